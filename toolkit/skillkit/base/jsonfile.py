@@ -1,0 +1,138 @@
+"""The versioned JSON files that skillkit stores: written to merge well, and read with suspicion."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from skillkit.base import paths
+from skillkit.base.errors import SkillkitError
+from skillkit.base.text import decode, line_at
+from skillkit.base.tree import Stamp
+
+T = TypeVar("T")
+
+_encode = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
+_SHA256 = re.compile(r"[0-9a-f]{64}")
+_TYPE_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "text", int: "a number"}
+_CONFLICT_MARKER = r"(?m)^(<{7}|={7}|>{7})"
+
+
+class NewerFormatError(SkillkitError):
+    code = "newer-format"
+
+
+def dump(document: Mapping[str, Any]) -> bytes:
+    """Sorted, with one line per key or item, except that a file's hash and mode share a line."""
+    return (_format(document, "") + "\n").encode(errors="backslashreplace")
+
+
+def compact(document: Mapping[str, Any]) -> bytes:
+    """For files that only skillkit reads."""
+    return _encode(document).encode(errors="backslashreplace")
+
+
+def _format(value: Any, indent: str) -> str:
+    inner = indent + "  "
+    if isinstance(value, dict) and value and not isinstance(value.get("sha256"), str):
+        lines = [f"{inner}{_encode(key)}: {_format(item, inner)}" for key, item in sorted(value.items())]
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and value:
+        return "[\n" + ",\n".join([inner + _format(item, inner) for item in value]) + f"\n{indent}]"
+    return _encode(value)
+
+
+def parse(data: bytes) -> dict[str, Any]:
+    """Read a JSON object. Raises `ValueError` with a reason that is fit to show."""
+    text, _ = decode(data)
+    try:
+        return expect(json.loads(text, object_pairs_hook=_without_repeats), dict, "the top level")
+    except json.JSONDecodeError as error:
+        if marker := re.search(_CONFLICT_MARKER, text):
+            raise ValueError(f"line {line_at(text, marker.start())} is a merge conflict marker") from None
+        raise ValueError(f"it is cut off or not valid JSON at line {error.lineno} ({error.msg})") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"{key!r} appears twice")
+            seen.add(key)
+    return result
+
+
+def require_version(document: Mapping[str, Any], name: str, newest: int) -> None:
+    version = document.get("version")
+    if type(version) is not int or version < 1:
+        raise ValueError("it has no format version")
+    if version > newest:
+        raise NewerFormatError(
+            f"{name} has format version {version}, newer than this skillkit reads ({newest}), so it was left as it is",
+            "upgrade skillkit",
+        )
+
+
+@contextmanager
+def reading(
+    data: bytes, name: str, *, version: int, hint: str, error: type[SkillkitError] = SkillkitError
+) -> Iterator[dict[str, Any]]:
+    """Open a versioned file. A `ValueError` from the block becomes a refusal that names the file."""
+    try:
+        document = parse(data)
+        require_version(document, name, version)
+        yield document
+    except ValueError as reason:
+        raise error(f"{name} can't be read: {reason}", hint, code="damaged-file") from None
+
+
+def expect(value: object, kind: type[T], what: str) -> T:
+    if not isinstance(value, kind):
+        raise ValueError(f"{what} is missing or is not {_TYPE_NAMES[kind]}")
+    if kind is str:
+        str(value).encode()  # JSON can spell a lone surrogate, which nothing downstream can handle.
+    return value
+
+
+def optional(document: Mapping[str, Any], key: str) -> str | None:
+    return None if document.get(key) is None else expect(document[key], str, key)
+
+
+def without_empty(document: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in document.items() if value}
+
+
+def safe_path(value: object) -> str:
+    path = expect(value, str, "a path")
+    if not paths.is_safe(path):
+        raise ValueError(f"the path {path!r} is not safe")
+    return path
+
+
+def digest(value: object) -> str:
+    text = expect(value, str, "a digest")
+    if not (text.startswith("sha256:") and _SHA256.fullmatch(text, len("sha256:"))):
+        raise ValueError(f"{text[:80]!r} is not a SHA-256 digest")
+    return text
+
+
+def stamps_to_json(stamps: Mapping[str, Stamp]) -> dict[str, Any]:
+    return {
+        path: {"sha256": stamp.sha256, "mode": stamp.mode} | ({"sha256-lf": stamp.lf_sha256} if stamp.lf_sha256 else {})
+        for path, stamp in stamps.items()
+    }
+
+
+def stamps_from_json(value: object) -> dict[str, Stamp]:
+    stamps = {}
+    for path, entry in expect(value, dict, "files").items():
+        sha256, mode = expect(entry, dict, path).get("sha256"), entry.get("mode")
+        if not (isinstance(sha256, str) and _SHA256.fullmatch(sha256) and mode in ("644", "755")):
+            raise ValueError(f"{path!r} needs a SHA-256 and a mode of 644 or 755")
+        stamps[safe_path(path)] = Stamp(sha256, mode == "755", optional(entry, "sha256-lf"))
+    return stamps

@@ -1,0 +1,74 @@
+"""Relative, slash-separated paths: which are safe to write, and which break on other systems."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+_UNSAFE = re.compile(r"^/|^[A-Za-z]:(/|$)|(^|/)\.{0,2}(/|$)|[\\\x00-\x1f\x7f]")
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\.|$)", re.IGNORECASE)
+_FORBIDDEN_ON_WINDOWS = re.compile(r'[<>:"|?*]')
+
+
+def is_safe(path: str) -> bool:
+    """Whether joining `path` to a folder is sure to stay inside it."""
+    if _UNSAFE.search(path) or (os.name == "nt" and any(map(windows_objection, path.split("/")))):
+        return False
+    return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)
+
+
+def windows_objection(name: str) -> str | None:
+    """Why Windows can't hold a file of this name."""
+    if forbidden := _FORBIDDEN_ON_WINDOWS.search(name):
+        return f"contains {forbidden[0]!r}"
+    if _RESERVED_ON_WINDOWS.match(name):
+        return "is the name of a device"
+    if name.endswith((".", " ")):
+        return "ends in a dot or a space"
+    return None
+
+
+def folded(path: str) -> str:
+    """`path` as a file system that ignores case and Unicode normalisation compares it."""
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above `path`, nearest first."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    return {folder for path in paths for folder in parents(path)}
+
+
+def join(*parts: str) -> str:
+    return "/".join(part for part in parts if part)
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies below it. The empty folder is the root."""
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def between(folder: str, target: str) -> str:
+    """The way from one path below a root to another. `target` may climb out of that root."""
+    here, there = ([part for part in path.split("/") if part not in ("", ".")] for path in (folder, target))
+    while here and there and here[0] == there[0]:
+        del here[0], there[0]
+    return "/".join([".."] * len(here) + there) or "."
+
+
+def relative(path: Path, start: Path) -> str:
+    """The way from `start` to `path`, or the whole path where there is none (another Windows drive)."""
+    try:
+        return os.path.relpath(path, start).replace(os.sep, "/")
+    except ValueError:
+        return path.as_posix()
+
+
+def real(path: str | Path) -> Path:
+    """Like `Path.resolve`, which before Python 3.13 raises on a symlink loop."""
+    return Path(os.path.realpath(path))

@@ -1,0 +1,56 @@
+"""How long work tells whoever is watching. The command line sets the watcher; by default nobody is."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar, copy_context
+from typing import Literal, Protocol, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+Unit = Literal["items", "bytes"]
+
+_MOST_THREADS = 8
+
+
+class Watcher(Protocol):
+    def task(self, label: str, total: int | None, unit: Unit) -> AbstractContextManager[Callable[[int], None]]: ...
+
+    def notice(self, message: str) -> None: ...
+
+
+watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def task(label: str, total: int | None = None, unit: Unit = "items") -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with each amount of work done."""
+    if current := watcher.get():
+        with current.task(label, total, unit) as advance:
+            yield advance
+    else:
+        yield lambda amount: None
+
+
+def track(items: Collection[T], label: str) -> Iterator[T]:
+    with task(label, len(items)) as advance:
+        for item in items:
+            yield item
+            advance(1)
+
+
+def notice(message: str) -> None:
+    """Say something that can't wait for the result."""
+    if current := watcher.get():
+        current.notice(message)
+
+
+def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Map `work` over `items` on a few threads, for work that waits on the network."""
+    if len(items) < 2:
+        return [work(item) for item in items]
+    # Unlike an executor's threads, these are daemons, so Ctrl-C doesn't wait for a download to end.
+    from multiprocessing.pool import ThreadPool
+
+    context = copy_context()
+    with ThreadPool(min(len(items), _MOST_THREADS)) as pool:
+        return pool.map(lambda item: context.copy().run(work, item), items, chunksize=1)

@@ -1,0 +1,109 @@
+"""Text as people save it, and text that is safe to show."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+# UTF-32 LE comes before UTF-16 LE, whose mark is a prefix of it.
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_LINE = r"[^\n]*\n|[^\n]+"
+_UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff\U000e0000-\U000e007f]"
+
+
+class UndecodableError(ValueError):
+    """Bytes are in no Unicode encoding. Which legacy one they are in can only be guessed, so it isn't."""
+
+    hint = "save the file as UTF-8; only you know which legacy encoding it is in"
+
+    def __init__(self, line: int, byte: int, codec: str) -> None:
+        super().__init__(f"byte 0x{byte:02x} is not valid {codec.upper()}, and a legacy 8-bit encoding is ambiguous")
+        self.line = line
+
+
+@dataclass(frozen=True, slots=True)
+class Encoding:
+    """How a text was stored, so that an edit can store it the same way."""
+
+    codec: str = "utf-8"
+    mark: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.codec)
+
+
+def decode(data: bytes) -> tuple[str, Encoding]:
+    encoding = _detect(data)
+    payload = data[len(encoding.mark) :]
+    try:
+        return payload.decode(encoding.codec), encoding
+    except UnicodeDecodeError as error:
+        line = payload[: error.start].decode(encoding.codec, "replace").count("\n") + 1
+        raise UndecodableError(line, payload[error.start], encoding.codec) from None
+
+
+def _detect(data: bytes) -> Encoding:
+    for mark, codec in _MARKS:
+        if data.startswith(mark):
+            while data.startswith(mark * 2) and len(mark) < 16:
+                mark *= 2
+            return Encoding(codec, mark)
+    head = data[:4]
+    if head.count(0) == 2 and head[1::2] == b"\0\0":
+        return Encoding("utf-16-le")
+    if head.count(0) == 2 and head[::2] == b"\0\0":
+        return Encoding("utf-16-be")
+    return Encoding()
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. Unlike `str.splitlines`, and like git and editors, only LF ends one."""
+    return re.findall(_LINE, text)
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def newline_of(text: str) -> str:
+    """The line end that `text` mostly uses."""
+    return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+
+
+def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Apply replacements that don't overlap, each a start, an end and the new text."""
+    pieces: list[str] = []
+    done = 0
+    for start, end, replacement in sorted(edits):
+        pieces += (text[done:start], replacement)
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def printable(text: str) -> str:
+    """Spell out whatever could move a terminal's cursor, or hide or reorder text. Tabs and LF stay."""
+    if text.replace("\n", "").isprintable():
+        return text
+    return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    text = " ".join(text.split())
+    return text if width is None or len(text) <= width else text[: max(width - 3, 1)].rstrip() + "..."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def some(items: Iterable[str], most: int = 5) -> str:
+    """A comma-separated list, cut short when it is long."""
+    names = list(items)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,216 @@
+"""`Tree`: an immutable set of files. Templates, archives, folders, git and HTTP all produce one."""
+
+import hashlib
+import io
+import os
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, BinaryIO
+
+from skillkit.base.errors import IntegrityError
+from skillkit.base.limits import MIB
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+CHUNK_BYTES = MIB
+HAS_EXEC_BITS = os.name != "nt"
+_SNIFF_BYTES = 8000  # As much as git reads to tell text from binary.
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """Where on disk content starts. `owner` keeps a temporary file alive for as long as it is needed."""
+
+    path: str
+    offset: int = 0
+    owner: object = None
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        with open(self.path, "rb", buffering=0) as stream:
+            stream.seek(self.offset)
+            while size > 0 and (chunk := stream.read(min(size, CHUNK_BYTES))):
+                size -= len(chunk)
+                yield chunk
+
+
+class _Window(io.RawIOBase):
+    """An extent as a file of its own."""
+
+    def __init__(self, extent: Extent, size: int) -> None:
+        self._extent = extent
+        self._size = size
+        self._position = 0
+        self._file = io.FileIO(extent.path)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = max(0, offset + {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence])
+        return self._position
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        self._file.seek(self._extent.offset + min(self._position, self._size))
+        read = self._file.readinto(memoryview(buffer)[: max(0, self._size - self._position)]) or 0
+        self._position += read
+        return read
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    """What identifies a file without its content. `lf_sha256` is set when the text has CRLF line ends."""
+
+    sha256: str
+    executable: bool
+    lf_sha256: str | None = None
+
+    @property
+    def mode(self) -> str:
+        return "755" if self.executable else "644"
+
+    def same_content(self, file: "File") -> bool:
+        """Whether `file` has this content, CRLF against LF aside."""
+        if self.sha256 == file.sha256:
+            return True
+        return (self.lf_sha256 or self.sha256) == (file.stamp.lf_sha256 or file.sha256)
+
+    def matches(self, file: "File") -> bool:
+        return self.same_content(file) and (self.executable == file.executable or not HAS_EXEC_BITS)
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A file's content and exec bit. Content that would not fit in memory stays on disk."""
+
+    sha256: str
+    size: int
+    executable: bool
+    content: bytes | Extent = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, data: bytes, *, executable: bool = False) -> "File":
+        return cls(hashlib.sha256(data).hexdigest(), len(data), executable, data)
+
+    @property
+    def mode(self) -> int:
+        return 0o755 if self.executable else 0o644
+
+    @property
+    def is_binary(self) -> bool:
+        return b"\0" in self.head(_SNIFF_BYTES)
+
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(self.sha256, self.executable, self._lf_sha256())
+
+    def with_content(self, data: bytes) -> "File":
+        return File.of(data, executable=self.executable)
+
+    def with_executable(self, executable: bool) -> "File":
+        return self if executable == self.executable else replace(self, executable=executable)
+
+    def head(self, size: int) -> bytes:
+        if isinstance(self.content, bytes):
+            return self.content[:size]
+        return b"".join(self.content.chunks(min(size, self.size)))
+
+    def read(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else b"".join(self.chunks())
+
+    def open(self) -> BinaryIO:
+        """The content, for a reader that seeks."""
+        if isinstance(self.content, bytes):
+            return io.BytesIO(self.content)
+        return io.BufferedReader(_Window(self.content, self.size))
+
+    def chunks(self) -> Iterator[bytes]:
+        """The content, piece by piece. Content that changed on disk since it was hashed raises at the end."""
+        if isinstance(self.content, bytes):
+            yield self.content
+            return
+        digest = hashlib.sha256()
+        for chunk in self.content.chunks(self.size):
+            digest.update(chunk)
+            yield chunk
+        if digest.hexdigest() != self.sha256:
+            raise IntegrityError(f"{self.content.path} changed while it was being read", "run the command again")
+
+    def _lf_sha256(self) -> str | None:
+        if (isinstance(self.content, bytes) and b"\r" not in self.content) or self.is_binary:
+            return None
+        digest = hashlib.sha256()
+        held = b""  # A CR at the end of one chunk may pair with an LF at the start of the next.
+        for chunk in self.chunks():
+            text = held + chunk
+            held = b"\r" if text.endswith(b"\r") else b""
+            digest.update(text.removesuffix(held).replace(b"\r\n", b"\n"))
+        digest.update(held)
+        return None if digest.hexdigest() == self.sha256 else digest.hexdigest()
+
+
+class Tree(Mapping[str, File]):
+    """Files by slash-separated relative path, in sorted order."""
+
+    def __init__(self, files: Mapping[str, File] | None = None) -> None:
+        self._files = dict(sorted((files or {}).items()))
+
+    def __getitem__(self, path: str) -> File:
+        return self._files[path]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._files
+
+    def __repr__(self) -> str:
+        return f"Tree({list(self._files)})"
+
+    def items(self) -> ItemsView[str, File]:
+        return self._files.items()
+
+    def values(self) -> ValuesView[File]:
+        return self._files.values()
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the paths, bytes and exec bits."""
+        listing = "".join(f"{file.mode:o} {file.sha256} {path}\n" for path, file in self.items())
+        return digest_of(listing.encode())
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.values())
+
+    def stamps(self) -> dict[str, Stamp]:
+        return {path: file.stamp for path, file in self.items()}
+
+    def with_files(self, files: Mapping[str, File]) -> "Tree":
+        return Tree({**self._files, **files})
+
+    def without(self, paths: Iterable[str]) -> "Tree":
+        dropped = set(paths)
+        return Tree({path: file for path, file in self.items() if path not in dropped})
+
+    def below(self, folder: str) -> "Tree":
+        prefix = folder + "/"
+        return Tree({path.removeprefix(prefix): file for path, file in self.items() if path.startswith(prefix)})
+
+    def under(self, folder: str) -> "Tree":
+        return Tree({f"{folder}/{path}": file for path, file in self.items()})
+
+
+def digest_of(data: bytes) -> str:
+    return "sha256:" + hashlib.sha256(data).hexdigest()

@@ -1,0 +1,128 @@
+"""A folder on disk, a git commit and an archive behind one read-only interface.
+
+Discovery and the file filter are written once, against `Volume`.
+"""
+
+import enum
+import errno
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Protocol
+
+from skillkit.base import paths
+from skillkit.base.spool import Spool
+from skillkit.base.tree import File, Tree
+
+_MOST_LINK_HOPS = 40
+
+
+class Kind(enum.Enum):
+    FILE = enum.auto()
+    FOLDER = enum.auto()
+    LINK = enum.auto()
+    OTHER = enum.auto()  # A device, a socket or a git submodule.
+
+
+class BadLinkError(Exception):
+    """A symlink can't be stored as a copy. The message completes "the symlink ..."."""
+
+    DANGLING = "points to nothing"
+    LOOP = "is part of a loop"
+    LEAVES = "leaves the project"
+
+
+class Volume(Protocol):
+    """Paths are relative to the volume's root and slash-separated. The root is the empty path."""
+
+    def entries(self, folder: str) -> Mapping[str, Kind]: ...
+
+    def follow(self, path: str) -> tuple[str, Kind]:
+        """Where `path` really is, every symlink on the way resolved."""
+        ...
+
+    def read(self, path: str) -> File: ...
+
+
+class FolderVolume:
+    """A folder on disk. Unless it is `confined`, symlinks may lead out of it."""
+
+    def __init__(self, root: Path, spool: Spool, *, confined: bool = True) -> None:
+        self._root = root
+        self._prefix = os.path.join(root, "")
+        self._spool = spool
+        self._confined = confined
+
+    def entries(self, folder: str) -> Mapping[str, Kind]:
+        with os.scandir(self._prefix + folder) as found:
+            return {entry.name: _kind_of(entry) for entry in found}
+
+    def follow(self, path: str) -> tuple[str, Kind]:
+        try:
+            mode = os.stat(self._prefix + path).st_mode
+        except OSError as error:
+            raise BadLinkError(BadLinkError.LOOP if error.errno == errno.ELOOP else BadLinkError.DANGLING) from None
+        target = paths.real(self._prefix + path)
+        if self._confined and not target.is_relative_to(self._root):
+            raise BadLinkError(BadLinkError.LEAVES)
+        kind = Kind.FOLDER if stat.S_ISDIR(mode) else Kind.FILE if stat.S_ISREG(mode) else Kind.OTHER
+        return ("" if target == self._root else paths.relative(target, self._root)), kind
+
+    def read(self, path: str) -> File:
+        return self._spool.from_path(self._prefix + path)
+
+
+def _kind_of(entry: os.DirEntry[str]) -> Kind:
+    if entry.is_file(follow_symlinks=False):
+        return Kind.FILE
+    if entry.is_dir(follow_symlinks=False):
+        return Kind.FOLDER
+    return Kind.LINK if entry.is_symlink() else Kind.OTHER
+
+
+class ListedVolume:
+    """A flat listing, as git and archives have. As in git, a symlink's content is its target."""
+
+    def __init__(self, kinds: Mapping[str, Kind], read: Callable[[str], File]) -> None:
+        self._read = read
+        self._folders: defaultdict[str, dict[str, Kind]] = defaultdict(dict)
+        for path, kind in kinds.items():
+            while path:
+                folder, _, name = path.rpartition("/")
+                known = folder in self._folders
+                self._folders[folder][name] = kind
+                path, kind = ("" if known else folder), Kind.FOLDER
+
+    @classmethod
+    def of(cls, tree: Tree) -> "ListedVolume":
+        return cls(dict.fromkeys(tree, Kind.FILE), tree.__getitem__)
+
+    def entries(self, folder: str) -> Mapping[str, Kind]:
+        return self._folders.get(folder, {})
+
+    def read(self, path: str) -> File:
+        return self._read(path)
+
+    def follow(self, path: str) -> tuple[str, Kind]:
+        here, kind, ahead, hops = "", Kind.FOLDER, path.split("/"), 0
+        while ahead:
+            name = ahead.pop(0)
+            if name == "..":
+                if not here:
+                    raise BadLinkError(BadLinkError.LEAVES)
+                here, kind = here.rpartition("/")[0], Kind.FOLDER
+            elif name not in ("", "."):
+                found = self.entries(here).get(name)
+                if found is None:
+                    raise BadLinkError(BadLinkError.DANGLING)
+                if found is not Kind.LINK:
+                    here, kind = paths.join(here, name), found
+                    continue
+                target = self.read(paths.join(here, name)).head(4096).decode(errors="replace")
+                hops += 1
+                if target.startswith("/") or hops > _MOST_LINK_HOPS:
+                    raise BadLinkError(BadLinkError.LEAVES if target.startswith("/") else BadLinkError.LOOP)
+                ahead[:0] = target.split("/")
+        return here, kind

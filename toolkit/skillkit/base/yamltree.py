@@ -1,0 +1,216 @@
+"""YAML as nodes that remember their position and how they were written.
+
+Scalars stay text, so `1.10` and `off` are never silently read as a number and a boolean.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import yaml
+
+from skillkit.base import limits
+from skillkit.base.text import line_at
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_STANDARD_TAG = "tag:yaml.org,2002:"
+_TEXT_TAGS = {"!", _STANDARD_TAG + "str"}
+_KNOWN_TAGS = {None, *_TEXT_TAGS} | {_STANDARD_TAG + tag for tag in ("int", "float", "bool", "null", "map", "seq")}
+_NOT_IN_YAML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]"
+_NEEDS_ESCAPE = r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+
+
+class YamlError(ValueError):
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class YamlLimitError(YamlError):
+    """The YAML may be valid, but reading it would cost too much."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scalar:
+    line: int
+    start: int
+    end: int
+    text: str
+    plain: bool
+
+    @property
+    def kind(self) -> str:
+        """What a YAML 1.1 reader makes of it: str, int, float, bool, null or timestamp."""
+        return _kind_of(self.text) if self.plain else "str"
+
+
+@dataclass(frozen=True, slots=True)
+class Items:
+    line: int
+    start: int
+    end: int
+    items: tuple["Node", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    line: int
+    start: int
+    end: int
+    pairs: tuple[tuple[Scalar, "Node"], ...]
+    flow: bool
+
+    def entries(self) -> Iterator[tuple[Scalar, "Node"]]:
+        """The pairs as written, then those that a `<<` merge key brings in."""
+        merged: list[Node] = []
+        for key, value in self.pairs:
+            if key.text == "<<":
+                merged += list(value.items) if isinstance(value, Items) else [value]
+            else:
+                yield key, value
+        for table in merged:
+            if isinstance(table, Table):
+                yield from table.entries()
+
+    def get(self, name: str) -> "Node | None":
+        for key, value in self.entries():
+            if key.text == name:
+                return value
+        return None
+
+
+Node: TypeAlias = Scalar | Items | Table
+
+
+def parse(text: str, start: int = 0, end: int | None = None) -> Node | None:
+    """Parse one document from a slice of `text`. Lines and offsets refer to the whole text."""
+    source, first_line = text[start:end], line_at(text, start)
+    if len(source.encode(errors="replace")) > limits.YAML_BYTES:
+        raise YamlLimitError(first_line, f"the YAML is over the limit of {limits.format_size(limits.YAML_BYTES)}")
+    if not source.replace("\n", "").isprintable() and (control := re.search(_NOT_IN_YAML, source)):
+        raise YamlError(line_at(text, start + control.start()), f"the control character {control[0]!a} is not allowed")
+    if source.startswith("\ufeff"):  # libyaml skips it without counting it, which would shift every offset.
+        raise YamlError(first_line, "a stray byte-order mark is not allowed")
+    try:
+        return _Composer(source, start, first_line).document()
+    except yaml.MarkedYAMLError as error:
+        unclosed = error.context in ("while scanning a quoted scalar", "while scanning a simple key")
+        mark = error.context_mark if unclosed else error.problem_mark
+        offset = min(mark.index if mark else 0, max(len(source) - 1, 0))
+        problem = " ".join(filter(None, (error.problem, error.context)))
+        raise YamlError(line_at(text, start + offset), problem) from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise YamlError(first_line, str(error)) from None
+
+
+class _Composer:
+    """Builds nodes from parser events, counting what aliases would expand to."""
+
+    def __init__(self, source: str, offset: int, first_line: int) -> None:
+        self._next = _Loader(source).get_event
+        self._offset = offset
+        self._first_line = first_line
+        self._anchors: dict[str, tuple[Node, int, int, int]] = {}
+        self._nodes = self._chars = self._deepest = 0
+
+    def document(self) -> Node | None:
+        self._next()
+        if isinstance(self._next(), yaml.StreamEndEvent):
+            return None
+        node = self._node(self._next(), 0)
+        self._next()
+        if not isinstance(event := self._next(), yaml.StreamEndEvent):
+            raise YamlError(self._first_line + event.start_mark.line, "a second YAML document starts here")
+        return None if isinstance(node, Scalar) and node.kind == "null" else node
+
+    def _node(self, event: Any, depth: int) -> Node:
+        line = self._first_line + event.start_mark.line
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise YamlError(line, f"the alias *{event.anchor} has no anchor before it")
+            node, nodes, chars, height = self._anchors[event.anchor]
+            self._count(line, nodes, chars, depth + height)
+            return node
+        if event.tag not in _KNOWN_TAGS:
+            raise YamlError(line, f"the tag {event.tag} is not supported")
+        nodes, chars = self._nodes, self._chars
+        node = self._build(event, line, depth)
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._nodes - nodes, self._chars - chars, self._deepest - depth
+        return node
+
+    def _build(self, event: Any, line: int, depth: int) -> Node:
+        start, end = self._offset + event.start_mark.index, self._offset + event.end_mark.index
+        if isinstance(event, yaml.ScalarEvent):
+            self._count(line, 1, len(event.value), depth)
+            plain = not event.style and event.tag not in _TEXT_TAGS
+            return Scalar(line, start, end, event.value, plain)
+        self._count(line, 1, 0, depth)
+        children = []
+        while not isinstance(child := self._next(), yaml.CollectionEndEvent):
+            children.append(self._node(child, depth + 1))
+        closing: Any = child.end_mark
+        end = self._offset + closing.index if event.flow_style else max(start, *(each.end for each in children))
+        if isinstance(event, yaml.SequenceStartEvent):
+            return Items(line, start, end, tuple(children))
+        pairs = []
+        for key, value in zip(children[::2], children[1::2], strict=True):
+            if not isinstance(key, Scalar):
+                raise YamlError(key.line, "a key must be plain text; quote a value that starts with {")
+            pairs.append((key, value))
+        return Table(line, start, end, tuple(pairs), bool(event.flow_style))
+
+    def _count(self, line: int, nodes: int, chars: int, depth: int) -> None:
+        self._nodes += nodes
+        self._chars += chars
+        self._deepest = max(self._deepest, depth)
+        if depth > limits.YAML_DEPTH:
+            raise YamlLimitError(line, f"the YAML nesting is over the limit of {limits.YAML_DEPTH} levels")
+        if self._nodes > limits.YAML_NODES or self._chars > limits.YAML_EXPANDED_CHARS:
+            limit = f"{limits.YAML_NODES:,} values or {limits.format_size(limits.YAML_EXPANDED_CHARS)}"
+            raise YamlLimitError(line, f"the YAML, with its aliases expanded, is over the limit of {limit}")
+
+
+def _kind_of(text: str) -> str:
+    for tag, pattern in yaml.resolver.Resolver.yaml_implicit_resolvers.get(text[:1], ()):
+        if pattern.match(text):
+            kind: str = tag.removeprefix(_STANDARD_TAG)
+            return kind if kind in ("int", "float", "bool", "null", "timestamp") else "str"
+    return "str"
+
+
+def repeated_keys(node: Node | None) -> Iterator[tuple[Scalar, Scalar]]:
+    """Each key that its table already has, with the first occurrence."""
+    if isinstance(node, Items):
+        for item in node.items:
+            yield from repeated_keys(item)
+    elif isinstance(node, Table):
+        seen: dict[str, Scalar] = {}
+        for key, value in node.pairs:
+            if key.text in seen:
+                yield key, seen[key.text]
+            seen.setdefault(key.text, key)
+            if not isinstance(value, Scalar):
+                yield from repeated_keys(value)
+
+
+def unwrap(node: Node | None) -> Any:
+    """Plain lists, dicts and strings, for comparing values whatever their layout."""
+    if isinstance(node, Items):
+        return [unwrap(item) for item in node.items]
+    if isinstance(node, Table):
+        return {key.text: unwrap(value) for key, value in reversed(list(node.entries()))}
+    return node.text if node else None
+
+
+def quoted(text: str) -> str:
+    """A double-quoted scalar that every YAML reader takes for exactly `text`."""
+    return re.sub(_NEEDS_ESCAPE, lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
+
+
+def scalar(text: str) -> str:
+    """`text` as a YAML scalar, quoted only if it has to be."""
+    simple = re.fullmatch(r"[A-Za-z_./][\w./-]*( [\w./-]+)*", text, re.ASCII)
+    return text if simple and _kind_of(text) == "str" else quoted(text)
