@@ -1,0 +1,1 @@
+"""One skill: its id, its SKILL.md, its files, and how skills are found."""

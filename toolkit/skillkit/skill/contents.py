@@ -1,0 +1,149 @@
+"""Reading one skill's files from a volume, through the filter that pack and install share."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+
+from skillkit.base import limits, paths
+from skillkit.base.errors import SkillkitError
+from skillkit.base.text import UndecodableError, decode
+from skillkit.base.tree import File, Tree
+from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.litter import IGNORE_FILE, Reason, is_private_key, reason_by_name
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """A skill's files, and an account of everything else in its folder."""
+
+    tree: Tree
+    left_out: Mapping[str, Reason] = field(default_factory=dict)
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Paths that should be content but can't be stored, each with the rest of a sentence about it."""
+    links: Collection[str] = ()
+    """The symlinks that were read as copies."""
+
+    @property
+    def has_users_files(self) -> bool:
+        """Whether the folder holds something, such as a `.env`, that is not the skill's and can't be made again."""
+        return bool(self.faults) or any(why not in (Reason.CACHE, Reason.EMPTY) for why in self.left_out.values())
+
+    @property
+    def reported(self) -> dict[str, str]:
+        """What was left out and is worth telling."""
+        unremarkable = (Reason.EMPTY, Reason.SKILLKIT, Reason.OTHER_SKILL)
+        return {path: why.value for path, why in self.left_out.items() if why not in unremarkable}
+
+    def is_linked(self, path: str) -> bool:
+        return any(paths.is_within(path, link) for link in self.links)
+
+
+def read_contents(
+    volume: Volume,
+    folder: str,
+    *,
+    exclude: Mapping[str, Reason] | None = None,
+    include: Collection[str] = (),
+    follow_links: bool = True,
+) -> Contents:
+    """Read a skill. `exclude` and `include` overrule the filter for the paths that they name."""
+    reader = _Reader(volume, folder, exclude or {}, include, follow_links)
+    reader.walk(folder, "", (folder,))
+    return Contents(Tree(reader.files), reader.left_out, reader.faults, tuple(reader.links))
+
+
+class _Reader:
+    def __init__(
+        self, volume: Volume, folder: str, exclude: Mapping[str, Reason], include: Collection[str], follow_links: bool
+    ) -> None:
+        self.files: dict[str, File] = {}
+        self.left_out: dict[str, Reason] = {}
+        self.faults: dict[str, str] = {}
+        self.links: list[str] = []
+        self._volume = volume
+        self._folder = folder
+        self._exclude = exclude
+        self._include = {SKILL_MD, *include, *paths.folders_of(include)}
+        self._follow_links = follow_links
+        self._is_ignored: Callable[[str], bool] | None = None
+        self._size = self._visited = 0
+
+    def walk(self, real_folder: str, folder: str, above: tuple[str, ...]) -> None:
+        limits.check_depth(folder + "/")
+        entries = self._volume.entries(real_folder)
+        if folder and folder not in self._include and (not entries or "pyvenv.cfg" in entries):
+            self.left_out[folder] = Reason.CACHE if entries else Reason.EMPTY
+            return
+        if not folder and IGNORE_FILE in entries:
+            self._read_ignore_file()
+        for name, kind in sorted(entries.items()):
+            path = f"{folder}/{name}" if folder else name
+            if reason := self._reason_to_leave_out(path, name, kind):
+                self.left_out[path] = reason
+            elif not paths.is_safe(path):
+                self.faults[path] = "has a backslash, a control character or invalid UTF-8 in its name"
+            else:
+                self._take(f"{real_folder}/{name}" if real_folder else name, path, kind, above)
+
+    def _reason_to_leave_out(self, path: str, name: str, kind: Kind) -> Reason | None:
+        if kind is Kind.LINK and not self._follow_links:
+            return Reason.SYMLINK
+        if path in self._include:
+            return None
+        if self._is_ignored and self._is_ignored(path + "/" if kind is Kind.FOLDER else path):
+            return Reason.IGNORED
+        return self._exclude.get(path) or reason_by_name(name)
+
+    def _take(self, real: str, path: str, kind: Kind, above: tuple[str, ...]) -> None:
+        self._visited += 1  # Symlinks can multiply folders without adding a single file.
+        if self._visited > limits.ARCHIVE_ENTRIES:
+            raise limits.exceeded(self._folder or "the skill", f"{limits.ARCHIVE_ENTRIES:,} entries")
+        if kind is Kind.LINK:
+            self._take_link(real, path, above)
+        elif kind is Kind.FOLDER:
+            self.walk(real, path, (*above, real))
+        elif kind is Kind.FILE:
+            self._take_file(self._volume.read(real), path)
+        else:
+            self.left_out[path] = Reason.SPECIAL
+
+    def _take_link(self, link: str, path: str, above: tuple[str, ...]) -> None:
+        try:
+            target, kind = self._volume.follow(link)
+            if kind is Kind.FOLDER and any(paths.is_within(folder, target) for folder in above):
+                raise BadLinkError(BadLinkError.LOOP)
+        except BadLinkError as error:
+            self.faults[path] = f"is a symlink that {error}"
+            return
+        # A harmless name must not smuggle out the .env or .git/config that it points to.
+        if reason := next(filter(None, map(reason_by_name, target.split("/"))), None):
+            self.left_out[path] = reason
+        else:
+            self.links.append(path)
+            self._take(target, path, kind, above)
+
+    def _take_file(self, file: File, path: str) -> None:
+        if path not in self._include and is_private_key(file):
+            self.left_out[path] = Reason.PRIVATE_KEY
+            return
+        self.files[path] = file
+        self._size += file.size
+        if len(self.files) > limits.SKILL_FILES:
+            raise limits.exceeded(self._folder or "the skill", f"{limits.SKILL_FILES:,} files for one skill")
+        if self._size > limits.SKILL_BYTES:
+            raise limits.exceeded(
+                self._folder or "the skill", f"{limits.format_size(limits.SKILL_BYTES)} for one skill"
+            )
+
+    def _read_ignore_file(self) -> None:
+        from pathspec import GitIgnoreSpec
+
+        path = paths.join(self._folder, IGNORE_FILE)
+        try:
+            text, _ = decode(self._volume.read(self._volume.follow(path)[0]).head(limits.MIB))
+            self._is_ignored = GitIgnoreSpec.from_lines(text.splitlines()).match_file
+        except UndecodableError as error:
+            raise SkillkitError(f"{path}:{error.line}: {error}", error.hint) from None
+        except (BadLinkError, ValueError, KeyError) as error:
+            # Going on without it would pack the very files that it names.
+            raise SkillkitError(f"{path} can't be read: {error}", "make it a file of gitignore patterns") from None

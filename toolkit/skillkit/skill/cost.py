@@ -1,0 +1,44 @@
+"""What a skill costs an agent's context, in the three tiers in which agents load it."""
+
+import codecs
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from skillkit.base.tree import File, Tree
+from skillkit.skill.document import SKILL_MD, Document
+
+CHARS_PER_TOKEN = 4
+BODY_CHARS = 20_000
+BODY_LINES = 500
+LISTING_CHARS = 8_000
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    """Characters that an agent loads always (name and description), on activation (the body) and on demand."""
+
+    always: int = 0
+    on_activation: int = 0
+    on_demand: int = 0
+
+
+def cost_of(document: Document, tree: Tree) -> Cost:
+    on_demand = sum(characters_in(file) for path, file in tree.items() if path != SKILL_MD)
+    return Cost(listing_chars(document), len(document.body) - document.body.count("\r\n"), on_demand)
+
+
+def listing_chars(document: Document) -> int:
+    return len(document.name or "") + len(document.description or "")
+
+
+def total(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(sum, zip(*((cost.always, cost.on_activation, cost.on_demand) for cost in costs), strict=True)))
+
+
+def estimate_tokens(characters: int) -> int:
+    return -(-characters // CHARS_PER_TOKEN)
+
+
+def characters_in(file: File) -> int:
+    """A binary file has none: an agent uses it, but doesn't read it."""
+    return 0 if file.is_binary else sum(map(len, codecs.iterdecode(file.chunks(), "utf-8", "replace")))

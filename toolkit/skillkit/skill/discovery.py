@@ -1,0 +1,132 @@
+"""Finding the skills in a volume, and the category of each."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from skillkit.base import limits, paths
+from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.skill.document import SKILL_MD, is_near_miss
+from skillkit.skill.litter import COPY_MARKER, Reason
+
+SKILLS_FOLDERS = (".agent/skills", ".skills", ".agents/skills", ".claude/skills")
+
+_NEVER_SEARCHED = frozenset({".git", "node_modules", "__MACOSX", ".venv", ".skillkit"})
+_BESIDE_A_ROOT_SKILL = frozenset({"skills", ".skills", ".agent", ".agents", ".claude"})
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A skill's folder: as it was reached, and where it really is."""
+
+    folder: str
+    real_folder: str
+    file_name: str = SKILL_MD
+    exclude: Mapping[str, Reason] = field(default_factory=dict)
+
+
+def discover(volume: Volume, starts: Iterable[str], *, root_may_hold_skills: bool = True) -> list[Found]:
+    """The skills at or below each start, shallowest first and each real folder once. Near misses come last.
+
+    A SKILL.md inside another skill belongs to the outer one, unless the outer one is the start itself and
+    `root_may_hold_skills`.
+    """
+    search = _Search(volume)
+    for start in starts:
+        search.begin(start, root_may_hold_skills)
+    search.follow_links()
+    holding_skills = paths.folders_of(found.folder for found in search.skills) | ({""} if search.skills else set())
+    near_misses: list[Found] = []
+    for miss in search.near_misses:
+        if miss.folder not in holding_skills and not any(paths.is_within(miss.folder, m.folder) for m in near_misses):
+            near_misses.append(miss)
+    return search.skills + near_misses
+
+
+def category_in(folder: str, skills_folders: Collection[str] = ()) -> str:
+    """The folders between a skill and the nearest skills folder above it, else the root, less dot-folders."""
+    parts: list[str] = []
+    for parent in paths.parents(folder):
+        name = parent.rpartition("/")[2]
+        if name in ("skills", ".skills") or parent in skills_folders:
+            break
+        if not name.startswith("."):
+            parts.append(name)
+    return "/".join(reversed(parts))
+
+
+class _Search:
+    def __init__(self, volume: Volume) -> None:
+        self.skills: list[Found] = []
+        self.near_misses: list[Found] = []
+        self._volume = volume
+        self._seen: set[str] = set()
+        self._links: deque[str] = deque()
+
+    def begin(self, start: str, root_may_hold_skills: bool) -> None:
+        real = self._folder_behind(start)
+        if real is None:
+            return
+        first = len(self.skills)
+        self._walk(start, real)
+        if root_may_hold_skills and len(self.skills) > first and self.skills[first].folder == start:
+            for name, kind in sorted(self._volume.entries(real).items()):
+                if name in _BESIDE_A_ROOT_SKILL and kind is Kind.FOLDER:
+                    self._walk(paths.join(start, name), paths.join(real, name))
+            others = [found.folder.removeprefix(start).lstrip("/") for found in self.skills[first + 1 :]]
+            self.skills[first] = Found(start, real, exclude=dict.fromkeys(others, Reason.OTHER_SKILL))
+
+    def follow_links(self) -> None:
+        """Links go last, so that a skill with a link to it is found where it really is."""
+        real_skills = {found.real_folder for found in self.skills}
+        while self._links:
+            link = self._links.popleft()
+            real = self._folder_behind(link)
+            if real is None or not real_skills.isdisjoint(paths.parents(real)):
+                continue
+            # A link to a folder above itself would open up the whole disk.
+            if real.strip("./") and not paths.is_within(link, real):
+                self._walk(link, real)
+
+    def _folder_behind(self, path: str) -> str | None:
+        try:
+            real, kind = self._volume.follow(path)
+        except BadLinkError:
+            return None
+        return real if kind is Kind.FOLDER else None
+
+    def _walk(self, start: str, real_start: str) -> None:
+        queue = deque([(start, real_start)])
+        while queue:
+            folder, real = queue.popleft()
+            if real in self._seen:
+                continue
+            self._seen.add(real)
+            limits.check_depth(folder.removeprefix(start))
+            entries = self._volume.entries(real)
+            if COPY_MARKER in entries and folder != start:
+                continue
+            if entries.get(SKILL_MD) in (Kind.FILE, Kind.LINK):
+                self.skills.append(Found(folder, real))
+            elif "pyvenv.cfg" not in entries:
+                queue += self._inner_folders(folder, real, entries)
+
+    def _inner_folders(self, folder: str, real: str, entries: Mapping[str, Kind]) -> list[tuple[str, str]]:
+        inner = []
+        for name, kind in sorted(entries.items()):
+            if name in _NEVER_SEARCHED:
+                continue
+            if kind is Kind.FOLDER:
+                inner.append((paths.join(folder, name), paths.join(real, name)))
+            elif kind is Kind.LINK:
+                self._links.append(paths.join(folder, name))
+            elif kind is Kind.FILE and is_near_miss(name) and self._meant_as_skill(folder, real, name):
+                self.near_misses.append(Found(folder, real, name))
+        return inner
+
+    def _meant_as_skill(self, folder: str, real: str, name: str) -> bool:
+        """Tells a misnamed SKILL.md from a page such as docs/skills.md."""
+        if name.lower() == "skill.md" and "skills/" in folder:
+            return True
+        head = self._volume.read(paths.join(real, name)).head(4096)
+        return head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"---") and b"\nname:" in head

@@ -1,0 +1,256 @@
+"""SKILL.md, read as people save it: frontmatter with positions, the body, and what is wrong with them."""
+
+import enum
+import re
+from dataclasses import dataclass, field, replace
+
+from skillkit.base import limits, yamltree
+from skillkit.base.errors import SkillkitError
+from skillkit.base.text import Encoding, UndecodableError, decode, line_at, split_lines
+from skillkit.base.tree import File, Tree
+from skillkit.base.yamltree import Items, Node, Scalar, Table
+from skillkit.skill.repair import repair
+
+SKILL_MD = "SKILL.md"
+
+_OPENING = re.compile(r"\s*?^(---[ \t]*\r?\n)", re.MULTILINE)
+_CLOSING = re.compile(r"^---[ \t]*(\r?\n|\Z)", re.MULTILINE)
+
+
+class Defect(enum.Enum):
+    """The ways in which a SKILL.md can be hard to read. The linter has a rule for each."""
+
+    FILE_NAME = enum.auto()
+    TOO_LARGE = enum.auto()
+    ENCODING = enum.auto()
+    BYTE_ORDER_MARK = enum.auto()
+    NO_FRONTMATTER = enum.auto()
+    LATE_FRONTMATTER = enum.auto()
+    SYNTAX = enum.auto()
+    REPEATED_KEY = enum.auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Flaw:
+    """A defect at a line. One that is `fatal` leaves the frontmatter unreadable."""
+
+    defect: Defect
+    line: int
+    message: str
+    hint: str
+    fatal: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A parsed SKILL.md.
+
+    `written` is the text as saved. `text` has the same lines with YAML slips repaired, and offsets refer to it.
+    """
+
+    written: str = field(default="", repr=False)
+    text: str = field(default="", repr=False)
+    encoding: Encoding = field(default_factory=Encoding)
+    front: Table | None = None
+    front_start: int = 0
+    front_end: int = 0
+    body_start: int = 0
+    flaws: tuple[Flaw, ...] = ()
+
+    @property
+    def body(self) -> str:
+        return self.text[self.body_start :]
+
+    @property
+    def name(self) -> str | None:
+        return self.value("name")
+
+    @property
+    def description(self) -> str | None:
+        return self.value("description")
+
+    @property
+    def version(self) -> str | None:
+        return self.value("metadata.version")
+
+    @property
+    def requires(self) -> tuple[str, ...]:
+        return self.words("metadata.requires-skills")
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        return self.words("metadata.keywords") + self.words("metadata.tags")
+
+    @property
+    def deprecated(self) -> str | None:
+        """Why the skill is deprecated, if it is."""
+        reason = self.value("metadata.deprecated")
+        if reason is None or reason.lower() in ("false", "no"):
+            return None
+        return "no reason given" if reason.lower() in ("true", "yes") else reason
+
+    @property
+    def unreadable(self) -> Flaw | None:
+        """Why the name or the description can't be read, if so."""
+        for flaw in self.flaws:
+            if flaw.fatal:
+                return flaw
+        for key in ("name", "description"):
+            if self.value(key) is None:
+                return Flaw(Defect.NO_FRONTMATTER, 1, f"the frontmatter has no {key}", f"add a {key}", fatal=True)
+        return None
+
+    def node(self, key: str) -> Node | None:
+        """The value at `name` or `metadata.version`."""
+        head, _, rest = key.partition(".")
+        node = self.front.get(head) if self.front else None
+        if not rest:
+            return node
+        return node.get(rest) if isinstance(node, Table) else None
+
+    def value(self, key: str) -> str | None:
+        """A scalar as it was written, whatever type YAML would give it. None if it is absent or empty."""
+        node = self.node(key)
+        if not isinstance(node, Scalar) or (node.plain and node.text == "~"):
+            return None
+        return node.text.strip() or None
+
+    def words(self, key: str) -> tuple[str, ...]:
+        """A list, or a scalar split at spaces and commas."""
+        node = self.node(key)
+        if isinstance(node, Items):
+            return tuple(item.text for item in node.items if isinstance(item, Scalar))
+        return tuple((self.value(key) or "").replace(",", " ").split())
+
+    def line_of(self, key: str) -> int:
+        """The line of a key, or else of the nearest thing above it that exists."""
+        node = self.node(key) or self.node(key.partition(".")[0])
+        return node.line if node else line_at(self.text, max(self.front_start - 1, 0))
+
+    def with_scalar(self, node: Scalar, written: str) -> bytes:
+        """The file with one value replaced and every other byte as it was."""
+        if self.text[node.start] in "|>":  # A block scalar's span includes its last line end.
+            written += self.text[node.start + len(self.text[node.start : node.end].rstrip()) : node.end]
+        first, last = node.line - 1, line_at(self.text, node.end - 1)
+        repaired, saved = split_lines(self.text), split_lines(self.written)
+        offset = sum(map(len, repaired[:first]))
+        lines = "".join(repaired[first:last])
+        saved[first:last] = [lines[: node.start - offset] + written + lines[node.end - offset :]]
+        return self.encoding.encode("".join(saved))
+
+
+def read_document(tree: Tree) -> Document:
+    """The SKILL.md of a skill's files."""
+    if SKILL_MD in tree:
+        return parse_document(tree[SKILL_MD])
+    return misnamed(next((path for path in tree if is_near_miss(path)), None))
+
+
+def is_near_miss(file_name: str) -> bool:
+    return re.fullmatch(r"(?i)skills?(\.md|\.markdown|\.md\.txt|\.md\.md)", file_name) is not None
+
+
+def misnamed(file_name: str | None) -> Document:
+    message = f"the file is named {file_name}, and agents load only {SKILL_MD}" if file_name else f"no {SKILL_MD}"
+    return _fatal(Document(), Defect.FILE_NAME, 1, message, f"the file must be named exactly {SKILL_MD}")
+
+
+def parse_document(file: File) -> Document:
+    if file.size > limits.SKILL_MD_BYTES:
+        message = f"{SKILL_MD} is over the limit of {limits.format_size(limits.SKILL_MD_BYTES)}"
+        return _fatal(Document(), Defect.TOO_LARGE, 1, message, "move the detail into references/")
+    try:
+        text, encoding = decode(file.read())
+    except UndecodableError as error:
+        return _fatal(Document(), Defect.ENCODING, error.line, str(error), error.hint)
+    flaws = []
+    if encoding.codec != "utf-8":
+        message = f"the file is in {encoding.codec.upper()}, and agents read only UTF-8"
+        flaws.append(Flaw(Defect.ENCODING, 1, message, "save it as UTF-8"))
+    elif encoding.mark:
+        message = "the file starts with a byte-order mark, which hides the frontmatter from some agents"
+        flaws.append(Flaw(Defect.BYTE_ORDER_MARK, 1, message, "save it as UTF-8 without a BOM"))
+    if "\n" not in text and "\r" in text:
+        text = text.replace("\r", "\n")
+        flaws.append(Flaw(Defect.ENCODING, 1, "lines end in a lone CR", "save it with LF line ends"))
+    return _with_frontmatter(text, encoding, flaws)
+
+
+def _with_frontmatter(text: str, encoding: Encoding, flaws: list[Flaw]) -> Document:
+    opening = _OPENING.match(text)
+    closing = _CLOSING.search(text, opening.end()) if opening else None
+    if not opening or not closing:
+        message = "the frontmatter is never closed with ---" if opening else "the file doesn't start with frontmatter"
+        hint = "start it with a line of ---, then name: and description:, then another line of ---"
+        document = Document(text, text, encoding, flaws=tuple(flaws))
+        return _fatal(document, Defect.NO_FRONTMATTER, line_at(text, opening.start(1)) if opening else 1, message, hint)
+    if opening.start(1):
+        message = "blank lines come before the frontmatter, so some agents miss it"
+        flaws.append(Flaw(Defect.LATE_FRONTMATTER, 1, message, "make --- the first line"))
+    document = Document(text, text, encoding, None, opening.end(), closing.start(), closing.end(), tuple(flaws))
+    try:
+        return _parsed(document)
+    except yamltree.YamlLimitError as error:
+        return _fatal(document, Defect.TOO_LARGE, error.line, str(error), "keep the frontmatter short and flat")
+    except yamltree.YamlError as error:
+        message = f"the frontmatter is not valid YAML: {error}"
+        hint = "put the value in double quotes, and indent with spaces"
+        return _repaired(document) or _fatal(document, Defect.SYNTAX, error.line, message, hint)
+
+
+def _parsed(document: Document) -> Document:
+    front = yamltree.parse(document.text, document.front_start, document.front_end)
+    if front is None:
+        front = Table(1, document.front_start, document.front_start, (), flow=False)
+    if not isinstance(front, Table):
+        raise yamltree.YamlError(front.line, "it must be lines of key: value, with a space after the colon")
+    flaws = tuple(
+        Flaw(
+            Defect.REPEATED_KEY,
+            key.line,
+            f"{key.text} is already set on line {first.line}, and agents differ on which one counts",
+            "keep one of the two",
+            fatal=key.text in ("name", "description") and any(key is top for top, _ in front.pairs),
+        )
+        for key, first in yamltree.repeated_keys(front)
+    )
+    readable = not any(flaw.fatal for flaw in flaws)
+    return replace(document, front=front if readable else None, flaws=document.flaws + flaws)
+
+
+def _repaired(document: Document) -> Document | None:
+    text, start, end = document.text, document.front_start, document.front_end
+    frontmatter, repairs = repair(text[start:end])
+    first_line, growth = line_at(text, start), len(frontmatter) - (end - start)
+    flaws = [
+        Flaw(Defect.SYNTAX, first_line + line, why, "strict YAML readers drop this skill") for line, why in repairs
+    ]
+    candidate = replace(
+        document,
+        text=text[:start] + frontmatter + text[end:],
+        front_end=end + growth,
+        body_start=document.body_start + growth,
+        flaws=(*document.flaws, *flaws),
+    )
+    try:
+        return _parsed(candidate) if repairs else None
+    except yamltree.YamlError:
+        return None
+
+
+def _fatal(document: Document, defect: Defect, line: int, message: str, hint: str) -> Document:
+    return replace(document, flaws=(*document.flaws, Flaw(defect, line, message, hint, fatal=True)))
+
+
+def with_name(tree: Tree, name: str) -> Tree:
+    """A skill's files with `name` rewritten, and nothing else."""
+    document = read_document(tree)
+    node = document.node("name")
+    if isinstance(node, Scalar) and node.text == name:
+        return tree
+    if isinstance(node, Scalar) and node.text:
+        file = tree[SKILL_MD].with_content(document.with_scalar(node, yamltree.scalar(name)))
+        renamed = parse_document(file)
+        if (renamed.name, renamed.description) == (name, document.description):
+            return tree.with_files({SKILL_MD: file})
+    raise SkillkitError(f"the name in {SKILL_MD} can't be rewritten to {name}", "write it as one plain `name:` line")

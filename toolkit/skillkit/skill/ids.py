@@ -1,0 +1,58 @@
+"""Skill names, categories and ids (`ui-flows/resize-components`)."""
+
+import re
+import unicodedata
+
+from skillkit.base import limits, paths
+from skillkit.base.errors import SkillkitError
+
+NAME_CHARS = 64
+NAME_RULE = f"1 to {NAME_CHARS} lowercase letters, digits and single inner hyphens"
+
+_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
+# Letters that Unicode doesn't decompose into an ASCII letter and an accent.
+_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "þ": "th"})
+
+
+def is_valid_name(name: str) -> bool:
+    return len(name) <= NAME_CHARS and _NAME.fullmatch(name) is not None
+
+
+def slug(text: str) -> str:
+    """The valid name closest to `text`. Empty if it has no Latin letter or digit."""
+    letters = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS)).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[a-z0-9]+", letters))[:NAME_CHARS].strip("-")
+
+
+def name_of(skill_id: str) -> str:
+    return skill_id.rpartition("/")[2]
+
+
+def category_of(skill_id: str) -> str:
+    return skill_id.rpartition("/")[0]
+
+
+def is_safe_id(skill_id: str) -> bool:
+    """Whether an id from a source or a lock may become a path. Other people's categories need not be valid names."""
+    return (
+        paths.is_safe(skill_id)
+        and is_valid_name(name_of(skill_id))
+        and "/." not in "/" + skill_id
+        and skill_id.count("/") <= limits.FOLDER_DEPTH
+    )
+
+
+def parse_id(text: str) -> str:
+    """An id that the user typed, held to the strict rules."""
+    parts = text.replace("\\", "/").removesuffix("/").split("/")
+    limits.check_depth("/".join(parts))
+    for index, part in enumerate(parts):
+        if not is_valid_name(part):
+            kind = "skill name" if index == len(parts) - 1 else "category"
+            suggestion = "/".join(filter(None, map(slug, parts))) if slug(parts[-1]) else "category/my-skill"
+            message = f"{part!r} is not a valid {kind}: use {NAME_RULE}"
+            raise SkillkitError(message, f"try {suggestion}", code="invalid-name")
+        if paths.windows_objection(part):
+            message = f"{part!r} is the name of a device on Windows, where no folder can have it"
+            raise SkillkitError(message, f"try {part}-skill", code="invalid-name")
+    return "/".join(parts)

@@ -1,0 +1,56 @@
+"""What is in a skill's folder but is not part of the skill: secrets, caches and litter."""
+
+import enum
+import re
+
+from skillkit.base.tree import File
+
+MANIFEST = ".skillkit.json"
+COPY_MARKER = ".skillkit-copy.json"
+IGNORE_FILE = ".skillignore"
+
+
+class Reason(enum.StrEnum):
+    """Why something was left out."""
+
+    VERSION_CONTROL = "version control"
+    CACHE = "cache"
+    LITTER = "editor or OS litter"
+    ENVIRONMENT = "environment file"
+    PRIVATE_KEY = "private key"
+    IGNORED = "named in .skillignore"
+    SKILLKIT = "skillkit's own file"
+    OTHER_SKILL = "another skill"
+    OUTPUT = "an archive of this skill"
+    SPECIAL = "not a regular file"
+    SYMLINK = "symlink"
+    EMPTY = "empty folder"
+
+
+_BY_NAME = {
+    Reason.VERSION_CONTROL: r"\.(git|hg|svn|bzr|jj)",
+    Reason.CACHE: r"__pycache__|node_modules|\.(venv|tox|nox|cache|gradle|ipynb_checkpoints|(mypy|pytest|ruff)_cache)"
+    r"|.*\.py[co]",
+    Reason.LITTER: r"\.ds_store|__macosx|\._.*|thumbs\.db|desktop\.ini|\.idea|\.vscode|.*(~|\.sw[op]|\.orig|\.rej)"
+    r"|\.#.*|#.*#|.*:zone\.identifier",
+    Reason.ENVIRONMENT: r"(?!(.*[._-])?(example|sample|template|dist)(\.|$))(\.env([._-].*)?|.*\.env)"
+    r"|\.(envrc|netrc|pypirc|git-credentials)",
+    Reason.PRIVATE_KEY: r"id_(rsa|dsa|ecdsa|ed25519)(_sk)?|.*\.(p12|pfx|jks|keystore|ppk)",
+    Reason.SKILLKIT: r"\.skillkit|\.skillkit(-copy)?\.json|\..*\.skillkit-tmp",
+}
+_NAMES = re.compile("|".join(f"(?P<{reason.name}>{pattern})" for reason, pattern in _BY_NAME.items()), re.IGNORECASE)
+_KEY_FILE = re.compile(rb"\s*-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s+([\w-]+: .*\s+)*[A-Za-z0-9+/]{40}")
+
+
+def reason_by_name(name: str) -> Reason | None:
+    match = _NAMES.fullmatch(name)
+    return Reason[match.lastgroup] if match and match.lastgroup else None
+
+
+def is_private_key(file: File) -> bool:
+    """Whether the whole file is a key, under whatever name. A key inside other text is the linter's business."""
+    return _KEY_FILE.match(file.head(512)) is not None
+
+
+def is_lfs_pointer(file: File) -> bool:
+    return file.size < 1024 and file.head(64).startswith(b"version https://git-lfs.github.com/spec/")

@@ -1,0 +1,85 @@
+"""Repairs for the mistakes that make hand-typed frontmatter invalid YAML but leave its meaning plain.
+
+Every repair keeps the number of lines, so line numbers hold for both texts.
+"""
+
+import re
+from collections.abc import Iterator
+
+from skillkit.base import yamltree
+from skillkit.base.text import split_lines
+
+_KEY_AND_VALUE = re.compile(r"( *)([\w.-]+):[ \t]+(?=[^\s#])")
+_LOOKS_LIKE_A_KEY = re.compile(r"\s*[a-z][\w-]*:(\s|$)")
+
+
+def repair(frontmatter: str) -> tuple[str, list[tuple[int, str]]]:
+    """The repaired text, and for each repair its line (counted from 0) and what was wrong."""
+    lines = split_lines(frontmatter)
+    repairs = [*_indent_with_spaces(lines), *_quote_values(lines)]
+    return "".join(lines), repairs
+
+
+def _indent_with_spaces(lines: list[str]) -> Iterator[tuple[int, str]]:
+    block_indent = None  # Inside a block scalar, a tab after the indent is content.
+    for number, line in enumerate(lines):
+        content = line.lstrip(" \t")
+        indent = line[: len(line) - len(content)]
+        if block_indent is not None and (not content.strip() or indent.startswith(" " * (block_indent + 1))):
+            continue
+        if "\t" in indent:
+            indent = indent.replace("\t", "  ")
+            lines[number] = indent + content
+            yield number, "YAML is indented with spaces, and this line has a tab"
+        block_indent = len(indent) if re.search(r":\s+[|>][+-]?\s*$", content) else None
+
+
+def _quote_values(lines: list[str]) -> Iterator[tuple[int, str]]:
+    first = 0
+    while first < len(lines):
+        match = _KEY_AND_VALUE.match(lines[first])
+        if not match:
+            first += 1
+            continue
+        last = _end_of_value(lines, first, len(match[1]))
+        entry = "".join(lines[first:last])
+        continues_with_key = any(map(_LOOKS_LIKE_A_KEY.match, lines[first + 1 : last]))
+        if not continues_with_key and not _parses(entry) and (value := _quote(entry[match.end() :])):
+            lines[first:last] = split_lines(match[0] + value)
+            culprit = "contains a colon" if entry[match.end()].isalnum() else f"starts with {entry[match.end()]}"
+            yield first, f"the value of {match[2]} {culprit}, so it needs quotes"
+        first = last
+
+
+def _end_of_value(lines: list[str], first: int, indent: int) -> int:
+    end = first + 1
+    for number in range(first + 1, len(lines)):
+        if lines[number].strip():
+            if not lines[number].startswith(" " * (indent + 1)):
+                break
+            end = number + 1
+    return end
+
+
+def _parses(entry: str) -> bool:
+    try:
+        yamltree.parse(entry)
+    except yamltree.YamlError:
+        return False
+    return True
+
+
+def _quote(value: str) -> str | None:
+    """`value` in double quotes, or None where the author may have meant something else."""
+    comment = re.search(r"\s#\s", value)
+    text = value[: comment.start() if comment else None].rstrip()
+    rest, opener = value[len(text) :], text[0]
+    meant_as_yaml = (
+        opener in "|>&!"
+        or (opener == "*" and not re.search(r"\s", text))
+        or (opener in "\"'" and (text.count(opener) % 2 == 1 or text.endswith(opener)))
+        or (opener in "[{" and text.count(opener) != text.count("]" if opener == "[" else "}"))
+    )
+    if meant_as_yaml or rest.count("\n") > 1:
+        return None
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' + rest
