@@ -1,0 +1,1 @@
+"""What travels between projects: archives, catalogue indexes and signatures."""

@@ -1,0 +1,79 @@
+"""The `.skill` archive: a reproducible zip with one top folder and one manifest per skill."""
+
+import stat
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from skillkit.base import jsonfile, paths
+from skillkit.base.errors import IntegrityError
+from skillkit.base.tree import File, Tree
+from skillkit.skill import ids
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.litter import MANIFEST, reason_by_name
+
+FORMAT_VERSION = 1
+SUFFIX = ".skill"
+
+_EARLIEST_ZIP_DATE = (1980, 1, 1, 0, 0, 0)
+_UNIX = 3
+_HINT = "download or pack the archive again"
+
+
+def write_zip(stream: IO[bytes], files: Iterable[tuple[str, File]]) -> None:
+    """A zip that depends on nothing but the paths, bytes and exec bits given."""
+    import zipfile
+
+    with zipfile.ZipFile(stream, "w") as archive:
+        for path, file in files:
+            info = zipfile.ZipInfo(path, _EARLIEST_ZIP_DATE)
+            info.create_system = _UNIX
+            info.external_attr = (stat.S_IFREG | file.mode) << 16
+            info.compress_type = zipfile.ZIP_DEFLATED
+            info.file_size = file.size
+            with archive.open(info, "w") as entry:
+                for chunk in file.chunks():
+                    entry.write(chunk)
+
+
+def archive_entries(skill_id: str, tree: Tree) -> Iterator[tuple[str, File]]:
+    """One skill's entries in an archive."""
+    files = {path: {"sha256": file.sha256, "mode": f"{file.mode:o}"} for path, file in tree.items()}
+    manifest = jsonfile.dump({"version": FORMAT_VERSION, "category": ids.category_of(skill_id), "files": files})
+    name = ids.name_of(skill_id)
+    yield f"{name}/{MANIFEST}", File.of(manifest)
+    for path, file in tree.items():
+        yield f"{name}/{path}", file
+
+
+def packed_skills(archive: Tree, shown: str) -> dict[str, Tree]:
+    """The skills of an archive that skillkit packed, verified, by id. Empty for anyone else's archive."""
+    folders: dict[str, dict[str, File]] = {}
+    for path, file in archive.items():
+        name, _, inner = path.partition("/")
+        folders.setdefault(name, {})[inner] = file
+    if not any(MANIFEST in files for files in folders.values()):
+        return {}
+    return dict(_verified(name, files, shown) for name, files in folders.items() if not reason_by_name(name))
+
+
+def _verified(name: str, files: dict[str, File], shown: str) -> tuple[str, Tree]:
+    if MANIFEST not in files:
+        raise IntegrityError(f"{shown} was altered: {name} is in no manifest", _HINT)
+    data, where = files.pop(MANIFEST).read(), f"{name}/{MANIFEST} in {shown}"
+    with jsonfile.reading(data, where, version=FORMAT_VERSION, hint=_HINT, error=IntegrityError) as manifest:
+        stamps = jsonfile.stamps_from_json(manifest.get("files"))
+        category = jsonfile.expect(manifest.get("category"), str, "category")
+        if not ids.is_safe_id(paths.join(category, "name")):
+            raise ValueError(f"the category {category!r} is not safe")
+        if SKILL_MD not in stamps:
+            raise ValueError(f"it lists no {SKILL_MD}")
+    for path, stamp in stamps.items():
+        if path not in files or files[path].sha256 != stamp.sha256:
+            how = "doesn't match its SHA-256" if path in files else "is missing"
+            raise IntegrityError(f"{shown} was altered: {name}/{path} {how}", _HINT)
+    for path in files:
+        # Unzipping and zipping again adds litter and may drop modes; the manifest has the last word on both.
+        if path not in stamps and not any(map(reason_by_name, path.split("/"))):
+            raise IntegrityError(f"{shown} was altered: {name}/{path} is not in the manifest", _HINT)
+    tree = Tree({path: files[path].with_executable(stamp.executable) for path, stamp in stamps.items()})
+    return paths.join(category, name), tree

@@ -1,0 +1,135 @@
+"""The well-known catalogue index: discovery formats 0.2.0 and 0.1.0, with skillkit's extra fields."""
+
+import enum
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from skillkit.base import jsonfile, paths
+from skillkit.base.errors import IntegrityError
+from skillkit.base.jsonfile import NewerFormatError, expect, optional
+from skillkit.skill import ids
+
+FORMAT_VERSION = 1
+SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
+INDEX_PATH = ".well-known/agent-skills/index.json"
+INDEX_PATHS = (INDEX_PATH, ".well-known/skills/index.json")
+
+_OLD_SCHEMA = SCHEMA.replace("0.2.0", "0.1.0")
+
+
+class Artifact(enum.StrEnum):
+    ARCHIVE = "archive"
+    SKILL_MD = "skill-md"
+    FILES = "files"  # Format 0.1.0, which has no digests.
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """One version of a skill. `content` is the digest of its files, whatever zip library wrapped them."""
+
+    url: str
+    digest: str | None = None
+    version: str | None = None
+    content: str | None = None
+    requires: tuple[str, ...] = ()
+    artifact: Artifact = Artifact.ARCHIVE
+    files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A skill in a catalogue. `latest` is what an install with no range gets."""
+
+    name: str
+    description: str
+    latest: Release
+    releases: tuple[Release, ...]
+    category: str = ""
+    keywords: tuple[str, ...] = ()
+    deprecated: str | None = None
+
+    @property
+    def id(self) -> str:
+        return paths.join(self.category, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Index:
+    """`skipped` says, per entry that can't be used, why. `ours` is whether skillkit wrote the index."""
+
+    entries: tuple[Entry, ...]
+    skipped: tuple[str, ...] = ()
+    ours: bool = False
+
+
+def parse_index(data: bytes, shown: str) -> Index:
+    try:
+        document = jsonfile.parse(data)
+        schema = document.get("$schema", _OLD_SCHEMA)
+        if schema not in (SCHEMA, _OLD_SCHEMA):
+            raise NewerFormatError(f"{shown} has an unknown $schema, {str(schema)[:200]}", "upgrade skillkit")
+        ours = "skillkit" in document
+        if ours:
+            jsonfile.require_version(expect(document["skillkit"], dict, "skillkit"), shown, FORMAT_VERSION)
+        listed = expect(document.get("skills"), list, "skills")
+    except ValueError as reason:
+        raise IntegrityError(f"{shown} is not a catalogue index: {reason}", "ask its owner to publish again") from None
+    entries, skipped = [], []
+    for number, raw in enumerate(listed, 1):
+        try:
+            entries.append(_entry(expect(raw, dict, "it"), old_format=schema == _OLD_SCHEMA, ours=ours))
+        except ValueError as reason:
+            name = raw.get("name") if isinstance(raw, dict) else None
+            skipped.append(f"entry {number} ({str(name)[:80]}) of {shown} was skipped: {reason}")
+    return Index(tuple(entries), tuple(skipped), ours)
+
+
+def _entry(raw: Mapping[str, Any], *, old_format: bool, ours: bool) -> Entry:
+    name, description = expect(raw.get("name"), str, "name"), expect(raw.get("description"), str, "description")
+    category = _extra(raw, "category") or ""
+    if not ids.is_valid_name(name) or not ids.is_safe_id(paths.join(category, name)):
+        raise ValueError("its name or category is not valid")
+    if old_format:
+        files = tuple(map(jsonfile.safe_path, expect(raw.get("files"), list, "files")))
+        latest = Release(f"{name}/", artifact=Artifact.FILES, files=files)
+    elif raw.get("type") in (Artifact.ARCHIVE, Artifact.SKILL_MD):
+        latest = _release(raw, Artifact(raw["type"]))
+    else:
+        raise ValueError(f"its type, {str(raw.get('type'))[:40]}, is unknown")
+    # Another publisher may use the name "versions" for something else.
+    listed = expect(raw.get("versions"), list, "versions") if ours else []
+    releases = tuple(_release(expect(each, dict, "a version"), Artifact.ARCHIVE) for each in listed)
+    keywords = _words(raw, "keywords")
+    return Entry(name, description, latest, releases or (latest,), category, keywords, _extra(raw, "deprecated"))
+
+
+def _release(raw: Mapping[str, Any], artifact: Artifact) -> Release:
+    url, digest = expect(raw.get("url"), str, "url"), jsonfile.digest(raw.get("digest"))
+    return Release(url, digest, _extra(raw, "version"), _extra(raw, "content"), _words(raw, "requires"), artifact)
+
+
+def _extra(raw: Mapping[str, Any], key: str) -> str | None:
+    """A field outside the standard, which counts only if it has the type that we give it."""
+    return optional(raw, key) if isinstance(raw.get(key), str) else None
+
+
+def _words(raw: Mapping[str, Any], key: str) -> tuple[str, ...]:
+    words = raw.get(key)
+    return tuple(expect(word, str, key) for word in words if isinstance(word, str)) if isinstance(words, list) else ()
+
+
+def dump_index(entries: Iterable[Entry]) -> bytes:
+    skills = [
+        {"name": entry.name, "type": entry.latest.artifact.value, "description": entry.description}
+        | _release_to_json(entry.latest)
+        | {"category": entry.category, "versions": [_release_to_json(release) for release in entry.releases]}
+        | jsonfile.without_empty({"keywords": list(entry.keywords), "deprecated": entry.deprecated})
+        for entry in sorted(entries, key=lambda entry: entry.name)
+    ]
+    return jsonfile.dump({"$schema": SCHEMA, "skillkit": {"version": FORMAT_VERSION}, "skills": skills})
+
+
+def _release_to_json(release: Release) -> dict[str, Any]:
+    extras = {"version": release.version, "content": release.content, "requires": list(release.requires)}
+    return {"url": release.url, "digest": release.digest} | jsonfile.without_empty(extras)

@@ -1,0 +1,1 @@
+"""One project: its settings, policy, lock, records and skills."""

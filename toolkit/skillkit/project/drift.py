@@ -1,0 +1,55 @@
+"""How an installed skill differs from what the lock says was installed."""
+
+import enum
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillkit.base.diff import Change, drift
+from skillkit.base.spool import Spool
+from skillkit.base.tree import Tree
+from skillkit.project.lock import Locked
+from skillkit.project.project import Project
+from skillkit.project.skills import read_in_place
+from skillkit.skill.contents import Contents
+from skillkit.skill.litter import Reason
+
+
+class State(enum.StrEnum):
+    CLEAN = "clean"
+    MODIFIED = "modified"
+    ACCEPTED = "accepted"
+    MISSING = "missing"
+
+
+@dataclass(frozen=True, slots=True)
+class Installed:
+    """An installed skill as it is now."""
+
+    entry: Locked
+    folder: Path
+    state: State
+    changes: Mapping[str, Change]
+    contents: Contents
+
+    @property
+    def is_edited(self) -> bool:
+        return self.state in (State.MODIFIED, State.ACCEPTED)
+
+
+def inspect(project: Project, entry: Locked, spool: Spool | None = None) -> Installed:
+    folder = project.folder_of(entry.id)
+    if not os.path.isdir(folder):
+        return Installed(entry, folder, State.MISSING, {}, Contents(Tree()))
+    contents = read_in_place(folder, entry.files, spool)
+    changes = drift(entry.files, contents.tree)
+    if not contents.tree and Reason.SYMLINK not in contents.left_out.values():
+        state = State.MISSING  # git leaves the folder behind when it holds an ignored file.
+    elif not changes:
+        state = State.CLEAN
+    elif entry.accepted and not drift(entry.accepted, contents.tree):
+        state = State.ACCEPTED
+    else:
+        state = State.MODIFIED
+    return Installed(entry, folder, state, changes, contents)

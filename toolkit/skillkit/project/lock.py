@@ -1,0 +1,105 @@
+"""`skillkit.lock`: which skills skillkit installed, from where, and exactly what it wrote."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from skillkit.base import jsonfile, paths
+from skillkit.base.jsonfile import expect, optional
+from skillkit.base.tree import Stamp
+from skillkit.project.origin import Origin, pin_from_json
+from skillkit.skill import ids
+from skillkit.skill.document import SKILL_MD
+
+LOCK_FILE = "skillkit.lock"
+FORMAT_VERSION = 1
+
+_RECOVERY = (
+    f"restore it with `git checkout -- {LOCK_FILE}`; after a merge, take one side with "
+    f"`git checkout --ours {LOCK_FILE}` and install the other side's skills again"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Locked:
+    """One installed skill.
+
+    `digest` covers the files as upstream has them and `files` as they were installed. They differ only in the
+    `name` line of a skill that the user renamed. `accepted` holds the files as they were at `skillkit accept`.
+    """
+
+    id: str
+    upstream_id: str
+    origin: Origin
+    pin: str
+    digest: str
+    files: Mapping[str, Stamp]
+    range: str | None = None
+    tag: str | None = None
+    version: str | None = None
+    signer: str | None = None
+    accepted: Mapping[str, Stamp] | None = None
+
+    @property
+    def name(self) -> str:
+        return ids.name_of(self.id)
+
+    @property
+    def upstream_name(self) -> str:
+        return ids.name_of(self.upstream_id)
+
+    @property
+    def is_renamed(self) -> bool:
+        return self.name != self.upstream_name
+
+
+def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, Locked]:
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=_RECOVERY) as document:
+        skills = expect(document.get("skills"), dict, "skills")
+        if nested := sorted(paths.folders_of(skills) & skills.keys()):
+            raise ValueError(f"it has a skill inside the skill {nested[0]!r}")
+        return {skill_id: _locked(skill_id, expect(raw, dict, skill_id)) for skill_id, raw in skills.items()}
+
+
+def _locked(skill_id: str, raw: Mapping[str, Any]) -> Locked:
+    upstream_id = optional(raw, "upstream-id") or skill_id
+    for each in (skill_id, upstream_id):
+        if not ids.is_safe_id(each):
+            raise ValueError(f"{each!r} is not a safe skill id")
+    origin, files = Origin.from_json(raw.get("source")), jsonfile.stamps_from_json(raw.get("files"))
+    if SKILL_MD not in files:
+        raise ValueError(f"{skill_id} has no {SKILL_MD}")
+    return Locked(
+        id=skill_id,
+        upstream_id=upstream_id,
+        origin=origin,
+        pin=pin_from_json(raw.get("pin"), origin.kind),
+        digest=jsonfile.digest(raw.get("digest")),
+        files=files,
+        range=optional(raw, "range"),
+        tag=optional(raw, "tag"),
+        version=optional(raw, "version"),
+        signer=optional(raw, "signer"),
+        accepted=jsonfile.stamps_from_json(raw["accepted"]) if "accepted" in raw else None,
+    )
+
+
+def dump_lock(entries: Iterable[Locked]) -> bytes:
+    skills = {
+        entry.id: jsonfile.without_empty(
+            {
+                "source": entry.origin.to_json(),
+                "upstream-id": entry.upstream_id if entry.upstream_id != entry.id else None,
+                "range": entry.range,
+                "pin": entry.pin,
+                "tag": entry.tag,
+                "version": entry.version,
+                "signer": entry.signer,
+                "digest": entry.digest,
+                "files": jsonfile.stamps_to_json(entry.files),
+                "accepted": jsonfile.stamps_to_json(entry.accepted or {}),
+            }
+        )
+        for entry in entries
+    }
+    return jsonfile.dump({"version": FORMAT_VERSION, "skills": skills})

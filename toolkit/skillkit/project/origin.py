@@ -1,0 +1,92 @@
+"""Where something came from, in the form that is safe to commit."""
+
+import enum
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from skillkit.base import jsonfile, paths
+from skillkit.base.jsonfile import expect, optional
+
+GIT_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+_REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|([\w.+-]+@[\w.-]+|[\w.-]{2,}):")
+
+
+class SourceKind(enum.StrEnum):
+    FOLDER = "folder"
+    ARCHIVE = "archive"
+    GIT = "git"
+    CATALOGUE = "catalogue"
+    BUILT_IN = "built-in"
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A source. `location` is a URL without credentials, or a path from the project's root.
+
+    `path` is the folder within a repository or folder that the user pointed at.
+    """
+
+    kind: SourceKind
+    location: str
+    path: str = ""
+    ref: str | None = None
+
+    def __str__(self) -> str:
+        if self.kind is SourceKind.FOLDER:
+            return paths.join(self.location, self.path).removeprefix("./")
+        return self.location + (f"#{self.ref}" if self.ref else "")
+
+    @property
+    def is_remote(self) -> bool:
+        return is_remote(self.location)
+
+    def is_same_source(self, other: "Origin") -> bool:
+        """Whether two origins are one publisher, whatever ref, folder or protocol each names."""
+        if self.is_remote or other.is_remote:
+            return self.kind is other.kind and _identity(self.location) == _identity(other.location)
+        if SourceKind.FOLDER is self.kind is other.kind:
+            return paths.is_within(self.location, other.location) or paths.is_within(other.location, self.location)
+        return self.location == other.location
+
+    def to_json(self) -> dict[str, Any]:
+        return jsonfile.without_empty(
+            {"type": self.kind.value, "location": self.location, "path": self.path, "ref": self.ref}
+        )
+
+    @classmethod
+    def from_json(cls, value: object) -> "Origin":
+        raw: Mapping[str, Any] = expect(value, dict, "source")
+        location, ref = expect(raw.get("location"), str, "a source's location"), optional(raw, "ref")
+        for text in (location, ref):
+            if text is not None and not is_plain_argument(text):
+                raise ValueError(f"the source {text!r} is not safe")
+        path = jsonfile.safe_path(raw["path"]) if raw.get("path") else ""
+        return cls(SourceKind(expect(raw.get("type"), str, "a source's type")), location, path, ref)
+
+
+def is_remote(location: str) -> bool:
+    return _REMOTE.match(location) is not None and not os.path.isabs(location)
+
+
+def is_plain_argument(text: str) -> bool:
+    """Whether git will take `text` for neither an option nor a helper program to run."""
+    return bool(text) and text.isprintable() and not re.match(r"-|[\w+.-]+::", text)
+
+
+def pin_from_json(value: object, kind: SourceKind) -> str:
+    if kind is not SourceKind.GIT:
+        return jsonfile.digest(value)
+    if not GIT_COMMIT.fullmatch(commit := expect(value, str, "pin")):
+        raise ValueError(f"{commit[:80]!r} is not a commit")
+    return commit
+
+
+def _identity(url: str) -> str:
+    if "://" not in url:
+        url = "ssh://" + url.replace(":", "/", 1)
+    host, _, path = url.partition("://")[2].partition("/")
+    return f"{host.rpartition('@')[2].lower()}/{path.strip('/').removesuffix('.git')}"

@@ -1,0 +1,133 @@
+"""A policy: what an organisation's standards, or a project's own settings, ask of skills."""
+
+import enum
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+from skillkit.base import paths
+from skillkit.base.yamltree import Node, Table
+from skillkit.project import shape
+from skillkit.project.shape import Choice, Count, ListOf, MapOf, Record, Text
+
+POLICY_FILE = "policy.yaml"
+
+
+class Grade(enum.StrEnum):
+    """How much a rule counts, weakest first."""
+
+    OFF = "off"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Policy:
+    """One layer of policy. A project has up to two, its standards and its own, and a skill must satisfy both.
+
+    For the lists of what is allowed, None allows anything and an empty list nothing.
+    """
+
+    file: str
+    standards: str | None = None
+    require: tuple[str, ...] = ()
+    licenses: tuple[str, ...] | None = None
+    categories: tuple[str, ...] | None = None
+    patterns: Mapping[str, str] = field(default_factory=dict)
+    sections: tuple[str, ...] = ()
+    budget: Mapping[str, int] = field(default_factory=dict)
+    rules: Mapping[str, str] = field(default_factory=dict)
+    sources: tuple[str, ...] | None = None
+    signers: tuple[str, ...] = ()
+    default_template: str | None = None
+    nodes: Node | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], nodes: Node | None, file: str, standards: str | None = None) -> "Policy":
+        return cls(file, standards, nodes=nodes, **{key.replace("-", "_"): value for key, value in values.items()})
+
+    @property
+    def origin(self) -> str:
+        """Completes "required by ..."."""
+        return f"the standards {self.standards}" if self.standards else f"the policy in {self.file}"
+
+    def line_of(self, *keys: str) -> int:
+        return line_of(self.nodes, *keys)
+
+    def allows_category(self, category: str) -> bool:
+        return self.categories is None or any(fnmatchcase(category, pattern) for pattern in self.categories)
+
+    def allows_license(self, licence: str | None) -> bool:
+        return self.licenses is None or (licence or "").casefold() in map(str.casefold, self.licenses)
+
+
+def line_of(node: Node | None, *keys: str) -> int:
+    """The line of a nested key, or of as much of the way to it as exists."""
+    line = 1
+    for name in keys:
+        for key, value in node.entries() if isinstance(node, Table) else ():
+            if key.text == name:
+                line, node = key.line, value
+                break
+    return line
+
+
+def _bad_pattern(text: str) -> str | None:
+    try:
+        re.compile(text)
+    except (re.error, RecursionError, OverflowError) as error:
+        return f"is not a regular expression ({error})"
+    return None
+
+
+def _bad_key(text: str) -> str | None:
+    return None if re.fullmatch(r"[\w-]+(\.[\w.-]+)?", text) else "is not a frontmatter key"
+
+
+def _bad_category(text: str) -> str | None:
+    return None if paths.is_safe(text) else "is not a category"
+
+
+def _bad_signer(text: str) -> str | None:
+    line = r"\S+ +(\S+ +)?(ssh-|ecdsa-|sk-)\S+ +AAAA\S+( .*)?"
+    return None if re.fullmatch(line, text) else "is not a name followed by a public key"
+
+
+def _rule_name(rule_names: Sequence[str]) -> shape.Shape:
+    """The rules live a layer above, which checks names as it grades them and passes them in for the schema."""
+    return Choice(rule_names) if rule_names else Text("broken-link")
+
+
+def policy_shape(rule_names: Sequence[str] = ()) -> Record:
+    key = Text("metadata.owner", _bad_key)
+    budget = Record(
+        {
+            "listing-chars": (Count(), "The most characters in all names and descriptions together."),
+            "body-chars": (Count(), "The most characters in one skill's body."),
+        }
+    )
+    signer = Text('"you@example.com ssh-ed25519 AAAA..."', _bad_signer)
+    return Record(
+        {
+            "require": (ListOf(key), "Frontmatter keys that every skill must have."),
+            "licenses": (ListOf(Text("MIT")), "The licences that own and installed skills may have."),
+            "categories": (
+                ListOf(Text('"migrations/*"', _bad_category)),
+                "The categories allowed; * matches anything.",
+            ),
+            "patterns": (MapOf(key, Text('"^@acme/"', _bad_pattern)), "Regular expressions that values must match."),
+            "sections": (ListOf(Text("Steps")), "Headings that every SKILL.md must have."),
+            "budget": (budget, "Limits on context cost."),
+            "rules": (MapOf(_rule_name(rule_names), Choice([grade.value for grade in Grade])), "A grade per rule."),
+            "sources": (ListOf(Text('"https://git.example.com/platform/*"')), "Where skills may be installed from."),
+            "signers": (ListOf(signer), "Who must have signed archives and catalogues, as allowed-signers lines."),
+            "default-template": (Text("team"), "The template that `skillkit new` uses without -t."),
+        }
+    )
+
+
+def parse_policy(data: bytes, shown: str, standards: str) -> Policy:
+    values, nodes = shape.load(data, shown, policy_shape(), "a policy")
+    return Policy.of(values, nodes, shown, standards)

@@ -1,0 +1,197 @@
+"""`Project`: where things are in one project, and what its files say. It reads each file once."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from skillkit.base import paths
+from skillkit.base.credentials import without_credentials
+from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
+from skillkit.base.tree import digest_of
+from skillkit.project import records
+from skillkit.project.lock import LOCK_FILE, Locked, parse_lock
+from skillkit.project.policy import POLICY_FILE, Policy, parse_policy
+from skillkit.project.settings import SETTINGS_FILE, Settings, parse_settings
+from skillkit.project.skills import LocalSkill, found_below, in_skills_folders
+from skillkit.skill.discovery import SKILLS_FOLDERS
+
+_ROOT_MARKS = (SETTINGS_FILE, LOCK_FILE, ".git", *SKILLS_FOLDERS)
+_WRITABLE_FOLDERS = SKILLS_FOLDERS[:2]
+
+
+def home() -> Path:
+    return paths.real(os.path.expanduser("~"))
+
+
+def find_root(start: Path, marks: Sequence[str] = _ROOT_MARKS) -> Path | None:
+    """The nearest folder upward that is a project's root. The search never climbs into the home folder."""
+    user_home = home()
+    for folder in (start, *start.parents):
+        if folder == user_home:
+            break
+        if any(os.path.lexists(folder / mark) for mark in marks):
+            return folder
+    return None
+
+
+class Project:
+    """A project as it was when first asked. `reopened` gives a fresh view.
+
+    The home folder is the user's global project, which keeps its settings and lock out of sight in `.skillkit/`.
+    """
+
+    def __init__(self, root: Path, cwd: Path | None = None) -> None:
+        self.root = paths.real(root)
+        self.cwd = cwd or self.root
+        self.is_global = self.root == home()
+        self.state_dir = self.root / ".skillkit"
+        self.local_dir = self.state_dir / "local"
+        self.work_dir = self.local_dir / "work"
+        self.relink_path = self.local_dir / "relink"
+        self.pin_path = self.state_dir / "standards.json"
+        self.policy_path = self.state_dir / POLICY_FILE
+        self.links_path = self.state_dir / "links.json"
+        files = self.state_dir if self.is_global else self.root
+        self.settings_path = files / SETTINGS_FILE
+        self.lock_path = files / LOCK_FILE
+        self._prefix = self.root.as_posix() + "/" if self.is_global else ""
+
+    @classmethod
+    def find(cls, start: str | os.PathLike[str] = ".", *, is_global: bool = False) -> "Project":
+        cwd = paths.real(os.fspath(start))
+        if not cwd.is_dir():
+            raise UsageError(f"{start} is not a folder", "name a folder that exists")
+        return cls(home() if is_global else find_root(cwd) or cwd, cwd)
+
+    def reopened(self) -> "Project":
+        return Project(self.root, self.cwd)
+
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether a command is changing the project now, or died while it did."""
+        return self.work_dir.exists() or self.relink_path.exists()
+
+    def path(self, typed: str | os.PathLike[str]) -> Path:
+        """A path that the user typed."""
+        return Path(os.path.normpath(self.cwd / os.path.expanduser(typed)))
+
+    def show(self, path: Path) -> str:
+        """A path for messages: from the root if it lies in the project, else from the current folder."""
+        if self.is_global:
+            return path.as_posix()
+        return paths.relative(path, self.root if path.is_relative_to(self.root) else self.cwd)
+
+    def read(self, path: Path) -> bytes | None:
+        try:
+            return path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    @cached_property
+    def settings(self) -> Settings:
+        data = self.read(self.settings_path)
+        return Settings() if data is None else parse_settings(data, self.show(self.settings_path))
+
+    @cached_property
+    def lock(self) -> dict[str, Locked]:
+        data = self.read(self.lock_path)
+        return {} if data is None else parse_lock(data, self.show(self.lock_path))
+
+    @cached_property
+    def links(self) -> dict[str, str]:
+        data = self.read(self.links_path)
+        return {} if data is None else records.parse_links(data, self.show(self.links_path))
+
+    @cached_property
+    def stored_pin(self) -> records.StandardsPin | None:
+        data = self.read(self.pin_path)
+        return None if data is None else records.parse_standards_pin(data, self.show(self.pin_path))
+
+    @cached_property
+    def standards_pin(self) -> records.StandardsPin | None:
+        """The pin for the standards that the settings name."""
+        wanted = self.settings.standards
+        if wanted and (self.stored_pin is None or self.stored_pin.requested != without_credentials(wanted.source)):
+            raise SkillkitError(f"the standards {wanted.source} are not pinned yet", "run `skillkit template update`")
+        return self.stored_pin if wanted else None
+
+    @cached_property
+    def policies(self) -> tuple[Policy, ...]:
+        """The standards' policy, then the project's own."""
+        own = (self.settings.policy,) if self.settings.policy else ()
+        if not (pin := self.standards_pin):
+            return own
+        data, shown = self.read(self.policy_path) or b"", self.show(self.policy_path)
+        policy = parse_policy(data, shown, str(pin))
+        if policy_digest(data) != pin.policy:
+            hint = f"run `skillkit template update` to restore it; a project's own policy goes in {SETTINGS_FILE}"
+            raise IntegrityError(f"{shown} is no longer the policy of the standards {pin}", hint)
+        return (policy, *own)
+
+    def record_path(self, name: str) -> Path:
+        return self.state_dir / "generated" / f"{name}.json"
+
+    def record(self, name: str) -> records.Generated | None:
+        data = self.read(self.record_path(name))
+        return None if data is None else records.parse_generated(data, self.show(self.record_path(name)))
+
+    @cached_property
+    def skills_dir(self) -> Path:
+        """Where new and installed skills go."""
+        existing = (folder for folder in _WRITABLE_FOLDERS if (self.root / folder).is_dir())
+        return self.root / (self.settings.skills_dir or next(existing, _WRITABLE_FOLDERS[0]))
+
+    @cached_property
+    def skills_folders(self) -> list[str]:
+        """The folders that skills are read from. None, in a repository of skills."""
+        configured = [self.settings.skills_dir] if self.settings.skills_dir else []
+        existing = [folder for folder in SKILLS_FOLDERS if (self.root / folder).is_dir()]
+        return list(dict.fromkeys(configured + [folder for folder in existing if not self._holds_only_links(folder)]))
+
+    def _holds_only_links(self, folder: str) -> bool:
+        """`link` must not turn a repository of skills into a project whose only skills are those links."""
+        if not any(path.startswith(folder + "/") for path in self.links):
+            return False
+        return all(f"{folder}/{name}" in self.links or name.startswith(".") for name in os.listdir(self.root / folder))
+
+    @cached_property
+    def skills(self) -> list[LocalSkill]:
+        """Every skill, near misses too, sorted by id."""
+        if self.skills_folders or self.is_global:
+            skills = in_skills_folders(self.root, self.skills_folders, self._prefix)
+        else:
+            skills = found_below(self.root, "", self._prefix)
+        return sorted(skills, key=lambda skill: skill.id)
+
+    def home_of(self, skill: LocalSkill) -> Path:
+        """The folder that a skill's id is relative to."""
+        depth = skill.id.count("/")
+        return skill.folder.parents[depth] if skill.folder != self.root else self.root
+
+    @cached_property
+    def _homes(self) -> list[Path]:
+        others = [self.root / folder for folder in _WRITABLE_FOLDERS if folder in self.skills_folders]
+        return list(dict.fromkeys([self.skills_dir, *others]))
+
+    def folder_of(self, skill_id: str) -> Path:
+        """Where an installed skill is, or would go. It may predate a change of skills folder."""
+        if len(self._homes) == 1:
+            return self.skills_dir / skill_id
+        folders = (folder / skill_id for folder in self._homes)
+        return next((each for each in folders if each.is_dir() and not each.is_symlink()), self.skills_dir / skill_id)
+
+    def locked(self, skill: LocalSkill) -> Locked | None:
+        """The lock entry that owns a skill's folder."""
+        entry = self.lock.get(skill.id)
+        return entry if entry and self.folder_of(skill.id) == skill.folder else None
+
+    def is_own_link(self, path: Path) -> bool:
+        return path.is_symlink() and self.links.get(paths.relative(path, self.root)) == os.readlink(path)
+
+    def own(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
+        return [skill for skill in skills if not self.locked(skill)]
+
+
+def policy_digest(data: bytes) -> str:
+    return digest_of(data.replace(b"\r\n", b"\n"))

@@ -1,0 +1,151 @@
+"""What skillkit keeps in `.skillkit/`: how skills were generated, the pinned standards, and the links it made."""
+
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from skillkit.base import jsonfile
+from skillkit.base.jsonfile import expect, optional
+from skillkit.base.text import split_lines
+from skillkit.base.tree import File, Stamp, Tree
+from skillkit.project.origin import Origin, pin_from_json
+
+FORMAT_VERSION = 1
+
+_FROM_GIT = "restore it from git, with `git checkout -- FILE`"
+
+
+@dataclass(frozen=True)
+class TemplateRef:
+    """Which template: one with a `name`, built in or from the standards, or one with an `origin` of its own."""
+
+    name: str | None = None
+    from_standards: bool = False
+    origin: Origin | None = None
+
+    def __str__(self) -> str:
+        return self.name or str(self.origin)
+
+
+@dataclass(frozen=True)
+class Generated:
+    """How a skill was generated. `render` is the base for merging in a newer template.
+
+    `inputs` is the digest of the template and policy that gave the render: while it holds, the skill is current.
+    An `adopted` skill's body never came from the template.
+    """
+
+    template: TemplateRef
+    template_version: str
+    inputs: str
+    answers: Mapping[str, Any]
+    render: Tree
+    adopted: bool = False
+
+
+def parse_generated(data: bytes, shown: str) -> Generated:
+    hint = f"{_FROM_GIT}, or delete it and adopt the skill with `skillkit template update SKILL -t NAME`"
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as document:
+        raw = expect(document.get("template"), dict, "template")
+        origin = Origin.from_json(raw["source"]) if "source" in raw else None
+        name = None if origin else expect(raw.get("name"), str, "the template's name")
+        files = expect(document.get("render"), dict, "render")
+        return Generated(
+            template=TemplateRef(name, raw.get("from") == "standards", origin),
+            template_version=expect(raw.get("version"), str, "the template's version"),
+            inputs=jsonfile.digest(document.get("inputs")),
+            adopted=document.get("adopted") is True,
+            answers=expect(document.get("answers"), dict, "answers"),
+            render=Tree({jsonfile.safe_path(path): _file(expect(entry, dict, path)) for path, entry in files.items()}),
+        )
+
+
+def dump_generated(record: Generated) -> bytes:
+    """The render is held inside JSON so that no agent or installer takes it for a skill."""
+    ref = record.template
+    template: dict[str, Any] = {"version": record.template_version}
+    if ref.origin:
+        template["source"] = ref.origin.to_json()
+    else:
+        template |= {"name": ref.name, "from": "standards" if ref.from_standards else "built-in"}
+    render = {path: _file_to_json(file) for path, file in record.render.items()}
+    fields = {"template": template, "inputs": record.inputs, "answers": dict(record.answers), "render": render}
+    return jsonfile.dump({"version": FORMAT_VERSION, **fields} | ({"adopted": True} if record.adopted else {}))
+
+
+def _file(raw: Mapping[str, Any]) -> File:
+    if "lines" in raw:
+        data = "".join(expect(line, str, "a line") for line in expect(raw["lines"], list, "lines")).encode()
+    else:
+        data = base64.b64decode(expect(raw.get("base64"), str, "a file's content"), validate=True)
+    return File.of(data, executable=raw.get("mode") == "755")
+
+
+def _file_to_json(file: File) -> dict[str, Any]:
+    try:
+        return {"mode": f"{file.mode:o}", "lines": split_lines(file.read().decode())}
+    except UnicodeDecodeError:
+        return {"mode": f"{file.mode:o}", "base64": base64.b64encode(file.read()).decode()}
+
+
+@dataclass(frozen=True)
+class StandardsPin:
+    """What the `standards` setting (`requested`) resolved to. `policy` is the digest of the copy, with LF line ends."""
+
+    requested: str
+    origin: Origin
+    pin: str
+    digest: str
+    policy: str
+    tag: str | None = None
+
+    @property
+    def version(self) -> str:
+        return self.tag or self.pin.removeprefix("sha256:")[:12]
+
+    def __str__(self) -> str:
+        return f"{self.origin.location} at {self.version}"
+
+
+def parse_standards_pin(data: bytes, shown: str) -> StandardsPin:
+    hint = f"{_FROM_GIT}, or delete it and run `skillkit template update`"
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as document:
+        origin = Origin.from_json(document.get("source"))
+        return StandardsPin(
+            requested=expect(document.get("requested"), str, "requested"),
+            origin=origin,
+            pin=pin_from_json(document.get("pin"), origin.kind),
+            digest=jsonfile.digest(document.get("digest")),
+            policy=jsonfile.digest(document.get("policy")),
+            tag=optional(document, "tag"),
+        )
+
+
+def dump_standards_pin(pin: StandardsPin) -> bytes:
+    fields = {"requested": pin.requested, "pin": pin.pin, "digest": pin.digest, "policy": pin.policy, "tag": pin.tag}
+    return jsonfile.dump({"version": FORMAT_VERSION, "source": pin.origin.to_json(), **jsonfile.without_empty(fields)})
+
+
+def parse_links(data: bytes, shown: str) -> dict[str, str]:
+    """The links and copies that skillkit made, each with the relative path to its skill."""
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=_FROM_GIT) as document:
+        links = expect(document.get("links"), dict, "links")
+        return {jsonfile.safe_path(path): expect(target, str, path) for path, target in links.items()}
+
+
+def dump_links(links: Mapping[str, str]) -> bytes:
+    return jsonfile.dump({"version": FORMAT_VERSION, "links": dict(links)})
+
+
+def parse_copy_marker(data: bytes, shown: str) -> dict[str, Stamp]:
+    """The files that a copy had when skillkit made it."""
+    with jsonfile.reading(
+        data, shown, version=FORMAT_VERSION, hint="delete the copy and run `skillkit link`"
+    ) as marker:
+        return jsonfile.stamps_from_json(marker.get("files"))
+
+
+def dump_copy_marker(original: str, tree: Tree) -> bytes:
+    note = f"skillkit keeps this copy in step with {original}. Edit that folder, not this one."
+    return jsonfile.dump({"version": FORMAT_VERSION, "note": note, "files": jsonfile.stamps_to_json(tree.stamps())})

@@ -1,0 +1,165 @@
+"""Shapes for the YAML files that people write. One definition validates a file and gives its JSON Schema."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from skillkit.base import yamltree
+from skillkit.base.errors import SkillkitError, did_you_mean
+from skillkit.base.text import UndecodableError, decode
+from skillkit.base.yamltree import Items, Node, Scalar, Table
+
+
+class MismatchError(Exception):
+    def __init__(self, node: Node, message: str, hint: str) -> None:
+        super().__init__(message)
+        self.line = node.line
+        self.hint = hint
+
+
+class Shape(Protocol):
+    def read(self, node: Node, name: str) -> Any: ...
+
+    def schema(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Text:
+    """Any scalar, as written. `objection` says what is wrong with a value, if anything."""
+
+    example: str
+    objection: Callable[[str], str | None] | None = None
+
+    def read(self, node: Node, name: str) -> str:
+        hint = f"write it like {self.example}"
+        if not isinstance(node, Scalar) or not node.text.strip():
+            raise MismatchError(node, f"{name} must be one piece of text", hint)
+        if not node.text.strip().isprintable():
+            raise MismatchError(node, f"{name} has an invisible character in {node.text!a}", "type it again")
+        if node.plain and node.text[0] in "\u201c\u2018\u201e":
+            raise MismatchError(node, f"{name} has curly quotes around {node.text}", 'use straight quotes (")')
+        if self.objection and (objection := self.objection(node.text.strip())):
+            raise MismatchError(node, f"{name}: {node.text!r} {objection}", hint)
+        return node.text.strip()
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string", "minLength": 1}
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: Sequence[str]
+
+    def read(self, node: Node, name: str) -> str:
+        text = node.text if isinstance(node, Scalar) else ""
+        if text not in self.options:
+            hint = did_you_mean(text, self.options, f"use one of {', '.join(self.options)}")
+            raise MismatchError(node, f"{name} can't be {text!r}" if text else f"{name} must be one word", hint)
+        return text
+
+    def schema(self) -> dict[str, Any]:
+        # Editors that follow YAML 1.1 read a bare `off` as false.
+        return {"enum": [*self.options, *([False] if "off" in self.options else [])]}
+
+
+class Count:
+    def read(self, node: Node, name: str) -> int:
+        if not isinstance(node, Scalar) or not re.fullmatch(r"[1-9][0-9_]{0,15}(?<!_)", node.text.replace("__", "!")):
+            raise MismatchError(node, f"{name} must be a whole number above zero", "write digits only, like 8000")
+        return int(node.text)
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "integer", "minimum": 1}
+
+
+class Answer:
+    """An answer to a template's question. Copier gives it the question's type."""
+
+    def read(self, node: Node, name: str) -> Any:
+        return yamltree.unwrap(node)
+
+    def schema(self) -> dict[str, Any]:
+        return {}
+
+
+@dataclass(frozen=True)
+class ListOf:
+    item: Shape
+
+    def read(self, node: Node, name: str) -> tuple[Any, ...]:
+        if not isinstance(node, Items):
+            raise MismatchError(node, f"{name} must be a list", f"write it like {name}: [first, second]")
+        return tuple(self.item.read(item, name) for item in node.items)
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": self.item.schema()}
+
+
+@dataclass(frozen=True)
+class MapOf:
+    key: Shape
+    value: Shape
+
+    def read(self, node: Node, name: str) -> dict[str, Any]:
+        entries = reversed(list(_table(node, name).entries()))
+        read = {self.key.read(key, f"a key of {name}"): self.value.read(value, key.text) for key, value in entries}
+        return dict(reversed(read.items()))
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "object", "propertyNames": self.key.schema(), "additionalProperties": self.value.schema()}
+
+
+@dataclass(frozen=True)
+class Record:
+    """Known keys, each with a shape and a description. A key with no value counts as absent.
+
+    A bare scalar stands for the `shorthand` key, which is then required.
+    """
+
+    fields: Mapping[str, tuple[Shape, str]] = field(default_factory=dict)
+    shorthand: str | None = None
+
+    def read(self, node: Node, name: str) -> dict[str, Any]:
+        if self.shorthand and isinstance(node, Scalar):
+            return {self.shorthand: self.fields[self.shorthand][0].read(node, name)}
+        values: dict[str, Any] = {}
+        for key, value in _table(node, name).entries():
+            if key.text not in self.fields:
+                hint = did_you_mean(key.text, self.fields, f"the keys are {', '.join(self.fields)}")
+                raise MismatchError(key, f"{key.text!r} is not a key of {name}", hint)
+            if not (isinstance(value, Scalar) and value.kind == "null"):
+                values.setdefault(key.text, self.fields[key.text][0].read(value, key.text))
+        if self.shorthand and self.shorthand not in values:
+            raise MismatchError(node, f"{name} has no {self.shorthand}", f"add {self.shorthand}: below it")
+        return values
+
+    def schema(self) -> dict[str, Any]:
+        properties = {
+            key: {"description": description, "anyOf": [shape.schema(), {"type": "null"}]}
+            for key, (shape, description) in self.fields.items()
+        }
+        table = {"type": "object", "properties": properties, "additionalProperties": False}
+        if not self.shorthand:
+            return table
+        return {"anyOf": [self.fields[self.shorthand][0].schema(), table | {"required": [self.shorthand]}]}
+
+
+def _table(node: Node, name: str) -> Table:
+    if not isinstance(node, Table):
+        raise MismatchError(node, f"{name} must be lines of key: value", "put a space after each colon")
+    return node
+
+
+def load(data: bytes, shown: str, shape: Record, name: str) -> tuple[dict[str, Any], Table | None]:
+    """Validate a file. Returns its values, and its nodes for those who need a line."""
+    try:
+        root = yamltree.parse(decode(data)[0])
+        for key, first in yamltree.repeated_keys(root):
+            raise MismatchError(key, f"{key.text} is already set on line {first.line}", "keep one of the two")
+        return (shape.read(root, name), _table(root, name)) if root else ({}, None)
+    except (UndecodableError, MismatchError) as error:
+        raise SkillkitError(f"{shown}:{error.line}: {error}", error.hint, code="invalid-settings") from None
+    except yamltree.YamlError as error:
+        hint = "indent with spaces, and quote values that start with a symbol or contain a colon"
+        raise SkillkitError(f"{shown}:{error.line}: not valid YAML: {error}", hint, code="invalid-settings") from None

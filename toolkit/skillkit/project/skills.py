@@ -1,0 +1,118 @@
+"""Skills as they lie on disk, and choosing among them by id, name, category or path."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skillkit.base import paths
+from skillkit.base.errors import SkillkitError, did_you_mean
+from skillkit.base.spool import Spool
+from skillkit.base.text import some
+from skillkit.base.volume import FolderVolume
+from skillkit.skill import ids
+from skillkit.skill.contents import Contents, read_contents
+from skillkit.skill.discovery import category_in, discover
+from skillkit.skill.document import SKILL_MD, Document, misnamed, parse_document
+from skillkit.skill.litter import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class LocalSkill:
+    """A skill's folder. `root` bounds where its symlinks may lead, and `inside` is its real path below that."""
+
+    id: str
+    folder: Path
+    shown: str
+    root: Path
+    inside: str
+    file_name: str = SKILL_MD
+    exclude: Mapping[str, Reason] = field(default_factory=dict, compare=False)
+
+    @property
+    def name(self) -> str:
+        return ids.name_of(self.id)
+
+    @property
+    def category(self) -> str:
+        return ids.category_of(self.id)
+
+    def show(self, path: str) -> str:
+        return f"{self.shown}/{path}".removeprefix("./")
+
+    def read(self, spool: Spool | None = None, exclude: Mapping[str, Reason] | None = None) -> Contents:
+        """The files as `pack` sees them."""
+        volume = FolderVolume(self.root, spool or Spool())
+        return read_contents(volume, self.inside, exclude={**self.exclude, **(exclude or {})})
+
+    def document(self) -> Document:
+        """The SKILL.md alone, for when the other files don't matter."""
+        path = os.path.join(self.folder, SKILL_MD)
+        if self.file_name != SKILL_MD:
+            return misnamed(self.file_name)
+        return parse_document(Spool().from_path(path)) if os.path.isfile(path) else misnamed(None)
+
+
+def read_in_place(folder: Path, tracked: Collection[str], spool: Spool | None = None) -> Contents:
+    """A skill's files for merging into: symlinks are the user's, and no filter hides a `tracked` file."""
+    return read_contents(FolderVolume(folder, spool or Spool()), "", include=tracked, follow_links=False)
+
+
+def in_skills_folders(root: Path, folders: Sequence[str], prefix: str) -> list[LocalSkill]:
+    """The skills in a project's skills folders. `prefix` goes before a path below `root` to show it."""
+    volume = FolderVolume(root, Spool(), confined=False)
+    skills = []
+    for found in discover(volume, folders, root_may_hold_skills=False):
+        home = max((folder for folder in folders if paths.is_within(found.folder, folder)), key=len)
+        skill_id = found.folder[len(home) + 1 :] or home.rpartition("/")[2]
+        # A skill that is linked in from elsewhere is its own boundary.
+        outside = found.real_folder.startswith("../") or os.path.isabs(found.real_folder)
+        bounds = (paths.real(root / found.real_folder), "") if outside else (root, found.real_folder)
+        skills.append(LocalSkill(skill_id, root / found.folder, prefix + found.folder, *bounds, found.file_name))
+    return skills
+
+
+def found_below(root: Path, start: str, prefix: str) -> list[LocalSkill]:
+    """The skills in a repository of skills. Identical copies count once."""
+    skills = [
+        LocalSkill(
+            paths.join(category_in(found.folder), found.folder.rpartition("/")[2] or root.name),
+            root / found.folder,
+            (prefix + found.folder).removesuffix("/") or ".",
+            root,
+            found.real_folder,
+            found.file_name,
+            found.exclude,
+        )
+        for found in discover(FolderVolume(root, Spool()), [start])
+    ]
+    copies: set[Path] = set()
+    for namesakes in by_name(skills).values():
+        if len(namesakes) > 1:
+            shallowest = {skill.read().tree.digest: skill.folder for skill in reversed(namesakes)}
+            copies |= {skill.folder for skill in namesakes} - set(shallowest.values())
+    return [skill for skill in skills if skill.folder not in copies]
+
+
+def by_name(skills: Iterable[LocalSkill]) -> dict[str, list[LocalSkill]]:
+    groups: dict[str, list[LocalSkill]] = {}
+    for skill in skills:
+        groups.setdefault(skill.name, []).append(skill)
+    return groups
+
+
+def matching_ids(word: str, known: Collection[str], *, categories: bool) -> list[str]:
+    """The ids that an id, a bare name or a category stands for, in that order of preference."""
+    word = word.replace("\\", "/").removesuffix("/")
+    if word in known:
+        return [word]
+    named = [skill_id for skill_id in known if ids.name_of(skill_id) == word]
+    if len(named) > 1:
+        raise SkillkitError(f"{word} is the name of {some(named)}", "give the whole id", code="ambiguous")
+    return named or [skill_id for skill_id in known if categories and skill_id.startswith(word + "/")]
+
+
+def unknown_skill(word: str, known: Collection[str], where: str = "this project") -> SkillkitError:
+    candidates = {*known, *map(ids.name_of, known), *paths.folders_of(known)} - {word}
+    hint = did_you_mean(word, sorted(candidates), f"there are {some(sorted(known))}" if known else "it has none")
+    return SkillkitError(f"there is no skill {word!r} in {where}", hint, code="unknown-skill")

@@ -1,0 +1,66 @@
+"""Whether a skill may take a place in the project."""
+
+import os
+from pathlib import Path
+
+from skillkit.base import paths
+from skillkit.base.errors import SkillkitError, did_you_mean
+from skillkit.base.text import some
+from skillkit.project.project import Project
+from skillkit.skill import ids
+from skillkit.skill.document import SKILL_MD
+
+
+def require_allowed_category(project: Project, category: str) -> None:
+    for policy in project.policies:
+        if not policy.allows_category(category):
+            what = f"the category {category}" if category else "a skill without a category"
+            allowed = policy.categories or ()
+            hint = did_you_mean(category, allowed, f"use one of {some(allowed, 10)}")
+            raise SkillkitError(f"{what} is not allowed by {policy.origin}", hint, code="policy")
+
+
+class Vacancies:
+    """The names and folders in use, kept up to date while a plan places skills one after another."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._by_name = {entry.name: project.folder_of(entry.id) for entry in project.lock.values()}
+        self._by_name |= {skill.name: skill.folder for skill in project.skills}
+        self._planned: set[str] = set()
+        self._planned_categories: set[str] = set()
+        self._sound_categories: set[Path] = set()
+
+    def holder_of(self, name: str) -> Path | None:
+        return self._by_name.get(name)
+
+    def claim(self, skill_id: str, hint: str, *, home: Path | None = None, leaving: Path | None = None) -> Path:
+        """Reserve the folder for `skill_id`, or raise. The skill at `leaving` is about to give up its place."""
+        home = home or self._project.skills_dir
+        folder, name, show = home / skill_id, ids.name_of(skill_id), self._project.show
+        holder = self._by_name.get(name)
+        if holder and holder != leaving:
+            raise SkillkitError(f"the name {name} is already used by {show(holder)}", hint, code="name-taken")
+        is_taken = os.path.lexists(folder) and folder != leaving and not self._project.is_own_link(folder)
+        if is_taken or skill_id in self._planned_categories:
+            raise SkillkitError(f"{show(folder)} already exists, and was left alone", hint, code="exists")
+        self.check_category(skill_id, home, hint)
+        self._by_name[name] = folder
+        self._planned.add(skill_id)
+        self._planned_categories.update(paths.parents(skill_id))
+        return folder
+
+    def check_category(self, skill_id: str, home: Path, hint: str) -> None:
+        """Refuse a place inside another skill, or one that a symlink leads out of the skills folder."""
+        for category in paths.parents(skill_id):
+            folder = home / category
+            if folder in self._sound_categories and category not in self._planned:
+                continue
+            shown = self._project.show(folder)
+            if category in self._planned or category in self._project.lock or os.path.lexists(folder / SKILL_MD):
+                raise SkillkitError(f"{skill_id} would be inside the skill {shown}", hint, code="nested")
+            if os.path.lexists(folder) and not (
+                folder.is_dir() and paths.real(folder).is_relative_to(paths.real(home))
+            ):
+                raise SkillkitError(f"{shown} is a file, or a symlink that leads elsewhere", hint, code="exists")
+            self._sound_categories.add(folder)
