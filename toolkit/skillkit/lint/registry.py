@@ -1,0 +1,78 @@
+"""Declaring rules. A rule is a small function, and its docstring is its documentation."""
+
+import enum
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from skillkit.base.findings import Severity
+from skillkit.base.tree import Tree
+from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.project.policy import Policy
+from skillkit.skill.document import SKILL_MD
+
+
+class Group(enum.StrEnum):
+    FORMAT = "Format"
+    YAML = "YAML that agents read differently"
+    RESOURCES = "Resources"
+    DISCOVERY = "Discoverability"
+    SIZE = "Size"
+    SAFETY = "Safety"
+    TARGETS = "Targets"
+    POLICY = "Policy"
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """What a rule found. `fix` gives the skill's files with it repaired; `policy` is the one that was broken.
+
+    A project rule names the `skill`, or else gives a `path` from the project's root.
+    """
+
+    line: int
+    message: str
+    hint: str
+    path: str = SKILL_MD
+    fix: Callable[[], Tree] | None = None
+    severity: Severity | None = None
+    policy: Policy | None = None
+    skill: Summary | None = None
+
+
+SkillCheck = Callable[[Subject], Iterable[Problem]]
+ProjectCheck = Callable[[Sequence[Summary], Context], Iterable[Problem]]
+Check = TypeVar("Check", SkillCheck, ProjectCheck)
+
+
+@dataclass(frozen=True)
+class Rule(Generic[Check]):
+    name: str
+    group: Group
+    severity: Severity
+    check: Check
+    fixes: bool = False
+
+    @property
+    def explanation(self) -> str:
+        return " ".join((self.check.__doc__ or "").split())
+
+
+SKILL_RULES: dict[str, Rule[SkillCheck]] = {}
+PROJECT_RULES: dict[str, Rule[ProjectCheck]] = {}
+
+
+def rule(name: str, group: Group, severity: Severity, *, fixes: bool = False) -> Callable[[SkillCheck], SkillCheck]:
+    def register(check: SkillCheck) -> SkillCheck:
+        SKILL_RULES[name] = Rule(name, group, severity, check, fixes)
+        return check
+
+    return register
+
+
+def project_rule(name: str, group: Group, severity: Severity) -> Callable[[ProjectCheck], ProjectCheck]:
+    def register(check: ProjectCheck) -> ProjectCheck:
+        PROJECT_RULES[name] = Rule(name, group, severity, check)
+        return check
+
+    return register

@@ -1,0 +1,97 @@
+"""Rules about whether a model will pick the skill."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from skillkit.base.findings import Severity
+from skillkit.base.text import count, line_at
+from skillkit.base.yamltree import Table
+from skillkit.lint.registry import Group, Problem, project_rule, rule
+from skillkit.lint.subject import Context, Subject, Summary
+
+_PLACEHOLDER = re.compile(r"(?m)(?:^[ \t]*(?:(?:[-*>]|#+|\d+\.)[ \t]+(?:\[ \] )?)?\[?|\| )TODO:")
+_PLACEHOLDER_VALUE = re.compile(r"\bTODO:|^\W*(TODO|TBD|FIXME)\b")
+_TRIGGER = re.compile(
+    r"\b(when(ever)?|if|while|before|after|during|trigger\w*|invoke\w*|activate\w*|asks?|asked|requests?"
+    r"|(use[ds]?|useful|ideal|best|appl(y|ies))( (this|the|it|only|skill))* (for|to|on|in|with|as))\b"
+)
+_ENGLISH = re.compile(
+    r"\b(the|and|of|with|this|that|from|into|your|you|for|it|its|an|\w{3,}(ing|ly|izes?)|\w+ (files|components|tests)"
+    r"|(help|create|generate|make|build|write|run|check|review|convert|provide|manage|handle|add|format|deploy)s?)\b"
+)
+_NOT_ENGLISH = re.compile(
+    r"\b(und|der|das|wenn|mit|les|des|une|pour|quand|para|los|las|que|cuando|quando|uma|het|een|voor|wanneer|och"
+    r"|og|til|gdy|dla|kiedy|oraz|della|che|untuk|yang|dan|ve|bir)\b"
+)
+_WORD = re.compile(r"\w+")
+_SIMILAR = 0.8
+_MOST_CANDIDATES = 8
+
+
+@rule("placeholder", Group.DISCOVERY, Severity.WARNING)
+def placeholders_are_filled(skill: Subject) -> Iterator[Problem]:
+    """Templates mark what only the author can write with `TODO:`. Left in, the agent takes it for an instruction."""
+    document = skill.document
+    metadata = document.node("metadata")
+    keys = [f"metadata.{key.text}" for key, _ in metadata.pairs] if isinstance(metadata, Table) else []
+    for key in ("description", *keys):
+        if _PLACEHOLDER_VALUE.search(document.value(key) or ""):
+            yield Problem(document.line_of(key), f"{key} is still a placeholder", "write the real value")
+    for path, page in skill.pages.items():
+        if "TODO:" in page.text:
+            marks = [m.end() for m in _PLACEHOLDER.finditer(page.text, page.start) if not page.in_code(m.end() - 1)]
+            if marks:
+                message = f"{count(len(marks), 'placeholder')} left to fill in"
+                yield Problem(line_at(page.text, marks[0]), message, "replace each TODO, or delete it", path)
+
+
+@rule("description-no-trigger", Group.DISCOVERY, Severity.WARNING)
+def description_says_when(skill: Subject) -> Iterator[Problem]:
+    """A model picks a skill by its description, so that should say when to use it. Only English is judged."""
+    description = (skill.document.description or "").lower()
+    if not description or _TRIGGER.search(description) or skill.document.value("when_to_use"):
+        return
+    in_latin_letters = all(character.isascii() for character in description if character.isalpha())
+    if in_latin_letters and _ENGLISH.search(description) and not _NOT_ENGLISH.search(description):
+        message = "the description doesn't say when to use the skill"
+        yield Problem(skill.document.line_of("description"), message, 'add a sentence such as "Use when ..."')
+
+
+@project_rule("description-similar", Group.DISCOVERY, Severity.WARNING)
+def descriptions_differ(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+    """When two descriptions share four fifths of their words, a model can't choose between them."""
+    # The skills that the user can fix go last, since a pair is reported on its later skill.
+    written = sorted((s for s in skills if not _PLACEHOLDER_VALUE.search(s.description)), key=lambda s: s.is_fixable)
+    for skill, twin in _similar_pairs(written):
+        if skill.name != twin.name:
+            message = f"the description is nearly the same as that of {twin.id}"
+            yield Problem(skill.description_line, message, "say in each what sets it apart", skill=skill)
+
+
+def _similar_pairs(skills: Sequence[Summary]) -> Iterator[tuple[Summary, Summary]]:
+    """Two similar sets must share one of their rarest words, so only skills that do are compared.
+
+    Each word remembers only its latest few skills, which keeps this linear even if no word is rare.
+    """
+    vocabulary: dict[str, str] = {}
+    word_lists = [
+        tuple({vocabulary.setdefault(word, word) for word in _WORD.findall(skill.description.lower())})
+        for skill in skills
+    ]
+    frequency = Counter(word for words in word_lists for word in words)
+    rank = {word: index for index, word in enumerate(sorted(frequency, key=lambda word: (frequency[word], word)))}
+    first_with: dict[str, int] = {}
+    holders: dict[str, list[int]] = {}
+    for index, words in enumerate(word_lists):
+        rarest = sorted(words, key=rank.__getitem__)[: int(len(words) * (1 - _SIMILAR) + 1e-9) + 1]
+        candidates = {other for word in rarest for other in holders.get(word, [])[-_MOST_CANDIDATES:]}
+        candidates.add(first_with.setdefault(skills[index].description, index))
+        own = set(words)
+        for other in sorted(candidates - {index}):
+            shared = len(own.intersection(word_lists[other]))
+            if words and shared >= _SIMILAR * (len(words) + len(word_lists[other]) - shared):
+                yield skills[index], skills[other]
+                break
+        for word in rarest:
+            holders.setdefault(word, []).append(index)

@@ -1,0 +1,139 @@
+"""Rules about the frontmatter's fields."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from skillkit.base import yamltree
+from skillkit.base.errors import closest, did_you_mean
+from skillkit.base.findings import Severity
+from skillkit.base.text import newline_of, some
+from skillkit.base.tree import Tree
+from skillkit.base.yamltree import Items, Scalar, Table
+from skillkit.lint.registry import Group, Problem, project_rule, rule
+from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.project.agents import AGENTS
+from skillkit.skill import ids
+from skillkit.skill.document import SKILL_MD, with_name
+
+STANDARD_KEYS = ("name", "description", "license", "compatibility", "allowed-tools", "metadata")
+VENDOR_KEYS = frozenset(key for agent in AGENTS.values() for key in agent.keys or ())
+DESCRIPTION_CHARS = 1024
+COMPATIBILITY_CHARS = 500
+
+_BELONG_IN_METADATA = ("author", "version", "owner", "tags", "keywords", "requires-skills", "deprecated")
+
+
+@rule("name-missing", Group.FORMAT, Severity.ERROR, fixes=True)
+def has_a_name(skill: Subject) -> Iterator[Problem]:
+    """Every skill has a `name`, which is how a user calls it."""
+    document, front = skill.document, skill.document.front
+    if front is None or document.name is not None:
+        return
+
+    def with_name_added() -> Tree:
+        line = f"name: {yamltree.scalar(skill.folder_name)}{newline_of(document.written)}"
+        text = document.written[: document.front_start] + line + document.written[document.front_start :]
+        return skill.with_file(SKILL_MD, document.encoding.encode(text))
+
+    at_margin = not front.flow and document.text[front.start - 1] == "\n"
+    misspelt = closest("name", (key.text for key, _ in front.pairs), cutoff=0.7)
+    fixable = at_margin and not misspelt and ids.is_valid_name(skill.folder_name)
+    hint = f"add name: {ids.slug(skill.folder_name) or 'my-skill'}"
+    yield Problem(document.line_of("name"), "the skill has no name", hint, fix=with_name_added if fixable else None)
+
+
+@rule("name-invalid", Group.FORMAT, Severity.ERROR, fixes=True)
+def name_is_valid(skill: Subject) -> Iterator[Problem]:
+    """A name is 1 to 64 lowercase letters, digits and hyphens, with no leading, trailing or doubled hyphen."""
+    name = skill.document.name
+    if name is not None and not ids.is_valid_name(name):
+        suggestion = ids.slug(name)
+        fix = partial(with_name, skill.tree, suggestion) if suggestion == skill.folder_name else None
+        message = f"the name {name[:80]!r} is not {ids.NAME_RULE}"
+        yield Problem(skill.document.line_of("name"), message, f"use {suggestion or 'Latin letters'}", fix=fix)
+
+
+@rule("name-mismatch", Group.FORMAT, Severity.ERROR)
+def name_matches_folder(skill: Subject) -> Iterator[Problem]:
+    """Some agents list a skill by its folder and others by its name, so the two must agree."""
+    name = skill.document.name
+    if (
+        name is not None
+        and name != skill.folder_name
+        and (ids.is_valid_name(name) or ids.slug(name) != skill.folder_name)
+    ):
+        message = f"name is {name[:80]!r} but the folder is {skill.folder_name!r}"
+        yield Problem(skill.document.line_of("name"), message, "change one of them; `skillkit mv` renames both")
+
+
+@project_rule("name-duplicate", Group.FORMAT, Severity.ERROR)
+def names_are_unique(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+    """Given two skills of one name, in any categories or folders, some agents load only one of them."""
+    by_name: dict[str, list[Summary]] = {}
+    for skill in skills:
+        by_name.setdefault(skill.name, []).append(skill)
+    for name, namesakes in by_name.items():
+        for skill in namesakes if len(namesakes) > 1 else ():
+            message = f"the name {name} is also used by {some(o.shown for o in namesakes[:6] if o is not skill)}"
+            yield Problem(skill.name_line, message, "rename one with `skillkit mv`", skill=skill)
+
+
+@rule("description-missing", Group.FORMAT, Severity.ERROR)
+def has_a_description(skill: Subject) -> Iterator[Problem]:
+    """The description is all that a model sees when it chooses a skill."""
+    document = skill.document
+    if document.front is not None and document.description is None:
+        is_text = not isinstance(document.node("description"), Items | Table)
+        message = "the skill has no description" if is_text else "the description is a list or a mapping, not text"
+        hint = "say what the skill does and when to use it" if is_text else "put it in double quotes"
+        yield Problem(document.line_of("description"), message, hint)
+
+
+@rule("description-too-long", Group.FORMAT, Severity.ERROR)
+def description_is_short(skill: Subject) -> Iterator[Problem]:
+    """A description has at most 1,024 characters. Agents cut a longer one or drop the skill."""
+    length = len(skill.document.description or "")
+    if length > DESCRIPTION_CHARS:
+        message = f"the description has {length:,} characters, over the limit of {DESCRIPTION_CHARS:,}"
+        yield Problem(skill.document.line_of("description"), message, "move the detail into the body")
+
+
+@rule("field-invalid", Group.FORMAT, Severity.ERROR)
+def optional_fields_are_valid(skill: Subject) -> Iterator[Problem]:
+    """`license` is text, `compatibility` is 1 to 500 characters, `allowed-tools` is text or a list, and `metadata`
+    is a mapping."""
+    document = skill.document
+    for key, wrong in (("license", Items | Table), ("compatibility", Items | Table), ("allowed-tools", Table)):
+        if isinstance(document.node(key), wrong):
+            yield Problem(document.line_of(key), f"{key} must be text", "write it on one line, in quotes")
+    if isinstance(document.node("compatibility"), Scalar):
+        length = len(document.value("compatibility") or "")
+        if not 1 <= length <= COMPATIBILITY_CHARS:
+            message = f"compatibility has {length:,} characters, and must have 1 to {COMPATIBILITY_CHARS}"
+            yield Problem(document.line_of("compatibility"), message, "shorten it, or remove the key")
+    metadata = document.node("metadata")
+    if isinstance(metadata, Items) or (isinstance(metadata, Scalar) and metadata.kind != "null"):
+        yield Problem(metadata.line, "metadata must be a mapping", "put indented key: value lines below it")
+
+
+@rule("unknown-key", Group.FORMAT, Severity.WARNING)
+def keys_are_known(skill: Subject) -> Iterator[Problem]:
+    """Agents ignore a key that is neither in the standard nor their own, so a misspelt one fails silently."""
+    for key, _ in skill.document.front.pairs if skill.document.front else ():
+        if key.text in STANDARD_KEYS or key.text in VENDOR_KEYS or key.text == "<<":
+            continue
+        if any(key.text in (*policy.require, *policy.patterns) for policy in skill.context.policies):
+            continue
+        match = None if key.text in _BELONG_IN_METADATA else closest(key.text, (*STANDARD_KEYS, *VENDOR_KEYS), 0.75)
+        hint = f"did you mean {match}?" if match else "move it under metadata"
+        yield Problem(key.line, f"{key.text!r} is not a key that any known agent reads", hint)
+
+
+@rule("required-skill-missing", Group.FORMAT, Severity.ERROR)
+def required_skills_exist(skill: Subject) -> Iterator[Problem]:
+    """Each name in `metadata.requires-skills` must be a skill of the same project, so that it can travel along."""
+    names = skill.context.names
+    for name in skill.document.requires if names is not None else ():
+        if names is not None and name not in names:
+            line, hint = skill.document.line_of("metadata.requires-skills"), "add that skill, or drop the name"
+            yield Problem(line, f"it requires {name}, which is not in this project", did_you_mean(name, names, hint))

@@ -1,0 +1,99 @@
+"""Rules about a skill's files themselves."""
+
+import symtable
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import decode_source
+
+from skillkit.base import limits, paths
+from skillkit.base.findings import Severity
+from skillkit.base.tree import HAS_EXEC_BITS, File
+from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.subject import Subject
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.litter import is_lfs_pointer
+
+
+def _scripts(skill: Subject) -> Iterator[tuple[str, File]]:
+    """Code elsewhere, such as in assets/, is often a template that is not meant to run as it is."""
+    for path, file in skill.tree.items():
+        if (path.startswith("scripts/") or "/" not in path) and file.size <= limits.SKILL_MD_BYTES:
+            yield path, file
+
+
+@rule("nested-skill", Group.FORMAT, Severity.WARNING)
+def holds_no_other_skill(skill: Subject) -> Iterator[Problem]:
+    """A SKILL.md inside a skill is a file of the outer one to most agents, and a skill of its own to others."""
+    for path in skill.tree:
+        if path.endswith("/" + SKILL_MD):
+            hint = "move it beside this skill, or give the file another name"
+            yield Problem(1, f"{path} is a skill inside the skill {skill.folder_name}", hint, path)
+
+
+@rule("script-not-executable", Group.RESOURCES, Severity.WARNING, fixes=True)
+def shebang_has_exec_bit(skill: Subject) -> Iterator[Problem]:
+    """A script with a `#!` line is meant to be run directly, which takes the exec bit."""
+    for path, file in _scripts(skill) if HAS_EXEC_BITS else ():
+        if not file.executable and file.head(4).startswith((b"#!/", b"#! /")):
+            fix = partial(skill.tree.with_files, {path: file.with_executable(True)})
+            yield Problem(1, f"{path} has a #! line but is not executable", f"run chmod +x on {path}", path, fix)
+
+
+@rule("script-crlf", Group.RESOURCES, Severity.WARNING, fixes=True)
+def shebang_ends_in_lf(skill: Subject) -> Iterator[Problem]:
+    """With CRLF, the system looks for an interpreter whose name ends in a carriage return."""
+    for path, file in _scripts(skill):
+        if file.head(2) == b"#!" and file.head(512).partition(b"\n")[0].endswith(b"\r"):
+            fix = partial(skill.with_file, path, file.read().replace(b"\r\n", b"\n"))
+            hint = "save it with LF line ends, and keep them with eol=lf in .gitattributes"
+            yield Problem(1, f"{path} has a #! line that ends in CRLF", hint, path, fix)
+
+
+@rule("python-syntax", Group.RESOURCES, Severity.WARNING)
+def python_parses(skill: Subject) -> Iterator[Problem]:
+    """A script that doesn't parse fails on its first use. This only warns, as it may be written for a newer Python
+    than the one that runs skillkit. Nothing is executed."""
+    for path, file in _scripts(skill):
+        first_line = file.head(80).partition(b"\n")[0]
+        if path.endswith(".py") or (first_line.startswith(b"#!") and b"python" in first_line):
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    symtable.symtable(
+                        decode_source(file.read()), path, "exec"
+                    )  # The cheapest way to run the whole parser.
+            except SyntaxError as error:
+                yield Problem(error.lineno or 1, f"{path} doesn't parse: {error.msg}", "correct the script", path)
+            except (ValueError, LookupError, RecursionError, MemoryError):
+                yield Problem(
+                    1, f"{path} doesn't parse: it is not text, or nests too deeply", "correct the script", path
+                )
+
+
+@rule("file-not-portable", Group.RESOURCES, Severity.ERROR)
+def names_work_everywhere(skill: Subject) -> Iterator[Problem]:
+    """Names that differ only in case are one file on macOS and Windows, and Windows forbids names such as `aux.md`
+    and `a:b.md`."""
+    seen: dict[str, str] = {}
+    for path in (*sorted(paths.folders_of(skill.tree)), *skill.tree):
+        if objection := paths.windows_objection(path.rpartition("/")[2]):
+            yield Problem(1, f"{path} breaks on Windows: its name {objection}", "rename it", path)
+        twin = seen.setdefault(paths.folded(path), path)
+        if twin != path:
+            yield Problem(1, f"{path} and {twin} are the same name on macOS and Windows", "rename one", path)
+
+
+@rule("file-not-storable", Group.RESOURCES, Severity.ERROR)
+def files_can_be_stored(skill: Subject) -> Iterator[Problem]:
+    """A symlink is packed as a copy, so it must lead to something inside the project. A name must be valid UTF-8,
+    without backslashes or control characters."""
+    for path, fault in skill.contents.faults.items():
+        yield Problem(1, f"{path} {fault}", "replace it with a plain file, or name it in .skillignore", path)
+
+
+@rule("lfs-pointer", Group.RESOURCES, Severity.ERROR)
+def assets_are_real(skill: Subject) -> Iterator[Problem]:
+    """A Git LFS pointer is three lines of text that stand where the real file should be."""
+    for path, file in skill.tree.items():
+        if is_lfs_pointer(file):
+            yield Problem(1, f"{path} is a Git LFS pointer, not the file itself", "run `git lfs pull`", path)

@@ -1,0 +1,193 @@
+"""Rules about the links and paths in a skill's Markdown."""
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from skillkit.base import paths
+from skillkit.base.errors import closest
+from skillkit.base.findings import Severity
+from skillkit.base.text import UndecodableError, decode
+from skillkit.base.tree import Tree
+from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.subject import Subject
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.markdown import Link, Markdown
+
+RESOURCE_FOLDERS = ("scripts", "references", "assets")
+
+_BARE_PATHS = [re.compile(folder + r"[/\\][\w./\\-]*\w\.[A-Za-z]\w{0,9}(?![\w/*{<$-])") for folder in RESOURCE_FOLDERS]
+_IN_A_HOME = re.compile(r"(?:/Users/|/home/|[A-Z]:\\Users\\)[\w.-]+[/\\][^\s`'\")]+")
+_PATH_LIKE = re.compile(r"[\w./-]+")
+
+
+def _has(skill: Subject, path: str) -> bool:
+    return path in skill.tree or path == "." or any(other.startswith(path + "/") for other in skill.tree)
+
+
+def _leaves(path: str) -> bool:
+    return path == ".." or path.startswith("../")
+
+
+def _unresolved_links(skill: Subject) -> Iterator[tuple[str, Markdown, Link]]:
+    """The links that lead to none of the skill's files, from their own folder or from the skill's root."""
+    for path, page in skill.pages.items():
+        folder = posixpath.dirname(path)
+        for link in page.links:
+            if not (_has(skill, link.target(folder)) or _has(skill, link.target(""))) and page.is_prose_link(link):
+                yield path, page, link
+
+
+def _unresolved_bare_paths(skill: Subject) -> Iterator[Link]:
+    """Paths such as `scripts/x.py` in the body, outside links, that are none of the skill's files."""
+    text = skill.body.text
+    for pattern in _BARE_PATHS:
+        for match in pattern.finditer(text, skill.body.start):
+            if match[0] in skill.tree or _has(skill, match[0]):
+                continue
+            before = text[max(match.start() - 4, 0) : match.start()].removesuffix("./").removesuffix(".\\")
+            in_link = before.endswith(("](", "](<", "]: ", '="')) or text.startswith(("](", "`]("), match.end())
+            if not in_link and not re.search(r"[\w./\\@}-]$", before):
+                yield Link(match.start(), match.end(), match[0])
+
+
+def _respelt(skill: Subject, path: str, link: Link, written: str) -> Callable[[], Tree] | None:
+    """A fix that rewrites one path, unless the page's bytes can't be reproduced around it."""
+    try:
+        text, encoding = decode(skill.tree[path].read())
+    except UndecodableError:
+        return None
+    if text != skill.pages[path].text:
+        return None
+    return partial(skill.with_file, path, encoding.encode(text[: link.start] + written + text[link.end :]))
+
+
+def _missing(skill: Subject, path: str, link: Link, severity: Severity | None = None) -> Problem:
+    line, folder = skill.pages[path].line_at(link.start), posixpath.dirname(path)
+    target, known = link.target(folder), [*skill.tree, *paths.folders_of(skill.tree)]
+    other_case = [other for other in known if paths.folded(other) == paths.folded(target)]
+    if len(other_case) == 1:
+        written = ("./" if link.written.startswith("./") else "") + link.redirected(other_case[0], folder)[2]
+        message = f"{link.path} differs from {other_case[0]} in letter case, so it is missing on Linux"
+        return Problem(line, message, f"write {written}", path, _respelt(skill, path, link, written), severity)
+    for left_out, reason in skill.contents.left_out.items():
+        if paths.is_within(target, left_out):
+            message = f"{link.path} is left out of archives and installs ({reason})"
+            return Problem(line, message, "refer to a file that travels with the skill", path, None, Severity.WARNING)
+    match = closest(target, known[:500], cutoff=0.85)
+    hint = f"did you mean {paths.between(folder, match)}?" if match else "add the file, or correct the path"
+    return Problem(line, f"{link.path} doesn't exist", hint, path, None, severity)
+
+
+@rule("broken-link", Group.RESOURCES, Severity.ERROR, fixes=True)
+def links_resolve(skill: Subject) -> Iterator[Problem]:
+    """A link in SKILL.md to a missing file, or in the wrong letter case, sends the agent nowhere. In other pages,
+    which are often copied from websites, it is a warning. Links in code and links with variables are skipped."""
+    for path, _, link in _unresolved_links(skill):
+        if not link.is_absolute and "\\" not in link.path and not _leaves(link.target(posixpath.dirname(path))):
+            yield _missing(skill, path, link, None if path == SKILL_MD else Severity.WARNING)
+
+
+@rule("missing-path", Group.RESOURCES, Severity.WARNING, fixes=True)
+def bare_paths_resolve(skill: Subject) -> Iterator[Problem]:
+    """A bare path into scripts/, references/ or assets/ should exist. It may be an example, so this only warns."""
+    seen = set()
+    for link in _unresolved_bare_paths(skill):
+        if "\\" not in link.written and link.written not in seen:
+            seen.add(link.written)
+            yield _missing(skill, SKILL_MD, link)
+
+
+@rule("backslash-path", Group.RESOURCES, Severity.WARNING, fixes=True)
+def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
+    """Backslashes separate folders only on Windows, while forward slashes work everywhere."""
+    links = [(path, link) for path, _, link in _unresolved_links(skill) if "\\" in link.path and not link.is_absolute]
+    links += [(SKILL_MD, link) for link in _unresolved_bare_paths(skill) if "\\" in link.path]
+    for path, link in links:
+        forward = Link(link.start, link.end, re.sub(r"\\+", "/", link.written))
+        fix = (
+            _respelt(skill, path, link, forward.written)
+            if _has(skill, forward.target(posixpath.dirname(path)))
+            else None
+        )
+        line = skill.pages[path].line_at(link.start)
+        yield Problem(line, f"{link.written} has backslashes", f"write {forward.written}", path, fix)
+
+
+@rule("absolute-path", Group.RESOURCES, Severity.WARNING)
+def paths_are_relative(skill: Subject) -> Iterator[Problem]:
+    """In SKILL.md, a link to an absolute path, or a path to one of the skill's own files through somebody's home
+    folder, works on one machine only."""
+    found = {
+        link.start: link.written for path, _, link in _unresolved_links(skill) if path == SKILL_MD and link.is_absolute
+    }
+    text = skill.body.text
+    if "/home/" in text or "Users" in text:
+        for match in _IN_A_HOME.finditer(text, skill.body.start):
+            if re.search(r"[/\\](scripts|references|assets)[/\\]", match[0]):
+                found.setdefault(match.start(), match[0].rstrip(".,"))
+    for start, written in found.items():
+        yield Problem(
+            skill.body.line_at(start), f"{written} is an absolute path", "make it relative to the skill's folder"
+        )
+
+
+@rule("link-leaves-skill", Group.RESOURCES, Severity.WARNING)
+def links_stay_inside(skill: Subject) -> Iterator[Problem]:
+    """A link out of the skill's folder breaks once the skill is packed or installed alone."""
+    for path, page, link in _unresolved_links(skill):
+        target = link.target(posixpath.dirname(path))
+        if not link.is_absolute and _leaves(target):
+            gone = skill.folder is not None and not os.path.exists(os.path.join(skill.folder, target))
+            message = f"{link.path} is outside the skill" + (", and doesn't exist" if gone else "")
+            hint = "copy the file in, or name the other skill in metadata.requires-skills"
+            yield Problem(page.line_at(link.start), message, hint, path)
+
+
+@rule("unused-resource", Group.RESOURCES, Severity.WARNING)
+def resources_are_referred_to(skill: Subject) -> Iterator[Problem]:
+    """An agent opens a file only when it is told to. Naming the file, its module or its folder counts."""
+    text = skill.document.text
+    resources = [path for path in skill.tree if path.partition("/")[0] in RESOURCE_FOLDERS and "/." not in path]
+    unseen = [path for path in resources if path not in text and not path.endswith("__init__.py")]
+    if not unseen or not text:
+        return
+    own_words = {path: set[str]() for path in unseen}
+    mentions: Counter[str] = Counter()
+    for passage in skill.passages():
+        words = _words_in(passage.text) if skill.tree[passage.path].size < 1_000_000 else set()
+        mentions.update(words)
+        if passage.path in own_words:
+            own_words[passage.path] = words
+    for path in unseen:
+        name = posixpath.basename(path)
+        clues = {
+            _PATH_LIKE.findall(name)[-1] if _PATH_LIKE.search(name) else name,
+            *(f + "/" for f in paths.parents(path)),
+        }
+        clues |= (
+            {posixpath.splitext(name)[0]}
+            if path.startswith("scripts/") and "." in name and _is_module(skill, path)
+            else set()
+        )
+        if not any(mentions[clue] > (clue in own_words[path]) for clue in clues):
+            yield Problem(1, f"nothing refers to {path}", "say in SKILL.md when to use it, or delete it", path)
+
+
+def _is_module(skill: Subject, path: str) -> bool:
+    """Whether another script could import this one by its stem."""
+    suffix = posixpath.splitext(path)[1]
+    return any(other != path and other.endswith(suffix) for other in skill.tree)
+
+
+def _words_in(text: str) -> set[str]:
+    """File names, module names, and folders with a closing slash."""
+    words: set[str] = set()
+    for token in set(_PATH_LIKE.findall(text)):
+        token = token.removeprefix("./").rstrip(".")
+        name = token.rpartition("/")[2]
+        words.update((token, name, name.rpartition(".")[2], token + "/" if "/" in token else token))
+    return words

@@ -1,0 +1,86 @@
+"""Rules about what could harm whoever shares or uses a skill. They apply to installed skills too."""
+
+import re
+from collections.abc import Iterator
+
+from skillkit.base.findings import Severity
+from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.secrets import find_private_keys, find_secrets, masked
+from skillkit.lint.subject import Subject
+from skillkit.skill.markdown import Markdown
+
+SECRET_RULES = ("secret", "private-key")
+
+# The flags of England, Scotland and Wales are the one honest use of tag characters.
+_FLAG = "\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f"
+_HIDDEN = f"{_FLAG}|([\U000e0000-\U000e007f]+)|([\u202a-\u202e\u2066-\u2069])"
+_CONFLICT = r"(?m)^<{7}(?: (?!SEARCH)([^\r\n]*))?\r?\n(?:(?!<{7}|={7}).*\n)*+={7}\r?\n(?:(?!<{7}|>{7}).*\n)*+>{7}"
+_DOWNLOADERS = ("curl", "wget", "iwr", "irm ", "Invoke-")
+_DOWNLOAD = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)\s"
+_SHELL = r"(?:/[\w/]*/)?(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
+_PIPED = (
+    rf"{_DOWNLOAD}(?:\\\r?\n|[^|\n`]){{1,500}}+\|\s*(?:sudo\s+(?:-\S+\s+)*)?{_SHELL}"
+    rf"|{_SHELL} +(?:-c +[\"']?\$|<)?\({_DOWNLOAD}"
+)
+_ROTATE = "revoke it, and read it from the environment instead"
+
+
+@rule("secret", Group.SAFETY, Severity.ERROR)
+def holds_no_secret(skill: Subject) -> Iterator[Problem]:
+    """A credential in a vendor's own shape, and not a placeholder. It stops `pack` even with `--no-check`."""
+    for passage in skill.passages():
+        for what, match in find_secrets(passage.text):
+            yield Problem(
+                passage.line_at(match.start()), f"{masked(match[0])} looks like {what}", _ROTATE, passage.path
+            )
+
+
+@rule("private-key", Group.SAFETY, Severity.ERROR)
+def holds_no_private_key(skill: Subject) -> Iterator[Problem]:
+    """Key material inside a file that would be shared. It stops `pack` even with `--no-check`. A file that is
+    nothing but a key is left out instead."""
+    for passage in skill.passages():
+        for match in find_private_keys(passage.text):
+            yield Problem(passage.line_at(match.start()), "a private key starts here", _ROTATE, passage.path)
+
+
+@rule("hidden-unicode", Group.SAFETY, Severity.ERROR)
+def hides_no_text(skill: Subject) -> Iterator[Problem]:
+    """Tag characters spell text that a model reads and a reviewer can't see; direction overrides reorder what the
+    reviewer sees. Emoji joiners and selectors are fine."""
+    for passage in skill.passages():
+        for match in () if passage.text.isascii() else re.finditer(_HIDDEN, passage.text):
+            if match[1]:
+                spelt = "".join(chr(ord(character) - 0xE0000) for character in match[1][:80])
+                message = f"invisible tag characters spell {spelt!r}"
+            elif match[2]:
+                message = f"U+{ord(match[2]):04X} changes the order in which text is shown"
+            else:
+                continue
+            yield Problem(
+                passage.line_at(match.start()), message, "delete them, and ask how they got there", passage.path
+            )
+
+
+@rule("conflict-markers", Group.SAFETY, Severity.ERROR)
+def holds_no_conflict(skill: Subject) -> Iterator[Problem]:
+    """An agent reads both sides of an unfinished merge as instructions. In a code block, where the markers may be
+    an example, this is a warning."""
+    for passage in skill.passages():
+        for match in re.finditer(_CONFLICT, passage.text) if "<<<<<<<" in passage.text else ():
+            may_be_example = passage.path.endswith(".md") and match[1] != "yours"
+            is_example = may_be_example and Markdown(passage.text).in_code_block(match.start())
+            line, hint = passage.line_at(match.start()), "keep the right side and delete the markers"
+            yield Problem(
+                line, "a merge conflict starts here", hint, passage.path, None, Severity.WARNING if is_example else None
+            )
+
+
+@rule("pipe-to-shell", Group.SAFETY, Severity.WARNING)
+def pipes_no_download(skill: Subject) -> Iterator[Problem]:
+    """A download piped into a shell runs whatever the server sends that day, with the user's rights."""
+    for passage in skill.passages():
+        if any(downloader in passage.text for downloader in _DOWNLOADERS):
+            for match in re.finditer(_PIPED, passage.text):
+                hint = "use a package manager, or download, verify and then run"
+                yield Problem(passage.line_at(match.start()), "a download is piped into a shell", hint, passage.path)

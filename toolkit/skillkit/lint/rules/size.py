@@ -1,0 +1,62 @@
+"""Rules about how much context skills take."""
+
+from collections.abc import Iterator, Sequence
+
+from skillkit.base.findings import Severity
+from skillkit.base.text import line_at
+from skillkit.lint.registry import Group, Problem, project_rule, rule
+from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.skill.cost import BODY_CHARS, BODY_LINES, LISTING_CHARS
+
+
+@rule("body-too-long", Group.SIZE, Severity.WARNING)
+def body_is_short(skill: Subject) -> Iterator[Problem]:
+    """The whole body is loaded on activation, so it should stay within 20,000 characters and 500 lines. Going over
+    a policy's `budget.body-chars` is an error."""
+    document = skill.document
+    body = document.body.replace("\r\n", "\n").strip("\n")
+    limit, policy = skill.context.budget("body-chars") or (BODY_CHARS, None)
+    if len(body) > limit:
+        excess = f"{len(body):,} characters, over the budget of {limit:,}"
+    elif (lines := body.count("\n") + 1) > BODY_LINES:
+        excess, policy = f"{lines:,} lines, over the budget of {BODY_LINES}", None
+    else:
+        return
+    # A section that holds nearly everything is the title, and moving it out helps nobody.
+    parts = [section for section in skill.body.sections if section.level > 1] or skill.body.sections
+    top_level = min((section.level for section in parts), default=0)
+    largest = sorted((part for part in parts if part.level == top_level), key=lambda part: part.start - part.end)[:3]
+    named = ", ".join(f'"{section.title}" ({section.end - section.start:,})' for section in largest)
+    message = f"the body has {excess}" + (f"; its largest sections are {named}" if named else "")
+    hint = (
+        f'try `skillkit split {skill.folder_name} --section "{largest[0].title}"`'
+        if largest
+        else "move detail into references/"
+    )
+    line = largest[0].line if largest else line_at(document.text, document.body_start)
+    yield Problem(line, message, hint, severity=Severity.ERROR if policy else None, policy=policy)
+
+
+@project_rule("listing-too-long", Group.SIZE, Severity.WARNING)
+def listing_fits(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+    """Every name and description is in every prompt, and agents drop what doesn't fit. The default budget is 8,000
+    characters. Going over a policy's `budget.listing-chars` is an error."""
+    limit, policy = context.budget("listing-chars") or (LISTING_CHARS, None)
+    for skill, message in listing_excess(skills, limit, "the budget"):
+        hint = "shorten the longest descriptions, or remove skills; `skillkit list` shows each one's cost"
+        yield Problem(
+            skill.description_line,
+            message,
+            hint,
+            severity=Severity.ERROR if policy else None,
+            policy=policy,
+            skill=skill,
+        )
+
+
+def listing_excess(skills: Sequence[Summary], limit: int, whose: str) -> Iterator[tuple[Summary, str]]:
+    """If the listing is over `limit`: the skill that is best shortened, and the message."""
+    size = sum(len(skill.name) + len(skill.description) for skill in skills)
+    if size > limit:
+        longest = max(skills, key=lambda skill: (skill.is_fixable, len(skill.description)))
+        yield longest, f"all names and descriptions come to {size:,} characters, over {whose} of {limit:,}"

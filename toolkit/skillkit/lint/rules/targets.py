@@ -1,0 +1,98 @@
+"""Rules that `--target` turns on: one consumer's own limits."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from skillkit.base.findings import Severity
+from skillkit.lint.registry import Group, Problem, project_rule, rule
+from skillkit.lint.rules.fields import STANDARD_KEYS, VENDOR_KEYS
+from skillkit.lint.rules.size import listing_excess
+from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.project.agents import AGENTS, Agent
+from skillkit.skill.document import SKILL_MD
+
+CLAUDE_UPLOAD = "claude-upload"
+OPENAI_UPLOAD = "openai-upload"
+TARGETS = (CLAUDE_UPLOAD, OPENAI_UPLOAD, *AGENTS)
+
+_MB = 1_000_000
+
+
+def _agents(context: Context) -> list[Agent]:
+    return [AGENTS[target] for target in context.targets if target in AGENTS]
+
+
+def _upload_limits(skill: Subject, target: str, *, files: int, megabytes: int) -> Iterator[Problem]:
+    packed = len(skill.tree) + 1  # The manifest counts.
+    if packed > files:
+        yield Problem(1, f"{target} takes {files} files, and the archive has {packed:,}", "merge or drop files")
+    if skill.tree.size >= megabytes * _MB:
+        message = f"{target} takes under {megabytes} MB, and the skill has {skill.tree.size / _MB:.1f} MB"
+        yield Problem(1, message, "drop or shrink the largest files")
+    for path in skill.tree:
+        name = path.rpartition("/")[2]
+        if path != SKILL_MD and (name == SKILL_MD or (target == OPENAI_UPLOAD and name.lower() == "skill.md")):
+            yield Problem(1, f"{target} takes exactly one {SKILL_MD}, and {path} is another", "rename it", path)
+
+
+@rule("claude-upload", Group.TARGETS, Severity.ERROR)
+def suits_claude_upload(skill: Subject) -> Iterator[Problem]:
+    """Claude's upload takes 200 files, 30 MB, one SKILL.md, only the standard's six keys, no plugin manifest, no
+    angle brackets in the description, and no `claude` or `anthropic` in the name."""
+    if CLAUDE_UPLOAD not in skill.context.targets:
+        return
+    document = skill.document
+    yield from _upload_limits(skill, CLAUDE_UPLOAD, files=200, megabytes=30)
+    if (plugin := ".claude-plugin/plugin.json") in skill.tree:
+        yield Problem(1, f"{CLAUDE_UPLOAD} refuses a plugin manifest", "name it in .skillignore", plugin)
+    if reserved := re.search("anthropic|claude", document.name or ""):
+        yield Problem(
+            document.line_of("name"), f"{CLAUDE_UPLOAD} refuses {reserved[0]!r} in a name", "rename the skill"
+        )
+    if re.search("[<>]", document.description or ""):
+        yield Problem(document.line_of("description"), f"{CLAUDE_UPLOAD} refuses < and > in a description", "reword it")
+    for key, _ in document.front.pairs if document.front else ():
+        if key.text not in STANDARD_KEYS:
+            yield Problem(key.line, f"{CLAUDE_UPLOAD} refuses the key {key.text}", "move it under metadata")
+
+
+@rule("openai-upload", Group.TARGETS, Severity.ERROR)
+def suits_openai_upload(skill: Subject) -> Iterator[Problem]:
+    """OpenAI's upload takes 500 files, 25 MB in one file, one SKILL.md in any letter case, and a 50 MB zip, which
+    is judged by the size before compression."""
+    if OPENAI_UPLOAD in skill.context.targets:
+        yield from _upload_limits(skill, OPENAI_UPLOAD, files=500, megabytes=50)
+        for path, file in skill.tree.items():
+            if file.size > 25 * _MB:
+                yield Problem(1, f"{OPENAI_UPLOAD} takes 25 MB in one file, and {path} is larger", "shrink it", path)
+
+
+@rule("agent-limit", Group.TARGETS, Severity.WARNING)
+def suits_the_agent(skill: Subject) -> Iterator[Problem]:
+    """The target agent ignores another vendor's key, cuts a long listing entry, or doesn't look as deep as the
+    skill's category."""
+    document = skill.document
+    for agent in _agents(skill.context):
+        for key, _ in document.front.pairs if document.front else ():
+            if agent.keys is not None and key.text in VENDOR_KEYS - agent.keys:
+                yield Problem(key.line, f"{agent.title} ignores the key {key.text}", "don't rely on it there")
+        length = len(document.description or "") + len(document.value("when_to_use") or "")
+        if agent.entry_chars and length > agent.entry_chars:
+            message = f"{agent.title} lists {agent.entry_chars:,} characters per skill, and this one has {length:,}"
+            yield Problem(document.line_of("description"), message, "shorten description and when_to_use")
+        is_linked = agent.name in skill.context.settings.agents
+        if agent.depth is not None and skill.id.count("/") > agent.depth and not is_linked:
+            message = f"{agent.title} doesn't look as deep as the category {skill.category}"
+            yield Problem(1, message, f"run `skillkit link -a {agent.name}`")
+        if agent.name == "codex" and SKILL_MD in skill.contents.links:
+            yield Problem(1, f"{agent.title} skips a {SKILL_MD} that is a symlink", "link the folder instead")
+
+
+@project_rule("agent-listing", Group.TARGETS, Severity.WARNING)
+def listing_suits_the_agent(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+    """The names and descriptions together are more than the target agent is sure to list."""
+    for agent in _agents(context):
+        for skill, message in (
+            listing_excess(skills, agent.listing_chars, f"{agent.title}'s limit") if agent.listing_chars else ()
+        ):
+            yield Problem(skill.description_line, message, "shorten descriptions, or remove skills", skill=skill)

@@ -1,0 +1,95 @@
+"""Rules about valid YAML that doesn't mean what its author thinks."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from skillkit.base import yamltree
+from skillkit.base.findings import Severity
+from skillkit.base.tree import Tree
+from skillkit.base.yamltree import Items, Node, Scalar, Table
+from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.rules.fields import STANDARD_KEYS
+from skillkit.lint.subject import Subject
+from skillkit.skill.document import SKILL_MD, Document
+
+_COMMENT = re.compile(r"[ \t]+(#(\S?)[^\r\n]*)")
+_KIND_NAMES = {
+    "int": "a number",
+    "float": "a number",
+    "bool": "true or false",
+    "timestamp": "a date",
+    "null": "nothing",
+}
+_FLAG, _TEXT, _LIST, _MAPPING = "true or false", "text", "a list", "a mapping"
+_VENDOR_TYPES = {
+    "disable-model-invocation": (_FLAG,),
+    "user-invocable": (_FLAG,),
+    "argument-hint": (_TEXT,),
+    "when_to_use": (_TEXT,),
+    "model": (_TEXT,),
+    "context": (_TEXT,),
+    "agent": (_TEXT,),
+    "shell": (_TEXT,),
+    "icon": (_TEXT,),
+    "color": (_TEXT,),
+    "arguments": (_TEXT, _LIST),
+    "paths": (_TEXT, _LIST),
+    "hooks": (_MAPPING,),
+}
+
+
+def _text_fields(document: Document) -> Iterator[tuple[str, Scalar]]:
+    """The unquoted scalars that the standard says are text."""
+    for key, node in document.front.pairs if document.front else ():
+        if key.text == "metadata" and isinstance(node, Table):
+            yield from ((f"metadata.{k.text}", v) for k, v in node.pairs if isinstance(v, Scalar) and v.plain)
+        elif key.text in STANDARD_KEYS and key.text != "metadata" and isinstance(node, Scalar) and node.plain:
+            yield key.text, node
+
+
+def _rewritten(skill: Subject, node: Scalar, written: str) -> Tree:
+    return skill.with_file(SKILL_MD, skill.document.with_scalar(node, written))
+
+
+@rule("value-cut-short", Group.YAML, Severity.WARNING)
+def values_are_whole(skill: Subject) -> Iterator[Problem]:
+    """In an unquoted value, a space and `#` start a comment, so agents never see the rest of the line."""
+    for key, node in _text_fields(skill.document):
+        comment = _COMMENT.match(skill.document.text, node.end)
+        mid_sentence = key in ("description", "compatibility") and not node.text.endswith((".", "!", "?", "。"))
+        if comment and (comment[2] or mid_sentence):
+            message = f"{key} ends before {comment[1][:40]!r}, which YAML reads as a comment"
+            yield Problem(node.line, message, "put the whole value in double quotes, or the comment on its own line")
+
+
+@rule("value-not-text", Group.YAML, Severity.WARNING, fixes=True)
+def values_are_text(skill: Subject) -> Iterator[Problem]:
+    """Unquoted, `version: 1.10` is the number 1.1 and `name: off` is false. A flag in `metadata` may stay one."""
+    for key, node in _text_fields(skill.document):
+        is_flag = key.startswith("metadata.") and node.text in ("true", "false")
+        if node.text and node.kind != "str" and not is_flag:
+            written = yamltree.quoted(node.text)
+            as_written = skill.document.text[node.start : node.end] == node.text and node.kind != "null"
+            message = f"YAML reads {key}: {node.text} as {_KIND_NAMES[node.kind]}, not as text"
+            fix = partial(_rewritten, skill, node, written) if as_written else None
+            yield Problem(node.line, message, f"write {written}", fix=fix)
+
+
+@rule("vendor-key-type", Group.YAML, Severity.WARNING)
+def vendor_keys_have_their_type(skill: Subject) -> Iterator[Problem]:
+    """An agent's own key of the wrong type, such as `argument-hint: [file]`, is ignored or stops the skill loading."""
+    for key, node in skill.document.front.pairs if skill.document.front else ():
+        expected = _VENDOR_TYPES.get(key.text)
+        if expected and (actual := _type_of(node)) not in expected:
+            hint = "write true or false, without quotes" if _FLAG in expected else f"write it as {expected[0]}"
+            hint += ", in double quotes" if _TEXT in expected else ""
+            yield Problem(key.line, f"{key.text} must be {' or '.join(expected)}, but is {actual}", hint)
+
+
+def _type_of(node: Node) -> str:
+    if isinstance(node, Items | Table):
+        return _LIST if isinstance(node, Items) else _MAPPING
+    if node.kind == "bool" and node.text.lower() not in ("true", "false"):
+        return f"{node.text}, which only some YAML readers take for true or false"
+    return _KIND_NAMES.get(node.kind, _TEXT)

@@ -1,0 +1,51 @@
+"""Recognising real credentials. Only vendors' own shapes count: `token="..."` is nearly always an example."""
+
+import re
+from collections.abc import Iterator
+
+# Looking for a fixed clue is many times faster than running the pattern, which few texts then need.
+_SHAPES = (
+    ("an AWS access key", ("AKIA", "ASIA"), r"A[KS]IA[A-Z0-9]{16}"),
+    ("a GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{36,255}"),
+    ("a GitHub token", ("github_pat_",), r"github_pat_\w{60,255}"),
+    ("a GitLab token", ("glpat-",), r"glpat-[\w.-]{20,255}"),
+    ("a Slack token", ("xox",), r"xox[abeprs]-\d{8,}-[A-Za-z0-9-]{16,255}"),
+    ("a Slack webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/T\w{8,}/B\w{8,}/\w{24}"),
+    ("a Google API key", ("AIza",), r"AIza[\w-]{35}"),
+    ("an Anthropic API key", ("sk-ant-",), r"sk-ant-[a-z]+\d\d-[\w-]{40,255}"),
+    ("an OpenAI API key", ("sk-",), r"sk-(?:(?:proj|svcacct|admin)-[\w-]{40,255}|[A-Za-z0-9]{48})"),
+    ("a Stripe live key", ("k_live_",), r"[sr]k_live_[A-Za-z0-9]{24,255}"),
+    ("an npm token", ("npm_",), r"npm_[A-Za-z0-9]{36}"),
+    ("a PyPI token", ("pypi-AgE",), r"pypi-AgE[\w-]{50,500}"),
+    ("a Hugging Face token", ("hf_",), r"hf_[A-Za-z]{34}"),
+)
+_PLACEHOLDER = r"(?i)example|your|placeholder|redacted|dummy|sample|changeme|x{6}|0{8}"
+_PRIVATE_KEY = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: .*)*+([A-Za-z0-9+/=]{40,})"
+_SHOWN_CHARS = 4
+
+
+def find_secrets(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each secret, with what it is."""
+    for what, clues, pattern in _SHAPES:
+        for clue in clues:
+            if clue in text:
+                matches = re.finditer(rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])", text)
+                yield from ((what, match) for match in matches if _is_real(match[0]))
+                break
+
+
+def find_private_keys(text: str) -> Iterator[re.Match[str]]:
+    """A PEM header followed by key material. The header alone is documentation."""
+    if "PRIVATE KEY" in text:
+        yield from (match for match in re.finditer(_PRIVATE_KEY, text) if _is_real(match[1]))
+
+
+def masked(line: str) -> str:
+    """`line` without its secrets, fit for a CI log."""
+    for _, match in find_secrets(line):
+        line = line.replace(match[0], match[0][:_SHOWN_CHARS] + "*" * 8)
+    return re.sub(r"(PRIVATE KEY( BLOCK)?-----).+", r"\1********", line)
+
+
+def _is_real(secret: str) -> bool:
+    return not re.search(_PLACEHOLDER, secret) and len(set(secret[-16:])) > 3

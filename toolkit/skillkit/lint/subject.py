@@ -1,0 +1,152 @@
+"""What rules look at: one skill, and the project around it."""
+
+import codecs
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from skillkit.base import limits
+from skillkit.base.text import UndecodableError, decode
+from skillkit.base.tree import File, Tree
+from skillkit.project.policy import Policy
+from skillkit.project.settings import Settings
+from skillkit.skill import ids
+from skillkit.skill.contents import Contents
+from skillkit.skill.document import SKILL_MD, Document, read_document
+from skillkit.skill.markdown import Markdown
+
+_KEPT_BYTES = 8 * limits.MIB
+_LONGEST_MATCH = 4096
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a check knows beyond one skill. `names` is None when the other skills are unknown."""
+
+    settings: Settings = field(default_factory=Settings)
+    policies: Sequence[Policy] = ()
+    targets: Sequence[str] = ()
+    names: Collection[str] | None = None
+
+    def for_installed(self) -> "Context":
+        """What a policy asks of a project's own skills isn't asked of installed ones. Its grades still hold."""
+        return replace(self, policies=[Policy(each.file, each.standards, rules=each.rules) for each in self.policies])
+
+    def budget(self, key: str) -> tuple[int, Policy] | None:
+        """The tightest budget that a policy sets, with that policy."""
+        set_by = [(policy.budget[key], policy) for policy in self.policies if key in policy.budget]
+        return min(set_by, key=lambda pair: pair[0], default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A text file, or a part of a large one that starts at `first_line`."""
+
+    path: str
+    text: str
+    first_line: int = 1
+
+    def line_at(self, offset: int) -> int:
+        return self.first_line + self.text.count("\n", 0, offset)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One skill under check. `folder` is None for a skill that is not on disk."""
+
+    id: str
+    shown: str
+    contents: Contents
+    context: Context = field(default_factory=Context)
+    folder: Path | None = None
+    parsed: Document | None = None
+
+    @property
+    def tree(self) -> Tree:
+        return self.contents.tree
+
+    @property
+    def folder_name(self) -> str:
+        return ids.name_of(self.id)
+
+    @property
+    def category(self) -> str:
+        return ids.category_of(self.id)
+
+    @cached_property
+    def document(self) -> Document:
+        return self.parsed or read_document(self.tree)
+
+    @cached_property
+    def body(self) -> Markdown:
+        return Markdown(self.document.text, self.document.body_start)
+
+    @cached_property
+    def pages(self) -> dict[str, Markdown]:
+        """The Markdown that an agent reads. Assets are material for its output, where other rules hold."""
+        pages = {SKILL_MD: self.body}
+        for path, file in self.tree.items():
+            is_page = path.endswith(".md") and path != SKILL_MD and not path.startswith("assets/")
+            if is_page and file.size <= limits.SKILL_MD_BYTES:
+                pages[path] = Markdown(text_of(file))
+        return pages
+
+    def passages(self) -> Iterator[Passage]:
+        """All the skill's text. That of a large skill is read again each time, to keep memory flat."""
+        return iter(self._kept) if self._kept is not None else self._read_passages()
+
+    @cached_property
+    def _kept(self) -> list[Passage] | None:
+        return list(self._read_passages()) if self.tree.size <= _KEPT_BYTES else None
+
+    def _read_passages(self) -> Iterator[Passage]:
+        for path, file in self.tree.items():
+            if file.size > limits.SKILL_MD_BYTES:
+                yield from () if file.is_binary else _in_parts(path, file)
+            elif text := text_of(file):
+                yield Passage(path, text)
+
+    def with_file(self, path: str, data: bytes) -> Tree:
+        return self.tree.with_files({path: self.tree[path].with_content(data)})
+
+
+def text_of(file: File) -> str:
+    """A file's text as well as it can be had. Empty for a binary file."""
+    data = file.read()
+    try:
+        text, _ = decode(data)
+    except UndecodableError:
+        text = data.decode(errors="replace")
+    return "" if "\0" in text[:8000] else text
+
+
+def _in_parts(path: str, file: File) -> Iterator[Passage]:
+    """Each part repeats the end of the one before, so that nothing hides on a seam."""
+    tail, line = "", 1
+    for chunk in codecs.iterdecode(file.chunks(), "utf-8", "replace"):
+        text = tail + chunk
+        yield Passage(path, text, line)
+        tail = text[-_LONGEST_MATCH:]
+        line += text.count("\n", 0, len(text) - len(tail))
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """As much of a skill as the rules that compare skills need."""
+
+    id: str
+    shown: str
+    name: str
+    name_line: int
+    description: str
+    description_line: int
+    ignored: tuple[str, ...]
+    is_fixable: bool
+
+    @classmethod
+    def of(cls, skill_id: str, shown: str, document: Document, *, is_fixable: bool) -> "Summary":
+        name, description = document.name or ids.name_of(skill_id), document.description or ""
+        name_line, description_line = document.line_of("name"), document.line_of("description")
+        ignored = document.words("metadata.skillkit-ignore")
+        return cls(skill_id, shown, name, name_line, description, description_line, ignored, is_fixable)
