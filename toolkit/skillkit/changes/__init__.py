@@ -1,0 +1,1 @@
+"""How files change: three-way merges, plans, and the transaction that applies them."""

@@ -1,0 +1,124 @@
+"""Carrying out a plan: under the process lock, after any recovery, with the agents' links kept in step."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+
+from skillkit.base import disk
+from skillkit.base.errors import SkillkitError
+from skillkit.base.progress import notice
+from skillkit.changes import transaction
+from skillkit.changes.journal import Journal
+from skillkit.changes.links import plan_links
+from skillkit.changes.plan import Action, Plan
+from skillkit.changes.process_lock import holding
+from skillkit.project.project import Project
+
+Planner = Callable[[Project], Plan]
+Review = Callable[[Plan], None]
+
+_STAMP = "last-change"
+
+
+def carry_out(project: Project, planner: Planner, *, dry_run: bool = False, review: Review | None = None) -> Plan:
+    """Plan against the project as it is once no other command is changing it, then apply the plan.
+
+    `review` sees the plan before anything is written, and may raise to stop it.
+    """
+    plan = None
+    if dry_run or not project.local_dir.exists():
+        # Planning first means that a command that fails, or changes nothing, leaves no `.skillkit/` behind.
+        plan = _reviewed(planner(project), review)
+        if dry_run or not (plan.all_steps(project) or _links_are_stale(project, plan)):
+            return plan
+    with _exclusive(project):
+        if plan is None or (project.local_dir / _STAMP).exists():
+            since, project = _now(project), project.reopened()
+            plan = _reviewed(planner(project), review)
+        else:
+            since = _now(project)
+        steps = plan.all_steps(project)
+        relink = plan.relink and (plan.chooses_agents or bool(project.settings.agents))
+        if relink:
+            project.relink_path.touch()
+        if steps:
+            plan.backups += transaction.apply(project, steps, since)
+        if relink:
+            _relink(project, plan)
+    return plan
+
+
+def recover(project: Project, *, dry_run: bool = False) -> None:
+    """Finish or undo what an interrupted command left. Every command starts with this."""
+    if not project.is_interrupted:
+        return
+    if dry_run:
+        notice("an earlier command was interrupted; the next one without --dry-run will recover from it")
+        return
+    with _exclusive(project):
+        pass
+
+
+@contextmanager
+def undisturbed(project: Project) -> Iterator[None]:
+    """Keep other commands out during edits that need no transaction, without creating `.skillkit/` for it."""
+    with _exclusive(project) if project.local_dir.exists() else nullcontext():
+        yield
+
+
+@contextmanager
+def _exclusive(project: Project) -> Iterator[None]:
+    if project.local_dir.is_symlink():
+        raise SkillkitError(
+            f"{project.show(project.local_dir)} is a symlink", "delete it; skillkit makes a folder there"
+        )
+    project.local_dir.mkdir(parents=True, exist_ok=True)
+    with holding(project.local_dir / "process.lock"):
+        ignore = project.local_dir / ".gitignore"
+        if not project.read(ignore):
+            ignore.write_bytes(b"*\n")
+        _recover(project)
+        yield
+
+
+def _recover(project: Project) -> None:
+    journal = Journal(project)
+    if journal.work.exists() and journal.settle():
+        notice("undid the changes of an interrupted command")
+    for backup in journal.backups:
+        notice(f"backed up to {backup}")
+    if project.relink_path.exists():
+        _relink(project, Plan())
+
+
+def _relink(project: Project, plan: Plan) -> None:
+    """Links follow the skills in a transaction of their own. The marker file stays until that is done."""
+    since, project = _now(project), project.reopened()
+    links = plan_links(project, project.settings)
+    if links.steps:
+        plan.backups += transaction.apply(project, links.steps, since)
+    touched = {outcome.id for outcome in plan.outcomes if outcome.action is not Action.UNCHANGED}
+    for outcome in links.links:
+        # A link that can't be made fails the command that brought its skill, and is only a warning after that.
+        if outcome.error and outcome.id not in touched:
+            plan.warnings.append(outcome.error.message)
+        elif outcome.action is not Action.UNCHANGED:
+            plan.links.append(outcome)
+    disk.delete(project.relink_path)
+
+
+def _links_are_stale(project: Project, plan: Plan) -> bool:
+    return plan.relink and bool(project.settings.agents) and bool(plan_links(project, project.settings).steps)
+
+
+def _reviewed(plan: Plan, review: Review | None) -> Plan:
+    if review:
+        review(plan)
+    return plan
+
+
+def _now(project: Project) -> int:
+    """The time by the file system's own clock, which is the one that stamps the user's edits."""
+    stamp = project.local_dir / _STAMP
+    stamp.touch()
+    return os.stat(stamp).st_mtime_ns

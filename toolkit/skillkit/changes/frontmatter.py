@@ -1,0 +1,170 @@
+"""Merging frontmatter key by key, keeping comments and order.
+
+A line merge would make `description` and `version` clash just because they are neighbours.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from skillkit.base import yamltree
+from skillkit.base.text import split_lines
+from skillkit.base.yamltree import Node, Table, unwrap
+from skillkit.changes.hunks import Clash, Piece, merge_lines
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """A key's own lines, and the comments and blank lines above them."""
+
+    comments: str
+    text: str
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
+class _Block:
+    """A YAML mapping cut into its entries. `tail` is the comments after the last."""
+
+    entries: dict[str, _Entry]
+    tail: str
+    indent: int
+
+
+def merge_frontmatter(base: str, ours: str, theirs: str) -> list[Piece]:
+    """Merge YAML mappings whose lines end in LF. Falls back on lines if one of them can't be cut into keys."""
+    blocks = [_cut(text) for text in (base, ours, theirs)]
+    if base in (ours, theirs) or not (blocks[0] and blocks[1] and blocks[2]):
+        return merge_lines(base, ours, theirs)
+    return list(_merge_blocks(blocks[0], blocks[1], blocks[2]))
+
+
+def with_missing_keys(ours: str, theirs: str) -> str:
+    """`ours` plus the keys, at any depth, that only `theirs` has."""
+    mine, others = _cut(ours), _cut(theirs)
+    if mine is None or others is None:
+        return ours
+    parts = []
+    for key in _order(mine.entries, others.entries):
+        entry, other = mine.entries.get(key), others.entries.get(key)
+        if entry is None and other:
+            parts.append(_indented(other.comments + other.text, mine.indent - others.indent))
+        elif entry and other and isinstance(other.value, dict) and (inner := _split_nested(entry)):
+            missing = not isinstance(entry.value, dict) or other.value.keys() - entry.value.keys()
+            added = with_missing_keys(inner[1], (_split_nested(other) or inner)[1])
+            parts.append(entry.comments + (inner[0] + added if missing else entry.text))
+        elif entry:
+            parts.append(entry.comments + entry.text)
+    return "".join(parts) + mine.tail
+
+
+def _merge_blocks(base: _Block, ours: _Block, theirs: _Block) -> Iterator[Piece]:
+    indent = ours.indent if ours.entries else theirs.indent
+    for key in _order(ours.entries, theirs.entries):
+        old, mine, other = (_at_indent(block.entries.get(key), indent - block.indent) for block in (base, ours, theirs))
+        if mine and other:
+            yield from _comments(old.comments if old else "", mine.comments, other.comments)
+            yield from _merge_entry(old, mine, other)
+        elif kept := mine or other:
+            if old is None:
+                yield kept.comments + kept.text
+            elif kept.value != old.value or (kept is mine and kept.text != old.text):
+                yield kept.comments
+                yield Clash(mine.text if mine else "", other.text if other else "")
+            elif kept.comments != old.comments:
+                yield kept.comments
+    yield from _comments(base.tail, ours.tail, theirs.tail)
+
+
+def _merge_entry(old: _Entry | None, mine: _Entry, other: _Entry) -> Iterable[Piece]:
+    if mine.text == other.text or (old and other.text == old.text):
+        return [mine.text]
+    if old and mine.text == old.text:
+        return [other.text]
+    nested = [_split_nested(old) if old else ("", ""), _split_nested(mine), _split_nested(other)]
+    if nested[0] and nested[1] and nested[2]:
+        head = nested[2][0] if nested[1][0] == nested[0][0] else nested[1][0]
+        return [head, *merge_frontmatter(nested[0][1], nested[1][1], nested[2][1])]
+    if mine.value == other.value or (old and other.value == old.value):
+        return [mine.text]
+    if old and mine.value == old.value:
+        # We only changed its layout or its comment, which moves above their new value.
+        comment = _trailing_comment(mine)
+        return [comment if comment.strip() not in other.text + old.text else "", other.text]
+    pieces = merge_lines(old.text, mine.text, other.text) if old else []
+    merged = "".join(piece for piece in pieces if isinstance(piece, str))
+    is_clean = bool(pieces) and all(isinstance(piece, str) for piece in pieces) and _cut(merged) is not None
+    return [merged] if is_clean else [Clash(mine.text, other.text)]
+
+
+def _comments(base: str, ours: str, theirs: str) -> Iterator[str]:
+    """Comments never conflict: both sides' stay."""
+    for piece in merge_lines(base, ours, theirs):
+        yield piece if isinstance(piece, str) else piece.ours + piece.theirs
+
+
+def _order(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
+    """Our keys in our order, and each new one of theirs after the key that it follows on their side."""
+    order = list(ours)
+    position = 0
+    for key in theirs:
+        if key not in order:
+            order.insert(position, key)
+        position = order.index(key) + 1
+    return order
+
+
+def _parse(text: str) -> Node | None:
+    root = yamltree.parse(text)
+    if any(yamltree.repeated_keys(root)):
+        raise yamltree.YamlError(1, "a key is repeated")
+    return root
+
+
+def _cut(text: str) -> _Block | None:
+    try:
+        root = _parse(text)
+    except yamltree.YamlError:
+        return None
+    if root is None:
+        return _Block({}, text, 0)
+    if not isinstance(root, Table) or root.flow:
+        return None
+    entries, done = {}, 0
+    for key, value in root.pairs:
+        start = text.rfind("\n", 0, key.start) + 1
+        if start < done or value.start < key.end:  # An alias, whose text lies elsewhere.
+            return None
+        end = text.find("\n", max(key.end, value.end - 1)) + 1 or len(text)
+        entries[key.text] = _Entry(text[done:start], text[start:end], unwrap(value))
+        done = end
+    return _Block(entries, text[done:], root.start - text.rfind("\n", 0, root.start) - 1)
+
+
+def _split_nested(entry: _Entry) -> tuple[str, str] | None:
+    """A key that holds a mapping, or nothing, as its own line and the mapping's lines."""
+    root = yamltree.parse(entry.text)
+    assert isinstance(root, Table)
+    key, value = root.pairs[0]
+    head, _, rest = entry.text.partition("\n")
+    if isinstance(value, Table) and value.flow:
+        indent = " " * (key.start + 2)
+        rows = [f"{indent}{entry.text[k.start : k.end]}: {entry.text[v.start : v.end]}\n" for k, v in value.pairs]
+        return f"{entry.text[: key.end]}:{entry.text[value.end :]}", "".join(rows)
+    return (head + "\n", rest) if isinstance(value, Table) or value.start == value.end else None
+
+
+def _trailing_comment(entry: _Entry) -> str:
+    root = yamltree.parse(entry.text)
+    comment = entry.text[root.end :].strip() if root else ""
+    return " " * root.start + comment + "\n" if root and comment.startswith("#") else ""
+
+
+def _at_indent(entry: _Entry | None, shift: int) -> _Entry | None:
+    return entry and _Entry(_indented(entry.comments, shift), _indented(entry.text, shift), entry.value)
+
+
+def _indented(text: str, shift: int) -> str:
+    if shift > 0:
+        return "".join(" " * shift + line if line.strip() else line for line in split_lines(text))
+    return "".join(line.removeprefix(" " * -shift) for line in split_lines(text))
