@@ -1,0 +1,1 @@
+"""Where skills come from: folders, archives, git repositories and catalogues."""

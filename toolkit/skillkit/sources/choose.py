@@ -1,0 +1,58 @@
+"""Deciding which of a source's skills the user means."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from skillkit.base import paths
+from skillkit.base.errors import SkillkitError, UsageError
+from skillkit.base.text import count, some
+from skillkit.project.origin import SourceKind
+from skillkit.project.skills import unknown_skill
+from skillkit.skill.document import SKILL_MD
+from skillkit.sources.offer import Offer, Snapshot
+
+Picker = Callable[[Sequence[Offer]], Sequence[Offer]]
+
+
+def _offered(snapshot: Snapshot) -> list[Offer]:
+    """The source's skills, or a refusal that names any near miss."""
+    if not snapshot.offers:
+        detail = f" ({snapshot.warnings[0]})" if snapshot.warnings else ""
+        where = paths.join(str(snapshot.origin), snapshot.origin.path if snapshot.origin.kind is SourceKind.GIT else "")
+        raise SkillkitError(
+            f"there are no skills in {where}{detail}", f"a skill is a folder with a {SKILL_MD}", code="no-skills"
+        )
+    return list(snapshot.offers)
+
+
+def choose(snapshot: Snapshot, words: Sequence[str], *, everything: bool, picker: Picker | None = None) -> list[Offer]:
+    offers = _offered(snapshot)
+    if words:
+        chosen = {offer.where: offer for word in words for offer in _matching(word, offers, snapshot)}
+        return settle_collisions(list(chosen.values()))
+    is_hopeless = all(offer.problem and offer.problem.code != "collision" for offer in offers)
+    if everything or len(offers) == 1 or is_hopeless or snapshot.origin.kind is SourceKind.ARCHIVE:
+        return offers
+    if picker is None:
+        message = f"{snapshot.origin} has {count(len(offers), 'skill')}: {some(offer.id for offer in offers)}"
+        raise UsageError(message, "choose with -s SKILL or --all; --list shows them", code="choice-needed")
+    return settle_collisions(picker(offers))
+
+
+def _matching(word: str, offers: Sequence[Offer], snapshot: Snapshot) -> list[Offer]:
+    word = word.replace("\\", "/").removesuffix("/")
+    found = (
+        [offer for offer in offers if word in (offer.id, offer.where)]
+        or [offer for offer in offers if offer.name == word]
+        or [offer for offer in offers if word == "*" or offer.id.startswith(word + "/")]
+    )
+    if not found:
+        raise unknown_skill(word, [offer.id for offer in offers], str(snapshot.origin))
+    return found
+
+
+def settle_collisions(chosen: Sequence[Offer]) -> list[Offer]:
+    """Two skills of one name collide only if both are chosen."""
+    colliding = [offer.name for offer in chosen if offer.problem and offer.problem.code == "collision"]
+    alone = {name for name in colliding if colliding.count(name) == 1}
+    return [replace(offer, problem=None) if offer.name in alone else offer for offer in chosen]

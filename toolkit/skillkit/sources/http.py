@@ -1,0 +1,174 @@
+"""Downloads: bounded in time, size and retries, with credentials that never follow a redirect to another host."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from email.utils import parsedate_to_datetime
+from urllib.parse import unquote, urljoin, urlsplit
+
+import requests
+import urllib3
+
+from skillkit.base import limits, progress
+from skillkit.base.about import __version__
+from skillkit.base.credentials import SIGN_IN_HINT, redact, without_credentials
+from skillkit.base.errors import IntegrityError, SourceError
+from skillkit.base.spool import Spool
+from skillkit.base.text import one_line
+from skillkit.base.tree import File
+from skillkit.sources.admission import require_encryption
+
+_TIMEOUT_SECONDS = 30.0
+_ATTEMPTS = 3
+_FIRST_PAUSE_SECONDS = 0.25
+_LONGEST_PAUSE_SECONDS = 60
+_MOST_REDIRECTS = 10
+_READ_BYTES = 256 * limits.KIB
+_TRANSIENT = (408, 429, 500, 502, 503, 504)
+
+_Auth = Callable[[requests.PreparedRequest], requests.PreparedRequest] | tuple[str, str] | None
+
+
+class NotFoundError(SourceError):
+    code = "not-found"
+
+
+class DeniedError(SourceError):
+    code = "denied"
+
+
+class _TransientError(Exception):
+    def __init__(self, reason: str, pause: float | None = None) -> None:
+        super().__init__(reason)
+        self.pause = pause
+
+
+class Downloader:
+    def __init__(self, spool: Spool, *, allow_http: bool = False) -> None:
+        self._spool = spool
+        self._allow_http = allow_http
+        self._session = requests.Session()
+        # Digests cover the bytes as published, so a server must not compress them on the way.
+        self._session.headers.update({"User-Agent": f"skillkit/{__version__}", "Accept-Encoding": "identity"})
+
+    def get(self, url: str, limit: int = limits.ARCHIVE_BYTES) -> File:
+        shown = without_credentials(url)
+        attempt = 0
+        while True:
+            try:
+                return self._attempt(url, shown, limit)
+            except _TransientError as error:
+                attempt += 1
+                pause = _FIRST_PAUSE_SECONDS * attempt if error.pause is None else error.pause
+                if attempt == _ATTEMPTS or pause > _LONGEST_PAUSE_SECONDS:
+                    hint = f"try again in {pause:.0f} seconds" if pause > 1 else "check the address and your connection"
+                    raise SourceError(f"{shown} can't be downloaded: {error}", hint) from None
+                time.sleep(pause)
+
+    def _attempt(self, url: str, shown: str, limit: int) -> File:
+        try:
+            with self._follow(url, shown) as response:
+                _raise_for_status(response, shown)
+                return self._spool.from_chunks(_body(response, shown, limit))
+        except requests.exceptions.SSLError as error:
+            hint = "for a private certificate authority, point REQUESTS_CA_BUNDLE at its certificate"
+            raise SourceError(f"{shown} can't be trusted: {_root_cause(error)}", hint) from None
+        except (requests.ConnectionError, requests.Timeout, urllib3.exceptions.HTTPError) as error:
+            is_cut = isinstance(error, urllib3.exceptions.ProtocolError)
+            raise _TransientError("the download was cut off" if is_cut else _root_cause(error)) from None
+        except (requests.RequestException, ValueError) as error:
+            raise SourceError(f"{shown} can't be downloaded: {_root_cause(error)}", "check the address") from None
+
+    def _follow(self, url: str, shown: str) -> requests.Response:
+        """Redirects are followed here, so that each hop gets its own check and only its own host's credentials."""
+        first = urlsplit(url)
+        for _ in range(_MOST_REDIRECTS):
+            require_encryption(url, allow_http=self._allow_http)
+            response = self._session.get(
+                url,
+                auth=_auth(url, first.geturl()),
+                stream=True,
+                allow_redirects=False,
+                timeout=_timeout(),
+                verify=_authorities(),
+            )
+            if not response.is_redirect:
+                return response
+            response.close()
+            url = urljoin(url, response.headers["Location"])
+        raise SourceError(f"{shown} redirects in a loop", f"it may want you to sign in; {SIGN_IN_HINT}")
+
+
+def _timeout() -> float:
+    configured = os.environ.get("SKILLKIT_HTTP_TIMEOUT", "")
+    return float(configured) if re.fullmatch(r"\d*\.?\d+", configured) else _TIMEOUT_SECONDS
+
+
+def _authorities() -> str | bool:
+    names = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
+    return next(filter(None, map(os.environ.get, names)), True)
+
+
+def _auth(url: str, first_url: str) -> _Auth:
+    """None leaves it to requests, which looks in netrc."""
+    here, first = urlsplit(url), urlsplit(first_url)
+    if first.username and (here.scheme, here.hostname, here.port) == (first.scheme, first.hostname, first.port):
+        return unquote(first.username), unquote(first.password or "")
+    token, host = os.environ.get("SKILLKIT_TOKEN", "").strip(), os.environ.get("SKILLKIT_TOKEN_HOST", "").lower()
+    bound = urlsplit(host if "://" in host else "//" + host)
+    # With no port named, the token is still kept from another server that a redirect leads to on the same host.
+    port = bound.port or (first.port if first.hostname == bound.hostname else None)
+    if not token or not host or (here.hostname, here.port) != (bound.hostname, port):
+        return None
+
+    def bearer(request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {token}"
+        return request
+
+    if not token.isprintable():
+        raise ValueError("SKILLKIT_TOKEN has a control character in it")
+    return bearer
+
+
+def _raise_for_status(response: requests.Response, shown: str) -> None:
+    status = f"HTTP {response.status_code} {response.reason or ''}".strip()
+    if response.status_code in _TRANSIENT:
+        raise _TransientError(status, _retry_after(response.headers.get("Retry-After", "")))
+    if response.status_code in (401, 403, 407):
+        raise DeniedError(f"access to {shown} was denied ({status})", SIGN_IN_HINT)
+    if response.status_code in (404, 410):
+        raise NotFoundError(f"{shown} was not found ({status})", f"check the address; if it is private, {SIGN_IN_HINT}")
+    if response.status_code != 200:
+        raise SourceError(f"{shown} answered {status}", "check the address")
+
+
+def _retry_after(header: str) -> float | None:
+    try:
+        return max(0.0, int(header) if header.isdigit() else parsedate_to_datetime(header).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None
+
+
+def _body(response: requests.Response, shown: str, limit: int) -> Iterator[bytes]:
+    length = response.headers.get("Content-Length", "")
+    expected = int(length) if length.isdigit() else None
+    # Some servers label a .tar.gz as a gzip-encoded tar, and decoding that would change its digest.
+    decode = not urlsplit(response.url).path.endswith((".gz", ".tgz"))
+    chunks, size = response.raw.stream(_READ_BYTES, decode_content=decode), 0
+    with progress.task(f"Downloading {shown.rpartition('/')[2]}", expected, "bytes") as advance:
+        while max(size, expected or 0) <= limit:
+            if (chunk := next(chunks, None)) is None:
+                return
+            size += len(chunk)
+            advance(len(chunk))
+            yield chunk
+    raise IntegrityError(
+        f"{shown} is over the limit of {limits.format_size(limit)}", "ask for a smaller one", code="limit"
+    )
+
+
+def _root_cause(error: BaseException) -> str:
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return redact(one_line(getattr(error, "strerror", None) or str(error) or type(error).__name__, 200))

@@ -1,0 +1,87 @@
+"""Reading a file of a source, whether that is on disk or on the web."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urljoin, urlsplit
+
+from skillkit.base import limits, paths
+from skillkit.base.credentials import without_credentials
+from skillkit.base.errors import IntegrityError, SourceError
+from skillkit.base.spool import Spool
+from skillkit.base.tree import Extent, File
+from skillkit.project.origin import is_remote
+
+if TYPE_CHECKING:
+    from skillkit.sources.http import Downloader
+
+ABSENT = ("not-found", "denied")  # Object stores answer 403 for a file that doesn't exist.
+
+
+class Transport:
+    """A location is an http(s) URL, or a path from the project's root."""
+
+    def __init__(self, root: Path, spool: Spool, *, allow_http: bool, offline: bool) -> None:
+        self._root = root
+        self._spool = spool
+        self._allow_http = allow_http
+        self._offline = offline
+        self._downloader: Downloader | None = None
+
+    def get(self, location: str, limit: int = limits.ARCHIVE_BYTES) -> File:
+        if not is_remote(location):
+            return self._read(location, limit)
+        if self._offline:
+            message = f"{without_credentials(location)} is not in the cache"
+            raise SourceError(message, "run it once without --offline", code="offline")
+        if self._downloader is None:
+            from skillkit.sources.http import Downloader
+
+            self._downloader = Downloader(self._spool, allow_http=self._allow_http)
+        return self._downloader.get(location, limit)
+
+    def signature_of(self, location: str) -> bytes | None:
+        try:
+            return self.get(extended(location, ".sig"), limits.MIB).read()
+        except SourceError as error:
+            if error.code in ABSENT:
+                return None
+            raise
+
+    def get_listed(self, catalogue: str, index: str, url: str, limit: int) -> File:
+        """A file that the index at `index` refers to. It can't send a reader to other files on the reader's disk."""
+        try:
+            if url.lower().startswith(("https://", "http://")) or is_remote(catalogue):
+                if (location := urljoin(index, url)).lower().startswith(("https://", "http://")):
+                    return self.get(location, limit)
+            elif not is_remote(url):
+                folder = self._root / catalogue
+                path = folder / unquote(url[1:]) if url.startswith("/") else (self._root / index).parent / unquote(url)
+                if paths.real(path).is_relative_to(paths.real(folder)):
+                    return self._read(paths.relative(path, self._root), limit)
+        except ValueError:
+            pass
+        raise IntegrityError(
+            f"the catalogue refers to {url[:200]!r}, which is outside it", "tell the catalogue's owner"
+        )
+
+    def _read(self, location: str, limit: int) -> File:
+        path = os.path.join(self._root, location)
+        if not os.path.isfile(path):
+            hint = "put it back, or install from where it is now"
+            raise SourceError(f"{location} doesn't exist", hint, code="not-found")
+        if (size := os.path.getsize(path)) > limit:
+            message = f"{location} is over the limit of {limits.format_size(limit)}"
+            raise IntegrityError(message, "ask for a smaller one", code="limit")
+        try:
+            return self._spool.from_extent(Extent(path), size)
+        except PermissionError:
+            raise SourceError(f"access to {location} was denied", "check its permissions", code="denied") from None
+
+
+def extended(location: str, suffix: str) -> str:
+    """`location` with more path, before any query."""
+    if not is_remote(location):
+        return location + suffix
+    url = urlsplit(location)
+    return url._replace(path=url.path + suffix).geturl()
