@@ -1,0 +1,1 @@
+"""Use cases around other people's skills: install, restore, update, status and remove."""

@@ -1,0 +1,144 @@
+"""`skillkit install SOURCE`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from skillkit.base import paths
+from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
+from skillkit.base.progress import track
+from skillkit.changes.execute import Review, carry_out
+from skillkit.changes.links import plan_agents
+from skillkit.changes.merge import OnConflict
+from skillkit.changes.plan import Plan
+from skillkit.install.planner import Arrival, Planner, downgrade_error, is_downgrade
+from skillkit.install.required import add_required
+from skillkit.project.agents import agents_named
+from skillkit.project.drift import inspect
+from skillkit.project.lock import Locked
+from skillkit.project.origin import SourceKind
+from skillkit.project.project import Project
+from skillkit.skill import ids
+from skillkit.sources.choose import Picker, choose
+from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.offer import Offer, Snapshot
+
+
+@dataclass(frozen=True)
+class Request:
+    source: str
+    skills: Sequence[str] = ()
+    everything: bool = False
+    version: str | None = None
+    as_id: str | None = None
+    replace: bool = False
+    force: bool = False
+    on_conflict: OnConflict = OnConflict.SKIP
+    agents: Sequence[str] = ()
+
+
+def install(
+    project: Project, request: Request, access: Access, *, picker: Picker | None = None, review: Review | None = None
+) -> Plan:
+    """Fetching and choosing come first, so that no other command waits on the network or on a prompt."""
+    agents = [agent.name for agent in agents_named(request.agents)]
+    as_id = ids.parse_id(request.as_id) if request.as_id is not None else None
+    fetcher = Fetcher(project, access)
+    snapshot, name = fetcher.open_typed(request.source, request.version)
+    chosen = choose(snapshot, [name] if name else request.skills, everything=request.everything, picker=picker)
+    if as_id and len(chosen) != 1:
+        raise UsageError(f"--as names one skill, and {len(chosen)} were chosen", "choose one with -s")
+    chosen = fetcher.download(chosen)
+    for offer in chosen:
+        if isinstance(offer.problem, IntegrityError):
+            raise offer.problem
+    arrivals = [Arrival(offer, _narrowed(snapshot, offer), request.version) for offer in chosen]
+
+    def plan(current: Project) -> Plan:
+        installer = _Installer(Planner(current, fetcher, request.on_conflict), request, as_id)
+        result = installer.plan(arrivals)
+        result.warnings += snapshot.warnings
+        if agents:
+            plan_agents(result, current, {*current.settings.agents, *agents})
+        return result
+
+    return carry_out(project, plan, dry_run=access.read_only, review=review)
+
+
+def offered(project: Project, request: Request, access: Access) -> list[Offer]:
+    """What `install` could take from the source."""
+    snapshot, name = Fetcher(project, replace(access, inspect_only=True)).open_typed(request.source, request.version)
+    return choose(snapshot, [name] if name else request.skills, everything=True)
+
+
+def _narrowed(snapshot: Snapshot, offer: Offer) -> Snapshot:
+    """Where a source has several skills of one name, the lock must say which folder was meant."""
+    if len(snapshot.named(offer.name)) > 1 and snapshot.origin.kind in (SourceKind.FOLDER, SourceKind.GIT):
+        return replace(snapshot, origin=replace(snapshot.origin, path=offer.where))
+    return snapshot
+
+
+class _Installer:
+    def __init__(self, planner: Planner, request: Request, as_id: str | None) -> None:
+        self._planner = planner
+        self._project = planner.project
+        self._request = request
+        self._as_id = as_id
+        self._by_name = {entry.name: entry for entry in self._project.lock.values()}
+        self._by_upstream_name: dict[str, list[Locked]] = {}
+        for entry in sorted(self._project.lock.values(), key=lambda entry: entry.is_renamed):
+            self._by_upstream_name.setdefault(entry.upstream_name, []).append(entry)
+
+    def plan(self, arrivals: Sequence[Arrival]) -> Plan:
+        arrived = []
+        for arrival in track(arrivals, "Verifying"):
+            try:
+                self._plan_one(arrival)
+                arrived.append(arrival)
+            except SkillkitError as error:
+                self._planner.refuse(self._as_id or arrival.offer.id, error)
+        add_required(self._planner, arrived)
+        return self._planner.plan
+
+    def _plan_one(self, arrival: Arrival) -> None:
+        offer, request = arrival.offer, self._request
+        skill_id = self._as_id or offer.id
+        if offer.problem:
+            raise offer.problem
+        namesake = self._by_name.get(ids.name_of(skill_id))
+        earlier = [namesake] if self._as_id else self._by_upstream_name.get(offer.name, [])
+        same = next((entry for entry in earlier if entry and _is_update_of(entry, arrival)), None)
+        self._refuse_onto_itself(arrival, skill_id, same or namesake)
+        if same:
+            is_unasked = arrival.snapshot.origin.kind is SourceKind.CATALOGUE and not (request.version or request.force)
+            if is_unasked and is_downgrade(same, arrival):
+                raise downgrade_error(same, arrival)
+            self._planner.renew(same, arrival, to=self._as_id, discard_edits=request.force)
+        elif namesake:
+            self._require_leave_to_replace(namesake, skill_id)
+            self._planner.renew(namesake, arrival, to=skill_id, discard_edits=True)
+        else:
+            self._planner.add(arrival, skill_id)
+
+    def _require_leave_to_replace(self, entry: Locked, skill_id: str) -> None:
+        if not self._request.replace:
+            hint = f"keep both with --as {skill_id}-2, or switch to this one with --replace"
+            raise SkillkitError(f"{entry.id} is already installed from {entry.origin}", hint, code="name-taken")
+        if not self._request.force and inspect(self._project, entry).is_edited:
+            message = f"{entry.id} has your edits, which replacing it would discard"
+            raise SkillkitError(message, "add --force, which backs them up first", code="edited")
+
+    def _refuse_onto_itself(self, arrival: Arrival, skill_id: str, entry: Locked | None) -> None:
+        origin, project = arrival.snapshot.origin, self._project
+        if origin.kind is not SourceKind.FOLDER:
+            return
+        existing = project.folder_of(entry.id) if entry else self._planner.vacancies.holder_of(ids.name_of(skill_id))
+        if existing and paths.real(existing) == paths.real(project.root / origin.location / arrival.offer.where):
+            message = f"{project.show(existing)} is both the source and the destination, so it was left alone"
+            raise SkillkitError(message, "run this in the project that should get the skill", code="same-folder")
+
+
+def _is_update_of(entry: Locked, arrival: Arrival) -> bool:
+    origin, offer = arrival.snapshot.origin, arrival.offer
+    if SourceKind.ARCHIVE is entry.origin.kind is origin.kind and entry.upstream_id == offer.id:
+        return True
+    return entry.upstream_name == offer.name and entry.origin.is_same_source(origin)

@@ -1,0 +1,81 @@
+"""`skillkit remove`."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from skillkit.base import paths
+from skillkit.base.errors import SkillkitError
+from skillkit.base.text import some
+from skillkit.changes.execute import carry_out
+from skillkit.changes.plan import Action, Delete, Outcome, Plan
+from skillkit.project.drift import inspect
+from skillkit.project.lock import Locked
+from skillkit.project.project import Project
+from skillkit.project.selection import select_one
+from skillkit.project.skills import matching_ids
+from skillkit.skill import ids
+
+Confirm = Callable[[str], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class _Doomed:
+    id: str
+    folder: Path
+    entry: Locked | None
+
+
+def remove(project: Project, words: Sequence[str], confirm: Confirm, *, dry_run: bool = False) -> Plan:
+    """`confirm` is asked, once, about each skill that holds the user's own work. Every skill is backed up."""
+    ask = cache(confirm)
+    return carry_out(project, lambda current: _plan_remove(current, words, ask), dry_run=dry_run)
+
+
+def _plan_remove(project: Project, words: Sequence[str], confirm: Confirm) -> Plan:
+    plan = Plan()
+    for skill in {each.folder: each for each in (_find(project, word) for word in words)}.values():
+        shown, home = project.show(skill.folder), skill.folder.parents[skill.id.count("/")]
+        is_edited = skill.entry is not None and inspect(project, skill.entry).is_edited
+        objection = (
+            f"{shown} has your edits"
+            if is_edited
+            else None
+            if skill.entry
+            else f"{shown} was not installed by skillkit"
+        )
+        if not paths.real(skill.folder.parent).is_relative_to(paths.real(home)):
+            plan.refuse(skill.id, shown, SkillkitError(f"{shown} is behind a symlink", "remove it where it really is"))
+        elif objection and not confirm(objection):
+            error = SkillkitError(
+                f"{objection}, so it was left alone", "add --force, which backs it up first", code="edited"
+            )
+            plan.refuse(skill.id, shown, error)
+        else:
+            record = project.record_path(ids.name_of(skill.id))
+            plan.steps += [Delete(skill.folder, backup=True, prune_to=home)] if os.path.lexists(skill.folder) else []
+            if record.exists() and sum(other.name == ids.name_of(skill.id) for other in project.skills) == 1:
+                plan.steps.append(Delete(record, backup=True, prune_to=project.state_dir))
+            plan.locked |= {skill.id: None} if skill.entry else {}
+            plan.outcomes.append(Outcome(skill.id, Action.REMOVED, shown))
+    _warn_of_dependants(project, plan)
+    return plan
+
+
+def _find(project: Project, word: str) -> _Doomed:
+    """The lock comes first, since it also knows the skills that are missing."""
+    found = matching_ids(word, {*project.lock, *(skill.id for skill in project.skills)}, categories=False)
+    if found and found[0] in project.lock:
+        return _Doomed(found[0], project.folder_of(found[0]), project.lock[found[0]])
+    skill = select_one(project, word)
+    return _Doomed(skill.id, skill.folder, project.locked(skill))
+
+
+def _warn_of_dependants(project: Project, plan: Plan) -> None:
+    removed = {outcome.id for outcome in plan.outcomes if outcome.action is Action.REMOVED}
+    needs = {skill.id: skill.document().requires for skill in project.skills if removed and skill.id not in removed}
+    for skill_id in sorted(removed):
+        if dependants := [other for other, names in needs.items() if ids.name_of(skill_id) in names]:
+            plan.warnings.append(f"{skill_id} is still required by {some(dependants)}")

@@ -1,0 +1,95 @@
+"""`skillkit install` with no source: put back what the lock records."""
+
+from collections.abc import Sequence
+
+from skillkit.base.errors import SkillkitError
+from skillkit.base.progress import track
+from skillkit.base.tree import Tree
+from skillkit.changes.execute import Review, carry_out
+from skillkit.changes.links import plan_agents
+from skillkit.changes.plan import Action, Outcome, Plan, replace_folder
+from skillkit.install.planner import label
+from skillkit.install.pristine import locked_files
+from skillkit.install.upstream import per_source
+from skillkit.install.vetting import scripts_in, vet
+from skillkit.lint.engine import context_of
+from skillkit.project.agents import agents_named
+from skillkit.project.drift import Installed, State, inspect
+from skillkit.project.lock import LOCK_FILE, Locked
+from skillkit.project.project import Project
+from skillkit.project.vacancy import Vacancies
+from skillkit.skill.document import read_document
+from skillkit.sources import admission
+from skillkit.sources.fetcher import Access, Fetcher
+
+
+def restore(project: Project, access: Access, *, agents: Sequence[str] = (), review: Review | None = None) -> Plan:
+    """Never changes the lock, and leaves edited skills alone."""
+    if not project.lock_path.exists():
+        hint = "name a source: skillkit install SOURCE"
+        raise SkillkitError(f"there is no {LOCK_FILE} to restore from", hint, code="no-lock")
+    fetcher, names = Fetcher(project, access), [agent.name for agent in agents_named(agents)]
+
+    def plan(current: Project) -> Plan:
+        result = _plan_restore(current, fetcher)
+        if names:
+            plan_agents(result, current, {*current.settings.agents, *names})
+        return result
+
+    return carry_out(project, plan, dry_run=access.read_only, review=review)
+
+
+def _plan_restore(project: Project, fetcher: Fetcher) -> Plan:
+    plan, context = Plan(), context_of(project).for_installed()
+    missing: dict[str, Installed] = {}
+    for entry in track(project.lock.values(), "Comparing"):
+        installed = inspect(project, entry)
+        if installed.state is State.MISSING:
+            missing[entry.id] = installed
+        else:
+            detail = "has your edits, and was left alone" if installed.is_edited else ""
+            plan.outcomes.append(Outcome(entry.id, Action.UNCHANGED, project.show(installed.folder), detail))
+    vacancies = Vacancies(project)
+    for entry, tree in per_source(
+        [each.entry for each in missing.values()], lambda each: _fetch(project, fetcher, each)
+    ):
+        installed, shown = missing[entry.id], project.show(missing[entry.id].folder)
+        try:
+            if isinstance(tree, SkillkitError):
+                raise tree
+            _require_room(project, vacancies, installed)
+        except SkillkitError as error:
+            plan.refuse(entry.id, shown, error)
+            continue
+        plan.steps.append(replace_folder(installed.folder, installed.contents, tree, durable=False))
+        version, findings = label(entry.tag, entry.version, entry.pin), vet(entry.id, shown, tree, context)
+        plan.outcomes.append(
+            Outcome(
+                entry.id,
+                Action.RESTORED,
+                shown,
+                version=version,
+                after=tree,
+                findings=findings,
+                scripts=scripts_in(tree),
+            )
+        )
+    return plan
+
+
+def _fetch(project: Project, fetcher: Fetcher, entry: Locked) -> Tree:
+    fetcher.admit(entry.origin)
+    needs_signature = admission.needs_signature(project, entry.origin)
+    if needs_signature and fetcher.access.offline:
+        admission.require_listed_signer(project, entry.id, entry.signer)
+    tree = locked_files(fetcher, entry, use_cache=not needs_signature or fetcher.access.offline)
+    admission.require_allowed_license(project, entry.id, read_document(tree).value("license"))
+    return tree
+
+
+def _require_room(project: Project, vacancies: Vacancies, installed: Installed) -> None:
+    entry, folder = installed.entry, installed.folder
+    hint = f"move that away, or drop the skill from the lock with `skillkit remove {entry.id}`"
+    if folder.is_symlink() or folder.is_file():
+        raise SkillkitError(f"{project.show(folder)} is in the way, and was left alone", hint, code="exists")
+    vacancies.claim(entry.id, hint, home=folder.parents[entry.id.count("/")], leaving=folder)
