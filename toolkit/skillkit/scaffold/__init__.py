@@ -1,0 +1,1 @@
+"""Use cases around templates: new skills, standards and their roll-out."""

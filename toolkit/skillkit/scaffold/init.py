@@ -1,0 +1,57 @@
+"""`skillkit init` and `skillkit template new`: the first files of a project, and of a standards repository."""
+
+import os
+from pathlib import Path
+
+from skillkit.base import disk, yamltree
+from skillkit.base.errors import SkillkitError, UsageError
+from skillkit.base.tree import Tree
+from skillkit.changes.execute import carry_out
+from skillkit.changes.plan import Action, Outcome, Plan
+from skillkit.project.project import Project
+from skillkit.project.settings import WantedStandards, edit_settings
+from skillkit.scaffold.fetch import address_of
+from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
+from skillkit.scaffold.template import shipped_files
+from skillkit.sources.fetcher import Access, Fetcher
+
+
+def init(project: Project, source: str | None, version_range: str | None, access: Access) -> Plan:
+    if version_range and not source:
+        raise UsageError("--version chooses a version of the standards", "add --standards SOURCE")
+    standards = None
+    if source:
+        standards = newest_standards(project, Fetcher(project, access), address_of(source, project), version_range)
+    return carry_out(project, lambda current: _plan_init(current, standards, version_range), dry_run=access.read_only)
+
+
+def _plan_init(project: Project, standards: Standards | None, version_range: str | None) -> Plan:
+    plan, existing, changes = Plan(), project.read(project.settings_path), {}
+    current = project.settings.standards
+    if standards and current != WantedStandards(standards.pin.requested, version_range):
+        source = yamltree.scalar(standards.pin.requested)
+        changes["standards"] = (
+            f"{{source: {source}, version: {yamltree.quoted(version_range)}}}" if version_range else source
+        )
+    plan.write(project, project.settings_path, edit_settings(existing, changes))
+    action = Action.CREATED if existing is None else Action.UPDATED if plan.steps else Action.UNCHANGED
+    shown = project.show(project.settings_path)
+    plan.outcomes.append(Outcome(shown, action, shown))
+    if standards:
+        plan_pin(plan, project, standards)
+        pin = standards.pin
+        plan.pin = Outcome("standards", Action.PINNED, project.show(project.pin_path), str(pin.origin), pin.version)
+    return plan
+
+
+def new_standards(folder: Path, shown: str, *, dry_run: bool = False) -> Tree:
+    """Write a working standards repository into a folder that has none of its files."""
+    tree = shipped_files(Path(__file__).with_name("starter"))
+    for path in sorted({path.partition("/")[0] for path in tree}):
+        if os.path.lexists(folder / path):
+            raise SkillkitError(
+                f"{shown}/{path} already exists, so nothing was written", "choose a new folder", code="exists"
+            )
+    for path, file in () if dry_run else tree.items():
+        disk.replace_file(folder / path, file)
+    return tree

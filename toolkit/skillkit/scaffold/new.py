@@ -1,0 +1,100 @@
+"""`skillkit new`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skillkit.base import git
+from skillkit.base.errors import SkillkitError, UsageError
+from skillkit.base.tree import File
+from skillkit.changes.execute import carry_out
+from skillkit.changes.plan import Action, Outcome, Plan, Put
+from skillkit.lint import engine
+from skillkit.lint.rules.fields import DESCRIPTION_CHARS
+from skillkit.lint.subject import Subject
+from skillkit.lint.survey import errors_in
+from skillkit.project import records
+from skillkit.project.project import Project
+from skillkit.project.vacancy import Vacancies, require_allowed_category
+from skillkit.scaffold import answers
+from skillkit.scaffold.render import render
+from skillkit.scaffold.shelf import Shelf
+from skillkit.scaffold.template import Template
+from skillkit.skill import ids
+from skillkit.skill.contents import Contents
+from skillkit.sources.fetcher import Access, Fetcher
+
+PLACEHOLDER_DESCRIPTION = "TODO: say what this skill does. Use when the user asks for it."
+
+
+@dataclass(frozen=True)
+class Request:
+    """With `ask`, Copier prompts for the answers that aren't given."""
+
+    id: str
+    description: str | None = None
+    template: str | None = None
+    data: Mapping[str, Any] = field(default_factory=dict)
+    ask: bool = False
+    trust: bool = False
+
+
+def new(project: Project, request: Request, access: Access) -> Plan:
+    skill_id = ids.parse_id(request.id)
+    require_allowed_category(project, ids.category_of(skill_id))
+    _claim(project, skill_id)  # Before any question is asked; it is checked again under the lock.
+    shelf = Shelf.of(project, Fetcher(project, access))
+    template = shelf.find(request.template)
+    data = {**defaults_for(project, template), **_typed_answers(request), **answers.given(skill_id, shelf.policies)}
+    rendered = render(template, data, suggestions_for(project, template), ask=request.ask, trust=request.trust)
+    inputs = answers.inputs_digest(template, shelf.policies)
+    record = records.Generated(template.ref, template.version, inputs, rendered.answers, rendered.tree)
+
+    def plan(current: Project) -> Plan:
+        folder, tree = _claim(current, skill_id), rendered.tree
+        shown, record_path = current.show(folder), current.record_path(ids.name_of(skill_id))
+        findings = errors_in(engine.check_skill(Subject(skill_id, shown, Contents(tree), engine.context_of(current))))
+        result = Plan(warnings=answers.unasked(template, request.data))
+        result.steps += [Put(folder, tree, durable=True), Put(record_path, File.of(records.dump_generated(record)))]
+        result.outcomes.append(
+            Outcome(skill_id, Action.CREATED, shown, f"from the template {template.ref}", after=tree)
+        )
+        result.warnings += [f"{each.path}:{each.line}: {each.message} [{each.rule}]" for each in findings]
+        if not current.skills_folders and current.skills:
+            searched, other = current.show(current.skills_dir), current.skills[0].shown
+            result.warnings.append(f"from now on {searched} is searched and {other} is not, unless you set skills-dir")
+        return result
+
+    return carry_out(project, plan, dry_run=access.read_only)
+
+
+def defaults_for(project: Project, template: Template) -> dict[str, Any]:
+    """The settings' `defaults`, less those meant for other templates, which shouldn't be recorded with this skill."""
+    unused = {key for key, value in project.settings.defaults.items() if answers.unasked(template, {key: value})}
+    return {key: value for key, value in project.settings.defaults.items() if key not in unused}
+
+
+def suggestions_for(project: Project, template: Template) -> dict[str, Any]:
+    suggestions = {} if "description" in template.questions else {"description": PLACEHOLDER_DESCRIPTION}
+    author = template.questions.get("author")
+    if author is not None and not author.get("default") and (name := git.ask("config", "user.name", cwd=project.root)):
+        suggestions["author"] = name
+    return suggestions
+
+
+def _typed_answers(request: Request) -> dict[str, Any]:
+    for key in ("name", "category", "policy"):
+        if key in request.data:
+            raise UsageError(f"{key} can't be set with --data", "the id gives the name and category")
+    typed = {**request.data, **({} if request.description is None else {"description": request.description})}
+    if "description" in typed:
+        description = typed["description"] = str(typed["description"]).strip()
+        if not 1 <= len(description) <= DESCRIPTION_CHARS:
+            message = f"the description has {len(description):,} characters, and must have 1 to {DESCRIPTION_CHARS:,}"
+            raise SkillkitError(message, "say what the skill does and when to use it; detail goes in the body")
+    return typed
+
+
+def _claim(project: Project, skill_id: str) -> Path:
+    return Vacancies(project).claim(skill_id, "choose another id")

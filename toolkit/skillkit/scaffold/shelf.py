@@ -1,0 +1,64 @@
+"""The templates that a project can use: its standards' first, then the built-in ones, or any by path or URL."""
+
+from collections.abc import Sequence
+
+from skillkit.base.errors import SkillkitError, did_you_mean
+from skillkit.base.text import some
+from skillkit.project.policy import Policy
+from skillkit.project.project import Project
+from skillkit.project.records import TemplateRef
+from skillkit.scaffold.fetch import address_of, fetch_newest, read_folder
+from skillkit.scaffold.standards import Standards, pinned_standards
+from skillkit.scaffold.template import DEFAULT, Template, built_in, built_in_names
+from skillkit.sources.address import Address
+from skillkit.sources.fetcher import Fetcher
+
+
+class Shelf:
+    def __init__(self, project: Project, fetcher: Fetcher, standards: Standards | None) -> None:
+        self._project = project
+        self._fetcher = fetcher
+        self._from_standards = standards.templates if standards else {}
+        self._fetched: dict[Address, Template] = {}
+        own = project.settings.policy
+        self.policies: Sequence[Policy] = [*([standards.policy] if standards else []), *([own] if own else [])]
+
+    @classmethod
+    def of(cls, project: Project, fetcher: Fetcher) -> "Shelf":
+        return cls(project, fetcher, pinned_standards(project, fetcher))
+
+    @property
+    def default_name(self) -> str:
+        return next((policy.default_template for policy in reversed(self.policies) if policy.default_template), DEFAULT)
+
+    def all(self) -> list[Template]:
+        shipped = [built_in(name) for name in built_in_names() if name not in self._from_standards]
+        return [*self._from_standards.values(), *shipped]
+
+    def find(self, word: str | None) -> Template:
+        word = word or self.default_name
+        if word in self._from_standards:
+            return self._from_standards[word]
+        if word in built_in_names():
+            return built_in(word)
+        if any(sign in word for sign in "/\\:") or self._project.path(word.partition("#")[0]).is_dir():
+            return self._fetch(address_of(word, self._project))
+        names = [str(template.ref) for template in self.all()]
+        hint = did_you_mean(word, names, f"use {some(names, 10)}, or a template's path or URL")
+        raise SkillkitError(f"there is no template {word!r}", hint, code="unknown-template")
+
+    def current(self, ref: TemplateRef) -> Template:
+        """Today's version of the template that a skill was generated from."""
+        if ref.origin:
+            return self._fetch(Address(ref.origin))
+        if ref.name in (self._from_standards if ref.from_standards else built_in_names()):
+            return self._from_standards[str(ref)] if ref.from_standards else built_in(str(ref))
+        hint = "move the skill to another with `skillkit template update SKILL -t NAME`"
+        raise SkillkitError(f"the template {ref} no longer exists", hint, code="unknown-template")
+
+    def _fetch(self, address: Address) -> Template:
+        if address not in self._fetched:
+            fetched = fetch_newest(self._project, self._fetcher, address, None, read_folder)
+            version = fetched.tag or fetched.pin.removeprefix("sha256:")[:12]
+            self._fetched[address] = Template(TemplateRef(origin=fetched.origin), fetched.tree, version)
+        return self._fetched[address]

@@ -1,0 +1,109 @@
+"""An organisation's standards: `policy.yaml` and `templates/`, pinned to one commit or digest."""
+
+from dataclasses import dataclass, replace
+
+from skillkit.base import paths
+from skillkit.base.errors import IntegrityError, SkillkitError, did_you_mean
+from skillkit.base.text import decode
+from skillkit.base.tree import Tree
+from skillkit.base.volume import BadLinkError, Volume
+from skillkit.changes.plan import Plan
+from skillkit.lint.grading import validate_rule_names
+from skillkit.lint.subject import Context
+from skillkit.project import records
+from skillkit.project.origin import Origin, SourceKind
+from skillkit.project.policy import POLICY_FILE, Policy, parse_policy
+from skillkit.project.project import Project, policy_digest
+from skillkit.project.records import StandardsPin, TemplateRef
+from skillkit.scaffold.fetch import fetch_newest, read_folder
+from skillkit.scaffold.template import Template, built_in_names, templates_in
+from skillkit.sources.address import Address
+from skillkit.sources.fetcher import Fetcher
+
+TEMPLATES_FOLDER = "templates"
+
+
+@dataclass(frozen=True)
+class Standards:
+    pin: StandardsPin
+    tree: Tree
+    policy: Policy
+
+    @property
+    def templates(self) -> dict[str, Template]:
+        trees = templates_in(self.tree.below(TEMPLATES_FOLDER))
+        return {
+            name: Template(TemplateRef(name, from_standards=True), tree, self.pin.version)
+            for name, tree in trees.items()
+        }
+
+
+def newest_standards(project: Project, fetcher: Fetcher, address: Address, version_range: str | None) -> Standards:
+    """Fetch and validate standards. The pin's `requested` is how the settings should name them."""
+    fetched = fetch_newest(project, fetcher, address, version_range, _read)
+    if not fetched.tree:
+        message = f"{fetched.origin} has no {POLICY_FILE} and no {TEMPLATES_FOLDER}/, so it holds no standards"
+        raise SkillkitError(message, "`skillkit template new DIR` makes a standards repository")
+    fetcher.cache.put(fetched.tree)
+    requested = _as_setting(fetched.origin)
+    pin = StandardsPin(requested, fetched.origin, fetched.pin, fetched.tree.digest, "", fetched.tag)
+    standards = _validated(pin, fetched.tree)
+    return replace(standards, pin=replace(pin, policy=policy_digest(_policy_copy(fetched.tree))))
+
+
+def pinned_standards(project: Project, fetcher: Fetcher) -> Standards | None:
+    """The project's standards at their pin, from the cache or else from their source."""
+    if not (pin := project.standards_pin):
+        return None
+    tree = fetcher.cache.get(pin.digest, fetcher.spool)
+    if tree is None:
+        origin = replace(pin.origin, ref=pin.pin) if pin.origin.kind is SourceKind.GIT else pin.origin
+        tree = fetch_newest(project, fetcher, Address(origin), None, _read).tree
+        if tree.digest != pin.digest:
+            raise IntegrityError(
+                f"the standards in {pin.origin} have changed since they were pinned", "run `skillkit template update`"
+            )
+        fetcher.cache.put(tree)
+    return Standards(pin, tree, project.policies[0])
+
+
+def plan_pin(plan: Plan, project: Project, standards: Standards) -> None:
+    plan.write(project, project.pin_path, records.dump_standards_pin(standards.pin))
+    plan.write(project, project.policy_path, _policy_copy(standards.tree))
+
+
+def _policy_copy(tree: Tree) -> bytes:
+    """As UTF-8, so that git treats the copy as text."""
+    return decode(tree[POLICY_FILE].read())[0].encode() if POLICY_FILE in tree else b""
+
+
+def _read(volume: Volume, folder: str) -> Tree:
+    templates = read_folder(volume, paths.join(folder, TEMPLATES_FOLDER)).under(TEMPLATES_FOLDER)
+    try:
+        policy = volume.read(volume.follow(paths.join(folder, POLICY_FILE))[0]).with_executable(False)
+    except BadLinkError:
+        for name in volume.entries(folder) if templates else ():
+            if name.lower() in ("policy.yml", POLICY_FILE):
+                raise SkillkitError(f"the standards have {name}, which is not read", f"name it {POLICY_FILE}") from None
+        return templates
+    return templates.with_files({POLICY_FILE: policy})
+
+
+def _validated(pin: StandardsPin, tree: Tree) -> Standards:
+    shown = f"{pin.origin}/{POLICY_FILE}".removeprefix("./")
+    policy = parse_policy(tree[POLICY_FILE].read() if POLICY_FILE in tree else b"", shown, str(pin))
+    validate_rule_names(Context(policies=[policy]))
+    standards = Standards(pin, tree, policy)
+    known = [*standards.templates, *built_in_names()]
+    if policy.default_template and policy.default_template not in known:
+        message = f"{shown}:{policy.line_of('default-template')}: there is no template {policy.default_template!r}"
+        raise SkillkitError(message, did_you_mean(policy.default_template, known, "add it under templates/"))
+    return standards
+
+
+def _as_setting(origin: Origin) -> str:
+    if origin.kind is SourceKind.FOLDER:
+        return paths.join(origin.location, origin.path)
+    if origin.path and origin.is_remote:
+        return f"{origin.location.removesuffix('.git')}/-/tree/{origin.ref or 'HEAD'}/{origin.path}"
+    return paths.join(origin.location, origin.path) + (f"#{origin.ref}" if origin.ref else "")

@@ -1,0 +1,28 @@
+# What every project that pins these standards is held to. A project can tighten this, but not loosen it.
+
+# The template that plain `skillkit new` uses.
+default-template: team
+
+# Frontmatter keys and headings that every skill must have.
+require: [metadata.owner, metadata.version]
+sections: [When to use, Steps, Support]
+
+# Regular expressions that values must match.
+patterns:
+  metadata.owner: "^@"
+
+# The licences that own and installed skills may have.
+# licenses: [Apache-2.0, MIT]
+
+# The categories that skills may be in; * matches anything.
+# categories: [ui-flows, testing, "migrations/*"]
+
+# Limits on context cost, in characters.
+# budget: {listing-chars: 8000, body-chars: 20000}
+
+# A grade per rule: error, warning or off. `skillkit check --explain all` lists the rules.
+# rules: {description-no-trigger: error}
+
+# Where skills may be installed from, and who must have signed archives and catalogues.
+# sources: ["https://git.example.com/platform/*"]
+# signers: ["platform@example.com ssh-ed25519 AAAA..."]

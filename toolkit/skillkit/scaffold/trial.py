@@ -1,0 +1,101 @@
+"""`skillkit template test`: render each template of some standards, and hold the results to their policy."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from skillkit.base import paths
+from skillkit.base.errors import SkillkitError
+from skillkit.base.findings import Finding
+from skillkit.base.progress import track
+from skillkit.lint import engine
+from skillkit.lint.subject import Context, Subject
+from skillkit.lint.survey import errors_in
+from skillkit.project.origin import Origin, SourceKind
+from skillkit.project.policy import Policy
+from skillkit.project.project import Project
+from skillkit.project.records import TemplateRef
+from skillkit.scaffold import answers
+from skillkit.scaffold.new import PLACEHOLDER_DESCRIPTION
+from skillkit.scaffold.render import render
+from skillkit.scaffold.shelf import Shelf
+from skillkit.scaffold.standards import newest_standards
+from skillkit.scaffold.template import Template
+from skillkit.skill import ids
+from skillkit.skill.contents import Contents
+from skillkit.sources.address import Address, stored_path
+from skillkit.sources.fetcher import Access, Fetcher
+
+_AWKWARD_TEXT = """Use when: a "quoted" #word, {{ braces }}, it's [odd] & żółte 🚀 \\n."""
+_AWKWARD_NAME = "off"  # YAML's false, unless it is quoted.
+_ABOUT_ANSWERS = ("policy-pattern", "policy-license")
+_MISREADINGS = ("value-not-text", "value-cut-short")
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    template: str
+    answers: str
+    findings: Sequence[Finding] = ()
+    error: SkillkitError | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.findings and not self.error
+
+
+def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, trust: bool = False) -> list[Trial]:
+    """`folder` is a standards repository, as it is on disk, or a single template."""
+    path, fetcher = paths.real(project.path(folder)), Fetcher(project, Access(read_only=True))
+    origin = Origin(SourceKind.FOLDER, stored_path(path, project))
+    if (path / "copier.yml").is_file() or (path / "copier.yaml").is_file():
+        templates, policies = [Shelf(project, fetcher, None).current(TemplateRef(origin=origin))], []
+    else:
+        standards = newest_standards(project, fetcher, Address(origin), None)
+        templates, policies = list(standards.templates.values()), [standards.policy]
+    if not templates:
+        raise SkillkitError(f"{folder} has no templates to test", "put each in a folder of its own under templates/")
+    cases = [(template, is_awkward) for template in templates for is_awkward in (False, True)]
+    return [_try(template, policies, data, is_awkward, trust) for template, is_awkward in track(cases, "Rendering")]
+
+
+def _try(
+    template: Template, policies: Sequence[Policy], data: Mapping[str, Any], is_awkward: bool, trust: bool
+) -> Trial:
+    allowed = next((policy.categories[0] for policy in policies if policy.categories), "example")
+    category = "/".join(ids.slug(part.replace("*", "example").replace("?", "x")) for part in allowed.split("/"))
+    skill_id = paths.join(category, _AWKWARD_NAME if is_awkward else "example-skill")
+    chosen = _sample_answers(template, is_awkward) | dict(data)
+    label, name = "awkward" if is_awkward else "default", str(template.ref)
+    try:
+        tree = render(template, chosen | answers.given(skill_id, policies), {}, trust=trust).tree
+    except SkillkitError as error:
+        return Trial(name, label, error=error)
+    subject = Subject(skill_id, skill_id, Contents(tree), Context(policies=policies))
+    found = [each for each in engine.check_skill(subject) if each.rule != "placeholder"]
+    findings = errors_in(found)
+    if not is_awkward:
+        return Trial(name, label, [each for each in findings if each.rule != "description-no-trigger"])
+    if subject.document.description != chosen["description"]:
+        message = f"the description reads back as {subject.document.description!r}"
+        return Trial(
+            name, label, error=SkillkitError(message, "write it as {{ description | to_json(ensure_ascii=False) }}")
+        )
+    findings += [each for each in found if each.rule in _MISREADINGS and each not in findings]
+    return Trial(name, label, [each for each in findings if each.rule not in _ABOUT_ANSWERS])
+
+
+def _sample_answers(template: Template, is_awkward: bool) -> dict[str, Any]:
+    """Awkward text for every free-text question, or else an answer only where there is no default."""
+    chosen: dict[str, Any] = {} if "description" in template.questions else {"description": PLACEHOLDER_DESCRIPTION}
+    for name, details in template.questions.items():
+        kind = details.get("type") or type(details.get("default", "")).__name__
+        choices = details.get("choices")
+        if is_awkward and kind == "str" and not choices and not details.get("validator"):
+            chosen[name] = _AWKWARD_TEXT
+        elif "default" not in details and isinstance(choices, list | dict) and choices:
+            first = next(iter(choices.values() if isinstance(choices, dict) else choices))
+            chosen[name] = [first] if details.get("multiselect") else first
+        elif "default" not in details and not details.get("validator"):
+            chosen[name] = {"bool": False, "int": 1, "float": 1.0}.get(kind, "Example. Use when testing.")
+    return chosen | ({"description": _AWKWARD_TEXT} if is_awkward else {})
