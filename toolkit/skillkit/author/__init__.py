@@ -1,0 +1,1 @@
+"""Use cases for a skill's author: check, fix, move, split and measure."""

@@ -1,0 +1,83 @@
+"""`skillkit check`, with or without `--fix`."""
+
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+
+from skillkit.base import disk
+from skillkit.base.errors import LimitError, UsageError, did_you_mean
+from skillkit.base.findings import Finding
+from skillkit.base.progress import track
+from skillkit.base.tree import Tree
+from skillkit.lint import engine
+from skillkit.lint.rules.targets import TARGETS
+from skillkit.lint.survey import Survey
+from skillkit.project.project import Project
+from skillkit.project.selection import select
+from skillkit.project.skills import LocalSkill
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    skill: LocalSkill
+    rules: Sequence[str]
+    before: Tree
+    after: Tree
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """`findings` are those that remain after the `repairs`."""
+
+    checked: int
+    findings: Sequence[Finding]
+    repairs: Sequence[Repair] = ()
+
+
+def check(project: Project, words: Sequence[str] = (), targets: Sequence[str] = ()) -> Report:
+    return _check(project, words, targets, fix=False)
+
+
+def fix(project: Project, words: Sequence[str] = (), targets: Sequence[str] = (), *, dry_run: bool = False) -> Report:
+    from skillkit.changes.execute import carry_out, undisturbed
+    from skillkit.changes.plan import Plan
+
+    with nullcontext() if dry_run else undisturbed(project):
+        report = _check(project.reopened(), words, targets, fix=True)
+        for repair in () if dry_run else report.repairs:
+            _write(repair)
+    if report.repairs and project.settings.agents:
+        carry_out(project.reopened(), lambda current: Plan(), dry_run=dry_run)  # Copies follow the skills.
+    return report
+
+
+def _check(project: Project, words: Sequence[str], targets: Sequence[str], *, fix: bool) -> Report:
+    for target in targets:
+        if target not in TARGETS:
+            raise UsageError(f"{target!r} is not a target", did_you_mean(target, TARGETS, f"use {', '.join(TARGETS)}"))
+    skills = select(project, words)
+    survey, repairs = Survey(project, skills, targets), []
+    for skill in track(skills, "Checking"):
+        try:
+            contents = skill.read()
+        except LimitError as error:
+            survey.too_large(skill, error)
+            continue
+        if fix and not survey.is_as_installed(skill, contents):
+            tree, rules = engine.fixed(survey.subject(skill, contents))
+            repairs += [Repair(skill, rules, contents.tree, tree)] if rules else []
+            contents = replace(contents, tree=tree)
+        survey.check(skill, contents)
+    return Report(len(skills), survey.finish(), repairs)
+
+
+def _write(repair: Repair) -> None:
+    """Each fix stands alone and lands by rename, so none needs a transaction."""
+    folder = repair.skill.folder
+    gone, new = repair.before.keys() - repair.after.keys(), repair.after.keys() - repair.before.keys()
+    for old_name, new_name in zip(gone, new, strict=True):
+        os.rename(folder / old_name, folder / new_name)
+    for path, file in repair.after.items():
+        if repair.before.get(path) != file:
+            disk.replace_file(folder / path, file)

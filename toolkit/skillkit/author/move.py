@@ -1,0 +1,135 @@
+"""`skillkit mv`: rename or recategorise a skill or a category, and everything that refers to it."""
+
+import os
+import posixpath
+from dataclasses import replace
+from pathlib import Path
+
+from skillkit.author.references import Moves, with_paths_redirected, with_requirement_renamed
+from skillkit.base import paths
+from skillkit.base.diff import drift
+from skillkit.base.errors import SkillkitError
+from skillkit.base.progress import track
+from skillkit.base.spool import Spool
+from skillkit.base.tree import Tree
+from skillkit.changes.execute import carry_out
+from skillkit.changes.plan import Action, Delete, Move, Outcome, Plan, Put, edit_files
+from skillkit.project.lock import Locked
+from skillkit.project.project import Project
+from skillkit.project.selection import select_one
+from skillkit.project.skills import LocalSkill, matching_ids, read_in_place
+from skillkit.project.vacancy import Vacancies, require_allowed_category
+from skillkit.skill import ids
+from skillkit.skill.contents import Contents
+from skillkit.skill.document import SKILL_MD, with_name
+from skillkit.skill.litter import Reason
+from skillkit.sources.cache import Cache
+
+
+def move(project: Project, word: str, destination: str, *, dry_run: bool = False) -> Plan:
+    """A destination that ends in a slash is a category to move into, and `/` is no category."""
+    return carry_out(project, lambda current: _plan_move(current, word, destination), dry_run=dry_run)
+
+
+def _plan_move(project: Project, word: str, destination: str) -> Plan:
+    new_ids = _new_ids(project, word, destination)
+    folders = _claim_folders(project, new_ids)
+    root = project.root
+    moves = Moves(
+        str(root), {paths.relative(old.folder, root): paths.relative(new, root) for old, new in folders.items()}
+    )
+    renames = {
+        skill.name: ids.name_of(new_id) for skill, new_id in new_ids.items() if skill.name != ids.name_of(new_id)
+    }
+    plan = Plan()
+    # Files are edited where they are now, and the folders move last.
+    for skill in track(project.skills, "Following references"):
+        if skill in new_ids or (skill.root == root and not skill.folder.is_symlink()):
+            _plan_edits(plan, project, skill, new_ids.get(skill, skill.id), moves, renames)
+    for skill, folder in folders.items():
+        plan.steps += [Delete(folder)] if folder.is_symlink() else []  # skillkit's own flat link to this skill.
+        plan.steps.append(Move(skill.folder, folder, prune_to=project.home_of(skill)))
+    for old, new in renames.items():
+        if project.record_path(old).exists():
+            plan.steps += [Delete(project.record_path(new), backup=True)] if project.record_path(new).exists() else []
+            plan.steps.append(Move(project.record_path(old), project.record_path(new)))
+    stale = [key for skill in new_ids for key in (skill.id, skill.name) if key in project.settings.ignore]
+    plan.warnings += [f"`ignore` in the settings still names {key}" for key in stale if key in renames or "/" in key]
+    return plan
+
+
+def _new_ids(project: Project, word: str, destination: str) -> dict[LocalSkill, str]:
+    known = {skill.id for skill in project.skills}
+    into = destination.replace("\\", "/").endswith("/")
+    target = "" if destination == "/" else ids.parse_id(destination)
+    category = word.replace("\\", "/").removesuffix("/")
+    inside = [skill for skill in project.skills if skill.id.startswith(category + "/")]
+    if inside and not matching_ids(word, known, categories=False):
+        target = paths.join(target, ids.name_of(category)) if into and target else target
+        return {skill: paths.join(target, skill.id.removeprefix(category + "/")) for skill in inside}
+    skill = select_one(project, word)
+    return {skill: paths.join(target, skill.name) if into else target}
+
+
+def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[LocalSkill, Path]:
+    vacancies, folders = Vacancies(project), {}
+    for skill, new_id in new_ids.items():
+        if new_id == skill.id:
+            raise SkillkitError(f"{skill.id} is already there", "give another name or category")
+        if skill.folder == project.root or skill.folder.is_symlink() or skill.root != project.root:
+            raise SkillkitError(
+                f"{skill.shown} is a symlink or the project's root, so it can't move", "move it by hand"
+            )
+        if not project.locked(skill):
+            require_allowed_category(project, ids.category_of(new_id))
+        hint = f"choose another id; to move into a category, end it with a slash ({new_id}/)"
+        folders[skill] = vacancies.claim(new_id, hint, home=project.home_of(skill), leaving=skill.folder)
+    return folders
+
+
+def _plan_edits(
+    plan: Plan, project: Project, skill: LocalSkill, new_id: str, moves: Moves, renames: dict[str, str]
+) -> None:
+    entry = project.locked(skill)
+    old = read_in_place(skill.folder, entry.files if entry else ())
+    folder = paths.relative(skill.folder, project.root).removesuffix(".")
+    tree = with_paths_redirected(old.tree, folder, moves)
+    for old_name, new_name in renames.items():
+        tree = with_requirement_renamed(tree, old_name, new_name)
+    if ids.name_of(new_id) != skill.name:
+        tree = with_name(tree, ids.name_of(new_id))
+    steps = [*edit_files(skill.folder, old.tree, tree), *_reaimed_symlinks(skill, old, folder, moves)]
+    plan.steps += steps
+    if new_id != skill.id:
+        shown = project.show(project.root / moves.new_place(folder))
+        plan.outcomes.append(Outcome(new_id, Action.MOVED, shown, f"from {skill.id}", before=old.tree, after=tree))
+    elif steps:
+        plan.outcomes.append(
+            Outcome(skill.id, Action.UPDATED, skill.shown, "its references", before=old.tree, after=tree)
+        )
+    if entry and (steps or new_id != skill.id):
+        plan.locked |= {entry.id: None, new_id: _moved_entry(entry, new_id, old.tree, tree)}
+
+
+def _reaimed_symlinks(skill: LocalSkill, contents: Contents, folder: str, moves: Moves) -> list[Put]:
+    steps = []
+    for path in (path for path, reason in contents.left_out.items() if reason is Reason.SYMLINK):
+        written, here = os.readlink(skill.folder / path), posixpath.dirname(paths.join(folder, path))
+        target = moves.new_place(posixpath.normpath(posixpath.join(here, written)))
+        if not os.path.isabs(written) and posixpath.normpath(posixpath.join(moves.new_place(here), written)) != target:
+            steps.append(Put(skill.folder / path, paths.between(moves.new_place(here), target)))
+    return steps
+
+
+def _moved_entry(entry: Locked, new_id: str, before: Tree, after: Tree) -> Locked:
+    """A new name is no edit, and the references that the move repaired are deliberate ones."""
+    files = dict(entry.files)
+    if ids.name_of(new_id) != entry.name:
+        is_unedited = SKILL_MD in before and files[SKILL_MD].same_content(before[SKILL_MD])
+        original = Cache(read_only=True).get(entry.digest, Spool()) or (before if is_unedited else None)
+        if original:
+            files[SKILL_MD] = with_name(original, ids.name_of(new_id))[SKILL_MD].stamp
+    was_green = not drift(entry.files, before) or (entry.accepted is not None and not drift(entry.accepted, before))
+    return replace(
+        entry, id=new_id, files=files, accepted=after.stamps() if was_green and drift(files, after) else None
+    )

@@ -1,0 +1,89 @@
+"""Rewriting what a skill says about other skills, when some of them move."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from skillkit.base import limits, paths
+from skillkit.base.text import UndecodableError, decode, splice
+from skillkit.base.tree import Tree
+from skillkit.base.yamltree import Items, Scalar
+from skillkit.skill.document import SKILL_MD, parse_document
+from skillkit.skill.markdown import Link, Markdown
+
+_CLIMBING_PATH = re.compile(r"(?<![\w./-])(?:\.\./)+[\w./-]*[\w/]")
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Folders that move, old to new, as paths from `root`."""
+
+    root: str
+    folders: Mapping[str, str]
+
+    def new_place(self, path: str) -> str:
+        for folder in (path, *paths.parents(path)):
+            if folder in self.folders:
+                return self.folders[folder] + path.removeprefix(folder)
+        return path
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(os.path.join(self.root, path))
+
+
+def with_paths_redirected(tree: Tree, folder: str, moves: Moves) -> Tree:
+    """The files of the skill at `folder`, with links and paths that still lead to the same things after `moves`."""
+    changed = {}
+    for path, file in tree.items():
+        if not path.endswith(".md") or file.size > limits.SKILL_MD_BYTES:
+            continue
+        try:
+            text, encoding = decode(file.read())
+        except UndecodableError:
+            continue
+        here = posixpath.dirname(paths.join(folder, path))
+        if edits := {*_relative_paths(text, here, folder, moves), *_paths_from_root(text, moves)}:
+            changed[path] = file.with_content(encoding.encode(splice(text, edits)))
+    return tree.with_files(changed)
+
+
+def _relative_paths(text: str, here: str, skill: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
+    if "../" not in text:
+        return
+    page = Markdown(text)
+    links = {link.start: link for link in page.links if not link.is_absolute}
+    bare = [Link(*match.span(), match[0]) for match in _CLIMBING_PATH.finditer(text) if match.start() not in links]
+    for link in (*links.values(), *bare):
+        # Some pages write their links from the skill's root. A path that leads nowhere, or is an example, stays.
+        start = next((folder for folder in (here, skill) if moves.exists(link.target(folder))), None)
+        if start is None or (link.start in links and not page.is_prose_link(link)):
+            continue
+        target, new_start = moves.new_place(link.target(start)), moves.new_place(start)
+        if link.target(new_start) != target:
+            yield link.redirected(target, new_start)
+
+
+def _paths_from_root(text: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
+    for old, new in moves.folders.items():
+        if "skills/" in old and old in text:
+            for match in re.finditer(rf"(?<![\w./-])(?:\./)?({re.escape(old)})(?![\w-])", text):
+                yield *match.span(1), new
+
+
+def with_requirement_renamed(tree: Tree, old: str, new: str) -> Tree:
+    """The skill's files with `old` replaced in `metadata.requires-skills`."""
+    while SKILL_MD in tree and old != new:
+        document = parse_document(tree[SKILL_MD])
+        node = document.node("metadata.requires-skills")
+        scalars = [each for each in (node.items if isinstance(node, Items) else [node]) if isinstance(each, Scalar)]
+        for scalar in scalars:
+            written = document.text[scalar.start : scalar.end].rstrip()
+            renamed = re.sub(rf"(?<![\w-]){re.escape(old)}(?![\w-])", new, written)
+            if renamed != written:
+                tree = tree.with_files({SKILL_MD: tree[SKILL_MD].with_content(document.with_scalar(scalar, renamed))})
+                break
+        else:
+            break
+    return tree

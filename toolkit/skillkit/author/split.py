@@ -1,0 +1,126 @@
+"""`skillkit split`: move a section of SKILL.md into references/, where it costs context only when it is needed."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+
+from skillkit.base import paths
+from skillkit.base.errors import SkillkitError, did_you_mean
+from skillkit.base.text import newline_of, some, splice
+from skillkit.base.tree import File, Tree
+from skillkit.changes.execute import carry_out
+from skillkit.changes.plan import Action, Outcome, Plan, edit_files
+from skillkit.lint.subject import text_of
+from skillkit.project.project import Project
+from skillkit.project.selection import select_one
+from skillkit.project.skills import read_in_place
+from skillkit.skill import ids
+from skillkit.skill.document import SKILL_MD, read_document
+from skillkit.skill.markdown import Markdown, Section, anchor, plain_title
+
+_FOLDER = "references"
+_ANCHOR_LINK = r"(?:\]\(|^\[[^\]\n]+\]:[ \t]*)({})#([\w-]+)"
+_DEFINITION = re.compile(r"(?m)^ {0,3}(\[[^\]\n]+\]):.*\S")
+
+
+def split(project: Project, word: str, heading: str, *, when: str | None = None, dry_run: bool = False) -> Plan:
+    return carry_out(project, lambda current: _plan_split(current, word, heading, when), dry_run=dry_run)
+
+
+def _plan_split(project: Project, word: str, heading: str, when: str | None) -> Plan:
+    skill = select_one(project, word)
+    before = read_in_place(skill.folder, ()).tree
+    document = read_document(before)
+    if flaw := document.unreadable:
+        raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
+    # The body is the same in both texts, but only the saved one has the frontmatter as the author left it.
+    page = Markdown(document.written, len(document.written) - len(document.body))
+    section = _find(page, heading, skill.show(SKILL_MD))
+    path = f"{_FOLDER}/{ids.slug(section.title) or f'section-{section.line}'}.md"
+    if os.path.lexists(skill.folder / path) or (skill.folder / _FOLDER).is_symlink():
+        raise SkillkitError(
+            f"{skill.show(path)} already exists or is behind a symlink", "rename it, or the heading", code="exists"
+        )
+    # The heading itself stays, with the pointer below it, so that links to it and required sections still hold.
+    moved = {anchor(each.title) for each in page.sections if section.start < each.start < section.end}
+    changed = {
+        path: File.of(_reference(page, section, moved).encode()),
+        SKILL_MD: before[SKILL_MD].with_content(document.encoding.encode(_remainder(page, section, moved, path, when))),
+        **dict(_other_pages(before, moved, path)),
+    }
+    after, plan = before.with_files(changed), Plan()
+    plan.steps += edit_files(skill.folder, before, after)
+    detail = f'moved "{section.title}" ({section.end - section.start:,} characters) to {path}'
+    plan.outcomes.append(Outcome(skill.id, Action.UPDATED, skill.shown, detail, before=before, after=after))
+    return plan
+
+
+def _find(page: Markdown, heading: str, shown: str) -> Section:
+    found = [section for section in page.sections if plain_title(section.title) == plain_title(heading)]
+    titles = [section.title for section in page.sections]
+    if not found:
+        hint = did_you_mean(heading, titles, f"its sections are {some(titles, 10)}" if titles else "it has no headings")
+        raise SkillkitError(f"{shown} has no section {heading!r}", hint, code="unknown-section")
+    if len(found) > 1:
+        lines = some(str(section.line) for section in found)
+        raise SkillkitError(
+            f"{shown} has {heading!r} on lines {lines}", "give one of them another heading", code="ambiguous"
+        )
+    if not page.text[found[0].content_start : found[0].end].strip():
+        raise SkillkitError(f"{shown}:{found[0].line}: the section is empty", "choose one with text in it")
+    return found[0]
+
+
+def _reference(page: Markdown, section: Section, moved: set[str]) -> str:
+    text, newline = page.text[section.start : section.end].rstrip(), newline_of(page.text)
+    rest = page.text[page.start : section.start] + page.text[section.end :]
+    inner = Markdown(text + newline + _definitions_for(text, rest, newline))
+    edits = [
+        link.redirected(link.target(""), _FOLDER)
+        for link in inner.links
+        if not link.is_absolute and inner.is_prose_link(link)
+    ]
+    edits += [
+        (at, at, f"../{SKILL_MD}") for at, _, name in _anchors(inner) if name not in (*moved, anchor(section.title))
+    ]
+    return splice(inner.text, edits)
+
+
+def _remainder(page: Markdown, section: Section, moved: set[str], path: str, when: str | None) -> str:
+    text, newline = page.text, newline_of(page.text)
+    occasion = re.sub(r"(?i)^when ", "", (when or f'the task involves "{section.title}"').strip().rstrip("."))
+    rest = text[page.start : section.start] + text[section.end :]
+    pointer = f"{newline}Read [{path}]({path}) when {occasion}.{newline}"
+    pointer += _definitions_for(rest, text[section.start : section.end], newline) + newline * (section.end < len(text))
+    outside = [at for at, _, name in _anchors(page) if name in moved and not section.start <= at < section.end]
+    return splice(text, [(section.content_start, section.end, pointer), *((at, at, path) for at in outside)])
+
+
+def _other_pages(tree: Tree, moved: set[str], path: str) -> Iterator[tuple[str, File]]:
+    """Pages that link to a heading that has moved."""
+    for other, file in tree.items():
+        text = text_of(file) if other.endswith(".md") and other != SKILL_MD else ""
+        if f"{SKILL_MD}#" in text and text.encode() == file.read():
+            folder = posixpath.dirname(other)
+            links = _anchors(Markdown(text), paths.between(folder, SKILL_MD))
+            edits = [(start, end, paths.between(folder, path)) for start, end, name in links if name in moved]
+            yield other, file.with_content(splice(text, edits).encode())
+
+
+def _anchors(page: Markdown, file: str = "") -> Iterator[tuple[int, int, str]]:
+    """The span of the file, and the fragment, of each link to a heading in `file`."""
+    for match in re.compile(_ANCHOR_LINK.format(re.escape(file)), re.MULTILINE).finditer(page.text, page.start):
+        if not page.in_code(match.start()):
+            yield *match.span(1), match[2]
+
+
+def _definitions_for(text: str, elsewhere: str, newline: str) -> str:
+    """The `[label]: target` lines that `text` needs and that are only `elsewhere`."""
+    own = {match[1].lower() for match in _DEFINITION.finditer(text)}
+    needed = [
+        match[0]
+        for match in _DEFINITION.finditer(elsewhere)
+        if match[1].lower() in text.lower() and match[1].lower() not in own
+    ]
+    return newline + newline.join(needed) + newline if needed else ""

@@ -1,0 +1,1 @@
+"""Use cases that get skills in front of agents: link and doctor."""

@@ -1,0 +1,163 @@
+"""`skillkit doctor`: which agent sees which skill, and why not."""
+
+import enum
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillkit.base import paths
+from skillkit.base.diff import drift
+from skillkit.base.text import some
+from skillkit.changes.links import is_link_as_text, read_copy
+from skillkit.project.agents import AGENTS, Agent, agents_named
+from skillkit.project.project import Project
+from skillkit.project.selection import select
+from skillkit.project.skills import LocalSkill
+from skillkit.skill.cost import listing_chars
+from skillkit.skill.document import Defect, Document
+from skillkit.skill.litter import COPY_MARKER
+
+
+class Sight(enum.StrEnum):
+    """Best first."""
+
+    SEEN = "seen"
+    UNKNOWN = "unknown"
+    MISSED = "missed"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    sight: Sight
+    cause: str | None = None
+    detail: str = ""
+    fix: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    """`strays` are links in agents' folders that lead to no skill."""
+
+    agents: Sequence[Agent]
+    verdicts: Sequence[tuple[LocalSkill, dict[str, Verdict]]]
+    strays: Sequence[str]
+
+    @property
+    def is_healthy(self) -> bool:
+        verdicts = (verdict for _, by_agent in self.verdicts for verdict in by_agent.values())
+        return not self.strays and all(verdict.sight is not Sight.MISSED for verdict in verdicts)
+
+
+def diagnose(project: Project, words: Sequence[str] = (), agent_names: Sequence[str] = ()) -> Diagnosis:
+    """For the agents named, else those that the project is linked for, else all."""
+    agents = agents_named(agent_names or project.settings.agents or AGENTS)
+    doctor = _Doctor(project)
+    by_agent = {agent.name: doctor.verdicts(agent) for agent in agents}
+    skills = [skill for skill in select(project, words) if skill in doctor.documents]
+    verdicts = [(skill, {name: found[skill] for name, found in by_agent.items()}) for skill in skills]
+    names = {skill.name for skill in project.skills}
+    folders = {folder for agent in agents for folder in agent.folders(is_global=project.is_global)}
+    links = (link for folder in sorted(folders) for link in _symlinks_in(project.root / folder))
+    strays = [project.show(link) for link in links if link.name not in names and not link.exists() and not words]
+    return Diagnosis(agents, verdicts, strays)
+
+
+def _symlinks_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_symlink()) if folder.is_dir() else []
+
+
+class _Doctor:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._command = "skillkit -g" if project.is_global else "skillkit"
+        self.documents = {skill: skill.document() for skill in project.skills}
+        self._real = {skill: paths.real(skill.folder) for skill in project.skills}
+        self._namesakes: dict[str, list[LocalSkill]] = {}
+        for skill, document in self.documents.items():
+            self._namesakes.setdefault(document.name or skill.name, []).append(skill)
+
+    def verdicts(self, agent: Agent) -> dict[LocalSkill, Verdict]:
+        folders = [self._project.root / folder for folder in agent.folders(is_global=self._project.is_global)]
+        doors = {paths.real(link): link for folder in folders for link in _symlinks_in(folder)}
+        real_folders = {paths.real(folder): folder for folder in folders if folder.is_dir()}
+        verdicts = {}
+        for skill, document in self.documents.items():
+            routes = [*self._routes(agent, skill, real_folders, doors), *self._flat_entries(agent, skill, folders)]
+            reach = min(routes, key=_rank, default=None) or self._wrong_folder(agent, skill)
+            verdicts[skill] = max([*self._faults(skill, document), reach], key=_rank)
+        listed = [skill for skill, verdict in verdicts.items() if verdict.sight is not Sight.MISSED]
+        size = sum(listing_chars(self.documents[skill]) for skill in listed)
+        if agent.listing_chars and size > agent.listing_chars:
+            detail = (
+                f"the listing has {size:,} characters, over its budget of {agent.listing_chars:,}, so it may be cut"
+            )
+            verdicts |= dict.fromkeys(listed, Verdict(Sight.MISSED, "over-budget", detail, f"{self._command} list"))
+        return verdicts
+
+    def _routes(
+        self, agent: Agent, skill: LocalSkill, folders: dict[Path, Path], doors: dict[Path, Path]
+    ) -> Iterator[Verdict]:
+        """Each way down from one of the agent's folders to the skill, directly or through a symlink."""
+        real = self._real[skill]
+        for above in (real, *real.parents):
+            if above in folders and above != real:
+                yield self._along(agent, real.relative_to(above).parts, is_link=folders[above].is_symlink())
+            if above in doors:
+                yield self._along(agent, (doors[above].name, *real.relative_to(above).parts), is_link=True)
+
+    def _along(self, agent: Agent, way: tuple[str, ...], *, is_link: bool) -> Verdict:
+        link, is_hidden = self._link_command(agent), any(part.startswith(".") for part in way)
+        if agent.depth is not None and len(way) - 1 > agent.depth:
+            return Verdict(Sight.MISSED, "too-deep", "it is too deep in category folders", link)
+        if is_hidden and agent.reads_hidden_folders is False:
+            return Verdict(Sight.MISSED, "hidden-folder", "it is in a hidden folder", link)
+        if (len(way) > 1 and agent.depth is None) or (is_hidden and agent.reads_hidden_folders is None):
+            return Verdict(
+                Sight.UNKNOWN, "too-deep", "it is unknown whether this agent looks inside such folders", link
+            )
+        if is_link and not agent.follows_symlinks:
+            return Verdict(
+                Sight.UNKNOWN, "symlink", "it is unknown whether symlinks are followed", f"{self._command} link --copy"
+            )
+        return Verdict(Sight.SEEN)
+
+    def _flat_entries(self, agent: Agent, skill: LocalSkill, folders: Sequence[Path]) -> Iterator[Verdict]:
+        """What stands under the skill's name in the agent's folders, other than a sound symlink."""
+        link = self._link_command(agent)
+        for place in (folder / skill.name for folder in folders):
+            shown = self._project.show(place) if os.path.lexists(place) else None
+            if shown and place.is_symlink() and not place.exists():
+                yield Verdict(Sight.MISSED, "dangling-link", f"{shown} is a dangling link", link)
+            elif shown and is_link_as_text(place, paths.relative(skill.folder, place.parent)):
+                yield Verdict(Sight.MISSED, "link-as-text", f"git checked the link {shown} out as a text file", link)
+            elif shown and (place / COPY_MARKER).is_file():
+                copy, edited = read_copy(self._project, place)
+                if drift(skill.read().tree.stamps(), copy.tree):
+                    fix = f"{link} --force" if edited else link
+                    yield Verdict(Sight.MISSED, "stale-copy", f"the copy {shown} differs from the skill", fix)
+                else:
+                    yield Verdict(Sight.SEEN)
+
+    def _wrong_folder(self, agent: Agent, skill: LocalSkill) -> Verdict:
+        detail = f"it is in the wrong folder: {self._project.show(self._project.home_of(skill))} is not read"
+        return Verdict(Sight.MISSED, "wrong-folder", detail, self._link_command(agent))
+
+    def _faults(self, skill: LocalSkill, document: Document) -> Iterator[Verdict]:
+        fix = f"{self._command} check --fix {skill.id}"
+        flaws = [flaw for flaw in document.flaws if flaw.defect is Defect.ENCODING]
+        if flaw := document.unreadable or next(iter(flaws), None):
+            yield Verdict(Sight.MISSED, "unreadable", f"its frontmatter is unreadable: {flaw.message}", fix)
+        elif document.flaws:
+            yield Verdict(Sight.UNKNOWN, "unreadable", f"some agents can't read it: {document.flaws[0].message}", fix)
+        others = [other.shown for other in self._namesakes[document.name or skill.name] if other != skill]
+        if others:
+            detail = f"it has a duplicate name, shared with {some(others)}"
+            yield Verdict(Sight.MISSED, "duplicate-name", detail, f"{self._command} mv {skill.shown} NEW-ID")
+
+    def _link_command(self, agent: Agent) -> str:
+        return f"{self._command} link -a {agent.name}"
+
+
+def _rank(verdict: Verdict) -> int:
+    return list(Sight).index(verdict.sight)
