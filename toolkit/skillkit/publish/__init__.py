@@ -1,0 +1,1 @@
+"""Use cases that share skills: archives, catalogues and search."""

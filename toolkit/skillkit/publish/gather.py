@@ -1,0 +1,82 @@
+"""Choosing and checking the skills that leave the project, for `pack` and `publish`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from skillkit.base.errors import SkillkitError
+from skillkit.base.findings import Finding, FindingsError
+from skillkit.base.progress import track
+from skillkit.base.spool import Spool
+from skillkit.base.text import count
+from skillkit.lint.rules.safety import SECRET_RULES
+from skillkit.lint.survey import Survey, errors_in
+from skillkit.project.project import Project
+from skillkit.project.skills import LocalSkill, by_name
+from skillkit.skill import ids
+from skillkit.skill.contents import Contents
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.litter import Reason
+
+_EVEN_UNCHECKED = (*SECRET_RULES, "lfs-pointer")
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
+    skill: LocalSkill
+    contents: Contents
+    version: str | None
+    required_by: str | None = None
+
+
+def gather(
+    project: Project,
+    chosen: Sequence[LocalSkill],
+    *,
+    check: bool = True,
+    exclude: Callable[[LocalSkill], Mapping[str, Reason]] = lambda skill: {},
+) -> tuple[list[Outgoing], list[Finding]]:
+    """The chosen skills and those that they require, with the check's warnings. Errors raise."""
+    if not chosen:
+        raise SkillkitError("there are no skills here", "make one with `skillkit new CATEGORY/NAME`", code="no-skills")
+    survey, spool, outgoing = Survey(project, chosen), Spool(), []
+    queue: list[tuple[LocalSkill, str | None]] = [(skill, None) for skill in chosen]
+    names, available = {skill.name for skill in chosen}, by_name(project.skills)
+    for skill, required_by in track(queue, "Checking"):
+        contents = skill.read(spool, exclude(skill))
+        document = survey.check(skill, contents, None if check else _EVEN_UNCHECKED).document
+        outgoing.append(Outgoing(skill, contents, document.version, required_by))
+        for name in document.requires:
+            if name not in names and name in available:
+                names.add(name)
+                queue.append((available[name][0], skill.name))
+    findings = survey.finish()
+    _require_no_errors(findings, check=check)
+    _require_storable(outgoing)
+    return sorted(outgoing, key=lambda each: each.skill.name), findings
+
+
+def _require_no_errors(findings: Sequence[Finding], *, check: bool) -> None:
+    secrets = [finding for finding in findings if finding.rule in SECRET_RULES]
+    if secrets:
+        hint = f"remove it; if it is no secret, put {secrets[0].rule} in the skill's metadata.skillkit-ignore"
+        raise FindingsError(f"{count(len(secrets), 'secret')} would be shared, so nothing was written", hint, findings)
+    if errors := errors_in(findings):
+        hint = "`skillkit check --fix` repairs what it can" if check else errors[0].hint
+        raise FindingsError(f"the check found {count(len(errors), 'error')}, so nothing was written", hint, findings)
+
+
+def _require_storable(outgoing: Sequence[Outgoing]) -> None:
+    """What no grade and no --no-check can excuse, since the archive would be wrong."""
+    seen: dict[str, LocalSkill] = {}
+    for each in outgoing:
+        skill = each.skill
+        for path, fault in each.contents.faults.items():
+            raise SkillkitError(
+                f"{skill.show(path)} {fault}", "replace it with a plain file, or name it in .skillignore"
+            )
+        if SKILL_MD not in each.contents.tree:
+            raise SkillkitError(f"{skill.shown} has no {SKILL_MD}", f"the file must be named exactly {SKILL_MD}")
+        if not ids.is_safe_id(f"{skill.category or 'skills'}/name") or skill.name.startswith("."):
+            raise SkillkitError(f"{skill.shown} is in a hidden or unusable folder", "move it with `skillkit mv`")
+        if (other := seen.setdefault(skill.name, skill)) is not skill:
+            raise SkillkitError(f"{other.shown} and {skill.shown} have the same name", "rename one with `skillkit mv`")

@@ -1,0 +1,126 @@
+"""`skillkit pack`."""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from skillkit.base import disk, paths
+from skillkit.base.errors import SkillkitError
+from skillkit.base.findings import Finding
+from skillkit.base.progress import track
+from skillkit.base.spool import Spool
+from skillkit.base.tree import Extent, File
+from skillkit.formats import signature
+from skillkit.formats.archive import SUFFIX, archive_entries, write_zip
+from skillkit.project.project import Project
+from skillkit.project.selection import select
+from skillkit.project.skills import LocalSkill
+from skillkit.publish.gather import Outgoing, gather
+from skillkit.skill import ids
+from skillkit.skill.litter import Reason
+
+_DEFAULT_FOLDER = "dist"
+
+
+@dataclass(frozen=True)
+class Request:
+    skills: Sequence[str] = ()
+    output: str | None = None
+    check: bool = True
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class Packed:
+    path: Path
+    size: int
+    sha256: str
+    skills: Sequence[Outgoing]
+    findings: Sequence[Finding]
+    signature: Path | None = None
+    warnings: Sequence[str] = ()
+
+
+def pack(project: Project, request: Request, *, dry_run: bool = False) -> Packed:
+    folder, file_name = _destination(project, request.output)
+    chosen = select(project, request.skills)
+    real = paths.real(folder)
+    skills, findings = gather(
+        project, chosen, check=request.check, exclude=lambda skill: _outputs_in(skill, real, file_name)
+    )
+    path = folder / (file_name or _default_name(project, skills))
+    _require_replaceable(project, path)
+    signature_path, signed = path.with_name(path.name + signature.SUFFIX), None
+    if dry_run:
+        with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch, open(Path(scratch, "archive"), "wb") as stream:
+            archive = _write(stream, skills)
+    else:
+        disk.sweep(folder)
+        with disk.replacing(path) as stream:
+            archive = _write(stream, skills)
+            signed = signature.sign([archive], project.path(request.key))[0] if request.key else None
+    if signed:
+        disk.replace_file(signature_path, File.of(signed))
+    warnings = []
+    if not (request.key or dry_run) and signature_path.exists():
+        warnings.append(f"{project.show(signature_path)} is from an earlier pack; sign again with --sign")
+    return Packed(
+        path, archive.size, archive.sha256, skills, findings, signature_path if request.key else None, warnings
+    )
+
+
+def file_stem(name: str, version: str | None) -> str:
+    return f"{name}-{re.sub(r'[^A-Za-z0-9._+-]+', '-', version)[:64]}" if version else name
+
+
+def _write(stream: IO[bytes], skills: Sequence[Outgoing]) -> File:
+    write_zip(
+        stream,
+        (entry for each in track(skills, "Packing") for entry in archive_entries(each.skill.id, each.contents.tree)),
+    )
+    stream.flush()
+    return Spool().from_extent(Extent(stream.name), stream.tell())
+
+
+def _destination(project: Project, output: str | None) -> tuple[Path, str | None]:
+    """The folder to write to, and the file's name if the user chose one."""
+    if output is None:
+        return (project.cwd if project.is_global else project.root) / _DEFAULT_FOLDER, None
+    path = project.path(output)
+    if path.is_dir() or output.endswith(("/", os.sep)) or not (path.suffix or path.exists()):
+        return path, None
+    return path.parent, path.name
+
+
+def _default_name(project: Project, skills: Sequence[Outgoing]) -> str:
+    """One skill names the archive, even with those that it requires. Several take their category's name."""
+    chosen = [each for each in skills if not each.required_by]
+    if len(chosen) == 1:
+        return file_stem(chosen[0].skill.name, chosen[0].version) + SUFFIX
+    shared = next(
+        (c for c in paths.parents(chosen[0].skill.id) if all(paths.is_within(e.skill.id, c) for e in chosen)), ""
+    )
+    return (ids.slug(shared or project.root.name) or "skills") + SUFFIX
+
+
+def _outputs_in(skill: LocalSkill, folder: Path, file_name: str | None) -> Mapping[str, Reason]:
+    """An archive that is written inside a skill must not hold itself, or its earlier versions."""
+    home = os.path.join(skill.root, skill.inside).rstrip(os.sep)
+    if not f"{folder}{os.sep}".startswith(home + os.sep):
+        return {}
+    names = [file_name, *(path.name for path in folder.glob(f"*{SUFFIX}"))]
+    inner = paths.relative(folder, Path(home)).removesuffix(".")
+    return {paths.join(inner, name + end): Reason.OUTPUT for name in names if name for end in ("", signature.SUFFIX)}
+
+
+def _require_replaceable(project: Project, path: Path) -> None:
+    if path.suffix == SUFFIX or not os.path.lexists(path):
+        return
+    if not path.is_file() or b"".join(Extent(str(path)).chunks(2)) not in (b"PK", b""):
+        raise SkillkitError(
+            f"{project.show(path)} exists and is not an archive, so it was left alone", "choose another -o"
+        )

@@ -1,0 +1,118 @@
+"""A catalogue's entries and archives. A version, once published, never changes."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from skillkit.base import paths
+from skillkit.base.errors import IntegrityError, SkillkitError
+from skillkit.base.spool import Spool, chunks_of
+from skillkit.base.tree import Extent, File, Tree
+from skillkit.base.versions import Range, parse_version
+from skillkit.formats.archive import archive_entries, write_zip
+from skillkit.formats.index import INDEX_PATH, Entry, Release, dump_index, parse_index
+from skillkit.formats.unpack import unpack
+from skillkit.publish import site
+from skillkit.publish.gather import Outgoing
+from skillkit.publish.pack import file_stem
+from skillkit.skill.document import read_document
+
+_INDEX_FOLDER = INDEX_PATH.rpartition("/")[0]
+
+
+class CatalogueBuilder:
+    """The catalogue as it will be: what is published already, and the project's skills added to that."""
+
+    def __init__(self, folder: Path, shown: str) -> None:
+        self._folder = folder
+        self._shown = shown
+        self._spool = Spool()
+        self._artifacts: dict[str, File] = {}
+        self._trees: dict[str, Tree] = {}
+        self._entries = {entry.name: entry for entry in self._published()}
+
+    def add(self, outgoing: Outgoing) -> bool:
+        """True if this is a version that the catalogue didn't have."""
+        skill, tree, version = outgoing.skill, outgoing.contents.tree, outgoing.version
+        earlier = self._entries[skill.name].releases if skill.name in self._entries else ()
+        release = next((each for each in earlier if each.content == tree.digest), None)
+        if release is None and version and any(_is_same_version(each.version, version) for each in earlier):
+            message = f"{skill.id} {version} is already published with other content, and a version never changes"
+            raise SkillkitError(message, f"raise metadata.version in {skill.show('SKILL.md')}", code="version-exists")
+        is_fresh = release is None
+        if release is None or not (self._folder / _INDEX_FOLDER / release.url).is_file():
+            release = self._release(skill.name, version, tree, earlier, release)
+        self._trees[release.url] = tree
+        releases = _ordered([*(each for each in earlier if each.url != release.url), release])
+        best = Range().highest(each.version for each in releases if each.version) if parse_version(version) else None
+        latest = next(
+            (each for each in releases if best and each.version == best),
+            releases[-1] if parse_version(version) else release,
+        )
+        document, own = read_document(self._tree_of(latest)), read_document(tree)
+        keywords = document.keywords
+        description = document.description or ""
+        deprecated = document.deprecated or own.deprecated
+        self._entries[skill.name] = Entry(
+            skill.name, description, latest, releases, skill.category, keywords, deprecated
+        )
+        return is_fresh
+
+    def files(self, options: site.Options) -> dict[str, File]:
+        entries = sorted(self._entries.values(), key=lambda entry: entry.id)
+        skills = [(entry, self._tree_of(entry.latest)) for entry in entries]
+        files = self._artifacts | site.pages(skills, options, self._folder, self._spool)
+        for entry, tree in skills:
+            files[site.download_path(entry)] = self._zip(archive_entries(entry.id, tree))
+        return files | {INDEX_PATH: File.of(dump_index(entries))}
+
+    def _release(
+        self, name: str, version: str | None, tree: Tree, earlier: Sequence[Release], lost: Release | None
+    ) -> Release:
+        archive = self._zip(iter(tree.items()))
+        short = tree.digest.removeprefix("sha256:")[:12]
+        url = lost.url if lost else f"{name}/{file_stem(name, version or short)}.zip"
+        if not lost and any(paths.folded(each.url) == paths.folded(url) for each in earlier):
+            url = url.removesuffix(".zip") + f"-{short}.zip"
+        self._artifacts[f"{_INDEX_FOLDER}/{url}"] = archive
+        return Release(url, f"sha256:{archive.sha256}", version, tree.digest, read_document(tree).requires)
+
+    def _zip(self, entries: Iterator[tuple[str, File]]) -> File:
+        with tempfile.SpooledTemporaryFile(max_size=1 << 20) as stream:
+            write_zip(stream, entries)
+            stream.seek(0)
+            return self._spool.from_chunks(chunks_of(stream))
+
+    def _tree_of(self, release: Release) -> Tree:
+        if release.url not in self._trees:
+            path, shown = self._folder / _INDEX_FOLDER / release.url, f"{self._shown}/{_INDEX_FOLDER}/{release.url}"
+            file = self._spool.from_extent(Extent(str(path)), path.stat().st_size) if path.is_file() else None
+            if file is None or f"sha256:{file.sha256}" != release.digest:
+                raise IntegrityError(
+                    f"{shown} is missing, or not what the index says", "restore it from your host or from git"
+                )
+            self._trees[release.url] = unpack(file, shown, self._spool)
+        return self._trees[release.url]
+
+    def _published(self) -> Sequence[Entry]:
+        path, shown = self._folder / INDEX_PATH, f"{self._shown}/{INDEX_PATH}"
+        if not path.exists():
+            return ()
+        index = parse_index(path.read_bytes(), shown)
+        urls = [release.url for entry in index.entries for release in (entry.latest, *entry.releases)]
+        if not index.ours or index.skipped or not all(map(paths.is_safe, urls)):
+            raise SkillkitError(
+                f"{shown} is not as skillkit wrote it, so it was left alone", "publish to another folder"
+            )
+        return index.entries
+
+
+def _is_same_version(first: str | None, second: str) -> bool:
+    return first == second or (parse_version(first) is not None and parse_version(first) == parse_version(second))
+
+
+def _ordered(releases: Sequence[Release]) -> tuple[Release, ...]:
+    """Lowest version first, after those that have none to order by."""
+    versioned = {each.url: version for each in releases if (version := parse_version(each.version))}
+    rest = sorted((each for each in releases if each.url not in versioned), key=lambda each: each.url)
+    return (*rest, *sorted((each for each in releases if each.url in versioned), key=lambda each: versioned[each.url]))

@@ -1,0 +1,92 @@
+"""`skillkit search`: skills ranked by name, keywords and description."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from skillkit.base.errors import UsageError
+from skillkit.project.project import Project
+from skillkit.skill import ids
+from skillkit.sources.fetcher import Access, Fetcher
+
+_WEIGHTS = (5.0, 3.0, 2.0, 1.0)  # Name, keywords, category, description.
+_PARTIAL = 0.5
+_WHOLE_NAME = 100.0
+_FILLER = frozenset({"a", "an", "and", "for", "how", "i", "in", "my", "of", "on", "the", "to", "use", "when", "with"})
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """`source` is None for a skill of this project."""
+
+    id: str
+    description: str
+    version: str | None
+    keywords: Sequence[str]
+    deprecated: str | None
+    source: str | None = None
+    score: float = 0.0
+
+
+def search(project: Project, query: str, sources: Sequence[str] = (), *, allow_http: bool = False) -> list[Hit]:
+    """Search `sources`, else the settings' catalogues, else the project."""
+    words = _words(query)
+    if not words:
+        raise UsageError("the query has no words in it", "search for a name or a task, such as: resize layout")
+    fetcher = Fetcher(project, Access(allow_http=allow_http, read_only=True, inspect_only=True))
+    snapshots = [fetcher.open_typed(source)[0] for source in sources] or fetcher.configured_catalogues()
+    candidates = [
+        Hit(offer.id, offer.description, offer.version, offer.keywords, offer.deprecated, str(snapshot.origin))
+        for snapshot in snapshots
+        for offer in snapshot.offers
+        if offer.description
+    ]
+    for skill in () if snapshots else project.skills:
+        document = skill.document()
+        candidates.append(
+            Hit(skill.id, document.description or "", document.version, document.keywords, document.deprecated)
+        )
+    return rank(candidates, words)
+
+
+def rank(candidates: Sequence[Hit], words: Sequence[str]) -> list[Hit]:
+    """A word counts for more the better its field and the fewer skills have it. Matching every word counts most."""
+    terms = list(dict.fromkeys([word for word in words if word not in _FILLER] or words))
+    matches = [[_match(term, fields) for term in terms] for fields in map(_fields, candidates)]
+    rarity = [math.log(1 + len(candidates) / max(1, sum(map(bool, column)))) for column in zip(*matches, strict=True)]
+    hits = []
+    for hit, row in zip(candidates, matches, strict=True):
+        coverage = sum(map(bool, row)) / len(terms)
+        name = _words(ids.name_of(hit.id))
+        score = sum(value * weight for value, weight in zip(row, rarity, strict=True)) * coverage**2
+        score += _WHOLE_NAME * (name == list(words)) + coverage / max(len(name), 1)
+        hits += [replace(hit, score=round(score / (2 if hit.deprecated else 1), 3))] if coverage else []
+    return sorted(hits, key=lambda hit: (-hit.score, hit.id))
+
+
+def _fields(hit: Hit) -> list[set[str]]:
+    return [
+        set(_words(text))
+        for text in (ids.name_of(hit.id), " ".join(hit.keywords), ids.category_of(hit.id), hit.description)
+    ]
+
+
+def _match(term: str, fields: Sequence[set[str]]) -> float:
+    """A word that only starts like the term (resize, resizing) counts half."""
+    stem = re.sub(r"(ing|ion|ed|es|e|s)$", "", term) if len(term) > 4 else term
+    return sum(
+        weight * (1 if term in words else _PARTIAL if any(_is_akin(stem, word) for word in words) else 0)
+        for weight, words in zip(_WEIGHTS, fields, strict=True)
+    )
+
+
+def _is_akin(stem: str, word: str) -> bool:
+    # Scripts without spaces make one word of a whole phrase.
+    return word.startswith(stem) if stem.isascii() else stem in word
+
+
+def _words(text: str) -> list[str]:
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", letters))
