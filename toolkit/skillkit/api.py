@@ -1,0 +1,148 @@
+"""The Python API. Import these names from `skillkit`.
+
+Nothing here prints or prompts. `project` is any folder in the project, and relative paths start from it.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from skillkit.author import check, measure
+from skillkit.base.errors import SkillkitError, from_os_error
+from skillkit.base.findings import Finding
+from skillkit.changes.execute import recover
+from skillkit.changes.merge import OnConflict
+from skillkit.changes.plan import Plan
+from skillkit.install import add, restore, update
+from skillkit.project.project import Project
+from skillkit.publish import pack
+from skillkit.scaffold import new
+from skillkit.sources.fetcher import Access
+
+__all__ = [
+    "Archive",
+    "Change",
+    "Finding",
+    "Skill",
+    "SkillkitError",
+    "check_skills",
+    "install_skills",
+    "list_skills",
+    "new_skill",
+    "pack_skills",
+    "update_skills",
+]
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Skill:
+    """A skill in a project. `description` is None if it can't be read."""
+
+    id: str
+    name: str
+    category: str
+    description: str | None
+    version: str | None
+    path: Path
+
+
+@dataclass(frozen=True)
+class Change:
+    """What happened to one skill. `action` is as in `--json`; `error` is set if it was refused or has a conflict."""
+
+    id: str
+    action: str
+    path: Path
+    error: SkillkitError | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A packed archive, and the ids of the skills in it."""
+
+    path: Path
+    size: int
+    sha256: str
+    skills: tuple[str, ...]
+
+
+def new_skill(
+    skill_id: str,
+    description: str | None = None,
+    *,
+    template: str | None = None,
+    data: Mapping[str, object] | None = None,
+    project: StrPath = ".",
+) -> Path:
+    """Generate a skill, and return its folder. Rendering swaps `os.environ` for a moment, so it is not thread-safe."""
+    with _opened(project) as opened:
+        plan = new.new(opened, new.Request(skill_id, description, template, data or {}), Access())
+        return opened.root / plan.outcomes[0].path
+
+
+def list_skills(*, project: StrPath = ".") -> list[Skill]:
+    """The project's skills, by id."""
+    with _opened(project) as opened:
+        return [
+            Skill(each.id, each.name, each.category, each.description, each.version, opened.root / each.path)
+            for each in measure.list_skills(opened)
+        ]
+
+
+def check_skills(*skills: StrPath, targets: Sequence[str] = (), project: StrPath = ".") -> list[Finding]:
+    """The findings for the skills, categories or paths given, or for the whole project."""
+    with _opened(project) as opened:
+        return list(check.check(opened, [os.fspath(skill) for skill in skills], targets).findings)
+
+
+def pack_skills(*skills: StrPath, output: StrPath | None = None, project: StrPath = ".") -> Archive:
+    """Check and pack the skills, categories or paths given, or the whole project."""
+    with _opened(project) as opened:
+        request = pack.Request([os.fspath(skill) for skill in skills], os.fspath(output) if output else None)
+        packed = pack.pack(opened, request)
+        return Archive(packed.path, packed.size, packed.sha256, tuple(each.skill.id for each in packed.skills))
+
+
+def install_skills(
+    source: StrPath | None = None, *skills: str, version: str | None = None, project: StrPath = "."
+) -> list[Change]:
+    """Install the skills or categories named from `source`, or all of it. With no source, restore what is locked.
+
+    A skill that is refused doesn't stop the others, so look at each `Change.error`.
+    """
+    with _opened(project) as opened:
+        if source is None:
+            return _changes(opened, restore.restore(opened, Access()))
+        request = add.Request(os.fspath(source), skills, everything=not skills, version=version)
+        return _changes(opened, add.install(opened, request, Access()))
+
+
+def update_skills(
+    *skills: str, conflict: Literal["skip", "markers", "ours", "theirs"] = "skip", project: StrPath = "."
+) -> list[Change]:
+    """Merge newer upstream versions into the skills named, or into all. Look at each `Change.error`."""
+    with _opened(project) as opened:
+        return _changes(opened, update.update(opened, update.Request(skills, OnConflict(conflict)), Access()))
+
+
+@contextmanager
+def _opened(folder: StrPath) -> Iterator[Project]:
+    try:
+        project = Project.find(folder)
+        recover(project)
+        yield project.reopened()
+    except OSError as error:
+        raise from_os_error(error) from error
+
+
+def _changes(project: Project, plan: Plan) -> list[Change]:
+    return [
+        Change(each.id, each.action.value, project.root / each.path, each.error, tuple(each.findings))
+        for each in plan.everything
+    ]

@@ -1,0 +1,62 @@
+"""The command line: parsing, all printing, and the one error handler."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from skillkit.cli.app import skillkit
+from skillkit.cli.session import Session
+
+INTERRUPTED = 130
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit code."""
+    session = Session(arguments)
+    try:
+        try:
+            code = skillkit.main(list(arguments), "skillkit", standalone_mode=False, obj=session)
+            sys.stdout.flush()
+        finally:
+            session.close()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or flushing at exit would fail again.
+        return 1
+    except (Exception, KeyboardInterrupt) as error:
+        return _report(session, error)
+    return code if isinstance(code, int) else 0
+
+
+def _report(session: Session, error: BaseException) -> int:
+    from skillkit.base.errors import SkillkitError, UsageError, from_os_error
+
+    if isinstance(error, click.exceptions.NoArgsIsHelpError) and not session.json:
+        error.show()
+        return UsageError.exit_code
+    if isinstance(error, SkillkitError):
+        failure = error
+    elif isinstance(error, click.ClickException):
+        context = error.ctx if isinstance(error, click.UsageError) else None
+        is_bare = isinstance(error, click.exceptions.NoArgsIsHelpError)
+        message = "no command was given" if is_bare else " ".join(error.format_message().split()).removesuffix(".")
+        failure = UsageError(
+            message[:1].lower() + message[1:], f"see `{context.command_path if context else 'skillkit'} --help`"
+        )
+    elif isinstance(error, click.Abort | KeyboardInterrupt):
+        session.console.fail(SkillkitError("interrupted", "nothing is half-done; run it again", code="interrupted"))
+        return INTERRUPTED
+    elif isinstance(error, OSError):
+        failure = from_os_error(error)
+    elif os.environ.get("SKILLKIT_DEBUG"):
+        raise error
+    else:
+        hint = "this is a bug in skillkit; SKILLKIT_DEBUG=1 shows the traceback to report"
+        failure = SkillkitError(f"unexpected {type(error).__name__}: {error}", hint, code="internal")
+    session.console.fail(failure)
+    return failure.exit_code

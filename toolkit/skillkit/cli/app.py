@@ -1,0 +1,97 @@
+"""The `skillkit` group. A command's module is imported only when that command runs."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from skillkit.base.about import __version__
+from skillkit.cli.session import common_options
+
+# Each summary is the first line of the command's own help; a test keeps them the same.
+SECTIONS = {
+    "Write skills": {
+        "new": "Generate a skill from a template.",
+        "check": "Find what is wrong with skills, and fix what can be.",
+        "list": "List skills by category, with their context cost.",
+        "show": "Show a skill, here or in a source.",
+        "mv": "Rename or move a skill or a category.",
+        "split": "Move a section of SKILL.md into references/.",
+    },
+    "Share skills": {
+        "pack": "Bundle skills into one archive.",
+        "publish": "Write a catalogue for any static host.",
+        "search": "Find skills by name, description and keywords.",
+    },
+    "Use other people's": {
+        "install": "Install skills, or restore those in the lock.",
+        "status": "Show which installed skills have local edits.",
+        "diff": "Show local edits, or what an update would bring.",
+        "accept": "Record local edits as deliberate.",
+        "outdated": "Show newer upstream versions.",
+        "update": "Merge upstream changes with local edits.",
+        "remove": "Delete skills, keeping a backup.",
+    },
+    "Set up": {
+        "link": "Put skills where agents look for them.",
+        "doctor": "Explain why an agent doesn't see a skill.",
+        "init": "Write skillkit.yaml, and pin an organisation's standards.",
+        "template": "List, make, test and roll out templates.",
+        "schema": "Print the JSON Schema of the settings or of a policy.",
+        "completion": "Print the completion script for a shell.",
+    },
+}
+COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
+ALIASES = {"lint": "check", "validate": "check", "ls": "list", "add": "install", "rm": "remove", "uninstall": "remove"}
+
+
+def examples(lines: Sequence[str]) -> str:
+    """An epilog that click leaves unwrapped."""
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+class Command(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_paragraph()
+        formatter.write_text(self.epilog or "")
+
+
+class Group(click.Group, Command):
+    pass
+
+
+class _LazyGroup(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = ALIASES.get(cmd_name, cmd_name)
+        if name in COMMANDS:
+            command: click.Command = import_module(f"skillkit.cli.commands.{name}").command
+            return command
+        if ctx.resilient_parsing or cmd_name.startswith("-"):
+            return None
+        from skillkit.base.errors import UsageError, did_you_mean
+
+        raise UsageError(f"{cmd_name!r} is not a command", did_you_mean(cmd_name, COMMANDS, "see `skillkit --help`"))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(10), summary) for name, summary in commands.items()])
+
+
+@click.group(
+    cls=_LazyGroup,
+    epilog=examples(
+        [
+            "skillkit new ui-flows/resize-components && skillkit pack",
+            "skillkit install ../repo-a/dist/resize-components-1.0.skill",
+            "skillkit link",
+        ]
+    ),
+)
+@click.version_option(__version__, "-V", "--version", message="%(prog)s %(version)s", help="Show the version.")
+@common_options
+def skillkit() -> None:
+    """Create, check, pack, install and update Agent Skills, without losing anyone's edits."""

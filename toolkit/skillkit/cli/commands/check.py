@@ -1,0 +1,105 @@
+"""`skillkit check`."""
+
+import json
+import textwrap
+from collections import Counter
+
+import click
+
+from skillkit.author import check
+from skillkit.base.diff import unified
+from skillkit.base.errors import UsageError, did_you_mean
+from skillkit.base.findings import Severity
+from skillkit.base.text import count
+from skillkit.cli import complete, findings, options
+from skillkit.cli.console import Console, Styled
+from skillkit.cli.session import Session
+from skillkit.lint.rules import RULES
+from skillkit.lint.rules.targets import TARGETS
+
+
+@options.subcommand(
+    "check",
+    "skillkit check --fix",
+    "skillkit check resize-components --target claude-upload",
+    "skillkit check --strict --format github",
+)
+@click.argument("skills", metavar="[PATH|SKILL]...", nargs=-1, shell_complete=complete.skills)
+@click.option("--fix", is_flag=True, help="Repair what has one right answer.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option(
+    "--target",
+    "targets",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=lambda context, option, typed: [target for target in TARGETS if target.startswith(typed)],
+    help="Add the limits of claude-upload, openai-upload or an agent.",
+)
+@click.option(
+    "--format", "style", type=click.Choice(["text", "json", "github", "sarif"]), default="text", help="The output."
+)
+@click.option("--explain", metavar="RULE", help="Say what a rule is for; `all` gives every rule.")
+@options.dry_run
+def command(
+    session: Session,
+    skills: tuple[str, ...],
+    fix: bool,
+    strict: bool,
+    targets: tuple[str, ...],
+    style: str,
+    explain: str | None,
+) -> int:
+    """Find what is wrong with skills, and fix what can be.
+
+    A file's path checks the skill that it is in. Also called `lint` and `validate`.
+    """
+    console = session.console
+    if explain:
+        return _explain(console, explain)
+    project = session.project
+    report = (
+        check.fix(project, skills, targets, dry_run=session.dry_run) if fix else check.check(project, skills, targets)
+    )
+    diffs = [unified(each.before, each.after, each.skill.shown) if session.dry_run else "" for each in report.repairs]
+    for repair, diff in zip(report.repairs, diffs, strict=True):
+        rules = ", ".join(rule if times == 1 else f"{rule} ({times})" for rule, times in Counter(repair.rules).items())
+        console.tell(Styled("would fix" if session.dry_run else "fixed", "good"), f" {repair.skill.id}: {rules}")
+        console.diff(diff, to_stderr=style in ("github", "sarif"))
+    _print_findings(console, report, style)
+    fixed = [
+        {"id": r.skill.id, "rules": r.rules, "diff": diff or None}
+        for r, diff in zip(report.repairs, diffs, strict=True)
+    ]
+    if console.json:
+        console.emit({"checked": report.checked, "findings": findings.to_json(report.findings), "fixed": fixed})
+    return int(any(strict or finding.severity is Severity.ERROR for finding in report.findings))
+
+
+def _print_findings(console: Console, report: check.Report, style: str) -> None:
+    if console.json:
+        return
+    if style == "sarif":
+        console.result(json.dumps(findings.sarif(report.findings), indent=2))
+    for finding in report.findings if style != "sarif" else ():
+        for line in [[findings.annotation(finding)]] if style == "github" else findings.lines(finding):
+            console.result(*line)
+    fixable = sum(finding.fixable for finding in report.findings)
+    offer = f"; --fix repairs {fixable}" if fixable else ""
+    console.tell(f"checked {count(report.checked, 'skill')}: {findings.tally(report.findings)}{offer}")
+
+
+def _explain(console: Console, name: str) -> int:
+    if name != "all" and name not in RULES:
+        raise UsageError(f"{name!r} is not a rule", did_you_mean(name, RULES, "`--explain all` lists them"))
+    rules = [rule for rule in RULES.values() if name in ("all", rule.name)]
+    for rule in rules:
+        console.result(Styled(rule.name, "bold"), f" ({rule.severity}{', --fix repairs it' * rule.fixes})")
+        console.result(
+            textwrap.fill(rule.explanation, min(console.width, 100), initial_indent="  ", subsequent_indent="  ")
+        )
+    described = [
+        {"rule": rule.name, "severity": rule.severity, "fixable": rule.fixes, "explanation": rule.explanation}
+        for rule in rules
+    ]
+    console.emit({"rules": described})
+    return 0

@@ -1,0 +1,79 @@
+"""`skillkit doctor`."""
+
+from dataclasses import asdict
+
+from skillkit.base.text import some
+from skillkit.cli import options
+from skillkit.cli.console import Console, Part, Styled
+from skillkit.cli.session import Session
+from skillkit.expose.doctor import Diagnosis, Sight, diagnose
+
+_CELLS = {Sight.SEEN: Styled("yes", "good"), Sight.MISSED: Styled("NO", "bad"), Sight.UNKNOWN: Styled("?", "warn")}
+
+
+@options.subcommand("doctor", "skillkit doctor", "skillkit doctor resize-components -a gemini")
+@options.skills
+@options.agents
+def command(session: Session, skills: tuple[str, ...], agents: tuple[str, ...]) -> int:
+    """Explain why an agent doesn't see a skill.
+
+    Covers the agents that the project is linked for, or all of them. Exits 1 if any of them misses a skill.
+    """
+    console, diagnosis = session.console, diagnose(session.project, skills, agents)
+    if diagnosis.verdicts:
+        _print_table(console, diagnosis)
+        _print_causes(console, diagnosis)
+    else:
+        console.note("there are no skills here")
+    for stray in diagnosis.strays:
+        console.result(
+            Styled("\ndangling link: ", "bad"), f"{stray}\n  fix: skillkit link, or delete it if it is yours"
+        )
+    described = [
+        {"id": skill.id, "path": skill.shown, "agents": {name: asdict(verdict) for name, verdict in verdicts.items()}}
+        for skill, verdicts in diagnosis.verdicts
+    ]
+    console.emit(
+        {"agents": [agent.name for agent in diagnosis.agents], "skills": described, "dangling": diagnosis.strays}
+    )
+    return int(not diagnosis.is_healthy)
+
+
+def _print_table(console: Console, diagnosis: Diagnosis) -> None:
+    """A table that is too wide for the terminal continues below itself."""
+    room = console.width - max(len(skill.id) for skill, _ in diagnosis.verdicts)
+    bands: list[list[str]] = [[]]
+    for agent in diagnosis.agents:
+        if bands[-1] and sum(len(name) + 2 for name in (*bands[-1], agent.name)) > room:
+            bands.append([])
+        bands[-1].append(agent.name)
+    for band in bands:
+        if band is not bands[0]:
+            console.result()
+        rows: list[list[Part]] = [["", *(Styled(name, "dim") for name in band)]]
+        rows += [[skill.id, *(_CELLS[verdicts[name].sight] for name in band)] for skill, verdicts in diagnosis.verdicts]
+        console.table(rows)
+
+
+def _print_causes(console: Console, diagnosis: Diagnosis) -> None:
+    """One paragraph per cause, however many skills and agents share it."""
+    causes: dict[tuple[Sight, str], tuple[dict[str, None], dict[str, None], dict[str, None]]] = {}
+    for skill, verdicts in diagnosis.verdicts:
+        for agent, verdict in verdicts.items():
+            if verdict.sight is not Sight.SEEN:
+                skills, agents, fixes = causes.setdefault((verdict.sight, verdict.detail), ({}, {}, {}))
+                skills[skill.id] = agents[agent] = fixes[verdict.fix] = None
+    for (sight, detail), (skills, agents, fixes) in sorted(causes.items()):
+        console.result("\n", Styled(sight, _CELLS[sight].style), f" for {', '.join(agents)}: {some(skills)}")
+        console.result(f"  why: {detail}")
+        console.result(
+            f"  {'fix' if sight is Sight.MISSED else 'to be sure'}: ", Styled(_combined(list(fixes)), "bold")
+        )
+
+
+def _combined(fixes: list[str]) -> str:
+    """`link -a x` and `link -a y` are one command."""
+    stems = {fix.partition(" -a ")[0] for fix in fixes}
+    if len(stems) == 1 and all(" -a " in fix and "--force" not in fix for fix in fixes):
+        return stems.pop() + " -a " + ",".join(fix.partition(" -a ")[2] for fix in fixes)
+    return "; ".join(fixes[:5])

@@ -1,0 +1,114 @@
+"""`skillkit install`."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from skillkit.base.errors import SkillkitError, UsageError
+from skillkit.base.text import one_line, printable
+from skillkit.changes.merge import OnConflict
+from skillkit.cli import options
+from skillkit.cli.console import Styled
+from skillkit.cli.failures import with_error
+from skillkit.cli.report import remind_to_link, report, safety_review
+from skillkit.cli.session import Session
+from skillkit.install.add import Request, install, offered
+from skillkit.install.restore import restore
+from skillkit.skill import ids
+from skillkit.sources.fetcher import Access
+from skillkit.sources.offer import Offer
+
+
+@options.subcommand(
+    "install",
+    "skillkit install ../repo-a/dist/resize-components-1.0.skill",
+    "skillkit install gh:acme/skills -s ui-flows --version '^1.2' -a codex",
+    "skillkit install --offline",
+)
+@click.argument("source", required=False, type=click.Path(readable=False))
+@click.option("-s", "--skill", "skills", metavar="SKILL|CATEGORY", multiple=True, help="Install this; repeat for more.")
+@click.option("--all", "everything", is_flag=True, help="Install every skill in the source.")
+@click.option("--list", "only_list", is_flag=True, help="Only show what the source has.")
+@options.version("The highest version in this range, such as '^1.2'.")
+@click.option("--as", "as_id", metavar="ID", help="Install one skill under another id.")
+@click.option("--replace", is_flag=True, help="Replace a skill of this name that was installed from elsewhere.")
+@click.option("--force", is_flag=True, help="Discard local edits, after backing them up.")
+@options.conflict
+@options.agents
+@click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
+@options.offline
+@options.allow_http
+@options.dry_run
+def command(
+    session: Session,
+    source: str | None,
+    skills: tuple[str, ...],
+    everything: bool,
+    only_list: bool,
+    version: str | None,
+    as_id: str | None,
+    replace: bool,
+    force: bool,
+    conflict: str,
+    agents: tuple[str, ...],
+    yes: bool,
+    offline: bool,
+    allow_http: bool,
+) -> int:
+    """Install skills, or restore those in the lock.
+
+    SOURCE is an archive, a folder, a git URL with any #ref, gh:owner/repo, a catalogue's URL, or the name of a skill in
+    the settings' catalogues. Nothing from it is ever run. Also called `add`.
+    """
+    access = Access(offline, allow_http, read_only=session.dry_run or only_list)
+    review = safety_review(session, ask=not yes)
+    if source is None:
+        if skills or everything or only_list or version or as_id or replace or force:
+            raise UsageError("that option needs a SOURCE", "name one, or run plain `skillkit install` to restore")
+        plan = restore(session.project, access, agents=agents, review=review)
+    else:
+        request = Request(source, skills, everything, version, as_id, replace, force, OnConflict(conflict), agents)
+        if only_list:
+            return _list(session, offered(session.project, request, access))
+        picker = _pick if session.console.can_ask and not yes else None
+        plan = install(session.project, request, access, picker=picker, review=review)
+    code = report(session, plan, nothing="the lock lists no skills")
+    remind_to_link(session, plan)
+    return code
+
+
+def _list(session: Session, offers: Sequence[Offer]) -> int:
+    console = session.console
+    room = max(console.width - max(len(offer.id) for offer in offers) - 16, 20)
+    about = [
+        Styled(offer.problem.message, "bad") if offer.problem else one_line(offer.description or "", room)
+        for offer in offers
+    ]
+    console.table(
+        [[Styled(o.id, "bold"), one_line(o.version or "", 12), text] for o, text in zip(offers, about, strict=True)]
+    )
+    described = [
+        {"id": offer.id, "name": offer.name, "category": ids.category_of(offer.id), "description": offer.description}
+        | with_error({"version": offer.version, "path": offer.where, "deprecated": offer.deprecated}, [offer.problem])
+        for offer in offers
+    ]
+    console.emit({"skills": described})
+    return 0
+
+
+def _pick(offers: Sequence[Offer]) -> Sequence[Offer]:
+    import contextlib
+    import shutil
+
+    import questionary
+
+    width = shutil.get_terminal_size().columns - 6
+    choices = [
+        questionary.Choice(printable(one_line(f"{o.id}: {o.description or o.problem}", width)), o) for o in offers
+    ]
+    with contextlib.redirect_stdout(sys.stderr):
+        chosen: list[Offer] = questionary.checkbox("Which skills?", choices).unsafe_ask()
+    if not chosen:
+        raise SkillkitError("no skill was chosen", "choose with the space bar, then press Enter", code="declined")
+    return chosen

@@ -1,0 +1,25 @@
+"""`skillkit link`."""
+
+import click
+
+from skillkit.cli import options
+from skillkit.cli.report import report
+from skillkit.cli.session import Session
+from skillkit.expose.link import Request, link
+
+
+@options.subcommand("link", "skillkit link", "skillkit link -a claude-code -a gemini", "skillkit link --remove")
+@options.agents
+@click.option("--copy/--no-copy", default=None, help="Keep marked copies instead of symlinks, or go back.")
+@click.option("--remove", is_flag=True, help="Undo it, for the agents named or for all.")
+@click.option("--force", is_flag=True, help="Replace copies that were edited, after backing them up.")
+@options.dry_run
+def command(session: Session, agents: tuple[str, ...], copy: bool | None, remove: bool, force: bool) -> int:
+    """Put skills where agents look for them.
+
+    Makes a flat link to each skill, in the fewest folders that serve the agents, and saves the choice so that other
+    commands keep the links right. The agents are android-studio, antigravity, claude-code, codex, copilot, cursor,
+    gemini, junie, opencode and windsurf; with no -a, those that read .agents/skills.
+    """
+    plan = link(session.project, Request(agents, copy, remove, force), dry_run=session.dry_run)
+    return report(session, plan, nothing="no link needs to change")

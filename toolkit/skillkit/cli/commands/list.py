@@ -1,0 +1,84 @@
+"""`skillkit list`."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import click
+
+from skillkit.author.measure import Listed, budget, list_skills
+from skillkit.base.text import count, one_line
+from skillkit.cli import complete, drawing, options
+from skillkit.cli.console import Console, Part, Styled, plain
+from skillkit.cli.session import Session
+from skillkit.skill.cost import total
+
+
+@options.subcommand("list", "skillkit list", "skillkit list ui-flows --format prompt")
+@click.argument("path", required=False, shell_complete=complete.skills)
+@click.option("--format", "style", type=click.Choice(["tree", "json", "prompt"]), default="tree", help="The output.")
+def command(session: Session, path: str | None, style: str) -> int:
+    """List skills by category, with their context cost.
+
+    PATH is a category or any folder. `--format prompt` gives the block that an agent's prompt holds. Also called `ls`.
+    """
+    console, skills = session.console, list_skills(session.project, path)
+    limit, costs = budget(session.project, "listing-chars"), total(skill.cost for skill in skills)
+    if console.json:
+        totals = {"total": drawing.cost_json(costs), "budget": {"listing_chars": limit}}
+        console.emit({"skills": [to_json(skill) for skill in skills], **totals})
+    elif style == "prompt":
+        _print_prompt(console, skills)
+    elif skills:
+        _print_tree(console, skills)
+        console.result("\nalways loaded ", *drawing.bar(console, costs.always, limit))
+        console.result(Styled(f"costs are in characters (~tokens); {drawing.ESTIMATE}", "dim"))
+    else:
+        console.note("there are no skills here; make one with `skillkit new CATEGORY/NAME`")
+    for skill in skills:
+        if skill.problem:
+            console.warn(skill.problem)
+    return 0
+
+
+def to_json(skill: Listed) -> dict[str, Any]:
+    keys = ("id", "name", "category", "description", "version", "path", "source", "problem")
+    return {key: getattr(skill, key) for key in keys} | {"cost": drawing.cost_json(skill.cost)}
+
+
+def _print_tree(console: Console, skills: Sequence[Listed]) -> None:
+    by_id: dict[str, list[Listed]] = {}
+    for skill in skills:
+        by_id.setdefault(skill.id, []).append(skill)
+    rows: list[list[Part]] = [
+        [Styled(title, "dim") for title in ("skill", "version", "always", "on activation", "on demand")]
+    ]
+    descriptions = [""]
+    for lines, path, is_skill in drawing.branches(list(by_id)):
+        label = console.drawn(lines[4:]) + path.rpartition("/")[2]
+        for skill in by_id[path] if is_skill else ():
+            rows.append(
+                [label, one_line(skill.version or "", 12), *map(drawing.amount, drawing.tiers(skill.cost).values())]
+            )
+            descriptions.append(skill.description or "(unreadable)")
+        if not is_skill:
+            rows.append([Styled(label + "/", "bold"), "", "", "", ""])
+            descriptions.append("")
+    totals = drawing.tiers(total(skill.cost for skill in skills)).values()
+    rows.append(
+        [Styled(count(len(skills), "skill"), "bold"), "", *(Styled(drawing.amount(each), "bold") for each in totals)]
+    )
+    room = console.width - sum(max(len(plain(cell)) for cell in column) + 2 for column in zip(*rows, strict=True))
+    for row, description in zip(rows, [*descriptions, ""], strict=True):
+        row.append(Styled(one_line(description, room), "dim") if room > 12 else "")
+    console.table(rows, right=(2, 3, 4))
+
+
+def _print_prompt(console: Console, skills: Sequence[Listed]) -> None:
+    console.result("<available_skills>")
+    for skill in skills:
+        if skill.description:
+            fields = {"name": skill.name, "description": skill.description, "location": skill.location}
+            lines = [f"    <{tag}>{escape(text, quote=False)}</{tag}>" for tag, text in fields.items()]
+            console.result("\n".join(["  <skill>", *lines, "  </skill>"]))
+    console.result("</available_skills>")

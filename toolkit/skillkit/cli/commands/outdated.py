@@ -1,0 +1,43 @@
+"""`skillkit outdated`."""
+
+import click
+
+from skillkit.cli import options
+from skillkit.cli.console import Part, Styled
+from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.session import Session
+from skillkit.install.compare import Versions, outdated
+from skillkit.sources.fetcher import Access
+
+
+@options.subcommand("outdated", "skillkit outdated")
+@options.skills
+@click.option("--check", is_flag=True, help="Exit 1 if an update would change anything.")
+@options.allow_http
+def command(session: Session, skills: tuple[str, ...], check: bool, allow_http: bool) -> int:
+    """Show newer upstream versions.
+
+    For each installed skill: its version, the newest that its range allows, and the newest of all. It writes nothing.
+    """
+    console, found = session.console, outdated(session.project, skills, Access(allow_http=allow_http))
+    if found:
+        header = [Styled(title, "dim") for title in ("skill", "current", "allowed", "newest", "")]
+        console.table([header, *([e.id, e.current, e.wanted or "?", e.latest or "?", _remark(e)] for e in found)])
+    else:
+        console.note("no skills are installed here")
+    errors = [each.error for each in found]
+    print_errors(console, errors)
+    described = [
+        {"id": each.id, "current": each.current, "wanted": each.wanted, "latest": each.latest}
+        | with_error({"outdated": each.is_outdated, "deprecated": each.deprecated}, [each.error])
+        for each in found
+    ]
+    console.emit(with_error({"skills": described}, errors))
+    return exit_code(errors) or int(check and any(each.is_outdated for each in found))
+
+
+def _remark(versions: Versions) -> Part:
+    if versions.error:
+        return Styled("unknown", "bad")
+    remarks = ["update available" * versions.is_outdated, versions.deprecated and f"deprecated: {versions.deprecated}"]
+    return Styled("; ".join(filter(None, remarks)), "warn")

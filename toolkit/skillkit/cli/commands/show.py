@@ -1,0 +1,69 @@
+"""`skillkit show`."""
+
+import textwrap
+from dataclasses import asdict
+
+import click
+
+from skillkit.author.measure import Shown, budget, show
+from skillkit.base.limits import format_size
+from skillkit.base.text import one_line
+from skillkit.cli import complete, drawing, options
+from skillkit.cli.commands.list import to_json
+from skillkit.cli.console import Console, Part, Styled
+from skillkit.cli.session import Session
+from skillkit.skill.cost import estimate_tokens
+
+
+@options.subcommand("show", "skillkit show resize-components", "skillkit show dist/ui-flows.skill -s resize-components")
+@click.argument("what", metavar="SKILL|SOURCE", shell_complete=complete.skills)
+@click.option(
+    "-s", "--skill", "skills", metavar="SKILL", multiple=True, help="Only this skill or category of the source."
+)
+@click.option("--body", is_flag=True, help="Print the instructions too.")
+@options.allow_http
+def command(session: Session, what: str, skills: tuple[str, ...], body: bool, allow_http: bool) -> int:
+    """Show a skill, here or in a source.
+
+    Gives its fields, sections, files and context cost. Nothing is installed.
+    """
+    console, shown = session.console, show(session.project, what, skills, allow_http=allow_http)
+    limit = budget(session.project, "body-chars")
+    for number, each in enumerate(shown):
+        _print(console, each, limit, is_first=not number)
+        if body:
+            console.result(each.body.replace("\r\n", "\n").rstrip())
+    console.result(Styled("\n" + drawing.ESTIMATE, "dim"))
+    details = [
+        to_json(each.skill)
+        | {"fields": each.fields, "files": [asdict(file) for file in each.files], "body": each.body}
+        | {"sections": [{"level": level, "title": title, "chars": chars} for level, title, chars in each.sections]}
+        for each in shown
+    ]
+    console.emit({"skills": details})
+    return 0
+
+
+def _print(console: Console, shown: Shown, body_budget: int, *, is_first: bool) -> None:
+    skill = shown.skill
+    console.result("" if is_first else "\n", Styled(skill.id, "bold"), f" {skill.version}" if skill.version else "")
+    console.result(textwrap.fill(skill.description or skill.problem or "", min(console.width, 100)), "\n")
+    fields = {"path": skill.path, "source": skill.source or "", **shown.fields}
+    console.table([[Styled(key, "dim"), one_line(value)] for key, value in fields.items() if value])
+    rows = [
+        ("always loaded: name and description", skill.cost.always),
+        ("on activation: the body", skill.cost.on_activation),
+    ]
+    rows += [("  " + "#" * level + " " + one_line(title, 50), chars) for level, title, chars in shown.sections]
+    rows += [("on demand: other files", skill.cost.on_demand)]
+    rows += [
+        (f"  {file.path} ({format_size(file.size)}{', executable' * file.executable})", file.characters)
+        for file in shown.files
+        if file.path != "SKILL.md"
+    ]
+    console.result()
+    header: list[Part] = ["", Styled("characters", "dim"), Styled("~tokens", "dim")]
+    console.table(
+        [header, *([label, f"{chars:,}", f"{estimate_tokens(chars):,}"] for label, chars in rows)], right=(1, 2)
+    )
+    console.result("\nthe body ", *drawing.bar(console, skill.cost.on_activation, body_budget))

@@ -1,0 +1,127 @@
+"""`skillkit template` and its four commands."""
+
+from typing import Any
+
+import click
+
+from skillkit.base.errors import SkillkitError
+from skillkit.base.text import count
+from skillkit.changes.merge import OnConflict
+from skillkit.cli import complete, findings, options
+from skillkit.cli.app import Group, examples
+from skillkit.cli.console import Styled
+from skillkit.cli.drawing import print_tree
+from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.report import report
+from skillkit.cli.session import Session, common_options
+from skillkit.scaffold.init import new_standards
+from skillkit.scaffold.rollout import Request, roll_out
+from skillkit.scaffold.shelf import Shelf
+from skillkit.scaffold.trial import try_templates
+from skillkit.sources.fetcher import Access, Fetcher
+
+
+@options.subcommand("list", "skillkit template list")
+@options.allow_http
+def list_templates(session: Session, allow_http: bool) -> int:
+    """List the templates that `skillkit new -t` takes by name."""
+    shelf = Shelf.of(session.project, Fetcher(session.project, Access(allow_http=allow_http)))
+    described = [
+        {"name": str(each.ref), "origin": each.origin, "version": each.version, "description": each.description}
+        for each in shelf.all()
+    ]
+    session.console.table(
+        [
+            [Styled(each["name"], "bold"), f"{each['origin']} {each['version']}", each["description"]]
+            for each in described
+        ]
+    )
+    session.console.note(f"without -t, `skillkit new` uses {shelf.default_name}")
+    session.console.emit({"templates": described, "default": shelf.default_name})
+    return 0
+
+
+@options.subcommand("new", "skillkit template new ../skill-standards")
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False))
+@options.dry_run
+def new_template(session: Session, folder: str) -> int:
+    """Make a standards repository: a policy, a template and a README."""
+    console, path = session.console, session.project.path(folder)
+    tree = new_standards(path, folder.rstrip("/"), dry_run=session.dry_run)
+    print_tree(console, folder.rstrip("/"), tree)
+    if session.dry_run:
+        console.note("this was a dry run, and nothing was written")
+    else:
+        console.note(f"try it with `skillkit template test {folder}`, then commit it and tag a release")
+    console.emit({"dry_run": session.dry_run, "path": session.project.show(path), "files": list(tree)})
+    return 0
+
+
+@options.subcommand("test", "skillkit template test ../skill-standards")
+@click.argument("folder", metavar="DIR", type=click.Path())
+@options.data
+@options.trust
+def test_templates(session: Session, folder: str, data: dict[str, Any], trust: bool) -> int:
+    """Render each template with default and awkward answers, and check the results against the policy."""
+    console, trials = session.console, try_templates(session.project, folder, data, trust=trust)
+    for trial in trials:
+        console.result(
+            Styled("passed", "good") if trial.passed else Styled("failed", "bad"),
+            f" {trial.template} with {trial.answers} answers",
+        )
+        findings.tell(console, trial.findings)
+        print_errors(console, [trial.error])
+    failed = sum(not trial.passed for trial in trials)
+    errors = [
+        SkillkitError(f"{count(failed, 'trial')} of {len(trials)} failed", "correct the template or the policy")
+    ] * bool(failed)
+    print_errors(console, errors)
+    described = [
+        {"name": trial.template, "answers": trial.answers, "passed": trial.passed}
+        | with_error({"findings": findings.to_json(trial.findings)}, [trial.error])
+        for trial in trials
+    ]
+    console.emit(with_error({"templates": described}, errors))
+    return exit_code(errors)
+
+
+@options.subcommand("update", "skillkit template update --check", "skillkit template update old-skill -t default")
+@options.skills
+@click.option(
+    "-t", "--template", metavar="TEMPLATE", shell_complete=complete.templates, help="Put the skills under this one."
+)
+@options.data
+@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if the pin or any skill is behind.")
+@options.conflict
+@options.trust
+@options.allow_http
+@options.dry_run
+def update_templates(
+    session: Session,
+    skills: tuple[str, ...],
+    template: str | None,
+    data: dict[str, Any],
+    check: bool,
+    conflict: str,
+    trust: bool,
+    allow_http: bool,
+) -> int:
+    """Move to the newest standards, and merge their templates into generated skills.
+
+    Authors' text survives, and starter files that they deleted stay deleted. With -t, a hand-written skill gains the
+    template's missing keys and files, and loses nothing.
+    """
+    request = Request(skills, template, data, OnConflict(conflict), check, trust)
+    plan = roll_out(session.project, request, Access(allow_http=allow_http, read_only=session.dry_run or check))
+    return report(session, plan, nothing="no skill here was generated from a template")
+
+
+@click.group(
+    "template",
+    cls=Group,
+    commands=[list_templates, new_template, test_templates, update_templates],
+    epilog=examples(["skillkit template list", "skillkit template update --dry-run"]),
+)
+@common_options
+def command() -> None:
+    """List, make, test and roll out templates."""

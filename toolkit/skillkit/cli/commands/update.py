@@ -1,0 +1,37 @@
+"""`skillkit update`."""
+
+import click
+
+from skillkit.changes.merge import OnConflict
+from skillkit.cli import options
+from skillkit.cli.report import report, safety_review
+from skillkit.cli.session import Session
+from skillkit.install.update import Request, update
+from skillkit.sources.fetcher import Access
+
+
+@options.subcommand("update", "skillkit update --dry-run", "skillkit update resize-components --conflict markers")
+@options.skills
+@options.conflict
+@options.version("Follow this range from now on.")
+@click.option("--allow-downgrade", is_flag=True, help="Take upstream's version even if it is lower.")
+@click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
+@options.allow_http
+@options.dry_run
+def command(
+    session: Session,
+    skills: tuple[str, ...],
+    conflict: str,
+    version: str | None,
+    allow_downgrade: bool,
+    yes: bool,
+    allow_http: bool,
+) -> int:
+    """Merge upstream changes with local edits.
+
+    A skill with a conflict stays untouched, since an agent would read markers as instructions; the others go ahead.
+    """
+    request = Request(skills, OnConflict(conflict), version, allow_downgrade)
+    access = Access(allow_http=allow_http, read_only=session.dry_run)
+    plan = update(session.project, request, access, review=safety_review(session, ask=not yes))
+    return report(session, plan, nothing="no skills are installed here")

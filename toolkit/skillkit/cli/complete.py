@@ -1,0 +1,60 @@
+"""What the shell offers on Tab. Nothing here fetches or writes, and nothing fails."""
+
+from collections.abc import Callable, Iterable
+
+import click
+from click.shell_completion import CompletionItem
+
+from skillkit.base import paths
+from skillkit.base.errors import SkillkitError
+from skillkit.cli.session import Session
+from skillkit.project.agents import AGENTS
+from skillkit.project.project import Project
+
+Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
+
+
+def _completer(candidates: Callable[[Project], Iterable[str]], *, or_paths: bool = False) -> Completer:
+    def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+        session = context.ensure_object(Session)
+        try:
+            words = sorted(set(candidates(Project.find(session.directory, is_global=session.is_global))))
+        except (SkillkitError, OSError):
+            words = []
+        items = [CompletionItem(word) for word in words if word.startswith(typed) and word.isprintable()]
+        return items or [CompletionItem(typed, type="file")] * or_paths
+
+    return complete
+
+
+def _ids(project: Project) -> list[str]:
+    return [*project.lock, *(skill.id for skill in project.skills)]
+
+
+def _categories(project: Project) -> list[str]:
+    allowed = [each for policy in project.policies for each in policy.categories or () if "*" not in each]
+    return [category + "/" for category in (*paths.folders_of(_ids(project)), *allowed)]
+
+
+def _skills(project: Project) -> list[str]:
+    ids = _ids(project)
+    return [*ids, *paths.folders_of(ids), *(skill_id.rpartition("/")[2] for skill_id in ids)]
+
+
+def _templates(project: Project) -> list[str]:
+    from skillkit.scaffold.shelf import Shelf
+    from skillkit.scaffold.template import built_in_names
+    from skillkit.sources.fetcher import Access, Fetcher
+
+    try:
+        return [
+            str(each.ref) for each in Shelf.of(project, Fetcher(project, Access(offline=True, read_only=True))).all()
+        ]
+    except SkillkitError:
+        return built_in_names()
+
+
+skills = _completer(_skills, or_paths=True)
+categories = _completer(_categories)
+templates = _completer(_templates, or_paths=True)
+agents = _completer(lambda project: AGENTS)

@@ -1,0 +1,152 @@
+"""All output. Results go to stdout and messages to stderr, and neither ever carries a skill's control characters."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+import click
+
+from skillkit.base import progress
+from skillkit.base.credentials import redact
+from skillkit.base.errors import SkillkitError
+from skillkit.base.findings import FindingsError
+from skillkit.base.text import printable
+from skillkit.cli.watcher import Display
+
+_STYLES: dict[str, dict[str, Any]] = {
+    "good": {"fg": "green"},
+    "warn": {"fg": "yellow"},
+    "bad": {"fg": "red"},
+    "note": {"fg": "cyan"},
+    "bold": {"bold": True},
+    "dim": {"dim": True},
+}
+_ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "█": "#", "░": "."})
+_WIDTH_OF_A_PIPE = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Styled:
+    text: str
+    style: str
+
+
+Part = str | Styled
+
+
+def plain(part: Part) -> str:
+    return part if isinstance(part, str) else part.text
+
+
+def error_json(error: SkillkitError) -> dict[str, str]:
+    return {"code": error.code, "message": redact(error.message), "hint": redact(error.hint)}
+
+
+class Console:
+    def __init__(self, *, json: bool, quiet: bool) -> None:
+        self.json = json
+        self.quiet = quiet
+        self.can_ask = not json and all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+        self._display: Display | None = None
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper) and stream.errors != "backslashreplace":
+                stream.reconfigure(errors="backslashreplace")
+
+    @property
+    def width(self) -> int:
+        """Where to cut long text. A pipe gets all of it."""
+        return os.get_terminal_size(sys.stdout.fileno()).columns or 80 if sys.stdout.isatty() else _WIDTH_OF_A_PIPE
+
+    def result(self, *parts: Part) -> None:
+        """A line of what the command was asked for."""
+        if not self.json:
+            self._write(sys.stdout, parts)
+
+    def done(self, *parts: Part) -> None:
+        """A line about what the command did, which `-q` drops."""
+        if not self.quiet:
+            self.result(*parts)
+
+    def tell(self, *parts: Part, always: bool = False) -> None:
+        """A message."""
+        if always or not self.quiet:
+            sys.stdout.flush()
+            self._write(sys.stderr, parts)
+
+    def note(self, message: str) -> None:
+        if not self.json:
+            self.tell(Styled("note: ", "note"), redact(message))
+
+    def warn(self, message: str) -> None:
+        self.tell(Styled("warning: ", "warn"), redact(message))
+
+    def error(self, error: SkillkitError) -> None:
+        self.tell(Styled("error: ", "bad"), redact(error.message).replace("\n", "\\n"), always=True)
+        self.tell(Styled("hint: ", "note"), redact(error.hint), always=True)
+
+    def fail(self, error: SkillkitError) -> None:
+        """Report the error that ended the command."""
+        document: dict[str, Any] = {"error": error_json(error)}
+        if isinstance(error, FindingsError):
+            from skillkit.cli import findings
+
+            document["findings"] = findings.to_json(error.findings)
+            findings.tell(self, error.findings)
+        self.error(error)
+        self.emit(document)
+
+    def emit(self, document: Mapping[str, Any]) -> None:
+        """The command's one JSON object, if that was asked for. It is ASCII, so any console can take it."""
+        if self.json:
+            sys.stdout.write(json.dumps(document, indent=2 if sys.stdout.isatty() else None) + "\n")
+
+    def table(self, rows: Sequence[Sequence[Part]], *, right: Sequence[int] = ()) -> None:
+        """Columns padded to their widest cell. Those numbered in `right` are aligned to the right."""
+        widths = [max(len(plain(cell)) for cell in column) for column in zip(*rows, strict=True)]
+        for row in rows:
+            parts: list[Part] = []
+            for number, (cell, width) in enumerate(zip(row, widths, strict=True)):
+                padding = " " * (width - len(plain(cell)))
+                parts += (padding, cell, "  ") if number in right else (cell, padding, "  ")
+            while parts and not plain(parts[-1]).strip():
+                parts.pop()
+            self.result(*parts)
+
+    def diff(self, text: str, *, to_stderr: bool = False) -> None:
+        styles = {"+": "good", "-": "bad", "@": "note", "<": "warn", "=": "warn", ">": "warn"}
+        for line in text.removesuffix("\n").split("\n") if text else ():
+            part = Styled(line, "bold" if line.startswith(("+++", "---")) else styles.get(line[:1], ""))
+            self.tell(part, always=True) if to_stderr else self.result(part)
+
+    def drawn(self, drawing: str) -> str:
+        """Lines and bars, in ASCII if the console can't show better."""
+        is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+        return drawing if is_unicode else drawing.translate(_ASCII)
+
+    def confirm(self, question: str) -> bool:
+        return click.confirm(printable(question), default=False, err=True)
+
+    def watch(self) -> None:
+        is_visible = sys.stderr.isatty() and not self.quiet and os.environ.get("TERM") != "dumb"
+        self._display = Display(lambda message: self.tell(Styled("note: ", "note"), redact(message)), is_visible)
+        progress.watcher.set(self._display)
+
+    def stop_watching(self) -> None:
+        progress.watcher.set(None)
+        if self._display:
+            self._display.close()
+
+    def _write(self, stream: TextIO, parts: Sequence[Part]) -> None:
+        if stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+            click.echo("".join(map(_coloured, parts)), stream)
+        else:
+            stream.write(printable("".join(map(plain, parts))) + "\n")
+
+
+def _coloured(part: Part) -> str:
+    text = printable(plain(part))
+    return click.style(text, **_STYLES[part.style]) if isinstance(part, Styled) and part.style else text

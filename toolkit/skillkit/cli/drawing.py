@@ -1,0 +1,55 @@
+"""Trees, bars and lists that several commands print."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from skillkit.base.text import some
+from skillkit.base.tree import Tree
+from skillkit.cli.console import Console, Part, Styled
+from skillkit.skill.cost import CHARS_PER_TOKEN, Cost, estimate_tokens
+
+ESTIMATE = f"tokens are an estimate, at {CHARS_PER_TOKEN} characters each"
+
+_BAR_CELLS = 20
+
+
+def print_tree(console: Console, top: str, tree: Tree) -> None:
+    console.done(Styled(top + "/", "bold"))
+    for drawing, path, is_leaf in branches(list(tree)):
+        name = path.rpartition("/")[2]
+        mark = Styled("  executable", "dim") if is_leaf and tree[path].executable else ""
+        console.done(console.drawn(drawing), name if is_leaf else name + "/", mark)
+
+
+def branches(paths: Sequence[str], prefix: str = "", indent: str = "") -> Iterable[tuple[str, str, bool]]:
+    """The rows of a drawn tree: the lines before each name, its whole path, and whether it is one of `paths`."""
+    children: dict[tuple[bool, str], list[str]] = {}
+    for path in paths:
+        name, slash, rest = path.partition("/")
+        children.setdefault((bool(slash), name), []).append(rest)
+    for number, ((is_folder, name), rests) in enumerate(sorted(children.items()), 1):
+        is_last = number == len(children)
+        yield indent + ("└── " if is_last else "├── "), prefix + name, not is_folder
+        if is_folder:
+            yield from branches(rests, f"{prefix}{name}/", indent + ("    " if is_last else "│   "))
+
+
+def left_out_line(left_out: Mapping[str, str]) -> str:
+    return "left out " + some((f"{path} ({reason})" for path, reason in left_out.items()), 30)
+
+
+def tiers(cost: Cost) -> dict[str, int]:
+    return {"always": cost.always, "on_activation": cost.on_activation, "on_demand": cost.on_demand}
+
+
+def cost_json(cost: Cost) -> dict[str, dict[str, int]]:
+    return {tier: {"chars": chars, "tokens": estimate_tokens(chars)} for tier, chars in tiers(cost).items()}
+
+
+def amount(characters: int) -> str:
+    return f"{characters:,} (~{estimate_tokens(characters):,})"
+
+
+def bar(console: Console, used: int, budget: int) -> list[Part]:
+    filled = min(_BAR_CELLS, -(-used * _BAR_CELLS // budget))
+    cells = Styled(console.drawn("█" * filled + "░" * (_BAR_CELLS - filled)), "bad" if used > budget else "good")
+    return [cells, f" {used / budget:.0%} of the budget of {budget:,} characters"]

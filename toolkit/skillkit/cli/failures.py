@@ -1,0 +1,23 @@
+"""Commands that go on past a skill that fails, and so end with several errors."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from skillkit.base.errors import SkillkitError
+from skillkit.cli.console import Console, error_json
+
+
+def exit_code(errors: Iterable[SkillkitError | None]) -> int:
+    return max((error.exit_code for error in errors if error), default=0)
+
+
+def with_error(document: dict[str, Any], errors: Iterable[SkillkitError | None]) -> dict[str, Any]:
+    """`document` with the error that decides the exit code, if there is one."""
+    worst = max(filter(None, errors), key=lambda error: error.exit_code, default=None)
+    return document | ({"error": error_json(worst)} if worst else {})
+
+
+def print_errors(console: Console, errors: Iterable[SkillkitError | None]) -> None:
+    """Twenty skills of one unreachable source share one error."""
+    for error in {error.message: error for error in errors if error}.values():
+        console.error(error)

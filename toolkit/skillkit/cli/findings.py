@@ -1,0 +1,81 @@
+"""Findings as text, JSON, GitHub annotations and SARIF."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+from urllib.parse import quote
+
+from skillkit.base.about import __version__
+from skillkit.base.findings import Finding, Severity
+from skillkit.base.text import count
+from skillkit.cli.console import Console, Part, Styled
+
+_SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+
+
+def lines(finding: Finding) -> Iterator[list[Part]]:
+    severity = Styled(finding.severity, "bad" if finding.severity is Severity.ERROR else "warn")
+    place = Styled(f"{finding.path}:{finding.line}".replace("\n", "\\n"), "bold")
+    yield [place, ": ", severity, ": ", finding.message.replace("\n", "\\n"), Styled(f" [{finding.rule}]", "dim")]
+    if finding.excerpt:
+        yield [Styled(f"  {finding.line} | ", "dim"), finding.excerpt]
+    yield [Styled("  hint: ", "note"), finding.hint.replace("\n", "\\n"), " (--fix does this)" * finding.fixable]
+
+
+def tell(console: Console, findings: Sequence[Finding]) -> None:
+    """For commands whose result is something else. `-q` keeps the errors."""
+    for finding in () if console.json else findings:
+        for line in lines(finding):
+            console.tell(*line, always=finding.severity is Severity.ERROR)
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    numbers = {severity: sum(finding.severity is severity for finding in findings) for severity in Severity}
+    return ", ".join(count(number, severity) for severity, number in numbers.items() if number) or "no problems"
+
+
+def to_json(findings: Sequence[Finding]) -> list[dict[str, Any]]:
+    return [asdict(finding) for finding in findings]
+
+
+def annotation(finding: Finding) -> str:
+    def escaped(text: str, special: str = "") -> str:
+        return "".join(f"%{ord(character):02X}" if character in "%\r\n" + special else character for character in text)
+
+    properties = f"file={escaped(finding.path, ':,')},line={finding.line},title={finding.rule}"
+    return f"::{finding.severity} {properties}::{escaped(f'{finding.message}; {finding.hint}')}"
+
+
+def sarif(findings: Sequence[Finding]) -> dict[str, Any]:
+    from skillkit.lint.rules import RULES
+
+    rules = [
+        {
+            "id": rule.name,
+            "shortDescription": {"text": rule.name.replace("-", " ")},
+            "fullDescription": {"text": rule.explanation},
+            "defaultConfiguration": {"level": rule.severity},
+        }
+        for rule in RULES.values()
+    ]
+    index = {name: number for number, name in enumerate(RULES)}
+    results = [
+        {
+            "ruleId": finding.rule,
+            "ruleIndex": index[finding.rule],
+            "level": finding.severity,
+            # In SARIF, single braces mark a placeholder.
+            "message": {"text": f"{finding.message}; {finding.hint}".replace("{", "{{").replace("}", "}}")},
+            "locations": [
+                {
+                    "physicalLocation": {
+                        "artifactLocation": {"uri": quote(finding.path, errors="surrogateescape")},
+                        "region": {"startLine": finding.line},
+                    }
+                }
+            ],
+        }
+        for finding in findings
+    ]
+    driver = {"name": "skillkit", "version": __version__, "rules": rules}
+    return {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results}]}

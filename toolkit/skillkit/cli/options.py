@@ -1,0 +1,69 @@
+"""Declaring commands, and the options that several of them share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from skillkit.base.errors import UsageError
+from skillkit.cli import complete
+from skillkit.cli.app import Command, examples
+from skillkit.cli.session import common_options, session_option
+
+
+def subcommand(name: str, *example_lines: str) -> Callable[[Callable[..., int]], click.Command]:
+    """Make a command of a function that takes the `Session` and returns the exit code."""
+
+    def decorate(function: Callable[..., int]) -> click.Command:
+        command = click.command(name, cls=Command, epilog=examples(example_lines))(click.pass_obj(function))
+        return common_options(command)
+
+    return decorate
+
+
+def _answers(context: click.Context, option: click.Parameter, pairs: Sequence[str]) -> dict[str, Any]:
+    for pair in pairs:
+        if "=" not in pair[1:]:
+            raise UsageError(f"--data {pair} gives no value", "write it as --data KEY=VALUE")
+    return {key.strip(): value for key, _, value in (pair.partition("=") for pair in pairs)}
+
+
+def _range(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    if text is not None and not context.resilient_parsing:
+        from skillkit.base.versions import Range
+
+        Range.parse(text)
+    return text
+
+
+def version(purpose: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    return click.option("--version", metavar="RANGE", callback=_range, help=purpose)
+
+
+dry_run = session_option("--dry-run", is_flag=True, help="Show what would happen, and write nothing.")
+allow_http = click.option("--allow-http", is_flag=True, help="Allow plain http beyond this machine.")
+offline = click.option("--offline", is_flag=True, help="Use only the cache and local sources.")
+trust = click.option(
+    "--trust", is_flag=True, help="Let the template run tasks and extensions, and see the environment."
+)
+data = click.option(
+    "--data", metavar="KEY=VALUE", multiple=True, callback=_answers, help="Answer a template's question."
+)
+sign = click.option("--sign", "key", metavar="KEY", type=click.Path(), help="Sign with this SSH key.")
+conflict = click.option(
+    "--conflict",
+    type=click.Choice(["skip", "markers", "ours", "theirs"]),
+    default="skip",
+    show_default=True,
+    help="On a conflict: leave the skill untouched, write markers, or take one side.",
+)
+agents = click.option(
+    "-a",
+    "--agent",
+    "agents",
+    metavar="AGENT",
+    multiple=True,
+    shell_complete=complete.agents,
+    help="An agent; repeat for more.",
+)
+skills = click.argument("skills", metavar="[SKILL]...", nargs=-1, shell_complete=complete.skills)

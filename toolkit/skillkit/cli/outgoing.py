@@ -1,0 +1,37 @@
+"""Reporting the skills that `pack` and `publish` send out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from skillkit.base.findings import Finding
+from skillkit.base.text import count, some
+from skillkit.cli import findings
+from skillkit.cli.console import Console, Styled
+from skillkit.cli.drawing import left_out_line
+from skillkit.publish.gather import Outgoing
+
+
+def print_outgoing(console: Console, skills: Sequence[Outgoing], warnings: Sequence[Finding]) -> None:
+    if warnings and not console.json:
+        rules = some(sorted({finding.rule for finding in warnings}))
+        console.warn(f"the check has {findings.tally(warnings)} ({rules}); `skillkit check` shows them")
+    for each in skills:
+        reason = f", required by {each.required_by}" if each.required_by else ""
+        label = " ".join(filter(None, (each.skill.id, each.version)))
+        console.done(label, Styled(f" ({count(len(each.contents.tree), 'file')}{reason})", "dim"))
+        if each.contents.reported:
+            console.done("  ", Styled(left_out_line(each.contents.reported), "warn"))
+
+
+def outgoing_json(skills: Sequence[Outgoing], warnings: Sequence[Finding]) -> dict[str, Any]:
+    described = [
+        {
+            "id": each.skill.id,
+            "version": each.version,
+            "files": list(each.contents.tree),
+            "left_out": each.contents.reported,
+            "required_by": each.required_by,
+        }
+        for each in skills
+    ]
+    return {"skills": described, "findings": findings.to_json(warnings)}

@@ -1,0 +1,73 @@
+"""One run of the command line: the options that every command takes, and what they lead to.
+
+`skillkit --help` imports this module, so it imports the rest only when asked.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from skillkit.cli.console import Console
+    from skillkit.project.project import Project
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Session:
+    def __init__(self, arguments: Sequence[str] = ()) -> None:
+        # Known before parsing, since a usage error has to come out as JSON too.
+        self.json = not {"--json", "--format=json"}.isdisjoint(arguments) or ("--format", "json") in pairwise(arguments)
+        self.directory = "."
+        self.is_global = False
+        self.quiet = False
+        self.dry_run = False
+
+    @cached_property
+    def console(self) -> "Console":
+        from skillkit.cli.console import Console
+
+        return Console(json=self.json, quiet=self.quiet)
+
+    @cached_property
+    def project(self) -> "Project":
+        """The project, recovered from any interrupted command."""
+        from skillkit.project.project import Project
+
+        project = Project.find(self.directory, is_global=self.is_global)
+        self.console.watch()
+        if project.is_interrupted:
+            from skillkit.changes.execute import recover
+
+            recover(project, dry_run=self.dry_run)
+        return project.reopened()
+
+    def close(self) -> None:
+        if "console" in self.__dict__:
+            self.console.stop_watching()
+
+
+def session_option(*declarations: str, help: str, **settings: Any) -> Callable[[F], F]:  # noqa: A002 - click's name.
+    """An option that sets the session's attribute of its name, before the command or after it."""
+
+    def remember(context: click.Context, option: click.Parameter, value: object) -> None:
+        if value and option.name:
+            setattr(context.ensure_object(Session), option.name, value)
+
+    return click.option(*declarations, expose_value=False, callback=remember, help=help, **settings)
+
+
+def common_options(function: F) -> F:
+    options = (
+        session_option("-C", "directory", metavar="DIR", type=click.Path(), help="Run as if started in DIR."),
+        session_option("-g", "--global", "is_global", is_flag=True, help="Use your own skills, in your home folder."),
+        session_option("--json", is_flag=True, help="Print one JSON object, also on failure."),
+        session_option("-q", "--quiet", is_flag=True, help="Print only results and errors."),
+        click.help_option("-h", "--help", help="Show this help."),
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function
