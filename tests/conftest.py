@@ -1,0 +1,93 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.projects import Project, Upstream
+from tests.support.server import Server
+from tests.support.skills import SCRIPT
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has a home folder, a cache and a git identity of its own, and no proxy."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    (folder / ".gitconfig").write_text("[user]\nname = Test Author\nemail = author@example.com\n")
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "XDG_", "SSH_", "SKILLKIT_TOKEN")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    for name, value in {"HOME": folder, "USERPROFILE": folder, "SKILLKIT_CACHE_DIR": tmp_path / "cache"}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("SKILLKIT_DEBUG", "1")
+    return folder
+
+
+@pytest.fixture
+def empty_the_cache(tmp_path):
+    return lambda: shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def author(tmp_path):
+    """Another project, whose own skills get packed or published."""
+    return Project(tmp_path / "author")
+
+
+@pytest.fixture
+def upstream(tmp_path):
+    """A git repository with one skill, `ui-flows/resize`, tagged v1.0.0."""
+    repository = Upstream(tmp_path / "upstream")
+    repository.add("ui-flows/resize", {"scripts/measure.sh": SCRIPT})
+    repository.commit("v1.0.0")
+    return repository
+
+
+@pytest.fixture
+def serve(tmp_path):
+    servers = []
+
+    def start(folder=None, tls=None):
+        folder = folder or tmp_path / f"served-{len(servers)}"
+        folder.mkdir(exist_ok=True)
+        servers.append(Server(folder, tls))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def make_key(tmp_path):
+    """Makes an SSH key, and returns its path and its line for a policy's `signers`."""
+    if not shutil.which("ssh-keygen"):
+        pytest.skip("ssh-keygen is not installed")
+
+    def make(name="platform", kind="ed25519"):
+        path = tmp_path / f"{name}.key"
+        subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", "", "-C", "", "-f", path], check=True)
+        return path, f"{name}@example.com {Path(f'{path}.pub').read_text().strip()}"
+
+    return make
+
+
+@pytest.fixture
+def corpus():
+    if not os.environ.get("SKILLKIT_CORPUS"):
+        pytest.skip("SKILLKIT_CORPUS doesn't name a folder of public skills")
+    return Path(os.environ["SKILLKIT_CORPUS"]).resolve()

@@ -1,0 +1,1 @@
+"""What the tests build their stories from: skills, projects, git repositories, archives and servers."""
