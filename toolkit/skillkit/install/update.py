@@ -41,7 +41,9 @@ def plan_update(project: Project, fetcher: Fetcher, request: Request) -> Plan:
         arrival = newest_allowed(project, fetcher, entry, request.version)
         is_same = (arrival.offer.pin, arrival.offer.id) == (entry.pin, entry.upstream_id)
         needs_no_download = is_same and not has_licence_policy and project.folder_of(entry.id).is_dir()
-        return arrival if needs_no_download else replace(arrival, offer=arrival.offer.downloaded())
+        # An index need not give versions, but the same digest means the same version.
+        offer = replace(arrival.offer, version=entry.version) if needs_no_download else arrival.offer.downloaded()
+        return replace(arrival, offer=offer)
 
     arrivals, changed = [], []
     for entry, arrival in track(per_source(select_installed(project, request.skills), fetch), "Merging"):
