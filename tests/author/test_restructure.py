@@ -1,0 +1,130 @@
+import os
+
+import pytest
+
+from tests.support.skills import skill_md, snapshot
+
+
+def test_mv_repairs_the_name_and_every_reference(project):
+    project.write({"docs/guide.md": "Guide"})
+    body = "[o](../../testing/review/SKILL.md#steps) [own](references/a.md) [doc](../../../../docs/guide.md)\n"
+    folder = project.add("ui/resize", {"references/a.md": "[up](../SKILL.md)"}, body=body)
+    (folder / "shared").symlink_to("../../../../docs")
+    example = "`[e](../../ui/resize)`\n"
+    others = "[r](../../ui/resize/references/a.md) `../../ui/resize/SKILL.md` .agent/skills/ui/resize/x\n" + example
+    project.add("testing/review", metadata="requires-skills: resize-too resize # both", body=others)
+
+    project.run("mv", "resize", "fit")
+
+    assert project.read("fit/SKILL.md") == skill_md("resize", body=body).replace("name: resize", "name: fit").replace(
+        "(../../", "(../"
+    )
+    assert (project.skills / "fit/shared/guide.md").read_text() == "Guide"
+    review = project.read("testing/review/SKILL.md")
+    assert "requires-skills: resize-too fit # both" in review
+    assert review.endswith(
+        "[r](../../fit/references/a.md) `../../fit/SKILL.md` .agent/skills/fit/x\n`[e](../../ui/resize)`\n"
+    )
+    assert not (project.skills / "ui").exists()
+
+
+def test_mv_moves_a_category_or_into_one(project):
+    project.add("ui/a", body="[b](../deep/b/SKILL.md)")
+    project.add("ui/deep/b")
+
+    project.run("mv", "ui", "front/end")
+    assert project.ids() == ["front/end/a", "front/end/deep/b"]
+    project.run("mv", "b", "front/")
+    assert project.ids() == ["front/b", "front/end/a"]
+    assert "[b](../../b/SKILL.md)" in project.read("front/end/a/SKILL.md")
+
+
+@pytest.mark.parametrize("destination", ["other/b", "ui/b/inner", "ui/a/inner", "ui", "Bad Name", "ui/a", "../out"])
+def test_mv_refuses_a_place_that_is_not_free(project, destination):
+    project.add("ui/a")
+    project.add("ui/b")
+    before = project.snapshot()
+
+    project.run("mv", "a", destination, code=1)
+
+    assert project.snapshot() == before
+
+
+def test_a_moved_installed_skill_stays_clean_restorable_and_in_its_place(project, upstream, empty_the_cache):
+    project.run("install", upstream.url)
+    project.run("mv", "resize", "mine/fit")
+    assert project.states() == {"mine/fit": "clean"}
+    moved = snapshot(project.skills)
+
+    os.rename(project.skills / "mine", project.root / "away")
+    empty_the_cache()
+    project.run("install")
+    assert snapshot(project.skills) == moved
+
+    upstream.release("ui-flows/resize/SKILL.md", "600dp", "840dp")
+    project.run("update")
+    assert project.states() == {"mine/fit": "clean"}
+    assert "840dp" in project.read("mine/fit/SKILL.md")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_split_moves_a_section_and_repairs_its_links(project, newline):
+    body = """
+# Resize
+
+See [the panes](#panes) and [the guide][guide].
+
+## Tablets
+
+Run [this](scripts/a.sh), read [that](references/b.md), then go [back](#verify) or [on](#panes) to [the site][site].
+
+### Panes
+
+```
+## Not a heading, and [not a link](scripts/a.sh)
+```
+
+[guide]: references/b.md
+
+## Verify
+
+[site]: https://example.com
+"""
+    files = {"scripts/a.sh": "echo", "references/b.md": "[p](../SKILL.md#panes)"}
+    project.add("x", files | {"SKILL.md": skill_md("x", body=body).replace("\n", newline)})
+
+    project.run("split", "x", "--section", "## tablets", "--when", "the target is a tablet")
+
+    remainder = """
+# Resize
+
+See [the panes](references/tablets.md#panes) and [the guide][guide].
+
+## Tablets
+
+Read [references/tablets.md](references/tablets.md) when the target is a tablet.
+
+[guide]: references/b.md
+
+## Verify
+
+[site]: https://example.com
+"""
+    reference = project.read("x/references/tablets.md")
+    assert project.read("x/SKILL.md") == skill_md("x", body=remainder).replace("\n", newline)
+    assert "[this](../scripts/a.sh), read [that](b.md), then go [back](../SKILL.md#verify) or [on](#panes)" in reference
+    assert "[not a link](scripts/a.sh)" in reference
+    assert reference.endswith("[site]: https://example.com" + newline)
+    assert project.read("x/references/b.md") == "[p](tablets.md#panes)"
+    assert project.findings() == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "said"), [("Stpes", "did you mean Steps?"), ("Twice", "lines"), ("Steps", "already exists")]
+)
+def test_split_refuses_what_it_cannot_do_safely(project, heading, said):
+    project.add("x", {"references/steps.md": "Mine"}, body="## Steps\na\n## Twice\nb\n## Twice\nc\n")
+    before = project.snapshot()
+
+    assert said in project.run("split", "x", "--section", heading, code=1).stderr
+    assert project.snapshot() == before

@@ -1,0 +1,233 @@
+import shutil
+
+import pytest
+
+from tests.support.projects import git
+from tests.support.skills import SCRIPT, snapshot
+
+SKILL = "ui-flows/resize/SKILL.md"
+
+
+@pytest.fixture
+def installed(project, upstream):
+    project.run("install", upstream.url)
+    return project
+
+
+@pytest.fixture
+def clashing(installed, upstream):
+    upstream.add("other")
+    upstream.commit()
+    installed.run("install", upstream.url, "-s", "other")
+    installed.replace(SKILL, "600dp", "700dp")
+    installed.append(SKILL, "Mine.\n")
+    upstream.append("other/SKILL.md", "Newer.\n")
+    upstream.replace(SKILL, "# Resize", "# Resizing")
+    upstream.release(SKILL, "600dp", "840dp")
+    return installed
+
+
+def test_a_teammates_clone_with_autocrlf_and_an_empty_cache_merges_all_three_changes(
+    installed, upstream, empty_the_cache
+):
+    installed.commit()
+    clone = installed.clone("clone", "--config", "core.autocrlf=true")
+    empty_the_cache()
+    assert "\r\n" in clone.read(SKILL)
+    clone.run("status", "--check")
+    clone.replace(SKILL, "Resizes UI components.", "Resizes our panes.")
+    clone.replace(SKILL, "Measure the window.", "Measure twice.")
+    upstream.replace(SKILL, '"1.0"', '"1.1"')
+    upstream.release(SKILL, "600dp", "840dp", "v1.1.0")
+
+    clone.run("update")
+
+    text = clone.read(SKILL)
+    assert all(change in text for change in ("Resizes our panes.", "Measure twice.", "840dp", '"1.1"'))
+    assert text.count("\n") == text.count("\r\n")
+
+
+@pytest.mark.parametrize("kind", ["folder", "archive"])
+def test_every_kind_of_source_merges(project, upstream, kind):
+    def source():
+        return upstream.root if kind == "folder" else upstream.root / upstream.json("pack")["path"]
+
+    project.run("install", source())
+    project.append(SKILL, "Ask design first.\n")
+    upstream.replace(SKILL, '"1.0"', '"1.1"')
+    upstream.replace(SKILL, "600dp", "840dp")
+
+    project.run(*(["update"] if kind == "folder" else ["install", source()]))
+
+    assert project.read(SKILL) == upstream.read(SKILL) + "Ask design first.\n"
+
+
+def test_the_base_comes_from_the_projects_history_or_else_it_is_a_conflict(project, upstream, empty_the_cache):
+    project.run("install", upstream.root)
+    project.commit()
+    project.append(SKILL, "Mine.\n")
+    project.commit()
+    upstream.replace(SKILL, "600dp", "840dp")
+    upstream.append("ui-flows/resize/scripts/measure.sh", "echo more\n")
+    empty_the_cache()
+    (project.root / ".git").rename(project.root / "hidden")
+
+    assert "can't be had" in project.run("update", code=1).stderr
+    (project.root / "hidden").rename(project.root / ".git")
+    project.run("update")
+
+    assert project.read(SKILL) == upstream.read(SKILL) + "Mine.\n"
+
+
+def test_a_conflict_leaves_that_skill_untouched_and_the_others_go_ahead(clashing):
+    before, entry = clashing.read(SKILL), clashing.lock["ui-flows/resize"]
+
+    stderr = clashing.run("update", code=1).stderr
+
+    assert "700dp" in stderr
+    assert "840dp" in stderr
+    assert (clashing.read(SKILL), clashing.lock["ui-flows/resize"]) == (before, entry)
+    assert clashing.read("other/SKILL.md").endswith("Newer.\n")
+
+
+@pytest.mark.parametrize(
+    ("choice", "code", "present", "absent"),
+    [
+        ("ours", 0, ["700dp"], "840dp"),
+        ("theirs", 0, ["840dp"], "700dp"),
+        ("markers", 1, ["<<<<<<<", "700dp", "840dp"], "600dp"),
+    ],
+)
+def test_a_conflict_is_settled_as_asked_and_the_rest_is_still_merged(clashing, choice, code, present, absent):
+    run = clashing.run("update", "--conflict", choice, code=code)
+
+    text = clashing.read(SKILL)
+    assert all(part in text for part in (*present, "Mine.", "# Resizing"))
+    assert absent not in text
+    assert ("700dp" in clashing.backed_up()) == ("backed up to" in run.stderr) == (choice == "theirs")
+    assert ("conflict-markers" in clashing.rules()) == (choice == "markers")
+    clashing.run("update")
+
+
+def test_status_accept_and_diff_follow_an_edit(installed, upstream):
+    installed.write({".agent/skills/ui-flows/resize/.env": "A=1"})
+    installed.run("status", "--check")
+    installed.append(SKILL, "Mine.\n")
+
+    assert installed.json("status", "--check", code=1)["skills"][0]["files"] == {"SKILL.md": "modified"}
+    assert "\n+Mine.\n" in installed.run("diff").stdout
+    installed.run("accept", "resize")
+    installed.run("status", "--check")
+
+    upstream.release(SKILL, "600dp", "840dp")
+    installed.run("update")
+    assert installed.states() == {"ui-flows/resize": "accepted"}
+    assert installed.read("ui-flows/resize/.env") == "A=1"
+    (installed.skills / "ui-flows/resize/scripts/measure.sh").chmod(0o644)
+    assert installed.states() == {"ui-flows/resize": "modified"}
+
+
+def test_looking_ahead_writes_nothing_and_calls_out_new_powers(installed, upstream, tmp_path):
+    upstream.append("ui-flows/resize/scripts/measure.sh", "rm -rf build\n")
+    upstream.release(SKILL, "metadata:", "allowed-tools: Bash\nmetadata:")
+    before = snapshot(tmp_path, skip=())
+
+    outputs = [installed.run(*command).stdout for command in (["diff", "--upstream"], ["update", "--dry-run"])]
+
+    for text in (
+        "+rm -rf build",
+        "script scripts/measure.sh is modified",
+        "allowed-tools changes from nothing to Bash",
+    ):
+        assert all(text in output for output in outputs)
+    assert "update available" in installed.run("outdated", "--check", code=1).stdout
+    assert snapshot(tmp_path, skip=()) == before
+
+
+def test_a_range_follows_tags_and_outdated_shows_what_lies_beyond(project, upstream):
+    project.run("install", upstream.url, "--version", "^1.0")
+    for tag in ("v1.2.0", "v1.10.0", "v1.11.0-rc.1", "v2.0.0"):
+        upstream.append(SKILL, tag + "\n")
+        upstream.commit(tag)
+
+    [versions] = project.json("outdated")["skills"]
+    assert (versions["current"], versions["wanted"], versions["latest"]) == ("v1.0.0", "v1.10.0", "v2.0.0")
+    project.run("update")
+    assert project.read(SKILL).endswith("v1.10.0\n")
+    assert not project.json("outdated")["skills"][0]["outdated"]
+    project.run("update", "--version", "^2")
+    assert project.lock["ui-flows/resize"]["range"] == "^2"
+
+
+@pytest.mark.parametrize("source", ["url", "folder"])
+def test_upstreams_new_category_is_followed_unless_the_user_placed_the_skill(project, upstream, source):
+    source = upstream.url if source == "url" else upstream.skills / "ui-flows/resize"
+    project.run("install", source)
+    project.run("install", source, "--as", "mine/fit")
+    project.append(SKILL, "Mine.\n")
+    git(upstream.root, "mv", "skills/ui-flows", "skills/layout")
+    upstream.add("newcomer")
+    upstream.commit()
+
+    assert "newcomer" in project.run("update").stderr
+
+    assert project.states() == {"layout/resize": "modified", "mine/fit": "clean"}
+    assert project.read("layout/resize/SKILL.md").endswith("Mine.\n")
+    assert not (project.skills / "ui-flows").exists()
+
+
+def test_a_skill_that_upstream_deleted_is_reported_and_kept(installed, upstream):
+    shutil.rmtree(upstream.skills)
+    upstream.commit()
+    before = installed.snapshot()
+
+    assert "no longer in" in installed.run("update", code=1).stderr
+    assert installed.snapshot() == before
+
+
+def test_an_unreachable_source_is_never_up_to_date(installed, upstream):
+    shutil.rmtree(upstream.root)
+
+    for command in (["update"], ["outdated"], ["diff", "--upstream"]):
+        assert "does not appear to be a git repository" in installed.run(*command, code=3).stderr
+
+
+def test_a_newly_required_skill_comes_along(installed, upstream):
+    upstream.add("base")
+    upstream.release(SKILL, "metadata:\n", "metadata:\n  requires-skills: base\n")
+
+    installed.run("update")
+
+    assert installed.ids() == ["base", "ui-flows/resize"]
+    assert "still required by ui-flows/resize" in installed.run("remove", "base").stderr
+
+
+def test_a_users_file_in_the_way_of_a_new_one_is_backed_up(installed, upstream):
+    (installed.skills / "ui-flows/resize/notes.md").symlink_to("SKILL.md")
+    upstream.write({"skills/ui-flows/resize/notes.md": "Theirs"})
+    upstream.commit()
+
+    assert "backed up to" in installed.run("update").stderr
+    assert installed.read("ui-flows/resize/notes.md") == "Theirs"
+
+
+def test_remove_deletes_the_skill_its_entry_and_its_empty_category(installed):
+    installed.run("rm", "resize")
+
+    assert (list(installed.skills.iterdir()), installed.lock) == ([], {})
+
+
+def test_removing_a_users_work_needs_force_and_can_be_undone_from_the_backup(installed):
+    installed.append(SKILL, "Mine.\n")
+    installed.add("own", {"a.sh": SCRIPT, ".env": "A=1"})
+    before = snapshot(installed.skills)
+
+    assert "--force" in installed.run("uninstall", "resize", "own", code=1).stderr
+    assert snapshot(installed.skills) == before
+    backups = installed.json("remove", "resize", "own", "--force")["backups"]
+
+    assert not list(installed.root.rglob("SKILL.md"))
+    for backup, skill_id in zip(backups, ["ui-flows/resize", "own"], strict=True):
+        folder = shutil.move(installed.root / backup, installed.skills / skill_id)
+        (folder / "SKILL.md.bak").rename(folder / "SKILL.md")
+    assert snapshot(installed.skills) == before

@@ -1,0 +1,136 @@
+import hashlib
+import os
+import zipfile
+
+import pytest
+
+from tests.support.archives import unzipped
+from tests.support.projects import Project
+from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY, SCRIPT, skill_md, snapshot
+
+
+def packed(project, *arguments):
+    return project.root / project.json("pack", *arguments)["path"]
+
+
+def test_the_main_job_ends_with_the_same_bytes_in_the_same_category(author, project):
+    author.run("new", "ui-flows/resize-components")
+    run = author.run("pack")
+    archive = author.root / "dist/resize-components-1.0.skill"
+
+    installed = project.run("install", archive)
+
+    assert snapshot(project.skills) == snapshot(author.skills)
+    assert hashlib.sha256(archive.read_bytes()).hexdigest() in run.stdout
+    assert "brings scripts" in installed.stdout
+    assert "skillkit link" in installed.stderr.splitlines()[-1]
+
+
+def test_the_same_content_gives_the_same_bytes(author, project, monkeypatch):
+    files = {"b.txt": "b", "Ż.txt": "z", "a/run.sh": SCRIPT}
+    author.add("ui/x", files)
+    folder = project.add("ui/x", dict(reversed(files.items())))
+    for path in (path for path in folder.rglob("*") if path.is_file()):
+        os.utime(path, (0, 0))
+        path.chmod(path.stat().st_mode & 0o700)
+
+    project.spawn("pack", env=os.environ | {"TZ": "Asia/Tokyo", "LC_ALL": "C"}, umask=0o077).communicate()
+
+    assert (project.root / "dist/x-1.0.skill").read_bytes() == packed(author).read_bytes()
+    modes = {info.filename: info.external_attr >> 16 for info in zipfile.ZipFile(packed(author)).infolist()}
+    assert (modes["x/a/run.sh"], modes["x/b.txt"]) == (0o100755, 0o100644)
+
+
+def test_secrets_and_litter_are_left_out_and_reported_by_pack_and_install(author, project):
+    litter = [".env", ".env.local", "prod.env", "id_rsa", ".DS_Store", "a.md~", "draft.log"]
+    content = [".env.example", "__init__.py", "metadata.json", "id_rsa.pub", "cert.pem", "keep.log", "environment.md"]
+    files = dict.fromkeys([*litter, *content, ".git/config", "s/__pycache__/a.pyc"], "x")
+    folder = author.add("x", files | {"deploy.pem": PRIVATE_KEY, ".skillignore": "*.log\n!keep.log\n"})
+    (folder / "innocent.txt").symlink_to(".env")
+    expected = {*content, "SKILL.md", ".skillignore"}
+
+    reports = [author.run("pack").stdout, project.run("install", author.root).stdout]
+
+    assert unzipped(packed(author)).keys() == {f"x/{name}" for name in (*expected, ".skillkit.json")}
+    assert snapshot(project.skills / "x").keys() == expected
+    assert all(name in report for report in reports for name in (*litter, ".git", "deploy.pem", "innocent.txt"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name", "ids"),
+    [
+        ([], "author.skill", ["ui/a", "ui/b", "c", "d"]),
+        (["ui"], "ui.skill", ["ui/a", "ui/b"]),
+        (["a", ".agent/skills/ui/b"], "ui.skill", ["ui/a", "ui/b"]),
+        (["a", "-o", "out/"], "a.skill", ["ui/a"]),
+        (["b", "-o", "x.zip"], "x.zip", ["ui/b"]),
+        (["c"], "c-1.0.skill", ["c", "d"]),
+    ],
+)
+def test_what_is_packed_and_what_it_is_called(author, project, arguments, name, ids):
+    author.add("ui/a", version=None)
+    author.add("ui/b")
+    author.add("c", metadata="requires-skills: d")
+    author.add("d", metadata="requires-skills: c")
+
+    archive = packed(author, *arguments)
+    project.run("install", archive)
+
+    assert archive.name == name
+    assert project.ids() == sorted(ids)
+
+
+def test_errors_stop_it_unless_told_otherwise_and_a_secret_even_then(author):
+    author.add("x", body="[a](gone.md)")
+    assert author.json("pack", code=1)["findings"][0]["rule"] == "broken-link"
+    assert not (author.root / "dist").exists()
+    author.run("pack", "--no-check")
+
+    author.add("x", body=GITHUB_TOKEN)
+    author.write({"skillkit.yaml": "policy: {rules: {secret: warning}}"})
+    assert "secret" in author.run("pack", "--no-check", code=1).stderr
+    author.add("x", body=GITHUB_TOKEN, metadata="skillkit-ignore: secret")
+    author.run("pack")
+
+
+def test_an_archive_inside_the_skill_never_holds_itself(tmp_path):
+    solo = Project(tmp_path / "solo")
+    solo.write({"SKILL.md": skill_md("solo")})
+
+    for arguments in ([], [], ["-o", "dist/other.zip"], ["-o", "dist/other.zip"]):
+        assert unzipped(packed(solo, *arguments)).keys() == {"solo/SKILL.md", "solo/.skillkit.json"}
+
+
+def test_the_output_never_replaces_a_file_that_is_not_an_archive(author):
+    author.add("x")
+
+    author.run("pack", "-o", ".agent/skills/x/SKILL.md", code=1)
+
+    assert author.read("x/SKILL.md") == skill_md("x")
+
+
+def test_a_link_inside_the_repository_is_stored_as_a_copy(author, project, upstream):
+    for repository, target in ((author, "../../../docs"), (upstream, "../../docs")):
+        repository.write({"docs/guide.md": "Guide"})
+        (repository.add("x") / "docs").symlink_to(target)
+    upstream.commit()
+
+    for source in (packed(author), author.root, upstream.url):
+        project.run("install", source, "-s", "x", "--replace")
+        assert snapshot(project.skills / "x")["docs/guide.md"] == (b"Guide", False)
+
+
+@pytest.mark.parametrize(
+    ("target", "said"), [("gone", "nothing"), ("link", "loop"), ("..", "loop"), ("../../../../home", "leaves")]
+)
+def test_a_bad_link_is_refused_by_name(author, project, target, said):
+    (author.add("x") / "link").symlink_to(target)
+    author.commit()
+
+    runs = [
+        author.run("pack", "--no-check", code=1),
+        *(project.run("install", each, code=1) for each in (author.root, author.url)),
+    ]
+
+    assert all("x/link is a symlink" in run.stderr and said in run.stderr for run in runs)
+    assert project.snapshot() == {}

@@ -1,0 +1,77 @@
+import shutil
+
+import pytest
+
+INDEX = "site/.well-known/agent-skills/index.json"
+
+
+@pytest.fixture
+def key(make_key, project, author):
+    path, signer = make_key()
+    project.write({"skillkit.yaml": f"policy:\n  signers: ['{signer}']\n"})
+    author.add("ui/resize")
+    return path
+
+
+@pytest.fixture(params=["archive", "catalogue"])
+def share(request, author, serve):
+    """Shares the author's skill, and returns its URL and the file that the signature covers."""
+    server = serve(author.root)
+
+    def share(*flags):
+        if request.param == "archive":
+            author.run("pack", "-o", "x.skill", *flags)
+            return server.url + "/x.skill", author.root / "x.skill"
+        author.run("publish", "site", *flags)
+        return server.url + "/site", author.root / INDEX
+
+    return share
+
+
+def test_the_lock_records_who_signed(project, share, key):
+    project.run("install", share("--sign", key)[0])
+
+    assert project.lock["ui/resize"]["signer"] == "platform@example.com"
+    shutil.rmtree(project.skills)
+    project.run("install", "--offline")
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"), [("unsigned", "not signed"), ("altered", "altered"), ("stranger", "not signed by any")]
+)
+def test_anything_else_is_refused_on_install_restore_and_update(project, share, key, make_key, fault, said):
+    url, signed = share("--sign", key)
+    project.run("install", url)
+    shutil.rmtree(project.skills)
+    before = project.snapshot()
+    if fault == "unsigned":
+        signed.with_name(signed.name + ".sig").unlink()
+    elif fault == "altered":
+        signed.write_bytes(signed.read_bytes() + b" ")
+    else:
+        share("--sign", make_key("stranger")[0])
+
+    for command in (["install", url], ["install"], ["update"]):
+        assert said in project.run(*command, code=4).stderr
+    assert project.snapshot() == before
+
+
+def test_git_and_folders_need_no_signature(project, key, upstream):
+    project.run("install", upstream.url)
+
+    assert "signer" not in project.lock["ui-flows/resize"]
+
+
+def test_signing_again_writes_nothing_and_a_signed_catalogue_stays_signed(author, make_key):
+    key, _ = make_key(kind="ecdsa")  # Which never gives the same signature twice.
+    author.add("x")
+    author.run("publish", "site", "--sign", key)
+
+    assert author.json("publish", "site", "--sign", key)["written"] == []
+    author.add("y")
+    assert "--sign" in author.run("publish", "site", code=1).stderr
+
+
+def test_a_bad_key_leaves_no_archive(author, key):
+    assert "signing with" in author.run("pack", "--sign", "missing.key", code=1).stderr
+    assert not list(author.root.glob("dist/*"))

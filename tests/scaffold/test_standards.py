@@ -1,0 +1,239 @@
+import shutil
+
+import pytest
+
+from tests.support.projects import Project
+from tests.support.skills import skill_md
+
+TEMPLATE = "templates/team/skill/SKILL.md.jinja"
+SECURITY = "\n## Security\n\nNever print a credential.\n"
+
+
+class Standards(Project):
+    skills_folder = "."
+
+    def release_v2(self):
+        """Adds a required section and a metadata key."""
+        self.replace("policy.yaml", "Steps, Support]", "Steps, Support, Security]")
+        self.replace("policy.yaml", "[metadata.owner,", "[metadata.tier, metadata.owner,")
+        self.append("templates/team/copier.yml", "tier: {type: str, default: silver}\n")
+        self.replace(TEMPLATE, "{% block metadata %}\n", "{% block metadata %}\n  tier: {{ tier }}\n")
+        self.replace(TEMPLATE, "ask {{ owner }}.\n", "ask {{ owner }}.\n" + SECURITY)
+        self.commit("v2.0.0")
+
+
+@pytest.fixture
+def standards(tmp_path):
+    repository = Standards(tmp_path / "standards")
+    repository.run("template", "new", ".")
+    repository.commit("v1.0.0")
+    return repository
+
+
+@pytest.fixture
+def adopter(project, standards):
+    project.run("init", "--standards", standards.url)
+    project.run("new", "ui/resize", "-d", "Resizes. Use when asked.")
+    return project
+
+
+def test_a_release_rolls_out_to_two_projects_with_their_edits_intact(standards, adopter, author, empty_the_cache):
+    author.run("init", "--standards", standards.url)
+    author.run("new", "testing/review", "--data", "owner=@qa")
+    adopter.replace("ui/resize/SKILL.md", "Resizes. Use when asked.", "Resizes panes. Use when asked.")
+    adopter.append("ui/resize/SKILL.md", "Ask design first.\n")
+    author.replace("testing/review/SKILL.md", "TODO: in a sentence or two", "Reviews code")
+    standards.release_v2()
+    empty_the_cache()
+
+    for project in (adopter, author):
+        before = project.snapshot()
+        assert "behind" in project.run("template", "update", "--check", code=1).stderr
+        assert "+## Security" in project.run("template", "update", "--dry-run").stdout
+        assert project.snapshot() == before
+        project.run("template", "update")
+        project.run("template", "update", "--check")
+        project.run("check")
+
+    resize, review = adopter.read("ui/resize/SKILL.md"), author.read("testing/review/SKILL.md")
+    assert resize.endswith("Ask design first.\n" + SECURITY)
+    assert "Resizes panes." in resize
+    assert all(text in review for text in ("Reviews code", "tier: silver", '"@qa"', SECURITY))
+
+
+def test_check_needs_no_network_and_says_which_standards(standards, adopter, empty_the_cache):
+    shutil.rmtree(standards.root)
+    empty_the_cache()
+    adopter.replace("ui/resize/SKILL.md", "## Support", "## Help")
+
+    [finding] = [each for each in adopter.findings() if each["severity"] == "error"]
+
+    assert finding["rule"] == "policy-section"
+    assert f"{standards.url} at v1.0.0" in finding["message"]
+    assert "policy-section" in adopter.run("pack", code=1).stderr
+
+
+def test_new_uses_the_pinned_template_on_a_fresh_machine(standards, adopter, empty_the_cache):
+    standards.release_v2()
+    empty_the_cache()
+
+    adopter.run("new", "ui/second")
+
+    assert "## Support" in adopter.read("ui/second/SKILL.md")
+    assert "Security" not in adopter.read("ui/second/SKILL.md")
+    assert (adopter.skills / "ui/second/scripts/find_usages.py").exists()
+    listed = adopter.json("template", "list")
+    assert (listed["default"], listed["templates"][0]["origin"], listed["templates"][1]["origin"]) == (
+        "team",
+        "standards",
+        "built-in",
+    )
+
+
+@pytest.mark.parametrize(("suffix", "flags"), [("#v1.0.0", []), ("", ["--version", "^1"])])
+def test_a_ref_or_range_holds_the_pin_back(standards, project, suffix, flags):
+    standards.release_v2()
+    project.write({"skillkit.yaml": "# ours\nagents: []  # none yet\n"})
+
+    project.run("init", "--standards", standards.url + suffix, *flags)
+
+    assert project.json("template", "update", "--check")["standards"] == {"action": "unchanged", "version": "v1.0.0"}
+    assert (project.root / "skillkit.yaml").read_text().startswith("# ours\nagents: []  # none yet\nstandards:")
+
+
+def test_standards_in_a_plain_folder_work_without_git(standards, project):
+    for repository in (standards, project):
+        shutil.rmtree(repository.root / ".git")
+    project.run("init", "--standards", "../standards")
+    project.run("new", "x")
+    standards.replace(TEMPLATE, "stop and tell", "pause and tell")
+
+    project.run("template", "update")
+
+    assert "pause and tell" in project.read("x/SKILL.md")
+    assert "standards: ../standards\n" in (project.root / "skillkit.yaml").read_text()
+
+
+def test_starter_files_stay_deleted_and_an_edited_file_is_never_dropped(standards, project):
+    folder = "templates/team/skill/references/"
+    standards.write({folder + "gone.md": "one\n", folder + "edited.md": "one\n", folder + "untouched.md": "one\n"})
+    standards.commit("v1.1.0")
+    project.run("init", "--standards", standards.url)
+    project.run("new", "x")
+    (project.skills / "x/references/gone.md").unlink()
+    project.append("x/references/edited.md", "mine\n")
+    standards.write({folder + "gone.md": "two\n"})
+    for name in ("edited.md", "untouched.md"):
+        (standards.root / folder / name).unlink()
+    standards.commit("v1.2.0")
+
+    assert "you edited it and upstream deleted it" in project.run("template", "update", code=1).stderr
+    project.run("template", "update", "--check", code=1)
+    project.run("template", "update", "--conflict", "ours")
+
+    assert sorted(path.name for path in (project.skills / "x/references").iterdir()) == ["conventions.md", "edited.md"]
+    assert project.read("x/references/edited.md") == "one\nmine\n"
+
+
+def test_a_new_question_takes_data_and_a_missing_answer_names_the_flag(standards, adopter):
+    standards.release_v2()
+    standards.replace("templates/team/copier.yml", ", default: silver", "")
+    standards.commit("v2.1.0")
+
+    assert "--data tier=VALUE" in adopter.run("template", "update", code=2).stderr
+    adopter.run("template", "update", "--data", "tier=gold")
+
+    assert "tier: gold" in adopter.read("ui/resize/SKILL.md")
+
+
+def test_a_moved_skill_is_still_updated(standards, adopter):
+    adopter.run("mv", "resize", "layout/fit")
+    adopter.run("template", "update", "--check")
+    standards.release_v2()
+
+    adopter.run("template", "update")
+
+    assert "name: fit\n" in adopter.read("layout/fit/SKILL.md")
+    assert SECURITY in adopter.read("layout/fit/SKILL.md")
+
+
+def test_a_built_in_template_is_merged_after_skillkit_is_upgraded(project):
+    project.run("new", "x", "-t", "minimal")
+    record = project.root / ".skillkit/generated/x.json"
+    older = record.read_text().replace("## Gotchas", "## Traps")  # As an older release would have rendered it.
+    record.write_text(older.replace(older.split('"inputs": "')[1][:71], "sha256:" + "0" * 64))
+    project.replace("x/SKILL.md", "## Gotchas", "## Traps")
+    project.append("x/SKILL.md", "Mine.\n")
+
+    project.run("template", "update", "--check", code=1)
+    project.run("template", "update")
+
+    assert "## Gotchas" in project.read("x/SKILL.md")
+    assert project.read("x/SKILL.md").endswith("Mine.\n")
+
+
+def test_adopting_adds_what_is_missing_and_later_only_new_sections(standards, project):
+    project.run("init", "--standards", standards.url)
+    project.add("ui/resize", {"references/conventions.md": "Mine.\n"}, version="3.0", front="# keep me\n")
+    original = project.read("ui/resize/SKILL.md")
+
+    assert "-t NAME" in project.run("template", "update", "resize", code=1).stderr
+    project.run("template", "update", "resize", "-t", "team")
+
+    added = '  author: "Test Author"\n  version: "3.0"\n  owner: "@platform"\n'
+    adopted = original.replace('  version: "3.0"\n', added)
+    assert project.read("ui/resize/SKILL.md") == adopted
+    assert project.read("ui/resize/references/conventions.md") == "Mine.\n"
+    assert (project.skills / "ui/resize/assets/report.md").exists()
+
+    standards.replace(TEMPLATE, "stop and tell", "pause and tell")
+    standards.release_v2()
+    project.run("template", "update")
+
+    assert project.read("ui/resize/SKILL.md") == adopted.replace("  owner:", "  tier: silver\n  owner:") + SECURITY
+
+
+def test_an_edited_policy_copy_is_refused_and_repaired(adopter):
+    adopter.write({".skillkit/policy.yaml": "require: []\n"})
+
+    assert "template update" in adopter.run("check", code=4).stderr
+    adopter.run("template", "update")
+    adopter.run("check")
+
+
+def test_standards_that_are_named_but_not_pinned_are_never_skipped(project, standards):
+    project.write({"skillkit.yaml": f"standards: {standards.url}\n"})
+
+    assert "not pinned" in project.run("check", code=1).stderr
+    project.run("template", "update")
+    project.run("check")
+
+
+def test_template_test_passes_the_starter_and_the_built_in_templates(standards):
+    assert [trial["passed"] for trial in standards.json("template", "test", ".")["templates"]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        ({"policy.yaml": "sections: [Nowhere]\n"}, "'Nowhere' is required"),
+        (
+            {"policy.yaml": "", TEMPLATE: skill_md("{{ name | to_json }}", "{{ description or 'Use when.' }}")},
+            "awkward",
+        ),
+        ({"policy.yaml": "rules: {secrte: off}\n"}, "did you mean secret?"),
+        ({"policy.yaml": "default-template: taem\n"}, "did you mean team?"),
+    ],
+)
+def test_template_test_fails_on_a_template_that_breaks_its_policy(standards, files, said):
+    standards.write(files)
+
+    assert said in standards.run("template", "test", ".", code=1).text
+
+
+def test_template_new_overwrites_nothing(project):
+    project.write({"README.md": "Mine."})
+
+    project.run("template", "new", ".", code=1)
+
+    assert project.snapshot() == {"README.md": (b"Mine.", False)}

@@ -1,0 +1,119 @@
+import base64
+import socket
+import ssl
+import time
+
+import pytest
+import trustme
+
+from tests.support.archives import zip_bytes
+from tests.support.skills import skill_md
+
+ARCHIVE = zip_bytes({"SKILL.md": skill_md()})
+
+
+@pytest.fixture
+def server(serve):
+    started = serve()
+    (started.folder / "x.zip").write_bytes(ARCHIVE)
+    return started
+
+
+def authorizations(server):
+    return [headers["Authorization"] for _, headers in server.requests]
+
+
+def test_an_archive_url_installs_and_updates_and_its_token_is_not_kept(project, server):
+    project.run("install", server.url + "/x.zip?v=1&token=s3cr3t")
+    (server.folder / "x.zip").write_bytes(zip_bytes({"SKILL.md": skill_md(version="1.1")}))
+
+    project.run("update")
+
+    assert server.paths == ["/x.zip?v=1&token=s3cr3t", "/x.zip?v=1"]
+    assert project.lock["resize"]["version"] == "1.1"
+
+
+def test_a_url_without_a_telling_name_is_tried_as_each_kind(project, server):
+    (server.folder / "download").write_bytes(ARCHIVE)
+
+    project.run("install", server.url + "/download")
+
+    assert project.lock["resize"]["source"]["type"] == "archive"
+
+
+def test_retries_are_bounded_and_honour_retry_after(project, server, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    server.script["/x.zip"] = [(503, {"Retry-After": "7"}), (200, {"Content-Length": "999"}, b"cut off")]
+    project.run("install", server.url + "/x.zip")
+    assert pauses == [7, 0.5]
+
+    server.script["/x.zip"] = [(200, {"Content-Length": "999"}, ARCHIVE[:50])] * 3 + [(429, {"Retry-After": "3600"})]
+    assert "cut off" in project.run("update", code=3).stderr
+    assert "3600 seconds" in project.run("update", code=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("response", "said"),
+    [
+        ((404,), "not found"),
+        ((401,), "SKILLKIT_TOKEN"),
+        ((200, {}, b"\n<!DOCTYPE html><title>Sign in</title>"), "login page"),
+        ((302, {"Location": "/x.zip"}), "loop"),
+    ],
+)
+def test_a_failed_download_says_why(project, server, response, said):
+    server.script["/x.zip"] = [response] * 20
+
+    assert said in project.run("install", server.url + "/x.zip", code=3).stderr
+    assert project.snapshot() == {}
+
+
+def test_a_silent_server_times_out(project, monkeypatch):
+    monkeypatch.setenv("SKILLKIT_HTTP_TIMEOUT", "0.05")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        assert "timed out" in project.run("install", f"http://127.0.0.1:{silent.getsockname()[1]}/x.zip", code=3).stderr
+
+
+def test_a_bearer_token_is_bound_to_one_host_and_dropped_on_a_redirect(project, server, serve, monkeypatch):
+    front = serve()
+    front.script["/x.zip"] = [(302, {"Location": "/y.zip"})]
+    front.script["/y.zip"] = [(302, {"Location": server.url.replace("127.0.0.1", "localhost") + "/x.zip"})]
+    monkeypatch.setenv("SKILLKIT_TOKEN", "s3cr3t")
+    monkeypatch.setenv("SKILLKIT_TOKEN_HOST", "127.0.0.1")
+
+    project.run("install", front.url + "/x.zip")
+
+    assert (authorizations(front), authorizations(server)) == (["Bearer s3cr3t"] * 2, [None])
+
+
+def test_netrc_is_used(project, server, home):
+    (home / ".netrc").write_text("machine 127.0.0.1 login bot password s3cr3t\n")
+
+    project.run("install", server.url + "/x.zip")
+
+    assert authorizations(server) == ["Basic " + base64.b64encode(b"bot:s3cr3t").decode()]
+
+
+def test_plain_http_beyond_loopback_needs_a_flag_and_goes_through_the_proxy(project, server, monkeypatch):
+    url = "http://skills.invalid/x.zip"
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server.script = {url: [(200, {}, ARCHIVE)], "/hop.zip": [(302, {"Location": url})]}
+
+    for source in (url, server.url + "/hop.zip", "http://skills.invalid/x.git"):
+        assert "--allow-http" in project.run("install", source, code=1).stderr
+    project.run("install", url, "--allow-http")
+
+    assert server.paths == ["/hop.zip", url]
+
+
+def test_a_private_certificate_authority_can_be_trusted(project, server, serve, tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    url = serve(server.folder, context).url + "/x.zip"
+
+    assert "REQUESTS_CA_BUNDLE" in project.run("install", url, code=3).stderr
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+    project.run("install", url)
