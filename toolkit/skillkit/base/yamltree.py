@@ -5,6 +5,7 @@ Scalars stay text, so `1.10` and `off` are never silently read as a number and a
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -87,7 +88,7 @@ Node: TypeAlias = Scalar | Items | Table
 def parse(text: str, start: int = 0, end: int | None = None) -> Node | None:
     """Parse one document from a slice of `text`. Lines and offsets refer to the whole text."""
     source, first_line = text[start:end], line_at(text, start)
-    if len(source.encode(errors="replace")) > limits.YAML_BYTES:
+    if len(source[: limits.YAML_BYTES + 1].encode(errors="replace")) > limits.YAML_BYTES:
         raise YamlLimitError(first_line, f"the YAML is over the limit of {limits.format_size(limits.YAML_BYTES)}")
     if not source.replace("\n", "").isprintable() and (control := re.search(_NOT_IN_YAML, source)):
         raise YamlError(line_at(text, start + control.start()), f"the control character {control[0]!a} is not allowed")
@@ -99,10 +100,16 @@ def parse(text: str, start: int = 0, end: int | None = None) -> Node | None:
         unclosed = error.context in ("while scanning a quoted scalar", "while scanning a simple key")
         mark = error.context_mark if unclosed else error.problem_mark
         offset = min(mark.index if mark else 0, max(len(source) - 1, 0))
+        if "maximum nesting depth" in (error.problem or ""):  # Some builds of libyaml get there first, reading ahead.
+            raise _too_deep(line_at(text, start + offset)) from None
         problem = " ".join(filter(None, (error.problem, error.context)))
         raise YamlError(line_at(text, start + offset), problem) from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise YamlError(first_line, str(error)) from None
+
+
+def _too_deep(line: int) -> YamlLimitError:
+    return YamlLimitError(line, f"the YAML nesting is over the limit of {limits.YAML_DEPTH} levels")
 
 
 class _Composer:
@@ -112,6 +119,7 @@ class _Composer:
         self._next = _Loader(source).get_event
         self._offset = offset
         self._first_line = first_line
+        self._line_ends = [match.start() for match in re.finditer("\n", source)]
         self._anchors: dict[str, tuple[Node, int, int, int]] = {}
         self._nodes = self._chars = self._deepest = 0
 
@@ -122,11 +130,15 @@ class _Composer:
         node = self._node(self._next(), 0)
         self._next()
         if not isinstance(event := self._next(), yaml.StreamEndEvent):
-            raise YamlError(self._first_line + event.start_mark.line, "a second YAML document starts here")
+            raise YamlError(self._line_of(event), "a second YAML document starts here")
         return None if isinstance(node, Scalar) and node.kind == "null" else node
 
+    def _line_of(self, event: Any) -> int:
+        """The parser's own count also takes a lone CR, U+0085, U+2028 and U+2029 for line ends."""
+        return self._first_line + bisect_left(self._line_ends, event.start_mark.index)
+
     def _node(self, event: Any, depth: int) -> Node:
-        line = self._first_line + event.start_mark.line
+        line = self._line_of(event)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise YamlError(line, f"the alias *{event.anchor} has no anchor before it")
@@ -167,7 +179,7 @@ class _Composer:
         self._chars += chars
         self._deepest = max(self._deepest, depth)
         if depth > limits.YAML_DEPTH:
-            raise YamlLimitError(line, f"the YAML nesting is over the limit of {limits.YAML_DEPTH} levels")
+            raise _too_deep(line)
         if self._nodes > limits.YAML_NODES or self._chars > limits.YAML_EXPANDED_CHARS:
             limit = f"{limits.YAML_NODES:,} values or {limits.format_size(limits.YAML_EXPANDED_CHARS)}"
             raise YamlLimitError(line, f"the YAML, with its aliases expanded, is over the limit of {limit}")

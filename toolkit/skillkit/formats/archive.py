@@ -4,7 +4,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from skillkit.base import jsonfile, paths
+from skillkit.base import jsonfile, limits, paths
 from skillkit.base.errors import IntegrityError
 from skillkit.base.tree import File, Tree
 from skillkit.skill import ids
@@ -16,6 +16,7 @@ SUFFIX = ".skill"
 
 _EARLIEST_ZIP_DATE = (1980, 1, 1, 0, 0, 0)
 _UNIX = 3
+_MANIFEST_BYTES = 8 * limits.MIB
 _HINT = "download or pack the archive again"
 
 
@@ -59,8 +60,10 @@ def packed_skills(archive: Tree, shown: str) -> dict[str, Tree]:
 def _verified(name: str, files: dict[str, File], shown: str) -> tuple[str, Tree]:
     if MANIFEST not in files:
         raise IntegrityError(f"{shown} was altered: {name} is in no manifest", _HINT)
-    data, where = files.pop(MANIFEST).read(), f"{name}/{MANIFEST} in {shown}"
-    with jsonfile.reading(data, where, version=FORMAT_VERSION, hint=_HINT, error=IntegrityError) as manifest:
+    file, where = files.pop(MANIFEST), f"{name}/{MANIFEST} in {shown}"
+    if file.size > _MANIFEST_BYTES:
+        raise IntegrityError(f"{where} is over the limit of {limits.format_size(_MANIFEST_BYTES)}", _HINT, code="limit")
+    with jsonfile.reading(file.read(), where, version=FORMAT_VERSION, hint=_HINT, error=IntegrityError) as manifest:
         stamps = jsonfile.stamps_from_json(manifest.get("files"))
         category = jsonfile.expect(manifest.get("category"), str, "category")
         if not ids.is_safe_id(paths.join(category, "name")):

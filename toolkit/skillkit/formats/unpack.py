@@ -9,7 +9,7 @@ import tarfile
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 from skillkit.base import limits, paths
@@ -20,6 +20,15 @@ from skillkit.base.tree import CHUNK_BYTES, File, Tree
 _UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
 _DIRECTORY_BYTES = 64 * limits.MIB
+_NAME_CHARS = 4096
+_TAR_EXTENSIONS = (
+    tarfile.GNUTYPE_LONGNAME,
+    tarfile.GNUTYPE_LONGLINK,
+    tarfile.XHDTYPE,
+    tarfile.XGLTYPE,
+    tarfile.SOLARIS_XHDTYPE,
+)
+_PAX_RECORD = re.compile(rb"(\d{1,9}) ")
 _DAMAGE = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -28,7 +37,6 @@ _DAMAGE = (
     EOFError,
     NotImplementedError,
     OverflowError,
-    RecursionError,
     ValueError,
 )
 
@@ -75,7 +83,8 @@ class _Entries:
         self._spool = spool
         self._files: dict[str, File] = {}
         self._names: set[str] = set()
-        self._count = self._size = 0
+        self._folders: set[str] = set()
+        self._count = self._size = self._header_bytes = 0
 
     def admit(self, name: str, size: int, *, is_folder: bool) -> str | None:
         """The path for an entry, or None for a folder, which needs no content."""
@@ -85,6 +94,8 @@ class _Entries:
             raise _too_many_entries()
         if self._size > limits.ARCHIVE_BYTES:
             raise _too_large()
+        if len(name) > _NAME_CHARS:
+            raise limits.exceeded(f"the name {name[:80]!r}...", f"{_NAME_CHARS:,} characters")
         # PowerShell writes backslashes, and `tar -C folder .` a leading dot.
         path = re.sub(r"^(\./)+", "", name.replace("\\", "/"))
         if is_folder and path.rstrip("/") in ("", "."):
@@ -98,7 +109,23 @@ class _Entries:
         if path in self._names:
             raise _UnsafeError(f"the entry {path!r} appears twice")
         self._names.add(path)
+        self._add_folders(path)
         return path
+
+    def _add_folders(self, path: str) -> None:
+        """A folder costs as much when a path only implies it as when it has an entry."""
+        for folder in paths.parents(path):
+            if folder in self._folders:
+                break
+            self._folders.add(folder)
+            self.admit_header(len(folder))
+        if len(self._names) + len(self._folders) > limits.ARCHIVE_ENTRIES:
+            raise _too_many_entries()
+
+    def admit_header(self, size: int) -> None:
+        self._header_bytes += size
+        if self._header_bytes > _DIRECTORY_BYTES:
+            raise _too_many_headers()
 
     def store(self, path: str, size: int, mode: int, chunks: Iterable[bytes]) -> None:
         self._files[path] = self._spool.from_chunks(chunks, executable=bool(mode & stat.S_IXUSR))
@@ -106,13 +133,17 @@ class _Entries:
             raise ValueError(f"{path} is not the size that its header gives")
 
     def tree(self) -> Tree:
-        if both := sorted(paths.folders_of(self._files) & self._files.keys()):
+        if both := sorted(self._folders & self._names):
             raise _UnsafeError(f"{both[0]!r} is both a file and a folder")
         return Tree(self._files)
 
 
 def _too_many_entries() -> LimitError:
     return limits.exceeded("it", f"{limits.ARCHIVE_ENTRIES:,} entries")
+
+
+def _too_many_headers() -> LimitError:
+    return limits.exceeded("it", f"{limits.format_size(_DIRECTORY_BYTES)} of names and headers")
 
 
 def _too_large() -> LimitError:
@@ -123,6 +154,8 @@ def _read_zip(stream: IO[bytes], entries: _Entries) -> None:
     _check_zip_directory(stream)
     with zipfile.ZipFile(stream) as archive:
         admitted = [(info, _admit_zip_entry(info, entries)) for info in archive.infolist()]
+        if sum(info.compress_size for info, _ in admitted) > stream.seek(0, io.SEEK_END):
+            raise zipfile.BadZipFile("its entries overlap or are cut off")
         for info, path in admitted:
             if path is not None:
                 with archive.open(info) as content:
@@ -130,15 +163,24 @@ def _read_zip(stream: IO[bytes], entries: _Entries) -> None:
 
 
 def _check_zip_directory(stream: IO[bytes]) -> None:
-    """`zipfile` loads the whole directory before anything can be counted, so its size is read first."""
-    stream.seek(max(stream.seek(0, io.SEEK_END) - 66 * limits.KIB, 0))
+    """`zipfile` loads the whole directory, whatever number of entries it declares, so they are counted first."""
+    tail_start = stream.seek(max(stream.seek(0, io.SEEK_END) - 66 * limits.KIB, 0))
     tail = stream.read()
     if (at := tail.rfind(b"PK\x05\x06")) < 0:
         raise zipfile.BadZipFile("it is cut off")
     number, size = struct.unpack_from("<HI", tail, at + 10)
-    if at >= 76 and tail.startswith(b"PK\x06\x06", at - 76):
-        number, size = struct.unpack_from("<QQ", tail, at - 76 + 32)
-    if number > limits.ARCHIVE_ENTRIES or size > _DIRECTORY_BYTES:
+    if at >= 20 and tail.startswith(b"PK\x06\x07", at - 20):
+        # Some Pythons follow the pointer to the zip64 record, and others take what lies right before the pointer.
+        pointer, at = struct.unpack_from("<Q", tail, at - 12)[0], at - 76
+        if at < 0 or pointer != tail_start + at or not tail.startswith(b"PK\x06\x06", at):
+            raise zipfile.BadZipFile("its zip64 record is out of place")
+        number, size = struct.unpack_from("<QQ", tail, at + 32)
+    if number > limits.ARCHIVE_ENTRIES:
+        raise _too_many_entries()
+    if size > _DIRECTORY_BYTES:
+        raise _too_many_headers()
+    stream.seek(max(tail_start + at - size, 0))
+    if stream.read(size).count(b"PK\x01\x02") > limits.ARCHIVE_ENTRIES:
         raise _too_many_entries()
 
 
@@ -171,42 +213,72 @@ def _zip_mode(info: zipfile.ZipInfo) -> int:
 
 
 def _read_tar(stream: IO[bytes] | gzip.GzipFile, entries: _Entries) -> None:
-    bounded = _BoundedReader(stream)
-    with tarfile.open(fileobj=bounded, mode="r:", encoding="utf-8") as archive:
-        while member := archive.next():
-            if not (member.isdir() or member.isreg()) or member.issparse():
-                kind = "link" if member.issym() or member.islnk() else "device, pipe or sparse file"
-                raise _UnsafeError(f"the entry {member.name!r} is a {kind}")
-            path = entries.admit(member.name, member.size, is_folder=member.isdir())
-            if path is not None and (content := archive.extractfile(member)):
-                entries.store(path, member.size, member.mode, chunks_of(content))
-    # tarfile takes a damaged header for the end, and gzip's checksum comes only after the last byte.
-    while rest := bounded.read(CHUNK_BYTES):
-        if rest.strip(b"\0"):
+    """`TarFile` keeps every header, and takes unbounded time and memory over extended ones, so it isn't used."""
+    while member := _next_tar_member(stream, entries):
+        if not (member.isdir() or member.isreg()) or member.type == tarfile.GNUTYPE_SPARSE:
+            kind = "link" if member.issym() or member.islnk() else "device, pipe or sparse file"
+            raise _UnsafeError(f"the entry {member.name[:200]!r} is a {kind}")
+        path = entries.admit(member.name, member.size, is_folder=member.isdir())
+        if path is not None:
+            entries.store(path, member.size, member.mode, _tar_content(stream, member.size))
+    # A zeroed header looks like the end, and gzip's checksum comes only after the last byte.
+    while rest := stream.read(CHUNK_BYTES):
+        if rest.count(0) < len(rest):
             raise tarfile.ReadError("it has data after its last entry")
+        entries.admit_header(len(rest))
 
 
-class _BoundedReader(io.BufferedIOBase):
-    """tarfile reads a long-name header whole, however large it claims to be."""
-
-    def __init__(self, stream: IO[bytes] | gzip.GzipFile) -> None:
-        self._stream = stream
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size is None or not 0 <= size <= 2 * CHUNK_BYTES:
-            raise _UnsafeError("a header is far too large")
-        self._check(self.tell())
-        return self._stream.read(size)
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._check(offset)
-        if offset < self.tell() - 1:
+def _next_tar_member(stream: IO[bytes] | gzip.GzipFile, entries: _Entries) -> tarfile.TarInfo | None:
+    """The next entry, with the name and size that the extended headers before it give."""
+    extended: dict[bytes, bytes] = {}
+    for number in range(len(_TAR_EXTENSIONS) + 1):
+        block = stream.read(tarfile.BLOCKSIZE)
+        if not number and not block.strip(b"\0"):
+            return None
+        member = tarfile.TarInfo.frombuf(block, "utf-8", "surrogateescape")
+        if member.size < 0:
             raise tarfile.ReadError("an entry has a negative size")
-        return self._stream.seek(offset, whence)
+        if member.type not in _TAR_EXTENSIONS:
+            return _with_extensions(member, extended)
+        if member.size > CHUNK_BYTES:
+            raise limits.exceeded("a header", limits.format_size(CHUNK_BYTES))
+        entries.admit_header(member.size)
+        content = b"".join(_tar_content(stream, member.size))
+        if member.type == tarfile.GNUTYPE_LONGNAME:
+            extended[b"path"] = content.partition(b"\0")[0]
+        elif member.type in (tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE):
+            extended.update(_pax_records(content))
+    raise limits.exceeded("an entry", f"{len(_TAR_EXTENSIONS)} extended headers")
 
-    def tell(self) -> int:
-        return self._stream.tell()
 
-    def _check(self, position: int) -> None:
-        if position > limits.ARCHIVE_BYTES + 2048 * limits.ARCHIVE_ENTRIES:
-            raise _too_large()
+def _pax_records(content: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each record is `LENGTH KEY=VALUE` and a line end."""
+    start = 0
+    while start < len(content) and content[start]:
+        length = _PAX_RECORD.match(content, start)
+        record = content[length.end() : start + int(length[1])] if length else b""
+        if not length or not record.endswith(b"\n"):
+            raise tarfile.ReadError("an extended header is not valid")
+        yield record[:-1].partition(b"=")[::2]
+        start += int(length[1])
+
+
+def _with_extensions(member: tarfile.TarInfo, extended: dict[bytes, bytes]) -> tarfile.TarInfo:
+    if name := extended.get(b"path"):
+        member.name = name.decode(errors="surrogateescape")
+    if size := extended.get(b"size"):
+        if not re.fullmatch(rb"\d{1,20}", size):
+            raise tarfile.ReadError("an entry's size is not a number")
+        member.size = int(size)
+    if any(key.startswith(b"GNU.sparse.") for key in extended):
+        member.type = tarfile.GNUTYPE_SPARSE
+    return member
+
+
+def _tar_content(stream: IO[bytes] | gzip.GzipFile, size: int) -> Iterator[bytes]:
+    padding = -size % tarfile.BLOCKSIZE
+    while size and (chunk := stream.read(min(size, CHUNK_BYTES))):
+        size -= len(chunk)
+        yield chunk
+    if size or len(stream.read(padding)) < padding:
+        raise tarfile.ReadError("it is cut off")

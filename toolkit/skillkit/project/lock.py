@@ -56,9 +56,11 @@ class Locked:
 def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, Locked]:
     with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=_RECOVERY) as document:
         skills = expect(document.get("skills"), dict, "skills")
-        if nested := sorted(paths.folders_of(skills) & skills.keys()):
+        locked = {skill_id: _locked(skill_id, expect(raw, dict, skill_id)) for skill_id, raw in skills.items()}
+        # Only now are the ids known to be shallow enough for listing their folders.
+        if nested := sorted(paths.folders_of(locked) & locked.keys()):
             raise ValueError(f"it has a skill inside the skill {nested[0]!r}")
-        return {skill_id: _locked(skill_id, expect(raw, dict, skill_id)) for skill_id, raw in skills.items()}
+        return locked
 
 
 def _locked(skill_id: str, raw: Mapping[str, Any]) -> Locked:

@@ -1,32 +1,47 @@
 """The links, headings and code in a Markdown text, with their positions.
 
 Parsing Markdown costs far more than every other check together. So patterns find the candidates, and the parser
-is asked only when it matters whether one of them is inside code.
+is asked only when it matters whether one of them is inside code. A text that would cost the parser too much,
+which no real skill comes near, is read by a pattern that knows only fences, `#` headings and single lines.
 """
 
+import enum
 import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
-from skillkit.base import paths
+from skillkit.base import limits, paths
 from skillkit.base.text import line_at, split_lines
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
+
+_MOST_PARSED_CHARS = limits.MIB
+_MOST_PARSER_STEPS = 100_000
+_MOST_MATCHES = 50_000  # Of links, blocks or code spans in one text.
+_LONGEST_PATH = 4096
+_LONGEST_COMMENT = 5000
 
 _INLINE_LINK = re.compile(
     r"\]\(\s*+(?:<([^<>\n]*+)>|((?:[^\s()]++|\([^\s()]*+\))++))\s*+(?:\"[^\"\n]*+\"|'[^'\n]*+')?\s*+\)"
 )
 _DEFINITION = re.compile(r"(?m)^ {0,3}\[(?!\^)[^\]\n]++\]:[ \t]*+(?:<([^<>\n]*+)>|(\S++))[ \t]*+(?:[\"'(].*)?\r?$")
 _HTML_LINK = re.compile(r"<(?:a|img)\s[^<>]{0,500}?\b(?:href|src)=(?:\"([^\"\n]*+)\"|'([^'\n]*+)')")
-_CODE_SPAN = re.compile(r"(?<![`\\])(`++)(?:[^`]++|(?!\1(?!`))`++)*+\1(?!`)|<!--.{0,5000}?-->", re.DOTALL)
+_PLAIN_LABEL = re.compile(r"(?<!\\)\[[^\]\\\n]*+\]\(")
+_BACKTICKS = re.compile(r"`+")
+_SPAN_MARK = re.compile(r"`+|<!--")
+_PLAIN_BLOCK = re.compile(
+    r"(?m)^(?: *+(?P<fence>`{3,}+(?!.*`)|~{3,}+).*+\n?(?:(?! *+(?P=fence)[`~]*+[ \t\r]*+$).*+\n)*+"
+    r"|(?P<level>#{1,6})[ \t](?P<title>.*+)|(?=.*?(?:`|<!--))).*+\n?"
+)
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//|#|www\.|$")
 _VARIABLE = re.compile(r"[{}$<>*|]|%\w+%|\.\.\.|…")
 _ABSOLUTE = re.compile(r"[/\\]|~[/\\]|[A-Za-z]:[/\\]|file:")
@@ -70,12 +85,34 @@ class Section:
     end: int
 
 
+class _Kind(enum.Enum):
+    CODE = enum.auto()
+    RAW_HTML = enum.auto()
+    TEXT = enum.auto()
+
+
+@dataclass(frozen=True, slots=True)
+class _Block:
+    """A heading that starts a section is text with a `level`."""
+
+    kind: _Kind
+    start: int
+    end: int
+    level: int = 0
+    title: str = ""
+
+
+class _TooCostlyError(Exception):
+    pass
+
+
 class Markdown:
     """A Markdown text from `start` on, which is where a SKILL.md's frontmatter ends."""
 
     def __init__(self, text: str, start: int = 0) -> None:
         self.text = text
         self.start = start
+        self._is_prose: dict[Link, bool] = {}
 
     def line_at(self, offset: int) -> int:
         return line_at(self.text, offset)
@@ -83,22 +120,33 @@ class Markdown:
     @cached_property
     def links(self) -> list[Link]:
         """What looks like a link to a file, in code too. URLs and paths with variables are not."""
-        found = []
+        return sorted(islice(self._find_links(), _MOST_MATCHES), key=lambda link: link.start)
+
+    def _find_links(self) -> Iterator[Link]:
         for pattern, clues in ((_INLINE_LINK, ("](",)), (_DEFINITION, ("]:",)), (_HTML_LINK, ("href=", "src="))):
             for match in pattern.finditer(self.text, self.start) if any(c in self.text for c in clues) else ():
                 group = 1 if match[1] is not None else 2
                 written = match[group]
                 if (written.startswith("file:") or not _ELSEWHERE.match(written)) and not _VARIABLE.search(written):
                     path = written.partition("#")[0].partition("?")[0]
-                    found += [Link(match.start(group), match.start(group) + len(path), path)] if path else []
-        return sorted(found, key=lambda link: link.start)
+                    if 0 < len(path) <= _LONGEST_PATH:
+                        yield Link(match.start(group), match.start(group) + len(path), path)
 
     def is_prose_link(self, link: Link) -> bool:
         """Whether a candidate really renders as a link: not in code, and not escaped."""
+        if link not in self._is_prose:
+            self._is_prose[link] = self._renders(link)
+        return self._is_prose[link]
+
+    def _renders(self, link: Link) -> bool:
         if self.in_code(link.start):
             return False
         before = self.text[max(link.start - 2000, 0) : link.start].rstrip("< \n")
         if not before.endswith("]("):
+            return True
+        if (opener := before.rfind("[")) < 0:
+            return False
+        if _PLAIN_LABEL.fullmatch(before, opener):
             return True
         depth = 0
         for bracket in reversed(re.findall(r"\\.|[\[\]]|\n\s*\n", before[:-1])):
@@ -116,50 +164,89 @@ class Markdown:
 
     @cached_property
     def sections(self) -> list[Section]:
-        headings = [
-            (int(token.tag[1]), self._tokens[index + 1].content, *self._span(token))
-            for index, token in enumerate(self._tokens)
-            if token.type == "heading_open" and token.level == 0
-        ]
         sections = []
         next_start = dict.fromkeys(range(1, 7), len(self.text))
-        for level, title, start, content_start in reversed(headings):
-            line = self._first_line + bisect_right(self._line_starts, start) - 1
-            sections.append(Section(title.strip(), level, line, start, content_start, next_start[level]))
+        line, counted_from = self.line_at(len(self.text)), len(self.text)
+        for heading in reversed([block for block in self._blocks if block.level]):
+            level, start = heading.level, heading.start
+            line, counted_from = line - self.text.count("\n", start, counted_from), start
+            sections.append(Section(heading.title.strip(), level, line, start, heading.end, next_start[level]))
             next_start |= dict.fromkeys(range(level, 7), start)
         return sections[::-1]
 
     @cached_property
-    def _tokens(self) -> list["Token"]:
-        # The parser takes a lone CR for a line end, which would put its line numbers out of step with ours.
-        return _block_parser().parse(self.text[self.start :].replace("\r\n", "\n").replace("\r", " "))
-
-    @cached_property
-    def _first_line(self) -> int:
-        return self.line_at(self.start)
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return list(accumulate(map(len, split_lines(self.text[self.start :])), initial=self.start))
-
-    def _span(self, token: "Token") -> tuple[int, int]:
-        first, last = token.map or (0, 0)
-        return self._line_starts[first], self._line_starts[min(last, len(self._line_starts) - 1)]
+    def _blocks(self) -> list[_Block]:
+        try:
+            return list(_parsed_blocks(self.text, self.start))
+        except _TooCostlyError:
+            return list(islice(_plain_blocks(self.text, self.start), _MOST_MATCHES))
 
     @cached_property
     def _code_blocks(self) -> list[tuple[int, int]]:
-        return [self._span(token) for token in self._tokens if token.type in ("fence", "code_block")]
+        return [(block.start, block.end) for block in self._blocks if block.kind is _Kind.CODE]
 
     @cached_property
     def _code_spans(self) -> list[tuple[int, int]]:
-        return list(self._find_code_spans())
+        return list(islice(self._find_code_spans(), _MOST_MATCHES))
 
     def _find_code_spans(self) -> Iterator[tuple[int, int]]:
-        for token in self._tokens:
-            if token.type == "html_block" and token.content.lstrip().startswith(("<!--", "<pre", "<script")):
-                yield self._span(token)
-            elif token.type in ("inline", "html_block") and token.map:
-                yield from (match.span() for match in _CODE_SPAN.finditer(self.text, *self._span(token)))
+        for block in self._blocks:
+            if block.kind is _Kind.RAW_HTML:
+                yield block.start, block.end
+            elif block.kind is _Kind.TEXT:
+                yield from _spans_in(self.text, block.start, block.end)
+
+
+def _parsed_blocks(text: str, start: int) -> Iterator[_Block]:
+    size = len(text) - start
+    if size > _MOST_PARSED_CHARS or text.count("\n", start) > _MOST_PARSER_STEPS:
+        raise _TooCostlyError
+    # The parser takes a lone CR for a line end, which would put its line numbers out of step with ours.
+    source = text[start:].replace("\r\n", "\n").replace("\r", " ")
+    tokens = _block_parser().parse(source, {"steps": min(_MOST_PARSER_STEPS, 100 + 2 * size)})
+    line_starts = list(accumulate(map(len, split_lines(text[start:])), initial=start))
+    for index, token in enumerate(tokens):
+        if token.map:
+            span = line_starts[token.map[0]], line_starts[min(token.map[1], len(line_starts) - 1)]
+            if token.type == "heading_open" and token.level == 0:
+                yield _Block(_Kind.TEXT, *span, int(token.tag[1]), tokens[index + 1].content)
+            elif (kind := _kind_of(token)) and not _is_section_title(tokens, index):
+                yield _Block(kind, *span)
+
+
+def _is_section_title(tokens: list["Token"], index: int) -> bool:
+    return tokens[index - 1].type == "heading_open" and tokens[index - 1].level == 0
+
+
+def _kind_of(token: "Token") -> _Kind | None:
+    if token.type in ("fence", "code_block"):
+        return _Kind.CODE
+    if token.type == "html_block" and token.content.lstrip().startswith(("<!--", "<pre", "<script")):
+        return _Kind.RAW_HTML
+    return _Kind.TEXT if token.type in ("inline", "html_block") else None
+
+
+def _plain_blocks(text: str, start: int) -> Iterator[_Block]:
+    for match in _PLAIN_BLOCK.finditer(text, start):
+        kind = _Kind.CODE if match["fence"] else _Kind.TEXT
+        yield _Block(kind, *match.span(), len(match["level"] or ""), match["title"] or "")
+
+
+def _spans_in(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Code spans and comments. What can close is found first, so that no opener has to search the rest in vain."""
+    last_run = {len(run[0]): run.start() for run in _BACKTICKS.finditer(text, start, end)}
+    comment_end = 0
+    while mark := _SPAN_MARK.search(text, start, end):
+        start = mark.end()
+        if mark[0] == "<!--":
+            if 0 <= comment_end < start:
+                comment_end = text.find("-->", start, end)
+            if start <= comment_end <= start + _LONGEST_COMMENT:
+                start = comment_end + len("-->")
+                yield mark.start(), start
+        elif last_run[len(mark[0])] > mark.start() and not text.endswith("\\", 0, mark.start()):
+            start = next(run.end() for run in _BACKTICKS.finditer(text, start, end) if run[0] == mark[0])
+            yield mark.start(), start
 
 
 def plain_title(title: str) -> str:
@@ -181,4 +268,14 @@ def _covers(spans: list[tuple[int, int]], offset: int) -> bool:
 def _block_parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").disable(["inline", "text_join"])
+    parser = MarkdownIt("commonmark").disable(["inline", "text_join"])
+    parser.block.ruler.before("code", "steps", _take_step, {"alt": ["paragraph", "reference", "blockquote", "list"]})
+    return parser
+
+
+def _take_step(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:
+    """A rule that matches nothing. It runs whenever the parser looks at a line, which for some texts is quadratic."""
+    state.env["steps"] -= 1
+    if state.env["steps"] < 0:
+        raise _TooCostlyError
+    return False

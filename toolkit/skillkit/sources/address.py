@@ -126,7 +126,8 @@ def _remote(location: str, ref: str | None, project: Project) -> Address:
 
 def _shorthand(location: str, ref: str | None) -> Address:
     parts = location[3:].strip("/").split("/")
-    if len(parts) < 2 or not paths.is_safe("/".join(parts)):
+    # The folder is also stored alone, where a first part such as `c:` would read as a drive.
+    if len(parts) < 2 or not all(map(paths.is_safe, parts)):
         raise UsageError(f"{location} names no repository", f"write {location[:3]}owner/repo")
     # GitLab nests groups, so there the whole path is the repository.
     host, split = ("github.com", 2) if location.startswith("gh:") else ("gitlab.com", len(parts))
