@@ -1,0 +1,108 @@
+"""The jobs and their targets. A job is given the `Bench`, and yields rows of the table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from tests.benchmarks import contenders
+from tests.benchmarks.bench import ASSET_MIB, Bench
+from tests.benchmarks.report import memory_row, time_row
+from tests.benchmarks.templating import Generation, Rollout
+
+
+@dataclass(frozen=True)
+class Job:
+    """`needs` names the peers to install for it. `--quick` leaves out the large ones."""
+
+    run: Callable
+    needs: tuple[str, ...] = ()
+    is_large: bool = False
+
+
+def _race(bench, title, ours, peers, *, target, runs, warm_up=True):
+    """A peer's label is the names of the programs that it takes, joined by " + "."""
+    present = {label: peer for label, peer in peers.items() if bench.has(*label.split(" + "))}
+    figures = bench.alternate({"skillkit": ours, **present}, runs, warm_up=warm_up)
+    yield time_row(title, figures.pop("skillkit"), figures, target, [label for label in peers if label not in present])
+
+
+def _race_on(skills, bench, verb, ours, peers, *, runs):
+    peers = {label: partial(peer, skills) for label, peer in peers.items()}
+    return _race(bench, f"{verb} {len(skills.ids):,}", partial(ours, skills), peers, target=1.0, runs=runs)
+
+
+def install_many(bench):
+    peers = {"gh": contenders.gh_install, "openskills": contenders.openskills_install}
+    return _race_on(bench.source(1000), bench, "install", contenders.skillkit_install, peers, runs=5)
+
+
+def install_few(bench):
+    peers = {"openskills": contenders.openskills_install, "skills": contenders.skills_add}
+    return _race_on(bench.source(20), bench, "install", contenders.skillkit_install, peers, runs=11)
+
+
+def check(bench):
+    peers = {"skills-ref": contenders.skills_ref_validate}
+    return _race_on(bench.project(1000), bench, "check", contenders.skillkit_check, peers, runs=5)
+
+
+def pack(bench):
+    peers = {"skills-ref + zip": contenders.validate_and_zip}
+    return _race_on(bench.project(1000), bench, "pack", contenders.skillkit_pack, peers, runs=5)
+
+
+def new(bench):
+    generation = Generation(bench)
+    return _race(bench, "new", generation.skillkit, {"copier": generation.copier}, target=1.15, runs=11)
+
+
+def show_help(bench):
+    return _race(bench, "--help", contenders.skillkit_help, {"python": contenders.python_imports}, target=1.2, runs=31)
+
+
+def template_update(bench):
+    rollout = Rollout(bench, 20)  # Setting up has warmed both programs.
+    peers = {"copier": rollout.copier}
+    return _race(bench, "template update 20", rollout.skillkit, peers, target=0.25, runs=3, warm_up=False)
+
+
+def scale(title, contender, subject, bench):
+    sizes = {f"at {count:,}": partial(contender, subject(bench, count)) for count in (1000, 10_000)}
+    figures = bench.alternate(sizes, 3)
+    large = figures.pop("at 10,000")
+    yield time_row(f"{title} at 10,000", large, {"itself at 1,000:": figures["at 1,000"]}, 12)
+    yield memory_row(f"{title} at 10,000", large)
+
+
+def large_asset(bench):
+    project, source = bench.project(1, asset=True), bench.source(1, asset=True)
+    commands = {
+        "check": partial(contenders.skillkit_check, project),
+        "pack": partial(contenders.skillkit_pack, project),
+        "install": partial(contenders.skillkit_install, source),
+        "install the archive": partial(contenders.skillkit_install_packed, project),
+    }
+    for title, figures in bench.alternate(commands, 1, warm_up=False).items():
+        yield memory_row(f"{title} with a {ASSET_MIB} MiB asset", figures)
+
+
+def _scaling(title, contender, subject):
+    return Job(partial(scale, title, contender, subject), is_large=True)
+
+
+JOBS = {
+    "install-1000": Job(install_many, ("gh", "nodejs", "openskills")),
+    "install-20": Job(install_few, ("nodejs", "openskills", "skills")),
+    "check": Job(check, ("skills-ref",)),
+    "pack": Job(pack, ("skills-ref", "zip")),
+    "new": Job(new),
+    "help": Job(show_help),
+    "template-update": Job(template_update, ("git",)),
+    "scale-install": _scaling("install", contenders.skillkit_install, Bench.source),
+    "scale-check": _scaling("check", contenders.skillkit_check, Bench.project),
+    "scale-pack": _scaling("pack", contenders.skillkit_pack, Bench.project),
+    "scale-new": _scaling("new", contenders.skillkit_new_among, Bench.project),
+    "scale-status": _scaling("status", contenders.skillkit_status, Bench.installed),
+    "scale-update": _scaling("no-change update", contenders.skillkit_update, Bench.installed),
+    "large-asset": Job(large_asset, is_large=True),
+}
