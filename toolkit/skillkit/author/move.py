@@ -13,7 +13,7 @@ from skillkit.base.progress import track
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
 from skillkit.changes.execute import carry_out
-from skillkit.changes.plan import Action, Delete, Move, Outcome, Plan, Put, edit_files
+from skillkit.changes.plan import Action, Delete, Move, Outcome, Plan, Step, edit_files, replace_folder
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.project.selection import select_one
@@ -42,13 +42,9 @@ def _plan_move(project: Project, word: str, destination: str) -> Plan:
         skill.name: ids.name_of(new_id) for skill, new_id in new_ids.items() if skill.name != ids.name_of(new_id)
     }
     plan = Plan()
-    # Files are edited where they are now, and the folders move last.
     for skill in track(project.skills, "Following references"):
         if skill in new_ids or (skill.root == root and not skill.folder.is_symlink()):
-            _plan_edits(plan, project, skill, new_ids.get(skill, skill.id), moves, renames)
-    for skill, folder in folders.items():
-        plan.steps += [Delete(folder)] if folder.is_symlink() else []  # skillkit's own flat link to this skill.
-        plan.steps.append(Move(skill.folder, folder, prune_to=project.home_of(skill)))
+            _plan_skill(plan, project, skill, new_ids.get(skill, skill.id), moves, renames)
     for old, new in renames.items():
         if project.record_path(old).exists():
             plan.steps += [Delete(project.record_path(new), backup=True)] if project.record_path(new).exists() else []
@@ -87,7 +83,7 @@ def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[Loc
     return folders
 
 
-def _plan_edits(
+def _plan_skill(
     plan: Plan, project: Project, skill: LocalSkill, new_id: str, moves: Moves, renames: dict[str, str]
 ) -> None:
     entry = project.locked(skill)
@@ -98,27 +94,42 @@ def _plan_edits(
         tree = with_requirement_renamed(tree, old_name, new_name)
     if ids.name_of(new_id) != skill.name:
         tree = with_name(tree, ids.name_of(new_id))
-    steps = [*edit_files(skill.folder, old.tree, tree), *_reaimed_symlinks(skill, old, folder, moves)]
+    destination = project.root / moves.new_place(folder)
+    steps = _steps(project, skill, destination, old, tree, _reaimed_symlinks(skill, old, folder, moves))
     plan.steps += steps
     if new_id != skill.id:
-        shown = project.show(project.root / moves.new_place(folder))
+        shown = project.show(destination)
         plan.outcomes.append(Outcome(new_id, Action.MOVED, shown, f"from {skill.id}", before=old.tree, after=tree))
     elif steps:
         plan.outcomes.append(
             Outcome(skill.id, Action.UPDATED, skill.shown, "its references", before=old.tree, after=tree)
         )
-    if entry and (steps or new_id != skill.id):
+    if entry and steps:
         plan.locked |= {entry.id: None, new_id: _moved_entry(entry, new_id, old.tree, tree)}
 
 
-def _reaimed_symlinks(skill: LocalSkill, contents: Contents, folder: str, moves: Moves) -> list[Put]:
-    steps = []
+def _steps(
+    project: Project, skill: LocalSkill, destination: Path, old: Contents, tree: Tree, symlinks: dict[str, str]
+) -> list[Step]:
+    """Whatever changes in one skill does so in one rename, so an agent never finds it half-edited."""
+    edits, home = edit_files(skill.folder, old.tree, tree), project.home_of(skill)
+    whole = replace(replace_folder(skill.folder, old, tree, to=destination), symlinks=symlinks)
+    if destination == skill.folder:
+        is_root = destination == project.root
+        return edits if is_root or (len(edits) < 2 and not symlinks) else [whole]
+    if edits or symlinks or destination.is_symlink():  # That symlink is skillkit's own flat link to this skill.
+        return [whole, Delete(skill.folder, prune_to=home)]
+    return [Move(skill.folder, destination, prune_to=home)]
+
+
+def _reaimed_symlinks(skill: LocalSkill, contents: Contents, folder: str, moves: Moves) -> dict[str, str]:
+    targets = {}
     for path in (path for path, reason in contents.left_out.items() if reason is Reason.SYMLINK):
         written, here = os.readlink(skill.folder / path), posixpath.dirname(paths.join(folder, path))
-        target = moves.new_place(posixpath.normpath(posixpath.join(here, written)))
-        if not os.path.isabs(written) and posixpath.normpath(posixpath.join(moves.new_place(here), written)) != target:
-            steps.append(Put(skill.folder / path, paths.between(moves.new_place(here), target)))
-    return steps
+        target, new_here = moves.new_place(posixpath.normpath(posixpath.join(here, written))), moves.new_place(here)
+        if not os.path.isabs(written) and posixpath.normpath(posixpath.join(new_here, written)) != target:
+            targets[path] = paths.between(new_here, target)
+    return targets
 
 
 def _moved_entry(entry: Locked, new_id: str, before: Tree, after: Tree) -> Locked:

@@ -1,7 +1,7 @@
 """A plan: what a command would do, as data. It gives `--dry-run` and `--json`, and one transaction applies it."""
 
 import enum
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -18,8 +18,9 @@ from skillkit.skill.contents import Contents
 class Put:
     """Make `path` a file, a folder of files, or a symlink to a target.
 
-    A folder is replaced whole. `carry` names what is taken along from the folder that is there, or from `carry_from`.
-    With `backup`, what was there is kept. `durable` is for content that exists nowhere else.
+    A folder is replaced whole. `carry` names what is taken along from the folder that is there, or from `carry_from`,
+    and `symlinks` gives new targets for some of that. With `backup`, what was there is kept. `durable` is for content
+    that exists nowhere else.
     """
 
     path: Path
@@ -28,6 +29,7 @@ class Put:
     carry_from: Path | None = None
     backup: bool = False
     durable: bool = False
+    symlinks: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +151,7 @@ def replace_folder(
     return Put(to or folder, new.without(same), (*same, *old.left_out, *old.faults), folder, backup, durable)
 
 
-def edit_files(folder: Path, before: Tree, after: Tree) -> Iterable[Step]:
-    """Steps that change single files, for an author who may be working inside the folder."""
-    yield from (Delete(folder / path) for path in before if path not in after)
-    yield from (Put(folder / path, file) for path, file in after.items() if before.get(path) != file)
+def edit_files(folder: Path, before: Tree, after: Tree) -> list[Step]:
+    """Steps that write single files, new ones first, for an author who may be working inside the folder."""
+    changed = [path for path, file in after.items() if before.get(path) != file]
+    return [Put(folder / path, after[path]) for path in sorted(changed, key=before.__contains__)]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillkit.base import disk, paths
+from skillkit.base.errors import SkillkitError, from_os_error
 from skillkit.base.progress import notice, track
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
 from skillkit.changes.journal import STAGED_SKILL_MD, Journal, Rename, inside_project
@@ -33,7 +34,11 @@ def apply(project: Project, steps: Sequence[Step], since: int) -> list[str]:
         for backup in journal.backups:
             notice(f"backed up to {backup}")
         raise
-    journal.settle()
+    try:
+        journal.settle()
+    except OSError as error:
+        message = f"the change was made, but tidying up after it failed: {from_os_error(error)}"
+        raise SkillkitError(message, "the next command finishes that, backups included", code="file-system") from None
     return journal.backups
 
 
@@ -66,6 +71,8 @@ def _carry(step: Put, slot: str) -> bool:
             destination.parent.mkdir(parents=True, exist_ok=True)
             if os.path.lexists(destination) or (isinstance(step.content, Tree) and path in step.content):
                 complete = complete and source.is_dir() and not any(source.iterdir())
+            elif path in step.symlinks:
+                os.symlink(step.symlinks[path], destination, target_is_directory=source.is_dir())
             else:
                 disk.duplicate(source, destination)
         except (FileExistsError, NotADirectoryError):
