@@ -56,6 +56,8 @@ def render(
         disk.write_tree(source, template.staged)
         try:
             answers = _run_copier(source, output, dict(data), dict(suggestions), ask=ask, trust=trust)
+        except KeyboardInterrupt:  # At a prompt, Copier raises one that is an `Exception` too.
+            raise
         except Exception as error:  # Jinja, plumbum, pydantic and the template's own expressions raise anything.
             raise _explained(error, template, source) from None
         tree = _read_output(output, template)
