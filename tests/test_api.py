@@ -1,0 +1,34 @@
+import pytest
+
+import skillkit
+
+
+def test_the_main_verbs_work_from_python_and_print_nothing(author, project, capsys):
+    folder = skillkit.new_skill("ui/resize", "Resizes. Use when asked.", template="minimal", project=author.root)
+    assert {finding.rule for finding in skillkit.check_skills(folder, project=author.root)} == {"placeholder"}
+    archive = skillkit.pack_skills("ui", project=author.root)
+
+    [installed] = skillkit.install_skills(archive.path, project=project.root)
+    author.append("ui/resize/SKILL.md", "Newer.\n")
+    skillkit.pack_skills(output=archive.path, project=author.root)
+    [updated] = skillkit.update_skills(project=project.root)
+
+    assert (installed.action, updated.action, updated.error) == ("installed", "updated", None)
+    assert skillkit.list_skills(project=project.root) == [
+        skillkit.Skill("ui/resize", "resize", "ui", "Resizes. Use when asked.", "1.0", installed.path)
+    ]
+    assert [change.action for change in skillkit.install_skills(project=project.root)] == ["unchanged"]
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_failure_carries_its_hint_and_exit_code(project):
+    with pytest.raises(skillkit.SkillkitError) as raised:
+        skillkit.install_skills("./nowhere", project=project.root)
+
+    assert (raised.value.exit_code, raised.value.code) == (3, "not-found")
+    assert raised.value.hint
+
+
+def test_every_public_name_resolves_and_is_documented():
+    assert all(getattr(skillkit, name).__doc__ for name in skillkit.__all__)
+    assert sorted(skillkit.api.__all__) == skillkit.__all__
