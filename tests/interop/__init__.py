@@ -1,0 +1,1 @@
+"""What skillkit writes, read by real agent programs and installers: `pytest tests/interop`."""

@@ -1,0 +1,33 @@
+import pytest
+
+from tests.interop.clients import Copilot, Gemini, SkillsCli
+from tests.support.peers import UnavailableError
+
+
+def _start(client, tmp_path_factory):
+    try:
+        return client(tmp_path_factory.mktemp(client.__name__.lower()))
+    except UnavailableError as error:
+        pytest.skip(f"{client.package[0]} can't be run: {error}")
+
+
+@pytest.fixture(scope="session")
+def gemini(tmp_path_factory):
+    return _start(Gemini, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def copilot(tmp_path_factory):
+    """One for all the tests, because it unpacks itself into each new home folder."""
+    return _start(Copilot, tmp_path_factory)
+
+
+@pytest.fixture
+def skills_cli(tmp_path_factory):
+    return _start(SkillsCli, tmp_path_factory)
+
+
+@pytest.fixture(params=["gemini", "copilot"])
+def agent(request):
+    """Gemini CLI doesn't look inside category folders, and Copilot CLI does."""
+    return request.getfixturevalue(request.param)
