@@ -136,9 +136,20 @@ def _cut(text: str) -> _Block | None:
         if start < done or value.start < key.end:  # An alias, whose text lies elsewhere.
             return None
         end = text.find("\n", max(key.end, value.end - 1)) + 1 or len(text)
+        if not _stands_alone(text[start:end]):
+            return None
         entries[key.text] = _Entry(text[done:start], text[start:end], unwrap(value))
         done = end
     return _Block(entries, text[done:], root.start - text.rfind("\n", 0, root.start) - 1)
+
+
+def _stands_alone(entry: str) -> bool:
+    """An entry doesn't if it holds an alias to another, or if its key starts on an earlier line."""
+    try:
+        root = yamltree.parse(entry)
+    except yamltree.YamlError:
+        return False
+    return isinstance(root, Table) and len(root.pairs) == 1
 
 
 def _split_nested(entry: _Entry) -> tuple[str, str] | None:

@@ -21,7 +21,9 @@ SAFETY_RULES = tuple(rule for rule in ALL_RULES if rule.group is Group.SAFETY)
 
 _MOST_PER_RULE = 200  # Per skill. Past that the user has the picture, and a hostile file can't stall the check.
 _MOST_FIXES = 2_000
+_MOST_FIX_BYTES = 4 * limits.MIB  # Each fix parses SKILL.md again, so a large one gets fewer in one run.
 _EXCERPT_CHARS = 160
+_MASKED_CHARS = 1_000  # Enough to hold the whole of any secret that starts within an excerpt.
 
 
 def context_of(project: Project, targets: Sequence[str] = (), names: Collection[str] | None = None) -> Context:
@@ -72,7 +74,8 @@ def fixed(skill: Subject) -> tuple[Tree, list[str]]:
     Each fix starts from a fresh parse, so fixes never overlap, and the result has nothing left to fix.
     """
     applied: list[str] = []
-    while len(applied) < _MOST_FIXES and (step := next(_fixes(skill), None)):
+    most = min(_MOST_FIXES, _MOST_FIX_BYTES // (len(skill.document.text) + 1) + 5)
+    while len(applied) < most and (step := next(_fixes(skill), None)):
         name, tree = step
         applied.append(name)
         skill = replace(skill, contents=replace(skill.contents, tree=tree), parsed=None)
@@ -122,5 +125,5 @@ class _Excerpts:
             return None
         if problem.path not in self._lines:
             self._lines[problem.path] = text_of(file).split("\n")
-        line = masked("".join(self._lines[problem.path][problem.line - 1 : problem.line]).rstrip())
+        line = masked("".join(self._lines[problem.path][problem.line - 1 : problem.line])[:_MASKED_CHARS].rstrip())
         return None if line in ("", "---") else line if len(line) <= _EXCERPT_CHARS else line[:_EXCERPT_CHARS] + "..."

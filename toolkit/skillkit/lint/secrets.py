@@ -20,7 +20,9 @@ _SHAPES = (
     ("a Hugging Face token", ("hf_",), r"hf_[A-Za-z]{34}"),
 )
 _PLACEHOLDER = r"(?i)example|your|placeholder|redacted|dummy|sample|changeme|x{6}|0{8}"
-_PRIVATE_KEY = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: .*)*+([A-Za-z0-9+/=]{40,})"
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s++|\\[rn]|[\w-]+: .{0,500}+){0,40}+([A-Za-z0-9+/=]{40,})"
+)
 _SHOWN_CHARS = 4
 
 

@@ -77,7 +77,7 @@ def line_of(node: Node | None, *keys: str) -> int:
 def _bad_pattern(text: str) -> str | None:
     try:
         re.compile(text)
-    except (re.error, RecursionError, OverflowError) as error:
+    except (re.error, RecursionError, OverflowError, ValueError) as error:
         return f"is not a regular expression ({error})"
     return None
 

@@ -115,11 +115,11 @@ def parse_settings(data: bytes, shown: str = SETTINGS_FILE) -> Settings:
 def edit_settings(data: bytes | None, changes: Mapping[str, str | None]) -> bytes:
     """Set top-level keys to values written as one line of YAML, or delete those given as None."""
     text, encoding = decode(STARTER.encode() if data is None else data)
-    for name, value in changes.items():
-        text = _with_key(text, name, value)
     try:
+        for name, value in changes.items():
+            text = _with_key(text, name, value)
         parse_settings(text.encode())
-    except SkillkitError:
+    except (SkillkitError, yamltree.YamlError):
         wanted = "; ".join(f"{name}: {value}" if value else f"no {name}" for name, value in changes.items())
         raise SkillkitError(f"the layout of {SETTINGS_FILE} can't be edited safely", f"set by hand: {wanted}") from None
     return encoding.encode(text)

@@ -1,5 +1,6 @@
 """Reading one skill's files from a volume, through the filter that pack and install share."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -144,6 +145,6 @@ class _Reader:
             self._is_ignored = GitIgnoreSpec.from_lines(text.splitlines()).match_file
         except UndecodableError as error:
             raise SkillkitError(f"{path}:{error.line}: {error}", error.hint) from None
-        except (BadLinkError, ValueError, KeyError) as error:
+        except (BadLinkError, ValueError, KeyError, re.error) as error:
             # Going on without it would pack the very files that it names.
             raise SkillkitError(f"{path} can't be read: {error}", "make it a file of gitignore patterns") from None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from skillkit.base import paths
+from skillkit.base import limits, paths
 from skillkit.base.errors import LimitError, SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
@@ -146,7 +146,7 @@ def _configured_folder(volume: Volume) -> list[str]:
     if volume.entries("").get(SETTINGS_FILE) is not Kind.FILE:
         return []
     try:
-        folder = parse_settings(volume.read(SETTINGS_FILE).read()).skills_dir
+        folder = parse_settings(volume.read(SETTINGS_FILE).head(limits.MIB)).skills_dir
     except SkillkitError:
         return []
     return [folder] if folder else []

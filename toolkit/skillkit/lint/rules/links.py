@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
+from itertools import chain
 
 from skillkit.base import paths
 from skillkit.base.errors import closest
@@ -19,7 +19,9 @@ from skillkit.skill.markdown import Link, Markdown
 
 RESOURCE_FOLDERS = ("scripts", "references", "assets")
 
-_BARE_PATHS = [re.compile(folder + r"[/\\][\w./\\-]*\w\.[A-Za-z]\w{0,9}(?![\w/*{<$-])") for folder in RESOURCE_FOLDERS]
+_BARE_PATHS = [
+    re.compile(folder + r"[/\\][\w./\\-]{0,200}\w\.[A-Za-z]\w{0,9}(?![\w/*{<$-])") for folder in RESOURCE_FOLDERS
+]
 _IN_A_HOME = re.compile(r"(?:/Users/|/home/|[A-Z]:\\Users\\)[\w.-]+[/\\][^\s`'\")]+")
 _PATH_LIKE = re.compile(r"[\w./-]+")
 
@@ -60,9 +62,10 @@ def _respelt(skill: Subject, path: str, link: Link, written: str) -> Callable[[]
         text, encoding = decode(skill.tree[path].read())
     except UndecodableError:
         return None
-    if text != skill.pages[path].text:
+    page = skill.pages[path].text  # Shared, where `text` would be one more copy held for each problem.
+    if text != page:
         return None
-    return partial(skill.with_file, path, encoding.encode(text[: link.start] + written + text[link.end :]))
+    return lambda: skill.with_file(path, encoding.encode(page[: link.start] + written + page[link.end :]))
 
 
 def _missing(skill: Subject, path: str, link: Link, severity: Severity | None = None) -> Problem:
@@ -104,9 +107,9 @@ def bare_paths_resolve(skill: Subject) -> Iterator[Problem]:
 @rule("backslash-path", Group.RESOURCES, Severity.WARNING, fixes=True)
 def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
     """Backslashes separate folders only on Windows, while forward slashes work everywhere."""
-    links = [(path, link) for path, _, link in _unresolved_links(skill) if "\\" in link.path and not link.is_absolute]
-    links += [(SKILL_MD, link) for link in _unresolved_bare_paths(skill) if "\\" in link.path]
-    for path, link in links:
+    links = ((path, link) for path, _, link in _unresolved_links(skill) if "\\" in link.path and not link.is_absolute)
+    bare = ((SKILL_MD, link) for link in _unresolved_bare_paths(skill) if "\\" in link.path)
+    for path, link in chain(links, bare):
         forward = Link(link.start, link.end, re.sub(r"\\+", "/", link.written))
         fix = (
             _respelt(skill, path, link, forward.written)

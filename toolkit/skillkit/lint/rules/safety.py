@@ -17,10 +17,12 @@ _HIDDEN = f"{_FLAG}|([\U000e0000-\U000e007f]+)|([\u202a-\u202e\u2066-\u2069])"
 _CONFLICT = r"(?m)^<{7}(?: (?!SEARCH)([^\r\n]*))?\r?\n(?:(?!<{7}|={7}).*\n)*+={7}\r?\n(?:(?!<{7}|>{7}).*\n)*+>{7}"
 _DOWNLOADERS = ("curl", "wget", "iwr", "irm ", "Invoke-")
 _DOWNLOAD = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)\s"
-_SHELL = r"(?:/[\w/]*/)?(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
+_SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
+# The arguments stop at the next download, which then gets its own turn, so no text is read over and over.
 _PIPED = (
-    rf"{_DOWNLOAD}(?:\\\r?\n|[^|\n`]){{1,500}}+\|\s*(?:sudo\s+(?:-\S+\s+)*)?{_SHELL}"
-    rf"|{_SHELL} +(?:-c +[\"']?\$|<)?\({_DOWNLOAD}"
+    rf"{_DOWNLOAD}(?:\\\r?\n|(?!{_DOWNLOAD}[^|\n`])[^|\n`]){{1,500}}+\|\s*+"
+    rf"(?:sudo\s++(?:-[^\s|]++\s++)*+)?(?:/[\w/]*/)?{_SHELL}"
+    rf"|{_SHELL} ++(?:-c ++[\"']?\$|<)?\({_DOWNLOAD}"
 )
 _ROTATE = "revoke it, and read it from the environment instead"
 
@@ -67,9 +69,10 @@ def holds_no_conflict(skill: Subject) -> Iterator[Problem]:
     """An agent reads both sides of an unfinished merge as instructions. In a code block, where the markers may be
     an example, this is a warning."""
     for passage in skill.passages():
+        page = Markdown(passage.text)
         for match in re.finditer(_CONFLICT, passage.text) if "<<<<<<<" in passage.text else ():
             may_be_example = passage.path.endswith(".md") and match[1] != "yours"
-            is_example = may_be_example and Markdown(passage.text).in_code_block(match.start())
+            is_example = may_be_example and page.in_code_block(match.start())
             line, hint = passage.line_at(match.start()), "keep the right side and delete the markers"
             yield Problem(
                 line, "a merge conflict starts here", hint, passage.path, None, Severity.WARNING if is_example else None
