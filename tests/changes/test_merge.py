@@ -32,6 +32,12 @@ FRONTMATTER = {
     "same value": ("a: 1\nb: 1\n", "a: 'x'\nb: 1\n", "a: x\nb: 2\n", "a: 'x'\nb: 2\n"),
     "block scalar": ("a: |\n  x\nb: 1\n", "a: |\n  y\nb: 1\n", "a: |\n  x\nb: 2\n", "a: |\n  y\nb: 2\n"),
     "they delete": ("a: 1\nb: 1\n", "a: 2\nb: 1\n", "a: 1\n", "a: 2\n"),
+    "alias": (
+        "a: &x 1\nm:\n  k: *x\n  p: 1\n  q: 1\n",
+        "a: &x 1\nm:\n  k: *x\n  p: 2\n  q: 1\n",
+        "a: &x 1\nm:\n  k: *x\n  p: 1\n  q: 2\n",
+        "a: &x 1\nm:\n  k: *x\n  p: 2\n  q: 2\n",
+    ),
     "both change": ("a: 1\n", "a: 2\n", "a: 3\n", None),
     "edit against delete": ("a: 1\nb: 1\n", "a: 1\nb: 2\n", "a: 1\n", None),
 }
@@ -40,6 +46,10 @@ BODIES = {
     "no final newline": ("1\n\n2", "one\n\n2", "1\n\ntwo", "one\n\ntwo"),
     "our line ends": ("1\n2\n", "one\r\n2\r\n", "1\ntwo\n", "one\r\ntwo\r\n"),
     "a new section after our text": ("1\n", "1\nmine\n", "1\n\n## New\nx\n", "1\nmine\n\n## New\nx\n"),
+    "their line before our section": ("1\n", "1\n\n## Mine\nx\n", "1\n2\n", "1\n2\n\n## Mine\nx\n"),
+    "our line stays in its section": ("a\n", "a\nmine\n", "b\n\n## Never\nx\n", "b\nmine\n\n## Never\nx\n"),
+    "a line for a deleted section": ("1\n## A\na\n", "1\n## A\na\nmine\n", "1\n", None),
+    "one section in two places": ("1\n## A\n2\n3\n", "1\n## S\nx\n## A\n2\n3\n", "1\n## A\n2\n3\n## S\ny\n", None),
     "the same new section": ("1\n", "1\n\n## New\nmine\n", "1\n\n## New\nx\n", None),
     "two additions at one place": ("1\n", "1\nmine\n", "1\ntheirs\n", None),
     "markers as content": ("<<<<<<< a\n1\n2\n", "<<<<<<< a\nx\n2\n", "<<<<<<< a\n1\ny\n", "<<<<<<< a\nx\ny\n"),
@@ -59,6 +69,14 @@ def test_text_merges_by_line_with_git_or_without(base, ours, theirs, expected, m
     assert merged(base, ours, theirs, "a.md") == expected
     monkeypatch.setenv("PATH", "")
     assert merged(base, ours, theirs, "a.md") == expected
+
+
+@pytest.mark.parametrize("side", [OnConflict.OURS, OnConflict.THEIRS])
+def test_taking_a_side_decides_only_the_lines_that_clash(side):
+    texts = ("1. a\n2. b\n3. c\n", "1. ours\n2. ours\n3. c\n", "1. a\n2. theirs\n3. theirs\n")
+    base, ours, theirs = (tree({"a.md": text}) for text in texts)
+
+    assert merge(Base.of(base), ours, theirs, side).tree == tree({"a.md": f"1. ours\n2. {side}\n3. theirs\n"})
 
 
 def test_our_mode_and_their_content_combine():

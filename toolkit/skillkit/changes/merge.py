@@ -8,8 +8,9 @@ from skillkit.base import limits, paths
 from skillkit.base.text import Encoding, UndecodableError, decode, newline_of
 from skillkit.base.tree import HAS_EXEC_BITS, File, Stamp, Tree
 from skillkit.changes.frontmatter import merge_frontmatter
-from skillkit.changes.hunks import Clash, Piece, merge_lines
+from skillkit.changes.hunks import merge_lines
 from skillkit.changes.plan import Conflict
+from skillkit.changes.refine import Clash, Piece
 from skillkit.skill.document import SKILL_MD, parse_document
 
 UPSTREAM_SUFFIX = ".upstream"

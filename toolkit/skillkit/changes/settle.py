@@ -32,7 +32,7 @@ def plan_merged(
         )
         return False
     if merged.conflicts and on_conflict is OnConflict.MARKERS:
-        hint = "settle the markers and any .upstream files before an agent reads them"
+        hint = "go through those files, and any FILE.upstream beside them, before an agent reads them"
         error = SkillkitError(f"{outcome.id} has conflicts to settle in {files}", hint, code="conflict")
         outcome = replace(outcome, action=Action.CONFLICT, error=error)
     elif merged.conflicts:
