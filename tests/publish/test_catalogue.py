@@ -235,3 +235,37 @@ def test_an_unknown_schema_is_declined_by_readers_and_by_publish(publisher, proj
 
     assert "unknown $schema" in project.run("install", publisher.site_url, code=1).stderr
     publisher.publish(code=1)
+
+
+def test_publishing_again_repairs_a_damaged_archive(publisher):
+    whole = snapshot(publisher.site)
+    write_files(publisher.site, {f"{FOLDER}/resize/resize-1.0.zip": "junk"})
+
+    publisher.publish()
+
+    assert snapshot(publisher.site) == whole
+
+
+@pytest.mark.parametrize("path", ["skillkit/site.css", "downloads/x/x-1.0.skill", f"{FOLDER}/x/x-1.0.zip"])
+def test_a_file_in_the_way_is_never_overwritten(author, path):
+    author.add("x")
+    author.write({f"site/{path}": "Mine"})
+
+    assert path in author.run("publish", "site", code=1).stderr
+    assert snapshot(author.root / "site") == {path: (b"Mine", False)}
+
+
+def test_nothing_is_published_into_a_skill(author):
+    author.write({"skills/x/SKILL.md": skill_md("x")})
+
+    assert "inside a skill" in author.run("publish", ".", code=1).stderr
+
+
+def test_a_skill_that_left_the_project_stays_until_it_is_withdrawn(publisher):
+    publisher.run("remove", "review", "--force")
+    assert publisher.json("publish", publisher.site)["kept"] == ["testing/review"]
+
+    publisher.publish("--withdraw", "review")
+
+    assert [entry["name"] for entry in publisher.index["skills"]] == ["resize"]
+    assert not (publisher.site / "skills/review/index.html").exists()

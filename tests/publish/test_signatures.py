@@ -75,3 +75,17 @@ def test_signing_again_writes_nothing_and_a_signed_catalogue_stays_signed(author
 def test_a_bad_key_leaves_no_archive(author, key):
     assert "signing with" in author.run("pack", "--sign", "missing.key", code=1).stderr
     assert not list(author.root.glob("dist/*"))
+
+
+def test_signing_again_does_not_launder_a_skill_that_was_slipped_in(author, project, key):
+    author.run("publish", "site", "--sign", key)
+    signature = author.root / f"{INDEX}.sig"
+    signed = signature.read_bytes()
+    signature.unlink()
+    project.add("intruder")
+    project.run("publish", author.root / "site")
+
+    assert "vouches for intruder" in author.run("publish", "site", "--sign", key, "--dry-run").stderr
+    signature.write_bytes(signed)
+    assert "altered" in author.run("publish", "site", "--sign", key, code=4).stderr
+    author.run("publish", "site", "--sign", key, "--trust")

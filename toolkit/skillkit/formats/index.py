@@ -90,6 +90,8 @@ def _entry(raw: Mapping[str, Any], *, old_format: bool, ours: bool) -> Entry:
     category = _extra(raw, "category") or ""
     if not ids.is_valid_name(name) or not ids.is_safe_id(paths.join(category, name)):
         raise ValueError("its name or category is not valid")
+    if old_format and "digest" in raw:
+        raise ValueError("it has a digest, which can't be checked in format 0.1.0")
     if old_format:
         files = tuple(map(jsonfile.safe_path, expect(raw.get("files"), list, "files")))
         latest = Release(f"{name}/", artifact=Artifact.FILES, files=files)

@@ -1,7 +1,7 @@
 """`skillkit publish`: a static catalogue, which any file host can serve."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +14,13 @@ from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File, digest_of
 from skillkit.changes.process_lock import holding
 from skillkit.formats import signature
+from skillkit.formats.archive import SUFFIX
 from skillkit.formats.index import INDEX_PATH
 from skillkit.project.project import Project
 from skillkit.publish import site
 from skillkit.publish.gather import Outgoing, gather
 from skillkit.publish.releases import CatalogueBuilder
+from skillkit.publish.signing import audit_old_signature, plan_signatures
 from skillkit.sources.cache import cache_dir
 
 
@@ -30,37 +32,61 @@ class Request:
     key: str | None = None
     title: str | None = None
     url: str | None = None
+    withdraw: Sequence[str] = ()
+    trust: bool = False
 
 
 @dataclass(frozen=True)
 class Published:
-    """`fresh` names the skills that have a new version; `written` the files that changed."""
+    """`fresh` names the skills that have a new version, `kept` those no longer in the project, and `written` files."""
 
     folder: Path
     skills: Sequence[Outgoing]
     fresh: Sequence[str]
     written: Sequence[str]
     findings: Sequence[Finding]
+    kept: Sequence[str]
+    warnings: Sequence[str]
 
 
 def publish(project: Project, request: Request, *, dry_run: bool = False) -> Published:
     folder = project.path(request.folder)
     own = project.own(project.skills)
     for skill in own:
-        if paths.real(folder).is_relative_to(paths.real(skill.folder)):
-            raise SkillkitError(f"{request.folder} is inside the skill {skill.id}", "publish to a folder outside it")
+        if skill.name in request.withdraw:
+            raise SkillkitError(f"{skill.id} is still in this project", "remove it first, or it is published again")
     skills, findings = gather(project, own)
     with _exclusive(folder, dry_run=dry_run):
         builder = CatalogueBuilder(folder, project.show(folder))
+        for name in request.withdraw:
+            builder.withdraw(name)
         fresh = [each.skill.id for each in track(skills, "Packing") if builder.add(each)]
         files = builder.files(site.Options(request.title or "Skills", request.url))
         changed = {path: file for path, file in files.items() if not _holds(folder / path, file)}
-        site.require_own_pages(folder, changed, project.show(folder))
-        changed = _signatures(project, folder, files, changed, request.key) | changed
+        _require_room(project, folder, changed, builder)
+        signatures = plan_signatures(project, folder, files, request.key)
+        if request.key and not request.trust:
+            builder.warnings += audit_old_signature(project, folder, signatures, builder.unverified())
+        changed |= signatures
         for path in () if dry_run else track(sorted(changed, key=_writing_order), "Writing"):
             disk.sweep((folder / path).parent)
             disk.replace_file(folder / path, changed[path])
-    return Published(folder, skills, fresh, sorted(changed), findings)
+        for name in () if dry_run else request.withdraw:
+            site.drop_page(folder, name)
+    return Published(folder, skills, fresh, sorted(changed), findings, builder.kept(), builder.warnings)
+
+
+def _require_room(project: Project, folder: Path, changed: Iterable[str], builder: CatalogueBuilder) -> None:
+    """Nothing is written into a skill, or over a file that skillkit didn't write."""
+    skill_folders, real = {paths.real(skill.folder) for skill in project.skills}, paths.real(folder)
+    for path in changed:
+        shown, is_archive = project.show(folder / path), path.endswith((".zip", SUFFIX))
+        if not skill_folders.isdisjoint((real / path).parents):
+            raise SkillkitError(f"{shown} would be inside a skill", "publish to a folder of its own, such as site")
+        is_foreign = not builder.wrote(path) if is_archive else path != INDEX_PATH and site.is_foreign(folder / path)
+        if is_foreign and os.path.lexists(folder / path):
+            message = f"{shown} is not part of the catalogue, so nothing was published"
+            raise SkillkitError(message, "move it away, or publish to another folder", code="exists")
 
 
 def _writing_order(path: str) -> tuple[int, str]:
@@ -83,24 +109,3 @@ def _exclusive(folder: Path, *, dry_run: bool) -> Iterator[None]:
 def _holds(path: Path, file: File) -> bool:
     is_same_size = path.is_file() and path.stat().st_size == file.size
     return is_same_size and Spool().from_extent(Extent(str(path)), file.size).sha256 == file.sha256
-
-
-def _signatures(
-    project: Project, folder: Path, files: Mapping[str, File], changed: Mapping[str, File], key: str | None
-) -> dict[str, File]:
-    existing = project.read(folder / (INDEX_PATH + signature.SUFFIX))
-    if key is None:
-        if existing and INDEX_PATH in changed:
-            hint = f"add --sign KEY, or delete {INDEX_PATH}{signature.SUFFIX} to stop signing"
-            raise SkillkitError("the catalogue is signed, and publishing without a key would break its signature", hint)
-        return {}
-    signable = [INDEX_PATH, *(path for path in files if path.startswith(site.DOWNLOADS + "/"))]
-    made = dict(zip(signable, signature.sign([files[path] for path in signable], project.path(key)), strict=True))
-
-    def is_signed(path: str) -> bool:
-        old = project.read(folder / (path + signature.SUFFIX))
-        if old is None or old == made[path]:
-            return old is not None
-        return signature.same_key(old, made[path]) and signature.holds(files[path], old)
-
-    return {path + signature.SUFFIX: File.of(made[path]) for path in signable if not is_signed(path)}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from skillkit.base import disk, paths
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import SkillkitError, UsageError
 from skillkit.base.findings import Finding
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
@@ -90,6 +90,10 @@ def _destination(project: Project, output: str | None) -> tuple[Path, str | None
     """The folder to write to, and the file's name if the user chose one."""
     if output is None:
         return (project.cwd if project.is_global else project.root) / _DEFAULT_FOLDER, None
+    if output == "-" or output.endswith((".tar.gz", ".tgz", ".tar")):
+        raise UsageError(
+            f"an archive is a zip file, so it can't be written to {output}", f"name a {SUFFIX} or .zip file"
+        )
     path = project.path(output)
     if path.is_dir() or output.endswith(("/", os.sep)) or not (path.suffix or path.exists()):
         return path, None

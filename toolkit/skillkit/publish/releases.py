@@ -8,10 +8,11 @@ from skillkit.base import paths
 from skillkit.base.errors import IntegrityError, SkillkitError
 from skillkit.base.spool import Spool, chunks_of
 from skillkit.base.tree import Extent, File, Tree
-from skillkit.base.versions import Range, parse_version
+from skillkit.base.versions import Range, is_lower, parse_version
 from skillkit.formats.archive import archive_entries, write_zip
 from skillkit.formats.index import INDEX_PATH, Entry, Release, dump_index, parse_index
 from skillkit.formats.unpack import unpack
+from skillkit.project.skills import unknown_skill
 from skillkit.publish import site
 from skillkit.publish.gather import Outgoing
 from skillkit.publish.pack import file_stem
@@ -29,7 +30,30 @@ class CatalogueBuilder:
         self._spool = Spool()
         self._artifacts: dict[str, File] = {}
         self._trees: dict[str, Tree] = {}
-        self._entries = {entry.name: entry for entry in self._published()}
+        self._before = {entry.name: entry for entry in self._published()}
+        self._entries = dict(self._before)
+        self._current: set[str] = set()
+        self.warnings: list[str] = []
+
+    def withdraw(self, name: str) -> None:
+        """Take a skill out of the index and the site. Its archives stay."""
+        if self._entries.pop(name, None) is None:
+            raise unknown_skill(name, list(self._before), self._shown)
+
+    def kept(self) -> list[str]:
+        """The skills that are published and didn't come from the project this time."""
+        return [e.id for e in self._entries.values() if self._current.isdisjoint(each.url for each in e.releases)]
+
+    def unverified(self) -> list[str]:
+        """The archives that only the old index speaks for."""
+        releases = (each for entry in self._entries.values() for each in (entry.latest, *entry.releases))
+        return sorted({each.url for each in releases} - self._current)
+
+    def wrote(self, path: str) -> bool:
+        """Whether the old index accounts for an archive at `path`."""
+        folder, name = path.split("/")[-3:-1]
+        urls = [f"{_INDEX_FOLDER}/{each.url}" for each in self._before[name].releases] if name in self._before else []
+        return bool(urls) and (folder == site.DOWNLOADS or path in urls)
 
     def add(self, outgoing: Outgoing) -> bool:
         """True if this is a version that the catalogue didn't have."""
@@ -40,15 +64,22 @@ class CatalogueBuilder:
             message = f"{skill.id} {version} is already published with other content, and a version never changes"
             raise SkillkitError(message, f"raise metadata.version in {skill.show('SKILL.md')}", code="version-exists")
         is_fresh = release is None
-        if release is None or not (self._folder / _INDEX_FOLDER / release.url).is_file():
+        if release is None or not self._is_intact(release, tree):
             release = self._release(skill.name, version, tree, earlier, release)
         self._trees[release.url] = tree
+        self._current.add(release.url)
         releases = _ordered([*(each for each in earlier if each.url != release.url), release])
         best = Range().highest(each.version for each in releases if each.version) if parse_version(version) else None
         latest = next(
             (each for each in releases if best and each.version == best),
             releases[-1] if parse_version(version) else release,
         )
+        if earlier and not version and any(each.version for each in earlier):
+            self.warnings.append(f"{skill.id} has lost its version, so those who installed one can't update to it")
+        elif earlier and self._before[skill.name].id != skill.id:
+            self.warnings.append(f"{skill.id} takes the place of {self._before[skill.name].id}, which has its name")
+        elif is_lower(version, latest.version):
+            self.warnings.append(f"{skill.id} is at {version} here, and the catalogue's latest is {latest.version}")
         document, own = read_document(self._tree_of(latest)), read_document(tree)
         keywords = document.keywords
         description = document.description or ""
@@ -65,6 +96,12 @@ class CatalogueBuilder:
         for entry, tree in skills:
             files[site.download_path(entry)] = self._zip(archive_entries(entry.id, tree))
         return files | {INDEX_PATH: File.of(dump_index(entries))}
+
+    def _is_intact(self, release: Release, tree: Tree) -> bool:
+        try:
+            return self._tree_of(release) == tree
+        except IntegrityError:
+            return False
 
     def _release(
         self, name: str, version: str | None, tree: Tree, earlier: Sequence[Release], lost: Release | None
@@ -89,7 +126,7 @@ class CatalogueBuilder:
             file = self._spool.from_extent(Extent(str(path)), path.stat().st_size) if path.is_file() else None
             if file is None or f"sha256:{file.sha256}" != release.digest:
                 raise IntegrityError(
-                    f"{shown} is missing, or not what the index says", "restore it from your host or from git"
+                    f"{shown} is missing, or not what the index says", "restore it, or drop the skill with --withdraw"
                 )
             self._trees[release.url] = unpack(file, shown, self._spool)
         return self._trees[release.url]

@@ -84,9 +84,10 @@ def _match(term: str, fields: Sequence[set[str]]) -> float:
 
 def _is_akin(stem: str, word: str) -> bool:
     # Scripts without spaces make one word of a whole phrase.
-    return word.startswith(stem) if stem.isascii() else stem in word
+    return len(stem) > 2 and word.startswith(stem) if stem.isascii() else stem in word
 
 
 def _words(text: str) -> list[str]:
-    letters = unicodedata.normalize("NFKD", text.casefold())
+    spelt = re.sub(r"\b([cf])#", r"\1sharp", text.casefold()).replace("c++", "cpp")
+    letters = unicodedata.normalize("NFKD", spelt)
     return re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", letters))

@@ -15,7 +15,6 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from skillkit.base import limits
-from skillkit.base.errors import SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File, Tree
@@ -30,7 +29,7 @@ from skillkit.skill.markdown import anchor
 DOWNLOADS = "downloads"
 
 _THEME = Path(__file__).with_name("theme")
-_OUR_PAGE = b'<meta name="generator" content="skillkit">'
+_OUR_MARKS = (b'<meta name="generator" content="skillkit">', b"skillkit's catalogue.")
 _PREVIEW_BYTES = 64 * limits.KIB
 _PREVIEW_BYTES_PER_PAGE = 512 * limits.KIB
 
@@ -48,7 +47,7 @@ def download_path(entry: Entry) -> str:
 
 def pages(skills: Sequence[tuple[Entry, Tree]], options: Options, folder: Path, spool: Spool) -> dict[str, File]:
     # Somebody's own home page stays, and the catalogue's goes beside it.
-    home = "catalogue.html" if _is_foreign(folder / "index.html") else "index.html"
+    home = "catalogue.html" if is_foreign(folder / "index.html") else "index.html"
     common = {"site": options, "home": home, "names": {entry.name for entry, _ in skills}}
     ordered = sorted((entry for entry, _ in skills), key=lambda entry: (not entry.category, entry.category, entry.name))
     categories = [(category, list(group)) for category, group in groupby(ordered, key=lambda entry: entry.category)]
@@ -75,15 +74,15 @@ def pages(skills: Sequence[tuple[Entry, Tree]], options: Options, folder: Path, 
     return files
 
 
-def require_own_pages(folder: Path, paths: Iterable[str], shown: str) -> None:
-    for path in paths:
-        if path.endswith(".html") and _is_foreign(folder / path):
-            message = f"{shown}/{path} was not written by skillkit, so nothing was published"
-            raise SkillkitError(message, "move it away, or publish to another folder", code="exists")
+def drop_page(folder: Path, name: str) -> None:
+    if not is_foreign(page := folder / f"skills/{name}/index.html"):
+        page.unlink(missing_ok=True)
 
 
-def _is_foreign(page: Path) -> bool:
-    return page.is_file() and _OUR_PAGE not in b"".join(Extent(str(page)).chunks(2048))
+def is_foreign(file: Path) -> bool:
+    """Whether a page, style sheet or script is there that skillkit didn't write."""
+    head = b"".join(Extent(str(file)).chunks(2048)) if file.is_file() else None
+    return head is not None and not any(mark in head for mark in _OUR_MARKS)
 
 
 def _page(name: str, spool: Spool, **context: object) -> File:

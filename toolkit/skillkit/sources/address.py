@@ -58,7 +58,9 @@ def parse_address(text: str, project: Project, *, wants_tags: bool = False, base
     try:
         return _remote(location, ref or None, project)
     except ValueError as error:
-        raise UsageError(f"{without_credentials(text)} is not a valid URL", "check its host and port") from error
+        raise UsageError(
+            "the source is not a valid URL", "check its host and port, and percent-encode any password"
+        ) from error
 
 
 def _local(path: Path, ref: str | None, project: Project, wants_tags: bool) -> Address:

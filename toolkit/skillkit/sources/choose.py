@@ -46,6 +46,8 @@ def _matching(word: str, offers: Sequence[Offer], snapshot: Snapshot) -> list[Of
         or [offer for offer in offers if offer.name == word]
         or [offer for offer in offers if word == "*" or offer.id.startswith(word + "/")]
     )
+    for skipped in (warning for warning in snapshot.warnings if not found and f"({word})" in warning):
+        raise SkillkitError(skipped, "ask the catalogue's owner to publish it again")
     if not found:
         raise unknown_skill(word, [offer.id for offer in offers], str(snapshot.origin))
     return found

@@ -96,9 +96,8 @@ class Fetcher:
 
     def configured_catalogues(self, version_range: str | None = None) -> list[Snapshot]:
         project = self._project
-        addresses = [
-            parse_address(text, project, base=project.root) for text in dict.fromkeys(project.settings.catalogues)
-        ]
+        parsed = (parse_address(text, project, base=project.root) for text in project.settings.catalogues)
+        addresses = list({address.origin: address for address in parsed}.values())
         return in_parallel(lambda address: self.open(address, version_range), addresses)
 
     def _catalogue_with(self, name: str, version_range: str | None) -> Snapshot:

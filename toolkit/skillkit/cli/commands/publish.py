@@ -15,14 +15,24 @@ from skillkit.publish.catalogue import Request, publish
 @options.sign
 @click.option("--title", metavar="TEXT", help="The site's title.")
 @click.option("--url", metavar="URL", help="Where it will be served, for readers without JavaScript.")
+@click.option("--withdraw", metavar="NAME", multiple=True, help="Stop listing a skill that has left the project.")
+@click.option("--trust", is_flag=True, help="Sign the catalogue even though its old signature is broken.")
 @options.dry_run
-def command(session: Session, folder: str, key: str | None, title: str | None, url: str | None) -> int:
+def command(
+    session: Session,
+    folder: str,
+    key: str | None,
+    title: str | None,
+    url: str | None,
+    withdraw: tuple[str, ...],
+    trust: bool,
+) -> int:
     """Write a catalogue for any static host.
 
     It holds the project's own skills: an index for installers, every version's archive, and a site for people.
     """
     console, project = session.console, session.project
-    published = publish(project, Request(folder, key, title, url), dry_run=session.dry_run)
+    published = publish(project, Request(folder, key, title, url, withdraw, trust), dry_run=session.dry_run)
     path = project.show(published.folder)
     print_outgoing(console, published.skills, published.findings)
     if published.written:
@@ -31,6 +41,11 @@ def command(session: Session, folder: str, key: str | None, title: str | None, u
         console.done(verb, f" {count(len(published.skills), 'skill')} to {path}: {news}")
     else:
         console.done(Styled("unchanged", "dim"), f" {path}")
-    summary = {"dry_run": session.dry_run, "path": path, "new": published.fresh, "written": published.written}
+    if published.kept:
+        console.note(f"still published, though not in this project: {some(published.kept)}; see --withdraw")
+    for warning in published.warnings:
+        console.warn(warning)
+    summary = {"dry_run": session.dry_run, "path": path, "new": published.fresh, "kept": published.kept}
+    summary |= {"written": published.written, "warnings": published.warnings}
     console.emit(summary | outgoing_json(published.skills, published.findings))
     return 0
