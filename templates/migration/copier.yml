@@ -28,7 +28,7 @@ to_version:
   default: the new version
 description:
   type: str
-  help: What does the skill do, and when should an agent use it? (Enter to write it later)
+  help: What does the skill do, and when is it used? (Enter to skip)
   default: ""
   validator: "{% if description | length > 1024 %}A description has at most 1,024 characters.{% endif %}"
 author:

@@ -16,7 +16,7 @@ category:
 
 description:
   type: str
-  help: What does the skill do, and when should an agent use it? (Enter to write it later)
+  help: What does the skill do, and when is it used? (Enter to skip)
   default: ""
   validator: "{% if description | length > 1024 %}A description has at most 1,024 characters.{% endif %}"
 author:

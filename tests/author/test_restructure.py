@@ -128,3 +128,19 @@ def test_split_refuses_what_it_cannot_do_safely(project, heading, said):
 
     assert said in project.run("split", "x", "--section", heading, code=1).stderr
     assert project.snapshot() == before
+
+
+def test_mv_names_a_script_whose_path_it_breaks(project):
+    project.add("one", {"scripts/a.sh": "echo"})
+    project.add("two", {"scripts/b.sh": "sh ../../one/scripts/a.sh"})
+
+    assert "two/scripts/b.sh has a path" in project.run("mv", "one", "c/uno").stderr
+
+
+def test_split_follows_anchors_that_name_skill_md_and_prefers_the_exact_heading(project):
+    project.add("x", body="[a](./SKILL.md#sub)\n## C\nc\n## C++\n[b](SKILL.md#sub)\n### Sub\ns\n")
+
+    project.run("split", "x", "--section", "C++")
+
+    assert "[a](references/c.md#sub)" in project.read("x/SKILL.md")
+    assert "[b](#sub)" in project.read("x/references/c.md")

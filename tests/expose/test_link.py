@@ -164,3 +164,13 @@ def test_global_skills_live_in_the_home_folder_with_each_agents_user_folder(proj
     assert all(path.name.startswith(".") for path in home.iterdir())
     project.run("remove", "--global", "resize")
     assert not list(home.rglob("SKILL.md"))
+
+
+def test_an_edited_copy_that_a_move_leaves_behind_is_a_failure_and_doctor_names_it(project):
+    project.add("old")
+    project.run("link", "--copy", "-a", "gemini")
+    project.write({".agents/skills/old/notes.md": "Mine"})
+
+    project.run("mv", "old", "new", code=1)
+
+    assert project.json("doctor", code=1)["dangling"] == [".agents/skills/old"]

@@ -158,3 +158,24 @@ def test_the_schemas_agree_with_the_validator(project):
     for wrong in ({"requires": []}, {"rules": {"secrets": "error"}}, {"budget": {"body-chars": 0}}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(wrong, policy)
+
+
+def test_a_skill_named_from_outside_its_project_is_still_held_to_its_policy(project, author):
+    author.write({"skillkit.yaml": "policy: {require: [license]}"})
+
+    assert project.rules(author.add("x")) == ["policy-require"]
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"skillkit.yaml": "{}"}, "link"),
+        ({"skillkit.yaml": "policy: {patterns: {a: '(?a)(?u)x'}}"}, "check"),
+        ({".agent/skills/x/.skillignore": "[b-A]"}, "pack"),
+    ],
+)
+def test_an_odd_file_is_refused_and_not_a_crash(project, files, command):
+    project.add("x")
+    project.write(files)
+
+    assert "hint:" in project.run(command, code=1).stderr

@@ -46,6 +46,13 @@ CASES = {
     "capitals": (CLEAN.replace("name: resize", "name: Resize"), DESCRIPTION, ["name-invalid"], CLEAN),
     "no name": (CLEAN.replace("name: resize\n", ""), DESCRIPTION, ["name-missing"], CLEAN),
     "hash": (skill_md(description="Use when in #design."), "Use when in", ["value-cut-short"], None),
+    "hash after a sentence": (
+        skill_md(description="Sorts. # Use when asked."),
+        "Sorts.",
+        ["value-cut-short"],
+        None,
+    ),
+    "colon and hash": (skill_md(description="Use when: the # of rows grows"), None, ["yaml-syntax"], None),
     "legacy encoding": (skill_md(description="Użyj").encode("cp1250"), None, ["encoding"], None),
     "repeated key": (skill_md(front="description: Another.\n"), None, ["duplicate-key"], None),
     "no frontmatter": ("# Resize\n", None, ["frontmatter-missing"], None),

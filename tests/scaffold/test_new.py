@@ -187,3 +187,11 @@ def test_a_broken_template_is_explained(project, tmp_path, config, body, files, 
 
     assert said in run.stderr
     assert project.snapshot() == {}
+
+
+def test_copiers_answers_file_is_dropped_under_any_name(project, tmp_path):
+    files = {"{{ _copier_conf.answers_file }}.jinja": "{{ _copier_answers | to_nice_yaml }}"}
+
+    project.run("new", "x", "-t", template(tmp_path, "_answers_file: .answers.yml", files=files))
+
+    assert [path.name for path in (project.skills / "x").iterdir()] == ["SKILL.md"]

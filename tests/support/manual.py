@@ -36,7 +36,8 @@ def commands():
         if isinstance(context.command, click.Group):
             continue
         arguments = context.command.collect_usage_pieces(context)[1:]
-        text += f"\n## {context.command_path.removeprefix('skillkit ')}\n\n`{' '.join([context.command_path, *arguments])}`\n\n"
+        usage = " ".join([context.command_path, *arguments])
+        text += f"\n## {context.command_path.removeprefix('skillkit ')}\n\n`{usage}`\n\n"
         text += " ".join(context.command.help.split()) + "\n"
         if own := [row for row in options(context) if row not in common]:
             text += table(["Option", "Effect"], own)

@@ -5,7 +5,7 @@ import posixpath
 from dataclasses import replace
 from pathlib import Path
 
-from skillkit.author.references import Moves, with_paths_redirected, with_requirement_renamed
+from skillkit.author.references import Moves, stale_mentions, with_paths_redirected, with_requirement_renamed
 from skillkit.base import paths
 from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
@@ -78,7 +78,7 @@ def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[Loc
             )
         if not project.locked(skill):
             require_allowed_category(project, ids.category_of(new_id))
-        hint = f"choose another id; to move into a category, end it with a slash ({new_id}/)"
+        hint = "choose another id; to move into a category, end it with a slash"
         folders[skill] = vacancies.claim(new_id, hint, home=project.home_of(skill), leaving=skill.folder)
     return folders
 
@@ -90,6 +90,8 @@ def _plan_skill(
     old = read_in_place(skill.folder, entry.files if entry else ())
     folder = paths.relative(skill.folder, project.root).removesuffix(".")
     tree = with_paths_redirected(old.tree, folder, moves)
+    stale = (moves.new_place(paths.join(folder, path)) for path in stale_mentions(old.tree, folder, moves))
+    plan.warnings += [f"{path} has a path that the move breaks; correct it by hand" for path in stale]
     for old_name, new_name in renames.items():
         tree = with_requirement_renamed(tree, old_name, new_name)
     if ids.name_of(new_id) != skill.name:

@@ -87,3 +87,12 @@ def with_requirement_renamed(tree: Tree, old: str, new: str) -> Tree:
         else:
             break
     return tree
+
+
+def stale_mentions(tree: Tree, folder: str, moves: Moves) -> Iterator[str]:
+    """The files other than Markdown with a path that `moves` break. Code is too varied to rewrite safely."""
+    for path, file in tree.items():
+        if not path.endswith(".md") and file.size <= limits.SKILL_MD_BYTES and not file.is_binary:
+            text, here = file.read().decode(errors="replace"), posixpath.dirname(paths.join(folder, path))
+            if any(_relative_paths(text, here, folder, moves)) or any(_paths_from_root(text, moves)):
+                yield path

@@ -21,7 +21,8 @@ from skillkit.skill.markdown import Markdown, Section, anchor, plain_title
 
 _FOLDER = "references"
 _ANCHOR_LINK = r"(?:\]\(|^\[[^\]\n]+\]:[ \t]*)({})#([\w-]+)"
-_DEFINITION = re.compile(r"(?m)^ {0,3}(\[[^\]\n]+\]):.*\S")
+_TO_SKILL_MD = r"(?:\./)?SKILL\.md"
+_DEFINITION = re.compile(r"(?m)^ {0,3}(\[[^\]\n]+\]):.*\S(?:\r?\n {2,}.*\S)*")
 
 
 def split(project: Project, word: str, heading: str, *, when: str | None = None, dry_run: bool = False) -> Plan:
@@ -58,6 +59,7 @@ def _plan_split(project: Project, word: str, heading: str, when: str | None) -> 
 
 def _find(page: Markdown, heading: str, shown: str) -> Section:
     found = [section for section in page.sections if plain_title(section.title) == plain_title(heading)]
+    found = [section for section in found if section.title == heading.lstrip("# ")] or found
     titles = [section.title for section in page.sections]
     if not found:
         hint = did_you_mean(heading, titles, f"its sections are {some(titles, 10)}" if titles else "it has no headings")
@@ -76,14 +78,11 @@ def _reference(page: Markdown, section: Section, moved: set[str]) -> str:
     text, newline = page.text[section.start : section.end].rstrip(), newline_of(page.text)
     rest = page.text[page.start : section.start] + page.text[section.end :]
     inner = Markdown(text + newline + _definitions_for(text, rest, newline))
-    edits = [
-        link.redirected(link.target(""), _FOLDER)
-        for link in inner.links
-        if not link.is_absolute and inner.is_prose_link(link)
-    ]
-    edits += [
-        (at, at, f"../{SKILL_MD}") for at, _, name in _anchors(inner) if name not in (*moved, anchor(section.title))
-    ]
+    own = {start: (start, end, "") for start, end, name in _anchors(inner, _TO_SKILL_MD) if name in moved}
+    links = [link for link in inner.links if not link.is_absolute and inner.is_prose_link(link)]
+    edits = list(({link.start: link.redirected(link.target(""), _FOLDER) for link in links} | own).values())
+    stay = (*moved, anchor(section.title))
+    edits += [(at, at, f"../{SKILL_MD}") for at, _, name in _anchors(inner) if name not in stay]
     return splice(inner.text, edits)
 
 
@@ -93,8 +92,9 @@ def _remainder(page: Markdown, section: Section, moved: set[str], path: str, whe
     rest = text[page.start : section.start] + text[section.end :]
     pointer = f"{newline}Read [{path}]({path}) when {occasion}.{newline}"
     pointer += _definitions_for(rest, text[section.start : section.end], newline) + newline * (section.end < len(text))
-    outside = [at for at, _, name in _anchors(page) if name in moved and not section.start <= at < section.end]
-    return splice(text, [(section.content_start, section.end, pointer), *((at, at, path) for at in outside)])
+    inward = [*_anchors(page), *_anchors(page, _TO_SKILL_MD)]
+    edits = [(at, end, path) for at, end, name in inward if name in moved and not section.start <= at < section.end]
+    return splice(text, [(section.content_start, section.end, pointer), *edits])
 
 
 def _other_pages(tree: Tree, moved: set[str], path: str) -> Iterator[tuple[str, File]]:
@@ -103,14 +103,14 @@ def _other_pages(tree: Tree, moved: set[str], path: str) -> Iterator[tuple[str, 
         text = text_of(file) if other.endswith(".md") and other != SKILL_MD else ""
         if f"{SKILL_MD}#" in text and text.encode() == file.read():
             folder = posixpath.dirname(other)
-            links = _anchors(Markdown(text), paths.between(folder, SKILL_MD))
+            links = _anchors(Markdown(text), re.escape(paths.between(folder, SKILL_MD)))
             edits = [(start, end, paths.between(folder, path)) for start, end, name in links if name in moved]
             yield other, file.with_content(splice(text, edits).encode())
 
 
 def _anchors(page: Markdown, file: str = "") -> Iterator[tuple[int, int, str]]:
-    """The span of the file, and the fragment, of each link to a heading in `file`."""
-    for match in re.compile(_ANCHOR_LINK.format(re.escape(file)), re.MULTILINE).finditer(page.text, page.start):
+    """The span of the file, and the fragment, of each link to a heading in a file that matches `file`."""
+    for match in re.compile(_ANCHOR_LINK.format(file), re.MULTILINE).finditer(page.text, page.start):
         if not page.in_code(match.start()):
             yield *match.span(1), match[2]
 
@@ -118,9 +118,7 @@ def _anchors(page: Markdown, file: str = "") -> Iterator[tuple[int, int, str]]:
 def _definitions_for(text: str, elsewhere: str, newline: str) -> str:
     """The `[label]: target` lines that `text` needs and that are only `elsewhere`."""
     own = {match[1].lower() for match in _DEFINITION.finditer(text)}
-    needed = [
-        match[0]
-        for match in _DEFINITION.finditer(elsewhere)
-        if match[1].lower() in text.lower() and match[1].lower() not in own
-    ]
+    page = Markdown(elsewhere)
+    real = (match for match in _DEFINITION.finditer(elsewhere) if not page.in_code_block(match.start()))
+    needed = [match[0] for match in real if match[1].lower() in text.lower() and match[1].lower() not in own]
     return newline + newline.join(needed) + newline if needed else ""

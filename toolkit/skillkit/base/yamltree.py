@@ -20,6 +20,11 @@ _STANDARD_TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", _STANDARD_TAG + "str"}
 _KNOWN_TAGS = {None, *_TEXT_TAGS} | {_STANDARD_TAG + tag for tag in ("int", "float", "bool", "null", "map", "seq")}
 _NOT_IN_YAML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]"
+_SLIPS = (
+    (r"(?m)^ *+(?:[\w.-]++:|-)?\xa0", "a no-break space (U+00A0) stands where a space must", "type a plain space"),
+    (r"(?m)^ *+[\w-]++:(?!//)\S", "a space is missing after the colon", "write it as key: value"),
+    (r'(?m)^ *+[\w-]++: +"[^"\\\n]*+\\', "in double quotes, a backslash starts an escape", "use single quotes"),
+)
 _NEEDS_ESCAPE = r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
 
 
@@ -191,6 +196,16 @@ def _kind_of(text: str) -> str:
             kind: str = tag.removeprefix(_STANDARD_TAG)
             return kind if kind in ("int", "float", "bool", "null", "timestamp") else "str"
     return "str"
+
+
+def explain(error: YamlError, text: str, start: int = 0, end: int | None = None) -> tuple[int, str, str]:
+    """The line, cause and hint for an error, naming the usual slips that YAML's own messages don't."""
+    for pattern, cause, hint in _SLIPS:
+        if (match := re.compile(pattern).search(text, start, end or len(text))) and abs(
+            line_at(text, match.start()) - error.line
+        ) < 2:
+            return line_at(text, match.start()), cause, hint
+    return error.line, str(error), "indent with spaces, and quote values that start with a symbol or have a colon"
 
 
 def repeated_keys(node: Node | None) -> Iterator[tuple[Scalar, Scalar]]:

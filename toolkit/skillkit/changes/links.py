@@ -118,7 +118,9 @@ class _Linker:
                 return Action.UNCHANGED  # The user's own link does the job, and stays the user's.
             message = f"{path} is taken by something that skillkit didn't make, so {skill.id} is not linked there"
             raise SkillkitError(message, "move that away, or rename the skill with `skillkit mv`", code="name-taken")
-        old, needs_backup = self._existing_copy(place)
+        old, needs_backup = self._existing_copy(
+            place, "make the edit in the skill itself, then run `skillkit link --force`"
+        )
         self.made[path] = target
         if not self._copy:
             if place.is_symlink() and os.readlink(place).replace(os.sep, "/") == target:
@@ -136,7 +138,9 @@ class _Linker:
         place = self._project.root / path
         if not self._is_ours(path, None):
             return None
-        old, needs_backup = self._existing_copy(place)
+        old, needs_backup = self._existing_copy(
+            place, "take what you need from it and delete it, or add --force to `link`"
+        )
         keep = self._project.skills_dir if place.is_relative_to(self._project.skills_dir) else self._project.root
         self._plan.steps.append(Delete(place, needs_backup or bool(old and old.has_users_files), prune_to=keep))
         return Action.UNLINKED
@@ -147,14 +151,12 @@ class _Linker:
             return os.readlink(place).replace(os.sep, "/") == recorded
         return (place / COPY_MARKER).is_file() or is_link_as_text(place, recorded, target)
 
-    def _existing_copy(self, place: Path) -> tuple[Contents | None, bool]:
+    def _existing_copy(self, place: Path, hint: str) -> tuple[Contents | None, bool]:
         """The copy at `place`, if there is one, and whether it has edits that `force` overrules."""
         if place.is_symlink() or not place.is_dir():
             return None, False
         contents, edited = read_copy(self._project, place)
         if edited and not self._force:
             message = f"the copy {self._project.show(place)} was edited ({some(edited)}), so it was left alone"
-            raise SkillkitError(
-                message, "make the edit in the skill itself, then run `skillkit link --force`", code="edited"
-            )
+            raise SkillkitError(message, hint, code="edited")
         return contents, bool(edited)

@@ -28,13 +28,13 @@ def report(session: Session, plan: Plan, *, nothing: str = "nothing to do") -> i
     idle = [outcome for outcome in shown if outcome.action is Action.UNCHANGED and not outcome.detail]
     for outcome in shown:
         if outcome.action is not Action.UNCHANGED or outcome.detail or len(idle) <= _MOST_UNCHANGED_LINES:
-            _print_outcome(console, outcome, with_diff=session.dry_run)
+            _print_outcome(console, outcome, is_link=not plan.relink, dry_run=session.dry_run)
     if len(idle) > _MOST_UNCHANGED_LINES:
         console.done(
             Styled("unchanged", "dim"), f" {len(idle):,} others" if len(idle) < len(shown) else f" all {len(idle):,}"
         )
     for action, number in Counter(link.action for link in plan.links if plan.relink and not link.error).items():
-        console.done(Styled(action, "good"), f" {count(number, 'skill')} for the agents")
+        console.done(Styled(action, "good"), f" {count(number, 'place')} where agents look")
     if not plan.everything:
         console.note(nothing)
     _print_messages(console, plan)
@@ -72,13 +72,15 @@ def remind_to_link(session: Session, plan: Plan) -> None:
         )
 
 
-def _print_outcome(console: Console, outcome: Outcome, *, with_diff: bool) -> None:
+def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run: bool) -> None:
     style = "bad" if outcome.error else "dim" if outcome.action is Action.UNCHANGED else "good"
-    is_link = outcome.action in (Action.LINKED, Action.COPIED, Action.UNLINKED)
     place = f" in {outcome.path}" if outcome.action in (Action.INSTALLED, Action.RESTORED) else ""
     what = outcome.path if is_link else " ".join(filter(None, (outcome.id, outcome.version))) + place
     console.done(
-        Styled(outcome.action, style), " ", what, Styled(f" ({outcome.detail})", "dim") if outcome.detail else ""
+        Styled("would be " * dry_run + outcome.action.replace("conflict", "in conflict"), style),
+        " ",
+        what,
+        Styled(f" ({outcome.detail})", "dim") if outcome.detail else "",
     )
     if outcome.scripts:
         console.done(f"  brings scripts, which an agent may run: {some(outcome.scripts)}")
@@ -86,7 +88,7 @@ def _print_outcome(console: Console, outcome: Outcome, *, with_diff: bool) -> No
         console.done("  ", Styled(callout, "warn"))
     if outcome.left_out:
         console.done("  ", left_out_line(outcome.left_out))
-    if with_diff and outcome.before is not None and outcome.after is not None:
+    if dry_run and outcome.before is not None and outcome.after is not None:
         console.diff(unified(outcome.before, outcome.after, outcome.path))
     for conflict in outcome.conflicts if outcome.error and not console.json else ():
         console.tell(Styled(f"{outcome.path}/{conflict.path}", "bold"), f": {conflict.reason}", always=True)

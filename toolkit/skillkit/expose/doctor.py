@@ -37,7 +37,7 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    """`strays` are links in agents' folders that lead to no skill."""
+    """`strays` are links and copies in agents' folders that have no skill."""
 
     agents: Sequence[Agent]
     verdicts: Sequence[tuple[LocalSkill, dict[str, Verdict]]]
@@ -58,9 +58,13 @@ def diagnose(project: Project, words: Sequence[str] = (), agent_names: Sequence[
     verdicts = [(skill, {name: found[skill] for name, found in by_agent.items()}) for skill in skills]
     names = {skill.name for skill in project.skills}
     folders = {folder for agent in agents for folder in agent.folders(is_global=project.is_global)}
-    links = (link for folder in sorted(folders) for link in _symlinks_in(project.root / folder))
-    strays = [project.show(link) for link in links if link.name not in names and not link.exists() and not words]
+    entries = (path for folder in sorted(folders) for path in (project.root / folder).glob("*") if not words)
+    strays = [project.show(path) for path in entries if path.name not in names and _is_dangling_or_a_copy(path)]
     return Diagnosis(agents, verdicts, strays)
+
+
+def _is_dangling_or_a_copy(path: Path) -> bool:
+    return not path.exists() or (path / COPY_MARKER).is_file()
 
 
 def _symlinks_in(folder: Path) -> list[Path]:
@@ -83,7 +87,7 @@ class _Doctor:
         real_folders = {paths.real(folder): folder for folder in folders if folder.is_dir()}
         verdicts = {}
         for skill, document in self.documents.items():
-            routes = [*self._routes(agent, skill, real_folders, doors), *self._flat_entries(agent, skill, folders)]
+            routes = [*self._flat_entries(agent, skill, folders), *self._routes(agent, skill, real_folders, doors)]
             reach = min(routes, key=_rank, default=None) or self._wrong_folder(agent, skill)
             verdicts[skill] = max([*self._faults(skill, document), reach], key=_rank)
         listed = [skill for skill, verdict in verdicts.items() if verdict.sight is not Sight.MISSED]
@@ -92,7 +96,12 @@ class _Doctor:
             detail = (
                 f"the listing has {size:,} characters, over its budget of {agent.listing_chars:,}, so it may be cut"
             )
-            verdicts |= dict.fromkeys(listed, Verdict(Sight.MISSED, "over-budget", detail, f"{self._command} list"))
+            verdicts |= dict.fromkeys(
+                listed,
+                Verdict(
+                    Sight.MISSED, "over-budget", detail, f"shorten the longest descriptions in `{self._command} list`"
+                ),
+            )
         return verdicts
 
     def _routes(
@@ -138,6 +147,8 @@ class _Doctor:
                     yield Verdict(Sight.MISSED, "stale-copy", f"the copy {shown} differs from the skill", fix)
                 else:
                     yield Verdict(Sight.SEEN)
+            elif shown and paths.real(place) != self._real[skill]:
+                yield Verdict(Sight.MISSED, "name-taken", f"{shown} is something else", f"move that away, then {link}")
 
     def _wrong_folder(self, agent: Agent, skill: LocalSkill) -> Verdict:
         detail = f"it is in the wrong folder: {self._project.show(self._project.home_of(skill))} is not read"

@@ -112,6 +112,8 @@ class _Installer:
             is_unasked = arrival.snapshot.origin.kind is SourceKind.CATALOGUE and not (request.version or request.force)
             if is_unasked and is_downgrade(same, arrival):
                 raise downgrade_error(same, arrival)
+            if same.range and not request.version:
+                self._planner.plan.warnings.append(f"{same.id} no longer follows {same.range}; --version sets a range")
             self._planner.renew(same, arrival, to=self._as_id, discard_edits=request.force)
         elif namesake:
             self._require_leave_to_replace(namesake, skill_id)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from skillkit.base.diff import Change, drift
 from skillkit.base.errors import SkillkitError
+from skillkit.base.limits import SKILL_MD_BYTES
 from skillkit.base.progress import track
 from skillkit.changes.execute import carry_out
 from skillkit.changes.plan import Action, Outcome, Plan
@@ -38,6 +39,8 @@ def _plan_accept(project: Project, words: Sequence[str]) -> Plan:
         shown, tree = project.show(installed.folder), installed.contents.tree
         if installed.state is State.MISSING:
             plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} is missing", "restore it with `skillkit install`"))
+        elif any(b"<<<<<<< yours" in tree[path].head(SKILL_MD_BYTES) for path in installed.changes if path in tree):
+            plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} still has conflict markers", "settle them first"))
         elif installed.state is State.MODIFIED:
             plan.locked[entry.id] = replace(entry, accepted=tree.stamps())
             plan.outcomes.append(Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(drift(entry.files, tree))))

@@ -63,7 +63,7 @@ def check_together(skills: Sequence[Summary], context: Context) -> list[Finding]
         finding
         for rule in PROJECT_RULES.values()
         for problem in rule.check(skills, context)
-        if problem.skill is None or problem.skill.is_fixable or rule.group in (Group.SIZE, Group.TARGETS)
+        if problem.skill is None or problem.skill.is_fixable or problem.policy or rule.group is Group.TARGETS
         for finding in _graded(rule, problem, problem.skill, context)
     ]
 

@@ -8,6 +8,7 @@ from skillkit.base.findings import Finding, Severity
 from skillkit.lint import engine
 from skillkit.lint.subject import Subject, Summary
 from skillkit.project.project import Project
+from skillkit.project.settings import SETTINGS_FILE
 from skillkit.project.skills import LocalSkill
 from skillkit.skill.contents import Contents
 
@@ -23,6 +24,8 @@ class Survey:
         # Skills from elsewhere are compared with each other, not with this project's.
         is_foreign = bool(chosen) and len(others) == len(project.skills)
         self._others = [] if is_foreign else others
+        if is_foreign and len({skill.root for skill in chosen}) == 1 and (chosen[0].root / SETTINGS_FILE).is_file():
+            project = Project(chosen[0].root)  # Naming a skill from outside must not spare it its own policy.
         self._context = engine.context_of(project, targets, None if is_foreign else {s.name for s in project.skills})
         self._summaries: list[Summary] = []
         self._findings: list[Finding] = []

@@ -105,7 +105,7 @@ class StandardsPin:
         return self.tag or self.pin.removeprefix("sha256:")[:12]
 
     def __str__(self) -> str:
-        return f"{self.origin.location} at {self.version}"
+        return f"{self.origin} at {self.version}"
 
 
 def parse_standards_pin(data: bytes, shown: str) -> StandardsPin:

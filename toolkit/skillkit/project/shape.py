@@ -161,5 +161,5 @@ def load(data: bytes, shown: str, shape: Record, name: str) -> tuple[dict[str, A
     except (UndecodableError, MismatchError) as error:
         raise SkillkitError(f"{shown}:{error.line}: {error}", error.hint, code="invalid-settings") from None
     except yamltree.YamlError as error:
-        hint = "indent with spaces, and quote values that start with a symbol or contain a colon"
-        raise SkillkitError(f"{shown}:{error.line}: not valid YAML: {error}", hint, code="invalid-settings") from None
+        line, cause, hint = yamltree.explain(error, decode(data)[0])
+        raise SkillkitError(f"{shown}:{line}: not valid YAML: {cause}", hint, code="invalid-settings") from None

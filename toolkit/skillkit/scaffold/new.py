@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from skillkit.base import git
-from skillkit.base.errors import SkillkitError, UsageError
+from skillkit.base.errors import SkillkitError, UsageError, closest
 from skillkit.base.tree import File
 from skillkit.changes.execute import carry_out
 from skillkit.changes.plan import Action, Outcome, Plan, Put
@@ -56,6 +56,10 @@ def new(project: Project, request: Request, access: Access) -> Plan:
         shown, record_path = current.show(folder), current.record_path(ids.name_of(skill_id))
         findings = errors_in(engine.check_skill(Subject(skill_id, shown, Contents(tree), engine.context_of(current))))
         result = Plan(warnings=answers.unasked(template, request.data))
+        near_misses = {
+            key: value for key, value in current.settings.defaults.items() if closest(key, template.questions, 0.8)
+        }
+        result.warnings += answers.unasked(template, near_misses)
         result.steps += [Put(folder, tree, durable=True), Put(record_path, File.of(records.dump_generated(record)))]
         result.outcomes.append(
             Outcome(skill_id, Action.CREATED, shown, f"from the template {template.ref}", after=tree)

@@ -19,6 +19,7 @@ from typing import Any
 
 from skillkit.base import disk, git, paths
 from skillkit.base.errors import SkillkitError, UsageError
+from skillkit.base.progress import notice
 from skillkit.base.spool import Spool
 from skillkit.base.text import one_line
 from skillkit.base.tree import File, Tree
@@ -96,6 +97,8 @@ def _run_copier(
     questions = worker.template.questions_data
     left_out = {*_NOT_ANSWERS, *worker.answers.hidden, *(name for name in questions if questions[name].get("secret"))}
     answers = {**data, **worker.answers.user}
+    for name in (name for name in questions if questions[name].get("secret") and name not in data and not ask):
+        notice(f"the secret answer {name} is never recorded, so its default was used; give it with --data {name}=VALUE")
     return {name: _plain(value) for name, value in answers.items() if name not in left_out}
 
 
@@ -140,7 +143,10 @@ def _read_output(output: Path, template: Template) -> Tree:
         raise _broken(template, f"its output {path} {fault}")
     files = {path: File.of(file.read(), executable=_is_executable(path, file)) for path, file in contents.tree.items()}
     # Copier's answers file would record the staging folder's path; skillkit keeps a record of its own.
-    return Tree({path: file for path, file in files.items() if not path.startswith(".copier-answers")})
+    answers = [
+        path for path, file in files.items() if path.startswith(".copier-answers") or b"_src_path: " in file.read()
+    ]
+    return Tree(files).without(answers)
 
 
 def _is_executable(path: str, file: File) -> bool:
@@ -164,12 +170,14 @@ def _broken(template: Template, reason: str) -> SkillkitError:
 
 
 def _explained(error: Exception, template: Template, source: Path) -> SkillkitError:
-    from copier.errors import ForbiddenPathError, UnsafeTemplateError
+    from copier.errors import ForbiddenPathError, InteractiveSessionError, UnsafeTemplateError
 
     text = one_line(str(error).replace(f"{source}{os.sep}", ""), 400)
     if isinstance(error, UnsafeTemplateError):
         message = f"the template {template.ref} runs code (tasks or Jinja extensions)"
         return SkillkitError(message, "read it, and if you trust it add --trust", code="untrusted-template")
+    if isinstance(error, InteractiveSessionError):
+        return UsageError("the input ended before the template's questions did", "add -y to take the defaults")
     if isinstance(error, ForbiddenPathError):
         return _broken(template, f"it reaches outside the skill: {text}")
     if missing := re.fullmatch(r'Question "(.+)" is required', text):
@@ -180,6 +188,9 @@ def _explained(error: Exception, template: Template, source: Path) -> SkillkitEr
     if invalid := re.fullmatch(r"(?:Validation error for question|Invalid choice for) '(.+?)': (.*)", text):
         hint = f"give another with --data {invalid[1]}=VALUE"
         return SkillkitError(f"the answer for {invalid[1]} is not valid: {invalid[2]}", hint, code="invalid-answer")
+    if any(frame.name == "parse_answer" for frame in traceback.extract_tb(error.__traceback__)):
+        hint = "check each --data value; a list is written [a, b]"
+        return SkillkitError(f"an answer doesn't have its question's type: {text}", hint, code="invalid-answer")
     return _broken(template, f"{_position(error, source)}: {_cause(error) or text or type(error).__name__}")
 
 

@@ -12,6 +12,8 @@ from skillkit.skill.litter import COPY_MARKER, Reason
 SKILLS_FOLDERS = (".agent/skills", ".skills", ".agents/skills", ".claude/skills")
 
 _NEVER_SEARCHED = frozenset({".git", "node_modules", "__MACOSX", ".venv", ".skillkit"})
+# A marked folder there is a skill that somebody started from one of `link`'s copies.
+_NEVER_COPIED_INTO = (".agent/skills/", ".skills/")
 _BESIDE_A_ROOT_SKILL = frozenset({"skills", ".skills", ".agent", ".agents", ".claude"})
 
 
@@ -104,7 +106,7 @@ class _Search:
             self._seen.add(real)
             limits.check_depth(folder.removeprefix(start))
             entries = self._volume.entries(real)
-            if COPY_MARKER in entries and folder != start:
+            if COPY_MARKER in entries and folder != start and not folder.startswith(_NEVER_COPIED_INTO):
                 continue
             if entries.get(SKILL_MD) in (Kind.FILE, Kind.LINK):
                 self.skills.append(Found(folder, real))

@@ -193,9 +193,9 @@ def _with_frontmatter(text: str, encoding: Encoding, flaws: list[Flaw]) -> Docum
     except yamltree.YamlLimitError as error:
         return _fatal(document, Defect.TOO_LARGE, error.line, str(error), "keep the frontmatter short and flat")
     except yamltree.YamlError as error:
-        message = f"the frontmatter is not valid YAML: {error}"
-        hint = "put the value in double quotes, and indent with spaces"
-        return _repaired(document) or _fatal(document, Defect.SYNTAX, error.line, message, hint)
+        line, cause, hint = yamltree.explain(error, text, document.front_start, document.front_end)
+        message = f"the frontmatter is not valid YAML: {cause}"
+        return _repaired(document) or _fatal(document, Defect.SYNTAX, line, message, hint)
 
 
 def _parsed(document: Document) -> Document:

@@ -80,6 +80,7 @@ def _quote(value: str) -> str | None:
         or (opener in "\"'" and (text.count(opener) % 2 == 1 or text.endswith(opener)))
         or (opener in "[{" and text.count(opener) != text.count("]" if opener == "[" else "}"))
     )
-    if meant_as_yaml or rest.count("\n") > 1:
+    may_be_cut_short = comment and " " in text and not text.endswith(".")
+    if meant_as_yaml or may_be_cut_short or rest.count("\n") > 1:
         return None
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' + rest

@@ -27,7 +27,8 @@ def command(session: Session, skills: tuple[str, ...], agents: tuple[str, ...]) 
         console.note("there are no skills here")
     for stray in diagnosis.strays:
         console.result(
-            Styled("\ndangling link: ", "bad"), f"{stray}\n  fix: skillkit link, or delete it if it is yours"
+            Styled("\nleft-over or dangling link: ", "bad"),
+            f"{stray}\n  fix: skillkit link, or delete it if it is yours",
         )
     described = [
         {"id": skill.id, "path": skill.shown, "agents": {name: asdict(verdict) for name, verdict in verdicts.items()}}

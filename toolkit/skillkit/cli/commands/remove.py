@@ -20,6 +20,8 @@ def command(session: Session, skills: tuple[str, ...], force: bool) -> int:
     console = session.console
 
     def confirm(objection: str) -> bool:
-        return force or (console.can_ask and console.confirm(f"{objection}. Back it up and remove it?"))
+        return force or (
+            console.can_ask and not session.dry_run and console.confirm(f"{objection}. Back it up and remove it?")
+        )
 
     return report(session, remove(session.project, skills, confirm, dry_run=session.dry_run))

@@ -75,7 +75,12 @@ def names_are_unique(skills: Sequence[Summary], context: Context) -> Iterator[Pr
     for name, namesakes in by_name.items():
         for skill in namesakes if len(namesakes) > 1 else ():
             message = f"the name {name} is also used by {some(o.shown for o in namesakes[:6] if o is not skill)}"
-            yield Problem(skill.name_line, message, "rename one with `skillkit mv`", skill=skill)
+            yield Problem(
+                skill.name_line,
+                message,
+                "rename one with `skillkit mv`; to show one skill to several agents, use `skillkit link`",
+                skill=skill,
+            )
 
 
 @rule("description-missing", Group.FORMAT, Severity.ERROR)
@@ -110,7 +115,7 @@ def optional_fields_are_valid(skill: Subject) -> Iterator[Problem]:
         length = len(document.value("compatibility") or "")
         if not 1 <= length <= COMPATIBILITY_CHARS:
             message = f"compatibility has {length:,} characters, and must have 1 to {COMPATIBILITY_CHARS}"
-            yield Problem(document.line_of("compatibility"), message, "shorten it, or remove the key")
+            yield Problem(document.line_of("compatibility"), message, "give it a short value, or remove the key")
     metadata = document.node("metadata")
     if isinstance(metadata, Items) or (isinstance(metadata, Scalar) and metadata.kind != "null"):
         yield Problem(metadata.line, "metadata must be a mapping", "put indented key: value lines below it")

@@ -69,7 +69,7 @@ def has_required_sections(skill: Subject) -> Iterator[Problem]:
         for title in policy.sections:
             if plain_title(title) not in (plain_title(section.title) for section in skill.body.sections):
                 line = line_at(skill.document.text, skill.document.body_start - 1)
-                hint = f"add `## {title}`, or run `skillkit template update`"
+                hint = f"add a section headed `## {title}`"
                 yield Problem(line, f"the section {title!r} is required", hint, policy=policy)
 
 

@@ -14,7 +14,7 @@ SECRET_RULES = ("secret", "private-key")
 # The flags of England, Scotland and Wales are the one honest use of tag characters.
 _FLAG = "\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f"
 _HIDDEN = f"{_FLAG}|([\U000e0000-\U000e007f]+)|([\u202a-\u202e\u2066-\u2069])"
-_CONFLICT = r"(?m)^<{7}(?: (?!SEARCH)([^\r\n]*))?\r?\n(?:(?!<{7}|={7}).*\n)*+={7}\r?\n(?:(?!<{7}|>{7}).*\n)*+>{7}"
+_CONFLICT = r"(?m)^<{7}(?: (?!SEARCH)([^\r\n]*))?\r?\n(?:(?!<{7}|={7}|>{7}).*\n)*+(?:={7}|>{7})"
 _DOWNLOADERS = ("curl", "wget", "iwr", "irm ", "Invoke-")
 _DOWNLOAD = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)\s"
 _SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
