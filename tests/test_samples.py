@@ -1,0 +1,52 @@
+"""What each released format version stored still opens whole.
+
+`samples/v1/` holds an archive, and a zip of projects as version 1 of every format left them. Never regenerate it.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.projects import Project
+
+SAMPLES = Path(__file__).with_name("samples") / "v1"
+
+
+@pytest.fixture
+def stored(tmp_path):
+    shutil.unpack_archive(SAMPLES / "projects.zip", tmp_path)
+    return tmp_path
+
+
+def test_an_archive(project):
+    project.run("install", SAMPLES / "resize-1.0.skill")
+
+    assert project.states() == {"ui-flows/resize": "clean"}
+    assert project.lock["ui-flows/resize"]["files"]["scripts/find_usages.py"]["mode"] == "755"
+
+
+def test_settings_a_lock_links_and_a_catalogue(stored):
+    user = Project(stored / "user")
+    lock = (user.root / "skillkit.lock").read_bytes()
+    assert user.states() == {"mine/fit": "accepted"}
+    user.run("doctor")
+
+    shutil.rmtree(user.skills / "mine")
+    user.run("install")
+
+    assert user.states() == {"mine/fit": "clean"}
+    assert (user.root / "skillkit.lock").read_bytes() == lock
+    assert user.json("search", "resize")["skills"][0]["version"] == "1.0"
+
+
+def test_a_pin_a_policy_and_a_generated_skills_record(stored):
+    author = Project(stored / "author")
+    author.run("check")
+    template = stored / "standards/templates/default/SKILL.md.jinja"
+    template.write_text(template.read_text() + "Newer.\n")
+
+    author.run("template", "update")
+
+    assert author.read("testing/review/SKILL.md").endswith("Newer.\n")
+    assert author.json("publish", "../site")["new"] == ["testing/review"]
