@@ -149,3 +149,22 @@ def test_a_fifo_is_never_opened(project):
     os.mkfifo(project.add("x") / "pipe")
 
     assert "pipe (not a regular file)" in project.run("pack").stdout
+
+
+@pytest.mark.parametrize(
+    ("start", "length"),
+    [
+        ("AK" + "IA", 16),
+        ("glpat" + "-", 20),
+        ("AI" + "za", 35),
+        ("npm" + "_", 36),
+        ("sk_" + "live_", 24),
+        ("sk-" + "proj-", 40),
+        ("xoxb" + "-1234567891-", 24),
+        ("https://hooks.slack.com/" + "services/T12345678/B12345678/", 24),
+    ],
+)
+def test_each_vendors_shape_is_found_after_any_text(project, start, length):
+    project.add("x", body=f"Zażółć 🚀 {start}{('Q7ZK3W9BTR' * 4)[:length]}")
+
+    assert project.rules() == ["secret"]

@@ -12,6 +12,7 @@ from typing import BinaryIO
 from skillkit.base import paths
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
 
+_BUFFER_BYTES = 64 * 1024
 _PARTIAL = ".skillkit-tmp"
 _CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
@@ -49,7 +50,7 @@ def replacing(path: str | Path, *, durable: bool = True) -> Iterator[BinaryIO]:
         os.makedirs(folder, exist_ok=True)
     partial = os.path.join(folder, f".{os.getpid()}-{os.urandom(4).hex()}{_PARTIAL}")
     try:
-        with open(partial, "xb") as stream:
+        with open(partial, "xb", buffering=_BUFFER_BYTES) as stream:
             yield stream
             if durable:
                 stream.flush()

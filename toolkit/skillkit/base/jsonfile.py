@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from json.encoder import encode_basestring
 from typing import Any, TypeVar
 
 from skillkit.base import paths
@@ -34,10 +35,14 @@ def compact(document: Mapping[str, Any]) -> bytes:
 
 
 def _format(value: Any, indent: str) -> str:
+    if isinstance(value, str):
+        return encode_basestring(value)
     inner = indent + "  "
-    if isinstance(value, dict) and value and not isinstance(value.get("sha256"), str):
-        lines = [f"{inner}{_encode(key)}: {_format(item, inner)}" for key, item in sorted(value.items())]
-        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, dict) and value:
+        lines = [f"{encode_basestring(key)}: {_format(item, inner)}" for key, item in sorted(value.items())]
+        if isinstance(value.get("sha256"), str):
+            return "{" + ", ".join(lines) + "}"
+        return f"{{\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}}}"
     if isinstance(value, list) and value:
         return "[\n" + ",\n".join([inner + _format(item, inner) for item in value]) + f"\n{indent}]"
     return _encode(value)

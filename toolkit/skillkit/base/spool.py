@@ -24,7 +24,7 @@ def chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
 class Spool:
     """Keeps small files in memory until its budget is spent, and everything else on disk."""
 
-    def __init__(self, budget: int = 24 * limits.MIB) -> None:
+    def __init__(self, budget: int = 16 * limits.MIB) -> None:
         self._budget = budget
         self._overflows: dict[int, _Overflow] = {}
 

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 # UTF-32 LE comes before UTF-16 LE, whose mark is a prefix of it.
 _MARKS = (
@@ -27,8 +27,7 @@ class UndecodableError(ValueError):
         self.line = line
 
 
-@dataclass(frozen=True, slots=True)
-class Encoding:
+class Encoding(NamedTuple):
     """How a text was stored, so that an edit can store it the same way."""
 
     codec: str = "utf-8"

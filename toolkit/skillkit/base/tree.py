@@ -6,7 +6,7 @@ import os
 from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from skillkit.base.errors import IntegrityError
 from skillkit.base.limits import MIB
@@ -19,8 +19,7 @@ HAS_EXEC_BITS = os.name != "nt"
 _SNIFF_BYTES = 8000  # As much as git reads to tell text from binary.
 
 
-@dataclass(frozen=True, slots=True)
-class Extent:
+class Extent(NamedTuple):
     """Where on disk content starts. `owner` keeps a temporary file alive for as long as it is needed."""
 
     path: str
@@ -65,8 +64,7 @@ class _Window(io.RawIOBase):
         super().close()
 
 
-@dataclass(frozen=True, slots=True)
-class Stamp:
+class Stamp(NamedTuple):
     """What identifies a file without its content. `lf_sha256` is set when the text has CRLF line ends."""
 
     sha256: str

@@ -7,8 +7,7 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import yaml
 
@@ -38,8 +37,7 @@ class YamlLimitError(YamlError):
     """The YAML may be valid, but reading it would cost too much."""
 
 
-@dataclass(frozen=True, slots=True)
-class Scalar:
+class Scalar(NamedTuple):
     line: int
     start: int
     end: int
@@ -52,16 +50,14 @@ class Scalar:
         return _kind_of(self.text) if self.plain else "str"
 
 
-@dataclass(frozen=True, slots=True)
-class Items:
+class Items(NamedTuple):
     line: int
     start: int
     end: int
     items: tuple["Node", ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
+class Table(NamedTuple):
     line: int
     start: int
     end: int
@@ -81,10 +77,12 @@ class Table:
                 yield from table.entries()
 
     def get(self, name: str) -> "Node | None":
-        for key, value in self.entries():
+        is_merged = False
+        for key, value in self.pairs:
             if key.text == name:
                 return value
-        return None
+            is_merged = is_merged or key.text == "<<"
+        return next((value for key, value in self.entries() if key.text == name), None) if is_merged else None
 
 
 Node: TypeAlias = Scalar | Items | Table

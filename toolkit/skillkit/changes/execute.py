@@ -29,7 +29,7 @@ def carry_out(project: Project, planner: Planner, *, dry_run: bool = False, revi
     if dry_run or not project.local_dir.exists():
         # Planning first means that a command that fails, or changes nothing, leaves no `.skillkit/` behind.
         plan = _reviewed(planner(project), review)
-        if dry_run or not (plan.all_steps(project) or _links_are_stale(project, plan)):
+        if dry_run or not (plan.steps or plan.changes_lock(project) or _links_are_stale(project, plan)):
             return plan
     with _exclusive(project):
         if plan is None or (project.local_dir / _STAMP).exists():

@@ -8,8 +8,8 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from skillkit.base import disk, jsonfile, paths
 from skillkit.base.errors import SkillkitError
@@ -23,8 +23,7 @@ BACKED_UP_SKILL_MD = SKILL_MD + ".bak"
 STAGED_SKILL_MD = SKILL_MD + ".skillkit-staged"
 
 
-@dataclass(frozen=True, slots=True)
-class Rename:
+class Rename(NamedTuple):
     """One change at `path`: staged content goes in (`inode` is the new folder's), or `source` moves there, or,
     with neither, it is deleted. All paths are relative to the project's root."""
 

@@ -2,15 +2,12 @@
 
 import enum
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from skillkit.base import limits, paths
 from skillkit.base.text import Encoding, UndecodableError, decode, newline_of
 from skillkit.base.tree import HAS_EXEC_BITS, File, Stamp, Tree
-from skillkit.changes.frontmatter import merge_frontmatter
-from skillkit.changes.hunks import merge_lines
 from skillkit.changes.plan import Conflict
-from skillkit.changes.refine import Clash, Piece
 from skillkit.skill.document import SKILL_MD, parse_document
 
 UPSTREAM_SUFFIX = ".upstream"
@@ -23,8 +20,7 @@ class OnConflict(enum.StrEnum):
     THEIRS = "theirs"
 
 
-@dataclass(frozen=True, slots=True)
-class Base:
+class Base(NamedTuple):
     """What both sides started from. Stamps settle every file that one side changed; the others need `content`."""
 
     stamps: Mapping[str, Stamp]
@@ -35,8 +31,7 @@ class Base:
         return cls(tree.stamps(), tree.get)
 
 
-@dataclass(frozen=True, slots=True)
-class Merged:
+class Merged(NamedTuple):
     """`tree` has the conflicts settled as asked. With SKIP they are marked, and the caller must not write it."""
 
     tree: Tree
@@ -102,6 +97,10 @@ class _Merger:
         return File.of(texts[1][1].encode(text))
 
     def _merge_text(self, path: str, base: str, ours: str, theirs: str, *, is_new: bool) -> str:
+        from skillkit.changes.frontmatter import merge_frontmatter
+        from skillkit.changes.hunks import merge_lines
+        from skillkit.changes.refine import Clash, Piece
+
         newline = newline_of(ours)
         ends_line = (theirs if ours.endswith("\n") == base.endswith("\n") else ours).endswith("\n")
         texts = [_with_lf(text) for text in (base, ours, theirs)]
@@ -117,11 +116,8 @@ class _Merger:
         if clashes := [piece for piece in pieces if isinstance(piece, Clash)]:
             reason = "both sides added it" if is_new else "both sides changed the same lines"
             self.conflicts.append(Conflict(path, reason, "".join(clash.marked() for clash in clashes)))
-        text = "".join(piece if isinstance(piece, str) else self._settled(piece) for piece in pieces)
+        text = "".join(piece if isinstance(piece, str) else piece.settled(self._on_conflict) for piece in pieces)
         return (text if ends_line else text.removesuffix("\n")).replace("\n", newline)
-
-    def _settled(self, clash: Clash) -> str:
-        return {OnConflict.OURS: clash.ours, OnConflict.THEIRS: clash.theirs}.get(self._on_conflict, clash.marked())
 
     def _choose(self, path: str, reason: str, ours: File | None, theirs: File | None) -> File | None:
         """Settle a conflict that has no lines to mark."""

@@ -4,7 +4,7 @@ import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding
@@ -32,8 +32,7 @@ class Put:
     symlinks: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class Delete:
+class Delete(NamedTuple):
     """Remove `path`, and then the folders above it that this empties, up to `prune_to`."""
 
     path: Path
@@ -41,8 +40,7 @@ class Delete:
     prune_to: Path | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Move:
+class Move(NamedTuple):
     source: Path
     path: Path
     prune_to: Path | None = None
@@ -71,8 +69,7 @@ class Action(enum.StrEnum):
     REFUSED = "refused"
 
 
-@dataclass(frozen=True, slots=True)
-class Conflict:
+class Conflict(NamedTuple):
     """A file that both sides changed. `lines` shows the clash, between conflict markers."""
 
     path: str
@@ -135,12 +132,15 @@ class Plan:
         if current is None or current.replace(b"\r\n", b"\n") != data.replace(b"\r\n", b"\n"):
             self.steps.append(Put(path, File.of(data)))
 
+    def changes_lock(self, project: Project) -> bool:
+        return any(project.lock.get(skill_id) != entry for skill_id, entry in self.locked.items())
+
     def all_steps(self, project: Project) -> list[Step]:
         """The steps, then the lock, written once however many skills change."""
-        entries = {**project.lock, **self.locked} if self.locked else None
-        if entries is None or entries == project.lock:
+        if not self.changes_lock(project):
             return self.steps
-        return [*self.steps, Put(project.lock_path, File.of(dump_lock(filter(None, entries.values()))))]
+        entries = filter(None, {**project.lock, **self.locked}.values())
+        return [*self.steps, Put(project.lock_path, File.of(dump_lock(entries)))]
 
 
 def replace_folder(

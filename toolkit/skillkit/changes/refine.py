@@ -20,6 +20,10 @@ class Clash:
     ours: str
     theirs: str
 
+    def settled(self, side: str) -> str:
+        """Our lines, their lines, or for any other `side` both between markers."""
+        return {"ours": self.ours, "theirs": self.theirs}.get(side, self.marked())
+
     def marked(self) -> str:
         return f"<<<<<<< yours\n{self.ours}=======\n{self.theirs}>>>>>>> upstream\n"
 

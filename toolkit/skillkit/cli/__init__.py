@@ -1,5 +1,6 @@
 """The command line: parsing, all printing, and the one error handler."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,9 +12,15 @@ from skillkit.cli.session import Session
 
 INTERRUPTED = 130
 
+_ALLOCATIONS_PER_COLLECTION = 200_000
+
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # A run is short and makes few cycles, while the collector would walk every skill read so far, again and again.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    code = run(sys.argv[1:])
+    gc.freeze()  # Spares the collection at exit too.
+    sys.exit(code)
 
 
 def run(arguments: Sequence[str]) -> int:

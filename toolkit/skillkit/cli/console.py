@@ -5,8 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import click
 
@@ -29,8 +28,7 @@ _ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "█": "
 _WIDTH_OF_A_PIPE = 1_000_000
 
 
-@dataclass(frozen=True, slots=True)
-class Styled:
+class Styled(NamedTuple):
     text: str
     style: str
 

@@ -2,8 +2,7 @@
 
 import enum
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from skillkit.base import jsonfile, paths
 from skillkit.base.errors import IntegrityError
@@ -24,8 +23,7 @@ class Artifact(enum.StrEnum):
     FILES = "files"  # Format 0.1.0, which has no digests.
 
 
-@dataclass(frozen=True, slots=True)
-class Release:
+class Release(NamedTuple):
     """One version of a skill. `content` is the digest of its files, whatever zip library wrapped them."""
 
     url: str
@@ -37,8 +35,7 @@ class Release:
     files: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """A skill in a catalogue. `latest` is what an install with no range gets."""
 
     name: str
@@ -54,8 +51,7 @@ class Entry:
         return paths.join(self.category, self.name)
 
 
-@dataclass(frozen=True, slots=True)
-class Index:
+class Index(NamedTuple):
     """`skipped` says, per entry that can't be used, why. `ours` is whether skillkit wrote the index."""
 
     entries: tuple[Entry, ...]

@@ -1,7 +1,8 @@
 """`skillkit install SOURCE`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from skillkit.base import paths
 from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
@@ -23,8 +24,7 @@ from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.sources.offer import Offer, Snapshot
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     source: str
     skills: Sequence[str] = ()
     everything: bool = False

@@ -187,7 +187,7 @@ class Planner:
     def _outcome(self, arrival: Arrival, skill_id: str, folder: Path, tree: Tree, action: Action) -> Outcome:
         offer, shown = arrival.offer, self.project.show(folder)
         self._warn_if_deprecated(skill_id, offer)
-        findings = vet(skill_id, shown, tree, self._context)
+        findings = vet(skill_id, shown, tree, self._context, offer.header if tree is offer.tree else None)
         left_out = offer.contents.reported if offer.contents else {}
         return Outcome(skill_id, action, shown, version=arrival.label, findings=findings, left_out=left_out)
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import cache
 
-from skillkit.base import git, paths
+from skillkit.base import paths
 from skillkit.base.errors import IntegrityError, SkillkitError
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
 from skillkit.changes.merge import Base
@@ -81,6 +81,8 @@ def base_of(fetcher: Fetcher, installed: Installed) -> Base:
 
 
 def _from_history(installed: Installed, path: str) -> File | None:
+    from skillkit.base import git
+
     stamp = installed.entry.files[path]
     folder = next(folder for folder in (installed.folder, *installed.folder.parents) if folder.is_dir())
     pathspec = ":(literal)" + paths.relative(installed.folder / path, folder)

@@ -9,7 +9,7 @@ from skillkit.lint import engine
 from skillkit.lint.registry import SKILL_RULES, Group
 from skillkit.lint.subject import Context, Subject
 from skillkit.skill.contents import Contents
-from skillkit.skill.document import SKILL_MD, read_document
+from skillkit.skill.document import SKILL_MD, Document, read_document
 
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd")
 _FORMAT_RULES = [
@@ -20,9 +20,9 @@ _FORMAT_RULES = [
 ]
 
 
-def vet(skill_id: str, shown: str, tree: Tree, context: Context) -> list[Finding]:
+def vet(skill_id: str, shown: str, tree: Tree, context: Context, header: Document | None = None) -> list[Finding]:
     """Safety findings, and format errors as mere warnings: the user can't fix those, and the skill may work."""
-    subject = Subject(skill_id, shown, Contents(tree), context)
+    subject = Subject(skill_id, shown, Contents(tree), context, parsed=header)
     lapses = engine.check_skill(subject, _FORMAT_RULES, is_trusted=False)
     risks = engine.check_skill(subject, engine.SAFETY_RULES, is_trusted=False)
     return [*risks, *(replace(finding, severity=Severity.WARNING, fixable=False) for finding in lapses)]

@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from skillkit.base.findings import Severity
 from skillkit.base.tree import Tree
@@ -23,8 +23,7 @@ class Group(enum.StrEnum):
     POLICY = "Policy"
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(NamedTuple):
     """What a rule found. `fix` gives the skill's files with it repaired; `policy` is the one that was broken.
 
     A project rule names the `skill`, or else gives a `path` from the project's root.

@@ -24,16 +24,29 @@ _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s++|\\[rn]|[\w-]+: .{0,500}+){0,40}+([A-Za-z0-9+/=]{40,})"
 )
 _SHOWN_CHARS = 4
+_CLUE_REACH = 80
+_TOKEN_MASK = bytes(ord("x" if chr(byte).isalnum() or chr(byte) in "_-" else " ") for byte in range(256))
 
 
 def find_secrets(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Each secret, with what it is."""
-    for what, clues, pattern in _SHAPES:
+    suspects = _around_long_words(text)
+    for what, clues, pattern in _SHAPES if suspects else ():
         for clue in clues:
-            if clue in text:
+            if clue in suspects:
                 matches = re.finditer(rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])", text)
                 yield from ((what, match) for match in matches if _is_real(match[0]))
                 break
+
+
+def _around_long_words(text: str) -> str:
+    """Every shape has a run of 20 token characters, with its clue in it or just before. Few words are so long."""
+    mask = text.encode("ascii", "replace").translate(_TOKEN_MASK)
+    parts, end = [], 0
+    while (start := mask.find(b"x" * 20, end)) >= 0:
+        end = mask.find(b" ", start) % (len(mask) + 1)
+        parts.append(text[max(start - _CLUE_REACH, 0) : end])
+    return " ".join(parts)
 
 
 def find_private_keys(text: str) -> Iterator[re.Match[str]]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from skillkit.base import limits
 from skillkit.base.text import UndecodableError, decode
@@ -39,8 +40,7 @@ class Context:
         return min(set_by, key=lambda pair: pair[0], default=None)
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
+class Passage(NamedTuple):
     """A text file, or a part of a large one that starts at `first_line`."""
 
     path: str

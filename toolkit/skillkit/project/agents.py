@@ -1,8 +1,8 @@
 """Where each coding agent looks for skills, and what it can take. None stands for "not known"."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 from skillkit.base.errors import UsageError, did_you_mean
 
@@ -10,8 +10,7 @@ SHARED_FOLDER = ".agents/skills"
 ANY_DEPTH = 99
 
 
-@dataclass(frozen=True)
-class Agent:
+class Agent(NamedTuple):
     """`depth` is how many category folders it looks through; `tested` the version that was run to find out."""
 
     name: str

@@ -3,8 +3,8 @@
 import enum
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from skillkit.base.diff import Change, drift
 from skillkit.base.spool import Spool
@@ -23,8 +23,7 @@ class State(enum.StrEnum):
     MISSING = "missing"
 
 
-@dataclass(frozen=True, slots=True)
-class Installed:
+class Installed(NamedTuple):
     """An installed skill as it is now."""
 
     entry: Locked

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from skillkit.base import jsonfile
 from skillkit.base.jsonfile import expect, optional
@@ -16,8 +16,7 @@ FORMAT_VERSION = 1
 _FROM_GIT = "restore it from git, with `git checkout -- FILE`"
 
 
-@dataclass(frozen=True)
-class TemplateRef:
+class TemplateRef(NamedTuple):
     """Which template: one with a `name`, built in or from the standards, or one with an `origin` of its own."""
 
     name: str | None = None
@@ -28,8 +27,7 @@ class TemplateRef:
         return self.name or str(self.origin)
 
 
-@dataclass(frozen=True)
-class Generated:
+class Generated(NamedTuple):
     """How a skill was generated. `render` is the base for merging in a newer template.
 
     `inputs` is the digest of the template and policy that gave the render: while it holds, the skill is current.

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from skillkit.base import paths, yamltree
 from skillkit.base.errors import SkillkitError
@@ -31,8 +31,7 @@ version: {FORMAT_VERSION}
 """
 
 
-@dataclass(frozen=True)
-class WantedStandards:
+class WantedStandards(NamedTuple):
     """The standards that a project asks for. What that resolved to is in `records.StandardsPin`."""
 
     source: str

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from skillkit.base import yamltree
 from skillkit.base.errors import SkillkitError, did_you_mean
@@ -47,8 +47,7 @@ class Text:
         return {"type": "string", "minLength": 1}
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     options: Sequence[str]
 
     def read(self, node: Node, name: str) -> str:
@@ -83,8 +82,7 @@ class Answer:
         return {}
 
 
-@dataclass(frozen=True)
-class ListOf:
+class ListOf(NamedTuple):
     item: Shape
 
     def read(self, node: Node, name: str) -> tuple[Any, ...]:
@@ -96,8 +94,7 @@ class ListOf:
         return {"type": "array", "items": self.item.schema()}
 
 
-@dataclass(frozen=True)
-class MapOf:
+class MapOf(NamedTuple):
     key: Shape
     value: Shape
 

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from skillkit.base.tree import File, Tree
 from skillkit.skill.document import SKILL_MD, Document
@@ -13,8 +13,7 @@ BODY_LINES = 500
 LISTING_CHARS = 8_000
 
 
-@dataclass(frozen=True, slots=True)
-class Cost:
+class Cost(NamedTuple):
     """Characters that an agent loads always (name and description), on activation (the body) and on demand."""
 
     always: int = 0

@@ -3,6 +3,7 @@
 import enum
 import re
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from skillkit.base import limits, yamltree
 from skillkit.base.errors import SkillkitError
@@ -13,6 +14,7 @@ from skillkit.skill.repair import repair
 
 SKILL_MD = "SKILL.md"
 
+_UTF8 = Encoding()
 _OPENING = re.compile(r"\s*?^(---[ \t]*\r?\n)", re.MULTILINE)
 _CLOSING = re.compile(r"^---[ \t]*(\r?\n|\Z)", re.MULTILINE)
 
@@ -30,8 +32,7 @@ class Defect(enum.Enum):
     REPEATED_KEY = enum.auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Flaw:
+class Flaw(NamedTuple):
     """A defect at a line. One that is `fatal` leaves the frontmatter unreadable."""
 
     defect: Defect
@@ -50,7 +51,7 @@ class Document:
 
     written: str = field(default="", repr=False)
     text: str = field(default="", repr=False)
-    encoding: Encoding = field(default_factory=Encoding)
+    encoding: Encoding = _UTF8
     front: Table | None = None
     front_start: int = 0
     front_end: int = 0
@@ -99,6 +100,11 @@ class Document:
             if self.value(key) is None:
                 return Flaw(Defect.NO_FRONTMATTER, 1, f"the frontmatter has no {key}", f"add a {key}", fatal=True)
         return None
+
+    def without_body(self) -> "Document":
+        """The frontmatter alone, which is small enough to keep for thousands of skills."""
+        head = self.text[: self.body_start]
+        return Document(head, head, self.encoding, self.front, self.front_start, self.front_end, len(head), self.flaws)
 
     def node(self, key: str) -> Node | None:
         """The value at `name` or `metadata.version`."""

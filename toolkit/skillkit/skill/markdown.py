@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, unquote
 
 from skillkit.base import limits, paths
@@ -47,8 +47,7 @@ _VARIABLE = re.compile(r"[{}$<>*|]|%\w+%|\.\.\.|…")
 _ABSOLUTE = re.compile(r"[/\\]|~[/\\]|[A-Za-z]:[/\\]|file:")
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
     """A link to a file. `start` and `end` span its path as written, without any `#fragment`."""
 
     start: int
@@ -73,8 +72,7 @@ class Link:
         return self.start, self.end, re.sub(r"[ ()%#?]", lambda unsafe: quote(unsafe[0]), path)
 
 
-@dataclass(frozen=True, slots=True)
-class Section:
+class Section(NamedTuple):
     """A heading and all below it, up to the next heading of its level or above."""
 
     title: str

@@ -36,6 +36,7 @@ class Offer:
     license: str | None = None
     problem: SkillkitError | None = None
     contents: Contents | None = None
+    header: Document | None = None
     download: Callable[[], "Offer"] | None = field(default=None, compare=False)
     pin: str | None = None
     newest: str | None = None
@@ -96,6 +97,7 @@ def offer_of(
         license=document.value("license"),
         problem=_problem(skill_id, where, contents, document),
         contents=contents,
+        header=document.without_body(),
     )
 
 

@@ -15,7 +15,6 @@ SECRET_RULES = ("secret", "private-key")
 _FLAG = "\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f"
 _HIDDEN = f"{_FLAG}|([\U000e0000-\U000e007f]+)|([\u202a-\u202e\u2066-\u2069])"
 _CONFLICT = r"(?m)^<{7}(?: (?!SEARCH)([^\r\n]*))?\r?\n(?:(?!<{7}|={7}|>{7}).*\n)*+(?:={7}|>{7})"
-_DOWNLOADERS = ("curl", "wget", "iwr", "irm ", "Invoke-")
 _DOWNLOAD = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)\s"
 _SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
 # The arguments stop at the next download, which then gets its own turn, so no text is read over and over.
@@ -24,6 +23,9 @@ _PIPED = (
     rf"(?:sudo\s++(?:-[^\s|]++\s++)*+)?(?:/[\w/]*/)?{_SHELL}"
     rf"|{_SHELL} ++(?:-c ++[\"']?\$|<)?\({_DOWNLOAD}"
 )
+# Each starts with a fixed character, so it rules out most texts far faster than the whole pattern would.
+_INTO_A_SHELL = rf"\|\s*+(?:sudo|/|{_SHELL})"
+_FROM_A_DOWNLOAD = rf"\({_DOWNLOAD}"
 _ROTATE = "revoke it, and read it from the environment instead"
 
 
@@ -83,7 +85,7 @@ def holds_no_conflict(skill: Subject) -> Iterator[Problem]:
 def pipes_no_download(skill: Subject) -> Iterator[Problem]:
     """A download piped into a shell runs whatever the server sends that day, with the user's rights."""
     for passage in skill.passages():
-        if any(downloader in passage.text for downloader in _DOWNLOADERS):
+        if re.search(_INTO_A_SHELL, passage.text) or re.search(_FROM_A_DOWNLOAD, passage.text):
             for match in re.finditer(_PIPED, passage.text):
                 hint = "use a package manager, or download, verify and then run"
                 yield Problem(passage.line_at(match.start()), "a download is piped into a shell", hint, passage.path)
