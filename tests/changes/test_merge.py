@@ -50,6 +50,7 @@ BODIES = {
     "our line stays in its section": ("a\n", "a\nmine\n", "b\n\n## Never\nx\n", "b\nmine\n\n## Never\nx\n"),
     "a line for a deleted section": ("1\n## A\na\n", "1\n## A\na\nmine\n", "1\n", None),
     "one section in two places": ("1\n## A\n2\n3\n", "1\n## S\nx\n## A\n2\n3\n", "1\n## A\n2\n3\n## S\ny\n", None),
+    "both rename a heading": ("## A\n\n1\n\n2\n", "## B\n\n1\n\n2\n", "## B\n\n1\n\ntwo\n", "## B\n\n1\n\ntwo\n"),
     "the same new section": ("1\n", "1\n\n## New\nmine\n", "1\n\n## New\nx\n", None),
     "two additions at one place": ("1\n", "1\nmine\n", "1\ntheirs\n", None),
     "markers as content": ("<<<<<<< a\n1\n2\n", "<<<<<<< a\nx\n2\n", "<<<<<<< a\n1\ny\n", "<<<<<<< a\nx\ny\n"),

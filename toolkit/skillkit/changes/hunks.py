@@ -2,11 +2,12 @@
 
 import re
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from skillkit.base import git
 from skillkit.changes.refine import Clash, Piece, refine
-from skillkit.skill.markdown import Markdown
+from skillkit.skill.markdown import Markdown, Section
 
 _MARKER_SIZE = 71  # Longer than any marker that the text itself may show as an example.
 _OURS, _BASE, _THEIRS, _END = (f"^[{sign}]{{{_MARKER_SIZE}}}[^\n]*\n" for sign in "<|=>")
@@ -21,7 +22,7 @@ def merge_lines(base: str, ours: str, theirs: str, *, is_markdown: bool = False)
         return [theirs]
     merged = _git_merge(base, ours, theirs)
     pieces = refine(base, ours, theirs, is_markdown) if merged is None else _refined(merged, is_markdown)
-    return _with_rival_sections_marked(pieces, base, ours, theirs) if is_markdown else pieces
+    return _with_rival_sections_marked(pieces, ours, theirs) if is_markdown else pieces
 
 
 def _refined(merged: str, is_markdown: bool) -> list[Piece]:
@@ -46,14 +47,22 @@ def _git_merge(base: str, ours: str, theirs: str) -> str | None:
     return result.stdout.decode() if 0 <= result.returncode <= 127 else None
 
 
-def _with_rival_sections_marked(pieces: list[Piece], base: str, ours: str, theirs: str) -> list[Piece]:
+def _with_rival_sections_marked(pieces: list[Piece], ours: str, theirs: str) -> list[Piece]:
     """A section that both sides added, in different places, would otherwise stand twice."""
-    old, mine = ({(each.level, each.title) for each in Markdown(text).sections} for text in (base, ours))
+    merged = "".join(piece if isinstance(piece, str) else piece.ours for piece in pieces)
+    mine, others, both = (
+        Counter(_heading(each) for each in Markdown(text).sections) for text in (ours, theirs, merged)
+    )
     for section in Markdown(theirs).sections:
-        text = theirs[section.start : section.end].rstrip() + "\n"
-        if (section.level, section.title) in mine - old and section.level <= 2 and text not in ours:
-            pieces = [part for piece in pieces for part in _around(piece, text)]
+        heading = _heading(section)
+        if section.level <= 2 and (mine[heading], others[heading], both[heading]) == (1, 1, 2):
+            text = theirs[section.start : section.end].rstrip() + "\n"
+            pieces = pieces if text in ours else [part for piece in pieces for part in _around(piece, text)]
     return pieces
+
+
+def _heading(section: Section) -> tuple[int, str]:
+    return section.level, section.title
 
 
 def _around(piece: Piece, section: str) -> list[Piece]:
