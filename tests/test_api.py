@@ -31,4 +31,3 @@ def test_a_failure_carries_its_hint_and_exit_code(project):
 
 def test_every_public_name_resolves_and_is_documented():
     assert all(getattr(skillkit, name).__doc__ for name in skillkit.__all__)
-    assert sorted(skillkit.api.__all__) == skillkit.__all__

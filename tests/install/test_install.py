@@ -6,7 +6,16 @@ import unicodedata
 import pytest
 
 from tests.support.archives import tar_bytes, unzipped, zip_bytes, zip_entry
-from tests.support.skills import GITHUB_TOKEN, LFS_POINTER, SCRIPT, skill_md, snapshot, write_files, write_skill
+from tests.support.skills import (
+    GITHUB_TOKEN,
+    LFS_POINTER,
+    PRIVATE_KEY,
+    SCRIPT,
+    skill_md,
+    snapshot,
+    write_files,
+    write_skill,
+)
 
 SKILL = skill_md()
 FOREIGN = {
@@ -240,3 +249,14 @@ def test_skillkits_own_skill_installs_by_name_and_passes_the_check(project, auth
     author.write({".agent/skills/skillkit-authoring/SKILL.md": project.read("skillkit-authoring/SKILL.md")})
     assert author.findings() == []
     assert project.lock["skillkit-authoring"]["source"] == {"type": "built-in", "location": "skillkit"}
+
+
+def test_files_that_do_not_fit_in_memory_are_filtered_and_installed_alike(project, author):
+    author.add("a", {f"{number}.bin": bytes(1_000_000) for number in range(17)} | {"z.bin": bytes(777_000)})
+    author.add("b", {"key.txt": PRIVATE_KEY, "scripts/a.sh": SCRIPT * 100, "crlf.txt": "a\r\n" * 100})
+
+    project.run("install", author.root, "--all")
+
+    assert snapshot(project.skills) == snapshot(author.skills, skip=["b/key.txt"])
+    project.write({".agent/skills/b/crlf.txt": "a\n" * 100})
+    project.run("status", "--check")

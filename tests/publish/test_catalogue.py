@@ -78,7 +78,7 @@ def test_only_own_skills_are_published_and_unversioned_ones_go_by_digest(publish
     publisher.run("install", upstream.url, "--as", "borrowed")
     publisher.add("plain", version=None)
     publisher.publish()
-    project.run("install", publisher.site_url, "-s", "plain")
+    project.run("install", publisher.site_url + "/index.html", "-s", "plain")
     publisher.append("plain/SKILL.md", "More.\n")
     publisher.publish()
 

@@ -1,4 +1,6 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -209,8 +211,11 @@ def test_standards_that_are_named_but_not_pinned_are_never_skipped(project, stan
     project.run("check")
 
 
-def test_template_test_passes_the_starter_and_the_built_in_templates(standards):
-    assert [trial["passed"] for trial in standards.json("template", "test", ".")["templates"]] == [True, True]
+@pytest.mark.parametrize(
+    "folder", [".", *sorted((Path(__file__).parents[2] / "templates").iterdir())], ids=os.path.basename
+)
+def test_template_test_passes_the_starter_and_the_built_in_templates(standards, folder):
+    assert [trial["passed"] for trial in standards.json("template", "test", folder)["templates"]] == [True, True]
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,7 @@ if TYPE_CHECKING:
     from skillkit.api import (
         Archive,
         Change,
-        Finding,
         Skill,
-        SkillkitError,
         check_skills,
         install_skills,
         list_skills,
@@ -21,6 +19,8 @@ if TYPE_CHECKING:
         pack_skills,
         update_skills,
     )
+    from skillkit.base.errors import SkillkitError
+    from skillkit.base.findings import Finding
 
 __all__ = [
     "Archive",

@@ -22,20 +22,6 @@ from skillkit.publish import pack
 from skillkit.scaffold import new
 from skillkit.sources.fetcher import Access
 
-__all__ = [
-    "Archive",
-    "Change",
-    "Finding",
-    "Skill",
-    "SkillkitError",
-    "check_skills",
-    "install_skills",
-    "list_skills",
-    "new_skill",
-    "pack_skills",
-    "update_skills",
-]
-
 StrPath = str | os.PathLike[str]
 
 

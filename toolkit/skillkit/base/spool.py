@@ -13,6 +13,7 @@ from typing import IO
 from skillkit.base import limits
 from skillkit.base.tree import CHUNK_BYTES, HAS_EXEC_BITS, Extent, File
 
+_START_BYTES = 64
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
@@ -41,7 +42,7 @@ class Spool:
             while chunk := os.read(descriptor, CHUNK_BYTES):
                 digest.update(chunk)
                 size += len(chunk)
-            return File(digest.hexdigest(), size, executable, Extent(path))
+            return File(digest.hexdigest(), size, executable, Extent(path, start=first[:_START_BYTES]))
         finally:
             os.close(descriptor)
 

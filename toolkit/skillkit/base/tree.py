@@ -20,11 +20,15 @@ _SNIFF_BYTES = 8000  # As much as git reads to tell text from binary.
 
 
 class Extent(NamedTuple):
-    """Where on disk content starts. `owner` keeps a temporary file alive for as long as it is needed."""
+    """Where on disk content starts. `owner` keeps a temporary file alive for as long as it is needed.
+
+    `start` holds the first bytes, if known, which answer most questions about a file without opening it.
+    """
 
     path: str
     offset: int = 0
     owner: object = None
+    start: bytes = b""
 
     def chunks(self, size: int) -> Iterator[bytes]:
         with open(self.path, "rb", buffering=0) as stream:
@@ -119,7 +123,8 @@ class File:
     def head(self, size: int) -> bytes:
         if isinstance(self.content, bytes):
             return self.content[:size]
-        return b"".join(self.content.chunks(min(size, self.size)))
+        size = min(size, self.size)
+        return self.content.start[:size] if size <= len(self.content.start) else b"".join(self.content.chunks(size))
 
     def read(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else b"".join(self.chunks())
@@ -191,6 +196,12 @@ class Tree(Mapping[str, File]):
     @property
     def size(self) -> int:
         return sum(file.size for file in self.values())
+
+    def in_memory(self) -> "Tree":
+        """The same files, read once, for a caller that will go over them several times. A large tree stays put."""
+        if self.size > CHUNK_BYTES or all(isinstance(file.content, bytes) for file in self.values()):
+            return self
+        return Tree({path: File(file.sha256, file.size, file.executable, file.read()) for path, file in self.items()})
 
     def stamps(self) -> dict[str, Stamp]:
         return {path: file.stamp for path, file in self.items()}

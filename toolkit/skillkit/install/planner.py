@@ -86,8 +86,9 @@ class Planner:
         tree = as_installed(arrival.offer.tree, name, arrival.offer.name)
         folder = self.vacancies.claim(skill_id, hint)
         self.plan.steps.append(Put(folder, tree))
-        self.plan.locked[skill_id] = self._lock(arrival, skill_id, tree)
-        outcome = self._outcome(arrival, skill_id, folder, tree, Action.INSTALLED)
+        loaded = tree.in_memory()
+        self.plan.locked[skill_id] = self._lock(arrival, skill_id, loaded)
+        outcome = self._outcome(arrival, skill_id, folder, loaded, Action.INSTALLED)
         self.plan.outcomes.append(replace(outcome, detail=detail, after=tree, scripts=scripts_in(tree)))
 
     def renew(self, entry: Locked, arrival: Arrival, *, to: str | None = None, discard_edits: bool = False) -> None:
@@ -170,7 +171,7 @@ class Planner:
 
     def _lock(self, arrival: Arrival, skill_id: str, tree: Tree) -> Locked:
         offer, snapshot = arrival.offer, arrival.snapshot
-        self.fetcher.cache.put(offer.tree)
+        self.fetcher.cache.put(tree if ids.name_of(skill_id) == offer.name else offer.tree)
         return Locked(
             id=skill_id,
             upstream_id=offer.id,
@@ -187,7 +188,9 @@ class Planner:
     def _outcome(self, arrival: Arrival, skill_id: str, folder: Path, tree: Tree, action: Action) -> Outcome:
         offer, shown = arrival.offer, self.project.show(folder)
         self._warn_if_deprecated(skill_id, offer)
-        findings = vet(skill_id, shown, tree, self._context, offer.header if tree is offer.tree else None)
+        findings = vet(
+            skill_id, shown, tree, self._context, offer.header if ids.name_of(skill_id) == offer.name else None
+        )
         left_out = offer.contents.reported if offer.contents else {}
         return Outcome(skill_id, action, shown, version=arrival.label, findings=findings, left_out=left_out)
 

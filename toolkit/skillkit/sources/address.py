@@ -144,7 +144,7 @@ def _web(location: str, ref: str | None) -> Address:
     path, site = url.path.rstrip("/"), f"{url.scheme}://{url.netloc}"
     if _ARCHIVE.search(path):
         return _address(SourceKind.ARCHIVE, location, None)
-    for index in INDEX_PATHS:
+    for index in (*INDEX_PATHS, "index.html"):
         if path.endswith("/" + index):
             return _address(SourceKind.CATALOGUE, url._replace(path=path.removesuffix("/" + index)).geturl(), None)
     if page := _GITLAB_PAGE.fullmatch(path) or _GITHUB_PAGE.fullmatch(path):

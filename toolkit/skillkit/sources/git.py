@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO, TypeVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from skillkit.base import disk, git, limits, progress
 from skillkit.base.credentials import redact
@@ -180,7 +180,7 @@ class Repository:
         if self._offline:
             raise SourceError(f"{self._shown} is not in the cache", "run it once without --offline", code="offline")
         # A helper such as `store` would save the token that was typed into the URL.
-        helpers = ("-c", "credential.helper=") if urlsplit(self._url).password else ()
+        helpers = ("-c", "credential.helper=") if "://" in self._url and self._url != self._shown else ()
         result = git.run(*helpers, "-c", "protocol.ext.allow=never", *arguments)
         if result.returncode:
             raise SourceError(f"git can't read {self._shown}: {self._reason(result.stderr)}", _ACCESS_HINT)
