@@ -8,6 +8,7 @@ from skillkit.base import paths
 from skillkit.base.errors import LimitError, SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
+from skillkit.project.policy import tightest_budget
 from skillkit.project.project import Project
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
@@ -54,7 +55,8 @@ class Shown:
 
 def budget(project: Project, key: str) -> int:
     default = {"listing-chars": LISTING_CHARS, "body-chars": BODY_CHARS}[key]
-    return min((policy.budget[key] for policy in project.policies if key in policy.budget), default=default)
+    limit, _ = tightest_budget(project.policies, key) or (default, None)
+    return limit
 
 
 def list_skills(project: Project, word: str | None = None) -> list[Listed]:

@@ -223,3 +223,8 @@ class Tree(Mapping[str, File]):
 
 def digest_of(data: bytes) -> str:
     return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def abbreviated(pin: str) -> str:
+    """Enough of a digest or a commit to stand for a version."""
+    return pin.removeprefix("sha256:")[:12]

@@ -102,7 +102,7 @@ class Planner:
             self.fetcher.cache.put(offer.tree)
             self.keep(entry, arrival)
             return
-        self.vacancies.check_category(entry.id, folder.parents[entry.id.count("/")], "move the skill back")
+        self.vacancies.check_category(entry.id, ids.home_of(folder, entry.id), "move the skill back")
         if folder.is_symlink():
             raise SkillkitError(f"{project.show(folder)} is a symlink, so it was left alone", "put the folder back")
         installed = inspect(project, entry, self.fetcher.spool)
@@ -147,7 +147,7 @@ class Planner:
         if not plan_merged(self.plan, outcome, installed.folder, old, merged, self._on_conflict, to=to, backup=backup):
             return
         if moves and installed.folder.exists():
-            home = installed.folder.parents[entry.id.count("/")]
+            home = ids.home_of(installed.folder, entry.id)
             needs_backup = backup or bool(merged.conflicts) or Reason.SYMLINK in old.left_out.values()
             self.plan.steps.append(Delete(installed.folder, backup=needs_backup, prune_to=home))
         locked = self._lock(arrival, skill_id, theirs)

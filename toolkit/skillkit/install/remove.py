@@ -37,7 +37,7 @@ def remove(project: Project, words: Sequence[str], confirm: Confirm, *, dry_run:
 def _plan_remove(project: Project, words: Sequence[str], confirm: Confirm) -> Plan:
     plan = Plan()
     for skill in {each.folder: each for each in (_find(project, word) for word in words)}.values():
-        shown, home = project.show(skill.folder), skill.folder.parents[skill.id.count("/")]
+        shown, home = project.show(skill.folder), ids.home_of(skill.folder, skill.id)
         is_edited = skill.entry is not None and inspect(project, skill.entry).is_edited
         objection = (
             f"{shown} has your edits"

@@ -18,6 +18,7 @@ from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import LOCK_FILE, Locked
 from skillkit.project.project import Project
 from skillkit.project.vacancy import Vacancies
+from skillkit.skill import ids
 from skillkit.skill.document import read_document
 from skillkit.sources import admission
 from skillkit.sources.fetcher import Access, Fetcher
@@ -92,4 +93,4 @@ def _require_room(project: Project, vacancies: Vacancies, installed: Installed) 
     hint = f"move that away, or drop the skill from the lock with `skillkit remove {entry.id}`"
     if folder.is_symlink() or folder.is_file():
         raise SkillkitError(f"{project.show(folder)} is in the way, and was left alone", hint, code="exists")
-    vacancies.claim(entry.id, hint, home=folder.parents[entry.id.count("/")], leaving=folder)
+    vacancies.claim(entry.id, hint, home=ids.home_of(folder, entry.id), leaving=folder)

@@ -34,11 +34,6 @@ class Context:
         """What a policy asks of a project's own skills isn't asked of installed ones. Its grades still hold."""
         return replace(self, policies=[Policy(each.file, each.standards, rules=each.rules) for each in self.policies])
 
-    def budget(self, key: str) -> tuple[int, Policy] | None:
-        """The tightest budget that a policy sets, with that policy."""
-        set_by = [(policy.budget[key], policy) for policy in self.policies if key in policy.budget]
-        return min(set_by, key=lambda pair: pair[0], default=None)
-
 
 class Passage(NamedTuple):
     """A text file, or a part of a large one that starts at `first_line`."""

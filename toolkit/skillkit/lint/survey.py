@@ -18,7 +18,6 @@ class Survey:
 
     def __init__(self, project: Project, chosen: Sequence[LocalSkill], targets: Sequence[str] = ()) -> None:
         self._project = project
-        self._chosen = chosen
         folders = {skill.folder for skill in chosen}
         others = [skill for skill in project.skills if skill.folder not in folders]
         # Skills from elsewhere are compared with each other, not with this project's.

@@ -63,6 +63,12 @@ class Policy:
         return self.licenses is None or (licence or "").casefold() in map(str.casefold, self.licenses)
 
 
+def tightest_budget(policies: Sequence[Policy], key: str) -> tuple[int, Policy] | None:
+    """The lowest budget that any of `policies` sets, with that policy."""
+    set_by = [(policy.budget[key], policy) for policy in policies if key in policy.budget]
+    return min(set_by, key=lambda pair: pair[0], default=None)
+
+
 def line_of(node: Node | None, *keys: str) -> int:
     """The line of a nested key, or of as much of the way to it as exists."""
     line = 1

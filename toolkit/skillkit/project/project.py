@@ -14,6 +14,7 @@ from skillkit.project.lock import LOCK_FILE, Locked, parse_lock
 from skillkit.project.policy import POLICY_FILE, Policy, parse_policy
 from skillkit.project.settings import SETTINGS_FILE, Settings, parse_settings
 from skillkit.project.skills import LocalSkill, found_below, in_skills_folders
+from skillkit.skill import ids
 from skillkit.skill.discovery import SKILLS_FOLDERS
 
 _ROOT_MARKS = (SETTINGS_FILE, LOCK_FILE, ".git", *SKILLS_FOLDERS)
@@ -166,8 +167,7 @@ class Project:
 
     def home_of(self, skill: LocalSkill) -> Path:
         """The folder that a skill's id is relative to."""
-        depth = skill.id.count("/")
-        return skill.folder.parents[depth] if skill.folder != self.root else self.root
+        return ids.home_of(skill.folder, skill.id) if skill.folder != self.root else self.root
 
     @cached_property
     def _homes(self) -> list[Path]:

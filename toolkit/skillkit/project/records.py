@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from skillkit.base import jsonfile
 from skillkit.base.jsonfile import expect, optional
 from skillkit.base.text import split_lines
-from skillkit.base.tree import File, Stamp, Tree
+from skillkit.base.tree import File, Stamp, Tree, abbreviated
 from skillkit.project.origin import Origin, pin_from_json
 
 FORMAT_VERSION = 1
@@ -100,7 +100,7 @@ class StandardsPin:
 
     @property
     def version(self) -> str:
-        return self.tag or self.pin.removeprefix("sha256:")[:12]
+        return self.tag or abbreviated(self.pin)
 
     def __str__(self) -> str:
         return f"{self.origin} at {self.version}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from skillkit.base import paths
 from skillkit.base.errors import IntegrityError, SkillkitError
 from skillkit.base.spool import Spool, chunks_of
-from skillkit.base.tree import Extent, File, Tree
+from skillkit.base.tree import Extent, File, Tree, abbreviated
 from skillkit.base.versions import Range, is_lower, parse_version
 from skillkit.formats.archive import archive_entries, write_zip
 from skillkit.formats.index import INDEX_PATH, Entry, Release, dump_index, parse_index
@@ -107,7 +107,7 @@ class CatalogueBuilder:
         self, name: str, version: str | None, tree: Tree, earlier: Sequence[Release], lost: Release | None
     ) -> Release:
         archive = self._zip(iter(tree.items()))
-        short = tree.digest.removeprefix("sha256:")[:12]
+        short = abbreviated(tree.digest)
         url = lost.url if lost else f"{name}/{file_stem(name, version or short)}.zip"
         if not lost and any(paths.folded(each.url) == paths.folded(url) for each in earlier):
             url = url.removesuffix(".zip") + f"-{short}.zip"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from skillkit.base.errors import SkillkitError, did_you_mean
 from skillkit.base.text import some
+from skillkit.base.tree import abbreviated
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.project.records import TemplateRef
@@ -59,6 +60,6 @@ class Shelf:
     def _fetch(self, address: Address) -> Template:
         if address not in self._fetched:
             fetched = fetch_newest(self._project, self._fetcher, address, None, read_folder)
-            version = fetched.tag or fetched.pin.removeprefix("sha256:")[:12]
+            version = fetched.tag or abbreviated(fetched.pin)
             self._fetched[address] = Template(TemplateRef(origin=fetched.origin), fetched.tree, version)
         return self._fetched[address]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from pathlib import Path
 
 from skillkit.base import limits, paths
 from skillkit.base.errors import SkillkitError
@@ -30,6 +31,11 @@ def name_of(skill_id: str) -> str:
 
 def category_of(skill_id: str) -> str:
     return skill_id.rpartition("/")[0]
+
+
+def home_of(folder: Path, skill_id: str) -> Path:
+    """The folder that `skill_id` is relative to, given the skill's own."""
+    return folder.parents[skill_id.count("/")]
 
 
 def is_safe_id(skill_id: str) -> bool:

@@ -13,6 +13,7 @@ from skillkit.cli.commands.list import to_json
 from skillkit.cli.console import Console, Part, Styled
 from skillkit.cli.session import Session
 from skillkit.skill.cost import estimate_tokens
+from skillkit.skill.document import SKILL_MD
 
 
 @options.subcommand("show", "skillkit show resize-components", "skillkit show dist/ui-flows.skill -s resize-components")
@@ -59,7 +60,7 @@ def _print(console: Console, shown: Shown, body_budget: int, *, is_first: bool) 
     rows += [
         (f"  {file.path} ({format_size(file.size)}{', executable' * file.executable})", file.characters)
         for file in shown.files
-        if file.path != "SKILL.md"
+        if file.path != SKILL_MD
     ]
     console.result()
     header: list[Part] = ["", Styled("characters", "dim"), Styled("~tokens", "dim")]
