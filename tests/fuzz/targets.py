@@ -17,12 +17,13 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, Tree
 from skillkit.base.versions import Range, is_lower
-from skillkit.changes.merge import Base, OnConflict, merge
 from skillkit.formats.index import dump_index, parse_index
 from skillkit.formats.unpack import unpack
 from skillkit.lint import engine
 from skillkit.lint.rules.targets import TARGETS as LINT_TARGETS
 from skillkit.lint.subject import Context, Subject
+from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.trees import Base, merge
 from skillkit.project.lock import dump_lock, parse_lock
 from skillkit.project.origin import Origin
 from skillkit.project.policy import parse_policy
@@ -147,7 +148,7 @@ def versions(data):
 def three_way(data):
     """The base, ours and theirs. Lines are merged without git, whose start-up would take nearly all the time."""
     base, ours, theirs = (Tree({SKILL_MD: File.of(text)}) for text in [*data.split(SEPARATOR), b"", b""][:3])
-    with mock.patch("skillkit.changes.hunks._git_merge", return_value=None):
+    with mock.patch("skillkit.merge.lines._git_merge", return_value=None):
         merged = merge(Base.of(base), ours, theirs, OnConflict.MARKERS)
     assert SKILL_MD in merged.tree
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from skillkit import cli
+from skillkit.agents.table import AGENTS, ANY_DEPTH
 from skillkit.lint.registry import Group
 from skillkit.lint.rules import RULES
-from skillkit.project.agents import AGENTS, ANY_DEPTH
 from skillkit.project.policy import policy_shape
 from skillkit.project.settings import settings_shape
 from tests.support.commands import all_commands

@@ -10,17 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from skillkit.author import check, measure
+from skillkit.author import check
+from skillkit.author import list as listing
 from skillkit.base.errors import SkillkitError, from_os_error
 from skillkit.base.findings import Finding
-from skillkit.changes.execute import recover
-from skillkit.changes.merge import OnConflict
-from skillkit.changes.plan import Plan
-from skillkit.install import add, restore, update
+from skillkit.install import install, restore, update
+from skillkit.merge.conflicts import OnConflict
 from skillkit.project.project import Project
 from skillkit.publish import pack
 from skillkit.scaffold import new
 from skillkit.sources.fetcher import Access
+from skillkit.transaction.apply import recover
+from skillkit.transaction.plan import Plan
 
 StrPath = str | os.PathLike[str]
 
@@ -77,7 +78,7 @@ def list_skills(*, project: StrPath = ".") -> list[Skill]:
     with _opened(project) as opened:
         return [
             Skill(each.id, each.name, each.category, each.description, each.version, opened.root / each.path)
-            for each in measure.list_skills(opened)
+            for each in listing.list_skills(opened)
         ]
 
 
@@ -105,8 +106,8 @@ def install_skills(
     with _opened(project) as opened:
         if source is None:
             return _changes(opened, restore.restore(opened, Access()))
-        request = add.Request(os.fspath(source), skills, everything=not skills, version=version)
-        return _changes(opened, add.install(opened, request, Access()))
+        request = install.Request(os.fspath(source), skills, everything=not skills, version=version)
+        return _changes(opened, install.install(opened, request, Access()))
 
 
 def update_skills(

@@ -11,8 +11,8 @@ from skillkit.base.findings import Finding
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
 from skillkit.lint import engine
+from skillkit.lint.checker import Survey
 from skillkit.lint.rules.targets import TARGETS
-from skillkit.lint.survey import Survey
 from skillkit.project.project import Project
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
@@ -40,8 +40,8 @@ def check(project: Project, words: Sequence[str] = (), targets: Sequence[str] = 
 
 
 def fix(project: Project, words: Sequence[str] = (), targets: Sequence[str] = (), *, dry_run: bool = False) -> Report:
-    from skillkit.changes.execute import carry_out, undisturbed
-    from skillkit.changes.plan import Plan
+    from skillkit.transaction.apply import carry_out, undisturbed
+    from skillkit.transaction.plan import Plan
 
     with nullcontext() if dry_run else undisturbed(project):
         report = _check(project.reopened(), words, targets, fix=True)

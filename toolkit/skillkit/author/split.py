@@ -9,15 +9,15 @@ from skillkit.base import paths
 from skillkit.base.errors import SkillkitError, did_you_mean
 from skillkit.base.text import newline_of, some, splice
 from skillkit.base.tree import File, Tree
-from skillkit.changes.execute import carry_out
-from skillkit.changes.plan import Action, Outcome, Plan, edit_files
 from skillkit.lint.subject import text_of
+from skillkit.project.drift import read_in_place
 from skillkit.project.project import Project
 from skillkit.project.selection import select_one
-from skillkit.project.skills import read_in_place
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD, read_document
 from skillkit.skill.markdown import Markdown, Section, anchor, plain_title
+from skillkit.transaction.apply import carry_out
+from skillkit.transaction.plan import Action, Outcome, Plan, edit_files
 
 _FOLDER = "references"
 _ANCHOR_LINK = r"(?:\]\(|^\[[^\]\n]+\]:[ \t]*)({})#([\w-]+)"

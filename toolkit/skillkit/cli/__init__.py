@@ -42,6 +42,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def _report(session: Session, error: BaseException) -> int:
     from skillkit.base.errors import SkillkitError, UsageError, from_os_error
+    from skillkit.cli.failures import print_failure
 
     if isinstance(error, click.exceptions.NoArgsIsHelpError) and not session.json:
         error.show()
@@ -56,7 +57,9 @@ def _report(session: Session, error: BaseException) -> int:
             message[:1].lower() + message[1:], f"see `{context.command_path if context else 'skillkit'} --help`"
         )
     elif isinstance(error, click.Abort | KeyboardInterrupt):
-        session.console.fail(SkillkitError("interrupted", "nothing is half-done; run it again", code="interrupted"))
+        print_failure(
+            session.console, SkillkitError("interrupted", "nothing is half-done; run it again", code="interrupted")
+        )
         return INTERRUPTED
     elif isinstance(error, OSError):
         failure = from_os_error(error)
@@ -65,5 +68,5 @@ def _report(session: Session, error: BaseException) -> int:
     else:
         hint = "this is a bug in skillkit; SKILLKIT_DEBUG=1 shows the traceback to report"
         failure = SkillkitError(f"unexpected {type(error).__name__}: {error}", hint, code="internal")
-    session.console.fail(failure)
+    print_failure(session.console, failure)
     return failure.exit_code

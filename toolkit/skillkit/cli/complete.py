@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 import click
 from click.shell_completion import CompletionItem
 
+from skillkit.agents.table import AGENTS
 from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
 from skillkit.cli.session import Session
-from skillkit.project.agents import AGENTS
 from skillkit.project.project import Project
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
@@ -42,14 +42,12 @@ def _skills(project: Project) -> list[str]:
 
 
 def _templates(project: Project) -> list[str]:
-    from skillkit.scaffold.shelf import Shelf
     from skillkit.scaffold.template import built_in_names
-    from skillkit.sources.fetcher import Access, Fetcher
+    from skillkit.scaffold.template_list import list_templates
+    from skillkit.sources.fetcher import Access
 
     try:
-        return [
-            str(each.ref) for each in Shelf.of(project, Fetcher(project, Access(offline=True, read_only=True))).all()
-        ]
+        return [str(each.ref) for each in list_templates(project, Access(offline=True, read_only=True)).templates]
     except SkillkitError:
         return built_in_names()
 

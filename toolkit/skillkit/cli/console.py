@@ -12,7 +12,6 @@ import click
 from skillkit.base import progress
 from skillkit.base.credentials import redact
 from skillkit.base.errors import SkillkitError
-from skillkit.base.findings import FindingsError
 from skillkit.base.text import printable
 from skillkit.cli.watcher import Display
 
@@ -85,17 +84,6 @@ class Console:
     def error(self, error: SkillkitError) -> None:
         self.tell(Styled("error: ", "bad"), redact(error.message).replace("\n", "\\n"), always=True)
         self.tell(Styled("hint: ", "note"), redact(error.hint), always=True)
-
-    def fail(self, error: SkillkitError) -> None:
-        """Report the error that ended the command."""
-        document: dict[str, Any] = {"error": error_json(error)}
-        if isinstance(error, FindingsError):
-            from skillkit.cli import findings
-
-            document["findings"] = findings.to_json(error.findings)
-            findings.tell(self, error.findings)
-        self.error(error)
-        self.emit(document)
 
     def emit(self, document: Mapping[str, Any]) -> None:
         """The command's one JSON object, if that was asked for. It is ASCII, so any console can take it."""

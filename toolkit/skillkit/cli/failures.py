@@ -1,10 +1,22 @@
-"""Commands that go on past a skill that fails, and so end with several errors."""
+"""Reporting errors: the one that ends a command, or the several of a command that goes on past a skill that fails."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from skillkit.base.errors import SkillkitError
+from skillkit.base.findings import FindingsError
+from skillkit.cli import findings
 from skillkit.cli.console import Console, error_json
+
+
+def print_failure(console: Console, error: SkillkitError) -> None:
+    """Report the error that ended the command."""
+    document: dict[str, Any] = {"error": error_json(error)}
+    if isinstance(error, FindingsError):
+        document["findings"] = findings.to_json(error.findings)
+        findings.tell(console, error.findings)
+    console.error(error)
+    console.emit(document)
 
 
 def exit_code(errors: Iterable[SkillkitError | None]) -> int:

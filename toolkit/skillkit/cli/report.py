@@ -3,19 +3,19 @@
 from collections import Counter
 from typing import Any
 
+from skillkit.agents.table import SHARED_FOLDER
 from skillkit.base.diff import changes, unified
 from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding, Severity
 from skillkit.base.text import count, some
 from skillkit.base.tree import Tree
-from skillkit.changes.execute import Review
-from skillkit.changes.plan import Action, Outcome, Plan
 from skillkit.cli import findings
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.drawing import left_out_line
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
-from skillkit.project.agents import SHARED_FOLDER
+from skillkit.transaction.apply import Review
+from skillkit.transaction.plan import Action, Outcome, Plan
 
 _MOST_CLASH_LINES = 40
 _MOST_UNCHANGED_LINES = 5

@@ -40,7 +40,7 @@ class Session:
         project = Project.find(self.directory, is_global=self.is_global)
         self.console.watch()
         if project.is_interrupted:
-            from skillkit.changes.execute import recover
+            from skillkit.transaction.apply import recover
 
             recover(project, dry_run=self.dry_run)
         return project.reopened()

@@ -9,7 +9,7 @@ from skillkit.base.errors import IntegrityError
 from skillkit.base.tree import File, Tree
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.litter import MANIFEST, reason_by_name
+from skillkit.skill.exclusions import MANIFEST, reason_by_name
 
 FORMAT_VERSION = 1
 SUFFIX = ".skill"

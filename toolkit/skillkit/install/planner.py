@@ -8,23 +8,24 @@ from pathlib import Path
 from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.tree import Tree
-from skillkit.changes.merge import Merged, OnConflict, merge
-from skillkit.changes.plan import Action, Delete, Outcome, Plan, Put
-from skillkit.changes.settle import plan_merged
-from skillkit.install.pristine import as_installed, base_of
-from skillkit.install.vetting import new_powers, scripts_in, vet
+from skillkit.install.original import as_installed, base_of
+from skillkit.install.safety import new_powers, scripts_in, vet
 from skillkit.lint.engine import context_of
+from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.trees import Merged, merge
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import Locked
+from skillkit.project.name_index import Vacancies
 from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
-from skillkit.project.vacancy import Vacancies
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.litter import Reason
+from skillkit.skill.exclusions import Reason
 from skillkit.sources.admission import require_allowed_license
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.offer import Offer, Snapshot
+from skillkit.transaction.merge_steps import plan_merged
+from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put
 
 
 @dataclass(frozen=True, slots=True)

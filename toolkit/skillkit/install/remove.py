@@ -9,14 +9,14 @@ from pathlib import Path
 from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
 from skillkit.base.text import some
-from skillkit.changes.execute import carry_out
-from skillkit.changes.plan import Action, Delete, Outcome, Plan
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.project.selection import select_one
 from skillkit.project.skills import matching_ids
 from skillkit.skill import ids
+from skillkit.transaction.apply import carry_out
+from skillkit.transaction.plan import Action, Delete, Outcome, Plan
 
 Confirm = Callable[[str], bool]
 

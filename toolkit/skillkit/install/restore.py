@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 
+from skillkit.agents.link_steps import plan_agents
+from skillkit.agents.table import agents_named
 from skillkit.base.errors import SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
-from skillkit.changes.execute import Review, carry_out
-from skillkit.changes.links import plan_agents
-from skillkit.changes.plan import Action, Outcome, Plan, replace_folder
+from skillkit.install.original import locked_files
 from skillkit.install.planner import label
-from skillkit.install.pristine import locked_files
+from skillkit.install.safety import scripts_in, vet
 from skillkit.install.upstream import per_source
-from skillkit.install.vetting import scripts_in, vet
 from skillkit.lint.engine import context_of
-from skillkit.project.agents import agents_named
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import LOCK_FILE, Locked
+from skillkit.project.name_index import Vacancies
 from skillkit.project.project import Project
-from skillkit.project.vacancy import Vacancies
 from skillkit.skill import ids
 from skillkit.skill.document import read_document
 from skillkit.sources import admission
 from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.transaction.apply import Review, carry_out
+from skillkit.transaction.plan import Action, Outcome, Plan, replace_folder
 
 
 def restore(project: Project, access: Access, *, agents: Sequence[str] = (), review: Review | None = None) -> Plan:

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from skillkit.base.errors import SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.text import some
-from skillkit.changes.execute import Review, carry_out
-from skillkit.changes.merge import OnConflict
-from skillkit.changes.plan import Action, Plan
+from skillkit.install.dependencies import add_required
 from skillkit.install.planner import Arrival, Planner, downgrade_error, is_downgrade
-from skillkit.install.required import add_required
 from skillkit.install.upstream import newest_allowed, not_installed, per_source
+from skillkit.merge.conflicts import OnConflict
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.transaction.apply import Review, carry_out
+from skillkit.transaction.plan import Action, Plan
 
 
 @dataclass(frozen=True)

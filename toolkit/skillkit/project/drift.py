@@ -2,18 +2,18 @@
 
 import enum
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base.diff import Change, drift
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
+from skillkit.base.volume import FolderVolume
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
-from skillkit.project.skills import read_in_place
-from skillkit.skill.contents import Contents
-from skillkit.skill.litter import Reason
+from skillkit.skill.contents import Contents, read_contents
+from skillkit.skill.exclusions import Reason
 
 
 class State(enum.StrEnum):
@@ -52,3 +52,8 @@ def inspect(project: Project, entry: Locked, spool: Spool | None = None) -> Inst
     else:
         state = State.MODIFIED
     return Installed(entry, folder, state, changes, contents)
+
+
+def read_in_place(folder: Path, tracked: Collection[str], spool: Spool | None = None) -> Contents:
+    """A skill's files for merging into: symlinks are the user's, and no filter hides a `tracked` file."""
+    return read_contents(FolderVolume(folder, spool or Spool()), "", include=tracked, follow_links=False)

@@ -9,8 +9,8 @@ from typing import Any
 
 from skillkit.base import paths
 from skillkit.base.yamltree import Node, Table
-from skillkit.project import shape
-from skillkit.project.shape import Choice, Count, ListOf, MapOf, Record, Text
+from skillkit.project import schema
+from skillkit.project.schema import Choice, Count, ListOf, MapOf, Record, Text
 
 POLICY_FILE = "policy.yaml"
 
@@ -101,7 +101,7 @@ def _bad_signer(text: str) -> str | None:
     return None if re.fullmatch(line, text) else "is not a name followed by a public key"
 
 
-def _rule_name(rule_names: Sequence[str]) -> shape.Shape:
+def _rule_name(rule_names: Sequence[str]) -> schema.Shape:
     """The rules live a layer above, which checks names as it grades them and passes them in for the schema."""
     return Choice(rule_names) if rule_names else Text("broken-link")
 
@@ -135,5 +135,5 @@ def policy_shape(rule_names: Sequence[str] = ()) -> Record:
 
 
 def parse_policy(data: bytes, shown: str, standards: str) -> Policy:
-    values, nodes = shape.load(data, shown, policy_shape(), "a policy")
+    values, nodes = schema.load(data, shown, policy_shape(), "a policy")
     return Policy.of(values, nodes, shown, standards)

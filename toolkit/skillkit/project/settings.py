@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from skillkit.agents.table import AGENTS
 from skillkit.base import paths, yamltree
 from skillkit.base.errors import SkillkitError
 from skillkit.base.text import decode, newline_of
 from skillkit.base.yamltree import Scalar, Table
-from skillkit.project import shape
-from skillkit.project.agents import AGENTS
+from skillkit.project import schema
 from skillkit.project.policy import Policy, policy_shape
-from skillkit.project.shape import Answer, Choice, ListOf, MapOf, Record, Text
+from skillkit.project.schema import Answer, Choice, ListOf, MapOf, Record, Text
 
 SETTINGS_FILE = "skillkit.yaml"
 FORMAT_VERSION = 1
@@ -97,7 +97,7 @@ def settings_shape(rule_names: Sequence[str] = ()) -> Record:
 
 
 def parse_settings(data: bytes, shown: str = SETTINGS_FILE) -> Settings:
-    values, nodes = shape.load(data, shown, settings_shape(), "the settings")
+    values, nodes = schema.load(data, shown, settings_shape(), "the settings")
     return Settings(
         skills_dir=_tidy(values["skills-dir"]) if "skills-dir" in values else None,
         agents=values.get("agents", ()),

@@ -14,7 +14,7 @@ from skillkit.skill import ids
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.discovery import category_in, discover
 from skillkit.skill.document import SKILL_MD, Document, misnamed, parse_document
-from skillkit.skill.litter import Reason
+from skillkit.skill.exclusions import Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,11 +51,6 @@ class LocalSkill:
         if self.file_name != SKILL_MD:
             return misnamed(self.file_name)
         return parse_document(Spool().from_path(path)) if os.path.isfile(path) else misnamed(None)
-
-
-def read_in_place(folder: Path, tracked: Collection[str], spool: Spool | None = None) -> Contents:
-    """A skill's files for merging into: symlinks are the user's, and no filter hides a `tracked` file."""
-    return read_contents(FolderVolume(folder, spool or Spool()), "", include=tracked, follow_links=False)
 
 
 def in_skills_folders(root: Path, folders: Sequence[str], prefix: str) -> list[LocalSkill]:

@@ -8,14 +8,14 @@ from skillkit.base.findings import Finding, FindingsError
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
 from skillkit.base.text import count
+from skillkit.lint.checker import Survey, errors_in
 from skillkit.lint.rules.safety import SECRET_RULES
-from skillkit.lint.survey import Survey, errors_in
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, by_name
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.litter import Reason
+from skillkit.skill.exclusions import Reason
 
 _EVEN_UNCHECKED = (*SECRET_RULES, "lfs-pointer")
 

@@ -21,7 +21,7 @@ from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
 from skillkit.publish.gather import Outgoing, gather
 from skillkit.skill import ids
-from skillkit.skill.litter import Reason
+from skillkit.skill.exclusions import Reason
 
 _DEFAULT_FOLDER = "dist"
 

@@ -6,7 +6,7 @@ from typing import Any
 from skillkit.base import paths
 from skillkit.base.text import newline_of
 from skillkit.base.tree import Tree
-from skillkit.changes.frontmatter import with_missing_keys
+from skillkit.merge.frontmatter import with_missing_keys
 from skillkit.scaffold.template import Template
 from skillkit.skill.document import SKILL_MD, Document, read_document
 from skillkit.skill.markdown import Markdown, Section, plain_title

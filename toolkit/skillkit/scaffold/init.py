@@ -1,19 +1,14 @@
-"""`skillkit init` and `skillkit template new`: the first files of a project, and of a standards repository."""
+"""`skillkit init`: a project's settings, and the pin of its standards."""
 
-import os
-from pathlib import Path
-
-from skillkit.base import disk, yamltree
-from skillkit.base.errors import SkillkitError, UsageError
-from skillkit.base.tree import Tree
-from skillkit.changes.execute import carry_out
-from skillkit.changes.plan import Action, Outcome, Plan
+from skillkit.base import yamltree
+from skillkit.base.errors import UsageError
 from skillkit.project.project import Project
 from skillkit.project.settings import WantedStandards, edit_settings
 from skillkit.scaffold.fetch import address_of
 from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
-from skillkit.scaffold.template import shipped_files
 from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.transaction.apply import carry_out
+from skillkit.transaction.plan import Action, Outcome, Plan
 
 
 def init(project: Project, source: str | None, version_range: str | None, access: Access) -> Plan:
@@ -42,16 +37,3 @@ def _plan_init(project: Project, standards: Standards | None, version_range: str
         pin = standards.pin
         plan.pin = Outcome("standards", Action.PINNED, project.show(project.pin_path), str(pin.origin), pin.version)
     return plan
-
-
-def new_standards(folder: Path, shown: str, *, dry_run: bool = False) -> Tree:
-    """Write a working standards repository into a folder that has none of its files."""
-    tree = shipped_files(Path(__file__).with_name("starter"))
-    for path in sorted({path.partition("/")[0] for path in tree}):
-        if os.path.lexists(folder / path):
-            raise SkillkitError(
-                f"{shown}/{path} already exists, so nothing was written", "choose a new folder", code="exists"
-            )
-    for path, file in () if dry_run else tree.items():
-        disk.replace_file(folder / path, file)
-    return tree

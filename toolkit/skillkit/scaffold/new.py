@@ -8,22 +8,22 @@ from typing import Any
 from skillkit.base import git
 from skillkit.base.errors import SkillkitError, UsageError, closest
 from skillkit.base.tree import File
-from skillkit.changes.execute import carry_out
-from skillkit.changes.plan import Action, Outcome, Plan, Put
 from skillkit.lint import engine
+from skillkit.lint.checker import errors_in
 from skillkit.lint.rules.fields import DESCRIPTION_CHARS
 from skillkit.lint.subject import Subject
-from skillkit.lint.survey import errors_in
 from skillkit.project import records
+from skillkit.project.name_index import Vacancies, require_allowed_category
 from skillkit.project.project import Project
-from skillkit.project.vacancy import Vacancies, require_allowed_category
 from skillkit.scaffold import answers
+from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.render import render
-from skillkit.scaffold.shelf import Shelf
 from skillkit.scaffold.template import Template
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.transaction.apply import carry_out
+from skillkit.transaction.plan import Action, Outcome, Plan, Put
 
 PLACEHOLDER_DESCRIPTION = "TODO: say what this skill does. Use when the user asks for it."
 
@@ -44,11 +44,11 @@ def new(project: Project, request: Request, access: Access) -> Plan:
     skill_id = ids.parse_id(request.id)
     require_allowed_category(project, ids.category_of(skill_id))
     _claim(project, skill_id)  # Before any question is asked; it is checked again under the lock.
-    shelf = Shelf.of(project, Fetcher(project, access))
-    template = shelf.find(request.template)
-    data = {**defaults_for(project, template), **_typed_answers(request), **answers.given(skill_id, shelf.policies)}
+    lookup = TemplateLookup.of(project, Fetcher(project, access))
+    template = lookup.find(request.template)
+    data = {**defaults_for(project, template), **_typed_answers(request), **answers.given(skill_id, lookup.policies)}
     rendered = render(template, data, suggestions_for(project, template), ask=request.ask, trust=request.trust)
-    inputs = answers.inputs_digest(template, shelf.policies)
+    inputs = answers.inputs_digest(template, lookup.policies)
     record = records.Generated(template.ref, template.version, inputs, rendered.answers, rendered.tree)
 
     def plan(current: Project) -> Plan:

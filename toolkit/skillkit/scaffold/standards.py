@@ -7,7 +7,6 @@ from skillkit.base.errors import IntegrityError, SkillkitError, did_you_mean
 from skillkit.base.text import decode
 from skillkit.base.tree import Tree
 from skillkit.base.volume import BadLinkError, Volume
-from skillkit.changes.plan import Plan
 from skillkit.lint.grading import validate_rule_names
 from skillkit.lint.subject import Context
 from skillkit.project import records
@@ -19,6 +18,7 @@ from skillkit.scaffold.fetch import fetch_newest, read_folder
 from skillkit.scaffold.template import Template, built_in_names, templates_in
 from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
+from skillkit.transaction.plan import Plan
 
 TEMPLATES_FOLDER = "templates"
 

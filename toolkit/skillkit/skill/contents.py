@@ -10,7 +10,7 @@ from skillkit.base.text import UndecodableError, decode
 from skillkit.base.tree import File, Tree
 from skillkit.base.volume import BadLinkError, Kind, Volume
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.litter import IGNORE_FILE, Reason, is_private_key, reason_by_name
+from skillkit.skill.exclusions import IGNORE_FILE, Reason, is_private_key, reason_by_name
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from skillkit.base import limits, paths
 from skillkit.base.volume import BadLinkError, Kind, Volume
 from skillkit.skill.document import SKILL_MD, is_near_miss
-from skillkit.skill.litter import COPY_MARKER, Reason
+from skillkit.skill.exclusions import COPY_MARKER, Reason
 
 SKILLS_FOLDERS = (".agent/skills", ".skills", ".agents/skills", ".claude/skills")
 

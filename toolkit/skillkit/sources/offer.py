@@ -16,7 +16,7 @@ from skillkit.skill import ids
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.discovery import Found, category_in, discover
 from skillkit.skill.document import SKILL_MD, Document, misnamed, read_document
-from skillkit.skill.litter import is_lfs_pointer, reason_by_name
+from skillkit.skill.exclusions import is_lfs_pointer, reason_by_name
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ import click
 from skillkit.cli import complete, options
 from skillkit.cli.report import report
 from skillkit.cli.session import Session
-from skillkit.install.status import accept
+from skillkit.install.accept import accept
 
 
 @options.subcommand("accept", "skillkit accept resize-components")

@@ -6,7 +6,7 @@ from skillkit.cli import options
 from skillkit.cli.console import Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
-from skillkit.install.compare import diff
+from skillkit.install.diff import diff
 from skillkit.sources.fetcher import Access
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import asdict
 
+from skillkit.agents.doctor import Diagnosis, Sight, diagnose
 from skillkit.base.text import some
 from skillkit.cli import options
 from skillkit.cli.console import Console, Part, Styled
 from skillkit.cli.session import Session
-from skillkit.expose.doctor import Diagnosis, Sight, diagnose
 
 _CELLS = {Sight.SEEN: Styled("yes", "good"), Sight.MISSED: Styled("NO", "bad"), Sight.UNKNOWN: Styled("?", "warn")}
 

@@ -7,14 +7,14 @@ import click
 
 from skillkit.base.errors import SkillkitError, UsageError
 from skillkit.base.text import one_line, printable
-from skillkit.changes.merge import OnConflict
 from skillkit.cli import options
 from skillkit.cli.console import Styled
 from skillkit.cli.failures import with_error
 from skillkit.cli.report import remind_to_link, report, safety_review
 from skillkit.cli.session import Session
-from skillkit.install.add import Request, install, offered
+from skillkit.install.install import Request, install, offered
 from skillkit.install.restore import restore
+from skillkit.merge.conflicts import OnConflict
 from skillkit.skill import ids
 from skillkit.sources.fetcher import Access
 from skillkit.sources.offer import Offer

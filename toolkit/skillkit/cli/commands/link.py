@@ -2,10 +2,10 @@
 
 import click
 
+from skillkit.agents.link import Request, link
 from skillkit.cli import options
 from skillkit.cli.report import report
 from skillkit.cli.session import Session
-from skillkit.expose.link import Request, link
 
 
 @options.subcommand("link", "skillkit link", "skillkit link -a claude-code -a gemini", "skillkit link --remove")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from skillkit.author.measure import Listed, budget, list_skills
+from skillkit.author.list import Listed, budget, list_skills
 from skillkit.base.text import count, one_line
 from skillkit.cli import complete, drawing, options
 from skillkit.cli.console import Console, Part, Styled, plain

@@ -2,7 +2,7 @@
 
 import click
 
-from skillkit.author.move import move
+from skillkit.author.mv import move
 from skillkit.cli import complete, options
 from skillkit.cli.report import report
 from skillkit.cli.session import Session

@@ -6,7 +6,7 @@ from skillkit.cli import options
 from skillkit.cli.console import Part, Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
-from skillkit.install.compare import Versions, outdated
+from skillkit.install.outdated import Versions, outdated
 from skillkit.sources.fetcher import Access
 
 

@@ -7,7 +7,7 @@ from skillkit.cli import options
 from skillkit.cli.console import Styled
 from skillkit.cli.outgoing import outgoing_json, print_outgoing
 from skillkit.cli.session import Session
-from skillkit.publish.catalogue import Request, publish
+from skillkit.publish.publish import Request, publish
 
 
 @options.subcommand("publish", 'skillkit publish site --title "Acme skills" --sign ~/.ssh/id_ed25519')

@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 import click
 
-from skillkit.author.measure import Shown, budget, show
+from skillkit.author.list import budget
+from skillkit.author.show import Shown, show
 from skillkit.base.limits import format_size
 from skillkit.base.text import one_line
 from skillkit.cli import complete, drawing, options

@@ -6,7 +6,6 @@ import click
 
 from skillkit.base.errors import SkillkitError
 from skillkit.base.text import count
-from skillkit.changes.merge import OnConflict
 from skillkit.cli import complete, findings, options
 from skillkit.cli.app import Group, examples
 from skillkit.cli.console import Styled
@@ -14,21 +13,22 @@ from skillkit.cli.drawing import print_tree
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.report import report
 from skillkit.cli.session import Session, common_options
-from skillkit.scaffold.init import new_standards
-from skillkit.scaffold.rollout import Request, roll_out
-from skillkit.scaffold.shelf import Shelf
-from skillkit.scaffold.trial import try_templates
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.merge.conflicts import OnConflict
+from skillkit.scaffold.template_list import list_templates
+from skillkit.scaffold.template_new import new_standards
+from skillkit.scaffold.template_test import try_templates
+from skillkit.scaffold.template_update import Request, roll_out
+from skillkit.sources.fetcher import Access
 
 
 @options.subcommand("list", "skillkit template list")
 @options.allow_http
-def list_templates(session: Session, allow_http: bool) -> int:
+def list_command(session: Session, allow_http: bool) -> int:
     """List the templates that `skillkit new -t` takes by name."""
-    shelf = Shelf.of(session.project, Fetcher(session.project, Access(allow_http=allow_http)))
+    templates, default = list_templates(session.project, Access(allow_http=allow_http))
     described = [
         {"name": str(each.ref), "origin": each.origin, "version": each.version, "description": each.description}
-        for each in shelf.all()
+        for each in templates
     ]
     session.console.table(
         [
@@ -36,15 +36,15 @@ def list_templates(session: Session, allow_http: bool) -> int:
             for each in described
         ]
     )
-    session.console.note(f"without -t, `skillkit new` uses {shelf.default_name}")
-    session.console.emit({"templates": described, "default": shelf.default_name})
+    session.console.note(f"without -t, `skillkit new` uses {default}")
+    session.console.emit({"templates": described, "default": default})
     return 0
 
 
 @options.subcommand("new", "skillkit template new ../skill-standards")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False))
 @options.dry_run
-def new_template(session: Session, folder: str) -> int:
+def new_command(session: Session, folder: str) -> int:
     """Make a standards repository: a policy, a template and a README."""
     console, path = session.console, session.project.path(folder)
     tree = new_standards(path, folder.rstrip("/"), dry_run=session.dry_run)
@@ -61,7 +61,7 @@ def new_template(session: Session, folder: str) -> int:
 @click.argument("folder", metavar="DIR", type=click.Path())
 @options.data
 @options.trust
-def test_templates(session: Session, folder: str, data: dict[str, Any], trust: bool) -> int:
+def test_command(session: Session, folder: str, data: dict[str, Any], trust: bool) -> int:
     """Render each template with default and awkward answers, and check the results against the policy."""
     console, trials = session.console, try_templates(session.project, folder, data, trust=trust)
     for trial in trials:
@@ -96,7 +96,7 @@ def test_templates(session: Session, folder: str, data: dict[str, Any], trust: b
 @options.trust
 @options.allow_http
 @options.dry_run
-def update_templates(
+def update_command(
     session: Session,
     skills: tuple[str, ...],
     template: str | None,
@@ -119,7 +119,7 @@ def update_templates(
 @click.group(
     "template",
     cls=Group,
-    commands=[list_templates, new_template, test_templates, update_templates],
+    commands=[list_command, new_command, test_command, update_command],
     epilog=examples(["skillkit template list", "skillkit template update --dry-run"]),
 )
 @common_options

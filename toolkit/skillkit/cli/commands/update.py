@@ -2,11 +2,11 @@
 
 import click
 
-from skillkit.changes.merge import OnConflict
 from skillkit.cli import options
 from skillkit.cli.report import report, safety_review
 from skillkit.cli.session import Session
 from skillkit.install.update import Request, update
+from skillkit.merge.conflicts import OnConflict
 from skillkit.sources.fetcher import Access
 
 

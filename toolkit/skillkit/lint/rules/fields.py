@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from skillkit.agents.table import AGENTS
 from skillkit.base import yamltree
 from skillkit.base.errors import closest, did_you_mean
 from skillkit.base.findings import Severity
@@ -11,7 +12,6 @@ from skillkit.base.tree import Tree
 from skillkit.base.yamltree import Items, Scalar, Table
 from skillkit.lint.registry import Group, Problem, project_rule, rule
 from skillkit.lint.subject import Context, Subject, Summary
-from skillkit.project.agents import AGENTS
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD, with_name
 

@@ -12,7 +12,7 @@ from skillkit.base.tree import HAS_EXEC_BITS, File
 from skillkit.lint.registry import Group, Problem, rule
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.litter import is_lfs_pointer
+from skillkit.skill.exclusions import is_lfs_pointer
 
 
 def _scripts(skill: Subject) -> Iterator[tuple[str, File]]:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from skillkit.agents.table import AGENTS, Agent
 from skillkit.base.findings import Severity
 from skillkit.lint.registry import Group, Problem, project_rule, rule
 from skillkit.lint.rules.fields import STANDARD_KEYS, VENDOR_KEYS
 from skillkit.lint.rules.size import listing_excess
 from skillkit.lint.subject import Context, Subject, Summary
-from skillkit.project.agents import AGENTS, Agent
 from skillkit.skill.document import SKILL_MD
 
 CLAUDE_UPLOAD = "claude-upload"

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.tree import File, Tree
+from skillkit.merge.conflicts import Conflict
 from skillkit.project.lock import Locked, dump_lock
 from skillkit.project.project import Project
 from skillkit.skill.contents import Contents
@@ -67,14 +68,6 @@ class Action(enum.StrEnum):
     BEHIND = "behind"
     CONFLICT = "conflict"
     REFUSED = "refused"
-
-
-class Conflict(NamedTuple):
-    """A file that both sides changed. `lines` shows the clash, between conflict markers."""
-
-    path: str
-    reason: str
-    lines: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from skillkit.base import git
-from skillkit.changes.refine import Clash, Piece, refine
+from skillkit.merge.refine import Clash, Piece, refine
 from skillkit.skill.markdown import Markdown, Section
 
 _MARKER_SIZE = 71  # Longer than any marker that the text itself may show as an example.

@@ -6,7 +6,7 @@ from functools import cache
 from skillkit.base import paths
 from skillkit.base.errors import IntegrityError, SkillkitError
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
-from skillkit.changes.merge import Base
+from skillkit.merge.trees import Base
 from skillkit.project.drift import Installed
 from skillkit.project.lock import LOCK_FILE, Locked
 from skillkit.project.origin import SourceKind

@@ -6,20 +6,21 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from skillkit.agents.table import fewest_folders
 from skillkit.base import paths
 from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.text import some
 from skillkit.base.tree import File
-from skillkit.changes.plan import Action, Delete, Outcome, Plan, Put, replace_folder
 from skillkit.project import records
-from skillkit.project.agents import fewest_folders
+from skillkit.project.drift import read_in_place
 from skillkit.project.project import Project
 from skillkit.project.settings import Settings, edit_settings
-from skillkit.project.skills import LocalSkill, by_name, read_in_place
+from skillkit.project.skills import LocalSkill, by_name
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.litter import COPY_MARKER
+from skillkit.skill.exclusions import COPY_MARKER
+from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put, replace_folder
 
 
 def plan_links(project: Project, settings: Settings, *, force: bool = False) -> Plan:

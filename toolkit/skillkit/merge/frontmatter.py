@@ -10,8 +10,8 @@ from typing import Any
 from skillkit.base import yamltree
 from skillkit.base.text import split_lines
 from skillkit.base.yamltree import Node, Table, unwrap
-from skillkit.changes.hunks import merge_lines
-from skillkit.changes.refine import Clash, Piece
+from skillkit.merge.lines import merge_lines
+from skillkit.merge.refine import Clash, Piece
 
 
 @dataclass(frozen=True, slots=True)

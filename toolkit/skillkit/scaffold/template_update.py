@@ -9,23 +9,25 @@ from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError, UsageError
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
-from skillkit.changes.execute import carry_out
-from skillkit.changes.merge import Base, Merged, OnConflict, merge
-from skillkit.changes.plan import Action, Outcome, Plan
-from skillkit.changes.settle import plan_merged
+from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.trees import Base, Merged, merge
+from skillkit.project.drift import read_in_place
 from skillkit.project.project import Project
 from skillkit.project.records import Generated, dump_generated
 from skillkit.project.selection import select
-from skillkit.project.skills import LocalSkill, read_in_place
+from skillkit.project.skills import LocalSkill
 from skillkit.scaffold import adopt, answers
 from skillkit.scaffold.fetch import address_of
+from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.new import defaults_for, suggestions_for
 from skillkit.scaffold.render import render
-from skillkit.scaffold.shelf import Shelf
 from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
 from skillkit.scaffold.template import Template
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.transaction.apply import carry_out
+from skillkit.transaction.merge_steps import plan_merged
+from skillkit.transaction.plan import Action, Outcome, Plan
 
 _RUN_IT = "run `skillkit template update`"
 
@@ -52,15 +54,15 @@ def roll_out(project: Project, request: Request, access: Access) -> Plan:
         standards = replace(standards, pin=replace(standards.pin, requested=without_credentials(wanted.source)))
     return carry_out(
         project,
-        lambda current: _Rollout(current, Shelf(current, fetcher, standards), request).plan(standards),
+        lambda current: _Rollout(current, TemplateLookup(current, fetcher, standards), request).plan(standards),
         dry_run=access.read_only,
     )
 
 
 class _Rollout:
-    def __init__(self, project: Project, shelf: Shelf, request: Request) -> None:
+    def __init__(self, project: Project, lookup: TemplateLookup, request: Request) -> None:
         self._project = project
-        self._shelf = shelf
+        self._lookup = lookup
         self._request = request
         self._plan = Plan()
 
@@ -100,11 +102,11 @@ class _Rollout:
                 raise SkillkitError(f"{skill.id} was not generated from a template here", hint, code="not-generated")
             return
         template = (
-            self._shelf.current(record.template)
+            self._lookup.current(record.template)
             if record and not request.template
-            else self._shelf.find(request.template)
+            else self._lookup.find(request.template)
         )
-        inputs = answers.inputs_digest(template, self._shelf.policies)
+        inputs = answers.inputs_digest(template, self._lookup.policies)
         if record and (record.template, record.inputs) == (template.ref, inputs) and not request.data:
             self._plan.outcomes.append(Outcome(skill.id, Action.UNCHANGED, skill.shown, version=template.version))
             return
@@ -121,7 +123,7 @@ class _Rollout:
         if record:
             by_hand = {key: value for key, value in by_hand.items() if key != "description"} | dict(record.answers)
         data = {**defaults_for(self._project, template), **by_hand, **self._request.data}
-        data |= answers.given(skill.id, self._shelf.policies)
+        data |= answers.given(skill.id, self._lookup.policies)
         rendered = render(template, data, suggestions_for(self._project, template), trust=self._request.trust)
         self._plan.warnings += [
             each for each in answers.unasked(template, self._request.data) if each not in self._plan.warnings

@@ -9,10 +9,10 @@ from skillkit.base import disk, paths
 from skillkit.base.errors import SkillkitError, from_os_error
 from skillkit.base.progress import notice, track
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
-from skillkit.changes.journal import STAGED_SKILL_MD, Journal, Rename, inside_project
-from skillkit.changes.plan import Delete, Move, Put, Step
 from skillkit.project.project import Project
 from skillkit.skill.document import SKILL_MD
+from skillkit.transaction.journal import STAGED_SKILL_MD, Journal, Rename, inside_project
+from skillkit.transaction.plan import Delete, Move, Put, Step
 
 
 def apply(project: Project, steps: Sequence[Step], since: int) -> list[str]:

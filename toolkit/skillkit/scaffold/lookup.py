@@ -15,7 +15,7 @@ from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
 
 
-class Shelf:
+class TemplateLookup:
     def __init__(self, project: Project, fetcher: Fetcher, standards: Standards | None) -> None:
         self._project = project
         self._fetcher = fetcher
@@ -25,7 +25,7 @@ class Shelf:
         self.policies: Sequence[Policy] = [*([standards.policy] if standards else []), *([own] if own else [])]
 
     @classmethod
-    def of(cls, project: Project, fetcher: Fetcher) -> "Shelf":
+    def of(cls, project: Project, fetcher: Fetcher) -> "TemplateLookup":
         return cls(project, fetcher, pinned_standards(project, fetcher))
 
     @property

@@ -12,18 +12,19 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
-from skillkit.changes.execute import carry_out
-from skillkit.changes.plan import Action, Delete, Move, Outcome, Plan, Step, edit_files, replace_folder
+from skillkit.project.drift import read_in_place
 from skillkit.project.lock import Locked
+from skillkit.project.name_index import Vacancies, require_allowed_category
 from skillkit.project.project import Project
 from skillkit.project.selection import select_one
-from skillkit.project.skills import LocalSkill, matching_ids, read_in_place
-from skillkit.project.vacancy import Vacancies, require_allowed_category
+from skillkit.project.skills import LocalSkill, matching_ids
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, with_name
-from skillkit.skill.litter import Reason
+from skillkit.skill.exclusions import Reason
 from skillkit.sources.cache import Cache
+from skillkit.transaction.apply import carry_out
+from skillkit.transaction.plan import Action, Delete, Move, Outcome, Plan, Step, edit_files, replace_folder
 
 
 def move(project: Project, word: str, destination: str, *, dry_run: bool = False) -> Plan:

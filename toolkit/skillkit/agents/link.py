@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from skillkit.changes.execute import carry_out
-from skillkit.changes.links import can_symlink, plan_agents, plan_links
-from skillkit.changes.plan import Plan
-from skillkit.project.agents import AGENTS, SHARED_FOLDER, agents_named
+from skillkit.agents.link_steps import can_symlink, plan_agents, plan_links
+from skillkit.agents.table import AGENTS, SHARED_FOLDER, agents_named
 from skillkit.project.project import Project
+from skillkit.transaction.apply import carry_out
+from skillkit.transaction.plan import Plan
 
 
 @dataclass(frozen=True)

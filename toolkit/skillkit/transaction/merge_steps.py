@@ -5,9 +5,10 @@ from pathlib import Path
 
 from skillkit.base.errors import SkillkitError
 from skillkit.base.text import some
-from skillkit.changes.merge import Merged, OnConflict
-from skillkit.changes.plan import Action, Outcome, Plan, replace_folder
+from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.trees import Merged
 from skillkit.skill.contents import Contents
+from skillkit.transaction.plan import Action, Outcome, Plan, replace_folder
 
 
 def plan_merged(

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from skillkit.agents.link_steps import plan_agents
+from skillkit.agents.table import agents_named
 from skillkit.base import paths
 from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
 from skillkit.base.progress import track
-from skillkit.changes.execute import Review, carry_out
-from skillkit.changes.links import plan_agents
-from skillkit.changes.merge import OnConflict
-from skillkit.changes.plan import Plan
+from skillkit.install.dependencies import add_required
 from skillkit.install.planner import Arrival, Planner, downgrade_error, is_downgrade
-from skillkit.install.required import add_required
-from skillkit.project.agents import agents_named
+from skillkit.merge.conflicts import OnConflict
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
 from skillkit.project.origin import SourceKind
@@ -22,6 +20,8 @@ from skillkit.skill import ids
 from skillkit.sources.choose import Picker, choose
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.sources.offer import Offer, Snapshot
+from skillkit.transaction.apply import Review, carry_out
+from skillkit.transaction.plan import Plan
 
 
 class Request(NamedTuple):

@@ -1,37 +1,17 @@
-"""`skillkit list` and `skillkit show`: skills and what they cost in context."""
+"""`skillkit show`: one skill in full, from the project or from a source."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from skillkit.base import paths
-from skillkit.base.errors import LimitError, SkillkitError
-from skillkit.base.progress import track
+from skillkit.author.list import Listed, listed_from, read_local
+from skillkit.base.errors import SkillkitError
 from skillkit.base.tree import Tree
-from skillkit.project.policy import tightest_budget
 from skillkit.project.project import Project
 from skillkit.project.selection import select
-from skillkit.project.skills import LocalSkill
-from skillkit.skill import ids
-from skillkit.skill.cost import BODY_CHARS, LISTING_CHARS, Cost, characters_in, cost_of
-from skillkit.skill.document import SKILL_MD, Document, read_document
+from skillkit.skill.cost import characters_in
+from skillkit.skill.document import Document, read_document
 from skillkit.skill.markdown import Markdown
-
-
-@dataclass(frozen=True, slots=True)
-class Listed:
-    """A skill in a list. `problem` says why it has no description; `source` is where an installed one is from."""
-
-    id: str
-    name: str
-    category: str
-    description: str | None
-    version: str | None
-    path: str
-    location: str
-    cost: Cost
-    source: str | None = None
-    problem: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,17 +33,6 @@ class Shown:
     body: str
 
 
-def budget(project: Project, key: str) -> int:
-    default = {"listing-chars": LISTING_CHARS, "body-chars": BODY_CHARS}[key]
-    limit, _ = tightest_budget(project.policies, key) or (default, None)
-    return limit
-
-
-def list_skills(project: Project, word: str | None = None) -> list[Listed]:
-    skills = select(project, [word] if word else [])
-    return sorted((_local(project, skill)[0] for skill in track(skills, "Reading")), key=lambda listed: listed.id)
-
-
 def show(project: Project, word: str, words: Sequence[str] = (), *, allow_http: bool = False) -> list[Shown]:
     """A skill of the project, or else the skills of a source, which is not installed."""
     try:
@@ -74,7 +43,7 @@ def show(project: Project, word: str, words: Sequence[str] = (), *, allow_http: 
             raise
         skills = []
     if skills:
-        return [_shown(*_local(project, skill)) for skill in skills]
+        return [_shown(*read_local(project, skill)) for skill in skills]
     return _from_source(project, word, words, allow_http)
 
 
@@ -99,39 +68,9 @@ def _from_source(project: Project, source: str, words: Sequence[str], allow_http
         if offer.problem and not offer.tree:
             raise offer.problem
         document = read_document(offer.tree)
-        listed = _listed(offer.id, offer.where, offer.where, document, offer.tree, str(snapshot.origin))
+        listed = listed_from(offer.id, offer.where, offer.where, document, offer.tree, str(snapshot.origin))
         shown.append(_shown(listed, document, offer.tree))
     return shown
-
-
-def _local(project: Project, skill: LocalSkill) -> tuple[Listed, Document, Tree]:
-    try:
-        tree = skill.read().tree
-        document = read_document(tree)
-    except LimitError:
-        tree, document = Tree(), skill.document()
-    entry, location = project.locked(skill), (skill.folder / SKILL_MD).as_posix()
-    return (
-        _listed(skill.id, skill.shown, location, document, tree, str(entry.origin) if entry else None),
-        document,
-        tree,
-    )
-
-
-def _listed(skill_id: str, path: str, location: str, document: Document, tree: Tree, source: str | None) -> Listed:
-    flaw = document.unreadable
-    return Listed(
-        id=skill_id,
-        name=document.name or ids.name_of(skill_id),
-        category=ids.category_of(skill_id),
-        description=document.description,
-        version=document.version,
-        path=path,
-        location=location,
-        cost=cost_of(document, tree),
-        source=source,
-        problem=f"{paths.join(path, SKILL_MD)}:{flaw.line}: {flaw.message}" if flaw else None,
-    )
 
 
 def _shown(listed: Listed, document: Document, tree: Tree) -> Shown:

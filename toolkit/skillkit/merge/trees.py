@@ -1,23 +1,15 @@
 """The one three-way merge behind `update`, reinstalling and `template update`."""
 
-import enum
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from skillkit.base import limits, paths
 from skillkit.base.text import Encoding, UndecodableError, decode, newline_of
 from skillkit.base.tree import HAS_EXEC_BITS, File, Stamp, Tree
-from skillkit.changes.plan import Conflict
+from skillkit.merge.conflicts import Conflict, OnConflict
 from skillkit.skill.document import SKILL_MD, parse_document
 
 UPSTREAM_SUFFIX = ".upstream"
-
-
-class OnConflict(enum.StrEnum):
-    SKIP = "skip"
-    MARKERS = "markers"
-    OURS = "ours"
-    THEIRS = "theirs"
 
 
 class Base(NamedTuple):
@@ -97,9 +89,9 @@ class _Merger:
         return File.of(texts[1][1].encode(text))
 
     def _merge_text(self, path: str, base: str, ours: str, theirs: str, *, is_new: bool) -> str:
-        from skillkit.changes.frontmatter import merge_frontmatter
-        from skillkit.changes.hunks import merge_lines
-        from skillkit.changes.refine import Clash, Piece
+        from skillkit.merge.frontmatter import merge_frontmatter
+        from skillkit.merge.lines import merge_lines
+        from skillkit.merge.refine import Clash, Piece
 
         newline = newline_of(ours)
         ends_line = (theirs if ours.endswith("\n") == base.endswith("\n") else ours).endswith("\n")

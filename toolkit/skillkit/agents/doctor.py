@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from skillkit.agents.link_steps import is_link_as_text, read_copy
+from skillkit.agents.table import AGENTS, Agent, agents_named
 from skillkit.base import paths
 from skillkit.base.diff import drift
 from skillkit.base.text import some
-from skillkit.changes.links import is_link_as_text, read_copy
-from skillkit.project.agents import AGENTS, Agent, agents_named
 from skillkit.project.project import Project
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
 from skillkit.skill.cost import listing_chars
 from skillkit.skill.document import Defect, Document
-from skillkit.skill.litter import COPY_MARKER
+from skillkit.skill.exclusions import COPY_MARKER
 
 
 class Sight(enum.StrEnum):

@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillkit.base.tree import File, Tree
-from skillkit.changes.merge import Base, OnConflict, merge
+from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.trees import Base, merge
 
 
 def tree(files):

@@ -9,16 +9,16 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.progress import track
 from skillkit.lint import engine
+from skillkit.lint.checker import errors_in
 from skillkit.lint.subject import Context, Subject
-from skillkit.lint.survey import errors_in
 from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.project.records import TemplateRef
 from skillkit.scaffold import answers
+from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.new import PLACEHOLDER_DESCRIPTION
 from skillkit.scaffold.render import render
-from skillkit.scaffold.shelf import Shelf
 from skillkit.scaffold.standards import newest_standards
 from skillkit.scaffold.template import Template
 from skillkit.skill import ids
@@ -49,7 +49,7 @@ def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, tru
     path, fetcher = paths.real(project.path(folder)), Fetcher(project, Access(read_only=True))
     origin = Origin(SourceKind.FOLDER, stored_path(path, project))
     if (path / "copier.yml").is_file() or (path / "copier.yaml").is_file():
-        templates, policies = [Shelf(project, fetcher, None).current(TemplateRef(origin=origin))], []
+        templates, policies = [TemplateLookup(project, fetcher, None).current(TemplateRef(origin=origin))], []
     else:
         standards = newest_standards(project, fetcher, Address(origin), None)
         templates, policies = list(standards.templates.values()), [standards.policy]

@@ -12,7 +12,6 @@ from skillkit.base.findings import Finding
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File, digest_of
-from skillkit.changes.process_lock import holding
 from skillkit.formats import signature
 from skillkit.formats.archive import SUFFIX
 from skillkit.formats.index import INDEX_PATH
@@ -22,6 +21,7 @@ from skillkit.publish.gather import Outgoing, gather
 from skillkit.publish.releases import CatalogueBuilder
 from skillkit.publish.signing import audit_old_signature, plan_signatures
 from skillkit.sources.cache import cache_dir
+from skillkit.transaction.process_lock import holding
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`skillkit diff` and `skillkit outdated`. Neither writes anything."""
+"""`skillkit diff`: local edits, or what an update would bring. It writes nothing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,13 +7,11 @@ from skillkit.base.diff import Change, drift, unified
 from skillkit.base.errors import SkillkitError, SourceError
 from skillkit.base.text import some
 from skillkit.base.tree import Tree
-from skillkit.install.planner import Arrival, is_downgrade, label
-from skillkit.install.pristine import as_installed, base_of
-from skillkit.install.upstream import is_current, newest_allowed, per_source
-from skillkit.install.vetting import new_powers
+from skillkit.install.original import as_installed, base_of
+from skillkit.install.safety import new_powers
+from skillkit.install.upstream import newest_allowed, per_source
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
-from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.sources.fetcher import Access, Fetcher
@@ -25,19 +23,6 @@ class Difference:
     changes: Mapping[str, Change] = field(default_factory=dict)
     text: str = ""
     callouts: Sequence[str] = ()
-    error: SkillkitError | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Versions:
-    """`wanted` is the newest version that the locked range or ref allows."""
-
-    id: str
-    current: str
-    wanted: str | None = None
-    latest: str | None = None
-    is_outdated: bool = False
-    deprecated: str | None = None
     error: SkillkitError | None = None
 
 
@@ -69,34 +54,3 @@ def _difference(project: Project, fetcher: Fetcher, entry: Locked, upstream: boo
     error = SourceError(message, f"make {entry.origin} reachable at the locked version") if lost else None
     callouts += new_powers(before, after) if upstream else []
     return Difference(entry.id, changed, unified(before, after, project.show(installed.folder)), callouts, error)
-
-
-def outdated(project: Project, words: Sequence[str], access: Access) -> list[Versions]:
-    fetcher = Fetcher(project, replace(access, read_only=True))
-    results = per_source(
-        select_installed(project, words), lambda each: _versions(each, newest_allowed(project, fetcher, each))
-    )
-    return [
-        Versions(entry.id, label(entry.tag, entry.version, entry.pin), error=each)
-        if isinstance(each, SkillkitError)
-        else each
-        for entry, each in results
-    ]
-
-
-def _versions(entry: Locked, arrival: Arrival) -> Versions:
-    if arrival.offer.pin != entry.pin and not arrival.offer.version:
-        arrival = replace(arrival, offer=arrival.offer.downloaded())
-    offer, snapshot = arrival.offer, arrival.snapshot
-    if offer.problem:
-        raise offer.problem
-    current = label(entry.tag, entry.version, entry.pin)
-    is_same = entry.tag == snapshot.tag and (offer.version in (None, entry.version)) and is_current(entry, arrival)
-    wanted = current if is_same else arrival.label
-    if wanted == current and not is_same:
-        wanted += f"+{label(None, None, snapshot.pin_of(offer))}"
-    follows_tags = snapshot.origin.kind is SourceKind.GIT and bool(snapshot.tag or not offer.version)
-    latest = (snapshot.newest_tag if follows_tags else offer.newest) or wanted
-    return Versions(
-        entry.id, current, wanted, latest, not is_same and not is_downgrade(entry, arrival), offer.deprecated
-    )

@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
+from skillkit.agents.link_steps import plan_links
 from skillkit.base import disk
 from skillkit.base.errors import SkillkitError
 from skillkit.base.progress import notice
-from skillkit.changes import transaction
-from skillkit.changes.journal import Journal
-from skillkit.changes.links import plan_links
-from skillkit.changes.plan import Action, Plan
-from skillkit.changes.process_lock import holding
 from skillkit.project.project import Project
+from skillkit.transaction import staging
+from skillkit.transaction.journal import Journal
+from skillkit.transaction.plan import Action, Plan
+from skillkit.transaction.process_lock import holding
 
 Planner = Callable[[Project], Plan]
 Review = Callable[[Plan], None]
@@ -42,7 +42,7 @@ def carry_out(project: Project, planner: Planner, *, dry_run: bool = False, revi
         if relink:
             project.relink_path.touch()
         if steps:
-            plan.backups += transaction.apply(project, steps, since)
+            plan.backups += staging.apply(project, steps, since)
         if relink:
             _relink(project, plan)
     return plan
@@ -96,7 +96,7 @@ def _relink(project: Project, plan: Plan) -> None:
     since, project = _now(project), project.reopened()
     links = plan_links(project, project.settings)
     if links.steps:
-        plan.backups += transaction.apply(project, links.steps, since)
+        plan.backups += staging.apply(project, links.steps, since)
     touched = {outcome.id for outcome in plan.outcomes if outcome.action is not Action.UNCHANGED}
     for outcome in links.links:
         # A link that can't be made fails the command that brought its skill, and is only a warning after that.

@@ -1,0 +1,72 @@
+"""`skillkit list`: skills and what they cost in context."""
+
+from dataclasses import dataclass
+
+from skillkit.base import paths
+from skillkit.base.errors import LimitError
+from skillkit.base.progress import track
+from skillkit.base.tree import Tree
+from skillkit.project.policy import tightest_budget
+from skillkit.project.project import Project
+from skillkit.project.selection import select
+from skillkit.project.skills import LocalSkill
+from skillkit.skill import ids
+from skillkit.skill.cost import BODY_CHARS, LISTING_CHARS, Cost, cost_of
+from skillkit.skill.document import SKILL_MD, Document, read_document
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A skill in a list. `problem` says why it has no description; `source` is where an installed one is from."""
+
+    id: str
+    name: str
+    category: str
+    description: str | None
+    version: str | None
+    path: str
+    location: str
+    cost: Cost
+    source: str | None = None
+    problem: str | None = None
+
+
+def budget(project: Project, key: str) -> int:
+    default = {"listing-chars": LISTING_CHARS, "body-chars": BODY_CHARS}[key]
+    limit, _ = tightest_budget(project.policies, key) or (default, None)
+    return limit
+
+
+def list_skills(project: Project, word: str | None = None) -> list[Listed]:
+    skills = select(project, [word] if word else [])
+    return sorted((read_local(project, skill)[0] for skill in track(skills, "Reading")), key=lambda listed: listed.id)
+
+
+def read_local(project: Project, skill: LocalSkill) -> tuple[Listed, Document, Tree]:
+    try:
+        tree = skill.read().tree
+        document = read_document(tree)
+    except LimitError:
+        tree, document = Tree(), skill.document()
+    entry, location = project.locked(skill), (skill.folder / SKILL_MD).as_posix()
+    return (
+        listed_from(skill.id, skill.shown, location, document, tree, str(entry.origin) if entry else None),
+        document,
+        tree,
+    )
+
+
+def listed_from(skill_id: str, path: str, location: str, document: Document, tree: Tree, source: str | None) -> Listed:
+    flaw = document.unreadable
+    return Listed(
+        id=skill_id,
+        name=document.name or ids.name_of(skill_id),
+        category=ids.category_of(skill_id),
+        description=document.description,
+        version=document.version,
+        path=path,
+        location=location,
+        cost=cost_of(document, tree),
+        source=source,
+        problem=f"{paths.join(path, SKILL_MD)}:{flaw.line}: {flaw.message}" if flaw else None,
+    )

@@ -1,1 +1,0 @@
-"""How files change: three-way merges, plans, and the transaction that applies them."""

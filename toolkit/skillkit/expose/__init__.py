@@ -1,1 +1,0 @@
-"""Use cases that get skills in front of agents: link and doctor."""

@@ -1,0 +1,34 @@
+"""`skillkit accept`: record local edits as deliberate."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from skillkit.base.diff import drift
+from skillkit.base.errors import SkillkitError
+from skillkit.base.limits import SKILL_MD_BYTES
+from skillkit.project.drift import State, inspect
+from skillkit.project.project import Project
+from skillkit.project.selection import select_installed
+from skillkit.transaction.apply import carry_out
+from skillkit.transaction.plan import Action, Outcome, Plan
+
+
+def accept(project: Project, words: Sequence[str], *, dry_run: bool = False) -> Plan:
+    return carry_out(project, lambda current: _plan_accept(current, words), dry_run=dry_run)
+
+
+def _plan_accept(project: Project, words: Sequence[str]) -> Plan:
+    plan = Plan()
+    for entry in select_installed(project, words):
+        installed = inspect(project, entry)
+        shown, tree = project.show(installed.folder), installed.contents.tree
+        if installed.state is State.MISSING:
+            plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} is missing", "restore it with `skillkit install`"))
+        elif any(b"<<<<<<< yours" in tree[path].head(SKILL_MD_BYTES) for path in installed.changes if path in tree):
+            plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} still has conflict markers", "settle them first"))
+        elif installed.state is State.MODIFIED:
+            plan.locked[entry.id] = replace(entry, accepted=tree.stamps())
+            plan.outcomes.append(Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(drift(entry.files, tree))))
+        else:
+            plan.outcomes.append(Outcome(entry.id, Action.UNCHANGED, shown, f"is already {installed.state}"))
+    return plan

@@ -1,0 +1,1 @@
+"""Three-way merges of a skill's files. Nothing here touches a project."""

@@ -1,0 +1,1 @@
+"""How a project changes: a plan, and the transaction that applies it."""
