@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from skillkit.base.tree import File, Stamp, Tree, digest_of
+from skillkit.base.tree import File, FileHash, Tree, digest_of
 from skillkit.formats.archive import archive_entries, write_zip
 from skillkit.formats.index import Entry, Release, dump_index
 from skillkit.project.lock import Locked, dump_lock
@@ -70,7 +70,7 @@ def _entries():
 
 
 def _locks():
-    files = {"SKILL.md": Stamp("a" * 64, False, "b" * 64)}
+    files = {"SKILL.md": FileHash("a" * 64, False, "b" * 64)}
     git = Origin(SourceKind.GIT, "https://git.example.com/a.git", "skills", "main")
     return [
         dump_lock([Locked("ui/a", "ui/b", git, "c" * 40, DIGEST, files, "^1", "v1", "1.0", "me", files)]),

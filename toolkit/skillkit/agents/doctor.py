@@ -10,7 +10,7 @@ from skillkit.agents.link_steps import is_link_as_text, read_copy
 from skillkit.agents.table import AGENTS, Agent, agents_named
 from skillkit.base import paths
 from skillkit.base.diff import drift
-from skillkit.base.text import some
+from skillkit.base.text import join_truncated
 from skillkit.project.project import Project
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
@@ -83,11 +83,11 @@ class _Doctor:
 
     def verdicts(self, agent: Agent) -> dict[LocalSkill, Verdict]:
         folders = [self._project.root / folder for folder in agent.folders(is_global=self._project.is_global)]
-        doors = {paths.real(link): link for folder in folders for link in _symlinks_in(folder)}
+        symlinks = {paths.real(link): link for folder in folders for link in _symlinks_in(folder)}
         real_folders = {paths.real(folder): folder for folder in folders if folder.is_dir()}
         verdicts = {}
         for skill, document in self.documents.items():
-            routes = [*self._flat_entries(agent, skill, folders), *self._routes(agent, skill, real_folders, doors)]
+            routes = [*self._flat_entries(agent, skill, folders), *self._routes(agent, skill, real_folders, symlinks)]
             reach = min(routes, key=_rank, default=None) or self._wrong_folder(agent, skill)
             verdicts[skill] = max([*self._faults(skill, document), reach], key=_rank)
         listed = [skill for skill, verdict in verdicts.items() if verdict.sight is not Sight.MISSED]
@@ -105,15 +105,15 @@ class _Doctor:
         return verdicts
 
     def _routes(
-        self, agent: Agent, skill: LocalSkill, folders: dict[Path, Path], doors: dict[Path, Path]
+        self, agent: Agent, skill: LocalSkill, folders: dict[Path, Path], symlinks: dict[Path, Path]
     ) -> Iterator[Verdict]:
         """Each way down from one of the agent's folders to the skill, directly or through a symlink."""
         real = self._real[skill]
         for above in (real, *real.parents):
             if above in folders and above != real:
                 yield self._along(agent, real.relative_to(above).parts, is_link=folders[above].is_symlink())
-            if above in doors:
-                yield self._along(agent, (doors[above].name, *real.relative_to(above).parts), is_link=True)
+            if above in symlinks:
+                yield self._along(agent, (symlinks[above].name, *real.relative_to(above).parts), is_link=True)
 
     def _along(self, agent: Agent, way: tuple[str, ...], *, is_link: bool) -> Verdict:
         link, is_hidden = self._link_command(agent), any(part.startswith(".") for part in way)
@@ -142,7 +142,7 @@ class _Doctor:
                 yield Verdict(Sight.MISSED, "link-as-text", f"git checked the link {shown} out as a text file", link)
             elif shown and (place / COPY_MARKER).is_file():
                 copy, edited = read_copy(self._project, place)
-                if drift(skill.read().tree.stamps(), copy.tree):
+                if drift(skill.read().tree.hashes(), copy.tree):
                     fix = f"{link} --force" if edited else link
                     yield Verdict(Sight.MISSED, "stale-copy", f"the copy {shown} differs from the skill", fix)
                 else:
@@ -163,7 +163,7 @@ class _Doctor:
             yield Verdict(Sight.UNKNOWN, "unreadable", f"some agents can't read it: {document.flaws[0].message}", fix)
         others = [other.shown for other in self._namesakes[document.name or skill.name] if other != skill]
         if others:
-            detail = f"it has a duplicate name, shared with {some(others)}"
+            detail = f"it has a duplicate name, shared with {join_truncated(others)}"
             yield Verdict(Sight.MISSED, "duplicate-name", detail, f"{self._command} mv {skill.shown} NEW-ID")
 
     def _link_command(self, agent: Agent) -> str:

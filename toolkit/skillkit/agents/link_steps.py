@@ -9,8 +9,8 @@ from pathlib import Path
 from skillkit.agents.table import fewest_folders
 from skillkit.base import paths
 from skillkit.base.diff import drift
-from skillkit.base.errors import SkillkitError
-from skillkit.base.text import some
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
 from skillkit.project import records
 from skillkit.project.drift import read_in_place
@@ -83,10 +83,10 @@ def is_link_as_text(path: Path, *targets: str | None) -> bool:
 
 def read_copy(project: Project, folder: Path) -> tuple[Contents, list[str]]:
     """A copy's files, less its marker, and those of them that somebody edited."""
-    stamps = records.parse_copy_marker((folder / COPY_MARKER).read_bytes(), project.show(folder / COPY_MARKER))
-    contents = read_in_place(folder, stamps)
+    hashes = records.parse_copy_marker((folder / COPY_MARKER).read_bytes(), project.show(folder / COPY_MARKER))
+    contents = read_in_place(folder, hashes)
     left_out = {path: reason for path, reason in contents.left_out.items() if path != COPY_MARKER}
-    return Contents(contents.tree, left_out, contents.faults), list(drift(stamps, contents.tree))
+    return Contents(contents.tree, left_out, contents.faults), list(drift(hashes, contents.tree))
 
 
 class _Linker:
@@ -102,7 +102,7 @@ class _Linker:
         try:
             if len(skills) > 1:
                 message = f"{path} can't stand for both {' and '.join(skill.shown for skill in skills)}"
-                raise SkillkitError(message, "rename one with `skillkit mv`", code="name-taken")
+                raise SkillkitError(message, "rename one with `skillkit mv`", code=ErrorCode.NAME_TAKEN)
             action = self._make(path, skills[0]) if skills else self._unmake(path)
         except SkillkitError as error:
             self._plan.links.append(Outcome(skill_id, Action.REFUSED, path, error=error))
@@ -118,7 +118,9 @@ class _Linker:
             if place.is_symlink() and paths.real(place) == paths.real(skill.folder):
                 return Action.UNCHANGED  # The user's own link does the job, and stays the user's.
             message = f"{path} is taken by something that skillkit didn't make, so {skill.id} is not linked there"
-            raise SkillkitError(message, "move that away, or rename the skill with `skillkit mv`", code="name-taken")
+            raise SkillkitError(
+                message, "move that away, or rename the skill with `skillkit mv`", code=ErrorCode.NAME_TAKEN
+            )
         old, needs_backup = self._existing_copy(
             place, "make the edit in the skill itself, then run `skillkit link --force`"
         )
@@ -129,7 +131,7 @@ class _Linker:
             self._plan.steps.append(Put(place, target, backup=needs_backup or bool(old and old.has_users_files)))
             return Action.LINKED
         tree = skill.read().tree
-        if old and not needs_backup and not drift(tree.stamps(), old.tree) and self._project.links.get(path) == target:
+        if old and not needs_backup and not drift(tree.hashes(), old.tree) and self._project.links.get(path) == target:
             return Action.UNCHANGED
         marked = tree.with_files({COPY_MARKER: File.of(records.dump_copy_marker(target, tree))})
         self._plan.steps.append(replace_folder(place, old, marked, backup=needs_backup) if old else Put(place, marked))
@@ -158,6 +160,8 @@ class _Linker:
             return None, False
         contents, edited = read_copy(self._project, place)
         if edited and not self._force:
-            message = f"the copy {self._project.show(place)} was edited ({some(edited)}), so it was left alone"
-            raise SkillkitError(message, hint, code="edited")
+            message = (
+                f"the copy {self._project.show(place)} was edited ({join_truncated(edited)}), so it was left alone"
+            )
+            raise SkillkitError(message, hint, code=ErrorCode.EDITED)
         return contents, bool(edited)

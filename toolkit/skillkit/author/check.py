@@ -11,7 +11,7 @@ from skillkit.base.findings import Finding
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
 from skillkit.lint import engine
-from skillkit.lint.checker import Survey
+from skillkit.lint.checker import Checker
 from skillkit.lint.rules.targets import TARGETS
 from skillkit.project.project import Project
 from skillkit.project.selection import select
@@ -57,19 +57,19 @@ def _check(project: Project, words: Sequence[str], targets: Sequence[str], *, fi
         if target not in TARGETS:
             raise UsageError(f"{target!r} is not a target", did_you_mean(target, TARGETS, f"use {', '.join(TARGETS)}"))
     skills = select(project, words)
-    survey, repairs = Survey(project, skills, targets), []
+    checker, repairs = Checker(project, skills, targets), []
     for skill in track(skills, "Checking"):
         try:
             contents = skill.read()
         except LimitError as error:
-            survey.too_large(skill, error)
+            checker.too_large(skill, error)
             continue
-        if fix and not survey.is_as_installed(skill, contents):
-            tree, rules = engine.fixed(survey.subject(skill, contents))
+        if fix and not checker.is_as_installed(skill, contents):
+            tree, rules = engine.fixed(checker.subject(skill, contents))
             repairs += [Repair(skill, rules, contents.tree, tree)] if rules else []
             contents = replace(contents, tree=tree)
-        survey.check(skill, contents)
-    return Report(len(skills), survey.finish(), repairs)
+        checker.check(skill, contents)
+    return Report(len(skills), checker.finish(), repairs)
 
 
 def _write(repair: Repair) -> None:

@@ -14,7 +14,7 @@ from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
 from skillkit.project.drift import read_in_place
 from skillkit.project.lock import Locked
-from skillkit.project.name_index import Vacancies, require_allowed_category
+from skillkit.project.name_index import NameIndex, require_allowed_category
 from skillkit.project.project import Project
 from skillkit.project.selection import select_one
 from skillkit.project.skills import LocalSkill, matching_ids
@@ -69,7 +69,7 @@ def _new_ids(project: Project, word: str, destination: str) -> dict[LocalSkill, 
 
 
 def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[LocalSkill, Path]:
-    vacancies, folders = Vacancies(project), {}
+    names_in_use, folders = NameIndex(project), {}
     for skill, new_id in new_ids.items():
         if new_id == skill.id:
             raise SkillkitError(f"{skill.id} is already there", "give another name or category")
@@ -80,7 +80,7 @@ def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[Loc
         if not project.locked(skill):
             require_allowed_category(project, ids.category_of(new_id))
         hint = "choose another id; to move into a category, end it with a slash"
-        folders[skill] = vacancies.claim(new_id, hint, home=project.home_of(skill), leaving=skill.folder)
+        folders[skill] = names_in_use.claim(new_id, hint, home=project.home_of(skill), leaving=skill.folder)
     return folders
 
 
@@ -142,8 +142,8 @@ def _moved_entry(entry: Locked, new_id: str, before: Tree, after: Tree) -> Locke
         is_unedited = SKILL_MD in before and files[SKILL_MD].same_content(before[SKILL_MD])
         original = Cache(read_only=True).get(entry.digest, Spool()) or (before if is_unedited else None)
         if original:
-            files[SKILL_MD] = with_name(original, ids.name_of(new_id))[SKILL_MD].stamp
+            files[SKILL_MD] = with_name(original, ids.name_of(new_id))[SKILL_MD].hash
     was_green = not drift(entry.files, before) or (entry.accepted is not None and not drift(entry.accepted, before))
     return replace(
-        entry, id=new_id, files=files, accepted=after.stamps() if was_green and drift(files, after) else None
+        entry, id=new_id, files=files, accepted=after.hashes() if was_green and drift(files, after) else None
     )

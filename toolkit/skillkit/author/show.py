@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillkit.author.list import Listed, listed_from, read_local
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.tree import Tree
 from skillkit.project.project import Project
 from skillkit.project.selection import select
@@ -38,8 +38,14 @@ def show(project: Project, word: str, words: Sequence[str] = (), *, allow_http: 
     try:
         skills = [] if words or _is_packaged(project, word) else select(project, [word])
     except SkillkitError as error:
-        looks_like_source = error.code == "no-skills" or project.settings.catalogues or any(c in word for c in ":/#.")
-        if not looks_like_source or error.code not in ("unknown-skill", "no-skills") or _is_misspelt(word, error):
+        looks_like_source = (
+            error.code == ErrorCode.NO_SKILLS or project.settings.catalogues or any(c in word for c in ":/#.")
+        )
+        if (
+            not looks_like_source
+            or error.code not in (ErrorCode.UNKNOWN_SKILL, ErrorCode.NO_SKILLS)
+            or _is_misspelt(word, error)
+        ):
             raise
         skills = []
     if skills:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from skillkit.base import paths
-from skillkit.base.errors import SkillkitError, did_you_mean
-from skillkit.base.text import newline_of, some, splice
+from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
+from skillkit.base.text import join_truncated, newline_of, splice
 from skillkit.base.tree import File, Tree
 from skillkit.lint.subject import text_of
 from skillkit.project.drift import read_in_place
@@ -41,7 +41,9 @@ def _plan_split(project: Project, word: str, heading: str, when: str | None) -> 
     path = f"{_FOLDER}/{ids.slug(section.title) or f'section-{section.line}'}.md"
     if os.path.lexists(skill.folder / path) or (skill.folder / _FOLDER).is_symlink():
         raise SkillkitError(
-            f"{skill.show(path)} already exists or is behind a symlink", "rename it, or the heading", code="exists"
+            f"{skill.show(path)} already exists or is behind a symlink",
+            "rename it, or the heading",
+            code=ErrorCode.EXISTS,
         )
     # The heading itself stays, with the pointer below it, so that links to it and required sections still hold.
     moved = {anchor(each.title) for each in page.sections if section.start < each.start < section.end}
@@ -62,12 +64,14 @@ def _find(page: Markdown, heading: str, shown: str) -> Section:
     found = [section for section in found if section.title == heading.lstrip("# ")] or found
     titles = [section.title for section in page.sections]
     if not found:
-        hint = did_you_mean(heading, titles, f"its sections are {some(titles, 10)}" if titles else "it has no headings")
-        raise SkillkitError(f"{shown} has no section {heading!r}", hint, code="unknown-section")
+        hint = did_you_mean(
+            heading, titles, f"its sections are {join_truncated(titles, 10)}" if titles else "it has no headings"
+        )
+        raise SkillkitError(f"{shown} has no section {heading!r}", hint, code=ErrorCode.UNKNOWN_SECTION)
     if len(found) > 1:
-        lines = some(str(section.line) for section in found)
+        lines = join_truncated(str(section.line) for section in found)
         raise SkillkitError(
-            f"{shown} has {heading!r} on lines {lines}", "give one of them another heading", code="ambiguous"
+            f"{shown} has {heading!r} on lines {lines}", "give one of them another heading", code=ErrorCode.AMBIGUOUS
         )
     if not page.text[found[0].content_start : found[0].end].strip():
         raise SkillkitError(f"{shown}:{found[0].line}: the section is empty", "choose one with text in it")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from skillkit.base.limits import SKILL_MD_BYTES
 from skillkit.base.text import UndecodableError, decode, split_lines
-from skillkit.base.tree import HAS_EXEC_BITS, File, Stamp, Tree
+from skillkit.base.tree import HAS_EXEC_BITS, File, FileHash, Tree
 
 
 class Change(enum.StrEnum):
@@ -14,7 +14,7 @@ class Change(enum.StrEnum):
     DELETED = "deleted"
 
 
-def drift(expected: Mapping[str, Stamp], tree: Tree) -> dict[str, Change]:
+def drift(expected: Mapping[str, FileHash], tree: Tree) -> dict[str, Change]:
     """How `tree` departs from `expected`. CRLF against LF is no change, nor are exec bits on Windows."""
     found = {path: Change.DELETED for path in expected if path not in tree}
     for path, file in tree.items():

@@ -1,16 +1,75 @@
 """Every failure that skillkit reports, each with its exit code."""
 
+import enum
 import errno
 from collections.abc import Iterable
+
+
+class ErrorCode(enum.StrEnum):
+    """The `code` of an error in JSON. Scripts branch on these values, so none may change."""
+
+    AMBIGUOUS = "ambiguous"
+    BAD_FILE = "bad-file"
+    BEHIND = "behind"
+    CHANGED_MEANWHILE = "changed-meanwhile"
+    CHECK_FAILED = "check-failed"
+    CHOICE_NEEDED = "choice-needed"
+    COLLISION = "collision"
+    CONFLICT = "conflict"
+    DAMAGED_FILE = "damaged-file"
+    DECLINED = "declined"
+    DENIED = "denied"
+    DIGEST = "digest"
+    DOWNGRADE = "downgrade"
+    DRIFT = "drift"
+    EDITED = "edited"
+    EXISTS = "exists"
+    FILE_SYSTEM = "file-system"
+    GIT_MISSING = "git-missing"
+    GONE_UPSTREAM = "gone-upstream"
+    INTEGRITY = "integrity"
+    INTERNAL = "internal"
+    INTERRUPTED = "interrupted"
+    INVALID_ANSWER = "invalid-answer"
+    INVALID_NAME = "invalid-name"
+    INVALID_SETTINGS = "invalid-settings"
+    LFS = "lfs"
+    LIMIT = "limit"
+    MISSING_ANSWER = "missing-answer"
+    NAME_TAKEN = "name-taken"
+    NESTED = "nested"
+    NEWER_FORMAT = "newer-format"
+    NO_LOCK = "no-lock"
+    NO_SKILLS = "no-skills"
+    NO_VERSION = "no-version"
+    NOT_FOUND = "not-found"
+    NOT_GENERATED = "not-generated"
+    NOT_INSTALLED = "not-installed"
+    OFFLINE = "offline"
+    PLAIN_HTTP = "plain-http"
+    POLICY = "policy"
+    REFUSED = "refused"
+    SAME_FOLDER = "same-folder"
+    SIGNATURE = "signature"
+    SIGNING = "signing"
+    TEMPLATE = "template"
+    UNKNOWN_SECTION = "unknown-section"
+    UNKNOWN_SKILL = "unknown-skill"
+    UNKNOWN_TEMPLATE = "unknown-template"
+    UNREACHABLE = "unreachable"
+    UNREADABLE_SKILL = "unreadable-skill"
+    UNTRUSTED_TEMPLATE = "untrusted-template"
+    USAGE = "usage"
+    VERSION_EXISTS = "version-exists"
 
 
 class SkillkitError(Exception):
     """Something was refused. `message` gives the cause and `hint` the next step."""
 
     exit_code = 1
-    code = "refused"
+    code = ErrorCode.REFUSED
 
-    def __init__(self, message: str, hint: str, *, code: str | None = None) -> None:
+    def __init__(self, message: str, hint: str, *, code: ErrorCode | None = None) -> None:
         super().__init__(message, hint)
         self.message = message
         self.hint = hint
@@ -24,28 +83,28 @@ class SkillkitError(Exception):
 class LimitError(SkillkitError):
     """An input is past one of the limits in `skillkit.base.limits`."""
 
-    code = "limit"
+    code = ErrorCode.LIMIT
 
 
 class UsageError(SkillkitError):
     """The arguments are wrong or incomplete."""
 
     exit_code = 2
-    code = "usage"
+    code = ErrorCode.USAGE
 
 
 class SourceError(SkillkitError):
     """A source is unreachable, or denied access."""
 
     exit_code = 3
-    code = "unreachable"
+    code = ErrorCode.UNREACHABLE
 
 
 class IntegrityError(SkillkitError):
     """Content is damaged, unsafe, or not what its digest or signature promises."""
 
     exit_code = 4
-    code = "integrity"
+    code = ErrorCode.INTEGRITY
 
 
 def from_os_error(error: OSError) -> SkillkitError:
@@ -60,7 +119,7 @@ def from_os_error(error: OSError) -> SkillkitError:
         hint = "correct the cause and run the command again"
     paths = " -> ".join(str(path) for path in (error.filename, error.filename2) if path)
     reason = error.strerror or str(error)
-    return SkillkitError(f"{paths}: {reason}" if paths else reason, hint, code="file-system")
+    return SkillkitError(f"{paths}: {reason}" if paths else reason, hint, code=ErrorCode.FILE_SYSTEM)
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

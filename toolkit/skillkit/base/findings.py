@@ -4,7 +4,7 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 
 
 class Severity(enum.StrEnum):
@@ -31,7 +31,7 @@ class Finding:
 class FindingsError(SkillkitError):
     """A check stopped the command."""
 
-    code = "check-failed"
+    code = ErrorCode.CHECK_FAILED
 
     def __init__(self, message: str, hint: str, findings: Sequence[Finding]) -> None:
         super().__init__(message, hint)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 
 # git sets these inside hooks, and they would aim every command at the hook's repository.
 _REPOSITORY_VARIABLES = frozenset(
@@ -30,7 +30,7 @@ _GIVE_UP_ON_SILENCE = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME
 
 
 class GitMissingError(SkillkitError):
-    code = "git-missing"
+    code = ErrorCode.GIT_MISSING
 
     def __init__(self) -> None:
         super().__init__("git is needed for this, and was not found", "install git and put it on your PATH")

@@ -8,9 +8,9 @@ from json.encoder import encode_basestring
 from typing import Any, TypeVar
 
 from skillkit.base import paths
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import decode, line_at
-from skillkit.base.tree import Stamp
+from skillkit.base.tree import FileHash
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ _CONFLICT_MARKER = r"(?m)^(<{7}|={7}|>{7})"
 
 
 class NewerFormatError(SkillkitError):
-    code = "newer-format"
+    code = ErrorCode.NEWER_FORMAT
 
 
 def dump(document: Mapping[str, Any]) -> bytes:
@@ -93,7 +93,7 @@ def reading(
         require_version(document, name, version)
         yield document
     except ValueError as reason:
-        raise error(f"{name} can't be read: {reason}", hint, code="damaged-file") from None
+        raise error(f"{name} can't be read: {reason}", hint, code=ErrorCode.DAMAGED_FILE) from None
 
 
 def expect(value: object, kind: type[T], what: str) -> T:
@@ -126,18 +126,19 @@ def digest(value: object) -> str:
     return text
 
 
-def stamps_to_json(stamps: Mapping[str, Stamp]) -> dict[str, Any]:
+def hashes_to_json(hashes: Mapping[str, FileHash]) -> dict[str, Any]:
     return {
-        path: {"sha256": stamp.sha256, "mode": stamp.mode} | ({"sha256-lf": stamp.lf_sha256} if stamp.lf_sha256 else {})
-        for path, stamp in stamps.items()
+        path: {"sha256": file_hash.sha256, "mode": file_hash.mode}
+        | ({"sha256-lf": file_hash.lf_sha256} if file_hash.lf_sha256 else {})
+        for path, file_hash in hashes.items()
     }
 
 
-def stamps_from_json(value: object) -> dict[str, Stamp]:
-    stamps = {}
+def hashes_from_json(value: object) -> dict[str, FileHash]:
+    hashes = {}
     for path, entry in expect(value, dict, "files").items():
         sha256, mode = expect(entry, dict, path).get("sha256"), entry.get("mode")
         if not (isinstance(sha256, str) and _SHA256.fullmatch(sha256) and mode in ("644", "755")):
             raise ValueError(f"{path!r} needs a SHA-256 and a mode of 644 or 755")
-        stamps[safe_path(path)] = Stamp(sha256, mode == "755", optional(entry, "sha256-lf"))
-    return stamps
+        hashes[safe_path(path)] = FileHash(sha256, mode == "755", optional(entry, "sha256-lf"))
+    return hashes

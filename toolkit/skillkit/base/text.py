@@ -101,7 +101,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def some(items: Iterable[str], most: int = 5) -> str:
+def join_truncated(items: Iterable[str], most: int = 5) -> str:
     """A comma-separated list, cut short when it is long."""
     names = list(items)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""

@@ -68,7 +68,7 @@ class _Window(io.RawIOBase):
         super().close()
 
 
-class Stamp(NamedTuple):
+class FileHash(NamedTuple):
     """What identifies a file without its content. `lf_sha256` is set when the text has CRLF line ends."""
 
     sha256: str
@@ -83,7 +83,7 @@ class Stamp(NamedTuple):
         """Whether `file` has this content, CRLF against LF aside."""
         if self.sha256 == file.sha256:
             return True
-        return (self.lf_sha256 or self.sha256) == (file.stamp.lf_sha256 or file.sha256)
+        return (self.lf_sha256 or self.sha256) == (file.hash.lf_sha256 or file.sha256)
 
     def matches(self, file: "File") -> bool:
         return self.same_content(file) and (self.executable == file.executable or not HAS_EXEC_BITS)
@@ -111,8 +111,8 @@ class File:
         return b"\0" in self.head(_SNIFF_BYTES)
 
     @property
-    def stamp(self) -> Stamp:
-        return Stamp(self.sha256, self.executable, self._lf_sha256())
+    def hash(self) -> FileHash:
+        return FileHash(self.sha256, self.executable, self._lf_sha256())
 
     def with_content(self, data: bytes) -> "File":
         return File.of(data, executable=self.executable)
@@ -203,8 +203,8 @@ class Tree(Mapping[str, File]):
             return self
         return Tree({path: File(file.sha256, file.size, file.executable, file.read()) for path, file in self.items()})
 
-    def stamps(self) -> dict[str, Stamp]:
-        return {path: file.stamp for path, file in self.items()}
+    def hashes(self) -> dict[str, FileHash]:
+        return {path: file.hash for path, file in self.items()}
 
     def with_files(self, files: Mapping[str, File]) -> "Tree":
         return Tree({**self._files, **files})

@@ -41,7 +41,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _report(session: Session, error: BaseException) -> int:
-    from skillkit.base.errors import SkillkitError, UsageError, from_os_error
+    from skillkit.base.errors import ErrorCode, SkillkitError, UsageError, from_os_error
     from skillkit.cli.failures import print_failure
 
     if isinstance(error, click.exceptions.NoArgsIsHelpError) and not session.json:
@@ -58,7 +58,8 @@ def _report(session: Session, error: BaseException) -> int:
         )
     elif isinstance(error, click.Abort | KeyboardInterrupt):
         print_failure(
-            session.console, SkillkitError("interrupted", "nothing is half-done; run it again", code="interrupted")
+            session.console,
+            SkillkitError("interrupted", "nothing is half-done; run it again", code=ErrorCode.INTERRUPTED),
         )
         return INTERRUPTED
     elif isinstance(error, OSError):
@@ -67,6 +68,6 @@ def _report(session: Session, error: BaseException) -> int:
         raise error
     else:
         hint = "this is a bug in skillkit; SKILLKIT_DEBUG=1 shows the traceback to report"
-        failure = SkillkitError(f"unexpected {type(error).__name__}: {error}", hint, code="internal")
+        failure = SkillkitError(f"unexpected {type(error).__name__}: {error}", hint, code=ErrorCode.INTERNAL)
     print_failure(session.console, failure)
     return failure.exit_code

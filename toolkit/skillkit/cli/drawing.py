@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from skillkit.base.text import some
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
 from skillkit.cli.console import Console, Part, Styled
 from skillkit.skill.cost import CHARS_PER_TOKEN, Cost, estimate_tokens
@@ -34,7 +34,7 @@ def branches(paths: Sequence[str], prefix: str = "", indent: str = "") -> Iterab
 
 
 def left_out_line(left_out: Mapping[str, str]) -> str:
-    return "left out " + some((f"{path} ({reason})" for path, reason in left_out.items()), 30)
+    return "left out " + join_truncated((f"{path} ({reason})" for path, reason in left_out.items()), 30)
 
 
 def tiers(cost: Cost) -> dict[str, int]:

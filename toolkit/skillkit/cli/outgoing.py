@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from skillkit.base.findings import Finding
-from skillkit.base.text import count, some
+from skillkit.base.text import count, join_truncated
 from skillkit.cli import findings
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.drawing import left_out_line
@@ -13,7 +13,7 @@ from skillkit.publish.gather import Outgoing
 
 def print_outgoing(console: Console, skills: Sequence[Outgoing], warnings: Sequence[Finding]) -> None:
     if warnings and not console.json:
-        rules = some(sorted({finding.rule for finding in warnings}))
+        rules = join_truncated(sorted({finding.rule for finding in warnings}))
         console.warn(f"the check has {findings.tally(warnings)} ({rules}); `skillkit check` shows them")
     for each in skills:
         reason = f", required by {each.required_by}" if each.required_by else ""

@@ -5,9 +5,9 @@ from typing import Any
 
 from skillkit.agents.table import SHARED_FOLDER
 from skillkit.base.diff import changes, unified
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding, Severity
-from skillkit.base.text import count, some
+from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Tree
 from skillkit.cli import findings
 from skillkit.cli.console import Console, Styled
@@ -56,7 +56,7 @@ def safety_review(session: Session, *, ask: bool = True) -> Review:
         is_risky = any(finding.severity is Severity.ERROR for finding in fresh)
         if is_risky and ask and console.can_ask and not session.dry_run and not console.confirm("Go ahead anyway?"):
             raise SkillkitError(
-                "nothing was written", "read the skill first with `skillkit show SOURCE`", code="declined"
+                "nothing was written", "read the skill first with `skillkit show SOURCE`", code=ErrorCode.DECLINED
             )
 
     return review
@@ -83,7 +83,7 @@ def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run
         Styled(f" ({outcome.detail})", "dim") if outcome.detail else "",
     )
     if outcome.scripts:
-        console.done(f"  brings scripts, which an agent may run: {some(outcome.scripts)}")
+        console.done(f"  brings scripts, which an agent may run: {join_truncated(outcome.scripts)}")
     for callout in outcome.callouts:
         console.done("  ", Styled(callout, "warn"))
     if outcome.left_out:

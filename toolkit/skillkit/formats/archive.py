@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from skillkit.base import jsonfile, limits, paths
-from skillkit.base.errors import IntegrityError
+from skillkit.base.errors import ErrorCode, IntegrityError
 from skillkit.base.tree import File, Tree
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
@@ -62,21 +62,23 @@ def _verified(name: str, files: dict[str, File], shown: str) -> tuple[str, Tree]
         raise IntegrityError(f"{shown} was altered: {name} is in no manifest", _HINT)
     file, where = files.pop(MANIFEST), f"{name}/{MANIFEST} in {shown}"
     if file.size > _MANIFEST_BYTES:
-        raise IntegrityError(f"{where} is over the limit of {limits.format_size(_MANIFEST_BYTES)}", _HINT, code="limit")
+        raise IntegrityError(
+            f"{where} is over the limit of {limits.format_size(_MANIFEST_BYTES)}", _HINT, code=ErrorCode.LIMIT
+        )
     with jsonfile.reading(file.read(), where, version=FORMAT_VERSION, hint=_HINT, error=IntegrityError) as manifest:
-        stamps = jsonfile.stamps_from_json(manifest.get("files"))
+        hashes = jsonfile.hashes_from_json(manifest.get("files"))
         category = jsonfile.expect(manifest.get("category"), str, "category")
         if not ids.is_safe_id(paths.join(category, "name")):
             raise ValueError(f"the category {category!r} is not safe")
-        if SKILL_MD not in stamps:
+        if SKILL_MD not in hashes:
             raise ValueError(f"it lists no {SKILL_MD}")
-    for path, stamp in stamps.items():
-        if path not in files or files[path].sha256 != stamp.sha256:
+    for path, file_hash in hashes.items():
+        if path not in files or files[path].sha256 != file_hash.sha256:
             how = "doesn't match its SHA-256" if path in files else "is missing"
             raise IntegrityError(f"{shown} was altered: {name}/{path} {how}", _HINT)
     for path in files:
         # Unzipping and zipping again adds litter and may drop modes; the manifest has the last word on both.
-        if path not in stamps and not any(map(reason_by_name, path.split("/"))):
+        if path not in hashes and not any(map(reason_by_name, path.split("/"))):
             raise IntegrityError(f"{shown} was altered: {name}/{path} is not in the manifest", _HINT)
-    tree = Tree({path: files[path].with_executable(stamp.executable) for path, stamp in stamps.items()})
+    tree = Tree({path: files[path].with_executable(file_hash.executable) for path, file_hash in hashes.items()})
     return paths.join(category, name), tree

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skillkit.base import git
 from skillkit.base.disk import write_file
-from skillkit.base.errors import IntegrityError, SkillkitError
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.text import one_line
 from skillkit.base.tree import File
 
@@ -28,7 +28,7 @@ def sign(files: Sequence[File], key: Path) -> list[bytes]:
         if result.returncode:
             reason = one_line(result.stderr.decode(errors="replace"))
             hint = "give a private key, or the public half of one that is loaded in ssh-agent"
-            raise SkillkitError(f"signing with {key} failed: {reason}", hint, code="signing")
+            raise SkillkitError(f"signing with {key} failed: {reason}", hint, code=ErrorCode.SIGNING)
         return [Path(scratch, name + SUFFIX).read_bytes() for name in names]
 
 
@@ -37,7 +37,7 @@ def verify(file: File, signature: bytes | None, signers: Sequence[str], shown: s
     if signature is None:
         message = f"{shown} is not signed, and the policy lists signers"
         raise IntegrityError(
-            message, f"ask its owner to use --sign, and keep the {SUFFIX} file beside it", code="signature"
+            message, f"ask its owner to use --sign, and keep the {SUFFIX} file beside it", code=ErrorCode.SIGNATURE
         )
     with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch:
         Path(scratch, "signers").write_text("".join(line + "\n" for line in signers), encoding="utf-8")
@@ -50,7 +50,9 @@ def verify(file: File, signature: bytes | None, signers: Sequence[str], shown: s
             if not _ssh_keygen("verify", *arguments, cwd=scratch, stdin="data").returncode:
                 return principal
     cause = "was altered after it was signed" if principals else "is not signed by any of the policy's signers"
-    raise IntegrityError(f"{shown} {cause}", "get it again from a signer that the policy lists", code="signature")
+    raise IntegrityError(
+        f"{shown} {cause}", "get it again from a signer that the policy lists", code=ErrorCode.SIGNATURE
+    )
 
 
 def same_key(first: bytes, second: bytes) -> bool:

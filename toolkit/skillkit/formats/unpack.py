@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from skillkit.base import limits, paths
-from skillkit.base.errors import IntegrityError, LimitError
+from skillkit.base.errors import ErrorCode, IntegrityError, LimitError
 from skillkit.base.spool import Spool, chunks_of
 from skillkit.base.tree import CHUNK_BYTES, File, Tree
 
@@ -67,7 +67,9 @@ def unpack(file: File, shown: str, spool: Spool) -> Tree:
         except _UnsafeError as error:
             raise IntegrityError(f"{shown} is unsafe: {error}", "ask its author for a new archive") from None
         except LimitError as error:
-            raise IntegrityError(f"{shown}: {error}", "ask its author for a smaller archive", code="limit") from None
+            raise IntegrityError(
+                f"{shown}: {error}", "ask its author for a smaller archive", code=ErrorCode.LIMIT
+            ) from None
         except (*_DAMAGE, gzip.BadGzipFile) as error:
             raise IntegrityError(f"{shown} is damaged: {error}", "download or pack it again") from None
 

@@ -27,7 +27,7 @@ def _plan_accept(project: Project, words: Sequence[str]) -> Plan:
         elif any(b"<<<<<<< yours" in tree[path].head(SKILL_MD_BYTES) for path in installed.changes if path in tree):
             plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} still has conflict markers", "settle them first"))
         elif installed.state is State.MODIFIED:
-            plan.locked[entry.id] = replace(entry, accepted=tree.stamps())
+            plan.locked[entry.id] = replace(entry, accepted=tree.hashes())
             plan.outcomes.append(Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(drift(entry.files, tree))))
         else:
             plan.outcomes.append(Outcome(entry.id, Action.UNCHANGED, shown, f"is already {installed.state}"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from skillkit.base.diff import Change, drift, unified
 from skillkit.base.errors import SkillkitError, SourceError
-from skillkit.base.text import some
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
 from skillkit.install.original import as_installed, base_of
 from skillkit.install.safety import new_powers
@@ -50,7 +50,9 @@ def _difference(project: Project, fetcher: Fetcher, entry: Locked, upstream: boo
     lost = [path for path, file in originals.items() if file is None]
     before = Tree({path: file for path, file in originals.items() if file})
     after = Tree({path: target[path] for path in changed if path in target and path not in lost})
-    message = f"{entry.id}: the installed version of {some(lost)} is not in the cache, the source or git history"
+    message = (
+        f"{entry.id}: the installed version of {join_truncated(lost)} is not in the cache, the source or git history"
+    )
     error = SourceError(message, f"make {entry.origin} reachable at the locked version") if lost else None
     callouts += new_powers(before, after) if upstream else []
     return Difference(entry.id, changed, unified(before, after, project.show(installed.folder)), callouts, error)

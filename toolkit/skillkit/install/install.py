@@ -7,10 +7,10 @@ from typing import NamedTuple
 from skillkit.agents.link_steps import plan_agents
 from skillkit.agents.table import agents_named
 from skillkit.base import paths
-from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.progress import track
 from skillkit.install.dependencies import add_required
-from skillkit.install.planner import Arrival, Planner, downgrade_error, is_downgrade
+from skillkit.install.planner import Candidate, InstallPlanner, downgrade_error, is_downgrade
 from skillkit.merge.conflicts import OnConflict
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
@@ -19,7 +19,7 @@ from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.sources.choose import Picker, choose
 from skillkit.sources.fetcher import Access, Fetcher
-from skillkit.sources.offer import Offer, Snapshot
+from skillkit.sources.offer import Snapshot, SourceSkill
 from skillkit.transaction.apply import Review, carry_out
 from skillkit.transaction.plan import Plan
 
@@ -51,11 +51,11 @@ def install(
     for offer in chosen:
         if isinstance(offer.problem, IntegrityError):
             raise offer.problem
-    arrivals = [Arrival(offer, _narrowed(snapshot, offer), request.version) for offer in chosen]
+    candidates = [Candidate(offer, _narrowed(snapshot, offer), request.version) for offer in chosen]
 
     def plan(current: Project) -> Plan:
-        installer = _Installer(Planner(current, fetcher, request.on_conflict), request, as_id)
-        result = installer.plan(arrivals)
+        installer = _Installer(InstallPlanner(current, fetcher, request.on_conflict), request, as_id)
+        result = installer.plan(candidates)
         result.warnings += snapshot.warnings
         if agents:
             plan_agents(result, current, {*current.settings.agents, *agents})
@@ -64,13 +64,13 @@ def install(
     return carry_out(project, plan, dry_run=access.read_only, review=review)
 
 
-def offered(project: Project, request: Request, access: Access) -> list[Offer]:
+def offered(project: Project, request: Request, access: Access) -> list[SourceSkill]:
     """What `install` could take from the source."""
     snapshot, name = Fetcher(project, replace(access, inspect_only=True)).open_typed(request.source, request.version)
     return choose(snapshot, [name] if name else request.skills, everything=True)
 
 
-def _narrowed(snapshot: Snapshot, offer: Offer) -> Snapshot:
+def _narrowed(snapshot: Snapshot, offer: SourceSkill) -> Snapshot:
     """Where a source has several skills of one name, the lock must say which folder was meant."""
     if len(snapshot.named(offer.name)) > 1 and snapshot.origin.kind in (SourceKind.FOLDER, SourceKind.GIT):
         return replace(snapshot, origin=replace(snapshot.origin, path=offer.where))
@@ -78,7 +78,7 @@ def _narrowed(snapshot: Snapshot, offer: Offer) -> Snapshot:
 
 
 class _Installer:
-    def __init__(self, planner: Planner, request: Request, as_id: str | None) -> None:
+    def __init__(self, planner: InstallPlanner, request: Request, as_id: str | None) -> None:
         self._planner = planner
         self._project = planner.project
         self._request = request
@@ -88,59 +88,63 @@ class _Installer:
         for entry in sorted(self._project.lock.values(), key=lambda entry: entry.is_renamed):
             self._by_upstream_name.setdefault(entry.upstream_name, []).append(entry)
 
-    def plan(self, arrivals: Sequence[Arrival]) -> Plan:
+    def plan(self, candidates: Sequence[Candidate]) -> Plan:
         arrived = []
-        for arrival in track(arrivals, "Verifying"):
+        for candidate in track(candidates, "Verifying"):
             try:
-                self._plan_one(arrival)
-                arrived.append(arrival)
+                self._plan_one(candidate)
+                arrived.append(candidate)
             except SkillkitError as error:
-                self._planner.refuse(self._as_id or arrival.offer.id, error)
+                self._planner.refuse(self._as_id or candidate.offer.id, error)
         add_required(self._planner, arrived)
         return self._planner.plan
 
-    def _plan_one(self, arrival: Arrival) -> None:
-        offer, request = arrival.offer, self._request
+    def _plan_one(self, candidate: Candidate) -> None:
+        offer, request = candidate.offer, self._request
         skill_id = self._as_id or offer.id
         if offer.problem:
             raise offer.problem
         namesake = self._by_name.get(ids.name_of(skill_id))
         earlier = [namesake] if self._as_id else self._by_upstream_name.get(offer.name, [])
-        same = next((entry for entry in earlier if entry and _is_update_of(entry, arrival)), None)
-        self._refuse_onto_itself(arrival, skill_id, same or namesake)
+        same = next((entry for entry in earlier if entry and _is_update_of(entry, candidate)), None)
+        self._refuse_onto_itself(candidate, skill_id, same or namesake)
         if same:
-            is_unasked = arrival.snapshot.origin.kind is SourceKind.CATALOGUE and not (request.version or request.force)
-            if is_unasked and is_downgrade(same, arrival):
-                raise downgrade_error(same, arrival)
+            is_unasked = candidate.snapshot.origin.kind is SourceKind.CATALOGUE and not (
+                request.version or request.force
+            )
+            if is_unasked and is_downgrade(same, candidate):
+                raise downgrade_error(same, candidate)
             if same.range and not request.version:
                 self._planner.plan.warnings.append(f"{same.id} no longer follows {same.range}; --version sets a range")
-            self._planner.renew(same, arrival, to=self._as_id, discard_edits=request.force)
+            self._planner.renew(same, candidate, to=self._as_id, discard_edits=request.force)
         elif namesake:
             self._require_leave_to_replace(namesake, skill_id)
-            self._planner.renew(namesake, arrival, to=skill_id, discard_edits=True)
+            self._planner.renew(namesake, candidate, to=skill_id, discard_edits=True)
         else:
-            self._planner.add(arrival, skill_id)
+            self._planner.add(candidate, skill_id)
 
     def _require_leave_to_replace(self, entry: Locked, skill_id: str) -> None:
         if not self._request.replace:
             hint = f"keep both with --as {skill_id}-2, or switch to this one with --replace"
-            raise SkillkitError(f"{entry.id} is already installed from {entry.origin}", hint, code="name-taken")
+            raise SkillkitError(f"{entry.id} is already installed from {entry.origin}", hint, code=ErrorCode.NAME_TAKEN)
         if not self._request.force and inspect(self._project, entry).is_edited:
             message = f"{entry.id} has your edits, which replacing it would discard"
-            raise SkillkitError(message, "add --force, which backs them up first", code="edited")
+            raise SkillkitError(message, "add --force, which backs them up first", code=ErrorCode.EDITED)
 
-    def _refuse_onto_itself(self, arrival: Arrival, skill_id: str, entry: Locked | None) -> None:
-        origin, project = arrival.snapshot.origin, self._project
+    def _refuse_onto_itself(self, candidate: Candidate, skill_id: str, entry: Locked | None) -> None:
+        origin, project = candidate.snapshot.origin, self._project
         if origin.kind is not SourceKind.FOLDER:
             return
-        existing = project.folder_of(entry.id) if entry else self._planner.vacancies.holder_of(ids.name_of(skill_id))
-        if existing and paths.real(existing) == paths.real(project.root / origin.location / arrival.offer.where):
+        existing = project.folder_of(entry.id) if entry else self._planner.names_in_use.holder_of(ids.name_of(skill_id))
+        if existing and paths.real(existing) == paths.real(project.root / origin.location / candidate.offer.where):
             message = f"{project.show(existing)} is both the source and the destination, so it was left alone"
-            raise SkillkitError(message, "run this in the project that should get the skill", code="same-folder")
+            raise SkillkitError(
+                message, "run this in the project that should get the skill", code=ErrorCode.SAME_FOLDER
+            )
 
 
-def _is_update_of(entry: Locked, arrival: Arrival) -> bool:
-    origin, offer = arrival.snapshot.origin, arrival.offer
+def _is_update_of(entry: Locked, candidate: Candidate) -> bool:
+    origin, offer = candidate.snapshot.origin, candidate.offer
     if SourceKind.ARCHIVE is entry.origin.kind is origin.kind and entry.upstream_id == offer.id:
         return True
     return entry.upstream_name == offer.name and entry.origin.is_same_source(origin)

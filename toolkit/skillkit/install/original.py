@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cache
 
 from skillkit.base import paths
-from skillkit.base.errors import IntegrityError, SkillkitError
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
 from skillkit.merge.trees import Base
 from skillkit.project.drift import Installed
@@ -13,7 +13,7 @@ from skillkit.project.origin import SourceKind
 from skillkit.skill.document import SKILL_MD, with_name
 from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.offer import Offer
+from skillkit.sources.offer import SourceSkill
 
 _MOST_REVISIONS = 200
 
@@ -22,11 +22,11 @@ def locked_files(fetcher: Fetcher, entry: Locked, *, use_cache: bool = True) -> 
     """Exactly the locked content, from the cache or else from the pinned source."""
     upstream = (use_cache and fetcher.cache.get(entry.digest, fetcher.spool)) or _from_source(fetcher, entry)
     fetcher.cache.put(upstream)
-    stamps = {path: (file.sha256, file.executable) for path, file in upstream.items()}
-    locked = {path: (stamp.sha256, stamp.executable) for path, stamp in entry.files.items()}
+    hashes = {path: (file.sha256, file.executable) for path, file in upstream.items()}
+    locked = {path: (file_hash.sha256, file_hash.executable) for path, file_hash in entry.files.items()}
     if entry.is_renamed:
-        locked[SKILL_MD] = stamps[SKILL_MD]
-    if stamps != locked:
+        locked[SKILL_MD] = hashes[SKILL_MD]
+    if hashes != locked:
         message = f"the files that {LOCK_FILE} lists for {entry.id} don't match its pin"
         raise IntegrityError(message, f"restore {LOCK_FILE} from git, or remove the skill and install it again")
     return as_installed(upstream, entry.name, entry.upstream_name)
@@ -47,11 +47,11 @@ def _from_source(fetcher: Fetcher, entry: Locked) -> Tree:
             return tree
     message = f"{entry.id} in {entry.origin} no longer matches its pin in {LOCK_FILE}"
     raise IntegrityError(
-        message, f"if the change is expected, take it with `skillkit update {entry.name}`", code="digest"
+        message, f"if the change is expected, take it with `skillkit update {entry.name}`", code=ErrorCode.DIGEST
     )
 
 
-def _pinned_offers(fetcher: Fetcher, entry: Locked) -> list[Offer]:
+def _pinned_offers(fetcher: Fetcher, entry: Locked) -> list[SourceSkill]:
     if entry.origin.kind is SourceKind.CATALOGUE:
         offer = fetcher.catalogue(Address(entry.origin)).pinned(entry.upstream_name, entry.pin)
         return [offer.downloaded()] if offer else []
@@ -72,9 +72,9 @@ def base_of(fetcher: Fetcher, installed: Installed) -> Base:
         return Tree()
 
     def content(path: str) -> File | None:
-        local, stamp = installed.contents.tree.get(path), installed.entry.files[path]
-        if local and stamp.same_content(local):
-            return local.with_executable(stamp.executable)
+        local, file_hash = installed.contents.tree.get(path), installed.entry.files[path]
+        if local and file_hash.same_content(local):
+            return local.with_executable(file_hash.executable)
         return whole().get(path) or _from_history(installed, path)
 
     return Base(installed.entry.files, content)
@@ -83,13 +83,13 @@ def base_of(fetcher: Fetcher, installed: Installed) -> Base:
 def _from_history(installed: Installed, path: str) -> File | None:
     from skillkit.base import git
 
-    stamp = installed.entry.files[path]
+    file_hash = installed.entry.files[path]
     folder = next(folder for folder in (installed.folder, *installed.folder.parents) if folder.is_dir())
     pathspec = ":(literal)" + paths.relative(installed.folder / path, folder)
     options = ("--all", "--follow", "--raw", "--no-abbrev", "--format=", f"--max-count={_MOST_REVISIONS}")
     rows = [row.split() for row in git.ask("log", *options, "--", pathspec, cwd=folder).splitlines()]
     for blob in dict.fromkeys(blob for row in rows for blob in row[2:4] if blob.strip("0")):
-        file = File.of(git.run("cat-file", "blob", blob, cwd=folder).stdout, executable=stamp.executable)
-        if stamp.same_content(file):
+        file = File.of(git.run("cat-file", "blob", blob, cwd=folder).stdout, executable=file_hash.executable)
+        if file_hash.same_content(file):
             return file
     return None

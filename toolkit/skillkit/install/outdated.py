@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillkit.base.errors import SkillkitError
-from skillkit.install.planner import Arrival, is_downgrade, label
+from skillkit.install.planner import Candidate, is_downgrade, label
 from skillkit.install.upstream import is_current, newest_allowed, per_source
 from skillkit.project.lock import Locked
 from skillkit.project.origin import SourceKind
@@ -39,19 +39,19 @@ def outdated(project: Project, words: Sequence[str], access: Access) -> list[Ver
     ]
 
 
-def _versions(entry: Locked, arrival: Arrival) -> Versions:
-    if arrival.offer.pin != entry.pin and not arrival.offer.version:
-        arrival = replace(arrival, offer=arrival.offer.downloaded())
-    offer, snapshot = arrival.offer, arrival.snapshot
+def _versions(entry: Locked, candidate: Candidate) -> Versions:
+    if candidate.offer.pin != entry.pin and not candidate.offer.version:
+        candidate = replace(candidate, offer=candidate.offer.downloaded())
+    offer, snapshot = candidate.offer, candidate.snapshot
     if offer.problem:
         raise offer.problem
     current = label(entry.tag, entry.version, entry.pin)
-    is_same = entry.tag == snapshot.tag and (offer.version in (None, entry.version)) and is_current(entry, arrival)
-    wanted = current if is_same else arrival.label
+    is_same = entry.tag == snapshot.tag and (offer.version in (None, entry.version)) and is_current(entry, candidate)
+    wanted = current if is_same else candidate.label
     if wanted == current and not is_same:
         wanted += f"+{label(None, None, snapshot.pin_of(offer))}"
     follows_tags = snapshot.origin.kind is SourceKind.GIT and bool(snapshot.tag or not offer.version)
     latest = (snapshot.newest_tag if follows_tags else offer.newest) or wanted
     return Versions(
-        entry.id, current, wanted, latest, not is_same and not is_downgrade(entry, arrival), offer.deprecated
+        entry.id, current, wanted, latest, not is_same and not is_downgrade(entry, candidate), offer.deprecated
     )

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.errors import SkillkitError
-from skillkit.base.text import some
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.text import join_truncated
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
@@ -22,7 +22,7 @@ Confirm = Callable[[str], bool]
 
 
 @dataclass(frozen=True, slots=True)
-class _Doomed:
+class _Target:
     id: str
     folder: Path
     entry: Locked | None
@@ -50,7 +50,7 @@ def _plan_remove(project: Project, words: Sequence[str], confirm: Confirm) -> Pl
             plan.refuse(skill.id, shown, SkillkitError(f"{shown} is behind a symlink", "remove it where it really is"))
         elif objection and not confirm(objection):
             error = SkillkitError(
-                f"{objection}, so it was left alone", "add --force, which backs it up first", code="edited"
+                f"{objection}, so it was left alone", "add --force, which backs it up first", code=ErrorCode.EDITED
             )
             plan.refuse(skill.id, shown, error)
         else:
@@ -64,13 +64,13 @@ def _plan_remove(project: Project, words: Sequence[str], confirm: Confirm) -> Pl
     return plan
 
 
-def _find(project: Project, word: str) -> _Doomed:
+def _find(project: Project, word: str) -> _Target:
     """The lock comes first, since it also knows the skills that are missing."""
     found = matching_ids(word, {*project.lock, *(skill.id for skill in project.skills)}, categories=False)
     if found and found[0] in project.lock:
-        return _Doomed(found[0], project.folder_of(found[0]), project.lock[found[0]])
+        return _Target(found[0], project.folder_of(found[0]), project.lock[found[0]])
     skill = select_one(project, word)
-    return _Doomed(skill.id, skill.folder, project.locked(skill))
+    return _Target(skill.id, skill.folder, project.locked(skill))
 
 
 def _warn_of_dependants(project: Project, plan: Plan) -> None:
@@ -78,4 +78,4 @@ def _warn_of_dependants(project: Project, plan: Plan) -> None:
     needs = {skill.id: skill.document().requires for skill in project.skills if removed and skill.id not in removed}
     for skill_id in sorted(removed):
         if dependants := [other for other, names in needs.items() if ids.name_of(skill_id) in names]:
-            plan.warnings.append(f"{skill_id} is still required by {some(dependants)}")
+            plan.warnings.append(f"{skill_id} is still required by {join_truncated(dependants)}")

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from skillkit.agents.link_steps import plan_agents
 from skillkit.agents.table import agents_named
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
 from skillkit.install.original import locked_files
 from skillkit.install.planner import label
-from skillkit.install.safety import scripts_in, vet
+from skillkit.install.safety import safety_findings, scripts_in
 from skillkit.install.upstream import per_source
 from skillkit.lint.engine import context_of
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import LOCK_FILE, Locked
-from skillkit.project.name_index import Vacancies
+from skillkit.project.name_index import NameIndex
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.skill.document import read_document
@@ -28,7 +28,7 @@ def restore(project: Project, access: Access, *, agents: Sequence[str] = (), rev
     """Never changes the lock, and leaves edited skills alone."""
     if not project.lock_path.exists():
         hint = "name a source: skillkit install SOURCE"
-        raise SkillkitError(f"there is no {LOCK_FILE} to restore from", hint, code="no-lock")
+        raise SkillkitError(f"there is no {LOCK_FILE} to restore from", hint, code=ErrorCode.NO_LOCK)
     fetcher, names = Fetcher(project, access), [agent.name for agent in agents_named(agents)]
 
     def plan(current: Project) -> Plan:
@@ -50,7 +50,7 @@ def _plan_restore(project: Project, fetcher: Fetcher) -> Plan:
         else:
             detail = "has your edits, and was left alone" if installed.is_edited else ""
             plan.outcomes.append(Outcome(entry.id, Action.UNCHANGED, project.show(installed.folder), detail))
-    vacancies = Vacancies(project)
+    names_in_use = NameIndex(project)
     for entry, tree in per_source(
         [each.entry for each in missing.values()], lambda each: _fetch(project, fetcher, each)
     ):
@@ -58,12 +58,12 @@ def _plan_restore(project: Project, fetcher: Fetcher) -> Plan:
         try:
             if isinstance(tree, SkillkitError):
                 raise tree
-            _require_room(project, vacancies, installed)
+            _require_room(project, names_in_use, installed)
         except SkillkitError as error:
             plan.refuse(entry.id, shown, error)
             continue
         plan.steps.append(replace_folder(installed.folder, installed.contents, tree, durable=False))
-        version, findings = label(entry.tag, entry.version, entry.pin), vet(entry.id, shown, tree, context)
+        version, findings = label(entry.tag, entry.version, entry.pin), safety_findings(entry.id, shown, tree, context)
         plan.outcomes.append(
             Outcome(
                 entry.id,
@@ -88,9 +88,9 @@ def _fetch(project: Project, fetcher: Fetcher, entry: Locked) -> Tree:
     return tree
 
 
-def _require_room(project: Project, vacancies: Vacancies, installed: Installed) -> None:
+def _require_room(project: Project, names_in_use: NameIndex, installed: Installed) -> None:
     entry, folder = installed.entry, installed.folder
     hint = f"move that away, or drop the skill from the lock with `skillkit remove {entry.id}`"
     if folder.is_symlink() or folder.is_file():
-        raise SkillkitError(f"{project.show(folder)} is in the way, and was left alone", hint, code="exists")
-    vacancies.claim(entry.id, hint, home=ids.home_of(folder, entry.id), leaving=folder)
+        raise SkillkitError(f"{project.show(folder)} is in the way, and was left alone", hint, code=ErrorCode.EXISTS)
+    names_in_use.claim(entry.id, hint, home=ids.home_of(folder, entry.id), leaving=folder)

@@ -20,7 +20,9 @@ _FORMAT_RULES = [
 ]
 
 
-def vet(skill_id: str, shown: str, tree: Tree, context: Context, header: Document | None = None) -> list[Finding]:
+def safety_findings(
+    skill_id: str, shown: str, tree: Tree, context: Context, header: Document | None = None
+) -> list[Finding]:
     """Safety findings, and format errors as mere warnings: the user can't fix those, and the skill may work."""
     subject = Subject(skill_id, shown, Contents(tree), context, parsed=header)
     lapses = engine.check_skill(subject, _FORMAT_RULES, is_trusted=False)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from skillkit.base.errors import SkillkitError
 from skillkit.base.progress import track
-from skillkit.base.text import some
+from skillkit.base.text import join_truncated
 from skillkit.install.dependencies import add_required
-from skillkit.install.planner import Arrival, Planner, downgrade_error, is_downgrade
+from skillkit.install.planner import Candidate, InstallPlanner, downgrade_error, is_downgrade
 from skillkit.install.upstream import newest_allowed, not_installed, per_source
 from skillkit.merge.conflicts import OnConflict
 from skillkit.project.lock import Locked
@@ -34,46 +34,46 @@ def update(project: Project, request: Request, access: Access, *, review: Review
 
 
 def plan_update(project: Project, fetcher: Fetcher, request: Request) -> Plan:
-    planner = Planner(project, fetcher, request.on_conflict)
+    planner = InstallPlanner(project, fetcher, request.on_conflict)
     has_licence_policy = any(policy.licenses is not None for policy in project.policies)
 
-    def fetch(entry: Locked) -> Arrival:
-        arrival = newest_allowed(project, fetcher, entry, request.version)
-        is_same = (arrival.offer.pin, arrival.offer.id) == (entry.pin, entry.upstream_id)
+    def fetch(entry: Locked) -> Candidate:
+        candidate = newest_allowed(project, fetcher, entry, request.version)
+        is_same = (candidate.offer.pin, candidate.offer.id) == (entry.pin, entry.upstream_id)
         needs_no_download = is_same and not has_licence_policy and project.folder_of(entry.id).is_dir()
         # An index need not give versions, but the same digest means the same version.
-        offer = replace(arrival.offer, version=entry.version) if needs_no_download else arrival.offer.downloaded()
-        return replace(arrival, offer=offer)
+        offer = replace(candidate.offer, version=entry.version) if needs_no_download else candidate.offer.downloaded()
+        return replace(candidate, offer=offer)
 
-    arrivals, changed = [], []
-    for entry, arrival in track(per_source(select_installed(project, request.skills), fetch), "Merging"):
+    candidates, changed = [], []
+    for entry, candidate in track(per_source(select_installed(project, request.skills), fetch), "Merging"):
         try:
-            if isinstance(arrival, SkillkitError):
-                raise arrival
-            _plan_one(planner, entry, arrival, request)
-            arrivals.append(arrival)
+            if isinstance(candidate, SkillkitError):
+                raise candidate
+            _plan_one(planner, entry, candidate, request)
+            candidates.append(candidate)
             if planner.plan.outcomes[-1].action is not Action.UNCHANGED and entry.id in planner.plan.locked:
-                changed.append(arrival)
+                changed.append(candidate)
         except SkillkitError as error:
             planner.refuse(entry.id, error)
     add_required(planner, changed)
-    _mention_other_skills(planner, arrivals)
+    _mention_other_skills(planner, candidates)
     return planner.plan
 
 
-def _plan_one(planner: Planner, entry: Locked, arrival: Arrival, request: Request) -> None:
-    if arrival.offer.problem:
-        raise arrival.offer.problem
-    if is_downgrade(entry, arrival) and not (request.allow_downgrade or request.version):
-        raise downgrade_error(entry, arrival)
-    if arrival.offer.contents is None:
-        planner.keep(entry, arrival)
+def _plan_one(planner: InstallPlanner, entry: Locked, candidate: Candidate, request: Request) -> None:
+    if candidate.offer.problem:
+        raise candidate.offer.problem
+    if is_downgrade(entry, candidate) and not (request.allow_downgrade or request.version):
+        raise downgrade_error(entry, candidate)
+    if candidate.offer.contents is None:
+        planner.keep(entry, candidate)
     else:
-        planner.renew(entry, arrival)
+        planner.renew(entry, candidate)
 
 
-def _mention_other_skills(planner: Planner, arrivals: Sequence[Arrival]) -> None:
+def _mention_other_skills(planner: InstallPlanner, candidates: Sequence[Candidate]) -> None:
     planned = {entry.upstream_id for entry in planner.plan.locked.values() if entry}
-    for snapshot in {arrival.snapshot.origin: arrival.snapshot for arrival in arrivals}.values():
+    for snapshot in {candidate.snapshot.origin: candidate.snapshot for candidate in candidates}.values():
         if others := [each for each in not_installed(planner.project, snapshot) if each not in planned]:
-            planner.plan.notes.append(f"also in {snapshot.origin}, and not installed: {some(others, 20)}")
+            planner.plan.notes.append(f"also in {snapshot.origin}, and not installed: {join_truncated(others, 20)}")

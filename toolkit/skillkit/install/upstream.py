@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import TypeVar
 
 from skillkit.base import paths
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import in_parallel
-from skillkit.install.planner import Arrival
+from skillkit.install.planner import Candidate
 from skillkit.project.lock import Locked
 from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
-from skillkit.sources.choose import settle_collisions
+from skillkit.sources.choose import without_lone_collisions
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.offer import Offer, Snapshot
+from skillkit.sources.offer import Snapshot, SourceSkill
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ def per_source(entries: Iterable[Locked], work: Callable[[Locked], T]) -> list[t
     return sorted(results, key=lambda result: result[0].id)
 
 
-def newest_allowed(project: Project, fetcher: Fetcher, entry: Locked, version_range: str | None = None) -> Arrival:
+def newest_allowed(project: Project, fetcher: Fetcher, entry: Locked, version_range: str | None = None) -> Candidate:
     """What `update` would install. `version_range` takes the place of the locked range or ref."""
     origin = replace(entry.origin, ref=None) if version_range else entry.origin
     version_range = version_range or entry.range
@@ -51,20 +51,20 @@ def newest_allowed(project: Project, fetcher: Fetcher, entry: Locked, version_ra
         offers = [each for each in snapshot.named(entry.upstream_name) if not _is_our_copy(project, entry, each)]
     if not offers:
         message = f"{entry.id} is no longer in {entry.origin}, so it was kept as it is"
-        raise SkillkitError(message, f"drop it with `skillkit remove {entry.name}`", code="gone-upstream")
+        raise SkillkitError(message, f"drop it with `skillkit remove {entry.name}`", code=ErrorCode.GONE_UPSTREAM)
     at_same_id = [offer for offer in offers if offer.id == entry.upstream_id]
     sound = [offer for offer in offers if not offer.problem]
-    return Arrival(settle_collisions(at_same_id or sound or offers)[0], snapshot, version_range)
+    return Candidate(without_lone_collisions(at_same_id or sound or offers)[0], snapshot, version_range)
 
 
-def _is_our_copy(project: Project, entry: Locked, offer: Offer) -> bool:
+def _is_our_copy(project: Project, entry: Locked, offer: SourceSkill) -> bool:
     folder = paths.real(project.root / entry.origin.location / offer.where)
     return entry.origin.kind is SourceKind.FOLDER and folder == paths.real(project.folder_of(entry.id))
 
 
-def is_current(entry: Locked, arrival: Arrival) -> bool:
+def is_current(entry: Locked, candidate: Candidate) -> bool:
     """Whether upstream has the locked content at the locked id. A catalogue's digest tells without a download."""
-    offer = arrival.offer
+    offer = candidate.offer
     if offer.problem or offer.id != entry.upstream_id:
         return False
     return offer.pin == entry.pin or offer.downloaded().tree.digest == entry.digest

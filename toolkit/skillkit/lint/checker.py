@@ -13,7 +13,7 @@ from skillkit.project.skills import LocalSkill
 from skillkit.skill.contents import Contents
 
 
-class Survey:
+class Checker:
     """Checks the `chosen` skills one at a time, then against each other and against the rest of the project."""
 
     def __init__(self, project: Project, chosen: Sequence[LocalSkill], targets: Sequence[str] = ()) -> None:

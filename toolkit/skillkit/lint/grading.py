@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from skillkit.base.errors import SkillkitError, did_you_mean
+from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.findings import Severity
 from skillkit.lint.registry import Problem
 from skillkit.lint.rules import RULES, AnyRule
@@ -27,7 +27,7 @@ def validate_rule_names(context: Context) -> None:
 def _require_rule(name: str, where: str) -> None:
     if name not in RULES:
         hint = did_you_mean(name, RULES, "`skillkit check --explain all` lists the rules")
-        raise SkillkitError(f"{where}: {name!r} is not a rule", hint, code="invalid-settings")
+        raise SkillkitError(f"{where}: {name!r} is not a rule", hint, code=ErrorCode.INVALID_SETTINGS)
 
 
 def grade(

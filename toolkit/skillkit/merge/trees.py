@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skillkit.base import limits, paths
 from skillkit.base.text import Encoding, UndecodableError, decode, newline_of
-from skillkit.base.tree import HAS_EXEC_BITS, File, Stamp, Tree
+from skillkit.base.tree import HAS_EXEC_BITS, File, FileHash, Tree
 from skillkit.merge.conflicts import Conflict, OnConflict
 from skillkit.skill.document import SKILL_MD, parse_document
 
@@ -13,14 +13,14 @@ UPSTREAM_SUFFIX = ".upstream"
 
 
 class Base(NamedTuple):
-    """What both sides started from. Stamps settle every file that one side changed; the others need `content`."""
+    """What both sides started from. The hashes decide every file that one side changed; the others need `content`."""
 
-    stamps: Mapping[str, Stamp]
+    hashes: Mapping[str, FileHash]
     content: Callable[[str], File | None]
 
     @classmethod
     def of(cls, tree: Tree) -> "Base":
-        return cls(tree.stamps(), tree.get)
+        return cls(tree.hashes(), tree.get)
 
 
 class Merged(NamedTuple):
@@ -46,15 +46,17 @@ class _Merger:
         self._on_conflict = on_conflict
 
     def merge_file(self, path: str, ours: File | None, theirs: File | None) -> None:
-        stamp = self._base.stamps.get(path)
+        file_hash = self._base.hashes.get(path)
         if ours and theirs:
             # Windows has no exec bits, so there only upstream's count.
-            we_changed_mode = HAS_EXEC_BITS and (ours.executable != stamp.executable if stamp else ours.executable)
-            merged = self._merge_content(path, stamp, ours, theirs)
+            we_changed_mode = HAS_EXEC_BITS and (
+                ours.executable != file_hash.executable if file_hash else ours.executable
+            )
+            merged = self._merge_content(path, file_hash, ours, theirs)
             self.files[path] = merged.with_executable((ours if we_changed_mode else theirs).executable)
-        elif (survivor := ours or theirs) and stamp is None:
+        elif (survivor := ours or theirs) and file_hash is None:
             self.files[path] = survivor
-        elif survivor and stamp and not stamp.matches(survivor):
+        elif survivor and file_hash and not file_hash.matches(survivor):
             reason = "you edited it and upstream deleted it" if ours else "you deleted it and upstream changed it"
             if chosen := self._choose(path, reason, ours, theirs):
                 self.files[path] = chosen
@@ -71,21 +73,21 @@ class _Merger:
                 if self._on_conflict is OnConflict.MARKERS:
                     self.files[path + UPSTREAM_SUFFIX + other.removeprefix(path)] = file
 
-    def _merge_content(self, path: str, stamp: Stamp | None, ours: File, theirs: File) -> File:
-        if ours.sha256 == theirs.sha256 or (stamp and stamp.sha256 == theirs.sha256):
+    def _merge_content(self, path: str, file_hash: FileHash | None, ours: File, theirs: File) -> File:
+        if ours.sha256 == theirs.sha256 or (file_hash and file_hash.sha256 == theirs.sha256):
             return ours
-        if stamp and stamp.same_content(ours):
+        if file_hash and file_hash.same_content(ours):
             return theirs
-        if theirs.stamp.same_content(ours) or (stamp and stamp.same_content(theirs)):
+        if theirs.hash.same_content(ours) or (file_hash and file_hash.same_content(theirs)):
             return ours
-        base = self._base.content(path) if stamp else File.of(b"")
+        base = self._base.content(path) if file_hash else File.of(b"")
         if base is None:
             reason = "both sides changed it, and the version that they started from can't be had"
             return self._choose(path, reason, ours, theirs) or ours
         texts = [_text_of(file) for file in (base, ours, theirs)]
         if not (texts[0] and texts[1] and texts[2]):
             return self._choose(path, "both sides changed it, and it is binary or very large", ours, theirs) or ours
-        text = self._merge_text(path, texts[0][0], texts[1][0], texts[2][0], is_new=stamp is None)
+        text = self._merge_text(path, texts[0][0], texts[1][0], texts[2][0], is_new=file_hash is None)
         return File.of(texts[1][1].encode(text))
 
     def _merge_text(self, path: str, base: str, ours: str, theirs: str, *, is_new: bool) -> str:

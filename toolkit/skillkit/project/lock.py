@@ -6,7 +6,7 @@ from typing import Any
 
 from skillkit.base import jsonfile, paths
 from skillkit.base.jsonfile import expect, optional
-from skillkit.base.tree import Stamp
+from skillkit.base.tree import FileHash
 from skillkit.project.origin import Origin, pin_from_json
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
@@ -33,12 +33,12 @@ class Locked:
     origin: Origin
     pin: str
     digest: str
-    files: Mapping[str, Stamp]
+    files: Mapping[str, FileHash]
     range: str | None = None
     tag: str | None = None
     version: str | None = None
     signer: str | None = None
-    accepted: Mapping[str, Stamp] | None = None
+    accepted: Mapping[str, FileHash] | None = None
 
     @property
     def name(self) -> str:
@@ -68,7 +68,7 @@ def _locked(skill_id: str, raw: Mapping[str, Any]) -> Locked:
     for each in (skill_id, upstream_id):
         if not ids.is_safe_id(each):
             raise ValueError(f"{each!r} is not a safe skill id")
-    origin, files = Origin.from_json(raw.get("source")), jsonfile.stamps_from_json(raw.get("files"))
+    origin, files = Origin.from_json(raw.get("source")), jsonfile.hashes_from_json(raw.get("files"))
     if SKILL_MD not in files:
         raise ValueError(f"{skill_id} has no {SKILL_MD}")
     return Locked(
@@ -82,7 +82,7 @@ def _locked(skill_id: str, raw: Mapping[str, Any]) -> Locked:
         tag=optional(raw, "tag"),
         version=optional(raw, "version"),
         signer=optional(raw, "signer"),
-        accepted=jsonfile.stamps_from_json(raw["accepted"]) if "accepted" in raw else None,
+        accepted=jsonfile.hashes_from_json(raw["accepted"]) if "accepted" in raw else None,
     )
 
 
@@ -98,8 +98,8 @@ def dump_lock(entries: Iterable[Locked]) -> bytes:
                 "version": entry.version,
                 "signer": entry.signer,
                 "digest": entry.digest,
-                "files": jsonfile.stamps_to_json(entry.files),
-                "accepted": jsonfile.stamps_to_json(entry.accepted or {}),
+                "files": jsonfile.hashes_to_json(entry.files),
+                "accepted": jsonfile.hashes_to_json(entry.accepted or {}),
             }
         )
         for entry in entries

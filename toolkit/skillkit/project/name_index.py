@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.errors import SkillkitError, did_you_mean
-from skillkit.base.text import some
+from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
+from skillkit.base.text import join_truncated
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
@@ -16,11 +16,11 @@ def require_allowed_category(project: Project, category: str) -> None:
         if not policy.allows_category(category):
             what = f"the category {category}" if category else "a skill without a category"
             allowed = policy.categories or ()
-            hint = did_you_mean(category, allowed, f"use one of {some(allowed, 10)}")
-            raise SkillkitError(f"{what} is not allowed by {policy.origin}", hint, code="policy")
+            hint = did_you_mean(category, allowed, f"use one of {join_truncated(allowed, 10)}")
+            raise SkillkitError(f"{what} is not allowed by {policy.origin}", hint, code=ErrorCode.POLICY)
 
 
-class Vacancies:
+class NameIndex:
     """The names and folders in use, kept up to date while a plan places skills one after another."""
 
     def __init__(self, project: Project) -> None:
@@ -40,10 +40,10 @@ class Vacancies:
         folder, name, show = home / skill_id, ids.name_of(skill_id), self._project.show
         holder = self._by_name.get(name)
         if holder and holder != leaving:
-            raise SkillkitError(f"the name {name} is already used by {show(holder)}", hint, code="name-taken")
+            raise SkillkitError(f"the name {name} is already used by {show(holder)}", hint, code=ErrorCode.NAME_TAKEN)
         is_taken = os.path.lexists(folder) and folder != leaving and not self._project.is_own_link(folder)
         if is_taken or skill_id in self._planned_categories:
-            raise SkillkitError(f"{show(folder)} already exists, and was left alone", hint, code="exists")
+            raise SkillkitError(f"{show(folder)} already exists, and was left alone", hint, code=ErrorCode.EXISTS)
         self.check_category(skill_id, home, hint)
         self._by_name[name] = folder
         self._planned.add(skill_id)
@@ -58,9 +58,11 @@ class Vacancies:
                 continue
             shown = self._project.show(folder)
             if category in self._planned or category in self._project.lock or os.path.lexists(folder / SKILL_MD):
-                raise SkillkitError(f"{skill_id} would be inside the skill {shown}", hint, code="nested")
+                raise SkillkitError(f"{skill_id} would be inside the skill {shown}", hint, code=ErrorCode.NESTED)
             if os.path.lexists(folder) and not (
                 folder.is_dir() and paths.real(folder).is_relative_to(paths.real(home))
             ):
-                raise SkillkitError(f"{shown} is a file, or a symlink that leads elsewhere", hint, code="exists")
+                raise SkillkitError(
+                    f"{shown} is a file, or a symlink that leads elsewhere", hint, code=ErrorCode.EXISTS
+                )
             self._sound_categories.add(folder)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from skillkit.base import jsonfile
 from skillkit.base.jsonfile import expect, optional
 from skillkit.base.text import split_lines
-from skillkit.base.tree import File, Stamp, Tree, abbreviated
+from skillkit.base.tree import File, FileHash, Tree, abbreviated
 from skillkit.project.origin import Origin, pin_from_json
 
 FORMAT_VERSION = 1
@@ -136,14 +136,14 @@ def dump_links(links: Mapping[str, str]) -> bytes:
     return jsonfile.dump({"version": FORMAT_VERSION, "links": dict(links)})
 
 
-def parse_copy_marker(data: bytes, shown: str) -> dict[str, Stamp]:
+def parse_copy_marker(data: bytes, shown: str) -> dict[str, FileHash]:
     """The files that a copy had when skillkit made it."""
     with jsonfile.reading(
         data, shown, version=FORMAT_VERSION, hint="delete the copy and run `skillkit link`"
     ) as marker:
-        return jsonfile.stamps_from_json(marker.get("files"))
+        return jsonfile.hashes_from_json(marker.get("files"))
 
 
 def dump_copy_marker(original: str, tree: Tree) -> bytes:
     note = f"skillkit keeps this copy in step with {original}. Edit that folder, not this one."
-    return jsonfile.dump({"version": FORMAT_VERSION, "note": note, "files": jsonfile.stamps_to_json(tree.stamps())})
+    return jsonfile.dump({"version": FORMAT_VERSION, "note": note, "files": jsonfile.hashes_to_json(tree.hashes())})

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from skillkit.base import yamltree
-from skillkit.base.errors import SkillkitError, did_you_mean
+from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.text import UndecodableError, decode
 from skillkit.base.yamltree import Items, Node, Scalar, Table
 
@@ -156,7 +156,7 @@ def load(data: bytes, shown: str, shape: Record, name: str) -> tuple[dict[str, A
             raise MismatchError(key, f"{key.text} is already set on line {first.line}", "keep one of the two")
         return (shape.read(root, name), _table(root, name)) if root else ({}, None)
     except (UndecodableError, MismatchError) as error:
-        raise SkillkitError(f"{shown}:{error.line}: {error}", error.hint, code="invalid-settings") from None
+        raise SkillkitError(f"{shown}:{error.line}: {error}", error.hint, code=ErrorCode.INVALID_SETTINGS) from None
     except yamltree.YamlError as error:
         line, cause, hint = yamltree.explain(error, decode(data)[0])
-        raise SkillkitError(f"{shown}:{line}: not valid YAML: {cause}", hint, code="invalid-settings") from None
+        raise SkillkitError(f"{shown}:{line}: not valid YAML: {cause}", hint, code=ErrorCode.INVALID_SETTINGS) from None

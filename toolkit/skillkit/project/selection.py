@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.errors import SkillkitError
-from skillkit.base.text import some
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.text import join_truncated
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project, find_root
 from skillkit.project.skills import LocalSkill, found_below, in_skills_folders, matching_ids, unknown_skill
@@ -31,7 +31,9 @@ def select_one(project: Project, word: str) -> LocalSkill:
     """One of the project's skills."""
     skills = _by_id(project, word, categories=False) or _holding(project.skills, project.path(word))
     if len(skills) > 1:
-        raise SkillkitError(f"{word} is in {some(skill.shown for skill in skills)}", "give its path", code="ambiguous")
+        raise SkillkitError(
+            f"{word} is in {join_truncated(skill.shown for skill in skills)}", "give its path", code=ErrorCode.AMBIGUOUS
+        )
     if not skills:
         raise unknown_skill(word, [skill.id for skill in project.skills])
     return skills[0]
@@ -46,7 +48,9 @@ def select_installed(project: Project, words: Sequence[str]) -> list[Locked]:
             skill = select_one(project, word)
             if not project.locked(skill):
                 message = f"{skill.shown} was not installed by skillkit"
-                raise SkillkitError(message, "`skillkit status` lists the installed skills", code="not-installed")
+                raise SkillkitError(
+                    message, "`skillkit status` lists the installed skills", code=ErrorCode.NOT_INSTALLED
+                )
             found = [skill.id]
         chosen |= {skill_id: project.lock[skill_id] for skill_id in found}
     return [entry for _, entry in sorted((chosen if words else project.lock).items())]
@@ -78,7 +82,9 @@ def _by_path(project: Project, word: str) -> list[LocalSkill]:
         return _around(project, real)
     if skills := _elsewhere(project, real):
         return skills
-    raise SkillkitError(f"there are no skills in {word}", f"a skill is a folder with a {SKILL_MD}", code="no-skills")
+    raise SkillkitError(
+        f"there are no skills in {word}", f"a skill is a folder with a {SKILL_MD}", code=ErrorCode.NO_SKILLS
+    )
 
 
 def _around(project: Project, file: Path) -> list[LocalSkill]:

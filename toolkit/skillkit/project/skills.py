@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.errors import SkillkitError, did_you_mean
+from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.spool import Spool
-from skillkit.base.text import some
+from skillkit.base.text import join_truncated
 from skillkit.base.volume import FolderVolume
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents, read_contents
@@ -103,11 +103,15 @@ def matching_ids(word: str, known: Collection[str], *, categories: bool) -> list
         return [word]
     named = [skill_id for skill_id in known if ids.name_of(skill_id) == word]
     if len(named) > 1:
-        raise SkillkitError(f"{word} is the name of {some(named)}", "give the whole id", code="ambiguous")
+        raise SkillkitError(
+            f"{word} is the name of {join_truncated(named)}", "give the whole id", code=ErrorCode.AMBIGUOUS
+        )
     return named or [skill_id for skill_id in known if categories and skill_id.startswith(word + "/")]
 
 
 def unknown_skill(word: str, known: Collection[str], where: str = "this project") -> SkillkitError:
     candidates = {*known, *map(ids.name_of, known), *paths.folders_of(known)} - {word}
-    hint = did_you_mean(word, sorted(candidates), f"there are {some(sorted(known))}" if known else "it has none")
-    return SkillkitError(f"there is no skill {word!r} in {where}", hint, code="unknown-skill")
+    hint = did_you_mean(
+        word, sorted(candidates), f"there are {join_truncated(sorted(known))}" if known else "it has none"
+    )
+    return SkillkitError(f"there is no skill {word!r} in {where}", hint, code=ErrorCode.UNKNOWN_SKILL)

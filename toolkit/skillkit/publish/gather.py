@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding, FindingsError
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
 from skillkit.base.text import count
-from skillkit.lint.checker import Survey, errors_in
+from skillkit.lint.checker import Checker, errors_in
 from skillkit.lint.rules.safety import SECRET_RULES
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, by_name
@@ -37,19 +37,21 @@ def gather(
 ) -> tuple[list[Outgoing], list[Finding]]:
     """The chosen skills and those that they require, with the check's warnings. Errors raise."""
     if not chosen:
-        raise SkillkitError("there are no skills here", "make one with `skillkit new CATEGORY/NAME`", code="no-skills")
-    survey, spool, outgoing = Survey(project, chosen), Spool(), []
+        raise SkillkitError(
+            "there are no skills here", "make one with `skillkit new CATEGORY/NAME`", code=ErrorCode.NO_SKILLS
+        )
+    checker, spool, outgoing = Checker(project, chosen), Spool(), []
     queue: list[tuple[LocalSkill, str | None]] = [(skill, None) for skill in chosen]
     names, available = {skill.name for skill in chosen}, by_name(project.skills)
     for skill, required_by in track(queue, "Checking"):
         contents = skill.read(spool, exclude(skill))
-        document = survey.check(skill, contents, None if check else _EVEN_UNCHECKED).document
+        document = checker.check(skill, contents, None if check else _EVEN_UNCHECKED).document
         outgoing.append(Outgoing(skill, contents, document.version, required_by))
         for name in document.requires:
             if name not in names and name in available:
                 names.add(name)
                 queue.append((available[name][0], skill.name))
-    findings = survey.finish()
+    findings = checker.finish()
     _require_no_errors(findings, check=check)
     _require_storable(outgoing)
     return sorted(outgoing, key=lambda each: each.skill.name), findings

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillkit.base import disk, paths
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
@@ -86,7 +86,7 @@ def _require_room(project: Project, folder: Path, changed: Iterable[str], builde
         is_foreign = not builder.wrote(path) if is_archive else path != INDEX_PATH and site.is_foreign(folder / path)
         if is_foreign and os.path.lexists(folder / path):
             message = f"{shown} is not part of the catalogue, so nothing was published"
-            raise SkillkitError(message, "move it away, or publish to another folder", code="exists")
+            raise SkillkitError(message, "move it away, or publish to another folder", code=ErrorCode.EXISTS)
 
 
 def _writing_order(path: str) -> tuple[int, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.errors import IntegrityError, SkillkitError
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.spool import Spool, chunks_of
 from skillkit.base.tree import Extent, File, Tree, abbreviated
 from skillkit.base.versions import Range, is_lower, parse_version
@@ -62,7 +62,9 @@ class CatalogueBuilder:
         release = next((each for each in earlier if each.content == tree.digest), None)
         if release is None and version and any(_is_same_version(each.version, version) for each in earlier):
             message = f"{skill.id} {version} is already published with other content, and a version never changes"
-            raise SkillkitError(message, f"raise metadata.version in {skill.show('SKILL.md')}", code="version-exists")
+            raise SkillkitError(
+                message, f"raise metadata.version in {skill.show('SKILL.md')}", code=ErrorCode.VERSION_EXISTS
+            )
         is_fresh = release is None
         if release is None or not self._is_intact(release, tree):
             release = self._release(skill.name, version, tree, earlier, release)

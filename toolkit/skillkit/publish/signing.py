@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from skillkit.base.errors import IntegrityError, SkillkitError
-from skillkit.base.text import some
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
 from skillkit.formats import signature
 from skillkit.formats.index import INDEX_PATH
@@ -42,8 +42,8 @@ def audit_old_signature(
         return []
     old, index = project.read(folder / _INDEX_SIGNATURE), File.of(project.read(folder / INDEX_PATH) or b"")
     if old and not signature.holds(index, old):
-        message = f"the catalogue's index was altered after it was signed, and it lists {some(unverified)}"
-        raise IntegrityError(message, "restore it, or review those archives and add --trust", code="signature")
+        message = f"the catalogue's index was altered after it was signed, and it lists {join_truncated(unverified)}"
+        raise IntegrityError(message, "restore it, or review those archives and add --trust", code=ErrorCode.SIGNATURE)
     if old and signature.same_key(old, signatures[_INDEX_SIGNATURE].read()):
         return []
-    return [f"the catalogue was not signed with this key, which now also vouches for {some(unverified, 20)}"]
+    return [f"the catalogue was not signed with this key, which now also vouches for {join_truncated(unverified, 20)}"]

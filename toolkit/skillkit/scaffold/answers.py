@@ -21,7 +21,7 @@ def given(skill_id: str, policies: Sequence[Policy]) -> dict[str, Any]:
 
 def inputs_digest(template: Template, policies: Sequence[Policy]) -> str:
     """Changes whenever the same answers could give another render. CRLF in a template's checkout is no change."""
-    files = {path: stamp.lf_sha256 or stamp.sha256 for path, stamp in template.staged.stamps().items()}
+    files = {path: file_hash.lf_sha256 or file_hash.sha256 for path, file_hash in template.staged.hashes().items()}
     return digest_of(json.dumps([files, _merged(policies)], sort_keys=True).encode())
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.errors import SkillkitError, SourceError, UsageError
+from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageError
 from skillkit.base.tree import Tree
 from skillkit.base.volume import BadLinkError, FolderVolume, Volume
 from skillkit.project.origin import Origin, SourceKind
@@ -54,7 +54,7 @@ def fetch_newest(
         root = paths.real(project.root / address.origin.location)
         if not (root / address.origin.path).is_dir():
             raise SourceError(
-                f"{address.origin} doesn't exist", "put it back, or name where it is now", code="not-found"
+                f"{address.origin} doesn't exist", "put it back, or name where it is now", code=ErrorCode.NOT_FOUND
             )
         tree = reader(FolderVolume(root, fetcher.spool), address.origin.path)
         return Fetched(address.origin, tree, tree.digest)

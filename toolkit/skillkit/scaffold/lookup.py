@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from skillkit.base.errors import SkillkitError, did_you_mean
-from skillkit.base.text import some
+from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import abbreviated
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
@@ -45,8 +45,8 @@ class TemplateLookup:
         if any(sign in word for sign in "/\\:") or self._project.path(word.partition("#")[0]).is_dir():
             return self._fetch(address_of(word, self._project))
         names = [str(template.ref) for template in self.all()]
-        hint = did_you_mean(word, names, f"use {some(names, 10)}, or a template's path or URL")
-        raise SkillkitError(f"there is no template {word!r}", hint, code="unknown-template")
+        hint = did_you_mean(word, names, f"use {join_truncated(names, 10)}, or a template's path or URL")
+        raise SkillkitError(f"there is no template {word!r}", hint, code=ErrorCode.UNKNOWN_TEMPLATE)
 
     def current(self, ref: TemplateRef) -> Template:
         """Today's version of the template that a skill was generated from."""
@@ -55,7 +55,7 @@ class TemplateLookup:
         if ref.name in (self._from_standards if ref.from_standards else built_in_names()):
             return self._from_standards[str(ref)] if ref.from_standards else built_in(str(ref))
         hint = "move the skill to another with `skillkit template update SKILL -t NAME`"
-        raise SkillkitError(f"the template {ref} no longer exists", hint, code="unknown-template")
+        raise SkillkitError(f"the template {ref} no longer exists", hint, code=ErrorCode.UNKNOWN_TEMPLATE)
 
     def _fetch(self, address: Address) -> Template:
         if address not in self._fetched:

@@ -13,7 +13,7 @@ from skillkit.lint.checker import errors_in
 from skillkit.lint.rules.fields import DESCRIPTION_CHARS
 from skillkit.lint.subject import Subject
 from skillkit.project import records
-from skillkit.project.name_index import Vacancies, require_allowed_category
+from skillkit.project.name_index import NameIndex, require_allowed_category
 from skillkit.project.project import Project
 from skillkit.scaffold import answers
 from skillkit.scaffold.lookup import TemplateLookup
@@ -101,4 +101,4 @@ def _typed_answers(request: Request) -> dict[str, Any]:
 
 
 def _claim(project: Project, skill_id: str) -> Path:
-    return Vacancies(project).claim(skill_id, "choose another id")
+    return NameIndex(project).claim(skill_id, "choose another id")

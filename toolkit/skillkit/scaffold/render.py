@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from skillkit.base import disk, git, paths
-from skillkit.base.errors import SkillkitError, UsageError
+from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import notice
 from skillkit.base.spool import Spool
 from skillkit.base.text import one_line
@@ -166,7 +166,7 @@ def _require_skill(tree: Tree, template: Template, name: str) -> None:
 
 def _broken(template: Template, reason: str) -> SkillkitError:
     hint = "correct the template; `skillkit template test` tries it with awkward answers"
-    return SkillkitError(f"the template {template.ref} failed: {reason}", hint, code="template")
+    return SkillkitError(f"the template {template.ref} failed: {reason}", hint, code=ErrorCode.TEMPLATE)
 
 
 def _explained(error: Exception, template: Template, source: Path) -> SkillkitError:
@@ -175,7 +175,7 @@ def _explained(error: Exception, template: Template, source: Path) -> SkillkitEr
     text = one_line(str(error).replace(f"{source}{os.sep}", ""), 400)
     if isinstance(error, UnsafeTemplateError):
         message = f"the template {template.ref} runs code (tasks or Jinja extensions)"
-        return SkillkitError(message, "read it, and if you trust it add --trust", code="untrusted-template")
+        return SkillkitError(message, "read it, and if you trust it add --trust", code=ErrorCode.UNTRUSTED_TEMPLATE)
     if isinstance(error, InteractiveSessionError):
         return UsageError("the input ended before the template's questions did", "add -y to take the defaults")
     if isinstance(error, ForbiddenPathError):
@@ -183,14 +183,18 @@ def _explained(error: Exception, template: Template, source: Path) -> SkillkitEr
     if missing := re.fullmatch(r'Question "(.+)" is required', text):
         flag = "-d TEXT" if missing[1] == "description" else f"--data {missing[1]}=VALUE"
         return UsageError(
-            f"the template {template.ref} needs an answer for {missing[1]}", f"add {flag}", code="missing-answer"
+            f"the template {template.ref} needs an answer for {missing[1]}",
+            f"add {flag}",
+            code=ErrorCode.MISSING_ANSWER,
         )
     if invalid := re.fullmatch(r"(?:Validation error for question|Invalid choice for) '(.+?)': (.*)", text):
         hint = f"give another with --data {invalid[1]}=VALUE"
-        return SkillkitError(f"the answer for {invalid[1]} is not valid: {invalid[2]}", hint, code="invalid-answer")
+        return SkillkitError(
+            f"the answer for {invalid[1]} is not valid: {invalid[2]}", hint, code=ErrorCode.INVALID_ANSWER
+        )
     if any(frame.name == "parse_answer" for frame in traceback.extract_tb(error.__traceback__)):
         hint = "check each --data value; a list is written [a, b]"
-        return SkillkitError(f"an answer doesn't have its question's type: {text}", hint, code="invalid-answer")
+        return SkillkitError(f"an answer doesn't have its question's type: {text}", hint, code=ErrorCode.INVALID_ANSWER)
     return _broken(template, f"{_position(error, source)}: {_cause(error) or text or type(error).__name__}")
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from skillkit.base import disk
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.tree import Tree
 from skillkit.scaffold.template import shipped_files
 
@@ -15,7 +15,7 @@ def new_standards(folder: Path, shown: str, *, dry_run: bool = False) -> Tree:
     for path in sorted({path.partition("/")[0] for path in tree}):
         if os.path.lexists(folder / path):
             raise SkillkitError(
-                f"{shown}/{path} already exists, so nothing was written", "choose a new folder", code="exists"
+                f"{shown}/{path} already exists, so nothing was written", "choose a new folder", code=ErrorCode.EXISTS
             )
     for path, file in () if dry_run else tree.items():
         disk.replace_file(folder / path, file)

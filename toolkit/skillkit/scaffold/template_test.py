@@ -33,7 +33,7 @@ _MISREADINGS = ("value-not-text", "value-cut-short")
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class TestResult:
     template: str
     answers: str
     findings: Sequence[Finding] = ()
@@ -44,7 +44,7 @@ class Trial:
         return not self.findings and not self.error
 
 
-def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, trust: bool = False) -> list[Trial]:
+def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, trust: bool = False) -> list[TestResult]:
     """`folder` is a standards repository, as it is on disk, or a single template."""
     path, fetcher = paths.real(project.path(folder)), Fetcher(project, Access(read_only=True))
     origin = Origin(SourceKind.FOLDER, stored_path(path, project))
@@ -56,12 +56,12 @@ def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, tru
     if not templates:
         raise SkillkitError(f"{folder} has no templates to test", "put each in a folder of its own under templates/")
     cases = [(template, is_awkward) for template in templates for is_awkward in (False, True)]
-    return [_try(template, policies, data, is_awkward, trust) for template, is_awkward in track(cases, "Rendering")]
+    return [_test(template, policies, data, is_awkward, trust) for template, is_awkward in track(cases, "Rendering")]
 
 
-def _try(
+def _test(
     template: Template, policies: Sequence[Policy], data: Mapping[str, Any], is_awkward: bool, trust: bool
-) -> Trial:
+) -> TestResult:
     allowed = next((policy.categories[0] for policy in policies if policy.categories), "example")
     category = "/".join(ids.slug(part.replace("*", "example").replace("?", "x")) for part in allowed.split("/"))
     skill_id = paths.join(category, _AWKWARD_NAME if is_awkward else "example-skill")
@@ -70,19 +70,19 @@ def _try(
     try:
         tree = render(template, chosen | answers.given(skill_id, policies), {}, trust=trust).tree
     except SkillkitError as error:
-        return Trial(name, label, error=error)
+        return TestResult(name, label, error=error)
     subject = Subject(skill_id, skill_id, Contents(tree), Context(policies=policies))
     found = [each for each in engine.check_skill(subject) if each.rule != "placeholder"]
     findings = errors_in(found)
     if not is_awkward:
-        return Trial(name, label, [each for each in findings if each.rule != "description-no-trigger"])
+        return TestResult(name, label, [each for each in findings if each.rule != "description-no-trigger"])
     if subject.document.description != chosen["description"]:
         message = f"the description reads back as {subject.document.description!r}"
-        return Trial(
+        return TestResult(
             name, label, error=SkillkitError(message, "write it as {{ description | to_json(ensure_ascii=False) }}")
         )
     findings += [each for each in found if each.rule in _MISREADINGS and each not in findings]
-    return Trial(name, label, [each for each in findings if each.rule not in _ABOUT_ANSWERS])
+    return TestResult(name, label, [each for each in findings if each.rule not in _ABOUT_ANSWERS])
 
 
 def _sample_answers(template: Template, is_awkward: bool) -> dict[str, Any]:

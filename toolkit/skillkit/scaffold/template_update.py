@@ -6,7 +6,7 @@ from typing import Any
 
 from skillkit.base.credentials import without_credentials
 from skillkit.base.diff import drift
-from skillkit.base.errors import SkillkitError, UsageError
+from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
 from skillkit.merge.conflicts import OnConflict
@@ -44,7 +44,7 @@ class Request:
     trust: bool = False
 
 
-def roll_out(project: Project, request: Request, access: Access) -> Plan:
+def update_templates(project: Project, request: Request, access: Access) -> Plan:
     if request.template and not request.skills:
         raise UsageError("-t needs the skills that should use the template", "name them: template update SKILL -t NAME")
     fetcher, standards = Fetcher(project, access), None
@@ -54,12 +54,12 @@ def roll_out(project: Project, request: Request, access: Access) -> Plan:
         standards = replace(standards, pin=replace(standards.pin, requested=without_credentials(wanted.source)))
     return carry_out(
         project,
-        lambda current: _Rollout(current, TemplateLookup(current, fetcher, standards), request).plan(standards),
+        lambda current: _TemplateUpdate(current, TemplateLookup(current, fetcher, standards), request).plan(standards),
         dry_run=access.read_only,
     )
 
 
-class _Rollout:
+class _TemplateUpdate:
     def __init__(self, project: Project, lookup: TemplateLookup, request: Request) -> None:
         self._project = project
         self._lookup = lookup
@@ -84,7 +84,7 @@ class _Rollout:
         if not self._plan.steps:
             outcome = replace(outcome, action=Action.UNCHANGED)
         elif self._request.check:
-            error = SkillkitError(f"the standards' pin is behind {standards.pin}", _RUN_IT, code="behind")
+            error = SkillkitError(f"the standards' pin is behind {standards.pin}", _RUN_IT, code=ErrorCode.BEHIND)
             outcome = replace(outcome, action=Action.BEHIND, error=error)
         self._plan.pin = outcome
 
@@ -99,7 +99,9 @@ class _Rollout:
                     if is_own
                     else "use `skillkit update`"
                 )
-                raise SkillkitError(f"{skill.id} was not generated from a template here", hint, code="not-generated")
+                raise SkillkitError(
+                    f"{skill.id} was not generated from a template here", hint, code=ErrorCode.NOT_GENERATED
+                )
             return
         template = (
             self._lookup.current(record.template)
@@ -135,11 +137,13 @@ class _Rollout:
         outcome = Outcome(
             skill.id, Action.UPDATED, skill.shown, f"template {renewed.template}", renewed.template_version
         )
-        if record and not drift(record.render.stamps(), renewed.render):
+        if record and not drift(record.render.hashes(), renewed.render):
             self._plan.outcomes.append(replace(outcome, action=Action.UNCHANGED, detail=""))
             return True
         if self._request.check:
-            error = SkillkitError(f"{skill.id} is behind the template {renewed.template}", _RUN_IT, code="behind")
+            error = SkillkitError(
+                f"{skill.id} is behind the template {renewed.template}", _RUN_IT, code=ErrorCode.BEHIND
+            )
             self._plan.outcomes.append(replace(outcome, action=Action.BEHIND, error=error))
             return False
         if skill.folder.is_symlink() or (skill.folder / SKILL_MD).is_symlink():
@@ -149,7 +153,7 @@ class _Rollout:
             merged, action = Merged(adopt.adopted(old.tree, renewed.render), ()), Action.ADOPTED
         else:
             merged = self._three_way(old.tree, record, renewed.render)
-            action = Action.MERGED if drift(record.render.stamps(), old.tree) else Action.UPDATED
+            action = Action.MERGED if drift(record.render.hashes(), old.tree) else Action.UPDATED
         return plan_merged(
             self._plan, replace(outcome, action=action), skill.folder, old, merged, self._request.on_conflict
         )

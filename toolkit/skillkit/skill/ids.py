@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from skillkit.base import limits, paths
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 
 NAME_CHARS = 64
 NAME_RULE = f"1 to {NAME_CHARS} lowercase letters, digits and single inner hyphens"
@@ -57,8 +57,8 @@ def parse_id(text: str) -> str:
             kind = "skill name" if index == len(parts) - 1 else "category"
             suggestion = "/".join(filter(None, map(slug, parts))) if slug(parts[-1]) else "category/my-skill"
             message = f"{part!r} is not a valid {kind}: use {NAME_RULE}"
-            raise SkillkitError(message, f"try {suggestion}", code="invalid-name")
+            raise SkillkitError(message, f"try {suggestion}", code=ErrorCode.INVALID_NAME)
         if paths.windows_objection(part):
             message = f"{part!r} is the name of a device on Windows, where no folder can have it"
-            raise SkillkitError(message, f"try {part}-skill", code="invalid-name")
+            raise SkillkitError(message, f"try {part}-skill", code=ErrorCode.INVALID_NAME)
     return "/".join(parts)

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from skillkit.base import paths
 from skillkit.base.credentials import without_credentials
-from skillkit.base.errors import SourceError, UsageError
+from skillkit.base.errors import ErrorCode, SourceError, UsageError
 from skillkit.formats.index import INDEX_PATHS
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument, is_remote
 from skillkit.project.project import Project, find_root
@@ -109,7 +109,7 @@ def _remote(location: str, ref: str | None, project: Project) -> Address:
         if _OWNER_AND_REPO.fullmatch(location) and not _ARCHIVE.search(location):
             return replace(_shorthand("gh:" + location, ref), is_expanded=True)
         hint = "give a folder, an archive, a git URL, gh:owner/repo or a catalogue's URL"
-        raise SourceError(f"{location or '#' + str(ref)} doesn't exist", hint, code="not-found")
+        raise SourceError(f"{location or '#' + str(ref)} doesn't exist", hint, code=ErrorCode.NOT_FOUND)
     scheme = location.partition("://")[0].lower() if "://" in location else "ssh"
     if scheme.startswith("git+"):
         return _address(SourceKind.GIT, location[len("git+") :], ref)

@@ -7,8 +7,8 @@ from urllib.parse import unquote, urlsplit
 
 from skillkit.base import paths
 from skillkit.base.credentials import without_credentials
-from skillkit.base.errors import IntegrityError, SkillkitError
-from skillkit.base.text import some
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
 from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.project import Project
@@ -26,7 +26,7 @@ def require_encryption(url: str, *, allow_http: bool) -> None:
     except ValueError:
         pass
     message = f"{without_credentials(url)} is plain http, which anyone on the way can alter"
-    raise SkillkitError(message, "use https, or add --allow-http", code="plain-http")
+    raise SkillkitError(message, "use https, or add --allow-http", code=ErrorCode.PLAIN_HTTP)
 
 
 def require_allowed_source(project: Project, origin: Origin) -> None:
@@ -36,8 +36,8 @@ def require_allowed_source(project: Project, origin: Origin) -> None:
         if not any(
             fnmatchcase(form, _pattern(each)) for form in _spellings(project, origin) for each in policy.sources
         ):
-            hint = f"install from {some(policy.sources)}" if policy.sources else "it allows none"
-            raise SkillkitError(f"the source {origin} is not allowed by {policy.origin}", hint, code="policy")
+            hint = f"install from {join_truncated(policy.sources)}" if policy.sources else "it allows none"
+            raise SkillkitError(f"the source {origin} is not allowed by {policy.origin}", hint, code=ErrorCode.POLICY)
 
 
 def _pattern(pattern: str) -> str:
@@ -62,7 +62,11 @@ def require_allowed_license(project: Project, skill_id: str, licence: str | None
         if not policy.allows_license(licence):
             has = f"the license {licence}" if licence else "no license"
             message = f"{skill_id} has {has}, which is not allowed by {policy.origin}"
-            raise SkillkitError(message, f"the allowed licenses are {some(policy.licenses or ['none'])}", code="policy")
+            raise SkillkitError(
+                message,
+                f"the allowed licenses are {join_truncated(policy.licenses or ['none'])}",
+                code=ErrorCode.POLICY,
+            )
 
 
 def needs_signature(project: Project, origin: Origin) -> bool:
@@ -86,4 +90,4 @@ def require_listed_signer(project: Project, skill_id: str, signer: str | None) -
     listed = next((policy.signers for policy in project.policies if policy.signers), ())
     if not any(signer in line.split()[0].split(",") for line in listed):
         message = f"{skill_id} was not signed by any of the policy's signers when it was locked"
-        raise IntegrityError(message, "run it without --offline, to check the signature", code="signature")
+        raise IntegrityError(message, "run it without --offline, to check the signature", code=ErrorCode.SIGNATURE)

@@ -6,9 +6,9 @@ from functools import cache, partial
 from urllib.parse import quote
 
 from skillkit.base import limits
-from skillkit.base.errors import IntegrityError, SkillkitError
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.spool import Spool
-from skillkit.base.text import some
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import File, Tree
 from skillkit.base.versions import Range
 from skillkit.base.volume import ListedVolume
@@ -16,7 +16,7 @@ from skillkit.formats.index import Artifact, Entry, Index, Release
 from skillkit.formats.unpack import unpack
 from skillkit.skill.contents import read_contents
 from skillkit.skill.document import SKILL_MD
-from skillkit.sources.offer import Offer, distinct, offer_of, offers_in_archive
+from skillkit.sources.offer import SourceSkill, distinct, offer_of, offers_in_archive
 
 # Takes a URL relative to the index and a size limit.
 Getter = Callable[[str, int], File]
@@ -29,29 +29,33 @@ class Catalogue:
         self._get = get
         self._spool = spool
 
-    def offers(self, version_range: str | None = None) -> list[Offer]:
+    def offers(self, version_range: str | None = None) -> list[SourceSkill]:
         """Per skill, the highest version in the range, or its latest."""
         return distinct(self._best(entry, version_range) for entry in self.index.entries)
 
-    def pinned(self, name: str, pin: str) -> Offer | None:
+    def pinned(self, name: str, pin: str) -> SourceSkill | None:
         """The release with this digest. If it is gone, the latest, for the caller to find different."""
         for entry in self.index.entries:
             if entry.name == name:
                 return self._offer(entry, next((each for each in entry.releases if each.digest == pin), entry.latest))
         return None
 
-    def _best(self, entry: Entry, version_range: str | None) -> Offer:
+    def _best(self, entry: Entry, version_range: str | None) -> SourceSkill:
         if version_range is None or (len(entry.releases) == 1 and not self.index.ours and not entry.latest.version):
             return self._offer(entry, entry.latest)  # Others' indexes give no versions; the skill itself may.
         by_version = {release.version: release for release in entry.releases if release.version}
         if best := Range.parse(version_range).highest(by_version):
             return self._offer(entry, by_version[best])
-        hint = f"its versions are {some(reversed(by_version))}" if by_version else "it has no version; drop --version"
-        problem = SkillkitError(f"no version of {entry.name} matches {version_range}", hint, code="no-version")
+        hint = (
+            f"its versions are {join_truncated(reversed(by_version))}"
+            if by_version
+            else "it has no version; drop --version"
+        )
+        problem = SkillkitError(f"no version of {entry.name} matches {version_range}", hint, code=ErrorCode.NO_VERSION)
         return replace(self._offer(entry, entry.latest), problem=problem, download=None)
 
-    def _offer(self, entry: Entry, release: Release) -> Offer:
-        listed = Offer(
+    def _offer(self, entry: Entry, release: Release) -> SourceSkill:
+        listed = SourceSkill(
             id=entry.id,
             where=entry.id,
             description=entry.description,
@@ -64,7 +68,7 @@ class Catalogue:
         )
         return replace(listed, download=cache(partial(self._download, listed, release)))
 
-    def _download(self, listed: Offer, release: Release) -> Offer:
+    def _download(self, listed: SourceSkill, release: Release) -> SourceSkill:
         try:
             found = self._read(listed, release)
         except SkillkitError as error:
@@ -77,20 +81,20 @@ class Catalogue:
             found, id=listed.id, deprecated=deprecated, pin=listed.pin, newest=listed.newest or found.version
         )
 
-    def _read(self, listed: Offer, release: Release) -> Offer:
+    def _read(self, listed: SourceSkill, release: Release) -> SourceSkill:
         if release.artifact is Artifact.FILES:
             tree = self._read_files(listed.name, release)
         else:
             file = self._get(release.url, limits.SKILL_BYTES)
             if f"sha256:{file.sha256}" != release.digest:
                 message = f"{release.url} doesn't match the digest that the catalogue gives for it"
-                raise IntegrityError(message, "ask the catalogue's owner to publish again", code="digest")
+                raise IntegrityError(message, "ask the catalogue's owner to publish again", code=ErrorCode.DIGEST)
             if release.artifact is Artifact.ARCHIVE:
                 return self._read_archive(listed.name, release, file)
             tree = Tree({SKILL_MD: file.with_executable(False)})
         return offer_of("", listed.name, listed.name, read_contents(ListedVolume.of(tree), ""))
 
-    def _read_archive(self, name: str, release: Release, file: File) -> Offer:
+    def _read_archive(self, name: str, release: Release, file: File) -> SourceSkill:
         tree = unpack(file, release.url, self._spool)
         if SKILL_MD in tree:
             return offer_of("", name, name, read_contents(ListedVolume.of(tree), ""))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from skillkit.base import limits, paths
 from skillkit.base.credentials import SIGN_IN_HINT
-from skillkit.base.errors import IntegrityError, SkillkitError, SourceError, UsageError
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, SourceError, UsageError
 from skillkit.base.progress import in_parallel, notice
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File
@@ -23,7 +23,7 @@ from skillkit.skill import ids
 from skillkit.sources import admission
 from skillkit.sources.address import Address, parse_address
 from skillkit.sources.cache import Cache
-from skillkit.sources.offer import Offer, Snapshot, offers_in, offers_in_archive
+from skillkit.sources.offer import Snapshot, SourceSkill, offers_in, offers_in_archive
 from skillkit.sources.transport import ABSENT, Transport, extended
 
 if TYPE_CHECKING:
@@ -105,14 +105,16 @@ class Fetcher:
         having = [snapshot for snapshot in snapshots if snapshot.named(name)]
         if len(having) > 1:
             message = f"{name} is ambiguous: it is in {' and '.join(str(snapshot.origin) for snapshot in having)}"
-            raise SkillkitError(message, f"name one: skillkit install {having[0].origin} -s {name}", code="ambiguous")
+            raise SkillkitError(
+                message, f"name one: skillkit install {having[0].origin} -s {name}", code=ErrorCode.AMBIGUOUS
+            )
         if not having:
             raise unknown_skill(name, [offer.id for each in snapshots for offer in each.offers], "the catalogues")
         return having[0]
 
-    def download(self, offers: Sequence[Offer]) -> list[Offer]:
+    def download(self, offers: Sequence[SourceSkill]) -> list[SourceSkill]:
         """`offers` with their contents. Only a catalogue's are not there already."""
-        return in_parallel(Offer.downloaded, offers) if any(offer.download for offer in offers) else list(offers)
+        return in_parallel(SourceSkill.downloaded, offers) if any(offer.download for offer in offers) else list(offers)
 
     def admit(self, origin: Origin) -> None:
         if not self.access.inspect_only and origin.kind is not SourceKind.BUILT_IN:
@@ -157,7 +159,7 @@ class Fetcher:
         root = paths.real(self._project.root / origin.location)
         if not root.is_dir():
             raise SourceError(
-                f"{origin} doesn't exist", "put it back, or install from where it is now", code="not-found"
+                f"{origin} doesn't exist", "put it back, or install from where it is now", code=ErrorCode.NOT_FOUND
             )
         # Outside any repository, a skills folder above the source still gives its skills their category.
         above = re.search(r"/(\.?skills(?:/[^/]+){0,3})$", root.as_posix().removeprefix(home().as_posix()))
@@ -166,7 +168,7 @@ class Fetcher:
             return Snapshot(origin, offers_in(FolderVolume(root, self.spool), origin.path, root.name, way_in))
         except PermissionError as error:
             raise SourceError(
-                f"access to {error.filename} was denied", "check its permissions", code="denied"
+                f"access to {error.filename} was denied", "check its permissions", code=ErrorCode.DENIED
             ) from None
 
     def _built_in(self, address: Address, version_range: str | None) -> Snapshot:
@@ -182,8 +184,8 @@ class Fetcher:
         signer = self._signer(file, address.url, origin.location)
         offers = offers_in_archive(unpack(file, origin.location, self.spool), origin.location, _stem(origin.location))
         for problem in (offer.problem for offer in offers):
-            if problem and problem.code == "limit":
-                raise IntegrityError(f"{origin.location}: {problem}", problem.hint, code="limit")
+            if problem and problem.code == ErrorCode.LIMIT:
+                raise IntegrityError(f"{origin.location}: {problem}", problem.hint, code=ErrorCode.LIMIT)
         return Snapshot(origin, offers, f"sha256:{file.sha256}", signer=signer)
 
     def _git(self, address: Address, version_range: str | None) -> Snapshot:
@@ -220,7 +222,7 @@ class Fetcher:
             index = parse_index(file.read(), shown)
             if signer and any(entry.latest.digest is None for entry in index.entries):
                 message = f"{shown} has no digests, so its signature covers none of its skills"
-                raise IntegrityError(message, "ask its owner to publish in format 0.2.0", code="signature")
+                raise IntegrityError(message, "ask its owner to publish in format 0.2.0", code=ErrorCode.SIGNATURE)
             return Catalogue(index, partial(self._transport.get_listed, address.url, location), self.spool, signer)
         raise failures[0]
 
@@ -259,7 +261,7 @@ def _refuse_web_page(file: File, shown: str, expected: str) -> None:
 
     if looks_like_html(file.head(512)):
         message = f"{shown} is an HTML web page, probably a login page, and not {expected}"
-        raise SourceError(message, f"check the address; to sign in, {SIGN_IN_HINT}", code="denied")
+        raise SourceError(message, f"check the address; to sign in, {SIGN_IN_HINT}", code=ErrorCode.DENIED)
 
 
 def _stem(location: str) -> str:

@@ -17,9 +17,9 @@ from urllib.parse import unquote
 
 from skillkit.base import disk, git, limits, progress
 from skillkit.base.credentials import redact
-from skillkit.base.errors import IntegrityError, SkillkitError, SourceError, did_you_mean
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, SourceError, did_you_mean
 from skillkit.base.spool import Spool
-from skillkit.base.text import one_line, some
+from skillkit.base.text import join_truncated, one_line
 from skillkit.base.tree import CHUNK_BYTES, File
 from skillkit.base.versions import Range, parse_version
 from skillkit.base.volume import Kind, ListedVolume, Volume
@@ -80,17 +80,23 @@ class Repository:
                 versions = sorted(
                     filter(parse_version, self.tags), key=lambda tag: parse_version(tag) or 0, reverse=True
                 )
-                hint = f"its versions are {some(versions)}" if versions else "it has no version tags; drop --version"
-                raise SkillkitError(f"no tag of {self._shown} matches {version_range}", hint, code="no-version")
+                hint = (
+                    f"its versions are {join_truncated(versions)}"
+                    if versions
+                    else "it has no version tags; drop --version"
+                )
+                raise SkillkitError(f"no tag of {self._shown} matches {version_range}", hint, code=ErrorCode.NO_VERSION)
         for name in (f"refs/tags/{ref}", f"refs/heads/{ref}", ref) if ref else ("HEAD",):
             if name in self.refs:
                 return Revision(self.refs[name], name)
         if ref and re.fullmatch(r"[0-9a-fA-F]{7,64}", ref):
             return Revision(ref.lower() if GIT_COMMIT.fullmatch(ref.lower()) else self._expand(ref))
         names = [name.split("/", 2)[2] for name in self.refs if name.count("/") >= 2]
-        hint = did_you_mean(ref or "", names, f"add #REF with one of {some(names)}" if names else "push a commit to it")
+        hint = did_you_mean(
+            ref or "", names, f"add #REF with one of {join_truncated(names)}" if names else "push a commit to it"
+        )
         what = f"branch, tag or commit {ref}" if ref else "default branch"
-        raise SourceError(f"{self._shown} has no {what}", hint, code="not-found")
+        raise SourceError(f"{self._shown} has no {what}", hint, code=ErrorCode.NOT_FOUND)
 
     def split_page(self, page: str) -> tuple[str, str]:
         """A web URL's `feature/x/skills/y` as its ref and its folder."""
@@ -139,7 +145,9 @@ class Repository:
             self._fetch_everything(folder)
         if not _has_commit(folder, revision.commit):
             message = f"{self._shown} no longer has the commit {revision.commit[:12]}"
-            raise SourceError(message, "its history was rewritten; `skillkit update` moves on", code="not-found")
+            raise SourceError(
+                message, "its history was rewritten; `skillkit update` moves on", code=ErrorCode.NOT_FOUND
+            )
 
     def _fetch_everything(self, folder: Path) -> None:
         deepen = ("--unshallow",) if (folder / "shallow").exists() else ()
@@ -155,7 +163,7 @@ class Repository:
         if commit := git.ask(f"--git-dir={folder}", "rev-parse", "--verify", f"{abbreviation}^{{commit}}"):
             return commit
         raise SourceError(
-            f"{self._shown} has no branch, tag or commit {abbreviation}", "check the ref", code="not-found"
+            f"{self._shown} has no branch, tag or commit {abbreviation}", "check the ref", code=ErrorCode.NOT_FOUND
         )
 
     def _new_repository(self, commit: str) -> Path:
@@ -178,7 +186,9 @@ class Repository:
 
     def _remote(self, *arguments: str) -> str:
         if self._offline:
-            raise SourceError(f"{self._shown} is not in the cache", "run it once without --offline", code="offline")
+            raise SourceError(
+                f"{self._shown} is not in the cache", "run it once without --offline", code=ErrorCode.OFFLINE
+            )
         # A helper such as `store` would save the token that was typed into the URL.
         helpers = ("-c", "credential.helper=") if "://" in self._url and self._url != self._shown else ()
         result = git.run(*helpers, "-c", "protocol.ext.allow=never", *arguments)

@@ -13,7 +13,7 @@ import urllib3
 from skillkit.base import limits, progress
 from skillkit.base.about import __version__
 from skillkit.base.credentials import SIGN_IN_HINT, redact, without_credentials
-from skillkit.base.errors import IntegrityError, SourceError
+from skillkit.base.errors import ErrorCode, IntegrityError, SourceError
 from skillkit.base.spool import Spool
 from skillkit.base.text import one_line
 from skillkit.base.tree import File
@@ -31,11 +31,11 @@ _Auth = Callable[[requests.PreparedRequest], requests.PreparedRequest] | tuple[s
 
 
 class NotFoundError(SourceError):
-    code = "not-found"
+    code = ErrorCode.NOT_FOUND
 
 
 class DeniedError(SourceError):
-    code = "denied"
+    code = ErrorCode.DENIED
 
 
 class _TransientError(Exception):
@@ -164,7 +164,7 @@ def _body(response: requests.Response, shown: str, limit: int) -> Iterator[bytes
             advance(len(chunk))
             yield chunk
     raise IntegrityError(
-        f"{shown} is over the limit of {limits.format_size(limit)}", "ask for a smaller one", code="limit"
+        f"{shown} is over the limit of {limits.format_size(limit)}", "ask for a smaller one", code=ErrorCode.LIMIT
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from skillkit.base import limits, paths
-from skillkit.base.errors import LimitError, SkillkitError
+from skillkit.base.errors import ErrorCode, LimitError, SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
 from skillkit.base.volume import Kind, ListedVolume, Volume
@@ -20,7 +20,7 @@ from skillkit.skill.exclusions import is_lfs_pointer, reason_by_name
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class SourceSkill:
     """One skill in a source, or the `problem` that keeps it from being installed.
 
     A catalogue's offer has no `contents` until it is downloaded, and has a `pin` of its own.
@@ -37,7 +37,7 @@ class Offer:
     problem: SkillkitError | None = None
     contents: Contents | None = None
     header: Document | None = None
-    download: Callable[[], "Offer"] | None = field(default=None, compare=False)
+    download: Callable[[], "SourceSkill"] | None = field(default=None, compare=False)
     pin: str | None = None
     newest: str | None = None
 
@@ -49,7 +49,7 @@ class Offer:
     def tree(self) -> Tree:
         return self.contents.tree if self.contents else Tree()
 
-    def downloaded(self) -> "Offer":
+    def downloaded(self) -> "SourceSkill":
         return self.download() if self.download else self
 
 
@@ -58,7 +58,7 @@ class Snapshot:
     """A source at one moment. `pin` is its commit or digest; a folder has none, and each skill's digest serves."""
 
     origin: Origin
-    offers: Sequence[Offer]
+    offers: Sequence[SourceSkill]
     pin: str | None = None
     tag: str | None = None
     newest_tag: str | None = None
@@ -66,27 +66,27 @@ class Snapshot:
     warnings: Sequence[str] = ()
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Offer]]:
-        by_name: dict[str, list[Offer]] = {}
+    def _by_name(self) -> dict[str, list[SourceSkill]]:
+        by_name: dict[str, list[SourceSkill]] = {}
         for offer in self.offers:
             by_name.setdefault(offer.name, []).append(offer)
         return by_name
 
-    def named(self, name: str) -> list[Offer]:
+    def named(self, name: str) -> list[SourceSkill]:
         return self._by_name.get(name, [])
 
-    def pin_of(self, offer: Offer) -> str:
+    def pin_of(self, offer: SourceSkill) -> str:
         return offer.pin or self.pin or offer.tree.digest
 
 
 def offer_of(
     category: str, folder_name: str, where: str, contents: Contents, document: Document | None = None
-) -> Offer:
+) -> SourceSkill:
     """Lenient with other people's skills: a readable name and description are all that it takes."""
     document = document or read_document(contents.tree)
     name = document.name if document.name and ids.is_valid_name(document.name) else None
     skill_id = paths.join(category, name or ids.slug(folder_name) or ids.slug(document.name or "") or "skill")
-    return Offer(
+    return SourceSkill(
         id=skill_id,
         where=where,
         description=document.description,
@@ -104,23 +104,23 @@ def offer_of(
 def _problem(skill_id: str, where: str, contents: Contents, document: Document) -> SkillkitError | None:
     for path, fault in contents.faults.items():
         return SkillkitError(
-            f"{paths.join(where, path)} {fault}", "ask its author to store a plain file", code="bad-file"
+            f"{paths.join(where, path)} {fault}", "ask its author to store a plain file", code=ErrorCode.BAD_FILE
         )
     if flaw := document.unreadable:
         file = f"{paths.join(where, SKILL_MD)}:{flaw.line}" if SKILL_MD in contents.tree else where or "."
-        return SkillkitError(f"{file}: {flaw.message}", flaw.hint, code="unreadable-skill")
+        return SkillkitError(f"{file}: {flaw.message}", flaw.hint, code=ErrorCode.UNREADABLE_SKILL)
     for path, file_ in contents.tree.items():
         if is_lfs_pointer(file_):
             hint = "clone the source, run `git lfs pull`, and install from that folder"
             return SkillkitError(
-                f"{paths.join(where, path)} is a Git LFS pointer, not the file itself", hint, code="lfs"
+                f"{paths.join(where, path)} is a Git LFS pointer, not the file itself", hint, code=ErrorCode.LFS
             )
     if not ids.is_safe_id(skill_id):
         return SkillkitError(f"{where} is in a category that can't be a folder here", "ask its author to rename it")
     return None
 
 
-def offers_in(volume: Volume, start: str, root_name: str, above: str = "") -> list[Offer]:
+def offers_in(volume: Volume, start: str, root_name: str, above: str = "") -> list[SourceSkill]:
     """The skills at or below `start`. `above` is the way to the volume's root from a skills folder above it."""
     skills_folders = [paths.join(above, folder) for folder in _configured_folder(volume)]
     offers = []
@@ -130,7 +130,7 @@ def offers_in(volume: Volume, start: str, root_name: str, above: str = "") -> li
     return distinct(offers)
 
 
-def _read_offer(volume: Volume, found: Found, category: str, folder_name: str) -> Offer:
+def _read_offer(volume: Volume, found: Found, category: str, folder_name: str) -> SourceSkill:
     if found.file_name != SKILL_MD:
         return offer_of(category, folder_name, found.folder, Contents(Tree()), misnamed(found.file_name))
     try:
@@ -140,7 +140,7 @@ def _read_offer(volume: Volume, found: Found, category: str, folder_name: str) -
     except SkillkitError as error:
         if type(error) not in (SkillkitError, LimitError):
             raise
-        return Offer(paths.join(category, ids.slug(folder_name) or "skill"), found.folder, problem=error)
+        return SourceSkill(paths.join(category, ids.slug(folder_name) or "skill"), found.folder, problem=error)
 
 
 def _configured_folder(volume: Volume) -> list[str]:
@@ -154,7 +154,7 @@ def _configured_folder(volume: Volume) -> list[str]:
     return [folder] if folder else []
 
 
-def offers_in_archive(archive: Tree, shown: str, stem: str) -> list[Offer]:
+def offers_in_archive(archive: Tree, shown: str, stem: str) -> list[SourceSkill]:
     if packed := packed_skills(archive, shown):
         offers = [
             offer_of(ids.category_of(key), ids.name_of(key), ids.name_of(key), read_contents(ListedVolume.of(tree), ""))
@@ -167,9 +167,9 @@ def offers_in_archive(archive: Tree, shown: str, stem: str) -> list[Offer]:
     return offers_in(ListedVolume.of(archive), "", stem)
 
 
-def distinct(offers: Iterable[Offer]) -> list[Offer]:
+def distinct(offers: Iterable[SourceSkill]) -> list[SourceSkill]:
     """Identical copies count once, as the first. Different skills of one name are each marked as a collision."""
-    by_name: dict[str, list[Offer]] = {}
+    by_name: dict[str, list[SourceSkill]] = {}
     for offer in offers:
         namesakes = by_name.setdefault(offer.name, [])
         if not (offer.tree and any(other.tree == offer.tree for other in namesakes)):
@@ -181,7 +181,7 @@ def distinct(offers: Iterable[Offer]) -> list[Offer]:
             message = (
                 f"{' and '.join(offer.where or '.' for offer in sound[:5])} are different skills, both named {name}"
             )
-            collision = SkillkitError(message, "choose one by its id or folder, with -s", code="collision")
+            collision = SkillkitError(message, "choose one by its id or folder, with -s", code=ErrorCode.COLLISION)
             namesakes = [offer if offer.problem else replace(offer, problem=collision) for offer in namesakes]
         result += namesakes
     return sorted(result, key=lambda offer: offer.id)

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from skillkit.base import limits, paths
 from skillkit.base.credentials import without_credentials
-from skillkit.base.errors import IntegrityError, SourceError
+from skillkit.base.errors import ErrorCode, IntegrityError, SourceError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File
 from skillkit.project.origin import is_remote
@@ -15,7 +15,7 @@ from skillkit.project.origin import is_remote
 if TYPE_CHECKING:
     from skillkit.sources.http import Downloader
 
-ABSENT = ("not-found", "denied")  # Object stores answer 403 for a file that doesn't exist.
+ABSENT = (ErrorCode.NOT_FOUND, ErrorCode.DENIED)  # Object stores answer 403 for a file that doesn't exist.
 
 
 class Transport:
@@ -33,7 +33,7 @@ class Transport:
             return self._read(location, limit)
         if self._offline:
             message = f"{without_credentials(location)} is not in the cache"
-            raise SourceError(message, "run it once without --offline", code="offline")
+            raise SourceError(message, "run it once without --offline", code=ErrorCode.OFFLINE)
         if self._downloader is None:
             from skillkit.sources.http import Downloader
 
@@ -69,14 +69,16 @@ class Transport:
         path = os.path.join(self._root, location)
         if not os.path.isfile(path):
             hint = "put it back, or install from where it is now"
-            raise SourceError(f"{location} doesn't exist", hint, code="not-found")
+            raise SourceError(f"{location} doesn't exist", hint, code=ErrorCode.NOT_FOUND)
         if (size := os.path.getsize(path)) > limit:
             message = f"{location} is over the limit of {limits.format_size(limit)}"
-            raise IntegrityError(message, "ask for a smaller one", code="limit")
+            raise IntegrityError(message, "ask for a smaller one", code=ErrorCode.LIMIT)
         try:
             return self._spool.from_extent(Extent(path), size)
         except PermissionError:
-            raise SourceError(f"access to {location} was denied", "check its permissions", code="denied") from None
+            raise SourceError(
+                f"access to {location} was denied", "check its permissions", code=ErrorCode.DENIED
+            ) from None
 
 
 def extended(location: str, suffix: str) -> str:

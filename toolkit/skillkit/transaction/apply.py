@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 from skillkit.agents.link_steps import plan_links
 from skillkit.base import disk
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import notice
 from skillkit.project.project import Project
 from skillkit.transaction import staging
@@ -100,7 +100,7 @@ def _relink(project: Project, plan: Plan) -> None:
     touched = {outcome.id for outcome in plan.outcomes if outcome.action is not Action.UNCHANGED}
     for outcome in links.links:
         # A link that can't be made fails the command that brought its skill, and is only a warning after that.
-        if outcome.error and outcome.id not in touched and not (touched and outcome.error.code == "edited"):
+        if outcome.error and outcome.id not in touched and not (touched and outcome.error.code == ErrorCode.EDITED):
             plan.warnings.append(outcome.error.message)
         elif outcome.action is not Action.UNCHANGED:
             plan.links.append(outcome)

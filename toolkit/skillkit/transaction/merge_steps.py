@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from skillkit.base.errors import SkillkitError
-from skillkit.base.text import some
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.text import join_truncated
 from skillkit.merge.conflicts import OnConflict
 from skillkit.merge.trees import Merged
 from skillkit.skill.contents import Contents
@@ -24,17 +24,17 @@ def plan_merged(
 ) -> bool:
     """Add `outcome` and the step that writes `merged`. False if a conflict leaves the skill untouched."""
     outcome = replace(outcome, before=old.tree, after=merged.tree, conflicts=merged.conflicts)
-    files = some(conflict.path for conflict in merged.conflicts)
+    files = join_truncated(conflict.path for conflict in merged.conflicts)
     if merged.conflicts and on_conflict is OnConflict.SKIP:
         message = f"{outcome.id} was left untouched: your edits conflict with upstream's in {files}"
-        error = SkillkitError(message, "choose with --conflict markers, ours or theirs", code="conflict")
+        error = SkillkitError(message, "choose with --conflict markers, ours or theirs", code=ErrorCode.CONFLICT)
         plan.outcomes.append(
             replace(outcome, action=Action.CONFLICT, error=error, after=None, callouts=(), findings=())
         )
         return False
     if merged.conflicts and on_conflict is OnConflict.MARKERS:
         hint = "go through those files, and any FILE.upstream beside them, before an agent reads them"
-        error = SkillkitError(f"{outcome.id} has conflicts to settle in {files}", hint, code="conflict")
+        error = SkillkitError(f"{outcome.id} has conflicts to settle in {files}", hint, code=ErrorCode.CONFLICT)
         outcome = replace(outcome, action=Action.CONFLICT, error=error)
     elif merged.conflicts:
         side = "your" if on_conflict is OnConflict.OURS else "upstream's"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillkit.base import disk, paths
-from skillkit.base.errors import SkillkitError, from_os_error
+from skillkit.base.errors import ErrorCode, SkillkitError, from_os_error
 from skillkit.base.progress import notice, track
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
 from skillkit.project.project import Project
@@ -25,7 +25,7 @@ def apply(project: Project, steps: Sequence[Step], since: int) -> list[str]:
         journal.begin(renames, since)
         for number, step in numbered:
             if isinstance(step, Put) and isinstance(step.content, Tree):
-                _arm(journal.slot(number, "new"), step)
+                _restore_skill_md(journal.slot(number, "new"), step)
             journal.perform(number)
         journal.commit()
     except BaseException:
@@ -38,7 +38,9 @@ def apply(project: Project, steps: Sequence[Step], since: int) -> list[str]:
         journal.settle()
     except OSError as error:
         message = f"the change was made, but tidying up after it failed: {from_os_error(error)}"
-        raise SkillkitError(message, "the next command finishes that, backups included", code="file-system") from None
+        raise SkillkitError(
+            message, "the next command finishes that, backups included", code=ErrorCode.FILE_SYSTEM
+        ) from None
     return journal.backups
 
 
@@ -84,7 +86,7 @@ def _staged(path: str) -> str:
     return path.removesuffix(SKILL_MD) + STAGED_SKILL_MD if path.rpartition("/")[2] == SKILL_MD else path
 
 
-def _arm(slot: str, step: Put) -> None:
+def _restore_skill_md(slot: str, step: Put) -> None:
     """Give SKILL.md its real name, at the last moment before its folder goes into place."""
     assert isinstance(step.content, Tree)
     for path in {*step.content, *step.carry}:

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from skillkit.agents.doctor import Diagnosis, Sight, diagnose
-from skillkit.base.text import some
+from skillkit.base.text import join_truncated
 from skillkit.cli import options
 from skillkit.cli.console import Console, Part, Styled
 from skillkit.cli.session import Session
@@ -65,7 +65,7 @@ def _print_causes(console: Console, diagnosis: Diagnosis) -> None:
                 skills, agents, fixes = causes.setdefault((verdict.sight, verdict.detail), ({}, {}, {}))
                 skills[skill.id] = agents[agent] = fixes[verdict.fix] = None
     for (sight, detail), (skills, agents, fixes) in sorted(causes.items()):
-        console.result("\n", Styled(sight, _CELLS[sight].style), f" for {', '.join(agents)}: {some(skills)}")
+        console.result("\n", Styled(sight, _CELLS[sight].style), f" for {', '.join(agents)}: {join_truncated(skills)}")
         console.result(f"  why: {detail}")
         console.result(
             f"  {'fix' if sight is Sight.MISSED else 'to be sure'}: ", Styled(_combined(list(fixes)), "bold")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from skillkit.base.errors import SkillkitError, UsageError
+from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.text import one_line, printable
 from skillkit.cli import options
 from skillkit.cli.console import Styled
@@ -17,7 +17,7 @@ from skillkit.install.restore import restore
 from skillkit.merge.conflicts import OnConflict
 from skillkit.skill import ids
 from skillkit.sources.fetcher import Access
-from skillkit.sources.offer import Offer
+from skillkit.sources.offer import SourceSkill
 
 
 @options.subcommand(
@@ -78,7 +78,7 @@ def command(
     return code
 
 
-def _list(session: Session, offers: Sequence[Offer]) -> int:
+def _list(session: Session, offers: Sequence[SourceSkill]) -> int:
     console = session.console
     room = max(console.width - max(len(offer.id) for offer in offers) - 16, 20)
     about = [
@@ -97,7 +97,7 @@ def _list(session: Session, offers: Sequence[Offer]) -> int:
     return 0
 
 
-def _pick(offers: Sequence[Offer]) -> Sequence[Offer]:
+def _pick(offers: Sequence[SourceSkill]) -> Sequence[SourceSkill]:
     import contextlib
     import shutil
 
@@ -108,7 +108,9 @@ def _pick(offers: Sequence[Offer]) -> Sequence[Offer]:
         questionary.Choice(printable(one_line(f"{o.id}: {o.description or o.problem}", width)), o) for o in offers
     ]
     with contextlib.redirect_stdout(sys.stderr):
-        chosen: list[Offer] = questionary.checkbox("Which skills?", choices).unsafe_ask()
+        chosen: list[SourceSkill] = questionary.checkbox("Which skills?", choices).unsafe_ask()
     if not chosen:
-        raise SkillkitError("no skill was chosen", "choose with the space bar, then press Enter", code="declined")
+        raise SkillkitError(
+            "no skill was chosen", "choose with the space bar, then press Enter", code=ErrorCode.DECLINED
+        )
     return chosen

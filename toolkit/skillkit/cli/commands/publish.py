@@ -2,7 +2,7 @@
 
 import click
 
-from skillkit.base.text import count, some
+from skillkit.base.text import count, join_truncated
 from skillkit.cli import options
 from skillkit.cli.console import Styled
 from skillkit.cli.outgoing import outgoing_json, print_outgoing
@@ -36,13 +36,13 @@ def command(
     path = project.show(published.folder)
     print_outgoing(console, published.skills, published.findings)
     if published.written:
-        news = f"new versions of {some(published.fresh)}" if published.fresh else "no new versions"
+        news = f"new versions of {join_truncated(published.fresh)}" if published.fresh else "no new versions"
         verb = Styled("would publish" if session.dry_run else "published", "good")
         console.done(verb, f" {count(len(published.skills), 'skill')} to {path}: {news}")
     else:
         console.done(Styled("unchanged", "dim"), f" {path}")
     if published.kept:
-        console.note(f"still published, though not in this project: {some(published.kept)}; see --withdraw")
+        console.note(f"still published, though not in this project: {join_truncated(published.kept)}; see --withdraw")
     for warning in published.warnings:
         console.warn(warning)
     summary = {"dry_run": session.dry_run, "path": path, "new": published.fresh, "kept": published.kept}

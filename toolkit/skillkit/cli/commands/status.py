@@ -2,8 +2,8 @@
 
 import click
 
-from skillkit.base.errors import SkillkitError
-from skillkit.base.text import count, some
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.text import count, join_truncated
 from skillkit.cli import options
 from skillkit.cli.console import Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
@@ -34,7 +34,11 @@ def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     drifted = [each.entry.id for each in found if each.state in (State.MODIFIED, State.MISSING)]
     hint = "keep edits with `skillkit accept SKILL`, and restore what is missing with `skillkit install`"
     errors = [
-        SkillkitError(f"{count(len(drifted), 'skill')} drifted from the lock: {some(drifted)}", hint, code="drift")
+        SkillkitError(
+            f"{count(len(drifted), 'skill')} drifted from the lock: {join_truncated(drifted)}",
+            hint,
+            code=ErrorCode.DRIFT,
+        )
     ]
     errors = errors if check and drifted else []
     print_errors(console, errors)

@@ -17,7 +17,7 @@ from skillkit.merge.conflicts import OnConflict
 from skillkit.scaffold.template_list import list_templates
 from skillkit.scaffold.template_new import new_standards
 from skillkit.scaffold.template_test import try_templates
-from skillkit.scaffold.template_update import Request, roll_out
+from skillkit.scaffold.template_update import Request, update_templates
 from skillkit.sources.fetcher import Access
 
 
@@ -63,23 +63,23 @@ def new_command(session: Session, folder: str) -> int:
 @options.trust
 def test_command(session: Session, folder: str, data: dict[str, Any], trust: bool) -> int:
     """Render each template with default and awkward answers, and check the results against the policy."""
-    console, trials = session.console, try_templates(session.project, folder, data, trust=trust)
-    for trial in trials:
+    console, results = session.console, try_templates(session.project, folder, data, trust=trust)
+    for result in results:
         console.result(
-            Styled("passed", "good") if trial.passed else Styled("failed", "bad"),
-            f" {trial.template} with {trial.answers} answers",
+            Styled("passed", "good") if result.passed else Styled("failed", "bad"),
+            f" {result.template} with {result.answers} answers",
         )
-        findings.tell(console, trial.findings)
-        print_errors(console, [trial.error])
-    failed = sum(not trial.passed for trial in trials)
+        findings.tell(console, result.findings)
+        print_errors(console, [result.error])
+    failed = sum(not result.passed for result in results)
     errors = [
-        SkillkitError(f"{count(failed, 'trial')} of {len(trials)} failed", "correct the template or the policy")
+        SkillkitError(f"{count(failed, 'trial')} of {len(results)} failed", "correct the template or the policy")
     ] * bool(failed)
     print_errors(console, errors)
     described = [
-        {"name": trial.template, "answers": trial.answers, "passed": trial.passed}
-        | with_error({"findings": findings.to_json(trial.findings)}, [trial.error])
-        for trial in trials
+        {"name": result.template, "answers": result.answers, "passed": result.passed}
+        | with_error({"findings": findings.to_json(result.findings)}, [result.error])
+        for result in results
     ]
     console.emit(with_error({"templates": described}, errors))
     return exit_code(errors)
@@ -112,7 +112,7 @@ def update_command(
     template's missing keys and files, and loses nothing.
     """
     request = Request(skills, template, data, OnConflict(conflict), check, trust)
-    plan = roll_out(session.project, request, Access(allow_http=allow_http, read_only=session.dry_run or check))
+    plan = update_templates(session.project, request, Access(allow_http=allow_http, read_only=session.dry_run or check))
     return report(session, plan, nothing="no skill here was generated from a template")
 
 

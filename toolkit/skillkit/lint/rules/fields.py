@@ -7,7 +7,7 @@ from skillkit.agents.table import AGENTS
 from skillkit.base import yamltree
 from skillkit.base.errors import closest, did_you_mean
 from skillkit.base.findings import Severity
-from skillkit.base.text import newline_of, some
+from skillkit.base.text import join_truncated, newline_of
 from skillkit.base.tree import Tree
 from skillkit.base.yamltree import Items, Scalar, Table
 from skillkit.lint.registry import Group, Problem, project_rule, rule
@@ -74,7 +74,9 @@ def names_are_unique(skills: Sequence[Summary], context: Context) -> Iterator[Pr
         by_name.setdefault(skill.name, []).append(skill)
     for name, namesakes in by_name.items():
         for skill in namesakes if len(namesakes) > 1 else ():
-            message = f"the name {name} is also used by {some(o.shown for o in namesakes[:6] if o is not skill)}"
+            message = (
+                f"the name {name} is also used by {join_truncated(o.shown for o in namesakes[:6] if o is not skill)}"
+            )
             yield Problem(
                 skill.name_line,
                 message,

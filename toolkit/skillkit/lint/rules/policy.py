@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from skillkit.base.findings import Severity
-from skillkit.base.text import line_at, some
+from skillkit.base.text import join_truncated, line_at
 from skillkit.base.yamltree import Items, unwrap
 from skillkit.lint.registry import Group, Problem, project_rule, rule
 from skillkit.lint.subject import Context, Subject, Summary
@@ -35,7 +35,7 @@ def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
     licence = skill.document.value("license")
     for policy in _policies(skill):
         if licence and not policy.allows_license(licence):
-            hint = f"use one of {some(policy.licenses or ())}"
+            hint = f"use one of {join_truncated(policy.licenses or ())}"
             yield Problem(
                 skill.document.line_of("license"), f"the license {licence} is not allowed", hint, policy=policy
             )
@@ -47,7 +47,9 @@ def category_is_allowed(skill: Subject) -> Iterator[Problem]:
     for policy in skill.context.policies:
         if not policy.allows_category(skill.category):
             message = f"the category {skill.category} is not allowed" if skill.category else "a category is required"
-            yield Problem(1, message, f"use `skillkit mv` to put it in {some(policy.categories or ())}", policy=policy)
+            yield Problem(
+                1, message, f"use `skillkit mv` to put it in {join_truncated(policy.categories or ())}", policy=policy
+            )
 
 
 @rule("policy-pattern", Group.POLICY, Severity.ERROR)
