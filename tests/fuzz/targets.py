@@ -22,7 +22,7 @@ from skillkit.formats.unpack import unpack
 from skillkit.lint import engine
 from skillkit.lint.rules.targets import TARGETS as LINT_TARGETS
 from skillkit.lint.subject import Context, Subject
-from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.merge.trees import Base, merge
 from skillkit.project.lock import dump_lock, parse_lock
 from skillkit.project.origin import Origin
@@ -149,7 +149,7 @@ def three_way(data):
     """The base, ours and theirs. Lines are merged without git, whose start-up would take nearly all the time."""
     base, ours, theirs = (Tree({SKILL_MD: File.of(text)}) for text in [*data.split(SEPARATOR), b"", b""][:3])
     with mock.patch("skillkit.merge.lines._git_merge", return_value=None):
-        merged = merge(Base.of(base), ours, theirs, OnConflict.MARKERS)
+        merged = merge(Base.of(base), ours, theirs, Choices(OnConflict.MARKERS))
     assert SKILL_MD in merged.tree
 
 

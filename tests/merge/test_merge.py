@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillkit.base.tree import File, Tree
-from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.merge.trees import Base, merge
 
 
@@ -13,7 +13,7 @@ def tree(files):
 
 def merged(base, ours, theirs, path="SKILL.md", on_conflict=OnConflict.SKIP):
     """The merged text, or None on a conflict."""
-    result = merge(Base.of(tree({path: base})), tree({path: ours}), tree({path: theirs}), on_conflict)
+    result = merge(Base.of(tree({path: base})), tree({path: ours}), tree({path: theirs}), Choices(on_conflict))
     return None if result.conflicts else result.tree[path].read().decode()
 
 
@@ -78,13 +78,15 @@ def test_taking_a_side_decides_only_the_lines_that_clash(side):
     texts = ("1. a\n2. b\n3. c\n", "1. ours\n2. ours\n3. c\n", "1. a\n2. theirs\n3. theirs\n")
     base, ours, theirs = (tree({"a.md": text}) for text in texts)
 
-    assert merge(Base.of(base), ours, theirs, side).tree == tree({"a.md": f"1. ours\n2. {side}\n3. theirs\n"})
+    assert merge(Base.of(base), ours, theirs, Choices(side)).tree == tree({"a.md": f"1. ours\n2. {side}\n3. theirs\n"})
 
 
 def test_our_mode_and_their_content_combine():
     ours = Tree({"a": File.of(b"1", executable=True)})
 
-    assert merge(Base.of(tree({"a": "1"})), ours, tree({"a": "2"})).tree["a"] == File.of(b"2", executable=True)
+    assert merge(Base.of(tree({"a": "1"})), ours, tree({"a": "2"}), Choices()).tree["a"] == File.of(
+        b"2", executable=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,7 @@ def test_our_mode_and_their_content_combine():
     [(OnConflict.OURS, ["a"]), (OnConflict.THEIRS, ["a/b"]), (OnConflict.MARKERS, ["a", "a.upstream/b"])],
 )
 def test_a_file_against_a_folder_is_a_conflict(on_conflict, paths):
-    result = merge(Base.of(Tree()), tree({"a": "1"}), tree({"a/b": "2"}), on_conflict)
+    result = merge(Base.of(Tree()), tree({"a": "1"}), tree({"a/b": "2"}), Choices(on_conflict))
 
     assert (list(result.tree), len(result.conflicts)) == (paths, 1)
 
@@ -104,7 +106,7 @@ TREES = st.dictionaries(st.sampled_from(["SKILL.md", "a.md", "s/b.sh"]), TEXTS).
 @given(TREES, TREES, st.sampled_from(OnConflict))
 def test_merging_with_an_unchanged_side_gives_the_other_side(base, changed, on_conflict):
     for ours, theirs in ((base, changed), (changed, base), (changed, changed)):
-        result = merge(Base.of(base), ours, theirs, on_conflict)
+        result = merge(Base.of(base), ours, theirs, Choices(on_conflict))
         assert (result.tree, list(result.conflicts)) == (changed, [])
 
 
@@ -134,7 +136,10 @@ def test_a_merge_never_drops_a_one_sided_change(our_edits, their_edits):
     )
 
     result = merge(
-        Base.of(tree({"SKILL.md": base})), tree({"SKILL.md": ours}), tree({"SKILL.md": theirs}), OnConflict.MARKERS
+        Base.of(tree({"SKILL.md": base})),
+        tree({"SKILL.md": ours}),
+        tree({"SKILL.md": theirs}),
+        Choices(OnConflict.MARKERS),
     )
 
     lines = result.tree["SKILL.md"].read().decode().splitlines()

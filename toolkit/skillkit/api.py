@@ -22,6 +22,7 @@ from skillkit.scaffold import new
 from skillkit.sources.fetcher import Access
 from skillkit.transaction.apply import recover
 from skillkit.transaction.plan import Plan
+from skillkit.transaction.reviewer import Reviewer
 
 StrPath = str | os.PathLike[str]
 
@@ -105,9 +106,9 @@ def install_skills(
     """
     with _opened(project) as opened:
         if source is None:
-            return _changes(opened, restore.restore(opened, Access()))
+            return _changes(opened, restore.restore(opened, Access(), Reviewer()))
         request = install.Request(os.fspath(source), skills, everything=not skills, version=version)
-        return _changes(opened, install.install(opened, request, Access()))
+        return _changes(opened, install.install(opened, request, Access(), Reviewer()))
 
 
 def update_skills(
@@ -115,7 +116,9 @@ def update_skills(
 ) -> list[Change]:
     """Merge newer upstream versions into the skills named, or into all. Look at each `Change.error`."""
     with _opened(project) as opened:
-        return _changes(opened, update.update(opened, update.Request(skills, OnConflict(conflict)), Access()))
+        return _changes(
+            opened, update.update(opened, update.Request(skills, OnConflict(conflict)), Access(), Reviewer())
+        )
 
 
 @contextmanager

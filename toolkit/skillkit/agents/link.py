@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from skillkit.agents.link_steps import can_symlink, plan_agents, plan_links
 from skillkit.agents.table import AGENTS, SHARED_FOLDER, agents_named
 from skillkit.project.project import Project
-from skillkit.transaction.apply import carry_out
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Plan
 
 
@@ -21,7 +21,11 @@ class Request:
 
 
 def link(project: Project, request: Request, *, dry_run: bool = False) -> Plan:
-    return carry_out(project, lambda current: _plan_link(current, request), dry_run=dry_run)
+    with locked(project, dry_run=dry_run) as current:
+        plan = _plan_link(current, request)
+        if not dry_run:
+            apply(current, plan)
+    return plan
 
 
 def _plan_link(project: Project, request: Request) -> Plan:

@@ -23,6 +23,12 @@ from skillkit.skill.exclusions import COPY_MARKER
 from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put, replace_folder
 
 
+def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -> None:
+    """Make the links follow the skills that `plan` changes. `agents` are added to those in the settings."""
+    if agents:
+        plan_agents(plan, project, {*project.settings.agents, *agents})
+
+
 def plan_links(project: Project, settings: Settings, *, force: bool = False) -> Plan:
     """Bring the links in line with the skills and with `settings`. With `force`, edited copies go to a backup."""
     plan = Plan(relink=False)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from skillkit.base import disk
@@ -40,15 +39,15 @@ def check(project: Project, words: Sequence[str] = (), targets: Sequence[str] = 
 
 
 def fix(project: Project, words: Sequence[str] = (), targets: Sequence[str] = (), *, dry_run: bool = False) -> Report:
-    from skillkit.transaction.apply import carry_out, undisturbed
+    from skillkit.transaction.apply import apply, locked
     from skillkit.transaction.plan import Plan
 
-    with nullcontext() if dry_run else undisturbed(project):
-        report = _check(project.reopened(), words, targets, fix=True)
-        for repair in () if dry_run else report.repairs:
-            _write(repair)
-    if report.repairs and project.settings.agents:
-        carry_out(project.reopened(), lambda current: Plan(), dry_run=dry_run)  # Copies follow the skills.
+    with locked(project, dry_run=dry_run) as current:
+        report = _check(current, words, targets, fix=True)
+        if report.repairs and not dry_run:
+            for repair in report.repairs:
+                _write(repair)
+            apply(current, Plan())  # Copies follow the skills.
     return report
 
 

@@ -5,6 +5,7 @@ import posixpath
 from dataclasses import replace
 from pathlib import Path
 
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.author.references import Moves, stale_mentions, with_paths_redirected, with_requirement_renamed
 from skillkit.base import paths
 from skillkit.base.diff import drift
@@ -23,13 +24,18 @@ from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, with_name
 from skillkit.skill.exclusions import Reason
 from skillkit.sources.cache import Cache
-from skillkit.transaction.apply import carry_out
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Delete, Move, Outcome, Plan, Step, edit_files, replace_folder
 
 
 def move(project: Project, word: str, destination: str, *, dry_run: bool = False) -> Plan:
     """A destination that ends in a slash is a category to move into, and `/` is no category."""
-    return carry_out(project, lambda current: _plan_move(current, word, destination), dry_run=dry_run)
+    with locked(project, dry_run=dry_run) as current:
+        plan = _plan_move(current, word, destination)
+        add_link_steps(current, plan)
+        if not dry_run:
+            apply(current, plan)
+    return plan
 
 
 def _plan_move(project: Project, word: str, destination: str) -> Plan:

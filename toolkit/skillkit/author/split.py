@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.text import join_truncated, newline_of, splice
@@ -16,7 +17,7 @@ from skillkit.project.selection import select_one
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD, read_document
 from skillkit.skill.markdown import Markdown, Section, anchor, plain_title
-from skillkit.transaction.apply import carry_out
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Outcome, Plan, edit_files
 
 _FOLDER = "references"
@@ -26,7 +27,12 @@ _DEFINITION = re.compile(r"(?m)^ {0,3}(\[[^\]\n]+\]):.*\S(?:\r?\n {2,}.*\S)*")
 
 
 def split(project: Project, word: str, heading: str, *, when: str | None = None, dry_run: bool = False) -> Plan:
-    return carry_out(project, lambda current: _plan_split(current, word, heading, when), dry_run=dry_run)
+    with locked(project, dry_run=dry_run) as current:
+        plan = _plan_split(current, word, heading, when)
+        add_link_steps(current, plan)
+        if not dry_run:
+            apply(current, plan)
+    return plan
 
 
 def _plan_split(project: Project, word: str, heading: str, when: str | None) -> Plan:

@@ -5,8 +5,6 @@ from typing import Any
 
 from skillkit.agents.table import SHARED_FOLDER
 from skillkit.base.diff import changes, unified
-from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.findings import Finding, Severity
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Tree
 from skillkit.cli import findings
@@ -14,7 +12,6 @@ from skillkit.cli.console import Console, Styled
 from skillkit.cli.drawing import left_out_line
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
-from skillkit.transaction.apply import Review
 from skillkit.transaction.plan import Action, Outcome, Plan
 
 _MOST_CLASH_LINES = 40
@@ -45,23 +42,6 @@ def report(session: Session, plan: Plan, *, nothing: str = "nothing to do") -> i
     return exit_code(plan.errors)
 
 
-def safety_review(session: Session, *, ask: bool = True) -> Review:
-    """Shows findings before anything is written. On a terminal, a safety error needs a yes."""
-    console, seen = session.console, set[Finding]()
-
-    def review(plan: Plan) -> None:
-        fresh = [finding for outcome in plan.outcomes for finding in outcome.findings if finding not in seen]
-        seen.update(fresh)
-        findings.tell(console, fresh)
-        is_risky = any(finding.severity is Severity.ERROR for finding in fresh)
-        if is_risky and ask and console.can_ask and not session.dry_run and not console.confirm("Go ahead anyway?"):
-            raise SkillkitError(
-                "nothing was written", "read the skill first with `skillkit show SOURCE`", code=ErrorCode.DECLINED
-            )
-
-    return review
-
-
 def remind_to_link(session: Session, plan: Plan) -> None:
     project = session.project
     arrived = any(outcome.action in (Action.CREATED, Action.INSTALLED, Action.RESTORED) for outcome in plan.outcomes)
@@ -84,6 +64,8 @@ def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run
     )
     if outcome.scripts:
         console.done(f"  brings scripts, which an agent may run: {join_truncated(outcome.scripts)}")
+    if outcome.merged_files:
+        console.done(f"  merged with your edits: {join_truncated(outcome.merged_files, 30)}")
     for callout in outcome.callouts:
         console.done("  ", Styled(callout, "warn"))
     if outcome.left_out:
@@ -131,6 +113,7 @@ def _outcome_json(outcome: Outcome, with_diff: bool) -> dict[str, Any]:
         "version": outcome.version,
         "detail": outcome.detail,
         "files": changes(before, after) if after is not None else {},
+        "merged": outcome.merged_files,
         "scripts": outcome.scripts,
         "callouts": outcome.callouts,
         "left_out": outcome.left_out,

@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.limits import SKILL_MD_BYTES
 from skillkit.project.drift import State, inspect
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
-from skillkit.transaction.apply import carry_out
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Outcome, Plan
 
 
 def accept(project: Project, words: Sequence[str], *, dry_run: bool = False) -> Plan:
-    return carry_out(project, lambda current: _plan_accept(current, words), dry_run=dry_run)
+    with locked(project, dry_run=dry_run) as current:
+        plan = _plan_accept(current, words)
+        add_link_steps(current, plan)
+        if not dry_run:
+            apply(current, plan)
+    return plan
 
 
 def _plan_accept(project: Project, words: Sequence[str]) -> Plan:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillkit.agents.link_steps import plan_agents
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.agents.table import agents_named
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.progress import track
 from skillkit.install.dependencies import add_required
 from skillkit.install.planner import Candidate, InstallPlanner, downgrade_error, is_downgrade
-from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
 from skillkit.project.origin import SourceKind
@@ -20,8 +20,9 @@ from skillkit.skill import ids
 from skillkit.sources.choose import Picker, choose
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.sources.offer import Snapshot, SourceSkill
-from skillkit.transaction.apply import Review, carry_out
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Plan
+from skillkit.transaction.reviewer import Reviewer
 
 
 class Request(NamedTuple):
@@ -36,9 +37,7 @@ class Request(NamedTuple):
     agents: Sequence[str] = ()
 
 
-def install(
-    project: Project, request: Request, access: Access, *, picker: Picker | None = None, review: Review | None = None
-) -> Plan:
+def install(project: Project, request: Request, access: Access, ui: Reviewer, *, picker: Picker | None = None) -> Plan:
     """Fetching and choosing come first, so that no other command waits on the network or on a prompt."""
     agents = [agent.name for agent in agents_named(request.agents)]
     as_id = ids.parse_id(request.as_id) if request.as_id is not None else None
@@ -53,15 +52,18 @@ def install(
             raise offer.problem
     candidates = [Candidate(offer, _narrowed(snapshot, offer), request.version) for offer in chosen]
 
-    def plan(current: Project) -> Plan:
-        installer = _Installer(InstallPlanner(current, fetcher, request.on_conflict), request, as_id)
-        result = installer.plan(candidates)
-        result.warnings += snapshot.warnings
-        if agents:
-            plan_agents(result, current, {*current.settings.agents, *agents})
-        return result
-
-    return carry_out(project, plan, dry_run=access.read_only, review=review)
+    with locked(project, dry_run=access.read_only) as current:
+        plan = _Installer(InstallPlanner(current, fetcher, Choices(request.on_conflict)), request, as_id).plan(
+            candidates
+        )
+        if choices := ui.choose(plan):
+            plan = _Installer(InstallPlanner(current, fetcher, choices), request, as_id).plan(candidates)
+        plan.warnings += snapshot.warnings
+        add_link_steps(current, plan, agents)
+        ui.review(plan)
+        if not access.read_only:
+            apply(current, plan)
+    return plan
 
 
 def offered(project: Project, request: Request, access: Access) -> list[SourceSkill]:

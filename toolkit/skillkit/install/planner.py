@@ -11,7 +11,7 @@ from skillkit.base.tree import Tree
 from skillkit.install.original import as_installed, base_of
 from skillkit.install.safety import new_powers, safety_findings, scripts_in
 from skillkit.lint.engine import context_of
-from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.conflicts import Choices
 from skillkit.merge.trees import Merged, merge
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import Locked
@@ -20,12 +20,11 @@ from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.exclusions import Reason
 from skillkit.sources.admission import require_allowed_license
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.offer import Snapshot, SourceSkill
-from skillkit.transaction.merge_steps import plan_merged
-from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put
+from skillkit.transaction.merge_steps import merge_steps
+from skillkit.transaction.plan import Action, Outcome, Plan, Put
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,11 +68,11 @@ def downgrade_error(entry: Locked, candidate: Candidate) -> SkillkitError:
 
 
 class InstallPlanner:
-    def __init__(self, project: Project, fetcher: Fetcher, on_conflict: OnConflict) -> None:
+    def __init__(self, project: Project, fetcher: Fetcher, choices: Choices) -> None:
         self.plan = Plan()
         self.project = project
         self.fetcher = fetcher
-        self._on_conflict = on_conflict
+        self._choices = choices
         self._context = context_of(project).for_installed()
 
     @cached_property
@@ -90,11 +89,11 @@ class InstallPlanner:
             raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
         tree = as_installed(candidate.offer.tree, name, candidate.offer.name)
         folder = self.names_in_use.claim(skill_id, hint)
-        self.plan.steps.append(Put(folder, tree))
         loaded = tree.in_memory()
-        self.plan.locked[skill_id] = self._lock(candidate, skill_id, loaded)
+        locked = self._lock(candidate, skill_id, loaded)
         outcome = self._outcome(candidate, skill_id, folder, loaded, Action.INSTALLED)
-        self.plan.outcomes.append(replace(outcome, detail=detail, after=tree, scripts=scripts_in(tree)))
+        outcome = replace(outcome, detail=detail, after=tree, scripts=scripts_in(tree))
+        self.plan.add(outcome, [Put(folder, tree)], {skill_id: locked})
 
     def renew(self, entry: Locked, candidate: Candidate, *, to: str | None = None, discard_edits: bool = False) -> None:
         """Merge a version into an installed skill, which follows upstream's category unless the user placed it."""
@@ -117,7 +116,7 @@ class InstallPlanner:
     def keep(self, entry: Locked, candidate: Candidate) -> None:
         """The files are the same; the lock may still learn a new pin, range or signer."""
         snapshot, offer = candidate.snapshot, candidate.offer
-        self.plan.locked[entry.id] = replace(
+        locked = replace(
             entry,
             upstream_id=offer.id,
             origin=snapshot.origin,
@@ -128,7 +127,7 @@ class InstallPlanner:
         )
         self._warn_if_deprecated(entry.id, offer)
         shown = self.project.show(self.project.folder_of(entry.id))
-        self.plan.outcomes.append(Outcome(entry.id, Action.UNCHANGED, shown, version=candidate.label))
+        self.plan.add(Outcome(entry.id, Action.UNCHANGED, shown, version=candidate.label), locked={entry.id: locked})
 
     def _merge(
         self, installed: Installed, candidate: Candidate, skill_id: str, theirs: Tree, discard_edits: bool
@@ -137,7 +136,7 @@ class InstallPlanner:
         keeps_edits = installed.is_edited and not discard_edits
         merged = Merged(theirs, ())
         if keeps_edits:
-            merged = merge(base_of(self.fetcher, installed), old.tree, theirs, self._on_conflict)
+            merged = merge(base_of(self.fetcher, installed), old.tree, theirs, self._choices)
         folder = installed.folder
         if skill_id != entry.id:
             folder = self.names_in_use.claim(skill_id, "keep it where it is by installing with --as", leaving=folder)
@@ -150,18 +149,15 @@ class InstallPlanner:
         outcome = self._outcome(candidate, skill_id, folder, theirs, action)
         outcome = replace(outcome, detail=", ".join(filter(None, details)), callouts=new_powers(old.tree, merged.tree))
         moves, backup = folder != installed.folder, installed.is_edited and discard_edits
-        to = folder if moves else None
-        if not plan_merged(self.plan, outcome, installed.folder, old, merged, self._on_conflict, to=to, backup=backup):
+        to, home = folder if moves else None, ids.home_of(installed.folder, entry.id)
+        change = merge_steps(outcome, installed.folder, old, merged, self._choices, to=to, prune_to=home, backup=backup)
+        if change.is_skipped:
+            self.plan.add(change.outcome)
             return
-        if moves and installed.folder.exists():
-            home = ids.home_of(installed.folder, entry.id)
-            needs_backup = backup or bool(merged.conflicts) or Reason.SYMLINK in old.left_out.values()
-            self.plan.steps.append(Delete(installed.folder, backup=needs_backup, prune_to=home))
         locked = self._lock(candidate, skill_id, theirs)
-        is_settled = not merged.conflicts or self._on_conflict is not OnConflict.MARKERS
-        if installed.state is State.ACCEPTED and is_settled and drift(locked.files, merged.tree):
+        if installed.state is State.ACCEPTED and not change.outcome.error and drift(locked.files, merged.tree):
             locked = replace(locked, accepted=merged.tree.hashes())
-        self.plan.locked |= {entry.id: None, skill_id: locked}
+        self.plan.add(change.outcome, change.steps, {entry.id: None, skill_id: locked})
 
     def _admit(self, candidate: Candidate) -> None:
         offer, origin = candidate.offer, candidate.snapshot.origin

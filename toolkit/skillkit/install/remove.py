@@ -1,11 +1,11 @@
 """`skillkit remove`."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import join_truncated
@@ -15,10 +15,9 @@ from skillkit.project.project import Project
 from skillkit.project.selection import select_one
 from skillkit.project.skills import matching_ids
 from skillkit.skill import ids
-from skillkit.transaction.apply import carry_out
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Delete, Outcome, Plan
-
-Confirm = Callable[[str], bool]
+from skillkit.transaction.reviewer import Reviewer
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,13 +27,17 @@ class _Target:
     entry: Locked | None
 
 
-def remove(project: Project, words: Sequence[str], confirm: Confirm, *, dry_run: bool = False) -> Plan:
-    """`confirm` is asked, once, about each skill that holds the user's own work. Every skill is backed up."""
-    ask = cache(confirm)
-    return carry_out(project, lambda current: _plan_remove(current, words, ask), dry_run=dry_run)
+def remove(project: Project, words: Sequence[str], ui: Reviewer, *, force: bool = False, dry_run: bool = False) -> Plan:
+    """Without `force`, the user is asked about each skill that holds their own work. Every skill is backed up."""
+    with locked(project, dry_run=dry_run) as current:
+        plan = _plan_remove(current, words, ui, force)
+        add_link_steps(current, plan)
+        if not dry_run:
+            apply(current, plan)
+    return plan
 
 
-def _plan_remove(project: Project, words: Sequence[str], confirm: Confirm) -> Plan:
+def _plan_remove(project: Project, words: Sequence[str], ui: Reviewer, force: bool) -> Plan:
     plan = Plan()
     for skill in {each.folder: each for each in (_find(project, word) for word in words)}.values():
         shown, home = project.show(skill.folder), ids.home_of(skill.folder, skill.id)
@@ -48,7 +51,7 @@ def _plan_remove(project: Project, words: Sequence[str], confirm: Confirm) -> Pl
         )
         if not paths.real(skill.folder.parent).is_relative_to(paths.real(home)):
             plan.refuse(skill.id, shown, SkillkitError(f"{shown} is behind a symlink", "remove it where it really is"))
-        elif objection and not confirm(objection):
+        elif objection and not (force or ui.confirm(objection)):
             error = SkillkitError(
                 f"{objection}, so it was left alone", "add --force, which backs it up first", code=ErrorCode.EDITED
             )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from skillkit.agents.link_steps import plan_agents
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.agents.table import agents_named
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import track
@@ -20,24 +20,25 @@ from skillkit.skill import ids
 from skillkit.skill.document import read_document
 from skillkit.sources import admission
 from skillkit.sources.fetcher import Access, Fetcher
-from skillkit.transaction.apply import Review, carry_out
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Outcome, Plan, replace_folder
+from skillkit.transaction.reviewer import Reviewer
 
 
-def restore(project: Project, access: Access, *, agents: Sequence[str] = (), review: Review | None = None) -> Plan:
+def restore(project: Project, access: Access, ui: Reviewer, *, agents: Sequence[str] = ()) -> Plan:
     """Never changes the lock, and leaves edited skills alone."""
     if not project.lock_path.exists():
         hint = "name a source: skillkit install SOURCE"
         raise SkillkitError(f"there is no {LOCK_FILE} to restore from", hint, code=ErrorCode.NO_LOCK)
     fetcher, names = Fetcher(project, access), [agent.name for agent in agents_named(agents)]
 
-    def plan(current: Project) -> Plan:
-        result = _plan_restore(current, fetcher)
-        if names:
-            plan_agents(result, current, {*current.settings.agents, *names})
-        return result
-
-    return carry_out(project, plan, dry_run=access.read_only, review=review)
+    with locked(project, dry_run=access.read_only) as current:
+        plan = _plan_restore(current, fetcher)
+        add_link_steps(current, plan, names)
+        ui.review(plan)
+        if not access.read_only:
+            apply(current, plan)
+    return plan
 
 
 def _plan_restore(project: Project, fetcher: Fetcher) -> Plan:
@@ -62,9 +63,9 @@ def _plan_restore(project: Project, fetcher: Fetcher) -> Plan:
         except SkillkitError as error:
             plan.refuse(entry.id, shown, error)
             continue
-        plan.steps.append(replace_folder(installed.folder, installed.contents, tree, durable=False))
+        step = replace_folder(installed.folder, installed.contents, tree, durable=False)
         version, findings = label(entry.tag, entry.version, entry.pin), safety_findings(entry.id, shown, tree, context)
-        plan.outcomes.append(
+        plan.add(
             Outcome(
                 entry.id,
                 Action.RESTORED,
@@ -73,7 +74,8 @@ def _plan_restore(project: Project, fetcher: Fetcher) -> Plan:
                 after=tree,
                 findings=findings,
                 scripts=scripts_in(tree),
-            )
+            ),
+            [step],
         )
     return plan
 

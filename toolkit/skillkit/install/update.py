@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.base.errors import SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.text import join_truncated
 from skillkit.install.dependencies import add_required
 from skillkit.install.planner import Candidate, InstallPlanner, downgrade_error, is_downgrade
 from skillkit.install.upstream import newest_allowed, not_installed, per_source
-from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.sources.fetcher import Access, Fetcher
-from skillkit.transaction.apply import Review, carry_out
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Plan
+from skillkit.transaction.reviewer import Reviewer
 
 
 @dataclass(frozen=True)
@@ -26,15 +28,21 @@ class Request:
     allow_downgrade: bool = False
 
 
-def update(project: Project, request: Request, access: Access, *, review: Review | None = None) -> Plan:
+def update(project: Project, request: Request, access: Access, ui: Reviewer) -> Plan:
     fetcher = Fetcher(project, access)
-    return carry_out(
-        project, lambda current: plan_update(current, fetcher, request), dry_run=access.read_only, review=review
-    )
+    with locked(project, dry_run=access.read_only) as current:
+        plan = plan_update(current, fetcher, request, Choices(request.on_conflict))
+        if choices := ui.choose(plan):
+            plan = plan_update(current, fetcher, request, choices)
+        add_link_steps(current, plan)
+        ui.review(plan)
+        if not access.read_only:
+            apply(current, plan)
+    return plan
 
 
-def plan_update(project: Project, fetcher: Fetcher, request: Request) -> Plan:
-    planner = InstallPlanner(project, fetcher, request.on_conflict)
+def plan_update(project: Project, fetcher: Fetcher, request: Request, choices: Choices) -> Plan:
+    planner = InstallPlanner(project, fetcher, choices)
     has_licence_policy = any(policy.licenses is not None for policy in project.policies)
 
     def fetch(entry: Locked) -> Candidate:

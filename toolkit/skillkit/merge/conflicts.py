@@ -1,6 +1,7 @@
 """What a merge can't decide, and the user's choice of what to do about it."""
 
 import enum
+from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -17,3 +18,10 @@ class OnConflict(enum.StrEnum):
     MARKERS = "markers"
     OURS = "ours"
     THEIRS = "theirs"
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What to do about conflicts."""
+
+    default: OnConflict = OnConflict.SKIP

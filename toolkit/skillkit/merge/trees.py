@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillkit.base import limits, paths
 from skillkit.base.text import Encoding, UndecodableError, decode, newline_of
 from skillkit.base.tree import HAS_EXEC_BITS, File, FileHash, Tree
-from skillkit.merge.conflicts import Conflict, OnConflict
+from skillkit.merge.conflicts import Choices, Conflict, OnConflict
 from skillkit.skill.document import SKILL_MD, parse_document
 
 UPSTREAM_SUFFIX = ".upstream"
@@ -30,8 +30,8 @@ class Merged(NamedTuple):
     conflicts: Sequence[Conflict]
 
 
-def merge(base: Base, ours: Tree, theirs: Tree, on_conflict: OnConflict = OnConflict.SKIP) -> Merged:
-    merger = _Merger(base, on_conflict)
+def merge(base: Base, ours: Tree, theirs: Tree, choices: Choices) -> Merged:
+    merger = _Merger(base, choices.default)
     for path in sorted({*ours, *theirs}):
         merger.merge_file(path, ours.get(path), theirs.get(path))
     merger.untangle(ours)

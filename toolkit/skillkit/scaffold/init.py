@@ -1,5 +1,6 @@
 """`skillkit init`: a project's settings, and the pin of its standards."""
 
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import yamltree
 from skillkit.base.errors import UsageError
 from skillkit.project.project import Project
@@ -7,7 +8,7 @@ from skillkit.project.settings import WantedStandards, edit_settings
 from skillkit.scaffold.fetch import address_of
 from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
 from skillkit.sources.fetcher import Access, Fetcher
-from skillkit.transaction.apply import carry_out
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Outcome, Plan
 
 
@@ -17,7 +18,12 @@ def init(project: Project, source: str | None, version_range: str | None, access
     standards = None
     if source:
         standards = newest_standards(project, Fetcher(project, access), address_of(source, project), version_range)
-    return carry_out(project, lambda current: _plan_init(current, standards, version_range), dry_run=access.read_only)
+    with locked(project, dry_run=access.read_only) as current:
+        plan = _plan_init(current, standards, version_range)
+        add_link_steps(current, plan)
+        if not access.read_only:
+            apply(current, plan)
+    return plan
 
 
 def _plan_init(project: Project, standards: Standards | None, version_range: str | None) -> Plan:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import git
 from skillkit.base.errors import SkillkitError, UsageError, closest
 from skillkit.base.tree import File
@@ -22,7 +23,7 @@ from skillkit.scaffold.template import Template
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.sources.fetcher import Access, Fetcher
-from skillkit.transaction.apply import carry_out
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Outcome, Plan, Put
 
 PLACEHOLDER_DESCRIPTION = "TODO: say what this skill does. Use when the user asks for it."
@@ -51,26 +52,30 @@ def new(project: Project, request: Request, access: Access) -> Plan:
     inputs = answers.inputs_digest(template, lookup.policies)
     record = records.Generated(template.ref, template.version, inputs, rendered.answers, rendered.tree)
 
-    def plan(current: Project) -> Plan:
-        folder, tree = _claim(current, skill_id), rendered.tree
-        shown, record_path = current.show(folder), current.record_path(ids.name_of(skill_id))
-        findings = errors_in(engine.check_skill(Subject(skill_id, shown, Contents(tree), engine.context_of(current))))
-        result = Plan(warnings=answers.unasked(template, request.data))
-        near_misses = {
-            key: value for key, value in current.settings.defaults.items() if closest(key, template.questions, 0.8)
-        }
-        result.warnings += answers.unasked(template, near_misses)
-        result.steps += [Put(folder, tree, durable=True), Put(record_path, File.of(records.dump_generated(record)))]
-        result.outcomes.append(
-            Outcome(skill_id, Action.CREATED, shown, f"from the template {template.ref}", after=tree)
-        )
-        result.warnings += [f"{each.path}:{each.line}: {each.message} [{each.rule}]" for each in findings]
-        if not current.skills_folders and current.skills:
-            searched, other = current.show(current.skills_dir), current.skills[0].shown
-            result.warnings.append(f"from now on {searched} is searched and {other} is not, unless you set skills-dir")
-        return result
+    with locked(project, dry_run=access.read_only) as current:
+        plan = _plan_new(current, skill_id, template, record, request)
+        add_link_steps(current, plan)
+        if not access.read_only:
+            apply(current, plan)
+    return plan
 
-    return carry_out(project, plan, dry_run=access.read_only)
+
+def _plan_new(project: Project, skill_id: str, template: Template, record: records.Generated, request: Request) -> Plan:
+    folder, tree = _claim(project, skill_id), record.render
+    shown, record_path = project.show(folder), project.record_path(ids.name_of(skill_id))
+    findings = errors_in(engine.check_skill(Subject(skill_id, shown, Contents(tree), engine.context_of(project))))
+    plan = Plan(warnings=answers.unasked(template, request.data))
+    near_misses = {
+        key: value for key, value in project.settings.defaults.items() if closest(key, template.questions, 0.8)
+    }
+    plan.warnings += answers.unasked(template, near_misses)
+    plan.steps += [Put(folder, tree, durable=True), Put(record_path, File.of(records.dump_generated(record)))]
+    plan.outcomes.append(Outcome(skill_id, Action.CREATED, shown, f"from the template {template.ref}", after=tree))
+    plan.warnings += [f"{each.path}:{each.line}: {each.message} [{each.rule}]" for each in findings]
+    if not project.skills_folders and project.skills:
+        searched, other = project.show(project.skills_dir), project.skills[0].shown
+        plan.warnings.append(f"from now on {searched} is searched and {other} is not, unless you set skills-dir")
+    return plan
 
 
 def defaults_for(project: Project, template: Template) -> dict[str, Any]:

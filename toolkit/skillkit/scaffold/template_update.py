@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.base.credentials import without_credentials
 from skillkit.base.diff import drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
-from skillkit.merge.conflicts import OnConflict
+from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.drift import read_in_place
 from skillkit.project.project import Project
@@ -25,9 +26,10 @@ from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
 from skillkit.scaffold.template import Template
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.fetcher import Access, Fetcher
-from skillkit.transaction.apply import carry_out
-from skillkit.transaction.merge_steps import plan_merged
+from skillkit.transaction.apply import apply, locked
+from skillkit.transaction.merge_steps import merge_steps
 from skillkit.transaction.plan import Action, Outcome, Plan
+from skillkit.transaction.reviewer import Reviewer
 
 _RUN_IT = "run `skillkit template update`"
 
@@ -44,7 +46,7 @@ class Request:
     trust: bool = False
 
 
-def update_templates(project: Project, request: Request, access: Access) -> Plan:
+def update_templates(project: Project, request: Request, access: Access, ui: Reviewer) -> Plan:
     if request.template and not request.skills:
         raise UsageError("-t needs the skills that should use the template", "name them: template update SKILL -t NAME")
     fetcher, standards = Fetcher(project, access), None
@@ -52,15 +54,20 @@ def update_templates(project: Project, request: Request, access: Access) -> Plan
         address = address_of(wanted.source, project, base=project.root)
         standards = newest_standards(project, fetcher, address, wanted.version)
         standards = replace(standards, pin=replace(standards.pin, requested=without_credentials(wanted.source)))
-    return carry_out(
-        project,
-        lambda current: _TemplateUpdate(current, TemplateLookup(current, fetcher, standards), request).plan(standards),
-        dry_run=access.read_only,
-    )
+    with locked(project, dry_run=access.read_only) as current:
+        lookup = TemplateLookup(current, fetcher, standards)
+        plan = _TemplateUpdate(current, lookup, request, Choices(request.on_conflict)).plan(standards)
+        if choices := ui.choose(plan):
+            plan = _TemplateUpdate(current, lookup, request, choices).plan(standards)
+        add_link_steps(current, plan)
+        if not access.read_only:
+            apply(current, plan)
+    return plan
 
 
 class _TemplateUpdate:
-    def __init__(self, project: Project, lookup: TemplateLookup, request: Request) -> None:
+    def __init__(self, project: Project, lookup: TemplateLookup, request: Request, choices: Choices) -> None:
+        self._choices = choices
         self._project = project
         self._lookup = lookup
         self._request = request
@@ -154,13 +161,13 @@ class _TemplateUpdate:
         else:
             merged = self._three_way(old.tree, record, renewed.render)
             action = Action.MERGED if drift(record.render.hashes(), old.tree) else Action.UPDATED
-        return plan_merged(
-            self._plan, replace(outcome, action=action), skill.folder, old, merged, self._request.on_conflict
-        )
+        change = merge_steps(replace(outcome, action=action), skill.folder, old, merged, self._choices)
+        self._plan.add(change.outcome, change.steps)
+        return not change.is_skipped
 
     def _three_way(self, ours: Tree, record: Generated, theirs: Tree) -> Merged:
         base = record.render
         if record.adopted:
             base, theirs = adopt.around_our_body(ours, base, theirs)
         deleted = [path for path in base if path not in ours]  # Starter files stay deleted, even if they changed.
-        return merge(Base.of(base.without(deleted)), ours, theirs.without(deleted), self._request.on_conflict)
+        return merge(Base.of(base.without(deleted)), ours, theirs.without(deleted), self._choices)

@@ -1,8 +1,8 @@
 """Carrying out a plan: under the process lock, after any recovery, with the agents' links kept in step."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from skillkit.agents.link_steps import plan_links
 from skillkit.base import disk
@@ -14,38 +14,38 @@ from skillkit.transaction.journal import Journal
 from skillkit.transaction.plan import Action, Plan
 from skillkit.transaction.process_lock import holding
 
-Planner = Callable[[Project], Plan]
-Review = Callable[[Plan], None]
-
 _STAMP = "last-change"
 
 
-def carry_out(project: Project, planner: Planner, *, dry_run: bool = False, review: Review | None = None) -> Plan:
-    """Plan against the project as it is once no other command is changing it, then apply the plan.
-
-    `review` sees the plan before anything is written, and may raise to stop it.
-    """
-    plan = None
-    if dry_run or not project.local_dir.exists():
-        # Planning first means that a command that fails, or changes nothing, leaves no `.skillkit/` behind.
-        plan = _reviewed(planner(project), review)
-        if dry_run or not (plan.steps or plan.changes_lock(project) or _links_are_stale(project, plan)):
-            return plan
+@contextmanager
+def locked(project: Project, *, dry_run: bool = False) -> Iterator[Project]:
+    """Keep other commands out, and give the project as it is now. A dry run takes no lock, as that would write."""
+    if dry_run:
+        yield project.reopened()
+        return
+    is_first = not project.local_dir.exists()
     with _exclusive(project):
-        if plan is None or (project.local_dir / _STAMP).exists():
-            since, project = _now(project), project.reopened()
-            plan = _reviewed(planner(project), review)
-        else:
-            since = _now(project)
-        steps = plan.all_steps(project)
-        relink = plan.relink and (plan.chooses_agents or bool(project.settings.agents))
-        if relink:
-            project.relink_path.touch()
-        if steps:
-            plan.backups += staging.apply(project, steps, since)
-        if relink:
-            _relink(project, plan)
-    return plan
+        since = _now(project)
+        try:
+            yield project.reopened()
+        finally:
+            if is_first and os.stat(project.local_dir / _STAMP).st_mtime_ns == since and not project.lock_path.exists():
+                disk.delete(project.local_dir)
+                with suppress(OSError):
+                    project.state_dir.rmdir()
+
+
+def apply(project: Project, plan: Plan) -> None:
+    """Make the plan's changes. `project` is the one that `locked` gave."""
+    steps = plan.all_steps(project)
+    relink = plan.relink and (plan.chooses_agents or bool(project.settings.agents))
+    if relink:
+        project.relink_path.touch()
+    if steps:
+        plan.backups += staging.apply(project, steps, os.stat(project.local_dir / _STAMP).st_mtime_ns)
+        _now(project)
+    if relink:
+        _relink(project, plan)
 
 
 def recover(project: Project, *, dry_run: bool = False) -> None:
@@ -57,13 +57,6 @@ def recover(project: Project, *, dry_run: bool = False) -> None:
         return
     with _exclusive(project):
         pass
-
-
-@contextmanager
-def undisturbed(project: Project) -> Iterator[None]:
-    """Keep other commands out during edits that need no transaction, without creating `.skillkit/` for it."""
-    with _exclusive(project) if project.local_dir.exists() else nullcontext():
-        yield
 
 
 @contextmanager
@@ -105,16 +98,6 @@ def _relink(project: Project, plan: Plan) -> None:
         elif outcome.action is not Action.UNCHANGED:
             plan.links.append(outcome)
     disk.delete(project.relink_path)
-
-
-def _links_are_stale(project: Project, plan: Plan) -> bool:
-    return plan.relink and bool(project.settings.agents) and bool(plan_links(project, project.settings).steps)
-
-
-def _reviewed(plan: Plan, review: Review | None) -> Plan:
-    if review:
-        review(plan)
-    return plan
 
 
 def _now(project: Project) -> int:

@@ -83,6 +83,7 @@ class Outcome:
     before: Tree | None = None
     after: Tree | None = None
     conflicts: Sequence[Conflict] = ()
+    merged_files: Sequence[str] = ()
     findings: Sequence[Finding] = ()
     scripts: Sequence[str] = ()
     callouts: Sequence[str] = ()
@@ -116,6 +117,14 @@ class Plan:
     def errors(self) -> list[SkillkitError]:
         return [outcome.error for outcome in self.everything if outcome.error]
 
+    def add(
+        self, outcome: Outcome, steps: Sequence[Step] = (), locked: Mapping[str, Locked | None] | None = None
+    ) -> None:
+        """One skill's change: its outcome, and the steps and lock entries that stand or fall with it."""
+        self.outcomes.append(outcome)
+        self.steps += steps
+        self.locked |= locked or {}
+
     def refuse(self, skill_id: str, path: str, error: SkillkitError) -> None:
         self.outcomes.append(Outcome(skill_id, Action.REFUSED, path, error=error))
 
@@ -142,6 +151,11 @@ def replace_folder(
     """The step that turns a skill into `new`, keeping the files that don't change and those that aren't the skill's."""
     same = [path for path, file in new.items() if old.tree.get(path) == file]
     return Put(to or folder, new.without(same), (*same, *old.left_out, *old.faults), folder, backup, durable)
+
+
+def delete_folder(folder: Path, old: Contents, *, backup: bool = False, prune_to: Path | None = None) -> Delete:
+    """The step that deletes a skill, which the plan read as `old`."""
+    return Delete(folder, backup, prune_to)
 
 
 def edit_files(folder: Path, before: Tree, after: Tree) -> list[Step]:

@@ -10,7 +10,8 @@ from skillkit.base.text import one_line, printable
 from skillkit.cli import options
 from skillkit.cli.console import Styled
 from skillkit.cli.failures import with_error
-from skillkit.cli.report import remind_to_link, report, safety_review
+from skillkit.cli.report import remind_to_link, report
+from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
 from skillkit.install.install import Request, install, offered
 from skillkit.install.restore import restore
@@ -62,17 +63,17 @@ def command(
     the settings' catalogues. Nothing from it is ever run. Also called `add`.
     """
     access = Access(offline, allow_http, read_only=session.dry_run or only_list)
-    review = safety_review(session, ask=not yes)
+    ui = TerminalReviewer(session, ask=not yes)
     if source is None:
         if skills or everything or only_list or version or as_id or replace or force:
             raise UsageError("that option needs a SOURCE", "name one, or run plain `skillkit install` to restore")
-        plan = restore(session.project, access, agents=agents, review=review)
+        plan = restore(session.project, access, ui, agents=agents)
     else:
         request = Request(source, skills, everything, version, as_id, replace, force, OnConflict(conflict), agents)
         if only_list:
             return _list(session, offered(session.project, request, access))
         picker = _pick if session.console.can_ask and not yes else None
-        plan = install(session.project, request, access, picker=picker, review=review)
+        plan = install(session.project, request, access, ui, picker=picker)
     code = report(session, plan, nothing="the lock lists no skills")
     remind_to_link(session, plan)
     return code

@@ -4,6 +4,7 @@ import click
 
 from skillkit.cli import complete, options
 from skillkit.cli.report import report
+from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
 from skillkit.install.remove import remove
 
@@ -17,11 +18,5 @@ def command(session: Session, skills: tuple[str, ...], force: bool) -> int:
 
     Their lock entries, links and emptied categories go too. Also called `rm` and `uninstall`.
     """
-    console = session.console
-
-    def confirm(objection: str) -> bool:
-        return force or (
-            console.can_ask and not session.dry_run and console.confirm(f"{objection}. Back it up and remove it?")
-        )
-
-    return report(session, remove(session.project, skills, confirm, dry_run=session.dry_run))
+    plan = remove(session.project, skills, TerminalReviewer(session), force=force, dry_run=session.dry_run)
+    return report(session, plan)

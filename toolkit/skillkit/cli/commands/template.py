@@ -12,6 +12,7 @@ from skillkit.cli.console import Styled
 from skillkit.cli.drawing import print_tree
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.report import report
+from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session, common_options
 from skillkit.merge.conflicts import OnConflict
 from skillkit.scaffold.template_list import list_templates
@@ -112,7 +113,8 @@ def update_command(
     template's missing keys and files, and loses nothing.
     """
     request = Request(skills, template, data, OnConflict(conflict), check, trust)
-    plan = update_templates(session.project, request, Access(allow_http=allow_http, read_only=session.dry_run or check))
+    access = Access(allow_http=allow_http, read_only=session.dry_run or check)
+    plan = update_templates(session.project, request, access, TerminalReviewer(session))
     return report(session, plan, nothing="no skill here was generated from a template")
 
 

@@ -3,7 +3,8 @@
 import click
 
 from skillkit.cli import options
-from skillkit.cli.report import report, safety_review
+from skillkit.cli.report import report
+from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
 from skillkit.install.update import Request, update
 from skillkit.merge.conflicts import OnConflict
@@ -33,5 +34,5 @@ def command(
     """
     request = Request(skills, OnConflict(conflict), version, allow_downgrade)
     access = Access(allow_http=allow_http, read_only=session.dry_run)
-    plan = update(session.project, request, access, review=safety_review(session, ask=not yes))
+    plan = update(session.project, request, access, TerminalReviewer(session, ask=not yes))
     return report(session, plan, nothing="no skills are installed here")
