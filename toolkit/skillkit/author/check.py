@@ -1,10 +1,8 @@
 """`skillkit check`, with or without `--fix`."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from skillkit.base import disk
 from skillkit.base.errors import LimitError, UsageError, did_you_mean
 from skillkit.base.findings import Finding
 from skillkit.base.progress import track
@@ -39,15 +37,12 @@ def check(project: Project, words: Sequence[str] = (), targets: Sequence[str] = 
 
 
 def fix(project: Project, words: Sequence[str] = (), targets: Sequence[str] = (), *, dry_run: bool = False) -> Report:
-    from skillkit.transaction.apply import apply, locked
-    from skillkit.transaction.plan import Plan
+    from skillkit.author.fix import apply_repairs
+    from skillkit.transaction.apply import locked
 
     with locked(project, dry_run=dry_run) as current:
         report = _check(current, words, targets, fix=True)
-        if report.repairs and not dry_run:
-            for repair in report.repairs:
-                _write(repair)
-            apply(current, Plan())  # Copies follow the skills.
+        apply_repairs(current, report.repairs, dry_run=dry_run)
     return report
 
 
@@ -69,14 +64,3 @@ def _check(project: Project, words: Sequence[str], targets: Sequence[str], *, fi
             contents = replace(contents, tree=tree)
         checker.check(skill, contents)
     return Report(len(skills), checker.finish(), repairs)
-
-
-def _write(repair: Repair) -> None:
-    """Each fix stands alone and lands by rename, so none needs a transaction."""
-    folder = repair.skill.folder
-    gone, new = repair.before.keys() - repair.after.keys(), repair.after.keys() - repair.before.keys()
-    for old_name, new_name in zip(gone, new, strict=True):
-        os.rename(folder / old_name, folder / new_name)
-    for path, file in repair.after.items():
-        if repair.before.get(path) != file:
-            disk.replace_file(folder / path, file)

@@ -8,7 +8,6 @@ from typing import Any
 from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import git
 from skillkit.base.errors import SkillkitError, UsageError, closest
-from skillkit.base.tree import File
 from skillkit.lint import engine
 from skillkit.lint.checker import errors_in
 from skillkit.lint.rules.fields import DESCRIPTION_CHARS
@@ -24,7 +23,7 @@ from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.transaction.apply import apply, locked
-from skillkit.transaction.plan import Action, Outcome, Plan, Put
+from skillkit.transaction.plan import Action, Outcome, Plan, Put, write_file
 
 PLACEHOLDER_DESCRIPTION = "TODO: say what this skill does. Use when the user asks for it."
 
@@ -69,8 +68,8 @@ def _plan_new(project: Project, skill_id: str, template: Template, record: recor
         key: value for key, value in project.settings.defaults.items() if closest(key, template.questions, 0.8)
     }
     plan.warnings += answers.unasked(template, near_misses)
-    plan.steps += [Put(folder, tree, durable=True), Put(record_path, File.of(records.dump_generated(record)))]
-    plan.outcomes.append(Outcome(skill_id, Action.CREATED, shown, f"from the template {template.ref}", after=tree))
+    steps = [Put(folder, tree, durable=True), *write_file(project, record_path, records.dump_generated(record))]
+    plan.add(Outcome(skill_id, Action.CREATED, shown, f"from the template {template.ref}", after=tree), steps)
     plan.warnings += [f"{each.path}:{each.line}: {each.message} [{each.rule}]" for each in findings]
     if not project.skills_folders and project.skills:
         searched, other = project.show(project.skills_dir), project.skills[0].shown

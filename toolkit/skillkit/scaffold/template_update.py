@@ -28,7 +28,7 @@ from skillkit.skill.document import SKILL_MD
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.merge_steps import merge_steps
-from skillkit.transaction.plan import Action, Outcome, Plan
+from skillkit.transaction.plan import Action, Outcome, Plan, write_file
 from skillkit.transaction.reviewer import Reviewer
 
 _RUN_IT = "run `skillkit template update`"
@@ -120,8 +120,7 @@ class _TemplateUpdate:
             self._plan.outcomes.append(Outcome(skill.id, Action.UNCHANGED, skill.shown, version=template.version))
             return
         renewed = self._render(skill, template, inputs, record)
-        if self._merge(skill, record, renewed):
-            self._plan.write(project, project.record_path(skill.name), dump_generated(renewed))
+        self._merge(skill, record, renewed)
 
     def _render(self, skill: LocalSkill, template: Template, inputs: str, record: Generated | None) -> Generated:
         document = skill.document()
@@ -140,19 +139,20 @@ class _TemplateUpdate:
         adopted = record.adopted if record else True
         return Generated(template.ref, template.version, inputs, rendered.answers, rendered.tree, adopted)
 
-    def _merge(self, skill: LocalSkill, record: Generated | None, renewed: Generated) -> bool:
+    def _merge(self, skill: LocalSkill, record: Generated | None, renewed: Generated) -> None:
+        write_record = write_file(self._project, self._project.record_path(skill.name), dump_generated(renewed))
         outcome = Outcome(
             skill.id, Action.UPDATED, skill.shown, f"template {renewed.template}", renewed.template_version
         )
         if record and not drift(record.render.hashes(), renewed.render):
-            self._plan.outcomes.append(replace(outcome, action=Action.UNCHANGED, detail=""))
-            return True
+            self._plan.add(replace(outcome, action=Action.UNCHANGED, detail=""), write_record)
+            return
         if self._request.check:
             error = SkillkitError(
                 f"{skill.id} is behind the template {renewed.template}", _RUN_IT, code=ErrorCode.BEHIND
             )
             self._plan.outcomes.append(replace(outcome, action=Action.BEHIND, error=error))
-            return False
+            return
         if skill.folder.is_symlink() or (skill.folder / SKILL_MD).is_symlink():
             raise SkillkitError(f"{skill.shown} is a symlink, so it was left alone", "update it where it really is")
         old = read_in_place(skill.folder, record.render if record else ())
@@ -162,8 +162,7 @@ class _TemplateUpdate:
             merged = self._three_way(old.tree, record, renewed.render)
             action = Action.MERGED if drift(record.render.hashes(), old.tree) else Action.UPDATED
         change = merge_steps(replace(outcome, action=action), skill.folder, old, merged, self._choices)
-        self._plan.add(change.outcome, change.steps)
-        return not change.is_skipped
+        self._plan.add(change.outcome, [] if change.is_skipped else [*change.steps, *write_record])
 
     def _three_way(self, ours: Tree, record: Generated, theirs: Tree) -> Merged:
         base = record.render

@@ -130,9 +130,7 @@ class Plan:
 
     def write(self, project: Project, path: Path, data: bytes) -> None:
         """Plan to write one of skillkit's own files, unless it already says that."""
-        current = project.read(path)
-        if current is None or current.replace(b"\r\n", b"\n") != data.replace(b"\r\n", b"\n"):
-            self.steps.append(Put(path, File.of(data)))
+        self.steps += write_file(project, path, data)
 
     def changes_lock(self, project: Project) -> bool:
         return any(project.lock.get(skill_id) != entry for skill_id, entry in self.locked.items())
@@ -143,6 +141,14 @@ class Plan:
             return self.steps
         entries = filter(None, {**project.lock, **self.locked}.values())
         return [*self.steps, Put(project.lock_path, File.of(dump_lock(entries)))]
+
+
+def write_file(project: Project, path: Path, data: bytes) -> list[Step]:
+    """The step that writes one of skillkit's own files, or no step if it already says that."""
+    current = project.read(path)
+    if current is not None and current.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n"):
+        return []
+    return [Put(path, File.of(data))]
 
 
 def replace_folder(
