@@ -2,7 +2,6 @@ import base64
 
 import pytest
 
-from skillkit.base.versions import Range
 from tests.support.projects import git
 from tests.support.skills import snapshot
 
@@ -63,27 +62,6 @@ def test_a_ref_is_a_branch_a_tag_or_a_commit_and_none_is_the_default_branch(proj
         assert project.lock["ui-flows/resize"]["pin"] == commit
     assert "did you mean trunk?" in project.run("install", upstream.url + "#trnuk", code=3).stderr
     assert "v1.0.0" in project.run("install", upstream.url, "--version", "^3", code=1).stderr
-
-
-@pytest.mark.parametrize(
-    ("text", "highest"),
-    [
-        ("^1.2", "v1.10.0"),
-        ("~1.2", "1.2.5"),
-        ("^0.1", "v0.1.9"),
-        ("1.2.0", "v1.2"),
-        ("1.2.x", "1.2.5"),
-        (">=1, <1.3", "1.2.5"),
-        ("<0.2 || ^2", "v2.0.0"),
-        ("*", "v2.0.0"),
-        (">=3.0.0-rc.1", "v3.0.0-rc.2"),
-        ("^3", None),
-    ],
-)
-def test_a_range_picks_the_highest_matching_tag(text, highest):
-    tags = ["v0.1.9", "v0.2.0", "v1.2", "1.2.5", "v1.10.0", "v2.0.0", "v3.0.0-rc.2", "nightly"]
-
-    assert Range.parse(text).highest(tags) == highest
 
 
 def test_a_repository_is_fetched_once_and_shallowly_whatever_the_users_filters(

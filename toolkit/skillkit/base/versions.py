@@ -1,23 +1,84 @@
-"""Version numbers, and the ranges that `--version` takes."""
+"""Version numbers, and the ranges that `--version` takes.
 
+`packaging` reads and matches the numbers. Unlike the semver libraries, it takes any count of them (`1.0`, `1.2.3.4`),
+`!=`, `~=` and spellings such as `1.0rc1`. This module adds semver's order for what follows a hyphen, since `packaging`
+takes `1.3.0-1` for later than `1.3.0`.
+"""
+
+import enum
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from packaging.version import Version
+from packaging.version import Version as Number
 
 from skillkit.base.errors import UsageError
 
-_Test = Callable[[Version], bool]
+if TYPE_CHECKING:
+    from packaging.specifiers import SpecifierSet
+
+_SEMVER_PRERELEASE = re.compile(r"(?i)(v?\d+(?:\.\d+)+)-([a-z0-9-]+(?:\.[a-z0-9-]+)*)", re.ASCII)
+_REVISION_OF_A_DATE = re.compile(r"(?i)v?\d{4}[\d.]*-\d+")
+_BUILD = re.compile(r"[\w-]+(\.[\w-]+)*", re.ASCII)
+_PYTHON_LABELS = {"a": "alpha", "b": "beta", "rc": "rc"}
+
 _CLAUSE = re.compile(r"(\^|~=|~|>=|<=|==|!=|>|<|=)?\s*([\w*][\w.*+-]*)[\s,]*")
-_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "!=": operator.ne}
+_WILDCARD = re.compile(r"(\.[xX*])+$")
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+class _Rank(enum.IntEnum):
+    """The kinds of part in a suffix, lowest first: 1.0.dev1, 1.0-1, 1.0-rc, 1.0, 1.0.post1."""
+
+    DEV = enum.auto()
+    END = enum.auto()
+    NUMBER = enum.auto()
+    WORD = enum.auto()
+    RELEASE = enum.auto()
+    POST = enum.auto()
+
+
+_Parts: TypeAlias = tuple[tuple[_Rank, int | str], ...]
+
+
+class Version(NamedTuple):
+    """Versions sort lowest first. `build` only breaks ties, and is no part of `precedence`."""
+
+    number: Number
+    suffix: _Parts
+    build: _Parts
+
+    @property
+    def precedence(self) -> tuple[Number, _Parts]:
+        return self.number, self.suffix
+
+    @property
+    def is_prerelease(self) -> bool:
+        return self.suffix[0][0] < _Rank.RELEASE or any(rank is _Rank.DEV for rank, _ in self.suffix)
 
 
 def parse_version(text: str | None) -> Version | None:
     """`1.2`, `v1.2.3` or `2.0.0-rc.1` as a version that can be ordered. None for anything else."""
+    public, plus, build = (text or "").strip().partition("+")
+    if plus and not _BUILD.fullmatch(build):
+        return None
+    semver = _SEMVER_PRERELEASE.fullmatch(public)
     try:
-        return Version(text) if text else None
+        if semver and not _REVISION_OF_A_DATE.fullmatch(public):
+            number, suffix = Number(semver[1]), _semver_suffix(semver[2])
+        else:
+            python = Number(public)
+            number, suffix = Number(python.base_version), _python_suffix(python)
+        return Version(number, (*suffix, (_Rank.END, 0)), _identifiers(build) if build else ())
     except ValueError:
         return None
 
@@ -26,59 +87,132 @@ def is_lower(first: str | None, second: str | None) -> bool:
     if first == second:
         return False
     low, high = parse_version(first), parse_version(second)
-    return low is not None and high is not None and low < high
+    return low is not None and high is not None and low.precedence < high.precedence
+
+
+def _identifiers(text: str) -> _Parts:
+    return tuple((_Rank.NUMBER, int(part)) if part.isdigit() else (_Rank.WORD, part) for part in text.split("."))
+
+
+def _semver_suffix(text: str) -> _Parts:
+    # Read by the letter, rc10 would come before rc9, and an update would go back to that.
+    if counted := re.fullmatch(r"(alpha|beta|rc|a|b|dev|pre|preview)-?(\d+)", text.lower()):
+        text = f"{_PYTHON_LABELS.get(counted[1], counted[1])}.{counted[2]}"
+    return _identifiers(text)
+
+
+def _python_suffix(version: Number) -> _Parts:
+    parts: list[tuple[_Rank, int | str]] = []
+    if version.pre is not None:
+        parts += [(_Rank.WORD, _PYTHON_LABELS[version.pre[0]]), (_Rank.NUMBER, version.pre[1])]
+    if version.post is not None:
+        parts.append((_Rank.POST, version.post))
+    if version.dev is not None:
+        parts.append((_Rank.DEV, version.dev))
+    return tuple(parts) or ((_Rank.RELEASE, 0),)
+
+
+@dataclass(frozen=True)
+class _Clause:
+    """`numbers` decides, except for a version with the very numbers of `bound`, where `sign` compares the suffixes."""
+
+    numbers: "SpecifierSet"
+    sign: str = "=="
+    bound: Version | None = None
+
+    def holds(self, version: Version) -> bool:
+        if self.bound and self.bound.number == version.number:
+            return bool(_COMPARISONS[self.sign](version.suffix, self.bound.suffix))
+        return version.number in self.numbers
+
+    def names_a_prerelease_of(self, number: Number) -> bool:
+        return self.bound is not None and self.bound.is_prerelease and self.bound.number == number
 
 
 @dataclass(frozen=True)
 class Range:
-    """Alternatives (`||`) of clauses that must all hold. Prereleases match only if a clause names one."""
+    """Alternatives (`||`) of clauses that must all hold."""
 
-    alternatives: tuple[tuple[_Test, ...], ...] = ((),)
-    prereleases: bool = False
+    alternatives: tuple[tuple[_Clause, ...], ...] = ((),)
 
     @classmethod
     def parse(cls, text: str | None) -> "Range":
         """With no text, the range of all releases."""
         if text is None:
             return cls()
-        alternatives, prereleases = [], False
-        for alternative in map(str.strip, text.split("||")):
-            clauses = [_clause(*groups) for groups in _CLAUSE.findall(alternative)]
-            if not clauses or None in clauses or _CLAUSE.sub("", alternative):
-                raise UsageError(f"{text!r} is not a version range", "write it like 1.2.3, '^1.2', '~1.2' or '>=1,<3'")
-            alternatives.append(tuple(clause[0] for clause in clauses if clause))
-            prereleases |= any(clause[1] for clause in clauses if clause)
-        return cls(tuple(alternatives), prereleases)
+        try:
+            return cls(tuple(_clauses(alternative.strip()) for alternative in text.split("||")))
+        except ValueError:
+            hint = "write it like 1.2.3, '^1.2', '~1.2' or '>=1,<3'"
+            raise UsageError(f"{text!r} is not a version range", hint) from None
 
     def allows(self, text: str | None) -> bool:
         version = parse_version(text)
-        if version is None or (version.is_prerelease and not self.prereleases):
-            return False
-        return any(all(test(version) for test in tests) for tests in self.alternatives)
+        return version is not None and self._allows(version)
 
     def highest(self, candidates: Iterable[str]) -> str | None:
-        return max(filter(self.allows, sorted(candidates)), key=Version, default=None)
+        """Among builds of one version, the one that the range names comes first."""
+        named = {clause.bound for clauses in self.alternatives for clause in clauses if clause.sign == "=="}
+        ranks = {
+            text: (version.precedence, version in named, version.build)
+            for text in sorted(candidates)
+            if (version := parse_version(text)) and self._allows(version)
+        }
+        return max(ranks, key=ranks.__getitem__, default=None)
+
+    def _allows(self, version: Version) -> bool:
+        for clauses in self.alternatives:
+            # Asking for 2.0.0-rc.1 is no wish for the prereleases of every later version.
+            if version.is_prerelease and not any(clause.names_a_prerelease_of(version.number) for clause in clauses):
+                continue
+            if all(clause.holds(version) for clause in clauses):
+                return True
+        return False
 
 
-def _clause(sign: str, text: str) -> tuple[_Test, bool] | None:
-    """A clause's test, and whether it names a prerelease."""
-    if text in ("*", "x"):
-        return (lambda version: True), False
-    exact = re.sub(r"(\.[x*])+$", "", text)
+def _clauses(text: str) -> tuple[_Clause, ...]:
+    if span := re.fullmatch(r"(\S+)\s+-\s+(\S+)", text):
+        low, high = span.groups()
+        is_partial = re.fullmatch(r"v?\d+(\.\d+)?", high)
+        return _clause(">=", low), _clause("<=", f"{high}.*" if is_partial else high)
+    if not text or _CLAUSE.sub("", text):
+        raise ValueError(text)
+    return tuple(_clause("==" if sign in ("", "=") else sign, bound) for sign, bound in _CLAUSE.findall(text))
+
+
+def _clause(sign: str, text: str) -> _Clause:
+    """One of semver's clauses, in the terms of `packaging`."""
+    from packaging.specifiers import SpecifierSet
+
+    exact = _WILDCARD.sub("", text)
+    if exact in ("*", "x", "X"):
+        return _Clause(SpecifierSet("<0" if sign in ("<", ">", "!=") else ""))
     bound = parse_version(exact)
     if bound is None:
-        return None
-    if sign in _COMPARISONS:
-        return (lambda version: _COMPARISONS[sign](version, bound)), bound.is_prerelease
-    parts = bound.release
+        raise ValueError(text)
+    number, parts = bound.number, bound.number.release
+    if sign not in _COMPARISONS:
+        fixed = _dotted(parts[: _count_of_fixed_parts(sign, parts)])
+        return _Clause(SpecifierSet(f">={number},=={fixed}.*"), ">=", bound)
+    if exact == text or sign == ">=":
+        return _Clause(SpecifierSet(f"{sign}{number}"), sign, bound)
+    following = _dotted((*parts[:-1], parts[-1] + 1))
+    wildcards = {
+        "==": f"=={number}.*",
+        "!=": f"!={number}.*",
+        "<": f"<{number}",
+        "<=": f"<{following}",
+        ">": f">={following}",
+    }
+    return _Clause(SpecifierSet(wildcards[sign]))
+
+
+def _count_of_fixed_parts(sign: str, parts: tuple[int, ...]) -> int:
+    """How many leading numbers `^`, `~` and `~=` keep as they are."""
     if sign == "^":
-        fixed = next((index + 1 for index, part in enumerate(parts) if part), len(parts))
-    elif sign == "~":
-        fixed = min(len(parts), 2)
-    elif sign == "~=":
-        fixed = max(len(parts) - 1, 1)
-    elif exact != text:
-        fixed = len(parts)
-    else:
-        return (lambda version: version == bound), bound.is_prerelease
-    return (lambda version: version >= bound and (*version.release, 0, 0)[:fixed] == parts[:fixed]), bound.is_prerelease
+        return next((place for place, part in enumerate(parts, 1) if part), len(parts))
+    return 2 if sign == "~" else max(len(parts) - 1, 1)
+
+
+def _dotted(parts: Iterable[int]) -> str:
+    return ".".join(map(str, parts))
