@@ -67,11 +67,14 @@ class FolderVolume:
         target = paths.real(self._prefix + path)
         if self._confined and not target.is_relative_to(self._root):
             raise BadLinkError(BadLinkError.LEAVES)
-        kind = Kind.FOLDER if stat.S_ISDIR(mode) else Kind.FILE if stat.S_ISREG(mode) else Kind.OTHER
+        kind = {stat.S_IFDIR: Kind.FOLDER, stat.S_IFREG: Kind.FILE}.get(stat.S_IFMT(mode), Kind.OTHER)
         return ("" if target == self._root else paths.relative(target, self._root)), kind
 
     def read(self, path: str) -> File:
         return self._spool.from_path(self._prefix + path)
+
+    def on_disk(self, path: str) -> Path:
+        return paths.real(self._root) / path
 
 
 def _kind_of(entry: os.DirEntry[str]) -> Kind:

@@ -35,6 +35,18 @@ class Release(NamedTuple):
     files: tuple[str, ...] = ()
 
 
+class Publisher(NamedTuple):
+    """The project that published a name. A checkout may know only some of this.
+
+    `repository` is its remote's host and path, `history` a digest of its first commit, and both include its folder in
+    the repository. `id` is random, for a project that has neither.
+    """
+
+    repository: str | None = None
+    history: str | None = None
+    id: str | None = None
+
+
 class Entry(NamedTuple):
     """A skill in a catalogue. `latest` is what an install with no range gets."""
 
@@ -45,6 +57,7 @@ class Entry(NamedTuple):
     category: str = ""
     keywords: tuple[str, ...] = ()
     deprecated: str | None = None
+    publisher: Publisher | None = None
 
     @property
     def id(self) -> str:
@@ -98,8 +111,14 @@ def _entry(raw: Mapping[str, Any], *, old_format: bool, ours: bool) -> Entry:
     # Another publisher may use the name "versions" for something else.
     listed = expect(raw.get("versions"), list, "versions") if ours else []
     releases = tuple(_release(expect(each, dict, "a version"), Artifact.ARCHIVE) for each in listed)
-    keywords = _words(raw, "keywords")
-    return Entry(name, description, latest, releases or (latest,), category, keywords, _extra(raw, "deprecated"))
+    keywords, deprecated = _words(raw, "keywords"), _extra(raw, "deprecated")
+    publisher = _publisher(raw["publisher"]) if ours and "publisher" in raw else None
+    return Entry(name, description, latest, releases or (latest,), category, keywords, deprecated, publisher)
+
+
+def _publisher(value: object) -> Publisher:
+    raw = expect(value, dict, "publisher")
+    return Publisher(optional(raw, "repository"), optional(raw, "history"), optional(raw, "id"))
 
 
 def _release(raw: Mapping[str, Any], artifact: Artifact) -> Release:
@@ -123,6 +142,7 @@ def dump_index(entries: Iterable[Entry]) -> bytes:
         | _release_to_json(entry.latest)
         | {"category": entry.category, "versions": [_release_to_json(release) for release in entry.releases]}
         | jsonfile.without_empty({"keywords": list(entry.keywords), "deprecated": entry.deprecated})
+        | ({"publisher": jsonfile.without_empty(entry.publisher._asdict())} if entry.publisher else {})
         for entry in sorted(entries, key=lambda entry: entry.name)
     ]
     return jsonfile.dump({"$schema": SCHEMA, "skillkit": {"version": FORMAT_VERSION}, "skills": skills})

@@ -20,6 +20,7 @@ from skillkit.project.project import Project
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
 from skillkit.publish.gather import Outgoing, gather
+from skillkit.publish.git_ignored import warn_of_ignored_files
 from skillkit.skill import ids
 from skillkit.skill.exclusions import Reason
 
@@ -65,7 +66,7 @@ def pack(project: Project, request: Request, *, dry_run: bool = False) -> Packed
             signed = signature.sign([archive], project.path(request.key))[0] if request.key else None
     if signed:
         disk.replace_file(signature_path, File.of(signed))
-    warnings = []
+    warnings = warn_of_ignored_files(project, skills)
     if not (request.key or dry_run) and signature_path.exists():
         warnings.append(f"{project.show(signature_path)} is from an earlier pack; sign again with --sign")
     return Packed(

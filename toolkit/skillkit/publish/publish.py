@@ -1,8 +1,7 @@
 """`skillkit publish`: a static catalogue, which any file host can serve."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,17 +10,18 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
-from skillkit.base.tree import Extent, File, digest_of
+from skillkit.base.tree import Extent, File
 from skillkit.formats import signature
 from skillkit.formats.archive import SUFFIX
 from skillkit.formats.index import INDEX_PATH
 from skillkit.project.project import Project
-from skillkit.publish import site
+from skillkit.publish import identity, site
+from skillkit.publish.folder_lock import locked_catalogue
 from skillkit.publish.gather import Outgoing, gather
+from skillkit.publish.git_ignored import warn_of_ignored_files
 from skillkit.publish.releases import CatalogueBuilder
 from skillkit.publish.signing import audit_old_signature, plan_signatures
-from skillkit.sources.cache import cache_dir
-from skillkit.transaction.process_lock import holding
+from skillkit.skill import ids
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,15 @@ class Request:
     url: str | None = None
     withdraw: Sequence[str] = ()
     trust: bool = False
+    take_over: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Published:
-    """`fresh` names the skills that have a new version, `kept` those no longer in the project, and `written` files."""
+    """`fresh` names the skills that have a new version, `kept` those no longer in the project, and `written` files.
+
+    `from_others` is the part of `kept` that other projects published. `new_id_file` is set if this run made it.
+    """
 
     folder: Path
     skills: Sequence[Outgoing]
@@ -47,6 +51,8 @@ class Published:
     findings: Sequence[Finding]
     kept: Sequence[str]
     warnings: Sequence[str]
+    from_others: Sequence[str] = ()
+    new_id_file: Path | None = None
 
 
 def publish(project: Project, request: Request, *, dry_run: bool = False) -> Published:
@@ -56,11 +62,16 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
         if skill.name in request.withdraw:
             raise SkillkitError(f"{skill.id} is still in this project", "remove it first, or it is published again")
     skills, findings = gather(project, own)
-    with _exclusive(folder, dry_run=dry_run):
-        builder = CatalogueBuilder(folder, project.show(folder))
+    warnings = warn_of_ignored_files(project, skills)
+    with locked_catalogue(folder, dry_run=dry_run):
+        publisher = identity.identify(project)
+        builder = CatalogueBuilder(folder, project.show(folder), publisher, request.take_over)
         for name in request.withdraw:
             builder.withdraw(name)
-        fresh = [each.skill.id for each in track(skills, "Packing") if builder.add(each)]
+        fresh = builder.add_all(
+            own=[each for each in skills if not each.required_by],
+            required=[each for each in skills if each.required_by],
+        )
         files = builder.files(site.Options(request.title or "Skills", request.url))
         changed = {path: file for path, file in files.items() if not _holds(folder / path, file)}
         _require_room(project, folder, changed, builder)
@@ -68,12 +79,34 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
         if request.key and not request.trust:
             builder.warnings += audit_old_signature(project, folder, signatures, builder.unverified())
         changed |= signatures
-        for path in () if dry_run else track(sorted(changed, key=_writing_order), "Writing"):
-            disk.sweep((folder / path).parent)
-            disk.replace_file(folder / path, changed[path])
-        for name in () if dry_run else request.withdraw:
-            site.drop_page(folder, name)
-    return Published(folder, skills, fresh, sorted(changed), findings, builder.kept(), builder.warnings)
+        new_id_file = None
+        if not dry_run:
+            # The id is saved first, or an interrupted run would leave names that belong to nobody's project.
+            if identity.save_id(project, publisher):
+                new_id_file = identity.id_path(project)
+            _write(folder, changed, request.withdraw)
+    kept = builder.kept()
+    from_others = [each for each in kept if builder.belongs_to_another(ids.name_of(each))]
+    warnings += builder.warnings
+    return Published(
+        folder,
+        skills,
+        sorted(fresh, key=ids.name_of),
+        sorted(changed),
+        findings,
+        kept,
+        warnings,
+        from_others,
+        new_id_file,
+    )
+
+
+def _write(folder: Path, changed: Mapping[str, File], withdrawn: Sequence[str]) -> None:
+    for path in track(sorted(changed, key=_writing_order), "Writing"):
+        disk.sweep((folder / path).parent)
+        disk.replace_file(folder / path, changed[path])
+    for name in withdrawn:
+        site.drop_page(folder, name)
 
 
 def _require_room(project: Project, folder: Path, changed: Iterable[str], builder: CatalogueBuilder) -> None:
@@ -92,18 +125,6 @@ def _require_room(project: Project, folder: Path, changed: Iterable[str], builde
 def _writing_order(path: str) -> tuple[int, str]:
     """Readers go by the index, so all that it refers to is there before it is."""
     return {INDEX_PATH + signature.SUFFIX: 1, INDEX_PATH: 2}.get(path, 0), path
-
-
-@contextmanager
-def _exclusive(folder: Path, *, dry_run: bool) -> Iterator[None]:
-    """Several projects may publish to one catalogue. The lock is kept out of it, since all of it gets served."""
-    if dry_run:
-        yield
-        return
-    locks = cache_dir() / "locks"
-    locks.mkdir(parents=True, exist_ok=True)
-    with holding(locks / digest_of(os.fsencode(paths.real(folder))).removeprefix("sha256:")):
-        yield
 
 
 def _holds(path: Path, file: File) -> bool:

@@ -1,20 +1,23 @@
 """A catalogue's entries and archives. A version, once published, never changes."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
+from skillkit.base.progress import track
 from skillkit.base.spool import Spool, chunks_of
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import Extent, File, Tree, abbreviated
 from skillkit.base.versions import Range, is_lower, parse_version
 from skillkit.formats.archive import archive_entries, write_zip
-from skillkit.formats.index import INDEX_PATH, Entry, Release, dump_index, parse_index
+from skillkit.formats.index import INDEX_PATH, Entry, Publisher, Release, dump_index, parse_index
 from skillkit.formats.unpack import unpack
 from skillkit.project.skills import unknown_skill
 from skillkit.publish import site
 from skillkit.publish.gather import Outgoing
+from skillkit.publish.identity import combined, is_same_project
 from skillkit.publish.pack import file_stem
 from skillkit.skill.document import read_document
 
@@ -24,7 +27,9 @@ _INDEX_FOLDER = INDEX_PATH.rpartition("/")[0]
 class CatalogueBuilder:
     """The catalogue as it will be: what is published already, and the project's skills added to that."""
 
-    def __init__(self, folder: Path, shown: str) -> None:
+    def __init__(self, folder: Path, shown: str, publisher: Publisher, take_over: Collection[str]) -> None:
+        self._publisher = publisher
+        self._take_over = take_over
         self._folder = folder
         self._shown = shown
         self._spool = Spool()
@@ -34,11 +39,18 @@ class CatalogueBuilder:
         self._entries = dict(self._before)
         self._current: set[str] = set()
         self.warnings: list[str] = []
+        for name in take_over:
+            self._require_published(name)
 
     def withdraw(self, name: str) -> None:
         """Take a skill out of the index and the site. Its archives stay."""
-        if self._entries.pop(name, None) is None:
-            raise unknown_skill(name, list(self._before), self._shown)
+        self._require_published(name)
+        self._require_ours([name])
+        self._entries.pop(name, None)
+
+    def belongs_to_another(self, name: str) -> bool:
+        recorded = self._before[name].publisher if name in self._before else None
+        return recorded is not None and not is_same_project(recorded, self._publisher)
 
     def kept(self) -> list[str]:
         """The skills that are published and didn't come from the project this time."""
@@ -55,7 +67,44 @@ class CatalogueBuilder:
         urls = [f"{_INDEX_FOLDER}/{each.url}" for each in self._before[name].releases] if name in self._before else []
         return bool(urls) and (folder == site.DOWNLOADS or path in urls)
 
-    def add(self, outgoing: Outgoing) -> bool:
+    def add_all(self, own: Sequence[Outgoing], required: Sequence[Outgoing]) -> list[str]:
+        """The ids that have a new version. `required` skills are installed ones, so their names aren't claimed."""
+        self._require_ours([each.skill.name for each in own])
+        fresh = [each.skill.id for each in track(own, "Packing") if self._add(each, self._claim(each.skill.name))]
+        for each in required:
+            before = self._before.get(each.skill.name)
+            if before and self.belongs_to_another(before.name):
+                if all(release.content != each.contents.tree.digest for release in before.releases):
+                    self.warnings.append(
+                        f"{each.required_by} requires {before.name}, which {_described(before)} publishes here; "
+                        "installs get that one, and not your copy"
+                    )
+            elif self._add(each, before.publisher if before else None):
+                fresh.append(each.skill.id)
+        return fresh
+
+    def _require_published(self, name: str) -> None:
+        if name not in self._before:
+            raise unknown_skill(name, list(self._before), self._shown)
+
+    def _require_ours(self, names: Sequence[str]) -> None:
+        taken = [name for name in names if self.belongs_to_another(name) and name not in self._take_over]
+        if taken:
+            owners = join_truncated(f"{name} (by {_described(self._before[name])})" for name in taken)
+            flags = " ".join(f"--take-over {name}" for name in taken)
+            raise SkillkitError(
+                f"another project published {owners} in {self._shown}, so nothing was written",
+                f"leave the name to that project, or if this one owns it now, add {flags}",
+                code=ErrorCode.NAME_TAKEN,
+            )
+
+    def _claim(self, name: str) -> Publisher:
+        recorded = self._before[name].publisher if name in self._before else None
+        if recorded is None or name in self._take_over:
+            return self._publisher
+        return combined(recorded, self._publisher)
+
+    def _add(self, outgoing: Outgoing, publisher: Publisher | None) -> bool:
         """True if this is a version that the catalogue didn't have."""
         skill, tree, version = outgoing.skill, outgoing.contents.tree, outgoing.version
         earlier = self._entries[skill.name].releases if skill.name in self._entries else ()
@@ -87,7 +136,7 @@ class CatalogueBuilder:
         description = document.description or ""
         deprecated = document.deprecated or own.deprecated
         self._entries[skill.name] = Entry(
-            skill.name, description, latest, releases, skill.category, keywords, deprecated
+            skill.name, description, latest, releases, skill.category, keywords, deprecated, publisher
         )
         return is_fresh
 
@@ -144,6 +193,10 @@ class CatalogueBuilder:
                 f"{shown} is not as skillkit wrote it, so it was left alone", "publish to another folder"
             )
         return index.entries
+
+
+def _described(entry: Entry) -> str:
+    return (entry.publisher and entry.publisher.repository) or "a project with no remote"
 
 
 def _is_same_version(first: str | None, second: str) -> bool:

@@ -138,7 +138,7 @@ def _tasks_print_to_stderr() -> Iterator[None]:
 def _read_output(output: Path, template: Template) -> Tree:
     if not output.is_dir():
         return Tree()
-    contents = read_contents(FolderVolume(output, Spool()), "")
+    contents = read_contents(FolderVolume(output, Spool()), "", use_gitignore=False)
     for path, fault in contents.faults.items():
         raise _broken(template, f"its output {path} {fault}")
     files = {path: File.of(file.read(), executable=_is_executable(path, file)) for path, file in contents.tree.items()}

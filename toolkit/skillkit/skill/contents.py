@@ -1,16 +1,15 @@
 """Reading one skill's files from a volume, through the filter that pack and install share."""
 
-import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from skillkit.base import limits, paths
-from skillkit.base.errors import SkillkitError
-from skillkit.base.text import UndecodableError, decode
+from skillkit.base.checkout import UnknownTrackingError
 from skillkit.base.tree import File, Tree
-from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.base.volume import BadLinkError, FolderVolume, Kind, Volume
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import IGNORE_FILE, Reason, is_private_key, reason_by_name
+from skillkit.skill.ignore_files import GITIGNORE, GitIgnores, SkillIgnore
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,16 +45,23 @@ def read_contents(
     exclude: Mapping[str, Reason] | None = None,
     include: Collection[str] = (),
     follow_links: bool = True,
+    use_gitignore: bool = True,
 ) -> Contents:
     """Read a skill. `exclude` and `include` overrule the filter for the paths that they name."""
-    reader = _Reader(volume, folder, exclude or {}, include, follow_links)
+    reader = _Reader(volume, folder, exclude or {}, include, follow_links, use_gitignore)
     reader.walk(folder, "", (folder,))
     return Contents(Tree(reader.files), reader.left_out, reader.faults, tuple(reader.links))
 
 
 class _Reader:
     def __init__(
-        self, volume: Volume, folder: str, exclude: Mapping[str, Reason], include: Collection[str], follow_links: bool
+        self,
+        volume: Volume,
+        folder: str,
+        exclude: Mapping[str, Reason],
+        include: Collection[str],
+        follow_links: bool,
+        use_gitignore: bool,
     ) -> None:
         self.files: dict[str, File] = {}
         self.left_out: dict[str, Reason] = {}
@@ -66,7 +72,9 @@ class _Reader:
         self._exclude = exclude
         self._include = {SKILL_MD, *include, *paths.folders_of(include)}
         self._follow_links = follow_links
-        self._is_ignored: Callable[[str], bool] | None = None
+        self._use_gitignore = use_gitignore
+        self._skillignore: SkillIgnore | None = None
+        self._gitignores: GitIgnores | None = None
         self._size = self._visited = 0
 
     def walk(self, real_folder: str, folder: str, above: tuple[str, ...]) -> None:
@@ -75,25 +83,47 @@ class _Reader:
         if folder and folder not in self._include and (not entries or "pyvenv.cfg" in entries):
             self.left_out[folder] = Reason.CACHE if entries else Reason.EMPTY
             return
-        if not folder and IGNORE_FILE in entries:
-            self._read_ignore_file()
+        self._read_ignore_files(real_folder, folder, entries)
         for name, kind in sorted(entries.items()):
             path = f"{folder}/{name}" if folder else name
-            if reason := self._reason_to_leave_out(path, name, kind):
-                self.left_out[path] = reason
-            elif not paths.is_safe(path):
-                self.faults[path] = "has a backslash, a control character or invalid UTF-8 in its name"
-            else:
-                self._take(f"{real_folder}/{name}" if real_folder else name, path, kind, above)
+            real = f"{real_folder}/{name}" if real_folder else name
+            try:
+                if reason := self._reason_to_leave_out(real, path, name, kind):
+                    self.left_out[path] = reason
+                elif not paths.is_safe(path):
+                    self.faults[path] = "has a backslash, a control character or invalid UTF-8 in its name"
+                else:
+                    self._take(real, path, kind, above)
+            except UnknownTrackingError as error:
+                self.faults[path] = f"is named in {GITIGNORE}, and git can't say whether it is tracked ({error})"
 
-    def _reason_to_leave_out(self, path: str, name: str, kind: Kind) -> Reason | None:
+    def _read_ignore_files(self, real_folder: str, folder: str, entries: Mapping[str, Kind]) -> None:
+        if not folder and IGNORE_FILE in entries:
+            self._skillignore = SkillIgnore(self._volume, paths.join(real_folder, IGNORE_FILE))
+        if not folder and SKILL_MD not in entries:
+            self._use_gitignore = False  # A template's .gitignore is meant for the skills that it makes.
+        # All that a commit or an archive holds was put there on purpose.
+        if self._use_gitignore and entries.get(GITIGNORE) is Kind.FILE and isinstance(self._volume, FolderVolume):
+            self._gitignores = self._gitignores or GitIgnores(self._volume, self._folder)
+            self._gitignores.add(folder, paths.join(real_folder, GITIGNORE))
+
+    def _reason_to_leave_out(self, real: str, path: str, name: str, kind: Kind) -> Reason | None:
         if kind is Kind.LINK and not self._follow_links:
             return Reason.SYMLINK
         if path in self._include:
             return None
-        if self._is_ignored and self._is_ignored(path + "/" if kind is Kind.FOLDER else path):
+        if self._skillignore and self._skillignore.names(_as_matched(path, kind)):
             return Reason.IGNORED
-        return self._exclude.get(path) or reason_by_name(name)
+        if reason := self._exclude.get(path) or reason_by_name(name):
+            return reason
+        return Reason.GIT_IGNORED if self._is_git_ignored(real, path, kind) else None
+
+    def _is_git_ignored(self, real: str, path: str, kind: Kind) -> bool:
+        if self._gitignores is None or path in self._include:
+            return False
+        if self._skillignore and self._skillignore.brings_back(_as_matched(path, kind)):
+            return False
+        return self._gitignores.leave_out(_as_matched(path, kind), real)
 
     def _take(self, real: str, path: str, kind: Kind, above: tuple[str, ...]) -> None:
         self._visited += 1  # Symlinks can multiply folders without adding a single file.
@@ -116,12 +146,20 @@ class _Reader:
         except BadLinkError as error:
             self.faults[path] = f"is a symlink that {error}"
             return
-        # A harmless name must not smuggle out the .env or .git/config that it points to.
-        if reason := next(filter(None, map(reason_by_name, target.split("/"))), None):
+        if reason := self._reason_to_hide(target, kind):
             self.left_out[path] = reason
         else:
             self.links.append(path)
             self._take(target, path, kind, above)
+
+    def _reason_to_hide(self, target: str, kind: Kind) -> Reason | None:
+        """A harmless name must not smuggle out the .env or .git/config that it points to."""
+        if reason := next(filter(None, map(reason_by_name, target.split("/"))), None):
+            return reason
+        is_inside = paths.is_within(target, self._folder)
+        if is_inside and self._is_git_ignored(target, paths.between(self._folder, target), kind):
+            return Reason.GIT_IGNORED
+        return None
 
     def _take_file(self, file: File, path: str) -> None:
         if path not in self._include and is_private_key(file):
@@ -136,15 +174,7 @@ class _Reader:
                 self._folder or "the skill", f"{limits.format_size(limits.SKILL_BYTES)} for one skill"
             )
 
-    def _read_ignore_file(self) -> None:
-        from pathspec import GitIgnoreSpec
 
-        path = paths.join(self._folder, IGNORE_FILE)
-        try:
-            text, _ = decode(self._volume.read(self._volume.follow(path)[0]).head(limits.MIB))
-            self._is_ignored = GitIgnoreSpec.from_lines(text.splitlines()).match_file
-        except UndecodableError as error:
-            raise SkillkitError(f"{path}:{error.line}: {error}", error.hint) from None
-        except (BadLinkError, ValueError, KeyError, re.error) as error:
-            # Going on without it would pack the very files that it names.
-            raise SkillkitError(f"{path} can't be read: {error}", "make it a file of gitignore patterns") from None
+def _as_matched(path: str, kind: Kind) -> str:
+    """Ignore patterns know a folder by the slash at its end."""
+    return path + "/" if kind is Kind.FOLDER else path

@@ -19,6 +19,7 @@ class Reason(enum.StrEnum):
     ENVIRONMENT = "environment file"
     PRIVATE_KEY = "private key"
     IGNORED = "named in .skillignore"
+    GIT_IGNORED = "named in .gitignore"
     SKILLKIT = "skillkit's own file"
     OTHER_SKILL = "another skill"
     OUTPUT = "an archive of this skill"

@@ -39,5 +39,6 @@ def command(session: Session, skills: tuple[str, ...], output: str | None, no_ch
         console.warn(warning)
     if console.json:
         archive = {"path": path, "size": packed.size, "sha256": packed.sha256, "signature": signature}
-        console.emit({"dry_run": session.dry_run, **archive, **outgoing_json(packed.skills, packed.findings)})
+        summary = {"dry_run": session.dry_run, **archive, "warnings": packed.warnings}
+        console.emit(summary | outgoing_json(packed.skills, packed.findings))
     return 0

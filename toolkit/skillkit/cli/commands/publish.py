@@ -16,6 +16,7 @@ from skillkit.publish.publish import Request, publish
 @click.option("--title", metavar="TEXT", help="The site's title.")
 @click.option("--url", metavar="URL", help="Where it will be served, for readers without JavaScript.")
 @click.option("--withdraw", metavar="NAME", multiple=True, help="Stop listing a skill that has left the project.")
+@click.option("--take-over", metavar="NAME", multiple=True, help="Publish or withdraw a name that another project has.")
 @click.option("--trust", is_flag=True, help="Sign the catalogue even though its old signature is broken.")
 @options.dry_run
 def command(
@@ -25,6 +26,7 @@ def command(
     title: str | None,
     url: str | None,
     withdraw: tuple[str, ...],
+    take_over: tuple[str, ...],
     trust: bool,
 ) -> int:
     """Write a catalogue for any static host.
@@ -32,7 +34,8 @@ def command(
     It holds the project's own skills: an index for installers, every version's archive, and a site for people.
     """
     console, project = session.console, session.project
-    published = publish(project, Request(folder, key, title, url, withdraw, trust), dry_run=session.dry_run)
+    request = Request(folder, key, title, url, withdraw, trust, take_over)
+    published = publish(project, request, dry_run=session.dry_run)
     path = project.show(published.folder)
     print_outgoing(console, published.skills, published.findings)
     if published.written:
@@ -41,8 +44,10 @@ def command(
         console.done(verb, f" {count(len(published.skills), 'skill')} to {path}: {news}")
     else:
         console.done(Styled("unchanged", "dim"), f" {path}")
-    if published.kept:
-        console.note(f"still published, though not in this project: {join_truncated(published.kept)}; see --withdraw")
+    if left_behind := sorted(set(published.kept) - set(published.from_others)):
+        console.note(f"still published, though not in this project: {join_truncated(left_behind)}; see --withdraw")
+    if published.new_id_file:
+        console.note(f"keep {project.show(published.new_id_file)} with the project: the catalogue knows it by that")
     for warning in published.warnings:
         console.warn(warning)
     summary = {"dry_run": session.dry_run, "path": path, "new": published.fresh, "kept": published.kept}

@@ -1,0 +1,72 @@
+"""What git knows about the files in a working tree. Each answer covers a repository, not a file or a skill."""
+
+import os
+from collections.abc import Collection
+from functools import lru_cache
+from pathlib import Path
+from unicodedata import normalize
+
+from skillkit.base import git, paths
+
+# A folder that somebody else prepared may name a program in this setting.
+_NO_MONITOR = ("-c", "core.fsmonitor=")
+
+
+class UnknownTrackingError(Exception):
+    """A file is in a repository that git can't read. The message is the cause."""
+
+
+def repository_of(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+
+
+def is_tracked(path: Path) -> bool:
+    """Whether git's index has this file, or anything in this folder. Outside a repository nothing is tracked."""
+    root = repository_of(path.parent)
+    if root is None:
+        return False
+    try:
+        index = os.stat(_git_folder(root) / "index")
+    except FileNotFoundError:
+        return False
+    tracked = _tracked(root, (index.st_ino, index.st_mtime_ns, index.st_size))
+    if isinstance(tracked, str):
+        raise UnknownTrackingError(tracked)
+    return normalize("NFC", paths.relative(path, root)) in tracked
+
+
+def ignored_by(root: Path, files: Collection[str]) -> dict[str, Path]:
+    """The untracked `files` that git ignores, each with the ignore file that says so. Empty if git can't say."""
+    if not files:
+        return {}
+    # With the index, check-ignore takes time in proportion to the repository's size for every path.
+    command = (*_NO_MONITOR, "check-ignore", "--no-index", "--verbose", "-z", "--stdin")
+    try:
+        result = git.run(*command, cwd=root, stdin=b"".join(os.fsencode(f"./{path}\0") for path in files))
+        fields = os.fsdecode(result.stdout).split("\0")
+        return {
+            path.removeprefix("./"): root / source
+            for source, pattern, path in zip(fields[0::4], fields[2::4], fields[3::4], strict=False)
+            if not pattern.startswith("!") and not is_tracked(root / path)
+        }
+    except (git.GitMissingError, UnknownTrackingError):
+        return {}
+
+
+def _git_folder(root: Path) -> Path:
+    """In a linked worktree or a submodule, `.git` is a file that names the folder."""
+    mark = root / ".git"
+    return root / os.fsdecode(mark.read_bytes()).removeprefix("gitdir:").strip() if mark.is_file() else mark
+
+
+@lru_cache(maxsize=16)
+def _tracked(root: Path, index_stamp: tuple[int, int, int]) -> frozenset[str] | str:
+    """The tracked files and their folders, or why git can't list them. A new `index_stamp` makes it ask again."""
+    try:
+        result = git.run(*_NO_MONITOR, "ls-files", "-z", cwd=root)
+    except git.GitMissingError:
+        return "git was not found"
+    if result.returncode:
+        return result.stderr.decode(errors="replace").strip().partition("\n")[0]
+    files = normalize("NFC", os.fsdecode(result.stdout)).split("\0")
+    return frozenset({*files, *paths.folders_of(files)})

@@ -1,0 +1,43 @@
+"""Warning of outgoing files that git ignores by a rule from outside their skill."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from skillkit.base import checkout, paths
+from skillkit.base.text import join_truncated
+from skillkit.base.volume import ListedVolume
+from skillkit.project.project import Project
+from skillkit.publish.gather import Outgoing
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.exclusions import IGNORE_FILE
+from skillkit.skill.ignore_files import SkillIgnore
+
+
+def warn_of_ignored_files(project: Project, skills: Sequence[Outgoing]) -> list[str]:
+    """They aren't left out, since a rule such as `build/` wasn't written with the skill in mind."""
+    by_repository: defaultdict[Path, dict[str, str]] = defaultdict(dict)
+    for each in skills:
+        folder = each.skill.root / each.skill.inside
+        if not project.locked(each.skill) and (root := checkout.repository_of(folder)):
+            inside = "/".join(folder.relative_to(root).parts)
+            by_repository[root] |= {paths.join(inside, path): each.skill.show(path) for path in _doubtful(each)}
+    by_ignore_file: defaultdict[Path, list[str]] = defaultdict(list)
+    for root, shown in by_repository.items():
+        for path, ignore_file in checkout.ignored_by(root, shown).items():
+            by_ignore_file[ignore_file].append(shown.get(path, path))
+    return [
+        f"git ignores {join_truncated(files)} by a rule in {project.show(ignore_file)}, but they are shared; "
+        f"in the skill's {IGNORE_FILE}, name each to leave it out, or name it after ! to keep it"
+        for ignore_file, files in by_ignore_file.items()
+    ]
+
+
+def _doubtful(outgoing: Outgoing) -> list[str]:
+    """The files that the author hasn't plainly asked to share. git refuses to look through a symlink."""
+    tree = outgoing.contents.tree
+    files = [path for path in tree if path not in (SKILL_MD, IGNORE_FILE) and not outgoing.contents.is_linked(path)]
+    if IGNORE_FILE not in tree:
+        return files
+    skillignore = SkillIgnore(ListedVolume.of(tree), IGNORE_FILE)
+    return [path for path in files if not skillignore.brings_back(path)]

@@ -1,0 +1,127 @@
+"""Telling which project is publishing, the same way in each of its checkouts."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from skillkit.base import disk, git, jsonfile
+from skillkit.base.tree import File, digest_of
+from skillkit.formats.index import Publisher
+from skillkit.project.origin import is_remote
+from skillkit.project.project import Project
+
+_FORMAT_VERSION = 1
+_MOST_LOCAL_CLONES = 5
+
+# Forges whose ssh and https addresses for one repository differ in more than the scheme, the user and the port.
+_SPELLINGS = (
+    (r"^(alt)?ssh\.", ""),
+    (r"^dev\.azure\.com/v3/", "dev.azure.com/"),
+    (r"^vs-ssh\.visualstudio\.com/v3/", "dev.azure.com/"),
+    (r"^([^./]+)\.visualstudio\.com/(defaultcollection/)?", r"dev.azure.com/\1/"),
+    (r"/_git/", "/"),
+    (r"^([^/]+)/scm/(?=[^/]+/)", r"\1/"),
+)
+
+
+def identify(project: Project) -> Publisher:
+    """A project that git knows nothing about, and that has no id yet, gets a random one, for `save_id`."""
+    folder = git.ask("rev-parse", "--show-prefix", cwd=project.root).rstrip("/")
+    address, first_commit = _ask_git(project.root)
+    saved_id = _saved_id(project)
+    if not (address or first_commit):
+        return Publisher(id=saved_id or os.urandom(16).hex())
+    repository = f"{address}//{folder}" if address and folder else address
+    history = digest_of(f"{first_commit} {folder}".encode()) if first_commit else None
+    return Publisher(repository, history, saved_id)
+
+
+def is_same_project(first: Publisher, second: Publisher) -> bool:
+    """The strongest evidence that both have decides. A fork shares its history, so the address comes first."""
+    has_same_history = first.history is not None and first.history == second.history
+    if first.repository and second.repository:
+        # With an alias from ~/.ssh/config, or a mirror, only the host differs.
+        has_same_path = first.repository.partition("/")[2] == second.repository.partition("/")[2]
+        return first.repository == second.repository or (has_same_path and has_same_history)
+    if first.history and second.history:
+        return has_same_history
+    return first.id is not None and first.id == second.id
+
+
+def combined(recorded: Publisher, current: Publisher) -> Publisher:
+    """All that is known of one project: a shallow clone must not erase what a full one recorded."""
+    return Publisher(
+        recorded.repository or current.repository, recorded.history or current.history, recorded.id or current.id
+    )
+
+
+def id_path(project: Project) -> Path:
+    return project.state_dir / "publisher.json"
+
+
+def save_id(project: Project, publisher: Publisher) -> bool:
+    """Keep an id that `identify` made up. False if there is none to keep."""
+    if publisher.id is None or id_path(project).exists():
+        return False
+    disk.replace_file(id_path(project), File.of(jsonfile.dump({"version": _FORMAT_VERSION, "id": publisher.id})))
+    return True
+
+
+def _saved_id(project: Project) -> str | None:
+    data = project.read(id_path(project))
+    if data is None:
+        return None
+    hint = "restore it, or delete it and publish with --take-over for each of this project's skills"
+    with jsonfile.reading(data, project.show(id_path(project)), version=_FORMAT_VERSION, hint=hint) as document:
+        return jsonfile.expect(document.get("id"), str, "id")
+
+
+def _ask_git(checkout: Path) -> tuple[str | None, str | None]:
+    """The repository's address and first commit. A clone of a local repository asks that one for what it lacks."""
+    first_commit = None
+    for _ in range(_MOST_LOCAL_CLONES):
+        first_commit = first_commit or _first_commit(checkout)
+        urls = _remote_urls(checkout)
+        for url in urls:
+            if is_remote(url) and not url.startswith("file://"):
+                return _address(url), first_commit
+        if not urls:
+            break
+        checkout = checkout / git.ask("rev-parse", "--show-cdup", cwd=checkout) / _local_path(urls[0])
+    return None, first_commit
+
+
+def _first_commit(checkout: Path) -> str | None:
+    if git.ask("rev-parse", "--is-shallow-repository", cwd=checkout) != "false":
+        return None
+    return git.ask("rev-list", "--first-parent", "--max-parents=0", "HEAD", "--", cwd=checkout) or None
+
+
+def _remote_urls(checkout: Path) -> list[str]:
+    """The main remote's URL after the user's `insteadOf` rules, and as it is written."""
+    names = git.ask("remote", cwd=checkout).split()
+    if not names:
+        return []
+    name = "origin" if "origin" in names else names[0]
+    rewritten = git.ask("remote", "get-url", "--", name, cwd=checkout)
+    written = git.ask("config", f"remote.{name}.url", cwd=checkout)
+    return [url for url in (rewritten, written) if url]
+
+
+def _local_path(url: str) -> str:
+    from urllib.request import url2pathname
+
+    return url2pathname(url.removeprefix("file://")) if url.startswith("file://") else url
+
+
+def _address(url: str) -> str:
+    """`host/path`, with no scheme, user, password, port or query."""
+    if "://" not in url:
+        url = "ssh://" + url.replace(":", "/", 1)
+    rest = re.split(r"[?#]", url.partition("://")[2].rpartition("@")[2])[0]
+    host, _, path = rest.partition("/")
+    address = (re.sub(r":\d*$", "", host) + "/" + unquote(path).strip("/")).lower().removesuffix(".git")
+    for pattern, replacement in _SPELLINGS:
+        address = re.sub(pattern, replacement, address)
+    return address

@@ -1,0 +1,122 @@
+"""A skill's `.skillignore` and `.gitignore` files."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skillkit.base import checkout, limits, paths
+from skillkit.base.errors import SkillkitError
+from skillkit.base.text import UndecodableError, decode
+from skillkit.base.volume import BadLinkError, FolderVolume, Volume
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+GITIGNORE = ".gitignore"
+
+# Where a project, and the home folder, keep their locks.
+_LOCK_FILES = ("skillkit.lock", ".skillkit/skillkit.lock")
+
+
+class SkillIgnore:
+    """The `.skillignore` at a skill's top. A folder's path is given with a slash at its end."""
+
+    def __init__(self, volume: Volume, path: str) -> None:
+        try:
+            lines = decode(volume.read(volume.follow(path)[0]).head(limits.MIB))[0].splitlines()
+            self._spec = _compile(lines)
+        except UndecodableError as error:
+            raise SkillkitError(f"{path}:{error.line}: {error}", error.hint) from None
+        except (BadLinkError, ValueError, KeyError, re.error) as error:
+            # Going on without it would pack the very files that it names.
+            raise SkillkitError(f"{path} can't be read: {error}", "make it a file of gitignore patterns") from None
+        self._folders_on_the_way = paths.folders_of(line[1:].strip().strip("/") for line in lines if line[:1] == "!")
+
+    def names(self, path: str) -> bool:
+        return self._spec.match_file(path)
+
+    def brings_back(self, path: str) -> bool:
+        """Whether a `!` line names this path, or spells out the way through this folder."""
+        return self._spec.check_file(path).include is False or path.removesuffix("/") in self._folders_on_the_way
+
+
+class GitIgnores:
+    """The `.gitignore` files in one skill on disk. A folder's path is given with a slash at its end."""
+
+    def __init__(self, volume: FolderVolume, folder: str) -> None:
+        self._volume = volume
+        self._folder = folder
+        self._for_files: dict[str, GitIgnoreSpec] = {}
+        self._for_folders: dict[str, GitIgnoreSpec] = {}
+
+    def add(self, folder: str, real_path: str) -> None:
+        """Read the `.gitignore` of one of the skill's folders. As in git, a malformed line names nothing."""
+        data = self._volume.read(real_path).head(limits.MIB)
+        try:
+            text = decode(data)[0]
+        except UndecodableError:
+            text = data.decode(errors="replace")
+        # Each kind gets its own lines, as pathspec ranks `!*/` below an earlier `*` where git takes the last match.
+        lines = [line.rstrip() for line in text.splitlines()]
+        self._for_files[folder] = _compile_valid(line for line in lines if not line.endswith("/"))
+        self._for_folders[folder] = _compile_valid(line.removesuffix("/") for line in lines)
+
+    def leave_out(self, path: str, real_path: str) -> bool:
+        """Whether they name the path, and neither git nor a lock tracks it. Only a path that they name costs more."""
+        folders = (folder + "/" for folder in paths.parents(path.removesuffix("/")))
+        if not any(map(self._names, (path, *folders))) or path.removesuffix("/") in self._locked:
+            return False
+        return not checkout.is_tracked(self._volume.on_disk(real_path))
+
+    def _names(self, path: str) -> bool:
+        """The nearest `.gitignore` that has a say decides."""
+        specs = self._for_folders if path.endswith("/") else self._for_files
+        path = path.removesuffix("/")
+        for folder in (*paths.parents(path), ""):
+            if folder in specs:
+                verdict = specs[folder].check_file(path.removeprefix(folder + "/")).include
+                if verdict is not None:
+                    return verdict
+        return False
+
+    @cached_property
+    def _locked(self) -> Collection[str]:
+        files = _locked_files(self._volume.on_disk(self._folder))
+        return {*files, *paths.folders_of(files)}
+
+
+def _locked_files(skill: Path) -> list[str]:
+    """The files of an installed skill. Its source tracked them, though the project that installed it may not.
+
+    A skill is read from anywhere, another project's folder too, so this looks for the lock itself, and leaves judging
+    it to the commands that depend on it.
+    """
+    for lock in (folder / name for folder in skill.parents for name in _LOCK_FILES):
+        try:
+            entries = json.loads(lock.read_bytes())["skills"]
+            ids = [each for each in entries if skill.as_posix().endswith("/" + each)]
+            return [path for each in ids for key in ("files", "accepted") for path in entries[each].get(key, {})]
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            continue
+    return []
+
+
+def _compile_valid(lines: Iterable[str]) -> "GitIgnoreSpec":
+    return _compile(list(filter(_is_pattern, lines)))
+
+
+def _is_pattern(line: str) -> bool:
+    try:
+        _compile([line])
+    except (ValueError, re.error):
+        return False
+    return True
+
+
+def _compile(lines: Sequence[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(lines)
