@@ -14,8 +14,16 @@ CHANGES = Path(__file__).resolve().parents[1] / "references" / "changes.md"
 SKIPPED_FOLDERS = {"node_modules", "build", "dist", "target", "__pycache__"}
 
 
+def pattern_for(old):
+    """A name must not be part of a longer word. An end that is punctuation, as in `coil.`, may touch anything."""
+    before = r"(?<!\w)" if re.match(r"\w", old[0]) else ""
+    after = r"(?!\w)" if re.match(r"\w", old[-1]) else ""
+    return before + re.escape(old) + after
+
+
 def uses(root, replacements):
-    old_name = re.compile(r"(?<!\w)(" + "|".join(map(re.escape, replacements)) + r")(?!\w)")
+    # The longest comes first, so that `coil.load` gets its own replacement and not that of `coil.`.
+    old_name = re.compile("|".join(map(pattern_for, sorted(replacements, key=len, reverse=True))))
     for folder, inner, names in os.walk(root):
         inner[:] = sorted(name for name in inner if name not in SKIPPED_FOLDERS and not name.startswith("."))
         for path in (Path(folder, name) for name in sorted(names)):
