@@ -1,3 +1,6 @@
+import ast
+import inspect
+
 import pytest
 
 import skillkit
@@ -30,4 +33,7 @@ def test_a_failure_carries_its_hint_and_exit_code(project):
 
 
 def test_every_public_name_resolves_and_is_documented():
-    assert all(getattr(skillkit, name).__doc__ for name in skillkit.__all__)
+    """A dataclass makes up a `__doc__` from its fields, so the docstring is looked for in the source."""
+    definitions = [ast.parse(inspect.getsource(getattr(skillkit, name))).body[0] for name in skillkit.__all__]
+
+    assert [definition.name for definition in definitions if ast.get_docstring(definition)] == skillkit.__all__
