@@ -5,11 +5,15 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from skillkit.base import limits, paths
+from skillkit.base.errors import LimitError
 from skillkit.base.volume import BadLinkError, Kind, Volume
 from skillkit.skill.document import SKILL_MD, is_near_miss
 from skillkit.skill.exclusions import COPY_MARKER, Reason
 
 SKILLS_FOLDERS = (".agent/skills", ".skills", ".agents/skills", ".claude/skills")
+
+UNREADABLE = "can't be read"
+TOO_DEEP = f"is over {limits.FOLDER_DEPTH} folders deep"
 
 _NEVER_SEARCHED = frozenset({".git", "node_modules", "__MACOSX", ".venv", ".skillkit"})
 # A marked folder there is a skill that somebody started from one of `link`'s copies.
@@ -27,22 +31,34 @@ class Found:
     exclude: Mapping[str, Reason] = field(default_factory=dict)
 
 
-def discover(volume: Volume, starts: Iterable[str], *, root_may_hold_skills: bool = True) -> list[Found]:
+def discover(
+    volume: Volume, starts: Iterable[str], *, root_may_hold_skills: bool = True, skipped: dict[str, str] | None = None
+) -> list[Found]:
     """The skills at or below each start, shallowest first and each real folder once. Near misses come last.
 
     A SKILL.md inside another skill belongs to the outer one, unless the outer one is the start itself and
     `root_may_hold_skills`.
+
+    A folder that is unreadable or too deep is an error. Given `skipped`, one where no skills are expected is put
+    there instead, with the reason.
     """
-    search = _Search(volume)
+    search = _Search(volume, skipped)
     for start in starts:
         search.begin(start, root_may_hold_skills)
     search.follow_links()
     holding_skills = paths.folders_of(found.folder for found in search.skills) | ({""} if search.skills else set())
-    near_misses: list[Found] = []
+    near_misses: dict[str, Found] = {}
     for miss in search.near_misses:
-        if miss.folder not in holding_skills and not any(paths.is_within(miss.folder, m.folder) for m in near_misses):
-            near_misses.append(miss)
-    return search.skills + near_misses
+        is_in_another = any(folder in near_misses for folder in (miss.folder, *paths.parents(miss.folder), ""))
+        if miss.folder not in holding_skills and not is_in_another:
+            near_misses[miss.folder] = miss
+    return [*search.skills, *near_misses.values()]
+
+
+def expects_skills(folder: str) -> bool:
+    """Whether a folder's path says that it is for skills: it is in a skills folder, or is the way to one."""
+    parts = folder.split("/")
+    return "skills" in parts or ".skills" in parts or f"{parts[-1]}/skills" in SKILLS_FOLDERS
 
 
 def category_in(folder: str, skills_folders: Collection[str] = ()) -> str:
@@ -58,14 +74,17 @@ def category_in(folder: str, skills_folders: Collection[str] = ()) -> str:
 
 
 class _Search:
-    def __init__(self, volume: Volume) -> None:
+    def __init__(self, volume: Volume, skipped: dict[str, str] | None) -> None:
         self.skills: list[Found] = []
         self.near_misses: list[Found] = []
         self._volume = volume
+        self._skipped = skipped
+        self._starts: set[str] = set()
         self._seen: set[str] = set()
         self._links: deque[str] = deque()
 
     def begin(self, start: str, root_may_hold_skills: bool) -> None:
+        self._starts.add(start)
         real = self._folder_behind(start)
         if real is None:
             return
@@ -104,14 +123,23 @@ class _Search:
             if real in self._seen:
                 continue
             self._seen.add(real)
-            limits.check_depth(folder.removeprefix(start))
-            entries = self._volume.entries(real)
-            if COPY_MARKER in entries and folder != start and not folder.startswith(_NEVER_COPIED_INTO):
-                continue
-            if entries.get(SKILL_MD) in (Kind.FILE, Kind.LINK):
-                self.skills.append(Found(folder, real))
-            elif "pyvenv.cfg" not in entries:
-                queue += self._inner_folders(folder, real, entries)
+            try:
+                limits.check_depth(folder.removeprefix(start))
+                queue += self._visit(folder, real, is_start=folder == start)
+            except (PermissionError, LimitError) as error:
+                if self._skipped is None or folder in self._starts or expects_skills(folder):
+                    raise
+                self._skipped[folder] = TOO_DEEP if isinstance(error, LimitError) else UNREADABLE
+
+    def _visit(self, folder: str, real: str, *, is_start: bool) -> list[tuple[str, str]]:
+        """Note the skill in a folder, or else return the folders to search next."""
+        entries = self._volume.entries(real)
+        if COPY_MARKER in entries and not is_start and not folder.startswith(_NEVER_COPIED_INTO):
+            return []
+        if entries.get(SKILL_MD) in (Kind.FILE, Kind.LINK):
+            self.skills.append(Found(folder, real))
+            return []
+        return [] if "pyvenv.cfg" in entries else self._inner_folders(folder, real, entries)
 
     def _inner_folders(self, folder: str, real: str, entries: Mapping[str, Kind]) -> list[tuple[str, str]]:
         inner = []
