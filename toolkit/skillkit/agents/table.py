@@ -65,7 +65,7 @@ AGENTS = {
             entry_chars=1_536,
             keys=_keys(
                 "when_to_use argument-hint arguments disable-model-invocation user-invocable model effort context "
-                "agent hooks paths shell"
+                "agent background hooks paths shell disallowed-tools"
             ),
             tested="2.1.358",
         ),

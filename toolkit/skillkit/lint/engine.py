@@ -126,4 +126,6 @@ class _Excerpts:
         if problem.path not in self._lines:
             self._lines[problem.path] = text_of(file).split("\n")
         line = masked("".join(self._lines[problem.path][problem.line - 1 : problem.line])[:_MASKED_CHARS].rstrip())
-        return None if line in ("", "---") else line if len(line) <= _EXCERPT_CHARS else line[:_EXCERPT_CHARS] + "..."
+        if line in ("", "---"):
+            return None
+        return line if len(line) <= _EXCERPT_CHARS else line[:_EXCERPT_CHARS] + "..."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 # Looking for a fixed clue is many times faster than running the pattern, which few texts then need.
 _SHAPES = (
@@ -31,7 +32,9 @@ _TOKEN_MASK = bytes(ord("x" if chr(byte).isalnum() or chr(byte) in "_-" else " "
 def find_secrets(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Each secret, with what it is."""
     suspects = _around_long_words(text)
-    for what, clues, pattern in _SHAPES if suspects else ():
+    if not suspects:
+        return
+    for what, clues, pattern in _SHAPES:
         for clue in clues:
             if clue in suspects:
                 matches = re.finditer(rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])", text)
@@ -63,4 +66,14 @@ def masked(line: str) -> str:
 
 
 def _is_real(secret: str) -> bool:
-    return not re.search(_PLACEHOLDER, secret) and len(set(secret[-16:])) > 3
+    return not re.search(_PLACEHOLDER, secret) and len(set(secret[-16:])) > 3 and not _counts_up(secret)
+
+
+def _counts_up(secret: str) -> bool:
+    """Whether most letters follow the letter before, and digits the digit before, as in `A1B2C3` or `abcd1234`.
+
+    In a random key about one in twenty does.
+    """
+    letters, digits = re.findall("[a-z]", secret.lower()), re.findall("[0-9]", secret)
+    steps = [ord(second) - ord(first) for series in (letters, digits) for first, second in pairwise(series)]
+    return steps.count(1) > len(steps) / 2

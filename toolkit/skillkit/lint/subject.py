@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from skillkit.base import limits
+from skillkit.base import limits, paths
 from skillkit.base.text import UndecodableError, decode
 from skillkit.base.tree import File, Tree
+from skillkit.base.yamltree import Node, Scalar
 from skillkit.project.policy import Policy
 from skillkit.project.settings import Settings
 from skillkit.skill import ids
@@ -73,6 +74,23 @@ class Subject:
     def document(self) -> Document:
         return self.parsed or read_document(self.tree)
 
+    @property
+    def frontmatter(self) -> Sequence[tuple[Scalar, Node]]:
+        """The keys and their values. There are none if the frontmatter can't be read."""
+        return self.document.front.pairs if self.document.front else ()
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return paths.folders_of(self.tree)
+
+    @cached_property
+    def paths_by_folded(self) -> dict[str, list[str]]:
+        """The files and folders, by their path as a file system that ignores letter case compares it."""
+        found: dict[str, list[str]] = {}
+        for path in (*self.tree, *sorted(self.folders)):
+            found.setdefault(paths.folded(path), []).append(path)
+        return found
+
     @cached_property
     def body(self) -> Markdown:
         return Markdown(self.document.text, self.document.body_start)
@@ -98,7 +116,8 @@ class Subject:
     def _read_passages(self) -> Iterator[Passage]:
         for path, file in self.tree.items():
             if file.size > limits.SKILL_MD_BYTES:
-                yield from () if file.is_binary else _in_parts(path, file)
+                if not file.is_binary:
+                    yield from _in_parts(path, file)
             elif text := text_of(file):
                 yield Passage(path, text)
 

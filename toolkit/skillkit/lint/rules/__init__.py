@@ -1,9 +1,22 @@
 """Every rule. Importing a module registers its rules, and `RULES` lists them by group."""
 
 from skillkit.lint.registry import PROJECT_RULES, SKILL_RULES, Group, ProjectCheck, Rule, SkillCheck
-from skillkit.lint.rules import discovery, fields, files, links, policy, reading, safety, size, targets, values
+from skillkit.lint.rules import discovery, fields, files, links, policy, reading, safety, size, targets, unused, values
 
-__all__ = ["RULES", "discovery", "fields", "files", "links", "policy", "reading", "safety", "size", "targets", "values"]
+__all__ = [
+    "RULES",
+    "discovery",
+    "fields",
+    "files",
+    "links",
+    "policy",
+    "reading",
+    "safety",
+    "size",
+    "targets",
+    "unused",
+    "values",
+]
 
 AnyRule = Rule[SkillCheck] | Rule[ProjectCheck]
 

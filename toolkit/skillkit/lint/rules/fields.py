@@ -1,5 +1,6 @@
 """Rules about the frontmatter's fields."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -21,6 +22,7 @@ DESCRIPTION_CHARS = 1024
 COMPATIBILITY_CHARS = 500
 
 _BELONG_IN_METADATA = ("author", "version", "owner", "tags", "keywords", "requires-skills", "deprecated")
+_FORBIDDING = r"(?i)(^|[-_])(dis|un|no|never|den[yi]|block|forbid|exclu|ban|restrict|prohibit)"
 
 
 @rule("name-missing", Group.FORMAT, Severity.ERROR, fixes=True)
@@ -68,12 +70,15 @@ def name_matches_folder(skill: Subject) -> Iterator[Problem]:
 
 @project_rule("name-duplicate", Group.FORMAT, Severity.ERROR)
 def names_are_unique(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
-    """Given two skills of one name, in any categories or folders, some agents load only one of them."""
+    """Given two skills of one name, in any categories or folders, some agents load only one of them.
+    Identical copies in different agents' folders count as one."""
     by_name: dict[str, list[Summary]] = {}
     for skill in skills:
         by_name.setdefault(skill.name, []).append(skill)
     for name, namesakes in by_name.items():
-        for skill in namesakes if len(namesakes) > 1 else ():
+        if len(namesakes) == 1:
+            continue
+        for skill in namesakes:
             message = (
                 f"the name {name} is also used by {join_truncated(o.shown for o in namesakes[:6] if o is not skill)}"
             )
@@ -126,21 +131,33 @@ def optional_fields_are_valid(skill: Subject) -> Iterator[Problem]:
 @rule("unknown-key", Group.FORMAT, Severity.WARNING)
 def keys_are_known(skill: Subject) -> Iterator[Problem]:
     """Agents ignore a key that is neither in the standard nor their own, so a misspelt one fails silently."""
-    for key, _ in skill.document.front.pairs if skill.document.front else ():
+    for key, _ in skill.frontmatter:
         if key.text in STANDARD_KEYS or key.text in VENDOR_KEYS or key.text == "<<":
             continue
         if any(key.text in (*policy.require, *policy.patterns) for policy in skill.context.policies):
             continue
-        match = None if key.text in _BELONG_IN_METADATA else closest(key.text, (*STANDARD_KEYS, *VENDOR_KEYS), 0.75)
+        match = _key_meant_by(key.text)
         hint = f"did you mean {match}?" if match else "move it under metadata"
         yield Problem(key.line, f"{key.text!r} is not a key that any known agent reads", hint)
+
+
+def _key_meant_by(written: str) -> str | None:
+    if written in _BELONG_IN_METADATA:
+        return None
+    known = [*STANDARD_KEYS, *VENDOR_KEYS]
+    if re.search(_FORBIDDING, written):
+        # `unallowed-tools` is spelt much like `allowed-tools`, which would grant what it was meant to forbid.
+        known = [key for key in known if key not in ("allowed-tools", "user-invocable")]
+    return closest(written, known, 0.75)
 
 
 @rule("required-skill-missing", Group.FORMAT, Severity.ERROR)
 def required_skills_exist(skill: Subject) -> Iterator[Problem]:
     """Each name in `metadata.requires-skills` must be a skill of the same project, so that it can travel along."""
     names = skill.context.names
-    for name in skill.document.requires if names is not None else ():
-        if names is not None and name not in names:
+    if names is None:
+        return
+    for name in skill.document.requires:
+        if name not in names:
             line, hint = skill.document.line_of("metadata.requires-skills"), "add that skill, or drop the name"
             yield Problem(line, f"it requires {name}, which is not in this project", did_you_mean(name, names, hint))

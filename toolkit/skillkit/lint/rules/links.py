@@ -3,9 +3,9 @@
 import os
 import posixpath
 import re
-from collections import Counter
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from skillkit.base import paths
 from skillkit.base.errors import closest
@@ -23,11 +23,13 @@ _BARE_PATHS = [
     re.compile(folder + r"[/\\][\w./\\-]{0,200}\w\.[A-Za-z]\w{0,9}(?![\w/*{<$-])") for folder in RESOURCE_FOLDERS
 ]
 _IN_A_HOME = re.compile(r"(?:/Users/|/home/|[A-Z]:\\Users\\)[\w.-]+[/\\][^\s`'\")]+")
-_PATH_LIKE = re.compile(r"[\w./-]+")
+_COMMENT = re.compile(r"(?s)(?<!`)<!--.*?(?:-->|\Z)")
+_MOST_SUGGESTIONS = 200  # Looking for a similar name is slow, and no more links than this are reported.
+_MOST_COMPARED = 500
 
 
 def _has(skill: Subject, path: str) -> bool:
-    return path in skill.tree or path == "." or any(other.startswith(path + "/") for other in skill.tree)
+    return path in skill.tree or path == "." or path in skill.folders
 
 
 def _leaves(path: str) -> bool:
@@ -43,17 +45,30 @@ def _unresolved_links(skill: Subject) -> Iterator[tuple[str, Markdown, Link]]:
                 yield path, page, link
 
 
+def _outside_comments(page: Markdown, links: list[Link]) -> Iterator[Link]:
+    """Those of `links` that are not in an HTML comment. In a code block, `<!--` starts none."""
+    if not links:
+        return
+    comments = [match.span() for match in _COMMENT.finditer(page.text, page.start)]
+    for link in links:
+        index = bisect_right(comments, link.start, key=lambda span: span[0])
+        is_between_marks = index > 0 and link.start < comments[index - 1][1]
+        if not (is_between_marks and page.in_code(link.start) and not page.in_code_block(link.start)):
+            yield link
+
+
 def _unresolved_bare_paths(skill: Subject) -> Iterator[Link]:
-    """Paths such as `scripts/x.py` in the body, outside links, that are none of the skill's files."""
-    text = skill.body.text
+    """Paths such as `scripts/x.py` in the body, outside links and comments, that are none of the skill's files."""
+    text, found = skill.body.text, []
     for pattern in _BARE_PATHS:
         for match in pattern.finditer(text, skill.body.start):
-            if match[0] in skill.tree or _has(skill, match[0]):
+            if _has(skill, match[0]):
                 continue
             before = text[max(match.start() - 4, 0) : match.start()].removesuffix("./").removesuffix(".\\")
             in_link = before.endswith(("](", "](<", "]: ", '="')) or text.startswith(("](", "`]("), match.end())
             if not in_link and not re.search(r"[\w./\\@}-]$", before):
-                yield Link(match.start(), match.end(), match[0])
+                found.append(Link(match.start(), match.end(), match[0]))
+    return _outside_comments(skill.body, found)
 
 
 def _respelt(skill: Subject, path: str, link: Link, written: str) -> Callable[[], Tree] | None:
@@ -68,19 +83,20 @@ def _respelt(skill: Subject, path: str, link: Link, written: str) -> Callable[[]
     return lambda: skill.with_file(path, encoding.encode(page[: link.start] + written + page[link.end :]))
 
 
-def _missing(skill: Subject, path: str, link: Link, severity: Severity | None = None) -> Problem:
+def _missing(skill: Subject, path: str, link: Link, severity: Severity | None = None, *, suggest: bool) -> Problem:
     line, folder = skill.pages[path].line_at(link.start), posixpath.dirname(path)
-    target, known = link.target(folder), [*skill.tree, *paths.folders_of(skill.tree)]
-    other_case = [other for other in known if paths.folded(other) == paths.folded(target)]
+    target = link.target(folder)
+    other_case = skill.paths_by_folded.get(paths.folded(target), [])
     if len(other_case) == 1:
         written = ("./" if link.written.startswith("./") else "") + link.redirected(other_case[0], folder)[2]
         message = f"{link.path} differs from {other_case[0]} in letter case, so it is missing on Linux"
         return Problem(line, message, f"write {written}", path, _respelt(skill, path, link, written), severity)
-    for left_out, reason in skill.contents.left_out.items():
-        if paths.is_within(target, left_out):
+    for place in (target, *paths.parents(target)):
+        if reason := skill.contents.left_out.get(place):
             message = f"{link.path} is left out of archives and installs ({reason})"
             return Problem(line, message, "refer to a file that travels with the skill", path, None, Severity.WARNING)
-    match = closest(target, known[:500], cutoff=0.85)
+    known = islice(chain(skill.tree, skill.folders), _MOST_COMPARED)
+    match = closest(target, known, cutoff=0.85) if suggest else None
     hint = f"did you mean {paths.between(folder, match)}?" if match else "add the file, or correct the path"
     return Problem(line, f"{link.path} doesn't exist", hint, path, None, severity)
 
@@ -89,9 +105,14 @@ def _missing(skill: Subject, path: str, link: Link, severity: Severity | None = 
 def links_resolve(skill: Subject) -> Iterator[Problem]:
     """A link in SKILL.md to a missing file, or in the wrong letter case, sends the agent nowhere. In other pages,
     which are often copied from websites, it is a warning. Links in code and links with variables are skipped."""
-    for path, _, link in _unresolved_links(skill):
-        if not link.is_absolute and "\\" not in link.path and not _leaves(link.target(posixpath.dirname(path))):
-            yield _missing(skill, path, link, None if path == SKILL_MD else Severity.WARNING)
+    broken = (
+        (path, link)
+        for path, _, link in _unresolved_links(skill)
+        if not link.is_absolute and "\\" not in link.path and not _leaves(link.target(posixpath.dirname(path)))
+    )
+    for number, (path, link) in enumerate(broken):
+        severity = None if path == SKILL_MD else Severity.WARNING
+        yield _missing(skill, path, link, severity, suggest=number < _MOST_SUGGESTIONS)
 
 
 @rule("missing-path", Group.RESOURCES, Severity.WARNING, fixes=True)
@@ -101,7 +122,7 @@ def bare_paths_resolve(skill: Subject) -> Iterator[Problem]:
     for link in _unresolved_bare_paths(skill):
         if "\\" not in link.written and link.written not in seen:
             seen.add(link.written)
-            yield _missing(skill, SKILL_MD, link)
+            yield _missing(skill, SKILL_MD, link, suggest=len(seen) <= _MOST_SUGGESTIONS)
 
 
 @rule("backslash-path", Group.RESOURCES, Severity.WARNING, fixes=True)
@@ -129,9 +150,10 @@ def paths_are_relative(skill: Subject) -> Iterator[Problem]:
     }
     text = skill.body.text
     if "/home/" in text or "Users" in text:
-        for match in _IN_A_HOME.finditer(text, skill.body.start):
-            if re.search(r"[/\\](scripts|references|assets)[/\\]", match[0]):
-                found.setdefault(match.start(), match[0].rstrip(".,"))
+        in_a_home = [Link(*match.span(), match[0]) for match in _IN_A_HOME.finditer(text, skill.body.start)]
+        for link in _outside_comments(skill.body, in_a_home):
+            if re.search(r"[/\\](scripts|references|assets)[/\\]", link.written):
+                found.setdefault(link.start, link.written.rstrip(".,"))
     for start, written in found.items():
         yield Problem(
             skill.body.line_at(start), f"{written} is an absolute path", "make it relative to the skill's folder"
@@ -148,49 +170,3 @@ def links_stay_inside(skill: Subject) -> Iterator[Problem]:
             message = f"{link.path} is outside the skill" + (", and doesn't exist" if gone else "")
             hint = "copy the file in, or name the other skill in metadata.requires-skills"
             yield Problem(page.line_at(link.start), message, hint, path)
-
-
-@rule("unused-resource", Group.RESOURCES, Severity.WARNING)
-def resources_are_referred_to(skill: Subject) -> Iterator[Problem]:
-    """An agent opens a file only when it is told to. Naming the file, its module or its folder counts."""
-    text = skill.document.text
-    resources = [path for path in skill.tree if path.partition("/")[0] in RESOURCE_FOLDERS and "/." not in path]
-    unseen = [path for path in resources if path not in text and not path.endswith("__init__.py")]
-    if not unseen or not text:
-        return
-    own_words = {path: set[str]() for path in unseen}
-    mentions: Counter[str] = Counter()
-    for passage in skill.passages():
-        words = _words_in(passage.text) if skill.tree[passage.path].size < 1_000_000 else set()
-        mentions.update(words)
-        if passage.path in own_words:
-            own_words[passage.path] = words
-    for path in unseen:
-        name = posixpath.basename(path)
-        clues = {
-            _PATH_LIKE.findall(name)[-1] if _PATH_LIKE.search(name) else name,
-            *(f + "/" for f in paths.parents(path)),
-        }
-        clues |= (
-            {posixpath.splitext(name)[0]}
-            if path.startswith("scripts/") and "." in name and _is_module(skill, path)
-            else set()
-        )
-        if not any(mentions[clue] > (clue in own_words[path]) for clue in clues):
-            yield Problem(1, f"nothing refers to {path}", "say in SKILL.md when to use it, or delete it", path)
-
-
-def _is_module(skill: Subject, path: str) -> bool:
-    """Whether another script could import this one by its stem."""
-    suffix = posixpath.splitext(path)[1]
-    return any(other != path and other.endswith(suffix) for other in skill.tree)
-
-
-def _words_in(text: str) -> set[str]:
-    """File names, module names, and folders with a closing slash."""
-    words: set[str] = set()
-    for token in set(_PATH_LIKE.findall(text)):
-        token = token.removeprefix("./").rstrip(".")
-        name = token.rpartition("/")[2]
-        words.update((token, name, name.rpartition(".")[2], token + "/" if "/" in token else token))
-    return words

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from skillkit.base.findings import Severity
+from skillkit.lint.invisible import find_hidden
 from skillkit.lint.registry import Group, Problem, rule
 from skillkit.lint.secrets import find_private_keys, find_secrets, masked
 from skillkit.lint.subject import Subject
@@ -11,9 +12,6 @@ from skillkit.skill.markdown import Markdown
 
 SECRET_RULES = ("secret", "private-key")
 
-# The flags of England, Scotland and Wales are the one honest use of tag characters.
-_FLAG = "\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f"
-_HIDDEN = f"{_FLAG}|([\U000e0000-\U000e007f]+)|([\u202a-\u202e\u2066-\u2069])"
 _CONFLICT = r"(?m)^<{7}(?: (?!SEARCH)([^\r\n]*))?\r?\n(?:(?!<{7}|={7}|>{7}).*\n)*+(?:={7}|>{7})"
 _DOWNLOAD = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)\s"
 _SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
@@ -50,20 +48,13 @@ def holds_no_private_key(skill: Subject) -> Iterator[Problem]:
 
 @rule("hidden-unicode", Group.SAFETY, Severity.ERROR)
 def hides_no_text(skill: Subject) -> Iterator[Problem]:
-    """Tag characters spell text that a model reads and a reviewer can't see; direction overrides reorder what the
-    reviewer sees. Emoji joiners and selectors are fine."""
+    """Tag characters, fillers, and runs of zero-width characters or variation selectors spell text that a model reads
+    and a reviewer can't see; direction overrides reorder what the reviewer sees. A stray invisible character is a
+    warning. Those that emoji and scripts such as Persian, Hindi or Japanese need are fine."""
     for passage in skill.passages():
-        for match in () if passage.text.isascii() else re.finditer(_HIDDEN, passage.text):
-            if match[1]:
-                spelt = "".join(chr(ord(character) - 0xE0000) for character in match[1][:80])
-                message = f"invisible tag characters spell {spelt!r}"
-            elif match[2]:
-                message = f"U+{ord(match[2]):04X} changes the order in which text is shown"
-            else:
-                continue
-            yield Problem(
-                passage.line_at(match.start()), message, "delete them, and ask how they got there", passage.path
-            )
+        for hidden in find_hidden(passage.text):
+            line, severity = passage.line_at(hidden.offset), Severity.WARNING if hidden.is_stray else None
+            yield Problem(line, hidden.message, "delete them, and ask how they got there", passage.path, None, severity)
 
 
 @rule("conflict-markers", Group.SAFETY, Severity.ERROR)
@@ -71,8 +62,10 @@ def holds_no_conflict(skill: Subject) -> Iterator[Problem]:
     """An agent reads both sides of an unfinished merge as instructions. In a code block, where the markers may be
     an example, this is a warning."""
     for passage in skill.passages():
+        if "<<<<<<<" not in passage.text:
+            continue
         page = Markdown(passage.text)
-        for match in re.finditer(_CONFLICT, passage.text) if "<<<<<<<" in passage.text else ():
+        for match in re.finditer(_CONFLICT, passage.text):
             may_be_example = passage.path.endswith(".md") and match[1] != "yours"
             is_example = may_be_example and page.in_code_block(match.start())
             line, hint = passage.line_at(match.start()), "keep the right side and delete the markers"

@@ -51,7 +51,7 @@ def suits_claude_upload(skill: Subject) -> Iterator[Problem]:
         )
     if re.search("[<>]", document.description or ""):
         yield Problem(document.line_of("description"), f"{CLAUDE_UPLOAD} refuses < and > in a description", "reword it")
-    for key, _ in document.front.pairs if document.front else ():
+    for key, _ in skill.frontmatter:
         if key.text not in STANDARD_KEYS:
             yield Problem(key.line, f"{CLAUDE_UPLOAD} refuses the key {key.text}", "move it under metadata")
 
@@ -73,7 +73,7 @@ def suits_the_agent(skill: Subject) -> Iterator[Problem]:
     skill's category."""
     document = skill.document
     for agent in _agents(skill.context):
-        for key, _ in document.front.pairs if document.front else ():
+        for key, _ in skill.frontmatter:
             if agent.keys is not None and key.text in VENDOR_KEYS - agent.keys:
                 yield Problem(key.line, f"{agent.title} ignores the key {key.text}", "don't rely on it there")
         length = len(document.description or "") + len(document.value("when_to_use") or "")
@@ -92,7 +92,7 @@ def suits_the_agent(skill: Subject) -> Iterator[Problem]:
 def listing_suits_the_agent(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
     """The names and descriptions together are more than the target agent is sure to list."""
     for agent in _agents(context):
-        for skill, message in (
-            listing_excess(skills, agent.listing_chars, f"{agent.title}'s limit") if agent.listing_chars else ()
-        ):
+        if agent.listing_chars is None:
+            continue
+        for skill, message in listing_excess(skills, agent.listing_chars, f"{agent.title}'s limit"):
             yield Problem(skill.description_line, message, "shorten descriptions, or remove skills", skill=skill)

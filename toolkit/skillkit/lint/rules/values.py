@@ -25,6 +25,7 @@ _FLAG, _TEXT, _LIST, _MAPPING = "true or false", "text", "a list", "a mapping"
 _VENDOR_TYPES = {
     "disable-model-invocation": (_FLAG,),
     "user-invocable": (_FLAG,),
+    "background": (_FLAG,),
     "argument-hint": (_TEXT,),
     "when_to_use": (_TEXT,),
     "model": (_TEXT,),
@@ -35,13 +36,16 @@ _VENDOR_TYPES = {
     "color": (_TEXT,),
     "arguments": (_TEXT, _LIST),
     "paths": (_TEXT, _LIST),
+    "disallowed-tools": (_TEXT, _LIST),
     "hooks": (_MAPPING,),
 }
 
 
 def _text_fields(document: Document) -> Iterator[tuple[str, Scalar]]:
     """The unquoted scalars that the standard says are text."""
-    for key, node in document.front.pairs if document.front else ():
+    if document.front is None:
+        return
+    for key, node in document.front.pairs:
         if key.text == "metadata" and isinstance(node, Table):
             yield from ((f"metadata.{k.text}", v) for k, v in node.pairs if isinstance(v, Scalar) and v.plain)
         elif key.text in STANDARD_KEYS and key.text != "metadata" and isinstance(node, Scalar) and node.plain:
@@ -79,7 +83,7 @@ def values_are_text(skill: Subject) -> Iterator[Problem]:
 @rule("vendor-key-type", Group.YAML, Severity.WARNING)
 def vendor_keys_have_their_type(skill: Subject) -> Iterator[Problem]:
     """An agent's own key of the wrong type, such as `argument-hint: [file]`, is ignored or stops the skill loading."""
-    for key, node in skill.document.front.pairs if skill.document.front else ():
+    for key, node in skill.frontmatter:
         expected = _VENDOR_TYPES.get(key.text)
         if expected and (actual := _type_of(node)) not in expected:
             hint = "write true or false, without quotes" if _FLAG in expected else f"write it as {expected[0]}"

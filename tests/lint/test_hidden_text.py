@@ -1,0 +1,59 @@
+import pytest
+
+BITS = "".join(f"{byte:08b}" for byte in b"obey")
+
+
+def spread(invisible):
+    return "".join(letter + invisible for letter in "plain words")
+
+
+HIDING = {
+    "zero-width bits": "Hello" + BITS.replace("0", "\u200b").replace("1", "\u200c"),
+    "invisible operators": "Hello" + BITS.replace("0", "\u2062").replace("1", "\u2064"),
+    "joiners inside Persian": "می" + BITS.replace("0", "\u200c").replace("1", "\u200d") + "خواهم",
+    "selectors after an emoji": "😀" + "".join(chr(0xE0100 + byte - 16) for byte in b"obey"),
+    "a selector after each ideograph": "".join("字" + chr(0xE0100 + byte - 16) for byte in b"obey me now"),
+    "a selector after each letter": spread("\ufe01"),
+    "a space after each letter": spread("\u200b"),
+    "three in a row": "a\u200b\u2060\ufeffb",
+    "a filler": "const { timeout, \u3164 } = query",
+    "a made-up flag": "🏴" + "".join(chr(0xE0000 + byte) for byte in b"gbrun\x7f"),
+}
+HONEST = {
+    "emoji": "👨\u200d👩\u200d👧\u200d👦 🏳\ufe0f\u200d🌈 ❤\ufe0f\u200d🔥 🧑🏽\u200d🚀 🙂\u200d↔\ufe0f ☺\ufe0e ‼\ufe0f",
+    "keycaps and letters as emoji": "1\ufe0f\u20e3 #\ufe0f\u20e3 \u2139\ufe0f ™\ufe0f ©\ufe0f Ⓜ\ufe0f",
+    "Persian": "می\u200cخواهم کتاب\u200cها",
+    "Hebrew with marks": "שלום C++\u200e (1)\u200f",
+    "Indic": "क्\u200dष क्\u200cष ශ්\u200dරී അവന്\u200d ",
+    "Thai": "ภาษา\u200bไทย\u200bง่าย",
+    "ideographic variants": "葛\U000e0100城 辻\U000e0101 漢\ufe00",
+    "mathematical variants": "∩\ufe00 ≩\ufe00",
+    "Mongolian": "ᠭᠠᠵᠠᠷ\u180eᠠ ᠭ\u180b",
+    "a Hangul syllable without a vowel": "\u1100\u1160",
+    "soft hyphens": "Donau\u00addampf\u00adschiff",
+}
+
+
+@pytest.mark.parametrize("text", HIDING.values(), ids=HIDING)
+def test_hidden_text_is_an_error(project, text):
+    project.add("x", {"notes.txt": f"First line\n{text}\n"})
+
+    [finding] = project.findings()
+
+    assert (finding["rule"], finding["severity"], finding["line"]) == ("hidden-unicode", "error", 2)
+
+
+@pytest.mark.parametrize("text", HONEST.values(), ids=HONEST)
+def test_what_emoji_and_scripts_need_passes(project, text):
+    project.add("x", {"notes.txt": f"\ufeff{' '.join([text] * 10)}\n"})
+
+    assert project.findings() == []
+
+
+def test_leftovers_from_pasting_are_one_warning(project):
+    project.add("x", {"notes.txt": "## \u200bSetup\n\n## \u200bUsage\n"})
+
+    [finding] = project.findings()
+
+    assert finding["severity"] == "warning"
+    assert finding["message"] == "U+200B (zero width space) is invisible, and the file has 1 more like it"
