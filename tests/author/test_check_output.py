@@ -134,8 +134,9 @@ def test_show_reads_an_archive_without_installing_it(project, author):
     assert project.snapshot() == {}
 
 
-def test_the_pre_commit_hook_checks_the_skill_of_a_changed_file(broken, tmp_path):
-    """pre-commit would build an environment from the network, so the hook is told to use this one."""
+@pytest.fixture
+def hook(broken, tmp_path):
+    """Runs the hook. pre-commit would build an environment from the network, so it is told to use this one."""
     hooks = Project(tmp_path / "hooks")
     shutil.copy(CHECKOUT / ".pre-commit-hooks.yaml", hooks.root)
     config = {
@@ -144,10 +145,41 @@ def test_the_pre_commit_hook_checks_the_skill_of_a_changed_file(broken, tmp_path
     broken.write({".pre-commit-config.yaml": json.dumps(config)})
     git(broken.root, "add", "--all")
 
-    def hook(path):
-        command = [sys.executable, "-m", "pre_commit", "run", "--files", path]
+    def run(*arguments):
+        command = [sys.executable, "-m", "pre_commit", "run", *arguments]
         environment = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", "HOME": str(tmp_path)}
+        environment["PYTHONPATH"] = str(CHECKOUT / "toolkit")
         return subprocess.run(command, cwd=broken.root, env=environment, capture_output=True, text=True)
 
-    assert hook(".agent/skills/fine/SKILL.md").returncode == 0
-    assert "broken-link" in hook(".agent/skills/ui/x/references/a.md").stdout
+    return run
+
+
+def test_the_pre_commit_hook_checks_the_skill_of_a_changed_file(hook):
+    assert hook("--files", ".agent/skills/fine/SKILL.md").returncode == 0
+    assert "broken-link" in hook("--files", ".agent/skills/ui/x/references/a.md").stdout
+
+
+@pytest.mark.parametrize("also_changed", [{}, {"README.md": "Hello"}])
+def test_the_pre_commit_hook_notices_a_deleted_file(broken, hook, also_changed):
+    folder = broken.add("linking", {"guide.md": "Guide"}, body="[Guide](guide.md)")
+    broken.commit()
+    (folder / "guide.md").unlink()
+    broken.write(also_changed)
+    git(broken.root, "add", "--all")
+
+    result = hook()
+
+    assert result.returncode == 1
+    assert "guide.md doesn't exist" in result.stdout
+
+
+def test_annotations_and_sarif_give_paths_from_the_repositorys_root(project):
+    write_skill(project.root / "android/.agent/skills/x", body="[a](gone.md)")
+    path, inside = "android/.agent/skills/x/SKILL.md", ("-C", project.root / "android")
+
+    annotation = project.run("check", *inside, "--format", "github", code=1).stdout
+    [run] = json.loads(project.run("check", *inside, "--format", "sarif", code=1).stdout)["runs"]
+
+    assert annotation.startswith(f"::error file={path},")
+    assert run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == path
+    assert all(rule["help"]["text"] for rule in run["tool"]["driver"]["rules"])

@@ -109,7 +109,7 @@ def test_what_only_looks_wrong_gives_none(project, fields, files):
 
 def test_one_name_in_two_categories_or_folders_names_both(project):
     project.add("a/x")
-    write_skill(project.root / ".claude/skills/x")
+    write_skill(project.root / ".claude/skills/x", body="Other steps.")
 
     assert [finding["message"] for finding in project.findings()] == [
         "the name x is also used by .claude/skills/x",

@@ -19,12 +19,15 @@ def lines(finding: Finding) -> Iterator[list[Part]]:
     yield [place, ": ", severity, ": ", finding.message.replace("\n", "\\n"), Styled(f" [{finding.rule}]", "dim")]
     if finding.excerpt:
         yield [Styled(f"  {finding.line} | ", "dim"), finding.excerpt]
-    yield [Styled("  hint: ", "note"), finding.hint.replace("\n", "\\n"), " (--fix does this)" * finding.fixable]
+    offer = " (--fix does this)" if finding.fixable else ""
+    yield [Styled("  hint: ", "note"), finding.hint.replace("\n", "\\n"), offer]
 
 
 def tell(console: Console, findings: Sequence[Finding]) -> None:
     """For commands whose result is something else. `-q` keeps the errors."""
-    for finding in () if console.json else findings:
+    if console.json:
+        return
+    for finding in findings:
         for line in lines(finding):
             console.tell(*line, always=finding.severity is Severity.ERROR)
 
@@ -54,6 +57,7 @@ def sarif(findings: Sequence[Finding]) -> dict[str, Any]:
             "id": rule.name,
             "shortDescription": {"text": rule.name.replace("-", " ")},
             "fullDescription": {"text": rule.explanation},
+            "help": {"text": f"{rule.explanation} A skill can be spared it with `ignore` in skillkit.yaml."},
             "defaultConfiguration": {"level": rule.severity},
         }
         for rule in RULES.values()

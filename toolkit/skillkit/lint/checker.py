@@ -1,7 +1,9 @@
 """Checking skills on disk, for `check`, `pack` and `publish`."""
 
 from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 
+from skillkit.base import paths
 from skillkit.base.diff import drift
 from skillkit.base.errors import LimitError
 from skillkit.base.findings import Finding, Severity
@@ -9,29 +11,45 @@ from skillkit.lint import engine
 from skillkit.lint.subject import Subject, Summary
 from skillkit.project.project import Project
 from skillkit.project.settings import SETTINGS_FILE
-from skillkit.project.skills import LocalSkill
+from skillkit.project.skills import LocalSkill, by_name
 from skillkit.skill.contents import Contents
 
 
 class Checker:
-    """Checks the `chosen` skills one at a time, then against each other and against the rest of the project."""
+    """Checks the `chosen` skills one at a time, then against each other and against the rest of the project.
 
-    def __init__(self, project: Project, chosen: Sequence[LocalSkill], targets: Sequence[str] = ()) -> None:
+    That rest comes from `all_skills`, by default those that the project manages.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        chosen: Sequence[LocalSkill],
+        targets: Sequence[str] = (),
+        all_skills: Sequence[LocalSkill] | None = None,
+    ) -> None:
         self._project = project
+        known = project.skills if all_skills is None else all_skills
         folders = {skill.folder for skill in chosen}
-        others = [skill for skill in project.skills if skill.folder not in folders]
+        others = [skill for skill in known if skill.folder not in folders]
         # Skills from elsewhere are compared with each other, not with this project's.
-        is_foreign = bool(chosen) and len(others) == len(project.skills)
+        is_foreign = bool(chosen) and len(others) == len(known)
         self._others = [] if is_foreign else others
         if is_foreign and len({skill.root for skill in chosen}) == 1 and (chosen[0].root / SETTINGS_FILE).is_file():
-            project = Project(chosen[0].root)  # Naming a skill from outside must not spare it its own policy.
-        self._context = engine.context_of(project, targets, None if is_foreign else {s.name for s in project.skills})
-        self._summaries: list[Summary] = []
+            # Naming a skill from outside must not spare it its own policy.
+            self._project = project.at(chosen[0].root)
+        # An agent that works in a nested project also has the skills of those around it.
+        inherited = [skill for outer in project.enclosing for skill in outer.checked_skills]
+        names = None if is_foreign else {skill.name for skill in (*known, *inherited)}
+        self._context = engine.context_of(self._project, targets, names)
+        self._installed_context = self._context.for_installed()
+        self._checked: list[tuple[LocalSkill, Summary]] = []
         self._findings: list[Finding] = []
 
     def subject(self, skill: LocalSkill, contents: Contents) -> Subject:
-        context = self._context.for_installed() if self._project.locked(skill) else self._context
-        return Subject(skill.id, skill.shown, contents, context, skill.folder)
+        entry = self._project.locked(skill)
+        context = self._installed_context if entry else self._context
+        return Subject(skill.id, skill.shown, contents, context, skill.folder, locked=entry)
 
     def is_as_installed(self, skill: LocalSkill, contents: Contents) -> bool:
         """Whether the skill is somebody else's, unmodified, so that the user can't fix it."""
@@ -41,11 +59,13 @@ class Checker:
     def check(self, skill: LocalSkill, contents: Contents, only: Collection[str] | None = None) -> Subject:
         subject, is_theirs = self.subject(skill, contents), self.is_as_installed(skill, contents)
         rules = [
-            rule for rule in (engine.SAFETY_RULES if is_theirs else engine.ALL_RULES) if not only or rule.name in only
+            rule
+            for rule in (engine.INSTALLED_RULES if is_theirs else engine.ALL_RULES)
+            if not only or rule.name in only
         ]
         self._findings += engine.check_skill(subject, rules, is_trusted=not is_theirs)
         if not only:
-            self._summaries.append(engine.summarise(subject, is_fixable=not is_theirs))
+            self._checked.append((skill, engine.summarise(subject, is_fixable=not is_theirs)))
         return subject
 
     def too_large(self, skill: LocalSkill, error: LimitError) -> None:
@@ -54,11 +74,47 @@ class Checker:
 
     def finish(self) -> list[Finding]:
         """Every finding, in the order of files and lines."""
-        checked = {summary.shown for summary in self._summaries}
-        compared = [skill for skill in self._others if checked and skill.shown not in checked]
-        others = [Summary.of(skill.id, skill.shown, skill.document(), is_fixable=False) for skill in compared]
-        together = engine.check_together([*others, *self._summaries], self._context)
+        checked = {skill.shown for skill, _ in self._checked}
+        others = [
+            (skill, Summary.of(skill.id, skill.shown, skill.document(), is_fixable=False))
+            for skill in self._others
+            if checked and skill.shown not in checked
+        ]
+        copies = self._copies_among([skill for skill, _ in (*self._checked, *others)])
+        compared = [summary for skill, summary in (*others, *self._checked) if skill.shown not in copies]
+        together = engine.check_together(compared, self._context)
         return sorted([*self._findings, *together], key=lambda finding: (finding.path, finding.line, finding.rule))
+
+    def _copies_among(self, skills: Sequence[LocalSkill]) -> set[str]:
+        """The skills that only repeat an earlier one, for the sake of an agent that reads another folder."""
+        copies: set[str] = set()
+        for namesakes in by_name(skills).values():
+            if len(namesakes) == 1:
+                continue
+            homes_by_digest: dict[str, set[Path]] = {}
+            for skill in namesakes:
+                homes, home = homes_by_digest.setdefault(_digest_of(skill), set()), self._project.home_of(skill)
+                if (homes and home not in homes) or self._is_installed_from(skill, namesakes):
+                    copies.add(skill.shown)
+                else:
+                    homes.add(home)
+        return copies
+
+    def _is_installed_from(self, skill: LocalSkill, namesakes: Sequence[LocalSkill]) -> bool:
+        """A repository may install a skill from its own `skills/`, and then go on editing it there."""
+        entry = self._project.locked(skill)
+        if entry is None or entry.origin.is_remote:
+            return False
+        source = paths.real(self._project.root / entry.origin.location / entry.origin.path)
+        unmanaged = (other for other in namesakes if not self._project.is_in_skills_folder(other.folder))
+        return any(other.folder.is_relative_to(source) for other in unmanaged)
+
+
+def _digest_of(skill: LocalSkill) -> str:
+    try:
+        return skill.read().tree.digest
+    except LimitError:
+        return skill.shown  # Too large to compare, so it is like no other.
 
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:

@@ -18,6 +18,7 @@ from skillkit.skill.document import read_document
 
 ALL_RULES = tuple(SKILL_RULES.values())
 SAFETY_RULES = tuple(rule for rule in ALL_RULES if rule.group is Group.SAFETY)
+INSTALLED_RULES = (*SAFETY_RULES, *(SKILL_RULES[name] for name in ("policy-license", "policy-source", "policy-signer")))
 
 _MOST_PER_RULE = 200  # Per skill. Past that the user has the picture, and a hostile file can't stall the check.
 _MOST_FIXES = 2_000
@@ -27,7 +28,8 @@ _MASKED_CHARS = 1_000  # Enough to hold the whole of any secret that starts with
 
 
 def context_of(project: Project, targets: Sequence[str] = (), names: Collection[str] | None = None) -> Context:
-    context = Context(project.settings, project.policies, targets, names)
+    outer_settings = [outer.settings for outer in project.enclosing]
+    context = Context(project.settings, project.policies, targets, names, outer_settings, project.root)
     validate_rule_names(context)
     return context
 
@@ -59,13 +61,14 @@ def check_skill(
 
 def check_together(skills: Sequence[Summary], context: Context) -> list[Finding]:
     """The findings of the rules that compare skills, less those about one that the user isn't out to fix."""
-    return [
+    findings = [
         finding
         for rule in PROJECT_RULES.values()
         for problem in rule.check(skills, context)
         if problem.skill is None or problem.skill.is_fixable or problem.policy or rule.group is Group.TARGETS
         for finding in _graded(rule, problem, problem.skill, context)
     ]
+    return list(dict.fromkeys(findings))
 
 
 def fixed(skill: Subject) -> tuple[Tree, list[str]]:

@@ -35,30 +35,39 @@ def grade(
 ) -> tuple[Severity | None, Policy | None]:
     """A problem's severity, or None to drop it, and the policy that it answers to.
 
-    What the standards ask for, or grade, is a floor that the project can't go below.
+    What the standards or a project further out ask for, or grade, is a floor that the project can't go below.
     """
     default = Grade(problem.severity or rule.severity)
-    grades = {policy.standards is not None: policy for policy in context.policies if rule.name in policy.rules}
-    standards, own = grades.get(True), grades.get(False)
-    if standards:
-        floor = Grade(standards.rules[rule.name])
-    else:
-        floor = default if problem.policy and problem.policy.standards else Grade.OFF
-    wanted = Grade(own.rules[rule.name]) if own else floor if standards else default
-    if skill and _is_ignored(rule.name, problem.path, skill, context):
-        wanted = Grade.OFF
-    result = max(floor, wanted, key=list(Grade).index)
-    return (None if result is Grade.OFF else Severity(result)), problem.policy or standards
+    graders = sorted((each for each in context.policies if rule.name in each.rules), key=lambda each: each.rank)
+    ignored_at = _level_that_ignores(rule.name, problem.path, skill, context) if skill else None
+    # Whoever ignores a rule overrules their own settings and everything further in, but not their standards.
+    overruled = (ignored_at or 0, False)
+    binding = [policy for policy in graders if policy.rank > overruled]
+
+    grades = [Grade(policy.rules[rule.name]) for policy in binding]
+    broken = problem.policy
+    if broken and broken.rank > overruled and all(policy.rank < broken.rank for policy in graders):
+        grades.append(default)
+    if ignored_at is None:
+        grades.append(Grade(graders[0].rules[rule.name]) if graders else default)
+
+    result = max(grades, key=list(Grade).index, default=Grade.OFF)
+    strictest = next((policy for policy in binding if policy.rules[rule.name] == result), None)
+    return (None if result is Grade.OFF else Severity(result)), broken or strictest
 
 
-def _is_ignored(rule: str, path: str, skill: Summary, context: Context) -> bool:
-    entries: list[Iterable[str]] = [skill.ignored]
-    entries += [
-        ignored
-        for pattern, ignored in context.settings.ignore.items()
-        if pattern == skill.name or fnmatchcase(skill.id, pattern)
-    ]
-    for name, _, files in (entry.partition(":") for group in entries for entry in group):
+def _level_that_ignores(rule: str, path: str, skill: Summary, context: Context) -> int | None:
+    """The level, as for a policy, of the outermost project that ignores a problem. The skill itself is at level 0."""
+    for level, settings in reversed(list(enumerate([context.settings, *context.outer_settings]))):
+        for pattern, entries in settings.ignore.items():
+            if (pattern == skill.name or fnmatchcase(skill.id, pattern)) and _is_among(rule, path, entries):
+                return level
+    return 0 if _is_among(rule, path, skill.ignored) else None
+
+
+def _is_among(rule: str, path: str, entries: Iterable[str]) -> bool:
+    for entry in entries:
+        name, _, files = entry.partition(":")
         if name == rule and fnmatchcase(path, files or "*"):
             return True
     return False

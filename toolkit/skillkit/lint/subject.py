@@ -11,6 +11,7 @@ from skillkit.base import limits, paths
 from skillkit.base.text import UndecodableError, decode
 from skillkit.base.tree import File, Tree
 from skillkit.base.yamltree import Node, Scalar
+from skillkit.project.lock import Locked
 from skillkit.project.policy import Policy
 from skillkit.project.settings import Settings
 from skillkit.skill import ids
@@ -24,16 +25,27 @@ _LONGEST_MATCH = 4096
 
 @dataclass(frozen=True)
 class Context:
-    """What a check knows beyond one skill. `names` is None when the other skills are unknown."""
+    """What a check knows beyond one skill. `names` is None when the other skills are unknown.
+
+    `outer_settings` are those of the projects around the one at `root`, nearest first.
+    """
 
     settings: Settings = field(default_factory=Settings)
     policies: Sequence[Policy] = ()
     targets: Sequence[str] = ()
     names: Collection[str] | None = None
+    outer_settings: Sequence[Settings] = ()
+    root: Path = Path()
 
     def for_installed(self) -> "Context":
-        """What a policy asks of a project's own skills isn't asked of installed ones. Its grades still hold."""
-        return replace(self, policies=[Policy(each.file, each.standards, rules=each.rules) for each in self.policies])
+        """What a policy asks of a project's own skills isn't asked of installed ones.
+
+        Its grades still hold, and so does what it says may be installed.
+        """
+        policies = [
+            replace(each, require=(), categories=None, patterns={}, sections=(), budget={}) for each in self.policies
+        ]
+        return replace(self, policies=policies)
 
 
 class Passage(NamedTuple):
@@ -49,7 +61,7 @@ class Passage(NamedTuple):
 
 @dataclass(frozen=True)
 class Subject:
-    """One skill under check. `folder` is None for a skill that is not on disk."""
+    """One skill under check. `folder` is None for a skill that is not on disk, and `locked` for one's own."""
 
     id: str
     shown: str
@@ -57,6 +69,7 @@ class Subject:
     context: Context = field(default_factory=Context)
     folder: Path | None = None
     parsed: Document | None = None
+    locked: Locked | None = None
 
     @property
     def tree(self) -> Tree:

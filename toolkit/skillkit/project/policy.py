@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
 from skillkit.base import paths
@@ -25,9 +26,9 @@ class Grade(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Policy:
-    """One layer of policy. A project has up to two, its standards and its own, and a skill must satisfy both.
+    """One layer of policy. A project has its standards, its own, and those of the projects around it.
 
-    For the lists of what is allowed, None allows anything and an empty list nothing.
+    A skill must satisfy them all. For the lists of what is allowed, None allows anything and an empty list nothing.
     """
 
     file: str
@@ -43,6 +44,10 @@ class Policy:
     signers: tuple[str, ...] = ()
     default_template: str | None = None
     nodes: Node | None = field(default=None, compare=False, repr=False)
+    level: int = 0
+    """How many projects outward it comes from. The project's own settings and standards are at level 0."""
+    root: Path | None = None
+    """Where relative `sources` start, for the policy of a project further out."""
 
     @classmethod
     def of(cls, values: Mapping[str, Any], nodes: Node | None, file: str, standards: str | None = None) -> "Policy":
@@ -52,6 +57,11 @@ class Policy:
     def origin(self) -> str:
         """Completes "required by ..."."""
         return f"the standards {self.standards}" if self.standards else f"the policy in {self.file}"
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        """No policy can loosen one of a higher rank: standards outrank settings, and outer projects inner ones."""
+        return self.level, self.standards is not None
 
     def line_of(self, *keys: str) -> int:
         return line_of(self.nodes, *keys)
@@ -73,7 +83,9 @@ def line_of(node: Node | None, *keys: str) -> int:
     """The line of a nested key, or of as much of the way to it as exists."""
     line = 1
     for name in keys:
-        for key, value in node.entries() if isinstance(node, Table) else ():
+        if not isinstance(node, Table):
+            break
+        for key, value in node.entries():
             if key.text == name:
                 line, node = key.line, value
                 break

@@ -1,10 +1,13 @@
 """`Project`: where things are in one project, and what its files say. It reads each file once."""
 
 import os
+import stat
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from skillkit.agents.table import AGENTS
 from skillkit.base import paths
 from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
@@ -42,7 +45,7 @@ class Project:
     The home folder is the user's global project, which keeps its settings and lock out of sight in `.skillkit/`.
     """
 
-    def __init__(self, root: Path, cwd: Path | None = None) -> None:
+    def __init__(self, root: Path, cwd: Path | None = None, *, opened_from: "Project | None" = None) -> None:
         self.root = paths.real(root)
         self.cwd = cwd or self.root
         self.is_global = self.root == home()
@@ -56,7 +59,8 @@ class Project:
         files = self.state_dir if self.is_global else self.root
         self.settings_path = files / SETTINGS_FILE
         self.lock_path = files / LOCK_FILE
-        self._prefix = self.root.as_posix() + "/" if self.is_global else ""
+        self._opened_from = opened_from
+        self._others: dict[Path, Project] = {}
 
     @classmethod
     def find(cls, start: str | os.PathLike[str] = ".", *, is_global: bool = False) -> "Project":
@@ -66,7 +70,23 @@ class Project:
         return cls(home() if is_global else find_root(cwd) or cwd, cwd)
 
     def reopened(self) -> "Project":
-        return Project(self.root, self.cwd)
+        return Project(self.root, self.cwd, opened_from=self._opened_from)
+
+    def at(self, root: Path) -> "Project":
+        """The project at another real path, opened once. Its messages give paths as this project's do."""
+        if self._opened_from:
+            return self if root == self.root else self._opened_from.at(root)
+        if root != self.root and root not in self._others:
+            self._others[root] = Project(root, self.cwd, opened_from=self)
+        return self._others.get(root, self)
+
+    @cached_property
+    def enclosing(self) -> tuple["Project", ...]:
+        """The projects around this one, nearest first, as far as the root of its repository."""
+        if self.is_global or self.root == self.root.parent or os.path.lexists(self.root / ".git"):
+            return ()
+        root = find_root(self.root.parent)
+        return (self.at(root), *self.at(root).enclosing) if root else ()
 
     @property
     def is_interrupted(self) -> bool:
@@ -79,9 +99,28 @@ class Project:
 
     def show(self, path: Path) -> str:
         """A path for messages: from the root if it lies in the project, else from the current folder."""
+        if self._opened_from:
+            return self._opened_from.show(path)
         if self.is_global:
             return path.as_posix()
         return paths.relative(path, self.root if path.is_relative_to(self.root) else self.cwd)
+
+    @cached_property
+    def prefix(self) -> str:
+        """What goes before a path from the root to show it."""
+        shown = self.show(self.root)
+        return "" if shown == "." else shown.removesuffix("/") + "/"
+
+    def from_repository_root(self, shown: str) -> str:
+        """A path that `show` gave, as a forge wants it. Outside a repository it stays as it is."""
+        path = Path(os.path.normpath((self.cwd if shown.startswith("../") else self.root) / shown))
+        if self._repository is None or not path.is_relative_to(self._repository):
+            return shown
+        return paths.relative(path, self._repository)
+
+    @cached_property
+    def _repository(self) -> Path | None:
+        return find_root(self.root, [".git"])
 
     def read(self, path: Path) -> bytes | None:
         try:
@@ -114,19 +153,33 @@ class Project:
         """The pin for the standards that the settings name."""
         wanted = self.settings.standards
         if wanted and (self.stored_pin is None or self.stored_pin.requested != without_credentials(wanted.source)):
-            raise SkillkitError(f"the standards {wanted.source} are not pinned yet", "run `skillkit template update`")
+            raise SkillkitError(f"the standards {wanted.source} are not pinned yet", f"run {self._template_update}")
         return self.stored_pin if wanted else None
+
+    @property
+    def _template_update(self) -> str:
+        return "`skillkit template update`" + (f" in {self.show(self.root)}" if self._opened_from else "")
 
     @cached_property
     def policies(self) -> tuple[Policy, ...]:
-        """The standards' policy, then the project's own."""
+        """The standards' policy, then the project's own, then those of the projects around it, nearest first."""
+        inherited = [
+            replace(policy, level=level, root=outer.root)
+            for level, outer in enumerate(self.enclosing, start=1)
+            for policy in outer.declared_policies
+        ]
+        return (*self.declared_policies, *inherited)
+
+    @cached_property
+    def declared_policies(self) -> tuple[Policy, ...]:
+        """The policies that this project's own settings name."""
         own = (self.settings.policy,) if self.settings.policy else ()
         if not (pin := self.standards_pin):
             return own
         data, shown = self.read(self.policy_path) or b"", self.show(self.policy_path)
         policy = parse_policy(data, shown, str(pin))
         if policy_digest(data) != pin.policy:
-            hint = f"run `skillkit template update` to restore it; a project's own policy goes in {SETTINGS_FILE}"
+            hint = f"run {self._template_update} to restore it; a project's own policy goes in {SETTINGS_FILE}"
             raise IntegrityError(f"{shown} is no longer the policy of the standards {pin}", hint)
         return (policy, *own)
 
@@ -147,7 +200,7 @@ class Project:
     def skills_folders(self) -> list[str]:
         """The folders that skills are read from. None, in a repository of skills."""
         configured = [self.settings.skills_dir] if self.settings.skills_dir else []
-        existing = [folder for folder in SKILLS_FOLDERS if (self.root / folder).is_dir()]
+        existing = [folder for folder in SKILLS_FOLDERS if _is_folder(self.root / folder)]
         return list(dict.fromkeys(configured + [folder for folder in existing if not self._holds_only_links(folder)]))
 
     def _holds_only_links(self, folder: str) -> bool:
@@ -156,14 +209,57 @@ class Project:
             return False
         return all(f"{folder}/{name}" in self.links or name.startswith(".") for name in os.listdir(self.root / folder))
 
+    def is_in_skills_folder(self, path: Path) -> bool:
+        return os.path.join(path, "").startswith(self._skills_prefixes)
+
     @cached_property
+    def _skills_prefixes(self) -> tuple[str, ...]:
+        return tuple(os.path.join(self.root / folder, "") for folder in self.skills_folders)
+
+    @property
+    def _is_searched_from_root(self) -> bool:
+        return not self.skills_folders and not self.is_global
+
+    @property
     def skills(self) -> list[LocalSkill]:
-        """Every skill, near misses too, sorted by id."""
-        if self.skills_folders or self.is_global:
-            skills = in_skills_folders(self.root, self.skills_folders, self._prefix)
+        """Every skill that the project manages, near misses too, sorted by id."""
+        return self._search[0]
+
+    @property
+    def unsearched(self) -> dict[Path, str]:
+        """The folders that a search from the root had to pass over, each with the reason."""
+        return self._search[1]
+
+    @cached_property
+    def _search(self) -> tuple[list[LocalSkill], dict[Path, str]]:
+        skipped: dict[Path, str] = {}
+        if self._is_searched_from_root:
+            skills = found_below(self.root, "", self.prefix, skipped)
         else:
-            skills = found_below(self.root, "", self._prefix)
-        return sorted(skills, key=lambda skill: skill.id)
+            skills = in_skills_folders(self.root, self.skills_folders, self.prefix)
+        return sorted(skills, key=lambda skill: skill.id), skipped
+
+    @cached_property
+    def _unmanaged_folders(self) -> list[str]:
+        """The other folders that an agent reads, and `skills/`, where a repository keeps what it offers."""
+        folders = {folder for agent in AGENTS.values() for folder in agent.folders(is_global=self.is_global)}
+        if not self.is_global and not self._is_searched_from_root:
+            folders.add("skills")
+        return [folder for folder in sorted(folders - set(self.skills_folders)) if _is_folder(self.root / folder)]
+
+    @property
+    def checked_folders(self) -> list[str]:
+        """The folders that `checked_skills` come from. The empty one is the root."""
+        return [""] if self._is_searched_from_root else [*self.skills_folders, *self._unmanaged_folders]
+
+    @cached_property
+    def checked_skills(self) -> list[LocalSkill]:
+        """`skills`, and then those that are only checked: `link`, `pack` and `publish` don't take them unasked."""
+        if not self._unmanaged_folders:
+            return self.skills
+        known = {skill.real_folder for skill in self.skills}
+        others = in_skills_folders(self.root, self._unmanaged_folders, self.prefix)
+        return [*self.skills, *(skill for skill in others if skill.real_folder not in known)]
 
     def home_of(self, skill: LocalSkill) -> Path:
         """The folder that a skill's id is relative to."""
@@ -191,6 +287,16 @@ class Project:
 
     def own(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
         return [skill for skill in skills if not self.locked(skill)]
+
+
+def _is_folder(path: Path) -> bool:
+    """Unlike `Path.is_dir` in some versions of Python, this raises when there is no permission to tell."""
+    try:
+        return stat.S_ISDIR(os.stat(path).st_mode)
+    except PermissionError:
+        raise
+    except OSError:
+        return False
 
 
 def policy_digest(data: bytes) -> str:

@@ -1,35 +1,49 @@
 """From the SKILL, CATEGORY and PATH arguments of a command to the skills that they mean."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.progress import notice
 from skillkit.base.text import join_truncated
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project, find_root
-from skillkit.project.skills import LocalSkill, found_below, in_skills_folders, matching_ids, unknown_skill
+from skillkit.project.skills import LocalSkill, found_below, matching_ids, unknown_skill
 from skillkit.skill.document import SKILL_MD, is_near_miss
 
 
 def select(project: Project, words: Sequence[str]) -> list[LocalSkill]:
     """The skills that `words` name, in or outside the project. No words name all of the project's.
 
-    A file stands for the skill that it is part of, if any.
+    An existing path is a path, and a file stands for the skill that it is part of. Only if no skill is there can the
+    word be an id, a name or a category.
     """
     if not words:
+        _tell_skipped(project, project.unsearched)
         return project.skills
     chosen: dict[Path, LocalSkill] = {}
     for word in words:
-        skills = _by_id(project, word, categories=True) or _by_path(project, word)
+        path = project.path(word)
+        exists = os.path.lexists(path)
+        skills = _by_path(project, path) if exists else []
+        skills = skills or _by_id(project, word, categories=True)
+        if not skills and not exists:
+            raise unknown_skill(word, [skill.id for skill in project.skills])
+        if not skills and path.is_dir() and paths.real(path) != project.root:
+            raise no_skills_in(word)
         chosen |= {skill.folder: skill for skill in skills}
     return list(chosen.values())
 
 
 def select_one(project: Project, word: str) -> LocalSkill:
-    """One of the project's skills."""
-    skills = _by_id(project, word, categories=False) or _holding(project.skills, project.path(word))
+    """One of the project's skills. A skill's own folder comes before an id or a name, and a path inside one after."""
+    path = project.path(word)
+    around_path = holding(_by_folder(project.skills), path)
+    if around_path and around_path[0].real_folder == paths.real(path):
+        return around_path[0]
+    skills = _by_id(project, word, categories=False) or around_path
     if len(skills) > 1:
         raise SkillkitError(
             f"{word} is in {join_truncated(skill.shown for skill in skills)}", "give its path", code=ErrorCode.AMBIGUOUS
@@ -43,7 +57,7 @@ def select_installed(project: Project, words: Sequence[str]) -> list[Locked]:
     """The lock entries that `words` name, missing skills too. No words name all."""
     chosen: dict[str, Locked] = {}
     for word in words:
-        found = matching_ids(word, project.lock, categories=True)
+        found = _installed_below(project, project.path(word)) or matching_ids(word, project.lock, categories=True)
         if not found:
             skill = select_one(project, word)
             if not project.locked(skill):
@@ -56,54 +70,80 @@ def select_installed(project: Project, words: Sequence[str]) -> list[Locked]:
     return [entry for _, entry in sorted((chosen if words else project.lock).items())]
 
 
-def _by_id(project: Project, word: str, *, categories: bool) -> list[LocalSkill]:
-    found = set(matching_ids(word, {skill.id for skill in project.skills}, categories=categories))
-    return [skill for skill in project.skills if skill.id in found]
-
-
-def _holding(skills: Iterable[LocalSkill], path: Path) -> list[LocalSkill]:
+def holding(by_folder: Mapping[Path, LocalSkill], path: Path) -> list[LocalSkill]:
     """The innermost skill that `path` is part of, in a list that is empty if there is none."""
-    real = paths.real(path)
-    above = {*path.parents, path, *real.parents, real} if os.path.lexists(path) else set()
-    return sorted((skill for skill in skills if skill.folder in above), key=lambda skill: len(skill.folder.parts))[-1:]
-
-
-def _by_path(project: Project, word: str) -> list[LocalSkill]:
-    path = project.path(word)
     if not os.path.lexists(path):
-        raise unknown_skill(word, [skill.id for skill in project.skills])
+        return []
     real = paths.real(path)
-    if real in (project.root, project.settings_path, project.policy_path):
-        return project.skills
-    below = [skill for skill in project.skills if skill.folder.is_relative_to(real)]
-    if skills := below or _holding(project.skills, path):
-        return skills
-    if not real.is_dir():
-        return _around(project, real)
-    if skills := _elsewhere(project, real):
-        return skills
-    raise SkillkitError(
-        f"there are no skills in {word}", f"a skill is a folder with a {SKILL_MD}", code=ErrorCode.NO_SKILLS
-    )
+    folders = by_folder.keys() & {*path.parents, path, *real.parents, real}
+    return [by_folder[max(folders, key=lambda folder: (len(folder.parts), folder))]] if folders else []
 
 
-def _around(project: Project, file: Path) -> list[LocalSkill]:
+def around(project: Project, file: Path) -> list[LocalSkill]:
     """The skill that holds a file, outside the project's skills folders."""
     root = find_root(file.parent)
     for folder in file.parents:
         if (folder / SKILL_MD).is_file() or (folder == file.parent and is_near_miss(file.name)):
-            return _holding(_elsewhere(project, folder), file)
+            return holding(_by_folder(_elsewhere(project, folder)), file)
         if folder == root:
             break
     return []
 
 
+def search_folder(project: Project, folder: Path, skipped: dict[Path, str]) -> list[LocalSkill]:
+    """All the skills below any folder. What can't be searched is added to `skipped`."""
+    other = project.at(find_root(folder) or folder)
+    start = "" if folder == other.root else paths.relative(folder, other.root)
+    return found_below(other.root, start, other.prefix, skipped)
+
+
+def no_skills_in(word: str) -> SkillkitError:
+    hint = f"a skill is a folder with a {SKILL_MD}"
+    return SkillkitError(f"there are no skills in {word}", hint, code=ErrorCode.NO_SKILLS)
+
+
+def _by_id(project: Project, word: str, *, categories: bool) -> list[LocalSkill]:
+    found = set(matching_ids(word, {skill.id for skill in project.skills}, categories=categories))
+    return [skill for skill in project.skills if skill.id in found]
+
+
+def _by_folder(skills: Iterable[LocalSkill]) -> dict[Path, LocalSkill]:
+    return {skill.folder: skill for skill in skills}
+
+
+def _installed_below(project: Project, path: Path) -> list[str]:
+    if not path.is_dir():
+        return []
+    real = paths.real(path)
+    return [skill_id for skill_id in project.lock if project.folder_of(skill_id).is_relative_to(real)]
+
+
+def _by_path(project: Project, path: Path) -> list[LocalSkill]:
+    real = paths.real(path)
+    if real in (project.root, project.settings_path, project.policy_path):
+        return select(project, [])
+    below = [skill for skill in project.skills if skill.folder.is_relative_to(real)]
+    if below:
+        _tell_skipped(project, {each: why for each, why in project.unsearched.items() if each.is_relative_to(real)})
+        return below
+    if skills := holding(_by_folder(project.skills), path):
+        return skills
+    return _elsewhere(project, real) if real.is_dir() else around(project, real)
+
+
 def _elsewhere(project: Project, folder: Path) -> list[LocalSkill]:
     """The skills in a folder that the project's own search doesn't cover."""
-    other = Project(find_root(folder) or folder)
-    prefix = project.show(other.root).removesuffix("/") + "/" if other.root != project.root else ""
-    if other.root != project.root and other.skills_folders:
-        skills = in_skills_folders(other.root, other.skills_folders, prefix)
-        if below := [skill for skill in skills if skill.folder.is_relative_to(folder)]:
+    other = project.at(find_root(folder) or folder)
+    if other is not project and other.skills_folders:
+        below = [skill for skill in other.skills if skill.folder.is_relative_to(folder)]
+        if below:
             return below
-    return found_below(other.root, "" if folder == other.root else paths.relative(folder, other.root), prefix)
+    skipped: dict[Path, str] = {}
+    skills = search_folder(project, folder, skipped)
+    _tell_skipped(project, skipped)
+    return skills
+
+
+def _tell_skipped(project: Project, skipped: Mapping[Path, str]) -> None:
+    for folder, why in skipped.items():
+        notice(f"{project.show(folder)} {why}, so it was not searched for skills")

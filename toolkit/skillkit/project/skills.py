@@ -37,6 +37,10 @@ class LocalSkill:
     def category(self) -> str:
         return ids.category_of(self.id)
 
+    @property
+    def real_folder(self) -> Path:
+        return self.root / self.inside
+
     def show(self, path: str) -> str:
         return f"{self.shown}/{path}".removeprefix("./")
 
@@ -67,8 +71,12 @@ def in_skills_folders(root: Path, folders: Sequence[str], prefix: str) -> list[L
     return skills
 
 
-def found_below(root: Path, start: str, prefix: str) -> list[LocalSkill]:
-    """The skills in a repository of skills. Identical copies count once."""
+def found_below(root: Path, start: str, prefix: str, skipped: dict[Path, str]) -> list[LocalSkill]:
+    """The skills in a repository of skills. Identical copies count once.
+
+    Unrelated folders that can't be searched are added to `skipped`, with the reason.
+    """
+    passed_over: dict[str, str] = {}
     skills = [
         LocalSkill(
             paths.join(category_in(found.folder), found.folder.rpartition("/")[2] or root.name),
@@ -79,8 +87,9 @@ def found_below(root: Path, start: str, prefix: str) -> list[LocalSkill]:
             found.file_name,
             found.exclude,
         )
-        for found in discover(FolderVolume(root, Spool()), [start])
+        for found in discover(FolderVolume(root, Spool()), [start], skipped=passed_over)
     ]
+    skipped.update({root / folder: why for folder, why in passed_over.items()})
     copies: set[Path] = set()
     for namesakes in by_name(skills).values():
         if len(namesakes) > 1:

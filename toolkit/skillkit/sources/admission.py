@@ -1,17 +1,20 @@
 """What may be fetched and installed: the policies' `sources`, `licenses` and `signers`, and no plain http."""
 
-import posixpath
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-from skillkit.base import paths
 from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
 from skillkit.project.origin import Origin, SourceKind
+from skillkit.project.policy import Policy
 from skillkit.project.project import Project
+from skillkit.sources.allowed import allows_source
+
+SIGNED_KINDS = (SourceKind.ARCHIVE, SourceKind.CATALOGUE)
 
 
 def require_encryption(url: str, *, allow_http: bool) -> None:
@@ -31,30 +34,9 @@ def require_encryption(url: str, *, allow_http: bool) -> None:
 
 def require_allowed_source(project: Project, origin: Origin) -> None:
     for policy in project.policies:
-        if policy.sources is None:
-            continue
-        if not any(
-            fnmatchcase(form, _pattern(each)) for form in _spellings(project, origin) for each in policy.sources
-        ):
+        if not allows_source(policy, origin, project.root):
             hint = f"install from {join_truncated(policy.sources)}" if policy.sources else "it allows none"
             raise SkillkitError(f"the source {origin} is not allowed by {policy.origin}", hint, code=ErrorCode.POLICY)
-
-
-def _pattern(pattern: str) -> str:
-    return pattern.removeprefix("./").rstrip("/")
-
-
-def _spellings(project: Project, origin: Origin) -> list[str]:
-    """The ways in which a policy may name a source. `..` is resolved first, or it would slip past a prefix."""
-    if origin.is_remote:
-        start, separator, rest = origin.location.partition("://" if "://" in origin.location else ":")
-        url = start + separator + posixpath.normpath(unquote(rest.partition("?")[0]).replace("\\", "/"))
-        forms = [url, url.removesuffix(".git"), url.removesuffix(".git") + ".git"]
-    else:
-        path = paths.real(project.root / origin.location / origin.path)
-        roots = {path, paths.real(project.root / origin.location)}
-        forms = [form for root in roots for form in (root.as_posix(), paths.relative(root, project.root))]
-    return [*forms, *(form + "/" for form in forms)]
 
 
 def require_allowed_license(project: Project, skill_id: str, licence: str | None) -> None:
@@ -70,7 +52,7 @@ def require_allowed_license(project: Project, skill_id: str, licence: str | None
 
 
 def needs_signature(project: Project, origin: Origin) -> bool:
-    return origin.kind in (SourceKind.ARCHIVE, SourceKind.CATALOGUE) and any(each.signers for each in project.policies)
+    return origin.kind in SIGNED_KINDS and any(each.signers for each in project.policies)
 
 
 def verified_signer(project: Project, file: File, read_signature: Callable[[], bytes | None], shown: str) -> str | None:
@@ -87,7 +69,34 @@ def verified_signer(project: Project, file: File, read_signature: Callable[[], b
 
 def require_listed_signer(project: Project, skill_id: str, signer: str | None) -> None:
     """Offline, the lock's word on who signed is all there is."""
-    listed = next((policy.signers for policy in project.policies if policy.signers), ())
-    if not any(signer in line.split()[0].split(",") for line in listed):
+    if policies_without_signer(project.policies, signer):
         message = f"{skill_id} was not signed by any of the policy's signers when it was locked"
         raise IntegrityError(message, "run it without --offline, to check the signature", code=ErrorCode.SIGNATURE)
+
+
+def policies_without_signer(policies: Sequence[Policy], signer: str | None) -> list[Policy]:
+    """The policies that list signers, but not this one. Two policies may know one key by different names."""
+    keys = {_key_in(line) for policy in policies for line in policy.signers if signer and _names(line, signer)}
+    return [policy for policy in policies if policy.signers and not _lists(policy, signer, keys)]
+
+
+def _lists(policy: Policy, signer: str | None, keys: set[str]) -> bool:
+    """An authority's key vouches only for the names on its line."""
+    if signer is None:
+        return False
+    return any(
+        _names(line, signer) or (_key_in(line) in keys and "cert-authority" not in line) for line in policy.signers
+    )
+
+
+def _names(line: str, signer: str) -> bool:
+    """Whether an allowed-signers line is for `signer`. Its names may be quoted, have wildcards, or be negated."""
+    patterns = (line.split('"')[1] if line.startswith('"') else line.split()[0]).split(",")
+    if any(pattern.startswith("!") and fnmatchcase(signer, pattern[1:]) for pattern in patterns):
+        return False
+    return signer in patterns or any(fnmatchcase(signer, pattern) for pattern in patterns)
+
+
+def _key_in(line: str) -> str:
+    key = re.search(r" (AAAA\S+)", line)
+    return key[1] if key else line

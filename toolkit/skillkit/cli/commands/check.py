@@ -3,6 +3,7 @@
 import json
 import textwrap
 from collections import Counter
+from dataclasses import replace
 
 import click
 
@@ -10,12 +11,16 @@ from skillkit.author import check
 from skillkit.base.diff import unified
 from skillkit.base.errors import UsageError, did_you_mean
 from skillkit.base.findings import Severity
-from skillkit.base.text import count
+from skillkit.base.text import count, join_truncated
 from skillkit.cli import complete, findings, options
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.session import Session
 from skillkit.lint.rules import RULES
 from skillkit.lint.rules.targets import TARGETS
+from skillkit.project.deleted import places_with_deletions
+from skillkit.project.project import Project
+
+_MOST_FOLDERS_SHOWN = 10
 
 
 @options.subcommand(
@@ -38,6 +43,7 @@ from skillkit.lint.rules.targets import TARGETS
 @click.option(
     "--format", "style", type=click.Choice(["text", "json", "github", "sarif"]), default="text", help="The output."
 )
+@click.option("--deleted", is_flag=True, help="Add the skills that have lost a file since the last commit.")
 @click.option("--explain", metavar="RULE", help="Say what a rule is for; `all` gives every rule.")
 @options.dry_run
 def command(
@@ -47,16 +53,20 @@ def command(
     strict: bool,
     targets: tuple[str, ...],
     style: str,
+    deleted: bool,
     explain: str | None,
 ) -> int:
     """Find what is wrong with skills, and fix what can be.
 
-    A file's path checks the skill that it is in. Also called `lint` and `validate`.
+    With no argument it checks every folder that an agent reads, skills/, and nested projects. A file's path checks
+    the skill that it is in. Also called `lint` and `validate`.
     """
     console = session.console
     if explain:
         return _explain(console, explain)
     project = session.project
+    if deleted and skills:  # With no argument they are checked anyway.
+        skills += tuple(map(str, places_with_deletions(project)))
     report = (
         check.fix(project, skills, targets, dry_run=session.dry_run) if fix else check.check(project, skills, targets)
     )
@@ -65,24 +75,39 @@ def command(
         rules = ", ".join(rule if times == 1 else f"{rule} ({times})" for rule, times in Counter(repair.rules).items())
         console.tell(Styled("would fix" if session.dry_run else "fixed", "good"), f" {repair.skill.id}: {rules}")
         console.diff(diff, to_stderr=style in ("github", "sarif"))
-    _print_findings(console, report, style)
+    if not console.json:
+        _print_findings(console, project, report, style)
+        _print_summary(console, report)
     fixed = [
         {"id": r.skill.id, "rules": r.rules, "diff": diff or None}
         for r, diff in zip(report.repairs, diffs, strict=True)
     ]
     if console.json:
-        console.emit({"checked": report.checked, "findings": findings.to_json(report.findings), "fixed": fixed})
+        skipped = [{"path": path, "reason": f"it {why}"} for path, why in report.skipped.items()]
+        coverage = {"checked": report.checked, "folders": report.folders, "skipped": skipped}
+        console.emit({**coverage, "findings": findings.to_json(report.findings), "fixed": fixed})
     return int(any(strict or finding.severity is Severity.ERROR for finding in report.findings))
 
 
-def _print_findings(console: Console, report: check.Report, style: str) -> None:
-    if console.json:
+def _print_findings(console: Console, project: Project, report: check.Report, style: str) -> None:
+    if style not in ("github", "sarif"):
+        for finding in report.findings:
+            for line in findings.lines(finding):
+                console.result(*line)
         return
+    in_repository = [replace(each, path=project.from_repository_root(each.path)) for each in report.findings]
     if style == "sarif":
-        console.result(json.dumps(findings.sarif(report.findings), indent=2))
-    for finding in report.findings if style != "sarif" else ():
-        for line in [[findings.annotation(finding)]] if style == "github" else findings.lines(finding):
-            console.result(*line)
+        console.result(json.dumps(findings.sarif(in_repository), indent=2))
+    else:
+        for finding in in_repository:
+            console.result(findings.annotation(finding))
+
+
+def _print_summary(console: Console, report: check.Report) -> None:
+    for path, why in report.skipped.items():
+        console.note(f"{path} {why}, so it was not searched for skills")
+    if report.folders:
+        console.tell(f"read {join_truncated(report.folders, _MOST_FOLDERS_SHOWN)}")
     fixable = sum(finding.fixable for finding in report.findings)
     offer = f"; --fix repairs {fixable}" if fixable else ""
     console.tell(f"checked {count(report.checked, 'skill')}: {findings.tally(report.findings)}{offer}")
@@ -93,7 +118,8 @@ def _explain(console: Console, name: str) -> int:
         raise UsageError(f"{name!r} is not a rule", did_you_mean(name, RULES, "`--explain all` lists them"))
     rules = [rule for rule in RULES.values() if name in ("all", rule.name)]
     for rule in rules:
-        console.result(Styled(rule.name, "bold"), f" ({rule.severity}{', --fix repairs it' * rule.fixes})")
+        offer = ", --fix repairs it" if rule.fixes else ""
+        console.result(Styled(rule.name, "bold"), f" ({rule.severity}{offer})")
         console.result(
             textwrap.fill(rule.explanation, min(console.width, 100), initial_indent="  ", subsequent_indent="  ")
         )

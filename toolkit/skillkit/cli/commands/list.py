@@ -56,14 +56,15 @@ def _print_tree(console: Console, skills: Sequence[Listed]) -> None:
     descriptions = [""]
     for lines, path, is_skill in drawing.branches(list(by_id)):
         label = console.drawn(lines[4:]) + path.rpartition("/")[2]
-        for skill in by_id[path] if is_skill else ():
+        if not is_skill:
+            rows.append([Styled(label + "/", "bold"), "", "", "", ""])
+            descriptions.append("")
+            continue
+        for skill in by_id[path]:
             rows.append(
                 [label, one_line(skill.version or "", 12), *map(drawing.amount, drawing.tiers(skill.cost).values())]
             )
             descriptions.append(skill.description or "(unreadable)")
-        if not is_skill:
-            rows.append([Styled(label + "/", "bold"), "", "", "", ""])
-            descriptions.append("")
     totals = drawing.tiers(total(skill.cost for skill in skills)).values()
     rows.append(
         [Styled(count(len(skills), "skill"), "bold"), "", *(Styled(drawing.amount(each), "bold") for each in totals)]

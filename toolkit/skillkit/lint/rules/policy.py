@@ -9,8 +9,11 @@ from skillkit.base.text import join_truncated, line_at
 from skillkit.base.yamltree import Items, unwrap
 from skillkit.lint.registry import Group, Problem, project_rule, rule
 from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.project.origin import SourceKind
 from skillkit.project.policy import Grade, Policy
 from skillkit.skill.markdown import plain_title
+from skillkit.sources.admission import SIGNED_KINDS, policies_without_signer
+from skillkit.sources.allowed import allows_source, is_narrower
 
 
 def _policies(skill: Subject) -> Sequence[Policy]:
@@ -31,14 +34,47 @@ def has_required_keys(skill: Subject) -> Iterator[Problem]:
 
 @rule("policy-license", Group.POLICY, Severity.ERROR)
 def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
-    """A skill's `license` must be one of the policy's `licenses`. To make own skills have one, `require` it."""
-    licence = skill.document.value("license")
-    for policy in _policies(skill):
-        if licence and not policy.allows_license(licence):
-            hint = f"use one of {join_truncated(policy.licenses or ())}"
-            yield Problem(
-                skill.document.line_of("license"), f"the license {licence} is not allowed", hint, policy=policy
-            )
+    """A skill's `license` must be one of the policy's `licenses`. An installed skill must have one, unless it is built
+    in. To make own skills have one, `require` it."""
+    licence, line = skill.document.value("license"), skill.document.line_of("license")
+    if skill.locked is None and not licence:
+        return
+    if skill.locked and skill.locked.origin.kind is SourceKind.BUILT_IN:
+        return
+    for policy in skill.context.policies:
+        if not policy.allows_license(licence):
+            allowed = join_truncated(policy.licenses or ["none"])
+            message = f"the license {licence} is not allowed" if licence else "a skill without a license is not allowed"
+            hint = f"{_removal(skill)}; the allowed licenses are {allowed}" if skill.locked else f"use one of {allowed}"
+            yield Problem(line, message, hint, policy=policy)
+
+
+@rule("policy-source", Group.POLICY, Severity.ERROR)
+def source_is_allowed(skill: Subject) -> Iterator[Problem]:
+    """An installed skill must come from one of the policy's `sources`, as they are today, unless it is built in."""
+    if skill.locked is None or skill.locked.origin.kind is SourceKind.BUILT_IN:
+        return
+    for policy in skill.context.policies:
+        if not allows_source(policy, skill.locked.origin, skill.context.root):
+            instead = f", and install it from {join_truncated(policy.sources)}" if policy.sources else ""
+            message = f"{skill.id} is from {skill.locked.origin}, which is not allowed"
+            yield Problem(1, message, _removal(skill) + instead, policy=policy)
+
+
+@rule("policy-signer", Group.POLICY, Severity.ERROR)
+def signer_is_listed(skill: Subject) -> Iterator[Problem]:
+    """For a skill from an archive or a catalogue, the lock must name one of the policy's `signers` as its signer."""
+    if skill.locked is None or skill.locked.origin.kind not in SIGNED_KINDS:
+        return
+    signer = skill.locked.signer
+    for policy in policies_without_signer(skill.context.policies, signer):
+        fault = f"was signed by {signer}, who is not listed" if signer else "has no verified signature"
+        hint = f"{_removal(skill)}, and install a release that a listed signer has signed"
+        yield Problem(1, f"{skill.id} {fault}", hint, policy=policy)
+
+
+def _removal(skill: Subject) -> str:
+    return f"run `skillkit remove {skill.id}` in its project"
 
 
 @rule("policy-category", Group.POLICY, Severity.ERROR)
@@ -77,26 +113,38 @@ def has_required_sections(skill: Subject) -> Iterator[Problem]:
 
 @project_rule("policy-loosened", Group.POLICY, Severity.WARNING)
 def settings_only_tighten(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
-    """A project's own policy can't loosen its standards. The attempt has no effect, and is reported."""
-    if len(context.policies) < 2:
+    """A project's own policy can't loosen its standards, or the policy of a project around it. The attempt has no
+    effect, and is reported."""
+    own = context.settings.policy
+    if own is None:
         return
-    standards, own = context.policies
-    for keys, what in _loosenings(standards, own):
-        message, hint = f"{what} has no effect: it would loosen the standards", "remove it, or change the standards"
-        yield Problem(own.line_of(*keys), message, hint, own.file, policy=standards)
+    for above in context.policies:
+        if above.rank > own.rank:
+            whose = "the standards" if above.standards else "the outer project's policy"
+            for keys, what in _loosenings(above, own):
+                message, hint = f"{what} has no effect: it would loosen {whose}", f"remove it, or change {whose}"
+                yield Problem(own.line_of(*keys), message, hint, own.file, policy=above)
 
 
-def _loosenings(standards: Policy, own: Policy) -> Iterator[tuple[tuple[str, ...], str]]:
+def _loosenings(above: Policy, own: Policy) -> Iterator[tuple[tuple[str, ...], str]]:
     order = list(Grade)
     for name, grade in own.rules.items():
-        floor = standards.rules.get(name, Grade.ERROR if name.startswith("policy-") else Grade.OFF)
+        floor = above.rules.get(name, Grade.ERROR if name.startswith("policy-") else Grade.OFF)
         if order.index(Grade(grade)) < order.index(Grade(floor)):
             yield ("rules", name), f"{name}: {grade}"
     for key, limit in own.budget.items():
-        if limit > standards.budget.get(key, limit):
+        if limit > above.budget.get(key, limit):
             yield ("budget", key), f"{key}: {limit}"
     for key in ("licenses", "categories", "sources", "signers"):
-        allowed = getattr(standards, key)
-        for value in (getattr(own, key) or ()) if allowed else ():
-            if not any(value == pattern or fnmatchcase(value, pattern) for pattern in allowed):
+        allowed, wanted = getattr(above, key), getattr(own, key)
+        if not allowed or not wanted:
+            continue
+        for value in wanted:
+            if not any(_is_within(key, value, pattern) for pattern in allowed):
                 yield (key,), f"{value[:60]} in {key}"
+
+
+def _is_within(key: str, value: str, pattern: str) -> bool:
+    if key == "sources":
+        return is_narrower(value, pattern)
+    return value == pattern or fnmatchcase(value, pattern)

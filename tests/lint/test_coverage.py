@@ -1,0 +1,210 @@
+"""Which skills a check covers, and under whose policy and lock."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.projects import SKILLKIT, Project
+from tests.support.skills import snapshot, write_skill
+
+BROKEN = "[a](gone.md)"
+PAY = "feature/pay"
+
+
+def found(project, *arguments):
+    return [(finding["path"].removesuffix("/SKILL.md"), finding["rule"]) for finding in project.findings(*arguments)]
+
+
+def test_each_skill_is_held_to_its_own_projects_policy(project, tmp_path):
+    for name, key in (("a", "license"), ("b", "compatibility")):
+        other = Project(tmp_path / name)
+        other.write({"skillkit.yaml": f"policy: {{require: [{key}]}}"})
+        other.add("x")
+
+    assert [(finding["path"], finding["message"]) for finding in project.findings("../a", "../b")] == [
+        ("../a/.agent/skills/x/SKILL.md", "license is required (the policy in ../a/skillkit.yaml)"),
+        ("../b/.agent/skills/x/SKILL.md", "compatibility is required (the policy in ../b/skillkit.yaml)"),
+    ]
+
+
+def test_fix_leaves_another_projects_installed_skills_alone(project, author, upstream):
+    upstream.release("ui-flows/resize/SKILL.md", '"1.0"', "1.10")
+    author.run("install", upstream.url)
+    author.add("own", version=None, metadata="version: 1.10\n")
+    (project.root / ".claude").mkdir()
+    (project.root / ".claude/skills").symlink_to(author.skills / "ui-flows")
+
+    project.run("check", "--fix", "../author")
+    project.run("check", "--fix")
+
+    assert author.states() == {"ui-flows/resize": "clean"}
+    assert '"1.10"' in author.read("own/SKILL.md")
+
+
+def test_an_existing_path_is_a_path(project):
+    write_skill(project.root / "lib/skills/one", body=BROKEN)
+    write_skill(project.root / "lib/other/two")
+
+    assert found(project, "lib") == [("lib/skills/one", "broken-link")]
+    assert [skill["name"] for skill in project.json("list", "lib")["skills"]] == ["two", "one"]
+    project.run("pack", "lib", code=1)
+
+
+def test_a_folder_without_skills_does_not_hide_a_category(project):
+    project.add("testing/x")
+    project.write({"testing/test_app.py": ""})
+
+    assert project.json("check", "testing")["checked"] == 1
+    project.run("pack", "testing")
+
+
+@pytest.mark.parametrize("folder", ["skills", ".github/skills", ".cursor/skills"])
+def test_every_agents_folder_is_checked_but_not_released(project, folder):
+    write_skill(project.root / ".claude/skills/release")
+    write_skill(project.root / folder / "resize", body=BROKEN)
+
+    assert found(project) == found(project, "resize") == [(f"{folder}/resize", "broken-link")]
+    assert project.json("check", code=1)["folders"] == [".claude/skills", folder]
+    assert f"read .claude/skills and {folder}" in project.run("check", code=1).stderr.replace(",", " and")
+    assert [skill["id"] for skill in project.json("pack")["skills"]] == ["release"]
+
+
+def test_identical_copies_for_several_agents_are_one_skill(project):
+    for folder in (".agents", ".claude", ".cursor"):
+        write_skill(project.root / folder / "skills/x")
+    assert project.rules() == project.rules(".cursor/skills/x") == []
+
+    write_skill(project.root / ".cursor/skills/x", body="Other steps.")
+    assert project.rules() == ["name-duplicate"] * 2
+
+
+def test_identical_copies_in_one_folder_are_duplicates(project):
+    project.add("a/x")
+    project.add("b/x")
+
+    assert project.rules() == ["name-duplicate"] * 2
+
+
+@pytest.mark.parametrize("options", [[], ["--copy"]])
+def test_what_link_made_is_not_checked_again(project, options):
+    project.add("ui/x")
+    project.run("link", "-a", "claude-code", *options)
+
+    assert project.json("check", "--strict")["checked"] == 1
+
+
+def test_a_repository_may_install_the_skill_that_it_is_writing(project):
+    write_skill(project.root / "skills/x")
+    project.skills.mkdir(parents=True)
+    project.run("install", "./skills/x")
+    write_skill(project.root / "skills/x", body="Newer steps.")
+
+    assert project.rules() == []
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_nested_projects_are_covered_but_not_ignored_or_vendored_ones(project, has_git):
+    project.write({".gitignore": "build/\n", "skillkit.yaml": "policy: {require: [license]}"})
+    project.add("x", {"assets/demo/skillkit.yaml": "not: settings"}, front="license: MIT\n", body="assets/demo/")
+    for folder in (PAY, "build/copy", "vendor/lib", "web/node_modules/lib"):
+        write_skill(project.root / folder / ".claude/skills/x")
+    write_skill(project.root / "feature/cart/.cursor/skills/x")
+    write_skill(Project(project.root / "submodule").skills / "x")
+    if not has_git:
+        shutil.rmtree(project.root / ".git")
+
+    assert found(project) == [
+        ("feature/cart/.cursor/skills/x", "policy-require"),
+        (f"{PAY}/.claude/skills/x", "policy-require"),
+    ]
+
+
+def test_a_nested_project_is_bound_by_the_sources_around_it(project, upstream):
+    project.write(
+        {"skillkit.yaml": "policy: {sources: [approved/*]}", f"{PAY}/skillkit.yaml": "policy: {sources: ['*']}"}
+    )
+    write_skill(project.root / "approved/x")
+    inside = ("-C", project.root / PAY)
+
+    assert (
+        "not allowed by the policy in ../../skillkit.yaml" in project.run("install", upstream.url, *inside, code=1).text
+    )
+    project.run("install", "../../approved/x", *inside)
+
+
+def test_a_policy_ends_at_the_repositorys_edge(project):
+    project.write({"skillkit.yaml": "policy: {require: [license]}"})
+    submodule = Project(project.root / "submodule")
+    submodule.add("x")
+
+    assert submodule.rules() == []
+
+
+def test_only_the_outer_project_can_waive_its_policy(project):
+    outer = "policy: {require: [license], rules: {unknown-key: error}}\n"
+    inner = "policy: {rules: {policy-require: off, unknown-key: warning}}\nignore: {x: [policy-require, unknown-key]}"
+    project.write({"skillkit.yaml": outer, f"{PAY}/skillkit.yaml": inner})
+    write_skill(project.root / PAY / ".claude/skills/x", front="banana: 1\n")
+
+    assert [(finding["rule"], finding["severity"]) for finding in project.findings()] == [
+        ("policy-require", "error"),
+        ("unknown-key", "error"),
+        *[("policy-loosened", "warning")] * 2,
+    ]
+    project.write({"skillkit.yaml": outer + "ignore: {x: [policy-require, unknown-key]}"})
+    assert project.rules() == ["policy-loosened"] * 2
+
+
+def test_fix_at_the_root_reads_a_nested_projects_lock(project, upstream):
+    upstream.release("ui-flows/resize/SKILL.md", '"1.0"', "1.10")
+    project.write({f"{PAY}/skillkit.yaml": ""})
+    project.run("install", upstream.url, "-C", project.root / PAY)
+    before = snapshot(project.root / PAY / ".agent")
+
+    assert project.json("check", "--fix")["checked"] == 1
+    assert snapshot(project.root / PAY / ".agent") == before
+
+
+def test_a_skills_dir_in_a_subfolder_stays_the_outer_projects(project, upstream):
+    upstream.release("ui-flows/resize/SKILL.md", '"1.0"', "1.10")
+    project.write({"skillkit.yaml": "skills-dir: android/.agent/skills"})
+    project.run("install", upstream.url)
+
+    assert project.rules() == project.rules("android") == []
+
+
+def test_a_deep_ignored_folder_does_not_matter(project, upstream):
+    project.write({".gitignore": "build/\n", "build/" + "a/" * 40 + "Main.class": ""})
+
+    assert project.json("check")["skipped"] == []
+    project.run("install", upstream.url)
+
+
+@pytest.fixture
+def run_unprivileged(project):
+    """Root can read any folder, so there the command runs without that privilege."""
+    prefix = ("setpriv", "--bounding-set=-dac_override,-dac_read_search") if os.geteuid() == 0 else ()
+    if prefix and (not shutil.which("setpriv") or subprocess.run([*prefix, "true"]).returncode):
+        pytest.skip("root can't give up its right to read everything")
+    return lambda *words: subprocess.run([*prefix, *SKILLKIT, *words], cwd=project.root, capture_output=True, text=True)
+
+
+def test_an_unreadable_unrelated_folder_is_only_noted(project, upstream, run_unprivileged):
+    (project.root / "pgdata").mkdir(mode=0)
+
+    for result in (run_unprivileged("check"), run_unprivileged("install", upstream.url), run_unprivileged("check")):
+        assert result.returncode == 0, result.stderr
+    assert "pgdata can't be read" in result.stderr
+
+
+@pytest.mark.parametrize("folder", ["skills/ui", ".cursor/skills", ".claude", f"{PAY}/.claude"])
+def test_an_unreadable_folder_for_skills_fails_the_check(project, run_unprivileged, folder):
+    project.add("x")
+    (project.root / folder).mkdir(mode=0, parents=True)
+
+    result = run_unprivileged("check")
+
+    assert result.returncode == 1
+    assert folder in result.stderr

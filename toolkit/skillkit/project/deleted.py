@@ -1,0 +1,28 @@
+"""The skills that have lost a file since the last commit. pre-commit never names a deleted file to a hook."""
+
+import os
+from pathlib import Path
+
+from skillkit.project.project import Project, find_root
+from skillkit.skill.document import SKILL_MD
+
+
+def places_with_deletions(project: Project) -> list[Path]:
+    """Paths that stand for those skills. Where a whole skill is gone it is the project, as others may require it."""
+    from skillkit.base import git
+
+    repository = find_root(project.root, [".git"])
+    if repository is None:
+        return []
+    # The working tree is compared, since `git commit --all` stages into an index of its own.
+    answer = git.run("diff", "-z", "--name-only", "--no-renames", "--diff-filter=D", "HEAD", "--", cwd=repository)
+    places: list[Path] = []
+    for name in os.fsdecode(answer.stdout).split("\0"):
+        file = repository / name
+        if not name or not file.is_relative_to(project.root):
+            continue
+        if file.name == SKILL_MD:
+            return [project.root]
+        folders = (folder for folder in file.parents if folder.is_relative_to(project.root))
+        places += [folder / SKILL_MD for folder in folders if os.path.isfile(folder / SKILL_MD)]
+    return list(dict.fromkeys(places))

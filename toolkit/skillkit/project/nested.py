@@ -1,0 +1,152 @@
+"""Finding the projects inside another, as in a monorepo, without searching ignored or vendored folders."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skillkit.agents.table import AGENTS
+from skillkit.base import limits, paths
+from skillkit.project.lock import LOCK_FILE
+from skillkit.project.project import Project, find_root
+from skillkit.project.settings import SETTINGS_FILE
+from skillkit.skill.discovery import SKILLS_FOLDERS, TOO_DEEP, UNREADABLE
+from skillkit.skill.document import SKILL_MD
+
+_AGENTS_FOLDERS = {*SKILLS_FOLDERS, *(folder for agent in AGENTS.values() for folder in agent.project_folders)}
+_DOT_FOLDERS = {folder.partition("/")[0] for folder in _AGENTS_FOLDERS}
+_MARKS = sorted({SETTINGS_FILE, LOCK_FILE, *_AGENTS_FOLDERS})
+_MARKED = re.compile(rf"(.*?)/(?:{'|'.join(map(re.escape, _MARKS))})(?:/|$)")
+_VENDORED = {"node_modules", "bower_components", "vendor", "third_party", "third-party", "Pods", "site-packages"}
+_NEVER_SEARCHED = {".git", ".skillkit", ".venv", *_DOT_FOLDERS, *_VENDORED}
+# A repository's own configuration must not choose a program to run.
+_GIT_OPTIONS = ("--no-literal-pathspecs", "-c", "core.fsmonitor=")
+
+_IsIgnored = Callable[[str], bool | None]
+"""What one .gitignore says about a path, or None if it doesn't mention it."""
+
+
+@dataclass(frozen=True)
+class Nested:
+    """The projects below a folder, outermost first, and the folders that were not searched, with the reason."""
+
+    projects: Sequence[Project] = ()
+    skipped: dict[Path, str] = field(default_factory=dict)
+
+
+def find_nested(project: Project, start: Path | None = None) -> Nested:
+    """The projects below `start`, or below the root. A submodule is another repository, and is left out."""
+    start = start or project.root
+    # Most projects of skills have no other folder, and needn't wait for git.
+    if project.is_global or not _subfolders(start):
+        return Nested()
+    marked, skipped = _ask_git(start) or _walk(start)
+    roots = [start / folder for folder in sorted(marked) if _is_project(start, folder)]
+    return Nested([project.at(root) for root in roots], {start / folder: why for folder, why in skipped.items()})
+
+
+def ignored_by_git(root: Path, folders: Iterable[str]) -> set[str]:
+    from skillkit.base import git
+
+    names = b"".join(os.fsencode(folder) + b"\0" for folder in folders)
+    try:
+        answer = git.run(*_GIT_OPTIONS, "check-ignore", "-z", "--stdin", cwd=root, stdin=names)
+    except git.GitMissingError:
+        return set()
+    return set(os.fsdecode(answer.stdout).split("\0")) - {""}
+
+
+def _subfolders(folder: Path) -> list[str]:
+    with os.scandir(folder) as entries:
+        return [
+            each.name for each in entries if each.is_dir(follow_symlinks=False) and each.name not in _NEVER_SEARCHED
+        ]
+
+
+def _is_project(start: Path, folder: str) -> bool:
+    """A project's files inside a skill are that skill's examples. git also lists files that were just deleted."""
+    if not _NEVER_SEARCHED.isdisjoint(folder.split("/")):
+        return False
+    for each in (folder, *paths.parents(folder)):
+        if os.path.lexists(start / each / SKILL_MD) or os.path.lexists(start / each / ".git"):
+            return False
+    return any(os.path.lexists(start / folder / name) for name in (SETTINGS_FILE, LOCK_FILE, *_DOT_FOLDERS))
+
+
+def _ask_git(start: Path) -> tuple[set[str], dict[str, str]] | None:
+    """The folders with a project's mark, and those that were skipped. None if git can't tell."""
+    from skillkit.base import git
+
+    repository = find_root(start, [".git"])
+    if repository is None or (repository != start and ignored_by_git(start, ["."])):
+        return None
+    untracked = ["--others", "--exclude-standard", *(f"--exclude={name}/" for name in sorted(_VENDORED))]
+    # The skills that lie right here are known already, and may be thousands.
+    own = [f"--exclude=/{folder}/" for folder in SKILLS_FOLDERS]
+    wanted = [f"*/{SETTINGS_FILE}", f"*/{LOCK_FILE}", "*skills", "*skills/*"]
+    try:
+        answer = git.run(*_GIT_OPTIONS, "ls-files", "-z", "--cached", *untracked, *own, "--", *wanted, cwd=start)
+    except git.GitMissingError:
+        return None
+    if answer.returncode:
+        return None
+    # git only warns about a folder that it can't open, and names it from the repository's root.
+    warned = (repository / folder for folder in re.findall(r"'(.+)/'", os.fsdecode(answer.stderr)))
+    unreadable = [paths.relative(folder, start) for folder in warned if folder.is_relative_to(start)]
+    files = [*os.fsdecode(answer.stdout).split("\0"), *unreadable, *(f"{folder}/skills" for folder in unreadable)]
+    marked = {match[1] for file in files if (match := _MARKED.match(file))}
+    return marked, dict.fromkeys(unreadable, UNREADABLE)
+
+
+def _walk(start: Path) -> tuple[set[str], dict[str, str]]:
+    """The same answer as git's, for where there is no git or no repository."""
+    marked: set[str] = set()
+    skipped: dict[str, str] = {}
+    stack: list[tuple[str, list[_IsIgnored]]] = [("", [])]
+    while stack:
+        folder, ignore_files = stack.pop()
+        if folder.count("/") > limits.FOLDER_DEPTH:
+            skipped[folder] = TOO_DEEP
+            continue
+        try:
+            names = set(os.listdir(start / folder))
+            if folder and not names.isdisjoint((SKILL_MD, ".git", "pyvenv.cfg")):
+                continue
+            if folder and any(_has_mark(start / folder, mark) for mark in _MARKS if mark.partition("/")[0] in names):
+                marked.add(folder)
+            if ".gitignore" in names:
+                ignore_files = [_read_gitignore(start, folder), *ignore_files]
+            inner = [paths.join(folder, name) for name in _subfolders(start / folder)]
+        except PermissionError:
+            skipped[folder] = UNREADABLE
+            continue
+        stack += [(each, ignore_files) for each in inner if not _is_ignored(each, ignore_files)]
+    return marked, skipped
+
+
+def _has_mark(folder: Path, mark: str) -> bool:
+    """An agent's folder that can't be read counts, so that checking it fails aloud."""
+    try:
+        os.lstat(folder / mark)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
+def _read_gitignore(start: Path, folder: str) -> _IsIgnored:
+    from pathspec import GitIgnoreSpec
+
+    file = start / folder / ".gitignore"
+    try:
+        text = file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
+        spec = GitIgnoreSpec.from_lines(text.splitlines())
+    except (OSError, ValueError, KeyError, re.error):
+        return lambda path: None  # Searching too much is the safe side.
+    return lambda path: spec.check_file(paths.between(folder, path) + "/").include
+
+
+def _is_ignored(folder: str, ignore_files: Sequence[_IsIgnored]) -> bool:
+    """The nearest .gitignore that mentions the folder decides."""
+    verdicts = (is_ignored(folder) for is_ignored in ignore_files)
+    return next((verdict for verdict in verdicts if verdict is not None), False)

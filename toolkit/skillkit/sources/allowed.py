@@ -1,0 +1,123 @@
+"""Matching a source against a policy's `sources`, however either is spelt."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from skillkit.base import paths
+from skillkit.project.origin import Origin
+from skillkit.project.policy import Policy
+
+_SHORTHANDS = {"gh:": "https://github.com/", "gl:": "https://gitlab.com/"}
+_DEFAULT_PORTS = {"https": ":443", "http": ":80", "ssh": ":22", "git": ":9418"}
+# Either reaches the same repository, and proves the host. Plain http and git:// don't, so a policy must name them.
+_SECURE_SCHEMES = ("https", "ssh")
+
+_URL = re.compile(r"(?P<scheme>[^/:]+)://(?P<authority>[^/]*)(?P<path>.*)")
+_SCP_LIKE = re.compile(r"(?P<authority>[^/:]{2,}):(?P<path>.*)")
+_ANY_SCHEME = re.compile(r"(?P<authority>\*[^/]*\.[^/]*)(?P<path>/.*)")
+_HOST = re.compile(r"[\w.:\[\]-]*")
+
+
+class _Url(NamedTuple):
+    """A remote source, or a pattern for some. `host` includes any port that is not the usual one."""
+
+    scheme: str
+    user: str
+    host: str
+    path: str
+
+
+def allows_source(policy: Policy, origin: Origin, root: Path) -> bool:
+    """Whether a policy lets the project at `root` install from `origin`."""
+    if policy.sources is None:
+        return True
+    if origin.is_remote:
+        return any(_matches_remote(pattern, origin.location, origin.path) for pattern in policy.sources)
+    # `..` and symlinks are resolved first, or they would slip past a prefix.
+    folders = {paths.real(root / origin.location), paths.real(root / origin.location / origin.path)}
+    spellings = [
+        each for folder in folders for each in (folder.as_posix(), paths.relative(folder, policy.root or root))
+    ]
+    return any(_matches_path(pattern.removeprefix("./"), each) for pattern in policy.sources for each in spellings)
+
+
+def is_narrower(pattern: str, wider: str) -> bool:
+    """Whether one entry of `sources` allows nothing that another doesn't."""
+    if pattern == wider:
+        return True
+    if _split(pattern) is None:
+        return _matches_path(wider.removeprefix("./"), pattern.removeprefix("./"))
+    # A wildcard is matched like any other word, for which only a wildcard will do.
+    return _matches_remote(wider, pattern.replace("*", "_any_"), "")
+
+
+def _matches_remote(pattern: str, location: str, folder: str) -> bool:
+    address = location.partition("?")[0].partition("#")[0]
+    source, wanted = _split(address), _split(pattern)
+    # Programs disagree about where a host with a backslash or an escape in it ends.
+    if source is None or "\\" in source.user or not _HOST.fullmatch(source.host):
+        return False
+    path = posixpath.normpath(source.path.replace("\\", "/").lstrip("/")) if source.path else ""
+    if wanted is None:  # It names no host, like `*` or `*/acme/*`.
+        spellings = (f"{source.scheme}://{source.host}/{path}", f"{source.user}@{source.host}:{path}")
+        return pattern.startswith("*") and any(_matches_repository(pattern, each) for each in spellings)
+    if not _is_same_server(wanted, source):
+        return False
+    if not wanted.path and wanted.host.endswith("*"):
+        return True
+    return _matches_repository(wanted.path, path) or _matches_folder(wanted, path, folder)
+
+
+def _split(text: str) -> _Url | None:
+    for shorthand, site in _SHORTHANDS.items():
+        if text.startswith(shorthand):
+            text = site + text.removeprefix(shorthand)
+    if match := _URL.fullmatch(text):
+        scheme = match["scheme"].lower().removeprefix("git+")
+    elif match := _SCP_LIKE.fullmatch(text):
+        scheme = "ssh"
+    elif match := _ANY_SCHEME.fullmatch(text):
+        scheme = "*"
+    else:
+        return None
+    user, _, host = match["authority"].rpartition("@")
+    host = host.lower().removesuffix(_DEFAULT_PORTS.get(scheme, ""))
+    return _Url(scheme, user, host, unquote(match["path"]).strip("/"))
+
+
+def _is_same_server(wanted: _Url, source: _Url) -> bool:
+    are_both_secure = wanted.scheme in _SECURE_SCHEMES and source.scheme in _SECURE_SCHEMES
+    if not (are_both_secure or fnmatchcase(source.scheme, wanted.scheme)):
+        return False
+    # Over ssh a path starts from the user's home folder, so another user's is another repository.
+    if wanted.scheme == source.scheme == "ssh" and wanted.user and not fnmatchcase(source.user or "git", wanted.user):
+        return False
+    return source.host == wanted.host or fnmatchcase(source.host, wanted.host)
+
+
+def _matches_repository(pattern: str, path: str) -> bool:
+    bare = path.removesuffix(".git")
+    return _matches_path(pattern, bare) or _matches_path(pattern, bare + ".git")
+
+
+def _matches_folder(wanted: _Url, repository: str, folder: str) -> bool:
+    """Whether the pattern goes on past the repository, to name `folder` or one above it."""
+    parts, depth = wanted.path.split("/"), repository.count("/") + 1
+    if not folder or len(parts) <= depth:
+        return False
+    # Only on GitHub is it known where a repository's name ends. Elsewhere `*/approved` must not admit a folder
+    # named `approved` in any repository.
+    if "*" in parts[depth - 1] and wanted.host != "github.com":
+        return False
+    if not _matches_repository("/".join(parts[:depth]), repository):
+        return False
+    return any(_matches_path("/".join(parts[depth:]), each) for each in (folder, *paths.parents(folder)))
+
+
+def _matches_path(pattern: str, path: str) -> bool:
+    pattern = pattern.rstrip("/")
+    return fnmatchcase(path, pattern) or fnmatchcase(path + "/", pattern)
