@@ -208,3 +208,23 @@ def test_an_unreadable_folder_for_skills_fails_the_check(project, run_unprivileg
 
     assert result.returncode == 1
     assert folder in result.stderr
+
+
+def test_an_unreadable_category_in_a_repository_of_skills_is_not_left_out_of_a_pack(project, run_unprivileged):
+    for folder in ("camera/a", "ui/b"):
+        write_skill(project.root / folder)
+    project.commit()
+    (project.root / "camera").chmod(0)
+
+    result = run_unprivileged("pack")
+    (project.root / "camera").chmod(0o755)
+
+    assert result.returncode == 1
+    assert "camera holds a skill, and can't be read" in result.stderr
+
+
+def test_a_nested_skill_may_require_one_of_the_outer_project(project):
+    project.add("shared")
+    write_skill(project.root / PAY / ".claude/skills/x", metadata="requires-skills: shared gone")
+
+    assert [finding["message"] for finding in project.findings()] == ["it requires gone, which is not in this project"]

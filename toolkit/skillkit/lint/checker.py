@@ -38,9 +38,7 @@ class Checker:
         if is_foreign and len({skill.root for skill in chosen}) == 1 and (chosen[0].root / SETTINGS_FILE).is_file():
             # Naming a skill from outside must not spare it its own policy.
             self._project = project.at(chosen[0].root)
-        # An agent that works in a nested project also has the skills of those around it.
-        inherited = [skill for outer in project.enclosing for skill in outer.checked_skills]
-        names = None if is_foreign else {skill.name for skill in (*known, *inherited)}
+        names = None if is_foreign else {skill.name for skill in known}
         self._context = engine.context_of(self._project, targets, names)
         self._installed_context = self._context.for_installed()
         self._checked: list[tuple[LocalSkill, Summary]] = []

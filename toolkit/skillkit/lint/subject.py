@@ -1,7 +1,7 @@
 """What rules look at: one skill, and the project around it."""
 
 import codecs
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -27,7 +27,8 @@ _LONGEST_MATCH = 4096
 class Context:
     """What a check knows beyond one skill. `names` is None when the other skills are unknown.
 
-    `outer_settings` are those of the projects around the one at `root`, nearest first.
+    `outer_settings` are those of the projects around the one at `root`, nearest first. `outer_names` gives the names
+    of their skills, and is only called when needed, as it may search a whole monorepo.
     """
 
     settings: Settings = field(default_factory=Settings)
@@ -36,6 +37,7 @@ class Context:
     names: Collection[str] | None = None
     outer_settings: Sequence[Settings] = ()
     root: Path = Path()
+    outer_names: Callable[[], Collection[str]] = frozenset
 
     def for_installed(self) -> "Context":
         """What a policy asks of a project's own skills isn't asked of installed ones.

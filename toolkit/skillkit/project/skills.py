@@ -89,6 +89,7 @@ def found_below(root: Path, start: str, prefix: str, skipped: dict[Path, str]) -
         )
         for found in discover(FolderVolume(root, Spool()), [start], skipped=passed_over)
     ]
+    _require_no_tracked_skill(root, passed_over)
     skipped.update({root / folder: why for folder, why in passed_over.items()})
     copies: set[Path] = set()
     for namesakes in by_name(skills).values():
@@ -96,6 +97,19 @@ def found_below(root: Path, start: str, prefix: str, skipped: dict[Path, str]) -
             shallowest = {skill.read().tree.digest: skill.folder for skill in reversed(namesakes)}
             copies |= {skill.folder for skill in namesakes} - set(shallowest.values())
     return [skill for skill in skills if skill.folder not in copies]
+
+
+def _require_no_tracked_skill(root: Path, passed_over: Mapping[str, str]) -> None:
+    """A folder is not unrelated if git knows of a skill in it."""
+    if not passed_over:
+        return
+    from skillkit.base import git
+
+    tracked = git.ask("-c", "core.fsmonitor=", "ls-files", "-z", "--", f"*/{SKILL_MD}", cwd=root)
+    with_skills = paths.folders_of(tracked.split("\0"))
+    for folder, why in passed_over.items():
+        if folder in with_skills:
+            raise SkillkitError(f"{root / folder} holds a skill, and {why}", "make it readable, or move the skill up")
 
 
 def by_name(skills: Iterable[LocalSkill]) -> dict[str, list[LocalSkill]]:

@@ -153,11 +153,12 @@ def _key_meant_by(written: str) -> str | None:
 
 @rule("required-skill-missing", Group.FORMAT, Severity.ERROR)
 def required_skills_exist(skill: Subject) -> Iterator[Problem]:
-    """Each name in `metadata.requires-skills` must be a skill of the same project, so that it can travel along."""
+    """Each name in `metadata.requires-skills` must be a skill of the same project, so that it can travel along,
+    or of a project around it."""
     names = skill.context.names
     if names is None:
         return
     for name in skill.document.requires:
-        if name not in names:
+        if name not in names and name not in skill.context.outer_names():
             line, hint = skill.document.line_of("metadata.requires-skills"), "add that skill, or drop the name"
             yield Problem(line, f"it requires {name}, which is not in this project", did_you_mean(name, names, hint))
