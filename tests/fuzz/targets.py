@@ -25,14 +25,14 @@ from skillkit.lint.subject import Context, Subject
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.merge.trees import Base, merge
 from skillkit.project.lock import dump_lock, parse_lock
-from skillkit.project.origin import Origin
+from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.policy import parse_policy
 from skillkit.project.project import Project
 from skillkit.project.settings import edit_settings, parse_settings
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, parse_document, with_name
 from skillkit.sources.address import parse_address
-from skillkit.sources.offer import offers_in_archive
+from skillkit.sources.archive import skills_in_archive
 from tests.support.archives import zip_bytes
 
 SEPARATOR = b"\n%%\n"
@@ -69,8 +69,8 @@ def archive(data):
     with suppress(SkillkitError):
         tree = unpack(File.of(data), "some.zip", Spool())
         assert all(map(paths.is_safe, tree))
-        for offer in offers_in_archive(tree, "some.zip", "some"):
-            assert offer.problem or (paths.is_safe(offer.id) and all(map(paths.is_safe, offer.tree)))
+        for skill in skills_in_archive(tree, Origin(SourceKind.ARCHIVE, "some.zip"), "some"):
+            assert skill.problem or (paths.is_safe(skill.id) and all(map(paths.is_safe, skill.tree)))
 
 
 def tar(data):
@@ -106,7 +106,7 @@ def lock(data):
         return
     assert parse_lock(dump_lock(skills.values())).keys() == skills.keys()
     for entry in skills.values():
-        assert entry.origin.is_same_source(entry.origin)
+        assert entry.origin.is_same_place(entry.origin)
 
 
 def index(data):

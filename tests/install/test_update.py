@@ -231,3 +231,42 @@ def test_removing_a_users_work_needs_force_and_can_be_undone_from_the_backup(ins
         folder = shutil.move(installed.root / backup, installed.skills / skill_id)
         (folder / "SKILL.md.bak").rename(folder / "SKILL.md")
     assert snapshot(installed.skills) == before
+
+
+def test_a_tag_that_changes_no_skill_is_not_outdated(project, upstream):
+    project.run("install", upstream.url, "--version", "^1")
+    upstream.write({"README.md": "About these skills."})
+    upstream.commit("v1.1.0")
+
+    [versions] = project.json("outdated", "--check")["skills"]
+
+    assert (versions["outdated"], versions["latest"]) == (False, "v1.1.0")
+    assert project.json("update")["skills"][0]["action"] == "unchanged"
+
+
+@pytest.mark.parametrize("kind", ["catalogue", "git", "folder"])
+def test_a_skill_with_only_its_env_file_left_is_missing_and_update_restores_it(project, upstream, kind):
+    upstream.run("publish", "../site")
+    project.run("install", {"catalogue": "../site", "git": upstream.url, "folder": upstream.root}[kind])
+    shutil.rmtree(project.skills)
+    project.write({".agent/skills/ui-flows/resize/.env": "A=1"})
+    assert project.states() == {"ui-flows/resize": "missing"}
+
+    assert project.json("update")["skills"][0]["action"] == "restored"
+
+    assert project.states() == {"ui-flows/resize": "clean"}
+    assert project.read("ui-flows/resize/.env") == "A=1"
+
+
+@pytest.mark.parametrize("pattern", ["config.json", "local/"])
+def test_an_ignored_file_of_ours_conflicts_with_one_that_upstream_adds(installed, upstream, pattern):
+    path = "ui-flows/resize/" + ("config.json" if pattern == "config.json" else "local/config.json")
+    installed.write({".agent/skills/ui-flows/resize/.skillignore": pattern, f".agent/skills/{path}": '"ours"\n'})
+    upstream.write({f"skills/{path}": '"theirs"\n'})
+    upstream.commit()
+
+    [skill] = installed.json("update", code=1)["skills"]
+
+    assert (skill["action"], installed.read(path)) == ("conflict", '"ours"\n')
+    installed.run("update", "--conflict", "theirs")
+    assert (installed.read(path), '"ours"' in installed.backed_up()) == ('"theirs"\n', True)

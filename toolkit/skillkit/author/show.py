@@ -70,12 +70,12 @@ def _from_source(project: Project, source: str, words: Sequence[str], allow_http
     fetcher = Fetcher(project, Access(allow_http=allow_http, read_only=True, inspect_only=True))
     snapshot, name = fetcher.open_typed(source)
     shown = []
-    for offer in fetcher.download(choose(snapshot, [name] if name else words, everything=True)):
-        if offer.problem and not offer.tree:
-            raise offer.problem
-        document = read_document(offer.tree)
-        listed = listed_from(offer.id, offer.where, offer.where, document, offer.tree, str(snapshot.origin))
-        shown.append(_shown(listed, document, offer.tree))
+    for skill in choose(snapshot, [name] if name else words, everything=True):
+        if skill.problem and not skill.tree:
+            raise skill.problem
+        document = read_document(skill.tree)
+        listed = listed_from(skill.id, skill.folder, skill.folder, document, skill.tree, str(snapshot.origin))
+        shown.append(_shown(listed, document, skill.tree))
     return shown
 
 

@@ -64,11 +64,18 @@ class Entry(NamedTuple):
         return paths.join(self.category, self.name)
 
 
+class Skipped(NamedTuple):
+    """An entry that can't be used, and why."""
+
+    name: str
+    message: str
+
+
 class Index(NamedTuple):
-    """`skipped` says, per entry that can't be used, why. `ours` is whether skillkit wrote the index."""
+    """`ours` is whether skillkit wrote the index."""
 
     entries: tuple[Entry, ...]
-    skipped: tuple[str, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
     ours: bool = False
 
 
@@ -89,8 +96,8 @@ def parse_index(data: bytes, shown: str) -> Index:
         try:
             entries.append(_entry(expect(raw, dict, "it"), old_format=schema == _OLD_SCHEMA, ours=ours))
         except ValueError as reason:
-            name = raw.get("name") if isinstance(raw, dict) else None
-            skipped.append(f"entry {number} ({str(name)[:80]}) of {shown} was skipped: {reason}")
+            name = str(raw.get("name") if isinstance(raw, dict) else None)[:80]
+            skipped.append(Skipped(name, f"entry {number} ({name}) of {shown} was skipped: {reason}"))
     return Index(tuple(entries), tuple(skipped), ours)
 
 

@@ -1,41 +1,78 @@
-"""Bringing along the skills that arriving skills need."""
+"""Bringing along the skills that are named in `metadata.requires-skills`."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 
 from skillkit.base.errors import SkillkitError
-from skillkit.install.planner import Candidate, InstallPlanner
-from skillkit.project.origin import SourceKind
+from skillkit.install.candidate import Candidate
+from skillkit.install.identity import candidate_for
+from skillkit.install.planner import InstallPlanner
+from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.sources.fetcher import Fetcher
+from skillkit.sources.skill import with_collisions_marked
+
+# By name: the required skill, or why it can't be had. One that its source lacks is left out.
+Required = Mapping[str, Candidate | SkillkitError]
 
 
-def add_required(planner: InstallPlanner, candidates: Iterable[Candidate]) -> None:
-    """Plan what `candidates` need from their own sources, and what that needs in turn. A skill that is there stays."""
-    entries = (*planner.project.lock.values(), *planner.plan.locked.values())
-    present = {entry.upstream_name for entry in entries if entry}
-    present |= {ids.name_of(outcome.id) for outcome in planner.plan.outcomes}
+def fetch_required(fetcher: Fetcher, candidates: Iterable[Candidate]) -> Required:
+    """What `candidates` need from their own sources and the project lacks, and what that needs in turn."""
     queue = list(candidates)
+    required: dict[str, Candidate | SkillkitError] = {}
+    if not any(candidate.skill.requires for candidate in queue):
+        return required
+    present = _names_in(fetcher.project) | {candidate.skill.name for candidate in queue}
     for candidate in queue:
-        for name in candidate.offer.requires:
-            if name in present or planner.names_in_use.holder_of(name):
+        for name in candidate.skill.requires:
+            if name in present or name in required:
+                continue
+            try:
+                if needed := _fetch(fetcher, candidate, name):
+                    required[name] = needed
+                    queue.append(needed)
+            except SkillkitError as error:
+                required[name] = error
+    return required
+
+
+def plan_required(planner: InstallPlanner, candidates: Sequence[Candidate], required: Required) -> None:
+    """Add what the `candidates` that made it into the plan need. A skill that is there stays as it is."""
+    queue = [candidate for candidate in candidates if candidate.skill.requires]
+    if not queue:
+        return
+    present = _names_in(planner.project) | {candidate.skill.name for candidate in candidates}
+    present |= {ids.name_of(outcome.id) for outcome in planner.plan.outcomes}
+    for candidate in queue:
+        for name in candidate.skill.requires:
+            if name in present:
                 continue
             present.add(name)
+            needed = required.get(name)
+            if needed is None:
+                planner.plan.warnings.append(f"{candidate.skill.id} requires {name}, which is not in its source")
+                continue
             try:
-                if needed := _find(planner.fetcher, candidate, name):
-                    planner.add(needed, needed.offer.id, f"required by {candidate.offer.name}")
-                    queue.append(needed)
-                else:
-                    planner.plan.warnings.append(f"{candidate.offer.id} requires {name}, which is not in its source")
+                if isinstance(needed, SkillkitError):
+                    raise needed
+                planner.add(needed, needed.skill.id, f"required by {candidate.skill.name}")
+                queue.append(needed)
             except SkillkitError as error:
                 planner.plan.refuse(name, name, error)
 
 
-def _find(fetcher: Fetcher, candidate: Candidate, name: str) -> Candidate | None:
-    snapshot, origin = candidate.snapshot, candidate.snapshot.origin
-    # A range chooses a git source's revision. Elsewhere it is one skill's version, and no concern of the others.
-    version_range = candidate.range if origin.kind is SourceKind.GIT else None
-    if version_range != candidate.range or (origin.path and not snapshot.named(name)):
-        snapshot = fetcher.reopen(replace(origin, path=""), version_range)
-    offers = snapshot.named(name)
-    return Candidate(offers[0].downloaded(), snapshot, version_range) if offers else None
+def _names_in(project: Project) -> set[str]:
+    installed = {name for entry in project.lock.values() for name in (entry.name, entry.upstream_name)}
+    return installed | {skill.name for skill in project.skills}
+
+
+def _fetch(fetcher: Fetcher, candidate: Candidate, name: str) -> Candidate | None:
+    # A range that is about one skill's version is no concern of the others.
+    snapshot = candidate.snapshot
+    if snapshot.range != snapshot.shared_range:
+        snapshot = fetcher.reopen(snapshot.origin, snapshot.shared_range)
+    if not snapshot.named(name):
+        snapshot = fetcher.whole(snapshot)
+    if not snapshot.named(name):
+        return None
+    fetcher.admit(snapshot.origin)
+    return candidate_for(fetcher, snapshot, with_collisions_marked(snapshot.load(snapshot.named(name)))[0])

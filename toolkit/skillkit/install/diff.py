@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from skillkit.base.diff import Change, drift, unified
 from skillkit.base.errors import SkillkitError, SourceError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
-from skillkit.install.original import as_installed, base_of
+from skillkit.install.original import Originals, as_installed
 from skillkit.install.safety import new_powers
 from skillkit.install.upstream import newest_allowed, per_source
-from skillkit.project.drift import inspect
+from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
@@ -28,31 +29,46 @@ class Difference:
 
 def diff(project: Project, words: Sequence[str], access: Access, *, upstream: bool = False) -> list[Difference]:
     """From each skill as it was installed, to the local files or to what an update would bring."""
-    fetcher = Fetcher(project, replace(access, read_only=True))
-    results = per_source(select_installed(project, words), lambda entry: _difference(project, fetcher, entry, upstream))
-    differences = [
-        Difference(entry.id, error=each) if isinstance(each, SkillkitError) else each for entry, each in results
-    ]
-    return [each for each in differences if each.changes or each.callouts or each.error]
+    fetcher, differences = Fetcher(project, replace(access, read_only=True)), []
+    compare = partial(_upstream_difference if upstream else _local_difference, fetcher)
+    for entry, result in per_source(fetcher, select_installed(project, words), compare):
+        if isinstance(result, SkillkitError):
+            differences.append(Difference(entry.id, error=result))
+        elif result.changes or result.callouts:
+            differences.append(result)
+    return differences
 
 
-def _difference(project: Project, fetcher: Fetcher, entry: Locked, upstream: bool) -> Difference:
-    installed, callouts = inspect(project, entry), []
-    target = installed.contents.tree
-    if upstream:
-        offer = newest_allowed(project, fetcher, entry).offer.downloaded()
-        if offer.problem:
-            raise offer.problem
-        target = as_installed(offer.tree, entry.name, offer.name)
-        callouts += [f"upstream moved it to {offer.id}"] if offer.id != entry.upstream_id else []
-    changed, base = drift(entry.files, target), base_of(fetcher, installed)
-    originals = {path: base.content(path) for path in changed if path in entry.files}
-    lost = [path for path, file in originals.items() if file is None]
-    before = Tree({path: file for path, file in originals.items() if file})
+def _local_difference(fetcher: Fetcher, entry: Locked) -> Difference:
+    installed = inspect(fetcher.project, entry)
+    return _difference(fetcher, installed, installed.contents.tree, with_powers=False)
+
+
+def _upstream_difference(fetcher: Fetcher, entry: Locked) -> Difference:
+    skill = newest_allowed(fetcher, entry).skill
+    if skill.contents is None:
+        return Difference(entry.id)
+    target = as_installed(skill.tree, entry.name, skill.name)
+    difference = _difference(fetcher, inspect(fetcher.project, entry), target, with_powers=True)
+    if skill.id == entry.upstream_id:
+        return difference
+    return replace(difference, callouts=[f"upstream moved it to {skill.id}", *difference.callouts])
+
+
+def _difference(fetcher: Fetcher, installed: Installed, target: Tree, *, with_powers: bool) -> Difference:
+    entry, originals = installed.entry, Originals(fetcher)
+    changed = drift(entry.files, target)
+    needed = [path for path in changed if path in entry.files]
+    if installed.state is State.MISSING or not installed.changes.keys().isdisjoint(needed):
+        originals.fetch(entry)
+    before = Tree({path: file for path in needed if (file := originals.file(installed, path))})
+    lost = [path for path in needed if path not in before]
     after = Tree({path: target[path] for path in changed if path in target and path not in lost})
-    message = (
-        f"{entry.id}: the installed version of {join_truncated(lost)} is not in the cache, the source or git history"
-    )
-    error = SourceError(message, f"make {entry.origin} reachable at the locked version") if lost else None
-    callouts += new_powers(before, after) if upstream else []
-    return Difference(entry.id, changed, unified(before, after, project.show(installed.folder)), callouts, error)
+
+    error = None
+    if lost:
+        files = join_truncated(lost)
+        message = f"{entry.id}: the installed version of {files} is not in the cache, the source or git history"
+        error = SourceError(message, f"make {entry.origin} reachable at the locked version")
+    text = unified(before, after, fetcher.project.show(installed.folder))
+    return Difference(entry.id, changed, text, new_powers(before, after) if with_powers else [], error)

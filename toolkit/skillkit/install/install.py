@@ -1,31 +1,34 @@
 """`skillkit install SOURCE`."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from skillkit.agents.link_steps import add_link_steps
 from skillkit.agents.table import agents_named
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.progress import track
-from skillkit.install.dependencies import add_required
-from skillkit.install.planner import Candidate, InstallPlanner, downgrade_error, is_downgrade
+from skillkit.install.candidate import Candidate, downgrade_error
+from skillkit.install.dependencies import Required, fetch_required, plan_required
+from skillkit.install.identity import candidate_for, is_in_same_folder, is_update_of
+from skillkit.install.original import Originals, cache_candidates
+from skillkit.install.planner import InstallPlanner, fetch_merge_base
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
-from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.skill import ids
-from skillkit.sources.choose import Picker, choose
+from skillkit.sources.choose import Picker, choose, matching
 from skillkit.sources.fetcher import Access, Fetcher
-from skillkit.sources.offer import Snapshot, SourceSkill
+from skillkit.sources.skill import SourceSkill, with_collisions_marked
+from skillkit.sources.source import Snapshot
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Plan
 from skillkit.transaction.reviewer import Reviewer
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True)
+class Request:
     source: str
     skills: Sequence[str] = ()
     everything: bool = False
@@ -37,28 +40,27 @@ class Request(NamedTuple):
     agents: Sequence[str] = ()
 
 
-def install(project: Project, request: Request, access: Access, ui: Reviewer, *, picker: Picker | None = None) -> Plan:
-    """Fetching and choosing come first, so that no other command waits on the network or on a prompt."""
-    agents = [agent.name for agent in agents_named(request.agents)]
-    as_id = ids.parse_id(request.as_id) if request.as_id is not None else None
-    fetcher = Fetcher(project, access)
-    snapshot, name = fetcher.open_typed(request.source, request.version)
-    chosen = choose(snapshot, [name] if name else request.skills, everything=request.everything, picker=picker)
-    if as_id and len(chosen) != 1:
-        raise UsageError(f"--as names one skill, and {len(chosen)} were chosen", "choose one with -s")
-    chosen = fetcher.download(chosen)
-    for offer in chosen:
-        if isinstance(offer.problem, IntegrityError):
-            raise offer.problem
-    candidates = [Candidate(offer, _narrowed(snapshot, offer), request.version) for offer in chosen]
+@dataclass(frozen=True)
+class _Fetched:
+    """`updates` pairs the id of an installed skill with the folder of the candidate that is a version of it."""
 
+    fetcher: Fetcher
+    snapshot: Snapshot
+    candidates: Sequence[Candidate]
+    updates: Collection[tuple[str, str]]
+    required: Required
+    originals: Originals
+
+
+def install(project: Project, request: Request, access: Access, ui: Reviewer, *, picker: Picker | None = None) -> Plan:
+    agents = [agent.name for agent in agents_named(request.agents)]
+    if request.as_id is not None:
+        request = replace(request, as_id=ids.parse_id(request.as_id))
+    fetched = _fetch(Fetcher(project, access), request, picker)
     with locked(project, dry_run=access.read_only) as current:
-        plan = _Installer(InstallPlanner(current, fetcher, Choices(request.on_conflict)), request, as_id).plan(
-            candidates
-        )
+        plan = _Installer(current, fetched, request, Choices(request.on_conflict)).plan()
         if choices := ui.choose(plan):
-            plan = _Installer(InstallPlanner(current, fetcher, choices), request, as_id).plan(candidates)
-        plan.warnings += snapshot.warnings
+            plan = _Installer(current, fetched, request, choices).plan()
         add_link_steps(current, plan, agents)
         ui.review(plan)
         if not access.read_only:
@@ -67,86 +69,116 @@ def install(project: Project, request: Request, access: Access, ui: Reviewer, *,
 
 
 def offered(project: Project, request: Request, access: Access) -> list[SourceSkill]:
-    """What `install` could take from the source."""
+    """What `install` could take from the source, for `--list`."""
     snapshot, name = Fetcher(project, replace(access, inspect_only=True)).open_typed(request.source, request.version)
-    return choose(snapshot, [name] if name else request.skills, everything=True)
+    return with_collisions_marked(snapshot.preview(matching(snapshot, [name] if name else request.skills)))
 
 
-def _narrowed(snapshot: Snapshot, offer: SourceSkill) -> Snapshot:
-    """Where a source has several skills of one name, the lock must say which folder was meant."""
-    if len(snapshot.named(offer.name)) > 1 and snapshot.origin.kind in (SourceKind.FOLDER, SourceKind.GIT):
-        return replace(snapshot, origin=replace(snapshot.origin, path=offer.where))
-    return snapshot
+def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetched:
+    """All that needs the network, so that no other command waits for it."""
+    snapshot, name = fetcher.open_typed(request.source, request.version)
+    chosen = choose(snapshot, [name] if name else request.skills, everything=request.everything, picker=picker)
+    if request.as_id and len(chosen) != 1:
+        raise UsageError(f"--as names one skill, and {len(chosen)} were chosen", "choose one with -s")
+    for skill in chosen:
+        if isinstance(skill.problem, IntegrityError):
+            raise skill.problem
+    candidates = [
+        Candidate(skill, snapshot) if skill.problem else candidate_for(fetcher, snapshot, skill) for skill in chosen
+    ]
+    sound = [candidate for candidate in candidates if not candidate.skill.problem]
+
+    installed, updates, originals = _by_upstream_name(fetcher.project.lock.values()), set(), Originals(fetcher)
+    for candidate in sound:
+        for entry in installed.get(candidate.skill.name, ()):
+            if is_update_of(fetcher, entry, candidate):
+                updates.add((entry.id, candidate.skill.folder))
+                fetch_merge_base(fetcher, originals, entry, candidate)
+    required = fetch_required(fetcher, sound)
+    cache_candidates(fetcher, [*sound, *required.values()])
+    return _Fetched(fetcher, snapshot, candidates, updates, required, originals)
+
+
+def _by_upstream_name(entries: Iterable[Locked]) -> dict[str, list[Locked]]:
+    """A skill that kept upstream's name comes before a copy that was installed under another."""
+    groups: dict[str, list[Locked]] = {}
+    for entry in sorted(entries, key=lambda entry: entry.is_renamed):
+        groups.setdefault(entry.upstream_name, []).append(entry)
+    return groups
 
 
 class _Installer:
-    def __init__(self, planner: InstallPlanner, request: Request, as_id: str | None) -> None:
-        self._planner = planner
-        self._project = planner.project
-        self._request = request
-        self._as_id = as_id
-        self._by_name = {entry.name: entry for entry in self._project.lock.values()}
-        self._by_upstream_name: dict[str, list[Locked]] = {}
-        for entry in sorted(self._project.lock.values(), key=lambda entry: entry.is_renamed):
-            self._by_upstream_name.setdefault(entry.upstream_name, []).append(entry)
+    """Decides for each candidate whether it is new, a version of an installed skill, or a rival for a name."""
 
-    def plan(self, candidates: Sequence[Candidate]) -> Plan:
-        arrived = []
-        for candidate in track(candidates, "Verifying"):
+    def __init__(self, project: Project, fetched: _Fetched, request: Request, choices: Choices) -> None:
+        self._project = project
+        self._fetched = fetched
+        self._request = request
+        self._planner = InstallPlanner(project, fetched.originals, choices)
+        self._by_name = {entry.name: entry for entry in project.lock.values()}
+        self._by_upstream_name = _by_upstream_name(project.lock.values())
+
+    def plan(self) -> Plan:
+        planned = []
+        for candidate in track(self._fetched.candidates, "Verifying"):
             try:
                 self._plan_one(candidate)
-                arrived.append(candidate)
+                planned.append(candidate)
             except SkillkitError as error:
-                self._planner.refuse(self._as_id or candidate.offer.id, error)
-        add_required(self._planner, arrived)
+                self._planner.refuse(self._request.as_id or candidate.skill.id, error)
+        plan_required(self._planner, planned, self._fetched.required)
+        self._planner.plan.warnings += [skipped.message for skipped in self._fetched.snapshot.skipped]
         return self._planner.plan
 
     def _plan_one(self, candidate: Candidate) -> None:
-        offer, request = candidate.offer, self._request
-        skill_id = self._as_id or offer.id
-        if offer.problem:
-            raise offer.problem
-        namesake = self._by_name.get(ids.name_of(skill_id))
-        earlier = [namesake] if self._as_id else self._by_upstream_name.get(offer.name, [])
-        same = next((entry for entry in earlier if entry and _is_update_of(entry, candidate)), None)
-        self._refuse_onto_itself(candidate, skill_id, same or namesake)
-        if same:
-            is_unasked = candidate.snapshot.origin.kind is SourceKind.CATALOGUE and not (
-                request.version or request.force
-            )
-            if is_unasked and is_downgrade(same, candidate):
-                raise downgrade_error(same, candidate)
-            if same.range and not request.version:
-                self._planner.plan.warnings.append(f"{same.id} no longer follows {same.range}; --version sets a range")
-            self._planner.renew(same, candidate, to=self._as_id, discard_edits=request.force)
-        elif namesake:
-            self._require_leave_to_replace(namesake, skill_id)
-            self._planner.renew(namesake, candidate, to=skill_id, discard_edits=True)
+        if candidate.skill.problem:
+            raise candidate.skill.problem
+        skill_id = self._request.as_id or candidate.skill.id
+        name_holder = self._by_name.get(ids.name_of(skill_id))
+        earlier = self._earlier_version(candidate, name_holder)
+        self._refuse_onto_itself(candidate, skill_id, earlier or name_holder)
+        if earlier:
+            self._update(earlier, candidate)
+        elif name_holder:
+            self._require_consent_to_replace(name_holder, skill_id)
+            self._planner.update(name_holder, candidate, to=skill_id, discard_edits=True)
         else:
             self._planner.add(candidate, skill_id)
 
-    def _require_leave_to_replace(self, entry: Locked, skill_id: str) -> None:
+    def _earlier_version(self, candidate: Candidate, name_holder: Locked | None) -> Locked | None:
+        for entry in self._by_upstream_name.get(candidate.skill.name, ()):
+            if self._request.as_id and entry is not name_holder:
+                continue
+            if (entry.id, candidate.skill.folder) in self._fetched.updates:
+                return entry
+            # Another command may have installed it while this one was fetching.
+            if is_in_same_folder(self._fetched.fetcher, entry, candidate):
+                return entry
+        return None
+
+    def _update(self, entry: Locked, candidate: Candidate) -> None:
+        request = self._request
+        is_latest_release = candidate.snapshot.keeps_releases and not request.version
+        if is_latest_release and not request.force and candidate.is_lower_than(entry):
+            raise downgrade_error(entry, candidate)
+        if entry.range and not request.version:
+            self._planner.plan.warnings.append(f"{entry.id} no longer follows {entry.range}; --version sets a range")
+        self._planner.update(entry, candidate, to=request.as_id, discard_edits=request.force)
+
+    def _require_consent_to_replace(self, entry: Locked, skill_id: str) -> None:
         if not self._request.replace:
+            folder = f" (its folder there is {entry.upstream_folder})" if entry.namesakes else ""
+            message = f"{entry.id} is already installed from {entry.origin}{folder}, and this is another skill"
             hint = f"keep both with --as {skill_id}-2, or switch to this one with --replace"
-            raise SkillkitError(f"{entry.id} is already installed from {entry.origin}", hint, code=ErrorCode.NAME_TAKEN)
+            raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
         if not self._request.force and inspect(self._project, entry).is_edited:
             message = f"{entry.id} has your edits, which replacing it would discard"
             raise SkillkitError(message, "add --force, which backs them up first", code=ErrorCode.EDITED)
 
     def _refuse_onto_itself(self, candidate: Candidate, skill_id: str, entry: Locked | None) -> None:
-        origin, project = candidate.snapshot.origin, self._project
-        if origin.kind is not SourceKind.FOLDER:
-            return
+        project = self._project
         existing = project.folder_of(entry.id) if entry else self._planner.names_in_use.holder_of(ids.name_of(skill_id))
-        if existing and paths.real(existing) == paths.real(project.root / origin.location / candidate.offer.where):
+        if existing and paths.real(existing) == candidate.snapshot.path_of(candidate.skill):
             message = f"{project.show(existing)} is both the source and the destination, so it was left alone"
-            raise SkillkitError(
-                message, "run this in the project that should get the skill", code=ErrorCode.SAME_FOLDER
-            )
-
-
-def _is_update_of(entry: Locked, candidate: Candidate) -> bool:
-    origin, offer = candidate.snapshot.origin, candidate.offer
-    if SourceKind.ARCHIVE is entry.origin.kind is origin.kind and entry.upstream_id == offer.id:
-        return True
-    return entry.upstream_name == offer.name and entry.origin.is_same_source(origin)
+            hint = "run this in the project that should get the skill"
+            raise SkillkitError(message, hint, code=ErrorCode.SAME_FOLDER)

@@ -1,83 +1,103 @@
 """An installed skill as it was installed: for restoring it, showing edits, and as the base of a merge."""
 
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
-from skillkit.merge.trees import Base
+from skillkit.install.candidate import Candidate
 from skillkit.project.drift import Installed
 from skillkit.project.lock import LOCK_FILE, Locked
-from skillkit.project.origin import SourceKind
 from skillkit.skill.document import SKILL_MD, with_name
-from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.offer import SourceSkill
 
 _MOST_REVISIONS = 200
 
 
 def locked_files(fetcher: Fetcher, entry: Locked, *, use_cache: bool = True) -> Tree:
     """Exactly the locked content, from the cache or else from the pinned source."""
-    upstream = (use_cache and fetcher.cache.get(entry.digest, fetcher.spool)) or _from_source(fetcher, entry)
-    fetcher.cache.put(upstream)
-    hashes = {path: (file.sha256, file.executable) for path, file in upstream.items()}
-    locked = {path: (file_hash.sha256, file_hash.executable) for path, file_hash in entry.files.items()}
-    if entry.is_renamed:
-        locked[SKILL_MD] = hashes[SKILL_MD]
-    if hashes != locked:
-        message = f"the files that {LOCK_FILE} lists for {entry.id} don't match its pin"
-        raise IntegrityError(message, f"restore {LOCK_FILE} from git, or remove the skill and install it again")
-    return as_installed(upstream, entry.name, entry.upstream_name)
+    upstream = fetcher.cache.get(entry.digest, fetcher.spool) if use_cache else None
+    if upstream is None:
+        upstream = _from_source(fetcher, entry)
+        fetcher.cache.put(upstream)
+    return _verified(entry, upstream)
+
+
+def locked_skill_md(fetcher: Fetcher, entry: Locked) -> File | None:
+    """The locked SKILL.md, if the project or the cache has it."""
+    with suppress(OSError, SkillkitError):
+        file = fetcher.spool.from_path(f"{fetcher.project.folder_of(entry.id)}/{SKILL_MD}")
+        if entry.files[SKILL_MD].same_content(file):
+            return file
+    return (fetcher.cache.get(entry.digest, fetcher.spool) or Tree()).get(SKILL_MD)
+
+
+def cache_candidates(fetcher: Fetcher, candidates: Iterable[Candidate | SkillkitError]) -> None:
+    """Keep what is about to be installed, as the base of later merges. A folder has no history to get it from."""
+    for candidate in candidates:
+        if isinstance(candidate, Candidate) and candidate.skill.contents:
+            fetcher.cache.put(candidate.skill.tree)
 
 
 def as_installed(upstream: Tree, name: str, upstream_name: str) -> Tree:
     return upstream if name == upstream_name else with_name(upstream, name)
 
 
+class Originals:
+    """The locked files of edited skills. Only `fetch` uses the network, so that it can run before the lock is taken."""
+
+    def __init__(self, fetcher: Fetcher) -> None:
+        self._fetcher = fetcher
+        self._trees: dict[tuple[str, str], Tree] = {}
+
+    def fetch(self, entry: Locked) -> None:
+        """A failure is no error yet, since the project's history may have the files."""
+        with suppress(SkillkitError):
+            self._trees[entry.name, entry.digest] = locked_files(self._fetcher, entry)
+
+    def file(self, installed: Installed, path: str) -> File | None:
+        """One locked file: from the skill itself, what was fetched, the cache, or the project's git history."""
+        local, locked = installed.contents.tree.get(path), installed.entry.files[path]
+        if local and locked.same_content(local):
+            return local.with_executable(locked.executable)
+        return self._tree(installed.entry).get(path) or _from_history(installed, path)
+
+    def _tree(self, entry: Locked) -> Tree:
+        key = entry.name, entry.digest
+        if key not in self._trees:
+            self._trees[key] = Tree()
+            if cached := self._fetcher.cache.get(entry.digest, self._fetcher.spool):
+                with suppress(SkillkitError):
+                    self._trees[key] = _verified(entry, cached)
+        return self._trees[key]
+
+
+def _verified(entry: Locked, upstream: Tree) -> Tree:
+    """The files as they are installed, provided that the lock's list of them agrees with its digest."""
+    actual = {path: (file.sha256, file.executable) for path, file in upstream.items()}
+    listed = {path: (file_hash.sha256, file_hash.executable) for path, file_hash in entry.files.items()}
+    if entry.is_renamed:
+        listed[SKILL_MD] = actual[SKILL_MD]
+    if actual != listed:
+        message = f"the files that {LOCK_FILE} lists for {entry.id} don't match its pin"
+        raise IntegrityError(message, f"restore {LOCK_FILE} from git, or remove the skill and install it again")
+    return as_installed(upstream, entry.name, entry.upstream_name)
+
+
 def _from_source(fetcher: Fetcher, entry: Locked) -> Tree:
-    for offer in _pinned_offers(fetcher, entry):
-        if offer.problem and offer.problem.exit_code > 1:
-            raise offer.problem
-        tree = offer.tree
+    fetcher.admit(entry.origin)
+    for skill in fetcher.source_of(entry.origin).load_locked(entry):
+        if skill.problem and skill.problem.exit_code > 1:
+            raise skill.problem
+        tree = skill.tree
         if not HAS_EXEC_BITS and tree.keys() == entry.files.keys():
             tree = Tree({path: file.with_executable(entry.files[path].executable) for path, file in tree.items()})
         if tree.digest == entry.digest:
             return tree
     message = f"{entry.id} in {entry.origin} no longer matches its pin in {LOCK_FILE}"
-    raise IntegrityError(
-        message, f"if the change is expected, take it with `skillkit update {entry.name}`", code=ErrorCode.DIGEST
-    )
-
-
-def _pinned_offers(fetcher: Fetcher, entry: Locked) -> list[SourceSkill]:
-    if entry.origin.kind is SourceKind.CATALOGUE:
-        offer = fetcher.catalogue(Address(entry.origin)).pinned(entry.upstream_name, entry.pin)
-        return [offer.downloaded()] if offer else []
-    if entry.origin.kind is SourceKind.GIT:
-        snapshot = fetcher.open_commit(entry.origin, entry.pin)
-    else:
-        snapshot = fetcher.open(Address(entry.origin))
-    return snapshot.named(entry.upstream_name) if snapshot.pin in (None, entry.pin) else []
-
-
-def base_of(fetcher: Fetcher, installed: Installed) -> Base:
-    """A file's base is looked for only once it is needed: in the cache, the source, then the project's history."""
-
-    @cache
-    def whole() -> Tree:
-        with suppress(SkillkitError):
-            return locked_files(fetcher, installed.entry)
-        return Tree()
-
-    def content(path: str) -> File | None:
-        local, file_hash = installed.contents.tree.get(path), installed.entry.files[path]
-        if local and file_hash.same_content(local):
-            return local.with_executable(file_hash.executable)
-        return whole().get(path) or _from_history(installed, path)
-
-    return Base(installed.entry.files, content)
+    hint = f"if the change is expected, take it with `skillkit update {entry.name}`"
+    raise IntegrityError(message, hint, code=ErrorCode.DIGEST)
 
 
 def _from_history(installed: Installed, path: str) -> File | None:

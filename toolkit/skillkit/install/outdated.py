@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillkit.base.errors import SkillkitError
-from skillkit.install.planner import Candidate, is_downgrade, label
-from skillkit.install.upstream import is_current, newest_allowed, per_source
+from skillkit.install.candidate import Candidate, label_of, short_pin
+from skillkit.install.upstream import newest_allowed, per_source
 from skillkit.project.lock import Locked
-from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.sources.fetcher import Access, Fetcher
@@ -27,31 +26,26 @@ class Versions:
 
 
 def outdated(project: Project, words: Sequence[str], access: Access) -> list[Versions]:
-    fetcher = Fetcher(project, replace(access, read_only=True))
-    results = per_source(
-        select_installed(project, words), lambda each: _versions(each, newest_allowed(project, fetcher, each))
-    )
-    return [
-        Versions(entry.id, label(entry.tag, entry.version, entry.pin), error=each)
-        if isinstance(each, SkillkitError)
-        else each
-        for entry, each in results
-    ]
+    fetcher, found = Fetcher(project, replace(access, read_only=True)), []
+    entries = select_installed(project, words)
+    for entry, candidate in per_source(fetcher, entries, lambda entry: newest_allowed(fetcher, entry)):
+        if isinstance(candidate, SkillkitError):
+            found.append(Versions(entry.id, label_of(entry), error=candidate))
+        else:
+            found.append(_versions(entry, candidate))
+    return found
 
 
 def _versions(entry: Locked, candidate: Candidate) -> Versions:
-    if candidate.offer.pin != entry.pin and not candidate.offer.version:
-        candidate = replace(candidate, offer=candidate.offer.downloaded())
-    offer, snapshot = candidate.offer, candidate.snapshot
-    if offer.problem:
-        raise offer.problem
-    current = label(entry.tag, entry.version, entry.pin)
-    is_same = entry.tag == snapshot.tag and (offer.version in (None, entry.version)) and is_current(entry, candidate)
-    wanted = current if is_same else candidate.label
-    if wanted == current and not is_same:
-        wanted += f"+{label(None, None, snapshot.pin_of(offer))}"
-    follows_tags = snapshot.origin.kind is SourceKind.GIT and bool(snapshot.tag or not offer.version)
-    latest = (snapshot.newest_tag if follows_tags else offer.newest) or wanted
-    return Versions(
-        entry.id, current, wanted, latest, not is_same and not is_downgrade(entry, candidate), offer.deprecated
-    )
+    """A skill is outdated if an update would change it, which a new tag alone doesn't."""
+    skill, current = candidate.skill, label_of(entry)
+    is_moved = entry.id == entry.upstream_id != skill.id
+    would_change = is_moved or not candidate.has_files_of(entry)
+    wanted = candidate.label
+    if would_change and wanted == current:
+        wanted += f"+{short_pin(candidate.pin)}"
+    elif not would_change and candidate.snapshot.tag == entry.tag:
+        wanted = current
+    latest = candidate.snapshot.newest_version(skill) or wanted
+    is_outdated = would_change and not candidate.is_lower_than(entry)
+    return Versions(entry.id, current, wanted, latest, is_outdated, skill.deprecated)

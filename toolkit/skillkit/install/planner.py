@@ -1,79 +1,47 @@
-"""Planning the candidate of a skill: a first install, or a newer version merged into the one that is there."""
+"""Planning a first install, or the merge of another version into a skill that is there. Nothing here fetches."""
 
-import os
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 
-from skillkit.base.diff import drift
+from skillkit.base import paths
+from skillkit.base.diff import Change, drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.tree import Tree
-from skillkit.install.original import as_installed, base_of
+from skillkit.install.candidate import Candidate, label_of
+from skillkit.install.original import Originals, as_installed
 from skillkit.install.safety import new_powers, safety_findings, scripts_in
 from skillkit.lint.engine import context_of
+from skillkit.lint.subject import Context
 from skillkit.merge.conflicts import Choices
-from skillkit.merge.trees import Merged, merge
-from skillkit.project.drift import Installed, State, inspect
+from skillkit.merge.trees import Base, Merged, merge
+from skillkit.project.drift import Installed, State, inspect, is_missing, read_in_place
 from skillkit.project.lock import Locked
 from skillkit.project.name_index import NameIndex
-from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.skill import ids
-from skillkit.skill.document import SKILL_MD
+from skillkit.skill.contents import Contents
 from skillkit.sources.admission import require_allowed_license
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.offer import Snapshot, SourceSkill
 from skillkit.transaction.merge_steps import merge_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, Put
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    """An offer, where it is from, and the range that it was asked for with."""
-
-    offer: SourceSkill
-    snapshot: Snapshot
-    range: str | None = None
-
-    @property
-    def label(self) -> str:
-        return label(self.snapshot.tag, self.offer.version, self.snapshot.pin_of(self.offer))
-
-
-def label(tag: str | None, version: str | None, pin: str) -> str:
-    """A version for people to read."""
-    return tag or version or pin.removeprefix("sha256:")[:7]
-
-
-def is_downgrade(entry: Locked, candidate: Candidate) -> bool:
-    offer, snapshot = candidate.offer, candidate.snapshot
-    if (entry.version, entry.tag) == (offer.version, snapshot.tag):
-        return False
-    from skillkit.base.versions import is_lower
-
-    lost_its_version = snapshot.origin.kind is SourceKind.CATALOGUE and bool(entry.version) and not offer.version
-    return lost_its_version or is_lower(offer.version, entry.version) or is_lower(snapshot.tag, entry.tag)
-
-
-def downgrade_error(entry: Locked, candidate: Candidate) -> SkillkitError:
-    old, new = (
-        (entry.version, candidate.offer.version)
-        if entry.version != candidate.offer.version
-        else (entry.tag, candidate.label)
-    )
-    message = f"{entry.id} was left at {old}: {entry.origin} now has the lower version {new or '(none)'}"
-    return SkillkitError(
-        message, f"to go down, run `skillkit update {entry.name} --allow-downgrade`", code=ErrorCode.DOWNGRADE
-    )
+def fetch_merge_base(fetcher: Fetcher, originals: Originals, entry: Locked, candidate: Candidate) -> None:
+    """Fetch the locked files if the merge will need them, which is only when both sides changed one file."""
+    if candidate.has_files_of(entry):
+        return
+    theirs, ours = drift(entry.files, candidate.skill.tree), inspect(fetcher.project, entry).changes
+    if any(change is Change.MODIFIED and theirs.get(path) is Change.MODIFIED for path, change in ours.items()):
+        originals.fetch(entry)
 
 
 class InstallPlanner:
-    def __init__(self, project: Project, fetcher: Fetcher, choices: Choices) -> None:
+    def __init__(self, project: Project, originals: Originals, choices: Choices) -> None:
         self.plan = Plan()
         self.project = project
-        self.fetcher = fetcher
+        self._originals = originals
         self._choices = choices
-        self._context = context_of(project).for_installed()
 
     @cached_property
     def names_in_use(self) -> NameIndex:
@@ -87,119 +55,162 @@ class InstallPlanner:
         if holder := self.names_in_use.holder_of(name):
             message = f"{self.project.show(holder)} was not installed by skillkit, so it was left alone"
             raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
-        tree = as_installed(candidate.offer.tree, name, candidate.offer.name)
+        tree = as_installed(candidate.skill.tree, name, candidate.skill.name)
         folder = self.names_in_use.claim(skill_id, hint)
         loaded = tree.in_memory()
-        locked = self._lock(candidate, skill_id, loaded)
         outcome = self._outcome(candidate, skill_id, folder, loaded, Action.INSTALLED)
         outcome = replace(outcome, detail=detail, after=tree, scripts=scripts_in(tree))
-        self.plan.add(outcome, [Put(folder, tree)], {skill_id: locked})
+        self.plan.add(outcome, [Put(folder, tree)], {skill_id: _new_entry(candidate, skill_id, loaded)})
 
-    def renew(self, entry: Locked, candidate: Candidate, *, to: str | None = None, discard_edits: bool = False) -> None:
+    def update(
+        self, entry: Locked, candidate: Candidate, *, to: str | None = None, discard_edits: bool = False
+    ) -> None:
         """Merge a version into an installed skill, which follows upstream's category unless the user placed it."""
-        offer, project = candidate.offer, self.project
-        skill_id = to or (offer.id if entry.id == entry.upstream_id else entry.id)
-        folder = project.folder_of(entry.id)
+        skill, project = candidate.skill, self.project
+        is_placed_by_user = entry.id != entry.upstream_id
+        skill_id = to or (entry.id if is_placed_by_user else skill.id)
         self._admit(candidate)
-        is_same = (skill_id, offer.name, offer.tree.digest) == (entry.id, entry.upstream_name, entry.digest)
-        if is_same and not discard_edits and os.path.lexists(folder / SKILL_MD):
-            self.fetcher.cache.put(offer.tree)
-            self.keep(entry, candidate)
+        is_same = (skill_id, skill.name) == (entry.id, entry.upstream_name) and candidate.has_files_of(entry)
+        if is_same and not discard_edits and not is_missing(project, entry):
+            self._keep(entry, candidate)
             return
+        if skill.contents is None:
+            raise changed_meanwhile(entry)
+
+        folder = project.folder_of(entry.id)
         self.names_in_use.check_category(entry.id, ids.home_of(folder, entry.id), "move the skill back")
         if folder.is_symlink():
             raise SkillkitError(f"{project.show(folder)} is a symlink, so it was left alone", "put the folder back")
-        installed = inspect(project, entry, self.fetcher.spool)
-        theirs = as_installed(offer.tree, ids.name_of(skill_id), offer.name)
-        self._merge(installed, candidate, skill_id, theirs, discard_edits)
+        self._merge(inspect(project, entry), candidate, skill_id, discard_edits)
 
-    def keep(self, entry: Locked, candidate: Candidate) -> None:
-        """The files are the same; the lock may still learn a new pin, range or signer."""
-        snapshot, offer = candidate.snapshot, candidate.offer
+    def refuse(self, skill_id: str, error: SkillkitError) -> None:
+        self.plan.refuse(skill_id, self.project.show(self.project.folder_of(skill_id)), error)
+
+    def _keep(self, entry: Locked, candidate: Candidate) -> None:
+        """The files are the same, but the lock may still learn a new pin, range or signer."""
+        snapshot = candidate.snapshot
         locked = replace(
             entry,
-            upstream_id=offer.id,
+            upstream_id=candidate.skill.id,
+            upstream_folder=candidate.skill.folder,
+            namesakes=candidate.namesakes,
             origin=snapshot.origin,
-            pin=snapshot.pin_of(offer),
-            range=candidate.range,
+            pin=candidate.pin,
+            range=snapshot.range,
             tag=snapshot.tag,
             signer=snapshot.signer,
         )
-        self._warn_if_deprecated(entry.id, offer)
+        self._warn_if_deprecated(entry.id, candidate)
         shown = self.project.show(self.project.folder_of(entry.id))
         self.plan.add(Outcome(entry.id, Action.UNCHANGED, shown, version=candidate.label), locked={entry.id: locked})
 
-    def _merge(
-        self, installed: Installed, candidate: Candidate, skill_id: str, theirs: Tree, discard_edits: bool
-    ) -> None:
-        entry, old = installed.entry, installed.contents
-        keeps_edits = installed.is_edited and not discard_edits
-        merged = Merged(theirs, ())
-        if keeps_edits:
-            merged = merge(base_of(self.fetcher, installed), old.tree, theirs, self._choices)
-        folder = installed.folder
+    def _merge(self, installed: Installed, candidate: Candidate, skill_id: str, discard_edits: bool) -> None:
+        entry = installed.entry
+        theirs = as_installed(candidate.skill.tree, ids.name_of(skill_id), candidate.skill.name)
+        old = _with_files_in_the_way(installed, theirs)
+        has_edits = installed.is_edited or old.tree != installed.contents.tree
+        keeps_edits = has_edits and not discard_edits
+        merged = merge(self._base(installed), old.tree, theirs, self._choices) if keeps_edits else Merged(theirs, ())
+
+        destination = None
         if skill_id != entry.id:
-            folder = self.names_in_use.claim(skill_id, "keep it where it is by installing with --as", leaving=folder)
-        action = (
-            Action.RESTORED if installed.state is State.MISSING else Action.MERGED if keeps_edits else Action.UPDATED
+            hint = "keep it where it is by installing with --as"
+            destination = self.names_in_use.claim(skill_id, hint, leaving=installed.folder)
+        action = _action(installed, keeps_edits=keeps_edits)
+        outcome = replace(
+            self._outcome(candidate, skill_id, destination or installed.folder, theirs, action),
+            detail=_detail(entry, candidate, skill_id, says_kept=keeps_edits and not merged.conflicts),
+            callouts=new_powers(old.tree, merged.tree),
         )
-        was = label(entry.tag, entry.version, entry.pin)
-        details = [f"was {was}" * (was != candidate.label), f"moved from {entry.id}" * (skill_id != entry.id)]
-        details += ["your edits are kept" * (keeps_edits and not merged.conflicts)]
-        outcome = self._outcome(candidate, skill_id, folder, theirs, action)
-        outcome = replace(outcome, detail=", ".join(filter(None, details)), callouts=new_powers(old.tree, merged.tree))
-        moves, backup = folder != installed.folder, installed.is_edited and discard_edits
-        to, home = folder if moves else None, ids.home_of(installed.folder, entry.id)
-        change = merge_steps(outcome, installed.folder, old, merged, self._choices, to=to, prune_to=home, backup=backup)
+        change = merge_steps(
+            outcome,
+            installed.folder,
+            old,
+            merged,
+            self._choices,
+            to=destination,
+            prune_to=ids.home_of(installed.folder, entry.id),
+            backup=has_edits and discard_edits,
+        )
         if change.is_skipped:
             self.plan.add(change.outcome)
             return
-        locked = self._lock(candidate, skill_id, theirs)
+        locked = _new_entry(candidate, skill_id, theirs)
         if installed.state is State.ACCEPTED and not change.outcome.error and drift(locked.files, merged.tree):
             locked = replace(locked, accepted=merged.tree.hashes())
         self.plan.add(change.outcome, change.steps, {entry.id: None, skill_id: locked})
 
+    def _base(self, installed: Installed) -> Base:
+        if installed.state is State.MISSING:
+            return Base.of(Tree())  # Otherwise every file would count as one that the user deleted.
+        return Base(installed.entry.files, partial(self._originals.file, installed))
+
     def _admit(self, candidate: Candidate) -> None:
-        offer, origin = candidate.offer, candidate.snapshot.origin
-        if offer.problem:
-            raise offer.problem
-        if candidate.range is not None and origin.kind is not SourceKind.GIT:
-            from skillkit.base.versions import Range
+        skill = candidate.skill
+        if skill.problem:
+            raise skill.problem
+        candidate.snapshot.require_version_in_range(skill)
+        require_allowed_license(self.project, skill.id, skill.license)
 
-            if not Range.parse(candidate.range).allows(offer.version):
-                has = f"is at version {offer.version}" if offer.version else "has no version"
-                message = f"{offer.id} {has}, which doesn't match {candidate.range}"
-                raise SkillkitError(message, "give another range with --version", code=ErrorCode.NO_VERSION)
-        require_allowed_license(self.project, offer.id, offer.license)
-
-    def _lock(self, candidate: Candidate, skill_id: str, tree: Tree) -> Locked:
-        offer, snapshot = candidate.offer, candidate.snapshot
-        self.fetcher.cache.put(tree if ids.name_of(skill_id) == offer.name else offer.tree)
-        return Locked(
-            id=skill_id,
-            upstream_id=offer.id,
-            origin=snapshot.origin,
-            pin=snapshot.pin_of(offer),
-            digest=offer.tree.digest,
-            files=tree.hashes(),
-            range=candidate.range,
-            tag=snapshot.tag,
-            version=offer.version,
-            signer=snapshot.signer,
-        )
+    @cached_property
+    def _context(self) -> Context:
+        return context_of(self.project).for_installed()
 
     def _outcome(self, candidate: Candidate, skill_id: str, folder: Path, tree: Tree, action: Action) -> Outcome:
-        offer, shown = candidate.offer, self.project.show(folder)
-        self._warn_if_deprecated(skill_id, offer)
-        findings = safety_findings(
-            skill_id, shown, tree, self._context, offer.header if ids.name_of(skill_id) == offer.name else None
-        )
-        left_out = offer.contents.reported if offer.contents else {}
+        skill, shown = candidate.skill, self.project.show(folder)
+        self._warn_if_deprecated(skill_id, candidate)
+        header = skill.header if ids.name_of(skill_id) == skill.name else None
+        findings = safety_findings(skill_id, shown, tree, self._context, header)
+        left_out = skill.contents.reported if skill.contents else {}
         return Outcome(skill_id, action, shown, version=candidate.label, findings=findings, left_out=left_out)
 
-    def _warn_if_deprecated(self, skill_id: str, offer: SourceSkill) -> None:
-        if offer.deprecated:
-            self.plan.warnings.append(f"{skill_id} is deprecated: {offer.deprecated}")
+    def _warn_if_deprecated(self, skill_id: str, candidate: Candidate) -> None:
+        if candidate.skill.deprecated:
+            self.plan.warnings.append(f"{skill_id} is deprecated: {candidate.skill.deprecated}")
 
-    def refuse(self, skill_id: str, error: SkillkitError) -> None:
-        self.plan.refuse(skill_id, self.project.show(self.project.folder_of(skill_id)), error)
+
+def changed_meanwhile(entry: Locked) -> SkillkitError:
+    message = f"{entry.id} was changed while its source was being read, so it was left alone"
+    return SkillkitError(message, "run the command again", code=ErrorCode.CHANGED_MEANWHILE)
+
+
+def _with_files_in_the_way(installed: Installed, theirs: Tree) -> Contents:
+    """The skill's files, and the user's own that the filter hides and upstream now has too. Those must be merged."""
+    contents = installed.contents
+    hidden = [path for path in theirs if not contents.left_out.keys().isdisjoint((path, *paths.parents(path)))]
+    return read_in_place(installed.folder, [*installed.entry.files, *hidden]) if hidden else contents
+
+
+def _new_entry(candidate: Candidate, skill_id: str, tree: Tree) -> Locked:
+    skill, snapshot = candidate.skill, candidate.snapshot
+    return Locked(
+        id=skill_id,
+        upstream_id=skill.id,
+        upstream_folder=skill.folder,
+        namesakes=candidate.namesakes,
+        origin=snapshot.origin,
+        pin=candidate.pin,
+        digest=skill.tree.digest,
+        files=tree.hashes(),
+        range=snapshot.range,
+        tag=snapshot.tag,
+        version=skill.version,
+        signer=snapshot.signer,
+    )
+
+
+def _action(installed: Installed, *, keeps_edits: bool) -> Action:
+    if installed.state is State.MISSING:
+        return Action.RESTORED
+    return Action.MERGED if keeps_edits else Action.UPDATED
+
+
+def _detail(entry: Locked, candidate: Candidate, skill_id: str, *, says_kept: bool) -> str:
+    details = []
+    if label_of(entry) != candidate.label:
+        details.append(f"was {label_of(entry)}")
+    if skill_id != entry.id:
+        details.append(f"moved from {entry.id}")
+    if says_kept:
+        details.append("your edits are kept")
+    return ", ".join(details)

@@ -1,18 +1,21 @@
 """`skillkit install` with no source: put back what the lock records."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from skillkit.agents.link_steps import add_link_steps
 from skillkit.agents.table import agents_named
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
+from skillkit.install.candidate import label_of
 from skillkit.install.original import locked_files
-from skillkit.install.planner import label
+from skillkit.install.planner import changed_meanwhile
 from skillkit.install.safety import safety_findings, scripts_in
 from skillkit.install.upstream import per_source
 from skillkit.lint.engine import context_of
-from skillkit.project.drift import Installed, State, inspect
+from skillkit.lint.subject import Context
+from skillkit.project.drift import Installed, State, inspect, is_missing
 from skillkit.project.lock import LOCK_FILE, Locked
 from skillkit.project.name_index import NameIndex
 from skillkit.project.project import Project
@@ -30,10 +33,10 @@ def restore(project: Project, access: Access, ui: Reviewer, *, agents: Sequence[
     if not project.lock_path.exists():
         hint = "name a source: skillkit install SOURCE"
         raise SkillkitError(f"there is no {LOCK_FILE} to restore from", hint, code=ErrorCode.NO_LOCK)
-    fetcher, names = Fetcher(project, access), [agent.name for agent in agents_named(agents)]
-
+    names = [agent.name for agent in agents_named(agents)]
+    fetched = _fetch_missing(Fetcher(project, access))
     with locked(project, dry_run=access.read_only) as current:
-        plan = _plan_restore(current, fetcher)
+        plan = _plan_restore(current, fetched)
         add_link_steps(current, plan, names)
         ui.review(plan)
         if not access.read_only:
@@ -41,46 +44,54 @@ def restore(project: Project, access: Access, ui: Reviewer, *, agents: Sequence[
     return plan
 
 
-def _plan_restore(project: Project, fetcher: Fetcher) -> Plan:
-    plan, context = Plan(), context_of(project).for_installed()
-    missing: dict[str, Installed] = {}
+def _fetch_missing(fetcher: Fetcher) -> dict[tuple[str, str], Tree | SkillkitError]:
+    """The files of each missing skill, by its id and digest."""
+    missing = [entry for entry in fetcher.project.lock.values() if is_missing(fetcher.project, entry)]
+    return {(entry.id, entry.digest): tree for entry, tree in per_source(fetcher, missing, partial(_fetch, fetcher))}
+
+
+def _plan_restore(project: Project, fetched: Mapping[tuple[str, str], Tree | SkillkitError]) -> Plan:
+    plan, context, missing = Plan(), context_of(project).for_installed(), []
     for entry in track(project.lock.values(), "Comparing"):
         installed = inspect(project, entry)
         if installed.state is State.MISSING:
-            missing[entry.id] = installed
+            missing.append(installed)
         else:
             detail = "has your edits, and was left alone" if installed.is_edited else ""
-            plan.outcomes.append(Outcome(entry.id, Action.UNCHANGED, project.show(installed.folder), detail))
+            plan.add(Outcome(entry.id, Action.UNCHANGED, project.show(installed.folder), detail))
+
     names_in_use = NameIndex(project)
-    for entry, tree in per_source(
-        [each.entry for each in missing.values()], lambda each: _fetch(project, fetcher, each)
-    ):
-        installed, shown = missing[entry.id], project.show(missing[entry.id].folder)
+    for installed in missing:
+        entry = installed.entry
+        tree = fetched.get((entry.id, entry.digest)) or changed_meanwhile(entry)
         try:
             if isinstance(tree, SkillkitError):
                 raise tree
             _require_room(project, names_in_use, installed)
         except SkillkitError as error:
-            plan.refuse(entry.id, shown, error)
-            continue
-        step = replace_folder(installed.folder, installed.contents, tree, durable=False)
-        version, findings = label(entry.tag, entry.version, entry.pin), safety_findings(entry.id, shown, tree, context)
-        plan.add(
-            Outcome(
-                entry.id,
-                Action.RESTORED,
-                shown,
-                version=version,
-                after=tree,
-                findings=findings,
-                scripts=scripts_in(tree),
-            ),
-            [step],
-        )
+            plan.refuse(entry.id, project.show(installed.folder), error)
+        else:
+            step = replace_folder(installed.folder, installed.contents, tree, durable=False)
+            plan.add(_restored(project, installed, tree, context), [step])
     return plan
 
 
-def _fetch(project: Project, fetcher: Fetcher, entry: Locked) -> Tree:
+def _restored(project: Project, installed: Installed, tree: Tree, context: Context) -> Outcome:
+    entry, shown = installed.entry, project.show(installed.folder)
+    findings = safety_findings(entry.id, shown, tree, context)
+    return Outcome(
+        entry.id,
+        Action.RESTORED,
+        shown,
+        version=label_of(entry),
+        after=tree,
+        findings=findings,
+        scripts=scripts_in(tree),
+    )
+
+
+def _fetch(fetcher: Fetcher, entry: Locked) -> Tree:
+    project = fetcher.project
     fetcher.admit(entry.origin)
     needs_signature = admission.needs_signature(project, entry.origin)
     if needs_signature and fetcher.access.offline:

@@ -1,39 +1,54 @@
 """`skillkit update`: merge newer upstream versions into installed skills."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from skillkit.agents.link_steps import add_link_steps
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import SkillkitError, UsageError
 from skillkit.base.progress import track
 from skillkit.base.text import join_truncated
-from skillkit.install.dependencies import add_required
-from skillkit.install.planner import Candidate, InstallPlanner, downgrade_error, is_downgrade
-from skillkit.install.upstream import newest_allowed, not_installed, per_source
+from skillkit.install.candidate import Candidate, downgrade_error
+from skillkit.install.dependencies import Required, fetch_required, plan_required
+from skillkit.install.original import Originals, cache_candidates
+from skillkit.install.planner import InstallPlanner, changed_meanwhile, fetch_merge_base
+from skillkit.install.upstream import followed, newest_allowed, per_source
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.transaction.apply import apply, locked
-from skillkit.transaction.plan import Action, Plan
+from skillkit.transaction.plan import Plan
 from skillkit.transaction.reviewer import Reviewer
 
 
 @dataclass(frozen=True)
 class Request:
+    """`follow` names the skill in the source that the one skill to update has become."""
+
     skills: Sequence[str] = ()
     on_conflict: OnConflict = OnConflict.SKIP
     version: str | None = None
     allow_downgrade: bool = False
+    follow: str | None = None
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """`upstreams` has each lock entry as it was before the fetch, with what its source has now."""
+
+    upstreams: Sequence[tuple[Locked, Candidate | SkillkitError]]
+    required: Required
+    originals: Originals
+    notes: Sequence[str]
 
 
 def update(project: Project, request: Request, access: Access, ui: Reviewer) -> Plan:
-    fetcher = Fetcher(project, access)
+    fetched = fetch_upstreams(Fetcher(project, access), request)
     with locked(project, dry_run=access.read_only) as current:
-        plan = plan_update(current, fetcher, request, Choices(request.on_conflict))
+        plan = plan_update(current, fetched, request, Choices(request.on_conflict))
         if choices := ui.choose(plan):
-            plan = plan_update(current, fetcher, request, choices)
+            plan = plan_update(current, fetched, request, choices)
         add_link_steps(current, plan)
         ui.review(plan)
         if not access.read_only:
@@ -41,47 +56,66 @@ def update(project: Project, request: Request, access: Access, ui: Reviewer) -> 
     return plan
 
 
-def plan_update(project: Project, fetcher: Fetcher, request: Request, choices: Choices) -> Plan:
-    planner = InstallPlanner(project, fetcher, choices)
-    has_licence_policy = any(policy.licenses is not None for policy in project.policies)
+def fetch_upstreams(fetcher: Fetcher, request: Request) -> Fetched:
+    """All that needs the network, merge bases too, so that no other command waits for it."""
+    entries, originals = select_installed(fetcher.project, request.skills), Originals(fetcher)
+    if request.follow and (len(entries) != 1 or not request.skills):
+        raise UsageError("--follow is about one skill", "name it: skillkit update SKILL --follow FOLDER")
 
     def fetch(entry: Locked) -> Candidate:
-        candidate = newest_allowed(project, fetcher, entry, request.version)
-        is_same = (candidate.offer.pin, candidate.offer.id) == (entry.pin, entry.upstream_id)
-        needs_no_download = is_same and not has_licence_policy and project.folder_of(entry.id).is_dir()
-        # An index need not give versions, but the same digest means the same version.
-        offer = replace(candidate.offer, version=entry.version) if needs_no_download else candidate.offer.downloaded()
-        return replace(candidate, offer=offer)
+        if request.follow:
+            candidate = followed(fetcher, entry, request.follow, request.version)
+        else:
+            candidate = newest_allowed(fetcher, entry, request.version)
+        fetch_merge_base(fetcher, originals, entry, candidate)
+        return candidate
 
-    candidates, changed = [], []
-    for entry, candidate in track(per_source(select_installed(project, request.skills), fetch), "Merging"):
+    upstreams = per_source(fetcher, entries, fetch)
+    found = [(entry, candidate) for entry, candidate in upstreams if isinstance(candidate, Candidate)]
+    required = fetch_required(fetcher, [candidate for entry, candidate in found if not candidate.has_files_of(entry)])
+    loaded = [candidate for _, candidate in found if candidate.skill.contents]
+    cache_candidates(fetcher, [*loaded, *required.values()])
+    return Fetched(upstreams, required, originals, list(_other_skills(fetcher, loaded, required)))
+
+
+def plan_update(project: Project, fetched: Fetched, request: Request, choices: Choices) -> Plan:
+    planner, changed = InstallPlanner(project, fetched.originals, choices), []
+    for entry, candidate in track(fetched.upstreams, "Merging"):
         try:
             if isinstance(candidate, SkillkitError):
                 raise candidate
-            _plan_one(planner, entry, candidate, request)
-            candidates.append(candidate)
-            if planner.plan.outcomes[-1].action is not Action.UNCHANGED and entry.id in planner.plan.locked:
-                changed.append(candidate)
+            _plan_one(planner, _entry_now(project, entry, candidate), candidate, request)
         except SkillkitError as error:
             planner.refuse(entry.id, error)
-    add_required(planner, changed)
-    _mention_other_skills(planner, candidates)
+        else:
+            if planner.plan.outcomes[-1].after is not None and not candidate.has_files_of(entry):
+                changed.append(candidate)
+    plan_required(planner, changed, fetched.required)
+    planner.plan.notes += fetched.notes
     return planner.plan
 
 
+def _entry_now(project: Project, entry: Locked, candidate: Candidate) -> Locked:
+    """Another command may have changed the lock during the fetch. It does no harm if it made the same update."""
+    now = project.lock.get(entry.id)
+    if now is None or now.origin != entry.origin or now.pin not in (entry.pin, candidate.pin):
+        raise changed_meanwhile(entry)
+    return now
+
+
 def _plan_one(planner: InstallPlanner, entry: Locked, candidate: Candidate, request: Request) -> None:
-    if candidate.offer.problem:
-        raise candidate.offer.problem
-    if is_downgrade(entry, candidate) and not (request.allow_downgrade or request.version):
+    if candidate.is_lower_than(entry) and not (request.allow_downgrade or request.version):
         raise downgrade_error(entry, candidate)
-    if candidate.offer.contents is None:
-        planner.keep(entry, candidate)
-    else:
-        planner.renew(entry, candidate)
+    planner.update(entry, candidate)
 
 
-def _mention_other_skills(planner: InstallPlanner, candidates: Sequence[Candidate]) -> None:
-    planned = {entry.upstream_id for entry in planner.plan.locked.values() if entry}
-    for snapshot in {candidate.snapshot.origin: candidate.snapshot for candidate in candidates}.values():
-        if others := [each for each in not_installed(planner.project, snapshot) if each not in planned]:
-            planner.plan.notes.append(f"also in {snapshot.origin}, and not installed: {join_truncated(others, 20)}")
+def _other_skills(fetcher: Fetcher, loaded: Sequence[Candidate], required: Required) -> Iterator[str]:
+    """A note for each source that was read and has skills that are not installed."""
+    for origin, snapshot in {candidate.snapshot.origin: candidate.snapshot for candidate in loaded}.items():
+        source = fetcher.source_of(origin)
+        have = {entry.upstream_name for entry in fetcher.project.lock.values() if source.is_same_as(entry.origin)}
+        have |= {*required, *(candidate.skill.name for candidate in loaded)}
+        if others := dict.fromkeys(
+            skill.id for skill in snapshot.skills if skill.name not in have and not skill.problem
+        ):
+            yield f"also in {origin}, and not installed: {join_truncated(others, 20)}"

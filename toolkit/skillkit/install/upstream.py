@@ -4,23 +4,28 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
-from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import in_parallel
-from skillkit.install.planner import Candidate
+from skillkit.base.text import join_truncated
+from skillkit.install.candidate import Candidate
+from skillkit.install.identity import candidate_for, find_upstream
+from skillkit.install.original import locked_skill_md
+from skillkit.project.drift import is_missing
 from skillkit.project.lock import Locked
-from skillkit.project.origin import SourceKind
-from skillkit.project.project import Project
-from skillkit.sources.choose import without_lone_collisions
+from skillkit.skill.document import parse_document
+from skillkit.sources.choose import matching
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.offer import Snapshot, SourceSkill
+from skillkit.sources.skill import SourceSkill, described_skill, without_copies
+from skillkit.sources.source import Snapshot
 
 T = TypeVar("T")
 
 
-def per_source(entries: Iterable[Locked], work: Callable[[Locked], T]) -> list[tuple[Locked, T | SkillkitError]]:
+def per_source(
+    fetcher: Fetcher, entries: Iterable[Locked], work: Callable[[Locked], T]
+) -> list[tuple[Locked, T | SkillkitError]]:
     """Do `work` for each entry: different sources side by side, and one source's skills in turn, so that it is
-    fetched once. A catalogue's skills are separate downloads, which run side by side after its index is in."""
+    fetched once. The results are sorted by id."""
 
     def attempt(entry: Locked) -> tuple[Locked, T | SkillkitError]:
         try:
@@ -29,47 +34,62 @@ def per_source(entries: Iterable[Locked], work: Callable[[Locked], T]) -> list[t
             return entry, error
 
     def attempt_all(group: list[Locked]) -> list[tuple[Locked, T | SkillkitError]]:
-        if group[0].origin.kind is SourceKind.CATALOGUE:
+        if fetcher.source_of(group[0].origin).downloads_each_skill:
+            # The first brings the index, which the others then share.
             return [attempt(group[0]), *in_parallel(attempt, group[1:])]
         return [attempt(entry) for entry in group]
 
     groups: dict[str, list[Locked]] = {}
     for entry in entries:
         groups.setdefault(entry.origin.location, []).append(entry)
+        fetcher.source_of(entry.origin).expect(entry)
     results = [result for group in in_parallel(attempt_all, list(groups.values())) for result in group]
     return sorted(results, key=lambda result: result[0].id)
 
 
-def newest_allowed(project: Project, fetcher: Fetcher, entry: Locked, version_range: str | None = None) -> Candidate:
-    """What `update` would install. `version_range` takes the place of the locked range or ref."""
-    origin = replace(entry.origin, ref=None) if version_range else entry.origin
-    version_range = version_range or entry.range
-    snapshot = fetcher.reopen(origin, version_range)
-    offers = snapshot.named(entry.upstream_name)
-    if not offers and origin.path:  # The user pointed at a folder that the skill has since left.
-        snapshot = fetcher.reopen(replace(origin, path=""), version_range)
-        offers = [each for each in snapshot.named(entry.upstream_name) if not _is_our_copy(project, entry, each)]
-    if not offers:
-        message = f"{entry.id} is no longer in {entry.origin}, so it was kept as it is"
-        raise SkillkitError(message, f"drop it with `skillkit remove {entry.name}`", code=ErrorCode.GONE_UPSTREAM)
-    at_same_id = [offer for offer in offers if offer.id == entry.upstream_id]
-    sound = [offer for offer in offers if not offer.problem]
-    return Candidate(without_lone_collisions(at_same_id or sound or offers)[0], snapshot, version_range)
+def open_upstream(fetcher: Fetcher, entry: Locked, version_range: str | None = None) -> Snapshot:
+    """The source at the newest version that `entry` allows. `version_range` replaces its range or ref."""
+    if version_range:
+        return fetcher.reopen(replace(entry.origin, ref=None), version_range)
+    return fetcher.reopen(entry.origin, entry.range)
 
 
-def _is_our_copy(project: Project, entry: Locked, offer: SourceSkill) -> bool:
-    folder = paths.real(project.root / entry.origin.location / offer.where)
-    return entry.origin.kind is SourceKind.FOLDER and folder == paths.real(project.folder_of(entry.id))
+def newest_allowed(fetcher: Fetcher, entry: Locked, version_range: str | None = None) -> Candidate:
+    """What `update` would install. It is loaded, unless the pins show that nothing has changed."""
+    snapshot = open_upstream(fetcher, entry, version_range)
+    if unchanged := _unchanged(fetcher, entry, snapshot):
+        return Candidate(unchanged, snapshot, entry.namesakes)
+    snapshot, listed = find_upstream(fetcher, entry, snapshot)
+    return _loaded(fetcher, snapshot, listed)
 
 
-def is_current(entry: Locked, candidate: Candidate) -> bool:
-    """Whether upstream has the locked content at the locked id. A catalogue's digest tells without a download."""
-    offer = candidate.offer
-    if offer.problem or offer.id != entry.upstream_id:
-        return False
-    return offer.pin == entry.pin or offer.downloaded().tree.digest == entry.digest
+def followed(fetcher: Fetcher, entry: Locked, word: str, version_range: str | None = None) -> Candidate:
+    """The skill that the user says `entry` has become, by its folder, id or name in the same source."""
+    snapshot = fetcher.whole(open_upstream(fetcher, entry, version_range))
+    fetcher.admit(snapshot.origin)
+    skills = without_copies(snapshot.load(matching(snapshot, [word])))
+    if len(skills) > 1:
+        message = f"{word} stands for {join_truncated(skill.folder for skill in skills)} in {snapshot.origin}"
+        raise SkillkitError(message, "give --follow one of those folders", code=ErrorCode.AMBIGUOUS)
+    return _loaded(fetcher, snapshot, skills[0])
 
 
-def not_installed(project: Project, snapshot: Snapshot) -> list[str]:
-    have = {entry.upstream_name for entry in project.lock.values() if entry.origin.is_same_source(snapshot.origin)}
-    return [offer.id for offer in snapshot.offers if offer.name not in have and not offer.problem]
+def _loaded(fetcher: Fetcher, snapshot: Snapshot, listed: SourceSkill) -> Candidate:
+    [skill] = snapshot.load([listed])
+    if skill.problem:
+        raise skill.problem
+    return candidate_for(fetcher, snapshot, skill)
+
+
+def _unchanged(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> SourceSkill | None:
+    """The skill as the locked SKILL.md describes it, if the source still has that version and it is not missing."""
+    listed = snapshot.unchanged(entry) if entry.upstream_folder is not None else None
+    if listed is None or is_missing(fetcher.project, entry):
+        return None
+    skill_md = locked_skill_md(fetcher, entry)
+    if skill_md is None:
+        return None
+    skill = described_skill(listed.id, listed.folder, parse_document(skill_md))
+    # A catalogue's index also speaks for the skill's later versions.
+    deprecated = listed.deprecated if snapshot.keeps_releases else skill.deprecated
+    return replace(skill, deprecated=deprecated, pin=listed.pin)

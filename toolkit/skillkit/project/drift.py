@@ -13,6 +13,7 @@ from skillkit.base.volume import FolderVolume
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.skill.contents import Contents, read_contents
+from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import Reason
 
 
@@ -35,6 +36,13 @@ class Installed(NamedTuple):
     @property
     def is_edited(self) -> bool:
         return self.state in (State.MODIFIED, State.ACCEPTED)
+
+
+def is_missing(project: Project, entry: Locked) -> bool:
+    """The same answer as `inspect` gives, without reading a skill that is plainly there."""
+    if os.path.isfile(project.folder_of(entry.id) / SKILL_MD):
+        return False
+    return inspect(project, entry).state is State.MISSING
 
 
 def inspect(project: Project, entry: Locked, spool: Spool | None = None) -> Installed:

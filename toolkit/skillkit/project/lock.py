@@ -14,6 +14,7 @@ from skillkit.skill.document import SKILL_MD
 LOCK_FILE = "skillkit.lock"
 FORMAT_VERSION = 1
 
+_ROOT = "."
 _RECOVERY = (
     f"restore it with `git checkout -- {LOCK_FILE}`; after a merge, take one side with "
     f"`git checkout --ours {LOCK_FILE}` and install the other side's skills again"
@@ -26,6 +27,9 @@ class Locked:
 
     `digest` covers the files as upstream has them and `files` as they were installed. They differ only in the
     `name` line of a skill that the user renamed. `accepted` holds the files as they were at `skillkit accept`.
+
+    A skill is the one in `upstream_folder` of its source; early locks lack that. `namesakes` are the source's folders
+    with other skills of its name, none of which must be taken for this one when its folder is gone.
     """
 
     id: str
@@ -39,6 +43,8 @@ class Locked:
     version: str | None = None
     signer: str | None = None
     accepted: Mapping[str, FileHash] | None = None
+    upstream_folder: str | None = None
+    namesakes: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -83,7 +89,15 @@ def _locked(skill_id: str, raw: Mapping[str, Any]) -> Locked:
         version=optional(raw, "version"),
         signer=optional(raw, "signer"),
         accepted=jsonfile.hashes_from_json(raw["accepted"]) if "accepted" in raw else None,
+        upstream_folder=_folder(raw["upstream-folder"]) if "upstream-folder" in raw else None,
+        namesakes=tuple(map(_folder, expect(raw.get("namesakes", []), list, "namesakes"))),
     )
+
+
+def _folder(value: object) -> str:
+    """It is only ever compared, so it need not be a safe path."""
+    folder = expect(value, str, "a folder")
+    return "" if folder == _ROOT else folder
 
 
 def dump_lock(entries: Iterable[Locked]) -> bytes:
@@ -92,6 +106,8 @@ def dump_lock(entries: Iterable[Locked]) -> bytes:
             {
                 "source": entry.origin.to_json(),
                 "upstream-id": entry.upstream_id if entry.upstream_id != entry.id else None,
+                "upstream-folder": _ROOT if entry.upstream_folder == "" else entry.upstream_folder,
+                "namesakes": [folder or _ROOT for folder in entry.namesakes],
                 "range": entry.range,
                 "pin": entry.pin,
                 "tag": entry.tag,

@@ -44,12 +44,10 @@ class Origin:
     def is_remote(self) -> bool:
         return is_remote(self.location)
 
-    def is_same_source(self, other: "Origin") -> bool:
-        """Whether two origins are one publisher, whatever ref, folder or protocol each names."""
-        if self.is_remote or other.is_remote:
+    def is_same_place(self, other: "Origin") -> bool:
+        """Whether two origins have one location, whatever ref, folder or protocol each names."""
+        if self.is_remote and other.is_remote:
             return self.kind is other.kind and _identity(self.location) == _identity(other.location)
-        if SourceKind.FOLDER is self.kind is other.kind:
-            return paths.is_within(self.location, other.location) or paths.is_within(other.location, self.location)
         return self.location == other.location
 
     def to_json(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from skillkit.base.errors import UsageError
 from skillkit.project.project import Project
 from skillkit.skill import ids
+from skillkit.sources.choose import described
 from skillkit.sources.fetcher import Access, Fetcher
 
 _WEIGHTS = (5.0, 3.0, 2.0, 1.0)  # Name, keywords, category, description.
@@ -38,10 +39,10 @@ def search(project: Project, query: str, sources: Sequence[str] = (), *, allow_h
     fetcher = Fetcher(project, Access(allow_http=allow_http, read_only=True, inspect_only=True))
     snapshots = [fetcher.open_typed(source)[0] for source in sources] or fetcher.configured_catalogues()
     candidates = [
-        Hit(offer.id, offer.description, offer.version, offer.keywords, offer.deprecated, str(snapshot.origin))
+        Hit(skill.id, skill.description, skill.version, skill.keywords, skill.deprecated, str(snapshot.origin))
         for snapshot in snapshots
-        for offer in snapshot.offers
-        if offer.description
+        for skill in described(snapshot)
+        if skill.description
     ]
     for skill in () if snapshots else project.skills:
         document = skill.document()

@@ -5,8 +5,8 @@ from skillkit.base import yamltree
 from skillkit.base.errors import UsageError
 from skillkit.project.project import Project
 from skillkit.project.settings import WantedStandards, edit_settings
-from skillkit.scaffold.fetch import address_of
 from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
+from skillkit.sources.address import parse_files_address
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Outcome, Plan
@@ -17,7 +17,9 @@ def init(project: Project, source: str | None, version_range: str | None, access
         raise UsageError("--version chooses a version of the standards", "add --standards SOURCE")
     standards = None
     if source:
-        standards = newest_standards(project, Fetcher(project, access), address_of(source, project), version_range)
+        standards = newest_standards(
+            project, Fetcher(project, access), parse_files_address(source, project), version_range
+        )
     with locked(project, dry_run=access.read_only) as current:
         plan = _plan_init(current, standards, version_range)
         add_link_steps(current, plan)

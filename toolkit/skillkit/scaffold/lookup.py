@@ -8,10 +8,10 @@ from skillkit.base.tree import abbreviated
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.project.records import TemplateRef
-from skillkit.scaffold.fetch import address_of, fetch_newest, read_folder
+from skillkit.scaffold.files import read_folder
 from skillkit.scaffold.standards import Standards, pinned_standards
 from skillkit.scaffold.template import DEFAULT, Template, built_in, built_in_names
-from skillkit.sources.address import Address
+from skillkit.sources.address import Address, parse_files_address
 from skillkit.sources.fetcher import Fetcher
 
 
@@ -43,7 +43,7 @@ class TemplateLookup:
         if word in built_in_names():
             return built_in(word)
         if any(sign in word for sign in "/\\:") or self._project.path(word.partition("#")[0]).is_dir():
-            return self._fetch(address_of(word, self._project))
+            return self._fetch(parse_files_address(word, self._project))
         names = [str(template.ref) for template in self.all()]
         hint = did_you_mean(word, names, f"use {join_truncated(names, 10)}, or a template's path or URL")
         raise SkillkitError(f"there is no template {word!r}", hint, code=ErrorCode.UNKNOWN_TEMPLATE)
@@ -59,7 +59,7 @@ class TemplateLookup:
 
     def _fetch(self, address: Address) -> Template:
         if address not in self._fetched:
-            fetched = fetch_newest(self._project, self._fetcher, address, None, read_folder)
+            fetched = self._fetcher.source(address).read_files(read_folder)
             version = fetched.tag or abbreviated(fetched.pin)
             self._fetched[address] = Template(TemplateRef(origin=fetched.origin), fetched.tree, version)
         return self._fetched[address]

@@ -10,11 +10,10 @@ from skillkit.base.volume import BadLinkError, Volume
 from skillkit.lint.grading import validate_rule_names
 from skillkit.lint.subject import Context
 from skillkit.project import records
-from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.policy import POLICY_FILE, Policy, parse_policy
 from skillkit.project.project import Project, policy_digest
 from skillkit.project.records import StandardsPin, TemplateRef
-from skillkit.scaffold.fetch import fetch_newest, read_folder
+from skillkit.scaffold.files import read_folder
 from skillkit.scaffold.template import Template, built_in_names, templates_in
 from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
@@ -40,13 +39,12 @@ class Standards:
 
 def newest_standards(project: Project, fetcher: Fetcher, address: Address, version_range: str | None) -> Standards:
     """Fetch and validate standards. The pin's `requested` is how the settings should name them."""
-    fetched = fetch_newest(project, fetcher, address, version_range, _read)
+    fetched = fetcher.source(address).read_files(_read, version_range)
     if not fetched.tree:
         message = f"{fetched.origin} has no {POLICY_FILE} and no {TEMPLATES_FOLDER}/, so it holds no standards"
         raise SkillkitError(message, "`skillkit template new DIR` makes a standards repository")
     fetcher.cache.put(fetched.tree)
-    requested = _as_setting(fetched.origin)
-    pin = StandardsPin(requested, fetched.origin, fetched.pin, fetched.tree.digest, "", fetched.tag)
+    pin = StandardsPin(fetched.address, fetched.origin, fetched.pin, fetched.tree.digest, "", fetched.tag)
     standards = _validated(pin, fetched.tree)
     return replace(standards, pin=replace(pin, policy=policy_digest(_policy_copy(fetched.tree))))
 
@@ -57,8 +55,7 @@ def pinned_standards(project: Project, fetcher: Fetcher) -> Standards | None:
         return None
     tree = fetcher.cache.get(pin.digest, fetcher.spool)
     if tree is None:
-        origin = replace(pin.origin, ref=pin.pin) if pin.origin.kind is SourceKind.GIT else pin.origin
-        tree = fetch_newest(project, fetcher, Address(origin), None, _read).tree
+        tree = fetcher.source_of(pin.origin).read_files(_read, pin=pin.pin).tree
         if tree.digest != pin.digest:
             raise IntegrityError(
                 f"the standards in {pin.origin} have changed since they were pinned", "run `skillkit template update`"
@@ -99,11 +96,3 @@ def _validated(pin: StandardsPin, tree: Tree) -> Standards:
         message = f"{shown}:{policy.line_of('default-template')}: there is no template {policy.default_template!r}"
         raise SkillkitError(message, did_you_mean(policy.default_template, known, "add it under templates/"))
     return standards
-
-
-def _as_setting(origin: Origin) -> str:
-    if origin.kind is SourceKind.FOLDER:
-        return paths.join(origin.location, origin.path)
-    if origin.path and origin.is_remote:
-        return f"{origin.location.removesuffix('.git')}/-/tree/{origin.ref or 'HEAD'}/{origin.path}"
-    return paths.join(origin.location, origin.path) + (f"#{origin.ref}" if origin.ref else "")

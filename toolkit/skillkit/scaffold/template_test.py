@@ -11,7 +11,6 @@ from skillkit.base.progress import track
 from skillkit.lint import engine
 from skillkit.lint.checker import errors_in
 from skillkit.lint.subject import Context, Subject
-from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.project.records import TemplateRef
@@ -23,7 +22,7 @@ from skillkit.scaffold.standards import newest_standards
 from skillkit.scaffold.template import Template
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
-from skillkit.sources.address import Address, stored_path
+from skillkit.sources.address import folder_address
 from skillkit.sources.fetcher import Access, Fetcher
 
 _AWKWARD_TEXT = """Use when: a "quoted" #word, {{ braces }}, it's [odd] & żółte 🚀 \\n."""
@@ -47,11 +46,11 @@ class TestResult:
 def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, trust: bool = False) -> list[TestResult]:
     """`folder` is a standards repository, as it is on disk, or a single template."""
     path, fetcher = paths.real(project.path(folder)), Fetcher(project, Access(read_only=True))
-    origin = Origin(SourceKind.FOLDER, stored_path(path, project))
+    address = folder_address(path, project)
     if (path / "copier.yml").is_file() or (path / "copier.yaml").is_file():
-        templates, policies = [TemplateLookup(project, fetcher, None).current(TemplateRef(origin=origin))], []
+        templates, policies = [TemplateLookup(project, fetcher, None).current(TemplateRef(origin=address.origin))], []
     else:
-        standards = newest_standards(project, fetcher, Address(origin), None)
+        standards = newest_standards(project, fetcher, address, None)
         templates, policies = list(standards.templates.values()), [standards.policy]
     if not templates:
         raise SkillkitError(f"{folder} has no templates to test", "put each in a folder of its own under templates/")

@@ -18,13 +18,13 @@ from skillkit.project.records import Generated, dump_generated
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
 from skillkit.scaffold import adopt, answers
-from skillkit.scaffold.fetch import address_of
 from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.new import defaults_for, suggestions_for
 from skillkit.scaffold.render import render
 from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
 from skillkit.scaffold.template import Template
 from skillkit.skill.document import SKILL_MD
+from skillkit.sources.address import parse_files_address
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.merge_steps import merge_steps
@@ -51,7 +51,7 @@ def update_templates(project: Project, request: Request, access: Access, ui: Rev
         raise UsageError("-t needs the skills that should use the template", "name them: template update SKILL -t NAME")
     fetcher, standards = Fetcher(project, access), None
     if wanted := project.settings.standards:
-        address = address_of(wanted.source, project, base=project.root)
+        address = parse_files_address(wanted.source, project, base=project.root)
         standards = newest_standards(project, fetcher, address, wanted.version)
         standards = replace(standards, pin=replace(standards.pin, requested=without_credentials(wanted.source)))
     with locked(project, dry_run=access.read_only) as current:

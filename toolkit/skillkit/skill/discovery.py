@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from skillkit.base import limits, paths
 from skillkit.base.errors import LimitError
@@ -29,6 +29,7 @@ class Found:
     real_folder: str
     file_name: str = SKILL_MD
     exclude: Mapping[str, Reason] = field(default_factory=dict)
+    is_link: bool = False  # Whether the SKILL.md itself is a symlink.
 
 
 def discover(
@@ -95,7 +96,7 @@ class _Search:
                 if name in _BESIDE_A_ROOT_SKILL and kind is Kind.FOLDER:
                     self._walk(paths.join(start, name), paths.join(real, name))
             others = [found.folder.removeprefix(start).lstrip("/") for found in self.skills[first + 1 :]]
-            self.skills[first] = Found(start, real, exclude=dict.fromkeys(others, Reason.OTHER_SKILL))
+            self.skills[first] = replace(self.skills[first], exclude=dict.fromkeys(others, Reason.OTHER_SKILL))
 
     def follow_links(self) -> None:
         """Links go last, so that a skill with a link to it is found where it really is."""
@@ -137,7 +138,7 @@ class _Search:
         if COPY_MARKER in entries and not is_start and not folder.startswith(_NEVER_COPIED_INTO):
             return []
         if entries.get(SKILL_MD) in (Kind.FILE, Kind.LINK):
-            self.skills.append(Found(folder, real))
+            self.skills.append(Found(folder, real, is_link=entries[SKILL_MD] is Kind.LINK))
             return []
         return [] if "pyvenv.cfg" in entries else self._inner_folders(folder, real, entries)
 

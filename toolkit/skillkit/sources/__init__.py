@@ -1,1 +1,1 @@
-"""Where skills come from: folders, archives, git repositories and catalogues."""
+"""Where skills, templates and standards come from. `source.py` is the interface, and each kind has a module."""

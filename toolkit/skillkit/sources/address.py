@@ -63,6 +63,31 @@ def parse_address(text: str, project: Project, *, wants_tags: bool = False, base
         ) from error
 
 
+def parse_files_address(text: str, project: Project, *, base: Path | None = None) -> Address:
+    """The address of a template or of standards.
+
+    A local repository with release tags is taken at a tag, like a remote one, and any other folder as it is.
+    """
+    address = parse_address(text, project, wants_tags=True, base=base)
+    origin = address.origin
+    is_checkout = origin.kind is SourceKind.GIT and not origin.is_remote and not origin.ref
+    if is_checkout and (origin.path or origin.location == "."):
+        # The tags of the repository around a folder, or of the project itself, are not that folder's releases.
+        return parse_address(text, project, base=base)
+    return address.as_kind(SourceKind.GIT) if address.is_guess else address
+
+
+def folder_address(path: Path, project: Project) -> Address:
+    """A folder as it is on disk, whatever else it may be."""
+    return Address(Origin(SourceKind.FOLDER, stored_path(path, project)))
+
+
+def stem_of(location: str) -> str:
+    """The name of a repository or an archive, without its suffixes."""
+    name = re.split(r"[/:]", location.partition("?")[0].rstrip("/"))[-1]
+    return re.sub(r"(\.(git|skill|zip|tar|gz|tgz))+$", "", name)
+
+
 def _local(path: Path, ref: str | None, project: Project, wants_tags: bool) -> Address:
     def origin(kind: SourceKind, root: Path, inner: Path | None = None) -> Address:
         below = paths.relative(inner, root) if inner and inner != root else ""

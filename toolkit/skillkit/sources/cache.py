@@ -7,11 +7,15 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillkit.base import disk, jsonfile
 from skillkit.base.progress import notice
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, Tree
+
+if TYPE_CHECKING:
+    from tempfile import TemporaryDirectory
 
 _LAYOUT = "v1"
 _LONGEST_HEADER = 16 * 1024 * 1024
@@ -30,7 +34,18 @@ class Cache:
 
     def __init__(self, *, read_only: bool = False) -> None:
         self.folder = cache_dir()
+        self.repositories = self.folder / "repositories"
         self.read_only = read_only
+
+    def scratch_folder(self) -> "TemporaryDirectory[str]":
+        """A temporary folder from which files can enter the cache by rename, if the cache can be written."""
+        from tempfile import TemporaryDirectory
+
+        if not self.read_only:
+            with suppress(OSError):
+                self.repositories.mkdir(parents=True, exist_ok=True)
+                return TemporaryDirectory(prefix=".skillkit-", dir=self.repositories, ignore_cleanup_errors=True)
+        return TemporaryDirectory(prefix="skillkit-", ignore_cleanup_errors=True)
 
     def get(self, digest: str, spool: Spool) -> Tree | None:
         path = self._path(digest)

@@ -1,107 +1,106 @@
-"""Catalogues as sources: a well-known index, in a folder or at a URL. Only what is chosen is downloaded."""
+"""A catalogue as a source: a well-known index, in a folder or at a URL. Only what is loaded is downloaded."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from urllib.parse import quote
 
 from skillkit.base import limits
-from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
-from skillkit.base.spool import Spool
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, SourceError
+from skillkit.base.progress import in_parallel
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File, Tree
-from skillkit.base.versions import Range
 from skillkit.base.volume import ListedVolume
-from skillkit.formats.index import Artifact, Entry, Index, Release
+from skillkit.formats.index import INDEX_PATHS, Artifact, Entry, Index, Release, parse_index
 from skillkit.formats.unpack import unpack
+from skillkit.project.lock import Locked
+from skillkit.project.origin import Origin, SourceKind
 from skillkit.skill.contents import read_contents
 from skillkit.skill.document import SKILL_MD
-from skillkit.sources.offer import SourceSkill, distinct, offer_of, offers_in_archive
+from skillkit.sources.archive import skills_in_archive
+from skillkit.sources.skill import SourceSkill, loaded_skill, without_copies
+from skillkit.sources.source import Snapshot, Source
+from skillkit.sources.transport import ABSENT, extended, refuse_web_page
 
-# Takes a URL relative to the index and a size limit.
-Getter = Callable[[str, int], File]
+_PUBLISH_AGAIN = "ask the catalogue's owner to publish again"
 
 
-class Catalogue:
-    def __init__(self, index: Index, get: Getter, spool: Spool, signer: str | None) -> None:
-        self.index = index
-        self.signer = signer
-        self._get = get
-        self._spool = spool
+@dataclass(frozen=True)
+class _FetchedIndex:
+    index: Index
+    location: str
+    signer: str | None
 
-    def offers(self, version_range: str | None = None) -> list[SourceSkill]:
-        """Per skill, the highest version in the range, or its latest."""
-        return distinct(self._best(entry, version_range) for entry in self.index.entries)
 
-    def pinned(self, name: str, pin: str) -> SourceSkill | None:
-        """The release with this digest. If it is gone, the latest, for the caller to find different."""
-        for entry in self.index.entries:
-            if entry.name == name:
-                return self._offer(entry, next((each for each in entry.releases if each.digest == pin), entry.latest))
-        return None
+class CatalogueSource(Source):
+    downloads_each_skill = True
 
-    def _best(self, entry: Entry, version_range: str | None) -> SourceSkill:
-        if version_range is None or (len(entry.releases) == 1 and not self.index.ours and not entry.latest.version):
-            return self._offer(entry, entry.latest)  # Others' indexes give no versions; the skill itself may.
-        by_version = {release.version: release for release in entry.releases if release.version}
-        if best := Range.parse(version_range).highest(by_version):
-            return self._offer(entry, by_version[best])
-        hint = (
-            f"its versions are {join_truncated(reversed(by_version))}"
-            if by_version
-            else "it has no version; drop --version"
-        )
-        problem = SkillkitError(f"no version of {entry.name} matches {version_range}", hint, code=ErrorCode.NO_VERSION)
-        return replace(self._offer(entry, entry.latest), problem=problem, download=None)
+    def resolve(self, version_range: str | None) -> Snapshot:
+        snapshot = _CatalogueSnapshot(self, self._fetched.index, version_range)
+        snapshot.signer = self._fetched.signer
+        return snapshot
 
-    def _offer(self, entry: Entry, release: Release) -> SourceSkill:
-        listed = SourceSkill(
-            id=entry.id,
-            where=entry.id,
-            description=entry.description,
-            version=release.version,
-            requires=release.requires,
-            keywords=entry.keywords,
-            deprecated=entry.deprecated,
-            pin=release.digest,
-            newest=entry.latest.version,
-        )
-        return replace(listed, download=cache(partial(self._download, listed, release)))
+    def load_locked(self, entry: Locked) -> list[SourceSkill]:
+        """If the pinned release is gone this gives the latest, which the caller then finds to be different."""
+        skills = []
+        for listed in self._fetched.index.entries:
+            if listed.name == entry.upstream_name:
+                release = next((each for each in listed.releases if each.digest == entry.pin), listed.latest)
+                skills.append(self.download(listed, release))
+        return skills
 
-    def _download(self, listed: SourceSkill, release: Release) -> SourceSkill:
+    def download(self, entry: Entry, release: Release) -> SourceSkill:
+        listed = _listed(entry, release)
         try:
-            found = self._read(listed, release)
+            found = self._read(entry.name, release)
         except SkillkitError as error:
             return replace(listed, problem=error)
-        if found.problem is None and found.name != listed.name:
-            message = f"the catalogue lists {listed.name}, but its download holds {found.name}"
-            return replace(listed, problem=IntegrityError(message, "ask the catalogue's owner to publish again"))
-        deprecated = listed.deprecated or (None if self.index.ours else found.deprecated)
-        return replace(
-            found, id=listed.id, deprecated=deprecated, pin=listed.pin, newest=listed.newest or found.version
-        )
+        if found.problem is None and found.name != entry.name:
+            message = f"the catalogue lists {entry.name}, but its download holds {found.name}"
+            return replace(listed, problem=IntegrityError(message, _PUBLISH_AGAIN))
+        deprecated = entry.deprecated or (None if self._fetched.index.ours else found.deprecated)
+        return replace(found, id=listed.id, folder=listed.folder, deprecated=deprecated, pin=listed.pin)
 
-    def _read(self, listed: SourceSkill, release: Release) -> SourceSkill:
+    @cached_property
+    def _fetched(self) -> _FetchedIndex:
+        failures = []
+        for path in INDEX_PATHS:
+            location, shown = extended(self.address.url, "/" + path), extended(self.origin.location, "/" + path)
+            try:
+                file = self.context.transport.get(location, limits.INDEX_BYTES)
+                refuse_web_page(file, shown, "a catalogue's index")
+            except SourceError as error:
+                if error.code not in ABSENT:
+                    raise
+                failures.append(error)
+                continue
+            signer = self.context.signer_of(file, location, shown)
+            index = parse_index(file.read(), shown)
+            if signer and any(entry.latest.digest is None for entry in index.entries):
+                message = f"{shown} has no digests, so its signature covers none of its skills"
+                raise IntegrityError(message, "ask its owner to publish in format 0.2.0", code=ErrorCode.SIGNATURE)
+            return _FetchedIndex(index, location, signer)
+        raise failures[0]
+
+    def _get(self, url: str, limit: int) -> File:
+        return self.context.transport.get_listed(self.address.url, self._fetched.location, url, limit)
+
+    def _read(self, name: str, release: Release) -> SourceSkill:
         if release.artifact is Artifact.FILES:
-            tree = self._read_files(listed.name, release)
-        else:
-            file = self._get(release.url, limits.SKILL_BYTES)
-            if f"sha256:{file.sha256}" != release.digest:
-                message = f"{release.url} doesn't match the digest that the catalogue gives for it"
-                raise IntegrityError(message, "ask the catalogue's owner to publish again", code=ErrorCode.DIGEST)
-            if release.artifact is Artifact.ARCHIVE:
-                return self._read_archive(listed.name, release, file)
-            tree = Tree({SKILL_MD: file.with_executable(False)})
-        return offer_of("", listed.name, listed.name, read_contents(ListedVolume.of(tree), ""))
-
-    def _read_archive(self, name: str, release: Release, file: File) -> SourceSkill:
-        tree = unpack(file, release.url, self._spool)
+            return _skill_at_root(name, self._read_files(name, release))
+        file = self._get(release.url, limits.SKILL_BYTES)
+        if f"sha256:{file.sha256}" != release.digest:
+            message = f"{release.url} doesn't match the digest that the catalogue gives for it"
+            raise IntegrityError(message, _PUBLISH_AGAIN, code=ErrorCode.DIGEST)
+        if release.artifact is Artifact.SKILL_MD:
+            return _skill_at_root(name, Tree({SKILL_MD: file.with_executable(False)}))
+        tree = unpack(file, release.url, self.context.spool)
         if SKILL_MD in tree:
-            return offer_of("", name, name, read_contents(ListedVolume.of(tree), ""))
-        offers = offers_in_archive(tree, release.url, name)
-        if len(offers) != 1:
-            raise IntegrityError(f"{release.url} doesn't hold one skill", "ask the catalogue's owner to publish again")
-        return offers[0]
+            return _skill_at_root(name, tree)
+        skills = without_copies(skills_in_archive(tree, Origin(SourceKind.ARCHIVE, release.url), name))
+        if len(skills) != 1:
+            raise IntegrityError(f"{release.url} doesn't hold one skill", _PUBLISH_AGAIN)
+        return skills[0]
 
     def _read_files(self, name: str, release: Release) -> Tree:
         if len(release.files) > limits.SKILL_FILES:
@@ -111,3 +110,80 @@ class Catalogue:
             files[path] = self._get(release.url + quote(path), min(room, limits.FILE_BYTES)).with_executable(False)
             room -= files[path].size
         return Tree(files)
+
+
+class _CatalogueSnapshot(Snapshot):
+    """Each skill at its highest version in the range, or at its latest."""
+
+    keeps_releases = True
+
+    def __init__(self, source: CatalogueSource, index: Index, version_range: str | None) -> None:
+        super().__init__(source.origin, version_range)
+        self.skipped = index.skipped
+        self._source = source
+        self._index = index
+        self._entries = {entry.id: entry for entry in index.entries}
+        self._loaded: dict[str, SourceSkill] = {}
+
+    def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        return list(skills)
+
+    def preview(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        return list(skills)
+
+    def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        return in_parallel(self._load_one, skills)
+
+    def unchanged(self, entry: Locked) -> SourceSkill | None:
+        for skill in self.named(entry.upstream_name):
+            if (skill.id, skill.pin) == (entry.upstream_id, entry.pin) and not skill.problem:
+                return skill
+        return None
+
+    def newest_version(self, skill: SourceSkill) -> str | None:
+        return self._entries[skill.id].latest.version
+
+    def _list(self) -> list[SourceSkill]:
+        return [self._list_one(entry) for entry in self._entries.values()]
+
+    def _list_one(self, entry: Entry) -> SourceSkill:
+        if release := self._release_of(entry):
+            return _listed(entry, release)
+        versions = [release.version for release in reversed(entry.releases) if release.version]
+        hint = f"its versions are {join_truncated(versions)}" if versions else "it has no version; drop --version"
+        problem = SkillkitError(f"no version of {entry.name} matches {self.range}", hint, code=ErrorCode.NO_VERSION)
+        return replace(_listed(entry, entry.latest), problem=problem)
+
+    def _release_of(self, entry: Entry) -> Release | None:
+        # Other people's indexes give no versions, though the skill itself may have one.
+        if self.range is None or not (self._index.ours or entry.latest.version):
+            return entry.latest
+        from skillkit.base.versions import Range
+
+        by_version = {release.version: release for release in entry.releases if release.version}
+        highest = Range.parse(self.range).highest(by_version)
+        return by_version[highest] if highest else None
+
+    def _load_one(self, skill: SourceSkill) -> SourceSkill:
+        if skill.id not in self._loaded:
+            entry = self._entries[skill.id]
+            release = self._release_of(entry)
+            self._loaded[skill.id] = self._source.download(entry, release) if release else skill
+        return self._loaded[skill.id]
+
+
+def _listed(entry: Entry, release: Release) -> SourceSkill:
+    return SourceSkill(
+        id=entry.id,
+        folder=entry.id,
+        description=entry.description,
+        version=release.version,
+        requires=release.requires,
+        keywords=entry.keywords,
+        deprecated=entry.deprecated,
+        pin=release.digest,
+    )
+
+
+def _skill_at_root(name: str, tree: Tree) -> SourceSkill:
+    return loaded_skill("", name, name, read_contents(ListedVolume.of(tree), ""))

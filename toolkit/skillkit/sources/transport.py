@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urljoin, urlsplit
 
 from skillkit.base import limits, paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import SIGN_IN_HINT, without_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, SourceError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File
@@ -87,3 +87,11 @@ def extended(location: str, suffix: str) -> str:
         return location + suffix
     url = urlsplit(location)
     return url._replace(path=url.path + suffix).geturl()
+
+
+def refuse_web_page(file: File, shown: str, expected: str) -> None:
+    from skillkit.formats.unpack import looks_like_html
+
+    if looks_like_html(file.head(512)):
+        message = f"{shown} is an HTML web page, probably a login page, and not {expected}"
+        raise SourceError(message, f"check the address; to sign in, {SIGN_IN_HINT}", code=ErrorCode.DENIED)

@@ -18,7 +18,7 @@ from skillkit.install.restore import restore
 from skillkit.merge.conflicts import OnConflict
 from skillkit.skill import ids
 from skillkit.sources.fetcher import Access
-from skillkit.sources.offer import SourceSkill
+from skillkit.sources.skill import SourceSkill
 
 
 @options.subcommand(
@@ -79,26 +79,29 @@ def command(
     return code
 
 
-def _list(session: Session, offers: Sequence[SourceSkill]) -> int:
+def _list(session: Session, found: Sequence[SourceSkill]) -> int:
     console = session.console
-    room = max(console.width - max(len(offer.id) for offer in offers) - 16, 20)
+    room = max(console.width - max(len(skill.id) for skill in found) - 16, 20)
     about = [
-        Styled(offer.problem.message, "bad") if offer.problem else one_line(offer.description or "", room)
-        for offer in offers
+        Styled(skill.problem.message, "bad") if skill.problem else one_line(skill.description or "", room)
+        for skill in found
     ]
     console.table(
-        [[Styled(o.id, "bold"), one_line(o.version or "", 12), text] for o, text in zip(offers, about, strict=True)]
+        [
+            [Styled(skill.id, "bold"), one_line(skill.version or "", 12), text]
+            for skill, text in zip(found, about, strict=True)
+        ]
     )
     described = [
-        {"id": offer.id, "name": offer.name, "category": ids.category_of(offer.id), "description": offer.description}
-        | with_error({"version": offer.version, "path": offer.where, "deprecated": offer.deprecated}, [offer.problem])
-        for offer in offers
+        {"id": skill.id, "name": skill.name, "category": ids.category_of(skill.id), "description": skill.description}
+        | with_error({"version": skill.version, "path": skill.folder, "deprecated": skill.deprecated}, [skill.problem])
+        for skill in found
     ]
     console.emit({"skills": described})
     return 0
 
 
-def _pick(offers: Sequence[SourceSkill]) -> Sequence[SourceSkill]:
+def _pick(found: Sequence[SourceSkill]) -> Sequence[SourceSkill]:
     import contextlib
     import shutil
 
@@ -106,7 +109,8 @@ def _pick(offers: Sequence[SourceSkill]) -> Sequence[SourceSkill]:
 
     width = shutil.get_terminal_size().columns - 6
     choices = [
-        questionary.Choice(printable(one_line(f"{o.id}: {o.description or o.problem}", width)), o) for o in offers
+        questionary.Choice(printable(one_line(f"{skill.id}: {skill.description or skill.problem}", width)), skill)
+        for skill in found
     ]
     with contextlib.redirect_stdout(sys.stderr):
         chosen: list[SourceSkill] = questionary.checkbox("Which skills?", choices).unsafe_ask()

@@ -39,5 +39,7 @@ def command(session: Session, skills: tuple[str, ...], check: bool, allow_http: 
 def _remark(versions: Versions) -> Part:
     if versions.error:
         return Styled("unknown", "bad")
-    remarks = ["update available" * versions.is_outdated, versions.deprecated and f"deprecated: {versions.deprecated}"]
-    return Styled("; ".join(filter(None, remarks)), "warn")
+    remarks = ["update available"] if versions.is_outdated else []
+    if versions.deprecated:
+        remarks.append(f"deprecated: {versions.deprecated}")
+    return Styled("; ".join(remarks), "warn")

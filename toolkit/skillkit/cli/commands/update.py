@@ -16,6 +16,7 @@ from skillkit.sources.fetcher import Access
 @options.conflict
 @options.version("Follow this range from now on.")
 @click.option("--allow-downgrade", is_flag=True, help="Take upstream's version even if it is lower.")
+@click.option("--follow", metavar="FOLDER|ID", help="Take this skill of the source as what the one SKILL has become.")
 @click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
 @options.allow_http
 @options.dry_run
@@ -25,6 +26,7 @@ def command(
     conflict: str,
     version: str | None,
     allow_downgrade: bool,
+    follow: str | None,
     yes: bool,
     allow_http: bool,
 ) -> int:
@@ -32,7 +34,7 @@ def command(
 
     A skill with a conflict stays untouched, since an agent would read markers as instructions; the others go ahead.
     """
-    request = Request(skills, OnConflict(conflict), version, allow_downgrade)
+    request = Request(skills, OnConflict(conflict), version, allow_downgrade, follow)
     access = Access(allow_http=allow_http, read_only=session.dry_run)
     plan = update(session.project, request, access, TerminalReviewer(session, ask=not yes))
     return report(session, plan, nothing="no skills are installed here")

@@ -1,0 +1,61 @@
+"""A skill that is about to be installed, and how its version compares with the one that is there."""
+
+from dataclasses import dataclass
+
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.project.lock import Locked
+from skillkit.sources.skill import SourceSkill
+from skillkit.sources.source import Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """`namesakes` are the folders of the source's other skills of this name."""
+
+    skill: SourceSkill
+    snapshot: Snapshot
+    namesakes: tuple[str, ...] = ()
+
+    @property
+    def pin(self) -> str:
+        return self.snapshot.pin_of(self.skill)
+
+    @property
+    def label(self) -> str:
+        return _label(self.snapshot.tag, self.skill.version, self.pin)
+
+    def has_files_of(self, entry: Locked) -> bool:
+        """A skill is left unloaded only when the pins show that it is unchanged."""
+        return self.skill.contents is None or self.skill.tree.digest == entry.digest
+
+    def is_lower_than(self, entry: Locked) -> bool:
+        version, tag = self.skill.version, self.snapshot.tag
+        if (entry.version, entry.tag) == (version, tag):
+            return False
+        from skillkit.base.versions import is_lower
+
+        lost_its_version = self.snapshot.keeps_releases and bool(entry.version) and not version
+        return lost_its_version or is_lower(version, entry.version) or is_lower(tag, entry.tag)
+
+
+def label_of(entry: Locked) -> str:
+    return _label(entry.tag, entry.version, entry.pin)
+
+
+def short_pin(pin: str) -> str:
+    return pin.removeprefix("sha256:")[:7]
+
+
+def _label(tag: str | None, version: str | None, pin: str) -> str:
+    """A version for people to read."""
+    return tag or version or short_pin(pin)
+
+
+def downgrade_error(entry: Locked, candidate: Candidate) -> SkillkitError:
+    if entry.version == candidate.skill.version:
+        old, new = entry.tag, candidate.label
+    else:
+        old, new = entry.version, candidate.skill.version or "(none)"
+    message = f"{entry.id} was left at {old}: {entry.origin} now has the lower version {new}"
+    hint = f"to go down, run `skillkit update {entry.name} --allow-downgrade`"
+    return SkillkitError(message, hint, code=ErrorCode.DOWNGRADE)

@@ -1,0 +1,99 @@
+"""A folder as a source, as it is on disk. It has no pin of its own, so each skill's digest serves."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from skillkit.base import paths
+from skillkit.base.errors import ErrorCode, SourceError, UsageError
+from skillkit.base.spool import Spool
+from skillkit.base.volume import FolderVolume
+from skillkit.project.lock import Locked
+from skillkit.project.origin import Origin
+from skillkit.project.project import Project, home
+from skillkit.skill.discovery import Found, category_in
+from skillkit.sources.skill import SourceSkill
+from skillkit.sources.source import Files, Reader, Snapshot, Source
+from skillkit.sources.volume_snapshot import VolumeSnapshot
+
+
+class FolderSource(Source):
+    def resolve(self, version_range: str | None) -> Snapshot:
+        if not self._root.is_dir():
+            hint = "put it back, or install from where it is now"
+            raise SourceError(f"{self.origin} doesn't exist", hint, code=ErrorCode.NOT_FOUND)
+        return _FolderSnapshot(self.origin, version_range, self._root, self.context.spool)
+
+    def load_locked(self, entry: Locked) -> list[SourceSkill]:
+        return self._now.load(self._now.named(entry.upstream_name))
+
+    def is_same_as(self, other: Origin) -> bool:
+        """Outside a repository, the folder that the user pointed at is the source, so one may lie in another."""
+        if other.kind is not self.origin.kind:
+            return super().is_same_as(other)
+        here, there = self.origin.location, other.location
+        return paths.is_within(here, there) or paths.is_within(there, here)
+
+    def shares_root_with(self, other: Origin) -> bool:
+        return self.origin.location == other.location
+
+    def read_files(self, reader: Reader, version_range: str | None = None, pin: str | None = None) -> Files:
+        origin = self.origin
+        if version_range:
+            raise UsageError(f"{origin} has no version tags to match {version_range}", "drop --version")
+        if not (self._root / origin.path).is_dir():
+            raise SourceError(
+                f"{origin} doesn't exist", "put it back, or name where it is now", code=ErrorCode.NOT_FOUND
+            )
+        tree = reader(FolderVolume(self._root, self.context.spool), origin.path)
+        return Files(origin, paths.join(origin.location, origin.path), tree, tree.digest)
+
+    @cached_property
+    def _root(self) -> Path:
+        return paths.real(self.context.project.root / self.origin.location)
+
+    @cached_property
+    def _now(self) -> Snapshot:
+        return self.resolve(None)
+
+
+class _FolderSnapshot(VolumeSnapshot):
+    def __init__(self, origin: Origin, version_range: str | None, root: Path, spool: Spool) -> None:
+        super().__init__(origin, version_range, FolderVolume(root, spool), root.name)
+        self._root = root
+
+    def path_of(self, skill: SourceSkill) -> Path:
+        return paths.real(self._root / skill.folder)
+
+    def _list(self) -> list[SourceSkill]:
+        with _reporting_denial():
+            return super()._list()
+
+    def _load_all(self, wanted: Sequence[Found]) -> list[SourceSkill]:
+        with _reporting_denial():
+            return super()._load_all(wanted)
+
+    def _category(self, folder: str) -> str:
+        if not self._above:
+            return super()._category(folder)
+        skills_folders = [paths.join(self._above, each) for each in self._configured_folders]
+        return category_in(paths.join(self._above, folder), skills_folders)
+
+    @cached_property
+    def _above(self) -> str:
+        """The way down to the root from a skills folder above it, which outside a project still gives a category."""
+        way = re.search(r"/(\.?skills(?:/[^/]+){0,3})$", self._root.as_posix().removeprefix(home().as_posix()))
+        if not way or (self._root / ".git").exists() or Project(self._root).skills_folders:
+            return ""
+        return way[1]
+
+
+@contextmanager
+def _reporting_denial() -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        message = f"access to {error.filename} was denied"
+        raise SourceError(message, "check its permissions", code=ErrorCode.DENIED) from None

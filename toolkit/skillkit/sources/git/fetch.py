@@ -1,0 +1,135 @@
+"""Fetching one commit: its folders first, and then only the files that are read, where the server can filter."""
+
+import tempfile
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from skillkit.base import git, progress
+from skillkit.base.errors import ErrorCode, SourceError
+from skillkit.sources.cache import Cache
+from skillkit.sources.git.connection import Connection
+from skillkit.sources.git.revision import Revision
+from skillkit.sources.git.store import ObjectStore
+
+_FETCH_OPTIONS = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
+_REMOTE = "skillkit"
+# These are given per command and never saved, or git would fetch each missing file by itself, one request at a time.
+_FILTER_SETTINGS = ("-c", f"remote.{_REMOTE}.promisor=true", "-c", f"remote.{_REMOTE}.partialclonefilter=blob:none")
+_MOST_COMMITS_OFFERED = 16
+
+
+class Clone:
+    """A temporary bare repository for one commit. It borrows the objects in the cache, and adds to them."""
+
+    def __init__(self, connection: Connection, cache: Cache, revision: Revision) -> None:
+        self.shown = connection.shown
+        self.commit = revision.commit
+        self._connection = connection
+        self._cache = cache
+        self._revision = revision
+        self._store = ObjectStore(cache, connection.shown if "://" in connection.url else connection.url)
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """What goes between `git` and a command for it to run here."""
+        return f"--git-dir={self._folder}", "--no-replace-objects"
+
+    def fetch(self) -> None:
+        """Get the commit and its trees, unless the cache has them."""
+        known = self._store.commits()
+        self._start(known)
+        if self.commit in known:
+            return
+        with progress.task(f"Fetching {self.shown}"):
+            if self._try_shallow(settings=_FILTER_SETTINGS):
+                self.save(self.commit)
+                return
+        self.fetch_whole()
+
+    def fetch_blobs(self, blobs: Collection[str]) -> None:
+        """Get those of `blobs` that aren't here yet, in one request. The caller finds out if the server refused."""
+        answers = git.run(*self.options, "cat-file", "--batch-check", stdin=_lines(blobs)).stdout.decode().splitlines()
+        missing = [answer.split()[0] for answer in answers if answer.endswith(" missing")]
+        if not missing:
+            return
+        # Offering our commits would tell the server that we have their files.
+        settings = (*_FILTER_SETTINGS, "-c", "fetch.negotiationAlgorithm=noop")
+        with progress.task(f"Fetching files of {self.shown}"), suppress(SourceError):
+            self._run_fetch("--stdin", _REMOTE, settings=settings, stdin=_lines(missing))
+            self.save(self.commit)
+
+    def fetch_whole(self) -> None:
+        """Start again with no filter and no help from the cache, for a simple server or a damaged cache."""
+        self._start(())
+        with progress.task(f"Fetching {self.shown}"):
+            if not self._try_shallow():
+                self.fetch_history()
+        if not self._has_commit():
+            message = f"{self.shown} no longer has the commit {self.commit[:12]}"
+            hint = "its history was rewritten; `skillkit update` moves on"
+            raise SourceError(message, hint, code=ErrorCode.NOT_FOUND)
+        self._store.discard()
+        self.save(self.commit)
+
+    def fetch_history(self) -> None:
+        """Not every server gives shallow history or a commit by its id, and a branch may have moved just now."""
+        self._start(())
+        self._run_fetch(_REMOTE, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+
+    def save(self, commit: str) -> None:
+        """Keep what was fetched in the cache."""
+        if not self._cache.read_only:
+            self._store.take(self._folder / "objects", commit)
+            self._borrow_from_cache()
+
+    def _try_shallow(self, settings: Sequence[str] = ()) -> bool:
+        refspec = f"+{self._revision.refname or self.commit}:refs/pin"
+        with suppress(SourceError):
+            self._run_fetch("--depth=1", _REMOTE, refspec, settings=settings)
+            return self._has_commit()
+        return False
+
+    def _run_fetch(self, *arguments: str, settings: Sequence[str] = (), stdin: bytes = b"") -> None:
+        remote = ("-c", f"remote.{_REMOTE}.url={self._connection.url}")
+        # One pack is far quicker to write, and to move into the cache, than a file per object.
+        packed = ("-c", "fetch.unpackLimit=1")
+        self._connection.run(
+            *self.options, *remote, *packed, *settings, "fetch", *_FETCH_OPTIONS, *arguments, stdin=stdin
+        )
+
+    def _has_commit(self) -> bool:
+        return not git.run(*self.options, "cat-file", "-e", f"{self.commit}^{{commit}}").returncode
+
+    @property
+    def _folder(self) -> Path:
+        assert self._scratch, "nothing was fetched yet"
+        return Path(self._scratch.name)
+
+    def _start(self, known: Sequence[str]) -> None:
+        """Make a new repository that has the `known` commits from the cache, so that the server sends what is new."""
+        self._scratch = self._cache.scratch_folder()
+        folder = self._folder
+        (folder / "objects/info").mkdir(parents=True)
+        (folder / "refs").mkdir()
+        (folder / "HEAD").write_bytes(b"ref: refs/heads/none\n")
+        if len(self.commit) == 64:
+            (folder / "config").write_bytes(
+                b"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+            )
+        if known:
+            self._borrow_from_cache()
+            offered = known[:_MOST_COMMITS_OFFERED]
+            (folder / "shallow").write_bytes(_lines(offered))
+            for commit in offered:
+                (folder / "refs" / f"cached-{commit}").write_bytes(_lines([commit]))
+
+    def _borrow_from_cache(self) -> None:
+        (self._folder / "objects/info/alternates").write_bytes(
+            self._store.objects.as_posix().encode(errors="surrogateescape") + b"\n"
+        )
+
+
+def _lines(ids: Collection[str]) -> bytes:
+    return "".join(f"{each}\n" for each in ids).encode()

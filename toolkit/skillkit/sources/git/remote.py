@@ -1,0 +1,117 @@
+"""One repository's branches and tags, asked for at most once, and the commits that they lead to."""
+
+import re
+from functools import cached_property
+
+from skillkit.base import git
+from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, did_you_mean
+from skillkit.base.text import join_truncated
+from skillkit.project.origin import GIT_COMMIT
+from skillkit.sources.address import Address
+from skillkit.sources.git.commit import Commit
+from skillkit.sources.git.connection import Connection
+from skillkit.sources.git.fetch import Clone
+from skillkit.sources.git.revision import Revision
+from skillkit.sources.source import SourceContext
+
+
+class Remote:
+    """`expected_folders` are those whose files will be read. They are fetched together, when the first is needed."""
+
+    def __init__(self, address: Address, context: SourceContext) -> None:
+        self.expected_folders: set[str] = set()
+        self._connection = Connection(address, context)
+        self._shown = self._connection.shown
+        self._context = context
+        self._commits: dict[str, Commit] = {}
+        self._failure: SourceError | None = None
+
+    @cached_property
+    def refs(self) -> dict[str, str]:
+        if self._failure:
+            raise self._failure
+        try:
+            listing = self._connection.run(
+                "ls-remote", "--", self._connection.url, "HEAD", "refs/heads/*", "refs/tags/*"
+            )
+        except SourceError as error:
+            self._failure = error
+            raise
+        refs: dict[str, str] = {}
+        for line in listing.splitlines():
+            commit, _, name = line.partition("\t")
+            if GIT_COMMIT.fullmatch(commit) and (name.endswith("^{}") or name not in refs):
+                refs[name.removesuffix("^{}")] = commit  # An annotated tag's commit comes after the tag itself.
+        return refs
+
+    @property
+    def tags(self) -> list[str]:
+        return [name.removeprefix("refs/tags/") for name in self.refs if name.startswith("refs/tags/")]
+
+    @cached_property
+    def newest_tag(self) -> str | None:
+        """The highest release."""
+        if not self.tags:
+            return None
+        from skillkit.base.versions import Range
+
+        return Range.parse(None).highest(self.tags)
+
+    @property
+    def is_rewritten(self) -> bool:
+        """Whether the user's git has an `insteadOf` for the URL, which shows that it is a repository's."""
+        return git.ask("ls-remote", "--get-url", "--", self._shown) not in ("", self._shown)
+
+    def resolve(self, ref: str | None, version_range: str | None = None) -> Revision:
+        if version_range is not None:
+            ref = self._highest_tag(version_range)
+        refnames = (f"refs/tags/{ref}", f"refs/heads/{ref}", ref) if ref else ("HEAD",)
+        for name in refnames:
+            if name in self.refs:
+                return Revision(self.refs[name], name)
+        if ref and re.fullmatch(r"[0-9a-fA-F]{7,64}", ref):
+            return Revision(ref.lower() if GIT_COMMIT.fullmatch(ref.lower()) else self._expand(ref))
+        names = [name.split("/", 2)[2] for name in self.refs if name.count("/") >= 2]
+        otherwise = f"add #REF with one of {join_truncated(names)}" if names else "push a commit to it"
+        what = f"branch, tag or commit {ref}" if ref else "default branch"
+        hint = did_you_mean(ref or "", names, otherwise)
+        raise SourceError(f"{self._shown} has no {what}", hint, code=ErrorCode.NOT_FOUND)
+
+    def split_page(self, page: str) -> tuple[str, str]:
+        """A web URL's `feature/x/skills/y` as its ref and its folder."""
+        parts = page.split("/")
+        for length in range(len(parts), 1, -1):
+            ref = "/".join(parts[:length])
+            if f"refs/heads/{ref}" in self.refs or f"refs/tags/{ref}" in self.refs:
+                return ref, "/".join(parts[length:])
+        return parts[0], "/".join(parts[1:])
+
+    def commit(self, revision: Revision) -> Commit:
+        """A commit's files. Nothing is fetched until they are listed or read."""
+        if revision.commit not in self._commits:
+            clone = Clone(self._connection, self._context.cache, revision)
+            self._commits[revision.commit] = Commit(clone, self._context.spool, self.expected_folders)
+        return self._commits[revision.commit]
+
+    def _highest_tag(self, version_range: str) -> str:
+        from skillkit.base.versions import Range, parse_version
+
+        if tag := Range.parse(version_range).highest(self.tags):
+            return tag
+        versions = {tag: version for tag in self.tags if (version := parse_version(tag))}
+        newest_first = sorted(versions, key=versions.__getitem__, reverse=True)
+        hint = (
+            f"its versions are {join_truncated(newest_first)}" if versions else "it has no version tags; drop --version"
+        )
+        raise SkillkitError(f"no tag of {self._shown} matches {version_range}", hint, code=ErrorCode.NO_VERSION)
+
+    def _expand(self, abbreviation: str) -> str:
+        """Only the whole history can tell which commit an abbreviation stands for."""
+        if self.refs:
+            clone = Clone(self._connection, self._context.cache, Revision(next(iter(self.refs.values()))))
+            clone.fetch_history()
+            if commit := git.ask(*clone.options, "rev-parse", "--verify", f"{abbreviation}^{{commit}}"):
+                clone.save(commit)
+                return commit
+        message = f"{self._shown} has no branch, tag or commit {abbreviation}"
+        raise SourceError(message, "check the ref", code=ErrorCode.NOT_FOUND)

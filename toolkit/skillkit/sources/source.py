@@ -1,0 +1,178 @@
+"""The interface of every kind of source. Nothing outside this package asks which kind it has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
+from skillkit.base.spool import Spool
+from skillkit.base.tree import File, Tree
+from skillkit.base.volume import Volume
+from skillkit.formats.index import Skipped
+from skillkit.project.lock import Locked
+from skillkit.project.origin import Origin
+from skillkit.project.project import Project
+from skillkit.sources import admission
+from skillkit.sources.address import Address
+from skillkit.sources.cache import Cache
+from skillkit.sources.skill import SourceSkill
+from skillkit.sources.transport import Transport
+
+# Takes a volume and the folder in it that the user pointed at.
+Reader = Callable[[Volume, str], Tree]
+
+
+@dataclass(frozen=True)
+class SourceContext:
+    """What the sources of one command share."""
+
+    project: Project
+    spool: Spool
+    cache: Cache
+    transport: Transport
+    offline: bool
+    allow_http: bool
+    applies_policy: bool
+
+    def signer_of(self, file: File, location: str, shown: str) -> str | None:
+        """Who signed the `file` from `location`, if the policy asks for a signature."""
+        if not self.applies_policy:
+            return None
+        return admission.verified_signer(self.project, file, partial(self.transport.signature_of, location), shown)
+
+
+@dataclass(frozen=True)
+class Files:
+    """A template or an organisation's standards, as read from a source. `address` is how settings should name it."""
+
+    origin: Origin
+    address: str
+    tree: Tree
+    pin: str
+    tag: str | None = None
+
+
+class Source(ABC):
+    """A place that skills come from. Making one reads nothing."""
+
+    # Whether each skill is a download of its own, so that several are best fetched side by side.
+    downloads_each_skill = False
+
+    def __init__(self, address: Address, context: SourceContext) -> None:
+        self.address = address
+        self.origin = address.origin
+        self.context = context
+
+    @abstractmethod
+    def resolve(self, version_range: str | None) -> "Snapshot":
+        """The source at its ref, or at the highest version in a range."""
+
+    @abstractmethod
+    def load_locked(self, entry: Locked) -> list[SourceSkill]:
+        """The skills that may be the one that `entry` pins. The caller compares their digests."""
+
+    def is_same_as(self, other: Origin) -> bool:
+        """Whether `other` is this source too, whatever ref, folder or protocol each names."""
+        return self.origin.is_same_place(other)
+
+    def provides_updates_for(self, entry: Locked, skill: SourceSkill) -> bool:
+        """Whether `skill`, which has the name of the installed one, comes from where that one's updates do."""
+        return self.is_same_as(entry.origin)
+
+    def shares_root_with(self, other: Origin) -> bool:
+        """Given that `other` provides the same skills, whether a folder in it has the same path here."""
+        return True
+
+    def expect(self, entry: Locked) -> None:  # noqa: B027 - most kinds have no use for the hint.
+        """Note that `entry` may be loaded soon, so that one request can bring several skills."""
+
+    def read_files(self, reader: Reader, version_range: str | None = None, pin: str | None = None) -> Files:
+        """Files other than skills: at `pin` if that can be had, else at the ref, else at the highest release."""
+        raise UsageError(f"{self.origin} is not a folder or a git repository", "give one of those")
+
+
+class Snapshot(ABC):
+    """A source at one moment. Listing its skills is cheap, and only those that are loaded are read in full."""
+
+    # Whether `install` takes all of its skills without asking which.
+    installs_whole = False
+    # Whether it keeps every version of a skill, so that a lower or missing version means that it was rolled back.
+    keeps_releases = False
+
+    def __init__(self, origin: Origin, version_range: str | None, pin: str | None = None) -> None:
+        """`pin` is the commit or digest of the whole source, if it has one."""
+        self.origin = origin
+        self.range = version_range
+        self.pin = pin
+        self.tag: str | None = None
+        self.signer: str | None = None
+        self.skipped: Sequence[Skipped] = ()
+
+    @cached_property
+    def skills(self) -> list[SourceSkill]:
+        """Every skill's id and folder, by id. Of those that share an id, the shallowest is first."""
+        return sorted(self._list(), key=lambda skill: skill.id)
+
+    def named(self, name: str) -> list[SourceSkill]:
+        return self._by_name.get(name, [])
+
+    @abstractmethod
+    def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        """Listed skills with their descriptions and versions."""
+
+    @abstractmethod
+    def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        """Listed skills with their files, or with the problem that keeps each from being installed."""
+
+    def preview(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        """Listed skills as `install --list` shows them, with their problems."""
+        return self.load(skills)
+
+    def unchanged(self, entry: Locked) -> SourceSkill | None:
+        """The skill that `entry` locks, if the pins show that it is the same. Nothing is loaded to find out."""
+        if self.pin != entry.pin:
+            return None
+        return SourceSkill(entry.upstream_id, entry.upstream_folder or "")
+
+    def pin_of(self, skill: SourceSkill) -> str:
+        return skill.pin or self.pin or skill.tree.digest
+
+    def newest_version(self, skill: SourceSkill) -> str | None:
+        """The newest version of a skill that the source has, in the range or not."""
+        return None
+
+    def path_of(self, skill: SourceSkill) -> Path | None:
+        """Where the skill's folder is on this disk, if it is."""
+        return None
+
+    @property
+    def shared_range(self) -> str | None:
+        """The range, if it chose the revision of the whole source. Otherwise it is about each skill's own version."""
+        return None
+
+    def require_version_in_range(self, skill: SourceSkill) -> None:
+        if self.range is None or self.shared_range:
+            return
+        from skillkit.base.versions import Range
+
+        if not Range.parse(self.range).allows(skill.version):
+            has = f"is at version {skill.version}" if skill.version else "has no version"
+            message = f"{skill.id} {has}, which doesn't match {self.range}"
+            raise SkillkitError(message, "give another range with --version", code=ErrorCode.NO_VERSION)
+
+    @property
+    def shown(self) -> str:
+        """The source, with the folder in it that the user pointed at."""
+        return str(self.origin)
+
+    @abstractmethod
+    def _list(self) -> list[SourceSkill]: ...
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[SourceSkill]]:
+        by_name: dict[str, list[SourceSkill]] = {}
+        for skill in self.skills:
+            by_name.setdefault(skill.name, []).append(skill)
+        return by_name

@@ -1,0 +1,113 @@
+"""The skills in a volume: what folders, archives, git commits and the built-in skills have in common."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from skillkit.base import limits, paths
+from skillkit.base.errors import IntegrityError, SkillkitError, SourceError
+from skillkit.base.progress import track
+from skillkit.base.tree import File, Tree
+from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.project.origin import Origin
+from skillkit.project.settings import SETTINGS_FILE, parse_settings
+from skillkit.skill import ids
+from skillkit.skill.contents import Contents, read_contents
+from skillkit.skill.discovery import Found, category_in, discover
+from skillkit.skill.document import SKILL_MD, Document, misnamed, parse_document
+from skillkit.sources.skill import SourceSkill, described_skill, loaded_skill, name_for
+from skillkit.sources.source import Snapshot
+
+_USUAL_START = re.compile(rb"---\r?\nname: ([a-z0-9-]+)\r?\n[a-z-]")
+_USUAL_START_BYTES = 80
+
+
+class VolumeSnapshot(Snapshot):
+    """The skills at or below the origin's folder. `root_name` names a skill that is the volume's root."""
+
+    def __init__(
+        self, origin: Origin, version_range: str | None, volume: Volume, root_name: str, pin: str | None = None
+    ) -> None:
+        super().__init__(origin, version_range, pin)
+        self._volume = volume
+        self._root_name = root_name
+        self._loaded: dict[str, SourceSkill] = {}
+
+    def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        return [described_skill(skill.id, skill.folder, self._document(self._found[skill.folder])) for skill in skills]
+
+    def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        wanted = [self._found[skill.folder] for skill in skills if skill.folder not in self._loaded]
+        self._loaded |= {skill.folder: skill for skill in self._load_all(wanted)}
+        return [self._loaded[skill.folder] for skill in skills]
+
+    def _list(self) -> list[SourceSkill]:
+        return [
+            SourceSkill(paths.join(self._category(folder), self._name(found)), folder)
+            for folder, found in self._found.items()
+        ]
+
+    @cached_property
+    def _found(self) -> dict[str, Found]:
+        return {found.folder: found for found in discover(self._volume, [self.origin.path])}
+
+    def _name(self, found: Found) -> str:
+        """Nearly every skill starts by giving its folder's name, which takes no YAML parser to see."""
+        folder_name, file = self._folder_name(found), self._skill_md(found)
+        start = _USUAL_START.match(file.head(_USUAL_START_BYTES)) if file else None
+        if start and start[1].decode() == folder_name and ids.is_valid_name(folder_name):
+            return folder_name
+        return name_for(folder_name, parse_document(file) if file else Document())
+
+    def _folder_name(self, found: Found) -> str:
+        return found.folder.rpartition("/")[2] or self._root_name
+
+    def _document(self, found: Found) -> Document:
+        file = self._skill_md(found)
+        return parse_document(file) if file else Document()
+
+    def _skill_md(self, found: Found) -> File | None:
+        """None if it can't be read. Loading the skill says why."""
+        if found.file_name != SKILL_MD:
+            return None
+        path = paths.join(found.real_folder, SKILL_MD)
+        try:
+            if found.is_link:
+                path, kind = self._volume.follow(path)
+                if kind is not Kind.FILE:
+                    return None
+            return self._volume.read(path)
+        except (SourceError, IntegrityError):
+            raise
+        except (SkillkitError, BadLinkError, PermissionError):
+            return None
+
+    def _load_all(self, wanted: Sequence[Found]) -> list[SourceSkill]:
+        return [self._load_one(found) for found in track(wanted, "Reading")]
+
+    def _load_one(self, found: Found) -> SourceSkill:
+        category, folder_name = self._category(found.folder), self._folder_name(found)
+        if found.file_name != SKILL_MD:
+            return loaded_skill(category, folder_name, found.folder, Contents(Tree()), misnamed(found.file_name))
+        try:
+            contents = read_contents(self._volume, found.real_folder, exclude=found.exclude)
+        except (SourceError, IntegrityError):
+            raise  # The whole source has failed, and not just this skill.
+        except SkillkitError as error:
+            return SourceSkill(paths.join(category, self._name(found)), found.folder, problem=error)
+        return loaded_skill(category, folder_name, found.folder, contents)
+
+    def _category(self, folder: str) -> str:
+        return category_in(folder, self._configured_folders)
+
+    @cached_property
+    def _configured_folders(self) -> list[str]:
+        """The source's own `skills-dir`, which is no part of its skills' categories."""
+        if self._volume.entries("").get(SETTINGS_FILE) is not Kind.FILE:
+            return []
+        data = self._volume.read(SETTINGS_FILE).head(limits.MIB)
+        try:
+            folder = parse_settings(data).skills_dir
+        except SkillkitError:
+            return []
+        return [folder] if folder else []
