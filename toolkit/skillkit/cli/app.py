@@ -37,6 +37,7 @@ SECTIONS = {
         "doctor": "Explain why an agent doesn't see a skill.",
         "init": "Write skillkit.yaml, and pin an organisation's standards.",
         "template": "List, make, test and roll out templates.",
+        "cache": "Find the cache, or free its disk space.",
         "schema": "Print the JSON Schema of the settings or of a policy.",
         "completion": "Print the completion script for a shell.",
     },

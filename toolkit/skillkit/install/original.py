@@ -35,9 +35,8 @@ def locked_skill_md(fetcher: Fetcher, entry: Locked) -> File | None:
 
 def cache_candidates(fetcher: Fetcher, candidates: Iterable[Candidate | SkillkitError]) -> None:
     """Keep what is about to be installed, as the base of later merges. A folder has no history to get it from."""
-    for candidate in candidates:
-        if isinstance(candidate, Candidate) and candidate.skill.contents:
-            fetcher.cache.put(candidate.skill.tree)
+    skills = (candidate.skill for candidate in candidates if isinstance(candidate, Candidate))
+    fetcher.cache.put_all(skill.tree for skill in skills if skill.contents and not skill.problem)
 
 
 def as_installed(upstream: Tree, name: str, upstream_name: str) -> Tree:

@@ -1,13 +1,15 @@
-"""The user's cache: trees by digest. Entries appear by rename, so concurrent runs share it without a lock.
+"""The user's cache: skills and standards by digest, and objects from git repositories.
 
-It is safe to delete. Whatever is read from it is verified, and a damaged entry is dropped.
+Entries appear by rename, so concurrent commands share it without a lock. Whatever is read from it is verified.
 """
 
 import json
 import os
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillkit.base import disk, jsonfile
 from skillkit.base.progress import notice
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 _LAYOUT = "v1"
 _LONGEST_HEADER = 16 * 1024 * 1024
+_FEWEST_IN_A_BUNDLE = 16
+_DAMAGE = (OSError, ValueError, TypeError, RecursionError, OverflowError)
 
 
 def cache_dir() -> Path:
@@ -29,13 +33,28 @@ def cache_dir() -> Path:
     return platformdirs.user_cache_path("skillkit", appauthor=False) / _LAYOUT
 
 
+class _Place(NamedTuple):
+    path: str
+    offset: int
+
+
 class Cache:
-    """A tree is one file: a JSON line that lists its paths, sizes and exec bits, then the contents end to end."""
+    """A tree is stored as a JSON line that lists its paths, sizes and exec bits, then the contents end to end.
+
+    Each is a file in `trees/`, named by its digest. Creating files is slow, so many trees that arrive together share
+    one file in `bundles/`, after a JSON line that gives each digest's offset.
+    """
 
     def __init__(self, *, read_only: bool = False) -> None:
-        self.folder = cache_dir()
-        self.repositories = self.folder / "repositories"
         self.read_only = read_only
+
+    @cached_property
+    def folder(self) -> Path:
+        return cache_dir()
+
+    @property
+    def repositories(self) -> Path:
+        return self.folder / "repositories"
 
     def scratch_folder(self) -> "TemporaryDirectory[str]":
         """A temporary folder from which files can enter the cache by rename, if the cache can be written."""
@@ -48,39 +67,84 @@ class Cache:
         return TemporaryDirectory(prefix="skillkit-", ignore_cleanup_errors=True)
 
     def get(self, digest: str, spool: Spool) -> Tree | None:
+        """A damaged entry is dropped, so that `put` stores it again."""
         path = self._path(digest)
-        try:
-            with open(path, "rb") as stream:
-                header = stream.readline(_LONGEST_HEADER)
-            files, offset = {}, len(header)
-            for name, size, executable in json.loads(header):
-                files[jsonfile.safe_path(name)] = spool.from_extent(Extent(path, offset), size, executable=executable)
-                offset += size
-            if (tree := Tree(files)).digest == digest and offset == os.path.getsize(path):
+        if os.path.lexists(path):
+            if tree := _read(_Place(path, 0), digest, spool):
                 return tree
-        except FileNotFoundError:
-            return None
-        except (OSError, ValueError, TypeError, RecursionError, OverflowError):
-            pass
-        if not self.read_only:
-            with suppress(OSError):
-                disk.delete(path)
+            if not self.read_only:
+                with suppress(OSError):
+                    disk.delete(path)
+        if digest in self._bundled:
+            if tree := _read(self._bundled[digest], digest, spool):
+                return tree
+            self._bundled.pop(digest, None)
         return None
 
     def put(self, tree: Tree) -> None:
+        self.put_all([tree])
+
+    def put_all(self, trees: Iterable[Tree]) -> None:
         """A cache that can't be written costs only speed, so that is a notice and not a failure."""
-        path = self._path(tree.digest)
-        if self.read_only or os.path.exists(path):
+        if self.read_only:
             return
-        header = json.dumps([(name, file.size, file.executable) for name, file in tree.items()])
+        by_digest = {tree.digest: tree for tree in trees if tree.digest not in self._bundled}
+        new = [tree for digest, tree in by_digest.items() if not os.path.exists(self._path(digest))]
         try:
-            with disk.replacing(path, durable=False) as stream:
-                stream.write(header.encode() + b"\n")
-                for file in tree.values():
-                    stream.writelines(file.chunks())
+            if len(new) >= _FEWEST_IN_A_BUNDLE:
+                self._write_bundle(new)
+            else:
+                for tree in new:
+                    _write(self._path(tree.digest), b"", [(_header(tree), tree)])
         except OSError as error:
             self.read_only = True
             notice(f"the cache in {self.folder} can't be written ({error.strerror}); set SKILLKIT_CACHE_DIR to move it")
 
+    def _write_bundle(self, trees: Sequence[Tree]) -> None:
+        entries, offsets, offset = [(_header(tree), tree) for tree in trees], {}, 0
+        for header, tree in entries:
+            offsets[tree.digest] = offset
+            offset += len(header) + tree.size
+        _write(f"{self.folder}/bundles/{os.urandom(12).hex()}", json.dumps(offsets).encode() + b"\n", entries)
+        del self._bundled
+
+    @cached_property
+    def _bundled(self) -> dict[str, _Place]:
+        places = {}
+        for path in (self.folder / "bundles").glob("[!.]*"):
+            with suppress(*_DAMAGE), open(path, "rb") as stream:
+                index = stream.readline(_LONGEST_HEADER)
+                for digest, offset in dict(json.loads(index)).items():
+                    places[digest] = _Place(str(path), len(index) + offset)
+        return places
+
     def _path(self, digest: str) -> str:
         return f"{self.folder}/trees/{digest.removeprefix('sha256:')}"
+
+
+def _header(tree: Tree) -> bytes:
+    return json.dumps([(name, file.size, file.executable) for name, file in tree.items()]).encode() + b"\n"
+
+
+def _write(path: str, index: bytes, entries: Iterable[tuple[bytes, Tree]]) -> None:
+    with disk.replacing(path, durable=False) as stream:
+        stream.write(index)
+        for header, tree in entries:
+            stream.write(header)
+            for file in tree.values():
+                stream.writelines(file.chunks())
+
+
+def _read(place: _Place, digest: str, spool: Spool) -> Tree | None:
+    with suppress(*_DAMAGE):
+        with open(place.path, "rb") as stream:
+            stream.seek(place.offset)
+            header = stream.readline(_LONGEST_HEADER)
+        files, offset = {}, place.offset + len(header)
+        for name, size, executable in json.loads(header):
+            extent = Extent(place.path, offset)
+            files[jsonfile.safe_path(name)] = spool.from_extent(extent, size, executable=executable)
+            offset += size
+        if (tree := Tree(files)).digest == digest and offset <= os.path.getsize(place.path):
+            return tree
+    return None

@@ -22,6 +22,7 @@ class Connection:
         origin = address.origin
         self.url = address.url if origin.is_remote else os.path.normpath(context.project.root / origin.location)
         self.shown = origin.location
+        self.is_local = not origin.is_remote or origin.location.startswith("file://")
         self._is_offline = context.offline and origin.is_remote
         self._allow_http = context.allow_http
 

@@ -16,6 +16,8 @@ _FETCH_OPTIONS = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write
 _REMOTE = "skillkit"
 # These are given per command and never saved, or git would fetch each missing file by itself, one request at a time.
 _FILTER_SETTINGS = ("-c", f"remote.{_REMOTE}.promisor=true", "-c", f"remote.{_REMOTE}.partialclonefilter=blob:none")
+# For a repository on this disk, git's search for deltas would take longer than all the rest and save nothing.
+_LOCAL_SETTINGS = ("-c", f"remote.{_REMOTE}.uploadpack=git -c pack.window=0 -c pack.compression=1 upload-pack")
 _MOST_COMMITS_OFFERED = 16
 
 
@@ -43,7 +45,7 @@ class Clone:
         if self.commit in known:
             return
         with progress.task(f"Fetching {self.shown}"):
-            if self._try_shallow(settings=_FILTER_SETTINGS):
+            if self._try_shallow(settings=self._settings):
                 self.save(self.commit)
                 return
         self.fetch_whole()
@@ -55,7 +57,7 @@ class Clone:
         if not missing:
             return
         # Offering our commits would tell the server that we have their files.
-        settings = (*_FILTER_SETTINGS, "-c", "fetch.negotiationAlgorithm=noop")
+        settings = (*self._settings, "-c", "fetch.negotiationAlgorithm=noop")
         with progress.task(f"Fetching files of {self.shown}"), suppress(SourceError):
             self._run_fetch("--stdin", _REMOTE, settings=settings, stdin=_lines(missing))
             self.save(self.commit)
@@ -83,6 +85,10 @@ class Clone:
         if not self._cache.read_only:
             self._store.take(self._folder / "objects", commit)
             self._borrow_from_cache()
+
+    @property
+    def _settings(self) -> tuple[str, ...]:
+        return (*_FILTER_SETTINGS, *_LOCAL_SETTINGS) if self._connection.is_local else _FILTER_SETTINGS
 
     def _try_shallow(self, settings: Sequence[str] = ()) -> bool:
         refspec = f"+{self._revision.refname or self.commit}:refs/pin"

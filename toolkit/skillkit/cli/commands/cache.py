@@ -1,0 +1,48 @@
+"""`skillkit cache` and its two commands."""
+
+import click
+
+from skillkit.base.limits import format_size
+from skillkit.cli import options
+from skillkit.cli.app import Group, examples
+from skillkit.cli.console import Styled
+from skillkit.cli.session import Session, common_options
+from skillkit.install.cache import prune
+from skillkit.sources.cache import cache_dir
+
+
+@options.subcommand("dir", 'du -sh "$(skillkit cache dir)"')
+def dir_command(session: Session) -> int:
+    """Print the cache's folder. SKILLKIT_CACHE_DIR moves it."""
+    folder = str(cache_dir().parent)
+    session.console.result(folder)
+    session.console.emit({"path": folder})
+    return 0
+
+
+@options.subcommand("prune", "skillkit cache prune --dry-run")
+@click.option("--all", "everything", is_flag=True, help="Delete the cached skills and standards too.")
+@options.dry_run
+def prune_command(session: Session, everything: bool) -> int:
+    """Delete what was fetched from git repositories.
+
+    The skills themselves stay, for `install --offline` and as the base of merges.
+    """
+    pruned = prune(everything=everything, dry_run=session.dry_run)
+    verb = Styled("would free" if session.dry_run else "freed", "good")
+    session.console.done(verb, f" {format_size(pruned.freed)}, leaving {format_size(pruned.kept)}")
+    session.console.emit(
+        {"dry_run": session.dry_run, "path": str(pruned.folder.parent), "freed": pruned.freed, "kept": pruned.kept}
+    )
+    return 0
+
+
+@click.group(
+    "cache",
+    cls=Group,
+    commands=[dir_command, prune_command],
+    epilog=examples(["skillkit cache dir", "skillkit cache prune"]),
+)
+@common_options
+def command() -> None:
+    """Find the cache, or free its disk space."""

@@ -1,0 +1,64 @@
+"""`skillkit cache prune`: free the disk space that the cache takes."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from skillkit.base import disk
+from skillkit.sources.cache import cache_dir
+
+# Early versions kept a repository per commit in `git/`.
+_FROM_GIT = ("repositories", "git")
+_SKILLS = ("trees", "bundles")
+_ABANDONED_AFTER_SECONDS = 24 * 60 * 60
+
+
+class Pruned(NamedTuple):
+    """Sizes are in bytes."""
+
+    folder: Path
+    freed: int
+    kept: int
+
+
+def prune(*, everything: bool = False, dry_run: bool = False) -> Pruned:
+    """Delete what came from git, and what killed commands left.
+
+    Skills go only with `everything`. They are small, and one from a folder may be the only base for its next merge.
+    """
+    folder = cache_dir()
+    before, freed = _size_of(folder), 0
+    for path in _prunable(folder, everything):
+        freed += _size_of(path)
+        if not dry_run:
+            with suppress(FileNotFoundError):  # Another command got there first.
+                disk.delete(path)
+    return Pruned(folder, freed, max(before - freed, 0))
+
+
+def _prunable(folder: Path, everything: bool) -> Iterator[Path]:
+    for name in (*_FROM_GIT, *_SKILLS):
+        for path in sorted((folder / name).glob("*")):
+            # A temporary file or folder may belong to a command that is still running.
+            if path.name.startswith("."):
+                if _is_abandoned(path):
+                    yield path
+            elif everything or name in _FROM_GIT:
+                yield path
+
+
+def _is_abandoned(path: Path) -> bool:
+    try:
+        return time.time() - path.lstat().st_mtime > _ABANDONED_AFTER_SECONDS
+    except FileNotFoundError:
+        return False
+
+
+def _size_of(path: Path) -> int:
+    size = 0
+    for each in (path, *path.rglob("*")):
+        with suppress(OSError):
+            size += each.stat().st_size if each.is_file() else 0
+    return size
