@@ -64,5 +64,5 @@ def _matching_word(snapshot: Snapshot, word: str) -> list[SourceSkill]:
         return found
     for skipped in snapshot.skipped:
         if skipped.name == word:
-            raise SkillkitError(skipped.message, "ask the catalogue's owner to publish it again")
+            raise SkillkitError(skipped.message, "ask the source's owner to put that right")
     raise unknown_skill(word, list(dict.fromkeys(skill.id for skill in skills)), str(snapshot.origin))

@@ -9,6 +9,7 @@ from skillkit.base.errors import IntegrityError, SkillkitError, SourceError
 from skillkit.base.progress import track
 from skillkit.base.tree import File, Tree
 from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.formats.index import Skipped
 from skillkit.project.origin import Origin
 from skillkit.project.settings import SETTINGS_FILE, parse_settings
 from skillkit.skill import ids
@@ -49,7 +50,12 @@ class VolumeSnapshot(Snapshot):
 
     @cached_property
     def _found(self) -> dict[str, Found]:
-        return {found.folder: found for found in discover(self._volume, [self.origin.path])}
+        unsearched: dict[str, str] = {}
+        skills = discover(self._volume, [self.origin.path], skipped=unsearched)
+        self.skipped = [
+            Skipped(path, f"{path} in {self.origin} was not searched: {why}") for path, why in unsearched.items()
+        ]
+        return {found.folder: found for found in skills}
 
     def _name(self, found: Found) -> str:
         """Nearly every skill starts by giving its folder's name, which takes no YAML parser to see."""
