@@ -7,7 +7,7 @@ import skills_ref
 import yaml
 
 from tests.support.projects import git
-from tests.support.skills import write_files
+from tests.support.templates import SKILL_JINJA, template
 
 BUILT_IN = ["default", "migration", "minimal", "review"]
 AWKWARD = [
@@ -17,13 +17,6 @@ AWKWARD = [
     "- starts like a list --- and has a \\n backslash",
     "1.10",
 ]
-SKILL_JINJA = "---\nname: {{ name }}\ndescription: {{ description | to_json }}\n---\n"
-
-
-def template(tmp_path, config="", body="", files=None):
-    return write_files(
-        tmp_path / "template", {"copier.yml": config, "SKILL.md.jinja": SKILL_JINJA + body, **(files or {})}
-    )
 
 
 def test_the_bare_command_makes_a_skill_with_marked_placeholders(project):
@@ -187,6 +180,20 @@ def test_a_broken_template_is_explained(project, tmp_path, config, body, files, 
 
     assert said in run.stderr
     assert project.snapshot() == {}
+
+
+def test_the_migration_script_finds_names_that_start_or_end_in_punctuation(project):
+    project.run("new", "x", "-t", "migration")
+    rows = {"coil.": "coil3.", "io.coil-kt:": "io.coil-kt.coil3:", ".imageLoader(": "loader", "coil.load": "fetch"}
+    table = "".join(f"| `{old}` | {new} |\n" for old, new in rows.items())
+    project.append("x/references/changes.md", table)
+    project.write({"App.kt": "import coil.Image\nio.coil-kt:compose\nit.imageLoader(a)\ncoil.load()\nrecoil.load\n"})
+    script = project.skills / "x/scripts/find_old_api.py"
+
+    run = subprocess.run([sys.executable, script], cwd=project.root, capture_output=True, text=True)
+
+    found = [f"App.kt:{line}: {old} -> {new}" for line, (old, new) in enumerate(rows.items(), 1)]
+    assert (run.returncode, run.stdout.splitlines()) == (1, [*found, "4 left"])
 
 
 def test_copiers_answers_file_is_dropped_under_any_name(project, tmp_path):

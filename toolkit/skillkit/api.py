@@ -68,7 +68,10 @@ def new_skill(
     data: Mapping[str, object] | None = None,
     project: StrPath = ".",
 ) -> Path:
-    """Generate a skill, and return its folder. Rendering swaps `os.environ` for a moment, so it is not thread-safe."""
+    """Generate a skill, and return its folder.
+
+    Copier's warnings and `sys.stderr` are silenced while it renders, so call this from one thread at a time.
+    """
     with _opened(project) as opened:
         plan = new.new(opened, new.Request(skill_id, description, template, data or {}), Access())
         return opened.root / plan.outcomes[0].path

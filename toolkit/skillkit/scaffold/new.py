@@ -43,16 +43,20 @@ class Request:
 def new(project: Project, request: Request, access: Access) -> Plan:
     skill_id = ids.parse_id(request.id)
     require_allowed_category(project, ids.category_of(skill_id))
-    _claim(project, skill_id)  # Before any question is asked; it is checked again under the lock.
+    # Before any question is asked; it is checked again under the lock.
+    shown = project.show(_claim(project, skill_id))
     lookup = TemplateLookup.of(project, Fetcher(project, access))
     template = lookup.find(request.template)
     data = {**defaults_for(project, template), **_typed_answers(request), **answers.given(skill_id, lookup.policies)}
-    rendered = render(template, data, suggestions_for(project, template), ask=request.ask, trust=request.trust)
+    suggestions = suggestions_for(project, template)
+    rendered = render(template, data, suggestions, shown=shown, ask=request.ask, trust=request.trust)
     inputs = answers.inputs_digest(template, lookup.policies)
     record = records.Generated(template.ref, template.version, inputs, rendered.answers, rendered.tree)
 
     with locked(project, dry_run=access.read_only) as current:
         plan = _plan_new(current, skill_id, template, record, request)
+        plan.notes += rendered.messages
+        plan.warnings += rendered.warnings
         add_link_steps(current, plan)
         if not access.read_only:
             apply(current, plan)

@@ -1,45 +1,42 @@
-"""Rendering a template with Copier, which only this module imports, and only when it renders.
+"""Rendering a template into a skill's files. Copier is imported only then, since that takes over half a second."""
 
-It uses the public `run_copy` alone, from a staged folder into a temporary one. `run_update` refuses bundled templates
-and dirty folders, returns normally on conflicts, and deletes an edited file that the template dropped.
-"""
-
-import io
 import os
 import re
-import sys
 import tempfile
 import traceback
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from skillkit.base import disk, git, paths
+from skillkit.base import disk, paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import notice
 from skillkit.base.spool import Spool
 from skillkit.base.text import one_line
 from skillkit.base.tree import File, Tree
 from skillkit.base.volume import FolderVolume
+from skillkit.project.records import Generated
 from skillkit.scaffold.answers import require_plain_text
-from skillkit.scaffold.template import BASE_FOLDER, Template
+from skillkit.scaffold.template import Template
 from skillkit.skill.contents import read_contents
 from skillkit.skill.document import SKILL_MD, read_document
 
-# Even with no extensions, a template can read the environment through the `expandvars` filter.
-_HARMLESS_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL")
+if TYPE_CHECKING:
+    from skillkit.scaffold.copier_run import Copied
+
 _NOT_ANSWERS = ("name", "category", "policy")
 
 
 @dataclass(frozen=True)
 class Rendered:
-    """`answers` are fit to commit: none is a secret."""
+    """`answers` are fit to commit: none is a secret. `messages` are the template's own, for the user."""
 
     tree: Tree
     answers: dict[str, Any]
+    skip_if_exists: frozenset[str]
+    messages: Sequence[str]
+    warnings: Sequence[str]
 
 
 def render(
@@ -47,59 +44,79 @@ def render(
     data: Mapping[str, Any],
     suggestions: Mapping[str, Any],
     *,
+    shown: str | None = None,
+    earlier: Generated | None = None,
     ask: bool = False,
     trust: bool = False,
 ) -> Rendered:
-    """`data` answers questions, and `suggestions` take the place of their defaults."""
+    """`data` answers questions, and `suggestions` take the place of their defaults.
+
+    `shown` is the skill's folder, for messages. With the record of an `earlier` render, this one is an update.
+    """
+    from skillkit.scaffold.copier_run import run_copier
+
     require_plain_text(data)
+    name, old_answers = data["name"], earlier.answers if earlier else None
     with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch:
-        source, output = paths.real(scratch) / "template", paths.real(scratch) / "output" / data["name"]
+        source, output = paths.real(scratch) / "template", paths.real(scratch) / "output" / name
         disk.write_tree(source, template.staged)
         try:
-            answers = _run_copier(source, output, dict(data), dict(suggestions), ask=ask, trust=trust)
+            copied = run_copier(source, output, data, suggestions, earlier_answers=old_answers, ask=ask, trust=trust)
         except KeyboardInterrupt:  # At a prompt, Copier raises one that is an `Exception` too.
             raise
         except Exception as error:  # Jinja, plumbum, pydantic and the template's own expressions raise anything.
             raise _explained(error, template, source) from None
         tree = _read_output(output, template)
+    tree = _without_scratch_paths(tree.without([copied.answers_file]), {source: str(template.ref), output: name})
+    if earlier:
+        tree = tree.with_files(_left_alone_by_updates(earlier.render, tree, copied))
+    _require_skill(tree, template, name)
+    known = [*tree, *earlier.render] if earlier else list(tree)
+    return Rendered(
+        tree,
+        _answers_to_record(data, copied, ask=ask),
+        frozenset(path for path in known if copied.is_skipped_if_exists(Path(path))),
+        [message.replace(str(output), shown or name) for message in copied.messages],
+        _unsupported(template, copied, earlier),
+    )
+
+
+def _answers_to_record(data: Mapping[str, Any], copied: "Copied", *, ask: bool) -> dict[str, Any]:
+    if not ask:
+        for name in sorted(copied.secrets - data.keys()):
+            hint = f"give it with --data {name}=VALUE"
+            notice(f"the secret answer {name} is never recorded, so its default was used; {hint}")
+    left_out = {*_NOT_ANSWERS, *copied.hidden, *copied.secrets}
+    answers = {name: _plain(value) for name, value in {**data, **copied.answers}.items() if name not in left_out}
     require_plain_text(answers)
-    _require_skill(tree, template, data["name"])
-    return Rendered(tree, answers)
+    return answers
 
 
-def _run_copier(
-    source: Path, output: Path, data: dict[str, Any], suggestions: dict[str, Any], *, ask: bool, trust: bool
-) -> dict[str, Any]:
-    with _environment(git.outside_any_repository(os.environ)):
-        import copier  # plumbum copies the environment at import, and runs git and tasks with that copy.
+def _left_alone_by_updates(before: Tree, after: Tree, copied: "Copied") -> dict[str, File]:
+    """As in Copier, an update doesn't delete a file that is now excluded, or that a task made on the first copy."""
+    return {
+        path: file
+        for path, file in before.items()
+        if path not in after and (copied.has_tasks_for_one_operation or copied.is_excluded(Path(path)))
+    }
 
-        visible = (
-            os.environ if trust else {name: os.environ[name] for name in _HARMLESS_VARIABLES if name in os.environ}
-        )
-        with (
-            _environment(dict(visible)),
-            warnings.catch_warnings(action="ignore"),
-            redirect_stdout(sys.stderr),
-            nullcontext() if ask or trust else redirect_stderr(io.StringIO()),
-            _tasks_print_to_stderr() if trust else nullcontext(),
-        ):
-            worker = copier.run_copy(
-                str(source),
-                output,
-                data,
-                settings=copier.Settings(),
-                exclude=["__pycache__", f"/{BASE_FOLDER}"],
-                defaults=not ask,
-                user_defaults=suggestions,
-                quiet=True,
-                unsafe=trust,
-            )
-    questions = worker.template.questions_data
-    left_out = {*_NOT_ANSWERS, *worker.answers.hidden, *(name for name in questions if questions[name].get("secret"))}
-    answers = {**data, **worker.answers.user}
-    for name in (name for name in questions if questions[name].get("secret") and name not in data and not ask):
-        notice(f"the secret answer {name} is never recorded, so its default was used; give it with --data {name}=VALUE")
-    return {name: _plain(value) for name, value in answers.items() if name not in left_out}
+
+def _unsupported(template: Template, copied: "Copied", earlier: Generated | None) -> list[str]:
+    warnings = []
+    if copied.has_external_data:
+        warnings.append(f"the template {template.ref} reads _external_data, which is empty in skillkit")
+    if earlier and any(_is_due(each, earlier.template_version, template.version) for each in copied.migrations):
+        warnings.append(f"the template {template.ref} has _migrations, which skillkit doesn't run; apply them by hand")
+    return warnings
+
+
+def _is_due(migration: object, old: str, new: str) -> bool:
+    from skillkit.base.versions import is_lower, parse_version
+
+    version = str(migration.get("version", "")) if isinstance(migration, dict) else ""
+    if not all(map(parse_version, (version, old, new))):
+        return old != new
+    return is_lower(old, version) and not is_lower(new, version)
 
 
 def _plain(value: Any) -> Any:
@@ -111,42 +128,24 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-@contextmanager
-def _environment(variables: dict[str, str]) -> Iterator[None]:
-    saved = dict(os.environ)
-    os.environ.clear()
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(saved)
-
-
-@contextmanager
-def _tasks_print_to_stderr() -> Iterator[None]:
-    """Tasks inherit the real standard output, where they would break `--json`."""
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        os.dup2(saved, 1)
-        os.close(saved)
-
-
 def _read_output(output: Path, template: Template) -> Tree:
     if not output.is_dir():
         return Tree()
     contents = read_contents(FolderVolume(output, Spool()), "", use_gitignore=False)
     for path, fault in contents.faults.items():
         raise _broken(template, f"its output {path} {fault}")
-    files = {path: File.of(file.read(), executable=_is_executable(path, file)) for path, file in contents.tree.items()}
-    # Copier's answers file would record the staging folder's path; skillkit keeps a record of its own.
-    answers = [
-        path for path, file in files.items() if path.startswith(".copier-answers") or b"_src_path: " in file.read()
-    ]
-    return Tree(files).without(answers)
+    return Tree(
+        {path: File.of(file.read(), executable=_is_executable(path, file)) for path, file in contents.tree.items()}
+    )
+
+
+def _without_scratch_paths(tree: Tree, names: Mapping[Path, str]) -> Tree:
+    """The temporary folders differ on every run, so a file that mentions one would never be up to date."""
+    files = dict(tree)
+    for folder, name in names.items():
+        for path, file in files.items():
+            files[path] = file.with_content(file.read().replace(os.fsencode(folder), name.encode()))
+    return Tree(files)
 
 
 def _is_executable(path: str, file: File) -> bool:

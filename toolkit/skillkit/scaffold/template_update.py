@@ -1,26 +1,26 @@
 """`skillkit template update`: move the standards' pin, and merge newer templates into generated skills."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 from skillkit.agents.link_steps import add_link_steps
 from skillkit.base.credentials import without_credentials
 from skillkit.base.diff import drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import track
-from skillkit.base.tree import Tree
 from skillkit.merge.conflicts import Choices, OnConflict
-from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.drift import read_in_place
+from skillkit.project.policy import Policy
 from skillkit.project.project import Project
-from skillkit.project.records import Generated, dump_generated
+from skillkit.project.records import Generated, TemplateRef, dump_generated
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
-from skillkit.scaffold import adopt, answers
+from skillkit.scaffold import adopt, answers, template_merge
 from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.new import defaults_for, suggestions_for
-from skillkit.scaffold.render import render
+from skillkit.scaffold.render import Rendered, render
 from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
 from skillkit.scaffold.template import Template
 from skillkit.skill.document import SKILL_MD
@@ -32,6 +32,9 @@ from skillkit.transaction.plan import Action, Outcome, Plan, write_file
 from skillkit.transaction.reviewer import Reviewer
 
 _RUN_IT = "run `skillkit template update`"
+
+# By the reference in a skill's record. None stands for the template that -t names.
+_Templates: TypeAlias = dict[TemplateRef | None, Template | SkillkitError]
 
 
 @dataclass(frozen=True)
@@ -54,31 +57,59 @@ def update_templates(project: Project, request: Request, access: Access, ui: Rev
         address = parse_files_address(wanted.source, project, base=project.root)
         standards = newest_standards(project, fetcher, address, wanted.version)
         standards = replace(standards, pin=replace(standards.pin, requested=without_credentials(wanted.source)))
+    templates = _fetch_templates(project, TemplateLookup(project, fetcher, standards), request)
     with locked(project, dry_run=access.read_only) as current:
-        lookup = TemplateLookup(current, fetcher, standards)
-        plan = _TemplateUpdate(current, lookup, request, Choices(request.on_conflict)).plan(standards)
+        planner = _TemplateUpdate(current, templates, TemplateLookup(current, fetcher, standards).policies, request)
+        plan = planner.plan(standards, Choices(request.on_conflict))
         if choices := ui.choose(plan):
-            plan = _TemplateUpdate(current, lookup, request, choices).plan(standards)
+            plan = planner.plan(standards, choices)
         add_link_steps(current, plan)
         if not access.read_only:
             apply(current, plan)
     return plan
 
 
+def _fetch_templates(project: Project, lookup: TemplateLookup, request: Request) -> _Templates:
+    """A template that can't be had fails only the skills that use it."""
+    wanted = [None] if request.template else _recorded_templates(project, request.skills)
+    templates: _Templates = {}
+    for ref in dict.fromkeys(wanted):
+        try:
+            templates[ref] = lookup.current(ref) if ref else lookup.find(request.template)
+        except SkillkitError as error:
+            templates[ref] = error
+    return templates
+
+
+def _recorded_templates(project: Project, skills: Sequence[str]) -> list[TemplateRef | None]:
+    refs: list[TemplateRef | None] = []
+    for skill in select(project, skills):
+        with suppress(SkillkitError):  # Planning reports a damaged record.
+            if (record := project.record(skill.name)) and _is_own(project, skill):
+                refs.append(record.template)
+    return refs
+
+
+def _is_own(project: Project, skill: LocalSkill) -> bool:
+    return not project.locked(skill) and skill.root == project.root and skill in project.skills
+
+
 class _TemplateUpdate:
-    def __init__(self, project: Project, lookup: TemplateLookup, request: Request, choices: Choices) -> None:
-        self._choices = choices
+    def __init__(self, project: Project, templates: _Templates, policies: Sequence[Policy], request: Request) -> None:
         self._project = project
-        self._lookup = lookup
+        self._templates = templates
+        self._policies = policies
         self._request = request
+        self._renders: dict[LocalSkill, Rendered] = {}  # Planning again must not run a template's tasks again.
         self._plan = Plan()
 
-    def plan(self, standards: Standards | None) -> Plan:
+    def plan(self, standards: Standards | None, choices: Choices) -> Plan:
+        self._plan = Plan()
         if standards:
             self._plan_pin(standards)
         for skill in track(select(self._project, self._request.skills), "Rendering"):
             try:
-                self._plan_skill(skill)
+                self._plan_skill(skill, choices)
             except SkillkitError as error:
                 self._plan.refuse(skill.id, skill.shown, error)
         return self._plan
@@ -95,78 +126,90 @@ class _TemplateUpdate:
             outcome = replace(outcome, action=Action.BEHIND, error=error)
         self._plan.pin = outcome
 
-    def _plan_skill(self, skill: LocalSkill) -> None:
-        request, project = self._request, self._project
-        is_own = not project.locked(skill) and skill.root == project.root and skill in project.skills
-        record = project.record(skill.name) if is_own else None
-        if not is_own or not (record or request.template):
-            if request.skills:
-                hint = (
-                    f"adopt it with `skillkit template update {skill.name} -t NAME`"
-                    if is_own
-                    else "use `skillkit update`"
-                )
-                raise SkillkitError(
-                    f"{skill.id} was not generated from a template here", hint, code=ErrorCode.NOT_GENERATED
-                )
+    def _plan_skill(self, skill: LocalSkill, choices: Choices) -> None:
+        is_own = _is_own(self._project, skill)
+        record = self._project.record(skill.name) if is_own else None
+        if not is_own or not (record or self._request.template):
+            if self._request.skills:
+                raise _not_generated(skill, is_own=is_own)
             return
-        template = (
-            self._lookup.current(record.template)
-            if record and not request.template
-            else self._lookup.find(request.template)
-        )
-        inputs = answers.inputs_digest(template, self._lookup.policies)
-        if record and (record.template, record.inputs) == (template.ref, inputs) and not request.data:
-            self._plan.outcomes.append(Outcome(skill.id, Action.UNCHANGED, skill.shown, version=template.version))
+        template = self._template_for(skill, record)
+        inputs = answers.inputs_digest(template, self._policies)
+        # Another template's placeholders are no newer version of this one's text, so changing templates is adoption.
+        earlier = record if record and record.template == template.ref else None
+        if earlier and earlier.inputs == inputs and not self._request.data:
+            self._plan.add(Outcome(skill.id, Action.UNCHANGED, skill.shown, version=template.version))
             return
-        renewed = self._render(skill, template, inputs, record)
-        self._merge(skill, record, renewed)
+        if skill not in self._renders:
+            self._renders[skill] = self._render(skill, template, record, earlier)
+        rendered = self._renders[skill]
+        warnings = [*answers.unasked(template, self._request.data), *rendered.warnings]
+        self._plan.warnings += [each for each in warnings if each not in self._plan.warnings]
+        is_adopted = earlier is None or earlier.adopted
+        renewed = Generated(template.ref, template.version, inputs, rendered.answers, rendered.tree, is_adopted)
+        self._merge(skill, record, renewed, rendered, choices)
 
-    def _render(self, skill: LocalSkill, template: Template, inputs: str, record: Generated | None) -> Generated:
+    def _template_for(self, skill: LocalSkill, record: Generated | None) -> Template:
+        found = self._templates.get(record.template if record and not self._request.template else None)
+        if found is None:
+            message = f"{skill.id} got another template while this command ran"
+            raise SkillkitError(message, "run it again", code=ErrorCode.CHANGED_MEANWHILE)
+        if isinstance(found, SkillkitError):
+            raise found
+        return found
+
+    def _render(
+        self, skill: LocalSkill, template: Template, record: Generated | None, earlier: Generated | None
+    ) -> Rendered:
         document = skill.document()
         if flaw := document.unreadable:
             raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
         # A question that is new may have its answer in the frontmatter already, written there by hand.
-        by_hand = adopt.answers_from(document, template)
-        if record:
-            by_hand = {key: value for key, value in by_hand.items() if key != "description"} | dict(record.answers)
-        data = {**defaults_for(self._project, template), **by_hand, **self._request.data}
-        data |= answers.given(skill.id, self._lookup.policies)
-        rendered = render(template, data, suggestions_for(self._project, template), trust=self._request.trust)
-        self._plan.warnings += [
-            each for each in answers.unasked(template, self._request.data) if each not in self._plan.warnings
-        ]
-        adopted = record.adopted if record else True
-        return Generated(template.ref, template.version, inputs, rendered.answers, rendered.tree, adopted)
+        known = adopt.answers_from(document, template)
+        if earlier:
+            known = {key: value for key, value in known.items() if key != "description"} | dict(earlier.answers)
+        elif record:
+            known = {key: value for key, value in record.answers.items() if key in template.questions} | known
+        data = {**defaults_for(self._project, template), **known, **self._request.data}
+        data |= answers.given(skill.id, self._policies)
+        suggestions = suggestions_for(self._project, template)
+        return render(template, data, suggestions, shown=skill.shown, earlier=earlier, trust=self._request.trust)
 
-    def _merge(self, skill: LocalSkill, record: Generated | None, renewed: Generated) -> None:
+    def _merge(
+        self, skill: LocalSkill, record: Generated | None, renewed: Generated, rendered: Rendered, choices: Choices
+    ) -> None:
         write_record = write_file(self._project, self._project.record_path(skill.name), dump_generated(renewed))
         outcome = Outcome(
             skill.id, Action.UPDATED, skill.shown, f"template {renewed.template}", renewed.template_version
         )
-        if record and not drift(record.render.hashes(), renewed.render):
-            self._plan.add(replace(outcome, action=Action.UNCHANGED, detail=""), write_record)
-            return
+        # The template's paths are read even where the author ignores them, so that a clash there is seen.
+        old = read_in_place(skill.folder, {*renewed.render, *(record.render if record else ())})
+        sides = None
+        if record and record.template == renewed.template:
+            sides = template_merge.sides(record, rendered, old)
+            if not drift(sides.base.hashes(), sides.theirs):
+                self._plan.add(replace(outcome, action=Action.UNCHANGED, detail=""), write_record)
+                return
         if self._request.check:
-            error = SkillkitError(
-                f"{skill.id} is behind the template {renewed.template}", _RUN_IT, code=ErrorCode.BEHIND
-            )
-            self._plan.outcomes.append(replace(outcome, action=Action.BEHIND, error=error))
+            message = f"{skill.id} is behind the template {renewed.template}"
+            error = SkillkitError(message, _RUN_IT, code=ErrorCode.BEHIND)
+            self._plan.add(replace(outcome, action=Action.BEHIND, error=error))
             return
         if skill.folder.is_symlink() or (skill.folder / SKILL_MD).is_symlink():
             raise SkillkitError(f"{skill.shown} is a symlink, so it was left alone", "update it where it really is")
-        old = read_in_place(skill.folder, record.render if record else ())
-        if record is None:
-            merged, action = Merged(adopt.adopted(old.tree, renewed.render), ()), Action.ADOPTED
-        else:
-            merged = self._three_way(old.tree, record, renewed.render)
+        if record and sides:
+            merged = template_merge.merged(sides, old, choices, shown=skill.shown, is_adopted=record.adopted)
             action = Action.MERGED if drift(record.render.hashes(), old.tree) else Action.UPDATED
-        change = merge_steps(replace(outcome, action=action), skill.folder, old, merged, self._choices)
-        self._plan.add(change.outcome, [] if change.is_skipped else [*change.steps, *write_record])
+        else:
+            merged, action = template_merge.adopted(record, renewed.render, old), Action.ADOPTED
+        change = merge_steps(replace(outcome, action=action), skill.folder, old, merged, choices)
+        if change.is_skipped:
+            self._plan.add(change.outcome)
+            return
+        self._plan.add(change.outcome, [*change.steps, *write_record])
+        self._plan.notes += [each for each in rendered.messages if each not in self._plan.notes]
 
-    def _three_way(self, ours: Tree, record: Generated, theirs: Tree) -> Merged:
-        base = record.render
-        if record.adopted:
-            base, theirs = adopt.around_our_body(ours, base, theirs)
-        deleted = [path for path in base if path not in ours]  # Starter files stay deleted, even if they changed.
-        return merge(Base.of(base.without(deleted)), ours, theirs.without(deleted), self._choices)
+
+def _not_generated(skill: LocalSkill, *, is_own: bool) -> SkillkitError:
+    hint = f"adopt it with `skillkit template update {skill.name} -t NAME`" if is_own else "use `skillkit update`"
+    return SkillkitError(f"{skill.id} was not generated from a template here", hint, code=ErrorCode.NOT_GENERATED)

@@ -73,9 +73,10 @@ def test_command(session: Session, folder: str, data: dict[str, Any], trust: boo
         findings.tell(console, result.findings)
         print_errors(console, [result.error])
     failed = sum(not result.passed for result in results)
-    errors = [
-        SkillkitError(f"{count(failed, 'trial')} of {len(results)} failed", "correct the template or the policy")
-    ] * bool(failed)
+    errors = []
+    if failed:
+        message = f"{count(failed, 'trial')} of {len(results)} failed"
+        errors.append(SkillkitError(message, "correct the template or the policy"))
     print_errors(console, errors)
     described = [
         {"name": result.template, "answers": result.answers, "passed": result.passed}
@@ -109,8 +110,8 @@ def update_command(
 ) -> int:
     """Move to the newest standards, and merge their templates into generated skills.
 
-    Authors' text survives, and starter files that they deleted stay deleted. With -t, a hand-written skill gains the
-    template's missing keys and files, and loses nothing.
+    Authors' text survives, and starter files that they deleted stay deleted. With -t, a skill gains that template's
+    missing keys and files, and loses nothing.
     """
     request = Request(skills, template, data, OnConflict(conflict), check, trust)
     access = Access(allow_http=allow_http, read_only=session.dry_run or check)

@@ -1,0 +1,79 @@
+import json
+import shutil
+
+from filelock import FileLock
+
+from tests.support.skills import snapshot, write_files
+from tests.support.templates import SKILL_JINJA, template
+
+
+def test_moving_to_another_template_keeps_the_skills_content(project):
+    project.run("new", "x", "-t", "migration", "-d", "Migrates. Use when asked.")
+    project.replace("x/SKILL.md", "Migrates.", "Migrates Coil.")
+    before = snapshot(project.skills / "x")
+
+    assert project.json("template", "update", "x", "-t", "review")["skills"][0]["action"] == "adopted"
+
+    after = snapshot(project.skills / "x")
+    assert {path: after[path] for path in before} == before
+    assert "references/checklist.md" in after
+    assert json.loads((project.root / ".skillkit/generated/x.json").read_text())["template"]["name"] == "review"
+    project.run("template", "update", "--check")
+
+
+def test_a_new_template_file_conflicts_with_your_ignored_one(project, tmp_path):
+    project.run("new", "x", "-t", template(tmp_path))
+    write_files(project.skills / "x", {".skillignore": "config.json\n", "config.json": '"mine"\n'})
+    template(tmp_path, files={"config.json": '"theirs"\n'})
+
+    assert project.json("template", "update", code=1)["skills"][0]["conflicts"][0]["path"] == "config.json"
+    assert project.read("x/config.json") == '"mine"\n'
+
+    project.run("template", "update", "--conflict", "theirs")
+    assert project.read("x/config.json") == '"theirs"\n'
+    assert "mine" in project.backed_up()
+
+
+def test_adopting_leaves_your_ignored_file_alone(project, tmp_path):
+    project.add("x", {".skillignore": "config.json\n", "config.json": '"mine"\n'})
+
+    project.run("template", "update", "x", "-t", template(tmp_path, files={"config.json": '"theirs"\n'}))
+
+    assert project.read("x/config.json") == '"mine"\n'
+
+
+def test_a_new_template_file_never_replaces_your_symlink(project, tmp_path):
+    project.run("new", "x", "-t", template(tmp_path))
+    (project.skills / "x/notes.md").symlink_to("SKILL.md")
+    template(tmp_path, files={"notes.md": "Notes.\n"})
+
+    assert "x/notes.md is in the way" in project.run("template", "update", code=1).stderr
+    assert (project.skills / "x/notes.md").is_symlink()
+
+
+def test_a_template_that_is_gone_fails_only_its_own_skills(project, tmp_path):
+    project.run("new", "a", "-t", template(tmp_path))
+    project.run("new", "b", "-t", "minimal")
+    shutil.rmtree(tmp_path / "template")
+
+    assert [skill["action"] for skill in project.json("template", "update", code=3)["skills"]] == [
+        "refused",
+        "unchanged",
+    ]
+
+
+def test_templates_are_fetched_before_the_project_is_locked(project, author):
+    author.write({"copier.yml": "", "SKILL.md.jinja": SKILL_JINJA})
+    author.commit("v1.0.0")
+    project.run("new", "x", "-t", author.url)
+    author.write({"SKILL.md.jinja": SKILL_JINJA + "Newer.\n"})
+    author.commit("v2.0.0")
+    (project.root / ".skillkit/local").mkdir(exist_ok=True)
+
+    with FileLock(project.root / ".skillkit/local/process.lock"):
+        run = project.spawn("template", "update")
+        assert any("waiting" in line for line in run.stderr)
+        shutil.rmtree(author.root)
+    run.communicate()
+
+    assert project.read("x/SKILL.md").endswith("Newer.\n")

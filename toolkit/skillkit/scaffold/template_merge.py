@@ -1,0 +1,54 @@
+"""Which of a template's files reach a skill that its author has been working on."""
+
+from typing import NamedTuple
+
+from skillkit.base import paths
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.tree import Tree
+from skillkit.merge.conflicts import Choices
+from skillkit.merge.trees import Base, Merged, merge
+from skillkit.project.records import Generated
+from skillkit.scaffold import adopt
+from skillkit.scaffold.render import Rendered
+from skillkit.skill.contents import Contents
+from skillkit.skill.document import SKILL_MD
+
+
+class Sides(NamedTuple):
+    """The earlier render and the new one."""
+
+    base: Tree
+    theirs: Tree
+
+
+def sides(record: Generated, rendered: Rendered, ours: Contents) -> Sides:
+    """Files in `_skip_if_exists` take no part in the merge, except that one which is missing arrives as new."""
+    existing = [path for path in rendered.skip_if_exists if path in ours.tree or _obstacle(ours, path)]
+    return Sides(record.render.without(rendered.skip_if_exists), rendered.tree.without(existing))
+
+
+def merged(renders: Sides, ours: Contents, choices: Choices, *, shown: str, is_adopted: bool) -> Merged:
+    base, theirs = renders
+    if is_adopted and SKILL_MD in base:
+        base, theirs = adopt.around_our_body(ours.tree, base, theirs)
+    deleted = [path for path in base if path not in ours.tree]  # Starter files stay deleted, even if they changed.
+    base, theirs = base.without(deleted), theirs.without(deleted)
+    for path in theirs:
+        if obstacle := _obstacle(ours, path):
+            message = (
+                f"the template adds {path}, and your {shown}/{obstacle} is in the way, so the skill was left alone"
+            )
+            raise SkillkitError(message, "move that away, and run this again", code=ErrorCode.CONFLICT)
+    return merge(Base.of(base), ours.tree, theirs, choices)
+
+
+def adopted(record: Generated | None, render: Tree, ours: Contents) -> Merged:
+    """`record` is that of the template which the skill leaves. A starter file that was deleted stays deleted."""
+    deleted = {path for path in record.render if path not in ours.tree} if record else set()
+    unwanted = [path for path in render if path in deleted or _obstacle(ours, path)]
+    return Merged(adopt.adopted(ours.tree, render.without(unwanted)), ())
+
+
+def _obstacle(ours: Contents, path: str) -> str | None:
+    """What the author has at or above `path` that can't be merged into, such as a symlink."""
+    return next((each for each in (path, *paths.parents(path)) if each in ours.left_out or each in ours.faults), None)
