@@ -78,7 +78,9 @@ def test_an_outer_gitignore_only_warns(author):
     result = author.json("pack")
 
     assert "build/a.js" in result["skills"][0]["files"]
-    assert result["warnings"][0].startswith("git ignores .agent/skills/mail/build/a.js by a rule in .gitignore")
+    assert result["warnings"][0].startswith(
+        "shared, though .gitignore has git ignore it: .agent/skills/mail/build/a.js;"
+    )
     assert author.json("publish", "site")["warnings"] == result["warnings"]
 
 

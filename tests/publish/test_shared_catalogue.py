@@ -91,7 +91,7 @@ def test_another_projects_name_takes_a_flag_to_publish_or_withdraw(tmp_path, sit
 @pytest.mark.parametrize(
     ("laptop", "ci"),
     [
-        ("git@git.example.com:Acme/web.git", "https://ci:hush@git.example.com/acme/web/?token=hush"),
+        ("git@git.example.com:Acme/web.git", "https://ci:hush@git.example.com/acme/web/?token=a@hush"),
         ("ssh://git@git.example.com:7999/acme/web.git", "https://git.example.com:8443/scm/acme/web.git"),
         ("git@ssh.dev.azure.com:v3/acme/apps/web", "https://hush@dev.azure.com/acme/apps/_git/web"),
     ],

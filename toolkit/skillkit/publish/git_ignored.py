@@ -27,8 +27,8 @@ def warn_of_ignored_files(project: Project, skills: Sequence[Outgoing]) -> list[
         for path, ignore_file in checkout.ignored_by(root, shown).items():
             by_ignore_file[ignore_file].append(shown.get(path, path))
     return [
-        f"git ignores {join_truncated(files)} by a rule in {project.show(ignore_file)}, but they are shared; "
-        f"in the skill's {IGNORE_FILE}, name each to leave it out, or name it after ! to keep it"
+        f"shared, though {project.show(ignore_file)} has git ignore it: {join_truncated(files)}; "
+        f"in the skill's {IGNORE_FILE}, name a file to leave it out, or name it after ! to keep it"
         for ignore_file, files in by_ignore_file.items()
     ]
 

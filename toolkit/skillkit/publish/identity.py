@@ -119,7 +119,9 @@ def _address(url: str) -> str:
     """`host/path`, with no scheme, user, password, port or query."""
     if "://" not in url:
         url = "ssh://" + url.replace(":", "/", 1)
-    rest = re.split(r"[?#]", url.partition("://")[2].rpartition("@")[2])[0]
+    # A password that wasn't escaped may hold a ? or a /, and a query may hold an @.
+    rest = re.sub(r"^[^/]*@", "", url.partition("://")[2])
+    rest = re.split(r"[?#]", rest)[0].rpartition("@")[2]
     host, _, path = rest.partition("/")
     address = (re.sub(r":\d*$", "", host) + "/" + unquote(path).strip("/")).lower().removesuffix(".git")
     for pattern, replacement in _SPELLINGS:
