@@ -7,6 +7,8 @@ import sys
 import traceback
 import warnings
 
+from skillkit.base import disk
+
 NOT_REACHED = 99
 _CRASHED = 98
 _CHANGES = {
@@ -19,6 +21,7 @@ _CHANGES = {
     "os.chmod",
     "os.write",
     "os.fsync",
+    "exchange",
 }
 
 
@@ -43,7 +46,7 @@ def run_with_fault(project, arguments, step, fault):
     code = _CRASHED
     try:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        remaining = _arm(str(project.root), step, fault)
+        remaining = _inject(str(project.root), step, fault)
         result = project.run(*arguments, code=None).code
         code = NOT_REACHED if remaining[0] >= 0 else result
     except BaseException:
@@ -52,8 +55,8 @@ def run_with_fault(project, arguments, step, fault):
         os._exit(code)
 
 
-def _arm(root, step, fault):
-    """Python's audit events announce every such call, whichever library makes it, but for the two wrapped here."""
+def _inject(root, step, fault):
+    """Python's audit events announce every such call, whichever library makes it, but for the three wrapped here."""
     remaining, opened = [step], [False]
 
     def on_event(event, details):
@@ -67,10 +70,14 @@ def _arm(root, step, fault):
             if remaining[0] == -1:
                 fault()
 
-    def announced(name):
-        call = getattr(os, name)
-        return lambda *arguments: (sys.audit(f"os.{name}", *arguments), call(*arguments))[1]
+    def announced(event, call):
+        def wrapper(*arguments):
+            sys.audit(event, *arguments)
+            return call(*arguments)
 
-    os.write, os.fsync = announced("write"), announced("fsync")
+        return wrapper
+
+    os.write, os.fsync = announced("os.write", os.write), announced("os.fsync", os.fsync)
+    disk.exchange = announced("exchange", disk.exchange)
     sys.addaudithook(on_event)
     return remaining

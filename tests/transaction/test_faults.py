@@ -5,13 +5,13 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 import time
 
 import pytest
 
 from skillkit.base import disk
 from tests.support import faults
+from tests.support.mounts import in_a_mount_namespace
 from tests.support.projects import SKILLKIT
 from tests.support.skills import skill_md, snapshot, write_files
 
@@ -57,6 +57,13 @@ def rolling_out(project, upstream):
     upstream.write({"templates/default/SKILL.md.jinja": skill_md("{{ name }}", "Use if."), "templates/default/a": "A"})
     upstream.commit()
     return ["template", "update"]
+
+
+def taking_edits(project, upstream):
+    project.run("install", upstream.root)
+    project.run("link", "--copy", "-a", "gemini")
+    project.write({".agents/skills/resize/notes.md": EDIT})
+    return ["link", "--take-edits"]
 
 
 def packing(project, upstream):
@@ -117,12 +124,18 @@ def fault_at_every_step(project, arguments, fault, *, is_atomic=True):
             project.run(*arguments)
         assert project.snapshot() == new, step
         assert not list((project.root / ".skillkit").rglob("SKILL.md"))
-        assert arguments[0] != "remove" or EDIT in project.backed_up()
+        assert not (project.root / ".skillkit/local/work").exists()
+        if arguments[0] == "remove":
+            assert EDIT in project.backed_up()
+        elif arguments[0] in ("install", "update", "mv", "template"):
+            assert project.backed_up() == "", f"a backup of what nobody edited, at step {step}"
     return step
 
 
 @pytest.mark.parametrize("fault", [faults.fail, faults.interrupt, faults.die])
-@pytest.mark.parametrize("story", [installing, updating, removing, moving, rolling_out, packing, publishing])
+@pytest.mark.parametrize(
+    "story", [installing, updating, removing, moving, rolling_out, taking_edits, packing, publishing]
+)
 def test_a_fault_at_each_step_in_turn(project, upstream, story, fault):
     assert fault_at_every_step(project, story(project, upstream), fault) >= 3
 
@@ -146,7 +159,7 @@ def die_once(project, arguments, is_far_enough):
 def test_an_edit_made_between_the_crash_and_the_recovery_is_backed_up(project, upstream):
     die_once(project, updating(project, upstream), lambda: "840dp" in project.read(SKILL))
     project.append(SKILL, "Typed after the crash.\n")
-    os.utime(project.skills / SKILL, (time.time() + 1,) * 2)
+    os.utime(project.skills / SKILL, (0, 0))  # Only the content can tell.
 
     assert "backed up to" in project.run("status").stderr
     assert "Typed after the crash." in project.backed_up()
@@ -181,12 +194,6 @@ def test_a_real_signal_never_leaves_the_project_damaged_or_locked(project, upstr
     assert process.returncode == code
     project.run("install", upstream.root, "--all")
     assert snapshot(project.skills) == snapshot(upstream.skills)
-
-
-def in_a_mount_namespace(script, *arguments):
-    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
-        pytest.skip("mount namespaces are not available")
-    return subprocess.run(["unshare", "-rm", "sh", "-c", script, "sh", *arguments], capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("story", [installing, updating, packing, publishing])

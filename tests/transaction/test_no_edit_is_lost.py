@@ -1,6 +1,8 @@
-"""Random sequences of commands, after each of which every edit is still in a skill or in a backup."""
+"""Random sequences of commands, after each of which every edit is still in a skill, unless a backup was asked for."""
 
+import json
 import tempfile
+from collections import Counter
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -17,15 +19,21 @@ PICK = st.integers(0, 3)
 
 
 class TwoProjects(RuleBasedStateMachine):
-    def __init__(self, parent):
+    def __init__(self, parent, seen):
         super().__init__()
         folder = tempfile.mkdtemp(dir=parent)
         self.author, self.user = Project(f"{folder}/author"), Project(f"{folder}/user")
+        self.seen = seen
         self.edits = []
+        self.discarded = set()
         self.releases = 0
 
-    def attempt(self, *arguments):
-        assert self.user.run(*arguments, code=None).code in (0, 1)
+    def attempt(self, *arguments, may_discard=False):
+        run = self.user.run(*arguments, "--json", code=None)
+        assert run.code in (0, 1)
+        if may_discard:
+            self.discarded |= {edit for edit in self.edits if edit in self.user.backed_up()}
+        return json.loads(run.stdout)
 
     def pick(self, project, number):
         skills = project.ids()
@@ -72,11 +80,32 @@ class TwoProjects(RuleBasedStateMachine):
         name=NAMES, source=st.sampled_from(["all.skill", "."]), flags=st.sets(st.sampled_from(["--force", "--replace"]))
     )
     def install(self, name, source, flags):
-        self.attempt("install", self.author.root / source, "-s", name, *sorted(flags))
+        self.attempt("install", self.author.root / source, "-s", name, *sorted(flags), may_discard=bool(flags))
 
     @rule(conflict=CONFLICT)
     def update(self, conflict):
-        self.attempt("update", "--conflict", conflict)
+        for skill in self.attempt("update", "--conflict", conflict, may_discard=conflict == "theirs")["skills"]:
+            self.seen[skill["action"]] += 1
+            if skill["action"] == "refused":
+                assert skill["error"]["code"] in ("name-taken", "exists", "nested")
+            elif skill["action"] == "conflict":
+                assert skill["conflicts"]
+                assert conflict in ("skip", "markers")
+            elif skill["action"] != "unchanged" and not skill["conflicts"]:
+                self.require_upstreams_changes(skill)
+
+    def require_upstreams_changes(self, skill):
+        """Each file that the update says it changed has upstream's last line."""
+        entry = self.user.lock[skill["id"]]
+        for path in skill["files"]:
+            theirs = self.author.read(f"{entry.get('upstream-id', skill['id'])}/{path}")
+            assert theirs.splitlines()[-1] in self.user.read(f"{skill['id']}/{path}")
+
+    @rule(number=PICK, conflict=CONFLICT)
+    def edit_on_both_sides_and_update(self, number, conflict):
+        self.edit(number, "SKILL.md")
+        self.edit_upstream(number, "notes.md")
+        self.update(conflict)
 
     @rule(number=PICK, skill_id=IDS)
     def move(self, number, skill_id):
@@ -84,12 +113,12 @@ class TwoProjects(RuleBasedStateMachine):
 
     @rule(number=PICK, flags=st.sampled_from([[], ["--force"]]))
     def remove(self, number, flags):
-        self.attempt("remove", self.pick(self.user, number) or "a", *flags)
+        self.attempt("remove", self.pick(self.user, number) or "a", *flags, may_discard=True)
 
     @invariant()
     def no_edit_is_lost_without_a_backup(self):
-        text = b"".join(content for content, _ in snapshot(self.user.skills).values()).decode() + self.user.backed_up()
-        assert [edit for edit in self.edits if edit not in text] == []
+        text = b"".join(content for content, _ in snapshot(self.user.skills).values()).decode()
+        assert [edit for edit in self.edits if edit not in text and edit not in self.discarded] == []
 
     @invariant()
     def the_lock_agrees(self):
@@ -97,4 +126,10 @@ class TwoProjects(RuleBasedStateMachine):
 
 
 def test_no_edit_is_lost_without_a_backup(tmp_path):
-    run_state_machine_as_test(lambda: TwoProjects(tmp_path), settings=settings(max_examples=15, stateful_step_count=20))
+    seen = Counter()
+
+    run_state_machine_as_test(
+        lambda: TwoProjects(tmp_path, seen), settings=settings(max_examples=15, stateful_step_count=20)
+    )
+
+    assert seen["merged"] >= 5, "too few updates met an edit for this to prove anything"

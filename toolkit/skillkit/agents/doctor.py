@@ -6,16 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillkit.agents.link_steps import is_link_as_text, read_copy
+from skillkit.agents.copies import files_to_copy, read_copy
+from skillkit.agents.link_steps import is_link_as_text
 from skillkit.agents.table import AGENTS, Agent, agents_named
 from skillkit.base import paths
 from skillkit.base.diff import drift
+from skillkit.base.errors import SkillkitError
 from skillkit.base.text import join_truncated
+from skillkit.project.drift import read_in_place
 from skillkit.project.project import Project
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
 from skillkit.skill.cost import listing_chars
-from skillkit.skill.document import Defect, Document
+from skillkit.skill.document import SKILL_MD, Defect, Document
 from skillkit.skill.exclusions import COPY_MARKER
 
 
@@ -67,6 +70,15 @@ def _is_dangling_or_a_copy(path: Path) -> bool:
     return not path.exists() or (path / COPY_MARKER).is_file()
 
 
+def _has_same_files(skill: LocalSkill, folder: Path) -> bool:
+    if not (folder / SKILL_MD).is_file():
+        return False
+    try:
+        return not drift(read_in_place(skill.folder, ()).tree.hashes(), read_in_place(folder, ()).tree)
+    except (OSError, SkillkitError):
+        return False
+
+
 def _symlinks_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.is_symlink()) if folder.is_dir() else []
 
@@ -80,6 +92,13 @@ class _Doctor:
         self._namesakes: dict[str, list[LocalSkill]] = {}
         for skill, document in self.documents.items():
             self._namesakes.setdefault(document.name or skill.name, []).append(skill)
+        self._twins = {skill: self._twins_of(skill, group) for group in self._namesakes.values() for skill in group}
+
+    def _twins_of(self, skill: LocalSkill, namesakes: Sequence[LocalSkill]) -> list[LocalSkill]:
+        """The identical copies that somebody keeps in other skills folders, for the agents that look there."""
+        home_of = self._project.home_of
+        elsewhere = [other for other in namesakes if other is not skill and home_of(other) != home_of(skill)]
+        return [other for other in elsewhere if _has_same_files(skill, other.folder)]
 
     def verdicts(self, agent: Agent) -> dict[LocalSkill, Verdict]:
         folders = [self._project.root / folder for folder in agent.folders(is_global=self._project.is_global)]
@@ -87,11 +106,13 @@ class _Doctor:
         real_folders = {paths.real(folder): folder for folder in folders if folder.is_dir()}
         verdicts = {}
         for skill, document in self.documents.items():
-            routes = [*self._flat_entries(agent, skill, folders), *self._routes(agent, skill, real_folders, symlinks)]
+            routes = list(self._flat_entries(agent, skill, folders))
+            for twin in (skill, *self._twins[skill]):
+                routes += self._routes(agent, twin, real_folders, symlinks)
             reach = min(routes, key=_rank, default=None) or self._wrong_folder(agent, skill)
             verdicts[skill] = max([*self._faults(skill, document), reach], key=_rank)
         listed = [skill for skill, verdict in verdicts.items() if verdict.sight is not Sight.MISSED]
-        size = sum(listing_chars(self.documents[skill]) for skill in listed)
+        size = sum({skill.name: listing_chars(self.documents[skill]) for skill in listed}.values())
         if agent.listing_chars and size > agent.listing_chars:
             detail = (
                 f"the listing has {size:,} characters, over its budget of {agent.listing_chars:,}, so it may be cut"
@@ -141,12 +162,14 @@ class _Doctor:
             elif shown and is_link_as_text(place, paths.relative(skill.folder, place.parent)):
                 yield Verdict(Sight.MISSED, "link-as-text", f"git checked the link {shown} out as a text file", link)
             elif shown and (place / COPY_MARKER).is_file():
-                copy, edited = read_copy(self._project, place)
-                if drift(skill.read().tree.hashes(), copy.tree):
-                    fix = f"{link} --force" if edited else link
+                copy = read_copy(self._project, place)
+                if drift(files_to_copy(self._project, skill, copy.marker.hashes).hashes(), copy.tree):
+                    fix = f"{self._command} link --take-edits" if copy.edits else link
                     yield Verdict(Sight.MISSED, "stale-copy", f"the copy {shown} differs from the skill", fix)
                 else:
                     yield Verdict(Sight.SEEN)
+            elif shown and not place.is_symlink() and place != skill.folder and _has_same_files(skill, place):
+                yield Verdict(Sight.SEEN)
             elif shown and paths.real(place) != self._real[skill]:
                 yield Verdict(Sight.MISSED, "name-taken", f"{shown} is something else", f"move that away, then {link}")
 
@@ -161,7 +184,8 @@ class _Doctor:
             yield Verdict(Sight.MISSED, "unreadable", f"its frontmatter is unreadable: {flaw.message}", fix)
         elif document.flaws:
             yield Verdict(Sight.UNKNOWN, "unreadable", f"some agents can't read it: {document.flaws[0].message}", fix)
-        others = [other.shown for other in self._namesakes[document.name or skill.name] if other != skill]
+        same = {skill, *self._twins[skill]}
+        others = [other.shown for other in self._namesakes[document.name or skill.name] if other not in same]
         if others:
             detail = f"it has a duplicate name, shared with {join_truncated(others)}"
             yield Verdict(Sight.MISSED, "duplicate-name", detail, f"{self._command} mv {skill.shown} NEW-ID")

@@ -3,9 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from skillkit.agents.link_steps import can_symlink, plan_agents, plan_links
+from skillkit.agents.copies import name_of_place
+from skillkit.agents.link_steps import LinkPlanner, can_symlink, plan_agents
 from skillkit.agents.table import AGENTS, SHARED_FOLDER, agents_named
+from skillkit.agents.take_edits import plan_taking_edits
+from skillkit.base.errors import UsageError
+from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.project import Project
+from skillkit.skill import ids
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Plan
 
@@ -18,9 +23,15 @@ class Request:
     copy: bool | None = None
     remove: bool = False
     force: bool = False
+    take_edits: bool = False
+    on_conflict: OnConflict = OnConflict.SKIP
 
 
 def link(project: Project, request: Request, *, dry_run: bool = False) -> Plan:
+    if request.take_edits and request.force:
+        raise UsageError("--take-edits keeps the edits in copies, and --force drops them", "give one of the two")
+    if request.on_conflict is not OnConflict.SKIP and not request.take_edits:
+        raise UsageError("--conflict is about merging the edits in copies", "add --take-edits")
     with locked(project, dry_run=dry_run) as current:
         plan = _plan_link(current, request)
         if not dry_run:
@@ -37,10 +48,13 @@ def _plan_link(project: Project, request: Request) -> Plan:
             name for name, agent in AGENTS.items() if SHARED_FOLDER in agent.folders(is_global=project.is_global)
         }
         agents = (saved | named) or sharing
-    choice = Plan()
-    settings = plan_agents(choice, project, agents, copy=request.copy)
-    plan = plan_links(project, settings, force=request.force)
-    plan.steps += choice.steps
+    plan = Plan(is_about_links=True)
+    settings = plan_agents(plan, project, agents, copy=request.copy)
+    taken = plan_taking_edits(project, plan, Choices(request.on_conflict)) if request.take_edits else {}
+    links = LinkPlanner(project, plan, settings, force=request.force, taken=taken).changes()
+    # The copies of a skill whose edits can't be taken need no second error.
+    failed = {ids.name_of(outcome.id) for outcome in plan.outcomes if outcome.error and outcome.after is None}
+    plan.link_changes += [each for each in links if name_of_place(each.path) not in failed]
     if agents:
         plan.notes.append(f"linked for {', '.join(sorted(agents))}")
     if agents and not (named or saved):

@@ -1,57 +1,43 @@
 """Planning the flat links, or copies, through which agents see the project's skills."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from skillkit.agents.copies import EDITED_COPY_HINT, Copy, is_copy, name_of_place, read_copy
+from skillkit.agents.planned_skills import PlannedSkill, PlannedSkills
 from skillkit.agents.table import fewest_folders
 from skillkit.base import paths
 from skillkit.base.diff import drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import join_truncated
-from skillkit.base.tree import File
+from skillkit.base.tree import File, Tree
 from skillkit.project import records
-from skillkit.project.drift import read_in_place
 from skillkit.project.project import Project
 from skillkit.project.settings import Settings, edit_settings
-from skillkit.project.skills import LocalSkill, by_name
-from skillkit.skill.contents import Contents
-from skillkit.skill.document import SKILL_MD
+from skillkit.skill import ids
 from skillkit.skill.exclusions import COPY_MARKER
-from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put, replace_folder
+from skillkit.transaction.plan import Action, Delete, LinkChange, Outcome, Plan, Put, replace_folder
+from skillkit.transaction.seen import Seen
 
 
 def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -> None:
-    """Make the links follow the skills that `plan` changes. `agents` are added to those in the settings."""
-    if agents:
-        plan_agents(plan, project, {*project.settings.agents, *agents})
-
-
-def plan_links(project: Project, settings: Settings, *, force: bool = False) -> Plan:
-    """Bring the links in line with the skills and with `settings`. With `force`, edited copies go to a backup."""
-    plan = Plan(relink=False)
-    linker = _Linker(project, plan, copy=bool(settings.agents) and (settings.copy or not can_symlink()), force=force)
-    skills = by_name(skill for skill in project.skills if skill.file_name == SKILL_MD)
-    wanted: dict[str, list[LocalSkill]] = {}
-    # One agent's folder is often a symlink to another's.
-    folders = fewest_folders(settings.agents, is_global=project.is_global)
-    for real, folder in {paths.real(project.root / folder): folder for folder in reversed(folders)}.items():
-        if not project.is_global and not real.is_relative_to(project.root):
-            raise SkillkitError(
-                f"{folder} leads out of the project", "make it a real folder, or use -g for your own skills"
-            )
-        for name, namesakes in skills.items():
-            if not any(skill.root / skill.inside == real / name or skill.folder == real / name for skill in namesakes):
-                wanted[f"{folder}/{name}"] = namesakes
-    for path in sorted({*wanted, *project.links}):
-        linker.plan(path, wanted.get(path, []))
-    if linker.made:
-        plan.write(project, project.links_path, records.dump_links(linker.made))
-    elif project.links_path.exists():
-        plan.steps.append(Delete(project.links_path))
-    return plan
+    """Make the links follow the skills as `plan` leaves them. `agents` are added to those in the settings."""
+    settings = plan_agents(plan, project, {*project.settings.agents, *agents}) if agents else project.settings
+    if not settings.agents:
+        return
+    touched = {outcome.id for outcome in plan.outcomes if outcome.action is not Action.UNCHANGED}
+    for link in LinkPlanner(project, plan, settings).changes():
+        outcome = link.outcome
+        is_told = outcome is not None and outcome.action is not Action.UNCHANGED
+        # A link that can't be made fails the command that brought its skill, and is only a warning after that.
+        if outcome and outcome.error and outcome.id not in touched:
+            is_told = bool(touched) and outcome.error.code == ErrorCode.EDITED
+            if not is_told:
+                plan.warnings.append(f"{outcome.error.message}; {outcome.error.hint}")
+        plan.link_changes.append(link if is_told else replace(link, outcome=None))
 
 
 def plan_agents(plan: Plan, project: Project, agents: Collection[str], *, copy: bool | None = None) -> Settings:
@@ -87,87 +73,156 @@ def is_link_as_text(path: Path, *targets: str | None) -> bool:
     return path.is_file() and path.stat().st_size < 4096 and path.read_text("utf-8", "replace").strip() in targets
 
 
-def read_copy(project: Project, folder: Path) -> tuple[Contents, list[str]]:
-    """A copy's files, less its marker, and those of them that somebody edited."""
-    hashes = records.parse_copy_marker((folder / COPY_MARKER).read_bytes(), project.show(folder / COPY_MARKER))
-    contents = read_in_place(folder, hashes)
-    left_out = {path: reason for path, reason in contents.left_out.items() if path != COPY_MARKER}
-    return Contents(contents.tree, left_out, contents.faults), list(drift(hashes, contents.tree))
+class LinkPlanner:
+    """Brings the links in line with `settings`, and with the skills as `plan` leaves them.
 
+    With `force`, edited copies go to a backup. `taken` has the copies whose edits the plan takes into their skills.
+    """
 
-class _Linker:
-    def __init__(self, project: Project, plan: Plan, *, copy: bool, force: bool) -> None:
-        self.made: dict[str, str] = {}
+    def __init__(
+        self,
+        project: Project,
+        plan: Plan,
+        settings: Settings,
+        *,
+        force: bool = False,
+        taken: Mapping[str, Copy] | None = None,
+    ) -> None:
         self._project = project
-        self._plan = plan
-        self._copy = copy
+        self._skills = PlannedSkills(project, plan)
+        self._folders = fewest_folders(settings.agents, is_global=project.is_global)
+        self._copy = bool(settings.agents) and (settings.copy or not can_symlink())
         self._force = force
+        self._taken = taken or {}
+        self._real = cache(os.path.realpath)
 
-    def plan(self, path: str, skills: list[LocalSkill]) -> None:
-        skill_id = skills[0].id if skills else path.rpartition("/")[2]
+    def changes(self) -> list[LinkChange]:
+        wanted = self._wanted()
+        return [self._change(path, wanted.get(path, [])) for path in sorted({*wanted, *self._project.links})]
+
+    def _wanted(self) -> dict[str, list[PlannedSkill]]:
+        """The places that should lead to a skill, each with the skills of its name."""
+        project, skills, wanted = self._project, self._skills.by_name(), {}
+        # One agent's folder is often a symlink to another's.
+        for real, folder in {paths.real(project.root / each): each for each in reversed(self._folders)}.items():
+            if not project.is_global and not real.is_relative_to(project.root):
+                hint = "make it a real folder, or use -g for your own skills"
+                raise SkillkitError(f"{folder} leads out of the project", hint)
+            for name, namesakes in skills.items():
+                place = os.path.join(real, name)
+                if not any(place in self._places_of(skill) for skill in namesakes):
+                    wanted[f"{folder}/{name}"] = namesakes
+        return wanted
+
+    def _places_of(self, skill: PlannedSkill) -> list[str]:
+        """Where a skill is, and where it really is if its folder is a symlink."""
+        places = [self._in_real_folder(skill.folder)]
+        if skill.origin and skill.origin.folder == skill.folder:
+            places.append(str(skill.origin.real_folder))
+        return places
+
+    def _in_real_folder(self, path: Path) -> str:
+        folder, name = os.path.split(path)
+        return os.path.join(self._real(folder), name)
+
+    def _change(self, path: str, skills: Sequence[PlannedSkill]) -> LinkChange:
+        name = name_of_place(path)
         try:
-            if len(skills) > 1:
-                message = f"{path} can't stand for both {' and '.join(skill.shown for skill in skills)}"
-                raise SkillkitError(message, "rename one with `skillkit mv`", code=ErrorCode.NAME_TAKEN)
-            action = self._make(path, skills[0]) if skills else self._unmake(path)
+            change = self._make(path, self._only_one(path, skills)) if skills else self._unmake(path)
         except SkillkitError as error:
-            self._plan.links.append(Outcome(skill_id, Action.REFUSED, path, error=error))
-            if path in self._project.links:
-                self.made[path] = self._project.links[path]
-        else:
-            self._plan.links += [Outcome(skill_id, action, path)] if action else []
+            refusal = Outcome(skills[0].id if skills else name, Action.REFUSED, path, error=error)
+            change = LinkChange(path, self._project.links.get(path), refusal)
+        follows = self._skills.changes.get(name)
+        return replace(change, follows=follows) if follows else change
 
-    def _make(self, path: str, skill: LocalSkill) -> Action:
+    def _only_one(self, path: str, skills: Sequence[PlannedSkill]) -> PlannedSkill:
+        """Identical copies that somebody keeps in several skills folders are one skill."""
+        if len(skills) > 1:
+            homes = {ids.home_of(skill.folder, skill.id) for skill in skills}
+            if len(homes) < len(skills) or len({skill.read(self._project, {}).digest for skill in skills}) > 1:
+                both = " and ".join(self._project.show(skill.folder) for skill in skills)
+                hint = "rename one with `skillkit mv`"
+                raise SkillkitError(f"{path} can't stand for both {both}", hint, code=ErrorCode.NAME_TAKEN)
+        return skills[0]
+
+    def _make(self, path: str, skill: PlannedSkill) -> LinkChange:
         place = self._project.root / path
-        target = paths.relative(paths.real(skill.folder.parent) / skill.folder.name, paths.real(place.parent))
-        if os.path.lexists(place) and not self._is_ours(path, target):
+        real_place = self._in_real_folder(place)
+        target = paths.relative(Path(self._in_real_folder(skill.folder)), Path(os.path.dirname(real_place)))
+        freed = self._skills.vacated & {str(place), real_place}
+        if self._is_filled(place):
+            raise _taken_error(path, skill)
+        if freed or not os.path.lexists(place):
+            step = Put(Path(min(freed)) if freed else place, target)
+            if self._copy:
+                step = step._replace(content=_marked(skill.read(self._project, {}), target))
+            return self._made(path, target, skill, step)
+        if not self._is_ours(path, target):
             if place.is_symlink() and paths.real(place) == paths.real(skill.folder):
-                return Action.UNCHANGED  # The user's own link does the job, and stays the user's.
-            message = f"{path} is taken by something that skillkit didn't make, so {skill.id} is not linked there"
-            raise SkillkitError(
-                message, "move that away, or rename the skill with `skillkit mv`", code=ErrorCode.NAME_TAKEN
-            )
-        old, needs_backup = self._existing_copy(
-            place, "make the edit in the skill itself, then run `skillkit link --force`"
-        )
-        self.made[path] = target
-        if not self._copy:
-            if place.is_symlink() and os.readlink(place).replace(os.sep, "/") == target:
-                return Action.UNCHANGED
-            self._plan.steps.append(Put(place, target, backup=needs_backup or bool(old and old.has_users_files)))
-            return Action.LINKED
-        tree = skill.read().tree
-        if old and not needs_backup and not drift(tree.hashes(), old.tree) and self._project.links.get(path) == target:
-            return Action.UNCHANGED
-        marked = tree.with_files({COPY_MARKER: File.of(records.dump_copy_marker(target, tree))})
-        self._plan.steps.append(replace_folder(place, old, marked, backup=needs_backup) if old else Put(place, marked))
-        return Action.COPIED
+                return self._made(path, None, skill, None)  # The user's own link does the job, and stays the user's.
+            raise _taken_error(path, skill)
+        if is_copy(place):
+            return self._made(path, target, skill, self._replace_copy(path, target, skill))
+        if self._copy:
+            marked = _marked(skill.read(self._project, {}), target)
+            return self._made(path, target, skill, Put(place, marked, Seen.now(place)))
+        is_right = place.is_symlink() and os.readlink(place).replace(os.sep, "/") == target
+        return self._made(path, target, skill, None if is_right else Put(place, target, Seen.now(place)))
 
-    def _unmake(self, path: str) -> Action | None:
-        place = self._project.root / path
-        if not self._is_ours(path, None):
+    def _made(self, path: str, target: str | None, skill: PlannedSkill, step: Put | None) -> LinkChange:
+        if step is None:
+            return LinkChange(path, target, Outcome(skill.id, Action.UNCHANGED, path))
+        return LinkChange(path, target, Outcome(skill.id, Action.COPIED if self._copy else Action.LINKED, path), [step])
+
+    def _replace_copy(self, path: str, target: str, skill: PlannedSkill) -> Put | None:
+        copy = self._taken.get(path) or read_copy(self._project, self._project.root / path)
+        tree = skill.read(self._project, copy.marker.hashes)
+        differs = bool(drift(tree.hashes(), copy.tree))
+        # An edit that the skill has too is not lost with the copy.
+        loses_edits = differs and bool(copy.edits)
+        if loses_edits and path not in self._taken:
+            self._require_force(copy, EDITED_COPY_HINT)
+        if not self._copy:
+            backup = loses_edits or copy.contents.has_users_files
+            return Put(copy.folder, target, Seen.of_folder(copy.contents), backup=backup)
+        if not differs and not copy.edits and self._project.links.get(path) == target:
             return None
-        old, needs_backup = self._existing_copy(
-            place, "take what you need from it and delete it, or add --force to `link`"
-        )
-        keep = self._project.skills_dir if place.is_relative_to(self._project.skills_dir) else self._project.root
-        self._plan.steps.append(Delete(place, needs_backup or bool(old and old.has_users_files), prune_to=keep))
-        return Action.UNLINKED
+        return replace_folder(copy.folder, copy.contents, _marked(tree, target), backup=loses_edits)
+
+    def _unmake(self, path: str) -> LinkChange:
+        project, place = self._project, self._project.root / path
+        if self._is_filled(place) or not self._is_ours(path, None):
+            return LinkChange(path, None)
+        keep = project.skills_dir if place.is_relative_to(project.skills_dir) else project.root
+        if is_copy(place):
+            copy = self._taken.get(path) or read_copy(project, place)
+            if copy.edits and path not in self._taken:
+                self._require_force(copy, "take what you need from it and delete it, or add --force to `link`")
+            step = Delete(place, Seen.of_folder(copy.contents), bool(copy.edits) or copy.contents.has_users_files, keep)
+        else:
+            step = Delete(place, Seen.now(place), prune_to=keep)
+        return LinkChange(path, None, Outcome(name_of_place(path), Action.UNLINKED, path), [step])
+
+    def _is_filled(self, place: Path) -> bool:
+        return not self._skills.filled.isdisjoint((str(place), self._in_real_folder(place)))
 
     def _is_ours(self, path: str, target: str | None) -> bool:
         place, recorded = self._project.root / path, self._project.links.get(path)
         if place.is_symlink():
             return os.readlink(place).replace(os.sep, "/") == recorded
-        return (place / COPY_MARKER).is_file() or is_link_as_text(place, recorded, target)
+        return is_copy(place) or is_link_as_text(place, recorded, target)
 
-    def _existing_copy(self, place: Path, hint: str) -> tuple[Contents | None, bool]:
-        """The copy at `place`, if there is one, and whether it has edits that `force` overrules."""
-        if place.is_symlink() or not place.is_dir():
-            return None, False
-        contents, edited = read_copy(self._project, place)
-        if edited and not self._force:
-            message = (
-                f"the copy {self._project.show(place)} was edited ({join_truncated(edited)}), so it was left alone"
-            )
+    def _require_force(self, copy: Copy, hint: str) -> None:
+        if not self._force:
+            shown, edited = self._project.show(copy.folder), join_truncated(copy.edits)
+            message = f"the copy {shown} was edited ({edited}), so it was left alone"
             raise SkillkitError(message, hint, code=ErrorCode.EDITED)
-        return contents, bool(edited)
+
+
+def _marked(tree: Tree, target: str) -> Tree:
+    return tree.with_files({COPY_MARKER: File.of(records.dump_copy_marker(target, tree))})
+
+
+def _taken_error(path: str, skill: PlannedSkill) -> SkillkitError:
+    message = f"{path} is taken by something that skillkit didn't make, so {skill.id} is not linked there"
+    return SkillkitError(message, "move that away, or rename the skill with `skillkit mv`", code=ErrorCode.NAME_TAKEN)

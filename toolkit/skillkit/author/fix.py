@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from skillkit.agents.link_steps import add_link_steps
+from skillkit.base.tree import Tree
 from skillkit.project.project import Project
 from skillkit.transaction.apply import apply
 from skillkit.transaction.plan import Action, Move, Outcome, Plan, Step, edit_files
+from skillkit.transaction.seen import Seen
 
 if TYPE_CHECKING:
     from skillkit.author.check import Repair
@@ -35,5 +37,8 @@ def apply_repairs(project: Project, repairs: Sequence["Repair"], *, dry_run: boo
 def _steps(repair: "Repair") -> list[Step]:
     """The only repair that takes a file away is the one that gives SKILL.md its right name."""
     folder, before, after = repair.skill.folder, repair.before, repair.after
-    renamed = zip(before.keys() - after.keys(), after.keys() - before.keys(), strict=True)
-    return [*(Move(folder / old, folder / new) for old, new in renamed), *edit_files(folder, before, after)]
+    old_names = dict(zip(after.keys() - before.keys(), before.keys() - after.keys(), strict=True))
+    # The file is edited under its old name and then renamed, which also works on a disk that ignores case.
+    edited = Tree({old_names.get(path, path): file for path, file in after.items()})
+    renames = [Move(folder / old, folder / new, Seen.of_file(after[new])) for new, old in old_names.items()]
+    return [*edit_files(folder, before, edited), *renames]

@@ -13,7 +13,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
-from skillkit.project.drift import read_in_place
+from skillkit.project.drift import read_in_place, read_installed
 from skillkit.project.lock import Locked
 from skillkit.project.name_index import NameIndex, require_allowed_category
 from skillkit.project.project import Project
@@ -25,7 +25,18 @@ from skillkit.skill.document import SKILL_MD, with_name
 from skillkit.skill.exclusions import Reason
 from skillkit.sources.cache import Cache
 from skillkit.transaction.apply import apply, locked
-from skillkit.transaction.plan import Action, Delete, Move, Outcome, Plan, Step, edit_files, replace_folder
+from skillkit.transaction.plan import (
+    Action,
+    Delete,
+    Move,
+    Outcome,
+    Plan,
+    Step,
+    delete_folder,
+    edit_files,
+    replace_folder,
+)
+from skillkit.transaction.seen import Seen
 
 
 def move(project: Project, word: str, destination: str, *, dry_run: bool = False) -> Plan:
@@ -48,17 +59,22 @@ def _plan_move(project: Project, word: str, destination: str) -> Plan:
     renames = {
         skill.name: ids.name_of(new_id) for skill, new_id in new_ids.items() if skill.name != ids.name_of(new_id)
     }
-    plan = Plan()
+    plan = Plan(is_all_or_nothing=True)  # A part of it would leave references that lead nowhere.
     for skill in track(project.skills, "Following references"):
         if skill in new_ids or (skill.root == root and not skill.folder.is_symlink()):
             _plan_skill(plan, project, skill, new_ids.get(skill, skill.id), moves, renames)
     for old, new in renames.items():
-        if project.record_path(old).exists():
-            plan.steps += [Delete(project.record_path(new), backup=True)] if project.record_path(new).exists() else []
-            plan.steps.append(Move(project.record_path(old), project.record_path(new)))
+        plan.steps += _record_steps(project.record_path(old), project.record_path(new))
     stale = [key for skill in new_ids for key in (skill.id, skill.name) if key in project.settings.ignore]
     plan.warnings += [f"`ignore` in the settings still names {key}" for key in stale if key in renames or "/" in key]
     return plan
+
+
+def _record_steps(old: Path, new: Path) -> list[Step]:
+    if not old.exists():
+        return []
+    move = Move(old, new, Seen.now(old))
+    return [Delete(new, Seen.now(new), backup=True), move] if new.exists() else [move]
 
 
 def _new_ids(project: Project, word: str, destination: str) -> dict[LocalSkill, str]:
@@ -94,7 +110,7 @@ def _plan_skill(
     plan: Plan, project: Project, skill: LocalSkill, new_id: str, moves: Moves, renames: dict[str, str]
 ) -> None:
     entry = project.locked(skill)
-    old = read_in_place(skill.folder, entry.files if entry else ())
+    old = read_installed(skill.folder, entry) if entry else read_in_place(skill.folder, ())
     folder = paths.relative(skill.folder, project.root).removesuffix(".")
     tree = with_paths_redirected(old.tree, folder, moves)
     stale = (moves.new_place(paths.join(folder, path)) for path in stale_mentions(old.tree, folder, moves))
@@ -105,16 +121,14 @@ def _plan_skill(
         tree = with_name(tree, ids.name_of(new_id))
     destination = project.root / moves.new_place(folder)
     steps = _steps(project, skill, destination, old, tree, _reaimed_symlinks(skill, old, folder, moves))
-    plan.steps += steps
+    if not steps:
+        return
+    outcome = Outcome(skill.id, Action.UPDATED, skill.shown, "its references", before=old.tree, after=tree)
     if new_id != skill.id:
-        shown = project.show(destination)
-        plan.outcomes.append(Outcome(new_id, Action.MOVED, shown, f"from {skill.id}", before=old.tree, after=tree))
-    elif steps:
-        plan.outcomes.append(
-            Outcome(skill.id, Action.UPDATED, skill.shown, "its references", before=old.tree, after=tree)
+        outcome = replace(
+            outcome, id=new_id, action=Action.MOVED, path=project.show(destination), detail=f"from {skill.id}"
         )
-    if entry and steps:
-        plan.locked |= {entry.id: None, new_id: _moved_entry(entry, new_id, old.tree, tree)}
+    plan.add(outcome, steps, {entry.id: None, new_id: _moved_entry(entry, new_id, old.tree, tree)} if entry else None)
 
 
 def _steps(
@@ -122,13 +136,13 @@ def _steps(
 ) -> list[Step]:
     """Whatever changes in one skill does so in one rename, so an agent never finds it half-edited."""
     edits, home = edit_files(skill.folder, old.tree, tree), project.home_of(skill)
-    whole = replace(replace_folder(skill.folder, old, tree, to=destination), symlinks=symlinks)
+    whole = replace_folder(skill.folder, old, tree, to=destination)._replace(symlinks=symlinks)
     if destination == skill.folder:
         is_root = destination == project.root
         return edits if is_root or (len(edits) < 2 and not symlinks) else [whole]
     if edits or symlinks or destination.is_symlink():  # That symlink is skillkit's own flat link to this skill.
-        return [whole, Delete(skill.folder, prune_to=home)]
-    return [Move(skill.folder, destination, prune_to=home)]
+        return [whole, delete_folder(skill.folder, old, prune_to=home)]
+    return [Move(skill.folder, destination, Seen.of_folder(old), prune_to=home)]
 
 
 def _reaimed_symlinks(skill: LocalSkill, contents: Contents, folder: str, moves: Moves) -> dict[str, str]:

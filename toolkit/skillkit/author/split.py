@@ -59,9 +59,9 @@ def _plan_split(project: Project, word: str, heading: str, when: str | None) -> 
         **dict(_other_pages(before, moved, path)),
     }
     after, plan = before.with_files(changed), Plan()
-    plan.steps += edit_files(skill.folder, before, after)
     detail = f'moved "{section.title}" ({section.end - section.start:,} characters) to {path}'
-    plan.outcomes.append(Outcome(skill.id, Action.UPDATED, skill.shown, detail, before=before, after=after))
+    outcome = Outcome(skill.id, Action.UPDATED, skill.shown, detail, before=before, after=after)
+    plan.add(outcome, edit_files(skill.folder, before, after))
     return plan
 
 
@@ -101,7 +101,9 @@ def _remainder(page: Markdown, section: Section, moved: set[str], path: str, whe
     occasion = re.sub(r"(?i)^when ", "", (when or f'the task involves "{section.title}"').strip().rstrip("."))
     rest = text[page.start : section.start] + text[section.end :]
     pointer = f"{newline}Read [{path}]({path}) when {occasion}.{newline}"
-    pointer += _definitions_for(rest, text[section.start : section.end], newline) + newline * (section.end < len(text))
+    pointer += _definitions_for(rest, text[section.start : section.end], newline)
+    if section.end < len(text):
+        pointer += newline
     inward = [*_anchors(page), *_anchors(page, _TO_SKILL_MD)]
     edits = [(at, end, path) for at, end, name in inward if name in moved and not section.start <= at < section.end]
     return splice(text, [(section.content_start, section.end, pointer), *edits])

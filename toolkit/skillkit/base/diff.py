@@ -27,11 +27,13 @@ def drift(expected: Mapping[str, FileHash], tree: Tree) -> dict[str, Change]:
 
 def changes(before: Tree, after: Tree) -> dict[str, Change]:
     """How `after` departs from `before`, byte for byte."""
-    return {
-        path: Change.ADDED if path not in before else Change.DELETED if path not in after else Change.MODIFIED
-        for path in sorted({*before, *after})
-        if before.get(path) != after.get(path)
-    }
+    found = {path: Change.DELETED for path in before if path not in after}
+    for path, file in after.items():
+        if path not in before:
+            found[path] = Change.ADDED
+        elif before[path] != file:
+            found[path] = Change.MODIFIED
+    return dict(sorted(found.items()))
 
 
 def unified(before: Tree, after: Tree, folder: str) -> str:

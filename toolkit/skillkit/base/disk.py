@@ -6,6 +6,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,29 +18,34 @@ _PARTIAL = ".skillkit-tmp"
 _CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
-def write_file(path: str | Path, file: File, *, durable: bool = False) -> None:
-    """Create a file that must not exist yet, with mode 644 or 755 whatever the umask."""
-    descriptor = os.open(path, _CREATE_FLAGS, file.mode)
+def write_file(path: str | Path, file: File, *, mode: int | None = None, durable: bool = False) -> None:
+    """Create a file that must not exist yet. It gets `mode` exactly, or else its own mode less the umask."""
+    descriptor = os.open(path, _CREATE_FLAGS, file.mode if mode is None or not HAS_EXEC_BITS else mode)
     try:
         for chunk in file.chunks():
-            rest = memoryview(chunk)
-            while rest:
-                rest = rest[os.write(descriptor, rest) :]
-        if HAS_EXEC_BITS:
-            os.chmod(descriptor, file.mode)
+            written = os.write(descriptor, chunk)
+            while written < len(chunk):
+                written += os.write(descriptor, memoryview(chunk)[written:])
+        if mode is not None and HAS_EXEC_BITS:
+            os.chmod(descriptor, mode)
         if durable:
             os.fsync(descriptor)
     finally:
         os.close(descriptor)
 
 
-def write_tree(folder: str | Path, tree: Tree, *, durable: bool = False) -> None:
-    """Create a folder that must not exist yet."""
+def has_plain_umask(new_folder: str) -> bool:
+    """Whether files made in a folder that was just made get 644 and 755 without a chmod."""
+    return os.stat(new_folder).st_mode & 0o755 == 0o755
+
+
+def write_tree(folder: str | Path, tree: Tree) -> None:
+    """Create a folder that must not exist yet, with files of mode 644 or 755 whatever the umask."""
     os.mkdir(folder)
     for inner in sorted(paths.folders_of(tree)):
         os.mkdir(f"{folder}/{inner}")
     for path, file in tree.items():
-        write_file(f"{folder}/{path}", file, durable=durable)
+        write_file(f"{folder}/{path}", file, mode=file.mode)
 
 
 @contextmanager
@@ -87,7 +93,7 @@ def replace_file(path: Path, file: File) -> None:
             os.chmod(stream.fileno(), mode_after(path, file))
 
 
-def mode_after(path: Path, file: File) -> int:
+def mode_after(path: str | Path, file: File, *, keep_exec_bits: bool = False) -> int:
     """The mode for `file` in place of `path`: an edit must not open up a file that its owner had closed."""
     try:
         status = os.lstat(path)
@@ -95,11 +101,13 @@ def mode_after(path: Path, file: File) -> int:
         return file.mode
     if not stat.S_ISREG(status.st_mode):
         return file.mode
+    if keep_exec_bits:
+        return stat.S_IMODE(status.st_mode)
     plain = stat.S_IMODE(status.st_mode) & ~0o111
     return plain | (plain & 0o444) >> 2 if file.executable else plain
 
 
-def sync_folder(folder: Path) -> None:
+def sync_folder(folder: str | Path) -> None:
     """Make the renames in a folder survive a power cut, where the system offers a way."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
@@ -116,7 +124,7 @@ def duplicate(source: str | Path, destination: str | Path) -> None:
     if os.path.islink(source):
         os.symlink(os.readlink(source), destination)
     elif os.path.isdir(source):
-        os.mkdir(destination)
+        os.mkdir(destination, stat.S_IRWXU)  # Closed to others until it has the mode of the source.
         for name in os.listdir(source):
             duplicate(os.path.join(source, name), os.path.join(destination, name))
         shutil.copymode(source, destination)
@@ -127,9 +135,32 @@ def duplicate(source: str | Path, destination: str | Path) -> None:
             shutil.copy2(source, destination)
 
 
+def is_folder(path: str | Path) -> bool:
+    """Whether `path` is a folder itself, not a symlink to one."""
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def is_same_entry(first: str, second: str) -> bool:
+    """Whether two paths are spellings of one name, as on a disk that ignores case."""
+    return paths.folded(first) == paths.folded(second) and os.path.samestat(os.lstat(first), os.lstat(second))
+
+
+def is_same_mount(first: str, second: str) -> bool:
+    """Whether things can be renamed from one folder into the other."""
+    if os.stat(first).st_dev != os.stat(second).st_dev:
+        return False
+    # A bind mount has the same device. Linux refuses to rename across one even before it looks for the file.
+    absent = f".{os.urandom(8).hex()}{_PARTIAL}"
+    try:
+        os.rename(os.path.join(first, absent), os.path.join(second, absent))
+    except OSError as error:
+        return error.errno != errno.EXDEV
+    return True
+
+
 def delete(path: str | Path) -> None:
     """Delete whatever is at `path`, read-only parts too, never following a symlink."""
-    if os.path.isdir(path) and not os.path.islink(path):
+    if is_folder(path):
         if not os.access(path, os.R_OK | os.W_OK | os.X_OK):
             os.chmod(path, 0o700)
         for name in os.listdir(path):
@@ -141,20 +172,34 @@ def delete(path: str | Path) -> None:
         os.unlink(path)
 
 
-def exchange(first: Path, second: Path) -> bool:
+def delete_what_can_be(folder: str) -> bool:
+    """Delete a folder, going on past what is another user's. True if all of it went."""
+    import shutil
+
+    shutil.rmtree(folder, ignore_errors=True)
+    return not os.path.lexists(folder)
+
+
+def exchange(first: str, second: str) -> bool:
     """Swap two paths in one step, so that neither is ever missing. False where the system can't."""
     if sys.platform != "linux":
         return False
     import ctypes
 
-    renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
+    renameat2 = getattr(_libc(), "renameat2", None)
     if renameat2 is None:
         return False
     at_fdcwd, rename_exchange = -100, 2
-    sys.audit("os.rename", first, second, -1, -1)
     if renameat2(at_fdcwd, os.fsencode(first), at_fdcwd, os.fsencode(second), rename_exchange) == 0:
         return True
     code = ctypes.get_errno()
     if code in (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP):
         return False
-    raise OSError(code, os.strerror(code), str(second))
+    raise OSError(code, os.strerror(code), second)
+
+
+@cache
+def _libc() -> object:
+    import ctypes
+
+    return ctypes.CDLL(None, use_errno=True)

@@ -21,17 +21,18 @@ _MOST_UNCHANGED_LINES = 5
 def report(session: Session, plan: Plan, *, nothing: str = "nothing to do") -> int:
     """Print a plan that was carried out, or with `--dry-run` would be, and return the exit code."""
     console = session.console
-    shown = [*([plan.pin] if plan.pin else []), *plan.outcomes, *([] if plan.relink else plan.links)]
-    idle = [outcome for outcome in shown if outcome.action is Action.UNCHANGED and not outcome.detail]
-    for outcome in shown:
-        if outcome.action is not Action.UNCHANGED or outcome.detail or len(idle) <= _MOST_UNCHANGED_LINES:
-            _print_outcome(console, outcome, is_link=not plan.relink, dry_run=session.dry_run)
-    if len(idle) > _MOST_UNCHANGED_LINES:
-        console.done(
-            Styled("unchanged", "dim"), f" {len(idle):,} others" if len(idle) < len(shown) else f" all {len(idle):,}"
-        )
-    for action, number in Counter(link.action for link in plan.links if plan.relink and not link.error).items():
-        console.done(Styled(action, "good"), f" {count(number, 'place')} where agents look")
+    # Only `link` tells of each link. For the other commands they are a side effect, which is summed up.
+    listed_links, summed_links = (plan.links, []) if plan.is_about_links else ([], plan.links)
+    shown = [(outcome, False) for outcome in (plan.pin, *plan.outcomes) if outcome]
+    shown += [(link, True) for link in listed_links]
+    idle = sum(_is_idle(outcome) for outcome, _ in shown)
+    for outcome, is_link in shown:
+        if idle <= _MOST_UNCHANGED_LINES or not _is_idle(outcome):
+            _print_outcome(console, outcome, is_link=is_link, dry_run=session.dry_run)
+    if idle > _MOST_UNCHANGED_LINES:
+        console.done(Styled("unchanged", "dim"), f" {idle:,} others" if idle < len(shown) else f" all {idle:,}")
+    for action, number in Counter(link.action for link in summed_links if not link.error).items():
+        console.done(Styled(_verb(action, session.dry_run), "good"), f" {count(number, 'place')} where agents look")
     if not plan.everything:
         console.note(nothing)
     _print_messages(console, plan)
@@ -52,12 +53,26 @@ def remind_to_link(session: Session, plan: Plan) -> None:
         )
 
 
+def _is_idle(outcome: Outcome) -> bool:
+    return outcome.action is Action.UNCHANGED and not outcome.detail
+
+
+def _verb(action: Action, dry_run: bool) -> str:
+    verb = "in conflict" if action is Action.CONFLICT else action.value
+    return f"would be {verb}" if dry_run else verb
+
+
+def _style(outcome: Outcome) -> str:
+    if outcome.error:
+        return "bad"
+    return "dim" if outcome.action is Action.UNCHANGED else "good"
+
+
 def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run: bool) -> None:
-    style = "bad" if outcome.error else "dim" if outcome.action is Action.UNCHANGED else "good"
     place = f" in {outcome.path}" if outcome.action in (Action.INSTALLED, Action.RESTORED) else ""
     what = outcome.path if is_link else " ".join(filter(None, (outcome.id, outcome.version))) + place
     console.done(
-        Styled("would be " * dry_run + outcome.action.replace("conflict", "in conflict"), style),
+        Styled(_verb(outcome.action, dry_run), _style(outcome)),
         " ",
         what,
         Styled(f" ({outcome.detail})", "dim") if outcome.detail else "",
@@ -72,7 +87,12 @@ def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run
         console.done("  ", left_out_line(outcome.left_out))
     if dry_run and outcome.before is not None and outcome.after is not None:
         console.diff(unified(outcome.before, outcome.after, outcome.path))
-    for conflict in outcome.conflicts if outcome.error and not console.json else ():
+    if outcome.error and not console.json:
+        _print_conflicts(console, outcome)
+
+
+def _print_conflicts(console: Console, outcome: Outcome) -> None:
+    for conflict in outcome.conflicts:
         console.tell(Styled(f"{outcome.path}/{conflict.path}", "bold"), f": {conflict.reason}", always=True)
         lines = conflict.lines.splitlines()
         cut = ["..."] if len(lines) > _MOST_CLASH_LINES else []

@@ -34,7 +34,7 @@ class Session:
 
     @cached_property
     def project(self) -> "Project":
-        """The project, recovered from any interrupted command."""
+        """The project, recovered from any interrupted command if it can be."""
         from skillkit.project.project import Project
 
         project = Project.find(self.directory, is_global=self.is_global)

@@ -31,10 +31,10 @@ def _plan_accept(project: Project, words: Sequence[str]) -> Plan:
         if installed.state is State.MISSING:
             plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} is missing", "restore it with `skillkit install`"))
         elif any(b"<<<<<<< yours" in tree[path].head(SKILL_MD_BYTES) for path in installed.changes if path in tree):
-            plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} still has conflict markers", "settle them first"))
+            plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} still has conflict markers", "resolve them first"))
         elif installed.state is State.MODIFIED:
-            plan.locked[entry.id] = replace(entry, accepted=tree.hashes())
-            plan.outcomes.append(Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(drift(entry.files, tree))))
+            outcome = Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(drift(entry.files, tree)))
+            plan.add(outcome, locked={entry.id: replace(entry, accepted=tree.hashes())})
         else:
             plan.outcomes.append(Outcome(entry.id, Action.UNCHANGED, shown, f"is already {installed.state}"))
     return plan

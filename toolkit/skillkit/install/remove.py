@@ -18,6 +18,7 @@ from skillkit.skill import ids
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Delete, Outcome, Plan
 from skillkit.transaction.reviewer import Reviewer
+from skillkit.transaction.seen import Seen
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,31 +41,36 @@ def remove(project: Project, words: Sequence[str], ui: Reviewer, *, force: bool 
 def _plan_remove(project: Project, words: Sequence[str], ui: Reviewer, force: bool) -> Plan:
     plan = Plan()
     for skill in {each.folder: each for each in (_find(project, word) for word in words)}.values():
-        shown, home = project.show(skill.folder), ids.home_of(skill.folder, skill.id)
-        is_edited = skill.entry is not None and inspect(project, skill.entry).is_edited
-        objection = (
-            f"{shown} has your edits"
-            if is_edited
-            else None
-            if skill.entry
-            else f"{shown} was not installed by skillkit"
-        )
-        if not paths.real(skill.folder.parent).is_relative_to(paths.real(home)):
-            plan.refuse(skill.id, shown, SkillkitError(f"{shown} is behind a symlink", "remove it where it really is"))
-        elif objection and not (force or ui.confirm(objection)):
-            error = SkillkitError(
-                f"{objection}, so it was left alone", "add --force, which backs it up first", code=ErrorCode.EDITED
-            )
-            plan.refuse(skill.id, shown, error)
-        else:
-            record = project.record_path(ids.name_of(skill.id))
-            plan.steps += [Delete(skill.folder, backup=True, prune_to=home)] if os.path.lexists(skill.folder) else []
-            if record.exists() and sum(other.name == ids.name_of(skill.id) for other in project.skills) == 1:
-                plan.steps.append(Delete(record, backup=True, prune_to=project.state_dir))
-            plan.locked |= {skill.id: None} if skill.entry else {}
-            plan.outcomes.append(Outcome(skill.id, Action.REMOVED, shown))
+        _plan_one(plan, project, skill, ui, force)
     _warn_of_dependants(project, plan)
     return plan
+
+
+def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force: bool) -> None:
+    shown, home = project.show(skill.folder), ids.home_of(skill.folder, skill.id)
+    if not paths.real(skill.folder.parent).is_relative_to(paths.real(home)):
+        plan.refuse(skill.id, shown, SkillkitError(f"{shown} is behind a symlink", "remove it where it really is"))
+        return
+    # The folder is read before the question, so that a yes doesn't cover what is saved while it waits.
+    steps = []
+    if os.path.lexists(skill.folder):
+        steps.append(Delete(skill.folder, Seen.now(skill.folder), backup=True, prune_to=home))
+    objection = _objection(project, skill, shown)
+    if objection and not (force or ui.confirm(objection)):
+        message, hint = f"{objection}, so it was left alone", "add --force, which backs it up first"
+        plan.refuse(skill.id, shown, SkillkitError(message, hint, code=ErrorCode.EDITED))
+        return
+    name = ids.name_of(skill.id)
+    record = project.record_path(name)
+    if record.exists() and sum(other.name == name for other in project.skills) == 1:
+        steps.append(Delete(record, Seen.now(record), backup=True, prune_to=project.state_dir))
+    plan.add(Outcome(skill.id, Action.REMOVED, shown), steps, {skill.id: None} if skill.entry else None)
+
+
+def _objection(project: Project, skill: _Target, shown: str) -> str | None:
+    if skill.entry is None:
+        return f"{shown} was not installed by skillkit"
+    return f"{shown} has your edits" if inspect(project, skill.entry).is_edited else None
 
 
 def _find(project: Project, word: str) -> _Target:

@@ -3,13 +3,15 @@
 import enum
 import os
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base.diff import Change, drift
 from skillkit.base.spool import Spool
-from skillkit.base.tree import Tree
+from skillkit.base.tree import File, FileHash, Tree
 from skillkit.base.volume import FolderVolume
+from skillkit.project.file_modes import with_recorded_modes
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.skill.contents import Contents, read_contents
@@ -49,7 +51,7 @@ def inspect(project: Project, entry: Locked, spool: Spool | None = None) -> Inst
     folder = project.folder_of(entry.id)
     if not os.path.isdir(folder):
         return Installed(entry, folder, State.MISSING, {}, Contents(Tree()))
-    contents = read_in_place(folder, entry.files, spool)
+    contents = read_installed(folder, entry, spool)
     changes = drift(entry.files, contents.tree)
     if not contents.tree and Reason.SYMLINK not in contents.left_out.values():
         state = State.MISSING  # git leaves the folder behind when it holds an ignored file.
@@ -62,6 +64,25 @@ def inspect(project: Project, entry: Locked, spool: Spool | None = None) -> Inst
     return Installed(entry, folder, state, changes, contents)
 
 
+def read_installed(folder: Path, entry: Locked, spool: Spool | None = None) -> Contents:
+    """Like `read_in_place`, for a skill that may have accepted edits."""
+    contents = _read(folder, entry.files, spool)
+    return _with_modes(folder, contents, {**entry.files, **entry.accepted} if entry.accepted else entry.files)
+
+
 def read_in_place(folder: Path, tracked: Collection[str], spool: Spool | None = None) -> Contents:
-    """A skill's files for merging into: symlinks are the user's, and no filter hides a `tracked` file."""
+    """A skill's files for merging into: symlinks are the user's, and no filter hides a `tracked` file.
+
+    Where git ignores exec bits, those of `tracked` stand in, if it maps the paths to files or their hashes.
+    """
+    contents = _read(folder, tracked, spool)
+    return _with_modes(folder, contents, tracked) if isinstance(tracked, Mapping) else contents
+
+
+def _read(folder: Path, tracked: Collection[str], spool: Spool | None) -> Contents:
     return read_contents(FolderVolume(folder, spool or Spool()), "", include=tracked, follow_links=False)
+
+
+def _with_modes(folder: Path, contents: Contents, recorded: Mapping[str, FileHash | File]) -> Contents:
+    tree = with_recorded_modes(folder, contents.tree, recorded)
+    return contents if tree is contents.tree else replace(contents, tree=tree)

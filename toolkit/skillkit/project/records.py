@@ -1,18 +1,21 @@
 """What skillkit keeps in `.skillkit/`: how skills were generated, the pinned standards, and the links it made."""
 
 import base64
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from skillkit.base import jsonfile
 from skillkit.base.jsonfile import expect, optional
+from skillkit.base.limits import MIB
 from skillkit.base.text import split_lines
 from skillkit.base.tree import File, FileHash, Tree, abbreviated
 from skillkit.project.origin import Origin, pin_from_json
 
 FORMAT_VERSION = 1
 
+_MOST_PACKED_BYTES = MIB
 _FROM_GIT = "restore it from git, with `git checkout -- FILE`"
 
 
@@ -136,14 +139,36 @@ def dump_links(links: Mapping[str, str]) -> bytes:
     return jsonfile.dump({"version": FORMAT_VERSION, "links": dict(links)})
 
 
-def parse_copy_marker(data: bytes, shown: str) -> dict[str, FileHash]:
-    """The files that a copy had when skillkit made it."""
-    with jsonfile.reading(
-        data, shown, version=FORMAT_VERSION, hint="delete the copy and run `skillkit link`"
-    ) as marker:
-        return jsonfile.hashes_from_json(marker.get("files"))
+class CopyMarker(NamedTuple):
+    """The files that a copy had when skillkit made it. `packed` has their text, as the base for merging an edit."""
+
+    hashes: Mapping[str, FileHash]
+    packed: Mapping[str, Any]
+
+    def original(self, path: str) -> File | None:
+        """A file as it was copied. None if it is binary or large, or the marker doesn't have it whole."""
+        try:
+            data = zlib.decompressobj().decompress(base64.b64decode(self.packed[path]), _MOST_PACKED_BYTES)
+        except (KeyError, TypeError, ValueError, zlib.error):
+            return None
+        file = File.of(data, executable=self.hashes[path].executable)
+        return file if file.sha256 == self.hashes[path].sha256 else None
+
+
+def parse_copy_marker(data: bytes, shown: str) -> CopyMarker:
+    hint = "delete the copy and run `skillkit link`"
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as marker:
+        packed = expect(marker.get("originals", {}), dict, "originals")
+        return CopyMarker(jsonfile.hashes_from_json(marker.get("files")), packed)
 
 
 def dump_copy_marker(original: str, tree: Tree) -> bytes:
+    """The text is compressed, which also keeps it out of an agent's searches."""
     note = f"skillkit keeps this copy in step with {original}. Edit that folder, not this one."
-    return jsonfile.dump({"version": FORMAT_VERSION, "note": note, "files": jsonfile.hashes_to_json(tree.hashes())})
+    originals = {
+        path: base64.b64encode(zlib.compress(file.read())).decode()
+        for path, file in tree.items()
+        if file.size <= _MOST_PACKED_BYTES and not file.is_binary
+    }
+    files = jsonfile.hashes_to_json(tree.hashes())
+    return jsonfile.dump({"version": FORMAT_VERSION, "note": note, "files": files, "originals": originals})

@@ -1,107 +1,173 @@
-"""Carrying out a plan: under the process lock, after any recovery, with the agents' links kept in step."""
+"""Carrying out a plan: under the project's lock, after any recovery, and without what changed in the meantime."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from skillkit.agents.link_steps import plan_links
+from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import disk
-from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError, from_os_error
 from skillkit.base.progress import notice
+from skillkit.base.tree import File
+from skillkit.project.lock import dump_lock
 from skillkit.project.project import Project
-from skillkit.transaction import staging
-from skillkit.transaction.journal import Journal
-from skillkit.transaction.plan import Action, Plan
-from skillkit.transaction.process_lock import holding
-
-_STAMP = "last-change"
+from skillkit.project.records import dump_links
+from skillkit.transaction.plan import Action, Delete, LinkChange, Outcome, Plan, Put, Step
+from skillkit.transaction.process_lock import holding, holding_folder
+from skillkit.transaction.recovery import Recovery
+from skillkit.transaction.seen import Seen
+from skillkit.transaction.transaction import Transaction
 
 
 @contextmanager
 def locked(project: Project, *, dry_run: bool = False) -> Iterator[Project]:
-    """Keep other commands out, and give the project as it is now. A dry run takes no lock, as that would write."""
+    """Keep other commands out, and give the project as it is now. This writes nothing, unless it has to recover."""
     if dry_run:
         yield project.reopened()
         return
-    is_first = not project.local_dir.exists()
-    with _exclusive(project):
-        since = _now(project)
-        try:
-            yield project.reopened()
-        finally:
-            if is_first and os.stat(project.local_dir / _STAMP).st_mtime_ns == since and not project.lock_path.exists():
-                disk.delete(project.local_dir)
-                with suppress(OSError):
-                    project.state_dir.rmdir()
+    with holding_folder(project.root):
+        _recover(project)
+        yield project.reopened()
 
 
 def apply(project: Project, plan: Plan) -> None:
-    """Make the plan's changes. `project` is the one that `locked` gave."""
-    steps = plan.all_steps(project)
-    relink = plan.relink and (plan.chooses_agents or bool(project.settings.agents))
-    if relink:
-        project.relink_path.touch()
-    if steps:
-        plan.backups += staging.apply(project, steps, os.stat(project.local_dir / _STAMP).st_mtime_ns)
-        _now(project)
-    if relink:
-        _relink(project, plan)
+    """Make the plan's changes. `project` is the one that `locked` gave.
+
+    A skill or link that is no longer as the plan saw it is left alone, and its outcome becomes a refusal.
+    """
+    while steps := _all_steps(project, plan):
+        is_first, is_made = not project.local_dir.exists(), False
+        try:
+            with _writing(project):
+                transaction = Transaction(project, steps)
+                changed = transaction.run()
+            is_made = not changed
+        finally:
+            if is_first and not is_made:
+                _remove_if_unused(project)
+        plan.backups += transaction.recovery.backups
+        plan.warnings += transaction.recovery.warnings
+        if is_made:
+            return
+        _leave_out(project, plan, changed)
 
 
 def recover(project: Project, *, dry_run: bool = False) -> None:
-    """Finish or undo what an interrupted command left. Every command starts with this."""
+    """Finish or undo what an interrupted command left, if that can be done. Every command starts with this.
+
+    A failure doesn't stop a command that only reads. One that writes tries again in `locked`, and stops there.
+    """
     if not project.is_interrupted:
         return
     if dry_run:
         notice("an earlier command was interrupted; the next one without --dry-run will recover from it")
         return
-    with _exclusive(project):
-        pass
-
-
-@contextmanager
-def _exclusive(project: Project) -> Iterator[None]:
-    if project.local_dir.is_symlink():
-        raise SkillkitError(
-            f"{project.show(project.local_dir)} is a symlink", "delete it; skillkit makes a folder there"
-        )
-    project.local_dir.mkdir(parents=True, exist_ok=True)
-    with holding(project.local_dir / "process.lock"):
-        ignore = project.local_dir / ".gitignore"
-        if not project.read(ignore):
-            ignore.write_bytes(b"*\n")
-        _recover(project)
-        yield
+    try:
+        with holding_folder(project.root):
+            _recover(project)
+    except (OSError, SkillkitError) as error:
+        cause = from_os_error(error) if isinstance(error, OSError) else error
+        notice(f"an interrupted command may have left skills half changed, and recovery failed: {cause}")
 
 
 def _recover(project: Project) -> None:
-    journal = Journal(project)
-    if journal.work.exists() and journal.settle():
-        notice("undid the changes of an interrupted command")
-    for backup in journal.backups:
-        notice(f"backed up to {backup}")
+    if project.work_dir.exists():
+        with _writing(project):
+            recovery = Recovery.after_crash(project)
+            recovery.run()
+        if recovery.was_undone:
+            notice("undid the changes of an interrupted command")
+        for message in (*(f"backed up to {backup}" for backup in recovery.backups), *recovery.warnings):
+            notice(message)
     if project.relink_path.exists():
-        _relink(project, Plan())
+        # With journals of version 1, links had a transaction of their own, and this file meant that it was still due.
+        project.relink_path.unlink()
+        current, plan = project.reopened(), Plan()
+        add_link_steps(current, plan)
+        apply(current, plan)
 
 
-def _relink(project: Project, plan: Plan) -> None:
-    """Links follow the skills in a transaction of their own. The marker file stays until that is done."""
-    since, project = _now(project), project.reopened()
-    links = plan_links(project, project.settings)
-    if links.steps:
-        plan.backups += staging.apply(project, links.steps, since)
-    touched = {outcome.id for outcome in plan.outcomes if outcome.action is not Action.UNCHANGED}
-    for outcome in links.links:
-        # A link that can't be made fails the command that brought its skill, and is only a warning after that.
-        if outcome.error and outcome.id not in touched and not (touched and outcome.error.code == ErrorCode.EDITED):
-            plan.warnings.append(outcome.error.message)
-        elif outcome.action is not Action.UNCHANGED:
-            plan.links.append(outcome)
-    disk.delete(project.relink_path)
+@contextmanager
+def _writing(project: Project) -> Iterator[None]:
+    """Provide `.skillkit/local/`. The caller holds the project's lock, so nobody else makes or removes it meanwhile."""
+    local = project.local_dir
+    if local.is_symlink():
+        raise SkillkitError(f"{project.show(local)} is a symlink", "delete it; skillkit makes a folder there")
+    # The project's lock doesn't reach other machines that share the disk. This one does.
+    with holding(local / "process.lock"):
+        if not project.read(local / ".gitignore"):
+            (local / ".gitignore").write_bytes(b"*\n")
+        yield
 
 
-def _now(project: Project) -> int:
-    """The time by the file system's own clock, which is the one that stamps the user's edits."""
-    stamp = project.local_dir / _STAMP
-    stamp.touch()
-    return os.stat(stamp).st_mtime_ns
+def _remove_if_unused(project: Project) -> None:
+    with suppress(OSError):
+        if {path.name for path in project.local_dir.iterdir()} <= {".gitignore", "process.lock"}:
+            disk.delete(project.local_dir)
+    with suppress(OSError):
+        project.state_dir.rmdir()
+
+
+def _all_steps(project: Project, plan: Plan) -> list[Step]:
+    """Skills come before the links to them. The two lists of what was made come last, each written once."""
+    steps = [step for change in plan.skill_changes for step in change.steps]
+    steps += [step for link in plan.link_changes for step in link.steps]
+    return [*steps, *plan.steps, *_links_file_steps(project, plan), *_lock_steps(project, plan)]
+
+
+def _lock_steps(project: Project, plan: Plan) -> list[Step]:
+    if all(project.lock.get(skill_id) == entry for skill_id, entry in plan.locked.items()):
+        return []
+    seen = Seen.now(project.lock_path)
+    if project.reopened().lock != project.lock:
+        raise _nothing_written(project.show(project.lock_path))
+    entries = filter(None, {**project.lock, **plan.locked}.values())
+    return [Put(project.lock_path, File.of(dump_lock(entries)), seen)]
+
+
+def _links_file_steps(project: Project, plan: Plan) -> list[Step]:
+    if all(project.links.get(link.path) == link.target for link in plan.link_changes):
+        return []
+    seen = Seen.now(project.links_path)
+    if project.reopened().links != project.links:
+        raise _nothing_written(project.show(project.links_path))
+    planned = {**project.links, **{link.path: link.target for link in plan.link_changes}}
+    links = {path: target for path, target in planned.items() if target is not None}
+    return [Put(project.links_path, File.of(dump_links(links)), seen) if links else Delete(project.links_path, seen)]
+
+
+def _leave_out(project: Project, plan: Plan, changed: Mapping[Path, str]) -> None:
+    """Take the skills and links whose places have `changed` out of the plan, with all that depends on them."""
+    separable = {step.path for link in plan.link_changes for step in link.steps}
+    if not plan.is_all_or_nothing:
+        separable |= {step.path for change in plan.skill_changes for step in change.steps}
+    for path, place in changed.items():
+        if path not in separable:
+            raise _nothing_written(place)
+
+    left = {change: each for change in plan.skill_changes if (each := _refusal(change.outcome, change.steps, changed))}
+    refusals = {(change.outcome.id, change.outcome.path): refusal for change, refusal in left.items()}
+    plan.outcomes[:] = [refusals.get((outcome.id, outcome.path), outcome) for outcome in plan.outcomes]
+    plan.skill_changes = [change for change in plan.skill_changes if change not in left]
+    for change in left:
+        for skill_id in change.locked_ids:
+            plan.locked.pop(skill_id, None)
+
+    plan.link_changes = [link for link in plan.link_changes if left.keys().isdisjoint(link.follows)]
+    for number, link in enumerate(plan.link_changes):
+        if link.outcome and (refusal := _refusal(link.outcome, link.steps, changed)):
+            plan.link_changes[number] = LinkChange(link.path, project.links.get(link.path), refusal)
+
+
+def _refusal(outcome: Outcome, steps: Sequence[Step], changed: Mapping[Path, str]) -> Outcome | None:
+    place = next((changed[step.path] for step in steps if step.path in changed), None)
+    if place is None:
+        return None
+    message = f"{place} changed while skillkit was working, so it was left alone"
+    error = SkillkitError(message, "run the command again", code=ErrorCode.CHANGED_MEANWHILE)
+    return Outcome(outcome.id, Action.REFUSED, outcome.path, error=error)
+
+
+def _nothing_written(place: str) -> SkillkitError:
+    message = f"{place} changed while skillkit was working, so nothing was written"
+    return SkillkitError(message, "run the command again", code=ErrorCode.CHANGED_MEANWHILE)

@@ -1,7 +1,7 @@
 """A plan: what a command would do, as data. It gives `--dry-run` and `--json`, and one transaction applies it."""
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -10,40 +10,48 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.tree import File, Tree
 from skillkit.merge.conflicts import Conflict
-from skillkit.project.lock import Locked, dump_lock
+from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.skill.contents import Contents
+from skillkit.transaction.seen import Seen
+
+_ABSENT = Seen({})
 
 
-@dataclass(frozen=True, slots=True)
-class Put:
-    """Make `path` a file, a folder of files, or a symlink to a target.
+class Put(NamedTuple):
+    """Make `path` a file, a folder of files, or a symlink to a target, in place of what the plan has `seen` there.
 
     A folder is replaced whole. `carry` names what is taken along from the folder that is there, or from `carry_from`,
-    and `symlinks` gives new targets for some of that. With `backup`, what was there is kept. `durable` is for content
-    that exists nowhere else.
+    and `symlinks` gives new targets for some of that. The files in `same_mode` keep the very mode that they have.
+    With `backup`, what was there is kept. `durable` is for content that exists nowhere else.
     """
 
     path: Path
     content: File | Tree | str
+    seen: Seen = _ABSENT
     carry: Sequence[str] = ()
     carry_from: Path | None = None
     backup: bool = False
     durable: bool = False
-    symlinks: Mapping[str, str] = field(default_factory=dict)
+    symlinks: Mapping[str, str] | None = None
+    same_mode: Collection[str] = ()
 
 
 class Delete(NamedTuple):
-    """Remove `path`, and then the folders above it that this empties, up to `prune_to`."""
+    """Remove what the plan has `seen` at `path`, and then the folders above it that this empties, up to `prune_to`."""
 
     path: Path
+    seen: Seen
     backup: bool = False
     prune_to: Path | None = None
 
 
 class Move(NamedTuple):
+    """Rename what the plan has `seen` at `source` to `path`, which is free."""
+
     source: Path
     path: Path
+    seen: Seen
     prune_to: Path | None = None
 
 
@@ -90,24 +98,53 @@ class Outcome:
     left_out: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class SkillChange:
+    """One skill's outcome, and the steps and the ids in the lock that stand or fall with it."""
+
+    outcome: Outcome
+    steps: Sequence[Step]
+    locked_ids: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class LinkChange:
+    """One place in an agent's folder. It is left as it is if a change that it `follows` is.
+
+    `target` is what gets recorded for the place, or None for no record. Without an `outcome` there is nothing to tell.
+    """
+
+    path: str
+    target: str | None
+    outcome: Outcome | None = None
+    steps: Sequence[Step] = ()
+    follows: Sequence[SkillChange] = ()
+
+
 @dataclass
 class Plan:
     """`outcomes` are about skills, `pin` about the standards and `links` about the agents' folders.
 
-    `locked` holds the changes to the lock: an entry per id, or None to drop one. Applying the plan fills `backups`.
-    With `relink`, the links are brought in step afterwards.
+    `steps` are those that belong to no skill, such as writing the settings. `locked` holds the changes to the lock: an
+    entry per id, or None to drop one. Applying the plan fills `backups`.
     """
 
     outcomes: list[Outcome] = field(default_factory=list)
+    skill_changes: list[SkillChange] = field(default_factory=list)
+    link_changes: list[LinkChange] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     locked: dict[str, Locked | None] = field(default_factory=dict)
     pin: Outcome | None = None
-    links: list[Outcome] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     backups: list[str] = field(default_factory=list)
-    relink: bool = True
+    is_all_or_nothing: bool = False
+    is_about_links: bool = False
     chooses_agents: bool = False
+
+    @property
+    def links(self) -> list[Outcome]:
+        return [link.outcome for link in self.link_changes if link.outcome]
 
     @property
     def everything(self) -> list[Outcome]:
@@ -122,8 +159,9 @@ class Plan:
     ) -> None:
         """One skill's change: its outcome, and the steps and lock entries that stand or fall with it."""
         self.outcomes.append(outcome)
-        self.steps += steps
         self.locked |= locked or {}
+        if steps:
+            self.skill_changes.append(SkillChange(outcome, steps, tuple(locked or ())))
 
     def refuse(self, skill_id: str, path: str, error: SkillkitError) -> None:
         self.outcomes.append(Outcome(skill_id, Action.REFUSED, path, error=error))
@@ -132,23 +170,13 @@ class Plan:
         """Plan to write one of skillkit's own files, unless it already says that."""
         self.steps += write_file(project, path, data)
 
-    def changes_lock(self, project: Project) -> bool:
-        return any(project.lock.get(skill_id) != entry for skill_id, entry in self.locked.items())
-
-    def all_steps(self, project: Project) -> list[Step]:
-        """The steps, then the lock, written once however many skills change."""
-        if not self.changes_lock(project):
-            return self.steps
-        entries = filter(None, {**project.lock, **self.locked}.values())
-        return [*self.steps, Put(project.lock_path, File.of(dump_lock(entries)))]
-
 
 def write_file(project: Project, path: Path, data: bytes) -> list[Step]:
     """The step that writes one of skillkit's own files, or no step if it already says that."""
     current = project.read(path)
     if current is not None and current.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n"):
         return []
-    return [Put(path, File.of(data))]
+    return [Put(path, File.of(data), Seen.now(path))]
 
 
 def replace_folder(
@@ -156,15 +184,25 @@ def replace_folder(
 ) -> Put:
     """The step that turns a skill into `new`, keeping the files that don't change and those that aren't the skill's."""
     same = [path for path, file in new.items() if old.tree.get(path) == file]
-    return Put(to or folder, new.without(same), (*same, *old.left_out, *old.faults), folder, backup, durable)
+    changed = new.without(same)
+    return Put(
+        to or folder,
+        changed,
+        Seen.of_folder(old) if to in (None, folder) else _ABSENT,
+        carry=(*same, *old.left_out, *old.faults),
+        carry_from=folder,
+        backup=backup,
+        durable=durable,
+        same_mode={path for path in changed if path in old.tree and old.tree[path].executable == new[path].executable},
+    )
 
 
 def delete_folder(folder: Path, old: Contents, *, backup: bool = False, prune_to: Path | None = None) -> Delete:
     """The step that deletes a skill, which the plan read as `old`."""
-    return Delete(folder, backup, prune_to)
+    return Delete(folder, Seen.of_folder(old), backup, prune_to)
 
 
-def edit_files(folder: Path, before: Tree, after: Tree) -> list[Step]:
+def edit_files(folder: Path, before: Tree, after: Tree, *, backup: bool = False) -> list[Step]:
     """Steps that write single files, new ones first, for an author who may be working inside the folder."""
-    changed = [path for path, file in after.items() if before.get(path) != file]
-    return [Put(folder / path, after[path]) for path in sorted(changed, key=before.__contains__)]
+    changed = sorted((path for path, file in after.items() if before.get(path) != file), key=before.__contains__)
+    return [Put(folder / path, after[path], Seen.of_file(before.get(path)), backup=backup) for path in changed]

@@ -1,6 +1,13 @@
-"""Keeping two commands from changing the same files at once."""
+"""Keeping two commands from changing the same files at once.
 
+The system releases these locks when the process ends, however that happens. Where there is `flock` it is called
+directly, since filelock takes about 40 ms to import and can't lock a folder.
+"""
+
+import hashlib
 import os
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,18 +15,86 @@ from pathlib import Path
 from skillkit.base.progress import notice
 
 _QUIET_SECONDS = 2
+_POLL_SECONDS = 0.01
+_WAITING = "waiting for another skillkit command to finish"
 
 
 @contextmanager
 def holding(path: Path) -> Iterator[None]:
-    """Wait for an exclusive lock. The system releases it when the process ends, however that happens."""
+    """Wait for an exclusive lock on a file, which is made if need be and which the holder may delete.
+
+    On a network disk it binds other machines too.
+    """
+    while sys.platform != "win32":
+        path.parent.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        try:
+            if not _flock(descriptor):
+                break
+            if _is_still_at(descriptor, path):
+                yield
+                return
+        finally:
+            os.close(descriptor)
+    with _holding_with_filelock(path):
+        yield
+
+
+@contextmanager
+def holding_folder(folder: Path) -> Iterator[None]:
+    """Wait for an exclusive lock on a folder, among the commands on this machine. Nothing is written in it."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            if _flock(descriptor):
+                yield
+                return
+        finally:
+            os.close(descriptor)
+    import tempfile
+
+    name = hashlib.sha256(os.fsencode(os.path.normcase(folder))).hexdigest()[:32]
+    with _holding_with_filelock(Path(tempfile.gettempdir(), f"skillkit-{name}.lock")):
+        yield
+
+
+def _is_still_at(descriptor: int, path: Path) -> bool:
+    """A lock on a file that the last holder deleted keeps nobody out."""
+    try:
+        return os.path.samestat(os.fstat(descriptor), os.stat(path))
+    except FileNotFoundError:
+        return False
+
+
+def _flock(descriptor: int) -> bool:
+    """False if the file system has no such lock."""
+    import fcntl
+
+    quiet_until = time.monotonic() + _QUIET_SECONDS
+    while time.monotonic() < quiet_until:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):  # Some network disks report a lock that is held as EACCES.
+            time.sleep(_POLL_SECONDS)
+        except OSError:
+            return False
+        else:
+            return True
+    notice(_WAITING)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    return True
+
+
+@contextmanager
+def _holding_with_filelock(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
+    path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(os.fspath(path))
     try:
-        lock.acquire(timeout=_QUIET_SECONDS, poll_interval=0.01)
+        lock.acquire(timeout=_QUIET_SECONDS, poll_interval=_POLL_SECONDS)
     except Timeout:
-        notice("waiting for another skillkit command to finish")
+        notice(_WAITING)
         lock.acquire()
     try:
         yield

@@ -75,6 +75,6 @@ def _print_causes(console: Console, diagnosis: Diagnosis) -> None:
 def _combined(fixes: list[str]) -> str:
     """`link -a x` and `link -a y` are one command."""
     stems = {fix.partition(" -a ")[0] for fix in fixes}
-    if len(stems) == 1 and all(" -a " in fix and "--force" not in fix for fix in fixes):
+    if len(stems) == 1 and all(" -a " in fix for fix in fixes):
         return stems.pop() + " -a " + ",".join(fix.partition(" -a ")[2] for fix in fixes)
     return "; ".join(fixes[:5])

@@ -6,6 +6,7 @@ from skillkit.agents.link import Request, link
 from skillkit.cli import options
 from skillkit.cli.report import report
 from skillkit.cli.session import Session
+from skillkit.merge.conflicts import OnConflict
 
 
 @options.subcommand("link", "skillkit link", "skillkit link -a claude-code -a gemini", "skillkit link --remove")
@@ -13,13 +14,26 @@ from skillkit.cli.session import Session
 @click.option("--copy/--no-copy", default=None, help="Keep marked copies instead of symlinks, or go back.")
 @click.option("--remove", is_flag=True, help="Undo it, for the agents named or for all.")
 @click.option("--force", is_flag=True, help="Replace copies that were edited, after backing them up.")
+@click.option("--take-edits", is_flag=True, help="Merge what was edited in copies into the skills.")
+@options.conflict
 @options.dry_run
-def command(session: Session, agents: tuple[str, ...], copy: bool | None, remove: bool, force: bool) -> int:
+def command(
+    session: Session,
+    agents: tuple[str, ...],
+    copy: bool | None,
+    remove: bool,
+    force: bool,
+    take_edits: bool,
+    conflict: str,
+) -> int:
     """Put skills where agents look for them.
 
     Makes a flat link to each skill, in the fewest folders that serve the agents, and saves the choice so that other
     commands keep the links right. The agents are android-studio, antigravity, claude-code, codex, copilot, cursor,
     gemini, junie, opencode and windsurf; with no -a, those that read .agents/skills.
+
+    With --take-edits, "ours" is the skill and "theirs" is its copy.
     """
-    plan = link(session.project, Request(agents, copy, remove, force), dry_run=session.dry_run)
+    request = Request(agents, copy, remove, force, take_edits, OnConflict(conflict))
+    plan = link(session.project, request, dry_run=session.dry_run)
     return report(session, plan, nothing="no link needs to change")

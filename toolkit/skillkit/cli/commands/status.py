@@ -1,14 +1,18 @@
 """`skillkit status`."""
 
+from collections.abc import Iterator, Mapping, Sequence
+
 import click
 
+from skillkit.agents.copies import EDITED_COPY_HINT, ComparedCopy, CopyState, compare_copies
+from skillkit.base.diff import Change
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import count, join_truncated
 from skillkit.cli import options
-from skillkit.cli.console import Styled
+from skillkit.cli.console import Console, Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
-from skillkit.install.status import status
+from skillkit.install.status import Status, select_compared, status
 from skillkit.project.drift import State
 
 _STYLES = {State.CLEAN: "good", State.ACCEPTED: "note", State.MODIFIED: "warn", State.MISSING: "bad"}
@@ -16,36 +20,58 @@ _STYLES = {State.CLEAN: "good", State.ACCEPTED: "note", State.MODIFIED: "warn", 
 
 @options.subcommand("status", "skillkit status --check")
 @options.skills
-@click.option("--check", is_flag=True, help="Exit 1 if any skill is modified or missing.")
+@click.option(
+    "--check", is_flag=True, help="Exit 1 if any skill is modified or missing, or a copy differs from its skill."
+)
 def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     """Show which installed skills have local edits.
 
-    Each is clean, modified, accepted or missing. It needs no network.
+    Each is clean, modified, accepted or missing. A copy that `link` made is listed if it is edited or stale. It needs
+    no network.
     """
-    console, found = session.console, status(session.project, skills)
+    console, project = session.console, session.project
+    compared = select_compared(project, skills)
+    found, copies = status(project, compared.entries), compare_copies(project, compared.copies)
     for each in found:
-        console.result(
-            Styled(each.state.ljust(9), _STYLES[each.state]), each.entry.id, Styled(f"  {each.entry.origin}", "dim")
-        )
-        for path, change in each.changes.items():
-            console.result(f"           {change} {path}")
+        state = Styled(each.state.ljust(9), _STYLES[each.state])
+        console.result(state, each.entry.id, Styled(f"  {each.entry.origin}", "dim"))
+        _print_changes(console, each.changes)
+    for copy in copies:
+        if copy.state is not CopyState.CLEAN:
+            console.result(Styled(copy.state.ljust(9), "warn"), copy.path, Styled(f"  a copy of {copy.id}", "dim"))
+            _print_changes(console, copy.changes)
     if not found:
         console.note("no skills are installed here")
-    drifted = [each.entry.id for each in found if each.state in (State.MODIFIED, State.MISSING)]
-    hint = "keep edits with `skillkit accept SKILL`, and restore what is missing with `skillkit install`"
-    errors = [
-        SkillkitError(
-            f"{count(len(drifted), 'skill')} drifted from the lock: {join_truncated(drifted)}",
-            hint,
-            code=ErrorCode.DRIFT,
-        )
-    ]
-    errors = errors if check and drifted else []
+    errors = [*_lock_errors(found), *_copy_errors(copies)] if check else []
     print_errors(console, errors)
     described = [
         {"id": each.entry.id, "state": each.state, "path": each.path, "files": each.changes}
         | {"source": str(each.entry.origin), "version": each.entry.tag or each.entry.version}
         for each in found
     ]
-    console.emit(with_error({"skills": described}, errors))
+    described_copies = [
+        {"id": each.id, "state": each.state, "path": each.path, "files": each.changes} for each in copies
+    ]
+    console.emit(with_error({"skills": described, "copies": described_copies}, errors))
     return exit_code(errors)
+
+
+def _print_changes(console: Console, changes: Mapping[str, Change]) -> None:
+    for path, change in changes.items():
+        console.result(f"           {change} {path}")
+
+
+def _lock_errors(found: Sequence[Status]) -> Iterator[SkillkitError]:
+    if drifted := [each.entry.id for each in found if each.state in (State.MODIFIED, State.MISSING)]:
+        message = f"{count(len(drifted), 'skill')} drifted from the lock: {join_truncated(drifted)}"
+        hint = "keep edits with `skillkit accept SKILL`, and restore what is missing with `skillkit install`"
+        yield SkillkitError(message, hint, code=ErrorCode.DRIFT)
+
+
+def _copy_errors(copies: Sequence[ComparedCopy]) -> Iterator[SkillkitError]:
+    if edited := [copy.path for copy in copies if copy.state is CopyState.EDITED]:
+        message = f"a copy was edited instead of its skill: {join_truncated(edited)}"
+        yield SkillkitError(message, EDITED_COPY_HINT, code=ErrorCode.DRIFT)
+    if stale := [copy.path for copy in copies if copy.state is CopyState.STALE]:
+        message = f"a copy is behind its skill: {join_truncated(stale)}"
+        yield SkillkitError(message, "bring it up to date with `skillkit link`", code=ErrorCode.DRIFT)

@@ -1,0 +1,119 @@
+"""Copies count for drift, and an edit that was made in one can be taken into its skill."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.skills import write_files, write_skill
+
+SKILL = "ui-flows/resize/SKILL.md"
+
+
+@pytest.fixture(params=["own", "installed"])
+def copied(request, project, upstream):
+    if request.param == "own":
+        shutil.copytree(upstream.skills, project.skills)
+    else:
+        project.run("install", upstream.root)
+    project.run("link", "--copy", "-a", "gemini,claude-code")
+    return project
+
+
+def edit_copy(project, old, new, folder=".agents"):
+    file = project.root / folder / "skills/resize/SKILL.md"
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def copy_states(project):
+    return [copy["state"] for copy in project.json("status")["copies"]]
+
+
+def test_an_edited_copy_fails_the_check_and_shows_in_the_diff(copied):
+    copied.run("status", "--check")
+    edit_copy(copied, "600dp", "720dp")
+
+    for words in ([], ["resize"], ["ui-flows"]):
+        assert "link --take-edits" in copied.run("status", "--check", *words, code=1).stderr
+        assert "+2. Above 720dp" in copied.run("diff", *words).stdout
+    assert copy_states(copied) == ["edited", "clean"]
+    assert "link --take-edits" in copied.run("link", code=1).stderr
+    assert "link --take-edits" in copied.run("doctor", code=1).stdout
+
+
+def test_a_stale_copy_fails_the_check_until_it_is_renewed(project):
+    project.add("resize")
+    project.add("other")
+    project.run("link", "--copy", "-a", "gemini")
+    project.replace("resize/SKILL.md", "600dp", "720dp")
+
+    assert "behind its skill" in project.run("status", "--check", code=1).stderr
+    assert "-2. Above 720dp" in project.json("diff")["copies"][0]["diff"]
+    project.run("status", "--check", "other")
+
+    project.run("link")
+    project.run("status", "--check")
+
+
+def test_edits_in_the_skill_and_in_each_copy_are_merged_in_a_clone_without_history(copied, empty_the_cache):
+    edit_copy(copied, "600dp", "720dp")
+    edit_copy(copied, "the activity", "the fragment", ".claude")
+    write_files(copied.root / ".claude/skills/resize", {"notes.md": "Notes"})
+    (copied.root / ".agents/skills/resize/scripts/measure.sh").unlink()
+    copied.replace(SKILL, "# Resize", "# Resizing")
+    copied.commit()
+    clone = copied.clone("clone")
+    empty_the_cache()
+
+    clone.run("link", "--take-edits")
+
+    assert all(text in clone.read(SKILL) for text in ("720dp", "the fragment", "# Resizing"))
+    assert sorted(path.name for path in (clone.skills / "ui-flows/resize").rglob("*")) == ["SKILL.md", "notes.md"]
+    assert copy_states(clone) == ["clean", "clean"]
+
+
+@pytest.mark.parametrize(("side", "kept", "dropped"), [("ours", "840dp", "720dp"), ("theirs", "720dp", "840dp")])
+def test_a_conflict_leaves_both_alone_until_a_side_is_chosen(copied, side, kept, dropped):
+    edit_copy(copied, "600dp", "720dp")
+    copied.replace(SKILL, "600dp", "840dp")
+    before = copied.snapshot()
+
+    assert copied.json("link", "--take-edits", code=1)["error"]["code"] == "conflict"
+    assert copied.snapshot() == before
+    copied.run("link", "--take-edits", "--conflict", side)
+
+    assert (kept in copied.read(SKILL), dropped in copied.backed_up()) == (True, True)
+    assert copy_states(copied) == ["clean", "clean"]
+
+
+def test_a_marker_without_the_originals_still_gives_up_an_edit(copied):
+    marker = copied.root / ".agents/skills/resize/.skillkit-copy.json"
+    marker.write_text(
+        json.dumps({key: value for key, value in json.loads(marker.read_text()).items() if key != "originals"})
+    )
+    edit_copy(copied, "600dp", "720dp")
+
+    assert "-2. Above 600dp" in copied.run("diff").stdout
+    copied.run("link", "--take-edits")
+
+    assert "720dp" in copied.read(SKILL)
+
+
+def test_an_edit_that_was_made_in_both_needs_no_force(copied):
+    edit_copy(copied, "600dp", "720dp")
+    copied.replace(SKILL, "600dp", "720dp")
+
+    copied.run("link")
+
+    assert copy_states(copied) == ["clean", "clean"]
+
+
+def test_identical_copies_made_by_hand_are_seen(project):
+    for folder in (".claude", ".agents"):
+        write_skill(project.root / folder / "skills/resize")
+
+    project.run("doctor", "-a", "gemini,copilot,claude-code")
+
+    write_skill(project.root / ".agents/skills/resize", body="Something else.")
+    assert "duplicate name" in project.run("doctor", "-a", "copilot", code=1).stdout

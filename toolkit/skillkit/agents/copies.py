@@ -1,0 +1,109 @@
+"""The marked copies that `link --copy` keeps: reading one, and how it differs from its skill."""
+
+import enum
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillkit.base.diff import Change, drift, unified
+from skillkit.base.tree import FileHash, Tree
+from skillkit.project import records
+from skillkit.project.drift import read_in_place
+from skillkit.project.file_modes import with_recorded_modes
+from skillkit.project.project import Project
+from skillkit.project.skills import LocalSkill, by_name
+from skillkit.skill.contents import Contents
+from skillkit.skill.exclusions import COPY_MARKER, Reason
+
+EDITED_COPY_HINT = "take the edit into the skill with `skillkit link --take-edits`, or drop it with `link --force`"
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """`contents` is all that is in the folder, and `tree` the skill's files there, without the marker."""
+
+    folder: Path
+    contents: Contents
+    tree: Tree
+    marker: records.CopyMarker
+
+    @property
+    def edits(self) -> dict[str, Change]:
+        """What somebody changed in the copy since skillkit made it."""
+        return drift(self.marker.hashes, self.tree)
+
+
+class CopyState(enum.StrEnum):
+    CLEAN = "clean"
+    EDITED = "edited"
+    STALE = "stale"
+
+
+@dataclass(frozen=True, slots=True)
+class ComparedCopy:
+    """`changes` and `text` show an edited copy's edits, and how a stale copy departs from its skill."""
+
+    id: str
+    path: str
+    state: CopyState
+    changes: Mapping[str, Change]
+    before: Tree
+    after: Tree
+
+    @property
+    def text(self) -> str:
+        return unified(self.before, self.after, self.path)
+
+
+def is_copy(place: Path) -> bool:
+    return not place.is_symlink() and (place / COPY_MARKER).is_file()
+
+
+def read_copy(project: Project, folder: Path) -> Copy:
+    marker = records.parse_copy_marker((folder / COPY_MARKER).read_bytes(), project.show(folder / COPY_MARKER))
+    contents = read_in_place(folder, {*marker.hashes, COPY_MARKER})
+    return Copy(
+        folder, contents, with_recorded_modes(folder, contents.tree.without([COPY_MARKER]), marker.hashes), marker
+    )
+
+
+def files_to_copy(project: Project, skill: LocalSkill, copied: Mapping[str, FileHash]) -> Tree:
+    """What a copy of the skill holds. `copied` are the files of the copy that there is, if any."""
+    # A skill that is the whole project has the copies inside it.
+    own_copies = dict.fromkeys(project.links, Reason.OTHER_SKILL) if skill.folder == project.root else None
+    entry = project.locked(skill)
+    recorded = {**copied, **entry.files, **(entry.accepted or {})} if entry else copied
+    return with_recorded_modes(skill.folder, skill.read(exclude=own_copies).tree, recorded)
+
+
+def recorded_copies(project: Project) -> list[str]:
+    """The paths of the copies that skillkit made and that are still there."""
+    root = os.path.join(project.root, "")
+    return [path for path in sorted(project.links) if not os.path.islink(root + path) and is_copy(project.root / path)]
+
+
+def compare_copies(project: Project, places: Sequence[str]) -> list[ComparedCopy]:
+    skills = by_name(project.skills) if places else {}
+    return [_compare(project, path, skills.get(name_of_place(path), [])) for path in places]
+
+
+def name_of_place(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _compare(project: Project, path: str, skills: Sequence[LocalSkill]) -> ComparedCopy:
+    copy = read_copy(project, project.root / path)
+    skill_id, shown = skills[0].id if skills else name_of_place(path), project.show(copy.folder)
+    original = files_to_copy(project, skills[0], copy.marker.hashes) if skills else Tree()
+    changes = drift(original.hashes(), copy.tree)
+    if not changes:
+        return ComparedCopy(skill_id, shown, CopyState.CLEAN, {}, Tree(), Tree())
+    state = CopyState.STALE
+    if edits := copy.edits:
+        state, changes = CopyState.EDITED, edits
+        # Where the marker lacks a file as it was copied, the skill's own stands in.
+        copied = {each: copy.marker.original(each) or original.get(each) for each in edits.keys() & copy.marker.hashes}
+        original = Tree({each: file for each, file in copied.items() if file})
+    before, after = (Tree({each: tree[each] for each in changes if each in tree}) for tree in (original, copy.tree))
+    return ComparedCopy(skill_id, shown, state, changes, before, after)
