@@ -9,6 +9,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Unit = Literal["items", "bytes"]
 
+DISPLAY_THREAD = "skillkit-display"
 _MOST_THREADS = 8
 
 

@@ -1,5 +1,6 @@
 """Progress on a terminal. Nothing is drawn, and rich isn't imported, until a command has run for a second."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from skillkit.base.limits import format_size
-from skillkit.base.progress import Unit
+from skillkit.base.progress import DISPLAY_THREAD, Unit
 from skillkit.base.text import printable
 
 if TYPE_CHECKING:
@@ -44,7 +45,11 @@ class Display:
         self._lock = threading.RLock()
         self._closed = threading.Event()
         if is_visible:
-            threading.Thread(target=self._animate, daemon=True).start()
+            threading.Thread(target=self._animate, name=DISPLAY_THREAD, daemon=True).start()
+            if hasattr(os, "register_at_fork"):
+                # A worker that was forked in the middle of a frame would inherit the locks that drawing holds.
+                lock = self._lock
+                os.register_at_fork(before=lock.acquire, after_in_parent=lock.release)
 
     @contextmanager
     def task(self, label: str, total: int | None, unit: Unit) -> Iterator[Callable[[int], None]]:

@@ -9,7 +9,7 @@ from skillkit.base.errors import SkillkitError, SourceError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
 from skillkit.install.original import Originals, as_installed
-from skillkit.install.safety import new_powers
+from skillkit.install.powers import new_powers
 from skillkit.install.upstream import newest_allowed, per_source
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import Locked

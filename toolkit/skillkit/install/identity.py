@@ -3,7 +3,6 @@
 A namesake is another skill of the same name. It is never taken for an update.
 """
 
-import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -114,6 +113,8 @@ def _gone(entry: Locked, same_name: Sequence[SourceSkill]) -> SkillkitError:
     if not same_name:
         message = f"{entry.id} is no longer in {entry.origin}, so it was kept as it is"
         return SkillkitError(message, hint, code=ErrorCode.GONE_UPSTREAM)
+    import shlex
+
     folders = [skill.folder or "." for skill in same_name]
     place = f" at {entry.upstream_folder}" if entry.upstream_folder else ""
     message = (

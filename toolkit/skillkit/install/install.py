@@ -13,6 +13,7 @@ from skillkit.install.dependencies import Required, fetch_required, plan_require
 from skillkit.install.identity import candidate_for, is_in_same_folder, is_update_of
 from skillkit.install.original import Originals, cache_candidates
 from skillkit.install.planner import InstallPlanner, fetch_merge_base
+from skillkit.install.safety import with_clean_ones_marked
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
@@ -86,6 +87,7 @@ def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetche
     candidates = [
         Candidate(skill, snapshot) if skill.problem else candidate_for(fetcher, snapshot, skill) for skill in chosen
     ]
+    candidates = with_clean_ones_marked(fetcher.project, candidates)
     sound = [candidate for candidate in candidates if not candidate.skill.problem]
 
     installed, updates, originals = _by_upstream_name(fetcher.project.lock.values()), set(), Originals(fetcher)

@@ -1,18 +1,19 @@
 """Planning a first install, or the merge of another version into a skill that is there. Nothing here fetches."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillkit.base import paths
 from skillkit.base.diff import Change, drift
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.findings import Finding
 from skillkit.base.tree import Tree
 from skillkit.install.candidate import Candidate, label_of
 from skillkit.install.original import Originals, as_installed
-from skillkit.install.safety import new_powers, safety_findings, scripts_in
-from skillkit.lint.engine import context_of
-from skillkit.lint.subject import Context
+from skillkit.install.powers import new_powers, scripts_in
 from skillkit.merge.conflicts import Choices
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.drift import Installed, State, inspect, is_missing, read_in_place
@@ -25,6 +26,9 @@ from skillkit.sources.admission import require_allowed_license
 from skillkit.sources.fetcher import Fetcher
 from skillkit.transaction.merge_steps import merge_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, Put
+
+if TYPE_CHECKING:
+    from skillkit.lint.subject import Context
 
 
 def fetch_merge_base(fetcher: Fetcher, originals: Originals, entry: Locked, candidate: Candidate) -> None:
@@ -57,10 +61,10 @@ class InstallPlanner:
             raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
         tree = as_installed(candidate.skill.tree, name, candidate.skill.name)
         folder = self.names_in_use.claim(skill_id, hint)
-        loaded = tree.in_memory()
-        outcome = self._outcome(candidate, skill_id, folder, loaded, Action.INSTALLED)
-        outcome = replace(outcome, detail=detail, after=tree, scripts=scripts_in(tree))
-        self.plan.add(outcome, [Put(folder, tree)], {skill_id: _new_entry(candidate, skill_id, loaded)})
+        outcome = self._outcome(candidate, skill_id, folder, tree, Action.INSTALLED)
+        if detail:
+            outcome = replace(outcome, detail=detail)
+        self.plan.add(outcome, [Put(folder, tree)], {skill_id: _new_entry(candidate, skill_id, tree)})
 
     def update(
         self, entry: Locked, candidate: Candidate, *, to: str | None = None, discard_edits: bool = False
@@ -152,17 +156,34 @@ class InstallPlanner:
         candidate.snapshot.require_version_in_range(skill)
         require_allowed_license(self.project, skill.id, skill.license)
 
+    def _findings(self, candidate: Candidate, skill_id: str, shown: str, tree: Tree) -> Sequence[Finding]:
+        keeps_name = ids.name_of(skill_id) == candidate.skill.name
+        if candidate.is_clean and keeps_name:
+            return ()
+        # The rules are slow to import, and an update with nothing to do doesn't need them.
+        from skillkit.install.safety import safety_findings
+
+        return safety_findings(skill_id, shown, tree, self._context, candidate.skill.header if keeps_name else None)
+
     @cached_property
-    def _context(self) -> Context:
+    def _context(self) -> "Context":
+        from skillkit.lint.engine import context_of
+
         return context_of(self.project).for_installed()
 
     def _outcome(self, candidate: Candidate, skill_id: str, folder: Path, tree: Tree, action: Action) -> Outcome:
-        skill, shown = candidate.skill, self.project.show(folder)
+        contents, shown = candidate.skill.contents, self.project.show(folder)
         self._warn_if_deprecated(skill_id, candidate)
-        header = skill.header if ids.name_of(skill_id) == skill.name else None
-        findings = safety_findings(skill_id, shown, tree, self._context, header)
-        left_out = skill.contents.reported if skill.contents else {}
-        return Outcome(skill_id, action, shown, version=candidate.label, findings=findings, left_out=left_out)
+        return Outcome(
+            skill_id,
+            action,
+            shown,
+            version=candidate.label,
+            after=tree,
+            findings=self._findings(candidate, skill_id, shown, tree),
+            scripts=scripts_in(tree) if action is Action.INSTALLED else (),
+            left_out=contents.reported if contents else {},
+        )
 
     def _warn_if_deprecated(self, skill_id: str, candidate: Candidate) -> None:
         if candidate.skill.deprecated:

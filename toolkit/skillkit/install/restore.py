@@ -11,7 +11,8 @@ from skillkit.base.tree import Tree
 from skillkit.install.candidate import label_of
 from skillkit.install.original import locked_files
 from skillkit.install.planner import changed_meanwhile
-from skillkit.install.safety import safety_findings, scripts_in
+from skillkit.install.powers import scripts_in
+from skillkit.install.safety import safety_findings
 from skillkit.install.upstream import per_source
 from skillkit.lint.engine import context_of
 from skillkit.lint.subject import Context

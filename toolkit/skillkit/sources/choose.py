@@ -17,6 +17,8 @@ def choose(
     snapshot: Snapshot, words: Sequence[str], *, everything: bool, picker: Picker | None = None
 ) -> list[SourceSkill]:
     """The skills to install, loaded."""
+    if everything and not words and (loaded := snapshot.load_everything()):
+        return with_collisions_marked(loaded)
     skills = matching(snapshot, words)
     if not (words or everything or snapshot.installs_whole):
         skills = list(_ask(snapshot, picker))

@@ -10,6 +10,7 @@ from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SourceError, UsageError
 from skillkit.base.spool import Spool
 from skillkit.base.volume import FolderVolume
+from skillkit.base.workers import map_on_all_cores
 from skillkit.project.lock import Locked
 from skillkit.project.origin import Origin
 from skillkit.project.project import Project, home
@@ -67,13 +68,17 @@ class _FolderSnapshot(VolumeSnapshot):
     def path_of(self, skill: SourceSkill) -> Path:
         return paths.real(self._root / skill.folder)
 
+    def load_everything(self) -> list[SourceSkill]:
+        with _reporting_denial():
+            return super().load_everything()
+
     def _list(self) -> list[SourceSkill]:
         with _reporting_denial():
             return super()._list()
 
     def _load_all(self, wanted: Sequence[Found]) -> list[SourceSkill]:
         with _reporting_denial():
-            return super()._load_all(wanted)
+            return map_on_all_cores(self._load_one, wanted, "Reading")
 
     def _category(self, folder: str) -> str:
         if not self._above:

@@ -126,6 +126,9 @@ class Snapshot(ABC):
     def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
         """Listed skills with their files, or with the problem that keeps each from being installed."""
 
+    def load_everything(self) -> list[SourceSkill]:
+        return self.load(self.skills)
+
     def preview(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
         """Listed skills as `install --list` shows them, with their problems."""
         return self.load(skills)

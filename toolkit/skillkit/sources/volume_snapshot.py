@@ -1,7 +1,7 @@
 """The skills in a volume: what folders, archives, git commits and the built-in skills have in common."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from skillkit.base import limits, paths
@@ -38,13 +38,17 @@ class VolumeSnapshot(Snapshot):
         return [described_skill(skill.id, skill.folder, self._document(self._found[skill.folder])) for skill in skills]
 
     def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-        wanted = [self._found[skill.folder] for skill in skills if skill.folder not in self._loaded]
-        self._loaded |= {skill.folder: skill for skill in self._load_all(wanted)}
+        self._load_missing(skill.folder for skill in skills)
         return [self._loaded[skill.folder] for skill in skills]
+
+    def load_everything(self) -> list[SourceSkill]:
+        """Loading first spares the listing from reading each SKILL.md once more."""
+        self._load_missing(self._found)
+        return super().load_everything()
 
     def _list(self) -> list[SourceSkill]:
         return [
-            SourceSkill(paths.join(self._category(folder), self._name(found)), folder)
+            self._loaded.get(folder) or SourceSkill(paths.join(self._category(folder), self._name(found)), folder)
             for folder, found in self._found.items()
         ]
 
@@ -87,6 +91,10 @@ class VolumeSnapshot(Snapshot):
             raise
         except (SkillkitError, BadLinkError, PermissionError):
             return None
+
+    def _load_missing(self, folders: Iterable[str]) -> None:
+        if wanted := [self._found[folder] for folder in folders if folder not in self._loaded]:
+            self._loaded |= {skill.folder: skill for skill in self._load_all(wanted)}
 
     def _load_all(self, wanted: Sequence[Found]) -> list[SourceSkill]:
         return [self._load_one(found) for found in track(wanted, "Reading")]

@@ -1,0 +1,57 @@
+"""Large jobs use several processes, and give the same results in one."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from skillkit.base.workers import map_on_all_cores
+from tests.support.projects import Project
+from tests.support.skills import GITHUB_TOKEN, snapshot
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+
+
+def in_python(script):
+    """Run in a process of its own, since the test runner has threads and skillkit doesn't fork beside those."""
+    code = f"import os\nfrom {map_on_all_cores.__module__} import map_on_all_cores\n{script}"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    return result.stdout.strip() or result.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("before", "several"), [("", True), ("del os.fork", False)])
+def test_results_keep_their_order_with_fork_and_without(before, several):
+    script = f"""{before}
+numbers, pids = zip(*map_on_all_cores(lambda number: (number, os.getpid()), range(1001), "Counting"))
+print(numbers == tuple(range(1001)), len(set(pids)) > 1)"""
+
+    assert in_python(script) == f"True {several}"
+
+
+def test_a_workers_error_is_raised_in_the_parent():
+    assert in_python('map_on_all_cores(lambda n: 1 / (n - 999), range(1000), "")').startswith("ZeroDivisionError")
+
+
+def test_the_share_of_a_killed_worker_is_still_done():
+    script = """parent = os.getpid()
+print(sum(map_on_all_cores(lambda n: 1 if os.getpid() == parent else os.kill(os.getpid(), 9), range(1000), "")))"""
+
+    assert in_python(script) == "1000"
+
+
+def test_a_large_install_reports_the_same_on_one_core_and_on_several(project, upstream, tmp_path):
+    for number in range(250):
+        upstream.add(f"many/s{number:03}")
+    upstream.add("zz/leaky", {".env": "A=1"}, body=GITHUB_TOKEN)
+    upstream.add("zz/unreadable", {"SKILL.md": "No frontmatter"})
+    other, arguments = Project(tmp_path / "other"), ("install", upstream.root, "--all")
+
+    on_several = project.spawn(*arguments).communicate()
+    on_one = other.spawn(
+        *arguments, preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    ).communicate()
+
+    assert on_several == on_one
+    assert all(text in "".join(on_several) for text in ("[secret]", "left out .env", "zz/unreadable/SKILL.md:1"))
+    assert snapshot(project.root) == snapshot(other.root)

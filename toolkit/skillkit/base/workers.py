@@ -1,0 +1,94 @@
+"""Sharing a large job among the processor's cores, where that is cheap and safe.
+
+A forked process starts in milliseconds and already has its parent's data, so only its results need copying. A
+spawned one would take longer to import skillkit than the job takes. So without fork the job runs in this process.
+"""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+from skillkit.base.progress import DISPLAY_THREAD, track
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_FEWEST_ITEMS_PER_PROCESS = 100
+_MOST_PROCESSES = 4
+
+
+def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
+    """`[work(item) for item in items]`, for `work` that is safe to repeat and whose results can be pickled.
+
+    If a worker fails, its items are done again in this process, so any error is raised here as it would have been.
+    """
+    size = -(-len(items) // _number_of_processes(len(items)))
+    workers: list[_Worker[T, R]] = []
+    try:
+        for start in range(size, len(items), size or 1):
+            workers.append(_Worker(work, items[start : start + size]))  # noqa: PERF401 - each must be stopped.
+        results = [work(item) for item in track(items[:size], label)]
+        for worker in workers:
+            results += worker.results()
+        return results
+    finally:
+        for worker in workers:
+            worker.stop()
+
+
+def _number_of_processes(items: int) -> int:
+    # macOS's own libraries may crash in a forked process, and a lock that another thread holds would never be freed.
+    if sys.platform != "linux" or not hasattr(os, "fork") or items < 2 * _FEWEST_ITEMS_PER_PROCESS:
+        return 1
+    if sum(thread.name != DISPLAY_THREAD for thread in threading.enumerate()) > 1:
+        return 1
+    return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES, items // _FEWEST_ITEMS_PER_PROCESS)
+
+
+class _Worker(Generic[T, R]):
+    """A forked process that sends its results through a pipe."""
+
+    def __init__(self, work: Callable[[T], R], items: Sequence[T]) -> None:
+        self._work = work
+        self._items = items
+        self._pid: int | None = None
+        reading, writing = os.pipe()
+        self._pipe = open(reading, "rb")  # noqa: SIM115 - `stop` closes it.
+        with suppress(OSError):  # With no process to be had, the pipe stays empty and the work is done here.
+            self._pid = os.fork()
+        if self._pid == 0:
+            self._run(writing)
+        os.close(writing)
+
+    def results(self) -> list[R]:
+        import pickle
+
+        try:
+            results: list[R] = pickle.load(self._pipe)
+        except (EOFError, pickle.UnpicklingError):
+            return [self._work(item) for item in self._items]
+        return results
+
+    def stop(self) -> None:
+        import signal
+
+        self._pipe.close()
+        if self._pid:
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(self._pid, signal.SIGKILL)
+                os.waitpid(self._pid, 0)
+
+    def _run(self, writing: int) -> None:
+        """Whatever happens, the child must not return into its parent's code or run its clean-ups."""
+        try:
+            import pickle
+
+            self._pipe.close()
+            data = pickle.dumps([self._work(item) for item in self._items], pickle.HIGHEST_PROTOCOL)
+            with open(writing, "wb") as pipe:
+                pipe.write(data)
+        finally:
+            os._exit(0)
