@@ -5,17 +5,7 @@ from hypothesis import strategies as st
 from skillkit.base.tree import File, Tree
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.merge.trees import Base, merge
-
-
-def tree(files):
-    return Tree({path: File.of(text.encode(), executable=text.startswith("#!")) for path, text in files.items()})
-
-
-def merged(base, ours, theirs, path="SKILL.md", on_conflict=OnConflict.SKIP):
-    """The merged text, or None on a conflict."""
-    result = merge(Base.of(tree({path: base})), tree({path: ours}), tree({path: theirs}), Choices(on_conflict))
-    return None if result.conflicts else result.tree[path].read().decode()
-
+from tests.support.merging import merge_texts, merged, tree
 
 FRONTMATTER = {
     "neighbours": ("a: 1\nb: 1\n", "a: 2\nb: 1\n", "a: 1\nb: 2\n", "a: 2\nb: 2\n"),
@@ -39,22 +29,32 @@ FRONTMATTER = {
         "a: &x 1\nm:\n  k: *x\n  p: 1\n  q: 2\n",
         "a: &x 1\nm:\n  k: *x\n  p: 2\n  q: 2\n",
     ),
+    "a list against a string": ("t:\n  - Read\n", "t:\n  - Read\n  - Bash\n", "t: Read Grep\n", None),
+    "items of a list": ("t:\n- a\n- b\n", "t:\n- x\n- b\n", "t:\n- a\n- y\n", "t:\n- x\n- y\n"),
+    "an item that would stand twice": ("t:\n- a\n- b\n", "t:\n- x\n- a\n- b\n", "t:\n- a\n- b\n- x\n", None),
+    "a comment below a list": ("t:\n- a\n- b\n", "t:\n- a\n- b\n  # c\n", "t:\n- y\n- b\n", "t:\n- y\n- b\n  # c\n"),
+    "far lines of one text": ("a: |\n  x\n  y\n  z\n", "a: |\n  1\n  y\n  z\n", "a: |\n  x\n  y\n  3\n", None),
+    "each deletes a nested key": ("m:\n  a: 1\n  b: 1\n", "m:\n  b: 1\n", "m:\n  a: 1\n", "m:\n"),
+    "an unquoted colon": ("a: x: y\nb: 1\n", "a: x: z\nb: 1\n", "a: x: y\nb: 2\n", "a: x: z\nb: 2\n"),
+    "a key that would stand twice": ("a: x: y\nb: 1\n", "k: 1\na: x: y\nb: 1\n", "a: x: y\nb: 1\nk: 2\n", None),
+    "a new alias to a changed value": ("a: &x 1\nb: 1\n", "a: &x 1\nb: *x\n", "a: &x 2\nb: 1\n", None),
+    "unreadable": ("a: [\nb: 1\nc: 1\n", "a: [[\nb: 1\nc: 1\n", "a: [\nb: 1\nc: 2\n", "a: [[\nb: 1\nc: 2\n"),
     "both change": ("a: 1\n", "a: 2\n", "a: 3\n", None),
     "edit against delete": ("a: 1\nb: 1\n", "a: 1\nb: 2\n", "a: 1\n", None),
 }
 BODIES = {
-    "neighbouring steps": ("1\n2\n", "one\n2\n", "1\ntwo\n", "one\ntwo\n"),
+    "neighbouring steps": ("- 1\n- 2\n", "- one\n- 2\n", "- 1\n- two\n", "- one\n- two\n"),
     "no final newline": ("1\n\n2", "one\n\n2", "1\n\ntwo", "one\n\ntwo"),
-    "our line ends": ("1\n2\n", "one\r\n2\r\n", "1\ntwo\n", "one\r\ntwo\r\n"),
+    "our line ends": ("- 1\n- 2\n", "- one\r\n- 2\r\n", "- 1\n- two\n", "- one\r\n- two\r\n"),
     "a new section after our text": ("1\n", "1\nmine\n", "1\n\n## New\nx\n", "1\nmine\n\n## New\nx\n"),
     "their line before our section": ("1\n", "1\n\n## Mine\nx\n", "1\n2\n", "1\n2\n\n## Mine\nx\n"),
-    "our line stays in its section": ("a\n", "a\nmine\n", "b\n\n## Never\nx\n", "b\nmine\n\n## Never\nx\n"),
+    "our line stays in its section": ("a\n", "a\nMine\n", "b\n\n## Never\nx\n", "b\nMine\n\n## Never\nx\n"),
     "a line for a deleted section": ("1\n## A\na\n", "1\n## A\na\nmine\n", "1\n", None),
     "one section in two places": ("1\n## A\n2\n3\n", "1\n## S\nx\n## A\n2\n3\n", "1\n## A\n2\n3\n## S\ny\n", None),
     "both rename a heading": ("## A\n\n1\n\n2\n", "## B\n\n1\n\n2\n", "## B\n\n1\n\ntwo\n", "## B\n\n1\n\ntwo\n"),
     "the same new section": ("1\n", "1\n\n## New\nmine\n", "1\n\n## New\nx\n", None),
     "two additions at one place": ("1\n", "1\nmine\n", "1\ntheirs\n", None),
-    "markers as content": ("<<<<<<< a\n1\n2\n", "<<<<<<< a\nx\n2\n", "<<<<<<< a\n1\ny\n", "<<<<<<< a\nx\ny\n"),
+    "markers as content": tuple(f"<<<<<<< a\n- {a}\n- {b}\n" for a, b in ("12", "x2", "1y", "xy")),
     "binary": ("\0\n1\n2\n", "\0\nx\n2\n", "\0\n1\ny\n", None),
 }
 
@@ -64,6 +64,30 @@ def test_frontmatter_merges_by_key(texts):
     base, ours, theirs, expected = (text and f"---\n{text}---\nBody\n" for text in texts)
 
     assert merged(base, ours, theirs) == expected
+    assert merged(base, ours, theirs, "references/a.md") == expected
+
+
+def test_a_choice_in_frontmatter_decides_only_that_key():
+    template = "---\na: {}\ntools:\n  - Read\n{}b: {}\n---\nBody\n".format
+    texts = template(1, "", 1), template(2, "  - Bash\n", 1), template(1, "  - Grep\n", 2)
+
+    assert merged(*texts) is None
+    assert merged(*texts, on_conflict=OnConflict.OURS) == template(2, "  - Bash\n", 2)
+    assert merged(*texts, on_conflict=OnConflict.THEIRS) == template(2, "  - Grep\n", 2)
+    assert merged(*texts, on_conflict=OnConflict.BOTH) == template(2, "  - Bash\n  - Grep\n", 2)
+
+
+def test_frontmatter_may_be_added_but_not_deleted_under_an_edit():
+    assert merged("Old\n", "---\na: 1\n---\nOld\n", "New\n") == "---\na: 1\n---\nNew\n"
+    assert merged("---\na: 1\n---\nOld\n", "---\na: 2\n---\nOld\n", "Old\n") is None
+
+
+def test_markers_never_overwrite_an_earlier_upstream_file():
+    ours = tree({"a": "\0mine", "a.upstream": "notes"})
+
+    result = merge(Base.of(tree({"a": "\0"})), ours, tree({"a": "\0new"}), Choices(OnConflict.MARKERS))
+
+    assert result.tree == tree({"a": "\0mine", "a.upstream": "notes", "a.upstream.upstream": "\0new"})
 
 
 @pytest.mark.parametrize(("base", "ours", "theirs", "expected"), BODIES.values(), ids=BODIES)
@@ -110,7 +134,7 @@ def test_merging_with_an_unchanged_side_gives_the_other_side(base, changed, on_c
         assert (result.tree, list(result.conflicts)) == (changed, [])
 
 
-LINES = ["a: 0", "b: 0", "c: 0", *(f"line {number}" for number in range(5))]
+LINES = ["a: 0", "b: 0", "c: 0", *(f"- {word}" for word in ("red", "green", "blue", "black", "white"))]
 EDITS = st.lists(
     st.sampled_from(["keep", "keep", "change", "delete", "insert"]), min_size=len(LINES), max_size=len(LINES)
 )
@@ -120,8 +144,10 @@ def edited(edits, side):
     """A SKILL.md, and the lines that are new in it."""
     slots, new = [], []
     for number, (line, edit) in enumerate(zip(LINES, edits, strict=True)):
-        fresh = f"{line} {side}" if edit == "change" else f"{side}{number}: new"
-        new += [fresh] * (edit in ("change", "insert"))
+        bullet = "- " if line.startswith("-") else ""
+        fresh = f"{line} {side}" if edit == "change" else f"{bullet}{side}{number}: new"
+        if edit in ("change", "insert"):
+            new.append(fresh)
         slots.append({"keep": f"{line}\n", "change": f"{fresh}\n", "delete": "", "insert": f"{line}\n{fresh}\n"}[edit])
     return "---\n" + "".join(slots[:3]) + "---\n" + "".join(slots[3:]), new
 
@@ -135,14 +161,21 @@ def test_a_merge_never_drops_a_one_sided_change(our_edits, their_edits):
         edited(their_edits, "theirs"),
     )
 
-    result = merge(
-        Base.of(tree({"SKILL.md": base})),
-        tree({"SKILL.md": ours}),
-        tree({"SKILL.md": theirs}),
-        Choices(OnConflict.MARKERS),
-    )
+    result = merge_texts(base, ours, theirs, on_conflict=OnConflict.MARKERS)
 
     lines = result.tree["SKILL.md"].read().decode().splitlines()
     assert all(lines.count(line) == 1 for line in our_lines + their_lines)
-    for line, *edits in zip(LINES, our_edits, their_edits, strict=True) if not result.conflicts else ():
-        assert (line in lines) == {"change", "delete"}.isdisjoint(edits)
+    if not result.conflicts:
+        for line, *edits in zip(LINES, our_edits, their_edits, strict=True):
+            assert (line in lines) == {"change", "delete"}.isdisjoint(edits)
+
+
+@settings(max_examples=100)
+@given(EDITS, st.lists(st.booleans(), min_size=len(LINES), max_size=len(LINES)))
+def test_changes_to_different_keys_and_items_merge_without_a_conflict(edits, is_ours):
+    edits = ["change" if edit != "keep" else edit for edit in edits]
+    our_edits = [edit if mine else "keep" for edit, mine in zip(edits, is_ours, strict=True)]
+    their_edits = ["keep" if mine else edit for edit, mine in zip(edits, is_ours, strict=True)]
+    base, ours, theirs = (edited(*each)[0] for each in ((["keep"] * 8, ""), (our_edits, "x"), (their_edits, "x")))
+
+    assert merged(base, ours, theirs) == edited(edits, "x")[0]

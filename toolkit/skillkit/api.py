@@ -115,7 +115,7 @@ def install_skills(
 
 
 def update_skills(
-    *skills: str, conflict: Literal["skip", "markers", "ours", "theirs"] = "skip", project: StrPath = "."
+    *skills: str, conflict: Literal["skip", "markers", "ours", "theirs", "both"] = "skip", project: StrPath = "."
 ) -> list[Change]:
     """Merge newer upstream versions into the skills named, or into all. Look at each `Change.error`."""
     with _opened(project) as opened:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from skillkit.base.errors import UsageError
 from skillkit.cli import complete
 from skillkit.cli.app import Command, examples
-from skillkit.cli.session import common_options, session_option
+from skillkit.cli.session import Session, common_options, session_option
 
 
 def subcommand(name: str, *example_lines: str) -> Callable[[Callable[..., int]], click.Command]:
@@ -36,6 +37,12 @@ def _range(context: click.Context, option: click.Parameter, text: str | None) ->
     return text
 
 
+def _note_conflict_option(context: click.Context, option: click.Parameter, choice: str) -> str:
+    is_given = context.get_parameter_source("conflict") is not ParameterSource.DEFAULT
+    context.ensure_object(Session).has_conflict_option = is_given
+    return choice
+
+
 def version(purpose: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
     return click.option("--version", metavar="RANGE", callback=_range, help=purpose)
 
@@ -52,10 +59,12 @@ data = click.option(
 sign = click.option("--sign", "key", metavar="KEY", type=click.Path(), help="Sign with this SSH key.")
 conflict = click.option(
     "--conflict",
-    type=click.Choice(["skip", "markers", "ours", "theirs"]),
+    type=click.Choice(["skip", "markers", "ours", "theirs", "both"]),
+    callback=_note_conflict_option,
     default="skip",
     show_default=True,
-    help="On a conflict: leave the skill untouched, write markers, or take one side.",
+    help="On a conflict: leave the skill untouched, write markers, take one side, or keep both of two additions. "
+    "Without this option, a terminal asks.",
 )
 agents = click.option(
     "-a",

@@ -1,17 +1,41 @@
 """Asking the user about a plan, where there is a terminal to ask on."""
 
+from collections.abc import Mapping
+
+import click
+
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Severity
 from skillkit.cli import findings
+from skillkit.cli.console import Styled
 from skillkit.cli.session import Session
-from skillkit.transaction.plan import Plan
+from skillkit.merge.conflicts import Choices, Clash, OnConflict
+from skillkit.transaction.plan import Outcome, Plan
 from skillkit.transaction.reviewer import Reviewer
+
+_LABELS = {
+    OnConflict.OURS: "Keep y[o]urs",
+    OnConflict.THEIRS: "take [t]heirs",
+    OnConflict.BOTH: "keep [b]oth",
+    OnConflict.MARKERS: "write [m]arkers",
+    OnConflict.SKIP: "or [s]kip this skill",
+}
 
 
 class TerminalReviewer(Reviewer):
     def __init__(self, session: Session, *, ask: bool = True) -> None:
         self._console = session.console
         self._can_ask = ask and session.console.can_ask and not session.dry_run
+        self._asks_about_conflicts = self._can_ask and not session.has_conflict_option
+
+    def choose(self, plan: Plan) -> Choices | None:
+        """Show each clash, and ask what to do about it."""
+        if not self._asks_about_conflicts:
+            return None
+        answers: dict[Clash, OnConflict] = {}
+        for outcome in plan.outcomes:
+            answers |= self._ask_about_skill(outcome, answers)
+        return Choices(answers=answers) if answers else None
 
     def review(self, plan: Plan) -> None:
         """Show the findings. On a terminal, a safety error needs a yes."""
@@ -24,3 +48,31 @@ class TerminalReviewer(Reviewer):
 
     def confirm(self, objection: str) -> bool:
         return self._can_ask and self._console.confirm(f"{objection}. Back it up and remove it?")
+
+    def _ask_about_skill(self, outcome: Outcome, earlier: Mapping[Clash, OnConflict]) -> dict[Clash, OnConflict]:
+        """The answers for one skill. There are none if the user skips it, since it then stays untouched."""
+        # The very same clash in the very same file, as copies of one template have, is asked about once.
+        paths = {clash: each.path for each in outcome.conflicts for clash in each.clashes if clash not in earlier}
+        answers = {}
+        for number, (clash, path) in enumerate(paths.items(), 1):
+            place = Styled(f"{outcome.path}/{path}", "bold")
+            self._console.tell(place, f" ({number} of {len(paths)}): {clash.reason}", always=True)
+            self._console.diff(clash.marked(), to_stderr=True)
+            answers[clash] = _ask(clash)
+            if answers[clash] is OnConflict.SKIP:
+                return {}
+        return answers
+
+
+def _ask(clash: Clash) -> OnConflict:
+    offered = [choice for choice in _LABELS if choice is not OnConflict.BOTH or clash.allows_both]
+    question = ", ".join(_LABELS[choice] for choice in offered) + "?"
+
+    def understand(answer: str) -> OnConflict:
+        for choice in offered:
+            if answer.strip().lower() in (choice, choice[0]):
+                return choice
+        raise click.BadParameter(f"answer with one of {', '.join(choice[0] for choice in offered)}")
+
+    choice: OnConflict = click.prompt(question, default="s", value_proc=understand, prompt_suffix=" ", err=True)
+    return choice

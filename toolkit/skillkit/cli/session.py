@@ -25,6 +25,7 @@ class Session:
         self.is_global = False
         self.quiet = False
         self.dry_run = False
+        self.has_conflict_option = False
 
     @cached_property
     def console(self) -> "Console":

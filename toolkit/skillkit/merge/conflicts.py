@@ -1,16 +1,16 @@
 """What a merge can't decide, and the user's choice of what to do about it."""
 
 import enum
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias, TypeVar
 
+from skillkit.base.text import split_lines
 
-class Conflict(NamedTuple):
-    """A file that both sides changed. `lines` shows the clash, between conflict markers."""
+T = TypeVar("T")
 
-    path: str
-    reason: str
-    lines: str = ""
+BOTH_ADDED = "both sides added lines at the same place"
+BOTH_CHANGED = "both sides changed the same lines"
 
 
 class OnConflict(enum.StrEnum):
@@ -18,10 +18,115 @@ class OnConflict(enum.StrEnum):
     MARKERS = "markers"
     OURS = "ours"
     THEIRS = "theirs"
+    BOTH = "both"
+
+
+@dataclass(frozen=True, slots=True)
+class Clash:
+    """One place where the two sides disagree. A clash over a whole file, such as a binary one, has no text.
+
+    `file` identifies both versions of the file, so two clashes are equal only if they are about the very same content.
+    `choice` is what was done about it.
+    """
+
+    ours: str
+    theirs: str
+    reason: str = BOTH_CHANGED
+    file: str = ""
+    allows_both: bool = field(default=False, compare=False)
+    choice: OnConflict = field(default=OnConflict.SKIP, compare=False)
+
+    def marked(self) -> str:
+        if not self.ours and not self.theirs:
+            return ""
+        return f"<<<<<<< yours\n{self.ours}=======\n{self.theirs}>>>>>>> upstream\n"
+
+
+Piece: TypeAlias = str | Clash
+
+
+class Conflict(NamedTuple):
+    """A file that has clashes. `lines` shows them, between conflict markers."""
+
+    path: str
+    reason: str
+    lines: str = ""
+    clashes: tuple[Clash, ...] = ()
+
+    @classmethod
+    def of(cls, path: str, clashes: list[Clash]) -> "Conflict":
+        reasons = dict.fromkeys(clash.reason for clash in clashes)
+        return cls(path, "; ".join(reasons), "".join(clash.marked() for clash in clashes), tuple(clashes))
 
 
 @dataclass(frozen=True)
 class Choices:
-    """What to do about conflicts."""
+    """What to do about conflicts: the user's answers to single clashes, and a default for the others."""
 
     default: OnConflict = OnConflict.SKIP
+    answers: Mapping[Clash, OnConflict] = field(default_factory=dict)
+
+    def for_clash(self, clash: Clash) -> OnConflict:
+        choice = self.answers.get(clash, self.default)
+        if choice is OnConflict.BOTH and not clash.allows_both:
+            return OnConflict.SKIP
+        return choice
+
+
+class Resolver:
+    """Applies the choices to one file's clashes, and keeps a list of them."""
+
+    def __init__(self, choices: Choices, file: str) -> None:
+        self.clashes: list[Clash] = []
+        self._choices = choices
+        self._file = file
+
+    @property
+    def has_markers(self) -> bool:
+        return any(clash.choice in (OnConflict.SKIP, OnConflict.MARKERS) for clash in self.clashes)
+
+    def choose(self, clash: Clash) -> OnConflict:
+        clash = replace(clash, file=self._file)
+        choice = self._choices.for_clash(clash)
+        self.clashes.append(replace(clash, choice=choice))
+        return choice
+
+    def join(self, pieces: Iterable[Piece]) -> str:
+        return "".join(piece if isinstance(piece, str) else self._text_for(piece) for piece in pieces)
+
+    def start_over(self, ours: str, theirs: str, reason: str) -> str:
+        """Drop a merge that came out wrong, and treat all from the first difference to the last as one clash."""
+        self.clashes.clear()
+        mine, others = split_lines(ours), split_lines(theirs)
+        above = _equal_lines(mine, others)
+        below = _equal_lines(mine[above:][::-1], others[above:][::-1])
+        our_end, their_end = len(mine) - below, len(others) - below
+        clash = Clash("".join(mine[above:our_end]), "".join(others[above:their_end]), reason)
+        return self.join([*mine[:above], clash, *mine[our_end:]])
+
+    def _text_for(self, clash: Clash) -> str:
+        match self.choose(clash):
+            case OnConflict.OURS:
+                return clash.ours
+            case OnConflict.THEIRS:
+                return clash.theirs
+            case OnConflict.BOTH:
+                return clash.ours + clash.theirs
+            case _:
+                return clash.marked()
+
+
+def _equal_lines(first: list[str], second: list[str]) -> int:
+    """How many lines the two start with alike."""
+    shortest = min(len(first), len(second))
+    return next((index for index in range(shortest) if first[index] != second[index]), shortest)
+
+
+def both_changed(base: T, ours: T, theirs: T) -> bool:
+    """Whether each side changed something, and differently."""
+    return base != ours and base != theirs and ours != theirs
+
+
+def changed_side(base: T, ours: T, theirs: T) -> T:
+    """The version of the side that made a change. If both did, ours."""
+    return theirs if ours == base else ours

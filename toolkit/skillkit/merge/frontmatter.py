@@ -10,8 +10,9 @@ from typing import Any
 from skillkit.base import yamltree
 from skillkit.base.text import split_lines
 from skillkit.base.yamltree import Node, Table, unwrap
-from skillkit.merge.lines import merge_lines
-from skillkit.merge.refine import Clash, Piece
+from skillkit.merge.conflicts import Clash, Piece, Resolver, both_changed, changed_side
+from skillkit.merge.lines import is_clean, merge_lines
+from skillkit.merge.values import is_merge_of, value_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +33,20 @@ class _Block:
     indent: int
 
 
-def merge_frontmatter(base: str, ours: str, theirs: str) -> list[Piece]:
-    """Merge YAML mappings whose lines end in LF. Falls back on lines if one of them can't be cut into keys."""
-    blocks = [_cut(text) for text in (base, ours, theirs)]
-    if base in (ours, theirs) or not (blocks[0] and blocks[1] and blocks[2]):
-        return merge_lines(base, ours, theirs)
-    return list(_merge_blocks(blocks[0], blocks[1], blocks[2]))
+def merge_frontmatter(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
+    """Merge YAML mappings whose lines end in LF. The result's value is checked against the values of the three."""
+    if not both_changed(base, ours, theirs):
+        return changed_side(base, ours, theirs)
+    old, mine, other = value_of(base), value_of(ours), value_of(theirs)
+    if mine is None or other is None:
+        return resolver.join(merge_lines(base, ours, theirs))
+    merged = resolver.join(merge_lines(base, ours, theirs) if old is None else _merge_mappings(base, ours, theirs))
+    if resolver.has_markers:
+        return merged
+    value = value_of(merged)
+    if value is not None and (old is None or is_merge_of(value, old, mine, other, chosen=bool(resolver.clashes))):
+        return merged
+    return resolver.start_over(ours, theirs, "merging would give the frontmatter a value that neither side wrote")
 
 
 def with_missing_keys(ours: str, theirs: str) -> str:
@@ -59,6 +68,24 @@ def with_missing_keys(ours: str, theirs: str) -> str:
     return "".join(parts) + mine.tail
 
 
+def _merge_mappings(base: str, ours: str, theirs: str) -> list[Piece]:
+    if not both_changed(base, ours, theirs):
+        return [changed_side(base, ours, theirs)]
+    old, mine, other = _cut(base), _cut(ours), _cut(theirs)
+    if old and mine and other:
+        return list(_merge_blocks(old, mine, other))
+    return _merge_values_by_line(base, ours, theirs)
+
+
+def _merge_values_by_line(base: str, ours: str, theirs: str) -> list[Piece]:
+    """For a list, or a mapping that can't be cut into keys. Unlike git, this takes edits to neighbouring lines."""
+    pieces = merge_lines(base, ours, theirs)
+    if is_clean(pieces) or not base.count("\n") == ours.count("\n") == theirs.count("\n"):
+        return pieces
+    rows = list(zip(split_lines(base), split_lines(ours), split_lines(theirs), strict=True))
+    return pieces if any(both_changed(*row) for row in rows) else [changed_side(*row) for row in rows]
+
+
 def _merge_blocks(base: _Block, ours: _Block, theirs: _Block) -> Iterator[Piece]:
     indent = ours.indent if ours.entries else theirs.indent
     for key in _order(ours.entries, theirs.entries):
@@ -71,7 +98,8 @@ def _merge_blocks(base: _Block, ours: _Block, theirs: _Block) -> Iterator[Piece]
                 yield kept.comments + kept.text
             elif kept.value != old.value or (kept is mine and kept.text != old.text):
                 yield kept.comments
-                yield Clash(mine.text if mine else "", other.text if other else "")
+                reason = "one side changed a key that the other deleted"
+                yield Clash(mine.text if mine else "", other.text if other else "", reason)
             elif kept.comments != old.comments:
                 yield kept.comments
     yield from _comments(base.tail, ours.tail, theirs.tail)
@@ -85,17 +113,18 @@ def _merge_entry(old: _Entry | None, mine: _Entry, other: _Entry) -> Iterable[Pi
     nested = [_split_nested(old) if old else ("", ""), _split_nested(mine), _split_nested(other)]
     if nested[0] and nested[1] and nested[2]:
         head = nested[2][0] if nested[1][0] == nested[0][0] else nested[1][0]
-        return [head, *merge_frontmatter(nested[0][1], nested[1][1], nested[2][1])]
+        return [head, *_merge_mappings(nested[0][1], nested[1][1], nested[2][1])]
     if mine.value == other.value or (old and other.value == old.value):
         return [mine.text]
     if old and mine.value == old.value:
         # We only changed its layout or its comment, which moves above their new value.
         comment = _trailing_comment(mine)
         return [comment if comment.strip() not in other.text + old.text else "", other.text]
-    pieces = merge_lines(old.text, mine.text, other.text) if old else []
-    merged = "".join(piece for piece in pieces if isinstance(piece, str))
-    is_clean = bool(pieces) and all(isinstance(piece, str) for piece in pieces) and _cut(merged) is not None
-    return [merged] if is_clean else [Clash(mine.text, other.text)]
+    if old and all(isinstance(entry.value, list) for entry in (old, mine, other)):
+        pieces = _merge_values_by_line(old.text, mine.text, other.text)
+        if all(isinstance(piece, str) or piece.allows_both for piece in pieces):
+            return pieces
+    return [Clash(mine.text, other.text, "both sides changed the same key")]
 
 
 def _comments(base: str, ours: str, theirs: str) -> Iterator[str]:

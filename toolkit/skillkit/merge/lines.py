@@ -1,73 +1,52 @@
-"""Merging text by lines: `git merge-file`, then a closer look at what it calls a conflict."""
+"""Merging text by lines, which is `git merge-file` and nothing more."""
 
 import re
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 from skillkit.base import git
-from skillkit.merge.refine import Clash, Piece, refine
-from skillkit.skill.markdown import Markdown, Section
+from skillkit.merge.conflicts import BOTH_ADDED, Clash, Piece, both_changed, changed_side
 
-_MARKER_SIZE = 71  # Longer than any marker that the text itself may show as an example.
-_OURS, _BASE, _THEIRS, _END = (f"^[{sign}]{{{_MARKER_SIZE}}}[^\n]*\n" for sign in "<|=>")
-_CLASH = re.compile(f"{_OURS}(.*?){_BASE}(.*?){_THEIRS}(.*?){_END}", re.MULTILINE | re.DOTALL)
+_MARKER_SIZE = 7
+_MOST_CONFLICTS = 127  # git's exit code counts conflicts up to this; anything else is a failure.
 
 
-def merge_lines(base: str, ours: str, theirs: str, *, is_markdown: bool = False) -> list[Piece]:
+def merge_lines(base: str, ours: str, theirs: str) -> list[Piece]:
     """Merge texts whose every line ends in LF."""
-    if base == theirs or ours == theirs:
-        return [ours]
-    if base == ours:
-        return [theirs]
-    merged = _git_merge(base, ours, theirs)
-    pieces = refine(base, ours, theirs, is_markdown) if merged is None else _refined(merged, is_markdown)
-    return _with_rival_sections_marked(pieces, ours, theirs) if is_markdown else pieces
+    if not both_changed(base, ours, theirs):
+        return [changed_side(base, ours, theirs)]
+    size = _marker_size(base + ours + theirs)
+    try:
+        merged = _git_merge(base, ours, theirs, size)
+    except git.GitMissingError:
+        return [Clash(ours, theirs, "both sides changed it, and merging it needs git, which is not on the PATH")]
+    if merged is None:
+        return [Clash(ours, theirs, "both sides changed it, and `git merge-file` failed")]
 
-
-def _refined(merged: str, is_markdown: bool) -> list[Piece]:
-    pieces: list[Piece] = []
-    done = 0
-    for clash in _CLASH.finditer(merged):
-        pieces += [merged[done : clash.start()], *refine(clash[2], clash[1], clash[3], is_markdown)]
-        done = clash.end()
-    return [*pieces, merged[done:]]
-
-
-def _git_merge(base: str, ours: str, theirs: str) -> str | None:
-    with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch:
-        for name, text in (("ours", ours), ("base", base), ("theirs", theirs)):
-            Path(scratch, name).write_bytes(text.encode())
-        options = ("--stdout", "--diff3", f"--marker-size={_MARKER_SIZE}")
-        try:
-            result = git.run("merge-file", *options, "ours", "base", "theirs", cwd=Path(scratch))
-        except git.GitMissingError:
-            return None
-    # The exit code counts conflicts, up to 127; anything else is a failure.
-    return result.stdout.decode() if 0 <= result.returncode <= 127 else None
-
-
-def _with_rival_sections_marked(pieces: list[Piece], ours: str, theirs: str) -> list[Piece]:
-    """A section that both sides added, in different places, would otherwise stand twice."""
-    merged = "".join(piece if isinstance(piece, str) else piece.ours for piece in pieces)
-    mine, others, both = (
-        Counter(_heading(each) for each in Markdown(text).sections) for text in (ours, theirs, merged)
-    )
-    for section in Markdown(theirs).sections:
-        heading = _heading(section)
-        if section.level <= 2 and (mine[heading], others[heading], both[heading]) == (1, 1, 2):
-            text = theirs[section.start : section.end].rstrip() + "\n"
-            pieces = pieces if text in ours else [part for piece in pieces for part in _around(piece, text)]
+    # Splitting at the markers gives agreed text, then ours, the base and theirs of a conflict, and so on.
+    parts = re.split(rf"(?m)^[<|=>]{{{size}}}.*\n", merged)
+    pieces: list[Piece] = [parts[0]]
+    for mine, old, other, agreed in zip(parts[1::4], parts[2::4], parts[3::4], parts[4::4], strict=True):
+        clash = Clash(mine, other) if old else Clash(mine, other, BOTH_ADDED, allows_both=True)
+        pieces += [clash, agreed]
     return pieces
 
 
-def _heading(section: Section) -> tuple[int, str]:
-    return section.level, section.title
+def is_clean(pieces: list[Piece]) -> bool:
+    return all(isinstance(piece, str) for piece in pieces)
 
 
-def _around(piece: Piece, section: str) -> list[Piece]:
-    if isinstance(piece, Clash) or section not in piece:
-        return [piece]
-    before, _, after = piece.partition(section)
-    gap = "\n" * before.endswith("\n\n")
-    return [before.removesuffix(gap), Clash("", gap + section), after]
+def _marker_size(text: str) -> int:
+    """A length that no line of the text, such as a ruler of equals signs, can be taken for."""
+    return max([_MARKER_SIZE, *(len(run) + 1 for run in re.findall(r"(?m)^[<|=>]+", text))])
+
+
+def _git_merge(base: str, ours: str, theirs: str, marker_size: int) -> str | None:
+    with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch:
+        for name, text in (("ours", ours), ("base", base), ("theirs", theirs)):
+            Path(scratch, name).write_bytes(text.encode())
+        options = ("--stdout", "--diff3", f"--marker-size={marker_size}")
+        result = git.run("merge-file", *options, "ours", "base", "theirs", cwd=Path(scratch))
+    if not 0 <= result.returncode <= _MOST_CONFLICTS or (result.returncode and not result.stdout):
+        return None
+    return result.stdout.decode()

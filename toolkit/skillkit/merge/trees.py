@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from skillkit.base import limits, paths
-from skillkit.base.text import Encoding, UndecodableError, decode, newline_of
+from skillkit.base.text import Encoding, UndecodableError, decode
 from skillkit.base.tree import HAS_EXEC_BITS, File, FileHash, Tree
-from skillkit.merge.conflicts import Choices, Conflict, OnConflict
-from skillkit.skill.document import SKILL_MD, parse_document
+from skillkit.merge.conflicts import Choices, Clash, Conflict, OnConflict, Resolver
 
 UPSTREAM_SUFFIX = ".upstream"
 
@@ -24,101 +23,112 @@ class Base(NamedTuple):
 
 
 class Merged(NamedTuple):
-    """`tree` has the conflicts settled as asked. With SKIP they are marked, and the caller must not write it."""
+    """`tree` has the conflicts resolved as asked. Skipped ones are marked, and then the caller must not write it.
+
+    `merged_files` are those that now hold changes from both sides.
+    """
 
     tree: Tree
     conflicts: Sequence[Conflict]
+    merged_files: Sequence[str] = ()
 
 
 def merge(base: Base, ours: Tree, theirs: Tree, choices: Choices) -> Merged:
-    merger = _Merger(base, choices.default)
+    merger = _Merger(base, ours, theirs, choices)
     for path in sorted({*ours, *theirs}):
-        merger.merge_file(path, ours.get(path), theirs.get(path))
-    merger.untangle(ours)
-    return Merged(Tree(merger.files), merger.conflicts)
+        merger.merge_file(path)
+    merger.separate_files_from_folders()
+    return Merged(Tree(merger.files), merger.conflicts, merger.merged_files)
 
 
 class _Merger:
-    def __init__(self, base: Base, on_conflict: OnConflict) -> None:
+    def __init__(self, base: Base, ours: Tree, theirs: Tree, choices: Choices) -> None:
         self.files: dict[str, File] = {}
         self.conflicts: list[Conflict] = []
+        self.merged_files: list[str] = []
         self._base = base
-        self._on_conflict = on_conflict
+        self._ours = ours
+        self._theirs = theirs
+        self._choices = choices
 
-    def merge_file(self, path: str, ours: File | None, theirs: File | None) -> None:
-        file_hash = self._base.hashes.get(path)
+    def merge_file(self, path: str) -> None:
+        original, ours, theirs = self._base.hashes.get(path), self._ours.get(path), self._theirs.get(path)
         if ours and theirs:
+            was_executable = original is not None and original.executable
             # Windows has no exec bits, so there only upstream's count.
-            we_changed_mode = HAS_EXEC_BITS and (
-                ours.executable != file_hash.executable if file_hash else ours.executable
-            )
-            merged = self._merge_content(path, file_hash, ours, theirs)
+            we_changed_mode = HAS_EXEC_BITS and ours.executable != was_executable
+            merged = self._merge_content(path, original, ours, theirs)
             self.files[path] = merged.with_executable((ours if we_changed_mode else theirs).executable)
-        elif (survivor := ours or theirs) and file_hash is None:
+        elif (survivor := ours or theirs) and original is None:
             self.files[path] = survivor
-        elif survivor and file_hash and not file_hash.matches(survivor):
+        elif survivor and original and not original.matches(survivor):
             reason = "you edited it and upstream deleted it" if ours else "you deleted it and upstream changed it"
-            if chosen := self._choose(path, reason, ours, theirs):
+            if chosen := self._choose_file(path, reason):
                 self.files[path] = chosen
 
-    def untangle(self, ours: Tree) -> None:
+    def separate_files_from_folders(self) -> None:
         """One side made a file where the other made a folder."""
         for path in sorted(paths.folders_of(self.files) & self.files.keys()):
-            self.conflicts.append(Conflict(path, "it is a file on one side and a folder on the other"))
-            losers_are_ours = self._on_conflict is OnConflict.THEIRS
-            for other in [
-                each for each in self.files if paths.is_within(each, path) and (each in ours) == losers_are_ours
-            ]:
-                file = self.files.pop(other)
-                if self._on_conflict is OnConflict.MARKERS:
-                    self.files[path + UPSTREAM_SUFFIX + other.removeprefix(path)] = file
+            choice = self._choose(path, "it is a file on one side and a folder on the other")
+            we_lose = choice is OnConflict.THEIRS
+            for other in [each for each in self.files if paths.is_within(each, path)]:
+                if (other in self._ours) == we_lose:
+                    file = self.files.pop(other)
+                    if choice is OnConflict.MARKERS:
+                        self.files[self._unused_name(path) + other.removeprefix(path)] = file
 
-    def _merge_content(self, path: str, file_hash: FileHash | None, ours: File, theirs: File) -> File:
-        if ours.sha256 == theirs.sha256 or (file_hash and file_hash.sha256 == theirs.sha256):
+    def _merge_content(self, path: str, original: FileHash | None, ours: File, theirs: File) -> File:
+        if ours.sha256 == theirs.sha256 or (original and original.sha256 == theirs.sha256):
             return ours
-        if file_hash and file_hash.same_content(ours):
+        if original and original.same_content(ours):
             return theirs
-        if theirs.hash.same_content(ours) or (file_hash and file_hash.same_content(theirs)):
+        if theirs.hash.same_content(ours) or (original and original.same_content(theirs)):
             return ours
-        base = self._base.content(path) if file_hash else File.of(b"")
+        base = self._base.content(path) if original else File.of(b"")
         if base is None:
             reason = "both sides changed it, and the version that they started from can't be had"
-            return self._choose(path, reason, ours, theirs) or ours
-        texts = [_text_of(file) for file in (base, ours, theirs)]
-        if not (texts[0] and texts[1] and texts[2]):
-            return self._choose(path, "both sides changed it, and it is binary or very large", ours, theirs) or ours
-        text = self._merge_text(path, texts[0][0], texts[1][0], texts[2][0], is_new=file_hash is None)
-        return File.of(texts[1][1].encode(text))
+            return self._choose_file(path, reason) or ours
+        old, mine, other = _text_of(base), _text_of(ours), _text_of(theirs)
+        if not (old and mine and other):
+            return self._choose_file(path, "both sides changed it, and it is binary or very large") or ours
 
-    def _merge_text(self, path: str, base: str, ours: str, theirs: str, *, is_new: bool) -> str:
-        from skillkit.merge.frontmatter import merge_frontmatter
-        from skillkit.merge.lines import merge_lines
-        from skillkit.merge.refine import Clash, Piece
+        from skillkit.merge.text import Versions, merge_text
 
-        newline = newline_of(ours)
-        ends_line = (theirs if ours.endswith("\n") == base.endswith("\n") else ours).endswith("\n")
-        texts = [_with_lf(text) for text in (base, ours, theirs)]
-        parts = [_frontmatter_and_rest(text) if path == SKILL_MD else None for text in texts]
-        pieces: list[Piece]
-        if is_new:
-            pieces = [Clash(texts[1], texts[2])]
-        elif parts[0] and parts[1] and parts[2]:
-            opening, front, closing, body = zip(parts[0], parts[1], parts[2], strict=True)
-            pieces = [opening[1], *merge_frontmatter(*front), closing[1], *merge_lines(*body, is_markdown=True)]
-        else:
-            pieces = merge_lines(*texts, is_markdown=path.endswith(".md"))
-        if clashes := [piece for piece in pieces if isinstance(piece, Clash)]:
-            reason = "both sides added it" if is_new else "both sides changed the same lines"
-            self.conflicts.append(Conflict(path, reason, "".join(clash.marked() for clash in clashes)))
-        text = "".join(piece if isinstance(piece, str) else piece.settled(self._on_conflict) for piece in pieces)
-        return (text if ends_line else text.removesuffix("\n")).replace("\n", newline)
+        versions = Versions(path, old[0] if original else None, mine[0], other[0], self._identify(path))
+        text, clashes = merge_text(versions, self._choices)
+        if clashes:
+            self.conflicts.append(Conflict.of(path, clashes))
+        if text.replace("\r\n", "\n") not in (mine[0].replace("\r\n", "\n"), other[0].replace("\r\n", "\n")):
+            self.merged_files.append(path)
+        return File.of(mine[1].encode(text))
 
-    def _choose(self, path: str, reason: str, ours: File | None, theirs: File | None) -> File | None:
-        """Settle a conflict that has no lines to mark."""
-        self.conflicts.append(Conflict(path, reason))
-        if self._on_conflict is OnConflict.MARKERS and theirs:
-            self.files[path + UPSTREAM_SUFFIX] = theirs
-        return theirs if self._on_conflict is OnConflict.THEIRS else ours
+    def _choose_file(self, path: str, reason: str) -> File | None:
+        """Resolve a conflict that has no lines to mark."""
+        choice = self._choose(path, reason)
+        if choice is OnConflict.MARKERS and path in self._theirs:
+            self.files[self._unused_name(path)] = self._theirs[path]
+        return (self._theirs if choice is OnConflict.THEIRS else self._ours).get(path)
+
+    def _choose(self, path: str, reason: str) -> OnConflict:
+        resolver = Resolver(self._choices, self._identify(path))
+        choice = resolver.choose(Clash("", "", reason))
+        self.conflicts.append(Conflict.of(path, resolver.clashes))
+        return choice
+
+    def _identify(self, path: str) -> str:
+        """Both sides' content at a path, so that an answer about it applies to nothing else."""
+        hashes = [
+            ",".join(file.sha256 for name, file in side.items() if paths.is_within(name, path))
+            for side in (self._ours, self._theirs)
+        ]
+        return f"{path} {hashes[0]} {hashes[1]}"
+
+    def _unused_name(self, path: str) -> str:
+        """Where upstream's version goes. One from an earlier conflict may be there, with the user's work in it."""
+        name = path + UPSTREAM_SUFFIX
+        while any(paths.is_within(each, name) for each in (*self._ours, *self._theirs)):
+            name += UPSTREAM_SUFFIX
+        return name
 
 
 def _text_of(file: File) -> tuple[str, Encoding] | None:
@@ -129,17 +139,3 @@ def _text_of(file: File) -> tuple[str, Encoding] | None:
     except UndecodableError:
         return None
     return None if "\0" in text else (text, encoding)
-
-
-def _with_lf(text: str) -> str:
-    text = text.replace("\r\n", "\n")
-    return text + "\n" if text and not text.endswith("\n") else text
-
-
-def _frontmatter_and_rest(text: str) -> tuple[str, str, str, str] | None:
-    """The opening fence, the YAML, the closing fence and the body."""
-    document = parse_document(File.of(text.encode()))
-    if document.front is None or document.text != text:
-        return None
-    start, end, body = document.front_start, document.front_end, document.body_start
-    return text[:start], text[start:end], text[end:body], text[body:]

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _MOST_PARSED_CHARS = limits.MIB
 _MOST_PARSER_STEPS = 100_000
+_MOST_TOKENS = 500_000
 _MOST_MATCHES = 50_000  # Of links, blocks or code spans in one text.
 _LONGEST_PATH = 4096
 _LONGEST_COMMENT = 5000
@@ -100,8 +101,8 @@ class _Block:
     title: str = ""
 
 
-class _TooCostlyError(Exception):
-    pass
+class TooCostlyError(Exception):
+    """Parsing a text would take too long."""
 
 
 class Markdown:
@@ -122,7 +123,9 @@ class Markdown:
 
     def _find_links(self) -> Iterator[Link]:
         for pattern, clues in ((_INLINE_LINK, ("](",)), (_DEFINITION, ("]:",)), (_HTML_LINK, ("href=", "src="))):
-            for match in pattern.finditer(self.text, self.start) if any(c in self.text for c in clues) else ():
+            if not any(clue in self.text for clue in clues):
+                continue
+            for match in pattern.finditer(self.text, self.start):
                 group = 1 if match[1] is not None else 2
                 written = match[group]
                 if (written.startswith("file:") or not _ELSEWHERE.match(written)) and not _VARIABLE.search(written):
@@ -176,7 +179,7 @@ class Markdown:
     def _blocks(self) -> list[_Block]:
         try:
             return list(_parsed_blocks(self.text, self.start))
-        except _TooCostlyError:
+        except TooCostlyError:
             return list(islice(_plain_blocks(self.text, self.start), _MOST_MATCHES))
 
     @cached_property
@@ -195,13 +198,17 @@ class Markdown:
                 yield from _spans_in(self.text, block.start, block.end)
 
 
-def _parsed_blocks(text: str, start: int) -> Iterator[_Block]:
-    size = len(text) - start
-    if size > _MOST_PARSED_CHARS or text.count("\n", start) > _MOST_PARSER_STEPS:
-        raise _TooCostlyError
+def block_tokens(text: str, *, tables: bool = False) -> list["Token"]:
+    """The parser's tokens for a text's blocks. Raises `TooCostlyError`."""
+    if len(text) > _MOST_PARSED_CHARS or text.count("\n") > _MOST_PARSER_STEPS:
+        raise TooCostlyError
     # The parser takes a lone CR for a line end, which would put its line numbers out of step with ours.
-    source = text[start:].replace("\r\n", "\n").replace("\r", " ")
-    tokens = _block_parser().parse(source, {"steps": min(_MOST_PARSER_STEPS, 100 + 2 * size)})
+    source = text.replace("\r\n", "\n").replace("\r", " ")
+    return _block_parser(tables).parse(source, {"steps": min(_MOST_PARSER_STEPS, 100 + 2 * len(text))})
+
+
+def _parsed_blocks(text: str, start: int) -> Iterator[_Block]:
+    tokens = block_tokens(text[start:])
     line_starts = list(accumulate(map(len, split_lines(text[start:])), initial=start))
     for index, token in enumerate(tokens):
         if token.map:
@@ -263,17 +270,20 @@ def _covers(spans: list[tuple[int, int]], offset: int) -> bool:
 
 
 @cache
-def _block_parser() -> "MarkdownIt":
+def _block_parser(tables: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark").disable(["inline", "text_join"])
-    parser.block.ruler.before("code", "steps", _take_step, {"alt": ["paragraph", "reference", "blockquote", "list"]})
+    parser.block.ruler.before("table", "steps", _take_step, {"alt": ["paragraph", "reference", "blockquote", "list"]})
+    if tables:
+        parser.enable("table")
     return parser
 
 
 def _take_step(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:
     """A rule that matches nothing. It runs whenever the parser looks at a line, which for some texts is quadratic."""
     state.env["steps"] -= 1
-    if state.env["steps"] < 0:
-        raise _TooCostlyError
+    # A table's short rows are filled up with empty cells, so a small text can make very many tokens.
+    if state.env["steps"] < 0 or len(state.tokens) > _MOST_TOKENS:
+        raise TooCostlyError
     return False

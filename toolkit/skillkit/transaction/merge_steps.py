@@ -1,16 +1,23 @@
 """Turning a merge into an outcome and steps, the same way for installed and for generated skills."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import join_truncated
-from skillkit.merge.conflicts import Choices, OnConflict
+from skillkit.merge.conflicts import Choices, Clash, Conflict, OnConflict
 from skillkit.merge.trees import Merged
 from skillkit.skill.contents import Contents
 from skillkit.skill.exclusions import Reason
 from skillkit.transaction.plan import Action, Outcome, Step, delete_folder, replace_folder
+
+_DONE = {
+    OnConflict.OURS: "took your side",
+    OnConflict.THEIRS: "took upstream's side",
+    OnConflict.BOTH: "kept both sides' additions",
+}
 
 
 class MergeSteps(NamedTuple):
@@ -32,28 +39,56 @@ def merge_steps(
     prune_to: Path | None = None,
     backup: bool = False,
 ) -> MergeSteps:
-    """Write `merged` over the skill in `folder`, or move it `to` another, deleting emptied folders up to `prune_to`."""
+    """Write `merged` over the skill in `folder`, or move it `to` another, deleting emptied folders up to `prune_to`.
+
+    An installed skill always has a `prune_to`. A generated one never moves, and has none.
+    """
     outcome = replace(outcome, before=old.tree, after=merged.tree, conflicts=merged.conflicts)
-    files, on_conflict = join_truncated(conflict.path for conflict in merged.conflicts), choices.default
-    if merged.conflicts and on_conflict is OnConflict.SKIP:
-        message = f"{outcome.id} was left untouched: your edits conflict with upstream's in {files}"
-        error = SkillkitError(message, "choose with --conflict markers, ours or theirs", code=ErrorCode.CONFLICT)
+    files = _files_by_choice(merged.conflicts, choices)
+    if skipped := files.get(OnConflict.SKIP):
+        message = f"{outcome.id} was left untouched: your edits conflict with upstream's in {skipped}"
+        error = SkillkitError(message, _how_to_choose(merged.conflicts), code=ErrorCode.CONFLICT)
         outcome = replace(outcome, action=Action.CONFLICT, error=error, after=None, callouts=(), findings=())
         return MergeSteps(outcome, [], is_skipped=True)
-    if merged.conflicts and on_conflict is OnConflict.MARKERS:
+
+    details = [f"{done} in {files[choice]}" for choice, done in _DONE.items() if choice in files]
+    outcome = replace(outcome, detail=", ".join(filter(None, (outcome.detail, *details))))
+    if marked := files.get(OnConflict.MARKERS):
         hint = "go through those files, and any FILE.upstream beside them, before an agent reads them"
-        error = SkillkitError(f"{outcome.id} has conflicts to settle in {files}", hint, code=ErrorCode.CONFLICT)
+        error = SkillkitError(f"{outcome.id} has conflicts to resolve in {marked}", hint, code=ErrorCode.CONFLICT)
         outcome = replace(outcome, action=Action.CONFLICT, error=error)
-    elif merged.conflicts:
-        side = "your" if on_conflict is OnConflict.OURS else "upstream's"
-        outcome = replace(outcome, detail=", ".join(filter(None, (outcome.detail, f"took {side} side in {files}"))))
+    elif merged.merged_files:
+        callout = _how_to_see(outcome, is_installed=prune_to is not None)
+        outcome = replace(outcome, merged_files=merged.merged_files, callouts=(callout, *outcome.callouts))
 
     steps: list[Step] = []
     if merged.tree != old.tree or to:
-        loses_edits = bool(merged.conflicts) and on_conflict is OnConflict.THEIRS
+        loses_edits = OnConflict.THEIRS in files
         durable = outcome.action is not Action.UPDATED
         steps.append(replace_folder(folder, old, merged.tree, backup=backup or loses_edits, to=to, durable=durable))
     if to and folder.exists():
         backup = backup or bool(merged.conflicts) or Reason.SYMLINK in old.left_out.values()
         steps.append(delete_folder(folder, old, backup=backup, prune_to=prune_to))
     return MergeSteps(outcome, steps)
+
+
+def _files_by_choice(conflicts: Sequence[Conflict], choices: Choices) -> dict[OnConflict, str]:
+    """For each choice that was applied, the files that it was applied in, as a message lists them."""
+    paths: dict[OnConflict, list[str]] = {}
+    for conflict in conflicts:
+        applied = {clash.choice for clash in conflict.clashes} or {choices.for_clash(Clash("", ""))}
+        for choice in applied:
+            paths.setdefault(choice, []).append(conflict.path)
+    return {choice: join_truncated(each) for choice, each in paths.items()}
+
+
+def _how_to_see(outcome: Outcome, *, is_installed: bool) -> str:
+    if is_installed:
+        return f"read the result in {outcome.path}; `skillkit diff {outcome.id}` shows what in it is yours"
+    return f"read the result in {outcome.path}; `git diff` shows what changed since your last commit"
+
+
+def _how_to_choose(conflicts: Sequence[Conflict]) -> str:
+    if all(conflict.clashes and all(clash.allows_both for clash in conflict.clashes) for conflict in conflicts):
+        return "keep both additions with --conflict both, or choose with --conflict markers, ours or theirs"
+    return "choose with --conflict markers, ours or theirs"

@@ -1,0 +1,194 @@
+"""A Markdown text as a tree of sections, blocks, list items and table rows, which joins back into the same text."""
+
+import enum
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from skillkit.base.text import split_lines
+from skillkit.skill.markdown import block_tokens
+
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode
+
+_NUMBER = re.compile(r"\A( *)(\d+)(?=[.)])")
+_LABEL = re.compile(r"(?s).*[:\uff1a][*_]*|(\*\*|__)[^\n]*\1")
+_BELOW_ALL_LEVELS = 7
+
+
+class Kind(enum.StrEnum):
+    DOCUMENT = "document"
+    TITLE = "title"
+    SECTION = "section"
+    PARAGRAPH = "paragraph"
+    LIST = "list"
+    ITEM = "list item"
+    TABLE = "table"
+    ROW = "table row"
+    FENCE = "code block"
+    OTHER = "block"
+
+
+@dataclass(frozen=True)
+class Node:
+    """A part of the text: the blank lines above it (`gap`), its own lines (`head`), and the parts inside it.
+
+    The head of a section is its heading, and that of a list item its first paragraph. The head of a list is the label
+    that introduces it, such as "Never do these:", if it has one; a table's also has the header row.
+    `form` is what a new line must fit: a list's bullet, a table's columns or a fence's language.
+    """
+
+    kind: Kind
+    head: str
+    gap: str = ""
+    blocks: tuple["Node", ...] = ()
+    sections: tuple["Node", ...] = ()
+    level: int = 0
+    form: str = ""
+
+    @cached_property
+    def inside(self) -> str:
+        return join((*self.blocks, *self.sections))
+
+    @property
+    def text(self) -> str:
+        return self.gap + self.head + self.inside
+
+    @cached_property
+    def content(self) -> str:
+        """The text without what changes merely because its neighbours do: the gap, and an item's number."""
+        return self.numbered("0").head + self.inside
+
+    @property
+    def number(self) -> str:
+        match = _NUMBER.match(self.head) if self.kind is Kind.ITEM else None
+        return match[2] if match else ""
+
+    def numbered(self, number: str) -> "Node":
+        if not self.number or not number:
+            return self
+        return replace(self, head=_NUMBER.sub(rf"\g<1>{number}", self.head))
+
+    def shape(self, depth: int = 0) -> Iterator[tuple[int, Kind, str]]:
+        """Each line with what it is part of. Two trees of the same shape read the same."""
+        if self.kind is not Kind.PARAGRAPH:  # Where one paragraph ends and the next starts is no matter.
+            yield depth, self.kind, ""
+        yield from ((depth, self.kind, line) for line in split_lines(self.head) if line.strip())
+        for child in (*self.blocks, *self.sections):
+            yield from child.shape(depth + 1)
+
+
+def join(nodes: Sequence[Node]) -> str:
+    return "".join(node.text for node in nodes)
+
+
+def split_tail(text: str) -> tuple[str, str]:
+    """A text without the blank lines at its end, and those lines."""
+    content = text.rstrip(" \t\n")
+    end = text.index("\n", len(content)) + 1 if content else 0
+    return text[:end], text[end:]
+
+
+def read_blocks(text: str) -> list[Node]:
+    """The top-level blocks, among which a heading is an empty section. Raises `TooCostlyError`."""
+    from markdown_it.tree import SyntaxTreeNode
+
+    lines = split_lines(text)
+    root = SyntaxTreeNode(block_tokens(text, tables=True))
+    return _Reader(lines).nodes(root.children, 0, len(lines))
+
+
+def outline(blocks: Sequence[Node], *, has_title: bool) -> Node:
+    """Put blocks into their sections.
+
+    With `has_title`, an opening `#` heading names the document. It holds only the text up to the next heading, so that
+    adding or changing it doesn't affect every section.
+    """
+    starts = [index for index, block in enumerate(blocks) if block.kind is Kind.SECTION]
+    sections: list[Node] = []  # Built from the end, so the nearest is last.
+    end = len(blocks)
+    for start in reversed(starts):
+        heading = blocks[start]
+        if has_title and start == starts[0] and heading.level == 1:
+            heading = replace(heading, kind=Kind.TITLE, level=_BELOW_ALL_LEVELS)
+        below = []
+        while sections and sections[-1].level > heading.level:
+            below.append(sections.pop())
+        sections.append(replace(heading, blocks=tuple(blocks[start + 1 : end]), sections=tuple(below)))
+        end = start
+    return Node(Kind.DOCUMENT, "", blocks=tuple(blocks[:end]), sections=tuple(reversed(sections)))
+
+
+class _Reader:
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+
+    def nodes(self, parsed: Sequence["SyntaxTreeNode"], start: int, end: int) -> list[Node]:
+        """Nodes that cover the lines from `start` to `end`, the last of which is not blank."""
+        nodes: list[Node] = []
+        for block in parsed:
+            assert block.map
+            first, last = block.map[0], self._without_blank_end(block.map[0], min(block.map[1], end))
+            if first == last:
+                continue
+            gap_start = self._without_blank_end(start, first)
+            nodes += self._unparsed(start, gap_start)
+            node = replace(self._node(block, first, last), gap=self._text(gap_start, first))
+            if node.kind in (Kind.LIST, Kind.TABLE) and nodes and _is_label(nodes[-1]):
+                label = nodes.pop()
+                node = replace(node, gap=label.gap, head=label.head + node.gap + node.head)
+            nodes.append(node)
+            start = last
+        return nodes + self._unparsed(start, end)
+
+    def _node(self, block: "SyntaxTreeNode", start: int, end: int) -> Node:
+        text = self._text(start, end)
+        match block.type:
+            case "heading" if block.level == 0:
+                return Node(Kind.SECTION, text, level=int(block.tag[1]))
+            case "paragraph":
+                return Node(Kind.PARAGRAPH, text)
+            case "fence":
+                return Node(Kind.FENCE, text, form=block.info.strip())
+            case "bullet_list" | "ordered_list":
+                return Node(Kind.LIST, "", blocks=tuple(self.nodes(block.children, start, end)), form=block.markup)
+            case "list_item":
+                return self._item(block, start, end)
+            case "table":
+                rows = tuple(Node(Kind.ROW, line) for line in self._lines[start + 2 : end])
+                columns = "|".join(cell.children[0].content for cell in block.children[0].children[0].children)
+                return Node(Kind.TABLE, self._text(start, start + 2), blocks=rows, form=columns.casefold())
+            case _:
+                return Node(Kind.OTHER, text)
+
+    def _item(self, item: "SyntaxTreeNode", start: int, end: int) -> Node:
+        if not item.children or item.children[0].type != "paragraph":
+            return Node(Kind.OTHER, self._text(start, end))
+        paragraph, *rest = item.children
+        assert paragraph.map
+        head_end = min(paragraph.map[1], end)
+        return Node(Kind.ITEM, self._text(start, head_end), blocks=tuple(self.nodes(rest, head_end, end)))
+
+    def _unparsed(self, start: int, end: int) -> list[Node]:
+        """The parser has no token for a link's definition, or for what is nested too deeply."""
+        for first in range(start, end):
+            if not self._is_blank(first):
+                return [Node(Kind.OTHER, self._text(first, end), self._text(start, first))]
+        return []
+
+    def _without_blank_end(self, start: int, end: int) -> int:
+        while end > start and self._is_blank(end - 1):
+            end -= 1
+        return end
+
+    def _is_blank(self, line: int) -> bool:
+        return not self._lines[line].strip(" \t\n")
+
+    def _text(self, start: int, end: int) -> str:
+        return "".join(self._lines[start:end])
+
+
+def _is_label(node: Node) -> bool:
+    return node.kind is Kind.PARAGRAPH and _LABEL.fullmatch(node.head.strip()) is not None
