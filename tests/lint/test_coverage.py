@@ -228,3 +228,19 @@ def test_a_nested_skill_may_require_one_of_the_outer_project(project):
     write_skill(project.root / PAY / ".claude/skills/x", metadata="requires-skills: shared gone")
 
     assert [finding["message"] for finding in project.findings()] == ["it requires gone, which is not in this project"]
+
+
+def test_status_at_the_root_covers_a_nested_project_and_its_copies(project, upstream):
+    project.write({f"{PAY}/skillkit.yaml": ""})
+    project.run("install", upstream.url)
+    project.run("install", upstream.url, "-C", project.root / PAY)
+    project.run("link", "-a", "claude-code", "--copy", "-C", project.root / PAY)
+    project.run("status", "--check")
+
+    project.write({f"{PAY}/.agent/skills/ui-flows/resize/notes.md": "Ours"})
+
+    report = project.json("status", "--check", code=1)
+    assert [(each["project"], each["state"]) for each in report["skills"]] == [(".", "clean"), (PAY, "modified")]
+    assert [(each["path"], each["state"]) for each in report["copies"]] == [(f"{PAY}/.claude/skills/resize", "stale")]
+    assert f"modified ui-flows/resize in {PAY}" in project.run("status").stdout
+    project.run("status", "--check", "resize")

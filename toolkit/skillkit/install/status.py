@@ -6,19 +6,27 @@ from dataclasses import dataclass
 from skillkit.agents.copies import name_of_place, recorded_copies
 from skillkit.base.diff import Change
 from skillkit.base.errors import SkillkitError
-from skillkit.base.progress import track
+from skillkit.base.progress import notice, track
 from skillkit.project.drift import State, inspect
 from skillkit.project.lock import Locked
+from skillkit.project.nested import find_nested
 from skillkit.project.project import Project
 from skillkit.project.selection import select, select_installed
 
 
 @dataclass(frozen=True, slots=True)
 class Status:
+    """`nested_in` is the root of the nested project that installed the skill, if one did."""
+
     entry: Locked
     path: str
     state: State
     changes: Mapping[str, Change]
+    nested_in: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.entry.id} in {self.nested_in}" if self.nested_in else self.entry.id
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +66,16 @@ def _names_in(project: Project, word: str) -> set[str]:
         return set()  # It may be a skill that is missing, which only the lock knows.
 
 
-def status(project: Project, entries: Sequence[Locked]) -> list[Status]:
+def nested_projects(project: Project, words: Sequence[str]) -> Sequence[Project]:
+    """The projects inside this one, unless `words` name particular skills."""
+    if any(project.path(word) != project.root for word in words):
+        return ()
+    nested = find_nested(project)
+    for folder, why in nested.skipped.items():
+        notice(f"{project.show(folder)} {why}, so it was not searched for skills")
+    return nested.projects
+
+
+def status(project: Project, entries: Sequence[Locked], nested_in: str | None = None) -> list[Status]:
     inspected = (inspect(project, entry) for entry in track(entries, "Comparing"))
-    return [Status(each.entry, project.show(each.folder), each.state, each.changes) for each in inspected]
+    return [Status(each.entry, project.show(each.folder), each.state, each.changes, nested_in) for each in inspected]

@@ -12,7 +12,7 @@ from skillkit.cli import options
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
-from skillkit.install.status import Status, select_compared, status
+from skillkit.install.status import Status, nested_projects, select_compared, status
 from skillkit.project.drift import State
 
 _STYLES = {State.CLEAN: "good", State.ACCEPTED: "note", State.MODIFIED: "warn", State.MISSING: "bad"}
@@ -26,15 +26,19 @@ _STYLES = {State.CLEAN: "good", State.ACCEPTED: "note", State.MODIFIED: "warn", 
 def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     """Show which installed skills have local edits.
 
-    Each is clean, modified, accepted or missing. A copy that `link` made is listed if it is edited or stale. It needs
-    no network.
+    Each is clean, modified, accepted or missing. A copy that `link` made is listed if it is edited or stale. Nested
+    projects are included. It needs no network.
     """
     console, project = session.console, session.project
     compared = select_compared(project, skills)
     found, copies = status(project, compared.entries), compare_copies(project, compared.copies)
+    for nested in nested_projects(project, skills):
+        compared = select_compared(nested, ())
+        found += status(nested, compared.entries, project.show(nested.root))
+        copies += compare_copies(nested, compared.copies)
     for each in found:
         state = Styled(each.state.ljust(9), _STYLES[each.state])
-        console.result(state, each.entry.id, Styled(f"  {each.entry.origin}", "dim"))
+        console.result(state, each.label, Styled(f"  {each.entry.origin}", "dim"))
         _print_changes(console, each.changes)
     for copy in copies:
         if copy.state is not CopyState.CLEAN:
@@ -47,6 +51,7 @@ def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     described = [
         {"id": each.entry.id, "state": each.state, "path": each.path, "files": each.changes}
         | {"source": str(each.entry.origin), "version": each.entry.tag or each.entry.version}
+        | {"project": each.nested_in or "."}
         for each in found
     ]
     described_copies = [
@@ -62,9 +67,11 @@ def _print_changes(console: Console, changes: Mapping[str, Change]) -> None:
 
 
 def _lock_errors(found: Sequence[Status]) -> Iterator[SkillkitError]:
-    if drifted := [each.entry.id for each in found if each.state in (State.MODIFIED, State.MISSING)]:
+    if drifted := [each.label for each in found if each.state in (State.MODIFIED, State.MISSING)]:
         message = f"{count(len(drifted), 'skill')} drifted from the lock: {join_truncated(drifted)}"
         hint = "keep edits with `skillkit accept SKILL`, and restore what is missing with `skillkit install`"
+        if any(each.nested_in for each in found):
+            hint += "; for a nested project, add -C and its folder"
         yield SkillkitError(message, hint, code=ErrorCode.DRIFT)
 
 
