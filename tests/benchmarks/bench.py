@@ -1,7 +1,7 @@
 """What the jobs share: the programs, the generated skills and the scratch space."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.benchmarks import generate
@@ -18,6 +18,10 @@ class Skills:
     root: Path
     folder: Path
     ids: list[str]
+
+    def one(self):
+        """Just the skill in the middle."""
+        return replace(self, ids=[self.ids[len(self.ids) // 2]])
 
     def files(self):
         """Each file's skill id, path in the skill, and place on disk."""
@@ -62,6 +66,22 @@ class Bench:
             trial = self._made["installed", count] = Trial(self.programs, self._scratch)
             trial.run("skillkit", "install", self.source(count).root, "--all")
         return self._made["installed", count]
+
+    def repository(self, count):
+        """A source whose skills are committed, as loose objects, which is the slowest for git to serve."""
+        skills = self.source(count)
+        if not (skills.root.parent / f"{skills.root.name}.git").exists():
+            trial, git_dir = self.trial(), f"--git-dir={skills.root}.git"
+            trial.run("git", "init", "--quiet", "--bare", f"{skills.root}.git")
+            for command in (["add", "--all"], ["commit", "--quiet", "--message", "Skills"]):
+                trial.run("git", git_dir, "--work-tree=.", *command, cwd=skills.root)
+        return f"{skills.root.as_uri()}.git"
+
+    def written(self, write, count):
+        """A folder that `write` fills with `count` of something."""
+        root = self._scratch / f"{write.__name__}-{count}"
+        write(root, count)
+        return root
 
     def _skills(self, home, count, asset):
         if (home, count, asset) not in self._made:

@@ -76,6 +76,27 @@ def skills_add(source, trial):
     _require_installed(source, trial.project / ".agents/skills", flat=True)
 
 
+def skillkit_install_one(skill, source, trial):
+    trial.time("skillkit", "install", source, "-s", _name(skill.ids[0]))
+    _require_installed(skill, trial.project / HOME, flat=False)
+
+
+def gh_install_one(skill, source, trial):
+    trial.time("gh", "skill", "install", source, _name(skill.ids[0]), "--from-local", "--dir", HOME)
+    _require_installed(skill, trial.project / HOME, flat=True, rewrites=["SKILL.md"])
+
+
+def skills_add_one(skill, source, trial):
+    trial.time("skills", "add", source, "-s", _name(skill.ids[0]), "-a", "antigravity", "-y", "--copy")
+    _require_installed(skill, trial.project / ".agents/skills", flat=True)
+
+
+def skillkit_idle(command, said, installed, trial):
+    """A command that has nothing to do, in the project where `installed` ran."""
+    trial.cache = installed.cache
+    require(said in trial.time("skillkit", command, cwd=installed.project), f"{command} did not say {said}")
+
+
 def skillkit_check(project, trial):
     output = trial.time("skillkit", "check", cwd=project.root)
     _require_count(output.splitlines()[-1], len(project.ids))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from tests.benchmarks import contenders
+from tests.benchmarks import contenders, growth
 from tests.benchmarks.bench import ASSET_MIB, Bench
 from tests.benchmarks.report import memory_row, time_row
 from tests.benchmarks.templating import Generation, Rollout
@@ -26,24 +26,51 @@ def _race(bench, title, ours, peers, *, target, runs, warm_up=True):
     yield time_row(title, figures.pop("skillkit"), figures, target, [label for label in peers if label not in present])
 
 
-def _race_on(skills, bench, verb, ours, peers, *, runs):
+def _race_on(skills, bench, verb, ours, peers, *, runs, target=1.0):
     peers = {label: partial(peer, skills) for label, peer in peers.items()}
-    return _race(bench, f"{verb} {len(skills.ids):,}", partial(ours, skills), peers, target=1.0, runs=runs)
+    return _race(bench, f"{verb} {len(skills.ids):,}", partial(ours, skills), peers, target=target, runs=runs)
 
 
 def install_many(bench):
-    peers = {"gh": contenders.gh_install, "openskills": contenders.openskills_install}
-    return _race_on(bench.source(1000), bench, "install", contenders.skillkit_install, peers, runs=5)
+    peers = {"gh": contenders.gh_install}
+    return _race_on(bench.source(1000), bench, "install", contenders.skillkit_install, peers, runs=7, target=0.9)
+
+
+def install_one(bench):
+    chosen = bench.source(1000).one(), bench.source(1000).root
+    ours, peers = partial(contenders.skillkit_install_one, *chosen), {"gh": partial(contenders.gh_install_one, *chosen)}
+    return _race(bench, "install 1 of 1,000 from a folder", ours, peers, target=1.0, runs=15)
+
+
+def install_one_from_git(bench):
+    chosen = bench.source(1000).one(), bench.repository(1000)
+    ours, peer = partial(contenders.skillkit_install_one, *chosen), partial(contenders.skills_add_one, *chosen)
+    return _race(bench, "install 1 of 1,000 from git", ours, {"skills": peer}, target=0.35, runs=5)
+
+
+def idle(bench):
+    contenders.skillkit_install_one(bench.source(1000).one(), bench.repository(1000), installed := bench.trial())
+    said = {"update": "unchanged", "outdated": "current", "status": "clean"}
+    figures = bench.alternate(
+        {name: partial(contenders.skillkit_idle, name, said[name], installed) for name in said}, 21
+    )
+    for command in ("update", "outdated"):
+        yield time_row(f"{command} with no new commit", figures[command], {"status": figures["status"]}, 1.5)
+
+
+def grow(title, write, contender, bench):
+    figures = bench.alternate({count: partial(contender, bench.written(write, count)) for count in (500, 5000)}, 3)
+    yield time_row(f"{title} at 5,000", figures[5000], {"itself at 500:": figures[500]}, 12)
 
 
 def install_few(bench):
     peers = {"openskills": contenders.openskills_install, "skills": contenders.skills_add}
-    return _race_on(bench.source(20), bench, "install", contenders.skillkit_install, peers, runs=11)
+    return _race_on(bench.source(20), bench, "install", contenders.skillkit_install, peers, runs=11, target=0.8)
 
 
 def check(bench):
     peers = {"skills-ref": contenders.skills_ref_validate}
-    return _race_on(bench.project(1000), bench, "check", contenders.skillkit_check, peers, runs=5)
+    return _race_on(bench.project(1000), bench, "check", contenders.skillkit_check, peers, runs=5, target=0.7)
 
 
 def pack(bench):
@@ -91,13 +118,24 @@ def _scaling(title, contender, subject):
 
 
 JOBS = {
-    "install-1000": Job(install_many, ("gh", "nodejs", "openskills")),
+    "install-1000": Job(install_many, ("gh",)),
+    "install-one": Job(install_one, ("gh",)),
+    "install-one-git": Job(install_one_from_git, ("git", "nodejs", "skills")),
+    "idle": Job(idle, ("git",)),
     "install-20": Job(install_few, ("nodejs", "openskills", "skills")),
     "check": Job(check, ("skills-ref",)),
     "pack": Job(pack, ("skills-ref", "zip")),
     "new": Job(new),
     "help": Job(show_help),
     "template-update": Job(template_update, ("git",)),
+    "grow-links": Job(partial(grow, "check with broken links", growth.write_broken_links, growth.check_broken_links)),
+    "grow-namesakes": Job(partial(grow, "install beside namesakes", growth.write_namesakes, growth.install_wanted)),
+    "grow-one-namesake": Job(
+        partial(grow, "install one of the namesakes", growth.write_namesakes, growth.install_one_namesake)
+    ),
+    "grow-near-misses": Job(
+        partial(grow, "install beside near misses", growth.write_near_misses, growth.install_wanted)
+    ),
     "scale-install": _scaling("install", contenders.skillkit_install, Bench.source),
     "scale-check": _scaling("check", contenders.skillkit_check, Bench.project),
     "scale-pack": _scaling("pack", contenders.skillkit_pack, Bench.project),

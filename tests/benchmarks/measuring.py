@@ -40,14 +40,14 @@ class Trial:
         """Run a program off the clock, and return all that it printed."""
         return self._run(name, arguments, cwd)[0]
 
-    def time(self, name, *arguments, cwd=None):
-        """Run a program on the clock, and return all that it printed."""
+    def time(self, name, *arguments, cwd=None, code=0):
+        """Run a program on the clock, require its exit code, and return all that it printed."""
         os.sync()  # Else whoever calls fsync pays for the files that the set-up and the other contenders wrote.
-        output, seconds, peak = self._run(name, arguments, cwd)
+        output, seconds, peak = self._run(name, arguments, cwd, code)
         self.seconds, self.peak = self.seconds + seconds, max(self.peak, peak)
         return output
 
-    def _run(self, name, arguments, cwd):
+    def _run(self, name, arguments, cwd, expected=0):
         program, log, report = self.programs[name], self.folder / "output", self.folder / "report"
         environment = bare_environment(self.home, program.path)
         environment |= {"SKILLKIT_CACHE_DIR": str(self.cache), "TMPDIR": str(self.folder / "tmp")}
@@ -58,7 +58,7 @@ class Trial:
         output = log.read_text(errors="replace")
         require(started, f"{name} did not start:\n{output[-2000:]}")
         code, seconds, peak = report.read_text().split()
-        require(code == "0", f"{name} {' '.join(map(str, arguments))} exited {code}:\n{output[-2000:]}")
+        require(int(code) == expected, f"{name} {' '.join(map(str, arguments))} exited {code}:\n{output[-2000:]}")
         return output, float(seconds), int(peak)
 
 
