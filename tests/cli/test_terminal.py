@@ -35,6 +35,16 @@ def test_install_offers_a_picker(project, upstream):
     assert project.ids() == ["first"]
 
 
+def test_the_picker_leaves_out_internal_skills(project, upstream):
+    upstream.add("cut-release", metadata="internal: true")
+    terminal = Terminal(project, "install", upstream.root)
+
+    terminal.answer("ui-flows/resize", " \r")
+
+    assert terminal.finish() == 0
+    assert (project.ids(), "cut-release" in terminal.screen) == (["ui-flows/resize"], False)
+
+
 def test_a_safety_error_needs_a_yes_before_anything_is_written(project, author):
     terminal = Terminal(project, "install", author.add("x", body=GITHUB_TOKEN))
 

@@ -1,5 +1,6 @@
 """Where each coding agent looks for skills, and what it can take. None stands for "not known"."""
 
+import re
 from collections.abc import Collection, Iterable
 from itertools import combinations
 from typing import NamedTuple
@@ -8,6 +9,9 @@ from skillkit.base.errors import UsageError, did_you_mean
 
 SHARED_FOLDER = ".agents/skills"
 ANY_DEPTH = 99
+
+# `.agent/skills` is left out, since that is where a project keeps the originals.
+_AGENT_FOLDER = re.compile(r"(?:^|/)(\.(?!agent/)[\w-]+/skills)/")
 
 
 class Agent(NamedTuple):
@@ -154,3 +158,9 @@ def fewest_folders(names: Collection[str], *, is_global: bool) -> tuple[str, ...
         for chosen in combinations(folders, size)
         if all(set(chosen).intersection(choice) for choice in choices)
     )
+
+
+def agent_folder_of(path: str) -> str | None:
+    """The folder such as `.cursor/skills` that `path` is in, also of an agent that isn't in the table."""
+    found = _AGENT_FOLDER.search(path)
+    return found[1] if found else None

@@ -19,9 +19,10 @@ from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.skill import ids
-from skillkit.sources.choose import Picker, choose, matching
+from skillkit.sources.builds import Preference
+from skillkit.sources.choose import Picker, choose, previewed
 from skillkit.sources.fetcher import Access, Fetcher
-from skillkit.sources.skill import SourceSkill, with_collisions_marked
+from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Plan
@@ -72,13 +73,14 @@ def install(project: Project, request: Request, access: Access, ui: Reviewer, *,
 def offered(project: Project, request: Request, access: Access) -> list[SourceSkill]:
     """What `install` could take from the source, for `--list`."""
     snapshot, name = Fetcher(project, replace(access, inspect_only=True)).open_typed(request.source, request.version)
-    return with_collisions_marked(snapshot.preview(matching(snapshot, [name] if name else request.skills)))
+    return previewed(snapshot, [name] if name else request.skills)
 
 
 def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetched:
     """All that needs the network, so that no other command waits for it."""
     snapshot, name = fetcher.open_typed(request.source, request.version)
-    chosen = choose(snapshot, [name] if name else request.skills, everything=request.everything, picker=picker)
+    words, preference = [name] if name else request.skills, _preference(fetcher, snapshot, request)
+    chosen = choose(snapshot, words, everything=request.everything, picker=picker, preference=preference)
     if request.as_id and len(chosen) != 1:
         raise UsageError(f"--as names one skill, and {len(chosen)} were chosen", "choose one with -s")
     for skill in chosen:
@@ -99,6 +101,12 @@ def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetche
     required = fetch_required(fetcher, sound)
     cache_candidates(fetcher, [*sound, *required.values()])
     return _Fetched(fetcher, snapshot, candidates, updates, required, originals)
+
+
+def _preference(fetcher: Fetcher, snapshot: Snapshot, request: Request) -> Preference:
+    source = fetcher.source_of(snapshot.origin)
+    entries = (entry for entry in fetcher.project.lock.values() if entry.namesakes and source.is_same_as(entry.origin))
+    return Preference(agents_named(request.agents), {entry.upstream_folder or "" for entry in entries})
 
 
 def _by_upstream_name(entries: Iterable[Locked]) -> dict[str, list[Locked]]:

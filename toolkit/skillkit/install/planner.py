@@ -14,6 +14,7 @@ from skillkit.base.tree import Tree
 from skillkit.install.candidate import Candidate, label_of
 from skillkit.install.original import Originals, as_installed
 from skillkit.install.powers import new_powers, scripts_in
+from skillkit.install.remarks import other_builds, remarks_on
 from skillkit.merge.conflicts import Choices
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.drift import Installed, State, inspect, is_missing, read_in_place
@@ -64,6 +65,9 @@ class InstallPlanner:
         outcome = self._outcome(candidate, skill_id, folder, tree, Action.INSTALLED)
         if detail:
             outcome = replace(outcome, detail=detail)
+        self.plan.warnings += remarks_on(candidate, skill_id)
+        if note := other_builds(candidate):
+            self.plan.notes.append(note)
         self.plan.add(outcome, [Put(folder, tree)], {skill_id: _new_entry(candidate, skill_id, tree)})
 
     def update(

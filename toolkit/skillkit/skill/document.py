@@ -91,6 +91,11 @@ class Document:
         return "no reason given" if reason.lower() in ("true", "yes") else reason
 
     @property
+    def is_internal(self) -> bool:
+        """Whether the skill is for its repository's maintainers, and not for those who install from it."""
+        return (self.value("metadata.internal") or "").lower() in ("true", "yes")
+
+    @property
     def unreadable(self) -> Flaw | None:
         """Why the name or the description can't be read, if so."""
         for flaw in self.flaws:

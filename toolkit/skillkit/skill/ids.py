@@ -1,5 +1,6 @@
 """Skill names, categories and ids (`ui-flows/resize-components`)."""
 
+import hashlib
 import re
 import unicodedata
 from pathlib import Path
@@ -10,6 +11,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 NAME_CHARS = 64
 NAME_RULE = f"1 to {NAME_CHARS} lowercase letters, digits and single inner hyphens"
 
+_DIGEST_CHARS = 8
 _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 # Letters that Unicode doesn't decompose into an ASCII letter and an accent.
 _LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "þ": "th"})
@@ -23,6 +25,15 @@ def slug(text: str) -> str:
     """The valid name closest to `text`. Empty if it has no Latin letter or digit."""
     letters = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS)).encode("ascii", "ignore").decode()
     return "-".join(re.findall(r"[a-z0-9]+", letters))[:NAME_CHARS].strip("-")
+
+
+def derived_name(text: str) -> str:
+    """A valid name for `text` in any script. A digest stands for the letters that `slug` has to drop."""
+    latin = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS))
+    if all(character.isascii() for character in latin if character.isalnum()):
+        return slug(text)
+    digest = hashlib.sha256(unicodedata.normalize("NFC", text).encode(errors="replace")).hexdigest()[:_DIGEST_CHARS]
+    return f"{slug(text)[: NAME_CHARS - _DIGEST_CHARS - 1].rstrip('-') or 'skill'}-{digest}"
 
 
 def name_of(skill_id: str) -> str:

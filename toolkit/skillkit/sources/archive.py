@@ -29,7 +29,7 @@ class ArchiveSource(Source):
 
     def load_locked(self, entry: Locked) -> list[SourceSkill]:
         pin, _, skills = self._contents
-        return [skill for skill in skills if pin == entry.pin and skill.name == entry.upstream_name]
+        return [skill for skill in skills if pin == entry.pin and entry.upstream_name in skill.names]
 
     def provides_updates_for(self, entry: Locked, skill: SourceSkill) -> bool:
         """Each version is an archive of another name, so any archive will do that has the skill at the same id."""

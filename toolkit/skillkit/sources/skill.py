@@ -1,8 +1,10 @@
 """One skill in a source, with the id that it would get."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from skillkit.agents.table import agent_folder_of
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.tree import Tree
@@ -12,6 +14,7 @@ from skillkit.skill.document import SKILL_MD, Document, read_document
 from skillkit.skill.exclusions import is_lfs_pointer
 
 _NO_FILES = Tree()
+_ENDS_IN_A_DIGEST = re.compile(r"-[0-9a-f]{8}$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +36,18 @@ class SourceSkill:
     contents: Contents | None = None
     header: Document | None = None
     pin: str | None = None
+    is_internal: bool = False
 
     @property
     def name(self) -> str:
         return ids.name_of(self.id)
+
+    @property
+    def names(self) -> set[str]:
+        """Its name, and the one in locks that were written while letters other than Latin were simply dropped."""
+        if not _ENDS_IN_A_DIGEST.search(self.id):
+            return {self.name}
+        return {self.name, ids.slug(ids.name_of(self.folder)) or self.name.rpartition("-")[0]}
 
     @property
     def tree(self) -> Tree:
@@ -44,10 +55,12 @@ class SourceSkill:
 
 
 def name_for(folder_name: str, document: Document) -> str:
-    """The frontmatter's name if that is valid, else the nearest valid one."""
+    """The frontmatter's name if that is valid, else one made from the folder's name if that is Latin."""
     if document.name and ids.is_valid_name(document.name):
         return document.name
-    return ids.slug(folder_name) or ids.slug(document.name or "") or "skill"
+    if ids.derived_name(folder_name) == ids.slug(folder_name) != "":
+        return ids.slug(folder_name)
+    return ids.derived_name(document.name or "") or ids.derived_name(folder_name) or "skill"
 
 
 def described_skill(skill_id: str, folder: str, document: Document, contents: Contents | None = None) -> SourceSkill:
@@ -62,6 +75,7 @@ def described_skill(skill_id: str, folder: str, document: Document, contents: Co
         license=document.value("license"),
         problem=_problem(skill_id, folder, contents, document) if contents else None,
         contents=contents,
+        is_internal=document.is_internal,
         header=document.without_body(),
     )
 
@@ -92,11 +106,15 @@ def _problem(skill_id: str, folder: str, contents: Contents, document: Document)
 
 
 def without_copies(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
-    """Of loaded skills that have one name and the same files, only the shallowest. The result is sorted by id."""
+    """Of loaded skills that have one name and the same files, only the canonical one. The result is sorted by id."""
     kept: dict[tuple[str, str], SourceSkill] = {}
-    for skill in sorted(skills, key=lambda skill: (skill.folder.count("/"), skill.folder.split("/"))):
+    for skill in sorted(skills, key=_preference):
         kept.setdefault((skill.name, skill.tree.digest if skill.tree else skill.folder), skill)
     return sorted(kept.values(), key=lambda skill: skill.id)
+
+
+def _preference(skill: SourceSkill) -> tuple[bool, int, list[str]]:
+    return agent_folder_of(skill.folder) is not None, skill.folder.count("/"), skill.folder.split("/")
 
 
 def with_collisions_marked(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
@@ -111,7 +129,7 @@ def with_collisions_marked(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
         if skill.problem or len(folders[skill.name]) == 1:
             return skill
         message = f"{' and '.join(folders[skill.name][:5])} are different skills, both named {skill.name}"
-        hint = "choose one by its id or folder, with -s"
+        hint = "choose one by its id or folder with -s, or an agent's build with -a"
         return replace(skill, problem=SkillkitError(message, hint, code=ErrorCode.COLLISION))
 
     return [marked(skill) for skill in distinct]

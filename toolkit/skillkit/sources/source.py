@@ -177,5 +177,6 @@ class Snapshot(ABC):
     def _by_name(self) -> dict[str, list[SourceSkill]]:
         by_name: dict[str, list[SourceSkill]] = {}
         for skill in self.skills:
-            by_name.setdefault(skill.name, []).append(skill)
+            for name in skill.names:
+                by_name.setdefault(name, []).append(skill)
         return by_name

@@ -1,6 +1,7 @@
 """`skillkit install`."""
 
 import sys
+from collections import Counter
 from collections.abc import Sequence
 
 import click
@@ -8,7 +9,7 @@ import click
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.text import one_line, printable
 from skillkit.cli import options
-from skillkit.cli.console import Styled
+from skillkit.cli.console import Part, Styled
 from skillkit.cli.failures import with_error
 from skillkit.cli.report import remind_to_link, report
 from skillkit.cli.reviewer import TerminalReviewer
@@ -79,26 +80,37 @@ def command(
     return code
 
 
-def _list(session: Session, found: Sequence[SourceSkill]) -> int:
-    console = session.console
-    room = max(console.width - max(len(skill.id) for skill in found) - 16, 20)
-    about = [
-        Styled(skill.problem.message, "bad") if skill.problem else one_line(skill.description or "", room)
-        for skill in found
-    ]
-    console.table(
-        [
-            [Styled(skill.id, "bold"), one_line(skill.version or "", 12), text]
-            for skill, text in zip(found, about, strict=True)
-        ]
-    )
-    described = [
-        {"id": skill.id, "name": skill.name, "category": ids.category_of(skill.id), "description": skill.description}
-        | with_error({"version": skill.version, "path": skill.folder, "deprecated": skill.deprecated}, [skill.problem])
-        for skill in found
-    ]
-    console.emit({"skills": described})
+def _list(session: Session, skills: Sequence[SourceSkill]) -> int:
+    console, names = session.console, Counter(skill.name for skill in skills)
+    labels = [_label(skill, has_namesake=names[skill.name] > 1) for skill in skills]
+    room = max(console.width - max(map(len, labels)) - 16, 20)
+    rows: list[list[Part]] = []
+    for skill, label in zip(skills, labels, strict=True):
+        about = Styled(skill.problem.message, "bad") if skill.problem else one_line(skill.description or "", room)
+        rows.append([Styled(label, "bold"), one_line(skill.version or "", 12), about])
+    console.table(rows)
+    console.emit({"skills": [with_error(_to_json(skill), [skill.problem]) for skill in skills]})
     return 0
+
+
+def _label(skill: SourceSkill, *, has_namesake: bool) -> str:
+    marks = [f"in {skill.folder or '.'}"] if has_namesake else []
+    if skill.is_internal:
+        marks.append("internal")
+    return f"{skill.id} ({', '.join(marks)})" if marks else skill.id
+
+
+def _to_json(skill: SourceSkill) -> dict[str, object]:
+    return {
+        "id": skill.id,
+        "name": skill.name,
+        "category": ids.category_of(skill.id),
+        "description": skill.description,
+        "version": skill.version,
+        "path": skill.folder,
+        "deprecated": skill.deprecated,
+        "internal": skill.is_internal,
+    }
 
 
 def _pick(found: Sequence[SourceSkill]) -> Sequence[SourceSkill]:
@@ -108,10 +120,11 @@ def _pick(found: Sequence[SourceSkill]) -> Sequence[SourceSkill]:
     import questionary
 
     width = shutil.get_terminal_size().columns - 6
-    choices = [
-        questionary.Choice(printable(one_line(f"{skill.id}: {skill.description or skill.problem}", width)), skill)
-        for skill in found
-    ]
+    names, choices = Counter(skill.name for skill in found), []
+    for skill in found:
+        label = _label(skill, has_namesake=names[skill.name] > 1)
+        about = skill.description or skill.problem or "its SKILL.md can't be read"
+        choices.append(questionary.Choice(printable(one_line(f"{label}: {about}", width)), skill))
     with contextlib.redirect_stdout(sys.stderr):
         chosen: list[SourceSkill] = questionary.checkbox("Which skills?", choices).unsafe_ask()
     if not chosen:

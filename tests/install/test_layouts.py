@@ -1,0 +1,145 @@
+"""Repositories as their maintainers really lay them out."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.projects import Upstream
+from tests.support.skills import skill_md, snapshot, write_skill
+
+
+def body_of(project, skill_id):
+    return project.read(f"{skill_id}/SKILL.md").rpartition("---\n")[2]
+
+
+@pytest.fixture
+def foreign(tmp_path):
+    repository = Upstream(tmp_path / "foreign")
+    for name in ("数据分析", "翻译", "PDF 合并", "PDF 拆分", "Обзор"):
+        repository.write({f"skills/{name}/SKILL.md": skill_md(name, "Use when asked.", body=name)})
+    repository.commit()
+    return repository
+
+
+def test_names_in_any_script_get_distinct_ids_that_are_the_same_everywhere(project, author, foreign):
+    run = project.run("install", foreign.url, "--all")
+    author.run("install", foreign.root, "-s", "翻译")
+
+    assert sorted(skill_id.rpartition("-")[0] for skill_id in project.ids()) == ["pdf", "pdf", *["skill"] * 3]
+    [translation] = author.ids()
+    assert body_of(project, translation) == "翻译"
+    assert f"翻译 is installed as {translation}" in run.stderr
+    project.run("update")
+
+
+def test_the_hint_for_a_derived_name_works_and_updates_go_on(project, foreign):
+    [hint] = [
+        line
+        for line in project.run("install", foreign.url, "-s", "翻译").stderr.splitlines()
+        if "`skillkit mv" in line and "installed as" in line
+    ]
+    project.run(*hint.split("`")[1].replace("NAME", "translate").split()[1:])
+    foreign.append("翻译/SKILL.md", " Newer.")
+    foreign.commit()
+
+    project.run("update")
+
+    assert (project.ids(), body_of(project, "translate")) == (["translate"], "翻译 Newer.")
+
+
+def test_a_lock_that_calls_such_a_skill_just_skill_still_restores(project, foreign, empty_the_cache):
+    project.run("install", foreign.url, "-s", "翻译")
+    [entry] = project.lock.values()
+    del entry["upstream-folder"]
+    project.write({"skillkit.lock": json.dumps({"version": 1, "skills": {"skill": entry}})})
+    shutil.rmtree(project.skills)
+    empty_the_cache()
+
+    project.run("install")
+    assert body_of(project, "skill") == "翻译"
+    project.run("update")
+    assert [body_of(project, skill_id) for skill_id in project.ids()] == ["翻译"]
+
+
+@pytest.fixture
+def built(tmp_path):
+    """One skill, with a build for each of three agents."""
+    repository = Upstream(tmp_path / "built")
+    for folder in ("skills/design", ".claude/skills", ".cursor/skills", ".agents/skills"):
+        write_skill(repository.root / folder / "polish", body=folder)
+    repository.commit()
+    return repository
+
+
+@pytest.mark.parametrize(
+    ("flags", "folder"),
+    [
+        ([], "skills/design"),
+        (["--all"], "skills/design"),
+        (["-s", "polish"], "skills/design"),
+        (["-a", "claude-code"], ".claude/skills"),
+        (["-s", "polish", "-a", "cursor"], ".cursor/skills"),
+        (["-a", "gemini"], "skills/design"),
+        (["-a", "cursor,claude-code"], "skills/design"),
+        (["-s", ".cursor/skills/polish"], ".cursor/skills"),
+    ],
+)
+def test_the_canonical_build_is_installed_unless_an_agent_or_a_folder_is_named(project, built, flags, folder):
+    assert f"is from {folder}/polish" in project.run("install", built.url, *flags).stderr
+
+    project.run("install", built.url, "--all")
+    project.run("update")
+
+    assert [body_of(project, skill_id) for skill_id in project.ids()] == [folder]
+
+
+def test_with_no_canonical_build_the_shared_one_is_taken_or_else_the_user_chooses(project, author, built):
+    shutil.rmtree(built.skills)
+    project.run("install", built.root)
+    shutil.rmtree(built.root / ".agents")
+
+    assert "with -a" in author.run("install", built.root, "--all", code=1).stderr
+    assert (body_of(project, "polish"), author.ids()) == (".agents/skills", [])
+
+
+def test_list_shows_the_folder_of_each_build(project, built):
+    listed = project.json("install", built.url, "--list")["skills"]
+
+    assert [skill.get("error") for skill in listed] == [None] * 4
+    assert all(f"(in {skill['path']})" in project.run("install", built.url, "--list").stdout for skill in listed)
+
+
+def test_an_identical_mirror_does_not_take_the_category_away(project, upstream):
+    shutil.copytree(upstream.skills / "ui-flows", upstream.root / ".claude/skills")
+
+    project.run("install", upstream.root, "-s", "resize")
+
+    assert snapshot(project.skills) == snapshot(upstream.skills)
+
+
+def test_an_internal_skill_is_marked_and_all_says_that_it_took_one(project, upstream):
+    upstream.add("cut-release", metadata="internal: true")
+
+    listed = project.json("install", upstream.root, "--list")["skills"]
+
+    assert {skill["id"]: skill["internal"] for skill in listed} == {"cut-release": True, "ui-flows/resize": False}
+    assert "cut-release (internal)" in project.run("install", upstream.root, "--list").stdout
+    assert "cut-release is marked as internal" in project.run("install", upstream.root, "--all").stderr
+    assert project.ids() == ["cut-release", "ui-flows/resize"]
+
+
+def test_a_folder_that_is_renamed_to_its_skills_name_gets_a_warning(project, upstream):
+    upstream.write({"skills/pdf_tools/SKILL.md": skill_md("pdf")})
+
+    [warning] = project.json("install", upstream.root, "--all")["warnings"]
+
+    assert "pdf is in the folder pdf_tools" in warning
+
+
+def test_a_skill_is_found_by_its_name_wherever_the_frontmatter_gives_it(project, upstream):
+    upstream.write({"skills/a/SKILL.md": "---\ndescription: >\n  name: a\nname: 'b'\n---\n"})
+
+    project.run("install", upstream.root, "-s", "b")
+
+    assert project.ids() == ["b"]

@@ -1,0 +1,33 @@
+"""What the user should hear about how a skill was chosen and named, when it is first installed."""
+
+from collections.abc import Iterator
+
+from skillkit.agents.table import agent_folder_of
+from skillkit.base.text import join_truncated
+from skillkit.install.candidate import Candidate
+from skillkit.skill import ids
+
+
+def remarks_on(candidate: Candidate, skill_id: str) -> Iterator[str]:
+    skill, name = candidate.skill, ids.name_of(skill_id)
+    if skill.is_internal:
+        yield f"{skill_id} is marked as internal, so it is meant for the maintainers of its source"
+    if name != skill.name:
+        return  # The user chose the name.
+
+    written = skill.header.name if skill.header else None
+    folder_name = ids.name_of(skill.folder)
+    if written and not written.isascii() and ids.slug(folder_name) != name:
+        hint = f"`skillkit mv {name} NAME` renames it"
+        yield f"{written} is installed as {skill_id}, since names are in Latin letters; {hint}"
+    elif folder_name and folder_name != name:
+        yield f"{skill_id} is in the folder {folder_name} in its source; paths with that name won't work here"
+
+
+def other_builds(candidate: Candidate) -> str | None:
+    """Says which build was taken, if the source has several."""
+    folders = (candidate.skill.folder, *candidate.namesakes)
+    if len(folders) > 1 and any(map(agent_folder_of, folders)):
+        others = join_truncated(folders[1:])
+        return f"{candidate.skill.id} is from {folders[0] or '.'}, and is also in {others}; -s FOLDER picks one"
+    return None
