@@ -56,11 +56,8 @@ class Checker:
 
     def check(self, skill: LocalSkill, contents: Contents, only: Collection[str] | None = None) -> Subject:
         subject, is_theirs = self.subject(skill, contents), self.is_as_installed(skill, contents)
-        rules = [
-            rule
-            for rule in (engine.INSTALLED_RULES if is_theirs else engine.ALL_RULES)
-            if not only or rule.name in only
-        ]
+        applicable = engine.INSTALLED_RULES if is_theirs else engine.ALL_RULES
+        rules = [rule for rule in applicable if not only or rule.name in only]
         self._findings += engine.check_skill(subject, rules, is_trusted=not is_theirs)
         if not only:
             self._checked.append((skill, engine.summarise(subject, is_fixable=not is_theirs)))

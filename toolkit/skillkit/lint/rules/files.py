@@ -34,7 +34,9 @@ def holds_no_other_skill(skill: Subject) -> Iterator[Problem]:
 @rule("script-not-executable", Group.RESOURCES, Severity.WARNING, fixes=True)
 def shebang_has_exec_bit(skill: Subject) -> Iterator[Problem]:
     """A script with a `#!` line is meant to be run directly, which takes the exec bit."""
-    for path, file in _scripts(skill) if HAS_EXEC_BITS else ():
+    if not HAS_EXEC_BITS:
+        return
+    for path, file in _scripts(skill):
         if not file.executable and file.head(4).startswith((b"#!/", b"#! /")):
             fix = partial(skill.tree.with_files, {path: file.with_executable(True)})
             yield Problem(1, f"{path} has a #! line but is not executable", f"run chmod +x on {path}", path, fix)
