@@ -109,6 +109,19 @@ def test_an_edit_that_was_made_in_both_needs_no_force(copied):
     assert copy_states(copied) == ["clean", "clean"]
 
 
+def test_a_copy_has_the_installed_files_that_the_skills_gitignore_names(project, upstream):
+    upstream.write({"skills/ui-flows/resize/data.json": "{}"})
+    upstream.commit()
+    upstream.write({"skills/ui-flows/resize/.gitignore": "*.json\n"})
+    upstream.commit()
+    project.run("link", "--copy", "-a", "gemini")
+
+    project.run("install", upstream.url + "#main")
+
+    assert (project.root / ".agents/skills/resize/data.json").exists()
+    project.run("status", "--check")
+
+
 def test_identical_copies_made_by_hand_are_seen(project):
     for folder in (".claude", ".agents"):
         write_skill(project.root / folder / "skills/resize")

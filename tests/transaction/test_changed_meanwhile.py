@@ -6,6 +6,7 @@ import stat
 
 import pytest
 
+from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.transaction.journal import Journal
 from skillkit.transaction.transaction import Transaction
 from tests.support.skills import snapshot, write_files
@@ -202,8 +203,6 @@ def test_no_command_replaces_what_it_did_not_see(project, upstream, after_planni
 
 
 def test_a_lock_that_git_replaces_while_the_user_is_asked_stops_the_command(behind, just_before):
-    from skillkit.cli.reviewer import TerminalReviewer
-
     lock, before = behind.root / "skillkit.lock", snapshot(behind.skills)
     just_before(TerminalReviewer, "review", lambda: lock.write_text('{"version": 1, "skills": {}}'))
 
@@ -232,6 +231,14 @@ def test_new_files_get_the_same_modes_under_any_umask(project, upstream, umask):
 
     modes = [(project.skills / FOLDER / path).stat().st_mode for path in ("SKILL.md", "scripts/measure.sh")]
     assert list(map(stat.S_IMODE, modes)) == [0o644, 0o755]
+
+
+def test_fixing_a_skill_leaves_no_state_behind(project):
+    project.add("x", {"SKILL.md": "---\nname: X\ndescription: Use when x matters.\n---\nDo x.\n"})
+
+    project.run("check", "--fix")
+
+    assert ("name: x" in project.read("x/SKILL.md"), sorted(os.listdir(project.root))) == (True, [".agent", ".git"])
 
 
 def test_a_command_that_fails_or_changes_nothing_writes_nothing(project, upstream):

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillkit.base.diff import Change, drift, unified
+from skillkit.base.spool import Spool
 from skillkit.base.tree import FileHash, Tree
+from skillkit.base.volume import FolderVolume
 from skillkit.project import records
 from skillkit.project.drift import read_in_place
 from skillkit.project.file_modes import with_recorded_modes
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, by_name
-from skillkit.skill.contents import Contents
+from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.exclusions import COPY_MARKER, Reason
 
 EDITED_COPY_HINT = "take the edit into the skill with `skillkit link --take-edits`, or drop it with `link --force`"
@@ -70,11 +72,14 @@ def read_copy(project: Project, folder: Path) -> Copy:
 
 def files_to_copy(project: Project, skill: LocalSkill, copied: Mapping[str, FileHash]) -> Tree:
     """What a copy of the skill holds. `copied` are the files of the copy that there is, if any."""
-    # A skill that is the whole project has the copies inside it.
-    own_copies = dict.fromkeys(project.links, Reason.OTHER_SKILL) if skill.folder == project.root else None
+    exclude = dict(skill.exclude)
+    if skill.folder == project.root:  # Such a skill has its own copies inside it.
+        exclude |= dict.fromkeys(project.links, Reason.OTHER_SKILL)
     entry = project.locked(skill)
-    recorded = {**copied, **entry.files, **(entry.accepted or {})} if entry else copied
-    return with_recorded_modes(skill.folder, skill.read(exclude=own_copies).tree, recorded)
+    # A file that was installed belongs to the skill, whatever the skill's .gitignore says.
+    installed = {**entry.files, **(entry.accepted or {})} if entry else {}
+    contents = read_contents(FolderVolume(skill.root, Spool()), skill.inside, exclude=exclude, include=installed)
+    return with_recorded_modes(skill.folder, contents.tree, {**copied, **installed})
 
 
 def recorded_copies(project: Project) -> list[str]:

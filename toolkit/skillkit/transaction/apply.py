@@ -43,7 +43,8 @@ def apply(project: Project, plan: Plan) -> None:
                 changed = transaction.run()
             is_made = not changed
         finally:
-            if is_first and not is_made:
+            # After a failure, or where nothing is installed, as in a lone skill, the folder would only be litter.
+            if is_first and not (is_made and project.lock_path.exists()):
                 _remove_if_unused(project)
         plan.backups += transaction.recovery.backups
         plan.warnings += transaction.recovery.warnings
