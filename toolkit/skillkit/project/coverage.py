@@ -46,7 +46,7 @@ def cover(project: Project, words: Sequence[str] = ()) -> Coverage:
 class _Collector:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._chosen: dict[Path, tuple[Project, LocalSkill]] = {}
+        self._chosen: dict[str, tuple[Project, LocalSkill]] = {}
         self._folders: list[Path] = []
         self._skipped: dict[Path, str] = {}
         self._nearest: dict[Path, Project | None] = {}
@@ -133,7 +133,8 @@ class _Collector:
     def _add(self, finder: Project, skills: Iterable[LocalSkill]) -> None:
         for skill in skills:
             owner, owned = self._with_owner(finder, skill)
-            self._chosen.setdefault(owned.real_folder, (owner, owned))
+            # The real folder as text, since making and hashing a Path for each skill is slow.
+            self._chosen.setdefault(os.path.normpath(os.path.join(owned.root, owned.inside)), (owner, owned))
 
     def _note_skipped(self, root: Path, skipped: Mapping[Path, str]) -> None:
         """What git ignores is nobody's business."""

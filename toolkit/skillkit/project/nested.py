@@ -16,10 +16,12 @@ from skillkit.skill.document import SKILL_MD
 
 _AGENTS_FOLDERS = {*SKILLS_FOLDERS, *(folder for agent in AGENTS.values() for folder in agent.project_folders)}
 _DOT_FOLDERS = {folder.partition("/")[0] for folder in _AGENTS_FOLDERS}
+_MARK_NAMES = {SETTINGS_FILE, LOCK_FILE, *_DOT_FOLDERS}
 _MARKS = sorted({SETTINGS_FILE, LOCK_FILE, *_AGENTS_FOLDERS})
 _MARKED = re.compile(rf"(.*?)/(?:{'|'.join(map(re.escape, _MARKS))})(?:/|$)")
 _VENDORED = {"node_modules", "bower_components", "vendor", "third_party", "third-party", "Pods", "site-packages"}
 _NEVER_SEARCHED = {".git", ".skillkit", ".venv", *_DOT_FOLDERS, *_VENDORED}
+_FEW_FOLDERS = 100
 # A repository's own configuration must not choose a program to run.
 _GIT_OPTIONS = ("--no-literal-pathspecs", "-c", "core.fsmonitor=")
 
@@ -38,8 +40,7 @@ class Nested:
 def find_nested(project: Project, start: Path | None = None) -> Nested:
     """The projects below `start`, or below the root. A submodule is another repository, and is left out."""
     start = start or project.root
-    # Most projects of skills have no other folder, and needn't wait for git.
-    if project.is_global or not _subfolders(start):
+    if project.is_global or _is_small_and_plain(start):
         return Nested()
     marked, skipped = _ask_git(start) or _walk(start)
     roots = [start / folder for folder in sorted(marked) if _is_project(start, folder)]
@@ -57,6 +58,19 @@ def ignored_by_git(root: Path, folders: Iterable[str]) -> set[str]:
     return set(os.fsdecode(answer.stdout).split("\0")) - {""}
 
 
+def _is_small_and_plain(start: Path) -> bool:
+    """Whether a glance shows that there is no project below. In a small tree that costs less than starting git."""
+    folders = [start / name for name in _subfolders(start)]
+    for folder in folders:  # The list grows as it is read.
+        try:
+            if len(folders) > _FEW_FOLDERS or not _MARK_NAMES.isdisjoint(os.listdir(folder)):
+                return False
+            folders += [folder / name for name in _subfolders(folder)]
+        except OSError:
+            return False
+    return True
+
+
 def _subfolders(folder: Path) -> list[str]:
     with os.scandir(folder) as entries:
         return [
@@ -71,7 +85,7 @@ def _is_project(start: Path, folder: str) -> bool:
     for each in (folder, *paths.parents(folder)):
         if os.path.lexists(start / each / SKILL_MD) or os.path.lexists(start / each / ".git"):
             return False
-    return any(os.path.lexists(start / folder / name) for name in (SETTINGS_FILE, LOCK_FILE, *_DOT_FOLDERS))
+    return any(os.path.lexists(start / folder / name) for name in _MARK_NAMES)
 
 
 def _ask_git(start: Path) -> tuple[set[str], dict[str, str]] | None:
