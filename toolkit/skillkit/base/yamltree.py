@@ -151,23 +151,24 @@ class _Composer:
         if event.tag not in _KNOWN_TAGS:
             raise YamlError(line, f"the tag {event.tag} is not supported")
         nodes, chars = self._nodes, self._chars
-        node = self._build(event, line, depth)
+        if isinstance(event, yaml.ScalarEvent):
+            self._count(line, 1, len(event.value), depth)
+            start, end = self._offset + event.start_mark.index, self._offset + event.end_mark.index
+            node = Scalar(line, start, end, event.value, not event.style and event.tag not in _TEXT_TAGS)
+        else:
+            node = self._collection(event, line, depth)
         if event.anchor:
             self._anchors[event.anchor] = node, self._nodes - nodes, self._chars - chars, self._deepest - depth
         return node
 
-    def _build(self, event: Any, line: int, depth: int) -> Node:
-        start, end = self._offset + event.start_mark.index, self._offset + event.end_mark.index
-        if isinstance(event, yaml.ScalarEvent):
-            self._count(line, 1, len(event.value), depth)
-            plain = not event.style and event.tag not in _TEXT_TAGS
-            return Scalar(line, start, end, event.value, plain)
+    def _collection(self, event: Any, line: int, depth: int) -> Node:
+        start = self._offset + event.start_mark.index
         self._count(line, 1, 0, depth)
         children = []
         while not isinstance(child := self._next(), yaml.CollectionEndEvent):
             children.append(self._node(child, depth + 1))
         closing: Any = child.end_mark
-        end = self._offset + closing.index if event.flow_style else max(start, *(each.end for each in children))
+        end = self._offset + closing.index if event.flow_style else max([start] + [each.end for each in children])
         if isinstance(event, yaml.SequenceStartEvent):
             return Items(line, start, end, tuple(children))
         pairs = []
@@ -180,9 +181,10 @@ class _Composer:
     def _count(self, line: int, nodes: int, chars: int, depth: int) -> None:
         self._nodes += nodes
         self._chars += chars
-        self._deepest = max(self._deepest, depth)
-        if depth > limits.YAML_DEPTH:
-            raise _too_deep(line)
+        if depth > self._deepest:
+            self._deepest = depth
+            if depth > limits.YAML_DEPTH:
+                raise _too_deep(line)
         if self._nodes > limits.YAML_NODES or self._chars > limits.YAML_EXPANDED_CHARS:
             limit = f"{limits.YAML_NODES:,} values or {limits.format_size(limits.YAML_EXPANDED_CHARS)}"
             raise YamlLimitError(line, f"the YAML, with its aliases expanded, is over the limit of {limit}")
