@@ -23,6 +23,13 @@ BROKEN = {
     ),
     "a.yml": ("- a: !Ref 1\n  b: 1\n", "- a: !Ref 1\n  k: 1\n  b: 1\n", "- a: !Ref 1\n  b: 1\n  k: 2\n", "k twice"),
     "a.yaml": ("a: &x 1\nb: 1\nc: 1\n", "a: &x 1\nb: 1\nc: *x\n", "a: 1\nb: 1\nc: 1\n", "not valid YAML"),
+    "deep.yaml": (
+        *(
+            f"first:\n{keys}next: [&x {{}}, *x]\nlast: {{}}\n"
+            for keys in ("  a: 1\n", "  k: 1\n  a: 1\n", "  a: 1\n  k: 2\n")
+        ),
+        "k twice",
+    ),
     "a.toml": ("a = 1\nb = 1\n", "k = 1\na = 1\nb = 1\n", "a = 1\nb = 1\nk = 2\n", "not valid TOML"),
 }
 

@@ -70,6 +70,9 @@ INDEPENDENT = {
         "1. Measure it\n2. Cut it\n",
         "1. Plan\n2. Measure it\n3. Cut it\n",
     ),
+    "items that are empty or start with a fence": both(
+        "-\n- ```\n  x\n  ```\n- a\n- b\n", ("- a", "- a x"), ("- b", "- b y")
+    ),
     "steps all numbered 1": both("1. a\n1. b\n", ("a", "a x"), ("b", "b y")),
     "steps that start at 5": both("5. a\n6. b\n", ("a", "a x"), ("b", "b y")),
     "a new subsection and a new section": ("# T\n", "# T\n" + B, "# T\n\n### Deep\n", "# T\n\n### Deep\n" + B),
@@ -96,6 +99,11 @@ CONFLICTS = {
     "the label is turned round": both(
         NEVER.replace("## Never", "Never do any of these:"), ADD_FORCE, ("Never", "Always")
     ),
+    "a label keeps one word": both(
+        NEVER.replace("## Never", "Rules for Linux:"), ADD_FORCE, ("for Linux", "on Windows")
+    ),
+    "the only item is moved from above ours": ("- a\n" + B, "- a\n- Mine\n" + B, B[1:] + "\n- a\n"),
+    "the first item is moved from above ours": ("- a\n- b\n" + B, "- a\n- Mine\n- b\n" + B, "- b\n" + B + "\n- a\n"),
     "a bold label is replaced": both(NEVER.replace("## Never", "**Linux**"), ADD_FORCE, ("Linux", "Windows")),
     "the item above is replaced": both("- Linux\n  - a\n  - b\n", ("b\n", "b\n  - c\n"), ("Linux", "Windows")),
     "the fence becomes prose": (FENCE, FENCE.replace("install\n", "install\n# use our proxy\nset\n"), "Run make.\n"),
@@ -208,6 +216,12 @@ def test_a_conflict_names_its_section_and_shows_only_what_clashes():
 
     assert conflict.reason == 'both sides added lines at the same place, under "Never"'
     assert conflict.lines == f"<<<<<<< yours\n{FORCE}=======\n- Rebase\n>>>>>>> upstream\n"
+
+
+def test_markers_stand_below_the_blank_line_above_a_section():
+    text = merged(A + B, A + B + "\nMine.\n", A, "a.md", OnConflict.MARKERS)
+
+    assert text == f"{A}\n<<<<<<< yours\n{B[1:]}\nMine.\n=======\n>>>>>>> upstream\n"
 
 
 def test_a_text_too_costly_to_parse_is_a_conflict():

@@ -39,6 +39,11 @@ FRONTMATTER = {
     "a key that would stand twice": ("a: x: y\nb: 1\n", "k: 1\na: x: y\nb: 1\n", "a: x: y\nb: 1\nk: 2\n", None),
     "a new alias to a changed value": ("a: &x 1\nb: 1\n", "a: &x 1\nb: *x\n", "a: &x 2\nb: 1\n", None),
     "unreadable": ("a: [\nb: 1\nc: 1\n", "a: [[\nb: 1\nc: 1\n", "a: [\nb: 1\nc: 2\n", "a: [[\nb: 1\nc: 2\n"),
+    "both change an item": ("t:\n- a\n", "t:\n- x\n", "t:\n- y\n", None),
+    "their comment on a mapping": ("m:\n  a: 1\n", "m:\n  a: 2\n", "m: # so\n  a: 1\n", "m: # so\n  a: 2\n"),
+    "our comment on a mapping": ("m:\n  a: 1\n", "m: # so\n  a: 1\n", "m:\n  a: 2\n", "m: # so\n  a: 2\n"),
+    "our quotes, their value": ("a: x\n", "a: 'x'\n", "a: y\n", "a: y\n"),
+    "our nested comment": ("m:\n  a: 1\n", "m:\n  a: 1 # so\n", "m:\n  a: 2\n", "m:\n  # so\n  a: 2\n"),
     "both change": ("a: 1\n", "a: 2\n", "a: 3\n", None),
     "edit against delete": ("a: 1\nb: 1\n", "a: 1\nb: 2\n", "a: 1\n", None),
 }
@@ -179,3 +184,37 @@ def test_changes_to_different_keys_and_items_merge_without_a_conflict(edits, is_
     base, ours, theirs = (edited(*each)[0] for each in ((["keep"] * 8, ""), (our_edits, "x"), (their_edits, "x")))
 
     assert merged(base, ours, theirs) == edited(edits, "x")[0]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "reason"),
+    [
+        ({"a": "\0mine"}, {"a": "\0new"}, "binary"),
+        ({"a": "\0mine"}, {}, "upstream deleted"),
+        ({}, {"a": "\0new"}, "you deleted"),
+    ],
+)
+def test_a_conflict_over_a_whole_file_takes_the_chosen_side(ours, theirs, reason):
+    for side, expected in ((OnConflict.OURS, ours), (OnConflict.THEIRS, theirs)):
+        result = merge(Base.of(tree({"a": "\0"})), tree(ours), tree(theirs), Choices(side))
+
+        (conflict,) = result.conflicts
+        assert result.tree == tree(expected)
+        assert (conflict.path, conflict.lines, result.merged_files) == ("a", "", [])
+        assert reason in conflict.reason
+
+
+def test_a_key_that_we_changed_and_they_deleted_goes_or_stays_as_chosen():
+    base, ours, theirs = (f"---\na: 1\n{line}---\n" for line in ("b: 1\n", "b: 2\n", ""))
+
+    for side, expected in ((OnConflict.OURS, ours), (OnConflict.THEIRS, theirs)):
+        assert merged(base, ours, theirs, on_conflict=side) == expected
+    for side, expected in ((OnConflict.OURS, theirs), (OnConflict.THEIRS, ours)):
+        assert merged(base, theirs, ours, on_conflict=side) == expected
+
+
+def test_only_files_with_changes_from_both_sides_count_as_merged():
+    base = {"a.md": "- a\n- b\n", "b.md": "- a\n", "c.md": "- a\n"}
+    ours, theirs = base | {"a.md": "- x\n- b\n", "b.md": "- x\n"}, base | {"a.md": "- a\n- y\n", "c.md": "- y\n"}
+
+    assert merge(Base.of(tree(base)), tree(ours), tree(theirs), Choices()).merged_files == ["a.md"]

@@ -1,0 +1,32 @@
+"""The check on merged frontmatter is a safety net, so it is tried with results that the merge should never give."""
+
+import pytest
+
+from skillkit.merge.values import is_merge_of, value_of
+
+LISTS = ["a", "b"], ["a", "b", "mine"], ["theirs", "b"]
+
+
+@pytest.mark.parametrize(
+    ("result", "is_right", "is_a_choice"),
+    [
+        (["theirs", "b", "mine"], True, True),
+        (["theirs", "b"], False, True),
+        (["b", "mine"], False, True),
+        (["theirs", "a", "b", "mine"], False, True),
+        (["theirs", "b", "mine", "mine"], False, False),
+        (["theirs", "b", "mine", "stray"], False, False),
+        (["theirs", "mine"], False, False),
+        ("theirs b - mine", False, False),
+    ],
+)
+def test_a_merged_list_has_exactly_both_sides_changes_unless_the_user_chose(result, is_right, is_a_choice):
+    values = [{"tools": value} for value in (result, *LISTS)]
+
+    assert is_merge_of(*values, chosen=False) == is_right
+    assert is_merge_of(*values, chosen=True) == is_a_choice
+
+
+@pytest.mark.parametrize("text", ["a: 1\na: 2\n", "m:\n  a: 1\n  a: 2\n", "- a\n", "a: [\n"])
+def test_only_a_mapping_without_repeated_keys_has_a_value(text):
+    assert value_of(text) is None
