@@ -150,10 +150,10 @@ class _Composer:
             return node
         if event.tag not in _KNOWN_TAGS:
             raise YamlError(line, f"the tag {event.tag} is not supported")
-        nodes, chars = self._nodes, self._chars
+        nodes, chars, marks = self._nodes, self._chars, (event.start_mark, event.end_mark)
         if isinstance(event, yaml.ScalarEvent):
             self._count(line, 1, len(event.value), depth)
-            start, end = self._offset + event.start_mark.index, self._offset + event.end_mark.index
+            start, end = self._offset + marks[0].index, self._offset + marks[1].index
             node = Scalar(line, start, end, event.value, not event.style and event.tag not in _TEXT_TAGS)
         else:
             node = self._collection(event, line, depth)
