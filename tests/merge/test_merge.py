@@ -218,3 +218,15 @@ def test_only_files_with_changes_from_both_sides_count_as_merged():
     ours, theirs = base | {"a.md": "- x\n- b\n", "b.md": "- x\n"}, base | {"a.md": "- a\n- y\n", "c.md": "- y\n"}
 
     assert merge(Base.of(tree(base)), tree(ours), tree(theirs), Choices()).merged_files == ["a.md"]
+
+
+def test_their_frontmatter_and_our_body_combine():
+    assert merged("---\na: 1\n---\nOld\n", "---\na: 1\n---\nNew\n", "---\na: 2\n---\nOld\n") == "---\na: 2\n---\nNew\n"
+
+
+@pytest.mark.parametrize("ours", ["Mine\n", ""])
+def test_a_file_that_both_added_is_a_conflict_even_when_keeping_both(ours):
+    result = merge(Base.of(Tree()), tree({"a.md": ours}), tree({"a.md": "Theirs\n"}), Choices(OnConflict.BOTH))
+
+    (clash,) = result.conflicts[0].clashes
+    assert (clash.reason, clash.choice) == ("both sides added it", OnConflict.SKIP)
