@@ -17,6 +17,7 @@ def new_standards(folder: Path, shown: str, *, dry_run: bool = False) -> Tree:
             raise SkillkitError(
                 f"{shown}/{path} already exists, so nothing was written", "choose a new folder", code=ErrorCode.EXISTS
             )
-    for path, file in () if dry_run else tree.items():
-        disk.replace_file(folder / path, file)
+    if not dry_run:
+        for path, file in tree.items():
+            disk.replace_file(folder / path, file)
     return tree
