@@ -79,12 +79,28 @@ def test_a_conflict_leaves_both_alone_until_a_side_is_chosen(copied, side, kept,
     copied.replace(SKILL, "600dp", "840dp")
     before = copied.snapshot()
 
-    assert copied.json("link", "--take-edits", code=1)["error"]["code"] == "conflict"
+    for flags in ([], ["--conflict", "both"]):
+        assert copied.json("link", "--take-edits", *flags, code=1)["error"]["code"] == "conflict"
     assert copied.snapshot() == before
     copied.run("link", "--take-edits", "--conflict", side)
 
     assert (kept in copied.read(SKILL), dropped in copied.backed_up()) == (True, True)
     assert copy_states(copied) == ["clean", "clean"]
+
+
+def test_two_additions_can_both_be_kept_and_markers_fail_the_command(project):
+    project.add("ui-flows/resize", body="- One\n")
+    project.run("link", "--copy", "-a", "gemini")
+    edit_copy(project, "- One\n", "- One\n- From the copy\n")
+    project.append(SKILL, "- From the skill\n")
+
+    project.run("link", "--take-edits", "--conflict", "both")
+    assert project.read(SKILL).endswith("- One\n- From the skill\n- From the copy\n")
+
+    edit_copy(project, "One", "Uno")
+    project.replace(SKILL, "One", "Eins")
+    project.run("link", "--take-edits", "--conflict", "markers", code=1)
+    assert "<<<<<<<" in project.read(SKILL)
 
 
 def test_a_marker_without_the_originals_still_gives_up_an_edit(copied):

@@ -211,6 +211,19 @@ def test_a_lock_that_git_replaces_while_the_user_is_asked_stops_the_command(behi
     assert (behind.lock, snapshot(behind.skills)) == ({}, before)
 
 
+@pytest.mark.parametrize("path", ["data/mine.txt", "data"])
+def test_ignored_files_that_upstreams_new_ones_displace_are_backed_up(project, upstream, path):
+    project.run("install", upstream.root)
+    write_files(project.skills / FOLDER, {path: SAVED, ".skillignore": "data\n"})
+    write_files(upstream.skills / FOLDER, {"data/theirs.txt": "Theirs"})
+
+    project.run("update", "--conflict", "theirs")
+
+    assert project.read(f"{FOLDER}/data/theirs.txt") == "Theirs"
+    kept = [content.decode() for content, _ in snapshot(project.skills).values()]
+    assert SAVED in kept or SAVED in project.backed_up()
+
+
 def test_modes_stay_as_tight_after_a_merge(behind, upstream):
     folder = write_files(behind.skills / FOLDER, {"private/notes.md": "Mine"})
     behind.append(SKILL, "Ask design first.\n")

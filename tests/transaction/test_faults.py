@@ -165,6 +165,30 @@ def test_an_edit_made_between_the_crash_and_the_recovery_is_backed_up(project, u
     assert "Typed after the crash." in project.backed_up()
 
 
+def test_a_folder_put_in_a_skills_place_after_a_crash_before_the_swap_stays_there(project, upstream):
+    journal = project.root / ".skillkit/local/work/journal.json"
+    die_once(project, updating(project, upstream), journal.exists)
+    folder = project.skills / "ui-flows/resize"
+    folder.rename(project.root / "elsewhere")
+    write_files(folder, {"SKILL.md": "Mine"})
+
+    project.run("status")
+
+    assert (snapshot(folder), project.backed_up()) == ({"SKILL.md": (b"Mine", False)}, "")
+
+
+def test_a_backup_that_cannot_be_made_is_an_error_that_says_the_change_was_made(project, upstream):
+    arguments = removing(project, upstream)
+    project.write({".skillkit/local/backups": "A file is in the way."})
+
+    assert "the change was made, but" in project.run(*arguments, code=1).stderr
+    assert project.states() == {}
+
+    (project.root / ".skillkit/local/backups").unlink()
+    project.run("status")
+    assert EDIT in project.backed_up()
+
+
 def test_recovery_can_itself_be_killed_at_any_step(project, upstream):
     arguments = updating(project, upstream)
     old = project.snapshot()

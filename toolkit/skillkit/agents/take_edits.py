@@ -8,7 +8,7 @@ from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File, Tree
-from skillkit.merge.conflicts import Choices, Conflict, OnConflict
+from skillkit.merge.conflicts import Choices, Clash, Conflict, OnConflict
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.drift import read_in_place
 from skillkit.project.file_modes import with_recorded_modes
@@ -59,13 +59,15 @@ def _plan_skill(plan: Plan, project: Project, skill: LocalSkill, copies: Sequenc
     detail = f"took the edits in {sources}"
     outcome = Outcome(skill.id, Action.MERGED, skill.shown, detail, before=old.tree, after=tree, conflicts=conflicts)
     files = join_truncated(conflict.path for conflict in conflicts)
-    if conflicts and choices.default is OnConflict.SKIP:
+    # `both` resolves only some kinds of clash, and skips the others.
+    applied = {choices.for_clash(clash) for conflict in conflicts for clash in conflict.clashes or [Clash("", "")]}
+    if OnConflict.SKIP in applied:
         message = f"{skill.id} was left untouched: it and {sources} have conflicting edits in {files}"
-        hint = "choose with --conflict markers, ours (the skill) or theirs (the copy)"
+        hint = "choose with --conflict markers, ours (the skill), theirs (the copy) or, for two additions, both"
         error = SkillkitError(message, hint, code=ErrorCode.CONFLICT)
         plan.add(replace(outcome, action=Action.CONFLICT, detail="", after=None, error=error))
         return False
-    if conflicts and choices.default is OnConflict.MARKERS:
+    if OnConflict.MARKERS in applied:
         hint = "resolve them in the skill, then run `skillkit link`"
         error = SkillkitError(f"{skill.id} has conflicts in {files}", hint, code=ErrorCode.CONFLICT)
         outcome = replace(outcome, action=Action.CONFLICT, error=error)

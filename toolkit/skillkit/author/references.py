@@ -77,7 +77,8 @@ def with_requirement_renamed(tree: Tree, old: str, new: str) -> Tree:
     while SKILL_MD in tree and old != new:
         document = parse_document(tree[SKILL_MD])
         node = document.node("metadata.requires-skills")
-        scalars = [each for each in (node.items if isinstance(node, Items) else [node]) if isinstance(each, Scalar)]
+        values = node.items if isinstance(node, Items) else [node]
+        scalars = [each for each in values if isinstance(each, Scalar)]
         for scalar in scalars:
             written = document.text[scalar.start : scalar.end].rstrip()
             renamed = re.sub(rf"(?<![\w-]){re.escape(old)}(?![\w-])", new, written)

@@ -36,7 +36,7 @@ def stage(step: Put, slot: str, *, needs_chmod: bool) -> tuple[str, bool]:
 
 def reveal_skill_md(step: Put, tree: Tree, slot: str) -> None:
     """Give SKILL.md its real name, at the last moment before its folder goes into place."""
-    for path in {*tree, *step.carry} if step.carry else tree:
+    for path in {*tree, *step.carry}:
         if _is_skill_md(path):
             os.rename(f"{slot}/{_staged(path)}", f"{slot}/{path}")
 

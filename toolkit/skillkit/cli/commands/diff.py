@@ -28,8 +28,9 @@ def command(session: Session, skills: tuple[str, ...], upstream: bool, offline: 
         found = diff(project, skills, access, upstream=True)
     else:
         compared = select_compared(project, skills)
-        installed = [entry.id for entry in compared.entries]
-        found = diff(project, installed if skills else (), access) if installed else []
+        # Skills that were named only for their copies are not in the lock.
+        words = [entry.id for entry in compared.entries] if skills else []
+        found = diff(project, words, access) if compared.entries else []
         copies = [copy for copy in compare_copies(project, compared.copies) if copy.state is not CopyState.CLEAN]
     for each in found:
         for callout in each.callouts:

@@ -15,7 +15,13 @@ from skillkit.merge.conflicts import OnConflict
 @click.option("--remove", is_flag=True, help="Undo it, for the agents named or for all.")
 @click.option("--force", is_flag=True, help="Replace copies that were edited, after backing them up.")
 @click.option("--take-edits", is_flag=True, help="Merge what was edited in copies into the skills.")
-@options.conflict
+@click.option(
+    "--conflict",
+    type=click.Choice([choice.value for choice in OnConflict]),
+    default="skip",
+    show_default=True,
+    help="What --take-edits does on a conflict. Ours is the skill, and theirs is its copy.",
+)
 @options.dry_run
 def command(
     session: Session,
@@ -31,8 +37,6 @@ def command(
     Makes a flat link to each skill, in the fewest folders that serve the agents, and saves the choice so that other
     commands keep the links right. The agents are android-studio, antigravity, claude-code, codex, copilot, cursor,
     gemini, junie, opencode and windsurf; with no -a, those that read .agents/skills.
-
-    With --take-edits, "ours" is the skill and "theirs" is its copy.
     """
     request = Request(agents, copy, remove, force, take_edits, OnConflict(conflict))
     plan = link(session.project, request, dry_run=session.dry_run)
