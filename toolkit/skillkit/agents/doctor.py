@@ -174,7 +174,15 @@ class _Doctor:
                 yield Verdict(Sight.MISSED, "name-taken", f"{shown} is something else", f"move that away, then {link}")
 
     def _wrong_folder(self, agent: Agent, skill: LocalSkill) -> Verdict:
-        detail = f"it is in the wrong folder: {self._project.show(self._project.home_of(skill))} is not read"
+        project = self._project
+        home = project.show(project.home_of(skill))
+        if home in agent.former_folders:
+            detail = (
+                f"{agent.title} before {agent.former_until} reads {home}, categories included, and sees it; "
+                f"{agent.former_until} and later read {agent.project_folders[0]} instead"
+            )
+        else:
+            detail = f"it is in the wrong folder: {home} is not read"
         return Verdict(Sight.MISSED, "wrong-folder", detail, self._link_command(agent))
 
     def _faults(self, skill: LocalSkill, document: Document) -> Iterator[Verdict]:

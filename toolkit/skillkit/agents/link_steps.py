@@ -194,6 +194,8 @@ class LinkPlanner:
         if self._is_filled(place) or not self._is_ours(path, None):
             return LinkChange(path, None)
         keep = project.skills_dir if place.is_relative_to(project.skills_dir) else project.root
+        if path.startswith("../"):
+            keep = place.parent  # Outside the home folder, no folder is ours to delete.
         if is_copy(place):
             copy = self._taken.get(path) or read_copy(project, place)
             if copy.edits and path not in self._taken:

@@ -1,10 +1,12 @@
 """Where each coding agent looks for skills, and what it can take. None stands for "not known"."""
 
+import os
 import re
 from collections.abc import Collection, Iterable
 from itertools import combinations
 from typing import NamedTuple
 
+from skillkit.base import paths
 from skillkit.base.errors import UsageError, did_you_mean
 
 SHARED_FOLDER = ".agents/skills"
@@ -14,8 +16,22 @@ ANY_DEPTH = 99
 _AGENT_FOLDER = re.compile(r"(?:^|/)(\.(?!agent/)[\w-]+/skills)/")
 
 
+class Relocation(NamedTuple):
+    """An environment variable that stands for a `folder` below the home folder, or for the home folder itself.
+
+    If it `is_exclusive`, the agent is not known to read its other user folders while the variable is set.
+    """
+
+    variable: str
+    folder: str
+    is_exclusive: bool = False
+
+
 class Agent(NamedTuple):
-    """`depth` is how many category folders it looks through; `tested` the version that was run to find out."""
+    """`depth` is how many category folders it looks through; `tested` the version that was run to find out.
+
+    Versions before `former_until` read the `former_folders` of a project instead, categories included.
+    """
 
     name: str
     title: str
@@ -28,9 +44,26 @@ class Agent(NamedTuple):
     entry_chars: int | None = None
     keys: frozenset[str] | None = None
     tested: str | None = None
+    former_folders: tuple[str, ...] = ()
+    former_until: str | None = None
+    relocation: Relocation | None = None
 
     def folders(self, *, is_global: bool) -> tuple[str, ...]:
-        return self.user_folders if is_global else self.project_folders
+        """From the project's root or, for the user's own, from the home folder, which those may lie outside."""
+        if not is_global:
+            return self.project_folders
+        value = os.environ.get(self.relocation.variable, "").strip() if self.relocation else ""
+        if not (self.relocation and value):
+            return self.user_folders
+        old, home = self.relocation.folder, paths.real(os.path.expanduser("~"))
+        folders = []
+        for folder in self.user_folders:
+            if paths.is_within(folder, old):
+                moved = paths.real(os.path.expanduser(value)) / folder.removeprefix(old).lstrip("/")
+                folders.append(paths.relative(moved, home))
+            elif not self.relocation.is_exclusive:
+                folders.append(folder)
+        return tuple(folders)
 
 
 def _skills_in(*folders: str) -> tuple[str, ...]:
@@ -49,6 +82,8 @@ AGENTS = {
             "Android Studio",
             _skills_in(".agents", ".android-studio"),
             _skills_in(".agents", ".android-studio"),
+            former_folders=(".agent/skills", ".skills"),
+            former_until="Quail",
         ),
         Agent(
             "antigravity",
@@ -72,6 +107,7 @@ AGENTS = {
                 "agent background hooks paths shell disallowed-tools"
             ),
             tested="2.1.358",
+            relocation=Relocation("CLAUDE_CONFIG_DIR", ".claude"),
         ),
         Agent(
             "codex",
@@ -84,6 +120,7 @@ AGENTS = {
             listing_chars=8_000,
             keys=frozenset(),
             tested="0.177.3",
+            relocation=Relocation("CODEX_HOME", ".codex"),
         ),
         Agent(
             "copilot",
@@ -96,6 +133,7 @@ AGENTS = {
             listing_chars=15_000,
             keys=_keys("disable-model-invocation user-invocable argument-hint"),
             tested="1.0.102",
+            relocation=Relocation("COPILOT_HOME", ".copilot", is_exclusive=True),
         ),
         Agent(
             "cursor",
@@ -115,6 +153,7 @@ AGENTS = {
             reads_hidden_folders=False,
             keys=frozenset(),
             tested="0.72.0",
+            relocation=Relocation("GEMINI_CLI_HOME", ""),
         ),
         Agent("junie", "Junie", _skills_in(".agents", ".junie"), _skills_in(".agents", ".junie")),
         Agent(
@@ -127,6 +166,7 @@ AGENTS = {
             reads_hidden_folders=True,
             keys=frozenset(),
             tested="1.19.5",
+            relocation=Relocation("XDG_CONFIG_HOME", ".config"),
         ),
         Agent(
             "windsurf",

@@ -1,6 +1,7 @@
 """`Project`: where things are in one project, and what its files say. It reads each file once."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from skillkit.agents.table import AGENTS
-from skillkit.base import paths
+from skillkit.base import jsonfile, paths
 from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
 from skillkit.base.tree import digest_of
@@ -141,7 +142,7 @@ class Project:
     @cached_property
     def links(self) -> dict[str, str]:
         data = self.read(self.links_path)
-        return {} if data is None else records.parse_links(data, self.show(self.links_path))
+        return {} if data is None else records.parse_links(data, self.show(self.links_path), self.safe_place)
 
     @cached_property
     def stored_pin(self) -> records.StandardsPin | None:
@@ -281,6 +282,12 @@ class Project:
         """The lock entry that owns a skill's folder."""
         entry = self.lock.get(skill.id)
         return entry if entry and self.folder_of(skill.id) == skill.folder else None
+
+    def safe_place(self, value: object) -> str:
+        """A stored path from the root. The user's own links may lie outside the home folder, where an agent's does."""
+        if self.is_global and isinstance(value, str) and (climb := re.match(r"(\.\./)+", value)):
+            return climb[0] + jsonfile.safe_path(value[climb.end() :])
+        return jsonfile.safe_path(value)
 
     def is_own_link(self, path: Path) -> bool:
         return path.is_symlink() and self.links.get(paths.relative(path, self.root)) == os.readlink(path)

@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -128,11 +128,11 @@ def dump_standards_pin(pin: StandardsPin) -> bytes:
     return jsonfile.dump({"version": FORMAT_VERSION, "source": pin.origin.to_json(), **jsonfile.without_empty(fields)})
 
 
-def parse_links(data: bytes, shown: str) -> dict[str, str]:
+def parse_links(data: bytes, shown: str, safe_place: Callable[[object], str]) -> dict[str, str]:
     """The links and copies that skillkit made, each with the relative path to its skill."""
     with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=_FROM_GIT) as document:
         links = expect(document.get("links"), dict, "links")
-        return {jsonfile.safe_path(path): expect(target, str, path) for path, target in links.items()}
+        return {safe_place(path): expect(target, str, path) for path, target in links.items()}
 
 
 def dump_links(links: Mapping[str, str]) -> bytes:

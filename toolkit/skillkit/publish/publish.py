@@ -15,6 +15,7 @@ from skillkit.formats import signature
 from skillkit.formats.archive import SUFFIX
 from skillkit.formats.index import INDEX_PATH
 from skillkit.project.project import Project
+from skillkit.project.selection import select
 from skillkit.publish import identity, site
 from skillkit.publish.folder_lock import locked_catalogue
 from skillkit.publish.gather import Outgoing, gather
@@ -57,7 +58,7 @@ class Published:
 
 def publish(project: Project, request: Request, *, dry_run: bool = False) -> Published:
     folder = project.path(request.folder)
-    own = project.own(project.skills)
+    own = project.own(select(project, []))
     for skill in own:
         if skill.name in request.withdraw:
             raise SkillkitError(f"{skill.id} is still in this project", "remove it first, or it is published again")

@@ -22,7 +22,11 @@ class TemplateLookup:
         self._from_standards = standards.templates if standards else {}
         self._fetched: dict[Address, Template] = {}
         own = project.settings.policy
-        self.policies: Sequence[Policy] = [*([standards.policy] if standards else []), *([own] if own else [])]
+        # The standards may be newer than the project's pin, so its own list of policies won't do.
+        declared = [policy for policy in (standards.policy if standards else None, own) if policy]
+        inherited = [policy for outer in reversed(project.enclosing) for policy in outer.declared_policies]
+        self.policies: Sequence[Policy] = [*inherited, *declared]
+        self._declared = declared
 
     @classmethod
     def of(cls, project: Project, fetcher: Fetcher) -> "TemplateLookup":
@@ -30,7 +34,8 @@ class TemplateLookup:
 
     @property
     def default_name(self) -> str:
-        return next((policy.default_template for policy in reversed(self.policies) if policy.default_template), DEFAULT)
+        """An outer project's default is not taken, since it may be a template of standards that this one lacks."""
+        return next((each.default_template for each in reversed(self._declared) if each.default_template), DEFAULT)
 
     def all(self) -> list[Template]:
         shipped = [built_in(name) for name in built_in_names() if name not in self._from_standards]

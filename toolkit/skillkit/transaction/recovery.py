@@ -113,7 +113,7 @@ class Recovery:
 
     def _back_up(self, slot: str, path: str, *, keep_slot: bool = False) -> None:
         """A backup has no hidden folder and no SKILL.md, so that people find it and agents don't."""
-        backup = self._backup_folder / "/".join(part.lstrip(".") for part in path.split("/"))
+        backup = self._backup_folder / "/".join(part.lstrip(".") for part in path.split("/") if part != "..")
         if backup.name == SKILL_MD:
             backup = backup.with_name(BACKED_UP_SKILL_MD)
         backup = Path(_free_name(str(backup)))

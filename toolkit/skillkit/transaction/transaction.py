@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from skillkit.base import disk, paths
+from skillkit.base import disk
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, from_os_error
 from skillkit.base.progress import notice, track
 from skillkit.base.tree import Tree
@@ -127,6 +127,7 @@ class Transaction:
     def _inside(self, path: Path) -> str:
         whole = str(path)
         relative = whole.removeprefix(self._root).replace(os.sep, "/")
-        if not whole.startswith(self._root) or not paths.is_safe(relative):
-            raise SkillkitError(f"{path} is not a place inside the project that can be changed", "change it by hand")
-        return relative
+        if whole.startswith(self._root):
+            with suppress(ValueError):
+                return self._project.safe_place(relative)
+        raise SkillkitError(f"{path} is not a place inside the project that can be changed", "change it by hand")

@@ -41,7 +41,7 @@ class Workspace:
         if data is None:
             return
         with jsonfile.reading(data, self._project.show(self._list_path), version=FORMAT_VERSION, hint=self.hint) as raw:
-            for folder in map(jsonfile.safe_path, expect(raw.get("folders"), list, "folders")):
+            for folder in map(self._project.safe_place, expect(raw.get("folders"), list, "folders")):
                 if not _NAME.fullmatch(folder):
                     raise ValueError(f"{folder!r} is not a work folder")
                 self._remember(folder)
@@ -73,6 +73,8 @@ class Workspace:
             if disk.is_same_mount(work, nearest):
                 return number
         top = next(folder for folder in reversed(existing) if disk.is_same_mount(self.root + folder, nearest))
+        if parent.startswith("../"):
+            top = existing[0]  # Above the home folder, the top of a mount is rarely the user's to write in.
         self._add(paths.join(top, _PREFIX + os.urandom(4).hex()))
         return len(self.folders) - 1
 
