@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding, FindingsError
@@ -40,21 +41,34 @@ def gather(
         raise SkillkitError(
             "there are no skills here", "make one with `skillkit new CATEGORY/NAME`", code=ErrorCode.NO_SKILLS
         )
-    checker, spool, outgoing = Checker(project, chosen), Spool(), []
+    checkers, spool, outgoing = _checkers(project, chosen), Spool(), []
     queue: list[tuple[LocalSkill, str | None]] = [(skill, None) for skill in chosen]
     names, available = {skill.name for skill in chosen}, by_name(project.skills)
     for skill, required_by in track(queue, "Checking"):
         contents = skill.read(spool, exclude(skill))
+        checker = checkers.get(skill.folder) or checkers[chosen[0].folder]
         document = checker.check(skill, contents, None if check else _EVEN_UNCHECKED).document
         outgoing.append(Outgoing(skill, contents, document.version, required_by))
         for name in document.requires:
             if name not in names and name in available:
                 names.add(name)
                 queue.append((available[name][0], skill.name))
-    findings = checker.finish()
+    findings = [finding for checker in dict.fromkeys(checkers.values()) for finding in checker.finish()]
     _require_no_errors(findings, check=check)
     _require_storable(outgoing)
     return sorted(outgoing, key=lambda each: each.skill.name), findings
+
+
+def _checkers(project: Project, chosen: Sequence[LocalSkill]) -> dict[Path, Checker]:
+    """Each skill's checker, by its folder. Skills from several projects are each held to their own policy."""
+    own = {skill.folder for skill in project.skills}
+    by_root: dict[Path, list[LocalSkill]] = {}
+    for skill in chosen:
+        by_root.setdefault(project.root if skill.folder in own else skill.root, []).append(skill)
+    checkers: dict[Path, Checker] = {}
+    for skills in by_root.values():
+        checkers |= dict.fromkeys((skill.folder for skill in skills), Checker(project, skills))
+    return checkers
 
 
 def _require_no_errors(findings: Sequence[Finding], *, check: bool) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import abbreviated
-from skillkit.project.policy import Policy
+from skillkit.project.policy import POLICY_FILE, Policy
 from skillkit.project.project import Project
 from skillkit.project.records import TemplateRef
 from skillkit.scaffold.files import read_folder
-from skillkit.scaffold.standards import Standards, pinned_standards
-from skillkit.scaffold.template import DEFAULT, Template, built_in, built_in_names
+from skillkit.scaffold.standards import TEMPLATES_FOLDER, Standards, pinned_standards
+from skillkit.scaffold.template import DEFAULT, Template, built_in, built_in_names, templates_in
 from skillkit.sources.address import Address, parse_files_address
 from skillkit.sources.fetcher import Fetcher
 
@@ -65,6 +65,14 @@ class TemplateLookup:
     def _fetch(self, address: Address) -> Template:
         if address not in self._fetched:
             fetched = self._fetcher.source(address).read_files(read_folder)
+            if (
+                POLICY_FILE in fetched.tree
+                and "copier.yml" not in fetched.tree
+                and (names := templates_in(fetched.tree.below(TEMPLATES_FOLDER)))
+            ):
+                message = f"{fetched.address} holds standards, and is not a template itself"
+                hint = f"adopt them with `skillkit init --standards`, and use -t {next(iter(names))}"
+                raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_TEMPLATE)
             version = fetched.tag or abbreviated(fetched.pin)
             self._fetched[address] = Template(TemplateRef(origin=fetched.origin), fetched.tree, version)
         return self._fetched[address]
