@@ -109,23 +109,28 @@ class ListedVolume:
         return self._read(path)
 
     def follow(self, path: str) -> tuple[str, Kind]:
-        here, kind, ahead, hops = "", Kind.FOLDER, path.split("/"), 0
-        while ahead:
-            name = ahead.pop(0)
-            if name == "..":
-                if not here:
-                    raise BadLinkError(BadLinkError.LEAVES)
-                here, kind = here.rpartition("/")[0], Kind.FOLDER
-            elif name not in ("", "."):
-                found = self.entries(here).get(name)
-                if found is None:
-                    raise BadLinkError(BadLinkError.DANGLING)
-                if found is not Kind.LINK:
-                    here, kind = paths.join(here, name), found
-                    continue
-                target = self.read(paths.join(here, name)).head(4096).decode(errors="replace")
-                hops += 1
-                if target.startswith("/") or hops > _MOST_LINK_HOPS:
-                    raise BadLinkError(BadLinkError.LEAVES if target.startswith("/") else BadLinkError.LOOP)
-                ahead[:0] = target.split("/")
-        return here, kind
+        return follow_links(self, path)
+
+
+def follow_links(volume: Volume, path: str) -> tuple[str, Kind]:
+    """`Volume.follow` for a volume in which a symlink's content is its target."""
+    here, kind, ahead, hops = "", Kind.FOLDER, path.split("/"), 0
+    while ahead:
+        name = ahead.pop(0)
+        if name == "..":
+            if not here:
+                raise BadLinkError(BadLinkError.LEAVES)
+            here, kind = here.rpartition("/")[0], Kind.FOLDER
+        elif name not in ("", "."):
+            found = volume.entries(here).get(name)
+            if found is None:
+                raise BadLinkError(BadLinkError.DANGLING)
+            if found is not Kind.LINK:
+                here, kind = paths.join(here, name), found
+                continue
+            target = volume.read(paths.join(here, name)).head(4096).decode(errors="replace")
+            hops += 1
+            if target.startswith("/") or hops > _MOST_LINK_HOPS:
+                raise BadLinkError(BadLinkError.LEAVES if target.startswith("/") else BadLinkError.LOOP)
+            ahead[:0] = target.split("/")
+    return here, kind

@@ -71,8 +71,12 @@ def _fetch(fetcher: Fetcher, candidate: Candidate, name: str) -> Candidate | Non
     if snapshot.range != snapshot.shared_range:
         snapshot = fetcher.reopen(snapshot.origin, snapshot.shared_range)
     if not snapshot.named(name):
-        snapshot = fetcher.whole(snapshot)
+        whole = fetcher.whole(snapshot)
+        near = whole.near(candidate.skill.folder)
+        snapshot = near if near.named(name) else whole
     if not snapshot.named(name):
+        for error in snapshot.unsearched.values():
+            raise error
         return None
     fetcher.admit(snapshot.origin)
     return candidate_for(fetcher, snapshot, with_collisions_marked(snapshot.load(snapshot.named(name)))[0])

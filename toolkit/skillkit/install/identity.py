@@ -3,7 +3,7 @@
 A namesake is another skill of the same name. It is never taken for an update.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -19,7 +19,8 @@ from skillkit.sources.source import Snapshot
 
 def candidate_for(fetcher: Fetcher, snapshot: Snapshot, skill: SourceSkill) -> Candidate:
     """A loaded skill, with the namesakes that the lock must remember."""
-    others = [other for other in fetcher.whole(snapshot).named(skill.name) if other.folder != skill.folder]
+    same_name = fetcher.whole(snapshot).near(skill.folder).named(skill.name)
+    others = [other for other in same_name if other.folder != skill.folder]
     return Candidate(skill, snapshot, tuple(other.folder for other in _not_installed_copies(fetcher, snapshot, others)))
 
 
@@ -32,8 +33,12 @@ def find_upstream(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> tuple[
             return snapshot, skill
 
     whole = fetcher.whole(snapshot)
+    near = whole.near(entry.upstream_folder or "")
+    for folder, error in near.unsearched.items():
+        if paths.is_within(entry.upstream_folder or "", folder):
+            raise error
     same_name = _not_installed_copies(fetcher, whole, whole.named(entry.upstream_name))
-    moved = _moved_skill(entry, whole, same_name)
+    moved = _moved_skill(entry, whole, same_name, {skill.folder for skill in near.named(entry.upstream_name)})
     if moved is None:
         raise _gone(entry, same_name)
     if paths.is_within(moved.folder, snapshot.origin.path):
@@ -69,13 +74,18 @@ def is_update_of(fetcher: Fetcher, entry: Locked, candidate: Candidate) -> bool:
     return found_in.load([found])[0].tree.digest == skill.tree.digest
 
 
-def _moved_skill(entry: Locked, whole: Snapshot, same_name: Sequence[SourceSkill]) -> SourceSkill | None:
-    """The skill that `entry` has become, now that its folder is gone. None if that is in doubt."""
+def _moved_skill(
+    entry: Locked, whole: Snapshot, same_name: Sequence[SourceSkill], near: Collection[str]
+) -> SourceSkill | None:
+    """The skill that `entry` has become, now that its folder is gone. None if that is in doubt.
+
+    The lock knows only the namesakes that were `near`, so a folder in another submodule may not be new at all.
+    """
     folders = {skill.folder for skill in same_name}
     # If a namesake's folder is gone too, a new folder may be that one's.
     if entry.upstream_folder is not None and folders.issuperset(entry.namesakes):
-        known = set(entry.namesakes)
-        new = without_copies(whole.load([skill for skill in same_name if skill.folder not in known]))
+        unknown = set(near) - set(entry.namesakes)
+        new = without_copies(whole.load([skill for skill in same_name if skill.folder in unknown]))
         if len(new) == 1:
             return new[0]
     identical = without_copies(skill for skill in whole.load(same_name) if skill.tree.digest == entry.digest)

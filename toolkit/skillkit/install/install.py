@@ -7,7 +7,7 @@ from skillkit.agents.link_steps import add_link_steps
 from skillkit.agents.table import agents_named
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
-from skillkit.base.progress import track
+from skillkit.base.progress import notice, track
 from skillkit.install.candidate import Candidate, downgrade_error
 from skillkit.install.dependencies import Required, fetch_required, plan_required
 from skillkit.install.identity import candidate_for, is_in_same_folder, is_update_of
@@ -21,6 +21,7 @@ from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.sources.builds import Preference
 from skillkit.sources.choose import Picker, choose, previewed
+from skillkit.sources.choose import unsearched_but_wanted
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
@@ -73,7 +74,10 @@ def install(project: Project, request: Request, access: Access, ui: Reviewer, *,
 def offered(project: Project, request: Request, access: Access) -> list[SourceSkill]:
     """What `install` could take from the source, for `--list`."""
     snapshot, name = Fetcher(project, replace(access, inspect_only=True)).open_typed(request.source, request.version)
-    return previewed(snapshot, [name] if name else request.skills)
+    skills = previewed(snapshot, [name] if name else request.skills)
+    for error in snapshot.unsearched.values():
+        notice(error.message)
+    return skills
 
 
 def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetched:
@@ -138,7 +142,17 @@ class _Installer:
                 self._planner.refuse(self._request.as_id or candidate.skill.id, error)
         plan_required(self._planner, planned, self._fetched.required)
         self._planner.plan.warnings += [skipped.message for skipped in self._fetched.snapshot.skipped]
+        self._report_unsearched()
         return self._planner.plan
+
+    def _report_unsearched(self) -> None:
+        snapshot, request, plan = self._fetched.snapshot, self._request, self._planner.plan
+        wanted = unsearched_but_wanted(snapshot, request.skills, everything=request.everything)
+        for folder, error in snapshot.unsearched.items():
+            if folder in wanted:
+                plan.refuse(folder, folder, error)
+            else:
+                plan.warnings.append(error.message)
 
     def _plan_one(self, candidate: Candidate) -> None:
         if candidate.skill.problem:

@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
+from skillkit.base.progress import notice
 from skillkit.base.text import count, join_truncated
 from skillkit.project.skills import unknown_skill
 from skillkit.skill import ids
+from skillkit.skill.discovery import category_in
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.builds import Preference, without_other_builds
 from skillkit.sources.skill import SourceSkill, with_collisions_marked, without_copies
@@ -36,13 +39,42 @@ def choose(
 def matching(snapshot: Snapshot, words: Sequence[str], preference: Preference = _CANONICAL) -> list[SourceSkill]:
     """The listed skills that `words` name by folder, id, name or category. No words name all."""
     if not snapshot.skills:
+        _require_whole_search(snapshot)
         detail = f" ({snapshot.skipped[0].message})" if snapshot.skipped else ""
         message = f"there are no skills in {snapshot.shown}{detail}"
         raise SkillkitError(message, f"a skill is a folder with a {SKILL_MD}", code=ErrorCode.NO_SKILLS)
     preferred = without_other_builds(snapshot.skills, preference)
     if not words:
         return preferred
-    return list({skill.folder: skill for word in words for skill in _matching(snapshot, preferred, word)}.values())
+    found = {skill.folder: skill for word in words for skill in _matching(snapshot, preferred, word)}
+    if not found:
+        _require_whole_search(snapshot)
+    return list(found.values())
+
+
+def unsearched_but_wanted(snapshot: Snapshot, words: Sequence[str], *, everything: bool) -> list[str]:
+    """Those of the folders that couldn't be searched which may hold a skill that the user asked for."""
+    folders = list(snapshot.unsearched)
+    if not folders or (everything and not words):
+        return folders
+    if any(word == "*" or not _matching(snapshot, snapshot.skills, word) for word in words):
+        return folders
+    # A category takes in whatever lies below it.
+    return [
+        folder
+        for folder in folders
+        if any(paths.is_within(category_in(folder + "/any"), word.removesuffix("/")) for word in words)
+    ]
+
+
+def _require_whole_search(snapshot: Snapshot) -> None:
+    """Nothing was found, which may be because some folders couldn't be searched."""
+    if errors := list(snapshot.unsearched.values()):
+        worst = max(errors, key=lambda error: error.exit_code)
+        for error in errors:
+            if error is not worst:
+                notice(error.message)
+        raise worst
 
 
 def described(snapshot: Snapshot, preference: Preference = _CANONICAL) -> list[SourceSkill]:
@@ -88,7 +120,7 @@ def _matching(snapshot: Snapshot, preferred: Sequence[SourceSkill], word: str) -
         or [skill for skill in snapshot.skills if word in (skill.id, skill.folder) or word in skill.names]
         or [skill for skill in preferred if word == "*" or skill.id.startswith(word + "/")]
     )
-    if found:
+    if found or snapshot.unsearched:
         return found
     for skipped in snapshot.skipped:
         if skipped.name == word:

@@ -1,13 +1,13 @@
 """A folder as a source, as it is on disk. It has no pin of its own, so each skill's digest serves."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.errors import ErrorCode, SourceError, UsageError
+from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageError
 from skillkit.base.spool import Spool
 from skillkit.base.volume import FolderVolume
 from skillkit.base.workers import map_on_all_cores
@@ -15,6 +15,7 @@ from skillkit.project.lock import Locked
 from skillkit.project.origin import Origin
 from skillkit.project.project import Project, home
 from skillkit.skill.discovery import Found, category_in
+from skillkit.sources.gitmodules import absent_submodules, beside_skills, with_incomplete_marked
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Files, Reader, Snapshot, Source
 from skillkit.sources.volume_snapshot import VolumeSnapshot
@@ -65,6 +66,10 @@ class _FolderSnapshot(VolumeSnapshot):
         super().__init__(origin, version_range, FolderVolume(root, spool), root.name)
         self._root = root
 
+    @property
+    def unsearched(self) -> Mapping[str, SkillkitError]:
+        return beside_skills(self._absent_submodules, self.origin.path, self._found)
+
     def path_of(self, skill: SourceSkill) -> Path:
         return paths.real(self._root / skill.folder)
 
@@ -78,7 +83,13 @@ class _FolderSnapshot(VolumeSnapshot):
 
     def _load_all(self, wanted: Sequence[Found]) -> list[SourceSkill]:
         with _reporting_denial():
-            return map_on_all_cores(self._load_one, wanted, "Reading")
+            skills = map_on_all_cores(self._load_one, wanted, "Reading")
+        return with_incomplete_marked(skills, self._absent_submodules)
+
+    @cached_property
+    def _absent_submodules(self) -> dict[str, SkillkitError]:
+        hint = f"run `git submodule update --init --recursive` in {self._root}"
+        return absent_submodules(self._volume, str(self._root), hint)
 
     def _category(self, folder: str) -> str:
         if not self._above:

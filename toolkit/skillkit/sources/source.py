@@ -1,7 +1,7 @@
 """The interface of every kind of source. Nothing outside this package asks which kind it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -117,6 +117,18 @@ class Snapshot(ABC):
 
     def named(self, name: str) -> list[SourceSkill]:
         return self._by_name.get(name, [])
+
+    @property
+    def unsearched(self) -> Mapping[str, SkillkitError]:
+        """The folders that may hold more skills but couldn't be read, such as submodules, each with the reason."""
+        return {}
+
+    def near(self, folder: str) -> "Snapshot":
+        """The source, less the parts that come from other repositories and are not on the way to `folder`.
+
+        Raises if a part that is on the way can't be read.
+        """
+        return self
 
     @abstractmethod
     def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:

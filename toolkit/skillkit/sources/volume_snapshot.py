@@ -104,12 +104,15 @@ class VolumeSnapshot(Snapshot):
         if found.file_name != SKILL_MD:
             return loaded_skill(category, folder_name, found.folder, Contents(Tree()), misnamed(found.file_name))
         try:
-            contents = read_contents(self._volume, found.real_folder, exclude=found.exclude)
+            contents = self._contents(found)
         except (SourceError, IntegrityError):
             raise  # The whole source has failed, and not just this skill.
         except SkillkitError as error:
             return SourceSkill(paths.join(category, self._name(found)), found.folder, problem=error)
         return loaded_skill(category, folder_name, found.folder, contents)
+
+    def _contents(self, found: Found) -> Contents:
+        return read_contents(self._volume, found.real_folder, exclude=found.exclude)
 
     def _category(self, folder: str) -> str:
         return category_in(folder, self._configured_folders)

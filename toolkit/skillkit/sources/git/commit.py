@@ -2,7 +2,7 @@
 
 import subprocess
 import weakref
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import IO, NamedTuple
@@ -15,8 +15,10 @@ from skillkit.base.volume import Kind, ListedVolume
 from skillkit.project.settings import SETTINGS_FILE
 from skillkit.skill.document import is_near_miss
 from skillkit.sources.git.fetch import Clone
+from skillkit.sources.gitmodules import GITMODULES, declared_submodules
 
-_KINDS = {"120000": Kind.LINK, "160000": Kind.OTHER}
+_SUBMODULE = "160000"
+_KINDS = {"120000": Kind.LINK, _SUBMODULE: Kind.OTHER}
 _EXECUTABLE = "100755"
 
 
@@ -30,7 +32,10 @@ class _UnavailableError(Exception):
 
 
 class Commit:
-    def __init__(self, clone: Clone, spool: Spool, expected_folders: Collection[str]) -> None:
+    """A submodule is an entry of the kind `OTHER`. `Checkout` puts its files there."""
+
+    def __init__(self, clone: Clone, spool: Spool, expected_folders: Callable[[], Iterable[str]]) -> None:
+        self.connection = clone.connection
         self._clone = clone
         self._spool = spool
         self._expected_folders = expected_folders
@@ -58,6 +63,15 @@ class Commit:
             return self._read_blob(path)
         except _UnavailableError:
             raise self._damaged() from None
+
+    @cached_property
+    def submodules(self) -> dict[str, str]:
+        """The commit that is recorded for each submodule, by its path."""
+        return {path: blob.id for path, blob in self._blobs.items() if blob.mode == _SUBMODULE}
+
+    @cached_property
+    def submodule_urls(self) -> dict[str, str]:
+        return declared_submodules(self)
 
     @cached_property
     def _volume(self) -> ListedVolume:
@@ -95,7 +109,7 @@ class Commit:
 
     def _blobs_wanted_with(self, path: str) -> set[str]:
         """What listing the skills reads, and the files in the expected folders."""
-        folders = set(self._expected_folders)
+        folders = set(self._expected_folders())
         if not self._is_read_by_listing(path):
             folders.add(path.rpartition("/")[0] or path)  # A symlink led here, and may lead to its neighbours too.
         return {
@@ -107,7 +121,7 @@ class Commit:
 
     def _is_read_by_listing(self, path: str) -> bool:
         is_link = _KINDS.get(self._blobs[path].mode) is Kind.LINK
-        return is_link or path == SETTINGS_FILE or is_near_miss(path.rpartition("/")[2])
+        return is_link or path in (SETTINGS_FILE, GITMODULES) or is_near_miss(path.rpartition("/")[2])
 
     def _read_blob(self, path: str) -> File:
         blob = self._blobs[path]

@@ -27,10 +27,10 @@ class Clone:
     def __init__(self, connection: Connection, cache: Cache, revision: Revision) -> None:
         self.shown = connection.shown
         self.commit = revision.commit
-        self._connection = connection
+        self.connection = connection
         self._cache = cache
         self._revision = revision
-        self._store = ObjectStore(cache, connection.shown if "://" in connection.url else connection.url)
+        self._store = ObjectStore(cache, connection)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
     @property
@@ -88,7 +88,7 @@ class Clone:
 
     @property
     def _settings(self) -> tuple[str, ...]:
-        return (*_FILTER_SETTINGS, *_LOCAL_SETTINGS) if self._connection.is_local else _FILTER_SETTINGS
+        return (*_FILTER_SETTINGS, *_LOCAL_SETTINGS) if self.connection.is_local else _FILTER_SETTINGS
 
     def _try_shallow(self, settings: Sequence[str] = ()) -> bool:
         refspec = f"+{self._revision.refname or self.commit}:refs/pin"
@@ -98,10 +98,10 @@ class Clone:
         return False
 
     def _run_fetch(self, *arguments: str, settings: Sequence[str] = (), stdin: bytes = b"") -> None:
-        remote = ("-c", f"remote.{_REMOTE}.url={self._connection.url}")
+        remote = ("-c", f"remote.{_REMOTE}.url={self.connection.url}")
         # One pack is far quicker to write, and to move into the cache, than a file per object.
         packed = ("-c", "fetch.unpackLimit=1")
-        self._connection.run(
+        self.connection.run(
             *self.options, *remote, *packed, *settings, "fetch", *_FETCH_OPTIONS, *arguments, stdin=stdin
         )
 

@@ -8,6 +8,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, did_you_
 from skillkit.base.text import join_truncated
 from skillkit.project.origin import GIT_COMMIT
 from skillkit.sources.address import Address
+from skillkit.sources.git.checkout import Checkout
 from skillkit.sources.git.commit import Commit
 from skillkit.sources.git.connection import Connection
 from skillkit.sources.git.fetch import Clone
@@ -22,8 +23,8 @@ class Remote:
         self.expected_folders: set[str] = set()
         self._connection = Connection(address, context)
         self._shown = self._connection.shown
-        self._context = context
-        self._commits: dict[str, Commit] = {}
+        self.context = context
+        self._checkouts: dict[str, Checkout] = {}
         self._failure: SourceError | None = None
 
     @cached_property
@@ -86,12 +87,13 @@ class Remote:
                 return ref, "/".join(parts[length:])
         return parts[0], "/".join(parts[1:])
 
-    def commit(self, revision: Revision) -> Commit:
+    def checkout(self, revision: Revision) -> Checkout:
         """A commit's files. Nothing is fetched until they are listed or read."""
-        if revision.commit not in self._commits:
-            clone = Clone(self._connection, self._context.cache, revision)
-            self._commits[revision.commit] = Commit(clone, self._context.spool, self.expected_folders)
-        return self._commits[revision.commit]
+        if revision.commit not in self._checkouts:
+            clone = Clone(self._connection, self.context.cache, revision)
+            commit = Commit(clone, self.context.spool, self.expected_folders.copy)
+            self._checkouts[revision.commit] = Checkout(commit, self.context, self.expected_folders)
+        return self._checkouts[revision.commit]
 
     def _highest_tag(self, version_range: str) -> str:
         from skillkit.base.versions import Range, parse_version
@@ -108,7 +110,7 @@ class Remote:
     def _expand(self, abbreviation: str) -> str:
         """Only the whole history can tell which commit an abbreviation stands for."""
         if self.refs:
-            clone = Clone(self._connection, self._context.cache, Revision(next(iter(self.refs.values()))))
+            clone = Clone(self._connection, self.context.cache, Revision(next(iter(self.refs.values()))))
             clone.fetch_history()
             if commit := git.ask(*clone.options, "rev-parse", "--verify", f"{abbreviation}^{{commit}}"):
                 clone.save(commit)

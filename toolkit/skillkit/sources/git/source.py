@@ -1,17 +1,18 @@
 """A git repository as a source. Its pin is a commit, and a range chooses among its tags."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from skillkit.base import paths
-from skillkit.base.errors import UsageError
+from skillkit.base.errors import ErrorCode, UsageError
 from skillkit.project.lock import Locked
 from skillkit.project.origin import Origin
-from skillkit.skill.discovery import Found
 from skillkit.sources.address import Address, stem_of
+from skillkit.sources.git.checkout import SubmoduleError
 from skillkit.sources.git.remote import Remote
 from skillkit.sources.git.revision import Revision
+from skillkit.sources.git.snapshot import GitSnapshot
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Files, Reader, Snapshot, Source, SourceContext
 from skillkit.sources.volume_snapshot import VolumeSnapshot
@@ -22,18 +23,24 @@ class GitSource(Source):
         super().__init__(address, context)
         self._remote = remote
         self._pinned: dict[str, Snapshot] = {}
+        self._pinned_without_submodules: dict[str, Snapshot] = {}
 
     def resolve(self, version_range: str | None) -> Snapshot:
         if self.origin.ref and version_range:
             raise UsageError(f"both #{self.origin.ref} and --version choose a revision", "drop one of them")
         origin = replace(self._located, ref=None) if version_range else self._located
-        return _GitSnapshot(origin, version_range, self._remote, self._remote.resolve(origin.ref, version_range))
+        return GitSnapshot(origin, version_range, self._remote, self._remote.resolve(origin.ref, version_range))
 
     def load_locked(self, entry: Locked) -> list[SourceSkill]:
-        if entry.pin not in self._pinned:
-            self._pinned[entry.pin] = _GitSnapshot(self.origin, None, self._remote, Revision(entry.pin))
-        snapshot = self._pinned[entry.pin]
-        return snapshot.load(snapshot.named(entry.upstream_name))
+        skills: list[SourceSkill] = []
+        for snapshot in self._readings_of(entry):
+            skills = snapshot.load(snapshot.named(entry.upstream_name))
+            if any(skill.tree.digest == entry.digest for skill in skills):
+                return sorted(skills, key=lambda skill: skill.tree.digest != entry.digest)
+            for problem in (skill.problem for skill in skills if skill.folder == entry.upstream_folder):
+                if isinstance(problem, SubmoduleError) or (problem and problem.code is ErrorCode.LFS):
+                    raise problem
+        return skills
 
     def expect(self, entry: Locked) -> None:
         if entry.upstream_folder is not None:
@@ -45,9 +52,21 @@ class GitSource(Source):
         remote, origin = self._remote, replace(self._located, ref=None) if version_range else self._located
         revision = Revision(pin) if pin else remote.resolve(origin.ref or remote.newest_tag, version_range)
         remote.expected_folders.add(origin.path)
-        return Files(
-            origin, _spelt(origin), reader(remote.commit(revision), origin.path), revision.commit, revision.tag
-        )
+        tree = reader(remote.checkout(revision).commit, origin.path)
+        return Files(origin, _spelt(origin), tree, revision.commit, revision.tag)
+
+    def _readings_of(self, entry: Locked) -> Iterator[Snapshot]:
+        """The ways to read an entry's commit, each of which fetches more submodules than the one before."""
+        revision = Revision(entry.pin)
+        commit = self._remote.checkout(revision).commit
+        if commit.submodules:
+            # Early locks were written with the submodules left out of a skill.
+            bare = VolumeSnapshot(self.origin, None, commit, stem_of(self.origin.location), entry.pin)
+            yield self._pinned_without_submodules.setdefault(entry.pin, bare)
+        snapshot = self._pinned.setdefault(entry.pin, GitSnapshot(self.origin, None, self._remote, revision))
+        if commit.submodules and entry.upstream_folder is not None:
+            yield snapshot.near(entry.upstream_folder)
+        yield snapshot
 
     @cached_property
     def _located(self) -> Origin:
@@ -56,29 +75,6 @@ class GitSource(Source):
             return self.origin
         ref, path = self._remote.split_page(self.address.page)
         return replace(self.origin, ref=ref, path=path)
-
-
-class _GitSnapshot(VolumeSnapshot):
-    def __init__(self, origin: Origin, version_range: str | None, remote: Remote, revision: Revision) -> None:
-        super().__init__(origin, version_range, remote.commit(revision), stem_of(origin.location), revision.commit)
-        self.tag = revision.tag
-        self._remote = remote
-
-    def newest_version(self, skill: SourceSkill) -> str | None:
-        """A skill that follows a branch and has a version of its own is not measured by the repository's tags."""
-        return self._remote.newest_tag if self.tag or not skill.version else None
-
-    @property
-    def shared_range(self) -> str | None:
-        return self.range
-
-    @property
-    def shown(self) -> str:
-        return paths.join(str(self.origin), self.origin.path)
-
-    def _load_all(self, wanted: Sequence[Found]) -> list[SourceSkill]:
-        self._remote.expected_folders.update(found.real_folder for found in wanted)
-        return super()._load_all(wanted)
 
 
 def _spelt(origin: Origin) -> str:

@@ -12,15 +12,21 @@ from pathlib import Path
 from skillkit.base import disk
 from skillkit.project.origin import GIT_COMMIT
 from skillkit.sources.cache import Cache
+from skillkit.sources.git.connection import Connection
 
 
 class ObjectStore:
-    """`objects/` is as git lays it out. `commits/` has an empty file for each commit whose trees are all there."""
+    """`objects/` is as git lays it out. `commits/` has an empty file for each commit whose trees are all there.
 
-    def __init__(self, cache: Cache, url: str) -> None:
+    `lfs/` has the files from Git LFS, each named by its SHA-256.
+    """
+
+    def __init__(self, cache: Cache, connection: Connection) -> None:
+        url = connection.shown if "://" in connection.url else connection.url
         self._folder = cache.repositories / hashlib.sha256(os.fsencode(url)).hexdigest()[:24]
         self._cache = cache
         self.objects = self._folder / "objects"
+        self.large_files = self._folder / "lfs"
 
     def commits(self) -> list[str]:
         """Newest first."""

@@ -1,0 +1,110 @@
+"""The skills of one commit, with its submodules and its files in Git LFS."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from skillkit.base import paths
+from skillkit.base.errors import SkillkitError
+from skillkit.base.volume import BadLinkError
+from skillkit.project.origin import Origin
+from skillkit.skill.contents import Contents, read_contents
+from skillkit.skill.discovery import Found
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.exclusions import is_lfs_pointer
+from skillkit.sources.address import stem_of
+from skillkit.sources.git.checkout import SearchedCheckout
+from skillkit.sources.git.remote import Remote
+from skillkit.sources.git.revision import Revision
+from skillkit.sources.skill import SourceSkill
+from skillkit.sources.source import Snapshot
+from skillkit.sources.volume_snapshot import VolumeSnapshot
+
+if TYPE_CHECKING:
+    from skillkit.sources.git.lfs import LargeFiles
+
+
+class GitSnapshot(VolumeSnapshot):
+    """Skills are looked for in the `submodules` with these folders, or else in all."""
+
+    def __init__(
+        self,
+        origin: Origin,
+        version_range: str | None,
+        remote: Remote,
+        revision: Revision,
+        submodules: Collection[str] | None = None,
+    ) -> None:
+        self._checkout = remote.checkout(revision)
+        self._searched = SearchedCheckout(self._checkout, submodules)
+        super().__init__(origin, version_range, self._searched, stem_of(origin.location), revision.commit)
+        self.tag = revision.tag
+        self._remote = remote
+        self._revision = revision
+        self._with_pointers: dict[str, SourceSkill] = {}
+        self._narrowed: dict[frozenset[str], Snapshot] = {}
+
+    @property
+    def unsearched(self) -> Mapping[str, SkillkitError]:
+        self._found  # noqa: B018 - it is the search that meets them.
+        return self._searched.failures
+
+    def near(self, folder: str) -> Snapshot:
+        if not self._checkout.commit.submodules:
+            return self
+        way = SearchedCheckout(self._checkout)
+        with suppress(BadLinkError):
+            way.follow(paths.join(folder, SKILL_MD))
+        for error in way.failures.values():
+            raise error
+        submodules = frozenset(way.entered)
+        if submodules not in self._narrowed:
+            self._narrowed[submodules] = GitSnapshot(self.origin, self.range, self._remote, self._revision, submodules)
+        return self._narrowed[submodules]
+
+    def preview(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        """No file is downloaded from Git LFS."""
+        read = self._read_all([self._found[skill.folder] for skill in skills])
+        return [self._large_files.preview(skill) if _has_pointers(skill) else skill for skill in read]
+
+    def newest_version(self, skill: SourceSkill) -> str | None:
+        """A skill that follows a branch and has a version of its own is not measured by the repository's tags."""
+        return self._remote.newest_tag if self.tag or not skill.version else None
+
+    @property
+    def shared_range(self) -> str | None:
+        return self.range
+
+    @property
+    def shown(self) -> str:
+        return paths.join(str(self.origin), self.origin.path)
+
+    def _load_all(self, wanted: Sequence[Found]) -> list[SourceSkill]:
+        skills = {skill.folder: skill for skill in self._read_all(wanted)}
+        if incomplete := list(filter(_has_pointers, skills.values())):
+            skills |= {skill.folder: skill for skill in self._large_files.complete(incomplete)}
+        return list(skills.values())
+
+    def _read_all(self, wanted: Sequence[Found]) -> list[SourceSkill]:
+        """The skills as git has them, with pointers in place of large files."""
+        unread = [found for found in wanted if found.folder not in self._with_pointers]
+        self._remote.expected_folders.update(found.real_folder for found in unread)
+        self._with_pointers |= {skill.folder: skill for skill in super()._load_all(unread)}
+        return [self._with_pointers[found.folder] for found in wanted]
+
+    def _contents(self, found: Found) -> Contents:
+        return read_contents(self._checkout, found.real_folder, exclude=found.exclude)
+
+    @cached_property
+    def _large_files(self) -> "LargeFiles":
+        from skillkit.sources.git.lfs import LargeFiles
+
+        return LargeFiles(self._checkout, self._remote.context)
+
+
+def _has_pointers(skill: SourceSkill) -> bool:
+    """Whether fetching from Git LFS may solve a skill's problem. A pointer always gives it one."""
+    if not (skill.problem and skill.contents) or skill.contents.faults:
+        return False
+    return any(map(is_lfs_pointer, skill.tree.values()))

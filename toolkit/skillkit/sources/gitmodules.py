@@ -1,0 +1,81 @@
+"""The submodules that a `.gitmodules` file declares, and those of them that a folder or an archive lacks."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from skillkit.base import limits, paths
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.skill.exclusions import Reason
+from skillkit.sources.skill import SourceSkill
+
+GITMODULES = ".gitmodules"
+
+
+def declared_submodules(volume: Volume, folder: str = "") -> dict[str, str]:
+    """The URL of each submodule of the repository in `folder`, by its path from there."""
+    if volume.entries(folder).get(GITMODULES) is not Kind.FILE:
+        return {}
+    from skillkit.base import git
+
+    data = volume.read(paths.join(folder, GITMODULES)).head(limits.MIB)
+    listing = git.run("config", "--no-includes", "--file", "-", "--null", "--list", stdin=data).stdout
+    settings = dict(row.partition("\n")[::2] for row in listing.decode(errors="surrogateescape").split("\0"))
+    return {
+        path.rstrip("/"): settings.get(key.removesuffix("path") + "url", "")
+        for key, path in settings.items()
+        if key.startswith("submodule.") and key.endswith(".path")
+    }
+
+
+def absent_submodules(volume: Volume, shown: str, hint: str) -> dict[str, SkillkitError]:
+    """An error for each submodule whose files aren't there, by its folder."""
+    return {
+        folder: SkillkitError(f"the submodule {folder} is empty in {shown}", hint, code=ErrorCode.NOT_FOUND)
+        for folder in _empty_submodules(volume, "")
+    }
+
+
+def beside_skills(
+    absent: Mapping[str, SkillkitError], start: str, skill_folders: Collection[str]
+) -> dict[str, SkillkitError]:
+    """The absent submodules that a search from `start` would have entered. Those inside skills are left out."""
+    return {
+        folder: error
+        for folder, error in absent.items()
+        if paths.is_within(folder, start) and not any(paths.is_within(folder, each) for each in skill_folders)
+    }
+
+
+def with_incomplete_marked(skills: Sequence[SourceSkill], absent: Mapping[str, SkillkitError]) -> list[SourceSkill]:
+    """A skill that has an absent submodule among its files gets that as its problem."""
+
+    def marked(skill: SourceSkill) -> SourceSkill:
+        left_out = skill.contents.left_out if skill.contents else {}
+        for path, why in left_out.items():
+            if why is Reason.EMPTY and (error := absent.get(paths.join(skill.folder, path))):
+                return replace(skill, problem=skill.problem or error)
+        return skill
+
+    return [marked(skill) for skill in skills] if absent else list(skills)
+
+
+def _empty_submodules(volume: Volume, repository: str) -> Iterator[str]:
+    # A line that has outlived its submodule names no folder, and without git there is no reading the file.
+    with suppress(SkillkitError, PermissionError):
+        for path in filter(paths.is_safe, declared_submodules(volume, repository)):
+            folder = paths.join(repository, path)
+            if not _is_plain_folder(volume, folder):
+                continue
+            if volume.entries(folder).keys() <= {".git"}:
+                yield folder
+            else:
+                yield from _empty_submodules(volume, folder)
+
+
+def _is_plain_folder(volume: Volume, path: str) -> bool:
+    try:
+        return volume.follow(path) == (path, Kind.FOLDER)
+    except BadLinkError:
+        return False
