@@ -20,8 +20,7 @@ from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.sources.builds import Preference
-from skillkit.sources.choose import Picker, choose, previewed
-from skillkit.sources.choose import unsearched_but_wanted
+from skillkit.sources.choose import Picker, choose, previewed, unsearched_but_wanted
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
