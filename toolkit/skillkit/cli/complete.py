@@ -22,7 +22,9 @@ def _completer(candidates: Callable[[Project], Iterable[str]], *, or_paths: bool
         except (SkillkitError, OSError):
             words = []
         items = [CompletionItem(word) for word in words if word.startswith(typed) and word.isprintable()]
-        return items or [CompletionItem(typed, type="file")] * or_paths
+        if or_paths and not items:
+            return [CompletionItem(typed, type="file")]
+        return items
 
     return complete
 

@@ -104,9 +104,14 @@ class Console:
 
     def diff(self, text: str, *, to_stderr: bool = False) -> None:
         styles = {"+": "good", "-": "bad", "@": "note", "<": "warn", "=": "warn", ">": "warn"}
-        for line in text.removesuffix("\n").split("\n") if text else ():
+        if not text:
+            return
+        for line in text.removesuffix("\n").split("\n"):
             part = Styled(line, "bold" if line.startswith(("+++", "---")) else styles.get(line[:1], ""))
-            self.tell(part, always=True) if to_stderr else self.result(part)
+            if to_stderr:
+                self.tell(part, always=True)
+            else:
+                self.result(part)
 
     def drawn(self, drawing: str) -> str:
         """Lines and bars, in ASCII if the console can't show better."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from skillkit.base.errors import UsageError
 from skillkit.project.project import Project
+from skillkit.project.skills import LocalSkill
 from skillkit.skill import ids
 from skillkit.sources.choose import described
 from skillkit.sources.fetcher import Access, Fetcher
@@ -44,12 +45,14 @@ def search(project: Project, query: str, sources: Sequence[str] = (), *, allow_h
         for skill in described(snapshot)
         if skill.description
     ]
-    for skill in () if snapshots else project.skills:
-        document = skill.document()
-        candidates.append(
-            Hit(skill.id, document.description or "", document.version, document.keywords, document.deprecated)
-        )
+    if not snapshots:
+        candidates = [_own_hit(skill) for skill in project.skills]
     return rank(candidates, words)
+
+
+def _own_hit(skill: LocalSkill) -> Hit:
+    document = skill.document()
+    return Hit(skill.id, document.description or "", document.version, document.keywords, document.deprecated)
 
 
 def rank(candidates: Sequence[Hit], words: Sequence[str]) -> list[Hit]:
@@ -60,10 +63,16 @@ def rank(candidates: Sequence[Hit], words: Sequence[str]) -> list[Hit]:
     hits = []
     for hit, row in zip(candidates, matches, strict=True):
         coverage = sum(map(bool, row)) / len(terms)
+        if not coverage:
+            continue
         name = _words(ids.name_of(hit.id))
         score = sum(value * weight for value, weight in zip(row, rarity, strict=True)) * coverage**2
-        score += _WHOLE_NAME * (name == list(words)) + coverage / max(len(name), 1)
-        hits += [replace(hit, score=round(score / (2 if hit.deprecated else 1), 3))] if coverage else []
+        score += coverage / max(len(name), 1)  # Of two equal matches, the one with the shorter name wins.
+        if name == list(words):
+            score += _WHOLE_NAME
+        if hit.deprecated:
+            score /= 2
+        hits.append(replace(hit, score=round(score, 3)))
     return sorted(hits, key=lambda hit: (-hit.score, hit.id))
 
 
@@ -77,13 +86,16 @@ def _fields(hit: Hit) -> list[set[str]]:
 def _match(term: str, fields: Sequence[set[str]]) -> float:
     """A word that only starts like the term (resize, resizing) counts half."""
     stem = re.sub(r"(ing|ion|ed|es|e|s)$", "", term) if len(term) > 4 else term
-    return sum(
-        weight * (1 if term in words else _PARTIAL if any(_is_akin(stem, word) for word in words) else 0)
-        for weight, words in zip(_WEIGHTS, fields, strict=True)
-    )
+    score = 0.0
+    for weight, words in zip(_WEIGHTS, fields, strict=True):
+        if term in words:
+            score += weight
+        elif any(_has_stem(stem, word) for word in words):
+            score += weight * _PARTIAL
+    return score
 
 
-def _is_akin(stem: str, word: str) -> bool:
+def _has_stem(stem: str, word: str) -> bool:
     # Scripts without spaces make one word of a whole phrase.
     return len(stem) > 2 and word.startswith(stem) if stem.isascii() else stem in word
 

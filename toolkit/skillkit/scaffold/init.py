@@ -37,7 +37,9 @@ def _plan_init(project: Project, standards: Standards | None, version_range: str
             f"{{source: {source}, version: {yamltree.quoted(version_range)}}}" if version_range else source
         )
     plan.write(project, project.settings_path, edit_settings(existing, changes))
-    action = Action.CREATED if existing is None else Action.UPDATED if plan.steps else Action.UNCHANGED
+    action = Action.UPDATED if plan.steps else Action.UNCHANGED
+    if existing is None:
+        action = Action.CREATED
     shown = project.show(project.settings_path)
     plan.outcomes.append(Outcome(shown, action, shown))
     if standards:

@@ -79,7 +79,9 @@ def _read(volume: Volume, folder: str) -> Tree:
     try:
         policy = volume.read(volume.follow(paths.join(folder, POLICY_FILE))[0]).with_executable(False)
     except BadLinkError:
-        for name in volume.entries(folder) if templates else ():
+        if not templates:
+            return templates
+        for name in volume.entries(folder):
             if name.lower() in ("policy.yml", POLICY_FILE):
                 raise SkillkitError(f"the standards have {name}, which is not read", f"name it {POLICY_FILE}") from None
         return templates

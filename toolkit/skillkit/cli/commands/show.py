@@ -58,11 +58,10 @@ def _print(console: Console, shown: Shown, body_budget: int, *, is_first: bool) 
     ]
     rows += [("  " + "#" * level + " " + one_line(title, 50), chars) for level, title, chars in shown.sections]
     rows += [("on demand: other files", skill.cost.on_demand)]
-    rows += [
-        (f"  {file.path} ({format_size(file.size)}{', executable' * file.executable})", file.characters)
-        for file in shown.files
-        if file.path != SKILL_MD
-    ]
+    for file in shown.files:
+        if file.path != SKILL_MD:
+            mark = ", executable" if file.executable else ""
+            rows.append((f"  {file.path} ({format_size(file.size)}{mark})", file.characters))
     console.result()
     header: list[Part] = ["", Styled("characters", "dim"), Styled("~tokens", "dim")]
     console.table(
