@@ -1,4 +1,5 @@
 import base64
+import shutil
 import socket
 import ssl
 import time
@@ -7,7 +8,7 @@ import pytest
 import trustme
 
 from tests.support.archives import zip_bytes
-from tests.support.skills import skill_md
+from tests.support.skills import skill_md, write_files
 
 ARCHIVE = zip_bytes({"SKILL.md": skill_md()})
 
@@ -117,3 +118,68 @@ def test_a_private_certificate_authority_can_be_trusted(project, server, serve, 
     assert "REQUESTS_CA_BUNDLE" in project.run("install", url, code=3).stderr
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
     project.run("install", url)
+
+
+@pytest.mark.parametrize("path", ["/SKILL.md", "/docs/skill.md", "/a/b/raw/c/SKILL.md", "/resize.md", "/paste/7"])
+def test_a_lone_skill_md_is_locked_restored_and_updated(project, server, empty_the_cache, path):
+    write_files(server.folder, {path[1:]: skill_md()})
+
+    assert "warning" not in project.run("install", server.url + path).stderr
+    assert project.lock["resize"]["source"] == {"type": "file", "location": server.url + path}
+
+    shutil.rmtree(project.skills)
+    empty_the_cache()
+    project.run("install")
+    project.append("resize/SKILL.md", "Mine.\n")
+    write_files(server.folder, {path[1:]: skill_md(version="1.1")})
+    project.run("update")
+
+    assert project.read("resize/SKILL.md") == skill_md(version="1.1") + "Mine.\n"
+
+
+def test_a_lone_skill_md_that_has_changed_is_not_restored(project, server, empty_the_cache):
+    write_files(server.folder, {"SKILL.md": skill_md()})
+    project.run("install", server.url + "/SKILL.md")
+    write_files(server.folder, {"SKILL.md": skill_md(version="6.6")})
+    shutil.rmtree(project.skills)
+    empty_the_cache()
+
+    project.run("install", code=4)
+
+    assert project.ids() == []
+
+
+def test_a_lone_skill_md_names_the_files_that_did_not_come(project, server):
+    body = "Read [the guide](guide.md) and [the web](https://example.com/assets/a.md). Run `scripts/fit.py`.\n"
+    write_files(server.folder, {"SKILL.md": skill_md(body=body)})
+
+    assert "refers to guide.md, scripts/fit.py, but" in project.run("install", server.url + "/SKILL.md").stderr
+
+
+def test_a_lone_skill_md_needs_a_signature_where_the_policy_lists_signers(project, server, make_key):
+    project.write({"skillkit.yaml": f"policy:\n  signers: ['{make_key()[1]}']\n"})
+    write_files(server.folder, {"SKILL.md": skill_md()})
+
+    assert "not signed" in project.run("install", server.url + "/SKILL.md", code=4).stderr
+
+
+def test_an_index_that_redirects_is_read_from_where_it_ends_up(project, author, server, make_key):
+    key, signer = make_key()
+    project.write({"skillkit.yaml": f"policy:\n  signers: ['{signer}']\n"})
+    author.add("x")
+    author.run("publish", server.folder / "v2", "--sign", key)
+    index = "/.well-known/agent-skills/index.json"
+    server.script[index] = [(302, {"Location": f"{server.url}/v2{index}"})]
+
+    project.run("install", server.url.replace("//", "//bot:s3cr3t@"))
+
+    assert project.lock["x"]["source"]["location"] == server.url
+    assert set(authorizations(server)) == {"Basic " + base64.b64encode(b"bot:s3cr3t").decode()}
+
+
+def test_a_user_name_alone_does_not_keep_netrc_from_being_used(project, server, home):
+    (home / ".netrc").write_text("machine 127.0.0.1 login alice password s3cr3t\n")
+
+    project.run("install", server.url.replace("//", "//alice@") + "/x.zip")
+
+    assert authorizations(server) == ["Basic " + base64.b64encode(b"alice:s3cr3t").decode()]

@@ -7,6 +7,8 @@ SIGN_IN_HINT = "add the host to your netrc file, or set SKILLKIT_TOKEN and SKILL
 _USERINFO = r"(?i)\b((?:https?|ftps?)://)[^/\s]*@"
 _PASSWORD = r"(?i)\b([a-z][a-z+]{1,15}://[^/\s:@]*):[^/\s]*@"
 _SECRET_PARAMETER = r"(?i)token|secret|passw|credential|auth|signature|key|^(sig|jwt|code|x-amz-.*|x-goog-.*)$"
+_TOKEN = r"^(gh[a-z]_|github_pat_|gl[a-z]{2,4}-|BBDC-|AT[AC]TT|ATBB)|(?=[A-Za-z]*\d)[A-Za-z\d]{20}"
+_PLAIN_NAME = r"[A-Za-z]{1,19}\d{0,6}([._@-][A-Za-z]{1,19}\d{0,6}){0,5}"
 
 
 def without_credentials(url: str) -> str:
@@ -24,3 +26,13 @@ def redact(message: str) -> str:
     if "://" not in message:
         return message
     return re.sub(r"\b[A-Za-z+]{2,16}://[^\s'\"]+", lambda url: without_credentials(url[0]), message)
+
+
+def is_token(user: str) -> bool:
+    """Whether the user name in a URL is surely a token. Some are neither this nor `is_plain_name`."""
+    return re.search(_TOKEN, user) is not None
+
+
+def is_plain_name(user: str) -> bool:
+    """Whether the user name in a URL is surely no secret: words, like `alice`, `acme-labs` or `ann.lee2@acme.com`."""
+    return bool(re.fullmatch(_PLAIN_NAME, user)) and not is_token(user) and not re.search("(?i)token|secret", user)

@@ -1,12 +1,19 @@
 """Running the user's own git."""
 
 import os
+import re
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from skillkit.base.errors import ErrorCode, SkillkitError
+
+# `git fetch` gained `--stdin` and `--no-write-fetch-head` in this version.
+OLDEST_VERSION = (2, 29)
 
 # git sets these inside hooks, and they would aim every command at the hook's repository.
 _REPOSITORY_VARIABLES = frozenset(
@@ -44,7 +51,13 @@ def has_terminal() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
-def start(*arguments: str, cwd: Path | None = None) -> subprocess.Popen[bytes]:
+def start(
+    *arguments: str,
+    cwd: Path | None = None,
+    variables: Mapping[str, str] | None = None,
+    stderr: IO[bytes] | int = subprocess.PIPE,
+) -> subprocess.Popen[bytes]:
+    """`variables` are added to the environment."""
     attended = has_terminal()
     environment = _GIVE_UP_ON_SILENCE | outside_any_repository(os.environ) | ({} if attended else _NO_PROMPTS)
     try:
@@ -52,8 +65,8 @@ def start(*arguments: str, cwd: Path | None = None) -> subprocess.Popen[bytes]:
             ("git", *(("-C", str(cwd)) if cwd else ()), *arguments),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env=environment,
+            stderr=stderr,
+            env={**environment, **(variables or {})},
             # ssh asks for passphrases on the controlling terminal; a new session has none.
             start_new_session=not attended,
         )
@@ -61,12 +74,22 @@ def start(*arguments: str, cwd: Path | None = None) -> subprocess.Popen[bytes]:
         raise GitMissingError from None
 
 
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """End git, and the helpers that it started. On a terminal they share our process group, and so our Ctrl-C."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            subprocess.run(("taskkill", "/T", "/F", "/PID", str(process.pid)), capture_output=True, check=False)
+        elif not has_terminal():
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+
+
 def run(*arguments: str, cwd: Path | None = None, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     with start(*arguments, cwd=cwd) as process:
         try:
             stdout, stderr = process.communicate(stdin)
         except BaseException:
-            process.kill()
+            stop(process)
             raise
     return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
 
@@ -78,3 +101,12 @@ def ask(*arguments: str, cwd: Path | None = None) -> str:
     except GitMissingError:
         return ""
     return "" if result.returncode else result.stdout.decode(errors="replace").strip()
+
+
+def require_recent_version() -> None:
+    """This costs a process, so it is for explaining a failure."""
+    found = re.search(r"(\d+)\.(\d+)[.\d]*", ask("--version"))
+    if found and (int(found[1]), int(found[2])) < OLDEST_VERSION:
+        needed = ".".join(map(str, OLDEST_VERSION))
+        message = f"git {needed} or newer is needed for this, and yours is {found[0].rstrip('.')}"
+        raise SkillkitError(message, "install a newer git and put it first on your PATH", code=ErrorCode.GIT_MISSING)

@@ -18,6 +18,7 @@ _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|([\w.+-]+@[\w.-]+|[\w.-]{2,}):
 class SourceKind(enum.StrEnum):
     FOLDER = "folder"
     ARCHIVE = "archive"
+    FILE = "file"
     GIT = "git"
     CATALOGUE = "catalogue"
     BUILT_IN = "built-in"

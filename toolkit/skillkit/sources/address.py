@@ -2,9 +2,10 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from skillkit.base import paths
 from skillkit.base.credentials import without_credentials
@@ -13,26 +14,29 @@ from skillkit.formats.index import INDEX_PATHS
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument, is_remote
 from skillkit.project.project import Project, find_root
 from skillkit.skill.document import is_near_miss
+from skillkit.sources import forges, github_assets
+from skillkit.sources.forges import Page, Shows
+
+SPELLING_HINT = "spell a repository as git+URL#REF, and a folder in one as URL/-/tree/REF/FOLDER"
 
 _ARCHIVE = re.compile(r"\.(skill|zip|tar\.gz|tgz|tar)$", re.IGNORECASE)
 _OWNER_AND_REPO = re.compile(r"[A-Za-z0-9][\w-]*/[\w-][\w.-]*")
-_GITLAB_PAGE = re.compile(r"(/.+?)/-/(?:tree|blob)/(.+)")
-_GITHUB_PAGE = re.compile(r"(/[^/]+/[^/]+)/(?:tree|blob)/(.+)")
-_FORGES = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 _GIT_SCHEMES = ("ssh", "git", "file")
+_GUESSED_KINDS = (SourceKind.CATALOGUE, SourceKind.GIT, SourceKind.ARCHIVE, SourceKind.FILE)
 
 
 @dataclass(frozen=True, slots=True)
 class Address:
     """An origin, with what is needed to reach it and must not be stored.
 
-    `page` is a web URL's ref and folder, which only the repository can tell apart. A URL that `is_guess` may also
-    be a git repository or an archive.
+    `page` is a web URL's ref and folder, which only the repository can tell apart. `alternatives` are what else the
+    URL may be, should this reading not answer. With `is_guess`, nothing in the URL speaks for any of them.
     """
 
     origin: Origin
     secret_url: str | None = field(default=None, repr=False)
     page: str | None = None
+    alternatives: tuple["Address", ...] = ()
     is_guess: bool = False
     is_expanded: bool = False
 
@@ -40,8 +44,17 @@ class Address:
     def url(self) -> str:
         return self.secret_url or self.origin.location
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether `origin` is all that there is to know, with no need to ask the server."""
+        return self.page is None and not self.alternatives
+
+    @property
+    def readings(self) -> tuple["Address", ...]:
+        return replace(self, alternatives=(), is_guess=False), *self.alternatives
+
     def as_kind(self, kind: SourceKind) -> "Address":
-        return replace(self, origin=replace(self.origin, kind=kind), is_guess=False)
+        return replace(self.readings[0], origin=replace(self.origin, kind=kind))
 
 
 def parse_address(text: str, project: Project, *, wants_tags: bool = False, base: Path | None = None) -> Address:
@@ -74,7 +87,8 @@ def parse_files_address(text: str, project: Project, *, base: Path | None = None
     if is_checkout and (origin.path or origin.location == "."):
         # The tags of the repository around a folder, or of the project itself, are not that folder's releases.
         return parse_address(text, project, base=base)
-    return address.as_kind(SourceKind.GIT) if address.is_guess else address
+    repositories = [reading for reading in address.readings if reading.origin.kind is SourceKind.GIT]
+    return _one_of(repositories) if repositories else address
 
 
 def folder_address(path: Path, project: Project) -> Address:
@@ -166,20 +180,82 @@ def _web(location: str, ref: str | None) -> Address:
     url = urlsplit(location)
     if not url.hostname or url.port == 0:
         raise ValueError("no host")
-    path, site = url.path.rstrip("/"), f"{url.scheme}://{url.netloc}"
-    if _ARCHIVE.search(path):
-        return _address(SourceKind.ARCHIVE, location, None)
+    path = url.path.rstrip("/")
     for index in (*INDEX_PATHS, "index.html"):
         if path.endswith("/" + index):
             return _address(SourceKind.CATALOGUE, url._replace(path=path.removesuffix("/" + index)).geturl(), None)
-    if page := _GITLAB_PAGE.fullmatch(path) or _GITHUB_PAGE.fullmatch(path):
-        where = unquote(page[2]).removesuffix("/SKILL.md")
-        if not paths.is_safe(where):
-            raise ValueError("not a folder")
-        return replace(_address(SourceKind.GIT, f"{site}{page[1].removesuffix('.git')}.git", None), page=where)
-    if ref or path.endswith(".git") or url.hostname in _FORGES:
-        return _address(SourceKind.GIT, site + path, ref)
-    return replace(_address(SourceKind.CATALOGUE, url._replace(path=path).geturl(), None), is_guess=True)
+    pages = forges.pages_at(url)
+    # On a forge's page, the fragment is a place on the page.
+    is_anchor = ref == "readme" or url.query.startswith("tab=")
+    repository = _address(SourceKind.GIT, f"{url.scheme}://{url.netloc}{path}", None if is_anchor else ref)
+    if not pages and forges.is_hosted_repository(url):
+        return repository
+    if downloads := _downloads(url, pages, repository):
+        return _one_of(downloads)
+    in_repositories = [_in_repository(page, ref) for page in pages]
+    is_raw = bool(pages) and pages[0].shows is Shows.RAW_FILE
+    if is_near_miss(path.rpartition("/")[2]) or (is_raw and is_near_miss(pages[0].path.rpartition("/")[2])):
+        # From the repository, the skill's other files come too.
+        return _one_of([*in_repositories, _address(SourceKind.FILE, location, None)])
+    if forges.is_hosted_repository(url):  # A GitLab group may be named `src` or `tree`.
+        return replace(_one_of([repository, *in_repositories]), is_guess=True)
+    if pages and not is_raw and forges.is_certain(url):
+        return _one_of(in_repositories)
+    if path.endswith(".git"):
+        return _one_of([repository, *in_repositories])
+    if ref:
+        return _one_of([*in_repositories, repository])
+    if forges.is_hosted(url) and not pages and not re.search(r"/(download|attachments|uploads|api)\b", path):
+        message = (
+            f"{without_credentials(location)} is not a repository, or a folder, commit, release or download in one"
+        )
+        raise UsageError(message, SPELLING_HINT)
+    # An address that a forge's shape fits may still be a catalogue's, in a folder that happens to be named `src`.
+    guess = _address(SourceKind.CATALOGUE, url._replace(path=path).geturl(), None)
+    guesses = [guess.as_kind(kind) for kind in _GUESSED_KINDS]
+    return replace(_one_of(guesses if is_raw else [*in_repositories, *guesses]), is_guess=True)
+
+
+def _downloads(url: SplitResult, pages: Sequence[Page], repository: Address) -> list[Address]:
+    """The readings of an address that looks like a download's, or none."""
+    location, name = url.geturl(), url.path.rstrip("/").rpartition("/")[2].lower()
+    archive = _address(SourceKind.ARCHIVE, location, None)
+    # A private repository's download wants a browser's login, but git can fetch the same files.
+    if same_files := [_in_repository(page) for page in pages if page.shows is Shows.DOWNLOAD]:
+        return [archive, *same_files]
+    if github_assets.is_api_address(location):
+        return [archive]
+    if name.endswith(".md") and not is_near_miss(name) and all(page.shows is Shows.RAW_FILE for page in pages):
+        return [archive.as_kind(SourceKind.FILE)]
+    if not _ARCHIVE.search(name) or any(not (page.ref or page.path) for page in pages):
+        return []
+    readings = [archive]
+    if pages and pages[0].shows is not Shows.RAW_FILE:
+        readings.append(_address(SourceKind.ARCHIVE, forges.raw_address(url), None))
+    if name.endswith(".skill"):  # A repository or a folder may have such a name too.
+        readings += [_in_repository(page) for page in pages if page.shows is Shows.FOLDER]
+        if not pages and not github_assets.asset_at(location):
+            readings.append(repository)
+    return readings
+
+
+def _in_repository(page: Page, ref: str | None = None) -> Address:
+    """`ref` is from the URL's fragment, and counts if the URL is the repository's own."""
+    address = _address(SourceKind.GIT, page.repository, None)
+    if page.ref == forges.LATEST_RELEASE:
+        return replace(address, page=page.ref)
+    parts = "/".join(filter(None, (page.ref, page.path.strip("/")))).split("/")
+    where = "/".join(parts[:-1] if is_near_miss(parts[-1]) else parts)
+    if where and not all(map(paths.is_safe, where.split("/"))):
+        raise UsageError(f"{where!r} is not a ref and a folder in {address.origin}", SPELLING_HINT)
+    if page.ref and where:
+        return replace(address, page=where)
+    return replace(address, origin=replace(address.origin, path=where, ref=None if page.path else ref))
+
+
+def _one_of(readings: Sequence[Address]) -> Address:
+    first, *others = dict.fromkeys(readings)
+    return replace(first, alternatives=tuple(others))
 
 
 def _address(kind: SourceKind, url: str, ref: str | None) -> Address:

@@ -14,7 +14,7 @@ from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.sources.allowed import allows_source
 
-SIGNED_KINDS = (SourceKind.ARCHIVE, SourceKind.CATALOGUE)
+SIGNED_KINDS = (SourceKind.ARCHIVE, SourceKind.CATALOGUE, SourceKind.FILE)
 
 
 def require_encryption(url: str, *, allow_http: bool) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import in_parallel, notice
 from skillkit.base.spool import Spool
 from skillkit.project.origin import Origin, SourceKind
@@ -16,7 +16,7 @@ from skillkit.sources import admission
 from skillkit.sources.address import Address, parse_address
 from skillkit.sources.cache import Cache
 from skillkit.sources.source import Snapshot, Source, SourceContext
-from skillkit.sources.transport import ABSENT, Transport
+from skillkit.sources.transport import Transport
 
 if TYPE_CHECKING:
     from skillkit.sources.git.remote import Remote
@@ -60,6 +60,12 @@ class Fetcher:
         """A source that is known by its origin, with any credentials that it was given in this command."""
         return self.source(Address(origin, self._secret_urls.get(origin.location)))
 
+    def remote(self, address: Address) -> "Remote":
+        """All the refs and folders of one repository share what is fetched from it."""
+        from skillkit.sources.git.remote import Remote
+
+        return self._once(("remote", address.url), lambda: Remote(address, self._context))
+
     def admit(self, origin: Origin) -> None:
         """Raise unless the policy allows skills from there."""
         if not self.access.inspect_only and origin.kind is not SourceKind.BUILT_IN:
@@ -67,11 +73,10 @@ class Fetcher:
 
     def open(self, address: Address, version_range: str | None = None) -> Snapshot:
         """The source as it is now, or at the highest version in a range."""
-        self.admit(address.origin)
+        if address.is_exact:  # Otherwise each reading is judged as it is tried.
+            self.admit(address.origin)
         if address.secret_url:
             self._secret_urls[address.origin.location] = address.secret_url
-        if address.is_guess:
-            return self._open_guess(address, version_range)
         return self._resolve(address, version_range)
 
     def reopen(self, origin: Origin, version_range: str | None = None) -> Snapshot:
@@ -120,6 +125,10 @@ class Fetcher:
 
     def _new_source(self, address: Address) -> Source:
         """A kind's module is imported only when it is used, which keeps start-up short."""
+        if not address.is_exact:
+            from skillkit.sources.guess import GuessedSource
+
+            return GuessedSource(address, self._context, self)
         match address.origin.kind:
             case SourceKind.FOLDER:
                 from skillkit.sources.folder import FolderSource
@@ -129,10 +138,14 @@ class Fetcher:
                 from skillkit.sources.archive import ArchiveSource
 
                 return ArchiveSource(address, self._context)
+            case SourceKind.FILE:
+                from skillkit.sources.skill_file import SkillFileSource
+
+                return SkillFileSource(address, self._context)
             case SourceKind.GIT:
                 from skillkit.sources.git.source import GitSource
 
-                return GitSource(address, self._context, self._remote(address))
+                return GitSource(address, self._context, self.remote(address))
             case SourceKind.CATALOGUE:
                 from skillkit.sources.catalogue import CatalogueSource
 
@@ -141,40 +154,6 @@ class Fetcher:
                 from skillkit.sources.built_in import BuiltInSource
 
                 return BuiltInSource(address, self._context)
-
-    def _remote(self, address: Address) -> "Remote":
-        """All the refs and folders of one repository share what is fetched from it."""
-        from skillkit.sources.git.remote import Remote
-
-        return self._once(("remote", address.url), lambda: Remote(address, self._context))
-
-    def _open_guess(self, address: Address, version_range: str | None) -> Snapshot:
-        """A URL that says nothing of its kind is tried as a catalogue, as a git repository and as an archive."""
-        from skillkit.base.git import GitMissingError
-
-        def open_as(kind: SourceKind) -> Snapshot:
-            return self.open(address.as_kind(kind), version_range)
-
-        remote = self._remote(address)
-        if remote.is_rewritten:
-            return open_as(SourceKind.GIT)
-        try:
-            return open_as(SourceKind.CATALOGUE)
-        except SourceError as error:
-            if error.code not in ABSENT:
-                raise
-            as_catalogue = error
-        try:
-            if remote.refs:
-                return open_as(SourceKind.GIT)
-            as_git = "it has no refs"
-        except (SourceError, GitMissingError) as error:
-            as_git = error.message
-        try:
-            return open_as(SourceKind.ARCHIVE)
-        except SourceError as error:
-            message = f"{error}; nor is it a catalogue ({as_catalogue}) or a git repository ({as_git})"
-            raise SourceError(message, error.hint, code=error.code) from None
 
     def _once(self, key: Hashable, produce: Callable[[], T]) -> T:
         """Failures are remembered too: twenty skills from a source that is down should wait for it once."""

@@ -1,25 +1,26 @@
 """Downloads: bounded in time, size and retries, with credentials that never follow a redirect to another host."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Iterator
 from email.utils import parsedate_to_datetime
-from urllib.parse import unquote, urljoin, urlsplit
+from typing import NamedTuple
+from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 import requests
 import urllib3
 
 from skillkit.base import limits, progress
 from skillkit.base.about import __version__
-from skillkit.base.credentials import SIGN_IN_HINT, redact, without_credentials
+from skillkit.base.credentials import SIGN_IN_HINT, is_plain_name, redact, without_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, SourceError
 from skillkit.base.spool import Spool
 from skillkit.base.text import one_line
 from skillkit.base.tree import File
+from skillkit.sources import github_assets
 from skillkit.sources.admission import require_encryption
+from skillkit.sources.transport import timeout_from
 
-_TIMEOUT_SECONDS = 30.0
 _ATTEMPTS = 3
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 60
@@ -44,6 +45,13 @@ class _TransientError(Exception):
         self.pause = pause
 
 
+class Download(NamedTuple):
+    """`url` is where the file came from, after any redirects."""
+
+    file: File
+    url: str
+
+
 class Downloader:
     def __init__(self, spool: Spool, *, allow_http: bool = False) -> None:
         self._spool = spool
@@ -52,8 +60,27 @@ class Downloader:
         # Digests cover the bytes as published, so a server must not compress them on the way.
         self._session.headers.update({"User-Agent": f"skillkit/{__version__}", "Accept-Encoding": "identity"})
 
-    def get(self, url: str, limit: int = limits.ARCHIVE_BYTES) -> File:
+    def get(self, url: str, limit: int = limits.ARCHIVE_BYTES) -> Download:
         shown = without_credentials(url)
+        try:
+            return self._retried(url, shown, limit)
+        except NotFoundError:
+            if address := self._private_asset(url):
+                return self._retried(address, shown, limit)
+            raise
+
+    def _private_asset(self, url: str) -> str | None:
+        """Where GitHub's API has the release asset at `url`, if the user has credentials for it."""
+        asset = github_assets.asset_at(url)
+        if asset is None or not (_auth(asset.release, asset.release) or requests.utils.get_netrc_auth(asset.release)):
+            return None
+        try:
+            listing = self._retried(asset.release, without_credentials(asset.release), limits.INDEX_BYTES)
+        except NotFoundError:
+            return None
+        return asset.address_in(listing.file.read())
+
+    def _retried(self, url: str, shown: str, limit: int) -> Download:
         attempt = 0
         while True:
             try:
@@ -66,11 +93,12 @@ class Downloader:
                     raise SourceError(f"{shown} can't be downloaded: {error}", hint) from None
                 time.sleep(pause)
 
-    def _attempt(self, url: str, shown: str, limit: int) -> File:
+    def _attempt(self, url: str, shown: str, limit: int) -> Download:
         try:
-            with self._follow(url, shown) as response:
+            response, final_url = self._follow(url, shown)
+            with response:
                 _raise_for_status(response, shown)
-                return self._spool.from_chunks(_body(response, shown, limit))
+                return Download(self._spool.from_chunks(_body(response, shown, limit)), _with_login(final_url, url))
         except requests.exceptions.SSLError as error:
             hint = "for a private certificate authority, point REQUESTS_CA_BUNDLE at its certificate"
             raise SourceError(f"{shown} can't be trusted: {_root_cause(error)}", hint) from None
@@ -80,7 +108,7 @@ class Downloader:
         except (requests.RequestException, ValueError) as error:
             raise SourceError(f"{shown} can't be downloaded: {_root_cause(error)}", "check the address") from None
 
-    def _follow(self, url: str, shown: str) -> requests.Response:
+    def _follow(self, url: str, shown: str) -> tuple[requests.Response, str]:
         """Redirects are followed here, so that each hop gets its own check and only its own host's credentials."""
         first = urlsplit(url)
         for _ in range(_MOST_REDIRECTS):
@@ -88,21 +116,27 @@ class Downloader:
             response = self._session.get(
                 url,
                 auth=_auth(url, first.geturl()),
+                headers={"Accept": "application/octet-stream"} if github_assets.is_api_address(url) else {},
                 stream=True,
                 allow_redirects=False,
-                timeout=_timeout(),
+                timeout=timeout_from("SKILLKIT_HTTP_TIMEOUT"),
                 verify=_authorities(),
             )
             if not response.is_redirect:
-                return response
+                return response, url
             response.close()
             url = urljoin(url, response.headers["Location"])
         raise SourceError(f"{shown} redirects in a loop", f"it may want you to sign in; {SIGN_IN_HINT}")
 
 
-def _timeout() -> float:
-    configured = os.environ.get("SKILLKIT_HTTP_TIMEOUT", "")
-    return float(configured) if re.fullmatch(r"\d*\.?\d+", configured) else _TIMEOUT_SECONDS
+def _with_login(url: str, first_url: str) -> str:
+    """`url` with the login that `first_url` has, if both are on one server."""
+    here, first = urlsplit(url), urlsplit(first_url)
+    return here._replace(netloc=first.netloc).geturl() if _is_same_server(here, first) else url
+
+
+def _is_same_server(one: SplitResult, other: SplitResult) -> bool:
+    return (one.scheme, one.hostname, one.port) == (other.scheme, other.hostname, other.port)
 
 
 def _authorities() -> str | bool:
@@ -113,13 +147,16 @@ def _authorities() -> str | bool:
 def _auth(url: str, first_url: str) -> _Auth:
     """None leaves it to requests, which looks in netrc."""
     here, first = urlsplit(url), urlsplit(first_url)
-    if first.username and (here.scheme, here.hostname, here.port) == (first.scheme, first.hostname, first.port):
-        return unquote(first.username), unquote(first.password or "")
+    user, password = unquote(first.username or ""), unquote(first.password or "")
+    # A name alone is no credential, and must not keep the token or netrc from being used.
+    if (password or (user and not is_plain_name(user))) and _is_same_server(here, first):
+        return user, password
     token, host = os.environ.get("SKILLKIT_TOKEN", "").strip(), os.environ.get("SKILLKIT_TOKEN_HOST", "").lower()
     bound = urlsplit(host if "://" in host else "//" + host)
     # With no port named, the token is still kept from another server that a redirect leads to on the same host.
     port = bound.port or (first.port if first.hostname == bound.hostname else None)
-    if not token or not host or (here.hostname, here.port) != (bound.hostname, port):
+    hosts = (bound.hostname, "api.github.com") if bound.hostname == "github.com" else (bound.hostname,)
+    if not token or not host or here.hostname not in hosts or here.port != port:
         return None
 
     def bearer(request: requests.PreparedRequest) -> requests.PreparedRequest:

@@ -1,6 +1,7 @@
 """Reading a file of a source, whether that is on disk or on the web."""
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urljoin, urlsplit
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 ABSENT = (ErrorCode.NOT_FOUND, ErrorCode.DENIED)  # Object stores answer 403 for a file that doesn't exist.
 
+_TIMEOUT_SECONDS = 30.0
+
 
 class Transport:
     """A location is an http(s) URL, or a path from the project's root."""
@@ -27,6 +30,7 @@ class Transport:
         self._allow_http = allow_http
         self._offline = offline
         self._downloader: Downloader | None = None
+        self._redirects: dict[str, str] = {}
 
     def get(self, location: str, limit: int = limits.ARCHIVE_BYTES) -> File:
         if not is_remote(location):
@@ -38,21 +42,26 @@ class Transport:
             from skillkit.sources.http import Downloader
 
             self._downloader = Downloader(self._spool, allow_http=self._allow_http)
-        return self._downloader.get(location, limit)
+        download = self._downloader.get(location, limit)
+        self._redirects[location] = download.url
+        return download.file
 
     def signature_of(self, location: str) -> bytes | None:
-        try:
-            return self.get(extended(location, ".sig"), limits.MIB).read()
-        except SourceError as error:
-            if error.code in ABSENT:
-                return None
-            raise
+        """It is beside the file, either where that was asked for or where a redirect led."""
+        for place in dict.fromkeys((location, self._redirects.get(location, location))):
+            try:
+                return self.get(extended(place, ".sig"), limits.MIB).read()
+            except SourceError as error:
+                if error.code not in ABSENT:
+                    raise
+        return None
 
     def get_listed(self, catalogue: str, index: str, url: str, limit: int) -> File:
         """A file that the index at `index` refers to. It can't send a reader to other files on the reader's disk."""
         try:
             if url.lower().startswith(("https://", "http://")) or is_remote(catalogue):
-                if (location := urljoin(index, url)).lower().startswith(("https://", "http://")):
+                location = urljoin(self._redirects.get(index, index), url)
+                if location.lower().startswith(("https://", "http://")):
                     return self.get(location, limit)
             elif not is_remote(url):
                 folder = self._root / catalogue
@@ -79,6 +88,13 @@ class Transport:
             raise SourceError(
                 f"access to {location} was denied", "check its permissions", code=ErrorCode.DENIED
             ) from None
+
+
+def timeout_from(variable: str) -> float:
+    """How many seconds of silence to wait for."""
+    configured = os.environ.get(variable, "")
+    seconds = float(configured) if re.fullmatch(r"\d{0,6}\.?\d{1,6}", configured) else 0
+    return seconds or _TIMEOUT_SECONDS
 
 
 def extended(location: str, suffix: str) -> str:

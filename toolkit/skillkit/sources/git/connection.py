@@ -2,21 +2,32 @@
 
 import os
 import re
+import subprocess
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
 from urllib.parse import unquote
 
 from skillkit.base import git
-from skillkit.base.credentials import redact
+from skillkit.base.checkout import repository_of
+from skillkit.base.credentials import is_plain_name, redact
 from skillkit.base.errors import ErrorCode, SourceError
 from skillkit.base.text import one_line
 from skillkit.sources.address import Address
 from skillkit.sources.admission import require_encryption
+from skillkit.sources.git.config import Setting, as_variables, project_settings
+from skillkit.sources.git.login import login_for, remember_user
+from skillkit.sources.git.watchdog import StalledError, run_watched
 from skillkit.sources.source import SourceContext
+from skillkit.sources.transport import timeout_from
 
 _ACCESS_HINT = "check the URL, and that `git ls-remote` works on it with your credentials"
+_GIT_DIR = "--git-dir="
+_PROGRESS_LINE = r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|From | [*+] \["
 
 
 class Connection:
-    """`url` is what git is given, and `shown` what messages and the lock may hold."""
+    """`url` is the address with any credentials, and `shown` what messages and the lock may hold."""
 
     def __init__(self, address: Address, context: SourceContext) -> None:
         origin = address.origin
@@ -24,24 +35,63 @@ class Connection:
         self.shown = origin.location
         self.is_local = not origin.is_remote or origin.location.startswith("file://")
         self._is_offline = context.offline and origin.is_remote
-        self._allow_http = context.allow_http
+        self._context = context
+        self._stall: SourceError | None = None
 
     def run(self, *arguments: str, stdin: bytes = b"") -> str:
-        require_encryption(self.shown, allow_http=self._allow_http)
+        """Run git as from the project, with the project's settings even if `--git-dir=` names another repository."""
+        require_encryption(self.shown, allow_http=self._context.allow_http)
         if self._is_offline:
             hint = "run it once without --offline"
             raise SourceError(f"{self.shown} is not in the cache", hint, code=ErrorCode.OFFLINE)
-        # A helper such as `store` would save the token that was typed into the URL.
-        helpers = ("-c", "credential.helper=") if "://" in self.url and self.url != self.shown else ()
-        result = git.run(*helpers, "-c", "protocol.ext.allow=never", *arguments, stdin=stdin)
+        if self._stall:
+            raise self._stall  # Another way to fetch would only wait as long again.
+        result = self._run(arguments, stdin)
         if result.returncode:
+            git.require_recent_version()
             raise SourceError(f"git can't read {self.shown}: {self._reason(result.stderr)}", _ACCESS_HINT)
+        remember_user(self.url, self._context.cache)
         return result.stdout.decode(errors="replace")
 
+    def _run(self, arguments: Sequence[str], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
+        git_dir = next((Path(each.removeprefix(_GIT_DIR)) for each in arguments if each.startswith(_GIT_DIR)), None)
+        try:
+            login = login_for(self.url, self._context.cache)
+        except ValueError:
+            raise SourceError(f"{self.shown} is not a valid URL", "check its host and port") from None
+        settings = [*(self._project_settings if git_dir else ()), *login.settings]
+        words = [each.replace(self.url, login.url) for each in arguments]
+        if "fetch" in words and "--quiet" in words:
+            words[words.index("--quiet")] = "--progress"  # This is how a slow fetch shows that it is alive.
+        try:
+            return run_watched(
+                ("-c", "protocol.ext.allow=never", *words),
+                shown=self.shown,
+                cwd=self._folder,
+                variables=as_variables(settings) | login.variables,
+                stdin=stdin,
+                timeout=timeout_from("SKILLKIT_GIT_TIMEOUT"),
+                fills=git_dir,
+            )
+        except StalledError as error:
+            self._stall = error
+            raise
+
+    @cached_property
+    def _folder(self) -> Path:
+        """Where the user's own git would run, and so where the relative paths in its settings start."""
+        root = self._context.project.root
+        return repository_of(root) or next(each for each in (root, *root.parents) if each.is_dir())
+
+    @cached_property
+    def _project_settings(self) -> list[Setting]:
+        return project_settings(self._folder)
+
     def _reason(self, stderr: bytes) -> str:
-        lines = stderr.decode(errors="replace").partition("\nPlease make sure")[0]
-        reason = redact(one_line(re.sub(r"(?m)^(fatal|error|remote): ", "", lines), 400))
+        lines = stderr.decode(errors="replace").partition("\nPlease make sure")[0].splitlines()
+        reason = "\n".join(line for line in lines if not re.match(_PROGRESS_LINE, line))
         secret = self.url.partition("://")[2].partition("/")[0].rpartition("@")[0].rpartition(":")[2]
-        if secret and secret not in self.shown:
+        is_name = f"//{secret}@" in self.url and is_plain_name(unquote(secret))
+        if secret and not is_name and secret not in self.shown:
             reason = reason.replace(secret, "***").replace(unquote(secret), "***")
-        return reason
+        return one_line(redact(re.sub(r"(?m)^(fatal|error|remote): ", "", reason)), 400)

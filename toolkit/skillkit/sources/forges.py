@@ -1,0 +1,205 @@
+"""The shapes of the addresses that people copy from GitHub, GitLab, Bitbucket, Azure Repos, Gitea and Forgejo.
+
+A forge may run on any host and under any path, so an address is known by its shape, and may fit more than one.
+"""
+
+import enum
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import SplitResult, parse_qsl, unquote
+
+# Stands where a ref would. No ref can have a colon in it.
+LATEST_RELEASE = "release:latest"
+
+# On these, a repository's path is always `owner/name`.
+_OWNER_AND_NAME_HOSTS = ("github.com", "bitbucket.org", "codeberg.org", "gitea.com")
+_PUBLIC_HOSTS = (*_OWNER_AND_NAME_HOSTS, "gitlab.com")
+_MOST_PAGES = 3
+
+
+class Shows(enum.Enum):
+    FOLDER = enum.auto()  # Or a commit, a tag, a release, or on some forges a file.
+    FILE = enum.auto()
+    RAW_FILE = enum.auto()
+    DOWNLOAD = enum.auto()  # An archive of the repository.
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """What an address shows of the repository that git knows as `repository`.
+
+    A ref may have slashes, so `ref` may run on into the path, and only the repository can tell where it ends.
+    """
+
+    repository: str
+    shows: Shows
+    ref: str = ""
+    path: str = ""
+
+
+class _Shape(NamedTuple):
+    pattern: str
+    shows: Shows
+
+
+_SUFFIX = r"\.(?:zip|tar\.gz|tgz|tar)"
+_KIND = r"(?:(?P<kind>branch|tag|commit)/)?"
+
+# What follows the repository's path. The first that fits is taken.
+_SHAPES = (
+    # GitLab
+    _Shape(r"-/(?:tree|commits?)/(?P<ref>.+)", Shows.FOLDER),
+    _Shape(r"-/(?:blob|blame)/(?P<ref>.+)", Shows.FILE),
+    _Shape(r"-/raw/(?P<ref>.+)", Shows.RAW_FILE),
+    _Shape(r"-/releases/permalink/(?P<latest>latest)", Shows.FOLDER),
+    _Shape(r"-/(?P<kind>tag)s/(?P<ref>.+)", Shows.FOLDER),
+    _Shape(r"-/(?P<kind>release)s/(?P<ref>[^/]+)", Shows.FOLDER),
+    _Shape(rf"-/archive/(?P<ref>.+)/[^/]+{_SUFFIX}", Shows.DOWNLOAD),
+    # GitHub; Gitea and Forgejo have the same releases and archives
+    _Shape(r"tree/(?P<ref>.+)", Shows.FOLDER),
+    _Shape(r"blob/(?P<ref>.+)", Shows.FILE),
+    _Shape(r"releases/(?P<kind>tag)/(?P<ref>.+)", Shows.FOLDER),
+    _Shape(r"releases/(?P<latest>latest)", Shows.FOLDER),
+    _Shape(r"(?:zip|tar)ball(?:/(?P<ref>.+))?", Shows.DOWNLOAD),
+    _Shape(rf"archive/(?P<ref>.+?){_SUFFIX}", Shows.DOWNLOAD),
+    # Gitea, Forgejo and Bitbucket Cloud; GitHub has the same without the kind of ref
+    _Shape(rf"(?:src|commits?)/{_KIND}(?P<ref>.+)", Shows.FOLDER),
+    _Shape(rf"blame/{_KIND}(?P<ref>.+)", Shows.FILE),
+    _Shape(rf"(?:raw|media)/{_KIND}(?P<ref>.+)", Shows.RAW_FILE),
+    # Bitbucket Cloud
+    _Shape(r"src", Shows.FOLDER),
+    _Shape(r"(?P<kind>branch)/(?P<ref>.+)", Shows.FOLDER),
+    _Shape(rf"get/(?P<ref>.+?){_SUFFIX}", Shows.DOWNLOAD),
+)
+
+# Other addresses of the same things, as `host/path`, and how the shapes above would spell them.
+_ALIASES = (
+    (r"www\.(github\.com|gitlab\.com|bitbucket\.org)/(.*)", r"\1/\2"),
+    (r"raw\.githubusercontent\.com/([^/]+/[^/]+)/(.+)", r"github.com/\1/raw/\2"),
+    (r"codeload\.([^/]+/[^/]+/[^/]+)/(?:legacy\.)?(?:zip|tar\.gz)/(.+)", r"\1/zipball/\2"),
+    (r"api\.(github\.com|[^/]+\.ghe\.com)/repos/([^/]+/[^/]+/(?:zipball|tarball).*)", r"\1/\2"),
+    # GitHub Enterprise Server, with and without subdomain isolation
+    (r"raw\.([^/]+/[^/]+/[^/]+)/(.+)", r"\1/raw/\2"),
+    (r"([^/]+)/raw/([^/]+/[^/]+)/(.+)", r"\1/\2/raw/\3"),
+    (r"([^/]+)/codeload/([^/]+/[^/]+)/(?:legacy\.)?(?:zip|tar\.gz)/(.+)", r"\1/\2/zipball/\3"),
+    # Its API, and Gitea's
+    (r"(.+?)/api/v[13]/repos/([^/]+/[^/]+/(?:zipball|tarball|archive).*)", r"\1/\2"),
+)
+
+_DATA_CENTER = re.compile(
+    r"(?P<base>.*?)(?:/rest/(?:api|archive)/[^/]+)?/(?:projects/(?P<project>[^/]+)|users/(?P<user>[^/]+))"
+    r"/repos/(?P<name>[^/]+)(?:/(?P<view>browse|raw|archive|commits)(?:/(?P<rest>.+))?)?"
+)
+_AZURE = re.compile(r"(?P<repository>.*?/_git/[^/]+)(?:/commit/(?P<commit>[0-9a-f]+))?")
+_AZURE_ITEMS = re.compile(r"(?P<project>.*)/_apis/git/repositories/(?P<name>[^/]+)/items", re.IGNORECASE)
+
+_HEADS, _TAGS = "refs/heads/", "refs/tags/"
+_NAMESPACES = {"branch": _HEADS, "heads": _HEADS, "tag": _TAGS, "tags": _TAGS, "release": _TAGS}
+_AZURE_NAMESPACES = {"GB": _HEADS, "GT": _TAGS, "0": _HEADS, "1": _TAGS, "branch": _HEADS, "tag": _TAGS}
+
+
+def pages_at(url: SplitResult) -> list[Page]:
+    """What `url` may show, the likeliest first."""
+    login, at_sign, typed_host = url.netloc.rpartition("@")
+    place = typed_host.lower() + url.path.rstrip("/")
+    if url.hostname not in _PUBLIC_HOSTS:
+        place = _usual_spelling(place)
+    host, *parts = place.split("/")
+    # That `raw.example.com` belongs to `example.com` is a guess, and no password is sent on a guess.
+    start = f"{url.scheme}://{login}{at_sign}" if host in (typed_host.lower(), *_PUBLIC_HOSTS) else f"{url.scheme}://"
+    query = dict(parse_qsl(url.query))
+    page = _azure_page(start, place, query) or _data_center_page(start, place, query)
+    if page and host not in _OWNER_AND_NAME_HOSTS and "-" not in parts:
+        return [page]
+    pages = []
+    for length in _repository_lengths(host, parts):
+        repository = start + "/".join((host, *parts[:length]))
+        if page := _page_in(repository, "/".join(parts[length:]), query):
+            pages.append(page)
+    return pages[:_MOST_PAGES]
+
+
+def is_hosted(url: SplitResult) -> bool:
+    """Whether the host is a public forge, and so has no catalogue."""
+    return (url.hostname or "").removeprefix("www.") in _PUBLIC_HOSTS
+
+
+def is_certain(url: SplitResult) -> bool:
+    """Given that `url` has the shape of a page, whether only a forge would have such an address."""
+    return is_hosted(url) or re.search(r"/(-|_git)/|/(projects|users)/[^/]+/repos/", url.path) is not None
+
+
+def is_hosted_repository(url: SplitResult) -> bool:
+    """Whether `url` is a repository's own address on a public forge, whatever its name ends in."""
+    parts = url.path.strip("/").split("/")
+    if url.hostname == "gitlab.com":  # Its groups nest.
+        return len(parts) >= 2 and parts[0] != "api" and not {"-", "uploads"} & set(parts)
+    return is_hosted(url) and len(parts) == 2
+
+
+def raw_address(url: SplitResult) -> str:
+    """The address of the file itself, given that of a page that shows it."""
+    return url._replace(path=re.sub(r"^((?:/[^/]+){2,}?)/(?:blob|src|browse)/", r"\1/raw/", url.path)).geturl()
+
+
+def _usual_spelling(place: str) -> str:
+    for pattern, replacement in _ALIASES:
+        if match := re.fullmatch(pattern, place):
+            return match.expand(replacement)
+    return place
+
+
+def _repository_lengths(host: str, parts: list[str]) -> range:
+    """How many parts of the path may be the repository's."""
+    if host in _OWNER_AND_NAME_HOSTS:
+        return range(2, 3)
+    if "-" in parts[1:]:
+        return range(parts.index("-", 1), parts.index("-", 1) + 1)
+    return range(2, len(parts))
+
+
+def _page_in(repository: str, rest: str, query: dict[str, str]) -> Page | None:
+    for shape in _SHAPES:
+        if match := re.fullmatch(shape.pattern, rest):
+            found = match.groupdict("")
+            ref = LATEST_RELEASE if "latest" in found else unquote(found.get("ref", ""))
+            namespace = _NAMESPACES.get(found.get("kind") or query.get("ref_type", ""), "")
+            # GitLab's "download this directory".
+            path = query.get("path", "") if shape.shows is Shows.DOWNLOAD else ""
+            # Azure Repos alone refuses the suffix. Its addresses come here as skillkit spells them in settings.
+            suffixed = repository if "/_git/" in repository else repository.removesuffix(".git") + ".git"
+            return Page(suffixed, shape.shows, _in_namespace(namespace, ref), path)
+    return None
+
+
+def _data_center_page(start: str, place: str, query: dict[str, str]) -> Page | None:
+    if not (match := _DATA_CENTER.fullmatch(place)):
+        return None
+    owner = match["project"] or "~" + match["user"]
+    repository, rest = f"{start}{match['base']}/scm/{owner.lower()}/{match['name']}.git", unquote(match["rest"] or "")
+    ref = query.get("until") or query.get("at", "")
+    if match["view"] == "commits":
+        return Page(repository, Shows.FOLDER, rest or ref)
+    if match["view"] == "archive":
+        return Page(repository, Shows.DOWNLOAD, ref, query.get("path", ""))
+    return Page(repository, Shows.RAW_FILE if match["view"] == "raw" else Shows.FOLDER, ref, rest)
+
+
+def _azure_page(start: str, place: str, query: dict[str, str]) -> Page | None:
+    path = query.get("path") or query.get("scopePath", "")
+    if match := _AZURE.fullmatch(place):
+        version = query.get("version", "")
+        ref = match["commit"] or _in_namespace(_AZURE_NAMESPACES.get(version[:2], ""), version[2:])
+        return Page(start + match["repository"], Shows.FOLDER, ref, path)
+    if match := _AZURE_ITEMS.fullmatch(place):
+        # The site writes `versionDescriptor[version]`, and the API's manual `versionDescriptor.version`.
+        fields = {name.removeprefix("versionDescriptor").strip("[].").lower(): value for name, value in query.items()}
+        ref = _in_namespace(_AZURE_NAMESPACES.get(fields.get("versiontype", "").lower(), ""), fields.get("version", ""))
+        shows = Shows.DOWNLOAD if query.get("$format") == "zip" else Shows.RAW_FILE
+        return Page(f"{start}{match['project']}/_git/{match['name']}", shows, ref, path)
+    return None
+
+
+def _in_namespace(namespace: str, ref: str) -> str:
+    return namespace + ref if ref and not ref.startswith("refs/") else ref

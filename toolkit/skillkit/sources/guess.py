@@ -1,0 +1,183 @@
+"""A web address that has to be tried to learn what it is, or where the ref in it ends and the folder begins."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, SourceError, UsageError
+from skillkit.base.git import GitMissingError
+from skillkit.base.progress import notice
+from skillkit.project.lock import Locked
+from skillkit.project.origin import Origin, SourceKind, is_plain_argument
+from skillkit.sources.address import SPELLING_HINT, Address
+from skillkit.sources.forges import LATEST_RELEASE
+from skillkit.sources.git.remote import Remote
+from skillkit.sources.git.watchdog import StalledError
+from skillkit.sources.skill import SourceSkill
+from skillkit.sources.source import Files, Reader, Snapshot, Source, SourceContext
+from skillkit.sources.transport import ABSENT
+
+if TYPE_CHECKING:
+    from skillkit.sources.fetcher import Fetcher
+
+T = TypeVar("T")
+
+_CALLED = {
+    SourceKind.ARCHIVE: "an archive",
+    SourceKind.CATALOGUE: "a catalogue",
+    SourceKind.FILE: "a SKILL.md",
+    SourceKind.GIT: "a git repository",
+}
+
+
+class _Miss(NamedTuple):
+    origin: Origin
+    error: SkillkitError
+
+
+class GuessedSource(Source):
+    """Tries each reading of an address in turn. What it gives has the origin of the first that answered."""
+
+    def __init__(self, address: Address, context: SourceContext, fetcher: "Fetcher") -> None:
+        super().__init__(address, context)
+        self._fetcher = fetcher
+
+    def resolve(self, version_range: str | None) -> Snapshot:
+        def open_reading(address: Address) -> Snapshot:
+            return self._fetcher.open(address, version_range)
+
+        return self._first_to_answer(self._readings(), version_range, self._admit, open_reading)
+
+    def load_locked(self, entry: Locked) -> list[SourceSkill]:
+        return self._fetcher.source_of(entry.origin).load_locked(entry)
+
+    def read_files(self, reader: Reader, version_range: str | None = None, pin: str | None = None) -> Files:
+        def read(address: Address) -> Files:
+            return self._fetcher.source(address).read_files(reader, version_range, pin)
+
+        # The policy's `sources` are about skills, and not about the standards that it comes from.
+        return self._first_to_answer(self.address.readings, version_range, lambda reading: None, read)
+
+    def _readings(self) -> Sequence[Address]:
+        """An `insteadOf` for the address shows that it is a repository's, which saves asking the web."""
+        readings = self.address.readings
+        if self.origin.kind is SourceKind.CATALOGUE:
+            repository = self.address.as_kind(SourceKind.GIT)
+            if self._fetcher.remote(repository).is_rewritten:
+                return [repository]
+        return readings
+
+    def _first_to_answer(
+        self,
+        readings: Sequence[Address],
+        version_range: str | None,
+        admit: Callable[[Address], None],
+        use: Callable[[Address], T],
+    ) -> T:
+        misses: list[_Miss] = []
+        for reading in readings:
+            if not _is_worth_trying(reading, misses):
+                continue
+            try:
+                admit(reading)
+                if reading.origin.kind is not SourceKind.GIT:
+                    found = use(reading)
+                    self._say_what_was_passed_over(misses, reading.origin)
+                    return found
+                remote = self._fetcher.remote(reading)
+                if not remote.refs:
+                    raise SourceError(f"{reading.origin.location} has no branch or tag", "push a commit to it")
+            except SkillkitError as error:
+                if len(readings) == 1 or not self._rules_out_only(reading, error):
+                    raise
+                misses.append(_Miss(reading.origin, error))
+                continue
+            # The repository is there, so whatever fails from here on is the answer.
+            located = _located(reading, remote, version_range)
+            self._say_what_was_passed_over(misses, located.origin)
+            return use(located)
+        raise self._failure(misses)
+
+    def _admit(self, reading: Address) -> None:
+        """No host is contacted unless the policy allows one of the folders that the address may mean."""
+        parts = (reading.page or "").split("/")
+        for start in range(1, len(parts)):
+            try:
+                return self._fetcher.admit(replace(reading.origin, path="/".join(parts[start:])))
+            except SkillkitError:
+                continue
+        return self._fetcher.admit(reading.origin)
+
+    def _rules_out_only(self, reading: Address, error: SkillkitError) -> bool:
+        """Whether another reading of the address may still be right."""
+        if error.code is ErrorCode.POLICY or isinstance(error, GitMissingError):
+            return True
+        if error.code is ErrorCode.OFFLINE or isinstance(error, StalledError):
+            return False
+        if reading.origin.kind is SourceKind.CATALOGUE:
+            return error.code in ABSENT
+        return isinstance(error, SourceError) or (self.address.is_guess and error.code is ErrorCode.INTEGRITY)
+
+    def _say_what_was_passed_over(self, misses: Sequence[_Miss], origin: Origin) -> None:
+        if misses and not self.address.is_guess:
+            notice(f"{misses[0].error}; using {origin} as {_CALLED[origin.kind]}")
+
+    def _failure(self, misses: Sequence[_Miss]) -> SkillkitError:
+        tried = [miss for miss in misses if miss.error.code is not ErrorCode.POLICY]
+        if not tried:
+            return misses[0].error
+        # An archive's error tells a missing address from one that wants a login, and both from a damaged file.
+        download = next((miss for miss in tried if miss.origin.kind is SourceKind.ARCHIVE), tried[0])
+        main = download if self.address.is_guess else tried[0]
+        others = "".join(f"; nor is it {_CALLED[miss.origin.kind]} ({miss.error})" for miss in misses if miss != main)
+        kind = IntegrityError if isinstance(main.error, IntegrityError) else SourceError
+        return kind(f"{main.error}{others}", f"{main.error.hint}; {SPELLING_HINT}", code=main.error.code)
+
+
+def _is_worth_trying(reading: Address, misses: Sequence[_Miss]) -> bool:
+    """A download that failed as an archive would fail as a SKILL.md too, unless it was the content that was wrong."""
+    return reading.origin.kind is not SourceKind.FILE or not any(
+        miss.origin == replace(reading.origin, kind=SourceKind.ARCHIVE) and not isinstance(miss.error, IntegrityError)
+        for miss in misses
+    )
+
+
+def _located(reading: Address, remote: Remote, version_range: str | None) -> Address:
+    """The reading with its page's ref and folder told apart. A range takes the place of that ref."""
+    if reading.page is None:
+        return reading
+    ref, path = (
+        (_latest_release(reading, remote), "") if reading.page == LATEST_RELEASE else _split(reading.page, remote)
+    )
+    if not is_plain_argument(ref):
+        raise UsageError(f"{ref!r} is not a branch, tag or commit", SPELLING_HINT)
+    return replace(reading, origin=replace(reading.origin, ref=None if version_range else ref, path=path), page=None)
+
+
+def _split(page: str, remote: Remote) -> tuple[str, str]:
+    """`feature/x/skills/y` or `refs/heads/main/skills/y` as a ref and a folder."""
+    parts = page.split("/")
+    for length in range(len(parts), 0, -1):
+        ref, path = "/".join(parts[:length]), "/".join(parts[length:])
+        if f"refs/heads/{ref}" in remote.refs or f"refs/tags/{ref}" in remote.refs:
+            return ref, path
+        if ref in remote.refs and length > 2:
+            name = "/".join(parts[2:length])
+            # Of a tag and a branch with one name, the name alone means the tag.
+            is_hidden = parts[1] == "heads" and f"refs/tags/{name}" in remote.refs
+            return (ref if is_hidden else name), path
+    # It is a commit, or else a mistake that the repository's own error will name.
+    if page.startswith(("refs/heads/", "refs/tags/")):
+        return "/".join(parts[:3]), "/".join(parts[3:])
+    return parts[0], "/".join(parts[1:])
+
+
+def _latest_release(reading: Address, remote: Remote) -> str:
+    """git doesn't know which release the forge calls the latest."""
+    from skillkit.base.versions import Range
+
+    location = reading.origin.location
+    if tag := Range.parse(None).highest(remote.tags):
+        notice(f"the latest release of {location} is taken to be its highest version tag, {tag}")
+        return tag
+    raise SourceError(f"{location} has no version tags", "give the address of one release", code=ErrorCode.NOT_FOUND)

@@ -1,0 +1,79 @@
+"""A lone SKILL.md at a URL, as a source of one skill with one file. Its pin is the file's digest."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from urllib.parse import unquote, urlsplit
+
+from skillkit.base import limits
+from skillkit.base.errors import IntegrityError
+from skillkit.base.text import join_truncated
+from skillkit.base.tree import Tree
+from skillkit.formats.index import Skipped
+from skillkit.project.lock import Locked
+from skillkit.skill.contents import Contents
+from skillkit.skill.document import SKILL_MD, is_near_miss, read_document
+from skillkit.skill.markdown import Markdown
+from skillkit.sources.skill import SourceSkill, loaded_skill
+from skillkit.sources.source import Snapshot, Source
+from skillkit.sources.transport import refuse_web_page
+
+_RESOURCE_PATH = re.compile(r"(?<![\w./-])(?:\./)?((?:scripts|references|assets)/[\w./-]{0,200}\w\.[A-Za-z]\w{0,9})")
+
+
+class SkillFileSource(Source):
+    def resolve(self, version_range: str | None) -> Snapshot:
+        return _SkillFileSnapshot(self, version_range, *self._fetched)
+
+    def load_locked(self, entry: Locked) -> list[SourceSkill]:
+        return [self._fetched[0]]
+
+    @cached_property
+    def _fetched(self) -> tuple[SourceSkill, str | None]:
+        """The skill, and who signed it."""
+        shown = self.origin.location
+        file = self.context.transport.get(self.address.url, limits.FILE_BYTES)
+        refuse_web_page(file, shown, f"a {SKILL_MD}")
+        signer = self.context.signer_of(file, self.address.url, shown)
+        tree = Tree({SKILL_MD: file.with_executable(False)})
+        document = read_document(tree)
+        if flaw := document.unreadable:
+            raise IntegrityError(f"{shown} is not a readable {SKILL_MD}: {flaw.message}", flaw.hint)
+        return loaded_skill("", _folder_name(shown), "", Contents(tree), document), signer
+
+
+class _SkillFileSnapshot(Snapshot):
+    installs_whole = True
+
+    def __init__(self, source: Source, version_range: str | None, skill: SourceSkill, signer: str | None) -> None:
+        super().__init__(source.origin, version_range, f"sha256:{skill.tree[SKILL_MD].sha256}")
+        self.signer = signer
+        self._skill = skill
+        if absent := _files_referred_to(skill.tree):
+            message = (
+                f"{skill.name} refers to {join_truncated(absent)}, but {source.origin} is only its {SKILL_MD}; "
+                "install from its repository or archive to get the rest"
+            )
+            self.skipped = [Skipped(absent[0], message)]
+
+    def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        return list(skills)
+
+    def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        return list(skills)
+
+    def _list(self) -> list[SourceSkill]:
+        return [self._skill]
+
+
+def _folder_name(url: str) -> str:
+    """What names the skill if its own `name` won't do."""
+    folder, _, name = unquote(urlsplit(url).path).rpartition("/")
+    return folder.rpartition("/")[2] if is_near_miss(name) else name.removesuffix(".md")
+
+
+def _files_referred_to(tree: Tree) -> list[str]:
+    document = read_document(tree)
+    body = Markdown(document.text, document.body_start)
+    linked = {link.target("") for link in body.links if body.is_prose_link(link) and not link.is_absolute}
+    return sorted({*linked, *_RESOURCE_PATH.findall(body.text, body.start)} - {SKILL_MD, "."})
