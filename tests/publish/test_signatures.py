@@ -1,4 +1,6 @@
+import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -89,3 +91,79 @@ def test_signing_again_does_not_launder_a_skill_that_was_slipped_in(author, proj
     signature.write_bytes(signed)
     assert "altered" in author.run("publish", "site", "--sign", key, code=4).stderr
     author.run("publish", "site", "--sign", key, "--trust")
+
+
+def trust(project, *lines):
+    project.write({"skillkit.yaml": f"policy:\n  signers: {json.dumps(lines)}\n"})
+
+
+def public(key):
+    return key.with_name(key.name + ".pub").read_text().strip()
+
+
+@pytest.fixture
+def archive(author, key):
+    return author.root / author.json("pack", "--sign", key)["path"]
+
+
+@pytest.mark.parametrize(
+    ("starts", "signer"),
+    [
+        (['"Jane Doe"'], "Jane Doe"),
+        (['"jane@example.com,ops@example.com" namespaces="git,skill*"'], "jane@example.com"),
+        (["!guest@example.com,renovate[bot]"], "renovate[bot]"),
+        (['commits@example.com namespaces="git"', "skills@example.com"], "skills@example.com"),
+    ],
+)
+def test_any_valid_line_is_accepted_offline_too(project, archive, key, starts, signer):
+    trust(project, *(f"{start} {public(key)}" for start in starts))
+
+    project.run("install", archive)
+    shutil.rmtree(project.skills)
+    project.run("install", "--offline")
+
+    assert project.lock["ui/resize"]["signer"] == signer
+
+
+@pytest.mark.parametrize(
+    ("option", "said"),
+    [
+        ('namespaces="git"', "other namespaces"),
+        ('valid-before="20200101"', "expired"),
+        ("namespaces=git", "bad options"),
+    ],
+)
+def test_a_line_that_does_not_apply_is_not_taken_for_tampering(project, archive, key, option, said):
+    trust(project, f"jane@example.com {option} {public(key)}")
+
+    message = project.run("install", archive, code=4).stderr
+
+    assert said in message
+    assert "altered" not in message
+
+
+def test_a_line_for_commits_does_not_count_offline_either(project, archive, key):
+    project.run("install", archive)
+    shutil.rmtree(project.skills)
+    trust(project, f'platform@example.com namespaces="git" {public(key)}')
+
+    project.run("install", "--offline", code=4)
+
+
+def test_a_signature_made_for_another_use_says_so(project, archive, key):
+    archive.with_name(archive.name + ".sig").unlink()
+    subprocess.run(["ssh-keygen", "-q", "-Y", "sign", "-n", "file", "-f", key, archive], check=True)
+
+    assert "signed for 'file'" in project.run("install", archive, code=4).stderr
+
+
+def test_a_wildcard_authority_is_accepted_offline(project, author, key, make_key):
+    authority, _ = make_key("authority")
+    subprocess.run(["ssh-keygen", "-q", "-s", authority, "-I", "id", "-n", "ann@example.com", f"{key}.pub"], check=True)
+    trust(project, f"*@example.com cert-authority {public(authority)}")
+
+    project.run("install", author.root / author.json("pack", "--sign", f"{key}-cert.pub")["path"])
+    shutil.rmtree(project.skills)
+    project.run("install", "--offline")
+
+    assert (project.ids(), project.lock["ui/resize"]["signer"]) == (["ui/resize"], "ann@example.com")

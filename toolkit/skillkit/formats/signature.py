@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -12,10 +13,12 @@ from skillkit.base.disk import write_file
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.text import one_line
 from skillkit.base.tree import File
+from skillkit.formats.signers import NAMESPACE, SignerLine
 
 SUFFIX = ".sig"
 
-_NAMESPACE = ("-n", "skillkit")
+_NAMESPACE = ("-n", NAMESPACE)
+_GET_IT_AGAIN = "get it again from a signer that the policy lists"
 
 
 def sign(files: Sequence[File], key: Path) -> list[bytes]:
@@ -39,25 +42,58 @@ def verify(file: File, signature: bytes | None, signers: Sequence[str], shown: s
         raise IntegrityError(
             message, f"ask its owner to use --sign, and keep the {SUFFIX} file beside it", code=ErrorCode.SIGNATURE
         )
+    # ssh-keygen names only the first line that has the key, so one that is for other uses would hide the rest.
+    usable = [line for line in signers if SignerLine.parse(line).covers_skills]
     with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch:
-        Path(scratch, "signers").write_text("".join(line + "\n" for line in signers), encoding="utf-8")
         Path(scratch, "signature").write_bytes(signature)
         write_file(Path(scratch, "data"), file)
-        found = _ssh_keygen("find-principals", "-f", "signers", "-s", "signature", cwd=scratch)
-        principals = [] if found.returncode else found.stdout.decode(errors="replace").split()
+        principals, complaints = _find_principals(usable, scratch)
         for principal in principals:
             arguments = ("-f", "signers", "-I", principal, "-s", "signature", *_NAMESPACE)
-            if not _ssh_keygen("verify", *arguments, cwd=scratch, stdin="data").returncode:
+            result = _ssh_keygen("verify", *arguments, cwd=scratch, stdin="data")
+            if not result.returncode:
                 return principal
-    cause = "was altered after it was signed" if principals else "is not signed by any of the policy's signers"
-    raise IntegrityError(
-        f"{shown} {cause}", "get it again from a signer that the policy lists", code=ErrorCode.SIGNATURE
-    )
+            complaints += _complaints(result)
+        for_other_uses, _ = _find_principals([line for line in signers if line not in usable], scratch)
+    cause, hint = _why_refused(file, signature, bool(principals), for_other_uses, complaints)
+    raise IntegrityError(f"{shown} {cause}", hint, code=ErrorCode.SIGNATURE)
+
+
+def _find_principals(signers: Sequence[str], scratch: str) -> tuple[list[str], list[str]]:
+    """The names that `signers` give the signature's key, and what ssh-keygen holds against any of the lines."""
+    Path(scratch, "signers").write_text("".join(line + "\n" for line in signers), encoding="utf-8")
+    found = _ssh_keygen("find-principals", "-f", "signers", "-s", "signature", cwd=scratch)
+    names = [] if found.returncode else found.stdout.decode(errors="replace").splitlines()
+    return [name for name in names if name and not name.startswith("!")], _complaints(found)
+
+
+def _complaints(result: subprocess.CompletedProcess[bytes]) -> list[str]:
+    return re.findall(r"(?m)^signers:\d+: ([^\r\n]+)", result.stderr.decode(errors="replace"))
+
+
+def _why_refused(
+    file: File, signature: bytes, is_listed: bool, for_other_uses: Sequence[str], complaints: Sequence[str]
+) -> tuple[str, str]:
+    """The cause, and a hint."""
+    namespace = _fields(signature)[1].decode(errors="replace")
+    if namespace and namespace != NAMESPACE:
+        return f"was signed for {one_line(namespace)!r}, and not for {NAMESPACE}", "ask its owner to use --sign"
+    if not namespace:
+        return "has a damaged signature, or one that is not ssh-keygen's", _GET_IT_AGAIN
+    if (is_listed or for_other_uses) and not holds(file, signature):
+        return "was altered after it was signed", _GET_IT_AGAIN
+    if for_other_uses and not is_listed:
+        cause = f"is signed by {for_other_uses[0]}, whose line in the policy's signers is for other namespaces"
+        return cause, f'add {NAMESPACE} to that line\'s namespaces="...", or drop the option'
+    if complaints:
+        cause = f"is not signed by any of the policy's signers ({one_line(complaints[0])})"
+        return cause, f"correct that line of the policy, or {_GET_IT_AGAIN}"
+    return "is not signed by any of the policy's signers", _GET_IT_AGAIN
 
 
 def same_key(first: bytes, second: bytes) -> bool:
     """Whether two signatures were made with one key. Some kinds of key never sign the same way twice."""
-    return _public_key(first) == _public_key(second) != b""
+    return _fields(first)[0] == _fields(second)[0] != b""
 
 
 def holds(file: File, signature: bytes) -> bool:
@@ -68,13 +104,18 @@ def holds(file: File, signature: bytes) -> bool:
         return not _ssh_keygen("check-novalidate", "-s", "signature", *_NAMESPACE, cwd=scratch, stdin="data").returncode
 
 
-def _public_key(signature: bytes) -> bytes:
+def _fields(signature: bytes) -> tuple[bytes, bytes]:
+    """The public key and the namespace. Both are empty if this is no signature."""
     try:
         blob = base64.b64decode(b"".join(line for line in signature.splitlines() if not line.startswith(b"-----")))
     except ValueError:
-        return b""
-    # "SSHSIG", a four-byte version, then the key with its four-byte length.
-    return blob[14 : 14 + int.from_bytes(blob[10:14])]
+        return b"", b""
+    if not blob.startswith(b"SSHSIG"):
+        return b"", b""
+    # After that word and a four-byte version, each field has its length in four bytes.
+    key = blob[14 : 14 + int.from_bytes(blob[10:14])]
+    rest = blob[14 + len(key) :]
+    return key, rest[4 : 4 + int.from_bytes(rest[:4])]
 
 
 def _ssh_keygen(*arguments: str, cwd: str, stdin: str | None = None) -> subprocess.CompletedProcess[bytes]:

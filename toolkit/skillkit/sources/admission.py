@@ -1,14 +1,13 @@
 """What may be fetched and installed: the policies' `sources`, `licenses` and `signers`, and no plain http."""
 
-import re
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
+from skillkit.formats.signers import SignerLine
 from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
@@ -76,7 +75,7 @@ def require_listed_signer(project: Project, skill_id: str, signer: str | None) -
 
 def policies_without_signer(policies: Sequence[Policy], signer: str | None) -> list[Policy]:
     """The policies that list signers, but not this one. Two policies may know one key by different names."""
-    keys = {_key_in(line) for policy in policies for line in policy.signers if signer and _names(line, signer)}
+    keys = {line.key for policy in policies for line in _lines_of(policy) if signer and line.is_for(signer)}
     return [policy for policy in policies if policy.signers and not _lists(policy, signer, keys)]
 
 
@@ -84,19 +83,8 @@ def _lists(policy: Policy, signer: str | None, keys: set[str]) -> bool:
     """An authority's key vouches only for the names on its line."""
     if signer is None:
         return False
-    return any(
-        _names(line, signer) or (_key_in(line) in keys and "cert-authority" not in line) for line in policy.signers
-    )
+    return any(line.is_for(signer) or (line.key in keys and not line.is_authority) for line in _lines_of(policy))
 
 
-def _names(line: str, signer: str) -> bool:
-    """Whether an allowed-signers line is for `signer`. Its names may be quoted, have wildcards, or be negated."""
-    patterns = (line.split('"')[1] if line.startswith('"') else line.split()[0]).split(",")
-    if any(pattern.startswith("!") and fnmatchcase(signer, pattern[1:]) for pattern in patterns):
-        return False
-    return signer in patterns or any(fnmatchcase(signer, pattern) for pattern in patterns)
-
-
-def _key_in(line: str) -> str:
-    key = re.search(r" (AAAA\S+)", line)
-    return key[1] if key else line
+def _lines_of(policy: Policy) -> list[SignerLine]:
+    return [line for line in map(SignerLine.parse, policy.signers) if line.covers_skills]

@@ -1,0 +1,47 @@
+"""A line of a policy's `signers`, in the format of OpenSSH's allowed-signers files."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+# What a signature is made for. It keeps a signature of a commit or an email from passing for one of a skill.
+NAMESPACE = "skillkit"
+
+_LINE = re.compile(r'\s*(?:"(?P<quoted>[^"]*)"|(?P<names>\S*))(?P<options>.*?)(?:\s(?P<key>AAAA\S+).*)?', re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class SignerLine:
+    """`names` and `namespaces` are patterns with commas between them."""
+
+    names: str
+    namespaces: str
+    key: str
+    is_authority: bool
+
+    @classmethod
+    def parse(cls, line: str) -> "SignerLine":
+        match = _LINE.fullmatch(line)
+        assert match, "every part of the pattern is optional"
+        namespaces = re.search(r'(?i)namespaces="([^"]*)"', match["options"])
+        return cls(
+            names=match["quoted"] or match["names"] or "",
+            namespaces=namespaces[1] if namespaces else "*",
+            key=match["key"] or line,
+            is_authority="cert-authority" in match["options"].lower(),
+        )
+
+    @property
+    def covers_skills(self) -> bool:
+        return _matches(NAMESPACE, self.namespaces)
+
+    def is_for(self, signer: str) -> bool:
+        return _matches(signer, self.names)
+
+
+def _matches(word: str, pattern_list: str) -> bool:
+    """Patterns have `*` and `?` but no brackets, and one that starts with `!` overrules the others."""
+    patterns = pattern_list.replace("[", "[[]").split(",")
+    if any(pattern.startswith("!") and fnmatchcase(word, pattern[1:]) for pattern in patterns):
+        return False
+    return any(fnmatchcase(word, pattern) for pattern in patterns)
