@@ -15,6 +15,20 @@ def zip_bytes(entries):
     return stream.getvalue()
 
 
+def zip_with_raw_names(entries):
+    """`entries` maps the bytes of each name, which the zip doesn't mark as UTF-8, to content and any extra field."""
+    stand_ins = {name: chr(ord("A") + number).ljust(len(name), "#") for number, name in enumerate(entries)}
+    infos = []
+    for name, content in entries.items():
+        info = zipfile.ZipInfo(stand_ins[name])
+        text, info.extra = content if isinstance(content, tuple) else (content, b"")
+        infos.append((info, text))
+    data = zip_bytes(infos)
+    for name, stand_in in stand_ins.items():
+        data = data.replace(stand_in.encode(), name)
+    return data
+
+
 def zip_entry(name, mode):
     info = zipfile.ZipInfo(name)
     info.create_system, info.external_attr = 3, mode << 16

@@ -6,29 +6,22 @@ import re
 import stat
 import struct
 import tarfile
-import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from typing import IO
 
 from skillkit.base import limits, paths
 from skillkit.base.errors import ErrorCode, IntegrityError, LimitError
 from skillkit.base.spool import Spool, chunks_of
 from skillkit.base.tree import CHUNK_BYTES, File, Tree
+from skillkit.formats import tar
+from skillkit.formats.entry_names import EntryNames
 
-_UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
 _DIRECTORY_BYTES = 64 * limits.MIB
 _NAME_CHARS = 4096
-_TAR_EXTENSIONS = (
-    tarfile.GNUTYPE_LONGNAME,
-    tarfile.GNUTYPE_LONGLINK,
-    tarfile.XHDTYPE,
-    tarfile.XGLTYPE,
-    tarfile.SOLARIS_XHDTYPE,
-)
-_PAX_RECORD = re.compile(rb"(\d{1,9}) ")
 _DAMAGE = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -45,25 +38,64 @@ class _UnsafeError(Exception):
     """The message completes "the archive is unsafe: ..."."""
 
 
+@dataclass(frozen=True)
+class Unpacked:
+    """As in git, a symlink is a file whose content is its target. `links` says which files those are.
+
+    `garbled` has the file and folder names whose encoding is unknown, as they appear in the paths.
+    """
+
+    files: Tree
+    links: Collection[str] = ()
+    empty_folders: Collection[str] = ()
+    garbled: Collection[str] = ()
+
+    def below(self, folder: str) -> "Unpacked":
+        def inside(entries: Collection[str]) -> list[str]:
+            return [path.removeprefix(folder + "/") for path in entries if path.startswith(folder + "/")]
+
+        return Unpacked(self.files.below(folder), inside(self.links), inside(self.empty_folders), self.garbled)
+
+
 def unpack(file: File, shown: str, spool: Spool) -> Tree:
-    """All the files of an archive, or an `IntegrityError`. `shown` names it in messages."""
+    """The files of an archive that may hold nothing else, such as a catalogue's."""
+    unpacked = read_archive(file, shown, spool)
+    for link in sorted(unpacked.links):
+        raise IntegrityError(f"{shown} is unsafe: the entry {link!r} is a link", "ask its author for a new archive")
+    for name in sorted(unpacked.garbled):
+        message = f"{shown} doesn't say which encoding its names are in, such as {name!r}"
+        raise IntegrityError(message, "ask its author for an archive with names in UTF-8")
+    return unpacked.files
+
+
+def read_archive(file: File, shown: str, spool: Spool, names: EntryNames | None = None) -> Unpacked:
+    """All the entries of an archive, or an `IntegrityError`. `shown` names it in messages."""
+    names = names or EntryNames()
+    unpacked = _read(file, shown, spool, names)
+    # The archive's own pages may show which encoding its names are in, and they are known only now.
+    if encoding := names.encoding_shown_by(unpacked.files):
+        return _read(file, shown, spool, EntryNames(encoding))
+    return unpacked
+
+
+def _read(file: File, shown: str, spool: Spool, names: EntryNames) -> Unpacked:
     with file.open() as stream:
         head = stream.read(512)
         stream.seek(0)
         entries = _Entries(spool)
         try:
             if head.startswith(b"PK"):
-                _read_zip(stream, entries)
+                _read_zip(stream, entries, names)
             elif head.startswith(b"\x1f\x8b"):
-                _read_tar(gzip.GzipFile(fileobj=stream), entries)
+                _read_tar(gzip.GzipFile(fileobj=stream), entries, names)
             elif head[257:262] == b"ustar":
-                _read_tar(stream, entries)
+                _read_tar(stream, entries, names)
             else:
                 what = "a web page" if looks_like_html(head) else "empty" if not head else "something else"
                 raise IntegrityError(
                     f"{shown} is not a zip or tar.gz archive: it is {what}", "download or pack it again"
                 )
-            return entries.tree()
+            return entries.unpacked(names.garbled)
         except _UnsafeError as error:
             raise IntegrityError(f"{shown} is unsafe: {error}", "ask its author for a new archive") from None
         except LimitError as error:
@@ -86,6 +118,8 @@ class _Entries:
         self._files: dict[str, File] = {}
         self._names: set[str] = set()
         self._folders: set[str] = set()
+        self._listed_folders: set[str] = set()
+        self._links: set[str] = set()
         self._count = self._size = self._header_bytes = 0
 
     def admit(self, name: str, size: int, *, is_folder: bool) -> str | None:
@@ -98,8 +132,7 @@ class _Entries:
             raise _too_large()
         if len(name) > _NAME_CHARS:
             raise limits.exceeded(f"the name {name[:80]!r}...", f"{_NAME_CHARS:,} characters")
-        # PowerShell writes backslashes, and `tar -C folder .` a leading dot.
-        path = re.sub(r"^(\./)+", "", name.replace("\\", "/"))
+        path = _as_path(name)
         if is_folder and path.rstrip("/") in ("", "."):
             return None
         if not paths.is_safe(path.removesuffix("/") if is_folder else path):
@@ -107,6 +140,8 @@ class _Entries:
         limits.check_depth(path.partition("/")[2])
         limits.check_file_size(path, size)
         if is_folder:
+            self._listed_folders.add(path.removesuffix("/"))
+            self.admit_header(len(path))
             return None
         if path in self._names:
             raise _UnsafeError(f"the entry {path!r} appears twice")
@@ -134,10 +169,39 @@ class _Entries:
         if self._files[path].size != size:
             raise ValueError(f"{path} is not the size that its header gives")
 
-    def tree(self) -> Tree:
-        if both := sorted(self._folders & self._names):
-            raise _UnsafeError(f"{both[0]!r} is both a file and a folder")
-        return Tree(self._files)
+    def store_symlink(self, path: str, target: str) -> None:
+        if len(target) > _NAME_CHARS:
+            raise limits.exceeded(f"the target of {path}", f"{_NAME_CHARS:,} characters")
+        self.admit_header(len(target))
+        self._files[path] = File.of(target.encode(errors="replace"))
+        self._links.add(path)
+
+    def store_hard_link(self, path: str, target: str) -> None:
+        """It is a copy of an earlier entry. If there is none, it fares like a symlink to the same place."""
+        original = _as_path(target)
+        if original not in self._files:
+            self.store_symlink(path, original if original.startswith("/") else "../" * path.count("/") + original)
+            return
+        self._files[path] = self._files[original]
+        if original in self._links:
+            self._links.add(path)
+        self._size += self._files[path].size
+        if self._size > limits.ARCHIVE_BYTES:
+            raise _too_large()
+
+    def unpacked(self, garbled: Collection[str]) -> Unpacked:
+        for path in sorted(self._folders & self._names):
+            if path in self._links:
+                raise _UnsafeError(f"it has entries that would be written through the link {path!r}")
+            raise _UnsafeError(f"{path!r} is both a file and a folder")
+        unused = self._listed_folders - self._folders - self._names
+        empty = [folder for folder in unused if self._names.isdisjoint(paths.parents(folder))]
+        return Unpacked(Tree(self._files), self._links, sorted(empty), garbled)
+
+
+def _as_path(name: str) -> str:
+    """PowerShell writes backslashes, and `tar -C folder .` a leading dot."""
+    return re.sub(r"^(\./)+", "", name.replace("\\", "/"))
 
 
 def _too_many_entries() -> LimitError:
@@ -152,15 +216,19 @@ def _too_large() -> LimitError:
     return limits.exceeded("it", f"{limits.format_size(limits.ARCHIVE_BYTES)} unpacked")
 
 
-def _read_zip(stream: IO[bytes], entries: _Entries) -> None:
+def _read_zip(stream: IO[bytes], entries: _Entries, names: EntryNames) -> None:
     _check_zip_directory(stream)
     with zipfile.ZipFile(stream) as archive:
-        admitted = [(info, _admit_zip_entry(info, entries)) for info in archive.infolist()]
+        admitted = [(info, _admit_zip_entry(info, names.from_zip(info), entries)) for info in archive.infolist()]
         if sum(info.compress_size for info, _ in admitted) > stream.seek(0, io.SEEK_END):
             raise zipfile.BadZipFile("its entries overlap or are cut off")
         for info, path in admitted:
-            if path is not None:
-                with archive.open(info) as content:
+            if path is None:
+                continue
+            with archive.open(info) as content:
+                if stat.S_ISLNK(info.external_attr >> 16):
+                    entries.store_symlink(path, names.from_bytes(content.read(_NAME_CHARS + 1)))
+                else:
                     entries.store(path, info.file_size, _zip_mode(info), chunks_of(content))
 
 
@@ -186,10 +254,10 @@ def _check_zip_directory(stream: IO[bytes]) -> None:
         raise _too_many_entries()
 
 
-def _admit_zip_entry(info: zipfile.ZipInfo, entries: _Entries) -> str | None:
-    name, kind = _zip_name(info), stat.S_IFMT(info.external_attr >> 16)
-    if kind not in (0, stat.S_IFREG, stat.S_IFDIR):
-        raise _UnsafeError(f"the entry {name!r} is a {'link' if kind == stat.S_IFLNK else 'device or pipe'}")
+def _admit_zip_entry(info: zipfile.ZipInfo, name: str, entries: _Entries) -> str | None:
+    kind = stat.S_IFMT(info.external_attr >> 16)
+    if kind not in (0, stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
+        raise _UnsafeError(f"the entry {name!r} is a device or pipe")
     if info.flag_bits & _ENCRYPTED:
         raise _UnsafeError(f"the entry {name!r} is encrypted")
     # zipfile bounds how much it inflates at a time only for deflate.
@@ -200,87 +268,27 @@ def _admit_zip_entry(info: zipfile.ZipInfo, entries: _Entries) -> str | None:
     return entries.admit(name, info.file_size, is_folder=name.endswith(("/", "\\")) or kind == stat.S_IFDIR)
 
 
-def _zip_name(info: zipfile.ZipInfo) -> str:
-    if info.flag_bits & _UTF8_NAMES or info.orig_filename.isascii():
-        return info.orig_filename
-    try:  # Finder writes decomposed UTF-8 without saying so.
-        return unicodedata.normalize("NFC", info.orig_filename.encode("cp437").decode())
-    except UnicodeError:
-        return info.orig_filename
-
-
 def _zip_mode(info: zipfile.ZipInfo) -> int:
     made_on_unix_or_macos = info.create_system in (3, 19)
     return info.external_attr >> 16 if made_on_unix_or_macos else 0
 
 
-def _read_tar(stream: IO[bytes] | gzip.GzipFile, entries: _Entries) -> None:
-    """`TarFile` keeps every header, and takes unbounded time and memory over extended ones, so it isn't used."""
-    while member := _next_tar_member(stream, entries):
-        if not (member.isdir() or member.isreg()) or member.type == tarfile.GNUTYPE_SPARSE:
-            kind = "link" if member.issym() or member.islnk() else "device, pipe or sparse file"
-            raise _UnsafeError(f"the entry {member.name[:200]!r} is a {kind}")
-        path = entries.admit(member.name, member.size, is_folder=member.isdir())
-        if path is not None:
-            entries.store(path, member.size, member.mode, _tar_content(stream, member.size))
+def _read_tar(stream: tar.Stream, entries: _Entries, names: EntryNames) -> None:
+    while member := tar.next_member(stream, entries.admit_header):
+        name, is_link = names.from_tar(member.name), member.issym() or member.islnk()
+        if not (member.isdir() or member.isreg() or is_link) or member.type == tarfile.GNUTYPE_SPARSE:
+            raise _UnsafeError(f"the entry {name[:200]!r} is a device, pipe or sparse file")
+        path = entries.admit(name, 0 if is_link else member.size, is_folder=member.isdir())
+        if path is None:
+            continue
+        if member.issym():
+            entries.store_symlink(path, names.from_tar(member.linkname))
+        elif member.islnk():
+            entries.store_hard_link(path, names.from_tar(member.linkname))
+        else:
+            entries.store(path, member.size, member.mode, tar.content_of(stream, member.size))
     # A zeroed header looks like the end, and gzip's checksum comes only after the last byte.
     while rest := stream.read(CHUNK_BYTES):
         if rest.count(0) < len(rest):
             raise tarfile.ReadError("it has data after its last entry")
         entries.admit_header(len(rest))
-
-
-def _next_tar_member(stream: IO[bytes] | gzip.GzipFile, entries: _Entries) -> tarfile.TarInfo | None:
-    """The next entry, with the name and size that the extended headers before it give."""
-    extended: dict[bytes, bytes] = {}
-    for number in range(len(_TAR_EXTENSIONS) + 1):
-        block = stream.read(tarfile.BLOCKSIZE)
-        if not number and not block.strip(b"\0"):
-            return None
-        member = tarfile.TarInfo.frombuf(block, "utf-8", "surrogateescape")
-        if member.size < 0:
-            raise tarfile.ReadError("an entry has a negative size")
-        if member.type not in _TAR_EXTENSIONS:
-            return _with_extensions(member, extended)
-        if member.size > CHUNK_BYTES:
-            raise limits.exceeded("a header", limits.format_size(CHUNK_BYTES))
-        entries.admit_header(member.size)
-        content = b"".join(_tar_content(stream, member.size))
-        if member.type == tarfile.GNUTYPE_LONGNAME:
-            extended[b"path"] = content.partition(b"\0")[0]
-        elif member.type in (tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE):
-            extended.update(_pax_records(content))
-    raise limits.exceeded("an entry", f"{len(_TAR_EXTENSIONS)} extended headers")
-
-
-def _pax_records(content: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Each record is `LENGTH KEY=VALUE` and a line end."""
-    start = 0
-    while start < len(content) and content[start]:
-        length = _PAX_RECORD.match(content, start)
-        record = content[length.end() : start + int(length[1])] if length else b""
-        if not length or not record.endswith(b"\n"):
-            raise tarfile.ReadError("an extended header is not valid")
-        yield record[:-1].partition(b"=")[::2]
-        start += int(length[1])
-
-
-def _with_extensions(member: tarfile.TarInfo, extended: dict[bytes, bytes]) -> tarfile.TarInfo:
-    if name := extended.get(b"path"):
-        member.name = name.decode(errors="surrogateescape")
-    if size := extended.get(b"size"):
-        if not re.fullmatch(rb"\d{1,20}", size):
-            raise tarfile.ReadError("an entry's size is not a number")
-        member.size = int(size)
-    if any(key.startswith(b"GNU.sparse.") for key in extended):
-        member.type = tarfile.GNUTYPE_SPARSE
-    return member
-
-
-def _tar_content(stream: IO[bytes] | gzip.GzipFile, size: int) -> Iterator[bytes]:
-    padding = -size % tarfile.BLOCKSIZE
-    while size and (chunk := stream.read(min(size, CHUNK_BYTES))):
-        size -= len(chunk)
-        yield chunk
-    if size or len(stream.read(padding)) < padding:
-        raise tarfile.ReadError("it is cut off")

@@ -1,35 +1,57 @@
 """An archive as a source, skillkit's or anyone's, on disk or at a URL. Its pin is its digest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
-from skillkit.base.errors import ErrorCode, IntegrityError
-from skillkit.base.tree import Tree
-from skillkit.base.volume import ListedVolume
+from skillkit.base import limits, paths
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
+from skillkit.base.tree import File, Tree
+from skillkit.base.volume import BadLinkError, Kind, ListedVolume
 from skillkit.formats.archive import packed_skills
-from skillkit.formats.unpack import unpack
+from skillkit.formats.entry_names import EarlyEntryNames, EntryNames
+from skillkit.formats.unpack import Unpacked, read_archive
 from skillkit.project.lock import Locked
 from skillkit.project.origin import Origin
 from skillkit.skill import ids
 from skillkit.skill.contents import read_contents
 from skillkit.skill.exclusions import reason_by_name
 from skillkit.sources.address import stem_of
+from skillkit.sources.gitmodules import absent_submodules, beside_skills, with_incomplete_marked
 from skillkit.sources.skill import SourceSkill, loaded_skill
 from skillkit.sources.source import Snapshot, Source
 from skillkit.sources.transport import refuse_web_page
 from skillkit.sources.volume_snapshot import VolumeSnapshot
 
+_ENCODING_HINT = (
+    "ask its author for names in UTF-8; or unpack it in its encoding, as with "
+    "`python -m zipfile --metadata-encoding cp932 -e FILE FOLDER`, and install from that folder"
+)
+
+
+class _Contents(NamedTuple):
+    skills: list[SourceSkill]
+    unsearched: Mapping[str, SkillkitError]
+
 
 class ArchiveSource(Source):
     def resolve(self, version_range: str | None) -> Snapshot:
-        pin, signer, skills = self._contents
-        snapshot = _ArchiveSnapshot(self.origin, version_range, pin, skills)
+        file, signer = self._download
+        snapshot = _ArchiveSnapshot(self.origin, version_range, f"sha256:{file.sha256}", self._contents)
         snapshot.signer = signer
         return snapshot
 
     def load_locked(self, entry: Locked) -> list[SourceSkill]:
-        pin, _, skills = self._contents
-        return [skill for skill in skills if pin == entry.pin and entry.upstream_name in skill.names]
+        file, _ = self._download
+        skills = self._contents.skills
+        if f"sha256:{file.sha256}" != entry.pin:
+            return []
+        if not any(skill.tree.digest == entry.digest for skill in skills):
+            skills = self._read(EarlyEntryNames()).skills
+        same_name = [skill for skill in skills if entry.upstream_name in skill.names]
+        # Another skill's problem is no concern of this one.
+        return [skill for skill in skills if skill.tree.digest == entry.digest] or same_name
 
     def provides_updates_for(self, entry: Locked, skill: SourceSkill) -> bool:
         """Each version is an archive of another name, so any archive will do that has the skill at the same id."""
@@ -37,26 +59,38 @@ class ArchiveSource(Source):
         return is_next_version or self.is_same_as(entry.origin)
 
     @cached_property
-    def _contents(self) -> tuple[str, str | None, list[SourceSkill]]:
-        """The archive's digest, its signer and its skills. It is verified whole, so all of them are loaded."""
+    def _download(self) -> tuple[File, str | None]:
+        """The archive and its signer."""
         shown = self.origin.location
         file = self.context.transport.get(self.address.url)
         if self.origin.is_remote:
             refuse_web_page(file, shown, "an archive")
-        signer = self.context.signer_of(file, self.address.url, shown)
-        skills = skills_in_archive(unpack(file, shown, self.context.spool), self.origin, stem_of(shown))
-        for problem in (skill.problem for skill in skills):
+        return file, self.context.signer_of(file, self.address.url, shown)
+
+    @cached_property
+    def _contents(self) -> _Contents:
+        return self._read(EntryNames())
+
+    def _read(self, names: EntryNames) -> _Contents:
+        """The archive is verified whole, so all of its skills are loaded."""
+        shown, (file, _) = self.origin.location, self._download
+        contents = _contents_of(read_archive(file, shown, self.context.spool, names), self.origin, stem_of(shown))
+        for problem in (skill.problem for skill in contents.skills):
             if problem and problem.code is ErrorCode.LIMIT:
                 raise IntegrityError(f"{shown}: {problem}", problem.hint, code=ErrorCode.LIMIT)
-        return f"sha256:{file.sha256}", signer, skills
+        return contents
 
 
 class _ArchiveSnapshot(Snapshot):
     installs_whole = True
 
-    def __init__(self, origin: Origin, version_range: str | None, pin: str, skills: list[SourceSkill]) -> None:
+    def __init__(self, origin: Origin, version_range: str | None, pin: str, contents: _Contents) -> None:
         super().__init__(origin, version_range, pin)
-        self._skills = skills
+        self._contents = contents
+
+    @property
+    def unsearched(self) -> Mapping[str, SkillkitError]:
+        return self._contents.unsearched
 
     def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
         return list(skills)
@@ -65,18 +99,46 @@ class _ArchiveSnapshot(Snapshot):
         return list(skills)
 
     def _list(self) -> list[SourceSkill]:
-        return self._skills
+        return self._contents.skills
 
 
 def skills_in_archive(files: Tree, origin: Origin, stem: str) -> list[SourceSkill]:
-    """The loaded skills of an unpacked archive. `stem` names a skill at its root."""
-    if packed := packed_skills(files, origin.location):
-        return [_packed_skill(skill_id, tree) for skill_id, tree in packed.items()]
-    tops = {top for path in files if not reason_by_name(top := path.partition("/")[0])}
-    if len(tops) == 1 and (wrapper := tops.pop()) not in files:
-        files, stem = files.below(wrapper), wrapper
-    snapshot = VolumeSnapshot(origin, None, ListedVolume.of(files), stem)
-    return snapshot.load(snapshot.skills)
+    """The loaded skills of an archive that has only plain files. `stem` names a skill at its root."""
+    return _contents_of(Unpacked(files), origin, stem).skills
+
+
+def _contents_of(archive: Unpacked, origin: Origin, stem: str) -> _Contents:
+    if packed := packed_skills(archive.files, origin.location):
+        return _Contents([_checked(_packed_skill(*each), archive, origin) for each in packed.items()], {})
+    tops = {top for path in archive.files if not reason_by_name(top := path.partition("/")[0])}
+    if len(tops) == 1 and (wrapper := tops.pop()) not in archive.files:
+        archive, stem = archive.below(wrapper), wrapper
+    kinds = dict.fromkeys(archive.empty_folders, Kind.FOLDER) | dict.fromkeys(archive.files, Kind.FILE)
+    volume = ListedVolume(kinds | dict.fromkeys(archive.links, Kind.LINK), archive.files.__getitem__)
+    snapshot = VolumeSnapshot(origin, None, volume, stem)
+    skills = [_checked(skill, archive, origin) for skill in snapshot.load(snapshot.skills)]
+    if sum(skill.tree.size for skill in skills) > limits.ARCHIVE_BYTES:
+        message = f"{origin} is over the limit of {limits.format_size(limits.ARCHIVE_BYTES)} with its links as copies"
+        raise IntegrityError(message, "ask its author for a smaller archive", code=ErrorCode.LIMIT)
+    absent = absent_submodules(volume, origin.location, "install from the repository's git URL")
+    unsearched = beside_skills(absent, "", [skill.folder for skill in skills])
+    return _Contents(with_incomplete_marked(skills, absent), unsearched)
+
+
+def _checked(skill: SourceSkill, archive: Unpacked, origin: Origin) -> SourceSkill:
+    """The skill, with a problem if one of its links leaves the archive or one of its names can't be read."""
+    faults = skill.contents.faults if skill.contents else {}
+    for path, fault in faults.items():
+        if fault.endswith(BadLinkError.LEAVES):
+            message = f"{origin} is unsafe: {paths.join(skill.folder, path)} is a link that leaves the archive"
+            return replace(skill, problem=IntegrityError(message, "ask its author to store a plain file"))
+    if not archive.garbled:
+        return skill
+    for path in (paths.join(skill.folder, each) for each in (*skill.tree, *faults)):
+        if any(name in archive.garbled for name in path.split("/")):
+            message = f"{origin} doesn't say which encoding its names are in, so {path} can't be given its right name"
+            return replace(skill, problem=SkillkitError(message, _ENCODING_HINT, code=ErrorCode.BAD_FILE))
+    return skill
 
 
 def _packed_skill(skill_id: str, tree: Tree) -> SourceSkill:
