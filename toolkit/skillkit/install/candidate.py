@@ -37,9 +37,13 @@ class Candidate:
         if (entry.version, entry.tag) == (version, tag):
             return False
         from skillkit.base.versions import is_lower
+        from skillkit.sources.tags import parse_tag
 
+        new, old = parse_tag(tag), parse_tag(entry.tag)
+        if new and old and new.prefix == old.prefix and is_lower(new.version, old.version):
+            return True
         lost_its_version = self.snapshot.keeps_releases and bool(entry.version) and not version
-        return lost_its_version or is_lower(version, entry.version) or is_lower(tag, entry.tag)
+        return lost_its_version or is_lower(version, entry.version)
 
 
 def label_of(entry: Locked) -> str:

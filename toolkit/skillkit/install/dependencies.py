@@ -79,4 +79,7 @@ def _fetch(fetcher: Fetcher, candidate: Candidate, name: str) -> Candidate | Non
             raise error
         return None
     fetcher.admit(snapshot.origin)
+    released = snapshot.for_required(snapshot.named(name)[0])
+    if released.named(name):
+        snapshot = released
     return candidate_for(fetcher, snapshot, with_collisions_marked(snapshot.load(snapshot.named(name)))[0])

@@ -19,6 +19,7 @@ from skillkit.sources.source import Snapshot
 
 def candidate_for(fetcher: Fetcher, snapshot: Snapshot, skill: SourceSkill) -> Candidate:
     """A loaded skill, with the namesakes that the lock must remember."""
+    snapshot = snapshot.holding(skill)
     same_name = fetcher.whole(snapshot).near(skill.folder).named(skill.name)
     others = [other for other in same_name if other.folder != skill.folder]
     return Candidate(skill, snapshot, tuple(other.folder for other in _not_installed_copies(fetcher, snapshot, others)))
@@ -67,7 +68,7 @@ def is_update_of(fetcher: Fetcher, entry: Locked, candidate: Candidate) -> bool:
         return True
     origin = replace(snapshot.origin, path=entry.origin.path) if source.shares_root_with(entry.origin) else entry.origin
     try:
-        found_in, found = find_upstream(fetcher, entry, fetcher.reopen(origin, snapshot.range))
+        found_in, found = find_upstream(fetcher, entry, fetcher.reopen(origin, snapshot.range).at_tag(snapshot.tag))
     except SkillkitError:
         return skill.tree.digest == entry.digest
     # The same folder may have been reached by another way, and identical copies count as one skill.

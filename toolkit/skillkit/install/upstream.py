@@ -50,8 +50,10 @@ def per_source(
 def open_upstream(fetcher: Fetcher, entry: Locked, version_range: str | None = None) -> Snapshot:
     """The source at the newest version that `entry` allows. `version_range` replaces its range or ref."""
     if version_range:
-        return fetcher.reopen(replace(entry.origin, ref=None), version_range)
-    return fetcher.reopen(entry.origin, entry.range)
+        snapshot = fetcher.reopen(replace(entry.origin, ref=None), version_range)
+    else:
+        snapshot = fetcher.reopen(entry.origin, entry.range)
+    return snapshot.for_update_of(entry, may_change_series=bool(version_range))
 
 
 def newest_allowed(fetcher: Fetcher, entry: Locked, version_range: str | None = None) -> Candidate:

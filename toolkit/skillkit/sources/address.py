@@ -84,7 +84,7 @@ def parse_files_address(text: str, project: Project, *, base: Path | None = None
     address = parse_address(text, project, wants_tags=True, base=base)
     origin = address.origin
     is_checkout = origin.kind is SourceKind.GIT and not origin.is_remote and not origin.ref
-    if is_checkout and (origin.path or origin.location == "."):
+    if is_checkout and (origin.path or origin.location == "." or not _has_tags(project.root / origin.location)):
         # The tags of the repository around a folder, or of the project itself, are not that folder's releases.
         return parse_address(text, project, base=base)
     repositories = [reading for reading in address.readings if reading.origin.kind is SourceKind.GIT]
@@ -117,7 +117,7 @@ def _local(path: Path, ref: str | None, project: Project, wants_tags: bool) -> A
     repository = find_root(path, [".git"]) if path.is_dir() else None
     if os.path.isfile(path / "HEAD") and os.path.isdir(path / "objects"):
         return origin(SourceKind.GIT, path)
-    if repository and (ref or (wants_tags and _has_tags(repository))):
+    if repository and (ref or (wants_tags and (_has_tags(repository) or _has_skills_tags(repository)))):
         return origin(SourceKind.GIT, repository, path)
     if ref:
         raise UsageError(f"{project.show(path)} is not a git repository, so it has no {ref}", f"drop #{ref}")
@@ -133,6 +133,18 @@ def _has_tags(repository: Path) -> bool:
     from skillkit.base.versions import parse_version
 
     return any(map(parse_version, git.ask("tag", "--list", cwd=repository).split()))
+
+
+def _has_skills_tags(repository: Path) -> bool:
+    from skillkit.base import git
+    from skillkit.sources.tags import Releases, own_series
+
+    releases = Releases(git.ask("tag", "--list", cwd=repository).split())
+    if not releases.prefixes:
+        return False
+    files = git.ask("ls-files", "-z", "--", "*/SKILL.md", cwd=repository).split("\0")
+    folders = (file.rpartition("/")[0] for file in files)
+    return any(releases.has(own_series(folder, folder)) for folder in folders)
 
 
 def stored_path(path: Path, project: Project) -> str:

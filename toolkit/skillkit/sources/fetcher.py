@@ -86,7 +86,8 @@ class Fetcher:
         """All of a source, of which the user may have pointed at one folder. `admit` it before installing from it."""
         if not snapshot.origin.path:
             return snapshot
-        return self._resolve(self.source_of(replace(snapshot.origin, path="")).address, snapshot.range)
+        address = self.source_of(replace(snapshot.origin, path="")).address
+        return self._resolve(address, snapshot.range).at_tag(snapshot.tag)
 
     def open_typed(self, text: str, version_range: str | None = None) -> tuple[Snapshot, str | None]:
         """Open what the user typed. For the bare name of a built-in skill or of a catalogue's, also returns that."""

@@ -94,7 +94,10 @@ class Source(ABC):
 
 
 class Snapshot(ABC):
-    """A source at one moment. Listing its skills is cheap, and only those that are loaded are read in full."""
+    """A source at one moment. Listing its skills is cheap, and only those that are loaded are read in full.
+
+    Under a range, each skill may be at a revision of its own. Its pin and tag are those of the snapshot `holding` it.
+    """
 
     # Whether `install` takes all of its skills without asking which.
     installs_whole = False
@@ -144,6 +147,22 @@ class Snapshot(ABC):
     def preview(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
         """Listed skills as `install --list` shows them, with their problems."""
         return self.load(skills)
+
+    def holding(self, skill: SourceSkill) -> "Snapshot":
+        """The source at the revision that a loaded skill came from."""
+        return self
+
+    def at_tag(self, tag: str | None) -> "Snapshot":
+        """The source at a tag that the range chose for some skill."""
+        return self
+
+    def for_update_of(self, entry: Locked, *, may_change_series: bool) -> "Snapshot":
+        """The source at the revision that the range chooses among the tags that an installed skill follows."""
+        return self
+
+    def for_required(self, skill: SourceSkill) -> "Snapshot":
+        """The source at the revision to take a listed skill from, when a skill from this revision requires it."""
+        return self
 
     def unchanged(self, entry: Locked) -> SourceSkill | None:
         """The skill that `entry` locks, if the pins show that it is the same. Nothing is loaded to find out."""

@@ -1,7 +1,9 @@
 """One repository's branches and tags, asked for at most once, and the commits that they lead to."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from skillkit.base import git
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, did_you_mean
@@ -14,6 +16,9 @@ from skillkit.sources.git.connection import Connection
 from skillkit.sources.git.fetch import Clone
 from skillkit.sources.git.revision import Revision
 from skillkit.sources.source import SourceContext
+
+if TYPE_CHECKING:
+    from skillkit.sources.tags import Releases, Series
 
 
 class Remote:
@@ -50,8 +55,14 @@ class Remote:
         return [name.removeprefix("refs/tags/") for name in self.refs if name.startswith("refs/tags/")]
 
     @cached_property
+    def releases(self) -> "Releases":
+        from skillkit.sources.tags import Releases
+
+        return Releases(self.tags)
+
+    @cached_property
     def newest_tag(self) -> str | None:
-        """The highest release."""
+        """The highest release of the whole repository."""
         if not self.tags:
             return None
         from skillkit.base.versions import Range
@@ -95,17 +106,22 @@ class Remote:
             self._checkouts[revision.commit] = Checkout(commit, self.context, self.expected_folders)
         return self._checkouts[revision.commit]
 
-    def _highest_tag(self, version_range: str) -> str:
-        from skillkit.base.versions import Range, parse_version
+    def no_match(self, wanted: str, choices: Sequence["Series"]) -> SkillkitError:
+        """The error for a range that no tag matches, in any of the series that were tried."""
+        if tags := list(dict.fromkeys(tag for series in choices for tag in self.releases.newest_first(series))):
+            hint = f"its versions are {join_truncated(tags)}"
+        elif prefixes := self.releases.prefixes:
+            hint = f"it has version tags only for {join_truncated(prefixes)}; drop --version"
+        else:
+            hint = "it has no version tags; drop --version"
+        return SkillkitError(f"no tag of {self._shown} matches {wanted}", hint, code=ErrorCode.NO_VERSION)
 
-        if tag := Range.parse(version_range).highest(self.tags):
+    def _highest_tag(self, version_range: str) -> str:
+        from skillkit.sources.tags import WHOLE_REPOSITORY
+
+        if tag := self.releases.highest(WHOLE_REPOSITORY, version_range):
             return tag
-        versions = {tag: version for tag in self.tags if (version := parse_version(tag))}
-        newest_first = sorted(versions, key=versions.__getitem__, reverse=True)
-        hint = (
-            f"its versions are {join_truncated(newest_first)}" if versions else "it has no version tags; drop --version"
-        )
-        raise SkillkitError(f"no tag of {self._shown} matches {version_range}", hint, code=ErrorCode.NO_VERSION)
+        raise self.no_match(version_range, [WHOLE_REPOSITORY])
 
     def _expand(self, abbreviation: str) -> str:
         """Only the whole history can tell which commit an abbreviation stands for."""

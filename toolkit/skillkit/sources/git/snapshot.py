@@ -24,6 +24,8 @@ from skillkit.sources.volume_snapshot import VolumeSnapshot
 if TYPE_CHECKING:
     from skillkit.sources.git.lfs import LargeFiles
 
+_ANY_RELEASE = "*"
+
 
 class GitSnapshot(VolumeSnapshot):
     """Skills are looked for in the `submodules` with these folders, or else in all."""
@@ -70,7 +72,25 @@ class GitSnapshot(VolumeSnapshot):
 
     def newest_version(self, skill: SourceSkill) -> str | None:
         """A skill that follows a branch and has a version of its own is not measured by the repository's tags."""
-        return self._remote.newest_tag if self.tag or not skill.version else None
+        if not self._remote.tags or (skill.version and not self.tag):
+            return None
+        from skillkit.sources.tags import own_series, series_of
+
+        own, releases = own_series(skill.id, skill.folder), self._remote.releases
+        if series := series_of(self.tag, own):
+            return releases.highest(series)
+        return releases.highest(own) or self._remote.newest_tag
+
+    def for_required(self, skill: SourceSkill) -> Snapshot:
+        """One skill's tag says nothing about the others, so one that has tags of its own is taken at its newest."""
+        if self.range is None:
+            return self
+        from skillkit.sources.tags import WHOLE_REPOSITORY, own_series, series_of
+
+        tag = self._remote.releases.highest(own_series(skill.id, skill.folder))
+        if tag is None or series_of(self.tag, ()) == WHOLE_REPOSITORY:
+            return self
+        return GitSnapshot(self.origin, _ANY_RELEASE, self._remote, self._remote.resolve(tag))
 
     @property
     def shared_range(self) -> str | None:

@@ -28,8 +28,11 @@ class GitSource(Source):
     def resolve(self, version_range: str | None) -> Snapshot:
         if self.origin.ref and version_range:
             raise UsageError(f"both #{self.origin.ref} and --version choose a revision", "drop one of them")
-        origin = replace(self._located, ref=None) if version_range else self._located
-        return GitSnapshot(origin, version_range, self._remote, self._remote.resolve(origin.ref, version_range))
+        if version_range is None:
+            return GitSnapshot(self._located, None, self._remote, self._remote.resolve(self._located.ref))
+        from skillkit.sources.git.ranged import RangedSnapshot
+
+        return RangedSnapshot(replace(self._located, ref=None), version_range, self._remote)
 
     def load_locked(self, entry: Locked) -> list[SourceSkill]:
         skills: list[SourceSkill] = []
