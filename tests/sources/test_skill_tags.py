@@ -139,3 +139,16 @@ def test_a_required_skill_comes_at_its_own_newest_release_or_else_from_the_same_
     release(monorepo, "review", "review-v2.0.0")
     project.run("update")
     assert tags_in(project) == {"audit": "audit-v5.0.0", "plain": "audit-v5.0.0", "review": "review-v2.0.0"}
+
+
+def test_many_skills_at_commits_of_their_own_need_few_open_files(project, upstream):
+    resource = pytest.importorskip("resource")
+    for number in range(24):
+        release(upstream, f"s{number}", f"s{number}-v1.0.0")
+
+    def limit_open_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+    project.spawn("install", upstream.url, "--all", "--version", "^1", preexec_fn=limit_open_files).communicate()
+
+    assert len(project.ids()) == 25

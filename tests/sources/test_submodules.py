@@ -128,6 +128,18 @@ def test_the_policys_sources_cover_submodules(project, upstream, library):
     assert project.ids() == ["ui-flows/resize"]
 
 
+def test_a_policy_that_comes_later_covers_an_installed_skills_submodule(project, upstream, library):
+    project.run("install", upstream.url, "--all")
+    project.run("update")
+    project.write({"skillkit.yaml": f"policy:\n  sources:\n    - {upstream.url}\n"})
+
+    assert project.rules().count("policy-source") == 1
+    assert f"{library.url} is not allowed" in project.run("update", code=1).stderr
+    shutil.rmtree(project.skills)
+    project.run("install", code=1)
+    assert project.ids() == ["ui-flows/resize"]
+
+
 @pytest.mark.parametrize(
     ("folder", "fetched"), [("skills", {"upstream.git"}), ("vendor/library/skills", {"upstream.git", "library"})]
 )

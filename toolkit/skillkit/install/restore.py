@@ -93,7 +93,8 @@ def _restored(project: Project, installed: Installed, tree: Tree, context: Conte
 
 def _fetch(fetcher: Fetcher, entry: Locked) -> Tree:
     project = fetcher.project
-    fetcher.admit(entry.origin)
+    for origin in (entry.origin, *entry.submodules):
+        fetcher.admit(origin)
     needs_signature = admission.needs_signature(project, entry.origin)
     if needs_signature and fetcher.access.offline:
         admission.require_listed_signer(project, entry.id, entry.signer)

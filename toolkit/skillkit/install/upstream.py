@@ -60,6 +60,8 @@ def newest_allowed(fetcher: Fetcher, entry: Locked, version_range: str | None = 
     """What `update` would install. It is loaded, unless the pins show that nothing has changed."""
     snapshot = open_upstream(fetcher, entry, version_range)
     if unchanged := _unchanged(fetcher, entry, snapshot):
+        for origin in entry.submodules:
+            fetcher.admit(origin)
         return Candidate(unchanged, snapshot, entry.namesakes)
     snapshot, listed = find_upstream(fetcher, entry, snapshot)
     return _loaded(fetcher, snapshot, listed)
@@ -94,4 +96,4 @@ def _unchanged(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> SourceSki
     skill = described_skill(listed.id, listed.folder, parse_document(skill_md))
     # A catalogue's index also speaks for the skill's later versions.
     deprecated = listed.deprecated if snapshot.keeps_releases else skill.deprecated
-    return replace(skill, deprecated=deprecated, pin=listed.pin)
+    return replace(skill, deprecated=deprecated, pin=listed.pin, submodules=entry.submodules)

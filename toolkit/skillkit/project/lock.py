@@ -30,6 +30,7 @@ class Locked:
 
     A skill is the one in `upstream_folder` of its source; early locks lack that. `namesakes` are the source's folders
     with other skills of its name, none of which must be taken for this one when its folder is gone.
+    `submodules` are the other repositories that its files came from, to which the policy applies as well.
     """
 
     id: str
@@ -45,6 +46,7 @@ class Locked:
     accepted: Mapping[str, FileHash] | None = None
     upstream_folder: str | None = None
     namesakes: tuple[str, ...] = ()
+    submodules: tuple[Origin, ...] = ()
 
     @property
     def name(self) -> str:
@@ -91,6 +93,7 @@ def _locked(skill_id: str, raw: Mapping[str, Any]) -> Locked:
         accepted=jsonfile.hashes_from_json(raw["accepted"]) if "accepted" in raw else None,
         upstream_folder=_folder(raw["upstream-folder"]) if "upstream-folder" in raw else None,
         namesakes=tuple(map(_folder, expect(raw.get("namesakes", []), list, "namesakes"))),
+        submodules=tuple(map(Origin.from_json, expect(raw.get("submodules", []), list, "submodules"))),
     )
 
 
@@ -108,6 +111,7 @@ def dump_lock(entries: Iterable[Locked]) -> bytes:
                 "upstream-id": entry.upstream_id if entry.upstream_id != entry.id else None,
                 "upstream-folder": _ROOT if entry.upstream_folder == "" else entry.upstream_folder,
                 "namesakes": [folder or _ROOT for folder in entry.namesakes],
+                "submodules": [origin.to_json() for origin in entry.submodules],
                 "range": entry.range,
                 "pin": entry.pin,
                 "tag": entry.tag,

@@ -8,6 +8,7 @@ from skillkit.agents.table import agent_folder_of
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.tree import Tree
+from skillkit.project.origin import Origin
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, Document, read_document
@@ -22,6 +23,7 @@ class SourceSkill:
     """A skill that was only listed has just an `id` and a `folder`, and one that was loaded has `contents`.
 
     `problem` keeps it from being installed. In a catalogue it has a `pin` of its own, and its id is its `folder`.
+    `submodules` are the other repositories that its files came from.
     """
 
     id: str
@@ -37,6 +39,7 @@ class SourceSkill:
     header: Document | None = None
     pin: str | None = None
     is_internal: bool = False
+    submodules: tuple[Origin, ...] = ()
 
     @property
     def name(self) -> str:

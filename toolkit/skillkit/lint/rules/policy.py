@@ -55,9 +55,11 @@ def source_is_allowed(skill: Subject) -> Iterator[Problem]:
     if skill.locked is None or skill.locked.origin.kind is SourceKind.BUILT_IN:
         return
     for policy in skill.context.policies:
-        if not allows_source(policy, skill.locked.origin, skill.context.root):
+        for origin in (skill.locked.origin, *skill.locked.submodules):
+            if allows_source(policy, origin, skill.context.root):
+                continue
             instead = f", and install it from {join_truncated(policy.sources)}" if policy.sources else ""
-            message = f"{skill.id} is from {skill.locked.origin}, which is not allowed"
+            message = f"{skill.id} is from {origin}, which is not allowed"
             yield Problem(1, message, _removal(skill) + instead, policy=policy)
 
 

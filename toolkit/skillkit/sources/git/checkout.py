@@ -9,6 +9,7 @@ from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, LimitError, SkillkitError, SourceError
 from skillkit.base.tree import File
 from skillkit.base.volume import BadLinkError, Kind, follow_links
+from skillkit.project.origin import Origin
 from skillkit.skill.exclusions import is_lfs_pointer
 from skillkit.sources import admission
 from skillkit.sources.git.commit import Commit
@@ -45,6 +46,8 @@ class Checkout:
         self._context = context
         self._expected_folders = expected_folders
         self._submodules: dict[str, Commit | SubmoduleError] = {}
+        self._origins: dict[str, Origin] = {}
+        self._entered: set[str] = set()
         self._pointer_owners: dict[str, Commit] = {}
 
     def entries(self, folder: str) -> Mapping[str, Kind]:
@@ -79,6 +82,11 @@ class Checkout:
         """The commit that a Git LFS pointer was read from. Each repository has its own LFS server."""
         return self._pointer_owners.get(pointer.sha256, self.commit)
 
+    def pop_origins(self) -> tuple[Origin, ...]:
+        """The repositories of the submodules that were entered since the last call."""
+        entered, self._entered = self._entered, set()
+        return tuple(dict.fromkeys(self._origins[folder] for folder in sorted(entered)))
+
     def _locate(self, path: str) -> _Place:
         place = _Place("", self.commit, path)
         while place.commit.submodules:
@@ -102,6 +110,7 @@ class Checkout:
         submodule = self._submodules[folder]
         if isinstance(submodule, SubmoduleError):
             raise submodule
+        self._entered.add(folder)
         return submodule
 
     def _fetch(self, folder: str, parent: Commit, path: str) -> Commit:
@@ -116,8 +125,9 @@ class Checkout:
         if context.applies_policy:
             admission.require_allowed_source(context.project, address.origin)
         clone = Clone(Connection(address, context), context.cache, Revision(parent.submodules[path]))
-        commit = Commit(clone, context.spool, partial(_folders_below, folder, self._expected_folders))
-        commit.entries("")
+        commit = Commit(clone, parent.blobs, partial(_folders_below, folder, self._expected_folders))
+        commit.entries("")  # This fetches it, so that a failure comes now and only once.
+        self._origins[folder] = address.origin
         return commit
 
     @contextmanager

@@ -89,7 +89,8 @@ class LargeFiles:
                 del files[path]
                 left_out[path] = Reason.PRIVATE_KEY
         contents = replace(skill.contents, tree=Tree(files), left_out=left_out)
-        return described_skill(skill.id, skill.folder, read_document(contents.tree), contents)
+        completed = described_skill(skill.id, skill.folder, read_document(contents.tree), contents)
+        return replace(completed, submodules=skill.submodules)
 
     def _objects_in(self, skill: SourceSkill) -> dict[str, tuple[Connection, _Object]]:
         """What each pointer stands for, provided that it can be fetched and the skill stays within the limits."""

@@ -10,6 +10,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, did_you_
 from skillkit.base.text import join_truncated
 from skillkit.project.origin import GIT_COMMIT
 from skillkit.sources.address import Address
+from skillkit.sources.git.blobs import Blobs
 from skillkit.sources.git.checkout import Checkout
 from skillkit.sources.git.commit import Commit
 from skillkit.sources.git.connection import Connection
@@ -29,6 +30,7 @@ class Remote:
         self._connection = Connection(address, context)
         self._shown = self._connection.shown
         self.context = context
+        self._blobs = Blobs(context.spool)
         self._checkouts: dict[str, Checkout] = {}
         self._failure: SourceError | None = None
 
@@ -102,7 +104,7 @@ class Remote:
         """A commit's files. Nothing is fetched until they are listed or read."""
         if revision.commit not in self._checkouts:
             clone = Clone(self._connection, self.context.cache, revision)
-            commit = Commit(clone, self.context.spool, self.expected_folders.copy)
+            commit = Commit(clone, self._blobs, self.expected_folders.copy)
             self._checkouts[revision.commit] = Checkout(commit, self.context, self.expected_folders)
         return self._checkouts[revision.commit]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -112,6 +113,12 @@ class GitSnapshot(VolumeSnapshot):
         self._remote.expected_folders.update(found.real_folder for found in unread)
         self._with_pointers |= {skill.folder: skill for skill in super()._load_all(unread)}
         return [self._with_pointers[found.folder] for found in wanted]
+
+    def _load_one(self, found: Found) -> SourceSkill:
+        self._checkout.pop_origins()
+        skill = super()._load_one(found)
+        submodules = self._checkout.pop_origins()
+        return replace(skill, submodules=submodules) if submodules else skill
 
     def _contents(self, found: Found) -> Contents:
         return read_contents(self._checkout, found.real_folder, exclude=found.exclude)
