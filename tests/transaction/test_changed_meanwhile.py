@@ -113,6 +113,13 @@ def test_a_file_that_is_only_touched_or_a_cache_that_grows_stops_nothing(behind,
     assert (behind.read(f"{FOLDER}/.env"), behind.read(f"{FOLDER}/__pycache__/b.pyc")) == ("A=2", "b")
 
 
+def test_a_cache_that_is_cleared_meanwhile_stops_nothing(behind, after_planning):
+    folder = write_files(behind.skills / FOLDER, {"__pycache__/a.pyc": "a"})
+    after_planning(lambda: shutil.rmtree(folder / "__pycache__"))
+
+    assert results(behind.json("update"))[FOLDER] == "updated"
+
+
 def test_a_secret_that_is_replaced_after_it_was_staged_is_not_lost(behind, just_before):
     folder = write_files(behind.skills / FOLDER, {".env": "A=1"})
     just_before(Transaction, "_changed", lambda: ((folder / ".env").unlink(), write_files(folder, {".env": "A=2"})))
