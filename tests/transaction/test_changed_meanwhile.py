@@ -231,6 +231,17 @@ def test_ignored_files_that_upstreams_new_ones_displace_are_backed_up(project, u
     assert SAVED in kept or SAVED in project.backed_up()
 
 
+def test_a_symlink_that_upstreams_new_folder_displaces_is_backed_up(project, upstream, tmp_path):
+    project.run("install", upstream.root)
+    (tmp_path / "empty").mkdir()
+    (project.skills / FOLDER / "data").symlink_to(tmp_path / "empty")
+    write_files(upstream.skills / FOLDER, {"data/theirs.txt": "Theirs"})
+
+    [backup] = project.json("install", upstream.root, "--force")["backups"]
+
+    assert (project.root / backup / "data").readlink() == tmp_path / "empty"
+
+
 def test_modes_stay_as_tight_after_a_merge(behind, upstream):
     folder = write_files(behind.skills / FOLDER, {"private/notes.md": "Mine"})
     behind.append(SKILL, "Ask design first.\n")

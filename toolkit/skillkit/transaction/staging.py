@@ -73,7 +73,7 @@ def _carry(step: Put, path: str, source: str, slot: str) -> bool:
     """False if new content is in the way, so that the old folder needs a backup."""
     destination = f"{slot}/{_staged(path)}"
     if os.path.lexists(destination):
-        return os.path.isdir(source) and not os.listdir(source)
+        return disk.is_folder(source) and not os.listdir(source)
     try:
         if step.symlinks and path in step.symlinks:
             os.symlink(step.symlinks[path], destination, target_is_directory=os.path.isdir(source))
