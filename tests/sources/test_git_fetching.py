@@ -10,6 +10,8 @@ from tests.support.skills import snapshot
 
 SKILL = "ui-flows/resize/SKILL.md"
 LARGE = 500_000
+# The user's git sends this address to the local repository, which skillkit then knows only as a server.
+SERVER = "https://git.example.com/skills.git"
 
 
 def noise(seed):
@@ -21,11 +23,13 @@ def size_of(folder):
 
 
 @pytest.fixture
-def large(upstream):
+def large(upstream, home):
     """Beside the skill there is a large file, and another skill with a large asset."""
     upstream.write({"media/film.bin": noise(1)})
     upstream.add("other", {"assets/model.bin": noise(2)})
     upstream.commit()
+    with open(home / ".gitconfig", "a") as config:
+        config.write(f'[url "{upstream.url}"]\ninsteadOf = {SERVER}\n')
     return upstream
 
 
@@ -55,11 +59,11 @@ def test_a_server_that_can_filter_sends_only_the_chosen_skills_files(project, fi
     (filtering.skills / "ui-flows/resize/docs").symlink_to("../../../docs")
     filtering.commit()
 
-    project.run("install", filtering.url, "-s", "resize")
+    project.run("install", SERVER, "-s", "resize")
 
     assert project.read("ui-flows/resize/docs/more.md") == "More"
     assert size_of(tmp_path / "cache") < LARGE / 10
-    project.run("install", filtering.url, "-s", "other")
+    project.run("install", SERVER, "-s", "other")
     assert (project.skills / "other/assets/model.bin").read_bytes() == noise(2)
 
 
@@ -67,7 +71,7 @@ def test_many_skills_take_no_more_requests_than_one(project, filtering, traced, 
     for number in range(6):
         filtering.add(f"many/s{number}", {"notes.md": f"Notes {number}"})
     filtering.commit()
-    project.run("install", filtering.url, "-s", "many")
+    project.run("install", SERVER, "-s", "many")
     installed = snapshot(project.skills)
     assert traced().count("fetch") == 3  # The folders, each SKILL.md, and the chosen skills' files.
 
@@ -82,13 +86,20 @@ def test_a_server_that_filters_but_gives_no_single_file_is_asked_for_the_whole_c
     with open(home / ".gitconfig", "a") as config:
         config.write("[protocol]\nversion = 0\n")
 
-    project.run("install", filtering.url, "--all")
+    project.run("install", SERVER, "--all")
 
     assert snapshot(project.skills) == snapshot(filtering.skills)
 
 
-def test_a_large_file_is_not_kept_again_for_each_commit(project, large, tmp_path):
+def test_a_repository_on_this_disk_is_read_where_it_is(project, large, tmp_path, traced):
     project.run("install", large.url, "-s", "resize")
+
+    assert project.read(SKILL) == large.read(SKILL)
+    assert (traced().count("fetch"), size_of(tmp_path / "cache") < LARGE / 10) == (1, True)
+
+
+def test_a_large_file_is_not_kept_again_for_each_commit(project, large, tmp_path):
+    project.run("install", SERVER, "-s", "resize")
     first = size_of(tmp_path / "cache")
 
     for number in range(3):
@@ -123,12 +134,12 @@ def test_a_repository_with_sha256_ids_installs(project, tmp_path, upstream):
 
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:100] + bytes(len(data) - 120) + data[-20:]])
 def test_damaged_objects_in_the_cache_are_fetched_again(project, author, large, tmp_path, damage):
-    project.run("install", large.url, "-s", "resize")
+    project.run("install", SERVER, "-s", "resize")
     for pack in (tmp_path / "cache").rglob("*.pack"):
         pack.chmod(0o644)
         pack.write_bytes(damage(pack.read_bytes()))
     large.release(SKILL, "600dp", "840dp")
 
-    author.run("install", large.url, "--all")
+    author.run("install", SERVER, "--all")
 
     assert snapshot(author.skills) == snapshot(large.skills)

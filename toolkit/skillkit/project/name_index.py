@@ -29,7 +29,7 @@ class NameIndex:
         self._by_name |= {skill.name: skill.folder for skill in project.skills}
         self._planned: set[str] = set()
         self._planned_categories: set[str] = set()
-        self._sound_categories: set[Path] = set()
+        self._sound_categories: set[tuple[Path, str]] = set()
 
     def holder_of(self, name: str) -> Path | None:
         return self._by_name.get(name)
@@ -53,9 +53,9 @@ class NameIndex:
     def check_category(self, skill_id: str, home: Path, hint: str) -> None:
         """Refuse a place inside another skill, or one that a symlink leads out of the skills folder."""
         for category in paths.parents(skill_id):
-            folder = home / category
-            if folder in self._sound_categories and category not in self._planned:
+            if (home, category) in self._sound_categories and category not in self._planned:
                 continue
+            folder = home / category
             shown = self._project.show(folder)
             if category in self._planned or category in self._project.lock or os.path.lexists(folder / SKILL_MD):
                 raise SkillkitError(f"{skill_id} would be inside the skill {shown}", hint, code=ErrorCode.NESTED)
@@ -65,4 +65,4 @@ class NameIndex:
                 raise SkillkitError(
                     f"{shown} is a file, or a symlink that leads elsewhere", hint, code=ErrorCode.EXISTS
                 )
-            self._sound_categories.add(folder)
+            self._sound_categories.add((home, category))

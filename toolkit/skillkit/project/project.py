@@ -60,6 +60,7 @@ class Project:
         files = self.state_dir if self.is_global else self.root
         self.settings_path = files / SETTINGS_FILE
         self.lock_path = files / LOCK_FILE
+        self._root_prefix = os.path.join(self.root, "")
         self._opened_from = opened_from
         self._others: dict[Path, Project] = {}
 
@@ -104,6 +105,9 @@ class Project:
             return self._opened_from.show(path)
         if self.is_global:
             return path.as_posix()
+        text = str(path)
+        if text.startswith(self._root_prefix) and ".." not in text:  # Much quicker, for what is asked of every skill.
+            return text.removeprefix(self._root_prefix).replace(os.sep, "/") or "."
         return paths.relative(path, self.root if path.is_relative_to(self.root) else self.cwd)
 
     @cached_property

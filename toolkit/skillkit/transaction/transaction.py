@@ -8,8 +8,9 @@ from pathlib import Path
 
 from skillkit.base import disk
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, from_os_error
-from skillkit.base.progress import notice, track
+from skillkit.base.progress import notice
 from skillkit.base.tree import Tree
+from skillkit.base.workers import map_on_all_cores
 from skillkit.project.project import Project
 from skillkit.transaction.journal import Journal, Rename
 from skillkit.transaction.plan import Delete, Move, Put, Step
@@ -97,13 +98,21 @@ class Transaction:
         """Adds to each rename what is known only once its content is staged."""
         folders = self._workspace.folders
         needs_chmod = not all(map(disk.has_plain_umask, folders))
-        for number, step in enumerate(track(self._steps, "Writing")):
-            if isinstance(step, Put):
-                rename = renames[number]
-                slot = f"{folders[rename.work]}/{number}.new"
+
+        def staged(number: int) -> Rename:
+            step, rename = self._steps[number], renames[number]
+            if not isinstance(step, Put):
+                return rename
+            slot = f"{folders[rename.work]}/{number}.new"
+            try:
                 new, is_complete = stage(step, slot, needs_chmod=needs_chmod)
-                inode = 0 if rename.old == NOTHING else os.lstat(slot).st_ino
-                renames[number] = rename._replace(new=new, inode=inode, backup=rename.backup or not is_complete)
+            except FileExistsError:
+                disk.delete(slot)  # A worker got this far and then failed.
+                new, is_complete = stage(step, slot, needs_chmod=needs_chmod)
+            inode = 0 if rename.old == NOTHING else os.lstat(slot).st_ino
+            return rename._replace(new=new, inode=inode, backup=rename.backup or not is_complete)
+
+        renames[:] = map_on_all_cores(staged, range(len(renames)), "Writing")
 
     def _changed(self, renames: Sequence[Rename]) -> dict[Path, str]:
         exists = cache(os.path.lexists)  # A thousand new skills in a new folder need one look, not a thousand.

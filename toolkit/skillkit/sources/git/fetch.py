@@ -1,9 +1,12 @@
 """Fetching one commit: its folders first, and then only the files that are read, where the server can filter."""
 
+import os
 import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
 from skillkit.base import git, progress
 from skillkit.base.errors import ErrorCode, SourceError
@@ -16,8 +19,9 @@ _FETCH_OPTIONS = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write
 _REMOTE = "skillkit"
 # These are given per command and never saved, or git would fetch each missing file by itself, one request at a time.
 _FILTER_SETTINGS = ("-c", f"remote.{_REMOTE}.promisor=true", "-c", f"remote.{_REMOTE}.partialclonefilter=blob:none")
-# For a repository on this disk, git's search for deltas would take longer than all the rest and save nothing.
-_LOCAL_SETTINGS = ("-c", f"remote.{_REMOTE}.uploadpack=git -c pack.window=0 -c pack.compression=1 upload-pack")
+# A repository on this disk can always filter, since its files are read where they are. git's search for deltas would
+# take longer than all the rest and save nothing.
+_LOCAL_SETTINGS = ("-c", f"remote.{_REMOTE}.uploadpack=git -c uploadpack.allowFilter -c pack.window=0 upload-pack")
 _MOST_COMMITS_OFFERED = 16
 
 
@@ -42,13 +46,15 @@ class Clone:
         """Get the commit and its trees, unless the cache has them."""
         known = self._store.commits()
         self._start(known)
-        if self.commit in known:
-            return
-        with progress.task(f"Fetching {self.shown}"):
-            if self._try_shallow(settings=self._settings):
-                self.save(self.commit)
+        if self.commit not in known:
+            with progress.task(f"Fetching {self.shown}"):
+                is_fetched = self._try_shallow(settings=self._settings)
+            if not is_fetched:
+                self.fetch_whole()
                 return
-        self.fetch_whole()
+            self.save(self.commit)
+        if self._local_objects:
+            self._borrow(self._store.objects if self._store.objects.is_dir() else None, self._local_objects)
 
     def fetch_blobs(self, blobs: Collection[str]) -> None:
         """Get those of `blobs` that aren't here yet, in one request. The caller finds out if the server refused."""
@@ -84,11 +90,11 @@ class Clone:
         """Keep what was fetched in the cache."""
         if not self._cache.read_only:
             self._store.take(self._folder / "objects", commit)
-            self._borrow_from_cache()
+            self._borrow(self._store.objects)
 
     @property
     def _settings(self) -> tuple[str, ...]:
-        return (*_FILTER_SETTINGS, *_LOCAL_SETTINGS) if self.connection.is_local else _FILTER_SETTINGS
+        return (*_FILTER_SETTINGS, *_LOCAL_SETTINGS) if self._local_objects else _FILTER_SETTINGS
 
     def _try_shallow(self, settings: Sequence[str] = ()) -> bool:
         refspec = f"+{self._revision.refname or self.commit}:refs/pin"
@@ -125,16 +131,26 @@ class Clone:
                 b"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
             )
         if known:
-            self._borrow_from_cache()
+            self._borrow(self._store.objects)
             offered = known[:_MOST_COMMITS_OFFERED]
             (folder / "shallow").write_bytes(_lines(offered))
             for commit in offered:
                 (folder / "refs" / f"cached-{commit}").write_bytes(_lines([commit]))
 
-    def _borrow_from_cache(self) -> None:
-        (self._folder / "objects/info/alternates").write_bytes(
-            self._store.objects.as_posix().encode(errors="surrogateescape") + b"\n"
-        )
+    def _borrow(self, *stores: Path | None) -> None:
+        """Let git read objects from other folders too."""
+        lines = [os.fsencode(store.as_posix()) + b"\n" for store in stores if store]
+        (self._folder / "objects/info/alternates").write_bytes(b"".join(lines))
+
+    @cached_property
+    def _local_objects(self) -> Path | None:
+        """The objects of a repository that is on this disk."""
+        if not self.connection.is_local:
+            return None
+        path = self.connection.url
+        if path.startswith("file://"):
+            path = unquote(path.removeprefix("file:///" if os.name == "nt" else "file://"))
+        return next((each for each in (Path(path, ".git/objects"), Path(path, "objects")) if os.path.isdir(each)), None)
 
 
 def _lines(ids: Collection[str]) -> bytes:
