@@ -1,6 +1,7 @@
 import pytest
 
 from tests.interop.clients import Copilot, Gemini, SkillsCli
+from tests.interop.gitea import Gitea
 from tests.support.peers import UnavailableError
 
 
@@ -25,6 +26,16 @@ def copilot(tmp_path_factory):
 @pytest.fixture
 def skills_cli(tmp_path_factory):
     return _start(SkillsCli, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory):
+    try:
+        server = Gitea(tmp_path_factory.mktemp("gitea"))
+    except UnavailableError as error:
+        pytest.skip(f"Gitea can't be run: {error}")
+    yield server
+    server.stop()
 
 
 @pytest.fixture(params=["gemini", "copilot"])
