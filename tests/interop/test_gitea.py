@@ -107,14 +107,18 @@ def test_a_private_submodule(gitea, signed_in, project, upstream, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
-def test_a_private_lfs_asset(gitea, signed_in, project, upstream, empty_the_cache):
+def test_a_private_lfs_asset(gitea, signed_in, project, author, upstream, empty_the_cache):
     git(upstream.root, "lfs", "install", "--local")
     git(upstream.root, "lfs", "track", "*.bin")
     upstream.write({"skills/ui-flows/resize/assets/model.bin": random.Random(1).randbytes(100_000)})
     upstream.commit()
     assert git(upstream.root, "show", "HEAD:skills/ui-flows/resize/assets/model.bin").startswith("version https:")
+    page = gitea.host(upstream, "lfs")
+    project.write({".lfsconfig": f"[lfs]\nurl = {gitea.url}/{USER}/the-projects-own.git/info/lfs\n"})
 
-    project.run("install", gitea.host(upstream, "lfs"))
+    author.run("install", page.replace("//", f"//{USER}:{PASSWORD}@"))
+    empty_the_cache()
+    project.run("install", page)
     shutil.rmtree(project.skills)
     empty_the_cache()
     project.run("install")

@@ -249,3 +249,29 @@ def test_standards_may_be_given_as_a_download(project, author, forges):
     project.run("init", "--standards", f"{GITLAB}/-/archive/main/skills-main.zip?path=standards")
 
     assert "team" in project.run("template", "list").stdout
+
+
+@pytest.mark.parametrize("wrapper", ["", "standards-1.0/"])
+def test_standards_and_templates_may_be_a_releases_assets(project, author, git_server, empty_the_cache, wrapper):
+    author.run("template", "new", "standards")
+    assets = "acme/standards/releases/download/v1"
+    for name, folder in {"all": "standards", "one": "standards/templates/team"}.items():
+        files = {wrapper + path: data for path, (data, _) in snapshot(author.root / folder).items()}
+        write_files(git_server.folder / assets, {f"{name}.zip": zip_bytes(files)})
+
+    project.run("init", "--standards", f"{git_server.url}/{assets}/all.zip")
+    empty_the_cache()
+    project.run("new", "x", "-y", "-t", "team")
+    project.run("new", "y", "-y", "-t", f"{git_server.url}/{assets}/one.zip")
+    project.run("template", "update")
+
+    assert project.ids() == ["x", "y"]
+
+
+def test_a_private_page_without_credentials_leads_with_gits_refusal(project, upstream, git_server):
+    git_server.authorization = "Bearer s3cr3t"
+    url = git_server.host(upstream, "acme/skills.git")
+
+    said = project.run("install", url.removesuffix(".git") + "/src/branch/main", code=3).stderr
+
+    assert said.startswith(f"error: git can't read {url}: could not read Username")

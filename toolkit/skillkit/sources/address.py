@@ -17,7 +17,7 @@ from skillkit.skill.document import is_near_miss
 from skillkit.sources import forges, github_assets
 from skillkit.sources.forges import Page, Shows
 
-SPELLING_HINT = "spell a repository as git+URL#REF, and a folder in one as URL/-/tree/REF/FOLDER"
+SPELLING_HINT = "any repository can be spelt git+URL#REF, and a folder in it URL/-/tree/REF/FOLDER"
 
 _ARCHIVE = re.compile(r"\.(skill|zip|tar\.gz|tgz|tar)$", re.IGNORECASE)
 _OWNER_AND_REPO = re.compile(r"[A-Za-z0-9][\w-]*/[\w-][\w.-]*")
@@ -87,8 +87,10 @@ def parse_files_address(text: str, project: Project, *, base: Path | None = None
     if is_checkout and (origin.path or origin.location == "." or not _has_tags(project.root / origin.location)):
         # The tags of the repository around a folder, or of the project itself, are not that folder's releases.
         return parse_address(text, project, base=base)
-    repositories = [reading for reading in address.readings if reading.origin.kind is SourceKind.GIT]
-    return _one_of(repositories) if repositories else address
+    # A repository comes before its download, as only the repository knows a page's folder and has later versions.
+    kinds = (SourceKind.GIT, SourceKind.ARCHIVE)
+    readings = [reading for kind in kinds for reading in address.readings if reading.origin.kind is kind]
+    return _one_of(readings) if readings else address
 
 
 def folder_address(path: Path, project: Project) -> Address:

@@ -126,12 +126,17 @@ class GuessedSource(Source):
         tried = [miss for miss in misses if miss.error.code is not ErrorCode.POLICY]
         if not tried:
             return misses[0].error
-        # An archive's error tells a missing address from one that wants a login, and both from a damaged file.
+        # With nothing to go by, an archive's error says most: it tells absent, private and damaged apart.
         download = next((miss for miss in tried if miss.origin.kind is SourceKind.ARCHIVE), tried[0])
-        main = download if self.address.is_guess else tried[0]
-        others = "".join(f"; nor is it {_CALLED[miss.origin.kind]} ({miss.error})" for miss in misses if miss != main)
-        kind = IntegrityError if isinstance(main.error, IntegrityError) else SourceError
-        return kind(f"{main.error}{others}", f"{main.error.hint}; {SPELLING_HINT}", code=main.error.code)
+        main = download if self.origin.kind is SourceKind.CATALOGUE else tried[0]
+        likeliest: dict[SourceKind, _Miss] = {main.origin.kind: main}
+        for miss in misses:
+            likeliest.setdefault(miss.origin.kind, miss)
+        others = "".join(
+            f"; nor is it {_CALLED[kind]} ({miss.error})" for kind, miss in likeliest.items() if miss is not main
+        )
+        error_type = IntegrityError if isinstance(main.error, IntegrityError) else SourceError
+        return error_type(f"{main.error}{others}", f"{main.error.hint}; {SPELLING_HINT}", code=main.error.code)
 
 
 def _is_worth_trying(reading: Address, misses: Sequence[_Miss]) -> bool:
