@@ -13,7 +13,7 @@ from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.sources.allowed import allows_source
 
-SIGNED_KINDS = (SourceKind.ARCHIVE, SourceKind.CATALOGUE, SourceKind.FILE)
+_SIGNED_KINDS = (SourceKind.ARCHIVE, SourceKind.CATALOGUE, SourceKind.FILE)
 
 
 def require_encryption(url: str, *, allow_http: bool) -> None:
@@ -29,6 +29,15 @@ def require_encryption(url: str, *, allow_http: bool) -> None:
         pass
     message = f"{without_credentials(url)} is plain http, which anyone on the way can alter"
     raise SkillkitError(message, "use https, or add --allow-http", code=ErrorCode.PLAIN_HTTP)
+
+
+def is_exempt(origin: Origin) -> bool:
+    """The built-in skills come with the tool, so no policy's `sources` or `licenses` applies to them."""
+    return origin.kind is SourceKind.BUILT_IN
+
+
+def can_be_signed(origin: Origin) -> bool:
+    return origin.kind in _SIGNED_KINDS
 
 
 def require_allowed_source(project: Project, origin: Origin) -> None:
@@ -51,7 +60,7 @@ def require_allowed_license(project: Project, skill_id: str, licence: str | None
 
 
 def needs_signature(project: Project, origin: Origin) -> bool:
-    return origin.kind in SIGNED_KINDS and any(each.signers for each in project.policies)
+    return can_be_signed(origin) and any(each.signers for each in project.policies)
 
 
 def verified_signer(project: Project, file: File, read_signature: Callable[[], bytes | None], shown: str) -> str | None:

@@ -68,7 +68,7 @@ class Fetcher:
 
     def admit(self, origin: Origin) -> None:
         """Raise unless the policy allows skills from there."""
-        if not self.access.inspect_only and origin.kind is not SourceKind.BUILT_IN:
+        if not self.access.inspect_only and not admission.is_exempt(origin):
             self._once(("admit", origin), lambda: admission.require_allowed_source(self.project, origin))
 
     def open(self, address: Address, version_range: str | None = None) -> Snapshot:

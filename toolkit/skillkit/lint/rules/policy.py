@@ -9,10 +9,9 @@ from skillkit.base.text import join_truncated, line_at
 from skillkit.base.yamltree import Items, unwrap
 from skillkit.lint.registry import Group, Problem, project_rule, rule
 from skillkit.lint.subject import Context, Subject, Summary
-from skillkit.project.origin import SourceKind
 from skillkit.project.policy import Grade, Policy
 from skillkit.skill.markdown import plain_title
-from skillkit.sources.admission import SIGNED_KINDS, policies_without_signer
+from skillkit.sources.admission import can_be_signed, is_exempt, policies_without_signer
 from skillkit.sources.allowed import allows_source, is_narrower
 
 
@@ -39,7 +38,7 @@ def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
     licence, line = skill.document.value("license"), skill.document.line_of("license")
     if skill.locked is None and not licence:
         return
-    if skill.locked and skill.locked.origin.kind is SourceKind.BUILT_IN:
+    if skill.locked and is_exempt(skill.locked.origin):
         return
     for policy in skill.context.policies:
         if not policy.allows_license(licence):
@@ -52,7 +51,7 @@ def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
 @rule("policy-source", Group.POLICY, Severity.ERROR)
 def source_is_allowed(skill: Subject) -> Iterator[Problem]:
     """An installed skill must come from one of the policy's `sources`, as they are today, unless it is built in."""
-    if skill.locked is None or skill.locked.origin.kind is SourceKind.BUILT_IN:
+    if skill.locked is None or is_exempt(skill.locked.origin):
         return
     for policy in skill.context.policies:
         for origin in (skill.locked.origin, *skill.locked.submodules):
@@ -66,7 +65,7 @@ def source_is_allowed(skill: Subject) -> Iterator[Problem]:
 @rule("policy-signer", Group.POLICY, Severity.ERROR)
 def signer_is_listed(skill: Subject) -> Iterator[Problem]:
     """For a skill from an archive or a catalogue, the lock must name one of the policy's `signers` as its signer."""
-    if skill.locked is None or skill.locked.origin.kind not in SIGNED_KINDS:
+    if skill.locked is None or not can_be_signed(skill.locked.origin):
         return
     signer = skill.locked.signer
     for policy in policies_without_signer(skill.context.policies, signer):
