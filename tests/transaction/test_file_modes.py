@@ -62,3 +62,13 @@ def test_git_is_asked_once_and_only_when_a_mode_differs(project, upstream, tmp_p
     project.spawn("status", env=environment).communicate()
 
     assert log.read_text() == "asked\n"
+
+
+def test_check_does_not_take_the_bits_for_edits(project, upstream):
+    upstream.replace(SKILL, '"1.0"', "1.10")
+    project.run("install", upstream.root)
+    git(project.root, "config", "core.filemode", "false")
+    open_up(project)
+
+    assert project.json("check", "--strict", "--fix")["fixed"] == []
+    project.run("status", "--check")

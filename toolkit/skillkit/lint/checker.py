@@ -9,6 +9,7 @@ from skillkit.base.errors import LimitError
 from skillkit.base.findings import Finding, Severity
 from skillkit.lint import engine
 from skillkit.lint.subject import Subject, Summary
+from skillkit.project.file_modes import with_recorded_modes
 from skillkit.project.project import Project
 from skillkit.project.settings import SETTINGS_FILE
 from skillkit.project.skills import LocalSkill, by_name
@@ -52,7 +53,9 @@ class Checker:
     def is_as_installed(self, skill: LocalSkill, contents: Contents) -> bool:
         """Whether the skill is somebody else's, unmodified, so that the user can't fix it."""
         entry = self._project.locked(skill)
-        return entry is not None and not drift(entry.files, contents.tree)
+        if entry is None:
+            return False
+        return not drift(entry.files, with_recorded_modes(skill.folder, contents.tree, entry.files))
 
     def check(self, skill: LocalSkill, contents: Contents, only: Collection[str] | None = None) -> Subject:
         subject, is_theirs = self.subject(skill, contents), self.is_as_installed(skill, contents)
