@@ -139,3 +139,24 @@ def test_a_damaged_journal_stops_only_the_commands_that_write(project, files):
     assert (error["code"], "delete that folder" in error["hint"]) == ("damaged-file", True)
     shutil.rmtree(work)
     project.run("mv", "x", "y")
+
+
+@pytest.mark.parametrize("command", ["update", "remove resize --force"])
+def test_a_volume_that_is_mounted_in_a_skill_is_never_emptied(project, upstream, tmp_path, command):
+    project.run("install", upstream.root)
+    upstream.replace(SKILL, "600dp", "840dp")
+    volume, place = tmp_path / "volume", f".agent/skills/{FOLDER}/my data"
+    volume.mkdir()
+    (volume / "results.csv").write_text("1,2")
+
+    result = run_script(
+        project,
+        f"""
+        mkdir '{place}'; mount --bind {volume} '{place}'
+        if sk {command}; then exit 1; fi
+        sk status; umount '{place}'; sk {command}
+        """,
+    )
+
+    assert f"{place} is a mount" in result.stderr
+    assert (volume / "results.csv").read_text() == "1,2"

@@ -12,6 +12,7 @@ from skillkit.base.tree import File
 from skillkit.project.lock import dump_lock
 from skillkit.project.project import Project
 from skillkit.project.records import dump_links
+from skillkit.transaction.mounts import require_no_mounts
 from skillkit.transaction.plan import Action, Delete, LinkChange, Outcome, Plan, Put, Step
 from skillkit.transaction.process_lock import holding, holding_folder
 from skillkit.transaction.recovery import Recovery
@@ -36,6 +37,7 @@ def apply(project: Project, plan: Plan) -> None:
     A skill or link that is no longer as the plan saw it is left alone, and its outcome becomes a refusal.
     """
     while steps := _all_steps(project, plan):
+        require_no_mounts(project, steps)
         is_first, is_made = not project.local_dir.exists(), False
         try:
             with _writing(project):
