@@ -244,3 +244,28 @@ def test_status_at_the_root_covers_a_nested_project_and_its_copies(project, upst
     assert [(each["path"], each["state"]) for each in report["copies"]] == [(f"{PAY}/.claude/skills/resize", "stale")]
     assert f"modified ui-flows/resize in {PAY}" in project.run("status").stdout
     project.run("status", "--check", "resize")
+
+
+def test_a_file_that_cannot_be_read_fails_the_check_but_not_that_of_other_skills(project, run_unprivileged):
+    project.add("closed", {"run.log": "Another user's"})
+    project.add("open", body=BROKEN)
+    (project.skills / "closed/run.log").chmod(0)
+
+    result = run_unprivileged("check")
+
+    assert result.returncode == 1
+    assert "run.log: Permission denied" in result.stderr
+    assert "broken-link" in result.stdout
+
+
+def test_fix_reports_its_repairs_and_findings_though_a_copy_cannot_follow(project):
+    project.add("x", version=None, metadata="version: 1.10\n")
+    project.add("y", body=BROKEN)
+    project.run("link", "--copy", "-a", "claude-code")
+    project.write({".claude/skills/x/notes.md": "Mine"})
+
+    report = project.json("check", "--fix", code=1)
+
+    assert [each["id"] for each in report["fixed"]] == ["x"]
+    assert "broken-link" in {finding["rule"] for finding in report["findings"]}
+    assert report["error"]["code"] == "edited"

@@ -1,40 +1,50 @@
-"""`skillkit check --fix`: writing the repairs that a check found."""
+"""`skillkit check --fix`: checking, and writing the repairs that the check found."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from skillkit.agents.link_steps import add_link_steps
+from skillkit.author.check import Repair, Report, check_group, combined, require_known_targets
 from skillkit.base.tree import Tree
+from skillkit.project.coverage import Group, cover
 from skillkit.project.project import Project
-from skillkit.transaction.apply import apply
+from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Move, Outcome, Plan, Step, edit_files
 from skillkit.transaction.seen import Seen
 
-if TYPE_CHECKING:
-    from skillkit.author.check import Repair
+
+def fix(project: Project, words: Sequence[str] = (), targets: Sequence[str] = (), *, dry_run: bool = False) -> Report:
+    """Like `check`, and each project's repairs are written in a transaction of its own."""
+    require_known_targets(targets)
+    coverage = cover(project, words)
+    return combined(coverage, [_fix_group(group, targets, dry_run=dry_run) for group in coverage.groups])
 
 
-def apply_repairs(project: Project, repairs: Sequence["Repair"], *, dry_run: bool = False) -> None:
-    """Write the repairs in one transaction. `project` owns the skills, and is the one that `locked` gave.
+def _fix_group(group: Group, targets: Sequence[str], *, dry_run: bool) -> Report:
+    with locked(group.project, dry_run=dry_run) as current:
+        report = check_group(replace(group, project=current), targets, fix=True)
+        if not report.repairs:
+            return report
+        plan = _plan_repairs(current, report.repairs)
+        if not dry_run:
+            apply(current, plan)
+    # A skill that changed since it was checked is left alone, so its repair was not made.
+    refused = {outcome.path for outcome in plan.outcomes if outcome.error}
+    made = [repair for repair in report.repairs if repair.skill.shown not in refused]
+    return replace(report, repairs=made, errors=[*report.errors, *plan.errors])
 
-    A skill that changed since it was checked is left alone, and raises once the others are repaired.
-    """
-    if not repairs:
-        return
+
+def _plan_repairs(project: Project, repairs: Sequence[Repair]) -> Plan:
     plan = Plan()
     for repair in repairs:
         skill = repair.skill
-        plan.add(
-            Outcome(skill.id, Action.UPDATED, skill.shown, before=repair.before, after=repair.after), _steps(repair)
-        )
+        outcome = Outcome(skill.id, Action.UPDATED, skill.shown, before=repair.before, after=repair.after)
+        plan.add(outcome, _steps(repair))
     add_link_steps(project, plan)
-    if not dry_run:
-        apply(project, plan)
-    if plan.errors:
-        raise plan.errors[0]
+    return plan
 
 
-def _steps(repair: "Repair") -> list[Step]:
+def _steps(repair: Repair) -> list[Step]:
     """The only repair that takes a file away is the one that gives SKILL.md its right name."""
     folder, before, after = repair.skill.folder, repair.before, repair.after
     old_names = dict(zip(after.keys() - before.keys(), before.keys() - after.keys(), strict=True))

@@ -14,6 +14,7 @@ from skillkit.base.findings import Severity
 from skillkit.base.text import count, join_truncated
 from skillkit.cli import complete, findings, options
 from skillkit.cli.console import Console, Styled
+from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
 from skillkit.lint.rules import RULES
 from skillkit.lint.rules.targets import TARGETS
@@ -67,9 +68,12 @@ def command(
     project = session.project
     if deleted and skills:  # With no argument they are checked anyway.
         skills += tuple(map(str, places_with_deletions(project)))
-    report = (
-        check.fix(project, skills, targets, dry_run=session.dry_run) if fix else check.check(project, skills, targets)
-    )
+    if fix:
+        from skillkit.author.fix import fix as check_and_fix
+
+        report = check_and_fix(project, skills, targets, dry_run=session.dry_run)
+    else:
+        report = check.check(project, skills, targets)
     diffs = [unified(each.before, each.after, each.skill.shown) if session.dry_run else "" for each in report.repairs]
     for repair, diff in zip(report.repairs, diffs, strict=True):
         rules = ", ".join(rule if times == 1 else f"{rule} ({times})" for rule, times in Counter(repair.rules).items())
@@ -78,6 +82,7 @@ def command(
     if not console.json:
         _print_findings(console, project, report, style)
         _print_summary(console, report)
+    print_errors(console, report.errors)
     fixed = [
         {"id": r.skill.id, "rules": r.rules, "diff": diff or None}
         for r, diff in zip(report.repairs, diffs, strict=True)
@@ -85,8 +90,10 @@ def command(
     if console.json:
         skipped = [{"path": path, "reason": f"it {why}"} for path, why in report.skipped.items()]
         coverage = {"checked": report.checked, "folders": report.folders, "skipped": skipped}
-        console.emit({**coverage, "findings": findings.to_json(report.findings), "fixed": fixed})
-    return int(any(strict or finding.severity is Severity.ERROR for finding in report.findings))
+        document = {**coverage, "findings": findings.to_json(report.findings), "fixed": fixed}
+        console.emit(with_error(document, report.errors))
+    has_failed = any(strict or finding.severity is Severity.ERROR for finding in report.findings)
+    return exit_code(report.errors) or int(has_failed)
 
 
 def _print_findings(console: Console, project: Project, report: check.Report, style: str) -> None:
@@ -110,7 +117,8 @@ def _print_summary(console: Console, report: check.Report) -> None:
         console.tell(f"read {join_truncated(report.folders, _MOST_FOLDERS_SHOWN)}")
     fixable = sum(finding.fixable for finding in report.findings)
     offer = f"; --fix repairs {fixable}" if fixable else ""
-    console.tell(f"checked {count(report.checked, 'skill')}: {findings.tally(report.findings)}{offer}")
+    failures = f", but {count(len(report.errors), 'failure')}" if report.errors else ""
+    console.tell(f"checked {count(report.checked, 'skill')}: {findings.tally(report.findings)}{failures}{offer}")
 
 
 def _explain(console: Console, name: str) -> int:
