@@ -146,3 +146,23 @@ def test_identical_copies_made_by_hand_are_seen(project):
 
     write_skill(project.root / ".agents/skills/resize", body="Something else.")
     assert "duplicate name" in project.run("doctor", "-a", "copilot", code=1).stdout
+
+
+def with_hidden_text(project, *words):
+    return [finding["path"] for finding in project.findings(*words) if finding["rule"] == "hidden-unicode"]
+
+
+def test_check_reads_an_edited_copy_and_never_repairs_it(copied):
+    edit_copy(copied, "600dp", "600dp\u202e")
+    edited = (copied.root / ".agents/skills/resize/SKILL.md").read_text()
+
+    for words in ([], ["resize"], ["--fix"]):
+        assert with_hidden_text(copied, *words) == [".agents/skills/resize/SKILL.md"]
+    assert (copied.root / ".agents/skills/resize/SKILL.md").read_text() == edited
+
+
+def test_check_reads_a_duplicate_of_a_copy_even_with_a_damaged_marker(copied):
+    duplicate = shutil.copytree(copied.root / ".claude/skills/resize", copied.root / ".claude/skills/mine")
+    write_files(duplicate, {"notes.md": "Hidden\u202e", ".skillkit-copy.json": "<<<<<<<"})
+
+    assert with_hidden_text(copied) == [".claude/skills/mine/notes.md"]

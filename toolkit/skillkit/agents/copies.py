@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from skillkit.base import paths
 from skillkit.base.diff import Change, drift, unified
+from skillkit.base.errors import SkillkitError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import FileHash, Tree
 from skillkit.base.volume import FolderVolume
@@ -16,6 +18,7 @@ from skillkit.project.file_modes import with_recorded_modes
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, by_name
 from skillkit.skill.contents import Contents, read_contents
+from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import COPY_MARKER, Reason
 
 EDITED_COPY_HINT = "take the edit into the skill with `skillkit link --take-edits`, or drop it with `link --force`"
@@ -86,6 +89,27 @@ def recorded_copies(project: Project) -> list[str]:
     """The paths of the copies that skillkit made and that are still there."""
     root = os.path.join(project.root, "")
     return [path for path in sorted(project.links) if not os.path.islink(root + path) and is_copy(project.root / path)]
+
+
+def edited_copies(project: Project) -> list[LocalSkill]:
+    """The marked folders whose files are not those that were copied, as the skills that an agent takes them for.
+
+    That includes a skill that somebody started by duplicating a copy, marker and all.
+    """
+    agents_folders = {(project.root / path).parent for path in recorded_copies(project)}
+    places = [place for folder in sorted(agents_folders) for place in sorted(folder.iterdir()) if is_copy(place)]
+    return [
+        LocalSkill(place.name, place, project.show(place), paths.real(place), "")
+        for place in places
+        if (place / SKILL_MD).is_file() and _may_be_edited(project, place)
+    ]
+
+
+def _may_be_edited(project: Project, place: Path) -> bool:
+    try:
+        return bool(read_copy(project, place).edits)
+    except (SkillkitError, PermissionError):
+        return True  # With a damaged marker, say, there is no telling.
 
 
 def compare_copies(project: Project, places: Sequence[str]) -> list[ComparedCopy]:

@@ -54,7 +54,8 @@ def require_known_targets(targets: Sequence[str]) -> None:
 def check_group(group: Group, targets: Sequence[str], *, fix: bool) -> Report:
     checker = Checker(group.project, group.skills, targets, group.all_skills)
     repairs, errors = [], []
-    for skill in track(group.skills, "Checking"):
+    copies = _edited_copies(group)
+    for skill in track([*group.skills, *copies], "Checking"):
         try:
             contents = skill.read()
         except LimitError as error:
@@ -63,13 +64,28 @@ def check_group(group: Group, targets: Sequence[str], *, fix: bool) -> Report:
         except PermissionError as error:
             errors.append(from_os_error(error))
             continue
+        if skill in copies:
+            checker.check_copy(skill, contents)
+            continue
         if fix and not checker.is_as_installed(skill, contents):
             tree, rules = engine.fixed(checker.subject(skill, contents))
             if rules:
                 repairs.append(Repair(skill, rules, contents.tree, tree))
             contents = replace(contents, tree=tree)
         checker.check(skill, contents)
-    return Report(len(group.skills) - len(errors), checker.finish(), repairs, errors=errors)
+    return Report(len(group.skills) + len(copies) - len(errors), checker.finish(), repairs, errors=errors)
+
+
+def _edited_copies(group: Group) -> list[LocalSkill]:
+    """An agent reads the copy and not its skill, so a check of the skill says nothing about an edit there."""
+    if not group.project.links:
+        return []
+    from skillkit.agents.copies import edited_copies
+
+    chosen, folders = {skill.name for skill in group.skills}, {skill.folder for skill in group.skills}
+    not_chosen = {skill.name for skill in group.all_skills} - chosen
+    copies = [copy for copy in edited_copies(group.project) if copy.folder not in folders]
+    return [copy for copy in copies if copy.name in chosen or not not_chosen]
 
 
 def combined(coverage: Coverage, reports: Sequence[Report]) -> Report:

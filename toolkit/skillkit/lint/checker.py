@@ -66,6 +66,13 @@ class Checker:
             self._checked.append((skill, engine.summarise(subject, is_fixable=not is_theirs)))
         return subject
 
+    def check_copy(self, copy: LocalSkill, contents: Contents) -> None:
+        """An edited copy gets the safety rules. The others apply once its edits are taken into its skill."""
+        original = next((skill for skill, _ in self._checked if skill.name == copy.name), copy)
+        # Under its skill's id, so that what the settings ignore there is ignored here.
+        subject = Subject(original.id, copy.shown, contents, self._context, copy.folder)
+        self._findings += engine.check_skill(subject, engine.SAFETY_RULES)
+
     def too_large(self, skill: LocalSkill, error: LimitError) -> None:
         path = skill.show(skill.file_name)
         self._findings.append(Finding("over-limit", Severity.ERROR, path, 1, error.message, error.hint, skill.id))
