@@ -269,3 +269,20 @@ def test_fix_reports_its_repairs_and_findings_though_a_copy_cannot_follow(projec
     assert [each["id"] for each in report["fixed"]] == ["x"]
     assert "broken-link" in {finding["rule"] for finding in report["findings"]}
     assert report["error"]["code"] == "edited"
+
+
+def test_status_takes_a_nested_projects_paths_and_its_hints_lead_there(project, upstream):
+    project.write({f"{PAY}/skillkit.yaml": ""})
+    project.run("install", upstream.url)
+    project.run("install", upstream.url, "-C", project.root / PAY)
+    project.run("link", "-a", "claude-code", "--copy", "-C", project.root / PAY)
+    project.write({f"{PAY}/.claude/skills/resize/notes.md": "Ours"})
+
+    for words in (["feature"], [PAY], [f"{PAY}/.agent/skills/ui-flows/resize"], [PAY, f"{PAY}/.agent"]):
+        report = project.json("status", "--check", *words, code=1)
+        assert [each["project"] for each in report["skills"]] == [PAY]
+        assert report["error"]["hint"].startswith(f"in {PAY}, take the edit")
+    assert [each["project"] for each in project.json("status", "resize", PAY)["skills"]] == [".", PAY]
+
+    project.write({f"{PAY}/skillkit.lock": "<<<<<<<"})
+    assert f"`git checkout -- {PAY}/skillkit.lock`" in project.run("status", code=1).stderr

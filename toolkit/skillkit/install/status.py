@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from skillkit.agents.copies import name_of_place, recorded_copies
 from skillkit.base.diff import Change
@@ -66,10 +67,40 @@ def _names_in(project: Project, word: str) -> set[str]:
         return set()  # It may be a skill that is missing, which only the lock knows.
 
 
-def nested_projects(project: Project, words: Sequence[str]) -> Sequence[Project]:
-    """The projects inside this one, unless `words` name particular skills."""
-    if any(project.path(word) != project.root for word in words):
-        return ()
+def select_with_nested(project: Project, words: Sequence[str]) -> dict[Project, Compared]:
+    """What `words` name, by project. No words, or a folder, also name the projects inside."""
+    if all(project.path(word) == project.root for word in words):
+        own = select_compared(project, words)
+        return {project: own} | {each: select_compared(each, ()) for each in _nested_projects(project)}
+    selected: dict[Project, Compared] = {}
+    own_words = []
+    for word in words:
+        in_nested = _select_in_nested(project, project.path(word))
+        selected |= {each: _joined(selected.get(each), compared) for each, compared in in_nested.items()}
+        if not in_nested or project.path(word) == project.root:
+            own_words.append(word)
+    return {project: select_compared(project, own_words), **selected} if own_words else selected
+
+
+def _select_in_nested(project: Project, path: Path) -> dict[Project, Compared]:
+    """The nested projects at or below `path`, or else what it names in the nested project around it."""
+    if not path.exists() or project.is_in_skills_folder(path):
+        return {}
+    nested = _nested_projects(project)
+    if below := [each for each in nested if each.root.is_relative_to(path)]:
+        return {each: select_compared(each, ()) for each in below}
+    around = [each for each in nested if path.is_relative_to(each.root)]
+    return {around[-1]: select_compared(around[-1], [str(path)])} if around else {}
+
+
+def _joined(first: Compared | None, second: Compared) -> Compared:
+    if first is None:
+        return second
+    entries = {entry.id: entry for entry in (*first.entries, *second.entries)}
+    return Compared(list(entries.values()), sorted({*first.copies, *second.copies}))
+
+
+def _nested_projects(project: Project) -> Sequence[Project]:
     nested = find_nested(project)
     for folder, why in nested.skipped.items():
         notice(f"{project.show(folder)} {why}, so it was not searched for skills")

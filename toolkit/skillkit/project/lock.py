@@ -15,10 +15,6 @@ LOCK_FILE = "skillkit.lock"
 FORMAT_VERSION = 1
 
 _ROOT = "."
-_RECOVERY = (
-    f"restore it with `git checkout -- {LOCK_FILE}`; after a merge, take one side with "
-    f"`git checkout --ours {LOCK_FILE}` and install the other side's skills again"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +58,11 @@ class Locked:
 
 
 def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, Locked]:
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=_RECOVERY) as document:
+    hint = (
+        f"restore it with `git checkout -- {shown}`; after a merge, take one side with "
+        f"`git checkout --ours {shown}` and install the other side's skills again"
+    )
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as document:
         skills = expect(document.get("skills"), dict, "skills")
         locked = {skill_id: _locked(skill_id, expect(raw, dict, skill_id)) for skill_id, raw in skills.items()}
         # Only now are the ids known to be shallow enough for listing their folders.

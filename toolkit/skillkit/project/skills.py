@@ -135,6 +135,6 @@ def matching_ids(word: str, known: Collection[str], *, categories: bool) -> list
 def unknown_skill(word: str, known: Collection[str], where: str = "this project") -> SkillkitError:
     candidates = {*known, *map(ids.name_of, known), *paths.folders_of(known)} - {word}
     hint = did_you_mean(
-        word, sorted(candidates), f"there are {join_truncated(sorted(known))}" if known else "it has none"
+        word, sorted(candidates), f"choose from {join_truncated(sorted(known))}" if known else "it has none"
     )
     return SkillkitError(f"there is no skill {word!r} in {where}", hint, code=ErrorCode.UNKNOWN_SKILL)

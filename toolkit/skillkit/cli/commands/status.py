@@ -12,7 +12,7 @@ from skillkit.cli import options
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
-from skillkit.install.status import Status, nested_projects, select_compared, status
+from skillkit.install.status import Status, select_with_nested, status
 from skillkit.project.drift import State
 
 _STYLES = {State.CLEAN: "good", State.ACCEPTED: "note", State.MODIFIED: "warn", State.MISSING: "bad"}
@@ -30,12 +30,15 @@ def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     projects are included. It needs no network.
     """
     console, project = session.console, session.project
-    compared = select_compared(project, skills)
-    found, copies = status(project, compared.entries), compare_copies(project, compared.copies)
-    for nested in nested_projects(project, skills):
-        compared = select_compared(nested, ())
-        found += status(nested, compared.entries, project.show(nested.root))
-        copies += compare_copies(nested, compared.copies)
+    found: list[Status] = []
+    copies: list[ComparedCopy] = []
+    copy_errors: list[SkillkitError] = []
+    for owner, compared in select_with_nested(project, skills).items():
+        nested_in = None if owner is project else project.show(owner.root)
+        found += status(owner, compared.entries, nested_in)
+        own_copies = compare_copies(owner, compared.copies)
+        copies += own_copies
+        copy_errors += _copy_errors(own_copies, nested_in)
     for each in found:
         state = Styled(each.state.ljust(9), _STYLES[each.state])
         console.result(state, each.label, Styled(f"  {each.entry.origin}", "dim"))
@@ -46,7 +49,7 @@ def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
             _print_changes(console, copy.changes)
     if not found:
         console.note("no skills are installed here")
-    errors = [*_lock_errors(found), *_copy_errors(copies)] if check else []
+    errors = [*_lock_errors(found), *copy_errors] if check else []
     print_errors(console, errors)
     described = [
         {"id": each.entry.id, "state": each.state, "path": each.path, "files": each.changes}
@@ -75,10 +78,11 @@ def _lock_errors(found: Sequence[Status]) -> Iterator[SkillkitError]:
         yield SkillkitError(message, hint, code=ErrorCode.DRIFT)
 
 
-def _copy_errors(copies: Sequence[ComparedCopy]) -> Iterator[SkillkitError]:
+def _copy_errors(copies: Sequence[ComparedCopy], nested_in: str | None) -> Iterator[SkillkitError]:
+    where = f"in {nested_in}, " if nested_in else ""
     if edited := [copy.path for copy in copies if copy.state is CopyState.EDITED]:
         message = f"a copy was edited instead of its skill: {join_truncated(edited)}"
-        yield SkillkitError(message, EDITED_COPY_HINT, code=ErrorCode.DRIFT)
+        yield SkillkitError(message, where + EDITED_COPY_HINT, code=ErrorCode.DRIFT)
     if stale := [copy.path for copy in copies if copy.state is CopyState.STALE]:
         message = f"a copy is behind its skill: {join_truncated(stale)}"
-        yield SkillkitError(message, "bring it up to date with `skillkit link`", code=ErrorCode.DRIFT)
+        yield SkillkitError(message, where + "bring it up to date with `skillkit link`", code=ErrorCode.DRIFT)
