@@ -286,3 +286,17 @@ def test_status_takes_a_nested_projects_paths_and_its_hints_lead_there(project, 
 
     project.write({f"{PAY}/skillkit.lock": "<<<<<<<"})
     assert f"`git checkout -- {PAY}/skillkit.lock`" in project.run("status", code=1).stderr
+
+
+def test_projects_that_are_test_data_can_be_excluded_from_outside(project):
+    project.add("x")
+    write_skill(project.root / "tests/data/a/.claude/skills/broken", body=BROKEN)
+    project.write({"tests/data/b/skillkit.lock": "cut off", "tests/skillkit.yaml": "exclude-projects: [data]"})
+    project.run("status", code=1)
+
+    (project.root / "tests/skillkit.yaml").unlink()
+    project.write({"skillkit.yaml": "exclude-projects: [tests/data/]"})
+
+    assert [each["path"] for each in project.json("check", "--strict")["skipped"]] == ["tests/data"]
+    project.run("status", "--check")
+    assert found(project, "tests/data/a") == [("tests/data/a/.claude/skills/broken", "broken-link")]

@@ -44,7 +44,17 @@ def find_nested(project: Project, start: Path | None = None) -> Nested:
         return Nested()
     marked, skipped = _ask_git(start) or _walk(start)
     roots = [start / folder for folder in sorted(marked) if _is_project(start, folder)]
-    return Nested([project.at(root) for root in roots], {start / folder: why for folder, why in skipped.items()})
+    passed_over = {start / folder: why for folder, why in skipped.items()}
+    for folder in _excluded_below(project, start, roots):
+        roots = [root for root in roots if not root.is_relative_to(folder)]
+        passed_over[folder] = f"is in the exclude-projects of {project.show(project.settings_path)}"
+    return Nested([project.at(root) for root in roots], passed_over)
+
+
+def _excluded_below(project: Project, start: Path, roots: Sequence[Path]) -> list[Path]:
+    """The excluded folders that hold any of the `roots`. One that the user names as the `start` is searched."""
+    excluded = [project.root / folder for folder in project.settings.exclude_projects]
+    return [each for each in excluded if start in each.parents and any(root.is_relative_to(each) for root in roots)]
 
 
 def ignored_by_git(root: Path, folders: Iterable[str]) -> set[str]:

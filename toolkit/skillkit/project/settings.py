@@ -47,6 +47,7 @@ class Settings:
     catalogues: tuple[str, ...] = ()
     defaults: Mapping[str, Any] = field(default_factory=dict)
     ignore: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    exclude_projects: tuple[str, ...] = ()
     policy: Policy | None = None
     nodes: Table | None = field(default=None, compare=False, repr=False)
 
@@ -88,6 +89,10 @@ def settings_shape(rule_names: Sequence[str] = ()) -> Record:
             "catalogues": (ListOf(Text("https://skills.example.com")), "Where `install NAME` and `search` look."),
             "defaults": (MapOf(Text("license"), Answer()), "Answers to templates' questions."),
             "ignore": (ignore, "Per skill id, name or pattern, the rules to ignore, as RULE or RULE:FILE."),
+            "exclude-projects": (
+                ListOf(Text("tests/fixtures", _bad_folder)),
+                "Folders whose nested projects `check` and `status` leave out, such as test data.",
+            ),
             "policy": (
                 policy_shape(rule_names),
                 "The project's own policy. It can tighten standards, not loosen them.",
@@ -106,6 +111,7 @@ def parse_settings(data: bytes, shown: str = SETTINGS_FILE) -> Settings:
         catalogues=values.get("catalogues", ()),
         defaults=values.get("defaults", {}),
         ignore=values.get("ignore", {}),
+        exclude_projects=tuple(map(_tidy, values.get("exclude-projects", ()))),
         policy=Policy.of(values["policy"], nodes.get("policy"), shown) if nodes and "policy" in values else None,
         nodes=nodes,
     )
