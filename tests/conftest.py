@@ -9,11 +9,24 @@ from hypothesis import HealthCheck, settings
 from tests.support.projects import Project, Upstream
 from tests.support.server import Server
 from tests.support.skills import SCRIPT
+from tests.support.system import NEEDS
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    for marker, (_, need) in NEEDS.items():
+        config.addinivalue_line("markers", f"{marker}: skipped without {need}")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for marker, (is_met, need) in NEEDS.items():
+            if not is_met and item.get_closest_marker(marker):
+                item.add_marker(pytest.mark.skip(reason=f"needs {need}"))
 
 
 @pytest.fixture(autouse=True)

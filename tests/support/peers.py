@@ -14,7 +14,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-# Settled at import, because the tests' fixtures replace HOME and drop the proxy settings that installers need.
+# Read at import, because the tests' fixtures replace HOME and drop the proxy settings that installers need.
 _USER_ENVIRONMENT = dict(os.environ)
 TOOLS = Path(os.environ.get("SKILLKIT_TEST_TOOLS") or user_cache_path("skillkit-test-tools")).resolve()
 
@@ -61,7 +61,7 @@ def set_up(*command, path=()):
     return result.stdout.strip()
 
 
-def _installed(name, install):
+def installed(name, install):
     """The tools folder's `name`, made by `install(folder)` unless an earlier call got to the end."""
     folder = TOOLS / re.sub(r"[^\w.]+", "-", name).strip("-")
     if not (folder / ".complete").exists():
@@ -73,12 +73,13 @@ def _installed(name, install):
     return folder
 
 
-def from_conda_forge(package, constraint, command):
-    def install(folder):
-        channel = ("--override-channels", "--channel", "conda-forge")
-        set_up("micromamba", "create", "--quiet", "--yes", "--prefix", folder, *channel, package + constraint)
+def conda_environment(folder, *arguments):
+    channel = ("--override-channels", "--channel", "conda-forge")
+    set_up("micromamba", "create", "--quiet", "--yes", "--prefix", folder, *channel, *arguments)
 
-    folder = _installed(package + constraint, install)
+
+def from_conda_forge(package, constraint, command):
+    folder = installed(package + constraint, lambda to: conda_environment(to, package + constraint))
     (record,) = (folder / "conda-meta").glob(f"{package}-[0-9]*.json")
     return Program(package, record.stem.split("-")[-2], str(folder / "bin" / command))
 
@@ -105,13 +106,13 @@ def from_npm(package, version, command):
         options = ("--ignore-scripts", "--no-audit", "--no-fund")
         set_up("npm", "install", "--prefix", folder, *options, f"{package}@{version}", path=path)
 
-    folder = _installed(f"{package}@{version}", install)
+    folder = installed(f"{package}@{version}", install)
     return Program(package, version, str(folder / "node_modules/.bin" / command), path)
 
 
 def pip(*arguments):
     """pip lives apart from what it installs, so that it adds nothing to any program's start-up."""
-    folder = _installed(f"pip-{sys.implementation.cache_tag}", lambda to: set_up(sys.executable, "-m", "venv", to))
+    folder = installed(f"pip-{sys.implementation.cache_tag}", lambda to: set_up(sys.executable, "-m", "venv", to))
     return set_up(folder / "bin/python", "-m", "pip", *arguments)
 
 
@@ -122,7 +123,7 @@ def python_environment(name, *requirements):
         set_up(sys.executable, "-m", "venv", "--without-pip", folder)
         pip("--python", folder / "bin/python", "install", "--compile", *requirements)
 
-    return _installed(f"{name}-{sys.implementation.cache_tag}", install) / "bin/python"
+    return installed(f"{name}-{sys.implementation.cache_tag}", install) / "bin/python"
 
 
 def bare_environment(home, path=()):

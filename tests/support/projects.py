@@ -8,8 +8,11 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from skillkit import cli
 from tests.support.skills import snapshot, write_files, write_skill
+from tests.support.system import HAS_GIT
 
 SKILLKIT = (sys.executable, "-m", "skillkit")
 
@@ -26,6 +29,8 @@ class Run:
 
 
 def git(folder, *arguments):
+    if not HAS_GIT:
+        pytest.skip("needs git")
     result = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
     return result.stdout.strip()
@@ -41,7 +46,13 @@ class Project:
         self.skills = self.root / self.skills_folder
         if not (self.root / ".git").exists():
             self.root.mkdir(parents=True, exist_ok=True)
+            self._init()
+
+    def _init(self):
+        if HAS_GIT:
             git(self.root, "init", "--quiet", "--initial-branch=main", "--template=")
+        else:
+            (self.root / ".git").mkdir()  # Enough to mark the project's root.
 
     def run(self, *arguments, code=0):
         """Run a command in this process, and require its exit code unless `code` is None."""
@@ -118,9 +129,19 @@ class Project:
 
 
 class Upstream(Project):
-    """A repository of skills, which it keeps under `skills/`."""
+    """A repository of skills, which it keeps under `skills/`.
+
+    Without git it is a plain folder, so that tests which only need some source to install from still run.
+    """
 
     skills_folder = "skills"
+
+    def commit(self, tag=None):
+        return super().commit(tag) if HAS_GIT else None
+
+    @property
+    def url(self):
+        return super().url if HAS_GIT else str(self.root)
 
     def release(self, path, old, new, tag=None):
         self.replace(path, old, new)

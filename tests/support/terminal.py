@@ -1,9 +1,7 @@
 """Running skillkit on a pseudo-terminal, as a person would."""
 
 import os
-import pty
 import select
-import termios
 from contextlib import suppress
 
 _PATIENCE_SECONDS = 60
@@ -11,6 +9,9 @@ _PATIENCE_SECONDS = 60
 
 class Terminal:
     def __init__(self, project, *arguments, **environment):
+        import pty  # Windows has neither module, and must still be able to collect the tests.
+        import termios
+
         self._master, slave = pty.openpty()
         termios.tcsetwinsize(slave, (24, 80))
         variables = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
