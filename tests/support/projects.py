@@ -31,7 +31,7 @@ class Run:
 def git(folder, *arguments):
     if not HAS_GIT:
         pytest.skip("needs git")
-    result = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True, check=False)
+    result = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, encoding="utf-8", check=False)
     assert result.returncode == 0, result.stderr
     return result.stdout.strip()
 
@@ -68,7 +68,7 @@ class Project:
 
     def spawn(self, *arguments, **options):
         """Start a command as a process of its own."""
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
         return subprocess.Popen([*SKILLKIT, *map(str, arguments)], cwd=self.root, **(pipes | options))
 
     def add(self, skill_id, files=None, **fields):
@@ -117,11 +117,11 @@ class Project:
     def backed_up(self):
         """All the text in the backups."""
         files = (self.root / ".skillkit/local/backups").rglob("*")
-        return "".join(path.read_text(errors="replace") for path in files if path.is_file())
+        return "".join(path.read_text("utf-8", "replace") for path in files if path.is_file())
 
     @property
     def lock(self):
-        return json.loads((self.root / "skillkit.lock").read_text())["skills"]
+        return json.loads((self.root / "skillkit.lock").read_bytes())["skills"]
 
     @property
     def url(self):

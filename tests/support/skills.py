@@ -50,12 +50,12 @@ def write_skill(folder, files=None, **fields):
 def snapshot(folder, *, skip=(".git", ".skillkit/local")):
     """Every file below `folder` with its bytes and exec bit, and every symlink with its target."""
     found = {}
-    for path in sorted(Path(folder).rglob("*")):
+    for path in sorted(Path(folder).rglob("*"), key=lambda path: path.parts):
         name = path.relative_to(folder).as_posix()
         if any(name == prefix or name.startswith(prefix + "/") for prefix in skip):
             continue
         if path.is_symlink():
-            found[name] = os.readlink(path)
+            found[name] = os.readlink(path).replace(os.sep, "/")
         elif path.is_file():
             found[name] = (path.read_bytes(), bool(path.stat().st_mode & 0o100))
     return found

@@ -1,5 +1,6 @@
 """What this system has. A test that needs one of these things says so with a marker, and is skipped without it."""
 
+import ctypes
 import os
 import shutil
 import sys
@@ -8,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 IS_WINDOWS = sys.platform == "win32"
+IS_WINE = IS_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 HAS_GIT = shutil.which("git") is not None
 
 
@@ -28,12 +30,12 @@ NEEDS = {
     "needs_git": (HAS_GIT, "git"),
     "needs_symlinks": (HAS_SYMLINKS, "symlinks"),
     "needs_posix_modes": (not IS_WINDOWS, "POSIX file modes"),
-    "needs_posix_names": (not IS_WINDOWS, "file names that Windows forbids"),
     "needs_posix": (not IS_WINDOWS, "POSIX signals, special files or a shell"),
     "needs_fork": (hasattr(os, "fork"), "fork"),
     "needs_pty": (not IS_WINDOWS, "a pseudo-terminal"),
     "needs_case_sensitive_disk": (TELLS_CASE_APART, "a disk that tells upper case from lower"),
     "needs_case_insensitive_disk": (not TELLS_CASE_APART, "a disk that ignores case"),
     "needs_linux": (sys.platform == "linux", "Linux"),
+    "needs_real_system": (not IS_WINE, "something that Wine lacks"),
     "needs_windows": (IS_WINDOWS, "Windows"),
 }

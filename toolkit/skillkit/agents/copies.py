@@ -10,6 +10,7 @@ from skillkit.base import paths
 from skillkit.base.diff import Change, drift, unified
 from skillkit.base.errors import SkillkitError
 from skillkit.base.spool import Spool
+from skillkit.base.symlinks import is_link
 from skillkit.base.tree import FileHash, Tree
 from skillkit.base.volume import FolderVolume
 from skillkit.project import records
@@ -62,7 +63,7 @@ class ComparedCopy:
 
 
 def is_copy(place: Path) -> bool:
-    return not place.is_symlink() and (place / COPY_MARKER).is_file()
+    return not is_link(place) and (place / COPY_MARKER).is_file()
 
 
 def read_copy(project: Project, folder: Path) -> Copy:
@@ -88,7 +89,7 @@ def files_to_copy(project: Project, skill: LocalSkill, copied: Mapping[str, File
 def recorded_copies(project: Project) -> list[str]:
     """The paths of the copies that skillkit made and that are still there."""
     root = os.path.join(project.root, "")
-    return [path for path in sorted(project.links) if not os.path.islink(root + path) and is_copy(project.root / path)]
+    return [path for path in sorted(project.links) if not is_link(root + path) and is_copy(project.root / path)]
 
 
 def edited_copies(project: Project) -> list[LocalSkill]:

@@ -12,6 +12,7 @@ from skillkit.agents.table import AGENTS, Agent, agents_named
 from skillkit.base import paths
 from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
+from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
 from skillkit.project.drift import read_in_place
 from skillkit.project.project import Project
@@ -80,7 +81,7 @@ def _has_same_files(skill: LocalSkill, folder: Path) -> bool:
 
 
 def _symlinks_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_symlink()) if folder.is_dir() else []
+    return sorted(path for path in folder.iterdir() if is_link(path)) if folder.is_dir() else []
 
 
 class _Doctor:
@@ -132,7 +133,7 @@ class _Doctor:
         real = self._real[skill]
         for above in (real, *real.parents):
             if above in folders and above != real:
-                yield self._along(agent, real.relative_to(above).parts, is_link=folders[above].is_symlink())
+                yield self._along(agent, real.relative_to(above).parts, is_link=is_link(folders[above]))
             if above in symlinks:
                 yield self._along(agent, (symlinks[above].name, *real.relative_to(above).parts), is_link=True)
 
@@ -157,7 +158,7 @@ class _Doctor:
         link = self._link_command(agent)
         for place in (folder / skill.name for folder in folders):
             shown = self._project.show(place) if os.path.lexists(place) else None
-            if shown and place.is_symlink() and not place.exists():
+            if shown and is_link(place) and not place.exists():
                 yield Verdict(Sight.MISSED, "dangling-link", f"{shown} is a dangling link", link)
             elif shown and is_link_as_text(place, paths.relative(skill.folder, place.parent)):
                 yield Verdict(Sight.MISSED, "link-as-text", f"git checked the link {shown} out as a text file", link)
@@ -168,7 +169,7 @@ class _Doctor:
                     yield Verdict(Sight.MISSED, "stale-copy", f"the copy {shown} differs from the skill", fix)
                 else:
                     yield Verdict(Sight.SEEN)
-            elif shown and not place.is_symlink() and place != skill.folder and _has_same_files(skill, place):
+            elif shown and not is_link(place) and place != skill.folder and _has_same_files(skill, place):
                 yield Verdict(Sight.SEEN)
             elif shown and paths.real(place) != self._real[skill]:
                 yield Verdict(Sight.MISSED, "name-taken", f"{shown} is something else", f"move that away, then {link}")

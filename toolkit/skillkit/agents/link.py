@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillkit.agents.copies import name_of_place
-from skillkit.agents.link_steps import LinkPlanner, can_symlink, plan_agents
+from skillkit.agents.link_steps import LinkPlanner, plan_agents
 from skillkit.agents.table import AGENTS, SHARED_FOLDER, agents_named
 from skillkit.agents.take_edits import plan_taking_edits
 from skillkit.base.errors import UsageError
@@ -59,6 +59,4 @@ def _plan_link(project: Project, request: Request) -> Plan:
         plan.notes.append(f"linked for {', '.join(sorted(agents))}")
     if agents and not (named or saved):
         plan.notes.append(f"for the other agents, add -a {' -a '.join(sorted(AGENTS.keys() - agents))}")
-    if agents and not settings.copy and not can_symlink():
-        plan.warnings.append("symlinks can't be made here, so the skills were copied")
     return plan

@@ -3,15 +3,16 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from skillkit.agents.copies import EDITED_COPY_HINT, Copy, is_copy, name_of_place, read_copy
 from skillkit.agents.planned_skills import PlannedSkill, PlannedSkills
 from skillkit.agents.table import fewest_folders
-from skillkit.base import paths
+from skillkit.base import disk, paths, symlinks
 from skillkit.base.diff import drift
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File, Tree
 from skillkit.project import records
@@ -21,6 +22,8 @@ from skillkit.skill import ids
 from skillkit.skill.exclusions import COPY_MARKER
 from skillkit.transaction.plan import Action, Delete, LinkChange, Outcome, Plan, Put, replace_folder
 from skillkit.transaction.seen import Seen
+
+_COPIED_INSTEAD = "symlinks can't be made here, so the skills were copied"
 
 
 def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -> None:
@@ -55,17 +58,13 @@ def plan_agents(plan: Plan, project: Project, agents: Collection[str], *, copy: 
     return settings
 
 
-@cache
-def can_symlink() -> bool:
-    """Windows allows symlinks only in developer mode, and some file systems never."""
-    import tempfile
-
-    with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch:
-        try:
-            os.symlink("target", os.path.join(scratch, "link"))
-        except OSError:
-            return False
-    return True
+def can_symlink(project: Project, folder: str) -> bool:
+    """Whether symlinks can be made in `folder`, which may not exist yet. Only trying one on that disk tells."""
+    place = next(each for each in (Path(folder), *Path(folder).parents) if os.path.isdir(each))
+    if disk.is_folder(project.local_dir) and os.stat(project.local_dir).st_dev == os.stat(place).st_dev:
+        place = project.local_dir  # What a killed command leaves there is in nobody's way.
+    disk.sweep(place)
+    return symlinks.can_be_made_at(disk.temporary_name(place))
 
 
 def is_link_as_text(path: Path, *targets: str | None) -> bool:
@@ -91,7 +90,9 @@ class LinkPlanner:
         self._project = project
         self._skills = PlannedSkills(project, plan)
         self._folders = fewest_folders(settings.agents, is_global=project.is_global)
-        self._copy = bool(settings.agents) and (settings.copy or not can_symlink())
+        self._warnings = plan.warnings
+        self._always_copies = settings.copy
+        self._can_symlink = cache(partial(can_symlink, project))
         self._force = force
         self._taken = taken or {}
         self._real = cache(os.path.realpath)
@@ -154,25 +155,33 @@ class LinkPlanner:
             raise _taken_error(path, skill)
         if freed or not os.path.lexists(place):
             step = Put(Path(min(freed)) if freed else place, target)
-            if self._copy:
+            if self._copies_to(path):
                 step = step._replace(content=_marked(skill.read(self._project, {}), target))
             return self._made(path, target, skill, step)
         if not self._is_ours(path, target):
-            if place.is_symlink() and paths.real(place) == paths.real(skill.folder):
+            if is_link(place) and paths.real(place) == paths.real(skill.folder):
                 return self._made(path, None, skill, None)  # The user's own link does the job, and stays the user's.
             raise _taken_error(path, skill)
         if is_copy(place):
             return self._made(path, target, skill, self._replace_copy(path, target, skill))
-        if self._copy:
+        is_right = is_link(place) and os.readlink(place) == symlinks.native(target)
+        if is_right and not self._always_copies:
+            return self._made(path, target, skill, None)
+        if self._copies_to(path):
             marked = _marked(skill.read(self._project, {}), target)
             return self._made(path, target, skill, Put(place, marked, Seen.now(place)))
-        is_right = place.is_symlink() and os.readlink(place).replace(os.sep, "/") == target
-        return self._made(path, target, skill, None if is_right else Put(place, target, Seen.now(place)))
+        return self._made(path, target, skill, Put(place, target, Seen.now(place)))
+
+    def _copies_to(self, path: str) -> bool:
+        return self._always_copies or not self._can_symlink(self._real(os.path.dirname(self._project.root / path)))
 
     def _made(self, path: str, target: str | None, skill: PlannedSkill, step: Put | None) -> LinkChange:
         if step is None:
             return LinkChange(path, target, Outcome(skill.id, Action.UNCHANGED, path))
-        return LinkChange(path, target, Outcome(skill.id, Action.COPIED if self._copy else Action.LINKED, path), [step])
+        action = Action.COPIED if isinstance(step.content, Tree) else Action.LINKED
+        if action is Action.COPIED and not self._always_copies and _COPIED_INSTEAD not in self._warnings:
+            self._warnings.append(_COPIED_INSTEAD)
+        return LinkChange(path, target, Outcome(skill.id, action, path), [step])
 
     def _replace_copy(self, path: str, target: str, skill: PlannedSkill) -> Put | None:
         copy = self._taken.get(path) or read_copy(self._project, self._project.root / path)
@@ -182,7 +191,7 @@ class LinkPlanner:
         loses_edits = differs and bool(copy.edits)
         if loses_edits and path not in self._taken:
             self._require_force(copy, EDITED_COPY_HINT)
-        if not self._copy:
+        if not self._copies_to(path):
             backup = loses_edits or copy.contents.has_users_files
             return Put(copy.folder, target, Seen.of_folder(copy.contents), backup=backup)
         if not differs and not copy.edits and self._project.links.get(path) == target:
@@ -210,8 +219,8 @@ class LinkPlanner:
 
     def _is_ours(self, path: str, target: str | None) -> bool:
         place, recorded = self._project.root / path, self._project.links.get(path)
-        if place.is_symlink():
-            return os.readlink(place).replace(os.sep, "/") == recorded
+        if is_link(place):
+            return symlinks.target_of(place) == recorded
         return is_copy(place) or is_link_as_text(place, recorded, target)
 
     def _require_force(self, copy: Copy, hint: str) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from skillkit.agents.copies import Copy, name_of_place, read_copy, recorded_copies
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File, Tree
 from skillkit.merge.conflicts import Choices, Clash, Conflict, OnConflict
@@ -103,7 +104,7 @@ def _merge(skill: Tree, copy: Copy, choices: Choices) -> Merged:
 def _steps(project: Project, skill: LocalSkill, old: Contents, new: Tree, *, backup: bool) -> list[Step]:
     if new == old.tree:
         return []
-    if skill.folder != project.root and not skill.folder.is_symlink():
+    if skill.folder != project.root and not is_link(skill.folder):
         return [replace_folder(skill.folder, old, new, backup=backup)]
     # Such a folder can't be swapped, so its files are changed one by one.
     gone = [path for path in old.tree if path not in new]

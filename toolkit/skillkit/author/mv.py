@@ -12,6 +12,7 @@ from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
+from skillkit.base.symlinks import is_link, target_of
 from skillkit.base.tree import Tree
 from skillkit.project.drift import read_in_place, read_installed
 from skillkit.project.lock import Locked
@@ -61,7 +62,7 @@ def _plan_move(project: Project, word: str, destination: str) -> Plan:
     }
     plan = Plan(is_all_or_nothing=True)  # A part of it would leave references that lead nowhere.
     for skill in track(project.skills, "Following references"):
-        if skill in new_ids or (skill.root == root and not skill.folder.is_symlink()):
+        if skill in new_ids or (skill.root == root and not is_link(skill.folder)):
             _plan_skill(plan, project, skill, new_ids.get(skill, skill.id), moves, renames)
     for old, new in renames.items():
         plan.steps += _record_steps(project.record_path(old), project.record_path(new))
@@ -95,7 +96,7 @@ def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[Loc
     for skill, new_id in new_ids.items():
         if new_id == skill.id:
             raise SkillkitError(f"{skill.id} is already there", "give another name or category")
-        if skill.folder == project.root or skill.folder.is_symlink() or skill.root != project.root:
+        if skill.folder == project.root or is_link(skill.folder) or skill.root != project.root:
             raise SkillkitError(
                 f"{skill.shown} is a symlink or the project's root, so it can't move", "move it by hand"
             )
@@ -140,7 +141,7 @@ def _steps(
     if destination == skill.folder:
         is_root = destination == project.root
         return edits if is_root or (len(edits) < 2 and not symlinks) else [whole]
-    if edits or symlinks or destination.is_symlink():  # That symlink is skillkit's own flat link to this skill.
+    if edits or symlinks or is_link(destination):  # That symlink is skillkit's own flat link to this skill.
         return [whole, delete_folder(skill.folder, old, prune_to=home)]
     return [Move(skill.folder, destination, Seen.of_folder(old), prune_to=home)]
 
@@ -148,7 +149,7 @@ def _steps(
 def _reaimed_symlinks(skill: LocalSkill, contents: Contents, folder: str, moves: Moves) -> dict[str, str]:
     targets = {}
     for path in (path for path, reason in contents.left_out.items() if reason is Reason.SYMLINK):
-        written, here = os.readlink(skill.folder / path), posixpath.dirname(paths.join(folder, path))
+        written, here = target_of(skill.folder / path), posixpath.dirname(paths.join(folder, path))
         target, new_here = moves.new_place(posixpath.normpath(posixpath.join(here, written))), moves.new_place(here)
         if not os.path.isabs(written) and posixpath.normpath(posixpath.join(new_here, written)) != target:
             targets[path] = paths.between(new_here, target)

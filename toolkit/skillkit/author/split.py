@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
+from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated, newline_of, splice
 from skillkit.base.tree import File, Tree
 from skillkit.lint.subject import text_of
@@ -45,7 +46,7 @@ def _plan_split(project: Project, word: str, heading: str, when: str | None) -> 
     page = Markdown(document.written, len(document.written) - len(document.body))
     section = _find(page, heading, skill.show(SKILL_MD))
     path = f"{_FOLDER}/{ids.slug(section.title) or f'section-{section.line}'}.md"
-    if os.path.lexists(skill.folder / path) or (skill.folder / _FOLDER).is_symlink():
+    if os.path.lexists(skill.folder / path) or is_link(skill.folder / _FOLDER):
         raise SkillkitError(
             f"{skill.show(path)} already exists or is behind a symlink",
             "rename it, or the heading",

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from skillkit.base.limits import SKILL_MD_BYTES
 from skillkit.base.text import UndecodableError, decode, split_lines
-from skillkit.base.tree import HAS_EXEC_BITS, File, FileHash, Tree
+from skillkit.base.tree import File, FileHash, Tree
 
 
 class Change(enum.StrEnum):
@@ -48,7 +48,7 @@ def _diff(old: File | None, new: File | None, path: str) -> Iterator[str]:
 
     yield f"--- a/{path}\n" if old else "--- /dev/null\n"
     yield f"+++ b/{path}\n" if new else "+++ /dev/null\n"
-    if old and new and old.executable != new.executable and HAS_EXEC_BITS:
+    if old and new and old.executable != new.executable:
         yield f"mode {old.mode:o} -> {new.mode:o}\n"
     if old and new and old.sha256 == new.sha256:
         return

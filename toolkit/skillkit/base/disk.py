@@ -4,15 +4,18 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
-from skillkit.base import paths
+from skillkit.base import paths, symlinks
+from skillkit.base.errors import IN_USE_ON_WINDOWS, ErrorCode, SkillkitError
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
 
+_RETRY_SECONDS = (0.01, 0.05, 0.1, 0.3, 0.5)
 _BUFFER_BYTES = 64 * 1024
 _PARTIAL = ".skillkit-tmp"
 _CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
@@ -41,6 +44,11 @@ def has_plain_umask(new_folder: str) -> bool:
 
 def write_tree(folder: str | Path, tree: Tree) -> None:
     """Create a folder that must not exist yet, with files of mode 644 or 755 whatever the umask."""
+    if os.name == "nt":
+        for path in tree:
+            if objection := paths.windows_objection_to_path(path):
+                message = f"{path} can't be stored on Windows: {objection}"
+                raise SkillkitError(message, "ask its author to rename it", code=ErrorCode.BAD_FILE)
     os.mkdir(folder)
     for inner in sorted(paths.folders_of(tree)):
         os.mkdir(f"{folder}/{inner}")
@@ -54,18 +62,50 @@ def replacing(path: str | Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     folder = os.path.dirname(path)
     if not os.path.isdir(folder):
         os.makedirs(folder, exist_ok=True)
-    partial = os.path.join(folder, f".{os.getpid()}-{os.urandom(4).hex()}{_PARTIAL}")
+    partial = temporary_name(folder)
     try:
         with open(partial, "xb", buffering=_BUFFER_BYTES) as stream:
             yield stream
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        os.replace(partial, path)
+        replace(partial, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(partial)
         raise
+
+
+def temporary_name(folder: str | Path) -> str:
+    """A free path in a folder, for a file that `sweep` deletes if this process is killed."""
+    return os.path.join(folder, f".{os.getpid()}-{os.urandom(4).hex()}{_PARTIAL}")
+
+
+def rename(source: str | Path, destination: str | Path) -> None:
+    _patiently(os.rename, source, destination)
+
+
+def replace(source: str | Path, destination: str | Path) -> None:
+    _patiently(os.replace, source, destination)
+
+
+def _patiently(move: Callable[[str | Path, str | Path], None], source: str | Path, destination: str | Path) -> None:
+    """Windows can't rename what is open, and its virus scanner opens every new file for a moment."""
+    for seconds in _RETRY_SECONDS:
+        try:
+            return move(source, destination)
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in IN_USE_ON_WINDOWS:
+                raise
+        time.sleep(seconds)
+    return move(source, destination)
+
+
+def can_replace(source: str, destination: str) -> bool:
+    """Whether one rename can put `source` in place of `destination`."""
+    if os.name == "nt":  # There it can't replace a link to a folder, or a read-only file.
+        return os.path.isfile(source) and os.path.isfile(destination) and not _is_read_only(destination)
+    return not is_folder(destination) and not is_folder(source)
 
 
 def sweep(folder: Path) -> None:
@@ -121,13 +161,15 @@ def duplicate(source: str | Path, destination: str | Path) -> None:
     """Make a file, symlink or folder appear in a second place, sharing its content where hard links work."""
     import shutil
 
-    if os.path.islink(source):
-        os.symlink(os.readlink(source), destination)
+    if symlinks.is_link(source):
+        symlinks.copy(source, destination)
     elif os.path.isdir(source):
         os.mkdir(destination, stat.S_IRWXU)  # Closed to others until it has the mode of the source.
         for name in os.listdir(source):
             duplicate(os.path.join(source, name), os.path.join(destination, name))
         shutil.copymode(source, destination)
+    elif _is_read_only(source):
+        shutil.copy2(source, destination)  # Hard links share the flag, and deleting one of them has to clear it.
     else:
         try:
             os.link(source, destination)
@@ -135,9 +177,14 @@ def duplicate(source: str | Path, destination: str | Path) -> None:
             shutil.copy2(source, destination)
 
 
+def _is_read_only(path: str | Path) -> bool:
+    """Whether a file or folder has the flag with which Windows keeps it from being deleted."""
+    return not HAS_EXEC_BITS and not os.lstat(path).st_mode & stat.S_IWRITE
+
+
 def is_folder(path: str | Path) -> bool:
-    """Whether `path` is a folder itself, not a symlink to one."""
-    return os.path.isdir(path) and not os.path.islink(path)
+    """Whether `path` is a folder itself, not a symlink or a junction to one."""
+    return os.path.isdir(path) and not symlinks.is_link(path)
 
 
 def is_same_entry(first: str, second: str) -> bool:
@@ -159,15 +206,15 @@ def is_same_mount(first: str, second: str) -> bool:
 
 
 def delete(path: str | Path) -> None:
-    """Delete whatever is at `path`, read-only parts too, never following a symlink."""
+    """Delete whatever is at `path`, read-only parts too, never following a link."""
     if is_folder(path):
-        if not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+        if not os.access(path, os.R_OK | os.W_OK | os.X_OK) or _is_read_only(path):
             os.chmod(path, 0o700)
         for name in os.listdir(path):
             delete(os.path.join(path, name))
         os.rmdir(path)
     elif os.path.lexists(path):
-        if not HAS_EXEC_BITS and not os.path.islink(path):
+        if _is_read_only(path) and not symlinks.is_link(path):
             os.chmod(path, stat.S_IWRITE)
         os.unlink(path)
 

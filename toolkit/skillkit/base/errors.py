@@ -2,7 +2,13 @@
 
 import enum
 import errno
+import os
 from collections.abc import Iterable
+
+WINDOWS_PATH_CHARS = 260
+LONG_PATHS_HINT = "move the project to a shorter path, or turn on LongPathsEnabled in Windows and core.longpaths in git"
+# "Access is denied", which is all that Windows says of a folder with an open file in it, and "sharing violation".
+IN_USE_ON_WINDOWS = (5, 32)
 
 
 class ErrorCode(enum.StrEnum):
@@ -109,7 +115,12 @@ class IntegrityError(SkillkitError):
 
 def from_os_error(error: OSError) -> SkillkitError:
     """Word a failed system call for the user."""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    reason = error.strerror or str(error)
+    if _is_too_long_for_windows(error):
+        reason, hint = f"the path is over Windows's limit of {WINDOWS_PATH_CHARS} characters", LONG_PATHS_HINT
+    elif getattr(error, "winerror", None) in IN_USE_ON_WINDOWS:
+        hint = "close any program or terminal that is using it, check its permissions, and run the command again"
+    elif error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         hint = "free some disk space and run the command again"
     elif error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
         hint = "check the permissions there and run the command again"
@@ -118,8 +129,14 @@ def from_os_error(error: OSError) -> SkillkitError:
     else:
         hint = "correct the cause and run the command again"
     paths = " -> ".join(str(path) for path in (error.filename, error.filename2) if path)
-    reason = error.strerror or str(error)
     return SkillkitError(f"{paths}: {reason}" if paths else reason, hint, code=ErrorCode.FILE_SYSTEM)
+
+
+def _is_too_long_for_windows(error: OSError) -> bool:
+    """Windows mostly reports such a path as not found. A folder's path must leave room for 12 more characters."""
+    if os.name != "nt" or error.errno != errno.ENOENT:
+        return False
+    return any(len(str(path)) >= WINDOWS_PATH_CHARS - 12 for path in (error.filename, error.filename2))
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.streams import is_terminal
 
 # `git fetch` gained `--stdin` and `--no-write-fetch-head` in this version.
 OLDEST_VERSION = (2, 29)
@@ -48,7 +49,7 @@ def outside_any_repository(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def has_terminal() -> bool:
-    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+    return is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
 
 def start(

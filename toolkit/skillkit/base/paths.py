@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 _UNSAFE = re.compile(r"^/|^[A-Za-z]:(/|$)|(^|/)\.{0,2}(/|$)|[\\\x00-\x1f\x7f]")
+# A name that starts with a drive, or that is nothing once Windows has dropped its last dots and spaces.
+_UNSAFE_ON_WINDOWS = re.compile(r"(^|/)([A-Za-z]:|[. ]+(/|$))")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\.|$)", re.IGNORECASE)
 _FORBIDDEN_ON_WINDOWS = re.compile(r'[<>:"|?*]')
 
 
 def is_safe(path: str) -> bool:
     """Whether joining `path` to a folder is sure to stay inside it."""
-    if _UNSAFE.search(path) or (os.name == "nt" and any(map(windows_objection, path.split("/")))):
+    if _UNSAFE.search(path) or (os.name == "nt" and _UNSAFE_ON_WINDOWS.search(path)):
         return False
     return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)
 
@@ -29,9 +31,20 @@ def windows_objection(name: str) -> str | None:
     return None
 
 
+def windows_objection_to_path(path: str) -> str | None:
+    for name in path.split("/"):
+        if objection := windows_objection(name):
+            return f"{name!r} {objection}"
+    return None
+
+
 def folded(path: str) -> str:
     """`path` as a file system that ignores case and Unicode normalisation compares it."""
     return unicodedata.normalize("NFC", path).casefold()
+
+
+def is_same_name(first: str, second: str) -> bool:
+    return first == second or folded(first) == folded(second)
 
 
 def parents(path: str) -> Iterator[str]:

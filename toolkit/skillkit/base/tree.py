@@ -111,6 +111,10 @@ class File:
         return b"\0" in self.head(_SNIFF_BYTES)
 
     @property
+    def has_shebang(self) -> bool:
+        return self.head(4).startswith((b"#!/", b"#! /"))
+
+    @property
     def hash(self) -> FileHash:
         return FileHash(self.sha256, self.executable, self._lf_sha256())
 

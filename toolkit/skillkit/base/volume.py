@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
-from skillkit.base import paths
+from skillkit.base import paths, symlinks
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, Tree
 
@@ -80,9 +80,9 @@ class FolderVolume:
 def _kind_of(entry: os.DirEntry[str]) -> Kind:
     if entry.is_file(follow_symlinks=False):
         return Kind.FILE
-    if entry.is_dir(follow_symlinks=False):
+    if symlinks.is_folder_entry(entry):
         return Kind.FOLDER
-    return Kind.LINK if entry.is_symlink() else Kind.OTHER
+    return Kind.LINK if entry.is_symlink() or symlinks.is_link(entry.path) else Kind.OTHER
 
 
 class ListedVolume:

@@ -18,9 +18,19 @@ _ALLOCATIONS_PER_COLLECTION = 200_000
 def main() -> None:
     # A run is short and makes few cycles, while the collector would walk every skill read so far, again and again.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    if sys.platform == "win32":
+        _prepare_windows()
     code = run(sys.argv[1:])
     gc.freeze()  # Spares the collection at exit too.
     sys.exit(code)
+
+
+def _prepare_windows() -> None:
+    from skillkit.base.streams import redirect_as_utf8
+
+    redirect_as_utf8()
+    # Otherwise a git.exe in the current folder, which may be anybody's checkout, would come before the one on PATH.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -32,9 +42,6 @@ def run(arguments: Sequence[str]) -> int:
             sys.stdout.flush()
         finally:
             session.close()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or flushing at exit would fail again.
-        return 1
     except (Exception, KeyboardInterrupt) as error:
         return _report(session, error)
     return code if isinstance(code, int) else 0
@@ -42,8 +49,12 @@ def run(arguments: Sequence[str]) -> int:
 
 def _report(session: Session, error: BaseException) -> int:
     from skillkit.base.errors import ErrorCode, SkillkitError, UsageError, from_os_error
+    from skillkit.base.streams import is_closed_pipe
     from skillkit.cli.failures import print_failure
 
+    if is_closed_pipe(error):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or flushing at exit would fail again.
+        return 1
     if isinstance(error, click.exceptions.NoArgsIsHelpError) and not session.json:
         error.show()
         return UsageError.exit_code

@@ -12,6 +12,7 @@ import click
 from skillkit.base import progress
 from skillkit.base.credentials import redact
 from skillkit.base.errors import SkillkitError
+from skillkit.base.streams import is_terminal
 from skillkit.base.text import printable
 from skillkit.cli.watcher import Display
 
@@ -47,7 +48,7 @@ class Console:
     def __init__(self, *, json: bool, quiet: bool) -> None:
         self.json = json
         self.quiet = quiet
-        self.can_ask = not json and all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+        self.can_ask = not json and is_terminal(sys.stdin) and is_terminal(sys.stderr)
         self._display: Display | None = None
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper) and stream.errors != "backslashreplace":
@@ -56,7 +57,9 @@ class Console:
     @property
     def width(self) -> int:
         """Where to cut long text. A pipe gets all of it."""
-        return os.get_terminal_size(sys.stdout.fileno()).columns or 80 if sys.stdout.isatty() else _WIDTH_OF_A_PIPE
+        if not is_terminal(sys.stdout):
+            return _WIDTH_OF_A_PIPE
+        return os.get_terminal_size(sys.stdout.fileno()).columns or 80
 
     def result(self, *parts: Part) -> None:
         """A line of what the command was asked for."""
@@ -88,7 +91,7 @@ class Console:
     def emit(self, document: Mapping[str, Any]) -> None:
         """The command's one JSON object, if that was asked for. It is ASCII, so any console can take it."""
         if self.json:
-            sys.stdout.write(json.dumps(document, indent=2 if sys.stdout.isatty() else None) + "\n")
+            sys.stdout.write(json.dumps(document, indent=2 if is_terminal(sys.stdout) else None) + "\n")
 
     def table(self, rows: Sequence[Sequence[Part]], *, right: Sequence[int] = ()) -> None:
         """Columns padded to their widest cell. Those numbered in `right` are aligned to the right."""
@@ -122,7 +125,7 @@ class Console:
         return click.confirm(printable(question), default=False, err=True)
 
     def watch(self) -> None:
-        is_visible = sys.stderr.isatty() and not self.quiet and os.environ.get("TERM") != "dumb"
+        is_visible = is_terminal(sys.stderr) and not self.quiet and os.environ.get("TERM") != "dumb"
         self._display = Display(lambda message: self.tell(Styled("note: ", "note"), redact(message)), is_visible)
         progress.watcher.set(self._display)
 
@@ -132,7 +135,7 @@ class Console:
             self._display.close()
 
     def _write(self, stream: TextIO, parts: Sequence[Part]) -> None:
-        if stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        if is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
             click.echo("".join(map(_coloured, parts)), stream)
         else:
             stream.write(printable("".join(map(plain, parts))) + "\n")

@@ -10,6 +10,7 @@ from skillkit.base import paths
 from skillkit.base.diff import Change, drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding
+from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
 from skillkit.install.candidate import Candidate, label_of
 from skillkit.install.original import Originals, as_installed
@@ -55,13 +56,14 @@ class InstallPlanner:
     def add(self, candidate: Candidate, skill_id: str, detail: str = "") -> None:
         """Install a skill that isn't there yet."""
         self._admit(candidate)
-        name = ids.name_of(skill_id)
+        skill_id, name = self.names_in_use.in_known_spelling(skill_id), ids.name_of(skill_id)
         hint = f"install it under another name with --as {skill_id}-2"
         if holder := self.names_in_use.holder_of(name):
             message = f"{self.project.show(holder)} was not installed by skillkit, so it was left alone"
             raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
         tree = as_installed(candidate.skill.tree, name, candidate.skill.name)
         folder = self.names_in_use.claim(skill_id, hint)
+        self.project.disk_rules.require_fit(skill_id, folder, tree)
         outcome = self._outcome(candidate, skill_id, folder, tree, Action.INSTALLED)
         if detail:
             outcome = replace(outcome, detail=detail)
@@ -75,8 +77,10 @@ class InstallPlanner:
     ) -> None:
         """Merge a version into an installed skill, which follows upstream's category unless the user placed it."""
         skill, project = candidate.skill, self.project
-        is_placed_by_user = entry.id != entry.upstream_id
+        is_placed_by_user = not paths.is_same_name(entry.id, entry.upstream_id)
         skill_id = to or (entry.id if is_placed_by_user else skill.id)
+        if skill_id != entry.id:
+            skill_id = self.names_in_use.in_known_spelling(skill_id)
         self._admit(candidate)
         is_same = (skill_id, skill.name) == (entry.id, entry.upstream_name) and candidate.has_files_of(entry)
         if is_same and not discard_edits and not is_missing(project, entry):
@@ -87,7 +91,7 @@ class InstallPlanner:
 
         folder = project.folder_of(entry.id)
         self.names_in_use.check_category(entry.id, ids.home_of(folder, entry.id), "move the skill back")
-        if folder.is_symlink():
+        if is_link(folder):
             raise SkillkitError(f"{project.show(folder)} is a symlink, so it was left alone", "put the folder back")
         self._merge(inspect(project, entry), candidate, skill_id, discard_edits)
 
@@ -125,6 +129,7 @@ class InstallPlanner:
         if skill_id != entry.id:
             hint = "keep it where it is by installing with --as"
             destination = self.names_in_use.claim(skill_id, hint, leaving=installed.folder)
+        self.project.disk_rules.require_fit(skill_id, destination or installed.folder, merged.tree)
         action = _action(installed, keeps_edits=keeps_edits)
         outcome = replace(
             self._outcome(candidate, skill_id, destination or installed.folder, theirs, action),
@@ -204,7 +209,10 @@ def _with_files_in_the_way(installed: Installed, theirs: Tree) -> Contents:
     """The skill's files, and the user's own that the filter hides and upstream now has too. Those must be merged."""
     contents = installed.contents
     hidden = [path for path in theirs if not contents.left_out.keys().isdisjoint((path, *paths.parents(path)))]
-    return read_in_place(installed.folder, [*installed.entry.files, *hidden]) if hidden else contents
+    if not hidden:
+        return contents
+    tracked = {**{path: theirs[path] for path in hidden}, **installed.entry.files}
+    return read_in_place(installed.folder, tracked)
 
 
 def _new_entry(candidate: Candidate, skill_id: str, tree: Tree) -> Locked:

@@ -7,6 +7,7 @@ from skillkit.agents.link_steps import add_link_steps
 from skillkit.agents.table import agents_named
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import track
+from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
 from skillkit.install.candidate import label_of
 from skillkit.install.original import locked_files
@@ -69,6 +70,7 @@ def _plan_restore(project: Project, fetched: Mapping[tuple[str, str], Tree | Ski
             if isinstance(tree, SkillkitError):
                 raise tree
             _require_room(project, names_in_use, installed)
+            project.disk_rules.require_fit(entry.id, installed.folder, tree)
         except SkillkitError as error:
             plan.refuse(entry.id, project.show(installed.folder), error)
         else:
@@ -106,6 +108,6 @@ def _fetch(fetcher: Fetcher, entry: Locked) -> Tree:
 def _require_room(project: Project, names_in_use: NameIndex, installed: Installed) -> None:
     entry, folder = installed.entry, installed.folder
     hint = f"move that away, or drop the skill from the lock with `skillkit remove {entry.id}`"
-    if folder.is_symlink() or folder.is_file():
+    if is_link(folder) or folder.is_file():
         raise SkillkitError(f"{project.show(folder)} is in the way, and was left alone", hint, code=ErrorCode.EXISTS)
     names_in_use.claim(entry.id, hint, home=ids.home_of(folder, entry.id), leaving=folder)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skillkit.base import limits, paths
 from skillkit.base.text import Encoding, UndecodableError, decode
-from skillkit.base.tree import HAS_EXEC_BITS, File, FileHash, Tree
+from skillkit.base.tree import File, FileHash, Tree
 from skillkit.merge.conflicts import Choices, Clash, Conflict, OnConflict, Resolver
 
 UPSTREAM_SUFFIX = ".upstream"
@@ -55,8 +55,7 @@ class _Merger:
         original, ours, theirs = self._base.hashes.get(path), self._ours.get(path), self._theirs.get(path)
         if ours and theirs:
             was_executable = original is not None and original.executable
-            # Windows has no exec bits, so there only upstream's count.
-            we_changed_mode = HAS_EXEC_BITS and ours.executable != was_executable
+            we_changed_mode = ours.executable != was_executable
             merged = self._merge_content(path, original, ours, theirs)
             self.files[path] = merged.with_executable((ours if we_changed_mode else theirs).executable)
         elif (survivor := ours or theirs) and original is None:

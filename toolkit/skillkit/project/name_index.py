@@ -30,6 +30,20 @@ class NameIndex:
         self._planned: set[str] = set()
         self._planned_categories: set[str] = set()
         self._sound_categories: set[tuple[Path, str]] = set()
+        categories = paths.folders_of([*project.lock, *(skill.id for skill in project.skills)])
+        self._exact_categories = categories | {""}
+        self._spellings = {paths.folded(category): category for category in sorted(categories)}
+
+    def in_known_spelling(self, skill_id: str) -> str:
+        """`UI/b` beside `ui/a` becomes `ui/b` on every system, since on Windows and macOS the two are one folder."""
+        if ids.category_of(skill_id) in self._exact_categories:
+            return skill_id
+        category = ""
+        for name in ids.category_of(skill_id).split("/"):
+            category = paths.join(category, name)
+            category = self._spellings.setdefault(paths.folded(category), category)
+            self._exact_categories.add(category)
+        return paths.join(category, ids.name_of(skill_id))
 
     def holder_of(self, name: str) -> Path | None:
         return self._by_name.get(name)

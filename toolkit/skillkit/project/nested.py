@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skillkit.agents.table import AGENTS
 from skillkit.base import limits, paths
+from skillkit.base.symlinks import is_folder_entry
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.project import Project, find_root
 from skillkit.project.settings import SETTINGS_FILE
@@ -83,9 +84,7 @@ def _is_small_and_plain(start: Path) -> bool:
 
 def _subfolders(folder: Path) -> list[str]:
     with os.scandir(folder) as entries:
-        return [
-            each.name for each in entries if each.is_dir(follow_symlinks=False) and each.name not in _NEVER_SEARCHED
-        ]
+        return [each.name for each in entries if is_folder_entry(each) and each.name not in _NEVER_SEARCHED]
 
 
 def _is_project(start: Path, folder: str) -> bool:

@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +13,10 @@ from skillkit.agents.table import AGENTS
 from skillkit.base import jsonfile, paths
 from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
+from skillkit.base.symlinks import is_link, target_of
 from skillkit.base.tree import digest_of
 from skillkit.project import records
+from skillkit.project.disk_rules import DiskRules
 from skillkit.project.lock import LOCK_FILE, Locked, parse_lock
 from skillkit.project.policy import POLICY_FILE, Policy, parse_policy
 from skillkit.project.settings import SETTINGS_FILE, Settings, parse_settings
@@ -202,6 +205,10 @@ class Project:
         return self.root / (self.settings.skills_dir or next(existing, _WRITABLE_FOLDERS[0]))
 
     @cached_property
+    def disk_rules(self) -> DiskRules:
+        return DiskRules(self.skills_dir)
+
+    @cached_property
     def skills_folders(self) -> list[str]:
         """The folders that skills are read from. None, in a repository of skills."""
         configured = [self.settings.skills_dir] if self.settings.skills_dir else []
@@ -242,7 +249,21 @@ class Project:
             skills = found_below(self.root, "", self.prefix, skipped)
         else:
             skills = in_skills_folders(self.root, self.skills_folders, self.prefix)
+        if os.path.lexists(self.lock_path.with_name(LOCK_FILE.upper())):
+            with suppress(SkillkitError):  # A damaged lock is reported by the commands that need it.
+                skills = self._spelt_as_locked(skills)
         return sorted(skills, key=lambda skill: skill.id), skipped
+
+    def _spelt_as_locked(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
+        """On a disk that ignores case, the lock's `UI/b` is in `ui/` if that folder came first."""
+        locked_ids = {paths.folded(skill_id): skill_id for skill_id in self.lock}
+        spelt = []
+        for skill in skills:
+            skill_id = locked_ids.get(paths.folded(skill.id), skill.id)
+            folder = self.folder_of(skill_id)
+            is_respelt = skill_id != skill.id and folder.is_dir() and folder.samefile(skill.folder)
+            spelt.append(replace(skill, id=skill_id, folder=folder) if is_respelt else skill)
+        return spelt
 
     @cached_property
     def _unmanaged_folders(self) -> list[str]:
@@ -280,7 +301,7 @@ class Project:
         if len(self._homes) == 1:
             return self.skills_dir / skill_id
         folders = (folder / skill_id for folder in self._homes)
-        return next((each for each in folders if each.is_dir() and not each.is_symlink()), self.skills_dir / skill_id)
+        return next((each for each in folders if each.is_dir() and not is_link(each)), self.skills_dir / skill_id)
 
     def locked(self, skill: LocalSkill) -> Locked | None:
         """The lock entry that owns a skill's folder."""
@@ -294,7 +315,7 @@ class Project:
         return jsonfile.safe_path(value)
 
     def is_own_link(self, path: Path) -> bool:
-        return path.is_symlink() and self.links.get(paths.relative(path, self.root)) == os.readlink(path)
+        return is_link(path) and self.links.get(paths.relative(path, self.root)) == target_of(path)
 
     def own(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
         return [skill for skill in skills if not self.locked(skill)]

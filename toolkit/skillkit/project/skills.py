@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from skillkit.base import paths
@@ -10,6 +10,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.spool import Spool
 from skillkit.base.text import join_truncated
 from skillkit.base.volume import FolderVolume
+from skillkit.project.file_modes import lacks_modes, with_inferred_modes
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.discovery import category_in, discover
@@ -47,7 +48,10 @@ class LocalSkill:
     def read(self, spool: Spool | None = None, exclude: Mapping[str, Reason] | None = None) -> Contents:
         """The files as `pack` sees them."""
         volume = FolderVolume(self.root, spool or Spool())
-        return read_contents(volume, self.inside, exclude={**self.exclude, **(exclude or {})})
+        contents = read_contents(volume, self.inside, exclude={**self.exclude, **(exclude or {})})
+        if lacks_modes(self.folder, contents.tree):
+            return replace(contents, tree=with_inferred_modes(self.real_folder, contents.tree), lacks_modes=True)
+        return contents
 
     def document(self) -> Document:
         """The SKILL.md alone, for when the other files don't matter."""

@@ -1,7 +1,7 @@
 """Choosing and checking the skills that leave the project, for `pack` and `publish`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skillkit.base.errors import ErrorCode, SkillkitError
@@ -11,6 +11,7 @@ from skillkit.base.spool import Spool
 from skillkit.base.text import count
 from skillkit.lint.checker import Checker, errors_in
 from skillkit.lint.rules.safety import SECRET_RULES
+from skillkit.project.portable import as_recorded, portable_contents
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, by_name
 from skillkit.skill import ids
@@ -46,6 +47,8 @@ def gather(
     names, available = {skill.name for skill in chosen}, by_name(project.skills)
     for skill, required_by in track(queue, "Checking"):
         contents = skill.read(spool, exclude(skill))
+        if contents.lacks_modes:
+            contents = _as_on_linux(project, skill, contents)
         checker = checkers.get(skill.folder) or checkers[chosen[0].folder]
         document = checker.check(skill, contents, None if check else _EVEN_UNCHECKED).document
         outgoing.append(Outgoing(skill, contents, document.version, required_by))
@@ -57,6 +60,14 @@ def gather(
     _require_no_errors(findings, check=check)
     _require_storable(outgoing)
     return sorted(outgoing, key=lambda each: each.skill.name), findings
+
+
+def _as_on_linux(project: Project, skill: LocalSkill, contents: Contents) -> Contents:
+    record = project.record(skill.name)
+    contents = portable_contents(skill.real_folder, contents, record.render if record else {})
+    if entry := project.locked(skill):
+        return replace(contents, tree=as_recorded(contents.tree, {**entry.files, **(entry.accepted or {})}))
+    return contents
 
 
 def _checkers(project: Project, chosen: Sequence[LocalSkill]) -> dict[Path, Checker]:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from skillkit.base import paths
@@ -14,6 +15,7 @@ from skillkit.base.versions import Range, is_lower, parse_version
 from skillkit.formats.archive import archive_entries, write_zip
 from skillkit.formats.index import INDEX_PATH, Entry, Publisher, Release, dump_index, parse_index
 from skillkit.formats.unpack import unpack
+from skillkit.project.portable import as_recorded
 from skillkit.project.skills import unknown_skill
 from skillkit.publish import site
 from skillkit.publish.gather import Outgoing
@@ -108,6 +110,8 @@ class CatalogueBuilder:
         """True if this is a version that the catalogue didn't have."""
         skill, tree, version = outgoing.skill, outgoing.contents.tree, outgoing.version
         earlier = self._entries[skill.name].releases if skill.name in self._entries else ()
+        if outgoing.contents.lacks_modes:
+            tree = self._as_published(tree, version, earlier)
         release = next((each for each in earlier if each.content == tree.digest), None)
         if release is None and version and any(_is_same_version(each.version, version) for each in earlier):
             message = f"{skill.id} {version} is already published with other content, and a version never changes"
@@ -139,6 +143,17 @@ class CatalogueBuilder:
             skill.name, description, latest, releases, skill.category, keywords, deprecated, publisher
         )
         return is_fresh
+
+    def _as_published(self, tree: Tree, version: str | None, earlier: Sequence[Release]) -> Tree:
+        """The release that differs from `tree` only in what this disk can't hold, if there is one."""
+        if any(release.content == tree.digest for release in earlier):
+            return tree
+        for release in earlier:
+            if release.version == version:
+                with suppress(IntegrityError):
+                    if as_recorded(tree, published := self._tree_of(release)) == published:
+                        return published
+        return tree
 
     def files(self, options: site.Options) -> dict[str, File]:
         entries = sorted(self._entries.values(), key=lambda entry: entry.id)

@@ -14,7 +14,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import notice
 from skillkit.base.spool import Spool
 from skillkit.base.text import one_line
-from skillkit.base.tree import File, Tree
+from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
 from skillkit.base.volume import FolderVolume
 from skillkit.project.records import Generated
 from skillkit.scaffold.answers import require_plain_text
@@ -135,7 +135,10 @@ def _read_output(output: Path, template: Template) -> Tree:
     for path, fault in contents.faults.items():
         raise _broken(template, f"its output {path} {fault}")
     return Tree(
-        {path: File.of(file.read(), executable=_is_executable(path, file)) for path, file in contents.tree.items()}
+        {
+            path: File.of(file.read(), executable=_is_executable(path, file, template))
+            for path, file in contents.tree.items()
+        }
     )
 
 
@@ -148,9 +151,15 @@ def _without_scratch_paths(tree: Tree, names: Mapping[Path, str]) -> Tree:
     return Tree(files)
 
 
-def _is_executable(path: str, file: File) -> bool:
+def _is_executable(path: str, file: File, template: Template) -> bool:
     """Wheels, zips and Windows checkouts lose exec bits, so a script's `#!` line counts as one."""
-    return file.executable or (path.startswith("scripts/") and file.head(2) == b"#!")
+    if file.executable or (path.startswith("scripts/") and file.head(2) == b"#!"):
+        return True
+    # Copier passes a template file's bit on through the disk, which on Windows can't hold it.
+    return not HAS_EXEC_BITS and any(
+        each.executable and f"/{source}".removesuffix(".jinja").endswith(f"/{path}")
+        for source, each in template.tree.items()
+    )
 
 
 def _require_skill(tree: Tree, template: Template, name: str) -> None:

@@ -10,6 +10,7 @@ from skillkit.base.credentials import without_credentials
 from skillkit.base.diff import drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import track
+from skillkit.base.symlinks import is_link
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import read_in_place
 from skillkit.project.policy import Policy
@@ -183,7 +184,7 @@ class _TemplateUpdate:
             skill.id, Action.UPDATED, skill.shown, f"template {renewed.template}", renewed.template_version
         )
         # The template's paths are read even where the author ignores them, so that a clash there is seen.
-        old = read_in_place(skill.folder, {*renewed.render, *(record.render if record else ())})
+        old = read_in_place(skill.folder, {**renewed.render, **(record.render if record else {})})
         sides = None
         if record and record.template == renewed.template:
             sides = template_merge.sides(record, rendered, old)
@@ -195,13 +196,14 @@ class _TemplateUpdate:
             error = SkillkitError(message, _RUN_IT, code=ErrorCode.BEHIND)
             self._plan.add(replace(outcome, action=Action.BEHIND, error=error))
             return
-        if skill.folder.is_symlink() or (skill.folder / SKILL_MD).is_symlink():
+        if is_link(skill.folder) or is_link(skill.folder / SKILL_MD):
             raise SkillkitError(f"{skill.shown} is a symlink, so it was left alone", "update it where it really is")
         if record and sides:
             merged = template_merge.merged(sides, old, choices, shown=skill.shown, is_adopted=record.adopted)
             action = Action.MERGED if drift(record.render.hashes(), old.tree) else Action.UPDATED
         else:
             merged, action = template_merge.adopted(record, renewed.render, old), Action.ADOPTED
+        self._project.disk_rules.require_fit(skill.id, skill.folder, merged.tree)
         change = merge_steps(replace(outcome, action=action), skill.folder, old, merged, choices)
         if change.is_skipped:
             self._plan.add(change.outcome)

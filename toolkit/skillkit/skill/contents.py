@@ -22,6 +22,8 @@ class Contents:
     """Paths that should be content but can't be stored, each with the rest of a sentence about it."""
     links: Collection[str] = ()
     """The symlinks that were read as copies."""
+    lacks_modes: bool = False
+    """Whether the exec bits were inferred, as the disk has none."""
 
     @property
     def has_users_files(self) -> bool:

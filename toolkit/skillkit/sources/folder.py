@@ -1,7 +1,7 @@
 """A folder as a source, as it is on disk. It has no pin of its own, so each skill's digest serves."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,12 @@ from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageErr
 from skillkit.base.spool import Spool
 from skillkit.base.volume import FolderVolume
 from skillkit.base.workers import map_on_all_cores
+from skillkit.project.file_modes import Recorded, lacks_modes
 from skillkit.project.lock import Locked
 from skillkit.project.origin import Origin
+from skillkit.project.portable import portable_contents, portable_tree
 from skillkit.project.project import Project, home
+from skillkit.skill.contents import Contents
 from skillkit.skill.discovery import Found, category_in
 from skillkit.sources.gitmodules import absent_submodules, beside_skills, with_incomplete_marked
 from skillkit.sources.skill import SourceSkill
@@ -26,7 +29,7 @@ class FolderSource(Source):
         if not self._root.is_dir():
             hint = "put it back, or install from where it is now"
             raise SourceError(f"{self.origin} doesn't exist", hint, code=ErrorCode.NOT_FOUND)
-        return _FolderSnapshot(self.origin, version_range, self._root, self.context.spool)
+        return _FolderSnapshot(self.origin, version_range, self._root, self.context.spool, self._locked_files)
 
     def load_locked(self, entry: Locked) -> list[SourceSkill]:
         return self._now.load(self._now.named(entry.upstream_name))
@@ -50,7 +53,21 @@ class FolderSource(Source):
                 f"{origin} doesn't exist", "put it back, or name where it is now", code=ErrorCode.NOT_FOUND
             )
         tree = reader(FolderVolume(self._root, self.context.spool), origin.path)
+        if lacks_modes(self._root, tree):
+            tree = portable_tree(self._root / origin.path, tree, {})
         return Files(origin, paths.join(origin.location, origin.path), tree, tree.digest)
+
+    @cached_property
+    def _by_upstream_folder(self) -> dict[str, Locked]:
+        """Early locks have no folders, and there the skill's name has to do."""
+        entries = (entry for entry in self.context.project.lock.values() if self.shares_root_with(entry.origin))
+        return {
+            entry.upstream_name if entry.upstream_folder is None else entry.upstream_folder: entry for entry in entries
+        }
+
+    def _locked_files(self, folder: str) -> Recorded:
+        entry = self._by_upstream_folder.get(folder) or self._by_upstream_folder.get(folder.rpartition("/")[2])
+        return entry.files if entry else {}
 
     @cached_property
     def _root(self) -> Path:
@@ -62,9 +79,17 @@ class FolderSource(Source):
 
 
 class _FolderSnapshot(VolumeSnapshot):
-    def __init__(self, origin: Origin, version_range: str | None, root: Path, spool: Spool) -> None:
+    def __init__(
+        self,
+        origin: Origin,
+        version_range: str | None,
+        root: Path,
+        spool: Spool,
+        locked_files: Callable[[str], Recorded],
+    ) -> None:
         super().__init__(origin, version_range, FolderVolume(root, spool), root.name)
         self._root = root
+        self._locked_files = locked_files
 
     @property
     def unsearched(self) -> Mapping[str, SkillkitError]:
@@ -85,6 +110,12 @@ class _FolderSnapshot(VolumeSnapshot):
         with _reporting_denial():
             skills = map_on_all_cores(self._load_one, wanted, "Reading")
         return with_incomplete_marked(skills, self._absent_submodules)
+
+    def _contents(self, found: Found) -> Contents:
+        contents = super()._contents(found)
+        if lacks_modes(self._root, contents.tree):
+            return portable_contents(self._root / found.real_folder, contents, self._locked_files(found.folder))
+        return contents
 
     @cached_property
     def _absent_submodules(self) -> dict[str, SkillkitError]:

@@ -8,11 +8,13 @@ from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import disk
 from skillkit.base.errors import ErrorCode, SkillkitError, from_os_error
 from skillkit.base.progress import notice
+from skillkit.base.symlinks import is_link
 from skillkit.base.tree import File
 from skillkit.project.lock import dump_lock
 from skillkit.project.project import Project
 from skillkit.project.records import dump_links
 from skillkit.transaction.mounts import require_no_mounts
+from skillkit.transaction.exec_bits import remind_of_exec_bits
 from skillkit.transaction.plan import Action, Delete, LinkChange, Outcome, Plan, Put, Step
 from skillkit.transaction.process_lock import holding, holding_folder
 from skillkit.transaction.recovery import Recovery
@@ -51,6 +53,7 @@ def apply(project: Project, plan: Plan) -> None:
         plan.backups += transaction.recovery.backups
         plan.warnings += transaction.recovery.warnings
         if is_made:
+            remind_of_exec_bits(project, plan)
             return
         _leave_out(project, plan, changed)
 
@@ -94,7 +97,7 @@ def _recover(project: Project) -> None:
 def _writing(project: Project) -> Iterator[None]:
     """Provide `.skillkit/local/`. The caller holds the project's lock, so nobody else makes or removes it meanwhile."""
     local = project.local_dir
-    if local.is_symlink():
+    if is_link(local):
         raise SkillkitError(f"{project.show(local)} is a symlink", "delete it; skillkit makes a folder there")
     # The project's lock doesn't reach other machines that share the disk. This one does.
     with holding(local / "process.lock"):

@@ -78,7 +78,7 @@ class Journal:
         if rename.source:
             _move(self._root + rename.source, target)
         elif rename.new is None:
-            os.rename(target, old)
+            disk.rename(target, old)
         elif rename.old != NOTHING or not _put_in_free_place(new, target, is_folder):
             _swap(new, target, old, may_exchange=rename.inode != 0)
 
@@ -88,7 +88,7 @@ class Journal:
             disk.sync_folder(self._root + folder)
 
         # 2. From here on, recovery finishes the transaction instead of undoing it.
-        os.rename(self.open_path, self.done_path)
+        disk.rename(self.open_path, self.done_path)
         disk.sync_folder(self.done_path.parent)
 
     def load(self, path: Path) -> None:
@@ -120,7 +120,7 @@ def _upgraded(row: list[Any]) -> list[Any]:
 def _move(source: str, target: str) -> None:
     if os.path.lexists(target) and not disk.is_same_entry(source, target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
-    os.rename(source, target)
+    disk.rename(source, target)
 
 
 def _put_in_free_place(new: str, target: str, is_folder: bool) -> bool:
@@ -129,7 +129,7 @@ def _put_in_free_place(new: str, target: str, is_folder: bool) -> bool:
     if not is_folder and os.path.lexists(target):
         return False
     try:
-        os.rename(new, target)
+        disk.rename(new, target)
     except OSError:
         if os.path.lexists(target):
             return False
@@ -140,12 +140,12 @@ def _put_in_free_place(new: str, target: str, is_folder: bool) -> bool:
 def _swap(new: str, target: str, old: str, *, may_exchange: bool) -> None:
     """Put `new` at `target`, and what was there at `old`, in the way that leaves the place empty for the least time."""
     if not os.path.lexists(target):
-        os.rename(new, target)
+        disk.rename(new, target)
     elif may_exchange and disk.exchange(new, target):
-        os.rename(new, old)
-    elif not disk.is_folder(target) and not disk.is_folder(new):
+        disk.rename(new, old)
+    elif disk.can_replace(new, target):
         disk.duplicate(target, old)
-        os.replace(new, target)
+        disk.replace(new, target)
     else:
-        os.rename(target, old)
-        os.rename(new, target)
+        disk.rename(target, old)
+        disk.rename(new, target)

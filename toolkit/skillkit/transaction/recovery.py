@@ -75,7 +75,7 @@ class Recovery:
             if rename.source is None:
                 self._undo_swap(number)
             elif os.path.lexists(target) and not os.path.lexists(self._root + rename.source):
-                os.rename(target, self._root + rename.source)
+                disk.rename(target, self._root + rename.source)
 
         # 2. Remove the folders that were made for them, unless somebody has used one since.
         for folder in reversed(self._journal.new_folders):
@@ -91,14 +91,14 @@ class Recovery:
         # 1. Take the new content out, if it went in.
         if rename.new is not None and os.path.lexists(target):
             if os.path.lexists(new) and not os.path.lexists(old) and os.lstat(target).st_ino == rename.inode != 0:
-                os.rename(new, old)  # The exchange was made, so this slot holds the old content.
+                disk.rename(new, old)  # The exchange was made, so this slot holds the old content.
             if not os.path.lexists(new):
-                os.rename(target, new)
+                disk.rename(target, new)
 
         # 2. Put the old content back, or keep it if somebody has put something else there since.
         if os.path.lexists(old) and not os.path.lexists(target):
             os.makedirs(os.path.dirname(target), exist_ok=True)
-            os.rename(old, target)
+            disk.rename(old, target)
         elif os.path.lexists(old) and read_fingerprint(old) != read_fingerprint(target):
             self._back_up(old, rename.path)
 
@@ -123,7 +123,7 @@ class Recovery:
         if keep_slot or not disk.is_same_mount(os.path.dirname(slot), str(backup.parent)):
             disk.duplicate(slot, backup)
         else:
-            os.rename(slot, backup)
+            disk.rename(slot, backup)
         self.backups.append(self._project.show(backup))
 
     def _prune(self, path: str, stop: str) -> None:
@@ -135,10 +135,11 @@ class Recovery:
 
 
 def _rename_skill_files(top: str) -> None:
-    for folder, _, names in os.walk(top):
+    for folder, inner, names in os.walk(top):
+        inner[:] = [name for name in inner if disk.is_folder(f"{folder}/{name}")]  # `os.walk` would enter a junction.
         if SKILL_MD in names:
             with suppress(PermissionError):  # The folder is another user's.
-                os.rename(f"{folder}/{SKILL_MD}", _free_name(f"{folder}/{BACKED_UP_SKILL_MD}"))
+                disk.rename(f"{folder}/{SKILL_MD}", _free_name(f"{folder}/{BACKED_UP_SKILL_MD}"))
 
 
 def _free_name(path: str) -> str:

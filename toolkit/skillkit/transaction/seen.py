@@ -6,6 +6,7 @@ import stat
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from skillkit.base.symlinks import is_link_status
 from skillkit.base.tree import File, Tree
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD
@@ -69,8 +70,9 @@ def read_fingerprint(path: str, skip: Collection[str] = ()) -> str:
 def read_hashes(path: str, name: str = "", skip: Collection[str] = ()) -> dict[str, str]:
     """What identifies each file and symlink at or below `path`, which is listed as `name`."""
     try:
-        mode = os.lstat(path).st_mode
-        if stat.S_ISLNK(mode):
+        status = os.lstat(path)
+        mode = status.st_mode
+        if is_link_status(status):
             return {name: f"a symlink to {os.readlink(path)}"}
         if stat.S_ISREG(mode):
             with open(path, "rb", buffering=0) as stream:

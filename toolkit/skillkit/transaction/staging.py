@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterable
 from contextlib import suppress
 
-from skillkit.base import disk, paths
+from skillkit.base import disk, paths, symlinks
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import Reason, reason_by_name
@@ -22,7 +22,7 @@ def stage(step: Put, slot: str, *, needs_chmod: bool) -> tuple[str, bool]:
     """
     content = step.content
     if isinstance(content, str):
-        os.symlink(content, slot, target_is_directory=True)
+        symlinks.create(slot, content, is_folder=True)
         return fingerprint_of(read_hashes(slot)), True
     if isinstance(content, File):
         disk.write_file(slot, content, mode=disk.mode_after(step.path, content), durable=True)
@@ -38,7 +38,7 @@ def reveal_skill_md(step: Put, tree: Tree, slot: str) -> None:
     """Give SKILL.md its real name, at the last moment before its folder goes into place."""
     for path in {*tree, *step.carry}:
         if _is_skill_md(path):
-            os.rename(f"{slot}/{_staged(path)}", f"{slot}/{path}")
+            disk.rename(f"{slot}/{_staged(path)}", f"{slot}/{path}")
 
 
 def _write_new_folder(step: Put, tree: Tree, slot: str, needs_chmod: bool) -> None:
@@ -76,7 +76,7 @@ def _carry(step: Put, path: str, source: str, slot: str) -> bool:
         return disk.is_folder(source) and not os.listdir(source)
     try:
         if step.symlinks and path in step.symlinks:
-            os.symlink(step.symlinks[path], destination, target_is_directory=os.path.isdir(source))
+            symlinks.create(destination, step.symlinks[path], is_folder=os.path.isdir(source))
         else:
             disk.duplicate(source, destination)
     except NotADirectoryError:

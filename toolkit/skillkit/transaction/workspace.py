@@ -57,7 +57,7 @@ class Workspace:
         leftovers = [self.root + folder for folder in self._on_other_mounts if not _delete(self.root + folder)]
         if not _delete(self.folders[0]):
             aside = f"{self._project.local_dir}/leftover-{os.urandom(4).hex()}"
-            os.rename(self.folders[0], aside)
+            disk.rename(self.folders[0], aside)
             leftovers.append(aside)
         return [
             f"{self._project.show(Path(folder))} holds old files that can't be deleted; their owner can delete it"

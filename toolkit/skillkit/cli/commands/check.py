@@ -16,6 +16,7 @@ from skillkit.cli import complete, findings, options
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
+from skillkit.cli.wildcards import expand_all
 from skillkit.lint.rules import RULES
 from skillkit.lint.rules.targets import TARGETS
 from skillkit.project.deleted import places_with_deletions
@@ -66,6 +67,7 @@ def command(
     if explain:
         return _explain(console, explain)
     project = session.project
+    skills = expand_all(project, skills)
     if deleted and skills:  # With no argument they are checked anyway.
         skills += tuple(map(str, places_with_deletions(project)))
     if fix:

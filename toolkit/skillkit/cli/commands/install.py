@@ -14,6 +14,7 @@ from skillkit.cli.failures import with_error
 from skillkit.cli.report import remind_to_link, report
 from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
+from skillkit.cli.wildcards import expand_one
 from skillkit.install.install import Request, install, offered
 from skillkit.install.restore import restore
 from skillkit.merge.conflicts import OnConflict
@@ -70,6 +71,7 @@ def command(
             raise UsageError("that option needs a SOURCE", "name one, or run plain `skillkit install` to restore")
         plan = restore(session.project, access, ui, agents=agents)
     else:
+        source = expand_one(session.project, source)
         request = Request(source, skills, everything, version, as_id, replace, force, OnConflict(conflict), agents)
         if only_list:
             return _list(session, offered(session.project, request, access))

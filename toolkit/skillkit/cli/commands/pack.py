@@ -8,6 +8,7 @@ from skillkit.cli import complete, options
 from skillkit.cli.console import Styled
 from skillkit.cli.outgoing import outgoing_json, print_outgoing
 from skillkit.cli.session import Session
+from skillkit.cli.wildcards import expand_all
 from skillkit.publish.pack import Request, pack
 
 
@@ -25,6 +26,7 @@ def command(session: Session, skills: tuple[str, ...], output: str | None, no_ch
     With no argument it packs them all. The same content always gives the same bytes; secrets and litter are left out.
     """
     console, project = session.console, session.project
+    skills = expand_all(project, skills)
     packed = pack(project, Request(skills, output, not no_check, key), dry_run=session.dry_run)
     path, signature = project.show(packed.path), project.show(packed.signature) if packed.signature else None
     print_outgoing(console, packed.skills, packed.findings)

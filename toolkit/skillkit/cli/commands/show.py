@@ -13,6 +13,7 @@ from skillkit.cli import complete, drawing, options
 from skillkit.cli.commands.list import to_json
 from skillkit.cli.console import Console, Part, Styled
 from skillkit.cli.session import Session
+from skillkit.cli.wildcards import expand_one
 from skillkit.skill.cost import estimate_tokens
 from skillkit.skill.document import SKILL_MD
 
@@ -29,6 +30,7 @@ def command(session: Session, what: str, skills: tuple[str, ...], body: bool, al
 
     Gives its fields, sections, files and context cost. Nothing is installed.
     """
+    what = expand_one(session.project, what)
     console, shown = session.console, show(session.project, what, skills, allow_http=allow_http)
     limit = budget(session.project, "body-chars")
     for number, each in enumerate(shown):

@@ -8,7 +8,7 @@ from importlib.util import decode_source
 
 from skillkit.base import limits, paths
 from skillkit.base.findings import Severity
-from skillkit.base.tree import HAS_EXEC_BITS, File
+from skillkit.base.tree import File
 from skillkit.lint.registry import Group, Problem, rule
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD
@@ -34,10 +34,13 @@ def holds_no_other_skill(skill: Subject) -> Iterator[Problem]:
 @rule("script-not-executable", Group.RESOURCES, Severity.WARNING, fixes=True)
 def shebang_has_exec_bit(skill: Subject) -> Iterator[Problem]:
     """A script with a `#!` line is meant to be run directly, which takes the exec bit."""
-    if not HAS_EXEC_BITS:
-        return
     for path, file in _scripts(skill):
-        if not file.executable and file.head(4).startswith((b"#!/", b"#! /")):
+        if file.executable or not file.has_shebang:
+            continue
+        if skill.contents.lacks_modes:
+            hint = f"run `git add --chmod=+x` on {path}"
+            yield Problem(1, f"{path} has a #! line but is not executable in git", hint, path)
+        else:
             fix = partial(skill.tree.with_files, {path: file.with_executable(True)})
             yield Problem(1, f"{path} has a #! line but is not executable", f"run chmod +x on {path}", path, fix)
 

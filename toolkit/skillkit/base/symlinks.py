@@ -1,0 +1,88 @@
+"""Symlinks, and Windows's junctions, which lead to a folder just as they do but which Python reports as folders."""
+
+import errno
+import os
+import stat
+import sys
+from pathlib import Path
+
+HAS_JUNCTIONS = os.name == "nt"
+
+_JUNCTION_TAG = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT, which `stat` defines only on Windows.
+_LITERAL_PREFIX = "\\\\?\\"
+
+
+def is_link(path: str | Path) -> bool:
+    """Use this in place of `os.path.islink` and `Path.is_symlink`, which are false for a junction."""
+    try:
+        return is_link_status(os.lstat(path))
+    except (OSError, ValueError):
+        return False
+
+
+def is_link_status(status: os.stat_result) -> bool:
+    return stat.S_ISLNK(status.st_mode) or _is_junction(status)
+
+
+def is_folder_entry(entry: os.DirEntry[str]) -> bool:
+    """Whether an entry is a folder itself. Windows lists a folder with each entry's status, so this costs no call."""
+    if not entry.is_dir(follow_symlinks=False):
+        return False
+    return not (HAS_JUNCTIONS and _is_junction(entry.stat(follow_symlinks=False)))
+
+
+def _is_junction(status: os.stat_result) -> bool:
+    return HAS_JUNCTIONS and getattr(status, "st_reparse_tag", 0) == _JUNCTION_TAG
+
+
+def target_of(link: str | Path) -> str:
+    """With forward slashes, as skillkit and git store targets."""
+    return os.readlink(link).replace(os.sep, "/")
+
+
+def native(target: str) -> str:
+    """Windows makes a symlink whose target has forward slashes, and then can't follow it."""
+    return target.replace("/", os.sep)
+
+
+def create(link: str | Path, target: str, *, is_folder: bool) -> None:
+    os.symlink(native(target), link, target_is_directory=is_folder)
+
+
+def copy(source: str | Path, destination: str | Path) -> None:
+    """A junction stays one, since making a symlink takes a privilege that its owner may lack."""
+    if _is_junction(os.lstat(source)):
+        _create_junction(os.fspath(destination), os.readlink(source).removeprefix(_LITERAL_PREFIX))
+    else:
+        os.symlink(os.readlink(source), destination, target_is_directory=os.path.isdir(source))
+
+
+def _create_junction(link: str, target: str) -> None:
+    if sys.platform == "win32":
+        import _winapi
+
+        _winapi.CreateJunction(target, link)
+
+
+def can_be_made_at(probe: str) -> bool:
+    """Windows allows symlinks only in developer mode, and some file systems never. `probe` is a free path.
+
+    Where nothing at all can be written, the answer is yes, so that the real attempt reports the real cause.
+    """
+    try:
+        os.symlink("target", probe)
+    except OSError as error:
+        return error.errno == errno.EIO or not _can_make_folder(probe)
+    if not os.path.islink(probe):  # Wine reports success and makes nothing.
+        return False
+    os.unlink(probe)
+    return True
+
+
+def _can_make_folder(path: str) -> bool:
+    try:
+        os.mkdir(path)
+    except OSError:
+        return False
+    os.rmdir(path)
+    return True

@@ -1,0 +1,50 @@
+"""A folder's files as a checkout on Linux would have them, so that locks and archives come out the same everywhere.
+
+Windows has no exec bits, and git there usually turns LF into CRLF and a symlink into a file that holds its target.
+An exec bit comes from git's index, or else from what skillkit recorded, or else from a `#!` line.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from skillkit.base.checkout import staged_files
+from skillkit.base.symlinks import is_link
+from skillkit.base.tree import File, FileHash, Tree
+from skillkit.project.file_modes import Recorded
+from skillkit.skill.contents import Contents
+
+_LINK_AS_TEXT = "is a symlink that git checked out as a plain file, since core.symlinks is off"
+
+
+def portable_contents(folder: Path, contents: Contents, recorded: Recorded) -> Contents:
+    links = [path for path, entry in staged_files(folder, contents.tree).items() if entry.is_link]
+    as_text = {path: _LINK_AS_TEXT for path in links if not is_link(folder / path)}
+    tree = portable_tree(folder, contents.tree.without(as_text), recorded)
+    return replace(contents, tree=tree, faults={**contents.faults, **as_text})
+
+
+def portable_tree(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
+    staged, files = staged_files(folder, tree), {}
+    for path, file in tree.items():
+        if (entry := staged.get(path)) and not entry.is_link:
+            files[path] = (_with_lf(file) if entry.has_lf else file).with_executable(entry.executable)
+        elif path in recorded:
+            files[path] = _as_recorded(file, recorded[path])
+        else:
+            files[path] = file.with_executable(file.has_shebang)
+    return Tree(files)
+
+
+def as_recorded(tree: Tree, recorded: Recorded) -> Tree:
+    """For files whose record outranks git's index: those that were installed or published."""
+    return tree.with_files({path: _as_recorded(tree[path], recorded[path]) for path in tree if path in recorded})
+
+
+def _as_recorded(file: File, recorded: FileHash | File) -> File:
+    if file.sha256 != recorded.sha256 and file.hash.lf_sha256 == recorded.sha256:
+        file = _with_lf(file)
+    return file.with_executable(recorded.executable)
+
+
+def _with_lf(file: File) -> File:
+    return file.with_content(file.read().replace(b"\r\n", b"\n")) if file.hash.lf_sha256 else file

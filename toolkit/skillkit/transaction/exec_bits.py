@@ -1,0 +1,34 @@
+"""Telling a Windows user which new files git will commit without their exec bit."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillkit.base.checkout import repository_of, staged_files
+from skillkit.base.tree import HAS_EXEC_BITS, Tree
+from skillkit.project.project import Project
+from skillkit.transaction.plan import Plan, Put
+
+_MOST_NAMED = 20
+
+
+def remind_of_exec_bits(project: Project, plan: Plan) -> None:
+    """Without the bit in git, a teammate on Linux or macOS gets a script that won't run, and a modified skill."""
+    if HAS_EXEC_BITS or project.is_global or repository_of(project.root) is None:
+        return
+    scripts = [f'"{project.show(path)}"' for path in _not_executable_in_git(plan)]
+    if scripts:
+        more = f", and {len(scripts) - _MOST_NAMED} more that `skillkit check` lists" if scripts[_MOST_NAMED:] else ""
+        command = f"git add --chmod=+x {' '.join(scripts[:_MOST_NAMED])}"
+        plan.notes.append(
+            f"git can't see exec bits here; for Linux and macOS, in the project's root run `{command}`{more}"
+        )
+
+
+def _not_executable_in_git(plan: Plan) -> Iterator[Path]:
+    steps = [step for change in plan.skill_changes for step in change.steps]
+    steps += [step for link in plan.link_changes for step in link.steps]
+    for step in steps:
+        if isinstance(step, Put) and isinstance(step.content, Tree):
+            scripts = [path for path, file in step.content.items() if file.executable]
+            staged = staged_files(step.path, scripts)
+            yield from (step.path / path for path in scripts if path not in staged or not staged[path].executable)
