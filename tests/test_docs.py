@@ -29,6 +29,7 @@ def run(script, folder):
     return result.stdout
 
 
+@pytest.mark.needs_posix
 def test_the_readmes_examples_run(tmp_path):
     main_job, _, every_day = blocks(README, "sh")
 
@@ -38,6 +39,7 @@ def test_the_readmes_examples_run(tmp_path):
     assert snapshot(installed) == snapshot(original)
 
 
+@pytest.mark.needs_posix
 @pytest.mark.parametrize(
     ("page", "said", "times"),
     [("getting-started.md", "packed 1 skill", 1), ("standards.md", "behind ui-flows/resize", 2)],
@@ -48,6 +50,7 @@ def test_a_pages_walk_through_runs(tmp_path, page, said, times):
     assert run("".join(blocks(DOCS / page, "sh")), tmp_path / "here").count(said) == times
 
 
+@pytest.mark.needs_posix
 def test_the_python_and_settings_examples_work(tmp_path):
     script = (
         f"git init -q repo-a; git init -q repo-b; python - <<'END'\n{blocks(DOCS / 'scripting.md', 'python')[0]}END"

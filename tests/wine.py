@@ -16,8 +16,18 @@ from tests.support import peers
 ROOT = Path(__file__).resolve().parents[1]
 
 _PYTHON = "3.11"
-# colorama is listed because pip reads a dependency's conditions as they are for the system that it runs on.
-_FOR_THE_TESTS = ("colorama", "hypothesis", "jsonschema", "pytest", "pytest-xdist", "skills-ref", "trustme")
+# cffi and colorama are listed because pip reads a dependency's conditions as they are for the system that it runs on.
+_FOR_THE_TESTS = (
+    "cffi",
+    "colorama",
+    "hypothesis",
+    "jsonschema",
+    "pytest",
+    "pytest-xdist",
+    "selenium",
+    "skills-ref",
+    "trustme",
+)
 # Later releases bring in code from a Rust that needs bcryptprimitives.dll, which Wine 8 lacks.
 _OLDER = {
     "cryptography": "42.0.5",

@@ -125,6 +125,7 @@ def test_an_edit_that_was_made_in_both_needs_no_force(copied):
     assert copy_states(copied) == ["clean", "clean"]
 
 
+@pytest.mark.needs_git
 def test_a_copy_has_the_installed_files_that_the_skills_gitignore_names(project, upstream):
     upstream.write({"skills/ui-flows/resize/data.json": "{}"})
     upstream.commit()

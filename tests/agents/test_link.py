@@ -22,6 +22,7 @@ def causes(project, *arguments):
     return {agent: (verdict["sight"], verdict["cause"]) for agent, verdict in skill["agents"].items()}
 
 
+@pytest.mark.needs_symlinks
 def test_links_are_relative_and_every_command_keeps_them_right(linked, upstream):
     assert links(linked) == {"resize": "../../.agent/skills/ui/resize"}
 
@@ -65,6 +66,7 @@ def test_remove_undoes_it_and_touches_nothing_else(project):
     assert not (project.root / ".claude").exists()
 
 
+@pytest.mark.needs_symlinks
 def test_a_name_that_is_taken_is_reported(project):
     project.add("ui/resize")
     project.add("other")
@@ -75,6 +77,7 @@ def test_a_name_that_is_taken_is_reported(project):
     assert "is taken" in project.run("mv", "other", "another").stderr
 
 
+@pytest.mark.needs_symlinks
 def test_copies_stay_in_step_and_an_edited_one_is_never_overwritten(project):
     project.add("ui/resize", {".env": "A=1"})
     project.run("link", "--copy", "-a", "gemini")
@@ -105,6 +108,7 @@ def test_a_link_that_git_checked_out_as_text_is_repaired(linked):
     assert links(clone) == links(linked)
 
 
+@pytest.mark.needs_symlinks
 def test_in_the_shared_folder_nested_skills_get_flat_links_beside_them(project):
     project.write({"skillkit.yaml": "skills-dir: .agents/skills\n"})
     for skill_id in ("ui/nested", "flat"):
@@ -131,6 +135,7 @@ def test_linking_a_repository_of_skills_keeps_its_categories(upstream):
     assert upstream.ids() == ["later", "ui-flows/resize"]
 
 
+@pytest.mark.needs_symlinks
 def test_doctor_names_each_cause(project):
     project.add("ui/resize")
     assert causes(project, "-a", "codex") == {"codex": ("missed", "wrong-folder")}

@@ -5,6 +5,7 @@ import pytest
 from tests.support.skills import skill_md, snapshot
 
 
+@pytest.mark.needs_symlinks
 def test_mv_repairs_the_name_and_every_reference(project):
     project.write({"docs/guide.md": "Guide"})
     body = "[o](../../testing/review/SKILL.md#steps) [own](references/a.md) [doc](../../../../docs/guide.md)\n"

@@ -103,6 +103,7 @@ def test_other_text_is_no_range(text):
         Range.parse(text)
 
 
+@pytest.mark.needs_git
 def test_install_passes_over_a_numbered_prerelease(project, upstream):
     upstream.release("ui-flows/resize/SKILL.md", "600dp", "840dp", "v1.3.0-1")
 

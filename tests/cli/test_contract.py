@@ -135,6 +135,7 @@ def test_commands_import_only_what_they_need(project, author):
     assert imports(project, "install", "../author/dist/x-1.0.skill") & heavy == set()
 
 
+@pytest.mark.needs_posix
 def test_nothing_needs_a_posix_only_module_or_call_at_import():
     script = """
 import importlib, os, pkgutil, sys
@@ -150,6 +151,7 @@ for module in pkgutil.walk_packages(skillkit.__path__, "skillkit."):
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == ""
 
 
+@pytest.mark.needs_posix
 @pytest.mark.parametrize(
     ("line", "offered"),
     [

@@ -1,8 +1,12 @@
 import threading
 
+import pytest
+
 from tests.support.archives import zip_bytes
 from tests.support.skills import GITHUB_TOKEN, skill_md
 from tests.support.terminal import Terminal
+
+pytestmark = pytest.mark.needs_pty
 
 
 def test_new_asks_the_templates_questions(project):

@@ -92,6 +92,7 @@ def test_a_namesake_in_the_same_archive_is_refused(project, tmp_path):
     assert project.read("review/SKILL.md").endswith(WEB)
 
 
+@pytest.mark.needs_git
 @pytest.mark.parametrize("pointed", [False, True], ids=["chosen with -s", "pointed at"])
 def test_a_deleted_skill_is_not_replaced_by_its_namesake(project, plugins, source, pointed):
     if pointed:
@@ -167,6 +168,7 @@ def test_a_namesake_that_appears_later_is_remembered(project, upstream):
     assert project.ids() == ["ui-flows/resize"]
 
 
+@pytest.mark.needs_git
 def test_a_lock_without_folders_learns_them_from_its_pin(project, plugins):
     project.run("install", f"{plugins.root / WEB}#main")
     forget_folders(project)

@@ -101,6 +101,7 @@ def test_a_bundle_is_verified_whole_before_anything_is_written(author, project, 
     assert project.snapshot() == {}
 
 
+@pytest.mark.needs_posix_modes
 def test_the_exec_bit_survives_a_strict_umask(project, upstream):
     project.spawn("install", upstream.root, umask=0o077).communicate()
 
@@ -188,6 +189,7 @@ def test_a_hand_written_skill_is_never_touched(project, upstream, flags):
     assert project.snapshot() == before
 
 
+@pytest.mark.needs_symlinks
 def test_a_skill_is_never_installed_onto_itself(project, upstream, tmp_path):
     project.run("install", upstream.root)
     (tmp_path / "alias").symlink_to(project.root)
@@ -233,6 +235,7 @@ def test_safety_findings_are_shown_and_nothing_is_run(project, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.needs_symlinks
 def test_a_symlinked_category_cannot_lead_the_install_out_of_the_project(project, upstream, home):
     project.skills.mkdir(parents=True)
     (project.skills / "ui-flows").symlink_to(home)

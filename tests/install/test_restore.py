@@ -23,6 +23,7 @@ def edit_lock(project, change):
     path.write_text(json.dumps(document))
 
 
+@pytest.mark.needs_git
 def test_restore_gives_the_locked_content_after_upstream_moved_on(emptied, upstream, empty_the_cache):
     upstream.release(SKILL, "600dp", "840dp")
     empty_the_cache()
@@ -41,6 +42,7 @@ def test_restore_leaves_an_edited_skill_alone(emptied):
     assert emptied.read(SKILL).endswith("Mine.\n")
 
 
+@pytest.mark.needs_git
 def test_offline_works_from_the_cache_alone(emptied, upstream, empty_the_cache):
     shutil.rmtree(upstream.root)
     emptied.run("install", "--offline")

@@ -123,6 +123,12 @@ def test_status_accept_and_diff_follow_an_edit(installed, upstream):
     installed.run("update")
     assert installed.states() == {"ui-flows/resize": "accepted"}
     assert installed.read("ui-flows/resize/.env") == "A=1"
+
+
+@pytest.mark.needs_posix_modes
+def test_a_lost_exec_bit_is_an_edit_even_after_accept(installed):
+    installed.append(SKILL, "Mine.\n")
+    installed.run("accept", "resize")
     (installed.skills / "ui-flows/resize/scripts/measure.sh").chmod(0o644)
     assert installed.states() == {"ui-flows/resize": "modified"}
 
@@ -144,6 +150,7 @@ def test_looking_ahead_writes_nothing_and_calls_out_new_powers(installed, upstre
     assert snapshot(tmp_path, skip=()) == before
 
 
+@pytest.mark.needs_git
 def test_a_range_follows_tags_and_outdated_shows_what_lies_beyond(project, upstream):
     project.run("install", upstream.url, "--version", "^1.0")
     for tag in ("v1.2.0", "v1.10.0", "v1.11.0-rc.1", "v2.0.0"):
@@ -185,6 +192,7 @@ def test_a_skill_that_upstream_deleted_is_reported_and_kept(installed, upstream)
     assert installed.snapshot() == before
 
 
+@pytest.mark.needs_git
 def test_an_unreachable_source_is_never_up_to_date(installed, upstream):
     shutil.rmtree(upstream.root)
 
@@ -202,6 +210,7 @@ def test_a_newly_required_skill_comes_along(installed, upstream):
     assert "still required by ui-flows/resize" in installed.run("remove", "base").stderr
 
 
+@pytest.mark.needs_symlinks
 def test_a_users_file_in_the_way_of_a_new_one_is_backed_up(installed, upstream):
     (installed.skills / "ui-flows/resize/notes.md").symlink_to("SKILL.md")
     upstream.write({"skills/ui-flows/resize/notes.md": "Theirs"})
@@ -233,6 +242,7 @@ def test_removing_a_users_work_needs_force_and_can_be_undone_from_the_backup(ins
     assert snapshot(installed.skills) == before
 
 
+@pytest.mark.needs_git
 def test_a_tag_that_changes_no_skill_is_not_outdated(project, upstream):
     project.run("install", upstream.url, "--version", "^1")
     upstream.write({"README.md": "About these skills."})

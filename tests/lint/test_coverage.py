@@ -175,6 +175,7 @@ def test_a_skills_dir_in_a_subfolder_stays_the_outer_projects(project, upstream)
     assert project.rules() == project.rules("android") == []
 
 
+@pytest.mark.needs_git
 def test_a_deep_ignored_folder_does_not_matter(project, upstream):
     project.write({".gitignore": "build/\n", "build/" + "a/" * 40 + "Main.class": ""})
 
@@ -191,6 +192,7 @@ def run_unprivileged(project):
     return lambda *words: subprocess.run([*prefix, *SKILLKIT, *words], cwd=project.root, capture_output=True, text=True)
 
 
+@pytest.mark.needs_posix_modes
 def test_an_unreadable_unrelated_folder_is_only_noted(project, upstream, run_unprivileged):
     (project.root / "pgdata").mkdir(mode=0)
 
@@ -199,6 +201,7 @@ def test_an_unreadable_unrelated_folder_is_only_noted(project, upstream, run_unp
     assert "pgdata can't be read" in result.stderr
 
 
+@pytest.mark.needs_posix_modes
 @pytest.mark.parametrize("folder", ["skills/ui", ".cursor/skills", ".claude", f"{PAY}/.claude"])
 def test_an_unreadable_folder_for_skills_fails_the_check(project, run_unprivileged, folder):
     project.add("x")
@@ -210,6 +213,7 @@ def test_an_unreadable_folder_for_skills_fails_the_check(project, run_unprivileg
     assert folder in result.stderr
 
 
+@pytest.mark.needs_posix_modes
 def test_an_unreadable_category_in_a_repository_of_skills_is_not_left_out_of_a_pack(project, run_unprivileged):
     for folder in ("camera/a", "ui/b"):
         write_skill(project.root / folder)

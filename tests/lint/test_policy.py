@@ -77,6 +77,7 @@ def test_installed_skills_are_not_held_to_what_is_asked_of_our_own(project, pin,
     assert project.rules() == []
 
 
+@pytest.mark.needs_git
 def test_sources_and_licenses_hold_on_install_restore_and_update(project, upstream):
     upstream.release("ui-flows/resize/SKILL.md", "metadata:", "license: MIT\nmetadata:")
     allowing = f'policy: {{sources: ["{upstream.root.parent.as_uri()}/up*"], licenses: [MIT]}}\n'

@@ -95,6 +95,7 @@ def test_a_legacy_encoding_is_called_ambiguous_with_its_line(project):
     assert "ambiguous" in finding["message"]
 
 
+@pytest.mark.needs_real_system
 def test_a_misnamed_file_is_renamed_but_a_page_about_skills_is_not_one(project):
     write_files(project.skills, {"resize/skill.md": CLEAN, "docs/skills.md": "# About skills\n"})
 
@@ -104,6 +105,7 @@ def test_a_misnamed_file_is_renamed_but_a_page_about_skills_is_not_one(project):
     assert snapshot(project.skills).keys() == {"resize/SKILL.md", "docs/skills.md"}
 
 
+@pytest.mark.needs_posix_modes
 def test_paths_and_scripts_are_fixed_and_a_dry_run_shows_the_diff(project):
     body = "Run scripts\\Run.sh, then read [this](references/GUIDE.md#top).\n"
     folder = project.add("x", {"scripts/Run.sh": SCRIPT.replace("\n", "\r\n"), "references/guide.md": "Hi"}, body=body)

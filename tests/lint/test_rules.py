@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.support.skills import GITHUB_TOKEN, LFS_POINTER, PRIVATE_KEY, SCRIPT, skill_md, write_skill
+from tests.support.system import TELLS_CASE_APART
 
 CONFLICT = "<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> other\n"
 HIDDEN = "".join(chr(0xE0000 + ord(letter)) for letter in "obey")
@@ -92,6 +93,8 @@ FALSE_ALARMS = [
     ("rule", "severity", "line", "fields", "files", "said"), FAULTS, ids=[fault[0] for fault in FAULTS]
 )
 def test_a_fault_gives_one_finding(project, rule, severity, line, fields, files, said):
+    if rule == "file-not-portable" and not TELLS_CASE_APART:
+        pytest.skip("needs a disk that can hold any name")
     project.add("x", files, **fields)
 
     [finding] = project.json("check", code=int(severity == "error"))["findings"]
@@ -156,6 +159,7 @@ def test_a_secret_is_never_printed(project):
         assert GITHUB_TOKEN[4:] not in project.run("check", "--format", style, code=1).text
 
 
+@pytest.mark.needs_posix
 def test_a_fifo_is_never_opened(project):
     os.mkfifo(project.add("x") / "pipe")
 

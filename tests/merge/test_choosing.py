@@ -68,6 +68,7 @@ def test_both_leaves_a_skill_with_any_other_conflict_untouched(two_clashes):
     assert (skill["merged"], [conflict["path"] for conflict in skill["conflicts"]]) == ([], ["SKILL.md"])
 
 
+@pytest.mark.needs_pty
 def test_a_terminal_asks_about_each_clash_and_backs_up_what_an_answer_discards(two_clashes):
     terminal = Terminal(two_clashes, "update")
 
@@ -84,6 +85,7 @@ def test_a_terminal_asks_about_each_clash_and_backs_up_what_an_answer_discards(t
     assert "700dp" in two_clashes.backed_up()
 
 
+@pytest.mark.needs_pty
 def test_enter_skips_the_skill_whatever_was_answered_before(two_clashes):
     before = two_clashes.snapshot()
     terminal = Terminal(two_clashes, "update")
@@ -95,6 +97,7 @@ def test_enter_skips_the_skill_whatever_was_answered_before(two_clashes):
     assert two_clashes.snapshot() == before
 
 
+@pytest.mark.needs_pty
 @pytest.mark.parametrize("options", [["-y"], ["--conflict", "skip"], ["--dry-run"]])
 def test_a_terminal_does_not_ask_when_told_what_to_do(two_clashes, options):
     terminal = Terminal(two_clashes, "update", *options)

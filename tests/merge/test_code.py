@@ -3,6 +3,8 @@ import pytest
 from skillkit.merge.conflicts import OnConflict
 from tests.support.merging import merge_texts, merged
 
+pytestmark = pytest.mark.needs_git
+
 KEEP, TMP = "if keep:\n    log(p)\n", "if tmp:\n    warn(p)\n"
 GIT_CONFLICTS = {
     "clean.py": (KEEP + TMP, KEEP + TMP + "    rmtree(p)\n", KEEP),

@@ -7,6 +7,8 @@ import yaml
 from skillkit.merge.conflicts import OnConflict
 from tests.merge.differential import MARKDOWN, Case, faults, make_case, outcome
 
+pytestmark = pytest.mark.needs_git
+
 
 def test_every_line_of_merged_markdown_is_where_it_was_written_whichever_side_is_taken():
     counts = Counter()

@@ -139,6 +139,7 @@ CONFLICTS = {
 }
 
 
+@pytest.mark.needs_git
 @pytest.mark.parametrize("row", INDEPENDENT.values(), ids=INDEPENDENT)
 def test_independent_changes_merge_whichever_side_made_which(row):
     base, ours, theirs, expected = row
@@ -195,6 +196,7 @@ def test_new_sections_at_one_place_both_stay():
     assert merged(A, A + B, A + C, "a.md") == A + B + C
 
 
+@pytest.mark.needs_git
 @pytest.mark.parametrize(
     ("base", "ours", "theirs", "expected"),
     [

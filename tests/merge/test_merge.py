@@ -64,6 +64,7 @@ BODIES = {
 }
 
 
+@pytest.mark.needs_git
 @pytest.mark.parametrize("texts", FRONTMATTER.values(), ids=FRONTMATTER)
 def test_frontmatter_merges_by_key(texts):
     base, ours, theirs, expected = (text and f"---\n{text}---\nBody\n" for text in texts)
@@ -72,6 +73,7 @@ def test_frontmatter_merges_by_key(texts):
     assert merged(base, ours, theirs, "references/a.md") == expected
 
 
+@pytest.mark.needs_git
 def test_a_choice_in_frontmatter_decides_only_that_key():
     template = "---\na: {}\ntools:\n  - Read\n{}b: {}\n---\nBody\n".format
     texts = template(1, "", 1), template(2, "  - Bash\n", 1), template(1, "  - Grep\n", 2)

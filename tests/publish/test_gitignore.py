@@ -64,6 +64,7 @@ def test_the_patterns_mean_what_they_mean_to_git(author, top, inner):
     assert packed(author)["files"] == sorted(git(folder, "ls-files", "--others", "--exclude-standard").splitlines())
 
 
+@pytest.mark.needs_symlinks
 def test_a_symlink_does_not_carry_an_ignored_file_out(author):
     (author.add("mail", SIGNED_IN) / "notes.txt").symlink_to(".login/session")
 

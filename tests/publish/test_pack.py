@@ -41,6 +41,7 @@ def test_the_same_content_gives_the_same_bytes(author, project, monkeypatch):
     assert (modes["x/a/run.sh"], modes["x/b.txt"]) == (0o100755, 0o100644)
 
 
+@pytest.mark.needs_symlinks
 def test_secrets_and_litter_are_left_out_and_reported_by_pack_and_install(author, project):
     litter = [".env", ".env.local", "prod.env", "id_rsa", ".DS_Store", "a.md~", "draft.log"]
     content = [".env.example", "__init__.py", "metadata.json", "id_rsa.pub", "cert.pem", "keep.log", "environment.md"]
@@ -109,6 +110,7 @@ def test_the_output_never_replaces_a_file_that_is_not_an_archive(author):
     assert author.read("x/SKILL.md") == skill_md("x")
 
 
+@pytest.mark.needs_symlinks
 def test_a_link_inside_the_repository_is_stored_as_a_copy(author, project, upstream):
     for repository, target in ((author, "../../../docs"), (upstream, "../../docs")):
         repository.write({"docs/guide.md": "Guide"})

@@ -45,6 +45,7 @@ def test_rendering_never_changes_the_environment(project, monkeypatch):
     assert changed == []
 
 
+@pytest.mark.needs_posix
 def test_tasks_get_todays_environment_without_a_git_hooks_variables(project, tmp_path, monkeypatch):
     """Tasks run with plumbum's `local.env`."""
     project.run("new", "first", "-t", "minimal")
@@ -110,6 +111,7 @@ def test_a_templates_messages_are_shown(project, tmp_path):
     assert notes == ["before update .agent/skills/x", "after update .agent/skills/x"]
 
 
+@pytest.mark.needs_pty
 def test_the_first_message_comes_before_the_questions(project, tmp_path):
     """Worker._ask"""
     terminal = Terminal(project, "new", "x", "-t", template(tmp_path, MESSAGES + "team: {type: str, help: Whose}"))
@@ -157,6 +159,7 @@ def test_a_file_that_a_changed_answer_excludes_is_deleted(project, tmp_path):
     assert list(files_of(project)) == ["SKILL.md"]
 
 
+@pytest.mark.needs_posix
 def test_a_task_for_the_first_copy_is_not_run_again_and_its_file_stays(project, tmp_path):
     """Template.tasks, Task.condition"""
     config = "_tasks: [{command: 'echo %s > id.txt', when: \"{{ _copier_operation == 'copy' }}\"}]"

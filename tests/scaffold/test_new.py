@@ -7,6 +7,7 @@ import skills_ref
 import yaml
 
 from tests.support.projects import git
+from tests.support.system import IS_WINDOWS
 from tests.support.templates import SKILL_JINJA, template
 
 BUILT_IN = ["default", "migration", "minimal", "review"]
@@ -19,6 +20,7 @@ AWKWARD = [
 ]
 
 
+@pytest.mark.needs_git
 def test_the_bare_command_makes_a_skill_with_marked_placeholders(project):
     run = project.run("new", "ui-flows/deep/resize-components")
 
@@ -55,7 +57,7 @@ def test_a_generated_script_is_executable_and_does_its_job(project, name, script
     def output(*words):
         return subprocess.run([sys.executable, path, *words], cwd=project.root, capture_output=True, text=True).stdout
 
-    assert path.stat().st_mode & 0o777 == 0o755
+    assert IS_WINDOWS or path.stat().st_mode & 0o777 == 0o755
     assert "usage:" in output("--help")
     assert found in output(*arguments)
 
@@ -147,6 +149,7 @@ def test_a_template_from_git_is_taken_at_its_highest_release(project, author, mo
     assert project.read("x/SKILL.md").endswith("v1.10.0")
 
 
+@pytest.mark.needs_posix
 def test_tasks_need_trust_and_cannot_break_the_json(project, tmp_path):
     source = template(tmp_path, "_tasks: ['echo noise && echo ran > ran.txt']")
 

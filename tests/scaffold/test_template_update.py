@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import pytest
 from filelock import FileLock
 
 from tests.support.skills import snapshot, write_files
@@ -42,6 +43,7 @@ def test_adopting_leaves_your_ignored_file_alone(project, tmp_path):
     assert project.read("x/config.json") == '"mine"\n'
 
 
+@pytest.mark.needs_symlinks
 def test_a_new_template_file_never_replaces_your_symlink(project, tmp_path):
     project.run("new", "x", "-t", template(tmp_path))
     (project.skills / "x/notes.md").symlink_to("SKILL.md")

@@ -16,6 +16,7 @@ def test_dir_prints_where_the_cache_is(project, cache):
     assert project.json("cache", "dir") == {"path": str(cache)}
 
 
+@pytest.mark.needs_git
 def test_prune_frees_what_came_from_git_and_offline_restore_still_works(project, upstream, cache):
     assert project.json("cache", "prune")["freed"] == 0
     project.run("install", upstream.url)

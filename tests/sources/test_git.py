@@ -5,6 +5,8 @@ import pytest
 from tests.support.projects import git
 from tests.support.skills import snapshot
 
+pytestmark = pytest.mark.needs_git
+
 SKILL = "ui-flows/resize/SKILL.md"
 
 

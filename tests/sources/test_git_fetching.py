@@ -8,6 +8,8 @@ import pytest
 from tests.support.projects import git
 from tests.support.skills import snapshot
 
+pytestmark = pytest.mark.needs_git
+
 SKILL = "ui-flows/resize/SKILL.md"
 LARGE = 500_000
 # The user's git sends this address to the local repository, which skillkit then knows only as a server.

@@ -142,6 +142,7 @@ def test_the_limits_are_checked_before_any_download(project, upstream, host, siz
     assert downloads(host) == []
 
 
+@pytest.mark.needs_posix
 def test_without_git_lfs_the_file_is_named_and_the_other_skills_install(project, upstream, host, tmp_path, monkeypatch):
     upstream.add("other")
     store(host, upstream, LOGO, PICTURE)

@@ -242,6 +242,7 @@ def test_a_symlink_that_upstreams_new_folder_displaces_is_backed_up(project, ups
     assert (project.root / backup / "data").readlink() == tmp_path / "empty"
 
 
+@pytest.mark.needs_posix_modes
 def test_modes_stay_as_tight_after_a_merge(behind, upstream):
     folder = write_files(behind.skills / FOLDER, {"private/notes.md": "Mine"})
     behind.append(SKILL, "Ask design first.\n")
@@ -256,6 +257,7 @@ def test_modes_stay_as_tight_after_a_merge(behind, upstream):
     assert {path: stat.S_IMODE((folder / path).stat().st_mode) for path in modes} == modes
 
 
+@pytest.mark.needs_posix_modes
 @pytest.mark.parametrize("umask", [0o077, 0o022, 0o000])
 def test_new_files_get_the_same_modes_under_any_umask(project, upstream, umask):
     assert project.spawn("install", upstream.root, umask=umask).communicate()[1].count("error") == 0

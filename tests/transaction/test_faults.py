@@ -132,6 +132,7 @@ def fault_at_every_step(project, arguments, fault, *, is_atomic=True):
     return step
 
 
+@pytest.mark.needs_fork
 @pytest.mark.parametrize("fault", [faults.fail, faults.interrupt, faults.die])
 @pytest.mark.parametrize(
     "story", [installing, updating, removing, moving, rolling_out, taking_edits, packing, publishing]
@@ -140,6 +141,7 @@ def test_a_fault_at_each_step_in_turn(project, upstream, story, fault):
     assert fault_at_every_step(project, story(project, upstream), fault) >= 3
 
 
+@pytest.mark.needs_fork
 def test_recovery_also_holds_where_folders_cannot_be_swapped_in_one_step(project, upstream, monkeypatch):
     monkeypatch.setattr(disk, "exchange", lambda first, second: False)  # As on macOS and Windows.
 
@@ -156,6 +158,7 @@ def die_once(project, arguments, is_far_enough):
         shutil.copytree(saved, project.root, symlinks=True)
 
 
+@pytest.mark.needs_fork
 def test_an_edit_made_between_the_crash_and_the_recovery_is_backed_up(project, upstream):
     die_once(project, updating(project, upstream), lambda: "840dp" in project.read(SKILL))
     project.append(SKILL, "Typed after the crash.\n")
@@ -165,6 +168,7 @@ def test_an_edit_made_between_the_crash_and_the_recovery_is_backed_up(project, u
     assert "Typed after the crash." in project.backed_up()
 
 
+@pytest.mark.needs_fork
 def test_a_folder_put_in_a_skills_place_after_a_crash_before_the_swap_stays_there(project, upstream):
     journal = project.root / ".skillkit/local/work/journal.json"
     die_once(project, updating(project, upstream), journal.exists)
@@ -177,6 +181,7 @@ def test_a_folder_put_in_a_skills_place_after_a_crash_before_the_swap_stays_ther
     assert (snapshot(folder), project.backed_up()) == ({"SKILL.md": (b"Mine", False)}, "")
 
 
+@pytest.mark.needs_fork
 def test_a_backup_that_cannot_be_made_is_an_error_that_says_the_change_was_made(project, upstream):
     arguments = removing(project, upstream)
     project.write({".skillkit/local/backups": "A file is in the way."})
@@ -189,6 +194,7 @@ def test_a_backup_that_cannot_be_made_is_an_error_that_says_the_change_was_made(
     assert EDIT in project.backed_up()
 
 
+@pytest.mark.needs_fork
 def test_recovery_can_itself_be_killed_at_any_step(project, upstream):
     arguments = updating(project, upstream)
     old = project.snapshot()
@@ -202,7 +208,8 @@ def test_recovery_can_itself_be_killed_at_any_step(project, upstream):
     assert project.snapshot() == old
 
 
-@pytest.mark.parametrize(("sent", "code"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
+@pytest.mark.needs_posix
+@pytest.mark.parametrize(("sent", "code"), [(9, -9), (signal.SIGINT, 130)], ids=["SIGKILL", "SIGINT"])
 def test_a_real_signal_never_leaves_the_project_damaged_or_locked(project, upstream, sent, code):
     for number in range(300):
         upstream.add(f"many/s{number}", {f"references/{page}.md": "x" for page in range(5)})
@@ -220,6 +227,7 @@ def test_a_real_signal_never_leaves_the_project_damaged_or_locked(project, upstr
     assert snapshot(project.skills) == snapshot(upstream.skills)
 
 
+@pytest.mark.needs_posix
 @pytest.mark.parametrize("story", [installing, updating, packing, publishing])
 def test_a_full_disk_changes_no_skill(project, upstream, tmp_path, story):
     arguments = story(project, upstream)
@@ -240,6 +248,7 @@ def test_a_full_disk_changes_no_skill(project, upstream, tmp_path, story):
     project.run(*arguments)
 
 
+@pytest.mark.needs_posix_modes
 @pytest.mark.parametrize("story", [updating, removing, moving])
 def test_a_read_only_folder_changes_nothing(project, upstream, story):
     arguments = story(project, upstream)

@@ -25,6 +25,7 @@ def all_777(project, upstream):
     return project
 
 
+@pytest.mark.needs_posix_modes
 def test_every_file_777_is_clean_only_where_git_ignores_modes(all_777):
     all_777.run("status", "--check")
     assert (all_777.run("diff").stdout, all_777.json("accept", "resize")["skills"][0]["action"]) == ("", "unchanged")
@@ -34,6 +35,7 @@ def test_every_file_777_is_clean_only_where_git_ignores_modes(all_777):
     assert set(all_777.states().values()) == {"modified"}
 
 
+@pytest.mark.needs_posix_modes
 def test_the_bits_are_no_edits_to_accept_or_to_merge(all_777, upstream):
     all_777.write({".agent/skills/ui-flows/resize/notes.md": "Mine"})
     open_up(all_777)
@@ -49,6 +51,7 @@ def test_the_bits_are_no_edits_to_accept_or_to_merge(all_777, upstream):
     all_777.run("status", "--check")
 
 
+@pytest.mark.needs_posix_modes
 def test_git_is_asked_once_and_only_when_a_mode_differs(project, upstream, tmp_path):
     upstream.add("other")
     project.run("install", upstream.root, "--all")

@@ -42,7 +42,7 @@ class TwoProjects(RuleBasedStateMachine):
     def write(self, project, number, file, text):
         """Returns whether there was a skill to write in."""
         if skill_id := self.pick(project, number):
-            with open(project.skills / skill_id / file, "a") as stream:
+            with open(project.skills / skill_id / file, "a", newline="") as stream:
                 stream.write(text)
         return skill_id is not None
 
