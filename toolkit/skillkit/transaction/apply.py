@@ -13,8 +13,8 @@ from skillkit.base.tree import File
 from skillkit.project.lock import dump_lock
 from skillkit.project.project import Project
 from skillkit.project.records import dump_links
-from skillkit.transaction.mounts import require_no_mounts
 from skillkit.transaction.exec_bits import remind_of_exec_bits
+from skillkit.transaction.mounts import require_no_mounts
 from skillkit.transaction.plan import Action, Delete, LinkChange, Outcome, Plan, Put, Step
 from skillkit.transaction.process_lock import holding, holding_folder
 from skillkit.transaction.recovery import Recovery
