@@ -304,3 +304,17 @@ def test_projects_that_are_test_data_can_be_excluded_from_outside(project):
     assert [each["path"] for each in project.json("check", "--strict")["skipped"]] == ["tests/data"]
     project.run("status", "--check")
     assert found(project, "tests/data/a") == [("tests/data/a/.claude/skills/broken", "broken-link")]
+
+
+@pytest.mark.parametrize("words", [[], [".claude/skills"], [".claude"]])
+@pytest.mark.parametrize("installer", [".", PAY])
+def test_a_link_to_an_installed_skill_does_not_make_it_our_own(project, upstream, installer, words):
+    upstream.replace("ui-flows/resize/SKILL.md", '"1.0"', "1.10")
+    project.write({f"{PAY}/skillkit.yaml": ""})
+    project.run("install", upstream.root, "-C", project.root / installer)
+    (project.root / ".claude/skills").mkdir(parents=True)
+    (project.root / ".claude/skills/resize").symlink_to(f"../../{installer}/.agent/skills/ui-flows/resize")
+    project.write({"skillkit.yaml": "policy: {sources: ['gh:acme/*']}"})
+
+    assert [rule for _, rule in found(project, "--fix", *words)] == ["policy-source"]
+    project.run("status", "--check")

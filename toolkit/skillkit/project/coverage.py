@@ -133,8 +133,7 @@ class _Collector:
     def _add(self, finder: Project, skills: Iterable[LocalSkill]) -> None:
         for skill in skills:
             owner, owned = self._with_owner(finder, skill)
-            # The real folder as text, since making and hashing a Path for each skill is slow.
-            self._chosen.setdefault(os.path.normpath(os.path.join(owned.root, owned.inside)), (owner, owned))
+            self._chosen.setdefault(_real_path(owned), (owner, owned))
 
     def _note_skipped(self, root: Path, skipped: Mapping[Path, str]) -> None:
         """What git ignores is nobody's business."""
@@ -148,8 +147,8 @@ class _Collector:
 
     def _with_owner(self, finder: Project, skill: LocalSkill) -> tuple[Project, LocalSkill]:
         """The project whose policy and lock apply to a skill that `finder` found, and the skill as it knows it."""
-        if skill.root != finder.root:
-            # A link to a skill that another project installed must not make it ours to repair.
+        if skill.root != finder.root or _real_path(skill) != str(skill.folder):
+            # A link to an installed skill must not make it ours to repair, or spare it the policy on sources.
             installer = self._project_around(skill.real_folder.parent)
             installed = self._skills_of(installer).get(skill.real_folder) if installer else None
             if installer and installed and installer.locked(installed):
@@ -180,3 +179,8 @@ class _Collector:
         if project not in self._by_folder:
             self._by_folder[project] = {skill.folder: skill for skill in project.checked_skills}
         return self._by_folder[project]
+
+
+def _real_path(skill: LocalSkill) -> str:
+    """The real folder as text, since making and hashing a Path for each skill is slow."""
+    return os.path.normpath(os.path.join(skill.root, skill.inside))
