@@ -167,3 +167,13 @@ def test_check_reads_a_duplicate_of_a_copy_even_with_a_damaged_marker(copied):
     write_files(duplicate, {"notes.md": "Hidden\u202e", ".skillkit-copy.json": "<<<<<<<"})
 
     assert with_hidden_text(copied) == [".claude/skills/mine/notes.md"]
+
+
+def test_a_skill_that_is_the_whole_project_does_not_hold_its_own_copy(project):
+    write_skill(project.root)
+    before = project.findings()
+
+    project.run("link", "--copy", "-a", "claude-code")
+
+    assert project.findings() == before
+    project.run("status", "--check")

@@ -23,6 +23,7 @@ from skillkit.project.settings import SETTINGS_FILE, Settings, parse_settings
 from skillkit.project.skills import LocalSkill, found_below, in_skills_folders
 from skillkit.skill import ids
 from skillkit.skill.discovery import SKILLS_FOLDERS
+from skillkit.skill.exclusions import Reason
 
 _ROOT_MARKS = (SETTINGS_FILE, LOCK_FILE, ".git", *SKILLS_FOLDERS)
 _WRITABLE_FOLDERS = SKILLS_FOLDERS[:2]
@@ -246,7 +247,7 @@ class Project:
     def _search(self) -> tuple[list[LocalSkill], dict[Path, str]]:
         skipped: dict[Path, str] = {}
         if self._is_searched_from_root:
-            skills = found_below(self.root, "", self.prefix, skipped)
+            skills = [self._without_links(skill) for skill in found_below(self.root, "", self.prefix, skipped)]
         else:
             skills = in_skills_folders(self.root, self.skills_folders, self.prefix)
         if os.path.lexists(self.lock_path.with_name(LOCK_FILE.upper())):
@@ -264,6 +265,12 @@ class Project:
             is_respelt = skill_id != skill.id and folder.is_dir() and folder.samefile(skill.folder)
             spelt.append(replace(skill, id=skill_id, folder=folder) if is_respelt else skill)
         return spelt
+
+    def _without_links(self, skill: LocalSkill) -> LocalSkill:
+        """A skill that is the whole project has its own links and copies inside it, and they are not its files."""
+        if skill.folder != self.root:
+            return skill
+        return replace(skill, exclude={**skill.exclude, **dict.fromkeys(self.links, Reason.OTHER_SKILL)})
 
     @cached_property
     def _unmanaged_folders(self) -> list[str]:
