@@ -157,7 +157,7 @@ def test_check_reads_an_edited_copy_and_never_repairs_it(copied):
     edit_copy(copied, "600dp", "600dp\u202e")
     edited = (copied.root / ".agents/skills/resize/SKILL.md").read_text()
 
-    for words in ([], ["resize"], ["--fix"]):
+    for words in ([], ["resize"], [".agents/skills"], ["--fix"]):
         assert with_hidden_text(copied, *words) == [".agents/skills/resize/SKILL.md"]
     assert (copied.root / ".agents/skills/resize/SKILL.md").read_text() == edited
 
@@ -170,7 +170,7 @@ def test_check_reads_a_duplicate_of_a_copy_even_with_a_damaged_marker(copied):
 
 
 def test_a_skill_that_is_the_whole_project_does_not_hold_its_own_copy(project):
-    write_skill(project.root)
+    write_skill(project.root, {"skillkit.yaml": "agents: [claude-code]\nlink-mode: copy\n"})
     before = project.findings()
 
     project.run("link", "--copy", "-a", "claude-code")

@@ -114,6 +114,7 @@ class _Collector:
     def _add_folder(self, project: Project, folder: Path) -> bool:
         """Everything below a folder, whether or not its project would look there."""
         skills = [skill for skill in project.checked_skills if skill.folder.is_relative_to(folder)]
+        skills += self._linked_into(project, folder)
         has_nested = False
         if not project.is_in_skills_folder(folder):
             skipped: dict[Path, str] = {}
@@ -124,6 +125,15 @@ class _Collector:
         if skills:
             self._folders.append(folder)
         return bool(skills) or has_nested
+
+    def _linked_into(self, project: Project, folder: Path) -> list[LocalSkill]:
+        """The skills that an agent finds in a folder through a symlink or a copy, though they lie elsewhere."""
+        with os.scandir(folder) as entries:
+            targets = {paths.real(entry.path) for entry in entries if entry.is_symlink()}
+        for path, target in project.links.items():
+            if (place := project.root / path).is_relative_to(folder):
+                targets.add(paths.real(place.parent / target))
+        return [skill for skill in project.checked_skills if skill.real_folder in targets]
 
     def _add_each(self, project: Project, skills: Sequence[LocalSkill]) -> bool:
         self._add(project, skills)
