@@ -262,10 +262,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=int, help="how many merges of each file")
     parser.add_argument("--show", type=int, default=0)
+    parser.add_argument("--first-seed", type=int, default=0, help="for a sample that nobody has read yet")
     options = parser.parse_args()
     for path in FILES:
         counts = Counter()
-        for seed in range(options.cases):
+        for seed in range(options.first_seed, options.first_seed + options.cases):
             case = make_case(path, seed)
             merged, by_git = case.by_skillkit(), case.by_git()
             kind = outcome(merged, by_git)
