@@ -80,6 +80,14 @@ def test_both_additions_are_kept_only_if_the_file_survives_it():
     assert not merge_texts(*texts, "a.yaml").conflicts[0].clashes[0].allows_both
 
 
+@pytest.mark.parametrize(("path", "template"), [("a.py", "{}"), ("a.md", "```python\n{}```\n")])
+def test_both_additions_are_not_kept_if_ours_would_take_theirs_out_of_its_block(path, template):
+    base, in_block, after = map(template.format, (KEEP, KEEP + "    save(p)\n", KEEP + TMP))
+
+    assert merged(base, after, in_block, path, OnConflict.BOTH) is None
+    assert merged(base, in_block, after, path, OnConflict.BOTH) == template.format(KEEP + "    save(p)\n" + TMP)
+
+
 def test_lines_that_look_like_markers_are_content():
     base = "=" * 7 + "\n" + "<" * 71 + " x\na\nb\nc\n"
 

@@ -31,6 +31,9 @@ INDEPENDENT = {
     "an item and a new one below it": both("- Use 600dp\n", ("dp\n", "dp\n  - Or less\n"), ("600", "840")),
     "a sentence below an edited line": both("Use 600dp.\n", (".\n", ".\nask design.\n"), ("600", "840")),
     "a sentence below an edited step": both(STEPS, ("Glue it\n", "Glue it\nAsk first.\n"), ("Glue", "Tape")),
+    "lower case below an item that ends as before": both(
+        "- See the full guide\n", ("guide\n", "guide\nask design\n"), ("See", "Read")
+    ),
     "a paragraph below an edited one": both("Use 600dp.\n", (".\n", ".\n\nMine.\n"), ("Use 600dp", "Go wide")),
     "a paragraph and a new section": (A, A + "\nMine.\n", A + B, A + "\nMine.\n" + B),
     "a paragraph below a deleted one": ("One.\n\nTwo.\n", "One.\n\nTwo.\n\nMine.\n", "One.\n", "One.\n\nMine.\n"),
@@ -42,6 +45,7 @@ INDEPENDENT = {
         FENCE.replace("bash", ""), ("install\n", "install\nls\n"), ("```\ncd", "```sh\ncd")
     ),
     "a heading gets capitals and a number": both(NEVER, ADD_FORCE, ("Never", "2. **NEVER**")),
+    "a step's heading gets another number": both(NEVER.replace("Never", "Step 2: Git"), ADD_FORCE, ("2", "3")),
     "a heading gets a filler": both(NEVER.replace("Never", "Gotcha"), ADD_FORCE, ("Gotcha", "Common gotchas")),
     "a retitled section loses a line": both(NEVER, ("- Skip review\n", ""), ("Never", "Avoid")),
     "the title changes": both("# Git\n\n" + NEVER, ADD_FORCE, ("# Git", "# Version control")),
@@ -75,6 +79,9 @@ INDEPENDENT = {
     ),
     "steps all numbered 1": both("1. a\n1. b\n", ("a", "a x"), ("b", "b y")),
     "steps that start at 5": both("5. a\n6. b\n", ("a", "a x"), ("b", "b y")),
+    "one side took the other's item and added more": (NEVER, NEVER + FORCE, *[NEVER + FORCE + "- Lie\n"] * 2),
+    "one side took the other's paragraph and added more": (A, A + "\nMine.\n", *[A + "\nMore.\n\nMine.\n"] * 2),
+    "one side took the other's sentence and edited": (A, A + "Mine.\n", *[A.replace("First", "1st") + "Mine.\n"] * 2),
     "a new subsection and a new section": ("# T\n", "# T\n" + B, "# T\n\n### Deep\n", "# T\n\n### Deep\n" + B),
 }
 
@@ -83,6 +90,27 @@ CONFLICTS = {
     "the section is turned round": both(NEVER, ADD_FORCE, ("Never", "Always")),
     "a heading gains a word": both(NEVER.replace("Never", "Do"), ADD_FORCE, ("Do", "Do not")),
     "a heading's emoji": both(NEVER.replace("Never", "❌ Style"), ADD_FORCE, ("❌", "✅")),
+    "a heading's comparison": both(NEVER.replace("Never", "API < 30"), ADD_FORCE, ("<", ">=")),
+    "a heading's language": both(NEVER.replace("Never", "C++"), ADD_FORCE, ("C++", "C#")),
+    "a heading that is a version": both(NEVER.replace("Never", "1.0"), ADD_FORCE, ("1.0", "2.0")),
+    "a heading that opens with a version": both(NEVER.replace("Never", "1.x users"), ADD_FORCE, ("1.x", "2.x")),
+    "a heading that opens with a code": both(NEVER.replace("Never", "404 errors"), ADD_FORCE, ("404", "500")),
+    "a step's text gets the next number": (
+        "## Step 1\n\nBuild it.\n",
+        "## Step 1\n\nBuild it.\n\nUse our flags.\n",
+        "## Step 1\n\nAsk first.\n\n## Step 2\n\nBuild it.\n",
+    ),
+    "a label's emoji": both(NEVER.replace("## Never", "❌ Examples:"), ADD_FORCE, ("❌", "✅")),
+    "a long label names something else": both(
+        NEVER.replace("## Never", "If the build runs on Linux, do these:"), ADD_FORCE, ("Linux", "Windows")
+    ),
+    "a sentence below one that is turned round": both("Never do this.\n", (".\n", ".\nLie.\n"), ("Never", "Always")),
+    "a sentence below one that is replaced": both(
+        "Load it with Glide.\n", (".\n", ".\nPin that to 4.1.\n"), ("Load it with Glide", "Images are cached")
+    ),
+    "a sentence is continued and gets another end": both(
+        "Push to the main branch\n", ("branch\n", "branch\nof the fork\n"), ("branch", "branch daily")
+    ),
     "an underlined heading": both(NEVER.replace("## Never", "Never\n---"), ADD_FORCE, ("Never", "Always")),
     "the section above is turned round": both(
         NEVER.replace("Never", "Never\n\n### Git"), ADD_FORCE, ("Never", "Always")
@@ -206,6 +234,7 @@ def test_new_sections_at_one_place_both_stay():
         (TABLE, "| c | x |\n", "| d | y |\n", "| c | x |\n| d | y |\n"),
         (A, "\nMine.\n", "\nOthers.\n", "\nMine.\n\nOthers.\n"),
         (A, "Mine.\n", "Others.\n", "Mine.\nOthers.\n"),
+        (A, "\n## Step 2: Test\n", "\n## Step 2: Ship\n", "\n## Step 2: Test\n\n## Step 2: Ship\n"),
     ],
 )
 def test_two_additions_at_one_place_conflict_unless_both_are_kept(base, ours, theirs, expected):

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from skillkit.merge.outline import Kind, Node
-from skillkit.merge.wording import similarity, topic_of, words_of
+from skillkit.merge.wording import LEAST_SIMILARITY, similarity, topic_of, words_of
 
-_LEAST_SIMILARITY = 0.5
 _MOST_COMPARISONS = 40_000
 _MOST_EXACT_NODES = 1_000  # Beyond this, difflib may ignore much-repeated nodes, which cost it quadratic time.
 
@@ -162,4 +161,4 @@ class _Traits:
             return 1 + overlap
         if self.topic in shared_topics or other.topic in shared_topics:  # It was moved, not retitled.
             return 0
-        return overlap if similarity(self.words, other.words) >= _LEAST_SIMILARITY else 0
+        return overlap if similarity(self.words, other.words) >= LEAST_SIMILARITY else 0

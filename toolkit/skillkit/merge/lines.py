@@ -2,9 +2,11 @@
 
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from skillkit.base import git
+from skillkit.base.text import split_lines
 from skillkit.merge.conflicts import BOTH_ADDED, Clash, Piece, both_changed, changed_side
 
 _MARKER_SIZE = 7
@@ -32,8 +34,25 @@ def merge_lines(base: str, ours: str, theirs: str) -> list[Piece]:
     return pieces
 
 
+def merge_code(base: str, ours: str, theirs: str) -> list[Piece]:
+    """`merge_lines`, but both additions can't be kept if ours ends the indented block that theirs was written for."""
+    return [
+        replace(piece, allows_both=False) if isinstance(piece, Clash) and _ends_block(piece) else piece
+        for piece in merge_lines(base, ours, theirs)
+    ]
+
+
 def is_clean(pieces: list[Piece]) -> bool:
     return all(isinstance(piece, str) for piece in pieces)
+
+
+def _ends_block(clash: Clash) -> bool:
+    ours, theirs = _indents(clash.ours), _indents(clash.theirs)
+    return bool(ours and theirs) and min(ours) < theirs[0]
+
+
+def _indents(text: str) -> list[int]:
+    return [len(line) - len(line.lstrip()) for line in split_lines(text) if line.strip()]
 
 
 def _marker_size(text: str) -> int:

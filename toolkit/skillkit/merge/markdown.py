@@ -21,9 +21,9 @@ from skillkit.merge.conflicts import (
 )
 from skillkit.merge.edits import Edit, applied, collisions, edits_of, not_among, pair_up, without_repeats
 from skillkit.merge.layout import as_one_list, kept_apart
-from skillkit.merge.lines import is_clean, merge_lines
+from skillkit.merge.lines import is_clean, merge_code, merge_lines
 from skillkit.merge.outline import Kind, Node, join, outline, read_blocks, split_tail
-from skillkit.merge.wording import continues_sentence, is_reworded, topic_of
+from skillkit.merge.wording import can_follow, is_reworded, number_of, topic_of
 from skillkit.skill.markdown import TooCostlyError
 
 _Nodes = Sequence[Node]
@@ -100,9 +100,7 @@ class _Merger:
 
     def _merge_siblings(self, base: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[Node]:
         edits = [*edits_of(base, ours, is_ours=True), *edits_of(base, theirs, is_ours=False)]
-        removed = {
-            (index, edit.is_ours) for edit in edits if not edit.is_revision for index in range(edit.start, edit.end)
-        }
+        edit_at = {(index, edit.is_ours): edit for edit in edits for index in range(edit.start, edit.end)}
         merged: list[Node] = []
         done = 0
         for group in collisions(without_repeats(edits)):
@@ -110,18 +108,21 @@ class _Merger:
             if len(group) > 1:
                 merged += self._merge_collision(base, group)
             else:
-                merged += self._lone_edit(base, group[0], removed)
+                merged += self._lone_edit(base, group[0], edit_at)
             done = max(edit.end for edit in group)
         return [*merged, *base[done:]]
 
-    def _lone_edit(self, base: _Nodes, edit: Edit, removed: set[tuple[int, bool]]) -> _Nodes:
+    def _lone_edit(self, base: _Nodes, edit: Edit, edit_at: dict[tuple[int, bool], Edit]) -> _Nodes:
         """An edit that nothing collides with stands, unless it adds to text that the other side moved elsewhere."""
         neighbour = max(edit.start - 1, 0)
-        if not edit.is_insertion or (neighbour, not edit.is_ours) not in removed or base[neighbour].level:
+        other_edit = edit_at.get((neighbour, not edit.is_ours))
+        if not edit.is_insertion or other_edit is None or base[neighbour].level:
             return edit.nodes
         nearest = (base[neighbour].blocks or [base[neighbour]])[-1].head.lstrip(" 0123456789")
         other_text = self.their_text if edit.is_ours else self.our_text
-        if other_text.count(nearest) < self.base_text.count(nearest):
+        is_still_here = other_edit.is_revision and nearest in join(other_edit.nodes)
+        is_gone = other_text.count(nearest) < self.base_text.count(nearest)
+        if is_still_here or is_gone:
             return edit.nodes
         reason = "one side added lines beside text that the other moved"
         return self._clash(edit.nodes, [], reason) if edit.is_ours else self._clash([], edit.nodes, reason)
@@ -135,14 +136,25 @@ class _Merger:
             return self._merge_node(old[0], ours[0], theirs[0])
         if not both_changed(_contents(old), _contents(ours), _contents(theirs)):
             return theirs if _contents(ours) == _contents(old) else ours
-        if not old and ours[0].level:
-            # New sections are independent. The deeper come first, or they would fall under the others.
-            return sorted([*ours, *theirs], key=lambda section: -section.level)
         if not old:
-            return self._clash(ours, theirs, BOTH_ADDED, allows_both=True)
+            return self._merge_additions(ours, theirs)
         if not ours or not theirs:
             return self._clash(ours, theirs, "one side changed what the other deleted")
         return self._clash(ours, theirs, BOTH_CHANGED)
+
+    def _merge_additions(self, ours: _Nodes, theirs: _Nodes) -> _Nodes:
+        """Merge what the two sides added at one place."""
+        # Upstream often takes in the user's addition, and adds more beside it.
+        if _is_part_of(theirs, ours):
+            return ours
+        if _is_part_of(ours, theirs):
+            return theirs
+        if not ours[0].level:
+            return self._clash(ours, theirs, BOTH_ADDED, allows_both=True)
+        if _numbers(ours) & _numbers(theirs):
+            return self._clash(ours, theirs, "both sides added a section with this number", allows_both=True)
+        # New sections are independent. The deeper come first, or they would fall under the others.
+        return sorted([*ours, *theirs], key=lambda section: -section.level)
 
     def _pair_sections(self, base: Node, ours: Node, theirs: Node) -> tuple[_Nodes, _Nodes]:
         """Each side's sections, after dealing with those that would otherwise stand in two places."""
@@ -209,19 +221,34 @@ def _strands_lines(base: Node, writer: Node, other: Node) -> bool:
 
 def _merge_heads(base: Node, ours: Node, theirs: Node) -> list[Piece]:
     """git's merge, except that a sentence on a new line below a paragraph is independent of the paragraph."""
+    if base.kind is Kind.FENCE:
+        return merge_code(base.head, ours.head, theirs.head)
     pieces = merge_lines(base.head, ours.head, theirs.head)
     if is_clean(pieces) or base.kind not in (Kind.PARAGRAPH, Kind.ITEM):
         return pieces
     for appended, edited in ((ours.head, theirs.head), (theirs.head, ours.head)):
+        if not appended.startswith(base.head):
+            continue
         added = appended.removeprefix(base.head)
-        is_appended = added != appended and not continues_sentence(base.head, added)
-        if is_appended and edited.count("\n") <= base.head.count("\n") and added not in edited:
+        if f"\n{added}" in edited and added not in base.head:  # The other side added these lines too.
+            return [edited]
+        has_grown = edited.count("\n") > base.head.count("\n")
+        if not has_grown and added not in edited and can_follow(added, base.head, edited):
             return [edited, added]
     return pieces
 
 
 def _contents(nodes: _Nodes) -> list[str]:
     return [node.content for node in nodes]
+
+
+def _is_part_of(part: _Nodes, whole: _Nodes) -> bool:
+    wanted, found = _contents(part), _contents(whole)
+    return any(found[start : start + len(wanted)] == wanted for start, each in enumerate(found) if each == wanted[0])
+
+
+def _numbers(sections: _Nodes) -> set[str]:
+    return {number_of(section.head) for section in sections} - {""}
 
 
 def _by_topic(sections: _Nodes) -> dict[str, Node]:

@@ -7,7 +7,7 @@ from skillkit.base.text import newline_of, split_lines
 from skillkit.base.tree import File
 from skillkit.merge.conflicts import Choices, Clash, OnConflict, Resolver, both_changed, changed_side
 from skillkit.merge.frontmatter import merge_frontmatter
-from skillkit.merge.lines import merge_lines
+from skillkit.merge.lines import merge_code
 from skillkit.merge.markdown import merge_markdown
 from skillkit.merge.syntax import broken_by_merge
 from skillkit.skill.document import parse_document
@@ -68,7 +68,7 @@ def _merge(versions: Versions, choices: Choices) -> tuple[str, list[Clash]]:
             old.body, mine.body, other.body, body_resolver
         )
         return text, resolver.clashes + body_resolver.clashes
-    text = resolver.join(merge_lines(base, ours, theirs))
+    text = resolver.join(merge_code(base, ours, theirs))
     if not resolver.has_markers and (fault := broken_by_merge(versions.path, ours, theirs, text)):
         text = resolver.start_over(ours, theirs, fault)
     return text, resolver.clashes

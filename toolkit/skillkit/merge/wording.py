@@ -4,8 +4,15 @@ import re
 
 from skillkit.skill.markdown import plain_title
 
-_OPENING_NUMBER = re.compile(r"^(?:(?:step|phase|part) )?(?:\d+ )+")
+LEAST_SIMILARITY = 0.5  # Texts that share less than this of their words are two texts, not versions of one.
 _LEAST_KEPT = 0.75
+
+# "2. ", "2.1 " or "Step 2: " before a heading's words. "404 errors" and "1.x users" have no numbering.
+_NUMBERING = re.compile(r"(?i)^[\W_]*(?:(?:step|phase|part) )?(\d\d?(?:\.\d\d?)*)[.):*_\\]* (?=.*\w)")
+# A word with a capital in the middle of a sentence.
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w*")
+# A sign may be all that tells a bad example from a good one, "API < 30" from "API >= 30", or C++ from C#.
+_SIGNS = re.compile("[\u274c\u2717\u2718\u26d4\U0001f6ab\U0001f44e\u2264\u2265]|[<>]=?(?= ?[0-9])|(?<=[A-Z])[+#]+")
 
 # Words that a heading can gain or lose and still be about the same thing.
 _FILLERS = re.compile(r"a|an|and|the|some|common|general|important|key|known|main|useful")
@@ -32,24 +39,42 @@ def topic_of(heading: str) -> str:
 
     Any other change may turn it round, as from "Supported" to "Unsupported" or from "Linux" to "Windows".
     """
-    words = _OPENING_NUMBER.sub("", plain_title(heading)).split()
+    words = plain_title(_NUMBERING.sub("", heading)).split()
     # A filler says something when it is all there is, and "a" does when it comes last, as in "Option A".
     kept = [word for word in words[:-1] if not _FILLERS.fullmatch(word)] + words[-1:]
-    # An emoji may be all that tells a good example from a bad one.
-    verdicts = re.findall("[\u274c\u2717\u2718\u26d4\U0001f6ab\U0001f44e]", heading)
-    return " ".join([*verdicts, *(_singular(word) for word in kept)]) or heading.strip("# \n")
+    return " ".join([*_SIGNS.findall(heading), *(_singular(word) for word in kept)]) or heading.strip("# \n")
+
+
+def number_of(heading: str) -> str:
+    """The "2" of "Step 2: Build", or nothing."""
+    match = _NUMBERING.match(heading)
+    return match[1] if match else ""
 
 
 def is_reworded(old: str, new: str) -> bool:
-    """Whether a sentence keeps most of its words, and none that it gains or loses turns it round."""
+    """Whether a text keeps most of its words, and still says the same as far as one can tell."""
     before, after = words_of(old), words_of(new)
-    if any(_TURNING_WORDS.fullmatch(word) for word in before ^ after):
+    return not changes_meaning(old, new) and (before == after or similarity(before, after) >= _LEAST_KEPT)
+
+
+def changes_meaning(old: str, new: str) -> bool:
+    """Whether an edit gains or loses a word such as "never" or a sign such as "<", or swaps one name for another."""
+    before, after = words_of(old), words_of(new)
+    turns = any(_TURNING_WORDS.fullmatch(word) for word in before ^ after)
+    swaps_name = bool(_names(old) - after) and bool(_names(new) - before)
+    return turns or swaps_name or set(_SIGNS.findall(old)) != set(_SIGNS.findall(new))
+
+
+def can_follow(added: str, old: str, new: str) -> bool:
+    """Whether lines that were written below the text `old` still fit, now that it reads `new`."""
+    if changes_meaning(old, new) or similarity(words_of(old), words_of(new)) < LEAST_SIMILARITY:
         return False
-    return before == after or similarity(before, after) >= _LEAST_KEPT
+    continues_sentence = added.lstrip()[:1].islower() and not old.rstrip().endswith((".", "!", "?"))
+    return not continues_sentence or old.split()[-1:] == new.split()[-1:]
 
 
-def continues_sentence(text: str, added: str) -> bool:
-    return added.lstrip()[:1].islower() and not text.rstrip().endswith((".", "!", "?"))
+def _names(text: str) -> frozenset[str]:
+    return words_of(" ".join(_NAME.findall(text)))
 
 
 def _singular(word: str) -> str:
