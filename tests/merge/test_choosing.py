@@ -38,6 +38,15 @@ def test_both_keeps_two_additions_and_says_what_was_merged(two_additions):
     assert two_additions.backed_up() == ""
 
 
+def test_how_to_read_a_merge_is_said_only_to_a_person_and_once_it_is_written(two_additions):
+    dry_run = two_additions.run("update", "--conflict", "both", "--dry-run").stdout
+    (skill,) = two_additions.json("update", "--conflict", "both")["skills"]
+
+    assert "merged with your edits: SKILL.md" in dry_run
+    assert "read the result" not in dry_run
+    assert (skill["merged"], skill["callouts"]) == (["SKILL.md"], [])
+
+
 def test_a_generated_skill_is_not_sent_to_skillkit_diff(project):
     project.run("template", "new", "house")
     template = project.root / "house/templates/team/skill/SKILL.md.jinja"

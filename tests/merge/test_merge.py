@@ -53,7 +53,12 @@ BODIES = {
     "our line ends": ("- 1\n- 2\n", "- one\r\n- 2\r\n", "- 1\n- two\n", "- one\r\n- two\r\n"),
     "a new section after our text": ("1\n", "1\nmine\n", "1\n\n## New\nx\n", "1\nmine\n\n## New\nx\n"),
     "their line before our section": ("1\n", "1\n\n## Mine\nx\n", "1\n2\n", "1\n2\n\n## Mine\nx\n"),
-    "our line stays in its section": ("Use a\n", "Use a\nMine\n", "Use b\n\n## Never\nx\n", "Use b\nMine\n\n## Never\nx\n"),
+    "our line stays in its section": (
+        "Use a\n",
+        "Use a\nMine\n",
+        "Use b\n\n## Never\nx\n",
+        "Use b\nMine\n\n## Never\nx\n",
+    ),
     "a line for a deleted section": ("1\n## A\na\n", "1\n## A\na\nmine\n", "1\n", None),
     "one section in two places": ("1\n## A\n2\n3\n", "1\n## S\nx\n## A\n2\n3\n", "1\n## A\n2\n3\n## S\ny\n", None),
     "both rename a heading": ("## A\n\n1\n\n2\n", "## B\n\n1\n\n2\n", "## B\n\n1\n\ntwo\n", "## B\n\n1\n\ntwo\n"),

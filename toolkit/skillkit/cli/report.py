@@ -81,6 +81,8 @@ def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run
         console.done(f"  brings scripts, which an agent may run: {join_truncated(outcome.scripts)}")
     if outcome.merged_files:
         console.done(f"  merged with your edits: {join_truncated(outcome.merged_files, 30)}")
+        if not dry_run:
+            console.done("  ", Styled(_how_to_read_merge(outcome), "warn"))
     for callout in outcome.callouts:
         console.done("  ", Styled(callout, "warn"))
     if outcome.left_out:
@@ -89,6 +91,12 @@ def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run
         console.diff(unified(outcome.before, outcome.after, outcome.path))
     if outcome.error and not console.json:
         _print_conflicts(console, outcome)
+
+
+def _how_to_read_merge(outcome: Outcome) -> str:
+    if outcome.is_generated:
+        return f"read the result in {outcome.path}; `git diff` shows what changed since your last commit"
+    return f"read the result in {outcome.path}; `skillkit diff {outcome.id}` shows what in it is yours"
 
 
 def _print_conflicts(console: Console, outcome: Outcome) -> None:

@@ -141,7 +141,6 @@ class InstallPlanner:
             installed.folder,
             old,
             merged,
-            self._choices,
             to=destination,
             prune_to=ids.home_of(installed.folder, entry.id),
             backup=has_edits and discard_edits,

@@ -50,8 +50,8 @@ class Conflict(NamedTuple):
 
     path: str
     reason: str
-    lines: str = ""
-    clashes: tuple[Clash, ...] = ()
+    lines: str
+    clashes: tuple[Clash, ...]
 
     @classmethod
     def of(cls, path: str, clashes: list[Clash]) -> "Conflict":

@@ -204,7 +204,7 @@ class _TemplateUpdate:
         else:
             merged, action = template_merge.adopted(record, renewed.render, old), Action.ADOPTED
         self._project.disk_rules.require_fit(skill.id, skill.folder, merged.tree)
-        change = merge_steps(replace(outcome, action=action), skill.folder, old, merged, choices)
+        change = merge_steps(replace(outcome, action=action, is_generated=True), skill.folder, old, merged)
         if change.is_skipped:
             self._plan.add(change.outcome)
             return

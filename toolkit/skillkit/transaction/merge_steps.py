@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import join_truncated
-from skillkit.merge.conflicts import Choices, Clash, Conflict, OnConflict
+from skillkit.merge.conflicts import Conflict, OnConflict
 from skillkit.merge.trees import Merged
 from skillkit.skill.contents import Contents
 from skillkit.skill.exclusions import Reason
@@ -33,18 +33,14 @@ def merge_steps(
     folder: Path,
     old: Contents,
     merged: Merged,
-    choices: Choices,
     *,
     to: Path | None = None,
     prune_to: Path | None = None,
     backup: bool = False,
 ) -> MergeSteps:
-    """Write `merged` over the skill in `folder`, or move it `to` another, deleting emptied folders up to `prune_to`.
-
-    An installed skill always has a `prune_to`. A generated one never moves, and has none.
-    """
+    """Write `merged` over the skill in `folder`, or move it `to` another, deleting emptied folders up to `prune_to`."""
     outcome = replace(outcome, before=old.tree, after=merged.tree, conflicts=merged.conflicts)
-    files = _files_by_choice(merged.conflicts, choices)
+    files = _files_by_choice(merged.conflicts)
     if skipped := files.get(OnConflict.SKIP):
         message = f"{outcome.id} was left untouched: your edits conflict with upstream's in {skipped}"
         error = SkillkitError(message, _how_to_choose(merged.conflicts), code=ErrorCode.CONFLICT)
@@ -57,9 +53,8 @@ def merge_steps(
         hint = "go through those files, and any FILE.upstream beside them, before an agent reads them"
         error = SkillkitError(f"{outcome.id} has conflicts to resolve in {marked}", hint, code=ErrorCode.CONFLICT)
         outcome = replace(outcome, action=Action.CONFLICT, error=error)
-    elif merged.merged_files:
-        callout = _how_to_see(outcome, is_installed=prune_to is not None)
-        outcome = replace(outcome, merged_files=merged.merged_files, callouts=(callout, *outcome.callouts))
+    else:
+        outcome = replace(outcome, merged_files=merged.merged_files)
 
     steps: list[Step] = []
     if merged.tree != old.tree or to:
@@ -72,23 +67,16 @@ def merge_steps(
     return MergeSteps(outcome, steps)
 
 
-def _files_by_choice(conflicts: Sequence[Conflict], choices: Choices) -> dict[OnConflict, str]:
+def _files_by_choice(conflicts: Sequence[Conflict]) -> dict[OnConflict, str]:
     """For each choice that was applied, the files that it was applied in, as a message lists them."""
     paths: dict[OnConflict, list[str]] = {}
     for conflict in conflicts:
-        applied = {clash.choice for clash in conflict.clashes} or {choices.for_clash(Clash("", ""))}
-        for choice in applied:
+        for choice in {clash.choice for clash in conflict.clashes}:
             paths.setdefault(choice, []).append(conflict.path)
     return {choice: join_truncated(each) for choice, each in paths.items()}
 
 
-def _how_to_see(outcome: Outcome, *, is_installed: bool) -> str:
-    if is_installed:
-        return f"read the result in {outcome.path}; `skillkit diff {outcome.id}` shows what in it is yours"
-    return f"read the result in {outcome.path}; `git diff` shows what changed since your last commit"
-
-
 def _how_to_choose(conflicts: Sequence[Conflict]) -> str:
-    if all(conflict.clashes and all(clash.allows_both for clash in conflict.clashes) for conflict in conflicts):
+    if all(clash.allows_both for conflict in conflicts for clash in conflict.clashes):
         return "keep both additions with --conflict both, or choose with --conflict markers, ours or theirs"
     return "choose with --conflict markers, ours or theirs"

@@ -92,6 +92,7 @@ class Outcome:
     after: Tree | None = None
     conflicts: Sequence[Conflict] = ()
     merged_files: Sequence[str] = ()
+    is_generated: bool = False
     findings: Sequence[Finding] = ()
     scripts: Sequence[str] = ()
     callouts: Sequence[str] = ()
