@@ -183,3 +183,16 @@ def test_a_required_skill_that_was_installed_claims_and_replaces_nothing(tmp_pat
 
     assert "not your copy" in web.run("publish", site).stderr
     assert len(entries(site)["review"]["versions"]) == 1
+
+
+def test_a_withdrawn_version_stays_when_its_name_is_published_again(tmp_path, site):
+    web, shop = team(tmp_path / "web"), team(tmp_path / "shop")
+    web.run("publish", site)
+    web.run("mv", "review", "audit")
+    web.run("publish", site, "--withdraw", "review")
+    shop.append("review/SKILL.md", "Ours.\n")
+
+    assert "raise metadata.version" in shop.run("publish", site, code=1).stderr
+
+    shop.add("review", version="1.1")
+    shop.run("publish", site)

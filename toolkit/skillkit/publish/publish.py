@@ -20,7 +20,7 @@ from skillkit.publish import identity, site
 from skillkit.publish.folder_lock import locked_catalogue
 from skillkit.publish.gather import Outgoing, gather
 from skillkit.publish.git_ignored import warn_of_ignored_files
-from skillkit.publish.releases import CatalogueBuilder
+from skillkit.publish.releases import INDEX_FOLDER, CatalogueBuilder
 from skillkit.publish.signing import audit_old_signature, plan_signatures
 from skillkit.skill import ids
 
@@ -120,7 +120,10 @@ def _require_room(project: Project, folder: Path, changed: Iterable[str], builde
         is_foreign = not builder.wrote(path) if is_archive else path != INDEX_PATH and site.is_foreign(folder / path)
         if is_foreign and os.path.lexists(folder / path):
             message = f"{shown} is not part of the catalogue, so nothing was published"
-            raise SkillkitError(message, "move it away, or publish to another folder", code=ErrorCode.EXISTS)
+            hint = "move it away, or publish to another folder"
+            if is_archive and path.startswith(INDEX_FOLDER):
+                hint = f"if a withdrawn skill left it, locks may need it, so raise metadata.version; otherwise {hint}"
+            raise SkillkitError(message, hint, code=ErrorCode.EXISTS)
 
 
 def _writing_order(path: str) -> tuple[int, str]:

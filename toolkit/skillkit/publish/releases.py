@@ -23,7 +23,7 @@ from skillkit.publish.identity import combined, is_same_project
 from skillkit.publish.pack import file_stem
 from skillkit.skill.document import read_document
 
-_INDEX_FOLDER = INDEX_PATH.rpartition("/")[0]
+INDEX_FOLDER = INDEX_PATH.rpartition("/")[0]
 
 
 class CatalogueBuilder:
@@ -66,7 +66,7 @@ class CatalogueBuilder:
     def wrote(self, path: str) -> bool:
         """Whether the old index accounts for an archive at `path`."""
         folder, name = path.split("/")[-3:-1]
-        urls = [f"{_INDEX_FOLDER}/{each.url}" for each in self._before[name].releases] if name in self._before else []
+        urls = [f"{INDEX_FOLDER}/{each.url}" for each in self._before[name].releases] if name in self._before else []
         return bool(urls) and (folder == site.DOWNLOADS or path in urls)
 
     def add_all(self, own: Sequence[Outgoing], required: Sequence[Outgoing]) -> list[str]:
@@ -177,7 +177,7 @@ class CatalogueBuilder:
         url = lost.url if lost else f"{name}/{file_stem(name, version or short)}.zip"
         if not lost and any(paths.folded(each.url) == paths.folded(url) for each in earlier):
             url = url.removesuffix(".zip") + f"-{short}.zip"
-        self._artifacts[f"{_INDEX_FOLDER}/{url}"] = archive
+        self._artifacts[f"{INDEX_FOLDER}/{url}"] = archive
         return Release(url, f"sha256:{archive.sha256}", version, tree.digest, read_document(tree).requires)
 
     def _zip(self, entries: Iterator[tuple[str, File]]) -> File:
@@ -188,7 +188,7 @@ class CatalogueBuilder:
 
     def _tree_of(self, release: Release) -> Tree:
         if release.url not in self._trees:
-            path, shown = self._folder / _INDEX_FOLDER / release.url, f"{self._shown}/{_INDEX_FOLDER}/{release.url}"
+            path, shown = self._folder / INDEX_FOLDER / release.url, f"{self._shown}/{INDEX_FOLDER}/{release.url}"
             file = self._spool.from_extent(Extent(str(path)), path.stat().st_size) if path.is_file() else None
             if file is None or f"sha256:{file.sha256}" != release.digest:
                 raise IntegrityError(
