@@ -91,7 +91,7 @@ def _read(file: File, shown: str, spool: Spool, names: EntryNames) -> Unpacked:
             elif head[257:262] == b"ustar":
                 _read_tar(stream, entries, names)
             else:
-                what = "a web page" if looks_like_html(head) else "empty" if not head else "something else"
+                what = _what_it_is(head)
                 raise IntegrityError(
                     f"{shown} is not a zip or tar.gz archive: it is {what}", "download or pack it again"
                 )
@@ -104,6 +104,12 @@ def _read(file: File, shown: str, spool: Spool, names: EntryNames) -> Unpacked:
             ) from None
         except (*_DAMAGE, gzip.BadGzipFile) as error:
             raise IntegrityError(f"{shown} is damaged: {error}", "download or pack it again") from None
+
+
+def _what_it_is(head: bytes) -> str:
+    if not head:
+        return "empty"
+    return "a web page" if looks_like_html(head) else "something else"
 
 
 def looks_like_html(head: bytes) -> bool:
