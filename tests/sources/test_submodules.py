@@ -202,6 +202,28 @@ def test_a_remote_repository_cannot_name_just_any_submodule(project, upstream, l
     assert project.ids() == ["ui-flows/resize"]
 
 
+def test_an_https_repository_cannot_ask_for_plain_http_even_on_this_machine(project, upstream, library, tmp_path, home):
+    with closing(GitHost(tmp_path)) as host:
+        git(home, "config", "--global", f"url.{host.url}.insteadOf", host.url.replace("http", "https"))
+        record(upstream, "vendor/library", host.url_of(library), library.commit())
+        url = host.url_of(upstream).replace("http", "https", 1)
+
+        assert "plain http" in project.run("install", url, "--all", code=1).stderr
+        project.run("install", url, "--all", "--allow-http")
+
+    assert "review" in project.ids()
+
+
+def test_a_broken_namesake_does_not_make_a_skill_both_refused_and_installed(project, upstream, library):
+    library.add("ui-flows/resize", {"SKILL.md": "No frontmatter.\n"})
+    record(upstream, "vendor/library", "../library", library.commit())
+
+    run = project.run("install", upstream.url, "-s", "resize", code=1)
+
+    assert "installed ui-flows/resize" in run.stdout
+    assert "refused ./vendor/library/skills/ui-flows/resize" in run.stdout
+
+
 def test_a_typed_token_reaches_submodules_on_its_own_host_only(project, upstream, library, scripts, tmp_path):
     with closing(GitHost(tmp_path, "me:s3cret")) as host, closing(GitHost(tmp_path, "other:word")) as other:
         record(upstream, "vendor/library", "../../library/.git", library.commit())

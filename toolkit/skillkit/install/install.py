@@ -138,11 +138,21 @@ class _Installer:
                 self._plan_one(candidate)
                 planned.append(candidate)
             except SkillkitError as error:
-                self._planner.refuse(self._request.as_id or candidate.skill.id, error)
+                self._refuse(candidate.skill, error)
         plan_required(self._planner, planned, self._fetched.required)
         self._planner.plan.warnings += [skipped.message for skipped in self._fetched.snapshot.skipped]
         self._report_unsearched()
         return self._planner.plan
+
+    def _refuse(self, skill: SourceSkill, error: SkillkitError) -> None:
+        """A broken skill goes by its folder if a sound one has its id, or that id would be refused and installed."""
+        if skill.problem and any(
+            each.skill.id == skill.id and not each.skill.problem for each in self._fetched.candidates
+        ):
+            folder = f"./{skill.folder}"
+            self._planner.plan.refuse(folder, folder, error)
+        else:
+            self._planner.refuse(self._request.as_id or skill.id, error)
 
     def _report_unsearched(self) -> None:
         snapshot, request, plan = self._fetched.snapshot, self._request, self._planner.plan
