@@ -192,3 +192,21 @@ def test_a_lock_without_folders_updates_from_a_folder_and_takes_no_namesake(proj
     project.run("update", code=1)
 
     assert project.read("review/SKILL.md").endswith("Newer pages.\n")
+
+
+def test_an_unrelated_skill_that_arrives_as_ours_is_deleted_is_no_move(project, upstream):
+    project.run("install", upstream.url)
+    shutil.rmtree(upstream.skills / "ui-flows")
+    upstream.add("images/resize", description="Scales photos for the web.", body="Run ImageMagick.\n")
+    upstream.commit()
+
+    assert "--follow skills/images/resize" in project.run("update", code=1).stderr
+
+    assert project.ids() == ["ui-flows/resize"]
+
+
+def test_a_move_that_keeps_the_id_is_reported(project, plugins):
+    project.run("install", plugins.url, "-s", WEB)
+    move(plugins, WEB, "plugins/front/skills/review", "Newer pages.\n")
+
+    assert "now from plugins/front/skills/review" in project.run("update").stdout

@@ -280,3 +280,11 @@ def test_an_ignored_file_of_ours_conflicts_with_one_that_upstream_adds(installed
     assert (skill["action"], installed.read(path)) == ("conflict", '"ours"\n')
     installed.run("update", "--conflict", "theirs")
     assert (installed.read(path), '"ours"' in installed.backed_up()) == ('"theirs"\n', True)
+
+
+@pytest.mark.parametrize("command", ["update", "outdated", "diff"])
+def test_a_command_for_one_project_says_that_it_leaves_out_those_inside(project, upstream, command):
+    project.write({"feature/pay/skillkit.yaml": ""})
+    project.run("-C", project.root / "feature/pay", "install", upstream.url)
+
+    assert "add -C feature/pay" in project.run(command).stderr

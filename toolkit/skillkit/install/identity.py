@@ -3,6 +3,7 @@
 A namesake is another skill of the same name. It is never taken for an update.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,10 +12,15 @@ from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import join_truncated
 from skillkit.install.candidate import Candidate
+from skillkit.install.original import locked_skill_md
+from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
+from skillkit.skill.document import SKILL_MD, Document, parse_document, read_document
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import SourceSkill, without_copies
 from skillkit.sources.source import Snapshot
+
+_SHARE_OF_WORDS = 0.4
 
 
 def candidate_for(fetcher: Fetcher, snapshot: Snapshot, skill: SourceSkill) -> Candidate:
@@ -39,7 +45,7 @@ def find_upstream(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> tuple[
         if paths.is_within(entry.upstream_folder or "", folder):
             raise error
     same_name = _not_installed_copies(fetcher, whole, whole.named(entry.upstream_name))
-    moved = _moved_skill(entry, whole, same_name, {skill.folder for skill in near.named(entry.upstream_name)})
+    moved = _moved_skill(fetcher, entry, whole, same_name, {skill.folder for skill in near.named(entry.upstream_name)})
     if moved is None:
         raise _gone(entry, same_name)
     if paths.is_within(moved.folder, snapshot.origin.path):
@@ -76,7 +82,7 @@ def is_update_of(fetcher: Fetcher, entry: Locked, candidate: Candidate) -> bool:
 
 
 def _moved_skill(
-    entry: Locked, whole: Snapshot, same_name: Sequence[SourceSkill], near: Collection[str]
+    fetcher: Fetcher, entry: Locked, whole: Snapshot, same_name: Sequence[SourceSkill], near: Collection[str]
 ) -> SourceSkill | None:
     """The skill that `entry` has become, now that its folder is gone. None if that is in doubt.
 
@@ -87,10 +93,30 @@ def _moved_skill(
     if entry.upstream_folder is not None and folders.issuperset(entry.namesakes):
         unknown = set(near) - set(entry.namesakes)
         new = without_copies(whole.load([skill for skill in same_name if skill.folder in unknown]))
-        if len(new) == 1:
+        if len(new) == 1 and (new[0].problem or _resembles(fetcher, entry, new[0])):
             return new[0]
     identical = without_copies(skill for skill in whole.load(same_name) if skill.tree.digest == entry.digest)
     return identical[0] if identical else None
+
+
+def _resembles(fetcher: Fetcher, entry: Locked, skill: SourceSkill) -> bool:
+    """Whether a skill has the installed one's description, or a fair share of its words.
+
+    One commit may delete a skill and add an unrelated one of its name, which otherwise looks just like a move.
+    """
+    if entry.files[SKILL_MD].same_content(skill.tree[SKILL_MD]):
+        return True
+    known = locked_skill_md(fetcher, entry) or inspect(fetcher.project, entry).contents.tree.get(SKILL_MD)
+    if known is None:
+        return False
+    old, new = parse_document(known), read_document(skill.tree)
+    old_words, new_words = _words_of(old), _words_of(new)
+    is_similar = len(old_words & new_words) >= _SHARE_OF_WORDS * len(old_words | new_words)
+    return old.description == new.description or is_similar
+
+
+def _words_of(document: Document) -> set[str]:
+    return set(re.findall(r"\w+", f"{document.description} {document.body}".casefold()))
 
 
 def _with_folder(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> Locked:

@@ -7,6 +7,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.install.candidate import Candidate, label_of, short_pin
 from skillkit.install.upstream import newest_allowed, per_source
 from skillkit.project.lock import Locked
+from skillkit.project.nested import tell_of_nested
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.sources.fetcher import Access, Fetcher
@@ -28,6 +29,8 @@ class Versions:
 def outdated(project: Project, words: Sequence[str], access: Access) -> list[Versions]:
     fetcher, found = Fetcher(project, replace(access, read_only=True)), []
     entries = select_installed(project, words)
+    if not words:
+        tell_of_nested(project)
     for entry, candidate in per_source(fetcher, entries, lambda entry: newest_allowed(fetcher, entry)):
         if isinstance(candidate, SkillkitError):
             found.append(Versions(entry.id, label_of(entry), error=candidate))

@@ -245,6 +245,8 @@ def _detail(entry: Locked, candidate: Candidate, skill_id: str, *, says_kept: bo
         details.append(f"was {label_of(entry)}")
     if skill_id != entry.id:
         details.append(f"moved from {entry.id}")
+    elif entry.upstream_folder not in (None, candidate.skill.folder):
+        details.append(f"now from {candidate.skill.folder or '.'}")
     if says_kept:
         details.append("your edits are kept")
     return ", ".join(details)

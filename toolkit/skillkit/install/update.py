@@ -14,6 +14,7 @@ from skillkit.install.planner import InstallPlanner, changed_meanwhile, fetch_me
 from skillkit.install.upstream import followed, newest_allowed, per_source
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.lock import Locked
+from skillkit.project.nested import tell_of_nested
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.sources.fetcher import Access, Fetcher
@@ -44,6 +45,8 @@ class Fetched:
 
 
 def update(project: Project, request: Request, access: Access, ui: Reviewer) -> Plan:
+    if not request.skills:
+        tell_of_nested(project)
     fetched = fetch_upstreams(Fetcher(project, access), request)
     with locked(project, dry_run=access.read_only) as current:
         plan = plan_update(current, fetched, request, Choices(request.on_conflict))

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from skillkit.agents.table import AGENTS
 from skillkit.base import limits, paths
+from skillkit.base.progress import notice
 from skillkit.base.symlinks import is_folder_entry
+from skillkit.base.text import join_truncated
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.project import Project, find_root
 from skillkit.project.settings import SETTINGS_FILE
@@ -173,3 +175,10 @@ def _is_ignored(folder: str, ignore_files: Sequence[_IsIgnored]) -> bool:
     """The nearest .gitignore that mentions the folder decides."""
     verdicts = (is_ignored(folder) for is_ignored in ignore_files)
     return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def tell_of_nested(project: Project) -> None:
+    """For a command that works on one project, so that nobody takes its answer for the whole repository's."""
+    roots = [project.show(each.root) for each in find_nested(project).projects if each.lock_path.exists()]
+    if roots:
+        notice(f"this leaves out the skills installed in {join_truncated(roots)}; for those, add -C {roots[0]}")

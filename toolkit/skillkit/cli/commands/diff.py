@@ -9,6 +9,7 @@ from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
 from skillkit.install.diff import diff
 from skillkit.install.status import select_compared
+from skillkit.project.nested import tell_of_nested
 from skillkit.sources.fetcher import Access
 
 
@@ -24,6 +25,8 @@ def command(session: Session, skills: tuple[str, ...], upstream: bool, offline: 
     """
     console, project, access = session.console, session.project, Access(offline, allow_http)
     copies: list[ComparedCopy] = []
+    if not skills:
+        tell_of_nested(project)
     if upstream:
         found = diff(project, skills, access, upstream=True)
     else:
