@@ -136,6 +136,20 @@ def test_a_sub_path_may_look_like_part_of_a_page(project, upstream, git_server):
     }
 
 
+@pytest.mark.parametrize("name", ["skills", "skills.git"])
+def test_the_spelling_that_the_hint_gives_works_on_a_plain_git_server(project, upstream, git_server, name):
+    url = git_server.host(upstream, name)
+
+    project.run("install", f"{url}/-/tree/v1.0.0/{FOLDER}")
+
+    assert project.lock["ui-flows/resize"]["source"] == {
+        "type": "git",
+        "location": url,
+        "ref": "v1.0.0",
+        "path": FOLDER,
+    }
+
+
 def test_a_catalogue_in_a_folder_named_like_a_page_is_still_one(project, author, git_server):
     author.add("x")
     author.run("publish", git_server.folder / "team/docs/src/site")

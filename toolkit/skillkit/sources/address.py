@@ -204,6 +204,8 @@ def _web(location: str, ref: str | None) -> Address:
     repository = _address(SourceKind.GIT, f"{url.scheme}://{url.netloc}{path}", None if is_anchor else ref)
     if not pages and forges.is_hosted_repository(url):
         return repository
+
+    # 1. The address names a file.
     if downloads := _downloads(url, pages, repository):
         return _one_of(downloads)
     in_repositories = [_in_repository(page, ref) for page in pages]
@@ -211,6 +213,12 @@ def _web(location: str, ref: str | None) -> Address:
     if is_near_miss(path.rpartition("/")[2]) or (is_raw and is_near_miss(pages[0].path.rpartition("/")[2])):
         # From the repository, the skill's other files come too.
         return _one_of([*in_repositories, _address(SourceKind.FILE, location, None)])
+
+    # 2. It names a repository, or a page of one.
+    if pages and not is_raw and "/-/" in path and not forges.is_hosted(url):
+        # This is also how to spell a folder on a plain git server, where a name need not end in `.git`.
+        as_typed = _in_repository(replace(pages[0], repository=pages[0].repository.removesuffix(".git")))
+        return replace(_one_of([*in_repositories, as_typed]), is_guess=True)
     if forges.is_hosted_repository(url):  # A GitLab group may be named `src` or `tree`.
         return replace(_one_of([repository, *in_repositories]), is_guess=True)
     if pages and not is_raw and forges.is_certain(url):
@@ -219,6 +227,13 @@ def _web(location: str, ref: str | None) -> Address:
         return _one_of([repository, *in_repositories])
     if ref:
         return _one_of([*in_repositories, repository])
+
+    # 3. Nothing in it says for sure what it is.
+    return _guess(url, pages)
+
+
+def _guess(url: SplitResult, pages: Sequence[Page]) -> Address:
+    location, path = url.geturl(), url.path.rstrip("/")
     if forges.is_hosted(url) and not pages and not re.search(r"/(download|attachments|uploads|api)\b", path):
         message = (
             f"{without_credentials(location)} is not a repository, or a folder, commit, release or download in one"
@@ -227,7 +242,8 @@ def _web(location: str, ref: str | None) -> Address:
     # An address that a forge's shape fits may still be a catalogue's, in a folder that happens to be named `src`.
     guess = _address(SourceKind.CATALOGUE, url._replace(path=path).geturl(), None)
     guesses = [guess.as_kind(kind) for kind in _GUESSED_KINDS]
-    return replace(_one_of(guesses if is_raw else [*in_repositories, *guesses]), is_guess=True)
+    in_repositories = [_in_repository(page) for page in pages if page.shows is not Shows.RAW_FILE]
+    return replace(_one_of([*in_repositories, *guesses]), is_guess=True)
 
 
 def _downloads(url: SplitResult, pages: Sequence[Page], repository: Address) -> list[Address]:

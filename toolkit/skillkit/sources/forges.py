@@ -134,7 +134,8 @@ def is_hosted_repository(url: SplitResult) -> bool:
     """Whether `url` is a repository's own address on a public forge, whatever its name ends in."""
     parts = url.path.strip("/").split("/")
     if url.hostname == "gitlab.com":  # Its groups nest.
-        return len(parts) >= 2 and parts[0] != "api" and not {"-", "uploads"} & set(parts)
+        is_download = parts[0] == "api" or "uploads" in parts or re.search(_SUFFIX + "$", parts[-1])
+        return len(parts) >= 2 and "-" not in parts and not is_download
     return is_hosted(url) and len(parts) == 2
 
 
