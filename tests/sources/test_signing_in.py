@@ -12,6 +12,8 @@ from tests.support.git_server import basic
 from tests.support.projects import git
 from tests.support.skills import GITHUB_TOKEN, snapshot, write_files
 
+pytestmark = pytest.mark.needs_git
+
 
 @pytest.fixture
 def private(git_server, upstream):
@@ -85,6 +87,7 @@ def test_the_settings_that_apply_in_the_project_serve_every_fetch(
     assert files_with(value, tmp_path / "cache") == []
 
 
+@pytest.mark.needs_posix
 def test_the_projects_ssh_command_is_used_from_the_projects_folder(project, upstream):
     project.write({"tools/ssh": '#!/bin/sh\nfor last; do :; done\nexec sh -c "$last"\n'})
     git(project.root, "config", "core.sshCommand", "tools/ssh")
@@ -101,7 +104,7 @@ def is_running(process_id):
         return False
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/stat"), reason="needs /proc")
+@pytest.mark.needs_linux
 @pytest.mark.parametrize("asker", ["GIT_ASKPASS", "SSH_ASKPASS", "GIT_SSH", "helper"])
 def test_a_program_that_never_answers_is_stopped_and_waited_for_once(
     project, private, home, monkeypatch, empty_the_cache, asker
@@ -138,6 +141,7 @@ def test_a_slow_fetch_that_makes_progress_is_not_cut_off(project, upstream, git_
     assert snapshot(project.skills / "large") == snapshot(upstream.skills / "large")
 
 
+@pytest.mark.needs_posix
 def test_an_old_git_is_named_as_the_cause(project, upstream, tmp_path, monkeypatch):
     script = f"""#!/bin/sh
 case "$*" in
