@@ -38,11 +38,13 @@ class Spool:
             first = os.read(descriptor, min(status.st_size + 1, CHUNK_BYTES))
             if len(first) == status.st_size and self._spend(len(first)):
                 return File.of(first, executable=executable)
-            digest, size = hashlib.sha256(first), len(first)
+            digest, size, has_cr = hashlib.sha256(first), len(first), b"\r" in first
             while chunk := os.read(descriptor, CHUNK_BYTES):
                 digest.update(chunk)
                 size += len(chunk)
-            return File(digest.hexdigest(), size, executable, Extent(path, start=first[:_START_BYTES]))
+                has_cr = has_cr or b"\r" in chunk
+            extent = Extent(path, start=first[:_START_BYTES], may_have_cr=has_cr)
+            return File(digest.hexdigest(), size, executable, extent)
         finally:
             os.close(descriptor)
 

@@ -29,6 +29,7 @@ class Extent(NamedTuple):
     offset: int = 0
     owner: object = None
     start: bytes = b""
+    may_have_cr: bool = True
 
     def chunks(self, size: int) -> Iterator[bytes]:
         with open(self.path, "rb", buffering=0) as stream:
@@ -152,7 +153,8 @@ class File:
             raise IntegrityError(f"{self.content.path} changed while it was being read", "run the command again")
 
     def _lf_sha256(self) -> str | None:
-        if (isinstance(self.content, bytes) and b"\r" not in self.content) or self.is_binary:
+        may_have_cr = b"\r" in self.content if isinstance(self.content, bytes) else self.content.may_have_cr
+        if not may_have_cr or self.is_binary:
             return None
         digest = hashlib.sha256()
         held = b""  # A CR at the end of one chunk may pair with an LF at the start of the next.

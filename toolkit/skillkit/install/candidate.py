@@ -10,15 +10,11 @@ from skillkit.sources.source import Snapshot
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """`namesakes` are the folders of the source's other skills of this name.
-
-    One that `is_clean` is known to have no findings under the name that it has in its source.
-    """
+    """`namesakes` are the folders of the source's other skills of this name."""
 
     skill: SourceSkill
     snapshot: Snapshot
     namesakes: tuple[str, ...] = ()
-    is_clean: bool = False
 
     @property
     def pin(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from skillkit.agents.link_steps import add_link_steps
 from skillkit.agents.table import agents_named
@@ -13,7 +14,8 @@ from skillkit.install.dependencies import Required, fetch_required, plan_require
 from skillkit.install.identity import candidate_for, is_in_same_folder, is_update_of
 from skillkit.install.original import Originals, cache_candidates
 from skillkit.install.planner import InstallPlanner, fetch_merge_base
-from skillkit.install.safety import with_clean_ones_marked
+from skillkit.install.safety import is_clean
+from skillkit.lint.engine import context_of
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
@@ -83,7 +85,8 @@ def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetche
     """All that needs the network, so that no other command waits for it."""
     snapshot, name = fetcher.open_typed(request.source, request.version)
     words, preference = [name] if name else request.skills, _preference(fetcher, snapshot, request)
-    chosen = choose(snapshot, words, everything=request.everything, picker=picker, preference=preference)
+    check = partial(is_clean, context_of(fetcher.project).for_installed())
+    chosen = choose(snapshot, words, everything=request.everything, picker=picker, preference=preference, check=check)
     if request.as_id and len(chosen) != 1:
         raise UsageError(f"--as names one skill, and {len(chosen)} were chosen", "choose one with -s")
     for skill in chosen:
@@ -92,7 +95,6 @@ def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetche
     candidates = [
         Candidate(skill, snapshot) if skill.problem else candidate_for(fetcher, snapshot, skill) for skill in chosen
     ]
-    candidates = with_clean_ones_marked(fetcher.project, candidates)
     sound = [candidate for candidate in candidates if not candidate.skill.problem]
 
     installed, updates, originals = _by_upstream_name(fetcher.project.lock.values()), set(), Originals(fetcher)

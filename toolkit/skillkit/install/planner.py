@@ -167,7 +167,7 @@ class InstallPlanner:
 
     def _findings(self, candidate: Candidate, skill_id: str, shown: str, tree: Tree) -> Sequence[Finding]:
         keeps_name = ids.name_of(skill_id) == candidate.skill.name
-        if candidate.is_clean and keeps_name:
+        if candidate.skill.is_clean and keeps_name:
             return ()
         # The rules are slow to import, and an update with nothing to do doesn't need them.
         from skillkit.install.safety import safety_findings

@@ -15,7 +15,7 @@ def remarks_on(candidate: Candidate, skill_id: str) -> Iterator[str]:
     if name != skill.name:
         return  # The user chose the name.
 
-    written = skill.header.name if skill.header else None
+    written = skill.written_name
     folder_name = ids.name_of(skill.folder)
     if written and not written.isascii() and ids.slug(folder_name) != name:
         hint = f"`skillkit mv {name} NAME` renames it"

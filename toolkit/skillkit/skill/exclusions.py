@@ -2,6 +2,7 @@
 
 import enum
 import re
+from functools import lru_cache
 
 from skillkit.base.tree import File
 
@@ -43,6 +44,7 @@ _NAMES = re.compile("|".join(f"(?P<{reason.name}>{pattern})" for reason, pattern
 _KEY_FILE = re.compile(rb"\s*-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s+([\w-]+: .*\s+)*[A-Za-z0-9+/]{40}")
 
 
+@lru_cache(maxsize=1024)  # The same few names come up in every skill.
 def reason_by_name(name: str) -> Reason | None:
     match = _NAMES.fullmatch(name)
     return Reason[match.lastgroup] if match and match.lastgroup else None

@@ -13,7 +13,7 @@ from skillkit.skill.discovery import category_in
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.builds import Preference, without_other_builds
 from skillkit.sources.skill import SourceSkill, with_collisions_marked, without_copies
-from skillkit.sources.source import Snapshot
+from skillkit.sources.source import Check, Snapshot
 
 Picker = Callable[[Sequence[SourceSkill]], Sequence[SourceSkill]]
 _CANONICAL = Preference()
@@ -26,10 +26,11 @@ def choose(
     everything: bool,
     picker: Picker | None = None,
     preference: Preference = _CANONICAL,
+    check: Check | None = None,
 ) -> list[SourceSkill]:
     """The skills to install, loaded."""
     if everything and not words:
-        snapshot.load_everything()
+        snapshot.preload(check)
     skills = matching(snapshot, words, preference)
     if not (words or everything or snapshot.installs_whole):
         skills = list(_ask(snapshot, described(snapshot, preference), picker))

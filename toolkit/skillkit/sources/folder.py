@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from skillkit.skill.contents import Contents
 from skillkit.skill.discovery import Found, category_in
 from skillkit.sources.gitmodules import absent_submodules, beside_skills, with_incomplete_marked
 from skillkit.sources.skill import SourceSkill
-from skillkit.sources.source import Files, Reader, Snapshot, Source
+from skillkit.sources.source import Check, Files, Reader, Snapshot, Source
 from skillkit.sources.volume_snapshot import VolumeSnapshot
 
 
@@ -90,6 +91,7 @@ class _FolderSnapshot(VolumeSnapshot):
         super().__init__(origin, version_range, FolderVolume(root, spool), root.name)
         self._root = root
         self._locked_files = locked_files
+        self._check: Check | None = None
 
     @property
     def unsearched(self) -> Mapping[str, SkillkitError]:
@@ -98,9 +100,10 @@ class _FolderSnapshot(VolumeSnapshot):
     def path_of(self, skill: SourceSkill) -> Path:
         return paths.real(self._root / skill.folder)
 
-    def load_everything(self) -> list[SourceSkill]:
+    def preload(self, check: Check | None = None) -> None:
+        self._check = check
         with _reporting_denial():
-            return super().load_everything()
+            super().preload()
 
     def _list(self) -> list[SourceSkill]:
         with _reporting_denial():
@@ -108,8 +111,15 @@ class _FolderSnapshot(VolumeSnapshot):
 
     def _load_all(self, wanted: Sequence[Found]) -> list[SourceSkill]:
         with _reporting_denial():
-            skills = map_on_all_cores(self._load_one, wanted, "Reading")
+            skills = map_on_all_cores(self._load_and_check, wanted, "Reading")
         return with_incomplete_marked(skills, self._absent_submodules)
+
+    def _load_and_check(self, found: Found) -> SourceSkill:
+        skill = self._load_one(found)
+        if self._check and not skill.problem and self._check(skill):
+            # Only the rules need the parsed frontmatter, which is slow to send from a worker and large to keep.
+            return replace(skill, is_clean=True, header=None)
+        return skill
 
     def _contents(self, found: Found) -> Contents:
         contents = super()._contents(found)

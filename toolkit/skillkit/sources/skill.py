@@ -39,6 +39,8 @@ class SourceSkill:
     header: Document | None = None
     pin: str | None = None
     is_internal: bool = False
+    written_name: str | None = None  # As the frontmatter has it, which need not be a valid name.
+    is_clean: bool = False  # Whether it is known to have no findings, under this name.
     submodules: tuple[Origin, ...] = ()
 
     @property
@@ -79,6 +81,7 @@ def described_skill(skill_id: str, folder: str, document: Document, contents: Co
         problem=_problem(skill_id, folder, contents, document) if contents else None,
         contents=contents,
         is_internal=document.is_internal,
+        written_name=document.name,
         header=document.without_body(),
     )
 

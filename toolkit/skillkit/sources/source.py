@@ -22,6 +22,8 @@ from skillkit.sources.transport import Transport
 
 # Takes a volume and the folder in it that the user pointed at.
 Reader = Callable[[Volume, str], Tree]
+# Whether a loaded skill has no findings.
+Check = Callable[[SourceSkill], bool]
 
 
 @dataclass(frozen=True)
@@ -141,8 +143,8 @@ class Snapshot(ABC):
     def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
         """Listed skills with their files, or with the problem that keeps each from being installed."""
 
-    def load_everything(self) -> list[SourceSkill]:
-        return self.load(self.skills)
+    def preload(self, check: Check | None = None) -> None:  # noqa: B027 - for most kinds there is no quicker way.
+        """Get ready to load every skill. A kind that reads them on several cores runs `check` on each one there."""
 
     def preview(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
         """Listed skills as `install --list` shows them, with their problems."""

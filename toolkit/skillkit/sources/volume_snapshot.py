@@ -17,7 +17,7 @@ from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.discovery import Found, category_in, discover
 from skillkit.skill.document import SKILL_MD, Document, misnamed, parse_document
 from skillkit.sources.skill import SourceSkill, described_skill, loaded_skill, name_for
-from skillkit.sources.source import Snapshot
+from skillkit.sources.source import Check, Snapshot
 
 _USUAL_START = re.compile(rb"---\r?\nname: ([a-z0-9-]+)\r?\n[a-z-]")
 _USUAL_START_BYTES = 80
@@ -41,10 +41,9 @@ class VolumeSnapshot(Snapshot):
         self._load_missing(skill.folder for skill in skills)
         return [self._loaded[skill.folder] for skill in skills]
 
-    def load_everything(self) -> list[SourceSkill]:
+    def preload(self, check: Check | None = None) -> None:
         """Loading first spares the listing from reading each SKILL.md once more."""
         self._load_missing(self._found)
-        return super().load_everything()
 
     def _list(self) -> list[SourceSkill]:
         return [
