@@ -167,3 +167,15 @@ def test_a_wildcard_authority_is_accepted_offline(project, author, key, make_key
     project.run("install", "--offline")
 
     assert (project.ids(), project.lock["ui/resize"]["signer"]) == (["ui/resize"], "ann@example.com")
+
+
+def test_a_signers_quoted_name_may_have_several_words(author, project, make_key):
+    key, line = make_key()
+    author.add("x")
+    archive = author.root / author.json("pack", "--sign", key)["path"]
+    signer = '"The Platform Team" namespaces="skillkit" ' + line.partition(" ")[2]
+    project.write({"skillkit.yaml": f"policy:\n  signers: ['{signer}']\n"})
+
+    project.run("install", archive)
+
+    assert project.lock["x"]["signer"] == "The Platform Team"

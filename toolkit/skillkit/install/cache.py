@@ -11,7 +11,7 @@ from skillkit.sources.cache import cache_dir
 
 # Early versions kept a repository per commit in `git/`.
 _FROM_GIT = ("repositories", "git")
-_SKILLS = ("trees", "bundles")
+_KEPT = ("trees", "bundles", "users")
 _ABANDONED_AFTER_SECONDS = 24 * 60 * 60
 
 
@@ -39,7 +39,7 @@ def prune(*, everything: bool = False, dry_run: bool = False) -> Pruned:
 
 
 def _prunable(folder: Path, everything: bool) -> Iterator[Path]:
-    for name in (*_FROM_GIT, *_SKILLS):
+    for name in (*_FROM_GIT, *_KEPT):
         for path in sorted((folder / name).glob("*")):
             # A temporary file or folder may belong to a command that is still running.
             if path.name.startswith("."):

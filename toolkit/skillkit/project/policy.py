@@ -109,7 +109,7 @@ def _bad_category(text: str) -> str | None:
 
 
 def _bad_signer(text: str) -> str | None:
-    line = r"\S+ +(\S+ +)?(ssh-|ecdsa-|sk-)\S+ +AAAA\S+( .*)?"
+    line = r'("[^"]*"|\S+) +(\S+ +)?(ssh-|ecdsa-|sk-)\S+ +AAAA\S+( .*)?'
     return None if re.fullmatch(line, text) else "is not a name followed by a public key"
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from skillkit.base import limits, paths
-from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.tree import File, Tree
 from skillkit.base.volume import BadLinkError, Kind, ListedVolume
 from skillkit.formats.archive import packed_skills
@@ -20,7 +20,7 @@ from skillkit.skill.exclusions import reason_by_name
 from skillkit.sources.address import stem_of
 from skillkit.sources.gitmodules import absent_submodules, beside_skills, with_incomplete_marked
 from skillkit.sources.skill import SourceSkill, loaded_skill
-from skillkit.sources.source import Snapshot, Source
+from skillkit.sources.source import Files, Reader, Snapshot, Source
 from skillkit.sources.transport import refuse_web_page
 from skillkit.sources.volume_snapshot import VolumeSnapshot
 
@@ -58,14 +58,30 @@ class ArchiveSource(Source):
         is_next_version = entry.origin.kind is self.origin.kind and entry.upstream_id == skill.id
         return is_next_version or self.is_same_as(entry.origin)
 
-    @cached_property
-    def _download(self) -> tuple[File, str | None]:
-        """The archive and its signer."""
+    def read_files(self, reader: Reader, version_range: str | None = None, pin: str | None = None) -> Files:
         shown = self.origin.location
+        if version_range:
+            raise UsageError(f"{shown} has no version tags to match {version_range}", "drop --version")
+        archive = read_archive(self._file, shown, self.context.spool)
+        kinds = dict.fromkeys(archive.files, Kind.FILE) | dict.fromkeys(archive.links, Kind.LINK)
+        volume = ListedVolume(kinds, archive.files.__getitem__)
+        # Most archives wrap everything in one folder, but standards may also be nothing but `templates/`.
+        tops = [(name, kind) for name, kind in volume.entries("").items() if not reason_by_name(name)]
+        is_wrapped = len(tops) == 1 and tops[0][1] is Kind.FOLDER
+        tree = (reader(volume, tops[0][0]) if is_wrapped else None) or reader(volume, "")
+        return Files(self.origin, shown, tree, f"sha256:{self._file.sha256}")
+
+    @cached_property
+    def _file(self) -> File:
         file = self.context.transport.get(self.address.url)
         if self.origin.is_remote:
-            refuse_web_page(file, shown, "an archive")
-        return file, self.context.signer_of(file, self.address.url, shown)
+            refuse_web_page(file, self.origin.location, "an archive")
+        return file
+
+    @cached_property
+    def _download(self) -> tuple[File, str | None]:
+        """The archive and its signer. Skills are read only through this, so none escapes the policy's `signers`."""
+        return self._file, self.context.signer_of(self._file, self.address.url, self.origin.location)
 
     @cached_property
     def _contents(self) -> _Contents:

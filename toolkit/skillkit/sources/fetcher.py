@@ -136,9 +136,9 @@ class Fetcher:
 
                 return FolderSource(address, self._context)
             case SourceKind.ARCHIVE:
-                from skillkit.sources.archive_files import ArchiveFilesSource
+                from skillkit.sources.archive import ArchiveSource
 
-                return ArchiveFilesSource(address, self._context)
+                return ArchiveSource(address, self._context)
             case SourceKind.FILE:
                 from skillkit.sources.skill_file import SkillFileSource
 

@@ -91,15 +91,6 @@ class Remote:
         hint = did_you_mean(ref or "", names, otherwise)
         raise SourceError(f"{self._shown} has no {what}", hint, code=ErrorCode.NOT_FOUND)
 
-    def split_page(self, page: str) -> tuple[str, str]:
-        """A web URL's `feature/x/skills/y` as its ref and its folder."""
-        parts = page.split("/")
-        for length in range(len(parts), 1, -1):
-            ref = "/".join(parts[:length])
-            if f"refs/heads/{ref}" in self.refs or f"refs/tags/{ref}" in self.refs:
-                return ref, "/".join(parts[length:])
-        return parts[0], "/".join(parts[1:])
-
     def checkout(self, revision: Revision) -> Checkout:
         """A commit's files. Nothing is fetched until they are listed or read."""
         if revision.commit not in self._checkouts:

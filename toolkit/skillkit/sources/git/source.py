@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, UsageError
@@ -29,10 +28,10 @@ class GitSource(Source):
         if self.origin.ref and version_range:
             raise UsageError(f"both #{self.origin.ref} and --version choose a revision", "drop one of them")
         if version_range is None:
-            return GitSnapshot(self._located, None, self._remote, self._remote.resolve(self._located.ref))
+            return GitSnapshot(self.origin, None, self._remote, self._remote.resolve(self.origin.ref))
         from skillkit.sources.git.ranged import RangedSnapshot
 
-        return RangedSnapshot(replace(self._located, ref=None), version_range, self._remote)
+        return RangedSnapshot(replace(self.origin, ref=None), version_range, self._remote)
 
     def load_locked(self, entry: Locked) -> list[SourceSkill]:
         skills: list[SourceSkill] = []
@@ -52,7 +51,7 @@ class GitSource(Source):
     def read_files(self, reader: Reader, version_range: str | None = None, pin: str | None = None) -> Files:
         if self.origin.ref and version_range:
             raise UsageError(f"both #{self.origin.ref} and a version range choose a revision", "drop one of them")
-        remote, origin = self._remote, replace(self._located, ref=None) if version_range else self._located
+        remote, origin = self._remote, replace(self.origin, ref=None) if version_range else self.origin
         revision = Revision(pin) if pin else remote.resolve(origin.ref or remote.newest_tag, version_range)
         remote.expected_folders.add(origin.path)
         tree = reader(remote.checkout(revision).commit, origin.path)
@@ -70,14 +69,6 @@ class GitSource(Source):
         if commit.submodules and entry.upstream_folder is not None:
             yield snapshot.near(entry.upstream_folder)
         yield snapshot
-
-    @cached_property
-    def _located(self) -> Origin:
-        """The origin, with a web page's ref and folder told apart."""
-        if self.address.page is None:
-            return self.origin
-        ref, path = self._remote.split_page(self.address.page)
-        return replace(self.origin, ref=ref, path=path)
 
 
 def _spelt(origin: Origin) -> str:
