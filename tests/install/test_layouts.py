@@ -118,6 +118,41 @@ def test_an_identical_mirror_does_not_take_the_category_away(project, upstream):
     assert snapshot(project.skills) == snapshot(upstream.skills)
 
 
+def test_naming_an_agent_does_not_move_a_skill_to_its_identical_mirror(project, author, upstream):
+    shutil.copytree(upstream.skills / "ui-flows", upstream.root / ".claude/skills")
+    project.run("install", upstream.root, "--all")
+
+    project.run("install", upstream.root, "--all", "-a", "claude-code")
+    author.run("install", upstream.root, "-s", "resize", "-a", "claude-code")
+
+    assert project.ids() == author.ids() == ["ui-flows/resize"]
+
+
+def test_a_mirror_is_taken_when_its_folder_is_named_and_then_kept(project, upstream):
+    shutil.copytree(upstream.skills / "ui-flows", upstream.root / ".claude/skills")
+
+    project.run("install", upstream.root, "-s", ".claude/skills/resize/", "-a", "claude-code")
+    assert project.ids() == ["resize"]
+    project.run("install", upstream.root, "--all", "-a", "claude-code")
+    assert project.ids() == ["resize"]
+
+
+def test_another_build_takes_the_installed_ones_place_only_with_replace(project, built):
+    project.run("install", built.url)
+
+    assert "--replace" in project.run("install", built.url, "-a", "cursor", code=1).stderr
+    project.run("install", built.url, "-a", "cursor", "--replace")
+
+    assert [body_of(project, skill_id) for skill_id in project.ids()] == [".cursor/skills"]
+
+
+def test_no_hint_suggests_the_few_latin_letters_of_a_name(project, foreign):
+    run = project.run("install", foreign.url, "-s", "PDF 合并")
+
+    assert "use Latin letters" in run.stderr
+    assert "use pdf" not in run.stderr
+
+
 def test_an_internal_skill_is_marked_and_all_says_that_it_took_one(project, upstream):
     upstream.add("cut-release", metadata="internal: true")
 

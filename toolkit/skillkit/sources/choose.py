@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from skillkit.agents.table import agent_folder_of
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import notice
@@ -34,7 +35,22 @@ def choose(
     skills = matching(snapshot, words, preference)
     if not (words or everything or snapshot.installs_whole):
         skills = list(_ask(snapshot, described(snapshot, preference), picker))
-    return with_collisions_marked(snapshot.load(skills))
+    loaded = snapshot.load(skills)
+    if preference.agents:
+        loaded = _with_mirrors_replaced(snapshot, loaded, words, preference)
+    return with_collisions_marked(loaded)
+
+
+def _with_mirrors_replaced(
+    snapshot: Snapshot, loaded: Sequence[SourceSkill], words: Sequence[str], preference: Preference
+) -> list[SourceSkill]:
+    """An agent's build that is only a copy of the usual one gives way to it, so that the skill keeps its category."""
+    named_folders = set(map(_as_path, words))
+    names = {skill.name for skill in loaded if agent_folder_of(skill.folder) and skill.folder not in named_folders}
+    builds = [skill for skill in snapshot.skills if skill.name in names]
+    usual = snapshot.load(without_other_builds(builds, preference._replace(agents=())))
+    by_files = {(skill.name, skill.tree.digest): skill for skill in without_copies(usual) if not skill.problem}
+    return [by_files.get((skill.name, skill.tree.digest), skill) for skill in loaded]
 
 
 def matching(snapshot: Snapshot, words: Sequence[str], preference: Preference = _CANONICAL) -> list[SourceSkill]:
@@ -113,7 +129,7 @@ def _ask(snapshot: Snapshot, skills: Sequence[SourceSkill], picker: Picker | Non
 
 
 def _matching(snapshot: Snapshot, preferred: Sequence[SourceSkill], word: str) -> list[SourceSkill]:
-    word = word.replace("\\", "/").removesuffix("/")
+    word = _as_path(word)
     name = word if word.isascii() else ids.derived_name(word)
     found = (
         [skill for skill in preferred if word in (skill.id, skill.folder or ".")]
@@ -127,3 +143,7 @@ def _matching(snapshot: Snapshot, preferred: Sequence[SourceSkill], word: str) -
         if skipped.name == word:
             raise SkillkitError(skipped.message, "ask the source's owner to put that right")
     raise unknown_skill(word, list(dict.fromkeys(skill.id for skill in preferred)), str(snapshot.origin))
+
+
+def _as_path(word: str) -> str:
+    return word.replace("\\", "/").removesuffix("/")
