@@ -55,3 +55,20 @@ def test_a_large_install_reports_the_same_on_one_core_and_on_several(project, up
     assert on_several == on_one
     assert all(text in "".join(on_several) for text in ("[secret]", "left out .env", "zz/unreadable/SKILL.md:1"))
     assert snapshot(project.root) == snapshot(other.root)
+
+
+def test_a_worker_that_dies_while_staging_leaves_no_half_written_skill(project, upstream):
+    for number in range(250):
+        upstream.add(f"many/s{number:03}", {"notes.md": "Notes"})
+    script = f"""
+import sys
+from skillkit.cli import run
+parent = os.getpid()
+def die_in_a_worker(event, details):
+    if event == "open" and str(details[0]).endswith(".new/notes.md") and os.getpid() != parent:
+        os.kill(os.getpid(), 9)
+sys.addaudithook(die_in_a_worker)
+print(run(["-q", "-C", {str(project.root)!r}, "install", {str(upstream.root)!r}, "--all"]))"""
+
+    assert in_python(script) == "0"
+    assert snapshot(project.skills) == snapshot(upstream.skills)
