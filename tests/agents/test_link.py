@@ -53,6 +53,7 @@ def test_the_fewest_folders_serve_the_agents(project, upstream, agents, folders)
     project.run("doctor")
 
 
+@pytest.mark.needs_symlinks
 def test_remove_undoes_it_and_touches_nothing_else(project):
     project.add("ui/resize")
     project.write({"skillkit.yaml": "# ours\n", ".agents/skills/notes.txt": "Mine"})

@@ -154,11 +154,13 @@ def hook(broken, tmp_path):
     return run
 
 
+@pytest.mark.needs_posix
 def test_the_pre_commit_hook_checks_the_skill_of_a_changed_file(hook):
     assert hook("--files", ".agent/skills/fine/SKILL.md").returncode == 0
     assert "broken-link" in hook("--files", ".agent/skills/ui/x/references/a.md").stdout
 
 
+@pytest.mark.needs_posix
 @pytest.mark.parametrize("also_changed", [{}, {"README.md": "Hello"}])
 def test_the_pre_commit_hook_notices_a_deleted_file(broken, hook, also_changed):
     folder = broken.add("linking", {"guide.md": "Guide"}, body="[Guide](guide.md)")

@@ -29,6 +29,7 @@ def test_each_skill_is_held_to_its_own_projects_policy(project, tmp_path):
     ]
 
 
+@pytest.mark.needs_symlinks
 def test_fix_leaves_another_projects_installed_skills_alone(project, author, upstream):
     upstream.release("ui-flows/resize/SKILL.md", '"1.0"', "1.10")
     author.run("install", upstream.url)
@@ -250,6 +251,7 @@ def test_status_at_the_root_covers_a_nested_project_and_its_copies(project, upst
     project.run("status", "--check", "resize")
 
 
+@pytest.mark.needs_posix_modes
 def test_a_file_that_cannot_be_read_fails_the_check_but_not_that_of_other_skills(project, run_unprivileged):
     project.add("closed", {"run.log": "Another user's"})
     project.add("open", body=BROKEN)

@@ -122,6 +122,7 @@ def test_a_link_inside_the_repository_is_stored_as_a_copy(author, project, upstr
         assert snapshot(project.skills / "x")["docs/guide.md"] == (b"Guide", False)
 
 
+@pytest.mark.needs_symlinks
 @pytest.mark.parametrize(
     ("target", "said"), [("gone", "nothing"), ("link", "loop"), ("..", "loop"), ("../../../../home", "leaves")]
 )

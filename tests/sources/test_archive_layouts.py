@@ -39,6 +39,7 @@ def tar_with_raw_names(files):
     return tar_bytes({name.decode(errors="surrogateescape"): text for name, text in files.items()})
 
 
+@pytest.mark.needs_symlinks
 @pytest.mark.parametrize("kind", ["zip", "tar.gz"])
 def test_a_repositorys_archive_installs_what_the_repository_does(project, author, upstream, tmp_path, kind):
     far = "docs/" + "long-" * 25 + ".md"

@@ -56,6 +56,7 @@ def traced(tmp_path, monkeypatch):
     return commands
 
 
+@pytest.mark.needs_symlinks
 def test_a_server_that_can_filter_sends_only_the_chosen_skills_files(project, filtering, tmp_path):
     filtering.write({"docs/guide.md": "Guide", "docs/more.md": "More"})
     (filtering.skills / "ui-flows/resize/docs").symlink_to("../../../docs")

@@ -140,6 +140,7 @@ def test_a_policy_that_comes_later_covers_an_installed_skills_submodule(project,
     assert project.ids() == ["ui-flows/resize"]
 
 
+@pytest.mark.needs_symlinks
 @pytest.mark.parametrize(
     ("folder", "fetched"), [("skills", {"upstream.git"}), ("vendor/library/skills", {"upstream.git", "library"})]
 )

@@ -231,6 +231,7 @@ def test_ignored_files_that_upstreams_new_ones_displace_are_backed_up(project, u
     assert SAVED in kept or SAVED in project.backed_up()
 
 
+@pytest.mark.needs_symlinks
 def test_a_symlink_that_upstreams_new_folder_displaces_is_backed_up(project, upstream, tmp_path):
     project.run("install", upstream.root)
     (tmp_path / "empty").mkdir()

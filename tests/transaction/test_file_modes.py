@@ -67,6 +67,7 @@ def test_git_is_asked_once_and_only_when_a_mode_differs(project, upstream, tmp_p
     assert log.read_text() == "asked\n"
 
 
+@pytest.mark.needs_posix_modes
 def test_check_does_not_take_the_bits_for_edits(project, upstream):
     upstream.replace(SKILL, '"1.0"', "1.10")
     project.run("install", upstream.root)
