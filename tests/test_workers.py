@@ -10,7 +10,8 @@ from skillkit.base.workers import map_on_all_cores
 from tests.support.projects import Project
 from tests.support.skills import GITHUB_TOKEN, snapshot
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+HAS_ONE_CORE = sys.platform == "linux" and len(os.sched_getaffinity(0)) < 2
+pytestmark = [pytest.mark.needs_linux, pytest.mark.skipif(HAS_ONE_CORE, reason="needs two cores")]
 
 
 def in_python(script):

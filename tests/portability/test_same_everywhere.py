@@ -1,6 +1,7 @@
 """Locks, archives and catalogues come out the same on a disk that has no exec bits."""
 
 import json
+import shutil
 import zipfile
 
 import pytest
@@ -129,6 +130,35 @@ def test_update_from_an_unchanged_folder_leaves_a_lock_from_linux_alone(project,
         project.run("outdated", "--check")
 
     assert project.snapshot() == before
+
+
+@pytest.mark.needs_git
+def test_a_lock_that_has_crlf_and_no_exec_bits_still_restores(project, upstream, on_windows, empty_the_cache):
+    """Earlier versions of skillkit wrote such locks on Windows."""
+    upstream.add("x", {"tool": TOOL})
+    upstream.replace("x/SKILL.md", "\n", "\r\n")
+    with on_windows():
+        project.run("install", upstream.root, "-s", "x")
+        installed = project.snapshot()
+        git(upstream.root, "-c", "core.autocrlf=true", "add", "--chmod=+x", "skills/x")
+        shutil.rmtree(project.skills)
+        empty_the_cache()
+
+        project.run("install")
+
+    assert project.snapshot() == installed
+
+
+def test_names_from_macos_are_packed_and_locked_as_git_stores_them(project, author, monkeypatch):
+    author.add("x", {"cafe\u0301.md": "Text"})
+    for module in ("publish.gather", "sources.folder"):
+        monkeypatch.setattr(f"skillkit.{module}.DECOMPOSES_NAMES", True)
+
+    project.run("install", author.root)
+
+    assert "caf\u00e9.md" in project.lock["x"]["files"]
+    with zipfile.ZipFile(packed(author)) as archive:
+        assert "x/caf\u00e9.md" in archive.namelist()
 
 
 def test_accept_and_a_merge_keep_the_locks_modes(project, upstream, on_windows):

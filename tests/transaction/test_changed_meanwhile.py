@@ -82,7 +82,15 @@ def add_a_symlink(folder):
 
 
 @pytest.mark.parametrize(
-    "edit", [add_an_old_file, edit_keeping_size_and_time, delete_a_file, rename_a_file, add_a_secret, add_a_symlink]
+    "edit",
+    [
+        add_an_old_file,
+        edit_keeping_size_and_time,
+        delete_a_file,
+        rename_a_file,
+        add_a_secret,
+        pytest.param(add_a_symlink, marks=pytest.mark.needs_symlinks),
+    ],
 )
 def test_a_skill_that_is_edited_while_update_waits_is_left_and_the_others_go_ahead(behind, after_planning, edit):
     behind.commit()

@@ -60,7 +60,8 @@ def plan_agents(plan: Plan, project: Project, agents: Collection[str], *, copy: 
 
 def can_symlink(project: Project, folder: str) -> bool:
     """Whether symlinks can be made in `folder`, which may not exist yet. Only trying one on that disk tells."""
-    place = next(each for each in (Path(folder), *Path(folder).parents) if os.path.isdir(each))
+    real = paths.real(project.root / folder)
+    place = next(each for each in (real, *real.parents) if os.path.isdir(each))
     if disk.is_folder(project.local_dir) and os.stat(project.local_dir).st_dev == os.stat(place).st_dev:
         place = project.local_dir  # What a killed command leaves there is in nobody's way.
     disk.sweep(place)
@@ -173,7 +174,7 @@ class LinkPlanner:
         return self._made(path, target, skill, Put(place, target, Seen.now(place)))
 
     def _copies_to(self, path: str) -> bool:
-        return self._always_copies or not self._can_symlink(self._real(os.path.dirname(self._project.root / path)))
+        return self._always_copies or not self._can_symlink(path.rpartition("/")[0])
 
     def _made(self, path: str, target: str | None, skill: PlannedSkill, step: Put | None) -> LinkChange:
         if step is None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
-from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
+from skillkit.base.tree import File, Tree
 from skillkit.install.candidate import Candidate
 from skillkit.project.drift import Installed
 from skillkit.project.lock import LOCK_FILE, Locked
@@ -90,7 +90,7 @@ def _from_source(fetcher: Fetcher, entry: Locked) -> Tree:
         if skill.problem and skill.problem.exit_code > 1:
             raise skill.problem
         tree = skill.tree
-        if not HAS_EXEC_BITS and tree.keys() == entry.files.keys():
+        if skill.contents and skill.contents.lacks_modes and tree.keys() == entry.files.keys():
             tree = Tree({path: file.with_executable(entry.files[path].executable) for path, file in tree.items()})
         if tree.digest == entry.digest:
             return tree

@@ -4,14 +4,18 @@ Windows has no exec bits, and git there usually turns LF into CRLF and a symlink
 An exec bit comes from git's index, or else from what skillkit recorded, or else from a `#!` line.
 """
 
+import sys
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from skillkit.base.checkout import staged_files
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import File, FileHash, Tree
 from skillkit.project.file_modes import Recorded
 from skillkit.skill.contents import Contents
+
+DECOMPOSES_NAMES = sys.platform == "darwin"
 
 _LINK_AS_TEXT = "is a symlink that git checked out as a plain file, since core.symlinks is off"
 
@@ -20,19 +24,28 @@ def portable_contents(folder: Path, contents: Contents, recorded: Recorded) -> C
     links = [path for path, entry in staged_files(folder, contents.tree).items() if entry.is_link]
     as_text = {path: _LINK_AS_TEXT for path in links if not is_link(folder / path)}
     tree = portable_tree(folder, contents.tree.without(as_text), recorded)
-    return replace(contents, tree=tree, faults={**contents.faults, **as_text})
+    return replace(contents, tree=tree, faults={**contents.faults, **as_text}, lacks_modes=True)
 
 
 def portable_tree(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
     staged, files = staged_files(folder, tree), {}
     for path, file in tree.items():
         if (entry := staged.get(path)) and not entry.is_link:
-            files[path] = (_with_lf(file) if entry.has_lf else file).with_executable(entry.executable)
+            # A lock that has the CRLF must still restore to those bytes.
+            is_as_recorded = path in recorded and recorded[path].sha256 == file.sha256
+            content = _with_lf(file) if entry.has_lf and not is_as_recorded else file
+            files[path] = content.with_executable(entry.executable)
         elif path in recorded:
             files[path] = _as_recorded(file, recorded[path])
         else:
             files[path] = file.with_executable(file.has_shebang)
     return Tree(files)
+
+
+def with_composed_names(contents: Contents, recorded: Recorded) -> Contents:
+    """macOS's own programs write an accent in a name as a character of its own, and git joins it to its letter."""
+    files = {path if path in recorded else normalize("NFC", path): file for path, file in contents.tree.items()}
+    return replace(contents, tree=Tree(files))
 
 
 def as_recorded(tree: Tree, recorded: Recorded) -> Tree:

@@ -11,7 +11,7 @@ from skillkit.base.spool import Spool
 from skillkit.base.text import count
 from skillkit.lint.checker import Checker, errors_in
 from skillkit.lint.rules.safety import SECRET_RULES
-from skillkit.project.portable import as_recorded, portable_contents
+from skillkit.project.portable import DECOMPOSES_NAMES, as_recorded, portable_contents, with_composed_names
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, by_name
 from skillkit.skill import ids
@@ -47,6 +47,9 @@ def gather(
     names, available = {skill.name for skill in chosen}, by_name(project.skills)
     for skill, required_by in track(queue, "Checking"):
         contents = skill.read(spool, exclude(skill))
+        if DECOMPOSES_NAMES:
+            entry = project.locked(skill)
+            contents = with_composed_names(contents, entry.files if entry else {})
         if contents.lacks_modes:
             contents = _as_on_linux(project, skill, contents)
         checker = checkers.get(skill.folder) or checkers[chosen[0].folder]

@@ -15,7 +15,7 @@ from skillkit.base.workers import map_on_all_cores
 from skillkit.project.file_modes import Recorded, lacks_modes
 from skillkit.project.lock import Locked
 from skillkit.project.origin import Origin
-from skillkit.project.portable import portable_contents, portable_tree
+from skillkit.project.portable import DECOMPOSES_NAMES, portable_contents, portable_tree, with_composed_names
 from skillkit.project.project import Project, home
 from skillkit.skill.contents import Contents
 from skillkit.skill.discovery import Found, category_in
@@ -123,6 +123,8 @@ class _FolderSnapshot(VolumeSnapshot):
 
     def _contents(self, found: Found) -> Contents:
         contents = super()._contents(found)
+        if DECOMPOSES_NAMES:
+            contents = with_composed_names(contents, self._locked_files(found.folder))
         if lacks_modes(self._root, contents.tree):
             return portable_contents(self._root / found.real_folder, contents, self._locked_files(found.folder))
         return contents

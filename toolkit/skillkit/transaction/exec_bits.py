@@ -8,7 +8,7 @@ from skillkit.base.tree import HAS_EXEC_BITS, Tree
 from skillkit.project.project import Project
 from skillkit.transaction.plan import Plan, Put
 
-_MOST_NAMED = 20
+_FILES_PER_COMMAND = 30  # cmd.exe takes no line of over 8,191 characters.
 
 
 def remind_of_exec_bits(project: Project, plan: Plan) -> None:
@@ -16,12 +16,9 @@ def remind_of_exec_bits(project: Project, plan: Plan) -> None:
     if HAS_EXEC_BITS or project.is_global or repository_of(project.root) is None:
         return
     scripts = [f'"{project.show(path)}"' for path in _not_executable_in_git(plan)]
-    if scripts:
-        more = f", and {len(scripts) - _MOST_NAMED} more that `skillkit check` lists" if scripts[_MOST_NAMED:] else ""
-        command = f"git add --chmod=+x {' '.join(scripts[:_MOST_NAMED])}"
-        plan.notes.append(
-            f"git can't see exec bits here; for Linux and macOS, in the project's root run `{command}`{more}"
-        )
+    for start in range(0, len(scripts), _FILES_PER_COMMAND):
+        command = f"git add --chmod=+x {' '.join(scripts[start : start + _FILES_PER_COMMAND])}"
+        plan.notes.append(f"git can't see exec bits here; for Linux and macOS, run `{command}` in the project's root")
 
 
 def _not_executable_in_git(plan: Plan) -> Iterator[Path]:
