@@ -18,6 +18,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: under Wine, run only when asked for")
     for marker, (_, need) in NEEDS.items():
         config.addinivalue_line("markers", f"{marker}: skipped without {need}")
 

@@ -48,7 +48,15 @@ def main(arguments):
         # Compiled files name their sources by path, so the two systems can't share them.
         "PYTHONPYCACHEPREFIX": "C:\\pycache",
     }
-    command = ["wine", python, "-m", "pytest", "-p", "no:cacheprovider", *(arguments or ["-q", "-n", "auto"])]
+    command = [
+        "wine",
+        python,
+        "-m",
+        "pytest",
+        "-p",
+        "no:cacheprovider",
+        *(arguments or ["-q", "-n", "auto", "-m", "not slow"]),
+    ]
     # Windows programs start only with handles that Wine knows how to wrap, and pipes always are such.
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, cwd=ROOT, env=environment, **pipes) as pytest:

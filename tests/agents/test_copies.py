@@ -22,8 +22,8 @@ def copied(request, project, upstream):
 
 def edit_copy(project, old, new, folder=".agents"):
     file = project.root / folder / "skills/resize/SKILL.md"
-    assert old in file.read_text()
-    file.write_text(file.read_text().replace(old, new))
+    assert old in file.read_text("utf-8")
+    file.write_bytes(file.read_text("utf-8").replace(old, new).encode())
 
 
 def copy_states(project):

@@ -47,6 +47,7 @@ def move_without_waiting(project: Project):
     assert process.returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["update", "install"])
 @pytest.mark.parametrize(
     "path", ["slow/slow-1.1.zip", "slow/slow-1.0.zip", "base/base-1.0.zip"], ids=["new", "merge base", "required"]

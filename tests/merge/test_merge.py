@@ -164,6 +164,7 @@ def edited(edits, side):
     return "---\n" + "".join(slots[:3]) + "---\n" + "".join(slots[3:]), new
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(EDITS, EDITS)
 def test_a_merge_never_drops_a_one_sided_change(our_edits, their_edits):

@@ -87,6 +87,7 @@ def test_no_entry_is_written_through_a_link(project, data):
     assert "through the link 'docs'" in install(project, data, code=4).stderr
 
 
+@pytest.mark.needs_git
 def test_the_submodules_that_a_forges_archive_lacks_are_named(project):
     modules = "".join(f'[submodule "{path}"]\n\tpath = {path}\n\turl = ../x\n' for path in ("vendor", "b/shared"))
     files = {"a/SKILL.md": skill_md("a"), "b/SKILL.md": skill_md("b"), "b/shared/": "", "vendor/": ""}
@@ -145,7 +146,7 @@ def test_a_lock_with_the_garbled_names_of_an_early_version_still_restores(projec
     raw, text = "справка.md".encode("cp866"), skill_md(body=body)
     install(project, zip_bytes({"SKILL.md": text, raw.decode("cp437"): "A"}))
     installed, data = snapshot(project.skills), zip_with_raw_names({b"SKILL.md": text, raw: "A"})
-    lock = json.loads((project.root / "skillkit.lock").read_text())
+    lock = json.loads((project.root / "skillkit.lock").read_bytes())
     lock["skills"]["resize"]["pin"] = f"sha256:{File.of(data).sha256}"
     write_files(project.root.parent, {"a.zip": data, "project/skillkit.lock": json.dumps(lock)})
     shutil.rmtree(project.skills)

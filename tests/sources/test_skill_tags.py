@@ -7,6 +7,8 @@ import pytest
 from tests.support.projects import git
 from tests.support.skills import snapshot
 
+pytestmark = pytest.mark.needs_git
+
 
 def release(upstream, skill_id, tag, **fields):
     upstream.add(skill_id, {"release.txt": tag}, version=None, **fields)

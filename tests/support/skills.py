@@ -57,5 +57,7 @@ def snapshot(folder, *, skip=(".git", ".skillkit/local")):
         if path.is_symlink():
             found[name] = os.readlink(path).replace(os.sep, "/")
         elif path.is_file():
-            found[name] = (path.read_bytes(), bool(path.stat().st_mode & 0o100))
+            data = path.read_bytes()
+            # Windows has no bit to compare, so there it is what `write_files` would have set.
+            found[name] = (data, data.startswith(b"#!") if os.name == "nt" else bool(path.stat().st_mode & 0o100))
     return found

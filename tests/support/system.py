@@ -33,7 +33,6 @@ NEEDS = {
     "needs_posix": (not IS_WINDOWS, "POSIX signals, special files or a shell"),
     "needs_fork": (hasattr(os, "fork"), "fork"),
     "needs_pty": (not IS_WINDOWS, "a pseudo-terminal"),
-    "needs_case_sensitive_disk": (TELLS_CASE_APART, "a disk that tells upper case from lower"),
     "needs_case_insensitive_disk": (not TELLS_CASE_APART, "a disk that ignores case"),
     "needs_linux": (sys.platform == "linux", "Linux"),
     "needs_real_system": (not IS_WINE, "something that Wine lacks"),

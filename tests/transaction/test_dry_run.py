@@ -53,6 +53,7 @@ def prediction(document):
     return {key: value for key, value in document.items() if key not in ("dry_run", "backups")} | {"skills": skills}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_dry_run_predicts_the_run(project, upstream, seed):
     rng, changes = random.Random(seed), 0

@@ -263,6 +263,7 @@ def test_a_read_only_folder_changes_nothing(project, upstream, story):
     project.run(*arguments)
 
 
+@pytest.mark.slow
 def test_six_installs_at_once_are_all_in_the_lock_of_each_project_that_shares_the_cache(project, author, upstream):
     names = [f"s{number}" for number in range(6)]
     for name in names:

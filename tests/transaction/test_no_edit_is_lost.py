@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections import Counter
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -125,6 +126,7 @@ class TwoProjects(RuleBasedStateMachine):
         assert "missing" not in self.user.states().values()
 
 
+@pytest.mark.slow
 def test_no_edit_is_lost_without_a_backup(tmp_path):
     seen = Counter()
 

@@ -10,6 +10,7 @@ from skillkit.base.tree import Tree
 from skillkit.cli import findings
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.drawing import left_out_line
+from skillkit.cli.exec_bits import remind_of_exec_bits
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
 from skillkit.transaction.plan import Action, Outcome, Plan
@@ -35,6 +36,7 @@ def report(session: Session, plan: Plan, *, nothing: str = "nothing to do") -> i
         console.done(Styled(_verb(action, session.dry_run), "good"), f" {count(number, 'place')} where agents look")
     if not plan.everything:
         console.note(nothing)
+    remind_of_exec_bits(session.project, plan)
     _print_messages(console, plan)
     if session.dry_run:
         console.note("this was a dry run, and nothing was written")

@@ -13,7 +13,6 @@ from skillkit.base.tree import File
 from skillkit.project.lock import dump_lock
 from skillkit.project.project import Project
 from skillkit.project.records import dump_links
-from skillkit.transaction.exec_bits import remind_of_exec_bits
 from skillkit.transaction.mounts import require_no_mounts
 from skillkit.transaction.plan import Action, Delete, LinkChange, Outcome, Plan, Put, Step
 from skillkit.transaction.process_lock import holding, holding_folder
@@ -53,7 +52,6 @@ def apply(project: Project, plan: Plan) -> None:
         plan.backups += transaction.recovery.backups
         plan.warnings += transaction.recovery.warnings
         if is_made:
-            remind_of_exec_bits(project, plan)
             return
         _leave_out(project, plan, changed)
 
