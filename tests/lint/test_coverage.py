@@ -308,6 +308,7 @@ def test_projects_that_are_test_data_can_be_excluded_from_outside(project):
     assert found(project, "tests/data/a") == [("tests/data/a/.claude/skills/broken", "broken-link")]
 
 
+@pytest.mark.needs_symlinks
 @pytest.mark.parametrize("words", [[], [".claude/skills"], [".claude"]])
 @pytest.mark.parametrize("installer", [".", PAY])
 def test_a_link_to_an_installed_skill_does_not_make_it_our_own(project, upstream, installer, words):
