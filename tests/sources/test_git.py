@@ -66,6 +66,15 @@ def test_a_ref_is_a_branch_a_tag_or_a_commit_and_none_is_the_default_branch(proj
     assert "v1.0.0" in project.run("install", upstream.url, "--version", "^3", code=1).stderr
 
 
+def test_a_heading_in_a_readme_is_no_ref_and_the_hint_says_to_drop_it(project, upstream):
+    assert "or leave installation out" in project.run("install", upstream.url + "#installation", code=3).stderr
+
+
+def test_an_address_without_its_scheme_is_given_one_in_the_hint(project):
+    assert "write https://git.acme.test/acme/r" in project.run("install", "git.acme.test/acme/r", code=3).stderr
+    assert "https://" not in project.run("install", "./git.acme.test/acme/r", code=3).stderr
+
+
 def test_a_repository_is_fetched_once_and_shallowly_whatever_the_users_filters(
     project, upstream, home, tmp_path, monkeypatch
 ):

@@ -36,6 +36,18 @@ def test_a_user_name_picks_the_helpers_account_now_and_later_but_stays_out_of_th
     assert project.lock["ui-flows/resize"]["source"]["location"] == private
 
 
+def test_a_teammate_whose_git_has_no_credentials_hears_how_to_give_them(project, private, home, empty_the_cache):
+    project.run("install", private.replace("//", "//alice:s3cr3t@"))
+    git(home, "config", "--global", "credential.helper", "!f() { echo password=s3cr3t; }; f")
+    empty_the_cache()
+
+    hint = project.run("update", code=3).stderr.partition("hint: ")[2]
+    assert "credential helper" in hint
+    git(project.root, *hint.split("`")[1].replace("NAME", "alice").split()[1:])
+
+    project.run("update")
+
+
 @pytest.mark.parametrize(
     ("user", "password"), [(GITHUB_TOKEN, ""), ("t0k3n", ""), ("bot", "p'w%$d\\n"), ("", "s3cr3t")], ids=range(4)
 )

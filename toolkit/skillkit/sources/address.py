@@ -21,6 +21,7 @@ SPELLING_HINT = "any repository can be spelt git+URL#REF, and a folder in it URL
 
 _ARCHIVE = re.compile(r"\.(skill|zip|tar\.gz|tgz|tar)$", re.IGNORECASE)
 _OWNER_AND_REPO = re.compile(r"[A-Za-z0-9][\w-]*/[\w-][\w.-]*")
+_HOST_AND_PATH = re.compile(r"([a-z0-9-]+\.)+[a-z]{2,}/")
 _GIT_SCHEMES = ("ssh", "git", "file")
 _GUESSED_KINDS = (SourceKind.CATALOGUE, SourceKind.GIT, SourceKind.ARCHIVE, SourceKind.FILE)
 
@@ -162,6 +163,8 @@ def _remote(location: str, ref: str | None, project: Project) -> Address:
         if _OWNER_AND_REPO.fullmatch(location) and not _ARCHIVE.search(location):
             return replace(_shorthand("gh:" + location, ref), is_expanded=True)
         hint = "give a folder, an archive, a git URL, gh:owner/repo or a catalogue's URL"
+        if _HOST_AND_PATH.match(location) and not _ARCHIVE.search(location):
+            hint = f"if it is a web address, write https://{location}"
         raise SourceError(f"{location or '#' + str(ref)} doesn't exist", hint, code=ErrorCode.NOT_FOUND)
     scheme = location.partition("://")[0].lower() if "://" in location else "ssh"
     if scheme.startswith("git+"):

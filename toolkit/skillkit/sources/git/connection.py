@@ -49,7 +49,8 @@ class Connection:
         result = self._run(arguments, stdin)
         if result.returncode:
             git.require_recent_version()
-            raise SourceError(f"git can't read {self.shown}: {self._reason(result.stderr)}", _ACCESS_HINT)
+            reason = self._reason(result.stderr)
+            raise SourceError(f"git can't read {self.shown}: {reason}", _hint_for(reason))
         remember_user(self.url, self._context.cache)
         return result.stdout.decode(errors="replace")
 
@@ -95,3 +96,13 @@ class Connection:
         if secret and not is_name and secret not in self.shown:
             reason = reason.replace(secret, "***").replace(unquote(secret), "***")
         return one_line(redact(re.sub(r"(?m)^(fatal|error|remote): ", "", reason)), 400)
+
+
+def _hint_for(reason: str) -> str:
+    """The lock has no user name, so a teammate's git may lack the one that was in the first URL."""
+    if asked := re.search(r"could not read Username for '(https?://[\w.:-]+)'", reason):
+        return (
+            "check the URL; if it is private, set up a credential helper, and if that needs your user name, "
+            f"run `git config --global credential.{asked[1]}.username NAME`"
+        )
+    return _ACCESS_HINT

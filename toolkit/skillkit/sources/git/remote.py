@@ -86,9 +86,14 @@ class Remote:
         if ref and re.fullmatch(r"[0-9a-fA-F]{7,64}", ref):
             return Revision(ref.lower() if GIT_COMMIT.fullmatch(ref.lower()) else self._expand(ref))
         names = [name.split("/", 2)[2] for name in self.refs if name.count("/") >= 2]
-        otherwise = f"add #REF with one of {join_truncated(names)}" if names else "push a commit to it"
+        if not names:
+            hint = "push a commit to it"
+        elif ref:
+            # What follows `#` in a copied address may be a heading of the README.
+            hint = did_you_mean(ref, names, f"use one of {join_truncated(names)}, or leave {ref} out")
+        else:
+            hint = f"add #REF with one of {join_truncated(names)}"
         what = f"branch, tag or commit {ref}" if ref else "default branch"
-        hint = did_you_mean(ref or "", names, otherwise)
         raise SourceError(f"{self._shown} has no {what}", hint, code=ErrorCode.NOT_FOUND)
 
     def checkout(self, revision: Revision) -> Checkout:
