@@ -103,6 +103,27 @@ def test_with_no_canonical_build_the_shared_one_is_taken_or_else_the_user_choose
     assert (body_of(project, "polish"), author.ids()) == (".agents/skills", [])
 
 
+@pytest.mark.parametrize(
+    ("home", "folder"),
+    [("skills", "skills/design"), (".cursor/skills", ".cursor/skills"), (".gemini/skills", "skills/design")],
+)
+def test_a_required_skill_comes_in_the_build_of_the_skill_that_requires_it(project, built, home, folder):
+    built.write({f"{home}/ship/SKILL.md": skill_md("ship", metadata="requires-skills: polish")})
+
+    project.run("install", built.root, "-s", "ship")
+
+    assert [body_of(project, skill_id) for skill_id in project.ids() if skill_id != "ship"] == [folder]
+
+
+def test_a_required_skill_keeps_its_category_beside_an_identical_mirror(project, upstream):
+    shutil.copytree(upstream.skills / "ui-flows", upstream.root / ".claude/skills")
+    upstream.write({".claude/skills/ship/SKILL.md": skill_md("ship", metadata="requires-skills: resize")})
+
+    project.run("install", upstream.root, "-s", "ship")
+
+    assert project.ids() == ["ship", "ui-flows/resize"]
+
+
 def test_list_shows_the_folder_of_each_build(project, built):
     listed = project.json("install", built.url, "--list")["skills"]
 

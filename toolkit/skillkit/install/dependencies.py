@@ -8,6 +8,7 @@ from skillkit.install.identity import candidate_for
 from skillkit.install.planner import InstallPlanner
 from skillkit.project.project import Project
 from skillkit.skill import ids
+from skillkit.sources.builds import builds_to_go_with
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import with_collisions_marked
 
@@ -82,4 +83,5 @@ def _fetch(fetcher: Fetcher, candidate: Candidate, name: str) -> Candidate | Non
     released = snapshot.for_required(snapshot.named(name)[0])
     if released.named(name):
         snapshot = released
-    return candidate_for(fetcher, snapshot, with_collisions_marked(snapshot.load(snapshot.named(name)))[0])
+    builds = builds_to_go_with(candidate.skill, snapshot.load(snapshot.named(name)))
+    return candidate_for(fetcher, snapshot, with_collisions_marked(builds)[0])

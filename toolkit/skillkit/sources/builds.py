@@ -22,6 +22,16 @@ def without_other_builds(skills: Sequence[SourceSkill], preference: Preference) 
     return [skill for builds in by_name.values() for skill in _preferred(builds, preference)]
 
 
+def builds_to_go_with(skill: SourceSkill, builds: list[SourceSkill]) -> list[SourceSkill]:
+    """Of the loaded builds of a skill that `skill` requires, the one for the same agent or else the usual one.
+
+    Its identical copies stay too, since one of them may have the category.
+    """
+    chosen = _in(builds, agent_folder_of(skill.folder)) or _preferred(builds, Preference())
+    digests = {build.tree.digest for build in chosen}
+    return [build for build in builds if build.tree.digest in digests]
+
+
 def _preferred(builds: list[SourceSkill], preference: Preference) -> list[SourceSkill]:
     if len(builds) == 1 or not any(agent_folder_of(build.folder) for build in builds):
         return builds
