@@ -110,7 +110,7 @@ def _may_be_edited(project: Project, place: Path) -> bool:
     try:
         return bool(read_copy(project, place).edits)
     except (SkillkitError, PermissionError):
-        return True  # With a damaged marker, say, there is no telling.
+        return True  # The copy can't be compared, for example because its marker is damaged.
 
 
 def compare_copies(project: Project, places: Sequence[str]) -> list[ComparedCopy]:
@@ -132,7 +132,7 @@ def _compare(project: Project, path: str, skills: Sequence[LocalSkill]) -> Compa
     state = CopyState.STALE
     if edits := copy.edits:
         state, changes = CopyState.EDITED, edits
-        # Where the marker lacks a file as it was copied, the skill's own stands in.
+        # If the marker lacks a file's original text, the skill's current file is used instead.
         copied = {each: copy.marker.original(each) or original.get(each) for each in edits.keys() & copy.marker.hashes}
         original = Tree({each: file for each, file in copied.items() if file})
     before, after = (Tree({each: tree[each] for each in changes if each in tree}) for tree in (original, copy.tree))

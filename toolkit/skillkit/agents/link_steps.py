@@ -63,7 +63,7 @@ def can_symlink(project: Project, folder: str) -> bool:
     real = paths.real(project.root / folder)
     place = next(each for each in (real, *real.parents) if os.path.isdir(each))
     if disk.is_folder(project.local_dir) and os.stat(project.local_dir).st_dev == os.stat(place).st_dev:
-        place = project.local_dir  # What a killed command leaves there is in nobody's way.
+        place = project.local_dir  # A probe that a killed command leaves there does no harm.
     disk.sweep(place)
     return symlinks.can_be_made_at(disk.temporary_name(place))
 
@@ -161,7 +161,8 @@ class LinkPlanner:
             return self._made(path, target, skill, step)
         if not self._is_ours(path, target):
             if is_link(place) and paths.real(place) == paths.real(skill.folder):
-                return self._made(path, None, skill, None)  # The user's own link does the job, and stays the user's.
+                # The user's own link already works, so skillkit doesn't take it over.
+                return self._made(path, None, skill, None)
             raise _taken_error(path, skill)
         if is_copy(place):
             return self._made(path, target, skill, self._replace_copy(path, target, skill))

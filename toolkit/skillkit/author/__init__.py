@@ -1,1 +1,1 @@
-"""Use cases for a skill's author: check, fix, move, split and measure."""
+"""Use cases for a skill's author: check, fix, list, show, mv and split."""

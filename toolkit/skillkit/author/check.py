@@ -77,7 +77,7 @@ def check_group(group: Group, targets: Sequence[str], *, fix: bool) -> Report:
 
 
 def _edited_copies(group: Group) -> list[LocalSkill]:
-    """An agent reads the copy and not its skill, so a check of the skill says nothing about an edit there."""
+    """The edited copies. They need their own check, since an agent reads the copy and not its skill."""
     if not group.project.links:
         return []
     from skillkit.agents.copies import edited_copies

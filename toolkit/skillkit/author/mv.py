@@ -60,7 +60,7 @@ def _plan_move(project: Project, word: str, destination: str) -> Plan:
     renames = {
         skill.name: ids.name_of(new_id) for skill, new_id in new_ids.items() if skill.name != ids.name_of(new_id)
     }
-    plan = Plan(is_all_or_nothing=True)  # A part of it would leave references that lead nowhere.
+    plan = Plan(is_all_or_nothing=True)  # A partial move would leave broken references.
     for skill in track(project.skills, "Following references"):
         if skill in new_ids or (skill.root == root and not is_link(skill.folder)):
             _plan_skill(plan, project, skill, new_ids.get(skill, skill.id), moves, renames)
@@ -135,7 +135,7 @@ def _plan_skill(
 def _steps(
     project: Project, skill: LocalSkill, destination: Path, old: Contents, tree: Tree, symlinks: dict[str, str]
 ) -> list[Step]:
-    """Whatever changes in one skill does so in one rename, so an agent never finds it half-edited."""
+    """The steps for one skill. It changes in a single rename, so an agent never finds it half-edited."""
     edits, home = edit_files(skill.folder, old.tree, tree), project.home_of(skill)
     whole = replace_folder(skill.folder, old, tree, to=destination)._replace(symlinks=symlinks)
     if destination == skill.folder:
@@ -157,7 +157,7 @@ def _reaimed_symlinks(skill: LocalSkill, contents: Contents, folder: str, moves:
 
 
 def _moved_entry(entry: Locked, new_id: str, before: Tree, after: Tree) -> Locked:
-    """A new name is no edit, and the references that the move repaired are deliberate ones."""
+    """The lock entry after a move. The new name doesn't count as an edit, and repaired references count as accepted."""
     files = dict(entry.files)
     if ids.name_of(new_id) != entry.name:
         is_unedited = SKILL_MD in before and files[SKILL_MD].same_content(before[SKILL_MD])

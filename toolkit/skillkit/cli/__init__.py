@@ -16,12 +16,12 @@ _ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 def main() -> None:
-    # A run is short and makes few cycles, while the collector would walk every skill read so far, again and again.
+    # Collect garbage rarely. A run is short and makes few cycles, and each collection walks every skill read.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     if sys.platform == "win32":
         _prepare_windows()
     code = run(sys.argv[1:])
-    gc.freeze()  # Spares the collection at exit too.
+    gc.freeze()  # This skips the collection at exit too.
     sys.exit(code)
 
 
@@ -53,7 +53,7 @@ def _report(session: Session, error: BaseException) -> int:
     from skillkit.cli.failures import print_failure
 
     if is_closed_pipe(error):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or flushing at exit would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Otherwise the flush at exit would fail again.
         return 1
     if isinstance(error, click.exceptions.NoArgsIsHelpError) and not session.json:
         error.show()

@@ -12,7 +12,7 @@ _FILES_PER_COMMAND = 30  # cmd.exe takes no line of over 8,191 characters.
 
 
 def remind_of_exec_bits(project: Project, plan: Plan) -> None:
-    """Without the bit in git, a teammate on Linux or macOS gets a script that won't run, and a modified skill."""
+    """Without the bit in git, the script won't run on Linux or macOS, and the skill shows as modified there."""
     if HAS_EXEC_BITS or project.is_global or repository_of(project.root) is None:
         return
     scripts = [f'"{project.show(path)}"' for path in _not_executable_in_git(plan)]

@@ -1,4 +1,4 @@
-"""Reporting errors: the one that ends a command, or the several of a command that goes on past a skill that fails."""
+"""Reporting the error that ends a command, or the errors of a command that carries on after a skill fails."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -30,6 +30,6 @@ def with_error(document: dict[str, Any], errors: Iterable[SkillkitError | None])
 
 
 def print_errors(console: Console, errors: Iterable[SkillkitError | None]) -> None:
-    """Twenty skills of one unreachable source share one error."""
+    """Print each distinct error once, since all the skills of an unreachable source have the same one."""
     for error in {error.message: error for error in errors if error}.values():
         console.error(error)

@@ -24,7 +24,7 @@ def lines(finding: Finding) -> Iterator[list[Part]]:
 
 
 def tell(console: Console, findings: Sequence[Finding]) -> None:
-    """For commands whose result is something else. `-q` keeps the errors."""
+    """Print findings as messages, for commands other than `check`. With `-q`, only errors are printed."""
     if console.json:
         return
     for finding in findings:

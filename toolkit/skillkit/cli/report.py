@@ -22,7 +22,7 @@ _MOST_UNCHANGED_LINES = 5
 def report(session: Session, plan: Plan, *, nothing: str = "nothing to do") -> int:
     """Print a plan that was carried out, or with `--dry-run` would be, and return the exit code."""
     console = session.console
-    # Only `link` tells of each link. For the other commands they are a side effect, which is summed up.
+    # Only `link` lists each link. For other commands links are a side effect, so they get a summary.
     listed_links, summed_links = (plan.links, []) if plan.is_about_links else ([], plan.links)
     shown = [(outcome, False) for outcome in (plan.pin, *plan.outcomes) if outcome]
     shown += [(link, True) for link in listed_links]

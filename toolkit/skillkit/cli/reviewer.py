@@ -51,7 +51,7 @@ class TerminalReviewer(Reviewer):
 
     def _ask_about_skill(self, outcome: Outcome, earlier: Mapping[Clash, OnConflict]) -> dict[Clash, OnConflict]:
         """The answers for one skill. There are none if the user skips it, since it then stays untouched."""
-        # The very same clash in the very same file, as copies of one template have, is asked about once.
+        # Ask only once about a clash that repeats in identical files, as in skills made from one template.
         paths = {clash: each.path for each in outcome.conflicts for clash in each.clashes if clash not in earlier}
         answers = {}
         for number, (clash, path) in enumerate(paths.items(), 1):

@@ -33,7 +33,10 @@ class _Task:
 
     @property
     def is_countable(self) -> bool:
-        """A bar would draw over a password prompt, which is what an uncounted task such as git may be waiting on."""
+        """Whether the task gets a bar.
+
+        One with no total, such as git, may be at a password prompt that a bar would hide.
+        """
         return self.total is not None or self.unit == "bytes"
 
 

@@ -60,7 +60,7 @@ def verify(file: File, signature: bytes | None, signers: Sequence[str], shown: s
 
 
 def _find_principals(signers: Sequence[str], scratch: str) -> tuple[list[str], list[str]]:
-    """The names that `signers` give the signature's key, and what ssh-keygen holds against any of the lines."""
+    """The names that `signers` give the signature's key, and ssh-keygen's complaints about any of the lines."""
     Path(scratch, "signers").write_bytes("".join(line + "\n" for line in signers).encode())
     found = _ssh_keygen("find-principals", "-f", "signers", "-s", "signature", cwd=scratch)
     names = [] if found.returncode else found.stdout.decode(errors="replace").splitlines()

@@ -183,7 +183,7 @@ class _Entries:
         self._links.add(path)
 
     def store_hard_link(self, path: str, target: str) -> None:
-        """It is a copy of an earlier entry. If there is none, it fares like a symlink to the same place."""
+        """It is a copy of an earlier entry. If there is none, it is treated as a symlink to the same place."""
         original = _as_path(target)
         if original not in self._files:
             self.store_symlink(path, original if original.startswith("/") else "../" * path.count("/") + original)

@@ -25,7 +25,7 @@ class Candidate:
         return _label(self.snapshot.tag, self.skill.version, self.pin)
 
     def has_files_of(self, entry: Locked) -> bool:
-        """A skill is left unloaded only when the pins show that it is unchanged."""
+        """Whether the files are the locked ones. A skill is left unloaded only if its pin shows it to be unchanged."""
         return self.skill.contents is None or self.skill.tree.digest == entry.digest
 
     def is_lower_than(self, entry: Locked) -> bool:

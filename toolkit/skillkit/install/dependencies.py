@@ -67,7 +67,7 @@ def _names_in(project: Project) -> set[str]:
 
 
 def _fetch(fetcher: Fetcher, candidate: Candidate, name: str) -> Candidate | None:
-    # A range that is about one skill's version is no concern of the others.
+    # A range for one skill's version doesn't apply to the skills that it requires.
     snapshot = candidate.snapshot
     if snapshot.range != snapshot.shared_range:
         snapshot = fetcher.reopen(snapshot.origin, snapshot.shared_range)

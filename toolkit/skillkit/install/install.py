@@ -123,7 +123,7 @@ def _by_upstream_name(entries: Iterable[Locked]) -> dict[str, list[Locked]]:
 
 
 class _Installer:
-    """Decides for each candidate whether it is new, a version of an installed skill, or a rival for a name."""
+    """Decides for each candidate whether it is new, a version of an installed skill, or wants a name that is taken."""
 
     def __init__(self, project: Project, fetched: _Fetched, request: Request, choices: Choices) -> None:
         self._project = project
@@ -147,7 +147,7 @@ class _Installer:
         return self._planner.plan
 
     def _refuse(self, skill: SourceSkill, error: SkillkitError) -> None:
-        """A broken skill goes by its folder if a sound one has its id, or that id would be refused and installed."""
+        """Refuse a skill. A broken one that shares its id with a valid one is reported by its folder instead."""
         if skill.problem and any(
             each.skill.id == skill.id and not each.skill.problem for each in self._fetched.candidates
         ):

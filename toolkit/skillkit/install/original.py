@@ -51,7 +51,7 @@ class Originals:
         self._trees: dict[tuple[str, str], Tree] = {}
 
     def fetch(self, entry: Locked) -> None:
-        """A failure is no error yet, since the project's history may have the files."""
+        """Fetch the locked files. A failure isn't an error yet, since the project's git history may have them."""
         with suppress(SkillkitError):
             self._trees[entry.name, entry.digest] = locked_files(self._fetcher, entry)
 

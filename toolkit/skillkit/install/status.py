@@ -39,7 +39,7 @@ class Compared:
 
 
 def select_compared(project: Project, words: Sequence[str]) -> Compared:
-    """No words name everything. A skill that was not installed can be named if it has a copy."""
+    """With no words, everything is selected. A skill that was not installed can be named if it has a copy."""
     copies = recorded_copies(project)
     if not (words and copies):
         return Compared(select_installed(project, words), copies)
@@ -68,7 +68,7 @@ def _names_in(project: Project, word: str) -> set[str]:
 
 
 def select_with_nested(project: Project, words: Sequence[str]) -> dict[Project, Compared]:
-    """What `words` name, by project. No words, or a folder, also name the projects inside."""
+    """What `words` name, by project. Nested projects are included with no words, or when a folder holds them."""
     if all(project.path(word) == project.root for word in words):
         own = select_compared(project, words)
         return {project: own} | {each: select_compared(each, ()) for each in _nested_projects(project)}

@@ -94,6 +94,6 @@ def _unchanged(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> SourceSki
     if skill_md is None:
         return None
     skill = described_skill(listed.id, listed.folder, parse_document(skill_md))
-    # A catalogue's index also speaks for the skill's later versions.
+    # A catalogue's index also knows if a later version deprecated the skill.
     deprecated = listed.deprecated if snapshot.keeps_releases else skill.deprecated
     return replace(skill, deprecated=deprecated, pin=listed.pin, submodules=entry.submodules)

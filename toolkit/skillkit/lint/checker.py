@@ -17,9 +17,9 @@ from skillkit.skill.contents import Contents
 
 
 class Checker:
-    """Checks the `chosen` skills one at a time, then against each other and against the rest of the project.
+    """Checks the `chosen` skills one at a time, then against each other and the project's other skills.
 
-    That rest comes from `all_skills`, by default those that the project manages.
+    The other skills come from `all_skills`, which defaults to the skills that the project manages.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class Checker:
         is_foreign = bool(chosen) and len(others) == len(known)
         self._others = [] if is_foreign else others
         if is_foreign and len({skill.root for skill in chosen}) == 1 and (chosen[0].root / SETTINGS_FILE).is_file():
-            # Naming a skill from outside must not spare it its own policy.
+            # A skill in another project is checked under that project's policy.
             self._project = project.at(chosen[0].root)
         names = None if is_foreign else {skill.name for skill in known}
         self._context = engine.context_of(self._project, targets, names)
@@ -51,7 +51,7 @@ class Checker:
         return Subject(skill.id, skill.shown, contents, context, skill.folder, locked=entry)
 
     def is_as_installed(self, skill: LocalSkill, contents: Contents) -> bool:
-        """Whether the skill is somebody else's, unmodified, so that the user can't fix it."""
+        """Whether the skill is installed and unedited. Its problems are then not the user's to fix."""
         entry = self._project.locked(skill)
         if entry is None:
             return False
@@ -67,9 +67,9 @@ class Checker:
         return subject
 
     def check_copy(self, copy: LocalSkill, contents: Contents) -> None:
-        """An edited copy gets the safety rules. The others apply once its edits are taken into its skill."""
+        """Run only the safety rules on an edited copy. The others run once its edits are merged into its skill."""
         original = next((skill for skill, _ in self._checked if skill.name == copy.name), copy)
-        # Under its skill's id, so that what the settings ignore there is ignored here.
+        # The copy is checked under its skill's id, so that the settings' ignores for that skill apply.
         subject = Subject(original.id, copy.shown, contents, self._context, copy.folder)
         self._findings += engine.check_skill(subject, engine.SAFETY_RULES)
 
@@ -91,7 +91,7 @@ class Checker:
         return sorted([*self._findings, *together], key=lambda finding: (finding.path, finding.line, finding.rule))
 
     def _copies_among(self, skills: Sequence[LocalSkill]) -> set[str]:
-        """The skills that only repeat an earlier one, for the sake of an agent that reads another folder."""
+        """The skills that are duplicates of another, kept for an agent that reads a different folder."""
         copies: set[str] = set()
         for namesakes in by_name(skills).values():
             if len(namesakes) == 1:
@@ -119,7 +119,7 @@ def _digest_of(skill: LocalSkill) -> str:
     try:
         return skill.read().tree.digest
     except LimitError:
-        return skill.shown  # Too large to compare, so it is like no other.
+        return skill.shown  # A skill that is too large to compare counts as unique.
 
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:

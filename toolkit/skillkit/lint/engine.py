@@ -20,7 +20,8 @@ ALL_RULES = tuple(SKILL_RULES.values())
 SAFETY_RULES = tuple(rule for rule in ALL_RULES if rule.group is Group.SAFETY)
 INSTALLED_RULES = (*SAFETY_RULES, *(SKILL_RULES[name] for name in ("policy-license", "policy-source", "policy-signer")))
 
-_MOST_PER_RULE = 200  # Per skill. Past that the user has the picture, and a hostile file can't stall the check.
+# The limit is per skill. More would tell the user nothing new, and a hostile file could stall the check.
+_MOST_PER_RULE = 200
 _MOST_FIXES = 2_000
 _MOST_FIX_BYTES = 4 * limits.MIB  # Each fix parses SKILL.md again, so a large one gets fewer in one run.
 _EXCERPT_CHARS = 160
@@ -44,7 +45,7 @@ def summarise(skill: Subject, *, is_fixable: bool = True) -> Summary:
 def check_skill(
     skill: Subject, rules: Iterable[Rule[SkillCheck]] = ALL_RULES, *, is_trusted: bool = True
 ) -> list[Finding]:
-    """A skill's findings. One that is not `is_trusted` has no say in which rules it is spared."""
+    """A skill's findings. With `is_trusted=False`, for other people's skills, it can't switch off any rule."""
     problems = [(rule, problem) for rule in rules for problem in islice(rule.check(skill), _MOST_PER_RULE)]
     if not problems:
         return []
@@ -63,7 +64,10 @@ def check_skill(
 
 
 def check_together(skills: Sequence[Summary], context: Context) -> list[Finding]:
-    """The findings of the rules that compare skills, less those about one that the user isn't out to fix."""
+    """The findings of the rules that compare skills.
+
+    A finding about a skill that the user can't fix is dropped, unless it comes from a policy or a `--target` rule.
+    """
     findings = [
         finding
         for rule in PROJECT_RULES.values()
@@ -125,7 +129,7 @@ class _Excerpts:
         self._lines: dict[str, list[str]] = {}
 
     def line(self, problem: Problem) -> str | None:
-        """The offending line. A problem with a whole file is put on line 1, which says nothing about it."""
+        """The line to quote. None for a problem with a whole file, which is only nominally on line 1."""
         file = self._tree.get(problem.path)
         if file is None or file.size > limits.SKILL_MD_BYTES or (problem.line == 1 and problem.path in problem.message):
             return None

@@ -33,14 +33,14 @@ def _require_rule(name: str, where: str) -> None:
 def grade(
     rule: AnyRule, problem: Problem, skill: Summary | None, context: Context
 ) -> tuple[Severity | None, Policy | None]:
-    """A problem's severity, or None to drop it, and the policy that it answers to.
+    """A problem's severity, or None to drop it, and the policy that set it, if any.
 
-    What the standards or a project further out ask for, or grade, is a floor that the project can't go below.
+    A project can't lower a severity or drop a requirement that comes from its standards or an enclosing project.
     """
     default = Grade(problem.severity or rule.severity)
     graders = sorted((each for each in context.policies if rule.name in each.rules), key=lambda each: each.rank)
     ignored_at = _level_that_ignores(rule.name, problem.path, skill, context) if skill else None
-    # Whoever ignores a rule overrules their own settings and everything further in, but not their standards.
+    # A project's ignore overrides its own policy and those of nested projects, but not its standards.
     overruled = (ignored_at or 0, False)
     binding = [policy for policy in graders if policy.rank > overruled]
 
@@ -57,7 +57,7 @@ def grade(
 
 
 def _level_that_ignores(rule: str, path: str, skill: Summary, context: Context) -> int | None:
-    """The level, as for a policy, of the outermost project that ignores a problem. The skill itself is at level 0."""
+    """The `Policy.level` of the outermost project that ignores a problem. A skill's own ignores are at level 0."""
     for level, settings in reversed(list(enumerate([context.settings, *context.outer_settings]))):
         for pattern, entries in settings.ignore.items():
             if (pattern == skill.name or fnmatchcase(skill.id, pattern)) and _is_among(rule, path, entries):

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-# The flags of England, Scotland and Wales are the one honest use of tag characters.
+# The flags of England, Scotland and Wales are the only legitimate use of tag characters.
 _FLAGS = "|".join(
     "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in region) + "\U000e007f"
     for region in ("gbeng", "gbsct", "gbwls")
@@ -73,7 +73,7 @@ def _run(match: re.Match[str]) -> Hidden:
 
 
 def _judge_strays(text: str, offsets: list[int]) -> Iterator[Hidden]:
-    """Many in one line are text that was spread out to avoid a run. The others are reported once for the file."""
+    """Many strays in one line count as hidden text. Other strays are reported once per file."""
     lines: list[list[int]] = []
     for offset in offsets:
         if lines and text.find("\n", lines[-1][-1], offset) < 0:
@@ -97,7 +97,7 @@ def _named(character: str) -> str:
 
 
 def _unneeded_in(run: re.Match[str], has_right_to_left: bool) -> list[int]:
-    """The offsets of the characters in a run that the visible text around it has no use for."""
+    """The offsets of the invisible characters in a run that the visible text around them doesn't need."""
     text = run.string
     before = text[run.start() - 1] if run.start() else "\n"
     after = text[run.end() : run.end() + 1] or "\n"

@@ -24,7 +24,7 @@ class Group(enum.StrEnum):
 
 
 class Problem(NamedTuple):
-    """What a rule found. `fix` gives the skill's files with it repaired; `policy` is the one that was broken.
+    """What a rule found. `fix` returns the skill's repaired files, and `policy` is the policy that was broken.
 
     A project rule names the `skill`, or else gives a `path` from the project's root.
     """

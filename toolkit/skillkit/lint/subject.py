@@ -40,9 +40,9 @@ class Context:
     outer_names: Callable[[], Collection[str]] = frozenset
 
     def for_installed(self) -> "Context":
-        """What a policy asks of a project's own skills isn't asked of installed ones.
+        """The context for installed skills, without the requirements that apply only to a project's own skills.
 
-        Its grades still hold, and so does what it says may be installed.
+        The policies' severities still apply, and so do their limits on what may be installed.
         """
         policies = [
             replace(each, require=(), categories=None, patterns={}, sections=(), budget={}) for each in self.policies
@@ -63,7 +63,7 @@ class Passage(NamedTuple):
 
 @dataclass(frozen=True)
 class Subject:
-    """One skill under check. `folder` is None for a skill that is not on disk, and `locked` for one's own."""
+    """One skill being checked. `folder` is None if it is not on disk, and `locked` is None if it wasn't installed."""
 
     id: str
     shown: str
@@ -112,7 +112,7 @@ class Subject:
 
     @cached_property
     def pages(self) -> dict[str, Markdown]:
-        """The Markdown that an agent reads. Assets are material for its output, where other rules hold."""
+        """The Markdown that an agent reads. Assets are left out, since they are material for its output."""
         pages = {SKILL_MD: self.body}
         for path, file in self.tree.items():
             is_page = path.endswith(".md") and path != SKILL_MD and not path.startswith("assets/")
@@ -141,7 +141,7 @@ class Subject:
 
 
 def text_of(file: File) -> str:
-    """A file's text as well as it can be had. Empty for a binary file."""
+    """A file's text, decoded as well as possible. Empty for a binary file."""
     data = file.read()
     try:
         text, _ = decode(data)
@@ -151,7 +151,7 @@ def text_of(file: File) -> str:
 
 
 def _in_parts(path: str, file: File) -> Iterator[Passage]:
-    """Each part repeats the end of the one before, so that nothing hides on a seam."""
+    """Each part repeats the end of the one before, so that a match across the boundary is still found."""
     tail, line = "", 1
     for chunk in codecs.iterdecode(file.chunks(), "utf-8", "replace"):
         text = tail + chunk

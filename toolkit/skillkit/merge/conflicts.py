@@ -117,7 +117,7 @@ class Resolver:
 
 
 def _equal_lines(first: list[str], second: list[str]) -> int:
-    """How many lines the two start with alike."""
+    """The number of equal lines at the start of both."""
     shortest = min(len(first), len(second))
     return next((index for index in range(shortest) if first[index] != second[index]), shortest)
 

@@ -14,7 +14,10 @@ _MOST_EXACT_NODES = 1_000  # Beyond this, difflib may ignore much-repeated nodes
 
 @dataclass(frozen=True)
 class Edit:
-    """The base's nodes from `start` up to `end` become `nodes`. With `is_revision`, one node stays itself, changed."""
+    """The base's nodes from `start` up to `end` become `nodes`.
+
+    `is_revision` means that one node was edited in place.
+    """
 
     start: int
     end: int
@@ -52,7 +55,7 @@ def edits_of(base: Sequence[Node], side: Sequence[Node], *, is_ours: bool) -> It
     for old, new in [*pair_up(base, side).items(), (len(base), len(side))]:
         gone, added = base[start:old], side[low:new]
         if [node.kind for node in gone] == [node.kind for node in added]:
-            # Each was rewritten where it stands. Rewriting a section, a list or a table makes it another one.
+            # Each node was rewritten in place. A rewritten section, list or table counts as a different node.
             for index, node in enumerate(added, start):
                 is_revision = node.kind in (Kind.PARAGRAPH, Kind.ITEM, Kind.FENCE, Kind.OTHER)
                 yield Edit(index, index + 1, (node,), is_ours, is_revision)
@@ -66,7 +69,7 @@ def edits_of(base: Sequence[Node], side: Sequence[Node], *, is_ours: bool) -> It
 def collisions(edits: Sequence[Edit]) -> list[list[Edit]]:
     """The edits in order, with those that collide put together."""
     groups: list[list[Edit]] = []
-    last: dict[bool, Edit] = {}  # Of each side. No earlier edit of that side reaches further.
+    last: dict[bool, Edit] = {}  # The latest edit of each side. No earlier edit of that side reaches further.
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end, not edit.is_ours)):
         groups.append([edit])
         rival = last.get(not edit.is_ours)
@@ -87,7 +90,7 @@ def applied(base: Sequence[Node], start: int, end: int, edits: Sequence[Edit]) -
 
 
 def without_repeats(edits: Sequence[Edit]) -> list[Edit]:
-    """An item or a row that both sides inserted, at different places, stands only at ours."""
+    """If both sides inserted the same item or row at different places, keep only ours."""
     ours = [edit for edit in edits if edit.is_ours and edit.is_insertion]
     places = {edit.start for edit in ours}
     inserted = [node for edit in ours for node in edit.nodes]

@@ -128,7 +128,7 @@ def _merge_entry(old: _Entry | None, mine: _Entry, other: _Entry) -> Iterable[Pi
 
 
 def _comments(base: str, ours: str, theirs: str) -> Iterator[str]:
-    """Comments never conflict: both sides' stay."""
+    """Merge comments. They never conflict, since those of both sides are kept."""
     for piece in merge_lines(base, ours, theirs):
         yield piece if isinstance(piece, str) else piece.ours + piece.theirs
 
@@ -174,7 +174,7 @@ def _cut(text: str) -> _Block | None:
 
 
 def _stands_alone(entry: str) -> bool:
-    """An entry doesn't if it holds an alias to another, or if its key starts on an earlier line."""
+    """Whether an entry parses by itself. It doesn't if it holds an alias, or if its key starts on an earlier line."""
     try:
         root = yamltree.parse(entry)
     except yamltree.YamlError:

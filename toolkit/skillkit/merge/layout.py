@@ -1,4 +1,4 @@
-"""Tidying merged nodes whose neighbours are new to them: blank lines between blocks, and the numbers of steps."""
+"""Tidying a merge where nodes have new neighbours: blank lines between blocks, and the numbers of steps."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from skillkit.merge.outline import Node
 
 
 def kept_apart(blocks: Sequence[Node], ours: Sequence[Node], theirs: Sequence[Node]) -> list[Node]:
-    """Put a blank line between blocks of kinds that neither side has without one, or they might read as one block."""
+    """Put a blank line between blocks that might read as one, unless a side has those kinds without one."""
     touching = {(above.kind, below.kind) for side in (ours, theirs) for above, below in pairwise(side) if not below.gap}
     spaced = list(blocks[:1])
     for above, below in pairwise(blocks):

@@ -50,7 +50,7 @@ def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str
 
 
 def _has_surplus_line(merged: str, base: str, ours: str, theirs: str) -> bool:
-    """Whether a line now stands twice, or although one side removed it. A move looks like an addition to the merge."""
+    """Whether the merge repeated a line, or kept one that a side removed. Moved lines can cause both."""
     found, old, mine, other = (
         Counter(line.strip().lstrip("0123456789") for line in split_lines(text))
         for text in (merged, base, ours, theirs)
@@ -60,7 +60,10 @@ def _has_surplus_line(merged: str, base: str, ours: str, theirs: str) -> bool:
 
 
 def _reads_back(document: Node, has_title: bool) -> bool:
-    """Parts that are sound alone can run together, as two lists do, or fall into a fence that is never closed."""
+    """Whether the merged text parses into the structure that was built.
+
+    It may not: two lists can run together, and text can fall into a fence that is never closed.
+    """
     return list(outline(read_blocks(document.text), has_title=has_title).shape()) == list(document.shape())
 
 

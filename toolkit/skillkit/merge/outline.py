@@ -73,7 +73,7 @@ class Node:
 
     def shape(self, depth: int = 0) -> Iterator[tuple[int, Kind, str]]:
         """Each line with what it is part of. Two trees of the same shape read the same."""
-        if self.kind is not Kind.PARAGRAPH:  # Where one paragraph ends and the next starts is no matter.
+        if self.kind is not Kind.PARAGRAPH:  # Breaks between paragraphs don't count.
             yield depth, self.kind, ""
         yield from ((depth, self.kind, line) for line in split_lines(self.head) if line.strip())
         for child in (*self.blocks, *self.sections):

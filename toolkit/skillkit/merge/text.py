@@ -42,7 +42,7 @@ def merge_text(versions: Versions, choices: Choices) -> tuple[str, list[Clash]]:
     """The merged text, with our line ends, and its clashes."""
     text, clashes = _merge(versions, choices)
     if any(clash.allows_both and clash.choice is OnConflict.SKIP for clash in clashes):
-        # Keeping both is offered only if the file would survive it, as it doesn't when both add one key.
+        # Offer to keep both only if the file stays valid. It doesn't when both sides add the same key.
         trial = Choices(OnConflict.OURS, {clash: OnConflict.BOTH for clash in clashes if clash.allows_both})
         sound = set(_merge(versions, trial)[1])
         clashes = [replace(clash, allows_both=clash.allows_both and clash in sound) for clash in clashes]

@@ -12,7 +12,7 @@ UPSTREAM_SUFFIX = ".upstream"
 
 
 class Base(NamedTuple):
-    """What both sides started from. The hashes decide every file that one side changed; the others need `content`."""
+    """What both sides started from. `content` is needed only for a file that both sides changed."""
 
     hashes: Mapping[str, FileHash]
     content: Callable[[str], File | None]
@@ -115,7 +115,7 @@ class _Merger:
         return choice
 
     def _identify(self, path: str) -> str:
-        """Both sides' content at a path, so that an answer about it applies to nothing else."""
+        """Identify both sides' content at a path, so that the user's answer applies only to that content."""
         hashes = [
             ",".join(file.sha256 for name, file in side.items() if paths.is_within(name, path))
             for side in (self._ours, self._theirs)
@@ -123,7 +123,7 @@ class _Merger:
         return f"{path} {hashes[0]} {hashes[1]}"
 
     def _unused_name(self, path: str) -> str:
-        """Where upstream's version goes. One from an earlier conflict may be there, with the user's work in it."""
+        """A free name for upstream's version. A file from an earlier conflict may hold the user's work."""
         name = path + UPSTREAM_SUFFIX
         while any(paths.is_within(each, name) for each in (*self._ours, *self._theirs)):
             name += UPSTREAM_SUFFIX

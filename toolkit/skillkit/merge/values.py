@@ -41,7 +41,7 @@ def is_merge_of(merged: Any, base: Any, ours: Any, theirs: Any, *, chosen: bool)
 
 
 def _is_merged_list(merged: Any, base: list[Any], ours: list[Any], theirs: list[Any], *, chosen: bool) -> bool:
-    """Each item must be there as often as the side that added or removed it has it."""
+    """Whether each item appears as often as it does on the side that added or removed it."""
     if not isinstance(merged, list):
         return False
     found, old, mine, other = (Counter(map(repr, items)) for items in (merged, base, ours, theirs))

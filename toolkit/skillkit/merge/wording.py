@@ -16,7 +16,7 @@ _SIGNS = re.compile("[\u274c\u2717\u2718\u26d4\U0001f6ab\U0001f44e\u2264\u2265]|
 
 # Words that a heading can gain or lose and still be about the same thing.
 _FILLERS = re.compile(r"a|an|and|the|some|common|general|important|key|known|main|useful")
-# Words that turn an instruction round, or limit it. "t" is what is left of "don't" and "can't".
+# Words that reverse an instruction, or limit it. "t" is what is left of "don't" and "can't".
 _TURNING_WORDS = re.compile(
     r"after|allowed|always|avoid|bad|banned|before|cannot|deprecated|disable|dont|enable|except|forbidden|good|instead"
     r"|legacy|must|never|no|none|not|obsolete|old|only|optional|prohibited|required|safe|skip|stop|t|unless|unsafe"
@@ -37,7 +37,7 @@ def similarity(first: frozenset[str], second: frozenset[str]) -> float:
 def topic_of(heading: str) -> str:
     """A heading without its level, case, punctuation, numbering, fillers and plurals.
 
-    Any other change may turn it round, as from "Supported" to "Unsupported" or from "Linux" to "Windows".
+    Any other change may alter its meaning, as from "Supported" to "Unsupported" or from "Linux" to "Windows".
     """
     words = plain_title(_NUMBERING.sub("", heading)).split()
     # A filler says something when it is all there is, and "a" does when it comes last, as in "Option A".

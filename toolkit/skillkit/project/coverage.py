@@ -34,7 +34,7 @@ class Coverage:
 
 
 def cover(project: Project, words: Sequence[str] = ()) -> Coverage:
-    """The skills that `words` name. No words name the project and the projects inside it."""
+    """The skills that `words` name. With no words, those of the project and of the projects inside it."""
     collector = _Collector(project)
     if not words:
         collector.add_project(project)
@@ -65,7 +65,7 @@ class _Collector:
         return Coverage(groups, folders, skipped)
 
     def add_word(self, word: str) -> None:
-        """An existing path is a path. Only if no skill is there can the word be an id, a name or a category."""
+        """Try the word as a path first. If no skill is there, try it as an id, a name or a category."""
         path = self._project.path(word)
         exists = os.path.lexists(path)
         if (exists and self._add_path(path)) or self._add_named(word, self._project):
@@ -146,7 +146,7 @@ class _Collector:
             self._chosen.setdefault(_real_path(owned), (owner, owned))
 
     def _note_skipped(self, root: Path, skipped: Mapping[Path, str]) -> None:
-        """What git ignores is nobody's business."""
+        """Record the folders that couldn't be searched, except those that git ignores."""
         by_name = {paths.relative(folder, root): folder for folder in skipped}
         if by_name:
             for name in by_name.keys() - ignored_by_git(root, by_name):

@@ -65,7 +65,7 @@ def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, Locked]:
     with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as document:
         skills = expect(document.get("skills"), dict, "skills")
         locked = {skill_id: _locked(skill_id, expect(raw, dict, skill_id)) for skill_id, raw in skills.items()}
-        # Only now are the ids known to be shallow enough for listing their folders.
+        # This comes after validation, since listing the folders of a very deep id would be slow.
         if nested := sorted(paths.folders_of(locked) & locked.keys()):
             raise ValueError(f"it has a skill inside the skill {nested[0]!r}")
         return locked

@@ -72,7 +72,7 @@ def ignored_by_git(root: Path, folders: Iterable[str]) -> set[str]:
 
 
 def _is_small_and_plain(start: Path) -> bool:
-    """Whether a glance shows that there is no project below. In a small tree that costs less than starting git."""
+    """Whether a quick look shows that there is no project below. In a small tree that costs less than starting git."""
     folders = [start / name for name in _subfolders(start)]
     for folder in folders:  # The list grows as it is read.
         try:
@@ -151,7 +151,7 @@ def _walk(start: Path) -> tuple[set[str], dict[str, str]]:
 
 
 def _has_mark(folder: Path, mark: str) -> bool:
-    """An agent's folder that can't be read counts, so that checking it fails aloud."""
+    """An agent's folder that can't be read counts, so that checking it reports the error."""
     try:
         os.lstat(folder / mark)
     except OSError as error:
@@ -167,7 +167,7 @@ def _read_gitignore(start: Path, folder: str) -> _IsIgnored:
         text = file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
         spec = GitIgnoreSpec.from_lines(text.splitlines())
     except (OSError, ValueError, KeyError, re.error):
-        return lambda path: None  # Searching too much is the safe side.
+        return lambda path: None  # It is safer to search too much than too little.
     return lambda path: spec.check_file(paths.between(folder, path) + "/").include
 
 
@@ -178,7 +178,7 @@ def _is_ignored(folder: str, ignore_files: Sequence[_IsIgnored]) -> bool:
 
 
 def tell_of_nested(project: Project) -> None:
-    """For a command that works on one project, so that nobody takes its answer for the whole repository's."""
+    """Say which nested projects a command leaves out, so that its answer isn't taken for the whole repository's."""
     roots = [project.show(each.root) for each in find_nested(project).projects if each.lock_path.exists()]
     if roots:
         notice(f"this leaves out the skills installed in {join_truncated(roots)}; for those, add -C {roots[0]}")

@@ -114,7 +114,7 @@ def _bad_signer(text: str) -> str | None:
 
 
 def _rule_name(rule_names: Sequence[str]) -> schema.Shape:
-    """The rules live a layer above, which checks names as it grades them and passes them in for the schema."""
+    """The rules are in `lint/`, a layer above, which validates their names and passes them in for the schema."""
     return Choice(rule_names) if rule_names else Text("broken-link")
 
 

@@ -15,7 +15,7 @@ from skillkit.skill.document import SKILL_MD, is_near_miss
 
 
 def select(project: Project, words: Sequence[str]) -> list[LocalSkill]:
-    """The skills that `words` name, in or outside the project. No words name all of the project's.
+    """The skills that `words` name, in or outside the project. With no words, all of the project's.
 
     An existing path is a path, and a file stands for the skill that it is part of. Only if no skill is there can the
     word be an id, a name or a category.
@@ -54,7 +54,7 @@ def select_one(project: Project, word: str) -> LocalSkill:
 
 
 def select_installed(project: Project, words: Sequence[str]) -> list[Locked]:
-    """The lock entries that `words` name, missing skills too. No words name all."""
+    """The lock entries that `words` name, missing skills too. With no words, all of them."""
     chosen: dict[str, Locked] = {}
     for word in words:
         found = _installed_below(project, project.path(word)) or matching_ids(word, project.lock, categories=True)

@@ -68,7 +68,7 @@ def in_skills_folders(root: Path, folders: Sequence[str], prefix: str) -> list[L
     for found in discover(volume, folders, root_may_hold_skills=False):
         home = max((folder for folder in folders if paths.is_within(found.folder, folder)), key=len)
         skill_id = found.folder[len(home) + 1 :] or home.rpartition("/")[2]
-        # A skill that is linked in from elsewhere is its own boundary.
+        # If a skill is linked in from outside, its symlinks must stay inside its own folder.
         outside = found.real_folder.startswith("../") or os.path.isabs(found.real_folder)
         bounds = (paths.real(root / found.real_folder), "") if outside else (root, found.real_folder)
         skills.append(LocalSkill(skill_id, root / found.folder, prefix + found.folder, *bounds, found.file_name))
@@ -104,7 +104,7 @@ def found_below(root: Path, start: str, prefix: str, skipped: dict[Path, str]) -
 
 
 def _require_no_tracked_skill(root: Path, passed_over: Mapping[str, str]) -> None:
-    """A folder is not unrelated if git knows of a skill in it."""
+    """Raise if git tracks a skill in a folder that couldn't be searched."""
     if not passed_over:
         return
     from skillkit.base import git

@@ -13,7 +13,7 @@ LOCK_FILE = ".publish-lock.skillkit-tmp"
 
 @contextmanager
 def locked_catalogue(folder: Path, *, dry_run: bool) -> Iterator[None]:
-    """The lock's file is there only while it is held, since all of the folder gets served or committed."""
+    """Lock a catalogue's folder. The lock file is deleted afterwards, since the folder gets served or committed."""
     if dry_run:
         yield
         return

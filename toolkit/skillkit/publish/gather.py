@@ -37,7 +37,7 @@ def gather(
     check: bool = True,
     exclude: Callable[[LocalSkill], Mapping[str, Reason]] = lambda skill: {},
 ) -> tuple[list[Outgoing], list[Finding]]:
-    """The chosen skills and those that they require, with the check's warnings. Errors raise."""
+    """Read and check the chosen skills and those that they require. Returns them with the warnings; errors raise."""
     if not chosen:
         raise SkillkitError(
             "there are no skills here", "make one with `skillkit new CATEGORY/NAME`", code=ErrorCode.NO_SKILLS
@@ -96,7 +96,7 @@ def _require_no_errors(findings: Sequence[Finding], *, check: bool) -> None:
 
 
 def _require_storable(outgoing: Sequence[Outgoing]) -> None:
-    """What no grade and no --no-check can excuse, since the archive would be wrong."""
+    """Refuse skills that would make a broken archive, whatever the policy or --no-check says."""
     seen: dict[str, LocalSkill] = {}
     for each in outgoing:
         skill = each.skill

@@ -1,4 +1,4 @@
-"""Warning of outgoing files that git ignores by a rule from outside their skill."""
+"""Warning about shared files that git ignores because of a rule outside their skill."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from skillkit.skill.ignore_files import SkillIgnore
 
 
 def warn_of_ignored_files(project: Project, skills: Sequence[Outgoing]) -> list[str]:
-    """They aren't left out, since a rule such as `build/` wasn't written with the skill in mind."""
+    """Warn about such files, but keep them, since a rule such as `build/` wasn't written with the skill in mind."""
     by_repository: defaultdict[Path, dict[str, str]] = defaultdict(dict)
     for each in skills:
         folder = each.skill.root / each.skill.inside
@@ -34,7 +34,7 @@ def warn_of_ignored_files(project: Project, skills: Sequence[Outgoing]) -> list[
 
 
 def _doubtful(outgoing: Outgoing) -> list[str]:
-    """The files that the author hasn't plainly asked to share. git refuses to look through a symlink."""
+    """The files to ask git about: not those that .skillignore keeps with `!`, nor symlinked ones, which git refuses."""
     tree = outgoing.contents.tree
     files = [path for path in tree if path not in (SKILL_MD, IGNORE_FILE) and not outgoing.contents.is_linked(path)]
     if IGNORE_FILE not in tree:

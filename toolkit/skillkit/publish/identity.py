@@ -26,7 +26,7 @@ _SPELLINGS = (
 
 
 def identify(project: Project) -> Publisher:
-    """A project that git knows nothing about, and that has no id yet, gets a random one, for `save_id`."""
+    """Identify the project. If git doesn't know it and it has no id yet, it gets a random one for `save_id` to keep."""
     folder = git.ask("rev-parse", "--show-prefix", cwd=project.root).rstrip("/")
     address, first_commit = _ask_git(project.root)
     saved_id = _saved_id(project)
@@ -38,7 +38,7 @@ def identify(project: Project) -> Publisher:
 
 
 def is_same_project(first: Publisher, second: Publisher) -> bool:
-    """The strongest evidence that both have decides. A fork shares its history, so the address comes first."""
+    """Compare by the strongest evidence that both have. The address comes first, since a fork shares its history."""
     has_same_history = first.history is not None and first.history == second.history
     if first.repository and second.repository:
         # With an alias from ~/.ssh/config, or a mirror, only the host differs.
@@ -50,7 +50,7 @@ def is_same_project(first: Publisher, second: Publisher) -> bool:
 
 
 def combined(recorded: Publisher, current: Publisher) -> Publisher:
-    """All that is known of one project: a shallow clone must not erase what a full one recorded."""
+    """Merge two records of one project, so that a shallow clone doesn't erase what a full clone recorded."""
     return Publisher(
         recorded.repository or current.repository, recorded.history or current.history, recorded.id or current.id
     )
@@ -61,7 +61,7 @@ def id_path(project: Project) -> Path:
 
 
 def save_id(project: Project, publisher: Publisher) -> bool:
-    """Keep an id that `identify` made up. False if there is none to keep."""
+    """Save a random id that `identify` generated. Returns False if there is none to save."""
     if publisher.id is None or id_path(project).exists():
         return False
     disk.replace_file(id_path(project), File.of(jsonfile.dump({"version": _FORMAT_VERSION, "id": publisher.id})))
@@ -78,7 +78,7 @@ def _saved_id(project: Project) -> str | None:
 
 
 def _ask_git(checkout: Path) -> tuple[str | None, str | None]:
-    """The repository's address and first commit. A clone of a local repository asks that one for what it lacks."""
+    """The repository's address and first commit. A clone of a local repository takes what it lacks from that one."""
     first_commit = None
     for _ in range(_MOST_LOCAL_CLONES):
         first_commit = first_commit or _first_commit(checkout)

@@ -111,7 +111,7 @@ def _write(folder: Path, changed: Mapping[str, File], withdrawn: Sequence[str]) 
 
 
 def _require_room(project: Project, folder: Path, changed: Iterable[str], builder: CatalogueBuilder) -> None:
-    """Nothing is written into a skill, or over a file that skillkit didn't write."""
+    """Refuse to write into a skill, or over a file that skillkit didn't write."""
     skill_folders, real = {paths.real(skill.folder) for skill in project.skills}, paths.real(folder)
     for path in changed:
         shown, is_archive = project.show(folder / path), path.endswith((".zip", SUFFIX))
@@ -127,7 +127,7 @@ def _require_room(project: Project, folder: Path, changed: Iterable[str], builde
 
 
 def _writing_order(path: str) -> tuple[int, str]:
-    """Readers go by the index, so all that it refers to is there before it is."""
+    """Write the index after the files that it refers to, so that a reader never finds one missing."""
     return {INDEX_PATH + signature.SUFFIX: 1, INDEX_PATH: 2}.get(path, 0), path
 
 

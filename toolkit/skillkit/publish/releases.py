@@ -59,18 +59,21 @@ class CatalogueBuilder:
         return [e.id for e in self._entries.values() if self._current.isdisjoint(each.url for each in e.releases)]
 
     def unverified(self) -> list[str]:
-        """The archives that only the old index speaks for."""
+        """The archives that the old index lists and that this run didn't check against the project's skills."""
         releases = (each for entry in self._entries.values() for each in (entry.latest, *entry.releases))
         return sorted({each.url for each in releases} - self._current)
 
     def wrote(self, path: str) -> bool:
-        """Whether the old index accounts for an archive at `path`."""
+        """Whether the old index lists an archive at `path`."""
         folder, name = path.split("/")[-3:-1]
         urls = [f"{INDEX_FOLDER}/{each.url}" for each in self._before[name].releases] if name in self._before else []
         return bool(urls) and (folder == site.DOWNLOADS or path in urls)
 
     def add_all(self, own: Sequence[Outgoing], required: Sequence[Outgoing]) -> list[str]:
-        """The ids that have a new version. `required` skills are installed ones, so their names aren't claimed."""
+        """Add the skills, and return the ids that have a new version.
+
+        `required` skills are installed ones, so this project doesn't claim their names.
+        """
         self._require_ours([each.skill.name for each in own])
         fresh = [each.skill.id for each in track(own, "Packing") if self._add(each, self._claim(each.skill.name))]
         for each in required:
@@ -219,7 +222,7 @@ def _is_same_version(first: str | None, second: str) -> bool:
 
 
 def _ordered(releases: Sequence[Release]) -> tuple[Release, ...]:
-    """Lowest version first, after those that have none to order by."""
+    """Lowest version first, after the releases that have no comparable version."""
     versioned = {each.url: version for each in releases if (version := parse_version(each.version))}
     rest = sorted((each for each in releases if each.url not in versioned), key=lambda each: each.url)
     return (*rest, *sorted((each for each in releases if each.url in versioned), key=lambda each: versioned[each.url]))

@@ -56,7 +56,7 @@ def _own_hit(skill: LocalSkill) -> Hit:
 
 
 def rank(candidates: Sequence[Hit], words: Sequence[str]) -> list[Hit]:
-    """A word counts for more the better its field and the fewer skills have it. Matching every word counts most."""
+    """Rank skills. A word scores more in an important field and when it is rare. Matching every word scores most."""
     terms = list(dict.fromkeys([word for word in words if word not in _FILLER] or words))
     matches = [[_match(term, fields) for term in terms] for fields in map(_fields, candidates)]
     rarity = [math.log(1 + len(candidates) / max(1, sum(map(bool, column)))) for column in zip(*matches, strict=True)]

@@ -1,4 +1,4 @@
-"""Signing a catalogue, without vouching for what somebody slipped into it."""
+"""Signing a catalogue, without also signing changes that somebody else made to it."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -46,7 +46,7 @@ def download_path(entry: Entry) -> str:
 
 
 def pages(skills: Sequence[tuple[Entry, Tree]], options: Options, folder: Path, spool: Spool) -> dict[str, File]:
-    # Somebody's own home page stays, and the catalogue's goes beside it.
+    # An index.html that skillkit didn't write is kept, and the catalogue's page gets another name.
     home = "catalogue.html" if is_foreign(folder / "index.html") else "index.html"
     common = {"site": options, "home": home, "names": {entry.name for entry, _ in skills}}
     ordered = sorted((entry for entry, _ in skills), key=lambda entry: (not entry.category, entry.category, entry.name))
@@ -132,7 +132,7 @@ def _instructions(body: str, files: Collection[str]) -> Markup:
 
 
 def _tamed(token: Token, files: Collection[str]) -> Token:
-    """An image becomes its description, and a link leads only to the web or to a place on the page."""
+    """Replace an image with its description, and keep only links to the web or to a place on the page."""
     if token.type == "image":
         return Token("text", "", 0, content=f"[image: {token.content or token.attrGet('src')}]")
     if token.type == "link_open":

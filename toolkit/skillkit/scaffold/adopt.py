@@ -32,8 +32,10 @@ def adopted(ours: Tree, render: Tree) -> Tree:
 
 
 def around_our_body(ours: Tree, old: Tree, new: Tree) -> tuple[Tree, Tree]:
-    """Two renders recast for a skill whose body was never the template's, so that merging them adds new sections to
-    that body and leaves the rest of it alone."""
+    """The old and new renders with our body in place of the template's, for a skill that was written by hand.
+
+    Merging them then adds the template's new sections to that body, and leaves the rest of it alone.
+    """
     mine, before, after = (read_document(tree) for tree in (ours, old, new))
     known = {plain_title(section.title) for document in (mine, before) for section in _sections(document)}
     added = [

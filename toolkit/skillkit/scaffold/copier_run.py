@@ -93,7 +93,7 @@ def _copy(worker: Worker, earlier_answers: Mapping[str, Any] | None) -> Copied:
     elif worker.defaults:
         messages = [template.message_before_copy, template.message_after_copy]
     else:
-        messages = [template.message_after_copy]  # The other was shown before the questions.
+        messages = [template.message_after_copy]  # `message_before_copy` was shown before the questions.
     return Copied(
         answers=dict(worker.answers.user),
         hidden=frozenset(worker.answers.hidden),
@@ -109,7 +109,7 @@ def _copy(worker: Worker, earlier_answers: Mapping[str, Any] | None) -> Copied:
 
 
 def _exclusions_for(worker: Worker, earlier_answers: Mapping[str, Any]) -> Callable[[Path], bool]:
-    """Today's `_exclude` with the earlier answers, so that a file which a changed answer switches off does go."""
+    """The template's `_exclude`, rendered with the earlier answers, so that a newly excluded file gets deleted."""
     other = replace(worker)
     other.answers = replace(worker.answers, user={**worker.answers.user, **earlier_answers})
     other.template, other.jinja_env = worker.template, worker.jinja_env
@@ -118,7 +118,7 @@ def _exclusions_for(worker: Worker, earlier_answers: Mapping[str, Any]) -> Calla
 
 @contextmanager
 def _outside_any_repository() -> Iterator[None]:
-    """Copier runs git and tasks with plumbum's copy of the environment, which is as old as plumbum's import."""
+    """Drop git's repository variables from plumbum's copy of the environment, which Copier runs git and tasks with."""
     with local.env():
         local.env.clear()
         local.env.update(git.outside_any_repository(os.environ))
@@ -127,7 +127,7 @@ def _outside_any_repository() -> Iterator[None]:
 
 @contextmanager
 def _output_kept_apart(*, ask: bool, trust: bool) -> Iterator[None]:
-    """Prompts and tasks write to standard output, where they would break `--json`."""
+    """Keep prompts and tasks off standard output, where they would break `--json`."""
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         if ask or trust:

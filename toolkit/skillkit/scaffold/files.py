@@ -8,7 +8,7 @@ from skillkit.skill.contents import read_contents
 
 
 def read_folder(volume: Volume, folder: str) -> Tree:
-    """A folder's files, less litter. Empty if there is no such folder."""
+    """A folder's files, without caches and other litter. Empty if there is no such folder."""
     try:
         contents = read_contents(volume, volume.follow(folder)[0])
     except BadLinkError:

@@ -22,7 +22,7 @@ class TemplateLookup:
         self._from_standards = standards.templates if standards else {}
         self._fetched: dict[Address, Template] = {}
         own = project.settings.policy
-        # The standards may be newer than the project's pin, so its own list of policies won't do.
+        # The standards may be newer than the project's pin, so `project.policies` may be out of date.
         declared = [policy for policy in (standards.policy if standards else None, own) if policy]
         inherited = [policy for outer in reversed(project.enclosing) for policy in outer.declared_policies]
         self.policies: Sequence[Policy] = [*inherited, *declared]
@@ -54,7 +54,7 @@ class TemplateLookup:
         raise SkillkitError(f"there is no template {word!r}", hint, code=ErrorCode.UNKNOWN_TEMPLATE)
 
     def current(self, ref: TemplateRef) -> Template:
-        """Today's version of the template that a skill was generated from."""
+        """The current version of the template that a skill was generated from."""
         if ref.origin:
             return self._fetch(Address(ref.origin))
         if ref.name in (self._from_standards if ref.from_standards else built_in_names()):

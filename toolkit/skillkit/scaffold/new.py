@@ -43,7 +43,7 @@ class Request:
 def new(project: Project, request: Request, access: Access) -> Plan:
     skill_id = ids.parse_id(request.id)
     require_allowed_category(project, ids.category_of(skill_id))
-    # Before any question is asked; it is checked again under the lock.
+    # Check the name before asking any question. It is checked again under the lock.
     shown = project.show(_claim(project, skill_id))
     lookup = TemplateLookup.of(project, Fetcher(project, access))
     template = lookup.find(request.template)

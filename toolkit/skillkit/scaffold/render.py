@@ -30,7 +30,7 @@ _NOT_ANSWERS = ("name", "category", "policy")
 
 @dataclass(frozen=True)
 class Rendered:
-    """`answers` are fit to commit: none is a secret. `messages` are the template's own, for the user."""
+    """`answers` has no secrets, so it can be committed. `messages` are the template's own, for the user."""
 
     tree: Tree
     answers: dict[str, Any]
@@ -62,9 +62,10 @@ def render(
         disk.write_tree(source, template.staged)
         try:
             copied = run_copier(source, output, data, suggestions, earlier_answers=old_answers, ask=ask, trust=trust)
-        except KeyboardInterrupt:  # At a prompt, Copier raises one that is an `Exception` too.
+        except KeyboardInterrupt:  # Copier's own interrupt at a prompt is also an `Exception`.
             raise
-        except Exception as error:  # Jinja, plumbum, pydantic and the template's own expressions raise anything.
+        # Jinja, plumbum, pydantic and the template's own expressions can raise any exception.
+        except Exception as error:
             raise _explained(error, template, source) from None
         tree = _read_output(output, template)
     tree = _without_scratch_paths(tree.without([copied.answers_file]), {source: str(template.ref), output: name})
@@ -143,7 +144,7 @@ def _read_output(output: Path, template: Template) -> Tree:
 
 
 def _without_scratch_paths(tree: Tree, names: Mapping[Path, str]) -> Tree:
-    """The temporary folders differ on every run, so a file that mentions one would never be up to date."""
+    """Replace temporary folders' paths. They differ on every run, so a file with one would never be up to date."""
     files = dict(tree)
     for folder, name in names.items():
         for path, file in files.items():

@@ -43,7 +43,7 @@ def merged(renders: Sides, ours: Contents, choices: Choices, *, shown: str, is_a
 
 
 def adopted(record: Generated | None, render: Tree, ours: Contents) -> Merged:
-    """`record` is that of the template which the skill leaves. A starter file that was deleted stays deleted."""
+    """Adopt a skill into a template. `record` is from its previous one, if any. Deleted starter files stay deleted."""
     deleted = {path for path in record.render if path not in ours.tree} if record else set()
     unwanted = [path for path in render if path in deleted or _obstacle(ours, path)]
     return Merged(adopt.adopted(ours.tree, render.without(unwanted)), ())

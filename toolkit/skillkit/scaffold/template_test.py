@@ -1,4 +1,4 @@
-"""`skillkit template test`: render each template of some standards, and hold the results to their policy."""
+"""`skillkit template test`: render each template of some standards, and check the results against the policy."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -71,7 +71,7 @@ def update_templates(project: Project, request: Request, access: Access, ui: Rev
 
 
 def _fetch_templates(project: Project, lookup: TemplateLookup, request: Request) -> _Templates:
-    """A template that can't be had fails only the skills that use it."""
+    """A template that can't be fetched fails only the skills that use it."""
     wanted = [None] if request.template else _recorded_templates(project, request.skills)
     templates: _Templates = {}
     for ref in dict.fromkeys(wanted):
@@ -136,7 +136,7 @@ class _TemplateUpdate:
             return
         template = self._template_for(skill, record)
         inputs = answers.inputs_digest(template, self._policies)
-        # Another template's placeholders are no newer version of this one's text, so changing templates is adoption.
+        # A different template is not a newer version of this one, so the skill is adopted instead of merged.
         earlier = record if record and record.template == template.ref else None
         if earlier and earlier.inputs == inputs and not self._request.data:
             self._plan.add(Outcome(skill.id, Action.UNCHANGED, skill.shown, version=template.version))

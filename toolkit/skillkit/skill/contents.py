@@ -14,12 +14,12 @@ from skillkit.skill.ignore_files import GITIGNORE, GitIgnores, SkillIgnore
 
 @dataclass(frozen=True, slots=True)
 class Contents:
-    """A skill's files, and an account of everything else in its folder."""
+    """A skill's files, and a record of what else is in its folder."""
 
     tree: Tree
     left_out: Mapping[str, Reason] = field(default_factory=dict)
     faults: Mapping[str, str] = field(default_factory=dict)
-    """Paths that should be content but can't be stored, each with the rest of a sentence about it."""
+    """Files that can't be stored, each with the reason, worded to follow the path in a message."""
     links: Collection[str] = ()
     """The symlinks that were read as copies."""
     lacks_modes: bool = False
@@ -32,7 +32,7 @@ class Contents:
 
     @property
     def reported(self) -> dict[str, str]:
-        """What was left out and is worth telling."""
+        """The left-out paths that are worth telling the user about."""
         unremarkable = (Reason.EMPTY, Reason.SKILLKIT, Reason.OTHER_SKILL)
         return {path: why.value for path, why in self.left_out.items() if why not in unremarkable}
 
@@ -104,7 +104,7 @@ class _Reader:
             self._skillignore = SkillIgnore(self._volume, paths.join(real_folder, IGNORE_FILE))
         if not folder and SKILL_MD not in entries:
             self._use_gitignore = False  # A template's .gitignore is meant for the skills that it makes.
-        # All that a commit or an archive holds was put there on purpose.
+        # .gitignore applies only on disk. Every file in a commit or an archive was put there on purpose.
         if self._use_gitignore and entries.get(GITIGNORE) is Kind.FILE and isinstance(self._volume, FolderVolume):
             self._gitignores = self._gitignores or GitIgnores(self._volume, self._folder)
             self._gitignores.add(folder, paths.join(real_folder, GITIGNORE))
@@ -155,7 +155,7 @@ class _Reader:
             self._take(target, path, kind, above)
 
     def _reason_to_hide(self, target: str, kind: Kind) -> Reason | None:
-        """A harmless name must not smuggle out the .env or .git/config that it points to."""
+        """Why to leave out a symlink because of its target, such as a .env or .git/config behind a harmless name."""
         if reason := next(filter(None, map(reason_by_name, target.split("/"))), None):
             return reason
         is_inside = paths.is_within(target, self._folder)

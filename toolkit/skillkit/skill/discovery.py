@@ -23,7 +23,7 @@ _BESIDE_A_ROOT_SKILL = frozenset({"skills", ".skills", ".agent", ".agents", ".cl
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """A skill's folder: as it was reached, and where it really is."""
+    """A skill's folder, both by the path that led to it and by its real path."""
 
     folder: str
     real_folder: str
@@ -35,13 +35,13 @@ class Found:
 def discover(
     volume: Volume, starts: Iterable[str], *, root_may_hold_skills: bool = True, skipped: dict[str, str] | None = None
 ) -> list[Found]:
-    """The skills at or below each start, shallowest first and each real folder once. Near misses come last.
+    """The skills at or below each start, shallowest first and each real folder once. Misnamed ones come last.
 
     A SKILL.md inside another skill belongs to the outer one, unless the outer one is the start itself and
     `root_may_hold_skills`.
 
-    A folder that is unreadable or too deep is an error. Given `skipped`, one where no skills are expected is put
-    there instead, with the reason.
+    A folder that is unreadable or too deep is an error. If `skipped` is given and no skills are expected in that
+    folder, it is added to `skipped` with the reason instead.
     """
     search = _Search(volume, skipped)
     for start in starts:
@@ -57,13 +57,13 @@ def discover(
 
 
 def expects_skills(folder: str) -> bool:
-    """Whether a folder's path says that it is for skills: it is in a skills folder, or is the way to one."""
+    """Whether a folder's path says that it is for skills: it is in a skills folder, or leads to one."""
     parts = folder.split("/")
     return "skills" in parts or ".skills" in parts or f"{parts[-1]}/skills" in SKILLS_FOLDERS
 
 
 def category_in(folder: str, skills_folders: Collection[str] = ()) -> str:
-    """The folders between a skill and the nearest skills folder above it, else the root, less dot-folders."""
+    """A skill's category: the folders between it and the nearest skills folder (or the root), without dot-folders."""
     parts: list[str] = []
     for parent in paths.parents(folder):
         name = parent.rpartition("/")[2]
@@ -99,7 +99,7 @@ class _Search:
             self.skills[first] = replace(self.skills[first], exclude=dict.fromkeys(others, Reason.OTHER_SKILL))
 
     def follow_links(self) -> None:
-        """Links go last, so that a skill with a link to it is found where it really is."""
+        """Follow symlinks last, so that a skill which also has a link to it is found at its real path."""
         real_skills = {found.real_folder for found in self.skills}
         while self._links:
             link = self._links.popleft()

@@ -134,7 +134,7 @@ class Document:
         return tuple((self.value(key) or "").replace(",", " ").split())
 
     def line_of(self, key: str) -> int:
-        """The line of a key, or else of the nearest thing above it that exists."""
+        """The line of a key. If the key is missing, the line of its nearest parent."""
         node = self.node(key) or self.node(key.partition(".")[0])
         return node.line if node else line_at(self.text, max(self.front_start - 1, 0))
 

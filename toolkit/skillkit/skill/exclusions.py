@@ -51,7 +51,7 @@ def reason_by_name(name: str) -> Reason | None:
 
 
 def is_private_key(file: File) -> bool:
-    """Whether the whole file is a key, under whatever name. A key inside other text is the linter's business."""
+    """Whether the whole file is a key, under whatever name. The linter finds keys inside other text."""
     return b"-----".startswith(file.head(64).lstrip()[:5]) and _KEY_FILE.match(file.head(512)) is not None
 
 

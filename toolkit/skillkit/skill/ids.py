@@ -60,7 +60,7 @@ def is_safe_id(skill_id: str) -> bool:
 
 
 def parse_id(text: str) -> str:
-    """An id that the user typed, held to the strict rules."""
+    """Validate an id that the user typed. The rules are stricter than those of `is_safe_id`."""
     parts = text.replace("\\", "/").removesuffix("/").split("/")
     limits.check_depth("/".join(parts))
     for index, part in enumerate(parts):

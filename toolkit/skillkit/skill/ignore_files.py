@@ -31,7 +31,7 @@ class SkillIgnore:
         except UndecodableError as error:
             raise SkillkitError(f"{path}:{error.line}: {error}", error.hint) from None
         except (BadLinkError, ValueError, KeyError, re.error) as error:
-            # Going on without it would pack the very files that it names.
+            # Carrying on without the file would pack the very files that it excludes.
             raise SkillkitError(f"{path} can't be read: {error}", "make it a file of gitignore patterns") from None
         self._folders_on_the_way = paths.folders_of(line[1:].strip().strip("/") for line in lines if line[:1] == "!")
 
@@ -39,7 +39,7 @@ class SkillIgnore:
         return self._spec.match_file(path)
 
     def brings_back(self, path: str) -> bool:
-        """Whether a `!` line names this path, or spells out the way through this folder."""
+        """Whether a `!` line matches this path, or names something inside this folder."""
         return self._spec.check_file(path).include is False or path.removesuffix("/") in self._folders_on_the_way
 
 
@@ -53,26 +53,26 @@ class GitIgnores:
         self._for_folders: dict[str, GitIgnoreSpec] = {}
 
     def add(self, folder: str, real_path: str) -> None:
-        """Read the `.gitignore` of one of the skill's folders. As in git, a malformed line names nothing."""
+        """Read the `.gitignore` of one of the skill's folders. As in git, a malformed line matches nothing."""
         data = self._volume.read(real_path).head(limits.MIB)
         try:
             text = decode(data)[0]
         except UndecodableError:
             text = data.decode(errors="replace")
-        # Each kind gets its own lines, as pathspec ranks `!*/` below an earlier `*` where git takes the last match.
+        # Files and folders get separate patterns, since pathspec lets an earlier `*` beat `!*/`, and git doesn't.
         lines = [line.rstrip() for line in text.splitlines()]
         self._for_files[folder] = _compile_valid(line for line in lines if not line.endswith("/"))
         self._for_folders[folder] = _compile_valid(line.removesuffix("/") for line in lines)
 
     def leave_out(self, path: str, real_path: str) -> bool:
-        """Whether they name the path, and neither git nor a lock tracks it. Only a path that they name costs more."""
+        """Whether the path is ignored, and neither git nor a lock tracks it. git is asked only about ignored paths."""
         folders = (folder + "/" for folder in paths.parents(path.removesuffix("/")))
         if not any(map(self._names, (path, *folders))) or path.removesuffix("/") in self._locked:
             return False
         return not checkout.is_tracked(self._volume.on_disk(real_path))
 
     def _names(self, path: str) -> bool:
-        """The nearest `.gitignore` that has a say decides."""
+        """Whether the path is ignored. The nearest `.gitignore` with a matching line decides."""
         specs = self._for_folders if path.endswith("/") else self._for_files
         path = path.removesuffix("/")
         for folder in (*paths.parents(path), ""):
@@ -91,8 +91,7 @@ class GitIgnores:
 def _locked_files(skill: Path) -> list[str]:
     """The files of an installed skill. Its source tracked them, though the project that installed it may not.
 
-    A skill is read from anywhere, another project's folder too, so this looks for the lock itself, and leaves judging
-    it to the commands that depend on it.
+    The skill may be in any project, so this finds the lock itself. The commands that need the lock validate it.
     """
     for lock in (folder / name for folder in skill.parents for name in _LOCK_FILES):
         try:

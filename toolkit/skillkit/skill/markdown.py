@@ -118,7 +118,7 @@ class Markdown:
 
     @cached_property
     def links(self) -> list[Link]:
-        """What looks like a link to a file, in code too. URLs and paths with variables are not."""
+        """Everything that looks like a link to a file, even in code. URLs and paths with variables are left out."""
         return sorted(islice(self._find_links(), _MOST_MATCHES), key=lambda link: link.start)
 
     def _find_links(self) -> Iterator[Link]:
@@ -238,7 +238,7 @@ def _plain_blocks(text: str, start: int) -> Iterator[_Block]:
 
 
 def _spans_in(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Code spans and comments. What can close is found first, so that no opener has to search the rest in vain."""
+    """Find code spans and comments. The closing marks are found first, so an unclosed opener costs no search."""
     last_run = {len(run[0]): run.start() for run in _BACKTICKS.finditer(text, start, end)}
     comment_end = 0
     while mark := _SPAN_MARK.search(text, start, end):
@@ -281,7 +281,7 @@ def _block_parser(tables: bool) -> "MarkdownIt":
 
 
 def _take_step(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:
-    """A rule that matches nothing. It runs whenever the parser looks at a line, which for some texts is quadratic."""
+    """A parser rule that matches nothing and only counts the parser's steps, which are quadratic for some texts."""
     state.env["steps"] -= 1
     # A table's short rows are filled up with empty cells, so a small text can make very many tokens.
     if state.env["steps"] < 0 or len(state.tokens) > _MOST_TOKENS:

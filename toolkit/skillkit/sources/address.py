@@ -28,10 +28,10 @@ _GUESSED_KINDS = (SourceKind.CATALOGUE, SourceKind.GIT, SourceKind.ARCHIVE, Sour
 
 @dataclass(frozen=True, slots=True)
 class Address:
-    """An origin, with what is needed to reach it and must not be stored.
+    """An origin, with the details that are needed to reach it but must not be stored.
 
-    `page` is a web URL's ref and folder, which only the repository can tell apart. `alternatives` are what else the
-    URL may be, should this reading not answer. With `is_guess`, nothing in the URL speaks for any of them.
+    `page` is a web URL's ref and folder, which only the repository can tell apart. `alternatives` are other readings of
+    the URL, to try if this one fails. `is_guess` means that nothing in the URL favours any of them.
     """
 
     origin: Origin
@@ -242,7 +242,7 @@ def _guess(url: SplitResult, pages: Sequence[Page]) -> Address:
             f"{without_credentials(location)} is not a repository, or a folder, commit, release or download in one"
         )
         raise UsageError(message, SPELLING_HINT)
-    # An address that a forge's shape fits may still be a catalogue's, in a folder that happens to be named `src`.
+    # An address that looks like a forge's page may still be a catalogue's, in a folder that is named `src`.
     guess = _address(SourceKind.CATALOGUE, url._replace(path=path).geturl(), None)
     guesses = [guess.as_kind(kind) for kind in _GUESSED_KINDS]
     in_repositories = [_in_repository(page) for page in pages if page.shows is not Shows.RAW_FILE]

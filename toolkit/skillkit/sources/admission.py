@@ -76,7 +76,7 @@ def verified_signer(project: Project, file: File, read_signature: Callable[[], b
 
 
 def require_listed_signer(project: Project, skill_id: str, signer: str | None) -> None:
-    """Offline, the lock's word on who signed is all there is."""
+    """Check the signer that the lock records, which is all that can be checked offline."""
     if policies_without_signer(project.policies, signer):
         message = f"{skill_id} was not signed by any of the policy's signers when it was locked"
         raise IntegrityError(message, "run it without --offline, to check the signature", code=ErrorCode.SIGNATURE)

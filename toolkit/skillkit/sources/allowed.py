@@ -51,7 +51,7 @@ def is_narrower(pattern: str, wider: str) -> bool:
         return True
     if _split(pattern) is None:
         return _matches_path(wider.removeprefix("./"), pattern.removeprefix("./"))
-    # A wildcard is matched like any other word, for which only a wildcard will do.
+    # A wildcard in the narrower entry is treated as a plain word, so only another wildcard matches it.
     return _matches_remote(wider, pattern.replace("*", "_any_"), "")
 
 

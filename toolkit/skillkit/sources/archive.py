@@ -50,11 +50,11 @@ class ArchiveSource(Source):
         if not any(skill.tree.digest == entry.digest for skill in skills):
             skills = self._read(EarlyEntryNames()).skills
         same_name = [skill for skill in skills if entry.upstream_name in skill.names]
-        # Another skill's problem is no concern of this one.
+        # A problem with another skill doesn't affect this one.
         return [skill for skill in skills if skill.tree.digest == entry.digest] or same_name
 
     def provides_updates_for(self, entry: Locked, skill: SourceSkill) -> bool:
-        """Each version is an archive of another name, so any archive will do that has the skill at the same id."""
+        """Each version is an archive of another name, so accept any archive that has the skill at the same id."""
         is_next_version = entry.origin.kind is self.origin.kind and entry.upstream_id == skill.id
         return is_next_version or self.is_same_as(entry.origin)
 

@@ -44,7 +44,7 @@ def choose(
 def _with_mirrors_replaced(
     snapshot: Snapshot, loaded: Sequence[SourceSkill], words: Sequence[str], preference: Preference
 ) -> list[SourceSkill]:
-    """An agent's build that is only a copy of the usual one gives way to it, so that the skill keeps its category."""
+    """Use the usual build in place of an agent's identical copy, so that the skill keeps its category."""
     named_folders = set(map(_as_path, words))
     names = {skill.name for skill in loaded if agent_folder_of(skill.folder) and skill.folder not in named_folders}
     builds = [skill for skill in snapshot.skills if skill.name in names]
@@ -95,7 +95,7 @@ def _require_whole_search(snapshot: Snapshot) -> None:
 
 
 def described(snapshot: Snapshot, preference: Preference = _CANONICAL) -> list[SourceSkill]:
-    """Every skill with its description, and copies once. Only skills that share a name are loaded to tell."""
+    """Every skill with its description, without duplicates. Only skills that share a name are loaded and compared."""
     skills = without_other_builds(snapshot.skills, preference)
     names = Counter(skill.name for skill in skills)
     unique = [skill for skill in skills if names[skill.name] == 1]

@@ -36,7 +36,7 @@ class _Miss(NamedTuple):
 
 
 class GuessedSource(Source):
-    """Tries each reading of an address in turn. What it gives has the origin of the first that answered."""
+    """Tries each reading of an address in turn. Results have the origin of the first one that worked."""
 
     def __init__(self, address: Address, context: SourceContext, fetcher: "Fetcher") -> None:
         super().__init__(address, context)
@@ -92,7 +92,7 @@ class GuessedSource(Source):
                     raise
                 misses.append(_Miss(reading.origin, error))
                 continue
-            # The repository is there, so whatever fails from here on is the answer.
+            # The repository is there, so any later failure is reported, and no other reading is tried.
             located = _located(reading, remote, version_range)
             self._say_what_was_passed_over(misses, located.origin)
             return use(located)
@@ -126,7 +126,7 @@ class GuessedSource(Source):
         tried = [miss for miss in misses if miss.error.code is not ErrorCode.POLICY]
         if not tried:
             return misses[0].error
-        # With nothing to go by, an archive's error says most: it tells absent, private and damaged apart.
+        # With no other clue, report the archive's error, since it tells absent, private and damaged apart.
         download = next((miss for miss in tried if miss.origin.kind is SourceKind.ARCHIVE), tried[0])
         main = download if self.origin.kind is SourceKind.CATALOGUE else tried[0]
         likeliest: dict[SourceKind, _Miss] = {main.origin.kind: main}

@@ -67,7 +67,7 @@ class _SkillFileSnapshot(Snapshot):
 
 
 def _folder_name(url: str) -> str:
-    """What names the skill if its own `name` won't do."""
+    """The name to use if the skill's own `name` is not valid."""
     folder, _, name = unquote(urlsplit(url).path).rpartition("/")
     return folder.rpartition("/")[2] if is_near_miss(name) else name.removesuffix(".md")
 

@@ -83,7 +83,7 @@ class Journal:
             _swap(new, target, old, may_exchange=rename.inode != 0)
 
     def commit(self) -> None:
-        # 1. The renames reach the disk before the word that they are all made.
+        # 1. The renames reach the disk before the commit that says that they were all made.
         for folder in {rename.path.rpartition("/")[0] for rename in self.renames}:
             disk.sync_folder(self._root + folder)
 

@@ -101,7 +101,7 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class SkillChange:
-    """One skill's outcome, and the steps and the ids in the lock that stand or fall with it."""
+    """One skill's outcome, with its steps and its ids in the lock. They are applied or dropped together."""
 
     outcome: Outcome
     steps: Sequence[Step]
@@ -110,7 +110,7 @@ class SkillChange:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class LinkChange:
-    """One place in an agent's folder. It is left as it is if a change that it `follows` is.
+    """One place in an agent's folder. It is dropped if a skill change that it `follows` is dropped.
 
     `target` is what gets recorded for the place, or None for no record. Without an `outcome` there is nothing to tell.
     """
@@ -158,7 +158,7 @@ class Plan:
     def add(
         self, outcome: Outcome, steps: Sequence[Step] = (), locked: Mapping[str, Locked | None] | None = None
     ) -> None:
-        """One skill's change: its outcome, and the steps and lock entries that stand or fall with it."""
+        """Add one skill's outcome, steps and lock entries, which are applied or dropped together."""
         self.outcomes.append(outcome)
         self.locked |= locked or {}
         if steps:

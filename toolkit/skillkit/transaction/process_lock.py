@@ -59,7 +59,7 @@ def holding_folder(folder: Path) -> Iterator[None]:
 
 
 def _is_still_at(descriptor: int, path: Path) -> bool:
-    """A lock on a file that the last holder deleted keeps nobody out."""
+    """Whether the locked file is still at `path`. If the last holder deleted it, the lock keeps nobody out."""
     try:
         return os.path.samestat(os.fstat(descriptor), os.stat(path))
     except FileNotFoundError:

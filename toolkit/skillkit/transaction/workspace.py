@@ -53,7 +53,7 @@ class Workspace:
         return self._numbers[parent]
 
     def clear(self) -> list[str]:
-        """Delete the work folders. Returns a warning for each that can't be, which is in nobody's way afterwards."""
+        """Delete the work folders. Returns a warning for each that can't be deleted, which blocks nothing."""
         leftovers = [self.root + folder for folder in self._on_other_mounts if not _delete(self.root + folder)]
         if not _delete(self.folders[0]):
             aside = f"{self._project.local_dir}/leftover-{os.urandom(4).hex()}"

@@ -70,7 +70,7 @@ def descriptions_differ(skills: Sequence[Summary], context: Context) -> Iterator
 
 
 def _similar_pairs(skills: Sequence[Summary]) -> Iterator[tuple[Summary, Summary]]:
-    """Two similar sets must share one of their rarest words, so only skills that do are compared.
+    """Find the pairs of similar descriptions. Two similar ones share a rare word, so only those are compared.
 
     Each word remembers only its latest few skills, which keeps this linear even if no word is rare.
     """

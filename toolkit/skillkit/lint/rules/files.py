@@ -16,7 +16,7 @@ from skillkit.skill.exclusions import is_lfs_pointer
 
 
 def _scripts(skill: Subject) -> Iterator[tuple[str, File]]:
-    """Code elsewhere, such as in assets/, is often a template that is not meant to run as it is."""
+    """The skill's scripts. Code in other folders, such as assets/, is often a template that isn't meant to run."""
     for path, file in skill.tree.items():
         if (path.startswith("scripts/") or "/" not in path) and file.size <= limits.SKILL_MD_BYTES:
             yield path, file

@@ -72,12 +72,13 @@ def _unresolved_bare_paths(skill: Subject) -> Iterator[Link]:
 
 
 def _respelt(skill: Subject, path: str, link: Link, written: str) -> Callable[[], Tree] | None:
-    """A fix that rewrites one path, unless the page's bytes can't be reproduced around it."""
+    """A fix that rewrites one link's path. None if saving the page would change any other byte."""
     try:
         text, encoding = decode(skill.tree[path].read())
     except UndecodableError:
         return None
-    page = skill.pages[path].text  # Shared, where `text` would be one more copy held for each problem.
+    # The fix keeps this shared string. Keeping `text` would cost a copy of the page for each problem.
+    page = skill.pages[path].text
     if text != page:
         return None
     return lambda: skill.with_file(path, encoding.encode(page[: link.start] + written + page[link.end :]))

@@ -16,7 +16,7 @@ from skillkit.sources.allowed import allows_source, is_narrower
 
 
 def _policies(skill: Subject) -> Sequence[Policy]:
-    """With unreadable frontmatter, every key would be reported as missing."""
+    """The policies to check. There are none if the frontmatter is unreadable, or every key would seem missing."""
     return skill.context.policies if skill.document.front else ()
 
 

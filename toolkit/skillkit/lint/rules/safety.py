@@ -15,7 +15,7 @@ SECRET_RULES = ("secret", "private-key")
 _CONFLICT = r"(?m)^<{7}(?: (?!SEARCH)([^\r\n]*))?\r?\n(?:(?!<{7}|={7}|>{7}).*\n)*+(?:={7}|>{7})"
 _DOWNLOAD = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)\s"
 _SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
-# The arguments stop at the next download, which then gets its own turn, so no text is read over and over.
+# A match ends at the next download command, which is matched separately, so no text is scanned repeatedly.
 _PIPED = (
     rf"{_DOWNLOAD}(?:\\\r?\n|(?!{_DOWNLOAD}[^|\n`])[^|\n`]){{1,500}}+\|\s*+"
     rf"(?:sudo\s++(?:-[^\s|]++\s++)*+)?(?:/[\w/]*/)?{_SHELL}"

@@ -56,7 +56,7 @@ def listing_fits(skills: Sequence[Summary], context: Context) -> Iterator[Proble
 
 
 def listing_excess(skills: Sequence[Summary], limit: int, whose: str) -> Iterator[tuple[Summary, str]]:
-    """If the listing is over `limit`: the skill that is best shortened, and the message."""
+    """The best skill to shorten and a message, if the listing is over `limit`."""
     size = sum(len(skill.name) + len(skill.description) for skill in skills)
     if size > limit:
         longest = max(skills, key=lambda skill: (skill.is_fixable, len(skill.description)))

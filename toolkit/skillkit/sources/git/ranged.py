@@ -131,7 +131,7 @@ class RangedSnapshot(Snapshot):
         answers = [self._at_its_tag(skill) for skill in skills]
         places: dict[Snapshot, list[int]] = {}
         for place, skill in enumerate(answers):
-            with suppress(KeyError):  # A skill with no tag to be taken from has its problem already.
+            with suppress(KeyError):  # A skill with no matching tag is already marked with that problem.
                 places.setdefault(self.holding(skill), []).append(place)
         for holder, its_places in places.items():
             for place, answer in zip(its_places, ask(holder, [answers[each] for each in its_places]), strict=True):

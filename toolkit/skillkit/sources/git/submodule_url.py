@@ -1,4 +1,4 @@
-"""Where a submodule is fetched from. Its URL is the repository's word and not the user's, so it is trusted less."""
+"""Where a submodule is fetched from. Its URL comes from the repository and not from the user, so it is trusted less."""
 
 import os
 import re
