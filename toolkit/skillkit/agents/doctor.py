@@ -23,8 +23,8 @@ from skillkit.skill.document import SKILL_MD, Defect, Document
 from skillkit.skill.exclusions import COPY_MARKER
 
 
-class Sight(enum.StrEnum):
-    """Best first."""
+class Visibility(enum.StrEnum):
+    """Whether an agent sees a skill, best first."""
 
     SEEN = "seen"
     UNKNOWN = "unknown"
@@ -33,7 +33,9 @@ class Sight(enum.StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    sight: Sight
+    """The field names are keys in the JSON of `doctor`."""
+
+    sight: Visibility
     cause: str | None = None
     detail: str = ""
     fix: str = ""
@@ -50,7 +52,7 @@ class Diagnosis:
     @property
     def is_healthy(self) -> bool:
         verdicts = (verdict for _, by_agent in self.verdicts for verdict in by_agent.values())
-        return not self.strays and all(verdict.sight is not Sight.MISSED for verdict in verdicts)
+        return not self.strays and all(verdict.sight is not Visibility.MISSED for verdict in verdicts)
 
 
 def diagnose(project: Project, words: Sequence[str] = (), agent_names: Sequence[str] = ()) -> Diagnosis:
@@ -112,7 +114,7 @@ class _Doctor:
                 routes += self._routes(agent, twin, real_folders, symlinks)
             reach = min(routes, key=_rank, default=None) or self._wrong_folder(agent, skill)
             verdicts[skill] = max([*self._faults(skill, document), reach], key=_rank)
-        listed = [skill for skill, verdict in verdicts.items() if verdict.sight is not Sight.MISSED]
+        listed = [skill for skill, verdict in verdicts.items() if verdict.sight is not Visibility.MISSED]
         size = sum({skill.name: listing_chars(self.documents[skill]) for skill in listed}.values())
         if agent.listing_chars and size > agent.listing_chars:
             detail = (
@@ -121,7 +123,10 @@ class _Doctor:
             verdicts |= dict.fromkeys(
                 listed,
                 Verdict(
-                    Sight.MISSED, "over-budget", detail, f"shorten the longest descriptions in `{self._command} list`"
+                    Visibility.MISSED,
+                    "over-budget",
+                    detail,
+                    f"shorten the longest descriptions in `{self._command} list`",
                 ),
             )
         return verdicts
@@ -140,18 +145,21 @@ class _Doctor:
     def _along(self, agent: Agent, way: tuple[str, ...], *, is_link: bool) -> Verdict:
         link, is_hidden = self._link_command(agent), any(part.startswith(".") for part in way)
         if agent.depth is not None and len(way) - 1 > agent.depth:
-            return Verdict(Sight.MISSED, "too-deep", "it is too deep in category folders", link)
+            return Verdict(Visibility.MISSED, "too-deep", "it is too deep in category folders", link)
         if is_hidden and agent.reads_hidden_folders is False:
-            return Verdict(Sight.MISSED, "hidden-folder", "it is in a hidden folder", link)
+            return Verdict(Visibility.MISSED, "hidden-folder", "it is in a hidden folder", link)
         if (len(way) > 1 and agent.depth is None) or (is_hidden and agent.reads_hidden_folders is None):
             return Verdict(
-                Sight.UNKNOWN, "too-deep", "it is unknown whether this agent looks inside such folders", link
+                Visibility.UNKNOWN, "too-deep", "it is unknown whether this agent looks inside such folders", link
             )
         if is_link and not agent.follows_symlinks:
             return Verdict(
-                Sight.UNKNOWN, "symlink", "it is unknown whether symlinks are followed", f"{self._command} link --copy"
+                Visibility.UNKNOWN,
+                "symlink",
+                "it is unknown whether symlinks are followed",
+                f"{self._command} link --copy",
             )
-        return Verdict(Sight.SEEN)
+        return Verdict(Visibility.SEEN)
 
     def _flat_entries(self, agent: Agent, skill: LocalSkill, folders: Sequence[Path]) -> Iterator[Verdict]:
         """What stands under the skill's name in the agent's folders, other than a sound symlink."""
@@ -159,20 +167,24 @@ class _Doctor:
         for place in (folder / skill.name for folder in folders):
             shown = self._project.show(place) if os.path.lexists(place) else None
             if shown and is_link(place) and not place.exists():
-                yield Verdict(Sight.MISSED, "dangling-link", f"{shown} is a dangling link", link)
+                yield Verdict(Visibility.MISSED, "dangling-link", f"{shown} is a dangling link", link)
             elif shown and is_link_as_text(place, paths.relative(skill.folder, place.parent)):
-                yield Verdict(Sight.MISSED, "link-as-text", f"git checked the link {shown} out as a text file", link)
+                yield Verdict(
+                    Visibility.MISSED, "link-as-text", f"git checked the link {shown} out as a text file", link
+                )
             elif shown and (place / COPY_MARKER).is_file():
                 copy = read_copy(self._project, place)
                 if drift(files_to_copy(self._project, skill, copy.marker.hashes).hashes(), copy.tree):
                     fix = f"{self._command} link --take-edits" if copy.edits else link
-                    yield Verdict(Sight.MISSED, "stale-copy", f"the copy {shown} differs from the skill", fix)
+                    yield Verdict(Visibility.MISSED, "stale-copy", f"the copy {shown} differs from the skill", fix)
                 else:
-                    yield Verdict(Sight.SEEN)
+                    yield Verdict(Visibility.SEEN)
             elif shown and not is_link(place) and place != skill.folder and _has_same_files(skill, place):
-                yield Verdict(Sight.SEEN)
+                yield Verdict(Visibility.SEEN)
             elif shown and paths.real(place) != self._real[skill]:
-                yield Verdict(Sight.MISSED, "name-taken", f"{shown} is something else", f"move that away, then {link}")
+                yield Verdict(
+                    Visibility.MISSED, "name-taken", f"{shown} is something else", f"move that away, then {link}"
+                )
 
     def _wrong_folder(self, agent: Agent, skill: LocalSkill) -> Verdict:
         project = self._project
@@ -184,24 +196,26 @@ class _Doctor:
             )
         else:
             detail = f"it is in the wrong folder: {home} is not read"
-        return Verdict(Sight.MISSED, "wrong-folder", detail, self._link_command(agent))
+        return Verdict(Visibility.MISSED, "wrong-folder", detail, self._link_command(agent))
 
     def _faults(self, skill: LocalSkill, document: Document) -> Iterator[Verdict]:
         fix = f"{self._command} check --fix {skill.id}"
         flaws = [flaw for flaw in document.flaws if flaw.defect is Defect.ENCODING]
         if flaw := document.unreadable or next(iter(flaws), None):
-            yield Verdict(Sight.MISSED, "unreadable", f"its frontmatter is unreadable: {flaw.message}", fix)
+            yield Verdict(Visibility.MISSED, "unreadable", f"its frontmatter is unreadable: {flaw.message}", fix)
         elif document.flaws:
-            yield Verdict(Sight.UNKNOWN, "unreadable", f"some agents can't read it: {document.flaws[0].message}", fix)
+            yield Verdict(
+                Visibility.UNKNOWN, "unreadable", f"some agents can't read it: {document.flaws[0].message}", fix
+            )
         same = {skill, *self._twins[skill]}
         others = [other.shown for other in self._namesakes[document.name or skill.name] if other not in same]
         if others:
             detail = f"it has a duplicate name, shared with {join_truncated(others)}"
-            yield Verdict(Sight.MISSED, "duplicate-name", detail, f"{self._command} mv {skill.shown} NEW-ID")
+            yield Verdict(Visibility.MISSED, "duplicate-name", detail, f"{self._command} mv {skill.shown} NEW-ID")
 
     def _link_command(self, agent: Agent) -> str:
         return f"{self._command} link -a {agent.name}"
 
 
 def _rank(verdict: Verdict) -> int:
-    return list(Sight).index(verdict.sight)
+    return list(Visibility).index(verdict.sight)

@@ -121,7 +121,7 @@ def _plan_skill(
     if ids.name_of(new_id) != skill.name:
         tree = with_name(tree, ids.name_of(new_id))
     destination = project.root / moves.new_place(folder)
-    steps = _steps(project, skill, destination, old, tree, _reaimed_symlinks(skill, old, folder, moves))
+    steps = _steps(project, skill, destination, old, tree, _new_symlink_targets(skill, old, folder, moves))
     if not steps:
         return
     outcome = Outcome(skill.id, Action.UPDATED, skill.shown, "its references", before=old.tree, after=tree)
@@ -146,7 +146,7 @@ def _steps(
     return [Move(skill.folder, destination, Seen.of_folder(old), prune_to=home)]
 
 
-def _reaimed_symlinks(skill: LocalSkill, contents: Contents, folder: str, moves: Moves) -> dict[str, str]:
+def _new_symlink_targets(skill: LocalSkill, contents: Contents, folder: str, moves: Moves) -> dict[str, str]:
     targets = {}
     for path in (path for path, reason in contents.left_out.items() if reason is Reason.SYMLINK):
         written, here = target_of(skill.folder / path), posixpath.dirname(paths.join(folder, path))

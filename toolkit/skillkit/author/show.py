@@ -23,7 +23,7 @@ class FileCost:
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
+class SkillDetails:
     """One skill in full. `sections` holds each heading's level, title and characters."""
 
     skill: Listed
@@ -33,7 +33,7 @@ class Shown:
     body: str
 
 
-def show(project: Project, word: str, words: Sequence[str] = (), *, allow_http: bool = False) -> list[Shown]:
+def show(project: Project, word: str, words: Sequence[str] = (), *, allow_http: bool = False) -> list[SkillDetails]:
     """A skill of the project, or else the skills of a source, which is not installed."""
     try:
         skills = [] if words or _is_packaged(project, word) else select(project, [word])
@@ -49,7 +49,7 @@ def show(project: Project, word: str, words: Sequence[str] = (), *, allow_http: 
             raise
         skills = []
     if skills:
-        return [_shown(*read_local(project, skill)) for skill in skills]
+        return [_details(*read_local(project, skill)) for skill in skills]
     return _from_source(project, word, words, allow_http)
 
 
@@ -63,23 +63,23 @@ def _is_misspelt(word: str, error: SkillkitError) -> bool:
     return error.hint.startswith("did you mean") and not any(sign in word for sign in ":#.")
 
 
-def _from_source(project: Project, source: str, words: Sequence[str], allow_http: bool) -> list[Shown]:
+def _from_source(project: Project, source: str, words: Sequence[str], allow_http: bool) -> list[SkillDetails]:
     from skillkit.sources.choose import choose
     from skillkit.sources.fetcher import Access, Fetcher
 
     fetcher = Fetcher(project, Access(allow_http=allow_http, read_only=True, inspect_only=True))
     snapshot, name = fetcher.open_typed(source)
-    shown = []
+    details = []
     for skill in choose(snapshot, [name] if name else words, everything=True):
         if skill.problem and not skill.tree:
             raise skill.problem
         document = read_document(skill.tree)
         listed = listed_from(skill.id, skill.folder, skill.folder, document, skill.tree, str(snapshot.origin))
-        shown.append(_shown(listed, document, skill.tree))
-    return shown
+        details.append(_details(listed, document, skill.tree))
+    return details
 
 
-def _shown(listed: Listed, document: Document, tree: Tree) -> Shown:
+def _details(listed: Listed, document: Document, tree: Tree) -> SkillDetails:
     keys = (
         "license",
         "compatibility",
@@ -91,7 +91,7 @@ def _shown(listed: Listed, document: Document, tree: Tree) -> Shown:
     fields = {key.removeprefix("metadata."): document.value(key) or " ".join(document.words(key)) for key in keys}
     fields["deprecated"] = document.deprecated or ""
     sections = Markdown(document.text, document.body_start).sections
-    return Shown(
+    return SkillDetails(
         listed,
         {key: value for key, value in fields.items() if value},
         [(section.level, section.title, section.end - section.start) for section in sections if section.level <= 2],

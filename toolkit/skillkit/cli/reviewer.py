@@ -46,8 +46,8 @@ class TerminalReviewer(Reviewer):
             hint = "read the skill first with `skillkit show SOURCE`"
             raise SkillkitError("nothing was written", hint, code=ErrorCode.DECLINED)
 
-    def confirm(self, objection: str) -> bool:
-        return self._can_ask and self._console.confirm(f"{objection}. Back it up and remove it?")
+    def confirm(self, reason: str) -> bool:
+        return self._can_ask and self._console.confirm(f"{reason}. Back it up and remove it?")
 
     def _ask_about_skill(self, outcome: Outcome, earlier: Mapping[Clash, OnConflict]) -> dict[Clash, OnConflict]:
         """The answers for one skill. There are none if the user skips it, since it then stays untouched."""

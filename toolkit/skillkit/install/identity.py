@@ -25,7 +25,7 @@ _SHARE_OF_WORDS = 0.4
 
 def candidate_for(fetcher: Fetcher, snapshot: Snapshot, skill: SourceSkill) -> Candidate:
     """A loaded skill, with the namesakes that the lock must remember."""
-    snapshot = snapshot.holding(skill)
+    snapshot = snapshot.snapshot_of(skill)
     same_name = fetcher.whole(snapshot).near(skill.folder).named(skill.name)
     others = [other for other in same_name if other.folder != skill.folder]
     return Candidate(skill, snapshot, tuple(other.folder for other in _not_installed_copies(fetcher, snapshot, others)))

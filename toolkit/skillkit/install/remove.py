@@ -55,9 +55,9 @@ def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force:
     steps = []
     if os.path.lexists(skill.folder):
         steps.append(Delete(skill.folder, Seen.now(skill.folder), backup=True, prune_to=home))
-    objection = _objection(project, skill, shown)
-    if objection and not (force or ui.confirm(objection)):
-        message, hint = f"{objection}, so it was left alone", "add --force, which backs it up first"
+    reason = _reason_to_keep(project, skill, shown)
+    if reason and not (force or ui.confirm(reason)):
+        message, hint = f"{reason}, so it was left alone", "add --force, which backs it up first"
         plan.refuse(skill.id, shown, SkillkitError(message, hint, code=ErrorCode.EDITED))
         return
     name = ids.name_of(skill.id)
@@ -67,7 +67,7 @@ def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force:
     plan.add(Outcome(skill.id, Action.REMOVED, shown), steps, {skill.id: None} if skill.entry else None)
 
 
-def _objection(project: Project, skill: _Target, shown: str) -> str | None:
+def _reason_to_keep(project: Project, skill: _Target, shown: str) -> str | None:
     if skill.entry is None:
         return f"{shown} was not installed by skillkit"
     return f"{shown} has your edits" if inspect(project, skill.entry).is_edited else None

@@ -98,7 +98,7 @@ class _Merger:
         if _strands_lines(base, ours, theirs) or _strands_lines(base, theirs, ours):
             return self._clash([ours], [theirs], f"one side wrote in a {base.kind} that the other retitled or reshaped")
         inner = replace(self, heading=ours.head) if base.level else self
-        head = self.resolver.join(map(self._placed, _merge_heads(base, ours, theirs)))
+        head = self.resolver.join(map(self._with_heading, _merge_heads(base, ours, theirs)))
         return [replace(inner.merge_inside(base, ours, theirs), head=head)]
 
     def _merge_siblings(self, base: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[Node]:
@@ -163,7 +163,7 @@ class _Merger:
         """Each side's sections, after dealing with those that would otherwise stand in two places."""
         old = _by_topic(base.sections)
         mine, others = _by_topic(ours.sections), _by_topic(theirs.sections)
-        we_placed, they_placed = _placed_anew(base, ours), _placed_anew(base, theirs)
+        we_placed, they_placed = _added_or_moved(base, ours), _added_or_moved(base, theirs)
         our_swaps: dict[str, _Nodes] = {}
         their_swaps: dict[str, _Nodes] = {}
         for topic in sorted(mine.keys() & others.keys() & (we_placed | they_placed)):
@@ -190,7 +190,7 @@ class _Merger:
     def _clash(self, ours: _Nodes, theirs: _Nodes, reason: str, *, allows_both: bool = False) -> list[Node]:
         first = [*ours, *theirs][0]
         texts = [join(nodes).removeprefix(nodes[0].gap) if nodes else "" for nodes in (ours, theirs)]
-        clash = Clash(texts[0], texts[1], self._with_place(reason), allows_both=allows_both)
+        clash = Clash(texts[0], texts[1], self._reason_with_heading(reason), allows_both=allows_both)
         match self.resolver.choose(clash):
             case OnConflict.OURS:
                 return list(ours)
@@ -201,10 +201,10 @@ class _Merger:
             case _:
                 return [Node(Kind.OTHER, clash.marked(), first.gap, level=first.level)]
 
-    def _placed(self, piece: Piece) -> Piece:
-        return piece if isinstance(piece, str) else replace(piece, reason=self._with_place(piece.reason))
+    def _with_heading(self, piece: Piece) -> Piece:
+        return piece if isinstance(piece, str) else replace(piece, reason=self._reason_with_heading(piece.reason))
 
-    def _with_place(self, reason: str) -> str:
+    def _reason_with_heading(self, reason: str) -> str:
         title = one_line(self.heading.strip("#=- \n"), 60)
         return f'{reason}, under "{title}"' if title else reason
 
@@ -261,7 +261,7 @@ def _by_topic(sections: _Nodes) -> dict[str, Node]:
     return {topic: section for topic, section in zip(topics, sections, strict=True) if times[topic] == 1}
 
 
-def _placed_anew(base: Node, side: Node) -> set[str]:
+def _added_or_moved(base: Node, side: Node) -> set[str]:
     """The topics of the sections that a side added or moved."""
     in_place = set(pair_up(base.sections, side.sections).values())
     return {topic_of(section.head) for index, section in enumerate(side.sections) if index not in in_place}

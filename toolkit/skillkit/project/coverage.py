@@ -11,7 +11,7 @@ from pathlib import Path
 from skillkit.base import paths
 from skillkit.project.nested import find_nested, ignored_by_git
 from skillkit.project.project import Project, find_root
-from skillkit.project.selection import around, holding, no_skills_in, search_folder
+from skillkit.project.selection import no_skills_in, outside_skill_containing, search_folder, skill_containing
 from skillkit.project.skills import LocalSkill, matching_ids, unknown_skill
 
 
@@ -104,12 +104,14 @@ class _Collector:
             return self.add_project(project)
         # By the path as typed too, since a project's skill may be a link to somewhere else.
         for each in dict.fromkeys([self._project, project]):
-            inside = holding(self._skills_of(each), path)
+            inside = skill_containing(self._skills_of(each), path)
             if inside and not (real.is_dir() and inside[0].folder == each.root):
                 return self._add_each(each, inside)
         if real.is_dir():
-            return self._add_folder(project, real) or self._add_each(project, holding(self._skills_of(project), path))
-        return self._add_each(project, around(self._project, real))
+            return self._add_folder(project, real) or self._add_each(
+                project, skill_containing(self._skills_of(project), path)
+            )
+        return self._add_each(project, outside_skill_containing(self._project, real))
 
     def _add_folder(self, project: Project, folder: Path) -> bool:
         """Everything below a folder, whether or not its project would look there."""

@@ -26,10 +26,10 @@ class Shape(Protocol):
 
 @dataclass(frozen=True)
 class Text:
-    """Any scalar, as written. `objection` says what is wrong with a value, if anything."""
+    """Any scalar, as written. `validate` returns what is wrong with a value, if anything."""
 
     example: str
-    objection: Callable[[str], str | None] | None = None
+    validate: Callable[[str], str | None] | None = None
 
     def read(self, node: Node, name: str) -> str:
         hint = f"write it like {self.example}"
@@ -39,8 +39,8 @@ class Text:
             raise MismatchError(node, f"{name} has an invisible character in {node.text!a}", "type it again")
         if node.plain and node.text[0] in "\u201c\u2018\u201e":
             raise MismatchError(node, f"{name} has curly quotes around {node.text}", 'use straight quotes (")')
-        if self.objection and (objection := self.objection(node.text.strip())):
-            raise MismatchError(node, f"{name}: {node.text!r} {objection}", hint)
+        if self.validate and (problem := self.validate(node.text.strip())):
+            raise MismatchError(node, f"{name}: {node.text!r} {problem}", hint)
         return node.text.strip()
 
     def schema(self) -> dict[str, Any]:

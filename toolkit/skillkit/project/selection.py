@@ -40,10 +40,10 @@ def select(project: Project, words: Sequence[str]) -> list[LocalSkill]:
 def select_one(project: Project, word: str) -> LocalSkill:
     """One of the project's skills. A skill's own folder comes before an id or a name, and a path inside one after."""
     path = project.path(word)
-    around_path = holding(_by_folder(project.skills), path)
-    if around_path and around_path[0].real_folder == paths.real(path):
-        return around_path[0]
-    skills = _by_id(project, word, categories=False) or around_path
+    containing = skill_containing(_by_folder(project.skills), path)
+    if containing and containing[0].real_folder == paths.real(path):
+        return containing[0]
+    skills = _by_id(project, word, categories=False) or containing
     if len(skills) > 1:
         raise SkillkitError(
             f"{word} is in {join_truncated(skill.shown for skill in skills)}", "give its path", code=ErrorCode.AMBIGUOUS
@@ -70,7 +70,7 @@ def select_installed(project: Project, words: Sequence[str]) -> list[Locked]:
     return [entry for _, entry in sorted((chosen if words else project.lock).items())]
 
 
-def holding(by_folder: Mapping[Path, LocalSkill], path: Path) -> list[LocalSkill]:
+def skill_containing(by_folder: Mapping[Path, LocalSkill], path: Path) -> list[LocalSkill]:
     """The innermost skill that `path` is part of, in a list that is empty if there is none."""
     if not os.path.lexists(path):
         return []
@@ -79,12 +79,12 @@ def holding(by_folder: Mapping[Path, LocalSkill], path: Path) -> list[LocalSkill
     return [by_folder[max(folders, key=lambda folder: (len(folder.parts), folder))]] if folders else []
 
 
-def around(project: Project, file: Path) -> list[LocalSkill]:
+def outside_skill_containing(project: Project, file: Path) -> list[LocalSkill]:
     """The skill that holds a file, outside the project's skills folders."""
     root = find_root(file.parent)
     for folder in file.parents:
         if (folder / SKILL_MD).is_file() or (folder == file.parent and is_near_miss(file.name)):
-            return holding(_by_folder(_elsewhere(project, folder)), file)
+            return skill_containing(_by_folder(_elsewhere(project, folder)), file)
         if folder == root:
             break
     return []
@@ -126,9 +126,9 @@ def _by_path(project: Project, path: Path) -> list[LocalSkill]:
     if below:
         _tell_skipped(project, {each: why for each, why in project.unsearched.items() if each.is_relative_to(real)})
         return below
-    if skills := holding(_by_folder(project.skills), path):
+    if skills := skill_containing(_by_folder(project.skills), path):
         return skills
-    return _elsewhere(project, real) if real.is_dir() else around(project, real)
+    return _elsewhere(project, real) if real.is_dir() else outside_skill_containing(project, real)
 
 
 def _elsewhere(project: Project, folder: Path) -> list[LocalSkill]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from skillkit.transaction.process_lock import holding
+from skillkit.transaction.process_lock import lock_file
 
 # Like any file with this ending, one that a killed run left is removed by the next run, and is never packed.
 LOCK_FILE = ".publish-lock.skillkit-tmp"
@@ -20,7 +20,7 @@ def locked_catalogue(folder: Path, *, dry_run: bool) -> Iterator[None]:
     missing = [each for each in (folder, *folder.parents) if not each.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with holding(folder / LOCK_FILE):
+        with lock_file(folder / LOCK_FILE):
             try:
                 yield
             finally:

@@ -19,8 +19,8 @@ from skillkit.formats.archive import SUFFIX, archive_entries, write_zip
 from skillkit.project.project import Project
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
-from skillkit.publish.gather import Outgoing, gather
 from skillkit.publish.git_ignored import warn_of_ignored_files
+from skillkit.publish.prepare import PreparedSkill, prepare_skills
 from skillkit.skill import ids
 from skillkit.skill.exclusions import Reason
 
@@ -40,7 +40,7 @@ class Packed:
     path: Path
     size: int
     sha256: str
-    skills: Sequence[Outgoing]
+    skills: Sequence[PreparedSkill]
     findings: Sequence[Finding]
     signature: Path | None = None
     warnings: Sequence[str] = ()
@@ -50,7 +50,7 @@ def pack(project: Project, request: Request, *, dry_run: bool = False) -> Packed
     folder, file_name = _destination(project, request.output)
     chosen = select(project, request.skills)
     real = paths.real(folder)
-    skills, findings = gather(
+    skills, findings = prepare_skills(
         project, chosen, check=request.check, exclude=lambda skill: _outputs_in(skill, real, file_name)
     )
     path = folder / (file_name or _default_name(project, skills))
@@ -78,7 +78,7 @@ def file_stem(name: str, version: str | None) -> str:
     return f"{name}-{re.sub(r'[^A-Za-z0-9._+-]+', '-', version)[:64]}" if version else name
 
 
-def _write(stream: IO[bytes], skills: Sequence[Outgoing]) -> File:
+def _write(stream: IO[bytes], skills: Sequence[PreparedSkill]) -> File:
     write_zip(
         stream,
         (entry for each in track(skills, "Packing") for entry in archive_entries(each.skill.id, each.contents.tree)),
@@ -101,7 +101,7 @@ def _destination(project: Project, output: str | None) -> tuple[Path, str | None
     return path.parent, path.name
 
 
-def _default_name(project: Project, skills: Sequence[Outgoing]) -> str:
+def _default_name(project: Project, skills: Sequence[PreparedSkill]) -> str:
     """One skill names the archive, even with those that it requires. Several take their category's name."""
     chosen = [each for each in skills if not each.required_by]
     if len(chosen) == 1:

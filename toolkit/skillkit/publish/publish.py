@@ -16,10 +16,11 @@ from skillkit.formats.archive import SUFFIX
 from skillkit.formats.index import INDEX_PATH
 from skillkit.project.project import Project
 from skillkit.project.selection import select
-from skillkit.publish import identity, site
+from skillkit.publish import site
 from skillkit.publish.folder_lock import locked_catalogue
-from skillkit.publish.gather import Outgoing, gather
 from skillkit.publish.git_ignored import warn_of_ignored_files
+from skillkit.publish.prepare import PreparedSkill, prepare_skills
+from skillkit.publish.publisher import id_path, identify, save_id
 from skillkit.publish.releases import INDEX_FOLDER, CatalogueBuilder
 from skillkit.publish.signing import audit_old_signature, plan_signatures
 from skillkit.skill import ids
@@ -46,7 +47,7 @@ class Published:
     """
 
     folder: Path
-    skills: Sequence[Outgoing]
+    skills: Sequence[PreparedSkill]
     fresh: Sequence[str]
     written: Sequence[str]
     findings: Sequence[Finding]
@@ -62,10 +63,10 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
     for skill in own:
         if skill.name in request.withdraw:
             raise SkillkitError(f"{skill.id} is still in this project", "remove it first, or it is published again")
-    skills, findings = gather(project, own)
+    skills, findings = prepare_skills(project, own)
     warnings = warn_of_ignored_files(project, skills)
     with locked_catalogue(folder, dry_run=dry_run):
-        publisher = identity.identify(project)
+        publisher = identify(project)
         builder = CatalogueBuilder(folder, project.show(folder), publisher, request.take_over)
         for name in request.withdraw:
             builder.withdraw(name)
@@ -75,7 +76,7 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
         )
         files = builder.files(site.Options(request.title or "Skills", request.url))
         changed = {path: file for path, file in files.items() if not _holds(folder / path, file)}
-        _require_room(project, folder, changed, builder)
+        _require_safe_to_write(project, folder, changed, builder)
         signatures = plan_signatures(project, folder, files, request.key)
         if request.key and not request.trust:
             builder.warnings += audit_old_signature(project, folder, signatures, builder.unverified())
@@ -83,8 +84,8 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
         new_id_file = None
         if not dry_run:
             # The id is saved first, or an interrupted run would leave names that belong to nobody's project.
-            if identity.save_id(project, publisher):
-                new_id_file = identity.id_path(project)
+            if save_id(project, publisher):
+                new_id_file = id_path(project)
             _write(folder, changed, request.withdraw)
     kept = builder.kept()
     from_others = [each for each in kept if builder.belongs_to_another(ids.name_of(each))]
@@ -110,7 +111,7 @@ def _write(folder: Path, changed: Mapping[str, File], withdrawn: Sequence[str]) 
         site.drop_page(folder, name)
 
 
-def _require_room(project: Project, folder: Path, changed: Iterable[str], builder: CatalogueBuilder) -> None:
+def _require_safe_to_write(project: Project, folder: Path, changed: Iterable[str], builder: CatalogueBuilder) -> None:
     """Refuse to write into a skill, or over a file that skillkit didn't write."""
     skill_folders, real = {paths.real(skill.folder) for skill in project.skills}, paths.real(folder)
     for path in changed:

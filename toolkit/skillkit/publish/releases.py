@@ -18,9 +18,9 @@ from skillkit.formats.unpack import unpack
 from skillkit.project.portable import as_recorded
 from skillkit.project.skills import unknown_skill
 from skillkit.publish import site
-from skillkit.publish.gather import Outgoing
-from skillkit.publish.identity import combined, is_same_project
 from skillkit.publish.pack import file_stem
+from skillkit.publish.prepare import PreparedSkill
+from skillkit.publish.publisher import combined, is_same_project
 from skillkit.skill.document import read_document
 
 INDEX_FOLDER = INDEX_PATH.rpartition("/")[0]
@@ -69,7 +69,7 @@ class CatalogueBuilder:
         urls = [f"{INDEX_FOLDER}/{each.url}" for each in self._before[name].releases] if name in self._before else []
         return bool(urls) and (folder == site.DOWNLOADS or path in urls)
 
-    def add_all(self, own: Sequence[Outgoing], required: Sequence[Outgoing]) -> list[str]:
+    def add_all(self, own: Sequence[PreparedSkill], required: Sequence[PreparedSkill]) -> list[str]:
         """Add the skills, and return the ids that have a new version.
 
         `required` skills are installed ones, so this project doesn't claim their names.
@@ -109,11 +109,11 @@ class CatalogueBuilder:
             return self._publisher
         return combined(recorded, self._publisher)
 
-    def _add(self, outgoing: Outgoing, publisher: Publisher | None) -> bool:
+    def _add(self, prepared: PreparedSkill, publisher: Publisher | None) -> bool:
         """True if this is a version that the catalogue didn't have."""
-        skill, tree, version = outgoing.skill, outgoing.contents.tree, outgoing.version
+        skill, tree, version = prepared.skill, prepared.contents.tree, prepared.version
         earlier = self._entries[skill.name].releases if skill.name in self._entries else ()
-        if outgoing.contents.lacks_modes:
+        if prepared.contents.lacks_modes:
             tree = self._as_published(tree, version, earlier)
         release = next((each for each in earlier if each.content == tree.digest), None)
         if release is None and version and any(_is_same_version(each.version, version) for each in earlier):

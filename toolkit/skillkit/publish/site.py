@@ -127,11 +127,11 @@ def _instructions(body: str, files: Collection[str]) -> Markup:
         if token.type in ("th_open", "td_open"):
             token.attrs.pop("style", None)  # The content security policy would block it.
         if token.children:
-            token.children = [_tamed(child, files) for child in token.children]
+            token.children = [_sanitised(child, files) for child in token.children]
     return Markup(markdown.renderer.render(tokens, markdown.options, {}))
 
 
-def _tamed(token: Token, files: Collection[str]) -> Token:
+def _sanitised(token: Token, files: Collection[str]) -> Token:
     """Replace an image with its description, and keep only links to the web or to a place on the page."""
     if token.type == "image":
         return Token("text", "", 0, content=f"[image: {token.content or token.attrGet('src')}]")

@@ -98,7 +98,7 @@ class Source(ABC):
 class Snapshot(ABC):
     """A source at one moment. Listing its skills is cheap, and only those that are loaded are read in full.
 
-    Under a range, each skill may be at a revision of its own. Its pin and tag are those of the snapshot `holding` it.
+    Under a range, each skill may be at a revision of its own. Its pin and tag are those of `snapshot_of(skill)`.
     """
 
     # Whether `install` takes all of its skills without asking which.
@@ -150,7 +150,7 @@ class Snapshot(ABC):
         """Listed skills as `install --list` shows them, with their problems."""
         return self.load(skills)
 
-    def holding(self, skill: SourceSkill) -> "Snapshot":
+    def snapshot_of(self, skill: SourceSkill) -> "Snapshot":
         """The source at the revision that a loaded skill came from."""
         return self
 

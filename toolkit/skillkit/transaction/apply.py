@@ -15,7 +15,7 @@ from skillkit.project.project import Project
 from skillkit.project.records import dump_links
 from skillkit.transaction.mounts import require_no_mounts
 from skillkit.transaction.plan import Action, Delete, LinkChange, Outcome, Plan, Put, Step
-from skillkit.transaction.process_lock import holding, holding_folder
+from skillkit.transaction.process_lock import lock_file, lock_folder
 from skillkit.transaction.recovery import Recovery
 from skillkit.transaction.seen import Seen
 from skillkit.transaction.transaction import Transaction
@@ -27,7 +27,7 @@ def locked(project: Project, *, dry_run: bool = False) -> Iterator[Project]:
     if dry_run:
         yield project.reopened()
         return
-    with holding_folder(project.root):
+    with lock_folder(project.root):
         _recover(project)
         yield project.reopened()
 
@@ -67,7 +67,7 @@ def recover(project: Project, *, dry_run: bool = False) -> None:
         notice("an earlier command was interrupted; the next one without --dry-run will recover from it")
         return
     try:
-        with holding_folder(project.root):
+        with lock_folder(project.root):
             _recover(project)
     except (OSError, SkillkitError) as error:
         cause = from_os_error(error) if isinstance(error, OSError) else error
@@ -98,7 +98,7 @@ def _writing(project: Project) -> Iterator[None]:
     if is_link(local):
         raise SkillkitError(f"{project.show(local)} is a symlink", "delete it; skillkit makes a folder there")
     # The project's lock doesn't reach other machines that share the disk. This one does.
-    with holding(local / "process.lock"):
+    with lock_file(local / "process.lock"):
         if not project.read(local / ".gitignore"):
             (local / ".gitignore").write_bytes(b"*\n")
         yield

@@ -20,7 +20,7 @@ _WAITING = "waiting for another skillkit command to finish"
 
 
 @contextmanager
-def holding(path: Path) -> Iterator[None]:
+def lock_file(path: Path) -> Iterator[None]:
     """Wait for an exclusive lock on a file, which is made if need be and which the holder may delete.
 
     On a network disk it binds other machines too.
@@ -36,12 +36,12 @@ def holding(path: Path) -> Iterator[None]:
                 return
         finally:
             os.close(descriptor)
-    with _holding_with_filelock(path):
+    with _lock_with_filelock(path):
         yield
 
 
 @contextmanager
-def holding_folder(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Wait for an exclusive lock on a folder, among the commands on this machine. Nothing is written in it."""
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
@@ -54,7 +54,7 @@ def holding_folder(folder: Path) -> Iterator[None]:
     import tempfile
 
     name = hashlib.sha256(os.fsencode(os.path.normcase(folder))).hexdigest()[:32]
-    with _holding_with_filelock(Path(tempfile.gettempdir(), f"skillkit-{name}.lock")):
+    with _lock_with_filelock(Path(tempfile.gettempdir(), f"skillkit-{name}.lock")):
         yield
 
 
@@ -86,7 +86,7 @@ def _flock(descriptor: int) -> bool:
 
 
 @contextmanager
-def _holding_with_filelock(path: Path) -> Iterator[None]:
+def _lock_with_filelock(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -14,6 +14,6 @@ class Reviewer:
     def review(self, plan: Plan) -> None:
         """See the plan before anything is written. Raising stops the command."""
 
-    def confirm(self, objection: str) -> bool:
+    def confirm(self, reason: str) -> bool:
         """Whether to go ahead with something that holds the user's own work."""
         return False

@@ -2,13 +2,17 @@
 
 from dataclasses import asdict
 
-from skillkit.agents.doctor import Diagnosis, Sight, diagnose
+from skillkit.agents.doctor import Diagnosis, Visibility, diagnose
 from skillkit.base.text import join_truncated
 from skillkit.cli import options
 from skillkit.cli.console import Console, Part, Styled
 from skillkit.cli.session import Session
 
-_CELLS = {Sight.SEEN: Styled("yes", "good"), Sight.MISSED: Styled("NO", "bad"), Sight.UNKNOWN: Styled("?", "warn")}
+_CELLS = {
+    Visibility.SEEN: Styled("yes", "good"),
+    Visibility.MISSED: Styled("NO", "bad"),
+    Visibility.UNKNOWN: Styled("?", "warn"),
+}
 
 
 @options.subcommand("doctor", "skillkit doctor", "skillkit doctor resize-components -a gemini")
@@ -58,17 +62,17 @@ def _print_table(console: Console, diagnosis: Diagnosis) -> None:
 
 def _print_causes(console: Console, diagnosis: Diagnosis) -> None:
     """One paragraph per cause, however many skills and agents share it."""
-    causes: dict[tuple[Sight, str], tuple[dict[str, None], dict[str, None], dict[str, None]]] = {}
+    causes: dict[tuple[Visibility, str], tuple[dict[str, None], dict[str, None], dict[str, None]]] = {}
     for skill, verdicts in diagnosis.verdicts:
         for agent, verdict in verdicts.items():
-            if verdict.sight is not Sight.SEEN:
+            if verdict.sight is not Visibility.SEEN:
                 skills, agents, fixes = causes.setdefault((verdict.sight, verdict.detail), ({}, {}, {}))
                 skills[skill.id] = agents[agent] = fixes[verdict.fix] = None
     for (sight, detail), (skills, agents, fixes) in sorted(causes.items()):
         console.result("\n", Styled(sight, _CELLS[sight].style), f" for {', '.join(agents)}: {join_truncated(skills)}")
         console.result(f"  why: {detail}")
         console.result(
-            f"  {'fix' if sight is Sight.MISSED else 'to be sure'}: ", Styled(_combined(list(fixes)), "bold")
+            f"  {'fix' if sight is Visibility.MISSED else 'to be sure'}: ", Styled(_combined(list(fixes)), "bold")
         )
 
 

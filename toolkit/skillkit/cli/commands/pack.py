@@ -6,7 +6,7 @@ from skillkit.base.limits import format_size
 from skillkit.base.text import count
 from skillkit.cli import complete, options
 from skillkit.cli.console import Styled
-from skillkit.cli.outgoing import outgoing_json, print_outgoing
+from skillkit.cli.prepared import prepared_json, print_prepared
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_all
 from skillkit.publish.pack import Request, pack
@@ -29,7 +29,7 @@ def command(session: Session, skills: tuple[str, ...], output: str | None, no_ch
     skills = expand_all(project, skills)
     packed = pack(project, Request(skills, output, not no_check, key), dry_run=session.dry_run)
     path, signature = project.show(packed.path), project.show(packed.signature) if packed.signature else None
-    print_outgoing(console, packed.skills, packed.findings)
+    print_prepared(console, packed.skills, packed.findings)
     verb = Styled("would pack" if session.dry_run else "packed", "good")
     console.done(verb, f" {count(len(packed.skills), 'skill')} into {path} ({format_size(packed.size)})")
     console.done(f"SHA-256 {packed.sha256}")
@@ -42,5 +42,5 @@ def command(session: Session, skills: tuple[str, ...], output: str | None, no_ch
     if console.json:
         archive = {"path": path, "size": packed.size, "sha256": packed.sha256, "signature": signature}
         summary = {"dry_run": session.dry_run, **archive, "warnings": packed.warnings}
-        console.emit(summary | outgoing_json(packed.skills, packed.findings))
+        console.emit(summary | prepared_json(packed.skills, packed.findings))
     return 0

@@ -5,7 +5,7 @@ import click
 from skillkit.base.text import count, join_truncated
 from skillkit.cli import options
 from skillkit.cli.console import Styled
-from skillkit.cli.outgoing import outgoing_json, print_outgoing
+from skillkit.cli.prepared import prepared_json, print_prepared
 from skillkit.cli.session import Session
 from skillkit.publish.publish import Request, publish
 
@@ -37,7 +37,7 @@ def command(
     request = Request(folder, key, title, url, withdraw, trust, take_over)
     published = publish(project, request, dry_run=session.dry_run)
     path = project.show(published.folder)
-    print_outgoing(console, published.skills, published.findings)
+    print_prepared(console, published.skills, published.findings)
     if published.written:
         news = f"new versions of {join_truncated(published.fresh)}" if published.fresh else "no new versions"
         verb = Styled("would publish" if session.dry_run else "published", "good")
@@ -52,5 +52,5 @@ def command(
         console.warn(warning)
     summary = {"dry_run": session.dry_run, "path": path, "new": published.fresh, "kept": published.kept}
     summary |= {"written": published.written, "warnings": published.warnings}
-    console.emit(summary | outgoing_json(published.skills, published.findings))
+    console.emit(summary | prepared_json(published.skills, published.findings))
     return 0

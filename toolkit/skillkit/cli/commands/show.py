@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from skillkit.author.list import budget
-from skillkit.author.show import Shown, show
+from skillkit.author.show import SkillDetails, show
 from skillkit.base.limits import format_size
 from skillkit.base.text import one_line
 from skillkit.cli import complete, drawing, options
@@ -31,9 +31,9 @@ def command(session: Session, what: str, skills: tuple[str, ...], body: bool, al
     Gives its fields, sections, files and context cost. Nothing is installed.
     """
     what = expand_one(session.project, what)
-    console, shown = session.console, show(session.project, what, skills, allow_http=allow_http)
+    console, found = session.console, show(session.project, what, skills, allow_http=allow_http)
     limit = budget(session.project, "body-chars")
-    for number, each in enumerate(shown):
+    for number, each in enumerate(found):
         _print(console, each, limit, is_first=not number)
         if body:
             console.result(each.body.replace("\r\n", "\n").rstrip())
@@ -42,25 +42,25 @@ def command(session: Session, what: str, skills: tuple[str, ...], body: bool, al
         to_json(each.skill)
         | {"fields": each.fields, "files": [asdict(file) for file in each.files], "body": each.body}
         | {"sections": [{"level": level, "title": title, "chars": chars} for level, title, chars in each.sections]}
-        for each in shown
+        for each in found
     ]
     console.emit({"skills": details})
     return 0
 
 
-def _print(console: Console, shown: Shown, body_budget: int, *, is_first: bool) -> None:
-    skill = shown.skill
+def _print(console: Console, details: SkillDetails, body_budget: int, *, is_first: bool) -> None:
+    skill = details.skill
     console.result("" if is_first else "\n", Styled(skill.id, "bold"), f" {skill.version}" if skill.version else "")
     console.result(textwrap.fill(skill.description or skill.problem or "", min(console.width, 100)), "\n")
-    fields = {"path": skill.path, "source": skill.source or "", **shown.fields}
+    fields = {"path": skill.path, "source": skill.source or "", **details.fields}
     console.table([[Styled(key, "dim"), one_line(value)] for key, value in fields.items() if value])
     rows = [
         ("always loaded: name and description", skill.cost.always),
         ("on activation: the body", skill.cost.on_activation),
     ]
-    rows += [("  " + "#" * level + " " + one_line(title, 50), chars) for level, title, chars in shown.sections]
+    rows += [("  " + "#" * level + " " + one_line(title, 50), chars) for level, title, chars in details.sections]
     rows += [("on demand: other files", skill.cost.on_demand)]
-    for file in shown.files:
+    for file in details.files:
         if file.path != SKILL_MD:
             mark = ", executable" if file.executable else ""
             rows.append((f"  {file.path} ({format_size(file.size)}{mark})", file.characters))

@@ -71,7 +71,7 @@ def _unresolved_bare_paths(skill: Subject) -> Iterator[Link]:
     return _outside_comments(skill.body, found)
 
 
-def _respelt(skill: Subject, path: str, link: Link, written: str) -> Callable[[], Tree] | None:
+def _link_fix(skill: Subject, path: str, link: Link, written: str) -> Callable[[], Tree] | None:
     """A fix that rewrites one link's path. None if saving the page would change any other byte."""
     try:
         text, encoding = decode(skill.tree[path].read())
@@ -91,7 +91,7 @@ def _missing(skill: Subject, path: str, link: Link, severity: Severity | None = 
     if len(other_case) == 1:
         written = ("./" if link.written.startswith("./") else "") + link.redirected(other_case[0], folder)[2]
         message = f"{link.path} differs from {other_case[0]} in letter case, so it is missing on Linux"
-        return Problem(line, message, f"write {written}", path, _respelt(skill, path, link, written), severity)
+        return Problem(line, message, f"write {written}", path, _link_fix(skill, path, link, written), severity)
     for place in (target, *paths.parents(target)):
         if reason := skill.contents.left_out.get(place):
             message = f"{link.path} is left out of archives and installs ({reason})"
@@ -134,7 +134,7 @@ def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
     for path, link in chain(links, bare):
         forward = Link(link.start, link.end, re.sub(r"\\+", "/", link.written))
         fix = (
-            _respelt(skill, path, link, forward.written)
+            _link_fix(skill, path, link, forward.written)
             if _has(skill, forward.target(posixpath.dirname(path)))
             else None
         )

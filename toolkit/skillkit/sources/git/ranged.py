@@ -36,7 +36,7 @@ class RangedSnapshot(Snapshot):
             self._by_tag[tag] = GitSnapshot(self.origin, self.range, self._remote, self._remote.resolve(tag))
         return self._by_tag[tag]
 
-    def holding(self, skill: SourceSkill) -> Snapshot:
+    def snapshot_of(self, skill: SourceSkill) -> Snapshot:
         return self._holders[skill.name, skill.folder]
 
     def for_update_of(self, entry: Locked, *, may_change_series: bool) -> Snapshot:
@@ -132,7 +132,7 @@ class RangedSnapshot(Snapshot):
         places: dict[Snapshot, list[int]] = {}
         for place, skill in enumerate(answers):
             with suppress(KeyError):  # A skill with no matching tag is already marked with that problem.
-                places.setdefault(self.holding(skill), []).append(place)
+                places.setdefault(self.snapshot_of(skill), []).append(place)
         for holder, its_places in places.items():
             for place, answer in zip(its_places, ask(holder, [answers[each] for each in its_places]), strict=True):
                 answers[place] = answer

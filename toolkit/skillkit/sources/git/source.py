@@ -55,7 +55,7 @@ class GitSource(Source):
         revision = Revision(pin) if pin else remote.resolve(origin.ref or remote.newest_tag, version_range)
         remote.expected_folders.add(origin.path)
         tree = reader(remote.checkout(revision).commit, origin.path)
-        return Files(origin, _spelt(origin), tree, revision.commit, revision.tag)
+        return Files(origin, _as_address(origin), tree, revision.commit, revision.tag)
 
     def _readings_of(self, entry: Locked) -> Iterator[Snapshot]:
         """The ways to read an entry's commit, each of which fetches more submodules than the one before."""
@@ -71,7 +71,7 @@ class GitSource(Source):
         yield snapshot
 
 
-def _spelt(origin: Origin) -> str:
+def _as_address(origin: Origin) -> str:
     """An address that `parse_address` reads as this repository, ref and folder."""
     if origin.path and origin.is_remote:
         return f"{origin.location.removesuffix('.git')}/-/tree/{origin.ref or 'HEAD'}/{origin.path}"

@@ -1,4 +1,4 @@
-"""Choosing and checking the skills that leave the project, for `pack` and `publish`."""
+"""Reading and checking the skills that leave the project, for `pack` and `publish`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,26 +23,28 @@ _EVEN_UNCHECKED = (*SECRET_RULES, "lfs-pointer")
 
 
 @dataclass(frozen=True, slots=True)
-class Outgoing:
+class PreparedSkill:
+    """A skill that was read and checked, and is ready to be packed or published."""
+
     skill: LocalSkill
     contents: Contents
     version: str | None
     required_by: str | None = None
 
 
-def gather(
+def prepare_skills(
     project: Project,
     chosen: Sequence[LocalSkill],
     *,
     check: bool = True,
     exclude: Callable[[LocalSkill], Mapping[str, Reason]] = lambda skill: {},
-) -> tuple[list[Outgoing], list[Finding]]:
+) -> tuple[list[PreparedSkill], list[Finding]]:
     """Read and check the chosen skills and those that they require. Returns them with the warnings; errors raise."""
     if not chosen:
         raise SkillkitError(
             "there are no skills here", "make one with `skillkit new CATEGORY/NAME`", code=ErrorCode.NO_SKILLS
         )
-    checkers, spool, outgoing = _checkers(project, chosen), Spool(), []
+    checkers, spool, prepared = _checkers(project, chosen), Spool(), []
     queue: list[tuple[LocalSkill, str | None]] = [(skill, None) for skill in chosen]
     names, available = {skill.name for skill in chosen}, by_name(project.skills)
     for skill, required_by in track(queue, "Checking"):
@@ -54,15 +56,15 @@ def gather(
             contents = _as_on_linux(project, skill, contents)
         checker = checkers.get(skill.folder) or checkers[chosen[0].folder]
         document = checker.check(skill, contents, None if check else _EVEN_UNCHECKED).document
-        outgoing.append(Outgoing(skill, contents, document.version, required_by))
+        prepared.append(PreparedSkill(skill, contents, document.version, required_by))
         for name in document.requires:
             if name not in names and name in available:
                 names.add(name)
                 queue.append((available[name][0], skill.name))
     findings = [finding for checker in dict.fromkeys(checkers.values()) for finding in checker.finish()]
     _require_no_errors(findings, check=check)
-    _require_storable(outgoing)
-    return sorted(outgoing, key=lambda each: each.skill.name), findings
+    _require_storable(prepared)
+    return sorted(prepared, key=lambda each: each.skill.name), findings
 
 
 def _as_on_linux(project: Project, skill: LocalSkill, contents: Contents) -> Contents:
@@ -95,10 +97,10 @@ def _require_no_errors(findings: Sequence[Finding], *, check: bool) -> None:
         raise FindingsError(f"the check found {count(len(errors), 'error')}, so nothing was written", hint, findings)
 
 
-def _require_storable(outgoing: Sequence[Outgoing]) -> None:
+def _require_storable(prepared: Sequence[PreparedSkill]) -> None:
     """Refuse skills that would make a broken archive, whatever the policy or --no-check says."""
     seen: dict[str, LocalSkill] = {}
-    for each in outgoing:
+    for each in prepared:
         skill = each.skill
         for path, fault in each.contents.faults.items():
             raise SkillkitError(

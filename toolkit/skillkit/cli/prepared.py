@@ -8,10 +8,10 @@ from skillkit.base.text import count, join_truncated
 from skillkit.cli import findings
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.drawing import left_out_line
-from skillkit.publish.gather import Outgoing
+from skillkit.publish.prepare import PreparedSkill
 
 
-def print_outgoing(console: Console, skills: Sequence[Outgoing], warnings: Sequence[Finding]) -> None:
+def print_prepared(console: Console, skills: Sequence[PreparedSkill], warnings: Sequence[Finding]) -> None:
     if warnings and not console.json:
         rules = join_truncated(sorted({finding.rule for finding in warnings}))
         console.warn(f"the check has {findings.tally(warnings)} ({rules}); `skillkit check` shows them")
@@ -23,7 +23,7 @@ def print_outgoing(console: Console, skills: Sequence[Outgoing], warnings: Seque
             console.done("  ", Styled(left_out_line(each.contents.reported), "warn"))
 
 
-def outgoing_json(skills: Sequence[Outgoing], warnings: Sequence[Finding]) -> dict[str, Any]:
+def prepared_json(skills: Sequence[PreparedSkill], warnings: Sequence[Finding]) -> dict[str, Any]:
     described = [
         {
             "id": each.skill.id,
