@@ -30,7 +30,7 @@ _MASKED_CHARS = 1_000  # Enough to hold the whole of any secret that starts with
 
 def context_of(project: Project, targets: Sequence[str] = (), names: Collection[str] | None = None) -> Context:
     def outer_names() -> set[str]:
-        return {skill.name for outer in project.enclosing for skill in outer.checked_skills}
+        return {skill.name for outer in project.enclosing for skill in outer.search.checked_skills}
 
     outer_settings = [outer.settings for outer in project.enclosing]
     context = Context(project.settings, project.policies, targets, names, outer_settings, project.root, outer_names)

@@ -73,7 +73,7 @@ class _Collector:
         if not exists:
             named = [self._add_named(word, each) for each in find_nested(self._project).projects]
             if not any(named):
-                raise unknown_skill(word, {skill.id for skill in self._project.checked_skills})
+                raise unknown_skill(word, {skill.id for skill in self._project.search.checked_skills})
         elif path.is_dir() and paths.real(path) != self._project.root:
             raise no_skills_in(word)
 
@@ -82,10 +82,10 @@ class _Collector:
         return any([self._add_own(project), self._add_nested(project, project.root)])
 
     def _add_own(self, project: Project) -> bool:
-        self._add(project, project.checked_skills)
-        self._folders += [project.root / folder for folder in project.checked_folders]
-        self._note_skipped(project.root, project.unsearched)
-        return bool(project.checked_skills)
+        self._add(project, project.search.checked_skills)
+        self._folders += [project.root / folder for folder in project.search.checked_folders]
+        self._note_skipped(project.root, project.search.skipped)
+        return bool(project.search.checked_skills)
 
     def _add_nested(self, project: Project, start: Path) -> bool:
         nested = find_nested(project, start)
@@ -94,8 +94,8 @@ class _Collector:
         return any(added)
 
     def _add_named(self, word: str, project: Project) -> bool:
-        named = set(matching_ids(word, {skill.id for skill in project.checked_skills}, categories=True))
-        return self._add_each(project, [skill for skill in project.checked_skills if skill.id in named])
+        named = set(matching_ids(word, {skill.id for skill in project.search.checked_skills}, categories=True))
+        return self._add_each(project, [skill for skill in project.search.checked_skills if skill.id in named])
 
     def _add_path(self, path: Path) -> bool:
         real = paths.real(path)
@@ -115,7 +115,7 @@ class _Collector:
 
     def _add_folder(self, project: Project, folder: Path) -> bool:
         """Everything below a folder, whether or not its project would look there."""
-        skills = [skill for skill in project.checked_skills if skill.folder.is_relative_to(folder)]
+        skills = [skill for skill in project.search.checked_skills if skill.folder.is_relative_to(folder)]
         skills += self._linked_into(project, folder)
         has_nested = False
         if not project.is_in_skills_folder(folder):
@@ -135,7 +135,7 @@ class _Collector:
         for path, target in project.links.items():
             if (place := project.root / path).is_relative_to(folder):
                 targets.add(paths.real(place.parent / target))
-        return [skill for skill in project.checked_skills if skill.real_folder in targets]
+        return [skill for skill in project.search.checked_skills if skill.real_folder in targets]
 
     def _add_each(self, project: Project, skills: Sequence[LocalSkill]) -> bool:
         self._add(project, skills)
@@ -155,7 +155,7 @@ class _Collector:
                 self._skipped[by_name[name]] = skipped[by_name[name]]
 
     def _owned_by(self, project: Project) -> list[LocalSkill]:
-        return [skill for skill in project.checked_skills if self._with_owner(project, skill)[0] is project]
+        return [skill for skill in project.search.checked_skills if self._with_owner(project, skill)[0] is project]
 
     def _with_owner(self, finder: Project, skill: LocalSkill) -> tuple[Project, LocalSkill]:
         """The project whose policy and lock apply to a skill that `finder` found, and the skill as it knows it."""
@@ -189,7 +189,7 @@ class _Collector:
 
     def _skills_of(self, project: Project) -> dict[Path, LocalSkill]:
         if project not in self._by_folder:
-            self._by_folder[project] = {skill.folder: skill for skill in project.checked_skills}
+            self._by_folder[project] = {skill.folder: skill for skill in project.search.checked_skills}
         return self._by_folder[project]
 
 

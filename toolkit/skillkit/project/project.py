@@ -2,14 +2,11 @@
 
 import os
 import re
-import stat
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from skillkit.agents.table import AGENTS
 from skillkit.base import jsonfile, paths
 from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
@@ -20,10 +17,10 @@ from skillkit.project.disk_rules import DiskRules
 from skillkit.project.lock import LOCK_FILE, Locked, parse_lock
 from skillkit.project.policy import POLICY_FILE, Policy, parse_policy
 from skillkit.project.settings import SETTINGS_FILE, Settings, parse_settings
-from skillkit.project.skills import LocalSkill, found_below, in_skills_folders
+from skillkit.project.skill_search import SkillSearch, find_skills_folders
+from skillkit.project.skills import LocalSkill
 from skillkit.skill import ids
 from skillkit.skill.discovery import SKILLS_FOLDERS
-from skillkit.skill.exclusions import Reason
 
 _ROOT_MARKS = (SETTINGS_FILE, LOCK_FILE, ".git", *SKILLS_FOLDERS)
 _WRITABLE_FOLDERS = SKILLS_FOLDERS[:2]
@@ -211,16 +208,8 @@ class Project:
 
     @cached_property
     def skills_folders(self) -> list[str]:
-        """The folders that skills are read from. None, in a repository of skills."""
-        configured = [self.settings.skills_dir] if self.settings.skills_dir else []
-        existing = [folder for folder in SKILLS_FOLDERS if _is_folder(self.root / folder)]
-        return list(dict.fromkeys(configured + [folder for folder in existing if not self._holds_only_links(folder)]))
-
-    def _holds_only_links(self, folder: str) -> bool:
-        """`link` must not turn a repository of skills into a project whose only skills are those links."""
-        if not any(path.startswith(folder + "/") for path in self.links):
-            return False
-        return all(f"{folder}/{name}" in self.links or name.startswith(".") for name in os.listdir(self.root / folder))
+        """The folders that skills are read from. The list is empty in a repository of skills."""
+        return find_skills_folders(self)
 
     def is_in_skills_folder(self, path: Path) -> bool:
         return os.path.join(path, "").startswith(self._skills_prefixes)
@@ -229,70 +218,14 @@ class Project:
     def _skills_prefixes(self) -> tuple[str, ...]:
         return tuple(os.path.join(self.root / folder, "") for folder in self.skills_folders)
 
-    @property
-    def _is_searched_from_root(self) -> bool:
-        return not self.skills_folders and not self.is_global
+    @cached_property
+    def search(self) -> SkillSearch:
+        return SkillSearch(self)
 
     @property
     def skills(self) -> list[LocalSkill]:
-        """Every skill that the project manages, near misses too, sorted by id."""
-        return self._search[0]
-
-    @property
-    def unsearched(self) -> dict[Path, str]:
-        """The folders that a search from the root had to pass over, each with the reason."""
-        return self._search[1]
-
-    @cached_property
-    def _search(self) -> tuple[list[LocalSkill], dict[Path, str]]:
-        skipped: dict[Path, str] = {}
-        if self._is_searched_from_root:
-            skills = [self._without_links(skill) for skill in found_below(self.root, "", self.prefix, skipped)]
-        else:
-            skills = in_skills_folders(self.root, self.skills_folders, self.prefix)
-        if os.path.lexists(self.lock_path.with_name(LOCK_FILE.upper())):
-            with suppress(SkillkitError):  # A damaged lock is reported by the commands that need it.
-                skills = self._spelt_as_locked(skills)
-        return sorted(skills, key=lambda skill: skill.id), skipped
-
-    def _spelt_as_locked(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
-        """On a disk that ignores case, the lock's `UI/b` is in `ui/` if that folder came first."""
-        locked_ids = {paths.folded(skill_id): skill_id for skill_id in self.lock}
-        spelt = []
-        for skill in skills:
-            skill_id = locked_ids.get(paths.folded(skill.id), skill.id)
-            folder = self.folder_of(skill_id)
-            is_respelt = skill_id != skill.id and folder.is_dir() and folder.samefile(skill.folder)
-            spelt.append(replace(skill, id=skill_id, folder=folder) if is_respelt else skill)
-        return spelt
-
-    def _without_links(self, skill: LocalSkill) -> LocalSkill:
-        """A skill that is the whole project has its own links and copies inside it, and they are not its files."""
-        if skill.folder != self.root:
-            return skill
-        return replace(skill, exclude={**skill.exclude, **dict.fromkeys(self.links, Reason.OTHER_SKILL)})
-
-    @cached_property
-    def _unmanaged_folders(self) -> list[str]:
-        """The other folders that an agent reads, and `skills/`, where a repository keeps what it offers."""
-        folders = {folder for agent in AGENTS.values() for folder in agent.folders(is_global=self.is_global)}
-        if not self.is_global and not self._is_searched_from_root:
-            folders.add("skills")
-        return [folder for folder in sorted(folders - set(self.skills_folders)) if _is_folder(self.root / folder)]
-
-    @property
-    def checked_folders(self) -> list[str]:
-        """The folders that `checked_skills` come from. The empty one is the root."""
-        return [""] if self._is_searched_from_root else [*self.skills_folders, *self._unmanaged_folders]
-
-    @cached_property
-    def checked_skills(self) -> list[LocalSkill]:
-        """`skills`, and then those that are only checked: `link`, `pack` and `publish` don't take them unasked."""
-        if not self._unmanaged_folders:
-            return self.skills
-        known = {skill.real_folder for skill in self.skills}
-        others = in_skills_folders(self.root, self._unmanaged_folders, self.prefix)
-        return [*self.skills, *(skill for skill in others if skill.real_folder not in known)]
+        """Every skill that the project manages, misnamed ones too, sorted by id."""
+        return self.search.managed_skills
 
     def home_of(self, skill: LocalSkill) -> Path:
         """The folder that a skill's id is relative to."""
@@ -326,16 +259,6 @@ class Project:
 
     def own(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
         return [skill for skill in skills if not self.locked(skill)]
-
-
-def _is_folder(path: Path) -> bool:
-    """Unlike `Path.is_dir` in some versions of Python, this raises when there is no permission to tell."""
-    try:
-        return stat.S_ISDIR(os.stat(path).st_mode)
-    except PermissionError:
-        raise
-    except OSError:
-        return False
 
 
 def policy_digest(data: bytes) -> str:

@@ -21,7 +21,7 @@ def select(project: Project, words: Sequence[str]) -> list[LocalSkill]:
     word be an id, a name or a category.
     """
     if not words:
-        _tell_skipped(project, project.unsearched)
+        _tell_skipped(project, project.search.skipped)
         return project.skills
     chosen: dict[Path, LocalSkill] = {}
     for word in words:
@@ -124,7 +124,7 @@ def _by_path(project: Project, path: Path) -> list[LocalSkill]:
         return select(project, [])
     below = [skill for skill in project.skills if skill.folder.is_relative_to(real)]
     if below:
-        _tell_skipped(project, {each: why for each, why in project.unsearched.items() if each.is_relative_to(real)})
+        _tell_skipped(project, {each: why for each, why in project.search.skipped.items() if each.is_relative_to(real)})
         return below
     if skills := skill_containing(_by_folder(project.skills), path):
         return skills
