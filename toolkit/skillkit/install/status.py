@@ -7,12 +7,12 @@ from pathlib import Path
 from skillkit.agents.copies import name_of_place, recorded_copies
 from skillkit.base.diff import Change
 from skillkit.base.errors import SkillkitError
-from skillkit.base.progress import notice, track
+from skillkit.base.progress import track
 from skillkit.project.drift import State, inspect
 from skillkit.project.lock import Locked
 from skillkit.project.nested import find_nested
 from skillkit.project.project import Project
-from skillkit.project.selection import select, select_installed
+from skillkit.project.selection import select, select_installed, tell_skipped
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,8 +102,7 @@ def _joined(first: Compared | None, second: Compared) -> Compared:
 
 def _nested_projects(project: Project) -> Sequence[Project]:
     nested = find_nested(project)
-    for folder, why in nested.skipped.items():
-        notice(f"{project.show(folder)} {why}, so it was not searched for skills")
+    tell_skipped(project, nested.skipped)
     return nested.projects
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.project.nested import find_nested, ignored_by_git
-from skillkit.project.project import Project, find_root
+from skillkit.project.owners import Owners
+from skillkit.project.project import Project
 from skillkit.project.selection import no_skills_in, outside_skill_containing, search_folder, skill_containing
-from skillkit.project.skills import LocalSkill, matching_ids, unknown_skill
+from skillkit.project.skills import LocalSkill, skills_below, skills_named, unknown_skill
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,14 @@ def cover(project: Project, words: Sequence[str] = ()) -> Coverage:
 
 
 class _Collector:
+    """The `add` methods that return a bool tell whether they found any skill."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self._chosen: dict[str, tuple[Project, LocalSkill]] = {}
         self._folders: list[Path] = []
         self._skipped: dict[Path, str] = {}
-        self._nearest: dict[Path, Project | None] = {}
-        self._by_folder: dict[Project, dict[Path, LocalSkill]] = {}
+        self._owners = Owners(project)
 
     def coverage(self) -> Coverage:
         by_project: dict[Project, list[LocalSkill]] = {}
@@ -58,7 +60,8 @@ class _Collector:
             by_project.setdefault(project, []).append(skill)
         # Even with no skills, the project's settings are checked.
         groups = [
-            Group(each, skills, self._owned_by(each)) for each, skills in (by_project or {self._project: []}).items()
+            Group(each, skills, self._owners.owned_by(each))
+            for each, skills in (by_project or {self._project: []}).items()
         ]
         folders = [self._project.show(folder) for folder in dict.fromkeys(self._folders)]
         skipped = {self._project.show(folder): why for folder, why in sorted(self._skipped.items())}
@@ -78,7 +81,7 @@ class _Collector:
             raise no_skills_in(word)
 
     def add_project(self, project: Project) -> bool:
-        """Add a project with those inside it, and say whether they have any skills."""
+        """Add a project and the projects inside it."""
         return any([self._add_own(project), self._add_nested(project, project.root)])
 
     def _add_own(self, project: Project) -> bool:
@@ -94,28 +97,33 @@ class _Collector:
         return any(added)
 
     def _add_named(self, word: str, project: Project) -> bool:
-        named = set(matching_ids(word, {skill.id for skill in project.search.checked_skills}, categories=True))
-        return self._add_each(project, [skill for skill in project.search.checked_skills if skill.id in named])
+        return self._add_each(project, skills_named(project.search.checked_skills, word, categories=True))
 
     def _add_path(self, path: Path) -> bool:
         real = paths.real(path)
-        project = self._project_around(real if real.is_dir() else real.parent) or self._project
+        project = self._owners.project_around(real if real.is_dir() else real.parent) or self._project
+
+        # 1. A project's root, or one of its own files, stands for the whole project.
         if real in (project.root, project.settings_path, project.policy_path, project.lock_path):
             return self.add_project(project)
-        # By the path as typed too, since a project's skill may be a link to somewhere else.
+
+        # 2. A path in a known skill stands for that skill. Our own project is asked first, since one of its skills
+        # may be a link to somewhere else. A skill at a project's root doesn't count for a folder, which may hold more.
         for each in dict.fromkeys([self._project, project]):
-            inside = skill_containing(self._skills_of(each), path)
-            if inside and not (real.is_dir() and inside[0].folder == each.root):
-                return self._add_each(each, inside)
-        if real.is_dir():
-            return self._add_folder(project, real) or self._add_each(
-                project, skill_containing(self._skills_of(project), path)
-            )
-        return self._add_each(project, outside_skill_containing(self._project, real))
+            containing = skill_containing(self._owners.skills_by_folder(each), path)
+            if containing and not (real.is_dir() and containing[0].folder == each.root):
+                return self._add_each(each, containing)
+
+        # 3. Any other file stands for the skill around it, and a folder for the skills below it or else around it.
+        if not real.is_dir():
+            return self._add_each(project, outside_skill_containing(self._project, real))
+        if self._add_folder(project, real):
+            return True
+        return self._add_each(project, skill_containing(self._owners.skills_by_folder(project), path))
 
     def _add_folder(self, project: Project, folder: Path) -> bool:
         """Everything below a folder, whether or not its project would look there."""
-        skills = [skill for skill in project.search.checked_skills if skill.folder.is_relative_to(folder)]
+        skills = skills_below(project.search.checked_skills, folder)
         skills += self._linked_into(project, folder)
         has_nested = False
         if not project.is_in_skills_folder(folder):
@@ -144,8 +152,8 @@ class _Collector:
 
     def _add(self, finder: Project, skills: Iterable[LocalSkill]) -> None:
         for skill in skills:
-            owner, owned = self._with_owner(finder, skill)
-            self._chosen.setdefault(_real_path(owned), (owner, owned))
+            owner, owned = self._owners.find(finder, skill)
+            self._chosen.setdefault(owned.real_path, (owner, owned))
 
     def _note_skipped(self, root: Path, skipped: Mapping[Path, str]) -> None:
         """Record the folders that couldn't be searched, except those that git ignores."""
@@ -153,46 +161,3 @@ class _Collector:
         if by_name:
             for name in by_name.keys() - ignored_by_git(root, by_name):
                 self._skipped[by_name[name]] = skipped[by_name[name]]
-
-    def _owned_by(self, project: Project) -> list[LocalSkill]:
-        return [skill for skill in project.search.checked_skills if self._with_owner(project, skill)[0] is project]
-
-    def _with_owner(self, finder: Project, skill: LocalSkill) -> tuple[Project, LocalSkill]:
-        """The project whose policy and lock apply to a skill that `finder` found, and the skill as it knows it."""
-        if skill.root != finder.root or _real_path(skill) != str(skill.folder):
-            # A link to an installed skill must not make it ours to repair, or spare it the policy on sources.
-            installer = self._project_around(skill.real_folder.parent)
-            installed = self._skills_of(installer).get(skill.real_folder) if installer else None
-            if installer and installed and installer.locked(installed):
-                return installer, installed
-        if not finder.enclosing and finder.is_in_skills_folder(skill.folder):
-            return finder, skill
-        owner = self._project_around(skill.folder.parent)
-        if owner is None or skill.folder == finder.root:
-            return finder, skill
-        # A folder with only `.cursor/skills`, say, is a project here, though no other command takes it for a root.
-        if owner in finder.enclosing and not owner.is_in_skills_folder(skill.folder):
-            return finder, skill
-        return owner, self._skills_of(owner).get(skill.folder, skill)
-
-    def _project_around(self, folder: Path) -> Project | None:
-        """The nearest project, unless the folder is in a skills folder of one further out."""
-        if folder not in self._nearest:
-            root = find_root(folder)
-            if root is None:
-                self._nearest[folder] = self._project if folder.is_relative_to(self._project.root) else None
-            else:
-                nearest = self._project.at(root)
-                around_it = [*reversed(nearest.enclosing), self._project]
-                self._nearest[folder] = next((each for each in around_it if each.is_in_skills_folder(folder)), nearest)
-        return self._nearest[folder]
-
-    def _skills_of(self, project: Project) -> dict[Path, LocalSkill]:
-        if project not in self._by_folder:
-            self._by_folder[project] = {skill.folder: skill for skill in project.search.checked_skills}
-        return self._by_folder[project]
-
-
-def _real_path(skill: LocalSkill) -> str:
-    """The real folder as text, since making and hashing a Path for each skill is slow."""
-    return os.path.normpath(os.path.join(skill.root, skill.inside))

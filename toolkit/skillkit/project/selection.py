@@ -1,7 +1,7 @@
 """From the SKILL, CATEGORY and PATH arguments of a command to the skills that they mean."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from skillkit.base import paths
@@ -10,7 +10,15 @@ from skillkit.base.progress import notice
 from skillkit.base.text import join_truncated
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project, find_root
-from skillkit.project.skills import LocalSkill, found_below, matching_ids, unknown_skill
+from skillkit.project.skills import (
+    LocalSkill,
+    by_folder,
+    found_below,
+    matching_ids,
+    skills_below,
+    skills_named,
+    unknown_skill,
+)
 from skillkit.skill.document import SKILL_MD, is_near_miss
 
 
@@ -21,14 +29,14 @@ def select(project: Project, words: Sequence[str]) -> list[LocalSkill]:
     word be an id, a name or a category.
     """
     if not words:
-        _tell_skipped(project, project.search.skipped)
+        tell_skipped(project, project.search.skipped)
         return project.skills
     chosen: dict[Path, LocalSkill] = {}
     for word in words:
         path = project.path(word)
         exists = os.path.lexists(path)
         skills = _by_path(project, path) if exists else []
-        skills = skills or _by_id(project, word, categories=True)
+        skills = skills or skills_named(project.skills, word, categories=True)
         if not skills and not exists:
             raise unknown_skill(word, [skill.id for skill in project.skills])
         if not skills and path.is_dir() and paths.real(path) != project.root:
@@ -40,10 +48,10 @@ def select(project: Project, words: Sequence[str]) -> list[LocalSkill]:
 def select_one(project: Project, word: str) -> LocalSkill:
     """One of the project's skills. A skill's own folder comes before an id or a name, and a path inside one after."""
     path = project.path(word)
-    containing = skill_containing(_by_folder(project.skills), path)
+    containing = skill_containing(by_folder(project.skills), path)
     if containing and containing[0].real_folder == paths.real(path):
         return containing[0]
-    skills = _by_id(project, word, categories=False) or containing
+    skills = skills_named(project.skills, word, categories=False) or containing
     if len(skills) > 1:
         raise SkillkitError(
             f"{word} is in {join_truncated(skill.shown for skill in skills)}", "give its path", code=ErrorCode.AMBIGUOUS
@@ -70,13 +78,13 @@ def select_installed(project: Project, words: Sequence[str]) -> list[Locked]:
     return [entry for _, entry in sorted((chosen if words else project.lock).items())]
 
 
-def skill_containing(by_folder: Mapping[Path, LocalSkill], path: Path) -> list[LocalSkill]:
+def skill_containing(skills: Mapping[Path, LocalSkill], path: Path) -> list[LocalSkill]:
     """The innermost skill that `path` is part of, in a list that is empty if there is none."""
     if not os.path.lexists(path):
         return []
     real = paths.real(path)
-    folders = by_folder.keys() & {*path.parents, path, *real.parents, real}
-    return [by_folder[max(folders, key=lambda folder: (len(folder.parts), folder))]] if folders else []
+    folders = skills.keys() & {*path.parents, path, *real.parents, real}
+    return [skills[max(folders, key=lambda folder: (len(folder.parts), folder))]] if folders else []
 
 
 def outside_skill_containing(project: Project, file: Path) -> list[LocalSkill]:
@@ -84,7 +92,7 @@ def outside_skill_containing(project: Project, file: Path) -> list[LocalSkill]:
     root = find_root(file.parent)
     for folder in file.parents:
         if (folder / SKILL_MD).is_file() or (folder == file.parent and is_near_miss(file.name)):
-            return skill_containing(_by_folder(_elsewhere(project, folder)), file)
+            return skill_containing(by_folder(_elsewhere(project, folder)), file)
         if folder == root:
             break
     return []
@@ -97,18 +105,14 @@ def search_folder(project: Project, folder: Path, skipped: dict[Path, str]) -> l
     return found_below(other.root, start, other.prefix, skipped)
 
 
+def tell_skipped(project: Project, skipped: Mapping[Path, str]) -> None:
+    for folder, why in skipped.items():
+        notice(f"{project.show(folder)} {why}, so it was not searched for skills")
+
+
 def no_skills_in(word: str) -> SkillkitError:
     hint = f"a skill is a folder with a {SKILL_MD}"
     return SkillkitError(f"there are no skills in {word}", hint, code=ErrorCode.NO_SKILLS)
-
-
-def _by_id(project: Project, word: str, *, categories: bool) -> list[LocalSkill]:
-    found = set(matching_ids(word, {skill.id for skill in project.skills}, categories=categories))
-    return [skill for skill in project.skills if skill.id in found]
-
-
-def _by_folder(skills: Iterable[LocalSkill]) -> dict[Path, LocalSkill]:
-    return {skill.folder: skill for skill in skills}
 
 
 def _installed_below(project: Project, path: Path) -> list[str]:
@@ -122,11 +126,11 @@ def _by_path(project: Project, path: Path) -> list[LocalSkill]:
     real = paths.real(path)
     if real in (project.root, project.settings_path, project.policy_path):
         return select(project, [])
-    below = [skill for skill in project.skills if skill.folder.is_relative_to(real)]
+    below = skills_below(project.skills, real)
     if below:
-        _tell_skipped(project, {each: why for each, why in project.search.skipped.items() if each.is_relative_to(real)})
+        tell_skipped(project, {each: why for each, why in project.search.skipped.items() if each.is_relative_to(real)})
         return below
-    if skills := skill_containing(_by_folder(project.skills), path):
+    if skills := skill_containing(by_folder(project.skills), path):
         return skills
     return _elsewhere(project, real) if real.is_dir() else outside_skill_containing(project, real)
 
@@ -135,15 +139,10 @@ def _elsewhere(project: Project, folder: Path) -> list[LocalSkill]:
     """The skills in a folder that the project's own search doesn't cover."""
     other = project.at(find_root(folder) or folder)
     if other is not project and other.skills_folders:
-        below = [skill for skill in other.skills if skill.folder.is_relative_to(folder)]
+        below = skills_below(other.skills, folder)
         if below:
             return below
     skipped: dict[Path, str] = {}
     skills = search_folder(project, folder, skipped)
-    _tell_skipped(project, skipped)
+    tell_skipped(project, skipped)
     return skills
-
-
-def _tell_skipped(project: Project, skipped: Mapping[Path, str]) -> None:
-    for folder, why in skipped.items():
-        notice(f"{project.show(folder)} {why}, so it was not searched for skills")

@@ -42,6 +42,11 @@ class LocalSkill:
     def real_folder(self) -> Path:
         return self.root / self.inside
 
+    @property
+    def real_path(self) -> str:
+        """`real_folder` as text, for when making and hashing a Path for each skill would be slow."""
+        return os.path.normpath(os.path.join(self.root, self.inside))
+
     def show(self, path: str) -> str:
         return f"{self.shown}/{path}".removeprefix("./")
 
@@ -121,6 +126,19 @@ def by_name(skills: Iterable[LocalSkill]) -> dict[str, list[LocalSkill]]:
     for skill in skills:
         groups.setdefault(skill.name, []).append(skill)
     return groups
+
+
+def by_folder(skills: Iterable[LocalSkill]) -> dict[Path, LocalSkill]:
+    return {skill.folder: skill for skill in skills}
+
+
+def skills_below(skills: Iterable[LocalSkill], folder: Path) -> list[LocalSkill]:
+    return [skill for skill in skills if skill.folder.is_relative_to(folder)]
+
+
+def skills_named(skills: Sequence[LocalSkill], word: str, *, categories: bool) -> list[LocalSkill]:
+    found = set(matching_ids(word, {skill.id for skill in skills}, categories=categories))
+    return [skill for skill in skills if skill.id in found]
 
 
 def matching_ids(word: str, known: Collection[str], *, categories: bool) -> list[str]:
