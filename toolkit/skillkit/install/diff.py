@@ -4,15 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from skillkit.agents.copies import ComparedCopy, CopyState, compare_copies
 from skillkit.base.diff import Change, drift, unified
 from skillkit.base.errors import SkillkitError, SourceError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
 from skillkit.install.original import Originals, as_installed
 from skillkit.install.powers import new_powers
+from skillkit.install.status import select_compared
 from skillkit.install.upstream import newest_allowed, per_source
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import Locked
+from skillkit.project.nested import tell_of_nested
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.sources.fetcher import Access, Fetcher
@@ -27,8 +30,29 @@ class Difference:
     error: SkillkitError | None = None
 
 
-def diff(project: Project, words: Sequence[str], access: Access, *, upstream: bool = False) -> list[Difference]:
-    """From each skill as it was installed, to the local files or to what an update would bring."""
+@dataclass(frozen=True, slots=True)
+class Report:
+    """Only the skills and copies that differ, or that couldn't be compared."""
+
+    skills: Sequence[Difference]
+    copies: Sequence[ComparedCopy] = ()
+
+
+def diff(project: Project, words: Sequence[str], access: Access, *, upstream: bool = False) -> Report:
+    """Compare each skill as it was installed with the local files, or with what an update would bring."""
+    if not words:
+        tell_of_nested(project)
+    if upstream:
+        return Report(_differences(project, words, access, upstream=True))
+    compared = select_compared(project, words)
+    # Skills that were named only for their copies are not in the lock.
+    installed_ids = [entry.id for entry in compared.entries] if words else []
+    skills = _differences(project, installed_ids, access, upstream=False) if compared.entries else []
+    copies = [copy for copy in compare_copies(project, compared.copies) if copy.state is not CopyState.CLEAN]
+    return Report(skills, copies)
+
+
+def _differences(project: Project, words: Sequence[str], access: Access, *, upstream: bool) -> list[Difference]:
     fetcher, differences = Fetcher(project, replace(access, read_only=True)), []
     compare = partial(_upstream_difference if upstream else _local_difference, fetcher)
     for entry, result in per_source(fetcher, select_installed(project, words), compare):

@@ -1,13 +1,21 @@
 """`skillkit status`: which installed skills have local edits, and which copies differ from their skills."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillkit.agents.copies import name_of_place, recorded_copies
+from skillkit.agents.copies import (
+    EDITED_COPY_HINT,
+    ComparedCopy,
+    CopyState,
+    compare_copies,
+    name_of_place,
+    recorded_copies,
+)
 from skillkit.base.diff import Change
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import track
+from skillkit.base.text import count, join_truncated
 from skillkit.project.drift import State, inspect
 from skillkit.project.lock import Locked
 from skillkit.project.nested import find_nested
@@ -31,11 +39,56 @@ class Status:
 
 
 @dataclass(frozen=True, slots=True)
+class Report:
+    skills: Sequence[Status]
+    copies: Sequence[ComparedCopy]
+    errors: Sequence[SkillkitError]
+
+
+@dataclass(frozen=True, slots=True)
 class Compared:
     """What there is to compare: installed skills with the lock, and copies, by their paths, with their skills."""
 
     entries: Sequence[Locked]
     copies: Sequence[str]
+
+
+def status(project: Project, words: Sequence[str], *, check: bool = False) -> Report:
+    """With `check`, a modified or missing skill is an error, and so is a copy that differs from its skill."""
+    skills: list[Status] = []
+    copies: list[ComparedCopy] = []
+    copy_errors: list[SkillkitError] = []
+    for owner, compared in _select_with_nested(project, words).items():
+        nested_in = None if owner is project else project.show(owner.root)
+        skills += _statuses(owner, compared.entries, nested_in)
+        own_copies = compare_copies(owner, compared.copies)
+        copies += own_copies
+        copy_errors += _copy_errors(own_copies, nested_in)
+    return Report(skills, copies, [*_lock_errors(skills), *copy_errors] if check else [])
+
+
+def _statuses(project: Project, entries: Sequence[Locked], nested_in: str | None) -> list[Status]:
+    inspected = (inspect(project, entry) for entry in track(entries, "Comparing"))
+    return [Status(each.entry, project.show(each.folder), each.state, each.changes, nested_in) for each in inspected]
+
+
+def _lock_errors(found: Sequence[Status]) -> Iterator[SkillkitError]:
+    if drifted := [each.label for each in found if each.state in (State.MODIFIED, State.MISSING)]:
+        message = f"{count(len(drifted), 'skill')} drifted from the lock: {join_truncated(drifted)}"
+        hint = "keep edits with `skillkit accept SKILL`, and restore what is missing with `skillkit install`"
+        if any(each.nested_in for each in found):
+            hint += "; for a nested project, add -C and its folder"
+        yield SkillkitError(message, hint, code=ErrorCode.DRIFT)
+
+
+def _copy_errors(copies: Sequence[ComparedCopy], nested_in: str | None) -> Iterator[SkillkitError]:
+    where = f"in {nested_in}, " if nested_in else ""
+    if edited := [copy.path for copy in copies if copy.state is CopyState.EDITED]:
+        message = f"a copy was edited instead of its skill: {join_truncated(edited)}"
+        yield SkillkitError(message, where + EDITED_COPY_HINT, code=ErrorCode.DRIFT)
+    if stale := [copy.path for copy in copies if copy.state is CopyState.STALE]:
+        message = f"a copy is behind its skill: {join_truncated(stale)}"
+        yield SkillkitError(message, where + "bring it up to date with `skillkit link`", code=ErrorCode.DRIFT)
 
 
 def select_compared(project: Project, words: Sequence[str]) -> Compared:
@@ -67,7 +120,7 @@ def _names_in(project: Project, word: str) -> set[str]:
         return set()  # It may be a skill that is missing, which only the lock knows.
 
 
-def select_with_nested(project: Project, words: Sequence[str]) -> dict[Project, Compared]:
+def _select_with_nested(project: Project, words: Sequence[str]) -> dict[Project, Compared]:
     """What `words` name, by project. Nested projects are included with no words, or when a folder holds them."""
     if all(project.path(word) == project.root for word in words):
         own = select_compared(project, words)
@@ -104,8 +157,3 @@ def _nested_projects(project: Project) -> Sequence[Project]:
     nested = find_nested(project)
     tell_skipped(project, nested.skipped)
     return nested.projects
-
-
-def status(project: Project, entries: Sequence[Locked], nested_in: str | None = None) -> list[Status]:
-    inspected = (inspect(project, entry) for entry in track(entries, "Comparing"))
-    return [Status(each.entry, project.show(each.folder), each.state, each.changes, nested_in) for each in inspected]

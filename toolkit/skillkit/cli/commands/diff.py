@@ -2,14 +2,12 @@
 
 import click
 
-from skillkit.agents.copies import EDITED_COPY_HINT, ComparedCopy, CopyState, compare_copies
+from skillkit.agents.copies import EDITED_COPY_HINT, CopyState
 from skillkit.cli import options
 from skillkit.cli.console import Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
 from skillkit.install.diff import diff
-from skillkit.install.status import select_compared
-from skillkit.project.nested import tell_of_nested
 from skillkit.sources.fetcher import Access
 
 
@@ -23,18 +21,9 @@ def command(session: Session, skills: tuple[str, ...], upstream: bool, offline: 
 
     Both are against the skill as it was installed. Local edits include those in the copies that `link` made.
     """
-    console, project, access = session.console, session.project, Access(offline, allow_http)
-    copies: list[ComparedCopy] = []
-    if not skills:
-        tell_of_nested(project)
-    if upstream:
-        found = diff(project, skills, access, upstream=True)
-    else:
-        compared = select_compared(project, skills)
-        # Skills that were named only for their copies are not in the lock.
-        words = [entry.id for entry in compared.entries] if skills else []
-        found = diff(project, words, access) if compared.entries else []
-        copies = [copy for copy in compare_copies(project, compared.copies) if copy.state is not CopyState.CLEAN]
+    console = session.console
+    report = diff(session.project, skills, Access(offline, allow_http), upstream=upstream)
+    found, copies = report.skills, report.copies
     for each in found:
         for callout in each.callouts:
             console.result(Styled(f"{each.id}: {callout}", "warn"))
