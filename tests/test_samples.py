@@ -1,6 +1,7 @@
 """What each released format version stored still opens whole.
 
-`samples/v1/` holds an archive, and a zip of projects as version 1 of every format left them. Never regenerate it.
+`samples/v1/` holds an archive, and zips of projects as version 1 of every format left them. Never regenerate one.
+The samples of the journal are opened in `transaction/test_nothing_blocks.py`.
 """
 
 import shutil
@@ -50,3 +51,19 @@ def test_a_pin_a_policy_and_a_generated_skills_record(stored):
 
     assert author.read("testing/review/SKILL.md").endswith("Newer.\n")
     assert author.json("publish", "../site")["new"] == ["testing/review"]
+
+
+def test_a_publishers_id_and_a_copy_that_holds_its_original_text(tmp_path):
+    shutil.unpack_archive(SAMPLES / "publisher-and-copy.zip", tmp_path)
+    author, user = Project(tmp_path / "author"), Project(tmp_path / "user")
+    author.append("testing/review/SKILL.md", "\nRun the tests.\n")
+    author.replace("testing/review/SKILL.md", '"1.0"', '"1.1"')
+    copy = user.root / ".agents/skills/review/SKILL.md"
+    copy.write_bytes(copy.read_bytes().replace(b"# Review", b"# Review\n\nEdited in the copy."))
+    user.replace("testing/review/SKILL.md", "Reviews a change", "Reviews a patch")
+
+    assert author.json("publish", "../site")["new"] == ["testing/review"]
+    user.run("link", "--take-edits")
+
+    assert "Edited in the copy." in user.read("testing/review/SKILL.md")
+    assert "Reviews a patch" in copy.read_text()

@@ -83,14 +83,15 @@ def test_a_cache_that_cannot_be_deleted_is_a_warning_and_blocks_nothing(project,
 
 
 @pytest.fixture
-def interrupted(tmp_path):
-    """A project in which the first release was killed just before it committed an update."""
-    with zipfile.ZipFile(SAMPLES / "v1/interrupted.zip") as sample:
+def interrupted(request, tmp_path):
+    """A project in which skillkit was killed just before it committed an update."""
+    with zipfile.ZipFile(SAMPLES / getattr(request, "param", "v1") / "interrupted.zip") as sample:
         sample.extractall(tmp_path / "interrupted")
     return Project(tmp_path / "interrupted")
 
 
-def test_a_journal_of_version_1_is_undone(interrupted):
+@pytest.mark.parametrize("interrupted", ["v1", "v2"], indirect=True)
+def test_a_journal_of_each_version_is_undone(interrupted):
     interrupted.append("resize/SKILL.md", "Typed after the crash.\n")
 
     assert "undid" in interrupted.run("status", "--check").stderr
