@@ -116,19 +116,24 @@ class _Merger:
         return [*merged, *base[done:]]
 
     def _lone_edit(self, base: _Nodes, edit: Edit, edit_at: dict[tuple[int, bool], Edit]) -> _Nodes:
-        """An edit that nothing collides with stands, unless it adds to text that the other side moved elsewhere."""
-        neighbour = max(edit.start - 1, 0)
-        other_edit = edit_at.get((neighbour, not edit.is_ours))
-        if not edit.is_insertion or other_edit is None or base[neighbour].level:
-            return edit.nodes
-        nearest = (base[neighbour].blocks or [base[neighbour]])[-1].head.lstrip(" 0123456789")
-        other_text = self.their_text if edit.is_ours else self.our_text
-        is_still_here = other_edit.is_revision and nearest in join(other_edit.nodes)
-        is_gone = other_text.count(nearest) < self.base_text.count(nearest)
-        if is_still_here or is_gone:
+        """Apply an edit that nothing collides with, unless it adds lines beside text that the other side moved."""
+        index = max(edit.start - 1, 0)  # The node above the edit, or the first node for an edit at the top.
+        other_edit = edit_at.get((index, not edit.is_ours))
+        if not edit.is_insertion or other_edit is None or not self._moves_away(other_edit, base[index]):
             return edit.nodes
         reason = "one side added lines beside text that the other moved"
         return self._clash(edit.nodes, [], reason) if edit.is_ours else self._clash([], edit.nodes, reason)
+
+    def _moves_away(self, edit: Edit, node: Node) -> bool:
+        """Whether an edit takes the end of a block from its place, while that side still has the text elsewhere."""
+        if node.level:  # It is a section, and `_pair_sections` deals with those.
+            return False
+        last_part = node.blocks[-1] if node.blocks else node
+        text = last_part.head.lstrip(" 0123456789")  # Moving a list item may change its indent and its number.
+        side_text = self.our_text if edit.is_ours else self.their_text
+        is_still_in_place = edit.is_revision and text in join(edit.nodes)
+        is_deleted = side_text.count(text) < self.base_text.count(text)
+        return not is_still_in_place and not is_deleted
 
     def _merge_collision(self, base: _Nodes, group: list[Edit]) -> _Nodes:
         start, end = group[0].start, max(edit.end for edit in group)
@@ -160,7 +165,11 @@ class _Merger:
         return sorted([*ours, *theirs], key=lambda section: -section.level)
 
     def _pair_sections(self, base: Node, ours: Node, theirs: Node) -> tuple[_Nodes, _Nodes]:
-        """Each side's sections, after dealing with those that would otherwise stand in two places."""
+        """Each side's sections, rewritten so that no section ends up in the merge twice.
+
+        That would happen to one that a side moved, or that both added. Its merged text is given to one side, and the
+        other side is rewritten so that it adds nothing.
+        """
         old = _by_topic(base.sections)
         mine, others = _by_topic(ours.sections), _by_topic(theirs.sections)
         we_placed, they_placed = _added_or_moved(base, ours), _added_or_moved(base, theirs)
@@ -168,18 +177,23 @@ class _Merger:
         their_swaps: dict[str, _Nodes] = {}
         for topic in sorted(mine.keys() & others.keys() & (we_placed | they_placed)):
             both_placed = topic in we_placed and topic in they_placed
-            if topic in old:
-                # It was moved, so the merged section goes to its new place.
+
+            # 1. Merge the section, and choose whose place it takes.
+            if topic in old:  # It was moved, and goes to its new place. If both sides moved it, ours wins.
                 merged = self._merge_node(old[topic], mine[topic], others[topic])
                 takes_our_place = topic in we_placed
-            elif both_placed:
+            elif both_placed:  # Both sides added it.
                 merged = self._rival_sections(mine[topic], others[topic])
                 takes_our_place = merged[0] is not others[topic]
             else:
                 continue
-            # The other side is made to look as if it had left the section alone.
-            untouched = [] if both_placed else [old[topic]]
-            our_swaps[topic], their_swaps[topic] = (merged, untouched) if takes_our_place else (untouched, merged)
+
+            # 2. The other side drops the section if it added or moved it too, and otherwise gets the base's back.
+            leftover = [] if both_placed else [old[topic]]
+            if takes_our_place:
+                our_swaps[topic], their_swaps[topic] = merged, leftover
+            else:
+                our_swaps[topic], their_swaps[topic] = leftover, merged
         return _swapped(ours.sections, our_swaps), _swapped(theirs.sections, their_swaps)
 
     def _rival_sections(self, ours: Node, theirs: Node) -> list[Node]:
