@@ -194,6 +194,7 @@ def _shorthand(location: str, ref: str | None) -> Address:
 
 
 def _web(location: str, ref: str | None) -> Address:
+    """What an http(s) URL may be. Nothing is fetched, so there may be several readings to try."""
     url = urlsplit(location)
     if not url.hostname or url.port == 0:
         raise ValueError("no host")
@@ -208,31 +209,45 @@ def _web(location: str, ref: str | None) -> Address:
     if not pages and forges.is_hosted_repository(url):
         return repository
 
-    # 1. The address names a file.
+    # 1. The address names an archive or another download.
     if downloads := _downloads(url, pages, repository):
         return _one_of(downloads)
-    in_repositories = [_in_repository(page, ref) for page in pages]
-    is_raw = bool(pages) and pages[0].shows is Shows.RAW_FILE
-    if is_near_miss(path.rpartition("/")[2]) or (is_raw and is_near_miss(pages[0].path.rpartition("/")[2])):
-        # From the repository, the skill's other files come too.
-        return _one_of([*in_repositories, _address(SourceKind.FILE, location, None)])
 
-    # 2. It names a repository, or a page of one.
-    if pages and not is_raw and "/-/" in path and not forges.is_hosted(url):
+    # 2. It names a SKILL.md. The repository is tried first, since it has the skill's other files too.
+    if _names_skill_md(path, pages):
+        return _one_of([*(_in_repository(page, ref) for page in pages), _address(SourceKind.FILE, location, None)])
+
+    # 3. It names a repository or one of its pages, or else nothing in it says for sure what it is.
+    return _repository_or_page(url, ref, pages, repository) or _guess(url, pages)
+
+
+def _names_skill_md(path: str, pages: Sequence[Page]) -> bool:
+    if is_near_miss(path.rpartition("/")[2]):
+        return True
+    # A forge's address for a raw file may have the file's name elsewhere than at the end of the path.
+    return bool(pages) and pages[0].shows is Shows.RAW_FILE and is_near_miss(pages[0].path.rpartition("/")[2])
+
+
+def _repository_or_page(
+    url: SplitResult, ref: str | None, pages: Sequence[Page], repository: Address
+) -> Address | None:
+    """The URL read as the `repository` itself and as each of the `pages`, likeliest first. None if in doubt."""
+    path = url.path.rstrip("/")
+    in_repositories = [_in_repository(page, ref) for page in pages]
+    looks_like_page = bool(pages) and pages[0].shows is not Shows.RAW_FILE
+    if looks_like_page and "/-/" in path and not forges.is_hosted(url):
         # This is also how to spell a folder on a plain git server, where a name need not end in `.git`.
         as_typed = _in_repository(replace(pages[0], repository=pages[0].repository.removesuffix(".git")))
         return replace(_one_of([*in_repositories, as_typed]), is_guess=True)
     if forges.is_hosted_repository(url):  # A GitLab group may be named `src` or `tree`.
         return replace(_one_of([repository, *in_repositories]), is_guess=True)
-    if pages and not is_raw and forges.is_certain(url):
+    if looks_like_page and forges.is_certain(url):
         return _one_of(in_repositories)
     if path.endswith(".git"):
         return _one_of([repository, *in_repositories])
     if ref:
         return _one_of([*in_repositories, repository])
-
-    # 3. Nothing in it says for sure what it is.
-    return _guess(url, pages)
+    return None
 
 
 def _guess(url: SplitResult, pages: Sequence[Page]) -> Address:
