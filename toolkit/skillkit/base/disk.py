@@ -46,8 +46,8 @@ def write_tree(folder: str | Path, tree: Tree) -> None:
     """Create a folder that must not exist yet, with files of mode 644 or 755 whatever the umask."""
     if os.name == "nt":
         for path in tree:
-            if objection := paths.windows_objection_to_path(path):
-                message = f"{path} can't be stored on Windows: {objection}"
+            if problem := paths.windows_path_problem(path):
+                message = f"{path} can't be stored on Windows: {problem}"
                 raise SkillkitError(message, "ask its author to rename it", code=ErrorCode.BAD_FILE)
     os.mkdir(folder)
     for inner in sorted(paths.folders_of(tree)):

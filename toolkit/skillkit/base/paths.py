@@ -20,7 +20,7 @@ def is_safe(path: str) -> bool:
     return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)
 
 
-def windows_objection(name: str) -> str | None:
+def windows_name_problem(name: str) -> str | None:
     """Why Windows can't hold a file of this name."""
     if forbidden := _FORBIDDEN_ON_WINDOWS.search(name):
         return f"contains {forbidden[0]!r}"
@@ -31,10 +31,10 @@ def windows_objection(name: str) -> str | None:
     return None
 
 
-def windows_objection_to_path(path: str) -> str | None:
+def windows_path_problem(path: str) -> str | None:
     for name in path.split("/"):
-        if objection := windows_objection(name):
-            return f"{name!r} {objection}"
+        if problem := windows_name_problem(name):
+            return f"{name!r} {problem}"
     return None
 
 

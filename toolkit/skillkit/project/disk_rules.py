@@ -60,8 +60,8 @@ def limits_paths() -> bool:
 
 def _require_windows_names(skill_id: str, files: Collection[str]) -> None:
     for path in files:
-        if objection := paths.windows_objection_to_path(f"{skill_id}/{path}"):
-            message = f"{skill_id}/{path} can't be stored on Windows: {objection}"
+        if problem := paths.windows_path_problem(f"{skill_id}/{path}"):
+            message = f"{skill_id}/{path} can't be stored on Windows: {problem}"
             raise SkillkitError(message, "ask its author to rename it", code=ErrorCode.BAD_FILE)
 
 

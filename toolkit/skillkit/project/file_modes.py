@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
-from skillkit.base.checkout import staged_files
 from skillkit.base.tree import HAS_EXEC_BITS, File, FileHash, Tree
+from skillkit.base.working_tree import staged_files
 from skillkit.skill.document import SKILL_MD
 
 Recorded: TypeAlias = Mapping[str, FileHash | File]

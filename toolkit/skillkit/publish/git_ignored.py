@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from skillkit.base import checkout, paths
+from skillkit.base import paths, working_tree
 from skillkit.base.text import join_truncated
 from skillkit.base.volume import ListedVolume
 from skillkit.project.project import Project
@@ -19,14 +19,14 @@ def warn_of_ignored_files(project: Project, skills: Sequence[PreparedSkill]) -> 
     by_repository: defaultdict[Path, dict[str, str]] = defaultdict(dict)
     for each in skills:
         folder = each.skill.root / each.skill.inside
-        if not project.locked(each.skill) and (root := checkout.repository_of(folder)):
+        if not project.locked(each.skill) and (root := working_tree.repository_of(folder)):
             inside = "/".join(folder.relative_to(root).parts)
             by_repository[root] |= {
                 paths.join(inside, path): each.skill.show(path) for path in _files_to_ask_about(each)
             }
     by_ignore_file: defaultdict[Path, list[str]] = defaultdict(list)
     for root, shown in by_repository.items():
-        for path, ignore_file in checkout.ignored_by(root, shown).items():
+        for path, ignore_file in working_tree.ignored_by(root, shown).items():
             by_ignore_file[ignore_file].append(shown.get(path, path))
     return [
         f"shared, though {project.show(ignore_file)} has git ignore it: {join_truncated(files)}; "

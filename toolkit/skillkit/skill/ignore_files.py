@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skillkit.base import checkout, limits, paths
+from skillkit.base import limits, paths, working_tree
 from skillkit.base.errors import SkillkitError
 from skillkit.base.text import UndecodableError, decode
 from skillkit.base.volume import BadLinkError, FolderVolume, Volume
@@ -69,7 +69,7 @@ class GitIgnores:
         folders = (folder + "/" for folder in paths.parents(path.removesuffix("/")))
         if not any(map(self._names, (path, *folders))) or path.removesuffix("/") in self._locked:
             return False
-        return not checkout.is_tracked(self._volume.on_disk(real_path))
+        return not working_tree.is_tracked(self._volume.on_disk(real_path))
 
     def _names(self, path: str) -> bool:
         """Whether the path is ignored. The nearest `.gitignore` with a matching line decides."""

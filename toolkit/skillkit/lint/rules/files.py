@@ -81,8 +81,8 @@ def names_work_everywhere(skill: Subject) -> Iterator[Problem]:
     and `a:b.md`."""
     seen: dict[str, str] = {}
     for path in (*sorted(paths.folders_of(skill.tree)), *skill.tree):
-        if objection := paths.windows_objection(path.rpartition("/")[2]):
-            yield Problem(1, f"{path} breaks on Windows: its name {objection}", "rename it", path)
+        if problem := paths.windows_name_problem(path.rpartition("/")[2]):
+            yield Problem(1, f"{path} breaks on Windows: its name {problem}", "rename it", path)
         twin = seen.setdefault(paths.folded(path), path)
         if twin != path:
             yield Problem(1, f"{path} and {twin} are the same name on macOS and Windows", "rename one", path)

@@ -9,10 +9,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from skillkit.base import git
-from skillkit.base.checkout import repository_of
 from skillkit.base.credentials import is_plain_name, redact
 from skillkit.base.errors import ErrorCode, SourceError
 from skillkit.base.text import one_line
+from skillkit.base.working_tree import repository_of
 from skillkit.sources.address import Address
 from skillkit.sources.admission import require_encryption
 from skillkit.sources.git.config import Setting, as_variables, project_settings
