@@ -1,1 +1,1 @@
-"""What every layer needs and none owns: errors, file trees, YAML, atomic writes and git."""
+"""What all the layers share: errors, file trees, YAML, atomic writes and git."""

@@ -29,7 +29,7 @@ def redact(message: str) -> str:
 
 
 def is_token(user: str) -> bool:
-    """Whether the user name in a URL is surely a token. Some are neither this nor `is_plain_name`."""
+    """Whether the user name in a URL is surely a token. If unsure, this and `is_plain_name` are both false."""
     return re.search(_TOKEN, user) is not None
 
 

@@ -103,7 +103,7 @@ def _patiently(move: Callable[[str | Path, str | Path], None], source: str | Pat
 
 def can_replace(source: str, destination: str) -> bool:
     """Whether one rename can put `source` in place of `destination`."""
-    if os.name == "nt":  # There it can't replace a link to a folder, or a read-only file.
+    if os.name == "nt":  # Windows can't replace a link to a folder, or a read-only file.
         return os.path.isfile(source) and os.path.isfile(destination) and not _is_read_only(destination)
     return not is_folder(destination) and not is_folder(source)
 
@@ -164,7 +164,7 @@ def duplicate(source: str | Path, destination: str | Path) -> None:
     if symlinks.is_link(source):
         symlinks.copy(source, destination)
     elif os.path.isdir(source):
-        os.mkdir(destination, stat.S_IRWXU)  # Closed to others until it has the mode of the source.
+        os.mkdir(destination, stat.S_IRWXU)  # Only the owner can open it until it gets the source's mode.
         for name in os.listdir(source):
             duplicate(os.path.join(source, name), os.path.join(destination, name))
         shutil.copymode(source, destination)
@@ -220,7 +220,7 @@ def delete(path: str | Path) -> None:
 
 
 def delete_what_can_be(folder: str) -> bool:
-    """Delete a folder, going on past what is another user's. True if all of it went."""
+    """Delete a folder, skipping what belongs to another user. Returns whether all of it was deleted."""
     import shutil
 
     shutil.rmtree(folder, ignore_errors=True)

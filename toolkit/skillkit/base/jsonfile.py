@@ -1,4 +1,4 @@
-"""The versioned JSON files that skillkit stores: written to merge well, and read with suspicion."""
+"""The versioned JSON files that skillkit stores: written to merge well, and validated when read."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""How long work tells whoever is watching. The command line sets the watcher; by default nobody is."""
+"""Reporting the progress of slow work. The command line sets a watcher, and by default there is none."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -40,7 +40,7 @@ def track(items: Collection[T], label: str) -> Iterator[T]:
 
 
 def notice(message: str) -> None:
-    """Say something that can't wait for the result."""
+    """Show a message at once, without waiting for the command's result."""
     if current := watcher.get():
         current.notice(message)
 

@@ -72,7 +72,7 @@ class Spool:
 
 
 class _Overflow:
-    """A temporary file that goes when the last `File` stored in it does."""
+    """A temporary file that is deleted once no `File` refers to it."""
 
     def __init__(self) -> None:
         import tempfile

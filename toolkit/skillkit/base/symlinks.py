@@ -50,7 +50,7 @@ def create(link: str | Path, target: str, *, is_folder: bool) -> None:
 
 
 def copy(source: str | Path, destination: str | Path) -> None:
-    """A junction stays one, since making a symlink takes a privilege that its owner may lack."""
+    """Copy a link. A junction is copied as a junction, since the user may lack the privilege to make symlinks."""
     if _is_junction(os.lstat(source)):
         _create_junction(os.fspath(destination), os.readlink(source).removeprefix(_LITERAL_PREFIX))
     else:

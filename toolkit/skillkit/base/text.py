@@ -18,7 +18,7 @@ _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\u
 
 
 class UndecodableError(ValueError):
-    """Bytes are in no Unicode encoding. Which legacy one they are in can only be guessed, so it isn't."""
+    """The bytes are in no Unicode encoding. skillkit doesn't guess at legacy encodings."""
 
     hint = "save the file as UTF-8; only you know which legacy encoding it is in"
 

@@ -204,7 +204,7 @@ class Tree(Mapping[str, File]):
         return sum(file.size for file in self.values())
 
     def in_memory(self) -> "Tree":
-        """The same files, read once, for a caller that will go over them several times. A large tree stays put."""
+        """The same files, read once, for a caller that will go over them several times. A large tree stays on disk."""
         if self.size > CHUNK_BYTES or all(isinstance(file.content, bytes) for file in self.values()):
             return self
         return Tree({path: File(file.sha256, file.size, file.executable, file.read()) for path, file in self.items()})

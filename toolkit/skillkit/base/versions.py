@@ -114,7 +114,10 @@ def _python_suffix(version: Number) -> _Parts:
 
 @dataclass(frozen=True)
 class _Clause:
-    """`numbers` decides, except for a version with the very numbers of `bound`, where `sign` compares the suffixes."""
+    """One condition of a range.
+
+    A version with the same numbers as `bound` is compared by its suffix, using `sign`. Others must match `numbers`.
+    """
 
     numbers: "SpecifierSet"
     sign: str = "=="
@@ -162,7 +165,7 @@ class Range:
 
     def _allows(self, version: Version) -> bool:
         for clauses in self.alternatives:
-            # Asking for 2.0.0-rc.1 is no wish for the prereleases of every later version.
+            # Asking for 2.0.0-rc.1 doesn't allow the prereleases of every later version.
             if version.is_prerelease and not any(clause.names_a_prerelease_of(version.number) for clause in clauses):
                 continue
             if all(clause.holds(version) for clause in clauses):

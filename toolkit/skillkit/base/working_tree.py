@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from skillkit.base import git, paths
 
-# A folder that somebody else prepared may name a program in this setting.
+# A repository from somebody else could use this setting to run a program.
 _NO_MONITOR = ("-c", "core.fsmonitor=")
 
 

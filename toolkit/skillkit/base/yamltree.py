@@ -103,7 +103,8 @@ def parse(text: str, start: int = 0, end: int | None = None) -> Node | None:
         unclosed = error.context in ("while scanning a quoted scalar", "while scanning a simple key")
         mark = error.context_mark if unclosed else error.problem_mark
         offset = min(mark.index if mark else 0, max(len(source) - 1, 0))
-        if "maximum nesting depth" in (error.problem or ""):  # Some builds of libyaml get there first, reading ahead.
+        # Some builds of libyaml read ahead, and hit their own depth limit before ours.
+        if "maximum nesting depth" in (error.problem or ""):
             raise _too_deep(line_at(text, start + offset)) from None
         problem = " ".join(filter(None, (error.problem, error.context)))
         raise YamlError(line_at(text, start + offset), problem) from None
