@@ -1,5 +1,6 @@
 """Large jobs use several processes, and give the same results in one."""
 
+import codecs
 import os
 import subprocess
 import sys
@@ -41,6 +42,10 @@ print(sum(map_on_all_cores(lambda n: 1 if os.getpid() == parent else os.kill(os.
     assert in_python(script) == "1000"
 
 
+def use_one_core():
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+
 def test_a_large_install_reports_the_same_on_one_core_and_on_several(project, upstream, tmp_path):
     for number in range(250):
         upstream.add(f"many/s{number:03}")
@@ -49,13 +54,29 @@ def test_a_large_install_reports_the_same_on_one_core_and_on_several(project, up
     other, arguments = Project(tmp_path / "other"), ("install", upstream.root, "--all")
 
     on_several = project.spawn(*arguments).communicate()
-    on_one = other.spawn(
-        *arguments, preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    ).communicate()
+    on_one = other.spawn(*arguments, preexec_fn=use_one_core).communicate()
 
     assert on_several == on_one
     assert all(text in "".join(on_several) for text in ("[secret]", "left out .env", "zz/unreadable/SKILL.md:1"))
     assert snapshot(project.root) == snapshot(other.root)
+
+
+def test_a_large_check_finds_and_repairs_the_same_on_one_core_and_on_several(project, tmp_path):
+    other = Project(tmp_path / "other")
+    for each in (project, other):
+        for number in range(250):
+            each.add(f"many/s{number:03}")
+        each.add("zz/leaky", body=GITHUB_TOKEN)
+        each.add("zz/s000")
+        marked = each.add("zz/marked") / "SKILL.md"
+        marked.write_bytes(codecs.BOM_UTF8 + marked.read_bytes())
+
+    on_several = project.spawn("check", "--fix").communicate()
+    on_one = other.spawn("check", "--fix", preexec_fn=use_one_core).communicate()
+
+    assert on_several == on_one
+    assert all(text in "".join(on_several) for text in ("[secret]", "[name-duplicate]", "byte-order-mark"))
+    assert (project.skills / "zz/marked/SKILL.md").read_bytes().startswith(b"---")
 
 
 def test_a_worker_that_dies_while_staging_leaves_no_half_written_skill(project, upstream):

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
 from skillkit.base.errors import LimitError, SkillkitError, UsageError, did_you_mean, from_os_error
 from skillkit.base.findings import Finding
-from skillkit.base.progress import track
 from skillkit.base.tree import Tree
+from skillkit.base.workers import map_on_all_cores
 from skillkit.lint import engine
-from skillkit.lint.checker import Checker
+from skillkit.lint.checker import Checker, Verdict, too_large
 from skillkit.lint.rules.targets import TARGETS
 from skillkit.project.coverage import Coverage, Group, cover
 from skillkit.project.project import Project
@@ -38,6 +40,12 @@ class Report:
     errors: Sequence[SkillkitError] = ()
 
 
+class _Result(NamedTuple):
+    verdict: Verdict
+    repair: Repair | None = None
+    error: SkillkitError | None = None
+
+
 def check(project: Project, words: Sequence[str] = (), targets: Sequence[str] = ()) -> Report:
     """Check each skill under the policy and the lock of the project that owns it."""
     require_known_targets(targets)
@@ -53,27 +61,32 @@ def require_known_targets(targets: Sequence[str]) -> None:
 
 def check_group(group: Group, targets: Sequence[str], *, fix: bool) -> Report:
     checker = Checker(group.project, group.skills, targets, group.all_skills)
-    repairs, errors = [], []
     copies = _edited_copies(group)
-    for skill in track([*group.skills, *copies], "Checking"):
-        try:
-            contents = skill.read()
-        except LimitError as error:
-            checker.too_large(skill, error)
-            continue
-        except PermissionError as error:
-            errors.append(from_os_error(error))
-            continue
-        if skill in copies:
-            checker.check_copy(skill, contents)
-            continue
-        if fix and not checker.is_as_installed(skill, contents):
-            tree, rules = engine.fixed(checker.subject(skill, contents))
-            if rules:
-                repairs.append(Repair(skill, rules, contents.tree, tree))
-            contents = replace(contents, tree=tree)
-        checker.check(skill, contents)
-    return Report(len(group.skills) + len(copies) - len(errors), checker.finish(), repairs, errors=errors)
+    skills = [*group.skills, *copies]
+    results = map_on_all_cores(partial(_check_one, checker, copies, fix=fix), skills, "Checking")
+    for skill, result in zip(skills, results, strict=True):
+        checker.record(skill, result.verdict)
+    repairs = [result.repair for result in results if result.repair]
+    errors = [result.error for result in results if result.error]
+    return Report(len(skills) - len(errors), checker.finish(), repairs, errors=errors)
+
+
+def _check_one(checker: Checker, copies: Sequence[LocalSkill], skill: LocalSkill, *, fix: bool) -> _Result:
+    try:
+        contents = skill.read()
+    except LimitError as error:
+        return _Result(too_large(skill, error))
+    except PermissionError as error:
+        return _Result(Verdict(), error=from_os_error(error))
+    if skill in copies:
+        return _Result(checker.examine_copy(skill, contents))
+    repair = None
+    if fix and not checker.is_as_installed(skill, contents):
+        tree, rules = engine.fixed(checker.subject(skill, contents))
+        if rules:
+            repair = Repair(skill, rules, contents.tree, tree)
+        contents = replace(contents, tree=tree)
+    return _Result(checker.examine(skill, checker.subject(skill, contents)), repair)
 
 
 def _edited_copies(group: Group) -> list[LocalSkill]:

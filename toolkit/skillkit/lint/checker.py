@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from skillkit.base import paths
 from skillkit.base.diff import drift
@@ -14,6 +15,13 @@ from skillkit.project.project import Project
 from skillkit.project.settings import SETTINGS_FILE
 from skillkit.project.skills import LocalSkill, by_name
 from skillkit.skill.contents import Contents
+
+
+class Verdict(NamedTuple):
+    """One skill's findings. With a `summary`, the skill is also compared with the others."""
+
+    findings: Sequence[Finding] = ()
+    summary: Summary | None = None
 
 
 class Checker:
@@ -30,6 +38,7 @@ class Checker:
         all_skills: Sequence[LocalSkill] | None = None,
     ) -> None:
         self._project = project
+        self._chosen = chosen
         known = project.skills if all_skills is None else all_skills
         folders = {skill.folder for skill in chosen}
         others = [skill for skill in known if skill.folder not in folders]
@@ -58,24 +67,30 @@ class Checker:
         return not drift(entry.files, with_recorded_modes(skill.folder, contents.tree, entry.files))
 
     def check(self, skill: LocalSkill, contents: Contents, only: Collection[str] | None = None) -> Subject:
-        subject, is_theirs = self.subject(skill, contents), self.is_as_installed(skill, contents)
-        applicable = engine.INSTALLED_RULES if is_theirs else engine.ALL_RULES
-        rules = [rule for rule in applicable if not only or rule.name in only]
-        self._findings += engine.check_skill(subject, rules, is_trusted=not is_theirs)
-        if not only:
-            self._checked.append((skill, engine.summarise(subject, is_fixable=not is_theirs)))
+        """`examine` and `record` in one."""
+        subject = self.subject(skill, contents)
+        self.record(skill, self.examine(skill, subject, only))
         return subject
 
-    def check_copy(self, copy: LocalSkill, contents: Contents) -> None:
+    def examine(self, skill: LocalSkill, subject: Subject, only: Collection[str] | None = None) -> Verdict:
+        """Run the rules on one skill. This changes nothing in the checker, so another process may do it."""
+        is_theirs = self.is_as_installed(skill, subject.contents)
+        applicable = engine.INSTALLED_RULES if is_theirs else engine.ALL_RULES
+        rules = [rule for rule in applicable if not only or rule.name in only]
+        findings = engine.check_skill(subject, rules, is_trusted=not is_theirs)
+        return Verdict(findings, None if only else engine.summarise(subject, is_fixable=not is_theirs))
+
+    def examine_copy(self, copy: LocalSkill, contents: Contents) -> Verdict:
         """Run only the safety rules on an edited copy. The others run once its edits are merged into its skill."""
-        original = next((skill for skill, _ in self._checked if skill.name == copy.name), copy)
+        original = next((skill for skill in self._chosen if skill.name == copy.name), copy)
         # The copy is checked under its skill's id, so that the settings' ignores for that skill apply.
         subject = Subject(original.id, copy.shown, contents, self._context, copy.folder)
-        self._findings += engine.check_skill(subject, engine.SAFETY_RULES)
+        return Verdict(engine.check_skill(subject, engine.SAFETY_RULES))
 
-    def too_large(self, skill: LocalSkill, error: LimitError) -> None:
-        path = skill.show(skill.file_name)
-        self._findings.append(Finding("over-limit", Severity.ERROR, path, 1, error.message, error.hint, skill.id))
+    def record(self, skill: LocalSkill, verdict: Verdict) -> None:
+        self._findings += verdict.findings
+        if verdict.summary:
+            self._checked.append((skill, verdict.summary))
 
     def finish(self) -> list[Finding]:
         """Every finding, in the order of files and lines."""
@@ -120,6 +135,11 @@ def _digest_of(skill: LocalSkill) -> str:
         return skill.read().tree.digest
     except LimitError:
         return skill.shown  # A skill that is too large to compare counts as unique.
+
+
+def too_large(skill: LocalSkill, error: LimitError) -> Verdict:
+    path = skill.show(skill.file_name)
+    return Verdict([Finding("over-limit", Severity.ERROR, path, 1, error.message, error.hint, skill.id)])
 
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:
