@@ -66,12 +66,20 @@ class Gitea:
         self.call("POST", "user/repos", json={"name": name, "private": private})
         page = f"{self.url}/{USER}/{name}"
         self.push(repository, page)
+        self._wait_until_filled(name)
         return page
 
     def push(self, repository, page):
         helper = f"credential.helper=!f() {{ echo username={USER}; echo password={PASSWORD}; }}; f"
         git(repository.root, "-c", "credential.helper=", "-c", helper, "push", "--all", page + ".git")
         git(repository.root, "-c", "credential.helper=", "-c", helper, "push", "--tags", page + ".git")
+
+    def _wait_until_filled(self, name):
+        """Gitea takes note of a push in the background, and until then refuses a release as for an empty repository."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while self.call("GET", f"repos/{USER}/{name}")["empty"]:
+            assert time.monotonic() < deadline, f"Gitea still takes {name} for empty"
+            time.sleep(0.1)
 
     def _wait_for(self, port, log):
         deadline = time.monotonic() + _PATIENCE_SECONDS
