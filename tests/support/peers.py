@@ -4,6 +4,7 @@ Installing needs the network. Running never has it, nor the user's home folder o
 """
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -22,6 +23,11 @@ SKILLS_CLI = ("skills", "1.7.4", "skills")
 OPENSKILLS = ("openskills", "1.5.0", "openskills")
 GEMINI_CLI = ("@google/gemini-cli", "0.72.0", "gemini")
 COPILOT_CLI = ("@github/copilot", "1.0.102", "copilot")
+CODEX = ("@openai/codex", "0.177.3", "codex")
+# The main packages of these two only copy a program from the machine's own package, in a script that is never run here.
+_MACHINE = "linux-arm64" if platform.machine() == "aarch64" else "linux-x64"
+CLAUDE_CODE = (f"@anthropic-ai/claude-code-{_MACHINE}", "2.1.358", "./claude")
+OPENCODE = (f"opencode-{_MACHINE}", "1.19.5", "./bin/opencode")
 
 _OLDEST_NODE = (22, 20)
 _TELEMETRY_OFF = {
@@ -31,6 +37,9 @@ _TELEMETRY_OFF = {
     "GH_NO_UPDATE_NOTIFIER": "1",
     "GEMINI_TELEMETRY_ENABLED": "false",
     "COPILOT_AUTO_UPDATE": "false",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    "OPENCODE_DISABLE_MODELS_FETCH": "1",
 }
 
 
@@ -100,6 +109,7 @@ def node():
 
 
 def from_npm(package, version, command):
+    """`command` is one that the package declares, or a path inside the package that starts with `./`."""
     path = (str(Path(node().executable).parent),)
 
     def install(folder):
@@ -107,7 +117,8 @@ def from_npm(package, version, command):
         set_up("npm", "install", "--prefix", folder, *options, f"{package}@{version}", path=path)
 
     folder = installed(f"{package}@{version}", install)
-    return Program(package, version, str(folder / "node_modules/.bin" / command), path)
+    inside = package if command.startswith("./") else ".bin"
+    return Program(package, version, str(folder / "node_modules" / inside / command), path)
 
 
 def pip(*arguments):
