@@ -75,6 +75,17 @@ def test_check_needs_no_network_and_says_which_standards(standards, adopter, emp
     assert "policy-section" in adopter.run("pack", code=1).stderr
 
 
+@pytest.mark.parametrize("command", ["check", "pack"])
+def test_the_standards_address_is_given_once(standards, adopter, command):
+    adopter.replace("ui/resize/SKILL.md", "## Support", "## Help")
+    adopter.replace("ui/resize/SKILL.md", "## Steps", "## How")
+
+    said = adopter.run(command, code=1).text
+
+    assert said.count("is required (the standards)") == 2
+    assert said.count(f"{standards.url} at v1.0.0") == 1
+
+
 def test_new_uses_the_pinned_template_on_a_fresh_machine(standards, adopter, empty_the_cache):
     standards.release_v2()
     empty_the_cache()

@@ -1,7 +1,7 @@
 """Findings as text, JSON, GitHub annotations and SARIF."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 from urllib.parse import quote
 
@@ -13,7 +13,20 @@ from skillkit.cli.console import Console, Part, Styled
 _SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
-def lines(finding: Finding) -> Iterator[list[Part]]:
+def lines(findings: Sequence[Finding]) -> Iterator[list[Part]]:
+    """Findings for people to read. Where one set of standards is behind them, its address is given once, at the end."""
+    cited = {finding.standards for finding in findings if finding.standards}
+    if len(cited) != 1:
+        yield from (line for finding in findings for line in _lines_of(finding))
+        return
+    [standards] = cited
+    for finding in findings:
+        message = finding.message.replace(f"(the standards {standards})", "(the standards)")
+        yield from _lines_of(replace(finding, message=message))
+    yield [Styled("note: ", "note"), f"the standards are {standards}"]
+
+
+def _lines_of(finding: Finding) -> Iterator[list[Part]]:
     severity = Styled(finding.severity, "bad" if finding.severity is Severity.ERROR else "warn")
     place = Styled(f"{finding.path}:{finding.line}".replace("\n", "\\n"), "bold")
     yield [place, ": ", severity, ": ", finding.message.replace("\n", "\\n"), Styled(f" [{finding.rule}]", "dim")]
@@ -27,9 +40,9 @@ def tell(console: Console, findings: Sequence[Finding]) -> None:
     """Print findings as messages, for commands other than `check`. With `-q`, only errors are printed."""
     if console.json:
         return
-    for finding in findings:
-        for line in lines(finding):
-            console.tell(*line, always=finding.severity is Severity.ERROR)
+    shown = [finding for finding in findings if finding.severity is Severity.ERROR or not console.quiet]
+    for line in lines(shown):
+        console.tell(*line, always=True)
 
 
 def tally(findings: Sequence[Finding]) -> str:
