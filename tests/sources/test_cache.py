@@ -60,7 +60,8 @@ def test_many_skills_share_one_file_and_restore_from_it_alone(project, many, cac
 
     project.run("install")
 
-    assert (snapshot(project.skills), len(snapshot(cache))) == (expected, 1)
+    stored = [path for path in snapshot(cache) if "/names/" not in path]
+    assert (snapshot(project.skills), len(stored)) == (expected, 1)
 
 
 @pytest.mark.parametrize(

@@ -75,4 +75,7 @@ agents = click.option(
     shell_complete=complete.agents,
     help="An agent; repeat for more.",
 )
+sources = click.option(
+    "--source", "sources", metavar="SOURCE", multiple=True, help="Only the skills from this source; repeat for more."
+)
 skills = click.argument("skills", metavar="[SKILL]...", nargs=-1, shell_complete=complete.skills)

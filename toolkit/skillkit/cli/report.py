@@ -128,7 +128,7 @@ def _plan_json(plan: Plan, dry_run: bool) -> dict[str, Any]:
         ],
         "backups": plan.backups,
         "notes": plan.notes,
-        "warnings": plan.warnings,
+        "warnings": [*plan.cautions, *plan.warnings],
     }
     pin = {"standards": {"action": plan.pin.action, "version": plan.pin.version}} if plan.pin else {}
     return with_error(document | pin, plan.errors)

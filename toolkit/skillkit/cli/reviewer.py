@@ -38,7 +38,12 @@ class TerminalReviewer(Reviewer):
         return Choices(answers=answers) if answers else None
 
     def review(self, plan: Plan) -> None:
-        """Show the findings. On a terminal, a safety error needs a yes."""
+        """Show the cautions and findings. On a terminal, a caution or a safety error needs a yes."""
+        for caution in plan.cautions:
+            self._console.warn(caution)
+        if plan.cautions and self._can_ask and not self._console.confirm("Go ahead?"):
+            raise SkillkitError("nothing was written", "see the warning above", code=ErrorCode.DECLINED)
+
         found = list(dict.fromkeys(finding for outcome in plan.outcomes for finding in outcome.findings))
         findings.tell(self._console, found)
         is_risky = any(finding.severity is Severity.ERROR for finding in found)

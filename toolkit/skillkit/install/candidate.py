@@ -46,6 +46,19 @@ def label_of(entry: Locked) -> str:
     return _label(entry.tag, entry.version, entry.pin)
 
 
+def previous_version(entry: Locked, candidate: Candidate) -> str | None:
+    """What a skill was before an update, worded so that a tag is never set against a version. None if it's the same."""
+    old, tag = label_of(entry), candidate.snapshot.tag
+    if entry.tag and not tag:
+        had = f"was {entry.version}, " if entry.version and entry.version != candidate.label else ""
+        return f"{had}no longer at the tag {entry.tag}"
+    if tag and not entry.tag:
+        return "was at no tag"
+    if not tag and candidate.skill.version and not entry.version:
+        return "had no version"
+    return f"was {old}" if old != candidate.label else None
+
+
 def short_pin(pin: str) -> str:
     return pin.removeprefix("sha256:")[:7]
 

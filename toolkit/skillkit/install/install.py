@@ -9,9 +9,11 @@ from skillkit.agents.table import agents_named
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.progress import notice, track
+from skillkit.base.text import join_truncated
 from skillkit.install.candidate import Candidate, downgrade_error
 from skillkit.install.dependencies import Required, fetch_required, plan_required
 from skillkit.install.identity import candidate_for, is_in_same_folder, is_update_of
+from skillkit.install.new_skills import remember_skills
 from skillkit.install.original import Originals, cache_candidates
 from skillkit.install.planner import InstallPlanner, fetch_merge_base
 from skillkit.install.safety import is_clean
@@ -105,6 +107,7 @@ def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetche
                 fetch_merge_base(fetcher, originals, entry, candidate)
     required = fetch_required(fetcher, sound)
     cache_candidates(fetcher, [*sound, *required.values()])
+    remember_skills(fetcher, snapshot)
     return _Fetched(fetcher, snapshot, candidates, updates, required, originals)
 
 
@@ -132,6 +135,7 @@ class _Installer:
         self._planner = InstallPlanner(project, fetched.originals, choices)
         self._by_name = {entry.name: entry for entry in project.lock.values()}
         self._by_upstream_name = _by_upstream_name(project.lock.values())
+        self._no_longer_following: dict[str, list[str]] = {}
 
     def plan(self) -> Plan:
         planned = []
@@ -144,6 +148,7 @@ class _Installer:
         plan_required(self._planner, planned, self._fetched.required)
         self._planner.plan.warnings += [skipped.message for skipped in self._fetched.snapshot.skipped]
         self._report_unsearched()
+        self._caution_about_ranges()
         return self._planner.plan
 
     def _refuse(self, skill: SourceSkill, error: SkillkitError) -> None:
@@ -196,9 +201,19 @@ class _Installer:
         is_latest_release = candidate.snapshot.keeps_releases and not request.version
         if is_latest_release and not request.force and candidate.is_lower_than(entry):
             raise downgrade_error(entry, candidate)
-        if entry.range and not request.version:
-            self._planner.plan.warnings.append(f"{entry.id} no longer follows {entry.range}; --version sets a range")
         self._planner.update(entry, candidate, to=request.as_id, discard_edits=request.force)
+        if entry.range and not request.version:
+            self._no_longer_following.setdefault(entry.range, []).append(entry.id)
+        elif entry.origin.ref and not (request.version or candidate.snapshot.origin.ref):
+            self._no_longer_following.setdefault(f"#{entry.origin.ref}", []).append(entry.id)
+
+    def _caution_about_ranges(self) -> None:
+        for followed, skill_ids in self._no_longer_following.items():
+            self._planner.plan.cautions.append(
+                f"{join_truncated(skill_ids)} will no longer follow {followed}, and may get unreleased changes. "
+                "Give that range or ref again to keep it. To get a source's new skills as they come, "
+                "declare it with `install --save` and run `skillkit sync`"
+            )
 
     def _require_consent_to_replace(self, entry: Locked, skill_id: str) -> None:
         if not self._request.replace:

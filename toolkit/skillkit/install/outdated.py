@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillkit.base.errors import SkillkitError
+from skillkit.install.by_source import select_by_source
 from skillkit.install.candidate import Candidate, label_of, short_pin
 from skillkit.install.upstream import newest_allowed, per_source
 from skillkit.project.lock import Locked
 from skillkit.project.nested import tell_of_nested
 from skillkit.project.project import Project
-from skillkit.project.selection import select_installed
 from skillkit.sources.fetcher import Access, Fetcher
 
 
 @dataclass(frozen=True, slots=True)
 class Versions:
-    """`wanted` is the newest version that the locked range or ref allows."""
+    """`wanted` is the newest version that the locked range or ref allows. `tags` are the labels that are git tags."""
 
     id: str
     current: str
@@ -24,11 +24,12 @@ class Versions:
     is_outdated: bool = False
     deprecated: str | None = None
     error: SkillkitError | None = None
+    tags: frozenset[str] = frozenset()
 
 
-def outdated(project: Project, words: Sequence[str], access: Access) -> list[Versions]:
+def outdated(project: Project, words: Sequence[str], access: Access, sources: Sequence[str] = ()) -> list[Versions]:
     fetcher, found = Fetcher(project, replace(access, read_only=True)), []
-    entries = select_installed(project, words)
+    entries = select_by_source(project, words, sources)
     if not words:
         tell_of_nested(project)
     for entry, candidate in per_source(fetcher, entries, lambda entry: newest_allowed(fetcher, entry)):
@@ -49,6 +50,11 @@ def _versions(entry: Locked, candidate: Candidate) -> Versions:
         wanted += f"+{short_pin(candidate.pin)}"
     elif not would_change and candidate.snapshot.tag == entry.tag:
         wanted = current
-    latest = candidate.snapshot.newest_version(skill) or wanted
+    newest = candidate.snapshot.newest_version(skill)
+    tags = {entry.tag} if entry.tag else set()
+    if candidate.snapshot.tag:
+        tags.add(wanted)
+    if newest and not candidate.snapshot.keeps_releases:
+        tags.add(newest)
     is_outdated = would_change and not candidate.is_lower_than(entry)
-    return Versions(entry.id, current, wanted, latest, is_outdated, skill.deprecated)
+    return Versions(entry.id, current, wanted, newest or wanted, is_outdated, skill.deprecated, tags=frozenset(tags))

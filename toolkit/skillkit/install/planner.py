@@ -12,7 +12,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
-from skillkit.install.candidate import Candidate, label_of
+from skillkit.install.candidate import Candidate, previous_version
 from skillkit.install.original import Originals, as_installed
 from skillkit.install.powers import new_powers, scripts_in
 from skillkit.install.remarks import other_builds, remarks_on
@@ -241,8 +241,8 @@ def _action(installed: Installed, *, keeps_edits: bool) -> Action:
 
 def _detail(entry: Locked, candidate: Candidate, skill_id: str, *, says_kept: bool) -> str:
     details = []
-    if label_of(entry) != candidate.label:
-        details.append(f"was {label_of(entry)}")
+    if previous := previous_version(entry, candidate):
+        details.append(previous)
     if skill_id != entry.id:
         details.append(f"moved from {entry.id}")
     elif entry.upstream_folder not in (None, candidate.skill.folder):

@@ -1,14 +1,15 @@
 """`skillkit update`: merge newer upstream versions into installed skills."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillkit.agents.link_steps import add_link_steps
 from skillkit.base.errors import SkillkitError, UsageError
 from skillkit.base.progress import track
-from skillkit.base.text import join_truncated
+from skillkit.install.by_source import describe_sources, select_by_source
 from skillkit.install.candidate import Candidate, downgrade_error
 from skillkit.install.dependencies import Required, fetch_required, plan_required
+from skillkit.install.new_skills import notes_on_new_skills
 from skillkit.install.original import Originals, cache_candidates
 from skillkit.install.planner import InstallPlanner, changed_meanwhile, fetch_merge_base
 from skillkit.install.upstream import followed, newest_allowed, per_source
@@ -16,7 +17,6 @@ from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.lock import Locked
 from skillkit.project.nested import tell_of_nested
 from skillkit.project.project import Project
-from skillkit.project.selection import select_installed
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Plan
@@ -32,6 +32,7 @@ class Request:
     version: str | None = None
     allow_downgrade: bool = False
     follow: str | None = None
+    sources: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def update(project: Project, request: Request, access: Access, ui: Reviewer) -> 
 
 def fetch_upstreams(fetcher: Fetcher, request: Request) -> Fetched:
     """All that needs the network, merge bases too, so that no other command waits for it."""
-    entries, originals = select_installed(fetcher.project, request.skills), Originals(fetcher)
+    entries, originals = select_by_source(fetcher.project, request.skills, request.sources), Originals(fetcher)
     if request.follow and (len(entries) != 1 or not request.skills):
         raise UsageError("--follow is about one skill", "name it: skillkit update SKILL --follow FOLDER")
 
@@ -78,7 +79,7 @@ def fetch_upstreams(fetcher: Fetcher, request: Request) -> Fetched:
     required = fetch_required(fetcher, [candidate for entry, candidate in found if not candidate.has_files_of(entry)])
     loaded = [candidate for _, candidate in found if candidate.skill.contents]
     cache_candidates(fetcher, [*loaded, *required.values()])
-    return Fetched(upstreams, required, originals, list(_other_skills(fetcher, loaded, required)))
+    return Fetched(upstreams, required, originals, list(notes_on_new_skills(fetcher, found, required)))
 
 
 def plan_update(project: Project, fetched: Fetched, request: Request, choices: Choices) -> Plan:
@@ -95,7 +96,18 @@ def plan_update(project: Project, fetched: Fetched, request: Request, choices: C
                 changed.append(candidate)
     plan_required(planner, changed, fetched.required)
     planner.plan.notes += fetched.notes
+    if request.version:
+        _say_what_range_touches(planner.plan, [entry for entry, _ in fetched.upstreams], request.version, request)
     return planner.plan
+
+
+def _say_what_range_touches(plan: Plan, entries: Sequence[Locked], version_range: str, request: Request) -> None:
+    sources = describe_sources(entries)
+    message = f"the range {version_range} is for {' and '.join(sources)}"
+    if len(sources) > 1 and not (request.skills or request.sources):
+        plan.cautions.append(f"{message}; --source chooses one")
+    elif sources:
+        plan.notes.append(message)
 
 
 def _entry_now(project: Project, entry: Locked, candidate: Candidate) -> Locked:
@@ -110,15 +122,3 @@ def _plan_one(planner: InstallPlanner, entry: Locked, candidate: Candidate, requ
     if candidate.is_lower_than(entry) and not (request.allow_downgrade or request.version):
         raise downgrade_error(entry, candidate)
     planner.update(entry, candidate)
-
-
-def _other_skills(fetcher: Fetcher, loaded: Sequence[Candidate], required: Required) -> Iterator[str]:
-    """A note for each source that was read and has skills that are not installed."""
-    for origin, snapshot in {candidate.snapshot.origin: candidate.snapshot for candidate in loaded}.items():
-        source = fetcher.source_of(origin)
-        have = {entry.upstream_name for entry in fetcher.project.lock.values() if source.is_same_as(entry.origin)}
-        have |= {*required, *(candidate.skill.name for candidate in loaded)}
-        if others := dict.fromkeys(
-            skill.id for skill in snapshot.skills if skill.name not in have and not skill.problem
-        ):
-            yield f"also in {origin}, and not installed: {join_truncated(others, 20)}"

@@ -1,4 +1,4 @@
-"""The user's cache: skills and standards by digest, and objects from git repositories.
+"""The user's cache: skills and standards by digest, objects from git repositories, and the names that sources had.
 
 Entries appear by rename, so concurrent commands share it without a lock. Whatever is read from it is verified.
 """
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from skillkit.base import disk, jsonfile
 from skillkit.base.progress import notice
 from skillkit.base.spool import Spool
-from skillkit.base.tree import Extent, Tree
+from skillkit.base.tree import Extent, Tree, digest_of
 
 if TYPE_CHECKING:
     from tempfile import TemporaryDirectory
@@ -99,6 +99,20 @@ class Cache:
         except OSError as error:
             self.read_only = True
             notice(f"the cache in {self.folder} can't be written ({error.strerror}); set SKILLKIT_CACHE_DIR to move it")
+
+    def get_names(self, key: str) -> set[str] | None:
+        with suppress(*_DAMAGE):
+            return set(json.loads(self._names_path(key).read_bytes()))
+        return None
+
+    def put_names(self, key: str, names: set[str]) -> None:
+        """Remember which skills a source had. Without that a note is merely longer, so a failure is ignored."""
+        if not self.read_only and self.get_names(key) != names:
+            with suppress(OSError), disk.replacing(self._names_path(key), durable=False) as stream:
+                stream.write(json.dumps(sorted(names)).encode())
+
+    def _names_path(self, key: str) -> Path:
+        return self.folder / "names" / digest_of(os.fsencode(key)).removeprefix("sha256:")
 
     def _write_bundle(self, trees: Sequence[Tree]) -> None:
         entries, offsets, offset = [(_header(tree), tree) for tree in trees], {}, 0

@@ -75,6 +75,10 @@ class Source(ABC):
     def load_locked(self, entry: Locked) -> list[SourceSkill]:
         """The skills that may be the one that `entry` pins. The caller compares their digests."""
 
+    def at_pin(self, pin: str) -> "Snapshot | None":
+        """The whole source as it was at an earlier pin, if it keeps its history."""
+        return None
+
     def is_same_as(self, other: Origin) -> bool:
         """Whether `other` is this source too, whatever ref, folder or protocol each names."""
         return self.origin.is_same_place(other)

@@ -127,7 +127,8 @@ class Plan:
     """`outcomes` are about skills, `pin` about the standards and `links` about the agents' folders.
 
     `steps` are those that belong to no skill, such as writing the settings. `locked` holds the changes to the lock: an
-    entry per id, or None to drop one. Applying the plan fills `backups`.
+    entry per id, or None to drop one. `cautions` are warnings that the user hears before anything is written, and that
+    need a yes on a terminal. Applying the plan fills `backups`.
     """
 
     outcomes: list[Outcome] = field(default_factory=list)
@@ -138,6 +139,7 @@ class Plan:
     pin: Outcome | None = None
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
     backups: list[str] = field(default_factory=list)
     is_all_or_nothing: bool = False
     is_about_links: bool = False

@@ -12,17 +12,18 @@ from skillkit.sources.fetcher import Access
 
 @options.subcommand("outdated", "skillkit outdated")
 @options.skills
+@options.sources
 @click.option("--check", is_flag=True, help="Exit 1 if an update would change anything.")
 @options.allow_http
-def command(session: Session, skills: tuple[str, ...], check: bool, allow_http: bool) -> int:
+def command(session: Session, skills: tuple[str, ...], sources: tuple[str, ...], check: bool, allow_http: bool) -> int:
     """Show newer upstream versions.
 
     For each installed skill: its version, the newest that its range allows, and the newest of all. It writes nothing.
     """
-    console, found = session.console, outdated(session.project, skills, Access(allow_http=allow_http))
+    console, found = session.console, outdated(session.project, skills, Access(allow_http=allow_http), sources)
     if found:
         header = [Styled(title, "dim") for title in ("skill", "current", "allowed", "newest", "")]
-        console.table([header, *([e.id, e.current, e.wanted or "?", e.latest or "?", _remark(e)] for e in found)])
+        console.table([header, *([each.id, *_labels(each), _remark(each)] for each in found)])
     else:
         console.note("no skills are installed here")
     errors = [each.error for each in found]
@@ -34,6 +35,13 @@ def command(session: Session, skills: tuple[str, ...], check: bool, allow_http: 
     ]
     console.emit(with_error({"skills": described}, errors))
     return exit_code(errors) or int(check and any(each.is_outdated for each in found))
+
+
+def _labels(versions: Versions) -> list[str]:
+    """A repository's tags and a skill's own versions are different things, so a row that has both marks the tags."""
+    labels = [versions.current, versions.wanted, versions.latest]
+    is_mixed = any(label and label not in versions.tags for label in labels)
+    return [f"tag {label}" if is_mixed and label in versions.tags else label or "?" for label in labels]
 
 
 def _remark(versions: Versions) -> Part:

@@ -11,8 +11,14 @@ from skillkit.merge.conflicts import OnConflict
 from skillkit.sources.fetcher import Access
 
 
-@options.subcommand("update", "skillkit update --dry-run", "skillkit update resize-components --conflict markers")
+@options.subcommand(
+    "update",
+    "skillkit update --dry-run",
+    "skillkit update resize-components --conflict markers",
+    "skillkit update --source gh:acme/skills --version '^2'",
+)
 @options.skills
+@options.sources
 @options.conflict
 @options.version("Follow this range from now on.")
 @click.option("--allow-downgrade", is_flag=True, help="Take upstream's version even if it is lower.")
@@ -23,6 +29,7 @@ from skillkit.sources.fetcher import Access
 def command(
     session: Session,
     skills: tuple[str, ...],
+    sources: tuple[str, ...],
     conflict: str,
     version: str | None,
     allow_downgrade: bool,
@@ -34,7 +41,7 @@ def command(
 
     A skill with a conflict stays untouched, since an agent would read markers as instructions; the others go ahead.
     """
-    request = Request(skills, OnConflict(conflict), version, allow_downgrade, follow)
+    request = Request(skills, OnConflict(conflict), version, allow_downgrade, follow, sources)
     access = Access(allow_http=allow_http, read_only=session.dry_run)
     plan = update(session.project, request, access, TerminalReviewer(session, ask=not yes))
     return report(session, plan, nothing="no skills are installed here")

@@ -44,6 +44,9 @@ class GitSource(Source):
                     raise problem
         return skills
 
+    def at_pin(self, pin: str) -> Snapshot:
+        return self._pinned.setdefault(pin, GitSnapshot(self.origin, None, self._remote, Revision(pin)))
+
     def expect(self, entry: Locked) -> None:
         if entry.upstream_folder is not None:
             self._remote.expected_folders.add(entry.upstream_folder)
@@ -59,13 +62,12 @@ class GitSource(Source):
 
     def _readings_of(self, entry: Locked) -> Iterator[Snapshot]:
         """The ways to read an entry's commit, each of which fetches more submodules than the one before."""
-        revision = Revision(entry.pin)
-        commit = self._remote.checkout(revision).commit
+        commit = self._remote.checkout(Revision(entry.pin)).commit
         if commit.submodules:
             # Early locks were written with the submodules left out of a skill.
             bare = VolumeSnapshot(self.origin, None, commit, stem_of(self.origin.location), entry.pin)
             yield self._pinned_without_submodules.setdefault(entry.pin, bare)
-        snapshot = self._pinned.setdefault(entry.pin, GitSnapshot(self.origin, None, self._remote, revision))
+        snapshot = self.at_pin(entry.pin)
         if commit.submodules and entry.upstream_folder is not None:
             yield snapshot.near(entry.upstream_folder)
         yield snapshot

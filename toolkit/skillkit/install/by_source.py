@@ -1,0 +1,44 @@
+"""Installed skills by their source: choosing them with `--source`, and saying which of them a range is about."""
+
+from collections.abc import Iterable, Sequence
+
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.text import join_truncated
+from skillkit.project.lock import Locked
+from skillkit.project.origin import Origin
+from skillkit.project.project import Project
+from skillkit.project.selection import select_installed
+from skillkit.sources.address import parse_address
+
+
+def select_by_source(project: Project, words: Sequence[str], sources: Sequence[str]) -> list[Locked]:
+    """The installed skills that `words` name, and that came from one of the `sources` if any is given."""
+    entries = select_installed(project, words)
+    if not sources:
+        return entries
+    chosen = {entry.id for source in sources for entry in _from_source(project, entries, source)}
+    return [entry for entry in entries if entry.id in chosen]
+
+
+def describe_sources(entries: Iterable[Locked]) -> list[str]:
+    """Each source, with the skills that came from it."""
+    groups: dict[Origin, list[str]] = {}
+    for entry in entries:
+        origin = next((known for known in groups if known.is_same_place(entry.origin)), entry.origin)
+        groups.setdefault(origin, []).append(entry.id)
+    return [f"{origin.location} ({join_truncated(skill_ids)})" for origin, skill_ids in groups.items()]
+
+
+def _from_source(project: Project, entries: Sequence[Locked], typed: str) -> list[Locked]:
+    # The spelling that `status` shows is tried first, since it works even for a folder that is gone.
+    found = [entry for entry in entries if typed in (entry.origin.location, str(entry.origin))]
+    if not found:
+        address = parse_address(typed, project)
+        origins = [reading.origin for reading in (address, *address.readings)]
+        found = [entry for entry in entries if any(origin.is_same_place(entry.origin) for origin in origins)]
+    if not found:
+        locations = sorted({entry.origin.location for entry in entries})
+        hint = f"their sources are {join_truncated(locations, 10)}" if locations else "see `skillkit status`"
+        message = f"none of those skills is from {typed}" if entries else "no skills are installed here"
+        raise SkillkitError(message, hint, code=ErrorCode.NOT_INSTALLED)
+    return found
