@@ -68,7 +68,8 @@ def pages(skills: Sequence[tuple[Entry, Tree]], options: Options, folder: Path, 
             archives=posixpath.dirname(INDEX_PATH),
             **common,
         )
-    files |= {f"skillkit/{name}": File.of((_THEME / name).read_bytes()) for name in ("site.css", "site.js")}
+    files["skillkit/site.css"] = File.of((_THEME / "base.css").read_bytes() + (_THEME / "site.css").read_bytes())
+    files["skillkit/site.js"] = File.of((_THEME / "site.js").read_bytes())
     if not (folder / ".nojekyll").exists():
         files[".nojekyll"] = File.of(b"")  # Without it, GitHub Pages doesn't serve `.well-known/`.
     return files
