@@ -8,9 +8,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from skillkit.agents.table import AGENTS
 from skillkit.base import paths
 from skillkit.base.yamltree import Node, Table
 from skillkit.project import schema
+from skillkit.project.declaration import Declaration, declarations_in, declarations_shape
 from skillkit.project.schema import Choice, Count, ListOf, MapOf, Record, Text
 
 POLICY_FILE = "policy.yaml"
@@ -43,6 +45,8 @@ class Policy:
     sources: tuple[str, ...] | None = None
     signers: tuple[str, ...] = ()
     default_template: str | None = None
+    skills: tuple[Declaration, ...] = ()
+    agents: tuple[str, ...] = ()
     nodes: Node | None = field(default=None, compare=False, repr=False)
     level: int = 0
     """How many projects outward it comes from. The project's own settings and standards are at level 0."""
@@ -51,6 +55,7 @@ class Policy:
 
     @classmethod
     def of(cls, values: Mapping[str, Any], nodes: Node | None, file: str, standards: str | None = None) -> "Policy":
+        values = {**values, "skills": declarations_in(values, nodes, file)}
         return cls(file, standards, nodes=nodes, **{key.replace("-", "_"): value for key, value in values.items()})
 
     @property
@@ -142,6 +147,8 @@ def policy_shape(rule_names: Sequence[str] = ()) -> Record:
             "sources": (ListOf(Text('"https://git.example.com/platform/*"')), "Where skills may be installed from."),
             "signers": (ListOf(signer), "Who must have signed archives and catalogues, as allowed-signers lines."),
             "default-template": (Text("team"), "The template that `skillkit new` uses without -t."),
+            "skills": (declarations_shape(), "The skills that `skillkit sync` gives every project."),
+            "agents": (ListOf(Choice(list(AGENTS))), "The agents that every project's skills are linked for."),
         }
     )
 

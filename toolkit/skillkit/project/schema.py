@@ -94,6 +94,21 @@ class ListOf(NamedTuple):
         return {"type": "array", "items": self.item.schema()}
 
 
+class OneOrMore(NamedTuple):
+    """A list that must not be empty, since leaving it out means "all". A single item needs no brackets."""
+
+    item: Shape
+
+    def read(self, node: Node, name: str) -> tuple[Any, ...]:
+        items = (self.item.read(node, name),) if isinstance(node, Scalar) else ListOf(self.item).read(node, name)
+        if not items:
+            raise MismatchError(node, f"{name} is an empty list", f"put something in it, or leave {name} out")
+        return items
+
+    def schema(self) -> dict[str, Any]:
+        return {"anyOf": [self.item.schema(), ListOf(self.item).schema() | {"minItems": 1}]}
+
+
 class MapOf(NamedTuple):
     key: Shape
     value: Shape

@@ -12,6 +12,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.text import decode, newline_of
 from skillkit.base.yamltree import Scalar, Table
 from skillkit.project import schema
+from skillkit.project.declaration import Declaration, declarations_in, declarations_shape
 from skillkit.project.policy import Policy, policy_shape
 from skillkit.project.schema import Answer, Choice, ListOf, MapOf, Record, Text
 
@@ -44,6 +45,7 @@ class Settings:
     agents: tuple[str, ...] = ()
     copy: bool = False
     standards: WantedStandards | None = None
+    skills: tuple[Declaration, ...] = ()
     catalogues: tuple[str, ...] = ()
     defaults: Mapping[str, Any] = field(default_factory=dict)
     ignore: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -86,6 +88,7 @@ def settings_shape(rule_names: Sequence[str] = ()) -> Record:
             "agents": (ListOf(Choice(list(AGENTS))), "The agents that skills are linked for."),
             "link-mode": (Choice(["symlink", "copy"]), "How skills are put where those agents look."),
             "standards": (standards, "The organisation's standards."),
+            "skills": (declarations_shape(), "The skills that `skillkit sync` installs, besides the standards'."),
             "catalogues": (ListOf(Text("https://skills.example.com")), "Where `install NAME` and `search` look."),
             "defaults": (MapOf(Text("license"), Answer()), "Answers to templates' questions."),
             "ignore": (ignore, "Per skill id, name or pattern, the rules to ignore, as RULE or RULE:FILE."),
@@ -108,6 +111,7 @@ def parse_settings(data: bytes, shown: str = SETTINGS_FILE) -> Settings:
         agents=values.get("agents", ()),
         copy=values.get("link-mode") == "copy",
         standards=WantedStandards(**values["standards"]) if "standards" in values else None,
+        skills=declarations_in(values, nodes, shown),
         catalogues=values.get("catalogues", ()),
         defaults=values.get("defaults", {}),
         ignore=values.get("ignore", {}),

@@ -91,6 +91,17 @@ class Document:
         return "no reason given" if reason.lower() in ("true", "yes") else reason
 
     @property
+    def renamed_from(self) -> tuple[str, ...]:
+        """The names that the skill had before. An id is taken for its name."""
+        names = (word.rpartition("/")[2] for word in self.words("metadata.renamed-from"))
+        return tuple(name for name in dict.fromkeys(names) if name != self.name)
+
+    @property
+    def replaced_by(self) -> str | None:
+        """The name of the skill to use in place of this one."""
+        return next((word.rpartition("/")[2] for word in self.words("metadata.replaced-by")), None)
+
+    @property
     def is_internal(self) -> bool:
         """Whether the skill is for its repository's maintainers, and not for those who install from it."""
         return (self.value("metadata.internal") or "").lower() in ("true", "yes")

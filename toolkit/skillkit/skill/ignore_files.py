@@ -67,11 +67,11 @@ class GitIgnores:
     def leave_out(self, path: str, real_path: str) -> bool:
         """Whether the path is ignored, and neither git nor a lock tracks it. git is asked only about ignored paths."""
         folders = (folder + "/" for folder in paths.parents(path.removesuffix("/")))
-        if not any(map(self._names, (path, *folders))) or path.removesuffix("/") in self._locked:
+        if not any(map(self.names, (path, *folders))) or path.removesuffix("/") in self._locked:
             return False
         return not working_tree.is_tracked(self._volume.on_disk(real_path))
 
-    def _names(self, path: str) -> bool:
+    def names(self, path: str) -> bool:
         """Whether the path is ignored. The nearest `.gitignore` with a matching line decides."""
         specs = self._for_folders if path.endswith("/") else self._for_files
         path = path.removesuffix("/")

@@ -20,7 +20,7 @@ _ENDS_IN_A_DIGEST = re.compile(r"-[0-9a-f]{8}$")
 
 @dataclass(frozen=True, slots=True)
 class SourceSkill:
-    """A skill that was only listed has just an `id` and a `folder`, and one that was loaded has `contents`.
+    """A skill that was only listed has just an `id`, a `folder` and `renamed_from`. A loaded one has `contents`.
 
     `problem` keeps it from being installed. In a catalogue it has a `pin` of its own, and its id is its `folder`.
     `submodules` are the other repositories that its files came from.
@@ -42,6 +42,8 @@ class SourceSkill:
     written_name: str | None = None  # As the frontmatter has it, which need not be a valid name.
     is_clean: bool = False  # Whether it is known to have no findings, under this name.
     submodules: tuple[Origin, ...] = ()
+    renamed_from: tuple[str, ...] = ()
+    replaced_by: str | None = None
 
     @property
     def name(self) -> str:
@@ -82,6 +84,8 @@ def described_skill(skill_id: str, folder: str, document: Document, contents: Co
         contents=contents,
         is_internal=document.is_internal,
         written_name=document.name,
+        renamed_from=document.renamed_from,
+        replaced_by=document.replaced_by,
         header=document.without_body(),
     )
 

@@ -127,6 +127,10 @@ class Snapshot(ABC):
     def named(self, name: str) -> list[SourceSkill]:
         return self._by_name.get(name, [])
 
+    def renamed_from(self, name: str) -> list[SourceSkill]:
+        """The skills which say that they once had this name."""
+        return self._by_earlier_name.get(name, [])
+
     @property
     def unsearched(self) -> Mapping[str, SkillkitError]:
         """The folders that may hold more skills but couldn't be read, such as submodules, each with the reason."""
@@ -215,5 +219,13 @@ class Snapshot(ABC):
         by_name: dict[str, list[SourceSkill]] = {}
         for skill in self.skills:
             for name in skill.names:
+                by_name.setdefault(name, []).append(skill)
+        return by_name
+
+    @cached_property
+    def _by_earlier_name(self) -> dict[str, list[SourceSkill]]:
+        by_name: dict[str, list[SourceSkill]] = {}
+        for skill in self.skills:
+            for name in skill.renamed_from:
                 by_name.setdefault(name, []).append(skill)
         return by_name

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from skillkit.base import limits, paths
@@ -20,7 +21,6 @@ from skillkit.sources.skill import SourceSkill, described_skill, loaded_skill, n
 from skillkit.sources.source import Check, Snapshot
 
 _USUAL_START = re.compile(rb"---\r?\nname: ([a-z0-9-]+)\r?\n[a-z-]")
-_USUAL_START_BYTES = 80
 
 
 class VolumeSnapshot(Snapshot):
@@ -46,10 +46,7 @@ class VolumeSnapshot(Snapshot):
         self._load_missing(self._found)
 
     def _list(self) -> list[SourceSkill]:
-        return [
-            self._loaded.get(folder) or SourceSkill(paths.join(self._category(folder), self._name(found)), folder)
-            for folder, found in self._found.items()
-        ]
+        return [self._loaded.get(folder) or self._list_one(found) for folder, found in self._found.items()]
 
     @cached_property
     def _found(self) -> dict[str, Found]:
@@ -60,13 +57,21 @@ class VolumeSnapshot(Snapshot):
         ]
         return {found.folder: found for found in skills}
 
-    def _name(self, found: Found) -> str:
-        """Nearly every skill starts by giving its folder's name, which takes no YAML parser to see."""
-        folder_name, file = self._folder_name(found), self._skill_md(found)
-        start = _USUAL_START.match(file.head(_USUAL_START_BYTES)) if file else None
-        if start and start[1].decode() == folder_name and ids.is_valid_name(folder_name):
-            return folder_name
-        return name_for(folder_name, parse_document(file) if file else Document())
+    def _list_one(self, found: Found) -> SourceSkill:
+        """Nearly every skill starts with its folder's name and never had another, which takes no YAML parser to see."""
+        category, folder_name, file = self._category(found.folder), self._folder_name(found), self._skill_md(found)
+        head = file.head(limits.YAML_BYTES) if file else b""
+        start = _USUAL_START.match(head)
+        if (
+            start
+            and start[1].decode() == folder_name
+            and ids.is_valid_name(folder_name)
+            and b"renamed-from" not in head
+        ):
+            return SourceSkill(paths.join(category, folder_name), found.folder)
+        document = parse_document(file) if file else Document()
+        skill_id = paths.join(category, name_for(folder_name, document))
+        return SourceSkill(skill_id, found.folder, renamed_from=document.renamed_from)
 
     def _folder_name(self, found: Found) -> str:
         return found.folder.rpartition("/")[2] or self._root_name
@@ -107,7 +112,7 @@ class VolumeSnapshot(Snapshot):
         except (SourceError, IntegrityError):
             raise  # The whole source has failed, and not just this skill.
         except SkillkitError as error:
-            return SourceSkill(paths.join(category, self._name(found)), found.folder, problem=error)
+            return replace(self._list_one(found), problem=error)
         return loaded_skill(category, folder_name, found.folder, contents)
 
     def _contents(self, found: Found) -> Contents:

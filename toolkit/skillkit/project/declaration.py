@@ -1,0 +1,94 @@
+"""One entry of `skills`, in the settings or in a policy: which of a source's skills a project has."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from skillkit.base.credentials import without_credentials
+from skillkit.base.errors import UsageError
+from skillkit.base.yamltree import Items, Node, Table
+from skillkit.project.origin import is_plain_argument
+from skillkit.project.schema import ListOf, OneOrMore, Record, Text
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """Without `select` it means all of the source's skills, and without `when` every project.
+
+    `place` is the file and line where it is written, for messages.
+    """
+
+    source: str
+    select: tuple[str, ...] = ()
+    version: str | None = None
+    when: tuple[str, ...] = ()
+    place: str = ""
+
+    @property
+    def shown(self) -> str:
+        return without_credentials(self.source)
+
+    def applies_to(self, files: Collection[str]) -> bool:
+        """Whether a project with these files, by their paths from its root, gets the skills."""
+        if not self.when:
+            return True
+        from pathspec import GitIgnoreSpec
+
+        patterns = GitIgnoreSpec.from_lines(map(_anchored, self.when))
+        return any(patterns.match_file(path) for path in files)
+
+
+def _anchored(pattern: str) -> str:
+    """A glob as a line of a .gitignore, where one without a slash would match at any depth."""
+    negation = "!" if pattern.startswith("!") else ""
+    return f"{negation}/{pattern.removeprefix('!').removeprefix('./').removeprefix('/')}"
+
+
+def _bad_source(text: str) -> str | None:
+    return None if is_plain_argument(text) else "is not a path or a URL"
+
+
+def _bad_range(text: str) -> str | None:
+    from skillkit.base.versions import Range
+
+    try:
+        Range.parse(text)
+    except UsageError:
+        return "is not a version range"
+    return None
+
+
+def _bad_glob(text: str) -> str | None:
+    from pathspec import GitIgnoreSpec
+
+    if "\\" in text:
+        return "has a backslash, and folders are separated by / on every system"
+    if re.search(r"\{.*,.*\}", text):
+        return "has {a,b}, which is not expanded; list each pattern"
+    if ".." in text.split("/"):
+        return "leads out of the project"
+    try:
+        GitIgnoreSpec.from_lines([_anchored(text)])
+    except (ValueError, re.error):
+        return "is not a pattern for paths"
+    return None
+
+
+def declarations_shape() -> ListOf:
+    fields = {
+        "source": (Text("gh:acme/skills", _bad_source), "What `install` takes. A path starts at the project's root."),
+        "select": (OneOrMore(Text("ui-flows")), "Ids, names or categories. Without it, all of the source's skills."),
+        "version": (Text('"^2"', _bad_range), "The range of versions to follow."),
+        "when": (OneOrMore(Text('"**/build.gradle*"', _bad_glob)), "Only in projects that have such a file."),
+    }
+    return ListOf(Record(fields, shorthand="source"))
+
+
+def declarations_in(values: Mapping[str, Any], nodes: Node | None, file: str) -> tuple[Declaration, ...]:
+    """The `skills` of a file that was validated against `declarations_shape`."""
+    listed = nodes.get("skills") if isinstance(nodes, Table) else None
+    if not isinstance(listed, Items):
+        return ()
+    entries = zip(values["skills"], listed.items, strict=True)
+    return tuple(Declaration(**entry, place=f"{file}:{node.line}") for entry, node in entries)

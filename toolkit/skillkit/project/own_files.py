@@ -1,0 +1,85 @@
+"""The files that say what kind of project this is, which a declaration's `when` is matched against.
+
+What git ignores doesn't count, and nor does anything that skillkit writes. So every clone gets the same answer,
+before a build and after it, and installing a skill never changes it.
+"""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from unicodedata import normalize
+
+from skillkit.agents.table import agent_folder_of
+from skillkit.base import git, limits, paths
+from skillkit.base.spool import Spool
+from skillkit.base.volume import FolderVolume, Kind, Volume
+from skillkit.base.working_tree import repository_of
+from skillkit.project.lock import LOCK_FILE
+from skillkit.project.nested import ignored_by_git
+from skillkit.project.project import Project
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.ignore_files import GITIGNORE, GitIgnores
+
+_NEVER_COUNTED = frozenset({".git", ".skillkit", ".skills", ".venv", "node_modules", LOCK_FILE})
+_DELETED = "R "
+
+
+def files_of(project: Project) -> list[str]:
+    """The files of a working tree, committed or not. The home folder has none."""
+    if project.is_global:
+        return []
+    files = _ask_git(project.root)
+    if files is None:
+        volume = FolderVolume(project.root, Spool())
+        files = set(_walk(volume, "", GitIgnores(volume, "")))
+    return _without_skills(files)
+
+
+def files_in(volume: Volume, root: str = "") -> list[str]:
+    """The files of the project at `root` in a commit, by their paths from there."""
+    return _without_skills({path.removeprefix(root + "/") for path in _walk(volume, root, None)})
+
+
+def _ask_git(root: Path) -> set[str] | None:
+    """None if git can't tell."""
+    repository = repository_of(root)
+    if repository is None or (repository != root and ignored_by_git(root, ["."])):
+        return None
+    # A repository's own configuration must not choose a program to run.
+    command = ("-c", "core.fsmonitor=", "ls-files", "-z", "-t", "--cached", "--deleted", "--others")
+    try:
+        answer = git.run(*command, "--exclude-standard", cwd=root)
+    except git.GitMissingError:
+        return None
+    if answer.returncode:
+        return None
+    rows = [row for row in os.fsdecode(answer.stdout).split("\0") if row]
+    return {row[2:] for row in rows} - {row[2:] for row in rows if row.startswith(_DELETED)}
+
+
+def _walk(volume: Volume, folder: str, ignores: GitIgnores | None) -> Iterator[str]:
+    try:
+        entries = volume.entries(folder)
+    except PermissionError:
+        return
+    if ignores and entries.get(GITIGNORE) is Kind.FILE:
+        ignores.add(folder, paths.join(folder, GITIGNORE))
+    for name, kind in entries.items():
+        path = paths.join(folder, name)
+        if name in _NEVER_COUNTED or (ignores and ignores.names(path + "/" if kind is Kind.FOLDER else path)):
+            continue
+        if kind is not Kind.FOLDER:
+            yield path
+        elif path.count("/") < limits.FOLDER_DEPTH:
+            yield from _walk(volume, path, ignores)
+
+
+def _without_skills(files: Collection[str]) -> list[str]:
+    skills = {path.removesuffix("/" + SKILL_MD) for path in files if path.endswith("/" + SKILL_MD)}
+    return sorted(
+        normalize("NFC", path)
+        for path in files
+        if _NEVER_COUNTED.isdisjoint(path.split("/"))
+        and skills.isdisjoint(paths.parents(path))
+        and not (agent_folder_of(path) or ".agent/skills/" in path)
+    )

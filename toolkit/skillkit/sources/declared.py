@@ -1,0 +1,111 @@
+"""Which of a source's skills a declaration stands for today, through renames and replacements."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.project.declaration import Declaration
+from skillkit.skill import ids
+from skillkit.sources.builds import Preference, without_other_builds
+from skillkit.sources.choose import matching, unsearched_but_wanted
+from skillkit.sources.skill import SourceSkill
+from skillkit.sources.source import Snapshot
+
+_CANONICAL = Preference()
+
+
+@dataclass
+class Selection:
+    """`skills` are described, and not loaded. `replaced` has the name of each retired skill's successor.
+
+    With any of the `problems`, `skills` may lack some that are meant, so nothing may be removed for not being there.
+    """
+
+    skills: list[SourceSkill] = field(default_factory=list)
+    replaced: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    problems: list[SkillkitError] = field(default_factory=list)
+
+
+def select_declared(snapshot: Snapshot, declaration: Declaration, preference: Preference = _CANONICAL) -> Selection:
+    """An internal skill is selected only by its own name, and a replaced one stands for its successor."""
+    selection = Selection()
+    found: dict[str, SourceSkill] = {}
+    for word in declaration.select or ["*"]:
+        try:
+            found |= {skill.folder: skill for skill in _meant_by(word, snapshot, preference, declaration, selection)}
+        except SkillkitError as error:
+            selection.problems.append(error)
+    for skill in list(found.values()):
+        try:
+            successor = final_successor(snapshot, skill, preference)
+        except SkillkitError as error:
+            selection.problems.append(error)
+            continue
+        if successor is not skill:
+            selection.replaced[skill.name] = successor.name
+            del found[skill.folder]
+            found[successor.folder] = successor
+    selection.skills = sorted(found.values(), key=lambda skill: skill.id)
+    unsearched = unsearched_but_wanted(snapshot, declaration.select, everything=True) if snapshot.unsearched else []
+    selection.problems += [
+        snapshot.unsearched[folder] for folder in unsearched if snapshot.unsearched[folder] not in selection.problems
+    ]
+    return selection
+
+
+def final_successor(snapshot: Snapshot, skill: SourceSkill, preference: Preference = _CANONICAL) -> SourceSkill:
+    """The described skill at the end of a chain of `replaced-by`, which is `skill` itself if it has none."""
+    chain = [skill.name]
+    hint = "ask the source's owner to correct `replaced-by`"
+    while name := skill.replaced_by:
+        found = without_other_builds(snapshot.named(name) or snapshot.renamed_from(name), preference)
+        found = [each for each in found if each.id == name] or found
+        if len(found) != 1:
+            has = "several skills of that name" if found else "no such skill"
+            message = f"{skill.id} is replaced by {name}, and {snapshot.origin} has {has}"
+            raise SkillkitError(message, hint, code=ErrorCode.AMBIGUOUS if found else ErrorCode.UNKNOWN_SKILL)
+        [skill] = snapshot.describe(found)
+        if skill.problem:
+            raise skill.problem
+        if skill.name in chain:
+            message = f"skills in {snapshot.origin} replace each other: {' -> '.join([*chain, skill.name])}"
+            raise SkillkitError(message, hint)
+        chain.append(skill.name)
+    return skill
+
+
+def _meant_by(
+    word: str, snapshot: Snapshot, preference: Preference, declaration: Declaration, selection: Selection
+) -> list[SourceSkill]:
+    name = ids.name_of(word.removesuffix("/"))
+    renamed = without_other_builds(snapshot.renamed_from(name), preference)
+    try:
+        listed = matching(snapshot, [word], preference)
+    except SkillkitError as error:
+        listed = without_other_builds(snapshot.named(name), preference) or renamed
+        if error.code is not ErrorCode.UNKNOWN_SKILL or len({skill.name for skill in listed}) != 1:
+            raise
+        selection.warnings.append(f"{declaration.place} selects {word}, which is now {listed[0].id}")
+        return snapshot.describe(listed)
+    skills = snapshot.describe(listed)
+    if not _is_named(word, skills):
+        return _without_internal(skills, word, snapshot)
+    if renamed:
+        selection.warnings.append(
+            f"{declaration.place} selects {word}, which is a new skill; the earlier one is now {renamed[0].id}"
+        )
+    return skills
+
+
+def _is_named(word: str, skills: Sequence[SourceSkill]) -> bool:
+    """Whether `word` is a skill's own name, and not its category."""
+    return word != "*" and not any(skill.id.startswith(word.removesuffix("/") + "/") for skill in skills)
+
+
+def _without_internal(skills: Sequence[SourceSkill], word: str, snapshot: Snapshot) -> list[SourceSkill]:
+    public = [skill for skill in skills if not skill.is_internal]
+    if skills and not public:
+        where = str(snapshot.origin) if word == "*" else f"the category {word} of {snapshot.origin}"
+        raise SkillkitError(f"{where} has only internal skills", "select those by name", code=ErrorCode.NO_SKILLS)
+    return public
