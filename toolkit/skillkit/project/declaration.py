@@ -9,7 +9,7 @@ from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import UsageError
 from skillkit.base.yamltree import Items, Node, Table
 from skillkit.project.origin import is_plain_argument
-from skillkit.project.schema import ListOf, OneOrMore, Record, Text
+from skillkit.project.schema import ListOf, OneOrMore, Record, Shape, Text
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _bad_glob(text: str) -> str | None:
 
 
 def declarations_shape() -> ListOf:
-    fields = {
+    fields: dict[str, tuple[Shape, str]] = {
         "source": (Text("gh:acme/skills", _bad_source), "What `install` takes. A path starts at the project's root."),
         "select": (OneOrMore(Text("ui-flows")), "Ids, names or categories. Without it, all of the source's skills."),
         "version": (Text('"^2"', _bad_range), "The range of versions to follow."),

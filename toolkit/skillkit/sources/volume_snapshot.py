@@ -62,12 +62,8 @@ class VolumeSnapshot(Snapshot):
         category, folder_name, file = self._category(found.folder), self._folder_name(found), self._skill_md(found)
         head = file.head(limits.YAML_BYTES) if file else b""
         start = _USUAL_START.match(head)
-        if (
-            start
-            and start[1].decode() == folder_name
-            and ids.is_valid_name(folder_name)
-            and b"renamed-from" not in head
-        ):
+        is_usual = start and start[1].decode() == folder_name and ids.is_valid_name(folder_name)
+        if is_usual and b"renamed-from" not in head:
             return SourceSkill(paths.join(category, folder_name), found.folder)
         document = parse_document(file) if file else Document()
         skill_id = paths.join(category, name_for(folder_name, document))
