@@ -117,7 +117,7 @@ def test_a_lock_is_validated_like_any_other_input(emptied, change):
         (lambda text: text.replace('  "skills"', '<<<<<<< HEAD\n  "skills"'), "line 2 is a merge conflict marker"),
         (lambda text: text[:200], "cut off"),
         (lambda text: "", "cut off"),
-        (lambda text: text.replace('"version": 1\n', '"version": 2\n'), "upgrade skillkit"),
+        (lambda text: text.replace('"version": 1\n', '"version": 3\n'), "upgrade skillkit"),
     ],
 )
 def test_a_lock_that_cannot_be_read_is_refused_and_left_as_it_is(emptied, upstream, damage, said):

@@ -20,7 +20,7 @@ from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, by_name
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.exclusions import COPY_MARKER, Reason
+from skillkit.skill.exclusions import COPY_MARKER, INSTALLERS_FILES, Reason
 
 EDITED_COPY_HINT = "take the edit into the skill with `skillkit link --take-edits`, or drop it with `link --force`"
 
@@ -76,7 +76,7 @@ def read_copy(project: Project, folder: Path) -> Copy:
 
 def files_to_copy(project: Project, skill: LocalSkill, copied: Mapping[str, FileHash]) -> Tree:
     """What a copy of the skill holds. `copied` are the files of the copy that there is, if any."""
-    exclude = dict(skill.exclude)
+    exclude = {**INSTALLERS_FILES, **skill.exclude}
     if skill.folder == project.root:  # Such a skill has its own copies inside it.
         exclude |= dict.fromkeys(project.links, Reason.OTHER_SKILL)
     entry = project.locked(skill)

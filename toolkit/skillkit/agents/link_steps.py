@@ -7,6 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from skillkit.agents.copies import EDITED_COPY_HINT, Copy, is_copy, name_of_place, read_copy
+from skillkit.agents.plain_copy_steps import plain_copy_changes
 from skillkit.agents.planned_skills import PlannedSkill, PlannedSkills
 from skillkit.agents.table import fewest_folders
 from skillkit.base import disk, paths, symlinks
@@ -29,7 +30,7 @@ _COPIED_INSTEAD = "symlinks can't be made here, so the skills were copied"
 def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -> None:
     """Make the links follow the skills as `plan` leaves them. `agents` are added to those in the settings."""
     settings = plan_agents(plan, project, {*project.settings.agents, *agents}) if agents else project.settings
-    if not settings.agents:
+    if not (settings.agents or _has_links_of_its_own(project, plan)):
         return
     touched = {outcome.id for outcome in plan.outcomes if outcome.action is not Action.UNCHANGED}
     for link in LinkPlanner(project, plan, settings).changes():
@@ -41,6 +42,12 @@ def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -
             if not is_told:
                 plan.warnings.append(f"{outcome.error.message}; {outcome.error.hint}")
         plan.link_changes.append(link if is_told else replace(link, outcome=None))
+
+
+def _has_links_of_its_own(project: Project, plan: Plan) -> bool:
+    """Whether some adopted skill came with links or copies, which are kept up even if no agent is chosen."""
+    entries = filter(None, (*project.lock.values(), *plan.locked.values()))
+    return any(each.place and (each.place.linked_in or each.place.copied_in) for each in entries)
 
 
 def plan_agents(plan: Plan, project: Project, agents: Collection[str], *, copy: bool | None = None) -> Settings:
@@ -89,6 +96,7 @@ class LinkPlanner:
         taken: Mapping[str, Copy] | None = None,
     ) -> None:
         self._project = project
+        self._plan = plan
         self._skills = PlannedSkills(project, plan)
         self._folders = fewest_folders(settings.agents, is_global=project.is_global)
         self._warnings = plan.warnings
@@ -100,7 +108,27 @@ class LinkPlanner:
 
     def changes(self) -> list[LinkChange]:
         wanted = self._wanted()
-        return [self._change(path, wanted.get(path, [])) for path in sorted({*wanted, *self._project.links})]
+        self._follow_adopted(wanted)
+        planned = {link.path for link in self._plan.link_changes}
+        links = [self._change(path, wanted.get(path, [])) for path in sorted({*wanted, *self._project.links} - planned)]
+        return [*links, *plain_copy_changes(self._project, self._plan, self._skills)]
+
+    def _follow_adopted(self, wanted: dict[str, list[PlannedSkill]]) -> None:
+        """An adopted skill keeps the links that it came with, and needs none where it has a copy."""
+        project = self._project
+        skills = {skill.folder: skill for namesakes in self._skills.by_name().values() for skill in namesakes}
+        for entry in {**project.lock, **self._plan.locked}.values():
+            if not (entry and entry.place):
+                continue
+            skill = skills.get(project.root / (entry.place.home or project.skills_dir) / entry.id)
+            for path in (f"{home}/{entry.name}" for home in entry.place.copied_in):
+                has_copy = os.path.lexists(project.root / path) or self._skills.is_new(entry.name)
+                if has_copy and path not in project.links:
+                    wanted.pop(path, None)
+            for home in entry.place.linked_in:
+                is_inside = project.is_global or paths.real(project.root / home).is_relative_to(project.root)
+                if skill and is_inside:
+                    wanted.setdefault(f"{home}/{entry.name}", [skill])
 
     def _wanted(self) -> dict[str, list[PlannedSkill]]:
         """The places that should lead to a skill, each with the skills of its name."""

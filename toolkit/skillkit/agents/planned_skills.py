@@ -85,6 +85,15 @@ class PlannedSkills:
                 groups.setdefault(skill.name, []).append(skill)
         return groups
 
+    def is_new(self, name: str) -> bool:
+        """Whether the plan brings a skill of this name, where there is none now."""
+        return name in self.changes and all(skill.name != name for skill in self._now.values())
+
+    def successor_of(self, folder: Path) -> PlannedSkill | None:
+        """What becomes of the skill that is, or belongs, in `folder`."""
+        moved = (skill for skill in self._after.values() if skill.origin and skill.origin.folder == folder)
+        return self._after.get(str(folder)) or next(moved, None)
+
     def _note_places(self, step: Step) -> None:
         if isinstance(step, Delete):
             self.vacated.add(str(step.path))

@@ -158,13 +158,15 @@ def _new_symlink_targets(skill: LocalSkill, contents: Contents, folder: str, mov
 
 def _moved_entry(entry: Locked, new_id: str, before: Tree, after: Tree) -> Locked:
     """The lock entry after a move. The new name doesn't count as an edit, and repaired references count as accepted."""
-    files = dict(entry.files)
+    files, place = dict(entry.files), entry.place
     if ids.name_of(new_id) != entry.name:
+        place = place and replace(place, keeps_name=False)
         is_unedited = SKILL_MD in before and files[SKILL_MD].same_content(before[SKILL_MD])
-        original = Cache(read_only=True).get(entry.digest, Spool()) or (before if is_unedited else None)
-        if original:
+        cached = Cache(read_only=True).get(entry.digest, Spool())
+        if cached and entry.adoption:
+            cached = entry.adoption.as_installed(cached)
+        if original := cached or (before if is_unedited else None):
             files[SKILL_MD] = with_name(original, ids.name_of(new_id))[SKILL_MD].hash
     was_green = not drift(entry.files, before) or (entry.accepted is not None and not drift(entry.accepted, before))
-    return replace(
-        entry, id=new_id, files=files, accepted=after.hashes() if was_green and drift(files, after) else None
-    )
+    accepted = after.hashes() if was_green and drift(files, after) else None
+    return replace(entry, id=new_id, files=files, place=place, accepted=accepted)

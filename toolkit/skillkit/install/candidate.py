@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.project.adoption import Certainty
 from skillkit.project.lock import Locked
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
@@ -26,6 +27,8 @@ class Candidate:
 
     def has_files_of(self, entry: Locked) -> bool:
         """Whether the files are the locked ones. A skill is left unloaded only if its pin shows it to be unchanged."""
+        if entry.certainty is Certainty.UNKNOWN:
+            return False  # Nothing says that the files ever were those of the pin.
         return self.skill.contents is None or self.skill.tree.digest == entry.digest
 
     def is_lower_than(self, entry: Locked) -> bool:

@@ -69,10 +69,11 @@ def _local_difference(fetcher: Fetcher, entry: Locked) -> Difference:
 
 
 def _upstream_difference(fetcher: Fetcher, entry: Locked) -> Difference:
-    skill = newest_allowed(fetcher, entry).skill
-    if skill.contents is None:
+    candidate = newest_allowed(fetcher, entry)
+    skill = candidate.skill
+    if skill.contents is None or (entry.adoption and candidate.has_files_of(entry)):
         return Difference(entry.id)
-    target = as_installed(skill.tree, entry.name, skill.name)
+    target = as_installed(skill.tree, entry.written_name(entry.name, skill.name), skill.name)
     difference = _difference(fetcher, inspect(fetcher.project, entry), target, with_powers=True)
     if skill.id == entry.upstream_id:
         return difference

@@ -74,14 +74,15 @@ class Originals:
 
 def _verified(entry: Locked, upstream: Tree) -> Tree:
     """The files as they are installed, provided that the lock's list of them agrees with its digest."""
-    actual = {path: (file.sha256, file.executable) for path, file in upstream.items()}
+    tree = entry.adoption.as_installed(upstream) if entry.adoption else upstream
+    actual = {path: (file.sha256, file.executable) for path, file in tree.items()}
     listed = {path: (file_hash.sha256, file_hash.executable) for path, file_hash in entry.files.items()}
-    if entry.is_renamed:
+    if entry.is_renamed and SKILL_MD in actual:
         listed[SKILL_MD] = actual[SKILL_MD]
     if actual != listed:
         message = f"the files that {LOCK_FILE} lists for {entry.id} don't match its pin"
         raise IntegrityError(message, f"restore {LOCK_FILE} from git, or remove the skill and install it again")
-    return as_installed(upstream, entry.name, entry.upstream_name)
+    return with_name(tree, entry.name) if entry.is_renamed else tree
 
 
 def _from_source(fetcher: Fetcher, entry: Locked) -> Tree:

@@ -43,7 +43,7 @@ def outdated(project: Project, words: Sequence[str], access: Access, sources: Se
 def _versions(entry: Locked, candidate: Candidate) -> Versions:
     """A skill is outdated if an update would change it, which a new tag alone doesn't."""
     skill, current = candidate.skill, label_of(entry)
-    is_moved = entry.id == entry.upstream_id != skill.id
+    is_moved = entry.follows_category and entry.upstream_id != skill.id
     would_change = is_moved or not candidate.has_files_of(entry)
     wanted = candidate.label
     if would_change and wanted == current:

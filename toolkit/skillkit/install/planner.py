@@ -18,6 +18,7 @@ from skillkit.install.powers import new_powers, scripts_in
 from skillkit.install.remarks import other_builds, remarks_on
 from skillkit.merge.conflicts import Choices
 from skillkit.merge.trees import Base, Merged, merge
+from skillkit.project.adoption import Certainty
 from skillkit.project.drift import Installed, State, inspect, is_missing, read_in_place
 from skillkit.project.lock import Locked
 from skillkit.project.name_index import NameIndex
@@ -77,8 +78,7 @@ class InstallPlanner:
     ) -> None:
         """Merge a version into an installed skill, which follows upstream's category unless the user placed it."""
         skill, project = candidate.skill, self.project
-        is_placed_by_user = not paths.is_same_name(entry.id, entry.upstream_id)
-        skill_id = to or (entry.id if is_placed_by_user else skill.id)
+        skill_id = to or (skill.id if entry.follows_category else entry.id)
         if skill_id != entry.id:
             skill_id = self.names_in_use.in_known_spelling(skill_id)
         self._admit(candidate)
@@ -94,6 +94,14 @@ class InstallPlanner:
         if is_link(folder):
             raise SkillkitError(f"{project.show(folder)} is a symlink, so it was left alone", "put the folder back")
         self._merge(inspect(project, entry), candidate, skill_id, discard_edits)
+
+    def adopt(self, candidate: Candidate, skill_id: str, folder: Path, found: Tree) -> tuple[Outcome, Locked]:
+        """Admit a version as the base of the files `found` in `folder`. The caller completes the plan's entry."""
+        self._admit(candidate)
+        # The findings are about the files that are there, and so about their frontmatter.
+        checked = replace(candidate, skill=replace(candidate.skill, header=None, is_clean=False))
+        outcome = replace(self._outcome(checked, skill_id, folder, found, Action.ADOPTED), before=found, left_out={})
+        return outcome, _new_entry(candidate, skill_id, candidate.skill.tree)
 
     def refuse(self, skill_id: str, error: SkillkitError) -> None:
         self.plan.refuse(skill_id, self.project.show(self.project.folder_of(skill_id)), error)
@@ -119,7 +127,8 @@ class InstallPlanner:
 
     def _merge(self, installed: Installed, candidate: Candidate, skill_id: str, discard_edits: bool) -> None:
         entry = installed.entry
-        theirs = as_installed(candidate.skill.tree, ids.name_of(skill_id), candidate.skill.name)
+        name = entry.written_name(ids.name_of(skill_id), candidate.skill.name)
+        theirs = as_installed(candidate.skill.tree, name, candidate.skill.name)
         old = _with_files_in_the_way(installed, theirs)
         has_edits = installed.is_edited or old.tree != installed.contents.tree
         keeps_edits = has_edits and not discard_edits
@@ -128,7 +137,8 @@ class InstallPlanner:
         destination = None
         if skill_id != entry.id:
             hint = "keep it where it is by installing with --as"
-            destination = self.names_in_use.claim(skill_id, hint, leaving=installed.folder)
+            home = ids.home_of(installed.folder, entry.id) if entry.place else None
+            destination = self.names_in_use.claim(skill_id, hint, home=home, leaving=installed.folder)
         self.project.disk_rules.require_fit(skill_id, destination or installed.folder, merged.tree)
         action = _action(installed, keeps_edits=keeps_edits)
         outcome = replace(
@@ -148,7 +158,8 @@ class InstallPlanner:
         if change.is_skipped:
             self.plan.add(change.outcome)
             return
-        locked = _new_entry(candidate, skill_id, theirs)
+        place = entry.place and replace(entry.place, keeps_name=name != ids.name_of(skill_id))
+        locked = replace(_new_entry(candidate, skill_id, theirs), place=place)
         if installed.state is State.ACCEPTED and not change.outcome.error and drift(locked.files, merged.tree):
             locked = replace(locked, accepted=merged.tree.hashes())
         self.plan.add(change.outcome, change.steps, {entry.id: None, skill_id: locked})
@@ -156,6 +167,8 @@ class InstallPlanner:
     def _base(self, installed: Installed) -> Base:
         if installed.state is State.MISSING:
             return Base.of(Tree())  # Otherwise every file would count as one that the user deleted.
+        if installed.entry.certainty is Certainty.UNKNOWN:
+            return Base.unknown()
         return Base(installed.entry.files, partial(self._originals.file, installed))
 
     def _admit(self, candidate: Candidate) -> None:
@@ -249,4 +262,6 @@ def _detail(entry: Locked, candidate: Candidate, skill_id: str, *, says_kept: bo
         details.append(f"now from {candidate.skill.folder or '.'}")
     if says_kept:
         details.append("your edits are kept")
+    if says_kept and entry.certainty is Certainty.GUESSED:
+        details.append("merged from a guessed base")
     return ", ".join(details)

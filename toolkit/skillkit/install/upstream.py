@@ -88,7 +88,8 @@ def _loaded(fetcher: Fetcher, snapshot: Snapshot, listed: SourceSkill) -> Candid
 def _unchanged(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> SourceSkill | None:
     """The skill as the locked SKILL.md describes it, if the source still has that version and it is not missing."""
     listed = snapshot.unchanged(entry) if entry.upstream_folder is not None else None
-    if listed is None or is_missing(fetcher.project, entry):
+    # The SKILL.md of a skill that was adopted need not be upstream's, even where nobody edited it.
+    if listed is None or entry.adoption or is_missing(fetcher.project, entry):
         return None
     skill_md = locked_skill_md(fetcher, entry)
     if skill_md is None:

@@ -12,10 +12,18 @@ UPSTREAM_SUFFIX = ".upstream"
 
 
 class Base(NamedTuple):
-    """What both sides started from. `content` is needed only for a file that both sides changed."""
+    """What both sides started from. `content` is needed only for a file that both sides changed.
+
+    Unless it `is_known`, nothing tells an addition from the other side's deletion, and every difference conflicts.
+    """
 
     hashes: Mapping[str, FileHash]
     content: Callable[[str], File | None]
+    is_known: bool = True
+
+    @classmethod
+    def unknown(cls) -> "Base":
+        return cls({}, lambda path: None, is_known=False)
 
     @classmethod
     def of(cls, tree: Tree) -> "Base":
@@ -58,6 +66,10 @@ class _Merger:
             we_changed_mode = ours.executable != was_executable
             merged = self._merge_content(path, original, ours, theirs)
             self.files[path] = merged.with_executable((ours if we_changed_mode else theirs).executable)
+        elif not self._base.is_known:
+            side = "you have" if ours else "upstream has"
+            if chosen := self._choose_file(path, f"only {side} it, and no common version is known"):
+                self.files[path] = chosen
         elif (survivor := ours or theirs) and original is None:
             self.files[path] = survivor
         elif survivor and original and not original.matches(survivor):

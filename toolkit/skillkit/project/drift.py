@@ -16,7 +16,7 @@ from skillkit.project.lock import Locked
 from skillkit.project.project import Project
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.exclusions import Reason
+from skillkit.skill.exclusions import INSTALLERS_FILES, Reason
 
 
 class State(enum.StrEnum):
@@ -80,7 +80,8 @@ def read_in_place(folder: Path, tracked: Collection[str], spool: Spool | None = 
 
 
 def _read(folder: Path, tracked: Collection[str], spool: Spool | None) -> Contents:
-    return read_contents(FolderVolume(folder, spool or Spool()), "", include=tracked, follow_links=False)
+    volume = FolderVolume(folder, spool or Spool())
+    return read_contents(volume, "", exclude=INSTALLERS_FILES, include=tracked, follow_links=False)
 
 
 def _with_modes(folder: Path, contents: Contents, recorded: Mapping[str, FileHash | File]) -> Contents:

@@ -7,12 +7,13 @@ from typing import Any
 from skillkit.base import jsonfile, paths
 from skillkit.base.jsonfile import expect, optional
 from skillkit.base.tree import FileHash
+from skillkit.project.adoption import Adoption, Certainty, Place
 from skillkit.project.origin import Origin, pin_from_json
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
 
 LOCK_FILE = "skillkit.lock"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _ROOT = "."
 
@@ -27,6 +28,8 @@ class Locked:
     A skill is the one in `upstream_folder` of its source; early locks lack that. `namesakes` are the source's folders
     with other skills of its name, none of which must be taken for this one when its folder is gone.
     `submodules` are the other repositories that its files came from, to which the policy applies as well.
+
+    An adopted skill has a `place`, and until its next update an `adoption`, by which `files` may differ further.
     """
 
     id: str
@@ -43,6 +46,8 @@ class Locked:
     upstream_folder: str | None = None
     namesakes: tuple[str, ...] = ()
     submodules: tuple[Origin, ...] = ()
+    place: Place | None = None
+    adoption: Adoption | None = None
 
     @property
     def name(self) -> str:
@@ -54,7 +59,20 @@ class Locked:
 
     @property
     def is_renamed(self) -> bool:
-        return self.name != self.upstream_name
+        return self.name != self.upstream_name and not (self.place and self.place.keeps_name)
+
+    @property
+    def follows_category(self) -> bool:
+        """Whether it moves when upstream moves it. One that the user placed, or that was adopted, stays."""
+        return self.place is None and paths.is_same_name(self.id, self.upstream_id)
+
+    @property
+    def certainty(self) -> Certainty:
+        return self.adoption.certainty if self.adoption else Certainty.KNOWN
+
+    def written_name(self, name: str, upstream_name: str) -> str:
+        """The `name` that belongs in its SKILL.md, once its folder and upstream's skill have these names."""
+        return upstream_name if self.place and self.place.keeps_name and name == self.name else name
 
 
 def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, Locked]:
@@ -94,6 +112,8 @@ def _locked(skill_id: str, raw: Mapping[str, Any]) -> Locked:
         upstream_folder=_folder(raw["upstream-folder"]) if "upstream-folder" in raw else None,
         namesakes=tuple(map(_folder, expect(raw.get("namesakes", []), list, "namesakes"))),
         submodules=tuple(map(Origin.from_json, expect(raw.get("submodules", []), list, "submodules"))),
+        place=Place.from_json(raw["place"]) if "place" in raw else None,
+        adoption=Adoption.from_json(raw["adopted"]) if "adopted" in raw else None,
     )
 
 
@@ -120,8 +140,12 @@ def dump_lock(entries: Iterable[Locked]) -> bytes:
                 "digest": entry.digest,
                 "files": jsonfile.hashes_to_json(entry.files),
                 "accepted": jsonfile.hashes_to_json(entry.accepted or {}),
+                "place": entry.place and entry.place.to_json(),
+                "adopted": entry.adoption and entry.adoption.to_json(),
             }
         )
         for entry in entries
     }
-    return jsonfile.dump({"version": FORMAT_VERSION, "skills": skills})
+    # Version 2 adds only adopted skills. Without any, teammates with an earlier skillkit can still use the lock.
+    has_adopted = any("place" in skill or "adopted" in skill for skill in skills.values())
+    return jsonfile.dump({"version": FORMAT_VERSION if has_adopted else 1, "skills": skills})

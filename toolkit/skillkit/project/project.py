@@ -237,7 +237,9 @@ class Project:
         return list(dict.fromkeys([self.skills_dir, *others]))
 
     def folder_of(self, skill_id: str) -> Path:
-        """Where an installed skill is, or would go. It may predate a change of skills folder."""
+        """Where an installed skill is, or would go. It may predate a change of skills folder, or be adopted."""
+        if (entry := self.lock.get(skill_id)) and entry.place and entry.place.home:
+            return self.root / entry.place.home / skill_id
         if len(self._homes) == 1:
             return self.skills_dir / skill_id
         folders = (folder / skill_id for folder in self._homes)

@@ -13,6 +13,7 @@ from skillkit.agents.table import AGENTS
 from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
 from skillkit.project.lock import LOCK_FILE
+from skillkit.project.plain_copies import plain_copies
 from skillkit.project.skills import LocalSkill, found_below, in_skills_folders
 from skillkit.skill.discovery import SKILLS_FOLDERS
 from skillkit.skill.exclusions import Reason
@@ -63,7 +64,8 @@ class SkillSearch:
             return self.managed_skills
         known = {skill.real_folder for skill in self.managed_skills}
         others = in_skills_folders(self._project.root, self._unmanaged_folders, self._project.prefix)
-        return [*self.managed_skills, *(skill for skill in others if skill.real_folder not in known)]
+        others = [skill for skill in others if skill.real_folder not in known and skill.folder not in self._copies]
+        return [*self.managed_skills, *others]
 
     @property
     def checked_folders(self) -> list[str]:
@@ -85,7 +87,31 @@ class SkillSearch:
         if os.path.lexists(project.lock_path.with_name(LOCK_FILE.upper())):
             with suppress(SkillkitError):  # A damaged lock is reported by the commands that need it.
                 skills = self._with_locked_spelling(skills)
+        with suppress(SkillkitError):
+            skills = self._with_adopted(skills)
         return sorted(skills, key=lambda skill: skill.id), skipped
+
+    def _with_adopted(self, skills: list[LocalSkill]) -> list[LocalSkill]:
+        """An adopted skill may lie in any agent's folder, and its unedited copies in others are that one skill."""
+        project = self._project
+        adopted = [entry for entry in project.lock.values() if entry.place]
+        if not adopted:
+            return skills
+        homes = {entry.place.home for entry in adopted if entry.place and entry.place.home}
+        elsewhere = in_skills_folders(project.root, sorted(homes - set(project.skills_folders)), project.prefix)
+        elsewhere = [skill for skill in elsewhere if project.locked(skill)]
+        real = {skill.real_path for skill in elsewhere}
+        others = [skill for skill in skills if skill.real_path not in real and skill.folder not in self._copies]
+        return [*others, *elsewhere]
+
+    @cached_property
+    def _copies(self) -> set[Path]:
+        with suppress(SkillkitError):
+            entries = (entry for entry in self._project.lock.values() if entry.place)
+            return {
+                each.folder for entry in entries for each in plain_copies(self._project, entry) if not each.is_edited
+            }
+        return set()
 
     def _with_locked_spelling(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
         """Spell ids as the lock does. On a disk that ignores case, `UI/b` lies in `ui/` if that folder came first."""

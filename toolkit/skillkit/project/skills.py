@@ -15,7 +15,7 @@ from skillkit.skill import ids
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.discovery import category_in, discover
 from skillkit.skill.document import SKILL_MD, Document, misnamed, parse_document
-from skillkit.skill.exclusions import Reason
+from skillkit.skill.exclusions import INSTALLERS_FILES, Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,7 @@ class LocalSkill:
     def read(self, spool: Spool | None = None, exclude: Mapping[str, Reason] | None = None) -> Contents:
         """The files as `pack` sees them."""
         volume = FolderVolume(self.root, spool or Spool())
-        contents = read_contents(volume, self.inside, exclude={**self.exclude, **(exclude or {})})
+        contents = read_contents(volume, self.inside, exclude={**INSTALLERS_FILES, **self.exclude, **(exclude or {})})
         if lacks_modes(self.folder, contents.tree):
             return replace(contents, tree=with_inferred_modes(self.real_folder, contents.tree), lacks_modes=True)
         return contents

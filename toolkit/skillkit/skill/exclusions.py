@@ -27,7 +27,12 @@ class Reason(enum.StrEnum):
     SPECIAL = "not a regular file"
     SYMLINK = "symlink"
     EMPTY = "empty folder"
+    INSTALLER = "another installer's record"
 
+
+OPENSKILLS_RECORD = ".openskills.json"
+# These are left out only of a project's skills. In a source they still count, since released locks have them.
+INSTALLERS_FILES = {OPENSKILLS_RECORD: Reason.INSTALLER}
 
 _BY_NAME = {
     Reason.VERSION_CONTROL: r"\.(git|hg|svn|bzr|jj)",

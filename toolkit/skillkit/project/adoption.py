@@ -1,0 +1,122 @@
+"""What the lock says of a skill that another tool, or a person, put in place before skillkit took it over."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from skillkit.base import jsonfile, paths
+from skillkit.base.jsonfile import expect
+from skillkit.base.tree import File, Tree
+from skillkit.skill.document import parse_document
+
+
+class Certainty(enum.StrEnum):
+    """How sure it is that the pinned version is the one that was installed."""
+
+    KNOWN = "known"
+    GUESSED = "guessed"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where an adopted skill lies. It stays there through every update.
+
+    `home` is its skills folder, and `linked_in` and `copied_in` are the others that had a link to it or a plain copy.
+    With `keeps_name`, its folder is named differently from the skill, and that is no reason to rewrite `name`.
+    """
+
+    home: str | None = None
+    linked_in: tuple[str, ...] = ()
+    copied_in: tuple[str, ...] = ()
+    keeps_name: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return jsonfile.without_empty(
+            {
+                "home": self.home,
+                "linked-in": list(self.linked_in),
+                "copied-in": list(self.copied_in),
+                "keeps-name": self.keeps_name,
+            }
+        )
+
+    @classmethod
+    def from_json(cls, value: object) -> "Place":
+        raw: Mapping[str, Any] = expect(value, dict, "place")
+        return cls(
+            _skills_folder(raw["home"]) if "home" in raw else None,
+            tuple(map(_skills_folder, _list(raw, "linked-in"))),
+            tuple(map(_skills_folder, _list(raw, "copied-in"))),
+            raw.get("keeps-name") is True,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Adoption:
+    """How an adopted skill relates to its pin, until an update replaces it.
+
+    The rest is what the other tool did to upstream's files, which is nobody's edit: it `left_out` some, made some
+    `not_executable`, and gave some a new `frontmatter`.
+    """
+
+    certainty: Certainty = Certainty.KNOWN
+    left_out: tuple[str, ...] = ()
+    not_executable: tuple[str, ...] = ()
+    frontmatter: Mapping[str, str] = field(default_factory=dict)
+
+    def as_installed(self, upstream: Tree) -> Tree:
+        """Upstream's files as the other tool wrote them."""
+        files = dict(upstream.without(self.left_out).items())
+        for path in files.keys() & self.not_executable:
+            files[path] = files[path].with_executable(False)
+        for path in files.keys() & self.frontmatter.keys():
+            files[path] = _with_frontmatter(files[path], self.frontmatter[path])
+        return Tree(files)
+
+    def to_json(self) -> dict[str, Any]:
+        return jsonfile.without_empty(
+            {
+                "base": None if self.certainty is Certainty.KNOWN else self.certainty.value,
+                "left-out": list(self.left_out),
+                "not-executable": list(self.not_executable),
+                "frontmatter": dict(self.frontmatter),
+            }
+        )
+
+    @classmethod
+    def from_json(cls, value: object) -> "Adoption":
+        raw: Mapping[str, Any] = expect(value, dict, "adopted")
+        frontmatter = expect(raw.get("frontmatter", {}), dict, "frontmatter")
+        return cls(
+            Certainty(expect(raw.get("base", Certainty.KNOWN), str, "base")),
+            tuple(map(jsonfile.safe_path, _list(raw, "left-out"))),
+            tuple(map(jsonfile.safe_path, _list(raw, "not-executable"))),
+            {jsonfile.safe_path(path): expect(text, str, "frontmatter") for path, text in frontmatter.items()},
+        )
+
+
+def is_skills_folder(folder: str) -> bool:
+    """Whether a lock may send a skill there. Anyone can edit a lock, and must not reach `.git/hooks` with it."""
+    parts = paths.folded(folder).split("/")
+    return paths.is_safe(folder) and parts[-1] in ("skills", ".skills") and {".git", ".skillkit"}.isdisjoint(parts)
+
+
+def _skills_folder(value: object) -> str:
+    folder = expect(value, str, "a skills folder")
+    if not is_skills_folder(folder):
+        raise ValueError(f"{folder!r} is not a skills folder")
+    return folder
+
+
+def _list(raw: Mapping[str, Any], key: str) -> list[Any]:
+    return expect(raw.get(key, []), list, key)
+
+
+def _with_frontmatter(file: File, frontmatter: str) -> File:
+    """As `gh skill` puts a file together again: no blank line before the body, and a line end after it."""
+    body = parse_document(file).body.lstrip("\r\n")
+    if body and not body.endswith("\n"):
+        body += "\n"
+    return file.with_content(f"---\n{frontmatter}---\n{body}".encode())

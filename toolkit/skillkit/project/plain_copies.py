@@ -1,0 +1,53 @@
+"""The unmarked copies that another tool made of an adopted skill. Each counts as that skill until it is edited."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillkit.base.errors import SkillkitError
+from skillkit.base.spool import Spool
+from skillkit.base.symlinks import is_link
+from skillkit.base.tree import FileHash, Tree
+from skillkit.base.volume import FolderVolume
+from skillkit.project.lock import Locked
+from skillkit.skill.contents import Contents, read_contents
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.exclusions import COPY_MARKER, INSTALLERS_FILES
+
+if TYPE_CHECKING:
+    from skillkit.project.project import Project
+
+
+class PlainCopy(NamedTuple):
+    """One that `is_edited` has something that neither the skill nor the lock has."""
+
+    folder: Path
+    contents: Contents
+    is_edited: bool
+
+
+def plain_copies(project: "Project", entry: Locked) -> list[PlainCopy]:
+    folders = [project.root / home / entry.name for home in entry.place.copied_in] if entry.place else []
+    original = project.folder_of(entry.id)
+    copies = []
+    for folder in folders:
+        is_plain = not is_link(folder) and not os.path.lexists(folder / COPY_MARKER)
+        if is_plain and os.path.isfile(folder / SKILL_MD) and os.path.realpath(folder) != os.path.realpath(original):
+            with suppress(OSError, SkillkitError):  # What can't be read is never taken for a copy.
+                contents = _read(folder, entry)
+                known = [entry.files, _read(original, entry).tree.hashes() if original.is_dir() else {}]
+                is_known = any(has_content(contents.tree, hashes) for hashes in known)
+                copies.append(PlainCopy(folder, contents, is_edited=not is_known))
+    return copies
+
+
+def has_content(tree: Tree, hashes: Mapping[str, FileHash]) -> bool:
+    """Whether these are the same files, exec bits and line ends aside."""
+    return tree.keys() == hashes.keys() and all(hashes[path].same_content(file) for path, file in tree.items())
+
+
+def _read(folder: Path, entry: Locked) -> Contents:
+    volume = FolderVolume(folder, Spool())
+    return read_contents(volume, "", exclude=INSTALLERS_FILES, include=entry.files, follow_links=False)
