@@ -1,11 +1,13 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.support.projects import Project
-from tests.support.skills import skill_md
+from tests.support.skills import skill_md, snapshot
+from tests.support.templates import template
 
 TEMPLATE = "templates/team/skill/SKILL.md.jinja"
 SECURITY = "\n## Security\n\nNever print a credential.\n"
@@ -187,23 +189,72 @@ def test_a_built_in_template_is_merged_after_skillkit_is_upgraded(project):
 
 def test_adopting_adds_what_is_missing_and_later_only_new_sections(standards, project):
     project.run("init", "--standards", standards.url)
-    project.add("ui/resize", {"references/conventions.md": "Mine.\n"}, version="3.0", front="# keep me\n")
+    project.add(
+        "ui/resize", {"references/conventions.md": "Mine.\n"}, version="3.0", front="# keep me\n", body="Fit.\n"
+    )
     original = project.read("ui/resize/SKILL.md")
 
     assert "-t NAME" in project.run("template", "update", "resize", code=1).stderr
     project.run("template", "update", "resize", "-t", "team")
 
     added = '  author: "Test Author"\n  version: "3.0"\n  owner: "@platform"\n'
-    adopted = original.replace('  version: "3.0"\n', added)
-    assert project.read("ui/resize/SKILL.md") == adopted
+    adopted = project.read("ui/resize/SKILL.md")
+    assert adopted.startswith(original.replace('  version: "3.0"\n', added))
+    assert re.findall("(?m)^## (.*)", adopted) == ["When to use", "Steps", "Support"]
+    assert not [rule for rule in project.rules() if rule.startswith(("policy-", "unused-", "missing-", "broken-"))]
     assert project.read("ui/resize/references/conventions.md") == "Mine.\n"
-    assert (project.skills / "ui/resize/assets/report.md").exists()
+    assert (project.skills / "ui/resize/scripts/find_usages.py").exists()
+    assert not (project.skills / "ui/resize/assets").exists()
 
     standards.replace(TEMPLATE, "stop and tell", "pause and tell")
     standards.release_v2()
     project.run("template", "update")
 
     assert project.read("ui/resize/SKILL.md") == adopted.replace("  owner:", "  tier: silver\n  owner:") + SECURITY
+
+
+def test_adopting_gives_a_heading_for_a_section_that_the_template_lacks(project):
+    project.write({"skillkit.yaml": "policy:\n  sections: [Runbook]\n"})
+    project.add("x")
+    project.replace("x/SKILL.md", "\n", "\r\n")
+
+    project.run("template", "update", "x", "-t", "default")
+
+    assert project.read("x/SKILL.md").endswith(
+        "\r\n\r\n## Runbook\r\n\r\nTODO: write this section, which the policy requires.\r\n"
+    )
+    assert [path.name for path in (project.skills / "x").iterdir()] == ["SKILL.md"]
+
+
+def test_an_adopted_skill_gets_a_file_once_a_new_section_refers_to_it(project, tmp_path):
+    files = {"references/keys.md": "Keys.\n"}
+    project.add("x")
+    project.run("template", "update", "x", "-t", template(tmp_path, files=files))
+    assert not (project.skills / "x/references").exists()
+
+    template(tmp_path, body="\n## Keys\n\nSee references/keys.md.\n", files=files | {"assets/unused.md": "Unused.\n"})
+    project.run("template", "update")
+
+    assert project.read("x/references/keys.md") == "Keys.\n"
+    assert not (project.skills / "x/assets").exists()
+
+
+@pytest.mark.parametrize("base", ["default", "migration", "minimal", "review"])
+def test_a_template_can_extend_any_built_in_one(standards, project, author, base):
+    standards.replace("templates/team/copier.yml", "_base/copier.yml", f"_base/{base}/copier.yml")
+    author.run("new", "x", "-t", base)
+
+    project.run("new", "x", "-t", standards.root / "templates/team")
+
+    plain, extended = author.read("x/SKILL.md"), project.read("x/SKILL.md")
+    assert extended.replace('  owner: "@platform"\n', "").partition("\n## Support")[0] == plain != extended
+    assert snapshot(project.skills).keys() == snapshot(author.skills).keys()
+
+
+def test_extending_a_template_that_is_not_built_in_is_an_error(standards, project):
+    standards.replace("templates/team/copier.yml", "_base/copier.yml", "_base/reviw/copier.yml")
+
+    assert "did you mean review?" in project.run("new", "x", "-t", standards.root / "templates/team", code=1).stderr
 
 
 def test_an_edited_policy_copy_is_refused_and_repaired(adopter):

@@ -1,13 +1,16 @@
 """Putting a hand-written skill under a template: things are added, and nothing is removed or reworded."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from skillkit.base import paths
 from skillkit.base.text import newline_of
 from skillkit.base.tree import Tree
+from skillkit.lint.rules.unused import resources_are_referred_to
+from skillkit.lint.subject import Subject
 from skillkit.merge.frontmatter import with_missing_keys
 from skillkit.scaffold.template import Template
+from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, Document, read_document
 from skillkit.skill.markdown import Markdown, Section, plain_title
 
@@ -19,16 +22,36 @@ def answers_from(document: Document, template: Template) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value}
 
 
-def adopted(ours: Tree, render: Tree) -> Tree:
-    """`ours` plus the frontmatter keys and files that only the template's render has."""
+def adopted(ours: Tree, render: Tree, required_sections: Sequence[str] = ()) -> Tree:
+    """`ours` plus the required sections that it lacks, and the keys and needed files that only the render has."""
     mine, theirs = read_document(ours), read_document(render)
     front = with_missing_keys(_frontmatter(mine), _frontmatter(theirs)).replace("\n", newline_of(mine.text))
     text = mine.text[: mine.front_start] + front + mine.text[mine.front_end :]
+    if sections := _missing_sections(mine, theirs, required_sections):
+        ending = "" if text.endswith("\n") else "\n"
+        text += (ending + "".join(f"\n{section}\n" for section in sections)).replace("\n", newline_of(mine.text))
     taken = {*ours, *paths.folders_of(ours)}
     missing = {
         path: file for path, file in render.items() if path not in taken and ours.keys().isdisjoint(paths.parents(path))
     }
-    return ours.with_files(missing | {SKILL_MD: ours[SKILL_MD].with_content(mine.encoding.encode(text))})
+    grown = ours.with_files(missing | {SKILL_MD: ours[SKILL_MD].with_content(mine.encoding.encode(text))})
+    return without_unused_additions(grown, ours)
+
+
+def without_unused_additions(grown: Tree, ours: Tree) -> Tree:
+    """Drop the added scripts, references and assets that nothing refers to, since no agent would open them."""
+    while True:  # Dropping one file may leave another unused.
+        problems = resources_are_referred_to(Subject("", "", Contents(grown)))
+        unused = [problem.path for problem in problems if problem.path not in ours]
+        if not unused:
+            return grown
+        grown = grown.without(unused)
+
+
+def newly_mentioned(files: Tree, before: Tree, after: Tree) -> Tree:
+    """Those of the `files` that SKILL.md names `after` a change, and didn't `before`."""
+    old, new = read_document(before).text, read_document(after).text
+    return Tree({path: file for path, file in files.items() if path in new and path not in old})
 
 
 def around_our_body(ours: Tree, old: Tree, new: Tree) -> tuple[Tree, Tree]:
@@ -45,6 +68,21 @@ def around_our_body(ours: Tree, old: Tree, new: Tree) -> tuple[Tree, Tree]:
     ]
     grown = "\n\n".join([mine.body.rstrip("\r\n"), *added]) + "\n" if added else mine.body
     return _with_body(old, before, mine.body), _with_body(new, after, grown)
+
+
+def _missing_sections(mine: Document, render: Document, titles: Sequence[str]) -> list[str]:
+    """Each in the template's words, or as a heading to fill in if the template lacks it too."""
+    present = {plain_title(section.title) for section in _sections(mine)}
+    offered = {plain_title(each.title): render.text[each.start : each.end] for each in _sections(render)}
+    added = []
+    for title in titles:
+        if plain_title(title) not in present:
+            text = offered.get(
+                plain_title(title), f"## {title}\n\nTODO: write this section, which the policy requires."
+            )
+            added.append(text.replace("\r\n", "\n").strip("\n"))
+            present |= {plain_title(section.title) for section in Markdown(text).sections}
+    return added
 
 
 def _frontmatter(document: Document) -> str:

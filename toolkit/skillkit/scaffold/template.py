@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from skillkit.base.about import __version__
+from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
 from skillkit.base.volume import FolderVolume
@@ -21,6 +22,7 @@ BASE_FOLDER = "_base"
 
 _CONFIG_FILES = ("copier.yml", "copier.yaml")
 _OUTPUT_FOLDER = "skill"
+_INCLUDES_BASE = re.compile(rb"""(?m)^[^#\n]*!include\s+['"]?_base/(?:([\w-]+)/)?""")
 
 
 class _LenientLoader(yaml.SafeLoader):
@@ -45,14 +47,18 @@ class Template:
         return str(_config(self.tree).get("_description") or "")
 
     @cached_property
-    def extends_base(self) -> bool:
-        """Whether it includes the built-in default's configuration, and so takes its questions and files."""
+    def extends(self) -> str | None:
+        """The built-in template whose configuration it includes, and whose questions and files it so takes."""
         configs = (self.tree[name].read() for name in _CONFIG_FILES if name in self.tree)
-        return any(re.search(rb"(?m)^[^#\n]*!include\s+['\"]?_base/", config) for config in configs)
+        found = next(filter(None, map(_INCLUDES_BASE.search, configs)), None)
+        if found is None:
+            return None
+        has_own_base = bool(self.tree.below(BASE_FOLDER))
+        return found[1].decode() if found[1] and not has_own_base else DEFAULT
 
     @cached_property
     def questions(self) -> dict[str, Mapping[str, Any]]:
-        inherited = _config(built_in(DEFAULT).tree) if self.extends_base else {}
+        inherited = _config(self._base) if self.extends else {}
         return {
             name: details if isinstance(details, dict) else {"default": details}
             for name, details in (inherited | _config(self.tree)).items()
@@ -61,17 +67,32 @@ class Template:
 
     @cached_property
     def staged(self) -> Tree:
-        """The files for Copier: the template's own, with the built-in default as `_base/` if they mention it."""
-        if self.tree.below(BASE_FOLDER) or not any(b"_base/" in file.head(65536) for file in self.tree.values()):
+        """The files for Copier: the template's own, with the built-in one as `_base/` if they mention that."""
+        if self.tree.below(BASE_FOLDER) or not self._mentions(BASE_FOLDER):
             return self.tree
-        base = built_in(DEFAULT).tree
+        base = self._base
         files = dict(base.under(BASE_FOLDER))
-        if self.extends_base:
+        named_folder = f"{BASE_FOLDER}/{self.extends or DEFAULT}"
+        if self._mentions(named_folder):
+            files |= base.under(named_folder)
+        if self.extends:
             folder = str(_config(self.tree).get("_subdirectory") or _OUTPUT_FOLDER).strip("/")
             own = {path.removesuffix(".jinja") for path in self.tree}
             inherited = base.below(_OUTPUT_FOLDER).under(folder)
             files |= {path: file for path, file in inherited.items() if path.removesuffix(".jinja") not in own}
         return self.tree.with_files(files)
+
+    @property
+    def _base(self) -> Tree:
+        name, known = self.extends or DEFAULT, built_in_names()
+        if name not in known:
+            message = f"the template {self.ref} extends {name!r}, which is not a built-in template"
+            hint = did_you_mean(name, known, f"use one of {', '.join(known)}")
+            raise SkillkitError(message, hint, code=ErrorCode.TEMPLATE)
+        return built_in(name).tree
+
+    def _mentions(self, folder: str) -> bool:
+        return any(f"{folder}/".encode() in file.head(65536) for file in self.tree.values())
 
 
 def _config(tree: Tree) -> dict[str, Any]:

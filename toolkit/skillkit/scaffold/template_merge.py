@@ -1,5 +1,6 @@
 """Which of a template's files reach a skill that its author has been working on."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from skillkit.base import paths
@@ -39,14 +40,20 @@ def merged(renders: Sides, ours: Contents, choices: Choices, *, shown: str, is_a
                 f"the template adds {path}, and your {shown}/{obstacle} is in the way, so the skill was left alone"
             )
             raise SkillkitError(message, "move that away, and run this again", code=ErrorCode.CONFLICT)
-    return merge(Base.of(base), ours.tree, theirs, choices)
+    result = merge(Base.of(base), ours.tree, theirs, choices)
+    if not is_adopted:
+        return result
+    # A file that was left out at the adoption is needed once a new section refers to it.
+    absent = renders.theirs.without([path for path in renders.theirs if path not in deleted or _obstacle(ours, path)])
+    grown = result.tree.with_files(adopt.newly_mentioned(absent, ours.tree, result.tree))
+    return result if result.conflicts else result._replace(tree=adopt.without_unused_additions(grown, ours.tree))
 
 
-def adopted(record: Generated | None, render: Tree, ours: Contents) -> Merged:
+def adopted(record: Generated | None, render: Tree, ours: Contents, required_sections: Sequence[str]) -> Merged:
     """Adopt a skill into a template. `record` is from its previous one, if any. Deleted starter files stay deleted."""
     deleted = {path for path in record.render if path not in ours.tree} if record else set()
     unwanted = [path for path in render if path in deleted or _obstacle(ours, path)]
-    return Merged(adopt.adopted(ours.tree, render.without(unwanted)), ())
+    return Merged(adopt.adopted(ours.tree, render.without(unwanted), required_sections), ())
 
 
 def _obstacle(ours: Contents, path: str) -> str | None:

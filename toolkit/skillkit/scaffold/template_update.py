@@ -202,7 +202,8 @@ class _TemplateUpdate:
             merged = template_merge.merged(sides, old, choices, shown=skill.shown, is_adopted=record.adopted)
             action = Action.MERGED if drift(record.render.hashes(), old.tree) else Action.UPDATED
         else:
-            merged, action = template_merge.adopted(record, renewed.render, old), Action.ADOPTED
+            sections = [title for policy in self._policies for title in policy.sections]
+            merged, action = template_merge.adopted(record, renewed.render, old, sections), Action.ADOPTED
         self._project.disk_rules.require_fit(skill.id, skill.folder, merged.tree)
         change = merge_steps(replace(outcome, action=action, is_generated=True), skill.folder, old, merged)
         if change.is_skipped:
