@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from skillkit.agents.link_steps import add_link_steps
-from skillkit.author.references import Moves, stale_mentions, with_paths_redirected, with_requirement_renamed
 from skillkit.base import paths
 from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
@@ -24,6 +23,7 @@ from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, with_name
 from skillkit.skill.exclusions import Reason
+from skillkit.skill.references import Moves, stale_mentions, with_paths_redirected, with_requirement_renamed
 from skillkit.sources.cache import Cache
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import (

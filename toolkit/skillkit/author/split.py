@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import paths
-from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.symlinks import is_link
-from skillkit.base.text import join_truncated, newline_of, splice
+from skillkit.base.text import newline_of, splice
 from skillkit.base.tree import File, Tree
 from skillkit.lint.subject import text_of
 from skillkit.project.drift import read_in_place
@@ -17,14 +17,13 @@ from skillkit.project.project import Project
 from skillkit.project.selection import select_one
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD, read_document
-from skillkit.skill.markdown import Markdown, Section, anchor, plain_title
+from skillkit.skill.markdown import Markdown, Section, anchor
+from skillkit.skill.sections import anchor_links, definitions_for, find_section
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Outcome, Plan, edit_files
 
 _FOLDER = "references"
-_ANCHOR_LINK = r"(?:\]\(|^\[[^\]\n]+\]:[ \t]*)({})#([\w-]+)"
 _TO_SKILL_MD = r"(?:\./)?SKILL\.md"
-_DEFINITION = re.compile(r"(?m)^ {0,3}(\[[^\]\n]+\]):.*\S(?:\r?\n {2,}.*\S)*")
 
 
 def split(project: Project, word: str, heading: str, *, when: str | None = None, dry_run: bool = False) -> Plan:
@@ -44,7 +43,7 @@ def _plan_split(project: Project, word: str, heading: str, when: str | None) -> 
         raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
     # The body is the same in both texts, but only the saved one has the frontmatter as the author left it.
     page = Markdown(document.written, len(document.written) - len(document.body))
-    section = _find(page, heading, skill.show(SKILL_MD))
+    section = find_section(page, heading, skill.show(SKILL_MD))
     path = f"{_FOLDER}/{ids.slug(section.title) or f'section-{section.line}'}.md"
     if os.path.lexists(skill.folder / path) or is_link(skill.folder / _FOLDER):
         raise SkillkitError(
@@ -66,34 +65,15 @@ def _plan_split(project: Project, word: str, heading: str, when: str | None) -> 
     return plan
 
 
-def _find(page: Markdown, heading: str, shown: str) -> Section:
-    found = [section for section in page.sections if plain_title(section.title) == plain_title(heading)]
-    found = [section for section in found if section.title == heading.lstrip("# ")] or found
-    titles = [section.title for section in page.sections]
-    if not found:
-        hint = did_you_mean(
-            heading, titles, f"its sections are {join_truncated(titles, 10)}" if titles else "it has no headings"
-        )
-        raise SkillkitError(f"{shown} has no section {heading!r}", hint, code=ErrorCode.UNKNOWN_SECTION)
-    if len(found) > 1:
-        lines = join_truncated(str(section.line) for section in found)
-        raise SkillkitError(
-            f"{shown} has {heading!r} on lines {lines}", "give one of them another heading", code=ErrorCode.AMBIGUOUS
-        )
-    if not page.text[found[0].content_start : found[0].end].strip():
-        raise SkillkitError(f"{shown}:{found[0].line}: the section is empty", "choose one with text in it")
-    return found[0]
-
-
 def _reference(page: Markdown, section: Section, moved: set[str]) -> str:
     text, newline = page.text[section.start : section.end].rstrip(), newline_of(page.text)
     rest = page.text[page.start : section.start] + page.text[section.end :]
-    inner = Markdown(text + newline + _definitions_for(text, rest, newline))
-    own = {start: (start, end, "") for start, end, name in _anchors(inner, _TO_SKILL_MD) if name in moved}
+    inner = Markdown(text + newline + definitions_for(text, rest, newline))
+    own = {start: (start, end, "") for start, end, name in anchor_links(inner, _TO_SKILL_MD) if name in moved}
     links = [link for link in inner.links if not link.is_absolute and inner.is_prose_link(link)]
     edits = list(({link.start: link.redirected(link.target(""), _FOLDER) for link in links} | own).values())
     stay = (*moved, anchor(section.title))
-    edits += [(at, at, f"../{SKILL_MD}") for at, _, name in _anchors(inner) if name not in stay]
+    edits += [(at, at, f"../{SKILL_MD}") for at, _, name in anchor_links(inner) if name not in stay]
     return splice(inner.text, edits)
 
 
@@ -102,10 +82,10 @@ def _remainder(page: Markdown, section: Section, moved: set[str], path: str, whe
     occasion = re.sub(r"(?i)^when ", "", (when or f'the task involves "{section.title}"').strip().rstrip("."))
     rest = text[page.start : section.start] + text[section.end :]
     pointer = f"{newline}Read [{path}]({path}) when {occasion}.{newline}"
-    pointer += _definitions_for(rest, text[section.start : section.end], newline)
+    pointer += definitions_for(rest, text[section.start : section.end], newline)
     if section.end < len(text):
         pointer += newline
-    inward = [*_anchors(page), *_anchors(page, _TO_SKILL_MD)]
+    inward = [*anchor_links(page), *anchor_links(page, _TO_SKILL_MD)]
     edits = [(at, end, path) for at, end, name in inward if name in moved and not section.start <= at < section.end]
     return splice(text, [(section.content_start, section.end, pointer), *edits])
 
@@ -116,22 +96,6 @@ def _other_pages(tree: Tree, moved: set[str], path: str) -> Iterator[tuple[str, 
         text = text_of(file) if other.endswith(".md") and other != SKILL_MD else ""
         if f"{SKILL_MD}#" in text and text.encode() == file.read():
             folder = posixpath.dirname(other)
-            links = _anchors(Markdown(text), re.escape(paths.between(folder, SKILL_MD)))
+            links = anchor_links(Markdown(text), re.escape(paths.between(folder, SKILL_MD)))
             edits = [(start, end, paths.between(folder, path)) for start, end, name in links if name in moved]
             yield other, file.with_content(splice(text, edits).encode())
-
-
-def _anchors(page: Markdown, file: str = "") -> Iterator[tuple[int, int, str]]:
-    """The span of the file, and the fragment, of each link to a heading in a file that matches `file`."""
-    for match in re.compile(_ANCHOR_LINK.format(file), re.MULTILINE).finditer(page.text, page.start):
-        if not page.in_code(match.start()):
-            yield *match.span(1), match[2]
-
-
-def _definitions_for(text: str, elsewhere: str, newline: str) -> str:
-    """The `[label]: target` lines that `text` needs and that are only `elsewhere`."""
-    own = {match[1].lower() for match in _DEFINITION.finditer(text)}
-    page = Markdown(elsewhere)
-    real = (match for match in _DEFINITION.finditer(elsewhere) if not page.in_code_block(match.start()))
-    needed = [match[0] for match in real if match[1].lower() in text.lower() and match[1].lower() not in own]
-    return newline + newline.join(needed) + newline if needed else ""

@@ -49,16 +49,28 @@ def with_paths_redirected(tree: Tree, folder: str, moves: Moves) -> Tree:
     return tree.with_files(changed)
 
 
-def _relative_paths(text: str, here: str, skill: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
+def climbing_paths(text: str) -> Iterator[Link]:
+    """The relative links and bare paths of a text in which some lead upward. A link in code is only an example."""
     if "../" not in text:
         return
     page = Markdown(text)
     links = {link.start: link for link in page.links if not link.is_absolute}
-    bare = [Link(*match.span(), match[0]) for match in _CLIMBING_PATH.finditer(text) if match.start() not in links]
-    for link in (*links.values(), *bare):
-        # Some pages write their links from the skill's root. A path that leads nowhere, or is an example, stays.
+    yield from filter(page.is_prose_link, links.values())
+    yield from (Link(*match.span(), match[0]) for match in _CLIMBING_PATH.finditer(text) if match.start() not in links)
+
+
+def mentions_of(folder: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where a text has a path that starts with `folder`, which is a path from the project's root."""
+    if folder in text:
+        for match in re.finditer(rf"(?<![\w./-])(?:\./)?({re.escape(folder)})(?![\w-])", text):
+            yield match.span(1)
+
+
+def _relative_paths(text: str, here: str, skill: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
+    for link in climbing_paths(text):
+        # Some pages write their links from the skill's root. A path that leads nowhere stays.
         start = next((folder for folder in (here, skill) if moves.exists(link.target(folder))), None)
-        if start is None or (link.start in links and not page.is_prose_link(link)):
+        if start is None:
             continue
         target, new_start = moves.new_place(link.target(start)), moves.new_place(start)
         if link.target(new_start) != target:
@@ -67,9 +79,8 @@ def _relative_paths(text: str, here: str, skill: str, moves: Moves) -> Iterator[
 
 def _paths_from_root(text: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
     for old, new in moves.folders.items():
-        if "skills/" in old and old in text:
-            for match in re.finditer(rf"(?<![\w./-])(?:\./)?({re.escape(old)})(?![\w-])", text):
-                yield *match.span(1), new
+        if "skills/" in old:
+            yield from ((start, end, new) for start, end in mentions_of(old, text))
 
 
 def with_requirement_renamed(tree: Tree, old: str, new: str) -> Tree:

@@ -1,0 +1,16 @@
+"""Commands that are printed for the user to paste."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable
+
+_PLAIN_ON_WINDOWS = re.compile(r"[\w.:/\\-][\w.:/\\@+-]*")
+
+
+def command_line(arguments: Iterable[str]) -> str:
+    """The arguments, quoted for this system's shell."""
+    if os.name != "nt":
+        return shlex.join(arguments)
+    # Double quotes are the only kind that both cmd.exe and PowerShell know.
+    return " ".join(each if _PLAIN_ON_WINDOWS.fullmatch(each) else f'"{each}"' for each in arguments)
