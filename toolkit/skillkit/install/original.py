@@ -9,6 +9,7 @@ from skillkit.base.tree import File, Tree
 from skillkit.install.candidate import Candidate
 from skillkit.project.drift import Installed
 from skillkit.project.lock import LOCK_FILE, Locked
+from skillkit.project.storage import DISK
 from skillkit.skill.document import SKILL_MD, with_name
 from skillkit.sources.fetcher import Fetcher
 
@@ -27,7 +28,8 @@ def locked_files(fetcher: Fetcher, entry: Locked, *, use_cache: bool = True) -> 
 def locked_skill_md(fetcher: Fetcher, entry: Locked) -> File | None:
     """The locked SKILL.md, if the project or the cache has it."""
     with suppress(OSError, SkillkitError):
-        file = fetcher.spool.from_path(f"{fetcher.project.folder_of(entry.id)}/{SKILL_MD}")
+        volume = fetcher.project.storage.volume(fetcher.project.folder_of(entry.id), fetcher.spool)
+        file = volume.read(SKILL_MD)
         if entry.files[SKILL_MD].same_content(file):
             return file
     return (fetcher.cache.get(entry.digest, fetcher.spool) or Tree()).get(SKILL_MD)
@@ -101,6 +103,8 @@ def _from_source(fetcher: Fetcher, entry: Locked) -> Tree:
 
 
 def _from_history(installed: Installed, path: str) -> File | None:
+    if installed.storage is not DISK:
+        return None  # Only the one commit was fetched.
     from skillkit.base import git
 
     file_hash = installed.entry.files[path]

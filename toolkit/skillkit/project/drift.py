@@ -1,7 +1,6 @@
 """How an installed skill differs from what the lock says was installed."""
 
 import enum
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +9,10 @@ from typing import NamedTuple
 from skillkit.base.diff import Change, drift
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, FileHash, Tree
-from skillkit.base.volume import FolderVolume
 from skillkit.project.file_modes import with_recorded_modes
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
+from skillkit.project.storage import DISK, Storage
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import INSTALLERS_FILES, Reason
@@ -34,6 +33,7 @@ class Installed(NamedTuple):
     state: State
     changes: Mapping[str, Change]
     contents: Contents
+    storage: Storage = DISK
 
     @property
     def is_edited(self) -> bool:
@@ -42,16 +42,16 @@ class Installed(NamedTuple):
 
 def is_missing(project: Project, entry: Locked) -> bool:
     """The same answer as `inspect` gives, without reading a skill that is plainly there."""
-    if os.path.isfile(project.folder_of(entry.id) / SKILL_MD):
+    if project.storage.is_file(project.folder_of(entry.id) / SKILL_MD):
         return False
     return inspect(project, entry).state is State.MISSING
 
 
 def inspect(project: Project, entry: Locked, spool: Spool | None = None) -> Installed:
-    folder = project.folder_of(entry.id)
-    if not os.path.isdir(folder):
-        return Installed(entry, folder, State.MISSING, {}, Contents(Tree()))
-    contents = read_installed(folder, entry, spool)
+    folder, storage = project.folder_of(entry.id), project.storage
+    if not storage.is_folder(folder):
+        return Installed(entry, folder, State.MISSING, {}, Contents(Tree()), storage)
+    contents = read_installed(folder, entry, spool, storage)
     changes = drift(entry.files, contents.tree)
     if not contents.tree and Reason.SYMLINK not in contents.left_out.values():
         state = State.MISSING  # git leaves the folder behind when it holds an ignored file.
@@ -61,29 +61,36 @@ def inspect(project: Project, entry: Locked, spool: Spool | None = None) -> Inst
         state = State.ACCEPTED
     else:
         state = State.MODIFIED
-    return Installed(entry, folder, state, changes, contents)
+    return Installed(entry, folder, state, changes, contents, storage)
 
 
-def read_installed(folder: Path, entry: Locked, spool: Spool | None = None) -> Contents:
+def read_installed(folder: Path, entry: Locked, spool: Spool | None = None, storage: Storage = DISK) -> Contents:
     """Like `read_in_place`, for a skill that may have accepted edits."""
-    contents = _read(folder, entry.files, spool)
-    return _with_modes(folder, contents, {**entry.files, **entry.accepted} if entry.accepted else entry.files)
+    contents = _read(folder, entry.files, spool, storage)
+    recorded = {**entry.files, **entry.accepted} if entry.accepted else entry.files
+    return _with_modes(folder, contents, recorded, storage)
 
 
-def read_in_place(folder: Path, tracked: Collection[str], spool: Spool | None = None) -> Contents:
+def read_in_place(
+    folder: Path, tracked: Collection[str], spool: Spool | None = None, storage: Storage = DISK
+) -> Contents:
     """A skill's files for merging into: symlinks are the user's, and no filter hides a `tracked` file.
 
     Where git ignores exec bits, those of `tracked` stand in, if it maps the paths to files or their hashes.
     """
-    contents = _read(folder, tracked, spool)
-    return _with_modes(folder, contents, tracked) if isinstance(tracked, Mapping) else contents
+    contents = _read(folder, tracked, spool, storage)
+    return _with_modes(folder, contents, tracked, storage) if isinstance(tracked, Mapping) else contents
 
 
-def _read(folder: Path, tracked: Collection[str], spool: Spool | None) -> Contents:
-    volume = FolderVolume(folder, spool or Spool())
+def _read(folder: Path, tracked: Collection[str], spool: Spool | None, storage: Storage) -> Contents:
+    volume = storage.volume(folder, spool or Spool())
     return read_contents(volume, "", exclude=INSTALLERS_FILES, include=tracked, follow_links=False)
 
 
-def _with_modes(folder: Path, contents: Contents, recorded: Mapping[str, FileHash | File]) -> Contents:
+def _with_modes(
+    folder: Path, contents: Contents, recorded: Mapping[str, FileHash | File], storage: Storage
+) -> Contents:
+    if storage is not DISK:
+        return contents  # A commit has its exec bits on every system.
     tree = with_recorded_modes(folder, contents.tree, recorded)
     return contents if tree is contents.tree else replace(contents, tree=tree)

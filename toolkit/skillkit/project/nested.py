@@ -14,6 +14,7 @@ from skillkit.base.text import join_truncated
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.project import Project, find_root
 from skillkit.project.settings import SETTINGS_FILE
+from skillkit.project.storage import Committed, Storage
 from skillkit.skill.discovery import SKILLS_FOLDERS, TOO_DEEP, UNREADABLE
 from skillkit.skill.document import SKILL_MD
 
@@ -43,15 +44,29 @@ class Nested:
 def find_nested(project: Project, start: Path | None = None) -> Nested:
     """The projects below `start`, or below the root. A submodule is another repository, and is left out."""
     start = start or project.root
-    if project.is_global or _is_small_and_plain(start):
+    if project.is_global:
         return Nested()
-    marked, skipped = _ask_git(start) or _walk(start)
-    roots = [start / folder for folder in sorted(marked) if _is_project(start, folder)]
+    marked, skipped = _find_marked(project.storage, start)
+    roots = [start / folder for folder in sorted(marked) if _is_project(project.storage, start, folder)]
     passed_over = {start / folder: why for folder, why in skipped.items()}
     for folder in _excluded_below(project, start, roots):
         roots = [root for root in roots if not root.is_relative_to(folder)]
         passed_over[folder] = f"is in the exclude-projects of {project.show(project.settings_path)}"
     return Nested([project.at(root) for root in roots], passed_over)
+
+
+def _find_marked(storage: Storage, start: Path) -> tuple[set[str], dict[str, str]]:
+    """The folders with a project's mark, and those that were skipped."""
+    if isinstance(storage, Committed):
+        # Every mark has this word in it, which spares the pattern nearly all the files of a large repository.
+        return _marked_by(path for path in storage.files_below(start) if "skill" in path), {}
+    if _is_small_and_plain(start):
+        return set(), {}
+    return _ask_git(start) or _walk(start)
+
+
+def _marked_by(files: Iterable[str]) -> set[str]:
+    return {match[1] for file in files if (match := _MARKED.match(file))}
 
 
 def _excluded_below(project: Project, start: Path, roots: Sequence[Path]) -> list[Path]:
@@ -89,14 +104,14 @@ def _subfolders(folder: Path) -> list[str]:
         return [each.name for each in entries if is_folder_entry(each) and each.name not in _NEVER_SEARCHED]
 
 
-def _is_project(start: Path, folder: str) -> bool:
+def _is_project(storage: Storage, start: Path, folder: str) -> bool:
     """A project's files inside a skill are that skill's examples. git also lists files that were just deleted."""
     if not _NEVER_SEARCHED.isdisjoint(folder.split("/")):
         return False
     for each in (folder, *paths.parents(folder)):
-        if os.path.lexists(start / each / SKILL_MD) or os.path.lexists(start / each / ".git"):
+        if storage.exists(start / each / SKILL_MD) or storage.exists(start / each / ".git"):
             return False
-    return any(os.path.lexists(start / folder / name) for name in _MARK_NAMES)
+    return any(storage.exists(start / folder / name) for name in _MARK_NAMES)
 
 
 def _ask_git(start: Path) -> tuple[set[str], dict[str, str]] | None:
@@ -120,8 +135,7 @@ def _ask_git(start: Path) -> tuple[set[str], dict[str, str]] | None:
     warned = (repository / folder for folder in re.findall(r"'(.+)/'", os.fsdecode(answer.stderr)))
     unreadable = [paths.relative(folder, start) for folder in warned if folder.is_relative_to(start)]
     files = [*os.fsdecode(answer.stdout).split("\0"), *unreadable, *(f"{folder}/skills" for folder in unreadable)]
-    marked = {match[1] for file in files if (match := _MARKED.match(file))}
-    return marked, dict.fromkeys(unreadable, UNREADABLE)
+    return _marked_by(files), dict.fromkeys(unreadable, UNREADABLE)
 
 
 def _walk(start: Path) -> tuple[set[str], dict[str, str]]:

@@ -17,6 +17,7 @@ from skillkit.base.working_tree import repository_of
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.nested import ignored_by_git
 from skillkit.project.project import Project
+from skillkit.project.storage import DISK
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.ignore_files import GITIGNORE, GitIgnores
 
@@ -25,9 +26,11 @@ _DELETED = "R "
 
 
 def files_of(project: Project) -> list[str]:
-    """The files of a working tree, committed or not. The home folder has none."""
+    """The files of a commit, or of a working tree whether committed or not. The home folder has none."""
     if project.is_global:
         return []
+    if project.storage is not DISK:
+        return files_in(project.storage.volume(project.root, Spool()))
     files = _ask_git(project.root)
     if files is None:
         volume = FolderVolume(project.root, Spool())

@@ -19,6 +19,7 @@ from skillkit.project.policy import POLICY_FILE, Policy, parse_policy
 from skillkit.project.settings import SETTINGS_FILE, Settings, parse_settings
 from skillkit.project.skill_search import SkillSearch, find_skills_folders
 from skillkit.project.skills import LocalSkill
+from skillkit.project.storage import DISK, Storage
 from skillkit.skill import ids
 from skillkit.skill.discovery import SKILLS_FOLDERS
 
@@ -30,13 +31,13 @@ def home() -> Path:
     return paths.real(os.path.expanduser("~"))
 
 
-def find_root(start: Path, marks: Sequence[str] = _ROOT_MARKS) -> Path | None:
+def find_root(start: Path, marks: Sequence[str] = _ROOT_MARKS, storage: Storage = DISK) -> Path | None:
     """The nearest folder upward that is a project's root. The search never climbs into the home folder."""
     user_home = home()
     for folder in (start, *start.parents):
         if folder == user_home:
             break
-        if any(os.path.lexists(folder / mark) for mark in marks):
+        if any(storage.exists(folder / mark) for mark in marks):
             return folder
     return None
 
@@ -45,12 +46,16 @@ class Project:
     """A project as it was when first asked. `reopened` gives a fresh view.
 
     The home folder is the user's global project, which keeps its settings and lock out of sight in `.skillkit/`.
+    One whose `storage` is a commit answers for its own files and its installed skills. It can't be searched or changed.
     """
 
-    def __init__(self, root: Path, cwd: Path | None = None, *, opened_from: "Project | None" = None) -> None:
-        self.root = paths.real(root)
+    def __init__(
+        self, root: Path, cwd: Path | None = None, *, opened_from: "Project | None" = None, storage: Storage = DISK
+    ) -> None:
+        self.storage = storage
+        self.root = paths.real(root) if storage is DISK else root
         self.cwd = cwd or self.root
-        self.is_global = self.root == home()
+        self.is_global = storage is DISK and self.root == home()
         self.state_dir = self.root / ".skillkit"
         self.local_dir = self.state_dir / "local"
         self.work_dir = self.local_dir / "work"
@@ -73,22 +78,22 @@ class Project:
         return cls(home() if is_global else find_root(cwd) or cwd, cwd)
 
     def reopened(self) -> "Project":
-        return Project(self.root, self.cwd, opened_from=self._opened_from)
+        return Project(self.root, self.cwd, opened_from=self._opened_from, storage=self.storage)
 
     def at(self, root: Path) -> "Project":
         """The project at another real path, opened once. Its messages give paths as this project's do."""
         if self._opened_from:
             return self if root == self.root else self._opened_from.at(root)
         if root != self.root and root not in self._others:
-            self._others[root] = Project(root, self.cwd, opened_from=self)
+            self._others[root] = Project(root, self.cwd, opened_from=self, storage=self.storage)
         return self._others.get(root, self)
 
     @cached_property
     def enclosing(self) -> tuple["Project", ...]:
         """The projects around this one, nearest first, as far as the root of its repository."""
-        if self.is_global or self.root == self.root.parent or os.path.lexists(self.root / ".git"):
+        if self.is_global or self.root == self.root.parent or self.storage.exists(self.root / ".git"):
             return ()
-        root = find_root(self.root.parent)
+        root = find_root(self.root.parent, storage=self.storage)
         return (self.at(root), *self.at(root).enclosing) if root else ()
 
     @property
@@ -129,10 +134,7 @@ class Project:
         return find_root(self.root, [".git"])
 
     def read(self, path: Path) -> bytes | None:
-        try:
-            return path.read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        return self.storage.read(path)
 
     @cached_property
     def settings(self) -> Settings:
@@ -199,7 +201,7 @@ class Project:
     @cached_property
     def skills_dir(self) -> Path:
         """Where new and installed skills go."""
-        existing = (folder for folder in _WRITABLE_FOLDERS if (self.root / folder).is_dir())
+        existing = (folder for folder in _WRITABLE_FOLDERS if self.storage.is_folder(self.root / folder))
         return self.root / (self.settings.skills_dir or next(existing, _WRITABLE_FOLDERS[0]))
 
     @cached_property
@@ -243,7 +245,8 @@ class Project:
         if len(self._homes) == 1:
             return self.skills_dir / skill_id
         folders = (folder / skill_id for folder in self._homes)
-        return next((each for each in folders if each.is_dir() and not is_link(each)), self.skills_dir / skill_id)
+        real = (each for each in folders if self.storage.is_folder(each) and not self.storage.is_link(each))
+        return next(real, self.skills_dir / skill_id)
 
     def locked(self, skill: LocalSkill) -> Locked | None:
         """The lock entry that owns a skill's folder."""

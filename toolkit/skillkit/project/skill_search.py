@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING
 from skillkit.agents.table import AGENTS
 from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
+from skillkit.base.spool import Spool
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.plain_copies import plain_copies
 from skillkit.project.skills import LocalSkill, found_below, in_skills_folders
+from skillkit.project.storage import DISK
 from skillkit.skill.discovery import SKILLS_FOLDERS
 from skillkit.skill.exclusions import Reason
 
@@ -25,7 +27,8 @@ if TYPE_CHECKING:
 def find_skills_folders(project: "Project") -> list[str]:
     """The folder that the settings name, and then the usual ones that exist."""
     configured = [project.settings.skills_dir] if project.settings.skills_dir else []
-    existing = [folder for folder in SKILLS_FOLDERS if _is_folder(project.root / folder)]
+    is_folder = _is_folder if project.storage is DISK else project.storage.is_folder
+    existing = [folder for folder in SKILLS_FOLDERS if is_folder(project.root / folder)]
     return list(dict.fromkeys(configured + [folder for folder in existing if not _holds_only_links(project, folder)]))
 
 
@@ -34,7 +37,8 @@ def _holds_only_links(project: "Project", folder: str) -> bool:
     links = project.links
     if not any(path.startswith(folder + "/") for path in links):
         return False
-    return all(f"{folder}/{name}" in links or name.startswith(".") for name in os.listdir(project.root / folder))
+    names = project.storage.volume(project.root / folder, Spool()).entries("")
+    return all(f"{folder}/{name}" in links or name.startswith(".") for name in names)
 
 
 class SkillSearch:

@@ -17,6 +17,7 @@ from skillkit.project.lock import Locked
 from skillkit.project.origin import Origin
 from skillkit.project.portable import DECOMPOSES_NAMES, portable_contents, portable_tree, with_composed_names
 from skillkit.project.project import Project, home
+from skillkit.project.storage import DISK, Storage
 from skillkit.skill.contents import Contents
 from skillkit.skill.discovery import Found, category_in
 from skillkit.sources.gitmodules import absent_submodules, beside_skills, with_incomplete_marked
@@ -27,9 +28,12 @@ from skillkit.sources.volume_snapshot import VolumeSnapshot
 
 class FolderSource(Source):
     def resolve(self, version_range: str | None) -> Snapshot:
-        if not self._root.is_dir():
+        if not self._storage.is_folder(self._root):
             hint = "put it back, or install from where it is now"
             raise SourceError(f"{self.origin} doesn't exist", hint, code=ErrorCode.NOT_FOUND)
+        if self._storage is not DISK:
+            volume = self._storage.volume(self._root, self.context.spool)
+            return VolumeSnapshot(self.origin, version_range, volume, self._root.name)
         return _FolderSnapshot(self.origin, version_range, self._root, self.context.spool, self._locked_files)
 
     def load_locked(self, entry: Locked) -> list[SourceSkill]:
@@ -49,12 +53,12 @@ class FolderSource(Source):
         origin = self.origin
         if version_range:
             raise UsageError(f"{origin} has no version tags to match {version_range}", "drop --version")
-        if not (self._root / origin.path).is_dir():
+        if not self._storage.is_folder(self._root / origin.path):
             raise SourceError(
                 f"{origin} doesn't exist", "put it back, or name where it is now", code=ErrorCode.NOT_FOUND
             )
-        tree = reader(FolderVolume(self._root, self.context.spool), origin.path)
-        if lacks_modes(self._root, tree):
+        tree = reader(self._storage.volume(self._root, self.context.spool), origin.path)
+        if self._storage is DISK and lacks_modes(self._root, tree):
             tree = portable_tree(self._root / origin.path, tree, {})
         return Files(origin, paths.join(origin.location, origin.path), tree, tree.digest)
 
@@ -73,6 +77,12 @@ class FolderSource(Source):
     @cached_property
     def _root(self) -> Path:
         return paths.real(self.context.project.root / self.origin.location)
+
+    @cached_property
+    def _storage(self) -> Storage:
+        """A project that is read from a commit takes a folder of its own repository from that commit too."""
+        storage = self.context.project.storage
+        return storage if storage.holds(self._root) else DISK
 
     @cached_property
     def _now(self) -> Snapshot:

@@ -1,7 +1,7 @@
 """A commit's files as a `Volume`. Listing them fetches the commit, and reading them fetches what is still missing."""
 
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -57,6 +57,15 @@ class Commit:
             return self._read_blob(path)
         except UnavailableError:
             raise self._damaged() from None
+
+    @property
+    def files(self) -> Collection[str]:
+        return self._listing.keys()
+
+    def prefetch(self, files: Iterable[str]) -> None:
+        """Get these files, and no others, in one request."""
+        if wanted := {self._listing[path].id for path in files if self._listing[path].mode != _SUBMODULE}:
+            self._clone.fetch_blobs(wanted)
 
     @cached_property
     def submodules(self) -> dict[str, str]:
