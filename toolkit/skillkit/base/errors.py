@@ -64,6 +64,7 @@ class ErrorCode(enum.StrEnum):
     UNKNOWN_TEMPLATE = "unknown-template"
     UNREACHABLE = "unreachable"
     UNREADABLE_SKILL = "unreadable-skill"
+    UNTRUSTED_SOURCE = "untrusted-source"
     UNTRUSTED_TEMPLATE = "untrusted-template"
     USAGE = "usage"
     VERSION_EXISTS = "version-exists"

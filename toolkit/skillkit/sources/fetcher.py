@@ -17,6 +17,7 @@ from skillkit.sources.address import Address, parse_address
 from skillkit.sources.cache import Cache
 from skillkit.sources.source import Snapshot, Source, SourceContext
 from skillkit.sources.transport import Transport
+from skillkit.sources.trust import Trust, local_path
 
 if TYPE_CHECKING:
     from skillkit.sources.git.remote import Remote
@@ -26,12 +27,40 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Access:
-    """How sources may be reached. `read_only` leaves the cache as it is; `inspect_only` sets the policy aside."""
+    """How sources may be reached. `read_only` leaves the cache as it is; `inspect_only` sets the policy aside.
+
+    A command that reads other people's projects limits them by `trust`, and has them fetch from `shared` sources.
+    """
 
     offline: bool = False
     allow_http: bool = False
     read_only: bool = False
     inspect_only: bool = False
+    trust: Trust | None = None
+    shared: "SharedSources | None" = None
+
+
+class SharedSources:
+    """Lets the projects of one command read each source once between them. It is for one project at a time."""
+
+    def __init__(self) -> None:
+        self._fetchers: dict[Hashable, Fetcher] = {}
+
+    def fetcher_for(self, origin: Origin, asker: "Fetcher") -> "Fetcher":
+        """The fetcher that reads `origin` for all projects whose policies would have it read in the same way."""
+        project, access = asker.project, replace(asker.access, shared=None)
+        path = local_path(origin, project)
+        if path and access.trust and access.trust.repository and path.is_relative_to(access.trust.repository):
+            return asker
+        try:
+            limits = {(each.sources, each.signers) for each in project.policies} - {(None, ())}
+            project.lock  # noqa: B018 - sources ask for it later, when the project's files may be gone.
+        except SkillkitError:
+            return asker  # The standards are being pinned just now, or else the caller meets this error itself.
+        key = (origin.location, path, frozenset(limits), replace(access, trust=None))
+        if key not in self._fetchers:
+            self._fetchers[key] = Fetcher(project, access)
+        return self._fetchers[key]
 
 
 class Fetcher:
@@ -48,13 +77,14 @@ class Fetcher:
             offline=access.offline,
             allow_http=access.allow_http,
             applies_policy=not access.inspect_only,
+            trust=access.trust,
         )
         self._secret_urls: dict[str, str] = {}
         self._results: dict[Hashable, Any] = {}
 
     def source(self, address: Address) -> Source:
         """The source at an address. The policy is not asked, since nothing is read yet."""
-        return self._once(("source", address), lambda: self._new_source(address))
+        return self._once(("source", address), lambda: self._trusted_source(address))
 
     def source_of(self, origin: Origin) -> Source:
         """A source that is known by its origin, with any credentials that it was given in this command."""
@@ -64,7 +94,10 @@ class Fetcher:
         """All the refs and folders of one repository share what is fetched from it."""
         from skillkit.sources.git.remote import Remote
 
-        return self._once(("remote", address.url), lambda: Remote(address, self._context))
+        if refusal := self._refusal(address):
+            raise refusal
+        reader = self._reader_of(address)
+        return reader._once(("remote", address.url), lambda: Remote(address, reader._context))
 
     def admit(self, origin: Origin) -> None:
         """Raise unless the policy allows skills from there."""
@@ -111,7 +144,30 @@ class Fetcher:
         return in_parallel(lambda address: self.open(address, version_range), addresses)
 
     def _resolve(self, address: Address, version_range: str | None) -> Snapshot:
-        return self._once(("resolve", address, version_range), lambda: self.source(address).resolve(version_range))
+        source = self.source(address)
+        return self._reader_of(address)._once(
+            ("resolve", address, version_range), lambda: source.resolve(version_range)
+        )
+
+    def _refusal(self, address: Address) -> SkillkitError | None:
+        return self.access.trust.refusal(address.origin, self.project) if self.access.trust else None
+
+    def _reader_of(self, address: Address) -> "Fetcher":
+        """This fetcher, or the one that reads the source for several projects."""
+        shared = self.access.shared
+        if shared is None or not address.is_exact:
+            return self
+        return self._once(
+            ("reader", address), lambda: self if self._refusal(address) else shared.fetcher_for(address.origin, self)
+        )
+
+    def _trusted_source(self, address: Address) -> Source:
+        if refusal := self._refusal(address):
+            from skillkit.sources.refused import RefusedSource
+
+            return RefusedSource(address, self._context, refusal)
+        reader = self._reader_of(address)
+        return self._new_source(address) if reader is self else reader.source(address)
 
     def _catalogue_with(self, name: str, version_range: str | None) -> Snapshot:
         snapshots = self.configured_catalogues(version_range)

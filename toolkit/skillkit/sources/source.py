@@ -19,6 +19,7 @@ from skillkit.sources.address import Address
 from skillkit.sources.cache import Cache
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.transport import Transport
+from skillkit.sources.trust import Trust
 
 # Takes a volume and the folder in it that the user pointed at.
 Reader = Callable[[Volume, str], Tree]
@@ -37,6 +38,7 @@ class SourceContext:
     offline: bool
     allow_http: bool
     applies_policy: bool
+    trust: Trust | None = None
 
     def signer_of(self, file: File, location: str, shown: str) -> str | None:
         """Who signed the `file` from `location`, if the policy asks for a signature."""

@@ -28,7 +28,7 @@ NO_EARLIER_HELPERS = Setting("credential.helper", "")
 
 def project_settings(folder: Path) -> list[Setting]:
     """What makes git connect from any repository as it does from `folder`."""
-    here, anywhere = _listed(folder), _listed(folder, f"--git-dir={os.devnull}")
+    here, anywhere = _listed(folder), user_settings(folder)
     if here == anywhere:
         return []
     # All are repeated, since their order decides which wins. But git adds up helpers and headers, so the helpers
@@ -43,6 +43,11 @@ def project_settings(folder: Path) -> list[Setting]:
     return settings
 
 
+def user_settings(folder: Path | None = None) -> list[Setting]:
+    """The settings for connecting that apply outside any repository."""
+    return _listed(folder, f"--git-dir={os.devnull}")
+
+
 def as_variables(settings: Sequence[Setting]) -> dict[str, str]:
     """The variable by which `git -c` reaches git's own subprocesses. `GIT_CONFIG_COUNT` would need git 2.31."""
     if not settings:
@@ -51,7 +56,7 @@ def as_variables(settings: Sequence[Setting]) -> dict[str, str]:
     return {"GIT_CONFIG_PARAMETERS": " ".join(words).strip()}
 
 
-def _listed(folder: Path, *options: str) -> list[Setting]:
+def _listed(folder: Path | None, *options: str) -> list[Setting]:
     settings = []
     for row in os.fsdecode(git.run(*options, "config", "--list", "-z", cwd=folder).stdout).split("\0"):
         key, has_value, value = row.partition("\n")

@@ -13,13 +13,16 @@ from skillkit.base.credentials import is_plain_name, redact
 from skillkit.base.errors import ErrorCode, SourceError
 from skillkit.base.text import one_line
 from skillkit.base.working_tree import repository_of
+from skillkit.project.project import home
 from skillkit.sources.address import Address
 from skillkit.sources.admission import require_encryption
 from skillkit.sources.git.config import Setting, as_variables, project_settings
-from skillkit.sources.git.login import login_for, remember_user
+from skillkit.sources.git.login import Login, login_for, remember_user
+from skillkit.sources.git.stranger import stranger_login
 from skillkit.sources.git.watchdog import StalledError, run_watched
 from skillkit.sources.source import SourceContext
 from skillkit.sources.transport import timeout_from
+from skillkit.sources.trust import server_of
 
 _ACCESS_HINT = "check the URL, and that `git ls-remote` works on it with your credentials"
 _GIT_DIR = "--git-dir="
@@ -35,7 +38,10 @@ class Connection:
         self.shown = origin.location
         self.is_local = not origin.is_remote or origin.location.startswith("file://")
         self._is_offline = context.offline and origin.is_remote
+        self._is_stranger = bool(context.trust and not self.is_local and not context.trust.knows(self.shown))
         self._context = context
+        # Many repositories are fetched side by side, and their prompts would run into each other.
+        self._no_prompt = {"GIT_TERMINAL_PROMPT": "0"} if context.trust else {}
         self._stall: SourceError | None = None
 
     def run(self, *arguments: str, stdin: bytes = b"") -> str:
@@ -50,14 +56,14 @@ class Connection:
         if result.returncode:
             git.require_recent_version()
             reason = self._reason(result.stderr)
-            raise SourceError(f"git can't read {self.shown}: {reason}", _hint_for(reason))
+            raise SourceError(f"git can't read {self.shown}: {reason}", self._hint(reason))
         remember_user(self.url, self._context.cache)
         return result.stdout.decode(errors="replace")
 
     def _run(self, arguments: Sequence[str], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
         git_dir = next((Path(each.removeprefix(_GIT_DIR)) for each in arguments if each.startswith(_GIT_DIR)), None)
         try:
-            login = login_for(self.url, self._context.cache)
+            login = self._stranger_login if self._is_stranger else login_for(self.url, self._context.cache)
         except ValueError:
             raise SourceError(f"{self.shown} is not a valid URL", "check its host and port") from None
         settings = [*(self._project_settings if git_dir else ()), *login.settings]
@@ -69,7 +75,7 @@ class Connection:
                 ("-c", "protocol.ext.allow=never", *words),
                 shown=self.shown,
                 cwd=self._folder,
-                variables=as_variables(settings) | login.variables,
+                variables=as_variables(settings) | login.variables | self._no_prompt,
                 stdin=stdin,
                 timeout=timeout_from("SKILLKIT_GIT_TIMEOUT"),
                 fills=git_dir,
@@ -79,14 +85,26 @@ class Connection:
             raise
 
     @cached_property
+    def _stranger_login(self) -> Login:
+        return stranger_login(self.url)
+
+    @cached_property
     def _folder(self) -> Path:
-        """Where the user's own git would run, and so where the relative paths in its settings start."""
-        root = self._context.project.root
+        """Where the user's own git would run, and so where the relative paths in its settings start.
+
+        The settings of somebody else's checkout could name programs to run, so git is kept away from it.
+        """
+        root = home() if self._context.trust else self._context.project.root
         return repository_of(root) or next(each for each in (root, *root.parents) if each.is_dir())
 
     @cached_property
     def _project_settings(self) -> list[Setting]:
-        return project_settings(self._folder)
+        return [] if self._context.trust else project_settings(self._folder)
+
+    def _hint(self, reason: str) -> str:
+        if self._is_stranger and (server := server_of(self.shown)):
+            return f"check the URL; if it is private, and {server} may have your credentials, add --trust-host {server}"
+        return _hint_for(reason)
 
     def _reason(self, stderr: bytes) -> str:
         lines = stderr.decode(errors="replace").partition("\nPlease make sure")[0].splitlines()

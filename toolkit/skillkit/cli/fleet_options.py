@@ -1,0 +1,91 @@
+"""The arguments and options that say which repositories a `fleet` command is about."""
+
+import functools
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillkit.base import paths
+from skillkit.base.errors import UsageError
+from skillkit.base.streams import is_terminal
+from skillkit.cli import options
+from skillkit.cli.session import Session
+from skillkit.fleet.fleet import Fleet
+from skillkit.fleet.places import Shard, find_places, parse_list
+from skillkit.project.project import Project
+
+_OPTIONS = (
+    click.argument("words", metavar="[PLACE]...", nargs=-1, type=click.Path()),
+    click.option(
+        "--from",
+        "lists",
+        metavar="FILE",
+        multiple=True,
+        type=click.Path(allow_dash=True),
+        help="Read places from FILE, one to a line; - is stdin.",
+    ),
+    click.option("--shard", metavar="I/N", default="1/1", help="Take only the Ith of N equal parts of the places."),
+    click.option(
+        "--trust-host",
+        "hosts",
+        metavar="HOST",
+        multiple=True,
+        help="Let sources on HOST have any of your git credentials, as the places' hosts do.",
+    ),
+    click.option(
+        "--trust-folder",
+        "folders",
+        metavar="DIR",
+        multiple=True,
+        type=click.Path(),
+        help="Let remote repositories name sources in DIR.",
+    ),
+    options.allow_http,
+)
+
+
+def places(function: Callable[..., int]) -> Callable[..., int]:
+    """Declare the options, and pass the `Fleet` that they describe after the session. Put it below `subcommand`."""
+
+    @functools.wraps(function)
+    def command(
+        session: Session,
+        words: tuple[str, ...],
+        lists: tuple[str, ...],
+        shard: str,
+        hosts: tuple[str, ...],
+        folders: tuple[str, ...],
+        allow_http: bool,
+        **others: Any,
+    ) -> int:
+        if session.is_global:
+            raise UsageError("a fleet is made of repositories, so -g doesn't apply", "drop -g")
+        here, part = Project.find(session.directory), Shard.parse(shard)
+        listed = [word for name in lists for word in _listed(name, here)]
+        named = find_places([*words, *listed] or ["."], here.cwd)
+        trusted_folders = [paths.real(here.path(folder)) for folder in folders]
+        session.console.watch()
+        return function(session, Fleet(named, part, hosts, trusted_folders, allow_http), **others)
+
+    decorated: Callable[..., int] = command
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def _listed(name: str, here: Project) -> list[str]:
+    if name != "-":
+        return parse_list(_read(here.path(name), name), name)
+    if sys.stdin is None or is_terminal(sys.stdin):
+        raise UsageError("--from - reads a pipe, and there is none", "pipe the list in, or give --from a file")
+    return parse_list(sys.stdin.buffer.read(), "stdin")
+
+
+def _read(path: Path, shown: str) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{shown} can't be read: {error.strerror}", "give --from a file that lists places") from None

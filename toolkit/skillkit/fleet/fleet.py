@@ -1,0 +1,114 @@
+"""`Fleet`: the places that the user named, what their repositories may reach, and the loop over them."""
+
+import gc
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from skillkit.base import git, progress
+from skillkit.base.errors import SkillkitError, UsageError, from_os_error
+from skillkit.fleet.places import Place, Shard
+from skillkit.fleet.repository import Repository
+from skillkit.sources.fetcher import Access, SharedSources
+from skillkit.sources.trust import Trust, server_of
+
+T = TypeVar("T")
+
+_FETCHED_AHEAD = 8
+_PLACES_PER_COLLECTION = 16
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """`named` has the places of all shards, so that a repository is treated alike in whichever it falls."""
+
+    named: Sequence[Place]
+    shard: Shard
+    trusted_hosts: Sequence[str] = ()
+    trusted_folders: Sequence[Path] = ()
+    allow_http: bool = False
+
+    @cached_property
+    def places(self) -> list[Place]:
+        return self.shard.of(self.named)
+
+    def repositories(self, label: str) -> Iterator[tuple[Place, Repository | SkillkitError]]:
+        """Each place in turn, while the next few are fetched. A repository is closed when the next is asked for."""
+        access = self.access_to_places
+
+        def fetch(place: Place) -> Repository | SkillkitError:
+            return attempt(lambda: Repository(place, access))
+
+        with progress.task(label, len(self.places)) as advance:
+            for number, (place, repository) in enumerate(_ahead(fetch, self.places), start=1):
+                yield place, repository
+                if isinstance(repository, Repository):
+                    repository.close()
+                advance(1)
+                if number % _PLACES_PER_COLLECTION == 0:
+                    gc.collect()  # The command line collects rarely, and projects refer to each other.
+
+    @cached_property
+    def access_to_places(self) -> Access:
+        """For the places themselves, which the user chose. git doesn't use a checkout's own settings."""
+        return Access(allow_http=self.allow_http, trust=Trust(self._servers, reads_disk=True))
+
+    def access_for(self, place: Place, root: Path, *, is_pushed: bool = False) -> Access:
+        """For the sources that the repository at `root` names. All repositories share what is fetched from them.
+
+        One that is on this disk may name other files there, unless what comes of them `is_pushed` to a server.
+        """
+        is_local = place.path is not None or place.address.origin.location.startswith("file://")
+        trust = Trust(self._servers, tuple(self.trusted_folders), root, reads_disk=is_local and not is_pushed)
+        return replace(self.access_to_places, trust=trust, shared=self._shared)
+
+    @cached_property
+    def _shared(self) -> SharedSources:
+        return SharedSources()
+
+    @cached_property
+    def _servers(self) -> frozenset[str]:
+        urls = [place.address.origin.location for place in self.named if not place.path and not place.error]
+        return frozenset(filter(None, [*map(server_of, urls), *map(_typed_server, self.trusted_hosts)]))
+
+
+def attempt(work: Callable[[], T]) -> T | SkillkitError:
+    """The result of `work`, or its error, so that one repository doesn't stop the rest."""
+    try:
+        return work()
+    except git.GitMissingError:
+        raise
+    except SkillkitError as error:
+        return detached(error)
+    except OSError as error:
+        return from_os_error(error)
+
+
+def detached(error: SkillkitError) -> SkillkitError:
+    """An error's traceback would keep all that was read of a repository in memory."""
+    error.__cause__ = error.__context__ = None
+    return error.with_traceback(None)
+
+
+def _typed_server(text: str) -> str:
+    server = server_of(text if "://" in text else f"https://{text}")
+    if server is None:
+        raise UsageError(f"--trust-host {text} names no host", "write it like git.example.com or git.example.com:8443")
+    return server
+
+
+def _ahead(work: Callable[[Place], T], places: Sequence[Place]) -> Iterator[tuple[Place, T]]:
+    """Only a few results wait at any time, which keeps memory flat. The threads report no progress of their own."""
+    # Unlike an executor's threads, these are daemons, so Ctrl-C doesn't wait for a fetch to end.
+    from multiprocessing.pool import ThreadPool
+
+    with ThreadPool(_FETCHED_AHEAD) as pool:
+        waiting = deque(pool.apply_async(work, [place]) for place in places[:_FETCHED_AHEAD])
+        for number, place in enumerate(places):
+            result = waiting.popleft().get()
+            if number + _FETCHED_AHEAD < len(places):
+                waiting.append(pool.apply_async(work, [places[number + _FETCHED_AHEAD]]))
+            yield place, result

@@ -1,0 +1,85 @@
+"""One commit of one repository, and the projects in it. Nothing is checked out, so no hook or filter can run."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from skillkit.base import paths
+from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
+from skillkit.fleet.places import Place
+from skillkit.project.lock import LOCK_FILE
+from skillkit.project.nested import find_nested
+from skillkit.project.project import Project
+from skillkit.project.settings import SETTINGS_FILE
+from skillkit.project.storage import Committed
+from skillkit.skill.discovery import SKILLS_FOLDERS
+from skillkit.sources.cache import cache_dir
+from skillkit.sources.fetcher import Access, Fetcher
+
+_OWN_FILES = (LOCK_FILE, SETTINGS_FILE, ".skillkit/standards.json", ".skillkit/policy.yaml", ".skillkit/links.json")
+
+
+class Repository:
+    """Making one fetches the place's commit: that of its ref, or else a checkout's HEAD or a URL's default branch.
+
+    `access` is for the place itself. Call `close` afterwards.
+    """
+
+    def __init__(self, place: Place, access: Access) -> None:
+        if place.error:
+            raise place.error
+        self.place = place
+        # Relative sources start from a checkout. A URL gets a root at which there is nothing.
+        self.root = place.path or paths.real(cache_dir() / "no-checkout" / "repository")
+        origin = place.address.origin
+        remote = Fetcher(Project(self.root), access).remote(place.address)
+        if not remote.refs:
+            raise SourceError(f"{place.location} has no commit", "commit to it first", code=ErrorCode.NOT_FOUND)
+        revision = remote.resolve(origin.ref)
+        commit = remote.checkout(revision).commit
+        commit.prefetch(_files_of_projects(commit.files))
+        self.commit = revision.commit
+        self._expected_folders = remote.expected_folders
+        self._storage = Committed(self.root, commit, commit.files)
+
+    def close(self) -> None:
+        self._storage.close()
+
+    def projects(self) -> list[Project]:
+        """Those with a lock or settings, outermost first. If there is none, the place itself stands for one."""
+        top, start = Project(self.root, storage=self._storage), self.root / self.place.address.origin.path
+        if not self._storage.is_folder(start):
+            message = f"the commit {self.commit[:12]} has no folder {top.show(start)}"
+            raise SkillkitError(message, "commit it first", code=ErrorCode.NOT_FOUND)
+        found = [top.at(start), *find_nested(top, start).projects]
+        return [project for project in found if is_managed(project)] or found[:1]
+
+    def folder_of(self, project: Project) -> str:
+        """A project's path from the repository's root, which is empty for the root itself."""
+        return self._from_root(project.root)
+
+    def location_of(self, project: Project) -> str:
+        """How reports name a project: its place, followed by its folder there."""
+        below = paths.between(self.place.address.origin.path, self.folder_of(project))
+        if below == ".":
+            return self.place.location
+        ref = f"#{self.place.address.origin.ref}" if self.place.address.origin.ref else ""
+        return f"{self.place.location.removesuffix(ref)}/{below}".removeprefix("./") + ref
+
+    def expect(self, folders: Iterable[Path]) -> None:
+        """Note what will be read, so that whatever is still missing comes in one request."""
+        self._expected_folders.update(map(self._from_root, folders))
+
+    def _from_root(self, path: Path) -> str:
+        return "/".join(path.relative_to(self.root).parts)
+
+
+def is_managed(project: Project) -> bool:
+    return project.storage.exists(project.lock_path) or project.storage.exists(project.settings_path)
+
+
+def _files_of_projects(files: Collection[str]) -> list[str]:
+    """skillkit's own files and the usual skills folders, wherever there is a lock or settings."""
+    roots = {path.rpartition("/")[0] for path in files if path.endswith((LOCK_FILE, SETTINGS_FILE))}
+    own = {paths.join(root, name) for root in roots for name in _OWN_FILES}
+    folders = tuple(paths.join(root, folder) + "/" for root in roots for folder in SKILLS_FOLDERS)
+    return [path for path in files if path in own or path.startswith(folders)]

@@ -1,0 +1,108 @@
+"""What the sources that somebody else's project names may reach, when it is read with the user's rights.
+
+Whoever can commit to a repository writes its lock and its settings. They could name a folder on the user's disk, or a
+server of their own that asks for a password.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillkit.base import paths
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.project.origin import Origin, SourceKind
+from skillkit.project.project import Project
+from skillkit.project.storage import Committed
+
+_USER = r"(?:[^/@\\?#\s]*@)?"
+_HOST = r"(?P<host>\w[\w.-]*|\[[0-9a-f:]+\])"
+_URL = re.compile(rf"(?P<scheme>https?|ssh|git)://{_USER}{_HOST}(?::(?P<port>\d+))?(?:/|$)")
+_SCP_LIKE = re.compile(rf"{_USER}{_HOST}:(?!//)")
+_USUAL_WEB_PORTS = {"https": "443", "http": "80"}
+
+
+@dataclass(frozen=True, slots=True)
+class Trust:
+    """`servers` may have the credentials that are tied to no server. Others get only those that are stored for them.
+
+    A source on this disk must be in the `repository` itself or in one of the `folders`, unless it `reads_disk`.
+    """
+
+    servers: frozenset[str] = frozenset()
+    folders: tuple[Path, ...] = ()
+    repository: Path | None = None
+    reads_disk: bool = False
+
+    def knows(self, url: str) -> bool:
+        return server_of(url) in self.servers
+
+    def refusal(self, origin: Origin, project: Project) -> SkillkitError | None:
+        """Why `project` may not have `origin` read, if it may not."""
+        if origin.kind is SourceKind.BUILT_IN:
+            return None
+        if path := local_path(origin, project):
+            return self._refusal_on_disk(origin, project, paths.real(path))
+        server = server_of(origin.location)
+        if server is None:
+            return _refused(f"{origin} is not an https or ssh address", "correct it in the repository")
+        if server not in self.servers and _would_get_default_login(origin.location):
+            message = f"{origin} was not read, since it would be sent the default login in your netrc file"
+            return _refused(message, f"if that server may have it, add --trust-host {server}")
+        return None
+
+    def _refusal_on_disk(self, origin: Origin, project: Project, path: Path) -> SkillkitError | None:
+        if self.reads_disk or any(map(path.is_relative_to, self.folders)):
+            return None
+        # A git repository that is committed inside another can name any folder as the store of its objects.
+        if not (self.repository and path.is_relative_to(self.repository)) or origin.kind is SourceKind.GIT:
+            message = f"the source {origin} was not read: this repository may not point at files on your disk"
+            return _refused(message, "install the skill from a URL there, or allow a folder with --trust-folder DIR")
+        if isinstance(project.storage, Committed) and origin.kind is not SourceKind.FOLDER:
+            return _refused(f"the source {origin} can be read only in a checkout", "give a checkout as the place")
+        return None
+
+
+def local_path(origin: Origin, project: Project) -> Path | None:
+    """Where on this disk a source is, if it is."""
+    location = origin.location
+    if origin.kind is SourceKind.BUILT_IN:
+        return None
+    if origin.kind is SourceKind.GIT and location.startswith("file://"):
+        from urllib.request import url2pathname
+
+        # git skips over a host's name, and takes all the rest as the path.
+        location = url2pathname("/" + location.removeprefix("file://").partition("/")[2])
+    elif origin.is_remote and origin.kind is not SourceKind.FOLDER:
+        return None
+    return Path(os.path.normpath(project.root / location))
+
+
+def server_of(url: str) -> str | None:
+    """The host, with its port if that is an unusual one for the web. None if programs might disagree about it."""
+    if match := _URL.match(url.lower()):
+        usual = _USUAL_WEB_PORTS.get(match["scheme"])
+        return f"{match['host']}:{match['port']}" if usual and match["port"] not in (None, usual) else match["host"]
+    match = _SCP_LIKE.match(url.lower())
+    return match["host"] if match and "://" not in url else None
+
+
+def _would_get_default_login(url: str) -> bool:
+    """git and requests both send netrc's `default` entry to a host that has none, and git can't be told not to."""
+    match = _URL.match(url.lower())
+    if not match or match["scheme"] not in _USUAL_WEB_PORTS:
+        return False
+    for name in filter(None, (os.environ.get("NETRC"), "~/.netrc", "~/_netrc")):
+        try:
+            text = Path(os.path.expanduser(name)).read_text("utf-8", "replace")
+        except OSError:
+            continue
+        # Python's own parser gives up on files that curl accepts.
+        words = re.sub(r"(?m)^\s*#.*", "", text).lower().split()
+        if "default" in words and f" machine {match['host']} " not in f" {' '.join(words)} ":
+            return True
+    return False
+
+
+def _refused(message: str, hint: str) -> SkillkitError:
+    return SkillkitError(message, hint, code=ErrorCode.UNTRUSTED_SOURCE)
