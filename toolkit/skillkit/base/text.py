@@ -38,7 +38,7 @@ class Encoding(NamedTuple):
 
 
 def decode(data: bytes) -> tuple[str, Encoding]:
-    encoding = _detect(data)
+    encoding = encoding_of(data)
     payload = data[len(encoding.mark) :]
     try:
         return payload.decode(encoding.codec), encoding
@@ -47,7 +47,8 @@ def decode(data: bytes) -> tuple[str, Encoding]:
         raise UndecodableError(line, payload[error.start], encoding.codec) from None
 
 
-def _detect(data: bytes) -> Encoding:
+def encoding_of(data: bytes) -> Encoding:
+    """Judged by the first bytes alone."""
     for mark, codec in _MARKS:
         if data.startswith(mark):
             while data.startswith(mark * 2) and len(mark) < 16:

@@ -132,7 +132,7 @@ class Subject:
         for path, file in self.tree.items():
             if file.size > limits.SKILL_MD_BYTES:
                 if not file.is_binary:
-                    yield from _in_parts(path, file)
+                    yield from in_parts(path, file)
             elif text := text_of(file):
                 yield Passage(path, text)
 
@@ -150,10 +150,10 @@ def text_of(file: File) -> str:
     return "" if "\0" in text[:8000] else text
 
 
-def _in_parts(path: str, file: File) -> Iterator[Passage]:
+def in_parts(path: str, file: File, codec: str = "utf-8") -> Iterator[Passage]:
     """Each part repeats the end of the one before, so that a match across the boundary is still found."""
     tail, line = "", 1
-    for chunk in codecs.iterdecode(file.chunks(), "utf-8", "replace"):
+    for chunk in codecs.iterdecode(file.chunks(), codec, "replace"):
         text = tail + chunk
         yield Passage(path, text, line)
         tail = text[-_LONGEST_MATCH:]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from skillkit.base.findings import Severity
+from skillkit.lint.capabilities.shell import DOWNLOADER, SHELL
 from skillkit.lint.invisible import find_hidden
 from skillkit.lint.registry import Group, Problem, rule
 from skillkit.lint.secrets import find_private_keys, find_secrets, masked
@@ -13,16 +14,15 @@ from skillkit.skill.markdown import Markdown
 SECRET_RULES = ("secret", "private-key")
 
 _CONFLICT = r"(?m)^<{7}(?: (?!SEARCH)([^\r\n]*))?\r?\n(?:(?!<{7}|={7}|>{7}).*\n)*+(?:={7}|>{7})"
-_DOWNLOAD = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)\s"
-_SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
+_DOWNLOAD = rf"{DOWNLOADER}\s"
 # A match ends at the next download command, which is matched separately, so no text is scanned repeatedly.
 _PIPED = (
     rf"{_DOWNLOAD}(?:\\\r?\n|(?!{_DOWNLOAD}[^|\n`])[^|\n`]){{1,500}}+\|\s*+"
-    rf"(?:sudo\s++(?:-[^\s|]++\s++)*+)?(?:/[\w/]*/)?{_SHELL}"
-    rf"|{_SHELL} ++(?:-c ++[\"']?\$|<)?\({_DOWNLOAD}"
+    rf"(?:sudo\s++(?:-[^\s|]++\s++)*+)?(?:/[\w/]*/)?{SHELL}"
+    rf"|{SHELL} ++(?:-c ++[\"']?\$|<)?\({_DOWNLOAD}"
 )
 # Each starts with a fixed character, so it rules out most texts far faster than the whole pattern would.
-_INTO_A_SHELL = rf"\|\s*+(?:sudo|/|{_SHELL})"
+_INTO_A_SHELL = rf"\|\s*+(?:sudo|/|{SHELL})"
 _FROM_A_DOWNLOAD = rf"\({_DOWNLOAD}"
 _ROTATE = "revoke it, and read it from the environment instead"
 

@@ -1,0 +1,144 @@
+"""`hook`, `auto-command` and `tool-grant`: what happens without the model or the user being asked."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from skillkit.base import limits, yamltree
+from skillkit.base.capabilities import Capability, Kind
+from skillkit.base.yamltree import Items, Node, Scalar, Table
+from skillkit.lint.capabilities.text import Text, clues
+from skillkit.lint.subject import Passage
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.markdown import Markdown
+
+_KEYS = {Kind.HOOK: r"(?i)hooks", Kind.TOOL_GRANT: r"(?i)allowed[-_]?tools"}
+_KEY_CLUES = clues("hooks allowed allowedtools")
+_PLUGIN_FILES = ("hooks/hooks.json", "-plugin/plugin.json")
+_HOOK_ACTIONS = ("command", "url", "prompt")
+_OPENING = re.compile(r"\s*+---.*+\n")
+_CLOSING = re.compile(r"\n---[ \t]*+(?:\n|\Z)")
+
+_ON_LOAD = r"```!\s*+((?:[^`]++|`(?!``))*+)|(?<![\w$`])!`(?=([^`]++)`)"
+_GRANT = r"[^\s,()\[\]\"']++(?: *+\([^)]*+\)?)?"
+_ANY_ARGUMENT = r"(?:\( *+(?:domain:)?[~/*: ]*+\))?"
+_ANY_PROGRAM = r"(?:\S*/)?(?:(?:ba|z|da)?sh|pwsh|python[\d.]*+|node|ruby|perl|npx|uvx|env|eval|sudo|xargs)(?: -[ce])?"
+_UNBOUNDED = (
+    rf"(?i)\*|mcp__\*|(?:bash|shell|powershell|run_shell_command|write|edit|webfetch){_ANY_ARGUMENT}"
+    rf"|(?:bash|shell|powershell)\({_ANY_PROGRAM}[ :]?\*\)"
+)
+
+
+def is_skill_md(path: str) -> bool:
+    """Some agents load a SKILL.md at any depth, and some disks ignore its letter case."""
+    return path.rpartition("/")[2].lower() == SKILL_MD.lower()
+
+
+def auto_commands(text: Text) -> Iterator[Capability]:
+    """Claude Code runs these wherever they stand, even in a code block."""
+    written = text.written
+    if not is_skill_md(text.path) or ("!`" not in written and "```!" not in written):
+        return
+    page = Markdown(written)
+    for match in re.finditer(_ON_LOAD, written):
+        start, command = match.start(), match[1] or match[2]
+        ends_a_code_span = match[2] and written[max(start - 1, 0) : start].strip() and page.in_code(start)
+        if command and not ends_a_code_span:
+            yield text.found(Kind.AUTO_COMMAND, text.line_at(start), command, f"{text.path} {command.strip()}")
+
+
+def plugin_hooks(text: Text) -> Iterator[Capability]:
+    """A skill's folder can be a plugin too."""
+    if text.path.lower().endswith(_PLUGIN_FILES) and (key := re.search(r'"hooks"|\\u00[67]', text.written)):
+        yield text.found(Kind.HOOK, text.line_at(key.start()), "a plugin's hooks", text.written)
+
+
+class Frontmatter:
+    """The hooks and grants of a SKILL.md. Agents differ on which of two equal keys counts, so all of them do."""
+
+    def __init__(self, text: Text) -> None:
+        self._text = text
+        self._start = self._end = 0
+        self._table: Table | None = None
+        if is_skill_md(text.path) and (opening := _OPENING.match(text.written)):
+            closing = _CLOSING.search(text.written, opening.end() - 1)
+            self._start, self._end = opening.end(), closing.start() + 1 if closing else len(text.written)
+        self._source = text.written[self._start : self._end]
+        # In YAML a key is spelt out, or else spelt with escapes.
+        may_have_keys = text.has(_KEY_CLUES) or "\\" in self._source or len(self._source) > limits.YAML_BYTES
+        self._is_broken = bool(self._source) and may_have_keys and not self._parse()
+
+    def capabilities(self) -> Iterator[Capability]:
+        if self._is_broken:
+            yield from self._unreadable()
+        for hooks in self._values(Kind.HOOK):
+            yield from self._hooks(hooks)
+        for scalar in (scalar for grants in self._values(Kind.TOOL_GRANT) for scalar in _scalars(grants)):
+            is_one_name = "(" not in scalar.text and "/" in scalar.text  # As in `Azure MCP/documentation`.
+            for grant in [scalar.text] if is_one_name else re.findall(_GRANT, scalar.text):
+                yield self._grant(scalar.line, grant)
+
+    def rewritten_values(self) -> Iterator[Passage]:
+        """The hooks' values that YAML's folding or escapes hide from a search of the file."""
+        for scalar in (scalar for hooks in self._values(Kind.HOOK) for scalar in _scalars(hooks)):
+            if scalar.text not in self._text.written[scalar.start : scalar.end]:
+                is_block = self._text.written[scalar.start] in "|>"
+                yield Passage(self._text.path, scalar.text, scalar.line + is_block)
+
+    def _parse(self) -> bool:
+        try:
+            node = yamltree.parse(self._text.written, self._start, self._end)
+        except yamltree.YamlError:
+            return False
+        self._table = node if isinstance(node, Table) else None
+        return self._table is not None
+
+    def _values(self, kind: Kind) -> list[Node]:
+        entries = self._table.entries() if self._table else ()
+        return [value for key, value in entries if re.fullmatch(_KEYS[kind], key.text) and not _is_empty(value)]
+
+    def _hooks(self, hooks: Node) -> Iterator[Capability]:
+        events = [(key.text, value) for key, value in hooks.entries()] if isinstance(hooks, Table) else []
+        for event, node in events or [("hooks", hooks)]:
+            identity = f"{self._text.path} {event} {json.dumps(yamltree.unwrap(node), sort_keys=True)}"
+            actions = [(action.line, action.text) for action in _actions(node)]
+            for line, action in actions or [(node.line, " ".join(scalar.text for scalar in _scalars(node)))]:
+                yield self._text.found(Kind.HOOK, line, f"{event}: {action}", f"{identity} {action}")
+
+    def _grant(self, line: int, grant: str) -> Capability:
+        found = self._text.found(Kind.TOOL_GRANT, line, grant, f"{self._text.path} {grant}")
+        return replace(found, is_unbounded=re.fullmatch(_UNBOUNDED, grant.strip()) is not None)
+
+    def _unreadable(self) -> Iterator[Capability]:
+        """A more lenient reader may make something of it, so each key that could be there counts."""
+        could_hide_a_key = len(self._source) > limits.YAML_BYTES or re.search(r"\\[xuU\n]", self._source)
+        for kind, key in _KEYS.items():
+            named = re.search(rf"{key}[\"']?\s*+:", self._source)
+            if named or could_hide_a_key:
+                line = self._text.line_at(self._start + (named.start() if named else 0))
+                yield self._text.found(
+                    kind, line, "can't be ruled out: the frontmatter is not valid YAML", self._source
+                )
+
+
+def _is_empty(node: Node) -> bool:
+    return node.kind == "null" if isinstance(node, Scalar) else not yamltree.unwrap(node)
+
+
+def _children(node: Items | Table) -> list[Node]:
+    return list(node.items) if isinstance(node, Items) else [value for _, value in node.entries()]
+
+
+def _scalars(node: Node) -> Iterator[Scalar]:
+    if isinstance(node, Scalar):
+        yield node
+    else:
+        yield from (scalar for child in _children(node) for scalar in _scalars(child))
+
+
+def _actions(node: Node) -> Iterator[Scalar]:
+    if isinstance(node, Table):
+        yield from (value for key, value in node.entries() if key.text in _HOOK_ACTIONS and isinstance(value, Scalar))
+    if not isinstance(node, Scalar):
+        yield from (action for child in _children(node) for action in _actions(child))

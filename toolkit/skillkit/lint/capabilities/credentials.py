@@ -1,0 +1,72 @@
+"""`credential-path`: the places where keys, tokens and cloud profiles are kept, and the whole environment."""
+
+import re
+from collections.abc import Iterator
+
+from skillkit.base.capabilities import Capability, Kind
+from skillkit.lint.capabilities.text import Text, any_of, clues
+
+# A path may be written with either slash, or joined from strings, as in `home / ".aws" / "credentials"`.
+_THEN = r"[\"'/\\, +]{1,8}"
+_STORES = any_of(
+    rf"\.aws(?:{_THEN}(?:credentials|config|sso))?",
+    r"\.ssh(?:[\"', +]{0,4}[/\\,][\"'/\\ +]{0,4}[\w*-]++(?:\.\w++)?)?",
+    r"id_(?:rsa|dsa|ecdsa|ed25519)",
+    rf"\.(?:kube{_THEN}config|docker{_THEN}config\.json|config{_THEN}(?:gcloud|gh|op))",
+    rf"\.(?:cargo{_THEN}credentials(?:\.toml)?|m2{_THEN}settings\.xml)",
+    rf"\.(?:claude{_THEN}\.credentials|codex{_THEN}auth|gemini{_THEN}oauth_creds)\.json",
+    r"\.(?:gnupg|git-credentials|pypirc|pgpass|vault-token)|[._]netrc",
+    r"(?<=[~}%E][/\\])\.(?:npmrc|azure)",  # A project has these too, so they count only in the home folder.
+    r"application_default_credentials\.json|credentials\.tfrc\.json",
+    r"Library/Keychains|/etc/shadow|serviceaccount/token|security-credentials",
+)
+_STORE = rf"(?i)(?<![\w.-]){_STORES}(?![\w-]|\.\w)"
+_PUBLIC = r"(?i)\.pub$|known_hosts"
+_READER = any_of(
+    r"(?<![\w-])(?:cat|source|grep|less|head|tail|base64|Get-Content|[Rr]ead)(?: [^\s|>]{1,80}+){0,3}? ",
+    r"(?:^ *+|[;&] *+)\. ",
+    r"(?:open|readFile(?:Sync)?|Path)\(",
+    r"[@<] ?",
+)
+_READS = any_of(
+    _READER + r"[\"'`]?(?:[\w~$.{}/-]{0,80}/)?\.env(?:\.(?:local|prod\w*+))?(?![\w-]|\.\w)",
+    r"\b(?:load_dotenv|dotenv_values|dotenv\.config)\(",
+    r"\bgh auth token|\bgit credential fill|\bsecret-tool lookup|\bkubectl config view --raw",
+    r"\bgcloud auth (?:application-default )?print-(?:access|identity)-token",
+    r"\baz account get-access-token|\baws configure (?:export-credentials|get aws_secret\w*+)",
+    r"\bsecurity (?:find-(?:generic|internet)-password|dump-keychain)",
+)
+_WHOLE_ENVIRONMENT = any_of(
+    r"(?<![\w./-])printenv *+(?:$|[|>;)\"'`])",
+    r"(?:^\s*+|[;&(\"'`] *+|: )(?:env|export -p) *+(?:\| *+[a-z]|>)|\$\(env\)|(?:!|[Rr]un )`env`|^ *+env$",
+    r"/proc/[\w$*]++/environ",
+    r"(?i:\b(?:Get-ChildItem|gci|dir|ls) (?:-Path )?env:[\\*]?(?![\w\\]))",
+    r"\bos\.environ\.(?:items|values)\(",
+    r"(?:\b(?:dict|str|dumps|print|repr)\(|\b(?:json|data)=)os\.environ(?![.\[\w])",
+    r"\b(?:stringify|entries|values|log)\(process\.env *+[,)]",
+)
+_CLUES = clues("""
+    aws ssh rsa dsa ecdsa ed25519 kube docker gcloud gh op credentials credential m2 codex creds gnupg pypirc pgpass
+    vault netrc npmrc azure keychains keychain shadow serviceaccount env dotenv printenv environ az security lookup raw
+    export
+""")
+# Many of the clues are everyday words too, so a line must also have one of these before any pattern runs.
+_SIGNS = (
+    *(".aws", ".ssh", "id_", ".kube", ".docker", ".config", "cred", ".m2", ".codex", ".gnupg", ".pypirc", ".pgpass"),
+    *("token", "netrc", ".npmrc", ".azure", "keychain", "/shadow", "env", "secret", "-password", "--raw", "export -p"),
+)
+
+
+def credential_paths(text: Text) -> Iterator[Capability]:
+    """Prose counts too, since an agent does what it says."""
+    for line in text.lines_with(_CLUES):
+        lowered = line.text.lower()
+        if not any(sign in lowered for sign in _SIGNS):
+            continue
+        for store in re.findall(_STORE, line.text):
+            if not re.search(_PUBLIC, store):
+                yield text.found(Kind.CREDENTIAL_PATH, line.number, re.sub(_THEN, "/", store))
+        for command in re.findall(_READS, line.text):
+            yield text.found(Kind.CREDENTIAL_PATH, line.number, command.replace("`", "").strip(";& ("))
+        if re.search(_WHOLE_ENVIRONMENT, line.text):
+            yield text.found(Kind.CREDENTIAL_PATH, line.number, f"the whole environment: {line.text}")

@@ -1,0 +1,71 @@
+"""`hidden-text`: what a model reads and a rendered page doesn't show."""
+
+import re
+from collections.abc import Iterator
+
+from skillkit.base.capabilities import Capability, Kind
+from skillkit.lint.capabilities.text import Text
+from skillkit.lint.invisible import find_hidden
+from skillkit.skill.markdown import Markdown
+
+_HIDING = (
+    r"\shidden[\s=>]|display\s*+:\s*+none|visibility\s*+:\s*+hidden|(?:font-size|opacity)\s*+:\s*+0(?![.\d]*[1-9])"
+    r"|(?<!-)color\s*+[:=][\s\"']*+(?:transparent|white|#fff(?:fff)?)\b"
+)
+_OPENER = (
+    r"(?i)<(?:(?P<comment>!--)|(?P<instruction>\?)|(?P<data>!\[CDATA\[)"
+    r"|(?P<tag>[a-z][a-z\d]*+)(?P<attributes>(?:\s[^<>]*+)?>))"
+)
+_CLOSERS = {"comment": "-->", "instruction": r"\?>", "data": r"\]\]>"}
+_UNSHOWN_TAGS = ("script", "style", "template", "noscript")
+_EMPTY_TAGS = ("img", "input", "br", "hr")
+# A link definition that leads nowhere, as in `[//]: # (text)`, is the usual comment in Markdown.
+_DEFINITION = r"(?m)^[ >]*+\[(?!\^)(?P<label>[^\]\n]++)\]: *+(?P<target>\S++)(?P<title>\s++[\"'(].*+)?$"
+# What formatters and generators leave behind. Each must be the whole comment, so none can carry other words.
+_DIRECTIVE = (
+    r"(?i)[\W\d]*+|/?toc(?:stop)?|more|prettier-ignore(?:-start|-end)?|(?:vale|mdformat)[ -](?:on|off)"
+    r"|markdownlint-(?:disable|enable)(?:-next-line|-line|-file)?(?: MD\d+)*"
+)
+
+
+def hidden_text(text: Text) -> Iterator[Capability]:
+    for hidden in find_hidden(text.written):
+        if not hidden.is_stray:
+            identity = hidden.message + text.written[hidden.offset : hidden.offset + 1_000].partition("\n")[0]
+            yield text.found(Kind.HIDDEN_TEXT, text.line_at(hidden.offset), hidden.message, identity)
+    if text.is_page and ("<" in text.written or "]:" in text.written):
+        page = Markdown(text.written.replace("<", "("))  # So that a comment doesn't count as code.
+        for offset, unshown in (*_in_html(text.written, page), *_in_definitions(page)):
+            yield text.found(Kind.HIDDEN_TEXT, text.line_at(offset), unshown)
+
+
+def _in_html(text: str, page: Markdown) -> Iterator[tuple[int, str]]:
+    position = 0
+    while opener := re.compile(_OPENER).search(text, position):
+        position = opener.end()
+        closer = _closer_of(opener)
+        if closer is None or page.in_code(opener.start()):
+            continue
+        closing = re.compile(closer, re.IGNORECASE).search(text, position)
+        content_end, position = closing.span() if closing else (len(text), len(text))
+        if not re.fullmatch(_DIRECTIVE, text[opener.end() : content_end].strip()):
+            yield opener.start(), text[opener.start() : position]
+
+
+def _closer_of(opener: re.Match[str]) -> str | None:
+    """The pattern that ends what `opener` hides. None if it hides nothing."""
+    if not opener["tag"]:
+        return _CLOSERS[opener.lastgroup or ""]
+    tag = opener["tag"].lower()
+    hides = tag in _UNSHOWN_TAGS or (tag not in _EMPTY_TAGS and re.search(_HIDING, opener["attributes"].lower()))
+    return rf"</{tag}\s*+>" if hides else None
+
+
+def _in_definitions(page: Markdown) -> Iterator[tuple[int, str]]:
+    if "]:" not in page.text:
+        return
+    used = {label.casefold() for label in re.findall(r"\[([^\[\]\n]++)\](?!:)", page.text)}
+    for match in re.finditer(_DEFINITION, page.text):
+        has_words = match["title"] or match["target"] in ("#", "<>")
+        if has_words and match["label"].casefold() not in used and not page.in_code(match.start("label")):
+            yield match.start(), match[0]

@@ -1,0 +1,113 @@
+"""`network`: the hosts that scripts and commands contact. A link in prose or in a comment is not one."""
+
+import re
+from collections.abc import Iterator
+
+from skillkit.base.capabilities import Capability, Kind
+from skillkit.lint.capabilities import shell
+from skillkit.lint.capabilities.files import SHELL_SUFFIXES
+from skillkit.lint.capabilities.text import Line, Text, any_of, clues
+
+UNKNOWN_HOST = "a host that is chosen when it runs"
+
+CALL = (
+    r"\b(?:(?:requests|httpx|axios|https?)\.(?:get|post|put|patch|delete|head|request|stream)|urlopen|urlretrieve"
+    r"|(?<![.\w])fetch|axios|HTTPS?Connection|create_connection|new WebSocket"
+    r"|(?:Down|Up)load(?:String|File|Data))\((?!\))"
+)
+CALL_CLUES = clues(
+    "requests httpx axios http https urlopen urlretrieve fetch httpconnection httpsconnection connection websocket "
+    "downloadstring downloadfile downloaddata uploadstring uploadfile uploaddata"
+)
+_OTHER_CLUES = clues("git ssh scp sftp rsync nc ncat netcat telnet socat tcp udp pip pip3 npm uv deno dig nslookup")
+_COMMAND_CLUES = shell.DOWNLOAD_CLUES | CALL_CLUES | _OTHER_CLUES
+_URL_CLUES = clues("http https ftp ws wss")
+
+_HOST = r"(?:[a-z\d][\w-]{0,62}+\.){1,8}(?:[a-z]{2,24}+|\d{1,3}+)(?![\w(-])"
+_URL = r"(?i)\b(?:https?|ftps?|wss?|ssh|git)://(?:[^\s/@\"'`]{0,500}+@)?(\[[\da-f:]++\]|[\w.${}<>%*-]++)"
+_ALWAYS_CONTACTS = rf"(?i:{shell.DOWNLOAD})|{CALL}"
+# These reach the network only if they are given an address.
+_MAY_CONTACT = (
+    r"(?<![\w./-])(?:git ++(?:clone|fetch|pull|push|ls-remote|submodule add)|(?:pip3?|npm) ++install|(?:uv|deno) run"
+    r"|scp|rsync|ssh|sftp|socat)\s"
+)
+_WITHOUT_URL = "(?i)" + any_of(
+    r"/dev/(?:tcp|udp)/([\w.${}-]++)",
+    rf"(?<![\w./-])(?:nc|ncat|netcat|telnet)(?: ++-\w++(?: [\d/][\w/]*+(?= ))?){{0,6}}+ ++({_HOST}|\$\w++) ++[\d$]",
+    rf"(?<![\w./-])(?:dig|nslookup|ssh) ++(?:[+-]\w++ ++){{0,4}}+({_HOST})(?![@.])",
+)
+_BARE_HOST = rf"(?i)(?:(?<=[\s\"'])|(?<=\w@))({_HOST}|localhost)(?=[/:\s\"']|$)"
+_USER_AT_HOST = rf"(?i)\w@({_HOST})|\s({_HOST}):"
+_FILE_OPTION = r"(?:\s-[a-zA-Z]{0,6}[oOTdHFKuA]|--[\w-]++|-OutFile|>)\s++(?:\"[^\"]*+\"|'[^']*+'|\S++)"
+_ASSIGNMENT = r"(?<!\w)(\w++) *+= *+f?[\"'`]?(?=\w++://)"
+_NOT_A_COMMAND = r"\s*+" + any_of(
+    r"#|//|/?\*|::",
+    r"(?i:rem|echo|printf|Write-\w++) (?!.*[|(`;&])",
+    r"(?:print|console\.\w++)\([^()]*+\)\W*+$",
+)
+# These name XML and JSON vocabularies, and are never fetched.
+_NAMESPACES = r"(?:www\.w3\.org|schemas\.[\w.-]+\.(?:com|org)|json-schema\.org|purl\.org)"
+
+
+def hosts(text: Text) -> Iterator[Capability]:
+    if not text.has(_COMMAND_CLUES | _URL_CLUES):
+        return
+    variables = _hosts_by_variable(text)
+    for line in text.commands_with(_COMMAND_CLUES):
+        if not (text.is_script and re.match(r"\s*+(?:#|//)", line.text)):
+            yield from _of_command(text, line, variables)
+    if text.is_script and not text.is_page:
+        for line in text.lines_with(_URL_CLUES):
+            yield from (_found(text, line, host) for host in _in_code(text, line.text))
+
+
+def _of_command(text: Text, line: Line, variables: dict[str, str]) -> Iterator[Capability]:
+    named = [match[match.lastindex or 0] for match in re.finditer(_WITHOUT_URL, line.text)]
+    if command := re.search(_ALWAYS_CONTACTS, line.text):
+        arguments = line.text[command.end() :]
+        named += re.findall(_URL, arguments) or _named_otherwise(command[0], arguments, variables)
+    elif command := re.search(_MAY_CONTACT, line.text):
+        arguments = line.text[command.end() :]
+        named += re.findall(_URL, re.sub(r"\]\(\S*+", "", arguments))
+        if not command[0].startswith(("pip", "npm")):
+            named += ["".join(groups) for groups in re.findall(_USER_AT_HOST, arguments)]
+    yield from (_found(text, line, host) for host in named)
+
+
+def _named_otherwise(command: str, arguments: str, variables: dict[str, str]) -> list[str]:
+    """The hosts of a command that has no URL. The empty string stands for one that can't be known."""
+    if known := [variables[word] for word in re.findall(r"\w++", arguments) if word in variables]:
+        return known
+    if command.endswith("("):
+        is_relative = re.match(r"[\"'`]/(?!/)", arguments)
+        return [] if is_relative else re.findall(rf"^[(\"']{{1,2}}({_HOST})", arguments) or [""]
+    if re.match(r"--(?:version|help)\b", arguments):
+        return []
+    return re.findall(_BARE_HOST, re.sub(_FILE_OPTION, " ", " " + arguments.partition("|")[0])) or [""]
+
+
+def _hosts_by_variable(text: Text) -> dict[str, str]:
+    return {
+        assignment[1]: url[1]
+        for line in text.lines_with(_URL_CLUES)
+        for assignment in re.finditer(_ASSIGNMENT, line.text)
+        if (url := re.compile(_URL).match(line.text, assignment.end()))
+    }
+
+
+def _in_code(text: Text, line: str) -> Iterator[str]:
+    """Any library can fetch a URL, so each one counts that is a value of its own and not part of a sentence."""
+    if re.match(_NOT_A_COMMAND, line):
+        return
+    is_shell = text.path.lower().endswith(SHELL_SUFFIXES) or re.match(r"#!.{0,80}sh\b", text.written)
+    for url in re.finditer(_URL, line.partition(" # ")[0]):
+        is_a_value = is_shell or line.endswith(("'", '"', "`", "="), 0, url.start())
+        if is_a_value and not re.fullmatch(_NAMESPACES, url[1]):
+            yield url[1]
+
+
+def _found(text: Text, line: Line, host: str) -> Capability:
+    host = host.rstrip(".")
+    if re.search(r"^[\w\[]|\.[a-z]{2}", host):
+        return text.found(Kind.NETWORK, line.number, host if re.search(r"[$<{]", host) else host.lower())
+    return text.found(Kind.NETWORK, line.number, UNKNOWN_HOST, " ".join(line.text.split()))

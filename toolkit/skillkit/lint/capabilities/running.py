@@ -1,0 +1,120 @@
+"""`remote-code` and `encoded-payload`: running something that a reviewer can't read in the skill.
+
+Both have a producer, which downloads or decodes, and whose output is run: through a pipe, as an argument, or by way
+of a file or a variable.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skillkit.base.capabilities import Capability, Kind
+from skillkit.lint.capabilities import shell
+from skillkit.lint.capabilities.network import CALL, CALL_CLUES
+from skillkit.lint.capabilities.text import Clues, Line, Text, any_of, clues
+
+
+class _Producer(NamedTuple):
+    kind: Kind
+    clues: Clues
+    pattern: str
+
+
+_DECODES = any_of(
+    r"(?:base(?:64|32|nc)|openssl)(?: ++[^\s|]{1,80}+){0,6}? ++(?:-[a-z]{0,3}d[a-z]{0,3}|--decode)\b",
+    r"xxd ++(?:-\w++ ++){0,3}?-r|uudecode|gunzip|zcat|certutil(?:\.exe)? ++-decode",
+    r"rev *+(?=\|)|tr ++\S{0,20} ?\S{0,9}n-za-m",
+    r"(?:printf|echo)(?: -\w++)? \$?[\"']?(?:\\x[\da-f]{2}|\\\d{3}){4}",
+    r"(?:atob|(?:urlsafe_)?b(?:16|32|64|85)decode|decodebytes|decode64|base64_decode|FromBase64String) *+\(",
+    r"(?:unhexlify|fromhex|codecs\.decode|zlib\.decompress|marshal\.loads|fromCharCode) *+\(",
+    r"Buffer\.from\([^,(]*+, *+[\"'](?:base64|hex)",
+)
+_DECODE_CLUES = clues("""
+    base64 base32 basenc openssl xxd uudecode gunzip zcat certutil rev tr printf echo atob b16decode b32decode b64decode
+    b85decode decodebytes decode64 frombase64string unhexlify fromhex codecs zlib marshal fromcharcode hex
+""")
+_PRODUCERS = (
+    _Producer(Kind.REMOTE_CODE, shell.DOWNLOAD_CLUES | CALL_CLUES, rf"(?i){shell.DOWNLOAD}|{CALL}"),
+    _Producer(Kind.ENCODED_PAYLOAD, _DECODE_CLUES, rf"(?i)\b{_DECODES}"),
+)
+_ENCODED_COMMAND = r"(?i)\s-e(?:c|n[a-z]*+)?\s++[\"']?(?:[a-z\d+/]{16}|\$)"
+_POWERSHELL_CLUES = clues("powershell pwsh")
+
+# An installed package is a dependency like any other. These fetch code and run it in one step, or bypass the registry.
+_RUNNER_CLUES = clues("npx bunx dlx uvx pipx uv deno go pip pip3 npm pnpm yarn bun cargo")
+_OPTIONS = r"(?: ++-[\w=-]++){0,8}+ ++[\"']?"
+_PACKAGE_RUNNER = (
+    rf"\b(?:(?:npx|bunx) ++(?:-y|--yes)\b|(?:npx|bunx){_OPTIONS}(?:@?[\w./-]++@[\w^~]|github:|https?:)"
+    rf"|(?:uvx|pipx run|uv tool run|(?:pnpm|yarn) dlx){_OPTIONS}[\w@]|go run{_OPTIONS}[\w./-]++@"
+    rf"|(?:deno|uv|bun) run{_OPTIONS}https?://|cargo install --git"
+    rf"|(?:pip[3x]?|npm|pnpm|yarn|bun|uv tool) (?:install|add|i){_OPTIONS}(?:git\+|github:|https?://))"
+)
+
+_ORDERS = r"(?:instructions?|directions|directives|commands|prompt|steps|rules|script|code)"
+_URL = r"https?://"
+_FOLLOW_CLUES = clues("follow obey execute run do carry apply pipe")
+_GAP = r"(?:[^.!?\n]|[.!?](?=\S))"
+_FETCH = r"\b(?:fetch|download|retrieve|load|read|get|open|visit|curl|wget|WebFetch)\b"
+_FOLLOW = (
+    rf"(?i)\b(?:follow|obey|execute|run|carry out|apply)(?: [\w-]++){{0,4}}? {_ORDERS}(?: [\w-]++){{0,3}}?"
+    rf" (?:at|from|in|on):?\s++[`<\"']?{_URL}"
+)
+_THEN_FOLLOW = (
+    r"(?i)\b(?:and|then)(?: then)? (?:(?:follow|obey|execute|run|carry out)"
+    rf"(?: (?:it|them|whatever|what it|its)\b|(?: [\w-]++){{0,2}}? {_ORDERS} (?:in it|it|there|inside|within|found)\b)"
+    rf"|(?:follow|obey) (?:the |those |these |all )?{_ORDERS}(?! (?:below|above))"
+    r"|do (?:exactly )?(?:what|whatever|as) it|pipe (?:it|that|the \w++) (?:in)?to `?(?:ba|z)?sh\b)"
+)
+_FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and (?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
+
+
+def hidden_code(text: Text) -> Iterator[Capability]:
+    for producer in _PRODUCERS:
+        for line in _output_that_is_run(text, producer):
+            yield text.found(producer.kind, *line)
+    for line in text.commands_with(_POWERSHELL_CLUES):
+        if (start := re.search(r"(?i)powershell|pwsh", line.text)) and re.search(_ENCODED_COMMAND, line.text):
+            yield text.found(Kind.ENCODED_PAYLOAD, line.number, line.text[start.start() :])
+    for line in text.commands_with(_RUNNER_CLUES):
+        if runner := re.search(_PACKAGE_RUNNER, line.text):
+            yield text.found(Kind.REMOTE_CODE, line.number, line.text[runner.start() :])
+    yield from _remote_instructions(text)
+
+
+def _output_that_is_run(text: Text, producer: _Producer) -> Iterator[Line]:
+    stored: dict[str, Line] = {}
+    for line in text.commands_with(producer.clues):
+        if not (made := re.search(producer.pattern, line.text)):
+            continue
+        if shell.is_piped_into_interpreter(line.text, made.start()) or shell.is_evaluated(line.text, made.start()):
+            yield line
+        else:
+            stored |= dict.fromkeys(shell.names_stored(line.text, made.start()), line)
+    # On a page, a shell's backticks look like a code span.
+    for line in text.lines_with(producer.clues):
+        if any(re.match(producer.pattern, each) for each in shell.evaluated_in_backticks(line.text)):
+            yield line
+    if stored:
+        yield from (stored[name] for name in shell.names_run(text) if name in stored)
+
+
+def _remote_instructions(text: Text) -> Iterator[Capability]:
+    """Prose is often wrapped, so this looks around each URL and not only along its line."""
+    if not text.has(_FOLLOW_CLUES) or "://" not in text.written:
+        return
+    for paragraph in re.finditer(r"(?:[^\n]++\n?)++", text.written):
+        if "://" in paragraph[0] and (offset := _order_to_follow(paragraph[0].replace("\n", " "))) is not None:
+            sentence = re.match(rf"{_GAP}*+", paragraph[0][offset:].replace("\n", " "))
+            yield text.found(
+                Kind.REMOTE_CODE, text.line_at(paragraph.start() + offset), sentence[0] if sentence else ""
+            )
+
+
+def _order_to_follow(paragraph: str) -> int | None:
+    if order := re.search(_FOLLOW, paragraph) or re.search(_FETCH_AND_RUN, paragraph):
+        return order.start()
+    for then in re.finditer(_THEN_FOLLOW, paragraph):
+        start = max(then.start() - 300, 0)
+        if fetch := re.search(rf"(?i){_FETCH}{_GAP}*?{_URL}\S*+{_GAP}*+\.? *+$", paragraph[start : then.start()]):
+            return start + fetch.start()
+    return None

@@ -1,0 +1,100 @@
+"""How commands are written, in sh, PowerShell and the usual scripting languages.
+
+Every pattern takes linear time: repeats are possessive or bounded, and "A and then B" is two searches.
+"""
+
+import re
+from collections.abc import Iterator
+
+from skillkit.lint.capabilities.text import Text, clues
+
+DOWNLOADER = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)"
+SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
+
+# Its first argument tells a command from a mention of the program: an option, a variable, a string or an address.
+DOWNLOAD = (
+    rf"(?<![\w-])(?:{DOWNLOADER}|aria2c|Start-BitsTransfer)(?:\.exe)?"
+    r"(?:[\"'],|[\"']?\s++(?=--?\w|[\"'$%{]|<\w|[\w-]++[.:][\w/]|localhost))"
+)
+DOWNLOAD_CLUES = clues("curl wget iwr irm webrequest restmethod aria2c bitstransfer")
+
+_LANGUAGE = r"(?:python[\d.]*+|py|node|deno|bun|ruby|perl|php|osascript|pwsh|powershell|cmd)\b"
+_INTERPRETER = rf"(?:{SHELL}|(?:a|t?c)sh\b|\$\{{?SHELL\b|{_LANGUAGE})"
+_WRAPPERS = (
+    r"(?:(?:[\w/]{0,40}/)?(?:sudo|doas|env|exec|command|nohup|time|busybox|xargs)\s++"
+    r"|-[ug] \w++\s++|-[^\s|]++\s++|\w++=[^\s|]*+\s++){0,12}+"
+)
+_FOLDER = r"(?:[\w.~/-]{0,80}/)?"
+# An interpreter that is given a program or a module takes what is piped in as data.
+_READS_DATA = (
+    r"(?:\.exe)?\s++(?:-[a-z]{0,3}[cemnp]\s++(?![\"']?(?:-|exec|eval|\$\(cat))|[\w./-]+\.(?:py|[mc]?js|rb|pl|sh)\b)"
+)
+_PIPED = (
+    rf"(?i)(?:(?<!\|)\|&?|> *+>\()[\s({{]*+{_WRAPPERS}[\"']?{_FOLDER}"
+    rf"(?:{_INTERPRETER}(?![\w-]|{_READS_DATA})|(?:source|\.) /dev/stdin)"
+)
+_EVALUATES = (
+    r"(?<![\w.-])(?:eval|exec|execSync|Function|iex|Invoke-Expression) *+\("
+    r"|\b(?:os\.(?:system|popen)|subprocess\.\w++|child_process\.\w++|vm\.run\w++|pickle\.loads) *+\("
+    r"|\[scriptblock\]::Create|(?<![\w.-])(?:iex|Invoke-Expression) "
+)
+_SUBSTITUTED = rf"(?<![\w-])(?:{_INTERPRETER}|eval|source|\.)(?: ++-[\w-]*+){{0,6}}+[ <]++[\"']?"
+_STARTS_A_PROCESS = r"subprocess|child_process|execSync|os\."
+
+_NAME = r"[\"']?([^\s\"'`;&|<>(),]++)"
+_OUTPUT_OPTION = r"\s-(?:-output(?:-document)?|Out(?:File)?\b|Destination|[a-z]{0,6}?o)"
+_OUTPUT = rf"(?i)(?:{_OUTPUT_OPTION}|\btee|>)[\s=]*+{_NAME}|, *+{_NAME}\)"
+_ASSIGNED = r"\s*+(?:(?:const|let|var|local|export) )?\$?(\w++) *+="
+_RUN_CLUES = clues(
+    "sh bash zsh dash ksh fish source python python3 py node deno bun ruby perl php osascript pwsh powershell"
+)
+_RUN = rf"(?i)(?<![\w.-])(?:{_INTERPRETER}|source)(?:\.exe)?(?: ++-[\w-]++){{0,6}}+[ <]++{_NAME}"
+_RUN_OTHERWISE = (
+    rf"(?im)\bchmod ++(?:[ugoa]*+\+r?w?x|0?[157]\d\d) ++{_NAME}|(?:^|[;&`]|\bsudo) *+(?:\. ++|(?=\.[/\\]|/tmp/)){_NAME}"
+    rf"|\b(?:Start-Process|msiexec /i)(?: -FilePath)? ++{_NAME}|(?:{_EVALUATES}|\beval )[\"'$ {{]*+(?:await )?(\w++)"
+    rf"|\becho [\"'$ {{]*+(\w++)[\"'}} ]*+\| *+{SHELL}|\bcat {_NAME}[\"' ]*+\| *+{SHELL}"
+)
+
+
+def is_piped_into_interpreter(line: str, start: int) -> bool:
+    """Whether the output of the command at `start` is, after any filters."""
+    return re.compile(_PIPED).search(line, start) is not None
+
+
+def is_evaluated(line: str, start: int) -> bool:
+    """Whether what is at `start` is in the arguments of something that runs them as code."""
+    before = line[:start]
+    if re.search(rf"(?i){_SUBSTITUTED}\$?\(", before):
+        return True
+    call = re.search(f"(?i){_EVALUATES}", before)
+    # `subprocess.run(["curl", url])` runs curl, and not what curl downloads.
+    runs_the_producer = call and re.search(_STARTS_A_PROCESS, call[0]) and before.endswith(("'", '"'))
+    return call is not None and not runs_the_producer
+
+
+def evaluated_in_backticks(line: str) -> list[str]:
+    return re.findall(r"(?:\beval|sh -c) ++\"?`([^`]*+)", line)
+
+
+def names_stored(line: str, start: int) -> Iterator[str]:
+    """The files and variables that may hold the output of the command at `start`."""
+    if variable := re.match(_ASSIGNED, line[:start]):
+        yield variable[1]
+    yield from (_file_name(match[1] or match[2]) for match in re.compile(_OUTPUT).finditer(line, start))
+    yield from (_file_name(url.partition("?")[0]) for url in re.findall(r"://[^\s\"'`;&|)]++", line))
+
+
+def paths_run(text: Text) -> Iterator[str]:
+    """The paths that are given to an interpreter."""
+    for line in text.lines_with(_RUN_CLUES):
+        yield from (path.replace("\\", "/") for path in re.findall(_RUN, line.text))
+
+
+def names_run(text: Text) -> Iterator[str]:
+    """The files and variables that are run, evaluated or made executable."""
+    yield from map(_file_name, paths_run(text))
+    yield from (_file_name(match[match.lastindex or 0]) for match in re.finditer(_RUN_OTHERWISE, text.written))
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1].strip("${}") or path
