@@ -20,6 +20,7 @@ from skillkit.sources.transport import Transport
 from skillkit.sources.trust import Trust, local_path
 
 if TYPE_CHECKING:
+    from skillkit.sources.git.connection import Connection
     from skillkit.sources.git.remote import Remote
 
 T = TypeVar("T")
@@ -98,6 +99,14 @@ class Fetcher:
             raise refusal
         reader = self._reader_of(address)
         return reader._once(("remote", address.url), lambda: Remote(address, reader._context))
+
+    def connection(self, address: Address) -> "Connection":
+        """For running git commands of one's own against a repository."""
+        from skillkit.sources.git.connection import Connection
+
+        if refusal := self._refusal(address):
+            raise refusal
+        return Connection(address, self._context)
 
     def admit(self, origin: Origin) -> None:
         """Raise unless the policy allows skills from there."""

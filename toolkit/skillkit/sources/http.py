@@ -28,7 +28,7 @@ _MOST_REDIRECTS = 10
 _READ_BYTES = 256 * limits.KIB
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
 
-_Auth = Callable[[requests.PreparedRequest], requests.PreparedRequest] | tuple[str, str] | None
+Auth = Callable[[requests.PreparedRequest], requests.PreparedRequest] | tuple[str, str] | None
 
 
 class NotFoundError(SourceError):
@@ -72,7 +72,9 @@ class Downloader:
     def _private_asset(self, url: str) -> str | None:
         """Where GitHub's API has the release asset at `url`, if the user has credentials for it."""
         asset = github_assets.asset_at(url)
-        if asset is None or not (_auth(asset.release, asset.release) or requests.utils.get_netrc_auth(asset.release)):
+        if asset is None or not (
+            auth_for(asset.release, asset.release) or requests.utils.get_netrc_auth(asset.release)
+        ):
             return None
         try:
             listing = self._retried(asset.release, without_credentials(asset.release), limits.INDEX_BYTES)
@@ -101,12 +103,12 @@ class Downloader:
                 return Download(self._spool.from_chunks(_body(response, shown, limit)), _with_login(final_url, url))
         except requests.exceptions.SSLError as error:
             hint = "for a private certificate authority, point REQUESTS_CA_BUNDLE at its certificate"
-            raise SourceError(f"{shown} can't be trusted: {_root_cause(error)}", hint) from None
+            raise SourceError(f"{shown} can't be trusted: {root_cause(error)}", hint) from None
         except (requests.ConnectionError, requests.Timeout, urllib3.exceptions.HTTPError) as error:
             is_cut = isinstance(error, urllib3.exceptions.ProtocolError)
-            raise _TransientError("the download was cut off" if is_cut else _root_cause(error)) from None
+            raise _TransientError("the download was cut off" if is_cut else root_cause(error)) from None
         except (requests.RequestException, ValueError) as error:
-            raise SourceError(f"{shown} can't be downloaded: {_root_cause(error)}", "check the address") from None
+            raise SourceError(f"{shown} can't be downloaded: {root_cause(error)}", "check the address") from None
 
     def _follow(self, url: str, shown: str) -> tuple[requests.Response, str]:
         """Redirects are followed here, so that each hop gets its own check and only its own host's credentials."""
@@ -115,12 +117,12 @@ class Downloader:
             require_encryption(url, allow_http=self._allow_http)
             response = self._session.get(
                 url,
-                auth=_auth(url, first.geturl()),
+                auth=auth_for(url, first.geturl()),
                 headers={"Accept": "application/octet-stream"} if github_assets.is_api_address(url) else {},
                 stream=True,
                 allow_redirects=False,
                 timeout=timeout_from("SKILLKIT_HTTP_TIMEOUT"),
-                verify=_authorities(),
+                verify=authorities(),
             )
             if not response.is_redirect:
                 return response, url
@@ -139,12 +141,12 @@ def _is_same_server(one: SplitResult, other: SplitResult) -> bool:
     return (one.scheme, one.hostname, one.port) == (other.scheme, other.hostname, other.port)
 
 
-def _authorities() -> str | bool:
+def authorities() -> str | bool:
     names = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
     return next(filter(None, map(os.environ.get, names)), True)
 
 
-def _auth(url: str, first_url: str) -> _Auth:
+def auth_for(url: str, first_url: str) -> Auth:
     """None leaves it to requests, which looks in netrc."""
     here, first = urlsplit(url), urlsplit(first_url)
     user, password = unquote(first.username or ""), unquote(first.password or "")
@@ -171,7 +173,7 @@ def _auth(url: str, first_url: str) -> _Auth:
 def _raise_for_status(response: requests.Response, shown: str) -> None:
     status = f"HTTP {response.status_code} {response.reason or ''}".strip()
     if response.status_code in _TRANSIENT:
-        raise _TransientError(status, _retry_after(response.headers.get("Retry-After", "")))
+        raise _TransientError(status, retry_after(response.headers.get("Retry-After", "")))
     if response.status_code in (401, 403, 407):
         raise DeniedError(f"access to {shown} was denied ({status})", SIGN_IN_HINT)
     if response.status_code in (404, 410):
@@ -180,7 +182,7 @@ def _raise_for_status(response: requests.Response, shown: str) -> None:
         raise SourceError(f"{shown} answered {status}", "check the address")
 
 
-def _retry_after(header: str) -> float | None:
+def retry_after(header: str) -> float | None:
     try:
         return max(0.0, int(header) if header.isdigit() else parsedate_to_datetime(header).timestamp() - time.time())
     except (ValueError, OverflowError):
@@ -205,7 +207,7 @@ def _body(response: requests.Response, shown: str, limit: int) -> Iterator[bytes
     )
 
 
-def _root_cause(error: BaseException) -> str:
+def root_cause(error: BaseException) -> str:
     while inner := error.__cause__ or error.__context__:
         error = inner
     return redact(one_line(getattr(error, "strerror", None) or str(error) or type(error).__name__, 200))

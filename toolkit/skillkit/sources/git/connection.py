@@ -44,7 +44,7 @@ class Connection:
         self._no_prompt = {"GIT_TERMINAL_PROMPT": "0"} if context.trust else {}
         self._stall: SourceError | None = None
 
-    def run(self, *arguments: str, stdin: bytes = b"") -> str:
+    def run(self, *arguments: str, stdin: bytes = b"", verb: str = "read") -> str:
         """Run git as from the project, with the project's settings even if `--git-dir=` names another repository."""
         require_encryption(self.shown, allow_http=self._context.allow_http)
         if self._is_offline:
@@ -56,7 +56,7 @@ class Connection:
         if result.returncode:
             git.require_recent_version()
             reason = self._reason(result.stderr)
-            raise SourceError(f"git can't read {self.shown}: {reason}", self._hint(reason))
+            raise SourceError(f"git can't {verb} {self.shown}: {reason}", self._hint(reason))
         remember_user(self.url, self._context.cache)
         return result.stdout.decode(errors="replace")
 

@@ -1,0 +1,145 @@
+"""The branch that a change is proposed on: what is on it here and on the remote, and the default branch under it."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
+from skillkit.proposal.files import CommitFiles
+from skillkit.proposal.history import History, Start
+from skillkit.proposal.remote import Heads
+from skillkit.proposal.scratch import Scratch, kept_folder
+from skillkit.proposal.target import Target
+from skillkit.sources.cache import Cache
+
+
+class EmptyRepositoryError(SkillkitError):
+    code = ErrorCode.NOT_FOUND
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """How far a change goes. A pull request needs its branch, so whoever sets `pull_request` sets `push` too."""
+
+    push: bool = False
+    pull_request: bool = False
+    dry_run: bool = False
+    allow_http: bool = False
+
+
+class Branch:
+    """`base_name` is the branch that the change is for, `local_tip` is in the checkout or the cache."""
+
+    def __init__(
+        self,
+        scratch: Scratch,
+        name: str,
+        owner: str,
+        base_name: str,
+        heads: Heads,
+        kept: Path | None,
+        delivery: Delivery,
+    ) -> None:
+        checkout = scratch.target.checkout
+        self.scratch = scratch
+        self.target = scratch.target
+        self.name = name
+        self.base_name = base_name
+        self.kept = kept
+        self.delivery = delivery
+        self.warnings: list[str] = []
+        self.local_tip = checkout.tip(name) if checkout else scratch.git.tip(f"refs/heads/{name}")
+        self._local_base = checkout.tip(base_name) if checkout else None
+        fetched = {}
+        if base_name in heads.tips:
+            wanted = [each for each in (base_name, name) if each in heads.tips]
+            fetched = scratch.fetch(wanted, base_name, self.local_tip)
+        self.remote_tip = fetched.get(name)
+        self.base = self._choose_base(fetched.get(base_name))
+        self.history = History(scratch.git, self.base, owner)
+        # A local branch that is just as it was pushed holds no work of its own, even if the remote's is gone by now.
+        self._is_local_a_mirror = bool(fetched and checkout and checkout.last_pushed(name) == self.local_tip)
+
+    @cached_property
+    def start(self) -> Start:
+        others = []
+        if self.remote_tip and self.history.has_others_commits(self.remote_tip):
+            others.append(self.remote_tip)
+        if self.local_tip and not self._is_local_a_mirror:
+            unpushed = [self._local_base] if self._local_base else []
+            if self.history.has_others_commits(self.local_tip, *unpushed):
+                others.append(self.local_tip)
+        return self.history.start_after(self.name, others)
+
+    @cached_property
+    def files(self) -> CommitFiles:
+        """The files to change."""
+        return CommitFiles(self.scratch, self.start.commit)
+
+    def _choose_base(self, fetched: str | None) -> str:
+        """The newer of the two copies of the default branch. But a push never takes the user's own commits along."""
+        local, checkout = self._local_base, self.target.checkout
+        if fetched is None and self.delivery.push and self.target.remote:
+            message = f"{self.target.remote.shown} has no branch {self.base_name}"
+            raise SkillkitError(message, "push that branch first", code=ErrorCode.NOT_FOUND)
+        remote = fetched or (checkout.last_fetched(self.base_name) if checkout else None)
+        if remote and (local is None or self.scratch.git.contains(remote, local)):
+            return remote
+        if local and (remote is None or (not self.delivery.push and self.scratch.git.contains(local, remote))):
+            return local
+        if remote is None:
+            raise EmptyRepositoryError(f"{self.target.shown} has no branch {self.base_name}", "commit something to it")
+        self.warnings.append(f"the commits on {self.base_name} in {self.target.shown} that aren't pushed were left out")
+        return remote
+
+
+@contextmanager
+def open_branch(
+    target: Target, name: str, delivery: Delivery, *, owner: str, base_name: str | None = None
+) -> Iterator[Branch]:
+    """Fetch what is needed to commit on a branch. If `base_name` is no branch there, the default one is the base."""
+    heads, warnings = _remote_heads(target, delivery)
+    base_name = _base_name(target, heads, base_name)
+    if base_name == name:
+        message = f"{name} is the default branch of {target.shown}, so it was left alone"
+        raise SkillkitError(message, "make another branch the default")
+    cache = Cache(read_only=delivery.dry_run)
+    kept = None if target.checkout else kept_folder(cache, target, name)
+    with cache.scratch_folder() as temporary:
+        folder = Path(temporary, "git")
+        if kept and kept.is_dir():
+            shutil.copytree(kept, folder)
+        scratch = Scratch(folder, target, _object_format(target, heads))
+        branch = Branch(scratch, name, owner, base_name, heads, kept, delivery)
+        branch.warnings += warnings
+        yield branch
+
+
+def _remote_heads(target: Target, delivery: Delivery) -> tuple[Heads, list[str]]:
+    """A checkout can get its commit without the remote, as on a train."""
+    try:
+        return (target.remote.heads() if target.remote else Heads({}, None)), []
+    except SourceError as error:
+        if delivery.push or target.checkout is None:
+            raise
+        return Heads({}, None), [f"{error.message}; what {target.shown} last fetched was used"]
+
+
+def _base_name(target: Target, heads: Heads, wanted: str | None) -> str:
+    checkout = target.checkout
+    if wanted and (wanted in heads.tips or (checkout and not heads.tips and checkout.tip(wanted))):
+        return wanted
+    if name := heads.default or (checkout.default_branch() if checkout else None):
+        return name
+    if heads.tips or (checkout and checkout.git.tip("HEAD")):
+        raise SkillkitError(f"{target.shown} has no default branch", "set one, or name one of its branches main")
+    raise EmptyRepositoryError(f"{target.shown} has no commits", "commit something to it first")
+
+
+def _object_format(target: Target, heads: Heads) -> str:
+    if target.checkout:
+        return target.checkout.object_format
+    return "sha256" if any(len(tip) == 64 for tip in heads.tips.values()) else "sha1"

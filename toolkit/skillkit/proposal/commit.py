@@ -1,0 +1,70 @@
+"""The commit for a change: one that the branch has already, or a new one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from skillkit.base import git
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.text import join_truncated
+from skillkit.proposal.branch import Branch
+
+_FALLBACK_IDENTITY = {"user.name": "skillkit", "user.email": "skillkit@noreply.invalid"}
+_SIGNING_SETTINGS = ("user.signingKey", "gpg.format")
+
+
+class Commit(NamedTuple):
+    id: str
+    is_new: bool
+
+
+def commit_for(branch: Branch, tree: str, message: str) -> Commit | None:
+    """None if there is nothing to propose."""
+    start, history = branch.start, branch.history
+    changes = history.changes(start.commit, tree)
+    if not changes:
+        return Commit(start.commit, is_new=False) if start.is_shared and history.proposed_by(start.commit) else None
+    if start.is_shared:
+        _require_mergeable(branch, list(changes))
+    elif len(start.parents) == 1:
+        # The default branch may have moved on, but a commit that changes the same files alike is still the right one.
+        for tip in dict.fromkeys(filter(None, (branch.remote_tip, branch.local_tip))):
+            if not history.has_others_commits(tip) and history.proposed_by(tip) == changes:
+                return Commit(tip, is_new=False)
+    return Commit(_create(branch, tree, message), is_new=True)
+
+
+def _require_mergeable(branch: Branch, changed: Sequence[str]) -> None:
+    """A forge would merge such files line by line, which for a lock or a skill may be wrong without a conflict."""
+    if both := branch.history.changed_in_base_since(branch.start.commit).intersection(changed):
+        message = (
+            f"{branch.name} has someone else's commits, and since it was made {branch.base_name} has changed "
+            f"{join_truncated(sorted(both))}, so it was left alone"
+        )
+        hint = f"merge {branch.base_name} into it, or merge or delete it; then run the command again"
+        raise SkillkitError(message, hint, code=ErrorCode.CONFLICT)
+
+
+def _create(branch: Branch, tree: str, message: str) -> str:
+    parents, folder = branch.start.parents, branch.target.folder
+    settings = {key: _setting(folder, key) for key in (*_FALLBACK_IDENTITY, *_SIGNING_SETTINGS)}
+    if not (settings["user.name"] and settings["user.email"]) and not _has_identity(folder):
+        settings |= {key: settings[key] or value for key, value in _FALLBACK_IDENTITY.items()}
+        author = f"{settings['user.name']} <{settings['user.email']}>"
+        branch.warnings.append(f"git lacks user.name or user.email, so the commit's author is {author}")
+    options = [word for key, value in settings.items() if value for word in ("-c", f"{key}={value}")]
+    is_signed = not branch.delivery.dry_run and _setting(folder, "--type=bool", "commit.gpgSign") == "true"
+    arguments = [*(["-S"] if is_signed else []), *(word for parent in parents for word in ("-p", parent)), tree]
+    text = f"{message.strip()}\n\n{branch.history.stamp(tree, parents)}\n"
+    command = (*options, "-c", "i18n.commitEncoding=UTF-8", "commit-tree", *arguments)
+    return branch.scratch.git.run(*command, stdin=text.encode(errors="replace"))
+
+
+def _setting(folder: Path, *key: str) -> str:
+    return git.ask("config", *key, cwd=folder)
+
+
+def _has_identity(folder: Path) -> bool:
+    """Whether the environment gives one. Left to itself, git would make one up from the machine's name."""
+    roles = ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")
+    return all(git.ask("-c", "user.useConfigOnly=true", "var", role, cwd=folder) for role in roles)

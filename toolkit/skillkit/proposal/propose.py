@@ -1,0 +1,137 @@
+"""From changed files to a commit, a push and a pull request, each only if it isn't there already."""
+
+import enum
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from skillkit.base.errors import SkillkitError
+from skillkit.base.text import join_truncated
+from skillkit.proposal.branch import Branch
+from skillkit.proposal.commit import Commit, commit_for
+from skillkit.proposal.description import Description
+from skillkit.proposal.pull_request import PullRequests
+from skillkit.proposal.scratch import forget
+from skillkit.proposal.staging import Changes, stage
+
+
+class Action(enum.StrEnum):
+    """The furthest step that a run took."""
+
+    UNCHANGED = "unchanged"
+    COMMITTED = "committed"
+    PUSHED = "pushed"
+    OPENED = "opened"
+    UPDATED = "updated"
+    DECLINED = "declined"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`title` is the commit's subject and the pull request's title. `message` is the rest of the commit's message."""
+
+    changes: Changes
+    title: str
+    message: str
+    sections: Sequence[str]
+
+
+@dataclass
+class Proposal:
+    """What became of a draft. With no `commit` there was nothing to propose. `repository` is where the commit is."""
+
+    branch: str
+    base: str | None = None
+    action: Action = Action.UNCHANGED
+    commit: str | None = None
+    repository: str | None = None
+    is_pushed: bool = False
+    pull_request: str | None = None
+    files: Sequence[str] = ()
+    warnings: list[str] = field(default_factory=list)
+    error: SkillkitError | None = None
+
+
+def propose(branch: Branch, draft: Draft) -> Proposal:
+    """Once there is a commit, a failure is the proposal's `error`, so that the user still learns where it is."""
+    proposal = Proposal(branch.name, branch.base_name, warnings=branch.warnings)
+    staged = stage(branch.scratch, branch.files, draft.changes)
+    if staged.ignored:
+        proposal.warnings.append(f"not committed, since git ignores them there: {join_truncated(staged.ignored)}")
+    commit = commit_for(branch, staged.tree, f"{draft.title}\n\n{draft.message}")
+    if commit is None:
+        return proposal
+    if branch.target.checkout and commit.id != branch.local_tip:
+        branch.target.checkout.require_not_checked_out(branch.name)
+    proposal.files = list(branch.history.changes(branch.start.commit, staged.tree))
+    _store_in_checkout(branch, commit, proposal)
+    try:
+        if branch.delivery.pull_request:
+            _push_with_pull_request(branch, commit, draft, proposal)
+        elif branch.delivery.push:
+            _push(branch, commit, proposal)
+    except SkillkitError as error:
+        proposal.error = error
+    _store_in_cache(branch, commit, proposal)
+    return proposal
+
+
+def _store_in_checkout(branch: Branch, commit: Commit, proposal: Proposal) -> None:
+    checkout = branch.target.checkout
+    if checkout and commit.id != branch.local_tip and not branch.delivery.dry_run:
+        branch.scratch.copy_to(checkout, commit.id)
+        checkout.move_branch(branch.name, commit.id, branch.local_tip)
+    proposal.commit = commit.id
+    proposal.action = Action.COMMITTED if commit.is_new else Action.UNCHANGED
+    proposal.is_pushed = commit.id == branch.remote_tip
+    proposal.repository = branch.target.shown
+
+
+def _store_in_cache(branch: Branch, commit: Commit, proposal: Proposal) -> None:
+    """A commit that is in no checkout and on no remote would otherwise be gone with the scratch repository."""
+    if branch.kept is None:
+        return
+    if not proposal.is_pushed:
+        proposal.repository = branch.kept.as_posix()
+    if branch.delivery.dry_run:
+        return
+    if proposal.is_pushed:
+        forget(branch.kept)
+    else:
+        branch.scratch.keep_at(branch.kept, branch.name, commit.id)
+
+
+def _push(branch: Branch, commit: Commit, proposal: Proposal) -> None:
+    target, dry_run = branch.target, branch.delivery.dry_run
+    if target.remote is None:
+        hint = "add one named origin with `git remote add`, or leave out --push and --pr"
+        raise SkillkitError(f"{target.shown} has no remote to push to", hint)
+    if commit.id != branch.remote_tip:
+        if not dry_run:
+            target.remote.push(branch.scratch.git, branch.name, commit.id, branch.remote_tip)
+        proposal.action = Action.PUSHED
+    proposal.is_pushed, proposal.repository = True, target.remote.shown
+    if target.checkout and not dry_run:
+        target.checkout.record_push(branch.name, commit.id)
+
+
+def _push_with_pull_request(branch: Branch, commit: Commit, draft: Draft, proposal: Proposal) -> None:
+    changes = sorted(branch.history.proposed_by(commit.id).items())
+    description = Description(draft.sections, hashlib.sha256(ascii(changes).encode()).hexdigest()[:20])
+    try:
+        pull_requests = PullRequests(branch)
+    except SkillkitError:
+        _push(branch, commit, proposal)  # The user can then open the pull request in a browser.
+        raise
+    if declined := pull_requests.declined(description, commit):
+        proposal.action, proposal.pull_request = Action.DECLINED, declined.url
+        return
+    _push(branch, commit, proposal)
+    if existing := pull_requests.open:
+        proposal.pull_request = existing.url
+        if pull_requests.refresh(description, commit) or proposal.action is Action.PUSHED:
+            proposal.action = Action.UPDATED
+    else:
+        proposal.pull_request = pull_requests.create(draft.title, description)
+        proposal.action = Action.OPENED
