@@ -12,17 +12,19 @@ from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageErr
 from skillkit.base.spool import Spool
 from skillkit.base.volume import FolderVolume
 from skillkit.base.workers import map_on_all_cores
+from skillkit.base.working_tree import repository_of
 from skillkit.project.file_modes import Recorded, lacks_modes
 from skillkit.project.lock import Locked
-from skillkit.project.origin import Origin
+from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.portable import DECOMPOSES_NAMES, portable_contents, portable_tree, with_composed_names
 from skillkit.project.project import Project, home
 from skillkit.project.storage import DISK, Storage
 from skillkit.skill.contents import Contents
 from skillkit.skill.discovery import Found, category_in
+from skillkit.sources.address import Address
 from skillkit.sources.gitmodules import absent_submodules, beside_skills, with_incomplete_marked
 from skillkit.sources.skill import SourceSkill
-from skillkit.sources.source import Check, Files, Reader, Snapshot, Source
+from skillkit.sources.source import Check, Files, Reader, Snapshot, Source, SourceRepository
 from skillkit.sources.volume_snapshot import VolumeSnapshot
 
 
@@ -48,6 +50,13 @@ class FolderSource(Source):
 
     def shares_root_with(self, other: Origin) -> bool:
         return self.origin.location == other.location
+
+    def repository(self) -> SourceRepository | None:
+        root = repository_of(self._root) if self._root.is_dir() else None
+        if root is None:
+            return None
+        address = Address(Origin(SourceKind.GIT, root.as_posix()))
+        return SourceRepository(address, "/".join(self._root.relative_to(root).parts))
 
     def read_files(self, reader: Reader, version_range: str | None = None, pin: str | None = None) -> Files:
         origin = self.origin

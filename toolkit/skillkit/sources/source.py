@@ -58,6 +58,14 @@ class Files:
     tag: str | None = None
 
 
+@dataclass(frozen=True)
+class SourceRepository:
+    """The git repository in which a source's skills are written. Their folders start from `folder` in it."""
+
+    address: Address
+    folder: str = ""
+
+
 class Source(ABC):
     """A place that skills come from. Making one reads nothing."""
 
@@ -95,6 +103,10 @@ class Source(ABC):
 
     def expect(self, entry: Locked) -> None:  # noqa: B027 - most kinds have no use for the hint.
         """Note that `entry` may be loaded soon, so that one request can bring several skills."""
+
+    def repository(self) -> SourceRepository | None:
+        """Where to send an edit. An archive or a catalogue doesn't say where it was made."""
+        return None
 
     def read_files(self, reader: Reader, version_range: str | None = None, pin: str | None = None) -> Files:
         """Files other than skills: at `pin` if that can be had, else at the ref, else at the highest release."""

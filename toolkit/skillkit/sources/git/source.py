@@ -13,7 +13,7 @@ from skillkit.sources.git.remote import Remote
 from skillkit.sources.git.revision import Revision
 from skillkit.sources.git.snapshot import GitSnapshot
 from skillkit.sources.skill import SourceSkill
-from skillkit.sources.source import Files, Reader, Snapshot, Source, SourceContext
+from skillkit.sources.source import Files, Reader, Snapshot, Source, SourceContext, SourceRepository
 from skillkit.sources.volume_snapshot import VolumeSnapshot
 
 
@@ -50,6 +50,9 @@ class GitSource(Source):
     def expect(self, entry: Locked) -> None:
         if entry.upstream_folder is not None:
             self._remote.expected_folders.add(entry.upstream_folder)
+
+    def repository(self) -> SourceRepository:
+        return SourceRepository(self.address)
 
     def read_files(self, reader: Reader, version_range: str | None = None, pin: str | None = None) -> Files:
         if self.origin.ref and version_range:
