@@ -20,6 +20,7 @@ WRITERS = [
     ["split", "own", "--section", "Gotchas"],
     ["pack"],
     ["publish", "site"],
+    ["export", "plugin"],
     ["install", "../upstream", "--as", "second"],
     ["accept", "resize"],
     ["update"],

@@ -21,6 +21,7 @@ SECTIONS = {
     "Share skills": {
         "pack": "Bundle skills into one archive.",
         "publish": "Write a catalogue for any static host.",
+        "export": "Write a plugin that agents install by themselves.",
         "search": "Find skills by name, description and keywords.",
     },
     "Use other people's": {

@@ -71,6 +71,8 @@ def in_skills_folders(root: Path, folders: Sequence[str], prefix: str) -> list[L
     volume = FolderVolume(root, Spool(), confined=False)
     skills = []
     for found in discover(volume, folders, root_may_hold_skills=False):
+        if found.is_exported:
+            continue
         home = max((folder for folder in folders if paths.is_within(found.folder, folder)), key=len)
         skill_id = found.folder[len(home) + 1 :] or home.rpartition("/")[2]
         # If a skill is linked in from outside, its symlinks must stay inside its own folder.
@@ -81,11 +83,13 @@ def in_skills_folders(root: Path, folders: Sequence[str], prefix: str) -> list[L
 
 
 def found_below(root: Path, start: str, prefix: str, skipped: dict[Path, str]) -> list[LocalSkill]:
-    """The skills in a repository of skills. Identical copies count once.
+    """The skills in a repository of skills. Identical copies count once, and exported ones only if there is no other.
 
     Unrelated folders that can't be searched are added to `skipped`, with the reason.
     """
     passed_over: dict[str, str] = {}
+    everything = discover(FolderVolume(root, Spool()), [start], skipped=passed_over)
+    originals = [found for found in everything if not found.is_exported]
     skills = [
         LocalSkill(
             paths.join(category_in(found.folder), found.folder.rpartition("/")[2] or root.name),
@@ -96,7 +100,7 @@ def found_below(root: Path, start: str, prefix: str, skipped: dict[Path, str]) -
             found.file_name,
             found.exclude,
         )
-        for found in discover(FolderVolume(root, Spool()), [start], skipped=passed_over)
+        for found in originals or everything
     ]
     _require_no_tracked_skill(root, passed_over)
     skipped.update({root / folder: why for folder, why in passed_over.items()})

@@ -9,6 +9,8 @@ from skillkit.base.errors import LimitError
 from skillkit.base.volume import BadLinkError, Kind, Volume
 from skillkit.skill.document import SKILL_MD, is_near_miss
 from skillkit.skill.exclusions import COPY_MARKER, Reason
+from skillkit.skill.export_record import exported_among
+from skillkit.skill.ids import name_of
 
 SKILLS_FOLDERS = (".agent/skills", ".skills", ".agents/skills", ".claude/skills")
 
@@ -30,6 +32,7 @@ class Found:
     file_name: str = SKILL_MD
     exclude: Mapping[str, Reason] = field(default_factory=dict)
     is_link: bool = False  # Whether the SKILL.md itself is a symlink.
+    is_exported: bool = False  # Whether it is a copy that `export` wrote.
 
 
 def discover(
@@ -38,7 +41,7 @@ def discover(
     """The skills at or below each start, shallowest first and each real folder once. Misnamed ones come last.
 
     A SKILL.md inside another skill belongs to the outer one, unless the outer one is the start itself and
-    `root_may_hold_skills`.
+    `root_may_hold_skills`. A copy that `export` wrote is left out if its original is found.
 
     A folder that is unreadable or too deep is an error. If `skipped` is given and no skills are expected in that
     folder, it is added to `skipped` with the reason instead.
@@ -53,7 +56,16 @@ def discover(
         is_in_another = any(folder in near_misses for folder in (miss.folder, *paths.parents(miss.folder), ""))
         if miss.folder not in holding_skills and not is_in_another:
             near_misses[miss.folder] = miss
-    return [*search.skills, *near_misses.values()]
+    return [*_without_exported_twins(volume, search.skills), *near_misses.values()]
+
+
+def _without_exported_twins(volume: Volume, skills: list[Found]) -> list[Found]:
+    exported = exported_among(volume, [found.real_folder for found in skills])
+    if not exported:
+        return skills
+    originals = {name_of(found.folder) for found in skills if found.real_folder not in exported}
+    marked = [replace(found, is_exported=found.real_folder in exported) for found in skills]
+    return [found for found in marked if not (found.is_exported and name_of(found.folder) in originals)]
 
 
 def expects_skills(folder: str) -> bool:

@@ -1,0 +1,1 @@
+"""Writing skills as plugins, which agents install without skillkit."""

@@ -1,0 +1,88 @@
+"""The record that `export` leaves in its folder, which tells its copies of skills from everything else there."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from skillkit.base import jsonfile, paths
+from skillkit.base.errors import SkillkitError
+from skillkit.base.jsonfile import expect
+from skillkit.base.tree import FileHash
+from skillkit.base.volume import Kind, Volume
+from skillkit.skill import ids
+
+EXPORT_RECORD = ".skillkit-export.json"
+FORMAT_VERSION = 1
+
+_SKILL_FOLDER = re.compile(r"(plugins/[^/]+/)?skills/[^/]+")
+
+
+@dataclass(frozen=True)
+class ExportRecord:
+    """What an export wrote, by paths from its folder.
+
+    `plugins` has each plugin's `source` in the marketplace, and `skills` the files in each skill's folder.
+    """
+
+    name: str | None = None
+    plugins: Mapping[str, str] = field(default_factory=dict)
+    manifests: Mapping[str, FileHash] = field(default_factory=dict)
+    skills: Mapping[str, Mapping[str, FileHash]] = field(default_factory=dict)
+
+
+def dump_export_record(record: ExportRecord) -> bytes:
+    return jsonfile.dump(
+        {
+            "version": FORMAT_VERSION,
+            "name": record.name,
+            "plugins": dict(record.plugins),
+            "manifests": jsonfile.hashes_to_json(record.manifests),
+            "skills": {folder: jsonfile.hashes_to_json(files) for folder, files in record.skills.items()},
+        }
+    )
+
+
+def parse_export_record(data: bytes, shown: str) -> ExportRecord:
+    hint = "restore the exported files from git, or delete them and this one; then export again"
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as document:
+        name = expect(document.get("name"), str, "name")
+        if not ids.is_valid_name(name):
+            raise ValueError(f"{name!r} is not a valid name")
+        plugins, skills = (expect(document.get(key), dict, key) for key in ("plugins", "skills"))
+        return ExportRecord(
+            name,
+            {plugin: expect(source, str, "a plugin's source") for plugin, source in plugins.items()},
+            jsonfile.hashes_from_json(document.get("manifests")),
+            {_skill_folder(folder): jsonfile.hashes_from_json(files) for folder, files in skills.items()},
+        )
+
+
+def _skill_folder(path: str) -> str:
+    if not _SKILL_FOLDER.fullmatch(jsonfile.safe_path(path)):
+        raise ValueError(f"an export has no skill at {path!r}")
+    return path
+
+
+def exported_among(volume: Volume, skill_folders: Collection[str]) -> set[str]:
+    """Those of a volume's skills that an export wrote."""
+    roots = {root for parent in set(map(ids.category_of, skill_folders)) for root in _possible_roots(parent)}
+    return {paths.join(root, folder) for root in roots for folder in _recorded_in(volume, root)} & set(skill_folders)
+
+
+def _possible_roots(parent: str) -> Iterator[str]:
+    """Where the record would be for the skills in the folder `parent`, with one plugin and with several."""
+    parts = parent.split("/")
+    if parts[-1] == "skills":
+        yield "/".join(parts[:-1])
+        if parts[-3:-2] == ["plugins"]:
+            yield "/".join(parts[:-3])
+
+
+def _recorded_in(volume: Volume, folder: str) -> Collection[str]:
+    # `export` reports a record that can't be read. Until then its skills count like any others.
+    with suppress(OSError, SkillkitError):
+        if volume.entries(folder).get(EXPORT_RECORD) is Kind.FILE:
+            path = paths.join(folder, EXPORT_RECORD)
+            return parse_export_record(volume.read(path).read(), path).skills
+    return ()
