@@ -38,7 +38,7 @@ def home(tmp_path, monkeypatch):
     (folder / ".gitconfig").write_text("[user]\nname = Test Author\nemail = author@example.com\n")
     for name in list(os.environ):
         if name.startswith(
-            ("GIT_", "XDG_", "SSH_", "SKILLKIT_TOKEN", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_")
+            ("GIT_", "XDG_", "SSH_", "SKILLKIT_TOKEN", "SKILLKIT_SCANNER", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_")
         ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     for name, value in {"HOME": folder, "USERPROFILE": folder, "SKILLKIT_CACHE_DIR": tmp_path / "cache"}.items():

@@ -3,15 +3,21 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from skillkit.author.list import Listed, listed_from, read_local
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.tree import Tree
 from skillkit.project.project import Project
 from skillkit.project.selection import select
+from skillkit.project.skills import LocalSkill
 from skillkit.skill.cost import characters_in
 from skillkit.skill.document import Document, read_document
 from skillkit.skill.markdown import Markdown
+
+if TYPE_CHECKING:
+    from skillkit.sources.skill import SourceSkill
+    from skillkit.sources.source import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +41,15 @@ class SkillDetails:
 
 def show(project: Project, word: str, words: Sequence[str] = (), *, allow_http: bool = False) -> list[SkillDetails]:
     """A skill of the project, or else the skills of a source, which is not installed."""
+    if skills := local_skills(project, word, words):
+        return [_details(*read_local(project, skill)) for skill in skills]
+    return _from_source(project, word, words, allow_http)
+
+
+def local_skills(project: Project, word: str, words: Sequence[str]) -> list[LocalSkill]:
+    """The skills on disk that `word` names. There are none if it is to be read as a source."""
     try:
-        skills = [] if words or _is_packaged(project, word) else select(project, [word])
+        return [] if words or _is_packaged(project, word) else select(project, [word])
     except SkillkitError as error:
         looks_like_source = (
             error.code == ErrorCode.NO_SKILLS or project.settings.catalogues or any(c in word for c in ":/#.")
@@ -47,10 +60,19 @@ def show(project: Project, word: str, words: Sequence[str] = (), *, allow_http: 
             or _is_misspelt(word, error)
         ):
             raise
-        skills = []
-    if skills:
-        return [_details(*read_local(project, skill)) for skill in skills]
-    return _from_source(project, word, words, allow_http)
+        return []
+
+
+def source_skills(
+    project: Project, source: str, words: Sequence[str], *, allow_http: bool
+) -> "tuple[Snapshot, list[SourceSkill]]":
+    """A source's skills, loaded only to be read: the policy's `sources` don't apply, and nothing is cached."""
+    from skillkit.sources.choose import choose
+    from skillkit.sources.fetcher import Access, Fetcher
+
+    fetcher = Fetcher(project, Access(allow_http=allow_http, read_only=True, inspect_only=True))
+    snapshot, name = fetcher.open_typed(source)
+    return snapshot, choose(snapshot, [name] if name else words, everything=True)
 
 
 def _is_packaged(project: Project, word: str) -> bool:
@@ -64,13 +86,9 @@ def _is_misspelt(word: str, error: SkillkitError) -> bool:
 
 
 def _from_source(project: Project, source: str, words: Sequence[str], allow_http: bool) -> list[SkillDetails]:
-    from skillkit.sources.choose import choose
-    from skillkit.sources.fetcher import Access, Fetcher
-
-    fetcher = Fetcher(project, Access(allow_http=allow_http, read_only=True, inspect_only=True))
-    snapshot, name = fetcher.open_typed(source)
+    snapshot, skills = source_skills(project, source, words, allow_http=allow_http)
     details = []
-    for skill in choose(snapshot, [name] if name else words, everything=True):
+    for skill in skills:
         if skill.problem and not skill.tree:
             raise skill.problem
         document = read_document(skill.tree)

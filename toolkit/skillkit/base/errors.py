@@ -56,6 +56,7 @@ class ErrorCode(enum.StrEnum):
     POLICY = "policy"
     REFUSED = "refused"
     SAME_FOLDER = "same-folder"
+    SCANNER = "scanner"
     SIGNATURE = "signature"
     SIGNING = "signing"
     TEMPLATE = "template"

@@ -1,7 +1,7 @@
 """Declaring commands, and the options that several of them share."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -10,6 +10,9 @@ from skillkit.base.errors import UsageError
 from skillkit.cli import complete
 from skillkit.cli.app import Command, examples
 from skillkit.cli.session import Session, common_options, session_option
+
+if TYPE_CHECKING:
+    from skillkit.lint.scanner import Scanner
 
 
 def subcommand(name: str, *example_lines: str) -> Callable[[Callable[..., int]], click.Command]:
@@ -43,6 +46,14 @@ def _note_conflict_option(context: click.Context, option: click.Parameter, choic
     return choice
 
 
+def _scanner(context: click.Context, option: click.Parameter, command: str | None) -> "Scanner | None":
+    if command is None or context.resilient_parsing:
+        return None
+    from skillkit.lint.scanner import Scanner
+
+    return Scanner(command)
+
+
 def version(purpose: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
     return click.option("--version", metavar="RANGE", callback=_range, help=purpose)
 
@@ -57,6 +68,14 @@ data = click.option(
     "--data", metavar="KEY=VALUE", multiple=True, callback=_answers, help="Answer a template's question."
 )
 sign = click.option("--sign", "key", metavar="KEY", type=click.Path(), help="Sign with this SSH key.")
+scanner = click.option(
+    "--scanner",
+    metavar="COMMAND",
+    envvar="SKILLKIT_SCANNER",
+    callback=_scanner,
+    help="Run this on a copy of each skill, and fail on the errors in its SARIF. SKILLKIT_SCANNER sets a default.",
+)
+strict = click.option("--strict", is_flag=True, help="Refuse a skill with a safety error, instead of asking.")
 conflict = click.option(
     "--conflict",
     type=click.Choice(["skip", "markers", "ours", "theirs", "both"]),

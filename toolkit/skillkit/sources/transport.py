@@ -90,11 +90,11 @@ class Transport:
             ) from None
 
 
-def timeout_from(variable: str) -> float:
-    """How many seconds of silence to wait for."""
+def timeout_from(variable: str, default: float = _TIMEOUT_SECONDS) -> float:
+    """How many seconds to wait for."""
     configured = os.environ.get(variable, "")
     seconds = float(configured) if re.fullmatch(r"\d{0,6}\.?\d{1,6}", configured) else 0
-    return seconds or _TIMEOUT_SECONDS
+    return seconds or default
 
 
 def extended(location: str, suffix: str) -> str:

@@ -1,0 +1,111 @@
+"""Reading the SARIF 2.1 that an outside scanner writes."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+Json = Mapping[str, Any]
+
+_LEVELS = ("none", "note", "warning", "error")
+
+
+class InvalidSarifError(ValueError):
+    """The message completes "the scanner ..."."""
+
+
+class Result(NamedTuple):
+    """`path` is as the scanner wrote it, and empty if it gave none."""
+
+    tool: str
+    rule: str
+    level: str
+    message: str
+    path: str
+    line: int
+
+
+def read_results(data: bytes) -> list[Result]:
+    """Suppressed results count too, since a comment in the skill can suppress one."""
+    if not data.strip():
+        raise InvalidSarifError("wrote no SARIF")
+    try:
+        log = json.loads(data)
+    except (ValueError, RecursionError):
+        raise InvalidSarifError("wrote something that is not JSON, and so not SARIF") from None
+    if not isinstance(log, dict) or not str(log.get("version")).startswith("2.1") or not log.get("runs"):
+        raise InvalidSarifError("wrote JSON that is not a SARIF 2.1 log with a run in it")
+    try:
+        return [result for run in log["runs"] for result in _results(run)]
+    except (AttributeError, LookupError, TypeError):
+        raise InvalidSarifError("wrote SARIF that is malformed") from None
+
+
+def _results(run: Json) -> Iterator[Result]:
+    for invocation in run.get("invocations") or ():
+        notifications = invocation.get("toolExecutionNotifications") or ()
+        if invocation.get("executionSuccessful") is False or any(n.get("level") == "error" for n in notifications):
+            raise InvalidSarifError("reported that its run failed")
+    # An empty list means that nothing was found, and no list that nothing was scanned.
+    if not isinstance(run.get("results"), list):
+        raise InvalidSarifError("wrote a run without results")
+    for result in run["results"]:
+        rule = _rule_of(result, run)
+        name = str(_rule_id(result) or rule.get("id") or "result")
+        tool = str(run["tool"]["driver"].get("name") or "scanner")
+        yield Result(tool, name, _level(result, rule, run), _message(result, rule) or name, *_place(result, run))
+
+
+def _rule_id(result: Json) -> Any:
+    return result.get("ruleId") or result.get("rule", {}).get("id")
+
+
+def _rule_of(result: Json, run: Json) -> Json:
+    reference, tool = result.get("rule", {}), run["tool"]
+    extension = reference.get("toolComponent", {}).get("index", -1)
+    component = tool["extensions"][extension] if extension >= 0 else tool["driver"]
+    index = result.get("ruleIndex", reference.get("index", -1))
+    if index >= 0:
+        rule: Json = component["rules"][index]
+        return rule
+    # An id may go on past its rule's, as in `injection/system-prompt`.
+    name = str(_rule_id(result))
+    rules = [rule for each in (component, *tool.get("extensions", ())) for rule in each.get("rules", ())]
+    matching = (rule for wanted in (name, name.rpartition("/")[0]) for rule in rules if rule.get("id") == wanted)
+    return next(matching, {})
+
+
+def _level(result: Json, rule: Json, run: Json) -> str:
+    """The result's own level, else the one that the run set for its rule, else the rule's default, else warning."""
+    level = result.get("level")
+    if level is None and result.get("kind", "fail") != "fail":
+        level = "none"
+    level = level or _overridden_level(rule, run) or rule.get("defaultConfiguration", {}).get("level") or "warning"
+    if level not in _LEVELS:
+        raise InvalidSarifError(f"gave a result the level {str(level)[:20]!r}, which SARIF doesn't have")
+    return str(level)
+
+
+def _overridden_level(rule: Json, run: Json) -> Any:
+    for invocation in run.get("invocations") or ():
+        for override in invocation.get("ruleConfigurationOverrides", ()):
+            if rule and _rule_of({"rule": override["descriptor"]}, run) is rule:
+                return override["configuration"].get("level")
+    return None
+
+
+def _message(result: Json, rule: Json) -> str:
+    message = result.get("message", {})
+    text = str(message.get("text") or rule.get("messageStrings", {}).get(message.get("id"), {}).get("text", ""))
+    for number, argument in enumerate(message.get("arguments", ())[:10]):
+        text = text.replace(f"{{{number}}}", str(argument)[:200])
+    return text
+
+
+def _place(result: Json, run: Json) -> tuple[str, int]:
+    place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
+    file = place.get("artifactLocation", {})
+    if "uri" not in file and file.get("index", -1) >= 0:
+        file = run["artifacts"][file["index"]].get("location", {})
+    line = place.get("region", {}).get("startLine")
+    return unquote(str(file.get("uri", ""))).replace("\\", "/"), line if isinstance(line, int) and line > 0 else 1

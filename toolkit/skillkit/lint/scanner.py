@@ -1,0 +1,173 @@
+"""Running somebody else's scanner on a copy of a skill. Only the user names one, never a project's files."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from skillkit.base import disk, limits
+from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
+from skillkit.base.findings import Finding, Severity
+from skillkit.base.progress import task
+from skillkit.base.text import one_line
+from skillkit.base.tree import Tree
+from skillkit.formats.sarif import InvalidSarifError, Result, read_results
+from skillkit.lint.secrets import masked
+from skillkit.skill import ids
+from skillkit.skill.document import SKILL_MD
+from skillkit.sources.transport import timeout_from
+
+_FOLDER = "{dir}"
+_REPORT = "{sarif}"
+_TIMEOUT_VARIABLE = "SKILLKIT_SCANNER_TIMEOUT"
+_DEFAULT_TIMEOUT = 300
+_REPORT_BYTES = 64 * limits.MIB
+_MESSAGE_CHARS = 300
+_EXAMPLE = "--scanner 'skill-scanner scan --format sarif'"
+
+
+class Scanner:
+    """`command` is split into words, and no shell sees it. Raises `UsageError` if there is no such program."""
+
+    def __init__(self, command: str) -> None:
+        program, *arguments = _words_of(command)
+        self._name = os.path.basename(program)
+        self._words = [_find(program), *map(_absolute_if_a_file, arguments)]
+        if not any(_FOLDER in word for word in arguments):
+            self._words.append(_FOLDER)
+        self._timeout = timeout_from(_TIMEOUT_VARIABLE, _DEFAULT_TIMEOUT)
+        self._results: dict[tuple[str, str], list[Result]] = {}  # A plan is made again after each round of questions.
+
+    def scan(self, skill_id: str, shown: str, tree: Tree) -> list[Finding]:
+        """Raises `SkillkitError` unless the scanner gives a whole answer."""
+        key = (skill_id, tree.digest)
+        if key not in self._results:
+            with task(f"Scanning {skill_id}"), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as stage:
+                self._results[key] = self._scan(Path(stage), skill_id, tree)
+        found = (_finding(result, skill_id, shown, tree) for result in self._results[key] if result.level != "none")
+        return list(dict.fromkeys(found))
+
+    def _scan(self, stage: Path, skill_id: str, tree: Tree) -> list[Result]:
+        copy, empty, report = stage / "skills" / ids.name_of(skill_id), stage / "run", stage / "report.sarif"
+        copy.parent.mkdir()
+        empty.mkdir()
+        disk.write_tree(copy, tree)
+        words = [word.replace(_FOLDER, str(copy)).replace(_REPORT, str(report)) for word in self._words]
+        stdout = stage / "stdout" if any(_REPORT in word for word in self._words) else report
+        try:
+            # It starts in an empty folder, so neither the skill nor the project can supply its settings or modules.
+            status = _run(words, empty, stdout, stage / "stderr", self._timeout)
+        except subprocess.TimeoutExpired:
+            reason = f"was stopped after {self._timeout:g} seconds"
+            raise self._failure(skill_id, reason, f"raise {_TIMEOUT_VARIABLE}") from None
+        except OSError as error:
+            raise self._failure(skill_id, f"could not start: {error.strerror}", "check that it runs") from None
+        try:
+            return _results_of(report, status)
+        except InvalidSarifError as error:
+            reason = f"exited with {status} and {error}" if status else str(error)
+            hint = f"it must write SARIF to stdout or to {_REPORT}, as with {_EXAMPLE}"
+            raise self._failure(skill_id, reason + _last_words(stage / "stderr"), hint) from None
+
+    def _failure(self, skill_id: str, reason: str, hint: str) -> SkillkitError:
+        return SkillkitError(f"{skill_id} was not scanned: {self._name} {reason}", hint, code=ErrorCode.SCANNER)
+
+
+def _words_of(command: str) -> list[str]:
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if os.name == "nt":
+        lexer.escape = ""  # A backslash separates folders there.
+    try:
+        words = list(lexer)
+    except ValueError:
+        raise UsageError("the scanner's command has an unclosed quote", f"write it like {_EXAMPLE}") from None
+    if not words:
+        raise UsageError("the scanner's command is empty", f"write it like {_EXAMPLE}")
+    return words
+
+
+def _find(program: str) -> str:
+    """A bare name is looked for on PATH alone. Windows would try the current folder first, which is the project's."""
+    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    places = [os.path.expanduser(program)] if os.path.dirname(program) else [os.path.join(f, program) for f in folders]
+    suffixes = ["", *os.environ.get("PATHEXT", "").split(os.pathsep)] if os.name == "nt" else [""]
+    for place in places:
+        for suffix in suffixes:
+            if found := shutil.which(place + suffix):
+                return os.path.abspath(found)
+    raise UsageError(f"the scanner {program} was not found", "put it on your PATH, or give its whole path")
+
+
+def _absolute_if_a_file(word: str) -> str:
+    """The scanner starts in another folder, where `scan.py` would not be found."""
+    path = os.path.expanduser(word)
+    return os.path.abspath(path) if ("." in word or os.path.dirname(word)) and os.path.isfile(path) else word
+
+
+def _run(words: list[str], folder: Path, stdout: Path, stderr: Path, timeout: float) -> int:
+    with (
+        stdout.open("wb") as out,
+        stderr.open("wb") as err,
+        subprocess.Popen(
+            words, cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
+        ) as process,
+    ):
+        try:
+            return process.wait(timeout)
+        except BaseException:
+            _stop(process)
+            raise
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """End the scanner, and whatever it started."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            subprocess.run(("taskkill", "/T", "/F", "/PID", str(process.pid)), capture_output=True, check=False)
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+
+
+def _results_of(report: Path, status: int) -> list[Result]:
+    if report.is_file() and report.stat().st_size > _REPORT_BYTES:
+        raise InvalidSarifError(f"wrote more than {limits.format_size(_REPORT_BYTES)}")
+    results = read_results(report.read_bytes() if report.is_file() else b"")
+    # Many scanners exit with 1 when they find anything. Another status may mean that the report is only partial.
+    is_explained = (status == 1 and results) or any(result.level == "error" for result in results)
+    if status and not is_explained:
+        raise InvalidSarifError("reported nothing that explains it")
+    return results
+
+
+def _last_words(stderr: Path) -> str:
+    with stderr.open("rb") as stream:
+        stream.seek(max(stderr.stat().st_size - 4 * limits.KIB, 0))
+        lines = stream.read().decode(errors="replace").strip().splitlines()
+    return f" ({one_line(masked(lines[-1]), _MESSAGE_CHARS)})" if lines else ""
+
+
+def _finding(result: Result, skill_id: str, shown: str, tree: Tree) -> Finding:
+    is_error = result.level == "error"
+    return Finding(
+        rule=one_line(f"{result.tool}:{result.rule}", 80),
+        severity=Severity.ERROR if is_error else Severity.WARNING,
+        path=f"{shown}/{_path_in(tree, result.path, ids.name_of(skill_id))}".removeprefix("./"),
+        line=result.line,
+        message=one_line(masked(result.message[: 10 * _MESSAGE_CHARS]), _MESSAGE_CHARS),
+        hint=f"read the line; the scanner gives this the level {result.level}",
+        skill=skill_id,
+    )
+
+
+def _path_in(tree: Tree, reported: str, name: str) -> str:
+    """A scanner's paths may start from anywhere, so the longest ending that is one of the skill's files counts."""
+    parts = (reported.partition(f"/skills/{name}/")[2] or reported).split("/")[-limits.FOLDER_DEPTH - 1 :]
+    endings = ("/".join(parts[start:]) for start in range(len(parts)))
+    return next((ending for ending in endings if ending in tree), SKILL_MD)
