@@ -64,7 +64,11 @@ def _differences(project: Project, words: Sequence[str], access: Access, *, upst
 
 
 def _local_difference(fetcher: Fetcher, entry: Locked) -> Difference:
-    installed = inspect(fetcher.project, entry)
+    return edits_of(fetcher, inspect(fetcher.project, entry))
+
+
+def edits_of(fetcher: Fetcher, installed: Installed) -> Difference:
+    """A skill's local edits."""
     return _difference(fetcher, installed, installed.contents.tree, with_powers=False)
 
 

@@ -28,20 +28,18 @@ class Versions:
 
 
 def outdated(project: Project, words: Sequence[str], access: Access, sources: Sequence[str] = ()) -> list[Versions]:
-    fetcher, found = Fetcher(project, replace(access, read_only=True)), []
+    fetcher = Fetcher(project, replace(access, read_only=True))
     entries = select_by_source(project, words, sources)
     if not words:
         tell_of_nested(project)
-    for entry, candidate in per_source(fetcher, entries, lambda entry: newest_allowed(fetcher, entry)):
-        if isinstance(candidate, SkillkitError):
-            found.append(Versions(entry.id, label_of(entry), error=candidate))
-        else:
-            found.append(_versions(entry, candidate))
-    return found
+    upstreams = per_source(fetcher, entries, lambda entry: newest_allowed(fetcher, entry))
+    return [versions_of(entry, candidate) for entry, candidate in upstreams]
 
 
-def _versions(entry: Locked, candidate: Candidate) -> Versions:
+def versions_of(entry: Locked, candidate: Candidate | SkillkitError) -> Versions:
     """A skill is outdated if an update would change it, which a new tag alone doesn't."""
+    if isinstance(candidate, SkillkitError):
+        return Versions(entry.id, label_of(entry), error=candidate)
     skill, current = candidate.skill, label_of(entry)
     is_moved = entry.follows_category and entry.upstream_id != skill.id
     would_change = is_moved or not candidate.has_files_of(entry)

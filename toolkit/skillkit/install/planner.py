@@ -16,7 +16,7 @@ from skillkit.install.candidate import Candidate, previous_version
 from skillkit.install.original import Originals, as_installed
 from skillkit.install.powers import new_powers, scripts_in
 from skillkit.install.remarks import other_builds, remarks_on
-from skillkit.merge.conflicts import Choices
+from skillkit.merge.conflicts import Choices, Conflict
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.adoption import Certainty
 from skillkit.project.drift import Installed, State, inspect, is_missing, read_in_place
@@ -78,7 +78,7 @@ class InstallPlanner:
     ) -> None:
         """Merge a version into an installed skill, which follows upstream's category unless the user placed it."""
         skill, project = candidate.skill, self.project
-        skill_id = to or (skill.id if entry.follows_category else entry.id)
+        skill_id = to or _id_after_update(entry, candidate)
         if skill_id != entry.id:
             skill_id = self.names_in_use.in_known_spelling(skill_id)
         self._admit(candidate)
@@ -102,6 +102,15 @@ class InstallPlanner:
         checked = replace(candidate, skill=replace(candidate.skill, header=None, is_clean=False))
         outcome = replace(self._outcome(checked, skill_id, folder, found, Action.ADOPTED), before=found, left_out={})
         return outcome, _new_entry(candidate, skill_id, candidate.skill.tree)
+
+    def conflicts(self, installed: Installed, candidate: Candidate) -> Sequence[Conflict]:
+        """The conflicts that `update` would have. Nothing is planned, so the project may be a commit."""
+        entry = installed.entry
+        _, theirs = _as_written(entry, candidate, _id_after_update(entry, candidate))
+        ours = _with_files_in_the_way(installed, theirs).tree
+        if not installed.is_edited and ours == installed.contents.tree:
+            return ()
+        return merge(self._base(installed), ours, theirs, self._choices).conflicts
 
     def refuse(self, skill_id: str, error: SkillkitError) -> None:
         self.plan.refuse(skill_id, self.project.show(self.project.folder_of(skill_id)), error)
@@ -127,8 +136,7 @@ class InstallPlanner:
 
     def _merge(self, installed: Installed, candidate: Candidate, skill_id: str, discard_edits: bool) -> None:
         entry = installed.entry
-        name = entry.written_name(ids.name_of(skill_id), candidate.skill.name)
-        theirs = as_installed(candidate.skill.tree, name, candidate.skill.name)
+        name, theirs = _as_written(entry, candidate, skill_id)
         old = _with_files_in_the_way(installed, theirs)
         has_edits = installed.is_edited or old.tree != installed.contents.tree
         keeps_edits = has_edits and not discard_edits
@@ -217,6 +225,16 @@ def changed_meanwhile(entry: Locked) -> SkillkitError:
     return SkillkitError(message, "run the command again", code=ErrorCode.CHANGED_MEANWHILE)
 
 
+def _id_after_update(entry: Locked, candidate: Candidate) -> str:
+    return candidate.skill.id if entry.follows_category else entry.id
+
+
+def _as_written(entry: Locked, candidate: Candidate, skill_id: str) -> tuple[str, Tree]:
+    """The name that the candidate's SKILL.md gets under `skill_id`, and its files with that name."""
+    name = entry.written_name(ids.name_of(skill_id), candidate.skill.name)
+    return name, as_installed(candidate.skill.tree, name, candidate.skill.name)
+
+
 def _with_files_in_the_way(installed: Installed, theirs: Tree) -> Contents:
     """The skill's files, and the user's own that the filter hides and upstream now has too. Those must be merged."""
     contents = installed.contents
@@ -224,7 +242,7 @@ def _with_files_in_the_way(installed: Installed, theirs: Tree) -> Contents:
     if not hidden:
         return contents
     tracked = {**{path: theirs[path] for path in hidden}, **installed.entry.files}
-    return read_in_place(installed.folder, tracked)
+    return read_in_place(installed.folder, tracked, storage=installed.storage)
 
 
 def _new_entry(candidate: Candidate, skill_id: str, tree: Tree) -> Locked:
