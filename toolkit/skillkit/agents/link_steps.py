@@ -185,7 +185,7 @@ class LinkPlanner:
         if freed or not os.path.lexists(place):
             step = Put(Path(min(freed)) if freed else place, target)
             if self._copies_to(path):
-                step = step._replace(content=_marked(skill.read(self._project, {}), target))
+                step = step._replace(content=marked_copy(skill.read(self._project, {}), target))
             return self._made(path, target, skill, step)
         if not self._is_ours(path, target):
             if is_link(place) and paths.real(place) == paths.real(skill.folder):
@@ -198,7 +198,7 @@ class LinkPlanner:
         if is_right and not self._always_copies:
             return self._made(path, target, skill, None)
         if self._copies_to(path):
-            marked = _marked(skill.read(self._project, {}), target)
+            marked = marked_copy(skill.read(self._project, {}), target)
             return self._made(path, target, skill, Put(place, marked, Seen.now(place)))
         return self._made(path, target, skill, Put(place, target, Seen.now(place)))
 
@@ -226,7 +226,7 @@ class LinkPlanner:
             return Put(copy.folder, target, Seen.of_folder(copy.contents), backup=backup)
         if not differs and not copy.edits and self._project.links.get(path) == target:
             return None
-        return replace_folder(copy.folder, copy.contents, _marked(tree, target), backup=loses_edits)
+        return replace_folder(copy.folder, copy.contents, marked_copy(tree, target), backup=loses_edits)
 
     def _unmake(self, path: str) -> LinkChange:
         project, place = self._project, self._project.root / path
@@ -260,7 +260,7 @@ class LinkPlanner:
             raise SkillkitError(message, hint, code=ErrorCode.EDITED)
 
 
-def _marked(tree: Tree, target: str) -> Tree:
+def marked_copy(tree: Tree, target: str) -> Tree:
     return tree.with_files({COPY_MARKER: File.of(records.dump_copy_marker(target, tree))})
 
 

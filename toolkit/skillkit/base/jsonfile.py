@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.markers import RESOLVE_HINT, has_markers
 from skillkit.base.text import decode, line_at
 from skillkit.base.tree import FileHash
 
@@ -85,14 +86,25 @@ def require_version(document: Mapping[str, Any], name: str, newest: int) -> None
 
 @contextmanager
 def reading(
-    data: bytes, name: str, *, version: int, hint: str, error: type[SkillkitError] = SkillkitError
+    data: bytes,
+    name: str,
+    *,
+    version: int,
+    hint: str,
+    error: type[SkillkitError] = SkillkitError,
+    is_resolvable: bool = False,
 ) -> Iterator[dict[str, Any]]:
-    """Open a versioned file. A `ValueError` from the block becomes a refusal that names the file."""
+    """Open a versioned file. A `ValueError` from the block becomes a refusal that names the file.
+
+    `is_resolvable` is for the files that `skillkit resolve` can rebuild.
+    """
     try:
         document = parse(data)
         require_version(document, name, version)
         yield document
     except ValueError as reason:
+        if is_resolvable and has_markers(data):
+            hint = RESOLVE_HINT
         raise error(f"{name} can't be read: {reason}", hint, code=ErrorCode.DAMAGED_FILE) from None
 
 

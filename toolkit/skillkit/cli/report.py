@@ -37,7 +37,8 @@ def report(session: Session, plan: Plan, *, nothing: str = "nothing to do") -> i
     if not plan.everything:
         console.note(nothing)
     remind_of_exec_bits(session.project, plan)
-    _print_messages(console, plan)
+    print_messages(console, plan)
+    print_errors(console, plan.errors)
     if session.dry_run:
         console.note("this was a dry run, and nothing was written")
     if console.json:
@@ -70,15 +71,15 @@ def _style(outcome: Outcome) -> str:
     return "dim" if outcome.action is Action.UNCHANGED else "good"
 
 
+def print_action(console: Console, outcome: Outcome, what: str, *, dry_run: bool) -> None:
+    detail = Styled(f" ({outcome.detail})", "dim") if outcome.detail else ""
+    console.done(Styled(_verb(outcome.action, dry_run), _style(outcome)), " ", what, detail)
+
+
 def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run: bool) -> None:
     place = f" in {outcome.path}" if outcome.action in (Action.INSTALLED, Action.RESTORED) else ""
     what = outcome.path if is_link else " ".join(filter(None, (outcome.id, outcome.version))) + place
-    console.done(
-        Styled(_verb(outcome.action, dry_run), _style(outcome)),
-        " ",
-        what,
-        Styled(f" ({outcome.detail})", "dim") if outcome.detail else "",
-    )
+    print_action(console, outcome, what, dry_run=dry_run)
     if outcome.scripts:
         console.done(f"  brings scripts, which an agent may run: {join_truncated(outcome.scripts)}")
     if outcome.merged_files:
@@ -109,14 +110,13 @@ def _print_conflicts(console: Console, outcome: Outcome) -> None:
         console.diff("\n".join([*lines[:_MOST_CLASH_LINES], *cut]), to_stderr=True)
 
 
-def _print_messages(console: Console, plan: Plan) -> None:
+def print_messages(console: Console, plan: Plan) -> None:
     for backup in plan.backups:
         console.tell(f"backed up to {backup}", always=not console.json)
     for note in plan.notes:
         console.note(note)
     for warning in plan.warnings:
         console.warn(warning)
-    print_errors(console, plan.errors)
 
 
 def _plan_json(plan: Plan, dry_run: bool) -> dict[str, Any]:

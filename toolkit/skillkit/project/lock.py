@@ -76,11 +76,8 @@ class Locked:
 
 
 def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, Locked]:
-    hint = (
-        f"restore it with `git checkout -- {shown}`; after a merge, take one side with "
-        f"`git checkout --ours {shown}` and install the other side's skills again"
-    )
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as document:
+    hint = f"restore it with `git checkout HEAD -- {shown}`"
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         skills = expect(document.get("skills"), dict, "skills")
         locked = {skill_id: _locked(skill_id, expect(raw, dict, skill_id)) for skill_id, raw in skills.items()}
         # This comes after validation, since listing the folders of a very deep id would be slow.

@@ -62,6 +62,7 @@ class Project:
         self.relink_path = self.local_dir / "relink"
         self.pin_path = self.state_dir / "standards.json"
         self.policy_path = self.state_dir / POLICY_FILE
+        self.publisher_path = self.state_dir / "publisher.json"
         self.links_path = self.state_dir / "links.json"
         files = self.state_dir if self.is_global else self.root
         self.settings_path = files / SETTINGS_FILE

@@ -16,7 +16,7 @@ from skillkit.project.origin import Origin, pin_from_json
 FORMAT_VERSION = 1
 
 _MOST_PACKED_BYTES = MIB
-_FROM_GIT = "restore it from git, with `git checkout -- FILE`"
+_FROM_GIT = "restore it from git, with `git checkout HEAD -- FILE`"
 
 
 class TemplateRef(NamedTuple):
@@ -47,7 +47,7 @@ class Generated(NamedTuple):
 
 def parse_generated(data: bytes, shown: str) -> Generated:
     hint = f"{_FROM_GIT}, or delete it and adopt the skill with `skillkit template update SKILL -t NAME`"
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as document:
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         raw = expect(document.get("template"), dict, "template")
         origin = Origin.from_json(raw["source"]) if "source" in raw else None
         name = None if origin else expect(raw.get("name"), str, "the template's name")
@@ -111,7 +111,7 @@ class StandardsPin:
 
 def parse_standards_pin(data: bytes, shown: str) -> StandardsPin:
     hint = f"{_FROM_GIT}, or delete it and run `skillkit template update`"
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as document:
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         origin = Origin.from_json(document.get("source"))
         return StandardsPin(
             requested=expect(document.get("requested"), str, "requested"),
@@ -130,7 +130,7 @@ def dump_standards_pin(pin: StandardsPin) -> bytes:
 
 def parse_links(data: bytes, shown: str, safe_place: Callable[[object], str]) -> dict[str, str]:
     """The links and copies that skillkit made, each with the relative path to its skill."""
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=_FROM_GIT) as document:
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=_FROM_GIT, is_resolvable=True) as document:
         links = expect(document.get("links"), dict, "links")
         return {safe_place(path): expect(target, str, path) for path, target in links.items()}
 
@@ -157,7 +157,7 @@ class CopyMarker(NamedTuple):
 
 def parse_copy_marker(data: bytes, shown: str) -> CopyMarker:
     hint = "delete the copy and run `skillkit link`"
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as marker:
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as marker:
         packed = expect(marker.get("originals", {}), dict, "originals")
         return CopyMarker(jsonfile.hashes_from_json(marker.get("files")), packed)
 

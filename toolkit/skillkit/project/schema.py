@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from skillkit.base import yamltree
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
+from skillkit.base.markers import RESOLVE_HINT, has_markers
 from skillkit.base.text import UndecodableError, decode
 from skillkit.base.yamltree import Items, Node, Scalar, Table
 
@@ -165,6 +166,8 @@ def _table(node: Node, name: str) -> Table:
 
 def load(data: bytes, shown: str, shape: Record, name: str) -> tuple[dict[str, Any], Table | None]:
     """Validate a file. Returns its values, and its nodes for those who need a line."""
+    if has_markers(data):
+        raise SkillkitError(f"{shown} has merge conflict markers", RESOLVE_HINT, code=ErrorCode.INVALID_SETTINGS)
     try:
         root = yamltree.parse(decode(data)[0])
         for key, first in yamltree.repeated_keys(root):

@@ -57,23 +57,25 @@ def combined(recorded: Publisher, current: Publisher) -> Publisher:
 
 
 def id_path(project: Project) -> Path:
-    return project.state_dir / "publisher.json"
+    return project.publisher_path
 
 
 def save_id(project: Project, publisher: Publisher) -> bool:
     """Save a random id that `identify` generated. Returns False if there is none to save."""
-    if publisher.id is None or id_path(project).exists():
+    if publisher.id is None or project.publisher_path.exists():
         return False
-    disk.replace_file(id_path(project), File.of(jsonfile.dump({"version": _FORMAT_VERSION, "id": publisher.id})))
+    disk.replace_file(project.publisher_path, File.of(jsonfile.dump({"version": _FORMAT_VERSION, "id": publisher.id})))
     return True
 
 
 def _saved_id(project: Project) -> str | None:
-    data = project.read(id_path(project))
+    data = project.read(project.publisher_path)
     if data is None:
         return None
     hint = "restore it, or delete it and publish with --take-over for each of this project's skills"
-    with jsonfile.reading(data, project.show(id_path(project)), version=_FORMAT_VERSION, hint=hint) as document:
+    with jsonfile.reading(
+        data, project.show(project.publisher_path), version=_FORMAT_VERSION, hint=hint, is_resolvable=True
+    ) as document:
         return jsonfile.expect(document.get("id"), str, "id")
 
 

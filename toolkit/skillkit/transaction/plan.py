@@ -72,6 +72,7 @@ class Action(enum.StrEnum):
     LINKED = "linked"
     COPIED = "copied"
     UNLINKED = "unlinked"
+    RESOLVED = "resolved"
     UNCHANGED = "unchanged"
     BEHIND = "behind"
     CONFLICT = "conflict"

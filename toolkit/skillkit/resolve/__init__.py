@@ -1,0 +1,1 @@
+"""`skillkit resolve`: rebuilding skillkit's own files from both sides of a conflicted git merge."""
