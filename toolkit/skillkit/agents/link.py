@@ -41,13 +41,14 @@ def link(project: Project, request: Request, *, dry_run: bool = False) -> Plan:
 
 def _plan_link(project: Project, request: Request) -> Plan:
     named, saved = {agent.name for agent in agents_named(request.agents)}, set(project.settings.agents)
+    required = project.required_agents
     if request.remove:
         agents = saved - named if named else set()
     else:
         sharing = {
             name for name, agent in AGENTS.items() if SHARED_FOLDER in agent.folders(is_global=project.is_global)
         }
-        agents = (saved | named) or sharing
+        agents = saved | named if saved or named or required else sharing
     plan = Plan(is_about_links=True)
     settings = plan_agents(plan, project, agents, copy=request.copy)
     taken = plan_taking_edits(project, plan, Choices(request.on_conflict)) if request.take_edits else {}
@@ -55,8 +56,10 @@ def _plan_link(project: Project, request: Request) -> Plan:
     # The copies of a skill whose edits can't be taken need no second error.
     failed = {ids.name_of(outcome.id) for outcome in plan.outcomes if outcome.error and outcome.after is None}
     plan.link_changes += [each for each in links if name_of_place(each.path) not in failed]
-    if agents:
-        plan.notes.append(f"linked for {', '.join(sorted(agents))}")
+    if agents or required:
+        plan.notes.append(f"linked for {', '.join(sorted(agents | required))}")
+    if request.remove and (staying := required & named if named else required):
+        plan.warnings.append(f"the links for {', '.join(sorted(staying))} stay, since the policy asks for them")
     if agents and not (named or saved):
         plan.notes.append(f"for the other agents, add -a {' -a '.join(sorted(AGENTS.keys() - agents))}")
     return plan

@@ -30,7 +30,7 @@ _COPIED_INSTEAD = "symlinks can't be made here, so the skills were copied"
 def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -> None:
     """Make the links follow the skills as `plan` leaves them. `agents` are added to those in the settings."""
     settings = plan_agents(plan, project, {*project.settings.agents, *agents}) if agents else project.settings
-    if not (settings.agents or _has_links_of_its_own(project, plan)):
+    if not (settings.agents or project.required_agents or has_links_of_its_own(project, plan)):
         return
     touched = {outcome.id for outcome in plan.outcomes if outcome.action is not Action.UNCHANGED}
     for link in LinkPlanner(project, plan, settings).changes():
@@ -44,7 +44,7 @@ def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -
         plan.link_changes.append(link if is_told else replace(link, outcome=None))
 
 
-def _has_links_of_its_own(project: Project, plan: Plan) -> bool:
+def has_links_of_its_own(project: Project, plan: Plan) -> bool:
     """Whether some adopted skill came with links or copies, which are kept up even if no agent is chosen."""
     entries = filter(None, (*project.lock.values(), *plan.locked.values()))
     return any(each.place and (each.place.linked_in or each.place.copied_in) for each in entries)
@@ -53,7 +53,8 @@ def _has_links_of_its_own(project: Project, plan: Plan) -> bool:
 def plan_agents(plan: Plan, project: Project, agents: Collection[str], *, copy: bool | None = None) -> Settings:
     """Save a choice of agents in the settings, and return the settings as they will be."""
     settings = replace(project.settings, agents=tuple(sorted(agents)))
-    settings = replace(settings, copy=bool(agents) and (settings.copy if copy is None else copy))
+    is_linked = bool(agents or project.required_agents)
+    settings = replace(settings, copy=is_linked and (settings.copy if copy is None else copy))
     changes: dict[str, str | None] = {}
     if set(settings.agents) != set(project.settings.agents):
         changes["agents"] = f"[{', '.join(settings.agents)}]" if agents else None
@@ -81,7 +82,7 @@ def is_link_as_text(path: Path, *targets: str | None) -> bool:
 
 
 class LinkPlanner:
-    """Brings the links in line with `settings`, and with the skills as `plan` leaves them.
+    """Brings the links in line with `settings` and the standards, and with the skills as `plan` leaves them.
 
     With `force`, edited copies go to a backup. `taken` has the copies whose edits the plan takes into their skills.
     """
@@ -98,7 +99,7 @@ class LinkPlanner:
         self._project = project
         self._plan = plan
         self._skills = PlannedSkills(project, plan)
-        self._folders = fewest_folders(settings.agents, is_global=project.is_global)
+        self._folders = fewest_folders({*settings.agents, *project.required_agents}, is_global=project.is_global)
         self._warnings = plan.warnings
         self._always_copies = settings.copy
         self._can_symlink = cache(partial(can_symlink, project))

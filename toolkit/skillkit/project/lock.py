@@ -29,6 +29,9 @@ class Locked:
     with other skills of its name, none of which must be taken for this one when its folder is gone.
     `submodules` are the other repositories that its files came from, to which the policy applies as well.
 
+    `earlier_holders` are the source's skills that had been renamed away from its name before it was locked.
+    One that `is_synced` is there because it was declared, or required, and `sync` removes it once it no longer is.
+
     An adopted skill has a `place`, and until its next update an `adoption`, by which `files` may differ further.
     """
 
@@ -48,6 +51,8 @@ class Locked:
     submodules: tuple[Origin, ...] = ()
     place: Place | None = None
     adoption: Adoption | None = None
+    earlier_holders: tuple[str, ...] = ()
+    is_synced: bool = False
 
     @property
     def name(self) -> str:
@@ -109,6 +114,10 @@ def _locked(skill_id: str, raw: Mapping[str, Any]) -> Locked:
         upstream_folder=_folder(raw["upstream-folder"]) if "upstream-folder" in raw else None,
         namesakes=tuple(map(_folder, expect(raw.get("namesakes", []), list, "namesakes"))),
         submodules=tuple(map(Origin.from_json, expect(raw.get("submodules", []), list, "submodules"))),
+        earlier_holders=tuple(
+            expect(name, str, "a name") for name in expect(raw.get("earlier-holders", []), list, "earlier-holders")
+        ),
+        is_synced=raw.get("synced") is True,
         place=Place.from_json(raw["place"]) if "place" in raw else None,
         adoption=Adoption.from_json(raw["adopted"]) if "adopted" in raw else None,
     )
@@ -128,6 +137,8 @@ def dump_lock(entries: Iterable[Locked]) -> bytes:
                 "upstream-id": entry.upstream_id if entry.upstream_id != entry.id else None,
                 "upstream-folder": _ROOT if entry.upstream_folder == "" else entry.upstream_folder,
                 "namesakes": [folder or _ROOT for folder in entry.namesakes],
+                "earlier-holders": list(entry.earlier_holders),
+                "synced": entry.is_synced,
                 "submodules": [origin.to_json() for origin in entry.submodules],
                 "range": entry.range,
                 "pin": entry.pin,

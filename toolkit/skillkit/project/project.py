@@ -70,6 +70,7 @@ class Project:
         self._root_prefix = os.path.join(self.root, "")
         self._opened_from = opened_from
         self._others: dict[Path, Project] = {}
+        self._next_standards: Policy | None = None
 
     @classmethod
     def find(cls, start: str | os.PathLike[str] = ".", *, is_global: bool = False) -> "Project":
@@ -79,7 +80,13 @@ class Project:
         return cls(home() if is_global else find_root(cwd) or cwd, cwd)
 
     def reopened(self) -> "Project":
-        return Project(self.root, self.cwd, opened_from=self._opened_from, storage=self.storage)
+        return self.with_standards(self._next_standards)
+
+    def with_standards(self, policy: Policy | None) -> "Project":
+        """A fresh view in which the standards have this policy, as they will once a plan has moved their pin."""
+        project = Project(self.root, self.cwd, opened_from=self._opened_from, storage=self.storage)
+        project._next_standards = policy
+        return project
 
     def at(self, root: Path) -> "Project":
         """The project at another real path, opened once. Its messages give paths as this project's do."""
@@ -183,6 +190,8 @@ class Project:
     def declared_policies(self) -> tuple[Policy, ...]:
         """The policies that this project's own settings name."""
         own = (self.settings.policy,) if self.settings.policy else ()
+        if self._next_standards:
+            return (self._next_standards, *own)
         if not (pin := self.standards_pin):
             return own
         data, shown = self.read(self.policy_path) or b"", self.show(self.policy_path)
@@ -191,6 +200,19 @@ class Project:
             hint = f"run {self._template_update} to restore it; a project's own policy goes in {SETTINGS_FILE}"
             raise IntegrityError(f"{shown} is no longer the policy of the standards {pin}", hint)
         return (policy, *own)
+
+    @cached_property
+    def required_agents(self) -> frozenset[str]:
+        """The agents that a policy names. Linking doesn't need the pin to be current, so the copy is taken as it is."""
+        standards = self._next_standards
+        if standards is None and self.settings.standards and (data := self.read(self.policy_path)):
+            standards = parse_policy(data, self.show(self.policy_path), self.settings.standards.source)
+        return frozenset(agent for policy in (standards, self.settings.policy) if policy for agent in policy.agents)
+
+    @property
+    def agents(self) -> list[str]:
+        """All the agents that skills are linked for."""
+        return sorted({*self.settings.agents, *self.required_agents})
 
     def record_path(self, name: str) -> Path:
         return self.state_dir / "generated" / f"{name}.json"

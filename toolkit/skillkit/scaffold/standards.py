@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from skillkit.base import paths
+from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import IntegrityError, SkillkitError, did_you_mean
 from skillkit.base.text import decode
 from skillkit.base.tree import Tree
@@ -15,7 +16,7 @@ from skillkit.project.project import Project, policy_digest
 from skillkit.project.records import StandardsPin, TemplateRef
 from skillkit.scaffold.files import read_folder
 from skillkit.scaffold.template import Template, built_in_names, templates_in
-from skillkit.sources.address import Address
+from skillkit.sources.address import Address, parse_files_address
 from skillkit.sources.fetcher import Fetcher
 from skillkit.transaction.plan import Plan
 
@@ -47,6 +48,20 @@ def newest_standards(project: Project, fetcher: Fetcher, address: Address, versi
     pin = StandardsPin(fetched.address, fetched.origin, fetched.pin, fetched.tree.digest, "", fetched.tag)
     standards = _validated(pin, fetched.tree)
     return replace(standards, pin=replace(pin, policy=policy_digest(_policy_copy(fetched.tree))))
+
+
+def fetch_standards(project: Project, fetcher: Fetcher) -> Standards | None:
+    """The newest standards that the settings allow, if they name any."""
+    if not (wanted := project.settings.standards):
+        return None
+    address = parse_files_address(wanted.source, project, base=project.root)
+    standards = newest_standards(project, fetcher, address, wanted.version)
+    return replace(standards, pin=replace(standards.pin, requested=without_credentials(wanted.source)))
+
+
+def under_standards(project: Project, standards: Standards | None) -> Project:
+    """The project as it will be once these standards are pinned."""
+    return project.with_standards(standards.policy) if standards else project
 
 
 def pinned_standards(project: Project, fetcher: Fetcher) -> Standards | None:

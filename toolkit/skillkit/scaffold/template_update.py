@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from skillkit.agents.link_steps import add_link_steps
-from skillkit.base.credentials import without_credentials
 from skillkit.base.diff import drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import track
@@ -22,10 +21,9 @@ from skillkit.scaffold import adopt, answers, template_merge
 from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.new import defaults_for, suggestions_for
 from skillkit.scaffold.render import Rendered, render
-from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
+from skillkit.scaffold.standards import Standards, fetch_standards, plan_pin, under_standards
 from skillkit.scaffold.template import Template
 from skillkit.skill.document import SKILL_MD
-from skillkit.sources.address import parse_files_address
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.merge_steps import merge_steps
@@ -53,14 +51,12 @@ class Request:
 def update_templates(project: Project, request: Request, access: Access, ui: Reviewer) -> Plan:
     if request.template and not request.skills:
         raise UsageError("-t needs the skills that should use the template", "name them: template update SKILL -t NAME")
-    fetcher, standards = Fetcher(project, access), None
-    if wanted := project.settings.standards:
-        address = parse_files_address(wanted.source, project, base=project.root)
-        standards = newest_standards(project, fetcher, address, wanted.version)
-        standards = replace(standards, pin=replace(standards.pin, requested=without_credentials(wanted.source)))
-    templates = _fetch_templates(project, TemplateLookup(project, fetcher, standards), request)
+    fetcher = Fetcher(project, access)
+    standards = fetch_standards(project, fetcher)
+    project = under_standards(project, standards)
+    templates = fetch_templates(project, TemplateLookup(project, fetcher, standards), request)
     with locked(project, dry_run=access.read_only) as current:
-        planner = _TemplateUpdate(current, templates, TemplateLookup(current, fetcher, standards).policies, request)
+        planner = TemplatePlanner(current, templates, TemplateLookup(current, fetcher, standards).policies, request)
         plan = planner.plan(standards, Choices(request.on_conflict))
         if choices := ui.choose(plan):
             plan = planner.plan(standards, choices)
@@ -70,7 +66,7 @@ def update_templates(project: Project, request: Request, access: Access, ui: Rev
     return plan
 
 
-def _fetch_templates(project: Project, lookup: TemplateLookup, request: Request) -> _Templates:
+def fetch_templates(project: Project, lookup: TemplateLookup, request: Request) -> _Templates:
     """A template that can't be fetched fails only the skills that use it."""
     wanted = [None] if request.template else _recorded_templates(project, request.skills)
     templates: _Templates = {}
@@ -95,7 +91,7 @@ def _is_own(project: Project, skill: LocalSkill) -> bool:
     return not project.locked(skill) and skill.root == project.root and skill in project.skills
 
 
-class _TemplateUpdate:
+class TemplatePlanner:
     def __init__(self, project: Project, templates: _Templates, policies: Sequence[Policy], request: Request) -> None:
         self._project = project
         self._templates = templates

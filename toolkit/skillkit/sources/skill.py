@@ -8,6 +8,7 @@ from skillkit.agents.table import agent_folder_of
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.tree import Tree
+from skillkit.project.lock import Locked
 from skillkit.project.origin import Origin
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
@@ -59,6 +60,13 @@ class SourceSkill:
     @property
     def tree(self) -> Tree:
         return self.contents.tree if self.contents else _NO_FILES
+
+    def is_rename_of(self, entry: Locked) -> bool:
+        """Whether it says that it had the name of `entry`, and hadn't given that up before `entry` was locked."""
+        if entry.upstream_name not in self.renamed_from:
+            return False
+        later_names = self.renamed_from[self.renamed_from.index(entry.upstream_name) + 1 :]
+        return {*later_names, self.name}.isdisjoint(entry.earlier_holders)
 
 
 def name_for(folder_name: str, document: Document) -> str:
