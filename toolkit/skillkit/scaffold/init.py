@@ -1,10 +1,11 @@
-"""`skillkit init`: a project's settings, and the pin of its standards."""
+"""`skillkit init`: a project's settings, the pin of its standards, and its CI."""
 
 from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import yamltree
 from skillkit.base.errors import UsageError
 from skillkit.project.project import Project
 from skillkit.project.settings import WantedStandards, edit_settings
+from skillkit.scaffold.ci import Workflow, plan_workflow
 from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
 from skillkit.sources.address import parse_files_address
 from skillkit.sources.fetcher import Access, Fetcher
@@ -12,7 +13,9 @@ from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Outcome, Plan
 
 
-def init(project: Project, source: str | None, version_range: str | None, access: Access) -> Plan:
+def init(
+    project: Project, source: str | None, version_range: str | None, access: Access, workflow: Workflow | None = None
+) -> Plan:
     if version_range and not source:
         raise UsageError("--version chooses a version of the standards", "add --standards SOURCE")
     standards = None
@@ -22,6 +25,8 @@ def init(project: Project, source: str | None, version_range: str | None, access
         )
     with locked(project, dry_run=access.read_only) as current:
         plan = _plan_init(current, standards, version_range)
+        if workflow:
+            plan_workflow(plan, current, workflow)
         add_link_steps(current, plan)
         if not access.read_only:
             apply(current, plan)
