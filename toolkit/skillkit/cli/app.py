@@ -31,6 +31,7 @@ SECTIONS = {
         "accept": "Record local edits as deliberate.",
         "outdated": "Show newer upstream versions.",
         "update": "Merge upstream changes with local edits.",
+        "contribute": "Offer a skill's local edits to its source.",
         "resolve": "Repair skillkit's own files after a git conflict.",
         "remove": "Delete skills, keeping a backup.",
     },

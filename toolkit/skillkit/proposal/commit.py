@@ -18,7 +18,7 @@ class Commit(NamedTuple):
     is_new: bool
 
 
-def commit_for(branch: Branch, tree: str, message: str) -> Commit | None:
+def commit_for(branch: Branch, tree: str, message: str, *, rewords: bool) -> Commit | None:
     """None if there is nothing to propose."""
     start, history = branch.start, branch.history
     changes = history.changes(start.commit, tree)
@@ -29,7 +29,8 @@ def commit_for(branch: Branch, tree: str, message: str) -> Commit | None:
     elif len(start.parents) == 1:
         # The default branch may have moved on, but a commit that changes the same files alike is still the right one.
         for tip in dict.fromkeys(filter(None, (branch.remote_tip, branch.local_tip))):
-            if not history.has_others_commits(tip) and history.proposed_by(tip) == changes:
+            is_same = not history.has_others_commits(tip) and history.proposed_by(tip) == changes
+            if is_same and not (rewords and history.message_of(tip) != message.strip()):
                 return Commit(tip, is_new=False)
     return Commit(_create(branch, tree, message), is_new=True)
 

@@ -39,6 +39,10 @@ class History:
         digest = hashlib.sha256(as_bytes(" ".join((self._owner, tree, *parents)))).hexdigest()
         return f"{_STAMP}: {_STAMP_VERSION}-{digest[:20]}"
 
+    def message_of(self, commit: str) -> str:
+        """The message of one of our commits, without its stamp."""
+        return self._git.run("cat-file", "commit", commit).partition("\n\n")[2].rpartition(_STAMP)[0].strip()
+
     def has_others_commits(self, tip: str, *excluded: str) -> bool:
         """Whether `tip` has commits that are not ours, and in neither the base nor the history of `excluded`."""
         log = self._git.run("rev-list", "--format=%x00%T %P%n%B", tip, "--not", self._base, *excluded)

@@ -29,12 +29,15 @@ class Action(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Draft:
-    """`title` is the commit's subject and the pull request's title. `message` is the rest of the commit's message."""
+    """`message` is the commit's, and its first line is the pull request's title. `sections` are that one's text.
+
+    A message that `is_users_own` replaces the message of an earlier commit with the same changes.
+    """
 
     changes: Changes
-    title: str
     message: str
     sections: Sequence[str]
+    is_users_own: bool = False
 
 
 @dataclass
@@ -59,7 +62,7 @@ def propose(branch: Branch, draft: Draft) -> Proposal:
     staged = stage(branch.scratch, branch.files, draft.changes)
     if staged.ignored:
         proposal.warnings.append(f"not committed, since git ignores them there: {join_truncated(staged.ignored)}")
-    commit = commit_for(branch, staged.tree, f"{draft.title}\n\n{draft.message}")
+    commit = commit_for(branch, staged.tree, draft.message, rewords=draft.is_users_own)
     if commit is None:
         return proposal
     if branch.target.checkout and commit.id != branch.local_tip:
@@ -133,5 +136,9 @@ def _push_with_pull_request(branch: Branch, commit: Commit, draft: Draft, propos
         if pull_requests.refresh(description, commit) or proposal.action is Action.PUSHED:
             proposal.action = Action.UPDATED
     else:
-        proposal.pull_request = pull_requests.create(draft.title, description)
+        message = draft.message if branch.start.is_shared else branch.history.message_of(commit.id)
+        title, _, reasons = message.partition("\n")
+        proposal.pull_request = pull_requests.create(
+            title, description.replacing(reasons if draft.is_users_own else "")
+        )
         proposal.action = Action.OPENED

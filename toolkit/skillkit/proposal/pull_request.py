@@ -32,13 +32,13 @@ class PullRequests:
         # Other people's commits came after the description was written, so there the commit has to tell.
         return newest if self._branch.start.is_shared and newest.head == commit.id else None
 
-    def create(self, title: str, description: Description) -> str | None:
+    def create(self, title: str, body: str) -> str | None:
         """Returns its address."""
         branch = self._branch
         if branch.delivery.dry_run:
             return None
         try:
-            return self._forge.create(branch.name, branch.base_name, title, description.body()).url
+            return self._forge.create(branch.name, branch.base_name, title, body).url
         except SkillkitError:
             # Another run may have been quicker, or only the forge's answer was lost.
             self._all = self._forge.pull_requests(branch.name)

@@ -6,7 +6,7 @@ from skillkit.base.text import one_line, printable
 
 _ZERO_WIDTH_SPACE = "\u200b"
 # GitLab looks for "closes #1" even inside code, so mentions, references and links are also broken up.
-_REFERENCE = re.compile(r"(?i)[@#!](?=\w)|:(?=//)|\bg[hl]-(?=\d)|<(?=!--)")
+_REFERENCE = re.compile(r"(?i)[@#!](?=\w)|:(?=//)|g[hl]-(?=\d)|<(?=!--)")
 _LONGEST_SPAN = 300
 _MOST_LINES = 40
 

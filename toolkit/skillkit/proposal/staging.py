@@ -32,7 +32,7 @@ class Staged(NamedTuple):
 
 def stage(scratch: Scratch, start: CommitFiles, changes: Changes) -> Staged:
     with tempfile.TemporaryDirectory(prefix="skillkit-") as temporary:
-        rules = _Rules(scratch, Path(temporary), _rule_files(start, changes))
+        rules = _Rules(scratch, Path(temporary, "tree"), _rule_files(start, changes))
         ignored = rules.ignored([path for path in changes if path not in start.listing and changes[path] is not None])
         kept = {path: content for path, content in changes.items() if path not in ignored}
         files = {path: content for path, content in kept.items() if isinstance(content, File)}

@@ -32,13 +32,13 @@ _TIMEOUT_SECONDS = 120
 
 
 class Program(Api):
-    """`gh api` and `glab api` take the same arguments."""
+    """`gh api` and `glab api` take the same arguments. `allowed` are the tokens and hosts that it may inherit."""
 
-    def __init__(self, name: str, host: str, variables: Mapping[str, str], withheld: Collection[str]) -> None:
+    def __init__(self, name: str, host: str, variables: Mapping[str, str], allowed: Collection[str]) -> None:
         super().__init__(host, f"sign in with `{name} auth login --hostname {host}`, as someone who may write there")
         self._name = name
-        inherited = git.outside_any_repository(os.environ)
-        kept = {key: value for key, value in inherited.items() if key not in withheld and key not in _NOISE}
+        withheld = {*_GH_TOKENS, *_GLAB_ABOUT_ONE_HOST, *_NOISE}.difference(allowed)
+        kept = {key: value for key, value in git.outside_any_repository(os.environ).items() if key not in withheld}
         self._environment = {**kept, **_QUIET, **variables}
 
     def send(self, method: str, path: str, body: bytes | None) -> Response:
@@ -83,7 +83,7 @@ def through_gh(site: Site) -> Forge | None:
     named = os.environ.get("GH_HOST", "")
     is_named = site.host == "github.com" or site.is_at(named)
     host = named if site.is_at(named) else site.host
-    gh = Program("gh", host, {"GH_HOST": host}, withheld=() if is_named else _GH_TOKENS)
+    gh = Program("gh", host, {"GH_HOST": host}, allowed=_GH_TOKENS if is_named else ())
     return GitHub(gh, site.path) if is_named or gh.has_answer("auth", "token", "--hostname", host) else None
 
 
@@ -93,7 +93,7 @@ def through_glab(site: Site) -> Forge | None:
     if site.is_at(named):
         below = named.split("://")[-1].partition("/")[2].strip("/")  # A GitLab may be served from a sub-path.
         path = site.path if site.is_ssh else site.path.removeprefix(f"{below}/")
-        return GitLab(Program("glab", site.host, {"GITLAB_HOST": named}, withheld=()), path)
-    glab = Program("glab", site.host, {"GITLAB_HOST": site.host}, withheld=_GLAB_ABOUT_ONE_HOST)
+        return GitLab(Program("glab", site.host, {"GITLAB_HOST": named}, allowed=_GLAB_ABOUT_ONE_HOST), path)
+    glab = Program("glab", site.host, {"GITLAB_HOST": site.host}, allowed=())
     is_known = site.host == "gitlab.com" or glab.has_answer("config", "get", "token", "--host", site.host)
     return GitLab(glab, site.path) if is_known else None

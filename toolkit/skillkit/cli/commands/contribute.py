@@ -1,0 +1,72 @@
+"""`skillkit contribute`."""
+
+import click
+
+from skillkit.cli import complete, options
+from skillkit.cli.drawing import left_out_line
+from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.proposals import delivery_of, delivery_options, proposal_json, verb_of, whereabouts
+from skillkit.cli.session import Session
+from skillkit.install.contribute import Contribution, Request, contribute
+from skillkit.sources.fetcher import Access
+
+
+@options.subcommand(
+    "contribute",
+    "skillkit contribute resize-components --dry-run",
+    "skillkit contribute resize-components --to ../skills",
+    "skillkit contribute resize-components --pr -m 'Ask design before resizing'",
+)
+@click.argument("skill", shell_complete=complete.skills)
+@click.option("--to", metavar="DIR", type=click.Path(), help="Commit in this checkout of the source.")
+@click.option("-m", "--message", metavar="TEXT", help="The commit's message; its first line is the title.")
+@delivery_options
+@options.allow_http
+@options.dry_run
+def command(
+    session: Session, skill: str, to: str | None, message: str | None, push: bool, pr: bool, allow_http: bool
+) -> int:
+    """Offer a skill's local edits to its source.
+
+    They are merged onto the source's newest commit, on the branch skillkit/contribute-NAME. No working tree changes.
+    """
+    project, console = session.project, session.console
+    delivery = delivery_of(session, push=push, pr=pr, allow_http=allow_http)
+    request = Request(skill, delivery, project.path(to) if to else None, message)
+    result = contribute(project, request, Access(allow_http=allow_http, read_only=session.dry_run))
+    proposal = result.proposal
+    _print(session, result)
+    if proposal.commit and not (delivery.push or proposal.is_pushed or session.dry_run):
+        console.note("add --push to push it, or --pr to open a pull request too")
+    for warning in proposal.warnings:
+        console.warn(warning)
+    print_errors(console, [proposal.error])
+    if session.dry_run:
+        console.note("this was a dry run, and nothing was written")
+    document = {
+        "dry_run": session.dry_run,
+        "id": result.id,
+        **proposal_json(proposal),
+        "folder": result.folder,
+        "files": result.changes,
+        "diff": result.diff,
+        "left_out": result.left_out,
+        "warnings": proposal.warnings,
+    }
+    console.emit(with_error(document, [proposal.error]))
+    return exit_code([proposal.error])
+
+
+def _print(session: Session, result: Contribution) -> None:
+    console, proposal = session.console, result.proposal
+    console.done(verb_of(proposal, session.dry_run), f" {result.id}")
+    for path, change in result.changes.items():
+        console.done(f"  {change} {path}")
+    if result.left_out:
+        console.done("  ", left_out_line(result.left_out))
+    if session.dry_run:
+        console.diff(result.diff)
+    if place := whereabouts(proposal, session.dry_run):
+        console.result(place)
+    elif not result.changes:
+        console.note(f"upstream already has these edits; `skillkit update {result.id}` takes its version")

@@ -1,0 +1,55 @@
+"""The options and the report that `contribute` and `fleet sync` share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from skillkit.cli.console import Styled
+from skillkit.cli.session import Session
+from skillkit.proposal.branch import Delivery
+from skillkit.proposal.propose import Action, Proposal
+
+_STYLES = {Action.UNCHANGED: "dim", Action.DECLINED: "warn", Action.FAILED: "bad"}
+
+
+def delivery_options(function: Callable[..., int]) -> Callable[..., int]:
+    push = click.option("--push", is_flag=True, help="Push the branch. Otherwise nothing leaves this machine.")
+    pull_request = click.option("--pr", is_flag=True, help="Push, and open or update a pull request.")
+    return push(pull_request(function))
+
+
+def delivery_of(session: Session, *, push: bool, pr: bool, allow_http: bool) -> Delivery:
+    return Delivery(push=push or pr, pull_request=pr, dry_run=session.dry_run, allow_http=allow_http)
+
+
+def verb_of(proposal: Proposal, dry_run: bool) -> Styled:
+    is_step = proposal.action not in _STYLES
+    verb = f"would be {proposal.action}" if dry_run and is_step else proposal.action.value
+    return Styled(verb, _STYLES.get(proposal.action, "good"))
+
+
+def whereabouts(proposal: Proposal, dry_run: bool) -> str | None:
+    """Where the commit is, in plain words."""
+    if proposal.action is Action.DECLINED:
+        return f"{proposal.pull_request} proposed this and was closed, so it was not proposed again"
+    if proposal.pull_request:
+        return proposal.pull_request
+    if proposal.commit is None:
+        return None
+    if dry_run and proposal.action is not Action.UNCHANGED:
+        return f"on {proposal.branch} in {proposal.repository}"
+    place = f"{proposal.commit[:7]} is on {proposal.branch} in {proposal.repository}"
+    return place if proposal.is_pushed else f"{place}, and is not pushed"
+
+
+def proposal_json(proposal: Proposal) -> dict[str, Any]:
+    return {
+        "action": proposal.action,
+        "branch": proposal.branch,
+        "base": proposal.base,
+        "commit": proposal.commit,
+        "repository": proposal.repository,
+        "pushed": proposal.is_pushed,
+        "pull_request": proposal.pull_request,
+    }

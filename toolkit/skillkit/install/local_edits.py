@@ -1,0 +1,142 @@
+"""An installed skill's edits, as they may leave the project and as they apply to upstream's files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import partial
+
+from skillkit.base import paths
+from skillkit.base.diff import Change
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.findings import Finding, FindingsError
+from skillkit.base.text import count, join_truncated, newline_of, split_lines
+from skillkit.base.tree import File, Tree
+from skillkit.install.original import Originals
+from skillkit.lint import engine
+from skillkit.lint.registry import SKILL_RULES
+from skillkit.lint.rules.safety import SECRET_RULES
+from skillkit.lint.subject import Subject
+from skillkit.merge.conflicts import Choices, Conflict, OnConflict
+from skillkit.merge.trees import Base, merge
+from skillkit.project.drift import Installed, State, inspect
+from skillkit.project.lock import Locked
+from skillkit.project.project import Project
+from skillkit.skill.contents import Contents
+from skillkit.skill.document import SKILL_MD, parse_document, read_document, with_name
+from skillkit.sources.fetcher import Fetcher
+
+_NEEDS_CRLF = (".bat", ".cmd")
+
+
+@dataclass(frozen=True)
+class Edits:
+    """`base` has only the files that changed, as they were installed. `files` is the whole skill as it is now."""
+
+    entry: Locked
+    changes: Mapping[str, Change]
+    base: Base
+    files: Tree
+    left_out: Mapping[str, str]
+
+    def applied_to(self, upstream: Tree, shared_branch: str | None) -> dict[str, File | None]:
+        """Each of upstream's files that the edits change, with None for one that they delete.
+
+        `shared_branch` is where the files are from, if someone else has offered edits there.
+        """
+        untouched = upstream.without(self.changes)
+        # Both sides get upstream's other files, so that a new file where upstream has a folder is a conflict.
+        ours = untouched.with_files({path: self.files[path] for path in self.changes if path in self.files})
+        merged = merge(self.base, ours, upstream, Choices(OnConflict.SKIP))
+        if merged.conflicts:
+            raise _conflict(self.entry, merged.conflicts, shared_branch)
+        result = {path: _with_line_ends(path, merged.tree.get(path), upstream.get(path)) for path in self.changes}
+        return {path: file for path, file in result.items() if file != upstream.get(path)}
+
+
+def read_edits(fetcher: Fetcher, entry: Locked) -> Edits:
+    """Raises if there are none, or if they hold a secret."""
+    project = fetcher.project
+    installed = inspect(project, entry)
+    contents, shown = installed.contents, project.show(installed.folder)
+    _require_readable(installed, shown)
+    # A file that is now a symlink stays behind, which isn't the same as deleting it.
+    changes = {
+        path: change
+        for path, change in installed.changes.items()
+        if contents.left_out.keys().isdisjoint((path, *paths.parents(path)))
+    }
+    if not changes:
+        left_out = f" (left out: {join_truncated(contents.reported)})" if contents.reported else ""
+        raise SkillkitError(f"{entry.id} has no local edits to contribute{left_out}", f"edit it in {shown} first")
+    originals = Originals(fetcher)
+    originals.fetch(entry)
+    hashes = {path: entry.files[path] for path in changes if path in entry.files}
+    base = Base(hashes, partial(originals.file, installed))
+    edits = Edits(entry, changes, base, _with_installed_name(contents.tree, base), contents.reported)
+    _require_no_secret(project, edits, shown)
+    return edits
+
+
+def _conflict(entry: Locked, conflicts: Sequence[Conflict], shared_branch: str | None) -> SkillkitError:
+    others, hint = "upstream's", f"settle it with `skillkit update {entry.name}`, and contribute what is left"
+    if shared_branch:
+        others, hint = (
+            f"those on {shared_branch}",
+            "wait until that branch is merged or deleted, or commit there by hand",
+        )
+    places = join_truncated(f"{each.path} ({each.reason})" for each in conflicts)
+    return SkillkitError(f"your edits to {entry.id} conflict with {others}: {places}", hint, code=ErrorCode.CONFLICT)
+
+
+def _require_readable(installed: Installed, shown: str) -> None:
+    contents = installed.contents
+    if installed.state is State.MISSING or SKILL_MD not in {*contents.tree, *contents.left_out}:
+        raise SkillkitError(f"{shown} has no {SKILL_MD}", "restore it with `skillkit install`, or from git")
+    for path, fault in contents.faults.items():
+        raise SkillkitError(f"{shown}/{path} {fault}", "replace it with a plain file, or name it in .skillignore")
+    if SKILL_MD in contents.tree and (flaw := read_document(contents.tree).unreadable):
+        message = f"{shown}/{SKILL_MD}:{flaw.line}: {flaw.message}"
+        raise SkillkitError(message, flaw.hint, code=ErrorCode.UNREADABLE_SKILL)
+
+
+def _with_installed_name(files: Tree, base: Base) -> Tree:
+    """With the name unchanged on this side, the merge keeps upstream's."""
+    original = base.content(SKILL_MD) if SKILL_MD in base.hashes else None
+    name = parse_document(original).name if original else None
+    return with_name(files, name) if name else files
+
+
+def _require_no_secret(project: Project, edits: Edits, shown: str) -> None:
+    checked = edits.files.without(edits.files.keys() - edits.changes.keys() - {SKILL_MD})
+    subject = Subject(edits.entry.id, shown, Contents(checked), engine.context_of(project))
+    findings = engine.check_skill(subject, [SKILL_RULES[name] for name in SECRET_RULES])
+    if secrets := [each for each in findings if _is_in_an_edit(edits, each.path.removeprefix(f"{shown}/"), each)]:
+        hint = f"remove it; if it is no secret, put {secrets[0].rule} in the skill's metadata.skillkit-ignore"
+        raise FindingsError(f"{count(len(secrets), 'secret')} would be shared, so nothing was committed", hint, secrets)
+
+
+def _is_in_an_edit(edits: Edits, path: str, finding: Finding) -> bool:
+    """A line that came from upstream is no news there."""
+    if path not in edits.changes:
+        return False
+    original = edits.base.content(path) if path in edits.base.hashes else None
+    if original is None or original.is_binary or finding.rule != "secret":
+        return True  # A key's first line is the same for every key.
+    line = edits.files[path].read().split(b"\n")[finding.line - 1 : finding.line]
+    return not line or line[0].rstrip(b"\r") not in original.read().splitlines()
+
+
+def _with_line_ends(path: str, file: File | None, upstream: File | None) -> File | None:
+    """Each line ends as it does upstream, and a new line as most there do. A new file gets LF."""
+    if file is None or file.is_binary or (upstream is None and path.lower().endswith(_NEEDS_CRLF)):
+        return file
+    # Latin-1 maps each byte to a character and back, whatever the real encoding is.
+    model = upstream.read().decode("latin-1") if upstream else ""
+    text = file.read().decode("latin-1").replace("\r\n", "\n")
+    lines = split_lines(text.replace("\n", newline_of(model)))
+    if 0 < model.count("\r\n") < model.count("\n"):
+        matcher = SequenceMatcher(None, split_lines(model.replace("\r\n", "\n")), split_lines(text))
+        model_lines = split_lines(model)
+        for old, new, size in matcher.get_matching_blocks():
+            lines[new : new + size] = model_lines[old : old + size]
+    return file.with_content("".join(lines).encode("latin-1"))
