@@ -20,6 +20,7 @@ SECTIONS = {
     },
     "Share skills": {
         "pack": "Bundle skills into one archive.",
+        "release": "Raise the versions of the skills that changed.",
         "publish": "Write a catalogue for any static host.",
         "export": "Write a plugin that agents install by themselves.",
         "search": "Find skills by name, description and keywords.",
