@@ -14,6 +14,7 @@ from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
+from skillkit.installers.find import adoptable
 from skillkit.project.drift import read_in_place
 from skillkit.project.project import Project
 from skillkit.project.selection import select
@@ -43,11 +44,12 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    """`strays` are links and copies in agents' folders that have no skill."""
+    """`strays` are links and copies in agents' folders that have no skill. Another tool installed the `adoptable`."""
 
     agents: Sequence[Agent]
     verdicts: Sequence[tuple[LocalSkill, dict[str, Verdict]]]
     strays: Sequence[str]
+    adoptable: Sequence[str] = ()
 
     @property
     def is_healthy(self) -> bool:
@@ -66,7 +68,7 @@ def diagnose(project: Project, words: Sequence[str] = (), agent_names: Sequence[
     folders = {folder for agent in agents for folder in agent.folders(is_global=project.is_global)}
     entries = (path for folder in sorted(folders) for path in (project.root / folder).glob("*") if not words)
     strays = [project.show(path) for path in entries if path.name not in names and _is_dangling_or_a_copy(path)]
-    return Diagnosis(agents, verdicts, strays)
+    return Diagnosis(agents, verdicts, strays, [] if words else adoptable(project))
 
 
 def _is_dangling_or_a_copy(path: Path) -> bool:

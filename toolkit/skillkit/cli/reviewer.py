@@ -51,6 +51,9 @@ class TerminalReviewer(Reviewer):
             hint = "read the skill first with `skillkit show SOURCE`"
             raise SkillkitError("nothing was written", hint, code=ErrorCode.DECLINED)
 
+    def agrees(self, question: str) -> bool:
+        return self._can_ask and self._console.confirm(question)
+
     def confirm(self, reason: str) -> bool:
         return self._can_ask and self._console.confirm(f"{reason}. Back it up and remove it?")
 

@@ -81,10 +81,20 @@ def _verified(entry: Locked, upstream: Tree) -> Tree:
     listed = {path: (file_hash.sha256, file_hash.executable) for path, file_hash in entry.files.items()}
     if entry.is_renamed and SKILL_MD in actual:
         listed[SKILL_MD] = actual[SKILL_MD]
-    if actual != listed:
+    if actual != listed or not _keeps_upstreams_values(entry, upstream):
         message = f"the files that {LOCK_FILE} lists for {entry.id} don't match its pin"
         raise IntegrityError(message, f"restore {LOCK_FILE} from git, or remove the skill and install it again")
     return with_name(tree, entry.name) if entry.is_renamed else tree
+
+
+def _keeps_upstreams_values(entry: Locked, upstream: Tree) -> bool:
+    """The lock holds the frontmatter that another tool wrote. It must not be a way to slip in a key, such as a hook."""
+    if not (entry.adoption and entry.adoption.frontmatter):
+        return True
+    from skillkit.installers.gh_frontmatter import says_the_same
+
+    rewritten = entry.adoption.frontmatter.items()
+    return all(path in upstream and says_the_same(upstream[path], text) for path, text in rewritten)
 
 
 def _from_source(fetcher: Fetcher, entry: Locked) -> Tree:

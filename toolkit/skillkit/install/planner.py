@@ -61,7 +61,7 @@ class InstallPlanner:
         hint = f"install it under another name with --as {skill_id}-2"
         if holder := self.names_in_use.holder_of(name):
             message = f"{self.project.show(holder)} was not installed by skillkit, so it was left alone"
-            raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
+            raise SkillkitError(message, f"{self._how_to_adopt(name)}; or {hint}", code=ErrorCode.NAME_TAKEN)
         tree = as_installed(candidate.skill.tree, name, candidate.skill.name)
         folder = self.names_in_use.claim(skill_id, hint)
         self.project.disk_rules.require_fit(skill_id, folder, tree)
@@ -114,6 +114,19 @@ class InstallPlanner:
 
     def refuse(self, skill_id: str, error: SkillkitError) -> None:
         self.plan.refuse(skill_id, self.project.show(self.project.folder_of(skill_id)), error)
+
+    def _how_to_adopt(self, name: str) -> str:
+        from skillkit.installers.find import adopt_command
+
+        if name in self._adoptable:
+            return f"another tool installed it, and `{adopt_command(self.project)} {name}` takes it over"
+        return f"if it is a copy of this skill, `{adopt_command(self.project)} {name} --from SOURCE` takes it over"
+
+    @cached_property
+    def _adoptable(self) -> Sequence[str]:
+        from skillkit.installers.find import adoptable
+
+        return adoptable(self.project)
 
     def _keep(self, entry: Locked, candidate: Candidate) -> None:
         """The files are the same, but the lock may still learn a new pin, range or signer."""

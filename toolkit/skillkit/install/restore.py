@@ -33,7 +33,10 @@ from skillkit.transaction.reviewer import Reviewer
 def restore(project: Project, access: Access, ui: Reviewer, *, agents: Sequence[str] = ()) -> Plan:
     """Never changes the lock, and leaves edited skills alone."""
     if not project.lock_path.exists():
-        hint = "name a source: skillkit install SOURCE"
+        from skillkit.installers.find import adoptable, adoption_hint
+
+        foreign = adoptable(project)
+        hint = adoption_hint(project, foreign) if foreign else "name a source: skillkit install SOURCE"
         raise SkillkitError(f"there is no {LOCK_FILE} to restore from", hint, code=ErrorCode.NO_LOCK)
     names = [agent.name for agent in agents_named(agents)]
     fetched = _fetch_missing(Fetcher(project, access))

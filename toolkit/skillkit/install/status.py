@@ -14,11 +14,13 @@ from skillkit.agents.copies import (
 )
 from skillkit.base.diff import Change
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.progress import track
+from skillkit.base.progress import notice, track
 from skillkit.base.text import count, join_truncated
+from skillkit.installers.find import adoptable
 from skillkit.project.drift import State, inspect
 from skillkit.project.lock import Locked
 from skillkit.project.nested import find_nested
+from skillkit.project.plain_copies import plain_copies
 from skillkit.project.project import Project
 from skillkit.project.selection import select, select_installed, tell_skipped
 
@@ -43,6 +45,7 @@ class Report:
     skills: Sequence[Status]
     copies: Sequence[ComparedCopy]
     errors: Sequence[SkillkitError]
+    adoptable: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +66,17 @@ def status(project: Project, words: Sequence[str], *, check: bool = False) -> Re
         skills += _statuses(owner, compared.entries, nested_in)
         own_copies = compare_copies(owner, compared.copies)
         copies += own_copies
+        _tell_of_plain_copies(owner, compared.entries)
         copy_errors += _copy_errors(own_copies, nested_in)
-    return Report(skills, copies, [*_lock_errors(skills), *copy_errors] if check else [])
+    errors = [*_lock_errors(skills), *copy_errors] if check else []
+    return Report(skills, copies, errors, [] if words else adoptable(project))
+
+
+def _tell_of_plain_copies(project: Project, entries: Sequence[Locked]) -> None:
+    for entry in (each for each in entries if each.place):
+        for copy in plain_copies(project, entry):
+            if copy.is_edited:
+                notice(f"{project.show(copy.folder)} was a copy of {entry.id}, and now differs from it")
 
 
 def _statuses(project: Project, entries: Sequence[Locked], nested_in: str | None) -> list[Status]:

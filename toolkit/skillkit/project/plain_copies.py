@@ -28,9 +28,15 @@ class PlainCopy(NamedTuple):
     is_edited: bool
 
 
+def adopted_folder(project: "Project", entry: Locked) -> Path:
+    """Where an adopted skill lies, also if its entry is only planned."""
+    home = entry.place.home if entry.place else None
+    return (project.root / home if home else project.skills_dir) / entry.id
+
+
 def plain_copies(project: "Project", entry: Locked) -> list[PlainCopy]:
     folders = [project.root / home / entry.name for home in entry.place.copied_in] if entry.place else []
-    original = project.folder_of(entry.id)
+    original = adopted_folder(project, entry)
     copies = []
     for folder in folders:
         is_plain = not is_link(folder) and not os.path.lexists(folder / COPY_MARKER)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageError
+from skillkit.base.git import GitMissingError
 from skillkit.base.spool import Spool
 from skillkit.base.volume import FolderVolume
 from skillkit.base.workers import map_on_all_cores
@@ -23,6 +24,7 @@ from skillkit.skill.contents import Contents
 from skillkit.skill.discovery import Found, category_in
 from skillkit.sources.address import Address
 from skillkit.sources.gitmodules import absent_submodules, beside_skills, with_incomplete_marked
+from skillkit.sources.history import Version
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Check, Files, Reader, Snapshot, Source, SourceRepository
 from skillkit.sources.volume_snapshot import VolumeSnapshot
@@ -39,7 +41,39 @@ class FolderSource(Source):
         return _FolderSnapshot(self.origin, version_range, self._root, self.context.spool, self._locked_files)
 
     def load_locked(self, entry: Locked) -> list[SourceSkill]:
-        return self._now.load(self._now.named(entry.upstream_name))
+        skills = self._now.load(self._now.named(entry.upstream_name))
+        if (
+            entry.place
+            and entry.upstream_folder is not None
+            and all(each.tree.digest != entry.digest for each in skills)
+        ):
+            # The base of an adopted skill may have come from the folder's history.
+            for version in self.history([entry.upstream_folder]):
+                if (skill := version.load()).tree.digest == entry.digest:
+                    return [skill]
+        return skills
+
+    def history(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[Version]:
+        """That of the git repository around the folder, if there is one that git can read."""
+        from skillkit.sources.git.remote import Remote
+        from skillkit.sources.git.source import GitSource
+
+        repository = self.repository() if self._storage is DISK else None
+        if repository is None:
+            return ()
+        inside = repository.folder
+        address = Address(replace(repository.address.origin, path=paths.join(inside, self.origin.path)))
+
+        def load(version: Version) -> SourceSkill:
+            skill = version.load()
+            return replace(skill, folder=skill.folder.removeprefix(inside).lstrip("/"), pin=None)
+
+        try:
+            source = GitSource(address, self.context, Remote(address, self.context))
+            versions = source.history([paths.join(inside, folder) for folder in folders], former_name)
+        except (SourceError, GitMissingError):
+            return ()
+        return [replace(version, load=partial(load, version)) for version in versions]
 
     def is_same_as(self, other: Origin) -> bool:
         """Outside a repository, the folder that the user pointed at is the source, so one may lie in another."""

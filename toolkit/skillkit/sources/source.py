@@ -17,6 +17,7 @@ from skillkit.project.project import Project
 from skillkit.sources import admission
 from skillkit.sources.address import Address
 from skillkit.sources.cache import Cache
+from skillkit.sources.history import Version
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.transport import Transport
 from skillkit.sources.trust import Trust
@@ -88,6 +89,13 @@ class Source(ABC):
     def at_pin(self, pin: str) -> "Snapshot | None":
         """The whole source as it was at an earlier pin, if it keeps its history."""
         return None
+
+    def history(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[Version]:
+        """What the skills in `folders` have been, up to the source's ref, newest first. Empty if it keeps no history.
+
+        Folders that are gone count too, if they had the `former_name`.
+        """
+        return ()
 
     def is_same_as(self, other: Origin) -> bool:
         """Whether `other` is this source too, whatever ref, folder or protocol each names."""

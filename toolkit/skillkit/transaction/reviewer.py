@@ -14,6 +14,10 @@ class Reviewer:
     def review(self, plan: Plan) -> None:
         """See the plan before anything is written. Raising stops the command."""
 
+    def agrees(self, question: str) -> bool:
+        """Whether the user takes up an offer."""
+        return False
+
     def confirm(self, reason: str) -> bool:
         """Whether to go ahead with something that holds the user's own work."""
         return False

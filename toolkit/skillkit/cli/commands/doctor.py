@@ -7,6 +7,7 @@ from skillkit.base.text import join_truncated
 from skillkit.cli import options
 from skillkit.cli.console import Console, Part, Styled
 from skillkit.cli.session import Session
+from skillkit.installers.find import adoption_hint
 
 _CELLS = {
     Visibility.SEEN: Styled("yes", "good"),
@@ -34,12 +35,15 @@ def command(session: Session, skills: tuple[str, ...], agents: tuple[str, ...]) 
             Styled("\nleft-over or dangling link: ", "bad"),
             f"{stray}\n  fix: skillkit link, or delete it if it is yours",
         )
+    if diagnosis.adoptable:
+        console.note(adoption_hint(session.project, diagnosis.adoptable))
     described = [
         {"id": skill.id, "path": skill.shown, "agents": {name: asdict(verdict) for name, verdict in verdicts.items()}}
         for skill, verdicts in diagnosis.verdicts
     ]
     console.emit(
         {"agents": [agent.name for agent in diagnosis.agents], "skills": described, "dangling": diagnosis.strays}
+        | {"adoptable": diagnosis.adoptable}
     )
     return int(not diagnosis.is_healthy)
 

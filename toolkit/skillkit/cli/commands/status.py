@@ -11,9 +11,16 @@ from skillkit.cli.console import Console, Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
 from skillkit.install.status import status
+from skillkit.installers.find import adoption_hint
+from skillkit.project.adoption import Certainty
 from skillkit.project.drift import State
 
 _STYLES = {State.CLEAN: "good", State.ACCEPTED: "note", State.MODIFIED: "warn", State.MISSING: "bad"}
+_DOUBTS = {
+    Certainty.KNOWN: "",
+    Certainty.GUESSED: " (its base is a guess)",
+    Certainty.UNKNOWN: " (it has no known base)",
+}
 
 
 @options.subcommand("status", "skillkit status --check")
@@ -31,25 +38,27 @@ def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     found, copies, errors = report.skills, report.copies, report.errors
     for each in found:
         state = Styled(each.state.ljust(9), _STYLES[each.state])
-        console.result(state, each.label, Styled(f"  {each.entry.origin}", "dim"))
+        console.result(state, each.label, Styled(f"  {each.entry.origin}{_DOUBTS[each.entry.certainty]}", "dim"))
         _print_changes(console, each.changes)
     for copy in copies:
         if copy.state is not CopyState.CLEAN:
             console.result(Styled(copy.state.ljust(9), "warn"), copy.path, Styled(f"  a copy of {copy.id}", "dim"))
             _print_changes(console, copy.changes)
-    if not found:
+    if report.adoptable:
+        console.note(adoption_hint(session.project, report.adoptable))
+    elif not found:
         console.note("no skills are installed here")
     print_errors(console, errors)
     described = [
         {"id": each.entry.id, "state": each.state, "path": each.path, "files": each.changes}
         | {"source": str(each.entry.origin), "version": each.entry.tag or each.entry.version}
-        | {"project": each.nested_in or "."}
+        | {"project": each.nested_in or ".", "base": each.entry.certainty}
         for each in found
     ]
     described_copies = [
         {"id": each.id, "state": each.state, "path": each.path, "files": each.changes} for each in copies
     ]
-    console.emit(with_error({"skills": described, "copies": described_copies}, errors))
+    console.emit(with_error({"skills": described, "copies": described_copies, "adoptable": report.adoptable}, errors))
     return exit_code(errors)
 
 

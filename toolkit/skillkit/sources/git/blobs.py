@@ -38,6 +38,10 @@ class Blobs:
             del self._readers[clone]  # It may be in the middle of a file, and wouldn't see a new clone.
             raise
 
+    def close(self, clone: Clone) -> None:
+        """End the process that reads a clone. The next read starts another."""
+        self._readers.pop(clone, None)
+
 
 class _BlobReader:
     """One `git cat-file`, which answers for any number of files and ends when this object goes."""

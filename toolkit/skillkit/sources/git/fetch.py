@@ -86,6 +86,16 @@ class Clone:
         self._start(())
         self._run_fetch(_REMOTE, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 
+    def fetch_commits(self) -> None:
+        """Get the commit with all its ancestors and their trees, but no files where the server can filter."""
+        self._start(())
+        refspec = f"+{self._revision.refname or self.commit}:refs/pin"
+        with progress.task(f"Fetching the history of {self.shown}"):
+            with suppress(SourceError):
+                self._run_fetch("--update-shallow", _REMOTE, refspec, settings=self._settings)
+            if not self._has_commit():
+                self.fetch_history()
+
     def save(self, commit: str) -> None:
         """Keep what was fetched in the cache."""
         if not self._cache.read_only:

@@ -19,6 +19,7 @@ from skillkit.sources.git.revision import Revision
 from skillkit.sources.source import SourceContext
 
 if TYPE_CHECKING:
+    from skillkit.sources.git.history import History
     from skillkit.sources.tags import Releases, Series
 
 
@@ -32,6 +33,7 @@ class Remote:
         self.context = context
         self._blobs = Blobs(context.spool)
         self._checkouts: dict[str, Checkout] = {}
+        self._histories: dict[str, History] = {}
         self._failure: SourceError | None = None
 
     @cached_property
@@ -103,6 +105,15 @@ class Remote:
             commit = Commit(clone, self._blobs, self.expected_folders.copy)
             self._checkouts[revision.commit] = Checkout(commit, self.context, self.expected_folders)
         return self._checkouts[revision.commit]
+
+    def history(self, revision: Revision) -> "History":
+        """All that led to a commit. It is fetched once, for all the skills that ask."""
+        from skillkit.sources.git.history import History
+
+        if revision.commit not in self._histories:
+            clone = Clone(self._connection, self.context.cache, revision)
+            self._histories[revision.commit] = History(clone, self._blobs)
+        return self._histories[revision.commit]
 
     def no_match(self, wanted: str, choices: Sequence["Series"]) -> SkillkitError:
         """The error for a range that no tag matches, in any of the series that were tried."""

@@ -1,10 +1,10 @@
 """A git repository as a source. Its pin is a commit, and a range chooses among its tags."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from skillkit.base import paths
-from skillkit.base.errors import ErrorCode, UsageError
+from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.project.lock import Locked
 from skillkit.project.origin import Origin
 from skillkit.sources.address import Address, stem_of
@@ -12,6 +12,7 @@ from skillkit.sources.git.checkout import SubmoduleError
 from skillkit.sources.git.remote import Remote
 from skillkit.sources.git.revision import Revision
 from skillkit.sources.git.snapshot import GitSnapshot
+from skillkit.sources.history import Version
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Files, Reader, Snapshot, Source, SourceContext, SourceRepository
 from skillkit.sources.volume_snapshot import VolumeSnapshot
@@ -46,6 +47,18 @@ class GitSource(Source):
 
     def at_pin(self, pin: str) -> Snapshot:
         return self._pinned.setdefault(pin, GitSnapshot(self.origin, None, self._remote, Revision(pin)))
+
+    def history(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[Version]:
+        history = self._remote.history(self._remote.resolve(self.origin.ref))
+        former = history.former_folders(former_name, self.origin.path) if former_name else []
+        return history.versions(list(dict.fromkeys([*folders, *former])), self._load_at)
+
+    def _load_at(self, commit: str, folder: str) -> SourceSkill:
+        snapshot = self.at_pin(commit).near(folder)
+        for skill in snapshot.load([skill for skill in snapshot.skills if skill.folder == folder]):
+            return replace(skill, pin=commit)
+        message = f"{folder or 'the root'} of {self.origin} was not a skill of its own at {commit[:12]}"
+        raise SkillkitError(message, "name that folder as the source", code=ErrorCode.UNKNOWN_SKILL)
 
     def expect(self, entry: Locked) -> None:
         if entry.upstream_folder is not None:

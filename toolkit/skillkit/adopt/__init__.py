@@ -1,0 +1,1 @@
+"""Taking over skills that another tool installed, or that were copied by hand."""

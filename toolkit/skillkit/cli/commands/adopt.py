@@ -1,0 +1,49 @@
+"""`skillkit adopt`."""
+
+import click
+
+from skillkit.adopt.adopt import Request, adopt
+from skillkit.cli import options
+from skillkit.cli.report import report
+from skillkit.cli.reviewer import TerminalReviewer
+from skillkit.cli.session import Session
+from skillkit.sources.fetcher import Access
+
+
+@options.subcommand(
+    "adopt",
+    "skillkit adopt --dry-run",
+    "skillkit adopt --link",
+    "skillkit adopt resize-components --from gh:acme/skills",
+)
+@options.skills
+@click.option("--from", "source", metavar="SOURCE", help="Where SKILL was copied from, if no tool has a record of it.")
+@click.option(
+    "--link/--no-link",
+    default=None,
+    help="Turn identical copies in other agents' folders into links. Without either, a terminal asks.",
+)
+@click.option("--remove-records", is_flag=True, help="Remove the other tool's records of the skills, with a backup.")
+@click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
+@options.allow_http
+@options.dry_run
+def command(
+    session: Session,
+    skills: tuple[str, ...],
+    source: str | None,
+    link: bool | None,
+    remove_records: bool,
+    yes: bool,
+    allow_http: bool,
+) -> int:
+    """Take over skills that were installed some other way.
+
+    It reads the records of skills, gh skill, openskills and apm, and finds the version that each skill started from, so
+    that `diff` shows your edits and `update` keeps them. The skills stay where and as they are.
+    """
+    request = Request(skills, source, link, remove_records)
+    access = Access(allow_http=allow_http, read_only=session.dry_run)
+    plan = adopt(session.project, request, access, TerminalReviewer(session, ask=not yes))
+    return report(
+        session, plan, nothing="no other tool installed a skill here; for a hand copy, add SKILL --from SOURCE"
+    )

@@ -1,0 +1,71 @@
+"""The skills in every agent's folder, also of agents that skillkit doesn't know."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from skillkit.agents.table import AGENTS
+from skillkit.base import paths
+from skillkit.base.symlinks import is_link
+from skillkit.project.project import Project
+from skillkit.skill import ids
+from skillkit.skill.discovery import SKILLS_FOLDERS
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.exclusions import COPY_MARKER
+
+_CATEGORY_DEPTH = 3
+_NOT_AGENTS = (".git", ".skillkit", ".apm")
+
+
+class Folder(NamedTuple):
+    """A real folder with a skill in it. `home` is the skills folder, from the project's root."""
+
+    id: str
+    home: str
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return ids.name_of(self.id)
+
+
+def homes_in(project: Project) -> list[str]:
+    """The skills folders that exist, the usual ones first. One that is a symlink to another counts once."""
+    known = [folder for agent in AGENTS.values() for folder in agent.folders(is_global=project.is_global)]
+    dotted = [f"{name}/skills" for name in _names_in(project.root) if name[0] == "." and name not in _NOT_AGENTS]
+    configured = [f".config/{name}/skills" for name in _names_in(project.root / ".config")]
+    homes: dict[Path, str] = {}
+    for home in dict.fromkeys((*project.skills_folders, *SKILLS_FOLDERS, *known, *dotted, *configured)):
+        if os.path.isdir(project.root / home):
+            homes.setdefault(paths.real(project.root / home), home)
+    return list(homes.values())
+
+
+def folders_in(project: Project, homes: Sequence[str], *, with_locked: bool) -> list[Folder]:
+    """Links, and the copies that `link` made, are left out."""
+    locked = set() if with_locked else {str(project.folder_of(skill_id)) for skill_id in project.lock}
+    return [
+        Folder(skill_id, home, Path(path))
+        for home in homes
+        for skill_id, path in _walk(os.path.normpath(project.root / home), "", locked)
+    ]
+
+
+def _walk(folder: str, category: str, locked: set[str]) -> Iterator[tuple[str, str]]:
+    for name in _names_in(folder):
+        path, skill_id = os.path.join(folder, name), paths.join(category, name)
+        if path in locked or name.startswith(".") or is_link(path):
+            continue
+        if not os.path.isfile(os.path.join(path, SKILL_MD)):
+            if skill_id.count("/") < _CATEGORY_DEPTH:
+                yield from _walk(path, skill_id, locked)
+        elif not os.path.lexists(os.path.join(path, COPY_MARKER)):
+            yield skill_id, path
+
+
+def _names_in(folder: str | Path) -> list[str]:
+    with suppress(OSError):
+        return sorted(os.listdir(folder))
+    return []

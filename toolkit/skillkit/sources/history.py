@@ -1,0 +1,27 @@
+"""The versions that a skill has had in its source."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from skillkit.base.tree import Tree
+from skillkit.sources.skill import SourceSkill
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A skill's folder at one time. Nothing is fetched or read until it is asked for.
+
+    `files` gives all of its regular files, unfiltered, and is cheap enough to call for every version. `load` gives the
+    skill as `install` would have taken it, with its pin. `tree_id` is git's id of the folder, and `committed` is in
+    seconds since 1970.
+    """
+
+    files: Callable[[], Tree]
+    load: Callable[[], SourceSkill]
+    tree_id: str | None = None
+    committed: int | None = None
+
+    @classmethod
+    def of(cls, skill: SourceSkill) -> "Version":
+        """A skill that is loaded already."""
+        return cls(lambda: skill.tree, lambda: skill)
