@@ -53,7 +53,7 @@ def parse(data: bytes) -> dict[str, Any]:
     """Read a JSON object. Raises `ValueError` with a reason that is fit to show."""
     text, _ = decode(data)
     try:
-        return expect(json.loads(text, object_pairs_hook=_without_repeats), dict, "the top level")
+        return expect(json.loads(text, object_pairs_hook=without_repeats), dict, "the top level")
     except json.JSONDecodeError as error:
         if marker := re.search(_CONFLICT_MARKER, text):
             raise ValueError(f"line {line_at(text, marker.start())} is a merge conflict marker") from None
@@ -62,7 +62,7 @@ def parse(data: bytes) -> dict[str, Any]:
         raise ValueError("it is nested too deeply") from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):
         seen: set[str] = set()

@@ -45,7 +45,8 @@ class Context:
         The policies' severities still apply, and so do their limits on what may be installed.
         """
         policies = [
-            replace(each, require=(), categories=None, patterns={}, sections=(), budget={}) for each in self.policies
+            replace(each, require=(), categories=None, patterns={}, sections=(), budget={}, min_cases={})
+            for each in self.policies
         ]
         return replace(self, policies=policies)
 

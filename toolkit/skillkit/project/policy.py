@@ -41,6 +41,7 @@ class Policy:
     patterns: Mapping[str, str] = field(default_factory=dict)
     sections: tuple[str, ...] = ()
     budget: Mapping[str, int] = field(default_factory=dict)
+    min_cases: Mapping[str, int] = field(default_factory=dict)
     rules: Mapping[str, str] = field(default_factory=dict)
     sources: tuple[str, ...] | None = None
     signers: tuple[str, ...] = ()
@@ -131,6 +132,12 @@ def policy_shape(rule_names: Sequence[str] = ()) -> Record:
             "body-chars": (Count(), "The most characters in one skill's body."),
         }
     )
+    cases = Record(
+        {
+            "should-trigger": (Count(), "The fewest requests that a skill should be chosen for."),
+            "should-not-trigger": (Count(), "The fewest requests that it should not be chosen for."),
+        }
+    )
     signer = Text('"you@example.com ssh-ed25519 AAAA..."', _bad_signer)
     return Record(
         {
@@ -143,6 +150,7 @@ def policy_shape(rule_names: Sequence[str] = ()) -> Record:
             "patterns": (MapOf(key, Text('"^@acme/"', _bad_pattern)), "Regular expressions that values must match."),
             "sections": (ListOf(Text("Steps")), "Headings that every SKILL.md must have."),
             "budget": (budget, "Limits on context cost."),
+            "min-cases": (cases, "How many `should-trigger` and `should-not-trigger` cases each own skill must have."),
             "rules": (MapOf(_rule_name(rule_names), Choice([grade.value for grade in Grade])), "A grade per rule."),
             "sources": (ListOf(Text('"https://git.example.com/platform/*"')), "Where skills may be installed from."),
             "signers": (ListOf(signer), "Who must have signed archives and catalogues, as allowed-signers lines."),

@@ -1,6 +1,7 @@
 """What may be fetched and installed: the policies' `sources`, `licenses` and `signers`, and no plain http."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from skillkit.base.credentials import without_credentials
@@ -16,17 +17,21 @@ from skillkit.sources.allowed import allows_source
 _SIGNED_KINDS = (SourceKind.ARCHIVE, SourceKind.CATALOGUE, SourceKind.FILE)
 
 
-def require_encryption(url: str, *, allow_http: bool) -> None:
-    if allow_http or not url.lower().startswith("http://"):
-        return
+def is_loopback(host: str) -> bool:
     import ipaddress
 
     try:
-        host = urlsplit(url).hostname or ""
-        if host == "localhost" or ipaddress.ip_address(host).is_loopback:
-            return
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
-        pass
+        return False
+
+
+def require_encryption(url: str, *, allow_http: bool) -> None:
+    if allow_http or not url.lower().startswith("http://"):
+        return
+    with suppress(ValueError):
+        if is_loopback(urlsplit(url).hostname or ""):
+            return
     message = f"{without_credentials(url)} is plain http, which anyone on the way can alter"
     raise SkillkitError(message, "use https, or add --allow-http", code=ErrorCode.PLAIN_HTTP)
 

@@ -21,7 +21,7 @@ def dir_command(session: Session) -> int:
 
 
 @options.subcommand("prune", "skillkit cache prune --dry-run")
-@click.option("--all", "everything", is_flag=True, help="Delete the cached skills and standards too.")
+@click.option("--all", "everything", is_flag=True, help="Delete the cached skills, standards and test results too.")
 @options.dry_run
 def prune_command(session: Session, everything: bool) -> int:
     """Delete what was fetched from git repositories.

@@ -1,10 +1,24 @@
 """Every rule. Importing a module registers its rules, and `RULES` lists them by group."""
 
 from skillkit.lint.registry import PROJECT_RULES, SKILL_RULES, Group, ProjectCheck, Rule, SkillCheck
-from skillkit.lint.rules import discovery, fields, files, links, policy, reading, safety, size, targets, unused, values
+from skillkit.lint.rules import (
+    cases,
+    discovery,
+    fields,
+    files,
+    links,
+    policy,
+    reading,
+    safety,
+    size,
+    targets,
+    unused,
+    values,
+)
 
 __all__ = [
     "RULES",
+    "cases",
     "discovery",
     "fields",
     "files",

@@ -136,6 +136,9 @@ def _loosenings(above: Policy, own: Policy) -> Iterator[tuple[tuple[str, ...], s
     for key, limit in own.budget.items():
         if limit > above.budget.get(key, limit):
             yield ("budget", key), f"{key}: {limit}"
+    for key, least in own.min_cases.items():
+        if least < above.min_cases.get(key, least):
+            yield ("min-cases", key), f"{key}: {least}"
     for key in ("licenses", "categories", "sources", "signers"):
         allowed, wanted = getattr(above, key), getattr(own, key)
         if not allowed or not wanted:

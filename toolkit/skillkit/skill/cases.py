@@ -1,0 +1,139 @@
+"""A skill's trigger cases: requests for which an agent should, or should not, choose it."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from skillkit.base import jsonfile
+from skillkit.base.text import UndecodableError, decode, line_at
+
+CASES_FILE = "evals/eval_queries.json"
+OUTPUT_EVALS_FILE = "evals/evals.json"
+STARTER = (
+    {"query": "TODO: a request that this skill is for, as a user would type it", "should_trigger": True},
+    {"query": "TODO: a request that sounds similar, and that this skill is not for", "should_trigger": False},
+)
+
+# The first of these groups that a skill has is read. The standard's guide splits the cases in two for tuning.
+_PLACES = (
+    (CASES_FILE,),
+    ("eval_queries.json",),
+    ("evals/train_queries.json", "evals/validation_queries.json"),
+    (OUTPUT_EVALS_FILE,),
+)
+_LIST_KEYS = ("queries", "evals")
+_QUERY_KEYS = ("query", "prompt", "question")
+_OUTPUT_KEYS = ("expected_output", "expectations", "assertions")
+_BOOLEANS = {"true": True, "false": False}
+_SHAPE = 'write a list of {"query": "...", "should_trigger": true}'
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    query: str
+    should_trigger: bool
+    path: str
+    line: int
+
+    @property
+    def is_placeholder(self) -> bool:
+        return any(self.query == starter["query"] for starter in STARTER)
+
+
+class CasesError(Exception):
+    def __init__(self, path: str, line: int, message: str, hint: str = _SHAPE) -> None:
+        super().__init__(message)
+        self.path, self.line, self.message, self.hint = path, line, message, hint
+
+
+def read_cases(read: Callable[[str], bytes | None], skill_name: str) -> list[Case]:
+    """The cases as they are written. `read` gives a file of the skill, or None if there is no such file."""
+    for group in _PLACES:
+        files = {path: data for path in group if (data := read(path)) is not None}
+        if files:
+            cases = [case for path, data in files.items() for case in _parse(path, data, skill_name)]
+            _require_agreement(cases)
+            return cases
+    return []
+
+
+def testable(cases: Sequence[Case]) -> list[Case]:
+    """The cases without the starter's placeholders, and each query once."""
+    return list({case.query: case for case in cases if not case.is_placeholder}.values())
+
+
+def _parse(path: str, data: bytes, skill_name: str) -> Iterator[Case]:
+    try:
+        text, _ = decode(data)
+    except UndecodableError as error:
+        raise CasesError(path, error.line, str(error), error.hint) from None
+    position = 0
+    for number, entry in enumerate(_entries(path, text), start=1):
+        fields = entry if isinstance(entry, dict) else {}
+        query = next((fields[key] for key in _QUERY_KEYS if key in fields), None)
+        position = _after(query, text, position)
+        line = line_at(text, position)
+        try:
+            yield Case(_query(query), _expectation(fields, skill_name), path, line)
+        except ValueError as error:
+            raise CasesError(path, line, f"case {number} {error}") from None
+
+
+def _entries(path: str, text: str) -> list[Any]:
+    try:
+        document = json.loads(text, object_pairs_hook=jsonfile.without_repeats)
+    except json.JSONDecodeError as error:
+        hint = "correct it; JSON has no comments, and no comma after a last item"
+        raise CasesError(path, error.lineno, f"the cases are not valid JSON ({error.msg})", hint) from None
+    except (ValueError, RecursionError) as error:
+        raise CasesError(path, 1, f"the cases can't be read: {error}") from None
+    if isinstance(document, dict):
+        document = next((document[key] for key in _LIST_KEYS if key in document), None)
+    if not isinstance(document, list):
+        raise CasesError(path, 1, "the cases are not a list")
+    return document
+
+
+def _after(query: object, text: str, start: int) -> int:
+    """Where a query ends in the text, since the JSON parser keeps no positions. `start` if it can't be found."""
+    if isinstance(query, str):
+        for written in (json.dumps(query, ensure_ascii=False), json.dumps(query)):
+            if (found := text.find(written, start)) >= 0:
+                return found + len(written)
+    return start
+
+
+def _query(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("has no query")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise ValueError("has half of a surrogate pair in its query") from None
+    return value
+
+
+def _expectation(fields: Mapping[str, Any], skill_name: str) -> bool:
+    if "should_trigger" in fields:
+        written = str(fields["should_trigger"]).lower()
+        if written not in _BOOLEANS:
+            raise ValueError("has a should_trigger that is neither true nor false")
+        return _BOOLEANS[written]
+    if "expected_skill" in fields:
+        if not isinstance(fields["expected_skill"], str | None):
+            raise ValueError("has an expected_skill that is neither a name nor null")
+        return bool(fields["expected_skill"] == skill_name)
+    # An eval of the skill's output is a request that the skill is for.
+    if any(key in fields for key in _OUTPUT_KEYS):
+        return True
+    raise ValueError("has no should_trigger")
+
+
+def _require_agreement(cases: Sequence[Case]) -> None:
+    first_of: dict[str, Case] = {}
+    for case in cases:
+        first = first_of.setdefault(case.query, case)
+        if first.should_trigger != case.should_trigger:
+            message = f"the same query is at {first.path}:{first.line}, with the opposite should_trigger"
+            raise CasesError(case.path, case.line, message, "keep one of the two")
