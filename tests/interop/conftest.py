@@ -1,6 +1,6 @@
 import pytest
 
-from tests.interop.clients import Copilot, Gemini, SkillsCli
+from tests.interop.clients import ClaudeCode, Codex, Copilot, Gemini, SkillsCli
 from tests.interop.gitea import Gitea
 from tests.support.peers import UnavailableError
 
@@ -21,6 +21,17 @@ def gemini(tmp_path_factory):
 def copilot(tmp_path_factory):
     """One for all the tests, because it unpacks itself into each new home folder."""
     return _start(Copilot, tmp_path_factory)
+
+
+@pytest.fixture
+def claude_code(tmp_path_factory):
+    return _start(ClaudeCode, tmp_path_factory)
+
+
+@pytest.fixture(params=[ClaudeCode, Codex, Copilot, Gemini], ids=lambda client: client.name)
+def fresh_agent(request, tmp_path_factory):
+    """An agent with a new home folder, which is where it installs plugins."""
+    return _start(request.param, tmp_path_factory)
 
 
 @pytest.fixture
