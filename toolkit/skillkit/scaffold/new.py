@@ -1,7 +1,7 @@
 """`skillkit new`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,9 @@ from skillkit.project import records
 from skillkit.project.name_index import NameIndex, require_allowed_category
 from skillkit.project.project import Project
 from skillkit.scaffold import answers
+from skillkit.scaffold.from_file.convert import Converted, convert
+from skillkit.scaffold.from_file.keys import made_up_description, own_description
+from skillkit.scaffold.from_file.original import FromFile, Original, read_original
 from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.render import render
 from skillkit.scaffold.template import Template
@@ -38,6 +41,7 @@ class Request:
     data: Mapping[str, Any] = field(default_factory=dict)
     ask: bool = False
     trust: bool = False
+    from_file: FromFile | None = None
 
 
 def new(project: Project, request: Request, access: Access) -> Plan:
@@ -45,16 +49,21 @@ def new(project: Project, request: Request, access: Access) -> Plan:
     require_allowed_category(project, ids.category_of(skill_id))
     # Check the name before asking any question. It is checked again under the lock.
     shown = project.show(_claim(project, skill_id))
+    original = read_original(project, request.from_file) if request.from_file else None
+    if original and request.description is None and "description" not in request.data:
+        request = replace(request, description=own_description(original))
     lookup = TemplateLookup.of(project, Fetcher(project, access))
     template = lookup.find(request.template)
     data = {**defaults_for(project, template), **_typed_answers(request), **answers.given(skill_id, lookup.policies)}
     suggestions = suggestions_for(project, template)
+    if original:
+        suggestions["description"] = made_up_description(original)
     rendered = render(template, data, suggestions, shown=shown, ask=request.ask, trust=request.trust)
     inputs = answers.inputs_digest(template, lookup.policies)
-    record = records.Generated(template.ref, template.version, inputs, rendered.answers, rendered.tree)
+    record = records.Generated(template.ref, template.version, inputs, rendered.answers, rendered.tree, bool(original))
 
     with locked(project, dry_run=access.read_only) as current:
-        plan = _plan_new(current, skill_id, template, record, request)
+        plan = _plan_new(current, skill_id, template, record, request, original)
         plan.notes += rendered.messages
         plan.warnings += rendered.warnings
         add_link_steps(current, plan)
@@ -63,17 +72,29 @@ def new(project: Project, request: Request, access: Access) -> Plan:
     return plan
 
 
-def _plan_new(project: Project, skill_id: str, template: Template, record: records.Generated, request: Request) -> Plan:
-    folder, tree = _claim(project, skill_id), record.render
+def _plan_new(
+    project: Project,
+    skill_id: str,
+    template: Template,
+    record: records.Generated,
+    request: Request,
+    original: Original | None,
+) -> Plan:
+    folder = _claim(project, skill_id)
+    made = convert(project, original, folder, record) if original else Converted(record.render, (), (), ())
+    tree = made.tree
     shown, record_path = project.show(folder), project.record_path(ids.name_of(skill_id))
     findings = errors_in(engine.check_skill(Subject(skill_id, shown, Contents(tree), engine.context_of(project))))
-    plan = Plan(warnings=answers.unasked(template, request.data))
+    plan = Plan(notes=[*made.notes], warnings=[*made.warnings, *answers.unasked(template, request.data)])
     near_misses = {
         key: value for key, value in project.settings.defaults.items() if closest(key, template.questions, 0.8)
     }
     plan.warnings += answers.unasked(template, near_misses)
     steps = [Put(folder, tree, durable=True), *write_file(project, record_path, records.dump_generated(record))]
-    plan.add(Outcome(skill_id, Action.CREATED, shown, f"from the template {template.ref}", after=tree), steps)
+    detail = (
+        f"from {original.shown} and the template {template.ref}" if original else f"from the template {template.ref}"
+    )
+    plan.add(Outcome(skill_id, Action.CREATED, shown, detail, after=tree), [*steps, *made.steps])
     plan.warnings += [f"{each.path}:{each.line}: {each.message} [{each.rule}]" for each in findings]
     if not project.skills_folders and project.skills:
         searched, other = project.show(project.skills_dir), project.skills[0].shown
@@ -104,7 +125,7 @@ def _typed_answers(request: Request) -> dict[str, Any]:
         description = typed["description"] = str(typed["description"]).strip()
         if not 1 <= len(description) <= DESCRIPTION_CHARS:
             message = f"the description has {len(description):,} characters, and must have 1 to {DESCRIPTION_CHARS:,}"
-            raise SkillkitError(message, "say what the skill does and when to use it; detail goes in the body")
+            raise SkillkitError(message, "with -d, say what the skill does and when to use it; detail goes in the body")
     return typed
 
 

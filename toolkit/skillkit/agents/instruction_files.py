@@ -1,0 +1,103 @@
+"""The files other than skills in which agents are given instructions: their keys, and when they are loaded."""
+
+import enum
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from skillkit.agents.table import AGENTS
+
+SCOPE_KEY = "paths"
+BY_NAME_KEY = "disable-model-invocation"
+ALWAYS_KEY = "alwaysApply"
+
+# What one agent fills in or runs when it loads a text, and the others pass on as it is.
+SPECIAL_SYNTAX = {
+    r"\$ARGUMENTS(?:\[\d+\])?|!`[^`\n]+`": "only Claude Code fills that in",
+    r"\$\{(?:input:[^}\n]+|selection|selectedText|file\w*|workspaceFolder\w*)\}|#tool:[\w./-]*\w": (
+        "Copilot fills that in only in a prompt file"
+    ),
+}
+# `@path` and `#file:path` attach a file. Cursor writes links from the project's root as `mdc:path`.
+FILE_REFERENCE = re.compile(r"(?<![^\s(])(?:@|#file:)((?:~/)?[\w./-]*\w)")
+CURSOR_LINK = re.compile(r"\]\((mdc:)")
+
+_STANDARD_KEYS = frozenset({"license", "compatibility", "metadata"})
+_CLAUDE_KEYS = _STANDARD_KEYS | {"allowed-tools"} | (AGENTS["claude-code"].keys or frozenset())
+
+
+class Loading(enum.Enum):
+    """When an agent puts a file's text into its context. Each value completes "it was loaded ..."."""
+
+    ALWAYS = "with every request"
+    FOR_FILES = "only for matching files"
+    ON_DEMAND = "only on demand"
+    BY_NAME = "only when called by name"
+    UNKNOWN = "in a way that skillkit doesn't know"
+
+
+class Kind(NamedTuple):
+    """`pattern` matches the end of such a file's path, from the folder that it holds for.
+
+    It is loaded as `loading` says, unless its keys say otherwise: `scope_key` lists file patterns, and a description
+    may let the agent choose it. `shared_keys` mean the same in a skill.
+    """
+
+    title: str
+    pattern: str
+    loading: Loading
+    scope_key: str | None = None
+    is_chosen_by_description: bool = False
+    shared_keys: frozenset[str] = _STANDARD_KEYS
+
+
+_KINDS = (
+    Kind("Cursor rule", r"\.cursor/rules/.+|[^/]+\.mdc", Loading.BY_NAME, "globs", is_chosen_by_description=True),
+    Kind("Cursor command", r"\.cursor/commands/.+", Loading.BY_NAME),
+    Kind(
+        "Copilot instructions file",
+        r"\.github/instructions/.+|[^/]+\.instructions\.md",
+        Loading.BY_NAME,
+        "applyTo",
+        is_chosen_by_description=True,
+    ),
+    Kind("Copilot prompt file", r"[^/]+\.prompt\.md", Loading.BY_NAME, shared_keys=_STANDARD_KEYS | {"argument-hint"}),
+    Kind("Claude rule", r"\.claude/rules/.+", Loading.ALWAYS, "paths"),
+    Kind("Claude command", r"\.claude/commands/.+|commands/[^/]+\.md", Loading.ON_DEMAND, shared_keys=_CLAUDE_KEYS),
+    Kind(
+        "instructions file",
+        r"(\.(claude|codex|gemini)/)?(AGENTS|CLAUDE|GEMINI)(\.local|\.override)?\.md"
+        r"|(\.github/)?copilot-instructions\.md|\.cursorrules",
+        Loading.ALWAYS,
+    ),
+)
+_OTHER = Kind("file", "", Loading.UNKNOWN, SCOPE_KEY, shared_keys=_CLAUDE_KEYS - {SCOPE_KEY})
+_EVERY_FILE = frozenset({"**", "**/*"})
+
+
+def kind_of(path: str) -> tuple[Kind, str]:
+    """What kind of file is at a path from the project's root, and the folder that it holds for."""
+    found = [(match, kind) for kind in _KINDS if (match := re.search(rf"(?:^|/)(?:{kind.pattern})$", path))]
+    if not found:
+        return _OTHER, ""
+    # An agent's own folder says more than a file's name does, so the longest match wins.
+    match, kind = min(found, key=lambda each: each[0].start())
+    folder = path[: match.start()]
+    return kind, "" if folder.startswith((".", "/")) or ":" in folder else folder
+
+
+def loading_of(kind: Kind, folder: str, values: Mapping[str, str], globs: list[str]) -> tuple[Loading, list[str]]:
+    """When a file with these keys is loaded, and for which files if not for all."""
+    is_always = values.get(ALWAYS_KEY, "").lower() == "true" or not _EVERY_FILE.isdisjoint(globs)
+    if globs and not is_always:
+        return Loading.FOR_FILES, globs
+    if is_always or kind.loading is Loading.ALWAYS:
+        return (Loading.FOR_FILES, [f"{folder}/**"]) if folder else (Loading.ALWAYS, [])
+    if kind.is_chosen_by_description and values.get("description"):
+        return Loading.ON_DEMAND, []
+    return kind.loading, []
+
+
+def readers_of(key: str) -> list[str]:
+    """The agents that are known to read a key of a skill that the standard lacks."""
+    return [agent.title for agent in AGENTS.values() if key in (agent.keys or ())]

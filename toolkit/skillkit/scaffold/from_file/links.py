@@ -1,0 +1,100 @@
+"""Keeping links working when text moves into a skill: those in the text, and those to it."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from skillkit.agents.instruction_files import CURSOR_LINK, FILE_REFERENCE
+from skillkit.base import paths
+from skillkit.base.text import newline_of, splice
+from skillkit.scaffold.from_file.original import Original
+from skillkit.skill.document import SKILL_MD
+from skillkit.skill.markdown import Link, Markdown, Section, anchor
+from skillkit.skill.sections import anchor_links, definitions_for
+
+
+class Body(NamedTuple):
+    """A skill's text, with the files outside it that it links to, and its `@path` references."""
+
+    text: str
+    linked: list[Path]
+    references: list[str]
+
+
+def body_for(original: Original, root: Path, folder: Path) -> Body:
+    """The original's text as it must read in the SKILL.md in `folder`."""
+    text, newline = original.text, newline_of(original.page.text)
+    if original.section:
+        text = text.rstrip("\r\n") + newline + definitions_for(text, _rest(original.page, original.section), newline)
+    # Without its prefix, one of Cursor's links is a path from the root, written like any other.
+    page = Markdown(text)
+    marks = [match.span(1) for match in CURSOR_LINK.finditer(text) if not page.in_code(match.start())]
+    page = Markdown(splice(text, [(start, end, "/") for start, end in marks]))
+    here, own_anchors = folder.as_posix(), {anchor(section.title) for section in page.sections}
+
+    edits, linked = [], []
+    for link, target in _targets(page, original.path.parent, root):
+        fragment = re.compile(r"#([\w-]+)").match(page.text, link.end)
+        if target == original.path and (not original.section or (fragment and fragment[1] in own_anchors)):
+            edits.append((link.start, link.end, "" if fragment else SKILL_MD))
+            continue
+        linked.append(target)
+        if target.drive == folder.drive:
+            edits.append(link.redirected(target.as_posix(), here))
+    for start, end, name in anchor_links(page) if original.section else ():
+        if name not in own_anchors:
+            linked.append(original.path)
+            edits.append(Link(start, end, "").redirected(original.path.as_posix(), here))
+
+    references = list(_references(page, original.path.parent, root))
+    edits += [(*match.span(1), path) for match, path in references]
+    written = [match[0].removesuffix(match[1]) + path for match, path in references]
+    return Body(splice(page.text, edits), list(dict.fromkeys(linked)), list(dict.fromkeys(written)))
+
+
+def remainder(original: Original, section: Section, folder: Path) -> str:
+    """The original without the section. Its links to that section lead to the skill in `folder`."""
+    page, text, newline = original.page, original.page.text, newline_of(original.page.text)
+    is_inside = {anchor(each.title): section.start <= each.start < section.end for each in reversed(page.sections)}
+    target, here = (folder / SKILL_MD).as_posix(), original.path.parent.as_posix()
+    edits = [
+        Link(start, end, "").redirected(target, here)
+        for start, end, name in anchor_links(page, rf"(?:(?:\./)?{re.escape(original.path.name)})?")
+        if is_inside.get(name) and not section.start <= start < section.end
+    ]
+    definitions = definitions_for(_rest(page, section), original.text, newline).removeprefix(newline)
+    if section.end < len(text):
+        return splice(text, [*edits, (section.start, section.end, definitions and definitions + newline)])
+    shortened = splice(text, [*edits, (section.start, section.end, definitions)]).rstrip("\r\n")
+    return shortened and shortened + newline
+
+
+def _rest(page: Markdown, section: Section) -> str:
+    return page.text[page.start : section.start] + page.text[section.end :]
+
+
+def _targets(page: Markdown, start: Path, root: Path) -> Iterator[tuple[Link, Path]]:
+    """Each link to a file, which people write from the page's folder or from the project's root."""
+    for link in filter(page.is_prose_link, page.links):
+        path = link.path.replace("\\", "/")
+        from_root = Path(os.path.normpath(root / path.lstrip("/")))
+        if path.startswith("/") and (os.path.exists(from_root) or not os.path.exists(path)):
+            yield link, from_root
+        elif not link.is_absolute:
+            beside = Path(os.path.normpath(start / path))
+            yield link, from_root if os.path.exists(from_root) and not os.path.exists(beside) else beside
+
+
+def _references(page: Markdown, start: Path, root: Path) -> Iterator[tuple[re.Match[str], str]]:
+    """Each `@path`, with the path from the project's root, which is where an agent that follows a skill works."""
+    for match in FILE_REFERENCE.finditer(page.text):
+        path = match[1]
+        if page.in_code(match.start()):
+            continue
+        if os.path.exists(start / path) and not path.startswith("/"):
+            yield match, path if start == root else paths.relative(start / path, root)
+        elif os.path.exists(root / path) or posixpath.splitext(path)[1]:
+            yield match, path

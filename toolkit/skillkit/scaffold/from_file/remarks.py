@@ -1,0 +1,86 @@
+"""What to tell the user about text that became a skill: what it saves, and what no longer works as it did."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from skillkit.agents.instruction_files import BY_NAME_KEY, SCOPE_KEY, SPECIAL_SYNTAX, Loading, readers_of
+from skillkit.base import git
+from skillkit.base.text import join_truncated, one_line
+from skillkit.project.project import Project
+from skillkit.scaffold.from_file.keys import dropped_keys, made_up_description
+from skillkit.scaffold.from_file.links import Body
+from skillkit.scaffold.from_file.original import Original
+from skillkit.skill.cost import estimate_tokens, listing_chars
+from skillkit.skill.document import Document
+
+_MOST_LISTED = 20
+
+
+def notes(original: Original, skill: Document) -> Iterator[str]:
+    yield _saving(original, listing_chars(skill))
+    if original.loading is Loading.FOR_FILES:
+        readers = " and ".join(readers_of(SCOPE_KEY))
+        yield f"{readers} keep the skill to the files in `{SCOPE_KEY}`; other agents go by the description alone"
+    if original.loading is Loading.BY_NAME:
+        yield f"`{BY_NAME_KEY}` keeps the skill for calls by name; delete that key to let agents choose it"
+    what = f'"{original.section.title}" in {original.shown}' if original.section else original.shown
+    if original.move:
+        yield f"--move deletes {what}, and keeps a backup"
+    else:
+        yield f"{what} was left as it is, so agents may load the text twice until you remove it; --move does that"
+
+
+def warnings(project: Project, original: Original, skill: Document, body: Body) -> Iterator[str]:
+    if original.loading in (Loading.ALWAYS, Loading.FOR_FILES):
+        when = "always" if original.loading is Loading.ALWAYS else "to every matching file"
+        yield (
+            f"this text applied {when}, and a skill applies only when an agent picks it; "
+            f"keep what must never be missed in {original.shown}"
+        )
+    if skill.description == made_up_description(original):
+        yield "agents pick a skill by its description, and this one is only made from the text's start; rewrite it"
+    if dropped := dropped_keys(original, skill.name or ""):
+        yield f"a skill has no equivalent of these keys, so they were left out: {'; '.join(dropped)}"
+    for pattern, reason in SPECIAL_SYNTAX.items():
+        if found := dict.fromkeys(one_line(each, 60) for each in re.findall(pattern, body.text)):
+            yield f"the text keeps {join_truncated(found)}, but {reason}"
+    yield from _about_files(project, body)
+    if original.move and not original.section and (pages := _pages_that_name(project, original)):
+        yield f"{original.path.name} is still mentioned in {join_truncated(pages)}"
+
+
+def _saving(original: Original, listed: int) -> str:
+    size = len(original.text.strip().replace("\r\n", "\n"))
+    verb = "saves" if original.move else "would save"
+    amounts = f"{size:,} characters were loaded {original.loading.value}, and the skill's listing has {listed:,}"
+    if original.loading is Loading.UNKNOWN:
+        return f"context: no agent is known to load {original.shown} by itself, so there may be nothing to save"
+    if original.loading not in (Loading.ALWAYS, Loading.FOR_FILES):
+        return f"context: this {original.kind.title} was loaded {original.loading.value}, so the skill saves nothing"
+    if size <= listed:
+        return f"context: {amounts}, so it saves nothing"
+    saved = f"{size - listed:,} characters (about {estimate_tokens(size - listed):,} tokens)"
+    if original.loading is Loading.ALWAYS:
+        return f"context: {amounts}, so moving it {verb} {saved} in each request that doesn't use the skill"
+    return f"context: {amounts}, so moving it {verb} at most {saved} with those files, and nothing without them"
+
+
+def _about_files(project: Project, body: Body) -> Iterator[str]:
+    if existing := [project.show(path) for path in body.linked if os.path.exists(path)]:
+        yield (
+            f"links to {join_truncated(existing, _MOST_LISTED)} were repaired, but lead out of the skill; "
+            "before you share it, copy in what it needs"
+        )
+    if missing := [project.show(path) for path in body.linked if not os.path.exists(path)]:
+        yield f"the text links to what doesn't exist: {join_truncated(missing, _MOST_LISTED)}"
+    if body.references:
+        listed = join_truncated(body.references, _MOST_LISTED)
+        yield f"most agents attach no file to a skill for {listed}; say in words when to read it"
+
+
+def _pages_that_name(project: Project, original: Original) -> list[str]:
+    """The project's other pages that have the file's name in them, as far as git can tell."""
+    search = ("grep", "--untracked", "-z", "-l", "-w", "-F", "-e", original.path.name, "--", "*.md", "*.mdc")
+    found = git.ask("-c", "core.fsmonitor=", *search, cwd=project.root).split("\0")
+    return [project.show(project.root / page) for page in found if page and project.root / page != original.path]
