@@ -33,3 +33,11 @@ def team(tmp_path, upstream):
         return project
 
     return make
+
+
+@pytest.fixture
+def desk(tmp_path):
+    """Runs commands in the folder that holds `clones/`, which is no repository."""
+    desk = Project(tmp_path / "desk")
+    desk.root = tmp_path
+    return desk

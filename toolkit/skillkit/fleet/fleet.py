@@ -35,9 +35,11 @@ class Fleet:
     def places(self) -> list[Place]:
         return self.shard.of(self.named)
 
-    def repositories(self, label: str) -> Iterator[tuple[Place, Repository | SkillkitError]]:
+    def repositories(
+        self, label: str, *, read_only: bool = False
+    ) -> Iterator[tuple[Place, Repository | SkillkitError]]:
         """Each place in turn, while the next few are fetched. A repository is closed when the next is asked for."""
-        access = self.access_to_places
+        access = replace(self.access_to_places, read_only=read_only)
 
         def fetch(place: Place) -> Repository | SkillkitError:
             return attempt(lambda: Repository(place, access))

@@ -1,0 +1,13 @@
+"""`skillkit fleet`. Each of its commands has a module of its own."""
+
+import click
+
+from skillkit.cli.app import Group, examples
+from skillkit.cli.commands import fleet_status
+from skillkit.cli.session import common_options
+
+
+@click.group("fleet", cls=Group, commands=[fleet_status.command], epilog=examples(["skillkit fleet status ~/work"]))
+@common_options
+def command() -> None:
+    """See and update many repositories from one place."""

@@ -1,0 +1,99 @@
+"""The report as one HTML page, which loads nothing else."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+
+from skillkit.base import disk
+from skillkit.base.credentials import redact
+from skillkit.base.text import count, printable, split_lines
+from skillkit.fleet.names import short_names
+from skillkit.fleet.rows import Flag, ProjectRow, Report, SkillRow
+
+_THEME = Path(__file__).with_name("theme")
+_CATALOGUE_STYLES = Path(__file__).parents[1] / "publish/theme/base.css"
+_LINE_KINDS = (("--- ", "file"), ("+++ ", "file"), ("@@", "hunk"), ("+", "added"), ("-", "removed"))
+_TONES = {
+    Flag.UNKNOWN: "bad",
+    Flag.CONFLICT: "bad",
+    Flag.POLICY: "bad",
+    Flag.MISSING: "bad",
+    Flag.ABSENT: "warn",
+    Flag.EDITED: "warn",
+    Flag.BEHIND: "warn",
+    Flag.DEPRECATED: "warn",
+    Flag.ACCEPTED: "good",
+}
+
+
+class _Line(NamedTuple):
+    """One project in the matrix. A column has two skills if the project installed one twice, under different names."""
+
+    project: ProjectRow
+    cells: Sequence[Sequence[SkillRow]]
+
+
+def write_page(report: Report, path: Path) -> None:
+    """The page is written piece by piece, since that of thousands of projects is large."""
+    styles = _CATALOGUE_STYLES.read_text("utf-8") + (_THEME / "fleet.css").read_text("utf-8")
+    script = (_THEME / "fleet.js").read_text("utf-8")
+    columns = sorted({skill.upstream_id for project in report.projects for skill in project.skills})
+    totals = Counter(flag for project in report.projects for skill in project.skills for flag in skill.flags)
+    totals[Flag.UNKNOWN] += sum(bool(project.problems) for project in report.projects)
+    totals[Flag.BEHIND] += sum(project.has_old_standards for project in report.projects)
+    pieces = _template().generate(
+        report=report,
+        names=short_names(report.projects),
+        columns=columns,
+        lines=_lines(report, columns),
+        totals={flag: totals[flag] for flag in Flag if totals[flag]},
+        tones=_TONES,
+        conflicts=list(report.flagged(Flag.CONFLICT)),
+        against_policy=list(report.flagged(Flag.POLICY)),
+        styles=styles,
+        script=script,
+    )
+    with disk.replacing(path, durable=False) as stream:
+        stream.writelines(piece.encode() for piece in pieces)
+
+
+def _lines(report: Report, columns: Sequence[str]) -> Iterator[_Line]:
+    for project in sorted(report.projects, key=lambda project: not project.needs_attention):
+        by_column: dict[str, list[SkillRow]] = {}
+        for skill in project.skills:
+            by_column.setdefault(skill.upstream_id, []).append(skill)
+        yield _Line(project, [by_column.get(column, ()) for column in columns])
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_THEME),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"counted": count, "diff_lines": _diff_lines, "policy_hash": _policy_hash}
+    return environment.get_template("fleet.html")
+
+
+def _as_text(value: object) -> object:
+    """Escaping leaves the characters that hide or reorder text, so those are spelt out. Markup is the page's own."""
+    return printable(redact(value)) if type(value) is str else value
+
+
+def _diff_lines(diff: str) -> Iterator[tuple[str, str]]:
+    for line in split_lines(diff):
+        yield next((kind for start, kind in _LINE_KINDS if line.startswith(start)), ""), line.removesuffix("\n")
+
+
+def _policy_hash(text: str) -> str:
+    """How a content security policy names the one script, or the one stylesheet, that may apply."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

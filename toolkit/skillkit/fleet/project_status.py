@@ -1,0 +1,133 @@
+"""One project's row: the answers of `status`, `outdated`, `diff`, `update` and `check`, without changing anything."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
+
+from skillkit.base.credentials import without_credentials
+from skillkit.base.errors import SkillkitError
+from skillkit.base.findings import Finding
+from skillkit.fleet.edits import Edits
+from skillkit.fleet.fleet import attempt, detached
+from skillkit.fleet.rows import ABSENT, ProjectRow, SkillRow, StandardsRow
+from skillkit.install.candidate import Candidate
+from skillkit.install.diff import edits_of
+from skillkit.install.original import Originals
+from skillkit.install.outdated import versions_of
+from skillkit.install.planner import InstallPlanner, fetch_merge_base
+from skillkit.install.upstream import newest_allowed, per_source
+from skillkit.lint import engine
+from skillkit.lint.registry import Group
+from skillkit.lint.subject import Context, Subject
+from skillkit.merge.conflicts import Choices
+from skillkit.project.declaration import Declaration
+from skillkit.project.declared import declarations_of
+from skillkit.project.drift import Installed, State, inspect
+from skillkit.project.lock import Locked
+from skillkit.scaffold.standards import newest_standards
+from skillkit.sources.address import parse_address, parse_files_address
+from skillkit.sources.declared import select_declared
+from skillkit.sources.fetcher import Fetcher
+
+T = TypeVar("T")
+
+_POLICY_RULES = [rule for rule in engine.INSTALLED_RULES if rule.group is Group.POLICY]
+
+
+class ProjectStatus:
+    """A part that can't be found out becomes one of the row's problems, and the other parts are still given."""
+
+    def __init__(self, fetcher: Fetcher, edits: Edits, blank: ProjectRow) -> None:
+        self._fetcher = fetcher
+        self._project = fetcher.project
+        self._edits = edits
+        self._blank = blank
+        self._problems: list[SkillkitError] = []
+
+    def row(self) -> ProjectRow:
+        fetcher = self._fetcher
+        upstreams = per_source(fetcher, self._project.lock.values(), lambda entry: newest_allowed(fetcher, entry))
+        skills = [self._installed(entry, candidate) for entry, candidate in upstreams]
+        absent: dict[str, SkillRow] = {}
+        for declaration in self._or_problem(lambda: declarations_of(self._project)) or ():
+            absent |= self._or_problem(lambda: dict(self._absent(declaration))) or {}  # noqa: B023 - called at once.
+        skills = sorted([*skills, *absent.values()], key=lambda skill: skill.id)
+        return replace(self._blank, standards=self._standards(), skills=skills, problems=self._problems)
+
+    def _installed(self, entry: Locked, candidate: Candidate | SkillkitError) -> SkillRow:
+        installed, versions = inspect(self._project, entry, self._fetcher.spool), versions_of(entry, candidate)
+        row = SkillRow(
+            id=entry.id,
+            upstream_id=entry.upstream_id,
+            state=installed.state,
+            source=str(entry.origin),
+            current=versions.current,
+            wanted=versions.wanted,
+            latest=versions.latest,
+            is_outdated=versions.is_outdated,
+            deprecated=versions.deprecated,
+            changes=installed.changes,
+            findings=self._against_policy(installed),
+            error=versions.error and detached(versions.error),
+        )
+        if installed.is_edited:
+            difference, shown = edits_of(self._fetcher, installed), self._project.show(installed.folder)
+            row = replace(row, edit=self._edits.add(self._blank.location, installed, difference, shown))
+        if versions.is_outdated and isinstance(candidate, Candidate):
+            row = replace(row, conflicts=self._conflicts(installed, candidate))
+        return row
+
+    def _conflicts(self, installed: Installed, candidate: Candidate) -> dict[str, str]:
+        originals = Originals(self._fetcher)
+        if installed.is_edited:
+            fetch_merge_base(self._fetcher, originals, installed.entry, candidate)
+        conflicts = InstallPlanner(self._project, originals, Choices()).conflicts(installed, candidate)
+        return {conflict.path: conflict.reason for conflict in conflicts}
+
+    def _against_policy(self, installed: Installed) -> Sequence[Finding]:
+        context, entry = self._policy_context, installed.entry
+        if not (context and context.policies) or installed.state is State.MISSING:
+            return ()
+        skill = Subject(entry.id, self._project.show(installed.folder), installed.contents, context, locked=entry)
+        return engine.check_skill(skill, _POLICY_RULES, is_trusted=False)
+
+    @cached_property
+    def _policy_context(self) -> Context | None:
+        return self._or_problem(lambda: engine.context_of(self._project).for_installed())
+
+    def _absent(self, declaration: Declaration) -> Iterator[tuple[str, SkillRow]]:
+        """The declared skills, by name, that the lock has under neither that name nor an earlier one."""
+        project, version = self._project, declaration.version
+        address = parse_address(declaration.source, project, wants_tags=version is not None, base=project.root)
+        snapshot = self._fetcher.open(address, version)
+        selection = select_declared(snapshot, declaration)
+        self._problems += map(detached, selection.problems)
+        have = {entry.upstream_name for entry in project.lock.values()}
+        for skill in selection.skills:
+            if skill.problem:
+                self._problems.append(detached(skill.problem))
+            elif have.isdisjoint((skill.name, *skill.renamed_from)):
+                [loaded] = snapshot.load([skill])
+                wanted = Candidate(loaded, snapshot.snapshot_of(loaded)).label
+                yield skill.name, SkillRow(skill.id, skill.id, ABSENT, str(snapshot.origin), None, wanted)
+
+    def _standards(self) -> StandardsRow | None:
+        project, wanted = self._project, self._project.settings.standards
+        if wanted is None:
+            return None
+        pin = self._or_problem(lambda: project.standards_pin)
+        row = StandardsRow(without_credentials(wanted.source), pin.version if pin else None)
+        address = self._or_problem(lambda: parse_files_address(wanted.source, project, base=project.root))
+        newest = address and self._or_problem(lambda: newest_standards(project, self._fetcher, address, wanted.version))
+        if not newest:
+            return row
+        # As for a skill, a new tag or commit alone is nothing to catch up with.
+        return replace(row, wanted=newest.pin.version, is_outdated=pin is None or pin.digest != newest.pin.digest)
+
+    def _or_problem(self, work: Callable[[], T]) -> T | None:
+        result = attempt(work)
+        if isinstance(result, SkillkitError):
+            self._problems.append(result)
+            return None
+        return result

@@ -1,0 +1,77 @@
+"""`skillkit fleet status`: every project's skills in one view. It changes no repository."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.text import count
+from skillkit.fleet.edits import Edits
+from skillkit.fleet.fleet import Fleet, attempt
+from skillkit.fleet.project_status import ProjectStatus
+from skillkit.fleet.repository import Repository, is_managed
+from skillkit.fleet.rows import ProjectRow, Report
+from skillkit.fleet.uncommitted import differs_from_checkout
+from skillkit.project.project import Project
+from skillkit.sources.fetcher import Access, Fetcher
+
+
+def status(fleet: Fleet, *, check: bool = False, dry_run: bool = False) -> Report:
+    """With `check`, a project that is behind or has unaccepted edits is an error. A `dry_run` spares the cache."""
+    rows: list[ProjectRow] = []
+    edits = Edits()
+    for place, repository in fleet.repositories("Reading repositories", read_only=dry_run):
+        if isinstance(repository, SkillkitError):
+            rows.append(ProjectRow(place.location, place.location, problems=[repository]))
+        else:
+            access = replace(fleet.access_for(place, repository.root), read_only=dry_run)
+            rows += _rows_of(repository, access, edits)
+    return Report(rows, edits.widest_first(), [*_read_errors(rows), *(_check_errors(rows) if check else ())])
+
+
+def _rows_of(repository: Repository, access: Access, edits: Edits) -> Iterator[ProjectRow]:
+    place, projects = repository.place, attempt(repository.projects)
+    whole = ProjectRow(place.location, place.location, commit=repository.commit)
+    if isinstance(projects, SkillkitError):
+        yield replace(whole, problems=[projects])
+        return
+    for project in projects:
+        location, folder = repository.location_of(project), repository.folder_of(project)
+        blank = replace(whole, location=location, folder=folder, is_managed=is_managed(project))
+        row = attempt(partial(_row_of, repository, Fetcher(project, access), edits, blank))
+        yield replace(blank, problems=[row]) if isinstance(row, SkillkitError) else row
+
+
+def _row_of(repository: Repository, fetcher: Fetcher, edits: Edits, blank: ProjectRow) -> ProjectRow:
+    project = fetcher.project
+    repository.expect(project.folder_of(skill_id) for skill_id in project.lock)
+    blank = replace(blank, warnings=list(_not_committed(repository, project)))
+    return ProjectStatus(fetcher, edits, blank).row()
+
+
+def _not_committed(repository: Repository, project: Project) -> Iterator[str]:
+    """Whoever has just changed a checkout's skills would otherwise take the row for the state of those files."""
+    place = repository.place
+    if place.path is None or place.address.origin.ref or not (place.path / ".git").exists():
+        return
+    with suppress(SkillkitError, OSError):
+        if differs_from_checkout(project):
+            yield "its skills have changes that are not committed, and those are not shown"
+
+
+def _read_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
+    """One error for all the rows that have any, with the code and the exit code of the gravest."""
+    if failed := [row for row in rows if row.errors]:
+        gravest = max((error for row in failed for error in row.errors), key=lambda error: error.exit_code)
+        message = f"{len(failed):,} of {count(len(rows), 'project')} could not be read in full"
+        summary = SkillkitError(message, "the report gives the cause and the next step for each", code=gravest.code)
+        summary.exit_code = gravest.exit_code
+        yield summary
+
+
+def _check_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
+    if failing := [row.location for row in rows if row.fails_check]:
+        message = f"skills are behind, or edited and not accepted, in {count(len(failing), 'project')}"
+        hint = "run `skillkit fleet sync`; a project keeps an edit with `skillkit accept`"
+        yield SkillkitError(message, hint, code=ErrorCode.BEHIND)

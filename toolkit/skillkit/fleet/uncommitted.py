@@ -1,0 +1,31 @@
+"""Whether a checkout has changed its skills since its last commit.
+
+`git status` would tell, but it runs the filters and the monitor that the checkout's own settings name.
+"""
+
+from skillkit.base.diff import drift
+from skillkit.base.spool import Spool
+from skillkit.base.tree import Tree
+from skillkit.project.lock import Locked
+from skillkit.project.project import Project
+from skillkit.project.storage import DISK, Storage
+from skillkit.skill.contents import read_contents
+
+
+def differs_from_checkout(project: Project) -> bool:
+    """Compare a project of a commit with the files at its root on disk. Line ends and exec bits don't count."""
+    if Project(project.root).lock != project.lock:
+        return True
+    return any(
+        drift(_files(project, entry, project.storage).hashes(), _files(project, entry, DISK))
+        for entry in project.lock.values()
+    )
+
+
+def _files(project: Project, entry: Locked, storage: Storage) -> Tree:
+    folder = project.folder_of(entry.id)
+    if not storage.is_folder(folder):
+        return Tree()
+    volume = storage.volume(folder, Spool())
+    tree = read_contents(volume, "", include=entry.files, follow_links=False, use_gitignore=False).tree
+    return Tree({path: file.with_executable(False) for path, file in tree.items()})
