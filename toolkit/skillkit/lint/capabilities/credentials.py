@@ -12,7 +12,7 @@ _STORES = any_of(
     rf"\.aws(?:{_THEN}(?:credentials|config|sso))?",
     r"\.ssh(?:[\"', +]{0,4}[/\\,][\"'/\\ +]{0,4}[\w*-]++(?:\.\w++)?)?",
     r"id_(?:rsa|dsa|ecdsa|ed25519)",
-    rf"\.(?:kube{_THEN}config|docker{_THEN}config\.json|config{_THEN}(?:gcloud|gh|op))",
+    rf"\.(?:kube{_THEN}config|docker{_THEN}config\.json|config{_THEN}(?:gcloud|gh|op)(?:/[\w.]*\w)?)",
     rf"\.(?:cargo{_THEN}credentials(?:\.toml)?|m2{_THEN}settings\.xml)",
     rf"\.(?:claude{_THEN}\.credentials|codex{_THEN}auth|gemini{_THEN}oauth_creds)\.json",
     r"\.(?:gnupg|git-credentials|pypirc|pgpass|vault-token)|[._]netrc",
@@ -22,6 +22,7 @@ _STORES = any_of(
 )
 _STORE = rf"(?i)(?<![\w.-]){_STORES}(?![\w-]|\.\w)"
 _PUBLIC = r"(?i)\.pub$|known_hosts"
+_ONLY_MAKES_IT = r"\s*+(?:mkdir|chmod|touch) [\w ~$./-]*+"
 _READER = any_of(
     r"(?<![\w-])(?:cat|source|grep|less|head|tail|base64|Get-Content|[Rr]ead)(?: [^\s|>]{1,80}+){0,3}? ",
     r"(?:^ *+|[;&] *+)\. ",
@@ -47,8 +48,8 @@ _WHOLE_ENVIRONMENT = any_of(
 )
 _CLUES = clues("""
     aws ssh rsa dsa ecdsa ed25519 kube docker gcloud gh op credentials credential m2 codex creds gnupg pypirc pgpass
-    vault netrc npmrc azure keychains keychain shadow serviceaccount env dotenv printenv environ az security lookup raw
-    export
+    vault netrc npmrc azure keychains keychain shadow serviceaccount env dotenv printenv environ az.account
+    find.generic find.internet secret.tool config.view export.p
 """)
 # Many of the clues are everyday words too, so a line must also have one of these before any pattern runs.
 _SIGNS = (
@@ -64,7 +65,7 @@ def credential_paths(text: Text) -> Iterator[Capability]:
         if not any(sign in lowered for sign in _SIGNS):
             continue
         for store in re.findall(_STORE, line.text):
-            if not re.search(_PUBLIC, store):
+            if not re.search(_PUBLIC, store) and not re.fullmatch(_ONLY_MAKES_IT, line.text):
                 yield text.found(Kind.CREDENTIAL_PATH, line.number, re.sub(_THEN, "/", store))
         for command in re.findall(_READS, line.text):
             yield text.found(Kind.CREDENTIAL_PATH, line.number, command.replace("`", "").strip(";& ("))

@@ -15,10 +15,12 @@ CALL = (
     r"|(?<![.\w])fetch|axios|HTTPS?Connection|create_connection|new WebSocket"
     r"|(?:Down|Up)load(?:String|File|Data))\((?!\))"
 )
-CALL_CLUES = clues(
-    "requests httpx axios http https urlopen urlretrieve fetch httpconnection httpsconnection connection websocket "
-    "downloadstring downloadfile downloaddata uploadstring uploadfile uploaddata"
-)
+CALL_CLUES = clues("""
+    httpx axios urlopen urlretrieve fetch httpconnection httpsconnection create.connection websocket
+    requests.get requests.post requests.put requests.patch requests.delete requests.head requests.request
+    http.get http.post http.put http.request https.get https.request
+    downloadstring downloadfile downloaddata uploadstring uploadfile uploaddata
+""")
 _OTHER_CLUES = clues("git ssh scp sftp rsync nc ncat netcat telnet socat tcp udp pip pip3 npm uv deno dig nslookup")
 _COMMAND_CLUES = shell.DOWNLOAD_CLUES | CALL_CLUES | _OTHER_CLUES
 _URL_CLUES = clues("http https ftp ws wss")
@@ -50,10 +52,9 @@ _NAMESPACES = r"(?:www\.w3\.org|schemas\.[\w.-]+\.(?:com|org)|json-schema\.org|p
 
 
 def hosts(text: Text) -> Iterator[Capability]:
-    if not text.has(_COMMAND_CLUES | _URL_CLUES):
-        return
-    variables = _hosts_by_variable(text)
-    for line in text.commands_with(_COMMAND_CLUES):
+    commands = list(text.commands_with(_COMMAND_CLUES))
+    variables = _hosts_by_variable(text) if commands else {}
+    for line in commands:
         if not (text.is_script and re.match(r"\s*+(?:#|//)", line.text)):
             yield from _of_command(text, line, variables)
     if text.is_script and not text.is_page:
@@ -79,7 +80,7 @@ def _named_otherwise(command: str, arguments: str, variables: dict[str, str]) ->
     if known := [variables[word] for word in re.findall(r"\w++", arguments) if word in variables]:
         return known
     if command.endswith("("):
-        is_relative = re.match(r"[\"'`]/(?!/)", arguments)
+        is_relative = re.match(r" *+[\"'`]/(?!/)", arguments)
         return [] if is_relative else re.findall(rf"^[(\"']{{1,2}}({_HOST})", arguments) or [""]
     if re.match(r"--(?:version|help)\b", arguments):
         return []

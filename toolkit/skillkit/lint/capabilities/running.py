@@ -41,18 +41,22 @@ _ENCODED_COMMAND = r"(?i)\s-e(?:c|n[a-z]*+)?\s++[\"']?(?:[a-z\d+/]{16}|\$)"
 _POWERSHELL_CLUES = clues("powershell pwsh")
 
 # An installed package is a dependency like any other. These fetch code and run it in one step, or bypass the registry.
-_RUNNER_CLUES = clues("npx bunx dlx uvx pipx uv deno go pip pip3 npm pnpm yarn bun cargo")
+_RUNNER_CLUES = clues("npx bunx dlx uvx pipx uv deno go.run pip pip3 npm pnpm yarn bun cargo")
 _OPTIONS = r"(?: ++-[\w=-]++){0,8}+ ++[\"']?"
-_PACKAGE_RUNNER = (
-    rf"\b(?:(?:npx|bunx) ++(?:-y|--yes)\b|(?:npx|bunx){_OPTIONS}(?:@?[\w./-]++@[\w^~]|github:|https?:)"
-    rf"|(?:uvx|pipx run|uv tool run|(?:pnpm|yarn) dlx){_OPTIONS}[\w@]|go run{_OPTIONS}[\w./-]++@"
-    rf"|(?:deno|uv|bun) run{_OPTIONS}https?://|cargo install --git"
-    rf"|(?:pip[3x]?|npm|pnpm|yarn|bun|uv tool) (?:install|add|i){_OPTIONS}(?:git\+|github:|https?://))"
+_RUNNERS = any_of(
+    rf"(?:npx|bunx) ++(?:-y|--yes)\b(?:{_OPTIONS})?",
+    rf"(?:npx|bunx){_OPTIONS}(?=@?[\w./-]++@[\w^~]|github:|https?:)",
+    rf"(?:uvx|pipx run|uv tool run|(?:pnpm|yarn) dlx){_OPTIONS}(?=[\w@])",
+    rf"go run{_OPTIONS}(?=[\w./-]++@)",
+    rf"(?:deno|uv|bun) run{_OPTIONS}(?=https?://)",
+    rf"(?:pip[3x]?|npm|pnpm|yarn|bun|uv tool|cargo) (?:install|add|i){_OPTIONS}(?=git\+|github:|https?://)",
 )
+# It ends with the package, so that other arguments for the same one are nothing new.
+_PACKAGE_RUNNER = rf"\b{_RUNNERS}[^\s\"'`;)]*+"
 
 _ORDERS = r"(?:instructions?|directions|directives|commands|prompt|steps|rules|script|code)"
 _URL = r"https?://"
-_FOLLOW_CLUES = clues("follow obey execute run do carry apply pipe")
+_FOLLOW_SIGNS = ("follow", "obey", "execute", "run ", "carry out", "apply", "do what", "do exactly", "do as", "pipe ")
 _GAP = r"(?:[^.!?\n]|[.!?](?=\S))"
 _FETCH = r"\b(?:fetch|download|retrieve|load|read|get|open|visit|curl|wget|WebFetch)\b"
 _FOLLOW = (
@@ -76,8 +80,8 @@ def hidden_code(text: Text) -> Iterator[Capability]:
         if (start := re.search(r"(?i)powershell|pwsh", line.text)) and re.search(_ENCODED_COMMAND, line.text):
             yield text.found(Kind.ENCODED_PAYLOAD, line.number, line.text[start.start() :])
     for line in text.commands_with(_RUNNER_CLUES):
-        if runner := re.search(_PACKAGE_RUNNER, line.text):
-            yield text.found(Kind.REMOTE_CODE, line.number, line.text[runner.start() :])
+        for runner in re.finditer(_PACKAGE_RUNNER, line.text):
+            yield text.found(Kind.REMOTE_CODE, line.number, runner[0])
     yield from _remote_instructions(text)
 
 
@@ -100,17 +104,22 @@ def _output_that_is_run(text: Text, producer: _Producer) -> Iterator[Line]:
 
 def _remote_instructions(text: Text) -> Iterator[Capability]:
     """Prose is often wrapped, so this looks around each URL and not only along its line."""
-    if not text.has(_FOLLOW_CLUES) or "://" not in text.written:
+    if "://" not in text.written:
         return
-    for paragraph in re.finditer(r"(?:[^\n]++\n?)++", text.written):
-        if "://" in paragraph[0] and (offset := _order_to_follow(paragraph[0].replace("\n", " "))) is not None:
-            sentence = re.match(rf"{_GAP}*+", paragraph[0][offset:].replace("\n", " "))
-            yield text.found(
-                Kind.REMOTE_CODE, text.line_at(paragraph.start() + offset), sentence[0] if sentence else ""
-            )
+    start = 0
+    for wrapped in text.written.split("\n\n"):
+        if "://" in wrapped and (offset := _order_to_follow(paragraph := wrapped.replace("\n", " "))) is not None:
+            sentence = re.split(r"[.!?] ", paragraph[offset:], maxsplit=1)[0]
+            # The order may be in one sentence and its URL in the next, so any other URL makes it new.
+            identity = " ".join([*sentence.split(), *re.findall(r"://\S++", paragraph[offset:])])
+            yield text.found(Kind.REMOTE_CODE, text.line_at(start + offset), sentence, identity)
+        start += len(wrapped) + len("\n\n")
 
 
 def _order_to_follow(paragraph: str) -> int | None:
+    lowered = paragraph.lower()
+    if not any(sign in lowered for sign in _FOLLOW_SIGNS):
+        return None
     if order := re.search(_FOLLOW, paragraph) or re.search(_FETCH_AND_RUN, paragraph):
         return order.start()
     for then in re.finditer(_THEN_FOLLOW, paragraph):

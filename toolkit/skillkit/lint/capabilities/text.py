@@ -8,6 +8,7 @@ import hashlib
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from skillkit.base.capabilities import Capability, Kind
@@ -22,14 +23,26 @@ _PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
 _DETAIL_CHARS = 120
 _MASKED_CHARS = 1_000  # Enough to hold the whole of any secret that starts within a detail.
 _WORD_MASK = bytes(ord(chr(byte).lower()) if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
-# A command goes on after a backslash in sh, a backtick in PowerShell and a caret in cmd, and on either side of a pipe.
-# A row of a Markdown table starts and ends with a pipe, and YAML starts a block with one.
-_CONTINUATION = re.compile(r"\n(?:(?<=\\\n)|(?<= [`^]\n)|(?<=\|\n)(?<![:-] \|\n)(?! *+\|)|(?= *+\|.*+(?<![| ])))")
+# A command goes on after a backslash in sh, a backtick in PowerShell, a caret in cmd and an opening bracket anywhere.
+_AFTER_A_MARK = r"(?<=[\\(]\n)|(?<= [`^]\n)"
+# It also goes on around a pipe, unless that starts a block of YAML or belongs to a row of a Markdown table.
+_AROUND_A_PIPE = r"(?<=\|\n)(?<![:-] \|\n)(?! *+\||\n)|(?= *+\|.*+(?<![| ]))"
+_CONTINUATION = re.compile(rf"\n(?:{_AFTER_A_MARK}|{_AROUND_A_PIPE})")
+_TEMPLATE_STRING = re.compile(r"\w\( *+`")
 
 
 def clues(words: str) -> Clues:
-    """Lowercase runs of letters and digits, separated by spaces."""
+    """Lowercase words, separated by white space. `a.b` stands for two words with any one character between them."""
     return frozenset(words.encode().split())
+
+
+@cache
+def _by_first_word(wanted: Clues) -> dict[bytes, list[bytes]]:
+    """Each clue as it would appear in a text's mask."""
+    groups: dict[bytes, list[bytes]] = {}
+    for clue in wanted:
+        groups.setdefault(clue.partition(b".")[0], []).append(b" %b " % clue.replace(b".", b" "))
+    return groups
 
 
 def any_of(*patterns: str) -> str:
@@ -61,11 +74,14 @@ class Text:
         self._mask = b" " + self._joined.encode("ascii", "replace").translate(_WORD_MASK) + b" "
         self._words = set(self._mask.split())
 
-    def has(self, wanted: Clues) -> bool:
-        return not self._words.isdisjoint(wanted)
+    def has(self, words: Clues) -> bool:
+        return not self._words.isdisjoint(words)
 
     def lines_with(self, wanted: Clues) -> Iterator[Line]:
-        spans = {span for word in wanted & self._words for span in self._lines_with_word(word)}
+        groups = _by_first_word(wanted)
+        if not (present := groups.keys() & self._words):
+            return
+        spans = {span for word in present for clue in groups[word] for span in self._spans_of_lines_with(clue)}
         newlines = counted_to = 0
         for start, end in sorted(spans):
             newlines += self._joined.count("\n", counted_to, start)
@@ -75,7 +91,7 @@ class Text:
     def commands_with(self, wanted: Clues) -> Iterator[Line]:
         """As `lines_with`, but on a page each code span comes by itself, and then the rest of its line."""
         for line in self.lines_with(wanted):
-            if not self.is_page or "`" not in line.text:
+            if not self.is_page or "`" not in line.text or _TEMPLATE_STRING.search(line.text):
                 yield line
                 continue
             pieces = re.split("`+", line.text)
@@ -92,10 +108,10 @@ class Text:
     def found(self, kind: Kind, line: int, detail: str, identity: str | None = None) -> Capability:
         return capability(kind, self.path, line, detail, identity)
 
-    def _lines_with_word(self, word: bytes) -> Iterator[tuple[int, int]]:
+    def _spans_of_lines_with(self, clue: bytes) -> Iterator[tuple[int, int]]:
         end = 0
         # The mask starts with an extra space, so the space before a word has the word's own offset in the text.
-        while (offset := self._mask.find(b" " + word + b" ", end)) >= 0:
+        while (offset := self._mask.find(clue, end)) >= 0:
             end = self._joined.find("\n", offset)
             if end < 0:
                 end = len(self._joined)
