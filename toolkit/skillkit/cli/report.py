@@ -7,7 +7,7 @@ from skillkit.agents.table import SHARED_FOLDER
 from skillkit.base.diff import changes, unified
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Tree
-from skillkit.cli import findings
+from skillkit.cli import capabilities, findings
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.drawing import left_out_line
 from skillkit.cli.exec_bits import remind_of_exec_bits
@@ -15,6 +15,7 @@ from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
 from skillkit.transaction.plan import Action, Outcome, Plan
 
+_ARRIVALS = (Action.INSTALLED, Action.RESTORED, Action.ADOPTED)
 _MOST_CLASH_LINES = 40
 _MOST_UNCHANGED_LINES = 5
 
@@ -80,8 +81,8 @@ def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run
     place = f" in {outcome.path}" if outcome.action in (Action.INSTALLED, Action.RESTORED) else ""
     what = outcome.path if is_link else " ".join(filter(None, (outcome.id, outcome.version))) + place
     print_action(console, outcome, what, dry_run=dry_run)
-    if outcome.scripts:
-        console.done(f"  brings scripts, which an agent may run: {join_truncated(outcome.scripts)}")
+    if outcome.capabilities and outcome.action in _ARRIVALS:
+        console.done("  ", capabilities.summary(outcome.capabilities))
     if outcome.merged_files:
         console.done(f"  merged with your edits: {join_truncated(outcome.merged_files, 30)}")
         if not dry_run:
@@ -145,6 +146,7 @@ def _outcome_json(outcome: Outcome, with_diff: bool) -> dict[str, Any]:
         "files": changes(before, after) if after is not None else {},
         "merged": outcome.merged_files,
         "scripts": outcome.scripts,
+        "capabilities": [capabilities.to_json(each) for each in outcome.capabilities],
         "callouts": outcome.callouts,
         "left_out": outcome.left_out,
         "findings": findings.to_json(outcome.findings),

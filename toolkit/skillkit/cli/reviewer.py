@@ -10,7 +10,7 @@ from skillkit.cli import findings
 from skillkit.cli.console import Styled
 from skillkit.cli.session import Session
 from skillkit.merge.conflicts import Choices, Clash, OnConflict
-from skillkit.transaction.plan import Outcome, Plan
+from skillkit.transaction.plan import Action, Outcome, Plan
 from skillkit.transaction.reviewer import Reviewer
 
 _LABELS = {
@@ -46,9 +46,10 @@ class TerminalReviewer(Reviewer):
 
         found = list(dict.fromkeys(finding for outcome in plan.outcomes for finding in outcome.findings))
         findings.tell(self._console, found)
-        is_risky = any(finding.severity is Severity.ERROR for finding in found)
+        going_ahead = (outcome for outcome in plan.outcomes if outcome.action is not Action.REFUSED)
+        is_risky = any(finding.severity is Severity.ERROR for outcome in going_ahead for finding in outcome.findings)
         if is_risky and self._can_ask and not self._console.confirm("Go ahead anyway?"):
-            hint = "read the skill first with `skillkit show SOURCE`"
+            hint = "read the skill first with `skillkit audit SOURCE` and `skillkit show SOURCE`"
             raise SkillkitError("nothing was written", hint, code=ErrorCode.DECLINED)
 
     def agrees(self, question: str) -> bool:

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from skillkit.agents.copies import ComparedCopy, CopyState, compare_copies
+from skillkit.base.capabilities import Capability
 from skillkit.base.diff import Change, drift, unified
 from skillkit.base.errors import SkillkitError, SourceError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
 from skillkit.install.original import Originals, as_installed
-from skillkit.install.powers import new_powers
 from skillkit.install.status import select_compared
 from skillkit.install.upstream import newest_allowed, per_source
+from skillkit.lint.capabilities.new import callouts, new_capabilities
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import Locked
 from skillkit.project.nested import tell_of_nested
@@ -28,6 +29,7 @@ class Difference:
     text: str = ""
     callouts: Sequence[str] = ()
     error: SkillkitError | None = None
+    capabilities: Sequence[Capability] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +71,7 @@ def _local_difference(fetcher: Fetcher, entry: Locked) -> Difference:
 
 def edits_of(fetcher: Fetcher, installed: Installed) -> Difference:
     """A skill's local edits."""
-    return _difference(fetcher, installed, installed.contents.tree, with_powers=False)
+    return _difference(fetcher, installed, installed.contents.tree, with_capabilities=False)
 
 
 def _upstream_difference(fetcher: Fetcher, entry: Locked) -> Difference:
@@ -78,13 +80,13 @@ def _upstream_difference(fetcher: Fetcher, entry: Locked) -> Difference:
     if skill.contents is None or (entry.adoption and candidate.has_files_of(entry)):
         return Difference(entry.id)
     target = as_installed(skill.tree, entry.written_name(entry.name, skill.name), skill.name)
-    difference = _difference(fetcher, inspect(fetcher.project, entry), target, with_powers=True)
+    difference = _difference(fetcher, inspect(fetcher.project, entry), target, with_capabilities=True)
     if skill.id == entry.upstream_id:
         return difference
     return replace(difference, callouts=[f"upstream moved it to {skill.id}", *difference.callouts])
 
 
-def _difference(fetcher: Fetcher, installed: Installed, target: Tree, *, with_powers: bool) -> Difference:
+def _difference(fetcher: Fetcher, installed: Installed, target: Tree, *, with_capabilities: bool) -> Difference:
     entry, originals = installed.entry, Originals(fetcher)
     changed = drift(entry.files, target)
     needed = [path for path in changed if path in entry.files]
@@ -100,4 +102,9 @@ def _difference(fetcher: Fetcher, installed: Installed, target: Tree, *, with_po
         message = f"{entry.id}: the installed version of {files} is not in the cache, the source or git history"
         error = SourceError(message, f"make {entry.origin} reachable at the locked version")
     text = unified(before, after, fetcher.project.show(installed.folder))
-    return Difference(entry.id, changed, text, new_powers(before, after) if with_powers else [], error)
+    if not with_capabilities:
+        return Difference(entry.id, changed, text, error=error)
+    # A host that another file already had is not new, so the whole of both versions is compared.
+    whole_before = target.without(changed).with_files(before)
+    new = new_capabilities(whole_before, target)
+    return Difference(entry.id, changed, text, callouts(whole_before, target, new), error, new)

@@ -12,11 +12,12 @@ from skillkit.base.progress import notice, track
 from skillkit.base.text import join_truncated
 from skillkit.install.candidate import Candidate, downgrade_error
 from skillkit.install.dependencies import Required, fetch_required, plan_required
+from skillkit.install.gate import POLICY_ONLY, Screening
 from skillkit.install.identity import candidate_for, is_in_same_folder, is_update_of
 from skillkit.install.new_skills import remember_skills
 from skillkit.install.original import Originals, cache_candidates
 from skillkit.install.planner import InstallPlanner, fetch_merge_base
-from skillkit.install.safety import is_clean
+from skillkit.install.safety import examined
 from skillkit.lint.engine import context_of
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import inspect
@@ -44,6 +45,7 @@ class Request:
     force: bool = False
     on_conflict: OnConflict = OnConflict.SKIP
     agents: Sequence[str] = ()
+    screening: Screening = POLICY_ONLY
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetche
     """All that needs the network, so that no other command waits for it."""
     snapshot, name = fetcher.open_typed(request.source, request.version)
     words, preference = [name] if name else request.skills, _preference(fetcher, snapshot, request)
-    check = partial(is_clean, context_of(fetcher.project).for_installed())
+    check = partial(examined, context_of(fetcher.project).for_installed())
     chosen = choose(snapshot, words, everything=request.everything, picker=picker, preference=preference, check=check)
     if request.as_id and len(chosen) != 1:
         raise UsageError(f"--as names one skill, and {len(chosen)} were chosen", "choose one with -s")
@@ -132,7 +134,7 @@ class _Installer:
         self._project = project
         self._fetched = fetched
         self._request = request
-        self._planner = InstallPlanner(project, fetched.originals, choices)
+        self._planner = InstallPlanner(project, fetched.originals, choices, request.screening)
         self._by_name = {entry.name: entry for entry in project.lock.values()}
         self._by_upstream_name = _by_upstream_name(project.lock.values())
         self._no_longer_following: dict[str, list[str]] = {}

@@ -13,9 +13,10 @@ from skillkit.base.findings import Finding
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
 from skillkit.install.candidate import Candidate, previous_version
+from skillkit.install.gate import POLICY_ONLY, Gate, Screening
 from skillkit.install.original import Originals, as_installed
-from skillkit.install.powers import new_powers, scripts_in
 from skillkit.install.remarks import other_builds, remarks_on
+from skillkit.lint.denial import Provenance
 from skillkit.merge.conflicts import Choices, Conflict
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.adoption import Certainty
@@ -44,11 +45,14 @@ def fetch_merge_base(fetcher: Fetcher, originals: Originals, entry: Locked, cand
 
 
 class InstallPlanner:
-    def __init__(self, project: Project, originals: Originals, choices: Choices) -> None:
+    def __init__(
+        self, project: Project, originals: Originals, choices: Choices, screening: Screening = POLICY_ONLY
+    ) -> None:
         self.plan = Plan()
         self.project = project
         self._originals = originals
         self._choices = choices
+        self._gate = Gate(project, screening)
 
     @cached_property
     def names_in_use(self) -> NameIndex:
@@ -84,6 +88,7 @@ class InstallPlanner:
         self._admit(candidate)
         is_same = (skill_id, skill.name) == (entry.id, entry.upstream_name) and candidate.has_files_of(entry)
         if is_same and not discard_edits and not is_missing(project, entry):
+            self._gate.require_still_allowed(entry)
             self._keep(entry, candidate)
             return
         if skill.contents is None:
@@ -162,10 +167,10 @@ class InstallPlanner:
             destination = self.names_in_use.claim(skill_id, hint, home=home, leaving=installed.folder)
         self.project.disk_rules.require_fit(skill_id, destination or installed.folder, merged.tree)
         action = _action(installed, keeps_edits=keeps_edits)
+        outcome = self._outcome(candidate, skill_id, destination or installed.folder, theirs, action)
         outcome = replace(
-            self._outcome(candidate, skill_id, destination or installed.folder, theirs, action),
+            _with_only_what_is_new(outcome, old.tree, merged.tree),
             detail=_detail(entry, candidate, skill_id, says_kept=keeps_edits and not merged.conflicts),
-            callouts=new_powers(old.tree, merged.tree),
         )
         change = merge_steps(
             outcome,
@@ -216,17 +221,20 @@ class InstallPlanner:
 
     def _outcome(self, candidate: Candidate, skill_id: str, folder: Path, tree: Tree, action: Action) -> Outcome:
         contents, shown = candidate.skill.contents, self.project.show(folder)
-        self._warn_if_deprecated(skill_id, candidate)
-        return Outcome(
+        outcome = Outcome(
             skill_id,
             action,
             shown,
             version=candidate.label,
             after=tree,
             findings=self._findings(candidate, skill_id, shown, tree),
-            scripts=scripts_in(tree) if action is Action.INSTALLED else (),
             left_out=contents.reported if contents else {},
         )
+        skill = candidate.skill
+        known = skill.capabilities if tree is skill.tree else None
+        outcome = self._gate.admit(outcome, tree, Provenance(skill.name, candidate.snapshot.origin), known)
+        self._warn_if_deprecated(skill_id, candidate)
+        return outcome
 
     def _warn_if_deprecated(self, skill_id: str, candidate: Candidate) -> None:
         if candidate.skill.deprecated:
@@ -246,6 +254,13 @@ def _as_written(entry: Locked, candidate: Candidate, skill_id: str) -> tuple[str
     """The name that the candidate's SKILL.md gets under `skill_id`, and its files with that name."""
     name = entry.written_name(ids.name_of(skill_id), candidate.skill.name)
     return name, as_installed(candidate.skill.tree, name, candidate.skill.name)
+
+
+def _with_only_what_is_new(outcome: Outcome, before: Tree, after: Tree) -> Outcome:
+    from skillkit.lint.capabilities.new import callouts, new_capabilities
+
+    new = new_capabilities(before, after, outcome.capabilities if after is outcome.after else None)
+    return replace(outcome, scripts=(), capabilities=new, callouts=callouts(before, after, new))
 
 
 def _with_files_in_the_way(installed: Installed, theirs: Tree) -> Contents:

@@ -10,11 +10,12 @@ from skillkit.base.progress import track
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
 from skillkit.install.candidate import label_of
+from skillkit.install.gate import POLICY_ONLY, Gate, Screening
 from skillkit.install.original import locked_files
 from skillkit.install.planner import changed_meanwhile
-from skillkit.install.powers import scripts_in
 from skillkit.install.safety import safety_findings
 from skillkit.install.upstream import per_source
+from skillkit.lint.denial import Provenance
 from skillkit.lint.engine import context_of
 from skillkit.lint.subject import Context
 from skillkit.project.drift import Installed, State, inspect, is_missing
@@ -30,7 +31,9 @@ from skillkit.transaction.plan import Action, Outcome, Plan, replace_folder
 from skillkit.transaction.reviewer import Reviewer
 
 
-def restore(project: Project, access: Access, ui: Reviewer, *, agents: Sequence[str] = ()) -> Plan:
+def restore(
+    project: Project, access: Access, ui: Reviewer, *, agents: Sequence[str] = (), screening: Screening = POLICY_ONLY
+) -> Plan:
     """Never changes the lock, and leaves edited skills alone."""
     if not project.lock_path.exists():
         from skillkit.installers.find import adoptable, adoption_hint
@@ -41,7 +44,7 @@ def restore(project: Project, access: Access, ui: Reviewer, *, agents: Sequence[
     names = [agent.name for agent in agents_named(agents)]
     fetched = _fetch_missing(Fetcher(project, access))
     with locked(project, dry_run=access.read_only) as current:
-        plan = _plan_restore(current, fetched)
+        plan = _plan_restore(current, fetched, screening)
         add_link_steps(current, plan, names)
         ui.review(plan)
         if not access.read_only:
@@ -55,7 +58,9 @@ def _fetch_missing(fetcher: Fetcher) -> dict[tuple[str, str], Tree | SkillkitErr
     return {(entry.id, entry.digest): tree for entry, tree in per_source(fetcher, missing, partial(_fetch, fetcher))}
 
 
-def _plan_restore(project: Project, fetched: Mapping[tuple[str, str], Tree | SkillkitError]) -> Plan:
+def _plan_restore(
+    project: Project, fetched: Mapping[tuple[str, str], Tree | SkillkitError], screening: Screening = POLICY_ONLY
+) -> Plan:
     plan, context, missing = Plan(), context_of(project).for_installed(), []
     for entry in track(project.lock.values(), "Comparing"):
         installed = inspect(project, entry)
@@ -65,7 +70,7 @@ def _plan_restore(project: Project, fetched: Mapping[tuple[str, str], Tree | Ski
             detail = "has your edits, and was left alone" if installed.is_edited else ""
             plan.add(Outcome(entry.id, Action.UNCHANGED, project.show(installed.folder), detail))
 
-    names_in_use = NameIndex(project)
+    names_in_use, gate = NameIndex(project), Gate(project, screening)
     for installed in missing:
         entry = installed.entry
         tree = fetched.get((entry.id, entry.digest)) or changed_meanwhile(entry)
@@ -74,26 +79,19 @@ def _plan_restore(project: Project, fetched: Mapping[tuple[str, str], Tree | Ski
                 raise tree
             _require_room(project, names_in_use, installed)
             project.disk_rules.require_fit(entry.id, installed.folder, tree)
+            outcome = gate.admit(_restored(project, installed, tree, context), tree, Provenance.of(entry.name, entry))
         except SkillkitError as error:
             plan.refuse(entry.id, project.show(installed.folder), error)
         else:
             step = replace_folder(installed.folder, installed.contents, tree, durable=False)
-            plan.add(_restored(project, installed, tree, context), [step])
+            plan.add(outcome, [step])
     return plan
 
 
 def _restored(project: Project, installed: Installed, tree: Tree, context: Context) -> Outcome:
     entry, shown = installed.entry, project.show(installed.folder)
     findings = safety_findings(entry.id, shown, tree, context)
-    return Outcome(
-        entry.id,
-        Action.RESTORED,
-        shown,
-        version=label_of(entry),
-        after=tree,
-        findings=findings,
-        scripts=scripts_in(tree),
-    )
+    return Outcome(entry.id, Action.RESTORED, shown, version=label_of(entry), after=tree, findings=findings)
 
 
 def _fetch(fetcher: Fetcher, entry: Locked) -> Tree:

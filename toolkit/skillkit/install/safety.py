@@ -5,6 +5,7 @@ from dataclasses import replace
 from skillkit.base.findings import Finding, Severity
 from skillkit.base.tree import Tree
 from skillkit.lint import engine
+from skillkit.lint.capabilities.find import capabilities_of
 from skillkit.lint.registry import SKILL_RULES, Group
 from skillkit.lint.subject import Context, Subject
 from skillkit.skill.contents import Contents
@@ -19,8 +20,14 @@ _FORMAT_RULES = [
 ]
 
 
-def is_clean(context: Context, skill: SourceSkill) -> bool:
-    return not safety_findings(skill.id, skill.id, skill.tree.in_memory(), context, skill.header)
+def examined(context: Context, skill: SourceSkill) -> SourceSkill:
+    """The skill with its capabilities, and marked if it has no findings."""
+    tree = skill.tree.in_memory()
+    skill = replace(skill, capabilities=capabilities_of(tree))
+    if safety_findings(skill.id, skill.id, tree, context, skill.header):
+        return skill
+    # Only the rules need the parsed frontmatter, which is slow to send from a worker and large to keep.
+    return replace(skill, is_clean=True, header=None)
 
 
 def safety_findings(

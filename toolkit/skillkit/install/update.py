@@ -9,6 +9,7 @@ from skillkit.base.progress import track
 from skillkit.install.by_source import describe_sources, select_by_source
 from skillkit.install.candidate import Candidate, downgrade_error
 from skillkit.install.dependencies import Required, fetch_required, plan_required
+from skillkit.install.gate import POLICY_ONLY, Screening
 from skillkit.install.new_skills import notes_on_new_skills
 from skillkit.install.original import Originals, cache_candidates
 from skillkit.install.planner import InstallPlanner, changed_meanwhile, fetch_merge_base
@@ -33,6 +34,7 @@ class Request:
     allow_downgrade: bool = False
     follow: str | None = None
     sources: Sequence[str] = ()
+    screening: Screening = POLICY_ONLY
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def fetch_upstreams(fetcher: Fetcher, request: Request) -> Fetched:
 
 
 def plan_update(project: Project, fetched: Fetched, request: Request, choices: Choices) -> Plan:
-    planner, changed = InstallPlanner(project, fetched.originals, choices), []
+    planner, changed = InstallPlanner(project, fetched.originals, choices, request.screening), []
     for entry, candidate in track(fetched.upstreams, "Merging"):
         try:
             if isinstance(candidate, SkillkitError):

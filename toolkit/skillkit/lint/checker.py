@@ -9,6 +9,7 @@ from skillkit.base.diff import drift
 from skillkit.base.errors import LimitError
 from skillkit.base.findings import Finding, Severity
 from skillkit.lint import engine
+from skillkit.lint.registry import SKILL_RULES
 from skillkit.lint.subject import Subject, Summary
 from skillkit.project.file_modes import with_recorded_modes
 from skillkit.project.project import Project
@@ -81,11 +82,12 @@ class Checker:
         return Verdict(findings, None if only else engine.summarise(subject, is_fixable=not is_theirs))
 
     def examine_copy(self, copy: LocalSkill, contents: Contents) -> Verdict:
-        """Run only the safety rules on an edited copy. The others run once its edits are merged into its skill."""
+        """Run only the safety rules and `deny` on an edited copy. The others run once its edits are in its skill."""
         original = next((skill for skill in self._chosen if skill.name == copy.name), copy)
         # The copy is checked under its skill's id, so that the settings' ignores for that skill apply.
-        subject = Subject(original.id, copy.shown, contents, self._context, copy.folder)
-        return Verdict(engine.check_skill(subject, engine.SAFETY_RULES))
+        entry = self._project.locked(original)
+        subject = Subject(original.id, copy.shown, contents, self._context, copy.folder, locked=entry)
+        return Verdict(engine.check_skill(subject, [*engine.SAFETY_RULES, SKILL_RULES["policy-deny"]]))
 
     def record(self, skill: LocalSkill, verdict: Verdict) -> None:
         self._findings += verdict.findings

@@ -18,7 +18,10 @@ from skillkit.skill.document import read_document
 
 ALL_RULES = tuple(SKILL_RULES.values())
 SAFETY_RULES = tuple(rule for rule in ALL_RULES if rule.group is Group.SAFETY)
-INSTALLED_RULES = (*SAFETY_RULES, *(SKILL_RULES[name] for name in ("policy-license", "policy-source", "policy-signer")))
+INSTALLED_RULES = (
+    *SAFETY_RULES,
+    *(SKILL_RULES[name] for name in ("policy-license", "policy-source", "policy-signer", "policy-deny")),
+)
 
 # The limit is per skill. More would tell the user nothing new, and a hostile file could stall the check.
 _MOST_PER_RULE = 200

@@ -39,7 +39,9 @@ def grade(
     """
     default = Grade(problem.severity or rule.severity)
     graders = sorted((each for each in context.policies if rule.name in each.rules), key=lambda each: each.rank)
-    ignored_at = _level_that_ignores(rule.name, problem.path, skill, context) if skill else None
+    # Only a policy's `exempt` lifts its `deny`, so that `check` and `install` agree and no skill exempts itself.
+    can_be_ignored = rule.name != "policy-deny"
+    ignored_at = _level_that_ignores(rule.name, problem.path, skill, context) if skill and can_be_ignored else None
     # A project's ignore overrides its own policy and those of nested projects, but not its standards.
     overruled = (ignored_at or 0, False)
     binding = [policy for policy in graders if policy.rank > overruled]

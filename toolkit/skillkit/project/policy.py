@@ -13,6 +13,7 @@ from skillkit.base import paths
 from skillkit.base.yamltree import Node, Table
 from skillkit.project import schema
 from skillkit.project.declaration import Declaration, declarations_in, declarations_shape
+from skillkit.project.exemption import KIND, Exemption, ExemptionShape
 from skillkit.project.schema import Choice, Count, ListOf, MapOf, Record, Text
 
 POLICY_FILE = "policy.yaml"
@@ -45,6 +46,8 @@ class Policy:
     rules: Mapping[str, str] = field(default_factory=dict)
     sources: tuple[str, ...] | None = None
     signers: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    exempt: tuple[Exemption, ...] = ()
     default_template: str | None = None
     skills: tuple[Declaration, ...] = ()
     agents: tuple[str, ...] = ()
@@ -154,6 +157,8 @@ def policy_shape(rule_names: Sequence[str] = ()) -> Record:
             "rules": (MapOf(_rule_name(rule_names), Choice([grade.value for grade in Grade])), "A grade per rule."),
             "sources": (ListOf(Text('"https://git.example.com/platform/*"')), "Where skills may be installed from."),
             "signers": (ListOf(signer), "Who must have signed archives and catalogues, as allowed-signers lines."),
+            "deny": (ListOf(KIND), "The kinds of capability, as `skillkit audit` lists them, that no skill may have."),
+            "exempt": (ListOf(ExemptionShape()), "The skills that may have kinds that this policy denies."),
             "default-template": (Text("team"), "The template that `skillkit new` uses without -t."),
             "skills": (declarations_shape(), "The skills that `skillkit sync` gives every project."),
             "agents": (ListOf(Choice(list(AGENTS))), "The agents that every project's skills are linked for."),

@@ -169,10 +169,7 @@ class _FolderSnapshot(VolumeSnapshot):
 
     def _load_and_check(self, found: Found) -> SourceSkill:
         skill = self._load_one(found)
-        if self._check and not skill.problem and self._check(skill):
-            # Only the rules need the parsed frontmatter, which is slow to send from a worker and large to keep.
-            return replace(skill, is_clean=True, header=None)
-        return skill
+        return self._check(skill) if self._check and not skill.problem else skill
 
     def _contents(self, found: Found) -> Contents:
         contents = super()._contents(found)

@@ -1,11 +1,12 @@
 """One skill in a source, with the id that it would get."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from skillkit.agents.table import agent_folder_of
 from skillkit.base import paths
+from skillkit.base.capabilities import Capability
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.tree import Tree
 from skillkit.project.lock import Locked
@@ -43,6 +44,7 @@ class SourceSkill:
     written_name: str | None = None  # As the frontmatter has it, which need not be a valid name.
     is_clean: bool = False  # Whether it is known to have no findings, under this name.
     submodules: tuple[Origin, ...] = ()
+    capabilities: Sequence[Capability] | None = None  # None until somebody has looked.
     renamed_from: tuple[str, ...] = ()
     replaced_by: str | None = None
 

@@ -24,8 +24,8 @@ from skillkit.sources.trust import Trust
 
 # Takes a volume and the folder in it that the user pointed at.
 Reader = Callable[[Volume, str], Tree]
-# Whether a loaded skill has no findings.
-Check = Callable[[SourceSkill], bool]
+# Gives a loaded skill back with what the rules and the detectors found out about it.
+Check = Callable[[SourceSkill], SourceSkill]
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from skillkit.base.capabilities import Capability
 from skillkit.base.errors import SkillkitError
-from skillkit.base.findings import Finding
+from skillkit.base.findings import Finding, FindingsError
 from skillkit.base.tree import File, Tree
 from skillkit.merge.conflicts import Conflict
 from skillkit.project.lock import Locked
@@ -81,7 +82,11 @@ class Action(enum.StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What happens to one skill, link or file. One with an `error` makes the command fail."""
+    """What happens to one skill, link or file. One with an `error` makes the command fail.
+
+    `capabilities` are those that are new to the project: all of a skill that arrives, and of an update only what it
+    adds. For an update, `callouts` say the same in sentences.
+    """
 
     id: str
     action: Action
@@ -96,6 +101,7 @@ class Outcome:
     is_generated: bool = False
     findings: Sequence[Finding] = ()
     scripts: Sequence[str] = ()
+    capabilities: Sequence[Capability] = ()
     callouts: Sequence[str] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)
 
@@ -168,7 +174,8 @@ class Plan:
             self.skill_changes.append(SkillChange(outcome, steps, tuple(locked or ())))
 
     def refuse(self, skill_id: str, path: str, error: SkillkitError) -> None:
-        self.outcomes.append(Outcome(skill_id, Action.REFUSED, path, error=error))
+        findings = error.findings if isinstance(error, FindingsError) else ()
+        self.outcomes.append(Outcome(skill_id, Action.REFUSED, path, error=error, findings=findings))
 
     def write(self, project: Project, path: Path, data: bytes) -> None:
         """Plan to write one of skillkit's own files, unless it already says that."""

@@ -1,13 +1,15 @@
 """`skillkit diff`."""
 
+from typing import Any
+
 import click
 
 from skillkit.agents.copies import EDITED_COPY_HINT, CopyState
-from skillkit.cli import options
+from skillkit.cli import capabilities, options
 from skillkit.cli.console import Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
-from skillkit.install.diff import diff
+from skillkit.install.diff import Difference, diff
 from skillkit.sources.fetcher import Access
 
 
@@ -36,13 +38,21 @@ def command(session: Session, skills: tuple[str, ...], upstream: bool, offline: 
         console.note("upstream has nothing new" if upstream else "there are no local edits")
     errors = [each.error for each in found]
     print_errors(console, errors)
-    described = [
-        with_error({"id": each.id, "files": each.changes, "diff": each.text, "callouts": each.callouts}, [each.error])
-        for each in found
-    ]
+    described = [_to_json(each) for each in found]
     described_copies = [
         {"id": each.id, "state": each.state, "path": each.path, "files": each.changes, "diff": each.text}
         for each in copies
     ]
     console.emit(with_error({"skills": described, "copies": described_copies}, errors))
     return exit_code(errors)
+
+
+def _to_json(difference: Difference) -> dict[str, Any]:
+    document = {
+        "id": difference.id,
+        "files": difference.changes,
+        "diff": difference.text,
+        "callouts": difference.callouts,
+        "capabilities": [capabilities.to_json(each) for each in difference.capabilities],
+    }
+    return with_error(document, [difference.error])

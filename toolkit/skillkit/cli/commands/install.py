@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,12 +16,16 @@ from skillkit.cli.report import remind_to_link, report
 from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_one
+from skillkit.install.gate import Screening
 from skillkit.install.install import Request, install, offered
 from skillkit.install.restore import restore
 from skillkit.merge.conflicts import OnConflict
 from skillkit.skill import ids
 from skillkit.sources.fetcher import Access
 from skillkit.sources.skill import SourceSkill
+
+if TYPE_CHECKING:
+    from skillkit.lint.scanner import Scanner
 
 
 @options.subcommand(
@@ -39,6 +44,8 @@ from skillkit.sources.skill import SourceSkill
 @click.option("--force", is_flag=True, help="Discard local edits, after backing them up.")
 @options.conflict
 @options.agents
+@options.strict
+@options.scanner
 @click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
 @options.offline
 @options.allow_http
@@ -55,6 +62,8 @@ def command(
     force: bool,
     conflict: str,
     agents: tuple[str, ...],
+    strict: bool,
+    scanner: "Scanner | None",
     yes: bool,
     offline: bool,
     allow_http: bool,
@@ -65,14 +74,26 @@ def command(
     the settings' catalogues. Nothing from it is ever run. Also called `add`.
     """
     access = Access(offline, allow_http, read_only=session.dry_run or only_list)
+    screening = Screening(strict, scanner)
     ui = TerminalReviewer(session, ask=not yes)
     if source is None:
         if skills or everything or only_list or version or as_id or replace or force:
             raise UsageError("that option needs a SOURCE", "name one, or run plain `skillkit install` to restore")
-        plan = restore(session.project, access, ui, agents=agents)
+        plan = restore(session.project, access, ui, agents=agents, screening=screening)
     else:
         source = expand_one(session.project, source)
-        request = Request(source, skills, everything, version, as_id, replace, force, OnConflict(conflict), agents)
+        request = Request(
+            source,
+            skills,
+            everything,
+            version,
+            as_id,
+            replace,
+            force,
+            OnConflict(conflict),
+            agents,
+            screening=screening,
+        )
         if only_list:
             return _list(session, offered(session.project, request, access))
         picker = _pick if session.console.can_ask and not yes else None

@@ -1,14 +1,20 @@
 """`skillkit update`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from skillkit.cli import options
 from skillkit.cli.report import report
 from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
+from skillkit.install.gate import Screening
 from skillkit.install.update import Request, update
 from skillkit.merge.conflicts import OnConflict
 from skillkit.sources.fetcher import Access
+
+if TYPE_CHECKING:
+    from skillkit.lint.scanner import Scanner
 
 
 @options.subcommand(
@@ -23,6 +29,8 @@ from skillkit.sources.fetcher import Access
 @options.version("Follow this range from now on.")
 @click.option("--allow-downgrade", is_flag=True, help="Take upstream's version even if it is lower.")
 @click.option("--follow", metavar="FOLDER|ID", help="Take this skill of the source as what the one SKILL has become.")
+@options.strict
+@options.scanner
 @click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
 @options.allow_http
 @options.dry_run
@@ -34,6 +42,8 @@ def command(
     version: str | None,
     allow_downgrade: bool,
     follow: str | None,
+    strict: bool,
+    scanner: "Scanner | None",
     yes: bool,
     allow_http: bool,
 ) -> int:
@@ -41,7 +51,9 @@ def command(
 
     A skill with a conflict stays untouched, since an agent would read markers as instructions; the others go ahead.
     """
-    request = Request(skills, OnConflict(conflict), version, allow_downgrade, follow, sources)
+    request = Request(
+        skills, OnConflict(conflict), version, allow_downgrade, follow, sources, Screening(strict, scanner)
+    )
     access = Access(allow_http=allow_http, read_only=session.dry_run)
     plan = update(session.project, request, access, TerminalReviewer(session, ask=not yes))
     return report(session, plan, nothing="no skills are installed here")

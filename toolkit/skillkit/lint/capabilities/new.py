@@ -10,9 +10,10 @@ from skillkit.lint.capabilities.find import capabilities_of
 from skillkit.skill.document import SKILL_MD, read_document
 
 
-def new_capabilities(before: Tree, after: Tree) -> list[Capability]:
-    """A new host or a changed script is new. A line that only moved is not."""
-    found = capabilities_of(after) if before != after else []
+def new_capabilities(before: Tree, after: Tree, found: Sequence[Capability] | None = None) -> list[Capability]:
+    """A new host or a changed script is new. A line that only moved is not. `found` are those of `after`, if known."""
+    if found is None:
+        found = capabilities_of(after) if before != after else []
     known = {each.fingerprint for each in capabilities_of(before)} if found else set()
     return [each for each in found if each.fingerprint not in known]
 

@@ -3,6 +3,7 @@
 from skillkit.lint.registry import PROJECT_RULES, SKILL_RULES, Group, ProjectCheck, Rule, SkillCheck
 from skillkit.lint.rules import (
     cases,
+    deny,
     discovery,
     fields,
     files,
@@ -19,6 +20,7 @@ from skillkit.lint.rules import (
 __all__ = [
     "RULES",
     "cases",
+    "deny",
     "discovery",
     "fields",
     "files",

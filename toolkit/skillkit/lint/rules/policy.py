@@ -139,6 +139,7 @@ def _loosenings(above: Policy, own: Policy) -> Iterator[tuple[tuple[str, ...], s
     for key, least in own.min_cases.items():
         if least < above.min_cases.get(key, least):
             yield ("min-cases", key), f"{key}: {least}"
+    yield from ((("exempt",), what) for what in _idle_exemptions(above, own))
     for key in ("licenses", "categories", "sources", "signers"):
         allowed, wanted = getattr(above, key), getattr(own, key)
         if not allowed or not wanted:
@@ -146,6 +147,13 @@ def _loosenings(above: Policy, own: Policy) -> Iterator[tuple[tuple[str, ...], s
         for value in wanted:
             if not any(_is_within(key, value, pattern) for pattern in allowed):
                 yield (key,), f"{value[:60]} in {key}"
+
+
+def _idle_exemptions(above: Policy, own: Policy) -> Iterator[str]:
+    for exemption in own.exempt:
+        for kind in exemption.kinds:
+            if kind in above.deny and kind not in own.deny:
+                yield f"the exemption of {exemption.skill} from {kind}"
 
 
 def _is_within(key: str, value: str, pattern: str) -> bool:

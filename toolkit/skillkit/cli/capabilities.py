@@ -1,0 +1,38 @@
+"""Capabilities as one line and as JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from skillkit.base.capabilities import Capability, Kind, by_kind
+from skillkit.base.text import join_truncated, one_line
+
+_MOST_EXAMPLES = 3
+_EXAMPLE_CHARS = 40
+
+
+def summary(capabilities: Sequence[Capability]) -> str:
+    """Each kind once, with a few of its files, tools, hosts or paths."""
+    return "brings " + ", ".join(_described(kind, group) for kind, group in by_kind(capabilities).items())
+
+
+def to_json(capability: Capability) -> dict[str, Any]:
+    return {
+        "kind": capability.kind,
+        "path": capability.path,
+        "line": capability.line,
+        "detail": capability.detail,
+        "unbounded": capability.is_unbounded,
+    }
+
+
+def _described(kind: Kind, group: Sequence[Capability]) -> str:
+    name, examples = kind.value, []
+    if kind is Kind.SCRIPT:
+        name, examples = "scripts", [each.path for each in group]
+    elif kind is Kind.BINARY:
+        examples = [each.path for each in group]
+    elif unbounded := [each.detail for each in group if each.is_unbounded]:
+        name, examples = f"unbounded {kind}", unbounded
+    elif kind in (Kind.TOOL_GRANT, Kind.NETWORK, Kind.CREDENTIAL_PATH):
+        examples = [one_line(each.detail.partition(": ")[0], _EXAMPLE_CHARS) for each in group]
+    return f"{name} ({join_truncated(dict.fromkeys(examples), _MOST_EXAMPLES)})" if examples else name

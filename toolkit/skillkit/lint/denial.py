@@ -1,0 +1,62 @@
+"""The policies' `deny` and `exempt`. Nothing that a skill says about itself plays a part."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from skillkit.base.capabilities import Capability, by_kind
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.project.exemption import Exemption
+from skillkit.project.lock import Locked
+from skillkit.project.origin import Origin
+from skillkit.project.policy import Policy
+from skillkit.sources.allowed import allows_source
+
+
+class Provenance(NamedTuple):
+    """What an exemption goes by: a skill's name in its source, and that source. An own skill has none."""
+
+    name: str
+    origin: Origin | None = None
+
+    @classmethod
+    def of(cls, folder_name: str, entry: Locked | None) -> "Provenance":
+        return cls(entry.upstream_name, entry.origin) if entry else cls(folder_name)
+
+
+class Denial(NamedTuple):
+    capability: Capability
+    policy: Policy
+
+
+def denies_anything(policies: Sequence[Policy]) -> bool:
+    return any(policy.deny for policy in policies)
+
+
+def denials(
+    policies: Sequence[Policy], root: Path, skill: Provenance, capabilities: Sequence[Capability]
+) -> Iterator[Denial]:
+    """An exemption lifts only the `deny` of its own policy, so a project's can't loosen the standards."""
+    for policy in policies:
+        exempt = {kind for each in policy.exempt if _covers(each, policy, root, skill) for kind in each.kinds}
+        yield from (Denial(each, policy) for each in capabilities if each.kind in set(policy.deny) - exempt)
+
+
+def denial_error(skill_id: str, denied: Iterable[Denial], hint: str) -> SkillkitError | None:
+    """Names the first place of each kind that one of the policies denies."""
+    denied = list(denied)
+    if not denied:
+        return None
+    policy = denied[0].policy
+    groups = by_kind(each.capability for each in denied if each.policy is policy)
+    listed = ", ".join(f"{kind} at {group[0].place}" for kind, group in groups.items())
+    return SkillkitError(f"{skill_id} has what is denied by {policy.origin}: {listed}", hint, code=ErrorCode.POLICY)
+
+
+def _covers(exemption: Exemption, policy: Policy, root: Path, skill: Provenance) -> bool:
+    if exemption.skill != skill.name:
+        return False
+    if exemption.source is None or skill.origin is None:
+        return exemption.source is None and skill.origin is None
+    return allows_source(replace(policy, sources=(exemption.source,)), skill.origin, root)

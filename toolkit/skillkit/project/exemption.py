@@ -1,0 +1,48 @@
+"""One entry of a policy's `exempt`: a skill that may have some of the kinds that the policy denies."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from skillkit.base.capabilities import Kind
+from skillkit.base.yamltree import Node, Table
+from skillkit.project.schema import Choice, MismatchError, OneOrMore, Record, Text
+from skillkit.skill import ids
+
+KIND = Choice([kind.value for kind in Kind])
+
+
+@dataclass(frozen=True)
+class Exemption:
+    """`skill` is the name in `source`, whatever it is installed as. Without a source it is one of the project's own."""
+
+    skill: str
+    kinds: tuple[str, ...]
+    source: str | None = None
+
+
+def _bad_name(text: str) -> str | None:
+    return None if ids.is_valid_name(text) else "is not a skill's name, without its category"
+
+
+class ExemptionShape:
+    _REQUIRED = ("skill", "kinds")
+    _RECORD = Record(
+        {
+            "skill": (Text("deploy", _bad_name), "The skill's name in its source."),
+            "source": (Text("gh:acme/skills"), "As in `sources`. Without it, a skill that the project wrote itself."),
+            "kinds": (OneOrMore(KIND), "The denied kinds that the skill may have."),
+        }
+    )
+
+    def read(self, node: Node, name: str) -> Exemption:
+        hint = "write it like {skill: deploy, source: gh:acme/skills, kinds: [hook]}"
+        if not isinstance(node, Table):
+            raise MismatchError(node, f"an entry of {name} must say which kinds it allows", hint)
+        values = self._RECORD.read(node, f"an entry of {name}")
+        for key in self._REQUIRED:
+            if key not in values:
+                raise MismatchError(node, f"an entry of {name} has no {key}", hint)
+        return Exemption(**values)
+
+    def schema(self) -> dict[str, Any]:
+        return self._RECORD.schema() | {"required": list(self._REQUIRED)}
