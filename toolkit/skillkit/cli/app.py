@@ -13,6 +13,7 @@ SECTIONS = {
     "Write skills": {
         "new": "Generate a skill from a template.",
         "check": "Find what is wrong with skills, and fix what can be.",
+        "test": "Test whether an agent picks a skill when it should.",
         "list": "List skills by category, with their context cost.",
         "show": "Show a skill, here or in a source.",
         "mv": "Rename or move a skill or a category.",

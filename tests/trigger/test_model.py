@@ -1,0 +1,155 @@
+"""`test --model`, against a scripted server on loopback."""
+
+import socket
+import threading
+
+import pytest
+
+from tests.support.scripted_model import Pick, Refuse, Say, ScriptedModel
+from tests.support.skills import snapshot, write_files
+from tests.support.triggers import by_query, cases
+
+KEY = "k3y"
+ONCE = ("--runs", "1")
+
+
+@pytest.fixture(autouse=True)
+def skills(project):
+    project.add("resize", cases(["Q-fit"]))
+    project.add("review")
+
+
+def test_a_model_chooses_from_the_whole_listing_without_tools(project, model):
+    project.add("manual", front="disable-model-invocation: true\n")
+    model.script["Q-fit"] = Pick("resize")
+
+    run = project.run("test", *model.options)
+
+    assert "pass 3/3" in run.stdout
+    assert "a model's choice from the listing, and not an agent's run" in run.stdout
+    request = model.requests[0]
+    assert request.has("- resize: Resizes UI components.")
+    assert request.has("- review: Use when review matters.")
+    assert not request.has("manual")
+    assert (request.body["model"], request.tools) == ("tiny", {})
+    assert "Authorization" not in request.headers
+
+
+@pytest.mark.parametrize(
+    ("answer", "rate"),
+    [
+        ('```json\n{"skill": "resize"}\n```', 1),
+        ('<think>Not review.</think>\n{"skill": "Resize"}', 1),
+        ("`resize`", 1),
+        ("None.", 0),
+        ('{"skill": null}', 0),
+        ("review", 0),
+        ('{"skill": "resize-it"}', None),
+        ('{"skill": ""}', None),
+        ('{"skill": "resi', None),
+        ("I would not use resize here.", None),
+        ("", None),
+    ],
+)
+def test_an_answer_names_a_listed_skill_or_none_or_else_is_an_error(project, model, answer, rate):
+    model.script["Q-fit"] = Say(answer)
+
+    report = project.json("test", *model.options, *ONCE, code={1: 0, 0: 1, None: 3}[rate])
+
+    assert by_query(report, "rate") == {"Q-fit": (rate,)}
+
+
+def test_a_server_that_takes_no_schema_is_asked_without_one(project, model):
+    model.script["Q-fit"] = lambda request: Refuse(400) if "response_format" in request.body else Pick("resize")
+
+    project.run("test", *model.options, "--jobs", 1)
+
+    assert ["response_format" in request.body for request in model.requests] == [True, False, False, False]
+
+
+def test_a_rate_limit_is_waited_out_but_not_for_ever(project, model):
+    busy = Refuse(429, headers=(("Retry-After", "0"),))
+    model.script["Q-fit"] = [busy, busy, Pick("resize")]
+    project.run("test", *model.options, *ONCE)
+
+    model.script["Q-fit"] = busy
+    assert "HTTP 429" in project.run("test", *model.options, *ONCE, "--no-cache", code=3).stderr
+    assert len(model.requests) == 3 + 5
+
+
+def test_a_server_that_is_down_silent_or_something_else_is_an_error(project, model):
+    def message(endpoint, *options):
+        return project.json("test", "--model", "m", "--endpoint", endpoint, *ONCE, *options, code=3)["error"]["message"]
+
+    released = threading.Event()
+    model.script["Q-fit"] = [lambda request: released.wait(), Refuse(200)]
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        assert "can't be reached" in message(f"http://127.0.0.1:{unused.getsockname()[1]}")
+    assert "HTTP 404" in message(f"{model.url}/elsewhere")
+    assert "timed out" in message(model.url, "--timeout", 0.5)
+    released.set()
+    assert "no chat completion" in message(f"{model.url}/v1/chat/completions")
+
+
+@pytest.mark.parametrize("reply", [Pick("resize"), Refuse(401, KEY), Refuse(404, KEY), Say(f"Your key is {KEY}")])
+def test_the_key_is_sent_and_never_shown_or_stored(project, model, tmp_path, monkeypatch, reply):
+    monkeypatch.setenv("SKILLKIT_API_KEY", KEY)
+    model.script["Q-fit"] = reply
+
+    run = project.run("test", *model.options, "--junit", "report.xml", "--json", code=None)
+
+    assert model.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert KEY not in run.text + str(list(snapshot(tmp_path).values()))
+
+
+def test_the_key_follows_no_redirect_and_takes_no_proxy_to_this_machine(project, model, home, monkeypatch):
+    other = ScriptedModel()
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("http_proxy", other.url)
+    write_files(home, {".netrc": "default login ann password other-secret\n"})
+    model.script["Q-fit"] = Refuse(307, headers=(("Location", f"{other.url}/v1/chat/completions"),))
+
+    assert "redirect" in project.run("test", *model.options, *ONCE, code=3).stderr
+
+    other.stop()
+    assert (model.requests[0].headers["Authorization"], other.requests) == (f"Bearer {KEY}", [])
+
+
+def test_a_remote_server_needs_consent_for_plain_http_and_gets_no_key_meant_for_another(project, model, monkeypatch):
+    monkeypatch.setenv("http_proxy", model.url)  # The scripted server stands in for the remote one.
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    model.script["Q-fit"] = Pick("resize")
+    remote = ("test", "--model", "m", "--endpoint", "http://models.invalid/v1", *ONCE, "--no-cache")
+
+    assert project.json(*remote, code=1)["error"]["code"] == "plain-http"
+    project.run(*remote, "--allow-http")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://models.invalid/v1")
+    project.run(*remote, "--allow-http")
+
+    assert [request.headers.get("Authorization") for request in model.requests] == [None, f"Bearer {KEY}"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--model", "m"],
+        ["--endpoint", "http://localhost:1"],
+        ["--model", "m", "--endpoint", "localhost:1"],
+        ["--model", "m", "--endpoint", "http://localhost:port"],
+        ["--model", "m", "--endpoint", f"http://ann:{KEY}@localhost:1"],
+        ["--model", "m", "--endpoint", "http://localhost:1", "--threshold", "nan"],
+    ],
+)
+def test_wrong_options_are_refused(project, options):
+    assert KEY not in project.run("test", *options, code=2).text
+
+
+def test_a_projects_settings_cannot_name_a_server(project, model):
+    project.write({".env": f"OPENAI_BASE_URL={model.url}\n"})
+    project.run("test", "--model", "m", code=2)
+
+    project.write({"skillkit.yaml": f"endpoint: {model.url}\n"})
+    project.run("test", "--model", "m", code=None)
+
+    assert model.requests == []

@@ -1,0 +1,167 @@
+"""The cache, the limits, `--against` and the forms of the report."""
+
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.projects import Upstream, git
+from tests.support.scripted_model import Pick, Refuse
+from tests.support.skills import snapshot
+from tests.support.triggers import by_query, cases
+
+SAMPLE = Path(__file__).parents[1] / "samples/v1/choice.json"
+
+
+def test_a_dry_run_and_max_runs_say_how_many_runs_and_make_none(project, model, tmp_path):
+    project.add("resize", cases(["Q-fit"], ["Q-shared"]))
+    project.add("review", cases(["Q-shared"]))
+    before = snapshot(tmp_path)
+
+    assert "would make 6 runs for 3 cases" in project.run("test", *model.options, "--dry-run", "--junit", "x").stdout
+    assert "takes 6 runs" in project.run("test", *model.options, "--max-runs", 5, code=1).stderr
+
+    assert (model.requests, snapshot(tmp_path)) == ([], before)
+    assert "making 6 runs" in project.run("test", *model.options, "--max-runs", 6, code=1).stderr
+    assert len(model.requests) == 6
+
+
+def test_more_runs_add_to_the_cached_ones(project, model):
+    project.add("resize", cases(["Q-fit"]))
+    model.script["Q-fit"] = [Pick("resize"), None, None, None, None, *[Pick("resize")] * 5]
+
+    def counts(*options):
+        return by_query(project.json("test", *model.options, *options, code=None), "hits", "runs", "cached")["Q-fit"]
+
+    assert counts("--runs", 2) == (1, 2, 0)
+    assert counts("--runs", 5) == (1, 5, 2)
+    assert "FAIL 1/5 cached" in project.run("test", *model.options, "--runs", 5, "--max-runs", 0, code=1).stdout
+    assert counts("--runs", 5, "--no-cache") == (5, 5, 0)
+    assert counts() == (3, 3, 3)
+
+
+def test_the_cache_lasts_while_the_listing_and_the_model_do(project, model):
+    def cached(*options):
+        return project.json("test", *model.options, *options)["cached"]
+
+    project.add("resize", cases(should_not=["Q-sum"]))
+    project.add("review")
+    cached()
+
+    project.append("resize/SKILL.md", "The body is no part of the listing.\n")
+    assert cached() == 3
+    assert cached("--model", "other") == 0
+    project.replace("review/SKILL.md", "matters", "counts")
+    assert cached() == 0
+    project.run("cache", "prune", "--all")
+    assert cached() == 0
+
+
+def test_a_cached_choice_of_version_1_is_read_and_a_damaged_one_is_run_again(project, model, tmp_path):
+    project.add("resize", cases(["Q-fit"]))
+    project.run("test", *model.options, code=1)
+    stored, damaged, newer = (tmp_path / "cache/v1/choices").iterdir()
+    shutil.copy(SAMPLE, stored)
+    damaged.write_text('{"version": 1')
+    newer.write_text('{"version": 99}')
+
+    assert by_query(project.json("test", *model.options, code=1), "hits", "cached") == {"Q-fit": (1, 1)}
+
+
+def test_a_rate_of_a_half_counts_as_triggering(project, model):
+    project.add("resize", cases(["Q-fit"], ["Q-sum"]))
+    model.script |= {"Q-fit": [Pick("resize"), None], "Q-sum": [Pick("resize"), None]}
+
+    report = project.json("test", *model.options, "--runs", 2, code=1)
+
+    assert by_query(report, "rate", "passed") == {"Q-fit": (0.5, True), "Q-sum": (0.5, False)}
+    stricter = project.json("test", *model.options, "--runs", 2, "--threshold", 0.9, code=1)
+    assert by_query(stricter, "passed") == {"Q-fit": (False,), "Q-sum": (True,)}
+
+
+def test_one_error_leaves_a_query_without_a_verdict_and_only_that_run_is_repeated(project, model):
+    project.add("resize", cases(["Q-fit"]))
+    model.script["Q-fit"] = [Pick("resize"), Refuse(502), Pick("resize"), Pick("resize")]
+
+    assert by_query(project.json("test", *model.options, code=3), "passed", "hits", "errors") == {"Q-fit": (None, 2, 1)}
+    assert project.json("test", *model.options)["runs"] == 1
+
+
+def test_agents_stand_side_by_side_with_the_skills_that_take_requests(project, agents, model):
+    project.add("ui/resize", cases(["Q-fit"], ["Q-sum"]))
+    project.add("review")
+    agents.on("Q-fit", picks="resize")
+    model.script["Q-fit"] = Pick("review")
+
+    run = project.run("test", "-a", "gemini", *model.options, "--runs", 2, code=1)
+
+    assert run.stdout.splitlines()[:10] == [
+        "ui/resize",
+        "  trigger?    gemini    tiny      query",
+        "  should      pass 2/2  FAIL 0/2  Q-fit",
+        "                                  -> tiny chose review (2 runs)",
+        "  should not  pass 0/2  pass 0/2  Q-sum",
+        "",
+        "Requests that went to another skill",
+        "  review took 2 runs of 1 request from ui/resize, with tiny",
+        "",
+        "Gemini CLI: 2 passed, 0 failed",
+    ]
+    assert "not tested, for want of cases: review" in run.stderr
+
+
+def test_junit_is_well_formed_for_any_text(project, model):
+    odd = 'Q-odd <a href="x">]]> & \x00\x1b[31m \ufffe 🚀\nmore'
+    project.add("resize", cases(["Q-fit", odd, "Q-down"]))
+    project.add("review")
+    model.script |= {"Q-fit": Pick("resize"), "Q-odd": Pick("review"), "Q-down": Refuse(502, "<\x01>")}
+
+    run = project.run("test", *model.options, "--junit", "out/report.xml", code=3)
+
+    root = ElementTree.parse(project.root / "out/report.xml").getroot()
+    assert [root.get(total) for total in ("tests", "failures", "errors", "skipped")] == ["4", "1", "1", "1"]
+    failed = root.find(".//failure/..")
+    assert '<a href="x">]]> & \\x00\\x1b[31m \\ufffe 🚀\nmore' in failed.get("name")
+    assert failed.find("failure").get("message") == "chosen in 0 of 3 runs, review instead in 3"
+    assert "\x1b" not in run.text
+
+
+@pytest.mark.needs_git
+@pytest.mark.parametrize("layout", ["project", "repository of skills"])
+def test_against_shows_what_a_rewording_gained_and_lost(project, model, tmp_path, layout):
+    project = project if layout == "project" else Upstream(tmp_path / "skills")
+    project.add("resize", cases(["Q-tablet", "Q-phone", "Q-any"]), description="Use for phones.")
+    project.commit("v1")
+    shutil.move(project.skills / "resize", project.add("ui/fresh", cases(should_not=["Q-sum"])).parent)
+    project.replace("ui/resize/SKILL.md", "phones", "tablets")
+    model.script |= {"Q-tablet": Pick("resize", "tablets"), "Q-phone": Pick("resize", "phones")}
+    model.script["Q-any"] = Pick("resize")
+
+    report = project.json("test", *model.options, "--against", "v1", code=1)
+
+    rates = {query: (now, then and then["rate"]) for query, (now, then) in by_query(report, "rate", "before").items()}
+    assert rates == {"Q-tablet": (1, 0), "Q-phone": (0, 1), "Q-any": (1, 1), "Q-sum": (0, None)}
+    text = project.run("test", *model.options, "--against", "v1", code=1).stdout
+    assert all(part in text for part in ("(was 0/3) gained", "1 gained and 1 lost", "ui/fresh (not offered at v1)"))
+
+
+@pytest.mark.needs_git
+def test_against_an_unchanged_listing_costs_no_more_runs_even_with_skills_that_git_ignores(project, model):
+    project.add("resize", cases(should_not=["Q-sum"]))
+    project.add("vendor/review")
+    project.write({".gitignore": "vendor/\n"})
+    project.run("link")
+    project.commit()
+
+    assert project.json("test", *model.options, "--against", "HEAD")["runs"] == 3
+    assert git(project.root, "status", "--porcelain") == ""
+
+
+@pytest.mark.needs_git
+@pytest.mark.parametrize("ref", ["nowhere", "--all", "^HEAD", ""])
+def test_against_needs_a_commit(project, model, ref):
+    project.add("resize", cases(["Q-fit"]))
+    project.commit()
+
+    assert project.json("test", *model.options, f"--against={ref}", code=1)["error"]["code"] == "not-found"

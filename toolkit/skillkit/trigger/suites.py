@@ -1,0 +1,94 @@
+"""Which skills have cases to run, and why the others don't."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.project.project import Project
+from skillkit.project.selection import select
+from skillkit.project.skills import LocalSkill
+from skillkit.skill.cases import CASES_FILE, OUTPUT_EVALS_FILE, Case, CasesError, read_cases, testable
+from skillkit.skill.document import SKILL_MD
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    skill: LocalSkill
+    cases: Sequence[Case]
+
+
+@dataclass(frozen=True, slots=True)
+class Untested:
+    """A skill that is not run. If that `is_failure`, the command fails."""
+
+    skill: LocalSkill
+    reason: SkillkitError
+    is_failure: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    suites: Sequence[Suite]
+    untested: Sequence[Untested]
+    warnings: Sequence[str]
+
+
+def select_suites(project: Project, words: Sequence[str]) -> Selection:
+    """A skill may lack cases, unless it was asked for by itself."""
+    alone = {found[0] for word in words if len(found := select(project, [word])) == 1}
+    suites: dict[str, Suite] = {}
+    untested, warnings = [], list[str]()
+    for skill in select(project, words):
+        try:
+            cases = _cases_of(skill)
+            _require_one_listing(skill, suites.get(skill.name))
+        except SkillkitError as error:
+            untested.append(Untested(skill, error, error.code is not ErrorCode.NO_CASES or skill in alone))
+        else:
+            suites[skill.name] = Suite(skill, testable(cases))
+            warnings += _warnings(skill, cases)
+    return Selection(list(suites.values()), untested, warnings)
+
+
+def file_of(skill: LocalSkill, path: str) -> bytes | None:
+    file = skill.folder / path
+    return file.read_bytes() if file.is_file() else None
+
+
+def _cases_of(skill: LocalSkill) -> list[Case]:
+    start = f"start {CASES_FILE} with `skillkit test --init {skill.id}`"
+    try:
+        cases = read_cases(partial(file_of, skill), skill.name)
+    except CasesError as error:
+        message = f"{skill.show(error.path)}:{error.line}: {error.message}"
+        if error.path == OUTPUT_EVALS_FILE:  # Other tools keep that file, in forms of their own.
+            raise SkillkitError(f"{skill.id} has no cases ({message})", start, code=ErrorCode.NO_CASES) from None
+        raise SkillkitError(message, error.hint, code=ErrorCode.BAD_FILE) from None
+    if not cases:
+        raise SkillkitError(f"{skill.id} has no cases", start, code=ErrorCode.NO_CASES)
+    if not testable(cases):
+        hint = f"write real requests in {skill.show(cases[0].path)}"
+        raise SkillkitError(f"{skill.id} has no cases but the TODO placeholders", hint, code=ErrorCode.NO_CASES)
+    return cases
+
+
+def _require_one_listing(skill: LocalSkill, namesake: Suite | None) -> None:
+    if flaw := skill.document().unreadable:
+        message = f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}"
+        raise SkillkitError(message, flaw.hint, code=ErrorCode.UNREADABLE_SKILL)
+    if namesake:
+        message = f"{skill.shown} has the name of {namesake.skill.shown}, and an agent's choice can't tell them apart"
+        raise SkillkitError(message, "rename one with `skillkit mv`", code=ErrorCode.AMBIGUOUS)
+
+
+def _warnings(skill: LocalSkill, cases: Sequence[Case]) -> list[str]:
+    """Agents are given a sound stub of the skill, so a fault in the real file would not show in the results."""
+    document = skill.document()
+    faults = [flaw.message for flaw in document.flaws]
+    if document.name != skill.name:
+        faults.append(f"its name is {document.name}, and not its folder's")
+    warnings = [f"{skill.id} is tested as if repaired, but {fault}; run `skillkit check --fix`" for fault in faults]
+    if any(case.is_placeholder for case in cases):
+        warnings.append(f"the TODO placeholders among the cases of {skill.id} are left out")
+    return warnings
