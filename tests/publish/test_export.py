@@ -71,6 +71,19 @@ def test_chosen_skills_bring_those_that_they_require(team, out):
     assert sorted(path.name for path in (out / "skills").iterdir()) == ["adapt", "review"]
 
 
+def test_another_tools_install_is_not_taken_for_the_projects_own(team, out):
+    record = {"source": "acme/skills", "sourceType": "git", "repoUrl": "https://example.com/acme/skills.git"}
+    folder = ".claude/skills/theirs"
+    team.write({f"{folder}/SKILL.md": skill_md("theirs"), f"{folder}/.openskills.json": json.dumps(record)})
+
+    assert "another tool installed: theirs" in team.run("export", out).stderr
+    assert sorted(path.name for path in (out / "skills").iterdir()) == ["resize", "review"]
+
+
+def test_an_empty_argument_is_not_the_current_folder(team):
+    assert team.json("export", "", code=2)["error"]["message"] == "DIR is empty"
+
+
 def test_errors_stop_it_unless_ignored_and_secrets_always_do(team, out):
     team.append("testing/review/SKILL.md", "See [this](gone.md).\n")
     assert team.json("export", out, code=1)["error"]["code"] == "check-failed"

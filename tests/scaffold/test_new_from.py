@@ -123,15 +123,15 @@ def test_text_that_was_not_always_loaded_keeps_its_scope_and_claims_no_saving(pr
 
 
 def test_a_claude_command_keeps_its_keys_and_arguments(project):
-    keys = "allowed-tools: Bash(git add:*), Read\nargument-hint: [issue] [priority]\nmodel: haiku\ncolour: red\n"
+    keys = "allowed-tools: Bash(git add:*), Read\nargument-hint: [issue] [priority]\nmodel: haiku\nmy colour: red\n"
     text = "Fix issue $ARGUMENTS, or $1.\n\nStatus: !`git status`\n"
 
     front, body, said = convert(project, ".claude/commands/git/fix.md", f"---\n{keys}---\n\n{text}")
 
     assert (front["allowed-tools"], front["argument-hint"]) == ("Bash(git add:*), Read", "[issue] [priority]")
-    assert (front["model"], "colour" in front, body) == ("haiku", False, "\n" + text)
-    assert "left out: colour: red" in said
-    assert "keeps $ARGUMENTS, !`git status`, but only Claude Code" in said
+    assert (front["model"], "my colour" in front, body) == ("haiku", False, "\n" + text)
+    assert "left out: my colour: red" in said
+    assert "keeps $ARGUMENTS, $1, !`git status`, but only Claude Code" in said
     assert "the skill saves nothing" in said
     assert "only made from the text's start" in said
 
@@ -161,7 +161,9 @@ def test_a_file_from_windows_keeps_its_line_ends_and_the_original_its_encoding(p
 def test_a_page_that_starts_with_a_rule_has_no_frontmatter(project):
     text = "---\n\nFirst, read this.\n\n---\n\nThen this.\n"
 
-    assert convert(project, "CLAUDE.md", text)[1] == "\n" + text
+    front, body, _ = convert(project, "CLAUDE.md", text)
+
+    assert (front["description"], body) == ("First, read this. Use when the user asks for that.", "\n" + text)
 
 
 def test_a_section_moves_out_and_the_links_both_ways_still_work(project):

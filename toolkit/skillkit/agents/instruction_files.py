@@ -13,7 +13,7 @@ ALWAYS_KEY = "alwaysApply"
 
 # What one agent fills in or runs when it loads a text, and the others pass on as it is.
 SPECIAL_SYNTAX = {
-    r"\$ARGUMENTS(?:\[\d+\])?|!`[^`\n]+`": "only Claude Code fills that in",
+    r"\$ARGUMENTS(?:\[\d+\])?|\$\d(?!\w|[.,]\d)|!`[^`\n]+`": "only Claude Code fills that in",
     r"\$\{(?:input:[^}\n]+|selection|selectedText|file\w*|workspaceFolder\w*)\}|#tool:[\w./-]*\w": (
         "Copilot fills that in only in a prompt file"
     ),

@@ -67,6 +67,8 @@ class Exported:
 
 
 def export(project: Project, request: Request, *, dry_run: bool = False) -> Exported:
+    if not request.folder:  # Most likely a variable that isn't set, which must not stand for the current folder.
+        raise UsageError("DIR is empty", _ANOTHER_FOLDER)
     folder = paths.real(project.path(request.folder))
     if os.path.lexists(folder) and not folder.is_dir():
         raise UsageError(f"{request.folder} is not a folder", _ANOTHER_FOLDER)

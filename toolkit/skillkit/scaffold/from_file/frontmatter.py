@@ -9,7 +9,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import one_line
 from skillkit.base.yamltree import Items, Node, Scalar, Table
 
-_KEY = r"""["']?([\w.-]+)["']?[ \t]*:(?!//)"""
+_KEY = r"""["']?([\w$][\w .$-]*?)["']?[ \t]*:(?!//)"""
 # A page may also start with a horizontal rule, and no key follows that.
 _OPENING = re.compile(rf"\s*?^---[ \t]*\r?\n(?=(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*(?:{_KEY}|---))", re.MULTILINE)
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
@@ -58,7 +58,7 @@ def split_frontmatter(text: str, shown: str) -> tuple[dict[str, Entry], int]:
         raise SkillkitError(message, "end it with a line of ---", code=ErrorCode.BAD_FILE)
     front = _COMMENT_LINE.sub("", text[opening.end() : closing.start()].replace("\r\n", "\n"))
     entries: dict[str, Entry] = {}
-    for match in _ENTRY.finditer(textwrap.dedent(front)):
+    for match in _ENTRY.finditer(textwrap.dedent(front).lstrip()):
         key, written = match[1], match[2].rstrip()
         if key in entries and one_line(entries[key].written) != one_line(written):
             raise SkillkitError(f"{shown} sets {key} twice", "keep one of the two", code=ErrorCode.BAD_FILE)

@@ -1,8 +1,10 @@
 """The skill's frontmatter, made from the original's."""
 
+import re
+
 from skillkit.agents.instruction_files import ALWAYS_KEY, BY_NAME_KEY, SCOPE_KEY, Loading
 from skillkit.base import yamltree
-from skillkit.base.text import join_truncated, one_line
+from skillkit.base.text import join_truncated, one_line, printable
 from skillkit.lint.rules.fields import DESCRIPTION_CHARS
 from skillkit.scaffold.from_file.original import Original
 
@@ -19,8 +21,9 @@ def own_description(original: Original) -> str | None:
 
 def made_up_description(original: Original) -> str:
     """A description to start from, for an original that has none."""
-    first_line = original.text.strip().partition("\n")[0]
-    subject = one_line(original.title or first_line.lstrip("-*> "), _LINE_CHARS).rstrip(".:")
+    first_words = re.search(r"\w.*", original.text)
+    subject = original.title or (first_words[0] if first_words else original.path.stem)
+    subject = printable(one_line(subject, _LINE_CHARS)).rstrip(".:")
     if original.globs:
         occasion = f"working on {join_truncated(original.globs)}"
     elif original.title:

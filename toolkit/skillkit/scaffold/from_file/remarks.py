@@ -36,7 +36,7 @@ def warnings(project: Project, original: Original, skill: Document, body: Body) 
         when = "always" if original.loading is Loading.ALWAYS else "to every matching file"
         yield (
             f"this text applied {when}, and a skill applies only when an agent picks it; "
-            f"keep what must never be missed in {original.shown}"
+            "a rule that must never be missed is better left out of skills"
         )
     if skill.description == made_up_description(original):
         yield "agents pick a skill by its description, and this one is only made from the text's start; rewrite it"
