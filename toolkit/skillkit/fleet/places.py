@@ -34,6 +34,14 @@ class Place:
     path: Path | None = None
     error: SkillkitError | None = None
 
+    def location_of(self, folder: str) -> str:
+        """How reports name the project in a folder of the repository: this place, followed by the way there."""
+        below = paths.between(self.address.origin.path, folder)
+        if below == ".":
+            return self.location
+        ref = f"#{self.address.origin.ref}" if self.address.origin.ref else ""
+        return f"{self.location.removesuffix(ref)}/{below}".removeprefix("./") + ref
+
 
 class Shard(NamedTuple):
     """The `number`th of `total` parts, from 1."""

@@ -45,25 +45,14 @@ class Repository:
         self._storage.close()
 
     def projects(self) -> list[Project]:
-        """Those with a lock or settings, outermost first. If there is none, the place itself stands for one."""
-        top, start = Project(self.root, storage=self._storage), self.root / self.place.address.origin.path
-        if not self._storage.is_folder(start):
-            message = f"the commit {self.commit[:12]} has no folder {top.show(start)}"
-            raise SkillkitError(message, "commit it first", code=ErrorCode.NOT_FOUND)
-        found = [top.at(start), *find_nested(top, start).projects]
-        return [project for project in found if is_managed(project)] or found[:1]
+        return projects_in(self._storage, self.place, self.commit)
 
     def folder_of(self, project: Project) -> str:
         """A project's path from the repository's root, which is empty for the root itself."""
         return self._from_root(project.root)
 
     def location_of(self, project: Project) -> str:
-        """How reports name a project: its place, followed by its folder there."""
-        below = paths.between(self.place.address.origin.path, self.folder_of(project))
-        if below == ".":
-            return self.place.location
-        ref = f"#{self.place.address.origin.ref}" if self.place.address.origin.ref else ""
-        return f"{self.place.location.removesuffix(ref)}/{below}".removeprefix("./") + ref
+        return self.place.location_of(self.folder_of(project))
 
     def expect(self, folders: Iterable[Path]) -> None:
         """Note what will be read, so that whatever is still missing comes in one request."""
@@ -71,6 +60,16 @@ class Repository:
 
     def _from_root(self, path: Path) -> str:
         return "/".join(path.relative_to(self.root).parts)
+
+
+def projects_in(storage: Committed, place: Place, commit: str) -> list[Project]:
+    """Those with a lock or settings, outermost first. If there is none, the place itself stands for one."""
+    top, start = Project(storage.root, storage=storage), storage.root / place.address.origin.path
+    if not storage.is_folder(start):
+        message = f"the commit {commit[:12]} has no folder {top.show(start)}"
+        raise SkillkitError(message, "commit it first", code=ErrorCode.NOT_FOUND)
+    found = [top.at(start), *find_nested(top, start).projects]
+    return [project for project in found if is_managed(project)] or found[:1]
 
 
 def is_managed(project: Project) -> bool:
