@@ -176,6 +176,15 @@ def test_a_secret_stops_it_unless_upstream_has_it_already(project, upstream):
     assert branches(upstream) == ["main"]
 
 
+def test_a_new_file_that_upstream_ignores_stops_it(edited, upstream):
+    upstream.write({".gitignore": "*.csv\n"})
+    upstream.commit()
+    edited.write({".agent/skills/ui-flows/resize/assets/sizes.csv": "600,840\n"})
+
+    assert "sizes.csv" in edited.run("contribute", "resize", "--push", code=1).stderr
+    assert branches(upstream) == ["main"]
+
+
 def test_a_conflict_with_upstream_stops_it(edited, upstream):
     edited.replace(SKILL, "600dp", "720dp")
     upstream.release(SKILL, "600dp", "840dp")

@@ -10,7 +10,7 @@ from skillkit.cli.session import Session
 from skillkit.proposal.branch import Delivery
 from skillkit.proposal.propose import Action, Proposal
 
-_STYLES = {Action.UNCHANGED: "dim", Action.DECLINED: "warn", Action.FAILED: "bad"}
+_STYLES = {Action.UNCHANGED: "dim", Action.DECLINED: "warn", Action.CONFLICT: "bad", Action.FAILED: "bad"}
 
 
 def delivery_options(function: Callable[..., int]) -> Callable[..., int]:

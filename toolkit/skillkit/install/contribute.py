@@ -19,6 +19,7 @@ from skillkit.proposal import quoting
 from skillkit.proposal.branch import Branch, Delivery, open_branch
 from skillkit.proposal.files import CommitFiles
 from skillkit.proposal.propose import Draft, Proposal, propose
+from skillkit.proposal.staging import stage
 from skillkit.proposal.target import Target, checkout_target, target_at
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.address import stem_of
@@ -64,7 +65,11 @@ def contribute(project: Project, request: Request, access: Access) -> Contributi
         after = skill.tree.without(edited).with_files({path: file for path, file in edited.items() if file})
         changed = changes(skill.tree, after)
         files = {_place_of(branch.files, skill.folder, path, file): file for path, file in edited.items()}
-        proposal = propose(branch, _draft(skill, files, changed, request.message))
+        staged = stage(branch.scratch, branch.files, files)
+        if staged.ignored:
+            message = f"{target.shown} has git ignore {join_truncated(staged.ignored)}, so nothing was committed"
+            raise SkillkitError(message, "rename it, or name it in the skill's .skillignore to keep it back")
+        proposal = propose(branch, _draft(skill, staged.tree, changed, request.message))
     diff = unified(skill.tree, after, skill.folder or ".")
     return Contribution(entry.id, skill.folder, changed, diff, edits.left_out, proposal)
 
@@ -133,14 +138,12 @@ def _place_of(files: CommitFiles, folder: str, path: str, file: File | None) -> 
     return whole
 
 
-def _draft(
-    skill: SourceSkill, files: Mapping[str, File | None], changed: Mapping[str, Change], message: str | None
-) -> Draft:
+def _draft(skill: SourceSkill, tree: str, changed: Mapping[str, Change], message: str | None) -> Draft:
     """The project isn't named, since the source may be public and the project not."""
     sections = [
         f"This offers edits that a project made to its copy of {quoting.code(skill.id)}.",
         "\n".join(f"- {change.value}: {quoting.code(path)}" for path, change in changed.items()),
     ]
     if message and message.strip():
-        return Draft(files, message.strip(), sections, is_users_own=True)
-    return Draft(files, f"Edit a skill: {quoting.word(skill.id)}", sections)
+        return Draft(tree, message.strip(), sections, is_users_own=True)
+    return Draft(tree, f"Edit a skill: {quoting.word(skill.id)}", sections)

@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from skillkit.base.errors import SkillkitError
-from skillkit.base.text import join_truncated
 from skillkit.proposal.branch import Branch
 from skillkit.proposal.commit import Commit, commit_for
 from skillkit.proposal.description import Description
 from skillkit.proposal.pull_request import PullRequests
 from skillkit.proposal.scratch import forget
-from skillkit.proposal.staging import Changes, stage
 
 
 class Action(enum.StrEnum):
@@ -24,17 +22,18 @@ class Action(enum.StrEnum):
     OPENED = "opened"
     UPDATED = "updated"
     DECLINED = "declined"
+    CONFLICT = "conflict"
     FAILED = "failed"
 
 
 @dataclass(frozen=True)
 class Draft:
-    """`message` is the commit's, and its first line is the pull request's title. `sections` are that one's text.
+    """A staged `tree`, the commit's `message`, whose first line is the pull request's title, and that one's text.
 
     A message that `is_users_own` replaces the message of an earlier commit with the same changes.
     """
 
-    changes: Changes
+    tree: str
     message: str
     sections: Sequence[str]
     is_users_own: bool = False
@@ -51,7 +50,6 @@ class Proposal:
     repository: str | None = None
     is_pushed: bool = False
     pull_request: str | None = None
-    files: Sequence[str] = ()
     warnings: list[str] = field(default_factory=list)
     error: SkillkitError | None = None
 
@@ -59,15 +57,13 @@ class Proposal:
 def propose(branch: Branch, draft: Draft) -> Proposal:
     """Once there is a commit, a failure is the proposal's `error`, so that the user still learns where it is."""
     proposal = Proposal(branch.name, branch.base_name, warnings=branch.warnings)
-    staged = stage(branch.scratch, branch.files, draft.changes)
-    if staged.ignored:
-        proposal.warnings.append(f"not committed, since git ignores them there: {join_truncated(staged.ignored)}")
-    commit = commit_for(branch, staged.tree, draft.message, rewords=draft.is_users_own)
+    commit = commit_for(branch, draft.tree, draft.message, rewords=draft.is_users_own)
     if commit is None:
+        if branch.delivery.pull_request and branch.remote_tip and (stale := PullRequests(branch).open):
+            proposal.warnings.append(f"{stale.url} is still open, though there is now nothing to propose")
         return proposal
     if branch.target.checkout and commit.id != branch.local_tip:
         branch.target.checkout.require_not_checked_out(branch.name)
-    proposal.files = list(branch.history.changes(branch.start.commit, staged.tree))
     _store_in_checkout(branch, commit, proposal)
     try:
         if branch.delivery.pull_request:
