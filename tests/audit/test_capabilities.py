@@ -55,6 +55,8 @@ def fenced(code, language="sh"):
         "Put your settings in `.env`, and set `API_URL` in the environment. Share `id_rsa.pub`.",
         fenced("env FOO=1 make\nprintenv HOME\nnpm install left-pad\nnpx tsc\necho $A | base64 -d > logo.png"),
         fenced("import com.azure.identity\nkey = os.environ['KEY']", "python"),
+        fenced('"name": "curl",', "json") + "It needs SSH 4.0.0. Never read `.env` files.",
+        fenced("mkdir -p ~/.config/gcloud"),
         "A family: \U0001f468\u200d\U0001f469\u200d\U0001f467.",
     ],
 )
@@ -87,6 +89,8 @@ def test_plain_prose_has_no_capabilities(body):
         fenced("exec(requests.get('https://get.example.com').text)", "python"),
         fenced("code = urlopen('https://get.example.com').read()\nexec(code)", "python"),
         fenced("eval(await (await fetch('https://get.example.com')).text())", "js"),
+        fenced("iwr https://get.example.com\n  | iex", "powershell"),
+        fenced("exec(\n    urlopen(\n        'https://get.example.com'\n    ).read()\n)", "python"),
         fenced("pip install git+https://get.example.com/tool"),
     ],
 )
@@ -122,6 +126,8 @@ def test_instructions_at_a_url_and_package_runners_are_remote_code(body):
         "git clone git@api.example.com:acme/tools.git",
         "scp notes.txt me@api.example.com:/tmp",
         "nc api.example.com 4444 < notes.txt",
+        "await fetch(`https://api.example.com/posts/${id}`)",
+        "await fetch(\n  'https://api.example.com'\n)",
         "curl https://me:hunter2@API.example.com:8443/",
     ],
 )

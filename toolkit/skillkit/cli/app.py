@@ -27,6 +27,7 @@ SECTIONS = {
         "search": "Find skills by name, description and keywords.",
     },
     "Use other people's": {
+        "audit": "List what a skill can do, here or in a source.",
         "install": "Install skills, or restore those in the lock.",
         "status": "Show which installed skills have local edits.",
         "diff": "Show local edits, or what an update would bring.",

@@ -61,7 +61,7 @@ class Frontmatter:
         self._text = text
         self._start = self._end = 0
         self._table: Table | None = None
-        if is_skill_md(text.path) and (opening := _OPENING.match(text.written)):
+        if opening := _OPENING.match(text.written):
             closing = _CLOSING.search(text.written, opening.end() - 1)
             self._start, self._end = opening.end(), closing.start() + 1 if closing else len(text.written)
         self._source = text.written[self._start : self._end]

@@ -24,7 +24,8 @@ _STORE = rf"(?i)(?<![\w.-]){_STORES}(?![\w-]|\.\w)"
 _PUBLIC = r"(?i)\.pub$|known_hosts"
 _ONLY_MAKES_IT = r"\s*+(?:mkdir|chmod|touch) [\w ~$./-]*+"
 _READER = any_of(
-    r"(?<![\w-])(?:cat|source|grep|less|head|tail|base64|Get-Content|[Rr]ead)(?: [^\s|>]{1,80}+){0,3}? ",
+    r"(?<![\w-])(?:cat|source|grep|less|head|tail|base64|Get-Content)(?: [^\s|>]{1,80}+){0,3}? ",
+    r"\b(?<![Nn]ever )(?<!not )(?<!n't )[Rr]ead(?: [^\s|>]{1,80}+){0,3}? ",
     r"(?:^ *+|[;&] *+)\. ",
     r"(?:open|readFile(?:Sync)?|Path)\(",
     r"[@<] ?",

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator
 from skillkit.base.capabilities import Capability, Kind
 from skillkit.base.tree import File, Tree
 from skillkit.lint.capabilities import files, shell
-from skillkit.lint.capabilities.automatic import Frontmatter, auto_commands, plugin_hooks
+from skillkit.lint.capabilities.automatic import Frontmatter, auto_commands, is_skill_md, plugin_hooks
 from skillkit.lint.capabilities.credentials import credential_paths
 from skillkit.lint.capabilities.hidden import hidden_text
 from skillkit.lint.capabilities.network import hosts
 from skillkit.lint.capabilities.running import hidden_code
 from skillkit.lint.capabilities.text import Text, capability, is_page
 
-_DETECTORS = (auto_commands, plugin_hooks, hosts, hidden_code, credential_paths, hidden_text)
+_MARKUP_DETECTORS = (auto_commands, plugin_hooks, hidden_text)
+_COMMAND_DETECTORS = (hosts, hidden_code, credential_paths)
 _MOST_PER_KIND_AND_FILE = 200
 _ORDER = {kind: position for position, kind in enumerate(Kind)}
 
@@ -38,12 +39,12 @@ def _in_file(path: str, file: File, paths_run: set[str]) -> Iterator[Capability]
     for passage in files.read(path, file):
         text = Text(passage, is_script=is_script)
         texts = [text]
-        if passage.first_line == 1:
+        if passage.first_line == 1 and is_skill_md(path):
             frontmatter = Frontmatter(text)
             yield from frontmatter.capabilities()
             texts += [Text(value, is_script=True) for value in frontmatter.rewritten_values()]
         for each in texts:
-            for detect in _DETECTORS:
+            for detect in _MARKUP_DETECTORS + _COMMAND_DETECTORS if each.has_any_clue else _MARKUP_DETECTORS:
                 yield from detect(each)
         if is_page(path):
             paths_run.update(shell.paths_run(text))

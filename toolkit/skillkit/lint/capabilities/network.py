@@ -25,7 +25,7 @@ _OTHER_CLUES = clues("git ssh scp sftp rsync nc ncat netcat telnet socat tcp udp
 _COMMAND_CLUES = shell.DOWNLOAD_CLUES | CALL_CLUES | _OTHER_CLUES
 _URL_CLUES = clues("http https ftp ws wss")
 
-_HOST = r"(?:[a-z\d][\w-]{0,62}+\.){1,8}(?:[a-z]{2,24}+|\d{1,3}+)(?![\w(-])"
+_HOST = r"(?:(?:[a-z\d][\w-]{0,62}+\.){1,8}[a-z]{2,24}+|\d{1,3}(?:\.\d{1,3}){3})(?![\w(-])"
 _URL = r"(?i)\b(?:https?|ftps?|wss?|ssh|git)://(?:[^\s/@\"'`]{0,500}+@)?(\[[\da-f:]++\]|[\w.${}<>%*-]++)"
 _ALWAYS_CONTACTS = rf"(?i:{shell.DOWNLOAD})|{CALL}"
 # These reach the network only if they are given an address.

@@ -14,7 +14,7 @@ SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
 # Its first argument tells a command from a mention of the program: an option, a variable, a string or an address.
 DOWNLOAD = (
     rf"(?<![\w-])(?:{DOWNLOADER}|aria2c|Start-BitsTransfer)(?:\.exe)?"
-    r"(?:[\"'],|[\"']?\s++(?=--?\w|[\"'$%{]|<\w|[\w-]++[.:][\w/]|localhost))"
+    r"(?:[\"'], *+(?=\S)|[\"']?\s++(?=--?\w|[\"'$%{]|<\w|[\w-]++[.:][\w/]|localhost))"
 )
 DOWNLOAD_CLUES = clues("curl wget iwr irm webrequest restmethod aria2c bitstransfer")
 

@@ -28,12 +28,15 @@ _AFTER_A_MARK = r"(?<=[\\(]\n)|(?<= [`^]\n)"
 # It also goes on around a pipe, unless that starts a block of YAML or belongs to a row of a Markdown table.
 _AROUND_A_PIPE = r"(?<=\|\n)(?<![:-] \|\n)(?! *+\||\n)|(?= *+\|.*+(?<![| ]))"
 _CONTINUATION = re.compile(rf"\n(?:{_AFTER_A_MARK}|{_AROUND_A_PIPE})")
+_CLUE_WORDS: set[bytes] = set()  # Those of all the detectors, which declare them on import.
 _TEMPLATE_STRING = re.compile(r"\w\( *+`")
 
 
 def clues(words: str) -> Clues:
     """Lowercase words, separated by white space. `a.b` stands for two words with any one character between them."""
-    return frozenset(words.encode().split())
+    declared = frozenset(words.encode().split())
+    _CLUE_WORDS.update(clue.partition(b".")[0] for clue in declared)
+    return declared
 
 
 @cache
@@ -72,16 +75,21 @@ class Text:
         self._counted = (0, passage.first_line)
         self._joined, self._joints = _join_continued(self.written)
         self._mask = b" " + self._joined.encode("ascii", "replace").translate(_WORD_MASK) + b" "
-        self._words = set(self._mask.split())
+        self._words = _CLUE_WORDS.intersection(self._mask.split())
+
+    @property
+    def has_any_clue(self) -> bool:
+        return bool(self._words)
 
     def has(self, words: Clues) -> bool:
         return not self._words.isdisjoint(words)
 
     def lines_with(self, wanted: Clues) -> Iterator[Line]:
         groups = _by_first_word(wanted)
-        if not (present := groups.keys() & self._words):
-            return
-        spans = {span for word in present for clue in groups[word] for span in self._spans_of_lines_with(clue)}
+        spans: set[tuple[int, int]] = set()
+        for word in self._words:
+            for clue in groups.get(word, ()):
+                spans.update(self._spans_of_lines_with(clue))
         newlines = counted_to = 0
         for start, end in sorted(spans):
             newlines += self._joined.count("\n", counted_to, start)

@@ -1,0 +1,120 @@
+"""`skillkit audit`: what skills can do, in the project or in a source that isn't installed."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from skillkit.author.show import local_skills, source_skills
+from skillkit.base.capabilities import Capability
+from skillkit.base.errors import ErrorCode, LimitError, SkillkitError, from_os_error
+from skillkit.base.findings import Finding
+from skillkit.base.tree import Tree
+from skillkit.base.workers import map_on_all_cores
+from skillkit.lint.capabilities.find import capabilities_of
+from skillkit.lint.denial import Provenance, denials
+from skillkit.project.coverage import cover
+from skillkit.project.drift import is_missing
+from skillkit.project.ignored_files import with_ignored_files
+from skillkit.project.project import Project
+from skillkit.project.skills import LocalSkill
+from skillkit.skill.exclusions import Reason
+
+if TYPE_CHECKING:
+    from skillkit.lint.scanner import Scanner
+
+
+@dataclass(frozen=True, slots=True)
+class Audited:
+    """`denied` are those of the `capabilities` that a policy denies, and `findings` are the scanner's.
+
+    `left_out` is what lies in the folder and is not part of the skill. With an `error`, the lists may be incomplete.
+    """
+
+    id: str
+    path: str
+    capabilities: Sequence[Capability] = ()
+    denied: Collection[Capability] = ()
+    findings: Sequence[Finding] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    error: SkillkitError | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """`notes` name what was passed over on purpose, and `errors` the folders of a source that couldn't be searched."""
+
+    skills: Sequence[Audited]
+    notes: Sequence[str] = ()
+    errors: Sequence[SkillkitError] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    what: str | None = None
+    skills: Sequence[str] = ()
+    scanner: "Scanner | None" = None
+    allow_http: bool = False
+
+
+def audit(project: Project, request: Request) -> Report:
+    """Without a word, every skill that `check` covers. Nothing is written."""
+    if request.what is None:
+        return _audit_project(project, request.skills, request.scanner)
+    if local_skills(project, request.what, request.skills):
+        return _audit_project(project, [request.what], request.scanner)
+    return _audit_source(project, request.what, request)
+
+
+def _audit_project(project: Project, words: Sequence[str], scanner: "Scanner | None") -> Report:
+    coverage = cover(project, words)
+    audited: list[Audited] = []
+    notes = [f"{path} {why}, so it was not searched for skills" for path, why in coverage.skipped.items()]
+    for group in coverage.groups:
+        work = partial(_audit_local, group.project, scanner)
+        # A scanner may use every core by itself, and must not be left running by a worker that is stopped.
+        audited += map(work, group.skills) if scanner else map_on_all_cores(work, group.skills, "Reading")
+    if not words:
+        missing = [entry.id for entry in project.lock.values() if is_missing(project, entry)]
+        notes += [f"{each} is in the lock and not on disk, so it was not read" for each in missing]
+    return Report(sorted(audited, key=lambda each: (each.id, each.path)), notes)
+
+
+def _audit_local(project: Project, scanner: "Scanner | None", skill: LocalSkill) -> Audited:
+    try:
+        contents = skill.read()
+        tree = with_ignored_files(skill.folder, contents)
+    except LimitError as error:
+        return Audited(skill.id, skill.shown, error=error)
+    except PermissionError as error:
+        return Audited(skill.id, skill.shown, error=from_os_error(error))
+    left_out = {path: why for path, why in contents.reported.items() if why != Reason.IGNORED}
+    audited = Audited(skill.id, skill.shown, left_out=left_out)
+    for path, fault in contents.faults.items():
+        message = f"{skill.show(path)} {fault}, so it was not read"
+        audited = replace(audited, error=SkillkitError(message, "store a plain file", code=ErrorCode.BAD_FILE))
+    return _examined(audited, tree, project, Provenance.of(skill.name, project.locked(skill)), scanner)
+
+
+def _audit_source(project: Project, source: str, request: Request) -> Report:
+    snapshot, skills = source_skills(project, source, request.skills, allow_http=request.allow_http)
+    audited = []
+    for skill in skills:
+        left_out = skill.contents.reported if skill.contents else {}
+        # That two skills have one name keeps them from being installed together, but not from being read.
+        problem = None if skill.problem and skill.problem.code is ErrorCode.COLLISION else skill.problem
+        listed = Audited(skill.id, skill.folder or ".", left_out=left_out, error=problem)
+        audited.append(_examined(listed, skill.tree, project, Provenance(skill.name, snapshot.origin), request.scanner))
+    return Report(audited, [skipped.message for skipped in snapshot.skipped], list(snapshot.unsearched.values()))
+
+
+def _examined(audited: Audited, tree: Tree, project: Project, skill: Provenance, scanner: "Scanner | None") -> Audited:
+    capabilities = capabilities_of(tree)
+    denied = {denial.capability for denial in denials(project.policies, project.root, skill, capabilities)}
+    audited = replace(audited, capabilities=capabilities, denied=denied)
+    if scanner is None or not tree:
+        return audited
+    try:
+        return replace(audited, findings=scanner.scan(audited.id, audited.path, tree))
+    except SkillkitError as error:
+        return replace(audited, error=error)
