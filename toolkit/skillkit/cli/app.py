@@ -38,6 +38,9 @@ SECTIONS = {
         "resolve": "Repair skillkit's own files after a git conflict.",
         "remove": "Delete skills, keeping a backup.",
     },
+    "Many repositories": {
+        "fleet": "See and update many repositories from one place.",
+    },
     "Set up": {
         "link": "Put skills where agents look for them.",
         "doctor": "Explain why an agent doesn't see a skill.",
