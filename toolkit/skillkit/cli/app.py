@@ -29,6 +29,7 @@ SECTIONS = {
     "Use other people's": {
         "audit": "List what a skill can do, here or in a source.",
         "install": "Install skills, or restore those in the lock.",
+        "adopt": "Take over skills that were installed some other way.",
         "status": "Show which installed skills have local edits.",
         "diff": "Show local edits, or what an update would bring.",
         "accept": "Record local edits as deliberate.",
