@@ -68,7 +68,7 @@ def adopt_command(project: Project) -> str:
     return "skillkit -g adopt" if project.is_global else "skillkit adopt"
 
 
-def select_to_share(project: Project, words: Sequence[str]) -> list[LocalSkill]:
+def select_without_foreign(project: Project, words: Sequence[str]) -> list[LocalSkill]:
     """Like `select`, but a skill that another tool installed is taken only if it is named. The user is told of that."""
     skills, reading = select(project, words), _foreign(project)
     for problem in reading.problems.values():

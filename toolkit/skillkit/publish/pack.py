@@ -16,7 +16,7 @@ from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File
 from skillkit.formats import signature
 from skillkit.formats.archive import SUFFIX, archive_entries, write_zip
-from skillkit.installers.find import select_to_share
+from skillkit.installers.find import select_without_foreign
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill
 from skillkit.publish.git_ignored import warn_of_ignored_files
@@ -48,7 +48,7 @@ class Packed:
 
 def pack(project: Project, request: Request, *, dry_run: bool = False) -> Packed:
     folder, file_name = _destination(project, request.output)
-    chosen = select_to_share(project, request.skills)
+    chosen = select_without_foreign(project, request.skills)
     real = paths.real(folder)
     skills, findings = prepare_skills(
         project, chosen, check=request.check, exclude=lambda skill: _outputs_in(skill, real, file_name)

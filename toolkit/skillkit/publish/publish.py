@@ -14,8 +14,8 @@ from skillkit.base.tree import Extent, File
 from skillkit.formats import signature
 from skillkit.formats.archive import SUFFIX
 from skillkit.formats.index import INDEX_PATH
+from skillkit.installers.find import select_without_foreign
 from skillkit.project.project import Project
-from skillkit.project.selection import select
 from skillkit.publish import site
 from skillkit.publish.folder_lock import locked_catalogue
 from skillkit.publish.git_ignored import warn_of_ignored_files
@@ -59,7 +59,7 @@ class Published:
 
 def publish(project: Project, request: Request, *, dry_run: bool = False) -> Published:
     folder = project.path(request.folder)
-    own = project.own(select(project, []))
+    own = project.own(select_without_foreign(project, []))
     for skill in own:
         if skill.name in request.withdraw:
             raise SkillkitError(f"{skill.id} is still in this project", "remove it first, or it is published again")

@@ -10,8 +10,8 @@ from skillkit.base.progress import track
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
 from skillkit.base.versions import is_lower
+from skillkit.installers.find import select_without_foreign
 from skillkit.project.project import Project
-from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
 from skillkit.publish.bump import Bump, next_version
 from skillkit.publish.last_release import LastRelease
@@ -89,7 +89,7 @@ class _Planner:
 
     def _own_skills(self) -> list[LocalSkill]:
         project = self._project
-        chosen = select(project, self._request.skills)
+        chosen = select_without_foreign(project, self._request.skills)
         own = [skill for skill in project.own(chosen) if skill.root == project.root]
         if own:
             return own

@@ -18,6 +18,7 @@ from skillkit.project.origin import Origin, SourceKind
 from skillkit.skill.contents import read_contents
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.archive import skills_in_archive
+from skillkit.sources.history import Version
 from skillkit.sources.skill import SourceSkill, loaded_skill, without_copies
 from skillkit.sources.source import Snapshot, Source
 from skillkit.sources.transport import ABSENT, extended, refuse_web_page
@@ -48,6 +49,16 @@ class CatalogueSource(Source):
                 release = next((each for each in listed.releases if each.digest == entry.pin), listed.latest)
                 skills.append(self.download(listed, release))
         return skills
+
+    def history(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[Version]:
+        """Every release that can still be had. The index doesn't list their files, so each is downloaded."""
+        entries = [entry for entry in self._fetched.index.entries if entry.id in folders]
+        releases = [(entry, release) for entry in entries for release in reversed(entry.releases)]
+        skills = in_parallel(lambda pair: self.download(*pair), releases)
+        for skill in skills:
+            if isinstance(skill.problem, SourceError | IntegrityError) and skill.problem.code not in ABSENT:
+                raise skill.problem
+        return [Version.of(skill) for skill in skills if not skill.problem]
 
     def download(self, entry: Entry, release: Release) -> SourceSkill:
         listed = _listed(entry, release)

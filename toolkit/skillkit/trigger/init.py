@@ -10,9 +10,9 @@ from skillkit.agents.link_steps import add_link_steps
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import File
+from skillkit.installers.find import select_without_foreign
 from skillkit.project.drift import read_in_place
 from skillkit.project.project import Project
-from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
 from skillkit.skill.cases import CASES_FILE, OUTPUT_EVALS_FILE, STARTER, CasesError, read_cases
 from skillkit.transaction.apply import apply, locked
@@ -23,7 +23,8 @@ from skillkit.trigger.suites import file_of
 def init_cases(project: Project, words: Sequence[str], *, dry_run: bool = False) -> Plan:
     """With no words, for the project's own skills: a new file in an installed one would be a local edit."""
     with locked(project, dry_run=dry_run) as current:
-        skills = select(current, words) if words else current.own(current.skills)
+        selected = select_without_foreign(current, words)
+        skills = selected if words else current.own(selected)
         if not skills:
             hint = "name an installed skill, or make one with `skillkit new`"
             raise SkillkitError("the project has no skills of its own", hint, code=ErrorCode.NO_SKILLS)

@@ -14,7 +14,7 @@ from skillkit.base.findings import Finding
 from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
-from skillkit.installers.find import select_to_share
+from skillkit.installers.find import select_without_foreign
 from skillkit.project.project import Project
 from skillkit.publish.export.flatten import flatten
 from skillkit.publish.export.marketplace import parse_marketplace, with_plugins
@@ -74,7 +74,7 @@ def export(project: Project, request: Request, *, dry_run: bool = False) -> Expo
         raise UsageError(f"{request.folder} is not a folder", _ANOTHER_FOLDER)
     if request.name is not None:
         _require_usable_name(request.name)
-    skills, findings = prepare_skills(project, select_to_share(project, request.skills), check=request.lint)
+    skills, findings = prepare_skills(project, select_without_foreign(project, request.skills), check=request.lint)
     with _locked_destination(project, folder, dry_run=dry_run) as destination:
         exported = _plan_export(project, folder, request, skills)
         if not dry_run:
