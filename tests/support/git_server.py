@@ -38,6 +38,7 @@ class GitHandler(Handler):
             "QUERY_STRING": query,
             "REQUEST_METHOD": self.command,
             "CONTENT_TYPE": self.headers["Content-Type"] or "",
+            "HTTP_CONTENT_ENCODING": self.headers["Content-Encoding"] or "",  # git compresses a long request.
         }
         answer = subprocess.run(["git", "http-backend"], input=body, env=os.environ | variables, capture_output=True)
         head, _, content = answer.stdout.partition(b"\r\n\r\n")

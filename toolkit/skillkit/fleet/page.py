@@ -42,7 +42,7 @@ def write_page(report: Report, path: Path) -> None:
     """The page is written piece by piece, since that of thousands of projects is large."""
     styles = _CATALOGUE_STYLES.read_text("utf-8") + (_THEME / "fleet.css").read_text("utf-8")
     script = (_THEME / "fleet.js").read_text("utf-8")
-    columns = sorted({skill.upstream_id for project in report.projects for skill in project.skills})
+    columns = _columns(report)
     totals = Counter(flag for project in report.projects for skill in project.skills for flag in skill.flags)
     totals[Flag.UNKNOWN] += sum(bool(project.problems) for project in report.projects)
     totals[Flag.BEHIND] += sum(project.has_old_standards for project in report.projects)
@@ -60,6 +60,13 @@ def write_page(report: Report, path: Path) -> None:
     )
     with disk.replacing(path, durable=False) as stream:
         stream.writelines(piece.encode() for piece in pieces)
+
+
+def _columns(report: Report) -> list[str]:
+    """Skills with something to say come first, as twenty don't fit across a screen."""
+    skills = [skill for project in report.projects for skill in project.skills]
+    flagged = {skill.upstream_id for skill in skills if skill.flags}
+    return sorted({skill.upstream_id for skill in skills}, key=lambda column: (column not in flagged, column))
 
 
 def _lines(report: Report, columns: Sequence[str]) -> Iterator[_Line]:

@@ -1,0 +1,302 @@
+import io
+import json
+import os
+import sys
+
+import pytest
+
+from tests.support.projects import Project, Upstream, git
+from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY
+
+pytestmark = pytest.mark.needs_git
+
+RESIZE = "ui-flows/resize/SKILL.md"
+
+
+def rows(desk, *arguments, code=0):
+    return {row["location"]: row for row in desk.json("fleet", "status", *arguments, code=code)["projects"]}
+
+
+def only_skill(desk, *arguments, code=0):
+    [row] = rows(desk, *arguments, code=code).values()
+    [skill] = row["skills"]
+    return skill
+
+
+def picked(skills, *keys):
+    return {skill["id"]: [skill[key] for key in keys] for skill in skills}
+
+
+@pytest.fixture
+def messy(upstream, team):
+    """A project with a skill in every state, and an upstream that has changed all but one of them."""
+    names = ["clean", "current", "merges", "clashes", "accepted", "mode", "gone", "binary", "extra", "deleted", "crlf"]
+    for name in names:
+        upstream.add(name, {"run.sh": "#!/bin/sh\n", "logo.bin": b"\0one"})
+    upstream.commit("v1.1.0")
+    project = team("shop", upstream.url, "--version", "^1")
+    project.append("merges/SKILL.md", "Ask design first.\n")
+    project.replace("clashes/SKILL.md", "600dp", "700dp")
+    project.replace("accepted/SKILL.md", "600dp", "720dp")
+    project.run("accept", "accepted")
+    project.write({".agent/skills/binary/logo.bin": b"\0ours", ".agent/skills/extra/notes.md": "Ours.\n"})
+    project.replace("crlf/SKILL.md", "\n", "\r\n")
+    (project.skills / "deleted/run.sh").unlink()
+    git(project.root, "rm", "--quiet", "-r", ".agent/skills/gone")
+    project.run("mv", "ui-flows/resize", "ui-flows/our-resize")
+    project.replace("ui-flows/our-resize/SKILL.md", "phone", "tablet")
+    project.commit()
+    git(project.root, "update-index", "--chmod=-x", ".agent/skills/mode/run.sh")
+    git(project.root, "commit", "--quiet", "--message", "Lose an exec bit")
+    for name in {*names, "ui-flows/resize"} - {"current"}:
+        upstream.replace(f"{name}/SKILL.md", "600dp", "840dp")
+    upstream.write({"skills/binary/logo.bin": b"\0two", "skills/extra/notes.md": "Theirs.\n"})
+    upstream.append("deleted/run.sh", "echo new\n")
+    upstream.commit("v1.2.0")
+    upstream.release("clean/SKILL.md", "840dp", "900dp", "v2.0.0")
+    return project
+
+
+@pytest.mark.parametrize("autocrlf", ["false", "true"])
+def test_a_commit_gives_the_answers_of_its_checkout(messy, desk, empty_the_cache, autocrlf):
+    checkout = messy.clone("checkout", f"--config=core.autocrlf={autocrlf}")
+    assert ("\r\n" in checkout.read("clean/SKILL.md")) == (autocrlf == "true")
+    empty_the_cache()
+
+    fleet = rows(desk, messy.url)[messy.url]["skills"]
+
+    assert picked(fleet, "state", "files") == picked(checkout.json("status")["skills"], "state", "files")
+    versions = ("current", "wanted", "latest", "outdated", "deprecated")
+    assert picked(fleet, *versions) == picked(checkout.json("outdated")["skills"], *versions)
+    assert {skill["state"] for skill in fleet} == {"clean", "modified", "accepted", "missing"}
+    assert picked(fleet, "state")["mode"] == ["clean" if os.name == "nt" else "modified"]
+    assert rows(desk, checkout.root)[checkout.root.as_posix()]["warnings"] == []
+
+    def conflicts(skills):
+        return {each["id"]: [(one["path"], one["reason"]) for one in each["conflicts"]] for each in skills}
+
+    assert conflicts(fleet) == conflicts(checkout.json("update", code=1)["skills"])
+    assert {name for name, found in conflicts(fleet).items() if found} == {
+        *("accepted", "binary", "clashes", "deleted", "extra")
+    }
+
+
+def test_the_terminal_view_fits_80_columns_and_leads_with_trouble(messy, team, desk):
+    team("a-repository-with-a-name-that-goes-on-" + "and-on-" * 8)
+
+    run = desk.run("fleet", "status", "clones", "clones/nowhere", code=3)
+
+    lines = run.stdout.splitlines()
+    assert max(map(len, lines)) <= 80
+    assert lines[0] == "2 of 3 projects need attention"
+    titles = ["Could not be read", "Would conflict with the next update", "Edited, and not accepted", "Behind"]
+    assert [line for line in lines if line in titles] == titles
+    assert "  clashes  v1.1.0 -> v1.2.0\n    in shop\n" in run.stdout
+
+
+def test_check_fails_on_what_is_behind_or_edited_and_passes_on_accepted_edits(team, upstream, desk):
+    shop = team("shop")
+    desk.run("fleet", "status", "clones", "--check")
+
+    shop.append(RESIZE, "Ours.\n")
+    shop.commit()
+    desk.run("fleet", "status", "clones")
+    assert desk.json("fleet", "status", "clones", "--check", code=1)["error"]["code"] == "behind"
+
+    shop.run("accept", "resize")
+    shop.commit()
+    desk.run("fleet", "status", "clones", "--check")
+
+    upstream.release(RESIZE, "600dp", "840dp")
+    desk.run("fleet", "status", "clones", "--check", code=1)
+
+
+def test_a_broken_repository_is_a_row_and_the_rest_go_ahead(team, forge, desk, tmp_path):
+    team("good")
+    for name, files in {"lock": {"skillkit.lock": "<<<<<<< HEAD\n"}, "settings": {"skillkit.yaml": "a: ["}}.items():
+        broken = Project(tmp_path / "clones" / name)
+        broken.write(files)
+        broken.commit()
+    Project(tmp_path / "clones/unborn")
+    Project(tmp_path / "clones/plain").commit()
+
+    found = rows(desk, "clones", f"{forge.url}/gone.git", "clones/good#nope", code=3)
+
+    assert {location: row["error"] and row["error"]["code"] for location, row in found.items()} == {
+        "clones/good": None,
+        "clones/lock": "damaged-file",
+        "clones/plain": None,
+        "clones/settings": "invalid-settings",
+        "clones/unborn": "not-found",
+        f"{forge.url}/gone.git": "unreachable",
+        "clones/good#nope": "not-found",
+    }
+    assert picked(found["clones/good"]["skills"], "state") == {"ui-flows/resize": ["clean"]}
+    assert [found[f"clones/{name}"]["managed"] for name in ("good", "lock", "plain")] == [True, True, False]
+
+
+def test_an_unreachable_upstream_leaves_the_states_and_fails_the_row(team, upstream, forge, desk):
+    shop = team("shop", forge.host(upstream, "skills.git"))
+    shop.append(RESIZE, "Ours.\n")
+    shop.commit()
+    (forge.folder / "skills.git").rename(forge.folder / "moved.git")
+
+    row = rows(desk, "clones", code=3)["clones/shop"]
+
+    assert row["error"] == row["skills"][0]["error"]
+    assert picked(row["skills"], "state", "wanted") == {"ui-flows/resize": ["modified", None]}
+
+
+def test_identical_edits_are_grouped_across_versions_line_ends_and_folders(team, upstream, desk):
+    old = team("old")
+    upstream.release(RESIZE, "# Resize\n", "# Resize\n\nA new introduction.\n")
+    windows, other = team("windows"), team("other")
+    for project in (old, windows):
+        project.replace(RESIZE, "on a phone", "on a foldable")
+    other.replace(RESIZE, "on a phone", "on a watch")
+    windows.replace(RESIZE, "\n", "\r\n")
+    windows.run("mv", "ui-flows/resize", "mobile/resize")
+    for project in (old, windows, other):
+        project.commit()
+
+    shared, single = desk.json("fleet", "status", "clones")["edits"]
+
+    assert (shared["projects"], single["projects"]) == (["clones/old", "clones/windows"], ["clones/other"])
+    assert shared["diff"].startswith("--- a/SKILL.md\n")
+    assert "+3. Check the result on a foldable." in shared["diff"]
+    assert "belongs upstream\n  ui-flows/resize  SKILL.md" in desk.run("fleet", "status", "clones").stdout
+
+
+def test_different_binary_files_are_different_edits(team, desk):
+    for name, data in {"a": b"\0one", "b": b"\0two", "c": b"\0two"}.items():
+        project = team(name)
+        project.write({".agent/skills/ui-flows/resize/logo.bin": data})
+        project.commit()
+
+    edits = desk.json("fleet", "status", "clones")["edits"]
+
+    assert [edit["projects"] for edit in edits] == [["clones/b", "clones/c"], ["clones/a"]]
+
+
+def test_a_diff_repeats_no_secret(team, desk):
+    shop = team("shop")
+    shop.append(RESIZE, f"Use {GITHUB_TOKEN}.\n{PRIVATE_KEY}")
+    shop.commit()
+
+    said = desk.run("fleet", "status", "clones", "--json").stdout
+
+    assert "+Use ghp_" in said
+    assert GITHUB_TOKEN not in said
+    assert PRIVATE_KEY.splitlines()[1] not in said
+
+
+def test_standards_declared_skills_and_the_policy(team, upstream, desk, tmp_path):
+    shop = team("shop")
+    upstream.add("gradle", front="license: MIT\n")
+    upstream.add("xcode", front="license: MIT\n")
+    upstream.commit("v1.1.0")
+    standards = Upstream(tmp_path / "standards")
+    declared = "".join(
+        f"- {{source: '{upstream.url}', select: {name}, when: '**/*.{name}'}}\n" for name in ("gradle", "xcode")
+    )
+    standards.write({"policy.yaml": f"licenses: [MIT]\nskills:\n{declared}"})
+    standards.commit("v1.0.0")
+    shop.run("init", "--standards", standards.url)
+    shop.write({"app/build.gradle": ""})
+    shop.commit()
+    standards.write({"policy.yaml": "licenses: [MIT, Apache-2.0]\n"})
+    standards.commit("v1.1.0")
+
+    row = rows(desk, "clones")["clones/shop"]
+
+    assert row["standards"] == {"source": standards.url, "current": "v1.0.0", "wanted": "v1.1.0", "outdated": True}
+    assert picked(row["skills"], "state", "current", "wanted") == {
+        "gradle": ["absent", None, "1.0"],
+        "ui-flows/resize": ["clean", "1.0", "1.0"],
+    }
+    assert row["skills"][1]["findings"] == [each for each in shop.findings() if each["rule"] == "policy-license"] != []
+    said = desk.run("fleet", "status", "clones", "--check", code=1).stdout
+    assert all(title in said for title in ("Declared, but absent", "Against the policy", "Standards behind"))
+
+
+def test_a_source_in_the_same_repository_is_read_from_the_commit(project, forge, desk):
+    project.write({"app/skillkit.yaml": "skills-dir: tools/skills\n"})
+    project.add("resize")
+    project.run("install", "../.agent/skills/resize", "-C", project.root / "app")
+    project.replace("resize/SKILL.md", "600dp", "840dp")
+    project.commit()
+
+    skill = only_skill(desk, forge.host(project, "mono.git"))
+
+    assert (skill["state"], skill["outdated"]) == ("clean", True)
+
+
+def test_a_file_in_git_lfs_is_compared_by_its_pointer(upstream, team, desk):
+    upstream.write({"skills/ui-flows/resize/model.bin": b"\0weights"})
+    upstream.commit()
+    shop = team("shop")
+    digest = json.dumps(shop.lock["ui-flows/resize"]["files"]["model.bin"])
+    oid = next(word for word in digest.replace(":", " ").replace('"', " ").split() if len(word) == 64)
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 8\n"
+    shop.write({".agent/skills/ui-flows/resize/model.bin": pointer})
+    shop.commit()
+
+    assert only_skill(desk, shop.url)["state"] == "clean"
+
+
+def test_changes_that_are_not_committed_are_mentioned(team, desk):
+    team("shop").append(RESIZE, "Not committed.\n")
+
+    row = rows(desk, "clones")["clones/shop"]
+
+    assert row["skills"][0]["state"] == "clean"
+    assert "not committed" in row["warnings"][0]
+
+
+def test_each_upstream_is_asked_once_and_other_files_stay_on_the_server(team, upstream, forge, desk, tmp_path):
+    source, urls = forge.host(upstream, "skills.git"), []
+    for name in "abc":
+        project = team(name, source)
+        project.write({"video.bin": os.urandom(300_000)})
+        project.commit()
+        urls.append(forge.host(project, f"{name}.git"))
+    upstream.release(RESIZE, "600dp", "840dp")
+    git(upstream.root, "push", "--quiet", forge.folder / "skills.git", "main")
+
+    def requests_upstream(*places):
+        desk.run("cache", "prune", "--all")
+        forge.requests.clear()
+        assert all(row["skills"][0]["outdated"] for row in rows(desk, *places).values())
+        return [path for path, _ in forge.requests if path.startswith("/skills.git")]
+
+    assert requests_upstream(urls[0]) == requests_upstream(*urls)
+    assert sum(path.stat().st_size for path in (tmp_path / "cache").rglob("*") if path.is_file()) < 100_000
+
+
+def test_a_list_comes_from_a_file_or_a_pipe_and_shards_split_it(team, desk, tmp_path, monkeypatch):
+    for name in "abc":
+        team(name)
+    listed = "# Ours\r\nclones/c\r\nclones/a # the first\r\nclones/b\r\n".encode("utf-16")
+    (tmp_path / "repos.txt").write_bytes(listed)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(listed)))
+
+    assert list(rows(desk, "--from", "-")) == ["clones/c", "clones/a", "clones/b"]
+    shards = [list(rows(desk, "--from", "repos.txt", "--shard", f"{number}/2")) for number in (1, 2)]
+    assert shards == [["clones/c", "clones/a"], ["clones/b"]]
+    assert "0 projects" in desk.run("fleet", "status", "clones", "--shard", "4/4").stdout
+    desk.run("fleet", "status", "--from", "nowhere.txt", code=2)
+
+
+def test_nothing_changes_in_a_checkout_and_a_dry_run_writes_nothing(team, upstream, desk, tmp_path):
+    team("shop")
+    upstream.release(RESIZE, "600dp", "840dp")
+
+    def files(folder):
+        return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+    everything, clones = files(tmp_path), files(tmp_path / "clones")
+    desk.run("fleet", "status", "clones", "--html", "out/fleet.html", "--dry-run")
+    assert files(tmp_path) == everything
+    desk.run("fleet", "status", "clones", "--html", "out/fleet.html")
+    assert files(tmp_path / "clones") == clones
+    assert (tmp_path / "out/fleet.html").is_file()
