@@ -31,12 +31,14 @@ class Access:
     """How sources may be reached. `read_only` leaves the cache as it is; `inspect_only` sets the policy aside.
 
     A command that reads other people's projects limits them by `trust`, and has them fetch from `shared` sources.
+    One that tries a change on a temporary copy `keeps_cache` as it is, though it isn't `read_only`.
     """
 
     offline: bool = False
     allow_http: bool = False
     read_only: bool = False
     inspect_only: bool = False
+    keeps_cache: bool = False
     trust: Trust | None = None
     shared: "SharedSources | None" = None
 
@@ -68,7 +70,7 @@ class Fetcher:
     def __init__(self, project: Project, access: Access) -> None:
         self.access = access
         self.spool = Spool()
-        self.cache = Cache(read_only=access.read_only)
+        self.cache = Cache(read_only=access.read_only or access.keeps_cache)
         self.project = project
         self._context = SourceContext(
             project,
