@@ -243,7 +243,7 @@ def test_a_users_skill_that_shadows_the_tested_one_is_named(project, agents, hom
     assert "shadow" in stderr
 
 
-def test_another_model_or_other_user_skills_make_the_runs_afresh(project, agents, home, monkeypatch):
+def test_another_model_or_other_user_skills_make_the_runs_afresh(project, agents, model, home, monkeypatch):
     def cached():
         return project.json("test", "-a", "codex", *ONCE)["cached"]
 
@@ -255,7 +255,7 @@ def test_another_model_or_other_user_skills_make_the_runs_afresh(project, agents
     assert "mcp_servers.db.enabled=false" in agents.runs[-1]["arguments"]
     write_skill(home / ".agents/skills/rival")
     assert cached() == 0
-    monkeypatch.setenv("OPENAI_BASE_URL", "http://localhost:1")
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     assert cached() == 0
 
 
@@ -271,6 +271,13 @@ def test_without_options_the_one_linked_and_installed_agent_is_used(project, sta
 
     stand_ins.install("codex")
     assert "codex, gemini" in project.run("test", code=2).stderr
+
+
+def test_an_agent_that_the_standards_require_counts_as_linked(project, agents, tmp_path):
+    project.run("init", "--standards", write_files(tmp_path / "standards", {"policy.yaml": "agents: [gemini]\n"}))
+    project.add("resize", cases(should_not=["quiet"]))
+
+    assert project.json("test", "--dry-run")["choosers"] == [{"name": "gemini", "kind": "agent"}]
 
 
 def test_an_agent_that_is_missing_or_has_only_a_window_is_refused(project):

@@ -91,7 +91,7 @@ def _choosers(project: Project, request: Request) -> list[Chooser]:
         choosers.append(named_model(request.model, request.endpoint, allow_http=request.allow_http))
     elif request.endpoint:
         raise UsageError("--endpoint needs a model", "add --model NAME")
-    return choosers or [linked_agent(project.settings.agents)]
+    return choosers or [linked_agent(project.agents)]
 
 
 def _require_cases(selection: Selection) -> None:
