@@ -52,6 +52,7 @@ def test_cases_are_read_in_the_forms_that_people_keep(project, files):
         (TEXT.replace("false", 'false, "should_trigger": true'), 1, "appears twice"),
         (TEXT.replace("Sum", "Użyj"), 7, "the opposite should_trigger"),
         (TEXT.replace("Użyj", " "), 3, "case 1 has no query"),
+        (TEXT.replace('"query": "Sum"', '"request": "Sum"'), 6, "case 2 has no query"),
         (TEXT.replace("Sum", "\\ud800"), 7, "surrogate"),
         (TEXT.encode("cp1250"), 3, "not valid UTF-8"),
         ('["Użyj"]', 1, "case 1 has no query"),

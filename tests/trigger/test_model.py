@@ -134,15 +134,18 @@ def test_a_remote_server_needs_consent_for_plain_http_and_gets_no_key_meant_for_
     "options",
     [
         ["--model", "m"],
-        ["--endpoint", "http://localhost:1"],
-        ["--model", "m", "--endpoint", "localhost:1"],
+        ["--endpoint", "http://HOST"],
+        ["--model", "m", "--endpoint", "HOST"],
         ["--model", "m", "--endpoint", "http://localhost:port"],
-        ["--model", "m", "--endpoint", f"http://ann:{KEY}@localhost:1"],
-        ["--model", "m", "--endpoint", "http://localhost:1", "--threshold", "nan"],
+        ["--model", "m", "--endpoint", f"http://ann:{KEY}@HOST"],
+        ["--model", "m", "--endpoint", "http://HOST", "--threshold", "nan"],
     ],
 )
-def test_wrong_options_are_refused(project, options):
-    assert KEY not in project.run("test", *options, code=2).text
+def test_wrong_options_are_refused(project, model, options):
+    host = model.url.removeprefix("http://")
+
+    assert KEY not in project.run("test", *(word.replace("HOST", host) for word in options), code=2).text
+    assert model.requests == []
 
 
 def test_a_projects_settings_cannot_name_a_server(project, model):

@@ -96,12 +96,12 @@ def _entries(path: str, text: str) -> list[Any]:
 
 
 def _after(query: object, text: str, start: int) -> int:
-    """Where a query ends in the text, since the JSON parser keeps no positions. `start` if it can't be found."""
+    """Where a query ends in the text, since the JSON parser keeps no positions. Failing that, the next object."""
     if isinstance(query, str):
         for written in (json.dumps(query, ensure_ascii=False), json.dumps(query)):
             if (found := text.find(written, start)) >= 0:
                 return found + len(written)
-    return start
+    return max(text.find("{", start), start)
 
 
 def _query(value: object) -> str:
