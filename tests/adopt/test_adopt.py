@@ -178,17 +178,13 @@ def test_edits_to_frontmatter_that_gh_rewrote(upstream, project):
 
     project.run("adopt")
 
-    assert [line.split()[0] for line in changed_lines(project)] == [
-        "-description:",
-        "+description:",
-        "+model:",
-        "-#",
-        "+#",
-    ]
+    edited = ["+#", "+description:", "+model:", "-#", "-description:"]
+    assert sorted(line.split()[0] for line in changed_lines(project)) == edited
     project.run("update")
     text = (place / "SKILL.md").read_text()
     assert all(part in text for part in ("should adapt", "model: small", "version: 1.11", "# Resize things"))
     assert "github-" not in text
+    assert sorted(line.split()[0] for line in changed_lines(project)) == edited
 
 
 def test_a_lock_cannot_slip_a_key_into_the_frontmatter(upstream, project):

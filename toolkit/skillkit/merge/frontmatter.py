@@ -87,8 +87,11 @@ def _merge_values_by_line(base: str, ours: str, theirs: str) -> list[Piece]:
 
 
 def _merge_blocks(base: _Block, ours: _Block, theirs: _Block) -> Iterator[Piece]:
-    indent = ours.indent if ours.entries else theirs.indent
-    for key in _order(ours.entries, theirs.entries):
+    # The indent and the order of the keys are ours, unless only they changed them.
+    takes_indent = theirs.entries and (not ours.entries or (base.entries and ours.indent == base.indent))
+    indent = theirs.indent if takes_indent else ours.indent
+    first, second = (theirs, ours) if _is_reordered(base, theirs) and not _is_reordered(base, ours) else (ours, theirs)
+    for key in _order(first.entries, second.entries):
         old, mine, other = (_at_indent(block.entries.get(key), indent - block.indent) for block in (base, ours, theirs))
         if mine and other:
             yield from _comments(old.comments if old else "", mine.comments, other.comments)
@@ -103,6 +106,10 @@ def _merge_blocks(base: _Block, ours: _Block, theirs: _Block) -> Iterator[Piece]
             elif kept.comments != old.comments:
                 yield kept.comments
     yield from _comments(base.tail, ours.tail, theirs.tail)
+
+
+def _is_reordered(base: _Block, side: _Block) -> bool:
+    return [key for key in base.entries if key in side.entries] != [key for key in side.entries if key in base.entries]
 
 
 def _merge_entry(old: _Entry | None, mine: _Entry, other: _Entry) -> Iterable[Piece]:
