@@ -1,6 +1,7 @@
 """What each released format version stored still opens whole.
 
-`samples/v1/` holds an archive, and zips of projects as version 1 of every format left them. Never regenerate one.
+`samples/v1/` holds an archive, and zips of projects as version 1 of every format left them, and
+`samples/v2/` the formats that have a second. Never regenerate one.
 The samples of the journal are opened in `transaction/test_nothing_blocks.py`.
 """
 
@@ -67,3 +68,21 @@ def test_a_publishers_id_and_a_copy_that_holds_its_original_text(tmp_path):
 
     assert "Edited in the copy." in user.read("testing/review/SKILL.md")
     assert "Reviews a patch" in copy.read_text()
+
+
+@pytest.mark.needs_symlinks
+def test_a_lock_of_version_2_with_an_adopted_skill(tmp_path):
+    shutil.unpack_archive(SAMPLES.with_name("v2") / "adopted.zip", tmp_path)
+    user = Project(tmp_path / "user")
+    lock = (user.root / "skillkit.lock").read_bytes()
+    [skill] = user.json("status")["skills"]
+    assert (skill["base"], skill["files"]) == ("guessed", {"SKILL.md": "modified"})
+
+    shutil.rmtree(user.root / ".claude")
+    shutil.rmtree(user.root / ".kiro")
+    user.run("install")
+
+    assert user.states() == {"resize": "clean"}
+    assert (user.root / "skillkit.lock").read_bytes() == lock
+    for home in (".claude", ".kiro", ".agents"):
+        assert "github-tree-sha" in (user.root / home / "skills/resize/SKILL.md").read_text()

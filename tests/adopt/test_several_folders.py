@@ -2,20 +2,24 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
-from tests.support.installers import edit, with_apm, with_gh, with_skills
-from tests.support.skills import snapshot
+from tests.support.installers import copy_skill, edit, with_apm, with_gh, with_skills
+from tests.support.projects import git
+from tests.support.skills import SCRIPT, snapshot
 
 pytestmark = pytest.mark.needs_git
 
 SKILL_MD = "ui-flows/resize/SKILL.md"
+HOMES = [".agents/skills", ".claude/skills"]
+APM_SAMPLE = Path(__file__).parents[1] / "samples/apm"
 
 
 @pytest.fixture
 def copies(upstream, project):
-    with_apm(upstream, project, homes=[".agents/skills", ".claude/skills"])
+    with_apm(upstream, project, homes=HOMES)
     upstream.release(SKILL_MD, "recreates the activity", "keeps the state")
     return project.root / ".agents/skills/resize", project.root / ".claude/skills/resize"
 
@@ -121,3 +125,26 @@ def test_copies_with_different_edits_need_a_choice(project, copies):
     assert project.json("adopt", ".claude/skills/resize")["skills"][0]["path"] == ".claude/skills/resize"
     assert "already installed" in project.run("adopt", ".agents/skills/resize", code=1).stderr
     assert "watch" in (copies[0] / "SKILL.md").read_text()
+
+
+def test_the_files_that_the_real_apm_wrote(upstream, project):
+    """`samples/apm/` is from apm 0.35.0. Only the commit is replaced, by one that this repository has."""
+    upstream.add("resize-components", {"scripts/run.sh": SCRIPT})
+    git(upstream.root, "tag", "--delete", "v1.0.0")
+    commit = upstream.commit("v1.0.0")
+    git(project.root, "config", "--global", f"url.{upstream.url}.insteadOf", "http://127.0.0.1:8902/acme/skills.git")
+    shutil.copytree(APM_SAMPLE, project.root, dirs_exist_ok=True)
+    edit(project.root, "2f6739c2656ebdfc7435aac9bbbc4b390796cd7d", commit, "apm.lock.yaml")
+    places = [copy_skill(upstream, project, home, "skills/resize-components") for home in HOMES]
+    for place in places:
+        edit(place, "phone", "tablet")
+    upstream.release("resize-components/SKILL.md", "recreates the activity", "keeps the state", "v1.1.0")
+
+    assert "guess" not in project.run("adopt", "--remove-records").text
+
+    assert project.lock["resize-components"]["pin"] == commit
+    assert "resize" not in (project.root / "apm.yml").read_text() + (project.root / "apm.lock.yaml").read_text()
+    assert project.json("update")["skills"][0]["action"] == "unchanged"  # The sample pins a tag.
+    project.run("update", "resize-components", "--version", "^1")
+    expected = upstream.read("resize-components/SKILL.md").replace("phone", "tablet")
+    assert [(place / "SKILL.md").read_text() for place in places] == [expected, expected]
