@@ -59,7 +59,7 @@ class Gitea:
     def call(self, method, path, **options):
         response = self._session.request(method, f"{self.url}/api/v1/{path}", timeout=_PATIENCE_SECONDS, **options)
         response.raise_for_status()
-        return response.json()
+        return response.json() if response.content else None
 
     def host(self, repository, name, *, private=True):
         """Push all of a repository, and return the address of its page."""
