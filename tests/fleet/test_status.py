@@ -94,7 +94,9 @@ def test_the_terminal_view_fits_80_columns_and_leads_with_trouble(messy, team, d
     assert lines[0] == "2 of 3 projects need attention"
     titles = ["Could not be read", "Would conflict with the next update", "Edited, and not accepted", "Behind"]
     assert [line for line in lines if line in titles] == titles
-    assert "  clashes  v1.1.0 -> v1.2.0\n    in shop\n" in run.stdout
+    behind = run.stdout.partition("\nBehind\n")[2].partition("\n\n")[0].splitlines()
+    assert "  clashes  v1.1.0 -> v1.2.0" in behind
+    assert [line for line in behind if "->" not in line] == ["    in shop"]
 
 
 def test_check_fails_on_what_is_behind_or_edited_and_passes_on_accepted_edits(team, upstream, desk):

@@ -63,16 +63,19 @@ class FleetView:
                 yield from ((subject, location) for location in edit.projects)
 
     def _section(self, title: str, style: str, pairs: Iterable[tuple[str, str]]) -> None:
-        """`pairs` are something to say and a project. Each thing is said once, above all its projects."""
+        """`pairs` are something to say and a project. All that holds for the same projects is said above one list."""
         by_subject: dict[str, list[str]] = {}
         for subject, location in pairs:
             by_subject.setdefault(subject, []).append(self._names[location])
-        if by_subject:
+        by_projects: dict[tuple[str, ...], list[str]] = {}
+        for subject, names in sorted(by_subject.items()):
+            by_projects.setdefault(tuple(names), []).append(subject)
+        if by_projects:
             self._console.result()
             self._console.result(Styled(title, style))
-        for subject, names in sorted(by_subject.items()):
-            self._wrapped(subject, "  ", "  ")
-            self._wrapped(join_truncated(names, _MOST_NAMES), "    in ", "       ", "bold")
+        for projects, subjects in by_projects.items():
+            self._wrapped("\n".join(subjects), "  ", "  ")
+            self._wrapped(join_truncated(projects, _MOST_NAMES), "    in ", "       ", "bold")
 
     def _table(self, projects: Sequence[ProjectRow]) -> None:
         if not projects or self._console.quiet:
@@ -126,5 +129,5 @@ def _summary(row: ProjectRow) -> str:
     if row.standards:
         parts.append(f"standards {row.standards.current or 'not pinned'}")
     if row.problems:
-        parts.append(count(len(row.problems), "error"))
+        parts.append(count(len(row.errors), "error"))
     return "; ".join(parts)
