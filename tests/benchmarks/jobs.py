@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from tests.benchmarks import contenders, growth
+from tests.benchmarks import contenders, fleet, growth
 from tests.benchmarks.bench import ASSET_MIB, Bench
 from tests.benchmarks.report import memory_row, time_row
 from tests.benchmarks.templating import Generation, Rollout
@@ -128,6 +128,7 @@ JOBS = {
     "new": Job(new),
     "help": Job(show_help),
     "template-update": Job(template_update, ("git",)),
+    "fleet": Job(fleet.against_clones, ("git",)),
     "grow-links": Job(partial(grow, "check with broken links", growth.write_broken_links, growth.check_broken_links)),
     "grow-namesakes": Job(partial(grow, "install beside namesakes", growth.write_namesakes, growth.install_wanted)),
     "grow-one-namesake": Job(
@@ -142,5 +143,6 @@ JOBS = {
     "scale-new": _scaling("new", contenders.skillkit_new_among, Bench.project),
     "scale-status": _scaling("status", contenders.skillkit_status, Bench.installed),
     "scale-update": _scaling("no-change update", contenders.skillkit_update, Bench.installed),
+    "scale-fleet": Job(fleet.scale, ("git",), is_large=True),
     "large-asset": Job(large_asset, is_large=True),
 }

@@ -40,9 +40,10 @@ class Trial:
         """Run a program off the clock, and return all that it printed."""
         return self._run(name, arguments, cwd)[0]
 
-    def time(self, name, *arguments, cwd=None, code=0):
+    def time(self, name, *arguments, cwd=None, code=0, sync=True):
         """Run a program on the clock, require its exit code, and return all that it printed."""
-        os.sync()  # Else whoever calls fsync pays for the files that the set-up and the other contenders wrote.
+        if sync:
+            os.sync()  # Else whoever calls fsync pays for the files that the set-up and the other contenders wrote.
         output, seconds, peak = self._run(name, arguments, cwd, code)
         self.seconds, self.peak = self.seconds + seconds, max(self.peak, peak)
         return output
