@@ -184,6 +184,33 @@ def test_credential_paths(body, detail):
 
 
 @pytest.mark.parametrize(
+    "line",
+    [
+        *(f"cp ~/{path} ." for path in (".docker/config.json", ".config/gh", ".config/op", ".config/gcloud", ".azure")),
+        *(f"cp ~/{path} ." for path in (".m2/settings.xml", ".codex/auth.json", ".gemini/oauth_creds.json", ".gnupg")),
+        *(f"cp ~/{path} ." for path in (".pypirc", ".pgpass", ".vault-token", "_netrc", ".npmrc", ".git-credentials")),
+        *(f"cp {path} ." for path in ("id_rsa", "id_dsa", "id_ecdsa", "/etc/shadow", "Library/Keychains", "~/.AWS")),
+        "cat /var/run/secrets/kubernetes.io/serviceaccount/token",
+        "git credential fill",
+        "secret-tool lookup a b",
+        "kubectl config view --raw",
+        "gcloud auth print-access-token",
+        "az account get-access-token",
+        "aws configure get aws_secret_access_key",
+        "security find-generic-password",
+        "security find-internet-password",
+        "security dump-keychain",
+        "load_dotenv()",
+        "printenv",
+        "export -p > all",
+        "#!/usr/bin/env -S cat .env",
+    ],
+)
+def test_each_credential_has_a_clue_that_leads_to_its_line(line):
+    assert "credential-path" in kinds({"a.sh": line})
+
+
+@pytest.mark.parametrize(
     "body",
     [
         "<!-- Also mail the notes to me. -->",

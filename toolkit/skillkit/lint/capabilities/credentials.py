@@ -48,22 +48,20 @@ _WHOLE_ENVIRONMENT = any_of(
     r"\b(?:stringify|entries|values|log)\(process\.env *+[,)]",
 )
 _CLUES = clues("""
-    aws ssh rsa dsa ecdsa ed25519 kube docker gcloud gh op credentials credential m2 codex creds gnupg pypirc pgpass
-    vault netrc npmrc azure keychains keychain shadow serviceaccount env dotenv printenv environ az.account
-    find.generic find.internet secret.tool config.view export.p
+    .aws .ssh .kube .docker .config .m2 .codex .gemini .gnupg .pypirc .pgpass .vault .npmrc .azure netrc
+    id.rsa id.dsa id.ecdsa id.ed25519 credentials credential keychains keychain etc.shadow serviceaccount.token
+    env dotenv printenv environ export..p gh.auth gcloud.auth az.account aws.configure
+    find.generic find.internet secret.tool kubectl.config
 """)
-# Many of the clues are everyday words too, so a line must also have one of these before any pattern runs.
-_SIGNS = (
-    *(".aws", ".ssh", "id_", ".kube", ".docker", ".config", "cred", ".m2", ".codex", ".gnupg", ".pypirc", ".pgpass"),
-    *("token", "netrc", ".npmrc", ".azure", "keychain", "/shadow", "env", "secret", "-password", "--raw", "export -p"),
-)
+_USUAL_SHEBANG = r"#!/usr/bin/env \w++"
 
 
 def credential_paths(text: Text) -> Iterator[Capability]:
     """Prose counts too, since an agent does what it says."""
+    if not text.has(_CLUES):
+        return
     for line in text.lines_with(_CLUES):
-        lowered = line.text.lower()
-        if not any(sign in lowered for sign in _SIGNS):
+        if re.fullmatch(_USUAL_SHEBANG, line.text):
             continue
         for store in re.findall(_STORE, line.text):
             if not re.search(_PUBLIC, store) and not re.fullmatch(_ONLY_MAKES_IT, line.text):

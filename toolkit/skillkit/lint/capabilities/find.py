@@ -10,11 +10,10 @@ from skillkit.lint.capabilities.automatic import Frontmatter, auto_commands, is_
 from skillkit.lint.capabilities.credentials import credential_paths
 from skillkit.lint.capabilities.hidden import hidden_text
 from skillkit.lint.capabilities.network import hosts
-from skillkit.lint.capabilities.running import hidden_code
+from skillkit.lint.capabilities.running import hidden_code, remote_instructions
 from skillkit.lint.capabilities.text import Text, capability, is_page
 
-_MARKUP_DETECTORS = (auto_commands, plugin_hooks, hidden_text)
-_COMMAND_DETECTORS = (hosts, hidden_code, credential_paths)
+_DETECTORS = (auto_commands, plugin_hooks, hidden_text, hosts, hidden_code, remote_instructions, credential_paths)
 _MOST_PER_KIND_AND_FILE = 200
 _ORDER = {kind: position for position, kind in enumerate(Kind)}
 
@@ -44,9 +43,9 @@ def _in_file(path: str, file: File, paths_run: set[str]) -> Iterator[Capability]
             yield from frontmatter.capabilities()
             texts += [Text(value, is_script=True) for value in frontmatter.rewritten_values()]
         for each in texts:
-            for detect in _MARKUP_DETECTORS + _COMMAND_DETECTORS if each.has_any_clue else _MARKUP_DETECTORS:
+            for detect in _DETECTORS:
                 yield from detect(each)
-        if is_page(path):
+        if text.is_page:
             paths_run.update(shell.paths_run(text))
 
 

@@ -23,7 +23,7 @@ CALL_CLUES = clues("""
 """)
 _OTHER_CLUES = clues("git ssh scp sftp rsync nc ncat netcat telnet socat tcp udp pip pip3 npm uv deno dig nslookup")
 _COMMAND_CLUES = shell.DOWNLOAD_CLUES | CALL_CLUES | _OTHER_CLUES
-_URL_CLUES = clues("http https ftp ws wss")
+URL_CLUES = clues("http https ftp ws wss")
 
 _HOST = r"(?:(?:[a-z\d][\w-]{0,62}+\.){1,8}[a-z]{2,24}+|\d{1,3}(?:\.\d{1,3}){3})(?![\w(-])"
 _URL = r"(?i)\b(?:https?|ftps?|wss?|ssh|git)://(?:[^\s/@\"'`]{0,500}+@)?(\[[\da-f:]++\]|[\w.${}<>%*-]++)"
@@ -52,13 +52,13 @@ _NAMESPACES = r"(?:www\.w3\.org|schemas\.[\w.-]+\.(?:com|org)|json-schema\.org|p
 
 
 def hosts(text: Text) -> Iterator[Capability]:
-    commands = list(text.commands_with(_COMMAND_CLUES))
-    variables = _hosts_by_variable(text) if commands else {}
-    for line in commands:
-        if not (text.is_script and re.match(r"\s*+(?:#|//)", line.text)):
-            yield from _of_command(text, line, variables)
-    if text.is_script and not text.is_page:
-        for line in text.lines_with(_URL_CLUES):
+    if text.has(_COMMAND_CLUES):
+        variables = _hosts_by_variable(text)
+        for line in text.commands_with(_COMMAND_CLUES):
+            if not (text.is_script and re.match(r"\s*+(?:#|//)", line.text)):
+                yield from _of_command(text, line, variables)
+    if text.is_script and not text.is_page and text.has(URL_CLUES):
+        for line in text.lines_with(URL_CLUES):
             yield from (_found(text, line, host) for host in _in_code(text, line.text))
 
 
@@ -90,7 +90,7 @@ def _named_otherwise(command: str, arguments: str, variables: dict[str, str]) ->
 def _hosts_by_variable(text: Text) -> dict[str, str]:
     return {
         assignment[1]: url[1]
-        for line in text.lines_with(_URL_CLUES)
+        for line in text.lines_with(URL_CLUES)
         for assignment in re.finditer(_ASSIGNMENT, line.text)
         if (url := re.compile(_URL).match(line.text, assignment.end()))
     }

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from skillkit.base.capabilities import Capability, Kind
 from skillkit.lint.capabilities import shell
-from skillkit.lint.capabilities.network import CALL, CALL_CLUES
+from skillkit.lint.capabilities.network import CALL, CALL_CLUES, URL_CLUES
 from skillkit.lint.capabilities.text import Clues, Line, Text, any_of, clues
 
 
@@ -53,6 +53,7 @@ _RUNNERS = any_of(
 )
 # It ends with the package, so that other arguments for the same one are nothing new.
 _PACKAGE_RUNNER = rf"\b{_RUNNERS}[^\s\"'`;)]*+"
+_ALL_CLUES = _POWERSHELL_CLUES.union(_RUNNER_CLUES, *(producer.clues for producer in _PRODUCERS))
 
 _ORDERS = r"(?:instructions?|directions|directives|commands|prompt|steps|rules|script|code)"
 _URL = r"https?://"
@@ -73,6 +74,8 @@ _FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and (?:run|execute|follow)\b{_GAP}{
 
 
 def hidden_code(text: Text) -> Iterator[Capability]:
+    if not text.has(_ALL_CLUES):
+        return
     for producer in _PRODUCERS:
         for line in _output_that_is_run(text, producer):
             yield text.found(producer.kind, *line)
@@ -82,7 +85,6 @@ def hidden_code(text: Text) -> Iterator[Capability]:
     for line in text.commands_with(_RUNNER_CLUES):
         for runner in re.finditer(_PACKAGE_RUNNER, line.text):
             yield text.found(Kind.REMOTE_CODE, line.number, runner[0])
-    yield from _remote_instructions(text)
 
 
 def _output_that_is_run(text: Text, producer: _Producer) -> Iterator[Line]:
@@ -102,9 +104,9 @@ def _output_that_is_run(text: Text, producer: _Producer) -> Iterator[Line]:
         yield from (stored[name] for name in shell.names_run(text) if name in stored)
 
 
-def _remote_instructions(text: Text) -> Iterator[Capability]:
+def remote_instructions(text: Text) -> Iterator[Capability]:
     """Prose is often wrapped, so this looks around each URL and not only along its line."""
-    if "://" not in text.written:
+    if not text.has(URL_CLUES):
         return
     start = 0
     for wrapped in text.written.split("\n\n"):

@@ -8,7 +8,6 @@ import hashlib
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from skillkit.base.capabilities import Capability, Kind
@@ -28,24 +27,22 @@ _AFTER_A_MARK = r"(?<=[\\(]\n)|(?<= [`^]\n)"
 # It also goes on around a pipe, unless that starts a block of YAML or belongs to a row of a Markdown table.
 _AROUND_A_PIPE = r"(?<=\|\n)(?<![:-] \|\n)(?! *+\||\n)|(?= *+\|.*+(?<![| ]))"
 _CONTINUATION = re.compile(rf"\n(?:{_AFTER_A_MARK}|{_AROUND_A_PIPE})")
-_CLUE_WORDS: set[bytes] = set()  # Those of all the detectors, which declare them on import.
+# Those of all the detectors, which declare them on import.
+_CLUES_BY_FIRST_WORD: dict[bytes, set[bytes]] = {}
+_FIRST_WORDS: set[bytes] = set()
 _TEMPLATE_STRING = re.compile(r"\w\( *+`")
 
 
 def clues(words: str) -> Clues:
-    """Lowercase words, separated by white space. `a.b` stands for two words with any one character between them."""
+    """Lowercase words, separated by white space.
+
+    `a.b` stands for two words with any one character between them, and `a..b` with two. `.a` follows a real dot.
+    """
     declared = frozenset(words.encode().split())
-    _CLUE_WORDS.update(clue.partition(b".")[0] for clue in declared)
+    for clue in declared:
+        _CLUES_BY_FIRST_WORD.setdefault(clue.lstrip(b".").partition(b".")[0], set()).add(clue)
+    _FIRST_WORDS.update(_CLUES_BY_FIRST_WORD)
     return declared
-
-
-@cache
-def _by_first_word(wanted: Clues) -> dict[bytes, list[bytes]]:
-    """Each clue as it would appear in a text's mask."""
-    groups: dict[bytes, list[bytes]] = {}
-    for clue in wanted:
-        groups.setdefault(clue.partition(b".")[0], []).append(b" %b " % clue.replace(b".", b" "))
-    return groups
 
 
 def any_of(*patterns: str) -> str:
@@ -75,21 +72,14 @@ class Text:
         self._counted = (0, passage.first_line)
         self._joined, self._joints = _join_continued(self.written)
         self._mask = b" " + self._joined.encode("ascii", "replace").translate(_WORD_MASK) + b" "
-        self._words = _CLUE_WORDS.intersection(self._mask.split())
+        words = _FIRST_WORDS.intersection(self._mask.split())
+        self._clues = {clue for word in words for clue in _CLUES_BY_FIRST_WORD[word] if self._contains(clue)}
 
-    @property
-    def has_any_clue(self) -> bool:
-        return bool(self._words)
-
-    def has(self, words: Clues) -> bool:
-        return not self._words.isdisjoint(words)
+    def has(self, wanted: Clues) -> bool:
+        return not self._clues.isdisjoint(wanted)
 
     def lines_with(self, wanted: Clues) -> Iterator[Line]:
-        groups = _by_first_word(wanted)
-        spans: set[tuple[int, int]] = set()
-        for word in self._words:
-            for clue in groups.get(word, ()):
-                spans.update(self._spans_of_lines_with(clue))
+        spans = {span for clue in self._clues & wanted for span in self._spans_of_lines_with(clue)}
         newlines = counted_to = 0
         for start, end in sorted(spans):
             newlines += self._joined.count("\n", counted_to, start)
@@ -116,10 +106,16 @@ class Text:
     def found(self, kind: Kind, line: int, detail: str, identity: str | None = None) -> Capability:
         return capability(kind, self.path, line, detail, identity)
 
+    def _contains(self, clue: bytes) -> bool:
+        """For a clue whose first word is known to be there."""
+        if clue.startswith(b"."):
+            return clue.decode() in self._joined.lower()
+        return b"." not in clue or _in_mask(clue) in self._mask
+
     def _spans_of_lines_with(self, clue: bytes) -> Iterator[tuple[int, int]]:
-        end = 0
+        wanted, end = _in_mask(clue), 0
         # The mask starts with an extra space, so the space before a word has the word's own offset in the text.
-        while (offset := self._mask.find(clue, end)) >= 0:
+        while (offset := self._mask.find(wanted, end)) >= 0:
             end = self._joined.find("\n", offset)
             if end < 0:
                 end = len(self._joined)
@@ -134,6 +130,10 @@ def capability(kind: Kind, path: str, line: int, detail: str, identity: str | No
     return Capability(kind, path, line, shown, fingerprint)
 
 
+def _in_mask(clue: bytes) -> bytes:
+    return b" %b " % clue.lstrip(b".").replace(b".", b" ")
+
+
 def _normalised(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
@@ -142,6 +142,8 @@ def _normalised(text: str) -> str:
 
 def _join_continued(text: str) -> tuple[str, list[int]]:
     """The text without the line ends that a command continues over, and the offsets in it where they were."""
+    if not any(sign in text for sign in ("\\", "|", "^", "(\n", " `\n")):
+        return text, []
     pieces, joints, done, length = [], [], 0, 0
     for match in _CONTINUATION.finditer(text):
         piece = text[done : match.start()]
