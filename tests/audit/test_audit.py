@@ -3,8 +3,8 @@
 import pytest
 
 from skillkit.base.capabilities import Kind
-from tests.audit.samples import RISKY, SKILL
-from tests.support.skills import SCRIPT
+from tests.audit.samples import HOOK, RISKY, SKILL
+from tests.support.skills import SCRIPT, skill_md
 
 
 def places(skill):
@@ -46,6 +46,24 @@ def test_the_project_is_audited_with_the_skills_of_other_tools(project):
     assert "can't be ruled out: the frontmatter is not valid YAML" in run.stdout
     assert "audited 3 skills: script in 1, binary in 1, hook in 2" in run.stderr
     assert [skill["id"] for skill in project.json("audit", "plain")["skills"]] == ["plain"]
+
+
+def test_another_tools_skill_is_found_by_its_name(project):
+    project.write({".claude/skills/theirs/SKILL.md": skill_md("theirs", front=HOOK)})
+
+    (skill,) = project.json("audit", "theirs")["skills"]
+
+    assert (skill["path"], places(skill)) == (".claude/skills/theirs", [("hook", "SKILL.md", 8)])
+
+
+def test_a_folder_elsewhere_is_held_to_this_projects_policy_and_not_to_its_own(author, project):
+    author.add("risky", **RISKY)
+    author.write({"skillkit.yaml": "policy: {deny: [script]}"})
+    project.write({"skillkit.yaml": "policy: {deny: [hook]}"})
+
+    (skill,) = project.json("audit", author.root)["skills"]
+
+    assert [each["kind"] for each in skill["capabilities"] if each["denied"]] == ["hook"]
 
 
 def test_an_archive_is_audited_like_its_folder(author, project):

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from skillkit.author.show import local_skills, source_skills
+from skillkit.base import paths
 from skillkit.base.capabilities import Capability
 from skillkit.base.errors import ErrorCode, LimitError, SkillkitError, from_os_error
 from skillkit.base.findings import Finding
@@ -17,7 +18,7 @@ from skillkit.project.coverage import cover
 from skillkit.project.drift import is_missing
 from skillkit.project.ignored_files import with_ignored_files
 from skillkit.project.project import Project
-from skillkit.project.skills import LocalSkill
+from skillkit.project.skills import LocalSkill, skills_named
 from skillkit.skill.exclusions import Reason
 
 if TYPE_CHECKING:
@@ -61,9 +62,18 @@ def audit(project: Project, request: Request) -> Report:
     """Without a word, every skill that `check` covers. Nothing is written."""
     if request.what is None:
         return _audit_project(project, request.skills, request.scanner)
-    if local_skills(project, request.what, request.skills):
+    if not request.skills and _is_in_project(project, request.what):
         return _audit_project(project, [request.what], request.scanner)
     return _audit_source(project, request.what, request)
+
+
+def _is_in_project(project: Project, word: str) -> bool:
+    """A folder elsewhere is a source, so that it is held to this project's policy and not to its own."""
+    path = project.path(word)
+    if path.is_dir() and not any(each.is_relative_to(project.root) for each in (path, paths.real(path))):
+        return False
+    is_a_name = not path.exists() and skills_named(project.search.checked_skills, word, categories=True)
+    return bool(is_a_name or local_skills(project, word, ()))
 
 
 def _audit_project(project: Project, words: Sequence[str], scanner: "Scanner | None") -> Report:
