@@ -67,6 +67,33 @@ def test_a_conflict_that_was_handled_badly_is_repaired(team, upstream, mishap):
     assert team.states() == ALL_CLEAN
 
 
+@pytest.mark.parametrize("side", ["--ours", "--theirs"])
+def test_a_merge_that_was_committed_with_one_sides_lock_is_repaired(team, upstream, side):
+    each_installs_one(team, upstream)
+    team.clash()
+    git(team.root, "checkout", side, "skillkit.lock")
+    team.commit()
+
+    assert team.actions() == {"skillkit.lock": "resolved"}
+    assert team.states() == ALL_CLEAN
+
+    team.run("remove", "alpha")
+    team.run("resolve")
+    assert team.states().keys() == {"beta", RESIZE}
+
+
+def test_staged_markers_in_the_projects_own_skill_are_named_but_an_example_is_not(team):
+    team.add("own", {"example.md": "```\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n```\n"})
+    team.fork()
+    team.append("own/SKILL.md", "Theirs.\n")
+    team.back_to_main()
+    team.append("own/SKILL.md", "Ours.\n")
+    team.clash()
+    git(team.root, "add", "--all")
+
+    assert team.actions(code=1) == {".agent/skills/own/SKILL.md": "conflict"}
+
+
 def test_a_stash_that_conflicts(team, upstream):
     team.commit()
     team.run("install", upstream.url, "-s", "alpha")

@@ -148,3 +148,28 @@ def test_the_record_of_a_generated_skill_follows_its_files(team, tmp_path, side,
     team.run("template", "update", "--check", code=int(is_behind))
     team.run("template", "update")
     assert team.read("x/SKILL.md").endswith("---\nThree.\n")
+
+
+@pytest.mark.parametrize("style", ["merge", "diff3"])
+def test_what_was_typed_into_the_settings_after_the_merge_stopped_is_kept(team, style):
+    git(team.root, "config", "merge.conflictStyle", style)
+    settings_conflict(team, "agents: [codex]\n", "agents: [codex, gemini]\n", "agents: [codex, copilot]\n")
+    typed = "# Ask the platform team.\ndefaults: {a: b}\n"
+    team.write({"skillkit.yaml": (team.root / "skillkit.yaml").read_text() + typed})
+
+    team.run("resolve")
+
+    assert (team.root / "skillkit.yaml").read_text() == "agents: [codex, copilot, gemini]\n" + typed
+
+
+def test_settings_that_one_side_deleted_need_a_person(team):
+    team.write({"skillkit.yaml": "defaults: {a: b}\n"})
+    team.fork()
+    (team.root / "skillkit.yaml").unlink()
+    team.back_to_main()
+    team.write({"skillkit.yaml": "defaults: {a: c}\n"})
+    team.clash()
+
+    assert team.actions(code=1) == {"skillkit.yaml": "conflict"}
+    git(team.root, "add", "skillkit.yaml")
+    team.run("resolve")

@@ -2,11 +2,32 @@
 
 import re
 
+from skillkit.base.text import split_lines
+
 RESOLVE_HINT = "run `skillkit resolve`, which rebuilds it from both sides of the merge"
 
 _START, _END = re.compile(rb"(?m)^<{7} "), re.compile(rb"(?m)^>{7} ")
+_MARKER = re.compile(r"([<|>])\1{6}[ \r\n]|={7}\r?$")
 
 
 def has_markers(data: bytes | None) -> bool:
     start = _START.search(data) if data and b"<<<<<<<" in data else None
     return start is not None and _END.search(start.string, start.end()) is not None
+
+
+def marked_sides(data: bytes) -> tuple[bytes, bytes]:
+    """The file as it would be with our side of each conflict, and with theirs."""
+    ours, theirs = list[str](), list[str]()
+    going_to = [ours, theirs]
+    for line in split_lines(data.decode(errors="surrogateescape")):
+        if _MARKER.match(line):
+            going_to = {"<": [ours], "|": [], "=": [theirs], ">": [ours, theirs]}[line[0]]
+            continue
+        for side in going_to:
+            side.append(line)
+    return "".join(ours).encode(errors="surrogateescape"), "".join(theirs).encode(errors="surrogateescape")
+
+
+def marker_offsets(text: str) -> list[int]:
+    """Where each conflict starts."""
+    return [match.start() for match in re.finditer(r"(?m)^<{7} ", text)]

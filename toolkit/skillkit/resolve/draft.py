@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.jsonfile import NewerFormatError
-from skillkit.base.markers import has_markers
+from skillkit.base.markers import has_markers, marked_sides
 from skillkit.project.project import Project
-from skillkit.resolve.sides import GitMerge, Sides, sides_from_markers
+from skillkit.resolve.sides import GitMerge, Sides
 from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Step, write_file
 from skillkit.transaction.seen import Seen
 
@@ -57,12 +57,15 @@ class Draft:
     def is_conflicted(self, path: Path) -> bool:
         return path in self.git.unmerged or has_markers(self._on_disk.read(path))
 
-    def sides(self, path: Path, parse: Parser[T]) -> Sides[T | None]:
-        """Each side of a file, or None for one that lacks it. Where git doesn't know them, the markers tell."""
+    def sides(self, path: Path, parse: Parser[T], *, keep_edits: bool = False) -> Sides[T | None]:
+        """Each side of a file, or None for one that lacks it. Where git doesn't know them, the markers tell.
+
+        With `keep_edits` they always do, since only they have what was typed into the file after the merge stopped.
+        """
         sides, data = self.git.sides(path), self._on_disk.read(path) or b""
         is_known = sides.is_contested and not (has_markers(sides.ours) or has_markers(sides.theirs))
-        if has_markers(data) and not is_known:
-            sides = sides_from_markers(data)
+        if has_markers(data) and (keep_edits or not is_known):
+            sides = Sides(sides.base if is_known else None, *marked_sides(data))
         try:
             return sides.map(lambda side: None if side is None else parse(side, self.project.show(path)))
         except NewerFormatError:

@@ -22,7 +22,8 @@ def rebuild_lock(draft: Draft) -> None:
         return
     # A lock that can be read, and is more than one side's, was merged by git or by an earlier `resolve`. The user may
     # have changed it since, so only the skills that both sides changed are looked at again.
-    starts_over = current is None or (draft.git.is_under_way and current in (sides.ours, sides.theirs))
+    is_one_side = current in (sides.ours, sides.theirs)
+    starts_over = current is None or (is_one_side and draft.git.is_under_way)
     entries = {} if starts_over else dict(current or {})
 
     project = _knowing(draft.project, {**sides.base, **sides.theirs, **sides.ours})
@@ -32,8 +33,14 @@ def rebuild_lock(draft: Draft) -> None:
         if skill.is_contested and (starts_over or chosen):
             entries.pop(chosen.id if chosen else "", None)
             entry = ContestedEntry(draft, project, skill, chosen).settle()
+        elif starts_over:
+            entry = _uncontested(draft, project, skill)
+        elif is_one_side and _is_on_disk(project, skill.merged):
+            # The merge was committed with one side's lock, but with the other side's files too.
+            entries.pop(chosen.id if chosen else "", None)
+            entry = skill.merged
         else:
-            entry = _uncontested(draft, project, skill) if starts_over else None
+            entry = None
         if entry:
             entries[entry.id] = entry
 
@@ -85,6 +92,10 @@ def _uncontested(draft: Draft, project: Project, skill: Sides[Locked | None]) ->
         return None
     draft.plan.warnings.append(f"{entry.id} is in the lock but not on disk; `skillkit install` restores it")
     return entry
+
+
+def _is_on_disk(project: Project, entry: Locked | None) -> bool:
+    return entry is not None and inspect(project, entry).state in (State.CLEAN, State.ACCEPTED)
 
 
 def _name_clashes(draft: Draft, project: Project, entries: Lock) -> None:

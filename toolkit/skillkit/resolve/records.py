@@ -4,7 +4,7 @@ from pathlib import Path
 
 from skillkit.base.credentials import without_credentials
 from skillkit.base.diff import changes
-from skillkit.base.markers import has_markers
+from skillkit.base.markers import has_markers, marked_sides
 from skillkit.base.versions import is_lower
 from skillkit.project import records
 from skillkit.project.drift import read_in_place
@@ -12,7 +12,6 @@ from skillkit.project.project import policy_digest
 from skillkit.project.records import Generated, StandardsPin
 from skillkit.project.skills import LocalSkill
 from skillkit.resolve.draft import Draft, needs_a_person
-from skillkit.resolve.sides import sides_from_markers
 
 
 def rebuild_standards(draft: Draft) -> None:
@@ -26,8 +25,8 @@ def rebuild_standards(draft: Draft) -> None:
     draft.rebuild(project.pin_path, records.dump_standards_pin(pin), f"the standards at {pin.version}")
 
     on_disk = project.read(project.policy_path) or b""
-    sides = [draft.git.sides(project.policy_path), sides_from_markers(on_disk)]
-    texts = [on_disk, *(text or b"" for each in sides for text in (each.ours, each.theirs))]
+    committed = draft.git.sides(project.policy_path)
+    texts = [on_disk, committed.ours or b"", committed.theirs or b"", *marked_sides(on_disk)]
     policy = next((text for text in texts if policy_digest(text) == pin.policy), None)
     if policy is None:
         message = f"neither side's {project.show(project.policy_path)} is the policy of the standards {pin}"
@@ -91,5 +90,6 @@ def rebuild_publisher_id(draft: Draft) -> None:
     path = draft.project.publisher_path
     data = draft.project.read(path)
     if data and has_markers(data):
-        draft.rebuild(path, sides_from_markers(data).ours, "HEAD's id")
+        ours, _ = marked_sides(data)
+        draft.rebuild(path, ours, "HEAD's id")
         draft.plan.warnings.append("skills that the other side published under its own id now need --take-over")

@@ -56,6 +56,7 @@ def _draft(project: Project) -> Draft:
     if not draft.errors and (draft.files or draft.git.is_under_way):
         links.relink(draft)
     unsettled.name_nested_projects(draft)
+    unsettled.name_exports(draft)
     return draft
 
 

@@ -25,7 +25,7 @@ def rebuild_settings(draft: Draft) -> None:
     data = draft.project.read(path)
     if data is None or not has_markers(data):
         return
-    sides = draft.sides(path, _validated_text).map(lambda text: text or "")
+    sides = draft.sides(path, _validated_text, keep_edits=True).map(lambda text: text or "")
     merged = _merged(sides)
     if merged is None:
         message = f"both sides changed one setting in {draft.project.show(path)}"

@@ -1,7 +1,6 @@
 """The versions of a file in a git merge, rebase or cherry-pick: the common base, and the two sides."""
 
 import os
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +8,10 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from skillkit.base import git, paths
-from skillkit.base.text import split_lines
 from skillkit.merge.conflicts import both_changed, changed_side
 
 T = TypeVar("T")
 U = TypeVar("U")
-
-_MARKER = re.compile(r"([<|>])\1{6}[ \r\n]|={7}\r?$")
 
 
 @dataclass(frozen=True)
@@ -53,9 +49,8 @@ class GitMerge:
     def unmerged(self) -> Mapping[Path, set[int]]:
         """The files below the root that git has left to the user, each with the stages that it has of them."""
         stages: dict[Path, set[int]] = {}
-        for row in filter(
-            None, os.fsdecode(git.run("ls-files", "--unmerged", "-z", cwd=self._root).stdout).split("\0")
-        ):
+        listing = os.fsdecode(git.run("ls-files", "--unmerged", "-z", cwd=self._root).stdout)
+        for row in filter(None, listing.split("\0")):
             entry, _, path = row.partition("\t")
             stages.setdefault(self._root / path, set()).add(int(entry[-1]))
         return stages
@@ -107,16 +102,3 @@ class GitMerge:
 
     def _ask(self, *arguments: str) -> str:
         return git.ask(*arguments, cwd=self._root)
-
-
-def sides_from_markers(data: bytes) -> Sides[bytes | None]:
-    """The two sides of a conflict that was committed as it stood. Its base is unknown."""
-    ours, theirs = list[str](), list[str]()
-    going_to = [ours, theirs]
-    for line in split_lines(data.decode(errors="surrogateescape")):
-        if _MARKER.match(line):
-            going_to = {"<": [ours], "|": [], "=": [theirs], ">": [ours, theirs]}[line[0]]
-            continue
-        for side in going_to:
-            side.append(line)
-    return Sides(None, *("".join(side).encode(errors="surrogateescape") for side in (ours, theirs)))

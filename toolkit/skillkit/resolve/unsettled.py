@@ -1,14 +1,19 @@
-"""The skills' own files that are still in conflict. An agent follows them, so only a person settles them."""
+"""Naming what is still in conflict. An agent follows a skill's files, so only a person settles those."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from skillkit.base import limits
-from skillkit.base.markers import has_markers
+from skillkit.base.markers import has_markers, marker_offsets
+from skillkit.base.shell import command_line
 from skillkit.base.symlinks import is_link
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.project import find_root
+from skillkit.project.skills import LocalSkill
 from skillkit.resolve.draft import RUN_AGAIN, Draft, needs_a_person
+from skillkit.skill.export_record import EXPORT_RECORD
+from skillkit.skill.markdown import Markdown
 
 _BOTH_SIDES = {2, 3}  # The stages in which git keeps ours and theirs.
 _MARKERS = ("has conflict markers", "edit it to say what you mean")
@@ -23,11 +28,14 @@ def name_unsettled_files(draft: Draft) -> None:
     project = draft.project
     installed = [inspect(project, entry) for entry in project.lock.values()]
     folders = {*(each.folder for each in installed), *(skill.folder for skill in project.skills)}
-    reasons = dict.fromkeys((path for each in installed for path in _marked_files(each)), _MARKERS)
+    marked = [path for each in installed for path in _marked_files(each)]
+    marked += [path for skill in project.skills if not project.locked(skill) for path in _marked_own_files(skill)]
+    reasons = dict.fromkeys(marked, _MARKERS)
     for path in draft.git.unmerged.keys() - draft.files.keys():
         is_link_or_copy = any(path.is_relative_to(project.root / place) for place in project.links)
         is_in_skill = not folders.isdisjoint(path.parents) or project.is_in_skills_folder(path)
-        if is_in_skill and not is_link_or_copy and (reason := _why_unsettled(draft, path)):
+        is_ours = is_in_skill or path == project.settings_path or path.is_relative_to(project.state_dir)
+        if is_ours and not is_link_or_copy and (reason := _why_unsettled(draft, path)):
             reasons[path] = reason
     for path, (cause, cure) in sorted(reasons.items()):
         draft.leave(path, needs_a_person(f"{project.show(path)} {cause}", f"{cure}, and {RUN_AGAIN}"))
@@ -41,6 +49,26 @@ def name_nested_projects(draft: Draft) -> None:
         if root and root != project.root:
             hint = f"run `skillkit resolve` in {project.show(root)}"
             draft.leave(path, needs_a_person(f"{project.show(path)} belongs to another project", hint))
+
+
+def name_exports(draft: Draft) -> None:
+    """Only `export` can rebuild one, since it needs the arguments that it was made with."""
+    project = draft.project
+    for path in draft.git.unmerged:
+        if path.name == EXPORT_RECORD and has_markers(project.read(path)):
+            shown = project.show(path.parent)
+            hint = f"run `{command_line(['skillkit', 'export', shown])}` with its usual arguments, which rebuilds it"
+            draft.leave(path, needs_a_person(f"both sides changed the export in {shown}", hint))
+
+
+def _marked_own_files(skill: LocalSkill) -> Iterator[Path]:
+    """No lock says what these files should be, so markers in a page's code block count as an example."""
+    for path, file in skill.read().tree.items():
+        data = file.head(limits.SKILL_MD_BYTES)
+        if has_markers(data):
+            page = Markdown(data.decode(errors="replace"))
+            if not (path.endswith(".md") and all(map(page.in_code_block, marker_offsets(page.text)))):
+                yield skill.folder / path
 
 
 def _marked_files(installed: Installed) -> list[Path]:

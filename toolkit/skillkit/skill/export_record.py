@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from skillkit.base import jsonfile, paths
 from skillkit.base.errors import SkillkitError
 from skillkit.base.jsonfile import expect
+from skillkit.base.markers import has_markers, marked_sides
 from skillkit.base.tree import FileHash
 from skillkit.base.volume import Kind, Volume
 from skillkit.skill import ids
@@ -58,6 +59,11 @@ def parse_export_record(data: bytes, shown: str) -> ExportRecord:
         )
 
 
+def parse_export_records(data: bytes, shown: str) -> list[ExportRecord]:
+    """The record, or both sides' if git left it in conflict."""
+    return [parse_export_record(side, shown) for side in (marked_sides(data) if has_markers(data) else [data])]
+
+
 def _skill_folder(path: str) -> str:
     if not _SKILL_FOLDER.fullmatch(jsonfile.safe_path(path)):
         raise ValueError(f"an export has no skill at {path!r}")
@@ -84,5 +90,6 @@ def _recorded_in(volume: Volume, folder: str) -> Collection[str]:
     with suppress(OSError, SkillkitError):
         if volume.entries(folder).get(EXPORT_RECORD) is Kind.FILE:
             path = paths.join(folder, EXPORT_RECORD)
-            return parse_export_record(volume.read(path).read(), path).skills
+            records = parse_export_records(volume.read(path).read(), path)
+            return {place for record in records for place in record.skills}
     return ()

@@ -16,6 +16,7 @@ from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
 from skillkit.installers.find import select_without_foreign
 from skillkit.project.project import Project
+from skillkit.publish.export.earlier import earlier_export
 from skillkit.publish.export.flatten import flatten
 from skillkit.publish.export.marketplace import parse_marketplace, with_plugins
 from skillkit.publish.export.planner import Planner
@@ -26,7 +27,7 @@ from skillkit.publish.publisher import identify
 from skillkit.skill import ids
 from skillkit.skill.discovery import SKILLS_FOLDERS
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.export_record import EXPORT_RECORD, ExportRecord, dump_export_record, parse_export_record
+from skillkit.skill.export_record import EXPORT_RECORD, ExportRecord, dump_export_record
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Plan
 
@@ -101,7 +102,7 @@ def _locked_destination(project: Project, folder: Path, *, dry_run: bool) -> Ite
 def _plan_export(project: Project, folder: Path, request: Request, skills: Sequence[PreparedSkill]) -> Exported:
     record_data, listing_data = (_read(project, folder / path) for path in (EXPORT_RECORD, MARKETPLACE))
     record_shown, listing_shown = (project.show(folder / path) for path in (EXPORT_RECORD, MARKETPLACE))
-    earlier = ExportRecord() if record_data is None else parse_export_record(record_data, record_shown)
+    earlier = earlier_export(folder, record_data, record_shown)
     listing = None if listing_data is None else parse_marketplace(listing_data, listing_shown)
 
     layout = Layout(_name(project, folder, request, earlier, skills), request.by_category, request.cross_vendor)
