@@ -7,14 +7,16 @@ from skillkit.agents.link_steps import add_link_steps
 from skillkit.base.diff import Change, drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import track
+from skillkit.base.shell import command_line
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
-from skillkit.base.versions import is_lower
+from skillkit.base.versions import is_lower, parse_version
 from skillkit.installers.find import select_without_foreign
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill
 from skillkit.publish.bump import Bump, next_version
 from skillkit.publish.last_release import LastRelease
+from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, read_document
 from skillkit.skill.metadata import with_metadata
 from skillkit.sources.skill import SourceSkill
@@ -101,14 +103,16 @@ class _Planner:
         document = read_document(contents.tree)
         if flaw := document.unreadable:
             raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
+        # What changed only on the other branch is not this one's to release.
+        at_fork = self._last.at_fork(skill)
+        if at_fork and at_fork.id == skill.id and not self._changes(skill, at_fork, contents):
+            return None
         released = self._last.of(skill, document.renamed_from)
         previous = released.skill
         if previous is None or released.ref is None:
             return Changed(skill.id, document.version, released.ref)
 
-        # Where the disk has no exec bits, they are only inferred, and say nothing about a change.
-        tree = _with_modes_of(previous.tree, contents.tree) if contents.lacks_modes else contents.tree
-        files = drift(previous.tree.hashes(), tree)
+        files = self._changes(skill, previous, contents)
         if not files and previous.id == skill.id:
             return None
         commits = self._last.commits_to(skill, released.ref)
@@ -118,12 +122,18 @@ class _Planner:
             return changed if self._request.check else replace(changed, version=version)
         return changed
 
+    def _changes(self, skill: LocalSkill, previous: SourceSkill, contents: Contents) -> Mapping[str, Change]:
+        # Where the disk has no exec bits, they are only inferred, and say nothing about a change.
+        tree = _with_modes_of(previous.tree, contents.tree) if contents.lacks_modes else contents.tree
+        added = [path for path in tree.without(previous.tree) if not contents.is_linked(path)]
+        return drift(previous.tree.hashes(), tree.without(self._last.ignored_by_git(skill, added)))
+
     def _due_version(self, skill: LocalSkill, released: str | None, current: str | None) -> str | None:
         """The version to write, or None if the skill's is high enough."""
         if is_lower(current, released) or (released and not current):
             message = f"{skill.id} was released as {released}, and now has {current or 'no version'}"
             raise SkillkitError(message, f"set metadata.version above {released}", code=ErrorCode.DOWNGRADE)
-        is_raised = current != released
+        is_raised = not _is_same_version(current, released)
         if is_raised and (self._request.bump is None or released is None):
             return None
         due = next_version(released, self._request.bump or Bump.PATCH)
@@ -138,7 +148,9 @@ class _Planner:
         if self._request.check:
             has = f"its version is still {changed.version}" if changed.version else "it has no version"
             message = f"{skill.id} has changed since {changed.since}, but {has}"
-            error = SkillkitError(message, "run `skillkit release`", code=ErrorCode.BEHIND)
+            since = ["--since", self._request.since] if self._request.since else []
+            hint = f"run `{command_line(['skillkit', 'release', *since])}`"
+            error = SkillkitError(message, hint, code=ErrorCode.BEHIND)
             self._plan.add(Outcome(skill.id, Action.BEHIND, skill.shown, error=error))
             return
         if is_link(skill.folder / SKILL_MD):
@@ -146,6 +158,11 @@ class _Planner:
         raised = with_metadata(tree, "version", version)
         outcome = Outcome(skill.id, Action.UPDATED, skill.shown, version=version, before=tree, after=raised)
         self._plan.add(outcome, edit_files(skill.folder, tree, raised))
+
+
+def _is_same_version(first: str | None, second: str | None) -> bool:
+    """1.0.0 is only another spelling of 1.0."""
+    return (parse_version(first) or first) == (parse_version(second) or second)
 
 
 def _with_modes_of(released: Tree, tree: Tree) -> Tree:
