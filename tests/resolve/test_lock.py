@@ -83,8 +83,9 @@ def test_a_merge_that_was_committed_with_one_sides_lock_is_repaired(team, upstre
 
 
 def test_staged_markers_in_the_projects_own_skill_are_named_but_an_example_is_not(team):
-    team.add("own", {"example.md": "```\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n```\n"})
+    team.add("own")
     team.fork()
+    team.add("own", {"example.txt": "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n"})
     team.append("own/SKILL.md", "Theirs.\n")
     team.back_to_main()
     team.append("own/SKILL.md", "Ours.\n")

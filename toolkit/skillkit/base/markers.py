@@ -26,8 +26,3 @@ def marked_sides(data: bytes) -> tuple[bytes, bytes]:
         for side in going_to:
             side.append(line)
     return "".join(ours).encode(errors="surrogateescape"), "".join(theirs).encode(errors="surrogateescape")
-
-
-def marker_offsets(text: str) -> list[int]:
-    """Where each conflict starts."""
-    return [match.start() for match in re.finditer(r"(?m)^<{7} ", text)]

@@ -66,6 +66,14 @@ class GitMerge:
             return self._commits_under_way or _STAGES
         return self._merge_of("HEAD^1", "HEAD^2") or _STAGES
 
+    @cached_property
+    def touched(self) -> set[Path]:
+        """The files below the root that are unmerged, or differ from our side. Staging hides a conflict from git."""
+        if self.revisions is _STAGES:
+            return set(self.unmerged)
+        listing = self._ask("diff", "--name-only", "--relative", "-z", self.revisions.ours, "--")
+        return {*self.unmerged, *(self._root / path for path in listing.split("\0") if path)}
+
     def sides(self, path: Path) -> Sides[bytes | None]:
         """A file on each side. The index comes first, as its base is right even where there are several."""
         revisions = _STAGES if path in self.unmerged else self.revisions

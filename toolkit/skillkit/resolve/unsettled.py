@@ -1,19 +1,16 @@
 """Naming what is still in conflict. An agent follows a skill's files, so only a person settles those."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from skillkit.base import limits
-from skillkit.base.markers import has_markers, marker_offsets
+from skillkit.base.markers import has_markers
 from skillkit.base.shell import command_line
 from skillkit.base.symlinks import is_link
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.project import find_root
-from skillkit.project.skills import LocalSkill
 from skillkit.resolve.draft import RUN_AGAIN, Draft, needs_a_person
 from skillkit.skill.export_record import EXPORT_RECORD
-from skillkit.skill.markdown import Markdown
 
 _BOTH_SIDES = {2, 3}  # The stages in which git keeps ours and theirs.
 _MARKERS = ("has conflict markers", "edit it to say what you mean")
@@ -28,10 +25,8 @@ def name_unsettled_files(draft: Draft) -> None:
     project = draft.project
     installed = [inspect(project, entry) for entry in project.lock.values()]
     folders = {*(each.folder for each in installed), *(skill.folder for skill in project.skills)}
-    marked = [path for each in installed for path in _marked_files(each)]
-    marked += [path for skill in project.skills if not project.locked(skill) for path in _marked_own_files(skill)]
-    reasons = dict.fromkeys(marked, _MARKERS)
-    for path in draft.git.unmerged.keys() - draft.files.keys():
+    reasons = dict.fromkeys((path for each in installed for path in _marked_files(each)), _MARKERS)
+    for path in draft.git.touched - draft.files.keys():
         is_link_or_copy = any(path.is_relative_to(project.root / place) for place in project.links)
         is_in_skill = not folders.isdisjoint(path.parents) or project.is_in_skills_folder(path)
         is_ours = is_in_skill or path == project.settings_path or path.is_relative_to(project.state_dir)
@@ -54,21 +49,11 @@ def name_nested_projects(draft: Draft) -> None:
 def name_exports(draft: Draft) -> None:
     """Only `export` can rebuild one, since it needs the arguments that it was made with."""
     project = draft.project
-    for path in draft.git.unmerged:
+    for path in draft.git.touched:
         if path.name == EXPORT_RECORD and has_markers(project.read(path)):
             shown = project.show(path.parent)
             hint = f"run `{command_line(['skillkit', 'export', shown])}` with its usual arguments, which rebuilds it"
             draft.leave(path, needs_a_person(f"both sides changed the export in {shown}", hint))
-
-
-def _marked_own_files(skill: LocalSkill) -> Iterator[Path]:
-    """No lock says what these files should be, so markers in a page's code block count as an example."""
-    for path, file in skill.read().tree.items():
-        data = file.head(limits.SKILL_MD_BYTES)
-        if has_markers(data):
-            page = Markdown(data.decode(errors="replace"))
-            if not (path.endswith(".md") and all(map(page.in_code_block, marker_offsets(page.text)))):
-                yield skill.folder / path
 
 
 def _marked_files(installed: Installed) -> list[Path]:
@@ -82,6 +67,8 @@ def _why_unsettled(draft: Draft, path: Path) -> tuple[str, str] | None:
     """The cause and the cure. A text file without markers was settled, though the user may not have staged it yet."""
     if not (path.is_file() or is_link(path)):
         return None
+    if path not in draft.git.unmerged:
+        return _MARKERS if _has_new_markers(draft, path) else None
     if not draft.git.unmerged[path] >= _BOTH_SIDES:
         return "was changed on one side, and deleted or moved on the other", "delete it, or keep it with `git add`"
     data = b"\0" if is_link(path) else path.read_bytes()
@@ -90,3 +77,11 @@ def _why_unsettled(draft: Draft, path: Path) -> tuple[str, str] | None:
     if b"\0" in data:
         return "was changed on both sides, and is not text", "choose a side with `git checkout`, `git add` it"
     return None
+
+
+def _has_new_markers(draft: Draft, path: Path) -> bool:
+    """Markers that a side already had may be an example."""
+    if is_link(path) or not has_markers(path.read_bytes()):
+        return False
+    sides = draft.git.sides(path)
+    return not (has_markers(sides.ours) or has_markers(sides.theirs))
