@@ -3,6 +3,7 @@
 import codecs
 import re
 from itertools import count
+from urllib.parse import unquote
 
 import pytest
 import yaml
@@ -294,3 +295,46 @@ def test_a_crash_never_loses_the_text_or_leaves_it_in_both_places(tmp_path):
         if code == faults.NOT_REACHED:
             break
     assert step > 10
+
+
+@pytest.mark.parametrize("written", ["my%20style%20guide.md", "r%C3%A8gles.md"])
+def test_a_link_with_several_escapes_is_repaired_and_one_with_a_variable_is_not(project, written):
+    project.write({unquote(written): "Text.\n"})
+
+    _, body, _ = convert(project, "AGENTS.md", f"See [this]({written}) and [that](%CD%/notes.md).\n")
+
+    repaired, variable = re.findall(r"\]\((.+?)\)", body)
+    assert (project.skills / "team/style" / unquote(repaired)).read_text() == "Text.\n"
+    assert variable == "%CD%/notes.md"
+
+
+@pytest.mark.needs_git
+def test_pages_that_link_into_a_moved_section_are_pointed_out(project):
+    project.write({"README.md": "[Flakes](AGENTS.md#flakes)\n", "docs/setup.md": "[Setup](../AGENTS.md#setup)\n"})
+
+    _, _, said = convert(project, "AGENTS.md", AGENTS_MD, "--section", "Testing", "--move")
+
+    assert "links to that section of AGENTS.md are still in README.md\n" in said
+
+
+@pytest.mark.needs_symlinks
+def test_a_symlink_to_a_moved_file_is_pointed_out(project):
+    (project.root / "CLAUDE.md").symlink_to("AGENTS.md")
+
+    assert "lead nowhere: CLAUDE.md" in convert(project, "AGENTS.md", TEXT, "--move")[2]
+
+
+@pytest.mark.needs_git
+@pytest.mark.parametrize(("path", "is_private"), [("CLAUDE.local.md", True), ("CLAUDE.md", False)])
+def test_text_that_git_ignored_does_not_become_public_unannounced(project, path, is_private):
+    project.write({".gitignore": "*.local.md\n"})
+
+    assert (f"git ignores {path}" in convert(project, path, TEXT)[2]) == is_private
+
+
+@pytest.mark.parametrize(("glob", "is_in_doubt"), [("src/**", True), ("web/src/**", False)])
+def test_the_patterns_of_a_rule_in_a_subfolder_are_kept_and_questioned(project, glob, is_in_doubt):
+    front, _, said = convert(project, f"web/{RULE}", f"---\nglobs: {glob}\n---\n{TEXT}")
+
+    assert front["paths"] == [glob]
+    assert ("put web/ before it" in said) == is_in_doubt

@@ -44,7 +44,8 @@ _PLAIN_BLOCK = re.compile(
     r"|(?P<level>#{1,6})[ \t](?P<title>.*+)|(?=.*?(?:`|<!--))).*+\n?"
 )
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//|#|www\.|$")
-_VARIABLE = re.compile(r"[{}$<>*|]|%\w+%|\.\.\.|…")
+# %HOME% is a variable, but in a%20b%20c and in %C3%A9 each % starts an escape.
+_VARIABLE = re.compile(r"[{}$<>*|]|%\w+%(?![0-9A-Fa-f]{2})|\.\.\.|…")
 _ABSOLUTE = re.compile(r"[/\\]|~[/\\]|[A-Za-z]:[/\\]|file:")
 
 

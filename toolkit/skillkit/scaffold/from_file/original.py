@@ -28,7 +28,10 @@ class FromFile:
 
 @dataclass(frozen=True)
 class Original:
-    """`path` is the file's real one. `globs` are the files for which it is loaded, if not for all."""
+    """`path` is the file's real one. `globs` are the files for which it is loaded, if not for all.
+
+    `folder` is the one that it holds for, from the project's root. It is empty for the root itself.
+    """
 
     path: Path
     shown: str
@@ -40,6 +43,7 @@ class Original:
     kind: Kind
     loading: Loading
     globs: Sequence[str]
+    folder: str
     move: bool
 
     @property
@@ -73,7 +77,9 @@ def read_original(project: Project, request: FromFile) -> Original:
     kind, folder = kind_of(paths.relative(typed, project.root))
     globs = keys[kind.scope_key].globs if kind.scope_key and kind.scope_key in keys else []
     loading, globs = loading_of(kind, folder, {key: entry.text for key, entry in keys.items()}, globs)
-    return Original(path, project.show(path), file, encoding, page, section, keys, kind, loading, globs, request.move)
+    return Original(
+        path, project.show(path), file, encoding, page, section, keys, kind, loading, globs, folder, request.move
+    )
 
 
 def _require_readable(path: Path, shown: str) -> None:

@@ -3,16 +3,20 @@
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from skillkit.agents.instruction_files import BY_NAME_KEY, SCOPE_KEY, SPECIAL_SYNTAX, Loading, readers_of
-from skillkit.base import git
+from skillkit.base import git, paths
+from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated, one_line
+from skillkit.base.working_tree import ignored_by, repository_of
 from skillkit.project.project import Project
 from skillkit.scaffold.from_file.keys import dropped_keys, made_up_description
 from skillkit.scaffold.from_file.links import Body
 from skillkit.scaffold.from_file.original import Original
 from skillkit.skill.cost import estimate_tokens, listing_chars
 from skillkit.skill.document import Document
+from skillkit.skill.markdown import anchor
 
 _MOST_LISTED = 20
 
@@ -38,6 +42,11 @@ def warnings(project: Project, original: Original, skill: Document, body: Body) 
             f"this text applied {when}, and a skill applies only when an agent picks it; "
             "a rule that must never be missed is better left out of skills"
         )
+    if original.folder and (others := [glob for glob in original.globs if not glob.startswith(f"{original.folder}/")]):
+        yield (
+            f"the rule was for {original.folder}, but `{SCOPE_KEY}` start at the project's root; "
+            f"if {join_truncated(others)} is meant from there, put {original.folder}/ before it"
+        )
     if skill.description == made_up_description(original):
         yield "agents pick a skill by its description, and this one is only made from the text's start; rewrite it"
     if dropped := dropped_keys(original, skill.name or ""):
@@ -46,8 +55,10 @@ def warnings(project: Project, original: Original, skill: Document, body: Body) 
         if found := dict.fromkeys(one_line(each, 60) for each in re.findall(pattern, body.text)):
             yield f"the text keeps {join_truncated(found)}, but {reason}"
     yield from _about_files(project, body)
-    if original.move and not original.section and (pages := _pages_that_name(project, original)):
-        yield f"{original.path.name} is still mentioned in {join_truncated(pages)}"
+    if _is_ignored_by_git(original.path):
+        yield f"git ignores {original.shown}, so check that its text is meant for everyone before you commit the skill"
+    if original.move:
+        yield from _left_dangling(project, original)
 
 
 def _saving(original: Original, listed: int) -> str:
@@ -79,8 +90,38 @@ def _about_files(project: Project, body: Body) -> Iterator[str]:
         yield f"most agents attach no file to a skill for {listed}; say in words when to read it"
 
 
-def _pages_that_name(project: Project, original: Original) -> list[str]:
-    """The project's other pages that have the file's name in them, as far as git can tell."""
-    search = ("grep", "--untracked", "-z", "-l", "-w", "-F", "-e", original.path.name, "--", "*.md", "*.mdc")
-    found = git.ask("-c", "core.fsmonitor=", *search, cwd=project.root).split("\0")
-    return [project.show(project.root / page) for page in found if page and project.root / page != original.path]
+def _is_ignored_by_git(path: Path) -> bool:
+    repository = repository_of(path.parent)
+    return repository is not None and bool(ignored_by(repository, [paths.relative(path, repository)]))
+
+
+def _left_dangling(project: Project, original: Original) -> Iterator[str]:
+    """Warn of what points to the text that moves, as far as git can tell."""
+    name, section = original.path.name, original.section
+    if section:
+        inside = [each for each in original.page.sections if section.start <= each.start < section.end]
+        if pages := _pages_with(project, original, [f"{name}#{anchor(each.title)}" for each in inside]):
+            yield f"links to that section of {name} are still in {join_truncated(pages)}"
+        return
+    if pages := _pages_with(project, original, [name]):
+        yield f"{name} is still mentioned in {join_truncated(pages)}"
+    if links := _symlinks_to(project, original.path):
+        yield f"with {original.shown} gone, these symlinks lead nowhere: {join_truncated(links)}"
+
+
+def _pages_with(project: Project, original: Original, words: list[str]) -> list[str]:
+    patterns = [argument for word in words for argument in ("-e", word)]
+    pages = _ask_git_for_files(project, "grep", "--untracked", "-z", "-l", "-w", "-F", *patterns, "--", "*.md", "*.mdc")
+    return [project.show(page) for page in pages if page != original.path]
+
+
+def _symlinks_to(project: Project, target: Path) -> list[str]:
+    """CLAUDE.md is often a symlink to AGENTS.md."""
+    files = _ask_git_for_files(project, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    links = filter(is_link, sorted({*files, *target.parent.iterdir()}))
+    return [project.show(link) for link in links if paths.real(link) == target]
+
+
+def _ask_git_for_files(project: Project, *arguments: str) -> list[Path]:
+    listing = git.ask("-c", "core.fsmonitor=", *arguments, cwd=project.root)
+    return [project.root / path for path in listing.split("\0") if path]
