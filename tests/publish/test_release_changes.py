@@ -50,3 +50,13 @@ def test_a_file_that_git_ignores_is_no_change(upstream):
 
     (upstream.skills / "ui-flows/resize/notes.md").write_text("Not yet committed.\n")
     assert upstream.json("release", "--check", code=1)["skills"][0]["files"] == {"notes.md": "added"}
+
+
+def test_a_version_outside_metadata_does_not_start_again_at_1(upstream):
+    upstream.add("old", {"SKILL.md": "---\nname: old\ndescription: Use when asked.\nversion: 3.1.0\n---\nText.\n"})
+    upstream.commit("v1.1.0")
+    upstream.append("old/SKILL.md", "More.\n")
+    before = upstream.snapshot()
+
+    assert "its version 3.1.0 is not under metadata" in upstream.run("release", code=1).stderr
+    assert upstream.snapshot() == before

@@ -117,6 +117,9 @@ class _Planner:
             return None
         commits = self._last.commits_to(skill, released.ref)
         changed = Changed(skill.id, document.version, released.ref, previous, files, commits)
+        if files and document.version is None and (misplaced := document.value("version")):
+            message = f"{skill.id} has changed, and its version {misplaced} is not under metadata, where it is read"
+            raise SkillkitError(message, "move it to metadata.version, and raise it", code=ErrorCode.NO_VERSION)
         if files and (version := self._due_version(skill, previous.version, document.version)):
             self._raise_version(skill, contents.tree, changed, version)
             return changed if self._request.check else replace(changed, version=version)
