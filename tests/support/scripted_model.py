@@ -63,8 +63,8 @@ class Request:
 class ScriptedModel(ThreadingHTTPServer):
     """`script` maps a phrase to a reply, to a list of replies to use up, or to a function of the request."""
 
-    def __init__(self, script=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, script=None, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.script, self.requests = script or {}, []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
