@@ -34,7 +34,8 @@ def named_model(model: str, address: str | None, *, allow_http: bool) -> Chooser
 
     address = address or os.environ.get("OPENAI_BASE_URL")
     if not address:
-        raise UsageError("--model needs a server", "add --endpoint URL, such as http://localhost:11434/v1 for Ollama")
+        hint = "add --endpoint URL, such as http://localhost:11434/v1 for Ollama; an agent's model is in its settings"
+        raise UsageError("--model needs a server", hint)
     return Model(model, Endpoint(address, allow_http=allow_http))
 
 
