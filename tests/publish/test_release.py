@@ -110,8 +110,6 @@ def test_the_summary_has_what_is_new_changed_moved_and_removed(edited):
 
 def test_a_renamed_skill_goes_on_from_its_version(upstream):
     upstream.run("mv", "resize", "ui-flows/fit")
-    if "renamed-from" not in upstream.read("ui-flows/fit/SKILL.md"):
-        upstream.replace("ui-flows/fit/SKILL.md", "metadata:\n", "metadata:\n  renamed-from: resize\n")
 
     result = upstream.json("release")
 

@@ -59,7 +59,7 @@ class Diagnosis:
 
 def diagnose(project: Project, words: Sequence[str] = (), agent_names: Sequence[str] = ()) -> Diagnosis:
     """For the agents named, else those that the project is linked for, else all."""
-    agents = agents_named(agent_names or project.settings.agents or AGENTS)
+    agents = agents_named(agent_names or project.agents or AGENTS)
     doctor = _Doctor(project)
     by_agent = {agent.name: doctor.verdicts(agent) for agent in agents}
     skills = [skill for skill in select(project, words) if skill in doctor.documents]

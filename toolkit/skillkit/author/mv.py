@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from skillkit.agents.link_steps import add_link_steps
+from skillkit.author.earlier_names import with_rename_recorded
 from skillkit.base import paths
 from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
@@ -23,7 +24,7 @@ from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, with_name
 from skillkit.skill.exclusions import Reason
-from skillkit.skill.references import Moves, stale_mentions, with_paths_redirected, with_requirement_renamed
+from skillkit.skill.references import Moves, stale_mentions, with_other_skill_renamed, with_paths_redirected
 from skillkit.sources.cache import Cache
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import (
@@ -117,8 +118,12 @@ def _plan_skill(
     stale = (moves.new_place(paths.join(folder, path)) for path in stale_mentions(old.tree, folder, moves))
     plan.warnings += [f"{path} has a path that the move breaks; correct it by hand" for path in stale]
     for old_name, new_name in renames.items():
-        tree = with_requirement_renamed(tree, old_name, new_name)
+        tree = with_other_skill_renamed(tree, old_name, new_name)
     if ids.name_of(new_id) != skill.name:
+        try:
+            tree = tree if entry else with_rename_recorded(project, skill, tree, ids.name_of(new_id))
+        except SkillkitError as error:
+            plan.warnings.append(f"installed copies won't follow this rename: {error.message}; {error.hint}")
         tree = with_name(tree, ids.name_of(new_id))
     destination = project.root / moves.new_place(folder)
     steps = _steps(project, skill, destination, old, tree, _new_symlink_targets(skill, old, folder, moves))

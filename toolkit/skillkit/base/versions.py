@@ -10,6 +10,7 @@ import operator
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from packaging.version import Version as Number
@@ -173,11 +174,23 @@ class Range:
         return False
 
 
-def _clauses(text: str) -> tuple[_Clause, ...]:
-    if span := re.fullmatch(r"(\S+)\s+-\s+(\S+)", text):
+def intersection(ranges: Iterable[str]) -> str:
+    """A range that allows only what all of these do."""
+    alternatives = ([_without_span(each.strip()) for each in text.split("||")] for text in ranges)
+    return " || ".join(", ".join(combination) for combination in product(*alternatives))
+
+
+def _without_span(text: str) -> str:
+    """`1.0 - 1.4` as two clauses, which can stand beside others."""
+    if span := re.fullmatch(r"([\w*]\S*)\s+-\s+([\w*]\S*)", text):
         low, high = span.groups()
         is_partial = re.fullmatch(r"v?\d+(\.\d+)?", high)
-        return _clause(">=", low), _clause("<=", f"{high}.*" if is_partial else high)
+        return f">={low}, <={high}.*" if is_partial else f">={low}, <={high}"
+    return text
+
+
+def _clauses(text: str) -> tuple[_Clause, ...]:
+    text = _without_span(text)
     if not text or _CLAUSE.sub("", text):
         raise ValueError(text)
     return tuple(_clause("==" if sign in ("", "=") else sign, bound) for sign, bound in _CLAUSE.findall(text))

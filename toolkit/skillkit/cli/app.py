@@ -28,6 +28,7 @@ SECTIONS = {
     },
     "Use other people's": {
         "audit": "List what a skill can do, here or in a source.",
+        "sync": "Bring the project up to its standards and declared skills.",
         "install": "Install skills, or restore those in the lock.",
         "adopt": "Take over skills that were installed some other way.",
         "status": "Show which installed skills have local edits.",

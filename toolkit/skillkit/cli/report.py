@@ -50,7 +50,7 @@ def report(session: Session, plan: Plan, *, nothing: str = "nothing to do") -> i
 def remind_to_link(session: Session, plan: Plan) -> None:
     project = session.project
     arrived = any(outcome.action in (Action.CREATED, Action.INSTALLED, Action.RESTORED) for outcome in plan.outcomes)
-    if arrived and not (project.settings.agents or plan.chooses_agents):
+    if arrived and not (project.agents or plan.chooses_agents):
         command = "skillkit -g link" if project.is_global else "skillkit link"
         session.console.note(
             f"current agents look in {SHARED_FOLDER}, without categories; run `{command}` so they see it"

@@ -48,7 +48,10 @@ class Publisher(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """A skill in a catalogue. `latest` is what an install with no range gets."""
+    """A skill in a catalogue. `latest` is what an install with no range gets.
+
+    One that was `renamed_to` another name stays for the locks and the ranges that need its releases.
+    """
 
     name: str
     description: str
@@ -58,6 +61,10 @@ class Entry(NamedTuple):
     keywords: tuple[str, ...] = ()
     deprecated: str | None = None
     publisher: Publisher | None = None
+    is_internal: bool = False
+    replaced_by: str | None = None
+    renamed_from: tuple[str, ...] = ()
+    renamed_to: str | None = None
 
     @property
     def id(self) -> str:
@@ -120,7 +127,15 @@ def _entry(raw: Mapping[str, Any], *, old_format: bool, ours: bool) -> Entry:
     releases = tuple(_release(expect(each, dict, "a version"), Artifact.ARCHIVE) for each in listed)
     keywords, deprecated = _words(raw, "keywords"), _extra(raw, "deprecated")
     publisher = _publisher(raw["publisher"]) if ours and "publisher" in raw else None
-    return Entry(name, description, latest, releases or (latest,), category, keywords, deprecated, publisher)
+    entry = Entry(name, description, latest, releases or (latest,), category, keywords, deprecated, publisher)
+    if not ours:
+        return entry
+    return entry._replace(
+        is_internal=raw.get("internal") is True,
+        replaced_by=_extra(raw, "replaced-by"),
+        renamed_from=_words(raw, "renamed-from"),
+        renamed_to=_extra(raw, "renamed-to"),
+    )
 
 
 def _publisher(value: object) -> Publisher:
@@ -148,11 +163,24 @@ def dump_index(entries: Iterable[Entry]) -> bytes:
         {"name": entry.name, "type": entry.latest.artifact.value, "description": entry.description}
         | _release_to_json(entry.latest)
         | {"category": entry.category, "versions": [_release_to_json(release) for release in entry.releases]}
-        | jsonfile.without_empty({"keywords": list(entry.keywords), "deprecated": entry.deprecated})
+        | _marks_to_json(entry)
         | ({"publisher": jsonfile.without_empty(entry.publisher._asdict())} if entry.publisher else {})
         for entry in sorted(entries, key=lambda entry: entry.name)
     ]
     return jsonfile.dump({"$schema": SCHEMA, "skillkit": {"version": FORMAT_VERSION}, "skills": skills})
+
+
+def _marks_to_json(entry: Entry) -> dict[str, Any]:
+    return jsonfile.without_empty(
+        {
+            "keywords": list(entry.keywords),
+            "deprecated": entry.deprecated,
+            "internal": entry.is_internal,
+            "replaced-by": entry.replaced_by,
+            "renamed-from": list(entry.renamed_from),
+            "renamed-to": entry.renamed_to,
+        }
+    )
 
 
 def _release_to_json(release: Release) -> dict[str, Any]:

@@ -11,11 +11,12 @@ from skillkit.sources.source import Snapshot
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """`namesakes` are the folders of the source's other skills of this name."""
+    """`namesakes` are the folders of the source's other skills of this name, and `earlier_holders` once had it."""
 
     skill: SourceSkill
     snapshot: Snapshot
     namesakes: tuple[str, ...] = ()
+    earlier_holders: tuple[SourceSkill, ...] = ()
 
     @property
     def pin(self) -> str:
@@ -30,6 +31,10 @@ class Candidate:
         if entry.certainty is Certainty.UNKNOWN:
             return False  # Nothing says that the files ever were those of the pin.
         return self.skill.contents is None or self.skill.tree.digest == entry.digest
+
+    def took_name_of(self, entry: Locked) -> bool:
+        """Whether the installed skill of its name may be another one, which has been renamed since."""
+        return any(skill.is_rename_of(entry) for skill in self.earlier_holders)
 
     def is_lower_than(self, entry: Locked) -> bool:
         version, tag = self.skill.version, self.snapshot.tag

@@ -55,6 +55,9 @@ def plan_required(planner: InstallPlanner, candidates: Sequence[Candidate], requ
             try:
                 if isinstance(needed, SkillkitError):
                     raise needed
+                if needed.skill.name != name and needed.skill.name in present:
+                    continue  # It is there under its new name.
+                present.add(needed.skill.name)
                 planner.add(needed, needed.skill.id, f"required by {candidate.skill.name}")
                 queue.append(needed)
             except SkillkitError as error:
@@ -75,6 +78,8 @@ def _fetch(fetcher: Fetcher, candidate: Candidate, name: str) -> Candidate | Non
         whole = fetcher.whole(snapshot)
         near = whole.near(candidate.skill.folder)
         snapshot = near if near.named(name) else whole
+    if not snapshot.named(name) and len(new_names := {each.name for each in snapshot.renamed_from(name)}) == 1:
+        [name] = new_names
     if not snapshot.named(name):
         for error in snapshot.unsearched.values():
             raise error

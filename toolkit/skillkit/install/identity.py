@@ -1,9 +1,8 @@
-"""Which of a source's skills an installed one is: the one in the same folder, or the one that moved from there.
+"""Which of a source's skills an installed one is: the one in the same folder, or the one that moved or was renamed.
 
 A namesake is another skill of the same name. It is never taken for an update.
 """
 
-import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,46 +11,48 @@ from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import join_truncated
 from skillkit.install.candidate import Candidate
-from skillkit.install.original import locked_skill_md
-from skillkit.project.drift import inspect
+from skillkit.install.likeness import likely_successor, resembles
+from skillkit.install.renames import follow_command, renamed_skill
 from skillkit.project.lock import Locked
-from skillkit.skill.document import SKILL_MD, Document, parse_document, read_document
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import SourceSkill, without_copies
 from skillkit.sources.source import Snapshot
 
-_SHARE_OF_WORDS = 0.4
+
+class GoneError(SkillkitError):
+    """A source no longer has an installed skill. It `has_successor` if another skill there may be what that became."""
+
+    code = ErrorCode.GONE_UPSTREAM
+    has_successor = False
 
 
 def candidate_for(fetcher: Fetcher, snapshot: Snapshot, skill: SourceSkill) -> Candidate:
-    """A loaded skill, with the namesakes that the lock must remember."""
+    """A loaded skill, with the namesakes and the earlier holders of its name that the lock must remember."""
     snapshot = snapshot.snapshot_of(skill)
-    same_name = fetcher.whole(snapshot).near(skill.folder).named(skill.name)
-    others = [other for other in same_name if other.folder != skill.folder]
-    return Candidate(skill, snapshot, tuple(other.folder for other in _not_installed_copies(fetcher, snapshot, others)))
+    near = fetcher.whole(snapshot).near(skill.folder)
+    others = [other for other in near.named(skill.name) if other.folder != skill.folder]
+    namesakes = tuple(other.folder for other in _not_installed_copies(fetcher, snapshot, others))
+    # One that the range rules out may be this very skill, in a later version.
+    earlier_holders = tuple(other for other in near.renamed_from(skill.name) if not other.problem)
+    return Candidate(skill, snapshot, namesakes, earlier_holders)
 
 
 def find_upstream(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> tuple[Snapshot, SourceSkill]:
     """The listed skill that `entry` is in `snapshot`, or else in the rest of that source."""
     if entry.upstream_folder is None:
         entry = _with_folder(fetcher, entry, snapshot)
-    for skill in snapshot.named(entry.upstream_name):
-        if skill.folder == entry.upstream_folder:
-            return snapshot, skill
-
     whole = fetcher.whole(snapshot)
     near = whole.near(entry.upstream_folder or "")
-    for folder, error in near.unsearched.items():
-        if paths.is_within(entry.upstream_folder or "", folder):
-            raise error
-    same_name = _not_installed_copies(fetcher, whole, whole.named(entry.upstream_name))
-    moved = _moved_skill(fetcher, entry, whole, same_name, {skill.folder for skill in near.named(entry.upstream_name)})
-    if moved is None:
-        raise _gone(entry, same_name)
-    if paths.is_within(moved.folder, snapshot.origin.path):
-        return snapshot, moved
+    # A rename comes first, since a new skill may have taken the old name and folder.
+    claims = _not_installed_copies(fetcher, near, near.renamed_from(entry.upstream_name))
+    found = renamed_skill(fetcher, entry, near, claims)
+    if found is None:
+        in_place = (skill for skill in snapshot.named(entry.upstream_name) if skill.folder == entry.upstream_folder)
+        found = next(in_place, None) or _find_moved(fetcher, entry, whole, near)
+    if paths.is_within(found.folder, snapshot.origin.path):
+        return snapshot, found
     fetcher.admit(whole.origin)
-    return whole, moved
+    return whole, found
 
 
 def is_in_same_folder(fetcher: Fetcher, entry: Locked, candidate: Candidate) -> bool:
@@ -61,14 +62,16 @@ def is_in_same_folder(fetcher: Fetcher, entry: Locked, candidate: Candidate) -> 
         (entry.upstream_name, entry.upstream_folder) == (skill.name, skill.folder)
         and source.provides_updates_for(entry, skill)
         and source.shares_root_with(entry.origin)
+        and not candidate.took_name_of(entry)
     )
 
 
 def is_update_of(fetcher: Fetcher, entry: Locked, candidate: Candidate) -> bool:
-    """Whether the candidate is a version of the installed skill, which may have moved."""
+    """Whether the candidate is a version of the installed skill, which may have moved or been renamed."""
     skill, snapshot = candidate.skill, candidate.snapshot
     source = fetcher.source_of(snapshot.origin)
-    if entry.upstream_name != skill.name or not source.provides_updates_for(entry, skill):
+    has_its_name = entry.upstream_name == skill.name or skill.is_rename_of(entry)
+    if not has_its_name or not source.provides_updates_for(entry, skill):
         return False
     if is_in_same_folder(fetcher, entry, candidate):
         return True
@@ -79,6 +82,20 @@ def is_update_of(fetcher: Fetcher, entry: Locked, candidate: Candidate) -> bool:
         return skill.tree.digest == entry.digest
     # The same folder may have been reached by another way, and identical copies count as one skill.
     return found_in.load([found])[0].tree.digest == skill.tree.digest
+
+
+def _find_moved(fetcher: Fetcher, entry: Locked, whole: Snapshot, near: Snapshot) -> SourceSkill:
+    for folder, error in near.unsearched.items():
+        if paths.is_within(entry.upstream_folder or "", folder):
+            raise error
+    same_name = _not_installed_copies(fetcher, whole, whole.named(entry.upstream_name))
+    moved = _moved_skill(fetcher, entry, whole, same_name, {skill.folder for skill in near.named(entry.upstream_name)})
+    if moved:
+        return moved
+    if same_name:
+        raise _in_doubt(entry, same_name)
+    others = [skill for skill in near.skills if _not_installed_copies(fetcher, near, [skill])]
+    raise _gone(entry, likely_successor(fetcher, entry, near, others))
 
 
 def _moved_skill(
@@ -93,30 +110,10 @@ def _moved_skill(
     if entry.upstream_folder is not None and folders.issuperset(entry.namesakes):
         unknown = set(near) - set(entry.namesakes)
         new = without_copies(whole.load([skill for skill in same_name if skill.folder in unknown]))
-        if len(new) == 1 and (new[0].problem or _resembles(fetcher, entry, new[0])):
+        if len(new) == 1 and (new[0].problem or resembles(fetcher, entry, new[0])):
             return new[0]
     identical = without_copies(skill for skill in whole.load(same_name) if skill.tree.digest == entry.digest)
     return identical[0] if identical else None
-
-
-def _resembles(fetcher: Fetcher, entry: Locked, skill: SourceSkill) -> bool:
-    """Whether a skill has the installed one's description, or a fair share of its words.
-
-    One commit may delete a skill and add an unrelated one of its name, which otherwise looks just like a move.
-    """
-    if entry.files[SKILL_MD].same_content(skill.tree[SKILL_MD]):
-        return True
-    known = locked_skill_md(fetcher, entry) or inspect(fetcher.project, entry).contents.tree.get(SKILL_MD)
-    if known is None:
-        return False
-    old, new = parse_document(known), read_document(skill.tree)
-    old_words, new_words = _words_of(old), _words_of(new)
-    is_similar = len(old_words & new_words) >= _SHARE_OF_WORDS * len(old_words | new_words)
-    return old.description == new.description or is_similar
-
-
-def _words_of(document: Document) -> set[str]:
-    return set(re.findall(r"\w+", f"{document.description} {document.body}".casefold()))
 
 
 def _with_folder(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> Locked:
@@ -145,18 +142,24 @@ def _not_installed_copies(fetcher: Fetcher, snapshot: Snapshot, skills: Sequence
     return [skill for skill in skills if not installed or snapshot.path_of(skill) not in installed]
 
 
-def _gone(entry: Locked, same_name: Sequence[SourceSkill]) -> SkillkitError:
-    hint = f"drop it with `skillkit remove {entry.name}`"
-    if not same_name:
-        message = f"{entry.id} is no longer in {entry.origin}, so it was kept as it is"
-        return SkillkitError(message, hint, code=ErrorCode.GONE_UPSTREAM)
-    import shlex
+def _gone(entry: Locked, successor: SourceSkill | None) -> GoneError:
+    message = f"{entry.id} is no longer in {entry.origin}, so it was kept as it is"
+    if successor:
+        return _with_suggestion(entry, f"{message}: it may have been renamed to {successor.id}", successor)
+    return GoneError(message, f"drop it with `skillkit remove {entry.name}`")
 
-    folders = [skill.folder or "." for skill in same_name]
+
+def _in_doubt(entry: Locked, same_name: Sequence[SourceSkill]) -> GoneError:
     place = f" at {entry.upstream_folder}" if entry.upstream_folder else ""
     message = (
         f"{entry.id} is no longer in {entry.origin}{place}, so it was kept as it is: "
-        f"what has its name in {join_truncated(folders)} may be another skill"
+        f"what has its name in {join_truncated(skill.folder or '.' for skill in same_name)} may be another skill"
     )
-    follow = f"skillkit update {entry.name} --follow {shlex.quote(folders[0])}"
-    return SkillkitError(message, f"if it is the same, run `{follow}`; or {hint}", code=ErrorCode.GONE_UPSTREAM)
+    return _with_suggestion(entry, message, same_name[0])
+
+
+def _with_suggestion(entry: Locked, message: str, successor: SourceSkill) -> GoneError:
+    follow = follow_command(entry, successor)
+    error = GoneError(message, f"if it is the same, run {follow}; or drop it with `skillkit remove {entry.name}`")
+    error.has_successor = True
+    return error

@@ -1,6 +1,6 @@
 """`skillkit install SOURCE`."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -18,8 +18,10 @@ from skillkit.install.new_skills import remember_skills
 from skillkit.install.original import Originals, cache_candidates
 from skillkit.install.planner import InstallPlanner, fetch_merge_base
 from skillkit.install.safety import examined
+from skillkit.install.save import declaration_for, plan_save
 from skillkit.lint.engine import context_of
 from skillkit.merge.conflicts import Choices, OnConflict
+from skillkit.project.declaration import Declaration
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
@@ -30,12 +32,14 @@ from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
 from skillkit.transaction.apply import apply, locked
-from skillkit.transaction.plan import Plan
+from skillkit.transaction.plan import Action, Plan
 from skillkit.transaction.reviewer import Reviewer
 
 
 @dataclass(frozen=True)
 class Request:
+    """With `save`, the source and the choice of skills are declared in the settings too."""
+
     source: str
     skills: Sequence[str] = ()
     everything: bool = False
@@ -46,6 +50,7 @@ class Request:
     on_conflict: OnConflict = OnConflict.SKIP
     agents: Sequence[str] = ()
     screening: Screening = POLICY_ONLY
+    save: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class _Fetched:
     updates: Collection[tuple[str, str]]
     required: Required
     originals: Originals
+    declaration: Declaration | None
 
 
 def install(project: Project, request: Request, access: Access, ui: Reviewer, *, picker: Picker | None = None) -> Plan:
@@ -70,6 +76,8 @@ def install(project: Project, request: Request, access: Access, ui: Reviewer, *,
         if choices := ui.choose(plan):
             plan = _Installer(current, fetched, request, choices).plan()
         add_link_steps(current, plan, agents)
+        if fetched.declaration:
+            plan_save(plan, current, fetched.declaration)
         ui.review(plan)
         if not access.read_only:
             apply(current, plan)
@@ -103,14 +111,24 @@ def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetche
 
     installed, updates, originals = _by_upstream_name(fetcher.project.lock.values()), set(), Originals(fetcher)
     for candidate in sound:
-        for entry in installed.get(candidate.skill.name, ()):
+        for entry in _under_any_name(installed, candidate.skill):
             if is_update_of(fetcher, entry, candidate):
                 updates.add((entry.id, candidate.skill.folder))
                 fetch_merge_base(fetcher, originals, entry, candidate)
     required = fetch_required(fetcher, sound)
     cache_candidates(fetcher, [*sound, *required.values()])
     remember_skills(fetcher, snapshot)
-    return _Fetched(fetcher, snapshot, candidates, updates, required, originals)
+    declaration = _declaration(request, snapshot, chosen, is_bare_name=name is not None) if request.save else None
+    return _Fetched(fetcher, snapshot, candidates, updates, required, originals, declaration)
+
+
+def _declaration(
+    request: Request, snapshot: Snapshot, chosen: Sequence[SourceSkill], *, is_bare_name: bool
+) -> Declaration:
+    if is_bare_name:
+        return Declaration(request.source, version=request.version)
+    is_picked = not (request.skills or request.everything or snapshot.installs_whole)
+    return declaration_for(request.source, snapshot, [skill.id for skill in chosen] if is_picked else request.skills)
 
 
 def _preference(fetcher: Fetcher, snapshot: Snapshot, request: Request) -> Preference:
@@ -127,6 +145,10 @@ def _by_upstream_name(entries: Iterable[Locked]) -> dict[str, list[Locked]]:
     return groups
 
 
+def _under_any_name(by_upstream_name: Mapping[str, list[Locked]], skill: SourceSkill) -> list[Locked]:
+    return [entry for name in (skill.name, *reversed(skill.renamed_from)) for entry in by_upstream_name.get(name, ())]
+
+
 class _Installer:
     """Decides for each candidate whether it is new, a version of an installed skill, or wants a name that is taken."""
 
@@ -141,7 +163,9 @@ class _Installer:
 
     def plan(self) -> Plan:
         planned = []
-        for candidate in track(self._fetched.candidates, "Verifying"):
+        # A skill gives up its name before a new one takes it.
+        candidates = sorted(self._fetched.candidates, key=lambda candidate: bool(candidate.earlier_holders))
+        for candidate in track(candidates, "Verifying"):
             try:
                 self._plan_one(candidate)
                 planned.append(candidate)
@@ -149,9 +173,21 @@ class _Installer:
                 self._refuse(candidate.skill, error)
         plan_required(self._planner, planned, self._fetched.required)
         self._planner.plan.warnings += [skipped.message for skipped in self._fetched.snapshot.skipped]
+        self._mark_synced(planned)
         self._report_unsearched()
         self._caution_about_ranges()
         return self._planner.plan
+
+    def _mark_synced(self, planned: Sequence[Candidate]) -> None:
+        """`sync` may remove what comes with a declaration, but never a skill that the user asked for without one."""
+        plan, declaration = self._planner.plan, self._fetched.declaration
+        if declaration is None:
+            self._planner.mark_synced(plan.locked, is_synced=False)
+        elif not any(outcome.action is Action.REFUSED for outcome in plan.outcomes):
+            # A declaration of their category doesn't select these, so the next `sync` would remove them.
+            internal = {candidate.skill.name for candidate in planned if candidate.skill.is_internal}
+            added = [outcome.id for outcome in plan.outcomes if outcome.action is Action.INSTALLED]
+            self._planner.mark_synced(skill_id for skill_id in added if ids.name_of(skill_id) not in internal)
 
     def _refuse(self, skill: SourceSkill, error: SkillkitError) -> None:
         """Refuse a skill. A broken one that shares its id with a valid one is reported by its folder instead."""
@@ -188,7 +224,7 @@ class _Installer:
             self._planner.add(candidate, skill_id)
 
     def _earlier_version(self, candidate: Candidate, name_holder: Locked | None) -> Locked | None:
-        for entry in self._by_upstream_name.get(candidate.skill.name, ()):
+        for entry in _under_any_name(self._by_upstream_name, candidate.skill):
             if self._request.as_id and entry is not name_holder:
                 continue
             if (entry.id, candidate.skill.folder) in self._fetched.updates:
@@ -203,7 +239,9 @@ class _Installer:
         is_latest_release = candidate.snapshot.keeps_releases and not request.version
         if is_latest_release and not request.force and candidate.is_lower_than(entry):
             raise downgrade_error(entry, candidate)
-        self._planner.update(entry, candidate, to=request.as_id, discard_edits=request.force)
+        outcome = self._planner.update(entry, candidate, to=request.as_id, discard_edits=request.force)
+        if outcome and ids.name_of(outcome.id) != entry.name and outcome.id in self._planner.plan.locked:
+            del self._by_name[entry.name]
         if entry.range and not request.version:
             self._no_longer_following.setdefault(entry.range, []).append(entry.id)
         elif entry.origin.ref and not (request.version or candidate.snapshot.origin.ref):

@@ -1,6 +1,6 @@
 """Planning a first install, or the merge of another version into a skill that is there. Nothing here fetches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from skillkit.install.candidate import Candidate, previous_version
 from skillkit.install.gate import POLICY_ONLY, Gate, Screening
 from skillkit.install.original import Originals, as_installed
 from skillkit.install.remarks import other_builds, remarks_on
+from skillkit.install.renames import removal_steps, unedited_twin
 from skillkit.lint.denial import Provenance
 from skillkit.merge.conflicts import Choices, Conflict
 from skillkit.merge.trees import Base, Merged, merge
@@ -46,13 +47,19 @@ def fetch_merge_base(fetcher: Fetcher, originals: Originals, entry: Locked, cand
 
 class InstallPlanner:
     def __init__(
-        self, project: Project, originals: Originals, choices: Choices, screening: Screening = POLICY_ONLY
+        self,
+        project: Project,
+        originals: Originals,
+        choices: Choices,
+        screening: Screening = POLICY_ONLY,
+        plan: Plan | None = None,
     ) -> None:
-        self.plan = Plan()
+        self.plan = plan or Plan()
         self.project = project
         self._originals = originals
         self._choices = choices
         self._gate = Gate(project, screening)
+        self._displaced: set[str] = set()
 
     @cached_property
     def names_in_use(self) -> NameIndex:
@@ -79,8 +86,13 @@ class InstallPlanner:
 
     def update(
         self, entry: Locked, candidate: Candidate, *, to: str | None = None, discard_edits: bool = False
-    ) -> None:
-        """Merge a version into an installed skill, which follows upstream's category unless the user placed it."""
+    ) -> Outcome | None:
+        """Merge a version into an installed skill, which follows upstream's name and category unless the user chose.
+
+        There is no outcome for a skill whose place the plan has given to a renamed one.
+        """
+        if entry.id in self._displaced:
+            return None
         skill, project = candidate.skill, self.project
         skill_id = to or _id_after_update(entry, candidate)
         if skill_id != entry.id:
@@ -89,8 +101,7 @@ class InstallPlanner:
         is_same = (skill_id, skill.name) == (entry.id, entry.upstream_name) and candidate.has_files_of(entry)
         if is_same and not discard_edits and not is_missing(project, entry):
             self._gate.require_still_allowed(entry)
-            self._keep(entry, candidate)
-            return
+            return self._keep(entry, candidate)
         if skill.contents is None:
             raise changed_meanwhile(entry)
 
@@ -98,7 +109,13 @@ class InstallPlanner:
         self.names_in_use.check_category(entry.id, ids.home_of(folder, entry.id), "move the skill back")
         if is_link(folder):
             raise SkillkitError(f"{project.show(folder)} is a symlink, so it was left alone", "put the folder back")
-        self._merge(inspect(project, entry), candidate, skill_id, discard_edits)
+        return self._merge(inspect(project, entry), candidate, skill_id, discard_edits)
+
+    def mark_synced(self, skill_ids: Iterable[str], *, is_synced: bool = True) -> None:
+        """Say whether these skills of the plan are there because they are declared, or because the user wants them."""
+        for skill_id in skill_ids:
+            if entry := self.plan.locked.get(skill_id):
+                self.plan.locked[skill_id] = replace(entry, is_synced=is_synced)
 
     def adopt(self, candidate: Candidate, skill_id: str, folder: Path, found: Tree) -> tuple[Outcome, Locked]:
         """Admit a version as the base of the files `found` in `folder`. The caller completes the plan's entry."""
@@ -133,7 +150,7 @@ class InstallPlanner:
 
         return adoptable(self.project)
 
-    def _keep(self, entry: Locked, candidate: Candidate) -> None:
+    def _keep(self, entry: Locked, candidate: Candidate) -> Outcome:
         """The files are the same, but the lock may still learn a new pin, range or signer."""
         snapshot = candidate.snapshot
         locked = replace(
@@ -148,11 +165,15 @@ class InstallPlanner:
             tag=snapshot.tag,
             signer=snapshot.signer,
         )
+        if candidate.skill.contents:  # Otherwise the source wasn't listed.
+            locked = replace(locked, earlier_holders=_earlier_holders(candidate))
         self._warn_if_deprecated(entry.id, candidate)
         shown = self.project.show(self.project.folder_of(entry.id))
-        self.plan.add(Outcome(entry.id, Action.UNCHANGED, shown, version=candidate.label), locked={entry.id: locked})
+        outcome = Outcome(entry.id, Action.UNCHANGED, shown, version=candidate.label)
+        self.plan.add(outcome, locked={entry.id: locked})
+        return outcome
 
-    def _merge(self, installed: Installed, candidate: Candidate, skill_id: str, discard_edits: bool) -> None:
+    def _merge(self, installed: Installed, candidate: Candidate, skill_id: str, discard_edits: bool) -> Outcome:
         entry = installed.entry
         name, theirs = _as_written(entry, candidate, skill_id)
         old = _with_files_in_the_way(installed, theirs)
@@ -160,11 +181,9 @@ class InstallPlanner:
         keeps_edits = has_edits and not discard_edits
         merged = merge(self._base(installed), old.tree, theirs, self._choices) if keeps_edits else Merged(theirs, ())
 
-        destination = None
-        if skill_id != entry.id:
-            hint = "keep it where it is by installing with --as"
-            home = ids.home_of(installed.folder, entry.id) if entry.place else None
-            destination = self.names_in_use.claim(skill_id, hint, home=home, leaving=installed.folder)
+        takes_new_name = entry.name != ids.name_of(skill_id) == candidate.skill.name
+        twin = unedited_twin(self.project, candidate) if takes_new_name else None
+        destination = self._claim_place(installed, skill_id, twin) if skill_id != entry.id else None
         self.project.disk_rules.require_fit(skill_id, destination or installed.folder, merged.tree)
         action = _action(installed, keeps_edits=keeps_edits)
         outcome = self._outcome(candidate, skill_id, destination or installed.folder, theirs, action)
@@ -183,12 +202,27 @@ class InstallPlanner:
         )
         if change.is_skipped:
             self.plan.add(change.outcome)
-            return
+            return change.outcome
         place = entry.place and replace(entry.place, keeps_name=name != ids.name_of(skill_id))
-        locked = replace(_new_entry(candidate, skill_id, theirs), place=place)
+        locked = replace(_new_entry(candidate, skill_id, theirs), place=place, is_synced=entry.is_synced)
         if installed.state is State.ACCEPTED and not change.outcome.error and drift(locked.files, merged.tree):
             locked = replace(locked, accepted=merged.tree.hashes())
-        self.plan.add(change.outcome, change.steps, {entry.id: None, skill_id: locked})
+        steps, dropped = change.steps, [entry.id]
+        if twin:
+            steps, dropped = [*removal_steps(twin), *steps], [twin.entry.id, entry.id]
+            self._displaced.add(twin.entry.id)
+        if destination:
+            self.names_in_use.release(installed.folder)
+        self.plan.add(change.outcome, steps, {**dict.fromkeys(dropped), skill_id: locked})
+        return change.outcome
+
+    def _claim_place(self, installed: Installed, skill_id: str, twin: Installed | None) -> Path:
+        entry, name = installed.entry, ids.name_of(skill_id)
+        hint = "keep it where it is by installing with --as"
+        if name != entry.name:
+            hint = f"{entry.id} is now {skill_id}; make room with `skillkit mv {name} NEW-NAME`, and run this again"
+        home = ids.home_of(installed.folder, entry.id) if entry.place else None
+        return self.names_in_use.claim(skill_id, hint, home=home, leaving=(twin or installed).folder)
 
     def _base(self, installed: Installed) -> Base:
         if installed.state is State.MISSING:
@@ -247,7 +281,12 @@ def changed_meanwhile(entry: Locked) -> SkillkitError:
 
 
 def _id_after_update(entry: Locked, candidate: Candidate) -> str:
-    return candidate.skill.id if entry.follows_category else entry.id
+    if entry.follows_category:
+        return candidate.skill.id
+    # A name that the user chose stays, and so does one by which another tool knows the skill.
+    if entry.is_renamed or entry.place:
+        return entry.id
+    return paths.join(ids.category_of(entry.id), candidate.skill.name)
 
 
 def _as_written(entry: Locked, candidate: Candidate, skill_id: str) -> tuple[str, Tree]:
@@ -280,6 +319,7 @@ def _new_entry(candidate: Candidate, skill_id: str, tree: Tree) -> Locked:
         upstream_id=skill.id,
         upstream_folder=skill.folder,
         namesakes=candidate.namesakes,
+        earlier_holders=_earlier_holders(candidate),
         submodules=skill.submodules,
         origin=snapshot.origin,
         pin=candidate.pin,
@@ -290,6 +330,10 @@ def _new_entry(candidate: Candidate, skill_id: str, tree: Tree) -> Locked:
         version=skill.version,
         signer=snapshot.signer,
     )
+
+
+def _earlier_holders(candidate: Candidate) -> tuple[str, ...]:
+    return tuple(sorted({skill.name for skill in candidate.earlier_holders}))
 
 
 def _action(installed: Installed, *, keeps_edits: bool) -> Action:
@@ -303,7 +347,7 @@ def _detail(entry: Locked, candidate: Candidate, skill_id: str, *, says_kept: bo
     if previous := previous_version(entry, candidate):
         details.append(previous)
     if skill_id != entry.id:
-        details.append(f"moved from {entry.id}")
+        details.append(f"{'moved' if ids.name_of(skill_id) == entry.name else 'renamed'} from {entry.id}")
     elif entry.upstream_folder not in (None, candidate.skill.folder):
         details.append(f"now from {candidate.skill.folder or '.'}")
     if says_kept:

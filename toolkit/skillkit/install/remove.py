@@ -9,6 +9,7 @@ from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import join_truncated
+from skillkit.install.save import declaration_of
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
@@ -65,6 +66,8 @@ def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force:
     if record.exists() and sum(other.name == name for other in project.skills) == 1:
         steps.append(Delete(record, Seen.now(record), backup=True, prune_to=project.state_dir))
     plan.add(Outcome(skill.id, Action.REMOVED, shown), steps, {skill.id: None} if skill.entry else None)
+    if declaration := skill.entry and declaration_of(project, skill.entry):
+        plan.warnings.append(f"{skill.id} is declared at {declaration.place}, so `skillkit sync` will install it again")
 
 
 def _reason_to_keep(project: Project, skill: _Target, shown: str) -> str | None:

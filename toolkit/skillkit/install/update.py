@@ -13,6 +13,7 @@ from skillkit.install.gate import POLICY_ONLY, Screening
 from skillkit.install.new_skills import notes_on_new_skills
 from skillkit.install.original import Originals, cache_candidates
 from skillkit.install.planner import InstallPlanner, changed_meanwhile, fetch_merge_base
+from skillkit.install.renames import renames_first
 from skillkit.install.upstream import followed, newest_allowed, per_source
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.lock import Locked
@@ -20,7 +21,7 @@ from skillkit.project.nested import tell_of_nested
 from skillkit.project.project import Project
 from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.transaction.apply import apply, locked
-from skillkit.transaction.plan import Plan
+from skillkit.transaction.plan import Outcome, Plan
 from skillkit.transaction.reviewer import Reviewer
 
 
@@ -86,15 +87,15 @@ def fetch_upstreams(fetcher: Fetcher, request: Request) -> Fetched:
 
 def plan_update(project: Project, fetched: Fetched, request: Request, choices: Choices) -> Plan:
     planner, changed = InstallPlanner(project, fetched.originals, choices, request.screening), []
-    for entry, candidate in track(fetched.upstreams, "Merging"):
+    for entry, candidate in track(renames_first(fetched.upstreams), "Merging"):
         try:
             if isinstance(candidate, SkillkitError):
                 raise candidate
-            _plan_one(planner, _entry_now(project, entry, candidate), candidate, request)
+            outcome = _plan_one(planner, _entry_now(project, entry, candidate), candidate, request)
         except SkillkitError as error:
             planner.refuse(entry.id, error)
         else:
-            if planner.plan.outcomes[-1].after is not None and not candidate.has_files_of(entry):
+            if outcome and outcome.after is not None and not candidate.has_files_of(entry):
                 changed.append(candidate)
     plan_required(planner, changed, fetched.required)
     planner.plan.notes += fetched.notes
@@ -120,7 +121,7 @@ def _entry_now(project: Project, entry: Locked, candidate: Candidate) -> Locked:
     return now
 
 
-def _plan_one(planner: InstallPlanner, entry: Locked, candidate: Candidate, request: Request) -> None:
+def _plan_one(planner: InstallPlanner, entry: Locked, candidate: Candidate, request: Request) -> Outcome | None:
     if candidate.is_lower_than(entry) and not (request.allow_downgrade or request.version):
         raise downgrade_error(entry, candidate)
-    planner.update(entry, candidate)
+    return planner.update(entry, candidate)

@@ -91,10 +91,14 @@ def _unchanged(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> SourceSki
     # The SKILL.md of a skill that was adopted need not be upstream's, even where nobody edited it.
     if listed is None or entry.adoption or is_missing(fetcher.project, entry):
         return None
+    # A catalogue keeps a skill's releases at their pins when a later one has another name.
+    if snapshot.keeps_releases and any(each.is_rename_of(entry) for each in snapshot.renamed_from(entry.upstream_name)):
+        return None
     skill_md = locked_skill_md(fetcher, entry)
     if skill_md is None:
         return None
     skill = described_skill(listed.id, listed.folder, parse_document(skill_md))
     # A catalogue's index also knows if a later version deprecated the skill.
     deprecated = listed.deprecated if snapshot.keeps_releases else skill.deprecated
-    return replace(skill, deprecated=deprecated, pin=listed.pin, submodules=entry.submodules)
+    successor = listed.replaced_by if snapshot.keeps_releases else skill.replaced_by
+    return replace(skill, deprecated=deprecated, replaced_by=successor, pin=listed.pin, submodules=entry.submodules)

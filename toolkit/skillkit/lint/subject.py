@@ -173,10 +173,13 @@ class Summary:
     description_line: int
     ignored: tuple[str, ...]
     is_fixable: bool
+    renamed_from: tuple[str, ...]
+    replaced_by: str | None
 
     @classmethod
     def of(cls, skill_id: str, shown: str, document: Document, *, is_fixable: bool) -> "Summary":
         name, description = document.name or ids.name_of(skill_id), document.description or ""
         name_line, description_line = document.line_of("name"), document.line_of("description")
         ignored = document.words("metadata.skillkit-ignore")
-        return cls(skill_id, shown, name, name_line, description, description_line, ignored, is_fixable)
+        succession = document.renamed_from, document.replaced_by
+        return cls(skill_id, shown, name, name_line, description, description_line, ignored, is_fixable, *succession)

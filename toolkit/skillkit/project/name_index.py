@@ -28,6 +28,7 @@ class NameIndex:
         self._by_name = {entry.name: project.folder_of(entry.id) for entry in project.lock.values()}
         self._by_name |= {skill.name: skill.folder for skill in project.skills}
         self._planned: set[str] = set()
+        self._vacated: set[Path] = set()
         self._planned_categories: set[str] = set()
         self._sound_categories: set[tuple[Path, str]] = set()
         categories = paths.folders_of([*project.lock, *(skill.id for skill in project.skills)])
@@ -55,14 +56,22 @@ class NameIndex:
         holder = self._by_name.get(name)
         if holder and holder != leaving:
             raise SkillkitError(f"the name {name} is already used by {show(holder)}", hint, code=ErrorCode.NAME_TAKEN)
-        is_taken = os.path.lexists(folder) and folder != leaving and not self._project.is_own_link(folder)
+        is_freed = folder == leaving or folder in self._vacated
+        is_taken = os.path.lexists(folder) and not is_freed and not self._project.is_own_link(folder)
         if is_taken or skill_id in self._planned_categories:
             raise SkillkitError(f"{show(folder)} already exists, and was left alone", hint, code=ErrorCode.EXISTS)
         self.check_category(skill_id, home, hint)
         self._by_name[name] = folder
+        self._vacated.discard(folder)
         self._planned.add(skill_id)
         self._planned_categories.update(paths.parents(skill_id))
         return folder
+
+    def release(self, folder: Path) -> None:
+        """Free the place and the name of a skill that the plan has already moved away or removed."""
+        self._vacated.add(folder)
+        if self._by_name.get(folder.name) == folder:
+            del self._by_name[folder.name]
 
     def check_category(self, skill_id: str, home: Path, hint: str) -> None:
         """Refuse a place inside another skill, or one that a symlink leads out of the skills folder."""

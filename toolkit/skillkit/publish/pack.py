@@ -23,6 +23,7 @@ from skillkit.publish.git_ignored import warn_of_ignored_files
 from skillkit.publish.prepare import PreparedSkill, prepare_skills
 from skillkit.skill import ids
 from skillkit.skill.exclusions import Reason
+from skillkit.sources.shared_names import remember_shared
 
 _DEFAULT_FOLDER = "dist"
 
@@ -64,6 +65,7 @@ def pack(project: Project, request: Request, *, dry_run: bool = False) -> Packed
         with disk.replacing(path) as stream:
             archive = _write(stream, skills)
             signed = signature.sign([archive], project.path(request.key))[0] if request.key else None
+        remember_shared(project, (each.skill.name for each in skills))
     if signed:
         disk.replace_file(signature_path, File.of(signed))
     warnings = warn_of_ignored_files(project, skills)

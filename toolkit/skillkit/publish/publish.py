@@ -24,6 +24,7 @@ from skillkit.publish.publisher import id_path, identify, save_id
 from skillkit.publish.releases import INDEX_FOLDER, CatalogueBuilder
 from skillkit.publish.signing import audit_old_signature, plan_signatures
 from skillkit.skill import ids
+from skillkit.sources.shared_names import remember_shared
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
             if save_id(project, publisher):
                 new_id_file = id_path(project)
             _write(folder, changed, request.withdraw)
+            remember_shared(project, (each.name for each in own))
     kept = builder.kept()
     from_others = [each for each in kept if builder.belongs_to_another(ids.name_of(each))]
     warnings += builder.warnings

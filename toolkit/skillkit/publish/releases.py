@@ -86,7 +86,16 @@ class CatalogueBuilder:
                     )
             elif self._add(each, before.publisher if before else None):
                 fresh.append(each.skill.id)
+        self._mark_earlier_names({each.skill.name for each in (*own, *required)})
         return fresh
+
+    def _mark_earlier_names(self, in_project: Collection[str]) -> None:
+        """An entry that a rename left behind says where its skill went, unless a new skill has its name."""
+        for entry in (self._entries[name] for name in sorted(in_project) if name in self._entries):
+            for name in entry.renamed_from:
+                if name in self._entries and name not in in_project and not self.belongs_to_another(name):
+                    reason = f"renamed to {entry.name}"
+                    self._entries[name] = self._entries[name]._replace(renamed_to=entry.name, deprecated=reason)
 
     def _require_published(self, name: str) -> None:
         if name not in self._before:
@@ -142,8 +151,12 @@ class CatalogueBuilder:
         keywords = document.keywords
         description = document.description or ""
         deprecated = document.deprecated or own.deprecated
-        self._entries[skill.name] = Entry(
-            skill.name, description, latest, releases, skill.category, keywords, deprecated, publisher
+        entry = Entry(skill.name, description, latest, releases, skill.category, keywords, deprecated, publisher)
+        self._entries[skill.name] = entry._replace(
+            is_internal=document.is_internal,
+            replaced_by=document.replaced_by or own.replaced_by,
+            # Otherwise one project could take over the installed copies of another's skill.
+            renamed_from=tuple(name for name in document.renamed_from if not self.belongs_to_another(name)),
         )
         return is_fresh
 

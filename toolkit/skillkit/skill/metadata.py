@@ -1,10 +1,10 @@
-"""Setting one key under `metadata` in a SKILL.md, with every other byte as it was."""
+"""Setting or dropping one key under `metadata` in a SKILL.md, with every other byte as it was."""
 
 from skillkit.base import yamltree
 from skillkit.base.errors import SkillkitError
 from skillkit.base.text import line_at, newline_of, split_lines
 from skillkit.base.tree import Tree
-from skillkit.base.yamltree import Scalar, Table, unwrap
+from skillkit.base.yamltree import Items, Node, Scalar, Table, unwrap
 from skillkit.skill.document import SKILL_MD, Document, parse_document, read_document
 
 
@@ -19,6 +19,33 @@ def with_metadata(tree: Tree, key: str, value: str) -> Tree:
             return tree.with_files({SKILL_MD: file})
     message = f"metadata.{key} can't be set safely in the {SKILL_MD} of {document.name or 'this skill'}"
     raise SkillkitError(message, f"set it by hand, to {value}")
+
+
+def without_metadata(tree: Tree, key: str) -> Tree:
+    """`metadata` itself goes with its last key."""
+    document = read_document(tree)
+    metadata, node = document.node("metadata"), document.node(f"metadata.{key}")
+    if not (document.front and isinstance(metadata, Table) and node):
+        return tree
+    expected = unwrap(document.front)
+    del expected["metadata"][key]
+    first = next((each.line for each, _ in metadata.pairs if each.text == key), node.line)
+    if not expected["metadata"]:
+        del expected["metadata"]
+        first = next((each.line for each, _ in document.front.pairs if each.text == "metadata"), first)
+    lines = split_lines(document.written)
+    del lines[first - 1 : _last_line(document.text, node)]
+    file = tree[SKILL_MD].with_content(document.encoding.encode("".join(lines)))
+    if (edited := parse_document(file).front) and unwrap(edited) == expected:
+        return tree.with_files({SKILL_MD: file})
+    message = f"metadata.{key} can't be changed safely in the {SKILL_MD} of {document.name or 'this skill'}"
+    raise SkillkitError(message, "change it by hand")
+
+
+def _last_line(text: str, node: Node) -> int:
+    """A block list ends past the comments and the indent that follow it."""
+    is_block = isinstance(node, Items) and text[node.start] == "-"
+    return line_at(text, (node.items[-1] if isinstance(node, Items) and is_block else node).end - 1)
 
 
 def _edited(document: Document, key: str, written: str) -> bytes:

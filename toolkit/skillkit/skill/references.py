@@ -83,11 +83,17 @@ def _paths_from_root(text: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
             yield from ((start, end, new) for start, end in mentions_of(old, text))
 
 
-def with_requirement_renamed(tree: Tree, old: str, new: str) -> Tree:
-    """The skill's files with `old` replaced in `metadata.requires-skills`."""
+def with_other_skill_renamed(tree: Tree, old: str, new: str) -> Tree:
+    """The skill's files with `old` replaced in the keys that name other skills."""
+    for key in ("metadata.requires-skills", "metadata.replaced-by"):
+        tree = _with_word_replaced(tree, key, old, new)
+    return tree
+
+
+def _with_word_replaced(tree: Tree, key: str, old: str, new: str) -> Tree:
     while SKILL_MD in tree and old != new:
         document = parse_document(tree[SKILL_MD])
-        node = document.node("metadata.requires-skills")
+        node = document.node(key)
         values = node.items if isinstance(node, Items) else [node]
         scalars = [each for each in values if isinstance(each, Scalar)]
         for scalar in scalars:

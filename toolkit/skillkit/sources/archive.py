@@ -55,7 +55,9 @@ class ArchiveSource(Source):
 
     def provides_updates_for(self, entry: Locked, skill: SourceSkill) -> bool:
         """Each version is an archive of another name, so accept any archive that has the skill at the same id."""
-        is_next_version = entry.origin.kind is self.origin.kind and entry.upstream_id == skill.id
+        names = (skill.name, *skill.renamed_from)
+        skill_ids = {paths.join(ids.category_of(skill.id), name) for name in names}
+        is_next_version = entry.origin.kind is self.origin.kind and entry.upstream_id in skill_ids
         return is_next_version or self.is_same_as(entry.origin)
 
     def read_files(self, reader: Reader, version_range: str | None = None, pin: str | None = None) -> Files:

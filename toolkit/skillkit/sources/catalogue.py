@@ -69,7 +69,9 @@ class CatalogueSource(Source):
         if found.problem is None and found.name != entry.name:
             message = f"the catalogue lists {entry.name}, but its download holds {found.name}"
             return replace(listed, problem=IntegrityError(message, _PUBLISH_AGAIN))
-        deprecated = entry.deprecated or (None if self._fetched.index.ours else found.deprecated)
+        if self._fetched.index.ours:  # Its index knows what later versions said, and whose names are whose.
+            found = replace(found, deprecated=None, replaced_by=entry.replaced_by, renamed_from=entry.renamed_from)
+        deprecated = entry.deprecated or found.deprecated
         return replace(found, id=listed.id, folder=listed.folder, deprecated=deprecated, pin=listed.pin)
 
     @cached_property
@@ -155,7 +157,13 @@ class _CatalogueSnapshot(Snapshot):
         return self._entries[skill.id].latest.version
 
     def _list(self) -> list[SourceSkill]:
-        return [self._list_one(entry) for entry in self._entries.values()]
+        return [self._list_one(entry) for entry in self._entries.values() if not self._is_superseded(entry)]
+
+    def _is_superseded(self, entry: Entry) -> bool:
+        """Whether the skill has a version in the range under a later name."""
+        if entry.renamed_to is None:
+            return False
+        return any(entry.name in each.renamed_from and self._release_of(each) for each in self._entries.values())
 
     def _list_one(self, entry: Entry) -> SourceSkill:
         if release := self._release_of(entry):
@@ -193,6 +201,9 @@ def _listed(entry: Entry, release: Release) -> SourceSkill:
         keywords=entry.keywords,
         deprecated=entry.deprecated,
         pin=release.digest,
+        is_internal=entry.is_internal,
+        renamed_from=entry.renamed_from,
+        replaced_by=entry.replaced_by,
     )
 
 

@@ -142,6 +142,9 @@ def _matching(snapshot: Snapshot, preferred: Sequence[SourceSkill], word: str) -
     for skipped in snapshot.skipped:
         if skipped.name == word:
             raise SkillkitError(skipped.message, "ask the source's owner to put that right")
+    for renamed in snapshot.renamed_from(ids.name_of(word)):
+        message = f"{word} in {snapshot.origin} was renamed to {renamed.id}"
+        raise SkillkitError(message, f"ask for {renamed.name}", code=ErrorCode.UNKNOWN_SKILL)
     raise unknown_skill(word, list(dict.fromkeys(skill.id for skill in preferred)), str(snapshot.origin))
 
 

@@ -131,6 +131,8 @@ class Snapshot(ABC):
     installs_whole = False
     # Whether it keeps every version of a skill, so that a lower or missing version means that it was rolled back.
     keeps_releases = False
+    # Whether its earlier pins can still be fetched, and a range chooses among revisions and not skills' own versions.
+    keeps_history = False
 
     def __init__(self, origin: Origin, version_range: str | None, pin: str | None = None) -> None:
         """`pin` is the commit or digest of the whole source, if it has one."""

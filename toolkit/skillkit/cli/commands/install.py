@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 @click.option("--as", "as_id", metavar="ID", help="Install one skill under another id.")
 @click.option("--replace", is_flag=True, help="Replace a skill of this name that was installed from elsewhere.")
 @click.option("--force", is_flag=True, help="Discard local edits, after backing them up.")
+@click.option("--save", is_flag=True, help="Declare it in skillkit.yaml too, so that `sync` keeps it up to date.")
 @options.conflict
 @options.agents
 @options.strict
@@ -60,6 +61,7 @@ def command(
     as_id: str | None,
     replace: bool,
     force: bool,
+    save: bool,
     conflict: str,
     agents: tuple[str, ...],
     strict: bool,
@@ -77,7 +79,7 @@ def command(
     screening = Screening(strict, scanner)
     ui = TerminalReviewer(session, ask=not yes)
     if source is None:
-        if skills or everything or only_list or version or as_id or replace or force:
+        if skills or everything or only_list or version or as_id or replace or force or save:
             raise UsageError("that option needs a SOURCE", "name one, or run plain `skillkit install` to restore")
         plan = restore(session.project, access, ui, agents=agents, screening=screening)
     else:
@@ -93,6 +95,7 @@ def command(
             OnConflict(conflict),
             agents,
             screening=screening,
+            save=save,
         )
         if only_list:
             return _list(session, offered(session.project, request, access))

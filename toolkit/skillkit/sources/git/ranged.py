@@ -23,6 +23,8 @@ class RangedSnapshot(Snapshot):
     Only the default branch can tell which tags are a skill's, so it is read when some tags have a prefix.
     """
 
+    keeps_history = True
+
     def __init__(self, origin: Origin, version_range: str, remote: Remote) -> None:
         Range.parse(version_range)  # A mistake in it is reported before anything is fetched.
         super().__init__(origin, version_range)
@@ -46,6 +48,8 @@ class RangedSnapshot(Snapshot):
             choices = [WHOLE_REPOSITORY, own] if locked == WHOLE_REPOSITORY else [own, locked or own, WHOLE_REPOSITORY]
         else:
             choices = [locked or WHOLE_REPOSITORY]
+        if locked not in (None, WHOLE_REPOSITORY):
+            choices = [*self._series_after_renames(entry), *choices]
         if tag := self._first_match(choices):
             return self.at_tag(tag)
         raise self._remote.no_match(str(self.range), choices)
@@ -103,6 +107,19 @@ class RangedSnapshot(Snapshot):
         tagged = [skill for skill in self.at_tag(None).skills if self._releases.has(_own(skill))]
         return [skill if self._own_tag(skill) else self._without_a_match(skill) for skill in tagged]
 
+    def _series_after_renames(self, entry: Locked) -> list[Series]:
+        """The tags that go on from an installed skill's own, under the names that it has had since. Newest first."""
+        locked = self._remote.context.project.lock.values()
+        known = {prefix for each in locked for prefix in own_series(each.upstream_id, each.upstream_folder or "")}
+        if known.issuperset(self._releases.prefixes) or "HEAD" not in self._remote.refs:
+            return []
+        whole = GitSnapshot(replace(self.origin, path=""), None, self._remote, self._remote.resolve(None))
+        renamed = [skill for skill in whole.renamed_from(entry.upstream_name) if skill.is_rename_of(entry)]
+        if len(renamed) != 1:
+            return []
+        names = renamed[0].renamed_from
+        return [_own(renamed[0]), *({name} for name in reversed(names[names.index(entry.upstream_name) + 1 :]))]
+
     def _own_tag(self, skill: SourceSkill) -> str | None:
         """A skill that is installed stays with the whole repository's tags, as long as one of them matches."""
         if skill.name in self._following_the_repository and self._shared:
@@ -119,7 +136,7 @@ class RangedSnapshot(Snapshot):
 
     def _without_a_match(self, skill: SourceSkill) -> SourceSkill:
         error = self._remote.no_match(f"{self.range} for {skill.id}", [_own(skill), WHOLE_REPOSITORY])
-        return SourceSkill(skill.id, skill.folder, problem=error)
+        return SourceSkill(skill.id, skill.folder, problem=error, renamed_from=skill.renamed_from)
 
     def _first_match(self, choices: Sequence[Series]) -> str | None:
         return next(filter(None, (self._releases.highest(series, self.range) for series in choices)), None)

@@ -31,6 +31,8 @@ _ANY_RELEASE = "*"
 class GitSnapshot(VolumeSnapshot):
     """Skills are looked for in the `submodules` with these folders, or else in all."""
 
+    keeps_history = True
+
     def __init__(
         self,
         origin: Origin,

@@ -1,0 +1,81 @@
+"""`install --save` adds to the project's own list."""
+
+import pytest
+
+from skillkit.project.declaration import Declaration
+from skillkit.project.declare import with_declaration
+from tests.support.syncing import actions, synced
+
+
+def test_what_is_saved_is_kept_up_by_sync_until_it_is_struck_out(project, library):
+    project.write({"skillkit.yaml": "# Ours.\nversion: 1\n"})
+
+    project.run("install", library.root, "-s", "ui-flows", "--save", "-a", "claude-code")
+
+    assert (project.root / "skillkit.yaml").read_text() == (
+        "# Ours.\nversion: 1\nagents: [claude-code]\nskills:\n  - source: ../library\n    select: [ui-flows]\n"
+    )
+    library.add("ui-flows/fold")
+    assert actions(synced(project)) == {"ui-flows/fold": "installed"}
+    project.write({"skillkit.yaml": "version: 1\n"})
+    synced(project)
+    assert project.ids() == []
+
+
+def test_a_refused_install_and_a_dry_run_save_nothing(project, library):
+    project.run("install", library.url, "--all", "--save", "--dry-run")
+    project.add("resize")
+
+    assert "left as it is" in project.run("install", library.url, "--all", "--save", code=1).text
+    assert not (project.root / "skillkit.yaml").exists()
+
+
+def test_credentials_are_not_saved(project, library, serve):
+    server = serve()
+    library.run("publish", server.folder)
+
+    project.run("install", server.url.replace("//", "//ann:hunter2@"), "-s", "resize", "--save")
+
+    assert "hunter2" not in (project.root / "skillkit.yaml").read_text()
+    assert actions(synced(project)) == {}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("before", "new", "after"),
+    [
+        ("skills:  # None yet.\n", ("s", ("a",)), "skills:  # None yet.\n  - source: s\n    select: [a]\n"),
+        ("skills: []\ndefaults: {}", ("s",), "skills:\n  - source: s\ndefaults: {}"),
+        ("skills: [t]  # Ours.\n", ("s", (), "^1"), 'skills: [t, {source: s, version: "^1"}]  # Ours.\n'),
+        (
+            "skills:\n- source: t  # Ours.\n# Links.\nagents: [codex]\n",
+            ("s", ("a",)),
+            "skills:\n- source: t  # Ours.\n- source: s\n  select: [a]\n# Links.\nagents: [codex]\n",
+        ),
+        (
+            "skills:\n  - source: s\n    select: [a]  # Ours.\n",
+            ("s", ("a", "b", "c")),
+            "skills:\n  - source: s\n    select: [a, b, c]  # Ours.\n",
+        ),
+        (
+            "skills:\n  - source: s\n    select:\n      - a  # Ours.\n",
+            ("s", ("b",)),
+            "skills:\n  - source: s\n    select:\n      - a  # Ours.\n      - b\n",
+        ),
+        ("skills:\n  - s  # All.\n", ("s", ("a",)), "skills:\n  - s  # All.\n"),
+        (
+            "skills:\n  - source: s  # Ours.\n    version: ^1  # Stable.\n",
+            ("s", (), "^2"),
+            'skills:\n  # Ours.\n  - {source: s, version: "^2"}  # Stable.\n',
+        ),
+        (
+            "skills:\n  - {source: s, select: [a, b]}\n",
+            ("s", ("b",), "^2"),
+            'skills:\n  - {source: s, select: [a]}\n  - source: s\n    select: [b]\n    version: "^2"\n',
+        ),
+    ],
+)
+def test_comments_and_layout_are_kept(before, new, after, newline):
+    edited = with_declaration(before.replace("\n", newline).encode(), Declaration(*new))
+
+    assert edited.decode() == after.replace("\n", newline)

@@ -1,0 +1,52 @@
+"""`skillkit sync`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from skillkit.cli import options
+from skillkit.cli.report import remind_to_link, report
+from skillkit.cli.reviewer import TerminalReviewer
+from skillkit.cli.session import Session
+from skillkit.install.gate import Screening
+from skillkit.merge.conflicts import OnConflict
+from skillkit.sources.fetcher import Access
+from skillkit.sync.sync import Request, sync
+
+if TYPE_CHECKING:
+    from skillkit.lint.scanner import Scanner
+
+
+@options.subcommand("sync", "skillkit sync", "skillkit sync --check", "skillkit sync --conflict markers")
+@click.option("--check", is_flag=True, help="Write nothing, and exit 1 with the reasons if anything is behind.")
+@options.conflict
+@options.data
+@options.trust
+@options.strict
+@options.scanner
+@click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
+@options.allow_http
+@options.dry_run
+def command(
+    session: Session,
+    check: bool,
+    conflict: str,
+    data: dict[str, Any],
+    trust: bool,
+    strict: bool,
+    scanner: "Scanner | None",
+    yes: bool,
+    allow_http: bool,
+) -> int:
+    """Bring the project up to its standards and declared skills.
+
+    In one step it moves the standards' pin, rolls templates out, installs what is declared, updates within ranges,
+    follows renames and replacements, and links. It removes only unedited skills that it installed itself.
+    """
+    request = Request(OnConflict(conflict), check, data, trust, Screening(strict, scanner))
+    access = Access(allow_http=allow_http, read_only=session.dry_run)
+    plan = sync(session.project, request, access, TerminalReviewer(session, ask=not yes))
+    code = report(session, plan, nothing="nothing is declared or installed here; `install SOURCE --save` declares")
+    if not plan.link_changes:
+        remind_to_link(session, plan)
+    return code

@@ -1,0 +1,69 @@
+"""Whether a skill in a source looks like an installed one, where its folder and name don't tell."""
+
+import re
+from collections.abc import Sequence
+
+from skillkit.install.original import locked_skill_md
+from skillkit.project.drift import inspect
+from skillkit.project.lock import Locked
+from skillkit.skill.document import SKILL_MD, Document, parse_document, read_document
+from skillkit.sources.fetcher import Fetcher
+from skillkit.sources.skill import SourceSkill
+from skillkit.sources.source import Snapshot
+
+_SHARE_OF_WORDS = 0.4
+_LIKELY = 0.5
+_NEARLY_ALL = 0.8
+_MOST_LOADED = 8
+
+
+def resembles(fetcher: Fetcher, entry: Locked, skill: SourceSkill) -> bool:
+    """Whether a loaded skill has the installed one's description, or a fair share of its words.
+
+    One commit may delete a skill and add an unrelated one of its name, which otherwise looks just like a move.
+    """
+    if SKILL_MD not in skill.tree:
+        return False
+    if entry.files[SKILL_MD].same_content(skill.tree[SKILL_MD]):
+        return True
+    old, new = _known_document(fetcher, entry), read_document(skill.tree)
+    if old is None:
+        return False
+    share = _shared(f"{old.description} {old.body}", f"{new.description} {new.body}")
+    return old.description == new.description or share >= _SHARE_OF_WORDS
+
+
+def likely_successor(
+    fetcher: Fetcher, entry: Locked, snapshot: Snapshot, listed: Sequence[SourceSkill]
+) -> SourceSkill | None:
+    """Of the `listed` skills, the one that `entry` most likely became, loaded. This is for suggesting only."""
+    old = _known_document(fetcher, entry)
+    if old is None:
+        return None
+
+    def by_description(skill: SourceSkill) -> float:
+        return _shared(old.description, skill.description)
+
+    def likeness(skill: SourceSkill) -> float:
+        return (by_description(skill) + _shared(old.body, read_document(skill.tree).body)) / 2
+
+    # Skills from one template share much of their bodies, so one that the project has too must say the same thing.
+    installed = {each.upstream_name for each in fetcher.project.lock.values()}
+    described = snapshot.describe(listed)
+    possible = [each for each in described if each.name not in installed or by_description(each) >= _NEARLY_ALL]
+    loaded = snapshot.load(sorted(possible, key=by_description, reverse=True)[:_MOST_LOADED])
+    sound = [skill for skill in loaded if not skill.problem]
+    # Other people's catalogues don't list `renamed-from`, so it shows only now.
+    likely = [skill for skill in sound if entry.upstream_name in skill.renamed_from]
+    return max(likely or [skill for skill in sound if likeness(skill) >= _LIKELY], key=likeness, default=None)
+
+
+def _known_document(fetcher: Fetcher, entry: Locked) -> Document | None:
+    file = locked_skill_md(fetcher, entry) or inspect(fetcher.project, entry).contents.tree.get(SKILL_MD)
+    return parse_document(file) if file else None
+
+
+def _shared(first: str | None, second: str | None) -> float:
+    """The share of their words that two texts have in common."""
+    ours, theirs = (set(re.findall(r"\w+", (text or "").casefold())) for text in (first, second))
+    return len(ours & theirs) / len(ours | theirs) if ours or theirs else 0.0

@@ -1,0 +1,101 @@
+"""Following a skill whose author renamed it, and said so in `metadata.renamed-from`.
+
+A freed name may be given to a new skill. So the lock notes which skills had already given up an installed skill's
+name, its `earlier_holders`, and only a claim that is new since then is followed.
+"""
+
+import shlex
+from collections.abc import Sequence
+from typing import TypeVar
+
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.symlinks import is_link
+from skillkit.base.text import join_truncated
+from skillkit.install.candidate import Candidate
+from skillkit.install.likeness import resembles
+from skillkit.project.drift import Installed, inspect
+from skillkit.project.lock import Locked
+from skillkit.project.project import Project
+from skillkit.skill import ids
+from skillkit.sources.builds import builds_to_go_with
+from skillkit.sources.fetcher import Fetcher
+from skillkit.sources.skill import SourceSkill, without_copies
+from skillkit.sources.source import Snapshot
+from skillkit.transaction.plan import Step, delete_folder
+
+T = TypeVar("T", bound=Candidate | SkillkitError)
+
+
+def renamed_skill(
+    fetcher: Fetcher, entry: Locked, snapshot: Snapshot, claims: Sequence[SourceSkill]
+) -> SourceSkill | None:
+    """Of the listed skills that once had the name of `entry`, the one that it has become."""
+    claims = [skill for skill in claims if skill.is_rename_of(entry)]
+    if not claims:
+        return None
+    in_place = [skill for skill in snapshot.named(entry.upstream_name) if skill.folder == entry.upstream_folder]
+    # The claim is about another skill if this one is still there untouched, or if several had the name.
+    if in_place and (entry.namesakes or snapshot.load(in_place)[0].tree.digest == entry.digest):
+        return None
+    if in_place and all(skill.problem for skill in claims):
+        return None  # No version under the new name is in the range.
+    installed = SourceSkill(entry.upstream_id, entry.upstream_folder or "")
+    skills = without_copies(builds_to_go_with(installed, snapshot.load(claims)))
+    if entry.namesakes:
+        skills = [skill for skill in skills if resembles(fetcher, entry, skill)]
+    if len(skills) > 1:
+        names = join_truncated(skill.id for skill in skills)
+        message = f"{entry.id} was kept as it is: {names} in {entry.origin} each say that they were renamed from it"
+        raise SkillkitError(message, f"choose with {follow_command(entry, skills[0])}", code=ErrorCode.AMBIGUOUS)
+    return skills[0] if skills else None
+
+
+def follow_command(entry: Locked, skill: SourceSkill) -> str:
+    return f"`skillkit update {entry.name} --follow {shlex.quote(skill.folder or '.')}`"
+
+
+def renames_first(upstreams: Sequence[tuple[Locked, T]]) -> list[tuple[Locked, T]]:
+    """An order in which a skill gives up its name before another takes it. Those that swap names stay as they came."""
+    new_names = {
+        entry.id: found.skill.name
+        for entry, found in upstreams
+        if isinstance(found, Candidate) and found.skill.name != entry.upstream_name
+    }
+    waiting = [pair for pair in upstreams if pair[0].id in new_names]
+    ordered = []
+    while waiting:
+        held = {entry.name for entry, _ in waiting}
+        ready = {entry.id for entry, _ in waiting if new_names[entry.id] not in held} or new_names.keys()
+        ordered += [pair for pair in waiting if pair[0].id in ready]
+        waiting = [pair for pair in waiting if pair[0].id not in ready]
+    return [*ordered, *(pair for pair in upstreams if pair[0].id not in new_names)]
+
+
+def unedited_twin(project: Project, candidate: Candidate) -> Installed | None:
+    """A copy of the candidate that is installed under its new name already, and can give way to the renamed skill.
+
+    That is what `sync` or `install --all` leaves after a rename that the source didn't announce.
+    """
+    skill = candidate.skill
+    for entry in project.lock.values():
+        is_same_skill = (entry.name, entry.upstream_name, entry.upstream_folder) == (
+            skill.name,
+            skill.name,
+            skill.folder,
+        )
+        if (
+            is_same_skill
+            and entry.origin.is_same_place(candidate.snapshot.origin)
+            and not candidate.took_name_of(entry)
+        ):
+            twin = inspect(project, entry)
+            return None if twin.is_edited or is_link(twin.folder) else twin
+    return None
+
+
+def removal_steps(installed: Installed) -> list[Step]:
+    """Its source may no longer have it, and it may hold files that aren't the skill's, so there is a backup."""
+    if not installed.folder.is_dir():
+        return []
+    home = ids.home_of(installed.folder, installed.entry.id)
+    return [delete_folder(installed.folder, installed.contents, backup=True, prune_to=home)]

@@ -1,0 +1,60 @@
+"""`install --save`, and what `remove` says of a skill that is still declared."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from skillkit.base import paths
+from skillkit.base.credentials import without_credentials
+from skillkit.base.errors import SkillkitError
+from skillkit.base.tree import File
+from skillkit.project.declaration import Declaration
+from skillkit.project.declare import with_declaration
+from skillkit.project.declared import declarations_of
+from skillkit.project.lock import Locked
+from skillkit.project.project import Project
+from skillkit.sources.address import parse_address
+from skillkit.sources.source import Snapshot
+from skillkit.transaction.plan import Action, Plan, Put
+
+
+def declaration_for(typed: str, snapshot: Snapshot, select: Sequence[str]) -> Declaration:
+    """As it is safe to commit: without credentials, and with a path that starts at the project's root."""
+    origin, source = snapshot.origin, without_credentials(typed)
+    if not origin.is_remote:
+        source = paths.join(origin.location, origin.path) + (f"#{origin.ref}" if origin.ref else "")
+    words = tuple(dict.fromkeys(word.replace("\\", "/").removesuffix("/") for word in select))
+    return Declaration(source, () if "*" in words else words, snapshot.range)
+
+
+def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
+    path, shown = project.settings_path, project.show(project.settings_path)
+    if any(outcome.action is Action.REFUSED for outcome in plan.outcomes):
+        plan.warnings.append(f"{shown} was left as it is, since `sync` would be refused in the same way")
+        return
+    data = project.read(path)
+    # The plan may save a choice of agents too, and a file can be written only once.
+    for step in plan.steps:
+        if isinstance(step, Put) and step.path == path and isinstance(step.content, File):
+            data = step.content.read()
+    plan.steps = [step for step in plan.steps if step.path != path]
+    plan.write(project, path, with_declaration(data, declaration))
+    plan.notes.append(f"declared in {shown}, so `skillkit sync` keeps it up to date")
+
+
+def declaration_of(project: Project, entry: Locked) -> Declaration | None:
+    """One that selects an installed skill, as far as can be told without reading its source."""
+    words = {"*", entry.upstream_id, entry.upstream_name, entry.upstream_folder, *paths.parents(entry.upstream_id)}
+    with suppress(SkillkitError):  # Standards that aren't pinned yet are no reason to stop a removal.
+        for declaration in declarations_of(project):
+            selects = not declaration.select or not words.isdisjoint(each.rstrip("/") for each in declaration.select)
+            if declaration.source == entry.upstream_name or (selects and _is_source_of(project, declaration, entry)):
+                return declaration
+    return None
+
+
+def _is_source_of(project: Project, declaration: Declaration, entry: Locked) -> bool:
+    try:
+        address = parse_address(declaration.source, project, base=project.root)
+    except SkillkitError:
+        return False
+    return any(reading.origin.is_same_place(entry.origin) for reading in address.readings)

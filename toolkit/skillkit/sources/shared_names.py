@@ -1,0 +1,22 @@
+"""The names under which a project's skills were packed or published from this machine.
+
+A catalogue may be in any folder, and a skill in it need never have been committed, so nothing else would tell `mv`.
+"""
+
+import os
+from collections.abc import Iterable
+
+from skillkit.project.project import Project
+from skillkit.sources.cache import Cache
+
+
+def shared_names(project: Project) -> set[str]:
+    return Cache(read_only=True).get_names(_key(project)) or set()
+
+
+def remember_shared(project: Project, names: Iterable[str]) -> None:
+    Cache(read_only=False).put_names(_key(project), {*shared_names(project), *names})
+
+
+def _key(project: Project) -> str:
+    return f"shared\0{os.fspath(project.root)}"

@@ -1,0 +1,1 @@
+"""`skillkit sync`: bringing a project up to its standards and its declared skills, in one plan."""

@@ -1,0 +1,170 @@
+"""All that `sync` needs from skills' sources: the next version of each installed skill, and the skills to add."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from skillkit.base import paths
+from skillkit.base.errors import SkillkitError
+from skillkit.install.candidate import Candidate
+from skillkit.install.dependencies import Required, fetch_required
+from skillkit.install.identity import candidate_for
+from skillkit.install.likeness import resembles
+from skillkit.install.original import Originals, cache_candidates
+from skillkit.install.planner import fetch_merge_base
+from skillkit.install.upstream import newest_allowed, per_source
+from skillkit.project.declared import declarations_of
+from skillkit.project.drift import inspect
+from skillkit.project.lock import Locked
+from skillkit.sources.declared import final_successor
+from skillkit.sources.fetcher import Fetcher
+from skillkit.sources.source import Snapshot
+from skillkit.sync.wanted import Declared, Wanted, read_declared
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """An installed skill, what its source has now, and the declared skill that it is, if any.
+
+    It `is_redirected` if a declaration gave it another source, ref or range, so that a lower version is meant.
+    """
+
+    entry: Locked
+    candidate: Candidate | SkillkitError
+    wanted: Wanted | None = None
+    is_redirected: bool = False
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """`new` are the declared skills that are not installed. `successors` replace undeclared ones, by their ids."""
+
+    declared: Declared
+    upstreams: Sequence[Upstream]
+    new: Sequence[tuple[Wanted, Candidate | SkillkitError]]
+    successors: Mapping[str, Candidate | SkillkitError]
+    required: Required
+    originals: Originals
+
+
+def fetch_skills(fetcher: Fetcher) -> Fetched:
+    declared = read_declared(fetcher, declarations_of(fetcher.project))
+    upstreams = _fetch_installed(fetcher, declared)
+    installed = {each.wanted.skill.name for each in upstreams if each.wanted}
+    missing = [wanted for name, wanted in declared.wanted.items() if name not in installed]
+    new = _load(fetcher, missing)
+    if not declared.problems:
+        upstreams = [_with_source_changed(fetcher, each, new) for each in upstreams]
+    for each in upstreams:
+        if each.wanted:
+            new.pop(each.wanted.skill.name, None)
+    successors = _fetch_successors(fetcher, upstreams)
+
+    originals = Originals(fetcher)
+    for each in upstreams:
+        if isinstance(each.candidate, Candidate):
+            fetch_merge_base(fetcher, originals, each.entry, each.candidate)
+    found = [*(each.candidate for each in upstreams), *(each for _, each in new.values()), *successors.values()]
+    required = fetch_required(fetcher, [each for each in found if isinstance(each, Candidate)])
+    cache_candidates(fetcher, [*found, *required.values()])
+    return Fetched(declared, upstreams, list(new.values()), successors, required, originals)
+
+
+def _fetch_installed(fetcher: Fetcher, declared: Declared) -> list[Upstream]:
+    """A declared skill is fetched as its declaration says, and any other as its lock entry says."""
+    lock = fetcher.project.lock
+    entries = [entry for entry in lock.values() if entry.upstream_name not in declared.disputed]
+    by_earlier_name = {name: each for each in declared.wanted.values() for name in each.skill.renamed_from}
+    under_own_name = {entry.name for entry in entries if not entry.is_renamed}
+    expected: dict[str, Wanted | None] = {}
+    targets = []
+    for entry in entries:
+        # A second copy under another name may be at its version on purpose.
+        is_second_copy = entry.is_renamed and entry.upstream_name in under_own_name and not entry.is_synced
+        options = (declared.wanted.get(entry.upstream_name), by_earlier_name.get(entry.upstream_name))
+        wanted = next((each for each in options if each and _may_be(fetcher, entry, each)), None)
+        wanted = expected[entry.id] = None if is_second_copy else wanted
+        snapshot = wanted.snapshot if wanted else _only_snapshot_of(fetcher, entry, declared)
+        targets.append(replace(entry, origin=snapshot.origin, range=snapshot.range) if snapshot else entry)
+
+    def fetch(target: Locked) -> Candidate:
+        return newest_allowed(fetcher, target, target.range if target.range != lock[target.id].range else None)
+
+    upstreams = []
+    for target, candidate in per_source(fetcher, targets, fetch):
+        entry, wanted = lock[target.id], expected[target.id]
+        if isinstance(candidate, Candidate):
+            # Only now is it known whether the skill kept its name.
+            # If its new name has no version in the range yet, it is still the declared skill.
+            is_held_back = wanted is not None and wanted.skill.problem is not None
+            wanted = declared.wanted.get(candidate.skill.name, wanted if is_held_back else None)
+            wanted = wanted if wanted and _may_be(fetcher, target, wanted) else None
+        upstreams.append(Upstream(entry, candidate, wanted, is_redirected=target != entry))
+    return upstreams
+
+
+def _may_be(fetcher: Fetcher, entry: Locked, wanted: Wanted) -> bool:
+    source = fetcher.source_of(wanted.snapshot.origin)
+    return source.provides_updates_for(entry, wanted.skill) and wanted.skill.folder not in entry.namesakes
+
+
+def _only_snapshot_of(fetcher: Fetcher, entry: Locked, declared: Declared) -> Snapshot | None:
+    """A skill that sync brought moves with the rest of its source, even if it is only required, or kept for edits."""
+    if not entry.is_synced or declared.problems:
+        return None
+    snapshots = {each for each in declared.snapshots if fetcher.source_of(each.origin).is_same_as(entry.origin)}
+    snapshot = snapshots.pop() if len(snapshots) == 1 else None
+    if snapshot is None or not paths.is_within(entry.upstream_folder or "", snapshot.origin.path):
+        return None
+    # A range for each skill's own version says nothing about a skill that it doesn't select.
+    return snapshot if snapshot.range is None or snapshot.keeps_history else None
+
+
+def _load(fetcher: Fetcher, missing: Sequence[Wanted]) -> dict[str, tuple[Wanted, Candidate | SkillkitError]]:
+    """A source's skills are loaded together, so that their files come in one request."""
+    loaded: dict[str, tuple[Wanted, Candidate | SkillkitError]] = {}
+    for snapshot, run in groupby(missing, key=lambda wanted: wanted.snapshot):
+        group = list(run)
+        try:
+            for wanted, skill in zip(group, snapshot.load([each.skill for each in group]), strict=True):
+                loaded[wanted.skill.name] = wanted, skill.problem or candidate_for(fetcher, snapshot, skill)
+        except SkillkitError as error:
+            loaded |= {wanted.skill.name: (wanted, error) for wanted in group}
+    return loaded
+
+
+def _with_source_changed(
+    fetcher: Fetcher, upstream: Upstream, new: Mapping[str, tuple[Wanted, Candidate | SkillkitError]]
+) -> Upstream:
+    """A skill that sync brought gives way to a declared one of its name, as when a repository has moved.
+
+    Edits are merged only into what is plainly the same skill.
+    """
+    entry, old = upstream.entry, upstream.candidate
+    if upstream.wanted or not entry.is_synced or entry.name not in new:
+        return upstream
+    wanted, candidate = new[entry.name]
+    if not isinstance(candidate, Candidate):
+        return upstream
+    if inspect(fetcher.project, entry).is_edited:
+        is_renamed = isinstance(old, Candidate) and old.skill.name != entry.upstream_name
+        if is_renamed or not resembles(fetcher, entry, candidate.skill):
+            return upstream
+    return Upstream(entry, candidate, wanted, is_redirected=True)
+
+
+def _fetch_successors(fetcher: Fetcher, upstreams: Sequence[Upstream]) -> dict[str, Candidate | SkillkitError]:
+    """For the retired skills that the user installed. A declaration brings the successors of its own."""
+    successors: dict[str, Candidate | SkillkitError] = {}
+    for each in upstreams:
+        old = each.candidate
+        if each.entry.is_synced or each.wanted or not isinstance(old, Candidate) or not old.skill.replaced_by:
+            continue
+        try:
+            snapshot = fetcher.whole(fetcher.reopen(old.snapshot.origin, old.snapshot.shared_range))
+            fetcher.admit(snapshot.origin)
+            [skill] = snapshot.load([final_successor(snapshot, old.skill)])
+            successors[each.entry.id] = skill.problem or candidate_for(fetcher, snapshot, skill)
+        except SkillkitError as error:
+            successors[each.entry.id] = error
+    return successors
