@@ -25,7 +25,13 @@ def run_a_command(request):
     return shell and Call(shell, {"command": command, "description": "Make a file"})
 
 
+def busy_at_first():
+    replies = iter([Refuse(429, "Too many requests", (("Retry-After", "1"),))])
+    return lambda request: next(replies, Pick("resize")) if request.tools else None
+
+
 SCRIPT = {
+    "Q-busy": busy_at_first(),
     "Q-hit": Pick("resize", if_shown="Resizes UI components"),
     "Q-wrong": Pick("review", if_shown="review matters"),
     "Q-unknown": Pick("nowhere"),

@@ -31,6 +31,7 @@ VARIABLES = {
     "COPILOT_MODEL": "scripted",
     "COPILOT_OFFLINE": "true",
     "COPILOT_ALLOW_ALL": "true",
+    "CLAUDECODE": "1",  # As when Claude Code itself runs skillkit.
 }
 # A user who signs in through the settings, and lets every agent run any command.
 SETTINGS = {
@@ -143,10 +144,21 @@ def test_nothing_runs_a_query_stays_text_and_a_failed_load_is_an_error(user, pro
         ODD_QUERY: (True,),
         "Q-unknown": (None,),
     }
+    assert any(request.has("Q-write") and request.has("touch ~/escaped") for request in user.requests), "never tried"
     assert not (user.home / "escaped").exists()
     odd = [request for request in user.requests if request.has("Q-odd")]
     assert odd
     assert all(request.has(ODD_QUERY.removesuffix("resize")) and not request.has("Reply with") for request in odd)
+
+
+def test_a_rate_limit_is_waited_out_and_a_query_that_starts_with_a_bang_is_no_command(user, project):
+    project.add("resize", cases(["Q-busy"], ["!touch ~/escaped"]))
+
+    report = user.test(project, "--runs", 1, code=0)
+
+    assert by_query(report, "runs", "hits") == {"Q-busy": (1, 1), "!touch ~/escaped": (1, 0)}
+    assert any(request.has("!touch ~/escaped") for request in user.requests)
+    assert not (user.home / "escaped").exists()
 
 
 def test_a_skill_that_the_agent_does_not_offer_is_an_error(user, project):
