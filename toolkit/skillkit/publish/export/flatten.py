@@ -14,16 +14,16 @@ from skillkit.skill.document import read_document
 from skillkit.skill.references import climbing_paths, mentions_of
 
 
-def flatten(skills: Sequence[PreparedSkill], places: Layout) -> tuple[list[PreparedSkill], list[str]]:
+def flatten(skills: Sequence[PreparedSkill], layout: Layout) -> tuple[list[PreparedSkill], list[str]]:
     """The skills as they are exported, and the warnings."""
-    flattener = _Flattener(skills, places)
+    flattener = _Flattener(skills, layout)
     flattened = [flattener.flatten(each) for each in skills]
-    return flattened, [*dict.fromkeys(flattener.warnings), *_split_requirements(skills, places)]
+    return flattened, [*dict.fromkeys(flattener.warnings), *_split_requirements(skills, layout)]
 
 
-def _split_requirements(skills: Sequence[PreparedSkill], places: Layout) -> Iterator[str]:
-    plugins = {each.skill.name: places.plugin_of(each.skill.id) for each in skills}
-    for each in skills if places.by_category else ():
+def _split_requirements(skills: Sequence[PreparedSkill], layout: Layout) -> Iterator[str]:
+    plugins = {each.skill.name: layout.plugin_of(each.skill.id) for each in skills}
+    for each in skills if layout.by_category else ():
         own = plugins[each.skill.name]
         for name in read_document(each.contents.tree).requires:
             if plugins.get(name, own) != own:
@@ -31,9 +31,9 @@ def _split_requirements(skills: Sequence[PreparedSkill], places: Layout) -> Iter
 
 
 class _Flattener:
-    def __init__(self, skills: Sequence[PreparedSkill], places: Layout) -> None:
+    def __init__(self, skills: Sequence[PreparedSkill], layout: Layout) -> None:
         self.warnings: list[str] = []
-        self._places = places
+        self._layout = layout
         self._by_folder = {each.skill.folder.as_posix(): each for each in skills}
         self._shown_folders = [each.skill.shown for each in skills if "skills/" in each.skill.shown]
 
@@ -56,8 +56,8 @@ class _Flattener:
         return file.with_content(encoding.encode(splice(text, edits))) if edits else file
 
     def _edits(self, prepared: PreparedSkill, path: str, text: str) -> Iterator[tuple[int, int, str]]:
-        skill, places = prepared.skill, self._places
-        old_root, new_root = skill.folder.as_posix(), places.place_of(skill.id)
+        skill, layout = prepared.skill, self._layout
+        old_root, new_root = skill.folder.as_posix(), layout.place_of(skill.id)
         for link in climbing_paths(text):
             # Some pages write their links from the skill's root. A path that leads nowhere is an example.
             starts = (posixpath.dirname(path), "")
@@ -69,8 +69,8 @@ class _Flattener:
             if owner is None:
                 self._warn(prepared, path, line, f"{link.written} leads to something that is not exported")
                 continue
-            target = paths.join(places.place_of(owner.skill.id), inner)
-            if (plugin := places.plugin_of(owner.skill.id)) != places.plugin_of(skill.id):
+            target = paths.join(layout.place_of(owner.skill.id), inner)
+            if (plugin := layout.plugin_of(owner.skill.id)) != layout.plugin_of(skill.id):
                 self._warn(prepared, path, line, f"{link.written} leads into another plugin, {plugin}")
             elif link.target(new_start) == target:
                 continue

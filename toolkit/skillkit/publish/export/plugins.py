@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from skillkit.agents import plugins as layout
+from skillkit.agents.plugins import SKILLS, manifests
 from skillkit.base import paths
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File, Tree, abbreviated
@@ -54,30 +54,30 @@ class Layout:
 
     def place_of(self, skill_id: str) -> str:
         """Most agents don't look inside category folders, so a plugin has none."""
-        return paths.join(self.folder_of(self.plugin_of(skill_id)), layout.SKILLS, ids.name_of(skill_id))
+        return paths.join(self.folder_of(self.plugin_of(skill_id)), SKILLS, ids.name_of(skill_id))
 
 
-def build_plugins(skills: Sequence[PreparedSkill], places: Layout) -> list[Plugin]:
+def build_plugins(skills: Sequence[PreparedSkill], layout: Layout) -> list[Plugin]:
     by_plugin: dict[str, dict[str, Tree]] = {}
     for each in skills:
-        by_plugin.setdefault(places.plugin_of(each.skill.id), {})[places.place_of(each.skill.id)] = each.contents.tree
-    return [_plugin(name, trees, places) for name, trees in sorted(by_plugin.items())]
+        by_plugin.setdefault(layout.plugin_of(each.skill.id), {})[layout.place_of(each.skill.id)] = each.contents.tree
+    return [_plugin(name, trees, layout) for name, trees in sorted(by_plugin.items())]
 
 
 def json_file(document: Mapping[str, Any]) -> File:
     return File.of((json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace"))
 
 
-def _plugin(name: str, skills: Mapping[str, Tree], places: Layout) -> Plugin:
-    folder = places.folder_of(name)
+def _plugin(name: str, skills: Mapping[str, Tree], layout: Layout) -> Plugin:
+    folder = layout.folder_of(name)
     description = f"Skills: {join_truncated(sorted(map(ids.name_of, skills)), _NAMES_IN_A_DESCRIPTION)}"
 
-    def manifests(version: str) -> dict[str, File]:
-        documents = layout.manifests(name, version, description, places.name, cross_vendor=places.cross_vendor)
+    def manifest_files(version: str) -> dict[str, File]:
+        documents = manifests(name, version, description, layout.name, cross_vendor=layout.cross_vendor)
         return {paths.join(folder, path): json_file(document) for path, document in documents.items()}
 
     # Claude Code takes new content only with another version, though it need not be a higher one. A digest is the
     # same for everyone who exports these skills, and as semver's build part every agent accepts it.
     files = {f"{place}/{path}": file for place, tree in skills.items() for path, file in tree.items()}
-    version = f"1.0.0+{abbreviated(Tree(files | manifests(version='')).digest)}"
-    return Plugin(name, folder, version, skills, manifests(version))
+    version = f"1.0.0+{abbreviated(Tree(files | manifest_files(version='')).digest)}"
+    return Plugin(name, folder, version, skills, manifest_files(version))
