@@ -43,7 +43,10 @@ def test_it_stops_an_update(project, upstream, cisco):
     assert project.snapshot() == before
 
 
-def test_a_skill_that_it_cannot_load_fails_the_audit(project, cisco):
-    project.write({".agent/skills/broken/SKILL.md": "---\nname: [\n---\n"})
+def test_its_own_failure_is_not_taken_for_a_clean_report(project, cisco):
+    project.add("plain")
 
-    assert project.json("audit", "--scanner", cisco, code=1)["error"]["code"] == "scanner"
+    error = project.json("audit", "--scanner", f"{cisco} --policy missing.yaml", code=1)["error"]
+
+    assert error["code"] == "scanner"
+    assert "missing.yaml" in error["message"]
