@@ -7,7 +7,7 @@ import pytest
 
 from tests.audit.samples import HOOK, SKILL
 from tests.support.projects import Project, Upstream
-from tests.support.skills import GITHUB_TOKEN
+from tests.support.skills import GITHUB_TOKEN, skill_md
 
 DENY = "deny: [hook, remote-code]\n"
 
@@ -220,3 +220,48 @@ def test_strict_refuses_a_safety_error_without_a_terminal(project, upstream):
     upstream.append("warned/SKILL.md", GITHUB_TOKEN)
     assert actions(project.json("install", "--strict", code=1))["leaky"] == "refused"
     assert actions(project.json("update", "--strict", code=1))["warned"] == "refused"
+
+
+def test_sync_refuses_a_denied_skill_and_a_denied_update(project, hooked):
+    project.write({"skillkit.yaml": json.dumps({"skills": [hooked.url], "policy": {"deny": ["hook"]}})})
+
+    assert actions(project.json("sync", code=1)) == {"deploy": "refused", "ui-flows/resize": "installed"}
+
+    before = project.snapshot()
+    hooked.release(SKILL, "metadata:", HOOK + "metadata:")
+    assert actions(project.json("sync", code=1)) == {"deploy": "refused", "ui-flows/resize": "refused"}
+    assert project.snapshot() == before
+
+
+def test_sync_judges_skills_by_the_standards_that_it_brings(project, hooked, set_standards, tmp_path):
+    set_standards("deny: []\n")
+    policy, declared = tmp_path / "standards/policy.yaml", f"skills: [{json.dumps(hooked.url)}]\n"
+
+    policy.write_text(declared + DENY)
+    assert actions(project.json("sync", code=1))["deploy"] == "refused"
+    assert project.ids() == ["ui-flows/resize"]
+
+    policy.write_text(declared + DENY + exemption(hooked.url))
+    assert actions(project.json("sync"))["deploy"] == "installed"
+
+    policy.write_text(declared + DENY)
+    assert "it is still installed" in project.run("sync", code=1).stderr
+    project.run("sync", "--check", code=1)
+
+
+@pytest.mark.parametrize("command", ["sync", "template update"])
+def test_a_template_cannot_bring_a_denied_kind_into_a_generated_skill(project, set_standards, tmp_path, command):
+    standards, page = Project(tmp_path / "standards"), "templates/team/SKILL.md.jinja"
+    standards.write({"templates/team/copier.yml": "name: {type: str}\n", page: skill_md("{{ name }}")})
+    set_standards(DENY)
+    project.run("new", "deploy", "-t", "team", "-y")
+    standards.write({page: skill_md("{{ name }}", front=HOOK)})
+
+    result = project.json(*command.split(), code=1)
+
+    assert (actions(result)["deploy"], result["error"]["code"]) == ("refused", "policy")
+    assert "hooks" not in project.read("deploy/SKILL.md")
+
+    standards.write({"policy.yaml": DENY + exemption()})
+    project.run(*command.split())
+    assert "hooks" in project.read("deploy/SKILL.md")

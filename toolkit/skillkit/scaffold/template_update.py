@@ -10,6 +10,8 @@ from skillkit.base.diff import drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import track
 from skillkit.base.symlinks import is_link
+from skillkit.base.tree import Tree
+from skillkit.lint.denial import Provenance, denial_error, denials, denies_anything
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import read_in_place
 from skillkit.project.policy import Policy
@@ -201,12 +203,24 @@ class TemplatePlanner:
             sections = [title for policy in self._policies for title in policy.sections]
             merged, action = template_merge.adopted(record, renewed.render, old, sections), Action.ADOPTED
         self._project.disk_rules.require_fit(skill.id, skill.folder, merged.tree)
+        self._require_nothing_denied(skill, old.tree, merged.tree)
         change = merge_steps(replace(outcome, action=action, is_generated=True), skill.folder, old, merged)
         if change.is_skipped:
             self._plan.add(change.outcome)
             return
         self._plan.add(change.outcome, [*change.steps, *write_record])
         self._plan.notes += [each for each in rendered.messages if each not in self._plan.notes]
+
+    def _require_nothing_denied(self, skill: LocalSkill, before: Tree, after: Tree) -> None:
+        """Only what the template brings counts here. What the author wrote is for `check` to report."""
+        if not denies_anything(self._policies):
+            return
+        from skillkit.lint.capabilities.new import new_capabilities
+
+        denied = denials(self._policies, self._project.root, Provenance(skill.name), new_capabilities(before, after))
+        hint = "its template brings that; mend the template, or add the skill to that policy's `exempt`"
+        if error := denial_error(skill.id, denied, hint):
+            raise error
 
 
 def _not_generated(skill: LocalSkill, *, is_own: bool) -> SkillkitError:
