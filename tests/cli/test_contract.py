@@ -33,6 +33,7 @@ WRITERS = [
 READERS = [
     ["list"],
     ["show", "own"],
+    ["audit"],
     ["status"],
     ["diff"],
     ["outdated"],
