@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from skillkit.proposal import quoting
 from skillkit.proposal.description import MOST_BYTES, Description
 from skillkit.proposal.forges.site import sites_of
+from skillkit.proposal.history import History
 
 TRICKS = ["`", "```", "~~~", "\n", "\r", " ", "/merge", "@all", "closes #1", "GH-2", "<img>", "[a](https://b)", "!3"]
 hostile = st.lists(st.sampled_from([*TRICKS, "<!-- /skillkit -->", "`" * 400, "\x1b", "\ud800", "a"])).map("".join)
@@ -61,3 +62,12 @@ def test_a_remotes_url_gives_the_forge_and_the_repository(url, host, path):
 @pytest.mark.parametrize("url", ["/srv/git/shop.git", "file:///srv/git/shop.git", "C:/git/shop", "https://[x/a/b"])
 def test_a_path_is_on_no_forge(url):
     assert sites_of(url, Path.home()) == []
+
+
+def test_version_1_of_the_stamp_and_of_the_markers_is_still_recognised():
+    stamp = History(None, "b" * 40, "sync ").stamp("a" * 40, ["b" * 40])
+    body = "Above.\n\n<!-- skillkit 1 0123abcd -->\n\nOld.\n\n<!-- /skillkit -->\n\nBelow."
+
+    assert stamp == "Skillkit-Stamp: 1-ac1ab8e195556aff0def"
+    assert Description(["New."], "0123abcd").is_same_change_as(body)
+    assert Description(["New."], "0123abcd").replacing(body) == body.replace("Old.", "New.")

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, TextIO
 
 import click
@@ -128,6 +129,10 @@ class Console:
         is_visible = is_terminal(sys.stderr) and not self.quiet and os.environ.get("TERM") != "dumb"
         self._display = Display(lambda message: self.tell(Styled("note: ", "note"), redact(message)), is_visible)
         progress.watcher.set(self._display)
+
+    def without_progress(self) -> AbstractContextManager[None]:
+        """For printing while the work goes on. Otherwise a line would start where a bar ends."""
+        return self._display.hidden() if self._display else nullcontext()
 
     def stop_watching(self) -> None:
         progress.watcher.set(None)

@@ -43,7 +43,7 @@ def report(session: Session, plan: Plan, *, nothing: str = "nothing to do") -> i
     if session.dry_run:
         console.note("this was a dry run, and nothing was written")
     if console.json:
-        console.emit(_plan_json(plan, session.dry_run))
+        console.emit(plan_json(plan, session.dry_run))
     return exit_code(plan.errors)
 
 
@@ -120,7 +120,7 @@ def print_messages(console: Console, plan: Plan) -> None:
         console.warn(warning)
 
 
-def _plan_json(plan: Plan, dry_run: bool) -> dict[str, Any]:
+def plan_json(plan: Plan, dry_run: bool) -> dict[str, Any]:
     document = {
         "dry_run": dry_run,
         "skills": [_outcome_json(outcome, dry_run) for outcome in plan.outcomes],

@@ -67,9 +67,14 @@ class Display:
                 if not self._tasks:
                     self._erase()
 
-    def notice(self, message: str) -> None:
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
         with self._lock:
             self._erase()
+            yield
+
+    def notice(self, message: str) -> None:
+        with self.hidden():
             self._tell(message)
 
     def close(self) -> None:

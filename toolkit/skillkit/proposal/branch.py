@@ -98,11 +98,16 @@ class Branch:
 
 @contextmanager
 def open_branch(
-    target: Target, name: str, delivery: Delivery, *, owner: str, base_name: str | None = None
+    target: Target, name: str, delivery: Delivery, *, owner: str, base_name: str | None = None, per_base: bool = False
 ) -> Iterator[Branch]:
-    """Fetch what is needed to commit on a branch. If `base_name` is no branch there, the default one is the base."""
+    """Fetch what is needed to commit on a branch. If `base_name` is no branch there, the default one is the base.
+
+    With `per_base`, a base other than the default gets a branch of its own, named after it.
+    """
     heads, warnings = _remote_heads(target, delivery)
     base_name = _base_name(target, heads, base_name)
+    if per_base and base_name != (heads.default or (target.checkout and target.checkout.default_branch())):
+        name = f"{name}-{base_name}"
     if base_name == name:
         message = f"{name} is the default branch of {target.shown}, so it was left alone"
         raise SkillkitError(message, "make another branch the default")

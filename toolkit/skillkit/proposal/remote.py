@@ -29,6 +29,7 @@ class Remote:
     def __init__(self, connection: Connection, pushing: Connection | None = None) -> None:
         self.url = connection.url
         self.shown = connection.shown
+        self.is_local = (pushing or connection).is_local
         self._connection = connection
         self._pushing = pushing or connection
 

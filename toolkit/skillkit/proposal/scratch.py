@@ -6,12 +6,13 @@ It has none of the target's hooks, filters or settings. It borrows a checkout's 
 import hashlib
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from skillkit.base import disk
 from skillkit.proposal.checkout import Checkout
-from skillkit.proposal.plumbing import Plumbing
+from skillkit.proposal.plumbing import Plumbing, as_bytes
 from skillkit.proposal.target import Target
 from skillkit.sources.cache import Cache
 
@@ -53,6 +54,22 @@ class Scratch:
             if all(self.git.ask("merge-base", tips[base], other) for other in others if other):
                 break
         return tips
+
+    @contextmanager
+    def sparse_worktree(self, root: Path, commit: str, absent: Collection[str]) -> Iterator[None]:
+        """Make the empty folder `root` a working tree of a commit. The caller writes the files that aren't `absent`.
+
+        git then lists all of the commit's files there, though most are not even fetched.
+        """
+        self.git.run("worktree", "add", "--quiet", "--no-checkout", "--detach", str(root), commit)
+        try:
+            inside = Plumbing(self.git.shown, "-C", str(root))
+            inside.run("read-tree", commit)
+            names = as_bytes("".join(f"{path}\0" for path in absent))
+            inside.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=names)
+            yield
+        finally:
+            disk.delete(self.folder / "worktrees")
 
     def copy_to(self, checkout: Checkout, commit: str) -> None:
         """Give the checkout all that it lacks of a commit and its history."""

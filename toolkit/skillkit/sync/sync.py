@@ -24,19 +24,24 @@ from skillkit.transaction.reviewer import Reviewer
 
 @dataclass(frozen=True)
 class Request:
-    """With `check`, nothing is written and whatever would change is an error. `data` and `trust` are for templates."""
+    """With `check`, nothing is written and whatever would change is an error. `data` and `trust` are for templates.
+
+    A caller that goes on to the nested projects itself turns `tells_of_nested` off.
+    """
 
     on_conflict: OnConflict = OnConflict.SKIP
     check: bool = False
     data: Mapping[str, Any] = field(default_factory=dict)
     trust: bool = False
     screening: Screening = POLICY_ONLY
+    tells_of_nested: bool = True
 
 
 def sync(project: Project, request: Request, access: Access, ui: Reviewer) -> Plan:
     """A skill that fails is left as it is, and the rest go ahead. If the standards can't be read, nothing does."""
     access = replace(access, read_only=access.read_only or request.check)
-    tell_of_nested(project)
+    if request.tells_of_nested:
+        tell_of_nested(project)
     project = Project(project.root)  # A declared path starts at the root, wherever the command was typed.
     standards = fetch_standards(project, Fetcher(project, access))
     # From here on the new standards declare the skills and judge them, though they are not on disk yet.

@@ -3,11 +3,16 @@
 import click
 
 from skillkit.cli.app import Group, examples
-from skillkit.cli.commands import fleet_status
+from skillkit.cli.commands import fleet_status, fleet_sync
 from skillkit.cli.session import common_options
 
 
-@click.group("fleet", cls=Group, commands=[fleet_status.command], epilog=examples(["skillkit fleet status ~/work"]))
+@click.group(
+    "fleet",
+    cls=Group,
+    commands=[fleet_status.command, fleet_sync.command],
+    epilog=examples(["skillkit fleet status ~/work", "skillkit fleet sync ~/work --pr"]),
+)
 @common_options
 def command() -> None:
     """See and update many repositories from one place."""

@@ -1,0 +1,115 @@
+"""`skillkit fleet sync`."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.text import count
+from skillkit.cli import capabilities, findings, fleet_options, options
+from skillkit.cli.console import Console, Styled
+from skillkit.cli.failures import exit_code, with_error
+from skillkit.cli.proposals import delivery_of, delivery_options, proposal_json, verb_of, whereabouts
+from skillkit.cli.report import plan_json
+from skillkit.cli.session import Session
+from skillkit.fleet.fleet import Fleet
+from skillkit.fleet.synced import SyncedProject
+from skillkit.install.gate import Screening
+from skillkit.project.project import Project
+from skillkit.proposal.propose import Action, Proposal
+
+if TYPE_CHECKING:
+    from skillkit.lint.scanner import Scanner
+
+
+@options.subcommand(
+    "sync",
+    "skillkit fleet sync ~/work --dry-run",
+    "skillkit fleet sync --from repos.txt --pr",
+    "gh repo list acme | skillkit fleet sync --from - --shard 2/8 --pr",
+)
+@fleet_options.places
+@delivery_options
+@options.strict
+@options.scanner
+@options.dry_run
+def command(session: Session, fleet: Fleet, push: bool, pr: bool, strict: bool, scanner: "Scanner | None") -> int:
+    """Sync each repository, on the branch skillkit/sync.
+
+    No working tree, index or default branch changes. A skill with a conflict is left out, and a repository that fails
+    doesn't stop the rest; either makes the exit code non-zero.
+    """
+    from skillkit.fleet.sync import sync_fleet  # `fleet status` has no use for all that this imports.
+
+    console, delivery = session.console, delivery_of(session, push=push, pr=pr, allow_http=fleet.allow_http)
+    rows, errors, unpushed = [], [], 0
+    for repository in sync_fleet(fleet, delivery, Screening(strict, scanner), Project.find(session.directory)):
+        proposal = repository.proposal
+        for project in repository.projects:
+            outcome = _outcome_for(project, proposal)
+            with console.without_progress():
+                _print(console, project, outcome, session.dry_run)
+            rows.append(_project_json(project, outcome))
+        errors += repository.errors
+        unpushed += bool(proposal.commit and not proposal.is_pushed)
+    if session.dry_run:
+        console.note("this was a dry run, and nothing was written")
+    elif unpushed and not delivery.push:
+        console.note(f"nothing left this machine; add --push to push {count(unpushed, 'commit')}, or --pr")
+    if failed := sum(row["error"] is not None for row in rows):
+        console.tell(Styled(f"{failed:,} of {count(len(rows), 'project')} had errors", "bad"), always=not console.json)
+    console.emit(with_error({"dry_run": session.dry_run, "projects": rows}, errors))
+    return exit_code(errors)
+
+
+def _outcome_for(project: SyncedProject, proposal: Proposal) -> Proposal:
+    """A repository has one proposal. A project that has no part in it doesn't share its action."""
+    if project.error:
+        return Proposal(proposal.branch, proposal.base, Action.FAILED)
+    if proposal.error and proposal.action is Action.UNCHANGED:
+        return replace(proposal, action=Action.FAILED)
+    if proposal.commit is None and project.errors:
+        is_conflict = all(error.code is ErrorCode.CONFLICT for error in project.errors)
+        return replace(proposal, action=Action.CONFLICT if is_conflict else Action.FAILED)
+    return proposal
+
+
+def _print(console: Console, project: SyncedProject, proposal: Proposal, dry_run: bool) -> None:
+    remark = "" if project.is_managed else " (it has no skillkit.yaml or skillkit.lock)"
+    console.done(verb_of(proposal, dry_run), " ", Styled(project.location, "bold"), Styled(remark, "dim"))
+    for outcome in project.changed if proposal.action is not Action.UNCHANGED else ():
+        detail = Styled(f" ({outcome.detail})", "dim") if outcome.detail else ""
+        console.done("  ", " ".join(filter(None, (outcome.action, outcome.id, outcome.version))), detail)
+        if outcome.capabilities:
+            console.done("    ", capabilities.summary(outcome.capabilities))
+        findings.tell(console, outcome.findings)
+    for outcome in project.left_out:
+        console.done("  ", Styled("left out", "bad"), f" {outcome.id}")
+    if place := whereabouts(proposal, dry_run):
+        console.done(f"  {place}")
+    for warning in (*project.plan.cautions, *project.plan.warnings, *proposal.warnings):
+        console.warn(f"{project.location}: {warning}")
+    for error in {each.message: each for each in filter(None, (*project.errors, proposal.error))}.values():
+        console.error(_located(error, project.location))
+
+
+def _located(error: SkillkitError, location: str) -> SkillkitError:
+    """stderr may be read apart from the rows. A sync's own hints name options that only `skillkit sync` has."""
+    hint = error.hint
+    if error.code is ErrorCode.CONFLICT and "--conflict" in hint:
+        hint = "run `skillkit sync` in a checkout of it, which asks what to keep"
+    return SkillkitError(error.message if location in error.message else f"{location}: {error.message}", hint)
+
+
+def _project_json(project: SyncedProject, proposal: Proposal) -> dict[str, Any]:
+    plan = plan_json(project.plan, dry_run=False)
+    document = {
+        "location": project.location,
+        "path": project.folder or ".",
+        "managed": project.is_managed,
+        **proposal_json(proposal),
+        "standards": plan.get("standards"),
+        "skills": plan["skills"],
+        "warnings": [*plan["warnings"], *proposal.warnings],
+        "error": None,
+    }
+    return with_error(document, [*project.errors, proposal.error])
