@@ -24,6 +24,7 @@ WRITERS = [
     ["install", "../upstream", "--as", "second"],
     ["accept", "resize"],
     ["update"],
+    ["sync"],
     ["remove", "resize", "--force"],
     ["link"],
     ["init"],

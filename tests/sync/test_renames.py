@@ -328,3 +328,36 @@ def test_check_validates_the_keys(author, metadata, other, rules):
     author.add("other", metadata=other)
 
     assert author.rules() == rules
+
+
+@pytest.mark.needs_git
+def test_an_edit_is_contributed_to_the_skill_under_its_new_name(user, library):
+    rename(library, "resize", "ui-flows/adapt")
+
+    branch = user.json("contribute", "resize", "--to", library.root)["branch"]
+
+    offered = git(library.root, "show", f"{branch}:skills/ui-flows/adapt/SKILL.md")
+    assert offered == (library.read("ui-flows/adapt/SKILL.md") + EDIT).strip()
+
+
+@pytest.mark.needs_git
+def test_install_all_follows_a_rename_and_brings_the_new_skill_of_the_old_name(user, library):
+    rename(library, "resize", "ui-flows/scale")
+    library.add("ui-flows/resize", body="Scale the bitmap.\n")
+    library.commit()
+
+    user.run("install", library.url, "--all")
+
+    assert (user.states()["ui-flows/scale"], user.states()["ui-flows/resize"]) == ("modified", "clean")
+
+
+@pytest.mark.needs_git
+def test_a_skill_stays_while_its_new_name_has_no_tag_in_the_range(project, library):
+    git(library.root, "tag", "--delete", "v1.0.0")
+    for name in ("resize", "insets"):
+        git(library.root, "tag", f"{name}-v1.0.0")
+    declare(project, entry(library, select=["ui-flows"], version="^1"))
+    project.run("sync")
+    rename(library, "resize", "ui-flows/adapt", "adapt-v2.0.0")
+
+    assert actions(synced(project)) == {}

@@ -26,7 +26,7 @@ from skillkit.project.declared import declarations_of
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.project.lock import Locked
 from skillkit.scaffold.standards import newest_standards
-from skillkit.sources.address import parse_address, parse_files_address
+from skillkit.sources.address import parse_files_address
 from skillkit.sources.declared import select_declared
 from skillkit.sources.fetcher import Fetcher
 
@@ -98,10 +98,9 @@ class ProjectStatus:
 
     def _absent(self, declaration: Declaration) -> Iterator[tuple[str, SkillRow]]:
         """The declared skills, by name, that the lock has under neither that name nor an earlier one."""
-        project, version = self._project, declaration.version
-        address = parse_address(declaration.source, project, wants_tags=version is not None, base=project.root)
-        snapshot = self._fetcher.open(address, version)
-        selection = select_declared(snapshot, declaration)
+        project = self._project
+        snapshot, name = self._fetcher.open_typed(declaration.source, declaration.version)
+        selection = select_declared(snapshot, replace(declaration, select=(name,)) if name else declaration)
         self._problems += map(detached, selection.problems)
         have = {entry.upstream_name for entry in project.lock.values()}
         for skill in selection.skills:

@@ -51,7 +51,7 @@ class ContestedEntry:
     def _by_the_files(self, options: list[Locked], placed: Locked, tree: Tree) -> Locked:
         for option in options:
             if not drift(option.files, tree):
-                return self._tell(option, "as its files are")
+                return self._without_edits(option)
         for entry in filter(None, (self._current, *self._entries)):
             if not drift(_vouched_for(entry), tree):
                 same_release = next((option for option in options if option.digest == entry.digest), None)
@@ -72,6 +72,16 @@ class ContestedEntry:
         message = f"{chosen.id} had accepted edits, and its files are not plainly those plus the other side's changes"
         hint = f"read `skillkit diff {chosen.name}`, and if it is right run `skillkit accept {chosen.name}`"
         return self._leave(chosen, message, hint)
+
+    def _without_edits(self, entry: Locked) -> Locked:
+        """git pairs renamed files by their likeness, so it may have put a moved skill's edits into a similar skill."""
+        base = self._sides.base
+        left_behind = [side for side in self._entries if side.id != entry.id and side.accepted]
+        if base is None or all(side.accepted == base.accepted for side in left_behind) or entry == self._current:
+            return self._tell(entry, "as its files are")
+        message = f"one side accepted edits to {left_behind[0].id}, and {entry.id}, which it is now, doesn't have them"
+        hint = f"`skillkit status` shows whether git put them into another skill; move them here, and {RUN_AGAIN}"
+        return self._leave(entry, message, hint)
 
     def _placed(self) -> Locked:
         """The side that says where the skill is: one whose folder is there, and of those one that moved it."""
@@ -94,8 +104,8 @@ class ContestedEntry:
         return releases if releases[0].digest != releases[-1].digest else releases[:1]
 
     def _placed_like(self, placed: Locked, release: Locked, tree: Tree) -> Locked:
-        """A release's entry, with what either side chose: the skill's place, and the range or ref that it follows."""
-        entry = replace(release, id=placed.id, place=placed.place, accepted=None)
+        """A release's entry, with what either side chose: the skill's place, its range or ref, and its synced mark."""
+        entry = replace(release, id=placed.id, place=placed.place, accepted=None, is_synced=self._is_synced())
         followed = self._sides.map(lambda side: (side.origin, side.range) if side else None)
         if (choice := followed.merged) and not followed.is_contested and choice[0].is_same_place(entry.origin):
             entry = replace(entry, origin=choice[0], range=choice[1])
@@ -105,6 +115,13 @@ class ContestedEntry:
                 if release.files[SKILL_MD].same_content(with_name(tree, release.name)[SKILL_MD]):
                     entry = replace(entry, files={**entry.files, SKILL_MD: tree[SKILL_MD].hash})
         return entry
+
+    def _is_synced(self) -> bool:
+        """If one side installed the skill by hand and the other by `sync`, it is the user's, which `sync` leaves."""
+        marks = {entry.is_synced for entry in self._entries}
+        if len(marks) == 1:
+            return marks.pop()
+        return self._sides.base is not None and not self._sides.base.is_synced
 
     def _one_of_two_releases(self, options: list[Locked], tree: Tree) -> Locked | None:
         """The release of the side whose very files these are, edits included, or the one that the user has taken."""
