@@ -11,7 +11,8 @@ from skillkit.skill import ids
 
 FORMAT_VERSION = 1
 SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
-INDEX_PATH = ".well-known/agent-skills/index.json"
+INDEX_FOLDER = ".well-known/agent-skills"
+INDEX_PATH = f"{INDEX_FOLDER}/index.json"
 INDEX_PATHS = (INDEX_PATH, ".well-known/skills/index.json")
 
 _OLD_SCHEMA = SCHEMA.replace("0.2.0", "0.1.0")
@@ -79,11 +80,12 @@ class Skipped(NamedTuple):
 
 
 class Index(NamedTuple):
-    """`ours` is whether skillkit wrote the index."""
+    """`ours` is whether skillkit wrote the index. The `withdrawn` releases are only for locks that refer to them."""
 
     entries: tuple[Entry, ...]
     skipped: tuple[Skipped, ...] = ()
     ours: bool = False
+    withdrawn: tuple[Entry, ...] = ()
 
 
 def parse_index(data: bytes, shown: str) -> Index:
@@ -96,6 +98,7 @@ def parse_index(data: bytes, shown: str) -> Index:
         if ours:
             jsonfile.require_version(expect(document["skillkit"], dict, "skillkit"), shown, FORMAT_VERSION)
         listed = expect(document.get("skills"), list, "skills")
+        withdrawn = _withdrawn(document["skillkit"]) if ours else ()
     except ValueError as reason:
         raise IntegrityError(f"{shown} is not a catalogue index: {reason}", "ask its owner to publish again") from None
     entries, skipped = [], []
@@ -105,7 +108,12 @@ def parse_index(data: bytes, shown: str) -> Index:
         except ValueError as reason:
             name = str(raw.get("name") if isinstance(raw, dict) else None)[:80]
             skipped.append(Skipped(name, f"entry {number} ({name}) of {shown} was skipped: {reason}"))
-    return Index(tuple(entries), tuple(skipped), ours)
+    return Index(tuple(entries), tuple(skipped), ours, withdrawn)
+
+
+def _withdrawn(own: Mapping[str, Any]) -> tuple[Entry, ...]:
+    listed = expect(own.get("withdrawn", []), list, "withdrawn")
+    return tuple(_entry(expect(raw, dict, "a withdrawn skill"), old_format=False, ours=True) for raw in listed)
 
 
 def _entry(raw: Mapping[str, Any], *, old_format: bool, ours: bool) -> Entry:
@@ -158,8 +166,13 @@ def _words(raw: Mapping[str, Any], key: str) -> tuple[str, ...]:
     return tuple(expect(word, str, key) for word in words if isinstance(word, str)) if isinstance(words, list) else ()
 
 
-def dump_index(entries: Iterable[Entry]) -> bytes:
-    skills = [
+def dump_index(entries: Iterable[Entry], withdrawn: Iterable[Entry] = ()) -> bytes:
+    own = {"version": FORMAT_VERSION} | jsonfile.without_empty({"withdrawn": _entries_to_json(withdrawn)})
+    return jsonfile.dump({"$schema": SCHEMA, "skillkit": own, "skills": _entries_to_json(entries)})
+
+
+def _entries_to_json(entries: Iterable[Entry]) -> list[dict[str, Any]]:
+    return [
         {"name": entry.name, "type": entry.latest.artifact.value, "description": entry.description}
         | _release_to_json(entry.latest)
         | {"category": entry.category, "versions": [_release_to_json(release) for release in entry.releases]}
@@ -167,7 +180,6 @@ def dump_index(entries: Iterable[Entry]) -> bytes:
         | ({"publisher": jsonfile.without_empty(entry.publisher._asdict())} if entry.publisher else {})
         for entry in sorted(entries, key=lambda entry: entry.name)
     ]
-    return jsonfile.dump({"$schema": SCHEMA, "skillkit": {"version": FORMAT_VERSION}, "skills": skills})
 
 
 def _marks_to_json(entry: Entry) -> dict[str, Any]:

@@ -43,12 +43,12 @@ class CatalogueSource(Source):
 
     def load_locked(self, entry: Locked) -> list[SourceSkill]:
         """If the pinned release is gone this gives the latest, which the caller then finds to be different."""
-        skills = []
-        for listed in self._fetched.index.entries:
-            if listed.name == entry.upstream_name:
-                release = next((each for each in listed.releases if each.digest == entry.pin), listed.latest)
-                skills.append(self.download(listed, release))
-        return skills
+        index = self._fetched.index
+        for listed in (*index.entries, *index.withdrawn):
+            for release in listed.releases:
+                if (listed.name, release.digest) == (entry.upstream_name, entry.pin):
+                    return [self.download(listed, release)]
+        return [self.download(listed, listed.latest) for listed in index.entries if listed.name == entry.upstream_name]
 
     def history(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[Version]:
         """Every release that can still be had. The index doesn't list their files, so each is downloaded."""
