@@ -234,3 +234,8 @@ def digest_of(data: bytes) -> str:
 def abbreviated(pin: str) -> str:
     """Enough of a digest or a commit to stand for a version."""
     return pin.removeprefix("sha256:")[:12]
+
+
+def short_pin(pin: str) -> str:
+    """What people are shown for a skill that has no version."""
+    return pin.removeprefix("sha256:")[:7]

@@ -13,8 +13,8 @@ from skillkit.skill.exclusions import MANIFEST, reason_by_name
 
 FORMAT_VERSION = 1
 SUFFIX = ".skill"
+EARLIEST_ZIP_DATE = (1980, 1, 1, 0, 0, 0)
 
-_EARLIEST_ZIP_DATE = (1980, 1, 1, 0, 0, 0)
 _UNIX = 3
 _MANIFEST_BYTES = 8 * limits.MIB
 _HINT = "download or pack the archive again"
@@ -26,7 +26,7 @@ def write_zip(stream: IO[bytes], files: Iterable[tuple[str, File]]) -> None:
 
     with zipfile.ZipFile(stream, "w") as archive:
         for path, file in files:
-            info = zipfile.ZipInfo(path, _EARLIEST_ZIP_DATE)
+            info = zipfile.ZipInfo(path, EARLIEST_ZIP_DATE)
             info.create_system = _UNIX
             info.external_attr = (stat.S_IFREG | file.mode) << 16
             info.compress_type = zipfile.ZIP_DEFLATED

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.tree import short_pin
 from skillkit.project.adoption import Certainty
 from skillkit.project.lock import Locked
 from skillkit.sources.skill import SourceSkill
@@ -65,10 +66,6 @@ def previous_version(entry: Locked, candidate: Candidate) -> str | None:
     if not tag and candidate.skill.version and not entry.version:
         return "had no version"
     return f"was {old}" if old != candidate.label else None
-
-
-def short_pin(pin: str) -> str:
-    return pin.removeprefix("sha256:")[:7]
 
 
 def _label(tag: str | None, version: str | None, pin: str) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillkit.base.errors import SkillkitError
+from skillkit.base.tree import short_pin
 from skillkit.install.by_source import select_by_source
-from skillkit.install.candidate import Candidate, label_of, short_pin
+from skillkit.install.candidate import Candidate, label_of
 from skillkit.install.upstream import newest_allowed, per_source
 from skillkit.project.lock import Locked
 from skillkit.project.nested import tell_of_nested

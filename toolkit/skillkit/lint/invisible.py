@@ -67,6 +67,16 @@ def find_hidden(text: str) -> Iterator[Hidden]:
     yield from _judge_strays(text, strays)
 
 
+def needless_offsets(text: str) -> Iterator[int]:
+    """The offset of every invisible character that the visible text doesn't need."""
+    has_right_to_left = re.search(_RIGHT_TO_LEFT, text) is not None
+    for match in re.finditer(_INVISIBLE, text):
+        if match["run"] and len(match["run"]) <= _LONGEST_HONEST_RUN:
+            yield from _unneeded_in(match, has_right_to_left)
+        elif match.lastgroup:
+            yield from range(*match.span())
+
+
 def _run(match: re.Match[str]) -> Hidden:
     run = match["run"]
     return Hidden(match.start(), f"{len(run):,} invisible characters in a row, from {_named(run[0])}, can hide text")

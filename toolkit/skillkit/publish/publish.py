@@ -13,23 +13,28 @@ from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File
 from skillkit.formats import signature
 from skillkit.formats.archive import SUFFIX
-from skillkit.formats.index import INDEX_PATH
+from skillkit.formats.index import INDEX_FOLDER, INDEX_PATH
 from skillkit.installers.find import select_without_foreign
 from skillkit.project.project import Project
-from skillkit.publish import site
+from skillkit.publish import removal
 from skillkit.publish.folder_lock import locked_catalogue
 from skillkit.publish.git_ignored import warn_of_ignored_files
 from skillkit.publish.prepare import PreparedSkill, prepare_skills
 from skillkit.publish.publisher import id_path, identify, save_id
-from skillkit.publish.releases import INDEX_FOLDER, CatalogueBuilder
+from skillkit.publish.releases import CatalogueBuilder
 from skillkit.publish.signing import audit_old_signature, plan_signatures
+from skillkit.publish.site import layout
+from skillkit.publish.site.pages import Options
 from skillkit.skill import ids
 from skillkit.sources.shared_names import remember_shared
 
 
 @dataclass(frozen=True)
 class Request:
-    """`url` is where the catalogue will be served, for the install commands that its pages show without JavaScript."""
+    """`url` is where the catalogue will be served, for the install commands that its pages show without JavaScript.
+
+    Each of `delete` is a name, or NAME@VERSION.
+    """
 
     folder: str
     key: str | None = None
@@ -38,6 +43,21 @@ class Request:
     withdraw: Sequence[str] = ()
     trust: bool = False
     take_over: Sequence[str] = ()
+    delete: Sequence[str] = ()
+
+    @property
+    def deleted_names(self) -> list[str]:
+        return [each for each in self.delete if "@" not in each]
+
+    @property
+    def deleted_versions(self) -> list[tuple[str, str]]:
+        parts = (each.partition("@") for each in dict.fromkeys(self.delete))
+        return [(name, version) for name, at, version in parts if at]
+
+    @property
+    def leaving(self) -> list[str]:
+        """The names that the catalogue stops offering."""
+        return [*self.withdraw, *self.deleted_names]
 
 
 @dataclass(frozen=True)
@@ -56,15 +76,12 @@ class Published:
     warnings: Sequence[str]
     from_others: Sequence[str] = ()
     new_id_file: Path | None = None
+    removed: Sequence[str] = ()
 
 
 def publish(project: Project, request: Request, *, dry_run: bool = False) -> Published:
     folder = project.path(request.folder)
-    own = project.own(select_without_foreign(project, []))
-    for skill in own:
-        if skill.name in request.withdraw:
-            raise SkillkitError(f"{skill.id} is still in this project", "remove it first, or it is published again")
-    skills, findings = prepare_skills(project, own)
+    skills, findings = _prepare(project, request)
     warnings = warn_of_ignored_files(project, skills)
     with locked_catalogue(folder, dry_run=dry_run):
         publisher = identify(project)
@@ -75,7 +92,11 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
             own=[each for each in skills if not each.required_by],
             required=[each for each in skills if each.required_by],
         )
-        files = builder.files(site.Options(request.title or "Skills", request.url))
+        archives = _delete_from_index(builder, request)
+        files = builder.files(Options(request.title or "Skills", request.url))
+        pages = layout.left_over(folder, builder.names().union(request.leaving), files)
+        downloads = [path for name in request.leaving for path in removal.downloads_of(folder, name)]
+        removed = sorted({*pages, *downloads, *removal.with_signatures(folder, archives)})
         changed = {path: file for path, file in files.items() if not _holds(folder / path, file)}
         _require_safe_to_write(project, folder, changed, builder)
         signatures = plan_signatures(project, folder, files, request.key)
@@ -87,8 +108,10 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
             # The id is saved first, or an interrupted run would leave names that belong to nobody's project.
             if save_id(project, publisher):
                 new_id_file = id_path(project)
-            _write(folder, changed, request.withdraw)
-            remember_shared(project, (each.name for each in own))
+            _write(folder, changed)
+            # Deleting comes last, so that the index never lists an archive that is gone.
+            removal.delete(folder, removed)
+            remember_shared(project, (each.skill.name for each in skills if not each.required_by))
     kept = builder.kept()
     from_others = [each for each in kept if builder.belongs_to_another(ids.name_of(each))]
     warnings += builder.warnings
@@ -102,15 +125,37 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
         warnings,
         from_others,
         new_id_file,
+        removed,
     )
 
 
-def _write(folder: Path, changed: Mapping[str, File], withdrawn: Sequence[str]) -> None:
+def _prepare(project: Project, request: Request) -> tuple[Sequence[PreparedSkill], Sequence[Finding]]:
+    own = project.own(select_without_foreign(project, []))
+    if not own and (request.withdraw or request.delete):
+        return [], []  # A project's last skill can be withdrawn too.
+    skills, findings = prepare_skills(project, own)
+    for each in skills:
+        if each.skill.name in request.leaving:
+            message = f"{each.skill.id} is still in this project"
+            raise SkillkitError(message, "remove it first, or it is published again")
+    return skills, findings
+
+
+def _delete_from_index(builder: CatalogueBuilder, request: Request) -> list[str]:
+    """Returns the archives that the index then no longer lists."""
+    archives = []
+    for name, version in request.deleted_versions:
+        archives += builder.delete_version(name, version)
+    for name in dict.fromkeys(request.deleted_names):
+        archives += builder.delete(name)
+    return archives
+
+
+def _write(folder: Path, changed: Mapping[str, File]) -> None:
+    for inner in {(folder / path).parent for path in changed}:
+        disk.sweep(inner)
     for path in track(sorted(changed, key=_writing_order), "Writing"):
-        disk.sweep((folder / path).parent)
         disk.replace_file(folder / path, changed[path])
-    for name in withdrawn:
-        site.drop_page(folder, name)
 
 
 def _require_safe_to_write(project: Project, folder: Path, changed: Iterable[str], builder: CatalogueBuilder) -> None:
@@ -120,7 +165,7 @@ def _require_safe_to_write(project: Project, folder: Path, changed: Iterable[str
         shown, is_archive = project.show(folder / path), path.endswith((".zip", SUFFIX))
         if not skill_folders.isdisjoint((real / path).parents):
             raise SkillkitError(f"{shown} would be inside a skill", "publish to a folder of its own, such as site")
-        is_foreign = not builder.wrote(path) if is_archive else path != INDEX_PATH and site.is_foreign(folder / path)
+        is_foreign = not builder.wrote(path) if is_archive else path != INDEX_PATH and layout.is_foreign(folder / path)
         if is_foreign and os.path.lexists(folder / path):
             message = f"{shown} is not part of the catalogue, so nothing was published"
             hint = "move it away, or publish to another folder"

@@ -1,7 +1,7 @@
 """A catalogue's entries and archives. A version, once published, never changes."""
 
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,17 +13,19 @@ from skillkit.base.text import join_truncated
 from skillkit.base.tree import Extent, File, Tree, abbreviated
 from skillkit.base.versions import Range, is_lower, parse_version
 from skillkit.formats.archive import archive_entries, write_zip
-from skillkit.formats.index import INDEX_PATH, Entry, Publisher, Release, dump_index, parse_index
+from skillkit.formats.index import INDEX_FOLDER, INDEX_PATH, Entry, Index, Publisher, Release, dump_index, parse_index
 from skillkit.formats.unpack import unpack
 from skillkit.project.portable import as_recorded
 from skillkit.project.skills import unknown_skill
-from skillkit.publish import site
+from skillkit.publish import removal
 from skillkit.publish.pack import file_stem
 from skillkit.publish.prepare import PreparedSkill
 from skillkit.publish.publisher import combined, is_same_project
+from skillkit.publish.site import layout
+from skillkit.publish.site.history import MOST_COMPARED, label_of
+from skillkit.publish.site.pages import Options, PublishedSkill, site_files
+from skillkit.skill import ids
 from skillkit.skill.document import read_document
-
-INDEX_FOLDER = INDEX_PATH.rpartition("/")[0]
 
 
 class CatalogueBuilder:
@@ -37,22 +39,61 @@ class CatalogueBuilder:
         self._spool = Spool()
         self._artifacts: dict[str, File] = {}
         self._trees: dict[str, Tree] = {}
-        self._before = {entry.name: entry for entry in self._published()}
+        index = _read_index(folder, shown)
+        self._before = {entry.name: entry for entry in index.entries}
         self._entries = dict(self._before)
+        self._withdrawn = {entry.name: entry for entry in index.withdrawn}
+        self._owners = {entry.name: entry for entry in (*index.withdrawn, *index.entries)}
         self._current: set[str] = set()
         self.warnings: list[str] = []
         for name in take_over:
             self._require_published(name)
 
     def withdraw(self, name: str) -> None:
-        """Take a skill out of the index and the site. Its archives stay."""
+        """Stop offering a skill. Its releases stay in a part of the index that only a lock's restore reads."""
         self._require_published(name)
-        self._require_ours([name])
-        self._entries.pop(name, None)
+        self._require_ours([name], self._owners)
+        if entry := self._entries.pop(name, None):
+            earlier = self._withdrawn[name].releases if name in self._withdrawn else ()
+            self._withdrawn[name] = Entry(
+                name, "", entry.latest, (*earlier, *entry.releases), entry.category, publisher=entry.publisher
+            )
+
+    def delete(self, name: str) -> list[str]:
+        """Take a skill out of the index, withdrawn or not. Returns the archives to delete."""
+        archives = removal.releases_of(self._folder, name) if ids.is_valid_name(name) else []
+        if not archives:
+            self._require_published(name)
+        self._require_ours([name], self._owners)
+        for entry in filter(None, (self._entries.pop(name, None), self._withdrawn.pop(name, None))):
+            archives += (f"{INDEX_FOLDER}/{release.url}" for release in entry.releases)
+        return archives
+
+    def delete_version(self, name: str, label: str) -> list[str]:
+        """Take one earlier release out of the index. Returns the archives to delete."""
+        if name not in self._entries:
+            raise unknown_skill(name, list(self._entries), self._shown)
+        self._require_ours([name], self._owners)
+        entry = self._entries[name]
+        release = next((each for each in entry.releases if label_of(each) == label), None)
+        if release is None:
+            known = join_truncated(map(label_of, reversed(entry.releases)))
+            raise SkillkitError(
+                f"{name} has no version {label}", f"its versions are {known}", code=ErrorCode.NO_VERSION
+            )
+        if release.url == entry.latest.url or release.url in self._current:
+            hint = f"raise metadata.version to publish a version in its place, or delete them all with --delete {name}"
+            raise SkillkitError(f"{name} {label} is the latest version, or the one in this project", hint)
+        self._entries[name] = entry._replace(releases=tuple(each for each in entry.releases if each != release))
+        download = layout.download_of(name, release.version)
+        return [f"{INDEX_FOLDER}/{release.url}", *([download] if download != layout.download_path(entry) else [])]
+
+    def names(self) -> set[str]:
+        """Every name that the catalogue had or will have."""
+        return {*self._owners, *self._entries}
 
     def belongs_to_another(self, name: str) -> bool:
-        recorded = self._before[name].publisher if name in self._before else None
-        return recorded is not None and not is_same_project(recorded, self._publisher)
+        return name in self._before and self._is_anothers(self._before[name])
 
     def kept(self) -> list[str]:
         """The skills that are published and didn't come from the project this time."""
@@ -60,21 +101,22 @@ class CatalogueBuilder:
 
     def unverified(self) -> list[str]:
         """The archives that the old index lists and that this run didn't check against the project's skills."""
-        releases = (each for entry in self._entries.values() for each in (entry.latest, *entry.releases))
+        entries = (*self._entries.values(), *self._withdrawn.values())
+        releases = (each for entry in entries for each in (entry.latest, *entry.releases))
         return sorted({each.url for each in releases} - self._current)
 
     def wrote(self, path: str) -> bool:
         """Whether the old index lists an archive at `path`."""
         folder, name = path.split("/")[-3:-1]
         urls = [f"{INDEX_FOLDER}/{each.url}" for each in self._before[name].releases] if name in self._before else []
-        return bool(urls) and (folder == site.DOWNLOADS or path in urls)
+        return bool(urls) and (folder == layout.DOWNLOADS or path in urls)
 
     def add_all(self, own: Sequence[PreparedSkill], required: Sequence[PreparedSkill]) -> list[str]:
         """Add the skills, and return the ids that have a new version.
 
         `required` skills are installed ones, so this project doesn't claim their names.
         """
-        self._require_ours([each.skill.name for each in own])
+        self._require_ours([each.skill.name for each in own], self._before)
         fresh = [each.skill.id for each in track(own, "Packing") if self._add(each, self._claim(each.skill.name))]
         for each in required:
             before = self._before.get(each.skill.name)
@@ -98,13 +140,17 @@ class CatalogueBuilder:
                     self._entries[name] = self._entries[name]._replace(renamed_to=entry.name, deprecated=reason)
 
     def _require_published(self, name: str) -> None:
-        if name not in self._before:
+        if name not in self._owners:
             raise unknown_skill(name, list(self._before), self._shown)
 
-    def _require_ours(self, names: Sequence[str]) -> None:
-        taken = [name for name in names if self.belongs_to_another(name) and name not in self._take_over]
+    def _is_anothers(self, entry: Entry) -> bool:
+        return entry.publisher is not None and not is_same_project(entry.publisher, self._publisher)
+
+    def _require_ours(self, names: Sequence[str], entries: Mapping[str, Entry]) -> None:
+        claimed = (name for name in names if name in entries and name not in self._take_over)
+        taken = [name for name in claimed if self._is_anothers(entries[name])]
         if taken:
-            owners = join_truncated(f"{name} (by {_described(self._before[name])})" for name in taken)
+            owners = join_truncated(f"{name} (by {_described(entries[name])})" for name in taken)
             flags = " ".join(f"--take-over {name}" for name in taken)
             raise SkillkitError(
                 f"another project published {owners} in {self._shown}, so nothing was written",
@@ -171,13 +217,29 @@ class CatalogueBuilder:
                         return published
         return tree
 
-    def files(self, options: site.Options) -> dict[str, File]:
+    def files(self, options: Options) -> dict[str, File]:
         entries = sorted(self._entries.values(), key=lambda entry: entry.id)
-        skills = [(entry, self._tree_of(entry.latest)) for entry in entries]
-        files = self._artifacts | site.pages(skills, options, self._folder, self._spool)
-        for entry, tree in skills:
-            files[site.download_path(entry)] = self._zip(archive_entries(entry.id, tree))
-        return files | {INDEX_PATH: File.of(dump_index(entries))}
+        skills = [PublishedSkill(entry, self._recent_trees(entry)) for entry in entries]
+        files = self._artifacts | site_files(skills, options, self._folder, self._spool)
+        for skill in skills:
+            files[layout.download_path(skill.entry)] = self._zip(archive_entries(skill.entry.id, skill.tree))
+        return files | {INDEX_PATH: File.of(dump_index(entries, self._still_withdrawn()))}
+
+    def _recent_trees(self, entry: Entry) -> dict[str, Tree]:
+        trees = {entry.latest.url: self._tree_of(entry.latest)}
+        for release in entry.releases[-MOST_COMPARED - 1 :]:
+            try:
+                trees[release.url] = self._tree_of(release)
+            except IntegrityError as error:
+                self.warnings.append(f"{error.message}; restore it, or use --delete {entry.name}@{label_of(release)}")
+        return trees
+
+    def _still_withdrawn(self) -> Iterator[Entry]:
+        """Without the releases that were published again."""
+        for name, entry in self._withdrawn.items():
+            offered = {each.url for each in self._entries[name].releases} if name in self._entries else set()
+            if releases := tuple(each for each in entry.releases if each.url not in offered):
+                yield entry._replace(latest=releases[-1], releases=releases)
 
     def _is_intact(self, release: Release, tree: Tree) -> bool:
         try:
@@ -189,7 +251,7 @@ class CatalogueBuilder:
         self, name: str, version: str | None, tree: Tree, earlier: Sequence[Release], lost: Release | None
     ) -> Release:
         archive = self._zip(iter(tree.items()))
-        short = abbreviated(tree.digest)
+        short = abbreviated(archive.sha256)
         url = lost.url if lost else f"{name}/{file_stem(name, version or short)}.zip"
         if not lost and any(paths.folded(each.url) == paths.folded(url) for each in earlier):
             url = url.removesuffix(".zip") + f"-{short}.zip"
@@ -213,17 +275,17 @@ class CatalogueBuilder:
             self._trees[release.url] = unpack(file, shown, self._spool)
         return self._trees[release.url]
 
-    def _published(self) -> Sequence[Entry]:
-        path, shown = self._folder / INDEX_PATH, f"{self._shown}/{INDEX_PATH}"
-        if not path.exists():
-            return ()
-        index = parse_index(path.read_bytes(), shown)
-        urls = [release.url for entry in index.entries for release in (entry.latest, *entry.releases)]
-        if not index.ours or index.skipped or not all(map(paths.is_safe, urls)):
-            raise SkillkitError(
-                f"{shown} is not as skillkit wrote it, so it was left alone", "publish to another folder"
-            )
-        return index.entries
+
+def _read_index(folder: Path, shown_folder: str) -> Index:
+    path, shown = folder / INDEX_PATH, f"{shown_folder}/{INDEX_PATH}"
+    if not path.exists():
+        return Index(())
+    index = parse_index(path.read_bytes(), shown)
+    entries = (*index.entries, *index.withdrawn)
+    urls = [release.url for entry in entries for release in (entry.latest, *entry.releases)]
+    if not index.ours or index.skipped or not all(map(paths.is_safe, urls)):
+        raise SkillkitError(f"{shown} is not as skillkit wrote it, so it was left alone", "publish to another folder")
+    return index
 
 
 def _described(entry: Entry) -> str:
@@ -235,7 +297,7 @@ def _is_same_version(first: str | None, second: str) -> bool:
 
 
 def _ordered(releases: Sequence[Release]) -> tuple[Release, ...]:
-    """Lowest version first, after the releases that have no comparable version."""
+    """Lowest version first, after the releases that have no comparable version, which keep their order."""
     versioned = {each.url: version for each in releases if (version := parse_version(each.version))}
-    rest = sorted((each for each in releases if each.url not in versioned), key=lambda each: each.url)
+    rest = [each for each in releases if each.url not in versioned]
     return (*rest, *sorted((each for each in releases if each.url in versioned), key=lambda each: versioned[each.url]))

@@ -9,7 +9,7 @@ from skillkit.base.tree import File
 from skillkit.formats import signature
 from skillkit.formats.index import INDEX_PATH
 from skillkit.project.project import Project
-from skillkit.publish import site
+from skillkit.publish.site.layout import DOWNLOADS
 
 _INDEX_SIGNATURE = INDEX_PATH + signature.SUFFIX
 
@@ -22,7 +22,7 @@ def plan_signatures(project: Project, folder: Path, files: Mapping[str, File], k
             hint = f"add --sign KEY, or delete {_INDEX_SIGNATURE} to stop signing"
             raise SkillkitError("the catalogue is signed, and publishing without a key would break its signature", hint)
         return {}
-    signable = [INDEX_PATH, *(path for path in files if path.startswith(site.DOWNLOADS + "/"))]
+    signable = [INDEX_PATH, *(path for path in files if path.startswith(DOWNLOADS + "/"))]
     made = dict(zip(signable, signature.sign([files[path] for path in signable], project.path(key)), strict=True))
 
     def is_signed(path: str) -> bool:

@@ -201,11 +201,16 @@ class Markdown:
 
 def block_tokens(text: str, *, tables: bool = False) -> list["Token"]:
     """The parser's tokens for a text's blocks. Raises `TooCostlyError`."""
+    return parse_within_limits(_block_parser(tables), text)
+
+
+def parse_within_limits(parser: "MarkdownIt", text: str) -> list["Token"]:
+    """Parse with a parser that went through `count_steps`. Raises `TooCostlyError`."""
     if len(text) > _MOST_PARSED_CHARS or text.count("\n") > _MOST_PARSER_STEPS:
         raise TooCostlyError
     # The parser takes a lone CR for a line end, which would put its line numbers out of step with ours.
     source = text.replace("\r\n", "\n").replace("\r", " ")
-    return _block_parser(tables).parse(source, {"steps": min(_MOST_PARSER_STEPS, 100 + 2 * len(text))})
+    return parser.parse(source, {"steps": min(_MOST_PARSER_STEPS, 100 + 2 * len(text))})
 
 
 def _parsed_blocks(text: str, start: int) -> Iterator[_Block]:
@@ -275,10 +280,14 @@ def _block_parser(tables: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark").disable(["inline", "text_join"])
-    parser.block.ruler.before("table", "steps", _take_step, {"alt": ["paragraph", "reference", "blockquote", "list"]})
+    count_steps(parser)
     if tables:
         parser.enable("table")
     return parser
+
+
+def count_steps(parser: "MarkdownIt") -> None:
+    parser.block.ruler.before("table", "steps", _take_step, {"alt": ["paragraph", "reference", "blockquote", "list"]})
 
 
 def _take_step(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:

@@ -1,9 +1,9 @@
-// skillkit's catalogue. Every page is readable without this script, which adds search, copying and the theme switch.
+// skillkit's catalogue. Every page is readable without this script, which adds copying and the theme switch.
 "use strict";
 
 const page = document.documentElement;
-const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const plain = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+const all = (selector) => document.querySelectorAll(selector);
+const forShell = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "%27")}'`);
 
 function setUpTheme() {
   const button = document.getElementById("theme");
@@ -26,7 +26,7 @@ function setUpTheme() {
 
 function setUpCommands() {
   const url = new URL(page.dataset.root, location.href).href.replace(/\/$/, "");
-  for (const span of all("[data-catalogue-url]")) span.textContent = url;
+  for (const span of all("[data-address]")) span.textContent = forShell(url + span.dataset.address);
   for (const button of all(".copy")) {
     const code = button.previousElementSibling;
     button.hidden = false;
@@ -43,40 +43,15 @@ function setUpCommands() {
   }
 }
 
-function setUpSearch() {
-  const input = document.getElementById("search");
-  if (!input) return;
-  const cards = all(".card").map((card) => ({ card, text: plain(`${card.textContent} ${card.dataset.keywords}`) }));
-  const filter = () => {
-    const words = plain(input.value).split(/\s+/).filter(Boolean);
-    for (const { card, text } of cards) card.hidden = !words.every((word) => text.includes(word));
-    for (const section of all(".category")) section.hidden = !section.querySelector(".card:not([hidden])");
-    for (const chips of all(".chips")) chips.hidden = words.length > 0;
-    const found = all(".card:not([hidden])").length;
-    const summary = found === 1 ? "1 skill matches" : `${found || "No"} skills match`;
-    document.getElementById("count").textContent = words.length ? summary : "";
-  };
-  input.parentElement.hidden = false;
-  input.addEventListener("input", filter);
-  input.addEventListener("keydown", (event) => {
-    if (event.key === "Enter") document.querySelector(".card:not([hidden]) a")?.click();
-  });
-  document.addEventListener("keydown", (event) => {
-    if (event.key === "/" && document.activeElement !== input) {
-      event.preventDefault();
-      input.focus();
-    }
-  });
-  addEventListener("pageshow", filter);
-}
-
-function openLinkedFile() {
-  const target = document.querySelector("details:target");
-  if (target) target.open = true;
+// Not every browser opens the folded source for a link to one of its lines.
+function openLinkedSource() {
+  const target = document.querySelector("details :target");
+  if (!target) return;
+  target.closest("details").open = true;
+  target.scrollIntoView();
 }
 
 setUpTheme();
 setUpCommands();
-setUpSearch();
-addEventListener("hashchange", openLinkedFile);
-addEventListener("load", openLinkedFile);
+addEventListener("hashchange", openLinkedSource);
+addEventListener("load", openLinkedSource);
