@@ -7,6 +7,7 @@ from skillkit.cli import options
 from skillkit.cli.console import Styled
 from skillkit.cli.prepared import prepared_json, print_prepared
 from skillkit.cli.session import Session
+from skillkit.formats.index import INDEX_FOLDER
 from skillkit.publish.publish import Request, publish
 
 
@@ -15,8 +16,9 @@ from skillkit.publish.publish import Request, publish
 @options.sign
 @click.option("--title", metavar="TEXT", help="The site's title.")
 @click.option("--url", metavar="URL", help="Where it will be served, for readers without JavaScript.")
-@click.option("--withdraw", metavar="NAME", multiple=True, help="Stop listing a skill that has left the project.")
-@click.option("--take-over", metavar="NAME", multiple=True, help="Publish or withdraw a name that another project has.")
+@click.option("--withdraw", metavar="NAME", multiple=True, help="Stop offering a skill. Locks can still restore it.")
+@click.option("--delete", metavar="NAME[@VERSION]", multiple=True, help="Delete for good, though locks may need it.")
+@click.option("--take-over", metavar="NAME", multiple=True, help="Publish or remove a name that another project has.")
 @click.option("--trust", is_flag=True, help="Sign the catalogue even though its old signature is broken.")
 @options.dry_run
 def command(
@@ -26,6 +28,7 @@ def command(
     title: str | None,
     url: str | None,
     withdraw: tuple[str, ...],
+    delete: tuple[str, ...],
     take_over: tuple[str, ...],
     trust: bool,
 ) -> int:
@@ -34,16 +37,17 @@ def command(
     It holds the project's own skills: an index for installers, every version's archive, and a site for people.
     """
     console, project = session.console, session.project
-    request = Request(folder, key, title, url, withdraw, trust, take_over)
+    request = Request(folder, key, title, url, withdraw, trust, take_over, delete)
     published = publish(project, request, dry_run=session.dry_run)
     path = project.show(published.folder)
     print_prepared(console, published.skills, published.findings)
-    if published.written:
+    if published.written or published.removed:
         news = f"new versions of {join_truncated(published.fresh)}" if published.fresh else "no new versions"
         verb = Styled("would publish" if session.dry_run else "published", "good")
         console.done(verb, f" {count(len(published.skills), 'skill')} to {path}: {news}")
     else:
         console.done(Styled("unchanged", "dim"), f" {path}")
+    _explain_removals(session, request, path)
     if left_behind := sorted(set(published.kept) - set(published.from_others)):
         console.note(f"still published, though not in this project: {join_truncated(left_behind)}; see --withdraw")
     if published.new_id_file:
@@ -52,5 +56,21 @@ def command(
         console.warn(warning)
     summary = {"dry_run": session.dry_run, "path": path, "new": published.fresh, "kept": published.kept}
     summary |= {"written": published.written, "warnings": published.warnings}
+    summary |= {"removed": published.removed}
     console.emit(summary | prepared_json(published.skills, published.findings))
     return 0
+
+
+def _explain_removals(session: Session, request: Request, path: str) -> None:
+    console = session.console
+    for name in sorted(set(request.withdraw) - set(request.delete)):
+        verb = Styled("would withdraw" if session.dry_run else "withdrew", "good")
+        console.done(verb, f" {name} from the listing, the site and the downloads")
+        console.note(
+            f"its archives stay in {path}/{INDEX_FOLDER}/{name}, so that existing locks can restore it, and anyone "
+            f"can still fetch them; to remove them for good, use --delete {name}"
+        )
+    for each in dict.fromkeys(request.delete):
+        console.done(Styled("would delete" if session.dry_run else "deleted", "good"), f" {each}")
+    if request.delete:
+        console.note("locks can't restore what is deleted; installed copies, caches and git history still hold it")
