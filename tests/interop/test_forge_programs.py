@@ -9,6 +9,7 @@ import pytest
 
 import skillkit
 from tests.support import peers
+from tests.support.manual import pages_workflow
 
 CHECKOUT = Path(__file__).parents[2]
 VERSIONS = {"gh": "2.102.0", "glab": "1.91.0", "actionlint": "1.7.12", "shellcheck": "0.10.0"}
@@ -40,5 +41,11 @@ def test_pull_requests_through_gh_and_glab(home, tmp_path):
 @pytest.mark.parametrize("options", [[], ["--install-from", "git+https://git.example.com/skillkit.git@v1"]])
 def test_actionlint_and_shellcheck_accept_the_github_workflow(project, home, options):
     project.run("init", "--ci", "github", *options)
+
+    assert run_sandboxed(["actionlint", "shellcheck"], home, "actionlint", cwd=project.root) == ""
+
+
+def test_actionlint_and_shellcheck_accept_the_manuals_pages_workflow(project, home):
+    project.write({".github/workflows/catalogue.yml": pages_workflow()})
 
     assert run_sandboxed(["actionlint", "shellcheck"], home, "actionlint", cwd=project.root) == ""

@@ -81,6 +81,11 @@ def schema(which):
     return stdout.getvalue()
 
 
+def pages_workflow():
+    """The workflow for GitHub Pages, as docs/catalogues.md gives it."""
+    return (DOCS / "catalogues.md").read_text("utf-8").partition("```yaml\n")[2].partition("```")[0]
+
+
 def generated():
     """Each file with what it should hold."""
     pages = {DOCS / f"{make.__name__}.md": make() for make in (commands, rules, settings, agents)}
