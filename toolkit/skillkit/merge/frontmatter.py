@@ -87,11 +87,8 @@ def _merge_values_by_line(base: str, ours: str, theirs: str) -> list[Piece]:
 
 
 def _merge_blocks(base: _Block, ours: _Block, theirs: _Block) -> Iterator[Piece]:
-    # The indent and the order of the keys are ours, unless only they changed them.
-    takes_indent = theirs.entries and (not ours.entries or (base.entries and ours.indent == base.indent))
-    indent = theirs.indent if takes_indent else ours.indent
-    first, second = (theirs, ours) if _is_reordered(base, theirs) and not _is_reordered(base, ours) else (ours, theirs)
-    for key in _order(first.entries, second.entries):
+    indent = _merged_indent(base, ours, theirs)
+    for key in _merged_order(base, ours, theirs):
         old, mine, other = (_at_indent(block.entries.get(key), indent - block.indent) for block in (base, ours, theirs))
         if mine and other:
             yield from _comments(old.comments if old else "", mine.comments, other.comments)
@@ -106,6 +103,22 @@ def _merge_blocks(base: _Block, ours: _Block, theirs: _Block) -> Iterator[Piece]
             elif kept.comments != old.comments:
                 yield kept.comments
     yield from _comments(base.tail, ours.tail, theirs.tail)
+
+
+def _merged_indent(base: _Block, ours: _Block, theirs: _Block) -> int:
+    """Ours, unless only they changed it. A block without keys has no indent of its own."""
+    if not theirs.entries:
+        return ours.indent
+    if not ours.entries:
+        return theirs.indent
+    return changed_side(base.indent, ours.indent, theirs.indent) if base.entries else ours.indent
+
+
+def _merged_order(base: _Block, ours: _Block, theirs: _Block) -> list[str]:
+    """Ours, unless only they changed it."""
+    if _is_reordered(base, theirs) and not _is_reordered(base, ours):
+        return _order(theirs.entries, ours.entries)
+    return _order(ours.entries, theirs.entries)
 
 
 def _is_reordered(base: _Block, side: _Block) -> bool:
@@ -214,5 +227,5 @@ def _at_indent(entry: _Entry | None, shift: int) -> _Entry | None:
 
 def _indented(text: str, shift: int) -> str:
     if shift > 0:
-        return "".join(" " * shift + line if line.strip() else line for line in split_lines(text))
+        return "".join(" " * shift + line if line != "\n" else line for line in split_lines(text))
     return "".join(line.removeprefix(" " * -shift) for line in split_lines(text))
