@@ -4,10 +4,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from skillkit.adopt.copies import Wanted, read_found, select_wanted
+from skillkit.adopt.copies import Wanted, only_a_link, read_found, select_wanted
 from skillkit.adopt.fetch import Traced, trace
 from skillkit.adopt.other_records import remove_records, tell_of_records, without_gh_record
 from skillkit.adopt.places import existing_links, link_copies, place_of, require_adoptable
+from skillkit.adopt.remarks import detail_of, doubt_warning, namesake_warning
 from skillkit.agents.link_steps import add_link_steps
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError, from_os_error
@@ -17,9 +18,9 @@ from skillkit.base.tree import Tree
 from skillkit.install.candidate import label_of
 from skillkit.install.original import Originals, cache_candidates, locked_files
 from skillkit.install.planner import InstallPlanner, changed_meanwhile
-from skillkit.installers.find import adopt_command, read_records
+from skillkit.installers.find import adopt_command, read_records, skillkit_command
 from skillkit.installers.folders import Folder, folders_in, homes_in
-from skillkit.installers.record import Reading, Record
+from skillkit.installers.record import Reading
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.adoption import Adoption, Certainty, is_skills_folder
 from skillkit.project.lock import Locked
@@ -108,11 +109,22 @@ def _fetch_one(
     if own and source and entry.certainty is not Certainty.KNOWN:  # The user knows better than the guess.
         return trace(fetcher, replace(wanted, chosen=own), reading, source)
     is_from_elsewhere = source is not None and not source.origin.is_same_place(entry.origin)
-    if is_from_elsewhere or (wanted.is_by_path and not own):
-        message = f"{entry.id} is already installed in {project.show(project.folder_of(entry.id))}, from {entry.origin}"
-        raise SkillkitError(message, "`skillkit status` lists the installed skills", code=ErrorCode.NAME_TAKEN)
+    # An adopted skill's other folders were named when it was adopted.
+    recorded_elsewhere = [folder for folder in wanted.chosen if folder not in own and folder.path in reading.records]
+    if is_from_elsewhere or (recorded_elsewhere and not entry.place) or (wanted.is_by_path and not own):
+        raise _name_taken(project, entry, is_same_folder=len(own) == len(wanted.chosen))
     is_rewritten = bool(entry.adoption and entry.adoption.frontmatter)
     return _Earlier(entry, locked_files(fetcher, entry) if request.remove_records and is_rewritten else None)
+
+
+def _name_taken(project: Project, entry: Locked, *, is_same_folder: bool) -> SkillkitError:
+    shown, skillkit = project.show(project.folder_of(entry.id)), skillkit_command(project)
+    if is_same_folder:
+        hint = f"`{skillkit} status` lists the installed skills"
+    else:
+        hint = f"to keep both, rename that one first: {skillkit} mv {shown} NEW-ID"
+    message = f"{entry.id} is already installed in {shown}, from {entry.origin}"
+    return SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
 
 
 class _Adopter:
@@ -165,12 +177,13 @@ class _Adopter:
         )
         if self._request.remove_records:
             entry = without_gh_record(entry, base.installed, base.found)
-        outcome = replace(outcome, version=label_of(entry), detail=_detail(traced, outcome.path))
+        outcome = replace(outcome, version=label_of(entry), detail=detail_of(traced, outcome.path))
         self._plan.add(outcome, locked={entry.id: entry})
         self._plan.link_changes += links
         self._folders += [folder, *traced.variant.copies]
-        self._warn_of_doubt(entry)
-        self._warn_of_others(entry, traced.others)
+        if base.doubt:
+            self._plan.warnings.append(doubt_warning(project, entry, base.doubt))
+        self._plan.warnings += [namesake_warning(project, entry, other) for other in traced.others]
 
     def _keep(self, wanted: Wanted, earlier: _Earlier) -> None:
         """A skill that was adopted before may still have copies to link, or a record to remove."""
@@ -184,7 +197,9 @@ class _Adopter:
         self._plan.add(Outcome(entry.id, Action.UNCHANGED, project.show(folder)), locked={entry.id: entry})
         if entry.place:
             self._folders += [each for each in wanted.folders if each.path in same]
-        self._warn_of_others(entry, [each for each in wanted.folders if each.path not in same])
+        self._plan.warnings += [
+            namesake_warning(project, entry, each) for each in wanted.folders if each.path not in same
+        ]
 
     def _offer_links(self, ui: Reviewer) -> None:
         project, plan = self._project, self._plan
@@ -204,25 +219,6 @@ class _Adopter:
             offer = f"`{adopt_command(project)} --link` turns them into links"
             plan.notes.append(f"identical copies count as their skill, and are updated with it: {shown}; {offer}")
 
-    def _warn_of_doubt(self, entry: Locked) -> None:
-        if entry.certainty is Certainty.GUESSED:
-            self._plan.warnings.append(
-                f"the base of {entry.id} is a guess, the closest version in {entry.origin}; "
-                f"check that `skillkit diff {entry.id}` shows only your edits"
-            )
-        elif entry.certainty is Certainty.UNKNOWN:
-            self._plan.warnings.append(
-                f"no version in {entry.origin} is a plausible base for {entry.id}, "
-                "so `skillkit update` will take every difference for a conflict"
-            )
-
-    def _warn_of_others(self, entry: Locked, others: Sequence[Folder]) -> None:
-        for other in others:
-            self._plan.warnings.append(
-                f"{self._project.show(other.path)} differs from the skill {entry.id}, so it was left alone, and gets "
-                "no updates; take what you need from it, and delete it"
-            )
-
     def _report_unused_records(self) -> None:
         reading, plan = self._fetched.reading, self._plan
         for shown, problem in reading.problems.items():
@@ -231,20 +227,10 @@ class _Adopter:
         known = {wanted.name for wanted, _ in self._fetched.skills}
         known |= {name for entry in self._project.lock.values() for name in (entry.name, entry.upstream_name)}
         for name, shown in reading.absent.items():
-            if name not in known:
-                plan.warnings.append(
-                    f"{shown} lists {name}, which is not here; `skillkit install` its source to get it"
-                )
-
-
-def _detail(traced: Traced, shown: str) -> str:
-    record, base = traced.variant.record, traced.base
-    details = [f"in {shown}"]
-    if isinstance(record, Record):
-        details.append(f"installed by {record.tool.name}")
-    if base.adoption.certainty is Certainty.UNKNOWN:
-        return ", ".join([*details, "with no plausible base"])
-    if base.adoption.certainty is Certainty.GUESSED:
-        details.append("the base is a guess")
-    details.append(f"your edits are in {join_truncated(base.edits)}" if base.edits else "unedited")
-    return ", ".join(details)
+            if name in known:
+                continue
+            if error := only_a_link(self._project, name):
+                plan.refuse(name, shown, error)
+            else:
+                install = f"{skillkit_command(self._project)} install"
+                plan.warnings.append(f"{shown} lists {name}, which is not here; `{install}` its source to get it")

@@ -1,8 +1,10 @@
 """Finding the version of a skill that was installed, which is the base of the user's edits."""
 
-from collections.abc import Iterable, Sequence
+import enum
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from skillkit.adopt.as_installed import what_the_tool_did
 from skillkit.adopt.copies import Variant, read_found
@@ -14,6 +16,7 @@ from skillkit.base.tree import Tree
 from skillkit.base.volume import ListedVolume
 from skillkit.install.candidate import Candidate
 from skillkit.install.identity import candidate_for
+from skillkit.installers.find import adopt_command
 from skillkit.installers.record import Record
 from skillkit.project.adoption import Adoption, Certainty
 from skillkit.skill.contents import Contents, read_contents
@@ -22,6 +25,23 @@ from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.history import Version
 from skillkit.sources.skill import SourceSkill, without_copies
 from skillkit.sources.source import Snapshot
+
+# How long after it was made a commit may have been pushed, in seconds.
+_PUSH_DELAY = 24 * 60 * 60
+
+
+class Doubt(enum.Enum):
+    """Why a base may not be the version that was installed."""
+
+    CLOSEST = enum.auto()  # No record names a version.
+    RECORDED_IS_GONE = enum.auto()
+    SAME_AS_ANOTHER = enum.auto()  # The record points to one version, and the files are those of another.
+    UNEDITED_BUT_GONE = enum.auto()
+    NOTHING_ALIKE = enum.auto()
+
+    @property
+    def certainty(self) -> Certainty:
+        return Certainty.UNKNOWN if self in (Doubt.UNEDITED_BUT_GONE, Doubt.NOTHING_ALIKE) else Certainty.GUESSED
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +53,14 @@ class Base:
     installed: Tree
     found: Tree
     keeps_name: bool
+    doubt: Doubt | None = None
 
     @property
     def edits(self) -> dict[str, Change]:
         return drift(self.installed.hashes(), self.found)
+
+    def with_doubt(self, doubt: Doubt) -> "Base":
+        return replace(self, adoption=replace(self.adoption, certainty=doubt.certainty), doubt=doubt)
 
 
 class BaseSearch:
@@ -48,39 +72,56 @@ class BaseSearch:
         self._fetcher = fetcher
         self._snapshot = snapshot
         self._variant = variant
-        self._record = record
+        self._record = record.for_other_commits() if record and not is_exact else record
         self._is_exact = is_exact
         self._written_name = read_document(variant.tree).name
         self._likeness = Likeness(variant.tree)
         self._current = without_copies(snapshot.load(self._listed()))
+        self._sound = [skill for skill in self._current if not skill.problem]
 
     def find(self) -> Base:
-        # 1. The source's present version needs no history.
-        sound = [skill for skill in self._current if not skill.problem]
-        for skill in sound:
-            base = self._base(skill, Certainty.KNOWN)
-            if not base.edits or (len(sound) == 1 and self._is_exact) or self._has_hash(Version.of(skill)):
+        base = self._identified() or self._guessed() or self._placeholder()
+        if base.edits and self._is_another_version(base):
+            return base.with_doubt(Doubt.SAME_AS_ANOTHER)
+        return base
+
+    def _identified(self) -> Base | None:
+        """The present version if the copy is just that, which needs no history, or else the one in the record."""
+        for skill in self._sound:
+            base = self._base(skill)
+            if not base.edits or (len(self._sound) == 1 and self._is_exact) or self._has_hash(skill.tree):
                 return base
+        recorded = self._recorded()
+        return self._base(recorded.load()) if recorded else None
 
-        # 2. The record may identify an earlier one.
-        history = self._history()
-        if recorded := self._recorded(history):
-            return self._base(recorded.load(), Certainty.KNOWN)
+    def _guessed(self) -> Base | None:
+        closest = self._closest()
+        if closest is None:
+            return None
+        base = self._base(closest.load())
+        if not base.edits:
+            return base
+        if self._has_hash(self._variant.tree):  # What looks like edits is all upstream's, and a merge would keep it.
+            return base.with_doubt(Doubt.UNEDITED_BUT_GONE)
+        is_gone = self._record and self._record.names_a_version
+        return base.with_doubt(Doubt.RECORDED_IS_GONE if is_gone else Doubt.CLOSEST)
 
-        # 3. Otherwise the closest is a guess, unless it is the very same.
-        if closest := self._closest([*map(Version.of, sound), *history]):
-            base = self._base(closest.load(), Certainty.GUESSED)
-            return base if base.edits else replace(base, adoption=replace(base.adoption, certainty=Certainty.KNOWN))
-
-        # 4. Nothing is like it. The lock gets the present version, which no merge will rely on.
+    def _placeholder(self) -> Base:
+        """Nothing is like the copy. The lock gets the present version, which no merge will rely on."""
         if not self._current:
-            message = (
-                f"{self._snapshot.shown} has no skill named {self._variant.folder.name}, and never had one like it"
-            )
-            hint = f"name the skill's own folder there: skillkit adopt {self._variant.folder.name} --from SOURCE"
+            name = self._variant.folder.name
+            message = f"{self._snapshot.shown} has no skill named {name}, and never had one like it"
+            hint = f"name the skill's own folder there: {adopt_command(self._fetcher.project)} {name} --from SOURCE"
             raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_SKILL)
-        nearest = min(sound or self._current, key=lambda skill: self._likeness.distance(skill.tree))
-        return self._base(nearest, Certainty.UNKNOWN)
+        nearest = min(self._sound or self._current, key=lambda skill: self._likeness.distance(skill.tree))
+        is_unedited = self._has_hash(self._variant.tree)
+        return self._base(nearest).with_doubt(Doubt.UNEDITED_BUT_GONE if is_unedited else Doubt.NOTHING_ALIKE)
+
+    def _is_another_version(self, base: Base) -> bool:
+        """Then either the user undid a change of upstream's, or the folder is out of step with its record."""
+        with suppress(SkillkitError):  # Without a history, the record stands.
+            return self._likeness.distance(base.installed) > 0 and 0 in self._distances.values()
+        return False
 
     def _listed(self) -> list[SourceSkill]:
         """What the skill may be in the snapshot. The project's own copies don't count, if the source has them."""
@@ -100,6 +141,7 @@ class BaseSearch:
     def _recorded_folder(self) -> str | None:
         return self._record.folder if self._record else None
 
+    @cached_property
     def _history(self) -> Sequence[Version]:
         folders = [skill.folder for skill in self._current]
         if self._recorded_folder is not None:
@@ -107,36 +149,42 @@ class BaseSearch:
         name = self._variant.folder.name if self._recorded_folder is None else None
         return self._fetcher.source_of(self._snapshot.origin).history(list(dict.fromkeys(folders)), former_name=name)
 
-    def _recorded(self, history: Sequence[Version]) -> Version | None:
+    def _recorded(self) -> Version | None:
         if self._record and self._record.tree_id:
-            return next((version for version in history if version.tree_id == self._record.tree_id), None)
-        return next((version for version in history if self._has_hash(version)), None)
+            return next((version for version in self._history if version.tree_id == self._record.tree_id), None)
+        if self._record and self._record.has_hash:
+            return next((version for version in self._history if self._has_hash(version.files())), None)
+        return None
 
-    def _has_hash(self, version: Version) -> bool:
-        return bool(self._record and self._record.has_hash and self._record.has_hash(version.files()))
+    def _has_hash(self, files: Tree) -> bool:
+        return bool(self._record and self._record.has_hash and self._record.has_hash(files))
 
-    def _closest(self, versions: Iterable[Version]) -> Version | None:
-        """`versions` are newest first."""
+    @cached_property
+    def _distances(self) -> dict[Version, int]:
+        """How far each plausible version is from the copy, newest first."""
         distances = {}
-        for version in versions:
+        for version in (*map(Version.of, self._sound), *self._history):
             with suppress(SkillkitError):  # A version that is over a limit was never installed.
                 contents = read_contents(ListedVolume.of(version.files()), "")
                 if self._likeness.is_plausible(contents.tree):
                     distances[version] = self._likeness.distance(self._as_installed(contents, self._variant.tree)[1])
-        if not distances:
-            return None
-        installed_at = self._record.installed_at if self._record else None
-        earlier = [each for each in distances if installed_at and each.committed and each.committed <= installed_at]
-        if earlier and min(distances.values()) > 0:
-            return min(earlier, key=distances.__getitem__)
+        return distances
+
+    def _closest(self) -> Version | None:
+        distances = self._distances
+        if self._record and self._record.installed_at:
+            # An older version may be closer, because the user deleted what upstream had added last.
+            then = [each for each in _on_offer(self._history, self._record.installed_at) if each in distances]
+            if then:
+                return min(then, key=distances.__getitem__)
         # Of two that are as close, take the older: it may cause a needless conflict, but the newer may hide a real one.
-        return min(reversed(distances), key=distances.__getitem__)
+        return min(reversed(distances), key=distances.__getitem__, default=None)
 
     def _as_installed(self, upstream: Contents, found: Tree) -> tuple[Adoption, Tree]:
         adoption = what_the_tool_did(upstream, found, self._record)
         return adoption, adoption.as_installed(upstream.tree)
 
-    def _base(self, skill: SourceSkill, certainty: Certainty) -> Base:
+    def _base(self, skill: SourceSkill) -> Base:
         if skill.problem:
             raise skill.problem
         assert skill.contents
@@ -146,7 +194,7 @@ class BaseSearch:
         adoption, installed = self._as_installed(skill.contents, found)
         return Base(
             self._candidate(skill),
-            replace(adoption, certainty=certainty),
+            adoption,
             with_name(installed, name) if is_renamed else installed,
             found,
             keeps_name,
@@ -157,3 +205,14 @@ class BaseSearch:
         present = [each for each in self._current if each.folder == skill.folder] or self._current
         namesakes = candidate_for(self._fetcher, self._snapshot, present[0]).namesakes if present else ()
         return Candidate(skill, self._snapshot, namesakes)
+
+
+def _on_offer(history: Sequence[Version], time: float) -> list[Version]:
+    """The versions that the source's branch may have had at `time`, newest first."""
+    changes = [(landed, version) for version in history for landed in version.landed if landed <= time]
+    versions = []
+    for landed, version in sorted(changes, key=lambda change: change[0], reverse=True):
+        versions.append(version)
+        if landed < time - _PUSH_DELAY:
+            break
+    return versions

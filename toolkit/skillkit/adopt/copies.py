@@ -1,13 +1,15 @@
 """Which folders `adopt` is about, and which of them are one skill."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
+from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
-from skillkit.installers.folders import Folder
+from skillkit.installers.folders import Folder, homes_in
 from skillkit.installers.record import Reading, Record
 from skillkit.project.drift import read_in_place
 from skillkit.project.file_modes import lacks_modes, with_inferred_modes
@@ -46,7 +48,7 @@ def select_wanted(project: Project, folders: Sequence[Folder], reading: Reading,
         adopted = {entry.name for entry in project.lock.values() if entry.place} & by_name.keys()
         names = adopted | {path.name for path in reading.records}
         return [Wanted(name, by_name[name], by_name[name]) for name in sorted(names)]
-    wanted = {}
+    wanted: dict[str, Wanted] = {}
     for word in words:
         real, skill_id = paths.real(project.path(word)), word.replace("\\", "/").removesuffix("/")
         at_path = [
@@ -54,10 +56,22 @@ def select_wanted(project: Project, folders: Sequence[Folder], reading: Reading,
         ]
         chosen = at_path or [folder for folder in folders if skill_id in (folder.id, folder.name)]
         if not chosen:
-            raise unknown_skill(word, {folder.id for folder in folders}, "the agents' folders")
+            ids = {folder.id for folder in folders}
+            raise only_a_link(project, Path(skill_id).name) or unknown_skill(word, ids, "the agents' folders")
         name = chosen[0].name
+        if name in wanted:
+            chosen = list(dict.fromkeys([*wanted[name].chosen, *chosen]))
         wanted[name] = Wanted(name, by_name[name], chosen, is_by_path=bool(at_path))
     return list(wanted.values())
+
+
+def only_a_link(project: Project, name: str) -> SkillkitError | None:
+    """The error for a skill that lies elsewhere, if an agent's folder has a link to it."""
+    for link in (project.root / home / name for home in homes_in(project)):
+        if is_link(link) and os.path.isfile(link / SKILL_MD):
+            message = f"{project.show(link)} is a link to {project.show(paths.real(link))}, so it was left alone"
+            return SkillkitError(message, "put the folder itself in the link's place, and adopt that")
+    return None
 
 
 def variants_of(wanted: Wanted, reading: Reading) -> list[Variant]:

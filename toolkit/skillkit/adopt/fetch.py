@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 from skillkit.adopt.base import Base, BaseSearch
 from skillkit.adopt.copies import Variant, Wanted, variants_of
+from skillkit.adopt.likeness import Likeness
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageError
 from skillkit.base.text import join_truncated
 from skillkit.base.versions import Range
+from skillkit.installers.find import adopt_command
 from skillkit.installers.folders import Folder
 from skillkit.installers.record import Reading, Record
 from skillkit.project.origin import Origin
@@ -31,12 +33,15 @@ class Traced:
 def trace(fetcher: Fetcher, wanted: Wanted, reading: Reading, source: Snapshot | None) -> Traced:
     """`source` is the one that the user named, which goes before any record's."""
     traced = [_trace_one(fetcher, variant, source) for variant in variants_of(wanted, reading)]
+    # A record may give only a name, which one of the user's own skills may have too.
+    traced = [each for each in traced if Likeness(each.variant.tree).is_plausible(each.base.installed)] or traced
     edited = [each for each in traced if each.base.edits]
     # Where one copy was edited and the rest are as they were installed, that one is plainly the skill.
     if len(traced) > 1 and (len(edited) != 1 or len({each.base.candidate.skill.tree.digest for each in traced}) > 1):
         shown = [fetcher.project.show(each.variant.folder.path) for each in traced]
         message = f"{join_truncated(shown)} differ, so they are not one skill, and were left alone"
-        raise SkillkitError(message, f"name the one to adopt: skillkit adopt {shown[0]}", code=ErrorCode.AMBIGUOUS)
+        hint = f"name the one to adopt: {adopt_command(fetcher.project)} {shown[0]}"
+        raise SkillkitError(message, hint, code=ErrorCode.AMBIGUOUS)
     chosen = (edited or traced)[0]
     same = (chosen.variant.folder, *chosen.variant.copies)
     return replace(chosen, others=[folder for folder in wanted.folders if folder not in same])
@@ -44,20 +49,25 @@ def trace(fetcher: Fetcher, wanted: Wanted, reading: Reading, source: Snapshot |
 
 def _trace_one(fetcher: Fetcher, variant: Variant, source: Snapshot | None) -> Traced:
     record, name = variant.record, variant.folder.name
+    command = f"{adopt_command(fetcher.project)} {name} --from SOURCE"
     if source:
         # The record's hashes still hold for a source that has moved, but its folder may not.
         hashes = replace(record, folder=None) if isinstance(record, Record) else None
         return Traced(variant, BaseSearch(fetcher, source, variant, hashes, is_exact=False).find(), source.origin)
     if record is None:
         message = f"no other tool has a record of {fetcher.project.show(variant.folder.path)}"
-        raise SkillkitError(message, f"say where it is from: skillkit adopt {name} --from SOURCE")
+        raise SkillkitError(message, f"say where it is from: {command}")
     if isinstance(record, SkillkitError):
         raise record
     try:
         return _trace_record(fetcher, variant, record)
     except UsageError as error:  # The user didn't type it.
         message = f"what {record.tool.name} recorded of {name} can't be used: {error.message}"
-        raise SkillkitError(message, f"skillkit adopt {name} --from SOURCE", code=ErrorCode.DAMAGED_FILE) from None
+        raise SkillkitError(message, command, code=ErrorCode.DAMAGED_FILE) from None
+    except SourceError as error:
+        if error.code is ErrorCode.NOT_FOUND:  # The usual hint is to type the source differently.
+            error.hint = f"say where it is now: {command}"
+        raise
 
 
 def _trace_record(fetcher: Fetcher, variant: Variant, record: Record) -> Traced:

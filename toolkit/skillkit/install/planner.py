@@ -169,7 +169,8 @@ class InstallPlanner:
             locked = replace(locked, earlier_holders=_earlier_holders(candidate))
         self._warn_if_deprecated(entry.id, candidate)
         shown = self.project.show(self.project.folder_of(entry.id))
-        outcome = Outcome(entry.id, Action.UNCHANGED, shown, version=candidate.label)
+        detail = "its base is a guess" if entry.certainty is Certainty.GUESSED else ""
+        outcome = Outcome(entry.id, Action.UNCHANGED, shown, version=candidate.label, detail=detail)
         self.plan.add(outcome, locked={entry.id: locked})
         return outcome
 

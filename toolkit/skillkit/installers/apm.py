@@ -11,6 +11,7 @@ import yaml
 
 from skillkit.base import limits, paths
 from skillkit.base.jsonfile import expect, optional
+from skillkit.base.symlinks import is_link
 from skillkit.base.text import decode, split_lines
 from skillkit.installers import record
 from skillkit.installers.folders import Folder
@@ -43,7 +44,7 @@ def read(project: Project, folders: Sequence[Folder]) -> Reading:
                     if place in by_place:
                         parse = partial(_record, dependency, _files_below(place, deployed))
                         reading.records[by_place[place]] = record.parsed(parse, f"{place} in {shown}")
-                    elif f"{place}/SKILL.md" in deployed and not os.path.lexists(project.root / place):
+                    elif f"{place}/SKILL.md" in deployed and not _is_folder(project.root / place):
                         reading.absent[place.rpartition("/")[2]] = shown
     return reading
 
@@ -68,6 +69,10 @@ def without(project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | N
     return changed
 
 
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path) and not is_link(path)
+
+
 def _folder_of(project: Project) -> Path:
     return project.root / ".apm" if project.is_global else project.root
 
@@ -86,10 +91,8 @@ def _files_below(place: str, deployed: Collection[str]) -> set[str]:
 
 
 def _record(dependency: Mapping[str, Any], files: Collection[str]) -> Record:
-    # Early versions list only the folder.
-    leaves_out = (lambda path: path not in files) if files else None
     if local := optional(dependency, "local_path"):
-        return Record(TOOL, record.local_path(local), leaves_out=leaves_out)
+        return Record(TOOL, record.local_path(local))
     commit, constraint = optional(dependency, "resolved_commit"), optional(dependency, "constraint")
     if not (commit and GIT_COMMIT.fullmatch(commit)):
         raise ValueError("it has no resolved_commit")
@@ -101,7 +104,7 @@ def _record(dependency: Mapping[str, Any], files: Collection[str]) -> Record:
         range=constraint or None,
         installed_ref=commit,
         is_commit=True,
-        leaves_out=leaves_out,
+        leaves_out=(lambda path: path not in files) if files else None,  # Early versions list only the folder.
     )
 
 

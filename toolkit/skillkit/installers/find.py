@@ -65,7 +65,11 @@ def adoption_hint(project: Project, names: Sequence[str]) -> str:
 
 
 def adopt_command(project: Project) -> str:
-    return "skillkit -g adopt" if project.is_global else "skillkit adopt"
+    return f"{skillkit_command(project)} adopt"
+
+
+def skillkit_command(project: Project) -> str:
+    return "skillkit -g" if project.is_global else "skillkit"
 
 
 def select_without_foreign(project: Project, words: Sequence[str]) -> list[LocalSkill]:

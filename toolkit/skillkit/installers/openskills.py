@@ -33,13 +33,16 @@ def without(project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | N
 
 def _record(path: Path) -> Record:
     document = jsonfile.parse(record.read_record(path))
-    if document.get("sourceType") == "local":
-        source, folder = record.local_path(expect(document.get("localPath"), str, "localPath")), None
-    else:
-        source = record.repository(expect(document.get("repoUrl"), str, "repoUrl"))
-        folder = record.safe_folder(optional(document, "subpath") or "")
-    installed_at = _seconds(optional(document, "installedAt"))
-    return Record(TOOL, source, folder, installed_at=installed_at, leaves_out=OPENSKILLS_RECORD.__eq__)
+    if document.get("sourceType") == "local":  # It may have been copied before it was committed, so no time applies.
+        source = record.local_path(expect(document.get("localPath"), str, "localPath"))
+        return Record(TOOL, source, leaves_out=OPENSKILLS_RECORD.__eq__)
+    return Record(
+        TOOL,
+        record.repository(expect(document.get("repoUrl"), str, "repoUrl")),
+        folder=record.safe_folder(optional(document, "subpath") or ""),
+        installed_at=_seconds(optional(document, "installedAt")),
+        leaves_out=OPENSKILLS_RECORD.__eq__,
+    )
 
 
 def _seconds(time: str | None) -> float | None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +43,14 @@ class Record:
     has_hash: Callable[[Tree], bool] | None = None
     installed_at: float | None = None
     leaves_out: Callable[[str], bool] | None = None
+
+    @property
+    def names_a_version(self) -> bool:
+        return bool(self.is_commit or self.tree_id or self.has_hash)
+
+    def for_other_commits(self) -> "Record":
+        """A file that the recorded commit didn't bring may be new in a later one, rather than left out."""
+        return replace(self, leaves_out=None) if self.is_commit else self
 
 
 @dataclass
@@ -119,7 +127,7 @@ def safe_ref(ref: str | None) -> str | None:
 
 def safe_folder(folder: str) -> str:
     """A folder in a source. Tools on Windows write it with backslashes."""
-    folder = folder.replace("\\", "/").removesuffix("/")
+    folder = folder.replace("\\", "/").removeprefix("./").removesuffix("/")
     if folder not in ("", ".") and not paths.is_safe(folder):
         raise ValueError(f"the path {folder[:80]!r} is not safe")
     return "" if folder == "." else folder

@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from skillkit.base import jsonfile
+from skillkit.base import jsonfile, paths
+from skillkit.base.errors import SkillkitError
 from skillkit.base.jsonfile import expect, optional
 from skillkit.base.tree import Tree
 from skillkit.installers import record
@@ -33,24 +34,45 @@ def read(project: Project, folders: Sequence[Folder]) -> Reading:
     if not os.path.lexists(path):
         return reading
     shown = project.show(path)
-    by_name: dict[str, list[Path]] = {}
+    by_name: dict[str, list[Folder]] = {}
     for folder in folders:
         if folder.home not in _NEVER_WRITES_TO:
-            by_name.setdefault(folder.id, []).append(folder.path)
+            by_name.setdefault(folder.id, []).append(folder)
     with reading.of_file(shown):
         document = jsonfile.parse(record.read_record(path))
         version = expect(document.get("version"), int, "version")
         if version > (_NEWEST_USER_VERSION if project.is_global else _NEWEST_PROJECT_VERSION):
             names = document["skills"] if isinstance(document.get("skills"), dict) else ()
             error = record.newer(shown, version)
-            reading.records |= {each: error for name in names for each in by_name.get(_folder_name(name), ())}
+            reading.records |= {each.path: error for name in names for each in by_name.get(_folder_name(name), ())}
             raise error
         for name, entry in expect(document.get("skills"), dict, "skills").items():
             if places := by_name.get(_folder_name(name)):
-                reading.records |= dict.fromkeys(places, record.parsed(partial(_record, entry), f"{name} in {shown}"))
+                found = record.parsed(partial(_record, entry), f"{name} in {shown}")
+                reading.records |= _records_of(project, places, found)
             elif not project.is_global:  # The user's lock also lists what `gh skill` installed in any project.
-                reading.absent[_folder_name(name)] = shown
+                reading.absent[_folder_name(name) or name] = shown
     return reading
+
+
+def _records_of(
+    project: Project, namesakes: Sequence[Folder], found: Record | SkillkitError
+) -> dict[Path, Record | SkillkitError]:
+    """The lock has only a name. An author who tried out her own skill has its source under that name too."""
+    own = [folder for folder in namesakes if isinstance(found, Record) and _is_source(project, folder, found)]
+    if own:
+        message = f"{own[0].name} was installed from this project's own {project.show(own[0].path)}"
+        found = SkillkitError(message, "delete the installed copy, and show agents the skill with `skillkit link`")
+    return {folder.path: found for folder in namesakes if folder not in own}
+
+
+def _is_source(project: Project, folder: Folder, found: Record) -> bool:
+    source, root = project.root / found.source, paths.real(project.root)
+    if not (os.path.isdir(source) and paths.real(source).is_relative_to(root)):
+        return False
+    if paths.real(source) == root:  # Then the copies in the agents' dot folders are in the source too.
+        return not folder.home.startswith(".")
+    return paths.real(folder.path).is_relative_to(paths.real(source))
 
 
 def without(project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | None]:

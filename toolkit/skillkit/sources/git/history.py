@@ -5,6 +5,7 @@ started for a single version.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, cached_property, partial
 from typing import NamedTuple
@@ -51,12 +52,15 @@ class History:
         """Each distinct content that the folders had while they held a skill, newest first."""
         found = [state for folder in folders for state in self._states_of(folder)]
         states: dict[str, _State] = {}
+        landed: dict[str, tuple[int, ...]] = defaultdict(tuple)
         for state in sorted(found, key=lambda state: state.committed, reverse=True):
             if SKILL_MD in self._entries_in(state.tree_id):
                 states.setdefault(state.tree_id, state)
+            if state.commit in self._mainline:
+                landed[state.tree_id] += (state.committed,)
         fetch = cache(partial(self._fetch_files, list(states)))
         return [
-            Version(partial(self._files, tree_id, fetch), partial(self._load, state, load), tree_id, state.committed)
+            Version(partial(self._files, tree_id, fetch), partial(self._load, state, load), tree_id, landed[tree_id])
             for tree_id, state in states.items()
         ]
 
@@ -66,6 +70,10 @@ class History:
         named = [folder for folder in named if paths.is_within(folder, within)]
         now = self._tree_ids([f"{self._clone.commit}:{folder}" for folder in named])
         return [folder for folder, tree_id in zip(named, now, strict=True) if tree_id is None]
+
+    @cached_property
+    def _mainline(self) -> set[str]:
+        return set(self._git("rev-list", "--first-parent", self._clone.commit).split())
 
     @cached_property
     def _skill_folders(self) -> list[str]:
