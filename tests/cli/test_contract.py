@@ -142,7 +142,7 @@ def test_commands_import_only_what_they_need(project, author):
 def test_nothing_needs_a_posix_only_module_or_call_at_import():
     script = """
 import importlib, os, pkgutil, sys
-import click, copier, jinja2, markdown_it, requests, shutil, subprocess, tarfile, tempfile, yaml
+import click, copier, jinja2, markdown_it, psutil, requests, shutil, subprocess, tarfile, tempfile, yaml
 for name in "fork getuid geteuid fchmod O_NOFOLLOW O_DIRECTORY setsid killpg mkfifo statvfs sync".split():
     delattr(os, name)
 sys.modules.update(dict.fromkeys(["fcntl", "pwd", "grp", "termios", "resource", "pty"]))

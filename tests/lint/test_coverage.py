@@ -291,7 +291,7 @@ def test_status_takes_a_nested_projects_paths_and_its_hints_lead_there(project, 
     assert [each["project"] for each in project.json("status", "resize", PAY)["skills"]] == [".", PAY]
 
     project.write({f"{PAY}/skillkit.lock": "<<<<<<<"})
-    assert f"`git checkout -- {PAY}/skillkit.lock`" in project.run("status", code=1).stderr
+    assert f"`git checkout HEAD -- {PAY}/skillkit.lock`" in project.run("status", code=1).stderr
 
 
 def test_projects_that_are_test_data_can_be_excluded_from_outside(project):

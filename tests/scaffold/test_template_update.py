@@ -15,9 +15,7 @@ def test_moving_to_another_template_keeps_the_skills_content(project):
 
     assert project.json("template", "update", "x", "-t", "review")["skills"][0]["action"] == "adopted"
 
-    after = snapshot(project.skills / "x")
-    assert {path: after[path] for path in before} == before
-    assert "references/checklist.md" in after
+    assert snapshot(project.skills / "x") == before  # Nothing in it refers to the new template's checklist.
     assert json.loads((project.root / ".skillkit/generated/x.json").read_text())["template"]["name"] == "review"
     project.run("template", "update", "--check")
 
