@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.installers import copy_skill, edit
 from tests.support.projects import Project, Upstream, git
-from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY
+from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY, write_skill
 from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.needs_git
@@ -256,6 +256,21 @@ def test_a_source_in_the_same_repository_is_read_from_the_commit(project, forge,
     skill = only_skill(desk, forge.host(project, "mono.git"))
 
     assert (skill["state"], skill["outdated"]) == ("clean", True)
+
+
+def test_standards_and_declared_skills_in_the_same_repository_are_read_from_the_commit(project, forge, desk):
+    write_skill(project.root / "library/review")
+    project.write({"standards/policy.yaml": "require: [description]\n"})
+    project.write({"app/skillkit.yaml": "standards: ../standards\nskills: [../library]\n"})
+    project.run("template", "update", "-C", project.root / "app")
+    project.commit()
+    url = forge.host(project, "mono.git")
+
+    row = rows(desk, url)[f"{url}/app"]
+
+    assert row["standards"]["outdated"] is False
+    [installed] = project.json("install", "../library", "-C", project.root / "app")["skills"]
+    assert picked(row["skills"], "state") == {installed["id"]: ["absent"]}
 
 
 def test_a_file_in_git_lfs_is_compared_by_its_pointer(upstream, team, desk):

@@ -13,6 +13,7 @@ from skillkit.base.errors import ErrorCode, SourceError, UsageError
 from skillkit.formats.index import INDEX_PATHS
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument, is_remote
 from skillkit.project.project import Project, find_root
+from skillkit.project.storage import DISK
 from skillkit.skill.document import is_near_miss
 from skillkit.sources import forges, github_assets
 from skillkit.sources.forges import Page, Shows
@@ -69,6 +70,8 @@ def parse_address(text: str, project: Project, *, wants_tags: bool = False, base
         path = Path(os.path.normpath((base or project.cwd) / os.path.expanduser(typed)))
         if typed and os.path.exists(path):
             return _local(paths.real(path), typed_ref, project, wants_tags)
+        if typed and project.storage is not DISK and project.storage.exists(path):
+            return _committed(path, typed_ref, project)
     try:
         return _remote(location, ref or None, project)
     except ValueError as error:
@@ -129,6 +132,17 @@ def _local(path: Path, ref: str | None, project: Project, wants_tags: bool) -> A
     if not path.is_file():
         raise UsageError(f"{project.show(path)} is neither a file nor a folder", "save it to a file first")
     return origin(SourceKind.ARCHIVE, path)
+
+
+def _committed(path: Path, ref: str | None, project: Project) -> Address:
+    """A path that is only in the commit that `project` is read from. Of those, only a plain folder can be a source."""
+    storage = project.storage
+    if ref or not storage.is_folder(path) or any(storage.is_file(path / index) for index in INDEX_PATHS):
+        raise SourceError(
+            f"the source {project.show(path)} can be read only in a checkout", "give a checkout as the place"
+        )
+    root = find_root(path, storage=storage) or path
+    return Address(Origin(SourceKind.FOLDER, stored_path(root, project), "/".join(path.relative_to(root).parts)))
 
 
 def _has_tags(repository: Path) -> bool:

@@ -1,6 +1,5 @@
 """`Fetcher`: from what the user typed, or what the lock says, to a `Source`. Each is read once per command."""
 
-import os
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -136,7 +135,7 @@ class Fetcher:
     def open_typed(self, text: str, version_range: str | None = None) -> tuple[Snapshot, str | None]:
         """Open what the user typed. For the bare name of a built-in skill or of a catalogue's, also returns that."""
         project = self.project
-        if ids.is_valid_name(text) and not os.path.exists(project.path(text)):
+        if ids.is_valid_name(text) and not project.storage.exists(project.path(text)):
             from skillkit.sources import built_in
 
             if built_in.has_skill(text):
