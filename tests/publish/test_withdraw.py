@@ -151,3 +151,13 @@ def test_a_projects_last_skills_can_be_removed(author, site):
 
     assert json.loads((site / INDEX).read_bytes())["skills"] == []
     assert not (site / "skills").exists()
+
+
+def test_a_lost_earlier_version_is_reported_with_the_way_to_delete_it(author, site):
+    (site / ".well-known/agent-skills/review/review-1.0.zip").unlink()
+
+    assert "--delete review@1.0" in author.run("publish", site).stderr
+    assert "It was not compared with 1.0." in Page(site / "skills/review/index.html").words
+    author.run("publish", site, "--delete", "review@1.0")
+
+    assert "missing" not in author.run("publish", site).stderr
