@@ -9,6 +9,7 @@ import pytest
 from tests.support.installers import copy_skill, edit
 from tests.support.projects import Project, Upstream, git
 from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY, write_skill
+from tests.support.syncing import declare, entry
 from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.needs_git
@@ -222,6 +223,43 @@ def test_standards_declared_skills_and_the_policy(team, upstream, desk, tmp_path
     assert row["skills"][1]["findings"] == [each for each in shop.findings() if each["rule"] == "policy-license"] != []
     said = desk.run("fleet", "status", "clones", "--check", code=1).stdout
     assert all(title in said for title in ("Declared, but absent", "Against the policy", "Standards behind"))
+
+
+@pytest.mark.parametrize(("installed", "declared"), [(1, 2), (2, 1)])
+def test_a_skill_is_behind_when_its_declaration_asks_for_another_version(team, upstream, desk, installed, declared):
+    upstream.commit("v1.5.0")
+    upstream.release(RESIZE, "600dp", "840dp", "v2.5.0")
+    shop = team("shop", upstream.url, "--version", f"^{installed}")
+    declare(shop, entry(upstream, version=f"^{declared}"))
+    shop.commit()
+
+    skill = only_skill(desk, "clones", "--check", code=1)
+
+    assert (skill["wanted"], skill["outdated"]) == (f"v{declared}.5.0", True)
+    shop.run("sync")
+    shop.commit()
+    desk.run("fleet", "status", "clones", "--check")
+
+
+def test_a_skill_that_declarations_disagree_about_is_unknown(team, upstream, desk):
+    upstream.commit("v1.5.0")
+    upstream.release(RESIZE, "600dp", "840dp", "v2.5.0")
+    shop = team("shop")
+    declare(shop, entry(upstream, version="^1"), entry(upstream, version="^2"))
+    shop.commit()
+
+    skill = only_skill(desk, "clones", code=1)
+
+    assert (skill["state"], skill["error"]["code"]) == ("clean", "collision")
+
+
+def test_a_skill_that_the_declared_range_passes_over_is_not_absent(project, desk, tmp_path):
+    for name, version in {"old": "1.0", "new": "2.0"}.items():
+        write_skill(tmp_path / "library" / name, version=version)
+    declare(project, entry(tmp_path / "library", version="^2"))
+    project.commit()
+
+    assert only_skill(desk, project.root)["id"] == "new"
 
 
 def test_an_edit_that_the_policy_denies_is_against_it(team, desk):

@@ -1,4 +1,4 @@
-"""One project's row: the answers of `status`, `outdated`, `diff`, `update` and `check`, without changing anything."""
+"""One project's row: the answers of `status`, `outdated`, `diff`, `sync` and `check`, without changing anything."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -16,19 +16,18 @@ from skillkit.install.diff import edits_of
 from skillkit.install.original import Originals
 from skillkit.install.outdated import versions_of
 from skillkit.install.planner import InstallPlanner, fetch_merge_base
-from skillkit.install.upstream import newest_allowed, per_source
 from skillkit.lint import engine
 from skillkit.lint.registry import Group
 from skillkit.lint.subject import Context, Subject
 from skillkit.merge.conflicts import Choices
-from skillkit.project.declaration import Declaration
 from skillkit.project.declared import declarations_of
 from skillkit.project.drift import Installed, State, inspect
-from skillkit.project.lock import Locked
 from skillkit.scaffold.standards import newest_standards
+from skillkit.skill import ids
 from skillkit.sources.address import parse_files_address
-from skillkit.sources.declared import select_declared
 from skillkit.sources.fetcher import Fetcher
+from skillkit.sync.fetch import Upstream, fetch_versions
+from skillkit.sync.wanted import Declared, Wanted, about, read_declared
 
 T = TypeVar("T")
 
@@ -46,17 +45,25 @@ class ProjectStatus:
         self._problems: list[SkillkitError] = []
 
     def row(self) -> ProjectRow:
-        fetcher = self._fetcher
-        upstreams = per_source(fetcher, self._project.lock.values(), lambda entry: newest_allowed(fetcher, entry))
-        skills = [self._installed(entry, candidate) for entry, candidate in upstreams]
-        absent: dict[str, SkillRow] = {}
-        for declaration in self._or_problem(lambda: declarations_of(self._project)) or ():
-            absent |= self._or_problem(lambda: dict(self._absent(declaration))) or {}  # noqa: B023 - called at once.
-        skills = sorted([*skills, *absent.values()], key=lambda skill: skill.id)
+        declared = read_declared(self._fetcher, self._or_problem(lambda: declarations_of(self._project)) or ())
+        self._problems += (detached(error) for _, error in declared.problems)
+        upstreams, new = fetch_versions(self._fetcher, declared)
+        installed = map(self._installed, [*upstreams, *self._disputed(declared)])
+        skills = sorted([*installed, *self._absent(upstreams, new)], key=lambda skill: skill.id)
         return replace(self._blank, standards=self._standards(), skills=skills, problems=self._problems)
 
-    def _installed(self, entry: Locked, candidate: Candidate | SkillkitError) -> SkillRow:
+    def _disputed(self, declared: Declared) -> Iterator[Upstream]:
+        """While declarations disagree about a skill, nobody knows which version it should have."""
+        errors = {ids.name_of(subject): error for subject, error in declared.problems}
+        for entry in self._project.lock.values():
+            if entry.upstream_name in declared.disputed:
+                yield Upstream(entry, errors[entry.upstream_name])
+
+    def _installed(self, upstream: Upstream) -> SkillRow:
+        entry, candidate = upstream.entry, upstream.candidate
         installed, versions = inspect(self._project, entry, self._fetcher.spool), versions_of(entry, candidate)
+        if upstream.is_redirected and isinstance(candidate, Candidate) and not candidate.has_files_of(entry):
+            versions = replace(versions, is_outdated=True)  # Even a lower version is the one that is declared.
         row = SkillRow(
             id=entry.id,
             upstream_id=entry.upstream_id,
@@ -96,20 +103,19 @@ class ProjectStatus:
     def _policy_context(self) -> Context | None:
         return self._or_problem(lambda: engine.context_of(self._project).for_installed())
 
-    def _absent(self, declaration: Declaration) -> Iterator[tuple[str, SkillRow]]:
-        """The declared skills, by name, that the lock has under neither that name nor an earlier one."""
-        project = self._project
-        snapshot, name = self._fetcher.open_typed(declaration.source, declaration.version)
-        selection = select_declared(snapshot, replace(declaration, select=(name,)) if name else declaration)
-        self._problems += map(detached, selection.problems)
-        have = {entry.upstream_name for entry in project.lock.values()}
-        for skill in selection.skills:
-            if skill.problem:
-                self._problems.append(detached(skill.problem))
-            elif have.isdisjoint((skill.name, *skill.renamed_from)):
-                [loaded] = snapshot.load([skill])
-                wanted = Candidate(loaded, snapshot.snapshot_of(loaded)).label
-                yield skill.name, SkillRow(skill.id, skill.id, ABSENT, str(snapshot.origin), None, wanted)
+    def _absent(
+        self, upstreams: Sequence[Upstream], new: Sequence[tuple[Wanted, Candidate | SkillkitError]]
+    ) -> Iterator[SkillRow]:
+        """The skills that `sync` would add, or would fail to."""
+        new = [(wanted, _in_range(candidate)) for wanted, candidate in new]
+        satisfied = {each.wanted.declaration for each in upstreams if each.wanted}
+        satisfied |= {wanted.declaration for wanted, candidate in new if isinstance(candidate, Candidate)}
+        for wanted, candidate in new:
+            row = SkillRow(wanted.skill.id, wanted.skill.id, ABSENT, str(wanted.snapshot.origin), None, None)
+            if isinstance(candidate, Candidate):
+                yield replace(row, wanted=candidate.label)
+            elif not wanted.is_passed_over(candidate, satisfied):
+                yield replace(row, error=detached(about(wanted.declaration, candidate)))
 
     def _standards(self) -> StandardsRow | None:
         project, wanted = self._project, self._project.settings.standards
@@ -130,3 +136,13 @@ class ProjectStatus:
             self._problems.append(result)
             return None
         return result
+
+
+def _in_range(candidate: Candidate | SkillkitError) -> Candidate | SkillkitError:
+    if isinstance(candidate, SkillkitError):
+        return candidate
+    try:
+        candidate.snapshot.require_version_in_range(candidate.skill)
+    except SkillkitError as error:
+        return error
+    return candidate

@@ -39,7 +39,8 @@ def _rows_of(repository: Repository, access: Access, edits: Edits) -> Iterator[P
     for project in projects:
         location, folder = repository.location_of(project), repository.folder_of(project)
         blank = replace(whole, location=location, folder=folder, is_managed=is_managed(project))
-        row = attempt(partial(_row_of, repository, Fetcher(project, access), edits, blank))
+        from_its_root = Project(project.root, storage=project.storage)  # That is where a declared path starts.
+        row = attempt(partial(_row_of, repository, Fetcher(from_its_root, access), edits, blank))
         yield replace(blank, problems=[row]) if isinstance(row, SkillkitError) else row
 
 

@@ -49,6 +49,23 @@ class Fetched:
 
 def fetch_skills(fetcher: Fetcher) -> Fetched:
     declared = read_declared(fetcher, declarations_of(fetcher.project))
+    upstreams, new = fetch_versions(fetcher, declared)
+    successors = _fetch_successors(fetcher, upstreams)
+
+    originals = Originals(fetcher)
+    for each in upstreams:
+        if isinstance(each.candidate, Candidate):
+            fetch_merge_base(fetcher, originals, each.entry, each.candidate)
+    found = [*(each.candidate for each in upstreams), *(each for _, each in new), *successors.values()]
+    required = fetch_required(fetcher, [each for each in found if isinstance(each, Candidate)])
+    cache_candidates(fetcher, [*found, *required.values()])
+    return Fetched(declared, upstreams, new, successors, required, originals)
+
+
+def fetch_versions(
+    fetcher: Fetcher, declared: Declared
+) -> tuple[list[Upstream], list[tuple[Wanted, Candidate | SkillkitError]]]:
+    """The installed skills that aren't disputed, and the declared ones that aren't installed. It works on a commit."""
     upstreams = _fetch_installed(fetcher, declared)
     installed = {each.wanted.skill.name for each in upstreams if each.wanted}
     missing = [wanted for name, wanted in declared.wanted.items() if name not in installed]
@@ -58,16 +75,7 @@ def fetch_skills(fetcher: Fetcher) -> Fetched:
     for each in upstreams:
         if each.wanted:
             new.pop(each.wanted.skill.name, None)
-    successors = _fetch_successors(fetcher, upstreams)
-
-    originals = Originals(fetcher)
-    for each in upstreams:
-        if isinstance(each.candidate, Candidate):
-            fetch_merge_base(fetcher, originals, each.entry, each.candidate)
-    found = [*(each.candidate for each in upstreams), *(each for _, each in new.values()), *successors.values()]
-    required = fetch_required(fetcher, [each for each in found if isinstance(each, Candidate)])
-    cache_candidates(fetcher, [*found, *required.values()])
-    return Fetched(declared, upstreams, list(new.values()), successors, required, originals)
+    return upstreams, list(new.values())
 
 
 def _fetch_installed(fetcher: Fetcher, declared: Declared) -> list[Upstream]:

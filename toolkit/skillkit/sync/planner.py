@@ -133,8 +133,7 @@ class _SyncPlanner:
             except SkillkitError as error:
                 failed.append((wanted, error))
         for wanted, failure in failed:
-            # Where each skill has versions of its own, a range picks some of a category's skills.
-            if failure.code is ErrorCode.NO_VERSION and wanted.declaration in satisfied and not wanted.is_named:
+            if wanted.is_passed_over(failure, satisfied):
                 self._plan.warnings.append(f"{wanted.skill.id} was not installed: {failure}")
             else:
                 self._not_added.append(wanted)

@@ -1,6 +1,6 @@
 """From a project's declarations to one wanted skill per name."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from skillkit.base.errors import ErrorCode, SkillkitError
@@ -29,6 +29,13 @@ class Wanted:
         """Whether the declaration asks for this very skill, and not for its category or its whole source."""
         names = {self.skill.name, *self.skill.renamed_from}
         return any(ids.name_of(word) in names for word in self.declaration.select)
+
+    def is_passed_over(self, failure: SkillkitError, satisfied: Collection[Declaration]) -> bool:
+        """Where each skill has versions of its own, a range picks some of a category's skills, and the rest is no loss.
+
+        `satisfied` are the declarations that gave at least one skill.
+        """
+        return failure.code is ErrorCode.NO_VERSION and self.declaration in satisfied and not self.is_named
 
 
 @dataclass
