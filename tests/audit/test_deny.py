@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.audit.samples import HOOK, SKILL
-from tests.support.projects import Project, Upstream
+from tests.support.projects import Project, Upstream, git
 from tests.support.skills import GITHUB_TOKEN, skill_md
 
 DENY = "deny: [hook, remote-code]\n"
@@ -265,3 +265,20 @@ def test_a_template_cannot_bring_a_denied_kind_into_a_generated_skill(project, s
     standards.write({"policy.yaml": DENY + exemption()})
     project.run(*command.split())
     assert "hooks" in project.read("deploy/SKILL.md")
+
+
+@pytest.mark.needs_git
+def test_a_fleets_branch_gets_nothing_that_is_denied(project, upstream):
+    upstream.add("plain")
+    upstream.commit()
+    project.write({"skillkit.yaml": json.dumps({"skills": [upstream.url], "policy": {"deny": ["hook"]}})})
+    project.run("sync")
+    project.commit()
+    upstream.append("plain/SKILL.md", "More.\n")
+    upstream.release(SKILL, "metadata:", HOOK + "metadata:")
+
+    (synced,) = project.json("fleet", "sync", project.root, code=1)["projects"]
+
+    assert actions(synced) == {"plain": "updated", "ui-flows/resize": "refused"}
+    assert "More." in git(project.root, "show", "skillkit/sync:.agent/skills/plain/SKILL.md")
+    assert "hooks" not in git(project.root, "show", f"skillkit/sync:.agent/skills/{SKILL}")
