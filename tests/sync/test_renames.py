@@ -25,6 +25,11 @@ def rename(library, old, new, tag=None):
     library.commit(tag)
 
 
+def use_copies(project, library):
+    declare(project, entry(library, select=["ui-flows"]), agents=["claude-code"], **{"link-mode": "copy"})
+    project.run("sync")
+
+
 def earlier_names(library, skill_id):
     found = re.search(r'renamed-from: "(.*)"', library.read(f"{skill_id}/SKILL.md"))
     return found[1] if found else None
@@ -361,3 +366,47 @@ def test_a_skill_stays_while_its_new_name_has_no_tag_in_the_range(project, libra
     rename(library, "resize", "ui-flows/adapt", "adapt-v2.0.0")
 
     assert actions(synced(project)) == {}
+
+
+@pytest.mark.needs_git
+def test_copies_and_the_users_hidden_files_follow_a_rename_whose_name_is_reused(user, library):
+    use_copies(user, library)
+    user.write({".agent/skills/ui-flows/resize/.env": "TOKEN=mine\n"})
+    rename(library, "resize", "ui-flows/adapt")
+    library.add("ui-flows/resize", body="Scale the bitmap.\n")
+    library.commit()
+
+    synced(user)
+
+    assert user.read("ui-flows/adapt/.env") == "TOKEN=mine\n"
+    assert not (user.skills / "ui-flows/resize/.env").exists()
+    for name in ("adapt", "resize"):
+        copy = user.root / ".claude/skills" / name / "SKILL.md"
+        assert copy.read_bytes().decode() == user.read(f"ui-flows/{name}/SKILL.md")
+
+
+@pytest.mark.needs_git
+def test_a_rename_with_a_conflict_leaves_the_old_skill_and_adds_no_second(user, library):
+    user.replace("ui-flows/resize/SKILL.md", "600dp", "700dp")
+    library.replace("ui-flows/resize/SKILL.md", "600dp", "840dp")
+    rename(library, "resize", "ui-flows/adapt")
+    before = user.snapshot()
+
+    document = synced(user, code=1)
+
+    assert user.snapshot() == before
+    assert [(each["id"], each["path"]) for each in document["skills"] if each["conflicts"]] == [
+        ("ui-flows/resize", ".agent/skills/ui-flows/resize")
+    ]
+    assert actions(synced(user, "--conflict", "ours")) == {"ui-flows/adapt": "merged"}
+
+
+@pytest.mark.needs_git
+def test_an_edited_copy_under_the_old_name_is_left_and_reported(user, library):
+    use_copies(user, library)
+    copy = user.root / ".claude/skills/resize/SKILL.md"
+    copy.write_bytes(copy.read_bytes() + b"In the copy.\n")
+    rename(library, "resize", "ui-flows/adapt")
+
+    assert user.json("sync", code=1)["error"]["code"] == "edited"
+    assert b"In the copy." in copy.read_bytes()

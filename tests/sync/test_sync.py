@@ -425,3 +425,16 @@ def test_fleet_status_shows_what_sync_would_install(project, library):
     [row] = project.json("fleet", "status", project.url, code=None)["projects"]
 
     assert {skill["id"] for skill in row["skills"]} == actions(synced(project)).keys() != set()
+
+
+def test_a_catalogue_entry_that_cannot_be_read_removes_nothing(project, library, tmp_path):
+    library.run("publish", tmp_path / "site")
+    declare(project, entry(tmp_path / "site", select=["ui-flows"]))
+    project.run("sync")
+    path = tmp_path / "site/.well-known/agent-skills/index.json"
+    index = json.loads(path.read_bytes())
+    next(each for each in index["skills"] if each["name"] == "resize")["type"] = "hologram"
+    path.write_text(json.dumps(index))
+
+    assert "hologram" in synced(project, code=1)["error"]["message"]
+    assert project.ids() == UI

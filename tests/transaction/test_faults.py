@@ -48,6 +48,16 @@ def moving(project, upstream):
     return ["mv", "resize", "layout/fit"]
 
 
+def syncing(project, upstream):
+    """One folder is given up by a renamed skill, and taken by a new one."""
+    project.run("install", upstream.root, "--all", "--save")
+    project.append(SKILL, EDIT)
+    upstream.run("pack")
+    upstream.run("mv", "resize", "ui-flows/adapt")
+    upstream.add("ui-flows/resize", body="Scale the bitmap.\n")
+    return ["sync"]
+
+
 def rolling_out(project, upstream):
     upstream.write({"templates/default/SKILL.md.jinja": skill_md("{{ name }}", "Use when."), "policy.yaml": ""})
     upstream.commit()
@@ -127,7 +137,7 @@ def fault_at_every_step(project, arguments, fault, *, is_atomic=True):
         assert not (project.root / ".skillkit/local/work").exists()
         if arguments[0] == "remove":
             assert EDIT in project.backed_up()
-        elif arguments[0] in ("install", "update", "mv", "template"):
+        elif arguments[0] in ("install", "update", "mv", "sync", "template"):
             assert project.backed_up() == "", f"a backup of what nobody edited, at step {step}"
     return step
 
@@ -135,10 +145,11 @@ def fault_at_every_step(project, arguments, fault, *, is_atomic=True):
 @pytest.mark.needs_fork
 @pytest.mark.parametrize("fault", [faults.fail, faults.interrupt, faults.die])
 @pytest.mark.parametrize(
-    "story", [installing, updating, removing, moving, rolling_out, taking_edits, packing, publishing]
+    "story", [installing, updating, removing, moving, syncing, rolling_out, taking_edits, packing, publishing]
 )
 def test_a_fault_at_each_step_in_turn(project, upstream, story, fault):
-    assert fault_at_every_step(project, story(project, upstream), fault) >= 3
+    # A folder that changes hands is empty between two renames.
+    assert fault_at_every_step(project, story(project, upstream), fault, is_atomic=story is not syncing) >= 3
 
 
 @pytest.mark.needs_fork

@@ -94,7 +94,7 @@ def _find_moved(fetcher: Fetcher, entry: Locked, whole: Snapshot, near: Snapshot
         return moved
     if same_name:
         raise _in_doubt(entry, same_name)
-    others = [skill for skill in near.skills if _not_installed_copies(fetcher, near, [skill])]
+    others = _not_installed_copies(fetcher, near, near.skills)
     raise _gone(entry, likely_successor(fetcher, entry, near, others))
 
 
@@ -136,9 +136,8 @@ def _not_installed_copies(fetcher: Fetcher, snapshot: Snapshot, skills: Sequence
     project = fetcher.project
     if not skills or snapshot.path_of(skills[0]) is None:
         return list(skills)
-    installed = {
-        paths.real(project.folder_of(each.id)) for each in project.lock.values() if each.name == skills[0].name
-    }
+    names = {skill.name for skill in skills}
+    installed = {paths.real(project.folder_of(each.id)) for each in project.lock.values() if each.name in names}
     return [skill for skill in skills if not installed or snapshot.path_of(skill) not in installed]
 
 

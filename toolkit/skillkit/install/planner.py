@@ -201,6 +201,11 @@ class InstallPlanner:
             prune_to=ids.home_of(installed.folder, entry.id),
             backup=has_edits and discard_edits,
         )
+        if change.is_skipped and ids.name_of(skill_id) != entry.name:
+            # The user has to look for it under the name that it keeps for now.
+            shown = self.project.show(installed.folder)
+            staying = replace(outcome, id=entry.id, path=shown, detail=f"to be renamed to {skill_id}")
+            change = merge_steps(staying, installed.folder, old, merged)
         if change.is_skipped:
             self.plan.add(change.outcome)
             return change.outcome

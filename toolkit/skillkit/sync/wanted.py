@@ -1,8 +1,9 @@
 """From a project's declarations to one wanted skill per name."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.versions import intersection
 from skillkit.project.declaration import Declaration
@@ -92,7 +93,19 @@ def _read_one(fetcher: Fetcher, declaration: Declaration, declared: Declared) ->
     declared.replaced |= selection.replaced
     declared.warnings += [*selection.warnings, *(skipped.message for skipped in snapshot.skipped)]
     declared.problems += [(declaration.shown, about(declaration, error)) for error in selection.problems]
+    declared.problems += [(declaration.shown, error) for error in _hidden_by_skips(fetcher, snapshot)]
     return [Wanted(skill, snapshot, declaration) for skill in selection.skills]
+
+
+def _hidden_by_skips(fetcher: Fetcher, snapshot: Snapshot) -> Iterator[SkillkitError]:
+    """An installed skill whose catalogue entry or folder can't be read would look like one that was retired."""
+    source = fetcher.source_of(snapshot.origin)
+    for skipped in snapshot.skipped:
+        for entry in fetcher.project.lock.values():
+            folder = entry.upstream_folder or ""
+            is_hidden = skipped.name == entry.upstream_name or paths.is_within(folder, skipped.name)
+            if is_hidden and entry.is_synced and source.is_same_as(entry.origin):
+                yield SkillkitError(skipped.message, "ask the source's owner to put that right")
 
 
 def _agreed(fetcher: Fetcher, rivals: Sequence[Wanted]) -> Wanted:
