@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.support.skills import snapshot, write_skill
+from tests.support.skills import snapshot, write_files, write_skill
 
 
 @pytest.fixture
@@ -180,3 +180,15 @@ def test_an_edited_copy_that_a_move_leaves_behind_is_a_failure_and_doctor_names_
     project.run("mv", "old", "new", code=1)
 
     assert project.json("doctor", code=1)["dangling"] == [".agents/skills/old"]
+
+
+def test_doctor_and_check_take_an_agent_that_the_standards_require_as_linked(project, tmp_path):
+    project.add("ui/resize")
+    assert len(project.findings("--target", "claude-code")) == 1
+
+    standards = write_files(tmp_path / "standards", {"policy.yaml": "agents: [claude-code]\n"})
+    project.run("init", "--standards", standards)
+    project.run("link")
+
+    assert project.findings("--target", "claude-code") == []
+    assert project.json("doctor")["agents"] == ["claude-code"]

@@ -36,7 +36,9 @@ def context_of(project: Project, targets: Sequence[str] = (), names: Collection[
         return {skill.name for outer in project.enclosing for skill in outer.search.checked_skills}
 
     outer_settings = [outer.settings for outer in project.enclosing]
-    context = Context(project.settings, project.policies, targets, names, outer_settings, project.root, outer_names)
+    context = Context(
+        project.settings, project.policies, targets, names, outer_settings, project.root, outer_names, project.agents
+    )
     validate_rule_names(context)
     return context
 

@@ -38,6 +38,7 @@ class Context:
     outer_settings: Sequence[Settings] = ()
     root: Path = Path()
     outer_names: Callable[[], Collection[str]] = frozenset
+    linked_agents: Collection[str] = ()
 
     def for_installed(self) -> "Context":
         """The context for installed skills, without the requirements that apply only to a project's own skills.

@@ -72,8 +72,6 @@ def suits_the_agent(skill: Subject) -> Iterator[Problem]:
     """The target agent ignores another vendor's key, cuts a long listing entry, or doesn't look as deep as the
     skill's category."""
     document = skill.document
-    required = (name for policy in skill.context.policies if policy.level == 0 for name in policy.agents)
-    linked = {*skill.context.settings.agents, *required}
     for agent in _agents(skill.context):
         for key, _ in skill.frontmatter:
             if agent.keys is not None and key.text in VENDOR_KEYS - agent.keys:
@@ -82,7 +80,7 @@ def suits_the_agent(skill: Subject) -> Iterator[Problem]:
         if agent.entry_chars and length > agent.entry_chars:
             message = f"{agent.title} lists {agent.entry_chars:,} characters per skill, and this one has {length:,}"
             yield Problem(document.line_of("description"), message, "shorten description and when_to_use")
-        is_linked = agent.name in linked
+        is_linked = agent.name in skill.context.linked_agents
         if agent.depth is not None and skill.id.count("/") > agent.depth and not is_linked:
             message = f"{agent.title} doesn't look as deep as the category {skill.category}"
             yield Problem(1, message, f"run `skillkit link -a {agent.name}`")
