@@ -107,14 +107,14 @@ def main(folder, program, arguments):
     step = steps[take_turn(folder, query) % len(steps)]
     files = {path.as_posix(): path.read_text("utf-8") for path in home.rglob("*") if path.is_file()}
     record = {"query": query, "arguments": arguments, "cwd": os.getcwd(), "files": files, "pids": [os.getpid()]}
-    if step.get("hangs"):
+    if step.get("hangs") or step.get("leaves_children"):
         sleeper = [sys.executable, "-S", "-c", "import time; time.sleep(600)"]
         record["pids"] += [subprocess.Popen(sleeper, start_new_session=apart).pid for apart in (False, True)]
     (folder / f"{os.getpid()}.part").write_text(json.dumps(record))
     (folder / f"{os.getpid()}.part").rename(folder / "runs" / f"{time.time_ns()}-{os.getpid()}")
 
     skill = step.get("picks") if step.get("if_shown", "") in "".join(files.values()) else None
-    events = list(globals()[program](skills, skill, step.get("loads", True), step.get("fails")))
+    events = list(globals()[program](step.get("listing", skills), skill, step.get("loads", True), step.get("fails")))
     print("A notice that is not JSON")
     for event in events[:-1] if step.get("hangs") or step.get("is_cut_off") else events:
         print(json.dumps(event), flush=True)

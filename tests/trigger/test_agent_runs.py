@@ -86,6 +86,14 @@ def test_a_skill_that_was_never_offered_passes_nothing(project, agents, agent):
     assert project.json("test", "-a", agent, *ONCE, "--dry-run")["cached"] == 0
 
 
+@pytest.mark.parametrize("agent", ["claude-code", "copilot"])
+def test_a_listing_in_a_form_that_is_not_known_passes_nothing(project, agents, agent):
+    project.add("resize", cases(should_not=["quiet"]))
+    agents.on("quiet", listing=[{"id": "resize"}])
+
+    assert project.json("test", "-a", agent, *ONCE, code=3)["error"]["code"] == "not-offered"
+
+
 def test_a_cached_run_is_no_result_for_a_skill_that_it_was_not_offered(project, agents):
     project.add("resize", cases(should_not=["quiet"]))
     project.add("review", cases(should_not=["quiet"]))
@@ -118,6 +126,7 @@ def test_codex_with_a_broken_sandbox_is_an_error(project, agents):
         ("bash -lc \"sed -n '1,200p' /tmp/p/.agents/skills/resize/SKILL.md\"", "", "resize"),
         (r"powershell.exe -Command 'Get-Content -Raw C:\\p\\.agents\\skills\\resize\\SKILL.md'", "", "resize"),
         ("bash -lc 'cd .agents/skills/resize && cat SKILL.md'", "---\nname: resize\n", "resize"),
+        ("bash -lc 'cd .agents/skills/resize && cat ./SKILL.md'", "---\nname: resize\n", "resize"),
         ("bash -lc 'cat skills/resize-more/SKILL.md skills/resize/SKILL.md'", "", "resize-more"),
         ("bash -lc 'cat README.md; wc -l skills/resize/SKILL.md'", "", None),
         ("bash -lc 'rg name: -g SKILL.md'", "resize/SKILL.md:name: resize", None),
@@ -174,6 +183,15 @@ def test_an_agent_gets_every_skills_listing_and_nothing_that_could_run(project, 
 def test_an_agent_and_all_it_started_are_stopped_at_the_first_activation(project, agents):
     project.add("resize", cases(["hit"]))
     agents.on("hit", picks="resize", hangs=True)
+
+    project.run("test", "-a", "claude-code", *ONCE)
+
+    require_nothing_left(agents)
+
+
+def test_a_process_that_outlives_its_agent_is_stopped(project, agents):
+    project.add("resize", cases(should_not=["quiet"]))
+    agents.on("quiet", leaves_children=True)
 
     project.run("test", "-a", "claude-code", *ONCE)
 

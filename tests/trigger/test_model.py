@@ -40,6 +40,12 @@ def test_a_model_chooses_from_the_whole_listing_without_tools(project, model):
     [
         ('```json\n{"skill": "resize"}\n```', 1),
         ('<think>Not review.</think>\n{"skill": "Resize"}', 1),
+        ('Sure! I would load:\n```json\n{"skill": "resize"}\n```\nHope that helps.', 1),
+        ('<thinking>{"skill": "resize"}? No.</thinking>{"skill": "review"}, since resize is for screens', 0),
+        ([{"type": "thinking", "text": "review"}, {"type": "text", "text": '{"skill": "resize"}'}], 1),
+        ('<think>Perhaps {"skill": "resize"}, but', None),
+        ('{"skill": "resize"} or {"skill": "review"}', None),
+        (None, None),
         ("`resize`", 1),
         ("None.", 0),
         ('{"skill": null}', 0),
@@ -103,6 +109,35 @@ def test_the_key_is_sent_and_never_shown_or_stored(project, model, tmp_path, mon
     assert KEY not in run.text + str(list(snapshot(tmp_path).values()))
 
 
+@pytest.mark.parametrize(
+    "echo", ["sk-AbCd/EfGh+IjKl...", r"sk-AbCd\/EfGh+IjKl\/MnOp=", "sk-AbCd%2FEfGh%2BIjKl%2FMnOp%3D"]
+)
+def test_a_key_that_comes_back_shortened_or_escaped_is_not_shown(project, model, monkeypatch, echo):
+    monkeypatch.setenv("SKILLKIT_API_KEY", "sk-AbCd/EfGh+IjKl/MnOp=")
+    model.script["Q-fit"] = Say(f"Wrong key {echo}")
+
+    text = project.run("test", *model.options, *ONCE, code=3).text
+
+    assert "Wrong key ***" in text
+    assert not any(piece in text for piece in ("AbCd", "EfGh", "IjKl", "MnOp"))
+
+
+def test_a_redirect_to_no_address_is_a_run_without_a_result(project, model):
+    model.script["Q-fit"] = Refuse(302, headers=(("Location", "http://[broken"),))
+
+    assert "can't be read" in project.run("test", *model.options, *ONCE, code=3).stderr
+
+
+def test_errors_that_differ_only_in_a_number_do_not_bury_the_report(project, model):
+    project.add("many", cases([f"Q-many {number}" for number in range(8)]))
+    model.script["Q-many"] = [Refuse(502, f"request {number}") for number in range(24)]
+
+    stderr = project.run("test", "many", *model.options, code=3).stderr
+
+    assert stderr.count("error: ") == 5
+    assert "and 3 more errors" in stderr
+
+
 def test_the_key_follows_no_redirect_and_takes_no_proxy_to_this_machine(project, model, home, monkeypatch):
     other = ScriptedModel()
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
@@ -134,6 +169,7 @@ def test_a_remote_server_needs_consent_for_plain_http_and_gets_no_key_meant_for_
     "options",
     [
         ["--model", "m"],
+        ["--model", "", "-a", "codex"],
         ["--endpoint", "http://HOST"],
         ["--model", "m", "--endpoint", "HOST"],
         ["--model", "m", "--endpoint", "http://localhost:port"],

@@ -1,5 +1,6 @@
 """The cache, the limits, `--against` and the forms of the report."""
 
+import os
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,7 +9,7 @@ import pytest
 
 from tests.support.projects import Upstream, git
 from tests.support.scripted_model import Pick, Refuse
-from tests.support.skills import snapshot
+from tests.support.skills import snapshot, write_files, write_skill
 from tests.support.triggers import by_query, cases
 
 SAMPLE = Path(__file__).parents[1] / "samples/v1/choice.json"
@@ -165,3 +166,64 @@ def test_against_needs_a_commit(project, model, ref):
     project.commit()
 
     assert project.json("test", *model.options, f"--against={ref}", code=1)["error"]["code"] == "not-found"
+
+
+@pytest.mark.needs_git
+def test_against_follows_a_skill_that_was_renamed(project, model):
+    project.add("resize", cases(["Q-phone"]), description="Use for phones.")
+    project.commit("v1")
+    project.run("mv", "resize", "ui/fit")
+    project.replace("ui/fit/SKILL.md", "phones", "tablets")
+    model.script["Q-phone"] = Pick("resize", "phones")
+
+    report = project.json("test", *model.options, "--against", "v1", code=1)
+
+    change, before = by_query(report, "change", "before")["Q-phone"]
+    assert (change, before["hits"], before["instead"]) == ("lost", 3, {})
+
+
+def test_a_nested_projects_cases_are_named_and_run_only_among_its_own_skills(project, model):
+    project.add("resize", cases(should_not=["Q-sum"]))
+    write_skill(project.root / "pay/.agent/skills/refund")
+    write_files(write_skill(project.root / "pay/.agent/skills/charge"), cases(should_not=["Q-pay"]))
+
+    assert "for those, add -C pay" in project.run("test", *model.options).stderr
+    assert "`skillkit test -C pay charge`" in project.run("test", "pay", *model.options, code=2).stderr
+    project.run("test", "-C", project.root / "pay", "charge", *model.options)
+
+    assert {request.has("- refund:") for request in model.requests if request.has("Q-pay")} == {True}
+
+
+def test_cases_outside_the_skills_folder_are_named_and_run_among_their_neighbours(project, model):
+    project.add("resize", cases(should_not=["Q-sum"]))
+    write_skill(project.root / "skills/refund")
+    write_files(write_skill(project.root / "skills/charge"), cases(should_not=["Q-pay"]))
+
+    assert "leaves out the cases of skills/charge;" in project.run("test", *model.options).stderr
+    project.run("test", "skills/charge", *model.options)
+
+    assert model.requests[-1].has("- refund:")
+
+
+def test_cases_that_cannot_be_read_are_not_taken_for_no_cases(project, model):
+    project.add("resize", cases(should_not=["Q-sum"]))
+    project.add("review", {"evals/evals.json": '{"evals": [,]}'})
+    assert "evals.json:1: the cases are not valid JSON" in project.run("test", *model.options).stderr
+
+    project.add("plan", {"evals/eval_queries.json/inside": ""})
+    assert "eval_queries.json is not a file" in project.run("test", *model.options, code=1).stderr
+
+
+def test_an_expected_skill_may_be_an_id(project, model):
+    project.add("ui/resize", {"evals/evals.json": '[{"question": "Q-fit", "expected_skill": "ui/resize"}]'})
+
+    assert by_query(project.json("test", *model.options, "--dry-run"), "should_trigger") == {"Q-fit": (True,)}
+
+
+@pytest.mark.needs_posix
+@pytest.mark.parametrize("command", [("test", "--junit"), ("fleet", "status", "--html")])
+def test_a_report_never_takes_the_place_of_a_pipe(project, command):
+    os.mkfifo(pipe := project.root / "pipe")
+
+    assert "is a device or a pipe" in project.run(*command, pipe, code=2).stderr
+    assert pipe.is_fifo()

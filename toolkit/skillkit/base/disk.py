@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from skillkit.base import paths, symlinks
-from skillkit.base.errors import IN_USE_ON_WINDOWS, ErrorCode, SkillkitError
+from skillkit.base.errors import IN_USE_ON_WINDOWS, ErrorCode, SkillkitError, UsageError
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
 
 _RETRY_SECONDS = (0.01, 0.05, 0.1, 0.3, 0.5)
@@ -74,6 +74,14 @@ def replacing(path: str | Path, *, durable: bool = True) -> Iterator[BinaryIO]:
         with suppress(OSError):
             os.unlink(partial)
         raise
+
+
+def require_replaceable(path: Path, option: str) -> None:
+    """For a file that the user names with `option`. Renaming over a device or a pipe would destroy it."""
+    is_stream = path.parent == Path("/dev")  # /dev/stdout is a link, and may lead to a plain file.
+    if is_stream or (path.exists() and not path.is_file()):
+        kind = "a folder" if path.is_dir() else "a device or a pipe"
+        raise UsageError(f"{path} is {kind}", f"give {option} the name of a plain file")
 
 
 def temporary_name(folder: str | Path) -> str:

@@ -26,6 +26,17 @@ def find_program(name: str) -> Path | None:
     return next(programs, None)
 
 
+def stop_detached(folder: Path) -> None:
+    """Kill what still works in a private folder. A process that left both its session and its parent is in no tree."""
+    if sys.platform == "win32":  # Nothing leaves a job.
+        return
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            # One that has a terminal is the user's own, such as a shell that looks around.
+            if Path(process.cwd()).is_relative_to(folder) and process.terminal() is None:
+                process.kill()
+
+
 class ProcessTree:
     """It gets no Ctrl-C from the terminal, so whoever starts it must `stop` it, also after it has exited."""
 

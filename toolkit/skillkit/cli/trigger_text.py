@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from skillkit.agents.choosers.chooser import Chooser
 from skillkit.base.errors import ErrorCode
 from skillkit.base.text import count, one_line
+from skillkit.cli import failures
 from skillkit.cli.console import Console, Part, Styled, plain
 from skillkit.trigger.plan import TestPlan
 from skillkit.trigger.results import Report, Result, Score
 
 _VERDICTS = {True: Styled("pass", "good"), False: Styled("FAIL", "bad"), None: Styled("ERROR", "warn")}
 _NARROWEST_QUERY = 30
+_MOST_ERRORS = 5
 
 
 def print_plan(console: Console, plan: TestPlan, *, dry_run: bool) -> None:
@@ -19,8 +21,8 @@ def print_plan(console: Console, plan: TestPlan, *, dry_run: bool) -> None:
         console.warn(warning)
     cases = sum(len(suite.cases) for suite in plan.selection.suites)
     work = f"{count(len(plan.pending), 'run')} for {count(cases, 'case')}"
-    cached = f"; {len(plan.cached):,} more are cached" if plan.cached else ""
-    summary = f"{work}, with {' and '.join(chooser.title for chooser in plan.choosers)}{cached}"
+    cached = f"; the cache has {len(plan.cached):,} more" if plan.cached else ""
+    summary = f"{work}, with {', '.join(chooser.title for chooser in plan.choosers)}{cached}"
     if dry_run:
         console.result(f"would make {summary}")
     else:
@@ -43,6 +45,17 @@ def print_report(console: Console, report: Report) -> None:
         console.result()
     for chooser in report.choosers:
         _print_summary(console, report, chooser)
+
+
+def print_errors(console: Console, report: Report) -> None:
+    """A few for each chooser, since a server that numbers its answers gives every run an error of its own."""
+    failures.print_errors(console, (each.reason for each in report.untested if each.is_failure))
+    for chooser in report.choosers:
+        firsts = (result.errors[0] for result in report.results if result.chooser is chooser and result.errors)
+        errors = list({error.message: error for error in firsts}.values())
+        failures.print_errors(console, errors[:_MOST_ERRORS])
+        if rest := errors[_MOST_ERRORS:]:
+            console.tell(f"and {count(len(rest), 'more error')} with {chooser.title}; --json has each query's")
 
 
 def _print_cases(console: Console, choosers: Sequence[Chooser], results: Sequence[Result]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from skillkit.base import jsonfile
 from skillkit.base.text import UndecodableError, decode, line_at
+from skillkit.skill import ids
 
 CASES_FILE = "evals/eval_queries.json"
 OUTPUT_EVALS_FILE = "evals/evals.json"
@@ -123,7 +124,7 @@ def _expectation(fields: Mapping[str, Any], skill_name: str) -> bool:
     if "expected_skill" in fields:
         if not isinstance(fields["expected_skill"], str | None):
             raise ValueError("has an expected_skill that is neither a name nor null")
-        return bool(fields["expected_skill"] == skill_name)
+        return ids.name_of(fields["expected_skill"] or "") == skill_name
     # An eval of the skill's output is a request that the skill is for.
     if any(key in fields for key in _OUTPUT_KEYS):
         return True

@@ -19,8 +19,12 @@ _KINDS = {"120000": Kind.LINK, "160000": Kind.OTHER}
 
 
 def present_skills(project: Project, tested: Sequence[LocalSkill], folders: Sequence[str]) -> list[LocalSkill]:
-    """Those under test, those that `link` would show an agent, and those in the agent's own `folders`."""
+    """Those under test, those that `link` would show an agent, and those in the agent's own `folders`.
+
+    A skill from elsewhere, such as skills/, brings its neighbours.
+    """
     roots = [project.root / folder for folder in folders]
+    roots += (project.home_of(skill) for skill in set(tested).difference(project.skills))
     others = [skill for skill in project.search.checked_skills if any(map(skill.folder.is_relative_to, roots))]
     return list(dict.fromkeys([*tested, *project.skills, *others]))
 

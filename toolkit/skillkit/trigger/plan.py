@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from skillkit.agents.choosers.chooser import Choice, Chooser, RunError
-from skillkit.agents.choosers.listing import ListedSkill
 from skillkit.base.errors import SkillkitError
 from skillkit.project.skills import LocalSkill
 from skillkit.skill.cases import Case
@@ -14,13 +13,17 @@ from skillkit.trigger.suites import Selection, Suite
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """One case for one chooser, with its runs now and at `--against`. One with an `obstacle` has none."""
+    """One case for one chooser, with its runs now and at `--against`. One with an `obstacle` has none.
+
+    `earlier_name` is the name that the skill had at `--against`.
+    """
 
     skill: LocalSkill
     case: Case
     chooser: Chooser
     runs: Sequence[Run] = ()
     earlier_runs: Sequence[Run] = ()
+    earlier_name: str = ""
     obstacle: RunError | None = None
 
 
@@ -47,26 +50,32 @@ class TestPlan:
 
 
 def questions_of(suite: Suite, offer: Offer, earlier: Offer | None, runs: int) -> Iterator[Question]:
-    chooser = offer.chooser
-    now, then = listed_in(offer, suite.skill), listed_in(earlier, suite.skill) if earlier else None
-    obstacle = chooser.obstacle(now) if now else None
-    was_offered = then is not None and chooser.obstacle(then) is None
+    skill, chooser = suite.skill, offer.chooser
+    listed = offer.listed(skill.name)
+    obstacle = chooser.obstacle(listed) if listed else None
+    earlier_name = _name_in(earlier, skill) if earlier else ""
     for case in suite.cases:
         if obstacle:
-            yield Question(suite.skill, case, chooser, obstacle=obstacle)
+            yield Question(skill, case, chooser, obstacle=obstacle)
         else:
             current = [Run(offer, case.query, number) for number in range(runs)]
-            before = [Run(earlier, case.query, number) for number in range(runs)] if earlier and was_offered else []
-            yield Question(suite.skill, case, chooser, current, before)
+            before = [Run(earlier, case.query, number) for number in range(runs)] if earlier and earlier_name else []
+            yield Question(skill, case, chooser, current, before, earlier_name)
 
 
-def listed_in(offer: Offer, skill: LocalSkill) -> ListedSkill | None:
-    return next((each for each in offer.listing if each.name == skill.name), None)
+def _name_in(earlier: Offer, skill: LocalSkill) -> str:
+    """The name that a skill was offered by, which may be one from before a rename. Empty if it wasn't offered."""
+    for name in (skill.name, *reversed(skill.document().renamed_from)):
+        if listed := earlier.listed(name):
+            return "" if earlier.chooser.obstacle(listed) else name
+    return ""
 
 
 def needed_by(questions: Sequence[Question]) -> dict[Run, set[str]]:
     needed: dict[Run, set[str]] = {}
     for question in questions:
-        for run in (*question.runs, *question.earlier_runs):
+        for run in question.runs:
             needed.setdefault(run, set()).add(question.skill.name)
+        for run in question.earlier_runs:
+            needed.setdefault(run, set()).add(question.earlier_name)
     return needed

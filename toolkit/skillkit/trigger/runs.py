@@ -9,7 +9,7 @@ from multiprocessing import TimeoutError as StillRunning
 from multiprocessing.pool import ThreadPool
 
 from skillkit.agents.choosers.chooser import Ask, Choice, Chooser, RateLimitError, RunError
-from skillkit.agents.choosers.listing import Listing
+from skillkit.agents.choosers.listing import ListedSkill, Listing
 from skillkit.base.about import __version__
 
 _PAUSES_SECONDS = (1, 4, 15, 40)
@@ -28,6 +28,9 @@ class Offer:
     @classmethod
     def of(cls, chooser: Chooser, listing: Listing) -> "Offer":
         return cls(chooser, listing, _digest(__version__, chooser.identity, listing))
+
+    def listed(self, name: str) -> ListedSkill | None:
+        return next((skill for skill in self.listing if skill.name == name), None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from skillkit.base.text import count, join_truncated
 from skillkit.project.project import Project
 from skillkit.trigger.cache import ChoiceCache
 from skillkit.trigger.listings import listing_at, listing_of, present_skills
-from skillkit.trigger.plan import Question, TestPlan, listed_in, needed_by, questions_of
+from skillkit.trigger.plan import Question, TestPlan, needed_by, questions_of
 from skillkit.trigger.results import Report, Result, Score
 from skillkit.trigger.runs import Offer, Run, make_runs
 from skillkit.trigger.suites import Selection, select_suites
@@ -49,12 +49,12 @@ def plan_test(project: Project, request: Request) -> TestPlan:
             earlier = Offer.of(chooser, listing_at(project, request.against, present, chooser.folders))
         for suite in selection.suites:
             questions += questions_of(suite, offer, earlier, request.runs)
-            if listed := listed_in(offer, suite.skill):
+            if listed := offer.listed(suite.skill.name):
                 warnings += chooser.warnings(listed)
         warnings += (
             f"{skill.shown} is not offered, as it can't be read or has another skill's name; run `skillkit check`"
             for skill in present
-            if listing_of([skill]) != (listed_in(offer, skill),)
+            if listing_of([skill]) != (offer.listed(skill.name),)
         )
     needed = needed_by(questions)
     cached = {} if request.no_cache else _cached(needed)
@@ -87,7 +87,7 @@ def run_test(plan: TestPlan, request: Request) -> Report:
 
 def _choosers(project: Project, request: Request) -> list[Chooser]:
     choosers = named_agents(request.agents)
-    if request.model:
+    if request.model is not None:
         choosers.append(named_model(request.model, request.endpoint, allow_http=request.allow_http))
     elif request.endpoint:
         raise UsageError("--endpoint needs a model", "add --model NAME")
@@ -98,6 +98,8 @@ def _require_cases(selection: Selection) -> None:
     """A test of nothing must not pass."""
     if selection.suites:
         return
+    for warning in selection.warnings:  # They may say where the cases are.
+        progress.notice(warning)
     if not selection.untested:
         raise SkillkitError("there are no skills to test", "make one with `skillkit new`", code=ErrorCode.NO_SKILLS)
     for untested in selection.untested:
@@ -115,9 +117,9 @@ def _cached(needed: Mapping[Run, set[str]]) -> dict[Run, Choice]:
 
 
 def _result(question: Question, plan: TestPlan, answers: Mapping[Run, Choice | RunError], request: Request) -> Result:
-    name, chooser = question.skill.name, question.chooser
+    chooser = question.chooser
 
-    def score(runs: Sequence[Run]) -> Score:
+    def score(name: str, runs: Sequence[Run]) -> Score:
         choices: list[str | None] = []
         errors = [question.obstacle] * request.runs if question.obstacle else []
         for answer in (answers[run] for run in runs):
@@ -131,5 +133,5 @@ def _result(question: Question, plan: TestPlan, answers: Mapping[Run, Choice | R
         cached = sum(run in plan.cached for run in runs)
         return Score(name, question.case.should_trigger, request.threshold, choices, errors, cached)
 
-    before = score(question.earlier_runs) if question.earlier_runs else None
-    return Result(question.skill, question.case, chooser, score(question.runs), before)
+    before = score(question.earlier_name, question.earlier_runs) if question.earlier_runs else None
+    return Result(question.skill, question.case, chooser, score(question.skill.name, question.runs), before)

@@ -1,7 +1,5 @@
 """The interface of everything that can choose a skill for a request."""
 
-import os
-import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -9,11 +7,6 @@ from typing import Protocol, TypeAlias
 
 from skillkit.agents.choosers.listing import ListedSkill, Listing
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.text import one_line
-
-_SECRET_VARIABLE = re.compile(r"(?i)key|token|secret|password")
-_SHORTEST_SECRET = 8
-_QUOTED_CHARS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +64,3 @@ class Chooser(Protocol):
     def offering(self, listing: Listing, timeout: float) -> AbstractContextManager[Ask]:
         """A function that makes one run, and that any thread may call. Leaving the block stops every run."""
         ...
-
-
-def quoted(text: str) -> str:
-    """What a program or a server said, for a message. Some repeat the key that they refuse."""
-    for name, value in os.environ.items():
-        if _SECRET_VARIABLE.search(name) and len(value.strip()) >= _SHORTEST_SECRET:
-            text = text.replace(value.strip(), "***")
-    return one_line(text, _QUOTED_CHARS)

@@ -37,7 +37,7 @@ class ClaudeCode(HeadlessAgent):
     def read(self, line: Any) -> Iterator[Event]:
         match line:
             case {"type": "system", "subtype": "init", "skills": list(names), "tools": list(tools)}:
-                yield Offered(names if "Skill" in tools else ())
+                yield Offered([name for name in names if isinstance(name, str)] if "Skill" in tools else ())
             case {"subtype": "api_retry", "error_status": 401, "attempt": int(attempt)}:
                 if attempt > _MOST_SIGN_IN_ATTEMPTS:
                     yield Failed("its sign-in was refused (HTTP 401)")

@@ -6,10 +6,11 @@ import tomllib
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from skillkit.agents.choosers.chooser import RunError, quoted
+from skillkit.agents.choosers.chooser import RunError
 from skillkit.agents.choosers.events import Event, Failed, Finished, Requested, Returned
 from skillkit.agents.choosers.headless import HeadlessAgent
 from skillkit.agents.choosers.listing import Listing
+from skillkit.agents.choosers.quoting import quoted
 from skillkit.agents.choosers.scratch import Scratch
 from skillkit.agents.choosers.user_skills import Precedence
 from skillkit.agents.table import AGENTS
@@ -48,7 +49,8 @@ class Codex(HeadlessAgent):
             settings = tomllib.loads((self.settings_folder / "config.toml").read_text("utf-8-sig"))
         except (FileNotFoundError, ValueError):  # Codex has the better message for a damaged file.
             return []
-        return [name for name in settings.get("mcp_servers", ()) if re.fullmatch(r"[\w-]+", name)]
+        servers = settings.get("mcp_servers")
+        return [name for name in servers if re.fullmatch(r"[\w-]+", name)] if isinstance(servers, dict) else []
 
     def offered(self, scratch: Scratch) -> Collection[str] | None:
         # It reports no event for a command that its sandbox stops, so a broken sandbox would make every run a miss.
@@ -80,7 +82,7 @@ class Codex(HeadlessAgent):
 
 def _skill_read_by(command: str, output: str) -> str | None:
     """Listing or searching the skills' files is not reading one."""
-    if found := _READING.search(command):
+    if (found := _READING.search(command)) and found[1] not in (".", ".."):
         return found[1]
     # After a `cd`, or with another program, only the output tells whose file it was.
     names = _NAME_IN_OUTPUT.findall(output)

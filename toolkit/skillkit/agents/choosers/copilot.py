@@ -25,7 +25,7 @@ class Copilot(HeadlessAgent):
     def read(self, line: Any) -> Iterator[Event]:
         match line:
             case {"type": "session.skills_loaded", "data": {"skills": list(skills)}}:
-                yield Offered([each["name"] for each in skills if each.get("enabled", True)])
+                yield Offered(list(_enabled(skills)))
             case {"type": "tool.execution_start", "data": {"toolName": "skill", "arguments": {"skill": str(skill)}}}:
                 yield Requested(str(line["data"].get("toolCallId")), skill)
             case {"type": "tool.execution_complete", "data": dict(data)}:
@@ -34,3 +34,10 @@ class Copilot(HeadlessAgent):
                 yield Failed(f"{data.get('message')} ({data.get('errorType')})")
             case {"type": "result", "exitCode": 0}:
                 yield Finished()
+
+
+def _enabled(skills: Sequence[Any]) -> Iterator[str]:
+    for skill in skills:
+        match skill:
+            case {"name": str(name)} if skill.get("enabled", True):
+                yield name

@@ -10,7 +10,8 @@ from urllib.parse import SplitResult, urlsplit
 import requests
 import urllib3
 
-from skillkit.agents.choosers.chooser import RateLimitError, RunError, quoted
+from skillkit.agents.choosers.chooser import RateLimitError, RunError
+from skillkit.agents.choosers.quoting import quoted
 from skillkit.base import limits
 from skillkit.base.about import __version__
 from skillkit.base.credentials import without_credentials
@@ -42,7 +43,7 @@ class Endpoint:
         self._key = _key_for(url)
 
     def quoted(self, text: str) -> str:
-        return quoted(text.replace(self._key, "***") if self._key else text)
+        return quoted(text, self._key)
 
     def complete(self, request: Mapping[str, object], timeout: float) -> str:
         """The text of the model's answer."""
@@ -53,11 +54,14 @@ class Endpoint:
         except (OSError, urllib3.exceptions.HTTPError) as error:
             message = f"{self.shown} can't be reached: {self.quoted(root_cause(error))}"
             raise RunError(message, "check the address, and that the server runs", code=ErrorCode.UNREACHABLE) from None
+        except ValueError as error:  # requests parses the target of a redirect, even one that it doesn't follow.
+            message = f"{self.shown} sent an answer that can't be read: {self.quoted(str(error))}"
+            raise RunError(message, "check the address") from None
         self._raise_for_status(response, body)
         with suppress(ValueError, RecursionError):
             match json.loads(body):
-                case {"choices": [{"message": {"content": str(text)}}, *_]}:
-                    return text
+                case {"choices": [{"message": {"content": content}}, *_]}:
+                    return _text_of(content)
         raise RunError(f"{self.shown} sent no chat completion, but: {self.quoted(body)}", "check the address")
 
     def _post(self, request: Mapping[str, object], timeout: float) -> tuple[requests.Response, str]:
@@ -100,7 +104,19 @@ class Endpoint:
             raise RateLimitError(message, retry_after(response.headers.get("Retry-After", "")))
         if status != 200:
             kind = BadRequestError if status in (400, 422, 500, 501) else RunError
-            raise kind(message, "check the model's name and the address, which mostly ends in /v1")
+            if status >= 500:
+                raise kind(message, "try again later, or see the server's log; finished runs are cached")
+            raise kind(message, "check the model's name and the address, which usually ends in /v1")
+
+
+def _text_of(content: object) -> str:
+    """A reasoning model may answer with a list of parts, of which some are its thoughts, or with null."""
+    match content:
+        case str(text) | {"type": "text", "text": str(text)}:
+            return text
+        case list(parts):
+            return "".join(map(_text_of, parts))
+    return ""
 
 
 def _parse(address: str) -> SplitResult:

@@ -11,9 +11,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
-from skillkit.agents.choosers.chooser import Ask, Choice, NotOfferedError, RateLimitError, RunError, quoted
+from skillkit.agents.choosers.chooser import Ask, Choice, NotOfferedError, RateLimitError, RunError
 from skillkit.agents.choosers.events import Event, Failed, NoChoiceError, Offered, first_choice
 from skillkit.agents.choosers.listing import ListedSkill, Listing
+from skillkit.agents.choosers.quoting import quoted
 from skillkit.agents.choosers.scratch import Output, Scratch
 from skillkit.agents.choosers.user_skills import Precedence, UserSkills
 from skillkit.agents.table import Agent
@@ -117,7 +118,7 @@ class HeadlessAgent(ABC):
 
     def _events(self, output: Output) -> Iterator[Event]:
         for line in output.lines():
-            with suppress(json.JSONDecodeError):  # Agents print notices among their events.
+            with suppress(ValueError, RecursionError):  # Agents print notices among their events.
                 yield from self.read(json.loads(line))
         if output.process.exit_code:
             said = [line for line in output.stderr.splitlines() if line.strip() and not _STACK_FRAME.match(line)]

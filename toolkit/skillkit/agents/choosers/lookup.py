@@ -32,6 +32,8 @@ def named_model(model: str, address: str | None, *, allow_http: bool) -> Chooser
     from skillkit.agents.choosers.endpoint import Endpoint
     from skillkit.agents.choosers.model import Model
 
+    if not model.strip():  # As from a variable that isn't set. Falling back to an agent would be at the user's cost.
+        raise UsageError("--model is empty", "give the name that the server has for the model")
     address = address or os.environ.get("OPENAI_BASE_URL")
     if not address:
         hint = "add --endpoint URL, such as http://localhost:11434/v1 for Ollama; an agent's model is in its settings"

@@ -1,6 +1,5 @@
 """A bare model behind an OpenAI-compatible server. It is asked for a name in plain text, so it needs no tools."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +19,8 @@ You are a coding agent. You can load a skill, which is a set of instructions for
 The next message is a user's request. Don't carry it out. Decide which skill you would load first to handle it, going \
 by the descriptions. Many requests need no skill. Answer with JSON and nothing else: {{"skill": "NAME"}}, or \
 {{"skill": "{no_skill}"}} if no skill applies."""
-_THINKING = re.compile(r"(?s)^.*</think>")
+_THINKING = re.compile(r"(?s)^.*</(think|thinking|thought)>|<(think|thinking|thought)>.*")
+_CHOICE = re.compile(r""""skill"\s*:\s*(?:"([^"]*)"|null)""")
 _FENCE = re.compile(r"^```\w*|```$")
 
 
@@ -87,12 +87,9 @@ def _schema(names: Collection[str]) -> dict[str, object]:
 
 
 def _name_in(answer: str) -> str:
-    """The answer must be the JSON that was asked for, or a name alone. A name in a sentence may be one it rejects."""
-    text = _FENCE.sub("", _THINKING.sub("", answer).strip()).strip()
-    with suppress(ValueError, RecursionError):
-        match json.loads(text):
-            case {"skill": str(name)}:
-                return name.strip()
-            case {"skill": None}:
-                return _NO_SKILL
-    return text.strip("`'\"*.")
+    """The name in the JSON that was asked for, or a name alone. A name in a sentence may be one that it rejects."""
+    text = _THINKING.sub("", answer).strip()
+    names = {_NO_SKILL if found[1] is None else found[1].strip() for found in _CHOICE.finditer(text)}
+    if len(names) == 1:
+        return names.pop()
+    return _FENCE.sub("", text).strip().strip("`'\"*.")

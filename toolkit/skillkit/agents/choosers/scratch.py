@@ -4,13 +4,14 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from skillkit.base import git, paths
-from skillkit.base.process_tree import ProcessTree
+from skillkit.base.process_tree import ProcessTree, stop_detached
 
 _POLL_SECONDS = 0.02
 
@@ -84,8 +85,9 @@ class Scratch:
         with self._lock:
             self._is_closed = True
             running = list(self._running)
-        for process in running:
-            self._stop(process)
+        with ThreadPoolExecutor(max(len(running), 1)) as pool:  # Each may take a second to end.
+            list(pool.map(self._stop, running))
+        stop_detached(self.root)
         self._temporary.cleanup()
 
     def _start(self, arguments: Sequence[str], stdin: str) -> Output:

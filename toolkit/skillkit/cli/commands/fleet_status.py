@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from skillkit.base.errors import UsageError
+from skillkit.base import disk
 from skillkit.cli import findings, fleet_options, options
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.fleet_view import FleetView
@@ -55,8 +55,7 @@ def _page_path(session: Session, typed: str | None) -> Path | None:
     if typed is None:
         return None
     path = Project.find(session.directory).path(typed)
-    if path.is_dir():
-        raise UsageError(f"{typed} is a folder", "give --html a file's name, such as fleet.html")
+    disk.require_replaceable(path, "--html")
     return path
 
 

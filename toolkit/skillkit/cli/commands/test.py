@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from skillkit.base import disk
-from skillkit.base.errors import UsageError
 from skillkit.cli import failures, options, trigger_json, trigger_text
 from skillkit.cli.report import report as report_changes
 from skillkit.cli.session import Session
@@ -62,8 +61,8 @@ def command(session: Session, init: bool, junit: str | None, **settings: Any) ->
     console, project, request = session.console, session.project, Request(**settings)
     if init:
         return report_changes(session, init_cases(project, request.skills, dry_run=session.dry_run))
-    if junit and project.path(junit).is_dir():
-        raise UsageError(f"{junit} is a folder", "give --junit the name of a file")
+    if junit:
+        disk.require_replaceable(project.path(junit), "--junit")
 
     plan = plan_test(project, request)
     trigger_text.print_plan(console, plan, dry_run=session.dry_run)
@@ -75,7 +74,7 @@ def command(session: Session, init: bool, junit: str | None, **settings: Any) ->
     with interrupted_once():
         report = run_test(plan, request)
     trigger_text.print_report(console, report)
-    failures.print_errors(console, report.errors)
+    trigger_text.print_errors(console, report)
     if junit:
         with disk.replacing(project.path(junit)) as stream:
             stream.write(junit_xml(report))
