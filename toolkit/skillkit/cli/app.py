@@ -10,44 +10,44 @@ from skillkit.cli.session import common_options
 
 # Each summary is the first line of the command's own help; a test keeps them the same.
 SECTIONS = {
-    "Write skills": {
+    "Every day": {
         "new": "Generate a skill from a template.",
         "check": "Find what is wrong with skills, and fix what can be.",
-        "test": "Test whether an agent picks a skill when it should.",
         "list": "List skills by category, with their context cost.",
-        "show": "Show a skill, here or in a source.",
+        "pack": "Bundle skills into one archive.",
+        "install": "Install skills, or restore those in the lock.",
+        "link": "Put skills where agents look for them.",
+        "status": "Show which installed skills have local edits.",
+        "update": "Merge upstream changes with local edits.",
+        "sync": "Bring the project up to its standards and declared skills.",
+    },
+    "Write and release skills": {
+        "test": "Test whether an agent picks a skill when it should.",
         "mv": "Rename or move a skill or a category.",
         "split": "Move a section of SKILL.md into references/.",
-    },
-    "Share skills": {
-        "pack": "Bundle skills into one archive.",
         "release": "Raise the versions of the skills that changed.",
         "publish": "Write a catalogue for any static host.",
         "export": "Write a plugin that agents install by themselves.",
-        "search": "Find skills by name, description and keywords.",
     },
-    "Use other people's": {
+    "Work with other people's skills": {
+        "search": "Find skills by name, description and keywords.",
+        "show": "Show a skill, here or in a source.",
         "audit": "List what a skill can do, here or in a source.",
-        "sync": "Bring the project up to its standards and declared skills.",
-        "install": "Install skills, or restore those in the lock.",
         "adopt": "Take over skills that were installed some other way.",
-        "status": "Show which installed skills have local edits.",
+        "outdated": "Show newer upstream versions.",
         "diff": "Show local edits, or what an update would bring.",
         "accept": "Record local edits as deliberate.",
-        "outdated": "Show newer upstream versions.",
-        "update": "Merge upstream changes with local edits.",
         "contribute": "Offer a skill's local edits to its source.",
         "resolve": "Repair skillkit's own files after a git conflict.",
         "remove": "Delete skills, keeping a backup.",
     },
-    "Many repositories": {
-        "fleet": "See and update many repositories from one place.",
-    },
-    "Set up": {
-        "link": "Put skills where agents look for them.",
-        "doctor": "Explain why an agent doesn't see a skill.",
+    "Look after many repositories": {
         "init": "Write skillkit.yaml, and pin an organisation's standards.",
         "template": "List, make, test and roll out templates.",
+        "fleet": "See and update many repositories from one place.",
+    },
+    "Set up and troubleshoot": {
+        "doctor": "Explain why an agent doesn't see a skill.",
         "cache": "Find the cache, or free its disk space.",
         "schema": "Print the JSON Schema of the settings or of a policy.",
         "completion": "Print the completion script for a shell.",
