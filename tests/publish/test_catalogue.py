@@ -246,13 +246,60 @@ def test_publishing_again_repairs_a_damaged_archive(publisher):
     assert snapshot(publisher.site) == whole
 
 
-@pytest.mark.parametrize("path", ["skillkit/site.css", "downloads/x/x-1.0.skill", f"{FOLDER}/x/x-1.0.zip"])
+@pytest.mark.parametrize(
+    "path",
+    ["skillkit/site.css", "downloads/x/x-1.0.skill", f"{FOLDER}/x/x-1.0.zip", "skillkit", "skills/x", ".well-known"],
+)
 def test_a_file_in_the_way_is_never_overwritten(author, path):
     author.add("x")
     author.write({f"site/{path}": "Mine"})
 
     assert path in author.run("publish", "site", code=1).stderr
     assert snapshot(author.root / "site") == {path: (b"Mine", False)}
+
+
+def test_a_folder_in_the_way_is_refused_before_anything_is_written(author):
+    author.add("x")
+    author.write({"site/skillkit/site.css/notes.txt": "Mine"})
+
+    assert "skillkit/site.css is not part" in author.run("publish", "site", code=1).stderr
+    assert list(snapshot(author.root / "site")) == ["skillkit/site.css/notes.txt"]
+
+
+def test_a_file_in_the_way_of_a_later_versions_download_is_not_overwritten(author):
+    author.add("x")
+    author.run("publish", "site")
+    author.write({"site/downloads/x/x-2.0.skill": "Mine"})
+    author.add("x", version="2.0")
+
+    assert "x-2.0.skill is not part" in author.run("publish", "site", code=1).stderr
+
+
+@pytest.mark.parametrize("path", ["index.html", "catalogue.html"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<p>See skillkit's catalogue.</p>",
+        '<!doctype html>\n<html lang="en">\n<meta name="generator" content="skillkit">\n<title>Fleet</title>',
+    ],
+    ids=["a mention", "a fleet's page"],
+)
+def test_another_page_that_names_skillkit_is_neither_replaced_nor_deleted(author, path, page):
+    author.add("x")
+    author.write({f"site/{path}": page})
+
+    author.run("publish", "site")
+
+    assert (author.root / "site" / path).read_text("utf-8") == page
+
+
+@pytest.mark.parametrize(("folder", "name"), [("Review", "Review"), ("a b;$(id)", "a b;$(id)"), ("review", "audit")])
+def test_a_name_that_could_not_be_installed_is_refused_whatever_the_policy(author, folder, name):
+    author.write({f".agent/skills/{folder}/SKILL.md": skill_md(name)})
+    author.write({"skillkit.yaml": "policy:\n  rules: {name-invalid: 'off', name-mismatch: 'off'}\n"})
+
+    assert "can't be listed in a catalogue" in author.run("publish", "site", code=1).stderr
+    assert not (author.root / "site").exists()
 
 
 def test_nothing_is_published_into_a_skill(author):

@@ -47,13 +47,79 @@ def test_a_withdrawn_skill_stays_only_for_existing_locks_and_publish_says_so(aut
     assert "existing locks" in said
     assert "--delete review" in said
     assert traces(site, "review") == [
-        f".well-known/agent-skills/review{each}" for each in ("", "/review-1.0.zip", "/review-1.1.zip")
+        *(f".well-known/agent-skills/review{each}" for each in ("", "/review-1.0.zip", "/review-1.1.zip")),
+        *(f"downloads/review{each}" for each in ("", "/review-1.0.skill", "/review-1.1.skill")),
     ]
     assert "review" not in (site / "index.html").read_text("utf-8")
     Project(tmp_path / "newcomer").run("install", site, "-s", "review", code=1)
     assert author.json("publish", site)["written"] == []
     restore()
     assert project.read("testing/review/SKILL.md").endswith("First.\n")
+
+
+def test_a_lock_made_from_a_download_restores_after_its_skill_is_withdrawn(author, project, site, restore):
+    project.run("install", site / "downloads/resize/resize-1.0.skill")
+    author.run("remove", "resize", "--force")
+
+    author.run("publish", site, "--withdraw", "resize")
+    restore()
+
+    assert "ui/resize" in project.ids()
+
+
+@pytest.mark.parametrize("version", ["1.1", "1.1.0"])
+def test_a_withdrawn_version_cannot_come_back_with_other_content(author, site, version):
+    author.run("remove", "review", "--force")
+    author.run("publish", site, "--withdraw", "review")
+    author.add("testing/review", version=version, body="Third.\n")
+
+    assert author.json("publish", site, code=1)["error"]["code"] == "version-exists"
+
+
+def test_a_withdrawn_skill_can_come_back_in_another_category(author, site):
+    author.run("remove", "resize", "--force")
+    author.run("publish", site, "--withdraw", "resize")
+    author.add("layout/resize")
+
+    assert author.json("publish", site)["new"] == ["layout/resize"]
+
+
+@pytest.mark.parametrize("is_offered_again", [False, True])
+def test_one_withdrawn_version_can_be_deleted(author, project, site, restore, is_offered_again):
+    author.run("remove", "review", "--force")
+    author.run("publish", site, "--withdraw", "review")
+    if is_offered_again:
+        author.add("testing/review", version="2.0")
+
+    author.run("publish", site, "--delete", "review@1.1")
+
+    assert traces(site, "review-1.1") == []
+    assert "review-1.1" not in (site / INDEX).read_text("utf-8")
+    restore()
+    assert project.read("testing/review/SKILL.md").endswith("First.\n")
+
+
+@pytest.mark.parametrize("flag", ["--withdraw", "--delete"])
+def test_removing_a_skill_that_a_published_one_requires_is_warned_of(author, site, flag):
+    author.add("release", metadata="requires-skills: review")
+    author.run("publish", site)
+    author.run("remove", "release", "review", "--force")
+
+    assert author.json("publish", site, flag, "review")["warnings"] == [
+        "release requires review, so it now installs without it"
+    ]
+
+
+@pytest.mark.parametrize("target", ["review", "review@1.0"])
+def test_taking_a_withdrawn_name_gives_no_right_to_delete_its_earlier_releases(author, site, tmp_path, target):
+    author.run("remove", "review", "--force")
+    author.run("publish", site, "--withdraw", "review")
+    other = Project(tmp_path / "other")
+    other.add("review", version="5.0")
+    other.run("publish", site)
+    other.run("remove", "review", "--force")
+
+    assert other.json("publish", site, "--delete", target, code=1)["error"]["code"] == "name-taken"
 
 
 def test_an_index_keeps_its_version_and_gains_a_key_only_while_something_is_withdrawn(author, site):

@@ -13,14 +13,14 @@ from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File
 from skillkit.formats import signature
 from skillkit.formats.archive import SUFFIX
-from skillkit.formats.index import INDEX_FOLDER, INDEX_PATH
+from skillkit.formats.index import INDEX_PATH
 from skillkit.installers.find import select_without_foreign
 from skillkit.project.project import Project
 from skillkit.publish import removal
 from skillkit.publish.folder_lock import locked_catalogue
 from skillkit.publish.git_ignored import warn_of_ignored_files
 from skillkit.publish.prepare import PreparedSkill, prepare_skills
-from skillkit.publish.publisher import id_path, identify, save_id
+from skillkit.publish.publisher import identify, save_id
 from skillkit.publish.releases import CatalogueBuilder
 from skillkit.publish.signing import audit_old_signature, plan_signatures
 from skillkit.publish.site import layout
@@ -93,12 +93,13 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
             required=[each for each in skills if each.required_by],
         )
         archives = _delete_from_index(builder, request)
+        builder.warn_of_lost_requirements(request.leaving)
         files = builder.files(Options(request.title or "Skills", request.url))
         pages = layout.left_over(folder, builder.names().union(request.leaving), files)
-        downloads = [path for name in request.leaving for path in removal.downloads_of(folder, name)]
-        removed = sorted({*pages, *downloads, *removal.with_signatures(folder, archives)})
+        removed = sorted({*pages, *removal.with_signatures(folder, archives)})
         changed = {path: file for path, file in files.items() if not _holds(folder / path, file)}
-        _require_safe_to_write(project, folder, changed, builder)
+        _require_usable_folders(project, folder, changed)
+        _require_nothing_overwritten(project, folder, changed, builder)
         signatures = plan_signatures(project, folder, files, request.key)
         if request.key and not request.trust:
             builder.warnings += audit_old_signature(project, folder, signatures, builder.unverified())
@@ -107,7 +108,7 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
         if not dry_run:
             # The id is saved first, or an interrupted run would leave names that belong to nobody's project.
             if save_id(project, publisher):
-                new_id_file = id_path(project)
+                new_id_file = project.publisher_path
             _write(folder, changed)
             # Deleting comes last, so that the index never lists an archive that is gone.
             removal.delete(folder, removed)
@@ -116,16 +117,16 @@ def publish(project: Project, request: Request, *, dry_run: bool = False) -> Pub
     from_others = [each for each in kept if builder.belongs_to_another(ids.name_of(each))]
     warnings += builder.warnings
     return Published(
-        folder,
-        skills,
-        sorted(fresh, key=ids.name_of),
-        sorted(changed),
-        findings,
-        kept,
-        warnings,
-        from_others,
-        new_id_file,
-        removed,
+        folder=folder,
+        skills=skills,
+        fresh=sorted(fresh, key=ids.name_of),
+        written=sorted(changed),
+        findings=findings,
+        kept=kept,
+        warnings=warnings,
+        from_others=from_others,
+        new_id_file=new_id_file,
+        removed=removed,
     )
 
 
@@ -158,20 +159,36 @@ def _write(folder: Path, changed: Mapping[str, File]) -> None:
         disk.replace_file(folder / path, changed[path])
 
 
-def _require_safe_to_write(project: Project, folder: Path, changed: Iterable[str], builder: CatalogueBuilder) -> None:
-    """Refuse to write into a skill, or over a file that skillkit didn't write."""
+def _require_usable_folders(project: Project, folder: Path, changed: Iterable[str]) -> None:
+    """Refuse to write into a skill, or where a file has the place of a folder."""
     skill_folders, real = {paths.real(skill.folder) for skill in project.skills}, paths.real(folder)
+    inner_folders = sorted(paths.folders_of(changed))
+    for used in (*real.parents, real, *(real / inner for inner in inner_folders)):
+        if used in skill_folders:
+            message = f"the catalogue's files would be inside a skill, {project.show(used)}"
+            raise SkillkitError(message, "publish to a folder of its own, such as site")
+    for inner in inner_folders:
+        if os.path.lexists(folder / inner) and not (folder / inner).is_dir():
+            raise _in_the_way(project.show(folder / inner))
+
+
+def _require_nothing_overwritten(
+    project: Project, folder: Path, changed: Iterable[str], builder: CatalogueBuilder
+) -> None:
     for path in changed:
-        shown, is_archive = project.show(folder / path), path.endswith((".zip", SUFFIX))
-        if not skill_folders.isdisjoint((real / path).parents):
-            raise SkillkitError(f"{shown} would be inside a skill", "publish to a folder of its own, such as site")
-        is_foreign = not builder.wrote(path) if is_archive else path != INDEX_PATH and layout.is_foreign(folder / path)
-        if is_foreign and os.path.lexists(folder / path):
-            message = f"{shown} is not part of the catalogue, so nothing was published"
-            hint = "move it away, or publish to another folder"
-            if is_archive and path.startswith(INDEX_FOLDER):
-                hint = f"if a withdrawn skill left it, locks may need it, so raise metadata.version; otherwise {hint}"
-            raise SkillkitError(message, hint, code=ErrorCode.EXISTS)
+        if path == INDEX_PATH or not os.path.lexists(folder / path):
+            continue
+        is_ours = builder.wrote(path) if path.endswith((".zip", SUFFIX)) else not layout.is_foreign(folder / path)
+        if not is_ours:
+            raise _in_the_way(project.show(folder / path))
+
+
+def _in_the_way(shown: str) -> SkillkitError:
+    hint = "move it away, or publish to another folder"
+    if shown.endswith(".zip"):  # An older skillkit kept no record of the skills that it withdrew.
+        hint = f"if a withdrawn skill left it, locks may need it, so raise metadata.version; otherwise {hint}"
+    message = f"{shown} is not part of the catalogue, so nothing was published"
+    return SkillkitError(message, hint, code=ErrorCode.EXISTS)
 
 
 def _writing_order(path: str) -> tuple[int, str]:

@@ -56,10 +56,6 @@ def combined(recorded: Publisher, current: Publisher) -> Publisher:
     )
 
 
-def id_path(project: Project) -> Path:
-    return project.publisher_path
-
-
 def save_id(project: Project, publisher: Publisher) -> bool:
     """Save a random id that `identify` generated. Returns False if there is none to save."""
     if publisher.id is None or project.publisher_path.exists():

@@ -16,7 +16,7 @@ from skillkit.formats.archive import archive_entries, write_zip
 from skillkit.formats.index import INDEX_FOLDER, INDEX_PATH, Entry, Index, Publisher, Release, dump_index, parse_index
 from skillkit.formats.unpack import unpack
 from skillkit.project.portable import as_recorded
-from skillkit.project.skills import unknown_skill
+from skillkit.project.skills import LocalSkill, unknown_skill
 from skillkit.publish import removal
 from skillkit.publish.pack import file_stem
 from skillkit.publish.prepare import PreparedSkill
@@ -25,7 +25,7 @@ from skillkit.publish.site import layout
 from skillkit.publish.site.history import MOST_COMPARED, label_of
 from skillkit.publish.site.pages import Options, PublishedSkill, site_files
 from skillkit.skill import ids
-from skillkit.skill.document import read_document
+from skillkit.skill.document import Document, read_document
 
 
 class CatalogueBuilder:
@@ -44,6 +44,12 @@ class CatalogueBuilder:
         self._entries = dict(self._before)
         self._withdrawn = {entry.name: entry for entry in index.withdrawn}
         self._owners = {entry.name: entry for entry in (*index.withdrawn, *index.entries)}
+        self._old_archives = {
+            path
+            for entry in (*index.withdrawn, *index.entries)
+            for release in entry.releases
+            for path in _archives_of(entry.name, release)
+        }
         self._current: set[str] = set()
         self.warnings: list[str] = []
         for name in take_over:
@@ -61,32 +67,45 @@ class CatalogueBuilder:
 
     def delete(self, name: str) -> list[str]:
         """Take a skill out of the index, withdrawn or not. Returns the archives to delete."""
-        archives = removal.releases_of(self._folder, name) if ids.is_valid_name(name) else []
+        archives = removal.archives_of(self._folder, name) if ids.is_valid_name(name) else []
         if not archives:
             self._require_published(name)
         self._require_ours([name], self._owners)
-        for entry in filter(None, (self._entries.pop(name, None), self._withdrawn.pop(name, None))):
-            archives += (f"{INDEX_FOLDER}/{release.url}" for release in entry.releases)
+        self._require_ours([name], self._withdrawn)
+        for release in self._releases_of(name):
+            archives += _archives_of(name, release)
+        self._entries.pop(name, None)
+        self._withdrawn.pop(name, None)
         return archives
 
     def delete_version(self, name: str, label: str) -> list[str]:
-        """Take one earlier release out of the index. Returns the archives to delete."""
-        if name not in self._entries:
-            raise unknown_skill(name, list(self._entries), self._shown)
+        """Take one earlier or withdrawn release out of the index. Returns the archives to delete."""
+        self._require_published(name)
         self._require_ours([name], self._owners)
-        entry = self._entries[name]
-        release = next((each for each in entry.releases if label_of(each) == label), None)
+        releases = self._releases_of(name)
+        release = next((each for each in releases if label_of(each) == label), None)
         if release is None:
-            known = join_truncated(map(label_of, reversed(entry.releases)))
+            known = join_truncated(map(label_of, reversed(releases)))
             raise SkillkitError(
                 f"{name} has no version {label}", f"its versions are {known}", code=ErrorCode.NO_VERSION
             )
-        if release.url == entry.latest.url or release.url in self._current:
+        offered = self._entries.get(name)
+        if offered and (release.url == offered.latest.url or release.url in self._current):
             hint = f"raise metadata.version to publish a version in its place, or delete them all with --delete {name}"
             raise SkillkitError(f"{name} {label} is the latest version, or the one in this project", hint)
-        self._entries[name] = entry._replace(releases=tuple(each for each in entry.releases if each != release))
-        download = layout.download_of(name, release.version)
-        return [f"{INDEX_FOLDER}/{release.url}", *([download] if download != layout.download_path(entry) else [])]
+        is_offered = offered is not None and release in offered.releases
+        if not is_offered:
+            self._require_ours([name], self._withdrawn)
+        entries = self._entries if is_offered else self._withdrawn
+        rest = tuple(each for each in entries[name].releases if each != release)
+        entries[name] = entries[name]._replace(releases=rest)
+        # Releases without a version share one download.
+        return [path for path in _archives_of(name, release) if not offered or path != layout.download_path(offered)]
+
+    def warn_of_lost_requirements(self, leaving: Collection[str]) -> None:
+        for entry in self._entries.values():
+            for name in sorted(set(entry.latest.requires).intersection(leaving)):
+                self.warnings.append(f"{entry.id} requires {name}, so it now installs without it")
 
     def names(self) -> set[str]:
         """Every name that the catalogue had or will have."""
@@ -106,10 +125,8 @@ class CatalogueBuilder:
         return sorted({each.url for each in releases} - self._current)
 
     def wrote(self, path: str) -> bool:
-        """Whether the old index lists an archive at `path`."""
-        folder, name = path.split("/")[-3:-1]
-        urls = [f"{INDEX_FOLDER}/{each.url}" for each in self._before[name].releases] if name in self._before else []
-        return bool(urls) and (folder == layout.DOWNLOADS or path in urls)
+        """Whether the archive at `path` belongs to a release in the old index."""
+        return path in self._old_archives
 
     def add_all(self, own: Sequence[PreparedSkill], required: Sequence[PreparedSkill]) -> list[str]:
         """Add the skills, and return the ids that have a new version.
@@ -139,6 +156,11 @@ class CatalogueBuilder:
                     reason = f"renamed to {entry.name}"
                     self._entries[name] = self._entries[name]._replace(renamed_to=entry.name, deprecated=reason)
 
+    def _releases_of(self, name: str) -> list[Release]:
+        """The withdrawn releases, and then those on offer."""
+        entries = (self._withdrawn.get(name), self._entries.get(name))
+        return [release for entry in entries if entry for release in entry.releases]
+
     def _require_published(self, name: str) -> None:
         if name not in self._owners:
             raise unknown_skill(name, list(self._before), self._shown)
@@ -167,33 +189,27 @@ class CatalogueBuilder:
     def _add(self, prepared: PreparedSkill, publisher: Publisher | None) -> bool:
         """True if this is a version that the catalogue didn't have."""
         skill, tree, version = prepared.skill, prepared.contents.tree, prepared.version
+        own = read_document(tree)
+        _require_installable(skill, own)
         earlier = self._entries[skill.name].releases if skill.name in self._entries else ()
+        known = self._releases_of(skill.name)  # Locks refer to withdrawn releases too, so those can't change either.
         if prepared.contents.lacks_modes:
-            tree = self._as_published(tree, version, earlier)
-        release = next((each for each in earlier if each.content == tree.digest), None)
-        if release is None and version and any(_is_same_version(each.version, version) for each in earlier):
+            tree = self._as_published(tree, version, known)
+        release = next((each for each in reversed(known) if each.content == tree.digest), None)
+        if release is None and version and any(_is_same_version(each.version, version) for each in known):
             message = f"{skill.id} {version} is already published with other content, and a version never changes"
             raise SkillkitError(
                 message, f"raise metadata.version in {skill.show('SKILL.md')}", code=ErrorCode.VERSION_EXISTS
             )
-        is_fresh = release is None
+        is_fresh = release not in earlier
         if release is None or not self._is_intact(release, tree):
-            release = self._release(skill.name, version, tree, earlier, release)
+            release = self._release(skill.name, own, tree, known, release)
         self._trees[release.url] = tree
         self._current.add(release.url)
         releases = _ordered([*(each for each in earlier if each.url != release.url), release])
-        best = Range().highest(each.version for each in releases if each.version) if parse_version(version) else None
-        latest = next(
-            (each for each in releases if best and each.version == best),
-            releases[-1] if parse_version(version) else release,
-        )
-        if earlier and not version and any(each.version for each in earlier):
-            self.warnings.append(f"{skill.id} has lost its version, so those who installed one can't update to it")
-        elif earlier and self._before[skill.name].id != skill.id:
-            self.warnings.append(f"{skill.id} takes the place of {self._before[skill.name].id}, which has its name")
-        elif is_lower(version, latest.version):
-            self.warnings.append(f"{skill.id} is at {version} here, and the catalogue's latest is {latest.version}")
-        document, own = read_document(self._tree_of(latest)), read_document(tree)
+        latest = _latest(releases, release)
+        self._warn_of_surprises(skill.id, version, latest)
+        document = own if latest == release else read_document(self._tree_of(latest))
         keywords = document.keywords
         description = document.description or ""
         deprecated = document.deprecated or own.deprecated
@@ -205,6 +221,15 @@ class CatalogueBuilder:
             renamed_from=tuple(name for name in document.renamed_from if not self.belongs_to_another(name)),
         )
         return is_fresh
+
+    def _warn_of_surprises(self, skill_id: str, version: str | None, latest: Release) -> None:
+        before = self._before.get(ids.name_of(skill_id))
+        if before and not version and any(each.version for each in before.releases):
+            self.warnings.append(f"{skill_id} has lost its version, so those who installed one can't update to it")
+        elif before and before.id != skill_id:
+            self.warnings.append(f"{skill_id} takes the place of {before.id}, which has its name")
+        elif is_lower(version, latest.version):
+            self.warnings.append(f"{skill_id} is at {version} here, and the catalogue's latest is {latest.version}")
 
     def _as_published(self, tree: Tree, version: str | None, earlier: Sequence[Release]) -> Tree:
         """The release that differs from `tree` only in what this disk can't hold, if there is one."""
@@ -248,15 +273,15 @@ class CatalogueBuilder:
             return False
 
     def _release(
-        self, name: str, version: str | None, tree: Tree, earlier: Sequence[Release], lost: Release | None
+        self, name: str, document: Document, tree: Tree, earlier: Sequence[Release], lost: Release | None
     ) -> Release:
         archive = self._zip(iter(tree.items()))
         short = abbreviated(archive.sha256)
-        url = lost.url if lost else f"{name}/{file_stem(name, version or short)}.zip"
+        url = lost.url if lost else f"{name}/{file_stem(name, document.version or short)}.zip"
         if not lost and any(paths.folded(each.url) == paths.folded(url) for each in earlier):
             url = url.removesuffix(".zip") + f"-{short}.zip"
         self._artifacts[f"{INDEX_FOLDER}/{url}"] = archive
-        return Release(url, f"sha256:{archive.sha256}", version, tree.digest, read_document(tree).requires)
+        return Release(url, f"sha256:{archive.sha256}", document.version, tree.digest, document.requires)
 
     def _zip(self, entries: Iterator[tuple[str, File]]) -> File:
         with tempfile.SpooledTemporaryFile(max_size=1 << 20) as stream:
@@ -286,6 +311,28 @@ def _read_index(folder: Path, shown_folder: str) -> Index:
     if not index.ours or index.skipped or not all(map(paths.is_safe, urls)):
         raise SkillkitError(f"{shown} is not as skillkit wrote it, so it was left alone", "publish to another folder")
     return index
+
+
+def _require_installable(skill: LocalSkill, document: Document) -> None:
+    """A policy can switch off the rules for names, but installers refuse a catalogue's skill that breaks them."""
+    refusal = f"{skill.shown} can't be listed in a catalogue"
+    if not ids.is_valid_name(skill.name):
+        raise SkillkitError(f"{refusal}, where a name is {ids.NAME_RULE}", "rename it with `skillkit mv`")
+    if document.name and document.name != skill.name:
+        raise SkillkitError(f"{refusal}, since its name is {document.name!r}", "give it and its folder one name")
+
+
+def _archives_of(name: str, release: Release) -> tuple[str, str]:
+    """A release's zip, and the download that it got if it was ever the latest."""
+    return f"{INDEX_FOLDER}/{release.url}", layout.download_of(name, release.version)
+
+
+def _latest(releases: Sequence[Release], current: Release) -> Release:
+    """The highest of the ordered releases, or the project's `current` one if its version can't be compared."""
+    if not parse_version(current.version):
+        return current
+    best = Range().highest(each.version for each in releases if each.version)
+    return next((each for each in releases if best and each.version == best), releases[-1])
 
 
 def _described(entry: Entry) -> str:

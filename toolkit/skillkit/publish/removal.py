@@ -12,14 +12,10 @@ from skillkit.formats.index import INDEX_FOLDER
 from skillkit.publish.site.layout import DOWNLOADS
 
 
-def downloads_of(folder: Path, name: str) -> list[str]:
-    """A skill's `.skill` files of every version, with their signatures."""
-    return with_signatures(folder, _our_archives(folder, f"{DOWNLOADS}/{name}", f"{name}*{SUFFIX}"))
-
-
-def releases_of(folder: Path, name: str) -> list[str]:
-    """A skill's zips. These are looked for on disk, since an index from an older skillkit omits withdrawn ones."""
-    return _our_archives(folder, f"{INDEX_FOLDER}/{name}", f"{name}-*.zip")
+def archives_of(folder: Path, name: str) -> list[str]:
+    """A skill's zips and downloads. They are found on disk, since an older skillkit's index omits withdrawn ones."""
+    zips = _our_archives(folder, f"{INDEX_FOLDER}/{name}", f"{name}-*.zip")
+    return zips + _our_archives(folder, f"{DOWNLOADS}/{name}", f"{name}*{SUFFIX}")
 
 
 def with_signatures(folder: Path, archives: Iterable[str]) -> list[str]:

@@ -9,6 +9,7 @@ from skillkit.cli.prepared import prepared_json, print_prepared
 from skillkit.cli.session import Session
 from skillkit.formats.index import INDEX_FOLDER
 from skillkit.publish.publish import Request, publish
+from skillkit.publish.site.layout import DOWNLOADS
 
 
 @options.subcommand("publish", 'skillkit publish site --title "Acme skills" --sign ~/.ssh/id_ed25519')
@@ -65,10 +66,10 @@ def _explain_removals(session: Session, request: Request, path: str) -> None:
     console = session.console
     for name in sorted(set(request.withdraw) - set(request.delete)):
         verb = Styled("would withdraw" if session.dry_run else "withdrew", "good")
-        console.done(verb, f" {name} from the listing, the site and the downloads")
+        console.done(verb, f" {name} from the listing and the site")
         console.note(
-            f"its archives stay in {path}/{INDEX_FOLDER}/{name}, so that existing locks can restore it, and anyone "
-            f"can still fetch them; to remove them for good, use --delete {name}"
+            f"its archives stay in {path}, under {INDEX_FOLDER}/{name} and {DOWNLOADS}/{name}, so that existing locks "
+            f"can restore it, and anyone can still fetch them; to remove them for good, use --delete {name}"
         )
     for each in dict.fromkeys(request.delete):
         console.done(Styled("would delete" if session.dry_run else "deleted", "good"), f" {each}")

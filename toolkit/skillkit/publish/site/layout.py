@@ -1,5 +1,6 @@
 """Where each part of the site is, from the catalogue's root, and which files there are skillkit's."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,7 +17,12 @@ DOWNLOADS = "downloads"
 HOME = "index.html"
 SPARE_HOME = "catalogue.html"
 
-_OUR_MARKS = (b'<meta name="generator" content="skillkit">', b"skillkit's catalogue.")
+# How each of the site's text files starts. The generator alone isn't enough, since a fleet's page has it too.
+_OUR_START = re.compile(
+    rb'<!doctype html>\s*<html lang="en" data-root=.*<meta name="generator" content="skillkit">'
+    rb"|(//|/\*) skillkit's catalogue\.",
+    re.DOTALL,
+)
 _LARGEST_IMAGE = 10 * limits.MIB
 # By their first bytes, whatever their names say. None of these formats can hold a script that a browser runs.
 _RASTER_FORMATS = {
@@ -77,9 +83,10 @@ def root_from(page: str) -> str:
 
 
 def is_foreign(file: Path) -> bool:
-    """Whether a page, style sheet or script is there that skillkit didn't write."""
-    head = b"".join(Extent(str(file)).chunks(2048)) if file.is_file() else None
-    return head is not None and not any(mark in head for mark in _OUR_MARKS)
+    """Whether anything is there other than one of the site's pages, style sheets and scripts."""
+    if not file.is_file():
+        return os.path.lexists(file)
+    return not _OUR_START.match(b"".join(Extent(str(file)).chunks(2048)))
 
 
 def left_over(folder: Path, names: Iterable[str], wanted: Iterable[str]) -> list[str]:
