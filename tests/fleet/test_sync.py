@@ -174,6 +174,140 @@ def test_a_push_takes_none_of_the_users_own_commits_along(behind, hosted, upstre
     assert "aren't pushed were left out" in row["warnings"][0]
 
 
+def commit_on_branch(checkout):
+    git(checkout.root, "switch", "--quiet", BRANCH)
+    checkout.write({"reviewed.txt": "Yes.\n"})
+    checkout.commit()
+    git(checkout.root, "switch", "--quiet", "main")
+    return tip(checkout.root)
+
+
+@pytest.fixture
+def reviewer(hosted, upstream, desk, tmp_path):
+    """A clone from which someone has pushed a commit on top of skillkit's."""
+    sync(desk, hosted[0], "--push", "--trust-folder", upstream.root)
+    git(tmp_path, "clone", "--quiet", hosted[0], "reviewer")
+    reviewer = Project(tmp_path / "reviewer")
+    commit_on_branch(reviewer)
+    git(reviewer.root, "push", "--quiet", "origin", BRANCH)
+    return reviewer
+
+
+def test_a_commit_that_the_user_took_off_the_default_branch_is_not_pushed(behind, hosted, upstream, desk):
+    behind.write({"private.txt": "Not ready.\n"})
+    behind.commit()
+    sync(desk, "clones")
+    git(behind.root, "reset", "--quiet", "--hard", "HEAD^")
+
+    sync(desk, "clones", "--push", "--trust-folder", upstream.root)
+
+    assert git(hosted[1], "rev-parse", f"{BRANCH}^") == tip(hosted[1], "main")
+
+
+def test_a_commit_on_the_branch_takes_no_unpushed_ones_of_the_default_branch_along(behind, hosted, upstream, desk):
+    arguments = ("clones", "--push", "--trust-folder", upstream.root)
+    behind.write({"private.txt": "Not ready.\n"})
+    behind.commit()
+    sync(desk, "clones")
+    mine = commit_on_branch(behind)
+
+    [row] = sync(desk, *arguments, code=1)
+
+    assert (tip(hosted[1]), tip(behind.root)) == ("", mine)
+    git(behind.root, *row["error"]["hint"].split("`")[-2].split()[1:])
+    git(behind.root, "switch", "--quiet", "main")
+    sync(desk, *arguments)
+    assert changed(hosted[1]) == [INSTALLED, "reviewed.txt", "skillkit.lock"]
+
+
+@pytest.mark.parametrize("place", ["checkout", "url"])
+@pytest.mark.parametrize("refspec", [f"+{BRANCH}^:{BRANCH}", f":{BRANCH}"], ids=["rewound", "deleted"])
+def test_a_commit_that_was_taken_off_the_remote_is_not_pushed_back(hosted, reviewer, upstream, desk, place, refspec):
+    arguments = ("clones" if place == "checkout" else hosted[0], "--trust-folder", upstream.root)
+    upstream.release(SKILL, "Measure the window", "Measure the screen")
+    sync(desk, *arguments)
+    git(reviewer.root, "push", "--quiet", "origin", refspec)
+
+    sync(desk, *arguments, "--push")
+
+    assert changed(hosted[1]) == [INSTALLED, "skillkit.lock"]
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_the_users_commit_outlives_the_remotes_branch_unless_it_was_merged(behind, hosted, upstream, desk, is_merged):
+    arguments = ("clones", "--push", "--trust-folder", upstream.root)
+    sync(desk, *arguments)
+    mine = commit_on_branch(behind)
+    sync(desk, *arguments)
+    if is_merged:
+        git(behind.root, "merge", "--quiet", "--squash", BRANCH)
+        behind.commit()
+    git(behind.root, "push", "--quiet", "origin", "main", f":{BRANCH}")
+    upstream.release(SKILL, "Measure the window", "Measure the screen")
+
+    [row] = sync(desk, *arguments)
+
+    holders = git(behind.root, "branch", "--format=%(refname:short)", "--contains", mine).split()
+    assert holders == ([] if is_merged else [f"{BRANCH}-before-{mine[:7]}"])
+    assert [each.split()[-3] for each in row["warnings"]] == holders
+
+
+def test_a_commit_that_waits_on_a_shared_branch_is_pushed_only_if_this_run_would_make_it(
+    hosted, reviewer, upstream, desk
+):
+    upstream.release(SKILL, "Measure the window", "Measure the screen")
+    [first] = sync(desk, "clones")
+    upstream.write({"README.md": "The source moves on.\n"})
+    upstream.commit()
+    [second] = sync(desk, "clones")
+    assert (second["action"], second["commit"]) == ("unchanged", first["commit"])
+
+    [untrusted] = sync(desk, "clones", "--push", code=1)
+
+    assert "--trust-folder" in untrusted["error"]["hint"]
+    assert tip(hosted[1]) == tip(reviewer.root)
+
+
+def test_a_reworded_commit_is_someone_elses(behind, upstream, desk):
+    sync(desk, "clones")
+    git(behind.root, "switch", "--quiet", BRANCH)
+    git(behind.root, "commit", "--quiet", "--amend", "-m", "SHOP-12 " + git(behind.root, "log", "-1", "--format=%B"))
+    git(behind.root, "switch", "--quiet", "main")
+    reworded = tip(behind.root)
+    upstream.release(SKILL, "Measure the window", "Measure the screen")
+
+    sync(desk, "clones")
+
+    assert git(behind.root, "rev-parse", f"{BRANCH}^") == reworded
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("-c", "sequence.editor=echo break >>", "rebase", "--interactive", "main"), ("bisect", "start", "HEAD", "main")],
+    ids=["rebase", "bisect"],
+)
+def test_a_branch_that_git_will_come_back_to_is_left_alone(behind, upstream, desk, tmp_path, command):
+    sync(desk, "clones")
+    mine = commit_on_branch(behind)
+    git(behind.root, "worktree", "add", "--quiet", tmp_path / "aside", BRANCH)
+    git(tmp_path / "aside", *command)
+    upstream.release(SKILL, "Measure the window", "Measure the screen")
+
+    [row] = sync(desk, "clones", code=1)
+
+    assert "in the middle of" in row["error"]["message"]
+    assert tip(behind.root) == mine
+
+
+@pytest.mark.parametrize("where", ["checkout", "remote"])
+def test_a_branch_in_the_way_of_the_name_is_pointed_out(behind, hosted, upstream, desk, where):
+    git(behind.root if where == "checkout" else hosted[1], "branch", "skillkit", "main")
+
+    [row] = sync(desk, "clones", "--push", "--dry-run", "--trust-folder", upstream.root, code=1)
+
+    assert f"has a branch skillkit, so git can't make {BRANCH}" in row["error"]["message"]
+
+
 def test_a_conflicting_skill_is_left_out_and_named_while_the_rest_go_ahead(team, upstream, desk):
     only = team("only")
     upstream.add("testing/review")

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from skillkit.proposal import quoting
 from skillkit.proposal.description import MOST_BYTES, Description
 from skillkit.proposal.forges.site import sites_of
-from skillkit.proposal.history import History
+from skillkit.proposal.stamp import read_stamp
 
 TRICKS = ["`", "```", "~~~", "\n", "\r", " ", "/merge", "@all", "closes #1", "GH-2", "<img>", "[a](https://b)", "!3"]
 hostile = st.lists(st.sampled_from([*TRICKS, "<!-- /skillkit -->", "`" * 400, "\x1b", "\ud800", "a"])).map("".join)
@@ -65,9 +65,9 @@ def test_a_path_is_on_no_forge(url):
 
 
 def test_version_1_of_the_stamp_and_of_the_markers_is_still_recognised():
-    stamp = History(None, "b" * 40, "sync ").stamp("a" * 40, ["b" * 40])
+    message = f"Sync agent skills\n\nSkillkit-Base: {'b' * 40}\nSkillkit-Stamp: 1-e230dad00fb50a827af5\n"
     body = "Above.\n\n<!-- skillkit 1 0123abcd -->\n\nOld.\n\n<!-- /skillkit -->\n\nBelow."
 
-    assert stamp == "Skillkit-Stamp: 1-ac1ab8e195556aff0def"
+    assert read_stamp(message, "sync ", "a" * 40, ["b" * 40]) == ("Sync agent skills", "b" * 40)
     assert Description(["New."], "0123abcd").is_same_change_as(body)
     assert Description(["New."], "0123abcd").replacing(body) == body.replace("Old.", "New.")

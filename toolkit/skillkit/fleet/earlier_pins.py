@@ -48,10 +48,10 @@ class EarlierPins:
 
     @cached_property
     def _files(self) -> CommitFiles | None:
-        """Those of the commit that the new one would replace. On a shared branch, sync itself starts from that."""
+        """Those of the commit that the new one would replace. On a shared branch, that is one not yet pushed."""
         branch = self._branch
-        tip = branch.remote_tip or branch.local_tip
-        return CommitFiles(branch.scratch, tip) if tip and not branch.start.is_shared else None
+        tip = branch.local_tip if branch.start.is_shared else branch.remote_tip or branch.local_tip
+        return CommitFiles(branch.scratch, tip) if tip and tip != branch.start.commit else None
 
 
 def _differs_only_in_pin(earlier: Locked, new: Locked | None) -> bool:

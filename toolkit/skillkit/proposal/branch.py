@@ -48,11 +48,13 @@ class Branch:
         self.target = scratch.target
         self.name = name
         self.base_name = base_name
+        self.remote_branches = heads.tips.keys()
         self.kept = kept
         self.delivery = delivery
         self.warnings: list[str] = []
         self.local_tip = checkout.tip(name) if checkout else scratch.git.tip(f"refs/heads/{name}")
         self._local_base = checkout.tip(base_name) if checkout else None
+        last_on_remote = checkout.last_on_remote(name) if checkout else scratch.last_fetched(name)
         fetched = {}
         if base_name in heads.tips:
             wanted = [each for each in (base_name, name) if each in heads.tips]
@@ -60,24 +62,46 @@ class Branch:
         self.remote_tip = fetched.get(name)
         self.base = self._choose_base(fetched.get(base_name))
         self.history = History(scratch.git, self.base, owner)
-        # A local branch that is just as it was pushed holds no work of its own, even if the remote's is gone by now.
-        self._is_local_a_mirror = bool(fetched and checkout and checkout.last_pushed(name) == self.local_tip)
+        # Without an answer from the remote, there is no telling what it has dropped.
+        self._once_on_remote = last_on_remote if fetched else None
 
     @cached_property
     def start(self) -> Start:
-        others = []
-        if self.remote_tip and self.history.has_others_commits(self.remote_tip):
-            others.append(self.remote_tip)
-        if self.local_tip and not self._is_local_a_mirror:
-            unpushed = [self._local_base] if self._local_base else []
-            if self.history.has_others_commits(self.local_tip, *unpushed):
-                others.append(self.local_tip)
-        return self.history.start_after(self.name, others)
+        """Our own commits that aren't pushed are made again, so that all that is pushed has passed this run's checks.
+
+        What the remote's branch once had and has dropped is never pushed back.
+        """
+        history, local, remote = self.history, self.local_tip, self.remote_tip
+        others = [remote] if remote and history.has_others_commits(remote) else []
+        if local and history.has_others_commits(local, self._local_base, remote, self._once_on_remote):
+            if self.delivery.push:
+                self._require_pushed_base(local)
+            others.append(history.without_our_last_commits(local, remote))
+        return history.start_after(self.name, others)
+
+    def would_lose_commits(self, commit: str) -> bool:
+        """Whether the local branch has somebody's work that neither `commit` nor the default branch has."""
+        local = self.local_tip
+        if local is None or not self.history.has_others_commits(local, commit, self._local_base):
+            return False
+        return not self.history.is_squashed(local)
 
     @cached_property
     def files(self) -> CommitFiles:
         """The files to change."""
         return CommitFiles(self.scratch, self.start.commit)
+
+    def _require_pushed_base(self, local: str) -> None:
+        unpushed = self.history.log(local, self.remote_tip)
+        fork = self.scratch.git.ask("merge-base", local, self._local_base) if self._local_base else ""
+        bases = {fork, *self.history.earlier_bases(local)}
+        if below := next((each for each in unpushed if each in bases), None):
+            message = (
+                f"{self.name} in {self.target.shown} has your commits on top of some from {self.base_name} that "
+                "aren't pushed, so it was left alone"
+            )
+            rebase = f"git rebase --onto {self.base[:12]} {below[:12]} {self.name}"
+            raise SkillkitError(message, f"push those first, or leave them out with `git fetch` and `{rebase}`")
 
     def _choose_base(self, fetched: str | None) -> str:
         """The newer of the two copies of the default branch. But a push never takes the user's own commits along."""

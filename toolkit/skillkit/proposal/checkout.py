@@ -7,15 +7,26 @@ from pathlib import Path
 
 from skillkit.base import disk
 from skillkit.base.errors import SkillkitError
-from skillkit.proposal.plumbing import Plumbing
+from skillkit.proposal.plumbing import Plumbing, as_text
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
-_PUSHED = "refs/skillkit/pushed/"
+_ON_REMOTE = "refs/skillkit/on-remote/"
+# Where git notes the branch that a rebase or a bisection will come back to.
+_RETURN_NOTES = {"rebase-merge/head-name": "rebase", "rebase-apply/head-name": "rebase", "BISECT_START": "bisect"}
 
 
 def likely_default(branches: Collection[str]) -> str | None:
     """The default branch of a repository that doesn't say which it is."""
     return next((name for name in _USUAL_DEFAULTS if name in branches), None)
+
+
+def require_free_name(branch: str, existing: Collection[str], shown: str) -> None:
+    """git stores branches like files, so `a` and `a/b` can't both exist."""
+    for other in existing:
+        if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
+            raise SkillkitError(
+                f"{shown} has a branch {other}, so git can't make {branch}", "rename or delete that one"
+            )
 
 
 class Checkout:
@@ -24,8 +35,9 @@ class Checkout:
         self.git = Plumbing(root.as_posix(), "-C", str(root))
         answers = self.git.run("rev-parse", "--git-common-dir", "--show-object-format")
         common, _, self.object_format = answers.rpartition("\n")
-        self.objects = root / common / "objects"
-        self.shallow_file = root / common / "shallow"
+        self._git_folder = root / common
+        self.objects = self._git_folder / "objects"
+        self.shallow_file = self._git_folder / "shallow"
 
     @cached_property
     def is_partial(self) -> bool:
@@ -49,7 +61,7 @@ class Checkout:
         tracking = f"refs/remotes/{self.remote_name}/"
         if head := self.git.ask("symbolic-ref", "--quiet", tracking + "HEAD"):
             return head.removeprefix(tracking)
-        branches = self.git.ask("for-each-ref", "--format=%(refname:strip=2)", "refs/heads").split()
+        branches = self.branches()
         current = self.git.ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
         return likely_default(branches) or (current if current in branches else None)
 
@@ -59,12 +71,15 @@ class Checkout:
     def last_fetched(self, branch: str) -> str | None:
         return self.git.tip(f"refs/remotes/{self.remote_name}/{branch}") if self.remote_name else None
 
-    def last_pushed(self, branch: str) -> str | None:
-        return self.git.tip(_PUSHED + branch)
+    def last_on_remote(self, branch: str) -> str | None:
+        return self.git.tip(_ON_REMOTE + branch)
 
-    def record_push(self, branch: str, commit: str) -> None:
+    def record_on_remote(self, branch: str, commit: str) -> None:
         """The remote-tracking branch wouldn't do, since git prunes it once the pull request is merged."""
-        self.git.run("update-ref", _PUSHED + branch, commit)
+        self.git.run("update-ref", _ON_REMOTE + branch, commit)
+
+    def branches(self) -> list[str]:
+        return self.git.ask("for-each-ref", "--format=%(refname:strip=2)", "refs/heads").split()
 
     def require_not_checked_out(self, branch: str) -> None:
         """Moving a branch under a working tree would make its files look like edits that undo the commit."""
@@ -74,6 +89,12 @@ class Checkout:
                 folder = lines[0].removeprefix("worktree ")
                 hint = "switch to another branch there, and run the command again"
                 raise SkillkitError(f"{branch} is checked out in {folder}, so it was left alone", hint)
+        for worktree in (self._git_folder, *self._git_folder.glob("worktrees/*")):
+            for name, command in _RETURN_NOTES.items():
+                note = worktree / name
+                if note.is_file() and as_text(note.read_bytes()).strip().removeprefix("refs/heads/") == branch:
+                    message = f"{branch} in {self.git.shown} is in the middle of `git {command}`, so it was left alone"
+                    raise SkillkitError(message, "finish that, switch to another branch, and run the command again")
 
     def add_pack(self, pack: Path) -> None:
         folder = self.objects / "pack"

@@ -1,6 +1,6 @@
 """The commit for a change: one that the branch has already, or a new one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,13 +26,23 @@ def commit_for(branch: Branch, tree: str, message: str, *, rewords: bool) -> Com
         return Commit(start.commit, is_new=False) if start.is_shared and history.proposed_by(start.commit) else None
     if start.is_shared:
         _require_mergeable(branch, list(changes))
-    elif len(start.parents) == 1:
-        # The default branch may have moved on, but a commit that changes the same files alike is still the right one.
-        for tip in dict.fromkeys(filter(None, (branch.remote_tip, branch.local_tip))):
-            is_same = not history.has_others_commits(tip) and history.proposed_by(tip) == changes
-            if is_same and not (rewords and history.message_of(tip) != message.strip()):
-                return Commit(tip, is_new=False)
+    for tip in dict.fromkeys(filter(None, (branch.remote_tip, branch.local_tip))):
+        if _will_do(branch, tip, tree, changes) and not (rewords and history.message_of(tip) != _storable(message)):
+            return Commit(tip, is_new=False)
     return Commit(_create(branch, tree, message), is_new=True)
+
+
+def _will_do(branch: Branch, tip: str, tree: str, changes: Mapping[str, str]) -> bool:
+    start, history = branch.start, branch.history
+    if start.parents == (branch.base,):
+        # The default branch may have moved on, but a commit that changes the same files alike is still the right one.
+        return history.is_all_ours(tip) and history.proposed_by(tip) == changes
+    earlier = history.log(tip).get(tip)
+    return bool(earlier and earlier.stamp and (earlier.tree, earlier.parents) == (tree, start.parents))
+
+
+def _storable(message: str) -> str:
+    return message.strip().encode(errors="replace").decode()
 
 
 def _require_mergeable(branch: Branch, changed: Sequence[str]) -> None:
@@ -56,9 +66,9 @@ def _create(branch: Branch, tree: str, message: str) -> str:
     options = [word for key, value in settings.items() if value for word in ("-c", f"{key}={value}")]
     is_signed = not branch.delivery.dry_run and _setting(folder, "--type=bool", "commit.gpgSign") == "true"
     arguments = [*(["-S"] if is_signed else []), *(word for parent in parents for word in ("-p", parent)), tree]
-    text = f"{message.strip()}\n\n{branch.history.stamp(tree, parents)}\n"
+    text = branch.history.stamped(_storable(message), tree, parents)
     command = (*options, "-c", "i18n.commitEncoding=UTF-8", "commit-tree", *arguments)
-    return branch.scratch.git.run(*command, stdin=text.encode(errors="replace"))
+    return branch.scratch.git.run(*command, stdin=text.encode())
 
 
 def _setting(folder: Path, *key: str) -> str:

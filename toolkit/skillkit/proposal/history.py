@@ -1,19 +1,24 @@
 """Which commits on a branch are skillkit's own, and so where the next one goes.
 
-Each commit that skillkit makes is stamped with a digest of its owner, tree and parents. Amending or rebasing it breaks
-the stamp. Only commits with a good stamp are ever replaced, since they can be made again.
+Only commits with a good stamp are ever replaced, since they can be made again.
 """
 
-import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.proposal.plumbing import Plumbing, as_bytes, as_text
+from skillkit.proposal.stamp import Stamp, read_stamp
 
-_STAMP = "Skillkit-Stamp"
-_STAMP_VERSION = 1
 _MOST_SQUASH_CANDIDATES = 100
+
+
+class Logged(NamedTuple):
+    """A commit on the branch. One without a `stamp` is somebody else's."""
+
+    tree: str
+    parents: tuple[str, ...]
+    stamp: Stamp | None
 
 
 class Start(NamedTuple):
@@ -35,23 +40,42 @@ class History:
         self._base = base
         self._owner = owner
 
-    def stamp(self, tree: str, parents: Sequence[str]) -> str:
-        digest = hashlib.sha256(as_bytes(" ".join((self._owner, tree, *parents)))).hexdigest()
-        return f"{_STAMP}: {_STAMP_VERSION}-{digest[:20]}"
+    def stamped(self, message: str, tree: str, parents: Sequence[str]) -> str:
+        return Stamp(message, self._base).written(self._owner, tree, parents)
 
-    def message_of(self, commit: str) -> str:
+    def log(self, tip: str, *excluded: str | None) -> dict[str, Logged]:
+        """The commits of `tip` that are in neither the base nor the history of `excluded`."""
+        command = ("rev-list", "--encoding=UTF-8", "--format=%x00%H %T %P%n%B%x00", "--ignore-missing")
+        records = as_text(self._git.output(*command, tip, "--not", self._base, *filter(None, excluded))).split("\0")
+        commits = {}
+        for record in records[1::2]:
+            ids, _, text = record.partition("\n")
+            commit, tree, *parents = ids.split()
+            commits[commit] = Logged(tree, tuple(parents), read_stamp(text, self._owner, tree, parents))
+        return commits
+
+    def message_of(self, commit: str) -> str | None:
         """The message of one of our commits, without its stamp."""
-        return self._git.run("cat-file", "commit", commit).partition("\n\n")[2].rpartition(_STAMP)[0].strip()
+        logged = self.log(commit).get(commit)
+        return logged.stamp.message if logged and logged.stamp else None
 
-    def has_others_commits(self, tip: str, *excluded: str) -> bool:
-        """Whether `tip` has commits that are not ours, and in neither the base nor the history of `excluded`."""
-        log = self._git.run("rev-list", "--format=%x00%T %P%n%B", tip, "--not", self._base, *excluded)
-        for record in log.split("\0")[1:]:
-            ids, *message = record.splitlines()
-            tree, *parents = ids.split()
-            if self.stamp(tree, parents) not in message:
-                return True
-        return False
+    def is_all_ours(self, tip: str) -> bool:
+        return all(each.stamp for each in self.log(tip).values())
+
+    def earlier_bases(self, tip: str) -> set[str]:
+        """Where the default branch was when our commits were made. It may have been rewritten since."""
+        return {each.stamp.base for each in self.log(tip).values() if each.stamp} - {self._base}
+
+    def has_others_commits(self, tip: str, *excluded: str | None) -> bool:
+        """Whether anybody put a commit on the branch, apart from those in the history of `excluded`."""
+        return not all(each.stamp for each in self.log(tip, *self.earlier_bases(tip), *excluded).values())
+
+    def without_our_last_commits(self, tip: str, pushed: str | None) -> str:
+        """Go back from `tip` to the first commit that is somebody else's, or is in the history of `pushed`."""
+        commits = self.log(tip, pushed)
+        while tip in commits and commits[tip].stamp:
+            tip = commits[tip].parents[-1]
+        return tip
 
     def start_after(self, branch: str, tips: Sequence[str]) -> Start:
         """Where to go on so that all of `tips`, which have other people's commits, stay on the branch."""
@@ -61,7 +85,7 @@ class History:
         if newest is None:
             message = f"{branch} in {self._git.shown} and on its remote each have commits that the other lacks"
             raise SkillkitError(message, "merge the two with git, or delete one", code=ErrorCode.CONFLICT)
-        if self._is_squashed(newest):
+        if self.is_squashed(newest):
             return Start(self._base, (self._base, newest))
         return Start(newest, (newest,), is_shared=True)
 
@@ -78,13 +102,7 @@ class History:
         fields = as_text(self._git.output("diff-tree", "-r", "-z", "--no-renames", old, new)).split("\0")
         return dict(zip(fields[1::2], fields[0::2], strict=False))
 
-    def _fork_of(self, tip: str) -> str:
-        if fork := self._git.ask("merge-base", self._base, tip):
-            return fork
-        message = f"commit {tip[:12]} in {self._git.shown} shares no history with the default branch"
-        raise SkillkitError(message, "rename or delete the branch that it is on", code=ErrorCode.CONFLICT)
-
-    def _is_squashed(self, tip: str) -> bool:
+    def is_squashed(self, tip: str) -> bool:
         """Whether a commit of the base has all that `tip` changed, as it does after a squash or a rebase."""
         proposed = self.proposed_by(tip)
         if not proposed:
@@ -93,3 +111,9 @@ class History:
         candidates = self._git.run("--literal-pathspecs", "rev-list", "--reverse", "--stdin", stdin=stdin).split()
         commits = (self._base, *candidates[:_MOST_SQUASH_CANDIDATES])
         return any(proposed.keys().isdisjoint(self.changes(commit, tip)) for commit in commits)
+
+    def _fork_of(self, tip: str) -> str:
+        if fork := self._git.ask("merge-base", self._base, tip):
+            return fork
+        message = f"commit {tip[:12]} in {self._git.shown} shares no history with the default branch"
+        raise SkillkitError(message, "rename or delete the branch that it is on", code=ErrorCode.CONFLICT)

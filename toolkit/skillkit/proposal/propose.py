@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from skillkit.base.errors import SkillkitError
 from skillkit.proposal.branch import Branch
+from skillkit.proposal.checkout import Checkout, require_free_name
 from skillkit.proposal.commit import Commit, commit_for
 from skillkit.proposal.description import Description
 from skillkit.proposal.pull_request import PullRequests
@@ -62,8 +63,6 @@ def propose(branch: Branch, draft: Draft) -> Proposal:
         if branch.delivery.pull_request and branch.remote_tip and (stale := PullRequests(branch).open):
             proposal.warnings.append(f"{stale.url} is still open, though there is now nothing to propose")
         return proposal
-    if branch.target.checkout and commit.id != branch.local_tip:
-        branch.target.checkout.require_not_checked_out(branch.name)
     _store_in_checkout(branch, commit, proposal)
     try:
         if branch.delivery.pull_request:
@@ -77,14 +76,28 @@ def propose(branch: Branch, draft: Draft) -> Proposal:
 
 
 def _store_in_checkout(branch: Branch, commit: Commit, proposal: Proposal) -> None:
-    checkout = branch.target.checkout
-    if checkout and commit.id != branch.local_tip and not branch.delivery.dry_run:
-        branch.scratch.copy_to(checkout, commit.id)
-        checkout.move_branch(branch.name, commit.id, branch.local_tip)
+    if (checkout := branch.target.checkout) and commit.id != branch.local_tip:
+        checkout.require_not_checked_out(branch.name)
+        require_free_name(branch.name, checkout.branches(), branch.target.shown)
+        if branch.local_tip and branch.would_lose_commits(commit.id):
+            _set_aside(branch, checkout, branch.local_tip)
+        if not branch.delivery.dry_run:
+            branch.scratch.copy_to(checkout, commit.id)
+            checkout.move_branch(branch.name, commit.id, branch.local_tip)
+            if branch.remote_tip and branch.scratch.git.contains(commit.id, branch.remote_tip):
+                checkout.record_on_remote(branch.name, branch.remote_tip)
     proposal.commit = commit.id
     proposal.action = Action.COMMITTED if commit.is_new else Action.UNCHANGED
     proposal.is_pushed = commit.id == branch.remote_tip
     proposal.repository = branch.target.shown
+
+
+def _set_aside(branch: Branch, checkout: Checkout, tip: str) -> None:
+    """The checkout may have the only copy of commits that were taken off the remote's branch."""
+    name = f"{branch.name}-before-{tip[:7]}"
+    if not branch.delivery.dry_run and checkout.tip(name) != tip:
+        checkout.move_branch(name, tip, None)
+    branch.warnings.append(f"{branch.name} had commits that are no longer on the remote; the branch {name} keeps them")
 
 
 def _store_in_cache(branch: Branch, commit: Commit, proposal: Proposal) -> None:
@@ -107,12 +120,13 @@ def _push(branch: Branch, commit: Commit, proposal: Proposal) -> None:
         hint = "add one named origin with `git remote add`, or leave out --push and --pr"
         raise SkillkitError(f"{target.shown} has no remote to push to", hint)
     if commit.id != branch.remote_tip:
+        require_free_name(branch.name, branch.remote_branches, target.remote.shown)
         if not dry_run:
             target.remote.push(branch.scratch.git, branch.name, commit.id, branch.remote_tip)
         proposal.action = Action.PUSHED
     proposal.is_pushed, proposal.repository = True, target.remote.shown
     if target.checkout and not dry_run:
-        target.checkout.record_push(branch.name, commit.id)
+        target.checkout.record_on_remote(branch.name, commit.id)
 
 
 def _push_with_pull_request(branch: Branch, commit: Commit, draft: Draft, proposal: Proposal) -> None:
@@ -132,7 +146,7 @@ def _push_with_pull_request(branch: Branch, commit: Commit, draft: Draft, propos
         if pull_requests.refresh(description, commit) or proposal.action is Action.PUSHED:
             proposal.action = Action.UPDATED
     else:
-        message = draft.message if branch.start.is_shared else branch.history.message_of(commit.id)
+        message = branch.history.message_of(commit.id) or draft.message
         title, _, reasons = message.partition("\n")
         proposal.pull_request = pull_requests.create(
             title, description.replacing(reasons if draft.is_users_own else "")

@@ -52,7 +52,7 @@ class PullRequests:
         assert existing
         if not self._branch.start.is_shared:
             body = description.replacing(existing.body)
-        elif commit.is_new:
+        elif commit.id != self._branch.start.commit:
             body = description.added_to(existing.body)  # It tells only of the newest commit.
         else:
             return False

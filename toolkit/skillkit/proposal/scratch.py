@@ -55,6 +55,10 @@ class Scratch:
                 break
         return tips
 
+    def last_fetched(self, branch: str) -> str | None:
+        """Before `fetch`, this is what the run saw that left the repository in the cache."""
+        return self.git.tip(_FETCHED + branch)
+
     @contextmanager
     def sparse_worktree(self, root: Path, commit: str, absent: Collection[str]) -> Iterator[None]:
         """Make the empty folder `root` a working tree of a commit. The caller writes the files that aren't `absent`.
