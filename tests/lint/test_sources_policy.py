@@ -68,6 +68,15 @@ def test_a_source_that_only_looks_allowed_is_refused(tmp_path, pattern, source):
     assert not admits(tmp_path, pattern, source)
 
 
+@pytest.mark.parametrize("pattern", ["vendor/acme", "./vendor/*", "vendor\\acme", ".\\vendor\\*"])
+def test_a_folder_is_admitted_with_either_separator(tmp_path, pattern):
+    (tmp_path / "vendor/acme").mkdir(parents=True)
+    (tmp_path / "other/acme").mkdir(parents=True)
+
+    assert admits(tmp_path, pattern, "./vendor/acme")
+    assert not admits(tmp_path, pattern, "./other/acme")
+
+
 @pytest.mark.parametrize(
     ("policy", "rule"), [("licenses: [MIT]", "policy-license"), ('sources: ["gh:acme/*"]', "policy-source")]
 )

@@ -42,7 +42,7 @@ def allows_source(policy: Policy, origin: Origin, root: Path) -> bool:
     spellings = [
         each for folder in folders for each in (folder.as_posix(), paths.relative(folder, policy.root or root))
     ]
-    return any(_matches_path(pattern.removeprefix("./"), each) for pattern in policy.sources for each in spellings)
+    return any(_matches_path(_as_local(pattern), each) for pattern in policy.sources for each in spellings)
 
 
 def is_narrower(pattern: str, wider: str) -> bool:
@@ -50,9 +50,14 @@ def is_narrower(pattern: str, wider: str) -> bool:
     if pattern == wider:
         return True
     if _split(pattern) is None:
-        return _matches_path(wider.removeprefix("./"), pattern.removeprefix("./"))
+        return _matches_path(_as_local(wider), _as_local(pattern))
     # A wildcard in the narrower entry is treated as a plain word, so only another wildcard matches it.
     return _matches_remote(wider, pattern.replace("*", "_any_"), "")
+
+
+def _as_local(pattern: str) -> str:
+    """A path may have been written on Windows, and means the same on every system."""
+    return pattern.replace("\\", "/").removeprefix("./")
 
 
 def _matches_remote(pattern: str, location: str, folder: str) -> bool:
