@@ -84,6 +84,10 @@ def require_version(document: Mapping[str, Any], name: str, newest: int) -> None
         )
 
 
+def restore_hint(name: str) -> str:
+    return f"restore it with `git checkout HEAD -- {name}`, or an earlier commit than HEAD if the damage is committed"
+
+
 @contextmanager
 def reading(
     data: bytes,

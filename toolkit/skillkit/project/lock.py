@@ -81,7 +81,7 @@ class Locked:
 
 
 def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, Locked]:
-    hint = f"restore it with `git checkout HEAD -- {shown}`"
+    hint = jsonfile.restore_hint(shown)
     with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         skills = expect(document.get("skills"), dict, "skills")
         locked = {skill_id: _locked(skill_id, expect(raw, dict, skill_id)) for skill_id, raw in skills.items()}

@@ -16,7 +16,6 @@ from skillkit.project.origin import Origin, pin_from_json
 FORMAT_VERSION = 1
 
 _MOST_PACKED_BYTES = MIB
-_FROM_GIT = "restore it from git, with `git checkout HEAD -- FILE`"
 
 
 class TemplateRef(NamedTuple):
@@ -46,7 +45,8 @@ class Generated(NamedTuple):
 
 
 def parse_generated(data: bytes, shown: str) -> Generated:
-    hint = f"{_FROM_GIT}, or delete it and adopt the skill with `skillkit template update SKILL -t NAME`"
+    adopt = "delete it and adopt the skill with `skillkit template update SKILL -t NAME`"
+    hint = f"{jsonfile.restore_hint(shown)}; or {adopt}"
     with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         raw = expect(document.get("template"), dict, "template")
         origin = Origin.from_json(raw["source"]) if "source" in raw else None
@@ -110,7 +110,7 @@ class StandardsPin:
 
 
 def parse_standards_pin(data: bytes, shown: str) -> StandardsPin:
-    hint = f"{_FROM_GIT}, or delete it and run `skillkit template update`"
+    hint = f"{jsonfile.restore_hint(shown)}; or delete it and run `skillkit template update`"
     with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         origin = Origin.from_json(document.get("source"))
         return StandardsPin(
@@ -130,7 +130,8 @@ def dump_standards_pin(pin: StandardsPin) -> bytes:
 
 def parse_links(data: bytes, shown: str, safe_place: Callable[[object], str]) -> dict[str, str]:
     """The links and copies that skillkit made, each with the relative path to its skill."""
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=_FROM_GIT, is_resolvable=True) as document:
+    hint = jsonfile.restore_hint(shown)
+    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         links = expect(document.get("links"), dict, "links")
         return {safe_place(path): expect(target, str, path) for path, target in links.items()}
 
