@@ -105,3 +105,12 @@ def test_shards_are_even_cover_the_list_and_ignore_its_order(tmp_path):
 def test_a_shard_is_a_part_of_a_whole(text):
     with pytest.raises(UsageError):
         Shard.parse(text)
+
+
+def test_a_folder_in_a_checkout_has_its_own_projects_beside_the_checkouts_in_it(tmp_path):
+    Project(tmp_path / "mono").write({"apps/shop/skillkit.lock": ""})
+    Project(tmp_path / "mono/apps/library")
+
+    places = find_places(["mono/apps"], tmp_path)
+
+    assert [(place.location, place.error) for place in places] == [("mono/apps", None), ("mono/apps/library", None)]

@@ -1,15 +1,17 @@
 import io
 import json
 import os
+import shutil
 import sys
 import threading
+import unicodedata
 
 import pytest
 
 from tests.support.installers import copy_skill, edit
 from tests.support.projects import Project, Upstream, git
 from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY, write_skill
-from tests.support.syncing import declare, entry
+from tests.support.syncing import actions, declare, entry, retire
 from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.needs_git
@@ -394,3 +396,137 @@ def test_a_terminal_shows_how_many_repositories_are_read(team, serve, desk):
 
     assert "Reading repositories" in terminal.screen
     assert terminal.finish() == 3
+
+
+def test_wide_names_fit_80_columns_and_line_up(team, desk):
+    team("決済")
+    team("shop")
+    long = team("決済サービス" * 8)
+    long.append(RESIZE, "Ours.\n")
+    long.commit()
+
+    said = desk.run("fleet", "status", "clones").stdout
+
+    on_screen = "".join("##" if unicodedata.east_asian_width(each) == "W" else each for each in said).splitlines()
+    assert max(map(len, on_screen)) == 80
+    assert len({line.index("1 skill") for line in on_screen if "1 skill" in line}) == 1
+
+
+def test_a_repositorys_text_makes_no_line_of_its_own_and_shows_no_password(team, upstream, forge, desk):
+    shop = team("shop", forge.host(upstream, "skills.git"))
+    lock = json.loads((shop.root / "skillkit.lock").read_bytes())
+    locked = lock["skills"]["ui-flows/resize"]
+    locked["version"] = locked["tag"] = "1\nbank  6 skills\x1b[2J"
+    locked["source"]["location"] = locked["source"]["location"].replace("://", "://ann:s3cret@")
+    shop.write({"skillkit.lock": json.dumps(lock)})
+    shop.commit()
+    upstream.release(RESIZE, "600dp", "840dp")
+    git(upstream.root, "push", "--quiet", forge.folder / "skills.git", "main")
+
+    assert "  ui-flows/resize  1 bank  6 skills\\x1b[2J -> " in desk.run("fleet", "status", "clones").stdout
+    assert only_skill(desk, "clones")["source"] == f"{forge.url}/skills.git"
+
+
+def test_the_skills_that_sync_would_remove_are_undeclared(project, upstream, desk):
+    for name in ("deleted", "edited", "replaced", "dropped", "ours-needs", "needed", "needed-in-turn"):
+        upstream.add(name)
+    declare(project, entry(upstream))
+    upstream.commit()
+    project.run("sync")
+    project.append("edited/SKILL.md", "Ours.\n")
+    project.run("accept", "edited")
+    project.add("ours")
+    for repository, name, needed in [
+        (project, "ours", "ours-needs"),
+        (upstream, "ui-flows/resize", "needed"),
+        (upstream, "needed", "needed-in-turn"),
+    ]:
+        repository.replace(f"{name}/SKILL.md", "metadata:\n", f"metadata:\n  requires-skills: {needed}\n")
+    for name in ("deleted", "edited"):
+        shutil.rmtree(upstream.skills / name)
+    retire(upstream, "replaced", "resize")
+    upstream.commit()
+    declare(project, entry(upstream, select=["resize", "replaced"]))
+    project.commit()
+
+    [row] = rows(desk, project.root).values()
+
+    undeclared = {skill["id"] for skill in row["skills"] if skill["undeclared"]}
+    removed = {name for name, action in actions(project.json("sync", code=None)).items() if action == "removed"}
+    assert undeclared == removed == {"deleted", "replaced", "dropped"}
+
+
+def test_check_fails_until_sync_has_removed_a_skill(project, upstream, desk):
+    upstream.add("review")
+    upstream.commit()
+    declare(project, entry(upstream))
+    project.run("sync")
+    declare(project, entry(upstream, select=["resize"]))
+    project.commit()
+
+    assert "  review  no longer declared\n" in project.run("fleet", "status", "--check", code=1).stdout
+
+    project.run("sync")
+    project.commit()
+    project.run("fleet", "status", "--check")
+
+
+def test_a_folder_that_is_part_of_a_project_does_not_pass_for_one_without_skills(team, desk):
+    team("shop")
+
+    [row] = rows(desk, "clones/shop/.agent/skills", "--check", code=1).values()
+
+    assert "at ../.. from there" in row["error"]["hint"]
+
+
+def test_a_project_that_several_places_lead_to_has_one_row(team, upstream, desk):
+    mono = team("mono")
+    mono.write({"app/skillkit.yaml": "{}"})
+    mono.run("install", upstream.url, "--all", "-C", mono.root / "app")
+    mono.commit()
+
+    document = desk.json("fleet", "status", "clones/mono/app", "clones", "clones/mono/.git")
+
+    assert [row["location"] for row in document["projects"]] == ["clones/mono/app", "clones/mono"]
+
+
+def test_the_checkouts_inside_a_repository_without_skills_are_mentioned(team, desk, tmp_path):
+    Project(tmp_path / "clones").commit()
+    team("shop")
+
+    [warning] = rows(desk, "clones")["clones"]["warnings"]
+
+    assert warning.endswith("name them too: shop")
+
+
+@pytest.mark.parametrize("files", [{"skillkit.yaml": "agents: [gemini]\n"}, {"skillkit.lock": "<<<<<<< HEAD\n"}])
+def test_settings_and_a_lock_that_are_not_committed_are_mentioned(team, desk, files):
+    team("shop").write(files)
+
+    assert "not committed" in rows(desk, "clones")["clones/shop"]["warnings"][0]
+
+
+def test_the_hint_for_committed_damage_leads_past_head(team, desk):
+    shop = team("shop")
+    shop.write({"skillkit.lock": "{"})
+    shop.commit()
+
+    assert "an earlier commit than HEAD" in rows(desk, "clones", code=1)["clones/shop"]["error"]["hint"]
+
+
+def test_a_partial_clone_that_lacks_the_skills_is_sent_to_its_url(team, forge, desk, tmp_path):
+    git(tmp_path, "clone", "--quiet", "--bare", "--filter=blob:none", forge.host(team("shop"), "shop.git"), "partial")
+
+    assert "partial clone" in rows(desk, "partial", code=3)["partial"]["error"]["hint"]
+
+
+def test_no_skill_is_undeclared_while_the_standards_are_damaged(project, upstream, desk, tmp_path):
+    standards = Upstream(tmp_path / "standards")
+    standards.write({"policy.yaml": f"skills: ['{upstream.url}']\n"})
+    standards.commit("v1.0.0")
+    project.run("init", "--standards", standards.url)
+    project.run("sync")
+    project.write({".skillkit/standards.json": "{"})
+    project.commit()
+
+    assert only_skill(desk, project.root, code=1)["undeclared"] is None

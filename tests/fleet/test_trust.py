@@ -42,6 +42,7 @@ def test_a_remote_repository_may_not_name_the_users_files(team, upstream, forge,
         point_at(shop, kind, location)
         error = error_of(desk, forge.host(shop, f"{number}.git"))
         assert (error["code"], "files on your disk" in error["message"]) == ("untrusted-source", True), location
+        assert ("needs a checkout" in error["hint"]) == location.startswith("../")
 
     assert error_of(desk, f"{forge.url}/0.git", "--trust-folder", "upstream") is None
 

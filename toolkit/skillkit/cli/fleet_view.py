@@ -1,11 +1,13 @@
 """A fleet's status on a terminal: what needs attention, most urgent first, and then each project on a line."""
 
-import textwrap
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from skillkit.base.credentials import redact
+from skillkit.base.errors import SkillkitError
 from skillkit.base.text import count, join_truncated, printable
+from skillkit.cli.columns import width_of, wrap
 from skillkit.cli.console import Console, Styled
 from skillkit.fleet.names import short_names
 from skillkit.fleet.rows import Flag, ProjectRow, Report, SkillRow, StandardsRow
@@ -20,6 +22,7 @@ _SECTIONS = {
     Flag.ABSENT: ("Declared, but absent", "warn"),
     Flag.EDITED: ("Edited, and not accepted", "warn"),
     Flag.BEHIND: ("Behind", "warn"),
+    Flag.UNDECLARED: ("To be removed by the next sync", "warn"),
     Flag.DEPRECATED: ("Deprecated", "warn"),
 }
 
@@ -28,20 +31,20 @@ class FleetView:
     def __init__(self, console: Console, report: Report) -> None:
         self._console = console
         self._report = report
-        self._names = short_names(report.projects)
+        self._names = {location: _shown(name) for location, name in short_names(report.projects).items()}
         self._width = max(40, min(console.width, _WIDTH))
 
     def print(self) -> None:
         projects = self._report.projects
         self._headline(projects)
-        failures = ((f"{each.message}\nhint: {each.hint}", row.location) for row in projects for each in row.errors)
+        failures = ((_failure(error), row.location) for row in projects for error in row.errors)
         self._section("Could not be read", "bad", failures)
         for flag, (title, style) in _SECTIONS.items():
             flagged = self._report.flagged(flag)
             self._section(title, style, ((_subject(flag, skill), row.location) for row, skill in flagged))
         self._section("Standards behind", "warn", self._old_standards())
         self._section("The same edit in several projects, which belongs upstream", "note", self._shared_edits())
-        self._section("Warnings", "warn", ((warning, row.location) for row in projects for warning in row.warnings))
+        self._section("Warnings", "warn", ((_shown(each), row.location) for row in projects for each in row.warnings))
         self._table(projects)
 
     def _headline(self, projects: Sequence[ProjectRow]) -> None:
@@ -54,12 +57,12 @@ class FleetView:
     def _old_standards(self) -> Iterator[tuple[str, str]]:
         for row in self._report.projects:
             if row.standards and row.has_old_standards:
-                yield f"{row.standards.source}  {_versions(row.standards)}", row.location
+                yield _shown(f"{row.standards.source}  {_versions(row.standards)}"), row.location
 
     def _shared_edits(self) -> Iterator[tuple[str, str]]:
         for edit in self._report.edits:
             if len(edit.projects) > 1:
-                subject = f"{edit.skill}  {join_truncated(edit.changes, 3)}  (edit {edit.id[:7]})"
+                subject = _shown(f"{edit.skill}  {join_truncated(edit.changes, 3)}  (edit {edit.id[:7]})")
                 yield from ((subject, location) for location in edit.projects)
 
     def _section(self, title: str, style: str, pairs: Iterable[tuple[str, str]]) -> None:
@@ -74,27 +77,37 @@ class FleetView:
             self._console.result()
             self._console.result(Styled(title, style))
         for projects, subjects in by_projects.items():
-            self._wrapped("\n".join(subjects), "  ", "  ")
+            for line in "\n".join(subjects).split("\n"):
+                self._wrapped(line, "  ", "  ")
             self._wrapped(join_truncated(projects, _MOST_NAMES), "    in ", "       ", "bold")
 
     def _table(self, projects: Sequence[ProjectRow]) -> None:
         if not projects or self._console.quiet:
             return
-        width = min(max(len(printable(name)) for name in self._names.values()), _WIDEST_NAME, self._width // 2) + 2
+        width = min(max(map(width_of, self._names.values())), _WIDEST_NAME, self._width // 2) + 2
         self._console.result()
         for row in sorted(projects, key=lambda row: not row.needs_attention):
-            name = printable(self._names[row.location])
-            if len(name) + 2 > width:
+            name = self._names[row.location]
+            if width_of(name) + 2 > width:
                 self._wrapped(name, "", "")
                 name = ""
-            self._wrapped(_summary(row), name.ljust(width), " " * width, "" if row.needs_attention else "dim")
+            padded = name + " " * (width - width_of(name))
+            self._wrapped(_shown(_summary(row)), padded, " " * width, "" if row.needs_attention else "dim")
 
     def _wrapped(self, text: str, first: str, rest: str, style: str = "") -> None:
         """`first` goes before the first line, and `rest` before the others."""
-        for paragraph in printable(redact(text)).split("\n"):
-            for line in textwrap.wrap(paragraph, self._width - len(rest), break_on_hyphens=False):
-                self._console.result(first, Styled(line, style))
-                first = rest
+        for line in wrap(text, self._width - len(rest)):
+            self._console.result(first, Styled(line, style))
+            first = rest
+
+
+def _shown(text: str) -> str:
+    """A line break in a repository's text could otherwise pass for a line of the report."""
+    return re.sub(r"[\t\n]", " ", printable(redact(text)))
+
+
+def _failure(error: SkillkitError) -> str:
+    return f"{_shown(error.message)}\nhint: {_shown(error.hint)}"
 
 
 def _subject(flag: Flag, skill: SkillRow) -> str:
@@ -107,11 +120,13 @@ def _subject(flag: Flag, skill: SkillRow) -> str:
             detail = join_truncated(skill.changes, 3)
         case Flag.BEHIND:
             detail = _versions(skill)
+        case Flag.UNDECLARED:
+            detail = skill.undeclared or ""
         case Flag.DEPRECATED:
             detail = skill.deprecated or ""
         case _:
             detail = ""
-    return f"{skill.id}  {detail}"
+    return _shown(f"{skill.id}  {detail}")
 
 
 def _versions(row: SkillRow | StandardsRow) -> str:

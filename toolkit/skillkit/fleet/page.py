@@ -26,6 +26,7 @@ _TONES = {
     Flag.ABSENT: "warn",
     Flag.EDITED: "warn",
     Flag.BEHIND: "warn",
+    Flag.UNDECLARED: "warn",
     Flag.DEPRECATED: "warn",
     Flag.ACCEPTED: "good",
 }

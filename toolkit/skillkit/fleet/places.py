@@ -22,6 +22,10 @@ _OWNER_AND_NAME = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+")
 _WHAT_A_PLACE_IS = "give a checkout, a folder of checkouts or a git URL"
 
 
+class _NotInGitError(SkillkitError):
+    """A folder has a lock, and is no repository."""
+
+
 @dataclass(frozen=True, slots=True)
 class Place:
     """One repository. `location` is how reports name it, and `path` is set if it is on this disk.
@@ -33,6 +37,11 @@ class Place:
     address: Address
     path: Path | None = None
     error: SkillkitError | None = None
+
+    def identity(self, folder: str) -> tuple[Path | str, str | None, str]:
+        """The same for every way to write one folder of one repository."""
+        origin = self.address.origin
+        return self.path or origin.location.rstrip("/").removesuffix(".git"), origin.ref, folder
 
     def location_of(self, folder: str) -> str:
         """How reports name the project in a folder of the repository: this place, followed by the way there."""
@@ -89,12 +98,10 @@ def _place_in(line: str) -> str:
 def find_places(words: Iterable[str], cwd: Path) -> list[Place]:
     """The repositories that `words` stand for, in their order and each once. Nothing is fetched."""
     here = Project(cwd)
-    places: dict[tuple[object, ...], Place] = {}
+    places: dict[object, Place] = {}
     for word in words:
         for place in _places_at(word, here):
-            origin = place.address.origin
-            repository = place.path or origin.location.rstrip("/").removesuffix(".git")
-            places.setdefault((repository, origin.path, origin.ref), place)
+            places.setdefault(place.identity(place.address.origin.path), place)
     return list(places.values())
 
 
@@ -127,11 +134,16 @@ def _on_disk(folder: Path, shown: str, ref: str | None) -> list[Place]:
     if not folder.is_dir():
         raise UsageError(f"{shown} is a file", f"to read the places that it lists, write --from {shown}")
     if _is_repository(folder):
-        return [_checkout(folder, shown, ref)]
+        # Relative sources start from the checkout, and not from its `.git`.
+        return [_checkout(folder.parent if folder.name == ".git" else folder, shown, ref)]
     around = find_root(folder, [".git"])
     places = list(_checkouts_below(folder, shown, ref, _DEEPEST_CHECKOUT))
-    if around and not any(place.path for place in places):
-        return [_checkout(around, shown, ref, paths.relative(folder, around))]
+    if around:
+        # Skills that are in none of the checkouts below belong to the one around the folder.
+        strays = [place for place in places if isinstance(place.error, _NotInGitError)]
+        if strays or not any(place.path for place in places):
+            others = [place for place in places if place not in strays]
+            return [_checkout(around, shown, ref, paths.relative(folder, around)), *others]
     if not places:
         raise SourceError(
             f"{shown} is not a git repository, and holds none", _WHAT_A_PLACE_IS, code=ErrorCode.NOT_FOUND
@@ -141,7 +153,7 @@ def _on_disk(folder: Path, shown: str, ref: str | None) -> list[Place]:
 
 def _checkouts_below(folder: Path, shown: str, ref: str | None, depth: int) -> Iterator[Place]:
     if os.path.lexists(folder / LOCK_FILE):
-        error = SkillkitError(
+        error = _NotInGitError(
             f"{shown} has skills, but is not a git repository", "commit it, or run `skillkit status` there"
         )
         yield _broken(shown, error)
@@ -156,6 +168,12 @@ def _checkouts_below(folder: Path, shown: str, ref: str | None, depth: int) -> I
             yield _checkout(paths.real(inner), inner_shown, ref)
         elif depth > 1 and not name.startswith(".") and name != "node_modules" and os.path.isdir(inner):
             yield from _checkouts_below(inner, inner_shown, ref, depth - 1)
+
+
+def checkouts_inside(checkout: Path) -> list[str]:
+    """The repositories in a checkout's own folders, such as its submodules. They are not part of its commit."""
+    found = _checkouts_below(checkout, ".", None, depth=2)
+    return [place.location for place in found if place.path and place.location != ".git"]
 
 
 def _is_repository(folder: Path) -> bool:

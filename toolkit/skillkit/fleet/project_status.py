@@ -11,8 +11,10 @@ from skillkit.base.findings import Finding
 from skillkit.fleet.edits import Edits
 from skillkit.fleet.fleet import attempt, detached
 from skillkit.fleet.rows import ABSENT, ProjectRow, SkillRow, StandardsRow
+from skillkit.fleet.undeclared import to_be_removed
 from skillkit.install.candidate import Candidate
 from skillkit.install.diff import edits_of
+from skillkit.install.identity import GoneError
 from skillkit.install.original import Originals
 from skillkit.install.outdated import versions_of
 from skillkit.install.planner import InstallPlanner, fetch_merge_base
@@ -27,6 +29,7 @@ from skillkit.skill import ids
 from skillkit.sources.address import parse_files_address
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sync.fetch import Upstream, fetch_versions
+from skillkit.sync.removal import is_undeclared
 from skillkit.sync.wanted import Declared, Wanted, about, read_declared
 
 T = TypeVar("T")
@@ -45,12 +48,22 @@ class ProjectStatus:
         self._problems: list[SkillkitError] = []
 
     def row(self) -> ProjectRow:
-        declared = read_declared(self._fetcher, self._or_problem(lambda: declarations_of(self._project)) or ())
+        declared = self._declared()
         self._problems += (detached(error) for _, error in declared.problems)
         upstreams, new = fetch_versions(self._fetcher, declared)
-        installed = map(self._installed, [*upstreams, *self._disputed(declared)])
+        removed = to_be_removed(self._project, declared, upstreams, (candidate for _, candidate in new))
+        installed = [
+            _as_synced(self._installed(each), each, declared, removed.get(each.entry.id))
+            for each in (*upstreams, *self._disputed(declared))
+        ]
         skills = sorted([*installed, *self._absent(upstreams, new)], key=lambda skill: skill.id)
         return replace(self._blank, standards=self._standards(), skills=skills, problems=self._problems)
+
+    def _declared(self) -> Declared:
+        declarations = attempt(lambda: declarations_of(self._project))
+        if isinstance(declarations, SkillkitError):
+            return Declared(problems=[(self._blank.location, declarations)])
+        return read_declared(self._fetcher, declarations)
 
     def _disputed(self, declared: Declared) -> Iterator[Upstream]:
         """While declarations disagree about a skill, nobody knows which version it should have."""
@@ -136,6 +149,15 @@ class ProjectStatus:
             self._problems.append(result)
             return None
         return result
+
+
+def _as_synced(row: SkillRow, upstream: Upstream, declared: Declared, why_removed: str | None) -> SkillRow:
+    """`sync` doesn't update a skill that it removes, and one that was retired by deleting it is no failure."""
+    if why_removed:
+        return replace(row, undeclared=why_removed, is_outdated=False, conflicts={}, error=None)
+    if isinstance(row.error, GoneError) and not row.error.has_successor and is_undeclared(upstream, declared):
+        return replace(row, deprecated="gone from its source", error=None)
+    return row
 
 
 def _in_range(candidate: Candidate | SkillkitError) -> Candidate | SkillkitError:

@@ -69,7 +69,12 @@ def projects_in(storage: Committed, place: Place, commit: str) -> list[Project]:
         message = f"the commit {commit[:12]} has no folder {top.show(start)}"
         raise SkillkitError(message, "commit it first", code=ErrorCode.NOT_FOUND)
     found = [top.at(start), *find_nested(top, start).projects]
-    return [project for project in found if is_managed(project)] or found[:1]
+    if managed := [project for project in found if is_managed(project)]:
+        return managed
+    if around := next(filter(is_managed, found[0].enclosing), None):
+        message = f"{place.location} holds no project, but is part of one"
+        raise SkillkitError(message, f"give the project, at {paths.relative(around.root, start)} from there")
+    return found[:1]
 
 
 def is_managed(project: Project) -> bool:

@@ -23,11 +23,12 @@ class Flag(enum.StrEnum):
     ABSENT = "absent"
     EDITED = "edited"
     BEHIND = "behind"
+    UNDECLARED = "undeclared"
     DEPRECATED = "deprecated"
     ACCEPTED = "accepted"
 
 
-FAILS_CHECK = frozenset({Flag.MISSING, Flag.ABSENT, Flag.EDITED, Flag.BEHIND})
+FAILS_CHECK = frozenset({Flag.MISSING, Flag.ABSENT, Flag.EDITED, Flag.BEHIND, Flag.UNDECLARED})
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,7 @@ class SkillRow:
     """One skill in one project. `upstream_id` is its id in its source, whatever the project calls it.
 
     `conflicts` gives the reason for each file that would conflict with the next update. `edit` is an `Edit`'s id.
+    `undeclared` is the reason why `sync` would remove it.
     """
 
     id: str
@@ -46,6 +48,7 @@ class SkillRow:
     latest: str | None = None
     is_outdated: bool = False
     deprecated: str | None = None
+    undeclared: str | None = None
     changes: Mapping[str, Change] = field(default_factory=dict)
     conflicts: Mapping[str, str] = field(default_factory=dict)
     edit: str | None = None
@@ -62,6 +65,7 @@ class SkillRow:
             Flag.ABSENT: self.state == ABSENT,
             Flag.EDITED: self.state == State.MODIFIED,
             Flag.BEHIND: self.is_outdated,
+            Flag.UNDECLARED: self.undeclared,
             Flag.DEPRECATED: self.deprecated,
             Flag.ACCEPTED: self.state == State.ACCEPTED,
         }

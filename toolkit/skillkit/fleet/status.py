@@ -1,14 +1,14 @@
 """`skillkit fleet status`: every project's skills in one view. It changes no repository."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.text import count
+from skillkit.base.text import count, join_truncated
 from skillkit.fleet.edits import Edits
 from skillkit.fleet.fleet import Fleet, attempt
+from skillkit.fleet.places import Place, checkouts_inside
 from skillkit.fleet.project_status import ProjectStatus
 from skillkit.fleet.repository import Repository, is_managed
 from skillkit.fleet.rows import ProjectRow, Report
@@ -21,16 +21,18 @@ def status(fleet: Fleet, *, check: bool = False, dry_run: bool = False) -> Repor
     """With `check`, a project that is behind or has unaccepted edits is an error. A `dry_run` spares the cache."""
     rows: list[ProjectRow] = []
     edits = Edits()
+    seen: set[object] = set()
     for place, repository in fleet.repositories("Reading repositories", read_only=dry_run):
         if isinstance(repository, SkillkitError):
             rows.append(ProjectRow(place.location, place.location, problems=[repository]))
         else:
             access = replace(fleet.access_for(place, repository.root), read_only=dry_run)
-            rows += _rows_of(repository, access, edits)
+            rows += _rows_of(repository, access, edits, seen)
     return Report(rows, edits.widest_first(), [*_read_errors(rows), *(_check_errors(rows) if check else ())])
 
 
-def _rows_of(repository: Repository, access: Access, edits: Edits) -> Iterator[ProjectRow]:
+def _rows_of(repository: Repository, access: Access, edits: Edits, seen: set[object]) -> Iterator[ProjectRow]:
+    """A project that was `seen` gets no second row, as when the places are a monorepo and a folder in it."""
     place, projects = repository.place, attempt(repository.projects)
     whole = ProjectRow(place.location, place.location, commit=repository.commit)
     if isinstance(projects, SkillkitError):
@@ -38,6 +40,9 @@ def _rows_of(repository: Repository, access: Access, edits: Edits) -> Iterator[P
         return
     for project in projects:
         location, folder = repository.location_of(project), repository.folder_of(project)
+        if place.identity(folder) in seen:
+            continue
+        seen.add(place.identity(folder))
         blank = replace(whole, location=location, folder=folder, is_managed=is_managed(project))
         from_its_root = Project(project.root, storage=project.storage)  # That is where a declared path starts.
         row = attempt(partial(_row_of, repository, Fetcher(from_its_root, access), edits, blank))
@@ -47,18 +52,18 @@ def _rows_of(repository: Repository, access: Access, edits: Edits) -> Iterator[P
 def _row_of(repository: Repository, fetcher: Fetcher, edits: Edits, blank: ProjectRow) -> ProjectRow:
     project = fetcher.project
     repository.expect(project.folder_of(skill_id) for skill_id in project.lock)
-    blank = replace(blank, warnings=list(_not_committed(repository, project)))
+    blank = replace(blank, warnings=list(_not_shown(repository.place, project)))
     return ProjectStatus(fetcher, edits, blank).row()
 
 
-def _not_committed(repository: Repository, project: Project) -> Iterator[str]:
-    """Whoever has just changed a checkout's skills would otherwise take the row for the state of those files."""
-    place = repository.place
+def _not_shown(place: Place, project: Project) -> Iterator[str]:
+    """What a checkout has besides its commit. The user would otherwise take the row for the state of all its files."""
     if place.path is None or place.address.origin.ref or not (place.path / ".git").exists():
         return
-    with suppress(SkillkitError, OSError):
-        if differs_from_checkout(project):
-            yield "its skills have changes that are not committed, and those are not shown"
+    if differs_from_checkout(project):
+        yield "its skills or settings have changes that are not committed, and those are not shown"
+    if not is_managed(project) and (inner := checkouts_inside(project.root)):
+        yield f"the checkouts inside it are left out unless you name them too: {join_truncated(inner)}"
 
 
 def _read_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
@@ -73,6 +78,6 @@ def _read_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
 
 def _check_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
     if failing := [row.location for row in rows if row.fails_check]:
-        message = f"skills are behind, or edited and not accepted, in {count(len(failing), 'project')}"
+        message = f"skills are behind, missing, or edited and not accepted, in {count(len(failing), 'project')}"
         hint = "run `skillkit fleet sync`; a project keeps an edit with `skillkit accept`"
         yield SkillkitError(message, hint, code=ErrorCode.BEHIND)

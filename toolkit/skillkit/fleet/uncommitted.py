@@ -1,9 +1,12 @@
-"""Whether a checkout has changed its skills since its last commit.
+"""Whether a checkout has changed its skills or its settings since its last commit.
 
 `git status` would tell, but it runs the filters and the monitor that the checkout's own settings name.
 """
 
+from pathlib import Path
+
 from skillkit.base.diff import drift
+from skillkit.base.errors import SkillkitError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
 from skillkit.project.lock import Locked
@@ -14,12 +17,21 @@ from skillkit.skill.contents import read_contents
 
 def differs_from_checkout(project: Project) -> bool:
     """Compare a project of a commit with the files at its root on disk. Line ends and exec bits don't count."""
-    if Project(project.root).lock != project.lock:
-        return True
-    return any(
-        drift(_files(project, entry, project.storage).hashes(), _files(project, entry, DISK))
-        for entry in project.lock.values()
-    )
+    own_files = (project.lock_path, project.settings_path, project.pin_path)
+    try:
+        if any(_text(project.storage, path) != _text(DISK, path) for path in own_files):
+            return True
+        return any(
+            drift(_files(project, entry, project.storage).hashes(), _files(project, entry, DISK))
+            for entry in project.lock.values()
+        )
+    except (SkillkitError, OSError):
+        return False  # This is only for a warning, and a damaged commit is the row's error anyway.
+
+
+def _text(storage: Storage, path: Path) -> bytes | None:
+    data = storage.read(path)
+    return data and data.replace(b"\r\n", b"\n")
 
 
 def _files(project: Project, entry: Locked, storage: Storage) -> Tree:

@@ -57,7 +57,10 @@ class Trust:
         # A git repository that is committed inside another can name any folder as the store of its objects.
         if not (self.repository and path.is_relative_to(self.repository)) or origin.kind is SourceKind.GIT:
             message = f"the source {origin} was not read: this repository may not point at files on your disk"
-            return _refused(message, "install the skill from a URL there, or allow a folder with --trust-folder DIR")
+            hint = "install the skill from a URL there, or allow a folder with --trust-folder DIR"
+            if origin.location.startswith("../"):
+                hint += "; a relative path needs a checkout as the place"
+            return _refused(message, hint)
         if isinstance(project.storage, Committed) and origin.kind is not SourceKind.FOLDER:
             return _refused(f"the source {origin} can be read only in a checkout", "give a checkout as the place")
         return None

@@ -16,7 +16,7 @@ from skillkit.project.drift import inspect
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.sync.fetch import Fetched, Upstream
-from skillkit.sync.removal import plan_removal, required_names, why_undeclared
+from skillkit.sync.removal import is_undeclared, names_of, plan_removal, required_names, why_undeclared
 from skillkit.sync.wanted import Wanted, about
 from skillkit.transaction.plan import Action, Outcome, Plan
 
@@ -54,7 +54,7 @@ class _SyncPlanner:
         while True:
             plan_required(self._planner, planned, self._fetched.required)
             required = required_names(self._project, self._plan, leaving) if leaving else set()
-            needed = [each for each in leaving.values() if not required.isdisjoint(_names_of(each))]
+            needed = [each for each in leaving.values() if not required.isdisjoint(names_of(each))]
             if not needed:
                 break
             planned = self._update([leaving.pop(each.entry.id) for each in needed])
@@ -67,12 +67,8 @@ class _SyncPlanner:
         users = {candidate.skill.name for candidate in by_hand}
         self._planner.mark_synced([skill_id for skill_id in added if ids.name_of(skill_id) not in users])
 
-    def _is_undeclared(self, upstream: Upstream) -> bool:
-        """While a declaration can't be read, nobody knows which skills it would select."""
-        return upstream.entry.is_synced and upstream.wanted is None and not self._declared.problems
-
     def _may_leave(self, upstream: Upstream) -> bool:
-        return self._is_undeclared(upstream) and not inspect(self._project, upstream.entry).is_edited
+        return is_undeclared(upstream, self._declared) and not inspect(self._project, upstream.entry).is_edited
 
     def _update(self, upstreams: Sequence[Upstream]) -> list[Candidate]:
         by_id = {each.entry.id: each for each in upstreams}
@@ -97,7 +93,7 @@ class _SyncPlanner:
 
     def _refuse(self, upstream: Upstream, error: SkillkitError) -> None:
         entry = upstream.entry
-        if isinstance(error, GoneError) and not error.has_successor and self._is_undeclared(upstream):
+        if isinstance(error, GoneError) and not error.has_successor and is_undeclared(upstream, self._declared):
             # It was retired by deleting it, which is no failure.
             shown = self._project.show(self._project.folder_of(entry.id))
             self._plan.add(Outcome(entry.id, Action.UNCHANGED, shown, "gone from its source", label_of(entry)))
@@ -113,7 +109,7 @@ class _SyncPlanner:
             self._plan.outcomes[-1] = replace(self._plan.outcomes[-1], version=label_of(entry))
 
     def _report_if_kept(self, upstream: Upstream, skill_id: str) -> None:
-        if self._is_undeclared(upstream) and inspect(self._project, upstream.entry).is_edited:
+        if is_undeclared(upstream, self._declared) and inspect(self._project, upstream.entry).is_edited:
             name = ids.name_of(skill_id)
             self._plan.warnings.append(
                 f"{skill_id} is {why_undeclared(upstream, self._declared)}, but was kept, since it has your edits. "
@@ -179,11 +175,3 @@ class _SyncPlanner:
             self._plan.add(Outcome(entry.id, Action.UNCHANGED, shown, f"kept until {missing[0]} is installed"))
         else:
             plan_removal(self._project, self._plan, entry, why_undeclared(upstream, self._declared))
-
-
-def _names_of(upstream: Upstream) -> set[str]:
-    """Every name by which another skill may require this one."""
-    names = {upstream.entry.name, upstream.entry.upstream_name}
-    if isinstance(upstream.candidate, Candidate):
-        names |= {upstream.candidate.skill.name, *upstream.candidate.skill.renamed_from}
-    return names

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
 from skillkit.base.symlinks import is_link
+from skillkit.install.candidate import Candidate
 from skillkit.install.renames import removal_steps
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
@@ -14,6 +15,19 @@ from skillkit.skill.document import read_document
 from skillkit.sync.fetch import Upstream
 from skillkit.sync.wanted import Declared
 from skillkit.transaction.plan import Action, Outcome, Plan
+
+
+def is_undeclared(upstream: Upstream, declared: Declared) -> bool:
+    """While a declaration can't be read, nobody knows which skills it would select."""
+    return upstream.entry.is_synced and upstream.wanted is None and not declared.problems
+
+
+def names_of(upstream: Upstream) -> set[str]:
+    """Every name by which another skill may require this one."""
+    names = {upstream.entry.name, upstream.entry.upstream_name}
+    if isinstance(upstream.candidate, Candidate):
+        names |= {upstream.candidate.skill.name, *upstream.candidate.skill.renamed_from}
+    return names
 
 
 def why_undeclared(upstream: Upstream, declared: Declared) -> str:

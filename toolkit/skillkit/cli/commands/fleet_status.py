@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from skillkit.base import disk
+from skillkit.base.credentials import without_credentials
 from skillkit.cli import findings, fleet_options, options
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.fleet_view import FleetView
@@ -82,12 +83,13 @@ def _skill(row: SkillRow) -> dict[str, Any]:
     described = {
         "id": row.id,
         "state": row.state,
-        "source": row.source,
+        "source": without_credentials(row.source),
         "current": row.current,
         "wanted": row.wanted,
         "latest": row.latest,
         "outdated": row.is_outdated,
         "deprecated": row.deprecated,
+        "undeclared": row.undeclared,
         "files": row.changes,
         "edit": row.edit,
         "conflicts": [{"path": path, "reason": reason} for path, reason in row.conflicts.items()],

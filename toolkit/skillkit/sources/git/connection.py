@@ -104,6 +104,8 @@ class Connection:
     def _hint(self, reason: str) -> str:
         if self._is_stranger and (server := server_of(self.shown)):
             return f"check the URL; if it is private, and {server} may have your credentials, add --trust-host {server}"
+        if self.is_local and "promisor remote" in reason:
+            return "it is a partial clone, which lacks some of its files; give the URL that it was cloned from"
         return _hint_for(reason)
 
     def _reason(self, stderr: bytes) -> str:
