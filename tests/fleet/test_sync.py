@@ -473,6 +473,16 @@ def test_a_push_that_fails_is_never_called_unchanged(behind, desk):
     ]
 
 
+def test_a_rejected_push_gives_the_servers_reason_and_no_progress(hosted, upstream, desk):
+    git(hosted[1], "config", "receive.hideRefs", "refs/heads/skillkit")
+
+    [row] = sync(desk, "clones", "--push", "--trust-folder", upstream.root, code=3)
+
+    assert row["error"]["message"] == (
+        f"git can't push to {hosted[0]}: ! [remote rejected] {row['commit']} -> {BRANCH} (deny updating a hidden ref)"
+    )
+
+
 def test_shards_split_the_list(behind, team, upstream, desk):
     team("blog")
 

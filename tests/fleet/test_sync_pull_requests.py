@@ -6,7 +6,7 @@ import pytest
 
 from tests.proposal import test_pull_requests as on_a_forge
 from tests.support.projects import Project, git
-from tests.support.skills import SCRIPT
+from tests.support.skills import GITHUB_TOKEN, SCRIPT
 from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.needs_git
@@ -91,6 +91,21 @@ def test_it_says_what_changed_what_was_kept_and_what_conflicted(team, upstream, 
     assert "Added `references/sizes.md`" in merged
     assert all(text in left_out for text in ("`SKILL.md`", "700dp", "840dp"))
     assert "idle" not in pull.body
+
+
+def test_a_secret_in_a_conflict_is_masked(team, upstream, forge, run):
+    upstream.add("testing/review")
+    upstream.commit()
+    shop = team("shop")
+    shop.replace(SKILL, "600dp", f"700dp {GITHUB_TOKEN}")
+    shop.commit()
+    upstream.replace("testing/review/SKILL.md", "600dp", "840dp")
+    upstream.release(SKILL, "600dp", "840dp")
+
+    run(shop, code=1)
+
+    assert "700dp" in forge.pulls[0].body
+    assert GITHUB_TOKEN not in forge.pulls[0].body
 
 
 def test_only_new_scripts_and_grants_are_called_out(team, upstream, forge, run):

@@ -176,6 +176,22 @@ def test_a_secret_stops_it_unless_upstream_has_it_already(project, upstream):
     assert branches(upstream) == ["main"]
 
 
+def test_a_secret_in_the_message_stops_it(edited, upstream):
+    run = edited.run("contribute", "resize", "--push", "-m", f"Try it with {GITHUB_TOKEN}", code=2)
+
+    assert GITHUB_TOKEN not in run.text
+    assert branches(upstream) == ["main"]
+
+
+def test_a_checkout_that_has_only_a_copy_of_the_skill_gets_a_warning(edited, upstream, tmp_path):
+    other = Project(tmp_path / "other")
+    other.run("install", upstream.url)
+    other.commit()
+
+    assert edited.json("contribute", "resize", "--to", upstream.root)["warnings"] == []
+    assert "check that this is its source" in edited.run("contribute", "resize", "--to", other.root).stderr
+
+
 def test_a_new_file_that_upstream_ignores_stops_it(edited, upstream):
     upstream.write({".gitignore": "*.csv\n"})
     upstream.commit()

@@ -8,6 +8,7 @@ from skillkit.base.diff import changes
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Tree
 from skillkit.fleet.synced import SyncedProject
+from skillkit.lint.secrets import masked
 from skillkit.proposal.quoting import block, code, word
 from skillkit.transaction.plan import Action, Outcome
 
@@ -62,7 +63,8 @@ def _left_out(project: SyncedProject) -> Iterator[str]:
         else:
             parts.append(_CONFLICT)
             parts.append(_bullets([f"{code(each.path)}: {code(each.reason)}" for each in outcome.conflicts]))
-            parts += [block(each.lines) for each in outcome.conflicts[:_MOST_CONFLICTS_SHOWN] if each.lines]
+            # A pull request is mailed around, and outlives a history from which a secret is purged.
+            parts += [block(masked(each.lines)) for each in outcome.conflicts[:_MOST_CONFLICTS_SHOWN] if each.lines]
         yield "\n\n".join(parts)
 
 

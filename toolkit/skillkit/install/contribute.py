@@ -12,7 +12,9 @@ from skillkit.base.tree import File
 from skillkit.base.volume import BadLinkError, Kind
 from skillkit.install.identity import find_upstream
 from skillkit.install.local_edits import read_edits
+from skillkit.lint.secrets import find_secrets
 from skillkit.project.lock import Locked
+from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.proposal import quoting
@@ -54,6 +56,7 @@ class Contribution:
 
 def contribute(project: Project, request: Request, access: Access) -> Contribution:
     entry, fetcher = _select(project, request.skill), Fetcher(project, access)
+    _require_no_secret_in(request.message or "")
     edits = read_edits(fetcher, entry)
     target, root = _target(fetcher, entry, request.to)
     # Two projects may offer edits to one skill. Each may replace its own commit, but not the other's.
@@ -80,6 +83,11 @@ def _select(project: Project, word: str) -> Locked:
         message = f"{word} stands for {join_truncated(entry.id for entry in entries) or 'no installed skill'}"
         raise UsageError(message, "name one skill; each gets a branch of its own")
     return entries[0]
+
+
+def _require_no_secret_in(message: str) -> None:
+    for what, _ in find_secrets(message):
+        raise UsageError(f"--message holds what looks like {what}, so nothing was committed", "take it out")
 
 
 def _target(fetcher: Fetcher, entry: Locked, to: Path | None) -> tuple[Target, str]:
@@ -111,6 +119,10 @@ def _find_skill(fetcher: Fetcher, entry: Locked, branch: Branch, root: str) -> S
             raise
         hint = f"if it moved or was renamed there, run `skillkit update {entry.name} --follow FOLDER` first"
         raise SkillkitError(f"{entry.upstream_id} is not in {shown}", hint, code=error.code) from None
+    if entry.origin.kind is SourceKind.GIT and entry.upstream_folder not in (None, listed.folder):
+        # Any project that has installed the skill has a copy, so this may be a wrong --to as well as a move.
+        places = f"at {listed.folder or '.'} in {shown}, and was installed from {entry.upstream_folder or '.'}"
+        branch.warnings.append(f"{entry.upstream_id} is {places}; check that this is its source")
     files.load(path for path in files.listing if paths.is_within(path, listed.folder))
     [skill] = snapshot.load([listed])
     if skill.problem and SKILL_MD not in skill.tree:

@@ -26,7 +26,10 @@ from skillkit.sources.trust import server_of
 
 _ACCESS_HINT = "check the URL, and that `git ls-remote` works on it with your credentials"
 _GIT_DIR = "--git-dir="
-_PROGRESS_LINE = r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|From | [*+] \["
+_PROGRESS_LINE = (
+    r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|From | [*+] \["
+    r"|Delta compression |To \S+$|error: failed to push some refs"
+)
 
 
 class Connection:
