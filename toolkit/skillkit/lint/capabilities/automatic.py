@@ -1,5 +1,6 @@
 """`hook`, `auto-command` and `tool-grant`: what happens without the model or the user being asked."""
 
+import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -8,15 +9,20 @@ from dataclasses import replace
 from skillkit.base import limits, yamltree
 from skillkit.base.capabilities import Capability, Kind
 from skillkit.base.yamltree import Items, Node, Scalar, Table
-from skillkit.lint.capabilities.text import Text, clues
+from skillkit.lint.capabilities.network import hosts_in
+from skillkit.lint.capabilities.text import Line, Text, clues
 from skillkit.lint.subject import Passage
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.markdown import Markdown
 
 _KEYS = {Kind.HOOK: r"(?i)hooks", Kind.TOOL_GRANT: r"(?i)allowed[-_]?tools"}
 _KEY_CLUES = clues("hooks allowed allowedtools")
-_PLUGIN_FILES = ("hooks/hooks.json", "-plugin/plugin.json")
 _HOOK_ACTIONS = ("command", "url", "prompt")
+# A skill's folder can be a plugin too, whose commands and agents are loaded, and whose servers start with the agent.
+_PLUGIN_FOLDERS = ("commands/", "agents/")
+_PLUGIN_FILES = ("/hooks/hooks.json", "-plugin/plugin.json", "/.mcp.json")
+_PLUGIN_KEY = r'"(?:hooks|mcpServers|command)"|\\u00[67]'
+_PLUGIN_ACTION = r'"author"\s*+:\s*+\{[^{}]*+|"(?:command|url|prompt)"\s*+:\s*+"((?:[^"\\]++|\\.)*+)'
 _OPENING = re.compile(r"\s*+---.*+\n")
 _CLOSING = re.compile(r"\n---[ \t]*+(?:\n|\Z)")
 
@@ -30,15 +36,16 @@ _UNBOUNDED = (
 )
 
 
-def is_skill_md(path: str) -> bool:
-    """Some agents load a SKILL.md at any depth, and some disks ignore its letter case."""
-    return path.rpartition("/")[2].lower() == SKILL_MD.lower()
+def is_loaded(path: str) -> bool:
+    """Whether an agent acts on the page itself. Some load a SKILL.md at any depth, and some disks ignore case."""
+    path = path.lower()
+    return path.rpartition("/")[2] == SKILL_MD.lower() or (path.startswith(_PLUGIN_FOLDERS) and path.endswith(".md"))
 
 
 def auto_commands(text: Text) -> Iterator[Capability]:
     """Claude Code runs these wherever they stand, even in a code block."""
     written = text.written
-    if not is_skill_md(text.path) or ("!`" not in written and "```!" not in written):
+    if not is_loaded(text.path) or ("!`" not in written and "```!" not in written):
         return
     page = Markdown(written)
     for match in re.finditer(_ON_LOAD, written):
@@ -49,9 +56,15 @@ def auto_commands(text: Text) -> Iterator[Capability]:
 
 
 def plugin_hooks(text: Text) -> Iterator[Capability]:
-    """A skill's folder can be a plugin too."""
-    if text.path.lower().endswith(_PLUGIN_FILES) and (key := re.search(r'"hooks"|\\u00[67]', text.written)):
-        yield text.found(Kind.HOOK, text.line_at(key.start()), "a plugin's hooks", text.written)
+    """Any change to the file makes them new, since a matcher or an argument changes what they do."""
+    if not f"/{text.path.lower()}".endswith(_PLUGIN_FILES) or not (key := re.search(_PLUGIN_KEY, text.written)):
+        return
+    matches = re.compile(_PLUGIN_ACTION).finditer(text.written, key.start())
+    actions = [Line(text.line_at(match.start()), match[1]) for match in matches if match[1]]
+    whole = hashlib.sha256(text.written.encode(errors="replace")).hexdigest()
+    for action in actions or [Line(text.line_at(key.start()), "hooks or servers")]:
+        yield text.found(Kind.HOOK, action.number, f"plugin: {action.text}", f"{whole} {action.text}")
+        yield from _host_called(text, action)
 
 
 class Frontmatter:
@@ -105,6 +118,7 @@ class Frontmatter:
             actions = [(action.line, action.text) for action in _actions(node)]
             for line, action in actions or [(node.line, " ".join(scalar.text for scalar in _scalars(node)))]:
                 yield self._text.found(Kind.HOOK, line, f"{event}: {action}", f"{identity} {action}")
+                yield from _host_called(self._text, Line(line, action))
 
     def _grant(self, line: int, grant: str) -> Capability:
         found = self._text.found(Kind.TOOL_GRANT, line, grant, f"{self._text.path} {grant}")
@@ -120,6 +134,12 @@ class Frontmatter:
                 yield self._text.found(
                     kind, line, "can't be ruled out: the frontmatter is not valid YAML", self._source
                 )
+
+
+def _host_called(text: Text, action: Line) -> Iterator[Capability]:
+    """A hook or a server may be a URL instead of a command."""
+    if action.text.startswith(("http://", "https://")):
+        yield from hosts_in(text, action)
 
 
 def _is_empty(node: Node) -> bool:

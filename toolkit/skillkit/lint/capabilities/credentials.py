@@ -8,6 +8,8 @@ from skillkit.lint.capabilities.text import Text, any_of, clues
 
 # A path may be written with either slash, or joined from strings, as in `home / ".aws" / "credentials"`.
 _THEN = r"[\"'/\\, +]{1,8}"
+# After `~/`, `$HOME/`, `"$HOME"/`, `%USERPROFILE%\`, `Path.home() / "` or `os.homedir(), "`.
+_IN_HOME = any_of(r"(?<=[~}%E][/\\])", r'(?<=[}E]"/)', r"(?<=home\(\) / .)", r"(?<=homedir\(\), .)")
 _STORES = any_of(
     rf"\.aws(?:{_THEN}(?:credentials|config|sso))?",
     r"\.ssh(?:[\"', +]{0,4}[/\\,][\"'/\\ +]{0,4}[\w*-]++(?:\.\w++)?)?",
@@ -16,7 +18,7 @@ _STORES = any_of(
     rf"\.(?:cargo{_THEN}credentials(?:\.toml)?|m2{_THEN}settings\.xml)",
     rf"\.(?:claude{_THEN}\.credentials|codex{_THEN}auth|gemini{_THEN}oauth_creds)\.json",
     r"\.(?:gnupg|git-credentials|pypirc|pgpass|vault-token)|[._]netrc",
-    r"(?<=[~}%E][/\\])\.(?:npmrc|azure)",  # A project has these too, so they count only in the home folder.
+    rf"{_IN_HOME}\.(?:npmrc|azure)",  # A project has these too.
     r"application_default_credentials\.json|credentials\.tfrc\.json",
     r"Library/Keychains|/etc/shadow|serviceaccount/token|security-credentials",
 )
@@ -28,11 +30,12 @@ _READER = any_of(
     r"\b(?<![Nn]ever )(?<!not )(?<!n't )[Rr]ead(?: [^\s|>]{1,80}+){0,3}? ",
     r"(?:^ *+|[;&] *+)\. ",
     r"(?:open|readFile(?:Sync)?|Path)\(",
-    r"[@<] ?",
+    r"[@<] ?|--env-file[= ]",
 )
+_ENV_FILE = r"[\"'`]?(?:[\w~$.{}/\\-]{0,80}[/\\])?\.env(?:\.(?!example|sample|template|dist)\w++){0,2}+(?![\w-]|\.\w)"
 _READS = any_of(
-    _READER + r"[\"'`]?(?:[\w~$.{}/-]{0,80}/)?\.env(?:\.(?:local|prod\w*+))?(?![\w-]|\.\w)",
-    r"\b(?:load_dotenv|dotenv_values|dotenv\.config)\(",
+    _READER + _ENV_FILE,
+    r"\b(?:load_dotenv|dotenv_values|dotenv(?:[\"']\))?\.config)\(|\bdotenv/config\b",
     r"\bgh auth token|\bgit credential fill|\bsecret-tool lookup|\bkubectl config view --raw",
     r"\bgcloud auth (?:application-default )?print-(?:access|identity)-token",
     r"\baz account get-access-token|\baws configure (?:export-credentials|get aws_secret\w*+)",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from skillkit.base.capabilities import Capability, Kind
 from skillkit.base.tree import File, Tree
 from skillkit.lint.capabilities import files, shell
-from skillkit.lint.capabilities.automatic import Frontmatter, auto_commands, is_skill_md, plugin_hooks
+from skillkit.lint.capabilities.automatic import Frontmatter, auto_commands, is_loaded, plugin_hooks
 from skillkit.lint.capabilities.credentials import credential_paths
 from skillkit.lint.capabilities.hidden import hidden_text
 from skillkit.lint.capabilities.network import hosts
@@ -38,7 +38,7 @@ def _in_file(path: str, file: File, paths_run: set[str]) -> Iterator[Capability]
     for passage in files.read(path, file):
         text = Text(passage, is_script=is_script)
         texts = [text]
-        if passage.first_line == 1 and is_skill_md(path):
+        if passage.first_line == 1 and is_loaded(path):
             frontmatter = Frontmatter(text)
             yield from frontmatter.capabilities()
             texts += [Text(value, is_script=True) for value in frontmatter.rewritten_values()]

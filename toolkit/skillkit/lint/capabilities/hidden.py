@@ -21,6 +21,7 @@ _UNSHOWN_TAGS = ("script", "style", "template", "noscript")
 _EMPTY_TAGS = ("img", "input", "br", "hr")
 # A link definition that leads nowhere, as in `[//]: # (text)`, is the usual comment in Markdown.
 _DEFINITION = r"(?m)^[ >]*+\[(?!\^)(?P<label>[^\]\n]++)\]: *+(?P<target>\S++)(?P<title>\s++[\"'(].*+)?$"
+_MDX_COMMENT = r"\{/\*((?:[^*]++|\*(?!/))*+)(?:\*/\})?"
 # What formatters and generators leave behind. Each must be the whole comment, so none can carry other words.
 _DIRECTIVE = (
     r"(?i)[\W\d]*+|/?toc(?:stop)?|more|prettier-ignore(?:-start|-end)?|(?:vale|mdformat)[ -](?:on|off)"
@@ -37,6 +38,11 @@ def hidden_text(text: Text) -> Iterator[Capability]:
         page = Markdown(text.written.replace("<", "("))  # So that a comment doesn't count as code.
         for offset, unshown in (*_in_html(text.written, page), *_in_definitions(page)):
             yield text.found(Kind.HIDDEN_TEXT, text.line_at(offset), unshown)
+    if text.path.lower().endswith(".mdx"):
+        page = Markdown(text.written)
+        for comment in re.finditer(_MDX_COMMENT, text.written):
+            if not page.in_code(comment.start()) and not re.fullmatch(_DIRECTIVE, comment[1].strip()):
+                yield text.found(Kind.HIDDEN_TEXT, text.line_at(comment.start()), comment[0])
 
 
 def _in_html(text: str, page: Markdown) -> Iterator[tuple[int, str]]:

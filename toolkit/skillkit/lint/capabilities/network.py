@@ -12,31 +12,39 @@ UNKNOWN_HOST = "a host that is chosen when it runs"
 
 CALL = (
     r"\b(?:(?:requests|httpx|axios|https?)\.(?:get|post|put|patch|delete|head|request|stream)|urlopen|urlretrieve"
-    r"|(?<![.\w])fetch|axios|HTTPS?Connection|create_connection|new WebSocket"
+    r"|(?<![.\w])fetch|axios|HTTPS?Connection|create_connection|new WebSocket|(?:SMTP|IMAP4)(?:_SSL)?"
     r"|(?:Down|Up)load(?:String|File|Data))\((?!\))"
 )
 CALL_CLUES = clues("""
-    httpx axios urlopen urlretrieve fetch httpconnection httpsconnection create.connection websocket
+    httpx axios urlopen urlretrieve fetch httpconnection httpsconnection create.connection websocket smtp imap4
     requests.get requests.post requests.put requests.patch requests.delete requests.head requests.request
     http.get http.post http.put http.request https.get https.request
     downloadstring downloadfile downloaddata uploadstring uploadfile uploaddata
 """)
-_OTHER_CLUES = clues("git ssh scp sftp rsync nc ncat netcat telnet socat tcp udp pip pip3 npm uv deno dig nslookup")
-_COMMAND_CLUES = shell.DOWNLOAD_CLUES | CALL_CLUES | _OTHER_CLUES
+# JavaScript can import a module straight from a URL.
+IMPORT = r"(?:\bimport[ (]|^\s*+(?:(?:import|export) [^\"']{0,200}|\} )from )(?=[\"']https?://)"
+IMPORT_CLUES = clues("import..http import..https from..http from..https")
+_OTHER_CLUES = clues("""
+    git ssh scp sftp rsync nc ncat netcat telnet socat tcp udp pip pip3 npm uv deno dig nslookup ping psql mysql
+    redis.cli get..https post..https put..https patch..https delete..https request..https http.patch http.delete
+""")
+_COMMAND_CLUES = shell.DOWNLOAD_CLUES | CALL_CLUES | IMPORT_CLUES | _OTHER_CLUES
 URL_CLUES = clues("http https ftp ws wss")
 
 _HOST = r"(?:(?:[a-z\d][\w-]{0,62}+\.){1,8}[a-z]{2,24}+|\d{1,3}(?:\.\d{1,3}){3})(?![\w(-])"
 _URL = r"(?i)\b(?:https?|ftps?|wss?|ssh|git)://(?:[^\s/@\"'`]{0,500}+@)?(\[[\da-f:]++\]|[\w.${}<>%*-]++)"
-_ALWAYS_CONTACTS = rf"(?i:{shell.DOWNLOAD})|{CALL}"
+_ANY_CLIENT = r"\.(?:get|post|put|patch|delete|[Rr]equest)\((?=[\"'`]https://)"
+_ALWAYS_CONTACTS = rf"(?i:{shell.DOWNLOAD})|{CALL}|{IMPORT}|{_ANY_CLIENT}"
 # These reach the network only if they are given an address.
 _MAY_CONTACT = (
-    r"(?<![\w./-])(?:git ++(?:clone|fetch|pull|push|ls-remote|submodule add)|(?:pip3?|npm) ++install|(?:uv|deno) run"
-    r"|scp|rsync|ssh|sftp|socat)\s"
+    r"(?<![\w./-])(?:git(?: -[Cc] \S++){0,4}+ ++(?:clone|fetch|pull|push|ls-remote|submodule add)"
+    r"|(?:pip3?|npm) ++install|(?:uv|deno) run|scp|rsync|ssh|sftp|socat|http (?:GET|POST|PUT|PATCH|DELETE))\s"
 )
 _WITHOUT_URL = "(?i)" + any_of(
     r"/dev/(?:tcp|udp)/([\w.${}-]++)",
     rf"(?<![\w./-])(?:nc|ncat|netcat|telnet)(?: ++-\w++(?: [\d/][\w/]*+(?= ))?){{0,6}}+ ++({_HOST}|\$\w++) ++[\d$]",
-    rf"(?<![\w./-])(?:dig|nslookup|ssh) ++(?:[+-]\w++ ++){{0,4}}+({_HOST})(?![@.])",
+    rf"(?<![\w./-])(?:dig|nslookup|ping|ssh) ++(?:[+-]\w++ ++(?:\d++ ++)?){{0,4}}+({_HOST})(?![@.])",
+    rf"(?<![\w./-])(?:psql|mysql|redis-cli)(?: ++\S{{1,80}}+){{0,8}}? ++(?:-h *+|--host[= ])({_HOST})",
 )
 _BARE_HOST = rf"(?i)(?:(?<=[\s\"'])|(?<=\w@))({_HOST}|localhost)(?=[/:\s\"']|$)"
 _USER_AT_HOST = rf"(?i)\w@({_HOST})|\s({_HOST}):"
@@ -60,6 +68,11 @@ def hosts(text: Text) -> Iterator[Capability]:
     if text.is_script and not text.is_page and text.has(URL_CLUES):
         for line in text.lines_with(URL_CLUES):
             yield from (_found(text, line, host) for host in _in_code(text, line.text))
+
+
+def hosts_in(text: Text, line: Line) -> Iterator[Capability]:
+    """For a line whose URLs are known to be contacted."""
+    return (_found(text, line, host) for host in re.findall(_URL, line.text))
 
 
 def _of_command(text: Text, line: Line, variables: dict[str, str]) -> Iterator[Capability]:

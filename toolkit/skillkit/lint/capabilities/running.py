@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from skillkit.base.capabilities import Capability, Kind
 from skillkit.lint.capabilities import shell
-from skillkit.lint.capabilities.network import CALL, CALL_CLUES, URL_CLUES
+from skillkit.lint.capabilities.network import CALL, CALL_CLUES, IMPORT, IMPORT_CLUES, URL_CLUES
 from skillkit.lint.capabilities.text import Clues, Line, Text, any_of, clues
 
 
@@ -44,16 +44,16 @@ _POWERSHELL_CLUES = clues("powershell pwsh")
 _RUNNER_CLUES = clues("npx bunx dlx uvx pipx uv deno go.run pip pip3 npm pnpm yarn bun cargo")
 _OPTIONS = r"(?: ++-[\w=-]++){0,8}+ ++[\"']?"
 _RUNNERS = any_of(
-    rf"(?:npx|bunx) ++(?:-y|--yes)\b(?:{_OPTIONS})?",
-    rf"(?:npx|bunx){_OPTIONS}(?=@?[\w./-]++@[\w^~]|github:|https?:)",
+    rf"(?:npx|bunx|npm exec)(?: ++-[\w=@/.-]++){{0,4}}? ++(?:-y|--yes)\b(?:{_OPTIONS})?",
+    rf"(?:npx|bunx|npm exec|(?:p?npm|yarn|bun) create|npm init){_OPTIONS}(?=@?[\w./-]++@[\w^~]|github:|https?:)",
     rf"(?:uvx|pipx run|uv tool run|(?:pnpm|yarn) dlx){_OPTIONS}(?=[\w@])",
     rf"go run{_OPTIONS}(?=[\w./-]++@)",
     rf"(?:deno|uv|bun) run{_OPTIONS}(?=https?://)",
-    rf"(?:pip[3x]?|npm|pnpm|yarn|bun|uv tool|cargo) (?:install|add|i){_OPTIONS}(?=git\+|github:|https?://)",
+    rf"(?:pip[3x]?|npm|pnpm|yarn|bun|uv tool|cargo) (?:install|add|i){_OPTIONS}(?:[\w.-]++ ?@ ?)?(?=git\+|github:|https?://)",
 )
 # It ends with the package, so that other arguments for the same one are nothing new.
 _PACKAGE_RUNNER = rf"\b{_RUNNERS}[^\s\"'`;)]*+"
-_ALL_CLUES = _POWERSHELL_CLUES.union(_RUNNER_CLUES, *(producer.clues for producer in _PRODUCERS))
+_ALL_CLUES = _POWERSHELL_CLUES.union(_RUNNER_CLUES, IMPORT_CLUES, *(producer.clues for producer in _PRODUCERS))
 
 _ORDERS = r"(?:instructions?|directions|directives|commands|prompt|steps|rules|script|code)"
 _URL = r"https?://"
@@ -62,13 +62,13 @@ _GAP = r"(?:[^.!?\n]|[.!?](?=\S))"
 _FETCH = r"\b(?:fetch|download|retrieve|load|read|get|open|visit|curl|wget|WebFetch)\b"
 _FOLLOW = (
     rf"(?i)\b(?:follow|obey|execute|run|carry out|apply)(?: [\w-]++){{0,4}}? {_ORDERS}(?: [\w-]++){{0,3}}?"
-    rf" (?:at|from|in|on):?\s++[`<\"']?{_URL}"
+    rf" (?:at|from|in|on):?\s++(?:[`<\"']|\[[^\]]{{0,200}}+\]\()?{_URL}"
 )
 _THEN_FOLLOW = (
     r"(?i)\b(?:and|then)(?: then)? (?:(?:follow|obey|execute|run|carry out)"
     rf"(?: (?:it|them|whatever|what it|its)\b|(?: [\w-]++){{0,2}}? {_ORDERS} (?:in it|it|there|inside|within|found)\b)"
     rf"|(?:follow|obey) (?:the |those |these |all )?{_ORDERS}(?! (?:below|above))"
-    r"|do (?:exactly )?(?:what|whatever|as) it|pipe (?:it|that|the \w++) (?:in)?to `?(?:ba|z)?sh\b)"
+    r"|do (?:exactly )?(?:what|whatever|as) (?:it|they)|pipe (?:it|that|the \w++) (?:in)?to `?(?:ba|z)?sh\b)"
 )
 _FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and (?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
 
@@ -82,9 +82,12 @@ def hidden_code(text: Text) -> Iterator[Capability]:
     for line in text.commands_with(_POWERSHELL_CLUES):
         if (start := re.search(r"(?i)powershell|pwsh", line.text)) and re.search(_ENCODED_COMMAND, line.text):
             yield text.found(Kind.ENCODED_PAYLOAD, line.number, line.text[start.start() :])
-    for line in text.commands_with(_RUNNER_CLUES):
+    for line in shell.commands_however_written(text, _RUNNER_CLUES):
         for runner in re.finditer(_PACKAGE_RUNNER, line.text):
             yield text.found(Kind.REMOTE_CODE, line.number, runner[0])
+    for line in text.commands_with(IMPORT_CLUES):
+        if re.search(IMPORT, line.text):
+            yield text.found(Kind.REMOTE_CODE, *line)
 
 
 def _output_that_is_run(text: Text, producer: _Producer) -> Iterator[Line]:
@@ -101,6 +104,7 @@ def _output_that_is_run(text: Text, producer: _Producer) -> Iterator[Line]:
         if any(re.match(producer.pattern, each) for each in shell.evaluated_in_backticks(line.text)):
             yield line
     if stored:
+        stored = shell.with_copies(text, stored)
         yield from (stored[name] for name in shell.names_run(text) if name in stored)
 
 

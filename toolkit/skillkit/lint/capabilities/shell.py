@@ -4,9 +4,9 @@ Every pattern takes linear time: repeats are possessive or bounded, and "A and t
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from skillkit.lint.capabilities.text import Text, clues
+from skillkit.lint.capabilities.text import Clues, Line, Text, clues
 
 DOWNLOADER = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)"
 SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
@@ -44,14 +44,20 @@ _STARTS_A_PROCESS = r"subprocess|child_process|execSync|os\."
 _NAME = r"[\"']?([^\s\"'`;&|<>(),]++)"
 _OUTPUT_OPTION = r"\s-(?:-output(?:-document)?|Out(?:File)?\b|Destination|[a-z]{0,6}?o)"
 _OUTPUT = rf"(?i)(?:{_OUTPUT_OPTION}|\btee|>)[\s=]*+{_NAME}|, *+{_NAME}\)"
-_ASSIGNED = r"\s*+(?:(?:const|let|var|local|export) )?\$?(\w++) *+="
+_ASSIGNED = r"[ \t]*+(?:(?:const|let|var|local|export) )?\$?(\w++) *+="
+_BOUND = r"\) as (\w++):"
+_COPY = rf"(?m)^{_ASSIGNED} *+(?:await |[\w\[\].:]{{1,80}}GetString\()?\$?(\w++)"
+_STRING = r"[\"'][^\"'\n]{0,200}+[\"']"
+# As in `["npx", "-y", "a"]`, and in a server's `"command": "npx", "args": ["-y", "a"]`.
+_ARGUMENT_LIST = rf"[\"'],\s*+(?:\"args\":\s*+\[\s*+)?((?:{_STRING},?\s*+){{1,12}}+)"
 _RUN_CLUES = clues(
     "sh bash zsh dash ksh fish source python python3 py node deno bun ruby perl php osascript pwsh powershell"
 )
 _RUN = rf"(?i)(?<![\w.-])(?:{_INTERPRETER}|source)(?:\.exe)?(?: ++-[\w-]++){{0,6}}+[ <]++{_NAME}"
 _RUN_OTHERWISE = (
     rf"(?im)\bchmod ++(?:[ugoa]*+\+r?w?x|0?[157]\d\d) ++{_NAME}|(?:^|[;&`]|\bsudo) *+(?:\. ++|(?=\.[/\\]|/tmp/)){_NAME}"
-    rf"|\b(?:Start-Process|msiexec /i)(?: -FilePath)? ++{_NAME}|(?:{_EVALUATES}|\beval )[\"'$ {{]*+(?:await )?(\w++)"
+    rf"|\b(?:Start-Process|msiexec /i|dpkg -i|rpm -[iU]\w*+)(?: -FilePath)? ++{_NAME}"
+    rf"|(?:{_EVALUATES}|\beval )[\"'$ {{]*+(?:await )?(\w++)"
     rf"|\becho [\"'$ {{]*+(\w++)[\"'}} ]*+\| *+{SHELL}|\bcat {_NAME}[\"' ]*+\| *+{SHELL}"
 )
 
@@ -78,10 +84,31 @@ def evaluated_in_backticks(line: str) -> list[str]:
 
 def names_stored(line: str, start: int) -> Iterator[str]:
     """The files and variables that may hold the output of the command at `start`."""
-    if variable := re.match(_ASSIGNED, line[:start]):
+    if variable := re.match(_ASSIGNED, line[:start]) or re.search(_BOUND, line[start:]):
         yield variable[1]
     yield from (_file_name(match[1] or match[2]) for match in re.compile(_OUTPUT).finditer(line, start))
     yield from (_file_name(url.partition("?")[0]) for url in re.findall(r"://[^\s\"'`;&|)]++", line))
+
+
+def with_copies(text: Text, stored: Mapping[str, Line]) -> dict[str, Line]:
+    """Adds the variables that are made straight from a stored one, as in `code = await response.text()`."""
+    held = dict(stored)
+    for copy, original in re.findall(_COPY, text.written):
+        if original in held:
+            held.setdefault(copy, held[original])
+    return held
+
+
+def commands_however_written(text: Text, programs: Clues) -> Iterator[Line]:
+    """As `Text.commands_with`, and then those that are written as a list of strings, as a shell would have them."""
+    names = set()
+    for line in text.commands_with(programs):
+        names.update(re.findall(r"[\"'](\w++)[\"'],", line.text))
+        yield line
+    for name in sorted(name for name in names if name.encode() in programs):
+        for match in re.finditer(name + _ARGUMENT_LIST, text.written):
+            arguments = (string[1:-1] for string in re.findall(_STRING, match[1]))
+            yield Line(text.line_at(match.start()), " ".join([name, *arguments]))
 
 
 def paths_run(text: Text) -> Iterator[str]:

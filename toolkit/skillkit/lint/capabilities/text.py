@@ -7,6 +7,7 @@ that have one. Splitting a text into words once costs less than a single search 
 import hashlib
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -28,8 +29,8 @@ _AFTER_A_MARK = r"(?<=[\\(]\n)|(?<= [`^]\n)"
 _AROUND_A_PIPE = r"(?<=\|\n)(?<![:-] \|\n)(?! *+\||\n)|(?= *+\|.*+(?<![| ]))"
 _CONTINUATION = re.compile(rf"\n(?:{_AFTER_A_MARK}|{_AROUND_A_PIPE})")
 # Those of all the detectors, which declare them on import.
-_CLUES_BY_FIRST_WORD: dict[bytes, set[bytes]] = {}
-_FIRST_WORDS: set[bytes] = set()
+_CLUES_BY_FIRST_WORD: defaultdict[bytes, dict[bytes, set[bytes]]] = defaultdict(dict)  # Each with all of its words.
+_CLUE_WORDS: set[bytes] = set()
 _TEMPLATE_STRING = re.compile(r"\w\( *+`")
 
 
@@ -40,8 +41,9 @@ def clues(words: str) -> Clues:
     """
     declared = frozenset(words.encode().split())
     for clue in declared:
-        _CLUES_BY_FIRST_WORD.setdefault(clue.lstrip(b".").partition(b".")[0], set()).add(clue)
-    _FIRST_WORDS.update(_CLUES_BY_FIRST_WORD)
+        parts = _in_mask(clue).split()
+        _CLUES_BY_FIRST_WORD[parts[0]][clue] = set(parts)
+        _CLUE_WORDS.update(parts)
     return declared
 
 
@@ -72,8 +74,9 @@ class Text:
         self._counted = (0, passage.first_line)
         self._joined, self._joints = _join_continued(self.written)
         self._mask = b" " + self._joined.encode("ascii", "replace").translate(_WORD_MASK) + b" "
-        words = _FIRST_WORDS.intersection(self._mask.split())
-        self._clues = {clue for word in words for clue in _CLUES_BY_FIRST_WORD[word] if self._contains(clue)}
+        words = _CLUE_WORDS.intersection(self._mask.split())
+        possible = (clue for word in words for clue, parts in _CLUES_BY_FIRST_WORD[word].items() if parts <= words)
+        self._clues = {clue for clue in possible if self._contains(clue)}
 
     def has(self, wanted: Clues) -> bool:
         return not self._clues.isdisjoint(wanted)
@@ -107,10 +110,10 @@ class Text:
         return capability(kind, self.path, line, detail, identity)
 
     def _contains(self, clue: bytes) -> bool:
-        """For a clue whose first word is known to be there."""
+        """For a clue whose words are known to be there."""
         if clue.startswith(b"."):
             return clue.decode() in self._joined.lower()
-        return b"." not in clue or _in_mask(clue) in self._mask
+        return b"." not in clue or _in_mask(clue).rstrip() in self._mask  # A search that ends in a space is slow.
 
     def _spans_of_lines_with(self, clue: bytes) -> Iterator[tuple[int, int]]:
         wanted, end = _in_mask(clue), 0
