@@ -109,6 +109,19 @@ def test_a_scanner_that_gives_no_whole_answer_is_a_failure(project, upstream, sc
     assert project.ids() == []
 
 
+def test_audit_says_that_a_scanner_ran_though_it_found_nothing(project, scanner):
+    project.add("own")
+
+    assert "audited 1 skill and scanned 1" in project.run("audit", "--scanner", scanner()).stderr
+
+
+@pytest.mark.needs_posix
+def test_a_scanner_that_is_killed_is_a_failure(project, upstream, scanner):
+    command = scanner("import os; os.kill(os.getpid(), 9)")
+
+    assert "was ended by signal 9" in project.run("install", upstream.root, "--scanner", command, code=1).stderr
+
+
 def test_a_scanner_that_hangs_is_stopped(project, upstream, scanner, monkeypatch):
     monkeypatch.setenv("SKILLKIT_SCANNER_TIMEOUT", "0.2")
 

@@ -19,7 +19,6 @@ from skillkit.project.drift import is_missing
 from skillkit.project.ignored_files import with_ignored_files
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, skills_named
-from skillkit.skill.exclusions import Reason
 
 if TYPE_CHECKING:
     from skillkit.lint.scanner import Scanner
@@ -92,18 +91,17 @@ def _audit_project(project: Project, words: Sequence[str], scanner: "Scanner | N
 
 def _audit_local(project: Project, scanner: "Scanner | None", skill: LocalSkill) -> Audited:
     try:
-        contents = skill.read()
-        tree = with_ignored_files(skill.folder, contents)
+        contents = with_ignored_files(skill.read(), skill.folder, skill.root)
     except LimitError as error:
         return Audited(skill.id, skill.shown, error=error)
     except PermissionError as error:
         return Audited(skill.id, skill.shown, error=from_os_error(error))
-    left_out = {path: why for path, why in contents.reported.items() if why != Reason.IGNORED}
-    audited = Audited(skill.id, skill.shown, left_out=left_out)
-    for path, fault in contents.faults.items():
-        message = f"{skill.show(path)} {fault}, so it was not read"
+    audited = Audited(skill.id, skill.shown, left_out=contents.reported)
+    if contents.faults:
+        unread = (f"{skill.show(path)} {fault}, so it was not read" for path, fault in contents.faults.items())
+        message = "; ".join(unread)
         audited = replace(audited, error=SkillkitError(message, "store a plain file", code=ErrorCode.BAD_FILE))
-    return _examined(audited, tree, project, Provenance.of(skill.name, project.locked(skill)), scanner)
+    return _examined(audited, contents.tree, project, Provenance.of(skill.name, project.locked(skill)), scanner)
 
 
 def _audit_source(project: Project, source: str, request: Request) -> Report:

@@ -1,17 +1,20 @@
 """The one gate that a skill's files pass on their way into a project: `deny`, `--strict` and the user's scanner."""
 
+import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillkit.base.capabilities import Capability, Kind
-from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding, FindingsError, Severity
 from skillkit.base.text import count
 from skillkit.base.tree import Tree
-from skillkit.lint.denial import Provenance, denial_error, denials, denies_anything
+from skillkit.lint.denial import Denial, Provenance, denial_error, denials, denies_anything
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
+from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.transaction.plan import Outcome
 
@@ -42,30 +45,45 @@ class Gate:
         capabilities = _capabilities_of(tree) if known is None else known
         scripts = [each.path for each in capabilities if each.kind is Kind.SCRIPT]
         outcome = replace(outcome, capabilities=capabilities, scripts=scripts)
-        hint = "`skillkit audit SOURCE` lists all that it can do; only that policy's `exempt` can allow it"
-        if error := self._denial(outcome.id, skill, capabilities, hint):
-            raise error
+        if denied := self._denials(skill, capabilities):
+            audit = f"`skillkit audit {self._as_typed(skill)}` lists all that it can do"
+            raise denial_error(outcome.id, denied, f"{audit}; only that policy's `exempt` can allow it")
         if self._screening.strict:
-            _refuse_errors(outcome.id, "--strict", outcome.findings, outcome.findings)
+            self._refuse_errors(outcome, skill, "--strict", outcome.findings)
         if self._screening.scanner is None:
             return outcome
         scanned = self._screening.scanner.scan(outcome.id, outcome.path, tree)
-        _refuse_errors(outcome.id, "the scanner", scanned, [*outcome.findings, *scanned])
-        return replace(outcome, findings=[*outcome.findings, *scanned])
+        outcome = replace(outcome, findings=[*outcome.findings, *scanned])
+        self._refuse_errors(outcome, skill, "the scanner", scanned)
+        return outcome
 
     def require_still_allowed(self, entry: Locked) -> None:
         """For a skill with nothing to update, since the policy may have changed. Nothing is ever removed for it."""
         if not denies_anything(self._project.policies):
             return
         capabilities = _capabilities_of(inspect(self._project, entry).contents.tree)
-        hint = f"it is still installed; edit that out, or run `skillkit remove {entry.id}`"
-        if error := self._denial(entry.id, Provenance.of(entry.name, entry), capabilities, hint):
-            raise error
+        if denied := self._denials(Provenance.of(entry.name, entry), capabilities):
+            hint = f"it is still installed; edit that out, or run `skillkit remove {entry.id}`"
+            raise denial_error(entry.id, denied, hint)
 
-    def _denial(
-        self, skill_id: str, skill: Provenance, capabilities: Sequence[Capability], hint: str
-    ) -> SkillkitError | None:
-        return denial_error(skill_id, denials(self._project.policies, self._project.root, skill, capabilities), hint)
+    def _denials(self, skill: Provenance, capabilities: Sequence[Capability]) -> list[Denial]:
+        return denials(self._project.policies, self._project.root, skill, capabilities)
+
+    def _refuse_errors(self, outcome: Outcome, skill: Provenance, refuser: str, judged: Sequence[Finding]) -> None:
+        if errors := sum(finding.severity is Severity.ERROR for finding in judged):
+            message = f"{outcome.id} has {count(errors, 'error')} that {refuser} doesn't let through"
+            hint = f"read the skill with `skillkit show {self._as_typed(skill)} --body`, and tell its author"
+            raise FindingsError(message, hint, outcome.findings)
+
+    def _as_typed(self, skill: Provenance) -> str:
+        """The arguments that choose the skill in its source."""
+        origin = skill.origin
+        if origin is None or origin.kind is SourceKind.BUILT_IN:
+            return skill.name
+        source = str(origin)
+        if not origin.is_remote:
+            source = self._project.show(Path(os.path.normpath(self._project.root / source)))
+        return shlex.join([source, "-s", skill.name])
 
 
 def _capabilities_of(tree: Tree) -> Sequence[Capability]:
@@ -73,9 +91,3 @@ def _capabilities_of(tree: Tree) -> Sequence[Capability]:
     from skillkit.lint.capabilities.find import capabilities_of
 
     return capabilities_of(tree)
-
-
-def _refuse_errors(skill_id: str, refuser: str, judged: Sequence[Finding], shown: Sequence[Finding]) -> None:
-    if errors := sum(finding.severity is Severity.ERROR for finding in judged):
-        message = f"{skill_id} has {count(errors, 'error')} that {refuser} doesn't let through"
-        raise FindingsError(message, "read the skill with `skillkit show SOURCE --body`, and tell its author", shown)

@@ -62,15 +62,20 @@ def _plan_restore(
     project: Project, fetched: Mapping[tuple[str, str], Tree | SkillkitError], screening: Screening = POLICY_ONLY
 ) -> Plan:
     plan, context, missing = Plan(), context_of(project).for_installed(), []
+    names_in_use, gate = NameIndex(project), Gate(project, screening)
     for entry in track(project.lock.values(), "Comparing"):
         installed = inspect(project, entry)
         if installed.state is State.MISSING:
             missing.append(installed)
+            continue
+        try:
+            gate.require_still_allowed(entry)
+        except SkillkitError as error:
+            plan.refuse(entry.id, project.show(installed.folder), error)
         else:
             detail = "has your edits, and was left alone" if installed.is_edited else ""
             plan.add(Outcome(entry.id, Action.UNCHANGED, project.show(installed.folder), detail))
 
-    names_in_use, gate = NameIndex(project), Gate(project, screening)
     for installed in missing:
         entry = installed.entry
         tree = fetched.get((entry.id, entry.digest)) or changed_meanwhile(entry)

@@ -1,6 +1,6 @@
 """The policies' `deny` and `exempt`. Nothing that a skill says about itself plays a part."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -34,20 +34,17 @@ def denies_anything(policies: Sequence[Policy]) -> bool:
     return any(policy.deny for policy in policies)
 
 
-def denials(
-    policies: Sequence[Policy], root: Path, skill: Provenance, capabilities: Sequence[Capability]
-) -> Iterator[Denial]:
+def denials(policies: Sequence[Policy], root: Path, skill: Provenance, found: Sequence[Capability]) -> list[Denial]:
     """An exemption lifts only the `deny` of its own policy, so a project's can't loosen the standards."""
+    denied = []
     for policy in policies:
         exempt = {kind for each in policy.exempt if _covers(each, policy, root, skill) for kind in each.kinds}
-        yield from (Denial(each, policy) for each in capabilities if each.kind in set(policy.deny) - exempt)
+        denied += [Denial(each, policy) for each in found if each.kind in policy.deny and each.kind not in exempt]
+    return denied
 
 
-def denial_error(skill_id: str, denied: Iterable[Denial], hint: str) -> SkillkitError | None:
+def denial_error(skill_id: str, denied: Sequence[Denial], hint: str) -> SkillkitError:
     """Names the first place of each kind that one of the policies denies."""
-    denied = list(denied)
-    if not denied:
-        return None
     policy = denied[0].policy
     groups = by_kind(each.capability for each in denied if each.policy is policy)
     listed = ", ".join(f"{kind} at {group[0].place}" for kind, group in groups.items())

@@ -70,7 +70,7 @@ class Scanner:
         try:
             return _results_of(report, status)
         except InvalidSarifError as error:
-            reason = f"exited with {status} and {error}" if status else str(error)
+            reason = f"{_ending(status)} and {error}" if status else str(error)
             hint = f"it must write SARIF to stdout or to {_REPORT}, as with {_EXAMPLE}"
             raise self._failure(skill_id, reason + _last_words(stage / "stderr"), hint) from None
 
@@ -144,6 +144,10 @@ def _results_of(report: Path, status: int) -> list[Result]:
     if status and not is_explained:
         raise InvalidSarifError("reported nothing that explains it")
     return results
+
+
+def _ending(status: int) -> str:
+    return f"was ended by signal {-status}" if status < 0 else f"exited with {status}"
 
 
 def _last_words(stderr: Path) -> str:

@@ -1,23 +1,28 @@
 """The files that a skill's own .skillignore leaves out. They aren't shared, but an agent here can still run them."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from skillkit.base import paths
 from skillkit.base.spool import Spool
-from skillkit.base.symlinks import is_link
-from skillkit.base.tree import Tree
 from skillkit.base.volume import FolderVolume
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.exclusions import Reason
 
 
-def with_ignored_files(folder: Path, contents: Contents) -> Tree:
-    tree, spool = contents.tree, Spool()
-    for path, reason in contents.left_out.items():
-        if reason is not Reason.IGNORED:
-            continue
-        if (folder / path).is_file():
-            tree = tree.with_files({path: spool.from_path(str(folder / path))})
-        elif (folder / path).is_dir() and not is_link(folder / path):
-            inner = read_contents(FolderVolume(folder / path, spool), "")
-            tree = tree.with_files(with_ignored_files(folder / path, inner).under(path))
-    return tree
+def with_ignored_files(contents: Contents, folder: Path, root: Path) -> Contents:
+    """The skill in `folder`, read again as if it ignored nothing. Its symlinks may lead anywhere below `root`."""
+    if Reason.IGNORED not in contents.left_out.values():
+        return contents
+    folder = paths.real(folder)
+    if not folder.is_relative_to(root):
+        root = folder
+    whole = read_contents(
+        FolderVolume(root, Spool()),
+        "" if folder == root else paths.relative(folder, root),
+        exclude={path: why for path, why in contents.left_out.items() if why is not Reason.IGNORED},
+        include=contents.tree,
+        use_gitignore=False,
+        use_skillignore=False,
+    )
+    return replace(whole, tree=whole.tree.with_files(contents.tree))

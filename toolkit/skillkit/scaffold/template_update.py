@@ -218,9 +218,9 @@ class TemplatePlanner:
         from skillkit.lint.capabilities.new import new_capabilities
 
         denied = denials(self._policies, self._project.root, Provenance(skill.name), new_capabilities(before, after))
-        hint = "its template brings that; mend the template, or add the skill to that policy's `exempt`"
-        if error := denial_error(skill.id, denied, hint):
-            raise error
+        if denied:
+            hint = "its template brings that; mend the template, or add the skill to that policy's `exempt`"
+            raise denial_error(skill.id, denied, hint)
 
 
 def _not_generated(skill: LocalSkill, *, is_own: bool) -> SkillkitError:

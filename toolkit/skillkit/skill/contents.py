@@ -48,9 +48,10 @@ def read_contents(
     include: Collection[str] = (),
     follow_links: bool = True,
     use_gitignore: bool = True,
+    use_skillignore: bool = True,
 ) -> Contents:
     """Read a skill. `exclude` and `include` overrule the filter for the paths that they name."""
-    reader = _Reader(volume, folder, exclude or {}, include, follow_links, use_gitignore)
+    reader = _Reader(volume, folder, exclude or {}, include, follow_links, use_gitignore, use_skillignore)
     reader.walk(folder, "", (folder,))
     return Contents(Tree(reader.files), reader.left_out, reader.faults, tuple(reader.links))
 
@@ -64,6 +65,7 @@ class _Reader:
         include: Collection[str],
         follow_links: bool,
         use_gitignore: bool,
+        use_skillignore: bool,
     ) -> None:
         self.files: dict[str, File] = {}
         self.left_out: dict[str, Reason] = {}
@@ -75,6 +77,7 @@ class _Reader:
         self._include = {SKILL_MD, *include, *paths.folders_of(include)}
         self._follow_links = follow_links
         self._use_gitignore = use_gitignore
+        self._use_skillignore = use_skillignore
         self._skillignore: SkillIgnore | None = None
         self._gitignores: GitIgnores | None = None
         self._size = self._visited = 0
@@ -100,7 +103,7 @@ class _Reader:
                 self.faults[path] = f"is named in {GITIGNORE}, and git can't say whether it is tracked ({error})"
 
     def _read_ignore_files(self, real_folder: str, folder: str, entries: Mapping[str, Kind]) -> None:
-        if not folder and IGNORE_FILE in entries:
+        if self._use_skillignore and not folder and IGNORE_FILE in entries:
             self._skillignore = SkillIgnore(self._volume, paths.join(real_folder, IGNORE_FILE))
         if not folder and SKILL_MD not in entries:
             self._use_gitignore = False  # A template's .gitignore is meant for the skills that it makes.

@@ -50,7 +50,7 @@ def command(
     errors = [*(skill.error for skill in report.skills), *report.errors]
     print_errors(console, errors)
     if not console.json:
-        console.tell(_tally(report.skills))
+        console.tell(_tally(report.skills, has_scanner=scanner is not None))
     console.emit(with_error({"skills": [_to_json(skill) for skill in report.skills], "notes": report.notes}, errors))
     has_error = any(each.severity is Severity.ERROR for skill in report.skills for each in skill.findings)
     return exit_code(errors) or int(has_error)
@@ -84,12 +84,13 @@ def _marks(capability: Capability, skill: Audited) -> str:
     return "".join(marks)
 
 
-def _tally(skills: Sequence[Audited]) -> str:
+def _tally(skills: Sequence[Audited], *, has_scanner: bool) -> str:
     having = Counter(kind for skill in skills for kind in {each.kind for each in skill.capabilities})
     kinds = ", ".join(f"{kind} in {having[kind]:,}" for kind in Kind if having[kind])
     denied = sum(bool(skill.denied) for skill in skills)
     verdict = f"; the policy denies {count(denied, 'skill')}" if denied else ""
-    return f"audited {count(len(skills), 'skill')}" + (f": {kinds}{verdict}" if kinds else "")
+    scanned = f" and scanned {sum(not skill.error for skill in skills):,}" if has_scanner else ""
+    return f"audited {count(len(skills), 'skill')}{scanned}" + (f": {kinds}{verdict}" if kinds else "")
 
 
 def _to_json(skill: Audited) -> dict[str, Any]:

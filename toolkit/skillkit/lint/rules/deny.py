@@ -18,9 +18,13 @@ def has_nothing_denied(skill: Subject) -> Iterator[Problem]:
         return
     from skillkit.lint.capabilities.find import capabilities_of
 
-    tree = with_ignored_files(skill.folder, skill.contents) if skill.folder else skill.tree
+    contents = with_ignored_files(skill.contents, skill.folder, context.root) if skill.folder else skill.contents
+    denier = next(policy for policy in context.policies if policy.deny)
+    for path, fault in contents.faults.items():
+        message = f"{path} {fault}, so what is denied can't be ruled out"
+        yield Problem(1, message, "store a plain file, or take it out", path, policy=denier)
     provenance = Provenance.of(skill.folder_name, skill.locked)
     removal = f", or run `skillkit remove {skill.id}`" if skill.locked else ""
     hint = f"take it out{removal}; only that policy's `exempt` can allow it"
-    for found, policy in denials(context.policies, context.root, provenance, capabilities_of(tree)):
+    for found, policy in denials(context.policies, context.root, provenance, capabilities_of(contents.tree)):
         yield Problem(found.line, f"{found.kind} is denied: {found.detail}", hint, found.path, policy=policy)
