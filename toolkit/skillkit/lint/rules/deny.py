@@ -12,7 +12,8 @@ from skillkit.project.ignored_files import with_ignored_files
 @rule("policy-deny", Group.POLICY, Severity.ERROR)
 def has_nothing_denied(skill: Subject) -> Iterator[Problem]:
     """A skill, own or installed, must have none of the kinds in the policy's `deny`, unless that policy's `exempt`
-    allows it. Local edits count, and so do the files in .skillignore. No ignore switches this off."""
+    allows it. Local edits count, and so do the files in .skillignore and those that can't be read. No ignore switches
+    this off."""
     context = skill.context
     if not denies_anything(context.policies):
         return
