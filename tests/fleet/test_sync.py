@@ -533,3 +533,16 @@ def test_nothing_from_a_repository_runs(behind, hosted, upstream, desk, tmp_path
 
     assert row["action"] == "pushed"
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("command", ["status --check", "sync --push"])
+def test_a_url_that_nobody_has_pushed_to_fails_nothing_unless_a_ref_is_asked_for(desk, tmp_path, command):
+    git(tmp_path, "init", "--bare", "unused.git")
+    url = (tmp_path / "unused.git").as_uri()
+
+    [row] = desk.json("fleet", *command.split(), url)["projects"]
+    assert (row["error"], row["skills"]) == (None, [])
+    assert git(tmp_path / "unused.git", "for-each-ref") == ""
+
+    [row] = desk.json("fleet", *command.split(), f"{url}#main", code=1)["projects"]
+    assert row["error"]["code"] == "not-found"

@@ -38,6 +38,11 @@ class Place:
     path: Path | None = None
     error: SkillkitError | None = None
 
+    @property
+    def may_be_empty(self) -> bool:
+        """An organisation's list has repositories that nobody has pushed to. A checkout, a ref or a folder is meant."""
+        return self.path is None and not self.address.origin.ref and not self.address.origin.path
+
     def identity(self, folder: str) -> tuple[Path | str, str | None, str]:
         """The same for every way to write one folder of one repository."""
         origin = self.address.origin

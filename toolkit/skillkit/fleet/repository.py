@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.fleet.places import Place
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.nested import find_nested
 from skillkit.project.project import Project
 from skillkit.project.settings import SETTINGS_FILE
 from skillkit.project.storage import Committed
+from skillkit.proposal.branch import EmptyRepositoryError
 from skillkit.skill.discovery import SKILLS_FOLDERS
 from skillkit.sources.cache import cache_dir
 from skillkit.sources.fetcher import Access, Fetcher
@@ -33,7 +34,7 @@ class Repository:
         origin = place.address.origin
         remote = Fetcher(Project(self.root), access).remote(place.address)
         if not remote.refs:
-            raise SourceError(f"{place.location} has no commit", "commit to it first", code=ErrorCode.NOT_FOUND)
+            raise EmptyRepositoryError(f"{place.location} has no commit", "commit to it first")
         revision = remote.resolve(origin.ref)
         commit = remote.checkout(revision).commit
         commit.prefetch(_files_of_projects(commit.files))

@@ -14,6 +14,7 @@ from skillkit.fleet.repository import Repository, is_managed
 from skillkit.fleet.rows import ProjectRow, Report
 from skillkit.fleet.uncommitted import differs_from_checkout
 from skillkit.project.project import Project
+from skillkit.proposal.branch import EmptyRepositoryError
 from skillkit.sources.fetcher import Access, Fetcher
 
 
@@ -23,7 +24,9 @@ def status(fleet: Fleet, *, check: bool = False, dry_run: bool = False) -> Repor
     edits = Edits()
     seen: set[object] = set()
     for place, repository in fleet.repositories("Reading repositories", read_only=dry_run):
-        if isinstance(repository, SkillkitError):
+        if isinstance(repository, EmptyRepositoryError) and place.may_be_empty:
+            rows.append(ProjectRow(place.location, place.location))
+        elif isinstance(repository, SkillkitError):
             rows.append(ProjectRow(place.location, place.location, problems=[repository]))
         else:
             access = replace(fleet.access_for(place, repository.root), read_only=dry_run)

@@ -21,7 +21,7 @@ from skillkit.install.gate import Screening
 from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.project.storage import Committed
-from skillkit.proposal.branch import Branch, Delivery, open_branch
+from skillkit.proposal.branch import Branch, Delivery, EmptyRepositoryError, open_branch
 from skillkit.proposal.propose import Draft, Proposal, propose
 from skillkit.proposal.staging import Changes, stage
 from skillkit.proposal.target import target_at
@@ -46,7 +46,9 @@ def sync_fleet(fleet: Fleet, delivery: Delivery, screening: Screening, here: Pro
     """Each repository's result as soon as it is known. The git settings `here` apply to the places that are URLs."""
     for place in progress.track(fleet.places, "Syncing"):
         result = attempt(partial(_sync_repository, fleet, place, delivery, screening, here))
-        if isinstance(result, SkillkitError):
+        if isinstance(result, EmptyRepositoryError) and place.may_be_empty:
+            result = SyncedRepository([SyncedProject(place.location, "", is_managed=False)])
+        elif isinstance(result, SkillkitError):
             result = SyncedRepository([SyncedProject(place.location, place.address.origin.path, error=result)])
         yield result
 

@@ -115,7 +115,8 @@ class Branch:
         if local and (remote is None or (not self.delivery.push and self.scratch.git.contains(local, remote))):
             return local
         if remote is None:
-            raise EmptyRepositoryError(f"{self.target.shown} has no branch {self.base_name}", "commit something to it")
+            message = f"{self.target.shown} has no branch {self.base_name}"
+            raise SkillkitError(message, "commit something to it", code=ErrorCode.NOT_FOUND)
         self.warnings.append(f"the commits on {self.base_name} in {self.target.shown} that aren't pushed were left out")
         return remote
 
@@ -161,7 +162,8 @@ def _base_name(target: Target, heads: Heads, wanted: str | None) -> str:
     checkout = target.checkout
     if wanted and (wanted in heads.tips or (checkout and not heads.tips and checkout.tip(wanted))):
         return wanted
-    if name := heads.default or (checkout.default_branch() if checkout else None):
+    name = heads.default or (checkout.default_branch() if checkout else None)
+    if name and (heads.tips or checkout):
         return name
     if heads.tips or (checkout and checkout.git.tip("HEAD")):
         raise SkillkitError(f"{target.shown} has no default branch", "set one, or name one of its branches main")
