@@ -81,6 +81,11 @@ def test_a_volume_gives_the_files_of_one_project_in_it(project):
     [
         ("{select: [a]}", "has no source"),
         ("{source: x, select: []}", "select is an empty list"),
+        ("{source: x, when: []}", "when is an empty list"),
+        ("{source: x, select: }", "select has no value"),
+        ("{source: x, version: ~}", "version has no value"),
+        ("{source: x, when: null}", "when has no value"),
+        ("{source: x, version: ''}", "version must be one piece of text"),
         ("{source: x, version: newest}", "is not a version range"),
         ("{source: x, when: ['*.{kt,java}']}", "list each pattern"),
         ("{source: x, when: ['app\\build.gradle']}", "has a backslash"),

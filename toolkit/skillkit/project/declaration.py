@@ -82,7 +82,7 @@ def declarations_shape() -> ListOf:
         "version": (Text('"^2"', _bad_range), "The range of versions to follow."),
         "when": (OneOrMore(Text('"**/build.gradle*"', _bad_glob)), "Only in projects that have such a file."),
     }
-    return ListOf(Record(fields, shorthand="source"))
+    return ListOf(Record(fields, shorthand="source", needs_values=True))
 
 
 def declarations_in(values: Mapping[str, Any], nodes: Node | None, file: str) -> tuple[Declaration, ...]:

@@ -127,11 +127,13 @@ class MapOf(NamedTuple):
 class Record:
     """Known keys, each with a shape and a description. A key with no value counts as absent.
 
-    A bare scalar stands for the `shorthand` key, which is then required.
+    A bare scalar stands for the `shorthand` key, which is then required. A record that `needs_values` refuses a key
+    with no value, for when an absent key means "all" and a forgotten value would widen it unnoticed.
     """
 
     fields: Mapping[str, tuple[Shape, str]] = field(default_factory=dict)
     shorthand: str | None = None
+    needs_values: bool = False
 
     def read(self, node: Node, name: str) -> dict[str, Any]:
         if self.shorthand and isinstance(node, Scalar):
@@ -143,13 +145,16 @@ class Record:
                 raise MismatchError(key, f"{key.text!r} is not a key of {name}", hint)
             if not (isinstance(value, Scalar) and value.kind == "null"):
                 values.setdefault(key.text, self.fields[key.text][0].read(value, key.text))
+            elif self.needs_values and key.text != self.shorthand:
+                raise MismatchError(key, f"{key.text} has no value", f"give it one, or leave {key.text} out")
         if self.shorthand and self.shorthand not in values:
             raise MismatchError(node, f"{name} has no {self.shorthand}", f"add {self.shorthand}: below it")
         return values
 
     def schema(self) -> dict[str, Any]:
+        no_value = [] if self.needs_values else [{"type": "null"}]
         properties = {
-            key: {"description": description, "anyOf": [shape.schema(), {"type": "null"}]}
+            key: {"description": description, "anyOf": [shape.schema(), *no_value]}
             for key, (shape, description) in self.fields.items()
         }
         table = {"type": "object", "properties": properties, "additionalProperties": False}
