@@ -44,6 +44,15 @@ def test_installing_again_says_that_the_range_is_dropped_and_points_to_sync(draf
     assert "range" not in drafted.lock["ui-flows/resize"]
 
 
+def test_the_advice_on_a_dropped_range_keeps_it_and_declares_the_source(drafted, upstream):
+    [warning] = drafted.json("install", upstream.url, "--all", "--dry-run")["warnings"]
+    assert 'add --version "^1". Add --save too' in warning
+
+    assert not drafted.json("install", upstream.url, "--all", "--version", "^1", "--save")["warnings"]
+    drafted.run("sync", "--check")
+    assert "A draft." not in drafted.read(RESIZE)
+
+
 def test_a_dropped_ref_is_a_warning_too(project, upstream):
     project.run("install", upstream.url + "#v1.0.0")
 

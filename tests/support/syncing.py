@@ -1,6 +1,7 @@
 """Declaring skills, and running `sync` with its promises checked every time."""
 
 import json
+import re
 import shutil
 
 
@@ -42,3 +43,7 @@ def retire(library, skill_id, successor):
 def rename_silently(library, old_id, new_id):
     library.replace(f"{old_id}/SKILL.md", f"name: {old_id.rpartition('/')[2]}", f"name: {new_id.rpartition('/')[2]}")
     shutil.move(library.skills / old_id, library.skills / new_id)
+
+
+def first_command(hint):
+    return re.search(r"`skillkit (.*?)`", hint)[1].split()

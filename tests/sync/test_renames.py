@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.projects import git
-from tests.support.syncing import actions, declare, entry, rename_silently, retire, synced
+from tests.support.syncing import actions, declare, entry, first_command, rename_silently, retire, synced
 
 EDIT = "Ask design first.\n"
 
@@ -264,7 +264,7 @@ def test_two_claims_to_one_name_are_the_users_to_settle(user, library):
     error = user.json("update", code=1)["error"]
 
     assert error["code"] == "ambiguous"
-    user.run(*re.search(r"`skillkit (.*?)`", error["hint"])[1].split())
+    user.run(*first_command(error["hint"]))
     assert EDIT in user.read("ui-flows/adapt/SKILL.md")
 
 
@@ -276,7 +276,7 @@ def test_a_silent_rename_is_suggested_with_a_command_that_follows_it(user, libra
     error = user.json(command, code=1)["error"]
 
     assert "may have been renamed to ui-flows/adapt" in error["message"]
-    user.run(*re.search(r"`skillkit (.*?)`", error["hint"])[1].split())
+    user.run(*first_command(error["hint"]))
     assert user.read("ui-flows/adapt/SKILL.md") == library.read("ui-flows/adapt/SKILL.md") + EDIT
     assert actions(synced(user)) == {}
     assert user.ids() == ["ui-flows/adapt", "ui-flows/insets"]
@@ -402,11 +402,55 @@ def test_a_rename_with_a_conflict_leaves_the_old_skill_and_adds_no_second(user, 
 
 
 @pytest.mark.needs_git
-def test_an_edited_copy_under_the_old_name_is_left_and_reported(user, library):
+@pytest.mark.parametrize("command", ["update", "sync"])
+def test_a_rename_waits_for_the_edits_in_an_agents_copy(user, library, command):
     use_copies(user, library)
     copy = user.root / ".claude/skills/resize/SKILL.md"
     copy.write_bytes(copy.read_bytes() + b"In the copy.\n")
     rename(library, "resize", "ui-flows/adapt")
 
-    assert user.json("sync", code=1)["error"]["code"] == "edited"
+    error = user.json(command, code=1)["error"]
+
+    assert error["code"] == "edited"
     assert b"In the copy." in copy.read_bytes()
+    user.run(*first_command(error["hint"]))
+    user.run(command)
+    assert user.read("ui-flows/adapt/SKILL.md").endswith(EDIT + "In the copy.\n")
+
+
+def test_a_silent_rename_is_still_suggested_once_sync_has_installed_the_new_name(user, library):
+    rename_silently(library, "ui-flows/resize", "ui-flows/adapt")
+    library.release("ui-flows/adapt/SKILL.md", "Resizes UI components", "Adapts Compose components")
+
+    synced(user, code=1)
+
+    assert "--follow skills/ui-flows/adapt" in user.json("update", code=1)["error"]["hint"]
+
+
+def test_a_skill_that_was_renamed_and_rewritten_can_be_followed_too(user, library):
+    shutil.rmtree(library.skills / "ui-flows/resize")
+    library.add("ui-flows/adapt", body="\n# Adapt\n\nQuite different.\n")
+    library.commit()
+
+    assert "`skillkit update resize --follow NEW-NAME`" in user.json("update", code=1)["error"]["hint"]
+    assert "`skillkit update resize --follow NEW-NAME`" in synced(user)["warnings"][0]
+
+
+@pytest.mark.needs_git
+@pytest.mark.parametrize("command", ["update", "sync", "install"])
+def test_edits_are_not_merged_into_another_skill_that_was_renamed_to_their_skills_name(user, library, command):
+    shutil.rmtree(library.skills / "ui-flows/resize")
+    rename(library, "review", "ui-flows/resize")
+    before = user.read("ui-flows/resize/SKILL.md")
+    arguments = [library.url, "-s", "resize"] if command == "install" else []
+
+    error = user.json(command, *arguments, "--conflict", "theirs", code=1)["error"]
+
+    assert "another skill" in error["message"]
+    assert user.read("ui-flows/resize/SKILL.md") == before
+
+
+def test_a_skill_that_absorbs_another_keeps_its_own_users_edits(user, library):
+    library.release("ui-flows/resize/SKILL.md", "metadata:\n", "metadata:\n  renamed-from: stretch\n")
+
+    assert actions(synced(user)) == {"ui-flows/resize": "merged"}

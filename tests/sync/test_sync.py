@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.projects import Project, Upstream
-from tests.support.syncing import actions, declare, entry, retire, synced
+from tests.support.syncing import actions, declare, entry, first_command, retire, synced
 
 EDIT = "Ask design first.\n"
 UI = ["ui-flows/insets", "ui-flows/resize"]
@@ -438,3 +438,79 @@ def test_a_catalogue_entry_that_cannot_be_read_removes_nothing(project, library,
 
     assert "hologram" in synced(project, code=1)["error"]["message"]
     assert project.ids() == UI
+
+
+@pytest.mark.needs_git
+@pytest.mark.parametrize(("ref", "options"), [("", ["--version", "^1"]), ("#v1.0.0", [])])
+def test_a_declaration_without_a_range_leaves_the_one_that_the_user_chose(project, library, ref, options):
+    project.run("install", library.url + ref, "-s", "resize", *options)
+    library.release("ui-flows/resize/SKILL.md", "600dp", "a draft")
+    library.run("mv", "resize", "ui-flows/adapt")
+    library.commit()
+    declare(project, entry(library, select=["ui-flows"]))
+
+    assert actions(synced(project)) == {"ui-flows/insets": "installed"}
+    assert "600dp" in project.read("ui-flows/resize/SKILL.md")
+
+
+def test_a_skill_is_not_removed_from_under_the_edits_in_an_agents_copy(project, library):
+    settings = {"agents": ["claude-code"], "link-mode": "copy"}
+    declare(project, entry(library, select=["ui-flows"]), **settings)
+    project.run("sync")
+    copy = project.root / ".claude/skills/resize/SKILL.md"
+    copy.write_bytes(copy.read_bytes() + EDIT.encode())
+    declare(project, entry(library, select=["insets"]), **settings)
+
+    project.run(*first_command(synced(project, code=1)["error"]["hint"]))
+
+    assert "has your edits" in synced(project)["warnings"][0]
+    assert project.read("ui-flows/resize/SKILL.md").endswith(EDIT)
+
+
+def test_a_copy_that_was_made_by_hand_is_offered_for_adoption(project, library):
+    shutil.copytree(library.skills / "ui-flows/resize", project.skills / "ui-flows/resize")
+    declare(project, entry(library, select=["resize"]))
+
+    command = first_command(synced(project, code=1)["error"]["hint"])
+
+    project.run(*(library.url if word == "SOURCE" else word for word in command))
+    assert actions(synced(project)) == {}
+
+
+def test_a_missing_successor_fails_for_a_skill_that_the_user_installed_too(project, library):
+    project.run("install", library.url, "-s", "resize")
+    retire(library, "ui-flows/resize", "nowhere")
+    library.commit()
+
+    assert "no such skill" in synced(project, code=1)["error"]["message"]
+
+    project.add("nowhere")
+    synced(project)
+
+
+def test_a_loop_of_replacements_is_reported_once(project, library):
+    declare(project, entry(library, select=["ui-flows"]))
+    retire(library, "ui-flows/resize", "insets")
+    retire(library, "ui-flows/insets", "resize")
+    library.commit()
+
+    text = project.run("sync", code=1).text
+
+    assert text.count("replace each other") == text.count(f"refused {library.url}") == 1
+
+
+def test_a_source_that_does_not_exist_is_reported_with_its_declaration(project):
+    project.write({"skillkit.yaml": "skills:\n  - ../moved\n"})
+
+    assert "skillkit.yaml:2" in project.json("sync", code=3)["error"]["hint"]
+
+
+def test_hints_about_the_users_own_skills_say_so(project, library):
+    assert "`skillkit -g sync`" in project.run("-g", "install", library.url, "-s", "resize", "--save").text
+    shutil.rmtree(library.skills / "ui-flows/resize")
+    library.commit()
+
+    hint = project.json("-g", "update", code=1)["error"]["hint"]
+
+    assert "`skillkit -g update resize" in hint
+    assert "`skillkit -g remove resize`" in hint

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.diff import Change, drift, unified
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.spool import Spool
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import FileHash, Tree
@@ -18,6 +18,7 @@ from skillkit.project.drift import read_in_place
 from skillkit.project.file_modes import with_recorded_modes
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, by_name
+from skillkit.skill import ids
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import COPY_MARKER, INSTALLERS_FILES, Reason
@@ -111,6 +112,16 @@ def _may_be_edited(project: Project, place: Path) -> bool:
         return bool(read_copy(project, place).edits)
     except (SkillkitError, PermissionError):
         return True  # The copy can't be compared, for example because its marker is damaged.
+
+
+def require_no_edited_copy(project: Project, skill_id: str) -> None:
+    """For a skill that is about to go or change its name, after which `link --take-edits` couldn't find it."""
+    name = ids.name_of(skill_id)
+    places = [path for path in project.links if name_of_place(path) == name and is_copy(project.root / path)]
+    for copy in compare_copies(project, places):
+        if copy.state is CopyState.EDITED:
+            message = f"{skill_id} was kept as it is, since its copy {copy.path} has edits"
+            raise SkillkitError(message, f"{EDITED_COPY_HINT}; then run this again", code=ErrorCode.EDITED)
 
 
 def compare_copies(project: Project, places: Sequence[str]) -> list[ComparedCopy]:

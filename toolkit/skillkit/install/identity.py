@@ -11,9 +11,11 @@ from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import join_truncated
 from skillkit.install.candidate import Candidate
-from skillkit.install.likeness import likely_successor, resembles
+from skillkit.install.likeness import is_newly_renamed, likely_successor, resembles
 from skillkit.install.renames import follow_command, renamed_skill
+from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
+from skillkit.project.project import Project
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import SourceSkill, without_copies
 from skillkit.sources.source import Snapshot
@@ -49,6 +51,9 @@ def find_upstream(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> tuple[
     if found is None:
         in_place = (skill for skill in snapshot.named(entry.upstream_name) if skill.folder == entry.upstream_folder)
         found = next(in_place, None) or _find_moved(fetcher, entry, whole, near)
+        if _would_mix_two_skills(fetcher, entry, snapshot, found):
+            message = f"{entry.id} was kept as it is: another skill in {entry.origin} was renamed to {found.name}"
+            raise _with_ways_on(fetcher.project, entry, message, found)
     if paths.is_within(found.folder, snapshot.origin.path):
         return snapshot, found
     fetcher.admit(whole.origin)
@@ -74,7 +79,7 @@ def is_update_of(fetcher: Fetcher, entry: Locked, candidate: Candidate) -> bool:
     if not has_its_name or not source.provides_updates_for(entry, skill):
         return False
     if is_in_same_folder(fetcher, entry, candidate):
-        return True
+        return not _would_mix_two_skills(fetcher, entry, snapshot, skill)
     origin = replace(snapshot.origin, path=entry.origin.path) if source.shares_root_with(entry.origin) else entry.origin
     try:
         found_in, found = find_upstream(fetcher, entry, fetcher.reopen(origin, snapshot.range).at_tag(snapshot.tag))
@@ -82,6 +87,14 @@ def is_update_of(fetcher: Fetcher, entry: Locked, candidate: Candidate) -> bool:
         return skill.tree.digest == entry.digest
     # The same folder may have been reached by another way, and identical copies count as one skill.
     return found_in.load([found])[0].tree.digest == skill.tree.digest
+
+
+def _would_mix_two_skills(fetcher: Fetcher, entry: Locked, snapshot: Snapshot, listed: SourceSkill) -> bool:
+    """Whether upstream deleted an edited skill and renamed another to its name, which the edits don't belong in."""
+    if not inspect(fetcher.project, entry).is_edited:
+        return False
+    [skill] = [listed] if listed.contents else snapshot.load([listed])
+    return not skill.problem and is_newly_renamed(fetcher, entry, skill) and not resembles(fetcher, entry, skill)
 
 
 def _find_moved(fetcher: Fetcher, entry: Locked, whole: Snapshot, near: Snapshot) -> SourceSkill:
@@ -93,9 +106,9 @@ def _find_moved(fetcher: Fetcher, entry: Locked, whole: Snapshot, near: Snapshot
     if moved:
         return moved
     if same_name:
-        raise _in_doubt(entry, same_name)
+        raise _in_doubt(fetcher.project, entry, same_name)
     others = _not_installed_copies(fetcher, near, near.skills)
-    raise _gone(entry, likely_successor(fetcher, entry, near, others))
+    raise _gone(fetcher.project, entry, likely_successor(fetcher, entry, near, others))
 
 
 def _moved_skill(
@@ -141,24 +154,28 @@ def _not_installed_copies(fetcher: Fetcher, snapshot: Snapshot, skills: Sequence
     return [skill for skill in skills if not installed or snapshot.path_of(skill) not in installed]
 
 
-def _gone(entry: Locked, successor: SourceSkill | None) -> GoneError:
+def _gone(project: Project, entry: Locked, successor: SourceSkill | None) -> GoneError:
     message = f"{entry.id} is no longer in {entry.origin}, so it was kept as it is"
     if successor:
-        return _with_suggestion(entry, f"{message}: it may have been renamed to {successor.id}", successor)
-    return GoneError(message, f"drop it with `skillkit remove {entry.name}`")
+        message += f": it may have been renamed to {successor.id}"
+    return _with_ways_on(project, entry, message, successor)
 
 
-def _in_doubt(entry: Locked, same_name: Sequence[SourceSkill]) -> GoneError:
+def _in_doubt(project: Project, entry: Locked, same_name: Sequence[SourceSkill]) -> GoneError:
     place = f" at {entry.upstream_folder}" if entry.upstream_folder else ""
     message = (
         f"{entry.id} is no longer in {entry.origin}{place}, so it was kept as it is: "
         f"what has its name in {join_truncated(skill.folder or '.' for skill in same_name)} may be another skill"
     )
-    return _with_suggestion(entry, message, same_name[0])
+    return _with_ways_on(project, entry, message, same_name[0])
 
 
-def _with_suggestion(entry: Locked, message: str, successor: SourceSkill) -> GoneError:
-    follow = follow_command(entry, successor)
-    error = GoneError(message, f"if it is the same, run {follow}; or drop it with `skillkit remove {entry.name}`")
-    error.has_successor = True
+def _with_ways_on(project: Project, entry: Locked, message: str, successor: SourceSkill | None) -> GoneError:
+    """A skill that was renamed and rewritten resembles nothing, so `--follow` is offered even with no successor."""
+    from skillkit.installers.find import skillkit_command
+
+    condition = "if it is the same" if successor else "if it was renamed"
+    follow, remove = follow_command(project, entry, successor), f"`{skillkit_command(project)} remove {entry.name}`"
+    error = GoneError(message, f"{condition}, run {follow}; or drop it with {remove}")
+    error.has_successor = successor is not None
     return error

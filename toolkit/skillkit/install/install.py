@@ -230,7 +230,8 @@ class _Installer:
             if (entry.id, candidate.skill.folder) in self._fetched.updates:
                 return entry
             # Another command may have installed it while this one was fetching.
-            if is_in_same_folder(self._fetched.fetcher, entry, candidate):
+            fetcher = self._fetched.fetcher
+            if fetcher.project.lock.get(entry.id) != entry and is_in_same_folder(fetcher, entry, candidate):
                 return entry
         return None
 
@@ -249,11 +250,14 @@ class _Installer:
 
     def _caution_about_ranges(self) -> None:
         for followed, skill_ids in self._no_longer_following.items():
-            self._planner.plan.cautions.append(
+            keep = f"end the source with {followed}" if followed.startswith("#") else f'add --version "{followed}"'
+            caution = (
                 f"{join_truncated(skill_ids)} will no longer follow {followed}, and may get unreleased changes. "
-                "Give that range or ref again to keep it. To get a source's new skills as they come, "
-                "declare it with `install --save` and run `skillkit sync`"
+                f"To keep it, {keep}"
             )
+            if not self._request.save:
+                caution += ". Add --save too, and `skillkit sync` will bring the source's new skills as they come"
+            self._planner.plan.cautions.append(caution)
 
     def _require_consent_to_replace(self, entry: Locked, skill_id: str) -> None:
         if not self._request.replace:

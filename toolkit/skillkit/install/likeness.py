@@ -33,6 +33,12 @@ def resembles(fetcher: Fetcher, entry: Locked, skill: SourceSkill) -> bool:
     return old.description == new.description or share >= _SHARE_OF_WORDS
 
 
+def is_newly_renamed(fetcher: Fetcher, entry: Locked, skill: SourceSkill) -> bool:
+    """Whether a skill has an earlier name that the installed one doesn't."""
+    old = _known_document(fetcher, entry) if skill.renamed_from else None
+    return old is not None and not set(skill.renamed_from) <= {entry.upstream_name, *old.renamed_from}
+
+
 def likely_successor(
     fetcher: Fetcher, entry: Locked, snapshot: Snapshot, listed: Sequence[SourceSkill]
 ) -> SourceSkill | None:
@@ -44,18 +50,28 @@ def likely_successor(
     def by_description(skill: SourceSkill) -> float:
         return _shared(old.description, skill.description)
 
-    def likeness(skill: SourceSkill) -> float:
-        return (by_description(skill) + _shared(old.body, read_document(skill.tree).body)) / 2
+    def by_body(skill: SourceSkill) -> float:
+        return _shared(old.body, read_document(skill.tree).body)
 
-    # Skills from one template share much of their bodies, so one that the project has too must say the same thing.
+    def likeness(skill: SourceSkill) -> float:
+        return (by_description(skill) + by_body(skill)) / 2
+
     installed = {each.upstream_name for each in fetcher.project.lock.values()}
     described = snapshot.describe(listed)
-    possible = [each for each in described if each.name not in installed or by_description(each) >= _NEARLY_ALL]
+    possible = [each for each in described if each.name not in installed or by_description(each) >= _LIKELY]
     loaded = snapshot.load(sorted(possible, key=by_description, reverse=True)[:_MOST_LOADED])
     sound = [skill for skill in loaded if not skill.problem]
+    same_body = [skill.name for skill in sound if by_body(skill) >= _NEARLY_ALL]
+
+    def is_likely(skill: SourceSkill) -> bool:
+        # One that the project has too may be the successor, which its category brought. But skills from one template
+        # share much of their bodies, so it must say the same thing, or be the only one with that body.
+        stands_out = by_description(skill) >= _NEARLY_ALL or same_body == [skill.name]
+        return likeness(skill) >= _LIKELY and (skill.name not in installed or stands_out)
+
     # Other people's catalogues don't list `renamed-from`, so it shows only now.
-    likely = [skill for skill in sound if entry.upstream_name in skill.renamed_from]
-    return max(likely or [skill for skill in sound if likeness(skill) >= _LIKELY], key=likeness, default=None)
+    claims = [skill for skill in sound if entry.upstream_name in skill.renamed_from]
+    return max(claims or filter(is_likely, sound), key=likeness, default=None)
 
 
 def _known_document(fetcher: Fetcher, entry: Locked) -> Document | None:

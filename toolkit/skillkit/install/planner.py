@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from skillkit.agents.copies import require_no_edited_copy
 from skillkit.base import paths
 from skillkit.base.diff import Change, drift
 from skillkit.base.errors import ErrorCode, SkillkitError
@@ -72,7 +73,7 @@ class InstallPlanner:
         hint = f"install it under another name with --as {skill_id}-2"
         if holder := self.names_in_use.holder_of(name):
             message = f"{self.project.show(holder)} was not installed by skillkit, so it was left alone"
-            raise SkillkitError(message, f"{self._how_to_adopt(name)}; or {hint}", code=ErrorCode.NAME_TAKEN)
+            raise SkillkitError(message, f"{self.how_to_adopt(name)}; or {hint}", code=ErrorCode.NAME_TAKEN)
         tree = as_installed(candidate.skill.tree, name, candidate.skill.name)
         folder = self.names_in_use.claim(skill_id, hint)
         self.project.disk_rules.require_fit(skill_id, folder, tree)
@@ -137,7 +138,7 @@ class InstallPlanner:
     def refuse(self, skill_id: str, error: SkillkitError) -> None:
         self.plan.refuse(skill_id, self.project.show(self.project.folder_of(skill_id)), error)
 
-    def _how_to_adopt(self, name: str) -> str:
+    def how_to_adopt(self, name: str) -> str:
         from skillkit.installers.find import adopt_command
 
         if name in self._adoptable:
@@ -183,6 +184,8 @@ class InstallPlanner:
         merged = merge(self._base(installed), old.tree, theirs, self._choices) if keeps_edits else Merged(theirs, ())
 
         takes_new_name = entry.name != ids.name_of(skill_id) == candidate.skill.name
+        if takes_new_name:
+            require_no_edited_copy(self.project, entry.id)
         twin = unedited_twin(self.project, candidate) if takes_new_name else None
         destination = self._claim_place(installed, skill_id, twin) if skill_id != entry.id else None
         self.project.disk_rules.require_fit(skill_id, destination or installed.folder, merged.tree)

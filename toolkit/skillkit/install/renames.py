@@ -46,12 +46,16 @@ def renamed_skill(
     if len(skills) > 1:
         names = join_truncated(skill.id for skill in skills)
         message = f"{entry.id} was kept as it is: {names} in {entry.origin} each say that they were renamed from it"
-        raise SkillkitError(message, f"choose with {follow_command(entry, skills[0])}", code=ErrorCode.AMBIGUOUS)
+        hint = f"choose with {follow_command(fetcher.project, entry, skills[0])}"
+        raise SkillkitError(message, hint, code=ErrorCode.AMBIGUOUS)
     return skills[0] if skills else None
 
 
-def follow_command(entry: Locked, skill: SourceSkill) -> str:
-    return f"`skillkit update {entry.name} --follow {shlex.quote(skill.folder or '.')}`"
+def follow_command(project: Project, entry: Locked, skill: SourceSkill | None = None) -> str:
+    from skillkit.installers.find import skillkit_command
+
+    target = shlex.quote(skill.folder or ".") if skill else "NEW-NAME"
+    return f"`{skillkit_command(project)} update {entry.name} --follow {target}`"
 
 
 def renames_first(upstreams: Sequence[tuple[Locked, T]]) -> list[tuple[Locked, T]]:
@@ -78,16 +82,9 @@ def unedited_twin(project: Project, candidate: Candidate) -> Installed | None:
     """
     skill = candidate.skill
     for entry in project.lock.values():
-        is_same_skill = (entry.name, entry.upstream_name, entry.upstream_folder) == (
-            skill.name,
-            skill.name,
-            skill.folder,
-        )
-        if (
-            is_same_skill
-            and entry.origin.is_same_place(candidate.snapshot.origin)
-            and not candidate.took_name_of(entry)
-        ):
+        has_its_name = entry.name == entry.upstream_name == skill.name
+        is_from_there = entry.upstream_folder == skill.folder and entry.origin.is_same_place(candidate.snapshot.origin)
+        if has_its_name and is_from_there and not candidate.took_name_of(entry):
             twin = inspect(project, entry)
             return None if twin.is_edited or is_link(twin.folder) else twin
     return None

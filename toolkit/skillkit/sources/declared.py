@@ -69,7 +69,10 @@ def final_successor(snapshot: Snapshot, skill: SourceSkill, preference: Preferen
         if skill.problem:
             raise skill.problem
         if skill.name in chain:
-            message = f"skills in {snapshot.origin} replace each other: {' -> '.join([*chain, skill.name])}"
+            # The wording is the same from wherever the loop is entered, so that it is reported once.
+            loop = sorted(chain[chain.index(skill.name) :])
+            what = f"{' and '.join(loop)} replace each other" if len(loop) > 1 else f"{skill.name} replaces itself"
+            message = f"{what} in {snapshot.origin}"
             raise SkillkitError(message, hint)
         chain.append(skill.name)
     return skill

@@ -16,6 +16,7 @@ from skillkit.install.upstream import newest_allowed, per_source
 from skillkit.project.declared import declarations_of
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
+from skillkit.skill import ids
 from skillkit.sources.declared import final_successor
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.source import Snapshot
@@ -92,8 +93,7 @@ def _fetch_installed(fetcher: Fetcher, declared: Declared) -> list[Upstream]:
         options = (declared.wanted.get(entry.upstream_name), by_earlier_name.get(entry.upstream_name))
         wanted = next((each for each in options if each and _may_be(fetcher, entry, each)), None)
         wanted = expected[entry.id] = None if is_second_copy else wanted
-        snapshot = wanted.snapshot if wanted else _only_snapshot_of(fetcher, entry, declared)
-        targets.append(replace(entry, origin=snapshot.origin, range=snapshot.range) if snapshot else entry)
+        targets.append(_as_declared(fetcher, entry, wanted, declared))
 
     def fetch(target: Locked) -> Candidate:
         return newest_allowed(fetcher, target, target.range if target.range != lock[target.id].range else None)
@@ -103,12 +103,25 @@ def _fetch_installed(fetcher: Fetcher, declared: Declared) -> list[Upstream]:
         entry, wanted = lock[target.id], expected[target.id]
         if isinstance(candidate, Candidate):
             # Only now is it known whether the skill kept its name.
-            # If its new name has no version in the range yet, it is still the declared skill.
-            is_held_back = wanted is not None and wanted.skill.problem is not None
+            # If a range holds it back under its old one, it is still the declared skill.
+            is_held_back = wanted is not None and (wanted.skill.problem is not None or _keeps_own_range(entry, wanted))
             wanted = declared.wanted.get(candidate.skill.name, wanted if is_held_back else None)
             wanted = wanted if wanted and _may_be(fetcher, target, wanted) else None
         upstreams.append(Upstream(entry, candidate, wanted, is_redirected=target != entry))
     return upstreams
+
+
+def _as_declared(fetcher: Fetcher, entry: Locked, wanted: Wanted | None, declared: Declared) -> Locked:
+    """The entry with the source, ref and range that it is to follow from now on."""
+    if wanted and _keeps_own_range(entry, wanted):
+        return entry
+    snapshot = wanted.snapshot if wanted else _only_snapshot_of(fetcher, entry, declared)
+    return replace(entry, origin=snapshot.origin, range=snapshot.range) if snapshot else entry
+
+
+def _keeps_own_range(entry: Locked, wanted: Wanted) -> bool:
+    """A declaration without a range or ref leaves the one that the user chose, or drafts would come in unasked."""
+    return not entry.is_synced and bool(entry.range or entry.origin.ref) and not wanted.is_constrained
 
 
 def _may_be(fetcher: Fetcher, entry: Locked, wanted: Wanted) -> bool:
@@ -164,6 +177,7 @@ def _with_source_changed(
 def _fetch_successors(fetcher: Fetcher, upstreams: Sequence[Upstream]) -> dict[str, Candidate | SkillkitError]:
     """For the retired skills that the user installed. A declaration brings the successors of its own."""
     successors: dict[str, Candidate | SkillkitError] = {}
+    present = {ids.name_of(skill.id) for skill in fetcher.project.skills}
     for each in upstreams:
         old = each.candidate
         if each.entry.is_synced or each.wanted or not isinstance(old, Candidate) or not old.skill.replaced_by:
@@ -174,5 +188,7 @@ def _fetch_successors(fetcher: Fetcher, upstreams: Sequence[Upstream]) -> dict[s
             [skill] = snapshot.load([final_successor(snapshot, old.skill)])
             successors[each.entry.id] = skill.problem or candidate_for(fetcher, snapshot, skill)
         except SkillkitError as error:
-            successors[each.entry.id] = error
+            # The user may have got the successor from another source.
+            if ids.name_of(old.skill.replaced_by) not in present:
+                successors[each.entry.id] = error
     return successors

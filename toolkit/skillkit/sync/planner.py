@@ -10,7 +10,8 @@ from skillkit.install.dependencies import plan_required
 from skillkit.install.gate import Screening
 from skillkit.install.identity import GoneError
 from skillkit.install.planner import InstallPlanner
-from skillkit.install.renames import renames_first
+from skillkit.install.renames import follow_command, renames_first
+from skillkit.installers.find import skillkit_command
 from skillkit.merge.conflicts import Choices
 from skillkit.project.drift import inspect
 from skillkit.project.project import Project
@@ -34,10 +35,12 @@ class _SyncPlanner:
         self._declared = fetched.declared
         self._planner = planner
         self._plan = planner.plan
+        self._skillkit = skillkit_command(project)
         self._not_added: list[Wanted] = []
 
     def plan(self) -> None:
-        for subject, error in self._declared.problems:
+        distinct = {(subject, error.message): error for subject, error in self._declared.problems}
+        for (subject, _), error in distinct.items():
             self._plan.refuse(subject, subject, error)
         self._plan.warnings += dict.fromkeys(self._declared.warnings)
 
@@ -110,11 +113,15 @@ class _SyncPlanner:
 
     def _report_if_kept(self, upstream: Upstream, skill_id: str) -> None:
         if is_undeclared(upstream, self._declared) and inspect(self._project, upstream.entry).is_edited:
-            name = ids.name_of(skill_id)
-            self._plan.warnings.append(
+            name, skillkit = ids.name_of(skill_id), self._skillkit
+            warning = (
                 f"{skill_id} is {why_undeclared(upstream, self._declared)}, but was kept, since it has your edits. "
-                f"`skillkit diff {name}` shows them, and `skillkit remove {name} --force` backs it up and removes it"
+                f"`{skillkit} diff {name}` shows them, "
+                f"and `{skillkit} remove {name} --force` backs it up and removes it"
             )
+            if isinstance(upstream.candidate, GoneError):
+                warning += f". If it was renamed, {follow_command(self._project, upstream.entry)} takes them along"
+            self._plan.warnings.append(warning)
 
     def _add_declared(self) -> list[Candidate]:
         planned, failed = [], []
@@ -140,12 +147,13 @@ class _SyncPlanner:
         planned = []
         for skill_id, candidate in self._fetched.successors.items():
             if isinstance(candidate, SkillkitError):
-                self._plan.warnings.append(f"the successor of {skill_id} was not installed: {candidate}")
+                subject = f"the successor of {skill_id}"
+                self._plan.refuse(subject, subject, candidate)
                 continue
             name, source = candidate.skill.name, candidate.snapshot.origin
             self._plan.warnings.append(
                 f"{skill_id} is replaced by {name}, but was kept, since sync didn't install it. "
-                f"`skillkit remove {ids.name_of(skill_id)}` removes it"
+                f"`{self._skillkit} remove {ids.name_of(skill_id)}` removes it"
             )
             entries = filter(None, {**self._project.lock, **self._plan.locked}.values())
             if any(each.upstream_name == name and source.is_same_place(each.origin) for each in entries):
@@ -161,7 +169,9 @@ class _SyncPlanner:
         skill, origin = candidate.skill, candidate.snapshot.origin
         if holder := self._planner.names_in_use.holder_of(skill.name):
             message = f"{skill.id} from {origin} was not installed: {self._project.show(holder)} has its name"
-            hint = f"rename that one with `skillkit mv {skill.name} NEW-NAME`, or remove it"
+            hint = f"rename that one with `{self._skillkit} mv {skill.name} NEW-NAME`, or remove it"
+            if all(entry.name != skill.name for entry in self._project.lock.values()):
+                hint = f"{self._planner.how_to_adopt(skill.name)}; or {hint}"
             raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
         self._planner.add(candidate, skill.id, detail)
 
@@ -173,5 +183,8 @@ class _SyncPlanner:
         if missing := [each.skill.name for each in self._not_added if each.snapshot.origin.is_same_place(entry.origin)]:
             shown = self._project.show(self._project.folder_of(entry.id))
             self._plan.add(Outcome(entry.id, Action.UNCHANGED, shown, f"kept until {missing[0]} is installed"))
-        else:
+            return
+        try:
             plan_removal(self._project, self._plan, entry, why_undeclared(upstream, self._declared))
+        except SkillkitError as error:
+            self._planner.refuse(entry.id, error)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from skillkit.agents.copies import require_no_edited_copy
 from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
 from skillkit.base.symlinks import is_link
@@ -49,10 +50,8 @@ def plan_removal(project: Project, plan: Plan, entry: Locked, reason: str) -> No
     folder, shown = installed.folder, project.show(installed.folder)
     home = ids.home_of(folder, entry.id)
     if is_link(folder) or not paths.real(folder.parent).is_relative_to(paths.real(home)):
-        error = SkillkitError(f"{entry.id} is {reason}, but {shown} is behind a symlink", "use `skillkit remove`")
-        plan.refuse(entry.id, shown, error)
-        return
+        raise SkillkitError(f"{entry.id} is {reason}, but {shown} is behind a symlink", "use `skillkit remove`")
     if installed.is_edited:
-        plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} was edited just now", "run the command again"))
-        return
+        raise SkillkitError(f"{entry.id} was edited just now", "run the command again")
+    require_no_edited_copy(project, entry.id)
     plan.add(Outcome(entry.id, Action.REMOVED, shown, reason), removal_steps(installed), {entry.id: None})

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from skillkit.base import paths
-from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
 from skillkit.base.versions import intersection
 from skillkit.project.declaration import Declaration
 from skillkit.skill import ids
@@ -30,6 +30,11 @@ class Wanted:
         """Whether the declaration asks for this very skill, and not for its category or its whole source."""
         names = {self.skill.name, *self.skill.renamed_from}
         return any(ids.name_of(word) in names for word in self.declaration.select)
+
+    @property
+    def is_constrained(self) -> bool:
+        """Whether the declaration gives a range or a ref."""
+        return bool(self.snapshot.range or self.snapshot.origin.ref)
 
     def is_passed_over(self, failure: SkillkitError, satisfied: Collection[Declaration]) -> bool:
         """Where each skill has versions of its own, a range picks some of a category's skills, and the rest is no loss.
@@ -76,6 +81,9 @@ def about(declaration: Declaration, error: SkillkitError) -> SkillkitError:
     """The error, with a hint that names the declaration in place of `install`'s options."""
     if error.code in _ABOUT_THE_DECLARATION:
         return SkillkitError(error.message, f"correct the declaration at {declaration.place}", code=error.code)
+    if error.code is ErrorCode.NOT_FOUND:
+        hint = f"it is declared at {declaration.place}; {error.hint}"
+        return SourceError(error.message, hint, code=error.code)
     if error.code is ErrorCode.UNKNOWN_SKILL:
         return SkillkitError(f"{declaration.place}: {error.message}", error.hint, code=error.code)
     return error
@@ -113,7 +121,7 @@ def _agreed(fetcher: Fetcher, rivals: Sequence[Wanted]) -> Wanted:
     source = fetcher.source_of(rivals[0].snapshot.origin)
     if not all(source.is_same_as(each.snapshot.origin) for each in rivals):
         raise _disagreement(rivals, "from different sources")
-    strict = [each for each in rivals if each.snapshot.range or each.snapshot.origin.ref] or rivals
+    strict = [each for each in rivals if each.is_constrained] or rivals
     if len({each.snapshot.origin.ref for each in strict}) > 1:
         raise _disagreement(strict, "at different refs")
     ranges = list(dict.fromkeys(each.snapshot.range for each in strict if each.snapshot.range))
