@@ -31,8 +31,8 @@ from skillkit.project.project import Project
 from skillkit.project.settings import edit_settings, parse_settings
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, parse_document, with_name
-from skillkit.sources.address import parse_address
 from skillkit.sources.archive import skills_in_archive
+from skillkit.sources.parse import parse_address
 from tests.support.archives import zip_bytes
 
 SEPARATOR = b"\n%%\n"

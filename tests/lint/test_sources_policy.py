@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from skillkit.project.project import Project
-from skillkit.sources.address import parse_address
 from skillkit.sources.allowed import allows_source
+from skillkit.sources.parse import parse_address
 
 ADMITTED = [
     ("gh:acme/*", "gh:acme/skills"),

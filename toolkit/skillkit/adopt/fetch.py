@@ -13,8 +13,9 @@ from skillkit.installers.find import adopt_command
 from skillkit.installers.folders import Folder
 from skillkit.installers.record import Reading, Record
 from skillkit.project.origin import Origin
-from skillkit.sources.address import Address, parse_address
+from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
+from skillkit.sources.parse import parse_address
 from skillkit.sources.source import Snapshot
 from skillkit.sources.tags import parse_tag
 

@@ -26,8 +26,8 @@ from skillkit.project.declared import declarations_of
 from skillkit.project.drift import Installed, State, inspect
 from skillkit.scaffold.standards import newest_standards
 from skillkit.skill import ids
-from skillkit.sources.address import parse_files_address
 from skillkit.sources.fetcher import Fetcher
+from skillkit.sources.parse import parse_files_address
 from skillkit.sync.fetch import Upstream, fetch_versions
 from skillkit.sync.removal import is_undeclared
 from skillkit.sync.wanted import Declared, Wanted, about, read_declared

@@ -12,7 +12,7 @@ from skillkit.project.declare import with_declaration
 from skillkit.project.declared import declarations_of
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
-from skillkit.sources.address import parse_address
+from skillkit.sources.parse import parse_address
 from skillkit.sources.source import Snapshot
 from skillkit.transaction.plan import Action, Plan, Put
 

@@ -7,8 +7,8 @@ from skillkit.project.project import Project
 from skillkit.project.settings import WantedStandards, edit_settings
 from skillkit.scaffold.ci import Workflow, plan_workflow
 from skillkit.scaffold.standards import Standards, newest_standards, plan_pin
-from skillkit.sources.address import parse_files_address
 from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.parse import parse_files_address
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Outcome, Plan
 

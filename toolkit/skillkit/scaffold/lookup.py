@@ -11,8 +11,9 @@ from skillkit.project.records import TemplateRef
 from skillkit.scaffold.files import read_folder
 from skillkit.scaffold.standards import TEMPLATES_FOLDER, Standards, pinned_standards
 from skillkit.scaffold.template import DEFAULT, Template, built_in, built_in_names, templates_in
-from skillkit.sources.address import Address, parse_files_address
+from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
+from skillkit.sources.parse import parse_files_address
 
 
 class TemplateLookup:

@@ -16,8 +16,9 @@ from skillkit.project.project import Project, policy_digest
 from skillkit.project.records import StandardsPin, TemplateRef
 from skillkit.scaffold.files import read_folder
 from skillkit.scaffold.template import Template, built_in_names, templates_in
-from skillkit.sources.address import Address, parse_files_address
+from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
+from skillkit.sources.parse import parse_files_address
 from skillkit.transaction.plan import Plan
 
 TEMPLATES_FOLDER = "templates"

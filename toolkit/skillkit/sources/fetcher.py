@@ -12,8 +12,9 @@ from skillkit.project.project import Project
 from skillkit.project.skills import unknown_skill
 from skillkit.skill import ids
 from skillkit.sources import admission
-from skillkit.sources.address import Address, parse_address
+from skillkit.sources.address import Address
 from skillkit.sources.cache import Cache
+from skillkit.sources.parse import parse_address
 from skillkit.sources.source import Snapshot, Source, SourceContext
 from skillkit.sources.transport import Transport
 from skillkit.sources.trust import Trust, local_path

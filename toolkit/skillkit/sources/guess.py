@@ -9,13 +9,14 @@ from skillkit.base.git import GitMissingError
 from skillkit.base.progress import notice
 from skillkit.project.lock import Locked
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument
-from skillkit.sources.address import SPELLING_HINT, Address
+from skillkit.sources.address import Address
 from skillkit.sources.forges import LATEST_RELEASE
 from skillkit.sources.git.remote import Remote
 from skillkit.sources.git.watchdog import StalledError
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Files, Reader, Snapshot, Source, SourceContext
 from skillkit.sources.transport import ABSENT
+from skillkit.sources.web_address import SPELLING_HINT
 
 if TYPE_CHECKING:
     from skillkit.sources.fetcher import Fetcher

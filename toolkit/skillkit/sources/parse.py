@@ -1,0 +1,153 @@
+"""Reading a SOURCE as the user typed it."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from skillkit.base import paths
+from skillkit.base.credentials import without_credentials
+from skillkit.base.errors import ErrorCode, SourceError, UsageError
+from skillkit.formats.index import INDEX_PATHS
+from skillkit.project.origin import Origin, SourceKind, is_plain_argument, is_remote
+from skillkit.project.project import Project, find_root
+from skillkit.project.storage import DISK
+from skillkit.skill.document import is_near_miss
+from skillkit.sources.address import Address, one_of, stored_path, url_address
+from skillkit.sources.web_address import ARCHIVE_SUFFIX, parse_web_address
+
+_OWNER_AND_REPO = re.compile(r"[A-Za-z0-9][\w-]*/[\w-][\w.-]*")
+_HOST_AND_PATH = re.compile(r"([a-z0-9-]+\.)+[a-z]{2,}/")
+_GIT_SCHEMES = ("ssh", "git", "file")
+
+
+def parse_address(text: str, project: Project, *, wants_tags: bool = False, base: Path | None = None) -> Address:
+    """Paths start from `base` or the current folder. With `wants_tags`, a checkout stands for its repository."""
+    if not is_plain_argument(text):
+        raise UsageError(f"{without_credentials(text)!r} is not a source", "give a path, a URL or gh:owner/repo")
+    location, _, ref = text.partition("#")
+    if ref and not is_plain_argument(ref):
+        raise UsageError(f"{ref!r} is not a branch, tag or commit", "write it like URL#v1.2.0")
+    for typed, typed_ref in ((text, None), (location, ref or None)):
+        path = Path(os.path.normpath((base or project.cwd) / os.path.expanduser(typed)))
+        if typed and os.path.exists(path):
+            return _local(paths.real(path), typed_ref, project, wants_tags)
+        if typed and project.storage is not DISK and project.storage.exists(path):
+            return _committed(path, typed_ref, project)
+    try:
+        return _remote(location, ref or None, project)
+    except ValueError as error:
+        raise UsageError(
+            "the source is not a valid URL", "check its host and port, and percent-encode any password"
+        ) from error
+
+
+def parse_files_address(text: str, project: Project, *, base: Path | None = None) -> Address:
+    """The address of a template or of standards.
+
+    A local repository with release tags is taken at a tag, like a remote one, and any other folder as it is.
+    """
+    address = parse_address(text, project, wants_tags=True, base=base)
+    origin = address.origin
+    is_checkout = origin.kind is SourceKind.GIT and not origin.is_remote and not origin.ref
+    if is_checkout and (origin.path or origin.location == "." or not _has_tags(project.root / origin.location)):
+        # The tags of the repository around a folder, or of the project itself, are not that folder's releases.
+        return parse_address(text, project, base=base)
+    # A repository comes before its download, as only the repository knows a page's folder and has later versions.
+    kinds = (SourceKind.GIT, SourceKind.ARCHIVE)
+    readings = [reading for kind in kinds for reading in address.readings if reading.origin.kind is kind]
+    return one_of(readings) if readings else address
+
+
+def _local(path: Path, ref: str | None, project: Project, wants_tags: bool) -> Address:
+    def origin(kind: SourceKind, root: Path, inner: Path | None = None) -> Address:
+        below = paths.relative(inner, root) if inner and inner != root else ""
+        return Address(Origin(kind, stored_path(root, project), below, ref))
+
+    if path.is_file() and is_near_miss(path.name):
+        path = path.parent
+    for index in INDEX_PATHS:
+        if path.as_posix().endswith("/" + index):
+            path = path.parents[2]
+        if os.path.isfile(path / index) and not ref:
+            return origin(SourceKind.CATALOGUE, path)
+    repository = find_root(path, [".git"]) if path.is_dir() else None
+    if os.path.isfile(path / "HEAD") and os.path.isdir(path / "objects"):
+        return origin(SourceKind.GIT, path)
+    if repository and (ref or (wants_tags and (_has_tags(repository) or _has_skills_tags(repository)))):
+        return origin(SourceKind.GIT, repository, path)
+    if ref:
+        raise UsageError(f"{project.show(path)} is not a git repository, so it has no {ref}", f"drop #{ref}")
+    if path.is_dir():
+        return origin(SourceKind.FOLDER, find_root(path) or path, path)
+    if not path.is_file():
+        raise UsageError(f"{project.show(path)} is neither a file nor a folder", "save it to a file first")
+    return origin(SourceKind.ARCHIVE, path)
+
+
+def _committed(path: Path, ref: str | None, project: Project) -> Address:
+    """A path that is only in the commit that `project` is read from. Of those, only a plain folder can be a source."""
+    storage = project.storage
+    if ref or not storage.is_folder(path) or any(storage.is_file(path / index) for index in INDEX_PATHS):
+        raise SourceError(
+            f"the source {project.show(path)} can be read only in a checkout", "give a checkout as the place"
+        )
+    root = find_root(path, storage=storage) or path
+    return Address(Origin(SourceKind.FOLDER, stored_path(root, project), "/".join(path.relative_to(root).parts)))
+
+
+def _has_tags(repository: Path) -> bool:
+    from skillkit.base import git
+    from skillkit.base.versions import parse_version
+
+    return any(map(parse_version, git.ask("tag", "--list", cwd=repository).split()))
+
+
+def _has_skills_tags(repository: Path) -> bool:
+    from skillkit.base import git
+    from skillkit.sources.tags import Releases, own_series
+
+    releases = Releases(git.ask("tag", "--list", cwd=repository).split())
+    if not releases.prefixes:
+        return False
+    files = git.ask("ls-files", "-z", "--", "*/SKILL.md", cwd=repository).split("\0")
+    folders = (file.rpartition("/")[0] for file in files)
+    return any(releases.has(own_series(folder, folder)) for folder in folders)
+
+
+def _remote(location: str, ref: str | None, project: Project) -> Address:
+    if location.startswith(("gh:", "gl:")):
+        return _shorthand(location, ref)
+    if not is_remote(location):
+        if _OWNER_AND_REPO.fullmatch(location) and not ARCHIVE_SUFFIX.search(location):
+            return replace(_shorthand("gh:" + location, ref), is_expanded=True)
+        hint = "give a folder, an archive, a git URL, gh:owner/repo or a catalogue's URL"
+        if _HOST_AND_PATH.match(location) and not ARCHIVE_SUFFIX.search(location):
+            hint = f"if it is a web address, write https://{location}"
+        raise SourceError(f"{location or '#' + str(ref)} doesn't exist", hint, code=ErrorCode.NOT_FOUND)
+    scheme = location.partition("://")[0].lower() if "://" in location else "ssh"
+    if scheme.startswith("git+"):
+        return url_address(SourceKind.GIT, location[len("git+") :], ref)
+    if scheme == "file":
+        from urllib.request import url2pathname
+
+        path = Path(url2pathname(urlsplit(location).path))
+        if os.path.exists(path) and not (os.path.exists(path / ".git") or os.path.exists(path / "HEAD")):
+            return _local(paths.real(path), ref, project, wants_tags=False)
+    if scheme in _GIT_SCHEMES:
+        return url_address(SourceKind.GIT, location, ref)
+    if scheme not in ("http", "https"):
+        raise UsageError(f"skillkit can't fetch from {scheme}:// URLs", "use https, ssh or file")
+    return parse_web_address(location, ref)
+
+
+def _shorthand(location: str, ref: str | None) -> Address:
+    parts = location[3:].strip("/").split("/")
+    # The folder is also stored alone, where a first part such as `c:` would read as a drive.
+    if len(parts) < 2 or not all(map(paths.is_safe, parts)):
+        raise UsageError(f"{location} names no repository", f"write {location[:3]}owner/repo")
+    # GitLab nests groups, so there the whole path is the repository.
+    host, split = ("github.com", 2) if location.startswith("gh:") else ("gitlab.com", len(parts))
+    url = f"https://{host}/{'/'.join(parts[:split]).removesuffix('.git')}.git"
+    return Address(Origin(SourceKind.GIT, url, "/".join(parts[split:]), ref))

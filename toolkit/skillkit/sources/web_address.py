@@ -1,0 +1,129 @@
+"""What an http(s) URL may be: a repository, a page of one, a download or a catalogue."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from urllib.parse import SplitResult, urlsplit
+
+from skillkit.base import paths
+from skillkit.base.credentials import without_credentials
+from skillkit.base.errors import UsageError
+from skillkit.formats.index import INDEX_PATHS
+from skillkit.project.origin import SourceKind
+from skillkit.skill.document import is_near_miss
+from skillkit.sources import forges, github_assets
+from skillkit.sources.address import Address, one_of, url_address
+from skillkit.sources.forges import Page, Shows
+
+SPELLING_HINT = "any repository can be spelt git+URL#REF, and a folder in it URL/-/tree/REF/FOLDER"
+ARCHIVE_SUFFIX = re.compile(r"\.(skill|zip|tar\.gz|tgz|tar)$", re.IGNORECASE)
+
+_GUESSED_KINDS = (SourceKind.CATALOGUE, SourceKind.GIT, SourceKind.ARCHIVE, SourceKind.FILE)
+
+
+def parse_web_address(location: str, ref: str | None) -> Address:
+    """Nothing is fetched, so there may be several readings to try."""
+    url = urlsplit(location)
+    if not url.hostname or url.port == 0:
+        raise ValueError("no host")
+    path = url.path.rstrip("/")
+    for index in (*INDEX_PATHS, "index.html"):
+        if path.endswith("/" + index):
+            return url_address(SourceKind.CATALOGUE, url._replace(path=path.removesuffix("/" + index)).geturl(), None)
+    pages = forges.pages_at(url)
+    # On a forge's page, the fragment is a place on the page.
+    is_anchor = ref == "readme" or url.query.startswith("tab=")
+    repository = url_address(SourceKind.GIT, f"{url.scheme}://{url.netloc}{path}", None if is_anchor else ref)
+    if not pages and forges.is_hosted_repository(url):
+        return repository
+
+    # 1. The address names an archive or another download.
+    if downloads := _downloads(url, pages, repository):
+        return one_of(downloads)
+
+    # 2. It names a SKILL.md. The repository is tried first, since it has the skill's other files too.
+    if _names_skill_md(path, pages):
+        return one_of([*(_in_repository(page, ref) for page in pages), url_address(SourceKind.FILE, location, None)])
+
+    # 3. It names a repository or one of its pages, or else nothing in it says for sure what it is.
+    return _repository_or_page(url, ref, pages, repository) or _guess(url, pages)
+
+
+def _names_skill_md(path: str, pages: Sequence[Page]) -> bool:
+    if is_near_miss(path.rpartition("/")[2]):
+        return True
+    # A forge's address for a raw file may have the file's name elsewhere than at the end of the path.
+    return bool(pages) and pages[0].shows is Shows.RAW_FILE and is_near_miss(pages[0].path.rpartition("/")[2])
+
+
+def _repository_or_page(
+    url: SplitResult, ref: str | None, pages: Sequence[Page], repository: Address
+) -> Address | None:
+    """The URL read as the `repository` itself and as each of the `pages`, likeliest first. None if in doubt."""
+    path = url.path.rstrip("/")
+    in_repositories = [_in_repository(page, ref) for page in pages]
+    looks_like_page = bool(pages) and pages[0].shows is not Shows.RAW_FILE
+    if looks_like_page and "/-/" in path and not forges.is_hosted(url):
+        # This is also how to spell a folder on a plain git server, where a name need not end in `.git`.
+        as_typed = _in_repository(replace(pages[0], repository=pages[0].repository.removesuffix(".git")))
+        return replace(one_of([*in_repositories, as_typed]), is_guess=True)
+    if forges.is_hosted_repository(url):  # A GitLab group may be named `src` or `tree`.
+        return replace(one_of([repository, *in_repositories]), is_guess=True)
+    if looks_like_page and forges.is_certain(url):
+        return one_of(in_repositories)
+    if path.endswith(".git"):
+        return one_of([repository, *in_repositories])
+    if ref:
+        return one_of([*in_repositories, repository])
+    return None
+
+
+def _guess(url: SplitResult, pages: Sequence[Page]) -> Address:
+    location, path = url.geturl(), url.path.rstrip("/")
+    if forges.is_hosted(url) and not pages and not re.search(r"/(download|attachments|uploads|api)\b", path):
+        message = (
+            f"{without_credentials(location)} is not a repository, or a folder, commit, release or download in one"
+        )
+        raise UsageError(message, SPELLING_HINT)
+    # An address that looks like a forge's page may still be a catalogue's, in a folder that is named `src`.
+    guess = url_address(SourceKind.CATALOGUE, url._replace(path=path).geturl(), None)
+    guesses = [guess.as_kind(kind) for kind in _GUESSED_KINDS]
+    in_repositories = [_in_repository(page) for page in pages if page.shows is not Shows.RAW_FILE]
+    return replace(one_of([*in_repositories, *guesses]), is_guess=True)
+
+
+def _downloads(url: SplitResult, pages: Sequence[Page], repository: Address) -> list[Address]:
+    """The readings of an address that looks like a download's, or none."""
+    location, name = url.geturl(), url.path.rstrip("/").rpartition("/")[2].lower()
+    archive = url_address(SourceKind.ARCHIVE, location, None)
+    # A private repository's download wants a browser's login, but git can fetch the same files.
+    if same_files := [_in_repository(page) for page in pages if page.shows is Shows.DOWNLOAD]:
+        return [archive, *same_files]
+    if github_assets.is_api_address(location):
+        return [archive]
+    if name.endswith(".md") and not is_near_miss(name) and all(page.shows is Shows.RAW_FILE for page in pages):
+        return [archive.as_kind(SourceKind.FILE)]
+    if not ARCHIVE_SUFFIX.search(name) or any(not (page.ref or page.path) for page in pages):
+        return []
+    readings = [archive]
+    if pages and pages[0].shows is not Shows.RAW_FILE:
+        readings.append(url_address(SourceKind.ARCHIVE, forges.raw_address(url), None))
+    if name.endswith(".skill"):  # A repository or a folder may have such a name too.
+        readings += [_in_repository(page) for page in pages if page.shows is Shows.FOLDER]
+        if not pages and not github_assets.asset_at(location):
+            readings.append(repository)
+    return readings
+
+
+def _in_repository(page: Page, ref: str | None = None) -> Address:
+    """`ref` is from the URL's fragment, and counts if the URL is the repository's own."""
+    address = url_address(SourceKind.GIT, page.repository, None)
+    if page.ref == forges.LATEST_RELEASE:
+        return replace(address, page=page.ref)
+    parts = "/".join(filter(None, (page.ref, page.path.strip("/")))).split("/")
+    where = "/".join(parts[:-1] if is_near_miss(parts[-1]) else parts)
+    if where and not all(map(paths.is_safe, where.split("/"))):
+        raise UsageError(f"{where!r} is not a ref and a folder in {address.origin}", SPELLING_HINT)
+    if page.ref and where:
+        return replace(address, page=where)
+    return replace(address, origin=replace(address.origin, path=where, ref=None if page.path else ref))
