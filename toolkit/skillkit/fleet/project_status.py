@@ -15,9 +15,9 @@ from skillkit.fleet.undeclared import to_be_removed
 from skillkit.install.candidate import Candidate
 from skillkit.install.diff import edits_of
 from skillkit.install.identity import GoneError
-from skillkit.install.original import Originals
+from skillkit.install.original import Originals, fetch_merge_base
 from skillkit.install.outdated import versions_of
-from skillkit.install.planner import InstallPlanner, fetch_merge_base
+from skillkit.install.planner import InstallPlanner
 from skillkit.lint import engine
 from skillkit.lint.registry import Group
 from skillkit.lint.subject import Context, Subject

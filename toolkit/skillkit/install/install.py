@@ -15,8 +15,8 @@ from skillkit.install.dependencies import Required, fetch_required, plan_require
 from skillkit.install.gate import POLICY_ONLY, Screening
 from skillkit.install.identity import candidate_for, is_in_same_folder, is_update_of
 from skillkit.install.new_skills import remember_skills
-from skillkit.install.original import Originals, cache_candidates
-from skillkit.install.planner import InstallPlanner, fetch_merge_base
+from skillkit.install.original import Originals, cache_candidates, fetch_merge_base
+from skillkit.install.planner import InstallPlanner
 from skillkit.install.safety import examined
 from skillkit.install.save import declaration_for, plan_save
 from skillkit.lint.engine import context_of

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from skillkit.base import paths
+from skillkit.base.diff import Change, drift
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.tree import File, Tree
 from skillkit.install.candidate import Candidate
-from skillkit.project.drift import Installed
+from skillkit.project.drift import Installed, inspect
 from skillkit.project.lock import LOCK_FILE, Locked
 from skillkit.project.storage import DISK
 from skillkit.skill.document import SKILL_MD, with_name
@@ -127,3 +128,12 @@ def _from_history(installed: Installed, path: str) -> File | None:
         if file_hash.same_content(file):
             return file
     return None
+
+
+def fetch_merge_base(fetcher: Fetcher, originals: Originals, entry: Locked, candidate: Candidate) -> None:
+    """Fetch the locked files if the merge will need them, which is only when both sides changed one file."""
+    if candidate.has_files_of(entry):
+        return
+    theirs, ours = drift(entry.files, candidate.skill.tree), inspect(fetcher.project, entry).changes
+    if any(change is Change.MODIFIED and theirs.get(path) is Change.MODIFIED for path, change in ours.items()):
+        originals.fetch(entry)

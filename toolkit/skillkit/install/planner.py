@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 
 from skillkit.agents.copies import require_no_edited_copy
 from skillkit.base import paths
-from skillkit.base.diff import Change, drift
+from skillkit.base.diff import drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
-from skillkit.install.candidate import Candidate, previous_version
+from skillkit.install.candidate import Candidate
 from skillkit.install.gate import POLICY_ONLY, Gate, Screening
+from skillkit.install.lock_entries import new_entry, refreshed_entry
+from skillkit.install.merge_outcome import merge_action, merge_detail, with_only_new_capabilities
 from skillkit.install.original import Originals, as_installed
 from skillkit.install.remarks import other_builds, remarks_on
 from skillkit.install.renames import removal_steps, unedited_twin
@@ -29,21 +31,11 @@ from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.sources.admission import require_allowed_license
-from skillkit.sources.fetcher import Fetcher
 from skillkit.transaction.merge_steps import merge_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, Put
 
 if TYPE_CHECKING:
     from skillkit.lint.subject import Context
-
-
-def fetch_merge_base(fetcher: Fetcher, originals: Originals, entry: Locked, candidate: Candidate) -> None:
-    """Fetch the locked files if the merge will need them, which is only when both sides changed one file."""
-    if candidate.has_files_of(entry):
-        return
-    theirs, ours = drift(entry.files, candidate.skill.tree), inspect(fetcher.project, entry).changes
-    if any(change is Change.MODIFIED and theirs.get(path) is Change.MODIFIED for path, change in ours.items()):
-        originals.fetch(entry)
 
 
 class InstallPlanner:
@@ -83,7 +75,7 @@ class InstallPlanner:
         self.plan.warnings += remarks_on(candidate, skill_id)
         if note := other_builds(candidate):
             self.plan.notes.append(note)
-        self.plan.add(outcome, [Put(folder, tree)], {skill_id: _new_entry(candidate, skill_id, tree)})
+        self.plan.add(outcome, [Put(folder, tree)], {skill_id: new_entry(candidate, skill_id, tree)})
 
     def update(
         self, entry: Locked, candidate: Candidate, *, to: str | None = None, discard_edits: bool = False
@@ -124,7 +116,7 @@ class InstallPlanner:
         # The findings are about the files that are there, and so about their frontmatter.
         checked = replace(candidate, skill=replace(candidate.skill, header=None, is_clean=False))
         outcome = replace(self._outcome(checked, skill_id, folder, found, Action.ADOPTED), before=found, left_out={})
-        return outcome, _new_entry(candidate, skill_id, candidate.skill.tree)
+        return outcome, new_entry(candidate, skill_id, candidate.skill.tree)
 
     def conflicts(self, installed: Installed, candidate: Candidate) -> Sequence[Conflict]:
         """The conflicts that `update` would have. Nothing is planned, so the project may be a commit."""
@@ -152,30 +144,15 @@ class InstallPlanner:
         return adoptable(self.project)
 
     def _keep(self, entry: Locked, candidate: Candidate) -> Outcome:
-        """The files are the same, but the lock may still learn a new pin, range or signer."""
-        snapshot = candidate.snapshot
-        locked = replace(
-            entry,
-            upstream_id=candidate.skill.id,
-            upstream_folder=candidate.skill.folder,
-            namesakes=candidate.namesakes,
-            submodules=candidate.skill.submodules,
-            origin=snapshot.origin,
-            pin=candidate.pin,
-            range=snapshot.range,
-            tag=snapshot.tag,
-            signer=snapshot.signer,
-        )
-        if candidate.skill.contents:  # Otherwise the source wasn't listed.
-            locked = replace(locked, earlier_holders=_earlier_holders(candidate))
         self._warn_if_deprecated(entry.id, candidate)
         shown = self.project.show(self.project.folder_of(entry.id))
         detail = "its base is a guess" if entry.certainty is Certainty.GUESSED else ""
         outcome = Outcome(entry.id, Action.UNCHANGED, shown, version=candidate.label, detail=detail)
-        self.plan.add(outcome, locked={entry.id: locked})
+        self.plan.add(outcome, locked={entry.id: refreshed_entry(entry, candidate)})
         return outcome
 
     def _merge(self, installed: Installed, candidate: Candidate, skill_id: str, discard_edits: bool) -> Outcome:
+        # 1. Merge the files.
         entry = installed.entry
         name, theirs = _as_written(entry, candidate, skill_id)
         old = _with_files_in_the_way(installed, theirs)
@@ -183,17 +160,20 @@ class InstallPlanner:
         keeps_edits = has_edits and not discard_edits
         merged = merge(self._base(installed), old.tree, theirs, self._choices) if keeps_edits else Merged(theirs, ())
 
+        # 2. Find the place for them, which changes if the skill moves or is renamed.
         takes_new_name = entry.name != ids.name_of(skill_id) == candidate.skill.name
         if takes_new_name:
             require_no_edited_copy(self.project, entry.id)
         twin = unedited_twin(self.project, candidate) if takes_new_name else None
         destination = self._claim_place(installed, skill_id, twin) if skill_id != entry.id else None
         self.project.disk_rules.require_fit(skill_id, destination or installed.folder, merged.tree)
-        action = _action(installed, keeps_edits=keeps_edits)
+
+        # 3. Check the new version, and work out the steps. A conflict may leave the skill as it is.
+        action = merge_action(installed, keeps_edits=keeps_edits)
         outcome = self._outcome(candidate, skill_id, destination or installed.folder, theirs, action)
         outcome = replace(
-            _with_only_what_is_new(outcome, old.tree, merged.tree),
-            detail=_detail(entry, candidate, skill_id, says_kept=keeps_edits and not merged.conflicts),
+            with_only_new_capabilities(outcome, old.tree, merged.tree),
+            detail=merge_detail(entry, candidate, skill_id, says_kept=keeps_edits and not merged.conflicts),
         )
         change = merge_steps(
             outcome,
@@ -212,8 +192,10 @@ class InstallPlanner:
         if change.is_skipped:
             self.plan.add(change.outcome)
             return change.outcome
+
+        # 4. Add the steps and the new lock entry to the plan.
         place = entry.place and replace(entry.place, keeps_name=name != ids.name_of(skill_id))
-        locked = replace(_new_entry(candidate, skill_id, theirs), place=place, is_synced=entry.is_synced)
+        locked = replace(new_entry(candidate, skill_id, theirs), place=place, is_synced=entry.is_synced)
         if installed.state is State.ACCEPTED and not change.outcome.error and drift(locked.files, merged.tree):
             locked = replace(locked, accepted=merged.tree.hashes())
         steps, dropped = change.steps, [entry.id]
@@ -304,13 +286,6 @@ def _as_written(entry: Locked, candidate: Candidate, skill_id: str) -> tuple[str
     return name, as_installed(candidate.skill.tree, name, candidate.skill.name)
 
 
-def _with_only_what_is_new(outcome: Outcome, before: Tree, after: Tree) -> Outcome:
-    from skillkit.lint.capabilities.new import callouts, new_capabilities
-
-    new = new_capabilities(before, after, outcome.capabilities if after is outcome.after else None)
-    return replace(outcome, scripts=(), capabilities=new, callouts=callouts(before, after, new))
-
-
 def _with_files_in_the_way(installed: Installed, theirs: Tree) -> Contents:
     """The skill's files, and the user's own that the filter hides and upstream now has too. Those must be merged."""
     contents = installed.contents
@@ -319,48 +294,3 @@ def _with_files_in_the_way(installed: Installed, theirs: Tree) -> Contents:
         return contents
     tracked = {**{path: theirs[path] for path in hidden}, **installed.entry.files}
     return read_in_place(installed.folder, tracked, storage=installed.storage)
-
-
-def _new_entry(candidate: Candidate, skill_id: str, tree: Tree) -> Locked:
-    skill, snapshot = candidate.skill, candidate.snapshot
-    return Locked(
-        id=skill_id,
-        upstream_id=skill.id,
-        upstream_folder=skill.folder,
-        namesakes=candidate.namesakes,
-        earlier_holders=_earlier_holders(candidate),
-        submodules=skill.submodules,
-        origin=snapshot.origin,
-        pin=candidate.pin,
-        digest=skill.tree.digest,
-        files=tree.hashes(),
-        range=snapshot.range,
-        tag=snapshot.tag,
-        version=skill.version,
-        signer=snapshot.signer,
-    )
-
-
-def _earlier_holders(candidate: Candidate) -> tuple[str, ...]:
-    return tuple(sorted({skill.name for skill in candidate.earlier_holders}))
-
-
-def _action(installed: Installed, *, keeps_edits: bool) -> Action:
-    if installed.state is State.MISSING:
-        return Action.RESTORED
-    return Action.MERGED if keeps_edits else Action.UPDATED
-
-
-def _detail(entry: Locked, candidate: Candidate, skill_id: str, *, says_kept: bool) -> str:
-    details = []
-    if previous := previous_version(entry, candidate):
-        details.append(previous)
-    if skill_id != entry.id:
-        details.append(f"{'moved' if ids.name_of(skill_id) == entry.name else 'renamed'} from {entry.id}")
-    elif entry.upstream_folder not in (None, candidate.skill.folder):
-        details.append(f"now from {candidate.skill.folder or '.'}")
-    if says_kept:
-        details.append("your edits are kept")
-    if says_kept and entry.certainty is Certainty.GUESSED:
-        details.append("merged from a guessed base")
-    return ", ".join(details)

@@ -11,8 +11,8 @@ from skillkit.install.candidate import Candidate, downgrade_error
 from skillkit.install.dependencies import Required, fetch_required, plan_required
 from skillkit.install.gate import POLICY_ONLY, Screening
 from skillkit.install.new_skills import notes_on_new_skills
-from skillkit.install.original import Originals, cache_candidates
-from skillkit.install.planner import InstallPlanner, changed_meanwhile, fetch_merge_base
+from skillkit.install.original import Originals, cache_candidates, fetch_merge_base
+from skillkit.install.planner import InstallPlanner, changed_meanwhile
 from skillkit.install.renames import renames_first
 from skillkit.install.upstream import followed, newest_allowed, per_source
 from skillkit.merge.conflicts import Choices, OnConflict

@@ -10,8 +10,7 @@ from skillkit.install.candidate import Candidate
 from skillkit.install.dependencies import Required, fetch_required
 from skillkit.install.identity import candidate_for
 from skillkit.install.likeness import resembles
-from skillkit.install.original import Originals, cache_candidates
-from skillkit.install.planner import fetch_merge_base
+from skillkit.install.original import Originals, cache_candidates, fetch_merge_base
 from skillkit.install.upstream import newest_allowed, per_source
 from skillkit.project.declared import declarations_of
 from skillkit.project.drift import inspect
