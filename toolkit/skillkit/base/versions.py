@@ -84,6 +84,11 @@ def parse_version(text: str | None) -> Version | None:
         return None
 
 
+def is_same_version(first: str | None, second: str | None) -> bool:
+    """1.0.0 is only another spelling of 1.0."""
+    return (parse_version(first) or first) == (parse_version(second) or second)
+
+
 def is_lower(first: str | None, second: str | None) -> bool:
     if first == second:
         return False

@@ -17,11 +17,11 @@ from skillkit.formats.index import INDEX_PATH
 from skillkit.installers.find import select_without_foreign
 from skillkit.project.project import Project
 from skillkit.publish import removal
+from skillkit.publish.catalogue import CatalogueBuilder
 from skillkit.publish.folder_lock import locked_catalogue
 from skillkit.publish.git_ignored import warn_of_ignored_files
 from skillkit.publish.prepare import PreparedSkill, prepare_skills
 from skillkit.publish.publisher import identify, save_id
-from skillkit.publish.releases import CatalogueBuilder
 from skillkit.publish.signing import audit_old_signature, plan_signatures
 from skillkit.publish.site import layout
 from skillkit.publish.site.pages import Options

@@ -10,7 +10,7 @@ from skillkit.base.progress import track
 from skillkit.base.shell import command_line
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
-from skillkit.base.versions import is_lower, parse_version
+from skillkit.base.versions import is_lower, is_same_version
 from skillkit.installers.find import select_without_foreign
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill
@@ -136,7 +136,7 @@ class _Planner:
         if is_lower(current, released) or (released and not current):
             message = f"{skill.id} was released as {released}, and now has {current or 'no version'}"
             raise SkillkitError(message, f"set metadata.version above {released}", code=ErrorCode.DOWNGRADE)
-        is_raised = not _is_same_version(current, released)
+        is_raised = not is_same_version(current, released)
         if is_raised and (self._request.bump is None or released is None):
             return None
         due = next_version(released, self._request.bump or Bump.PATCH)
@@ -161,11 +161,6 @@ class _Planner:
         raised = with_metadata(tree, "version", version)
         outcome = Outcome(skill.id, Action.UPDATED, skill.shown, version=version, before=tree, after=raised)
         self._plan.add(outcome, edit_files(skill.folder, tree, raised))
-
-
-def _is_same_version(first: str | None, second: str | None) -> bool:
-    """1.0.0 is only another spelling of 1.0."""
-    return (parse_version(first) or first) == (parse_version(second) or second)
 
 
 def _with_modes_of(released: Tree, tree: Tree) -> Tree:

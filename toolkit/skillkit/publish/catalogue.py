@@ -1,24 +1,20 @@
-"""A catalogue's entries and archives. A version, once published, never changes."""
+"""A catalogue's entries. A version, once published, never changes."""
 
-import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.progress import track
-from skillkit.base.spool import Spool, chunks_of
+from skillkit.base.spool import Spool
 from skillkit.base.text import join_truncated
-from skillkit.base.tree import Extent, File, Tree, abbreviated
-from skillkit.base.versions import Range, is_lower, parse_version
-from skillkit.formats.archive import archive_entries, write_zip
+from skillkit.base.tree import File, Tree
+from skillkit.base.versions import Range, is_lower, is_same_version, parse_version
+from skillkit.formats.archive import archive_entries
 from skillkit.formats.index import INDEX_FOLDER, INDEX_PATH, Entry, Index, Publisher, Release, dump_index, parse_index
-from skillkit.formats.unpack import unpack
-from skillkit.project.portable import as_recorded
 from skillkit.project.skills import LocalSkill, unknown_skill
 from skillkit.publish import removal
-from skillkit.publish.pack import file_stem
+from skillkit.publish.archives import Archives
 from skillkit.publish.prepare import PreparedSkill
 from skillkit.publish.publisher import combined, is_same_project
 from skillkit.publish.site import layout
@@ -37,8 +33,7 @@ class CatalogueBuilder:
         self._folder = folder
         self._shown = shown
         self._spool = Spool()
-        self._artifacts: dict[str, File] = {}
-        self._trees: dict[str, Tree] = {}
+        self._archives = Archives(folder, shown, self._spool)
         index = _read_index(folder, shown)
         self._before = {entry.name: entry for entry in index.entries}
         self._entries = dict(self._before)
@@ -194,22 +189,22 @@ class CatalogueBuilder:
         earlier = self._entries[skill.name].releases if skill.name in self._entries else ()
         known = self._releases_of(skill.name)  # Locks refer to withdrawn releases too, so those can't change either.
         if prepared.contents.lacks_modes:
-            tree = self._as_published(tree, version, known)
+            tree = self._archives.as_published(tree, version, known)
         release = next((each for each in reversed(known) if each.content == tree.digest), None)
-        if release is None and version and any(_is_same_version(each.version, version) for each in known):
+        if release is None and version and any(is_same_version(each.version, version) for each in known):
             message = f"{skill.id} {version} is already published with other content, and a version never changes"
             raise SkillkitError(
                 message, f"raise metadata.version in {skill.show('SKILL.md')}", code=ErrorCode.VERSION_EXISTS
             )
         is_fresh = release not in earlier
-        if release is None or not self._is_intact(release, tree):
-            release = self._release(skill.name, own, tree, known, release)
-        self._trees[release.url] = tree
+        if release is None or not self._archives.is_intact(release, tree):
+            release = self._archives.make_release(skill.name, own, tree, known, release)
+        self._archives.remember(release, tree)
         self._current.add(release.url)
         releases = _ordered([*(each for each in earlier if each.url != release.url), release])
         latest = _latest(releases, release)
         self._warn_of_surprises(skill.id, version, latest)
-        document = own if latest == release else read_document(self._tree_of(latest))
+        document = own if latest == release else read_document(self._archives.tree_of(latest))
         keywords = document.keywords
         description = document.description or ""
         deprecated = document.deprecated or own.deprecated
@@ -231,30 +226,19 @@ class CatalogueBuilder:
         elif is_lower(version, latest.version):
             self.warnings.append(f"{skill_id} is at {version} here, and the catalogue's latest is {latest.version}")
 
-    def _as_published(self, tree: Tree, version: str | None, earlier: Sequence[Release]) -> Tree:
-        """The release that differs from `tree` only in what this disk can't hold, if there is one."""
-        if any(release.content == tree.digest for release in earlier):
-            return tree
-        for release in earlier:
-            if release.version == version:
-                with suppress(IntegrityError):
-                    if as_recorded(tree, published := self._tree_of(release)) == published:
-                        return published
-        return tree
-
     def files(self, options: Options) -> dict[str, File]:
         entries = sorted(self._entries.values(), key=lambda entry: entry.id)
         skills = [PublishedSkill(entry, self._recent_trees(entry)) for entry in entries]
-        files = self._artifacts | site_files(skills, options, self._folder, self._spool)
+        files = self._archives.made | site_files(skills, options, self._folder, self._spool)
         for skill in skills:
-            files[layout.download_path(skill.entry)] = self._zip(archive_entries(skill.entry.id, skill.tree))
+            files[layout.download_path(skill.entry)] = self._archives.zip(archive_entries(skill.entry.id, skill.tree))
         return files | {INDEX_PATH: File.of(dump_index(entries, self._still_withdrawn()))}
 
     def _recent_trees(self, entry: Entry) -> dict[str, Tree]:
-        trees = {entry.latest.url: self._tree_of(entry.latest)}
+        trees = {entry.latest.url: self._archives.tree_of(entry.latest)}
         for release in entry.releases[-MOST_COMPARED - 1 :]:
             try:
-                trees[release.url] = self._tree_of(release)
+                trees[release.url] = self._archives.tree_of(release)
             except IntegrityError as error:
                 self.warnings.append(f"{error.message}; restore it, or use --delete {entry.name}@{label_of(release)}")
         return trees
@@ -265,40 +249,6 @@ class CatalogueBuilder:
             offered = {each.url for each in self._entries[name].releases} if name in self._entries else set()
             if releases := tuple(each for each in entry.releases if each.url not in offered):
                 yield entry._replace(latest=releases[-1], releases=releases)
-
-    def _is_intact(self, release: Release, tree: Tree) -> bool:
-        try:
-            return self._tree_of(release) == tree
-        except IntegrityError:
-            return False
-
-    def _release(
-        self, name: str, document: Document, tree: Tree, earlier: Sequence[Release], lost: Release | None
-    ) -> Release:
-        archive = self._zip(iter(tree.items()))
-        short = abbreviated(archive.sha256)
-        url = lost.url if lost else f"{name}/{file_stem(name, document.version or short)}.zip"
-        if not lost and any(paths.folded(each.url) == paths.folded(url) for each in earlier):
-            url = url.removesuffix(".zip") + f"-{short}.zip"
-        self._artifacts[f"{INDEX_FOLDER}/{url}"] = archive
-        return Release(url, f"sha256:{archive.sha256}", document.version, tree.digest, document.requires)
-
-    def _zip(self, entries: Iterator[tuple[str, File]]) -> File:
-        with tempfile.SpooledTemporaryFile(max_size=1 << 20) as stream:
-            write_zip(stream, entries)
-            stream.seek(0)
-            return self._spool.from_chunks(chunks_of(stream))
-
-    def _tree_of(self, release: Release) -> Tree:
-        if release.url not in self._trees:
-            path, shown = self._folder / INDEX_FOLDER / release.url, f"{self._shown}/{INDEX_FOLDER}/{release.url}"
-            file = self._spool.from_extent(Extent(str(path)), path.stat().st_size) if path.is_file() else None
-            if file is None or f"sha256:{file.sha256}" != release.digest:
-                raise IntegrityError(
-                    f"{shown} is missing, or not what the index says", "restore it, or drop the skill with --withdraw"
-                )
-            self._trees[release.url] = unpack(file, shown, self._spool)
-        return self._trees[release.url]
 
 
 def _read_index(folder: Path, shown_folder: str) -> Index:
@@ -337,10 +287,6 @@ def _latest(releases: Sequence[Release], current: Release) -> Release:
 
 def _described(entry: Entry) -> str:
     return (entry.publisher and entry.publisher.repository) or "a project with no remote"
-
-
-def _is_same_version(first: str | None, second: str) -> bool:
-    return first == second or (parse_version(first) is not None and parse_version(first) == parse_version(second))
 
 
 def _ordered(releases: Sequence[Release]) -> tuple[Release, ...]:
