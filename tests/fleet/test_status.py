@@ -395,7 +395,22 @@ def test_a_terminal_shows_how_many_repositories_are_read(team, serve, desk):
     seen.set()
 
     assert "Reading repositories" in terminal.screen
+    assert "needs attention" not in terminal.screen  # That line has the same numbers, and comes at the end.
     assert terminal.finish() == 3
+
+
+def test_a_slow_server_keeps_no_other_waiting(serve, desk):
+    server, both_are_asking, met = serve(), threading.Barrier(2, timeout=20), []
+
+    def answer(request):
+        met.append(both_are_asking.wait())
+        request.reply(404)
+
+    server.script |= {f"/{name}.git/info/refs": [answer] for name in "ab"}
+
+    desk.run("fleet", "status", f"{server.url}/a.git", f"{server.url}/b.git", code=3)
+
+    assert sorted(met) == [0, 1]
 
 
 def test_wide_names_fit_80_columns_and_line_up(team, desk):

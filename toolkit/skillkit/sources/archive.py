@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 from skillkit.base import limits, paths
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.tree import File, Tree
 from skillkit.base.volume import BadLinkError, Kind, ListedVolume

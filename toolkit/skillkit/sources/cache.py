@@ -7,11 +7,11 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillkit.base import disk, jsonfile
+from skillkit.base.cached import cached_property
 from skillkit.base.progress import notice
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, Tree, digest_of

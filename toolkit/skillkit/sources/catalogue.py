@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from urllib.parse import quote
 
 from skillkit.base import limits
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, SourceError
 from skillkit.base.progress import in_parallel
 from skillkit.base.text import join_truncated

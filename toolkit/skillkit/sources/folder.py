@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from skillkit.base import paths
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageError
 from skillkit.base.git import GitMissingError
 from skillkit.base.spool import Spool

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
 from skillkit.base import limits
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import IntegrityError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree

@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, Tree

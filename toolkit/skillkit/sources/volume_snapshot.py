@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from skillkit.base import limits, paths
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import IntegrityError, SkillkitError, SourceError
 from skillkit.base.progress import track
 from skillkit.base.tree import File, Tree

@@ -3,10 +3,10 @@
 import weakref
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
 from typing import NamedTuple
 
 from skillkit.base import git, paths
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import IntegrityError, SourceError
 from skillkit.base.tree import File
 from skillkit.base.volume import Kind, ListedVolume

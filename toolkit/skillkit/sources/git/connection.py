@@ -4,11 +4,11 @@ import os
 import re
 import subprocess
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
 from skillkit.base import git
+from skillkit.base.cached import cached_property
 from skillkit.base.credentials import is_plain_name, redact
 from skillkit.base.errors import ErrorCode, SourceError
 from skillkit.base.text import one_line

@@ -4,11 +4,11 @@ import os
 import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
 from skillkit.base import git, progress
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, SourceError
 from skillkit.sources.cache import Cache
 from skillkit.sources.git.connection import Connection

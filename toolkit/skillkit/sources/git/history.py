@@ -7,10 +7,11 @@ started for a single version.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from skillkit.base import git, limits, paths
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import LimitError, SourceError
 from skillkit.base.tree import File, Tree
 from skillkit.skill.document import SKILL_MD

@@ -10,11 +10,11 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base import git, limits, paths, progress
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, SourceError
 from skillkit.base.spool import chunks_of
 from skillkit.base.tree import File, Tree

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 
 from skillkit.base import paths
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.versions import Range
 from skillkit.project.lock import Locked

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from skillkit.base import git
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, did_you_mean
 from skillkit.base.text import join_truncated
 from skillkit.project.origin import GIT_COMMIT

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from skillkit.base import paths
+from skillkit.base.cached import cached_property
 from skillkit.base.errors import SkillkitError
 from skillkit.base.volume import BadLinkError
 from skillkit.project.origin import Origin
