@@ -16,6 +16,9 @@ from skillkit.base.streams import is_terminal
 # `git fetch` gained `--stdin` and `--no-write-fetch-head` in this version.
 OLDEST_VERSION = (2, 29)
 
+# Options for commands that read the index. Somebody else's repository could use this setting to run a program.
+NO_MONITOR = ("-c", "core.fsmonitor=")
+
 # git sets these inside hooks, and they would aim every command at the hook's repository.
 _REPOSITORY_VARIABLES = frozenset(
     {

@@ -9,9 +9,6 @@ from unicodedata import normalize
 
 from skillkit.base import git, paths
 
-# A repository from somebody else could use this setting to run a program.
-_NO_MONITOR = ("-c", "core.fsmonitor=")
-
 
 class UnknownTrackingError(Exception):
     """A file is in a repository that git can't read. The message is the cause."""
@@ -61,7 +58,7 @@ def ignored_by(root: Path, files: Collection[str]) -> dict[str, Path]:
     if not files:
         return {}
     # With the index, check-ignore takes time in proportion to the repository's size for every path.
-    command = (*_NO_MONITOR, "check-ignore", "--no-index", "--verbose", "-z", "--stdin")
+    command = (*git.NO_MONITOR, "check-ignore", "--no-index", "--verbose", "-z", "--stdin")
     try:
         result = git.run(*command, cwd=root, stdin=b"".join(os.fsencode(f"./{path}\0") for path in files))
         fields = os.fsdecode(result.stdout).split("\0")
@@ -84,7 +81,7 @@ def _index_stamp(root: Path) -> tuple[int, int, int] | None:
 
 @lru_cache(maxsize=16)
 def _staged(root: Path, top: str, index_stamp: tuple[int, int, int]) -> Mapping[str, Staged]:
-    listing = git.ask(*_NO_MONITOR, "ls-files", "--stage", "--eol", "-z", "--", f":(literal){top}", cwd=root)
+    listing = git.ask(*git.NO_MONITOR, "ls-files", "--stage", "--eol", "-z", "--", f":(literal){top}", cwd=root)
     staged = {}
     for row in filter(None, normalize("NFC", listing).split("\0")):
         entry, line_ends, path = row.split("\t", 2)
@@ -103,7 +100,7 @@ def _git_folder(root: Path) -> Path:
 def _tracked(root: Path, index_stamp: tuple[int, int, int]) -> frozenset[str] | str:
     """The tracked files and their folders, or why git can't list them. A new `index_stamp` makes it ask again."""
     try:
-        result = git.run(*_NO_MONITOR, "ls-files", "-z", cwd=root)
+        result = git.run(*git.NO_MONITOR, "ls-files", "-z", cwd=root)
     except git.GitMissingError:
         return "git was not found"
     if result.returncode:

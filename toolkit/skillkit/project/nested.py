@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillkit.agents.table import AGENTS
-from skillkit.base import limits, paths
+from skillkit.base import git, limits, paths
 from skillkit.base.progress import notice
 from skillkit.base.symlinks import is_folder_entry
 from skillkit.base.text import join_truncated
@@ -26,8 +26,7 @@ _MARKED = re.compile(rf"(.*?)/(?:{'|'.join(map(re.escape, _MARKS))})(?:/|$)")
 _VENDORED = {"node_modules", "bower_components", "vendor", "third_party", "third-party", "Pods", "site-packages"}
 _NEVER_SEARCHED = {".git", ".skillkit", ".venv", *_DOT_FOLDERS, *_VENDORED}
 _FEW_FOLDERS = 100
-# A repository's own configuration must not choose a program to run.
-_GIT_OPTIONS = ("--no-literal-pathspecs", "-c", "core.fsmonitor=")
+_GIT_OPTIONS = ("--no-literal-pathspecs", *git.NO_MONITOR)
 
 _IsIgnored = Callable[[str], bool | None]
 """What one .gitignore says about a path, or None if it doesn't mention it."""
@@ -76,8 +75,6 @@ def _excluded_below(project: Project, start: Path, roots: Sequence[Path]) -> lis
 
 
 def ignored_by_git(root: Path, folders: Iterable[str]) -> set[str]:
-    from skillkit.base import git
-
     names = b"".join(os.fsencode(folder) + b"\0" for folder in folders)
     try:
         answer = git.run(*_GIT_OPTIONS, "check-ignore", "-z", "--stdin", cwd=root, stdin=names)
@@ -116,8 +113,6 @@ def _is_project(storage: Storage, start: Path, folder: str) -> bool:
 
 def _ask_git(start: Path) -> tuple[set[str], dict[str, str]] | None:
     """The folders with a project's mark, and those that were skipped. None if git can't tell."""
-    from skillkit.base import git
-
     repository = find_root(start, [".git"])
     if repository is None or (repository != start and ignored_by_git(start, ["."])):
         return None

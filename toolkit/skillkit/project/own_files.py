@@ -48,8 +48,7 @@ def _ask_git(root: Path) -> set[str] | None:
     repository = repository_of(root)
     if repository is None or (repository != root and ignored_by_git(root, ["."])):
         return None
-    # A repository's own configuration must not choose a program to run.
-    command = ("-c", "core.fsmonitor=", "ls-files", "-z", "-t", "--cached", "--deleted", "--others")
+    command = (*git.NO_MONITOR, "ls-files", "-z", "-t", "--cached", "--deleted", "--others")
     try:
         answer = git.run(*command, "--exclude-standard", cwd=root)
     except git.GitMissingError:

@@ -118,7 +118,7 @@ def _require_no_tracked_skill(root: Path, passed_over: Mapping[str, str]) -> Non
         return
     from skillkit.base import git
 
-    tracked = git.ask("-c", "core.fsmonitor=", "ls-files", "-z", "--", f"*/{SKILL_MD}", cwd=root)
+    tracked = git.ask(*git.NO_MONITOR, "ls-files", "-z", "--", f"*/{SKILL_MD}", cwd=root)
     with_skills = paths.folders_of(tracked.split("\0"))
     for folder, why in passed_over.items():
         if folder in with_skills:

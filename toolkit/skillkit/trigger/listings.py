@@ -90,7 +90,7 @@ def _file_in(volume: Volume, folder: str, path: str) -> bytes | None:
 
 
 def _git(project: Project, *arguments: str) -> bytes:
-    result = git.run("-c", "core.fsmonitor=", *arguments, cwd=project.root)
+    result = git.run(*git.NO_MONITOR, *arguments, cwd=project.root)
     if result.returncode:
         reason = result.stderr.decode(errors="replace").strip()
         raise SkillkitError(f"git {arguments[0]} failed: {reason}", "check the repository with `git fsck`")

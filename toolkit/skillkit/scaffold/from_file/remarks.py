@@ -123,5 +123,5 @@ def _symlinks_to(project: Project, target: Path) -> list[str]:
 
 
 def _ask_git_for_files(project: Project, *arguments: str) -> list[Path]:
-    listing = git.ask("-c", "core.fsmonitor=", *arguments, cwd=project.root)
+    listing = git.ask(*git.NO_MONITOR, *arguments, cwd=project.root)
     return [project.root / path for path in listing.split("\0") if path]
