@@ -11,6 +11,7 @@ import jinja2
 
 from skillkit.base import disk
 from skillkit.base.credentials import redact
+from skillkit.base.html_templates import html_environment
 from skillkit.base.text import count, printable, split_lines
 from skillkit.fleet.names import short_names
 from skillkit.fleet.rows import Flag, ProjectRow, Report, SkillRow
@@ -79,15 +80,7 @@ def _lines(report: Report, columns: Sequence[str]) -> Iterator[_Line]:
 
 
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_THEME),
-        autoescape=True,
-        finalize=_as_text,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = html_environment(_THEME, finalize=_as_text)
     environment.filters |= {"counted": count, "diff_lines": _diff_lines, "policy_hash": _policy_hash}
     return environment.get_template("fleet.html")
 

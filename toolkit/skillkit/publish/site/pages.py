@@ -14,6 +14,7 @@ import jinja2
 from skillkit.agents.table import AGENTS, SHARED_FOLDER
 from skillkit.base import limits, paths
 from skillkit.base.capabilities import by_kind
+from skillkit.base.html_templates import html_environment
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, Tree
 from skillkit.base.workers import map_on_all_cores
@@ -175,15 +176,7 @@ def _search_index(entries: Sequence[Entry]) -> File:
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_THEME),
-        autoescape=True,
-        auto_reload=False,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = html_environment(_THEME)
     environment.filters |= {
         "size": limits.format_size,
         "tokens": estimate_tokens,
