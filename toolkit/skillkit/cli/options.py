@@ -59,6 +59,7 @@ def version(purpose: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
 
 
 dry_run = session_option("--dry-run", is_flag=True, help="Show what would happen, and write nothing.")
+yes = click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
 allow_http = click.option("--allow-http", is_flag=True, help="Allow plain http beyond this machine.")
 offline = click.option("--offline", is_flag=True, help="Use only the cache and local sources.")
 trust = click.option(

@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from skillkit.base import limits, paths
+from skillkit.base.disk import is_folder
 from skillkit.base.jsonfile import expect, optional
-from skillkit.base.symlinks import is_link
 from skillkit.base.text import decode, split_lines
 from skillkit.installers import record
 from skillkit.installers.folders import Folder
@@ -44,7 +44,7 @@ def read(project: Project, folders: Sequence[Folder]) -> Reading:
                     if place in by_place:
                         parse = partial(_record, dependency, _files_below(place, deployed))
                         reading.records[by_place[place]] = record.parsed(parse, f"{place} in {shown}")
-                    elif f"{place}/SKILL.md" in deployed and not _is_folder(project.root / place):
+                    elif f"{place}/SKILL.md" in deployed and not is_folder(project.root / place):
                         reading.absent[place.rpartition("/")[2]] = shown
     return reading
 
@@ -67,10 +67,6 @@ def without(project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | N
         wanted = [item for item in listed if any(_asks_for(item, dependency) for dependency in gone)]
         changed[manifest] = _without_items(text, ["dependencies", "apm"], wanted).encode()
     return changed
-
-
-def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path) and not is_link(path)
 
 
 def _folder_of(project: Project) -> Path:

@@ -24,7 +24,7 @@ from skillkit.sources.fetcher import Access
     help="Turn identical copies in other agents' folders into links. Without either, a terminal asks.",
 )
 @click.option("--remove-records", is_flag=True, help="Remove the other tool's records of the skills, with a backup.")
-@click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
+@options.yes
 @options.allow_http
 @options.dry_run
 def command(

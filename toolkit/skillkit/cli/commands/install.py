@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 @options.agents
 @options.strict
 @options.scanner
-@click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
+@options.yes
 @options.offline
 @options.allow_http
 @options.dry_run

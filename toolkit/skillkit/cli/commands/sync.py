@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @options.trust
 @options.strict
 @options.scanner
-@click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
+@options.yes
 @options.allow_http
 @options.dry_run
 def command(

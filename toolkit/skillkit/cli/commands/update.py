@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 @click.option("--follow", metavar="FOLDER|ID", help="Take this skill of the source as what the one SKILL has become.")
 @options.strict
 @options.scanner
-@click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
+@options.yes
 @options.allow_http
 @options.dry_run
 def command(
