@@ -13,7 +13,6 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.volume import Kind
 from skillkit.install.candidate import label_of
 from skillkit.project.lock import LOCK_FILE, Locked, dump_lock, parse_lock
-from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.proposal.branch import Branch
 from skillkit.proposal.files import CommitFiles
@@ -56,6 +55,6 @@ class EarlierPins:
 
 def _differs_only_in_pin(earlier: Locked, new: Locked | None) -> bool:
     """Only git still serves an older pin."""
-    if new is None or new.origin.kind is not SourceKind.GIT:
+    if new is None or not new.origin.is_repository:
         return False
     return new.pin != earlier.pin and replace(new, pin=earlier.pin) == earlier

@@ -9,7 +9,7 @@ from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
 from skillkit.base.volume import BadLinkError, Kind
 from skillkit.project.lock import LOCK_FILE
-from skillkit.project.origin import Origin, SourceKind, is_remote
+from skillkit.project.origin import Origin, is_remote
 from skillkit.project.project import Project
 from skillkit.project.settings import SETTINGS_FILE
 from skillkit.project.storage import Committed
@@ -70,7 +70,7 @@ def _templates(project: Project) -> Iterator[Origin]:
 
 
 def _locations(origins: Iterable[Origin]) -> Iterator[str]:
-    return (paths.join(each.location, each.path) for each in origins if each.kind is not SourceKind.BUILT_IN)
+    return (paths.join(each.location, each.path) for each in origins if each.has_location)
 
 
 def _skills_dir(project: Project) -> Iterator[Path]:

@@ -18,7 +18,6 @@ from skillkit.fleet.sync_text import commit_message, pull_request_sections
 from skillkit.fleet.synced import SyncedProject
 from skillkit.fleet.working_copy import working_copy
 from skillkit.install.gate import Screening
-from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.project.storage import Committed
 from skillkit.proposal.branch import Branch, Delivery, EmptyRepositoryError, open_branch
@@ -106,7 +105,7 @@ def _sync_projects(
 def _require_no_new_paths_outside(result: SyncedProject, root: Path) -> None:
     """The lock stores a path from the project, and from a temporary folder that would be right for nobody."""
     origins = {entry.origin for entry in result.plan.locked.values() if entry}
-    local = [each for each in origins if not each.is_remote and each.kind is not SourceKind.BUILT_IN]
+    local = [each for each in origins if each.is_path]
     places = [paths.real(root / result.folder / each.location) for each in local]
     if outside := [place.as_posix() for place in places if not place.is_relative_to(root)]:
         message = f"{result.location} takes skills from {join_truncated(outside)}, which only a checkout can point to"

@@ -14,7 +14,6 @@ from skillkit.install.identity import find_upstream
 from skillkit.install.local_edits import read_edits
 from skillkit.lint.secrets import find_secrets
 from skillkit.project.lock import Locked
-from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.proposal import quoting
@@ -119,7 +118,7 @@ def _find_skill(fetcher: Fetcher, entry: Locked, branch: Branch, root: str) -> S
             raise
         hint = f"if it moved or was renamed there, run `skillkit update {entry.name} --follow FOLDER` first"
         raise SkillkitError(f"{entry.upstream_id} is not in {shown}", hint, code=error.code) from None
-    if entry.origin.kind is SourceKind.GIT and entry.upstream_folder not in (None, listed.folder):
+    if entry.origin.is_repository and entry.upstream_folder not in (None, listed.folder):
         # Any project that has installed the skill has a copy, so this may be a wrong --to as well as a move.
         places = f"at {listed.folder or '.'} in {shown}, and was installed from {entry.upstream_folder or '.'}"
         branch.warnings.append(f"{entry.upstream_id} is {places}; check that this is its source")

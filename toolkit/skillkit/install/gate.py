@@ -14,7 +14,6 @@ from skillkit.base.tree import Tree
 from skillkit.lint.denial import Denial, Provenance, denial_error, denials, denies_anything
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
-from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.transaction.plan import Outcome
 
@@ -78,10 +77,10 @@ class Gate:
     def _as_typed(self, skill: Provenance) -> str:
         """The arguments that choose the skill in its source."""
         origin = skill.origin
-        if origin is None or origin.kind is SourceKind.BUILT_IN:
+        if origin is None or not origin.has_location:
             return skill.name
         source = str(origin)
-        if not origin.is_remote:
+        if origin.is_path:
             source = self._project.show(Path(os.path.normpath(self._project.root / source)))
         return shlex.join([source, "-s", skill.name])
 

@@ -45,6 +45,20 @@ class Origin:
     def is_remote(self) -> bool:
         return is_remote(self.location)
 
+    @property
+    def has_location(self) -> bool:
+        """Whether `location` is a URL or a path. What comes with skillkit has neither."""
+        return self.kind is not SourceKind.BUILT_IN
+
+    @property
+    def is_path(self) -> bool:
+        return self.has_location and not self.is_remote
+
+    @property
+    def is_repository(self) -> bool:
+        """Whether pins are commits, which stay available, and folders are those of a repository."""
+        return self.kind is SourceKind.GIT
+
     def is_same_place(self, other: "Origin") -> bool:
         """Whether two origins have one location, whatever ref, folder or protocol each names."""
         if self.is_remote and other.is_remote:
