@@ -10,7 +10,7 @@ from skillkit.skill.document import SKILL_MD
 
 
 def what_the_tool_did(upstream: Contents, copy: Tree, record: Record | None) -> Adoption:
-    """Exec bits get lost and symlinks skipped in many ways, so that holds for a hand copy too."""
+    """Lost exec bits and skipped symlinks are never edits, even in a copy that was made by hand."""
     leaves_out = record.leaves_out if record else None
     absent = [path for path in upstream.tree if path not in copy and path != SKILL_MD]
     shared = {path: file for path, file in upstream.tree.items() if path in copy}

@@ -118,7 +118,10 @@ class BaseSearch:
         return self._base(nearest).with_doubt(Doubt.UNEDITED_BUT_GONE if is_unedited else Doubt.NOTHING_ALIKE)
 
     def _is_another_version(self, base: Base) -> bool:
-        """Then either the user undid a change of upstream's, or the folder is out of step with its record."""
+        """Whether the copy is exactly some version other than `base`.
+
+        Then either the user undid a change of upstream's, or the folder is out of step with its record.
+        """
         with suppress(SkillkitError):  # Without a history, the record stands.
             return self._likeness.distance(base.installed) > 0 and 0 in self._distances.values()
         return False

@@ -40,7 +40,7 @@ class Gate:
     def admit(
         self, outcome: Outcome, tree: Tree, skill: Provenance, known: Sequence[Capability] | None = None
     ) -> Outcome:
-        """Add what `tree` can do and what the scanner finds, or raise. `known` spares finding the former again."""
+        """Add the capabilities and the scanner's findings, or raise. `known` are capabilities found earlier."""
         capabilities = _capabilities_of(tree) if known is None else known
         scripts = [each.path for each in capabilities if each.kind is Kind.SCRIPT]
         outcome = replace(outcome, capabilities=capabilities, scripts=scripts)

@@ -116,7 +116,7 @@ def _require_no_secret(project: Project, edits: Edits, shown: str) -> None:
 
 
 def _is_in_an_edit(edits: Edits, path: str, finding: Finding) -> bool:
-    """A line that came from upstream is no news there."""
+    """Whether the user added the secret. One that upstream has already is not leaked by sending it there."""
     if path not in edits.changes:
         return False
     original = edits.base.content(path) if path in edits.base.hashes else None

@@ -18,7 +18,7 @@ from skillkit.transaction.plan import Action, Plan, Put
 
 
 def declaration_for(typed: str, snapshot: Snapshot, select: Sequence[str]) -> Declaration:
-    """As it is safe to commit: without credentials, and with a path that starts at the project's root."""
+    """The declaration to save. It has no credentials, and a path in it starts at the project's root."""
     origin, source = snapshot.origin, without_credentials(typed)
     if not origin.is_remote:
         source = paths.join(origin.location, origin.path) + (f"#{origin.ref}" if origin.ref else "")
@@ -44,7 +44,7 @@ def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
 
 
 def declaration_of(project: Project, entry: Locked) -> Declaration | None:
-    """One that selects an installed skill, as far as can be told without reading its source."""
+    """A declaration that selects an installed skill, as far as can be told without reading its source."""
     words = {"*", entry.upstream_id, entry.upstream_name, entry.upstream_folder, *paths.parents(entry.upstream_id)}
     with suppress(SkillkitError):  # Standards that aren't pinned yet are no reason to stop a removal.
         for declaration in declarations_of(project):

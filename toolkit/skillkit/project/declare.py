@@ -51,7 +51,7 @@ def _is_like(old: Declaration, new: Declaration) -> bool:
 
 
 def _yielding_to(new: Declaration, old: Declaration) -> Declaration:
-    """`old`, no longer asking for another range of what `new` selects."""
+    """Change `old` so that it doesn't ask for a different range of any skill that `new` selects."""
     if old.version == new.version:
         return old
     rest = tuple(word for word in old.select if word not in new.select)

@@ -124,7 +124,7 @@ class ContestedEntry:
         return self._sides.base is not None and not self._sides.base.is_synced
 
     def _one_of_two_releases(self, options: list[Locked], tree: Tree) -> Locked | None:
-        """The release of the side whose very files these are, edits included, or the one that the user has taken."""
+        """The release of the side that committed exactly `tree`, or else the one that the user chose in the lock."""
         revisions = self._draft.git.revisions
         for revision, entry in ((revisions.ours, self._sides.ours), (revisions.theirs, self._sides.theirs)):
             if entry and self._committed(revision, entry, tree.hashes()) is not None:

@@ -74,7 +74,7 @@ def _is_disputed(values: Sides[Any]) -> bool:
 
 
 def _has_their_changes(text: str, values: Sides[Any]) -> bool:
-    """Where a merge fails, it falls back on our text."""
+    """Whether the merged text has all of their changes. A merge that fails keeps our text, and so lacks some."""
     result = value_of(text) or {}
     changed = (key for key in {*values.base, *values.theirs} if _below(values, key).merged != values.ours.get(key))
     return all(result.get(key) == values.theirs.get(key) for key in changed)

@@ -64,7 +64,7 @@ def _marked_files(installed: Installed) -> list[Path]:
 
 
 def _why_unsettled(draft: Draft, path: Path) -> tuple[str, str] | None:
-    """The cause and the cure. A text file without markers was settled, though the user may not have staged it yet."""
+    """What is wrong with a file, and a hint. A text file without markers is settled, even if it isn't staged yet."""
     if not (path.is_file() or is_link(path)):
         return None
     if path not in draft.git.unmerged:

@@ -174,7 +174,7 @@ def _with_source_changed(
 
 
 def _fetch_successors(fetcher: Fetcher, upstreams: Sequence[Upstream]) -> dict[str, Candidate | SkillkitError]:
-    """For the retired skills that the user installed. A declaration brings the successors of its own."""
+    """The replacements of retired skills that were installed by hand. A declaration selects its own."""
     successors: dict[str, Candidate | SkillkitError] = {}
     present = {ids.name_of(skill.id) for skill in fetcher.project.skills}
     for each in upstreams:

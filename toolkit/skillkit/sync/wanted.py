@@ -37,7 +37,7 @@ class Wanted:
         return bool(self.snapshot.range or self.snapshot.origin.ref)
 
     def is_passed_over(self, failure: SkillkitError, satisfied: Collection[Declaration]) -> bool:
-        """Where each skill has versions of its own, a range picks some of a category's skills, and the rest is no loss.
+        """Whether to skip a skill with no version in the range. That is no error unless it was asked for by name.
 
         `satisfied` are the declarations that gave at least one skill.
         """
