@@ -60,12 +60,12 @@ def test_cases_are_read_in_the_forms_that_people_keep(project, files):
         pytest.param("[" * 100_000, 1, "can't be read", id="nested"),
     ],
 )
-def test_faulty_cases_fail_the_check_and_the_test(project, text, line, said):
+def test_faulty_cases_are_reported_by_check_and_fail_the_test(project, text, line, said):
     project.add("resize", {FILE: text})
 
     (finding,) = project.findings()
 
-    assert (finding["rule"], finding["severity"], finding["line"]) == ("cases-invalid", "error", line)
+    assert (finding["rule"], finding["severity"], finding["line"]) == ("cases-invalid", "warning", line)
     assert said in finding["message"]
     assert f"resize/{FILE}:{line}: {finding['message']}" in project.run(*PLAN, code=1).stderr
 

@@ -30,7 +30,7 @@ def _readable_cases(skill: Subject) -> list[Case]:
         return []
 
 
-@rule("cases-invalid", Group.DISCOVERY, Severity.ERROR)
+@rule("cases-invalid", Group.DISCOVERY, Severity.WARNING)
 def cases_can_be_read(skill: Subject) -> Iterator[Problem]:
     """`skillkit test` needs each case in `evals/eval_queries.json` to have a `query`, and one `should_trigger`."""
     try:

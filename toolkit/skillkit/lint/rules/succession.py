@@ -1,4 +1,7 @@
-"""Rules about `renamed-from` and `replaced-by`, which `update` and `sync` act on in other projects."""
+"""Rules about `renamed-from` and `replaced-by`, which `update` and `sync` act on in other projects.
+
+They warn, since the standard leaves `metadata` free and a skill may use these keys for something else.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +16,7 @@ from skillkit.skill import ids
 _KEYS = ("renamed-from", "replaced-by")
 
 
-@rule("renamed-from-invalid", Group.FORMAT, Severity.ERROR)
+@rule("renamed-from-invalid", Group.FORMAT, Severity.WARNING)
 def earlier_names_are_names(skill: Subject) -> Iterator[Problem]:
     """`metadata.renamed-from` has the skill's earlier names, oldest first and separated by spaces."""
     document = skill.document
@@ -27,7 +30,7 @@ def earlier_names_are_names(skill: Subject) -> Iterator[Problem]:
             yield Problem(line, "renamed-from has the skill's present name", "drop that name")
 
 
-@rule("replaced-by-invalid", Group.FORMAT, Severity.ERROR)
+@rule("replaced-by-invalid", Group.FORMAT, Severity.WARNING)
 def successor_exists(skill: Subject) -> Iterator[Problem]:
     """`metadata.replaced-by` names one other skill of the same project, and stands beside `deprecated`."""
     document, names = skill.document, skill.context.names
@@ -43,7 +46,7 @@ def successor_exists(skill: Subject) -> Iterator[Problem]:
         yield Problem(line, f"it is replaced by {successor[:80]}, which is not in this project", hint)
     elif not document.deprecated:
         hint = "add `deprecated` with the reason, which `install`, `update` and catalogues show"
-        yield Problem(line, "it is replaced, but not deprecated", hint, severity=Severity.WARNING)
+        yield Problem(line, "it is replaced, but not deprecated", hint)
 
 
 @rule("succession-key-misspelt", Group.FORMAT, Severity.WARNING)
@@ -55,7 +58,7 @@ def succession_keys_are_spelt_right(skill: Subject) -> Iterator[Problem]:
             yield Problem(key.line, f"skillkit doesn't read metadata.{key.text}", f"did you mean {meant}?")
 
 
-@project_rule("replaced-by-cycle", Group.FORMAT, Severity.ERROR)
+@project_rule("replaced-by-cycle", Group.FORMAT, Severity.WARNING)
 def replacements_end(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
     """Following `replaced-by` must end at a skill that is in use, which is the one that `sync` installs."""
     successors = {skill.name: skill.replaced_by for skill in skills if skill.replaced_by}
