@@ -12,7 +12,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import join_truncated
 from skillkit.install.candidate import Candidate
 from skillkit.install.likeness import is_newly_renamed, likely_successor, resembles
-from skillkit.install.renames import follow_command, renamed_skill
+from skillkit.install.renames import follow_command, renamed_skill, with_earlier_holders
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
 from skillkit.project.project import Project
@@ -41,9 +41,10 @@ def candidate_for(fetcher: Fetcher, snapshot: Snapshot, skill: SourceSkill) -> C
 
 def find_upstream(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> tuple[Snapshot, SourceSkill]:
     """The listed skill that `entry` is in `snapshot`, or else in the rest of that source."""
+    whole = fetcher.whole(snapshot)
     if entry.upstream_folder is None:
         entry = _with_folder(fetcher, entry, snapshot)
-    whole = fetcher.whole(snapshot)
+        entry = with_earlier_holders(fetcher, entry, whole.near(entry.upstream_folder or ""))
     near = whole.near(entry.upstream_folder or "")
     # A rename comes first, since a new skill may have taken the old name and folder.
     claims = _not_installed_copies(fetcher, near, near.renamed_from(entry.upstream_name))

@@ -6,6 +6,8 @@ name, its `earlier_holders`, and only a claim that is new since then is followed
 
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from skillkit.base.errors import ErrorCode, SkillkitError
@@ -49,6 +51,31 @@ def renamed_skill(
         hint = f"choose with {follow_command(fetcher.project, entry, skills[0])}"
         raise SkillkitError(message, hint, code=ErrorCode.AMBIGUOUS)
     return skills[0] if skills else None
+
+
+def with_earlier_holders(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> Locked:
+    """Work out the earlier holders that an early lock doesn't give. An early skillkit also drops them from a lock."""
+    name = entry.upstream_name
+    claims = [skill for skill in snapshot.renamed_from(name) if not skill.problem]
+    if not claims:
+        return entry
+    with suppress(SkillkitError):
+        if pinned := fetcher.source_of(replace(entry.origin, path="")).at_pin(entry.pin):
+            holders = pinned.near(entry.upstream_folder or "").renamed_from(name)
+            return replace(entry, earlier_holders=tuple(skill.name for skill in holders))
+    # Without a history, only the text tells whether it is the skill that gave the name up or the one that took it.
+    takers = snapshot.load([skill for skill in snapshot.named(name) if skill.folder == entry.upstream_folder])
+    if not takers or takers[0].tree.digest == entry.digest:
+        return entry
+    is_taker = resembles(fetcher, entry, takers[0])
+    if is_taker == any(resembles(fetcher, entry, skill) for skill in snapshot.load(claims)):
+        message = (
+            f"{entry.id} was kept as it is: the lock doesn't say whether it is today's {name} in {entry.origin}, "
+            f"or the one that was renamed to {claims[0].name}"
+        )
+        commands = (follow_command(fetcher.project, entry, skill) for skill in (takers[0], claims[0]))
+        raise SkillkitError(message, f"choose with {' or '.join(commands)}", code=ErrorCode.AMBIGUOUS)
+    return replace(entry, earlier_holders=tuple(skill.name for skill in claims)) if is_taker else entry
 
 
 def follow_command(project: Project, entry: Locked, skill: SourceSkill | None = None) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.project.lock import LOCK_FILE
+from skillkit.project.lock import LOCK_FILE, Locked
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.transaction.plan import Action, Outcome, Plan
@@ -21,7 +21,7 @@ def mark_as_behind(project: Project, plan: Plan) -> None:
         entry = project.lock.get(outcome.id)
         if outcome.action is not Action.UNCHANGED:
             plan.outcomes[number] = _behind(outcome, f"{outcome.id} would be {outcome.action}")
-        elif plan.locked.get(outcome.id, entry) != entry:
+        elif _is_out_of_date(entry, plan.locked.get(outcome.id, entry)):
             plan.outcomes[number] = _behind(outcome, f"the entry for {outcome.id} in {LOCK_FILE} is out of date")
         elif outcome.id in with_steps:
             plan.outcomes[number] = _behind(outcome, f"the record of {outcome.id}'s template is out of date")
@@ -33,6 +33,13 @@ def mark_as_behind(project: Project, plan: Plan) -> None:
             behind = _behind(link.outcome, f"{link.path} would be {link.outcome.action}")
             follows = link.follows or ids.name_of(link.outcome.id) in reported
             plan.link_changes[number] = replace(link, outcome=None if follows else behind)
+
+
+def _is_out_of_date(old: Locked | None, new: Locked | None) -> bool:
+    """An early lock is not behind merely for lacking what `sync` can work out."""
+    if old and new and old.upstream_folder is None:
+        new = replace(new, upstream_folder=None, namesakes=(), earlier_holders=())
+    return new != old
 
 
 def _behind(outcome: Outcome, reason: str) -> Outcome:
