@@ -2,7 +2,8 @@
 
 `samples/v1/` holds an archive, and zips of projects as version 1 of every format left them, and
 `samples/v2/` the formats that have a second. Never regenerate one.
-The samples of the journal are opened in `transaction/test_nothing_blocks.py`.
+The samples of the journal and the list of mounts are opened in `transaction/test_nothing_blocks.py`, the export's in
+`publish/test_export.py`, a cached choice in `trigger/test_reports.py`, and the stamp in `proposal/test_text.py`.
 """
 
 import shutil
@@ -68,6 +69,29 @@ def test_a_publishers_id_and_a_copy_that_holds_its_original_text(tmp_path):
 
     assert "Edited in the copy." in user.read("testing/review/SKILL.md")
     assert "Reviews a patch" in copy.read_text()
+
+
+def test_a_synced_lock_and_a_catalogue_with_a_rename_and_a_withdrawal(tmp_path):
+    shutil.unpack_archive(SAMPLES / "synced-and-withdrawn.zip", tmp_path)
+    user = Project(tmp_path / "user")
+    user.run("install")
+    assert user.states() == {"ui/resize": "clean", "ui/review": "clean", "ui/rotate": "clean"}
+
+    user.run("remove", "rotate")
+    user.write({"skillkit.yaml": "skills: [{source: ../site, select: [resize]}]\n"})
+    user.run("sync")
+
+    assert user.states() == {"ui/resize": "clean"}
+    assert user.lock["ui/resize"]["earlier-holders"] == ["adapt"]
+
+
+def test_a_cache_with_a_tree_and_a_bundle_restores_what_has_no_source(tmp_path):
+    shutil.unpack_archive(SAMPLES / "cache.zip", tmp_path)
+    user = Project(tmp_path / "user")
+
+    user.run("install", "--offline")
+
+    assert list(user.states().values()) == ["clean"] * 17
 
 
 @pytest.mark.needs_symlinks

@@ -111,6 +111,16 @@ def test_a_journal_of_version_1_is_finished_with_its_links(interrupted):
     assert interrupted.run("status").stderr == ""
 
 
+def test_a_list_of_mounts_of_version_1_leads_to_their_work_folders(interrupted):
+    work = ".agent/.skillkit-work-0123abcd"
+    mounts = (SAMPLES / "v1/mounts.json").read_bytes()
+    interrupted.write({".skillkit/local/work/mounts.json": mounts, f"{work}/.gitignore": "*\n"})
+
+    interrupted.run("status", "--check")
+
+    assert not (interrupted.root / work).exists()
+
+
 def test_a_read_only_checkout_can_be_read_though_it_cannot_be_recovered(interrupted):
     result = run_script(interrupted, 'mount --bind -o ro . . ; cd "$PWD"; sk list; sk status; ! sk remove resize')
 
