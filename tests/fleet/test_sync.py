@@ -174,12 +174,18 @@ def test_a_push_takes_none_of_the_users_own_commits_along(behind, hosted, upstre
     assert "aren't pushed were left out" in row["warnings"][0]
 
 
-def commit_on_branch(checkout):
+def commit_on_branch(checkout, name="reviewed.txt"):
     git(checkout.root, "switch", "--quiet", BRANCH)
-    checkout.write({"reviewed.txt": "Yes.\n"})
+    checkout.write({name: "Yes.\n"})
     checkout.commit()
     git(checkout.root, "switch", "--quiet", "main")
     return tip(checkout.root)
+
+
+def follow_hint(checkout, row):
+    git(checkout.root, "fetch", "--quiet")
+    git(checkout.root, *row["error"]["hint"].split("`")[-2].split()[1:])
+    git(checkout.root, "switch", "--quiet", "main")
 
 
 @pytest.fixture
@@ -214,8 +220,7 @@ def test_a_commit_on_the_branch_takes_no_unpushed_ones_of_the_default_branch_alo
     [row] = sync(desk, *arguments, code=1)
 
     assert (tip(hosted[1]), tip(behind.root)) == ("", mine)
-    git(behind.root, *row["error"]["hint"].split("`")[-2].split()[1:])
-    git(behind.root, "switch", "--quiet", "main")
+    follow_hint(behind, row)
     sync(desk, *arguments)
     assert changed(hosted[1]) == [INSTALLED, "reviewed.txt", "skillkit.lock"]
 
@@ -231,6 +236,96 @@ def test_a_commit_that_was_taken_off_the_remote_is_not_pushed_back(hosted, revie
     sync(desk, *arguments, "--push")
 
     assert changed(hosted[1]) == [INSTALLED, "skillkit.lock"]
+
+
+@pytest.mark.parametrize("has_fetched_since", [False, True])
+def test_a_dropped_commit_that_only_git_has_seen_is_not_pushed_back(
+    hosted, reviewer, upstream, desk, tmp_path, has_fetched_since
+):
+    git(tmp_path, "clone", "--quiet", hosted[0], "user")
+    git(tmp_path / "user", "branch", BRANCH, f"origin/{BRANCH}")
+    git(reviewer.root, "push", "--quiet", "origin", f"+{BRANCH}^:{BRANCH}")
+    if has_fetched_since:
+        git(tmp_path / "user", "fetch", "--quiet")
+
+    sync(desk, "user", "--push", "--trust-folder", upstream.root)
+
+    assert changed(hosted[1]) == [INSTALLED, "skillkit.lock"]
+    assert tip(tmp_path / "user", f"{BRANCH}-before-*") == tip(reviewer.root)
+
+
+def test_the_users_commit_takes_no_dropped_one_along(behind, hosted, reviewer, upstream, desk):
+    arguments = ("clones", "--trust-folder", upstream.root)
+    sync(desk, *arguments)
+    commit_on_branch(behind, "mine.txt")
+    git(reviewer.root, "push", "--quiet", "origin", f"+{BRANCH}^:{BRANCH}")
+    upstream.release(SKILL, "Measure the window", "Measure the screen")
+    sync(desk, *arguments)
+
+    [row] = sync(desk, *arguments, "--push", code=1)
+
+    assert changed(hosted[1]) == [INSTALLED, "skillkit.lock"]
+    follow_hint(behind, row)
+    sync(desk, *arguments, "--push")
+    assert changed(hosted[1]) == [INSTALLED, "mine.txt", "skillkit.lock"]
+
+
+def test_a_rebased_branch_takes_nothing_along_that_the_default_branch_once_had(behind, hosted, upstream, desk):
+    arguments = ("clones", "--push", "--trust-folder", upstream.root)
+    sync(desk, "clones")
+    behind.write({"private.txt": "Not ready.\n"})
+    behind.commit()
+    git(behind.root, "rebase", "--quiet", "main", BRANCH)
+    git(behind.root, "switch", "--quiet", "main")
+    git(behind.root, "reset", "--quiet", "--hard", "HEAD^")
+
+    [row] = sync(desk, *arguments, code=1)
+
+    assert tip(hosted[1]) == ""
+    follow_hint(behind, row)
+    sync(desk, *arguments)
+    assert changed(hosted[1]) == [INSTALLED, "skillkit.lock"]
+
+
+def test_an_earlier_commit_of_ours_that_was_merged_but_not_pushed_stays_behind(behind, hosted, upstream, desk):
+    sync(desk, "clones")
+    git(behind.root, "merge", "--quiet", BRANCH)
+    upstream.release(SKILL, "Measure the window", "Measure the screen")
+    sync(desk, "clones")
+
+    sync(desk, "clones", "--push", "--trust-folder", upstream.root)
+
+    assert git(hosted[1], "rev-parse", f"{BRANCH}^") == tip(hosted[1], "main")
+
+
+@pytest.mark.parametrize("was_on_main", [False, True])
+def test_a_commit_below_ours_stays_on_the_remote_unless_its_default_branch_dropped_it(
+    behind, hosted, upstream, desk, was_on_main
+):
+    behind.write({"mine.txt": "Mine.\n"})
+    behind.commit()
+    if was_on_main:
+        git(behind.root, "push", "--quiet", "origin", "main")
+    sync(desk, "clones")
+    git(behind.root, "push", "--quiet", "origin", BRANCH, "+main^:main")
+
+    sync(desk, hosted[0], "--push", "--trust-folder", upstream.root)
+
+    assert ("mine.txt" in changed(hosted[1])) is not was_on_main
+
+
+@pytest.mark.parametrize(
+    ("path", "code"), [(INSTALLED, 1), ("skillkit.yaml", 1), ("reviewed.txt", 0)], ids=["skill", "settings", "other"]
+)
+def test_a_shared_branch_is_not_called_up_to_date_when_the_default_branch_has_outrun_it(behind, desk, path, code):
+    sync(desk, "clones")
+    mine = commit_on_branch(behind)
+    behind.write({path: behind.read(SKILL).replace("600dp", "700dp") if path == INSTALLED else "agents: [gemini]\n"})
+    behind.commit()
+
+    run = desk.run("fleet", "sync", "clones", code=code)
+
+    assert (f"main has changed {path}" in run.text, tip(behind.root)) == (bool(code), mine)
 
 
 @pytest.mark.parametrize("is_merged", [False, True])

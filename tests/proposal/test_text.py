@@ -68,6 +68,6 @@ def test_version_1_of_the_stamp_and_of_the_markers_is_still_recognised():
     message = f"Sync agent skills\n\nSkillkit-Base: {'b' * 40}\nSkillkit-Stamp: 1-e230dad00fb50a827af5\n"
     body = "Above.\n\n<!-- skillkit 1 0123abcd -->\n\nOld.\n\n<!-- /skillkit -->\n\nBelow."
 
-    assert read_stamp(message, "sync ", "a" * 40, ["b" * 40]) == ("Sync agent skills", "b" * 40)
+    assert read_stamp(message, "sync ", "a" * 40, ["b" * 40]) == ("Sync agent skills", "b" * 40, True)
     assert Description(["New."], "0123abcd").is_same_change_as(body)
     assert Description(["New."], "0123abcd").replacing(body) == body.replace("Old.", "New.")

@@ -1,6 +1,6 @@
 """`skillkit fleet sync`: sync every project of each repository, and propose the result on one branch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,9 @@ from skillkit.fleet.sync_text import commit_message, pull_request_sections
 from skillkit.fleet.synced import SyncedProject
 from skillkit.fleet.working_copy import working_copy
 from skillkit.install.gate import Screening
+from skillkit.project.lock import LOCK_FILE
 from skillkit.project.project import Project
+from skillkit.project.settings import SETTINGS_FILE
 from skillkit.project.storage import Committed
 from skillkit.proposal.branch import Branch, Delivery, EmptyRepositoryError, open_branch
 from skillkit.proposal.propose import Draft, Proposal, propose
@@ -83,8 +85,11 @@ def _sync_projects(
 
     beside = checkout.root if checkout and any(map(names_this_disk, committed)) else None
     is_pushed = branch.delivery.push and remote is not None and not remote.is_local
+    needed = needed_files(files, root, committed)
+    if branch.start.is_shared:
+        _require_up_to_date(branch, needed)
     results = []
-    with working_copy(branch, needed_files(files, root, committed), beside) as copy:
+    with working_copy(branch, needed, beside) as copy:
         # Even a dry run writes to the copy, since that is how it learns what the commit would be.
         access = replace(fleet.access_for(place, copy.root, is_pushed=is_pushed), keeps_cache=branch.delivery.dry_run)
         syncer = ProjectSyncer(copy, access, screening, EarlierPins(branch))
@@ -100,6 +105,15 @@ def _sync_projects(
                 copy.reword(error)
             results.append(result)
         return results, copy.changes()
+
+
+def _require_up_to_date(branch: Branch, needed: Collection[str]) -> None:
+    """A sync sees only the branch, so even finding nothing to do may be wrong for the default branch as it is now."""
+    history, start = branch.history, branch.start.commit
+    proposed = [path for path in history.proposed_by(start) if path in needed or path not in branch.files.listing]
+    names = (SETTINGS_FILE, LOCK_FILE)
+    settings = [path for path in history.changes(start, branch.base) if path.rpartition("/")[2] in names]
+    branch.require_mergeable([*proposed, *settings])
 
 
 def _require_no_new_paths_outside(result: SyncedProject, root: Path) -> None:

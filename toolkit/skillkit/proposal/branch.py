@@ -1,13 +1,14 @@
 """The branch that a change is proposed on: what is on it here and on the remote, and the default branch under it."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
+from skillkit.base.text import join_truncated
 from skillkit.proposal.files import CommitFiles
 from skillkit.proposal.history import History, Start
 from skillkit.proposal.remote import Heads
@@ -54,16 +55,16 @@ class Branch:
         self.warnings: list[str] = []
         self.local_tip = checkout.tip(name) if checkout else scratch.git.tip(f"refs/heads/{name}")
         self._local_base = checkout.tip(base_name) if checkout else None
-        last_on_remote = checkout.last_on_remote(name) if checkout else scratch.last_fetched(name)
+        self._last_fetched = None if checkout else scratch.last_fetched(name)
         fetched = {}
         if base_name in heads.tips:
             wanted = [each for each in (base_name, name) if each in heads.tips]
             fetched = scratch.fetch(wanted, base_name, self.local_tip)
         self.remote_tip = fetched.get(name)
-        self.base = self._choose_base(fetched.get(base_name))
-        self.history = History(scratch.git, self.base, owner)
-        # Without an answer from the remote, there is no telling what it has dropped.
-        self._once_on_remote = last_on_remote if fetched else None
+        self._has_fetched = bool(fetched)
+        remote_base = fetched.get(base_name) or (checkout.last_fetched(base_name) if checkout else None)
+        self.base = self._choose_base(remote_base)
+        self.history = History(scratch.git, self.base, owner, is_base_pushed=self.base == remote_base)
 
     @cached_property
     def start(self) -> Start:
@@ -72,17 +73,20 @@ class Branch:
         What the remote's branch once had and has dropped is never pushed back.
         """
         history, local, remote = self.history, self.local_tip, self.remote_tip
-        others = [remote] if remote and history.has_others_commits(remote) else []
-        if local and history.has_others_commits(local, self._local_base, remote, self._once_on_remote):
+        others = []
+        if remote and history.others_commits(remote, *history.earlier_bases(remote, only_pushed=True)):
+            others.append(remote)
+        if local and self._only_in(local, remote) and self._only_in(local, remote, *self._once_on_remote):
             if self.delivery.push:
                 self._require_pushed_base(local)
+                self._require_none_dropped(local)
             others.append(history.without_our_last_commits(local, remote))
         return history.start_after(self.name, others)
 
     def would_lose_commits(self, commit: str) -> bool:
         """Whether the local branch has somebody's work that neither `commit` nor the default branch has."""
         local = self.local_tip
-        if local is None or not self.history.has_others_commits(local, commit, self._local_base):
+        if local is None or not self._only_in(local, commit):
             return False
         return not self.history.is_squashed(local)
 
@@ -91,11 +95,54 @@ class Branch:
         """The files to change."""
         return CommitFiles(self.scratch, self.start.commit)
 
+    def newest_dropped(self, tip: str) -> str | None:
+        """The newest of the commits in `tip` that somebody took off the remote's branch."""
+        return self._newest_unpushed(tip, self._once_on_remote)
+
+    def require_mergeable(self, paths: Collection[str]) -> None:
+        """A forge would merge such files line by line, which for a lock or a skill may be wrong without a conflict."""
+        if both := self.history.changed_in_base_since(self.start.commit).intersection(paths):
+            message = (
+                f"{self.name} has someone else's commits, and since it was made {self.base_name} has changed "
+                f"{join_truncated(sorted(both))}, so it was left alone"
+            )
+            hint = f"merge {self.base_name} into it, or merge or delete it; then run the command again"
+            raise SkillkitError(message, hint, code=ErrorCode.CONFLICT)
+
+    @cached_property
+    def _once_on_remote(self) -> set[str]:
+        """Without an answer from the remote, there is no telling what it has dropped."""
+        if not self._has_fetched:
+            return set()
+        if checkout := self.target.checkout:
+            return checkout.all_tips_on_remote(self.name)
+        return {self._last_fetched} if self._last_fetched else set()
+
+    def _only_in(self, local: str, *excluded: str | None) -> list[str]:
+        """People's commits on the local branch, less those of the default branch and of `excluded`."""
+        return self.history.others_commits(local, self._local_base, *self.history.earlier_bases(local), *excluded)
+
+    def _newest_unpushed(self, tip: str, among: Collection[str]) -> str | None:
+        """The newest of people's commits in `tip` that the remote lacks, and that a commit `among` these has."""
+        unpushed = self.history.others_commits(tip, self.remote_tip)
+        rest = self.history.log(tip, self.remote_tip, *among) if unpushed else {}
+        return next((commit for commit in unpushed if commit not in rest), None)
+
+    def _require_none_dropped(self, local: str) -> None:
+        if dropped := self.newest_dropped(local):
+            message = (
+                f"{self.name} in {self.target.shown} has your commits on top of some that were taken off the remote, "
+                "so it was left alone"
+            )
+            rebase = f"git rebase --onto {(self.remote_tip or self.base)[:12]} {dropped[:12]} {self.name}"
+            raise SkillkitError(message, f"push it with git, or leave those out with `git fetch` and `{rebase}`")
+
     def _require_pushed_base(self, local: str) -> None:
-        unpushed = self.history.log(local, self.remote_tip)
-        fork = self.scratch.git.ask("merge-base", local, self._local_base) if self._local_base else ""
-        bases = {fork, *self.history.earlier_bases(local)}
-        if below := next((each for each in unpushed if each in bases), None):
+        """The default branch may since have been rebased or reset, here or on the remote."""
+        bases = self.history.earlier_bases(local)
+        if checkout := self.target.checkout:
+            bases |= checkout.all_tips(self.base_name) | checkout.all_tips_on_remote(self.base_name)
+        if below := self._newest_unpushed(local, bases):
             message = (
                 f"{self.name} in {self.target.shown} has your commits on top of some from {self.base_name} that "
                 "aren't pushed, so it was left alone"
@@ -103,13 +150,12 @@ class Branch:
             rebase = f"git rebase --onto {self.base[:12]} {below[:12]} {self.name}"
             raise SkillkitError(message, f"push those first, or leave them out with `git fetch` and `{rebase}`")
 
-    def _choose_base(self, fetched: str | None) -> str:
+    def _choose_base(self, remote: str | None) -> str:
         """The newer of the two copies of the default branch. But a push never takes the user's own commits along."""
-        local, checkout = self._local_base, self.target.checkout
-        if fetched is None and self.delivery.push and self.target.remote:
+        local = self._local_base
+        if not self._has_fetched and self.delivery.push and self.target.remote:
             message = f"{self.target.remote.shown} has no branch {self.base_name}"
             raise SkillkitError(message, "push that branch first", code=ErrorCode.NOT_FOUND)
-        remote = fetched or (checkout.last_fetched(self.base_name) if checkout else None)
         if remote and (local is None or self.scratch.git.contains(remote, local)):
             return remote
         if local and (remote is None or (not self.delivery.push and self.scratch.git.contains(local, remote))):

@@ -11,6 +11,7 @@ from skillkit.proposal.plumbing import Plumbing, as_text
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _ON_REMOTE = "refs/skillkit/on-remote/"
+_MOST_EARLIER_TIPS = 100
 # Where git notes the branch that a rebase or a bisection will come back to.
 _RETURN_NOTES = {"rebase-merge/head-name": "rebase", "rebase-apply/head-name": "rebase", "BISECT_START": "bisect"}
 
@@ -71,8 +72,14 @@ class Checkout:
     def last_fetched(self, branch: str) -> str | None:
         return self.git.tip(f"refs/remotes/{self.remote_name}/{branch}") if self.remote_name else None
 
-    def last_on_remote(self, branch: str) -> str | None:
-        return self.git.tip(_ON_REMOTE + branch)
+    def all_tips(self, branch: str) -> set[str]:
+        """Where the branch is and has been."""
+        return self._all_tips(f"refs/heads/{branch}")
+
+    def all_tips_on_remote(self, branch: str) -> set[str]:
+        """Where git or skillkit has seen the remote's branch."""
+        fetched = self._all_tips(f"refs/remotes/{self.remote_name}/{branch}") if self.remote_name else set()
+        return fetched | self._all_tips(_ON_REMOTE + branch)
 
     def record_on_remote(self, branch: str, commit: str) -> None:
         """The remote-tracking branch wouldn't do, since git prunes it once the pull request is merged."""
@@ -109,3 +116,12 @@ class Checkout:
     def move_branch(self, branch: str, commit: str, old: str | None) -> None:
         """git refuses if the branch is no longer at `old`."""
         self.git.run("update-ref", "--no-deref", "-m", "skillkit", f"refs/heads/{branch}", commit, old or "")
+
+    def _all_tips(self, ref: str) -> set[str]:
+        tip = self.git.tip(ref)
+        if tip is None:
+            return set()
+        logged = self.git.ask("rev-list", "--walk-reflogs", f"--max-count={_MOST_EARLIER_TIPS}", ref, "--").split()
+        # A clone logs nothing, so the first tip shows only as what the oldest entry replaced.
+        first = self.git.tip(f"{ref}@{{{len(logged)}}}")
+        return {tip, first or tip, *logged}

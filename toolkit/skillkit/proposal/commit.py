@@ -1,12 +1,10 @@
 """The commit for a change: one that the branch has already, or a new one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base import git
-from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.text import join_truncated
 from skillkit.proposal.branch import Branch
 
 _FALLBACK_IDENTITY = {"user.name": "skillkit", "user.email": "skillkit@noreply.invalid"}
@@ -25,7 +23,7 @@ def commit_for(branch: Branch, tree: str, message: str, *, rewords: bool) -> Com
     if not changes:
         return Commit(start.commit, is_new=False) if start.is_shared and history.proposed_by(start.commit) else None
     if start.is_shared:
-        _require_mergeable(branch, list(changes))
+        branch.require_mergeable(changes)
     for tip in dict.fromkeys(filter(None, (branch.remote_tip, branch.local_tip))):
         if _will_do(branch, tip, tree, changes) and not (rewords and history.message_of(tip) != _storable(message)):
             return Commit(tip, is_new=False)
@@ -36,24 +34,14 @@ def _will_do(branch: Branch, tip: str, tree: str, changes: Mapping[str, str]) ->
     start, history = branch.start, branch.history
     if start.parents == (branch.base,):
         # The default branch may have moved on, but a commit that changes the same files alike is still the right one.
-        return history.is_all_ours(tip) and history.proposed_by(tip) == changes
+        takes_none_along = history.log(tip, branch.remote_tip).keys() <= {tip}
+        return takes_none_along and not history.others_commits(tip) and history.proposed_by(tip) == changes
     earlier = history.log(tip).get(tip)
     return bool(earlier and earlier.stamp and (earlier.tree, earlier.parents) == (tree, start.parents))
 
 
 def _storable(message: str) -> str:
     return message.strip().encode(errors="replace").decode()
-
-
-def _require_mergeable(branch: Branch, changed: Sequence[str]) -> None:
-    """A forge would merge such files line by line, which for a lock or a skill may be wrong without a conflict."""
-    if both := branch.history.changed_in_base_since(branch.start.commit).intersection(changed):
-        message = (
-            f"{branch.name} has someone else's commits, and since it was made {branch.base_name} has changed "
-            f"{join_truncated(sorted(both))}, so it was left alone"
-        )
-        hint = f"merge {branch.base_name} into it, or merge or delete it; then run the command again"
-        raise SkillkitError(message, hint, code=ErrorCode.CONFLICT)
 
 
 def _create(branch: Branch, tree: str, message: str) -> str:

@@ -35,17 +35,18 @@ class Start(NamedTuple):
 class History:
     """`base` is the tip of the default branch. `owner` tells apart those who use one branch for different work."""
 
-    def __init__(self, git: Plumbing, base: str, owner: str) -> None:
+    def __init__(self, git: Plumbing, base: str, owner: str, *, is_base_pushed: bool) -> None:
         self._git = git
         self._base = base
         self._owner = owner
+        self._is_base_pushed = is_base_pushed
 
     def stamped(self, message: str, tree: str, parents: Sequence[str]) -> str:
-        return Stamp(message, self._base).written(self._owner, tree, parents)
+        return Stamp(message, self._base, self._is_base_pushed).written(self._owner, tree, parents)
 
     def log(self, tip: str, *excluded: str | None) -> dict[str, Logged]:
         """The commits of `tip` that are in neither the base nor the history of `excluded`."""
-        command = ("rev-list", "--encoding=UTF-8", "--format=%x00%H %T %P%n%B%x00", "--ignore-missing")
+        command = ("rev-list", "--topo-order", "--encoding=UTF-8", "--format=%x00%H %T %P%n%B%x00", "--ignore-missing")
         records = as_text(self._git.output(*command, tip, "--not", self._base, *filter(None, excluded))).split("\0")
         commits = {}
         for record in records[1::2]:
@@ -59,16 +60,14 @@ class History:
         logged = self.log(commit).get(commit)
         return logged.stamp.message if logged and logged.stamp else None
 
-    def is_all_ours(self, tip: str) -> bool:
-        return all(each.stamp for each in self.log(tip).values())
-
-    def earlier_bases(self, tip: str) -> set[str]:
+    def earlier_bases(self, tip: str, *, only_pushed: bool = False) -> set[str]:
         """Where the default branch was when our commits were made. It may have been rewritten since."""
-        return {each.stamp.base for each in self.log(tip).values() if each.stamp} - {self._base}
+        stamps = [each.stamp for each in self.log(tip).values() if each.stamp]
+        return {stamp.base for stamp in stamps if stamp.is_base_pushed or not only_pushed} - {self._base}
 
-    def has_others_commits(self, tip: str, *excluded: str | None) -> bool:
-        """Whether anybody put a commit on the branch, apart from those in the history of `excluded`."""
-        return not all(each.stamp for each in self.log(tip, *self.earlier_bases(tip), *excluded).values())
+    def others_commits(self, tip: str, *excluded: str | None) -> list[str]:
+        """Those of `log` that aren't ours, the newest first."""
+        return [commit for commit, logged in self.log(tip, *excluded).items() if not logged.stamp]
 
     def without_our_last_commits(self, tip: str, pushed: str | None) -> str:
         """Go back from `tip` to the first commit that is somebody else's, or is in the history of `pushed`."""

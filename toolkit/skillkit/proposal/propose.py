@@ -84,12 +84,18 @@ def _store_in_checkout(branch: Branch, commit: Commit, proposal: Proposal) -> No
         if not branch.delivery.dry_run:
             branch.scratch.copy_to(checkout, commit.id)
             checkout.move_branch(branch.name, commit.id, branch.local_tip)
-            if branch.remote_tip and branch.scratch.git.contains(commit.id, branch.remote_tip):
-                checkout.record_on_remote(branch.name, branch.remote_tip)
+            _record_remote_tip(branch, checkout, commit)
     proposal.commit = commit.id
     proposal.action = Action.COMMITTED if commit.is_new else Action.UNCHANGED
     proposal.is_pushed = commit.id == branch.remote_tip
     proposal.repository = branch.target.shown
+
+
+def _record_remote_tip(branch: Branch, checkout: Checkout, commit: Commit) -> None:
+    """While the branch has commits that the remote dropped, the older record is what tells them from the user's."""
+    remote = branch.remote_tip
+    if remote and branch.scratch.git.contains(commit.id, remote) and not branch.newest_dropped(commit.id):
+        checkout.record_on_remote(branch.name, remote)
 
 
 def _set_aside(branch: Branch, checkout: Checkout, tip: str) -> None:
