@@ -1,6 +1,7 @@
 """Reading files from git's object store, through a few long-running processes."""
 
 import subprocess
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
@@ -26,21 +27,24 @@ class Blobs:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
         self._readers: dict[Clone, _BlobReader] = {}
+        self._turn = threading.Lock()  # Threads that shared a process at once would read each other's answers.
 
     def read(self, clone: Clone, blob_id: str, path: str, *, executable: bool) -> File:
-        if clone not in self._readers:
-            if len(self._readers) == _MOST_PROCESSES:
-                del self._readers[next(iter(self._readers))]
-            self._readers[clone] = _BlobReader(clone)
-        try:
-            return self._spool.from_chunks(self._readers[clone].chunks(blob_id, path), executable=executable)
-        except (UnavailableError, LimitError):
-            del self._readers[clone]  # It may be in the middle of a file, and wouldn't see a new clone.
-            raise
+        with self._turn:
+            if clone not in self._readers:
+                if len(self._readers) == _MOST_PROCESSES:
+                    del self._readers[next(iter(self._readers))]
+                self._readers[clone] = _BlobReader(clone)
+            try:
+                return self._spool.from_chunks(self._readers[clone].chunks(blob_id, path), executable=executable)
+            except (UnavailableError, LimitError):
+                del self._readers[clone]  # It may be in the middle of a file, and wouldn't see a new clone.
+                raise
 
     def close(self, clone: Clone) -> None:
         """End the process that reads a clone. The next read starts another."""
-        self._readers.pop(clone, None)
+        with self._turn:
+            self._readers.pop(clone, None)
 
 
 class _BlobReader:
