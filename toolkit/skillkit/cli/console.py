@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -28,6 +29,9 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 _ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "█": "#", "░": "."})
 _WIDTH_OF_A_PIPE = 1_000_000
+# A quoted command that names no place yet, and that -g would make a difference to.
+_COMMAND_FOR_A_PROJECT = re.compile(r"`skillkit (?!fleet |cache )(?![^`]*(?<= )(?:-g|-C|--help)[ `])(?=[a-z][^`]*`)")
+_ADVICE_KEYS = ("hint", "notes", "warnings")
 
 
 class Styled(NamedTuple):
@@ -47,9 +51,10 @@ def error_json(error: SkillkitError) -> dict[str, str]:
 
 
 class Console:
-    def __init__(self, *, json: bool, quiet: bool) -> None:
+    def __init__(self, *, json: bool, quiet: bool, is_global: bool = False) -> None:
         self.json = json
         self.quiet = quiet
+        self._is_global = is_global
         self.can_ask = not json and is_terminal(sys.stdin) and is_terminal(sys.stderr)
         self._display: Display | None = None
         for stream in (sys.stdout, sys.stderr):
@@ -62,6 +67,10 @@ class Console:
         if not is_terminal(sys.stdout):
             return _WIDTH_OF_A_PIPE
         return os.get_terminal_size(sys.stdout.fileno()).columns or 80
+
+    def advice(self, text: str) -> str:
+        """`text` with -g in each command that it suggests, if this one had -g. Without it they act on a project."""
+        return _COMMAND_FOR_A_PROJECT.sub("`skillkit -g ", text) if self._is_global else text
 
     def result(self, *parts: Part) -> None:
         """A line of what the command was asked for."""
@@ -81,18 +90,19 @@ class Console:
 
     def note(self, message: str) -> None:
         if not self.json:
-            self.tell(Styled("note: ", "note"), redact(message))
+            self.tell(Styled("note: ", "note"), self.advice(redact(message)))
 
     def warn(self, message: str) -> None:
-        self.tell(Styled("warning: ", "warn"), redact(message))
+        self.tell(Styled("warning: ", "warn"), self.advice(redact(message)))
 
     def error(self, error: SkillkitError) -> None:
         self.tell(Styled("error: ", "bad"), redact(error.message).replace("\n", "\\n"), always=True)
-        self.tell(Styled("hint: ", "note"), redact(error.hint), always=True)
+        self.tell(Styled("hint: ", "note"), self.advice(redact(error.hint)), always=True)
 
     def emit(self, document: Mapping[str, Any]) -> None:
         """The command's one JSON object, if that was asked for. It is ASCII, so any console can take it."""
         if self.json:
+            document = self._with_advice(document) if self._is_global else document
             sys.stdout.write(json.dumps(document, indent=2 if is_terminal(sys.stdout) else None) + "\n")
 
     def table(self, rows: Sequence[Sequence[Part]], *, right: Sequence[int] = ()) -> None:
@@ -139,6 +149,13 @@ class Console:
         progress.watcher.set(None)
         if self._display:
             self._display.close()
+
+    def _with_advice(self, value: Any, key: str = "") -> Any:
+        if isinstance(value, Mapping):
+            return {name: self._with_advice(each, name) for name, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._with_advice(each, key) for each in value]
+        return self.advice(value) if isinstance(value, str) and key in _ADVICE_KEYS else value
 
     def _write(self, stream: TextIO, parts: Sequence[Part]) -> None:
         if is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":

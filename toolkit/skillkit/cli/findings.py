@@ -13,8 +13,9 @@ from skillkit.cli.console import Console, Part, Styled
 _SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
-def lines(findings: Sequence[Finding]) -> Iterator[list[Part]]:
+def lines(console: Console, findings: Sequence[Finding]) -> Iterator[list[Part]]:
     """Findings for people to read. Where one set of standards is behind them, its address is given once, at the end."""
+    findings = [replace(finding, hint=console.advice(finding.hint)) for finding in findings]
     cited = {finding.standards for finding in findings if finding.standards}
     if len(cited) != 1:
         yield from (line for finding in findings for line in _lines_of(finding))
@@ -41,7 +42,7 @@ def tell(console: Console, findings: Sequence[Finding]) -> None:
     if console.json:
         return
     shown = [finding for finding in findings if finding.severity is Severity.ERROR or not console.quiet]
-    for line in lines(shown):
+    for line in lines(console, shown):
         console.tell(*line, always=True)
 
 

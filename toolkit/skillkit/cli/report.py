@@ -51,9 +51,8 @@ def remind_to_link(session: Session, plan: Plan) -> None:
     project = session.project
     arrived = any(outcome.action in (Action.CREATED, Action.INSTALLED, Action.RESTORED) for outcome in plan.outcomes)
     if arrived and not (project.agents or plan.chooses_agents):
-        command = "skillkit -g link" if project.is_global else "skillkit link"
         session.console.note(
-            f"current agents look in {SHARED_FOLDER}, without categories; run `{command}` so they see it"
+            f"current agents look in {SHARED_FOLDER}, without categories; run `skillkit link` so they see it"
         )
 
 
@@ -86,7 +85,7 @@ def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run
     if outcome.merged_files:
         console.done(f"  merged with your edits: {join_truncated(outcome.merged_files, 30)}")
         if not dry_run:
-            console.done("  ", Styled(_how_to_read_merge(outcome), "warn"))
+            console.done("  ", Styled(console.advice(_how_to_read_merge(outcome)), "warn"))
     for callout in outcome.callouts:
         console.done("  ", Styled(callout, "warn"))
     if outcome.left_out:

@@ -31,7 +31,7 @@ class Session:
     def console(self) -> "Console":
         from skillkit.cli.console import Console
 
-        return Console(json=self.json, quiet=self.quiet)
+        return Console(json=self.json, quiet=self.quiet, is_global=self.is_global)
 
     @cached_property
     def project(self) -> "Project":

@@ -72,7 +72,7 @@ def _print(console: Console, skill: Audited, *, has_namesake: bool) -> None:
         console.result(start, Styled(marks, "bad"), detail)
     if skill.left_out:
         console.result("  not read, and ", left_out_line(skill.left_out))
-    for line in findings.lines(skill.findings):
+    for line in findings.lines(console, skill.findings):
         console.result("  ", *line)
 
 

@@ -100,7 +100,7 @@ def command(
 
 def _print_findings(console: Console, project: Project, report: check.Report, style: str) -> None:
     if style not in ("github", "sarif"):
-        for line in findings.lines(report.findings):
+        for line in findings.lines(console, report.findings):
             console.result(*line)
         return
     in_repository = [replace(each, path=project.from_repository_root(each.path)) for each in report.findings]
