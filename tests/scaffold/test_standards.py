@@ -298,6 +298,12 @@ def test_template_test_fails_on_a_template_that_breaks_its_policy(standards, fil
     assert said in standards.run("template", "test", ".", code=1).text
 
 
+def test_template_test_leaves_the_cases_that_a_policy_requires_to_the_author(standards):
+    standards.write({"policy.yaml": "min-cases: {should-trigger: 5, should-not-trigger: 5}\n"})
+
+    assert [trial["passed"] for trial in standards.json("template", "test", ".")["templates"]] == [True, True]
+
+
 def test_template_new_overwrites_nothing(project):
     project.write({"README.md": "Mine."})
 

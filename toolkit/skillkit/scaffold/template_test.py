@@ -27,6 +27,7 @@ from skillkit.sources.fetcher import Access, Fetcher
 
 _AWKWARD_TEXT = """Use when: a "quoted" #word, {{ braces }}, it's [odd] & żółte 🚀 \\n."""
 _AWKWARD_NAME = "off"  # YAML's false, unless it is quoted.
+_LEFT_TO_THE_AUTHOR = ("placeholder", "policy-cases")
 _ABOUT_ANSWERS = ("policy-pattern", "policy-license")
 _MISREADINGS = ("value-not-text", "value-cut-short")
 
@@ -71,7 +72,7 @@ def _test(
     except SkillkitError as error:
         return TestResult(name, label, error=error)
     subject = Subject(skill_id, skill_id, Contents(tree), Context(policies=policies))
-    found = [each for each in engine.check_skill(subject) if each.rule != "placeholder"]
+    found = [each for each in engine.check_skill(subject) if each.rule not in _LEFT_TO_THE_AUTHOR]
     findings = errors_in(found)
     if not is_awkward:
         return TestResult(name, label, [each for each in findings if each.rule != "description-no-trigger"])
