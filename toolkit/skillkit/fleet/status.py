@@ -82,5 +82,5 @@ def _read_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
 def _check_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
     if failing := [row.location for row in rows if row.fails_check]:
         message = f"skills are behind, missing, or edited and not accepted, in {count(len(failing), 'project')}"
-        hint = "run `skillkit fleet sync`; a project keeps an edit with `skillkit accept`"
+        hint = "run `skillkit fleet sync` on the same places; a project keeps an edit with `skillkit accept`"
         yield SkillkitError(message, hint, code=ErrorCode.BEHIND)
