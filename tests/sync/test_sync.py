@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.projects import Project, Upstream
+from tests.support.projects import Project, Upstream, git
 from tests.support.syncing import actions, declare, entry, first_command, retire, synced
 
 EDIT = "Ask design first.\n"
@@ -514,3 +514,56 @@ def test_hints_about_the_users_own_skills_say_so(project, library):
 
     assert "`skillkit -g update resize" in hint
     assert "`skillkit -g remove resize`" in hint
+
+
+@pytest.mark.needs_git
+def test_sync_fails_until_the_markers_of_an_earlier_merge_are_gone(project, library):
+    skill = "ui-flows/resize/SKILL.md"
+    declare(project, entry(library))
+    project.run("sync")
+    project.replace(skill, "600dp", "700dp")
+    library.replace(skill, "600dp", "840dp")
+    library.commit()
+    project.run("sync", "--conflict", "markers", code=1)
+
+    document = synced(project, code=1)
+
+    assert actions(document) == {"ui-flows/resize": "conflict"}
+    assert f"delete the markers in .agent/skills/{skill}" in document["error"]["hint"]
+
+    library.add("ui-flows/resize", {"notes.md": "More.\n"})
+    library.replace(skill, "600dp", "840dp")
+    library.commit()
+    assert "still has conflict markers" in project.run("sync", code=1).text
+    assert project.read("ui-flows/resize/notes.md") == "More.\n"
+
+    project.write({f".agent/skills/{skill}": library.read(skill) + EDIT})
+    synced(project)
+
+
+@pytest.mark.needs_git
+def test_markers_that_upstream_gives_as_an_example_are_no_conflict(project, library):
+    library.add("merging", {"example.txt": "<<<<<<< yours\na\n=======\nb\n>>>>>>> upstream\n"})
+    library.commit()
+    declare(project, entry(library))
+
+    assert actions(synced(project))["merging"] == "installed"
+
+
+@pytest.mark.needs_git
+@pytest.mark.parametrize("by_url", [False, True])
+def test_the_repository_of_the_skills_does_not_install_its_own(tmp_path, library, by_url):
+    git(tmp_path, "clone", "-q", library.url, "clone")
+    clone = Project(tmp_path / "clone")
+    declare(clone, entry(library if by_url else "."))
+
+    assert actions(synced(clone)) == {}
+    assert not (clone.root / "skillkit.lock").exists()
+
+
+@pytest.mark.needs_git
+def test_markers_in_a_skill_made_from_a_template_fail_sync_too(project):
+    project.run("new", "resize", "-t", "minimal", "-y")
+    project.append("resize/SKILL.md", "<<<<<<< yours\na\n=======\nb\n>>>>>>> upstream\n")
+
+    assert actions(synced(project, code=1)) == {"resize": "conflict"}

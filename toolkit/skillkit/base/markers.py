@@ -15,6 +15,11 @@ def has_markers(data: bytes | None) -> bool:
     return start is not None and _END.search(start.string, start.end()) is not None
 
 
+def has_own_markers(data: bytes) -> bool:
+    """Whether `--conflict markers` wrote some. Those of git may be an example in a skill about merging."""
+    return b"<<<<<<< yours" in data
+
+
 def marked_sides(data: bytes) -> tuple[bytes, bytes]:
     """The file as it would be with our side of each conflict, and with theirs."""
     ours, theirs = list[str](), list[str]()

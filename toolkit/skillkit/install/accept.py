@@ -7,6 +7,7 @@ from skillkit.agents.link_steps import add_link_steps
 from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.limits import SKILL_MD_BYTES
+from skillkit.base.markers import has_own_markers
 from skillkit.project.drift import State, inspect
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
@@ -30,7 +31,7 @@ def _plan_accept(project: Project, words: Sequence[str]) -> Plan:
         shown, tree = project.show(installed.folder), installed.contents.tree
         if installed.state is State.MISSING:
             plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} is missing", "restore it with `skillkit install`"))
-        elif any(b"<<<<<<< yours" in tree[path].head(SKILL_MD_BYTES) for path in installed.changes if path in tree):
+        elif any(has_own_markers(tree[path].head(SKILL_MD_BYTES)) for path in installed.changes if path in tree):
             plan.refuse(entry.id, shown, SkillkitError(f"{entry.id} still has conflict markers", "resolve them first"))
         elif installed.state is State.MODIFIED:
             outcome = Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(drift(entry.files, tree)))

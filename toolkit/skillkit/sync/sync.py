@@ -17,6 +17,7 @@ from skillkit.sources.fetcher import Access, Fetcher
 from skillkit.sync.behind import mark_as_behind
 from skillkit.sync.fetch import fetch_skills
 from skillkit.sync.planner import plan_skills
+from skillkit.sync.unfinished import fail_unfinished_merges
 from skillkit.transaction.apply import apply, locked
 from skillkit.transaction.plan import Action, Plan
 from skillkit.transaction.reviewer import Reviewer
@@ -62,10 +63,11 @@ def sync(project: Project, request: Request, access: Access, ui: Reviewer) -> Pl
         _plan_links(current, plan)
         if request.check:
             mark_as_behind(current, plan)
-            return plan
-        ui.review(plan)
+        else:
+            ui.review(plan)
         if not access.read_only:
             apply(current, plan)
+        fail_unfinished_merges(current, plan)
     return plan
 
 
