@@ -1,7 +1,6 @@
 """The one gate that a skill's files pass on their way into a project: `deny`, `--strict` and the user's scanner."""
 
 import os
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from skillkit.base.capabilities import Capability, Kind
 from skillkit.base.findings import Finding, FindingsError, Severity
+from skillkit.base.shell import command_line
 from skillkit.base.text import count
 from skillkit.base.tree import Tree
 from skillkit.lint.denial import Denial, Provenance, denial_error, denials, denies_anything
@@ -82,7 +82,7 @@ class Gate:
         source = str(origin)
         if origin.is_path:
             source = self._project.show(Path(os.path.normpath(self._project.root / source)))
-        return shlex.join([source, "-s", skill.name])
+        return command_line([source, "-s", skill.name])
 
 
 def _capabilities_of(tree: Tree) -> Sequence[Capability]:

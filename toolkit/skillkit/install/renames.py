@@ -4,13 +4,13 @@ A freed name may be given to a new skill. So the lock notes which skills had alr
 name, its `earlier_holders`, and only a claim that is new since then is followed.
 """
 
-import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.shell import command_line
 from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
 from skillkit.install.candidate import Candidate
@@ -81,7 +81,7 @@ def with_earlier_holders(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) ->
 def follow_command(project: Project, entry: Locked, skill: SourceSkill | None = None) -> str:
     from skillkit.installers.find import skillkit_command
 
-    target = shlex.quote(skill.folder or ".") if skill else "NEW-NAME"
+    target = command_line([skill.folder or "."]) if skill else "NEW-NAME"
     return f"`{skillkit_command(project)} update {entry.name} --follow {target}`"
 
 
