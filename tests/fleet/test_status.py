@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.installers import copy_skill, edit
 from tests.support.projects import Project, Upstream, git
-from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY, write_skill
+from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY, skill_md, write_skill
 from tests.support.syncing import actions, declare, entry, retire
 from tests.support.terminal import Terminal
 
@@ -545,3 +545,23 @@ def test_no_skill_is_undeclared_while_the_standards_are_damaged(project, upstrea
     project.commit()
 
     assert only_skill(desk, project.root, code=1)["undeclared"] is None
+
+
+@pytest.mark.parametrize("folder", ["skills", ".agent/skills"])
+def test_the_repository_of_the_declared_skills_does_not_lack_its_own(tmp_path, desk, folder):
+    library = Project(tmp_path / "library")
+    url = library.root.as_uri()
+    library.write({f"{folder}/ui/resize/SKILL.md": skill_md("resize"), "skillkit.yaml": f"skills: ['{url}']\n"})
+    library.commit()
+    git(tmp_path, "clone", "-q", url, "clone")
+    other = Project(tmp_path / "other")
+    other.write({f"{folder}/ui/resize/SKILL.md": skill_md("resize"), "skillkit.yaml": f"skills: ['{url}']\n"})
+    other.commit()
+
+    rows = desk.json("fleet", "status", "--check", url, "clone")["projects"]
+    assert [row["skills"] for row in rows] == [[], []]
+    rows = desk.json("fleet", "sync", url, "clone")["projects"]
+    assert [row["action"] for row in rows] == ["unchanged", "unchanged"]
+
+    [row] = desk.json("fleet", "status", "--check", "other", code=1)["projects"]
+    assert [skill["state"] for skill in row["skills"]] == ["absent"]

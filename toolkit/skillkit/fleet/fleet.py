@@ -64,7 +64,8 @@ class Fleet:
         One that is on this disk may name other files there, unless what comes of them `is_pushed` to a server.
         """
         is_local = place.path is not None or place.address.origin.location.startswith("file://")
-        trust = Trust(self._servers, tuple(self.trusted_folders), root, reads_disk=is_local and not is_pushed)
+        reads_disk, read_from = is_local and not is_pushed, place.path or place.address.origin.location
+        trust = Trust(self._servers, tuple(self.trusted_folders), root, reads_disk, read_from)
         return replace(self.access_to_places, trust=trust, shared=self._shared)
 
     @cached_property

@@ -27,12 +27,14 @@ class Trust:
     """`servers` may have the credentials that are tied to no server. Others get only those that are stored for them.
 
     A source on this disk must be in the `repository` itself or in one of the `folders`, unless it `reads_disk`.
+    `place` is the checkout or the URL that the repository was read from.
     """
 
     servers: frozenset[str] = frozenset()
     folders: tuple[Path, ...] = ()
     repository: Path | None = None
     reads_disk: bool = False
+    place: Path | str | None = None
 
     def knows(self, url: str) -> bool:
         return server_of(url) in self.servers

@@ -3,19 +3,17 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from skillkit.base import git, paths
+from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
 from skillkit.base.versions import intersection
 from skillkit.project.declaration import Declaration
-from skillkit.project.origin import Origin
-from skillkit.project.project import Project
-from skillkit.project.storage import DISK
 from skillkit.skill import ids
 from skillkit.sources.builds import Preference
 from skillkit.sources.declared import select_declared
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import SourceSkill, with_collisions_marked
 from skillkit.sources.source import Snapshot
+from skillkit.sync.own_source import written_here
 
 _ABOUT_THE_DECLARATION = (ErrorCode.NO_VERSION, ErrorCode.USAGE)
 
@@ -105,17 +103,8 @@ def _read_one(fetcher: Fetcher, declaration: Declaration, declared: Declared) ->
     declared.warnings += [*selection.warnings, *(skipped.message for skipped in snapshot.skipped)]
     declared.problems += [(declaration.shown, about(declaration, error)) for error in selection.problems]
     declared.problems += [(declaration.shown, error) for error in _hidden_by_skips(fetcher, snapshot)]
-    written_here = _written_here(fetcher.project, snapshot.origin)
-    return [Wanted(skill, snapshot, declaration) for skill in selection.skills if skill.name not in written_here]
-
-
-def _written_here(project: Project, origin: Origin) -> set[str]:
-    """The project's own skills, if it is the declared source. The repository of skills pins the standards too."""
-    own = {ids.name_of(skill.id) for skill in project.own(project.skills)} if project.storage is DISK else set()
-    if not own:
-        return own
-    here = git.ask("config", "remote.origin.url", cwd=project.root) if origin.is_remote else "."
-    return own if origin.is_same_place(replace(origin, location=here)) else set()
+    own = written_here(fetcher, snapshot.origin, selection.skills)
+    return [Wanted(skill, snapshot, declaration) for skill in selection.skills if skill.name not in own]
 
 
 def _hidden_by_skips(fetcher: Fetcher, snapshot: Snapshot) -> Iterator[SkillkitError]:
