@@ -328,6 +328,24 @@ def test_a_shared_branch_is_not_called_up_to_date_when_the_default_branch_has_ou
     assert (f"main has changed {path}" in run.text, tip(behind.root)) == (bool(code), mine)
 
 
+def test_a_branch_that_went_on_after_a_squash_gets_no_commit_that_would_conflict(behind, upstream, desk):
+    sync(desk, "clones")
+    git(behind.root, "merge", "--quiet", "--squash", BRANCH)
+    behind.commit()
+    mine = commit_on_branch(behind)
+    upstream.release(SKILL, "840dp", "900dp")
+
+    [row] = sync(desk, "clones", code=1)
+
+    assert (row["error"]["hint"].startswith("merge main into it"), tip(behind.root)) == (True, mine)
+    git(behind.root, "switch", "--quiet", BRANCH)
+    git(behind.root, "merge", "--quiet", "--no-edit", "main")
+    git(behind.root, "switch", "--quiet", "main")
+    sync(desk, "clones")
+    git(behind.root, "merge", "--quiet", BRANCH)
+    assert "900dp" in behind.read(SKILL)
+
+
 @pytest.mark.parametrize("is_merged", [False, True])
 def test_the_users_commit_outlives_the_remotes_branch_unless_it_was_merged(behind, hosted, upstream, desk, is_merged):
     arguments = ("clones", "--push", "--trust-folder", upstream.root)

@@ -113,7 +113,7 @@ def _require_up_to_date(branch: Branch, needed: Collection[str]) -> None:
     proposed = [path for path in history.proposed_by(start) if path in needed or path not in branch.files.listing]
     names = (SETTINGS_FILE, LOCK_FILE)
     settings = [path for path in history.changes(start, branch.base) if path.rpartition("/")[2] in names]
-    branch.require_mergeable([*proposed, *settings])
+    branch.require_mergeable(start, [*proposed, *settings])
 
 
 def _require_no_new_paths_outside(result: SyncedProject, root: Path) -> None:

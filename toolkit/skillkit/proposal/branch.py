@@ -99,9 +99,9 @@ class Branch:
         """The newest of the commits in `tip` that somebody took off the remote's branch."""
         return self._newest_unpushed(tip, self._once_on_remote)
 
-    def require_mergeable(self, paths: Collection[str]) -> None:
+    def require_mergeable(self, tree: str, paths: Collection[str]) -> None:
         """A forge would merge such files line by line, which for a lock or a skill may be wrong without a conflict."""
-        if both := self.history.changed_in_base_since(self.start.commit).intersection(paths):
+        if both := self.history.changed_in_base_since(self.start.commit, tree).intersection(paths):
             message = (
                 f"{self.name} has someone else's commits, and since it was made {self.base_name} has changed "
                 f"{join_truncated(sorted(both))}, so it was left alone"

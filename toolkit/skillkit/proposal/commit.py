@@ -23,7 +23,7 @@ def commit_for(branch: Branch, tree: str, message: str, *, rewords: bool) -> Com
     if not changes:
         return Commit(start.commit, is_new=False) if start.is_shared and history.proposed_by(start.commit) else None
     if start.is_shared:
-        branch.require_mergeable(changes)
+        branch.require_mergeable(tree, changes)
     for tip in dict.fromkeys(filter(None, (branch.remote_tip, branch.local_tip))):
         if _will_do(branch, tip, tree, changes) and not (rewords and history.message_of(tip) != _storable(message)):
             return Commit(tip, is_new=False)

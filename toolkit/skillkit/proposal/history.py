@@ -92,9 +92,9 @@ class History:
         """What a pull request of `tip` would change."""
         return self.changes(self._fork_of(tip), tip)
 
-    def changed_in_base_since(self, tip: str) -> set[str]:
-        """The paths that the base has changed since `tip` left it, and now has differently."""
-        return self.changes(self._fork_of(tip), self._base).keys() & self.changes(tip, self._base).keys()
+    def changed_in_base_since(self, tip: str, tree: str) -> set[str]:
+        """The paths that the base has changed since `tip` left it, and now has differently from `tree`."""
+        return self.changes(self._fork_of(tip), self._base).keys() & self.changes(tree, self._base).keys()
 
     def changes(self, old: str, new: str) -> dict[str, str]:
         """Each path that differs between two commits or trees, with its modes and ids in both."""
