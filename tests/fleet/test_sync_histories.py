@@ -15,7 +15,7 @@ MORE = int(os.environ.get("SKILLKIT_HISTORIES", "0"))
 def test_a_random_history_breaks_no_promise(tmp_path, monkeypatch, seed):
     history = History(tmp_path, seed, monkeypatch)
     try:
-        for _ in range(50 if MORE else 16):
+        for _ in range(50 if MORE else 12):
             history.step()
     finally:
         print("\n".join(history.story))

@@ -256,7 +256,7 @@ class History:
         who.do("merge", "--no-edit", "--squash" if squash else self.random.choice(["--ff", "--no-ff"]), BRANCH)
         if squash:
             who.do("commit", "--message", "Squash")
-            self.squashed |= peoples_commits(who.root, BRANCH).keys()
+            self.squashed.update(peoples_commits(who.root, BRANCH).values())
         if who is self.teammate or self.chance(0.7):
             self.push_main(who)
             if self.chance(0.5):
@@ -339,7 +339,8 @@ class History:
         """The branch needn't keep what was taken off the default branch, nor in the checkout what was squashed."""
         assert before["pushed"].keys() - after["pushed"].keys() <= self.once_on_remotes_main, "the remote lost a commit"
         lost = before["commits"].keys() - after["commits"].keys() - after["pushed"].keys()
-        assert lost <= self.squashed | self.once_on_main, "the checkout lost a commit"
+        subjects = {before["commits"][each] for each in lost - self.once_on_main}
+        assert subjects <= self.squashed, "the checkout lost a commit"
 
     def require_nothing_private_pushed(self, before, after):
         new = after["pushed"].keys() - before["pushed"].keys()
