@@ -15,7 +15,6 @@ from skillkit.install.likeness import is_newly_renamed, likely_successor, resemb
 from skillkit.install.renames import follow_command, renamed_skill, with_earlier_holders
 from skillkit.project.drift import inspect
 from skillkit.project.lock import Locked
-from skillkit.project.project import Project
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import SourceSkill, without_copies
 from skillkit.sources.source import Snapshot
@@ -54,7 +53,7 @@ def find_upstream(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) -> tuple[
         found = next(in_place, None) or _find_moved(fetcher, entry, whole, near)
         if _would_mix_two_skills(fetcher, entry, snapshot, found):
             message = f"{entry.id} was kept as it is: another skill in {entry.origin} was renamed to {found.name}"
-            raise _with_ways_on(fetcher.project, entry, message, found)
+            raise _with_ways_on(entry, message, found)
     if paths.is_within(found.folder, snapshot.origin.path):
         return snapshot, found
     fetcher.admit(whole.origin)
@@ -107,9 +106,9 @@ def _find_moved(fetcher: Fetcher, entry: Locked, whole: Snapshot, near: Snapshot
     if moved:
         return moved
     if same_name:
-        raise _in_doubt(fetcher.project, entry, same_name)
+        raise _in_doubt(entry, same_name)
     others = _not_installed_copies(fetcher, near, near.skills)
-    raise _gone(fetcher.project, entry, likely_successor(fetcher, entry, near, others))
+    raise _gone(entry, likely_successor(fetcher, entry, near, others))
 
 
 def _moved_skill(
@@ -155,28 +154,26 @@ def _not_installed_copies(fetcher: Fetcher, snapshot: Snapshot, skills: Sequence
     return [skill for skill in skills if not installed or snapshot.path_of(skill) not in installed]
 
 
-def _gone(project: Project, entry: Locked, successor: SourceSkill | None) -> GoneError:
+def _gone(entry: Locked, successor: SourceSkill | None) -> GoneError:
     message = f"{entry.id} is no longer in {entry.origin}, so it was kept as it is"
     if successor:
         message += f": it may have been renamed to {successor.id}"
-    return _with_ways_on(project, entry, message, successor)
+    return _with_ways_on(entry, message, successor)
 
 
-def _in_doubt(project: Project, entry: Locked, same_name: Sequence[SourceSkill]) -> GoneError:
+def _in_doubt(entry: Locked, same_name: Sequence[SourceSkill]) -> GoneError:
     place = f" at {entry.upstream_folder}" if entry.upstream_folder else ""
     message = (
         f"{entry.id} is no longer in {entry.origin}{place}, so it was kept as it is: "
         f"what has its name in {join_truncated(skill.folder or '.' for skill in same_name)} may be another skill"
     )
-    return _with_ways_on(project, entry, message, same_name[0])
+    return _with_ways_on(entry, message, same_name[0])
 
 
-def _with_ways_on(project: Project, entry: Locked, message: str, successor: SourceSkill | None) -> GoneError:
+def _with_ways_on(entry: Locked, message: str, successor: SourceSkill | None) -> GoneError:
     """A skill that was renamed and rewritten resembles nothing, so `--follow` is offered even with no successor."""
-    from skillkit.installers.find import skillkit_command
-
     condition = "if it is the same" if successor else "if it was renamed"
-    follow, remove = follow_command(project, entry, successor), f"`{skillkit_command(project)} remove {entry.name}`"
+    follow, remove = follow_command(entry, successor), f"`skillkit remove {entry.name}`"
     error = GoneError(message, f"{condition}, run {follow}; or drop it with {remove}")
     error.has_successor = successor is not None
     return error

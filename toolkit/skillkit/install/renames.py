@@ -48,7 +48,7 @@ def renamed_skill(
     if len(skills) > 1:
         names = join_truncated(skill.id for skill in skills)
         message = f"{entry.id} was kept as it is: {names} in {entry.origin} each say that they were renamed from it"
-        hint = f"choose with {follow_command(fetcher.project, entry, skills[0])}"
+        hint = f"choose with {follow_command(entry, skills[0])}"
         raise SkillkitError(message, hint, code=ErrorCode.AMBIGUOUS)
     return skills[0] if skills else None
 
@@ -73,16 +73,14 @@ def with_earlier_holders(fetcher: Fetcher, entry: Locked, snapshot: Snapshot) ->
             f"{entry.id} was kept as it is: the lock doesn't say whether it is today's {name} in {entry.origin}, "
             f"or the one that was renamed to {claims[0].name}"
         )
-        commands = (follow_command(fetcher.project, entry, skill) for skill in (takers[0], claims[0]))
+        commands = (follow_command(entry, skill) for skill in (takers[0], claims[0]))
         raise SkillkitError(message, f"choose with {' or '.join(commands)}", code=ErrorCode.AMBIGUOUS)
     return replace(entry, earlier_holders=tuple(skill.name for skill in claims)) if is_taker else entry
 
 
-def follow_command(project: Project, entry: Locked, skill: SourceSkill | None = None) -> str:
-    from skillkit.installers.find import skillkit_command
-
+def follow_command(entry: Locked, skill: SourceSkill | None = None) -> str:
     target = command_line([skill.folder or "."]) if skill else "NEW-NAME"
-    return f"`{skillkit_command(project)} update {entry.name} --follow {target}`"
+    return f"`skillkit update {entry.name} --follow {target}`"
 
 
 def renames_first(upstreams: Sequence[tuple[Locked, T]]) -> list[tuple[Locked, T]]:

@@ -27,8 +27,6 @@ def declaration_for(typed: str, snapshot: Snapshot, select: Sequence[str]) -> De
 
 
 def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
-    from skillkit.installers.find import skillkit_command
-
     path, shown = project.settings_path, project.show(project.settings_path)
     if any(outcome.action is Action.REFUSED for outcome in plan.outcomes):
         plan.warnings.append(f"{shown} was left as it is, since `sync` would be refused in the same way")
@@ -40,7 +38,7 @@ def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
             data = step.content.read()
     plan.steps = [step for step in plan.steps if step.path != path]
     plan.write(project, path, with_declaration(data, declaration))
-    plan.notes.append(f"declared in {shown}, so `{skillkit_command(project)} sync` keeps it up to date")
+    plan.notes.append(f"declared in {shown}, so `skillkit sync` keeps it up to date")
 
 
 def declaration_of(project: Project, entry: Locked) -> Declaration | None:

@@ -11,7 +11,6 @@ from skillkit.install.gate import Screening
 from skillkit.install.identity import GoneError
 from skillkit.install.planner import InstallPlanner
 from skillkit.install.renames import follow_command, renames_first
-from skillkit.installers.find import skillkit_command
 from skillkit.merge.conflicts import Choices
 from skillkit.project.drift import inspect
 from skillkit.project.project import Project
@@ -35,7 +34,6 @@ class _SyncPlanner:
         self._declared = fetched.declared
         self._planner = planner
         self._plan = planner.plan
-        self._skillkit = skillkit_command(project)
         self._not_added: list[Wanted] = []
 
     def plan(self) -> None:
@@ -113,14 +111,14 @@ class _SyncPlanner:
 
     def _report_if_kept(self, upstream: Upstream, skill_id: str) -> None:
         if is_undeclared(upstream, self._declared) and inspect(self._project, upstream.entry).is_edited:
-            name, skillkit = ids.name_of(skill_id), self._skillkit
+            name = ids.name_of(skill_id)
             warning = (
                 f"{skill_id} is {why_undeclared(upstream, self._declared)}, but was kept, since it has your edits. "
-                f"`{skillkit} diff {name}` shows them, "
-                f"and `{skillkit} remove {name} --force` backs it up and removes it"
+                f"`skillkit diff {name}` shows them, "
+                f"and `skillkit remove {name} --force` backs it up and removes it"
             )
             if isinstance(upstream.candidate, GoneError):
-                warning += f". If it was renamed, {follow_command(self._project, upstream.entry)} takes them along"
+                warning += f". If it was renamed, {follow_command(upstream.entry)} takes them along"
             self._plan.warnings.append(warning)
 
     def _add_declared(self) -> list[Candidate]:
@@ -153,7 +151,7 @@ class _SyncPlanner:
             name, source = candidate.skill.name, candidate.snapshot.origin
             self._plan.warnings.append(
                 f"{skill_id} is replaced by {name}, but was kept, since sync didn't install it. "
-                f"`{self._skillkit} remove {ids.name_of(skill_id)}` removes it"
+                f"`skillkit remove {ids.name_of(skill_id)}` removes it"
             )
             entries = filter(None, {**self._project.lock, **self._plan.locked}.values())
             if any(each.upstream_name == name and source.is_same_place(each.origin) for each in entries):
@@ -169,7 +167,7 @@ class _SyncPlanner:
         skill, origin = candidate.skill, candidate.snapshot.origin
         if holder := self._planner.names_in_use.holder_of(skill.name):
             message = f"{skill.id} from {origin} was not installed: {self._project.show(holder)} has its name"
-            hint = f"rename that one with `{self._skillkit} mv {skill.name} NEW-NAME`, or remove it"
+            hint = f"rename that one with `skillkit mv {skill.name} NEW-NAME`, or remove it"
             if all(entry.name != skill.name for entry in self._project.lock.values()):
                 hint = f"{self._planner.how_to_adopt(skill.name)}; or {hint}"
             raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
