@@ -51,6 +51,11 @@ def outside_any_repository(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if name not in _REPOSITORY_VARIABLES}
 
 
+def is_bare(folder: Path) -> bool:
+    """Whether a folder is itself a repository's store, without asking git."""
+    return os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
+
+
 def has_terminal() -> bool:
     return is_terminal(sys.stdin) and is_terminal(sys.stderr)
 

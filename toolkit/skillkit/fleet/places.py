@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from skillkit.base import paths
+from skillkit.base import git, paths
 from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageError, from_os_error
 from skillkit.base.text import UndecodableError, decode
@@ -41,7 +41,7 @@ class Place:
 
     @property
     def may_be_empty(self) -> bool:
-        """An organisation's list has repositories that nobody has pushed to. A checkout, a ref or a folder is meant."""
+        """Whether having no commit is no error: true of a plain URL, as in a list of an organisation's repositories."""
         return self.path is None and not self.address.origin.ref and not self.address.origin.path
 
     def identity(self, folder: str) -> tuple[Path | str, str | None, str]:
@@ -183,8 +183,7 @@ def checkouts_inside(checkout: Path) -> list[str]:
 
 
 def _is_repository(folder: Path) -> bool:
-    is_bare = os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
-    return is_bare or os.path.lexists(folder / ".git")
+    return git.is_bare(folder) or os.path.lexists(folder / ".git")
 
 
 def _checkout(root: Path, shown: str, ref: str | None, folder: str = "") -> Place:

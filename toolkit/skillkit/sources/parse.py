@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from skillkit.base import paths
+from skillkit.base import git, paths
 from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import ErrorCode, SourceError, UsageError
 from skillkit.formats.index import INDEX_PATHS
@@ -73,7 +73,7 @@ def _local(path: Path, ref: str | None, project: Project, wants_tags: bool) -> A
         if os.path.isfile(path / index) and not ref:
             return origin(SourceKind.CATALOGUE, path)
     repository = find_root(path, [".git"]) if path.is_dir() else None
-    if os.path.isfile(path / "HEAD") and os.path.isdir(path / "objects"):
+    if git.is_bare(path):
         return origin(SourceKind.GIT, path)
     if repository and (ref or (wants_tags and (_has_tags(repository) or _has_skills_tags(repository)))):
         return origin(SourceKind.GIT, repository, path)
@@ -98,14 +98,12 @@ def _committed(path: Path, ref: str | None, project: Project) -> Address:
 
 
 def _has_tags(repository: Path) -> bool:
-    from skillkit.base import git
     from skillkit.base.versions import parse_version
 
     return any(map(parse_version, git.ask("tag", "--list", cwd=repository).split()))
 
 
 def _has_skills_tags(repository: Path) -> bool:
-    from skillkit.base import git
     from skillkit.sources.tags import Releases, own_series
 
     releases = Releases(git.ask("tag", "--list", cwd=repository).split())
