@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from skillkit.base.tree import File, FileHash, Tree, compute_digest
 from skillkit.formats.archive import list_archive_entries, write_zip
-from skillkit.formats.index import Entry, Release, dump_index
+from skillkit.formats.index import CatalogueEntry, Release, dump_index
 from skillkit.project.lock import LockEntry, dump_lock
 from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.settings import STARTER
@@ -81,7 +81,10 @@ def _locks():
 def _indexes():
     release = Release("a-1.0.skill", DIGEST, "1.0", DIGEST, ("b",))
     old = {"skills": [{"name": "a", "description": "Use it", "files": ["SKILL.md"]}]}
-    return [dump_index([Entry("a", "Use it", release, (release,), "ui", ("k",), "old")]), json.dumps(old).encode()]
+    return [
+        dump_index([CatalogueEntry("a", "Use it", release, (release,), "ui", ("k",), "old")]),
+        json.dumps(old).encode(),
+    ]
 
 
 def _merges():

@@ -9,7 +9,7 @@ import click
 from skillkit import cli
 from skillkit.agents.table import AGENTS, ANY_DEPTH
 from skillkit.lint.all_rules import RULES
-from skillkit.lint.registry import Group
+from skillkit.lint.registry import RuleGroup
 from skillkit.project.policy import build_policy_shape
 from skillkit.project.settings import build_settings_shape
 from tests.support.commands import all_commands
@@ -49,7 +49,7 @@ def rules():
         chosen = (rule for rule in RULES.values() if rule.group is group)
         return [[f"`{rule.name}`", rule.severity + ", fixable" * rule.fixes, rule.explanation] for rule in chosen]
 
-    return "".join(f"\n## {group}\n" + table(["Rule", "Default", "Why"], rows(group)) for group in Group)
+    return "".join(f"\n## {group}\n" + table(["Rule", "Default", "Why"], rows(group)) for group in RuleGroup)
 
 
 def settings():

@@ -19,7 +19,7 @@ from skillkit.merge.conflicts import OnConflict
 from skillkit.project.project import Project
 from skillkit.publish import pack
 from skillkit.scaffold import new
-from skillkit.sources.fetcher import Access
+from skillkit.sources.fetcher import SourceAccess
 from skillkit.transaction.apply import recover
 from skillkit.transaction.plan import Plan
 from skillkit.transaction.reviewer import Reviewer
@@ -73,7 +73,7 @@ def new_skill(
     Copier's warnings and `sys.stderr` are silenced while it renders, so call this from one thread at a time.
     """
     with _opened(project) as opened:
-        plan = new.new(opened, new.Request(skill_id, description, template, data or {}), Access())
+        plan = new.new(opened, new.NewSkillRequest(skill_id, description, template, data or {}), SourceAccess())
         return opened.root / plan.outcomes[0].path
 
 
@@ -95,7 +95,7 @@ def check_skills(*skills: StrPath, targets: Sequence[str] = (), project: StrPath
 def pack_skills(*skills: StrPath, output: StrPath | None = None, project: StrPath = ".") -> Archive:
     """Check and pack the skills, categories or paths given, or the whole project."""
     with _opened(project) as opened:
-        request = pack.Request([os.fspath(skill) for skill in skills], os.fspath(output) if output else None)
+        request = pack.PackRequest([os.fspath(skill) for skill in skills], os.fspath(output) if output else None)
         packed = pack.pack(opened, request)
         return Archive(packed.path, packed.size, packed.sha256, tuple(each.skill.id for each in packed.skills))
 
@@ -109,9 +109,9 @@ def install_skills(
     """
     with _opened(project) as opened:
         if source is None:
-            return _changes(opened, restore.restore(opened, Access(), Reviewer()))
-        request = install.Request(os.fspath(source), skills, everything=not skills, version=version)
-        return _changes(opened, install.install(opened, request, Access(), Reviewer()))
+            return _changes(opened, restore.restore(opened, SourceAccess(), Reviewer()))
+        request = install.InstallRequest(os.fspath(source), skills, everything=not skills, version=version)
+        return _changes(opened, install.install(opened, request, SourceAccess(), Reviewer()))
 
 
 def update_skills(
@@ -120,7 +120,8 @@ def update_skills(
     """Merge newer upstream versions into the skills named, or into all. Look at each `Change.error`."""
     with _opened(project) as opened:
         return _changes(
-            opened, update.update(opened, update.Request(skills, OnConflict(conflict)), Access(), Reviewer())
+            opened,
+            update.update(opened, update.UpdateRequest(skills, OnConflict(conflict)), SourceAccess(), Reviewer()),
         )
 
 

@@ -47,7 +47,7 @@ TRIGGERS = {
 }
 
 
-class Kind(NamedTuple):
+class InstructionFileKind(NamedTuple):
     """One kind of instruction file, such as a Cursor rule."""
 
     title: str
@@ -58,34 +58,40 @@ class Kind(NamedTuple):
     shared_keys: frozenset[str] = _STANDARD_KEYS  # The keys that mean the same in a skill.
 
 
-_WINDSURF_RULE = Kind("Windsurf rule", r"\.(windsurf|devin)/rules/.+", Loading.BY_NAME, "globs")
+_WINDSURF_RULE = InstructionFileKind("Windsurf rule", r"\.(windsurf|devin)/rules/.+", Loading.BY_NAME, "globs")
 _KINDS = (
     _WINDSURF_RULE,
-    Kind("Windsurf workflow", r"\.(windsurf|devin)/workflows/.+", Loading.BY_NAME),
-    Kind("Cursor rule", r"\.cursor/rules/.+|[^/]+\.mdc", Loading.BY_NAME, "globs", is_chosen_by_description=True),
-    Kind("Cursor command", r"\.cursor/commands/.+", Loading.BY_NAME),
-    Kind(
+    InstructionFileKind("Windsurf workflow", r"\.(windsurf|devin)/workflows/.+", Loading.BY_NAME),
+    InstructionFileKind(
+        "Cursor rule", r"\.cursor/rules/.+|[^/]+\.mdc", Loading.BY_NAME, "globs", is_chosen_by_description=True
+    ),
+    InstructionFileKind("Cursor command", r"\.cursor/commands/.+", Loading.BY_NAME),
+    InstructionFileKind(
         "Copilot instructions file",
         r"\.github/instructions/.+|[^/]+\.instructions\.md",
         Loading.BY_NAME,
         "applyTo",
         is_chosen_by_description=True,
     ),
-    Kind("Copilot prompt file", r"[^/]+\.prompt\.md", Loading.BY_NAME, shared_keys=_STANDARD_KEYS | {"argument-hint"}),
-    Kind("Claude rule", r"\.claude/rules/.+", Loading.ALWAYS, "paths"),
-    Kind("Claude command", r"\.claude/commands/.+|commands/[^/]+\.md", Loading.ON_DEMAND, shared_keys=_CLAUDE_KEYS),
-    Kind(
+    InstructionFileKind(
+        "Copilot prompt file", r"[^/]+\.prompt\.md", Loading.BY_NAME, shared_keys=_STANDARD_KEYS | {"argument-hint"}
+    ),
+    InstructionFileKind("Claude rule", r"\.claude/rules/.+", Loading.ALWAYS, "paths"),
+    InstructionFileKind(
+        "Claude command", r"\.claude/commands/.+|commands/[^/]+\.md", Loading.ON_DEMAND, shared_keys=_CLAUDE_KEYS
+    ),
+    InstructionFileKind(
         "instructions file",
         r"(\.(claude|codex|gemini)/)?(AGENTS|CLAUDE|GEMINI)(\.local|\.override)?\.md"
         r"|(\.github/)?copilot-instructions\.md|\.(cursor|windsurf)rules",
         Loading.ALWAYS,
     ),
 )
-_OTHER = Kind("file", "", Loading.UNKNOWN, SCOPE_KEY, shared_keys=_CLAUDE_KEYS - {SCOPE_KEY})
+_OTHER = InstructionFileKind("file", "", Loading.UNKNOWN, SCOPE_KEY, shared_keys=_CLAUDE_KEYS - {SCOPE_KEY})
 _EVERY_FILE = frozenset({"**", "**/*"})
 
 
-def identify_file(path: str, values: Mapping[str, str]) -> tuple[Kind, str]:
+def identify_file(path: str, values: Mapping[str, str]) -> tuple[InstructionFileKind, str]:
     """Return the kind of an instructions file, and the folder that it applies to.
 
     `path` starts at the project's root, and `values` are the file's frontmatter.
@@ -99,7 +105,9 @@ def identify_file(path: str, values: Mapping[str, str]) -> tuple[Kind, str]:
     return kind, "" if folder.startswith((".", "/")) or ":" in folder else folder
 
 
-def find_loading(kind: Kind, folder: str, values: Mapping[str, str], globs: list[str]) -> tuple[Loading, list[str]]:
+def find_loading(
+    kind: InstructionFileKind, folder: str, values: Mapping[str, str], globs: list[str]
+) -> tuple[Loading, list[str]]:
     """Return when an agent loads a file with this frontmatter, and for which files if not for all."""
     trigger = TRIGGERS.get(values.get(TRIGGER_KEY, ""))
     if trigger is Loading.BY_NAME or trigger is Loading.ON_DEMAND:

@@ -43,7 +43,7 @@ class AuditedSkill:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class AuditReport:
     """The result of an audit.
 
     `notes` say what was skipped on purpose. `errors` name the folders of a source that couldn't be searched.
@@ -64,7 +64,7 @@ class Request:
     allow_http: bool = False
 
 
-def audit(project: Project, request: Request) -> Report:
+def audit(project: Project, request: Request) -> AuditReport:
     """Audit the requested skills, or else every skill that `check` covers. Nothing is written."""
     if request.what is None:
         return _audit_project(project, request.skills, request.scanner)
@@ -85,7 +85,7 @@ def _is_in_project(project: Project, word: str) -> bool:
     return bool(is_a_name or find_local_skills(project, word, ()))
 
 
-def _audit_project(project: Project, words: Sequence[str], scanner: "Scanner | None") -> Report:
+def _audit_project(project: Project, words: Sequence[str], scanner: "Scanner | None") -> AuditReport:
     coverage = find_skills_to_check(project, words)
     audited: list[AuditedSkill] = []
     notes = [f"{path} {why}, so it was not searched for skills" for path, why in coverage.skipped.items()]
@@ -96,7 +96,7 @@ def _audit_project(project: Project, words: Sequence[str], scanner: "Scanner | N
     if not words:
         missing = [entry.id for entry in project.lock.values() if is_missing(project, entry)]
         notes += [f"{each} is in the lock and not on disk, so it was not read" for each in missing]
-    return Report(sorted(audited, key=lambda each: (each.id, each.path)), notes)
+    return AuditReport(sorted(audited, key=lambda each: (each.id, each.path)), notes)
 
 
 def _audit_local_skill(
@@ -119,7 +119,7 @@ def _audit_local_skill(
     return _add_results(audited, contents.tree, project, provenance, scanner)
 
 
-def _audit_source(project: Project, source: str, request: Request) -> Report:
+def _audit_source(project: Project, source: str, request: Request) -> AuditReport:
     snapshot, skills = load_source_skills(project, source, request.skills, allow_http=request.allow_http)
     audited = []
     for skill in skills:
@@ -130,7 +130,7 @@ def _audit_source(project: Project, source: str, request: Request) -> Report:
         audited.append(
             _add_results(listed, skill.tree, project, Provenance(skill.name, snapshot.origin), request.scanner)
         )
-    return Report(audited, [skipped.message for skipped in snapshot.skipped], list(snapshot.unsearched.values()))
+    return AuditReport(audited, [skipped.message for skipped in snapshot.skipped], list(snapshot.unsearched.values()))
 
 
 def _add_results(

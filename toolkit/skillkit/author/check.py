@@ -12,7 +12,7 @@ from skillkit.base.findings import Finding
 from skillkit.base.tree import Tree
 from skillkit.base.workers import map_on_all_cores
 from skillkit.lint import engine
-from skillkit.lint.checker import Checker, Verdict, report_too_large
+from skillkit.lint.checker import Checker, CheckVerdict, report_too_large
 from skillkit.lint.rules.targets import TARGETS
 from skillkit.project.coverage import Coverage, ProjectSkills, find_skills_to_check
 from skillkit.project.project import Project
@@ -30,7 +30,7 @@ class Repair:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class CheckReport:
     """The result of a check.
 
     `findings` are the problems that remain after the `repairs`. `folders` were searched for skills, and `skipped` ones
@@ -48,12 +48,12 @@ class Report:
 
 
 class _SkillResult(NamedTuple):
-    verdict: Verdict
+    verdict: CheckVerdict
     repair: Repair | None = None
     error: SkillkitError | None = None
 
 
-def check(project: Project, words: Sequence[str] = (), targets: Sequence[str] = ()) -> Report:
+def check(project: Project, words: Sequence[str] = (), targets: Sequence[str] = ()) -> CheckReport:
     """Check each skill under the policy and the lock of the project that owns it."""
     require_known_targets(targets)
     coverage = find_skills_to_check(project, words)
@@ -66,7 +66,7 @@ def require_known_targets(targets: Sequence[str]) -> None:
             raise UsageError(f"{target!r} is not a target", did_you_mean(target, TARGETS, f"use {', '.join(TARGETS)}"))
 
 
-def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> Report:
+def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> CheckReport:
     """Check the skills of one project. With `fix`, also work out their repairs, without writing them."""
     checker = Checker(group.project, group.skills, targets, group.all_skills)
     copies = _find_edited_copies(group)
@@ -81,7 +81,7 @@ def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> R
     checked = len(skills) - len(errors)
     if any(policy.limits_installs for policy in group.project.policies):
         errors += checker.other_installs.unreadable  # The skills that they list would pass for the project's own.
-    return Report(checked, checker.finish(), repairs, errors=errors, notes=notes)
+    return CheckReport(checked, checker.finish(), repairs, errors=errors, notes=notes)
 
 
 def _check_skill(
@@ -92,7 +92,7 @@ def _check_skill(
     except LimitError as error:
         return _SkillResult(report_too_large(skill, error))
     except PermissionError as error:
-        return _SkillResult(Verdict(), error=from_os_error(error))
+        return _SkillResult(CheckVerdict(), error=from_os_error(error))
     if skill in copies:
         return _SkillResult(checker.examine_copy(skill, contents))
     if skill in installs:
@@ -136,9 +136,9 @@ def _find_edited_copies(group: ProjectSkills) -> list[LocalSkill]:
     return [copy for copy in copies if copy.name in chosen or not not_chosen]
 
 
-def combine_reports(coverage: Coverage, reports: Sequence[Report]) -> Report:
+def combine_reports(coverage: Coverage, reports: Sequence[CheckReport]) -> CheckReport:
     """Join the reports of several projects into one."""
-    return Report(
+    return CheckReport(
         checked=sum(report.checked for report in reports),
         findings=sorted((finding for report in reports for finding in report.findings), key=lambda each: each.path),
         repairs=[repair for report in reports for repair in report.repairs],

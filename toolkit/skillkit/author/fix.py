@@ -6,7 +6,7 @@ It is apart from `check.py` so that a plain check doesn't import the code that c
 from collections.abc import Sequence
 from dataclasses import replace
 
-from skillkit.author.check import Repair, Report, check_group, combine_reports, require_known_targets
+from skillkit.author.check import CheckReport, Repair, check_group, combine_reports, require_known_targets
 from skillkit.base.tree import Tree
 from skillkit.project.coverage import ProjectSkills, find_skills_to_check
 from skillkit.project.project import Project
@@ -16,14 +16,16 @@ from skillkit.transaction.plan import Action, Move, Outcome, Plan, Step, edit_fi
 from skillkit.transaction.seen import Seen
 
 
-def fix(project: Project, words: Sequence[str] = (), targets: Sequence[str] = (), *, dry_run: bool = False) -> Report:
+def fix(
+    project: Project, words: Sequence[str] = (), targets: Sequence[str] = (), *, dry_run: bool = False
+) -> CheckReport:
     """Check the skills and write their repairs, in one transaction for each project."""
     require_known_targets(targets)
     coverage = find_skills_to_check(project, words)
     return combine_reports(coverage, [_fix_group(group, targets, dry_run=dry_run) for group in coverage.groups])
 
 
-def _fix_group(group: ProjectSkills, targets: Sequence[str], *, dry_run: bool) -> Report:
+def _fix_group(group: ProjectSkills, targets: Sequence[str], *, dry_run: bool) -> CheckReport:
     with hold_project_lock(group.project, dry_run=dry_run) as current:
         report = check_group(replace(group, project=current), targets, fix=True)
         if not report.repairs:

@@ -65,9 +65,9 @@ def load_source_skills(
 ) -> "tuple[Snapshot, list[SourceSkill]]":
     """Load a source's skills for reading only. The policy's `sources` don't apply, and nothing is cached."""
     from skillkit.sources.choose import choose_source_skills
-    from skillkit.sources.fetcher import Access, Fetcher
+    from skillkit.sources.fetcher import Fetcher, SourceAccess
 
-    fetcher = Fetcher(project, Access(allow_http=allow_http, read_only=True, inspect_only=True))
+    fetcher = Fetcher(project, SourceAccess(allow_http=allow_http, read_only=True, inspect_only=True))
     snapshot, name = fetcher.open_typed(source)
     return snapshot, choose_source_skills(snapshot, [name] if name else words, everything=True)
 

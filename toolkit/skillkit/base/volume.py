@@ -19,7 +19,7 @@ from skillkit.base.tree import File, Tree
 _MOST_LINK_HOPS = 40
 
 
-class Kind(enum.Enum):
+class EntryKind(enum.Enum):
     FILE = enum.auto()
     FOLDER = enum.auto()
     LINK = enum.auto()
@@ -37,9 +37,9 @@ class BadLinkError(Exception):
 class Volume(Protocol):
     """A read-only tree of files. Paths are slash-separated and relative to its root, which is the empty path."""
 
-    def entries(self, folder: str) -> Mapping[str, Kind]: ...
+    def entries(self, folder: str) -> Mapping[str, EntryKind]: ...
 
-    def follow(self, path: str) -> tuple[str, Kind]:
+    def follow(self, path: str) -> tuple[str, EntryKind]:
         """Return the real path and the kind of `path`, with every symlink on the way resolved."""
         ...
 
@@ -55,11 +55,11 @@ class FolderVolume:
         self._spool = spool
         self._confined = confined
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, EntryKind]:
         with os.scandir(self._prefix + folder) as found:
             return {entry.name: _classify_entry(entry) for entry in found}
 
-    def follow(self, path: str) -> tuple[str, Kind]:
+    def follow(self, path: str) -> tuple[str, EntryKind]:
         try:
             mode = os.stat(self._prefix + path).st_mode
         except OSError as error:
@@ -67,7 +67,7 @@ class FolderVolume:
         target = paths.real(self._prefix + path)
         if self._confined and not target.is_relative_to(self.root):
             raise BadLinkError(BadLinkError.LEAVES)
-        kind = {stat.S_IFDIR: Kind.FOLDER, stat.S_IFREG: Kind.FILE}.get(stat.S_IFMT(mode), Kind.OTHER)
+        kind = {stat.S_IFDIR: EntryKind.FOLDER, stat.S_IFREG: EntryKind.FILE}.get(stat.S_IFMT(mode), EntryKind.OTHER)
         return ("" if target == self.root else paths.relative(target, self.root)), kind
 
     def read(self, path: str) -> File:
@@ -77,12 +77,12 @@ class FolderVolume:
         return paths.real(self.root) / path
 
 
-def _classify_entry(entry: os.DirEntry[str]) -> Kind:
+def _classify_entry(entry: os.DirEntry[str]) -> EntryKind:
     if entry.is_file(follow_symlinks=False):
-        return Kind.FILE
+        return EntryKind.FILE
     if symlinks.is_folder_entry(entry):
-        return Kind.FOLDER
-    return Kind.LINK if entry.is_symlink() or symlinks.is_link(entry.path) else Kind.OTHER
+        return EntryKind.FOLDER
+    return EntryKind.LINK if entry.is_symlink() or symlinks.is_link(entry.path) else EntryKind.OTHER
 
 
 class ListedVolume:
@@ -91,44 +91,44 @@ class ListedVolume:
     As in git, a symlink's content is its target.
     """
 
-    def __init__(self, kinds: Mapping[str, Kind], read: Callable[[str], File]) -> None:
+    def __init__(self, kinds: Mapping[str, EntryKind], read: Callable[[str], File]) -> None:
         self._read = read
-        self._folders: defaultdict[str, dict[str, Kind]] = defaultdict(dict)
+        self._folders: defaultdict[str, dict[str, EntryKind]] = defaultdict(dict)
         for path, kind in kinds.items():
             while path:
                 folder, _, name = path.rpartition("/")
                 known = folder in self._folders
                 self._folders[folder][name] = kind
-                path, kind = ("" if known else folder), Kind.FOLDER
+                path, kind = ("" if known else folder), EntryKind.FOLDER
 
     @classmethod
     def of(cls, tree: Tree) -> "ListedVolume":
-        return cls(dict.fromkeys(tree, Kind.FILE), tree.__getitem__)
+        return cls(dict.fromkeys(tree, EntryKind.FILE), tree.__getitem__)
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, EntryKind]:
         return self._folders.get(folder, {})
 
     def read(self, path: str) -> File:
         return self._read(path)
 
-    def follow(self, path: str) -> tuple[str, Kind]:
+    def follow(self, path: str) -> tuple[str, EntryKind]:
         return follow_links(self, path)
 
 
-def follow_links(volume: Volume, path: str) -> tuple[str, Kind]:
+def follow_links(volume: Volume, path: str) -> tuple[str, EntryKind]:
     """Implement `Volume.follow` for a volume in which a symlink's content is its target."""
-    here, kind, ahead, hops = "", Kind.FOLDER, path.split("/"), 0
+    here, kind, ahead, hops = "", EntryKind.FOLDER, path.split("/"), 0
     while ahead:
         name = ahead.pop(0)
         if name == "..":
             if not here:
                 raise BadLinkError(BadLinkError.LEAVES)
-            here, kind = here.rpartition("/")[0], Kind.FOLDER
+            here, kind = here.rpartition("/")[0], EntryKind.FOLDER
         elif name not in ("", "."):
             found = volume.entries(here).get(name)
             if found is None:
                 raise BadLinkError(BadLinkError.DANGLING)
-            if found is not Kind.LINK:
+            if found is not EntryKind.LINK:
                 here, kind = paths.join(here, name), found
                 continue
             target = volume.read(paths.join(here, name)).head(4096).decode(errors="replace")

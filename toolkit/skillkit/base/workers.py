@@ -28,10 +28,10 @@ def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], label: str) -> 
     If a worker fails, its items are done again in this process, so any error is raised here as it would have been.
     """
     size = -(-len(items) // _number_of_processes(len(items)))
-    workers: list[_Worker[T, R]] = []
+    workers: list[_ForkedWorker[T, R]] = []
     try:
         for start in range(size, len(items), size or 1):
-            workers.append(_Worker(work, items[start : start + size]))  # noqa: PERF401 - each must be stopped.
+            workers.append(_ForkedWorker(work, items[start : start + size]))  # noqa: PERF401 - each must be stopped.
         results = [work(item) for item in track(items[:size], label)]
         for worker in workers:
             results += worker.results()
@@ -50,7 +50,7 @@ def _number_of_processes(items: int) -> int:
     return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES, items // _FEWEST_ITEMS_PER_PROCESS)
 
 
-class _Worker(Generic[T, R]):
+class _ForkedWorker(Generic[T, R]):
     """A forked process that sends its results through a pipe."""
 
     def __init__(self, work: Callable[[T], R], items: Sequence[T]) -> None:

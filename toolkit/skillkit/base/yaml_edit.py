@@ -20,7 +20,7 @@ KeyPath: TypeAlias = Sequence[str | int]
 _INDENT = "  "
 
 
-class _Entry(NamedTuple):
+class _HeldValue(NamedTuple):
     """A value and the mapping or list that holds it. An item of a list has no `key`."""
 
     parent: Table | Items
@@ -121,21 +121,21 @@ def format_flow_mapping(fields: Mapping[str, str]) -> str:
     return "{" + ", ".join(f"{key}: {written}" for key, written in fields.items()) + "}"
 
 
-def _follow_path(node: Node | None, path: KeyPath) -> list[_Entry]:
+def _follow_path(node: Node | None, path: KeyPath) -> list[_HeldValue]:
     """Return the entry for each step of `path`, as far as the steps exist."""
     entries = []
     for step in path:
         if isinstance(node, Table) and (pair := next((pair for pair in node.pairs if pair[0].text == step), None)):
-            entries.append(_Entry(node, *pair))
+            entries.append(_HeldValue(node, *pair))
         elif isinstance(node, Items) and isinstance(step, int) and step < len(node.items):
-            entries.append(_Entry(node, None, node.items[step]))
+            entries.append(_HeldValue(node, None, node.items[step]))
         else:
             break
         node = entries[-1].value
     return entries
 
 
-def _replace_value(text: str, entry: _Entry, written: str) -> str:
+def _replace_value(text: str, entry: _HeldValue, written: str) -> str:
     """Replace an entry's value. Comments among the lines of the old value move above the entry."""
     _, key, value = entry
     start, end = value.start, _content_end(text, value)
@@ -146,7 +146,7 @@ def _replace_value(text: str, entry: _Entry, written: str) -> str:
     return splice(text, [(line_start, line_start, _format_comments(text, value, start)), (start, end, written)])
 
 
-def _add_keys(text: str, root: Node | None, entries: Sequence[_Entry], keys: Sequence[str], written: str) -> str:
+def _add_keys(text: str, root: Node | None, entries: Sequence[_HeldValue], keys: Sequence[str], written: str) -> str:
     """Add `keys`, each inside the one before, below the last of the existing `entries`."""
     parent = entries[-1].value if entries else root
     if isinstance(parent, Table) and parent.flow:

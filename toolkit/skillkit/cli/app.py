@@ -66,7 +66,7 @@ def examples(lines: Sequence[str]) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
-class Command(click.Command):
+class SkillkitCommand(click.Command):
     def invoke(self, ctx: click.Context) -> object:
         with ctx.ensure_object(Session).track_changes(ctx.command_path.partition(" ")[2]):
             return super().invoke(ctx)
@@ -98,11 +98,11 @@ class Command(click.Command):
         formatter.write_text(self.epilog or "")
 
 
-class Group(click.Group, Command):
+class SkillkitGroup(click.Group, SkillkitCommand):
     pass
 
 
-class _LazyGroup(Group):
+class _LazyGroup(SkillkitGroup):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

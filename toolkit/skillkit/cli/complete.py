@@ -54,10 +54,10 @@ def _list_skill_words(project: Project) -> list[str]:
 def _list_templates(project: Project) -> list[str]:
     from skillkit.scaffold.lookup import TemplateLookup
     from skillkit.scaffold.template import list_built_in_names
-    from skillkit.sources.fetcher import Access, Fetcher
+    from skillkit.sources.fetcher import Fetcher, SourceAccess
 
     try:
-        return TemplateLookup.open(project, Fetcher(project, Access(offline=True, read_only=True))).list_names()
+        return TemplateLookup.open(project, Fetcher(project, SourceAccess(offline=True, read_only=True))).list_names()
     except SkillkitError:
         return list_built_in_names()
 

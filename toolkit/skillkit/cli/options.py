@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from skillkit.base.errors import UsageError
 from skillkit.cli import complete
-from skillkit.cli.app import Command, examples
+from skillkit.cli.app import SkillkitCommand, examples
 from skillkit.cli.session import Session, common_options, session_option, warn_of_argument
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def subcommand(name: str, *example_lines: str) -> Callable[[Callable[..., int]],
     """Return a decorator that makes a command of a function which takes the `Session` and returns the exit code."""
 
     def decorate(function: Callable[..., int]) -> click.Command:
-        command = click.command(name, cls=Command, epilog=examples(example_lines))(click.pass_obj(function))
+        command = click.command(name, cls=SkillkitCommand, epilog=examples(example_lines))(click.pass_obj(function))
         return common_options(command)
 
     return decorate

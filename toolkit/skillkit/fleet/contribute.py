@@ -10,10 +10,10 @@ from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
-from skillkit.base.volume import BadLinkError, Kind
+from skillkit.base.volume import BadLinkError, EntryKind
 from skillkit.fleet.proposal.branch import Branch, Delivery, open_branch
 from skillkit.fleet.proposal.files import CommitFiles
-from skillkit.fleet.proposal.propose import Draft, Proposal, propose
+from skillkit.fleet.proposal.propose import Proposal, ProposalDraft, propose
 from skillkit.fleet.proposal.staging import stage
 from skillkit.fleet.proposal.target import Target, open_checkout_target, open_target
 from skillkit.install.identity import find_upstream
@@ -24,7 +24,7 @@ from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.address import parse_source_name
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.volume_snapshot import VolumeSnapshot
 
@@ -32,7 +32,7 @@ BRANCH_PREFIX = "skillkit/contribute-"
 
 
 @dataclass(frozen=True)
-class Request:
+class ContributeRequest:
     """The options of a `contribute`. `to` is a checkout of the source, and `message` describes the edits."""
 
     skill: str
@@ -53,7 +53,7 @@ class Contribution:
     proposal: Proposal
 
 
-def contribute(project: Project, request: Request, access: Access) -> Contribution:
+def contribute(project: Project, request: ContributeRequest, access: SourceAccess) -> Contribution:
     """Merge a skill's edits onto its source's newest commit, and propose the result on a branch there."""
     entry, fetcher = _select_one_skill(project, request.skill), Fetcher(project, access)
     _require_no_secret_in(request.message or "")
@@ -105,7 +105,7 @@ def _open_source_repository(fetcher: Fetcher, entry: LockEntry, to: Path | None)
 def _find_skill(fetcher: Fetcher, entry: LockEntry, branch: Branch, root: str) -> SourceSkill:
     """Return the installed skill as the branch has it, following moves and renames as `update` does."""
     files, shown = branch.files, f"{branch.target.shown} ({branch.base_name})"
-    files.load(path for path in files.listing if path.endswith(SKILL_MD) or files.kinds[path] is Kind.LINK)
+    files.load(path for path in files.listing if path.endswith(SKILL_MD) or files.kinds[path] is EntryKind.LINK)
     origin = replace(entry.origin, path="")
     snapshot = VolumeSnapshot(origin, None, files, parse_source_name(origin.location), files.commit)
     if root and entry.upstream_folder is not None:
@@ -134,7 +134,7 @@ def _find_skill(fetcher: Fetcher, entry: LockEntry, branch: Branch, root: str) -
 
 def _require_outside_submodules(files: CommitFiles, path: str) -> None:
     for folder in (path, *paths.parents(path)):
-        if files.kinds.get(folder) is Kind.OTHER:
+        if files.kinds.get(folder) is EntryKind.OTHER:
             message = f"upstream has {path} in the submodule {folder}, which is another repository"
             raise SkillkitError(message, "name a checkout of that repository, with --to DIR")
 
@@ -155,7 +155,7 @@ def _locate_in_repository(files: CommitFiles, folder: str, path: str, file: File
     return whole
 
 
-def _write_draft(skill: SourceSkill, tree: str, changed: Mapping[str, Change], message: str | None) -> Draft:
+def _write_draft(skill: SourceSkill, tree: str, changed: Mapping[str, Change], message: str | None) -> ProposalDraft:
     """Return the commit message and the pull request's text.
 
     They don't name the project, since the source may be public while the project is private.
@@ -165,5 +165,5 @@ def _write_draft(skill: SourceSkill, tree: str, changed: Mapping[str, Change], m
         "\n".join(f"- {change.value}: {quoting.code(path)}" for path, change in changed.items()),
     ]
     if message and message.strip():
-        return Draft(tree, message.strip(), sections, is_users_own=True)
-    return Draft(tree, f"Edit a skill: {quoting.word(skill.id)}", sections)
+        return ProposalDraft(tree, message.strip(), sections, is_users_own=True)
+    return ProposalDraft(tree, f"Edit a skill: {quoting.word(skill.id)}", sections)

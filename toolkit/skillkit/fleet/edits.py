@@ -23,7 +23,7 @@ _ONLY_BASE64 = r"\W*+[A-Za-z0-9+/=]++(\\[rn]|\W)*+(END .*)?"
 _BLANK_OR_PEM_FIELD = r"\W*+([\w-]+: .*)?"
 
 
-class Edits:
+class FleetEdits:
     """The distinct edits that were seen so far."""
 
     def __init__(self) -> None:

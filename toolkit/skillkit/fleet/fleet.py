@@ -14,7 +14,7 @@ from skillkit.base.errors import SkillkitError, UsageError, from_os_error
 from skillkit.fleet.places import Place, Shard
 from skillkit.fleet.repository import FetchedRepository
 from skillkit.git.errors import GitMissingError
-from skillkit.sources.fetcher import Access, SharedSources
+from skillkit.sources.fetcher import SharedSources, SourceAccess
 from skillkit.sources.trust import Trust, parse_server
 
 T = TypeVar("T")
@@ -58,11 +58,11 @@ class Fleet:
                 advance(1)
 
     @cached_property
-    def access_to_places(self) -> Access:
+    def access_to_places(self) -> SourceAccess:
         """The access for reading the places themselves. git doesn't use a checkout's own settings for that."""
-        return Access(allow_http=self.allow_http, trust=Trust(self._servers, reads_disk=True))
+        return SourceAccess(allow_http=self.allow_http, trust=Trust(self._servers, reads_disk=True))
 
-    def make_source_access(self, place: Place, root: Path, *, is_pushed: bool = False) -> Access:
+    def make_source_access(self, place: Place, root: Path, *, is_pushed: bool = False) -> SourceAccess:
         """Return the access for reading the sources that the repository at `root` names.
 
         All repositories share what is fetched. A repository on this disk may name other files on the disk, unless the

@@ -12,7 +12,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding, Severity
 from skillkit.base.spool import Spool
 from skillkit.base.versions import is_lower
-from skillkit.fleet.edits import Edits
+from skillkit.fleet.edits import FleetEdits
 from skillkit.fleet.fleet import attempt, drop_traceback
 from skillkit.fleet.rows import SKILLKIT, FleetState, ProjectRow, SkillRow, StandardsRow
 from skillkit.install.candidate import Candidate
@@ -62,7 +62,7 @@ class ProjectStatus:
     A part that can't be found out becomes one of the row's problems, and the other parts are still given.
     """
 
-    def __init__(self, fetcher: Fetcher, edits: Edits, row: ProjectRow) -> None:
+    def __init__(self, fetcher: Fetcher, edits: FleetEdits, row: ProjectRow) -> None:
         self._fetcher = fetcher
         self._project = fetcher.project
         self._edits = edits

@@ -14,7 +14,7 @@ from skillkit.project.settings import SETTINGS_FILE
 from skillkit.project.storage import CommitStorage
 from skillkit.skill.discovery import SKILLS_FOLDERS
 from skillkit.sources.cache import cache_dir
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 _OWN_FILES = (LOCK_FILE, SETTINGS_FILE, ".skillkit/standards.json", ".skillkit/policy.yaml", ".skillkit/links.json")
 
@@ -25,7 +25,7 @@ class FetchedRepository:
     Creating the object fetches the commit, using `access`. Call `close` afterwards.
     """
 
-    def __init__(self, place: Place, access: Access) -> None:
+    def __init__(self, place: Place, access: SourceAccess) -> None:
         if place.error:
             raise place.error
         self.place = place

@@ -12,7 +12,7 @@ from skillkit.base.progress import notice
 from skillkit.base.spool import Spool
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Tree
-from skillkit.fleet.edits import Edits
+from skillkit.fleet.edits import FleetEdits
 from skillkit.fleet.fleet import Fleet, attempt
 from skillkit.fleet.inventory import Inventory, group_unmanaged_projects
 from skillkit.fleet.places import Place, list_inner_checkouts
@@ -25,7 +25,7 @@ from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
 from skillkit.project.storage import DISK, Storage
 from skillkit.skill.contents import read_contents
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 
 def status(fleet: Fleet, skills: Sequence[str] = (), *, check: bool = False, dry_run: bool = False) -> Report:
@@ -56,11 +56,11 @@ class _RepositoryReader:
     """Makes the rows of one repository after another, and collects the edits and own skills that they may share."""
 
     def __init__(self) -> None:
-        self.edits = Edits()
+        self.edits = FleetEdits()
         self.inventory = Inventory()
         self._seen: set[object] = set()
 
-    def read(self, repository: FetchedRepository, access: Access) -> Iterator[ProjectRow]:
+    def read(self, repository: FetchedRepository, access: SourceAccess) -> Iterator[ProjectRow]:
         """Yield a row for each project that has none yet. The places may be a monorepo and also a folder in it."""
         place, projects = repository.place, attempt(lambda: group_unmanaged_projects(repository))
         whole = ProjectRow(place.location, place.location, commit=repository.commit)
@@ -82,7 +82,7 @@ class _RepositoryReader:
         repository: FetchedRepository,
         project: Project,
         unmanaged: Sequence[Project],
-        access: Access,
+        access: SourceAccess,
     ) -> ProjectRow:
         """Return `row` with all the skills of `project`, and those of the `unmanaged` folders that share its row."""
         project = Project(project.root, storage=project.storage)  # A declared path starts at the project's own root.

@@ -21,7 +21,7 @@ from skillkit.base.text import join_truncated
 from skillkit.fleet.fleet import Fleet, attempt, run_ahead
 from skillkit.fleet.places import Place
 from skillkit.fleet.proposal.branch import Branch, Delivery, EmptyRepositoryError, open_branch
-from skillkit.fleet.proposal.propose import Draft, Proposal, propose
+from skillkit.fleet.proposal.propose import Proposal, ProposalDraft, propose
 from skillkit.fleet.proposal.staging import Changes, stage
 from skillkit.fleet.proposal.target import Target, open_target
 from skillkit.fleet.repository import is_managed, list_projects
@@ -34,7 +34,7 @@ from skillkit.project.project import Project
 from skillkit.project.settings import SETTINGS_FILE, WantedStandards
 from skillkit.project.storage import CommitStorage
 from skillkit.scaffold.standards import fetch_newest_standards
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.parse import parse_files_address
 from skillkit.sources.trust import find_local_path, parse_server
 
@@ -100,7 +100,7 @@ def _resolve_new_standards(fleet: Fleet, request: Request, here: Project) -> tup
     """
     if request.standards is None:
         return fleet, NewStandards(version=request.version)
-    fetcher = Fetcher(here, Access(allow_http=fleet.allow_http, read_only=request.delivery.dry_run))
+    fetcher = Fetcher(here, SourceAccess(allow_http=fleet.allow_http, read_only=request.delivery.dry_run))
     pin = fetch_newest_standards(here, fetcher, parse_files_address(request.standards, here), request.version).pin
     if folder := find_local_path(pin.origin, here):
         fleet = replace(fleet, trusted_folders=[*fleet.trusted_folders, paths.real(folder)])
@@ -116,7 +116,7 @@ def _open_destinations(fleet: Fleet, request: Request, here: Project) -> list[_D
     def open_destination(place: Place) -> _Destination:
         # git may ask for a password only while one repository is at work, or the prompts would run into each other.
         is_alone = request.jobs == 1 or place is fleet.places[0]
-        access = Access(allow_http=fleet.allow_http, read_only=request.delivery.dry_run, may_prompt=is_alone)
+        access = SourceAccess(allow_http=fleet.allow_http, read_only=request.delivery.dry_run, may_prompt=is_alone)
         return _Destination(
             place, place.error or attempt(partial(open_target, place.address, here, access, is_source=False))
         )
@@ -227,7 +227,7 @@ class _RepositorySync:
         branch = self._branch
         staged = stage(branch.scratch, branch.files, self._changes)
         projects = [each.without_ignored_files(set(staged.ignored)) for each in self._projects]
-        draft = Draft(staged.tree, write_commit_message(projects), write_pull_request_sections(projects))
+        draft = ProposalDraft(staged.tree, write_commit_message(projects), write_pull_request_sections(projects))
         proposal = propose(branch, draft)
         for standards in dict.fromkeys(each.proposed_standards for each in projects if each.proposed_standards):
             self._report_earlier_proposal(standards, proposal)

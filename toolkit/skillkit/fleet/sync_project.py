@@ -11,7 +11,7 @@ from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import SkillkitError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
-from skillkit.base.volume import Kind
+from skillkit.base.volume import EntryKind
 from skillkit.fleet.proposal.branch import Branch
 from skillkit.fleet.proposal.files import CommitFiles
 from skillkit.fleet.working_copy import WorkingCopy
@@ -26,9 +26,9 @@ from skillkit.project.settings import SETTINGS_FILE, WantedStandards, parse_sett
 from skillkit.project.storage import DiskStorage
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.address import format_stored_path
-from skillkit.sources.fetcher import Access
+from skillkit.sources.fetcher import SourceAccess
 from skillkit.sources.tags import is_lower_tag
-from skillkit.sync.sync import Request, sync
+from skillkit.sync.sync import SyncRequest, sync
 from skillkit.transaction.plan import Action, Outcome, Plan
 from skillkit.transaction.reviewer import Reviewer
 
@@ -115,7 +115,7 @@ class ProjectSyncer:
 
     branch: Branch
     copy: WorkingCopy
-    access: Access
+    access: SourceAccess
     screening: Screening
     standards: NewStandards
     repository: str
@@ -190,7 +190,7 @@ class ProjectSyncer:
         if standards and standards != project.settings.standards:
             project.root.mkdir(parents=True, exist_ok=True)
             path.write_bytes(set_standards(before, standards))
-        request = Request(screening=self.screening, tells_of_nested=False)
+        request = SyncRequest(screening=self.screening, tells_of_nested=False)
         try:
             return sync(project.reopened(), request, self.access, Reviewer())
         except (SkillkitError, OSError):
@@ -233,7 +233,7 @@ class ProjectSyncer:
 
     def _read_proposed_file(self, folder: str, name: str) -> bytes | None:
         files, path = self._proposed_files, paths.join(folder, name)
-        return files.read(path).read() if files and files.kinds.get(path) is Kind.FILE else None
+        return files.read(path).read() if files and files.kinds.get(path) is EntryKind.FILE else None
 
     @cached_property
     def _proposed_files(self) -> CommitFiles | None:

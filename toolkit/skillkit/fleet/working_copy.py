@@ -14,7 +14,7 @@ from skillkit.base import disk, paths, symlinks
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, render_hint
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
-from skillkit.base.volume import BadLinkError, Kind
+from skillkit.base.volume import BadLinkError, EntryKind
 from skillkit.fleet.proposal.branch import Branch
 from skillkit.fleet.proposal.files import CommitFiles
 from skillkit.fleet.proposal.staging import Changes
@@ -117,7 +117,7 @@ def _find_skills_dir(project: Project) -> Iterator[Path]:
 
 
 def _list_symlinks(files: CommitFiles) -> list[str]:
-    return [path for path, kind in files.kinds.items() if kind is Kind.LINK]
+    return [path for path, kind in files.kinds.items() if kind is EntryKind.LINK]
 
 
 def _follow_symlinks(files: CommitFiles, starts: Iterable[str]) -> Iterator[str]:
@@ -144,7 +144,7 @@ class WorkingCopy:
         self._symlinks: dict[str, str] = {}
         files.load(needed)
         # Symlinks come last, so that no file is written through one.
-        for path in sorted(needed, key=lambda path: (files.kinds[path] is Kind.LINK, path)):
+        for path in sorted(needed, key=lambda path: (files.kinds[path] is EntryKind.LINK, path)):
             self._write_file(path)
 
     def record_modes_and_links(self, project: Project, plan: Plan) -> None:
@@ -182,11 +182,11 @@ class WorkingCopy:
         if not paths.is_safe(path) or paths.real(place.parent) != place.parent:
             raise SkillkitError(f"{path} can't be written on this system", "rename it", code=ErrorCode.BAD_FILE)
         place.parent.mkdir(parents=True, exist_ok=True)
-        if kind is Kind.OTHER:
+        if kind is EntryKind.OTHER:
             place.mkdir()  # A submodule.
             return
         file = self._files.read(path)
-        if kind is Kind.LINK and _stays_inside(path, target := as_text(file.read())):
+        if kind is EntryKind.LINK and _stays_inside(path, target := as_text(file.read())):
             with suppress(OSError):
                 symlinks.create(place, target, is_folder=(place.parent / target).is_dir())
         if symlinks.is_link(place):

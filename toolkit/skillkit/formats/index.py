@@ -54,7 +54,7 @@ class Publisher(NamedTuple):
     id: str | None = None
 
 
-class Entry(NamedTuple):
+class CatalogueEntry(NamedTuple):
     """A skill in a catalogue. `latest` is the release that an install without a version range gets.
 
     An entry that was `renamed_to` another name stays in the index, since locks and ranges may still need its releases.
@@ -88,10 +88,10 @@ class Skipped(NamedTuple):
 class Index(NamedTuple):
     """A parsed index. `ours` is whether skillkit wrote it. `withdrawn` releases are kept only for existing locks."""
 
-    entries: tuple[Entry, ...]
+    entries: tuple[CatalogueEntry, ...]
     skipped: tuple[Skipped, ...] = ()
     ours: bool = False
-    withdrawn: tuple[Entry, ...] = ()
+    withdrawn: tuple[CatalogueEntry, ...] = ()
 
 
 def parse_index(data: bytes, shown: str) -> Index:
@@ -118,12 +118,12 @@ def parse_index(data: bytes, shown: str) -> Index:
     return Index(tuple(entries), tuple(skipped), ours, withdrawn)
 
 
-def _parse_withdrawn(own: Mapping[str, Any]) -> tuple[Entry, ...]:
+def _parse_withdrawn(own: Mapping[str, Any]) -> tuple[CatalogueEntry, ...]:
     listed = expect(own.get("withdrawn", []), list, "withdrawn")
     return tuple(_parse_entry(expect(raw, dict, "a withdrawn skill"), is_old_format=False, ours=True) for raw in listed)
 
 
-def _parse_entry(raw: Mapping[str, Any], *, is_old_format: bool, ours: bool) -> Entry:
+def _parse_entry(raw: Mapping[str, Any], *, is_old_format: bool, ours: bool) -> CatalogueEntry:
     name, description = expect(raw.get("name"), str, "name"), expect(raw.get("description"), str, "description")
     category = _read_extra_text(raw, "category") or ""
     if not ids.is_valid_name(name) or not ids.is_safe_id(paths.join(category, name)):
@@ -142,7 +142,7 @@ def _parse_entry(raw: Mapping[str, Any], *, is_old_format: bool, ours: bool) -> 
     releases = tuple(_parse_release(expect(each, dict, "a version"), Artifact.ARCHIVE, ours=True) for each in listed)
     keywords, deprecated = _read_words(raw, "keywords"), _read_extra_text(raw, "deprecated")
     publisher = _parse_publisher(raw["publisher"]) if ours and "publisher" in raw else None
-    entry = Entry(name, description, latest, releases or (latest,), category, keywords, deprecated, publisher)
+    entry = CatalogueEntry(name, description, latest, releases or (latest,), category, keywords, deprecated, publisher)
     if not ours:
         return entry
     return entry._replace(
@@ -182,12 +182,12 @@ def _read_words(raw: Mapping[str, Any], key: str) -> tuple[str, ...]:
     return tuple(expect(word, str, key) for word in words if isinstance(word, str)) if isinstance(words, list) else ()
 
 
-def dump_index(entries: Iterable[Entry], withdrawn: Iterable[Entry] = ()) -> bytes:
+def dump_index(entries: Iterable[CatalogueEntry], withdrawn: Iterable[CatalogueEntry] = ()) -> bytes:
     own = {"version": FORMAT_VERSION} | jsonfile.without_empty({"withdrawn": _entries_to_json(withdrawn)})
     return jsonfile.dump({"$schema": SCHEMA, "skillkit": own, "skills": _entries_to_json(entries)})
 
 
-def _entries_to_json(entries: Iterable[Entry]) -> list[dict[str, Any]]:
+def _entries_to_json(entries: Iterable[CatalogueEntry]) -> list[dict[str, Any]]:
     return [
         {"name": entry.name, "type": entry.latest.artifact.value, "description": entry.description}
         | _release_to_json(entry.latest)
@@ -198,7 +198,7 @@ def _entries_to_json(entries: Iterable[Entry]) -> list[dict[str, Any]]:
     ]
 
 
-def _optional_fields_to_json(entry: Entry) -> dict[str, Any]:
+def _optional_fields_to_json(entry: CatalogueEntry) -> dict[str, Any]:
     return jsonfile.without_empty(
         {
             "keywords": list(entry.keywords),

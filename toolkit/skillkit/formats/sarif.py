@@ -14,7 +14,7 @@ class InvalidSarifError(ValueError):
     """A scanner's output can't be used. The message is worded to follow "the scanner"."""
 
 
-class Result(NamedTuple):
+class SarifResult(NamedTuple):
     """One thing that a scanner found. `path` is as the scanner wrote it, and empty if it gave none."""
 
     tool: str
@@ -25,7 +25,7 @@ class Result(NamedTuple):
     line: int
 
 
-def read_results(data: bytes) -> list[Result]:
+def read_results(data: bytes) -> list[SarifResult]:
     """Return the results in a SARIF log. Suppressed ones are included, since the skill itself can suppress them."""
     if not data.strip():
         raise InvalidSarifError("wrote no SARIF")
@@ -41,7 +41,7 @@ def read_results(data: bytes) -> list[Result]:
         raise InvalidSarifError("wrote SARIF that is malformed") from None
 
 
-def _read_run(run: Json) -> Iterator[Result]:
+def _read_run(run: Json) -> Iterator[SarifResult]:
     for invocation in run.get("invocations") or ():
         notifications = invocation.get("toolExecutionNotifications") or ()
         if invocation.get("executionSuccessful") is False or any(n.get("level") == "error" for n in notifications):
@@ -53,7 +53,7 @@ def _read_run(run: Json) -> Iterator[Result]:
         rule = _find_rule(result, run)
         name = str(_read_rule_id(result) or rule.get("id") or "result")
         tool = str(run["tool"]["driver"].get("name") or "scanner")
-        yield Result(
+        yield SarifResult(
             tool,
             name,
             _find_level(result, rule, run),

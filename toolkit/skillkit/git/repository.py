@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base.text import one_line
-from skillkit.base.volume import Kind
+from skillkit.base.volume import EntryKind
 from skillkit.git import runner
 from skillkit.git.errors import GitError, GitMissingError
 
 # The modes by which git tells the kinds of entry apart.
 FILE_MODE, EXECUTABLE_MODE, SYMLINK_MODE, SUBMODULE_MODE = "100644", "100755", "120000", "160000"
 
-_KINDS = {SYMLINK_MODE: Kind.LINK, SUBMODULE_MODE: Kind.OTHER}
+_KINDS = {SYMLINK_MODE: EntryKind.LINK, SUBMODULE_MODE: EntryKind.OTHER}
 
 
 class TreeEntry(NamedTuple):
@@ -24,8 +24,8 @@ class TreeEntry(NamedTuple):
     id: str
 
     @property
-    def kind(self) -> Kind:
-        return _KINDS.get(self.mode, Kind.FILE)
+    def kind(self) -> EntryKind:
+        return _KINDS.get(self.mode, EntryKind.FILE)
 
     @property
     def is_executable(self) -> bool:

@@ -15,7 +15,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.spool import Spool
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
-from skillkit.base.volume import BadLinkError, FolderVolume, Kind, ListedVolume
+from skillkit.base.volume import BadLinkError, EntryKind, FolderVolume, ListedVolume
 from skillkit.git.working_tree import find_git_folder, find_repository_root, read_index_stamp
 
 NOT_CHECKED_OUT = "is not fully checked out"
@@ -106,15 +106,15 @@ class _SparseVolume(FolderVolume):
 
     def __init__(self, root: Path, spool: Spool, *, confined: bool) -> None:
         super().__init__(root, spool, confined=confined)
-        self._absent = ListedVolume(dict.fromkeys(list_absent_files(root), Kind.FILE), self.read)
+        self._absent = ListedVolume(dict.fromkeys(list_absent_files(root), EntryKind.FILE), self.read)
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, EntryKind]:
         absent = self._absent.entries(folder)
         if absent and not os.path.isdir(self.on_disk(folder)):
             return absent
         return {**absent, **super().entries(folder)}
 
-    def follow(self, path: str) -> tuple[str, Kind]:
+    def follow(self, path: str) -> tuple[str, EntryKind]:
         try:
             return super().follow(path)
         except BadLinkError:

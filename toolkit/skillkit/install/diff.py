@@ -19,7 +19,7 @@ from skillkit.project.lock import LockEntry
 from skillkit.project.nested import report_nested_projects
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.links.copies import ComparedCopy, CopyState, compare_copies
 
 
@@ -36,14 +36,14 @@ class Difference:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class DiffReport:
     """The skills and copies that differ or couldn't be compared. Unchanged ones are left out."""
 
     skills: Sequence[Difference]
     copies: Sequence[ComparedCopy] = ()
 
 
-def diff(project: Project, words: Sequence[str], access: Access, *, upstream: bool = False) -> Report:
+def diff(project: Project, words: Sequence[str], access: SourceAccess, *, upstream: bool = False) -> DiffReport:
     """Compare each skill as it was installed with the local files, or with what an update would bring."""
     if not words:
         report_nested_projects(project)
@@ -53,11 +53,11 @@ def diff(project: Project, words: Sequence[str], access: Access, *, upstream: bo
     checkout = Checkout(project, originals.read_version)
     if upstream:
         compare = partial(_compare_upstream, fetcher, checkout)
-        return Report(_list_differences(fetcher, select_installed(project, words), compare))
+        return DiffReport(_list_differences(fetcher, select_installed(project, words), compare))
     compared = select_compared(project, words)
     skills = _list_differences(fetcher, compared.entries, partial(_compare_checkout, fetcher, checkout))
     copies = [copy for copy in compare_copies(project, compared.copies) if copy.state is not CopyState.CLEAN]
-    return Report(skills, copies)
+    return DiffReport(skills, copies)
 
 
 def _list_differences(

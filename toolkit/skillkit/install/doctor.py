@@ -36,7 +36,7 @@ class Visibility(enum.StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class AgentVerdict:
     """Whether one agent sees one skill and, if not, why. The field names are keys in the JSON of `doctor`."""
 
     sight: Visibility
@@ -54,7 +54,7 @@ class Diagnosis:
     """
 
     agents: Sequence[Agent]
-    verdicts: Sequence[tuple[LocalSkill, dict[str, Verdict]]]
+    verdicts: Sequence[tuple[LocalSkill, dict[str, AgentVerdict]]]
     dangling_links: Sequence[str]
     adoptable: Sequence[str] = ()
 
@@ -122,7 +122,7 @@ class _Doctor:
         elsewhere = [other for other in namesakes if other is not skill and home_of(other) != home_of(skill)]
         return [other for other in elsewhere if _has_same_files(skill, other.folder)]
 
-    def judge_skills(self, agent: Agent) -> dict[LocalSkill, Verdict]:
+    def judge_skills(self, agent: Agent) -> dict[LocalSkill, AgentVerdict]:
         """Return the agent's verdict on each skill."""
         folders = [self._project.root / folder for folder in agent.folders(is_global=self._project.is_global)]
         symlinks = {paths.real(link): link for folder in folders for link in _list_symlinks(folder)}
@@ -144,7 +144,7 @@ class _Doctor:
             )
             verdicts |= dict.fromkeys(
                 listed,
-                Verdict(
+                AgentVerdict(
                     Visibility.MISSED,
                     "over-budget",
                     detail,
@@ -155,7 +155,7 @@ class _Doctor:
 
     def _judge_routes(
         self, agent: Agent, skill: LocalSkill, folders: dict[Path, Path], symlinks: dict[Path, Path]
-    ) -> Iterator[Verdict]:
+    ) -> Iterator[AgentVerdict]:
         """Yield a verdict for each route from one of the agent's folders to the skill, direct or through a symlink."""
         real = self._real[skill]
         for above in (real, *real.parents):
@@ -164,18 +164,18 @@ class _Doctor:
             if above in symlinks:
                 yield self._judge_route(agent, (symlinks[above].name, *real.relative_to(above).parts), is_link=True)
 
-    def _judge_route(self, agent: Agent, route: tuple[str, ...], *, is_link: bool) -> Verdict:
+    def _judge_route(self, agent: Agent, route: tuple[str, ...], *, is_link: bool) -> AgentVerdict:
         """Return a verdict on whether the agent finds a skill at this depth, in a hidden folder or through a symlink.
 
         `route` has the names of the folders between the agent's skills folder and SKILL.md.
         """
         link, is_hidden = self._suggest_link(agent), any(part.startswith(".") for part in route)
         if agent.depth is not None and len(route) - 1 > agent.depth:
-            return Verdict(Visibility.MISSED, "too-deep", "it is too deep in category folders", link)
+            return AgentVerdict(Visibility.MISSED, "too-deep", "it is too deep in category folders", link)
         if is_hidden and agent.reads_hidden_folders is False:
-            return Verdict(Visibility.MISSED, "hidden-folder", "it is in a hidden folder", link)
+            return AgentVerdict(Visibility.MISSED, "hidden-folder", "it is in a hidden folder", link)
         if (len(route) > 1 and agent.depth is None) or (is_hidden and agent.reads_hidden_folders is None):
-            return Verdict(
+            return AgentVerdict(
                 Visibility.UNKNOWN, "too-deep", "it is unknown whether this agent looks inside such folders", link
             )
         if is_link and not agent.follows_symlinks:
@@ -185,12 +185,12 @@ class _Doctor:
                 if is_unknown
                 else f"{agent.title} is reported not to follow symlinks"
             )
-            return Verdict(Visibility.UNKNOWN, "symlink", detail, Hint(Command("link", "--copy")))
-        return Verdict(Visibility.SEEN)
+            return AgentVerdict(Visibility.UNKNOWN, "symlink", detail, Hint(Command("link", "--copy")))
+        return AgentVerdict(Visibility.SEEN)
 
     def _judge_entries_of_same_name(
         self, agent: Agent, skill: LocalSkill, folders: Sequence[Path]
-    ) -> Iterator[Verdict]:
+    ) -> Iterator[AgentVerdict]:
         """Yield a verdict for each copy, broken link or other file of the skill's name in the agent's folders."""
         link = self._suggest_link(agent)
         for place in (folder / skill.name for folder in folders):
@@ -198,31 +198,31 @@ class _Doctor:
             if not is_checked_out(place):
                 detail = f"{self._project.show(place)} {NOT_CHECKED_OUT}"
                 fix = f"`{command_line(['git', 'sparse-checkout', 'add', self._project.show(place.parent)])}`"
-                yield Verdict(Visibility.MISSED, "not-checked-out", detail, fix)
+                yield AgentVerdict(Visibility.MISSED, "not-checked-out", detail, fix)
             elif shown and is_link(place) and not place.exists():
-                yield Verdict(Visibility.MISSED, "dangling-link", f"{shown} is a dangling link", link)
+                yield AgentVerdict(Visibility.MISSED, "dangling-link", f"{shown} is a dangling link", link)
             elif shown and is_link_as_text(place, paths.relative(skill.folder, place.parent)):
-                yield Verdict(
+                yield AgentVerdict(
                     Visibility.MISSED, "link-as-text", f"git checked the link {shown} out as a text file", link
                 )
             elif shown and (place / COPY_MARKER).is_file():
                 copy = read_copy(self._project, place)
                 if drift(read_files_to_copy(self._project, skill, copy.marker.hashes).hashes(), copy.tree):
                     fix = Hint(Command("link", "--take-edits")) if copy.edits else link
-                    yield Verdict(Visibility.MISSED, "stale-copy", f"the copy {shown} differs from the skill", fix)
+                    yield AgentVerdict(Visibility.MISSED, "stale-copy", f"the copy {shown} differs from the skill", fix)
                 else:
-                    yield Verdict(Visibility.SEEN)
+                    yield AgentVerdict(Visibility.SEEN)
             elif shown and not is_link(place) and place != skill.folder and _has_same_files(skill, place):
-                yield Verdict(Visibility.SEEN)
+                yield AgentVerdict(Visibility.SEEN)
             elif shown and paths.real(place) != self._real[skill]:
-                yield Verdict(
+                yield AgentVerdict(
                     Visibility.MISSED,
                     "name-taken",
                     f"{shown} is something else, and not this skill",
                     Hint("move that away, then ", link),
                 )
 
-    def _explain_wrong_folder(self, agent: Agent, skill: LocalSkill) -> Verdict:
+    def _explain_wrong_folder(self, agent: Agent, skill: LocalSkill) -> AgentVerdict:
         """Return the verdict for a skill that nothing in the agent's folders leads to."""
         project = self._project
         home = project.show(project.find_skills_home(skill))
@@ -233,27 +233,27 @@ class _Doctor:
             )
         else:
             detail = f"it is in the wrong folder: {home} is not read"
-        return Verdict(Visibility.MISSED, "wrong-folder", detail, self._suggest_link(agent))
+        return AgentVerdict(Visibility.MISSED, "wrong-folder", detail, self._suggest_link(agent))
 
-    def _judge_skill_itself(self, skill: LocalSkill, document: Document) -> Iterator[Verdict]:
+    def _judge_skill_itself(self, skill: LocalSkill, document: Document) -> Iterator[AgentVerdict]:
         """Yield the problems that hide a skill from every agent: unreadable frontmatter, and a duplicate name."""
         fix = Hint(Command("check", "--fix", skill.id))
         flaws = [flaw for flaw in document.flaws if flaw.defect is Defect.ENCODING]
         if flaw := document.unreadable or next(iter(flaws), None):
-            yield Verdict(Visibility.MISSED, "unreadable", f"its frontmatter is unreadable: {flaw.message}", fix)
+            yield AgentVerdict(Visibility.MISSED, "unreadable", f"its frontmatter is unreadable: {flaw.message}", fix)
         elif document.flaws:
-            yield Verdict(
+            yield AgentVerdict(
                 Visibility.UNKNOWN, "unreadable", f"some agents can't read it: {document.flaws[0].message}", fix
             )
         same = {skill, *self._identical_copies[skill]}
         others = [other.shown for other in self._namesakes[document.name or skill.name] if other not in same]
         if others:
             detail = f"it has a duplicate name, shared with {join_truncated(others)}"
-            yield Verdict(Visibility.MISSED, "duplicate-name", detail, Hint(Command("mv", skill.shown, "NEW-ID")))
+            yield AgentVerdict(Visibility.MISSED, "duplicate-name", detail, Hint(Command("mv", skill.shown, "NEW-ID")))
 
     def _suggest_link(self, agent: Agent) -> str:
         return Hint(Command("link", "-a", agent.name))
 
 
-def _rank_best_first(verdict: Verdict) -> int:
+def _rank_best_first(verdict: AgentVerdict) -> int:
     return list(Visibility).index(verdict.sight)

@@ -27,7 +27,7 @@ from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.sources.builds import BuildPreference
 from skillkit.sources.choose import Picker, choose_source_skills, find_unsearched_folders, preview_source_skills
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
 from skillkit.transaction.apply import apply, hold_project_lock
@@ -37,7 +37,7 @@ from skillkit.transaction.reviewer import Reviewer
 
 
 @frozen
-class Request:
+class InstallRequest:
     """The arguments of `install`. With `save`, the source and the chosen skills are also declared in the settings."""
 
     source: str
@@ -54,7 +54,7 @@ class Request:
 
 
 @frozen
-class _Fetched:
+class _FetchedForInstall:
     """All that was read from the source before the project was locked.
 
     `updates` pairs the id of an installed skill with the folder of the candidate that is a version of it.
@@ -69,7 +69,9 @@ class _Fetched:
     declaration: Declaration | None
 
 
-def install(project: Project, request: Request, access: Access, ui: Reviewer, *, picker: Picker | None = None) -> Plan:
+def install(
+    project: Project, request: InstallRequest, access: SourceAccess, ui: Reviewer, *, picker: Picker | None = None
+) -> Plan:
     """Install the chosen skills of a source. A skill that is installed already is updated, and keeps its edits."""
     agents = [agent.name for agent in parse_agent_names(request.agents)]
     if request.as_id is not None:
@@ -89,7 +91,7 @@ def install(project: Project, request: Request, access: Access, ui: Reviewer, *,
     return plan
 
 
-def list_source_skills(project: Project, request: Request, access: Access) -> list[SourceSkill]:
+def list_source_skills(project: Project, request: InstallRequest, access: SourceAccess) -> list[SourceSkill]:
     """Return the skills that `install` could take from the source, for `--list`."""
     snapshot, name = Fetcher(project, replace(access, inspect_only=True)).open_typed(request.source, request.version)
     skills = preview_source_skills(snapshot, [name] if name else request.skills)
@@ -98,7 +100,7 @@ def list_source_skills(project: Project, request: Request, access: Access) -> li
     return skills
 
 
-def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetched:
+def _fetch(fetcher: Fetcher, request: InstallRequest, picker: Picker | None) -> _FetchedForInstall:
     """Do everything that needs the network.
 
     This runs before the project is locked, so no other command waits for it.
@@ -130,11 +132,11 @@ def _fetch(fetcher: Fetcher, request: Request, picker: Picker | None) -> _Fetche
     cache_candidates(fetcher, [*sound, *required.values()])
     remember_skills(fetcher, snapshot)
     declaration = _declare_request(request, snapshot, chosen, is_bare_name=name is not None) if request.save else None
-    return _Fetched(fetcher, snapshot, candidates, updates, required, originals, declaration)
+    return _FetchedForInstall(fetcher, snapshot, candidates, updates, required, originals, declaration)
 
 
 def _declare_request(
-    request: Request, snapshot: Snapshot, chosen: Sequence[SourceSkill], *, is_bare_name: bool
+    request: InstallRequest, snapshot: Snapshot, chosen: Sequence[SourceSkill], *, is_bare_name: bool
 ) -> Declaration:
     from skillkit.install.save import make_declaration
 
@@ -144,7 +146,7 @@ def _declare_request(
     return make_declaration(request.source, snapshot, [skill.id for skill in chosen] if is_picked else request.skills)
 
 
-def _prefer_builds(fetcher: Fetcher, snapshot: Snapshot, request: Request) -> BuildPreference:
+def _prefer_builds(fetcher: Fetcher, snapshot: Snapshot, request: InstallRequest) -> BuildPreference:
     """Return the preference that chooses among a skill's builds: the named agents, and the builds already installed."""
     source = fetcher.get_source(snapshot.origin)
     entries = (entry for entry in fetcher.project.lock.values() if entry.namesakes and source.is_same_as(entry.origin))
@@ -170,7 +172,9 @@ def _find_by_any_name(by_upstream_name: Mapping[str, list[LockEntry]], skill: So
 class _Installer:
     """Decides for each candidate whether it is new, a version of an installed skill, or wants a name that is taken."""
 
-    def __init__(self, project: Project, fetched: _Fetched, request: Request, choices: Choices) -> None:
+    def __init__(
+        self, project: Project, fetched: _FetchedForInstall, request: InstallRequest, choices: Choices
+    ) -> None:
         self._project = project
         self._fetched = fetched
         self._request = request

@@ -17,7 +17,7 @@ from skillkit.transaction.plan import Plan
 
 
 @dataclass(frozen=True)
-class Request:
+class LinkRequest:
     """What `link` was asked to do. `copy` is None to keep the link mode that the settings have."""
 
     agents: Sequence[str] = ()
@@ -28,7 +28,7 @@ class Request:
     on_conflict: OnConflict = OnConflict.SKIP
 
 
-def link(project: Project, request: Request, *, dry_run: bool = False) -> Plan:
+def link(project: Project, request: LinkRequest, *, dry_run: bool = False) -> Plan:
     """Save the choice of agents, and make, repair or remove links to match it."""
     if request.take_edits and request.force:
         raise UsageError("--take-edits keeps the edits in copies, and --force drops them", "give one of the two")
@@ -40,7 +40,7 @@ def link(project: Project, request: Request, *, dry_run: bool = False) -> Plan:
     return plan
 
 
-def _plan_link(project: Project, request: Request) -> Plan:
+def _plan_link(project: Project, request: LinkRequest) -> Plan:
     named = {agent.name for agent in parse_agent_names(request.agents)}
     agents = _choose_agents(project, named, remove=request.remove)
     plan = Plan(is_about_links=True)

@@ -31,7 +31,7 @@ _NEEDS_CRLF = (".bat", ".cmd")
 
 
 @dataclass(frozen=True)
-class Edits:
+class LocalEdits:
     """The local edits of one skill.
 
     `base` has only the files that changed, as they were installed. `files` is the whole skill as it is now.
@@ -58,7 +58,7 @@ class Edits:
         return {path: file for path, file in result.items() if file != upstream.get(path)}
 
 
-def read_edits(fetcher: Fetcher, entry: LockEntry) -> Edits:
+def read_edits(fetcher: Fetcher, entry: LockEntry) -> LocalEdits:
     """Return an installed skill's local edits. Raise if there are none, or if they add a secret."""
     project = fetcher.project
     originals = Originals(fetcher)
@@ -79,7 +79,7 @@ def read_edits(fetcher: Fetcher, entry: LockEntry) -> Edits:
     originals.fetch(entry)
     hashes = {path: entry.files[path] for path in changes if path in entry.files}
     base = Base(hashes, partial(originals.file, installed))
-    edits = Edits(entry, changes, base, _restore_installed_name(contents.tree, base), contents.reported)
+    edits = LocalEdits(entry, changes, base, _restore_installed_name(contents.tree, base), contents.reported)
     _require_no_secret(project, edits, shown)
     return edits
 
@@ -114,7 +114,7 @@ def _restore_installed_name(files: Tree, base: Base) -> Tree:
     return with_name(files, name) if name else files
 
 
-def _require_no_secret(project: Project, edits: Edits, shown: str) -> None:
+def _require_no_secret(project: Project, edits: LocalEdits, shown: str) -> None:
     checked = edits.files.without(edits.files.keys() - edits.changes.keys() - {SKILL_MD})
     subject = Subject(edits.entry.id, shown, Contents(checked), engine.build_context(project))
     findings = engine.check_skill(subject, [SKILL_RULES[name] for name in SECRET_RULES])
@@ -123,7 +123,7 @@ def _require_no_secret(project: Project, edits: Edits, shown: str) -> None:
         raise FindingsError(f"{count(len(secrets), 'secret')} would be shared, so nothing was committed", hint, secrets)
 
 
-def _is_in_an_edit(edits: Edits, path: str, finding: Finding) -> bool:
+def _is_in_an_edit(edits: LocalEdits, path: str, finding: Finding) -> bool:
     """Return whether the user added the secret. Sending upstream a secret that it has already leaks nothing."""
     if path not in edits.changes:
         return False

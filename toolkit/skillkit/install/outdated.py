@@ -11,11 +11,11 @@ from skillkit.install.upstream import fetch_newest_allowed, run_per_source
 from skillkit.project.lock import LockEntry
 from skillkit.project.nested import report_nested_projects
 from skillkit.project.project import Project
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 
 @dataclass(frozen=True, slots=True)
-class Versions:
+class OutdatedRow:
     """One row of `outdated`.
 
     `wanted` is the newest version that the locked range or ref allows. `tags` holds the labels that are git tags.
@@ -31,7 +31,9 @@ class Versions:
     tags: frozenset[str] = frozenset()
 
 
-def outdated(project: Project, words: Sequence[str], access: Access, sources: Sequence[str] = ()) -> list[Versions]:
+def outdated(
+    project: Project, words: Sequence[str], access: SourceAccess, sources: Sequence[str] = ()
+) -> list[OutdatedRow]:
     """Return the installed, the newest allowed and the latest version of each named skill."""
     fetcher = Fetcher(project, replace(access, read_only=True))
     entries = select_by_source(project, words, sources)
@@ -41,13 +43,13 @@ def outdated(project: Project, words: Sequence[str], access: Access, sources: Se
     return [compare_versions(entry, candidate) for entry, candidate in upstreams]
 
 
-def compare_versions(entry: LockEntry, candidate: Candidate | SkillkitError) -> Versions:
+def compare_versions(entry: LockEntry, candidate: Candidate | SkillkitError) -> OutdatedRow:
     """Return a skill's row.
 
     The skill is outdated only if an update would change it, so a new tag alone doesn't count.
     """
     if isinstance(candidate, SkillkitError):
-        return Versions(entry.id, describe_locked_version(entry), error=candidate)
+        return OutdatedRow(entry.id, describe_locked_version(entry), error=candidate)
     skill, current = candidate.skill, describe_locked_version(entry)
     is_moved = entry.follows_category and entry.upstream_id != skill.id
     would_change = is_moved or not candidate.has_locked_files(entry)
@@ -63,4 +65,4 @@ def compare_versions(entry: LockEntry, candidate: Candidate | SkillkitError) -> 
     if newest and not candidate.snapshot.keeps_releases:
         tags.add(newest)
     is_outdated = would_change and not candidate.is_lower_than(entry)
-    return Versions(entry.id, current, wanted, newest or wanted, is_outdated, skill.deprecated, tags=frozenset(tags))
+    return OutdatedRow(entry.id, current, wanted, newest or wanted, is_outdated, skill.deprecated, tags=frozenset(tags))

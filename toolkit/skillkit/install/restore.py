@@ -21,7 +21,7 @@ from skillkit.project.lock import LOCK_FILE, LockEntry
 from skillkit.project.project import Project
 from skillkit.skill.document import read_document
 from skillkit.sources import admission
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Plan
@@ -30,7 +30,7 @@ from skillkit.transaction.reviewer import Reviewer
 
 def restore(
     project: Project,
-    access: Access,
+    access: SourceAccess,
     ui: Reviewer,
     *,
     agents: Sequence[str] = (),

@@ -6,7 +6,7 @@ from skillkit.base.findings import Finding, Severity
 from skillkit.base.tree import Tree
 from skillkit.lint import engine
 from skillkit.lint.capabilities.find import find_capabilities
-from skillkit.lint.registry import SKILL_RULES, Group, list_in_order
+from skillkit.lint.registry import SKILL_RULES, RuleGroup, list_in_order
 from skillkit.lint.rules import fields, files, reading, safety  # noqa: F401 - importing registers their rules.
 from skillkit.lint.subject import Context, Subject
 from skillkit.skill.contents import Contents
@@ -14,11 +14,11 @@ from skillkit.skill.document import Document
 from skillkit.sources.skill import SourceSkill
 
 # The modules above hold all of these rules, which a test checks. The other rules would only slow the start.
-SAFETY_RULES = [rule for rule in list_in_order(SKILL_RULES) if rule.group is Group.SAFETY]
+SAFETY_RULES = [rule for rule in list_in_order(SKILL_RULES) if rule.group is RuleGroup.SAFETY]
 FORMAT_RULES = [
     rule
     for rule in list_in_order(SKILL_RULES)
-    if (rule.group in (Group.FORMAT, Group.YAML) and rule.severity is Severity.ERROR)
+    if (rule.group in (RuleGroup.FORMAT, RuleGroup.YAML) and rule.severity is Severity.ERROR)
     or rule.name in ("byte-order-mark", "frontmatter-not-first", "file-not-portable")
 ]
 

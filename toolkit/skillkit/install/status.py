@@ -49,7 +49,7 @@ class Status:
 
 
 @frozen
-class Report:
+class StatusReport:
     skills: Sequence[Status]
     copies: Sequence[ComparedCopy]
     errors: Sequence[SkillkitError]
@@ -64,7 +64,7 @@ class Compared:
     copies: Sequence[str]
 
 
-def status(project: Project, words: Sequence[str], *, check: bool = False) -> Report:
+def status(project: Project, words: Sequence[str], *, check: bool = False) -> StatusReport:
     """Compare skills with the lock, and copies with their skills. With `check`, a difference is an error."""
     skills: list[Status] = []
     copies: list[ComparedCopy] = []
@@ -77,7 +77,7 @@ def status(project: Project, words: Sequence[str], *, check: bool = False) -> Re
         _report_edited_plain_copies(owner, compared.entries)
         copy_errors += _list_copy_errors(own_copies, nested_in)
     errors = [*_list_lock_errors(project, skills), *copy_errors] if check else []
-    return Report(skills, copies, errors, [] if words else _list_adoptable_skills(project))
+    return StatusReport(skills, copies, errors, [] if words else _list_adoptable_skills(project))
 
 
 def _list_adoptable_skills(project: Project) -> list[str]:

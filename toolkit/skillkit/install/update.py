@@ -18,7 +18,7 @@ from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.lock import LockEntry
 from skillkit.project.nested import report_nested_projects
 from skillkit.project.project import Project
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Outcome, Plan
@@ -26,7 +26,7 @@ from skillkit.transaction.reviewer import Reviewer
 
 
 @dataclass(frozen=True)
-class Request:
+class UpdateRequest:
     """The arguments of `update`. `follow` names the skill in the source that the one skill to update has become."""
 
     skills: Sequence[str] = ()
@@ -39,7 +39,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Fetched:
+class FetchedUpdates:
     """All that was read from the sources. `upstreams` pairs each lock entry with what its source has now."""
 
     upstreams: Sequence[tuple[LockEntry, Candidate | SkillkitError]]
@@ -48,7 +48,7 @@ class Fetched:
     notes: Sequence[str]
 
 
-def update(project: Project, request: Request, access: Access, ui: Reviewer) -> Plan:
+def update(project: Project, request: UpdateRequest, access: SourceAccess, ui: Reviewer) -> Plan:
     """Merge the newest allowed version of each named skill with its local edits."""
     if not request.skills:
         report_nested_projects(project)
@@ -63,7 +63,7 @@ def update(project: Project, request: Request, access: Access, ui: Reviewer) -> 
     return plan
 
 
-def fetch_upstreams(fetcher: Fetcher, request: Request) -> Fetched:
+def fetch_upstreams(fetcher: Fetcher, request: UpdateRequest) -> FetchedUpdates:
     """Fetch the new versions and the merge bases.
 
     This runs before the project is locked, so no other command waits for it.
@@ -90,10 +90,10 @@ def fetch_upstreams(fetcher: Fetcher, request: Request) -> Fetched:
     )
     loaded = [candidate for _, candidate in found if candidate.skill.contents]
     cache_candidates(fetcher, [*loaded, *required.values()])
-    return Fetched(upstreams, required, originals, list(describe_new_skills(fetcher, found, required)))
+    return FetchedUpdates(upstreams, required, originals, list(describe_new_skills(fetcher, found, required)))
 
 
-def plan_update(project: Project, fetched: Fetched, request: Request, choices: Choices) -> Plan:
+def plan_update(project: Project, fetched: FetchedUpdates, request: UpdateRequest, choices: Choices) -> Plan:
     planner, changed = InstallPlanner(project, fetched.originals, choices, request.screening), []
     for entry, candidate in track(planner.order_updates(fetched.upstreams), "Merging"):
         try:
@@ -115,7 +115,7 @@ def plan_update(project: Project, fetched: Fetched, request: Request, choices: C
 
 
 def _explain_which_sources_get_range(
-    plan: Plan, entries: Sequence[LockEntry], version_range: str, request: Request
+    plan: Plan, entries: Sequence[LockEntry], version_range: str, request: UpdateRequest
 ) -> None:
     sources = describe_sources(entries)
     message = f"the range {version_range} is for {' and '.join(sources)}"
@@ -136,7 +136,9 @@ def _reread_entry(project: Project, entry: LockEntry, candidate: Candidate) -> L
     return now
 
 
-def _plan_one(planner: InstallPlanner, entry: LockEntry, candidate: Candidate, request: Request) -> Outcome | None:
+def _plan_one(
+    planner: InstallPlanner, entry: LockEntry, candidate: Candidate, request: UpdateRequest
+) -> Outcome | None:
     if candidate.is_lower_than(entry) and not (request.allow_downgrade or request.version):
         raise make_downgrade_error(entry, candidate)
     return planner.update(entry, candidate)

@@ -1,6 +1,6 @@
 """Every rule. `install` runs only a few, and imports just their modules in order to start quickly."""
 
-from skillkit.lint.registry import PROJECT_RULES, SKILL_RULES, AnyRule, Group, list_in_order
+from skillkit.lint.registry import PROJECT_RULES, SKILL_RULES, AnyRule, RuleGroup, list_in_order
 from skillkit.lint.rules import (  # noqa: F401 - importing a module registers its rules.
     cases,
     discovery,
@@ -19,7 +19,7 @@ from skillkit.lint.rules import (  # noqa: F401 - importing a module registers i
 
 ALL_SKILL_RULES = list_in_order(SKILL_RULES)
 ALL_PROJECT_RULES = list_in_order(PROJECT_RULES)
-SAFETY_RULES = tuple(rule for rule in ALL_SKILL_RULES if rule.group is Group.SAFETY)
+SAFETY_RULES = tuple(rule for rule in ALL_SKILL_RULES if rule.group is RuleGroup.SAFETY)
 # The policy's limits on what may be installed.
 ADMISSION_RULES = tuple(
     SKILL_RULES[name] for name in ("policy-license", "policy-source", "policy-signer", "policy-deny")
@@ -28,4 +28,4 @@ INSTALLED_RULES = (*SAFETY_RULES, *ADMISSION_RULES)
 
 _ALL: list[AnyRule] = [*ALL_SKILL_RULES, *ALL_PROJECT_RULES]
 # By name, and sorted by group.
-RULES = {rule.name: rule for rule in sorted(_ALL, key=lambda rule: (list(Group).index(rule.group), rule.name))}
+RULES = {rule.name: rule for rule in sorted(_ALL, key=lambda rule: (list(RuleGroup).index(rule.group), rule.name))}

@@ -14,7 +14,7 @@ from skillkit.base.findings import Finding, Severity
 from skillkit.lint import engine
 from skillkit.lint.all_rules import ADMISSION_RULES, ALL_SKILL_RULES, INSTALLED_RULES, SAFETY_RULES
 from skillkit.lint.registry import SKILL_RULES
-from skillkit.lint.subject import Subject, Summary
+from skillkit.lint.subject import SkillSummary, Subject
 from skillkit.project.file_modes import with_recorded_modes
 from skillkit.project.installers.find import OtherInstalls, find_other_installs
 from skillkit.project.project import Project
@@ -23,14 +23,14 @@ from skillkit.project.skills import LocalSkill, group_by_name
 from skillkit.skill.contents import Contents
 
 
-class Verdict(NamedTuple):
+class CheckVerdict(NamedTuple):
     """The result of checking one skill: its `findings`, and `notes` on what was skipped.
 
     If there is a `summary`, the skill is later compared with the other skills.
     """
 
     findings: Sequence[Finding] = ()
-    summary: Summary | None = None
+    summary: SkillSummary | None = None
     notes: Sequence[str] = ()
 
 
@@ -69,7 +69,7 @@ class Checker:
         self.other_installs = (
             find_other_installs(self._project) if self._context.policies else OtherInstalls({}, (), {})
         )
-        self._checked: list[tuple[LocalSkill, Summary]] = []
+        self._checked: list[tuple[LocalSkill, SkillSummary]] = []
         self._findings: list[Finding] = []
 
     def make_subject(self, skill: LocalSkill, contents: Contents) -> Subject:
@@ -86,7 +86,7 @@ class Checker:
             return False
         return not drift(entry.files, with_recorded_modes(skill.folder, contents.tree, entry.files))
 
-    def examine(self, skill: LocalSkill, subject: Subject, only: Collection[str] | None = None) -> Verdict:
+    def examine(self, skill: LocalSkill, subject: Subject, only: Collection[str] | None = None) -> CheckVerdict:
         """Run the rules on one skill, and record nothing. A worker process can therefore do it.
 
         `only` limits the rules to those with these names.
@@ -99,9 +99,11 @@ class Checker:
         rules = [rule for rule in rules if rule not in binding]
         findings = engine.check_skill(subject, rules, is_trusted=not is_unedited)
         findings += engine.check_skill(subject, binding, is_trusted=False)
-        return Verdict(findings, None if only else engine.summarise(subject, is_fixable=not is_unedited), subject.notes)
+        return CheckVerdict(
+            findings, None if only else engine.summarise(subject, is_fixable=not is_unedited), subject.notes
+        )
 
-    def examine_copy(self, copy: LocalSkill, contents: Contents) -> Verdict:
+    def examine_copy(self, copy: LocalSkill, contents: Contents) -> CheckVerdict:
         """Run the safety rules and `policy-deny` on an edited copy that `link` made.
 
         The other rules run once the copy's edits have been taken into the original skill.
@@ -110,13 +112,13 @@ class Checker:
         # The copy is checked under its skill's id, so that the settings' ignores for that skill apply.
         entry = self._project.find_lock_entry(original)
         subject = Subject(original.id, copy.shown, contents, self._context, copy.folder, locked=entry)
-        return Verdict(engine.check_skill(subject, [*SAFETY_RULES, SKILL_RULES["policy-deny"]]))
+        return CheckVerdict(engine.check_skill(subject, [*SAFETY_RULES, SKILL_RULES["policy-deny"]]))
 
-    def examine_admission(self, skill: LocalSkill, contents: Contents) -> Verdict:
+    def examine_admission(self, skill: LocalSkill, contents: Contents) -> CheckVerdict:
         """Run only the rules that say whether a skill may be installed."""
-        return Verdict(engine.check_skill(self.make_subject(skill, contents), ADMISSION_RULES, is_trusted=False))
+        return CheckVerdict(engine.check_skill(self.make_subject(skill, contents), ADMISSION_RULES, is_trusted=False))
 
-    def record(self, skill: LocalSkill, verdict: Verdict) -> None:
+    def record(self, skill: LocalSkill, verdict: CheckVerdict) -> None:
         self._findings += verdict.findings
         if verdict.summary:
             self._checked.append((skill, verdict.summary))
@@ -125,7 +127,7 @@ class Checker:
         """Compare the recorded skills with each other, and return all the findings, sorted by file and line."""
         checked = {skill.shown for skill, _ in self._checked}
         others = [
-            (skill, Summary.of(skill.id, skill.shown, skill.document(), is_fixable=False))
+            (skill, SkillSummary.of(skill.id, skill.shown, skill.document(), is_fixable=False))
             for skill in self._others
             if checked and skill.shown not in checked
         ]
@@ -177,10 +179,10 @@ def _read_digest(skill: LocalSkill) -> str:
         return skill.shown  # A skill that is too large to compare counts as unique.
 
 
-def report_too_large(skill: LocalSkill, error: LimitError) -> Verdict:
+def report_too_large(skill: LocalSkill, error: LimitError) -> CheckVerdict:
     """Return the verdict on a skill that is too large to be read."""
     path = skill.show(skill.file_name)
-    return Verdict([Finding("over-limit", Severity.ERROR, path, 1, error.message, error.hint, skill.id)])
+    return CheckVerdict([Finding("over-limit", Severity.ERROR, path, 1, error.message, error.hint, skill.id)])
 
 
 def select_errors(findings: Iterable[Finding]) -> list[Finding]:

@@ -9,9 +9,9 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.tree import Tree
 from skillkit.lint.grading import grade_problem, validate_rule_names
-from skillkit.lint.registry import AnyRule, Group, Problem, Rule, SkillCheck
+from skillkit.lint.registry import AnyRule, Problem, Rule, RuleGroup, SkillCheck
 from skillkit.lint.secrets import mask_secrets
-from skillkit.lint.subject import Context, Subject, Summary, decode_leniently
+from skillkit.lint.subject import Context, SkillSummary, Subject, decode_leniently
 from skillkit.project.project import Project
 from skillkit.skill.document import read_document
 
@@ -37,8 +37,8 @@ def build_context(project: Project, targets: Sequence[str] = (), names: Collecti
     return context
 
 
-def summarise(skill: Subject, *, is_fixable: bool = True) -> Summary:
-    return Summary.of(skill.id, skill.shown, skill.document, is_fixable=is_fixable)
+def summarise(skill: Subject, *, is_fixable: bool = True) -> SkillSummary:
+    return SkillSummary.of(skill.id, skill.shown, skill.document, is_fixable=is_fixable)
 
 
 def check_skill(
@@ -69,7 +69,7 @@ def check_skill(
     return list(dict.fromkeys(findings))
 
 
-def check_together(skills: Sequence[Summary], context: Context) -> list[Finding]:
+def check_together(skills: Sequence[SkillSummary], context: Context) -> list[Finding]:
     """Run the rules that compare skills, and return the findings.
 
     A finding about a skill that the user can't fix is dropped, unless it comes from a policy or a `--target` rule.
@@ -80,7 +80,7 @@ def check_together(skills: Sequence[Summary], context: Context) -> list[Finding]
         finding
         for rule in ALL_PROJECT_RULES
         for problem in rule.check(skills, context)
-        if problem.skill is None or problem.skill.is_fixable or problem.policy or rule.group is Group.TARGETS
+        if problem.skill is None or problem.skill.is_fixable or problem.policy or rule.group is RuleGroup.TARGETS
         for finding in _make_finding(rule, problem, problem.skill, context)
     ]
     return list(dict.fromkeys(findings))
@@ -121,7 +121,7 @@ def _find_fixes(skill: Subject) -> Iterator[tuple[str, Tree]]:
                 yield rule.name, tree
 
 
-def _make_finding(rule: AnyRule, problem: Problem, skill: Summary | None, context: Context) -> Iterator[Finding]:
+def _make_finding(rule: AnyRule, problem: Problem, skill: SkillSummary | None, context: Context) -> Iterator[Finding]:
     """Yield the finding for a problem, or nothing if its rule is switched off."""
     severity, policy = grade_problem(rule, problem, skill, context)
     if severity:

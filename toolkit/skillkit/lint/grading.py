@@ -7,8 +7,8 @@ from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
 from skillkit.lint.registry import AnyRule, Problem
-from skillkit.lint.subject import Context, Summary
-from skillkit.project.policy import Grade, Policy, find_key_line
+from skillkit.lint.subject import Context, SkillSummary
+from skillkit.project.policy import Policy, RuleGrade, find_key_line
 from skillkit.project.settings import SETTINGS_FILE
 
 
@@ -33,14 +33,14 @@ def _require_rule(name: str, where: str) -> None:
 
 
 def grade_problem(
-    rule: AnyRule, problem: Problem, skill: Summary | None, context: Context
+    rule: AnyRule, problem: Problem, skill: SkillSummary | None, context: Context
 ) -> tuple[Severity | None, Policy | None]:
     """Return a problem's severity, or None to drop the problem, and the policy that decided this, if any.
 
     A project can't lower a severity or drop a requirement that comes from its standards or an enclosing project. A
     policy's `rank` says how much authority it has, and the strictest grade of all that apply wins.
     """
-    default = Grade(problem.severity or rule.severity)
+    default = RuleGrade(problem.severity or rule.severity)
     policies_naming_rule = sorted(
         (each for each in context.policies if rule.name in each.rules), key=lambda each: each.rank
     )
@@ -51,20 +51,20 @@ def grade_problem(
     overridden_rank = (ignored_at or 0, False)
     binding = [policy for policy in policies_naming_rule if policy.rank > overridden_rank]
 
-    grades = [Grade(policy.rules[rule.name]) for policy in binding]
+    grades = [RuleGrade(policy.rules[rule.name]) for policy in binding]
     # A requirement keeps its default severity unless a policy with at least as much authority changes it.
     broken = problem.policy
     if broken and broken.rank > overridden_rank and all(policy.rank < broken.rank for policy in policies_naming_rule):
         grades.append(default)
     if ignored_at is None:
-        grades.append(Grade(policies_naming_rule[0].rules[rule.name]) if policies_naming_rule else default)
+        grades.append(RuleGrade(policies_naming_rule[0].rules[rule.name]) if policies_naming_rule else default)
 
-    result = max(grades, key=list(Grade).index, default=Grade.OFF)
+    result = max(grades, key=list(RuleGrade).index, default=RuleGrade.OFF)
     strictest = next((policy for policy in binding if policy.rules[rule.name] == result), None)
-    return (None if result is Grade.OFF else Severity(result)), broken or strictest
+    return (None if result is RuleGrade.OFF else Severity(result)), broken or strictest
 
 
-def _find_ignoring_level(rule: str, path: str, skill: Summary, context: Context) -> int | None:
+def _find_ignoring_level(rule: str, path: str, skill: SkillSummary, context: Context) -> int | None:
     """Return the `Policy.level` of the outermost project that ignores a problem, or None if none does.
 
     A skill's own ignores count as its project's, which is level 0.

@@ -7,12 +7,12 @@ from typing import Generic, NamedTuple, TypeVar
 from skillkit.base.findings import Severity
 from skillkit.base.frozen import frozen
 from skillkit.base.tree import Tree
-from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.project.policy import Policy
 from skillkit.skill.document import SKILL_MD
 
 
-class Group(enum.StrEnum):
+class RuleGroup(enum.StrEnum):
     FORMAT = "Format"
     YAML = "YAML that agents read differently"
     RESOURCES = "Resources"
@@ -37,18 +37,18 @@ class Problem(NamedTuple):
     fix: Callable[[], Tree] | None = None
     severity: Severity | None = None
     policy: Policy | None = None
-    skill: Summary | None = None
+    skill: SkillSummary | None = None
 
 
 SkillCheck = Callable[[Subject], Iterable[Problem]]
-ProjectCheck = Callable[[Sequence[Summary], Context], Iterable[Problem]]
+ProjectCheck = Callable[[Sequence[SkillSummary], Context], Iterable[Problem]]
 Check = TypeVar("Check", SkillCheck, ProjectCheck)
 
 
 @frozen
 class Rule(Generic[Check]):
     name: str
-    group: Group
+    group: RuleGroup
     severity: Severity
     check: Check
     fixes: bool = False
@@ -70,7 +70,7 @@ def list_in_order(registered: Mapping[str, Rule[Check]]) -> list[Rule[Check]]:
     return sorted(registered.values(), key=lambda each: each.check.__module__)
 
 
-def rule(name: str, group: Group, severity: Severity, *, fixes: bool = False) -> Callable[[SkillCheck], SkillCheck]:
+def rule(name: str, group: RuleGroup, severity: Severity, *, fixes: bool = False) -> Callable[[SkillCheck], SkillCheck]:
     """Register a rule that looks at one skill. `fixes` says that some of its problems come with a fix."""
 
     def register(check: SkillCheck) -> SkillCheck:
@@ -80,7 +80,7 @@ def rule(name: str, group: Group, severity: Severity, *, fixes: bool = False) ->
     return register
 
 
-def project_rule(name: str, group: Group, severity: Severity) -> Callable[[ProjectCheck], ProjectCheck]:
+def project_rule(name: str, group: RuleGroup, severity: Severity) -> Callable[[ProjectCheck], ProjectCheck]:
     """Register a rule that compares all the skills of a project, or looks at its settings."""
 
     def register(check: ProjectCheck) -> ProjectCheck:

@@ -13,7 +13,7 @@ from skillkit.base.findings import Finding, Severity
 from skillkit.base.progress import task
 from skillkit.base.text import one_line
 from skillkit.base.tree import Tree
-from skillkit.formats.sarif import InvalidSarifError, Result, read_results
+from skillkit.formats.sarif import InvalidSarifError, SarifResult, read_results
 from skillkit.lint.secrets import mask_secrets
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
@@ -41,7 +41,9 @@ class Scanner:
         if not any(_FOLDER in word for word in arguments):
             self._words.append(_FOLDER)
         self._timeout = read_timeout(_TIMEOUT_VARIABLE, _DEFAULT_TIMEOUT)
-        self._results: dict[tuple[str, str], list[Result]] = {}  # A plan is made again after each round of questions.
+        self._results: dict[
+            tuple[str, str], list[SarifResult]
+        ] = {}  # A plan is made again after each round of questions.
 
     def scan(self, skill_id: str, shown: str, tree: Tree) -> list[Finding]:
         """Return the scanner's findings for one skill. Raises `SkillkitError` if its report is not complete."""
@@ -54,7 +56,7 @@ class Scanner:
         )
         return list(dict.fromkeys(found))
 
-    def _scan(self, stage: Path, skill_id: str, tree: Tree) -> list[Result]:
+    def _scan(self, stage: Path, skill_id: str, tree: Tree) -> list[SarifResult]:
         copy, empty, report = stage / "skills" / ids.extract_name(skill_id), stage / "run", stage / "report.sarif"
         copy.parent.mkdir()
         empty.mkdir()
@@ -132,7 +134,7 @@ def _run(words: list[str], folder: Path, stdout: Path, stderr: Path, timeout: fl
             raise
 
 
-def _read_report(report: Path, status: int) -> list[Result]:
+def _read_report(report: Path, status: int) -> list[SarifResult]:
     if report.is_file() and report.stat().st_size > _REPORT_BYTES:
         raise InvalidSarifError(f"wrote more than {limits.format_size(_REPORT_BYTES)}")
     results = read_results(report.read_bytes() if report.is_file() else b"")
@@ -155,7 +157,7 @@ def _quote_last_error(stderr: Path) -> str:
     return f" ({one_line(mask_secrets(lines[-1]), _MESSAGE_CHARS)})" if lines else ""
 
 
-def _make_finding(result: Result, skill_id: str, shown: str, tree: Tree) -> Finding:
+def _make_finding(result: SarifResult, skill_id: str, shown: str, tree: Tree) -> Finding:
     is_error = result.level == "error"
     return Finding(
         rule=one_line(f"{result.tool}:{result.rule}", 80),

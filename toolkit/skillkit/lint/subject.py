@@ -204,7 +204,7 @@ def read_in_parts(path: str, file: File, codec: str = "utf-8") -> Iterator[Passa
 
 
 @frozen
-class Summary:
+class SkillSummary:
     """The facts about one skill that are needed to compare it with others.
 
     `ignored` holds the rules that the skill switches off itself. `is_fixable` is false for a skill whose problems are
@@ -224,7 +224,7 @@ class Summary:
     plugin: str | None = None  # Known only for a skill that shares its name with another.
 
     @classmethod
-    def of(cls, skill_id: str, shown: str, document: Document, *, is_fixable: bool) -> "Summary":
+    def of(cls, skill_id: str, shown: str, document: Document, *, is_fixable: bool) -> "SkillSummary":
         name, description = document.name or ids.extract_name(skill_id), document.description or ""
         name_line, description_line = document.find_line("name"), document.find_line("description")
         ignored = document.words("metadata.skillkit-ignore")

@@ -7,12 +7,12 @@ from functools import partial
 from itertools import pairwise
 from typing import TypeAlias
 
-from skillkit.merge.outline import Kind, Node
+from skillkit.merge.outline import OutlineKind, OutlineNode
 from skillkit.merge.wording import LEAST_SIMILARITY, extract_topic, extract_words, measure_similarity
 
 _MOST_COMPARISONS = 40_000  # A run of changed nodes that would take more is not searched for similar ones.
 
-_PairingStep: TypeAlias = Callable[[Sequence[Node], Sequence[Node]], list[tuple[int, int]]]
+_PairingStep: TypeAlias = Callable[[Sequence[OutlineNode], Sequence[OutlineNode]], list[tuple[int, int]]]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class LineChange:
 
     start: int
     end: int
-    nodes: tuple[Node, ...]
+    nodes: tuple[OutlineNode, ...]
     is_ours: bool
     is_revision: bool = False
     removes_ruler: bool = False
@@ -38,7 +38,7 @@ class LineChange:
         return len(self.nodes) > self.end - self.start
 
 
-def pair_nodes(base: Sequence[Node], side: Sequence[Node]) -> dict[int, int]:
+def pair_nodes(base: Sequence[OutlineNode], side: Sequence[OutlineNode]) -> dict[int, int]:
     """Map the index of each base node that `side` still has, changed or not, to its index in `side`.
 
     The pairs keep their order, so a node that was moved has no partner.
@@ -63,7 +63,9 @@ def _find_gaps(pairs: list[tuple[int, int]], base_length: int, side_length: int)
             yield slice(old_above + 1, old_below), slice(new_above + 1, new_below)
 
 
-def _pair_equal(base: Sequence[Node], side: Sequence[Node], *, with_rulers: bool = True) -> list[tuple[int, int]]:
+def _pair_equal(
+    base: Sequence[OutlineNode], side: Sequence[OutlineNode], *, with_rulers: bool = True
+) -> list[tuple[int, int]]:
     """Return the indexes of as many equal nodes as can be paired without changing their order."""
     from rapidfuzz.distance import LCSseq
 
@@ -76,7 +78,7 @@ def _pair_equal(base: Sequence[Node], side: Sequence[Node], *, with_rulers: bool
     return [(run.a + offset, run.b + offset) for run in runs for offset in range(run.size)]
 
 
-def find_edits(base: Sequence[Node], side: Sequence[Node], *, is_ours: bool) -> Iterator[LineChange]:
+def find_edits(base: Sequence[OutlineNode], side: Sequence[OutlineNode], *, is_ours: bool) -> Iterator[LineChange]:
     """Yield, in order, the edits that turn `base` into `side`."""
     base_start = side_start = 0
     for old, new in [*pair_nodes(base, side).items(), (len(base), len(side))]:
@@ -84,7 +86,12 @@ def find_edits(base: Sequence[Node], side: Sequence[Node], *, is_ours: bool) -> 
         if [node.kind for node in removed] == [node.kind for node in added]:
             # Each node was rewritten in place. A rewritten section, list or table counts as a different node.
             for index, node in enumerate(added, base_start):
-                is_revision = node.kind in (Kind.PARAGRAPH, Kind.ITEM, Kind.FENCE, Kind.OTHER)
+                is_revision = node.kind in (
+                    OutlineKind.PARAGRAPH,
+                    OutlineKind.ITEM,
+                    OutlineKind.FENCE,
+                    OutlineKind.OTHER,
+                )
                 yield LineChange(index, index + 1, (node,), is_ours, is_revision)
         else:
             yield LineChange(
@@ -121,20 +128,22 @@ def _collide(first: LineChange, second: LineChange) -> bool:
     return not are_sections or (first.is_insertion and second.is_insertion)
 
 
-def apply_edits(base: Sequence[Node], start: int, end: int, edits: Sequence[LineChange]) -> list[Node]:
+def apply_edits(base: Sequence[OutlineNode], start: int, end: int, edits: Sequence[LineChange]) -> list[OutlineNode]:
     """Return the base's nodes from `start` up to `end`, with one side's edits made."""
-    nodes: list[Node] = []
+    nodes: list[OutlineNode] = []
     for edit in edits:
         nodes += [*base[start : edit.start], *edit.nodes]
         start = edit.end
     return [*nodes, *base[start:end]]
 
 
-def _collect_topics(nodes: Sequence[Node]) -> set[str]:
+def _collect_topics(nodes: Sequence[OutlineNode]) -> set[str]:
     return {extract_topic(node.head) for node in nodes if node.level}
 
 
-def _pair_similar(removed: Sequence[Node], added: Sequence[Node], shared_topics: set[str]) -> list[tuple[int, int]]:
+def _pair_similar(
+    removed: Sequence[OutlineNode], added: Sequence[OutlineNode], shared_topics: set[str]
+) -> list[tuple[int, int]]:
     """Return the indexes of the removed and added nodes that are versions of one another.
 
     The most similar nodes are paired first. A later pair is kept only if it doesn't cross an earlier one.
@@ -161,14 +170,14 @@ def _pair_similar(removed: Sequence[Node], added: Sequence[Node], shared_topics:
 class _Traits:
     """What a changed node is recognised by. Only a section has a `topic`."""
 
-    kind: Kind
+    kind: OutlineKind
     topic: str
     words: frozenset[str]
 
     @classmethod
-    def extract(cls, node: Node) -> "_Traits":
+    def extract(cls, node: OutlineNode) -> "_Traits":
         topic = extract_topic(node.head) if node.level else ""
-        has_label = node.level or node.kind in (Kind.LIST, Kind.TABLE)
+        has_label = node.level or node.kind in (OutlineKind.LIST, OutlineKind.TABLE)
         return cls(node.kind, topic, extract_words(node.inside if has_label else node.content))
 
     def score(self, other: "_Traits", shared_topics: set[str]) -> float:
@@ -176,7 +185,7 @@ class _Traits:
         if self.kind is not other.kind:
             return 0
         overlap = len(self.words & other.words) / max(len(self.words | other.words), 1)
-        if self.kind is Kind.TITLE or (self.topic and self.topic == other.topic):
+        if self.kind is OutlineKind.TITLE or (self.topic and self.topic == other.topic):
             return 1 + overlap
         if self.topic in shared_topics or other.topic in shared_topics:  # The section was moved, not retitled.
             return 0

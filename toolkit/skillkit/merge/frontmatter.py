@@ -18,7 +18,7 @@ from skillkit.skill.repair import repair
 
 
 @frozen
-class _Entry:
+class _MappingEntry:
     """One key of a mapping: the comments and blank lines above it, its own lines, and its parsed value."""
 
     comments: str
@@ -27,10 +27,10 @@ class _Entry:
 
 
 @frozen
-class _Block:
+class _MappingBlock:
     """A YAML mapping that is split into its entries. `tail` is the comments after the last entry."""
 
-    entries: dict[str, _Entry]
+    entries: dict[str, _MappingEntry]
     tail: str
     indent: int
 
@@ -90,7 +90,7 @@ def _merge_values_by_line(base: str, ours: str, theirs: str) -> list[Piece]:
     return pieces if any(both_changed(*row) for row in rows) else [pick_changed_side(*row) for row in rows]
 
 
-def _merge_blocks(base: _Block, ours: _Block, theirs: _Block) -> Iterator[Piece]:
+def _merge_blocks(base: _MappingBlock, ours: _MappingBlock, theirs: _MappingBlock) -> Iterator[Piece]:
     indent = _merge_indents(base, ours, theirs)
     for key in _merge_key_order(base, ours, theirs):
         old, mine, other = (
@@ -111,7 +111,7 @@ def _merge_blocks(base: _Block, ours: _Block, theirs: _Block) -> Iterator[Piece]
     yield from _merge_comments(base.tail, ours.tail, theirs.tail)
 
 
-def _merge_indents(base: _Block, ours: _Block, theirs: _Block) -> int:
+def _merge_indents(base: _MappingBlock, ours: _MappingBlock, theirs: _MappingBlock) -> int:
     """Return our indent, unless only they changed it. A block without keys has no indent of its own."""
     if not theirs.entries:
         return ours.indent
@@ -120,18 +120,18 @@ def _merge_indents(base: _Block, ours: _Block, theirs: _Block) -> int:
     return pick_changed_side(base.indent, ours.indent, theirs.indent) if base.entries else ours.indent
 
 
-def _merge_key_order(base: _Block, ours: _Block, theirs: _Block) -> list[str]:
+def _merge_key_order(base: _MappingBlock, ours: _MappingBlock, theirs: _MappingBlock) -> list[str]:
     """Return both sides' keys in our order, unless only they changed the order."""
     if _is_reordered(base, theirs) and not _is_reordered(base, ours):
         return _interleave_keys(theirs.entries, ours.entries)
     return _interleave_keys(ours.entries, theirs.entries)
 
 
-def _is_reordered(base: _Block, side: _Block) -> bool:
+def _is_reordered(base: _MappingBlock, side: _MappingBlock) -> bool:
     return [key for key in base.entries if key in side.entries] != [key for key in side.entries if key in base.entries]
 
 
-def _merge_entry(old: _Entry | None, mine: _Entry, other: _Entry) -> Iterable[Piece]:
+def _merge_entry(old: _MappingEntry | None, mine: _MappingEntry, other: _MappingEntry) -> Iterable[Piece]:
     """Merge a key that both sides have. `old` is None if both sides added it."""
     if mine.text == other.text or (old and other.text == old.text):
         return [mine.text]
@@ -179,14 +179,14 @@ def _parse(text: str) -> Node | None:
     return root
 
 
-def _split_entries(text: str) -> _Block | None:
+def _split_entries(text: str) -> _MappingBlock | None:
     """Split a mapping into its entries. Return None for anything but a block mapping whose keys can be separated."""
     try:
         root = _parse(text)
     except yamltree.YamlError:
         return None
     if root is None:
-        return _Block({}, text, 0)
+        return _MappingBlock({}, text, 0)
     if not isinstance(root, Table) or root.flow:
         return None
     entries, done = {}, 0
@@ -197,9 +197,9 @@ def _split_entries(text: str) -> _Block | None:
         end = text.find("\n", max(key.end, value.end - 1)) + 1 or len(text)
         if not _parses_alone(text[start:end]):
             return None
-        entries[key.text] = _Entry(text[done:start], text[start:end], unwrap(value))
+        entries[key.text] = _MappingEntry(text[done:start], text[start:end], unwrap(value))
         done = end
-    return _Block(entries, text[done:], root.start - text.rfind("\n", 0, root.start) - 1)
+    return _MappingBlock(entries, text[done:], root.start - text.rfind("\n", 0, root.start) - 1)
 
 
 def _parses_alone(entry: str) -> bool:
@@ -211,7 +211,7 @@ def _parses_alone(entry: str) -> bool:
     return isinstance(root, Table) and len(root.pairs) == 1
 
 
-def _split_nested(entry: _Entry) -> tuple[str, str] | None:
+def _split_nested(entry: _MappingEntry) -> tuple[str, str] | None:
     """Split an entry into its key's line and the lines of the mapping below it, which may be empty.
 
     Return None if the value is not a mapping. A mapping in braces is rewritten with one key on each line.
@@ -227,15 +227,15 @@ def _split_nested(entry: _Entry) -> tuple[str, str] | None:
     return (head + "\n", rest) if isinstance(value, Table) or value.start == value.end else None
 
 
-def _extract_trailing_comment(entry: _Entry) -> str:
+def _extract_trailing_comment(entry: _MappingEntry) -> str:
     """Return the comment after an entry's value as a line of its own. It is empty if there is no comment."""
     root = yamltree.parse(entry.text)
     comment = entry.text[root.end :].strip() if root else ""
     return " " * root.start + comment + "\n" if root and comment.startswith("#") else ""
 
 
-def _shift_entry(entry: _Entry | None, shift: int) -> _Entry | None:
-    return entry and _Entry(_shift_lines(entry.comments, shift), _shift_lines(entry.text, shift), entry.value)
+def _shift_entry(entry: _MappingEntry | None, shift: int) -> _MappingEntry | None:
+    return entry and _MappingEntry(_shift_lines(entry.comments, shift), _shift_lines(entry.text, shift), entry.value)
 
 
 def _shift_lines(text: str, shift: int) -> str:

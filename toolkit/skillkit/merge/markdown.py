@@ -25,11 +25,11 @@ from skillkit.merge.conflicts import (
 )
 from skillkit.merge.edits import LineChange, apply_edits, find_edits, group_collisions, pair_nodes
 from skillkit.merge.lines import is_clean, merge_code, merge_lines
-from skillkit.merge.outline import Kind, Node, build_outline, join_nodes, read_blocks, split_blank_tail
+from skillkit.merge.outline import OutlineKind, OutlineNode, build_outline, join_nodes, read_blocks, split_blank_tail
 from skillkit.merge.wording import can_follow, extract_number, extract_topic, is_reworded
 from skillkit.skill.markdown import TooCostlyError
 
-_Nodes = Sequence[Node]
+_Nodes = Sequence[OutlineNode]
 
 
 def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
@@ -75,7 +75,7 @@ def _find_miscounted_line(merged: str, base: str, ours: str, theirs: str) -> str
     return None
 
 
-def _parses_as_built(document: Node, has_title: bool) -> bool:
+def _parses_as_built(document: OutlineNode, has_title: bool) -> bool:
     """Return whether the merged text parses into the structure that the merge built.
 
     It doesn't if two lists have run together, or if text has fallen into a fence that is never closed.
@@ -122,17 +122,17 @@ class _MarkdownMerger:
     their_text: _SearchableText
     heading: str = ""
 
-    def merge_children(self, base: Node, ours: Node, theirs: Node) -> Node:
+    def merge_children(self, base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> OutlineNode:
         """Return our node, holding the merge of the three nodes' blocks and sections."""
         blocks = self._merge_siblings(base.blocks, ours.blocks, theirs.blocks)
-        if base.kind is Kind.LIST:
+        if base.kind is OutlineKind.LIST:
             blocks = _tidy_list(blocks, ours.blocks, theirs.blocks)
-        elif base.kind is not Kind.TABLE:
+        elif base.kind is not OutlineKind.TABLE:
             blocks = _separate_blocks(blocks, ours.blocks, theirs.blocks)
         sections = self._merge_siblings(base.sections, *self._pair_sections(base, ours, theirs))
         return replace(ours, blocks=tuple(blocks), sections=tuple(sections))
 
-    def _merge_node(self, base: Node, ours: Node, theirs: Node) -> list[Node]:
+    def _merge_node(self, base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> list[OutlineNode]:
         """Merge three versions of one node."""
         gap = pick_changed_side(base.gap, ours.gap, theirs.gap)
         number = pick_changed_side(base.number, ours.number, theirs.number)
@@ -146,11 +146,11 @@ class _MarkdownMerger:
         head = self.resolver.join(map(self._add_heading_to_clash, _merge_heads(base, ours, theirs)))
         return [replace(inner.merge_children(base, ours, theirs), head=head)]
 
-    def _merge_siblings(self, base: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[Node]:
+    def _merge_siblings(self, base: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]:
         """Merge three versions of a row of nodes, such as the items of one list."""
         edits = [*find_edits(base, ours, is_ours=True), *find_edits(base, theirs, is_ours=False)]
         edit_at = {(index, edit.is_ours): edit for edit in edits for index in range(edit.start, edit.end)}
-        merged: list[Node] = []
+        merged: list[OutlineNode] = []
         done = 0
         for group in group_collisions(edits):
             merged += base[done : group[0].start]
@@ -178,7 +178,7 @@ class _MarkdownMerger:
             self._resolve_clash(edit.nodes, (), reason) if edit.is_ours else self._resolve_clash((), edit.nodes, reason)
         )
 
-    def _moves_away(self, edit: LineChange, node: Node) -> bool:
+    def _moves_away(self, edit: LineChange, node: OutlineNode) -> bool:
         """Return whether an edit moves the end of a block elsewhere, rather than deleting or rewriting it."""
         if node.level:  # `_pair_sections` deals with sections that move.
             return False
@@ -221,7 +221,7 @@ class _MarkdownMerger:
         # New sections are independent. Subsections come first, or they would fall under the other side's section.
         return sorted([*ours, *theirs], key=lambda section: -section.level)
 
-    def _pair_sections(self, base: Node, ours: Node, theirs: Node) -> tuple[_Nodes, _Nodes]:
+    def _pair_sections(self, base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> tuple[_Nodes, _Nodes]:
         """Return each side's sections, rewritten so that no section ends up in the merge twice.
 
         That would happen to a section that one side moved, or that both sides added. Such a section is merged here and
@@ -253,13 +253,15 @@ class _MarkdownMerger:
                 our_swaps[topic], their_swaps[topic] = leftover, merged
         return _swap_sections(ours.sections, our_swaps), _swap_sections(theirs.sections, their_swaps)
 
-    def _merge_new_section(self, ours: Node, theirs: Node) -> list[Node]:
+    def _merge_new_section(self, ours: OutlineNode, theirs: OutlineNode) -> list[OutlineNode]:
         """Merge a section that both sides added. The two clash unless they are equal."""
         if ours.content == theirs.content:
             return [ours]
         return self._resolve_clash([ours], [theirs], "both sides added this section")
 
-    def _resolve_clash(self, ours: _Nodes, theirs: _Nodes, reason: str, *, allows_both: bool = False) -> list[Node]:
+    def _resolve_clash(
+        self, ours: _Nodes, theirs: _Nodes, reason: str, *, allows_both: bool = False
+    ) -> list[OutlineNode]:
         """Record a clash, and return the nodes that the user chose, or else one node with conflict markers."""
         first = [*ours, *theirs][0]
         texts = [join_nodes(nodes).removeprefix(nodes[0].gap) if nodes else "" for nodes in (ours, theirs)]
@@ -272,7 +274,7 @@ class _MarkdownMerger:
             case OnConflict.BOTH:
                 return _keep_both(ours, theirs)
             case _:
-                return [Node(Kind.OTHER, clash.marked_text, first.gap, level=first.level)]
+                return [OutlineNode(OutlineKind.OTHER, clash.marked_text, first.gap, level=first.level)]
 
     def _add_heading_to_clash(self, piece: Piece) -> Piece:
         return piece if isinstance(piece, str) else replace(piece, reason=self._add_heading_to_reason(piece.reason))
@@ -282,28 +284,30 @@ class _MarkdownMerger:
         return f'{reason}, under "{title}"' if title else reason
 
 
-def _has_stranded_lines(base: Node, writer: Node, other: Node) -> bool:
+def _has_stranded_lines(base: OutlineNode, writer: OutlineNode, other: OutlineNode) -> bool:
     """Return whether one side, `writer`, added lines to a node whose meaning or form the `other` side changed."""
-    if base.kind is not Kind.FENCE and set(split_lines(writer.inside)) <= set(split_lines(base.inside + other.inside)):
+    if base.kind is not OutlineKind.FENCE and set(split_lines(writer.inside)) <= set(
+        split_lines(base.inside + other.inside)
+    ):
         return False
     if base.form and other.form not in (base.form, writer.form):
         return True
-    if base.kind is Kind.FENCE or other.head == base.head:
+    if base.kind is OutlineKind.FENCE or other.head == base.head:
         return False
-    if base.kind is Kind.SECTION:
+    if base.kind is OutlineKind.SECTION:
         return extract_topic(other.head) != extract_topic(writer.head)
     return not is_reworded(writer.head, other.head)
 
 
-def _merge_heads(base: Node, ours: Node, theirs: Node) -> list[Piece]:
+def _merge_heads(base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> list[Piece]:
     """Merge the three nodes' own lines as git does, with one exception.
 
     A sentence that one side added on a new line below a paragraph doesn't clash with an edit of that paragraph.
     """
-    if base.kind is Kind.FENCE:
+    if base.kind is OutlineKind.FENCE:
         return merge_code(base.head, ours.head, theirs.head)
     pieces = merge_lines(base.head, ours.head, theirs.head)
-    if is_clean(pieces) or base.kind not in (Kind.PARAGRAPH, Kind.ITEM):
+    if is_clean(pieces) or base.kind not in (OutlineKind.PARAGRAPH, OutlineKind.ITEM):
         return pieces
     for appended, edited in ((ours.head, theirs.head), (theirs.head, ours.head)):
         if not appended.startswith(base.head):
@@ -328,7 +332,7 @@ def _is_part_of(part: _Nodes, whole: _Nodes) -> bool:
     return wanted in found
 
 
-def _drop_doubled_items(merged: _Nodes, base: _Nodes, edits: Sequence[LineChange]) -> list[Node]:
+def _drop_doubled_items(merged: _Nodes, base: _Nodes, edits: Sequence[LineChange]) -> list[OutlineNode]:
     """Return the merged nodes with only our copy of a list item or table row that both sides added in different places.
 
     If the base has that item too, or one side wrote it twice, it is meant to be repeated, and all its copies stay.
@@ -342,7 +346,7 @@ def _drop_doubled_items(merged: _Nodes, base: _Nodes, edits: Sequence[LineChange
     return [node for node in merged if id(node) not in doubled]
 
 
-def _keep_both(ours: _Nodes, theirs: _Nodes) -> list[Node]:
+def _keep_both(ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]:
     """Return our nodes and then theirs, without repeating a list item or table row that both sides have.
 
     Items are matched one for one, so if we have an item once and they have it twice, it appears twice.
@@ -361,25 +365,25 @@ def _collect_step_numbers(sections: _Nodes) -> set[str]:
     return {extract_number(section.head) for section in sections} - {""}
 
 
-def _index_by_topic(sections: _Nodes) -> dict[str, Node]:
+def _index_by_topic(sections: _Nodes) -> dict[str, OutlineNode]:
     """Return the sections by their topics, leaving out sections that share a topic."""
     topics = [extract_topic(section.head) for section in sections]
     times = Counter(topics)
     return {topic: section for topic, section in zip(topics, sections, strict=True) if times[topic] == 1}
 
 
-def _find_added_or_moved(base: Node, side: Node) -> set[str]:
+def _find_added_or_moved(base: OutlineNode, side: OutlineNode) -> set[str]:
     """Return the topics of the sections that a side added or moved."""
     in_place = set(pair_nodes(base.sections, side.sections).values())
     return {extract_topic(section.head) for index, section in enumerate(side.sections) if index not in in_place}
 
 
-def _swap_sections(sections: _Nodes, swaps: dict[str, _Nodes]) -> list[Node]:
+def _swap_sections(sections: _Nodes, swaps: dict[str, _Nodes]) -> list[OutlineNode]:
     """Replace each section whose topic is in `swaps` with the nodes that are given there."""
     return [node for section in sections for node in swaps.get(extract_topic(section.head), [section])]
 
 
-def _separate_blocks(blocks: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[Node]:
+def _separate_blocks(blocks: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]:
     """Put a blank line between blocks that the merge made neighbours, so that they don't read as one block.
 
     No line is added between two kinds of block that one of the sides itself writes without one.
@@ -392,7 +396,7 @@ def _separate_blocks(blocks: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[Node]
     return spaced
 
 
-def _tidy_list(items: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[Node]:
+def _tidy_list(items: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]:
     """Remove the blank lines above a list's first item, and renumber the items if both sides' lists count up."""
     items = [*(replace(item, gap="") for item in items[:1]), *items[1:]]
     if not (_counts_up(ours) and _counts_up(theirs) and ours[0].number == theirs[0].number):

@@ -32,7 +32,7 @@ _PARSE_ERRORS = (SyntaxError, ValueError, yaml.YAMLError, RecursionError, Memory
 _Reader: TypeAlias = Callable[[str], set[str]]
 
 
-class Versions(NamedTuple):
+class FileVersions(NamedTuple):
     """The three versions of a file. `base` is None if both sides added it. `identity` becomes each clash's `file`."""
 
     path: str
@@ -55,7 +55,7 @@ class _MarkdownParts(NamedTuple):
         return self.opening + self.front + self.closing
 
 
-def merge_text(versions: Versions, choices: Choices) -> tuple[str, list[Clash]]:
+def merge_text(versions: FileVersions, choices: Choices) -> tuple[str, list[Clash]]:
     """Return the merged text, which has our line ends, and the clashes in it."""
     text, clashes = _merge(versions, choices)
     if any(clash.allows_both and clash.choice is OnConflict.SKIP for clash in clashes):
@@ -73,7 +73,7 @@ def merge_text(versions: Versions, choices: Choices) -> tuple[str, list[Clash]]:
     return text.replace("\n", detect_newline(versions.ours)), clashes
 
 
-def _merge(versions: Versions, choices: Choices) -> tuple[str, list[Clash]]:
+def _merge(versions: FileVersions, choices: Choices) -> tuple[str, list[Clash]]:
     base, ours, theirs = map(_end_lines_with_lf, (versions.base or "", versions.ours, versions.theirs))
     resolver = Resolver(choices, versions.identity)
     if not both_changed(base, ours, theirs) and (versions.base is not None or ours == theirs):

@@ -116,9 +116,9 @@ class _TreeMerger:
         if not (old and mine and other):
             return self._choose_file(path, "both sides changed it, and it is binary or very large") or ours
 
-        from skillkit.merge.text import Versions, merge_text
+        from skillkit.merge.text import FileVersions, merge_text
 
-        versions = Versions(path, old[0] if original else None, mine[0], other[0], self._identify_content(path))
+        versions = FileVersions(path, old[0] if original else None, mine[0], other[0], self._identify_content(path))
         text, clashes = merge_text(versions, self._choices)
         if clashes:
             self.conflicts.append(Conflict.from_clashes(path, clashes))

@@ -9,7 +9,7 @@ from skillkit.base.errors import SkillkitError, UsageError
 from skillkit.base.frozen import frozen
 from skillkit.base.yamltree import Items, Node, Table
 from skillkit.project.origin import is_plain_argument
-from skillkit.project.schema import ListOf, OneOrMore, Record, Shape, Text, YesOrNo
+from skillkit.project.schema import ListOf, OneOrMore, RecordShape, Shape, TextShape, YesOrNo
 from skillkit.skill import ids
 
 # As a declaration's `source`, this word stands for the repository of the project's standards, at their release.
@@ -114,29 +114,32 @@ def _validate_id(text: str) -> str | None:
 
 def _build_shared_fields() -> dict[str, tuple[Shape, str]]:
     return {
-        "when": (OneOrMore(Text('"**/build.gradle*"', _validate_glob)), "Only in projects that have such a file."),
+        "when": (OneOrMore(TextShape('"**/build.gradle*"', _validate_glob)), "Only in projects that have such a file."),
         "required": (YesOrNo(), "If true, a project's `skip` doesn't apply to this entry."),
     }
 
 
 def build_generations_shape() -> ListOf:
     fields: dict[str, tuple[Shape, str]] = {
-        "id": (Text("build/gradle", _validate_id), "The skill's name, after any category folders."),
-        "template": (Text("gradle-build"), "What `new -t` takes. A path starts at the project's root."),
+        "id": (TextShape("build/gradle", _validate_id), "The skill's name, after any category folders."),
+        "template": (TextShape("gradle-build"), "What `new -t` takes. A path starts at the project's root."),
     }
-    return ListOf(Record(fields | _build_shared_fields(), needs_values=True, mandatory=("id", "template")))
+    return ListOf(RecordShape(fields | _build_shared_fields(), needs_values=True, mandatory=("id", "template")))
 
 
 def build_declarations_shape() -> ListOf:
     fields: dict[str, tuple[Shape, str]] = {
         "source": (
-            Text("gh:acme/skills", _validate_source),
+            TextShape("gh:acme/skills", _validate_source),
             "What `install` takes, or `$standards` for the standards' release. A path starts at the project's root.",
         ),
-        "select": (OneOrMore(Text("ui-flows")), "Ids, names or categories. Without it, all of the source's skills."),
-        "version": (Text('"^2"', _validate_range), "The range of versions to follow."),
+        "select": (
+            OneOrMore(TextShape("ui-flows")),
+            "Ids, names or categories. Without it, all of the source's skills.",
+        ),
+        "version": (TextShape('"^2"', _validate_range), "The range of versions to follow."),
     }
-    return ListOf(Record(fields | _build_shared_fields(), shorthand="source", needs_values=True))
+    return ListOf(RecordShape(fields | _build_shared_fields(), shorthand="source", needs_values=True))
 
 
 def read_declarations(values: Mapping[str, Any], nodes: Node | None, file: str) -> tuple[Declaration, ...]:

@@ -11,7 +11,7 @@ from unicodedata import normalize
 from skillkit.agents.table import find_agent_folder
 from skillkit.base import limits, paths
 from skillkit.base.spool import Spool
-from skillkit.base.volume import FolderVolume, Kind, Volume
+from skillkit.base.volume import EntryKind, FolderVolume, Volume
 from skillkit.git.working_tree import find_ignored_folders, find_repository_root, list_present_files
 from skillkit.project.lock import LOCK_FILE
 from skillkit.skill.document import SKILL_MD
@@ -48,13 +48,13 @@ def _walk(volume: Volume, folder: str, ignores: GitIgnores | None) -> Iterator[s
         entries = volume.entries(folder)
     except PermissionError:
         return
-    if ignores and entries.get(GITIGNORE) is Kind.FILE:
+    if ignores and entries.get(GITIGNORE) is EntryKind.FILE:
         ignores.add(folder, paths.join(folder, GITIGNORE))
     for name, kind in entries.items():
         path = paths.join(folder, name)
-        if name in _NEVER_COUNTED or (ignores and ignores.matches(path + "/" if kind is Kind.FOLDER else path)):
+        if name in _NEVER_COUNTED or (ignores and ignores.matches(path + "/" if kind is EntryKind.FOLDER else path)):
             continue
-        if kind is not Kind.FOLDER:
+        if kind is not EntryKind.FOLDER:
             yield path
         elif path.count("/") < limits.FOLDER_DEPTH:
             yield from _walk(volume, path, ignores)

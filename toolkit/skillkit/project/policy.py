@@ -23,13 +23,22 @@ from skillkit.project.declaration import (
     read_declarations,
     read_generations,
 )
-from skillkit.project.schema import Choice, Count, ListOf, MapOf, MismatchError, OneOrMore, Record, Text
+from skillkit.project.schema import (
+    ChoiceShape,
+    CountShape,
+    ListOf,
+    MapOf,
+    MismatchError,
+    OneOrMore,
+    RecordShape,
+    TextShape,
+)
 from skillkit.skill import ids
 
 POLICY_FILE = "policy.yaml"
 
 
-KIND = Choice([kind.value for kind in CapabilityKind])
+KIND = ChoiceShape([kind.value for kind in CapabilityKind])
 
 
 @frozen
@@ -51,10 +60,13 @@ def _validate_name(text: str) -> str | None:
 
 class ExemptionShape:
     _REQUIRED = ("skill", "kinds")
-    _RECORD = Record(
+    _RECORD = RecordShape(
         {
-            "skill": (Text("deploy", _validate_name), "The skill's name in its source."),
-            "source": (Text("gh:acme/skills"), "As in `sources`. Without it, a skill that the project wrote itself."),
+            "skill": (TextShape("deploy", _validate_name), "The skill's name in its source."),
+            "source": (
+                TextShape("gh:acme/skills"),
+                "As in `sources`. Without it, a skill that the project wrote itself.",
+            ),
             "kinds": (OneOrMore(KIND), "The denied kinds that the skill may have."),
         }
     )
@@ -73,7 +85,7 @@ class ExemptionShape:
         return self._RECORD.schema() | {"required": list(self._REQUIRED)}
 
 
-class Grade(enum.StrEnum):
+class RuleGrade(enum.StrEnum):
     """How much a rule counts, weakest first."""
 
     OFF = "off"
@@ -214,14 +226,14 @@ def _build_rule_name_shape(rule_names: Sequence[str]) -> schema.Shape:
 
     The rules are in `lint/`, a higher layer, which validates the names and passes them in for the schema.
     """
-    return Choice(rule_names) if rule_names else Text("broken-link")
+    return ChoiceShape(rule_names) if rule_names else TextShape("broken-link")
 
 
 class AgentName:
     """A known agent's name, or the skills folder of an agent that skillkit doesn't know."""
 
     def read(self, node: Node, name: str) -> str:
-        text = Text("claude-code").read(node, name)
+        text = TextShape("claude-code").read(node, name)
         try:
             return find_agent(text).name
         except UsageError as error:
@@ -231,37 +243,37 @@ class AgentName:
         return {"anyOf": [{"enum": list(AGENTS)}, {"type": "string", "pattern": CUSTOM_FOLDER_PATTERN}]}
 
 
-def build_policy_shape(rule_names: Sequence[str] = ()) -> Record:
-    key = Text("metadata.owner", _validate_key)
-    budget = Record(
+def build_policy_shape(rule_names: Sequence[str] = ()) -> RecordShape:
+    key = TextShape("metadata.owner", _validate_key)
+    budget = RecordShape(
         {
-            "listing-chars": (Count(), "The most characters in all names and descriptions together."),
-            "body-chars": (Count(), "The most characters in one skill's body."),
+            "listing-chars": (CountShape(), "The most characters in all names and descriptions together."),
+            "body-chars": (CountShape(), "The most characters in one skill's body."),
         }
     )
-    cases = Record(
+    cases = RecordShape(
         {
-            "should-trigger": (Count(), "The fewest requests that a skill should be chosen for."),
-            "should-not-trigger": (Count(), "The fewest requests that it should not be chosen for."),
+            "should-trigger": (CountShape(), "The fewest requests that a skill should be chosen for."),
+            "should-not-trigger": (CountShape(), "The fewest requests that it should not be chosen for."),
         }
     )
-    signer = Text('"you@example.com ssh-ed25519 AAAA..."', _validate_signer)
-    return Record(
+    signer = TextShape('"you@example.com ssh-ed25519 AAAA..."', _validate_signer)
+    return RecordShape(
         {
             "require": (ListOf(key), "Frontmatter keys that every skill must have."),
             "licenses": (
-                ListOf(Text("MIT")),
+                ListOf(TextShape("MIT")),
                 "The licences that skills may have, whether they are the project's own or installed.",
             ),
             "categories": (
-                ListOf(Text('"migrations/*"', _validate_category)),
+                ListOf(TextShape('"migrations/*"', _validate_category)),
                 "The categories that skills may be in. A * matches any text.",
             ),
             "patterns": (
-                MapOf(key, Text('"^@acme/"', _validate_pattern)),
+                MapOf(key, TextShape('"^@acme/"', _validate_pattern)),
                 "For each frontmatter key, a regular expression that its value must match.",
             ),
-            "sections": (ListOf(Text("Steps")), "Headings that every SKILL.md must have."),
+            "sections": (ListOf(TextShape("Steps")), "Headings that every SKILL.md must have."),
             "budget": (
                 budget,
                 "Limits in characters on all names and descriptions together (`listing-chars`), and on one skill's "
@@ -272,12 +284,15 @@ def build_policy_shape(rule_names: Sequence[str] = ()) -> Record:
                 "How many `should-trigger` and `should-not-trigger` cases each of the project's own skills must have.",
             ),
             "rules": (
-                MapOf(_build_rule_name_shape(rule_names), Choice([grade.value for grade in Grade])),
+                MapOf(_build_rule_name_shape(rule_names), ChoiceShape([grade.value for grade in RuleGrade])),
                 "For each rule, whether it is an `error`, a `warning` or `off`.",
             ),
-            "sources": (ListOf(Text('"https://git.example.com/platform/*"')), "Where skills may be installed from."),
+            "sources": (
+                ListOf(TextShape('"https://git.example.com/platform/*"')),
+                "Where skills may be installed from.",
+            ),
             "mirrors": (
-                MapOf(Text('"gh:acme/mirror"', _validate_mirror), ListOf(Text('"gh:android/skills"'))),
+                MapOf(TextShape('"gh:acme/mirror"', _validate_mirror), ListOf(TextShape('"gh:android/skills"'))),
                 "For each mirror repository, the further `sources` that it alone may install from.",
             ),
             "signers": (
@@ -289,7 +304,7 @@ def build_policy_shape(rule_names: Sequence[str] = ()) -> Record:
                 ListOf(ExemptionShape()),
                 "The skills that may have a capability even though this policy's `deny` lists it.",
             ),
-            "default-template": (Text("team"), "The template that `skillkit new` uses without -t."),
+            "default-template": (TextShape("team"), "The template that `skillkit new` uses without -t."),
             "skills": (build_declarations_shape(), "The skills that `skillkit sync` gives every project."),
             "generate": (build_generations_shape(), "The skills that `skillkit sync` generates in every project."),
             "agents": (ListOf(AgentName()), "The agents that every project's skills are linked for."),

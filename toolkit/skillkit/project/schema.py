@@ -32,7 +32,7 @@ class Shape(Protocol):
 
 
 @frozen
-class Text:
+class TextShape:
     """Any scalar, as written. `validate` returns what is wrong with a value, if anything."""
 
     example: str
@@ -54,7 +54,7 @@ class Text:
         return {"type": "string", "minLength": 1}
 
 
-class Choice(NamedTuple):
+class ChoiceShape(NamedTuple):
     options: Sequence[str]
 
     def read(self, node: Node, name: str) -> str:
@@ -69,7 +69,7 @@ class Choice(NamedTuple):
         return {"enum": [*self.options, *([False] if "off" in self.options else [])]}
 
 
-class Count:
+class CountShape:
     def read(self, node: Node, name: str) -> int:
         if not isinstance(node, Scalar) or not re.fullmatch(r"[1-9][0-9_]{0,15}(?<!_)", node.text.replace("__", "!")):
             raise MismatchError(node, f"{name} must be a whole number above zero", "write digits only, like 8000")
@@ -90,7 +90,7 @@ class YesOrNo:
         return {"type": "boolean"}
 
 
-class Answer:
+class AnswerShape:
     """An answer to a template's question. Copier gives it the question's type."""
 
     def read(self, node: Node, name: str) -> Any:
@@ -144,7 +144,7 @@ class MapOf(NamedTuple):
 
 
 @frozen
-class Record:
+class RecordShape:
     """A mapping with known keys, each with a shape and a description.
 
     A key with no value counts as absent.
@@ -197,7 +197,7 @@ def _require_table(node: Node, name: str) -> Table:
     return node
 
 
-def load(data: bytes, shown: str, shape: Record, name: str) -> tuple[dict[str, Any], Table | None]:
+def load(data: bytes, shown: str, shape: RecordShape, name: str) -> tuple[dict[str, Any], Table | None]:
     """Validate a YAML file against `shape`. Return its values, and its nodes for callers that need line numbers."""
     if has_markers(data):
         raise SkillkitError(f"{shown} has merge conflict markers", RESOLVE_HINT, code=ErrorCode.INVALID_SETTINGS)

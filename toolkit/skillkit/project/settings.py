@@ -22,7 +22,7 @@ from skillkit.project.declaration import (
     read_generations,
 )
 from skillkit.project.policy import AgentName, Policy, build_policy_shape
-from skillkit.project.schema import Answer, Choice, ListOf, MapOf, Record, Text
+from skillkit.project.schema import AnswerShape, ChoiceShape, ListOf, MapOf, RecordShape, TextShape
 
 SETTINGS_FILE = "skillkit.yaml"
 FORMAT_VERSION = 1
@@ -86,29 +86,38 @@ def _validate_version(text: str) -> str | None:
     return None if text == str(FORMAT_VERSION) else "is a format version that this skillkit doesn't read; upgrade it"
 
 
-class _FormatVersion(Text):
+class _FormatVersion(TextShape):
     def schema(self) -> dict[str, Any]:
         return {"const": FORMAT_VERSION}
 
 
-def build_settings_shape(rule_names: Sequence[str] = ()) -> Record:
-    standards = Record(
+def build_settings_shape(rule_names: Sequence[str] = ()) -> RecordShape:
+    standards = RecordShape(
         {
-            "source": (Text("https://git.example.com/platform/standards"), "A folder or git source, with any #ref."),
-            "version": (Text('"^1"'), "The range of release tags to follow."),
+            "source": (
+                TextShape("https://git.example.com/platform/standards"),
+                "A folder or git source, with any #ref.",
+            ),
+            "version": (TextShape('"^1"'), "The range of release tags to follow."),
         },
         shorthand="source",
     )
-    ignore = MapOf(Text("ui-flows/resize"), ListOf(Text("broken-link")))
-    return Record(
+    ignore = MapOf(TextShape("ui-flows/resize"), ListOf(TextShape("broken-link")))
+    return RecordShape(
         {
             "version": (_FormatVersion("1", _validate_version), "This file's format version."),
-            "skills-dir": (Text(".agents/skills", _validate_folder), "The folder that new and installed skills go to."),
+            "skills-dir": (
+                TextShape(".agents/skills", _validate_folder),
+                "The folder that new and installed skills go to.",
+            ),
             "agents": (
                 ListOf(AgentName()),
                 "The agents that skills are linked for, each by its name or its skills folder.",
             ),
-            "link-mode": (Choice(["symlink", "copy"]), "Whether agents get a `symlink` to each skill, or a `copy`."),
+            "link-mode": (
+                ChoiceShape(["symlink", "copy"]),
+                "Whether agents get a `symlink` to each skill, or a `copy`.",
+            ),
             "standards": (
                 standards,
                 "The `source` of the organisation's standards, and the `version` range to follow.",
@@ -122,21 +131,21 @@ def build_settings_shape(rule_names: Sequence[str] = ()) -> Record:
                 "The skills that `skillkit sync` generates, in addition to those that the standards declare.",
             ),
             "skip": (
-                ListOf(Text("review", _validate_skip)),
+                ListOf(TextShape("review", _validate_skip)),
                 "The skills that `skillkit sync` should not install or generate in this project, by name, id or "
                 "category.",
             ),
             "catalogues": (
-                ListOf(Text("https://skills.example.com")),
+                ListOf(TextShape("https://skills.example.com")),
                 "The catalogues in which `install NAME` and `search` look for skills.",
             ),
-            "defaults": (MapOf(Text("license"), Answer()), "The default answers to templates' questions."),
+            "defaults": (MapOf(TextShape("license"), AnswerShape()), "The default answers to templates' questions."),
             "ignore": (
                 ignore,
                 "The rules that `check` ignores, as RULE or RULE:FILE, for each skill id, name or pattern.",
             ),
             "exclude-projects": (
-                ListOf(Text("tests/fixtures", _validate_folder)),
+                ListOf(TextShape("tests/fixtures", _validate_folder)),
                 "Folders whose nested projects `check` and `status` leave out, such as test data.",
             ),
             "policy": (

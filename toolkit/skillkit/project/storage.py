@@ -12,7 +12,7 @@ from skillkit.base import paths, symlinks
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, Tree
-from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.base.volume import BadLinkError, EntryKind, Volume
 from skillkit.git import sparse
 from skillkit.git.working_tree import find_repository_root
 from skillkit.project import file_modes
@@ -209,7 +209,7 @@ class CommitStorage:
 
     def read(self, path: Path) -> bytes | None:
         found, kind = self._find(path)
-        if kind is Kind.FILE:
+        if kind is EntryKind.FILE:
             return self._open().read(found).read()
         if self.exists(path):
             message = f"{self._inside(path)} is not a file, or is a symlink that leads to none in the repository"
@@ -218,7 +218,7 @@ class CommitStorage:
 
     def read_head(self, path: Path, size: int) -> bytes:
         found, kind = self._find(path)
-        if kind is not Kind.FILE:
+        if kind is not EntryKind.FILE:
             raise FileNotFoundError(f"{self._inside(path) or path} is not a file in the commit")
         return self._open().read(found).head(size)
 
@@ -228,23 +228,23 @@ class CommitStorage:
 
     def list_names(self, folder: Path) -> list[str]:
         found, kind = self._find(folder)
-        return sorted(self._open().entries(found)) if kind is Kind.FOLDER else []
+        return sorted(self._open().entries(found)) if kind is EntryKind.FOLDER else []
 
     def exists(self, path: Path) -> bool:
         return self._inside(path) in ("", ".git") or self._kind(path) is not None
 
     def is_link(self, path: Path) -> bool:
-        return self._kind(path) is Kind.LINK
+        return self._kind(path) is EntryKind.LINK
 
     def is_file(self, path: Path) -> bool:
-        return self._find(path)[1] is Kind.FILE
+        return self._find(path)[1] is EntryKind.FILE
 
     def is_folder(self, path: Path, *, strict: bool = False) -> bool:
-        return self._find(path)[1] is Kind.FOLDER
+        return self._find(path)[1] is EntryKind.FOLDER
 
     def volume(self, folder: Path, spool: Spool) -> Volume:
         found, kind = self._find(folder)
-        if kind is not Kind.FOLDER:
+        if kind is not EntryKind.FOLDER:
             raise FileNotFoundError(f"{self._inside(folder) or folder} is not a folder in the commit")
         return _CommittedFolder(self._open(), found)
 
@@ -273,11 +273,11 @@ class CommitStorage:
     def with_recorded_modes(self, folder: Path, tree: Tree, recorded: Recorded) -> Tree:
         return tree
 
-    def _kind(self, path: Path) -> Kind | None:
+    def _kind(self, path: Path) -> EntryKind | None:
         folder, kind = self._find(path.parent)
-        return self._open().entries(folder).get(path.name) if kind is Kind.FOLDER else None
+        return self._open().entries(folder).get(path.name) if kind is EntryKind.FOLDER else None
 
-    def _find(self, path: Path) -> tuple[str, Kind | None]:
+    def _find(self, path: Path) -> tuple[str, EntryKind | None]:
         """Follow any symlinks, and return the path within the commit and its kind.
 
         The kind is None if nothing is there.
@@ -308,10 +308,10 @@ class _CommittedFolder:
         self._commit = commit
         self._folder = folder
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, EntryKind]:
         return self._commit.entries(paths.join(self._folder, folder))
 
-    def follow(self, path: str) -> tuple[str, Kind]:
+    def follow(self, path: str) -> tuple[str, EntryKind]:
         target, kind = self._commit.follow(paths.join(self._folder, path))
         if not paths.is_within(target, self._folder):
             raise BadLinkError(BadLinkError.LEAVES)
@@ -319,7 +319,7 @@ class _CommittedFolder:
 
     def read(self, path: str) -> File:
         folder, _, name = paths.join(self._folder, path).rpartition("/")
-        if self._commit.entries(folder).get(name) not in (Kind.FILE, Kind.LINK):
+        if self._commit.entries(folder).get(name) not in (EntryKind.FILE, EntryKind.LINK):
             raise FileNotFoundError(f"{folder}/{name} is not a file in the commit")
         file = self._commit.read(paths.join(folder, name))
         # A checkout has the large file in place of its pointer. The pointer gives its hash, which is enough to compare.

@@ -28,7 +28,7 @@ _DEFAULT_FOLDER = "dist"
 
 
 @dataclass(frozen=True)
-class Request:
+class PackRequest:
     """What to pack. `output` is the file or folder that the user typed, and `key` is the SSH key to sign with."""
 
     skills: Sequence[str] = ()
@@ -50,7 +50,7 @@ class Packed:
     warnings: Sequence[str] = ()
 
 
-def pack(project: Project, request: Request, *, dry_run: bool = False) -> Packed:
+def pack(project: Project, request: PackRequest, *, dry_run: bool = False) -> Packed:
     """Write the chosen skills, and those that they require, into one archive."""
     folder, file_name = _choose_destination(project, request.output)
     skills, findings = _prepare_chosen_skills(project, request, folder, file_name)
@@ -58,7 +58,7 @@ def pack(project: Project, request: Request, *, dry_run: bool = False) -> Packed
     return _write_and_sign(path, project, skills, findings, request, dry_run=dry_run)
 
 
-def pack_separately(project: Project, request: Request, *, dry_run: bool = False) -> list[Packed]:
+def pack_separately(project: Project, request: PackRequest, *, dry_run: bool = False) -> list[Packed]:
     """Write one archive for each skill, as hosted uploads need. Nothing is written unless every skill passes."""
     folder, file_name = _choose_destination(project, request.output)
     if file_name:
@@ -73,7 +73,7 @@ def pack_separately(project: Project, request: Request, *, dry_run: bool = False
 
 
 def _prepare_chosen_skills(
-    project: Project, request: Request, folder: Path, file_name: str | None
+    project: Project, request: PackRequest, folder: Path, file_name: str | None
 ) -> tuple[list[PreparedSkill], list[Finding]]:
     chosen, real = select_without_foreign(project, request.skills), paths.real(folder)
     return prepare_skills(
@@ -86,7 +86,7 @@ def _write_and_sign(
     project: Project,
     skills: Sequence[PreparedSkill],
     findings: Sequence[Finding],
-    request: Request,
+    request: PackRequest,
     *,
     dry_run: bool,
 ) -> Packed:

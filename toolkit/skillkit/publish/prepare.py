@@ -17,7 +17,7 @@ from skillkit.base.text import count, join_truncated
 from skillkit.base.volume import FolderVolume, ListedVolume
 from skillkit.base.workers import map_on_all_cores
 from skillkit.git import working_tree
-from skillkit.lint.checker import Checker, Verdict, select_errors
+from skillkit.lint.checker import Checker, CheckVerdict, select_errors
 from skillkit.lint.rules.safety import SECRET_RULES
 from skillkit.project.drift import InstalledState, inspect_installed
 from skillkit.project.lock import LockEntry
@@ -59,7 +59,7 @@ class PreparedSkill:
 class _CheckResult(NamedTuple):
     """A skill's verdict, and what is needed from its frontmatter. A worker process sends this back."""
 
-    verdict: Verdict
+    verdict: CheckVerdict
     version: str | None
     licence: str | None
     requires: Sequence[str]

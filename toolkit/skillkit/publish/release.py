@@ -28,7 +28,7 @@ from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, read_document
 from skillkit.skill.metadata import with_metadata
 from skillkit.sources.address import format_stored_path
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
 from skillkit.sources.tags import WHOLE_REPOSITORY, ReleaseTags, list_own_prefixes
@@ -50,7 +50,7 @@ class Bump(enum.StrEnum):
 
 
 @dataclass(frozen=True)
-class Request:
+class ReleaseRequest:
     """What to release. Without a `bump`, a version that was raised by hand stays, and any other gets the next patch."""
 
     skills: Sequence[str] = ()
@@ -72,7 +72,7 @@ class Changed:
 
 
 @dataclass(frozen=True)
-class Summary:
+class ReleaseSummary:
     """What changed since the last release. The plan has an outcome for each version that is or should be raised."""
 
     since: str | None
@@ -81,7 +81,7 @@ class Summary:
     plan: Plan
 
 
-def release(project: Project, request: Request, *, dry_run: bool = False) -> Summary:
+def release(project: Project, request: ReleaseRequest, *, dry_run: bool = False) -> ReleaseSummary:
     with hold_project_lock(project, dry_run=dry_run or request.check) as current:
         summary = _ReleasePlanner(current, request).plan_release()
         if summary.plan.skill_changes:
@@ -92,13 +92,13 @@ def release(project: Project, request: Request, *, dry_run: bool = False) -> Sum
 
 
 class _ReleasePlanner:
-    def __init__(self, project: Project, request: Request) -> None:
+    def __init__(self, project: Project, request: ReleaseRequest) -> None:
         self._project = project
         self._request = request
         self._last_release = LastRelease(project, request.since)
         self._plan = Plan()
 
-    def plan_release(self) -> Summary:
+    def plan_release(self) -> ReleaseSummary:
         skills, changed = self._select_own_skills(), []
         self._last_release.require_a_release(skills)
         removed = [] if self._request.skills else self._last_release.list_removed_skills()
@@ -111,7 +111,7 @@ class _ReleasePlanner:
             except SkillkitError as error:
                 self._plan.refuse(skill.id, skill.shown, error)
         moved = {each.previous.folder for each in changed if each.previous}
-        return Summary(
+        return ReleaseSummary(
             self._last_release.ref, changed, [each.id for each in removed if each.folder not in moved], self._plan
         )
 
@@ -255,7 +255,7 @@ class LastRelease:
         self._repository = repository
         self._git = Repository(repository)
         self._project = project
-        self._fetcher = Fetcher(project, Access(read_only=True, inspect_only=True))
+        self._fetcher = Fetcher(project, SourceAccess(read_only=True, inspect_only=True))
         self._tags = ReleaseTags(self._git.list_tags(merged_into="HEAD"))
         self._snapshots: dict[str, Snapshot] = {}
         self._since = since
@@ -348,7 +348,7 @@ class LastRelease:
         return "" if path == self._repository else paths.relative(path, self._repository)
 
 
-def write_release_notes(summary: Summary) -> str:
+def write_release_notes(summary: ReleaseSummary) -> str:
     """Return the summary as Markdown. Text from skills and commits is quoted, so it can't mention users or issues."""
     sections = {
         "New": [f"- {_format_name_and_version(each)}" for each in summary.changed if each.previous is None],

@@ -24,7 +24,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from skillkit.base import paths
 from skillkit.git.environment import drop_repository_variables
-from skillkit.scaffold.questions import AnswerKind, Choice, Question
+from skillkit.scaffold.questions import AnswerKind, Question, QuestionChoice
 from skillkit.scaffold.render_job import (
     EscapeError,
     NeedsTrustError,
@@ -97,7 +97,7 @@ def _make_question(name: str, text: str, value: Any, suggestion: Any) -> Questio
     """Return the question for a variable. Its `value` in cookiecutter.json gives the type and the default."""
     if isinstance(value, list):
         default = suggestion if suggestion in value else next(iter(value), None)
-        return Question(name, text, AnswerKind.ONE_CHOICE, default, [Choice(each, str(each)) for each in value])
+        return Question(name, text, AnswerKind.ONE_CHOICE, default, [QuestionChoice(each, str(each)) for each in value])
     if isinstance(value, bool):
         return Question(name, text, AnswerKind.YES_OR_NO, value)
 

@@ -27,7 +27,7 @@ from plumbum import local
 from skillkit.base.progress import notice
 from skillkit.base.text import detect_newline
 from skillkit.git.environment import drop_repository_variables
-from skillkit.scaffold.questions import AnswerKind, Choice, Interviewer, Question
+from skillkit.scaffold.questions import AnswerKind, Interviewer, Question, QuestionChoice
 from skillkit.scaffold.render_job import (
     EscapeError,
     NeedsTrustError,
@@ -50,7 +50,7 @@ _ANSWER_KINDS = {
 
 def run_copier(job: RenderJob) -> RenderReport:
     """Render a Copier template."""
-    worker = _Worker(
+    worker = _CopierWorker(
         src_path=str(job.source),
         dst_path=job.output,
         data=dict(job.data),
@@ -71,7 +71,7 @@ def run_copier(job: RenderJob) -> RenderReport:
         raise EscapeError(str(error)) from None
 
 
-class _Worker(Worker):
+class _CopierWorker(Worker):
     job: RenderJob
     blanks: list[str]
 
@@ -126,7 +126,7 @@ class _Worker(Worker):
                 rendered.write_bytes(re.sub(rb"\r?\n", b"\r\n", rendered.read_bytes()))
 
 
-def _copy(worker: _Worker) -> RenderReport:
+def _copy(worker: _CopierWorker) -> RenderReport:
     worker.run_copy()
     template, earlier_answers = worker.template, worker.job.earlier_answers
     if earlier_answers is not None:
@@ -215,7 +215,7 @@ def _prompt(interviewer: Interviewer, prompts: Sequence[Mapping[str, Any]], answ
         _ANSWER_KINDS.get(prompt["type"], AnswerKind.LINES if prompt.get("multiline") else AnswerKind.TEXT),
         # For choices, the prompt's default is one of questionary's objects, and `answers` has the value.
         answers[prompt["name"]] if choices and "default" in prompt else prompt.get("default"),
-        [Choice(choice.value, choice.title, disabled=choice.disabled) for choice in choices],
+        [QuestionChoice(choice.value, choice.title, disabled=choice.disabled) for choice in choices],
         prompt.get("placeholder", ""),
         find_problem,
     )

@@ -15,7 +15,7 @@ from skillkit.project.project import Project
 from skillkit.scaffold import answers
 from skillkit.scaffold.folders import FOLDERS, FOLDERS_QUESTION, can_choose_folders
 from skillkit.scaffold.lookup import TemplateLookup
-from skillkit.scaffold.questions import AnswerKind, Choice, Interviewer, Question
+from skillkit.scaffold.questions import AnswerKind, Interviewer, Question, QuestionChoice
 from skillkit.scaffold.template import Template
 from skillkit.skill import ids
 
@@ -57,14 +57,14 @@ def _ask_for_category(project: Project, interviewer: Interviewer, name: str) -> 
     listed = [policy.categories for policy in project.policies if policy.categories is not None]
     in_use = sorted(paths.list_parent_folders(skill.id for skill in project.skills))
     known = [each for each in dict.fromkeys([*in_use, *(each for all_of in listed for each in all_of)]) if each]
-    choices = [Choice(category, category) for category in known if not find_problem(category)]
+    choices = [QuestionChoice(category, category) for category in known if not find_problem(category)]
     may_have_none = not find_problem("")
     text = "Which category does it belong in?"
     if choices:
         if may_have_none:
-            choices.append(Choice("", "(none)"))
+            choices.append(QuestionChoice("", "(none)"))
         if all(any(re.search(r"[*?[]", pattern) for pattern in patterns) for patterns in listed):
-            choices.append(Choice(_ANOTHER, "(a new one)"))
+            choices.append(QuestionChoice(_ANOTHER, "(a new one)"))
         answer = interviewer.ask(Question("category", text, AnswerKind.ONE_CHOICE, choices=choices))
         if answer is not _ANOTHER:
             return str(answer)
@@ -78,8 +78,8 @@ def ask_for_template(lookup: TemplateLookup, interviewer: Interviewer) -> Templa
     templates, default = lookup.load_all(), lookup.find(None)
     if default not in templates.values():
         templates = {lookup.default_name: default, **templates}
-    choices = [Choice(template, name, template.description) for name, template in templates.items()]
-    choices.append(Choice(_ANOTHER, "(another)", "A skill to start from, or a template's path or URL"))
+    choices = [QuestionChoice(template, name, template.description) for name, template in templates.items()]
+    choices.append(QuestionChoice(_ANOTHER, "(another)", "A skill to start from, or a template's path or URL"))
     answer = interviewer.ask(Question("template", "Which template?", AnswerKind.ONE_CHOICE, default, choices))
     if isinstance(answer, Template):
         return answer
@@ -177,7 +177,7 @@ class Guide:
     def ask_for_folders(self, offered: Collection[str]) -> None:
         """Ask which folders the skill needs, if that is still open. The `offered` ones start out ticked."""
         if self._asks_for_folders and self.folders is None:
-            choices = [Choice(name, f"{name}/", about) for name, about in FOLDERS.items()]
+            choices = [QuestionChoice(name, f"{name}/", about) for name, about in FOLDERS.items()]
             text = "Which folders does it need?"
             question = Question(FOLDERS_QUESTION, text, AnswerKind.SEVERAL_CHOICES, list(offered), choices)
             self.folders = self._interviewer.ask(question)

@@ -7,7 +7,7 @@ from skillkit.project.settings import WantedStandards, edit_settings, set_standa
 from skillkit.scaffold.ci import Workflow, plan_workflow
 from skillkit.scaffold.standards import Standards, fetch_newest_standards, plan_pin
 from skillkit.skill.document import SKILL_MD
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.parse import parse_files_address
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
@@ -18,7 +18,7 @@ def init(
     project: Project,
     source: str | None,
     version_range: str | None,
-    access: Access,
+    access: SourceAccess,
     workflow: Workflow | None = None,
     *,
     here: bool = False,

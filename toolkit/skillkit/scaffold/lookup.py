@@ -11,7 +11,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import notice
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import File, Tree, abbreviate_pin
-from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.base.volume import BadLinkError, EntryKind, Volume
 from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.policy import POLICY_FILE, Policy
 from skillkit.project.project import Project
@@ -211,18 +211,18 @@ def _list_configured_templates(volume: Volume, folder: str, depth: int) -> Itera
         yield folder
     elif depth and not any(mark in entries for mark in TEMPLATE_MARKS):
         for name, kind in sorted(entries.items()):
-            if kind is Kind.FOLDER and not name.startswith((".", "_")) and name != "node_modules":
+            if kind is EntryKind.FOLDER and not name.startswith((".", "_")) and name != "node_modules":
                 yield from _list_configured_templates(volume, paths.join(folder, name), depth - 1)
 
 
 def _refuse_standards(origin: Origin, volume: Volume, folder: str) -> None:
     """Raise if a folder holds standards, since `init` is the way to use those."""
     entries = volume.entries(folder)
-    if entries.get(TEMPLATES_FOLDER) is not Kind.FOLDER:
+    if entries.get(TEMPLATES_FOLDER) is not EntryKind.FOLDER:
         return
     templates = paths.join(folder, TEMPLATES_FOLDER)
     for name, kind in sorted(volume.entries(templates).items()):
-        inside = volume.entries(f"{templates}/{name}") if kind is Kind.FOLDER and not name.startswith("_") else {}
+        inside = volume.entries(f"{templates}/{name}") if kind is EntryKind.FOLDER and not name.startswith("_") else {}
         if any(mark in inside for mark in TEMPLATE_MARKS) and (POLICY_FILE in entries or len(entries) == 1):
             hint = Hint("adopt them with ", Command("init", "--standards", "SOURCE"), f", and use -t {name}")
             message = f"{origin} holds standards, and is not a template itself"
@@ -234,7 +234,7 @@ def _with_licence(skill: Tree, volume: Volume, folder: str) -> Tree:
     if any(_is_licence(path) for path in skill if "/" not in path):
         return skill
     for parent in sorted({*paths.parents(folder), ""}, key=len, reverse=True):
-        names = [name for name, kind in volume.entries(parent).items() if kind is Kind.FILE and _is_licence(name)]
+        names = [name for name, kind in volume.entries(parent).items() if kind is EntryKind.FILE and _is_licence(name)]
         if names:
             return skill.with_files({name: volume.read(paths.join(parent, name)) for name in names})
     return skill

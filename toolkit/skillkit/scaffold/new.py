@@ -27,7 +27,7 @@ from skillkit.scaffold.template import Template, TemplateKind
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import read_document
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put, write_file
@@ -35,7 +35,7 @@ from skillkit.transaction.seen import Seen
 
 
 @frozen
-class Request:
+class NewSkillRequest:
     """What the command line says. `folders` is None if it leaves them to the template."""
 
     id: str | None
@@ -47,7 +47,7 @@ class Request:
     from_file: FromFile | None = None
 
 
-class _Draft(NamedTuple):
+class _SkillDraft(NamedTuple):
     """A skill that has been rendered, and is not yet in the project."""
 
     id: str
@@ -58,7 +58,9 @@ class _Draft(NamedTuple):
     original: Original | None
 
 
-def new(project: Project, request: Request, access: Access, interviewer: Interviewer | None = None) -> Plan:
+def new(
+    project: Project, request: NewSkillRequest, access: SourceAccess, interviewer: Interviewer | None = None
+) -> Plan:
     """Generate a skill. The `interviewer` asks for whatever the request leaves open, before anything is written."""
     # Whatever can be refused without asking is refused first, so that nobody answers questions in vain.
     skill_id = None if request.id is None else guide.check_id(project, request.id)
@@ -80,7 +82,7 @@ def new(project: Project, request: Request, access: Access, interviewer: Intervi
     )
     starters = load_starters(project, fetcher) if wanted else []
     with hold_project_lock(project, dry_run=access.read_only) as current:
-        plan = _plan_skill(current, _Draft(skill_id, template, record, wanted, starters, original))
+        plan = _plan_skill(current, _SkillDraft(skill_id, template, record, wanted, starters, original))
         plan.notes += rendered.messages
         plan.warnings += [*_warn_about_unused_answers(project, template, request), *rendered.warnings]
         add_link_steps(current, plan)
@@ -106,7 +108,7 @@ def make_suggestions(project: Project, template: Template) -> dict[str, Any]:
     return suggestions
 
 
-def _check_typed_answers(request: Request, original: Original | None) -> dict[str, Any]:
+def _check_typed_answers(request: NewSkillRequest, original: Original | None) -> dict[str, Any]:
     """Return the answers from `--data` and `-d`, or raise if one can't be taken. A file may bring its description."""
     for key in answers.GIVEN_BY_SKILLKIT:
         if key in request.data:
@@ -125,7 +127,7 @@ def _render(
     skill_id: str,
     template: Template,
     lookup: TemplateLookup,
-    request: Request,
+    request: NewSkillRequest,
     original: Original | None,
     interviewer: Interviewer | None,
 ) -> tuple[Rendered, Sequence[str] | None]:
@@ -165,7 +167,7 @@ def _mark_borrowed_description(template: Template, name: str) -> dict[str, str]:
     return {"description": one_line(text, DESCRIPTION_CHARS)}
 
 
-def _plan_skill(project: Project, draft: _Draft) -> Plan:
+def _plan_skill(project: Project, draft: _SkillDraft) -> Plan:
     template, name = draft.template, ids.extract_name(draft.id)
     folder = NameIndex(project).claim(draft.id, "choose another id")  # Again, since the project is now locked.
     shown = project.show(folder)
@@ -208,7 +210,7 @@ def _warn_about_old_name(template: Template, copy: Tree, name: str) -> list[str]
     return [f"the copy still refers to {old_name} in {join_truncated(places)}"] if places else []
 
 
-def _warn_about_unused_answers(project: Project, template: Template, request: Request) -> list[str]:
+def _warn_about_unused_answers(project: Project, template: Template, request: NewSkillRequest) -> list[str]:
     """Return a warning for each `--data` key that the template doesn't use, and for each misspelt default."""
     defaults = project.settings.defaults
     near_misses = {key: value for key, value in defaults.items() if find_closest_word(key, template.questions, 0.8)}

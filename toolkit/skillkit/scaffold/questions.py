@@ -16,7 +16,7 @@ class AnswerKind(enum.Enum):
     SEVERAL_CHOICES = enum.auto()
 
 
-class Choice(NamedTuple):
+class QuestionChoice(NamedTuple):
     """One of a question's choices. If `disabled` is set, it says why the choice can't be taken."""
 
     value: Any
@@ -37,7 +37,7 @@ class Question:
     text: str
     kind: AnswerKind = AnswerKind.TEXT
     default: Any = None
-    choices: Sequence[Choice] = ()
+    choices: Sequence[QuestionChoice] = ()
     example: str = ""
     find_problem: Callable[[Any], str | None] = lambda answer: None
 

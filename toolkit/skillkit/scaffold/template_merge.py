@@ -17,14 +17,14 @@ from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, read_document
 
 
-class Sides(NamedTuple):
+class Renders(NamedTuple):
     """The earlier render and the new one."""
 
     base: Tree
     theirs: Tree
 
 
-def select_sides(record: GenerationRecord, rendered: Rendered, ours: Contents) -> Sides:
+def select_sides(record: GenerationRecord, rendered: Rendered, ours: Contents) -> Renders:
     """Return the two renders, without the files that take no part in the merge.
 
     Those are the files in `_skip_if_exists`, except that a missing one arrives as new, and skillkit's own starter
@@ -37,10 +37,10 @@ def select_sides(record: GenerationRecord, rendered: Rendered, ours: Contents) -
         if is_shipped_starter(rendered.tree[path]) and not record.render[path].hash.same_content(ours.tree[path])
     ]
     base, theirs = record.render.without(rendered.skip_if_exists), rendered.tree.without(existing)
-    return Sides(base.without(rewritten), theirs.without(rewritten))
+    return Renders(base.without(rewritten), theirs.without(rewritten))
 
 
-def merge_renders(renders: Sides, ours: Contents, choices: Choices, *, shown: str, is_adopted: bool) -> Merged:
+def merge_renders(renders: Renders, ours: Contents, choices: Choices, *, shown: str, is_adopted: bool) -> Merged:
     """Merge the template's changes into the skill. Files that the author deleted stay deleted."""
     base, theirs = renders
     if is_adopted and SKILL_MD in base:

@@ -14,7 +14,7 @@ from skillkit.scaffold.standards import TEMPLATES_FOLDER
 from skillkit.scaffold.template import read_shipped_files
 from skillkit.skill import ids
 from skillkit.skill.document import read_document
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_destination_lock
 from skillkit.transaction.plan import Plan, Put
 
@@ -35,7 +35,9 @@ def create_standards(project: Project, folder: Path, shown: str, *, dry_run: boo
     return tree
 
 
-def create_template_from_skill(project: Project, folder: Path, shown: str, skill: str, access: Access) -> NewTemplate:
+def create_template_from_skill(
+    project: Project, folder: Path, shown: str, skill: str, access: SourceAccess
+) -> NewTemplate:
     """Write a Copier template that renders a skill into `folder/templates/NAME`, beside any that are there."""
     template = TemplateLookup(project, Fetcher(project, access), None).find_skill(skill)
     files = template.staged

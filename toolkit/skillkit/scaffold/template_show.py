@@ -13,7 +13,7 @@ from skillkit.scaffold.render import render
 from skillkit.scaffold.template import EDITION_QUESTION, Template
 from skillkit.scaffold.template_test import make_sample_answers
 from skillkit.skill import ids
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 _EXAMPLE_NAME = "my-skill"
 
@@ -44,12 +44,12 @@ class TemplateSummary(NamedTuple):
     problem: SkillkitError | None
 
 
-def list_templates(project: Project, access: Access) -> TemplateList:
+def list_templates(project: Project, access: SourceAccess) -> TemplateList:
     lookup = TemplateLookup.open(project, Fetcher(project, access))
     return TemplateList(lookup.load_all(), lookup.default_name)
 
 
-def show_template(project: Project, word: str, access: Access) -> TemplateSummary:
+def show_template(project: Project, word: str, access: SourceAccess) -> TemplateSummary:
     """Describe a template. It is rendered once, without trust, to learn its files and the defaults that it computes."""
     lookup = TemplateLookup.open(project, Fetcher(project, access))
     template = lookup.find(word)

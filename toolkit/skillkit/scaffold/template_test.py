@@ -22,7 +22,7 @@ from skillkit.scaffold.template import TEMPLATE_MARKS, Template, TemplateKind
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.sources.address import make_folder_address
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 _AWKWARD_TEXT = """Use when: a "quoted" #word, {{ braces }}, it's [odd] & żółte 🚀 \\n."""
 _AWKWARD_NAME = "off"  # YAML's false, unless it is quoted.
@@ -45,7 +45,7 @@ class TestResult:
 
 def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, trust: bool = False) -> list[TestResult]:
     """Try each template in `folder`, which is a standards repository as it is on disk, or a single template."""
-    path, fetcher = paths.real(project.path(folder)), Fetcher(project, Access(read_only=True))
+    path, fetcher = paths.real(project.path(folder)), Fetcher(project, SourceAccess(read_only=True))
     address = make_folder_address(path, project)
     if any((path / mark).is_file() for mark in TEMPLATE_MARKS):
         templates, policies = (

@@ -29,7 +29,7 @@ from skillkit.scaffold.standards import Standards, fetch_standards, plan_pin, pr
 from skillkit.scaffold.template import Template
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, write_file
@@ -46,7 +46,7 @@ Templates: TypeAlias = dict[TemplateRef | None, Template | SkillkitError]
 
 
 @frozen
-class Request:
+class TemplateUpdateRequest:
     """What the command line says. With `check`, nothing is written and whatever is behind is an error.
 
     The `interviewer`, if there is one, is asked the questions that have neither an answer nor a default.
@@ -68,7 +68,7 @@ class Assignment(NamedTuple):
     id: str
 
 
-def update_templates(project: Project, request: Request, access: Access, ui: Reviewer) -> Plan:
+def update_templates(project: Project, request: TemplateUpdateRequest, access: SourceAccess, ui: Reviewer) -> Plan:
     """Pin the newest standards, and merge each selected skill with the current version of its template."""
     if request.template and not request.skills:
         raise UsageError("-t needs the skills that should use the template", "name them: template update SKILL -t NAME")
@@ -87,7 +87,7 @@ def update_templates(project: Project, request: Request, access: Access, ui: Rev
     return plan
 
 
-def fetch_templates(project: Project, lookup: TemplateLookup, request: Request) -> Templates:
+def fetch_templates(project: Project, lookup: TemplateLookup, request: TemplateUpdateRequest) -> Templates:
     """Fetch the templates that the selected skills need.
 
     An error takes the place of a template that can't be fetched, so that only the skills that use it fail.
@@ -133,7 +133,7 @@ class TemplatePlanner:
         project: Project,
         templates: Templates,
         policies: Sequence[Policy],
-        request: Request,
+        request: TemplateUpdateRequest,
         *,
         assignments: Mapping[str, Assignment] | None = None,
         leave_out: Collection[str] = (),
@@ -319,7 +319,7 @@ class TemplatePlanner:
 def render_in_project(
     project: Project,
     template: Template,
-    request: Request,
+    request: TemplateUpdateRequest,
     data: Mapping[str, Any],
     known: Mapping[str, Any],
     *,

@@ -56,7 +56,7 @@ class Case:
         return self.query in (PLACEHOLDER_PROMPT, *(starter["query"] for starter in _STARTER_QUERIES))
 
 
-class Entry(NamedTuple):
+class CaseEntry(NamedTuple):
     """One object in a file of cases. `number` counts from 1."""
 
     number: int
@@ -108,7 +108,7 @@ def _parse_cases(path: str, data: bytes, skill_name: str) -> Iterator[Case]:
             raise CasesError(path, entry.line, f"case {entry.number} {error}") from None
 
 
-def read_entries(path: str, data: bytes, *, prompt_word: str = "query", shape: str = _SHAPE) -> Iterator[Entry]:
+def read_entries(path: str, data: bytes, *, prompt_word: str = "query", shape: str = _SHAPE) -> Iterator[CaseEntry]:
     """Yield the entries of a file of cases. An error calls a request `prompt_word`, and has `shape` as its hint."""
     try:
         text, _ = decode(data)
@@ -124,7 +124,7 @@ def read_entries(path: str, data: bytes, *, prompt_word: str = "query", shape: s
             raise CasesError(path, line, f"case {number} has no {prompt_word}", shape)
         if any("\ud800" <= character <= "\udfff" for character in prompt):
             raise CasesError(path, line, f"case {number} has half of a surrogate pair in its {prompt_word}", shape)
-        yield Entry(number, line, prompt, fields)
+        yield CaseEntry(number, line, prompt, fields)
 
 
 def _parse_list(path: str, text: str, shape: str) -> list[Any]:

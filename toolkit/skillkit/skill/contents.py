@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from skillkit.base import limits, paths
 from skillkit.base.frozen import frozen
 from skillkit.base.tree import File, Tree
-from skillkit.base.volume import BadLinkError, FolderVolume, Kind, Volume
+from skillkit.base.volume import BadLinkError, EntryKind, FolderVolume, Volume
 from skillkit.git.sparse import require_checked_out
 from skillkit.git.working_tree import UnknownTrackingError
 from skillkit.skill.document import SKILL_MD
@@ -117,7 +117,7 @@ class _ContentsReader:
             except UnknownTrackingError as error:
                 self.faults[path] = f"is named in {GITIGNORE}, and git can't say whether it is tracked ({error})"
 
-    def _read_ignore_files(self, real_folder: str, folder: str, entries: Mapping[str, Kind]) -> None:
+    def _read_ignore_files(self, real_folder: str, folder: str, entries: Mapping[str, EntryKind]) -> None:
         if self._use_skillignore and not folder and IGNORE_FILE in entries:
             from skillkit.skill.ignore_files import SkillIgnore
 
@@ -125,14 +125,14 @@ class _ContentsReader:
         if not folder and SKILL_MD not in entries:
             self._use_gitignore = False  # A template's .gitignore is meant for the skills that it makes.
         # .gitignore applies only on disk. Every file in a commit or an archive was put there on purpose.
-        if self._use_gitignore and entries.get(GITIGNORE) is Kind.FILE and isinstance(self._volume, FolderVolume):
+        if self._use_gitignore and entries.get(GITIGNORE) is EntryKind.FILE and isinstance(self._volume, FolderVolume):
             from skillkit.skill.ignore_files import GitIgnores
 
             self._gitignores = self._gitignores or GitIgnores(self._volume, self._folder)
             self._gitignores.add(folder, paths.join(real_folder, GITIGNORE))
 
-    def _find_reason_to_leave_out(self, real: str, path: str, name: str, kind: Kind) -> Reason | None:
-        if kind is Kind.LINK and not self._follow_links:
+    def _find_reason_to_leave_out(self, real: str, path: str, name: str, kind: EntryKind) -> Reason | None:
+        if kind is EntryKind.LINK and not self._follow_links:
             return Reason.SYMLINK
         if path in self._include:
             return None
@@ -142,22 +142,22 @@ class _ContentsReader:
             return reason
         return Reason.GIT_IGNORED if self._is_git_ignored(real, path, kind) else None
 
-    def _is_git_ignored(self, real: str, path: str, kind: Kind) -> bool:
+    def _is_git_ignored(self, real: str, path: str, kind: EntryKind) -> bool:
         if self._gitignores is None or path in self._include:
             return False
         if self._skillignore and self._skillignore.brings_back(_mark_folder(path, kind)):
             return False
         return self._gitignores.leave_out(_mark_folder(path, kind), real)
 
-    def _add_entry(self, real: str, path: str, kind: Kind, above: tuple[str, ...]) -> None:
+    def _add_entry(self, real: str, path: str, kind: EntryKind, above: tuple[str, ...]) -> None:
         self._visited += 1  # Symlinks can multiply folders without adding a single file.
         if self._visited > limits.ARCHIVE_ENTRIES:
             raise limits.make_limit_error(self._folder or "the skill", f"{limits.ARCHIVE_ENTRIES:,} entries")
-        if kind is Kind.LINK:
+        if kind is EntryKind.LINK:
             self._add_link(real, path, above)
-        elif kind is Kind.FOLDER:
+        elif kind is EntryKind.FOLDER:
             self.walk(real, path, (*above, real))
-        elif kind is Kind.FILE:
+        elif kind is EntryKind.FILE:
             self._add_file(self._volume.read(real), path)
         else:
             self.left_out[path] = Reason.SPECIAL
@@ -165,7 +165,7 @@ class _ContentsReader:
     def _add_link(self, link: str, path: str, above: tuple[str, ...]) -> None:
         try:
             target, kind = self._volume.follow(link)
-            if kind is Kind.FOLDER and any(paths.is_within(folder, target) for folder in above):
+            if kind is EntryKind.FOLDER and any(paths.is_within(folder, target) for folder in above):
                 raise BadLinkError(BadLinkError.LOOP)
         except BadLinkError as error:
             self.faults[path] = f"is a symlink that {error}"
@@ -176,7 +176,7 @@ class _ContentsReader:
             self.links.append(path)
             self._add_entry(target, path, kind, above)
 
-    def _find_reason_to_leave_out_link(self, target: str, kind: Kind) -> Reason | None:
+    def _find_reason_to_leave_out_link(self, target: str, kind: EntryKind) -> Reason | None:
         """Return why a symlink's target must be left out, if it must. A harmless name may lead to a `.env`."""
         if reason := next(filter(None, map(find_reason_by_name, target.split("/"))), None):
             return reason
@@ -199,6 +199,6 @@ class _ContentsReader:
             )
 
 
-def _mark_folder(path: str, kind: Kind) -> str:
+def _mark_folder(path: str, kind: EntryKind) -> str:
     """Add a slash to a folder's path, since that is how ignore patterns tell a folder from a file."""
-    return path + "/" if kind is Kind.FOLDER else path
+    return path + "/" if kind is EntryKind.FOLDER else path

@@ -8,7 +8,7 @@ from dataclasses import field, replace
 from skillkit.base import limits, paths
 from skillkit.base.errors import LimitError
 from skillkit.base.frozen import frozen
-from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.base.volume import BadLinkError, EntryKind, Volume
 from skillkit.skill.document import SKILL_MD, is_near_miss
 from skillkit.skill.exclusions import COPY_MARKER, Reason
 from skillkit.skill.ids import extract_name
@@ -73,7 +73,7 @@ def discover_inside(volume: Volume, outer: FoundSkill) -> list[FoundSkill]:
     """
     search = _SkillSearch(volume, skipped={})
     for name, kind in sorted(volume.entries(outer.real_folder).items()):
-        if kind is Kind.FOLDER and name not in _NEVER_SEARCHED and name not in _BESIDE_A_ROOT_SKILL:
+        if kind is EntryKind.FOLDER and name not in _NEVER_SEARCHED and name not in _BESIDE_A_ROOT_SKILL:
             with suppress(PermissionError, LimitError):
                 search.begin(paths.join(outer.folder, name), root_may_hold_skills=False)
     return [replace(found, is_inside_another=True) for found in search.skills]
@@ -131,7 +131,7 @@ class _SkillSearch:
         self._walk(start, real)
         if root_may_hold_skills and len(self.skills) > first and self.skills[first].folder == start:
             for name, kind in sorted(self._volume.entries(real).items()):
-                if name in _BESIDE_A_ROOT_SKILL and kind is Kind.FOLDER:
+                if name in _BESIDE_A_ROOT_SKILL and kind is EntryKind.FOLDER:
                     self._walk(paths.join(start, name), paths.join(real, name))
             others = [found.folder.removeprefix(start).lstrip("/") for found in self.skills[first + 1 :]]
             self.skills[first] = replace(self.skills[first], exclude=dict.fromkeys(others, Reason.OTHER_SKILL))
@@ -153,7 +153,7 @@ class _SkillSearch:
             real, kind = self._volume.follow(path)
         except BadLinkError:
             return None
-        return real if kind is Kind.FOLDER else None
+        return real if kind is EntryKind.FOLDER else None
 
     def _walk(self, start: str, real_start: str) -> None:
         queue = deque([(start, real_start)])
@@ -175,21 +175,21 @@ class _SkillSearch:
         entries = self._volume.entries(real)
         if COPY_MARKER in entries and not is_start and not folder.startswith(_NEVER_COPIED_INTO):
             return []
-        if entries.get(SKILL_MD) in (Kind.FILE, Kind.LINK):
-            self.skills.append(FoundSkill(folder, real, is_link=entries[SKILL_MD] is Kind.LINK))
+        if entries.get(SKILL_MD) in (EntryKind.FILE, EntryKind.LINK):
+            self.skills.append(FoundSkill(folder, real, is_link=entries[SKILL_MD] is EntryKind.LINK))
             return []
         return [] if "pyvenv.cfg" in entries else self._list_inner_folders(folder, real, entries)
 
-    def _list_inner_folders(self, folder: str, real: str, entries: Mapping[str, Kind]) -> list[tuple[str, str]]:
+    def _list_inner_folders(self, folder: str, real: str, entries: Mapping[str, EntryKind]) -> list[tuple[str, str]]:
         inner = []
         for name, kind in sorted(entries.items()):
             if name in _NEVER_SEARCHED:
                 continue
-            if kind is Kind.FOLDER:
+            if kind is EntryKind.FOLDER:
                 inner.append((paths.join(folder, name), paths.join(real, name)))
-            elif kind is Kind.LINK:
+            elif kind is EntryKind.LINK:
                 self._links.append(paths.join(folder, name))
-            elif kind is Kind.FILE and is_near_miss(name) and self._is_meant_as_skill(folder, real, name):
+            elif kind is EntryKind.FILE and is_near_miss(name) and self._is_meant_as_skill(folder, real, name):
                 self.near_misses.append(FoundSkill(folder, real, name))
         return inner
 

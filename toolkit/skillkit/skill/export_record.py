@@ -11,7 +11,7 @@ from skillkit.base.frozen import frozen
 from skillkit.base.jsonfile import expect
 from skillkit.base.markers import has_markers, split_conflict_sides
 from skillkit.base.tree import FileHash
-from skillkit.base.volume import Kind, Volume
+from skillkit.base.volume import EntryKind, Volume
 from skillkit.skill import ids
 from skillkit.skill.first_source import FirstSource
 
@@ -102,7 +102,7 @@ def _list_possible_roots(parent: str) -> Iterator[str]:
 def _list_recorded_skills(volume: Volume, folder: str) -> Collection[str]:
     # If the record can't be read, its skills count as ordinary ones here. `export` reports the damage.
     with suppress(OSError, SkillkitError):
-        if volume.entries(folder).get(EXPORT_RECORD) is Kind.FILE:
+        if volume.entries(folder).get(EXPORT_RECORD) is EntryKind.FILE:
             path = paths.join(folder, EXPORT_RECORD)
             records = parse_export_records(volume.read(path).read(), path)
             return {place for record in records for place in record.skills}

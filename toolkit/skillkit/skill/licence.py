@@ -10,7 +10,7 @@ from skillkit.base import limits, paths
 from skillkit.base.errors import LimitError
 from skillkit.base.text import UndecodableError, decode
 from skillkit.base.tree import File, Tree
-from skillkit.base.volume import Kind, Volume
+from skillkit.base.volume import EntryKind, Volume
 
 _FILLER = "(?:complete|details|file|for|full|has|in|is|licence|license|of|see|terms|text|the)"
 _FILE = "(?:[^ ]*/)?(?:licence|license|copying)(?:[.-][^ /,]*[^ /,.])?"
@@ -46,7 +46,7 @@ def identify_outside_licence(written: str | None, tree: Tree, volume: Volume, fo
     for parent in (*paths.parents(folder), ""):
         with suppress(LimitError, PermissionError):
             for entry, kind in volume.entries(parent).items():
-                if kind is Kind.FILE and paths.is_same_name(entry, posixpath.basename(name)):
+                if kind is EntryKind.FILE and paths.is_same_name(entry, posixpath.basename(name)):
                     return _identify_file(volume.read(paths.join(parent, entry)))
     return None
 

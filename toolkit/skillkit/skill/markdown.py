@@ -91,7 +91,7 @@ class _BlockKind(enum.Enum):
 
 
 @frozen
-class _Block:
+class _MarkdownBlock:
     """A run of lines of one kind. A heading that starts a section is a text block that has a `level` and a `title`."""
 
     kind: _BlockKind
@@ -177,7 +177,7 @@ class Markdown:
         return sections[::-1]
 
     @cached_property
-    def _blocks(self) -> list[_Block]:
+    def _blocks(self) -> list[_MarkdownBlock]:
         try:
             return list(_parse_blocks(self.text, self.start))
         except TooCostlyError:
@@ -213,16 +213,16 @@ def parse_within_limits(parser: "MarkdownIt", text: str) -> list["Token"]:
     return parser.parse(source, {"steps": min(_MOST_PARSER_STEPS, 100 + 2 * len(text))})
 
 
-def _parse_blocks(text: str, start: int) -> Iterator[_Block]:
+def _parse_blocks(text: str, start: int) -> Iterator[_MarkdownBlock]:
     tokens = parse_block_tokens(text[start:])
     line_starts = list(accumulate(map(len, split_lines(text[start:])), initial=start))
     for index, token in enumerate(tokens):
         if token.map:
             span = line_starts[token.map[0]], line_starts[min(token.map[1], len(line_starts) - 1)]
             if token.type == "heading_open" and token.level == 0:
-                yield _Block(_BlockKind.TEXT, *span, int(token.tag[1]), tokens[index + 1].content)
+                yield _MarkdownBlock(_BlockKind.TEXT, *span, int(token.tag[1]), tokens[index + 1].content)
             elif (kind := _classify_token(token)) and not _is_section_title(tokens, index):
-                yield _Block(kind, *span)
+                yield _MarkdownBlock(kind, *span)
 
 
 def _is_section_title(tokens: list["Token"], index: int) -> bool:
@@ -237,10 +237,10 @@ def _classify_token(token: "Token") -> _BlockKind | None:
     return _BlockKind.TEXT if token.type in ("inline", "html_block") else None
 
 
-def _find_blocks_by_pattern(text: str, start: int) -> Iterator[_Block]:
+def _find_blocks_by_pattern(text: str, start: int) -> Iterator[_MarkdownBlock]:
     for match in re.compile(_PLAIN_BLOCK).finditer(text, start):
         kind = _BlockKind.CODE if match["fence"] else _BlockKind.TEXT
-        yield _Block(kind, *match.span(), len(match["level"] or ""), match["title"] or "")
+        yield _MarkdownBlock(kind, *match.span(), len(match["level"] or ""), match["title"] or "")
 
 
 def _find_code_and_comments(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

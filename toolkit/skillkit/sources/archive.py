@@ -8,7 +8,7 @@ from skillkit.base import limits, paths
 from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.tree import File, Tree
-from skillkit.base.volume import BadLinkError, Kind, ListedVolume
+from skillkit.base.volume import BadLinkError, EntryKind, ListedVolume
 from skillkit.formats.archive import read_packed_skills
 from skillkit.formats.entry_names import EarlyEntryNames, EntryNames
 from skillkit.formats.unpack import Unpacked, read_archive
@@ -65,11 +65,11 @@ class ArchiveSource(Source):
         if version_range:
             raise UsageError(f"{shown} has no version tags to match {version_range}", "drop --version")
         archive = read_archive(self._file, shown, self.context.spool)
-        kinds = dict.fromkeys(archive.files, Kind.FILE) | dict.fromkeys(archive.links, Kind.LINK)
+        kinds = dict.fromkeys(archive.files, EntryKind.FILE) | dict.fromkeys(archive.links, EntryKind.LINK)
         volume = ListedVolume(kinds, archive.files.__getitem__)
         # Most archives wrap everything in one folder, but standards may also be nothing but `templates/`.
         tops = [(name, kind) for name, kind in volume.entries("").items() if not find_reason_by_name(name)]
-        is_wrapped = len(tops) == 1 and tops[0][1] is Kind.FOLDER
+        is_wrapped = len(tops) == 1 and tops[0][1] is EntryKind.FOLDER
         tree = (reader(volume, tops[0][0]) if is_wrapped else None) or reader(volume, "")
         return SourceFiles(self.origin, shown, tree, f"sha256:{self._file.sha256}")
 
@@ -139,8 +139,8 @@ def _load_skills(archive: Unpacked, origin: Origin, stem: str) -> _ArchiveSkills
     tops = {top for path in archive.files if not find_reason_by_name(top := path.partition("/")[0])}
     if len(tops) == 1 and (wrapper := tops.pop()) not in archive.files:
         archive, stem = archive.below(wrapper), wrapper
-    kinds = dict.fromkeys(archive.empty_folders, Kind.FOLDER) | dict.fromkeys(archive.files, Kind.FILE)
-    volume = ListedVolume(kinds | dict.fromkeys(archive.links, Kind.LINK), archive.files.__getitem__)
+    kinds = dict.fromkeys(archive.empty_folders, EntryKind.FOLDER) | dict.fromkeys(archive.files, EntryKind.FILE)
+    volume = ListedVolume(kinds | dict.fromkeys(archive.links, EntryKind.LINK), archive.files.__getitem__)
     snapshot = VolumeSnapshot(origin, None, volume, stem)
     skills = [_mark_unsafe_entries(skill, archive, origin) for skill in snapshot.load(snapshot.skills)]
     if sum(skill.tree.size for skill in skills if not skill.is_inside_another) > limits.ARCHIVE_BYTES:

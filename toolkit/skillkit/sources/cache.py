@@ -33,7 +33,7 @@ def cache_dir() -> Path:
     return platformdirs.user_cache_path("skillkit", appauthor=False) / _LAYOUT
 
 
-class _Place(NamedTuple):
+class _CachePlace(NamedTuple):
     path: str
     offset: int
 
@@ -77,7 +77,7 @@ class Cache:
         """
         path = self._path(digest)
         if os.path.lexists(path):
-            if tree := _read(_Place(path, 0), digest, spool):
+            if tree := _read(_CachePlace(path, 0), digest, spool):
                 return tree
             if not self.read_only:
                 with suppress(OSError):
@@ -141,13 +141,13 @@ class Cache:
         del self._bundled
 
     @cached_property
-    def _bundled(self) -> dict[str, _Place]:
+    def _bundled(self) -> dict[str, _CachePlace]:
         places = {}
         for path in (self.folder / "bundles").glob("[!.]*"):
             with suppress(*_DAMAGE), open(path, "rb") as stream:
                 index = stream.readline(_LONGEST_HEADER)
                 for digest, offset in dict(json.loads(index)).items():
-                    places[digest] = _Place(str(path), len(index) + offset)
+                    places[digest] = _CachePlace(str(path), len(index) + offset)
         return places
 
     def _path(self, digest: str) -> str:
@@ -167,7 +167,7 @@ def _write(path: str, index: bytes, entries: Iterable[tuple[bytes, Tree]]) -> No
                 stream.writelines(file.chunks())
 
 
-def _read(place: _Place, digest: str, spool: Spool) -> Tree | None:
+def _read(place: _CachePlace, digest: str, spool: Spool) -> Tree | None:
     """Read a stored tree, or return None if it is damaged or doesn't match `digest`."""
     with suppress(*_DAMAGE):
         with open(place.path, "rb") as stream:

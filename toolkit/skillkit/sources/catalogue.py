@@ -11,7 +11,7 @@ from skillkit.base.progress import in_parallel
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File, Tree, short_pin
 from skillkit.base.volume import ListedVolume
-from skillkit.formats.index import INDEX_PATHS, Artifact, Entry, Index, Release, parse_index
+from skillkit.formats.index import INDEX_PATHS, Artifact, CatalogueEntry, Index, Release, parse_index
 from skillkit.formats.unpack import unpack
 from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin, SourceKind
@@ -65,7 +65,7 @@ class CatalogueSource(Source):
                 raise skill.problem
         return [SkillVersion.of(skill) for skill in skills if not skill.problem]
 
-    def download(self, entry: Entry, release: Release) -> SourceSkill:
+    def download(self, entry: CatalogueEntry, release: Release) -> SourceSkill:
         """Download one release of a skill. A failure is returned as the skill's `problem`."""
         listed = _describe_release(entry, release)
         try:
@@ -180,13 +180,13 @@ class _CatalogueSnapshot(Snapshot):
     def _list(self) -> list[SourceSkill]:
         return [self._list_one(entry) for entry in self._entries.values() if not self._is_superseded(entry)]
 
-    def _is_superseded(self, entry: Entry) -> bool:
+    def _is_superseded(self, entry: CatalogueEntry) -> bool:
         """Return whether the skill has a version in the range under a later name."""
         if entry.renamed_to is None or entry.name == self._pinned_name:
             return False
         return any(entry.name in each.renamed_from and self._choose_release(each) for each in self._entries.values())
 
-    def _list_one(self, entry: Entry) -> SourceSkill:
+    def _list_one(self, entry: CatalogueEntry) -> SourceSkill:
         if release := self._choose_release(entry):
             return _describe_release(entry, release)
         if entry.name == self._pinned_name:
@@ -198,7 +198,7 @@ class _CatalogueSnapshot(Snapshot):
         problem = SkillkitError(f"no version of {entry.name} matches {self.range}", hint, code=ErrorCode.NO_VERSION)
         return replace(_describe_release(entry, entry.latest), problem=problem)
 
-    def _choose_release(self, entry: Entry) -> Release | None:
+    def _choose_release(self, entry: CatalogueEntry) -> Release | None:
         if entry.name == self._pinned_name:
             return next((each for each in entry.releases if short_pin(each.digest or "") == self._pinned_digest), None)
         # Other people's indexes give no versions, though the skill itself may have one.
@@ -218,7 +218,7 @@ class _CatalogueSnapshot(Snapshot):
         return self._loaded[skill.id]
 
 
-def _describe_release(entry: Entry, release: Release) -> SourceSkill:
+def _describe_release(entry: CatalogueEntry, release: Release) -> SourceSkill:
     """Return a skill as the index describes it, without its files."""
     return SourceSkill(
         id=entry.id,

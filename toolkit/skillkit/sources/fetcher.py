@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 
 @frozen
-class Access:
+class SourceAccess:
     """How a command may reach sources.
 
     `read_only` marks a dry run, which leaves the cache as it is. `keeps_cache` also leaves the cache alone, for a
@@ -84,7 +84,7 @@ class SharedSources:
 class Fetcher:
     """Opens the sources of one project, obeying its policy, and remembers each result until the command ends."""
 
-    def __init__(self, project: Project, access: Access) -> None:
+    def __init__(self, project: Project, access: SourceAccess) -> None:
         self.access = access
         self.spool = Spool()
         self.cache = Cache(read_only=access.read_only or access.keeps_cache)

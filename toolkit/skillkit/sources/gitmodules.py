@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from skillkit.base import limits, paths
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.base.volume import BadLinkError, EntryKind, Volume
 from skillkit.skill.exclusions import Reason
 from skillkit.sources.skill import SourceSkill
 
@@ -15,7 +15,7 @@ GITMODULES = ".gitmodules"
 
 def read_gitmodules(volume: Volume, folder: str = "") -> dict[str, str]:
     """Return the URL of each submodule of the repository in `folder`, by the submodule's path in it."""
-    if volume.entries(folder).get(GITMODULES) is not Kind.FILE:
+    if volume.entries(folder).get(GITMODULES) is not EntryKind.FILE:
         return {}
     from skillkit.git.standalone import parse_gitmodules
 
@@ -69,6 +69,6 @@ def _empty_submodules(volume: Volume, repository: str) -> Iterator[str]:
 
 def _is_plain_folder(volume: Volume, path: str) -> bool:
     try:
-        return volume.follow(path) == (path, Kind.FOLDER)
+        return volume.follow(path) == (path, EntryKind.FOLDER)
     except BadLinkError:
         return False

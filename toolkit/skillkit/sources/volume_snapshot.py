@@ -11,7 +11,7 @@ from skillkit.base.diff import drift
 from skillkit.base.errors import IntegrityError, SkillkitError, SourceError
 from skillkit.base.progress import track
 from skillkit.base.tree import File, Tree
-from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.base.volume import BadLinkError, EntryKind, Volume
 from skillkit.formats.index import Skipped
 from skillkit.project.lock import LOCK_FILE, LockEntry, parse_lock
 from skillkit.project.origin import Origin
@@ -104,7 +104,7 @@ class VolumeSnapshot(Snapshot):
         try:
             if found.is_link:
                 path, kind = self._volume.follow(path)
-                if kind is not Kind.FILE:
+                if kind is not EntryKind.FILE:
                     return None
             return self._volume.read(path)
         except (SourceError, IntegrityError):
@@ -148,7 +148,7 @@ class VolumeSnapshot(Snapshot):
     @cached_property
     def _configured_folders(self) -> list[str]:
         """The `skills-dir` from the source's own settings, which doesn't count as part of its skills' categories."""
-        if self._volume.entries("").get(SETTINGS_FILE) is not Kind.FILE:
+        if self._volume.entries("").get(SETTINGS_FILE) is not EntryKind.FILE:
             return []
         data = self._volume.read(SETTINGS_FILE).head(limits.MIB)
         try:
@@ -188,8 +188,8 @@ class _MirrorRecords:
         export = ExportRecord()
         with suppress(PermissionError, SkillkitError):
             entries = self._volume.entries(folder)
-            if entries.get(EXPORT_RECORD) is Kind.FILE:
+            if entries.get(EXPORT_RECORD) is EntryKind.FILE:
                 export = parse_export_record(self._volume.read(paths.join(folder, EXPORT_RECORD)).read(), EXPORT_RECORD)
-            if entries.get(LOCK_FILE) is Kind.FILE:
+            if entries.get(LOCK_FILE) is EntryKind.FILE:
                 lock = parse_lock(self._volume.read(paths.join(folder, LOCK_FILE)).read())
         return lock, export

@@ -38,7 +38,7 @@ class Upstream:
 
 
 @frozen
-class Fetched:
+class FetchedForSync:
     """Everything that planning needs from the sources.
 
     `new` are the declared skills that are not installed yet. `successors` has the replacement for each retired skill
@@ -64,7 +64,7 @@ class Fetched:
         return any(each.declaration.follows_standards for each in wanted)
 
 
-def fetch_skills(fetcher: Fetcher) -> Fetched:
+def fetch_skills(fetcher: Fetcher) -> FetchedForSync:
     """Fetch and cache all that `sync` may install, with the merge bases, so that planning needs no network."""
     originals = Originals(fetcher)
     originals.fetch_for_checkout()
@@ -78,7 +78,7 @@ def fetch_skills(fetcher: Fetcher) -> Fetched:
     found = [*(each.candidate for each in upstreams), *(each for _, each in new), *successors.values()]
     required = fetch_required(fetcher, [each for each in found if isinstance(each, Candidate)])
     cache_candidates(fetcher, [*found, *required.values()])
-    return Fetched(declared, upstreams, new, successors, required, originals)
+    return FetchedForSync(declared, upstreams, new, successors, required, originals)
 
 
 def fetch_versions(

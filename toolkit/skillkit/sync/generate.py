@@ -27,9 +27,9 @@ from skillkit.project.settings import SETTINGS_FILE
 from skillkit.scaffold.template import Template
 from skillkit.scaffold.template_update import (
     Assignment,
-    Request,
     TemplatePlanner,
     Templates,
+    TemplateUpdateRequest,
     render_in_project,
     require_nothing_denied,
     select_used_data,
@@ -143,7 +143,7 @@ class GenerationPlanner:
     """Adds the skills to generate, and those to remove, to the plan of a `sync`."""
 
     def __init__(
-        self, project: Project, generations: Generations, policies: Sequence[Policy], request: Request
+        self, project: Project, generations: Generations, policies: Sequence[Policy], request: TemplateUpdateRequest
     ) -> None:
         self._project = project
         self._generations = generations

@@ -19,7 +19,7 @@ from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.skill.document import read_document
-from skillkit.sync.fetch import Fetched, Upstream
+from skillkit.sync.fetch import FetchedForSync, Upstream
 from skillkit.sync.generate import GenerationPlanner
 from skillkit.sync.removal import explain_why_undeclared, find_removable, find_removals, is_no_longer_declared
 from skillkit.sync.wanted import Wanted, point_to_declaration
@@ -27,7 +27,12 @@ from skillkit.transaction.plan import Action, Plan
 
 
 def plan_skills(
-    project: Project, fetched: Fetched, generator: GenerationPlanner, choices: Choices, screening: Screening, plan: Plan
+    project: Project,
+    fetched: FetchedForSync,
+    generator: GenerationPlanner,
+    choices: Choices,
+    screening: Screening,
+    plan: Plan,
 ) -> Plan:
     """Add the installed and the declared skills to a plan that has the standards and the templates."""
     installer = InstallPlanner(project, fetched.originals, choices, screening, plan)
@@ -37,7 +42,7 @@ def plan_skills(
 
 class _SyncPlanner:
     def __init__(
-        self, project: Project, fetched: Fetched, generator: GenerationPlanner, installer: InstallPlanner
+        self, project: Project, fetched: FetchedForSync, generator: GenerationPlanner, installer: InstallPlanner
     ) -> None:
         self._project = project
         self._fetched = fetched

@@ -22,7 +22,7 @@ from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.questions import Interviewer
 from skillkit.scaffold.standards import Standards, fetch_standards, preview_with_standards
 from skillkit.skill import ids
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sync.fetch import fetch_skills
 from skillkit.sync.generate import GenerationPlanner, match_generations
 from skillkit.sync.planner import plan_skills
@@ -33,7 +33,7 @@ from skillkit.transaction.reviewer import Reviewer
 
 
 @frozen
-class Request:
+class SyncRequest:
     """The options of a `sync`.
 
     With `check`, nothing is written and whatever would change is an error. `data` and `trust` are for templates,
@@ -51,7 +51,7 @@ class Request:
     interviewer: Interviewer | None = None
 
 
-def sync(project: Project, request: Request, access: Access, ui: Reviewer) -> Plan:
+def sync(project: Project, request: SyncRequest, access: SourceAccess, ui: Reviewer) -> Plan:
     """Bring a project up to its standards and its declared skills, and return the plan.
 
     A skill that fails is left as it is, and the rest go ahead. If the standards can't be read, nothing is changed.
@@ -71,7 +71,9 @@ def sync(project: Project, request: Request, access: Access, ui: Reviewer) -> Pl
     if standards and not fetched.changes_skills_of_standards:
         standards = _keep_pin_if_unchanged(project, standards)
     lookup = TemplateLookup(project, fetcher, standards)
-    template_request = template_update.Request(data=request.data, trust=request.trust, interviewer=request.interviewer)
+    template_request = template_update.TemplateUpdateRequest(
+        data=request.data, trust=request.trust, interviewer=request.interviewer
+    )
     templates = template_update.fetch_templates(project, lookup, template_request)
     own_folders = {skill.id: skill.folder for skill in project.select_own(project.skills)}
     generations = match_generations(project, lookup.find, own_folders)

@@ -40,7 +40,7 @@ SAVED_FILES = "files"
 _ENTRY_NAME = re.compile(r"([0-9]+)-([0-9]+)")
 
 
-class Kind(enum.StrEnum):
+class DiskNodeKind(enum.StrEnum):
     FILE = "file"
     FOLDER = "folder"
     SYMLINK = "symlink"
@@ -48,19 +48,19 @@ class Kind(enum.StrEnum):
     OTHER = "other"  # A pipe, a device, or something that can't be read. It can't be saved.
 
 
-class Node(NamedTuple):
+class DiskNode(NamedTuple):
     """What is at one path. `identity` is what `read_hashes` gives for the path, and is empty for a folder or cache."""
 
-    kind: Kind
+    kind: DiskNodeKind
     mode: int = 0
     identity: str = ""
 
 
 # The nodes at and below one path, by their paths from the project's root.
-Listing = dict[str, Node]
+Listing = dict[str, DiskNode]
 
 
-class Change(NamedTuple):
+class RecordedChange(NamedTuple):
     """The nodes that a transaction changed at and below one path. A node that is missing on one side did not exist."""
 
     before: Listing
@@ -83,11 +83,11 @@ class StagedEntry(NamedTuple):
     removes_or_overwrites: bool
 
 
-def is_same_node(first: Node | None, second: Node | None) -> bool:
+def is_same_node(first: DiskNode | None, second: DiskNode | None) -> bool:
     """Return whether two nodes have the same kind, content and exec bit. None stands for a path that doesn't exist."""
     if first is None or second is None:
         return first is second
-    has_other_exec_bit = HAS_EXEC_BITS and first.kind is Kind.FILE and (first.mode ^ second.mode) & stat.S_IXUSR
+    has_other_exec_bit = HAS_EXEC_BITS and first.kind is DiskNodeKind.FILE and (first.mode ^ second.mode) & stat.S_IXUSR
     return first.kind is second.kind and first.identity == second.identity and not has_other_exec_bit
 
 
@@ -100,21 +100,21 @@ def read_listing(disk_path: str, path: str, known_hashes: Mapping[str, str], *, 
         status = os.lstat(disk_path)
         mode = stat.S_IMODE(status.st_mode)
         if is_link_status(status):
-            return {path: Node(Kind.SYMLINK, 0, SYMLINK_TO + os.readlink(disk_path))}
+            return {path: DiskNode(DiskNodeKind.SYMLINK, 0, SYMLINK_TO + os.readlink(disk_path))}
         if not stat.S_ISDIR(status.st_mode):
             identity = known_hashes.get(path) or read_hashes(disk_path).get("", UNREADABLE)
-            kind = Kind.FILE if stat.S_ISREG(status.st_mode) and identity != UNREADABLE else Kind.OTHER
-            return {path: Node(kind, mode, identity)}
+            kind = DiskNodeKind.FILE if stat.S_ISREG(status.st_mode) and identity != UNREADABLE else DiskNodeKind.OTHER
+            return {path: DiskNode(kind, mode, identity)}
         names = os.listdir(disk_path)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except PermissionError:
-        return {path: Node(Kind.OTHER, 0, UNREADABLE)}
-    listing = {path: Node(Kind.FOLDER, mode)}
+        return {path: DiskNode(DiskNodeKind.OTHER, 0, UNREADABLE)}
+    listing = {path: DiskNode(DiskNodeKind.FOLDER, mode)}
     for name in names:
         inner = f"{path}/{SKILL_MD if name == STAGED_SKILL_MD else name}"
         if not enter_caches and find_reason_by_name(name) is Reason.CACHE:
-            listing[inner] = Node(Kind.CACHE)
+            listing[inner] = DiskNode(DiskNodeKind.CACHE)
         else:
             listing |= read_listing(f"{disk_path}/{name}", inner, known_hashes, enter_caches=enter_caches)
     return listing
@@ -162,7 +162,7 @@ class Recorder:
         self._touched = {rename.path for rename in renames} | {rename.source for rename in renames if rename.source}
         self._old_hashes: dict[str, str] = {}
         # A place is a path that a step touches, and that is not inside another such path.
-        self._places: dict[str, Change] = {}
+        self._places: dict[str, RecordedChange] = {}
         self._moved_places: list[tuple[str, str]] = []
 
         for step, rename in zip(steps, renames, strict=True):
@@ -211,7 +211,7 @@ class Recorder:
             self._moved_places.append((rename.source, rename.path))
             if self._find_place(rename.path) == rename.path:
                 # The destination is free. A disk that ignores case would show the source there, so it is not read.
-                self._places.setdefault(rename.path, Change({}, {}))
+                self._places.setdefault(rename.path, RecordedChange({}, {}))
         elif isinstance(step, Put):
             arriving = _list_staged_content(step, rename.path, slot)
             if step.carry_from and step.carry_from != step.path:
@@ -221,7 +221,7 @@ class Recorder:
         after = self._places[place].after
         if arriving and place != rename.path:
             parents = (folder for folder in paths.parents(rename.path) if paths.is_within(folder, place))
-            after.update({folder: Node(Kind.FOLDER, 0o755) for folder in parents if folder not in after})
+            after.update({folder: DiskNode(DiskNodeKind.FOLDER, 0o755) for folder in parents if folder not in after})
         after.update(arriving)
 
     def _find_place(self, path: str) -> str:
@@ -232,19 +232,22 @@ class Recorder:
         place = self._find_place(path)
         if place not in self._places:
             listing = read_listing(self._root + place, place, self._old_hashes)
-            self._places[place] = Change(listing, dict(listing))
+            self._places[place] = RecordedChange(listing, dict(listing))
         after = self._places[place].after
         return {inner: after.pop(inner) for inner in list(after) if paths.is_within(inner, path)}
 
     def _find_moved_files(self) -> dict[str, str]:
         """Return the new path, by old path, of each file and cache that was moved without being changed."""
-        moved, unchanged = {}, Change({}, {})
+        moved, unchanged = {}, RecordedChange({}, {})
         for source, destination in self._moved_places:
             before = self._changes.get(self._find_place(source), unchanged).before
             after = self._changes[self._find_place(destination)].after
             for path, node in before.items():
                 new_path = destination + path.removeprefix(source)
-                can_move = paths.is_within(path, source) and node.kind not in (Kind.FOLDER, Kind.SYMLINK)
+                can_move = paths.is_within(path, source) and node.kind not in (
+                    DiskNodeKind.FOLDER,
+                    DiskNodeKind.SYMLINK,
+                )
                 if can_move and is_same_node(node, after.get(new_path)):
                     moved[path] = new_path
         return moved
@@ -253,9 +256,15 @@ class Recorder:
         """Save each file that will be overwritten or deleted, and return their total size."""
         sources: dict[str, str] = {}
         for before, _ in self._changes.values():
-            for path in [path for path, node in before.items() if node.kind is Kind.CACHE and path not in self._moved]:
+            for path in [
+                path for path, node in before.items() if node.kind is DiskNodeKind.CACHE and path not in self._moved
+            ]:
                 before |= read_listing(self._root + path, path, self._old_hashes, enter_caches=True)
-            files = {path: node for path, node in before.items() if node.kind is Kind.FILE and path not in self._moved}
+            files = {
+                path: node
+                for path, node in before.items()
+                if node.kind is DiskNodeKind.FILE and path not in self._moved
+            }
             sources |= {node.identity: self._root + path for path, node in files.items()}
         if sources:
             os.mkdir(folder, stat.S_IRWXU)  # A file may have been private only because its folder was.
@@ -277,15 +286,15 @@ def _list_staged_content(step: Put, path: str, slot: str) -> Listing:
 
 def _list_tree(tree: Tree, path: str) -> Listing:
     folders = [path, *(f"{path}/{folder}" for folder in paths.list_parent_folders(tree))]
-    files = {f"{path}/{inner}": Node(Kind.FILE, file.mode, file.sha256) for inner, file in tree.items()}
-    return dict.fromkeys(folders, Node(Kind.FOLDER, 0o755)) | files
+    files = {f"{path}/{inner}": DiskNode(DiskNodeKind.FILE, file.mode, file.sha256) for inner, file in tree.items()}
+    return dict.fromkeys(folders, DiskNode(DiskNodeKind.FOLDER, 0o755)) | files
 
 
-def _keep_differences(change: Change) -> Change:
+def _keep_differences(change: RecordedChange) -> RecordedChange:
     before, after = change
     if not (before and after):
         return change
-    return Change(
+    return RecordedChange(
         {path: node for path, node in before.items() if not is_same_node(node, after.get(path))},
         {path: node for path, node in after.items() if not is_same_node(node, before.get(path))},
     )

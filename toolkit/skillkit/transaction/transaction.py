@@ -20,7 +20,7 @@ from skillkit.base.workers import map_on_all_cores
 from skillkit.project.project import Project
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import Reason, find_reason_by_name
-from skillkit.transaction.history import Kind, Node, Recorder, StagedEntry, drop_oldest_entries
+from skillkit.transaction.history import DiskNode, DiskNodeKind, Recorder, StagedEntry, drop_oldest_entries
 from skillkit.transaction.journal import Journal, Rename
 from skillkit.transaction.plan import Delete, Move, Outcome, Put, Step
 from skillkit.transaction.recovery import Recovery
@@ -46,7 +46,7 @@ class Restore(NamedTuple):
 
     path: Path
     seen: Seen
-    nodes: Mapping[str, Node]
+    nodes: Mapping[str, DiskNode]
     saved_files: Path
     carry: Mapping[str, Path]
     backup: bool
@@ -294,11 +294,11 @@ def _read_carried_hashes(step: Put, tree: Tree, slot: str) -> dict[str, str]:
 def _write_earlier_content(step: Restore, slot: str) -> None:
     for path, node in sorted(step.nodes.items()):  # Sorting puts each folder before what is in it.
         destination = _join_staged(slot, path)
-        if node.kind is Kind.FOLDER:
+        if node.kind is DiskNodeKind.FOLDER:
             os.mkdir(destination)
             if HAS_EXEC_BITS:
                 os.chmod(destination, node.mode | stat.S_IRWXU)
-        elif node.kind is Kind.SYMLINK:
+        elif node.kind is DiskNodeKind.SYMLINK:
             target = node.identity.removeprefix(SYMLINK_TO)
             leads_to_file = os.path.isfile((step.path / path).parent / target)
             symlinks.create(destination, target, is_folder=not leads_to_file)
@@ -314,7 +314,7 @@ def _list_inner_paths(step: Step | Restore) -> set[str] | None:
     """Return the paths inside the folder that a step stages, or None if it stages no folder."""
     if isinstance(step, Put) and isinstance(step.content, Tree):
         return {*step.content, *step.carry}
-    if isinstance(step, Restore) and "" in step.nodes and step.nodes[""].kind is Kind.FOLDER:
+    if isinstance(step, Restore) and "" in step.nodes and step.nodes[""].kind is DiskNodeKind.FOLDER:
         return {*step.nodes, *step.carry}
     return None
 

@@ -27,7 +27,7 @@ from skillkit.transaction.apply import (
     require_own_local_folder,
     run_transaction,
 )
-from skillkit.transaction.history import Change, Kind, Listing, Node, is_same_node
+from skillkit.transaction.history import DiskNode, DiskNodeKind, Listing, RecordedChange, is_same_node
 from skillkit.transaction.plan import Action, Delete
 from skillkit.transaction.seen import Seen, read_hashes
 from skillkit.transaction.transaction import Restore, Transaction
@@ -42,7 +42,7 @@ class ChangedSkill(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class HistoryEntry:
     """One command in the history. `command` is None if the change was made through the Python API.
 
     `changes` is by place, `moved` has the new path of each file that was only moved, and `new_folders` are the folders
@@ -53,7 +53,7 @@ class Entry:
     command: str | None
     time: datetime
     skills: Sequence[ChangedSkill]
-    changes: Mapping[str, Change]
+    changes: Mapping[str, RecordedChange]
     moved: Mapping[str, str]
     new_folders: frozenset[str]
 
@@ -73,7 +73,7 @@ class Undone:
     Skills and places that were already as before the command, as after a branch switch, are not listed.
     """
 
-    entry: Entry
+    entry: HistoryEntry
     skills: list[ChangedSkill]
     places: dict[str, str]
     older_entries: int
@@ -81,7 +81,7 @@ class Undone:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_history(project: Project) -> list[Entry]:
+def read_history(project: Project) -> list[HistoryEntry]:
     """Return the commands that can be undone, newest first."""
     require_own_local_folder(project)
     return [_read_entry(project, stored.folder) for stored in history.list_entries(project)]
@@ -99,7 +99,7 @@ def undo(project: Project, *, force: bool = False, dry_run: bool = False) -> Und
         entry = _read_entry(current, stored[0].folder)
         for place in entry.places:
             require_checked_out(current.root / place)
-        planner = _Planner(current, entry)
+        planner = _UndoPlanner(current, entry)
         if planner.later_work and not force:
             raise _make_later_work_error(current, entry, planner.later_work)
 
@@ -117,14 +117,14 @@ def undo(project: Project, *, force: bool = False, dry_run: bool = False) -> Und
     return undone
 
 
-def _make_later_work_error(project: Project, entry: Entry, later_work: Sequence[str]) -> SkillkitError:
+def _make_later_work_error(project: Project, entry: HistoryEntry, later_work: Sequence[str]) -> SkillkitError:
     files = join_truncated((project.show(project.root / path) for path in later_work), 10)
     message = f"{files} changed after {entry.title}, so nothing was undone"
     hint = Hint("run ", Command("undo", "--force"), " to back up what changed and then undo")
     return SkillkitError(message, hint, code=ErrorCode.EDITED)
 
 
-def _describe_places(entry: Entry) -> dict[str, str]:
+def _describe_places(entry: HistoryEntry) -> dict[str, str]:
     actions = {}
     for place in entry.places:
         before, after = entry.changes[place]
@@ -133,7 +133,7 @@ def _describe_places(entry: Entry) -> dict[str, str]:
     return actions
 
 
-def _describe_skills(project: Project, entry: Entry, changing: Collection[str]) -> list[ChangedSkill]:
+def _describe_skills(project: Project, entry: HistoryEntry, changing: Collection[str]) -> list[ChangedSkill]:
     """Return what happens to each skill, given the places that are `changing`."""
     staying = {project.show(project.root / place) for place in entry.places if place not in changing}
     overwritten = {project.show(project.root / place) for place, change in entry.changes.items() if change.before}
@@ -146,10 +146,10 @@ def _describe_skills(project: Project, entry: Entry, changing: Collection[str]) 
     return [skill._replace(action=reverse(skill)) for skill in entry.skills if changing and skill.path not in staying]
 
 
-class _Planner:
+class _UndoPlanner:
     """Turns an entry into the steps that take it back. `later_work` has the paths that those steps would destroy."""
 
-    def __init__(self, project: Project, entry: Entry) -> None:
+    def __init__(self, project: Project, entry: HistoryEntry) -> None:
         self.warnings: list[str] = []
         self._project = project
         self._entry = entry
@@ -203,15 +203,20 @@ class _Planner:
         for path in {*before, *self._list_displaced_paths(place)}:
             now, earlier, left = self._nodes_now.get(path), before.get(path), after.get(path)
             is_known = is_same_node(now, left) or is_same_node(now, earlier) or self._is_converted(path, now, left)
-            if not is_known and (node := now or left) and node.kind not in (Kind.FOLDER, Kind.CACHE):
+            if not is_known and (node := now or left) and node.kind not in (DiskNodeKind.FOLDER, DiskNodeKind.CACHE):
                 at_risk.append(path)
-            elif earlier and earlier.kind is Kind.FILE and path in self._entry.moved and not self._find_moved(path):
+            elif (
+                earlier
+                and earlier.kind is DiskNodeKind.FILE
+                and path in self._entry.moved
+                and not self._find_moved(path)
+            ):
                 at_risk.append(self._entry.moved[path])
         return at_risk
 
-    def _is_converted(self, path: str, now: Node | None, left: Node | None) -> bool:
+    def _is_converted(self, path: str, now: DiskNode | None, left: DiskNode | None) -> bool:
         """Return whether a file is what the command left behind, apart from its line ends or its encoding."""
-        if now is None or now.kind is not Kind.FILE or left is None:
+        if now is None or now.kind is not DiskNodeKind.FILE or left is None:
             return False
         place = self._project.root / path
         forms = File(now.identity, place.stat().st_size, False, Extent(str(place))).list_forms()
@@ -222,9 +227,13 @@ class _Planner:
         if is_same_node(self._nodes_now.get(path), self._find_earlier_node(path)):
             return path
         new_path = self._entry.moved[path]
-        return new_path if new_path in self._nodes_now and self._nodes_now[new_path].kind is not Kind.FOLDER else None
+        return (
+            new_path
+            if new_path in self._nodes_now and self._nodes_now[new_path].kind is not DiskNodeKind.FOLDER
+            else None
+        )
 
-    def _find_earlier_node(self, path: str) -> Node | None:
+    def _find_earlier_node(self, path: str) -> DiskNode | None:
         changes = self._entry.changes
         return next(changes[each].before.get(path) for each in (path, *paths.parents(path)) if each in changes)
 
@@ -232,14 +241,14 @@ class _Planner:
         """Return what the place should hold: the nodes to create, and the paths to carry, each with where it is now."""
         displaced = self._list_displaced_paths(place)
         kept = {path: node for path, node in self._on_disk[place].items() if path not in displaced}
-        nodes = {path: node for path, node in kept.items() if node.kind is Kind.FOLDER}
+        nodes = {path: node for path, node in kept.items() if node.kind is DiskNodeKind.FOLDER}
         carry = {path: path for path in kept if path not in nodes}
         for path, node in self._entry.changes[place].before.items():
             if path in self._entry.moved:
                 carry |= {path: source} if (source := self._find_moved(path)) else {}
-            elif node.kind is Kind.OTHER:
+            elif node.kind is DiskNodeKind.OTHER:
                 self.warnings.append(f"{path} was not a readable file, so the history has no copy of it to restore")
-            elif node.kind is not Kind.CACHE:
+            elif node.kind is not DiskNodeKind.CACHE:
                 self._require_saved_content(path, node)
                 nodes[path] = node
         return nodes, carry
@@ -253,7 +262,7 @@ class _Planner:
 
         seen = Seen(
             {make_relative(path): node.identity for path, node in on_disk.items() if node.identity},
-            caches=[make_relative(path) for path, node in on_disk.items() if node.kind is Kind.CACHE],
+            caches=[make_relative(path) for path, node in on_disk.items() if node.kind is DiskNodeKind.CACHE],
         )
         backup = bool(self._at_risk.get(place))
         if not (nodes or carry):
@@ -261,8 +270,10 @@ class _Planner:
             return Delete(root / place, seen, backup, prune_to=root / surviving) if on_disk else None
         # The user may have deleted a folder in which the command only changed a file.
         for folder in paths.list_parent_folders([*nodes, *carry]):
-            if paths.is_within(folder, place) and (folder not in nodes or nodes[folder].kind is not Kind.FOLDER):
-                nodes[folder] = Node(Kind.FOLDER, 0o755)
+            if paths.is_within(folder, place) and (
+                folder not in nodes or nodes[folder].kind is not DiskNodeKind.FOLDER
+            ):
+                nodes[folder] = DiskNode(DiskNodeKind.FOLDER, 0o755)
                 if carry.pop(folder, None):
                     backup = True
         return Restore(
@@ -274,9 +285,9 @@ class _Planner:
             backup,
         )
 
-    def _require_saved_content(self, path: str, node: Node) -> None:
+    def _require_saved_content(self, path: str, node: DiskNode) -> None:
         saved = self._entry.folder / history.SAVED_FILES / node.identity
-        if node.kind is Kind.FILE and read_hashes(str(saved)) != {"": node.identity}:
+        if node.kind is DiskNodeKind.FILE and read_hashes(str(saved)) != {"": node.identity}:
             message = f"the history's copy of {path} is missing or damaged, so nothing was undone"
             raise SkillkitError(
                 message, _make_damage_hint(self._project, self._entry.folder), code=ErrorCode.DAMAGED_FILE
@@ -287,20 +298,22 @@ def _make_damage_hint(project: Project, folder: Path) -> str:
     return f"take this command back by hand or with git, and delete {project.show(folder)} to undo the ones before it"
 
 
-def _read_entry(project: Project, folder: Path) -> Entry:
+def _read_entry(project: Project, folder: Path) -> HistoryEntry:
     path, hint = folder / history.ENTRY_FILE, _make_damage_hint(project, folder)
     data = project.read(path) or b""
     with jsonfile.reading(data, project.show(path), version=history.FORMAT_VERSION, hint=hint) as raw:
         changes = {}
         for place, sides in expect(raw.get("changes"), dict, "changes").items():
-            listings = (expect(sides, dict, place).get(side) for side in Change._fields)
-            changes[project.parse_link_path(place)] = Change(*(_parse_listing(place, each) for each in listings))
+            listings = (expect(sides, dict, place).get(side) for side in RecordedChange._fields)
+            changes[project.parse_link_path(place)] = RecordedChange(
+                *(_parse_listing(place, each) for each in listings)
+            )
         skills = [expect(skill, dict, "a skill") for skill in expect(raw.get("skills"), list, "skills")]
         try:
             time = datetime.fromtimestamp(expect(raw.get("time"), int, "time"), UTC).astimezone()
         except (OverflowError, OSError):
             raise ValueError("its time is out of range") from None
-        return Entry(
+        return HistoryEntry(
             folder,
             jsonfile.optional(raw, "command"),
             time,
@@ -322,8 +335,8 @@ def _parse_listing(place: str, value: object) -> Listing:
         if not paths.is_within(path, place) or os.pardir in inner.parts or ".git" in place.lower().split("/"):
             raise ValueError(f"the path {path!r} is not safe")
         kind, mode, identity = expect(row, list, path)
-        listing[path] = Node(Kind(kind), expect(mode, int, "a mode") & 0o7777, _expect_text(identity))
-        if kind == Kind.FILE and not re.fullmatch("[0-9a-f]{64}", identity):
+        listing[path] = DiskNode(DiskNodeKind(kind), expect(mode, int, "a mode") & 0o7777, _expect_text(identity))
+        if kind == DiskNodeKind.FILE and not re.fullmatch("[0-9a-f]{64}", identity):
             raise ValueError(f"{path!r} has no SHA-256")
     return listing
 

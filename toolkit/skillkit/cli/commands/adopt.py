@@ -6,8 +6,8 @@ from skillkit.cli import options
 from skillkit.cli.report import report
 from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
-from skillkit.install.adopt.adopt import Request, adopt
-from skillkit.sources.fetcher import Access
+from skillkit.install.adopt.adopt import AdoptRequest, adopt
+from skillkit.sources.fetcher import SourceAccess
 
 
 @options.subcommand(
@@ -42,8 +42,8 @@ def command(
     It reads the records of `npx skills`, `gh skill`, openskills and apm, and finds the version that each skill started
     from. From then on, `diff` shows your edits and `update` keeps them. The skills are neither moved nor changed.
     """
-    request = Request(skills, source, link, remove_records)
-    access = Access(allow_http=allow_http, read_only=session.dry_run)
+    request = AdoptRequest(skills, source, link, remove_records)
+    access = SourceAccess(allow_http=allow_http, read_only=session.dry_run)
     plan = adopt(session.project, request, access, TerminalReviewer(session, ask=not yes))
     return report(
         session, plan, nothing="no other tool installed a skill here; for a hand copy, add SKILL --from SOURCE"

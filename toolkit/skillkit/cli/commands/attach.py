@@ -8,9 +8,9 @@ from skillkit.cli.report import report
 from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
 from skillkit.merge.conflicts import OnConflict
-from skillkit.scaffold.attach.attach import Attachment, Request, attach
+from skillkit.scaffold.attach.attach import Attachment, AttachRequest, attach
 from skillkit.scaffold.attach.refresh import check_imports, refresh
-from skillkit.sources.fetcher import Access
+from skillkit.sources.fetcher import SourceAccess
 from skillkit.transaction.plan import Action
 
 
@@ -67,9 +67,9 @@ def command(
     the kind that PATH's suffix names: .py, .sh, .js or .main.kts for a script, .md for a reference, and .md or .json
     for an asset.
     """
-    request = Request(skill, path, source, when and when.strip(), include, exclude)
+    request = AttachRequest(skill, path, source, when and when.strip(), include, exclude)
     _require_fitting_options(request, is_refresh=is_refresh or is_check, has_conflict=session.has_conflict_option)
-    access = Access(allow_http=allow_http, read_only=session.dry_run or is_check)
+    access = SourceAccess(allow_http=allow_http, read_only=session.dry_run or is_check)
     if is_check:
         result = check_imports(session.project, request, access)
     elif is_refresh:
@@ -79,7 +79,7 @@ def command(
     return _report_attachment(session, result)
 
 
-def _require_fitting_options(request: Request, *, is_refresh: bool, has_conflict: bool) -> None:
+def _require_fitting_options(request: AttachRequest, *, is_refresh: bool, has_conflict: bool) -> None:
     has_patterns = bool(request.include or request.exclude)
     if is_refresh and request.when is not None:
         raise UsageError("--when is for a new file, and --refresh leaves SKILL.md as it is", "edit the line by hand")

@@ -4,7 +4,7 @@ import click
 
 from skillkit.base.limits import format_size
 from skillkit.cli import options
-from skillkit.cli.app import Group, examples
+from skillkit.cli.app import SkillkitGroup, examples
 from skillkit.cli.console import Styled
 from skillkit.cli.session import Session, common_options
 from skillkit.install.cache import prune
@@ -39,7 +39,7 @@ def prune_command(session: Session, everything: bool) -> int:
 
 @click.group(
     "cache",
-    cls=Group,
+    cls=SkillkitGroup,
     commands=[dir_command, prune_command],
     epilog=examples(["skillkit cache dir", "skillkit cache prune"]),
 )

@@ -105,7 +105,7 @@ def command(
     return exit_code(report.errors) or int(has_failed)
 
 
-def _print_findings(console: Console, project: Project, report: check.Report, style: str) -> None:
+def _print_findings(console: Console, project: Project, report: check.CheckReport, style: str) -> None:
     if style not in ("github", "sarif"):
         for line in findings.lines(console, report.findings):
             console.result(*line)
@@ -118,7 +118,7 @@ def _print_findings(console: Console, project: Project, report: check.Report, st
             console.result(findings.annotation(finding))
 
 
-def _print_summary(console: Console, report: check.Report) -> None:
+def _print_summary(console: Console, report: check.CheckReport) -> None:
     for path, why in report.skipped.items():
         console.note(f"{path} {why}, so it was not searched for skills")
     for note in report.notes:

@@ -14,8 +14,8 @@ from skillkit.cli.proposals import (
     style_proposal_action,
 )
 from skillkit.cli.session import Session
-from skillkit.fleet.contribute import Contribution, Request, contribute
-from skillkit.sources.fetcher import Access
+from skillkit.fleet.contribute import ContributeRequest, Contribution, contribute
+from skillkit.sources.fetcher import SourceAccess
 
 
 @options.subcommand(
@@ -40,8 +40,8 @@ def command(
     """
     project, console = session.project, session.console
     delivery = make_delivery(session, push=push, pr=pr, allow_http=allow_http)
-    request = Request(skill, delivery, project.path(to) if to else None, message)
-    result = contribute(project, request, Access(allow_http=allow_http, read_only=session.dry_run))
+    request = ContributeRequest(skill, delivery, project.path(to) if to else None, message)
+    result = contribute(project, request, SourceAccess(allow_http=allow_http, read_only=session.dry_run))
     proposal = result.proposal
     _print(session, result)
     if proposal.commit and not (delivery.push or proposal.is_pushed or session.dry_run):

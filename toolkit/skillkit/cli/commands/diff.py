@@ -10,7 +10,7 @@ from skillkit.cli.console import Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
 from skillkit.install.diff import Difference, diff
-from skillkit.sources.fetcher import Access
+from skillkit.sources.fetcher import SourceAccess
 from skillkit.transaction.links.copies import EDITED_COPY_HINT, CopyState
 
 
@@ -26,7 +26,7 @@ def command(session: Session, skills: tuple[str, ...], upstream: bool, offline: 
     local edits.
     """
     console = session.console
-    report = diff(session.project, skills, Access(offline, allow_http), upstream=upstream)
+    report = diff(session.project, skills, SourceAccess(offline, allow_http), upstream=upstream)
     found, copies = report.skills, report.copies
     for each in found:
         for callout in each.callouts:

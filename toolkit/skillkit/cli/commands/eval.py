@@ -18,12 +18,12 @@ from skillkit.cli.session import Session
 from skillkit.cli.signals import treat_signals_as_ctrl_c
 from skillkit.evaluate.init import init_cases
 from skillkit.evaluate.tasks import summary
-from skillkit.evaluate.tasks.eval import EvalPlan, Request, plan_eval, run_eval
-from skillkit.evaluate.tasks.grading import Grade
-from skillkit.evaluate.tasks.results import CaseResult, Comparison, GradedRun, Report, SkillResult, Verdict
+from skillkit.evaluate.tasks.eval import EvalPlan, EvalRequest, plan_eval, run_eval
+from skillkit.evaluate.tasks.grading import AssertionGrade
+from skillkit.evaluate.tasks.results import CaseResult, Comparison, EvalReport, EvalVerdict, GradedRun, SkillResult
 from skillkit.skill.cases import EVALS_FILE
 
-_STYLES = {Verdict.HELPS: "good", Verdict.HURTS: "bad", Verdict.UNCLEAR: "", None: "warn"}
+_STYLES = {EvalVerdict.HELPS: "good", EvalVerdict.HURTS: "bad", EvalVerdict.UNCLEAR: "", None: "warn"}
 _NARROWEST_TEXT = 30
 
 
@@ -62,7 +62,7 @@ def command(session: Session, init: bool, junit: str | None, markdown: str | Non
     gives no result.
     """
     console, project = session.console, session.project
-    request = Request(reports=[paths.real(project.path(file)) for file in (junit, markdown) if file], **settings)
+    request = EvalRequest(reports=[paths.real(project.path(file)) for file in (junit, markdown) if file], **settings)
     if init:
         return report_changes(session, init_cases(project, request.skills, EVALS_FILE, dry_run=session.dry_run))
     if len(set(request.reports)) < len(request.reports):
@@ -151,12 +151,12 @@ def _print_case(console: Console, result: CaseResult, baseline_title: str) -> No
         console.result(Styled(f"    worst run with the skill: {worst.folder.parent.name}/{worst.folder.name}", "dim"))
 
 
-def _format_tally(grades: Sequence[Grade]) -> str:
+def _format_tally(grades: Sequence[AssertionGrade]) -> str:
     graded = [grade.passed for grade in grades if grade.passed is not None]
     return f"{sum(graded)}/{len(graded)}" if graded else "-"
 
 
-def _summary_to_json(plan: EvalPlan, request: Request) -> dict[str, Any]:
+def _summary_to_json(plan: EvalPlan, request: EvalRequest) -> dict[str, Any]:
     return {
         "agents": [agent.name for agent in plan.agents],
         "judge": request.judge,
@@ -169,7 +169,7 @@ def _summary_to_json(plan: EvalPlan, request: Request) -> dict[str, Any]:
     }
 
 
-def _plan_to_json(plan: EvalPlan, request: Request) -> dict[str, Any]:
+def _plan_to_json(plan: EvalPlan, request: EvalRequest) -> dict[str, Any]:
     skills = [
         {
             "id": suite.skill.id,
@@ -185,7 +185,7 @@ def _plan_to_json(plan: EvalPlan, request: Request) -> dict[str, Any]:
     return _summary_to_json(plan, request) | {"dry_run": True, "skills": skills}
 
 
-def _report_to_json(plan: EvalPlan, request: Request, report: Report) -> dict[str, Any]:
+def _report_to_json(plan: EvalPlan, request: EvalRequest, report: EvalReport) -> dict[str, Any]:
     skills = []
     for skill, group in groupby(report.results, lambda result: result.skill):
         results = list(group)

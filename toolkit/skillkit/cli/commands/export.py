@@ -14,7 +14,7 @@ from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.prepared import prepared_json, print_prepared
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_all
-from skillkit.publish.export.export import Exported, Request, export
+from skillkit.publish.export.export import Exported, ExportRequest, export
 
 
 @options.subcommand(
@@ -55,7 +55,7 @@ def command(
     all of the project's own skills are exported. Other files in DIR are left alone.
     """
     console, project = session.console, session.project
-    request = Request(
+    request = ExportRequest(
         folder,
         expand_all(project, skills),
         name,

@@ -2,14 +2,14 @@
 
 import click
 
-from skillkit.cli.app import Group, examples
+from skillkit.cli.app import SkillkitGroup, examples
 from skillkit.cli.commands import fleet_status, fleet_sync
 from skillkit.cli.session import common_options
 
 
 @click.group(
     "fleet",
-    cls=Group,
+    cls=SkillkitGroup,
     commands=[fleet_status.command, fleet_sync.command],
     epilog=examples(["skillkit fleet status ~/work", "skillkit fleet sync ~/work --pr"]),
 )

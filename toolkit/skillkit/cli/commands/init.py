@@ -8,7 +8,7 @@ from skillkit.cli.report import report
 from skillkit.cli.session import Session
 from skillkit.scaffold.ci import Service, Workflow
 from skillkit.scaffold.init import init
-from skillkit.sources.fetcher import Access
+from skillkit.sources.fetcher import SourceAccess
 
 
 @options.subcommand(
@@ -52,5 +52,5 @@ def command(
     if install_from and not ci:
         raise UsageError("--install-from is for a workflow", "add --ci github or --ci gitlab")
     workflow = Workflow(Service(ci), install_from) if ci else None
-    access = Access(allow_http=allow_http, read_only=session.dry_run)
+    access = SourceAccess(allow_http=allow_http, read_only=session.dry_run)
     return report(session, init(session.project, source, version, access, workflow, here=here))

@@ -18,10 +18,10 @@ from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_one
 from skillkit.install.gate import Screening
-from skillkit.install.install import Request, install, list_source_skills
+from skillkit.install.install import InstallRequest, install, list_source_skills
 from skillkit.merge.conflicts import OnConflict
 from skillkit.skill import ids
-from skillkit.sources.fetcher import Access
+from skillkit.sources.fetcher import SourceAccess
 from skillkit.sources.skill import SourceSkill
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def command(
     skill in one of the catalogues in skillkit.yaml. Nothing from the source is ever run. Without a SOURCE, the skills
     on disk are brought to the versions in skillkit.lock. Also called `add`.
     """
-    access = Access(offline, allow_http, read_only=session.dry_run or only_list)
+    access = SourceAccess(offline, allow_http, read_only=session.dry_run or only_list)
     screening = Screening(strict, scanner)
     ui = TerminalReviewer(session, ask=not yes)
     if source is None:
@@ -101,7 +101,7 @@ def command(
         )
     else:
         source = expand_one(session.project, source)
-        request = Request(
+        request = InstallRequest(
             source,
             skills,
             everything,

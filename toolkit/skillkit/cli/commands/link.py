@@ -5,7 +5,7 @@ import click
 from skillkit.cli import options
 from skillkit.cli.report import report
 from skillkit.cli.session import Session
-from skillkit.install.link import Request, link
+from skillkit.install.link import LinkRequest, link
 from skillkit.merge.conflicts import OnConflict
 
 
@@ -42,6 +42,6 @@ def command(
     -a takes an agent's name, such as claude-code, codex, cursor or kiro, or the folder that an agent reads, such as
     .acme/skills. Without -a, the links go in .agents/skills, which many agents read.
     """
-    request = Request(agents, copy, remove, force, take_edits, OnConflict(conflict))
+    request = LinkRequest(agents, copy, remove, force, take_edits, OnConflict(conflict))
     plan = link(session.project, request, dry_run=session.dry_run)
     return report(session, plan, nothing="no link needs to change")

@@ -14,10 +14,10 @@ from skillkit.cli.report import remind_to_link, report
 from skillkit.cli.session import Session
 from skillkit.scaffold.folders import parse_folders
 from skillkit.scaffold.from_file.original import FromFile
-from skillkit.scaffold.new import Request, new
+from skillkit.scaffold.new import NewSkillRequest, new
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
-from skillkit.sources.fetcher import Access
+from skillkit.sources.fetcher import SourceAccess
 from skillkit.transaction.plan import Outcome
 
 
@@ -82,13 +82,13 @@ def command(
         raise UsageError("--section and --move need a file", "add --from FILE")
     from_file = None if file is None else FromFile(file, section, move)
     wanted = None if folders is None else parse_folders(folders)
-    request = Request(skill_id, description, template, data, wanted, trust, from_file)
+    request = NewSkillRequest(skill_id, description, template, data, wanted, trust, from_file)
     interviewer = None
     if console.can_ask and not yes:
         from skillkit.cli.prompts import TerminalInterviewer
 
         interviewer = TerminalInterviewer()
-    plan = new(session.project, request, Access(allow_http=allow_http, read_only=session.dry_run), interviewer)
+    plan = new(session.project, request, SourceAccess(allow_http=allow_http, read_only=session.dry_run), interviewer)
     code, made = report(session, plan), plan.outcomes[0]
     print_tree(console, made.path, made.after or Tree())
     if not (session.dry_run or console.json or made.error):

@@ -6,8 +6,8 @@ from skillkit.cli import options
 from skillkit.cli.console import Part, Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.session import Session
-from skillkit.install.outdated import Versions, outdated
-from skillkit.sources.fetcher import Access
+from skillkit.install.outdated import OutdatedRow, outdated
+from skillkit.sources.fetcher import SourceAccess
 
 
 @options.subcommand("outdated", "skillkit outdated")
@@ -21,7 +21,7 @@ def command(session: Session, skills: tuple[str, ...], sources: tuple[str, ...],
     For each installed skill, it shows the installed version, the newest version that the skill's range allows, and the
     newest version of all. It writes nothing.
     """
-    console, found = session.console, outdated(session.project, skills, Access(allow_http=allow_http), sources)
+    console, found = session.console, outdated(session.project, skills, SourceAccess(allow_http=allow_http), sources)
     if found:
         header = [Styled(title, "dim") for title in ("skill", "current", "allowed", "newest", "")]
         console.table([header, *([each.id, *_format_versions(each), _format_remark(each)] for each in found)])
@@ -38,14 +38,14 @@ def command(session: Session, skills: tuple[str, ...], sources: tuple[str, ...],
     return exit_code(errors) or int(check and any(each.is_outdated for each in found))
 
 
-def _format_versions(versions: Versions) -> list[str]:
+def _format_versions(versions: OutdatedRow) -> list[str]:
     """Return a row's three versions. If the row mixes git tags with a skill's own versions, the tags are marked."""
     labels = [versions.current, versions.wanted, versions.latest]
     is_mixed = any(label and label not in versions.tags for label in labels)
     return [f"tag {label}" if is_mixed and label in versions.tags else label or "?" for label in labels]
 
 
-def _format_remark(versions: Versions) -> Part:
+def _format_remark(versions: OutdatedRow) -> Part:
     if versions.error:
         return Styled("unknown", "bad")
     remarks = ["update available"] if versions.is_outdated else []

@@ -12,7 +12,7 @@ from skillkit.cli.console import Styled
 from skillkit.cli.prepared import prepared_json, print_prepared
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_all
-from skillkit.publish.pack import Packed, Request, pack, pack_separately
+from skillkit.publish.pack import Packed, PackRequest, pack, pack_separately
 
 
 @options.subcommand(
@@ -35,7 +35,7 @@ def command(
     caches and editor backups are left out.
     """
     console, project = session.console, session.project
-    request = Request(expand_all(project, skills), output, not no_check, key)
+    request = PackRequest(expand_all(project, skills), output, not no_check, key)
     if each:
         archives = pack_separately(project, request, dry_run=session.dry_run)
     else:

@@ -8,7 +8,7 @@ from skillkit.cli.console import Styled
 from skillkit.cli.prepared import prepared_json, print_prepared
 from skillkit.cli.session import Session
 from skillkit.formats.index import INDEX_FOLDER
-from skillkit.publish.catalogue.publish import Request, publish
+from skillkit.publish.catalogue.publish import PublishRequest, publish
 from skillkit.publish.catalogue.site.layout import DOWNLOADS
 
 
@@ -53,7 +53,7 @@ def command(
     version, and a website for people.
     """
     console, project = session.console, session.project
-    request = Request(folder, key, title, url, withdraw, trust, take_over, delete, include_installed)
+    request = PublishRequest(folder, key, title, url, withdraw, trust, take_over, delete, include_installed)
     published = publish(project, request, dry_run=session.dry_run)
     path = project.show(published.folder)
     print_prepared(console, published.skills, published.findings)
@@ -77,7 +77,7 @@ def command(
     return 0
 
 
-def _explain_removals(session: Session, request: Request, path: str) -> None:
+def _explain_removals(session: Session, request: PublishRequest, path: str) -> None:
     console = session.console
     for name in sorted(set(request.withdraw) - set(request.delete)):
         verb = Styled("would withdraw" if session.dry_run else "withdrew", "good")

@@ -9,7 +9,7 @@ from skillkit.cli.console import Styled
 from skillkit.cli.failures import exit_code, print_errors, with_error
 from skillkit.cli.report import print_messages
 from skillkit.cli.session import Session
-from skillkit.publish.release import Bump, Changed, Request, release, write_release_notes
+from skillkit.publish.release import Bump, Changed, ReleaseRequest, release, write_release_notes
 from skillkit.transaction.plan import Action, Outcome
 
 
@@ -29,7 +29,7 @@ def command(session: Session, skills: tuple[str, ...], bump: str | None, since: 
     It compares your own skills with the last release tag, and prints a summary for the release notes. It neither
     commits nor tags.
     """
-    console, request = session.console, Request(skills, Bump(bump) if bump else None, since, check)
+    console, request = session.console, ReleaseRequest(skills, Bump(bump) if bump else None, since, check)
     summary = release(session.project, request, dry_run=session.dry_run)
     plan = summary.plan
     if notes := write_release_notes(summary):

@@ -12,8 +12,8 @@ from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
 from skillkit.install.gate import Screening
 from skillkit.merge.conflicts import OnConflict
-from skillkit.sources.fetcher import Access
-from skillkit.sync.sync import Request, sync
+from skillkit.sources.fetcher import SourceAccess
+from skillkit.sync.sync import SyncRequest, sync
 
 if TYPE_CHECKING:
     from skillkit.lint.scanner import Scanner
@@ -65,8 +65,8 @@ def command(
     """
     can_ask = session.console.can_ask and not (yes or check or session.dry_run)
     interviewer = _LazyInterviewer(session.console) if can_ask else None
-    request = Request(OnConflict(conflict), check, data, trust, Screening(strict, scanner), interviewer=interviewer)
-    access = Access(allow_http=allow_http, read_only=session.dry_run)
+    request = SyncRequest(OnConflict(conflict), check, data, trust, Screening(strict, scanner), interviewer=interviewer)
+    access = SourceAccess(allow_http=allow_http, read_only=session.dry_run)
     plan = sync(session.project, request, access, TerminalReviewer(session, ask=not yes))
     nothing = Hint(
         "nothing is declared or installed here; to declare skills, run ", Command("install", "SOURCE", "--save")

@@ -9,7 +9,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count, one_line
 from skillkit.cli import complete, findings, options
-from skillkit.cli.app import Group, examples
+from skillkit.cli.app import SkillkitGroup, examples
 from skillkit.cli.console import Part, Styled
 from skillkit.cli.drawing import print_tree
 from skillkit.cli.failures import exit_code, print_errors, with_error
@@ -21,15 +21,15 @@ from skillkit.scaffold.template import Template
 from skillkit.scaffold.template_new import create_standards, create_template_from_skill
 from skillkit.scaffold.template_show import QuestionSummary, list_templates, show_template
 from skillkit.scaffold.template_test import try_templates
-from skillkit.scaffold.template_update import Request, update_templates
-from skillkit.sources.fetcher import Access
+from skillkit.scaffold.template_update import TemplateUpdateRequest, update_templates
+from skillkit.sources.fetcher import SourceAccess
 
 
 @options.subcommand("list", "skillkit template list")
 @options.allow_http
 def list_command(session: Session, allow_http: bool) -> int:
     """List the templates that `skillkit new -t` takes by name."""
-    templates, default = list_templates(session.project, Access(allow_http=allow_http))
+    templates, default = list_templates(session.project, SourceAccess(allow_http=allow_http))
     described = [_describe(name, template) for name, template in templates.items()]
     session.console.table(
         [[Styled(name, "bold"), _show_origin(each), each.description] for name, each in templates.items()]
@@ -58,7 +58,7 @@ def show_command(session: Session, name: str, allow_http: bool) -> int:
     NAME is anything that `skillkit new -t` takes.
     """
     console = session.console
-    template, questions, files, problem = show_template(session.project, name, Access(allow_http=allow_http))
+    template, questions, files, problem = show_template(session.project, name, SourceAccess(allow_http=allow_http))
     console.result(Styled(name, "bold"), Styled(f" ({template.kind.value}, {_show_origin(template)})", "dim"))
     if template.description:
         console.result(template.description)
@@ -112,7 +112,7 @@ def new_command(session: Session, folder: str, skill: str | None, allow_http: bo
         tree = create_standards(project, path, shown, dry_run=session.dry_run)
         next_step = Hint("try it with ", Command("template", "test", folder), ", then commit it and tag a release")
     else:
-        access = Access(allow_http=allow_http, read_only=session.dry_run)
+        access = SourceAccess(allow_http=allow_http, read_only=session.dry_run)
         name, tree = create_template_from_skill(project, path, shown, skill, access)
         template = name if path == project.root else f"{shown}/templates/{name}"
         next_step = Hint("make a skill from it with ", Command("new", "ID", "-t", template))
@@ -181,15 +181,15 @@ def update_command(
     Your own text is kept, and starter files that you deleted stay deleted. With -t, a skill gains the keys and files of
     that template that it lacks, and loses nothing. `sync` also updates standards and templates, among its other steps.
     """
-    request = Request(skills, template, data, OnConflict(conflict), check, trust)
-    access = Access(allow_http=allow_http, read_only=session.dry_run or check)
+    request = TemplateUpdateRequest(skills, template, data, OnConflict(conflict), check, trust)
+    access = SourceAccess(allow_http=allow_http, read_only=session.dry_run or check)
     plan = update_templates(session.project, request, access, TerminalReviewer(session))
     return report(session, plan, nothing="no skill here was generated from a template")
 
 
 @click.group(
     "template",
-    cls=Group,
+    cls=SkillkitGroup,
     commands=[list_command, show_command, new_command, test_command, update_command],
     epilog=examples(["skillkit template list", "skillkit template update --dry-run"]),
 )

@@ -18,8 +18,8 @@ from skillkit.cli.session import Session
 from skillkit.cli.signals import treat_signals_as_ctrl_c
 from skillkit.evaluate.init import init_cases
 from skillkit.evaluate.trigger.choosers import Chooser
-from skillkit.evaluate.trigger.results import Report, Result, Score, format_junit
-from skillkit.evaluate.trigger.test import Request, TestPlan, plan_test, run_test
+from skillkit.evaluate.trigger.results import Score, TriggerReport, TriggerResult, format_junit
+from skillkit.evaluate.trigger.test import TestPlan, TriggerRequest, plan_test, run_test
 from skillkit.skill.cases import CASES_FILE
 
 _VERDICTS = {True: Styled("pass", "good"), False: Styled("FAIL", "bad"), None: Styled("ERROR", "warn")}
@@ -55,7 +55,7 @@ def command(session: Session, init: bool, junit: str | None, **settings: Any) ->
     It gives the agent each query in the skill's evals/eval_queries.json, with all of the project's skills to choose
     from. It exits 1 if a query fails, and 3 if a run gives no result.
     """
-    console, project, request = session.console, session.project, Request(**settings)
+    console, project, request = session.console, session.project, TriggerRequest(**settings)
     if init:
         return report_changes(session, init_cases(project, request.skills, CASES_FILE, dry_run=session.dry_run))
     if junit:
@@ -88,7 +88,7 @@ def _print_plan(console: Console, plan: TestPlan, *, dry_run: bool) -> None:
     evaluating.announce_runs(console, summary, len(plan.cached), plan.selection.untested, dry_run=dry_run)
 
 
-def _print_report(console: Console, report: Report) -> None:
+def _print_report(console: Console, report: TriggerReport) -> None:
     for skill, results in report.by_skill.items():
         is_new = report.against and not any(result.before or result.errors for result in results)
         console.result(Styled(skill.id, "bold"), f" (not offered at {report.against})" if is_new else "")
@@ -104,14 +104,14 @@ def _print_report(console: Console, report: Report) -> None:
         _print_summary(console, report, chooser)
 
 
-def _print_errors(console: Console, report: Report) -> None:
+def _print_errors(console: Console, report: TriggerReport) -> None:
     failures.print_errors(console, (each.reason for each in report.untested if each.is_failure))
     for chooser in report.choosers:
         firsts = (result.errors[0] for result in report.results if result.chooser is chooser and result.errors)
         evaluating.print_first_errors(console, firsts, chooser.title)
 
 
-def _print_cases(console: Console, choosers: Sequence[Chooser], results: Sequence[Result]) -> None:
+def _print_cases(console: Console, choosers: Sequence[Chooser], results: Sequence[TriggerResult]) -> None:
     """Print a row for each case and a column for each chooser. Below a case is what was chosen instead of its skill."""
     rows: list[list[Part]] = [[Styled(title, "dim") for title in ("  trigger?", *(each.name for each in choosers))]]
     last_column: list[Part] = [Styled("query", "dim")]
@@ -130,7 +130,7 @@ def _print_cases(console: Console, choosers: Sequence[Chooser], results: Sequenc
     console.table([[*row, end] for row, end in zip(rows, ends, strict=True)])
 
 
-def _format_cell(result: Result) -> Styled:
+def _format_cell(result: TriggerResult) -> Styled:
     score, verdict = result.score, _VERDICTS[result.score.passed]
     words = [verdict.text, _format_tally(score)]
     if score.cached:
@@ -146,7 +146,7 @@ def _format_tally(score: Score) -> str:
     return f"in {len(score.errors)} of {score.runs}" if score.errors else f"{score.hits}/{score.runs}"
 
 
-def _print_summary(console: Console, report: Report, chooser: Chooser) -> None:
+def _print_summary(console: Console, report: TriggerReport, chooser: Chooser) -> None:
     results = [result for result in report.results if result.chooser is chooser]
     verdicts = Counter(result.score.passed for result in results)
     line = f"{chooser.title}: {verdicts[True]} passed, {verdicts[False]} failed"
@@ -175,7 +175,7 @@ def _plan_to_json(plan: TestPlan) -> dict[str, Any]:
     return _summary_to_json(plan) | {"dry_run": True, "skills": skills}
 
 
-def _report_to_json(plan: TestPlan, report: Report) -> dict[str, Any]:
+def _report_to_json(plan: TestPlan, report: TriggerReport) -> dict[str, Any]:
     skills = [
         {"id": skill.id, "path": skill.shown, "queries": list(map(_result_to_json, results))}
         for skill, results in report.by_skill.items()
@@ -194,7 +194,7 @@ def _summary_to_json(plan: TestPlan) -> dict[str, Any]:
     }
 
 
-def _result_to_json(result: Result) -> dict[str, Any]:
+def _result_to_json(result: TriggerResult) -> dict[str, Any]:
     return {
         "query": result.case.query,
         "should_trigger": result.case.should_trigger,

@@ -10,7 +10,7 @@ from skillkit.base.text import count, join_truncated
 from skillkit.cli import options
 from skillkit.cli.console import Styled
 from skillkit.cli.session import Session
-from skillkit.transaction.undo import Entry, Undone, read_history, undo
+from skillkit.transaction.undo import HistoryEntry, Undone, read_history, undo
 
 _TIME_FORMAT = "%Y-%m-%d %H:%M"
 
@@ -51,7 +51,7 @@ def _print_history(session: Session) -> None:
     session.console.emit({"commands": documents})
 
 
-def _summarise(entry: Entry) -> str:
+def _summarise(entry: HistoryEntry) -> str:
     if entry.skills:
         return join_truncated((f"{skill.action} {skill.id}" for skill in entry.skills), 3)
     return "changed " + join_truncated(entry.places, 3)
@@ -95,5 +95,5 @@ def _print_undone(session: Session, undone: Undone) -> None:
     )
 
 
-def _identify(entry: Entry) -> dict[str, Any]:
+def _identify(entry: HistoryEntry) -> dict[str, Any]:
     return {"command": entry.command, "time": entry.time.isoformat()}

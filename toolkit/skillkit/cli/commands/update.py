@@ -9,9 +9,9 @@ from skillkit.cli.report import report
 from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
 from skillkit.install.gate import Screening
-from skillkit.install.update import Request, update
+from skillkit.install.update import UpdateRequest, update
 from skillkit.merge.conflicts import OnConflict
-from skillkit.sources.fetcher import Access
+from skillkit.sources.fetcher import SourceAccess
 
 if TYPE_CHECKING:
     from skillkit.lint.scanner import Scanner
@@ -55,9 +55,9 @@ def command(
     untouched, since an agent would read conflict markers as instructions. The other skills are still updated. `sync`
     does this too, among its other steps.
     """
-    request = Request(
+    request = UpdateRequest(
         skills, OnConflict(conflict), version, allow_downgrade, follow, sources, Screening(strict, scanner)
     )
-    access = Access(allow_http=allow_http, read_only=session.dry_run)
+    access = SourceAccess(allow_http=allow_http, read_only=session.dry_run)
     plan = update(session.project, request, access, TerminalReviewer(session, ask=not yes))
     return report(session, plan, nothing="no skills are installed here")

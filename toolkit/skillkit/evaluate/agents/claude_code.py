@@ -7,16 +7,16 @@ from typing import Any
 from skillkit.agents.table import AGENTS
 from skillkit.base import jsonfile
 from skillkit.evaluate.agents.events import Event, Failed, Finished, Offered, Requested, Returned, Said, add_up_tokens
-from skillkit.evaluate.agents.headless import Access, Confinement, HeadlessAgent, Launch, Precedence
+from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Launch, Precedence
 from skillkit.evaluate.agents.scratch import ScratchProject
 from skillkit.evaluate.runs import RunError
 
 # It retries a refused key for minutes. The first retries are left to it, as they may renew a sign-in.
 _MOST_SIGN_IN_ATTEMPTS = 2
 _TOOLS = {
-    Access.READ: "Skill,Read,Glob,Grep",
-    Access.EDIT: "Skill,Read,Glob,Grep,Edit,Write",
-    Access.COMMANDS: "Skill,Read,Glob,Grep,Edit,Write,Bash",
+    AgentAccess.READ: "Skill,Read,Glob,Grep",
+    AgentAccess.EDIT: "Skill,Read,Glob,Grep,Edit,Write",
+    AgentAccess.COMMANDS: "Skill,Read,Glob,Grep,Edit,Write,Bash",
 }
 _TOKEN_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
@@ -53,7 +53,7 @@ class ClaudeCode(HeadlessAgent):
             # A rule for a tool that isn't in `--tools` has no effect.
             "permissions": {"allow": ["Skill", "Edit(./**)", "Bash"], "deny": denied},
             "disableAllHooks": True,
-            "disableSkillShellExecution": confinement.access < Access.COMMANDS,
+            "disableSkillShellExecution": confinement.access < AgentAccess.COMMANDS,
             "autoMemoryEnabled": False,
             "sandbox": {
                 "enabled": self.is_sandboxed(confinement),
@@ -62,7 +62,7 @@ class ClaudeCode(HeadlessAgent):
                 "filesystem": {"denyRead": [str(project.space.folder)], "allowRead": [str(project.root)]},
             },
         }
-        if confinement.access > Access.READ:  # A plugin may have a copy of the skill under another name.
+        if confinement.access > AgentAccess.READ:  # A plugin may have a copy of the skill under another name.
             settings["enabledPlugins"] = {}
         if confinement.hidden_skills:
             settings["skillOverrides"] = dict.fromkeys(confinement.hidden_skills, "off")

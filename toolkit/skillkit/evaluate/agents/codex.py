@@ -12,7 +12,7 @@ from typing import Any
 from skillkit.agents.table import AGENTS
 from skillkit.base import paths
 from skillkit.evaluate.agents.events import Event, Failed, Finished, Requested, Returned, Said, add_up_tokens
-from skillkit.evaluate.agents.headless import Access, Confinement, HeadlessAgent, Launch, Precedence
+from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Launch, Precedence
 from skillkit.evaluate.agents.scratch import ScratchProject
 from skillkit.evaluate.runs import RunError, quote_safely
 from skillkit.skill.document import SKILL_MD
@@ -50,7 +50,7 @@ class Codex(HeadlessAgent):
         for server in servers if isinstance(servers, dict) else ():
             if re.fullmatch(r"[\w-]+", server):
                 arguments += ("-c", f"mcp_servers.{server}.enabled=false")
-        if confinement.access is Access.READ:
+        if confinement.access is AgentAccess.READ:
             arguments += ("--sandbox", "read-only")
         else:
             arguments += (*_make_sandbox_options(project, confinement), *self._hide_skills(confinement))
@@ -73,7 +73,7 @@ class Codex(HeadlessAgent):
             return {}
 
     def confine_command(self, project: ScratchProject, command: Sequence[str]) -> Sequence[str]:
-        options = _make_sandbox_options(project, Confinement(Access.COMMANDS))
+        options = _make_sandbox_options(project, Confinement(AgentAccess.COMMANDS))
         return (str(self.program), "sandbox", *options, "--permission-profile", _PROFILE, "--", *command)
 
     def list_offered(self, project: ScratchProject, launch: Launch) -> Collection[str] | None:
@@ -127,7 +127,7 @@ def _make_sandbox_options(project: ScratchProject, confinement: Confinement) -> 
     closed = (project.space.folder, *confinement.private_folders)
     # Codex can open a folder inside a closed one only for writing. A folder inside that can then be read-only.
     rights = {":root": "read", **{str(folder): "none" for folder in closed}, str(project.work_folder): "write"}
-    rights[str(project.root)] = "write" if confinement.access is Access.COMMANDS else "read"
+    rights[str(project.root)] = "write" if confinement.access is AgentAccess.COMMANDS else "read"
     return (
         *("-c", f"default_permissions={_PROFILE}"),
         *_make_option(f"permissions.{_PROFILE}.filesystem", rights),

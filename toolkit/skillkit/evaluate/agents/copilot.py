@@ -7,15 +7,15 @@ from typing import Any
 
 from skillkit.agents.table import AGENTS
 from skillkit.evaluate.agents.events import Event, Failed, Finished, Offered, Requested, Returned, Said, add_up_tokens
-from skillkit.evaluate.agents.headless import Access, Confinement, HeadlessAgent, Launch, Precedence
+from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Launch, Precedence
 from skillkit.evaluate.agents.scratch import ScratchProject
 
 _READING_TOOLS = ("skill", "view", "glob", "grep")
 _EDITING_TOOLS = ("create", "edit", "apply_patch")
 _SHELL_TOOLS = tuple(verb + shell for shell in ("bash", "powershell") for verb in ("", "read_", "stop_", "list_"))
 _PERMISSIONS = {
-    Access.READ: ("--available-tools", *_READING_TOOLS, "--deny-tool", "write", "shell"),
-    Access.EDIT: (
+    AgentAccess.READ: ("--available-tools", *_READING_TOOLS, "--deny-tool", "write", "shell"),
+    AgentAccess.EDIT: (
         "--available-tools",
         *_READING_TOOLS,
         *_EDITING_TOOLS,
@@ -24,7 +24,7 @@ _PERMISSIONS = {
         "--deny-tool",
         "shell",
     ),
-    Access.COMMANDS: (
+    AgentAccess.COMMANDS: (
         "--available-tools",
         *_READING_TOOLS,
         *_EDITING_TOOLS,
@@ -57,7 +57,7 @@ class Copilot(HeadlessAgent):
 
     def prepare(self, project: ScratchProject, confinement: Confinement) -> Launch:
         arguments = ["--output-format", "json", "--no-auto-update", "--no-ask-user", "--disable-builtin-mcps"]
-        if confinement.access > Access.READ:
+        if confinement.access > AgentAccess.READ:
             arguments += ("--disallow-temp-dir", "--usage-output-file", str(project.folder / _USAGE_FILE))
         if self.is_sandboxed(confinement):
             arguments.append("--sandbox")

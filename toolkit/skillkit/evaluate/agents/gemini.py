@@ -7,14 +7,14 @@ from typing import Any
 
 from skillkit.agents.table import AGENTS
 from skillkit.evaluate.agents.events import Event, Failed, Finished, Requested, Returned, Said, add_up_tokens
-from skillkit.evaluate.agents.headless import Access, Confinement, HeadlessAgent, Launch, Precedence
+from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Launch, Precedence
 from skillkit.evaluate.agents.scratch import ScratchProject
 
 _READING_TOOLS = ("activate_skill", "read_file", "list_directory", "glob", "grep_search")
 _TOOLS = {
-    Access.READ: _READING_TOOLS,
-    Access.EDIT: (*_READING_TOOLS, "write_file", "replace"),
-    Access.COMMANDS: (*_READING_TOOLS, "write_file", "replace", "run_shell_command"),
+    AgentAccess.READ: _READING_TOOLS,
+    AgentAccess.EDIT: (*_READING_TOOLS, "write_file", "replace"),
+    AgentAccess.COMMANDS: (*_READING_TOOLS, "write_file", "replace", "run_shell_command"),
 }
 # Without a terminal its model isn't offered `activate_skill` unless a policy allows it, and it still exits 0.
 _POLICY_FILE = ".gemini/policy.toml"
@@ -49,7 +49,7 @@ class Gemini(HeadlessAgent):
             settings["security"] = {"toolSandboxing": True}
             files |= _SANDBOX_FILES
         files[".gemini/settings.json"] = json.dumps(settings)
-        mode = "default" if confinement.access is Access.READ else "auto_edit"
+        mode = "default" if confinement.access is AgentAccess.READ else "auto_edit"
         confined = ("--approval-mode", mode, "--policy", _POLICY_FILE, "--allowed-mcp-server-names", "none")
         # It reads no skills from a folder that isn't trusted.
         return Launch(("--output-format", "stream-json", *confined), files, {"GEMINI_CLI_TRUST_WORKSPACE": "true"})

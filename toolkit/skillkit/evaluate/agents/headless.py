@@ -37,7 +37,7 @@ _STACK_FRAME = re.compile(r"\s+at ")
 _LAST_LINES = 6
 
 
-class Access(enum.IntEnum):
+class AgentAccess(enum.IntEnum):
     """What an agent may do in its scratch project. Each level includes those before it."""
 
     READ = enum.auto()
@@ -61,7 +61,7 @@ class Confinement:
     `private_folders` are closed to its shell commands too, if its sandbox can do that.
     """
 
-    access: Access
+    access: AgentAccess
     hidden_skills: Sequence[str] = ()
     hidden_copies: Sequence[Path] = ()
     private_folders: Sequence[Path] = ()
@@ -172,7 +172,7 @@ class HeadlessAgent(ABC):
 
     def is_sandboxed(self, confinement: Confinement) -> bool:
         """Return whether the agent's sandbox is to be turned on."""
-        return confinement.access is Access.COMMANDS and not self.why_no_sandbox
+        return confinement.access is AgentAccess.COMMANDS and not self.why_no_sandbox
 
     def check_manual_skill(self, name: str) -> NotOfferedError | None:
         """Return the error for a skill that sets `disable-model-invocation`, if this agent heeds that key."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from skillkit.agents.table import AGENTS
 from skillkit.evaluate.agents.events import Event, Failed, Finished, Requested, Returned, Said, add_up_tokens
-from skillkit.evaluate.agents.headless import Access, Confinement, HeadlessAgent, Launch, Precedence
+from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Launch, Precedence
 from skillkit.evaluate.agents.scratch import ScratchProject
 from skillkit.evaluate.runs import RunError
 
@@ -16,9 +16,9 @@ from skillkit.evaluate.runs import RunError
 _AGENT = "skillkit"
 _READING_TOOLS = ("skill", "read", "glob", "grep")
 _TOOLS = {
-    Access.READ: _READING_TOOLS,
-    Access.EDIT: (*_READING_TOOLS, "edit"),
-    Access.COMMANDS: (*_READING_TOOLS, "edit", "bash"),
+    AgentAccess.READ: _READING_TOOLS,
+    AgentAccess.EDIT: (*_READING_TOOLS, "edit"),
+    AgentAccess.COMMANDS: (*_READING_TOOLS, "edit", "bash"),
 }
 
 

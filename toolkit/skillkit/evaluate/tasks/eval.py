@@ -11,17 +11,17 @@ from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count
 from skillkit.base.tree import Tree
-from skillkit.evaluate.agents.headless import Access, Confinement, HeadlessAgent
+from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent
 from skillkit.evaluate.agents.lookup import AGENT_HINT, HEADLESS, find_linked_agent, find_named_agents
 from skillkit.evaluate.agents.scratch import ScratchSpace
 from skillkit.evaluate.runs import RunError, require_within_max_runs, run_in_parallel, show_progress
 from skillkit.evaluate.selection import Selection, Suite, select_suites
-from skillkit.evaluate.tasks.grading import Grade, Judge, get_verdicts_folder, grade_work
-from skillkit.evaluate.tasks.results import ArmResult, CaseResult, Comparison, GradedRun, Report, SkillResult
+from skillkit.evaluate.tasks.grading import AssertionGrade, Judge, get_verdicts_folder, grade_work
+from skillkit.evaluate.tasks.results import ArmResult, CaseResult, Comparison, EvalReport, GradedRun, SkillResult
 from skillkit.evaluate.tasks.suites import Task, read_skill_at, read_skill_for_agent, read_suite, warn_of_quoted_rubric
 from skillkit.evaluate.tasks.work import (
     Arm,
-    Run,
+    TaskRun,
     Work,
     check_arm,
     create_ignored_folder,
@@ -35,7 +35,7 @@ from skillkit.project.skills import LocalSkill
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class EvalRequest:
     """The options of an eval. `reports` are the real paths of the files that its results will be written to."""
 
     skills: Sequence[str]
@@ -68,11 +68,11 @@ class Experiment:
     against: str | None
     repeats: int
 
-    def list_runs(self, arm: Arm, task: Task) -> list[Run]:
-        return [Run.plan(arm, task, number) for number in range(1, self.repeats + 1)]
+    def list_runs(self, arm: Arm, task: Task) -> list[TaskRun]:
+        return [TaskRun.plan(arm, task, number) for number in range(1, self.repeats + 1)]
 
     @property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[TaskRun]:
         """All its runs. The arms take turns, so that a server that slows down or changes affects both alike."""
         return [
             run
@@ -90,12 +90,12 @@ class EvalPlan:
     agents: Sequence[HeadlessAgent]
     judge: Judge | None
     experiments: Sequence[Experiment]
-    skill_by_run: Mapping[Run, LocalSkill]
-    cached: Mapping[Run, Work]
+    skill_by_run: Mapping[TaskRun, LocalSkill]
+    cached: Mapping[TaskRun, Work]
     warnings: Sequence[str]
 
     @property
-    def pending(self) -> list[Run]:
+    def pending(self) -> list[TaskRun]:
         return [run for run in self.skill_by_run if run not in self.cached]
 
     @property
@@ -104,7 +104,7 @@ class EvalPlan:
         return sum(len(run.task.case.statements) for run in self.skill_by_run) if self.judge else 0
 
 
-def plan_eval(project: Project, request: Request) -> EvalPlan:
+def plan_eval(project: Project, request: EvalRequest) -> EvalPlan:
     """Work out which runs an eval needs. Nothing is run, sent or written yet."""
     agents = find_named_agents(request.agents, AGENT_HINT) or [find_linked_agent(project.agents, AGENT_HINT)]
     judge = _find_judge(request)
@@ -132,18 +132,18 @@ def plan_eval(project: Project, request: Request) -> EvalPlan:
     return plan
 
 
-def run_eval(plan: EvalPlan, request: Request) -> Report:
+def run_eval(plan: EvalPlan, request: EvalRequest) -> EvalReport:
     """Make the runs that aren't cached, and grade every run."""
     for experiment in plan.experiments:
         create_ignored_folder(experiment.with_skill.folder)
     if plan.judge:
         create_ignored_folder(get_verdicts_folder())
     with closing(ScratchSpace(request.timeout)) as space:
-        outcomes: dict[Run, Work | RunError] = dict(plan.cached)
+        outcomes: dict[TaskRun, Work | RunError] = dict(plan.cached)
         outcomes.update(show_progress("Running", len(plan.pending), _make_runs(space, plan, request.jobs)))
         work = {run: outcome for run, outcome in outcomes.items() if isinstance(outcome, Work)}
 
-        def grade(run: Run) -> list[Grade]:
+        def grade(run: TaskRun) -> list[AssertionGrade]:
             return grade_work(space, run, work[run], plan.judge, plan.skill_by_run[run].real_folder)
 
         grading = run_in_parallel(grade, list(work), request.jobs, first_alone=plan.judge is not None)
@@ -157,10 +157,10 @@ def run_eval(plan: EvalPlan, request: Request) -> Report:
         else:
             graded[run] = GradedRun(run.folder, run in plan.cached, work[run], result)
     results = [_collect_results(experiment, graded) for experiment in plan.experiments]
-    return Report(results, plan.selection.untested, request.threshold)
+    return EvalReport(results, plan.selection.untested, request.threshold)
 
 
-def _find_judge(request: Request) -> Judge | None:
+def _find_judge(request: EvalRequest) -> Judge | None:
     if request.judge is None:
         if request.endpoint:
             raise UsageError("--endpoint needs a judge", "add --judge MODEL")
@@ -171,7 +171,7 @@ def _find_judge(request: Request) -> Judge | None:
     return Judge(model, request.timeout, use_cache=not request.no_cache)
 
 
-def _require_consent(suite: Suite[Task], request: Request, *, is_own: bool) -> None:
+def _require_consent(suite: Suite[Task], request: EvalRequest, *, is_own: bool) -> None:
     """Raise if evaluating the skill would run commands that the user hasn't allowed."""
     skill = suite.skill
     if request.allow_commands and not (is_own or request.trust):
@@ -185,7 +185,7 @@ def _require_consent(suite: Suite[Task], request: Request, *, is_own: bool) -> N
             raise SkillkitError(message, f"add {options}; the agent may then run commands too")
 
 
-def _require_runnable(suite: Suite[Task], agent: HeadlessAgent, request: Request) -> None:
+def _require_runnable(suite: Suite[Task], agent: HeadlessAgent, request: EvalRequest) -> None:
     """Raise if the agent's runs couldn't measure this skill, or if a case's files would undo their confinement."""
     skill = suite.skill
     is_manual = (skill.document().value("disable-model-invocation") or "").lower() == "true"
@@ -206,14 +206,14 @@ def _require_runnable(suite: Suite[Task], agent: HeadlessAgent, request: Request
 
 
 def _plan_experiments(
-    project: Project, suite: Suite[Task], agents: Sequence[HeadlessAgent], request: Request
+    project: Project, suite: Suite[Task], agents: Sequence[HeadlessAgent], request: EvalRequest
 ) -> Iterator[Experiment]:
     """Yield a skill's experiment for each agent."""
     skill = suite.skill
     earlier = None if request.against is None else read_skill_at(project, skill, request.against, request.reports)
     versions = [(skill.name, read_skill_for_agent(skill, request.reports)), earlier or (skill.name, Tree())]
     names = sorted({name for name, _ in versions})
-    access = Access.COMMANDS if request.allow_commands else Access.EDIT
+    access = AgentAccess.COMMANDS if request.allow_commands else AgentAccess.EDIT
     folder = get_runs_folder(skill.name)
     for agent in agents:
         copies = [copy.folder for name in names for copy in agent.find_user_copies(name)]
@@ -233,7 +233,7 @@ def _list_private_folders(project: Project, skill: LocalSkill, copies: Sequence[
     return sorted(set(map(paths.real, folders)))
 
 
-def _list_warnings(experiment: Experiment, request: Request) -> Iterator[str]:
+def _list_warnings(experiment: Experiment, request: EvalRequest) -> Iterator[str]:
     skill, agent, cases = experiment.suite.skill, experiment.with_skill.agent, [t.case for t in experiment.suite.cases]
     if request.against is not None and not experiment.against:
         yield f"{skill.id} didn't exist at {request.against}, so it is compared with having no skill"
@@ -252,7 +252,7 @@ def _list_warnings(experiment: Experiment, request: Request) -> Iterator[str]:
         yield f"`run` checks are not confined with {agent.title}, and they may run code that it wrote"
 
 
-def _make_runs(space: ScratchSpace, plan: EvalPlan, jobs: int) -> Iterator[tuple[Run, Work | RunError]]:
+def _make_runs(space: ScratchSpace, plan: EvalPlan, jobs: int) -> Iterator[tuple[TaskRun, Work | RunError]]:
     """Yield each pending run with its result, as it ends. A skill's runs are not started if an arm would be unfair."""
     pending = plan.pending
     for agent in plan.agents:
@@ -270,7 +270,7 @@ def _make_runs(space: ScratchSpace, plan: EvalPlan, jobs: int) -> Iterator[tuple
         yield from run_in_parallel(partial(make_run, space), ready, jobs)
 
 
-def _collect_results(experiment: Experiment, graded: Mapping[Run, GradedRun]) -> SkillResult:
+def _collect_results(experiment: Experiment, graded: Mapping[TaskRun, GradedRun]) -> SkillResult:
     arms = (experiment.with_skill, experiment.baseline)
     cases = []
     for task in experiment.suite.cases:

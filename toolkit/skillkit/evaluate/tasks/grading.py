@@ -14,7 +14,7 @@ from skillkit.base.tree import File, Tree
 from skillkit.evaluate.agents.scratch import ScratchSpace
 from skillkit.evaluate.runs import ResultCache, RunError, make_cache_key, quote_safely
 from skillkit.evaluate.tasks.suites import Task
-from skillkit.evaluate.tasks.work import Run, Work
+from skillkit.evaluate.tasks.work import TaskRun, Work
 from skillkit.skill.eval_cases import Check
 from skillkit.sources.cache import cache_dir
 
@@ -36,7 +36,7 @@ Answer with JSON and nothing else: {"evidence": "a short quotation from the work
 _ANSWER = {"evidence": {"type": "string"}, "passed": {"type": "boolean"}}
 
 
-class Grade(NamedTuple):
+class AssertionGrade(NamedTuple):
     """The result of one check or statement in one run. `passed` is None if it was not graded."""
 
     text: str
@@ -53,7 +53,7 @@ class Judge:
         self._use_cache = use_cache
         self._cache = ResultCache(get_verdicts_folder())
 
-    def grade(self, statement: str, task: Task, work: Work) -> Grade:
+    def grade(self, statement: str, task: Task, work: Work) -> AssertionGrade:
         question = f"{_describe_work(task, work)}\n\nIs this statement true of the work above?\n{statement}"
         if len(question) > _MOST_JUDGED_CHARS:
             message = f"the agent's work is over {_MOST_JUDGED_CHARS:,} characters, which is too much for the judge"
@@ -63,7 +63,7 @@ class Judge:
         if verdict is None:
             verdict = self._read_answer(self.model.ask(_INSTRUCTIONS, question, _ANSWER, self._timeout))
             self._cache.save(key, {"passed": verdict[0], "evidence": verdict[1]})
-        return Grade(statement, *verdict)
+        return AssertionGrade(statement, *verdict)
 
     def _read_answer(self, answer: str) -> tuple[bool, str]:
         """Return the verdict and the evidence in an answer, which may have a code fence or chat around its JSON."""
@@ -119,11 +119,15 @@ def _read_text(file: File) -> str | None:
     return None if "\0" in text else text.replace("\r\n", "\n")
 
 
-def grade_work(space: ScratchSpace, run: Run, work: Work, judge: Judge | None, skill_folder: Path) -> list[Grade]:
+def grade_work(
+    space: ScratchSpace, run: TaskRun, work: Work, judge: Judge | None, skill_folder: Path
+) -> list[AssertionGrade]:
     """Return a grade for each of the case's checks, and then for each of its statements."""
     case, files = run.task.case, work.apply_to(run.task.inputs)
     judged = [
-        judge.grade(statement, run.task, work) if judge else Grade(statement, None, "not graded, as there is no judge")
+        judge.grade(statement, run.task, work)
+        if judge
+        else AssertionGrade(statement, None, "not graded, as there is no judge")
         for statement in case.statements
     ]
     checked = [
@@ -133,21 +137,21 @@ def grade_work(space: ScratchSpace, run: Run, work: Work, judge: Judge | None, s
     return [*checked, *judged]
 
 
-def _match_check(check: Check, files: Tree, reply: str) -> Grade:
+def _match_check(check: Check, files: Tree, reply: str) -> AssertionGrade:
     """Grade a check of a file or of the reply."""
     if check.file is not None and check.file not in files:
-        return Grade(str(check), False, f"there is no file {check.file}")
+        return AssertionGrade(str(check), False, f"there is no file {check.file}")
     if check.pattern is None:
-        return Grade(str(check), True, "the file is there")
+        return AssertionGrade(str(check), True, "the file is there")
     text = reply if check.file is None else _read_text(files[check.file])
     if text is None:
-        return Grade(str(check), False, "the file is not text")
+        return AssertionGrade(str(check), False, "the file is not text")
     if found := re.search(check.pattern, text):
-        return Grade(str(check), True, f"found {quote_safely(found[0])!r}")
-    return Grade(str(check), False, f"no match in {quote_safely(text)!r}")
+        return AssertionGrade(str(check), True, f"found {quote_safely(found[0])!r}")
+    return AssertionGrade(str(check), False, f"no match in {quote_safely(text)!r}")
 
 
-def _run_check(space: ScratchSpace, run: Run, check: Check, files: Tree, skill_folder: Path) -> Grade:
+def _run_check(space: ScratchSpace, run: TaskRun, check: Check, files: Tree, skill_folder: Path) -> AssertionGrade:
     """Run a check's command in a fresh copy of the project as the agent left it."""
     with space.open_project() as project:
         try:
@@ -163,7 +167,9 @@ def _run_check(space: ScratchSpace, run: Run, check: Check, files: Tree, skill_f
         except OSError as error:
             raise RunError(f"the check `{check.command}` can't be run: {error}", "correct the cause") from None
     last_words = quote_safely(printed.strip()[-_EVIDENCE_CHARS:])
-    return Grade(str(check), exit_code == 0, f"exit code {exit_code}" + (f": {last_words}" if last_words else ""))
+    return AssertionGrade(
+        str(check), exit_code == 0, f"exit code {exit_code}" + (f": {last_words}" if last_words else "")
+    )
 
 
 def _make_shell_command(folder: Path, command: str) -> Sequence[str]:

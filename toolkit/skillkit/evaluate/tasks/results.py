@@ -11,7 +11,7 @@ from typing import NamedTuple
 from skillkit.base.errors import SkillkitError
 from skillkit.evaluate.runs import RunError
 from skillkit.evaluate.selection import Untested
-from skillkit.evaluate.tasks.grading import Grade
+from skillkit.evaluate.tasks.grading import AssertionGrade
 from skillkit.evaluate.tasks.work import Work
 from skillkit.project.skills import LocalSkill
 from skillkit.skill.eval_cases import EvalCase
@@ -19,7 +19,7 @@ from skillkit.skill.eval_cases import EvalCase
 _Z_FOR_95_PERCENT = 1.96
 
 
-class Verdict(enum.StrEnum):
+class EvalVerdict(enum.StrEnum):
     HELPS = "helps"
     HURTS = "hurts"
     UNCLEAR = "no clear difference"
@@ -43,7 +43,7 @@ class GradedRun:
     folder: Path
     is_cached: bool
     work: Work | None
-    grades: Sequence[Grade] = ()
+    grades: Sequence[AssertionGrade] = ()
     error: RunError | None = None
 
     @property
@@ -118,15 +118,15 @@ class Comparison:
         return None if self.difference is None else estimate_interval(self.with_skill.scores, self.baseline.scores)
 
     @property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> EvalVerdict | None:
         if self.interval is None:
             return None
         low, high = self.interval
-        return Verdict.HELPS if low > 0 else Verdict.HURTS if high < 0 else Verdict.UNCLEAR
+        return EvalVerdict.HELPS if low > 0 else EvalVerdict.HURTS if high < 0 else EvalVerdict.UNCLEAR
 
     def explain_failure(self, threshold: float) -> str | None:
         """Return why the skill fails these runs, or None if it doesn't."""
-        if self.verdict is Verdict.HURTS:
+        if self.verdict is EvalVerdict.HURTS:
             return "the skill makes the work clearly worse"
         if (rate := self.with_skill.rate) is not None and rate < threshold:
             # With too few decimals, two passes in three would be "67%, which is under the threshold of 67%".
@@ -151,8 +151,8 @@ class AssertionResult(NamedTuple):
     """The grades of one check or statement, in each arm's runs that have a result."""
 
     text: str
-    with_skill: Sequence[Grade]
-    baseline: Sequence[Grade]
+    with_skill: Sequence[AssertionGrade]
+    baseline: Sequence[AssertionGrade]
 
     @property
     def remark(self) -> Remark | None:
@@ -206,7 +206,7 @@ class SkillResult:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class EvalReport:
     results: Sequence[SkillResult]
     untested: Sequence[Untested]
     threshold: float

@@ -7,7 +7,7 @@ from skillkit.base.credentials import redact
 from skillkit.base.errors import SkillkitError
 from skillkit.base.text import count
 from skillkit.evaluate.junit import JUnitTest, make_junit_xml
-from skillkit.evaluate.tasks.results import Comparison, Report, SkillResult
+from skillkit.evaluate.tasks.results import Comparison, EvalReport, SkillResult
 from skillkit.skill.cases import EVALS_FILE
 
 
@@ -65,7 +65,7 @@ def describe_loading(comparison: Comparison) -> str | None:
     )
 
 
-def format_markdown(report: Report) -> str:
+def format_markdown(report: EvalReport) -> str:
     """Return a summary for a pull request. The cases' text is quoted, so it can't mention people or close issues."""
     parts = [part for result in report.results for part in _format_markdown_parts(result, report.threshold)]
     parts += (f"Not evaluated: {quoting.code(redact(each.reason.message))}" for each in report.untested)
@@ -98,7 +98,7 @@ def _format_markdown_row(cells: Sequence[str]) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
-def format_junit(report: Report) -> bytes:
+def format_junit(report: EvalReport) -> bytes:
     """Return the report as JUnit XML, with a test for each case and agent, and one for all of a skill's cases."""
     tests = (test for result in report.results for test in _make_junit_tests(result, report.threshold))
     return make_junit_xml("skillkit eval", tests, report.untested)

@@ -13,7 +13,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, Tree
 from skillkit.evaluate.agents.events import Activity, follow_events
-from skillkit.evaluate.agents.headless import Access, Confinement, HeadlessAgent, Launch
+from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Launch
 from skillkit.evaluate.agents.scratch import ScratchProject, ScratchSpace
 from skillkit.evaluate.runs import ResultCache, RunError, make_cache_key
 from skillkit.evaluate.tasks.suites import Task
@@ -41,7 +41,7 @@ class Arm:
 
 
 @dataclass(frozen=True)
-class Run:
+class TaskRun:
     """One attempt at a task. Two runs are the same if they are kept in the same `folder`."""
 
     arm: Arm = field(compare=False)
@@ -49,10 +49,10 @@ class Run:
     folder: Path
 
     @classmethod
-    def plan(cls, arm: Arm, task: Task, number: int) -> "Run":
+    def plan(cls, arm: Arm, task: Task, number: int) -> "TaskRun":
         """Return a run whose folder depends on all that the agent is given, and on nothing that grades its work."""
         agent, case, access = arm.agent, task.case, arm.confinement.access
-        setting = (agent.identity, access.name, access is Access.COMMANDS and agent.why_no_sandbox)
+        setting = (agent.identity, access.name, access is AgentAccess.COMMANDS and agent.why_no_sandbox)
         key = make_cache_key(setting, arm.name, arm.files.digest, str(case.id), case.prompt, task.inputs.digest)
         name = f"{agent.name}-{'with' if arm.files else 'without'}-{number}-{key[:16]}"
         return cls(arm, task, arm.folder / f"case-{_make_file_name(str(case.id))}" / name)
@@ -96,7 +96,7 @@ def check_arm(space: ScratchSpace, arm: Arm) -> None:
         _require_fair(arm, Activity(offered=arm.agent.list_offered(project, launch)))
 
 
-def make_run(space: ScratchSpace, run: Run) -> Work:
+def make_run(space: ScratchSpace, run: TaskRun) -> Work:
     """Have the agent do the task in a fresh project. The transcript is kept even if the run fails."""
     arm, agent = run.arm, run.arm.agent
     with space.open_project() as project, agent.explain_failures():
@@ -201,7 +201,7 @@ def _save_work(folder: Path, work: Work) -> Work:
     return _read_work(folder, record)
 
 
-def load_work(run: Run) -> Work | None:
+def load_work(run: TaskRun) -> Work | None:
     """Return the work of an earlier run, unless that failed, or its files have changed since."""
     return ResultCache(run.folder).load(_RECORD, lambda record: _read_work(run.folder, record))
 

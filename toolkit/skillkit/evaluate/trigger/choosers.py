@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias
 from skillkit.base import paths
 from skillkit.base.text import one_line
 from skillkit.evaluate.agents.events import Offered, follow_events
-from skillkit.evaluate.agents.headless import Access, Confinement, HeadlessAgent, Precedence
+from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Precedence
 from skillkit.evaluate.agents.scratch import ScratchSpace
 from skillkit.evaluate.runs import FatalRunError, NotOfferedError, RunError
-from skillkit.evaluate.trigger.listing import ListedSkill, Listing
+from skillkit.evaluate.trigger.listing import Listing, OfferedSkill
 
 if TYPE_CHECKING:
     from skillkit.evaluate.endpoint import Model
@@ -38,7 +38,7 @@ _FENCE = re.compile(r"^```\w*|```$")
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class LoadedSkills:
     """The skills that one run loaded, in order.
 
     `withheld` are the listed skills that it was never offered. A run that `was_stopped` might have loaded more.
@@ -53,7 +53,7 @@ class Choice:
         return self.withheld.isdisjoint(tested) and (not self.was_stopped or set(tested) <= set(self.skills))
 
 
-Ask: TypeAlias = Callable[[str, Collection[str]], Choice]
+Ask: TypeAlias = Callable[[str, Collection[str]], LoadedSkills]
 """Makes one run, given the query and the skills that it tests."""
 
 
@@ -70,11 +70,11 @@ class Chooser(Protocol):
         """All that decides its choices besides the listing and the query, for the cache's keys."""
         ...
 
-    def find_obstacle(self, skill: ListedSkill) -> RunError | None:
+    def find_obstacle(self, skill: OfferedSkill) -> RunError | None:
         """Return why no run could test this skill, if that is known beforehand."""
         ...
 
-    def list_warnings(self, skill: ListedSkill) -> list[str]:
+    def list_warnings(self, skill: OfferedSkill) -> list[str]:
         """Return the ways in which the real use of this skill will differ from its test."""
         ...
 
@@ -94,7 +94,7 @@ class AgentChooser:
     def identity(self) -> str:
         return self._agent.identity
 
-    def find_obstacle(self, skill: ListedSkill) -> RunError | None:
+    def find_obstacle(self, skill: OfferedSkill) -> RunError | None:
         if skill.disable_model_invocation and (error := self._agent.check_manual_skill(skill.name)):
             return error
         for copy in self._agent.find_user_copies(skill.name):
@@ -103,7 +103,7 @@ class AgentChooser:
                 return NotOfferedError(message, "move that one away, or rename one of the two")
         return None
 
-    def list_warnings(self, skill: ListedSkill) -> list[str]:
+    def list_warnings(self, skill: OfferedSkill) -> list[str]:
         effect = _EFFECT_OF_A_USER_COPY[self._agent.precedence]
         return [
             f"{self.title} also finds your own {skill.name}, in {copy.folder}: {effect}"
@@ -115,18 +115,18 @@ class AgentChooser:
     def offer(self, listing: Listing, timeout: float) -> Iterator[Ask]:
         agent, names = self._agent, [skill.name for skill in listing]
 
-        def ask(query: str, tested: Collection[str]) -> Choice:
+        def ask(query: str, tested: Collection[str]) -> LoadedSkills:
             with agent.explain_failures(), agent.start(project, launch, agent.escape_prompt(query, names)) as output:
                 activity = follow_events(chain(known, agent.read_events(project, output)), until_loaded=tested)
                 # A model that settles for another skill, or none, because its choice failed to load has not chosen so.
                 activity.require_no_refusal(names if activity.loaded else activity.refused)
             withheld = frozenset() if activity.offered is None else frozenset(names).difference(activity.offered)
-            return Choice(tuple(dict.fromkeys(activity.loaded)), withheld, not activity.is_finished)
+            return LoadedSkills(tuple(dict.fromkeys(activity.loaded)), withheld, not activity.is_finished)
 
         with closing(ScratchSpace(timeout)) as space:
             project = space.add_project()
             with agent.explain_failures():
-                launch = agent.prepare(project, Confinement(Access.READ))
+                launch = agent.prepare(project, Confinement(AgentAccess.READ))
                 files = launch.tree
                 for skill in listing:
                     files = files.with_files(skill.make_stub().under(f"{self.folders[0]}/{skill.name}"))
@@ -148,20 +148,20 @@ class ModelChooser:
     def identity(self) -> str:
         return repr((self.title, _INSTRUCTIONS))
 
-    def find_obstacle(self, skill: ListedSkill) -> RunError | None:
+    def find_obstacle(self, skill: OfferedSkill) -> RunError | None:
         if not skill.disable_model_invocation:
             return None
         message = f"{skill.name} is never offered to a model, as it sets disable-model-invocation"
         return NotOfferedError(message, "remove that key, or the skill's cases")
 
-    def list_warnings(self, skill: ListedSkill) -> list[str]:
+    def list_warnings(self, skill: OfferedSkill) -> list[str]:
         return []
 
     @contextmanager
     def offer(self, listing: Listing, timeout: float) -> Iterator[Ask]:
         yield partial(self._ask, tuple(skill for skill in listing if not self.find_obstacle(skill)), timeout)
 
-    def _ask(self, listing: Listing, timeout: float, query: str, tested: Collection[str]) -> Choice:
+    def _ask(self, listing: Listing, timeout: float, query: str, tested: Collection[str]) -> LoadedSkills:
         from skillkit.evaluate.endpoint import PromptCutError
 
         names = [skill.name for skill in listing]
@@ -175,11 +175,11 @@ class ModelChooser:
             raise FatalRunError(f"the listing of skills was cut off: {error.message}", error.hint) from None
         name = _extract_name(answer)
         if name in names:
-            return Choice((name,))
+            return LoadedSkills((name,))
         if name != _NO_SKILL and name.lower() in names:
-            return Choice((name.lower(),))
+            return LoadedSkills((name.lower(),))
         if name.lower() in ("none", "null"):
-            return Choice(())
+            return LoadedSkills(())
         message = f"{self.name} named no listed skill, and answered: {self._model.endpoint.quote(answer) or 'nothing'}"
         raise RunError(message, "use a model that follows instructions better")
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from skillkit.base import paths, yamltree
 from skillkit.base.text import decode
 from skillkit.base.tree import File, Tree
-from skillkit.base.volume import BadLinkError, Kind, Volume
+from skillkit.base.volume import BadLinkError, EntryKind, Volume
 from skillkit.evaluate.selection import find_skills_at, read_skill_file
 from skillkit.git.repository import TrustedRepository
 from skillkit.project.project import Project
@@ -21,7 +21,7 @@ _STUB_BODY = 'Load any other skill that the request needs, but don\'t carry the 
 
 
 @dataclass(frozen=True, slots=True)
-class ListedSkill:
+class OfferedSkill:
     """What an agent knows of a skill before it loads it. `folder` is the skill's real folder, if it is on disk."""
 
     name: str
@@ -34,7 +34,7 @@ class ListedSkill:
     @classmethod
     def from_document(
         cls, name: str, document: Document, read: Callable[[str], bytes | None], folder: Path | None = None
-    ) -> "ListedSkill":
+    ) -> "OfferedSkill":
         """Describe a skill. `read` returns another of its files, or None if there is no such file."""
         return cls(
             name,
@@ -60,7 +60,7 @@ class ListedSkill:
         return Tree({path: File.of(text.encode()) for path, text in files.items()})
 
 
-Listing: TypeAlias = tuple[ListedSkill, ...]
+Listing: TypeAlias = tuple[OfferedSkill, ...]
 
 
 def _allows_implicit_invocation(codex_settings: bytes) -> bool:
@@ -89,7 +89,7 @@ def make_listing(skills: Iterable[LocalSkill]) -> Listing:
     """Return the listing of skills on disk. One that can't be read is left out, as agents leave it out."""
     documents = {skill: skill.document() for skill in skills}
     return _sort_by_name(
-        ListedSkill.from_document(skill.name, document, partial(read_skill_file, skill), skill.real_folder)
+        OfferedSkill.from_document(skill.name, document, partial(read_skill_file, skill), skill.real_folder)
         for skill, document in documents.items()
         if not document.unreadable
     )
@@ -103,16 +103,16 @@ def make_listing_at(project: Project, ref: str, present: Sequence[LocalSkill], f
         read = partial(_read_from_volume, volume, folder)
         document = parse_document(File.of(read(SKILL_MD) or b""))
         if not document.unreadable:
-            earlier.append(ListedSkill.from_document(name, document, read))
+            earlier.append(OfferedSkill.from_document(name, document, read))
     kept = TrustedRepository(project.root).list_files(f"*{SKILL_MD}", with_untracked=True)
     kept_folders = {path.rpartition("/")[0] or "." for path in kept}
     outside_git = (skill for skill in present if paths.relative(skill.real_folder, project.root) not in kept_folders)
     return _sort_by_name([*earlier, *make_listing(outside_git)])
 
 
-def _sort_by_name(skills: Iterable[ListedSkill]) -> Listing:
+def _sort_by_name(skills: Iterable[OfferedSkill]) -> Listing:
     """Return the first skill of each name, in a fixed order, since the order can sway a model."""
-    first: dict[str, ListedSkill] = {}
+    first: dict[str, OfferedSkill] = {}
     for skill in skills:
         first.setdefault(skill.name, skill)
     return tuple(first[name] for name in sorted(first))
@@ -123,4 +123,4 @@ def _read_from_volume(volume: Volume, folder: str, path: str) -> bytes | None:
         real, kind = volume.follow(paths.join(folder, path))
     except BadLinkError:
         return None
-    return volume.read(real).read() if kind is Kind.FILE else None
+    return volume.read(real).read() if kind is EntryKind.FILE else None

@@ -52,7 +52,7 @@ class Score:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class TriggerResult:
     """How one chooser did on one case. `before` is the score at `--against`, if the skill was offered there."""
 
     skill: LocalSkill
@@ -85,15 +85,15 @@ class Steal:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class TriggerReport:
     choosers: Sequence[Chooser]
-    results: Sequence[Result]
+    results: Sequence[TriggerResult]
     untested: Sequence[Untested]
     against: str | None
 
     @property
-    def by_skill(self) -> dict[LocalSkill, list[Result]]:
-        groups: dict[LocalSkill, list[Result]] = {}
+    def by_skill(self) -> dict[LocalSkill, list[TriggerResult]]:
+        groups: dict[LocalSkill, list[TriggerResult]] = {}
         for result in self.results:
             groups.setdefault(result.skill, []).append(result)
         return groups
@@ -119,12 +119,12 @@ class Report:
         return sorted(steals, key=lambda steal: -steal.runs)
 
 
-def format_junit(report: Report) -> bytes:
+def format_junit(report: TriggerReport) -> bytes:
     """Return the report as JUnit XML, with a test for each query and chooser."""
     return make_junit_xml("skillkit test", map(_make_junit_test, report.results), report.untested)
 
 
-def _make_junit_test(result: Result) -> JUnitTest:
+def _make_junit_test(result: TriggerResult) -> JUnitTest:
     case, score = result.case, result.score
     facts = [f"chosen in {score.hits} of {score.runs} runs"]
     facts += (f"{other} instead in {runs}" for other, runs in score.instead.items())

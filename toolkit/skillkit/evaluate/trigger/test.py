@@ -29,9 +29,9 @@ from skillkit.evaluate.selection import (
     require_file_or_nothing,
     select_suites,
 )
-from skillkit.evaluate.trigger.choosers import AgentChooser, Choice, Chooser, ModelChooser
-from skillkit.evaluate.trigger.listing import ListedSkill, Listing, find_present_skills, make_listing, make_listing_at
-from skillkit.evaluate.trigger.results import Report, Result, Score
+from skillkit.evaluate.trigger.choosers import AgentChooser, Chooser, LoadedSkills, ModelChooser
+from skillkit.evaluate.trigger.listing import Listing, OfferedSkill, find_present_skills, make_listing, make_listing_at
+from skillkit.evaluate.trigger.results import Score, TriggerReport, TriggerResult
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill
 from skillkit.skill.cases import CASES_FILE, EVALS_FILE, Case, CasesError, read_cases, select_testable
@@ -41,7 +41,7 @@ _CHOOSER_HINT = f"{AGENT_HINT}, or ask a model with --model NAME --endpoint URL"
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class TriggerRequest:
     skills: Sequence[str]
     agents: Sequence[str]
     model: str | None
@@ -68,12 +68,12 @@ class Offer:
     def make(cls, chooser: Chooser, listing: Listing) -> "Offer":
         return cls(chooser, listing, make_cache_key(__version__, chooser.identity, listing))
 
-    def find_skill(self, name: str) -> ListedSkill | None:
+    def find_skill(self, name: str) -> OfferedSkill | None:
         return next((skill for skill in self.listing if skill.name == name), None)
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class QueryRun:
     """One run of a query. Each has its own `number`, so that raising --runs adds to the cached runs."""
 
     offer: Offer
@@ -86,7 +86,7 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class CaseTrial:
     """One case for one chooser, with its runs now and at `--against`. One with an `obstacle` has no runs.
 
     `earlier_name` is the name that the skill had at `--against`.
@@ -95,8 +95,8 @@ class Question:
     skill: LocalSkill
     case: Case
     chooser: Chooser
-    runs: Sequence[Run] = ()
-    earlier_runs: Sequence[Run] = ()
+    runs: Sequence[QueryRun] = ()
+    earlier_runs: Sequence[QueryRun] = ()
     earlier_name: str = ""
     obstacle: RunError | None = None
 
@@ -107,13 +107,13 @@ class TestPlan:
 
     selection: Selection[Case]
     choosers: Sequence[Chooser]
-    questions: Sequence[Question]
-    tested_by_run: Mapping[Run, set[str]]
-    cached: Mapping[Run, Choice]
+    questions: Sequence[CaseTrial]
+    tested_by_run: Mapping[QueryRun, set[str]]
+    cached: Mapping[QueryRun, LoadedSkills]
     warnings: Sequence[str]
 
     @property
-    def pending(self) -> list[Run]:
+    def pending(self) -> list[QueryRun]:
         return [run for run in self.tested_by_run if run not in self.cached]
 
     @property
@@ -122,12 +122,12 @@ class TestPlan:
         return [*self.selection.errors, *(question.obstacle for question in self.questions if question.obstacle)]
 
 
-def plan_test(project: Project, request: Request) -> TestPlan:
+def plan_test(project: Project, request: TriggerRequest) -> TestPlan:
     """Work out which runs a test needs. Nothing is run, sent or written yet."""
     choosers = _find_choosers(project, request)
     selection = select_suites(project, request.skills, partial(Command, "test"), _read_suite)
     tested = [suite.skill for suite in selection.suites]
-    questions: list[Question] = []
+    questions: list[CaseTrial] = []
     warnings = list(selection.warnings)
     for chooser in choosers:
         present = find_present_skills(project, tested, chooser.folders)
@@ -149,20 +149,20 @@ def plan_test(project: Project, request: Request) -> TestPlan:
     return plan
 
 
-def run_test(plan: TestPlan, request: Request) -> Report:
+def run_test(plan: TestPlan, request: TriggerRequest) -> TriggerReport:
     """Make the runs that aren't cached, and score every question."""
-    answers: dict[Run, Choice | RunError] = dict(plan.cached)
+    answers: dict[QueryRun, LoadedSkills | RunError] = dict(plan.cached)
     cache = _open_cache()
     with closing(_make_runs(plan, request)) as finished:
         for run, answer in show_progress("Testing", len(plan.pending), finished):
             answers[run] = answer
-            if isinstance(answer, Choice) and answer.is_result_for(plan.tested_by_run[run]):
+            if isinstance(answer, LoadedSkills) and answer.is_result_for(plan.tested_by_run[run]):
                 cache.save(run.key, _choice_to_json(answer))
     results = [_score_question(question, plan, answers, request) for question in plan.questions]
-    return Report(plan.choosers, results, plan.selection.untested, request.against)
+    return TriggerReport(plan.choosers, results, plan.selection.untested, request.against)
 
 
-def _find_choosers(project: Project, request: Request) -> list[Chooser]:
+def _find_choosers(project: Project, request: TriggerRequest) -> list[Chooser]:
     choosers: list[Chooser] = [AgentChooser(agent) for agent in find_named_agents(request.agents, _CHOOSER_HINT)]
     if request.model is not None:
         from skillkit.evaluate.endpoint import Model
@@ -206,18 +206,20 @@ def _warn_of_faults(skill: LocalSkill) -> Iterator[str]:
         yield Hint(f"{skill.id} is tested as if repaired, but {fault}; run ", Command("check", "--fix"))
 
 
-def _plan_questions(suite: Suite[Case], offer: Offer, earlier: Offer | None, runs: int) -> Iterator[Question]:
+def _plan_questions(suite: Suite[Case], offer: Offer, earlier: Offer | None, runs: int) -> Iterator[CaseTrial]:
     skill, chooser = suite.skill, offer.chooser
     listed = offer.find_skill(skill.name)
     obstacle = chooser.find_obstacle(listed) if listed else None
     earlier_name = _find_earlier_name(earlier, skill) if earlier else ""
     for case in suite.cases:
         if obstacle:
-            yield Question(skill, case, chooser, obstacle=obstacle)
+            yield CaseTrial(skill, case, chooser, obstacle=obstacle)
         else:
-            current = [Run(offer, case.query, number) for number in range(runs)]
-            before = [Run(earlier, case.query, number) for number in range(runs)] if earlier and earlier_name else []
-            yield Question(skill, case, chooser, current, before, earlier_name)
+            current = [QueryRun(offer, case.query, number) for number in range(runs)]
+            before = (
+                [QueryRun(earlier, case.query, number) for number in range(runs)] if earlier and earlier_name else []
+            )
+            yield CaseTrial(skill, case, chooser, current, before, earlier_name)
 
 
 def _find_earlier_name(earlier: Offer, skill: LocalSkill) -> str:
@@ -228,9 +230,9 @@ def _find_earlier_name(earlier: Offer, skill: LocalSkill) -> str:
     return ""
 
 
-def _list_runs(questions: Sequence[Question]) -> dict[Run, set[str]]:
+def _list_runs(questions: Sequence[CaseTrial]) -> dict[QueryRun, set[str]]:
     """Return each distinct run, with the names of the skills that it tests."""
-    tested_by_run: dict[Run, set[str]] = {}
+    tested_by_run: dict[QueryRun, set[str]] = {}
     for question in questions:
         for run in question.runs:
             tested_by_run.setdefault(run, set()).add(question.skill.name)
@@ -239,7 +241,9 @@ def _list_runs(questions: Sequence[Question]) -> dict[Run, set[str]]:
     return tested_by_run
 
 
-def _make_runs(plan: TestPlan, request: Request) -> Generator[tuple[Run, Choice | RunError], None, None]:
+def _make_runs(
+    plan: TestPlan, request: TriggerRequest
+) -> Generator[tuple[QueryRun, LoadedSkills | RunError], None, None]:
     """Yield each pending run with its result, as it ends. Closing the generator stops the runs that are under way."""
     pending = plan.pending
     for offer in dict.fromkeys(run.offer for run in pending):
@@ -257,11 +261,11 @@ def _make_runs(plan: TestPlan, request: Request) -> Generator[tuple[Run, Choice 
 
 
 def _score_question(
-    question: Question, plan: TestPlan, answers: Mapping[Run, Choice | RunError], request: Request
-) -> Result:
+    question: CaseTrial, plan: TestPlan, answers: Mapping[QueryRun, LoadedSkills | RunError], request: TriggerRequest
+) -> TriggerResult:
     chooser = question.chooser
 
-    def score(name: str, runs: Sequence[Run]) -> Score:
+    def score(name: str, runs: Sequence[QueryRun]) -> Score:
         choices: list[Sequence[str]] = []
         errors = [question.obstacle] * request.runs if question.obstacle else []
         for answer in (answers[run] for run in runs):
@@ -276,28 +280,28 @@ def _score_question(
         return Score(name, question.case.should_trigger, request.threshold, choices, errors, cached)
 
     before = score(question.earlier_name, question.earlier_runs) if question.earlier_runs else None
-    return Result(question.skill, question.case, chooser, score(question.skill.name, question.runs), before)
+    return TriggerResult(question.skill, question.case, chooser, score(question.skill.name, question.runs), before)
 
 
 def _open_cache() -> ResultCache:
     return ResultCache(cache_dir() / "choices")
 
 
-def _load_cached(tested_by_run: Mapping[Run, set[str]]) -> dict[Run, Choice]:
+def _load_cached(tested_by_run: Mapping[QueryRun, set[str]]) -> dict[QueryRun, LoadedSkills]:
     cache = _open_cache()
     found = {run: cache.load(run.key, _choice_from_json) for run in tested_by_run}
     return {run: choice for run, choice in found.items() if choice and choice.is_result_for(tested_by_run[run])}
 
 
-def _choice_to_json(choice: Choice) -> dict[str, object]:
+def _choice_to_json(choice: LoadedSkills) -> dict[str, object]:
     first, *later = choice.skills or ("",)
     return {"skill": first, "later": later, "stopped": choice.was_stopped, "withheld": sorted(choice.withheld)}
 
 
-def _choice_from_json(entry: dict[str, Any]) -> Choice:
+def _choice_from_json(entry: dict[str, Any]) -> LoadedSkills:
     """Read a cached choice. Earlier releases stopped at the first skill, and stored neither `later` nor `stopped`."""
     first = jsonfile.expect(entry.get("skill"), str, "skill")
     later = jsonfile.expect(entry.get("later", []), list, "later")
     withheld = jsonfile.expect(entry.get("withheld"), list, "withheld")
     skills = (first, *map(str, later)) if first else ()
-    return Choice(skills, frozenset(map(str, withheld)), bool(entry.get("stopped", first)))
+    return LoadedSkills(skills, frozenset(map(str, withheld)), bool(entry.get("stopped", first)))

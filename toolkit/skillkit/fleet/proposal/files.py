@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from skillkit.base import limits, progress
 from skillkit.base.errors import IntegrityError
 from skillkit.base.tree import File
-from skillkit.base.volume import Kind, ListedVolume
+from skillkit.base.volume import EntryKind, ListedVolume
 from skillkit.fleet.proposal.scratch import ScratchRepository
 
 
@@ -20,10 +20,10 @@ class CommitFiles:
         self._volume = ListedVolume(self.kinds, self.read)
         self._contents: dict[str, bytes] = {}
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, EntryKind]:
         return self._volume.entries(folder)
 
-    def follow(self, path: str) -> tuple[str, Kind]:
+    def follow(self, path: str) -> tuple[str, EntryKind]:
         return self._volume.follow(path)
 
     def read(self, path: str) -> File:
@@ -33,7 +33,7 @@ class CommitFiles:
 
     def load(self, paths: Iterable[str]) -> None:
         """Read files into memory, after fetching those that are missing."""
-        entries = {path: self.listing[path] for path in paths if self.kinds[path] is not Kind.OTHER}
+        entries = {path: self.listing[path] for path in paths if self.kinds[path] is not EntryKind.OTHER}
         wanted = {entry.id: path for path, entry in entries.items() if entry.id not in self._contents}
         if not wanted:
             return

@@ -32,7 +32,7 @@ class Action(enum.StrEnum):
 
 
 @dataclass(frozen=True)
-class Draft:
+class ProposalDraft:
     """A change to propose: a staged `tree`, a commit `message`, and the `sections` of the pull request's text.
 
     The message's first line is the pull request's title. If the user wrote the message, which `is_users_own` says, it
@@ -69,7 +69,7 @@ class _ProposedCommit(NamedTuple):
     is_new: bool
 
 
-def propose(branch: Branch, draft: Draft) -> Proposal:
+def propose(branch: Branch, draft: ProposalDraft) -> Proposal:
     """Commit a draft on a branch, and push it and open a pull request if the branch's `delivery` says so.
 
     Once there is a commit, a failure is returned as the proposal's `error`, so that the user still learns where it is.
@@ -96,7 +96,7 @@ def propose(branch: Branch, draft: Draft) -> Proposal:
 # Making the commit
 
 
-def _find_or_make_commit(branch: Branch, draft: Draft) -> _ProposedCommit | None:
+def _find_or_make_commit(branch: Branch, draft: ProposalDraft) -> _ProposedCommit | None:
     """Return a commit of the branch that has the draft's change, or else a new one. None if nothing changes."""
     start, history = branch.start, branch.history
     changes = branch.scratch.compare_trees(start.commit, draft.tree)
@@ -224,7 +224,7 @@ def _push(branch: Branch, commit: _ProposedCommit, proposal: Proposal) -> None:
         target.checkout.record_remote_tip(branch.name, commit.id)
 
 
-def _push_with_pull_request(branch: Branch, commit: _ProposedCommit, draft: Draft, proposal: Proposal) -> None:
+def _push_with_pull_request(branch: Branch, commit: _ProposedCommit, draft: ProposalDraft, proposal: Proposal) -> None:
     changes = sorted(branch.history.list_proposed_changes(commit.id).items())
     description = Description(draft.sections, hashlib.sha256(ascii(changes).encode()).hexdigest()[:20])
     try:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 from skillkit.base import disk, paths
 from skillkit.base.errors import SkillkitError
 from skillkit.base.tree import File, Tree
-from skillkit.base.volume import Kind
+from skillkit.base.volume import EntryKind
 from skillkit.fleet.proposal.files import CommitFiles
 from skillkit.fleet.proposal.scratch import ScratchRepository
 from skillkit.git.repository import EXECUTABLE_MODE, FILE_MODE, SYMLINK_MODE, TreeEntry, as_bytes
@@ -52,7 +52,7 @@ def _collect_rule_files(start: CommitFiles, changes: Changes) -> Tree:
     """Return the .gitignore and .gitattributes files that apply to the changed paths, as the commit will have them."""
     folders = {"", *filter(paths.is_safe, paths.list_parent_folders(changes))}
     candidates = [paths.join(folder, name) for folder in folders for name in _RULE_FILES]
-    unchanged = [path for path in candidates if path not in changes and start.kinds.get(path) is Kind.FILE]
+    unchanged = [path for path in candidates if path not in changes and start.kinds.get(path) is EntryKind.FILE]
     start.load(unchanged)
     changed = {path: content for path in candidates if isinstance(content := changes.get(path), File)}
     return Tree({path: start.read(path) for path in unchanged} | changed)

@@ -16,7 +16,7 @@ from skillkit.git.working_tree import find_repository_root
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument, is_remote
 from skillkit.project.project import Project
 from skillkit.sources.address import Address
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.git.connection import Connection
 
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
@@ -122,7 +122,7 @@ class Target:
     shown: str
 
 
-def open_checkout_target(folder: Path, access: Access, connect_from: Project | None = None) -> Target:
+def open_checkout_target(folder: Path, access: SourceAccess, connect_from: Project | None = None) -> Target:
     """Return the checkout that `folder` is in, with its remote if it has one.
 
     git reaches the remote with the settings of the project `connect_from`, or else with the checkout's own.
@@ -138,7 +138,7 @@ def open_checkout_target(folder: Path, access: Access, connect_from: Project | N
     return Target(checkout, remote, root, root.as_posix())
 
 
-def open_target(address: Address, project: Project, access: Access, *, is_source: bool = True) -> Target:
+def open_target(address: Address, project: Project, access: SourceAccess, *, is_source: bool = True) -> Target:
     """Return the repository at an address. A bare one is shared with others, so it is a remote even on this disk.
 
     The settings of a checkout can name programs to run, so they are not used if it `is_source`.
@@ -150,7 +150,7 @@ def open_target(address: Address, project: Project, access: Access, *, is_source
     return Target(None, remote, project.root, remote.shown)
 
 
-def _connect(url: str, checkout: Path, project: Project, access: Access) -> Connection:
+def _connect(url: str, checkout: Path, project: Project, access: SourceAccess) -> Connection:
     """Return a connection to a checkout's remote, which uses the git settings of `project`."""
     shown = without_credentials(url)
     if not is_plain_argument(url):

@@ -28,13 +28,13 @@ from skillkit.project.adoption import AdoptedPlace, Adoption, Certainty, is_skil
 from skillkit.project.installers.find import READERS, read_records
 from skillkit.project.installers.folders import Folder, find_skills_folders, list_skills_in
 from skillkit.project.installers.gh import without_record
-from skillkit.project.installers.record import Reading, Record, make_damaged_error
+from skillkit.project.installers.record import InstallerRecord, Reading, make_damaged_error
 from skillkit.project.lock import LockEntry
 from skillkit.project.plain_copies import PlainCopy
 from skillkit.project.project import Project, find_root
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD, parse_document
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.source import Snapshot
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_planner import can_symlink, is_link_as_text
@@ -45,7 +45,7 @@ from skillkit.transaction.seen import Seen
 
 
 @dataclass(frozen=True)
-class Request:
+class AdoptRequest:
     """What to adopt, and how. `link` says whether to turn identical copies into links; with None, the user is asked."""
 
     skills: Sequence[str] = ()
@@ -63,14 +63,14 @@ class _AlreadyLocked:
 
 
 @dataclass(frozen=True)
-class _Fetched:
+class _FetchedForAdopt:
     skills: Sequence[tuple[SkillToAdopt, TracedSkill | _AlreadyLocked | SkillkitError]]
     homes: Sequence[str]
     reading: Reading
     originals: Originals
 
 
-def adopt(project: Project, request: Request, access: Access, ui: Reviewer) -> Plan:
+def adopt(project: Project, request: AdoptRequest, access: SourceAccess, ui: Reviewer) -> Plan:
     """Add the requested skills to the lock, each with the version that its edits start from."""
     if request.source and not request.skills:
         raise UsageError(
@@ -86,7 +86,7 @@ def adopt(project: Project, request: Request, access: Access, ui: Reviewer) -> P
     return plan
 
 
-def _fetch(fetcher: Fetcher, request: Request) -> _Fetched:
+def _fetch(fetcher: Fetcher, request: AdoptRequest) -> _FetchedForAdopt:
     """Find the skills to adopt and trace each one. A skill that fails is kept with its error, so the others go on."""
     project = fetcher.project
     homes = list(dict.fromkeys([*find_skills_folders(project), *_find_named_skills_folders(project, request.skills)]))
@@ -103,7 +103,7 @@ def _fetch(fetcher: Fetcher, request: Request) -> _Fetched:
         except OSError as error:
             skills.append((wanted, from_os_error(error)))
     cache_candidates(fetcher, [each.base.candidate for _, each in skills if isinstance(each, TracedSkill)])
-    return _Fetched(skills, homes, reading, Originals(fetcher))
+    return _FetchedForAdopt(skills, homes, reading, Originals(fetcher))
 
 
 def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[str]:
@@ -114,7 +114,7 @@ def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[s
 
 
 def _fetch_skill(
-    fetcher: Fetcher, wanted: SkillToAdopt, reading: Reading, source: Snapshot | None, request: Request
+    fetcher: Fetcher, wanted: SkillToAdopt, reading: Reading, source: Snapshot | None, request: AdoptRequest
 ) -> TracedSkill | _AlreadyLocked:
     """Trace a skill, unless it is in the lock already. Raises if another installed skill has its name."""
     project = fetcher.project
@@ -148,7 +148,7 @@ def _make_name_taken_error(project: Project, entry: LockEntry, *, is_same_folder
 class _Adopter:
     """Makes the plan from what was fetched, while the project is locked."""
 
-    def __init__(self, project: Project, fetched: _Fetched, request: Request) -> None:
+    def __init__(self, project: Project, fetched: _FetchedForAdopt, request: AdoptRequest) -> None:
         self._project = project
         self._fetched = fetched
         self._request = request
@@ -335,7 +335,7 @@ def _plan_removing_records(project: Project, plan: Plan, folders: Sequence[Folde
     plan.link_changes += [LinkChange(f"{each.home}/{each.id}", None) for each in folders if each.path not in replaced]
     for reader in READERS:
         records = reader.read_records(project, folders).records
-        recorded = [folder for folder in folders if isinstance(records.get(folder.path), Record)]
+        recorded = [folder for folder in folders if isinstance(records.get(folder.path), InstallerRecord)]
         if not recorded:
             continue
         tool, names = reader.TOOL.name, join_truncated(sorted({folder.name for folder in recorded}))
@@ -378,7 +378,7 @@ def _describe_adoption(traced: TracedSkill, shown: str) -> str:
     """Return the details for the report: where the skill is, what installed it, and which files are edited."""
     record, base = traced.variant.record, traced.base
     details = [f"in {shown}"]
-    if isinstance(record, Record):
+    if isinstance(record, InstallerRecord):
         details.append(f"installed by {record.tool.name}")
     if base.adoption.certainty is Certainty.UNKNOWN:
         return ", ".join([*details, "with no plausible base"])

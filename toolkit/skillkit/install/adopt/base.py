@@ -19,7 +19,7 @@ from skillkit.install.candidate import Candidate
 from skillkit.install.identity import make_candidate
 from skillkit.project.adoption import Adoption, Certainty
 from skillkit.project.installers.gh_frontmatter import reconstruct_frontmatter
-from skillkit.project.installers.record import Record
+from skillkit.project.installers.record import InstallerRecord
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.document import SKILL_MD, read_document, with_name
 from skillkit.sources.fetcher import Fetcher
@@ -75,7 +75,7 @@ class BaseSearch:
     """Searches one source for the base of one variant. `is_exact` says that the snapshot is the installed commit."""
 
     def __init__(
-        self, fetcher: Fetcher, snapshot: Snapshot, variant: Variant, record: Record | None, *, is_exact: bool
+        self, fetcher: Fetcher, snapshot: Snapshot, variant: Variant, record: InstallerRecord | None, *, is_exact: bool
     ) -> None:
         self._fetcher = fetcher
         self._snapshot = snapshot
@@ -250,7 +250,7 @@ def _list_versions_available_at(history: Sequence[SkillVersion], time: float) ->
     return versions
 
 
-def find_installer_changes(upstream: Contents, copy: Tree, record: Record | None) -> Adoption:
+def find_installer_changes(upstream: Contents, copy: Tree, record: InstallerRecord | None) -> Adoption:
     """Return what the other tool changed as it installed the skill, which must not be taken for the user's edits.
 
     Lost exec bits and skipped symlinks never count as edits, even in a copy that was made by hand.

@@ -12,7 +12,7 @@ from skillkit.base.tree import Tree
 from skillkit.project.drift import read_in_place
 from skillkit.project.file_modes import lacks_modes, with_inferred_modes
 from skillkit.project.installers.folders import Folder, find_skills_folders
-from skillkit.project.installers.record import Reading, Record
+from skillkit.project.installers.record import InstallerRecord, Reading
 from skillkit.project.plain_copies import has_content
 from skillkit.project.project import Project
 from skillkit.project.skills import make_unknown_skill_error
@@ -35,7 +35,7 @@ class Variant:
 
     folder: Folder
     tree: Tree
-    record: Record | SkillkitError | None
+    record: InstallerRecord | SkillkitError | None
     copies: Sequence[Folder]
 
 

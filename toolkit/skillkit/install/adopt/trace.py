@@ -13,7 +13,7 @@ from skillkit.install.adopt.copies import SkillToAdopt, Variant, group_by_conten
 from skillkit.install.original import make_reader, parse_first_source
 from skillkit.project.adoption import Certainty
 from skillkit.project.installers.folders import Folder
-from skillkit.project.installers.record import Reading, Record
+from skillkit.project.installers.record import InstallerRecord, Reading
 from skillkit.project.origin import Origin
 from skillkit.project.project import Project, find_root
 from skillkit.skill.first_source import FirstSource
@@ -64,7 +64,7 @@ def _trace_variant(fetcher: Fetcher, variant: Variant, source: Snapshot | None) 
     command = Command("adopt", name, "--from", "SOURCE")
     if source:
         # The record's hashes still hold for a source that has moved, but its folder may not.
-        hashes = replace(record, folder=None) if isinstance(record, Record) else None
+        hashes = replace(record, folder=None) if isinstance(record, InstallerRecord) else None
         base = BaseSearch(fetcher, source, variant, hashes, is_exact=False).find()
         if base.doubt and (first_source := base.candidate.skill.first_source):
             base = _look_behind_mirror(fetcher, variant, hashes, base, first_source)
@@ -86,7 +86,7 @@ def _trace_variant(fetcher: Fetcher, variant: Variant, source: Snapshot | None) 
 
 
 def _look_behind_mirror(
-    fetcher: Fetcher, variant: Variant, record: Record | None, in_mirror: TracedBase, first_source: FirstSource
+    fetcher: Fetcher, variant: Variant, record: InstallerRecord | None, in_mirror: TracedBase, first_source: FirstSource
 ) -> TracedBase:
     """Return the better of two bases: the one in a mirror, and one in the source that the mirror installed from.
 
@@ -128,7 +128,7 @@ def _locate_first_source(project: Project, first_source: FirstSource, mirror: Or
     return replace(origin, ref=pin) if origin.is_repository else origin
 
 
-def _trace_record(fetcher: Fetcher, variant: Variant, record: Record) -> TracedSkill:
+def _trace_record(fetcher: Fetcher, variant: Variant, record: InstallerRecord) -> TracedSkill:
     snapshot, is_exact = _open_as_installed(fetcher, record)
     base = BaseSearch(fetcher, snapshot, variant, record, is_exact=is_exact).find()
     if not record.installed_ref:
@@ -139,7 +139,7 @@ def _trace_record(fetcher: Fetcher, variant: Variant, record: Record) -> TracedS
     return TracedSkill(variant, base, replace(snapshot.origin, ref=record.ref), version_range)
 
 
-def _open_as_installed(fetcher: Fetcher, record: Record) -> tuple[Snapshot, bool]:
+def _open_as_installed(fetcher: Fetcher, record: InstallerRecord) -> tuple[Snapshot, bool]:
     """Open the source at the installed ref, or else at the ref that updates follow.
 
     Also return whether the snapshot is the exact commit that was installed.
@@ -155,7 +155,7 @@ def _open_as_installed(fetcher: Fetcher, record: Record) -> tuple[Snapshot, bool
     return fetcher.open(_make_address(fetcher, record, record.ref)), False
 
 
-def _make_address(fetcher: Fetcher, record: Record, ref: str | None) -> Address:
+def _make_address(fetcher: Fetcher, record: InstallerRecord, ref: str | None) -> Address:
     """Return the address of the recorded source at `ref`."""
     project = fetcher.project
     address = parse_address(record.source + (f"#{ref}" if ref else ""), project, base=project.root)

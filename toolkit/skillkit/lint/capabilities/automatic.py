@@ -10,7 +10,7 @@ from skillkit.base import limits, yamltree
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.base.yamltree import Items, Node, Scalar, Table
 from skillkit.lint.capabilities.network import find_url_hosts
-from skillkit.lint.capabilities.text import Line, Text, declare_clues
+from skillkit.lint.capabilities.text import IndexedText, Line, declare_clues
 from skillkit.lint.subject import Passage
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.markdown import Markdown
@@ -45,7 +45,7 @@ def is_loaded_by_agents(path: str) -> bool:
     return path.rpartition("/")[2] == SKILL_MD.lower() or (path.startswith(_PLUGIN_FOLDERS) and path.endswith(".md"))
 
 
-def find_auto_commands(text: Text) -> Iterator[Capability]:
+def find_auto_commands(text: IndexedText) -> Iterator[Capability]:
     """Yield the commands that Claude Code runs when it loads a page. It runs them even inside a code block."""
     written = text.written
     if not is_loaded_by_agents(text.path) or ("!`" not in written and "```!" not in written):
@@ -60,7 +60,7 @@ def find_auto_commands(text: Text) -> Iterator[Capability]:
             )
 
 
-def find_plugin_hooks(text: Text) -> Iterator[Capability]:
+def find_plugin_hooks(text: IndexedText) -> Iterator[Capability]:
     """Yield the hooks and servers in a plugin's JSON files.
 
     After any change to the file they all count as new, since a matcher or an argument changes what they do.
@@ -83,7 +83,7 @@ class Frontmatter:
     If a key is repeated, every value counts, since agents differ on which one they use.
     """
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: IndexedText) -> None:
         self._text = text
         self._start = self._end = 0
         self._table: Table | None = None
@@ -153,7 +153,7 @@ class Frontmatter:
                 )
 
 
-def _find_called_host(text: Text, action: Line) -> Iterator[Capability]:
+def _find_called_host(text: IndexedText, action: Line) -> Iterator[Capability]:
     """Yield the host of a hook or a server that is a URL and not a command."""
     if action.text.startswith(("http://", "https://")):
         yield from find_url_hosts(text, action)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from skillkit.base.capabilities import Capability, CapabilityKind
-from skillkit.lint.capabilities.text import Text, declare_clues, match_any
+from skillkit.lint.capabilities.text import IndexedText, declare_clues, match_any
 
 # A path may be written with either slash, or joined from strings, as in `home / ".aws" / "credentials"`.
 _SEPARATOR = r"[\"'/\\, +]{1,8}"
@@ -59,7 +59,7 @@ _CLUES = declare_clues("""
 _USUAL_SHEBANG = r"#!/usr/bin/env \w++"
 
 
-def find_credential_paths(text: Text) -> Iterator[Capability]:
+def find_credential_paths(text: IndexedText) -> Iterator[Capability]:
     """Yield each mention of a store of credentials. Prose counts too, since an agent does what the prose says."""
     if not text.has(_CLUES):
         return

@@ -12,7 +12,7 @@ from skillkit.lint.capabilities.credentials import find_credential_paths
 from skillkit.lint.capabilities.hidden import find_hidden_text
 from skillkit.lint.capabilities.network import find_hosts
 from skillkit.lint.capabilities.running import find_hidden_code, find_remote_instructions
-from skillkit.lint.capabilities.text import Text, is_page, make_capability
+from skillkit.lint.capabilities.text import IndexedText, is_page, make_capability
 from skillkit.skill.document import SKILL_MD, read_document
 
 _DETECTORS = (
@@ -49,12 +49,12 @@ def _find_in_file(path: str, file: File, paths_run: set[str]) -> Iterator[Capabi
     if is_script:
         yield files.describe_script(path, file)
     for passage in files.read(path, file):
-        text = Text(passage, is_script=is_script)
+        text = IndexedText(passage, is_script=is_script)
         texts = [text]
         if passage.first_line == 1 and is_loaded_by_agents(path):
             frontmatter = Frontmatter(text)
             yield from frontmatter.find_hooks_and_grants()
-            texts += [Text(value, is_script=True) for value in frontmatter.find_rewritten_values()]
+            texts += [IndexedText(value, is_script=True) for value in frontmatter.find_rewritten_values()]
         for each in texts:
             for detect in _DETECTORS:
                 yield from detect(each)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from skillkit.base.capabilities import Capability, CapabilityKind
-from skillkit.lint.capabilities.text import Text
+from skillkit.lint.capabilities.text import IndexedText
 from skillkit.lint.invisible import find_hidden
 from skillkit.skill.markdown import Markdown
 
@@ -29,7 +29,7 @@ _DIRECTIVE = (
 )
 
 
-def find_hidden_text(text: Text) -> Iterator[Capability]:
+def find_hidden_text(text: IndexedText) -> Iterator[Capability]:
     """Yield the text that invisible characters, HTML, unused link definitions or MDX comments hide."""
     for hidden in find_hidden(text.written):
         if not hidden.is_stray:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.lint.capabilities import shell
 from skillkit.lint.capabilities.files import SHELL_SUFFIXES
-from skillkit.lint.capabilities.text import Line, Text, declare_clues, match_any
+from skillkit.lint.capabilities.text import IndexedText, Line, declare_clues, match_any
 
 UNKNOWN_HOST = "a host that is chosen when it runs"
 
@@ -59,7 +59,7 @@ _NOT_A_COMMAND = r"\s*+" + match_any(
 _NAMESPACES = r"(?:www\.w3\.org|schemas\.[\w.-]+\.(?:com|org)|json-schema\.org|purl\.org)"
 
 
-def find_hosts(text: Text) -> Iterator[Capability]:
+def find_hosts(text: IndexedText) -> Iterator[Capability]:
     """Yield the hosts that the text's commands contact and, in a script, those of the URLs in its code."""
     if text.has(_COMMAND_CLUES):
         variables = _map_variables_to_hosts(text)
@@ -71,12 +71,12 @@ def find_hosts(text: Text) -> Iterator[Capability]:
             yield from (_describe_host(text, line, host) for host in _find_hosts_in_code(text, line.text))
 
 
-def find_url_hosts(text: Text, line: Line) -> Iterator[Capability]:
+def find_url_hosts(text: IndexedText, line: Line) -> Iterator[Capability]:
     """Yield the host of every URL in a line that is known to contact its URLs."""
     return (_describe_host(text, line, host) for host in re.findall(_URL, line.text))
 
 
-def _find_command_hosts(text: Text, line: Line, variables: dict[str, str]) -> Iterator[Capability]:
+def _find_command_hosts(text: IndexedText, line: Line, variables: dict[str, str]) -> Iterator[Capability]:
     named = [match[match.lastindex or 0] for match in re.finditer(_WITHOUT_URL, line.text)]
     if command := re.search(_ALWAYS_CONTACTS, line.text):
         arguments = line.text[command.end() :]
@@ -101,7 +101,7 @@ def _find_hosts_without_url(command: str, arguments: str, variables: dict[str, s
     return re.findall(_BARE_HOST, re.sub(_FILE_OPTION, " ", " " + arguments.partition("|")[0])) or [""]
 
 
-def _map_variables_to_hosts(text: Text) -> dict[str, str]:
+def _map_variables_to_hosts(text: IndexedText) -> dict[str, str]:
     """Return the host of each variable that is assigned a URL."""
     return {
         assignment[1]: url[1]
@@ -111,7 +111,7 @@ def _map_variables_to_hosts(text: Text) -> dict[str, str]:
     }
 
 
-def _find_hosts_in_code(text: Text, line: str) -> Iterator[str]:
+def _find_hosts_in_code(text: IndexedText, line: str) -> Iterator[str]:
     """Yield the host of each URL in a line of code that is a value by itself, and not part of a sentence.
 
     Every such URL counts, since any library could fetch it.
@@ -125,7 +125,7 @@ def _find_hosts_in_code(text: Text, line: str) -> Iterator[str]:
             yield url[1]
 
 
-def _describe_host(text: Text, line: Line, host: str) -> Capability:
+def _describe_host(text: IndexedText, line: Line, host: str) -> Capability:
     """Return the capability for a host. If the host is only a variable, it is shown as unknown."""
     host = host.rstrip(".")
     if re.search(r"^[\w\[]|\.[a-z]{2}", host):

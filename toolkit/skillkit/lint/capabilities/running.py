@@ -11,7 +11,7 @@ from typing import NamedTuple
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.lint.capabilities import shell
 from skillkit.lint.capabilities.network import CALL, CALL_CLUES, IMPORT, IMPORT_CLUES, URL_CLUES
-from skillkit.lint.capabilities.text import Clues, Line, Text, declare_clues, match_any
+from skillkit.lint.capabilities.text import Clues, IndexedText, Line, declare_clues, match_any
 
 
 class _Producer(NamedTuple):
@@ -73,7 +73,7 @@ _THEN_FOLLOW = (
 _FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and (?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
 
 
-def find_hidden_code(text: Text) -> Iterator[Capability]:
+def find_hidden_code(text: IndexedText) -> Iterator[Capability]:
     """Yield the commands that run downloaded or decoded code, including package runners such as `npx -y`."""
     if not text.has(_ALL_CLUES):
         return
@@ -91,7 +91,7 @@ def find_hidden_code(text: Text) -> Iterator[Capability]:
             yield text.make_capability(CapabilityKind.REMOTE_CODE, *line)
 
 
-def _find_output_that_is_run(text: Text, producer: _Producer) -> Iterator[Line]:
+def _find_output_that_is_run(text: IndexedText, producer: _Producer) -> Iterator[Line]:
     """Yield the lines where a producer's output is run, either at once or after it was stored."""
     stored: dict[str, Line] = {}
     for line in text.find_commands(producer.clues):
@@ -110,7 +110,7 @@ def _find_output_that_is_run(text: Text, producer: _Producer) -> Iterator[Line]:
         yield from (stored[name] for name in shell.find_names_run(text) if name in stored)
 
 
-def find_remote_instructions(text: Text) -> Iterator[Capability]:
+def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
     """Yield each sentence that tells the agent to fetch a URL and follow or run what is there.
 
     Prose is often wrapped, so this searches whole paragraphs and not single lines.

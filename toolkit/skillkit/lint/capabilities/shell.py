@@ -6,7 +6,7 @@ Every pattern takes linear time: repeats are possessive or bounded, and "A and t
 import re
 from collections.abc import Iterator, Mapping
 
-from skillkit.lint.capabilities.text import Clues, Line, Text, declare_clues
+from skillkit.lint.capabilities.text import Clues, IndexedText, Line, declare_clues
 
 DOWNLOADER = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)"
 SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|Invoke-Expression)\b"
@@ -91,7 +91,7 @@ def find_output_names(line: str, start: int) -> Iterator[str]:
     yield from (_strip_folders(url.partition("?")[0]) for url in re.findall(r"://[^\s\"'`;&|)]++", line))
 
 
-def add_copied_variables(text: Text, stored: Mapping[str, Line]) -> dict[str, Line]:
+def add_copied_variables(text: IndexedText, stored: Mapping[str, Line]) -> dict[str, Line]:
     """Return `stored` with the variables added that copy a stored one, as in `code = await response.text()`."""
     held = dict(stored)
     for copy, original in re.findall(_COPY, text.written):
@@ -100,7 +100,7 @@ def add_copied_variables(text: Text, stored: Mapping[str, Line]) -> dict[str, Li
     return held
 
 
-def find_commands_and_lists(text: Text, programs: Clues) -> Iterator[Line]:
+def find_commands_and_lists(text: IndexedText, programs: Clues) -> Iterator[Line]:
     """Yield the commands that call one of the `programs`, even if they are written as a list of strings.
 
     Such a list is joined into one line, as it would be typed in a shell.
@@ -115,13 +115,13 @@ def find_commands_and_lists(text: Text, programs: Clues) -> Iterator[Line]:
             yield Line(text.line_at(match.start()), " ".join([name, *arguments]))
 
 
-def find_paths_run(text: Text) -> Iterator[str]:
+def find_paths_run(text: IndexedText) -> Iterator[str]:
     """Yield the paths that are passed to an interpreter."""
     for line in text.find_lines(_RUN_CLUES):
         yield from (path.replace("\\", "/") for path in re.findall(_RUN, line.text))
 
 
-def find_names_run(text: Text) -> Iterator[str]:
+def find_names_run(text: IndexedText) -> Iterator[str]:
     """Yield the names of the files and variables that are run, evaluated or made executable."""
     yield from map(_strip_folders, find_paths_run(text))
     yield from (_strip_folders(match[match.lastindex or 0]) for match in re.finditer(_RUN_OTHERWISE, text.written))

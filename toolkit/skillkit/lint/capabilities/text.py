@@ -35,7 +35,7 @@ _TEMPLATE_STRING = r"\w\( *+`"
 
 
 def declare_clues(words: str) -> Clues:
-    """Register clue words, so that every `Text` looks for them, and return them.
+    """Register clue words, so that every `IndexedText` looks for them, and return them.
 
     `words` are lowercase and separated by white space. `a.b` stands for two words with any one character between them,
     and `a..b` for two words with two. `.a` is a word that follows a real dot.
@@ -63,7 +63,7 @@ class Line(NamedTuple):
     text: str
 
 
-class Text:
+class IndexedText:
     """A file, or a part of a large one, with an index of the clue words in it.
 
     `written` is the text with LF line ends and without NULs, which shells skip. The index is a mask of the text, in

@@ -6,7 +6,7 @@ from functools import partial
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count
-from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.registry import Problem, RuleGroup, rule
 from skillkit.lint.subject import Subject
 from skillkit.skill.cases import CASES_FILE, EVALS_FILE, Case, CasesError, read_cases, select_testable
 
@@ -42,7 +42,7 @@ def _read_task_placeholders(skill: Subject) -> list[Case]:
     return [case for case in cases if case.is_placeholder]
 
 
-@rule("cases-invalid", Group.DISCOVERY, Severity.WARNING)
+@rule("cases-invalid", RuleGroup.DISCOVERY, Severity.WARNING)
 def cases_can_be_read(skill: Subject) -> Iterator[Problem]:
     """`skillkit test` needs each case in `evals/eval_queries.json` to have a `query`, and one `should_trigger`."""
     try:
@@ -52,7 +52,7 @@ def cases_can_be_read(skill: Subject) -> Iterator[Problem]:
             yield Problem(error.line, error.message, error.hint, error.path)
 
 
-@rule("case-unused", Group.DISCOVERY, Severity.WARNING)
+@rule("case-unused", RuleGroup.DISCOVERY, Severity.WARNING)
 def every_case_counts(skill: Subject) -> Iterator[Problem]:
     """`skillkit test` leaves out the placeholders that `--init` wrote, and a query that repeats another."""
     seen: set[str] = set()
@@ -67,7 +67,7 @@ def every_case_counts(skill: Subject) -> Iterator[Problem]:
         seen.add(case.query)
 
 
-@rule("policy-cases", Group.POLICY, Severity.ERROR)
+@rule("policy-cases", RuleGroup.POLICY, Severity.ERROR)
 def has_enough_cases(skill: Subject) -> Iterator[Problem]:
     """A skill must have as many trigger cases of each kind as the policy's `min-cases` says."""
     for policy in skill.context.policies:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from skillkit.base.findings import Severity
 from skillkit.base.text import count
 from skillkit.base.yamltree import Table
-from skillkit.lint.registry import Group, Problem, project_rule, rule
-from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.subject import Context, SkillSummary, Subject
 
 _PLACEHOLDER_IN_PAGE = r"(?m)(?:^[ \t]*(?:(?:[-*>]|#+|\d+\.)[ \t]+(?:\[ \] )?)?\[?|\| )TODO:"
 # A script that searches for "TODO:" has no word after it. Of the TODOs in comments, only the starters' own counts.
@@ -31,7 +31,7 @@ _SIMILAR = 0.8
 _MOST_CANDIDATES = 8
 
 
-@rule("placeholder", Group.DISCOVERY, Severity.WARNING)
+@rule("placeholder", RuleGroup.DISCOVERY, Severity.WARNING)
 def placeholders_are_filled(skill: Subject) -> Iterator[Problem]:
     """No `TODO:` from a template should be left in a skill's pages, scripts or JSON assets, or the agent takes it for
     an instruction. Your own TODO comments in a script are left alone, and so are the pages that `attach` imported.
@@ -65,7 +65,7 @@ def _count_placeholders(skill: Subject) -> Iterator[tuple[str, int, int]]:
             yield passage.path, passage.line_at(marks[0]), len(marks)
 
 
-@rule("description-no-trigger", Group.DISCOVERY, Severity.WARNING)
+@rule("description-no-trigger", RuleGroup.DISCOVERY, Severity.WARNING)
 def description_says_when(skill: Subject) -> Iterator[Problem]:
     """The description should say when to use the skill, since a model picks a skill by its description. Only English
     descriptions are checked.
@@ -79,8 +79,8 @@ def description_says_when(skill: Subject) -> Iterator[Problem]:
         yield Problem(skill.document.find_line("description"), message, 'add a sentence such as "Use when ..."')
 
 
-@project_rule("description-similar", Group.DISCOVERY, Severity.WARNING)
-def descriptions_differ(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+@project_rule("description-similar", RuleGroup.DISCOVERY, Severity.WARNING)
+def descriptions_differ(skills: Sequence[SkillSummary], context: Context) -> Iterator[Problem]:
     """Two descriptions should not share four fifths of their words, or a model can't choose between the skills."""
     # The skills that the user can fix go last, since a pair is reported on its later skill.
     written = (skill for skill in skills if not re.search(_PLACEHOLDER_VALUE, skill.description))
@@ -90,7 +90,7 @@ def descriptions_differ(skills: Sequence[Summary], context: Context) -> Iterator
             yield Problem(skill.description_line, message, "say in each what sets it apart", skill=skill)
 
 
-def _find_similar_pairs(skills: Sequence[Summary]) -> Iterator[tuple[Summary, Summary]]:
+def _find_similar_pairs(skills: Sequence[SkillSummary]) -> Iterator[tuple[SkillSummary, SkillSummary]]:
     """Yield each skill whose description is like that of an earlier skill, with that earlier skill.
 
     Similar descriptions must share one of their rarest words, so only such pairs are compared. For each word, only the

@@ -13,8 +13,8 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.text import detect_newline, join_truncated
 from skillkit.base.tree import Tree
 from skillkit.base.yamltree import Items, Scalar, Table
-from skillkit.lint.registry import Group, Problem, project_rule, rule
-from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD, with_name
 
@@ -28,7 +28,7 @@ _BELONG_IN_METADATA = ("author", "version", "owner", "tags", "keywords", "requir
 _FORBIDDING = r"(?i)(^|[-_])(dis|un|no|never|den[yi]|block|forbid|exclu|ban|restrict|prohibit)"
 
 
-@rule("name-missing", Group.FORMAT, Severity.ERROR, fixes=True)
+@rule("name-missing", RuleGroup.FORMAT, Severity.ERROR, fixes=True)
 def has_a_name(skill: Subject) -> Iterator[Problem]:
     """Every skill has a `name`, which is how a user calls it."""
     document, front = skill.document, skill.document.front
@@ -47,7 +47,7 @@ def has_a_name(skill: Subject) -> Iterator[Problem]:
     yield Problem(document.find_line("name"), "the skill has no name", hint, fix=add_name if fixable else None)
 
 
-@rule("name-invalid", Group.FORMAT, Severity.ERROR, fixes=True)
+@rule("name-invalid", RuleGroup.FORMAT, Severity.ERROR, fixes=True)
 def name_is_valid(skill: Subject) -> Iterator[Problem]:
     """A name is 1 to 64 lowercase letters, digits and hyphens, with no leading, trailing or doubled hyphen."""
     name = skill.document.name
@@ -61,7 +61,7 @@ def name_is_valid(skill: Subject) -> Iterator[Problem]:
         yield Problem(skill.document.find_line("name"), message, hint, fix=fix)
 
 
-@rule("name-mismatch", Group.FORMAT, Severity.ERROR)
+@rule("name-mismatch", RuleGroup.FORMAT, Severity.ERROR)
 def name_matches_folder(skill: Subject) -> Iterator[Problem]:
     """Some agents list a skill by its folder and others by its name, so the two must agree."""
     name = skill.document.name
@@ -78,12 +78,12 @@ def name_matches_folder(skill: Subject) -> Iterator[Problem]:
         )
 
 
-@project_rule("name-duplicate", Group.FORMAT, Severity.ERROR)
-def names_are_unique(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+@project_rule("name-duplicate", RuleGroup.FORMAT, Severity.ERROR)
+def names_are_unique(skills: Sequence[SkillSummary], context: Context) -> Iterator[Problem]:
     """If two skills have the same name, in any categories or folders, some agents load only one of them. Identical
     copies in different agents' folders count as one skill. Skills in different plugins may share a name, since agents
     put the plugin's name before it."""
-    by_name: dict[str, list[Summary]] = {}
+    by_name: dict[str, list[SkillSummary]] = {}
     for skill in skills:
         by_name.setdefault(skill.name, []).append(skill)
     for skill in skills:
@@ -94,12 +94,12 @@ def names_are_unique(skills: Sequence[Summary], context: Context) -> Iterator[Pr
             yield Problem(skill.name_line, f"the name {skill.name} is also used by {named}", hint, skill=skill)
 
 
-def _compete_for_name(skill: Summary, namesake: Summary) -> bool:
+def _compete_for_name(skill: SkillSummary, namesake: SkillSummary) -> bool:
     are_in_different_plugins = skill.plugin and namesake.plugin and skill.plugin != namesake.plugin
     return namesake is not skill and not are_in_different_plugins
 
 
-@rule("description-missing", Group.FORMAT, Severity.ERROR)
+@rule("description-missing", RuleGroup.FORMAT, Severity.ERROR)
 def has_a_description(skill: Subject) -> Iterator[Problem]:
     """Every skill has a `description`, since that is all a model sees when it chooses a skill."""
     document = skill.document
@@ -110,7 +110,7 @@ def has_a_description(skill: Subject) -> Iterator[Problem]:
         yield Problem(document.find_line("description"), message, hint)
 
 
-@rule("description-too-long", Group.FORMAT, Severity.ERROR)
+@rule("description-too-long", RuleGroup.FORMAT, Severity.ERROR)
 def description_is_short(skill: Subject) -> Iterator[Problem]:
     """A description has at most 1,024 characters. Agents cut a longer one or drop the skill."""
     length = len(skill.document.description or "")
@@ -119,7 +119,7 @@ def description_is_short(skill: Subject) -> Iterator[Problem]:
         yield Problem(skill.document.find_line("description"), message, "move the detail into the body")
 
 
-@rule("field-invalid", Group.FORMAT, Severity.ERROR)
+@rule("field-invalid", RuleGroup.FORMAT, Severity.ERROR)
 def optional_fields_are_valid(skill: Subject) -> Iterator[Problem]:
     """`license` is text, `compatibility` is 1 to 500 characters, `allowed-tools` is text or a list, and `metadata`
     is a mapping."""
@@ -137,7 +137,7 @@ def optional_fields_are_valid(skill: Subject) -> Iterator[Problem]:
         yield Problem(metadata.line, "metadata must be a mapping", "put indented key: value lines below it")
 
 
-@rule("unknown-key", Group.FORMAT, Severity.WARNING)
+@rule("unknown-key", RuleGroup.FORMAT, Severity.WARNING)
 def keys_are_known(skill: Subject) -> Iterator[Problem]:
     """Agents ignore a key that is neither in the standard nor their own, so a misspelt one fails silently."""
     for key, _ in skill.frontmatter:
@@ -161,7 +161,7 @@ def _guess_intended_key(written: str) -> str | None:
     return find_closest_word(written, known, 0.75)
 
 
-@rule("required-skill-missing", Group.FORMAT, Severity.ERROR)
+@rule("required-skill-missing", RuleGroup.FORMAT, Severity.ERROR)
 def required_skills_exist(skill: Subject) -> Iterator[Problem]:
     """Each name in `metadata.requires-skills` must be a skill of the same project, or of a project around it. Required
     skills are packed and installed together with the skill that needs them.

@@ -6,7 +6,7 @@ from functools import partial
 from skillkit.base import limits, paths
 from skillkit.base.findings import Severity
 from skillkit.base.tree import File
-from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.registry import Problem, RuleGroup, rule
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import is_lfs_pointer
@@ -19,7 +19,7 @@ def _find_scripts(skill: Subject) -> Iterator[tuple[str, File]]:
             yield path, file
 
 
-@rule("nested-skill", Group.FORMAT, Severity.WARNING)
+@rule("nested-skill", RuleGroup.FORMAT, Severity.WARNING)
 def holds_no_other_skill(skill: Subject) -> Iterator[Problem]:
     """A skill should not contain another SKILL.md. Most agents take it for an ordinary file of the outer skill, but
     some load it as a separate skill.
@@ -30,7 +30,7 @@ def holds_no_other_skill(skill: Subject) -> Iterator[Problem]:
             yield Problem(1, f"{path} is a skill inside the skill {skill.folder_name}", hint, path)
 
 
-@rule("script-not-executable", Group.RESOURCES, Severity.WARNING, fixes=True)
+@rule("script-not-executable", RuleGroup.RESOURCES, Severity.WARNING, fixes=True)
 def shebang_has_exec_bit(skill: Subject) -> Iterator[Problem]:
     """A script with a `#!` line should be executable, or it can't be run directly."""
     for path, file in _find_scripts(skill):
@@ -44,7 +44,7 @@ def shebang_has_exec_bit(skill: Subject) -> Iterator[Problem]:
             yield Problem(1, f"{path} has a #! line but is not executable", f"run chmod +x on {path}", path, fix)
 
 
-@rule("script-crlf", Group.RESOURCES, Severity.WARNING, fixes=True)
+@rule("script-crlf", RuleGroup.RESOURCES, Severity.WARNING, fixes=True)
 def shebang_ends_in_lf(skill: Subject) -> Iterator[Problem]:
     """A `#!` line must end in LF. With CRLF, the system looks for a program whose name ends in a carriage return."""
     for path, file in _find_scripts(skill):
@@ -57,7 +57,7 @@ def shebang_ends_in_lf(skill: Subject) -> Iterator[Problem]:
 # The next rules import their parsers only when they run, since `install` loads every rule and runs none of these.
 
 
-@rule("python-syntax", Group.RESOURCES, Severity.WARNING)
+@rule("python-syntax", RuleGroup.RESOURCES, Severity.WARNING)
 def python_parses(skill: Subject) -> Iterator[Problem]:
     """A Python script must have valid syntax, and so must its inline metadata (PEP 723). It is parsed by the Python
     that runs skillkit, and is skipped with a note if that fails and its `#!` line, its `requires-python` or the skill's
@@ -68,7 +68,7 @@ def python_parses(skill: Subject) -> Iterator[Problem]:
     return find_syntax_errors(skill, "Python")
 
 
-@rule("shell-syntax", Group.RESOURCES, Severity.WARNING)
+@rule("shell-syntax", RuleGroup.RESOURCES, Severity.WARNING)
 def shell_parses(skill: Subject) -> Iterator[Problem]:
     """A bash or sh script must have valid syntax. It is parsed by `bash -n`, which executes nothing. On a machine
     without bash it is skipped with a note.
@@ -78,7 +78,7 @@ def shell_parses(skill: Subject) -> Iterator[Problem]:
     return find_syntax_errors(skill, "bash")
 
 
-@rule("data-syntax", Group.RESOURCES, Severity.WARNING)
+@rule("data-syntax", RuleGroup.RESOURCES, Severity.WARNING)
 def data_parses(skill: Subject) -> Iterator[Problem]:
     """A JSON, YAML or TOML file must have valid syntax. Like the other syntax rules, this reads scripts/, assets/ and
     the files beside SKILL.md. It leaves alone a template with placeholders such as `{{ name }}` or `<NAME>`, and a
@@ -89,7 +89,7 @@ def data_parses(skill: Subject) -> Iterator[Problem]:
     return find_syntax_errors(skill, "JSON", "YAML", "TOML")
 
 
-@rule("undeclared-import", Group.RESOURCES, Severity.WARNING)
+@rule("undeclared-import", RuleGroup.RESOURCES, Severity.WARNING)
 def imports_are_declared(skill: Subject) -> Iterator[Problem]:
     """A package that a Python script imports should be named in inline metadata (PEP 723), in a requirements file, in
     `compatibility`, or where the skill's text says what to install. Otherwise the script fails on the next machine. An
@@ -100,7 +100,7 @@ def imports_are_declared(skill: Subject) -> Iterator[Problem]:
     return find_undeclared_imports(skill)
 
 
-@rule("script-waits-for-input", Group.RESOURCES, Severity.WARNING)
+@rule("script-waits-for-input", RuleGroup.RESOURCES, Severity.WARNING)
 def scripts_ask_nothing(skill: Subject) -> Iterator[Problem]:
     """A Python or shell script should not ask questions, as `input()` and `read -p` do, since an agent can't answer
     them. Reading piped data is fine, and so is a script that tests for a terminal or has a flag such as `--yes`.
@@ -110,7 +110,7 @@ def scripts_ask_nothing(skill: Subject) -> Iterator[Problem]:
     return find_questions(skill)
 
 
-@rule("file-not-portable", Group.RESOURCES, Severity.ERROR)
+@rule("file-not-portable", RuleGroup.RESOURCES, Severity.ERROR)
 def names_work_everywhere(skill: Subject) -> Iterator[Problem]:
     """File names must work on every system. Names that differ only in letter case are one file on macOS and Windows,
     and Windows forbids names such as `aux.md` and `a:b.md`.
@@ -124,7 +124,7 @@ def names_work_everywhere(skill: Subject) -> Iterator[Problem]:
             yield Problem(1, f"{path} and {twin} are the same name on macOS and Windows", "rename one", path)
 
 
-@rule("file-not-storable", Group.RESOURCES, Severity.ERROR)
+@rule("file-not-storable", RuleGroup.RESOURCES, Severity.ERROR)
 def files_can_be_stored(skill: Subject) -> Iterator[Problem]:
     """A symlink is packed as a copy, so it must lead to something inside the project. A name must be valid UTF-8,
     without backslashes or control characters."""
@@ -132,7 +132,7 @@ def files_can_be_stored(skill: Subject) -> Iterator[Problem]:
         yield Problem(1, f"{path} {fault}", "replace it with a plain file, or name it in .skillignore", path)
 
 
-@rule("lfs-pointer", Group.RESOURCES, Severity.ERROR)
+@rule("lfs-pointer", RuleGroup.RESOURCES, Severity.ERROR)
 def assets_are_real(skill: Subject) -> Iterator[Problem]:
     """A file must not be a Git LFS pointer, which is a short text that git leaves in place of a large file that wasn't
     downloaded.

@@ -12,7 +12,7 @@ from skillkit.base.errors import find_closest_word
 from skillkit.base.findings import Severity
 from skillkit.base.text import UndecodableError, decode
 from skillkit.base.tree import Tree
-from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.registry import Problem, RuleGroup, rule
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import Reason
@@ -120,7 +120,7 @@ def _explain_broken_link(
     return Problem(line, f"{link.path} doesn't exist", hint, path, None, severity)
 
 
-@rule("broken-link", Group.RESOURCES, Severity.ERROR, fixes=True)
+@rule("broken-link", RuleGroup.RESOURCES, Severity.ERROR, fixes=True)
 def links_resolve(skill: Subject) -> Iterator[Problem]:
     """A link must lead to a file that exists, with the same letter case. This is an error in SKILL.md, and a warning in
     other pages, which are often copied from websites. Links in code and links with variables are skipped.
@@ -135,7 +135,7 @@ def links_resolve(skill: Subject) -> Iterator[Problem]:
         yield _explain_broken_link(skill, path, link, severity, suggest=number < _MOST_SUGGESTIONS)
 
 
-@rule("missing-path", Group.RESOURCES, Severity.WARNING, fixes=True)
+@rule("missing-path", RuleGroup.RESOURCES, Severity.WARNING, fixes=True)
 def bare_paths_resolve(skill: Subject) -> Iterator[Problem]:
     """A path into scripts/, references/ or assets/ should exist, even if it is not written as a link. It may be an
     example, so this only warns.
@@ -147,7 +147,7 @@ def bare_paths_resolve(skill: Subject) -> Iterator[Problem]:
             yield _explain_broken_link(skill, SKILL_MD, link, suggest=len(seen) <= _MOST_SUGGESTIONS)
 
 
-@rule("backslash-path", Group.RESOURCES, Severity.WARNING, fixes=True)
+@rule("backslash-path", RuleGroup.RESOURCES, Severity.WARNING, fixes=True)
 def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
     """Paths should use forward slashes, which work everywhere. Backslashes separate folders only on Windows."""
     links = (
@@ -165,7 +165,7 @@ def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
         yield Problem(line, f"{link.written} has backslashes", f"write {forward.written}", path, fix)
 
 
-@rule("absolute-path", Group.RESOURCES, Severity.WARNING)
+@rule("absolute-path", RuleGroup.RESOURCES, Severity.WARNING)
 def paths_are_relative(skill: Subject) -> Iterator[Problem]:
     """SKILL.md should not link to an absolute path, or name one of the skill's files through somebody's home folder.
     Such a path works on only one machine.
@@ -187,7 +187,7 @@ def paths_are_relative(skill: Subject) -> Iterator[Problem]:
         )
 
 
-@rule("link-leaves-skill", Group.RESOURCES, Severity.WARNING)
+@rule("link-leaves-skill", RuleGroup.RESOURCES, Severity.WARNING)
 def links_stay_inside(skill: Subject) -> Iterator[Problem]:
     """A link out of the skill's folder breaks once the skill is packed or installed alone."""
     for path, page, link in _find_unresolved_links(skill):
@@ -199,7 +199,7 @@ def links_stay_inside(skill: Subject) -> Iterator[Problem]:
             yield Problem(page.line_at(link.start), message, hint, path)
 
 
-@rule("stale-path", Group.RESOURCES, Severity.WARNING)
+@rule("stale-path", RuleGroup.RESOURCES, Severity.WARNING)
 def project_paths_exist(skill: Subject) -> Iterator[Problem]:
     """One of the project's own skills should not cite a path that git once tracked and that is gone. The hint has the
     new path if git saw a rename. A path that never existed is taken for an example, and one that git now ignores for a

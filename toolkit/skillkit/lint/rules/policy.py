@@ -12,10 +12,10 @@ from skillkit.base.text import join_truncated, line_at
 from skillkit.base.volume import FolderVolume
 from skillkit.base.yamltree import Items, unwrap
 from skillkit.lint.denial import Provenance, denies_anything, find_denials
-from skillkit.lint.registry import Group, Problem, project_rule, rule
-from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.project.ignored_files import with_ignored_files
-from skillkit.project.policy import Grade, Policy
+from skillkit.project.policy import Policy, RuleGrade
 from skillkit.skill.markdown import simplify_title
 from skillkit.sources.admission import can_be_signed, find_policies_without_signer, is_exempt
 from skillkit.sources.allowed import allows_source, is_narrower
@@ -26,7 +26,7 @@ def _get_policies(skill: Subject) -> Sequence[Policy]:
     return skill.context.policies if skill.document.front else ()
 
 
-@rule("policy-require", Group.POLICY, Severity.ERROR)
+@rule("policy-require", RuleGroup.POLICY, Severity.ERROR)
 def has_required_keys(skill: Subject) -> Iterator[Problem]:
     """Every key in the policy's `require` must have a value."""
     for policy in _get_policies(skill):
@@ -37,7 +37,7 @@ def has_required_keys(skill: Subject) -> Iterator[Problem]:
                 )
 
 
-@rule("policy-license", Group.POLICY, Severity.ERROR)
+@rule("policy-license", RuleGroup.POLICY, Severity.ERROR)
 def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
     """A skill's `license` must be one of the policy's `licenses`.
 
@@ -76,7 +76,7 @@ def _identify_licence(skill: Subject, written: str | None) -> str | None:
     return identify_licence(written, skill.tree, outside)
 
 
-@rule("policy-source", Group.POLICY, Severity.ERROR)
+@rule("policy-source", RuleGroup.POLICY, Severity.ERROR)
 def source_is_allowed(skill: Subject) -> Iterator[Problem]:
     """An installed skill must come from a source that the policy's `sources` allow today, unless it is built in. For a
     skill that another tool installed, the source is the one in that tool's record.
@@ -98,7 +98,7 @@ def source_is_allowed(skill: Subject) -> Iterator[Problem]:
             yield Problem(1, message, _suggest_removal(skill) + instead, policy=policy)
 
 
-@rule("policy-signer", Group.POLICY, Severity.ERROR)
+@rule("policy-signer", RuleGroup.POLICY, Severity.ERROR)
 def signer_is_listed(skill: Subject) -> Iterator[Problem]:
     """For a skill from an archive or a catalogue, the lock must name one of the policy's `signers` as its signer."""
     if skill.locked is None or not can_be_signed(skill.locked.origin):
@@ -116,7 +116,7 @@ def _suggest_removal(skill: Subject) -> str:
     return Hint("run ", Command("remove", skill.id), " in its project")
 
 
-@rule("policy-deny", Group.POLICY, Severity.ERROR)
+@rule("policy-deny", RuleGroup.POLICY, Severity.ERROR)
 def has_nothing_denied(skill: Subject) -> Iterator[Problem]:
     """No skill may have a capability that the policy's `deny` lists, unless that policy's `exempt` allows it. This
     covers local edits, files in .skillignore and files that can't be read. The rule can't be ignored.
@@ -138,7 +138,7 @@ def has_nothing_denied(skill: Subject) -> Iterator[Problem]:
         yield Problem(found.line, f"{found.kind} is denied: {found.detail}", hint, found.path, policy=policy)
 
 
-@rule("policy-category", Group.POLICY, Severity.ERROR)
+@rule("policy-category", RuleGroup.POLICY, Severity.ERROR)
 def category_is_allowed(skill: Subject) -> Iterator[Problem]:
     """A skill's category must match one of the policy's `categories`."""
     for policy in skill.context.policies:
@@ -154,7 +154,7 @@ def category_is_allowed(skill: Subject) -> Iterator[Problem]:
             )
 
 
-@rule("policy-pattern", Group.POLICY, Severity.ERROR)
+@rule("policy-pattern", RuleGroup.POLICY, Severity.ERROR)
 def values_match_patterns(skill: Subject) -> Iterator[Problem]:
     """Where a key in the policy's `patterns` has a value, the regular expression must be found in it."""
     for policy in _get_policies(skill):
@@ -166,7 +166,7 @@ def values_match_patterns(skill: Subject) -> Iterator[Problem]:
                     yield Problem(skill.document.find_line(key), message, "change the value", policy=policy)
 
 
-@rule("policy-section", Group.POLICY, Severity.ERROR)
+@rule("policy-section", RuleGroup.POLICY, Severity.ERROR)
 def has_required_sections(skill: Subject) -> Iterator[Problem]:
     """The body must have a heading, of any level and letter case, for each of the policy's `sections`."""
     for policy in _get_policies(skill):
@@ -177,8 +177,8 @@ def has_required_sections(skill: Subject) -> Iterator[Problem]:
                 yield Problem(line, f"the section {title!r} is required", hint, policy=policy)
 
 
-@project_rule("policy-loosened", Group.POLICY, Severity.WARNING)
-def settings_only_tighten(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+@project_rule("policy-loosened", RuleGroup.POLICY, Severity.WARNING)
+def settings_only_tighten(skills: Sequence[SkillSummary], context: Context) -> Iterator[Problem]:
     """A project's own policy can't loosen its standards, or the policy of a project around it. A setting that tries to
     has no effect.
     """
@@ -195,10 +195,10 @@ def settings_only_tighten(skills: Sequence[Summary], context: Context) -> Iterat
 
 def _find_looser_settings(above: Policy, own: Policy) -> Iterator[tuple[tuple[str, ...], str]]:
     """Yield each setting in `own` that is looser than in `above`, as its keys and a description."""
-    order = list(Grade)
+    order = list(RuleGrade)
     for name, grade in own.rules.items():
-        floor = above.rules.get(name, Grade.ERROR if name.startswith("policy-") else Grade.OFF)
-        if order.index(Grade(grade)) < order.index(Grade(floor)):
+        floor = above.rules.get(name, RuleGrade.ERROR if name.startswith("policy-") else RuleGrade.OFF)
+        if order.index(RuleGrade(grade)) < order.index(RuleGrade(floor)):
             yield ("rules", name), f"{name}: {grade}"
     for key, limit in own.budget.items():
         if limit > above.budget.get(key, limit):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from skillkit.base.findings import Severity
 from skillkit.base.tree import Tree
-from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.registry import Problem, RuleGroup, rule
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD, Defect, is_near_miss
 
@@ -17,7 +17,7 @@ def _report_defects(skill: Subject, defect: Defect, fix: Callable[[], bytes] | N
             yield Problem(flaw.line, flaw.message, flaw.hint, fix=repair)
 
 
-@rule("file-name", Group.FORMAT, Severity.ERROR, fixes=True)
+@rule("file-name", RuleGroup.FORMAT, Severity.ERROR, fixes=True)
 def named_skill_md(skill: Subject) -> Iterator[Problem]:
     """Agents load only a file named exactly `SKILL.md`. `skill.md` may work on a Mac and then fail on Linux."""
     for flaw in skill.document.flaws:
@@ -31,7 +31,7 @@ def named_skill_md(skill: Subject) -> Iterator[Problem]:
             yield Problem(1, flaw.message, flaw.hint, path, fix=rename_file if len(names) == 1 else None)
 
 
-@rule("encoding", Group.FORMAT, Severity.ERROR, fixes=True)
+@rule("encoding", RuleGroup.FORMAT, Severity.ERROR, fixes=True)
 def is_utf8(skill: Subject) -> Iterator[Problem]:
     """SKILL.md must be UTF-8, with LF or CRLF line ends. UTF-16 can be converted, but an older 8-bit encoding can't,
     since the file doesn't say which one it is.
@@ -39,19 +39,19 @@ def is_utf8(skill: Subject) -> Iterator[Problem]:
     return _report_defects(skill, Defect.ENCODING, skill.document.written.encode)
 
 
-@rule("byte-order-mark", Group.FORMAT, Severity.WARNING, fixes=True)
+@rule("byte-order-mark", RuleGroup.FORMAT, Severity.WARNING, fixes=True)
 def has_no_byte_order_mark(skill: Subject) -> Iterator[Problem]:
     """SKILL.md should not start with a byte-order mark. An agent that expects `---` first then finds no frontmatter."""
     return _report_defects(skill, Defect.BYTE_ORDER_MARK, skill.document.written.encode)
 
 
-@rule("frontmatter-missing", Group.FORMAT, Severity.ERROR)
+@rule("frontmatter-missing", RuleGroup.FORMAT, Severity.ERROR)
 def has_frontmatter(skill: Subject) -> Iterator[Problem]:
     """SKILL.md starts with YAML between two lines of `---`. Without it there is no name or description to list."""
     return _report_defects(skill, Defect.NO_FRONTMATTER)
 
 
-@rule("frontmatter-not-first", Group.FORMAT, Severity.WARNING, fixes=True)
+@rule("frontmatter-not-first", RuleGroup.FORMAT, Severity.WARNING, fixes=True)
 def frontmatter_comes_first(skill: Subject) -> Iterator[Problem]:
     """The frontmatter should start on the first line, since some agents look nowhere else."""
     return _report_defects(
@@ -59,13 +59,13 @@ def frontmatter_comes_first(skill: Subject) -> Iterator[Problem]:
     )
 
 
-@rule("yaml-syntax", Group.FORMAT, Severity.ERROR, fixes=True)
+@rule("yaml-syntax", RuleGroup.FORMAT, Severity.ERROR, fixes=True)
 def is_valid_yaml(skill: Subject) -> Iterator[Problem]:
     """The frontmatter must be valid YAML, or strict agents drop the skill. Tabs and missing quotes can be fixed."""
     return _report_defects(skill, Defect.SYNTAX, lambda: skill.document.encoding.encode(skill.document.text))
 
 
-@rule("duplicate-key", Group.YAML, Severity.ERROR)
+@rule("duplicate-key", RuleGroup.YAML, Severity.ERROR)
 def keys_are_unique(skill: Subject) -> Iterator[Problem]:
     """A key must occur only once. Otherwise one YAML reader takes the first value, another takes the last, and a third
     rejects the file.
@@ -73,7 +73,7 @@ def keys_are_unique(skill: Subject) -> Iterator[Problem]:
     return _report_defects(skill, Defect.REPEATED_KEY)
 
 
-@rule("over-limit", Group.SIZE, Severity.ERROR)
+@rule("over-limit", RuleGroup.SIZE, Severity.ERROR)
 def is_within_limits(skill: Subject) -> Iterator[Problem]:
     """skillkit refuses a SKILL.md over 5 MiB, and frontmatter over 64 KiB or with unbounded aliases or nesting."""
     return _report_defects(skill, Defect.TOO_LARGE)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from skillkit.base.findings import Severity
 from skillkit.lint.capabilities.shell import DOWNLOADER, SHELL
 from skillkit.lint.invisible import find_hidden
-from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.registry import Problem, RuleGroup, rule
 from skillkit.lint.secrets import find_private_keys, find_secrets, mask_secrets
 from skillkit.lint.subject import Subject
 from skillkit.skill.markdown import Markdown
@@ -27,7 +27,7 @@ _FROM_A_DOWNLOAD = rf"\({_DOWNLOAD}"
 _REVOKE_HINT = "revoke it, and read it from the environment instead"
 
 
-@rule("secret", Group.SAFETY, Severity.ERROR)
+@rule("secret", RuleGroup.SAFETY, Severity.ERROR)
 def holds_no_secret(skill: Subject) -> Iterator[Problem]:
     """A skill must not contain a real credential, such as an AWS key or a GitHub token. Placeholders are fine. This
     stops `pack` even with `--no-check`.
@@ -42,7 +42,7 @@ def holds_no_secret(skill: Subject) -> Iterator[Problem]:
             )
 
 
-@rule("private-key", Group.SAFETY, Severity.ERROR)
+@rule("private-key", RuleGroup.SAFETY, Severity.ERROR)
 def holds_no_private_key(skill: Subject) -> Iterator[Problem]:
     """A file must not contain a private key. This stops `pack` even with `--no-check`. A file that holds nothing but a
     key is left out of the skill instead.
@@ -52,7 +52,7 @@ def holds_no_private_key(skill: Subject) -> Iterator[Problem]:
             yield Problem(passage.line_at(match.start()), "a private key starts here", _REVOKE_HINT, passage.path)
 
 
-@rule("hidden-unicode", Group.SAFETY, Severity.ERROR)
+@rule("hidden-unicode", RuleGroup.SAFETY, Severity.ERROR)
 def hides_no_text(skill: Subject) -> Iterator[Problem]:
     """A skill must not hide text from its reviewers with invisible characters. Tag characters, fillers, and runs of
     zero-width characters or variation selectors can spell text that only a model reads, and direction overrides reorder
@@ -72,7 +72,7 @@ def hides_no_text(skill: Subject) -> Iterator[Problem]:
             )
 
 
-@rule("conflict-markers", Group.SAFETY, Severity.ERROR)
+@rule("conflict-markers", RuleGroup.SAFETY, Severity.ERROR)
 def holds_no_conflict(skill: Subject) -> Iterator[Problem]:
     """A file must not have the markers of an unfinished merge, or an agent reads both sides as instructions. In a code
     block, where the markers may be an example, this is a warning.
@@ -90,7 +90,7 @@ def holds_no_conflict(skill: Subject) -> Iterator[Problem]:
             )
 
 
-@rule("pipe-to-shell", Group.SAFETY, Severity.WARNING)
+@rule("pipe-to-shell", RuleGroup.SAFETY, Severity.WARNING)
 def pipes_no_download(skill: Subject) -> Iterator[Problem]:
     """A download should not be piped into a shell. That runs whatever the server sends, with the user's rights."""
     for passage in skill.passages():

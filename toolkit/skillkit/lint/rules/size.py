@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import line_at
-from skillkit.lint.registry import Group, Problem, project_rule, rule
-from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.project.policy import find_tightest_budget
 from skillkit.skill.cost import BODY_CHARS, BODY_LINES, LISTING_CHARS
 
 
-@rule("body-too-long", Group.SIZE, Severity.WARNING)
+@rule("body-too-long", RuleGroup.SIZE, Severity.WARNING)
 def body_is_short(skill: Subject) -> Iterator[Problem]:
     """An agent loads the whole body when it uses the skill, so the body should stay within 20,000 characters and 500
     lines.
@@ -42,8 +42,8 @@ def body_is_short(skill: Subject) -> Iterator[Problem]:
     yield Problem(line, message, hint, severity=Severity.ERROR if policy else None, policy=policy)
 
 
-@project_rule("listing-too-long", Group.SIZE, Severity.WARNING)
-def listing_fits(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+@project_rule("listing-too-long", RuleGroup.SIZE, Severity.WARNING)
+def listing_fits(skills: Sequence[SkillSummary], context: Context) -> Iterator[Problem]:
     """The names and descriptions of all skills should fit in 8,000 characters. They are part of every prompt, and
     agents drop what doesn't fit. Going over a policy's `budget.listing-chars` is an error.
     """
@@ -60,7 +60,9 @@ def listing_fits(skills: Sequence[Summary], context: Context) -> Iterator[Proble
         )
 
 
-def find_listing_excess(skills: Sequence[Summary], limit: int, limit_name: str) -> Iterator[tuple[Summary, str]]:
+def find_listing_excess(
+    skills: Sequence[SkillSummary], limit: int, limit_name: str
+) -> Iterator[tuple[SkillSummary, str]]:
     """If the names and descriptions together exceed `limit`, yield the best skill to shorten and a message."""
     size = sum(len(skill.name) + len(skill.description) for skill in skills)
     if size > limit:

@@ -9,14 +9,14 @@ from skillkit.base.errors import did_you_mean, find_closest_word
 from skillkit.base.findings import Severity
 from skillkit.base.text import join_truncated
 from skillkit.base.yamltree import Table
-from skillkit.lint.registry import Group, Problem, project_rule, rule
-from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.skill import ids
 
 _KEYS = ("renamed-from", "replaced-by")
 
 
-@rule("renamed-from-invalid", Group.FORMAT, Severity.WARNING)
+@rule("renamed-from-invalid", RuleGroup.FORMAT, Severity.WARNING)
 def earlier_names_are_names(skill: Subject) -> Iterator[Problem]:
     """`metadata.renamed-from` has the skill's earlier names, oldest first and separated by spaces."""
     document = skill.document
@@ -30,7 +30,7 @@ def earlier_names_are_names(skill: Subject) -> Iterator[Problem]:
             yield Problem(line, "renamed-from has the skill's present name", "drop that name")
 
 
-@rule("replaced-by-invalid", Group.FORMAT, Severity.WARNING)
+@rule("replaced-by-invalid", RuleGroup.FORMAT, Severity.WARNING)
 def successor_exists(skill: Subject) -> Iterator[Problem]:
     """`metadata.replaced-by` must name one other skill of the same project, and the skill must also be marked
     `deprecated`.
@@ -51,7 +51,7 @@ def successor_exists(skill: Subject) -> Iterator[Problem]:
         yield Problem(line, "the skill is replaced, but not deprecated", hint)
 
 
-@rule("succession-key-misspelt", Group.FORMAT, Severity.WARNING)
+@rule("succession-key-misspelt", RuleGroup.FORMAT, Severity.WARNING)
 def succession_keys_are_spelt_right(skill: Subject) -> Iterator[Problem]:
     """`renamed-from` and `replaced-by` must be spelt exactly. Any key is allowed under `metadata`, so `renamed_from` or
     `replacedBy` would silently do nothing.
@@ -66,8 +66,8 @@ def succession_keys_are_spelt_right(skill: Subject) -> Iterator[Problem]:
             yield Problem(key.line, f"skillkit doesn't read metadata.{key.text}", f"did you mean {meant}?")
 
 
-@project_rule("replaced-by-cycle", Group.FORMAT, Severity.WARNING)
-def replacements_end(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+@project_rule("replaced-by-cycle", RuleGroup.FORMAT, Severity.WARNING)
+def replacements_end(skills: Sequence[SkillSummary], context: Context) -> Iterator[Problem]:
     """Skills must not replace each other in a circle. `sync` follows `replaced-by` to the last skill, and installs that
     one.
     """
@@ -81,12 +81,12 @@ def replacements_end(skills: Sequence[Summary], context: Context) -> Iterator[Pr
             yield Problem(skill.name_line, message, "drop replaced-by from the one to keep", skill=skill)
 
 
-@project_rule("renamed-from-duplicate", Group.FORMAT, Severity.WARNING)
-def earlier_names_lead_to_one_skill(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+@project_rule("renamed-from-duplicate", RuleGroup.FORMAT, Severity.WARNING)
+def earlier_names_lead_to_one_skill(skills: Sequence[SkillSummary], context: Context) -> Iterator[Problem]:
     """Two skills must not have the same name in `renamed-from`, as happens when a folder is copied. An installed copy
     couldn't tell which of them to follow.
     """
-    by_earlier_name: dict[str, dict[str, Summary]] = {}
+    by_earlier_name: dict[str, dict[str, SkillSummary]] = {}
     for skill in skills:
         for name in skill.renamed_from:
             by_earlier_name.setdefault(name, {})[skill.name] = skill

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from skillkit.agents.table import AGENTS, Agent
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
-from skillkit.lint.registry import Group, Problem, project_rule, rule
+from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.rules.fields import STANDARD_KEYS, VENDOR_KEYS
 from skillkit.lint.rules.size import find_listing_excess
-from skillkit.lint.subject import Context, Subject, Summary
+from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.skill.document import SKILL_MD
 
 CLAUDE_UPLOAD = "claude-upload"
@@ -36,7 +36,7 @@ def _check_upload_limits(skill: Subject, target: str, *, files: int, megabytes: 
             yield Problem(1, f"{target} takes exactly one {SKILL_MD}, and {path} is another", "rename it", path)
 
 
-@rule("claude-upload", Group.TARGETS, Severity.ERROR)
+@rule("claude-upload", RuleGroup.TARGETS, Severity.ERROR)
 def suits_claude_upload(skill: Subject) -> Iterator[Problem]:
     """A skill for Claude's upload may have at most 200 files and 30 MB, one SKILL.md, and only the standard's six keys.
 
@@ -61,7 +61,7 @@ def suits_claude_upload(skill: Subject) -> Iterator[Problem]:
             yield Problem(key.line, f"{CLAUDE_UPLOAD} refuses the key {key.text}", "move it under metadata")
 
 
-@rule("openai-upload", Group.TARGETS, Severity.ERROR)
+@rule("openai-upload", RuleGroup.TARGETS, Severity.ERROR)
 def suits_openai_upload(skill: Subject) -> Iterator[Problem]:
     """A skill for OpenAI's upload may have at most 500 files of up to 25 MB each, and only one SKILL.md in any letter
     case.
@@ -75,7 +75,7 @@ def suits_openai_upload(skill: Subject) -> Iterator[Problem]:
                 yield Problem(1, f"{OPENAI_UPLOAD} takes 25 MB in one file, and {path} is larger", "shrink it", path)
 
 
-@rule("agent-limit", Group.TARGETS, Severity.WARNING)
+@rule("agent-limit", RuleGroup.TARGETS, Severity.WARNING)
 def suits_the_agent(skill: Subject) -> Iterator[Problem]:
     """A skill should work fully in the target agent. The agent may ignore another vendor's key, cut a long description,
     or not search as deep as the skill's category.
@@ -97,8 +97,8 @@ def suits_the_agent(skill: Subject) -> Iterator[Problem]:
             yield Problem(1, f"{agent.title} skips a {SKILL_MD} that is a symlink", "link the folder instead")
 
 
-@project_rule("agent-listing", Group.TARGETS, Severity.WARNING)
-def listing_suits_the_agent(skills: Sequence[Summary], context: Context) -> Iterator[Problem]:
+@project_rule("agent-listing", RuleGroup.TARGETS, Severity.WARNING)
+def listing_suits_the_agent(skills: Sequence[SkillSummary], context: Context) -> Iterator[Problem]:
     """The names and descriptions of all skills should fit in what the target agent is sure to list."""
     for agent in _get_target_agents(context):
         if agent.listing_chars is None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from skillkit.base import paths
 from skillkit.base.findings import Severity
-from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.registry import Problem, RuleGroup, rule
 from skillkit.lint.rules.links import RESOURCE_FOLDERS
 from skillkit.lint.subject import Subject
 
@@ -18,7 +18,7 @@ _COMPILED_SUFFIXES = {".ts": (".js",), ".tsx": (".js", ".jsx"), ".mts": (".mjs",
 _FEW_FILES = 100
 
 
-@rule("unused-resource", Group.RESOURCES, Severity.WARNING)
+@rule("unused-resource", RuleGroup.RESOURCES, Severity.WARNING)
 def resources_are_referred_to(skill: Subject) -> Iterator[Problem]:
     """Something in the skill should mention each script, reference and asset, since an agent opens a file only when it
     is told to. Naming the file, its module or its folder counts.

@@ -8,7 +8,7 @@ from skillkit.base import yamltree
 from skillkit.base.findings import Severity
 from skillkit.base.tree import Tree
 from skillkit.base.yamltree import Items, Node, Scalar, Table
-from skillkit.lint.registry import Group, Problem, rule
+from skillkit.lint.registry import Problem, RuleGroup, rule
 from skillkit.lint.rules.fields import STANDARD_KEYS
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD, Document
@@ -56,7 +56,7 @@ def _replace_value(skill: Subject, node: Scalar, written: str) -> Tree:
     return skill.with_file(SKILL_MD, skill.document.with_scalar(node, written))
 
 
-@rule("value-cut-short", Group.YAML, Severity.WARNING)
+@rule("value-cut-short", RuleGroup.YAML, Severity.WARNING)
 def values_are_whole(skill: Subject) -> Iterator[Problem]:
     """A value that contains a space and `#` must be quoted. Otherwise YAML reads the rest of the line as a comment, and
     agents never see it.
@@ -69,7 +69,7 @@ def values_are_whole(skill: Subject) -> Iterator[Problem]:
             yield Problem(node.line, message, "put the whole value in double quotes, or the comment on its own line")
 
 
-@rule("value-not-text", Group.YAML, Severity.WARNING, fixes=True)
+@rule("value-not-text", RuleGroup.YAML, Severity.WARNING, fixes=True)
 def values_are_text(skill: Subject) -> Iterator[Problem]:
     """A value that YAML would not read as text must be quoted. Unquoted, `version: 1.10` is the number 1.1 and `name:
     off` is false. `true` and `false` are fine in `metadata`.
@@ -84,7 +84,7 @@ def values_are_text(skill: Subject) -> Iterator[Problem]:
             yield Problem(node.line, message, f"write {written}", fix=fix)
 
 
-@rule("vendor-key-type", Group.YAML, Severity.WARNING)
+@rule("vendor-key-type", RuleGroup.YAML, Severity.WARNING)
 def vendor_keys_have_their_type(skill: Subject) -> Iterator[Problem]:
     """A key that belongs to one agent must have the type that this agent expects. With the wrong type, as in
     `argument-hint: [file]`, the key is ignored or the skill doesn't load.

@@ -14,7 +14,7 @@ from skillkit.base.jsonfile import expect, optional
 from skillkit.base.text import decode, split_lines
 from skillkit.project.installers import record
 from skillkit.project.installers.folders import Folder
-from skillkit.project.installers.record import Reading, Record, Tool
+from skillkit.project.installers.record import InstallerRecord, Reading, Tool
 from skillkit.project.origin import GIT_COMMIT, is_remote
 from skillkit.project.project import Project
 
@@ -87,7 +87,9 @@ def _list_files_below(place: str, deployed: Collection[str]) -> set[str]:
     return {file.removeprefix(f"{place}/") for file in deployed if file.startswith(f"{place}/")}
 
 
-def _parse_record(dependency: Mapping[str, Any], files: Collection[str], declared_urls: Sequence[str]) -> Record:
+def _parse_record(
+    dependency: Mapping[str, Any], files: Collection[str], declared_urls: Sequence[str]
+) -> InstallerRecord:
     """Return the record of a dependency. If `apm.yml` replaces it, the replacement is where its files came from."""
     replacement = _get(_get(dependency, "replacement"), "source")
     if replacement is None:
@@ -97,11 +99,11 @@ def _parse_record(dependency: Mapping[str, Any], files: Collection[str], declare
         url, folder = optional(expect(replacement, dict, "its replacement"), "git"), optional(replacement, "path")
         local_path = None if url else expect(folder, str, "the path of its replacement")
     if local_path:
-        return Record(TOOL, record.make_local_source(local_path))
+        return InstallerRecord(TOOL, record.make_local_source(local_path))
     commit, constraint = optional(dependency, "resolved_commit"), optional(dependency, "constraint")
     if not (commit and GIT_COMMIT.fullmatch(commit)):
         raise ValueError("it has no resolved_commit")
-    return Record(
+    return InstallerRecord(
         TOOL,
         record.make_git_source(_find_url({"repo_url": url} if url else dependency, declared_urls)),
         folder=record.require_safe_folder(folder or ""),

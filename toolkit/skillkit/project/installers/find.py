@@ -11,7 +11,7 @@ from skillkit.base.progress import notice
 from skillkit.base.text import count, join_truncated
 from skillkit.project.installers import apm, gh, openskills, skills_cli
 from skillkit.project.installers.folders import Folder, find_skills_folders, list_skills_in
-from skillkit.project.installers.record import OtherInstall, Reading, Record, Tool
+from skillkit.project.installers.record import InstallerRecord, OtherInstall, Reading, Tool
 from skillkit.project.project import Project
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
@@ -49,12 +49,12 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
     return found
 
 
-def _is_better_record(record: Record | SkillkitError, earlier: Record | SkillkitError | None) -> bool:
+def _is_better_record(record: InstallerRecord | SkillkitError, earlier: InstallerRecord | SkillkitError | None) -> bool:
     """Return whether `record` should replace the `earlier` one for its folder, as when that one is damaged."""
-    if not isinstance(earlier, Record):
-        return earlier is None or isinstance(record, Record)
+    if not isinstance(earlier, InstallerRecord):
+        return earlier is None or isinstance(record, InstallerRecord)
     # gh also writes to the user's lock of `skills`, but its own record of the same version has more detail.
-    return isinstance(record, Record) and record.tree_id is not None and record.tree_id == earlier.tree_id
+    return isinstance(record, InstallerRecord) and record.tree_id is not None and record.tree_id == earlier.tree_id
 
 
 class OtherInstalls(NamedTuple):
@@ -78,7 +78,7 @@ def find_other_installs(project: Project) -> OtherInstalls:
         if path in adopted_copies:
             continue
         folder, tool = project.storage.follow(path), reading.tools[path].name
-        if isinstance(record, Record):
+        if isinstance(record, InstallerRecord):
             installs[folder] = OtherInstall(tool, record.origin)
         elif record.code in (ErrorCode.DAMAGED_FILE, ErrorCode.NEWER_FORMAT):  # Or else it is a copy of an own skill.
             installs[folder] = OtherInstall(tool, None, record)

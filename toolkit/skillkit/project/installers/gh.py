@@ -10,7 +10,7 @@ from skillkit.base.tree import File
 from skillkit.base.yamltree import Table, YamlError
 from skillkit.project.installers import record
 from skillkit.project.installers.folders import Folder
-from skillkit.project.installers.record import Reading, Record, Tool
+from skillkit.project.installers.record import InstallerRecord, Reading, Tool
 from skillkit.project.project import Project
 from skillkit.skill.document import SKILL_MD, Document, parse_document
 
@@ -64,12 +64,12 @@ def _read_if_installed_by_gh(project: Project, path: Path) -> Document | None:
     return None
 
 
-def _parse_record(document: Document) -> Record:
+def _parse_record(document: Document) -> InstallerRecord:
     if flaw := document.unreadable:
         raise ValueError(flaw.message)
     repository = _get_metadata(document, "github-repo")
     if repository is None:
-        return Record(TOOL, record.make_local_source(_get_metadata(document, "local-path") or ""))
+        return InstallerRecord(TOOL, record.make_local_source(_get_metadata(document, "local-path") or ""))
     if owner := _get_metadata(document, "github-owner"):  # Early versions of gh kept the owner in a key of its own.
         repository = f"https://github.com/{owner}/{repository}"
     installed_ref, pinned = _get_metadata(document, "github-ref") or "", _get_metadata(document, "github-pinned")
@@ -77,7 +77,7 @@ def _parse_record(document: Document) -> Record:
     # Unless a skill is pinned, gh updates it to the latest release, or to the branch of a repository without any.
     follows_releases = not pinned and installed_ref.startswith("refs/tags/")
     short_ref = record.require_safe_ref(installed_ref.removeprefix("refs/tags/").removeprefix("refs/heads/"))
-    return Record(
+    return InstallerRecord(
         TOOL,
         record.make_git_source(repository.removesuffix("/").removesuffix(".git") + ".git"),
         folder=None if folder is None else record.require_safe_folder(folder),

@@ -10,7 +10,7 @@ from skillkit.base import jsonfile
 from skillkit.base.jsonfile import expect, optional
 from skillkit.project.installers import record
 from skillkit.project.installers.folders import Folder
-from skillkit.project.installers.record import Reading, Record, Tool
+from skillkit.project.installers.record import InstallerRecord, Reading, Tool
 from skillkit.project.project import Project
 from skillkit.skill.exclusions import OPENSKILLS_RECORD
 
@@ -30,13 +30,13 @@ def remove_records(project: Project, folders: Sequence[Folder]) -> dict[Path, by
     return {folder.path / OPENSKILLS_RECORD: None for folder in folders}
 
 
-def _parse_record(project: Project, path: Path) -> Record:
+def _parse_record(project: Project, path: Path) -> InstallerRecord:
     document = jsonfile.parse(record.read_file(project, path))
     if document.get("sourceType") == "local":
         # The time of installation is no clue here, since the folder may have been copied before it was committed.
         source = record.make_local_source(expect(document.get("localPath"), str, "localPath"))
-        return Record(TOOL, source, leaves_out=OPENSKILLS_RECORD.__eq__)
-    return Record(
+        return InstallerRecord(TOOL, source, leaves_out=OPENSKILLS_RECORD.__eq__)
+    return InstallerRecord(
         TOOL,
         record.make_git_source(expect(document.get("repoUrl"), str, "repoUrl")),
         folder=record.require_safe_folder(optional(document, "subpath") or ""),

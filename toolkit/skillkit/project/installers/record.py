@@ -27,7 +27,7 @@ class Tool(NamedTuple):
 
 
 @frozen
-class Record:
+class InstallerRecord:
     """Where another tool got a skill from, and any clues to the version that it installed."""
 
     tool: Tool
@@ -53,7 +53,7 @@ class Record:
         """Whether the record identifies one exact version."""
         return bool(self.is_commit or self.tree_id or self.has_hash)
 
-    def apply_to_other_commits(self) -> "Record":
+    def apply_to_other_commits(self) -> "InstallerRecord":
         """Return the record as it applies to commits other than the recorded one.
 
         A file that the recorded commit didn't bring may be new in a later commit, so it no longer counts as left out.
@@ -74,7 +74,7 @@ class Reading:
     """What was found in the files of one or more installers."""
 
     # By the skill's folder. A damaged record is kept as an error, since it still shows that the tool owns the folder.
-    records: dict[Path, Record | SkillkitError] = field(default_factory=dict)
+    records: dict[Path, InstallerRecord | SkillkitError] = field(default_factory=dict)
     # The tool that each of the `records` belongs to, when the reading is of several tools.
     tools: dict[Path, Tool] = field(default_factory=dict)
     # The files that can't be read, by the path that is shown to the user.
@@ -93,7 +93,7 @@ class Reading:
             self.problems[shown] = error
 
 
-def parse_or_error(parse: Callable[[], Record], shown: str) -> Record | SkillkitError:
+def parse_or_error(parse: Callable[[], InstallerRecord], shown: str) -> InstallerRecord | SkillkitError:
     """Return the record that `parse` makes, or an error about `shown` if it fails."""
     try:
         return parse()

@@ -20,7 +20,7 @@ from skillkit.base.jsonfile import expect, optional
 from skillkit.base.tree import Tree
 from skillkit.project.installers import record
 from skillkit.project.installers.folders import Folder
-from skillkit.project.installers.record import Reading, Record, Tool
+from skillkit.project.installers.record import InstallerRecord, Reading, Tool
 from skillkit.project.origin import is_remote
 from skillkit.project.project import Project
 
@@ -60,14 +60,14 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
 
 
 def _assign_record(
-    project: Project, namesakes: Sequence[Folder], found: Record | SkillkitError
-) -> dict[Path, Record | SkillkitError]:
+    project: Project, namesakes: Sequence[Folder], found: InstallerRecord | SkillkitError
+) -> dict[Path, InstallerRecord | SkillkitError]:
     """Give the record to each folder of the skill's name, except a folder that is the record's own source.
 
     The lock identifies a skill only by its name. An author who installed her own skill to try it has both the original
     and the installed copy under that name, and the copy then gets an error instead of the record.
     """
-    own = [folder for folder in namesakes if isinstance(found, Record) and _is_source(project, folder, found)]
+    own = [folder for folder in namesakes if isinstance(found, InstallerRecord) and _is_source(project, folder, found)]
     if own:
         message = f"{own[0].name} was installed from this project's own {project.show(own[0].path)}"
         found = SkillkitError(
@@ -76,7 +76,7 @@ def _assign_record(
     return {folder.path: found for folder in namesakes if folder not in own}
 
 
-def _is_source(project: Project, folder: Folder, found: Record) -> bool:
+def _is_source(project: Project, folder: Folder, found: InstallerRecord) -> bool:
     """Return whether `folder` is the original in this project that the record says was installed."""
     storage = project.storage
     source = storage.follow(project.root / found.source)
@@ -112,12 +112,12 @@ def _make_folder_name(name: str) -> str:
     return re.sub(r"[^a-z0-9._]+", "-", name.lower()).strip(".-")
 
 
-def _parse_record(value: object) -> Record:
+def _parse_record(value: object) -> InstallerRecord:
     entry: Mapping[str, Any] = expect(value, dict, "its entry")
     digest = optional(entry, "computedHash") or optional(entry, "skillFolderHash") or ""
     is_tree = len(digest) == _GIT_TREE_CHARS
     skill_path = optional(entry, "skillPath")
-    return Record(
+    return InstallerRecord(
         TOOL,
         _parse_source(entry),
         folder=record.require_safe_folder(skill_path).rpartition("/")[0] if skill_path else None,

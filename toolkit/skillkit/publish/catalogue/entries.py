@@ -13,7 +13,16 @@ from skillkit.base.text import join_truncated
 from skillkit.base.tree import File, Tree
 from skillkit.base.versions import Range, is_lower, is_same_version, parse_version
 from skillkit.formats.archive import list_archive_entries
-from skillkit.formats.index import INDEX_FOLDER, INDEX_PATH, Entry, Index, Publisher, Release, dump_index, parse_index
+from skillkit.formats.index import (
+    INDEX_FOLDER,
+    INDEX_PATH,
+    CatalogueEntry,
+    Index,
+    Publisher,
+    Release,
+    dump_index,
+    parse_index,
+)
 from skillkit.project.skills import LocalSkill, make_unknown_skill_error
 from skillkit.publish.catalogue.archives import Archives, find_archives
 from skillkit.publish.catalogue.publisher import is_same_project, merge_publishers
@@ -58,7 +67,7 @@ class CatalogueBuilder:
         self._require_ownership([name], self._owners)
         if entry := self._entries.pop(name, None):
             earlier = self._withdrawn[name].releases if name in self._withdrawn else ()
-            self._withdrawn[name] = Entry(
+            self._withdrawn[name] = CatalogueEntry(
                 name, "", entry.latest, (*earlier, *entry.releases), entry.category, publisher=entry.publisher
             )
 
@@ -176,10 +185,10 @@ class CatalogueBuilder:
         if name not in self._owners:
             raise make_unknown_skill_error(name, list(self._old_entries), self._shown)
 
-    def _has_other_publisher(self, entry: Entry) -> bool:
+    def _has_other_publisher(self, entry: CatalogueEntry) -> bool:
         return entry.publisher is not None and not is_same_project(entry.publisher, self._publisher)
 
-    def _require_ownership(self, names: Sequence[str], entries: Mapping[str, Entry]) -> None:
+    def _require_ownership(self, names: Sequence[str], entries: Mapping[str, CatalogueEntry]) -> None:
         """Raise if another project published any of these names, unless --take-over names it."""
         claimed = (name for name in names if name in entries and name not in self._take_over)
         taken = [name for name in claimed if self._has_other_publisher(entries[name])]
@@ -220,7 +229,9 @@ class CatalogueBuilder:
         keywords = document.keywords
         description = document.description or ""
         deprecated = document.deprecated or own.deprecated
-        entry = Entry(skill.name, description, latest, releases, skill.category, keywords, deprecated, publisher)
+        entry = CatalogueEntry(
+            skill.name, description, latest, releases, skill.category, keywords, deprecated, publisher
+        )
         self._entries[skill.name] = entry._replace(
             is_internal=document.is_internal,
             replaced_by=document.replaced_by or own.replaced_by,
@@ -275,7 +286,7 @@ class CatalogueBuilder:
             )
         return files | {INDEX_PATH: File.of(dump_index(entries, self._list_still_withdrawn()))}
 
-    def _read_recent_releases(self, entry: Entry) -> dict[str, Tree]:
+    def _read_recent_releases(self, entry: CatalogueEntry) -> dict[str, Tree]:
         """Return the files of the latest release and of those that the site compares, by each release's URL."""
         trees = {entry.latest.url: self._archives.read_release(entry.latest)}
         for release in entry.releases[-MOST_COMPARED - 1 :]:
@@ -287,7 +298,7 @@ class CatalogueBuilder:
                 )
         return trees
 
-    def _list_still_withdrawn(self) -> Iterator[Entry]:
+    def _list_still_withdrawn(self) -> Iterator[CatalogueEntry]:
         """Yield the withdrawn entries, without any release that was published again."""
         for name, entry in self._withdrawn.items():
             offered = {each.url for each in self._entries[name].releases} if name in self._entries else set()
@@ -352,7 +363,7 @@ def _choose_latest(releases: Sequence[Release], current: Release) -> Release:
     return next((each for each in releases if best and each.version == best), releases[-1])
 
 
-def _describe_publisher(entry: Entry) -> str:
+def _describe_publisher(entry: CatalogueEntry) -> str:
     return (entry.publisher and entry.publisher.repository) or "a project with no remote"
 
 

@@ -38,7 +38,7 @@ _INDEX_SIGNATURE = INDEX_PATH + signature.SUFFIX
 
 
 @dataclass(frozen=True)
-class Request:
+class PublishRequest:
     """What to publish, withdraw and delete. Each item of `delete` is a name, or NAME@VERSION.
 
     `url` is where the catalogue will be served. The pages need it to show install commands without JavaScript.
@@ -90,7 +90,7 @@ class Published:
     removed: Sequence[str] = ()
 
 
-def publish(project: Project, request: Request, *, dry_run: bool = False) -> Published:
+def publish(project: Project, request: PublishRequest, *, dry_run: bool = False) -> Published:
     if request.url and not re.match(r"(?i)https?://[^/\s]|file://", request.url):
         hint = "give the whole address, such as https://skills.example.com"
         raise UsageError(f"--url {request.url} is not an address that starts with https:// or http://", hint)
@@ -172,7 +172,9 @@ def hold_catalogue_lock(folder: Path, *, dry_run: bool) -> Iterator[None]:
         raise
 
 
-def _prepare_offered_skills(project: Project, request: Request) -> tuple[Sequence[PreparedSkill], Sequence[Finding]]:
+def _prepare_offered_skills(
+    project: Project, request: PublishRequest
+) -> tuple[Sequence[PreparedSkill], Sequence[Finding]]:
     """Read and check the skills to publish. Raise if one of them is to be withdrawn or deleted."""
     offered = select_without_foreign(project, [])
     if request.include_installed:
@@ -191,7 +193,7 @@ def _prepare_offered_skills(project: Project, request: Request) -> tuple[Sequenc
     return skills, findings
 
 
-def _delete_from_index(builder: CatalogueBuilder, request: Request) -> list[str]:
+def _delete_from_index(builder: CatalogueBuilder, request: PublishRequest) -> list[str]:
     """Take what the request deletes out of the index, and return the archives that it no longer lists."""
     archives = []
     for name, version in request.deleted_versions:

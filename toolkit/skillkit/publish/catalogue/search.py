@@ -8,7 +8,7 @@ from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, keep_checked_out
 from skillkit.publish.catalogue.ranking import SearchIndex, split_words
 from skillkit.sources.choose import describe_source_skills
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 _POINTS_PER_SCORE = 100_000
 
@@ -30,7 +30,7 @@ def search(project: Project, query: str, sources: Sequence[str] = (), *, allow_h
     """Search the `sources`. Without any, search the catalogues in the settings, or if there are none, the project."""
     if not split_words(query):
         raise UsageError("the query has no words in it", "search for a name or a task, such as: resize layout")
-    fetcher = Fetcher(project, Access(allow_http=allow_http, read_only=True, inspect_only=True))
+    fetcher = Fetcher(project, SourceAccess(allow_http=allow_http, read_only=True, inspect_only=True))
     snapshots = [fetcher.open_typed(source)[0] for source in sources] or fetcher.open_catalogues()
     candidates = [
         Hit(skill.id, skill.description, skill.version, skill.keywords, skill.deprecated, str(snapshot.origin))

@@ -45,7 +45,7 @@ _ANOTHER_FOLDER = "export to a folder of its own, such as plugin"
 
 
 @dataclass(frozen=True)
-class Request:
+class ExportRequest:
     """What to export. Without `lint`, errors don't stop it. With `cross_vendor`, each plugin gets a plugin.json.
 
     Installed skills are exported as they are on disk. With `include_installed`, each must be there, and its edits must
@@ -82,7 +82,7 @@ class Exported:
         return list_install_commands(self.marketplace, str(self.folder), folders)
 
 
-def export(project: Project, request: Request, *, dry_run: bool = False) -> Exported:
+def export(project: Project, request: ExportRequest, *, dry_run: bool = False) -> Exported:
     if not request.folder:  # This is most likely an unset shell variable, and must not mean the current folder.
         raise UsageError("DIR is empty", _ANOTHER_FOLDER)
     folder = paths.real(project.path(request.folder))
@@ -101,7 +101,7 @@ def export(project: Project, request: Request, *, dry_run: bool = False) -> Expo
     return replace(exported, findings=findings)
 
 
-def _plan_export(project: Project, folder: Path, request: Request, skills: Sequence[PreparedSkill]) -> Exported:
+def _plan_export(project: Project, folder: Path, request: ExportRequest, skills: Sequence[PreparedSkill]) -> Exported:
     record_data, listing_data = (_read_plain_file(project, folder / path) for path in (EXPORT_RECORD, MARKETPLACE))
     record_shown, listing_shown = (project.show(folder / path) for path in (EXPORT_RECORD, MARKETPLACE))
     earlier = read_earlier_export(folder, record_data, record_shown)
@@ -155,7 +155,7 @@ def _read_plain_file(project: Project, path: Path) -> bytes | None:
 
 
 def _choose_name(
-    project: Project, folder: Path, request: Request, earlier: ExportRecord, skills: Sequence[PreparedSkill]
+    project: Project, folder: Path, request: ExportRequest, earlier: ExportRecord, skills: Sequence[PreparedSkill]
 ) -> str:
     """Return the export's name. It keeps its earlier name unless given another, since agents know it by that.
 

@@ -29,7 +29,7 @@ from skillkit.skill.contents import Contents
 from skillkit.skill.cost import count_characters, estimate_tokens
 from skillkit.skill.document import SKILL_MD, read_document
 from skillkit.skill.exclusions import Reason, find_reason_by_name, is_private_key
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, edit_files, write_file
@@ -39,7 +39,7 @@ _MOST_FINDINGS = 10
 
 
 @dataclass(frozen=True)
-class Request:
+class AttachRequest:
     """The arguments of `attach`. `source` is what `--from` names, and `when` says when an agent should use the file."""
 
     skill: str
@@ -64,14 +64,14 @@ class Attachment:
     tokens: int = 0
 
 
-class Fetched(NamedTuple):
+class FetchedDocumentation(NamedTuple):
     """Documentation that was read from a source, with the record to keep of it."""
 
     documentation: Documentation
     record: Import
 
 
-def attach(project: Project, request: Request, access: Access) -> Attachment:
+def attach(project: Project, request: AttachRequest, access: SourceAccess) -> Attachment:
     """Add the file or folder that the request names to a skill, with a line about it in SKILL.md."""
     skill, fetcher = select_one(project, request.skill), Fetcher(project, access)
     path = parse_path(project, skill, request.path)
@@ -178,7 +178,7 @@ def fetch_documentation(
     include: tuple[str, ...],
     exclude: tuple[str, ...],
     earlier: Import | None = None,
-) -> Fetched:
+) -> FetchedDocumentation:
     """Read and convert a source. After an `earlier` import, the index or the single page keeps its path."""
     source.require_allowed(fetcher.project, location)
     shown, index = without_credentials(location), None
@@ -198,10 +198,12 @@ def fetch_documentation(
         else ImportedFile.pack(file, documentation.origins.get(place))
         for place, file in documentation.files.items()
     }
-    return Fetched(documentation, Import(shown, include, exclude, index, files))
+    return FetchedDocumentation(documentation, Import(shown, include, exclude, index, files))
 
 
-def _fetch_copies(fetcher: Fetcher, skill: LocalSkill, location: str, path: str, request: Request) -> Documentation:
+def _fetch_copies(
+    fetcher: Fetcher, skill: LocalSkill, location: str, path: str, request: AttachRequest
+) -> Documentation:
     """Read a file or a folder that goes into scripts/ or assets/ as it is."""
     if is_remote(location):
         source.require_allowed(fetcher.project, location)

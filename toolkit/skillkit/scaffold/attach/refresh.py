@@ -23,8 +23,8 @@ from skillkit.project.skills import LocalSkill
 from skillkit.scaffold.attach import source
 from skillkit.scaffold.attach.attach import (
     Attachment,
-    Fetched,
-    Request,
+    AttachRequest,
+    FetchedDocumentation,
     describe_import,
     fetch_documentation,
     list_findings,
@@ -33,7 +33,7 @@ from skillkit.scaffold.attach.attach import (
     require_plain_folders,
     was_named_by_user,
 )
-from skillkit.sources.fetcher import Access, Fetcher
+from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock, make_changed_meanwhile_error
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.merge_steps import plan_merge_steps
@@ -44,7 +44,9 @@ from skillkit.transaction.seen import Seen
 _ACTIONS = {Change.ADDED: Action.CREATED, Change.MODIFIED: Action.UPDATED, Change.DELETED: Action.REMOVED}
 
 
-def refresh(project: Project, request: Request, access: Access, on_conflict: OnConflict, ui: Reviewer) -> Attachment:
+def refresh(
+    project: Project, request: AttachRequest, access: SourceAccess, on_conflict: OnConflict, ui: Reviewer
+) -> Attachment:
     """Import the skill's documentation again. The request's source and patterns replace the recorded ones."""
     skill, fetcher = select_one(project, request.skill), Fetcher(project, access)
     imports = _read_present_imports(project, skill)
@@ -64,7 +66,7 @@ def refresh(project: Project, request: Request, access: Access, on_conflict: OnC
     return result
 
 
-def check_imports(project: Project, request: Request, access: Access) -> Attachment:
+def check_imports(project: Project, request: AttachRequest, access: SourceAccess) -> Attachment:
     """Say whether the sources have changed since they were imported. The author's edits don't make a page stale."""
     skill = select_one(project, request.skill)
     imports = _read_present_imports(project, skill)
@@ -89,8 +91,13 @@ def _read_present_imports(project: Project, skill: LocalSkill) -> dict[str, Impo
 
 
 def _fetch_again(
-    fetcher: Fetcher, skill: LocalSkill, imports: Mapping[str, Import], request: Request, *, is_check: bool = False
-) -> dict[str, Fetched]:
+    fetcher: Fetcher,
+    skill: LocalSkill,
+    imports: Mapping[str, Import],
+    request: AttachRequest,
+    *,
+    is_check: bool = False,
+) -> dict[str, FetchedDocumentation]:
     """Read and convert the sources of the imports that the request chooses, and return them by their paths."""
     project, fetched = fetcher.project, {}
     for path in _select_imports(project, skill, imports, request):
@@ -111,7 +118,7 @@ def _fetch_again(
     return fetched
 
 
-def _make_command(request: Request, *, is_check: bool = False) -> Command:
+def _make_command(request: AttachRequest, *, is_check: bool = False) -> Command:
     """Return the command that refreshes, or only checks, what the request asks for."""
     words = [request.skill, *([request.path] if request.path else []), "--refresh", *(["--check"] if is_check else [])]
     words += ["--from", without_credentials(request.source)] if request.source else []
@@ -125,7 +132,9 @@ def _spell_for_user(project: Project, location: str) -> str:
     return location if is_remote(location) else paths.real(project.root / location).as_posix()
 
 
-def _select_imports(project: Project, skill: LocalSkill, imports: Mapping[str, Import], request: Request) -> list[str]:
+def _select_imports(
+    project: Project, skill: LocalSkill, imports: Mapping[str, Import], request: AttachRequest
+) -> list[str]:
     if not imports:
         hint = Hint("import some with ", Command("attach", skill.name, "references/NAME", "--from", "SOURCE"))
         message = f"this project has no record of documentation that was imported into {skill.id}"
@@ -139,7 +148,7 @@ def _select_imports(project: Project, skill: LocalSkill, imports: Mapping[str, I
     raise SkillkitError(f"{path} is not one of the imports of {skill.id}", suggestion, code=ErrorCode.NOT_FOUND)
 
 
-def _require_still_readable(record: Import, fetched: Fetched) -> None:
+def _require_still_readable(record: Import, fetched: FetchedDocumentation) -> None:
     """Raise if an imported page is still in the source but can't be converted now, which must not delete it."""
     for file in record.files.values():
         if file.origin and file.origin in fetched.documentation.unreadable:
@@ -150,17 +159,21 @@ def _require_still_readable(record: Import, fetched: Fetched) -> None:
             )
 
 
-def _make_base(imports: Mapping[str, Import], fetched: Mapping[str, Fetched]) -> Base:
+def _make_base(imports: Mapping[str, Import], fetched: Mapping[str, FetchedDocumentation]) -> Base:
     files = {place: file for path in fetched for place, file in imports[path].files.items()}
     return Base({place: file.hash for place, file in files.items()}, lambda place: files[place].unpack())
 
 
-def _collect_files(fetched: Mapping[str, Fetched]) -> Tree:
+def _collect_files(fetched: Mapping[str, FetchedDocumentation]) -> Tree:
     return Tree({place: file for each in fetched.values() for place, file in each.documentation.files.items()})
 
 
 def _plan_refresh(
-    project: Project, skill: LocalSkill, imports: Mapping[str, Import], fetched: Mapping[str, Fetched], choices: Choices
+    project: Project,
+    skill: LocalSkill,
+    imports: Mapping[str, Import],
+    fetched: Mapping[str, FetchedDocumentation],
+    choices: Choices,
 ) -> Attachment:
     base, theirs = _make_base(imports, fetched), _collect_files(fetched)
     for place in theirs:

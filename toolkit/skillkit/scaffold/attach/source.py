@@ -13,7 +13,7 @@ from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import ErrorCode, LimitError, SkillkitError, SourceError, UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File
-from skillkit.base.volume import BadLinkError, FolderVolume, Kind
+from skillkit.base.volume import BadLinkError, EntryKind, FolderVolume
 from skillkit.project.origin import Origin, SourceKind, is_remote
 from skillkit.project.project import Project, find_root
 from skillkit.skill.exclusions import Reason, find_reason_by_name, is_private_key
@@ -171,21 +171,21 @@ class SourceFolder:
                 continue
             if problem := reason or self._find_problem(path, kind):
                 self.left_out[path] = problem
-            elif kind is not Kind.FOLDER:
+            elif kind is not EntryKind.FOLDER:
                 yield path
             elif self._volume.root / path not in self._skipped:
                 yield from self._walk(path)
 
-    def _find_problem(self, path: str, kind: Kind) -> str | None:
+    def _find_problem(self, path: str, kind: EntryKind) -> str | None:
         if not paths.is_safe(path) or paths.find_windows_path_problem(path):
             return "a name that some systems can't store"
-        if kind is not Kind.LINK:
-            return Reason.SPECIAL if kind is Kind.OTHER else None
+        if kind is not EntryKind.LINK:
+            return Reason.SPECIAL if kind is EntryKind.OTHER else None
         try:
             target, kind = self._volume.follow(path)
         except BadLinkError:
             return "a symlink that leads to nothing in the folder"
-        is_plain_file = kind is Kind.FILE and not any(map(find_reason_by_name, target.split("/")))
+        is_plain_file = kind is EntryKind.FILE and not any(map(find_reason_by_name, target.split("/")))
         return None if is_plain_file else Reason.SYMLINK
 
 

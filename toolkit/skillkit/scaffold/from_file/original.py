@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from skillkit.agents.instruction_files import Kind, Loading, find_loading, identify_file
+from skillkit.agents.instruction_files import InstructionFileKind, Loading, find_loading, identify_file
 from skillkit.base import limits, paths, yamltree
 from skillkit.base.errors import ErrorCode, LimitError, SkillkitError, UsageError
 from skillkit.base.frozen import frozen
@@ -38,7 +38,7 @@ class FromFile:
     move: bool = False
 
 
-class Entry(NamedTuple):
+class FrontmatterValue(NamedTuple):
     """One value in the frontmatter. `written` is the text after the colon, and `node` is None if that isn't YAML."""
 
     written: str
@@ -81,8 +81,8 @@ class Original:
     encoding: Encoding
     page: Markdown
     section: Section | None
-    keys: Mapping[str, Entry]
-    kind: Kind
+    keys: Mapping[str, FrontmatterValue]
+    kind: InstructionFileKind
     loading: Loading
     globs: Sequence[str]
     folder: str
@@ -167,7 +167,7 @@ def _read_as_markdown(file: File, shown: str, request: FromFile) -> tuple[str, E
     return text if "\n" in text else text.replace("\r", "\n"), encoding
 
 
-def _split_frontmatter(text: str, shown: str) -> tuple[dict[str, Entry], int]:
+def _split_frontmatter(text: str, shown: str) -> tuple[dict[str, FrontmatterValue], int]:
     """Return the frontmatter's keys that have a value, and the offset at which the body starts.
 
     Each value is parsed by itself, since the whole is often not YAML. Cursor writes `globs: *.ts`, and people write
@@ -181,13 +181,13 @@ def _split_frontmatter(text: str, shown: str) -> tuple[dict[str, Entry], int]:
         message = f"the frontmatter of {shown} is never closed"
         raise SkillkitError(message, "end it with a line of ---", code=ErrorCode.BAD_FILE)
     front = _COMMENT_LINE.sub("", text[opening.end() : closing.start()].replace("\r\n", "\n"))
-    entries: dict[str, Entry] = {}
+    entries: dict[str, FrontmatterValue] = {}
     for match in _ENTRY.finditer(textwrap.dedent(front).lstrip()):
         key, written = match[1], match[2].rstrip()
         if key in entries and one_line(entries[key].written) != one_line(written):
             raise SkillkitError(f"{shown} sets {key} twice", "keep one of the two", code=ErrorCode.BAD_FILE)
         if written:
-            entries[key] = Entry(written, _parse_value(written))
+            entries[key] = FrontmatterValue(written, _parse_value(written))
     return entries, closing.end()
 
 

@@ -8,7 +8,7 @@ from skillkit.base import paths
 from skillkit.base.cached import cached_property
 from skillkit.base.errors import IntegrityError, SourceError
 from skillkit.base.tree import File
-from skillkit.base.volume import Kind, ListedVolume
+from skillkit.base.volume import EntryKind, ListedVolume
 from skillkit.git.blobs import ObjectReader
 from skillkit.git.errors import GitError, MissingObjectError
 from skillkit.git.repository import TreeEntry
@@ -34,10 +34,10 @@ class CommitVolume:
         self._expected_folders = expected_folders
         self._failure: SourceError | None = None
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, EntryKind]:
         return self._volume.entries(folder)
 
-    def follow(self, path: str) -> tuple[str, Kind]:
+    def follow(self, path: str) -> tuple[str, EntryKind]:
         return self._volume.follow(path)
 
     def read(self, path: str) -> File:
@@ -111,7 +111,7 @@ class CommitVolume:
 
     def _is_read_by_listing(self, path: str) -> bool:
         """Return whether listing the source's skills reads this file."""
-        is_link = self._listing[path].kind is Kind.LINK
+        is_link = self._listing[path].kind is EntryKind.LINK
         return is_link or path in (SETTINGS_FILE, LOCK_FILE, GITMODULES) or is_near_miss(path.rpartition("/")[2])
 
     def _read_blob(self, path: str) -> File:

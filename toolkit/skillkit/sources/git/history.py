@@ -14,7 +14,7 @@ from skillkit.base import limits, paths
 from skillkit.base.cached import cached_property
 from skillkit.base.errors import LimitError, SourceError
 from skillkit.base.tree import File, Tree
-from skillkit.base.volume import Kind
+from skillkit.base.volume import EntryKind
 from skillkit.git.bare import BareRepository
 from skillkit.git.blobs import FOLDER_MODE, ObjectReader
 from skillkit.git.errors import GitError, MissingObjectError
@@ -123,7 +123,7 @@ class FolderHistory:
             for name, entry in self._read_folder_once(inner_id).items():
                 if entry.mode == FOLDER_MODE:
                     queue.append((paths.join(folder, name), entry.id))
-                elif entry.kind is Kind.FILE:
+                elif entry.kind is EntryKind.FILE:
                     files[paths.join(folder, name)] = entry
             if max(len(files), len(queue)) > limits.SKILL_FILES:
                 return {}

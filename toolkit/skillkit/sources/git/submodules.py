@@ -11,7 +11,7 @@ from skillkit.base import paths
 from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, LimitError, SkillkitError, SourceError
 from skillkit.base.tree import File
-from skillkit.base.volume import BadLinkError, Kind, follow_links
+from skillkit.base.volume import BadLinkError, EntryKind, follow_links
 from skillkit.git.repository import Repository
 from skillkit.git.urls import parse_url
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument, is_remote
@@ -36,7 +36,7 @@ class SubmoduleError(SkillkitError):
         self.exit_code = cause.exit_code
 
 
-class _Place(NamedTuple):
+class _SubmodulePlace(NamedTuple):
     """Where a file really is: at `path` in `commit`, which is the submodule in `folder`, or the outermost commit."""
 
     folder: str
@@ -56,14 +56,14 @@ class VolumeWithSubmodules:
         self._entered: set[str] = set()
         self._pointer_owners: dict[str, CommitVolume] = {}
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, EntryKind]:
         if not self.commit.submodules:
             return self.commit.entries(folder)
         place = self._locate(folder)
         entries = place.commit.entries(place.path)
-        return {name: Kind.FOLDER if kind is Kind.OTHER else kind for name, kind in entries.items()}
+        return {name: EntryKind.FOLDER if kind is EntryKind.OTHER else kind for name, kind in entries.items()}
 
-    def follow(self, path: str) -> tuple[str, Kind]:
+    def follow(self, path: str) -> tuple[str, EntryKind]:
         return follow_links(self, path)
 
     def read(self, path: str) -> File:
@@ -93,15 +93,17 @@ class VolumeWithSubmodules:
         entered, self._entered = self._entered, set()
         return tuple(dict.fromkeys(self._origins[folder] for folder in sorted(entered)))
 
-    def _locate(self, path: str) -> _Place:
-        place = _Place("", self.commit, path)
+    def _locate(self, path: str) -> _SubmodulePlace:
+        place = _SubmodulePlace("", self.commit, path)
         while place.commit.submodules:
             on_the_way = (place.path, *paths.parents(place.path))
             inner = next((each for each in on_the_way if each in place.commit.submodules), None)
             if inner is None:
                 break
             folder = paths.join(place.folder, inner)
-            place = _Place(folder, self._enter_submodule(folder, place.commit, inner), place.path[len(inner) + 1 :])
+            place = _SubmodulePlace(
+                folder, self._enter_submodule(folder, place.commit, inner), place.path[len(inner) + 1 :]
+            )
         return place
 
     def _enter_submodule(self, folder: str, parent: CommitVolume, path: str) -> CommitVolume:
@@ -163,7 +165,7 @@ class SearchableVolume:
         self._volume = volume
         self._only = only
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, EntryKind]:
         try:
             if self._volume.is_submodule(folder):
                 if self._only is not None and folder not in self._only:
@@ -174,7 +176,7 @@ class SearchableVolume:
             self.failures[error.folder] = error
             return {}
 
-    def follow(self, path: str) -> tuple[str, Kind]:
+    def follow(self, path: str) -> tuple[str, EntryKind]:
         try:
             return follow_links(self, path)
         except SubmoduleError as error:

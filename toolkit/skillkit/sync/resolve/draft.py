@@ -10,7 +10,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.jsonfile import NewerFormatError
 from skillkit.base.markers import has_markers, split_conflict_sides
 from skillkit.project.project import Project
-from skillkit.sync.resolve.sides import GitMerge, Sides
+from skillkit.sync.resolve.sides import GitMerge, MergeSides
 from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Step, write_file
 from skillkit.transaction.seen import Seen
 
@@ -35,7 +35,7 @@ class _ProjectWithRebuiltFiles(Project):
         return self._files[path] if path in self._files else super().read(path)
 
 
-class Draft:
+class ResolutionDraft:
     """Collects the rebuilt files, without writing any.
 
     `project` reads the files that are rebuilt so far as if they were written. `files` has the outcome for each file,
@@ -74,7 +74,7 @@ class Draft:
     def is_conflicted(self, path: Path) -> bool:
         return path in self.git.unmerged or has_markers(self._on_disk.read(path))
 
-    def sides(self, path: Path, parse: Parser[T], *, keep_edits: bool = False) -> Sides[T | None]:
+    def sides(self, path: Path, parse: Parser[T], *, keep_edits: bool = False) -> MergeSides[T | None]:
         """Parse the base and both sides of a file. A side that lacks the file is None.
 
         If git doesn't know the sides, they are taken from the conflict markers. With `keep_edits` the markers always
@@ -83,7 +83,7 @@ class Draft:
         sides, data = self.git.sides(path), self._on_disk.read(path) or b""
         is_known = sides.is_contested and not (has_markers(sides.ours) or has_markers(sides.theirs))
         if has_markers(data) and (keep_edits or not is_known):
-            sides = Sides(sides.base if is_known else None, *split_conflict_sides(data))
+            sides = MergeSides(sides.base if is_known else None, *split_conflict_sides(data))
         try:
             return sides.map(lambda side: None if side is None else parse(side, self.project.show(path)))
         except NewerFormatError:

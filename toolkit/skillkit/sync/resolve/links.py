@@ -10,8 +10,8 @@ from skillkit.project import records
 from skillkit.project.drift import read_in_place
 from skillkit.project.skills import LocalSkill, group_by_name
 from skillkit.skill.exclusions import COPY_MARKER
-from skillkit.sync.resolve.draft import Draft
-from skillkit.sync.resolve.sides import Sides
+from skillkit.sync.resolve.draft import ResolutionDraft
+from skillkit.sync.resolve.sides import MergeSides
 from skillkit.transaction.links.copies import get_link_name, is_copy, read_files_to_copy
 from skillkit.transaction.links.link_planner import LinkPlanner, add_copy_marker
 from skillkit.transaction.plan import Action, Outcome, Plan, replace_folder
@@ -19,7 +19,7 @@ from skillkit.transaction.plan import Action, Outcome, Plan, replace_folder
 _DETAIL = "both sides' links"
 
 
-def rebuild_links_file(draft: Draft) -> None:
+def rebuild_links_file(draft: ResolutionDraft) -> None:
     """Give `links.json` both sides' links, unless the user has settled it already."""
     path = draft.project.links_path
     if not draft.is_conflicted(path):
@@ -29,13 +29,13 @@ def rebuild_links_file(draft: Draft) -> None:
     if current is None or current in (sides.ours, sides.theirs):
         places = {*sides.ours, *sides.theirs}
         targets = {
-            place: Sides(sides.base.get(place), sides.ours.get(place), sides.theirs.get(place)) for place in places
+            place: MergeSides(sides.base.get(place), sides.ours.get(place), sides.theirs.get(place)) for place in places
         }
         current = {place: target for place, each in targets.items() if (target := _merge_link_target(each))}
     _rebuild_with_links(draft, current)
 
 
-def _merge_link_target(targets: Sides[str | None]) -> str | None:
+def _merge_link_target(targets: MergeSides[str | None]) -> str | None:
     """Return the target to record for one link, or None to forget the link.
 
     A link that one side dropped and the other changed stays on record, so that `relink` can correct it.
@@ -43,7 +43,7 @@ def _merge_link_target(targets: Sides[str | None]) -> str | None:
     return (targets.ours or targets.theirs) if targets.is_contested else targets.merged
 
 
-def relink(draft: Draft) -> None:
+def relink(draft: ResolutionDraft) -> None:
     """Make the links and copies that the merged project needs. The skills must be settled by now.
 
     Some may be missing, since one side may have chosen an agent while the other installed a skill.
@@ -71,11 +71,11 @@ def relink(draft: Draft) -> None:
         _rebuild_with_links(draft, links)
 
 
-def _rebuild_with_links(draft: Draft, links: dict[str, str]) -> None:
+def _rebuild_with_links(draft: ResolutionDraft, links: dict[str, str]) -> None:
     draft.rebuild(draft.project.links_path, records.dump_links(links) if links else None, _DETAIL)
 
 
-def _is_conflicted_copy(draft: Draft, folder: Path) -> bool:
+def _is_conflicted_copy(draft: ResolutionDraft, folder: Path) -> bool:
     """Return whether a folder is a copy whose marker file is in conflict or can't be read.
 
     git merges that file line by line, so it may be damaged even without a conflict.
@@ -84,7 +84,7 @@ def _is_conflicted_copy(draft: Draft, folder: Path) -> bool:
     return is_copy(folder) and (draft.is_conflicted(marker) or draft.current(marker, records.parse_copy_marker) is None)
 
 
-def _rebuild_copy(draft: Draft, skill: LocalSkill, place: str, target: str) -> None:
+def _rebuild_copy(draft: ResolutionDraft, skill: LocalSkill, place: str, target: str) -> None:
     """Copy the skill afresh. If a side edited the copy, only the marker is renewed, and the edit shows in `status`."""
     project = draft.project
     folder = project.root / place
@@ -110,7 +110,7 @@ def _rebuild_copy(draft: Draft, skill: LocalSkill, place: str, target: str) -> N
     draft.files[folder] = Outcome(skill.id, Action.COPIED, project.show(folder))
 
 
-def _was_unedited(draft: Draft, revision: str, folder: Path, marker: records.CopyMarker) -> bool:
+def _was_unedited(draft: ResolutionDraft, revision: str, folder: Path, marker: records.CopyMarker) -> bool:
     """Return whether one side committed a copy with the files that its marker lists."""
     committed = ((file_hash, draft.git.read(revision, folder / path)) for path, file_hash in marker.hashes.items())
     return all(data is not None and file_hash.same_content(File.of(data)) for file_hash, data in committed)

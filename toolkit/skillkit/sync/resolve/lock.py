@@ -17,15 +17,15 @@ from skillkit.project.lock import LockEntry, dump_lock, parse_lock
 from skillkit.project.project import Project
 from skillkit.skill.document import SKILL_MD, read_document, with_name
 from skillkit.sources.tags import parse_tag
-from skillkit.sync.resolve.draft import RUN_AGAIN, Draft, needs_a_person
-from skillkit.sync.resolve.sides import Sides
+from skillkit.sync.resolve.draft import RUN_AGAIN, ResolutionDraft, needs_a_person
+from skillkit.sync.resolve.sides import MergeSides
 from skillkit.sync.resolve.unsettled import is_unsettled
 from skillkit.transaction.plan import Action, Outcome
 
 Lock = dict[str, LockEntry]
 
 
-def rebuild_lock(draft: Draft) -> None:
+def rebuild_lock(draft: ResolutionDraft) -> None:
     """Give the lock both sides' changes, if they both changed it."""
     path = draft.project.lock_path
     current, sides = draft.current(path, parse_lock), draft.sides(path, parse_lock).map(lambda lock: lock or {})
@@ -66,11 +66,11 @@ def _reopen_with_lock(project: Project, lock: Lock) -> Project:
     return view
 
 
-def _group_by_skill(project: Project, sides: Sides[Lock]) -> Iterator[Sides[LockEntry | None]]:
+def _group_by_skill(project: Project, sides: MergeSides[Lock]) -> Iterator[MergeSides[LockEntry | None]]:
     """Yield each skill's entries in the base and on both sides, even if a side moved or renamed the skill."""
     ours, theirs = (_index_by_base_id(project, sides.base, lock) for lock in (sides.ours, sides.theirs))
     for skill_id in sorted({*sides.base, *ours, *theirs}):
-        yield Sides(sides.base.get(skill_id), ours.get(skill_id), theirs.get(skill_id))
+        yield MergeSides(sides.base.get(skill_id), ours.get(skill_id), theirs.get(skill_id))
 
 
 def _index_by_base_id(project: Project, base: Lock, lock: Lock) -> dict[str, LockEntry]:
@@ -94,7 +94,9 @@ def _find_earlier_entry(project: Project, entry: LockEntry, gone: dict[str, list
     return next((old for name in names for old in gone.get(name, ()) if old.origin.is_same_place(entry.origin)), None)
 
 
-def _settle_uncontested(draft: Draft, project: Project, skill: Sides[LockEntry | None]) -> LockEntry | None:
+def _settle_uncontested(
+    draft: ResolutionDraft, project: Project, skill: MergeSides[LockEntry | None]
+) -> LockEntry | None:
     """Return the entry of a skill that at most one side changed.
 
     Return None if that side added the skill, and the user has deleted it since the merge stopped.
@@ -118,7 +120,7 @@ def _is_on_disk(project: Project, entry: LockEntry | None) -> bool:
     )
 
 
-def _report_name_clashes(draft: Draft, project: Project, entries: Lock) -> None:
+def _report_name_clashes(draft: ResolutionDraft, project: Project, entries: Lock) -> None:
     """Report the skills that can't both be in the lock, since they share a name or one is inside the other."""
     if nested := sorted(paths.list_parent_folders(entries) & entries.keys()):
         message = f"one side installed the skill {nested[0]}, and the other a skill in a category of that name"
@@ -141,7 +143,7 @@ class ContestedEntry:
     """
 
     def __init__(
-        self, draft: Draft, project: Project, sides: Sides[LockEntry | None], current: LockEntry | None
+        self, draft: ResolutionDraft, project: Project, sides: MergeSides[LockEntry | None], current: LockEntry | None
     ) -> None:
         self._draft = draft
         self._project = project

@@ -14,11 +14,11 @@ from skillkit.project.imports import Import, ImportedFile, dump_imports, parse_i
 from skillkit.project.project import policy_digest
 from skillkit.project.records import GenerationRecord, StandardsPin
 from skillkit.project.skills import LocalSkill
-from skillkit.sync.resolve.draft import Draft, needs_a_person
-from skillkit.sync.resolve.sides import Sides
+from skillkit.sync.resolve.draft import ResolutionDraft, needs_a_person
+from skillkit.sync.resolve.sides import MergeSides
 
 
-def rebuild_standards(draft: Draft) -> None:
+def rebuild_standards(draft: ResolutionDraft) -> None:
     """Rebuild the standards' pin and the copy of their policy, which must come from the same side."""
     project = draft.project
     if not (draft.is_conflicted(project.pin_path) or draft.is_conflicted(project.policy_path)):
@@ -41,7 +41,7 @@ def rebuild_standards(draft: Draft) -> None:
         draft.rebuild(project.policy_path, policy, f"the policy at {pin.version}")
 
 
-def _choose_newer_pin(draft: Draft) -> StandardsPin | None:
+def _choose_newer_pin(draft: ResolutionDraft) -> StandardsPin | None:
     """Return the pin with the higher tag, or else ours. A pin for the standards that the settings name is preferred."""
     sides = draft.sides(draft.project.pin_path, records.parse_standards_pin)
     pins = [pin for pin in (sides.ours, sides.theirs) if pin]
@@ -56,12 +56,12 @@ def _choose_newer_pin(draft: Draft) -> StandardsPin | None:
     return pins[-1] if is_lower(pins[0].tag, pins[-1].tag) else pins[0]
 
 
-def list_conflicted_records(draft: Draft, folder: Path) -> list[Path]:
+def list_conflicted_records(draft: ResolutionDraft, folder: Path) -> list[Path]:
     paths = {*folder.glob("*.json"), *(path for path in draft.git.unmerged if path.parent == folder)}
     return sorted(filter(draft.is_conflicted, paths))
 
 
-def rebuild_generated(draft: Draft, path: Path) -> None:
+def rebuild_generated(draft: ResolutionDraft, path: Path) -> None:
     """Rebuild the record of how a skill was generated.
 
     Its render is the base of the next `template update`, so it must be the render that the skill's files came from.
@@ -79,7 +79,9 @@ def rebuild_generated(draft: Draft, path: Path) -> None:
     draft.rebuild(path, records.dump_generated(record), f"the template {record.template} at {record.template_version}")
 
 
-def _choose_record_by_files(draft: Draft, skill: LocalSkill, options: list[GenerationRecord]) -> GenerationRecord:
+def _choose_record_by_files(
+    draft: ResolutionDraft, skill: LocalSkill, options: list[GenerationRecord]
+) -> GenerationRecord:
     """Return the record of the side whose files are on disk, or else the one with the older template."""
     first, last = options[0], options[-1]
     disputed = changes(first.render, last.render)
@@ -103,7 +105,7 @@ def _normalize_line_ends(data: bytes | None) -> bytes | None:
     return data and data.replace(b"\r\n", b"\n")
 
 
-def rebuild_imports(draft: Draft, path: Path) -> None:
+def rebuild_imports(draft: ResolutionDraft, path: Path) -> None:
     """Merge the two sides' records of a skill's imported documentation, import by import and page by page."""
     skill = next((skill for skill in draft.project.skills if skill.name == path.stem), None)
     if skill is None:
@@ -112,18 +114,18 @@ def rebuild_imports(draft: Draft, path: Path) -> None:
     sides = draft.sides(path, parse_imports).map(lambda imports: imports or {})
     merged = {}
     for place in {*sides.ours, *sides.theirs}:
-        versions = Sides(sides.base.get(place), sides.ours.get(place), sides.theirs.get(place))
+        versions = MergeSides(sides.base.get(place), sides.ours.get(place), sides.theirs.get(place))
         if record := _merge_import(skill, versions) if versions.ours and versions.theirs else versions.merged:
             merged[place] = record
     draft.rebuild(path, dump_imports(merged), "both sides' imports")
 
 
-def _merge_import(skill: LocalSkill, versions: Sides[Import | None]) -> Import | None:
+def _merge_import(skill: LocalSkill, versions: MergeSides[Import | None]) -> Import | None:
     """Return one import's record, with the version of each page that is the right base for the next refresh."""
     pages = versions.map(lambda record: record.files if record else {})
     files = {}
     for place in {*pages.ours, *pages.theirs}:
-        page = Sides(pages.base.get(place), pages.ours.get(place), pages.theirs.get(place))
+        page = MergeSides(pages.base.get(place), pages.ours.get(place), pages.theirs.get(place))
         if file := _choose_imported_version(skill, place, page) if page.is_contested else page.merged:
             files[place] = file
     settings = versions.map(lambda record: record and record._replace(files={})).merged
@@ -131,7 +133,7 @@ def _merge_import(skill: LocalSkill, versions: Sides[Import | None]) -> Import |
 
 
 def _choose_imported_version(
-    skill: LocalSkill, place: str, versions: Sides[ImportedFile | None]
+    skill: LocalSkill, place: str, versions: MergeSides[ImportedFile | None]
 ) -> ImportedFile | None:
     """Return the version of a page that is on disk, when each side imported another.
 
@@ -145,7 +147,7 @@ def _choose_imported_version(
     return next((file for file in options if file.hash.same_content(on_disk)), unknown)
 
 
-def rebuild_publisher_id(draft: Draft) -> None:
+def rebuild_publisher_id(draft: ResolutionDraft) -> None:
     """Keep our id for catalogues, if each side made up an id of its own."""
     path = draft.project.publisher_path
     data = draft.project.read(path)

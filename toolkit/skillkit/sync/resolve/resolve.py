@@ -9,7 +9,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.project.imports import locate_imports
 from skillkit.project.project import Project
 from skillkit.sync.resolve import links, records, unsettled
-from skillkit.sync.resolve.draft import Draft
+from skillkit.sync.resolve.draft import ResolutionDraft
 from skillkit.sync.resolve.lock import rebuild_lock
 from skillkit.sync.resolve.settings import rebuild_settings
 from skillkit.transaction.apply import apply, hold_project_lock
@@ -36,8 +36,8 @@ def resolve(project: Project, *, dry_run: bool = False) -> Resolution:
     return Resolution([outcome for _, outcome in sorted(draft.files.items())], plan, draft.errors)
 
 
-def _rebuild_files(project: Project) -> Draft:
-    draft = Draft(project)
+def _rebuild_files(project: Project) -> ResolutionDraft:
+    draft = ResolutionDraft(project)
     # 1. The settings say where the skills are, and which standards are wanted. Nothing can be done without them.
     if not _attempt(draft, project.settings_path, rebuild_settings):
         return draft
@@ -65,7 +65,7 @@ def _rebuild_files(project: Project) -> Draft:
     return draft
 
 
-def _attempt(draft: Draft, path: Path, rebuild: Callable[[Draft], None]) -> bool:
+def _attempt(draft: ResolutionDraft, path: Path, rebuild: Callable[[ResolutionDraft], None]) -> bool:
     """Rebuild one file, and return whether that worked. If it didn't, report the file as needing a person."""
     try:
         rebuild(draft)

@@ -11,14 +11,14 @@ from skillkit.merge.conflicts import Choices, OnConflict, Resolver
 from skillkit.merge.frontmatter import merge_frontmatter, parse_frontmatter_value
 from skillkit.project.declaration import Declaration
 from skillkit.project.settings import edit_settings, parse_settings
-from skillkit.sync.resolve.draft import RUN_AGAIN, Draft, needs_a_person
-from skillkit.sync.resolve.sides import Sides
+from skillkit.sync.resolve.draft import RUN_AGAIN, ResolutionDraft, needs_a_person
+from skillkit.sync.resolve.sides import MergeSides
 
 _LISTS_OF_WORDS = ("agents", "skip")
 _LISTS_TO_JOIN = (*_LISTS_OF_WORDS, "skills")
 
 
-def rebuild_settings(draft: Draft) -> None:
+def rebuild_settings(draft: ResolutionDraft) -> None:
     """Give the settings both sides' changes.
 
     People write this file, so it is touched only while it has conflict markers, and only if nothing in it gets lost.
@@ -41,7 +41,7 @@ def _read_valid_text(data: bytes, shown: str) -> str:
     return decode(data)[0].replace("\r\n", "\n").removesuffix("\n") + "\n"
 
 
-def _merge_settings(sides: Sides[str]) -> str | None:
+def _merge_settings(sides: MergeSides[str]) -> str | None:
     """Return the merged settings, or None if the sides disagree or the merge would lose a value or a comment."""
     values = sides.map(lambda text: parse_frontmatter_value(text) or {})
     for key in {*values.base, *values.ours, *values.theirs} - {*_LISTS_TO_JOIN}:
@@ -64,7 +64,7 @@ def _merge_settings(sides: Sides[str]) -> str | None:
     return text if new_comments <= _list_comments(text) and _has_their_changes(text, values) else None
 
 
-def _join_words(text: str, sides: Sides[str], key: str) -> str:
+def _join_words(text: str, sides: MergeSides[str], key: str) -> str:
     """Return `text` with a list that has the words that either side added, and none that either side removed."""
     words = sides.map(lambda side: set(getattr(parse_settings(side.encode()), key)))
     if not words.is_contested:
@@ -74,18 +74,18 @@ def _join_words(text: str, sides: Sides[str], key: str) -> str:
     return edit_settings(text.encode(), {key: listed if chosen else None}).decode()
 
 
-def _get_key(values: Sides[Any], key: str) -> Sides[Any]:
+def _get_key(values: MergeSides[Any], key: str) -> MergeSides[Any]:
     return values.map(lambda mapping: (mapping or {}).get(key))
 
 
-def _is_disputed(values: Sides[Any]) -> bool:
+def _is_disputed(values: MergeSides[Any]) -> bool:
     """Return whether the sides gave one setting different new values. Mappings are compared key by key."""
     if values.is_contested and all(isinstance(each, dict) for each in (values.base or {}, values.ours, values.theirs)):
         return any(_is_disputed(_get_key(values, key)) for key in {*values.ours, *values.theirs})
     return values.is_contested
 
 
-def _has_their_changes(text: str, values: Sides[Any]) -> bool:
+def _has_their_changes(text: str, values: MergeSides[Any]) -> bool:
     """Return whether the merged text has all of their changes. Where the merge failed, it kept our text."""
     result = parse_frontmatter_value(text) or {}
     changed = (key for key in {*values.base, *values.theirs} if _get_key(values, key).merged != values.ours.get(key))

@@ -15,7 +15,7 @@ U = TypeVar("U")
 
 
 @dataclass(frozen=True)
-class Sides(Generic[T]):
+class MergeSides(Generic[T]):
     """The three versions of something in a merge.
 
     As in git, `ours` is the one in HEAD, which in a rebase is the branch that is being rebased onto.
@@ -35,12 +35,12 @@ class Sides(Generic[T]):
         """The version of the side that made a change, or ours if both did."""
         return pick_changed_side(self.base, self.ours, self.theirs)
 
-    def map(self, function: Callable[[T], U]) -> "Sides[U]":
-        return Sides(function(self.base), function(self.ours), function(self.theirs))
+    def map(self, function: Callable[[T], U]) -> "MergeSides[U]":
+        return MergeSides(function(self.base), function(self.ours), function(self.theirs))
 
 
 # git keeps the three versions of an unmerged file in the index, under these names.
-_STAGES = Sides(":1", ":2", ":3")
+_STAGES = MergeSides(":1", ":2", ":3")
 
 
 class GitMerge:
@@ -60,7 +60,7 @@ class GitMerge:
         return bool(self.unmerged or self._commits_under_way)
 
     @cached_property
-    def revisions(self) -> Sides[str]:
+    def revisions(self) -> MergeSides[str]:
         """The revisions from which to read the base and each side.
 
         If no commits are known, as after `git stash pop`, these are the index's stages, which only unmerged files have.
@@ -80,7 +80,7 @@ class GitMerge:
         changed = self._repository.list_changed_files(since=self.revisions.ours)
         return {*self.unmerged, *(self._root / path for path in changed)}
 
-    def sides(self, path: Path) -> Sides[bytes | None]:
+    def sides(self, path: Path) -> MergeSides[bytes | None]:
         """Read a file's three versions. The index is preferred, since it is right even with several merge bases."""
         revisions = _STAGES if path in self.unmerged else self.revisions
         return revisions.map(lambda revision: self.read(revision, path))
@@ -91,21 +91,21 @@ class GitMerge:
         return self._repository.read_file(revision, paths.relative(path, self._root))
 
     @cached_property
-    def _commits_under_way(self) -> Sides[str] | None:
+    def _commits_under_way(self) -> MergeSides[str] | None:
         if merge := self._find_merge("HEAD", "MERGE_HEAD"):
             return merge
         if picked := self._find_commit("CHERRY_PICK_HEAD") or (
             self._repository.is_rebasing() and self._find_commit("REBASE_HEAD")
         ):
-            return Sides(self._find_commit(f"{picked}^"), "HEAD", picked)
+            return MergeSides(self._find_commit(f"{picked}^"), "HEAD", picked)
         if reverted := self._find_commit("REVERT_HEAD"):
-            return Sides(reverted, "HEAD", self._find_commit(f"{reverted}^"))
+            return MergeSides(reverted, "HEAD", self._find_commit(f"{reverted}^"))
         return None
 
-    def _find_merge(self, ours: str, theirs: str) -> Sides[str] | None:
+    def _find_merge(self, ours: str, theirs: str) -> MergeSides[str] | None:
         if not self._find_commit(theirs):
             return None
-        return Sides(self._repository.find_merge_base(ours, theirs) or "", ours, theirs)
+        return MergeSides(self._repository.find_merge_base(ours, theirs) or "", ours, theirs)
 
     def _find_commit(self, name: str) -> str:
         """Return the id of a commit, or an empty string if there is no such commit."""

@@ -14,19 +14,19 @@ from skillkit.project.drift import InstalledSkill, InstalledState, inspect_insta
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.project import find_root
 from skillkit.skill.export_record import EXPORT_RECORD
-from skillkit.sync.resolve.draft import RUN_AGAIN, Draft, needs_a_person
+from skillkit.sync.resolve.draft import RUN_AGAIN, ResolutionDraft, needs_a_person
 
 _BOTH_SIDES = {2, 3}  # The stages in which git keeps ours and theirs.
 _MARKERS = ("has conflict markers", "edit it to keep the text that you want")
 
 
-def is_unsettled(draft: Draft, installed: InstalledSkill) -> bool:
+def is_unsettled(draft: ResolutionDraft, installed: InstalledSkill) -> bool:
     """Return whether any of an installed skill's files is still in conflict."""
     inside = draft.unmerged_by_folder.get(installed.folder, ())
     return bool(_list_files_with_markers(installed)) or any(_explain_unsettled_file(draft, path) for path in inside)
 
 
-def report_unsettled_files(draft: Draft) -> None:
+def report_unsettled_files(draft: ResolutionDraft) -> None:
     """Report the files of skills, and skillkit's own files, that are still in conflict."""
     project = draft.project
     installed = [
@@ -47,7 +47,7 @@ def report_unsettled_files(draft: Draft) -> None:
         draft.leave(path, needs_a_person(f"{project.show(path)} {cause}", Hint(f"{cure}, and ", RUN_AGAIN)))
 
 
-def report_nested_conflicts(draft: Draft) -> None:
+def report_nested_conflicts(draft: ResolutionDraft) -> None:
     """Report the conflicted files that belong to a nested project, where `resolve` must be run separately."""
     project = draft.project
     for path in draft.git.unmerged:
@@ -58,7 +58,7 @@ def report_nested_conflicts(draft: Draft) -> None:
             draft.leave(path, needs_a_person(f"{project.show(path)} belongs to another project", hint))
 
 
-def report_conflicted_exports(draft: Draft) -> None:
+def report_conflicted_exports(draft: ResolutionDraft) -> None:
     """Report the exports that are in conflict. Rebuilding one takes the arguments that `export` was run with."""
     project = draft.project
     for path in draft.git.touched:
@@ -75,7 +75,7 @@ def _list_files_with_markers(installed: InstalledSkill) -> list[Path]:
     return [installed.folder / path for path in edited if has_markers(tree[path].head(limits.SKILL_MD_BYTES))]
 
 
-def _explain_unsettled_file(draft: Draft, path: Path) -> tuple[str, str] | None:
+def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, str] | None:
     """Return what is wrong with a file and what to do about it, or None if the file is settled.
 
     A text file without markers is settled, even if it isn't staged yet.
@@ -97,7 +97,7 @@ def _explain_unsettled_file(draft: Draft, path: Path) -> tuple[str, str] | None:
     return None
 
 
-def _has_new_markers(draft: Draft, path: Path) -> bool:
+def _has_new_markers(draft: ResolutionDraft, path: Path) -> bool:
     """Return whether the merge put conflict markers into a file. Markers that a side had may be an example."""
     if is_link(path) or not has_markers(path.read_bytes()):
         return False

@@ -8,7 +8,7 @@ from skillkit.base.capabilities import Capability
 from skillkit.base.errors import UsageError
 from skillkit.base.tree import File, Tree, short_pin
 from skillkit.base.versions import Range, parse_version
-from skillkit.formats.index import Entry, Release
+from skillkit.formats.index import CatalogueEntry, Release
 from skillkit.lint.capabilities.find import find_new_capabilities
 
 # These keep a skill's page small, and `publish` quick, however long its history gets.
@@ -27,7 +27,7 @@ class FileChange:
 
 
 @dataclass(frozen=True)
-class Version:
+class VersionRow:
     """One row in a skill's list of versions.
 
     `has_range` says whether `--version` can choose it. `changes` is None if it wasn't compared with `previous`.
@@ -46,11 +46,11 @@ def label_release(release: Release) -> str:
     return release.version or short_pin(release.digest or "")
 
 
-def list_versions(entry: Entry, trees: Mapping[str, Tree]) -> list[Version]:
+def list_versions(entry: CatalogueEntry, trees: Mapping[str, Tree]) -> list[VersionRow]:
     """Return the skill's versions, newest first. `trees` has the files of the releases to compare, by URL."""
     differ, versions = _Differ(), []
     for previous, release in reversed(list(zip((None, *entry.releases), entry.releases, strict=False))):
-        version = Version(
+        version = VersionRow(
             release,
             label_release(release),
             _can_be_chosen_by_version(entry, release),
@@ -63,7 +63,7 @@ def list_versions(entry: Entry, trees: Mapping[str, Tree]) -> list[Version]:
     return versions
 
 
-def _can_be_chosen_by_version(entry: Entry, release: Release) -> bool:
+def _can_be_chosen_by_version(entry: CatalogueEntry, release: Release) -> bool:
     if entry.renamed_to or parse_version(release.version) is None:
         return False
     try:

@@ -9,7 +9,7 @@ from skillkit.base import limits, paths
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File
 from skillkit.formats.archive import SUFFIX
-from skillkit.formats.index import Entry
+from skillkit.formats.index import CatalogueEntry
 from skillkit.publish.pack import make_file_stem
 from skillkit.skill import ids
 
@@ -68,7 +68,7 @@ def locate_image(name: str, file: File) -> str | None:
     return None
 
 
-def locate_latest_download(entry: Entry) -> str:
+def locate_latest_download(entry: CatalogueEntry) -> str:
     """Return the path of the latest version's `.skill` archive, which people upload to hosted agents."""
     return locate_download(entry.name, entry.latest.version)
 

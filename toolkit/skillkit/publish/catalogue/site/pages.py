@@ -21,7 +21,7 @@ from skillkit.base.spool import Spool
 from skillkit.base.text import splice
 from skillkit.base.tree import File, Tree, short_pin
 from skillkit.base.workers import map_on_all_cores
-from skillkit.formats.index import Entry
+from skillkit.formats.index import CatalogueEntry
 from skillkit.lint.capabilities.files import read as read_passages
 from skillkit.lint.capabilities.find import find_capabilities
 from skillkit.lint.invisible import find_needless_invisibles
@@ -56,7 +56,7 @@ class Options:
 class PublishedSkill:
     """A skill on the site. `trees` has the files of its latest release and of those to compare, by each one's URL."""
 
-    entry: Entry
+    entry: CatalogueEntry
     trees: Mapping[str, Tree]
 
     @property
@@ -94,7 +94,7 @@ class _Site:
     skills: Mapping[str, SkillMap]
     successors: Mapping[str, str]
 
-    def render_home_page(self, entries: Sequence[Entry]) -> bytes:
+    def render_home_page(self, entries: Sequence[CatalogueEntry]) -> bytes:
         ordered = sorted(entries, key=lambda entry: (not entry.category, entry.category.split("/"), entry.name))
         categories = [(name, list(group)) for name, group in groupby(ordered, key=_find_top_category)]
         return self._render("index.html", self.home, categories=categories, total=len(entries))
@@ -142,7 +142,7 @@ class _Site:
             download=layout.locate_latest_download(skill.entry),
         )
 
-    def _make_links(self, entry: Entry, path: str, page: str) -> Links:
+    def _make_links(self, entry: CatalogueEntry, path: str, page: str) -> Links:
         return Links(self.skills, self.skills[entry.name], path, layout.find_way_to_root(page))
 
     def _render(self, template: str, page: str, **context: object) -> bytes:
@@ -152,13 +152,13 @@ class _Site:
         )
 
 
-def _map_old_names(entries: Sequence[Entry]) -> dict[str, str]:
+def _map_old_names(entries: Sequence[CatalogueEntry]) -> dict[str, str]:
     """Return each renamed skill's new name, by its old name. The site hides the old name, as `search` does."""
     renamed = {entry.name for entry in entries if entry.renamed_to}
     return {old: entry.name for entry in entries for old in entry.renamed_from if old in renamed}
 
 
-def _find_top_category(entry: Entry) -> str:
+def _find_top_category(entry: CatalogueEntry) -> str:
     """Return the category whose section of the home page lists the skill. Deeper ones often hold only one skill."""
     return entry.category.partition("/")[0]
 
@@ -183,7 +183,7 @@ def _collect_images(skill: PublishedSkill) -> dict[str, File]:
     return {path: file.with_executable(False) for path, file in served if path}
 
 
-def _build_search_index(entries: Sequence[Entry]) -> File:
+def _build_search_index(entries: Sequence[CatalogueEntry]) -> File:
     """Return the search index as a script, since a page that was opened from a disk may not fetch a JSON file."""
     data = json.dumps(SearchIndex(entries).to_json(), separators=(",", ":"))
     return File.of(f"// skillkit's catalogue.\nconst searchIndex = {data};\n".encode())
