@@ -44,7 +44,7 @@ def test_the_project_is_audited_with_the_skills_of_other_tools(project):
     assert "plain: no capabilities" in run.stdout
     assert "SKILL.md:4       [unbounded] Bash(*)" in run.stdout
     assert "can't be ruled out: the frontmatter is not valid YAML" in run.stdout
-    assert "audited 3 skills: script in 1, binary in 1, hook in 2" in run.stderr
+    assert "audited 3 skills: script in 1 skill, binary in 1 skill, hook in 2 skills" in run.stderr
     assert [skill["id"] for skill in project.json("audit", "plain")["skills"]] == ["plain"]
 
 

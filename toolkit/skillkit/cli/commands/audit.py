@@ -89,7 +89,7 @@ def _format_marks(capability: Capability, skill: AuditedSkill) -> str:
 
 def _summarize_audit(skills: Sequence[AuditedSkill], *, has_scanner: bool) -> str:
     having = Counter(kind for skill in skills for kind in {each.kind for each in skill.capabilities})
-    kinds = ", ".join(f"{kind} in {having[kind]:,}" for kind in CapabilityKind if having[kind])
+    kinds = ", ".join(f"{kind} in {count(having[kind], 'skill')}" for kind in CapabilityKind if having[kind])
     denied = sum(bool(skill.denied) for skill in skills)
     verdict = f"; the policy denies {count(denied, 'skill')}" if denied else ""
     scanned = f" and scanned {sum(not skill.error for skill in skills):,}" if has_scanner else ""

@@ -33,7 +33,7 @@ def find_linked_agent(linked: Sequence[str], hint: str) -> HeadlessAgent:
     if len(usable) == 1:
         return HEADLESS[usable[0]]()
     if usable:
-        message = f"this project is linked for several installed agents: {', '.join(usable)}"
+        message = f"no agent was named, and this project uses several: {', '.join(usable)}"
     else:
-        message = "no agent was named, and this project is linked for no installed agent that skillkit can run"
+        message = "no agent was named, and this project has no installed agent that skillkit can run"
     raise UsageError(message, hint, code=ErrorCode.CHOICE_NEEDED)
