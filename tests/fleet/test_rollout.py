@@ -203,6 +203,21 @@ def test_a_conflict_under_a_new_range_says_to_merge_the_branch_first(make_app, p
     assert "720dp" in shop.read(ADAPT)
 
 
+def test_a_skill_that_a_rollback_left_out_is_shown_once_and_as_a_downgrade(make_app, platform, desk):
+    shop = make_app("shop")
+    sync(desk, "clones", "--standards", platform.url, "--version", "^2")
+    merge(shop)
+    shop.replace(ADAPT, "840dp", "720dp")
+    shop.commit()
+    sync(desk, "clones", "--version", "^1", code=1)
+    merge(shop)
+
+    report = desk.run("fleet", "status", "clones").stdout
+
+    assert "v2.0.0 -> v1.1.0 (a downgrade)" in report
+    assert "1 skill: 1 conflict; standards v1.1.0" in report
+
+
 def test_a_url_is_onboarded_from_the_standards_that_the_user_named(make_app, platform, forge, make_server, desk):
     url, elsewhere = host(forge, make_app("shop")), make_server().host(platform, "platform.git")
 

@@ -159,10 +159,13 @@ def _describe_each_skill(row: ProjectRow) -> list[str]:
 
 
 def _summarise_project(row: ProjectRow) -> list[str]:
-    """Return one line with the numbers of a project's skills, and its standards."""
+    """Return one line with the numbers of a project's skills, and its standards.
+
+    A skill is counted only under its most urgent flag, so that the numbers never add up to more than the total.
+    """
     if row.problems and not row.all_skills:
         return ["could not be read"]
-    flags = Counter(flag for skill in row.skills for flag in skill.flags)
+    flags = Counter(skill.flags[0] for skill in row.skills if skill.flags)
     counts = ", ".join(f"{flags[flag]} {flag}" for flag in Flag if flags[flag])
     managed = count(len(row.skills), "skill") + (f": {counts}" if counts else "")
     own = sum(skill.state == FleetState.OWN for skill in row.other_skills)

@@ -38,7 +38,7 @@ def describe_commit_place(proposal: Proposal, dry_run: bool) -> str | None:
     if proposal.commit is None:
         return None
     if dry_run and proposal.action is not Action.UNCHANGED:
-        return f"on {proposal.branch} in {proposal.repository}"
+        return f"the commit would be on {proposal.branch} in {proposal.repository}"
     place = f"{proposal.commit[:7]} is on {proposal.branch} in {proposal.repository}"
     return place if proposal.is_pushed else f"{place}, and is not pushed"
 

@@ -15,6 +15,7 @@ from skillkit.base.text import join_truncated
 from skillkit.git.urls import parse_url
 from skillkit.project.drift import InstalledState
 from skillkit.skill import ids
+from skillkit.sources.tags import is_lower_tag
 
 SKILLKIT = "skillkit"
 
@@ -122,7 +123,8 @@ class SkillRow:
             case Flag.EDITED:
                 return join_truncated(self.changes, 3)
             case Flag.BEHIND:
-                return f"{self.current or 'none'} -> {self.wanted}"
+                remark = " (a downgrade)" if is_lower_tag(self.wanted, self.current) else ""
+                return f"{self.current or 'none'} -> {self.wanted}{remark}"
             case Flag.UNDECLARED:
                 return self.undeclared or ""
             case Flag.DEPRECATED:

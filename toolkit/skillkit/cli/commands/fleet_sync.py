@@ -139,9 +139,9 @@ def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Prop
     """
     hint, location = error.hint, project.location
     if error.code is ErrorCode.CONFLICT and "--conflict" in hint:
-        hint = "run " + render_hint(Command("sync")) + " in a checkout of it, which asks what to keep"
+        hint = "run " + render_hint(Command("sync")) + " in a checkout of that repository, and choose what to keep"
         if project.new_standards and proposal.commit:
-            hint = f"merge {proposal.branch}, which sets the new standards, and then {hint}"
+            hint = f"merge {proposal.branch} to get the new standards; then {hint}"
     return SkillkitError(error.message if location in error.message else f"{location}: {error.message}", hint)
 
 
