@@ -122,6 +122,21 @@ def test_an_answer_takes_the_place_of_a_todo(project, author, name, answers, sai
     assert body.count("TODO:") < unanswered.count("TODO:")
 
 
+@pytest.mark.parametrize("name", ["default", "android", "minimal"])
+@pytest.mark.parametrize(
+    ("description", "excluded"),
+    [
+        ("Resizes. Use when a layout must adapt. Not for images.", "Not for images."),
+        ("Resizes. Not for images. Use when a layout must adapt.", "Not for images."),
+        ("Resizes. Use when a layout must adapt. Don't use it for images.", "Don't use it for images."),
+    ],
+)
+def test_what_a_description_rules_out_gets_a_list_item_of_its_own(project, name, description, excluded):
+    _, body = generate(project, name, description=description)
+
+    assert f"## When to use\n\n- Use this skill when a layout must adapt.\n- {excluded}\n\n## " in body
+
+
 def test_the_default_script_is_the_starter_that_attach_adds(project):
     project.run("new", "x", "-y")
     script = project.skills / "x/scripts/run.py"
