@@ -135,7 +135,7 @@ def test_mv_names_a_script_whose_path_it_breaks(project):
     project.add("one", {"scripts/a.sh": "echo"})
     project.add("two", {"scripts/b.sh": "sh ../../one/scripts/a.sh"})
 
-    assert "two/scripts/b.sh has a path" in project.run("mv", "one", "c/uno").stderr
+    assert "two/scripts/b.sh mentions a path" in project.run("mv", "one", "c/uno").stderr
 
 
 def test_split_follows_anchors_that_name_skill_md_and_prefers_the_exact_heading(project):

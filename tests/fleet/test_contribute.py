@@ -189,7 +189,10 @@ def test_a_checkout_that_has_only_a_copy_of_the_skill_gets_a_warning(edited, ups
     other.commit()
 
     assert edited.json("contribute", "resize", "--to", upstream.root)["warnings"] == []
-    assert "check that this is its source" in edited.run("contribute", "resize", "--to", other.root).stderr
+    assert (
+        "check that this repository is the skill's source"
+        in edited.run("contribute", "resize", "--to", other.root).stderr
+    )
 
 
 def test_a_new_file_that_upstream_ignores_stops_it(edited, upstream):
@@ -262,6 +265,6 @@ def test_what_cannot_be_contributed_is_explained(project, upstream, tmp_path):
     project.append(SKILL, EDIT)
     assert "is not in a git checkout" in project.run("contribute", "resize", "--to", "../nowhere", code=2).stderr
     assert "ui-flows/resize is not in" in project.run("contribute", "resize", "--to", other.root, code=1).stderr
-    assert "not on a forge" in project.run("contribute", "resize", "--pr", code=1).stderr
+    assert "not on a server such as GitHub" in project.run("contribute", "resize", "--pr", code=1).stderr
     project.replace(SKILL, "name: resize", "name: [")
     assert "SKILL.md:" in project.run("contribute", "resize", code=1).stderr

@@ -491,7 +491,7 @@ def test_a_folder_that_is_part_of_a_project_does_not_pass_for_one_without_skills
 
     [row] = rows(desk, "clones/shop/.agent/skills", "--check", code=1).values()
 
-    assert "at ../.. from there" in row["error"]["hint"]
+    assert "at ../.. from that folder" in row["error"]["hint"]
 
 
 def test_a_project_that_several_places_lead_to_has_one_row(team, upstream, desk):

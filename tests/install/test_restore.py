@@ -81,7 +81,7 @@ def test_content_that_no_longer_matches_its_pin_is_refused(project, upstream, em
     upstream.append(SKILL, "Changed.\n")
     upstream.run("pack", "-o", "x.skill")
 
-    assert "no longer matches its pin" in project.run("install", code=4).stderr
+    assert "no longer has the content that skillkit.lock pins" in project.run("install", code=4).stderr
     assert project.ids() == []
 
 

@@ -78,7 +78,7 @@ def test_a_report_never_sets_a_tag_against_a_version(drafted, upstream):
     [tagged] = drafted.json("update", "--version", "^1")["skills"]
 
     assert (dropped["version"], dropped["detail"]) == ("1.0", "no longer at the tag v1.0.0")
-    assert (tagged["version"], tagged["detail"]) == ("v1.0.0", "was at no tag")
+    assert (tagged["version"], tagged["detail"]) == ("v1.0.0", "was not at a release tag")
 
 
 def test_outdated_marks_a_tag_that_stands_beside_something_else(project, upstream):
@@ -104,7 +104,9 @@ def test_a_range_can_be_kept_to_one_source(two_sources, upstream, spelling):
 def test_a_range_for_several_sources_names_them(two_sources, upstream, other):
     said = two_sources.run("update", "--version", "^2", "--dry-run").stderr
 
-    assert f"^2 is for {other.url} (review) and {upstream.url} (ui-flows/resize); --source chooses one" in said
+    assert (
+        f"^2 is for {other.url} (review) and {upstream.url} (ui-flows/resize); to apply it to only one source" in said
+    )
 
 
 def test_outdated_selects_by_source(two_sources, other):

@@ -371,7 +371,7 @@ def test_links_between_skills_are_repaired_and_other_paths_are_named(team, out):
     assert [each.split(", so")[0].removeprefix(".agent/skills/ui-flows/adapt/") for each in warnings] == [
         "SKILL.md:8: .agent/skills/ui-flows/resize is a path in this project",
         "SKILL.md:7: ../../../../README.md leads to something that is not exported",
-        "go.sh:1: ../../testing/review counts on category folders",
+        "go.sh:1: ../../testing/review relies on category folders",
     ]
     assert "leads into another plugin, testing" in team.run("export", out, "--by-category").stderr
 

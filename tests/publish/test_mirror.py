@@ -167,7 +167,7 @@ def test_without_the_original_the_patch_is_a_conflict_and_not_the_teams_deletion
     copy_and_edit(upstream, project)
     upstream.root.rename(upstream.root.with_name("gone"))
 
-    assert "can't be read to tell the mirror's patch" in project.run("adopt", "resize", "--from", offered).text
+    assert "can't tell the mirror's changes from your edits" in project.run("adopt", "resize", "--from", offered).text
     assert "conflict" in project.run("update", code=None).text
     assert "Folding recreates" in project.read(SKILL)
 

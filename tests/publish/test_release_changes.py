@@ -58,5 +58,5 @@ def test_a_version_outside_metadata_does_not_start_again_at_1(upstream):
     upstream.append("old/SKILL.md", "More.\n")
     before = upstream.snapshot()
 
-    assert "its version 3.1.0 is not under metadata" in upstream.run("release", code=1).stderr
+    assert "its version 3.1.0 is a top-level key" in upstream.run("release", code=1).stderr
     assert upstream.snapshot() == before

@@ -87,7 +87,7 @@ def test_signing_again_does_not_launder_a_skill_that_was_slipped_in(author, proj
     project.add("intruder")
     project.run("publish", author.root / "site")
 
-    assert "vouches for intruder" in author.run("publish", "site", "--sign", key, "--dry-run").stderr
+    assert "covers these earlier archives: intruder" in author.run("publish", "site", "--sign", key, "--dry-run").stderr
     signature.write_bytes(signed)
     assert "altered" in author.run("publish", "site", "--sign", key, code=4).stderr
     author.run("publish", "site", "--sign", key, "--trust")

@@ -103,7 +103,7 @@ def test_text_that_always_applied_saves_context_and_changes_meaning(project, pat
 
     assert front.keys() == {"name", "description", "metadata"}
     assert f"saves {len(TEXT.strip()) - len('styleUse when coding.')} characters" in said
-    assert "this text applied always, and a skill applies only when an agent picks it" in said
+    assert "the original text applied always, but a skill applies only when an agent picks it" in said
 
 
 @pytest.mark.parametrize(
@@ -111,8 +111,8 @@ def test_text_that_always_applied_saves_context_and_changes_meaning(project, pat
     [
         (RULE, "description: Use when coding.\n", {}, "only on demand, so the skill saves nothing"),
         (RULE, "globs:\nalwaysApply: false\n", {"disable-model-invocation": True}, "saves nothing"),
-        ("web/AGENTS.md", "", {"paths": ["web/**"]}, "nothing without them"),
-        ("a.instructions.md", 'applyTo: "*.kt,*.kts"\n', {"paths": ["*.kt", "*.kts"]}, "nothing without them"),
+        ("web/AGENTS.md", "", {"paths": ["web/**"]}, "nothing in other requests"),
+        ("a.instructions.md", 'applyTo: "*.kt,*.kts"\n', {"paths": ["*.kt", "*.kts"]}, "nothing in other requests"),
         ("docs/style.md", "", {}, "there may be nothing to save"),
     ],
 )
@@ -140,9 +140,9 @@ def test_a_claude_command_keeps_its_keys_and_arguments(project):
     assert (front["allowed-tools"], front["argument-hint"]) == ("Bash(git add:*), Read", "[issue] [priority]")
     assert (front["model"], "my colour" in front, body) == ("haiku", False, "\n" + text)
     assert "left out: my colour: red" in said
-    assert "keeps $ARGUMENTS, $1, !`git status`, but only Claude Code" in said
+    assert "still has $ARGUMENTS, $1, !`git status`, but only Claude Code" in said
     assert "the skill saves nothing" in said
-    assert "only made from the text's start" in said
+    assert "only taken from the start of the text" in said
 
 
 def test_a_copilot_prompt_loses_the_keys_that_only_look_alike(project):
@@ -203,8 +203,8 @@ def test_links_and_file_references_are_repaired_or_named(project):
 
     links = " ".join(f"[{number}](../../../../docs/a%20b.md)" for number in (1, 2, 3))
     assert body == f"\n{links} [4](../../../../.cursor/rules/gone.md) [5](#top) @.cursor/rules/base.ts\n{examples}"
-    assert "doesn't exist: .cursor/rules/gone.md" in said
-    assert "for @.cursor/rules/base.ts; say" in said
+    assert "don't exist: .cursor/rules/gone.md" in said
+    assert "the file that @.cursor/rules/base.ts refers to" in said
     assert not (project.root / RULE).exists()
 
 
@@ -353,7 +353,7 @@ def test_the_patterns_of_a_rule_in_a_subfolder_are_kept_and_questioned(project, 
     ("trigger", "added", "remark"),
     [
         ("manual", {"disable-model-invocation": True}, "only when called by name"),
-        ("always_on", {}, "this text applied always"),
+        ("always_on", {}, "the original text applied always"),
         ("glob", {"paths": ["*.ts"]}, "only for matching files"),
         ("model_decision", {}, "only on demand"),
     ],

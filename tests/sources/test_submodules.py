@@ -189,7 +189,7 @@ def test_a_namesake_in_a_submodule_is_not_taken_for_a_deleted_skill(project, ups
         ("ssh://-oBatchMode=yes/x", "not an https or ssh URL"),
         ("{library}", "on your disk"),
         ("file://{library}", "on your disk"),
-        ("../../../../library", "climbs out"),
+        ("../../../../library", "leads above the root"),
         ("", "no URL"),
     ],
 )

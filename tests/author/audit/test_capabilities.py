@@ -398,7 +398,9 @@ def test_too_many_to_list_is_said_and_a_further_one_is_still_new():
     before, after = tree({"a.md": script}), tree({"a.md": script + "curl https://new.example.com\n"})
 
     assert len(find_capabilities(before)) == 201
-    assert [each.detail for each in find_new_capabilities(before, after)] == ["more from here on, too many to list"]
+    assert [each.detail for each in find_new_capabilities(before, after)] == [
+        "the rest of the file has more of this kind, too many to list"
+    ]
 
 
 def test_what_only_moved_is_not_new():

@@ -96,7 +96,7 @@ def test_a_skill_that_is_already_installed_stays_and_fails_until_it_is_mended(pr
 
     assert project.rules() == ["policy-deny"]
     for command in ("update", "install"):
-        assert "it is still installed" in project.run(command, code=1).stderr
+        assert "the skill is still installed" in project.run(command, code=1).stderr
     assert "[denied] Stop: ./notify.sh" in project.run("audit").stdout
     assert project.ids() == ["deploy"]
 
@@ -283,7 +283,7 @@ def test_sync_judges_skills_by_the_standards_that_it_brings(project, hooked, set
     assert actions(project.json("sync"))["deploy"] == "installed"
 
     policy.write_text(declared + DENY)
-    assert "it is still installed" in project.run("sync", code=1).stderr
+    assert "the skill is still installed" in project.run("sync", code=1).stderr
     project.run("sync", "--check", code=1)
 
 

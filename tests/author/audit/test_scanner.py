@@ -96,7 +96,7 @@ def test_audit_gives_the_findings_and_the_report_may_be_a_file(project, scanner)
         (f"print({log([5])!r})", "malformed"),
         (f"print({log([{'level': 'fatal'}])!r})", "the level 'fatal'"),
         (f"print({log(invocations=[{'executionSuccessful': False}])!r})", "its run failed"),
-        (f"print({log()!r}); raise SystemExit(1)", "nothing that explains it"),
+        (f"print({log()!r}); raise SystemExit(1)", "no finding that explains that exit code"),
         (f"print({log([{'level': 'note'}])!r}); raise SystemExit(2)", "exited with 2"),
     ],
     ids=range(10),

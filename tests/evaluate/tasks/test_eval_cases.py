@@ -42,7 +42,10 @@ def test_the_shapes_of_real_files_are_read(project, agents, document, case_id):
 @pytest.mark.parametrize(
     ("case", "cause"),
     [
-        ({"scorers": []}, "has no checks, assertions, expectations or expected_output, but only: prompt, scorers"),
+        (
+            {"scorers": []},
+            "has no checks, assertions, expectations or expected_output; its only keys are prompt, scorers",
+        ),
         ({"prompt": " ", **CHECKS}, "has no prompt"),
         ({"id": [1], **CHECKS}, "has an id that is neither"),
         ({"id": "1", **CHECKS}, "has the id 1, which an earlier case has too"),
@@ -140,7 +143,7 @@ def test_what_a_case_asks_for_and_does_not_get_is_pointed_out(project, agents):
 
     assert keys.endswith("are ignored: asertions")
     assert "case 1 leaves out evals/files/debug.jks (private key); to give" in left_out
-    assert "both arms can read the skill" in unfair
+    assert "read the skill even in the runs that should be without it" in unfair
 
     add_skill(project, [{"prompt": "fit", "files": ["evals/files/debug.jks"], **CHECKS}])
     assert project.json(*EVAL, *ONCE)["warnings"] == []

@@ -122,7 +122,7 @@ def test_a_server_that_is_down_silent_or_something_else_is_an_error(project, mod
     assert "HTTP 404" in message(f"{model.url}/elsewhere")
     assert "timed out" in message(model.url, "--timeout", 0.5)
     released.set()
-    assert "no chat completion" in message(f"{model.url}/v1/chat/completions")
+    assert "not a chat completion" in message(f"{model.url}/v1/chat/completions")
 
 
 @pytest.mark.parametrize("reply", [Pick("resize"), Refuse(401, KEY), Refuse(404, KEY), Say(f"Your key is {KEY}")])

@@ -109,7 +109,7 @@ def test_agents_stand_side_by_side_with_the_skills_that_take_requests(project, a
         "",
         "Gemini CLI: 2 passed, 0 failed",
     ]
-    assert "not tested, for want of cases: review" in run.stderr
+    assert "these skills have no cases, so they were not tested: review" in run.stderr
 
 
 def test_junit_is_well_formed_for_any_text(project, model):
@@ -188,7 +188,7 @@ def test_a_nested_projects_cases_are_named_and_run_only_among_its_own_skills(pro
     write_skill(project.root / "pay/.agent/skills/refund")
     write_files(write_skill(project.root / "pay/.agent/skills/charge"), cases(should_not=["Q-pay"]))
 
-    assert "for those, add -C pay" in project.run("test", *model.options).stderr
+    assert "to run it there, add -C pay" in project.run("test", *model.options).stderr
     assert "`skillkit -C pay test charge`" in project.run("test", "pay", *model.options, code=2).stderr
     project.run("test", "-C", project.root / "pay", "charge", *model.options)
 

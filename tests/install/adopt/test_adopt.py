@@ -198,7 +198,7 @@ def test_a_lock_cannot_slip_a_key_into_the_frontmatter(upstream, project):
     project.write({"skillkit.lock": json.dumps(lock)})
     shutil.rmtree(place)
 
-    assert "don't match its pin" in project.run("install", code=4).stderr
+    assert "don't match the version that it pins" in project.run("install", code=4).stderr
     assert not place.exists()
 
 

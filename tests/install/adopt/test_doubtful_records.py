@@ -61,7 +61,7 @@ def test_a_folder_that_is_older_than_its_record(upstream, project, install):
     place = install(upstream, project)
     edit(place, "840dp", "600dp")
 
-    assert "those of another version" in project.run("adopt").stderr
+    assert "match a different version" in project.run("adopt").stderr
 
     assert "its base is a guess" in project.run("update").text
     assert "600dp" in (place / "SKILL.md").read_text()

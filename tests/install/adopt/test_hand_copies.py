@@ -18,7 +18,7 @@ def test_the_closest_version_is_the_base_and_is_said_to_be_a_guess(upstream, pro
     edit(place, "phone", "tablet")
     upstream.release(SKILL_MD, "recreates the activity", "keeps the state")
 
-    assert "the base of resize is a guess" in project.run("adopt", "resize", "--from", upstream.url).stderr
+    assert "the original version of resize is a guess" in project.run("adopt", "resize", "--from", upstream.url).stderr
 
     assert project.lock["resize"]["pin"] == copied
     assert project.json("status")["skills"][0]["base"] == "guessed"
@@ -63,7 +63,7 @@ def test_without_a_plausible_base_every_difference_conflicts(upstream, project):
     place = project.add("resize", {"mine.md": "Mine"}, body="\nCrop the photo, and then save it as a thumbnail.\n")
     before = snapshot(place)
 
-    assert "plausible base" in project.run("adopt", "resize", "--from", upstream.url).stderr
+    assert "similar enough to be the original" in project.run("adopt", "resize", "--from", upstream.url).stderr
 
     [outcome] = project.json("update", code=1)["skills"]
     assert [each["path"] for each in outcome["conflicts"]] == ["SKILL.md", "mine.md", "scripts/measure.sh"]

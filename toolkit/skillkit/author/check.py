@@ -63,7 +63,10 @@ def check(project: Project, words: Sequence[str] = (), targets: Sequence[str] = 
 def require_known_targets(targets: Sequence[str]) -> None:
     for target in targets:
         if target not in TARGETS:
-            raise UsageError(f"{target!r} is not a target", did_you_mean(target, TARGETS, f"use {', '.join(TARGETS)}"))
+            raise UsageError(
+                f"{target!r} is not a value that --target takes",
+                did_you_mean(target, TARGETS, f"use {', '.join(TARGETS)}"),
+            )
 
 
 def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> CheckReport:

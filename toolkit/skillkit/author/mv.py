@@ -135,7 +135,7 @@ def _plan_skill(
     folder = paths.relative(skill.folder, project.root).removesuffix(".")
     tree = with_paths_redirected(old.tree, folder, moves)
     stale = (moves.locate_afterwards(paths.join(folder, path)) for path in find_stale_mentions(old.tree, folder, moves))
-    plan.warnings += [f"{path} has a path that the move breaks; correct it by hand" for path in stale]
+    plan.warnings += [f"{path} mentions a path that is wrong after the move; correct it by hand" for path in stale]
     for old_name, new_name in renames.items():
         tree = with_other_skill_renamed(tree, old_name, new_name)
     if ids.extract_name(new_id) != skill.name:

@@ -20,7 +20,7 @@ _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\u
 class UndecodableError(ValueError):
     """The bytes are in no Unicode encoding. skillkit doesn't guess at legacy encodings."""
 
-    hint = "save the file as UTF-8; only you know which legacy encoding it is in"
+    hint = "save the file as UTF-8, since skillkit can't tell which encoding it is in"
 
     def __init__(self, line: int, byte: int, codec: str) -> None:
         super().__init__(f"byte 0x{byte:02x} is not valid {codec.upper()}, and a legacy 8-bit encoding is ambiguous")

@@ -20,7 +20,11 @@ _TEXT_TAGS = {"!", _STANDARD_TAG + "str"}
 _KNOWN_TAGS = {None, *_TEXT_TAGS} | {_STANDARD_TAG + tag for tag in ("int", "float", "bool", "null", "map", "seq")}
 _NOT_IN_YAML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]"
 _COMMON_MISTAKES = (
-    (r"(?m)^ *+(?:[\w.-]++:|-)?\xa0", "a no-break space (U+00A0) stands where a space must", "type a plain space"),
+    (
+        r"(?m)^ *+(?:[\w.-]++:|-)?\xa0",
+        "there is a no-break space (U+00A0) where YAML needs a plain space",
+        "type a plain space",
+    ),
     (r"(?m)^ *+[\w-]++:(?!//)\S", "a space is missing after the colon", "write it as key: value"),
     (r'(?m)^ *+[\w-]++: +"[^"\\\n]*+\\', "in double quotes, a backslash starts an escape", "use single quotes"),
 )

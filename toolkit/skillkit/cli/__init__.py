@@ -124,7 +124,7 @@ def _report(session: "Session", error: BaseException) -> int:
     elif isinstance(error, OSError):
         failure = from_os_error(error)
     elif isinstance(error, UnicodeEncodeError) and sys.getfilesystemencoding() != "utf-8":
-        message = f"this locale's encoding, {error.encoding}, can't spell {error.object}"
+        message = f"this locale's encoding, {error.encoding}, can't represent {error.object}"
         hint = "set PYTHONUTF8=1 or choose a UTF-8 locale, and run the command again"
         failure = SkillkitError(message, hint, code=ErrorCode.FILE_SYSTEM)
     elif os.environ.get("SKILLKIT_DEBUG"):

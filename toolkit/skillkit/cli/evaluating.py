@@ -67,7 +67,7 @@ def announce_runs(console: Console, summary: str, cached: int, untested: Iterabl
     else:
         console.tell(f"making {summary}")
     if without := [each.skill.id for each in untested if each.reason.code is ErrorCode.NO_CASES]:
-        console.warn(f"not tested, for want of cases: {', '.join(without)}")
+        console.warn(f"these skills have no cases, so they were not tested: {', '.join(without)}")
 
 
 def print_first_errors(console: Console, errors: Iterable[SkillkitError], runner: str) -> None:
@@ -75,7 +75,7 @@ def print_first_errors(console: Console, errors: Iterable[SkillkitError], runner
     distinct = list({error.message: error for error in errors}.values())
     failures.print_errors(console, distinct[:_MOST_ERRORS])
     if rest := distinct[_MOST_ERRORS:]:
-        console.tell(f"and {count(len(rest), 'more error')} with {runner}; --json has each case's")
+        console.tell(f"and {count(len(rest), 'more error')} with {runner}; --json gives the error of each case")
 
 
 def untested_to_json(untested: Iterable[Untested]) -> list[dict[str, Any]]:

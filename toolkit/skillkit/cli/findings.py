@@ -78,7 +78,7 @@ def sarif(findings: Sequence[Finding]) -> dict[str, Any]:
             "id": rule.name,
             "shortDescription": {"text": rule.name.replace("-", " ")},
             "fullDescription": {"text": rule.explanation},
-            "help": {"text": f"{rule.explanation} A skill can be spared it with `ignore` in skillkit.yaml."},
+            "help": {"text": f"{rule.explanation} To turn this rule off for a skill, use `ignore` in skillkit.yaml."},
             "defaultConfiguration": {"level": rule.severity},
         }
         for rule in RULES.values()

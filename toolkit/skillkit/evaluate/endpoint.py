@@ -52,9 +52,10 @@ class Model:
         address = address or os.environ.get("OPENAI_BASE_URL")
         if not address:
             hint = (
-                "add --endpoint URL, such as http://localhost:11434/v1 for Ollama; an agent's model is in its settings"
+                "add --endpoint URL, such as http://localhost:11434/v1 for Ollama; to choose an agent's model, "
+                "use that agent's own settings"
             )
-            raise UsageError(f"{option} needs a server", hint)
+            raise UsageError(f"{option} needs the address of the model's server", hint)
         self.name = name
         self.endpoint = Endpoint(address, allow_http=allow_http)
         self.title = f"{name} at {self.endpoint.shown}"
@@ -143,7 +144,9 @@ class Endpoint:
                     return _extract_text(content), tokens
                 case {"choices": [{"message": {"content": content}}, *_]}:
                     return _extract_text(content), 0
-        raise RunError(f"{self.shown} sent no chat completion, but: {self.quote(body)}", "check the address")
+        raise RunError(
+            f"{self.shown} sent an answer that is not a chat completion: {self.quote(body)}", "check the address"
+        )
 
     def _post(self, request: Mapping[str, object], timeout: float) -> tuple[requests.Response, str]:
         deadline, body = time.monotonic() + timeout, b""
@@ -176,7 +179,9 @@ class Endpoint:
         status = response.status_code
         message = f"{self.shown} answered HTTP {status}"
         if status in (401, 403):  # The body is left out, since it may have a part of the key.
-            raise FatalRunError(f"{message}, refusing access", f"set {KEY_VARIABLE} to its key", code=ErrorCode.DENIED)
+            raise FatalRunError(
+                f"{message}, refusing access", f"set {KEY_VARIABLE} to the server's API key", code=ErrorCode.DENIED
+            )
         if 300 <= status < 400:
             target = self.quote(without_credentials(response.headers.get("Location", "")))
             raise RunError(f"{message}, a redirect to {target}, which isn't followed", "give the final address")
@@ -221,6 +226,6 @@ def _find_key(url: SplitResult) -> str:
     for name in names:
         if key := os.environ.get(name, "").strip():
             if not (key.isascii() and key.isprintable()):
-                raise UsageError(f"{name} has a character that no key has", "set it to the key alone")
+                raise UsageError(f"{name} has a character that can't be part of an API key", "set it to the key alone")
             return key
     return ""

@@ -42,7 +42,7 @@ def init_cases(project: Project, words: Sequence[str], path: str, *, dry_run: bo
 def _add_starter(plan: Plan, skill: LocalSkill, path: str) -> None:
     file = skill.folder / path
     if existing := _find_existing_cases(skill, path):
-        plan.add(Outcome(skill.id, Action.UNCHANGED, skill.shown, f"it has {existing}"))
+        plan.add(Outcome(skill.id, Action.UNCHANGED, skill.shown, f"it already has {existing}"))
     elif is_link(file.parent) or file.parent.is_file():
         error = SkillkitError(f"{skill.show('evals')} is not a plain folder", "move it away", code=ErrorCode.EXISTS)
         plan.refuse(skill.id, skill.shown, error)

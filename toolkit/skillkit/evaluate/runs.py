@@ -67,7 +67,7 @@ def raise_if_out_of_quota(answer: str, message: str) -> None:
 
 def require_within_max_runs(runs: int, max_runs: int | None) -> None:
     if max_runs is not None and runs > max_runs:
-        message = f"this takes {count(runs, 'run')}, and --max-runs is {max_runs}"
+        message = f"this command needs {count(runs, 'run')}, but --max-runs is {max_runs}"
         raise LimitError(message, "name fewer skills, lower --runs, or raise --max-runs")
 
 
@@ -120,7 +120,7 @@ def show_progress(label: str, total: int, results: Iterable[tuple[T, R]]) -> Ite
     with progress.task(label, total) as advance:
         for item, result in results:
             if isinstance(result, RunError) and not isinstance(result, FatalRunError) and not has_told:
-                progress.notice(f"a run has no result, and the others go on: {result.message}")
+                progress.notice(f"one run failed, and the others continue: {result.message}")
                 has_told = True
             yield item, result
             advance(1)

@@ -115,17 +115,17 @@ def _warn_of_cases_left_out(project: Project, read_suite: Callable[[LocalSkill],
 
     unmanaged = set(project.search.checked_skills).difference(project.skills)
     if folders := sorted(skill.shown for skill in unmanaged if has_cases(skill)):
-        yield f"this leaves out the cases of {join_truncated(folders)}; to test those, give their paths"
+        yield f"this command leaves out the cases of {join_truncated(folders)}; to test those skills, give their paths"
     nested = find_nested(project).projects
     if roots := [project.show(each.root) for each in nested if any(map(has_cases, each.skills))]:
-        yield f"this leaves out the cases in {join_truncated(roots)}; for those, add -C {roots[0]}"
+        yield f"this command leaves out the cases in {join_truncated(roots)}; to run it there, add -C {roots[0]}"
 
 
 def _require_this_project(project: Project, skill: LocalSkill, make_command: Callable[..., Command]) -> None:
     """Raise if the skill is another project's, whose other skills, lock and history would be ignored here."""
     root = find_root(skill.folder)
     if root and root != project.root and project.at(root).skills_folders and skill not in project.search.checked_skills:
-        message = f"{skill.shown} belongs to another project, and has to be tested among that one's skills"
+        message = f"{skill.shown} belongs to another project, and has to be tested among that project's skills"
         raise UsageError(message, Hint("run ", make_command(skill.id).in_project(root)))
 
 
@@ -135,7 +135,9 @@ def _require_loadable(skill: LocalSkill, namesake: LocalSkill | None) -> None:
         message = f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}"
         raise SkillkitError(message, flaw.hint, code=ErrorCode.UNREADABLE_SKILL)
     if namesake:
-        message = f"{skill.shown} has the name of {namesake.shown}, and an agent's choice can't tell them apart"
+        message = (
+            f"{skill.shown} has the same name as {namesake.shown}, so a test can't tell which of them an agent chose"
+        )
         hint = Hint("rename one with ", Command("mv", "SKILL", "NEW-ID"))
         raise SkillkitError(message, hint, code=ErrorCode.AMBIGUOUS)
 

@@ -71,7 +71,9 @@ def contribute(project: Project, request: ContributeRequest, access: SourceAcces
         staged = stage(branch.scratch, branch.files, files)
         if staged.ignored:
             message = f"git ignores {join_truncated(staged.ignored)} in {target.shown}, so nothing was committed"
-            raise SkillkitError(message, "rename it, or name it in the skill's .skillignore to keep it back")
+            raise SkillkitError(
+                message, "rename it, or name it in the skill's .skillignore to leave it out of the contribution"
+            )
         proposal = propose(branch, _write_draft(skill, staged.tree, changed, request.message))
     diff = make_diff(skill.tree, after, skill.folder or ".")
     return Contribution(entry.id, skill.folder, changed, diff, edits.left_out, proposal)
@@ -80,7 +82,7 @@ def contribute(project: Project, request: ContributeRequest, access: SourceAcces
 def _select_one_skill(project: Project, word: str) -> LockEntry:
     entries = select_installed(project, [word])
     if len(entries) != 1:
-        message = f"{word} stands for {join_truncated(entry.id for entry in entries) or 'no installed skill'}"
+        message = f"{word} matches {join_truncated(entry.id for entry in entries) or 'no installed skill'}"
         raise UsageError(message, "name one skill; each gets a branch of its own")
     return entries[0]
 
@@ -124,7 +126,7 @@ def _find_skill(fetcher: Fetcher, entry: LockEntry, branch: Branch, root: str) -
     if entry.origin.is_repository and entry.upstream_folder not in (None, listed.folder):
         # Any project that has installed the skill has a copy, so this may be a wrong --to as well as a move.
         places = f"at {listed.folder or '.'} in {shown}, and was installed from {entry.upstream_folder or '.'}"
-        branch.warnings.append(f"{entry.upstream_id} is {places}; check that this is its source")
+        branch.warnings.append(f"{entry.upstream_id} is {places}; check that this repository is the skill's source")
     files.load(path for path in files.listing if paths.is_within(path, listed.folder))
     [skill] = snapshot.load([listed])
     if skill.problem and SKILL_MD not in skill.tree:

@@ -168,7 +168,9 @@ def _find_places_on_disk(folder: Path, shown: str, ref: str | None) -> list[Plac
             return [_make_checkout_place(around, shown, ref, paths.relative(folder, around)), *others]
     if not places:
         raise SourceError(
-            f"{shown} is not a git repository, and holds none", _WHAT_A_PLACE_IS, code=ErrorCode.NOT_FOUND
+            f"{shown} is not a git repository, and has no repository inside it",
+            _WHAT_A_PLACE_IS,
+            code=ErrorCode.NOT_FOUND,
         )
     return places
 

@@ -76,8 +76,11 @@ def list_projects(storage: CommitStorage, place: Place, commit: str) -> list[Pro
     if managed := [project for project in found if is_managed(project)]:
         return managed
     if around := next(filter(is_managed, found[0].enclosing), None):
-        message = f"{place.location} holds no project, but is part of one"
-        raise SkillkitError(message, f"give the project, at {paths.relative(around.root, start)} from there")
+        message = f"{place.location} is a folder inside a project, and not a project's root"
+        raise SkillkitError(
+            message,
+            f"name the project's root instead, which is at {paths.relative(around.root, start)} from that folder",
+        )
     return found[:1]
 
 

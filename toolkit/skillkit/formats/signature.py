@@ -41,7 +41,7 @@ def verify(file: File, signature: bytes | None, signers: Sequence[str], shown: s
     `signers` are lines in the format of an allowed-signers file.
     """
     if signature is None:
-        message = f"{shown} is not signed, and the policy lists signers"
+        message = f"{shown} is not signed, but the policy requires a signature"
         raise IntegrityError(
             message, f"ask its owner to use --sign, and keep the {SUFFIX} file beside it", code=ErrorCode.SIGNATURE
         )

@@ -41,6 +41,6 @@ def _select_from_source(project: Project, entries: Sequence[LockEntry], typed: s
     if not found:
         locations = sorted({entry.origin.location for entry in entries})
         hint = f"their sources are {join_truncated(locations, 10)}" if locations else Hint("see ", Command("status"))
-        message = f"none of those skills is from {typed}" if entries else "no skills are installed here"
+        message = f"none of the selected skills is from {typed}" if entries else "no skills are installed here"
         raise SkillkitError(message, hint, code=ErrorCode.NOT_INSTALLED)
     return found

@@ -73,7 +73,7 @@ def describe_previous_version(entry: LockEntry, candidate: Candidate) -> str | N
         had = f"was {entry.version}, " if entry.version and entry.version != candidate.label else ""
         return f"{had}no longer at the tag {entry.tag}"
     if tag and not entry.tag:
-        return "was at no tag"
+        return "was not at a release tag"
     if not tag and candidate.skill.version and not entry.version:
         return "had no version"
     return f"was {old}" if old != candidate.label else None

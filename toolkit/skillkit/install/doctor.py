@@ -176,12 +176,15 @@ class _Doctor:
             return AgentVerdict(Visibility.MISSED, "hidden-folder", "it is in a hidden folder", link)
         if (len(route) > 1 and agent.depth is None) or (is_hidden and agent.reads_hidden_folders is None):
             return AgentVerdict(
-                Visibility.UNKNOWN, "too-deep", "it is unknown whether this agent looks inside such folders", link
+                Visibility.UNKNOWN,
+                "too-deep",
+                "it is unknown whether this agent looks inside category folders or hidden folders",
+                link,
             )
         if is_link and not agent.follows_symlinks:
             is_unknown = agent.follows_symlinks is None
             detail = (
-                "it is unknown whether symlinks are followed"
+                "it is unknown whether this agent follows symlinks"
                 if is_unknown
                 else f"{agent.title} is reported not to follow symlinks"
             )
@@ -218,7 +221,7 @@ class _Doctor:
                 yield AgentVerdict(
                     Visibility.MISSED,
                     "name-taken",
-                    f"{shown} is something else, and not this skill",
+                    f"{shown} has this skill's name, but is not this skill or a link to it",
                     Hint("move that away, then ", link),
                 )
 
@@ -232,7 +235,7 @@ class _Doctor:
                 f"{agent.former_until} and later read {agent.project_folders[0]} instead"
             )
         else:
-            detail = f"it is in the wrong folder: {home} is not read"
+            detail = f"it is in the wrong folder: this agent doesn't read {home}"
         return AgentVerdict(Visibility.MISSED, "wrong-folder", detail, self._suggest_link(agent))
 
     def _judge_skill_itself(self, skill: LocalSkill, document: Document) -> Iterator[AgentVerdict]:

@@ -51,8 +51,10 @@ class Gate:
         scripts = [each.path for each in capabilities if each.kind is CapabilityKind.SCRIPT]
         outcome = replace(outcome, capabilities=capabilities, scripts=scripts)
         if denied := self._find_denials(skill, capabilities):
-            audit = Hint(Command("audit", *self._list_source_arguments(skill)), " lists all that it can do")
-            raise make_denial_error(outcome.id, denied, Hint(audit, "; only that policy's `exempt` can allow it"))
+            audit = Hint(Command("audit", *self._list_source_arguments(skill)), " lists all that the skill can do")
+            raise make_denial_error(
+                outcome.id, denied, Hint(audit, "; only an entry under `exempt` in that policy can allow it")
+            )
         if self._screening.strict:
             self._refuse_errors(outcome, skill, "--strict", outcome.findings)
         if self._screening.scanner is None:
@@ -69,7 +71,8 @@ class Gate:
         capabilities = _find_capabilities(inspect_installed(self._project, entry).contents.tree)
         if denied := self._find_denials(Provenance.of(entry.name, entry), capabilities):
             hint = Hint(
-                "it is still installed; delete the denied part from its files, or run ", Command("remove", entry.id)
+                "the skill is still installed; delete the denied part from its files, or run ",
+                Command("remove", entry.id),
             )
             raise make_denial_error(entry.id, denied, hint)
 

@@ -208,7 +208,7 @@ def _make_error_with_choices(entry: LockEntry, message: str, successor: SourceSk
 
     `--follow` is offered even without a successor, since a skill that was renamed and rewritten resembles nothing.
     """
-    condition = "if it is the same" if successor else "if it was renamed"
+    condition = "if it is the same skill" if successor else "if it was renamed"
     follow, remove = make_follow_command(entry, successor), Command("remove", entry.name)
     error = GoneError(message, Hint(f"{condition}, run ", follow, "; or drop it with ", remove))
     error.has_successor = successor is not None

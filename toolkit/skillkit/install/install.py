@@ -112,7 +112,7 @@ def _fetch(fetcher: Fetcher, request: InstallRequest, picker: Picker | None) -> 
         snapshot, words, everything=request.everything, picker=picker, preference=preference, check=check
     )
     if request.as_id and len(chosen) != 1:
-        raise UsageError(f"--as names one skill, and {len(chosen)} were chosen", "choose one with -s")
+        raise UsageError(f"--as works for only one skill, but {len(chosen)} were chosen", "choose one with -s")
     for skill in chosen:
         if isinstance(skill.problem, IntegrityError):
             raise skill.problem
@@ -278,7 +278,7 @@ class _Installer:
             keep = f"end the source with {followed}" if followed.startswith("#") else f'add --version "{followed}"'
             caution = (
                 f"{join_truncated(skill_ids)} will no longer follow {followed}, and may get unreleased changes. "
-                f"To keep it, {keep}"
+                f"To keep following it, {keep}"
             )
             if not self._request.save:
                 caution += Hint(

@@ -33,7 +33,7 @@ def link(project: Project, request: LinkRequest, *, dry_run: bool = False) -> Pl
     if request.take_edits and request.force:
         raise UsageError("--take-edits keeps the edits in copies, and --force drops them", "give one of the two")
     if request.on_conflict is not OnConflict.SKIP and not request.take_edits:
-        raise UsageError("--conflict is about merging the edits in copies", "add --take-edits")
+        raise UsageError("--conflict applies only when the edits in copies are merged", "add --take-edits")
     with hold_project_lock(project, dry_run=dry_run) as current:
         plan = _plan_link(current, request)
         apply(current, plan, dry_run=dry_run)

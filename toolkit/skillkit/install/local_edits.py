@@ -86,10 +86,10 @@ def read_edits(fetcher: Fetcher, entry: LockEntry) -> LocalEdits:
 
 def _make_conflict_error(entry: LockEntry, conflicts: Sequence[Conflict], shared_branch: str | None) -> SkillkitError:
     others = "upstream's"
-    hint: str = Hint("settle it with ", Command("update", entry.name), ", and contribute what is left")
+    hint: str = Hint("resolve the conflict with ", Command("update", entry.name), ", and contribute what is left")
     if shared_branch:
         others, hint = (
-            f"those on {shared_branch}",
+            f"the edits on the branch {shared_branch}",
             "wait until that branch is merged or deleted, or commit there by hand",
         )
     places = join_truncated(f"{each.path} ({each.reason})" for each in conflicts)

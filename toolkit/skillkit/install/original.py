@@ -112,7 +112,7 @@ def _verify_locked_files(entry: LockEntry, upstream: Tree) -> Tree:
     if entry.is_renamed and SKILL_MD in actual:
         listed[SKILL_MD] = actual[SKILL_MD]
     if actual != listed or not _keeps_upstreams_values(entry, upstream):
-        message = f"the files that {LOCK_FILE} lists for {entry.id} don't match its pin"
+        message = f"the files that {LOCK_FILE} lists for {entry.id} don't match the version that it pins"
         raise IntegrityError(message, f"restore {LOCK_FILE} from git, or remove the skill and install it again")
     return with_name(tree, entry.name) if entry.is_renamed else tree
 
@@ -152,7 +152,7 @@ def _fetch_from_source(fetcher: Fetcher, entry: LockEntry, *, searches_history: 
             tree = Tree({path: file.with_executable(entry.files[path].executable) for path, file in tree.items()})
         if tree.digest == entry.digest:
             return tree
-    message = f"{entry.id} in {entry.origin} no longer matches its pin in {LOCK_FILE}"
+    message = f"{entry.id} in {entry.origin} no longer has the content that {LOCK_FILE} pins"
     hint = Hint("if the change is expected, take it with ", Command("update", entry.name))
     raise IntegrityError(message, hint, code=ErrorCode.DIGEST)
 
@@ -174,7 +174,9 @@ def parse_first_source(source: FirstSource) -> tuple[Origin, str]:
         origin = Origin.from_json(source.to_json())
         return origin, pin_from_json(source.pin, origin.kind)
     except ValueError as reason:
-        raise SkillkitError(f"the mirror names a source that can't be used: {reason}", "tell its owner") from None
+        raise SkillkitError(
+            f"the mirror names a source that can't be used: {reason}", "tell the mirror's owner"
+        ) from None
 
 
 def make_reader(fetcher: Fetcher) -> Fetcher:

@@ -53,7 +53,10 @@ def find_renamed_skill(
         skills = [skill for skill in skills if resembles(fetcher, entry, skill)]
     if len(skills) > 1:
         names = join_truncated(skill.id for skill in skills)
-        message = f"{entry.id} was kept as it is: {names} in {entry.origin} each say that they were renamed from it"
+        message = (
+            f"{entry.id} was kept as it is: several skills in {entry.origin} say that they were renamed from it: "
+            f"{names}"
+        )
         hint = Hint("choose with ", make_follow_command(entry, skills[0]))
         raise SkillkitError(message, hint, code=ErrorCode.AMBIGUOUS)
     return skills[0] if skills else None
@@ -128,8 +131,8 @@ def add_previous_owners(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) 
     is_taker = resembles(fetcher, entry, takers[0])
     if is_taker == any(resembles(fetcher, entry, skill) for skill in snapshot.load(claims)):
         message = (
-            f"{entry.id} was kept as it is: the lock doesn't say whether it is today's {name} in {entry.origin}, "
-            f"or the one that was renamed to {claims[0].name}"
+            f"{entry.id} was kept as it is: the lock doesn't say whether it is the skill now named {name} in "
+            f"{entry.origin}, or the skill that was renamed to {claims[0].name}"
         )
         first, second = (make_follow_command(entry, skill) for skill in (takers[0], claims[0]))
         raise SkillkitError(message, Hint("choose with ", first, " or ", second), code=ErrorCode.AMBIGUOUS)

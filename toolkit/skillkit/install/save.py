@@ -30,7 +30,7 @@ def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
     """Add the step that writes the declaration into the settings, unless one of its skills was refused."""
     path, shown = project.settings_path, project.show(project.settings_path)
     if any(outcome.action is Action.REFUSED for outcome in plan.outcomes):
-        plan.warnings.append(f"{shown} was left as it is, since `sync` would be refused in the same way")
+        plan.warnings.append(f"{shown} was left as it is: a skill was refused, and `sync` would refuse it too")
         return
     data = project.read(path)
     # The plan may save a choice of agents too, and a file can be written only once.

@@ -120,7 +120,10 @@ def _list_lock_errors(project: Project, found: Sequence[Status]) -> Iterator[Ski
         if each.state is InstalledState.PENDING or (each.state is InstalledState.LEFTOVER and not each.changes)
     ]
     if behind:
-        message = f"this checkout has not caught up with the lock: {join_truncated(each.label for each in behind)}"
+        message = (
+            "the lock has changed, and these skills on disk don't match it yet: "
+            f"{join_truncated(each.label for each in behind)}"
+        )
         nested_in = behind[0].nested_in
         command = Command("install").in_project(project.root / nested_in) if nested_in else Command("install")
         yield SkillkitError(message, Hint("run ", command), code=ErrorCode.DRIFT)

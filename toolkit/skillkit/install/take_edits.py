@@ -67,7 +67,7 @@ def _plan_skill(plan: Plan, project: Project, skill: LocalSkill, copies: Sequenc
     # `both` resolves only some kinds of clash, and skips the others.
     applied = {choices.choose(clash) for conflict in conflicts for clash in conflict.clashes or [Clash("", "")]}
     if OnConflict.SKIP in applied:
-        message = f"{skill.id} was left untouched: it and {sources} have conflicting edits in {files}"
+        message = f"{skill.id} was left untouched: its edits conflict with those of {sources} in {files}"
         hint = "choose with --conflict markers, ours (the skill), theirs (the copy) or, for two additions, both"
         error = SkillkitError(message, hint, code=ErrorCode.CONFLICT)
         plan.add(replace(outcome, action=Action.CONFLICT, detail="", after=None, error=error))

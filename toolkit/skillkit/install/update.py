@@ -120,7 +120,7 @@ def _explain_which_sources_get_range(
     sources = describe_sources(entries)
     message = f"the range {version_range} is for {' and '.join(sources)}"
     if len(sources) > 1 and not (request.skills or request.sources):
-        plan.cautions.append(f"{message}; --source chooses one")
+        plan.cautions.append(f"{message}; to apply it to only one source, add --source")
     elif sources:
         plan.notes.append(message)
 

@@ -85,7 +85,9 @@ def fetch_followed_skill(fetcher: Fetcher, entry: LockEntry, word: str, version_
     fetcher.admit(snapshot.origin)
     skills = without_copies(snapshot.load(find_matching_skills(snapshot, [word])))
     if len(skills) > 1:
-        message = f"{word} stands for {join_truncated(skill.folder for skill in skills)} in {snapshot.origin}"
+        message = (
+            f"{word} matches several skills in {snapshot.origin}: {join_truncated(skill.folder for skill in skills)}"
+        )
         raise SkillkitError(message, "give --follow one of those folders", code=ErrorCode.AMBIGUOUS)
     return _load_candidate(fetcher, snapshot, skills[0])
 

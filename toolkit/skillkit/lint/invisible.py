@@ -83,7 +83,8 @@ def find_needless_invisibles(text: str) -> Iterator[int]:
 def _report_run(match: re.Match[str]) -> InvisibleText:
     run = match["run"]
     return InvisibleText(
-        match.start(), f"{len(run):,} invisible characters in a row, from {_name_character(run[0])}, can hide text"
+        match.start(),
+        f"{len(run):,} invisible characters in a row, starting with {_name_character(run[0])}, can hide text",
     )
 
 
@@ -99,7 +100,9 @@ def _judge_strays(text: str, offsets: list[int]) -> Iterator[InvisibleText]:
     for line in lines:
         if len(line) > _MOST_STRAYS_IN_A_LINE:
             first = _name_character(text[line[0]])
-            yield InvisibleText(line[0], f"{len(line):,} invisible characters in one line, from {first}, can hide text")
+            yield InvisibleText(
+                line[0], f"{len(line):,} invisible characters in one line, starting with {first}, can hide text"
+            )
         else:
             scattered += line
     if scattered:

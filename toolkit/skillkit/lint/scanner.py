@@ -141,7 +141,7 @@ def _read_report(report: Path, status: int) -> list[SarifResult]:
     # Many scanners exit with 1 when they find anything. Another status may mean that the report is only partial.
     is_explained = (status == 1 and results) or any(result.level == "error" for result in results)
     if status and not is_explained:
-        raise InvalidSarifError("reported nothing that explains it")
+        raise InvalidSarifError("reported no finding that explains that exit code")
     return results
 
 

@@ -140,7 +140,7 @@ class _MarkdownMerger:
         if not both_changed(base.text, ours.text, theirs.text):
             return [theirs if ours.text == base.text else ours]
         if _has_stranded_lines(base, ours, theirs) or _has_stranded_lines(base, theirs, ours):
-            reason = f"one side wrote in a {base.kind} that the other retitled or reshaped"
+            reason = f"one side added text to a {base.kind} that the other renamed or restructured"
             return self._resolve_clash([ours], [theirs], reason)
         inner = replace(self, heading=ours.head) if base.level else self
         head = self.resolver.join(map(self._add_heading_to_clash, _merge_heads(base, ours, theirs)))
@@ -171,7 +171,7 @@ class _MarkdownMerger:
         if nearest_edit and self._moves_away(nearest_edit, base[nearest]):
             reason = "one side added lines beside text that the other moved"
         elif any(other and other.removes_ruler and not base[index].is_ruler for index, other in neighbours):
-            reason = "one side added lines between two rulers, and the other removed that part"
+            reason = "one side added lines between two horizontal rules, and the other removed that part"
         else:
             return edit.nodes
         return (
@@ -217,7 +217,9 @@ class _MarkdownMerger:
         if not ours[0].level:
             return self._resolve_clash(ours, theirs, BOTH_ADDED, allows_both=True)
         if _collect_step_numbers(ours) & _collect_step_numbers(theirs):
-            return self._resolve_clash(ours, theirs, "both sides added a section with this number", allows_both=True)
+            return self._resolve_clash(
+                ours, theirs, "both sides added a section with the same step number", allows_both=True
+            )
         # New sections are independent. Subsections come first, or they would fall under the other side's section.
         return sorted([*ours, *theirs], key=lambda section: -section.level)
 

@@ -81,7 +81,9 @@ class _TreeMerger:
             self.files[path] = merged.with_executable((ours if we_changed_mode else theirs).executable)
         elif not self._base.is_known:
             side = "you have" if ours else "upstream has"
-            if chosen := self._choose_file(path, f"only {side} it, and no common version is known"):
+            if chosen := self._choose_file(
+                path, f"only {side} this file, and the version that both sides started from is unknown"
+            ):
                 self.files[path] = chosen
         elif (survivor := ours or theirs) and original is None:
             self.files[path] = survivor

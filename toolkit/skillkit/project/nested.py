@@ -65,4 +65,7 @@ def report_nested_projects(project: Project) -> None:
     """Say which nested projects a command leaves out, so that its answer isn't taken for the whole repository's."""
     roots = [project.show(each.root) for each in find_nested(project).projects if each.lock_path.exists()]
     if roots:
-        notice(f"this leaves out the skills installed in {join_truncated(roots)}; for those, add -C {roots[0]}")
+        notice(
+            f"this command leaves out the skills installed in {join_truncated(roots)}; to run it there, "
+            f"add -C {roots[0]}"
+        )

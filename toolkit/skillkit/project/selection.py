@@ -64,7 +64,9 @@ def select_one(project: Project, word: str, alternatives: Collection[str] | None
     skills = containing if is_its_folder else select_skills_named(project.skills, word, categories=False) or containing
     if len(skills) > 1:
         raise SkillkitError(
-            f"{word} is in {join_truncated(skill.shown for skill in skills)}", "give its path", code=ErrorCode.AMBIGUOUS
+            f"{word} matches several skills: {join_truncated(skill.shown for skill in skills)}",
+            "give the path of one of them",
+            code=ErrorCode.AMBIGUOUS,
         )
     if not skills:
         known = [skill.id for skill in project.skills] if alternatives is None else alternatives

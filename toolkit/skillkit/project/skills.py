@@ -151,7 +151,10 @@ def _require_no_tracked_skill(root: Path, passed_over: Mapping[str, str]) -> Non
     with_skills = paths.list_parent_folders(tracked)
     for folder, why in passed_over.items():
         if folder in with_skills:
-            raise SkillkitError(f"{root / folder} holds a skill, and {why}", "make it readable, or move the skill up")
+            raise SkillkitError(
+                f"{root / folder} holds a skill, and {why}",
+                "make it readable, or move the skill into a folder that is less deep",
+            )
 
 
 def group_by_name(skills: Iterable[LocalSkill]) -> dict[str, list[LocalSkill]]:
@@ -182,7 +185,7 @@ def find_matching_ids(word: str, known: Collection[str], *, categories: bool) ->
     named = [skill_id for skill_id in known if ids.extract_name(skill_id) == word]
     if len(named) > 1:
         raise SkillkitError(
-            f"{word} is the name of {join_truncated(named)}", "give the whole id", code=ErrorCode.AMBIGUOUS
+            f"several skills are named {word}: {join_truncated(named)}", "give the whole id", code=ErrorCode.AMBIGUOUS
         )
     return named or [skill_id for skill_id in known if categories and skill_id.startswith(word + "/")]
 
@@ -202,6 +205,10 @@ def make_unknown_skill_error(
         return SkillkitError(message, f"choose from {join_truncated(inside)}", code=ErrorCode.UNKNOWN_SKILL)
     names = [name for name, number in Counter(map(ids.extract_name, known)).items() if number == 1]
     candidates = {*known, *names, *(paths.list_parent_folders(known) if categories else ())} - {spelling}
-    otherwise = f"choose from {join_truncated(sorted(known))}" if known else f"{where} has none that this command takes"
+    otherwise = (
+        f"choose from {join_truncated(sorted(known))}"
+        if known
+        else f"{where} has no skill that this command applies to"
+    )
     hint = did_you_mean(spelling, sorted(candidates), otherwise)
     return SkillkitError(f"there is no skill {word!r} in {where}", hint, code=ErrorCode.UNKNOWN_SKILL)

@@ -66,7 +66,10 @@ def pack_separately(project: Project, request: PackRequest, *, dry_run: bool = F
     skills, findings = _prepare_chosen_skills(project, request, folder, None)
     by_path = {folder / (make_file_stem(each.skill.name, each.version) + SUFFIX): each for each in skills}
     if len(by_path) < len(skills):
-        raise SkillkitError("two of the archives would have the same file name", "pack those skills apart, with -o")
+        raise SkillkitError(
+            "two of the archives would have the same file name",
+            "pack those skills separately, and name each archive with -o",
+        )
     return [
         _write_and_sign(path, project, [each], findings, request, dry_run=dry_run) for path, each in by_path.items()
     ]

@@ -123,7 +123,7 @@ class _ReleasePlanner:
         if own:
             return keep_checked_out(own, needs_one=True)
         message = (
-            "those skills were all installed from elsewhere, so this project can't release them"
+            "the selected skills were all installed from elsewhere, so this project can't release them"
             if chosen
             else "there are no skills here"
         )
@@ -150,7 +150,9 @@ class _ReleasePlanner:
         commits = self._last_release.list_commit_subjects(skill, released.ref)
         changed = Changed(skill.id, document.version, released.ref, previous, files, commits)
         if files and document.version is None and (misplaced := document.value("version")):
-            message = f"{skill.id} has changed, and its version {misplaced} is not under metadata, where it is read"
+            message = (
+                f"{skill.id} has changed, and its version {misplaced} is a top-level key, which skillkit doesn't read"
+            )
             raise SkillkitError(message, "move it to metadata.version, and raise it", code=ErrorCode.NO_VERSION)
         if files and (version := self._choose_version(skill, previous.version, document.version)):
             self._plan_new_version(skill, contents.tree, changed, version)
@@ -199,7 +201,9 @@ class _ReleasePlanner:
             self._plan.add(Outcome(skill.id, Action.BEHIND, skill.shown, error=error))
             return
         if is_link(skill.folder / SKILL_MD):
-            raise SkillkitError(f"{skill.show(SKILL_MD)} is a symlink", "raise the version where it really is")
+            raise SkillkitError(
+                f"{skill.show(SKILL_MD)} is a symlink", "raise the version in the file that the symlink points to"
+            )
         raised = with_metadata(tree, "version", version)
         outcome = Outcome(skill.id, Action.UPDATED, skill.shown, version=version, before=tree, after=raised)
         self._plan.add(outcome, edit_files(skill.folder, tree, raised))

@@ -95,7 +95,10 @@ def plan_workflow(plan: Plan, project: Project, workflow: Workflow) -> None:
 
 def _require_repository_root(project: Project, service: Service) -> None:
     if project.is_global:
-        raise UsageError("--ci is for a repository, and not for your own skills", "run it in one, without -g")
+        raise UsageError(
+            "--ci writes a workflow for a repository, so it can't be used with -g",
+            "run the command in a repository, without -g",
+        )
     root = find_repository_root(project.root)
     if root and root != project.root:
         hint = Hint("run ", Command("init", "--ci", service).in_project(root), ", which covers every project in it")
@@ -149,7 +152,8 @@ def _validate_pip_source(source: str) -> str:
         raise UsageError("--install-from has credentials, which would be committed", "give the URL without them")
     if not _PIP_SOURCE.fullmatch(source):
         hint = (
-            "give git+https://HOST/PATH.git@TAG, a wheel's https URL or a ./PATH; a name would be a stranger's package"
+            "give git+https://HOST/PATH.git@TAG, a wheel's https URL or a ./PATH; with a bare name, "
+            "pip would install somebody else's package"
         )
         raise UsageError(f"--install-from {source} is not a URL or a path in the repository", hint)
     return source

@@ -112,7 +112,7 @@ class TemplateLookup:
             return self._fetch(Address(ref.origin))
         if ref.name in (self._from_standards if ref.from_standards else list_built_in_names()):
             return self._from_standards[str(ref)] if ref.from_standards else load_built_in(str(ref))
-        hint = Hint("move the skill to another with ", Command("template", "update", "SKILL", "-t", "NAME"))
+        hint = Hint("switch the skill to another template with ", Command("template", "update", "SKILL", "-t", "NAME"))
         raise SkillkitError(f"the template {ref} no longer exists", hint, code=ErrorCode.UNKNOWN_TEMPLATE)
 
     def list_names(self) -> list[str]:
@@ -200,7 +200,7 @@ def _find_only_template_below(origin: Origin, volume: Volume, folder: str) -> st
         amounts = " and ".join(count(number, noun) for noun, number in kinds.items() if number)
         inside = join_truncated([*templates, *(skill.folder for skill in skills)])
         message = f"{origin} holds {amounts}, and is not a template itself"
-        raise SkillkitError(message, f"name the folder of one: {inside}", code=ErrorCode.UNKNOWN_TEMPLATE)
+        raise SkillkitError(message, f"name one of these folders: {inside}", code=ErrorCode.UNKNOWN_TEMPLATE)
     return next(iter(templates), skills[0].real_folder if skills else folder)
 
 

@@ -73,7 +73,10 @@ def new(
         skill_id = skill_id or guide.check_id(project, guide.ask_for_id(project, interviewer))
         template = template or guide.ask_for_template(lookup, interviewer)
     if not skill_id or not template:
-        raise UsageError("the skill's ID is missing", "give one, such as testing/run-tests; a terminal asks for it")
+        raise UsageError(
+            "the skill's ID is missing",
+            "give an id such as testing/run-tests, or run the command in a terminal to be asked",
+        )
 
     rendered, wanted = _render(project, skill_id, template, lookup, request, original, interviewer)
     inputs = answers.compute_inputs_digest(template, lookup.policies)
@@ -112,7 +115,10 @@ def _check_typed_answers(request: NewSkillRequest, original: Original | None) ->
     """Return the answers from `--data` and `-d`, or raise if one can't be taken. A file may bring its description."""
     for key in answers.GIVEN_BY_SKILLKIT:
         if key in request.data:
-            raise UsageError(f"{key} can't be set with --data", "the id gives the name and category")
+            raise UsageError(
+                f"{key} can't be set with --data",
+                "the name and the category come from the skill's id, so change the id instead",
+            )
     typed = dict(request.data)
     description = typed.get("description") if request.description is None else request.description
     if description is None and original:
@@ -198,7 +204,9 @@ def _plan_skill(project: Project, draft: _SkillDraft) -> Plan:
         plan.warnings += _warn_about_old_name(template, tree, name)
     if not project.skills_folders and project.skills:
         searched, other = project.show(project.skills_dir), project.skills[0].shown
-        plan.warnings.append(f"from now on {searched} is searched and {other} is not, unless you set skills-dir")
+        plan.warnings.append(
+            f"from now on skillkit looks for skills in {searched}, and won't find {other} unless you set skills-dir"
+        )
     return plan
 
 

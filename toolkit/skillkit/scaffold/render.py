@@ -286,7 +286,9 @@ def _correct_frontmatter(tree: Tree, template: Template, name: str, description:
     if flaw := document.unreadable:
         raise _make_template_error(template, f"in the {SKILL_MD} that it makes, line {flaw.line}: {flaw.message}")
     if document.name != name:
-        raise _make_template_error(template, f"it names the skill {document.name}, and must use {{{{ name }}}}")
+        raise _make_template_error(
+            template, f"it names the skill {document.name}, but the name must come from {{{{ name }}}}"
+        )
     return tree
 
 
@@ -296,7 +298,7 @@ def _list_warnings(
     """Yield a warning for whatever the template has that didn't reach the skill."""
     subject = f"the template {template.ref}"
     for blank in report.blanks:
-        yield f"{subject} left a blank at {blank}; {RAW_HINT}"
+        yield f"{subject} wrote empty text in place of a variable at {blank}; {RAW_HINT}"
     if page := _find_unrendered_page(template, output):
         yield f"{subject} has Jinja in {page}, which was copied as it is; rename that file to {SKILL_MD}.jinja"
     if outside := [path for path in output if not paths.is_within(path, folder)]:

@@ -52,7 +52,9 @@ def merge_renders(renders: Renders, ours: Contents, choices: Choices, *, shown: 
             message = (
                 f"the template adds {path}, and your {shown}/{obstacle} is in the way, so the skill was left alone"
             )
-            raise SkillkitError(message, "move that away, and run this again", code=ErrorCode.CONFLICT)
+            raise SkillkitError(
+                message, "move your file out of the way, and run the command again", code=ErrorCode.CONFLICT
+            )
     base, our_files = _carry_over_new_name(base, ours.tree, theirs)
     result = merge(Base.from_tree(base), our_files, theirs, choices)
     if not is_adopted:

@@ -84,7 +84,9 @@ def _test(
     if not is_awkward:
         return TestResult(name, label, [each for each in findings if each.rule != "description-no-trigger"])
     if subject.document.description != chosen["description"]:
-        message = f"the description reads back as {subject.document.description!r}"
+        message = (
+            f"the template doesn't quote the description safely, so YAML reads it as {subject.document.description!r}"
+        )
         return TestResult(
             name, label, error=SkillkitError(message, "write it as {{ description | to_json(ensure_ascii=False) }}")
         )

@@ -71,7 +71,9 @@ class Assignment(NamedTuple):
 def update_templates(project: Project, request: TemplateUpdateRequest, access: SourceAccess, ui: Reviewer) -> Plan:
     """Pin the newest standards, and merge each selected skill with the current version of its template."""
     if request.template and not request.skills:
-        raise UsageError("-t needs the skills that should use the template", "name them: template update SKILL -t NAME")
+        raise UsageError(
+            "-t was given without the skills that should use the template", "name them: template update SKILL -t NAME"
+        )
     fetcher = Fetcher(project, access)
     standards = fetch_standards(project, fetcher)
     project = preview_with_standards(project, standards)
@@ -178,7 +180,11 @@ class TemplatePlanner:
         if not self._plan.steps:
             outcome = replace(outcome, action=Action.UNCHANGED)
         elif self._request.check:
-            error = SkillkitError(f"the standards' pin is behind {standards.pin}", _RUN_IT, code=ErrorCode.BEHIND)
+            error = SkillkitError(
+                f"the pinned standards are out of date, and would be updated to {standards.pin}",
+                _RUN_IT,
+                code=ErrorCode.BEHIND,
+            )
             outcome = replace(outcome, action=Action.BEHIND, error=error)
         self._plan.pin = outcome
 
@@ -292,7 +298,10 @@ class TemplatePlanner:
             self._plan.add(replace(outcome, action=Action.BEHIND, error=error))
             return
         if is_link(skill.folder) or is_link(skill.folder / SKILL_MD):
-            raise SkillkitError(f"{skill.shown} is a symlink, so it was left alone", "update it where it really is")
+            raise SkillkitError(
+                f"{skill.shown} is a symlink, so it was left alone",
+                "update the skill in the folder that the symlink points to",
+            )
         if record and sides:
             merged = template_merge.merge_renders(sides, old, choices, shown=skill.shown, is_adopted=record.adopted)
             action = Action.MERGED if drift(record.render.hashes(), old.tree) else Action.UPDATED
@@ -303,7 +312,7 @@ class TemplatePlanner:
         home, destination = ids.find_home(skill.folder, skill.id), None
         if new_id != skill.id:
             require_allowed_category(self._project, ids.extract_category(new_id))
-            hint = f"make room for {new_id}, and run this again"
+            hint = f"rename or remove what is in the way of {new_id}, and run the command again"
             destination = NameIndex(self._project).claim(new_id, hint, home=home, leaving=skill.folder)
             outcome = replace(outcome, id=new_id, path=self._project.show(destination), detail=f"was {skill.id}")
         self._project.disk_rules.require_fit(new_id, destination or skill.folder, merged.tree)
@@ -383,7 +392,10 @@ def require_nothing_denied(
 
     provenance = Provenance(ids.extract_name(skill_id))
     if denied := find_denials(policies, project.root, provenance, find_new_capabilities(before, after)):
-        hint = "that comes from its template; correct the template, or add the skill to that policy's `exempt`"
+        hint = (
+            "the denied capability comes from the skill's template; correct the template, "
+            "or add the skill to that policy's `exempt`"
+        )
         raise make_denial_error(skill_id, denied, hint)
 
 

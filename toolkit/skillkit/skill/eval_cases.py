@@ -85,7 +85,9 @@ def parse_eval_cases(data: bytes) -> list[EvalCase]:
                 if any(key in entry.fields for key in _TRIGGER_KEYS):
                     continue
                 keys = ", ".join(entry.fields)
-                raise ValueError(f"has no checks, assertions, expectations or expected_output, but only: {keys}")
+                raise ValueError(
+                    f"has no checks, assertions, expectations or expected_output; its only keys are {keys}"
+                )
             texts = (*case.statements, *(check.pattern or "" for check in case.checks))
             if not case.is_placeholder and any(text.startswith("TODO: ") for text in texts):
                 raise ValueError("still has a TODO placeholder among its assertions or checks")

@@ -51,7 +51,7 @@ def dump_export_record(record: ExportRecord) -> bytes:
 
 
 def parse_export_record(data: bytes, shown: str) -> ExportRecord:
-    hint = "restore the exported files from git, or delete them and this one; then export again"
+    hint = "restore the exported files from git, or delete them together with this file; then export again"
     with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as document:
         name = expect(document.get("name"), str, "name")
         if not ids.is_valid_name(name):
@@ -74,7 +74,7 @@ def parse_export_records(data: bytes, shown: str) -> list[ExportRecord]:
 
 def _validate_skill_folder(path: str) -> str:
     if not re.fullmatch(_SKILL_FOLDER, jsonfile.safe_path(path)):
-        raise ValueError(f"an export has no skill at {path!r}")
+        raise ValueError(f"{path!r} is not a place where an export puts a skill")
     return path
 
 

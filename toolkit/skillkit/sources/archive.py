@@ -144,7 +144,10 @@ def _load_skills(archive: Unpacked, origin: Origin, stem: str) -> _ArchiveSkills
     snapshot = VolumeSnapshot(origin, None, volume, stem)
     skills = [_mark_unsafe_entries(skill, archive, origin) for skill in snapshot.load(snapshot.skills)]
     if sum(skill.tree.size for skill in skills if not skill.is_inside_another) > limits.ARCHIVE_BYTES:
-        message = f"{origin} is over the limit of {limits.format_size(limits.ARCHIVE_BYTES)} once its links are copied"
+        message = (
+            f"{origin} is over the limit of {limits.format_size(limits.ARCHIVE_BYTES)} once its symlinks are replaced "
+            "by copies"
+        )
         raise IntegrityError(message, "ask its author for a smaller archive", code=ErrorCode.LIMIT)
     absent = find_absent_submodules(volume, origin.location, "install from the repository's git URL")
     unsearched = keep_outside_skills(absent, "", [skill.folder for skill in skills])

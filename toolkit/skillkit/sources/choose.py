@@ -162,7 +162,7 @@ def _match_word(snapshot: Snapshot, preferred: Sequence[SourceSkill], word: str)
             raise SkillkitError(skipped.message, "ask the source's owner to correct it")
     for renamed in snapshot.renamed_from(ids.extract_name(word)):
         message = f"{word} in {snapshot.origin} was renamed to {renamed.id}"
-        raise SkillkitError(message, f"ask for {renamed.name}", code=ErrorCode.UNKNOWN_SKILL)
+        raise SkillkitError(message, f"use the new name, {renamed.name}", code=ErrorCode.UNKNOWN_SKILL)
     raise make_unknown_skill_error(word, list(dict.fromkeys(skill.id for skill in preferred)), str(snapshot.origin))
 
 

@@ -115,7 +115,8 @@ def _select_by_word(
         return _without_internal(skills, word, snapshot)
     if renamed:
         selection.warnings.append(
-            f"{declaration.place} selects {word}, which is a new skill; the earlier one is now {renamed[0].id}"
+            f"{declaration.place} selects {word}, which is now a different skill; "
+            f"the earlier skill was renamed to {renamed[0].id}"
         )
     return skills
 

@@ -107,7 +107,7 @@ class Downloader:
                 )
         except requests.exceptions.SSLError as error:
             hint = "for a private certificate authority, point REQUESTS_CA_BUNDLE at its certificate"
-            raise SourceError(f"{shown} can't be trusted: {describe_root_cause(error)}", hint) from None
+            raise SourceError(f"the secure connection to {shown} failed: {describe_root_cause(error)}", hint) from None
         except (requests.ConnectionError, requests.Timeout, urllib3.exceptions.HTTPError) as error:
             is_cut = isinstance(error, urllib3.exceptions.ProtocolError)
             raise _TransientError("the download was cut off" if is_cut else describe_root_cause(error)) from None

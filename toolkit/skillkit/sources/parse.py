@@ -99,7 +99,7 @@ def _parse_committed_path(path: Path, ref: str | None, project: Project) -> Addr
     storage = project.storage
     if ref or not storage.is_folder(path) or any(storage.is_file(path / index) for index in INDEX_PATHS):
         raise SourceError(
-            f"the source {project.show(path)} can be read only in a checkout",
+            f"the source {project.show(path)} can be read only from a clone of the repository on your disk",
             "clone the repository, and name that folder instead",
         )
     root = find_root(path, storage=storage) or path

@@ -49,7 +49,7 @@ class Trust:
             return _make_refusal(f"{origin} is not an https or ssh address", "correct it in the repository")
         if server not in self.servers and _would_get_default_login(origin.location):
             message = f"{origin} was not read, since it would be sent the default login in your netrc file"
-            return _make_refusal(message, f"if that server may have it, add --trust-host {server}")
+            return _make_refusal(message, f"if you trust that server with the login, add --trust-host {server}")
         return None
 
     def _check_local_source(self, origin: Origin, project: Project, path: Path) -> SkillkitError | None:
@@ -58,13 +58,13 @@ class Trust:
         # A git repository that is committed inside another can name any folder as the store of its objects.
         if not (self.repository and path.is_relative_to(self.repository)) or origin.kind is SourceKind.GIT:
             message = f"the source {origin} was not read: this repository may not point at files on your disk"
-            hint = "install the skill from a URL there, or allow a folder with --trust-folder DIR"
+            hint = "in that repository, install the skill from a URL; or allow a folder with --trust-folder DIR"
             if origin.location.startswith("../"):
                 hint += "; a relative path needs a checkout, so name a clone instead of a URL"
             return _make_refusal(message, hint)
         if not project.storage.is_on_disk and origin.kind is not SourceKind.FOLDER:
             return _make_refusal(
-                f"the source {origin} can be read only in a checkout",
+                f"the source {origin} can be read only from a clone of the repository on your disk",
                 "clone the repository, and name that folder instead",
             )
         return None

@@ -15,7 +15,7 @@ from skillkit.sources import forges, github_assets
 from skillkit.sources.address import Address, combine_readings, make_url_address, parse_release_ref
 from skillkit.sources.forges import ForgePage, PageKind
 
-SPELLING_HINT = "any repository can be spelt git+URL#REF, and a folder in it URL/-/tree/REF/FOLDER"
+SPELLING_HINT = "write a repository as git+URL#REF, and a folder in it as URL/-/tree/REF/FOLDER"
 ARCHIVE_SUFFIX = re.compile(r"\.(skill|zip|tar\.gz|tgz|tar)$", re.IGNORECASE)
 
 _GUESSED_KINDS = (SourceKind.CATALOGUE, SourceKind.GIT, SourceKind.ARCHIVE, SourceKind.FILE)
@@ -92,7 +92,8 @@ def _read_as_any_kind(url: SplitResult, pages: Sequence[ForgePage]) -> Address:
     location, path = url.geturl(), url.path.rstrip("/")
     if forges.is_public_forge(url) and not pages and not re.search(r"/(download|attachments|uploads|api)\b", path):
         message = (
-            f"{without_credentials(location)} is not a repository, or a folder, commit, release or download in one"
+            f"{without_credentials(location)} is not the address of a repository, or of a folder, commit, "
+            "release or download in a repository"
         )
         raise UsageError(message, SPELLING_HINT)
     # An address that looks like a forge's page may still be a catalogue's, in a folder that is named `src`.
@@ -136,7 +137,7 @@ def _make_git_address(page: ForgePage, ref: str | None = None) -> Address:
     parts = "/".join(filter(None, (page.ref, page.path.strip("/")))).split("/")
     where = "/".join(parts[:-1] if is_near_miss(parts[-1]) else parts)
     if where and not all(map(paths.is_safe, where.split("/"))):
-        raise UsageError(f"{where!r} is not a ref and a folder in {address.origin}", SPELLING_HINT)
+        raise UsageError(f"{where!r} is not a valid branch, tag or folder in {address.origin}", SPELLING_HINT)
     if page.ref and where:
         return replace(address, page=where)
     return replace(address, origin=replace(address.origin, path=where, ref=None if page.path else ref))

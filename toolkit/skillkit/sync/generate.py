@@ -135,7 +135,7 @@ def _find_own_skill(
 
 def _make_disagreement_error(entries: Sequence[Generation]) -> SkillkitError:
     listed = " and ".join(f"{each.id} from {each.template} at {each.place}" for each in entries)
-    message = f"the entries of generate disagree about {entries[0].name}, so none of them was followed: {listed}"
+    message = f"the entries under `generate` disagree about {entries[0].name}, so none of them was followed: {listed}"
     return SkillkitError(message, "make the entries agree, or keep only one", code=ErrorCode.COLLISION)
 
 
@@ -290,7 +290,7 @@ class GenerationPlanner:
     def _make_name_taken_error(self, entry: Generation, holder: Path) -> SkillkitError:
         project, name = self._project, entry.name
         if not any(skill.folder == holder for skill in project.select_own(project.skills)):
-            hint = Hint("that is an installed skill; stop declaring it, and run ", Command("remove", name))
+            hint = Hint("the name belongs to an installed skill; stop declaring it, and run ", Command("remove", name))
         else:
             adopt = Command("template", "update", name, "-t", entry.template)
             hint = Hint("if it is your version of this skill, ", adopt, " adopts it and keeps your text")

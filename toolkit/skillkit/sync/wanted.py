@@ -192,7 +192,7 @@ def _find_in_all_ranges(fetcher: Fetcher, selections: Sequence[Wanted], version_
             raise
         skills = []
     if not skills:
-        raise _make_disagreement_error(selections, "with ranges that no version of it is in")
+        raise _make_disagreement_error(selections, "with ranges that have no version in common")
     return _choose_among_namesakes([Wanted(skill, snapshot, first.declaration) for skill in skills])
 
 

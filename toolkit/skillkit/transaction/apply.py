@@ -163,10 +163,12 @@ def require_own_local_folder(project: Project) -> None:
     relied_on = [project.root / HISTORY_FOLDER, project.work_dir, locate_record(project)]
     for path in (local, local / ".gitignore", local / "process.lock", *relied_on):
         if is_link(path):
-            raise SkillkitError(f"{project.show(path)} is a symlink", "delete it; skillkit makes its own there")
+            raise SkillkitError(
+                f"{project.show(path)} is a symlink", "delete the symlink; skillkit will create what it needs there"
+            )
     with suppress(UnknownTrackingError):
         if tracked := [project.show(path) for path in relied_on if path.exists() and is_tracked(paths.real(path))]:
-            message = f"git tracks {', '.join(tracked)}, which must describe only this checkout"
+            message = f"git tracks {', '.join(tracked)}, which skillkit keeps for this checkout only"
             raise SkillkitError(message, f"run `git rm -rf {' '.join(tracked)}`, and commit that")
 
 

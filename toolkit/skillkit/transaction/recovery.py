@@ -62,7 +62,10 @@ class Recovery:
                 self._back_up(old, rename.path)
             elif was_displaced and read_fingerprint(old, rename.caches) != rename.old:
                 self._back_up(old, rename.path)
-                self.warnings.append(f"{rename.path} may have changed just as it was replaced; see the backup")
+                self.warnings.append(
+                    f"{rename.path} may have been edited while skillkit was replacing it; "
+                    "look for the edit in the backup"
+                )
 
             # 2. Remove the folders that are empty now.
             if rename.prune_to is not None:

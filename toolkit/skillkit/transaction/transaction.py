@@ -199,7 +199,9 @@ class Transaction:
         if whole.startswith(self._root):
             with suppress(ValueError):
                 return self._project.parse_link_path(relative)
-        raise SkillkitError(f"{path} is not a place inside the project that can be changed", "change it by hand")
+        raise SkillkitError(
+            f"{path} is outside the project, or in a part of it that skillkit doesn't change", "change it by hand"
+        )
 
 
 def _stage(step: Put | Restore, slot: str, *, needs_chmod: bool) -> tuple[dict[str, str], bool]:

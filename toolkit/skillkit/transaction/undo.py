@@ -295,7 +295,10 @@ class _UndoPlanner:
 
 
 def _make_damage_hint(project: Project, folder: Path) -> str:
-    return f"take this command back by hand or with git, and delete {project.show(folder)} to undo the ones before it"
+    return (
+        "take this command back by hand or with git, "
+        f"and delete {project.show(folder)} so that earlier commands can be undone"
+    )
 
 
 def _read_entry(project: Project, folder: Path) -> HistoryEntry:

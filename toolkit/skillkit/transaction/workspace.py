@@ -68,7 +68,8 @@ class Workspace:
             disk.rename(self.folders[0], aside)
             leftovers.append(aside)
         return [
-            f"{self._project.show(Path(folder))} holds old files that can't be deleted; their owner can delete it"
+            f"{self._project.show(Path(folder))} holds old files that can't be deleted; "
+            "ask their owner to delete the folder"
             for folder in leftovers
             if not disk.delete_what_can_be(folder)
         ]

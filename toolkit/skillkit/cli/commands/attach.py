@@ -84,9 +84,14 @@ def _require_fitting_options(request: AttachRequest, *, is_refresh: bool, has_co
     if is_refresh and request.when is not None:
         raise UsageError("--when is for a new file, and --refresh leaves SKILL.md as it is", "edit the line by hand")
     if is_refresh and request.path is None and (has_patterns or request.source is not None):
-        raise UsageError("--from, --include and --exclude change one import", "name its PATH after the skill")
+        raise UsageError(
+            "with --refresh, the options --from, --include and --exclude apply to only one import",
+            "give the import's PATH after the skill's name",
+        )
     if not is_refresh and has_patterns and request.source is None:
-        raise UsageError("--include and --exclude choose among a folder's files", "add --from DIR")
+        raise UsageError(
+            "--include and --exclude choose among a folder's files, but no folder was given", "add --from DIR"
+        )
     if not is_refresh and has_conflict:
         raise UsageError("--conflict is for merging an import with your edits", "add --refresh, or leave it out")
 

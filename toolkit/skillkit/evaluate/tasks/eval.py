@@ -163,7 +163,7 @@ def run_eval(plan: EvalPlan, request: EvalRequest) -> EvalReport:
 def _find_judge(request: EvalRequest) -> Judge | None:
     if request.judge is None:
         if request.endpoint:
-            raise UsageError("--endpoint needs a judge", "add --judge MODEL")
+            raise UsageError("--endpoint is the judge's server, but no judge was named", "add --judge MODEL")
         return None
     from skillkit.evaluate.endpoint import Model
 
@@ -238,7 +238,7 @@ def _list_warnings(experiment: Experiment, request: EvalRequest) -> Iterator[str
     if request.against is not None and not experiment.against:
         yield f"{skill.id} didn't exist at {request.against}, so it is compared with having no skill"
     elif experiment.baseline.files.digest == experiment.with_skill.files.digest:
-        yield f"{skill.id} hasn't changed since {request.against}, so both arms are the same runs"
+        yield f"{skill.id} hasn't changed since {request.against}, so it is compared with itself"
     yield from warn_of_quoted_rubric(experiment.suite, experiment.with_skill.files)
     if request.judge is None and (statements := sum(len(case.statements) for case in cases)):
         yield f"{count(statements, 'statement')} of {skill.id} will be reported as not graded, as there is no --judge"

@@ -87,14 +87,21 @@ def _read_task(skill: LocalSkill, case: EvalCase) -> Task:
                 f"{where} leaves out {join_truncated(left_out)}; to give the agent such a file, name it in `files`"
             )
         if SKILL_MD in found.tree:
-            warnings.append(f"{where} has {SKILL_MD} among its files, so both arms can read the skill")
+            warnings.append(
+                f"{where} has {SKILL_MD} among its files, "
+                "so the agent can read the skill even in the runs that should be without it"
+            )
         for path, file in found.tree.items():
             target = next((path.removeprefix(folder) for folder in _INPUT_FOLDERS if path.startswith(folder)), path)
             if _has_cases(skill, path, file):
                 message = f"{where} would show the agent {path}, which says how its work is graded"
                 raise SkillkitError(message, "name only the task's input files", code=ErrorCode.BAD_FILE)
             if inputs.get(target, file) != file:
-                raise SkillkitError(f"{where} has two files for {target}", "rename one", code=ErrorCode.BAD_FILE)
+                raise SkillkitError(
+                    f"{where} has two input files that would both be placed at {target}",
+                    "rename one",
+                    code=ErrorCode.BAD_FILE,
+                )
             inputs = inputs.with_files({target: file})
     return Task(case, inputs, warnings)
 

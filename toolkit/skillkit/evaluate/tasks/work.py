@@ -131,7 +131,7 @@ def _require_fair(arm: Arm, activity: Activity) -> None:
     title = arm.agent.title
     if arm.files and activity.offered is not None and arm.name not in activity.offered:
         hint = "see whether the agent's settings turn it off, and whether the skill passes its checks"
-        raise RunError(f"{title} was never offered {arm.name}", hint, code=ErrorCode.NOT_OFFERED)
+        raise RunError(f"{title} didn't list {arm.name} among its available skills", hint, code=ErrorCode.NOT_OFFERED)
     for name in arm.confinement.hidden_skills:
         if name in (*(activity.offered or ()), *activity.loaded):
             message = f"{title} found a skill named {name} in a run that must not have it"

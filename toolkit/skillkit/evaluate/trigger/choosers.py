@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from skillkit.evaluate.endpoint import Model
 
 _EFFECT_OF_A_USER_COPY = {
-    Precedence.PROJECT: "it offers the project's, here and in real use",
-    Precedence.USER: "it is left out of this test, but in real use it shadows the project's",
-    Precedence.EITHER: "it may shadow the project's, here and in real use",
+    Precedence.PROJECT: "the project's skill takes precedence, in this test and in real use",
+    Precedence.USER: "your copy is left out of this test, but in real use it hides the project's skill",
+    Precedence.EITHER: "your copy may hide the project's skill, in this test and in real use",
 }
 _NO_SKILL = "NONE"  # In capitals, since a skill may be named "none".
 _INSTRUCTIONS = """\
@@ -99,8 +99,10 @@ class AgentChooser:
             return error
         for copy in self._agent.find_user_copies(skill.name):
             if self._agent.precedence is Precedence.EITHER and copy.description != skill.description:
-                message = f"{self.title} may be offered your own {copy.folder}, which shadows {skill.name}"
-                return NotOfferedError(message, "move that one away, or rename one of the two")
+                message = (
+                    f"{self.title} may load your personal skill in {copy.folder} instead of the project's {skill.name}"
+                )
+                return NotOfferedError(message, "move your personal skill away, or rename one of the two")
         return None
 
     def list_warnings(self, skill: OfferedSkill) -> list[str]:

@@ -140,7 +140,10 @@ def plan_test(project: Project, request: TriggerRequest) -> TestPlan:
                 warnings += chooser.list_warnings(listed)
         for skill in present:
             if make_listing([skill]) != (offer.find_skill(skill.name),):
-                problem = f"{skill.shown} is not offered, as it can't be read or has another skill's name"
+                problem = (
+                    f"{skill.shown} is left out of the skills to choose from, "
+                    "as it can't be read or has another skill's name"
+                )
                 warnings.append(Hint(f"{problem}; run ", Command("check")))
     tested_by_run = _list_runs(questions)
     cached = {} if request.no_cache else _load_cached(tested_by_run)
@@ -170,7 +173,7 @@ def _find_choosers(project: Project, request: TriggerRequest) -> list[Chooser]:
         model = Model(request.model, request.endpoint, option="--model", allow_http=request.allow_http)
         choosers.append(ModelChooser(model))
     elif request.endpoint:
-        raise UsageError("--endpoint needs a model", "add --model NAME")
+        raise UsageError("--endpoint was given without a model", "add --model NAME")
     return choosers or [AgentChooser(find_linked_agent(project.agents, _CHOOSER_HINT))]
 
 
@@ -201,7 +204,7 @@ def _warn_of_faults(skill: LocalSkill) -> Iterator[str]:
     document = skill.document()
     faults = [flaw.message for flaw in document.flaws]
     if document.name != skill.name:
-        faults.append(f"its name is {document.name}, and not its folder's")
+        faults.append(f"its name, {document.name}, differs from its folder's name")
     for fault in faults:
         yield Hint(f"{skill.id} is tested as if repaired, but {fault}; run ", Command("check", "--fix"))
 
@@ -273,7 +276,7 @@ def _score_question(
                 errors.append(answer)
             elif name in answer.withheld:
                 hint = "see whether the agent's settings, or the skill's, turn it off"
-                errors.append(NotOfferedError(f"{chooser.title} was never offered {name}", hint))
+                errors.append(NotOfferedError(f"{chooser.title} didn't list {name} among its available skills", hint))
             else:
                 choices.append(answer.skills)
         cached = sum(run in plan.cached for run in runs)

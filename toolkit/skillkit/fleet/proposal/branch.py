@@ -150,11 +150,13 @@ class Branch:
         """Raise if pushing the local branch would bring back a commit that somebody took off the remote."""
         if dropped := self.find_newest_dropped(local):
             message = (
-                f"{self.name} in {self.target.shown} has your commits on top of some that were taken off the remote, "
-                "so it was left alone"
+                f"{self.name} in {self.target.shown} has your commits on top of commits that were removed from the "
+                "remote, so it was left alone"
             )
             rebase = f"git rebase --onto {(self.remote_tip or self.base)[:12]} {dropped[:12]} {self.name}"
-            raise SkillkitError(message, f"push it with git, or leave those out with `git fetch` and `{rebase}`")
+            raise SkillkitError(
+                message, f"push it with git, or drop the removed commits with `git fetch` and `{rebase}`"
+            )
 
     def _require_pushed_base(self, local: str) -> None:
         """Raise if pushing the local branch would also push commits that only the default branch once had.
@@ -166,11 +168,13 @@ class Branch:
             bases |= checkout.list_local_tips(self.base_name) | checkout.list_remote_tips(self.base_name)
         if below := self._find_newest_unpushed(local, bases):
             message = (
-                f"{self.name} in {self.target.shown} has your commits on top of some from {self.base_name} that "
+                f"{self.name} in {self.target.shown} has your commits on top of commits from {self.base_name} that "
                 "aren't pushed, so it was left alone"
             )
             rebase = f"git rebase --onto {self.base[:12]} {below[:12]} {self.name}"
-            raise SkillkitError(message, f"push those first, or leave them out with `git fetch` and `{rebase}`")
+            raise SkillkitError(
+                message, f"push {self.base_name} first, or drop its unpushed commits with `git fetch` and `{rebase}`"
+            )
 
     def _choose_base(self, remote: str | None) -> str:
         """Return the newer of the default branch's local and remote commits.
@@ -226,7 +230,9 @@ def _list_remote_branches(target: Target, delivery: Delivery) -> tuple[RemoteBra
     except SourceError as error:
         if delivery.push or target.checkout is None:
             raise
-        return RemoteBranches({}, None), [f"{error.message}; what {target.shown} last fetched was used"]
+        return RemoteBranches({}, None), [
+            f"{error.message}; skillkit used the branches that {target.shown} last fetched"
+        ]
 
 
 def _choose_base_name(target: Target, on_remote: RemoteBranches, wanted: str | None) -> str:

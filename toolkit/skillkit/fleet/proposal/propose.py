@@ -202,7 +202,7 @@ def _require_free_name(branch: str, existing: Collection[str], shown: str) -> No
     for other in existing:
         if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
             raise SkillkitError(
-                f"{shown} has a branch {other}, so git can't make {branch}", "rename or delete that one"
+                f"{shown} has a branch {other}, so git can't make {branch}", f"rename or delete the branch {other}"
             )
 
 

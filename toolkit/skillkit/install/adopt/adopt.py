@@ -74,7 +74,7 @@ def adopt(project: Project, request: AdoptRequest, access: SourceAccess, ui: Rev
     """Add the requested skills to the lock, each with the version that its edits start from."""
     if request.source and not request.skills:
         raise UsageError(
-            "--from needs the skills that came from that source",
+            "--from was given without the skills that came from that source",
             Hint("name them: ", Command("adopt", "SKILL", "--from", "SOURCE")),
         )
     fetched = _fetch(Fetcher(project, access), request)
@@ -236,14 +236,16 @@ class _Adopter:
             return
         link = self._request.link
         if link is None:
-            link = ui.agrees(f"These are the same as the skills that they were copied from: {shown}. Make them links?")
+            link = ui.agrees(f"These folders are identical copies of adopted skills: {shown}. Replace them with links?")
         if link:
             plan.locked |= {
                 each.id: _plan_links_for_copies(project, plan, each, copies[each.id]) for each in entries if each.place
             }
         else:
             offer = Hint(Command("adopt", "--link"), " turns them into links")
-            plan.notes.append(Hint(f"identical copies count as their skill, and are updated with it: {shown}; ", offer))
+            plan.notes.append(
+                Hint(f"these identical copies will be updated together with their skills: {shown}; ", offer)
+            )
 
     def _report_unused_records(self) -> None:
         """Report the other tools' files that can't be read, and their records of skills that aren't here."""
@@ -269,7 +271,9 @@ def _require_adoptable(project: Project, folder: Folder) -> None:
         hint = f"rename the folder to {ids.derive_name(folder.name) or 'skill'}, and adopt that with --from SOURCE"
         raise SkillkitError(f"the name of {shown} is not {ids.NAME_RULE}", hint, code=ErrorCode.INVALID_NAME)
     if not (is_skills_folder(folder.home) or project.root / folder.home == project.skills_dir):
-        raise SkillkitError(f"{shown} is outside {project.root}, where the lock can't follow it", "move it inside")
+        raise SkillkitError(
+            f"{shown} is outside {project.root}, so it can't be recorded in the lock", "move it into the project"
+        )
 
 
 def _make_place(project: Project, traced: TracedSkill, links: Sequence[LinkChange]) -> AdoptedPlace:
@@ -381,42 +385,43 @@ def _describe_adoption(traced: TracedSkill, shown: str) -> str:
     if isinstance(record, InstallerRecord):
         details.append(f"installed by {record.tool.name}")
     if base.adoption.certainty is Certainty.UNKNOWN:
-        return ", ".join([*details, "with no plausible base"])
+        return ", ".join([*details, "original version unknown"])
     if base.adoption.certainty is Certainty.GUESSED:
-        details.append("the base is a guess")
+        details.append("original version guessed")
     details.append(f"your edits are in {join_truncated(base.edits)}" if base.edits else "unedited")
     return ", ".join(details)
 
 
 def _explain_doubt(entry: LockEntry, doubt: Doubt) -> str:
     """Return the warning that a skill's base is uncertain, with what to do about it."""
-    guess = f"the base of {entry.id} is a guess"
+    guess = f"the original version of {entry.id} is a guess"
     check = Hint("check that ", Command("diff", entry.id), " shows only your edits")
     match doubt:
         case Doubt.CLOSEST:
-            return Hint(f"{guess}, the closest version in {entry.origin}; ", check)
+            return Hint(f"{guess}: it is the most similar version in {entry.origin}; ", check)
         case Doubt.RECORDED_IS_GONE:
             return Hint(f"{guess}, since the recorded version was not found in {entry.origin}; ", check)
         case Doubt.SAME_AS_ANOTHER:
-            return Hint(f"{guess}: its files are those of another version than the recorded one; ", check)
+            return Hint(f"{guess}: its files match a different version from the one that was recorded; ", check)
         case Doubt.UNEDITED_BUT_GONE:
             return Hint(
                 f"{entry.id} is unedited, but {entry.origin} no longer has that version; ",
                 Command("update", entry.id, "--conflict", "theirs"),
-                " takes the present one",
+                " takes the current version",
             )
         case Doubt.FIRST_SOURCE_UNREAD:
             return Hint(
-                f"{entry.id} is from {entry.first_source}, and that source can't be read to tell the mirror's patch ",
+                f"{entry.id} first came from {entry.first_source}, which can't be read; "
+                "skillkit can't tell the mirror's changes ",
                 "from your edits, so ",
                 Command("update"),
-                " will take every difference for a conflict",
+                " will treat every difference as a conflict",
             )
         case Doubt.NOTHING_ALIKE:
             return Hint(
-                f"no version in {entry.origin} is a plausible base for {entry.id}, so ",
+                f"no version in {entry.origin} is similar enough to be the original of {entry.id}, so ",
                 Command("update"),
-                " will take every difference for a conflict",
+                " will treat every difference as a conflict",
             )
 
 

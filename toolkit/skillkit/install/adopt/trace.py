@@ -51,7 +51,7 @@ def trace_skill(fetcher: Fetcher, wanted: SkillToAdopt, reading: Reading, source
     # If one copy was edited and the rest are as they were installed, the edited copy is the one to adopt.
     if len(traced) > 1 and (len(edited) != 1 or len({each.base.candidate.skill.tree.digest for each in traced}) > 1):
         shown = [fetcher.project.show(each.variant.folder.path) for each in traced]
-        message = f"{join_truncated(shown)} differ, so they are not one skill, and were left alone"
+        message = f"{join_truncated(shown)} have the same name but different files, so none of them was adopted"
         hint = Hint("name the one to adopt: ", Command("adopt", shown[0]))
         raise SkillkitError(message, hint, code=ErrorCode.AMBIGUOUS)
     chosen = (edited or traced)[0]
@@ -122,7 +122,10 @@ def _locate_first_source(project: Project, first_source: FirstSource, mirror: Or
     if origin.is_path:
         folder = find_local_path(mirror, project)
         if folder is None:
-            raise SkillkitError(f"{origin} is a folder on the mirror's own disk", "adopt the skill from that folder")
+            raise SkillkitError(
+                f"the mirror got the skill from {origin}, a folder that can't be reached from here",
+                "adopt the skill from that folder",
+            )
         path = paths.real((find_root(folder) or folder) / origin.location)  # It starts at the mirror's root.
         origin = replace(origin, location=format_stored_path(path, project))
     return replace(origin, ref=pin) if origin.is_repository else origin

@@ -83,7 +83,13 @@ def _drop_repeats(found: Iterable[Capability], file: File) -> Iterator[Capabilit
         seen.add(each.fingerprint)
         counts[each.kind] += 1
         if counts[each.kind] > _MOST_PER_KIND_AND_FILE:
-            yield make_capability(each.kind, each.path, each.line, "more from here on, too many to list", file.sha256)
+            yield make_capability(
+                each.kind,
+                each.path,
+                each.line,
+                "the rest of the file has more of this kind, too many to list",
+                file.sha256,
+            )
         else:
             yield each
 

@@ -113,7 +113,9 @@ def _explain_broken_link(
         return Problem(line, message, f"write {written}", path, _make_link_fix(skill, path, link, written), severity)
     if reason := _find_reason_left_out(skill, target):
         message = f"{link.path} is left out of archives and installs ({reason})"
-        return Problem(line, message, "refer to a file that travels with the skill", path, None, Severity.WARNING)
+        return Problem(
+            line, message, "refer to a file that is packed and installed with the skill", path, None, Severity.WARNING
+        )
     known = islice(chain(skill.tree, skill.folders), _MOST_COMPARED)
     match = find_closest_word(target, known, cutoff=0.85) if suggest else None
     hint = f"did you mean {paths.between(folder, match)}?" if match else "add the file, or correct the path"

@@ -133,7 +133,7 @@ def has_nothing_denied(skill: Subject) -> Iterator[Problem]:
         yield Problem(1, message, "replace it with a plain file, or delete it", path, policy=denier)
     provenance = Provenance.of(skill.folder_name, skill.locked, skill.other_install)
     removal = Hint(", or run ", Command("remove", skill.id)) if skill.locked else ""
-    hint = Hint("delete that part of the skill", removal, "; only that policy's `exempt` can allow it")
+    hint = Hint("delete that part of the skill", removal, "; only an entry under `exempt` in that policy can allow it")
     for found, policy in find_denials(context.policies, context.root, provenance, find_capabilities(contents.tree)):
         yield Problem(found.line, f"{found.kind} is denied: {found.detail}", hint, found.path, policy=policy)
 

@@ -48,7 +48,7 @@ def successor_exists(skill: Subject) -> Iterator[Problem]:
         yield Problem(line, f"the skill is replaced by {successor[:80]}, which is not in this project", hint)
     elif not document.deprecated:
         hint = "add `deprecated` with the reason, which `install`, `update` and catalogues show"
-        yield Problem(line, "the skill is replaced, but not deprecated", hint)
+        yield Problem(line, "the skill has replaced-by, but is not marked as deprecated", hint)
 
 
 @rule("succession-key-misspelt", RuleGroup.FORMAT, Severity.WARNING)
@@ -78,7 +78,9 @@ def replacements_end(skills: Sequence[SkillSummary], context: Context) -> Iterat
             chain.append(name)
         if name == skill.name and len(chain) > 1:
             message = f"skills replace each other: {' -> '.join([*chain, skill.name])}"
-            yield Problem(skill.name_line, message, "drop replaced-by from the one to keep", skill=skill)
+            yield Problem(
+                skill.name_line, message, "drop replaced-by from the skill that you want to keep", skill=skill
+            )
 
 
 @project_rule("renamed-from-duplicate", RuleGroup.FORMAT, Severity.WARNING)
@@ -93,4 +95,9 @@ def earlier_names_lead_to_one_skill(skills: Sequence[SkillSummary], context: Con
     for name, claims in by_earlier_name.items():
         for skill in claims.values() if len(claims) > 1 else ():
             message = f"{join_truncated(claims)} each say that they were renamed from {name}"
-            yield Problem(skill.name_line, message, "keep the name only in the skill that had it", skill=skill)
+            yield Problem(
+                skill.name_line,
+                message,
+                "keep the name in renamed-from only in the skill that really had it",
+                skill=skill,
+            )

@@ -26,14 +26,16 @@ def _get_target_agents(context: Context) -> list[Agent]:
 def _check_upload_limits(skill: Subject, target: str, *, files: int, megabytes: int) -> Iterator[Problem]:
     packed = len(skill.tree) + 1  # The manifest counts.
     if packed > files:
-        yield Problem(1, f"{target} takes {files} files, and the archive has {packed:,}", "merge or drop files")
+        yield Problem(
+            1, f"{target} accepts at most {files} files, but the archive has {packed:,}", "merge or drop files"
+        )
     if skill.tree.size >= megabytes * _MB:
-        message = f"{target} takes under {megabytes} MB, and the skill has {skill.tree.size / _MB:.1f} MB"
+        message = f"{target} accepts less than {megabytes} MB, but the skill has {skill.tree.size / _MB:.1f} MB"
         yield Problem(1, message, "drop or shrink the largest files")
     for path in skill.tree:
         name = path.rpartition("/")[2]
         if path != SKILL_MD and (name == SKILL_MD or (target == OPENAI_UPLOAD and name.lower() == "skill.md")):
-            yield Problem(1, f"{target} takes exactly one {SKILL_MD}, and {path} is another", "rename it", path)
+            yield Problem(1, f"{target} accepts only one {SKILL_MD}, but {path} is a second", "rename it", path)
 
 
 @rule("claude-upload", RuleGroup.TARGETS, Severity.ERROR)
@@ -47,7 +49,7 @@ def suits_claude_upload(skill: Subject) -> Iterator[Problem]:
     document = skill.document
     yield from _check_upload_limits(skill, CLAUDE_UPLOAD, files=200, megabytes=30)
     if (plugin := ".claude-plugin/plugin.json") in skill.tree:
-        yield Problem(1, f"{CLAUDE_UPLOAD} refuses a plugin manifest", "name it in .skillignore", plugin)
+        yield Problem(1, f"{CLAUDE_UPLOAD} refuses a plugin manifest", "list the file in .skillignore", plugin)
     if reserved := re.search("anthropic|claude", document.name or ""):
         yield Problem(
             document.find_line("name"), f"{CLAUDE_UPLOAD} refuses {reserved[0]!r} in a name", "rename the skill"
@@ -72,7 +74,9 @@ def suits_openai_upload(skill: Subject) -> Iterator[Problem]:
         yield from _check_upload_limits(skill, OPENAI_UPLOAD, files=500, megabytes=50)
         for path, file in skill.tree.items():
             if file.size > 25 * _MB:
-                yield Problem(1, f"{OPENAI_UPLOAD} takes 25 MB in one file, and {path} is larger", "shrink it", path)
+                yield Problem(
+                    1, f"{OPENAI_UPLOAD} accepts at most 25 MB in one file, but {path} is larger", "shrink it", path
+                )
 
 
 @rule("agent-limit", RuleGroup.TARGETS, Severity.WARNING)
@@ -87,11 +91,16 @@ def suits_the_agent(skill: Subject) -> Iterator[Problem]:
                 yield Problem(key.line, f"{agent.title} ignores the key {key.text}", "don't rely on it there")
         length = len(document.description or "") + len(document.value("when_to_use") or "")
         if agent.entry_chars and length > agent.entry_chars:
-            message = f"{agent.title} lists {agent.entry_chars:,} characters per skill, and this one has {length:,}"
+            message = (
+                f"{agent.title} shows the model at most {agent.entry_chars:,} characters of each skill's description, "
+                f"but this skill has {length:,}"
+            )
             yield Problem(document.find_line("description"), message, "shorten description and when_to_use")
         is_linked = agent.name in skill.context.linked_agents
         if agent.depth is not None and skill.id.count("/") > agent.depth and not is_linked:
-            message = f"{agent.title} doesn't look as deep as the category {skill.category}"
+            message = (
+                f"{agent.title} won't find the skill, since the category {skill.category} is too many folders deep"
+            )
             yield Problem(1, message, Hint("run ", Command("link", "-a", agent.name)))
         if agent.name == "codex" and SKILL_MD in skill.contents.links:
             yield Problem(1, f"{agent.title} skips a {SKILL_MD} that is a symlink", "link the folder instead")

@@ -65,7 +65,7 @@ def values_are_whole(skill: Subject) -> Iterator[Problem]:
         comment = _COMMENT.match(skill.document.text, node.end)
         mid_sentence = key in ("description", "compatibility") and not node.text.endswith((".", "!", "?", "。"))
         if comment and (comment[2] or mid_sentence or (key == "description" and " when " in comment[1].lower())):
-            message = f"{key} ends before {comment[1][:40]!r}, which YAML reads as a comment"
+            message = f"{key} is cut off before {comment[1][:40]!r}, which YAML reads as a comment"
             yield Problem(node.line, message, "put the whole value in double quotes, or the comment on its own line")
 
 

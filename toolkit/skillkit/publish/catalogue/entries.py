@@ -97,7 +97,10 @@ class CatalogueBuilder:
             )
         offered = self._entries.get(name)
         if offered and (release.url == offered.latest.url or release.url in self._project_urls):
-            hint = f"raise metadata.version to publish a version in its place, or delete them all with --delete {name}"
+            hint = (
+                "raise metadata.version to publish a version in its place, "
+                f"or delete all its versions with --delete {name}"
+            )
             raise SkillkitError(
                 f"{name} {label} can't be deleted, since it is the latest version, or the one in this project", hint
             )
@@ -119,7 +122,8 @@ class CatalogueBuilder:
         for entry in self._entries.values():
             for name in sorted(set(entry.latest.requires).intersection(leaving)):
                 self.warnings.append(
-                    f"{entry.id} requires {name}, which the catalogue no longer offers, so it now installs without it"
+                    f"{entry.id} requires {name}, which the catalogue no longer offers, "
+                    f"so {entry.id} is now installed without {name}"
                 )
 
     def list_names(self) -> set[str]:
@@ -160,8 +164,8 @@ class CatalogueBuilder:
             if before and self.belongs_to_another(before.name):
                 if all(release.content != each.contents.tree.digest for release in before.releases):
                     self.warnings.append(
-                        f"{each.required_by} requires {before.name}, "
-                        f"which {_describe_publisher(before)} publishes here; installs get that one, and not your copy"
+                        f"{each.required_by} requires {before.name}, which {_describe_publisher(before)} publishes "
+                        "here; whoever installs it gets the published skill, and not your copy"
                     )
             elif self._add_skill(each, before.publisher if before else None):
                 fresh.append(each.skill.id)
@@ -197,7 +201,7 @@ class CatalogueBuilder:
             flags = " ".join(f"--take-over {name}" for name in taken)
             raise SkillkitError(
                 f"another project published {owners} in {self._shown}, so nothing was written",
-                f"leave the name to that project, or if this one owns it now, add {flags}",
+                f"leave the name to that project, or if this project owns it now, add {flags}",
                 code=ErrorCode.NAME_TAKEN,
             )
 
@@ -268,12 +272,16 @@ class CatalogueBuilder:
         before = self._old_entries.get(ids.extract_name(skill_id))
         if before and not version and any(each.version for each in before.releases):
             self.warnings.append(
-                f"{skill_id} has lost its version, so projects that installed a version of it can't update to it"
+                f"{skill_id} no longer has a version number, "
+                "so projects that installed a numbered version can't update to it"
             )
         elif before and before.id != skill_id:
-            self.warnings.append(f"{skill_id} takes the place of {before.id}, which has its name")
+            self.warnings.append(f"{skill_id} takes the place of {before.id}, which has the same name")
         elif is_lower(version, latest.version):
-            self.warnings.append(f"{skill_id} is at {version} here, and the catalogue's latest is {latest.version}")
+            self.warnings.append(
+                f"{skill_id} is at {version} in this project, which is lower than the catalogue's latest version, "
+                f"{latest.version}"
+            )
 
     def build_files(self, options: Options) -> dict[str, File]:
         """Return the new archives, the downloads, the site and the index, by their paths in the catalogue."""

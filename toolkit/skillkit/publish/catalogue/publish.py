@@ -243,7 +243,7 @@ def _make_in_the_way_error(shown: str) -> SkillkitError:
     hint = "move it away, or publish to another folder"
     if shown.endswith(".zip"):  # An older skillkit kept no record of the skills that it withdrew.
         hint = f"if it is a withdrawn skill's archive, locks may need it, so raise metadata.version; otherwise {hint}"
-    message = f"{shown} is not part of the catalogue, so nothing was published"
+    message = f"{shown} is in the way and is not part of the catalogue, so nothing was published"
     return SkillkitError(message, hint, code=ErrorCode.EXISTS)
 
 
@@ -293,4 +293,7 @@ def _check_old_signature(
         raise IntegrityError(message, "restore it, or review those archives and add --trust", code=ErrorCode.SIGNATURE)
     if old and signature.have_same_key(old, signatures[_INDEX_SIGNATURE].read()):
         return []
-    return [f"the catalogue was not signed with this key, which now also vouches for {join_truncated(unverified, 20)}"]
+    return [
+        "the catalogue had not been signed with this key before, "
+        f"so your signature now also covers these earlier archives: {join_truncated(unverified, 20)}"
+    ]

@@ -195,21 +195,31 @@ def _require_apart_from_skills(project: Project, target: Path, skills: Sequence[
         if target.is_relative_to(skill.real_folder):
             raise SkillkitError(f"{shown} would be inside the skill {skill.id}", "export to a folder outside it")
         if skill.real_folder.is_relative_to(target):
-            raise SkillkitError(f"{shown} holds the original of {skill.id}, so it can't hold copies", _ANOTHER_FOLDER)
+            raise SkillkitError(
+                f"{shown} holds the original of {skill.id}, so the export can't put its copies there", _ANOTHER_FOLDER
+            )
     homes = [project.root / folder for folder in (*SKILLS_FOLDERS, *project.skills_folders)]
     if any(target.is_relative_to(paths.real(home)) for home in homes) or find_agent_folder(f"{shown}/") == shown:
-        raise SkillkitError(f"{shown} is searched for the project's skills, so it can't hold copies", _ANOTHER_FOLDER)
+        raise SkillkitError(
+            f"{shown} is searched for the project's skills, so the export can't put its copies there", _ANOTHER_FOLDER
+        )
 
 
 def _warn_of_extra_files(project: Project, folder: Path, plugin: Plugin, earlier: ExportRecord) -> Iterator[str]:
     """Yield warnings about files that agents will install with the plugin, though the export didn't write them."""
     root = folder / plugin.folder
     if project.root.is_relative_to(root):
-        yield f"agents copy a plugin's whole folder, here the whole project; to avoid that, {_ANOTHER_FOLDER}"
+        yield (
+            "agents copy a plugin's whole folder, and this plugin's folder is the whole project; to avoid that, "
+            f"{_ANOTHER_FOLDER}"
+        )
     places = sorted(paths.relative(path.parent, folder) for path in root.glob(f"{SKILLS}/*/{SKILL_MD}"))
     if others := [place for place in places if place not in plugin.skills and place not in earlier.skills]:
         listed = join_truncated(project.show(folder / place) for place in others)
-        yield f"agents will find {listed} in the plugin too, but its version covers only what was exported"
+        yield (
+            f"agents will find {listed} in the plugin too, "
+            "but the plugin's version changes only with the exported skills"
+        )
 
 
 def _flatten_skills(skills: Sequence[PreparedSkill], layout: Layout) -> tuple[list[PreparedSkill], list[str]]:
@@ -279,7 +289,7 @@ class _Flattener:
             elif path.endswith(".md"):
                 yield link.redirected(target, new_start)
             else:  # Code is too varied to rewrite safely.
-                self._warn(prepared, path, line, f"{link.written} counts on category folders")
+                self._warn(prepared, path, line, f"{link.written} relies on category folders")
 
     def _find_exported_file(self, target: str) -> tuple[PreparedSkill | None, str]:
         """Return the exported skill that has the file or folder `target`, and the path inside it."""

@@ -71,7 +71,9 @@ class ExportPlanner:
             message = f"the export would replace files that it didn't write, so nothing was written: {listed}"
             raise SkillkitError(message, "move that away, or export to another folder", code=ErrorCode.EXISTS)
         if self._edited:
-            message = f"exported files were edited since, so nothing was written: {self._show_paths(self._edited)}"
+            message = (
+                f"files were edited after the last export, so nothing was written: {self._show_paths(self._edited)}"
+            )
             hint = "make the edit in the project's skill, delete the exported file, and export again"
             raise SkillkitError(message, hint, code=ErrorCode.EDITED)
 

@@ -96,7 +96,7 @@ def parse_marketplace(data: bytes, shown: str) -> dict[str, Any]:
         for entry in expect(document.get("plugins", []), list, "plugins"):
             expect(expect(entry, dict, "a plugin").get("name"), str, "a plugin's name")
     except ValueError as reason:
-        hint = "correct it, or delete it if it lists no plugins but this export's"
+        hint = "correct it, or delete it if it lists only the plugins of this export"
         raise SkillkitError(f"{shown} can't be read: {reason}", hint, code=ErrorCode.DAMAGED_FILE) from None
     return document
 

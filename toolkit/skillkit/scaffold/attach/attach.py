@@ -123,7 +123,7 @@ def parse_path(project: Project, skill: LocalSkill, typed: str | None) -> str:
     """Return the path in the skill that the user means. They may write it from the skill, or from where they are."""
     hint = "name a file under scripts/, references/ or assets/, such as scripts/check.py"
     if not typed:
-        raise UsageError("there is no PATH to attach", hint)
+        raise UsageError("the PATH of the file to attach is missing", hint)
     path = posixpath.normpath(typed.replace("\\", "/"))
     if path.partition("/")[0] not in RESOURCE_FOLDERS and project.path(path).is_relative_to(skill.folder):
         path = paths.relative(project.path(path), skill.folder)
@@ -266,7 +266,9 @@ def describe_import(result: Attachment, path: str, documentation: Documentation)
             advice = "; choose pages with --include and --exclude" if len(sizes) > 1 else ""
             plan.notes.append(f"a few focused references serve an agent better than a whole manual{advice}")
     if documentation.unlinked:
-        plan.notes.append(f"made plain text of {count(documentation.unlinked, 'link')} to what was not imported")
+        plan.notes.append(
+            f"turned {count(documentation.unlinked, 'link')} into plain text, since the target was not imported"
+        )
     for reason in dict.fromkeys(documentation.left_out.values()):
         names = [origin for origin, each in documentation.left_out.items() if each == reason]
         plan.warnings.append(f"left out {join_truncated(names, 10)} ({reason})")

@@ -178,11 +178,11 @@ def _choose_pages(origins: Sequence[str], include: Sequence[str], left_out: dict
     pages = []
     for origin in origins:
         if not (wants_machinery or is_content(origin)):
-            left_out[origin] = "part of a site's machinery"
+            left_out[origin] = "a website's supporting file, not documentation"
         elif _get_suffix(origin) not in (*_HTML, *_MARKDOWN, *_PLAIN_TEXT):
             left_out[origin] = "not HTML, Markdown or plain text"
         elif _get_suffix(origin) in _PLAIN_TEXT and posixpath.splitext(origin)[0] in rendered:
-            left_out[origin] = "the plain text of a page that is imported"
+            left_out[origin] = "a plain-text duplicate of an imported page"
         else:
             pages.append(origin)
     return pages

@@ -72,7 +72,7 @@ def check_imports(project: Project, request: AttachRequest, access: SourceAccess
     imports = _read_present_imports(project, skill)
     fetched = _fetch_again(Fetcher(project, access), skill, imports, request, is_check=True)
     stale = list(drift(_make_base(imports, fetched).hashes, _collect_files(fetched)))
-    outcome = Outcome(skill.id, Action.UNCHANGED, skill.shown, "what it imported is up to date")
+    outcome = Outcome(skill.id, Action.UNCHANGED, skill.shown, "its imported documentation is up to date")
     if stale:
         message = f"{skill.id} has {count(len(stale), 'stale file')}: {join_truncated(stale)}"
         error = SkillkitError(message, Hint("run ", _make_command(request)), code=ErrorCode.BEHIND)
@@ -136,7 +136,7 @@ def _select_imports(
     project: Project, skill: LocalSkill, imports: Mapping[str, Import], request: AttachRequest
 ) -> list[str]:
     if not imports:
-        hint = Hint("import some with ", Command("attach", skill.name, "references/NAME", "--from", "SOURCE"))
+        hint = Hint("import documentation with ", Command("attach", skill.name, "references/NAME", "--from", "SOURCE"))
         message = f"this project has no record of documentation that was imported into {skill.id}"
         raise SkillkitError(message, hint, code=ErrorCode.NOT_FOUND)
     if request.path is None:

@@ -71,9 +71,11 @@ def require_trusted(project: Project, source: str, command: Command) -> None:
     if _is_in_repository(project, source):
         return
     if refusal := Trust().refusal(_make_origin(source), project):
-        message, hint = refusal.message, Hint("if you trust that server, name it yourself: ", command)
+        message, hint = refusal.message, Hint("if you trust that server, confirm it by running ", command)
         if not is_remote(source):
-            message = f"{source} was not read: it is not among the repository's files, and you have not named it yet"
+            message = (
+                f"{source} was not read: it is not one of the repository's files, so you must confirm it with --from"
+            )
             hint = Hint("if that is the documentation, run ", command, "; if your copy is elsewhere, give that path")
         raise SkillkitError(message, hint, code=refusal.code)
 

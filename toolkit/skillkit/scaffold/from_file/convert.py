@@ -148,9 +148,12 @@ def _list_notes(original: Original, skill: Document) -> Iterator[str]:
     yield _describe_saving(original, count_listing_chars(skill))
     if original.loading is Loading.FOR_FILES:
         readers = " and ".join(list_agents_reading_key(SCOPE_KEY))
-        yield f"{readers} keep the skill to the files in `{SCOPE_KEY}`; other agents go by the description alone"
+        yield f"{readers} use the skill only for the files in `{SCOPE_KEY}`; other agents go by the description alone"
     if original.loading is Loading.BY_NAME:
-        yield f"`{BY_NAME_KEY}` keeps the skill for calls by name; delete that key to let agents choose it"
+        yield (
+            f"`{BY_NAME_KEY}` makes the skill load only when a user calls it by name; "
+            "delete that key to let agents choose it"
+        )
     what = f'"{original.section.title}" in {original.shown}' if original.section else original.shown
     if original.move:
         yield f"--move deletes {what}, and keeps a backup"
@@ -163,21 +166,24 @@ def _list_warnings(project: Project, original: Original, skill: Document, body: 
     if original.loading in (Loading.ALWAYS, Loading.FOR_FILES):
         when = "always" if original.loading is Loading.ALWAYS else "to every matching file"
         yield (
-            f"this text applied {when}, and a skill applies only when an agent picks it; "
+            f"the original text applied {when}, but a skill applies only when an agent picks it; "
             "a rule that must never be missed is better left out of skills"
         )
     if original.folder and (others := [glob for glob in original.globs if not glob.startswith(f"{original.folder}/")]):
         yield (
-            f"the rule was for {original.folder}, but `{SCOPE_KEY}` start at the project's root; "
-            f"if {join_truncated(others)} is meant from there, put {original.folder}/ before it"
+            f"the rule was for {original.folder}, but the patterns in `{SCOPE_KEY}` start at the project's root; "
+            f"if {join_truncated(others)} is relative to {original.folder}, put {original.folder}/ before it"
         )
     if skill.description == draft_description(original):
-        yield "agents pick a skill by its description, and this one is only made from the text's start; rewrite it"
+        yield (
+            "agents pick a skill by its description, and this description was only taken from the start of the text; "
+            "rewrite it"
+        )
     if dropped := _list_dropped_keys(original, skill.name or ""):
         yield f"a skill has no equivalent of these keys, so they were left out: {'; '.join(dropped)}"
     for pattern, reason in SPECIAL_SYNTAX.items():
         if found := dict.fromkeys(one_line(each, 60) for each in re.findall(pattern, body.text)):
-            yield f"the text keeps {join_truncated(found)}, but {reason}"
+            yield f"the text still has {join_truncated(found)}, but {reason}"
     yield from _warn_about_linked_files(project, body)
     if _is_ignored_by_git(original.path):
         yield f"git ignores {original.shown}, so check that its text is meant for everyone before you commit the skill"
@@ -199,20 +205,26 @@ def _describe_saving(original: Original, listed: int) -> str:
     saved = f"{size - listed:,} characters (about {estimate_tokens(size - listed):,} tokens)"
     if original.loading is Loading.ALWAYS:
         return f"context: {amounts}, so moving it {verb} {saved} in each request that doesn't use the skill"
-    return f"context: {amounts}, so moving it {verb} at most {saved} with those files, and nothing without them"
+    return (
+        f"context: {amounts}, so moving it {verb} at most {saved} in a request about matching files, "
+        "and nothing in other requests"
+    )
 
 
 def _warn_about_linked_files(project: Project, body: Body) -> Iterator[str]:
     if existing := [project.show(path) for path in body.linked if os.path.exists(path)]:
         yield (
             f"links to {join_truncated(existing, _MOST_LISTED)} were repaired, but lead out of the skill; "
-            "before you share it, copy in what it needs"
+            "before you share it, copy those files into the skill"
         )
     if missing := [project.show(path) for path in body.linked if not os.path.exists(path)]:
-        yield f"the text links to what doesn't exist: {join_truncated(missing, _MOST_LISTED)}"
+        yield f"the text links to files that don't exist: {join_truncated(missing, _MOST_LISTED)}"
     if body.references:
         listed = join_truncated(body.references, _MOST_LISTED)
-        yield f"most agents attach no file to a skill for {listed}; say in words when to read it"
+        yield (
+            f"most agents don't load the file that {listed} refers to in a skill; "
+            "write a sentence that says when to read it"
+        )
 
 
 def _is_ignored_by_git(path: Path) -> bool:

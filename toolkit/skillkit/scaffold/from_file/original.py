@@ -145,7 +145,10 @@ def _require_movable(project: Project, typed: Path, *, has_section: bool) -> Non
     if not real.is_relative_to(project.root):
         raise UsageError(f"{shown} is outside the project, so it can't be moved", "leave out --move")
     if is_link(typed) and not has_section:
-        raise UsageError(f"{shown} is a symlink, and moving it would leave the text", f"name {project.show(real)}")
+        raise UsageError(
+            f"{shown} is a symlink, so --move would delete only the link and leave the text",
+            f"name {project.show(real)}",
+        )
 
 
 def _read_as_markdown(file: File, shown: str, request: FromFile) -> tuple[str, Encoding]:

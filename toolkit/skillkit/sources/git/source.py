@@ -64,7 +64,7 @@ class GitSource(Source):
         snapshot = self.at_pin(commit).near(folder)
         for skill in snapshot.load([skill for skill in snapshot.skills if skill.folder == folder]):
             return replace(skill, pin=commit)
-        message = f"{folder or 'the root'} of {self.origin} was not a skill of its own at {commit[:12]}"
+        message = f"{folder or 'the root'} of {self.origin} was not a skill's folder at commit {commit[:12]}"
         raise SkillkitError(message, "name that folder as the source", code=ErrorCode.UNKNOWN_SKILL)
 
     def expect(self, entry: LockEntry) -> None:

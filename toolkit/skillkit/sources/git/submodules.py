@@ -113,7 +113,9 @@ class VolumeWithSubmodules:
                 self._submodules[folder] = self._fetch(folder, parent, path)
             except SkillkitError as error:
                 if error.code is ErrorCode.NOT_FOUND:
-                    error.hint = "ask the repository's owner to push that commit, or to record another"
+                    error.hint = (
+                        "ask the repository's owner to push that commit, or to point the submodule at another commit"
+                    )
                 self._submodules[folder] = SubmoduleError(folder, self.commit.connection.shown, error)
         submodule = self._submodules[folder]
         if isinstance(submodule, SubmoduleError):
@@ -124,7 +126,8 @@ class VolumeWithSubmodules:
     def _fetch(self, folder: str, parent: CommitVolume, path: str) -> CommitVolume:
         if len(self._submodules) >= _MOST_SUBMODULES:
             raise LimitError(
-                f"it is over the limit of {_MOST_SUBMODULES} submodules", "point at a folder in the source"
+                f"the source is over the limit of {_MOST_SUBMODULES} submodules",
+                "give the address of one folder in the source",
             )
         context = self._context
         address = _resolve_submodule_url(parent.submodule_urls.get(path, ""), parent.connection, context)
@@ -212,7 +215,7 @@ def _resolve_submodule_url(url: str, parent: Connection, context: SourceContext)
     shown = without_credentials(url)
     # Plain http to this machine is allowed when the user types it, but a distant server may not ask for it.
     if url.startswith("http://") and not (context.allow_http or parent.is_local or parent.shown.startswith("http://")):
-        message = f"{shown} is plain http, which anyone on the way can alter"
+        message = f"{shown} is plain http, so anyone on the network could alter the download"
         raise SkillkitError(message, "add --allow-http to fetch it all the same", code=ErrorCode.PLAIN_HTTP)
     url = _add_login_of_parent(url, parent.url)
     return Address(Origin(SourceKind.GIT, shown), secret_url=url if url != shown else None)
@@ -257,7 +260,10 @@ def _join_relative_url(base: str, relative: str) -> str:
     for part in relative.split("/"):
         if part == "..":
             if not parts:
-                raise SkillkitError(f"{relative} climbs out of {without_credentials(server)}", _GITMODULES_HINT)
+                raise SkillkitError(
+                    f"the relative URL {relative} leads above the root of {without_credentials(server)}",
+                    _GITMODULES_HINT,
+                )
             parts.pop()
         elif part not in ("", "."):
             parts.append(part)

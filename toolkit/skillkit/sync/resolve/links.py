@@ -16,11 +16,11 @@ from skillkit.transaction.links.copies import get_link_name, is_copy, read_files
 from skillkit.transaction.links.link_planner import LinkPlanner, add_copy_marker
 from skillkit.transaction.plan import Action, Outcome, Plan, replace_folder
 
-_DETAIL = "both sides' links"
+_DETAIL = "combined the links of both sides"
 
 
 def rebuild_links_file(draft: ResolutionDraft) -> None:
-    """Give `links.json` both sides' links, unless the user has settled it already."""
+    """Give `links.json` combined the links of both sides, unless the user has settled it already."""
     path = draft.project.links_path
     if not draft.is_conflicted(path):
         return

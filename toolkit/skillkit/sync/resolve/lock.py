@@ -56,7 +56,7 @@ def rebuild_lock(draft: ResolutionDraft) -> None:
             entries[entry.id] = entry
 
     _report_name_clashes(draft, project, entries)
-    draft.rebuild(path, dump_lock(entries.values()), "both sides' skills")
+    draft.rebuild(path, dump_lock(entries.values()), "combined the skills of both sides")
 
 
 def _reopen_with_lock(project: Project, lock: Lock) -> Project:
@@ -178,7 +178,7 @@ class ContestedEntry:
                 same_release = next((option for option in options if option.digest == entry.digest), None)
                 kept = same_release or self._combine_with_choices(placed, entry, tree)
                 return self._record_resolution(
-                    replace(kept, accepted=entry.accepted), "its files are those of one side"
+                    replace(kept, accepted=entry.accepted), "its files match one side of the merge"
                 )
 
         chosen = options[0] if len(options) == 1 else self._choose_between_releases(options, tree)

@@ -33,7 +33,10 @@ def rebuild_standards(draft: ResolutionDraft) -> None:
     texts = [on_disk, committed.ours or b"", committed.theirs or b"", *split_conflict_sides(on_disk)]
     policy = next((text for text in texts if policy_digest(text) == pin.policy), None)
     if policy is None:
-        message = f"neither side's {project.show(project.policy_path)} is the policy of the standards {pin}"
+        message = (
+            f"on neither side of the merge does {project.show(project.policy_path)} match the policy of the standards "
+            f"{pin}"
+        )
         draft.leave(
             project.policy_path, needs_a_person(message, Hint(Command("template", "update"), " fetches it again"))
         )
@@ -117,7 +120,7 @@ def rebuild_imports(draft: ResolutionDraft, path: Path) -> None:
         versions = MergeSides(sides.base.get(place), sides.ours.get(place), sides.theirs.get(place))
         if record := _merge_import(skill, versions) if versions.ours and versions.theirs else versions.merged:
             merged[place] = record
-    draft.rebuild(path, dump_imports(merged), "both sides' imports")
+    draft.rebuild(path, dump_imports(merged), "combined the imports of both sides")
 
 
 def _merge_import(skill: LocalSkill, versions: MergeSides[Import | None]) -> Import | None:
@@ -154,4 +157,7 @@ def rebuild_publisher_id(draft: ResolutionDraft) -> None:
     if data and has_markers(data):
         ours, _ = split_conflict_sides(data)
         draft.rebuild(path, ours, "HEAD's id")
-        draft.plan.warnings.append("skills that the other side published under its own id now need --take-over")
+        draft.plan.warnings.append(
+            "the two sides had different publisher ids, and HEAD's was kept; "
+            "to publish the skills that the other side published, add --take-over"
+        )

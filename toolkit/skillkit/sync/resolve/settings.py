@@ -30,10 +30,12 @@ def rebuild_settings(draft: ResolutionDraft) -> None:
     sides = draft.sides(path, _read_valid_text, keep_edits=True).map(lambda text: text or "")
     merged = _merge_settings(sides)
     if merged is None:
-        message = f"both sides changed one setting in {draft.project.show(path)}"
+        message = f"both sides changed the same setting in {draft.project.show(path)}"
         raise needs_a_person(message, Hint("edit it to keep the value that you want, and ", RUN_AGAIN))
     on_disk, encoding = decode(data)
-    draft.rebuild(path, encoding.encode(merged.replace("\n", detect_newline(on_disk))), "both sides' settings")
+    draft.rebuild(
+        path, encoding.encode(merged.replace("\n", detect_newline(on_disk))), "combined the settings of both sides"
+    )
 
 
 def _read_valid_text(data: bytes, shown: str) -> str:

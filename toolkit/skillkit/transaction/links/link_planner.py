@@ -158,7 +158,7 @@ class LinkPlanner:
         # One agent's folder is often a symlink to another's.
         for real, folder in {paths.real(project.root / each): each for each in reversed(self._folders)}.items():
             if not project.is_global and not real.is_relative_to(project.root):
-                hint = "make it a real folder, or use -g for your own skills"
+                hint = "make it a real folder, or use -g for your personal skills"
                 raise SkillkitError(f"{folder} leads out of the project", hint)
             for name, namesakes in skills.items():
                 place = os.path.join(real, name)
@@ -196,7 +196,7 @@ class LinkPlanner:
             if len(homes) < len(skills) or len({skill.read(self._project, {}).digest for skill in skills}) > 1:
                 both = " and ".join(self._project.show(skill.folder) for skill in skills)
                 hint = Hint("rename one with ", Command("mv", "SKILL", "NEW-ID"))
-                raise SkillkitError(f"{path} can't lead to both {both}", hint, code=ErrorCode.NAME_TAKEN)
+                raise SkillkitError(f"two skills need the same link, {path}: {both}", hint, code=ErrorCode.NAME_TAKEN)
         return skills[0]
 
     def _plan_link(self, path: str, skill: PlannedSkill) -> LinkChange:

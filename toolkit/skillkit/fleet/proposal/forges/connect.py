@@ -57,7 +57,10 @@ def connect_to_forge(target: Target, *, allow_http: bool) -> Forge:
     sites = list_possible_sites(target.remote.url, folder) if target.remote else []
     if not sites:
         shown = target.remote.shown if target.remote else target.shown
-        raise SkillkitError(f"{shown} is not on a forge, so it can't have a pull request", "use --push without --pr")
+        raise SkillkitError(
+            f"{shown} is not on a server such as GitHub, GitLab or Gitea, so it can't have a pull request",
+            "use --push without --pr",
+        )
     connect_to_gitea = partial(_connect_to_gitea, folder=folder, allow_http=allow_http)
     for connect in (_connect_to_github, _connect_to_gitlab, connect_to_gitea):
         for site in sites:
@@ -65,7 +68,8 @@ def connect_to_forge(target: Target, *, allow_http: bool) -> Forge:
                 return forge
     host = sites[-1].host
     raise SkillkitError(
-        f"no pull request was opened: neither gh nor glab is signed in to {host}, and it doesn't answer as a Gitea",
+        f"no pull request was opened: neither gh nor glab is signed in to {host}, "
+        "and it doesn't seem to be a Gitea server",
         f"run `gh auth login --hostname {host}` or `glab auth login --hostname {host}`, or set GH_HOST or GITLAB_HOST",
     )
 
