@@ -16,6 +16,14 @@ import pytest
 from tests.support.projects import Project
 
 SAMPLES = Path(__file__).with_name("samples") / "v1"
+FIRST_SOURCE = {
+    "type": "git",
+    "location": "https://git.example.com/vendor/skills.git",
+    "folder": "skills/ui/resize",
+    "pin": "178e64fdfd8401019b0a24f1c38b8ab478f89503",
+    "tag": "v1.0.0",
+    "patched": True,
+}
 
 
 @pytest.fixture
@@ -123,3 +131,57 @@ def test_a_lock_of_version_2_with_an_adopted_skill(tmp_path):
     assert (user.root / "skillkit.lock").read_bytes() == lock
     for home in (".claude", ".kiro", ".agents"):
         assert "github-tree-sha" in (user.root / home / "skills/resize/SKILL.md").read_text()
+
+
+@pytest.fixture
+def mirrored(tmp_path):
+    """A `mirror` that patched `resize`, its catalogue `site` and its `export`, and two projects that use those.
+
+    `team` installed the skill from the catalogue. `adopter` had edited a copy of the vendor's original, and adopted
+    that from the export. Only the lock of `adopter` has version 2.
+    """
+    shutil.unpack_archive(SAMPLES.with_name("v2") / "mirror.zip", tmp_path)
+    return tmp_path
+
+
+def test_a_lock_with_a_first_source_and_a_licence_from_outside_the_skill(mirrored):
+    team = Project(mirrored / "team")
+    team.write({"skillkit.yaml": "policy: {licenses: [MIT]}\n"})
+    lock = (team.root / "skillkit.lock").read_bytes()
+    shutil.rmtree(team.skills)
+
+    team.run("install")
+    team.run("update")
+
+    assert team.json("status")["skills"][0]["first_source"] == FIRST_SOURCE
+    assert (team.root / "skillkit.lock").read_bytes() == lock
+
+
+def test_a_mirrors_catalogue_keeps_its_builds_and_numbers_the_next(mirrored, project):
+    mirror = Project(mirrored / "mirror")
+    mirror.append("ui/resize/SKILL.md", "4. Try a foldable.\n")
+    mirror.run("accept", "resize")
+    project.write({"skillkit.yaml": "policy: {licenses: [MIT]}\n"})
+
+    published = mirror.json("publish", "../site", "--include-installed")
+    project.run("install", mirrored / "site", "--version", "1.0+mirror.2")
+
+    assert published["skills"][0]["version"] == "1.0+mirror.3"
+    assert project.lock["ui/resize"]["first-source"] == FIRST_SOURCE
+    assert project.lock["ui/resize"]["license"] == "MIT"
+
+
+def test_a_mirrors_export_names_the_first_source(mirrored, project):
+    project.run("install", mirrored / "export")
+
+    assert project.lock["resize"]["first-source"] == FIRST_SOURCE
+
+
+def test_a_lock_with_a_skill_that_was_copied_from_a_mirrors_first_source(mirrored):
+    adopter = Project(mirrored / "adopter")
+    before = adopter.lock["resize"]
+
+    adopter.run("accept", "resize")  # This writes the lock again.
+
+    assert before["adopted"]["copied-from"]["pin"] == FIRST_SOURCE["pin"]
+    assert adopter.lock["resize"] == before | {"accepted": adopter.lock["resize"]["accepted"]}
