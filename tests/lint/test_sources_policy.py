@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -91,6 +92,17 @@ def test_a_tightened_policy_reports_each_installed_skill_but_no_built_in_one(pro
 
     findings = project.json("check", code=1)["findings"]
     assert [(each["skill"], each["rule"]) for each in findings] == [("review", rule), ("ui-flows/resize", rule)]
+
+
+@pytest.mark.parametrize("policy", ["licenses: [MIT]", 'sources: ["gh:acme/*"]'])
+def test_a_built_in_skill_is_installed_and_restored_whatever_the_policy_allows(project, policy):
+    project.write({"skillkit.yaml": f"policy: {{{policy}}}"})
+
+    project.run("install", "skillkit-authoring")
+    shutil.rmtree(project.skills)
+    project.run("install")
+
+    assert project.states() == {"skillkit-authoring": "clean"}
 
 
 def test_an_installed_archive_needs_a_signer_that_is_listed_today(project, author, make_key):

@@ -451,7 +451,9 @@ class InstallPlanner:
         if skill.problem:
             raise skill.problem
         candidate.snapshot.require_version_in_range(skill)
-        require_allowed_license(self.project, skill.id, skill.license, skill.tree, skill.outside_licence)
+        require_allowed_license(
+            self.project, candidate.snapshot.origin, skill.id, skill.license, skill.tree, skill.outside_licence
+        )
 
     def _check_safety(self, candidate: Candidate, skill_id: str, shown: str, tree: Tree) -> Sequence[Finding]:
         keeps_name = ids.extract_name(skill_id) == candidate.skill.name

@@ -69,9 +69,11 @@ def require_allowed_source(project: Project, origin: Origin) -> None:
 
 
 def require_allowed_license(
-    project: Project, skill_id: str, written: str | None, tree: Tree, outside_licence: str | None
+    project: Project, origin: Origin, skill_id: str, written: str | None, tree: Tree, outside_licence: str | None
 ) -> None:
     """Raise unless every policy of the project allows the skill's `license`, or the licence in the file it names."""
+    if is_exempt(origin):
+        return
     for policy in project.policies:
         if policy.allows_license(written):
             continue
