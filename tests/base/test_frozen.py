@@ -2,6 +2,8 @@ import pickle
 from dataclasses import field, replace
 from functools import cached_property
 
+import pytest
+
 from skillkit.base.frozen import frozen
 
 
@@ -24,6 +26,22 @@ def test_instances_are_equal_if_their_class_and_compared_fields_are():
     assert len({Login("ann", "a"), Login("ann", "b"), Login("bob")}) == 2
     assert Login("ann") != Guest("ann")
     assert Login("ann") != "ann"
+
+
+def test_defaults_apply_to_the_first_instance_and_to_later_ones():
+    @frozen
+    class Basket:
+        owner: str
+        items: list = field(default_factory=list)
+        size: int = 3
+
+    first, second = Basket("ann"), Basket("bob", size=5)
+
+    assert (first.owner, first.items, first.size) == ("ann", [], 3)
+    assert (second.owner, second.items, second.size) == ("bob", [], 5)
+    assert first.items is not second.items
+    with pytest.raises(TypeError, match="owner"):
+        Basket()
 
 
 def test_a_hidden_field_is_not_shown():
