@@ -41,7 +41,7 @@ FINDINGS = [
 
 
 def unpacked(data):
-    return {path: file.read() for path, file in unpack(File.of(data), "some.tar.gz", Spool()).items()}
+    return {path: file.read() for path, file in unpack(File.from_bytes(data), "some.tar.gz", Spool()).items()}
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -34,14 +34,17 @@ def require_no_change(project):
 
 @each_form
 def test_a_hash_matches_every_form_of_its_text_and_no_other_text(save):
-    for recorded in (File.of(NOTES.encode()).hash, *(File.of(other(NOTES)).hash for other in FORMS.values())):
-        assert recorded.same_content(File.of(save(NOTES)))
-        assert recorded.same_content(File.of(NOTES.encode()))
-        assert not recorded.same_content(File.of(save(NOTES + "More.\n")))
+    for recorded in (
+        File.from_bytes(NOTES.encode()).hash,
+        *(File.from_bytes(other(NOTES)).hash for other in FORMS.values()),
+    ):
+        assert recorded.has_same_content(File.from_bytes(save(NOTES)))
+        assert recorded.has_same_content(File.from_bytes(NOTES.encode()))
+        assert not recorded.has_same_content(File.from_bytes(save(NOTES + "More.\n")))
 
 
 def test_bytes_that_look_like_line_ends_in_a_binary_file_are_a_change():
-    assert not File.of(b"\x89PNG\0\0\r\n").hash.same_content(File.of(b"\x89PNG\0\0\n"))
+    assert not File.from_bytes(b"\x89PNG\0\0\r\n").hash.has_same_content(File.from_bytes(b"\x89PNG\0\0\n"))
 
 
 @each_form

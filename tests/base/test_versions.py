@@ -24,7 +24,7 @@ from skillkit.base.versions import Range, is_lower, parse_version
 def test_a_range_picks_the_highest_matching_tag(text, highest):
     tags = ["v0.1.9", "v0.2.0", "v1.2", "1.2.5", "v1.10.0", "v2.0.0", "v3.0.0-rc.2", "nightly"]
 
-    assert Range.parse(text).highest(tags) == highest
+    assert Range.parse(text).find_highest(tags) == highest
 
 
 @pytest.mark.parametrize(
@@ -88,8 +88,8 @@ def test_a_build_is_not_lower_than_another_but_can_be_asked_for():
     builds = ["1.0.0+9", "1.0.0+10"]
 
     assert not is_lower(*builds)
-    assert Range.parse("^1").highest(builds) == "1.0.0+10"
-    assert Range.parse("1.0.0+9").highest(builds) == "1.0.0+9"
+    assert Range.parse("^1").find_highest(builds) == "1.0.0+10"
+    assert Range.parse("1.0.0+9").find_highest(builds) == "1.0.0+9"
 
 
 @pytest.mark.parametrize("text", [None, "", "nightly", "2024-01-15", "1.0+", "1.0.0-a..b", "1.0.0-" + "9" * 5000])

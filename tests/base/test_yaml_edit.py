@@ -80,5 +80,5 @@ def test_editing_frontmatter_leaves_the_encoding_and_other_peoples_mistakes_alon
     text = "---\r\nname: x\r\ndescription: Use when: asked.\r\n{}---\r\nBody: text\r\n"
     plain, licensed = (text.format(line).encode("utf-16") for line in ("", "license: MIT\r\n"))
 
-    assert parse_document(File.of(plain)).with_value(["license"], "MIT") == licensed
-    assert parse_document(File.of(licensed)).without_key(["license"]) == plain
+    assert parse_document(File.from_bytes(plain)).with_value(["license"], "MIT") == licensed
+    assert parse_document(File.from_bytes(licensed)).without_key(["license"]) == plain

@@ -104,7 +104,7 @@ def test_an_errors_hint_has_it_as_text_and_as_json(project, upstream):
 
 @pytest.mark.parametrize(
     "command",
-    [Command("sync", "--help"), Command("cache", "prune"), Command("sync").in_project(Path("pay").absolute())],
+    [Command("sync", "--help"), Command("cache", "prune"), Command("sync").aim_at_project(Path("pay").absolute())],
 )
 def test_a_command_that_has_a_project_or_needs_none_is_left_alone(command):
     hint = Hint("run ", command)

@@ -8,7 +8,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 from skillkit.fleet.page import write_page
-from skillkit.fleet.rows import ProjectRow, Report, SkillRow, StandardsRow
+from skillkit.fleet.rows import FleetReport, ProjectRow, SkillRow, StandardsRow
 from tests.support.browser import PHONE_WIDTH, find, page_width, start_browser, use_a_phone, visible, wait_for
 from tests.support.installers import with_skills
 from tests.support.projects import Upstream, git
@@ -197,7 +197,7 @@ def test_a_long_version_fits_urgent_columns_come_first_and_a_filter_counts(brows
         standards = StandardsRow("gh:acme/standards", "v1", "v2", is_outdated=True)
         return ProjectRow(f"app-{number}", f"app-{number}", is_managed=True, standards=standards, skills=skills)
 
-    write_page(Report([make_row(number) for number in range(30)]), tmp_path / "fleet.html")
+    write_page(FleetReport([make_row(number) for number in range(30)]), tmp_path / "fleet.html")
     browser.get((tmp_path / "fleet.html").as_uri())
 
     assert visible(browser, "thead th")[:5] == ["Project", "s19", "Standards", "s00", "s01"]

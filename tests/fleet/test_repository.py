@@ -14,7 +14,7 @@ def states(cwd, *words):
             inspect_installed(project, entry).state for entry in project.lock.values()
         ]
         for _, repository in Fleet(find_places(words, cwd), Shard()).fetch_repositories("Reading")
-        for project in repository.projects()
+        for project in repository.list_projects()
     }
 
 

@@ -16,7 +16,7 @@ def read_tar_whose_page_says(text):
             header = tarfile.TarInfo(name)
             header.size = len(data)
             archive.addfile(header, io.BytesIO(data))
-    return read_archive(File.of(stream.getvalue()), "old.tar.gz", Spool())
+    return read_archive(File.from_bytes(stream.getvalue()), "old.tar.gz", Spool())
 
 
 def test_a_name_is_read_in_the_encoding_in_which_a_page_mentions_it():

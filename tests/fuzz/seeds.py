@@ -45,7 +45,9 @@ FILES = {"wrapper/skills/ui/resize/SKILL.md": skill_md(body=""), "wrapper/skills
 
 def _packed():
     stream = io.BytesIO()
-    write_zip(stream, list_archive_entries("ui/resize", Tree({"SKILL.md": File.of(skill_md(body="").encode())})))
+    write_zip(
+        stream, list_archive_entries("ui/resize", Tree({"SKILL.md": File.from_bytes(skill_md(body="").encode())}))
+    )
     return stream.getvalue()
 
 

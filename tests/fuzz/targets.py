@@ -30,7 +30,7 @@ from skillkit.project.policy import parse_policy
 from skillkit.project.project import Project
 from skillkit.project.settings import edit_settings, parse_settings
 from skillkit.skill.contents import Contents
-from skillkit.skill.document import SKILL_MD, parse_document, with_name
+from skillkit.skill.document import SKILL_MD, parse_document, set_name
 from skillkit.sources.archive import load_archive_skills
 from skillkit.sources.parse import parse_address
 from tests.support.archives import zip_bytes
@@ -49,25 +49,27 @@ rules: {description-no-trigger: error}
 _CONTEXT = Context(
     policies=[parse_policy(POLICY, "policy.yaml", "acme")], targets=list(LINT_TARGETS), names={"resize", "other"}
 )
-_RESOURCES = Tree({"scripts/run.py": File.of(b"print(1)\n"), "references/Guide.md": File.of(b"# Guide\n")})
+_RESOURCES = Tree(
+    {"scripts/run.py": File.from_bytes(b"print(1)\n"), "references/Guide.md": File.from_bytes(b"# Guide\n")}
+)
 _NOWHERE = Path(__file__).with_name("no-such-project")
 
 
 def frontmatter(data):
-    tree = _RESOURCES.with_files({SKILL_MD: File.of(data)})
+    tree = _RESOURCES.with_files({SKILL_MD: File.from_bytes(data)})
     skill = Subject("ui-flows/resize", "resize", Contents(tree), _CONTEXT)
     engine.check_skill(skill)
     engine.check_together([engine.summarise(skill)], _CONTEXT)
     _, repairs = engine.apply_fixes(skill)
     assert len(repairs) <= len(data) + 10, "the fixes go round in circles"
     with suppress(SkillkitError):
-        assert parse_document(with_name(tree, "renamed")[SKILL_MD]).name == "renamed"
+        assert parse_document(set_name(tree, "renamed")[SKILL_MD]).name == "renamed"
 
 
 def archive(data):
     """The bytes as they are, which tries the zip and gzip headers."""
     with suppress(SkillkitError):
-        tree = unpack(File.of(data), "some.zip", Spool())
+        tree = unpack(File.from_bytes(data), "some.zip", Spool())
         assert all(map(paths.is_safe, tree))
         for skill in load_archive_skills(tree, Origin(SourceKind.ARCHIVE, "some.zip"), "some"):
             assert skill.problem or (paths.is_safe(skill.id) and all(map(paths.is_safe, skill.tree)))
@@ -115,7 +117,7 @@ def index(data):
         jsonfile.parse(dump_index(catalogue.entries))
         for entry in catalogue.entries:
             assert paths.is_safe(entry.id)
-            Range().highest(release.version for release in entry.releases if release.version)
+            Range().find_highest(release.version for release in entry.releases if release.version)
 
 
 def settings(data):
@@ -142,12 +144,12 @@ def versions(data):
     wanted, *candidates = data.decode(errors="surrogateescape").split("\n")
     is_lower(wanted, "1.0")
     with suppress(SkillkitError):
-        Range.parse(wanted).highest([*candidates, "0.0.1", "1.2", "v1.2.3", "2.0.0-rc.1"])
+        Range.parse(wanted).find_highest([*candidates, "0.0.1", "1.2", "v1.2.3", "2.0.0-rc.1"])
 
 
 def three_way(data):
     """The base, ours and theirs. git is made to fail, since its start-up would take nearly all the time."""
-    base, ours, theirs = (Tree({SKILL_MD: File.of(text)}) for text in [*data.split(SEPARATOR), b"", b""][:3])
+    base, ours, theirs = (Tree({SKILL_MD: File.from_bytes(text)}) for text in [*data.split(SEPARATOR), b"", b""][:3])
     with mock.patch("skillkit.merge.lines.merge_texts", return_value=None):
         merged = merge(Base.from_tree(base), ours, theirs, Choices(OnConflict.MARKERS))
     assert SKILL_MD in merged.tree

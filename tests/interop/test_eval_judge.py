@@ -77,7 +77,7 @@ def test_a_real_judge_gives_verdicts_with_evidence(model):
     judge, outcomes = Judge(model, 600, use_cache=False), Counter()
     for prompt, reply, files, true, false in EXAMPLES:
         task = Task(EvalCase(1, prompt, [], [], [], 1, []), Tree(), [])
-        work = Work(reply, Tree({path: File.of(text.encode()) for path, text in files.items()}), [], True, 0, 0)
+        work = Work(reply, Tree({path: File.from_bytes(text.encode()) for path, text in files.items()}), [], True, 0, 0)
         for statement in (*true, *false):
             try:
                 outcomes[statement in true, judge.grade(statement, task, work).passed] += 1

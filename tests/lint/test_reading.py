@@ -156,7 +156,7 @@ BODY_LINES = ["[a](Scripts/a.sh)", "scripts\\a.sh", "scripts/A.sh", "```", "text
 )
 def test_fixing_is_idempotent_and_keeps_comments_and_line_ends(name, front, body, lead, newline, encoding):
     text = "\n".join([f"{lead}---\n{name}description: Use when: asked", *front, "---", *body]).replace("\n", newline)
-    tree = Tree({"SKILL.md": File.of(text.encode(encoding)), "scripts/a.sh": File.of(SCRIPT.encode())})
+    tree = Tree({"SKILL.md": File.from_bytes(text.encode(encoding)), "scripts/a.sh": File.from_bytes(SCRIPT.encode())})
 
     once, _ = engine.apply_fixes(Subject("off", "off", Contents(tree)))
     twice, applied = engine.apply_fixes(Subject("off", "off", Contents(once)))

@@ -133,9 +133,9 @@ def test_taking_a_side_decides_only_the_lines_that_clash(side):
 
 
 def test_our_mode_and_their_content_combine():
-    ours = Tree({"a": File.of(b"1", executable=True)})
+    ours = Tree({"a": File.from_bytes(b"1", executable=True)})
 
-    assert merge(Base.from_tree(tree({"a": "1"})), ours, tree({"a": "2"}), Choices()).tree["a"] == File.of(
+    assert merge(Base.from_tree(tree({"a": "1"})), ours, tree({"a": "2"}), Choices()).tree["a"] == File.from_bytes(
         b"2", executable=True
     )
 

@@ -5,7 +5,7 @@ import pytest
 from skillkit.base.errors import SkillkitError
 from skillkit.base.tree import File, Tree
 from skillkit.publish.release import Bump, find_next_version
-from skillkit.skill.metadata import with_metadata
+from skillkit.skill.metadata import set_metadata
 from tests.support.projects import Project, git
 
 pytestmark = pytest.mark.needs_git
@@ -79,16 +79,16 @@ def test_the_next_version(version, expected):
 def test_setting_a_version_changes_nothing_else(before, after, newline):
     def skill(front):
         text = f"---\nname: x\ndescription: Use when: asked.\n{front}---\nBody.\n"
-        return Tree({"SKILL.md": File.of(text.replace("\n", newline).encode())})
+        return Tree({"SKILL.md": File.from_bytes(text.replace("\n", newline).encode())})
 
-    assert with_metadata(skill(before), "version", "2.0")["SKILL.md"].read() == skill(after)["SKILL.md"].read()
+    assert set_metadata(skill(before), "version", "2.0")["SKILL.md"].read() == skill(after)["SKILL.md"].read()
 
 
 def test_metadata_that_is_no_mapping_is_left_alone():
-    tree = Tree({"SKILL.md": File.of(b"---\nname: x\ndescription: y\nmetadata: [a]\n---\n")})
+    tree = Tree({"SKILL.md": File.from_bytes(b"---\nname: x\ndescription: y\nmetadata: [a]\n---\n")})
 
     with pytest.raises(SkillkitError, match="can't be set safely"):
-        with_metadata(tree, "version", "2.0")
+        set_metadata(tree, "version", "2.0")
 
 
 def test_the_summary_has_what_is_new_changed_moved_and_removed(edited):

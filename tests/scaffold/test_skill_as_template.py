@@ -179,7 +179,7 @@ PIECES = ["{{", "}}", "{%", "%}", "{#", "#}", "{", "-", " raw ", " endraw ", "\n
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_body_survives(body):
-    skill = Tree({"SKILL.md": File.of(f"---\nname: a\ndescription: B.\n---\n{body}".encode())})
+    skill = Tree({"SKILL.md": File.from_bytes(f"---\nname: a\ndescription: B.\n---\n{body}".encode())})
 
     rendered = render(Template(TemplateRef("a", from_standards=True), skill, "1"), {"name": "a"}, {})
 

@@ -147,7 +147,7 @@ def test_a_lock_with_the_garbled_names_of_an_early_version_still_restores(projec
     install(project, zip_bytes({"SKILL.md": text, raw.decode("cp437"): "A"}))
     installed, data = snapshot(project.skills), zip_with_raw_names({b"SKILL.md": text, raw: "A"})
     lock = json.loads((project.root / "skillkit.lock").read_bytes())
-    lock["skills"]["resize"]["pin"] = f"sha256:{File.of(data).sha256}"
+    lock["skills"]["resize"]["pin"] = f"sha256:{File.from_bytes(data).sha256}"
     write_files(project.root.parent, {"a.zip": data, "project/skillkit.lock": json.dumps(lock)})
     shutil.rmtree(project.skills)
     empty_the_cache()

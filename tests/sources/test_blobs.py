@@ -31,4 +31,4 @@ def test_threads_that_read_one_repository_each_get_their_own_files(project, tmp_
     for thread in threads:
         thread.join(timeout=10)  # One whose answer went to another would wait for ever.
 
-    assert read == {path: [File.of(data)] * 50 for path, data in contents.items()}
+    assert read == {path: [File.from_bytes(data)] * 50 for path, data in contents.items()}

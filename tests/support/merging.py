@@ -6,7 +6,9 @@ from skillkit.merge.trees import Base, merge
 
 
 def tree(files):
-    return Tree({path: File.of(text.encode(), executable=text.startswith("#!")) for path, text in files.items()})
+    return Tree(
+        {path: File.from_bytes(text.encode(), executable=text.startswith("#!")) for path, text in files.items()}
+    )
 
 
 def merge_texts(base, ours, theirs, path="SKILL.md", on_conflict=OnConflict.SKIP):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from skillkit import cli
-from skillkit.base.shell import command_line
+from skillkit.base.shell import format_command_line
 from tests.support.skills import snapshot, write_files, write_skill
 from tests.support.system import HAS_GIT
 
@@ -66,7 +66,7 @@ class Project:
 
     def _as_if_run_in_root(self, output):
         """Take the -C that `run` adds out of the commands that the output suggests."""
-        prefix = command_line(["skillkit", "-C", str(self.root)])
+        prefix = format_command_line(["skillkit", "-C", str(self.root)])
         return output.replace(f"{prefix} ", "skillkit ").replace(f"{json.dumps(prefix)[1:-1]} ", "skillkit ")
 
     def json(self, *arguments, code=0):

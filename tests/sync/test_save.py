@@ -4,7 +4,7 @@ import pytest
 
 from skillkit.base.errors import SkillkitError
 from skillkit.project.declaration import Declaration
-from skillkit.project.declare import with_declaration
+from skillkit.project.declare import add_declaration
 from tests.support.syncing import actions, synced
 
 
@@ -77,7 +77,7 @@ def test_credentials_are_not_saved(project, library, serve):
     ],
 )
 def test_comments_and_layout_are_kept(before, new, after, newline):
-    edited = with_declaration(before.replace("\n", newline).encode(), Declaration(*new))
+    edited = add_declaration(before.replace("\n", newline).encode(), Declaration(*new))
 
     assert edited.decode() == after.replace("\n", newline)
 
@@ -94,4 +94,4 @@ def test_comments_and_layout_are_kept(before, new, after, newline):
 )
 def test_a_declaration_that_would_be_read_back_differently_is_not_saved(settings, select):
     with pytest.raises(SkillkitError, match="can't be edited safely"):
-        with_declaration(settings.encode(), Declaration("s", (select,)))
+        add_declaration(settings.encode(), Declaration("s", (select,)))

@@ -72,14 +72,14 @@ def new_skill(
 
     Copier's warnings and `sys.stderr` are silenced while it renders, so call this from one thread at a time.
     """
-    with _opened(project) as opened:
+    with _open_project(project) as opened:
         plan = new.new(opened, new.NewSkillRequest(skill_id, description, template, data or {}), SourceAccess())
         return opened.root / plan.outcomes[0].path
 
 
 def list_skills(*, project: StrPath = ".") -> list[Skill]:
     """The project's skills, by id."""
-    with _opened(project) as opened:
+    with _open_project(project) as opened:
         return [
             Skill(each.id, each.name, each.category, each.description, each.version, opened.root / each.path)
             for each in listing.list_skills(opened)
@@ -88,13 +88,13 @@ def list_skills(*, project: StrPath = ".") -> list[Skill]:
 
 def check_skills(*skills: StrPath, targets: Sequence[str] = (), project: StrPath = ".") -> list[Finding]:
     """The findings for the skills, categories or paths given, or for the whole project."""
-    with _opened(project) as opened:
+    with _open_project(project) as opened:
         return list(check.check(opened, [os.fspath(skill) for skill in skills], targets).findings)
 
 
 def pack_skills(*skills: StrPath, output: StrPath | None = None, project: StrPath = ".") -> Archive:
     """Check and pack the skills, categories or paths given, or the whole project."""
-    with _opened(project) as opened:
+    with _open_project(project) as opened:
         request = pack.PackRequest([os.fspath(skill) for skill in skills], os.fspath(output) if output else None)
         packed = pack.pack(opened, request)
         return Archive(packed.path, packed.size, packed.sha256, tuple(each.skill.id for each in packed.skills))
@@ -107,35 +107,35 @@ def install_skills(
 
     A skill that is refused doesn't stop the others, so look at each `Change.error`.
     """
-    with _opened(project) as opened:
+    with _open_project(project) as opened:
         if source is None:
-            return _changes(opened, restore.restore(opened, SourceAccess(), Reviewer()))
+            return _list_changes(opened, restore.restore(opened, SourceAccess(), Reviewer()))
         request = install.InstallRequest(os.fspath(source), skills, everything=not skills, version=version)
-        return _changes(opened, install.install(opened, request, SourceAccess(), Reviewer()))
+        return _list_changes(opened, install.install(opened, request, SourceAccess(), Reviewer()))
 
 
 def update_skills(
     *skills: str, conflict: Literal["skip", "markers", "ours", "theirs", "both"] = "skip", project: StrPath = "."
 ) -> list[Change]:
     """Merge newer upstream versions into the skills named, or into all. Look at each `Change.error`."""
-    with _opened(project) as opened:
-        return _changes(
+    with _open_project(project) as opened:
+        return _list_changes(
             opened,
             update.update(opened, update.UpdateRequest(skills, OnConflict(conflict)), SourceAccess(), Reviewer()),
         )
 
 
 @contextmanager
-def _opened(folder: StrPath) -> Iterator[Project]:
+def _open_project(folder: StrPath) -> Iterator[Project]:
     try:
         project = Project.find(folder)
         recover(project)
-        yield project.reopened()
+        yield project.reopen()
     except OSError as error:
         raise from_os_error(error) from error
 
 
-def _changes(project: Project, plan: Plan) -> list[Change]:
+def _list_changes(project: Project, plan: Plan) -> list[Change]:
     return [
         Change(each.id, each.action.value, project.root / each.path, each.error, tuple(each.findings))
         for each in plan.everything

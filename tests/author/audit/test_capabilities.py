@@ -22,7 +22,9 @@ PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
 
 def tree(files=None, **fields):
     files = {"SKILL.md": skill_md(**fields), **(files or {})}
-    return Tree({path: File.of(data if isinstance(data, bytes) else data.encode()) for path, data in files.items()})
+    return Tree(
+        {path: File.from_bytes(data if isinstance(data, bytes) else data.encode()) for path, data in files.items()}
+    )
 
 
 def kinds(files=None, **fields):

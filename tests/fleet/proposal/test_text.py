@@ -19,7 +19,7 @@ hostile = st.lists(st.sampled_from([*TRICKS, "<!-- /skillkit -->", "`" * 400, "\
 
 @given(hostile)
 def test_quoted_text_is_one_piece_of_code_that_refers_to_nothing(text):
-    markdown = f"See {quoting.code(text)} here.\n\n{quoting.block(text)}\n\nEnd."
+    markdown = f"See {quoting.quote_code(text)} here.\n\n{quoting.quote_block(text)}\n\nEnd."
 
     tokens = MarkdownIt().parse(markdown)
 
@@ -31,13 +31,13 @@ def test_quoted_text_is_one_piece_of_code_that_refers_to_nothing(text):
 
 @given(hostile)
 def test_a_word_in_a_commit_message_refers_to_nothing(text):
-    assert not re.search(r"[\s@#!:\[<]", quoting.word(text))
+    assert not re.search(r"[\s@#!:\[<]", quoting.quote_word(text))
 
 
 def test_a_long_description_loses_whole_sections_and_says_so():
-    sections = [f"### {number}\n\n{quoting.block('é' * 200)}" for number in range(500)]
+    sections = [f"### {number}\n\n{quoting.quote_block('é' * 200)}" for number in range(500)]
 
-    body = Description(sections, "abc").replacing("A note.\n" * 1000)
+    body = Description(sections, "abc").replace_in("A note.\n" * 1000)
 
     assert MOST_BYTES - 1000 < len(body.encode()) <= MOST_BYTES
     assert body.count("```text") == body.count("```\n") == 500 - int(re.search(r"room for (\d+) more", body)[1])
@@ -70,4 +70,4 @@ def test_version_1_of_the_stamp_and_of_the_markers_is_still_recognised():
 
     assert read_stamp(message, "sync ", "a" * 40, ["b" * 40]) == ("Sync agent skills", "b" * 40, True)
     assert Description(["New."], "0123abcd").is_same_change_as(body)
-    assert Description(["New."], "0123abcd").replacing(body) == body.replace("Old.", "New.")
+    assert Description(["New."], "0123abcd").replace_in(body) == body.replace("Old.", "New.")

@@ -48,7 +48,7 @@ class Agent(NamedTuple):
     former_until: str | None = None
     relocation: Relocation | None = None
 
-    def folders(self, *, is_global: bool) -> tuple[str, ...]:
+    def list_folders(self, *, is_global: bool) -> tuple[str, ...]:
         """Return the folders that the agent reads, from the project's root or, if `is_global`, from the home folder.
 
         An environment variable may move a user folder, even to a place outside the home folder.
@@ -63,17 +63,17 @@ class Agent(NamedTuple):
         for folder in self.user_folders:
             if paths.is_within(folder, old):
                 moved = paths.real(os.path.expanduser(value)) / folder.removeprefix(old).lstrip("/")
-                folders.append(paths.relative(moved, home))
+                folders.append(paths.make_relative(moved, home))
             elif not self.relocation.is_exclusive:
                 folders.append(folder)
         return tuple(folders)
 
 
-def _skills_in(*folders: str) -> tuple[str, ...]:
+def _list_skills_folders(*folders: str) -> tuple[str, ...]:
     return tuple(f"{folder}/skills" for folder in folders)
 
 
-def _keys(names: str) -> frozenset[str]:
+def _split_keys(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
@@ -86,30 +86,30 @@ COMMON_AGENTS = {
         Agent(
             "android-studio",
             "Android Studio",
-            _skills_in(".agents", ".android-studio"),
-            _skills_in(".agents", ".android-studio"),
+            _list_skills_folders(".agents", ".android-studio"),
+            _list_skills_folders(".agents", ".android-studio"),
             former_folders=(".agent/skills", ".skills"),
             former_until="Quail",
         ),
         Agent(
             "antigravity",
             "Antigravity",
-            _skills_in(".agents", ".agent"),
-            _skills_in(".gemini/config", ".gemini/antigravity-cli"),
+            _list_skills_folders(".agents", ".agent"),
+            _list_skills_folders(".gemini/config", ".gemini/antigravity-cli"),
             depth=0,
             follows_symlinks=False,  # Users of the `skills` installer report this; it has not been tested.
         ),
         Agent(
             "claude-code",
             "Claude Code",
-            _skills_in(".claude"),
-            _skills_in(".claude"),
+            _list_skills_folders(".claude"),
+            _list_skills_folders(".claude"),
             depth=0,
             follows_symlinks=True,
             reads_hidden_folders=True,
             listing_chars=8_000,
             entry_chars=1_536,
-            keys=_keys(
+            keys=_split_keys(
                 "when_to_use argument-hint arguments disable-model-invocation user-invocable model effort context "
                 "agent background hooks paths shell disallowed-tools"
             ),
@@ -119,8 +119,8 @@ COMMON_AGENTS = {
         Agent(
             "codex",
             "Codex",
-            _skills_in(".agents", ".codex"),
-            _skills_in(".agents", ".codex"),
+            _list_skills_folders(".agents", ".codex"),
+            _list_skills_folders(".agents", ".codex"),
             depth=5,
             follows_symlinks=True,
             reads_hidden_folders=False,
@@ -132,29 +132,29 @@ COMMON_AGENTS = {
         Agent(
             "copilot",
             "Copilot CLI",
-            _skills_in(".agents", ".github", ".claude"),
-            _skills_in(".agents", ".copilot"),
+            _list_skills_folders(".agents", ".github", ".claude"),
+            _list_skills_folders(".agents", ".copilot"),
             depth=ANY_DEPTH,
             follows_symlinks=True,
             reads_hidden_folders=False,
             listing_chars=15_000,
-            keys=_keys("disable-model-invocation user-invocable argument-hint"),
+            keys=_split_keys("disable-model-invocation user-invocable argument-hint"),
             tested="1.0.102",
             relocation=Relocation("COPILOT_HOME", ".copilot", is_exclusive=True),
         ),
         Agent(
             "cursor",
             "Cursor",
-            _skills_in(".agents", ".cursor", ".claude", ".codex"),
-            _skills_in(".agents", ".cursor", ".claude", ".codex"),
+            _list_skills_folders(".agents", ".cursor", ".claude", ".codex"),
+            _list_skills_folders(".agents", ".cursor", ".claude", ".codex"),
             depth=ANY_DEPTH,
-            keys=_keys("paths disable-model-invocation icon color"),
+            keys=_split_keys("paths disable-model-invocation icon color"),
         ),
         Agent(
             "gemini",
             "Gemini CLI",
-            _skills_in(".agents", ".gemini"),
-            _skills_in(".agents", ".gemini"),
+            _list_skills_folders(".agents", ".gemini"),
+            _list_skills_folders(".agents", ".gemini"),
             depth=0,
             follows_symlinks=True,
             reads_hidden_folders=False,
@@ -162,12 +162,12 @@ COMMON_AGENTS = {
             tested="0.72.0",
             relocation=Relocation("GEMINI_CLI_HOME", ""),
         ),
-        Agent("junie", "Junie", _skills_in(".agents", ".junie"), _skills_in(".agents", ".junie")),
+        Agent("junie", "Junie", _list_skills_folders(".agents", ".junie"), _list_skills_folders(".agents", ".junie")),
         Agent(
             "opencode",
             "OpenCode",
-            _skills_in(".agents", ".claude", ".opencode"),
-            _skills_in(".agents", ".claude", ".config/opencode"),
+            _list_skills_folders(".agents", ".claude", ".opencode"),
+            _list_skills_folders(".agents", ".claude", ".config/opencode"),
             depth=ANY_DEPTH,
             follows_symlinks=True,
             reads_hidden_folders=True,
@@ -178,9 +178,9 @@ COMMON_AGENTS = {
         Agent(
             "windsurf",
             "Windsurf",
-            _skills_in(".agents", ".windsurf", ".devin"),
-            _skills_in(".agents", ".codeium/windsurf", ".config/devin"),
-            keys=_keys("argument-hint model subagent agent permissions triggers"),
+            _list_skills_folders(".agents", ".windsurf", ".devin"),
+            _list_skills_folders(".agents", ".codeium/windsurf", ".config/devin"),
+            keys=_split_keys("argument-hint model subagent agent permissions triggers"),
         ),
     )
 }
@@ -190,133 +190,141 @@ _OTHER_AGENTS = (
     Agent(
         "augment",
         "Augment",
-        _skills_in(".agents", ".augment", ".claude"),
-        _skills_in(".agents", ".augment", ".claude"),
+        _list_skills_folders(".agents", ".augment", ".claude"),
+        _list_skills_folders(".agents", ".augment", ".claude"),
         "docs.augmentcode.com/cli/skills",
     ),
     Agent(
         "cline",
         "Cline",
-        _skills_in(".cline", ".clinerules", ".claude"),
-        _skills_in(".cline"),
+        _list_skills_folders(".cline", ".clinerules", ".claude"),
+        _list_skills_folders(".cline"),
         "github.com/cline/cline, docs/customization/skills.mdx",
     ),
     Agent(
         "codearts",
         "CodeArts Agent",
-        _skills_in(".codeartsdoer"),
-        _skills_in(".codeartsdoer"),
+        _list_skills_folders(".codeartsdoer"),
+        _list_skills_folders(".codeartsdoer"),
         "support.huaweicloud.com/intl/en-us/usermanual-cli/codeartsagent_cli_0019.html",
     ),
     Agent(
         "crush",
         "Crush",
-        _skills_in(".agents", ".crush", ".claude"),
-        _skills_in(".agents", ".config/crush", ".config/agents", ".claude"),
+        _list_skills_folders(".agents", ".crush", ".claude"),
+        _list_skills_folders(".agents", ".config/crush", ".config/agents", ".claude"),
         "Crush's README",
         relocation=_XDG_CONFIG,
     ),
     Agent(
         "deepagents",
         "Deep Agents",
-        _skills_in(".agents", ".deepagents"),
-        _skills_in(".agents"),
+        _list_skills_folders(".agents", ".deepagents"),
+        _list_skills_folders(".agents"),
         "reference.langchain.com/python/deepagents-code/skills/load/list_skills",
     ),
     Agent(
         "droid",
         "Droid",
-        _skills_in(".factory"),
-        _skills_in(".factory"),
+        _list_skills_folders(".factory"),
+        _list_skills_folders(".factory"),
         "github.com/Factory-AI/factory, docs/cli/configuration/skills.mdx",
     ),
     Agent(
         "firebender",
         "Firebender",
-        _skills_in(".firebender"),
-        _skills_in(".firebender"),
+        _list_skills_folders(".firebender"),
+        _list_skills_folders(".firebender"),
         "docs.firebender.com/api-reference/skills",
     ),
     Agent(
         "goose",
         "goose",
-        _skills_in(".agents", ".goose", ".claude"),
-        _skills_in(".config/agents", ".config/goose", ".claude"),
+        _list_skills_folders(".agents", ".goose", ".claude"),
+        _list_skills_folders(".config/agents", ".config/goose", ".claude"),
         "github.com/block/goose, documentation/docs/guides/context-engineering/using-skills.md",
     ),
     Agent(
         "kilo",
         "Kilo Code",
-        _skills_in(".agents", ".kilo"),
-        _skills_in(".kilo"),
+        _list_skills_folders(".agents", ".kilo"),
+        _list_skills_folders(".kilo"),
         "github.com/Kilo-Org/kilocode, packages/kilo-docs/pages/customize/skills.md",
         depth=0,
     ),
     Agent(
         "kimi",
         "Kimi Code CLI",
-        _skills_in(".agents", ".kimi"),
-        _skills_in(".kimi"),
+        _list_skills_folders(".agents", ".kimi"),
+        _list_skills_folders(".kimi"),
         "github.com/MoonshotAI/kimi-cli, docs/en/customization/skills.md",
     ),
-    Agent("kiro", "Kiro", _skills_in(".kiro"), _skills_in(".kiro"), "a copy of kiro.dev/docs/skills"),
+    Agent(
+        "kiro", "Kiro", _list_skills_folders(".kiro"), _list_skills_folders(".kiro"), "a copy of kiro.dev/docs/skills"
+    ),
     Agent(
         "mistral-vibe",
         "Mistral Vibe",
-        _skills_in(".agents", ".vibe"),
-        _skills_in(".agents", ".vibe"),
+        _list_skills_folders(".agents", ".vibe"),
+        _list_skills_folders(".agents", ".vibe"),
         "Mistral Vibe's README",
     ),
     Agent(
         "openclaw",
         "OpenClaw",
-        _skills_in(".agents"),
-        _skills_in(".agents", ".openclaw"),
+        _list_skills_folders(".agents"),
+        _list_skills_folders(".agents", ".openclaw"),
         "docs.openclaw.ai/tools/skills",
     ),
     Agent(
         "pi",
         "Pi",
-        _skills_in(".agents", ".pi"),
-        _skills_in(".agents", ".pi/agent"),
+        _list_skills_folders(".agents", ".pi"),
+        _list_skills_folders(".agents", ".pi/agent"),
         "github.com/earendil-works/pi, packages/coding-agent/docs/skills.md",
         depth=ANY_DEPTH,
     ),
-    Agent("qoder", "Qoder", _skills_in(".qoder"), _skills_in(".qoder"), "docs.qoder.com/extensions/skills"),
+    Agent(
+        "qoder",
+        "Qoder",
+        _list_skills_folders(".qoder"),
+        _list_skills_folders(".qoder"),
+        "docs.qoder.com/extensions/skills",
+    ),
     Agent(
         "qwen-code",
         "Qwen Code",
-        _skills_in(".qwen"),
-        _skills_in(".qwen"),
+        _list_skills_folders(".qwen"),
+        _list_skills_folders(".qwen"),
         "github.com/QwenLM/qwen-code, docs/users/features/skills.md",
     ),
     Agent(
         "roo",
         "Roo Code",
-        _skills_in(".roo"),
-        _skills_in(".roo"),
+        _list_skills_folders(".roo"),
+        _list_skills_folders(".roo"),
         "github.com/RooCodeInc/Roo-Code-Docs, docs/features/skills.mdx",
         follows_symlinks=True,
     ),
     Agent(
         "rovo-dev",
         "Rovo Dev",
-        _skills_in(".agents", ".rovodev"),
-        _skills_in(".agents", ".rovodev"),
+        _list_skills_folders(".agents", ".rovodev"),
+        _list_skills_folders(".agents", ".rovodev"),
         "support.atlassian.com/rovo/docs/extend-rovo-dev-cli-with-agent-skills",
     ),
     Agent(
         "trae",
         "Trae",
-        _skills_in(".trae"),
-        _skills_in(".trae"),
+        _list_skills_folders(".trae"),
+        _list_skills_folders(".trae"),
         "a copy of Trae's manual, and `skills` 1.7.4 for the home folder",
     ),
     Agent(
         "zed",
         "Zed",
-        _skills_in(".agents"),
-        _skills_in(".agents"),
+        _list_skills_folders(".agents"),
+        _list_skills_folders(".agents"),
         "github.com/zed-industries/zed, docs/src/ai/skills.md",
         depth=0,
         listing_chars=50_000,
@@ -346,7 +354,7 @@ def parse_agent_names(names: Iterable[str]) -> list[Agent]:
 def list_searched_folders(chosen: Iterable[str], *, is_global: bool) -> list[str]:
     """Return the folders to search for skills: those of the common agents, and those of the `chosen` agents."""
     agents = [*COMMON_AGENTS.values(), *map(find_agent, chosen)]
-    return list(dict.fromkeys(folder for agent in agents for folder in agent.folders(is_global=is_global)))
+    return list(dict.fromkeys(folder for agent in agents for folder in agent.list_folders(is_global=is_global)))
 
 
 def find_likely_agents(root: Path, *, is_global: bool) -> list[Agent]:
@@ -354,14 +362,16 @@ def find_likely_agents(root: Path, *, is_global: bool) -> list[Agent]:
     shared = {".config/agents/skills", *list_searched_folders((), is_global=is_global)}
 
     def has_own_folder(agent: Agent) -> bool:
-        return any((root / each).parent.is_dir() for each in agent.folders(is_global=is_global) if each not in shared)
+        return any(
+            (root / each).parent.is_dir() for each in agent.list_folders(is_global=is_global) if each not in shared
+        )
 
     return [agent for agent in AGENTS.values() if agent.name in COMMON_AGENTS or has_own_folder(agent)]
 
 
 def choose_fewest_folders(names: Collection[str], *, is_global: bool) -> tuple[str, ...]:
     """Return the smallest set of folders that serves every one of these agents, preferring the shared folder."""
-    choices = [find_agent(name).folders(is_global=is_global) for name in sorted(names)]
+    choices = [find_agent(name).list_folders(is_global=is_global) for name in sorted(names)]
     folders = sorted(dict.fromkeys(f for choice in choices for f in choice), key=lambda f: f != SHARED_FOLDER)
     # An agent's only folder is needed in any case. Taking those first leaves few combinations to try.
     needed = {choice[0] for choice in choices if len(choice) == 1}

@@ -16,7 +16,7 @@ from skillkit.lint.capabilities.find import find_capabilities
 from skillkit.lint.denial import Provenance, find_denials
 from skillkit.project.coverage import find_skills_to_check
 from skillkit.project.drift import is_missing
-from skillkit.project.ignored_files import with_ignored_files
+from skillkit.project.ignored_files import read_with_ignored_files
 from skillkit.project.installers.find import OtherInstalls, find_other_installs
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, select_skills_named
@@ -55,7 +55,7 @@ class AuditReport:
 
 
 @dataclass(frozen=True)
-class Request:
+class AuditRequest:
     """What to audit. `what` is a skill, a path or a source, and `skills` choose among the skills of a source."""
 
     what: str | None = None
@@ -64,7 +64,7 @@ class Request:
     allow_http: bool = False
 
 
-def audit(project: Project, request: Request) -> AuditReport:
+def audit(project: Project, request: AuditRequest) -> AuditReport:
     """Audit the requested skills, or else every skill that `check` covers. Nothing is written."""
     if request.what is None:
         return _audit_project(project, request.skills, request.scanner)
@@ -78,7 +78,7 @@ def _is_in_project(project: Project, word: str) -> bool:
 
     A folder outside the project counts as a source, so that this project's policy judges it and not its own.
     """
-    path = project.path(word)
+    path = project.resolve_typed_path(word)
     if path.is_dir() and not any(each.is_relative_to(project.root) for each in (path, paths.real(path))):
         return False
     is_a_name = not path.exists() and select_skills_named(project.search.checked_skills, word, categories=True)
@@ -103,7 +103,7 @@ def _audit_local_skill(
     project: Project, installs: OtherInstalls, scanner: "Scanner | None", skill: LocalSkill
 ) -> AuditedSkill:
     try:
-        contents = with_ignored_files(skill.read(), skill.folder, skill.root)
+        contents = read_with_ignored_files(skill.read(), skill.folder, skill.root)
     except LimitError as error:
         return AuditedSkill(skill.id, skill.shown, error=error)
     except PermissionError as error:
@@ -119,7 +119,7 @@ def _audit_local_skill(
     return _add_results(audited, contents.tree, project, provenance, scanner)
 
 
-def _audit_source(project: Project, source: str, request: Request) -> AuditReport:
+def _audit_source(project: Project, source: str, request: AuditRequest) -> AuditReport:
     snapshot, skills = load_source_skills(project, source, request.skills, allow_http=request.allow_http)
     audited = []
     for skill in skills:

@@ -118,7 +118,7 @@ def _find_installs_for_other_agents(group: ProjectSkills, installed: Collection[
         return []
     project, known = group.project, {skill.real_folder for skill in group.all_skills}
     return [
-        LocalSkill(folder.name, folder, project.show(folder), project.root, paths.relative(folder, project.root))
+        LocalSkill(folder.name, folder, project.show(folder), project.root, paths.make_relative(folder, project.root))
         for folder in installed
         if folder not in known and folder.is_relative_to(project.root)
     ]

@@ -57,5 +57,5 @@ def _plan_repair_steps(repair: Repair) -> list[Step]:
     old_names = dict(zip(after.keys() - before.keys(), before.keys() - after.keys(), strict=True))
     # The file is edited under its old name and then renamed, which also works on a disk that ignores case.
     edited = Tree({old_names.get(path, path): file for path, file in after.items()})
-    renames = [Move(folder / old, folder / new, Seen.of_file(after[new])) for new, old in old_names.items()]
+    renames = [Move(folder / old, folder / new, Seen.from_file(after[new])) for new, old in old_names.items()]
     return [*edit_files(folder, before, edited), *renames]

@@ -57,7 +57,7 @@ def read_local_skill(project: Project, skill: LocalSkill) -> tuple[ListedSkill, 
         tree = skill.read().tree
         document = read_document(tree)
     except LimitError:
-        tree, document = Tree(), skill.document()
+        tree, document = Tree(), skill.read_document()
     entry, location = project.find_lock_entry(skill), (skill.folder / SKILL_MD).as_posix()
     return (
         describe_skill(skill.id, skill.shown, location, document, tree, str(entry.origin) if entry else None),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from skillkit.base import limits, paths
 from skillkit.base.symlinks import is_link
-from skillkit.base.text import UndecodableError, decode, join_truncated, line_at, splice
+from skillkit.base.text import UndecodableError, decode, find_line_number, join_truncated, splice
 from skillkit.base.tree import File
 from skillkit.git.repository import Repository
 from skillkit.project.project import Project
@@ -35,11 +35,11 @@ def plan_mentions(plan: Plan, project: Project, moves: Moves, renames: Mapping[s
     is every mention in other files.
     """
     root = project.root
-    instructions = {paths.relative(path, root) for pattern in _INSTRUCTION_PATTERNS for path in root.glob(pattern)}
+    instructions = {paths.make_relative(path, root) for pattern in _INSTRUCTION_PATTERNS for path in root.glob(pattern)}
     names = {posixpath.basename(folder) for folder in moves.folders}
     others = Repository(root).find_files_with_words(names, ["*.md", "*.mdc"])
     # The skills repair their own files, and a nested project may have another skill of the same name.
-    skills = {paths.relative(skill.folder, root) for skill in project.skills} | set(project.links)
+    skills = {paths.make_relative(skill.folder, root) for skill in project.skills} | set(project.links)
     nested_projects = find_marked_on_disk(root)[0]
     for path in sorted({*instructions, *others}):
         folders = {".", *paths.parents(path)}
@@ -58,7 +58,7 @@ def _plan_file(
         if paths.real(place).is_relative_to(project.root):
             return  # CLAUDE.md is often a symlink to AGENTS.md, which has its own turn.
         may_edit = False
-    file = File.of(place.read_bytes(), executable=bool(place.stat().st_mode & 0o100))
+    file = File.from_bytes(place.read_bytes(), executable=bool(place.stat().st_mode & 0o100))
     try:
         text, encoding = decode(file.read())
     except UndecodableError:
@@ -66,10 +66,10 @@ def _plan_file(
     edits = {*find_path_edits(text, posixpath.dirname(path), "", moves), *_find_call_edits(text, renames)}
     if edits and may_edit and encoding:
         text, edits = splice(text, edits), set()
-        plan.steps.append(Put(place, file.with_content(encoding.encode(text)), Seen.of_file(file)))
+        plan.steps.append(Put(place, file.with_content(encoding.encode(text)), Seen.from_file(file)))
         plan.notes.append(f"the move also updates the mentions in {project.show(place)}")
     offsets = [*(start for start, _, _ in edits), *_find_doubtful_mentions(text, renames)]
-    if lines := sorted({line_at(text, offset) for offset in offsets}):
+    if lines := sorted({find_line_number(text, offset) for offset in offsets}):
         places = join_truncated(f"{project.show(place)}:{line}" for line in lines)
         plan.warnings.append(f"the old name or path is still mentioned at {places}; correct it by hand")
 
@@ -78,7 +78,7 @@ def _find_call_edits(text: str, renames: Mapping[str, str]) -> Iterator[tuple[in
     """Yield the edits that rename `@name`, which is how a user calls a skill. In a code block it may be a decorator."""
     page = Markdown(text)
     for match in re.finditer(r"(?<![\w./@-])@([a-z0-9-]++)(?![\w/(]|\.\w)", text):
-        if match[1] in renames and not page.in_code_block(match.start()):
+        if match[1] in renames and not page.is_in_code_block(match.start()):
             yield *match.span(1), renames[match[1]]
 
 

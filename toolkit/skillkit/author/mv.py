@@ -27,10 +27,10 @@ from skillkit.project.selection import select_one
 from skillkit.project.skills import LocalSkill, find_matching_ids, keep_checked_out
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
-from skillkit.skill.document import SKILL_MD, read_document, with_name
+from skillkit.skill.document import SKILL_MD, read_document, set_name
 from skillkit.skill.exclusions import Reason
-from skillkit.skill.metadata import with_metadata, without_metadata
-from skillkit.skill.references import Moves, find_stale_mentions, with_other_skill_renamed, with_paths_redirected
+from skillkit.skill.metadata import delete_metadata, set_metadata
+from skillkit.skill.references import Moves, find_stale_mentions, redirect_paths, rename_other_skill
 from skillkit.sources.cache import Cache
 from skillkit.sources.shared_names import read_shared_names
 from skillkit.transaction.apply import apply, hold_project_lock
@@ -68,7 +68,8 @@ def _plan_move(project: Project, word: str, destination: str) -> Plan:
     folders = _claim_folders(project, new_ids)
     root = project.root
     moves = Moves(
-        str(root), {paths.relative(old.folder, root): paths.relative(new, root) for old, new in folders.items()}
+        str(root),
+        {paths.make_relative(old.folder, root): paths.make_relative(new, root) for old, new in folders.items()},
     )
     renames = {
         skill.name: ids.extract_name(new_id)
@@ -132,18 +133,18 @@ def _plan_skill(
     """Add one skill's changes to the plan: its own move, if any, and its references to the skills that move."""
     entry = project.find_lock_entry(skill)
     old = read_installed(skill.folder, entry) if entry else read_in_place(skill.folder, ())
-    folder = paths.relative(skill.folder, project.root).removesuffix(".")
-    tree = with_paths_redirected(old.tree, folder, moves)
+    folder = paths.make_relative(skill.folder, project.root).removesuffix(".")
+    tree = redirect_paths(old.tree, folder, moves)
     stale = (moves.locate_afterwards(paths.join(folder, path)) for path in find_stale_mentions(old.tree, folder, moves))
     plan.warnings += [f"{path} mentions a path that is wrong after the move; correct it by hand" for path in stale]
     for old_name, new_name in renames.items():
-        tree = with_other_skill_renamed(tree, old_name, new_name)
+        tree = rename_other_skill(tree, old_name, new_name)
     if ids.extract_name(new_id) != skill.name:
         try:
             tree = tree if entry else _record_old_name(project, skill, tree, ids.extract_name(new_id))
         except SkillkitError as error:
             plan.warnings.append(Hint(f"installed copies won't follow this rename: {error.message}; ", error.hint))
-        tree = with_name(tree, ids.extract_name(new_id))
+        tree = set_name(tree, ids.extract_name(new_id))
     destination = project.root / moves.locate_afterwards(folder)
     steps = _plan_steps(project, skill, destination, old, tree, _retarget_symlinks(skill, old, folder, moves))
     if not steps:
@@ -174,7 +175,7 @@ def _plan_steps(
         return edits if is_root or (len(edits) < 2 and not symlinks) else [whole]
     if edits or symlinks or is_link(destination):  # A link at the destination is one that `link` made to this skill.
         return [whole, delete_folder(skill.folder, old, prune_to=home)]
-    return [Move(skill.folder, destination, Seen.of_folder(old), prune_to=home)]
+    return [Move(skill.folder, destination, Seen.from_folder(old), prune_to=home)]
 
 
 def _retarget_symlinks(skill: LocalSkill, contents: Contents, folder: str, moves: Moves) -> dict[str, str]:
@@ -187,7 +188,7 @@ def _retarget_symlinks(skill: LocalSkill, contents: Contents, folder: str, moves
             moves.locate_afterwards(here),
         )
         if not os.path.isabs(written) and posixpath.normpath(posixpath.join(new_here, written)) != target:
-            targets[path] = paths.between(new_here, target)
+            targets[path] = paths.find_path_between(new_here, target)
     return targets
 
 
@@ -200,12 +201,12 @@ def _move_lock_entry(entry: LockEntry, new_id: str, before: Tree, after: Tree) -
     files, place = dict(entry.files), entry.place
     if ids.extract_name(new_id) != entry.name:
         place = place and replace(place, keeps_name=False)
-        is_unedited = SKILL_MD in before and files[SKILL_MD].same_content(before[SKILL_MD])
+        is_unedited = SKILL_MD in before and files[SKILL_MD].has_same_content(before[SKILL_MD])
         cached = Cache(read_only=True).get(entry.digest, Spool())
         if cached and entry.adoption:
             cached = entry.adoption.as_installed(cached)
         if original := cached or (before if is_unedited else None):
-            files[SKILL_MD] = with_name(original, ids.extract_name(new_id))[SKILL_MD].hash
+            files[SKILL_MD] = set_name(original, ids.extract_name(new_id))[SKILL_MD].hash
     was_clean_or_accepted = not drift(entry.files, before) or (
         entry.accepted is not None and not drift(entry.accepted, before)
     )
@@ -223,9 +224,9 @@ def _record_old_name(project: Project, skill: LocalSkill, tree: Tree, new_name: 
     names = [name for name in names if name != new_name]
     if tuple(names) == document.renamed_from:
         return tree
-    if not names or isinstance(document.node(f"metadata.{_RENAMED_FROM}"), Items):
-        tree = without_metadata(tree, _RENAMED_FROM)
-    return with_metadata(tree, _RENAMED_FROM, " ".join(names)) if names else tree
+    if not names or isinstance(document.find_node(f"metadata.{_RENAMED_FROM}"), Items):
+        tree = delete_metadata(tree, _RENAMED_FROM)
+    return set_metadata(tree, _RENAMED_FROM, " ".join(names)) if names else tree
 
 
 def _may_be_installed(project: Project, skill: LocalSkill) -> bool:

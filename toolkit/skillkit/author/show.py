@@ -74,7 +74,7 @@ def load_source_skills(
 
 def _is_packaged(project: Project, word: str) -> bool:
     """Return whether `word` is the path of an archive or a catalogue."""
-    path = project.path(word)
+    path = project.resolve_typed_path(word)
     return (path.is_file() and path.suffix != ".md") or os.path.isdir(path / ".well-known")
 
 
@@ -111,7 +111,7 @@ def _collect_details(
         "metadata.owner",
         "metadata.requires-skills",
     )
-    fields = {key.removeprefix("metadata."): document.value(key) or " ".join(document.words(key)) for key in keys}
+    fields = {key.removeprefix("metadata."): document.value(key) or " ".join(document.get_words(key)) for key in keys}
     fields["deprecated"] = document.deprecated or ""
     sections = Markdown(document.text, document.body_start).sections
     return SkillDetails(

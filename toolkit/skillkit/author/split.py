@@ -83,7 +83,7 @@ def _move_section(tree: Tree, line: int, path: str, occasion: str) -> Tree:
     skill_md = _replace_with_pointer(page, section, moved_anchors, path, occasion)
     return tree.with_files(
         {
-            path: File.of(_write_reference(page, section, moved_anchors).encode()),
+            path: File.from_bytes(_write_reference(page, section, moved_anchors).encode()),
             SKILL_MD: tree[SKILL_MD].with_content(document.encoding.encode(skill_md)),
             **dict(_repair_other_pages(tree, moved_anchors, path)),
         }
@@ -96,7 +96,7 @@ def _write_reference(page: Markdown, section: Section, moved_anchors: set[str]) 
     rest = page.text[page.start : section.start] + page.text[section.end :]
     reference = Markdown(text + newline + collect_link_definitions(text, rest, newline))
     relative_links = [link for link in reference.links if not link.is_absolute and reference.is_prose_link(link)]
-    edits = {link.start: link.redirected(link.target(""), _FOLDER) for link in relative_links}
+    edits = {link.start: link.redirect(link.resolve_target(""), _FOLDER) for link in relative_links}
     for start, end, name in find_anchor_links(reference, _TO_SKILL_MD):
         if name in moved_anchors:
             edits[start] = (start, end, "")
@@ -129,6 +129,10 @@ def _repair_other_pages(tree: Tree, moved_anchors: set[str], path: str) -> Itera
         text = decode_leniently(file) if other.endswith(".md") and other != SKILL_MD else ""
         if f"{SKILL_MD}#" in text and text.encode() == file.read():
             folder = posixpath.dirname(other)
-            links = find_anchor_links(Markdown(text), re.escape(paths.between(folder, SKILL_MD)))
-            edits = [(start, end, paths.between(folder, path)) for start, end, name in links if name in moved_anchors]
+            links = find_anchor_links(Markdown(text), re.escape(paths.find_path_between(folder, SKILL_MD)))
+            edits = [
+                (start, end, paths.find_path_between(folder, path))
+                for start, end, name in links
+                if name in moved_anchors
+            ]
             yield other, file.with_content(splice(text, edits).encode())

@@ -10,31 +10,31 @@ from skillkit.base.text import UndecodableError, decode, split_lines
 from skillkit.base.tree import File, FileHash, Tree
 
 
-class Change(enum.StrEnum):
+class FileChangeKind(enum.StrEnum):
     ADDED = "added"
     MODIFIED = "modified"
     DELETED = "deleted"
 
 
-def drift(expected: Mapping[str, FileHash], tree: Tree) -> dict[str, Change]:
+def drift(expected: Mapping[str, FileHash], tree: Tree) -> dict[str, FileChangeKind]:
     """Return how `tree` differs from `expected`. CRLF against LF is no change, and nor are exec bits on Windows."""
-    found = {path: Change.DELETED for path in expected if path not in tree}
+    found = {path: FileChangeKind.DELETED for path in expected if path not in tree}
     for path, file in tree.items():
         if path not in expected:
-            found[path] = Change.ADDED
+            found[path] = FileChangeKind.ADDED
         elif not expected[path].matches(file):
-            found[path] = Change.MODIFIED
+            found[path] = FileChangeKind.MODIFIED
     return dict(sorted(found.items()))
 
 
-def changes(before: Tree, after: Tree) -> dict[str, Change]:
+def find_changes(before: Tree, after: Tree) -> dict[str, FileChangeKind]:
     """Return which files differ between `before` and `after`, byte for byte."""
-    found = {path: Change.DELETED for path in before if path not in after}
+    found = {path: FileChangeKind.DELETED for path in before if path not in after}
     for path, file in after.items():
         if path not in before:
-            found[path] = Change.ADDED
+            found[path] = FileChangeKind.ADDED
         elif before[path] != file:
-            found[path] = Change.MODIFIED
+            found[path] = FileChangeKind.MODIFIED
     return dict(sorted(found.items()))
 
 
@@ -64,7 +64,7 @@ class FileDiff(NamedTuple):
     """How one file changed. `lines` doesn't include the two lines that name the file."""
 
     path: str
-    change: Change
+    change: FileChangeKind
     lines: Sequence[DiffLine]
 
 
@@ -79,8 +79,8 @@ class Diff(NamedTuple):
         """The lines of a unified diff."""
         for file in self.files:
             path = f"{self.folder}/{file.path}" if self.folder else file.path
-            yield DiffLine(LineKind.FILE, "--- /dev/null" if file.change is Change.ADDED else f"--- a/{path}")
-            yield DiffLine(LineKind.FILE, "+++ /dev/null" if file.change is Change.DELETED else f"+++ b/{path}")
+            yield DiffLine(LineKind.FILE, "--- /dev/null" if file.change is FileChangeKind.ADDED else f"--- a/{path}")
+            yield DiffLine(LineKind.FILE, "+++ /dev/null" if file.change is FileChangeKind.DELETED else f"+++ b/{path}")
             yield from file.lines
 
     @property
@@ -101,7 +101,7 @@ def make_diff(before: Tree, after: Tree, folder: str) -> Diff:
     """Compare two versions of the files in `folder`, line by line."""
     files = [
         FileDiff(path, change, list(diff_file(before.get(path), after.get(path))))
-        for path, change in changes(before, after).items()
+        for path, change in find_changes(before, after).items()
     ]
     return Diff(files, folder)
 

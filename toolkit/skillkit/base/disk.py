@@ -28,7 +28,7 @@ def write_file(path: str | Path, file: File, *, mode: int | None = None, durable
     """
     descriptor = os.open(path, _CREATE_FLAGS, file.mode if mode is None or not HAS_EXEC_BITS else mode)
     try:
-        for chunk in file.chunks():
+        for chunk in file.read_chunks():
             written = os.write(descriptor, chunk)
             while written < len(chunk):
                 written += os.write(descriptor, memoryview(chunk)[written:])
@@ -60,7 +60,7 @@ def write_tree(folder: str | Path, tree: Tree) -> None:
 
 
 @contextmanager
-def replacing(path: str | Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+def open_replacement(path: str | Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     """Yield a stream whose content replaces `path` atomically. After an error, `path` is unchanged."""
     folder = os.path.dirname(path)
     if not os.path.isdir(folder):
@@ -145,8 +145,8 @@ def _is_running(pid: int) -> bool:
 
 
 def replace_file(path: Path, file: File) -> None:
-    with replacing(path) as stream:
-        stream.writelines(file.chunks())
+    with open_replacement(path) as stream:
+        stream.writelines(file.read_chunks())
         if HAS_EXEC_BITS:
             stream.flush()
             os.chmod(stream.fileno(), choose_mode(path, file))
@@ -255,7 +255,7 @@ def exchange(first: str, second: str) -> bool:
         return False
     import ctypes
 
-    renameat2 = getattr(_libc(), "renameat2", None)
+    renameat2 = getattr(_load_libc(), "renameat2", None)
     if renameat2 is None:
         return False
     at_fdcwd, rename_exchange = -100, 2
@@ -268,7 +268,7 @@ def exchange(first: str, second: str) -> bool:
 
 
 @cache
-def _libc() -> object:
+def _load_libc() -> object:
     import ctypes
 
     return ctypes.CDLL(None, use_errno=True)

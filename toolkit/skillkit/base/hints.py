@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from skillkit.base.shell import command_line
+from skillkit.base.shell import format_command_line
 
 # These commands act on no single project, so -C and -g would mean nothing to them.
 _COMMANDS_WITHOUT_A_PROJECT = ("cache", "completion")
@@ -16,7 +16,7 @@ class Command:
     def __init__(self, *arguments: str) -> None:
         self.arguments = arguments
 
-    def in_project(self, root: Path) -> "Command":
+    def aim_at_project(self, root: Path) -> "Command":
         """Return the same command, aimed at another project than the one that the user is working in."""
         here = Path.cwd()
         return Command(
@@ -30,7 +30,7 @@ class Command:
         """
         needs_project = self.arguments[0] not in ("-C", "-g", *_COMMANDS_WITHOUT_A_PROJECT)
         options = project_options if needs_project and "--help" not in self.arguments else ()
-        return command_line(["skillkit", *options, *self.arguments])
+        return format_command_line(["skillkit", *options, *self.arguments])
 
 
 class Hint(str):

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 
-def html_environment(theme: Path, finalize: Callable[[object], object] | None = None) -> jinja2.Environment:
+def make_html_environment(theme: Path, finalize: Callable[[object], object] | None = None) -> jinja2.Environment:
     """Return a Jinja environment that escapes every value and fails on undefined ones.
 
     `finalize` may change each value first.

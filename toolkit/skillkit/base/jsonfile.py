@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.markers import RESOLVE_HINT, has_markers
-from skillkit.base.text import decode, line_at
+from skillkit.base.text import decode, find_line_number
 from skillkit.base.tree import FileHash
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ def dump(document: Mapping[str, Any]) -> bytes:
     return (_format(document, "") + "\n").encode(errors="backslashreplace")
 
 
-def compact(document: Mapping[str, Any]) -> bytes:
+def dump_compact(document: Mapping[str, Any]) -> bytes:
     """Return a document as JSON on one line, for files that only skillkit reads."""
     return _encode(document).encode(errors="backslashreplace")
 
@@ -53,16 +53,16 @@ def parse(data: bytes) -> dict[str, Any]:
     """Read a JSON object. Raises `ValueError` with a reason that is fit to show."""
     text, _ = decode(data)
     try:
-        return expect(json.loads(text, object_pairs_hook=without_repeats), dict, "the top level")
+        return expect(json.loads(text, object_pairs_hook=refuse_repeated_keys), dict, "the top level")
     except json.JSONDecodeError as error:
         if marker := re.search(_CONFLICT_MARKER, text):
-            raise ValueError(f"line {line_at(text, marker.start())} is a merge conflict marker") from None
+            raise ValueError(f"line {find_line_number(text, marker.start())} is a merge conflict marker") from None
         raise ValueError(f"it is cut off or not valid JSON at line {error.lineno} ({error.msg})") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
 
-def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Return the pairs of a JSON object as a dict, and raise if a key appears twice."""
     result = dict(pairs)
     if len(result) < len(pairs):
@@ -91,7 +91,7 @@ def restore_hint(name: str) -> str:
 
 
 @contextmanager
-def reading(
+def read_versioned(
     data: bytes,
     name: str,
     *,
@@ -125,23 +125,23 @@ def expect(value: object, kind: type[T], what: str) -> T:
     return value
 
 
-def optional(document: Mapping[str, Any], key: str) -> str | None:
+def read_optional_text(document: Mapping[str, Any], key: str) -> str | None:
     """Return the text at `key`, or None if it is absent."""
     return None if document.get(key) is None else expect(document[key], str, key)
 
 
-def without_empty(document: Mapping[str, Any]) -> dict[str, Any]:
+def drop_empty(document: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in document.items() if value}
 
 
-def safe_path(value: object) -> str:
+def read_safe_path(value: object) -> str:
     path = expect(value, str, "a path")
     if not paths.is_safe(path):
         raise ValueError(f"the path {path!r} is not safe")
     return path
 
 
-def digest(value: object) -> str:
+def read_digest(value: object) -> str:
     text = expect(value, str, "a digest")
     if not (text.startswith("sha256:") and _SHA256.fullmatch(text, len("sha256:"))):
         raise ValueError(f"{text[:80]!r} is not a SHA-256 digest")
@@ -162,5 +162,5 @@ def hashes_from_json(value: object) -> dict[str, FileHash]:
         sha256, mode = expect(entry, dict, path).get("sha256"), entry.get("mode")
         if not (isinstance(sha256, str) and _SHA256.fullmatch(sha256) and mode in ("644", "755")):
             raise ValueError(f"{path!r} needs a SHA-256 and a mode of 644 or 755")
-        hashes[safe_path(path)] = FileHash(sha256, mode == "755", optional(entry, "sha256-lf"))
+        hashes[read_safe_path(path)] = FileHash(sha256, mode == "755", read_optional_text(entry, "sha256-lf"))
     return hashes

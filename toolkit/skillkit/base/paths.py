@@ -68,7 +68,7 @@ def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 
 
-def between(folder: str, target: str) -> str:
+def find_path_between(folder: str, target: str) -> str:
     """Return the relative path from `folder` to `target`.
 
     Both start at the same root, though `target` may climb out of it.
@@ -79,7 +79,7 @@ def between(folder: str, target: str) -> str:
     return "/".join([".."] * len(here) + there) or "."
 
 
-def relative(path: Path, start: Path) -> str:
+def make_relative(path: Path, start: Path) -> str:
     """Return `path` relative to `start`, or the whole path if it is on another Windows drive."""
     try:
         return os.path.relpath(path, start).replace(os.sep, "/")
@@ -104,6 +104,6 @@ def decode_url_path(url_path: str) -> str:
     return os.fsdecode(unquote_to_bytes(os.fsencode(url_path)))
 
 
-def home() -> Path:
+def locate_home() -> Path:
     """Return the real path of the user's home folder."""
     return real(os.path.expanduser("~"))

@@ -106,7 +106,7 @@ class ProcessTree:
         )
         if sys.platform == "win32":
             try:
-                self._job = Job.resuming(self._process.pid)
+                self._job = Job.adopt_and_resume(self._process.pid)
             except OSError:
                 self._process.kill()
                 raise

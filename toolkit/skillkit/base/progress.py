@@ -15,9 +15,9 @@ _MOST_THREADS = 8
 
 
 class Watcher(Protocol):
-    def task(self, label: str, total: int | None, unit: Unit) -> AbstractContextManager[Callable[[int], None]]: ...
+    def show_task(self, label: str, total: int | None, unit: Unit) -> AbstractContextManager[Callable[[int], None]]: ...
 
-    def notice(self, message: str) -> None: ...
+    def show_notice(self, message: str) -> None: ...
 
 
 class RunningCommand:
@@ -36,10 +36,10 @@ running_command: ContextVar[RunningCommand | None] = ContextVar("running_command
 
 
 @contextmanager
-def task(label: str, total: int | None = None, unit: Unit = "items") -> Iterator[Callable[[int], None]]:
+def show_task(label: str, total: int | None = None, unit: Unit = "items") -> Iterator[Callable[[int], None]]:
     """Show the progress of a task. Yields a function to call with each amount of work done."""
     if current := watcher.get():
-        with current.task(label, total, unit) as advance:
+        with current.show_task(label, total, unit) as advance:
             yield advance
     else:
         yield lambda amount: None
@@ -47,19 +47,19 @@ def task(label: str, total: int | None = None, unit: Unit = "items") -> Iterator
 
 def track(items: Collection[T], label: str) -> Iterator[T]:
     """Yield the items, and show how many have been handled."""
-    with task(label, len(items)) as advance:
+    with show_task(label, len(items)) as advance:
         for item in items:
             yield item
             advance(1)
 
 
-def notice(message: str) -> None:
+def show_notice(message: str) -> None:
     """Show a message at once, without waiting for the command's result."""
     if current := watcher.get():
-        current.notice(message)
+        current.show_notice(message)
 
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def map_in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Map `work` over `items` on a few threads, for work that waits on the network."""
     if len(items) < 2:
         return [work(item) for item in items]

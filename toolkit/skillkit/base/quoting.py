@@ -2,7 +2,7 @@
 
 import re
 
-from skillkit.base.text import one_line, printable
+from skillkit.base.text import collapse_to_line, make_printable
 
 _ZERO_WIDTH_SPACE = "\u200b"
 # GitLab looks for "closes #1" even inside code, so mentions, references and links are also broken up.
@@ -11,7 +11,7 @@ _LONGEST_SPAN = 300
 _MOST_LINES = 40
 
 
-def word(text: str) -> str:
+def quote_word(text: str) -> str:
     """Return text that is safe in a commit message, which has no quoting.
 
     Only the characters of ids and versions are kept.
@@ -19,15 +19,15 @@ def word(text: str) -> str:
     return re.sub(r"[^\w./+-]", "_", text)[:120]
 
 
-def code(text: str) -> str:
+def quote_code(text: str) -> str:
     """Return the text as inline code in Markdown."""
-    text = _break_references(one_line(text, _LONGEST_SPAN))
+    text = _break_references(collapse_to_line(text, _LONGEST_SPAN))
     ticks = _make_fence(text, at_least=1)
     padding = " " if "`" in text or not text else ""
     return f"{ticks}{padding}{text}{padding}{ticks}"
 
 
-def block(text: str) -> str:
+def quote_block(text: str) -> str:
     """Return the text as a Markdown code block.
 
     Each line is indented, since GitLab runs a line that starts with `/` as a command.
@@ -42,7 +42,7 @@ def block(text: str) -> str:
 
 def _break_references(text: str) -> str:
     """Break up mentions, references and links with an invisible space."""
-    return _REFERENCE.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", printable(text))
+    return _REFERENCE.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", make_printable(text))
 
 
 def _make_fence(text: str, *, at_least: int) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 _PLAIN_ON_WINDOWS = r"[\w.:/\\-][\w.:/\\@+-]*"
 
 
-def command_line(arguments: Iterable[str]) -> str:
+def format_command_line(arguments: Iterable[str]) -> str:
     """Return the arguments, quoted for this system's shell."""
     if os.name != "nt":
         return shlex.join(arguments)

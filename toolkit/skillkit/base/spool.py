@@ -37,7 +37,7 @@ class Spool:
             executable = HAS_EXEC_BITS and bool(status.st_mode & stat.S_IXUSR)
             first = os.read(descriptor, min(status.st_size + 1, CHUNK_BYTES))
             if len(first) == status.st_size and self._spend(len(first)):
-                return File.of(first, executable=executable)
+                return File.from_bytes(first, executable=executable)
             digest, size, has_cr = hashlib.sha256(first), len(first), b"\r" in first
             while chunk := os.read(descriptor, CHUNK_BYTES):
                 digest.update(chunk)
@@ -50,7 +50,7 @@ class Spool:
 
     def from_extent(self, extent: Extent, size: int, *, executable: bool = False) -> File:
         digest = hashlib.sha256()
-        for chunk in extent.chunks(size):
+        for chunk in extent.read_chunks(size):
             digest.update(chunk)
         return File(digest.hexdigest(), size, executable, extent)
 
@@ -58,7 +58,7 @@ class Spool:
         stream = iter(chunks)
         first, second = next(stream, b""), next(stream, None)
         if second is None and self._spend(len(first)):
-            return File.of(first, executable=executable)
+            return File.from_bytes(first, executable=executable)
         thread = threading.get_ident()  # One file per thread lets downloads run side by side.
         if thread not in self._overflows:
             self._overflows[thread] = _Overflow()

@@ -46,7 +46,7 @@ def read_link_target(link: str | Path) -> str:
     return os.readlink(link).replace(os.sep, "/")
 
 
-def native(target: str) -> str:
+def make_native(target: str) -> str:
     """Return a target with this system's separators.
 
     Windows can create a symlink with forward slashes, but can't follow it.
@@ -55,7 +55,7 @@ def native(target: str) -> str:
 
 
 def create(link: str | Path, target: str, *, is_folder: bool) -> None:
-    os.symlink(native(target), link, target_is_directory=is_folder)
+    os.symlink(make_native(target), link, target_is_directory=is_folder)
 
 
 def copy(source: str | Path, destination: str | Path) -> None:

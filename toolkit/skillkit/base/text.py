@@ -71,7 +71,7 @@ def split_lines(text: str) -> list[str]:
     return re.findall(_LINE, text)
 
 
-def line_at(text: str, offset: int) -> int:
+def find_line_number(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
@@ -90,7 +90,7 @@ def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
     return "".join(pieces) + text[done:]
 
 
-def printable(text: str) -> str:
+def make_printable(text: str) -> str:
     """Return text with escapes for the characters that could move a terminal's cursor, or hide or reorder text.
 
     Tabs and LF stay.
@@ -100,7 +100,7 @@ def printable(text: str) -> str:
     return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text)
 
 
-def one_line(text: str, width: int | None = None) -> str:
+def collapse_to_line(text: str, width: int | None = None) -> str:
     """Return text with its whitespace collapsed, cut to `width` if that is given."""
     text = " ".join(text.split())
     return text if width is None or len(text) <= width else text[: max(width - 3, 1)].rstrip() + "..."

@@ -38,7 +38,7 @@ def convert_to_lf(data: bytes) -> bytes:
     return data if text is None else encoding.encode(text.replace("\r\n", "\n"))
 
 
-def convert_to_form_of(model: bytes, data: bytes) -> bytes:
+def convert_to_same_form(model: bytes, data: bytes) -> bytes:
     """Return the text in `data`, saved the way that `model` is saved.
 
     Where the model mixes line ends, each line that it has keeps its end, and a new line gets the most common one.

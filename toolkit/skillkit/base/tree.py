@@ -34,7 +34,7 @@ class Extent(NamedTuple):
     start: bytes = b""
     may_have_cr: bool = True
 
-    def chunks(self, size: int) -> Iterator[bytes]:
+    def read_chunks(self, size: int) -> Iterator[bytes]:
         with open(self.path, "rb", buffering=0) as stream:
             stream.seek(self.offset)
             while size > 0 and (chunk := stream.read(min(size, CHUNK_BYTES))):
@@ -83,13 +83,13 @@ class FileHash(NamedTuple):
     def mode(self) -> str:
         return "755" if self.executable else "644"
 
-    def same_content(self, file: "File") -> bool:
+    def has_same_content(self, file: "File") -> bool:
         """Return whether `file` has this content, though perhaps with other line ends or in another encoding."""
-        if self.same_apart_from_line_ends(file):
+        if self.matches_apart_from_line_ends(file):
             return True
         return any(form.sha256 in (self.sha256, self.lf_sha256) for form in file.list_forms())
 
-    def same_apart_from_line_ends(self, file: "File") -> bool:
+    def matches_apart_from_line_ends(self, file: "File") -> bool:
         return self.sha256 == file.sha256 or (self.lf_sha256 or self.sha256) == (file.hash.lf_sha256 or file.sha256)
 
     def recover_from(self, file: "File") -> "File | None":
@@ -99,7 +99,7 @@ class FileHash(NamedTuple):
         return next((form for form in file.list_forms() if form.sha256 == self.sha256), None)
 
     def matches(self, file: "File") -> bool:
-        return self.same_content(file) and (self.executable == file.executable or not HAS_EXEC_BITS)
+        return self.has_same_content(file) and (self.executable == file.executable or not HAS_EXEC_BITS)
 
 
 @frozen
@@ -112,7 +112,7 @@ class File:
     content: bytes | Extent = field(compare=False, repr=False)
 
     @classmethod
-    def of(cls, data: bytes, *, executable: bool = False) -> "File":
+    def from_bytes(cls, data: bytes, *, executable: bool = False) -> "File":
         return cls(hashlib.sha256(data).hexdigest(), len(data), executable, data)
 
     @property
@@ -121,18 +121,18 @@ class File:
 
     @property
     def is_binary(self) -> bool:
-        return b"\0" in self.head(_SNIFF_BYTES)
+        return b"\0" in self.read_head(_SNIFF_BYTES)
 
     @property
     def has_shebang(self) -> bool:
-        return self.head(4).startswith((b"#!/", b"#! /"))
+        return self.read_head(4).startswith((b"#!/", b"#! /"))
 
     @property
     def hash(self) -> FileHash:
-        return FileHash(self.sha256, self.executable, self._lf_sha256())
+        return FileHash(self.sha256, self.executable, self._hash_with_lf())
 
     def with_content(self, data: bytes) -> "File":
-        return File.of(data, executable=self.executable)
+        return File.from_bytes(data, executable=self.executable)
 
     def with_executable(self, executable: bool) -> "File":
         return self if executable == self.executable else replace(self, executable=executable)
@@ -144,14 +144,16 @@ class File:
         if self.size <= SKILL_MD_BYTES:
             yield from map(self.with_content, list_forms(self.read()))
 
-    def head(self, size: int) -> bytes:
+    def read_head(self, size: int) -> bytes:
         if isinstance(self.content, bytes):
             return self.content[:size]
         size = min(size, self.size)
-        return self.content.start[:size] if size <= len(self.content.start) else b"".join(self.content.chunks(size))
+        return (
+            self.content.start[:size] if size <= len(self.content.start) else b"".join(self.content.read_chunks(size))
+        )
 
     def read(self) -> bytes:
-        return self.content if isinstance(self.content, bytes) else b"".join(self.chunks())
+        return self.content if isinstance(self.content, bytes) else b"".join(self.read_chunks())
 
     def open(self) -> BinaryIO:
         """Return a seekable stream of the content."""
@@ -159,25 +161,25 @@ class File:
             return io.BytesIO(self.content)
         return io.BufferedReader(_ExtentStream(self.content, self.size))
 
-    def chunks(self) -> Iterator[bytes]:
+    def read_chunks(self) -> Iterator[bytes]:
         """Yield the content in pieces. Raises at the end if it has changed on disk since it was hashed."""
         if isinstance(self.content, bytes):
             yield self.content
             return
         digest = hashlib.sha256()
-        for chunk in self.content.chunks(self.size):
+        for chunk in self.content.read_chunks(self.size):
             digest.update(chunk)
             yield chunk
         if digest.hexdigest() != self.sha256:
             raise IntegrityError(f"{self.content.path} changed while it was being read", "run the command again")
 
-    def _lf_sha256(self) -> str | None:
+    def _hash_with_lf(self) -> str | None:
         may_have_cr = b"\r" in self.content if isinstance(self.content, bytes) else self.content.may_have_cr
         if not may_have_cr or self.is_binary:
             return None
         digest = hashlib.sha256()
         held = b""  # A CR at the end of one chunk may pair with an LF at the start of the next.
-        for chunk in self.chunks():
+        for chunk in self.read_chunks():
             text = held + chunk
             held = b"\r" if text.endswith(b"\r") else b""
             digest.update(text.removesuffix(held).replace(b"\r\n", b"\n"))
@@ -222,7 +224,7 @@ class Tree(Mapping[str, File]):
     def size(self) -> int:
         return sum(file.size for file in self.values())
 
-    def in_memory(self) -> "Tree":
+    def load_into_memory(self) -> "Tree":
         """Return the same files read into memory, for a caller that goes over them several times.
 
         A large tree stays on disk.
@@ -241,12 +243,12 @@ class Tree(Mapping[str, File]):
         dropped = set(paths)
         return Tree({path: file for path, file in self.items() if path not in dropped})
 
-    def below(self, folder: str) -> "Tree":
+    def take_folder(self, folder: str) -> "Tree":
         """Return the files inside `folder`, with paths that start there."""
         prefix = folder + "/"
         return Tree({path.removeprefix(prefix): file for path, file in self.items() if path.startswith(prefix)})
 
-    def under(self, folder: str) -> "Tree":
+    def move_into(self, folder: str) -> "Tree":
         """Return the files as they would be if moved into `folder`."""
         return Tree({f"{folder}/{path}": file for path, file in self.items()})
 
@@ -260,6 +262,6 @@ def abbreviate_pin(pin: str) -> str:
     return pin.removeprefix("sha256:")[:12]
 
 
-def short_pin(pin: str) -> str:
+def shorten_pin(pin: str) -> str:
     """Return the short form of a pin that is shown for a skill without a version."""
     return pin.removeprefix("sha256:")[:7]

@@ -75,10 +75,10 @@ def parse_version(text: str | None) -> Version | None:
     semver = _SEMVER_PRERELEASE.fullmatch(public)
     try:
         if semver and not _REVISION_OF_A_DATE.fullmatch(public):
-            number, suffix = Number(semver[1]), _semver_suffix(semver[2])
+            number, suffix = Number(semver[1]), _parse_semver_suffix(semver[2])
         else:
             python = Number(public)
-            number, suffix = Number(python.base_version), _python_suffix(python)
+            number, suffix = Number(python.base_version), _parse_python_suffix(python)
         return Version(number, (*suffix, (_Rank.END, 0)), _parse_identifiers(build) if build else ())
     except ValueError:
         return None
@@ -100,14 +100,14 @@ def _parse_identifiers(text: str) -> _Parts:
     return tuple((_Rank.NUMBER, int(part)) if part.isdigit() else (_Rank.WORD, part) for part in text.split("."))
 
 
-def _semver_suffix(text: str) -> _Parts:
+def _parse_semver_suffix(text: str) -> _Parts:
     # Compared as text, as semver says, rc10 would sort before rc9, and an update would go back to rc9.
     if counted := re.fullmatch(r"(alpha|beta|rc|a|b|dev|pre|preview)-?(\d+)", text.lower()):
         text = f"{_PYTHON_LABELS.get(counted[1], counted[1])}.{counted[2]}"
     return _parse_identifiers(text)
 
 
-def _python_suffix(version: Number) -> _Parts:
+def _parse_python_suffix(version: Number) -> _Parts:
     parts: list[tuple[_Rank, int | str]] = []
     if version.pre is not None:
         parts += [(_Rank.WORD, _PYTHON_LABELS[version.pre[0]]), (_Rank.NUMBER, version.pre[1])]
@@ -159,7 +159,7 @@ class Range:
         version = parse_version(text)
         return version is not None and self._allows(version)
 
-    def highest(self, candidates: Iterable[str]) -> str | None:
+    def find_highest(self, candidates: Iterable[str]) -> str | None:
         """Return the highest candidate that the range allows.
 
         Among builds of one version, the build that the range names wins.

@@ -37,7 +37,7 @@ class BadLinkError(Exception):
 class Volume(Protocol):
     """A read-only tree of files. Paths are slash-separated and relative to its root, which is the empty path."""
 
-    def entries(self, folder: str) -> Mapping[str, EntryKind]: ...
+    def list_entries(self, folder: str) -> Mapping[str, EntryKind]: ...
 
     def follow(self, path: str) -> tuple[str, EntryKind]:
         """Return the real path and the kind of `path`, with every symlink on the way resolved."""
@@ -55,7 +55,7 @@ class FolderVolume:
         self._spool = spool
         self._confined = confined
 
-    def entries(self, folder: str) -> Mapping[str, EntryKind]:
+    def list_entries(self, folder: str) -> Mapping[str, EntryKind]:
         with os.scandir(self._prefix + folder) as found:
             return {entry.name: _classify_entry(entry) for entry in found}
 
@@ -68,12 +68,12 @@ class FolderVolume:
         if self._confined and not target.is_relative_to(self.root):
             raise BadLinkError(BadLinkError.LEAVES)
         kind = {stat.S_IFDIR: EntryKind.FOLDER, stat.S_IFREG: EntryKind.FILE}.get(stat.S_IFMT(mode), EntryKind.OTHER)
-        return ("" if target == self.root else paths.relative(target, self.root)), kind
+        return ("" if target == self.root else paths.make_relative(target, self.root)), kind
 
     def read(self, path: str) -> File:
         return self._spool.from_path(self._prefix + path)
 
-    def on_disk(self, path: str) -> Path:
+    def locate(self, path: str) -> Path:
         return paths.real(self.root) / path
 
 
@@ -102,10 +102,10 @@ class ListedVolume:
                 path, kind = ("" if known else folder), EntryKind.FOLDER
 
     @classmethod
-    def of(cls, tree: Tree) -> "ListedVolume":
+    def from_tree(cls, tree: Tree) -> "ListedVolume":
         return cls(dict.fromkeys(tree, EntryKind.FILE), tree.__getitem__)
 
-    def entries(self, folder: str) -> Mapping[str, EntryKind]:
+    def list_entries(self, folder: str) -> Mapping[str, EntryKind]:
         return self._folders.get(folder, {})
 
     def read(self, path: str) -> File:
@@ -125,13 +125,13 @@ def follow_links(volume: Volume, path: str) -> tuple[str, EntryKind]:
                 raise BadLinkError(BadLinkError.LEAVES)
             here, kind = here.rpartition("/")[0], EntryKind.FOLDER
         elif name not in ("", "."):
-            found = volume.entries(here).get(name)
+            found = volume.list_entries(here).get(name)
             if found is None:
                 raise BadLinkError(BadLinkError.DANGLING)
             if found is not EntryKind.LINK:
                 here, kind = paths.join(here, name), found
                 continue
-            target = volume.read(paths.join(here, name)).head(4096).decode(errors="replace")
+            target = volume.read(paths.join(here, name)).read_head(4096).decode(errors="replace")
             hops += 1
             if target.startswith("/") or hops > _MOST_LINK_HOPS:
                 raise BadLinkError(BadLinkError.LEAVES if target.startswith("/") else BadLinkError.LOOP)

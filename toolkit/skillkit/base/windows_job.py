@@ -41,7 +41,7 @@ if sys.platform == "win32":
             _checked(_kernel.SetInformationJobObject(self._handle, _EXTENDED_LIMIT_INFORMATION, pointer, size))
 
         @classmethod
-        def resuming(cls, pid: int) -> "Job":
+        def adopt_and_resume(cls, pid: int) -> "Job":
             """Put a process that was started suspended in a new job, and let it run."""
             job = cls()
             process = wintypes.HANDLE(_checked(_kernel.OpenProcess(_PROCESS_ALL_ACCESS, False, pid)))

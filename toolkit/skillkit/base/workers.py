@@ -27,21 +27,21 @@ def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], label: str) -> 
 
     If a worker fails, its items are done again in this process, so any error is raised here as it would have been.
     """
-    size = -(-len(items) // _number_of_processes(len(items)))
+    size = -(-len(items) // _count_processes(len(items)))
     workers: list[_ForkedWorker[T, R]] = []
     try:
         for start in range(size, len(items), size or 1):
             workers.append(_ForkedWorker(work, items[start : start + size]))  # noqa: PERF401 - each must be stopped.
         results = [work(item) for item in track(items[:size], label)]
         for worker in workers:
-            results += worker.results()
+            results += worker.read_results()
         return results
     finally:
         for worker in workers:
             worker.stop()
 
 
-def _number_of_processes(items: int) -> int:
+def _count_processes(items: int) -> int:
     # macOS's own libraries may crash in a forked process, and a lock that another thread holds would never be freed.
     if sys.platform != "linux" or not hasattr(os, "fork") or items < 2 * _FEWEST_ITEMS_PER_PROCESS:
         return 1
@@ -65,7 +65,7 @@ class _ForkedWorker(Generic[T, R]):
             self._run(writing)
         os.close(writing)
 
-    def results(self) -> list[R]:
+    def read_results(self) -> list[R]:
         import pickle
 
         try:

@@ -99,7 +99,7 @@ def copy_items(text: str, other: str, path: KeyPath, positions: Sequence[int]) -
         return text
     if _is_flow(text, target) or _is_flow(other, source):
         return text
-    spans = list(pairwise(_next_line_start(other, node.end) for node in (key, *source.items)))
+    spans = list(pairwise(_find_next_line_start(other, node.end) for node in (key, *source.items)))
     lines = [line.rstrip("\r\n") for position in positions for line in split_lines(other[slice(*spans[position])])]
     our_indent, their_indent = _indent_to(text, target.start), _indent_to(other, source.start)
     return _insert_lines(text, target.end, [our_indent + line.removeprefix(their_indent) for line in lines])
@@ -107,7 +107,7 @@ def copy_items(text: str, other: str, path: KeyPath, positions: Sequence[int]) -
 
 def replace_node(text: str, node: Node, written: str) -> str:
     """Return `text` with one node replaced, for a caller that has parsed it already. The result is not checked."""
-    return splice(text, [(node.start, _content_end(text, node), written)])
+    return splice(text, [(node.start, _find_content_end(text, node), written)])
 
 
 def find_node(text: str, path: KeyPath) -> Node | None:
@@ -138,11 +138,11 @@ def _follow_path(node: Node | None, path: KeyPath) -> list[_HeldValue]:
 def _replace_value(text: str, entry: _HeldValue, written: str) -> str:
     """Replace an entry's value. Comments among the lines of the old value move above the entry."""
     _, key, value = entry
-    start, end = value.start, _content_end(text, value)
+    start, end = value.start, _find_content_end(text, value)
     is_block = not isinstance(value, Scalar) and not _is_flow(text, value)
     if key and (is_block or start == end):
         start, written = key.end, f": {written}"
-    line_start = _line_start(text, (key or value).start)
+    line_start = _find_line_start(text, (key or value).start)
     return splice(text, [(line_start, line_start, _format_comments(text, value, start)), (start, end, written)])
 
 
@@ -172,8 +172,8 @@ def _add_keys(text: str, root: Node | None, entries: Sequence[_HeldValue], keys:
 
 def _delete_block_pair(text: str, key: Scalar, value: Node) -> str:
     """Delete the lines of a key, and leave the comments that were on them."""
-    start, end = _line_start(text, key.start), _content_end(text, value)
-    next_line = _next_line_start(text, end)
+    start, end = _find_line_start(text, key.start), _find_content_end(text, value)
+    next_line = _find_next_line_start(text, end)
     last_comment = text[end:next_line].lstrip()
     kept = _format_comments(text, value, key.end) + (last_comment and text[start : key.start] + last_comment)
     return splice(text, [(start, next_line, kept)])
@@ -197,7 +197,7 @@ def _format_comments(text: str, value: Node, start: int) -> str:
     # A `#` inside a scalar is no comment, so only the gaps between the scalars are searched.
     edges = [start, *(edge for scalar in _list_scalars(value) for edge in (scalar.start, scalar.end)), value.end]
     gaps = (text[gap_start:gap_end] for gap_start, gap_end in zip(edges[::2], edges[1::2], strict=True))
-    line = text[_line_start(text, start) : start]
+    line = text[_find_line_start(text, start) : start]
     indent = line[: len(line) - len(line.lstrip(" "))]
     return "".join(indent + comment + detect_newline(text) for gap in gaps for comment in re.findall(r"#[^\r\n]*", gap))
 
@@ -212,7 +212,7 @@ def _list_scalars(node: Node) -> Iterator[Scalar]:
 
 def _insert_lines(text: str, end: int, lines: Sequence[str]) -> str:
     """Insert whole lines after the line on which something ends at the offset `end`."""
-    offset, newline = _next_line_start(text, end), detect_newline(text)
+    offset, newline = _find_next_line_start(text, end), detect_newline(text)
     missing_newline = newline if offset and text[offset - 1] != "\n" else ""
     return splice(text, [(offset, offset, missing_newline + "".join(line + newline for line in lines))])
 
@@ -222,22 +222,22 @@ def _is_flow(text: str, node: Table | Items) -> bool:
     return node.flow if isinstance(node, Table) else text[node.start] == "["
 
 
-def _content_end(text: str, node: Node) -> int:
+def _find_content_end(text: str, node: Node) -> int:
     """Return where a node's last character is. The span of a block scalar also includes its line end."""
     return node.start + len(text[node.start : node.end].rstrip())
 
 
-def _line_start(text: str, offset: int) -> int:
+def _find_line_start(text: str, offset: int) -> int:
     return text.rfind("\n", 0, offset) + 1
 
 
-def _next_line_start(text: str, end: int) -> int:
+def _find_next_line_start(text: str, end: int) -> int:
     return end and (text.find("\n", end - 1) + 1 or len(text))
 
 
 def _indent_to(text: str, offset: int) -> str:
     """Return as many spaces as reach the column of `offset`."""
-    return " " * (offset - _line_start(text, offset))
+    return " " * (offset - _find_line_start(text, offset))
 
 
 def _parse_value(written: str) -> Any:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import yaml
 
 from skillkit.base import limits
-from skillkit.base.text import line_at
+from skillkit.base.text import find_line_number
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD_TAG = "tag:yaml.org,2002:"
@@ -74,7 +74,7 @@ class Table(NamedTuple):
     pairs: tuple[tuple[Scalar, "Node"], ...]
     flow: bool
 
-    def entries(self) -> Iterator[tuple[Scalar, "Node"]]:
+    def list_entries(self) -> Iterator[tuple[Scalar, "Node"]]:
         """Yield the pairs as written, and then those that a `<<` merge key brings in."""
         merged: list[Node] = []
         for key, value in self.pairs:
@@ -84,7 +84,7 @@ class Table(NamedTuple):
                 yield key, value
         for table in merged:
             if isinstance(table, Table):
-                yield from table.entries()
+                yield from table.list_entries()
 
     def get(self, name: str) -> "Node | None":
         is_merged = False
@@ -92,7 +92,7 @@ class Table(NamedTuple):
             if key.text == name:
                 return value
             is_merged = is_merged or key.text == "<<"
-        return next((value for key, value in self.entries() if key.text == name), None) if is_merged else None
+        return next((value for key, value in self.list_entries() if key.text == name), None) if is_merged else None
 
 
 Node: TypeAlias = Scalar | Items | Table
@@ -100,29 +100,31 @@ Node: TypeAlias = Scalar | Items | Table
 
 def parse(text: str, start: int = 0, end: int | None = None) -> Node | None:
     """Parse one document from a slice of `text`. Lines and offsets refer to the whole text."""
-    source, first_line = text[start:end], line_at(text, start)
+    source, first_line = text[start:end], find_line_number(text, start)
     if len(source[: limits.YAML_BYTES + 1].encode(errors="replace")) > limits.YAML_BYTES:
         raise YamlLimitError(first_line, f"the YAML is over the limit of {limits.format_size(limits.YAML_BYTES)}")
     if not source.replace("\n", "").isprintable() and (control := re.search(_NOT_IN_YAML, source)):
-        raise YamlError(line_at(text, start + control.start()), f"the control character {control[0]!a} is not allowed")
+        raise YamlError(
+            find_line_number(text, start + control.start()), f"the control character {control[0]!a} is not allowed"
+        )
     if source.startswith("\ufeff"):  # libyaml skips it without counting it, which would shift every offset.
         raise YamlError(first_line, "a stray byte-order mark is not allowed")
     try:
-        return _Composer(source, start, first_line).document()
+        return _Composer(source, start, first_line).compose_document()
     except yaml.MarkedYAMLError as error:
         unclosed = error.context in ("while scanning a quoted scalar", "while scanning a simple key")
         mark = error.context_mark if unclosed else error.problem_mark
         offset = min(mark.index if mark else 0, max(len(source) - 1, 0))
         # Some builds of libyaml read ahead, and hit their own depth limit before ours.
         if "maximum nesting depth" in (error.problem or ""):
-            raise _too_deep(line_at(text, start + offset)) from None
+            raise _make_depth_error(find_line_number(text, start + offset)) from None
         problem = " ".join(filter(None, (error.problem, error.context)))
-        raise YamlError(line_at(text, start + offset), problem) from None
+        raise YamlError(find_line_number(text, start + offset), problem) from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise YamlError(first_line, str(error)) from None
 
 
-def _too_deep(line: int) -> YamlLimitError:
+def _make_depth_error(line: int) -> YamlLimitError:
     return YamlLimitError(line, f"the YAML nesting is over the limit of {limits.YAML_DEPTH} levels")
 
 
@@ -137,11 +139,11 @@ class _Composer:
         self._anchors: dict[str, tuple[Node, int, int, int]] = {}
         self._nodes = self._chars = self._deepest = 0
 
-    def document(self) -> Node | None:
+    def compose_document(self) -> Node | None:
         self._next()
         if isinstance(self._next(), yaml.StreamEndEvent):
             return None
-        node = self._node(self._next(), 0)
+        node = self._compose_node(self._next(), 0)
         self._next()
         if not isinstance(event := self._next(), yaml.StreamEndEvent):
             raise YamlError(self._find_line(event), "a second YAML document starts here")
@@ -154,7 +156,7 @@ class _Composer:
         """
         return self._first_line + bisect_left(self._line_ends, event.start_mark.index)
 
-    def _node(self, event: Any, depth: int) -> Node:
+    def _compose_node(self, event: Any, depth: int) -> Node:
         line = self._find_line(event)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
@@ -170,17 +172,17 @@ class _Composer:
             start, end = self._offset + marks[0].index, self._offset + marks[1].index
             node = Scalar(line, start, end, event.value, not event.style and event.tag not in _TEXT_TAGS)
         else:
-            node = self._collection(event, line, depth)
+            node = self._compose_collection(event, line, depth)
         if event.anchor:
             self._anchors[event.anchor] = node, self._nodes - nodes, self._chars - chars, self._deepest - depth
         return node
 
-    def _collection(self, event: Any, line: int, depth: int) -> Node:
+    def _compose_collection(self, event: Any, line: int, depth: int) -> Node:
         start = self._offset + event.start_mark.index
         self._count(line, 1, 0, depth)
         children = []
         while not isinstance(child := self._next(), yaml.CollectionEndEvent):
-            children.append(self._node(child, depth + 1))
+            children.append(self._compose_node(child, depth + 1))
         closing: Any = child.end_mark
         end = self._offset + closing.index if event.flow_style else max([start] + [each.end for each in children])
         if isinstance(event, yaml.SequenceStartEvent):
@@ -198,7 +200,7 @@ class _Composer:
         if depth > self._deepest:
             self._deepest = depth
             if depth > limits.YAML_DEPTH:
-                raise _too_deep(line)
+                raise _make_depth_error(line)
         if self._nodes > limits.YAML_NODES or self._chars > limits.YAML_EXPANDED_CHARS:
             limit = f"{limits.YAML_NODES:,} values or {limits.format_size(limits.YAML_EXPANDED_CHARS)}"
             raise YamlLimitError(line, f"the YAML, with its aliases expanded, is over the limit of {limit}")
@@ -219,9 +221,9 @@ def explain(error: YamlError, text: str, start: int = 0, end: int | None = None)
     """
     for pattern, cause, hint in _COMMON_MISTAKES:
         if (match := re.compile(pattern).search(text, start, end or len(text))) and abs(
-            line_at(text, match.start()) - error.line
+            find_line_number(text, match.start()) - error.line
         ) < 2:
-            return line_at(text, match.start()), cause, hint
+            return find_line_number(text, match.start()), cause, hint
     return error.line, str(error), "indent with spaces, and quote values that start with a symbol or have a colon"
 
 
@@ -245,16 +247,16 @@ def unwrap(node: Node | None) -> Any:
     if isinstance(node, Items):
         return [unwrap(item) for item in node.items]
     if isinstance(node, Table):
-        return {key.text: unwrap(value) for key, value in reversed(list(node.entries()))}
+        return {key.text: unwrap(value) for key, value in reversed(list(node.list_entries()))}
     return node.text if node else None
 
 
-def quoted(text: str) -> str:
+def quote_scalar(text: str) -> str:
     """Return a double-quoted scalar that every YAML reader takes for exactly `text`."""
     return re.sub(_NEEDS_ESCAPE, lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
-def scalar(text: str) -> str:
+def format_scalar(text: str) -> str:
     """Return `text` as a YAML scalar, quoted only if it has to be."""
     simple = re.fullmatch(r"[A-Za-z_./][\w./-]*( [\w./-]+)*", text, re.ASCII)
-    return text if simple and _infer_kind(text) == "str" else quoted(text)
+    return text if simple and _infer_kind(text) == "str" else quote_scalar(text)

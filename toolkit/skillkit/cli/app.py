@@ -7,7 +7,7 @@ from importlib import import_module
 import click
 
 from skillkit.base.about import __version__
-from skillkit.cli.session import Session, common_options, warn_of_argument
+from skillkit.cli.session import Session, make_common_options, warn_of_argument
 
 # Each summary is the first line of the command's own help; a test keeps them the same.
 SECTIONS = {
@@ -61,7 +61,7 @@ COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in 
 ALIASES = {"lint": "check", "validate": "check", "ls": "list", "add": "install", "rm": "remove", "uninstall": "remove"}
 
 
-def examples(lines: Sequence[str]) -> str:
+def format_examples(lines: Sequence[str]) -> str:
     """Return a help epilog with example commands, which click leaves unwrapped."""
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
@@ -127,7 +127,7 @@ class _LazyGroup(SkillkitGroup):
 
 @click.group(
     cls=_LazyGroup,
-    epilog=examples(
+    epilog=format_examples(
         [
             "skillkit new ui-flows/resize-components && skillkit pack",
             "skillkit install ../repo-a/dist/resize-components-1.0.skill",
@@ -136,6 +136,6 @@ class _LazyGroup(SkillkitGroup):
     ),
 )
 @click.version_option(__version__, "-V", "--version", message="%(prog)s %(version)s", help="Show the version.")
-@common_options
+@make_common_options
 def skillkit() -> None:
     """Create, check, pack, install and update Agent Skills, without losing anyone's edits."""

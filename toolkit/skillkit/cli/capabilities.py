@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from skillkit.base.capabilities import Capability, CapabilityKind, group_by_kind
-from skillkit.base.text import join_truncated, one_line
+from skillkit.base.text import collapse_to_line, join_truncated
 
 _MOST_EXAMPLES = 3
 _EXAMPLE_CHARS = 40
 
 
-def summary(capabilities: Sequence[Capability]) -> str:
+def summarise(capabilities: Sequence[Capability]) -> str:
     """Return one line that names each kind of capability, with a few of its files, tools, hosts or paths."""
     return "brings " + ", ".join(_describe_kind(kind, group) for kind, group in group_by_kind(capabilities).items())
 
@@ -34,5 +34,5 @@ def _describe_kind(kind: CapabilityKind, group: Sequence[Capability]) -> str:
     elif unbounded := [each.detail for each in group if each.is_unbounded]:
         name, examples = f"unbounded {kind}", unbounded
     elif kind in (CapabilityKind.TOOL_GRANT, CapabilityKind.NETWORK, CapabilityKind.CREDENTIAL_PATH):
-        examples = [one_line(each.detail.partition(": ")[0], _EXAMPLE_CHARS) for each in group]
+        examples = [collapse_to_line(each.detail.partition(": ")[0], _EXAMPLE_CHARS) for each in group]
     return f"{name} ({join_truncated(dict.fromkeys(examples), _MOST_EXAMPLES)})" if examples else name

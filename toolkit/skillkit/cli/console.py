@@ -15,7 +15,7 @@ from skillkit.base.credentials import redact
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Hint, render_hint
 from skillkit.base.streams import is_terminal
-from skillkit.base.text import printable
+from skillkit.base.text import make_printable
 from skillkit.cli.columns import measure_width
 from skillkit.cli.watcher import Display
 
@@ -43,11 +43,11 @@ class Styled(NamedTuple):
 Part = str | Styled
 
 
-def plain(part: Part) -> str:
+def strip_styles(part: Part) -> str:
     return part if isinstance(part, str) else part.text
 
 
-def error_json(error: SkillkitError) -> dict[str, str]:
+def error_to_json(error: SkillkitError) -> dict[str, str]:
     # A hint keeps its commands as data, unless credentials have to be taken out of it.
     hint = error.hint if redact(error.hint) == error.hint else redact(error.hint)
     return {"code": error.code, "message": redact(error.message), "hint": hint}
@@ -76,15 +76,15 @@ class Console:
         """Return the text with this run's -C and -g in each command that it suggests."""
         return render_hint(text, self._project_options)
 
-    def result(self, *parts: Part) -> None:
+    def print_result(self, *parts: Part) -> None:
         """Print a line of the output that the user asked for. `-q` keeps it."""
         if not self.json:
             self._write(sys.stdout, parts)
 
-    def done(self, *parts: Part) -> None:
+    def print_done(self, *parts: Part) -> None:
         """Print a line about what the command did. `-q` drops it."""
         if not self.quiet:
-            self.result(*parts)
+            self.print_result(*parts)
 
     def tell(self, *parts: Part, always: bool = False) -> None:
         """Print a message on stderr. `-q` drops it, unless `always` is set."""
@@ -92,14 +92,14 @@ class Console:
             sys.stdout.flush()
             self._write(sys.stderr, parts)
 
-    def note(self, message: str) -> None:
+    def print_note(self, message: str) -> None:
         if not self.json:
             self.tell(Styled("note: ", "note"), redact(self.render(message)))
 
     def warn(self, message: str) -> None:
         self.tell(Styled("warning: ", "warn"), redact(self.render(message)))
 
-    def error(self, error: SkillkitError) -> None:
+    def print_error(self, error: SkillkitError) -> None:
         self.tell(Styled("error: ", "bad"), redact(self.render(error.message)).replace("\n", "\\n"), always=True)
         self.tell(Styled("hint: ", "note"), redact(self.render(error.hint)), always=True)
 
@@ -109,34 +109,34 @@ class Console:
             document = self._render_json(document) if self._project_options else document
             sys.stdout.write(json.dumps(document, indent=2 if is_terminal(sys.stdout) else None) + "\n")
 
-    def table(self, rows: Sequence[Sequence[Part]], *, right: Sequence[int] = ()) -> None:
+    def print_table(self, rows: Sequence[Sequence[Part]], *, right: Sequence[int] = ()) -> None:
         """Print rows with each column padded to its widest cell. The columns numbered in `right` are right-aligned."""
-        widths = [max(measure_width(plain(cell)) for cell in column) for column in zip(*rows, strict=True)]
+        widths = [max(measure_width(strip_styles(cell)) for cell in column) for column in zip(*rows, strict=True)]
         for row in rows:
             parts: list[Part] = []
             for number, (cell, width) in enumerate(zip(row, widths, strict=True)):
-                padding = " " * (width - measure_width(plain(cell)))
+                padding = " " * (width - measure_width(strip_styles(cell)))
                 parts += (padding, cell, "  ") if number in right else (cell, padding, "  ")
-            while parts and not plain(parts[-1]).strip():
+            while parts and not strip_styles(parts[-1]).strip():
                 parts.pop()
-            self.result(*parts)
+            self.print_result(*parts)
 
-    def diff(self, lines: Iterable["DiffLine"], *, to_stderr: bool = False) -> None:
+    def print_diff(self, lines: Iterable["DiffLine"], *, to_stderr: bool = False) -> None:
         """Print the lines of a diff or a conflict, each in the colour of its kind."""
         for line in lines:
             part = Styled(line.text, _DIFF_STYLES.get(line.kind, ""))
             if to_stderr:
                 self.tell(part, always=True)
             else:
-                self.result(part)
+                self.print_result(part)
 
-    def drawn(self, drawing: str) -> str:
+    def adapt_drawing(self, drawing: str) -> str:
         """Return a drawing's lines and bars, in ASCII if the console can't show Unicode."""
         is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
         return drawing if is_unicode else drawing.translate(_ASCII)
 
     def confirm(self, question: str) -> bool:
-        return click.confirm(printable(question), default=False, err=True)
+        return click.confirm(make_printable(question), default=False, err=True)
 
     def watch(self) -> None:
         is_visible = is_terminal(sys.stderr) and not self.quiet and os.environ.get("TERM") != "dumb"
@@ -147,7 +147,7 @@ class Console:
 
     def without_progress(self) -> AbstractContextManager[None]:
         """Hide the progress bars for a while, so that a printed line doesn't start where a bar ends."""
-        return self._display.hidden() if self._display else nullcontext()
+        return self._display.hide() if self._display else nullcontext()
 
     def stop_watching(self) -> None:
         progress.watcher.set(None)
@@ -169,9 +169,9 @@ class Console:
         if is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
             click.echo("".join(map(_colour_part, parts)), stream)
         else:
-            stream.write(printable("".join(map(plain, parts))) + "\n")
+            stream.write(make_printable("".join(map(strip_styles, parts))) + "\n")
 
 
 def _colour_part(part: Part) -> str:
-    text = printable(plain(part))
+    text = make_printable(strip_styles(part))
     return click.style(text, **_STYLES[part.style]) if isinstance(part, Styled) and part.style else text

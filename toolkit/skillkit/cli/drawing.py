@@ -13,11 +13,11 @@ _BAR_CELLS = 20
 
 
 def print_tree(console: Console, top: str, tree: Tree) -> None:
-    console.done(Styled(top + "/", "bold"))
+    console.print_done(Styled(top + "/", "bold"))
     for drawing, path, is_leaf in draw_tree_rows(list(tree)):
         name = path.rpartition("/")[2]
         mark = Styled("  executable", "dim") if is_leaf and tree[path].executable else ""
-        console.done(console.drawn(drawing), name if is_leaf else name + "/", mark)
+        console.print_done(console.adapt_drawing(drawing), name if is_leaf else name + "/", mark)
 
 
 def draw_tree_rows(paths: Sequence[str], prefix: str = "", indent: str = "") -> Iterable[tuple[str, str, bool]]:
@@ -44,7 +44,7 @@ def split_cost_by_tier(cost: Cost) -> dict[str, int]:
     return {"always": cost.always, "on_activation": cost.on_activation, "on_demand": cost.on_demand}
 
 
-def cost_json(cost: Cost) -> dict[str, dict[str, int]]:
+def cost_to_json(cost: Cost) -> dict[str, dict[str, int]]:
     return {
         tier: {"chars": chars, "tokens": estimate_tokens(chars)} for tier, chars in split_cost_by_tier(cost).items()
     }
@@ -52,5 +52,7 @@ def cost_json(cost: Cost) -> dict[str, dict[str, int]]:
 
 def draw_budget_bar(console: Console, used: int, budget: int) -> list[Part]:
     filled = min(_BAR_CELLS, -(-used * _BAR_CELLS // budget))
-    cells = Styled(console.drawn("█" * filled + "░" * (_BAR_CELLS - filled)), "bad" if used > budget else "good")
+    cells = Styled(
+        console.adapt_drawing("█" * filled + "░" * (_BAR_CELLS - filled)), "bad" if used > budget else "good"
+    )
     return [cells, f" {used / budget:.0%} of the budget of {budget:,} characters"]

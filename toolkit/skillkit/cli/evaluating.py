@@ -9,7 +9,7 @@ import click
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import count
 from skillkit.cli import failures, options
-from skillkit.cli.console import Console, error_json
+from skillkit.cli.console import Console, error_to_json
 from skillkit.evaluate.selection import Untested
 
 Decorator = Callable[[Callable[..., int]], Callable[..., int]]
@@ -17,7 +17,7 @@ Decorator = Callable[[Callable[..., int]], Callable[..., int]]
 _MOST_ERRORS = 5
 
 
-def number_option(
+def make_number_option(
     flag: str, kind: click.IntRange | click.FloatRange, default: float, purpose: str, metavar: str = "N"
 ) -> Decorator:
     return click.option(
@@ -37,8 +37,8 @@ def run_options(*, timeout: int, cases_file: str) -> Decorator:
     seconds = click.FloatRange(0, 86_400, min_open=True)
     decorators = (
         click.option("--junit", metavar="FILE", type=click.Path(), help="Also write the results as JUnit XML."),
-        number_option("--jobs", click.IntRange(1, 64), 4, "How many runs to make at once."),
-        number_option("--timeout", seconds, timeout, "Give up on a run after this long.", "SECONDS"),
+        make_number_option("--jobs", click.IntRange(1, 64), 4, "How many runs to make at once."),
+        make_number_option("--timeout", seconds, timeout, "Give up on a run after this long.", "SECONDS"),
         click.option(
             "--max-runs",
             metavar="N",
@@ -63,7 +63,7 @@ def announce_runs(console: Console, summary: str, cached: int, untested: Iterabl
     if cached:
         summary += f"; the cache has {cached:,} more"
     if dry_run:
-        console.result(f"would make {summary}")
+        console.print_result(f"would make {summary}")
     else:
         console.tell(f"making {summary}")
     if without := [each.skill.id for each in untested if each.reason.code is ErrorCode.NO_CASES]:
@@ -79,4 +79,4 @@ def print_first_errors(console: Console, errors: Iterable[SkillkitError], runner
 
 
 def untested_to_json(untested: Iterable[Untested]) -> list[dict[str, Any]]:
-    return [{"id": each.skill.id, "reason": error_json(each.reason)} for each in untested]
+    return [{"id": each.skill.id, "reason": error_to_json(each.reason)} for each in untested]

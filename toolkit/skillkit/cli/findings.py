@@ -13,7 +13,7 @@ from skillkit.cli.console import Console, Part, Styled
 _SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
-def lines(console: Console, findings: Sequence[Finding]) -> Iterator[list[Part]]:
+def format_lines(console: Console, findings: Sequence[Finding]) -> Iterator[list[Part]]:
     """Yield the lines that show findings to a person.
 
     If all of them cite the same standards, the address of those is given once, at the end.
@@ -45,7 +45,7 @@ def tell(console: Console, findings: Sequence[Finding]) -> None:
     if console.json:
         return
     shown = [finding for finding in findings if finding.severity is Severity.ERROR or not console.quiet]
-    for line in lines(console, shown):
+    for line in format_lines(console, shown):
         console.tell(*line, always=True)
 
 
@@ -59,17 +59,17 @@ def to_json(findings: Sequence[Finding]) -> list[dict[str, Any]]:
     return [asdict(finding) for finding in findings]
 
 
-def annotation(finding: Finding) -> str:
+def format_annotation(finding: Finding) -> str:
     """Return a finding as a GitHub Actions annotation."""
 
-    def escaped(text: str, special: str = "") -> str:
+    def escape(text: str, special: str = "") -> str:
         return "".join(f"%{ord(character):02X}" if character in "%\r\n" + special else character for character in text)
 
-    properties = f"file={escaped(finding.path, ':,')},line={finding.line},title={finding.rule}"
-    return f"::{finding.severity} {properties}::{escaped(f'{finding.message}; {finding.hint}')}"
+    properties = f"file={escape(finding.path, ':,')},line={finding.line},title={finding.rule}"
+    return f"::{finding.severity} {properties}::{escape(f'{finding.message}; {finding.hint}')}"
 
 
-def sarif(findings: Sequence[Finding]) -> dict[str, Any]:
+def to_sarif(findings: Sequence[Finding]) -> dict[str, Any]:
     """Return the findings as a SARIF log."""
     from skillkit.lint.all_rules import RULES
 

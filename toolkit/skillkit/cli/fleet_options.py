@@ -52,7 +52,7 @@ _OPTIONS = (
 )
 
 
-def places(function: Callable[..., int]) -> Callable[..., int]:
+def add_place_options(function: Callable[..., int]) -> Callable[..., int]:
     """Add the options to a command, which gets their `Fleet` as its second argument. Use it below `subcommand`."""
 
     @functools.wraps(function)
@@ -71,7 +71,7 @@ def places(function: Callable[..., int]) -> Callable[..., int]:
         here, part = Project.find(session.directory), Shard.parse(shard)
         listed = [word for name in lists for word in _read_list(name, here)]
         named = find_places([*words, *listed] or ["."], here.cwd)
-        trusted_folders = [paths.real(here.path(folder)) for folder in folders]
+        trusted_folders = [paths.real(here.resolve_typed_path(folder)) for folder in folders]
         session.console.watch()
         return function(session, Fleet(named, part, hosts, trusted_folders, allow_http), **others)
 
@@ -83,7 +83,7 @@ def places(function: Callable[..., int]) -> Callable[..., int]:
 
 def _read_list(name: str, here: Project) -> list[str]:
     if name != "-":
-        return parse_list(_read_file(here.path(name), name), name)
+        return parse_list(_read_file(here.resolve_typed_path(name), name), name)
     if sys.stdin is None or is_terminal(sys.stdin):
         raise UsageError("--from - reads a pipe, and there is none", "pipe the list in, or give --from a file")
     return parse_list(sys.stdin.buffer.read(), "stdin")

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 from skillkit.base.credentials import redact
 from skillkit.base.errors import SkillkitError
-from skillkit.base.text import count, join_truncated, printable
+from skillkit.base.text import count, join_truncated, make_printable
 from skillkit.cli.columns import measure_width, wrap
 from skillkit.cli.console import Console, Styled
-from skillkit.fleet.rows import SKILLKIT, Flag, FleetState, ProjectRow, Report, SkillRow
+from skillkit.fleet.rows import SKILLKIT, Flag, FleetReport, FleetState, ProjectRow, SkillRow
 
 _WIDTH = 80
 _WIDEST_NAME = 32
@@ -32,7 +32,7 @@ _Statement = tuple[str, str]
 class FleetView:
     """Prints a report. If it `is_filtered` to a few skills, each project's line gives their versions and sources."""
 
-    def __init__(self, console: Console, report: Report, *, is_filtered: bool = False) -> None:
+    def __init__(self, console: Console, report: FleetReport, *, is_filtered: bool = False) -> None:
         self._console = console
         self._report = report
         self._is_filtered = is_filtered
@@ -63,9 +63,11 @@ class FleetView:
         projects = self._report.projects
         needy, total = sum(project.needs_attention for project in projects), count(len(projects), "project")
         if needy:
-            self._console.result(Styled(f"{needy:,} of {total} {'needs' if needy == 1 else 'need'} attention", "bold"))
+            self._console.print_result(
+                Styled(f"{needy:,} of {total} {'needs' if needy == 1 else 'need'} attention", "bold")
+            )
         else:
-            self._console.result(Styled(f"Nothing needs attention in {total}", "good"))
+            self._console.print_result(Styled(f"Nothing needs attention in {total}", "good"))
 
     def _list_flagged(self, flag: Flag) -> Iterator[_Statement]:
         for row, skill in self._report.list_skills():
@@ -105,8 +107,8 @@ class FleetView:
         for text, names in sorted(projects_by_text.items()):
             texts_by_projects.setdefault(tuple(names), []).append(text)
         if texts_by_projects:
-            self._console.result()
-            self._console.result(Styled(title, style))
+            self._console.print_result()
+            self._console.print_result(Styled(title, style))
         for projects, texts in texts_by_projects.items():
             for line in "\n".join(texts).split("\n"):
                 self._print_wrapped(line, "  ", "  ")
@@ -117,7 +119,7 @@ class FleetView:
         if not self._report.projects or self._console.quiet:
             return
         width = min(max(map(measure_width, self._names.values())), _WIDEST_NAME, self._width // 2) + 2
-        self._console.result()
+        self._console.print_result()
         for row in sorted(self._report.projects, key=lambda row: not row.needs_attention):
             name, style = self._names[row.location], "" if row.needs_attention else "dim"
             if measure_width(name) + 2 > width:
@@ -129,12 +131,12 @@ class FleetView:
 
     def _print_wrapped(self, text: str, first_indent: str, indent: str, style: str = "") -> None:
         for number, line in enumerate(wrap(text, self._width - len(indent))):
-            self._console.result(indent if number else first_indent, Styled(line, style))
+            self._console.print_result(indent if number else first_indent, Styled(line, style))
 
 
 def _make_safe(text: str) -> str:
     """Return a repository's text without credentials or line breaks, so that it can't pass for a line of the report."""
-    return re.sub(r"[\t\n]", " ", printable(redact(text)))
+    return re.sub(r"[\t\n]", " ", make_printable(redact(text)))
 
 
 def _describe_error(error: SkillkitError) -> str:

@@ -8,8 +8,8 @@ from click.core import ParameterSource
 
 from skillkit.base.errors import UsageError
 from skillkit.cli import complete
-from skillkit.cli.app import SkillkitCommand, examples
-from skillkit.cli.session import Session, common_options, session_option, warn_of_argument
+from skillkit.cli.app import SkillkitCommand, format_examples
+from skillkit.cli.session import Session, make_common_options, make_session_option, warn_of_argument
 
 if TYPE_CHECKING:
     from skillkit.lint.scanner import Scanner
@@ -19,8 +19,10 @@ def subcommand(name: str, *example_lines: str) -> Callable[[Callable[..., int]],
     """Return a decorator that makes a command of a function which takes the `Session` and returns the exit code."""
 
     def decorate(function: Callable[..., int]) -> click.Command:
-        command = click.command(name, cls=SkillkitCommand, epilog=examples(example_lines))(click.pass_obj(function))
-        return common_options(command)
+        command = click.command(name, cls=SkillkitCommand, epilog=format_examples(example_lines))(
+            click.pass_obj(function)
+        )
+        return make_common_options(command)
 
     return decorate
 
@@ -65,7 +67,7 @@ def version(purpose: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
     return click.option("--version", metavar="RANGE", callback=_validate_range, help=purpose)
 
 
-dry_run = session_option("--dry-run", is_flag=True, help="Show what would happen, and write nothing.")
+dry_run = make_session_option("--dry-run", is_flag=True, help="Show what would happen, and write nothing.")
 yes = click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
 allow_http = click.option("--allow-http", is_flag=True, help="Allow unencrypted http to other machines.")
 offline = click.option("--offline", is_flag=True, help="Use only the cache and local sources.")

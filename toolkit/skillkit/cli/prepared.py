@@ -20,12 +20,12 @@ def print_prepared(console: Console, skills: Sequence[PreparedSkill], warnings: 
         reason = f", required by {each.required_by}" if each.required_by else ""
         reason += f", from {each.first_source}" if each.first_source else ""
         label = " ".join(filter(None, (each.skill.id, each.version)))
-        console.done(label, Styled(f" ({count(len(each.contents.tree), 'file')}{reason})", "dim"))
+        console.print_done(label, Styled(f" ({count(len(each.contents.tree), 'file')}{reason})", "dim"))
         if each.contents.reported:
-            console.done("  ", Styled(describe_left_out(each.contents.reported), "warn"))
+            console.print_done("  ", Styled(describe_left_out(each.contents.reported), "warn"))
 
 
-def prepared_json(skills: Sequence[PreparedSkill], warnings: Sequence[Finding]) -> dict[str, Any]:
+def prepared_to_json(skills: Sequence[PreparedSkill], warnings: Sequence[Finding]) -> dict[str, Any]:
     described = [
         {
             "id": each.skill.id,

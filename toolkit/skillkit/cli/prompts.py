@@ -11,7 +11,7 @@ from prompt_toolkit.formatted_text import FormattedText
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from skillkit.base.errors import UsageError
-from skillkit.base.text import one_line, printable
+from skillkit.base.text import collapse_to_line, make_printable
 from skillkit.scaffold.questions import AnswerKind, Question
 
 _DIM = "fg:ansibrightblack"
@@ -59,16 +59,16 @@ def _ask_for_text(question: Question) -> str:
 
     def validate(typed: str) -> str | bool:
         problem = question.find_problem(tidy(typed or default))
-        return printable(one_line(problem)) if problem else True
+        return make_printable(collapse_to_line(problem)) if problem else True
 
     def show_placeholder() -> list[tuple[str, str]]:
         # An example is marked as one, since Enter doesn't take it.
         example = question.example and f"e.g. {question.example.removeprefix('e.g. ')}"
         shown = "" if is_secret or prompt.application.is_done else default or example
-        return [(_DIM, printable(one_line(shown)))]
+        return [(_DIM, make_printable(collapse_to_line(shown)))]
 
     prompt = questionary.text(
-        printable(question.text),
+        make_printable(question.text),
         validate=validate,
         style=_STYLE,
         multiline=has_lines,
@@ -81,7 +81,7 @@ def _ask_for_text(question: Question) -> str:
 
 def _ask_yes_or_no(question: Question) -> bool:
     # Waiting for Enter keeps the Enter that people type after "y" from answering the next question.
-    prompt = questionary.confirm(printable(question.text), bool(question.default), style=_STYLE, auto_enter=False)
+    prompt = questionary.confirm(make_printable(question.text), bool(question.default), style=_STYLE, auto_enter=False)
     return bool(prompt.unsafe_ask())
 
 
@@ -89,7 +89,7 @@ def _ask_for_one_choice(question: Question) -> Any:
     choices = _make_choices(question)
     default = next((each for each in choices if _get_value(question, each.value) == question.default), None)
     prompt = questionary.select(
-        printable(question.text),
+        make_printable(question.text),
         choices,
         default=default if default and not default.disabled else None,
         style=_STYLE,
@@ -106,7 +106,7 @@ def _ask_for_several_choices(question: Question) -> list[Any]:
         return question.find_problem([_get_value(question, number) for number in numbers]) or True
 
     prompt = questionary.checkbox(
-        printable(question.text),
+        make_printable(question.text),
         _make_choices(question),
         validate=validate,
         style=_STYLE,
@@ -125,9 +125,9 @@ def _make_choices(question: Question) -> list[questionary.Choice]:
     ticked = question.default or () if question.kind is AnswerKind.SEVERAL_CHOICES else ()
     choices = []
     for number, choice in enumerate(question.choices):
-        about = one_line(choice.about, max(room - width - 2, 10))
-        title = [("", printable(choice.label.ljust(width))), (_DIM, printable(f"  {about}"))]
-        disabled = printable(choice.disabled) or None
+        about = collapse_to_line(choice.about, max(room - width - 2, 10))
+        title = [("", make_printable(choice.label.ljust(width))), (_DIM, make_printable(f"  {about}"))]
+        disabled = make_printable(choice.disabled) or None
         choices.append(questionary.Choice(title, number, disabled=disabled, checked=choice.value in ticked))
     return choices
 
@@ -138,5 +138,9 @@ def _get_value(question: Question, number: Any) -> Any:
 
 def _show_answer(question: Question, answer: str) -> None:
     """Leave a list's question on the screen with its answer. questionary would show the whole line of the choice."""
-    parts = [("class:qmark", "?"), ("bold", f" {printable(question.text)} "), ("class:answer", printable(answer))]
+    parts = [
+        ("class:qmark", "?"),
+        ("bold", f" {make_printable(question.text)} "),
+        ("class:answer", make_printable(answer)),
+    ]
     print_formatted_text(FormattedText(parts), style=_STYLE)

@@ -8,12 +8,17 @@ import click
 from skillkit.cli.console import Styled
 from skillkit.cli.session import Session
 from skillkit.fleet.proposal.branch import Delivery
-from skillkit.fleet.proposal.propose import Action, Proposal
+from skillkit.fleet.proposal.propose import Proposal, ProposalAction
 
-_STYLES = {Action.UNCHANGED: "dim", Action.DECLINED: "warn", Action.CONFLICT: "bad", Action.FAILED: "bad"}
+_STYLES = {
+    ProposalAction.UNCHANGED: "dim",
+    ProposalAction.DECLINED: "warn",
+    ProposalAction.CONFLICT: "bad",
+    ProposalAction.FAILED: "bad",
+}
 
 
-def delivery_options(function: Callable[..., int]) -> Callable[..., int]:
+def add_delivery_options(function: Callable[..., int]) -> Callable[..., int]:
     push = click.option("--push", is_flag=True, help="Push the branch. Otherwise nothing leaves this machine.")
     pull_request = click.option("--pr", is_flag=True, help="Push, and open or update a pull request.")
     return push(pull_request(function))
@@ -31,19 +36,19 @@ def style_proposal_action(proposal: Proposal, dry_run: bool) -> Styled:
 
 def describe_commit_place(proposal: Proposal, dry_run: bool) -> str | None:
     """Return the pull request's address, or a few words on which branch has the commit."""
-    if proposal.action is Action.DECLINED:
+    if proposal.action is ProposalAction.DECLINED:
         return f"{proposal.pull_request} proposed this and was closed, so it was not proposed again"
     if proposal.pull_request:
         return proposal.pull_request
     if proposal.commit is None:
         return None
-    if dry_run and proposal.action is not Action.UNCHANGED:
+    if dry_run and proposal.action is not ProposalAction.UNCHANGED:
         return f"the commit would be on {proposal.branch} in {proposal.repository}"
     place = f"{proposal.commit[:7]} is on {proposal.branch} in {proposal.repository}"
     return place if proposal.is_pushed else f"{place}, and is not pushed"
 
 
-def proposal_json(proposal: Proposal) -> dict[str, Any]:
+def proposal_to_json(proposal: Proposal) -> dict[str, Any]:
     return {
         "action": proposal.action,
         "branch": proposal.branch,

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from skillkit.base.diff import DiffLine, LineKind, changes, make_diff
+from skillkit.base.diff import DiffLine, LineKind, find_changes, make_diff
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Tree
 from skillkit.cli import capabilities, findings
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.exec_bits import remind_of_exec_bits
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
 from skillkit.transaction.plan import Action, Outcome, Plan
 
@@ -34,17 +34,19 @@ def report(
         if idle <= _MOST_UNCHANGED_LINES or not _is_idle(outcome):
             _print_outcome(console, outcome, is_link=is_link, dry_run=session.dry_run)
     if idle > _MOST_UNCHANGED_LINES:
-        console.done(Styled("unchanged", "dim"), f" {idle:,} others" if idle < len(shown) else f" all {idle:,}")
+        console.print_done(Styled("unchanged", "dim"), f" {idle:,} others" if idle < len(shown) else f" all {idle:,}")
     by_folder = Counter((link.action, link.path.rpartition("/")[0]) for link in summed_links if not link.error)
     for (action, folder), number in by_folder.items():
-        console.done(Styled(_phrase_action(action, session.dry_run), "good"), f" {count(number, 'skill')} in {folder}")
+        console.print_done(
+            Styled(_phrase_action(action, session.dry_run), "good"), f" {count(number, 'skill')} in {folder}"
+        )
     if not plan.everything:
-        console.note(nothing)
+        console.print_note(nothing)
     remind_of_exec_bits(session.project, plan)
     print_messages(console, plan)
     print_errors(console, plan.errors)
     if session.dry_run:
-        console.note("this was a dry run, and nothing was written")
+        console.print_note("this was a dry run, and nothing was written")
     if console.json:
         console.emit({**plan_json(plan, session.dry_run), **(more_json or {})})
     return exit_code(plan.errors)
@@ -76,7 +78,7 @@ def _choose_style(outcome: Outcome) -> str:
 
 def print_action(console: Console, outcome: Outcome, what: str, *, dry_run: bool) -> None:
     detail = Styled(f" ({outcome.detail})", "dim") if outcome.detail else ""
-    console.done(Styled(_phrase_action(outcome.action, dry_run), _choose_style(outcome)), " ", what, detail)
+    console.print_done(Styled(_phrase_action(outcome.action, dry_run), _choose_style(outcome)), " ", what, detail)
 
 
 def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run: bool) -> None:
@@ -86,19 +88,19 @@ def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run
     what = outcome.path if is_link else " ".join(filter(None, (outcome.id, version))) + place
     print_action(console, outcome, what, dry_run=dry_run)
     if outcome.capabilities and outcome.action in _ARRIVALS:
-        console.done("  ", capabilities.summary(outcome.capabilities))
+        console.print_done("  ", capabilities.summarise(outcome.capabilities))
     if outcome.merged_files:
-        console.done(f"  merged with your edits: {join_truncated(outcome.merged_files, 30)}")
+        console.print_done(f"  merged with your edits: {join_truncated(outcome.merged_files, 30)}")
         if not dry_run:
-            console.done("  ", Styled(_suggest_reading_merge(outcome), "warn"))
+            console.print_done("  ", Styled(_suggest_reading_merge(outcome), "warn"))
     for callout in outcome.callouts:
-        console.done("  ", Styled(callout, "warn"))
+        console.print_done("  ", Styled(callout, "warn"))
     if outcome.left_out:
         from skillkit.cli.drawing import describe_left_out
 
-        console.done("  ", describe_left_out(outcome.left_out))
+        console.print_done("  ", describe_left_out(outcome.left_out))
     if dry_run and outcome.before is not None and outcome.after is not None:
-        console.diff(make_diff(outcome.before, outcome.after, outcome.path).lines)
+        console.print_diff(make_diff(outcome.before, outcome.after, outcome.path).lines)
     if outcome.error and not console.json:
         _print_conflicts(console, outcome)
 
@@ -114,14 +116,14 @@ def _print_conflicts(console: Console, outcome: Outcome) -> None:
         console.tell(Styled(f"{outcome.path}/{conflict.path}", "bold"), f": {conflict.reason}", always=True)
         lines = [line for clash in conflict.clashes for line in clash.lines]
         cut = [DiffLine(LineKind.REMARK, "...")] if len(lines) > _MOST_CLASH_LINES else []
-        console.diff([*lines[:_MOST_CLASH_LINES], *cut], to_stderr=True)
+        console.print_diff([*lines[:_MOST_CLASH_LINES], *cut], to_stderr=True)
 
 
 def print_messages(console: Console, plan: Plan) -> None:
     for backup in plan.backups:
         console.tell(f"backed up to {backup}", always=not console.json)
     for note in plan.notes:
-        console.note(note)
+        console.print_note(note)
     for warning in plan.warnings:
         console.warn(warning)
 
@@ -129,19 +131,19 @@ def print_messages(console: Console, plan: Plan) -> None:
 def plan_json(plan: Plan, dry_run: bool) -> dict[str, Any]:
     document = {
         "dry_run": dry_run,
-        "skills": [_outcome_json(outcome, dry_run) for outcome in plan.outcomes],
+        "skills": [_outcome_to_json(outcome, dry_run) for outcome in plan.outcomes],
         "links": [
-            with_error({"id": each.id, "action": each.action, "path": each.path}, [each.error]) for each in plan.links
+            add_error({"id": each.id, "action": each.action, "path": each.path}, [each.error]) for each in plan.links
         ],
         "backups": plan.backups,
         "notes": plan.notes,
         "warnings": [*plan.cautions, *plan.warnings],
     }
     pin = {"standards": {"action": plan.pin.action, "version": plan.pin.version}} if plan.pin else {}
-    return with_error(document | pin, plan.errors)
+    return add_error(document | pin, plan.errors)
 
 
-def _outcome_json(outcome: Outcome, with_diff: bool) -> dict[str, Any]:
+def _outcome_to_json(outcome: Outcome, with_diff: bool) -> dict[str, Any]:
     before, after = outcome.before or Tree(), outcome.after
     document: dict[str, Any] = {
         "id": outcome.id,
@@ -149,7 +151,7 @@ def _outcome_json(outcome: Outcome, with_diff: bool) -> dict[str, Any]:
         "path": outcome.path,
         "version": outcome.version,
         "detail": outcome.detail,
-        "files": changes(before, after) if after is not None else {},
+        "files": find_changes(before, after) if after is not None else {},
         "merged": outcome.merged_files,
         "scripts": outcome.scripts,
         "capabilities": [capabilities.to_json(each) for each in outcome.capabilities],
@@ -160,4 +162,4 @@ def _outcome_json(outcome: Outcome, with_diff: bool) -> dict[str, Any]:
     }
     if with_diff and outcome.before is not None and after is not None:
         document["diff"] = make_diff(before, after, outcome.path).text
-    return with_error(document, [outcome.error])
+    return add_error(document, [outcome.error])

@@ -67,7 +67,7 @@ class TerminalReviewer(Reviewer):
         for number, (clash, path) in enumerate(paths.items(), 1):
             place = Styled(f"{outcome.path}/{path}", "bold")
             self._console.tell(place, f" ({number} of {len(paths)}): {clash.reason}", always=True)
-            self._console.diff(clash.lines, to_stderr=True)
+            self._console.print_diff(clash.lines, to_stderr=True)
             answers[clash] = _ask(clash)
             if answers[clash] is OnConflict.SKIP:
                 return {}

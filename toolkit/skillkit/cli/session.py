@@ -49,7 +49,7 @@ class Session:
             from skillkit.transaction.apply import recover
 
             recover(project, dry_run=self.dry_run)
-        return project.reopened()
+        return project.reopen()
 
     @contextmanager
     def track_changes(self, command_name: str) -> Iterator[None]:
@@ -65,8 +65,8 @@ class Session:
             running_command.reset(token)
         for root in dict.fromkeys(running.overwritten_projects):
             if root.exists():  # `fleet sync` changes temporary copies, which are gone by now.
-                undo = Command("undo") if root == self.project.root else Command("undo").in_project(root)
-                self.console.note(Hint(undo, " takes this back"))
+                undo = Command("undo") if root == self.project.root else Command("undo").aim_at_project(root)
+                self.console.print_note(Hint(undo, " takes this back"))
 
     def note_once(self, topic: str, message: str) -> None:
         """Print a piece of general advice, unless the user has already seen the advice on `topic` in this project."""
@@ -77,7 +77,7 @@ class Session:
         cache, key = Cache(read_only=self.dry_run), f"notes seen in {self.project.root}"
         seen = cache.get_names(key) or set()
         if topic not in seen:
-            self.console.note(message)
+            self.console.print_note(message)
             cache.put_names(key, seen | {topic})
 
     def close(self) -> None:
@@ -92,7 +92,7 @@ def warn_of_argument(message: str) -> None:
     Console(json=False, quiet=False).warn(message)
 
 
-def session_option(*declarations: str, help: str, **settings: Any) -> Callable[[F], F]:  # noqa: A002 - click's name.
+def make_session_option(*declarations: str, help: str, **settings: Any) -> Callable[[F], F]:  # noqa: A002 - click's name.
     """Return an option that sets the session's attribute of the same name, before the command or after it."""
 
     def remember(context: click.Context, option: click.Parameter, value: object) -> None:
@@ -109,7 +109,7 @@ def _change_directory(context: click.Context, option: click.Parameter, folders: 
     session.directory = os.path.join(*dict.fromkeys(session.folders)) if session.folders else "."
 
 
-def common_options(function: F) -> F:
+def make_common_options(function: F) -> F:
     options = (
         click.option(
             "-C",
@@ -121,11 +121,11 @@ def common_options(function: F) -> F:
             callback=_change_directory,
             help="Run as if started in DIR.",
         ),
-        session_option(
+        make_session_option(
             "-g", "--global", "is_global", is_flag=True, help="Work on your personal skills, in your home folder."
         ),
-        session_option("--json", is_flag=True, help="Print one JSON object, also on failure."),
-        session_option("-q", "--quiet", is_flag=True, help="Print only results and errors."),
+        make_session_option("--json", is_flag=True, help="Print one JSON object, also on failure."),
+        make_session_option("-q", "--quiet", is_flag=True, help="Print only results and errors."),
         click.help_option("-h", "--help", help="Show this help."),
     )
     for option in reversed(options):

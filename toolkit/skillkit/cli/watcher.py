@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from skillkit.base.limits import format_size
 from skillkit.base.progress import DISPLAY_THREAD, Unit
-from skillkit.base.text import printable
+from skillkit.base.text import make_printable
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -56,8 +56,8 @@ class Display:
                 os.register_at_fork(before=lock.acquire, after_in_parent=lock.release)
 
     @contextmanager
-    def task(self, label: str, total: int | None, unit: Unit) -> Iterator[Callable[[int], None]]:
-        task = _Task(printable(label), total, unit)
+    def show_task(self, label: str, total: int | None, unit: Unit) -> Iterator[Callable[[int], None]]:
+        task = _Task(make_printable(label), total, unit)
         with self._lock:
             self._tasks.append(task)
         try:
@@ -69,13 +69,13 @@ class Display:
                     self._erase()
 
     @contextmanager
-    def hidden(self) -> Iterator[None]:
+    def hide(self) -> Iterator[None]:
         with self._lock:
             self._erase()
             yield
 
-    def notice(self, message: str) -> None:
-        with self.hidden():
+    def show_notice(self, message: str) -> None:
+        with self.hide():
             self._tell(message)
 
     def close(self) -> None:
@@ -90,7 +90,7 @@ class Display:
                 for task in self._tasks:
                     if not task.is_countable and not task.is_announced:
                         task.is_announced = True
-                        self.notice(f"{task.label[0].lower()}{task.label[1:]} ...")
+                        self.show_notice(f"{task.label[0].lower()}{task.label[1:]} ...")
                 if self._tasks and all(task.is_countable for task in self._tasks) and not self._closed.is_set():
                     self._draw()
 

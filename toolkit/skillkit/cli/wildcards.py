@@ -21,7 +21,7 @@ def expand_one(project: Project, word: str) -> str:
 
 def _expand_word(project: Project, word: str) -> list[str]:
     """Return the paths that a word matches. As in a POSIX shell, a word that matches nothing stays as it is."""
-    if ("*" not in word and "?" not in word) or "://" in word or os.path.lexists(project.path(word)):
+    if ("*" not in word and "?" not in word) or "://" in word or os.path.lexists(project.resolve_typed_path(word)):
         return [word]
     import glob
 

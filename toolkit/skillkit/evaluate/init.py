@@ -48,7 +48,7 @@ def _add_starter(plan: Plan, skill: LocalSkill, path: str) -> None:
         plan.refuse(skill.id, skill.shown, error)
     else:
         before = read_in_place(skill.folder, ()).tree
-        after = before.with_files({path: File.of(make_starter_cases(skill.name)[path])})
+        after = before.with_files({path: File.from_bytes(make_starter_cases(skill.name)[path])})
         detail = f"added {skill.show(path)}; replace its TODOs with your own cases"
         outcome = Outcome(skill.id, Action.UPDATED, skill.shown, detail, before=before, after=after)
         plan.add(outcome, edit_files(skill.folder, before, after))

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skillkit.base.credentials import redact
 from skillkit.base.errors import SkillkitError
-from skillkit.base.text import printable
+from skillkit.base.text import make_printable
 from skillkit.evaluate.selection import Untested
 
 _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -53,9 +53,9 @@ def _add_test(suite: Element, test: JUnitTest) -> None:
         _add_element(element, "skipped", message=test.skipped)
     elif test.failure:
         _add_element(element, "failure", message=test.failure)
-    _add_element(element, "system-out").text = printable(test.output)
+    _add_element(element, "system-out").text = make_printable(test.output)
 
 
 def _add_element(parent: Element, tag: str, **attributes: str) -> Element:
     """Add a child to `parent`. XML can't hold most control characters, even escaped, so they are spelt out."""
-    return SubElement(parent, tag, {name: printable(str(value)) for name, value in attributes.items()})
+    return SubElement(parent, tag, {name: make_printable(str(value)) for name, value in attributes.items()})

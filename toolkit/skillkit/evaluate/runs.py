@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 from skillkit.base import disk, jsonfile, progress
 from skillkit.base.errors import ErrorCode, LimitError, SkillkitError
-from skillkit.base.text import count, one_line
+from skillkit.base.text import collapse_to_line, count
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -117,10 +117,10 @@ def show_progress(label: str, total: int, results: Iterable[tuple[T, R]]) -> Ite
     The first error is mentioned at once. If every run is going to fail, the user need not wait to find out.
     """
     has_told = False
-    with progress.task(label, total) as advance:
+    with progress.show_task(label, total) as advance:
         for item, result in results:
             if isinstance(result, RunError) and not isinstance(result, FatalRunError) and not has_told:
-                progress.notice(f"one run failed, and the others continue: {result.message}")
+                progress.show_notice(f"one run failed, and the others continue: {result.message}")
                 has_told = True
             yield item, result
             advance(1)
@@ -142,7 +142,7 @@ class ResultCache:
         """Return what `parse` makes of an entry, or None if it is absent, damaged or in a newer format."""
         with suppress(OSError, SkillkitError):
             data = (self._folder / key).read_bytes()
-            with jsonfile.reading(data, key, version=_CACHE_VERSION, hint="") as entry:
+            with jsonfile.read_versioned(data, key, version=_CACHE_VERSION, hint="") as entry:
                 return parse(entry)
         return None
 
@@ -151,11 +151,11 @@ class ResultCache:
         if not self._is_writable:
             return
         try:
-            with disk.replacing(self._folder / key, durable=False) as stream:
-                stream.write(jsonfile.compact({"version": _CACHE_VERSION, **entry}))
+            with disk.open_replacement(self._folder / key, durable=False) as stream:
+                stream.write(jsonfile.dump_compact({"version": _CACHE_VERSION, **entry}))
         except OSError as error:
             self._is_writable = False
-            progress.notice(
+            progress.show_notice(
                 f"results can't be cached in {self._folder} ({error.strerror}); set SKILLKIT_CACHE_DIR to move it"
             )
 
@@ -170,7 +170,7 @@ def quote_safely(text: str, key: str = "") -> str:
     if key:
         secrets.append(key)
     pieces = {piece for secret in secrets for piece in _list_pieces(secret)}
-    return one_line(_mask(text[:_READ_CHARS], pieces), _QUOTED_CHARS)
+    return collapse_to_line(_mask(text[:_READ_CHARS], pieces), _QUOTED_CHARS)
 
 
 def _list_pieces(secret: str) -> set[str]:

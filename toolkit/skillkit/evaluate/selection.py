@@ -87,7 +87,7 @@ def select_suites(
             warnings += suite.warnings
     if not suites:
         for warning in warnings:  # They may say where the cases are.
-            progress.notice(warning)
+            progress.show_notice(warning)
         raise _explain_empty_selection(untested, make_command)
     return Selection(list(suites.values()), untested, warnings)
 
@@ -124,14 +124,19 @@ def _warn_of_cases_left_out(project: Project, read_suite: Callable[[LocalSkill],
 def _require_this_project(project: Project, skill: LocalSkill, make_command: Callable[..., Command]) -> None:
     """Raise if the skill is another project's, whose other skills, lock and history would be ignored here."""
     root = find_root(skill.folder)
-    if root and root != project.root and project.at(root).skills_folders and skill not in project.search.checked_skills:
+    if (
+        root
+        and root != project.root
+        and project.open_other(root).skills_folders
+        and skill not in project.search.checked_skills
+    ):
         message = f"{skill.shown} belongs to another project, and has to be tested among that project's skills"
-        raise UsageError(message, Hint("run ", make_command(skill.id).in_project(root)))
+        raise UsageError(message, Hint("run ", make_command(skill.id).aim_at_project(root)))
 
 
 def _require_loadable(skill: LocalSkill, namesake: LocalSkill | None) -> None:
     """Raise if an agent couldn't read the skill, or couldn't tell it from another."""
-    if flaw := skill.document().unreadable:
+    if flaw := skill.read_document().unreadable:
         message = f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}"
         raise SkillkitError(message, flaw.hint, code=ErrorCode.UNREADABLE_SKILL)
     if namesake:
@@ -158,7 +163,7 @@ def require_file_or_nothing(skill: LocalSkill, path: str) -> None:
 
 def list_names(skill: LocalSkill) -> list[str]:
     """Return the skill's name, and then those that it had before it was renamed, latest first."""
-    return [skill.name, *reversed(skill.document().renamed_from)]
+    return [skill.name, *reversed(skill.read_document().renamed_from)]
 
 
 def find_skills_at(
@@ -169,7 +174,7 @@ def find_skills_at(
     This looks in the skills folders, in `agent_folders`, and wherever the `present` skills are now.
     """
     volume = _open_commit(project, ref)
-    folders = (paths.relative(skill.real_folder, project.root) for skill in present)
+    folders = (paths.make_relative(skill.real_folder, project.root) for skill in present)
     starts = [folder for folder in folders if not folder.startswith("../") and folder != "."]
     starts += [*project.skills_folders, *SKILLS_FOLDERS, *agent_folders] if project.skills_folders else [""]
     return volume, [
@@ -187,6 +192,6 @@ def _open_commit(project: Project, ref: str) -> Volume:
     entries = repository.list_tree(commit)
 
     def read(path: str) -> File:
-        return File.of(repository.read_blob(entries[path].id), executable=entries[path].is_executable)
+        return File.from_bytes(repository.read_blob(entries[path].id), executable=entries[path].is_executable)
 
     return ListedVolume({path: entry.kind for path, entry in entries.items()}, read)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skillkit.base import paths, quoting
-from skillkit.base.diff import Change, Diff, changes, make_diff
+from skillkit.base.diff import Diff, FileChangeKind, find_changes, make_diff
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import join_truncated
@@ -47,7 +47,7 @@ class Contribution:
 
     id: str
     folder: str
-    changes: Mapping[str, Change]
+    changes: Mapping[str, FileChangeKind]
     diff: Diff
     left_out: Mapping[str, str]
     proposal: Proposal
@@ -66,7 +66,7 @@ def contribute(project: Project, request: ContributeRequest, access: SourceAcces
         skill = _find_skill(fetcher, entry, branch, root)
         edited = edits.apply_to_upstream(skill.tree, branch.name if branch.start.is_shared else None)
         after = skill.tree.without(edited).with_files({path: file for path, file in edited.items() if file})
-        changed = changes(skill.tree, after)
+        changed = find_changes(skill.tree, after)
         files = {_locate_in_repository(branch.files, skill.folder, path, file): file for path, file in edited.items()}
         staged = stage(branch.scratch, branch.files, files)
         if staged.ignored:
@@ -94,7 +94,7 @@ def _require_no_secret_in(message: str) -> None:
 
 def _open_source_repository(fetcher: Fetcher, entry: LockEntry, to: Path | None) -> tuple[Target, str]:
     """Return the repository to commit to, and the folder in it that the lock's upstream folders are relative to."""
-    repository = fetcher.get_source(entry.origin).repository()
+    repository = fetcher.get_source(entry.origin).find_repository()
     if to:
         return open_checkout_target(to, fetcher.access), repository.folder if repository else ""
     if repository is None:
@@ -157,15 +157,17 @@ def _locate_in_repository(files: CommitFiles, folder: str, path: str, file: File
     return whole
 
 
-def _write_draft(skill: SourceSkill, tree: str, changed: Mapping[str, Change], message: str | None) -> ProposalDraft:
+def _write_draft(
+    skill: SourceSkill, tree: str, changed: Mapping[str, FileChangeKind], message: str | None
+) -> ProposalDraft:
     """Return the commit message and the pull request's text.
 
     They don't name the project, since the source may be public while the project is private.
     """
     sections = [
-        f"This offers edits that a project made to its copy of {quoting.code(skill.id)}.",
-        "\n".join(f"- {change.value}: {quoting.code(path)}" for path, change in changed.items()),
+        f"This offers edits that a project made to its copy of {quoting.quote_code(skill.id)}.",
+        "\n".join(f"- {change.value}: {quoting.quote_code(path)}" for path, change in changed.items()),
     ]
     if message and message.strip():
         return ProposalDraft(tree, message.strip(), sections, is_users_own=True)
-    return ProposalDraft(tree, f"Edit a skill: {quoting.word(skill.id)}", sections)
+    return ProposalDraft(tree, f"Edit a skill: {quoting.quote_word(skill.id)}", sections)

@@ -50,7 +50,7 @@ class Fleet:
         def fetch(place: Place) -> FetchedRepository | SkillkitError:
             return attempt(lambda: FetchedRepository(place, access))
 
-        with progress.task(label, len(self.places)) as advance:
+        with progress.show_task(label, len(self.places)) as advance:
             for place, repository in zip(self.places, run_ahead(fetch, self.places, _FETCHED_AHEAD), strict=True):
                 yield place, repository
                 if isinstance(repository, FetchedRepository):
@@ -140,8 +140,10 @@ class _NoticesOnly:
     def __init__(self, watcher: progress.Watcher) -> None:
         self._watcher = watcher
 
-    def task(self, label: str, total: int | None, unit: progress.Unit) -> AbstractContextManager[Callable[[int], None]]:
+    def show_task(
+        self, label: str, total: int | None, unit: progress.Unit
+    ) -> AbstractContextManager[Callable[[int], None]]:
         return nullcontext(lambda amount: None)
 
-    def notice(self, message: str) -> None:
-        self._watcher.notice(message)
+    def show_notice(self, message: str) -> None:
+        self._watcher.show_notice(message)

@@ -71,11 +71,13 @@ class Inventory:
         install: OtherInstall | None,
     ) -> SkillRow:
         """Return the row of an unmanaged skill. It is the project's own unless there is a record of its `install`."""
-        document = parse_document(File.of(project.storage.read_head(folder.path / SKILL_MD, limits.SKILL_MD_BYTES)))
-        path, version = paths.relative(folder.path, repository.root / row.folder), document.version
+        document = parse_document(
+            File.from_bytes(project.storage.read_head(folder.path / SKILL_MD, limits.SKILL_MD_BYTES))
+        )
+        path, version = paths.make_relative(folder.path, repository.root / row.folder), document.version
         skill = SkillRow(folder.id, folder.id, FleetState.OWN, path=path, version=version, current=version)
         if install is None:
-            group = self._find_similar_skills(folder.name, Wording.of(document))
+            group = self._find_similar_skills(folder.name, Wording.from_document(document))
             group.repository_by_project[row.location] = repository.place.make_key("")[0]
             return skill
         source = install.origin.location if install.origin else None
@@ -110,10 +112,10 @@ def group_unmanaged_projects(repository: FetchedRepository) -> dict[Project, lis
     Those folders have a skills folder but no lock or settings, so they get no row. Each goes to the nearest project
     around it, or else to the repository's first project.
     """
-    projects = repository.projects()
-    top, start = projects[0].at(repository.root), repository.root / repository.place.address.origin.path
+    projects = repository.list_projects()
+    top, start = projects[0].open_other(repository.root), repository.root / repository.place.address.origin.path
     groups: dict[Project, list[Project]] = {project: [] for project in projects}
-    for other in (top.at(start), *find_nested(top, start).projects):
+    for other in (top.open_other(start), *find_nested(top, start).projects):
         if other not in groups:
             around = (project for project in reversed(projects) if other.root.is_relative_to(project.root))
             groups[next(around, projects[0])].append(other)
@@ -126,9 +128,9 @@ def _check_against_policy(
     """Return the policy's findings for a skill that another tool installed. `root` is the repository's root."""
     if not any(policy.limits_installs for policy in project.policies):
         return []
-    inside = paths.relative(project.storage.follow(folder.path), root)
+    inside = paths.make_relative(project.storage.follow(folder.path), root)
     # An agent can run the files that the skill's .skillignore names, so they are checked too.
-    volume = project.storage.volume(root, Spool())
+    volume = project.storage.open_volume(root, Spool())
     contents = read_contents(volume, inside, exclude=INSTALLERS_FILES, use_skillignore=False)
     subject = Subject(folder.id, shown, contents, engine.build_context(project), other_install=install)
     return engine.check_skill(subject, ADMISSION_RULES, is_trusted=False)

@@ -13,9 +13,18 @@ from markupsafe import Markup, escape
 from skillkit.base import disk
 from skillkit.base.credentials import redact
 from skillkit.base.hints import Command
-from skillkit.base.html_templates import html_environment
-from skillkit.base.text import count, printable
-from skillkit.fleet.rows import CHOSEN, Flag, FleetState, ProjectRow, Report, SkillRow, StandardsRow, shorten_source
+from skillkit.base.html_templates import make_html_environment
+from skillkit.base.text import count, make_printable
+from skillkit.fleet.rows import (
+    CHOSEN,
+    Flag,
+    FleetReport,
+    FleetState,
+    ProjectRow,
+    SkillRow,
+    StandardsRow,
+    shorten_source,
+)
 from skillkit.skill import ids
 
 _THEME = Path(__file__).with_name("theme")
@@ -81,11 +90,11 @@ class _Stock(NamedTuple):
     projects_by_version: dict[str, list[str]]
 
 
-def write_page(report: Report, path: Path) -> None:
+def write_page(report: FleetReport, path: Path) -> None:
     """Write the page to `path`. It is written piece by piece, since the page of thousands of projects is large."""
     columns, lines = _build_matrix(report)
     totals = Counter(flag for project in report.projects for flag in project.flags)
-    environment = html_environment(_THEME, finalize=_make_safe)
+    environment = make_html_environment(_THEME, finalize=_make_safe)
     environment.filters |= {"counted": count, "policy_hash": _hash_for_policy, "as_written": _keep_as_written}
     pieces = environment.get_template("fleet.html").generate(
         report=report,
@@ -101,11 +110,11 @@ def write_page(report: Report, path: Path) -> None:
         styles=_CATALOGUE_STYLES.read_text("utf-8") + (_THEME / "fleet.css").read_text("utf-8"),
         script=(_THEME / "fleet.js").read_text("utf-8"),
     )
-    with disk.replacing(path, durable=False) as stream:
+    with disk.open_replacement(path, durable=False) as stream:
         stream.writelines(piece.encode() for piece in pieces)
 
 
-def _build_matrix(report: Report) -> tuple[list[_Column], list[_Line]]:
+def _build_matrix(report: FleetReport) -> tuple[list[_Column], list[_Line]]:
     """Return the matrix's columns and lines, each with the most urgent first, since few of them fit on a screen."""
     # A skill that is skipped has no source, so it goes into the first column with its id.
     first_source: dict[str, str] = {}
@@ -179,7 +188,7 @@ def _list_next_commands(flag: Flag, skill: SkillRow) -> list[Command]:
     return [Command("check")]
 
 
-def _take_stock(report: Report) -> list[_Stock]:
+def _take_stock(report: FleetReport) -> list[_Stock]:
     """Return a row for each skill and source that some project has, the most widespread first."""
     stocks: dict[tuple[str, str, str], _Stock] = {}
     for project, skill in report.list_skills():
@@ -199,12 +208,12 @@ def _make_safe(value: object) -> object:
 
     Escaping would leave those characters. `Markup` is the page's own, and stays as it is.
     """
-    return printable(redact(value)) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return make_printable(redact(value)) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _keep_as_written(line: str) -> Markup:
     """Return a line of a diff with nothing taken out. Its secrets were masked visibly when the edit was recorded."""
-    return escape(printable(line))
+    return escape(make_printable(line))
 
 
 def _hash_for_policy(text: str) -> str:

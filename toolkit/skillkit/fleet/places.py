@@ -61,7 +61,7 @@ class Place:
 
     def format_location(self, folder: str) -> str:
         """Return how reports name the project in a folder: this place's location, and the path from there."""
-        below = paths.between(self.address.origin.path, folder)
+        below = paths.find_path_between(self.address.origin.path, folder)
         if below == ".":
             return self.location
         ref = f"#{self.address.origin.ref}" if self.address.origin.ref else ""
@@ -128,10 +128,10 @@ def find_places(words: Iterable[str], cwd: Path) -> list[Place]:
 def _expand_word(word: str, here: Project) -> list[Place]:
     """Return the places that one word names. A word that names none becomes a place with an error."""
     shown = without_credentials(word)
-    name, _, ref = (word, "", "") if os.path.exists(here.path(word)) else word.partition("#")
+    name, _, ref = (word, "", "") if os.path.exists(here.resolve_typed_path(word)) else word.partition("#")
     try:
-        if name and os.path.exists(here.path(name)):
-            return _find_places_on_disk(paths.real(here.path(name)), Path(name).as_posix(), ref or None)
+        if name and os.path.exists(here.resolve_typed_path(name)):
+            return _find_places_on_disk(paths.real(here.resolve_typed_path(name)), Path(name).as_posix(), ref or None)
         return [_parse_remote_place(word, here)]
     except SkillkitError as error:
         return [_make_failed_place(shown, error)]
@@ -142,7 +142,7 @@ def _expand_word(word: str, here: Project) -> list[Place]:
 def _parse_remote_place(word: str, here: Project) -> Place:
     if not is_remote(word) and not _OWNER_AND_NAME.fullmatch(word.partition("#")[0]):
         raise _make_not_found_error(word)
-    if not is_remote(word) and os.path.isdir(here.path(word).parent):
+    if not is_remote(word) and os.path.isdir(here.resolve_typed_path(word).parent):
         raise _make_not_found_error(word)  # A mistyped `clones/app` is not a repository on GitHub.
     is_url = "://" in word and not word.startswith("git+")
     address = parse_address("git+" + word if is_url else word, here)
@@ -165,7 +165,7 @@ def _find_places_on_disk(folder: Path, shown: str, ref: str | None) -> list[Plac
         strays = [place for place in places if isinstance(place.error, _NotInGitError)]
         if strays or not any(place.path for place in places):
             others = [place for place in places if place not in strays]
-            return [_make_checkout_place(around, shown, ref, paths.relative(folder, around)), *others]
+            return [_make_checkout_place(around, shown, ref, paths.make_relative(folder, around)), *others]
     if not places:
         raise SourceError(
             f"{shown} is not a git repository, and has no repository inside it",

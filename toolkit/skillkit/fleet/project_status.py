@@ -114,7 +114,7 @@ class ProjectStatus:
             skill_id: home / skill_id
             for home in dict.fromkeys([*(project.root / folder for folder in SKILLS_FOLDERS), project.skills_dir])
             if project.storage.is_folder(home)
-            for skill_id, _, name in (path.rpartition("/") for path in project.storage.files_below(home))
+            for skill_id, _, name in (path.rpartition("/") for path in project.storage.list_files_below(home))
             if name == SKILL_MD
         }
 
@@ -123,7 +123,9 @@ class ProjectStatus:
         project, storage = self._project, self._project.storage
         requirements: dict[str, Collection[str]] = {}
         for skill_id, folder in self._skill_folders.items():
-            requirements[skill_id] = read_document(read_contents(storage.volume(folder, Spool()), "").tree).requires
+            requirements[skill_id] = read_document(
+                read_contents(storage.open_volume(folder, Spool()), "").tree
+            ).requires
         for each in upstreams:
             if isinstance(each.candidate, Candidate):
                 edited = requirements.get(each.entry.id, ()) if inspect_installed(project, each.entry).is_edited else ()
@@ -181,11 +183,14 @@ class ProjectStatus:
         """Return whether a committed `.gitignore` keeps a skill out of the commit."""
         storage = self._project.storage
         root = next(parent for parent in folder.parents if storage.exists(parent / ".git"))
-        patterns, skill_md = GitIgnorePatterns(storage.volume(root, Spool())), paths.relative(folder / SKILL_MD, root)
+        patterns, skill_md = (
+            GitIgnorePatterns(storage.open_volume(root, Spool())),
+            paths.make_relative(folder / SKILL_MD, root),
+        )
         folders = list(paths.parents(skill_md))
         for each in ("", *folders):
             if storage.is_file(root / each / GITIGNORE):
-                patterns.add(each, paths.relative(storage.follow(root / each / GITIGNORE), root))
+                patterns.add(each, paths.make_relative(storage.follow(root / each / GITIGNORE), root))
         return any(map(patterns.matches, (skill_md, *(f"{each}/" for each in folders))))
 
     def _find_conflicts(self, installed: InstalledSkill, candidate: Candidate) -> dict[str, str]:
@@ -217,7 +222,7 @@ class ProjectStatus:
         if not self._newest_standards:
             return row
         allowed = self._newest_standards.pin
-        latest = self._fetcher.remote(Address(allowed.origin)).newest_tag if allowed.tag else None
+        latest = self._fetcher.open_remote(Address(allowed.origin)).newest_tag if allowed.tag else None
         return replace(
             row,
             wanted=allowed.version,
@@ -250,7 +255,7 @@ def _find_newer_release(upstream: Upstream) -> str | None:
         return None
     snapshot = allowed.snapshot
     release = allowed.skill.version if snapshot.keeps_releases else snapshot.tag
-    latest = snapshot.newest_version(allowed.skill) if release else None
+    latest = snapshot.find_newest_version(allowed.skill) if release else None
     return latest if _is_later_release(latest, release) else None
 
 

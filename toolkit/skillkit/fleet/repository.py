@@ -32,7 +32,7 @@ class FetchedRepository:
         # Relative sources start from a checkout. For a URL, the root is a folder that doesn't exist.
         self.root = place.path or paths.real(cache_dir() / "no-checkout" / "repository")
         origin = place.address.origin
-        remote = Fetcher(Project(self.root), access).remote(place.address)
+        remote = Fetcher(Project(self.root), access).open_remote(place.address)
         if not remote.refs:
             raise EmptyRepositoryError(f"{place.location} has no commit", "commit to it first")
         revision = remote.resolve(origin.ref)
@@ -45,7 +45,7 @@ class FetchedRepository:
     def close(self) -> None:
         self._storage.close()
 
-    def projects(self) -> list[Project]:
+    def list_projects(self) -> list[Project]:
         return list_projects(self._storage, self.place, self.commit)
 
     def get_folder(self, project: Project) -> str:
@@ -72,14 +72,14 @@ def list_projects(storage: CommitStorage, place: Place, commit: str) -> list[Pro
     if not storage.is_folder(start):
         message = f"the commit {commit[:12]} has no folder {top.show(start)}"
         raise SkillkitError(message, "commit it first", code=ErrorCode.NOT_FOUND)
-    found = [top.at(start), *find_nested(top, start).projects]
+    found = [top.open_other(start), *find_nested(top, start).projects]
     if managed := [project for project in found if is_managed(project)]:
         return managed
     if around := next(filter(is_managed, found[0].enclosing), None):
         message = f"{place.location} is a folder inside a project, and not a project's root"
         raise SkillkitError(
             message,
-            f"name the project's root instead, which is at {paths.relative(around.root, start)} from that folder",
+            f"name the project's root instead, which is at {paths.make_relative(around.root, start)} from that folder",
         )
     return found[:1]
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from skillkit.base.diff import Change, DiffLine
+from skillkit.base.diff import DiffLine, FileChangeKind
 from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.text import join_truncated
@@ -72,7 +72,7 @@ class SkillRow:
     is_outdated: bool = False
     deprecated: str | None = None
     undeclared: str | None = None  # The reason why `sync` would remove it.
-    changes: Mapping[str, Change] = field(default_factory=dict)
+    changes: Mapping[str, FileChangeKind] = field(default_factory=dict)
     conflicts: Mapping[str, str] = field(default_factory=dict)  # The reason for each file that an update would stop at.
     edit: str | None = None  # The id of an `Edit`.
     findings: Sequence[Finding] = ()
@@ -197,7 +197,7 @@ class Edit:
 
     id: str
     skill: str
-    changes: Mapping[str, Change]
+    changes: Mapping[str, FileChangeKind]
     diff: Sequence[DiffLine]
     projects: list[str] = field(default_factory=list)
 
@@ -211,7 +211,7 @@ class HandCopies:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class FleetReport:
     """The result of `fleet status`. The most widespread `edits` and `copies` come first."""
 
     projects: Sequence[ProjectRow]

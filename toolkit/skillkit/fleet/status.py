@@ -8,7 +8,7 @@ from pathlib import Path
 from skillkit.base.diff import drift
 from skillkit.base.errors import ErrorCode, SkillkitError, find_closest_word
 from skillkit.base.hints import Command, Hint
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.spool import Spool
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Tree
@@ -19,7 +19,7 @@ from skillkit.fleet.places import Place, list_inner_checkouts
 from skillkit.fleet.project_status import ProjectStatus
 from skillkit.fleet.proposal.branch import EmptyRepositoryError
 from skillkit.fleet.repository import FetchedRepository, is_managed
-from skillkit.fleet.rows import FleetState, ProjectRow, Report, SkillRow
+from skillkit.fleet.rows import FleetReport, FleetState, ProjectRow, SkillRow
 from skillkit.git.sparse import is_checked_out
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
@@ -28,7 +28,7 @@ from skillkit.skill.contents import read_contents
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 
-def status(fleet: Fleet, skills: Sequence[str] = (), *, check: bool = False, dry_run: bool = False) -> Report:
+def status(fleet: Fleet, skills: Sequence[str] = (), *, check: bool = False, dry_run: bool = False) -> FleetReport:
     """Read every repository of the fleet, and report on all their skills or only on the named `skills`.
 
     With `check`, it is a failure if a project is behind or has unaccepted edits. A `dry_run` writes nothing to the
@@ -45,7 +45,7 @@ def status(fleet: Fleet, skills: Sequence[str] = (), *, check: bool = False, dry
             rows += reader.read(
                 repository, replace(fleet.make_source_access(place, repository.root), read_only=dry_run)
             )
-    report = Report(rows, reader.edits.list_widest_first(), reader.inventory.list_hand_copies())
+    report = FleetReport(rows, reader.edits.list_widest_first(), reader.inventory.list_hand_copies())
     if skills:
         report = _select_skills(report, [word.removesuffix("/") for word in skills])
     failures = [*_summarise_errors(report.projects), *(_summarise_check(report.projects) if check else ())]
@@ -135,17 +135,17 @@ def _read_skill(project: Project, entry: LockEntry, storage: Storage) -> Tree:
     folder = project.get_folder(entry.id)
     if not storage.is_folder(folder):
         return Tree()
-    volume = storage.volume(folder, Spool())
+    volume = storage.open_volume(folder, Spool())
     tree = read_contents(volume, "", include=entry.files, follow_links=False, use_gitignore=False).tree
     return Tree({path: file.with_executable(False) for path, file in tree.items()})
 
 
-def _select_skills(report: Report, words: Sequence[str]) -> Report:
+def _select_skills(report: FleetReport, words: Sequence[str]) -> FleetReport:
     """Return the report with only the named skills, and the projects that have one of them or can't be read."""
     for word in words:
         if not any(skill.is_named(word) for _, skill in report.list_skills()):
             closest = find_closest_word(word, {skill.name for _, skill in report.list_skills()})
-            notice(f"no project has a skill {word!r}" + (f"; did you mean {closest}?" if closest else ""))
+            show_notice(f"no project has a skill {word!r}" + (f"; did you mean {closest}?" if closest else ""))
 
     def select(skills: Sequence[SkillRow]) -> list[SkillRow]:
         return [skill for skill in skills if any(map(skill.is_named, words))]
@@ -168,7 +168,7 @@ def _select_skills(report: Report, words: Sequence[str]) -> Report:
         for group in report.copies
         if group.name in own_names
     ]
-    return Report(rows, edits, [group for group in copies if len(group.projects) > 1])
+    return FleetReport(rows, edits, [group for group in copies if len(group.projects) > 1])
 
 
 def _summarise_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:

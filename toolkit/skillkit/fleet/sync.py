@@ -42,7 +42,7 @@ BRANCH = "skillkit/sync"
 
 
 @dataclass(frozen=True)
-class Request:
+class FleetSyncRequest:
     """The options of a `fleet sync`.
 
     `standards` and `version` are the source and the range to set in each project. Up to `jobs` repositories are
@@ -75,13 +75,13 @@ class _Destination(NamedTuple):
     target: Target | SkillkitError
 
 
-def sync_fleet(fleet: Fleet, request: Request, here: Project) -> Iterator[SyncedRepository]:
+def sync_fleet(fleet: Fleet, request: FleetSyncRequest, here: Project) -> Iterator[SyncedRepository]:
     """Sync the repositories, and yield their results in the order of the places.
 
     `here` is where the command was typed. Its git settings apply to the places that are URLs.
     """
     fleet, standards = _resolve_new_standards(fleet, request, here)
-    with progress.task("Syncing", len(fleet.places)) as advance:
+    with progress.show_task("Syncing", len(fleet.places)) as advance:
         for batch in _split_into_batches(_open_destinations(fleet, request, here)):
             threads = min(request.jobs, len(batch))
             started = (_RepositorySync(fleet, request, standards, *each) for each in batch)
@@ -93,7 +93,7 @@ def sync_fleet(fleet: Fleet, request: Request, here: Project) -> Iterator[Synced
                 advance(1)
 
 
-def _resolve_new_standards(fleet: Fleet, request: Request, here: Project) -> tuple[Fleet, NewStandards]:
+def _resolve_new_standards(fleet: Fleet, request: FleetSyncRequest, here: Project) -> tuple[Fleet, NewStandards]:
     """Return the standards that the user asks for, and the fleet with their server or folder trusted.
 
     The standards are read once here, so that a mistake in them stops the command before any repository is touched.
@@ -110,7 +110,7 @@ def _resolve_new_standards(fleet: Fleet, request: Request, here: Project) -> tup
     return fleet, NewStandards(pin.requested, request.version, path, pin.origin.ref)
 
 
-def _open_destinations(fleet: Fleet, request: Request, here: Project) -> list[_Destination]:
+def _open_destinations(fleet: Fleet, request: FleetSyncRequest, here: Project) -> list[_Destination]:
     """Find out where each place's branch goes. This uses no network."""
 
     def open_destination(place: Place) -> _Destination:
@@ -157,7 +157,12 @@ class _RepositorySync:
     """The sync of one repository. Its `result` is set by the last step, or by the first step that fails."""
 
     def __init__(
-        self, fleet: Fleet, request: Request, standards: NewStandards, place: Place, target: Target | SkillkitError
+        self,
+        fleet: Fleet,
+        request: FleetSyncRequest,
+        standards: NewStandards,
+        place: Place,
+        target: Target | SkillkitError,
     ) -> None:
         self.result: SyncedRepository | None = None
         self._fleet = fleet

@@ -131,11 +131,11 @@ class ProjectSyncer:
         restored = self._restore_missing(project)
         plan = self._sync_under(project, new)
 
-        plan = self._keep_proposed_pins(project.reopened(), folder, plan)
+        plan = self._keep_proposed_pins(project.reopen(), folder, plan)
         plan = replace(plan, outcomes=list(map(_add_capabilities_if_generated, plan.outcomes)))
         if self.standards.version and not new:
             plan.warnings.append("--version was not used, since the project has no standards; --standards sets them")
-        after = project.reopened()
+        after = project.reopen()
         self.copy.record_modes_and_links(after, plan)
         merged = [each.id for each in plan.outcomes if each.action is Action.MERGED and each.id in after.lock]
         pin = after.stored_pin if old_pin else None
@@ -181,7 +181,7 @@ class ProjectSyncer:
         if not any(is_missing(project, entry) for entry in project.lock.values()):
             return {}
         plan = restore(project, self.access, Reviewer(), screening=self.screening)
-        self.copy.record_modes_and_links(project.reopened(), plan)
+        self.copy.record_modes_and_links(project.reopen(), plan)
         return {each.id: each for each in plan.outcomes if each.action is Action.RESTORED}
 
     def _sync_under(self, project: Project, standards: WantedStandards | None) -> Plan:
@@ -192,7 +192,7 @@ class ProjectSyncer:
             path.write_bytes(set_standards(before, standards))
         request = SyncRequest(screening=self.screening, tells_of_nested=False)
         try:
-            return sync(project.reopened(), request, self.access, Reviewer())
+            return sync(project.reopen(), request, self.access, Reviewer())
         except (SkillkitError, OSError):
             if before is None:
                 path.unlink(missing_ok=True)
@@ -214,7 +214,7 @@ class ProjectSyncer:
         kept = {each.id: each for each in proposed.values() if _differs_only_in_pin(each, plan.locked.get(each.id))}
         if not kept:
             return plan
-        with disk.replacing(project.lock_path, durable=False) as stream:
+        with disk.open_replacement(project.lock_path, durable=False) as stream:
             stream.write(dump_lock({**project.lock, **kept}.values()))
         outcomes = [
             replace(each, version=describe_locked_version(kept[each.id])) if each.id in kept else each

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from skillkit.base.capabilities import group_by_kind
 from skillkit.base.credentials import redact
-from skillkit.base.diff import changes
-from skillkit.base.quoting import block, code, word
+from skillkit.base.diff import find_changes
+from skillkit.base.quoting import quote_block, quote_code, quote_word
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Tree
 from skillkit.fleet.sync_project import SyncedProject
@@ -26,13 +26,13 @@ def write_commit_message(projects: Sequence[SyncedProject]) -> str:
 
 
 def _write_commit_lines(project: SyncedProject) -> Iterator[str]:
-    folder = f" in {word(project.folder)}" if project.folder else ""
+    folder = f" in {quote_word(project.folder)}" if project.folder else ""
     downgraded = project.downgraded
     for outcome in project.changed:
-        version = f" ({word(outcome.version)})" if outcome.version else ""
+        version = f" ({quote_word(outcome.version)})" if outcome.version else ""
         downgrade = ", a downgrade" if outcome in downgraded else ""
         # The colon and the brackets keep a skill named `fixes` from closing an issue.
-        yield f"- {outcome.action}: {word(outcome.id)}{version}{folder}{downgrade}"
+        yield f"- {outcome.action}: {quote_word(outcome.id)}{version}{folder}{downgrade}"
 
 
 def write_pull_request_sections(projects: Sequence[SyncedProject]) -> list[str]:
@@ -53,7 +53,7 @@ def write_pull_request_sections(projects: Sequence[SyncedProject]) -> list[str]:
 
 def _write_introduction(projects: Sequence[SyncedProject], changed: int, left_out: int) -> str:
     settings = [
-        f"It sets the standards{_quote_folder(project)} to {code(str(project.new_standards))}."
+        f"It sets the standards{_quote_folder(project)} to {quote_code(str(project.new_standards))}."
         for project in projects
         if project.new_standards
     ]
@@ -71,31 +71,38 @@ def _write_introduction(projects: Sequence[SyncedProject], changed: int, left_ou
 
 def _describe_left_out(project: SyncedProject) -> Iterator[str]:
     if project.error:
-        yield f"### Left out: the project in {code(project.folder or '.')}\n\n{code(redact(project.error.message))}"
+        folder, reason = quote_code(project.folder or "."), quote_code(redact(project.error.message))
+        yield f"### Left out: the project in {folder}\n\n{reason}"
     for outcome in project.left_out:
         assert outcome.error
         parts = [f"### Left out: {_quote_name(project, outcome)}"]
         if not outcome.conflicts:
-            parts.append(f"{code(redact(outcome.error.message))}\n\nNext step: {code(redact(outcome.error.hint))}")
+            parts.append(
+                f"{quote_code(redact(outcome.error.message))}\n\nNext step: {quote_code(redact(outcome.error.hint))}"
+            )
         else:
             parts.append(f"{_CONFLICT} Merge this pull request first." if project.new_standards else _CONFLICT)
-            parts.append(_format_bullets([f"{code(each.path)}: {code(each.reason)}" for each in outcome.conflicts]))
+            parts.append(
+                _format_bullets([f"{quote_code(each.path)}: {quote_code(each.reason)}" for each in outcome.conflicts])
+            )
             # A pull request is mailed around, and outlives a history from which a secret is purged.
             parts += [
-                block(mask_secrets(each.lines)) for each in outcome.conflicts[:_MOST_CONFLICTS_SHOWN] if each.lines
+                quote_block(mask_secrets(each.lines))
+                for each in outcome.conflicts[:_MOST_CONFLICTS_SHOWN]
+                if each.lines
             ]
         yield "\n\n".join(parts)
 
 
 def _describe_change(project: SyncedProject, outcome: Outcome) -> str:
     whose = " at template version" if outcome.is_generated else ""
-    version = f"{whose} {code(outcome.version)}" if outcome.version else ""
-    facts = [code(redact(outcome.detail))] if outcome.detail else []
+    version = f"{whose} {quote_code(outcome.version)}" if outcome.version else ""
+    facts = [quote_code(redact(outcome.detail))] if outcome.detail else []
     for kind, found in group_by_kind(outcome.capabilities).items():
-        shown = (f"{code(redact(each.detail))} in {code(each.path)}" for each in found)
+        shown = (f"{quote_code(redact(each.detail))} in {quote_code(each.path)}" for each in found)
         facts.append(f"**New {kind}** ({kind.meaning.lower()}): {join_truncated(shown, _MOST_ITEMS)}")
     facts += [
-        f"**{finding.severity.capitalize()}** in {code(finding.path)}: {code(redact(finding.message))}"
+        f"**{finding.severity.capitalize()}** in {quote_code(finding.path)}: {quote_code(redact(finding.message))}"
         for finding in outcome.findings[:_MOST_ITEMS]
     ]
     if kept := project.kept_edits.get(outcome.id):
@@ -106,7 +113,7 @@ def _describe_change(project: SyncedProject, outcome: Outcome) -> str:
         facts.append(f"Both sides changed {_quote_files(outcome.merged_files)}, so please read the result")
     if outcome.after is not None:
         by_change: dict[str, list[str]] = {}
-        for path, change in changes(outcome.before or Tree(), outcome.after).items():
+        for path, change in find_changes(outcome.before or Tree(), outcome.after).items():
             by_change.setdefault(change.capitalize(), []).append(path)
         facts += [f"{change} {_quote_files(files)}" for change, files in by_change.items()]
     heading = f"### {outcome.action.capitalize()}: {_quote_name(project, outcome)}{version}"
@@ -114,21 +121,21 @@ def _describe_change(project: SyncedProject, outcome: Outcome) -> str:
 
 
 def _describe_warnings(project: SyncedProject) -> str:
-    place = f" for {code(project.folder)}" if project.folder else ""
-    warnings = [code(redact(each)) for each in (*project.plan.cautions, *project.plan.warnings)]
+    place = f" for {quote_code(project.folder)}" if project.folder else ""
+    warnings = [quote_code(redact(each)) for each in (*project.plan.cautions, *project.plan.warnings)]
     return f"### Warnings{place}\n\n{_format_bullets(warnings)}"
 
 
 def _quote_name(project: SyncedProject, outcome: Outcome) -> str:
-    return code(outcome.id) + _quote_folder(project)
+    return quote_code(outcome.id) + _quote_folder(project)
 
 
 def _quote_folder(project: SyncedProject) -> str:
-    return f" in {code(project.folder)}" if project.folder else ""
+    return f" in {quote_code(project.folder)}" if project.folder else ""
 
 
 def _quote_files(files: Sequence[str]) -> str:
-    return join_truncated(map(code, files), _MOST_ITEMS)
+    return join_truncated(map(quote_code, files), _MOST_ITEMS)
 
 
 def _format_bullets(items: Sequence[str]) -> str:

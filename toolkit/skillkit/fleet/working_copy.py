@@ -18,7 +18,7 @@ from skillkit.base.volume import BadLinkError, EntryKind
 from skillkit.fleet.proposal.branch import Branch
 from skillkit.fleet.proposal.files import CommitFiles
 from skillkit.fleet.proposal.staging import Changes
-from skillkit.git.repository import as_text
+from skillkit.git.repository import decode_losslessly
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.origin import Origin, is_remote
 from skillkit.project.project import Project
@@ -101,7 +101,7 @@ def _list_template_words(project: Project) -> Iterator[str]:
 
 
 def _list_template_origins(project: Project) -> Iterator[Origin]:
-    for file in project.storage.files_below(project.record_path("any").parent):
+    for file in project.storage.list_files_below(project.record_path("any").parent):
         record = project.record(file.removesuffix(".json"))
         if record and record.template.origin:
             yield record.template.origin
@@ -155,7 +155,7 @@ class WorkingCopy:
                 self._executables[paths.join(folder, outcome.path, path)] = file.executable
         for place, target in () if project.settings.copy else project.links.items():
             path = paths.join(folder, place)
-            if is_copy(self.root / path) and not self._files.entries(path):
+            if is_copy(self.root / path) and not self._files.list_entries(path):
                 self._symlinks[path] = target
 
     def list_changes(self) -> Changes:
@@ -186,7 +186,7 @@ class WorkingCopy:
             place.mkdir()  # A submodule.
             return
         file = self._files.read(path)
-        if kind is EntryKind.LINK and _stays_inside(path, target := as_text(file.read())):
+        if kind is EntryKind.LINK and _stays_inside(path, target := decode_losslessly(file.read())):
             with suppress(OSError):
                 symlinks.create(place, target, is_folder=(place.parent / target).is_dir())
         if symlinks.is_link(place):
@@ -202,14 +202,14 @@ class WorkingCopy:
             if path == ".git" or f"/{path}".endswith("/.skillkit/local"):
                 continue
             if path in self._symlinks:
-                was_text = self._before.get(path) == File.of(self._symlinks[path].encode())
+                was_text = self._before.get(path) == File.from_bytes(self._symlinks[path].encode())
                 yield path, self._before[path] if was_text else self._symlinks[path]
             elif symlinks.is_link(place):
                 yield path, symlinks.read_link_target(place)
             elif place.is_dir():
                 yield from self._read_folder(path)
             else:
-                file = File.of(place.read_bytes())
+                file = File.from_bytes(place.read_bytes())
                 yield path, file.with_executable(self._is_executable(path, file))
 
     def _is_executable(self, path: str, file: File) -> bool:

@@ -32,7 +32,7 @@ def write_zip(stream: IO[bytes], files: Iterable[tuple[str, File]]) -> None:
             info.compress_type = zipfile.ZIP_DEFLATED
             info.file_size = file.size
             with archive.open(info, "w") as entry:
-                for chunk in file.chunks():
+                for chunk in file.read_chunks():
                     entry.write(chunk)
 
 
@@ -41,7 +41,7 @@ def list_archive_entries(skill_id: str, tree: Tree) -> Iterator[tuple[str, File]
     files = {path: {"sha256": file.sha256, "mode": f"{file.mode:o}"} for path, file in tree.items()}
     manifest = jsonfile.dump({"version": FORMAT_VERSION, "category": ids.extract_category(skill_id), "files": files})
     name = ids.extract_name(skill_id)
-    yield f"{name}/{MANIFEST}", File.of(manifest)
+    yield f"{name}/{MANIFEST}", File.from_bytes(manifest)
     for path, file in tree.items():
         yield f"{name}/{path}", file
 
@@ -66,7 +66,9 @@ def _verify_skill(name: str, files: dict[str, File], shown: str) -> tuple[str, T
         raise IntegrityError(
             f"{where} is over the limit of {limits.format_size(_MANIFEST_BYTES)}", _HINT, code=ErrorCode.LIMIT
         )
-    with jsonfile.reading(file.read(), where, version=FORMAT_VERSION, hint=_HINT, error=IntegrityError) as manifest:
+    with jsonfile.read_versioned(
+        file.read(), where, version=FORMAT_VERSION, hint=_HINT, error=IntegrityError
+    ) as manifest:
         hashes = jsonfile.hashes_from_json(manifest.get("files"))
         category = jsonfile.expect(manifest.get("category"), str, "category")
         if not ids.is_safe_id(paths.join(category, "name")):

@@ -144,7 +144,7 @@ def _read_markdown(files: Tree) -> str:
     text = bytearray()
     for path in pages:
         if len(text) < _MOST_TEXT_SEARCHED:
-            text += files[path].head(_MOST_TEXT_SEARCHED - len(text))
+            text += files[path].read_head(_MOST_TEXT_SEARCHED - len(text))
     return text.decode(errors="replace")
 
 

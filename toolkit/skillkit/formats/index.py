@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from skillkit.base import jsonfile, paths
 from skillkit.base.errors import IntegrityError
-from skillkit.base.jsonfile import NewerFormatError, expect, optional
+from skillkit.base.jsonfile import NewerFormatError, expect, read_optional_text
 from skillkit.skill import ids
 from skillkit.skill.first_source import FirstSource
 
@@ -131,7 +131,7 @@ def _parse_entry(raw: Mapping[str, Any], *, is_old_format: bool, ours: bool) -> 
     if is_old_format and "digest" in raw:
         raise ValueError("it has a digest, which can't be checked in format 0.1.0")
     if is_old_format:
-        files = tuple(map(jsonfile.safe_path, expect(raw.get("files"), list, "files")))
+        files = tuple(map(jsonfile.read_safe_path, expect(raw.get("files"), list, "files")))
         latest = Release(f"{name}/", artifact=Artifact.FILES, files=files)
     elif raw.get("type") in (Artifact.ARCHIVE, Artifact.SKILL_MD):
         latest = _parse_release(raw, Artifact(raw["type"]), ours=ours)
@@ -155,11 +155,13 @@ def _parse_entry(raw: Mapping[str, Any], *, is_old_format: bool, ours: bool) -> 
 
 def _parse_publisher(value: object) -> Publisher:
     raw = expect(value, dict, "publisher")
-    return Publisher(optional(raw, "repository"), optional(raw, "history"), optional(raw, "id"))
+    return Publisher(
+        read_optional_text(raw, "repository"), read_optional_text(raw, "history"), read_optional_text(raw, "id")
+    )
 
 
 def _parse_release(raw: Mapping[str, Any], artifact: Artifact, *, ours: bool) -> Release:
-    url, digest = expect(raw.get("url"), str, "url"), jsonfile.digest(raw.get("digest"))
+    url, digest = expect(raw.get("url"), str, "url"), jsonfile.read_digest(raw.get("digest"))
     return Release(
         url,
         digest,
@@ -174,7 +176,7 @@ def _parse_release(raw: Mapping[str, Any], artifact: Artifact, *, ours: bool) ->
 
 def _read_extra_text(raw: Mapping[str, Any], key: str) -> str | None:
     """Return a field that is not in the standard. It counts only if it is text, since others may use its name too."""
-    return optional(raw, key) if isinstance(raw.get(key), str) else None
+    return read_optional_text(raw, key) if isinstance(raw.get(key), str) else None
 
 
 def _read_words(raw: Mapping[str, Any], key: str) -> tuple[str, ...]:
@@ -183,7 +185,7 @@ def _read_words(raw: Mapping[str, Any], key: str) -> tuple[str, ...]:
 
 
 def dump_index(entries: Iterable[CatalogueEntry], withdrawn: Iterable[CatalogueEntry] = ()) -> bytes:
-    own = {"version": FORMAT_VERSION} | jsonfile.without_empty({"withdrawn": _entries_to_json(withdrawn)})
+    own = {"version": FORMAT_VERSION} | jsonfile.drop_empty({"withdrawn": _entries_to_json(withdrawn)})
     return jsonfile.dump({"$schema": SCHEMA, "skillkit": own, "skills": _entries_to_json(entries)})
 
 
@@ -193,13 +195,13 @@ def _entries_to_json(entries: Iterable[CatalogueEntry]) -> list[dict[str, Any]]:
         | _release_to_json(entry.latest)
         | {"category": entry.category, "versions": [_release_to_json(release) for release in entry.releases]}
         | _optional_fields_to_json(entry)
-        | ({"publisher": jsonfile.without_empty(entry.publisher._asdict())} if entry.publisher else {})
+        | ({"publisher": jsonfile.drop_empty(entry.publisher._asdict())} if entry.publisher else {})
         for entry in sorted(entries, key=lambda entry: entry.name)
     ]
 
 
 def _optional_fields_to_json(entry: CatalogueEntry) -> dict[str, Any]:
-    return jsonfile.without_empty(
+    return jsonfile.drop_empty(
         {
             "keywords": list(entry.keywords),
             "deprecated": entry.deprecated,
@@ -219,4 +221,4 @@ def _release_to_json(release: Release) -> dict[str, Any]:
         "first-source": release.first_source and release.first_source.to_json(),
         "license": release.outside_licence,
     }
-    return {"url": release.url, "digest": release.digest} | jsonfile.without_empty(extras)
+    return {"url": release.url, "digest": release.digest} | jsonfile.drop_empty(extras)

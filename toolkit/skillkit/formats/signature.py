@@ -11,7 +11,7 @@ from pathlib import Path
 from skillkit.base.disk import write_file
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.streams import has_terminal
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.base.tree import File
 from skillkit.formats.signers import NAMESPACE, SignerLine
 
@@ -29,7 +29,7 @@ def sign(files: Sequence[File], key: Path) -> list[bytes]:
             write_file(Path(scratch, name), file)
         result = _run_ssh_keygen("sign", "-f", os.path.abspath(key), *_NAMESPACE_OPTION, *names, cwd=scratch)
         if result.returncode:
-            reason = one_line(result.stderr.decode(errors="replace"))
+            reason = collapse_to_line(result.stderr.decode(errors="replace"))
             hint = "give a private key, or the public half of one that is loaded in ssh-agent"
             raise SkillkitError(f"signing with {key} failed: {reason}", hint, code=ErrorCode.SIGNING)
         return [Path(scratch, name + SUFFIX).read_bytes() for name in names]
@@ -80,7 +80,7 @@ def _explain_refusal(
     """Return why a signature was refused, worded to follow the file's name, and a hint."""
     namespace = _read_key_and_namespace(signature)[1].decode(errors="replace")
     if namespace and namespace != NAMESPACE:
-        return f"was signed for {one_line(namespace)!r}, and not for {NAMESPACE}", "ask its owner to use --sign"
+        return f"was signed for {collapse_to_line(namespace)!r}, and not for {NAMESPACE}", "ask its owner to use --sign"
     if not namespace:
         return "has a damaged signature, or one that is not ssh-keygen's", _GET_IT_AGAIN
     if (is_listed or for_other_uses) and not matches_file(file, signature):
@@ -89,7 +89,7 @@ def _explain_refusal(
         cause = f"is signed by {for_other_uses[0]}, whose line in the policy's signers is for other namespaces"
         return cause, f'add {NAMESPACE} to that line\'s namespaces="...", or drop the option'
     if complaints:
-        cause = f"is not signed by any of the policy's signers ({one_line(complaints[0])})"
+        cause = f"is not signed by any of the policy's signers ({collapse_to_line(complaints[0])})"
         return cause, f"correct that line of the policy, or {_GET_IT_AGAIN}"
     return "is not signed by any of the policy's signers", _GET_IT_AGAIN
 

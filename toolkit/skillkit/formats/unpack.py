@@ -60,13 +60,15 @@ class Unpacked:
     empty_folders: Collection[str] = ()
     garbled: Collection[str] = ()
 
-    def below(self, folder: str) -> "Unpacked":
+    def take_folder(self, folder: str) -> "Unpacked":
         """Return the entries inside `folder`, with paths that start from it."""
 
-        def inside(entries: Collection[str]) -> list[str]:
+        def make_relative(entries: Collection[str]) -> list[str]:
             return [path.removeprefix(folder + "/") for path in entries if path.startswith(folder + "/")]
 
-        return Unpacked(self.files.below(folder), inside(self.links), inside(self.empty_folders), self.garbled)
+        return Unpacked(
+            self.files.take_folder(folder), make_relative(self.links), make_relative(self.empty_folders), self.garbled
+        )
 
 
 def unpack(file: File, shown: str, spool: Spool) -> Tree:
@@ -191,7 +193,7 @@ class _EntryCollector:
         if len(target) > _MOST_NAME_CHARS:
             raise limits.make_limit_error(f"the target of {path}", f"{_MOST_NAME_CHARS:,} characters")
         self.count_header_bytes(len(target))
-        self._files[path] = File.of(target.encode(errors="replace"))
+        self._files[path] = File.from_bytes(target.encode(errors="replace"))
         self._links.add(path)
 
     def store_hard_link(self, path: str, target: str) -> None:

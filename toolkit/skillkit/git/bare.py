@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from skillkit.base import disk
 from skillkit.git import runner
-from skillkit.git.repository import Repository, TreeEntry, as_bytes, as_text, split_at_nul
+from skillkit.git.repository import Repository, TreeEntry, decode_losslessly, encode_losslessly, split_at_nul
 
 # With these settings, the ignore rules and attributes of the user's own machine don't apply.
 _ONLY_THE_REPOSITORYS_RULES = ("-c", "core.excludesFile=", "-c", "core.attributesFile=", "-c", "core.ignoreCase=false")
@@ -78,7 +78,7 @@ class BareRepository(Repository):
         """Return the id of the tree for each pair of a commit and a path, or None where that path is no folder."""
         questions = join_lines(f"{commit}:{folder}" for commit, folder in folders)
         output = self._run("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=questions)
-        answers = as_text(output).split("\n")[:-1]
+        answers = decode_losslessly(output).split("\n")[:-1]
         return [answer.removesuffix(" tree") if answer.endswith(" tree") else None for answer in answers]
 
     def resolve_refs(self, refs: Iterable[str]) -> list[str]:
@@ -141,7 +141,7 @@ class BareRepository(Repository):
         if not paths:
             return []
         # `./` keeps a name that starts with a colon from being read as a pattern.
-        stdin = as_bytes("".join(f"./{path}\0" for path in paths))
+        stdin = encode_losslessly("".join(f"./{path}\0" for path in paths))
         options = (*self.git_options, *_ONLY_THE_REPOSITORYS_RULES, "--work-tree=.")
         result = runner.run(*options, *command, "-z", "--stdin", stdin=stdin, cwd=rules)
         # check-ignore exits with 1 if nothing is ignored.
@@ -158,7 +158,7 @@ class BareRepository(Repository):
                 names.append(str(number))
             command = (*self.git_options, "hash-object", "-w", "--no-filters", "--stdin-paths")
             result = runner.run(*command, stdin=join_lines(names), cwd=Path(temporary))
-        return as_text(self._require_success(result)).split()
+        return decode_losslessly(self._require_success(result)).split()
 
     def write_tree(self, commit: str, changes: Mapping[str, TreeEntry | None]) -> str:
         """Store a commit's tree with some paths changed, or deleted where the entry is None, and return its id."""
@@ -168,14 +168,14 @@ class BareRepository(Repository):
         entries += [(path, entry) for path, entry in changes.items() if entry is not None]
         rows = "".join(f"{entry.mode} {entry.id}\t{path}\0" for path, entry in entries)
         self._run("read-tree", commit)
-        self._run("update-index", "-z", "--index-info", stdin=as_bytes(rows))
+        self._run("update-index", "-z", "--index-info", stdin=encode_losslessly(rows))
         return self._run_for_text("write-tree", "--missing-ok")
 
     def write_commit(
         self, tree: str, parents: Sequence[str], message: str, settings: Mapping[str, str], *, sign: bool
     ) -> str:
         """Store a commit, and return its id. `settings` are those for its author and its signature."""
-        options = as_options({**settings, "i18n.commitEncoding": "UTF-8"})
+        options = make_config_options({**settings, "i18n.commitEncoding": "UTF-8"})
         arguments = [*(["-S"] if sign else []), *(word for parent in parents for word in ("-p", parent)), tree]
         return self._run_for_text(*options, "commit-tree", *arguments, stdin=message.encode())
 
@@ -208,7 +208,7 @@ class BareRepository(Repository):
         self._run("worktree", "add", "--quiet", "--no-checkout", "--detach", str(root), commit)
         try:
             self._require_success(runner.run("read-tree", commit, cwd=root))
-            names = as_bytes("".join(f"{path}\0" for path in absent))
+            names = encode_losslessly("".join(f"{path}\0" for path in absent))
             self._require_success(runner.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=names, cwd=root))
             yield
         finally:
@@ -218,7 +218,7 @@ class BareRepository(Repository):
         return runner.run(*self.git_options, *arguments, stdin=stdin)
 
     def _run_for_text(self, *arguments: str, stdin: bytes = b"") -> str:
-        return as_text(self._run(*arguments, stdin=stdin)).strip()
+        return decode_losslessly(self._run(*arguments, stdin=stdin)).strip()
 
 
 class TemporaryRepository(BareRepository):
@@ -234,10 +234,10 @@ def detect_object_format(object_id: str) -> str:
     return "sha256" if len(object_id) == 64 else "sha1"
 
 
-def as_options(settings: Mapping[str, str]) -> list[str]:
+def make_config_options(settings: Mapping[str, str]) -> list[str]:
     """Return the options that give one git command these settings."""
     return [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
 
 
 def join_lines(lines: Iterable[str]) -> bytes:
-    return as_bytes("".join(f"{line}\n" for line in lines))
+    return encode_losslessly("".join(f"{line}\n" for line in lines))

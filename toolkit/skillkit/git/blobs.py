@@ -15,7 +15,7 @@ from skillkit.base.tree import CHUNK_BYTES, File
 from skillkit.git import runner
 from skillkit.git.bare import BareRepository
 from skillkit.git.errors import MissingObjectError
-from skillkit.git.repository import TreeEntry, as_text
+from skillkit.git.repository import TreeEntry, decode_losslessly
 
 # The mode of a folder, as a tree object spells it.
 FOLDER_MODE = "40000"
@@ -52,7 +52,7 @@ class ObjectReader:
         data = self.read_file(repository, TreeEntry(FOLDER_MODE, tree_id), tree_id).read()
         # Each entry is a mode, a space, a name, a NUL and an id in binary.
         rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree_id) // 2), data)
-        return {as_text(name): TreeEntry(mode.decode(), binary_id.hex()) for mode, name, binary_id in rows}
+        return {decode_losslessly(name): TreeEntry(mode.decode(), binary_id.hex()) for mode, name, binary_id in rows}
 
     def close(self, repository: BareRepository) -> None:
         """End the process that reads a repository. The next read starts another."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skillkit.base import disk
 from skillkit.base.cached import cached_property
-from skillkit.git.repository import Repository, as_text
+from skillkit.git.repository import Repository, decode_losslessly
 
 _MOST_EARLIER_TIPS = 100
 # In `REF@{N}`, git reads a number from this one on as a time in seconds. It is in 1973.
@@ -20,7 +20,7 @@ class LocalClone(Repository):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self._options = ("--no-replace-objects",)
-        answers = as_text(self._run("rev-parse", "--git-common-dir", "--show-object-format")).strip()
+        answers = decode_losslessly(self._run("rev-parse", "--git-common-dir", "--show-object-format")).strip()
         git_folder, _, self.object_format = answers.rpartition("\n")
         self._git_folder = folder / git_folder
         self.objects = self._git_folder / "objects"
@@ -39,7 +39,7 @@ class LocalClone(Repository):
         return self._ask("for-each-ref", "--format=%(refname:strip=2)", "refs/heads").split()
 
     def list_branch_tips(self) -> list[str]:
-        return as_text(self._run("rev-parse", "--branches")).split()
+        return decode_losslessly(self._run("rev-parse", "--branches")).split()
 
     def read_symbolic_ref(self, ref: str) -> str:
         """Return the full name of the ref that a ref such as HEAD points at."""
@@ -58,7 +58,7 @@ class LocalClone(Repository):
 
     def find_worktree(self, branch: str) -> str | None:
         """Return the folder of the working tree that has a branch checked out."""
-        for block in as_text(self._run("worktree", "list", "--porcelain")).split("\n\n"):
+        for block in decode_losslessly(self._run("worktree", "list", "--porcelain")).split("\n\n"):
             lines = block.splitlines()
             if f"branch refs/heads/{branch}" in lines:
                 return lines[0].removeprefix("worktree ")
@@ -69,7 +69,10 @@ class LocalClone(Repository):
         for worktree in (self._git_folder, *self._git_folder.glob("worktrees/*")):
             for name, command in _RETURN_NOTES.items():
                 note = worktree / name
-                if note.is_file() and as_text(note.read_bytes()).strip().removeprefix("refs/heads/") == branch:
+                if (
+                    note.is_file()
+                    and decode_losslessly(note.read_bytes()).strip().removeprefix("refs/heads/") == branch
+                ):
                     return command
         return None
 
@@ -81,7 +84,7 @@ class LocalClone(Repository):
             (folder / pack.with_suffix(".promisor").name).touch()
         for file in (pack, pack.with_suffix(".idx")):  # git finds a pack by its index, so that goes last.
             if not (folder / file.name).exists():
-                with open(file, "rb") as source, disk.replacing(folder / file.name) as destination:
+                with open(file, "rb") as source, disk.open_replacement(folder / file.name) as destination:
                     shutil.copyfileobj(source, destination)
 
     def set_ref(self, ref: str, commit: str) -> None:

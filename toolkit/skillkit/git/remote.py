@@ -14,9 +14,9 @@ from urllib.parse import unquote
 from skillkit.base.credentials import is_plain_name, redact
 from skillkit.base.errors import SourceError
 from skillkit.base.streams import has_terminal
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.git import runner
-from skillkit.git.bare import BareRepository, as_options, join_lines
+from skillkit.git.bare import BareRepository, join_lines, make_config_options
 from skillkit.git.environment import SAFE_SHELL_COMMAND
 from skillkit.git.errors import StalledError
 from skillkit.git.urls import parse_url
@@ -139,7 +139,7 @@ class Remote(ABC):
         context = self._prepare_command(in_own_repository=True)
         # git-lfs installs its hooks wherever `core.hooksPath` points.
         settings = _LFS_SETTINGS | {f"remote.{_NAME}.url": context.url, "core.hooksPath": str(into.folder / "hooks")}
-        self._run(context, [*as_options(settings), "lfs", "fetch", _NAME, ref], into)
+        self._run(context, [*make_config_options(settings), "lfs", "fetch", _NAME, ref], into)
 
     def push(self, source: BareRepository, branch: str, commit: str, old: str | None, fetched_from: "Remote") -> None:
         """Move a branch to `commit`, but only if it is at `old`, so that somebody else's push is never undone.
@@ -150,7 +150,7 @@ class Remote(ABC):
         fetch_url = context.url if fetched_from.url == self.url else fetched_from.url
         settings = _WITHOUT_FILES | fetched_from._build_fetch_settings(fetch_url)
         options = (*_PUSH_OPTIONS, f"--force-with-lease={ref}:{old or ''}")
-        command = [*as_options(settings), "push", *options, "--", context.url, f"{commit}:{ref}"]
+        command = [*make_config_options(settings), "push", *options, "--", context.url, f"{commit}:{ref}"]
         self._run(context, command, source, verb="push to")
 
     def _ls_remote(self, options: Sequence[str], patterns: Sequence[str]) -> list[tuple[str, str]]:
@@ -169,7 +169,9 @@ class Remote(ABC):
         stdin: bytes = b"",
     ) -> None:
         context = self._prepare_command(in_own_repository=True)
-        options = as_options({**settings, **self._build_fetch_settings(context.url, is_read_in_place=is_read_in_place)})
+        options = make_config_options(
+            {**settings, **self._build_fetch_settings(context.url, is_read_in_place=is_read_in_place)}
+        )
         self._run(context, [*options, "fetch", *_FETCH_OPTIONS, *arguments], into, stdin=stdin)
 
     def _build_fetch_settings(self, url: str, *, is_read_in_place: bool = False) -> dict[str, str]:
@@ -219,7 +221,7 @@ class Remote(ABC):
         is_user_name = secret == login and is_plain_name(unquote(secret))
         if secret and not is_user_name and secret not in self.shown:
             reason = reason.replace(secret, "***").replace(unquote(secret), "***")
-        return one_line(redact(re.sub(r"(?m)^(fatal|error|remote): ", "", reason)), 400)
+        return collapse_to_line(redact(re.sub(r"(?m)^(fatal|error|remote): ", "", reason)), 400)
 
 
 def _build_upload_pack_command(*, is_read_in_place: bool = False) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.base.volume import EntryKind
 from skillkit.git import runner
 from skillkit.git.errors import GitError, GitMissingError
@@ -201,7 +201,7 @@ class Repository:
         if result.returncode:
             runner.require_recent_version()
             reason = re.sub(r"(?m)^(fatal|error): ", "", result.stderr.decode(errors="replace"))
-            raise GitError(self.shown, one_line(reason, 400))
+            raise GitError(self.shown, collapse_to_line(reason, 400))
         return result.stdout
 
     def _try(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
@@ -240,15 +240,15 @@ class TrustedRepository(Repository):
         return self._list_paths("diff", *options, "HEAD", "--")
 
 
-def as_text(data: bytes) -> str:
-    """Decode a path or message from a commit so that `as_bytes` gives the same bytes back, even if it isn't UTF-8."""
+def decode_losslessly(data: bytes) -> str:
+    """Decode a path or message from a commit, so that `encode_losslessly` gives back even bytes that are not UTF-8."""
     return data.decode(errors="surrogateescape")
 
 
-def as_bytes(text: str) -> bytes:
+def encode_losslessly(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
 def split_at_nul(output: bytes) -> list[str]:
     """Return the fields that a command prints with `-z`."""
-    return as_text(output).split("\0")[:-1]
+    return decode_losslessly(output).split("\0")[:-1]

@@ -108,11 +108,11 @@ class _SparseVolume(FolderVolume):
         super().__init__(root, spool, confined=confined)
         self._absent = ListedVolume(dict.fromkeys(list_absent_files(root), EntryKind.FILE), self.read)
 
-    def entries(self, folder: str) -> Mapping[str, EntryKind]:
-        absent = self._absent.entries(folder)
-        if absent and not os.path.isdir(self.on_disk(folder)):
+    def list_entries(self, folder: str) -> Mapping[str, EntryKind]:
+        absent = self._absent.list_entries(folder)
+        if absent and not os.path.isdir(self.locate(folder)):
             return absent
-        return {**absent, **super().entries(folder)}
+        return {**absent, **super().list_entries(folder)}
 
     def follow(self, path: str) -> tuple[str, EntryKind]:
         try:
@@ -124,9 +124,9 @@ class _SparseVolume(FolderVolume):
         try:
             return super().read(path)
         except FileNotFoundError:
-            if (data := read_absent_file(self.on_disk(path))) is None:
+            if (data := read_absent_file(self.locate(path))) is None:
                 raise
-            return File.of(data)
+            return File.from_bytes(data)
 
 
 def _locate(path: Path) -> tuple[Path, str] | None:

@@ -62,7 +62,7 @@ def is_tracked(path: Path) -> bool:
     tracked = _list_tracked(root, stamp)
     if isinstance(tracked, str):
         raise UnknownTrackingError(tracked)
-    return normalize("NFC", paths.relative(path, root)) in tracked
+    return normalize("NFC", paths.make_relative(path, root)) in tracked
 
 
 def read_index_entries(folder: Path, files: Collection[str]) -> dict[str, IndexEntry]:
@@ -155,7 +155,7 @@ def search_files(
     # git only warns about a folder that it can't open, and names it from the repository's root.
     root = find_repository_root(folder) or folder
     warned = (root / name for name in re.findall(r"'(.+)/'", os.fsdecode(result.stderr)))
-    unreadable = [paths.relative(each, folder) for each in warned if each.is_relative_to(folder)]
+    unreadable = [paths.make_relative(each, folder) for each in warned if each.is_relative_to(folder)]
     return os.fsdecode(result.stdout).split("\0")[:-1], unreadable
 
 

@@ -41,7 +41,7 @@ def _accept_edits(plan: Plan, installed: InstalledSkill, shown: str) -> None:
     entry, tree = installed.entry, installed.contents.tree
     if installed.state is InstalledState.MISSING:
         raise SkillkitError(f"{entry.id} is missing", Hint("restore it with ", Command("install")))
-    if any(has_own_markers(tree[path].head(SKILL_MD_BYTES)) for path in installed.changes if path in tree):
+    if any(has_own_markers(tree[path].read_head(SKILL_MD_BYTES)) for path in installed.changes if path in tree):
         raise SkillkitError(f"{entry.id} still has conflict markers", "resolve them first")
     if installed.state is InstalledState.MODIFIED:
         outcome = Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(installed.changes))

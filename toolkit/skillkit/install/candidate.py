@@ -3,7 +3,7 @@
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
-from skillkit.base.tree import short_pin
+from skillkit.base.tree import shorten_pin
 from skillkit.project.adoption import Certainty
 from skillkit.project.lock import LockEntry
 from skillkit.sources.skill import SourceSkill
@@ -42,7 +42,7 @@ class Candidate:
 
     def may_have_taken_name(self, entry: LockEntry) -> bool:
         """Return whether the installed skill was renamed upstream, and the candidate only has its old name."""
-        return any(skill.is_rename_of(entry) for skill in self.previous_owners_of_name)
+        return any(skill.succeeds(entry) for skill in self.previous_owners_of_name)
 
     def is_lower_than(self, entry: LockEntry) -> bool:
         """Return whether installing the candidate would be a downgrade, by its tag or its own version."""
@@ -81,7 +81,7 @@ def describe_previous_version(entry: LockEntry, candidate: Candidate) -> str | N
 
 def _describe_version(tag: str | None, version: str | None, pin: str) -> str:
     """Return the tag, or else the skill's version, or else the start of the pin."""
-    return tag or version or short_pin(pin)
+    return tag or version or shorten_pin(pin)
 
 
 def make_downgrade_error(entry: LockEntry, candidate: Candidate) -> SkillkitError:

@@ -163,7 +163,7 @@ class Checkout:
             return
         unknown = [skill for skill in project.skills if skill.id not in project.lock and skill.id not in record]
         untracked = {
-            paths.relative(each.folder, project.root): each for each in unknown if not _is_tracked(each.folder)
+            paths.make_relative(each.folder, project.root): each for each in unknown if not _is_tracked(each.folder)
         }
         # A skill that git neither tracks nor ignores is one that the user has just written.
         for path in find_ignored_files(project.root, untracked):
@@ -226,12 +226,12 @@ def _is_tracked(folder: Path) -> bool:
 def _was_renamed(stray: InstalledSkill, entry: LockEntry, tree: Tree) -> bool:
     """Return whether upstream renamed one of the two skills to the other. A branch switch can go either way."""
 
-    def became(old: LockEntry, new: LockEntry, new_tree: Tree) -> bool:
+    def has_become(old: LockEntry, new: LockEntry, new_tree: Tree) -> bool:
         had_its_name = SKILL_MD in new_tree and old.upstream_name in read_document(new_tree).renamed_from
         return had_its_name and new.upstream_name not in (old.upstream_name, *old.previous_owners_of_name)
 
     written = stray.entry
-    is_renamed = became(written, entry, tree) or became(entry, written, stray.contents.tree)
+    is_renamed = has_become(written, entry, tree) or has_become(entry, written, stray.contents.tree)
     return is_renamed and written.origin.is_same_place(entry.origin)
 
 

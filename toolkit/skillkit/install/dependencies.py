@@ -87,19 +87,19 @@ def _fetch_required_skill(fetcher: Fetcher, candidate: Candidate, name: str) -> 
     snapshot = candidate.snapshot
     if snapshot.range != snapshot.shared_range:
         snapshot = fetcher.reopen(snapshot.origin, snapshot.shared_range)
-    if not snapshot.named(name):
+    if not snapshot.find_named(name):
         whole = fetcher.open_whole_source(snapshot)
-        near = whole.near(candidate.skill.folder)
-        snapshot = near if near.named(name) else whole
-    if not snapshot.named(name) and len(new_names := {each.name for each in snapshot.renamed_from(name)}) == 1:
+        near = whole.narrow(candidate.skill.folder)
+        snapshot = near if near.find_named(name) else whole
+    if not snapshot.find_named(name) and len(new_names := {each.name for each in snapshot.find_renamed(name)}) == 1:
         [name] = new_names
-    if not snapshot.named(name):
+    if not snapshot.find_named(name):
         for error in snapshot.unsearched.values():
             raise error
         return None
     fetcher.admit(snapshot.origin)
-    released = snapshot.resolve_required(snapshot.named(name)[0])
-    if released.named(name):
+    released = snapshot.resolve_required(snapshot.find_named(name)[0])
+    if released.find_named(name):
         snapshot = released
-    builds = choose_matching_builds(candidate.skill, snapshot.load(snapshot.named(name)))
+    builds = choose_matching_builds(candidate.skill, snapshot.load(snapshot.find_named(name)))
     return make_candidate(fetcher, snapshot, mark_name_collisions(builds)[0])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from skillkit.base.capabilities import Capability
-from skillkit.base.diff import Change, Diff, drift, make_diff
+from skillkit.base.diff import Diff, FileChangeKind, drift, make_diff
 from skillkit.base.errors import SkillkitError, SourceError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
@@ -28,7 +28,7 @@ class Difference:
     """How one skill differs from the version that was installed, or the error that prevented the comparison."""
 
     id: str
-    changes: Mapping[str, Change] = field(default_factory=dict)
+    changes: Mapping[str, FileChangeKind] = field(default_factory=dict)
     diff: Diff = field(default_factory=Diff)
     callouts: Sequence[str] = ()
     error: SkillkitError | None = None

@@ -11,7 +11,7 @@ from skillkit.base import paths
 from skillkit.base.diff import drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.shell import command_line
+from skillkit.base.shell import format_command_line
 from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
 from skillkit.git.sparse import NOT_CHECKED_OUT, is_checked_out
@@ -79,7 +79,7 @@ def diagnose(project: Project, words: Sequence[str] = (), agent_names: Sequence[
     skills = [skill for skill in selected if skill in doctor.documents]
     verdicts = [(skill, {name: found[skill] for name, found in by_agent.items()}) for skill in skills]
     names = {skill.name for skill in project.skills}
-    folders = {folder for agent in agents for folder in agent.folders(is_global=project.is_global)}
+    folders = {folder for agent in agents for folder in agent.list_folders(is_global=project.is_global)}
     entries = (path for folder in sorted(folders) for path in (project.root / folder).glob("*") if not words)
     dangling_links = [project.show(path) for path in entries if path.name not in names and _is_dangling_or_a_copy(path)]
     return Diagnosis(agents, verdicts, dangling_links, [] if words else list_adoptable_skills(project))
@@ -107,7 +107,7 @@ class _Doctor:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.documents = {skill: skill.document() for skill in project.skills if skill.is_checked_out}
+        self.documents = {skill: skill.read_document() for skill in project.skills if skill.is_checked_out}
         self._real = {skill: paths.real(skill.folder) for skill in project.skills}
         self._namesakes: dict[str, list[LocalSkill]] = {}
         for skill, document in self.documents.items():
@@ -124,7 +124,7 @@ class _Doctor:
 
     def judge_skills(self, agent: Agent) -> dict[LocalSkill, AgentVerdict]:
         """Return the agent's verdict on each skill."""
-        folders = [self._project.root / folder for folder in agent.folders(is_global=self._project.is_global)]
+        folders = [self._project.root / folder for folder in agent.list_folders(is_global=self._project.is_global)]
         symlinks = {paths.real(link): link for folder in folders for link in _list_symlinks(folder)}
         real_folders = {paths.real(folder): folder for folder in folders if folder.is_dir()}
         verdicts = {}
@@ -200,11 +200,11 @@ class _Doctor:
             shown = self._project.show(place) if os.path.lexists(place) else None
             if not is_checked_out(place):
                 detail = f"{self._project.show(place)} {NOT_CHECKED_OUT}"
-                fix = f"`{command_line(['git', 'sparse-checkout', 'add', self._project.show(place.parent)])}`"
+                fix = f"`{format_command_line(['git', 'sparse-checkout', 'add', self._project.show(place.parent)])}`"
                 yield AgentVerdict(Visibility.MISSED, "not-checked-out", detail, fix)
             elif shown and is_link(place) and not place.exists():
                 yield AgentVerdict(Visibility.MISSED, "dangling-link", f"{shown} is a dangling link", link)
-            elif shown and is_link_as_text(place, paths.relative(skill.folder, place.parent)):
+            elif shown and is_link_as_text(place, paths.make_relative(skill.folder, place.parent)):
                 yield AgentVerdict(
                     Visibility.MISSED, "link-as-text", f"git checked the link {shown} out as a text file", link
                 )

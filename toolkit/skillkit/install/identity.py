@@ -24,7 +24,7 @@ from skillkit.install.renames import (
 )
 from skillkit.project.lock import LockEntry
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.skill import SourceSkill, without_copies
+from skillkit.sources.skill import SourceSkill, drop_duplicates
 from skillkit.sources.source import Snapshot
 
 
@@ -41,11 +41,11 @@ def make_candidate(fetcher: Fetcher, snapshot: Snapshot, skill: SourceSkill) -> 
     The lock remembers both, so that a later update doesn't mistake one of them for this skill.
     """
     snapshot = snapshot.get_skill_snapshot(skill)
-    near = fetcher.open_whole_source(snapshot).near(skill.folder)
-    others = [other for other in near.named(skill.name) if other.folder != skill.folder]
+    near = fetcher.open_whole_source(snapshot).narrow(skill.folder)
+    others = [other for other in near.find_named(skill.name) if other.folder != skill.folder]
     namesakes = tuple(other.folder for other in _drop_installed_copies(fetcher, snapshot, others))
     # One that the range rules out may be this very skill, in a later version.
-    previous_owners_of_name = tuple(other for other in near.renamed_from(skill.name) if not other.problem)
+    previous_owners_of_name = tuple(other for other in near.find_renamed(skill.name) if not other.problem)
     return Candidate(skill, snapshot, namesakes, previous_owners_of_name)
 
 
@@ -57,13 +57,15 @@ def find_upstream(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> tup
     whole = fetcher.open_whole_source(snapshot)
     if entry.upstream_folder is None:
         entry = _add_upstream_folder(fetcher, entry, snapshot)
-        entry = add_previous_owners(fetcher, entry, whole.near(entry.upstream_folder or ""))
-    near = whole.near(entry.upstream_folder or "")
+        entry = add_previous_owners(fetcher, entry, whole.narrow(entry.upstream_folder or ""))
+    near = whole.narrow(entry.upstream_folder or "")
     # A rename comes first, since a new skill may have taken the old name and folder.
-    claims = _drop_installed_copies(fetcher, near, near.renamed_from(entry.upstream_name))
+    claims = _drop_installed_copies(fetcher, near, near.find_renamed(entry.upstream_name))
     found = find_renamed_skill(fetcher, entry, near, claims) or find_skill_before_rename(fetcher, entry, near)
     if found is None:
-        in_place = (skill for skill in snapshot.named(entry.upstream_name) if skill.folder == entry.upstream_folder)
+        in_place = (
+            skill for skill in snapshot.find_named(entry.upstream_name) if skill.folder == entry.upstream_folder
+        )
         found = next(in_place, None) or _require_moved_skill(fetcher, entry, whole, near)
         if _would_mix_two_skills(fetcher, entry, snapshot, found):
             message = f"{entry.id} was kept as it is: another skill in {entry.origin} was renamed to {found.name}"
@@ -82,7 +84,7 @@ def is_in_same_folder(fetcher: Fetcher, entry: LockEntry, candidate: Candidate) 
     skill, source = candidate.skill, fetcher.get_source(candidate.snapshot.origin)
     return (
         (entry.upstream_name, entry.upstream_folder) == (skill.name, skill.folder)
-        and source.provides_updates_for(entry, skill)
+        and source.provides_update(entry, skill)
         and source.shares_root_with(entry.origin)
         and not candidate.may_have_taken_name(entry)
     )
@@ -92,14 +94,14 @@ def is_version_of_installed(fetcher: Fetcher, entry: LockEntry, candidate: Candi
     """Return whether the candidate is a version of the installed skill, which may have been moved or renamed."""
     skill, snapshot = candidate.skill, candidate.snapshot
     source = fetcher.get_source(snapshot.origin)
-    has_its_name = entry.upstream_name == skill.name or skill.is_rename_of(entry)
-    if not has_its_name or not source.provides_updates_for(entry, skill):
+    has_its_name = entry.upstream_name == skill.name or skill.succeeds(entry)
+    if not has_its_name or not source.provides_update(entry, skill):
         return False
     if is_in_same_folder(fetcher, entry, candidate):
         return not _would_mix_two_skills(fetcher, entry, snapshot, skill)
     origin = replace(snapshot.origin, path=entry.origin.path) if source.shares_root_with(entry.origin) else entry.origin
     try:
-        found_in, found = find_upstream(fetcher, entry, fetcher.reopen(origin, snapshot.range).at_tag(snapshot.tag))
+        found_in, found = find_upstream(fetcher, entry, fetcher.reopen(origin, snapshot.range).open_tag(snapshot.tag))
     except SkillkitError:
         return skill.tree.digest == entry.digest
     # The same folder may have been reached by another way, and identical copies count as one skill.
@@ -128,9 +130,9 @@ def _require_moved_skill(fetcher: Fetcher, entry: LockEntry, whole: Snapshot, ne
     for folder, error in near.unsearched.items():
         if paths.is_within(entry.upstream_folder or "", folder):
             raise error
-    same_name = _drop_installed_copies(fetcher, whole, whole.named(entry.upstream_name))
+    same_name = _drop_installed_copies(fetcher, whole, whole.find_named(entry.upstream_name))
     moved = _pick_moved_skill(
-        fetcher, entry, whole, same_name, {skill.folder for skill in near.named(entry.upstream_name)}
+        fetcher, entry, whole, same_name, {skill.folder for skill in near.find_named(entry.upstream_name)}
     )
     if moved:
         return moved
@@ -152,10 +154,10 @@ def _pick_moved_skill(
     # If a namesake's folder is gone too, a new folder may be that one's.
     if entry.upstream_folder is not None and folders.issuperset(entry.namesakes):
         unknown = set(near) - set(entry.namesakes)
-        new = without_copies(whole.load([skill for skill in same_name if skill.folder in unknown]))
+        new = drop_duplicates(whole.load([skill for skill in same_name if skill.folder in unknown]))
         if len(new) == 1 and (new[0].problem or resembles(fetcher, entry, new[0])):
             return new[0]
-    identical = without_copies(skill for skill in whole.load(same_name) if skill.tree.digest == entry.digest)
+    identical = drop_duplicates(skill for skill in whole.load(same_name) if skill.tree.digest == entry.digest)
     return identical[0] if identical else None
 
 
@@ -163,13 +165,13 @@ def _add_upstream_folder(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot)
     """Return the entry with the skill's folder in its source, which the first release didn't record."""
     with suppress(SkillkitError):
         pinned = fetcher.get_source(replace(entry.origin, path="")).load_locked(entry)
-        for skill in without_copies(each for each in pinned if paths.is_within(each.folder, entry.origin.path)):
+        for skill in drop_duplicates(each for each in pinned if paths.is_within(each.folder, entry.origin.path)):
             if skill.tree.digest == entry.digest:
                 namesakes = tuple(other.folder for other in pinned if other.folder != skill.folder)
                 return replace(entry, upstream_folder=skill.folder, namesakes=namesakes)
     # The pin can't be had. Such a lock points at the skill's own folder if it had a namesake when it was installed.
-    listed = _drop_installed_copies(fetcher, snapshot, snapshot.named(entry.upstream_name))
-    skills = without_copies(snapshot.load(listed))
+    listed = _drop_installed_copies(fetcher, snapshot, snapshot.find_named(entry.upstream_name))
+    skills = drop_duplicates(snapshot.load(listed))
     at_same_id = [skill for skill in skills if skill.id == entry.upstream_id] or skills
     return replace(entry, upstream_folder=at_same_id[0].folder) if len(at_same_id) == 1 else entry
 

@@ -9,7 +9,7 @@ from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
-from skillkit.base.progress import notice, track
+from skillkit.base.progress import show_notice, track
 from skillkit.base.text import join_truncated
 from skillkit.install.candidate import Candidate, make_downgrade_error
 from skillkit.install.dependencies import Required, fetch_required, plan_required
@@ -96,7 +96,7 @@ def list_source_skills(project: Project, request: InstallRequest, access: Source
     snapshot, name = Fetcher(project, replace(access, inspect_only=True)).open_typed(request.source, request.version)
     skills = preview_source_skills(snapshot, [name] if name else request.skills)
     for error in snapshot.unsearched.values():
-        notice(error.message)
+        show_notice(error.message)
     return skills
 
 

@@ -23,7 +23,7 @@ def resembles(fetcher: Fetcher, entry: LockEntry, skill: SourceSkill) -> bool:
     """
     if SKILL_MD not in skill.tree:
         return False
-    if entry.files[SKILL_MD].same_content(skill.tree[SKILL_MD]):
+    if entry.files[SKILL_MD].has_same_content(skill.tree[SKILL_MD]):
         return True
     old = _read_installed_document(fetcher, entry)
     return old is not None and are_alike(old, read_document(skill.tree))
@@ -49,31 +49,31 @@ def guess_successor(
     if old is None:
         return None
 
-    def by_description(skill: SourceSkill) -> float:
+    def compare_descriptions(skill: SourceSkill) -> float:
         return measure_shared_words(old.description, skill.description)
 
-    def by_body(skill: SourceSkill) -> float:
+    def compare_bodies(skill: SourceSkill) -> float:
         return measure_shared_words(old.body, read_document(skill.tree).body)
 
-    def likeness(skill: SourceSkill) -> float:
-        return (by_description(skill) + by_body(skill)) / 2
+    def measure_likeness(skill: SourceSkill) -> float:
+        return (compare_descriptions(skill) + compare_bodies(skill)) / 2
 
     installed = {each.upstream_name for each in fetcher.project.lock.values()}
     described = snapshot.describe(listed)
-    possible = [each for each in described if each.name not in installed or by_description(each) >= _LIKELY]
-    loaded = snapshot.load(sorted(possible, key=by_description, reverse=True)[:_MOST_LOADED])
+    possible = [each for each in described if each.name not in installed or compare_descriptions(each) >= _LIKELY]
+    loaded = snapshot.load(sorted(possible, key=compare_descriptions, reverse=True)[:_MOST_LOADED])
     sound = [skill for skill in loaded if not skill.problem]
-    same_body = [skill.name for skill in sound if by_body(skill) >= _NEARLY_ALL]
+    same_body = [skill.name for skill in sound if compare_bodies(skill) >= _NEARLY_ALL]
 
     def is_likely(skill: SourceSkill) -> bool:
         # One that the project has too may be the successor, which its category brought. But skills from one template
         # share much of their bodies, so it must say the same thing, or be the only one with that body.
-        stands_out = by_description(skill) >= _NEARLY_ALL or same_body == [skill.name]
-        return likeness(skill) >= _LIKELY and (skill.name not in installed or stands_out)
+        stands_out = compare_descriptions(skill) >= _NEARLY_ALL or same_body == [skill.name]
+        return measure_likeness(skill) >= _LIKELY and (skill.name not in installed or stands_out)
 
     # Other people's catalogues don't list `renamed-from`, so it shows only now.
     claims = [skill for skill in sound if entry.upstream_name in skill.renamed_from]
-    return max(claims or filter(is_likely, sound), key=likeness, default=None)
+    return max(claims or filter(is_likely, sound), key=measure_likeness, default=None)
 
 
 def _read_installed_document(fetcher: Fetcher, entry: LockEntry) -> Document | None:

@@ -46,7 +46,7 @@ def _plan_link(project: Project, request: LinkRequest) -> Plan:
     plan = Plan(is_about_links=True)
     settings = plan_agents(plan, project, agents, copy=request.copy)
     taken = plan_taking_edits(project, plan, Choices(request.on_conflict)) if request.take_edits else {}
-    links = LinkPlanner(project, plan, settings, force=request.force, taken=taken).changes()
+    links = LinkPlanner(project, plan, settings, force=request.force, taken=taken).list_changes()
     # If a skill's edits could not be taken, that error is enough, so its copies are not reported as well.
     failed = {ids.extract_name(outcome.id) for outcome in plan.outcomes if outcome.error and outcome.after is None}
     plan.link_changes += [each for each in links if get_link_name(each.path) not in failed]
@@ -72,4 +72,4 @@ def _choose_agents(project: Project, named: set[str], *, remove: bool) -> set[st
     if saved or named or project.required_agents:
         return saved | named
     common = COMMON_AGENTS.values()
-    return {agent.name for agent in common if SHARED_FOLDER in agent.folders(is_global=project.is_global)}
+    return {agent.name for agent in common if SHARED_FOLDER in agent.list_folders(is_global=project.is_global)}

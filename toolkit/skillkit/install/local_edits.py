@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from skillkit.base import paths
-from skillkit.base.diff import Change
+from skillkit.base.diff import FileChangeKind
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding, FindingsError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count, join_truncated
-from skillkit.base.text_forms import convert_to_form_of, convert_to_lf
+from skillkit.base.text_forms import convert_to_lf, convert_to_same_form
 from skillkit.base.tree import File, Tree
 from skillkit.install.checkout import Checkout
 from skillkit.install.original import Originals
@@ -24,7 +24,7 @@ from skillkit.project.drift import InstalledSkill, InstalledState
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
 from skillkit.skill.contents import Contents
-from skillkit.skill.document import SKILL_MD, parse_document, read_document, with_name
+from skillkit.skill.document import SKILL_MD, parse_document, read_document, set_name
 from skillkit.sources.fetcher import Fetcher
 
 _NEEDS_CRLF = (".bat", ".cmd")
@@ -38,7 +38,7 @@ class LocalEdits:
     """
 
     entry: LockEntry
-    changes: Mapping[str, Change]
+    changes: Mapping[str, FileChangeKind]
     base: Base
     files: Tree
     left_out: Mapping[str, str]
@@ -111,7 +111,7 @@ def _restore_installed_name(files: Tree, base: Base) -> Tree:
     """Return the files with the name that was installed, so that a local rename isn't offered to upstream."""
     original = base.content(SKILL_MD) if SKILL_MD in base.hashes else None
     name = parse_document(original).name if original else None
-    return with_name(files, name) if name else files
+    return set_name(files, name) if name else files
 
 
 def _require_no_secret(project: Project, edits: LocalEdits, shown: str) -> None:
@@ -139,5 +139,5 @@ def _save_like_upstream(path: str, file: File | None, upstream: File | None) -> 
     if file is None or (upstream is None and path.lower().endswith(_NEEDS_CRLF)):
         return file
     return file.with_content(
-        convert_to_form_of(upstream.read(), file.read()) if upstream else convert_to_lf(file.read())
+        convert_to_same_form(upstream.read(), file.read()) if upstream else convert_to_lf(file.read())
     )

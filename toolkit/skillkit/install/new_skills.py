@@ -46,7 +46,7 @@ def _recall_names(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> set
     if remembered is not None:
         return remembered
     with suppress(SkillkitError):  # The pin may be gone, which the update itself can do without.
-        if earlier := fetcher.get_source(entry.origin).at_pin(entry.pin):
+        if earlier := fetcher.get_source(entry.origin).open_pin(entry.pin):
             return _list_names(earlier)
     return None
 

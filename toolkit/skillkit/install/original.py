@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from skillkit.base import paths
-from skillkit.base.diff import Change, drift
+from skillkit.base.diff import FileChangeKind, drift
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File, Tree
@@ -15,7 +15,7 @@ from skillkit.install.checkout import Checkout
 from skillkit.project.drift import InstalledSkill, inspect_installed
 from skillkit.project.lock import LOCK_FILE, LockEntry
 from skillkit.project.origin import Origin, pin_from_json
-from skillkit.skill.document import SKILL_MD, with_name
+from skillkit.skill.document import SKILL_MD, set_name
 from skillkit.skill.first_source import FirstSource
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import SourceSkill
@@ -42,9 +42,9 @@ def fetch_locked_files(fetcher: Fetcher, entry: LockEntry, *, use_cache: bool = 
 def find_locked_skill_md(fetcher: Fetcher, entry: LockEntry) -> File | None:
     """Return the SKILL.md that the lock records, if the project or the cache has it."""
     with suppress(OSError, SkillkitError):
-        volume = fetcher.project.storage.volume(fetcher.project.get_folder(entry.id), fetcher.spool)
+        volume = fetcher.project.storage.open_volume(fetcher.project.get_folder(entry.id), fetcher.spool)
         file = volume.read(SKILL_MD)
-        if entry.files[SKILL_MD].same_content(file):
+        if entry.files[SKILL_MD].has_same_content(file):
             return file
     return (fetcher.cache.get(entry.digest, fetcher.spool) or Tree()).get(SKILL_MD)
 
@@ -60,7 +60,7 @@ def cache_candidates(fetcher: Fetcher, candidates: Iterable[Candidate | Skillkit
 
 def apply_installed_name(upstream: Tree, name: str, upstream_name: str) -> Tree:
     """Return upstream's files with the name under which the skill is installed."""
-    return upstream if name == upstream_name else with_name(upstream, name)
+    return upstream if name == upstream_name else set_name(upstream, name)
 
 
 class Originals:
@@ -89,7 +89,7 @@ class Originals:
         It is taken from the skill itself, the source, the cache or the project's git history.
         """
         local, locked = installed.contents.tree.get(path), installed.entry.files[path]
-        if local and locked.same_content(local):
+        if local and locked.has_same_content(local):
             return local.with_executable(locked.executable)
         return self.read_version(installed.entry).get(path) or _read_from_project_history(installed, path)
 
@@ -114,7 +114,7 @@ def _verify_locked_files(entry: LockEntry, upstream: Tree) -> Tree:
     if actual != listed or not _keeps_upstreams_values(entry, upstream):
         message = f"the files that {LOCK_FILE} lists for {entry.id} don't match the version that it pins"
         raise IntegrityError(message, f"restore {LOCK_FILE} from git, or remove the skill and install it again")
-    return with_name(tree, entry.name) if entry.is_renamed else tree
+    return set_name(tree, entry.name) if entry.is_renamed else tree
 
 
 def _keeps_upstreams_values(entry: LockEntry, upstream: Tree) -> bool:
@@ -139,7 +139,7 @@ def _load_possible_versions(source: Source, entry: LockEntry, *, searches_histor
         and not entry.origin.is_repository
         and entry.upstream_folder is not None
     ):
-        yield from (version.load() for version in source.history([entry.upstream_folder]))
+        yield from (version.load() for version in source.list_versions([entry.upstream_folder]))
 
 
 def _fetch_from_source(fetcher: Fetcher, entry: LockEntry, *, searches_history: bool) -> Tree:
@@ -192,12 +192,12 @@ def _read_from_project_history(installed: InstalledSkill, path: str) -> File | N
     file_hash = installed.entry.files[path]
     folder = next(folder for folder in (installed.folder, *installed.folder.parents) if folder.is_dir())
     repository = TrustedRepository(folder)
-    for blob in repository.list_file_versions(paths.relative(installed.folder / path, folder), _MOST_REVISIONS):
+    for blob in repository.list_file_versions(paths.make_relative(installed.folder / path, folder), _MOST_REVISIONS):
         try:
-            file = File.of(repository.read_blob(blob), executable=file_hash.executable)
+            file = File.from_bytes(repository.read_blob(blob), executable=file_hash.executable)
         except SkillkitError:
             continue  # A partial clone may lack it.
-        if file_hash.same_content(file):
+        if file_hash.has_same_content(file):
             return file
     return None
 
@@ -207,7 +207,10 @@ def fetch_merge_base(fetcher: Fetcher, originals: Originals, entry: LockEntry, c
     if candidate.has_locked_files(entry) or not is_checked_out(fetcher.project.get_folder(entry.id)):
         return
     theirs, ours = drift(entry.files, candidate.skill.tree), inspect_installed(fetcher.project, entry).changes
-    if any(change is Change.MODIFIED and theirs.get(path) is Change.MODIFIED for path, change in ours.items()):
+    if any(
+        change is FileChangeKind.MODIFIED and theirs.get(path) is FileChangeKind.MODIFIED
+        for path, change in ours.items()
+    ):
         originals.fetch(entry)
         # The source may have moved since it was locked, or the lock's path to it may be wrong for this clone.
         if not originals.read_version(entry) and candidate.snapshot.origin != entry.origin:

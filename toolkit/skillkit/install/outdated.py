@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillkit.base.errors import SkillkitError
-from skillkit.base.tree import short_pin
+from skillkit.base.tree import shorten_pin
 from skillkit.install.by_source import select_by_source
 from skillkit.install.candidate import Candidate, describe_locked_version
 from skillkit.install.upstream import fetch_newest_allowed, run_per_source
@@ -55,10 +55,10 @@ def compare_versions(entry: LockEntry, candidate: Candidate | SkillkitError) -> 
     would_change = is_moved or not candidate.has_locked_files(entry)
     wanted = candidate.label
     if would_change and wanted == current:
-        wanted += f"+{short_pin(candidate.pin)}"
+        wanted += f"+{shorten_pin(candidate.pin)}"
     elif not would_change and candidate.snapshot.tag == entry.tag:
         wanted = current
-    newest = candidate.snapshot.newest_version(skill)
+    newest = candidate.snapshot.find_newest_version(skill)
     tags = {entry.tag} if entry.tag else set()
     if candidate.snapshot.tag:
         tags.add(wanted)

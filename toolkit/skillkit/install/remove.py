@@ -14,7 +14,7 @@ from skillkit.git.sparse import require_checked_out
 from skillkit.install.checkout import open_checkout
 from skillkit.install.save import find_declarations
 from skillkit.project.declaration import Declaration, Generation
-from skillkit.project.declare import with_skips
+from skillkit.project.declare import add_skips
 from skillkit.project.declared import find_skip, list_generations
 from skillkit.project.drift import InstalledState, is_generated_skill_edited
 from skillkit.project.imports import locate_imports
@@ -76,7 +76,7 @@ def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force:
     # The folder is read before the question, so that a yes doesn't cover what is saved while it waits.
     steps = []
     if os.path.lexists(skill.folder) and not _is_another_skills_folder(project, skill):
-        steps.append(Delete(skill.folder, Seen.now(skill.folder), backup=True, prune_to=home))
+        steps.append(Delete(skill.folder, Seen.from_disk(skill.folder), backup=True, prune_to=home))
     reason = _find_reason_to_keep(project, skill, shown)
     if reason and not (force or ui.confirm(reason)):
         message, hint = f"{reason}, so it was left alone", "add --force, which backs it up first"
@@ -86,7 +86,7 @@ def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force:
     for record in (project.record_path(name), locate_imports(project, name)):
         require_checked_out(record)
         if record.exists() and sum(other.name == name for other in project.skills) == 1:
-            steps.append(Delete(record, Seen.now(record), backup=True, prune_to=project.state_dir))
+            steps.append(Delete(record, Seen.from_disk(record), backup=True, prune_to=project.state_dir))
     plan.add(Outcome(skill.id, Action.REMOVED, shown), steps, {skill.id: None} if skill.entry else None)
 
 
@@ -111,7 +111,7 @@ def _offer_to_skip(plan: Plan, project: Project, removed: Sequence[_Target], ui:
 
     names = join_truncated(warnings)
     if warnings and ui.agrees(f"The next sync would bring back {names}. Add {names} to skip in {settings}?"):
-        plan.write(project, project.settings_path, with_skips(project.read(project.settings_path), list(warnings)))
+        plan.write(project, project.settings_path, add_skips(project.read(project.settings_path), list(warnings)))
         plan.notes.append(f"added {names} to skip in {settings}")
     else:
         plan.warnings += warnings.values()
@@ -157,7 +157,7 @@ def _find_targets(project: Project, words: Sequence[str]) -> list[_Target]:
         if found and found[0] in project.lock:
             targets.append(_find_target(project, found[0], known))
         else:
-            is_one_skill = found or (project.path(word) / SKILL_MD).exists()
+            is_one_skill = found or (project.resolve_typed_path(word) / SKILL_MD).exists()
             members = [] if is_one_skill else _list_category(project, word, known)
             targets += [_find_target(project, each, known) for each in members or [word]]
     return list({target.folder: target for target in targets}.values())
@@ -165,7 +165,7 @@ def _find_targets(project: Project, words: Sequence[str]) -> list[_Target]:
 
 def _list_category(project: Project, word: str, known: Collection[str]) -> list[str]:
     """Return the ids in the category that a word names, either as part of an id or as the path of its folder."""
-    path = project.path(word)
+    path = project.resolve_typed_path(word)
     is_category_folder = path.is_dir() and project.is_in_skills_folder(path.parent)
     below = [skill.id for skill in select_skills_below(project.skills, paths.real(path))] if is_category_folder else []
     return sorted(below or find_matching_ids(word, known, categories=True))
@@ -192,7 +192,7 @@ def _is_another_skills_folder(project: Project, skill: _Target) -> bool:
 def _warn_about_dependants(project: Project, plan: Plan) -> None:
     removed = {outcome.id for outcome in plan.outcomes if outcome.action is Action.REMOVED}
     others = keep_checked_out([skill for skill in project.skills if removed and skill.id not in removed])
-    needs = {skill.id: skill.document().requires for skill in others}
+    needs = {skill.id: skill.read_document().requires for skill in others}
     for skill_id in sorted(removed):
         if dependants := [other for other, names in needs.items() if ids.extract_name(skill_id) in names]:
             plan.warnings.append(f"{skill_id} is still required by {join_truncated(dependants)}")

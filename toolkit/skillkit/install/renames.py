@@ -24,7 +24,7 @@ from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.sources.builds import choose_matching_builds
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.skill import SourceSkill, without_copies
+from skillkit.sources.skill import SourceSkill, drop_duplicates
 from skillkit.sources.source import Snapshot
 from skillkit.transaction.plan import Step, delete_folder
 
@@ -38,17 +38,17 @@ def find_renamed_skill(
 
     `claims` are the source's skills whose `renamed-from` has the installed skill's name.
     """
-    claims = [skill for skill in claims if skill.is_rename_of(entry)]
+    claims = [skill for skill in claims if skill.succeeds(entry)]
     if not claims:
         return None
-    in_place = [skill for skill in snapshot.named(entry.upstream_name) if skill.folder == entry.upstream_folder]
+    in_place = [skill for skill in snapshot.find_named(entry.upstream_name) if skill.folder == entry.upstream_folder]
     # The claim is about another skill if this one is still there untouched, or if several had the name.
     if in_place and (entry.namesakes or snapshot.load(in_place)[0].tree.digest == entry.digest):
         return None
     if in_place and all(skill.problem for skill in claims):
         return None  # No version under the new name is in the range.
     installed = SourceSkill(entry.upstream_id, entry.upstream_folder or "")
-    skills = without_copies(choose_matching_builds(installed, snapshot.load(claims)))
+    skills = drop_duplicates(choose_matching_builds(installed, snapshot.load(claims)))
     if entry.namesakes:
         skills = [skill for skill in skills if resembles(fetcher, entry, skill)]
     if len(skills) > 1:
@@ -66,7 +66,7 @@ def find_skill_before_rename(fetcher: Fetcher, entry: LockEntry, snapshot: Snaps
     """Return the installed skill under an earlier name, if `snapshot` is from before the rename or has undone it."""
 
     def find_named(name: str) -> list[SourceSkill]:
-        return [skill for skill in snapshot.named(name) if not skill.problem]
+        return [skill for skill in snapshot.find_named(name) if not skill.problem]
 
     same_name, is_rollback = find_named(entry.upstream_name), _is_earlier_release(snapshot, entry)
     if same_name and not is_rollback:
@@ -76,7 +76,7 @@ def find_skill_before_rename(fetcher: Fetcher, entry: LockEntry, snapshot: Snaps
         return None  # The skill already had its present name in that release.
     listed = next(filter(None, map(find_named, earlier_names)), [])
     installed = SourceSkill(entry.upstream_id, entry.upstream_folder or "")
-    skills = without_copies(choose_matching_builds(installed, snapshot.load(listed))) if listed else []
+    skills = drop_duplicates(choose_matching_builds(installed, snapshot.load(listed))) if listed else []
     if len(skills) != 1:
         return None
     [skill] = skills
@@ -92,7 +92,7 @@ def is_name_not_given_up_yet(entry: LockEntry, snapshot: Snapshot) -> bool:
     """Return whether `snapshot` is an earlier release, in which another skill still has the installed one's name."""
     if not entry.previous_owners_of_name or not _is_earlier_release(snapshot, entry):
         return False
-    return not snapshot.renamed_from(entry.upstream_name)
+    return not snapshot.find_renamed(entry.upstream_name)
 
 
 def _is_earlier_release(snapshot: Snapshot, entry: LockEntry) -> bool:
@@ -109,23 +109,23 @@ def _was_name_reused(fetcher: Fetcher, entry: LockEntry, name: str) -> bool:
     if any(each.upstream_name == name and each.origin.is_same_place(entry.origin) for each in lock.values()):
         return True
     with suppress(SkillkitError):
-        if pinned := fetcher.get_source(replace(entry.origin, path="")).at_pin(entry.pin):
-            return bool(pinned.near(entry.upstream_folder or "").named(name))
+        if pinned := fetcher.get_source(replace(entry.origin, path="")).open_pin(entry.pin):
+            return bool(pinned.narrow(entry.upstream_folder or "").find_named(name))
     return False
 
 
 def add_previous_owners(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> LockEntry:
     """Return the entry with `previous_owners_of_name`, which the first release neither records nor keeps in a lock."""
     name = entry.upstream_name
-    claims = [skill for skill in snapshot.renamed_from(name) if not skill.problem]
+    claims = [skill for skill in snapshot.find_renamed(name) if not skill.problem]
     if not claims:
         return entry
     with suppress(SkillkitError):
-        if pinned := fetcher.get_source(replace(entry.origin, path="")).at_pin(entry.pin):
-            holders = pinned.near(entry.upstream_folder or "").renamed_from(name)
+        if pinned := fetcher.get_source(replace(entry.origin, path="")).open_pin(entry.pin):
+            holders = pinned.narrow(entry.upstream_folder or "").find_renamed(name)
             return replace(entry, previous_owners_of_name=tuple(skill.name for skill in holders))
     # Without a history, only the text tells whether it is the skill that gave the name up or the one that took it.
-    takers = snapshot.load([skill for skill in snapshot.named(name) if skill.folder == entry.upstream_folder])
+    takers = snapshot.load([skill for skill in snapshot.find_named(name) if skill.folder == entry.upstream_folder])
     if not takers or takers[0].tree.digest == entry.digest:
         return entry
     is_taker = resembles(fetcher, entry, takers[0])

@@ -25,7 +25,7 @@ FORMAT_RULES = [
 
 def examine_skill(context: Context, skill: SourceSkill) -> SourceSkill:
     """Return the skill with its capabilities, and with `is_clean` set if the rules find nothing."""
-    tree = skill.tree.in_memory()
+    tree = skill.tree.load_into_memory()
     skill = replace(skill, capabilities=find_capabilities(tree))
     if check_skill_safety(skill.id, skill.id, tree, context, skill.header):
         return skill

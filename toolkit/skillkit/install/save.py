@@ -8,7 +8,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File
 from skillkit.project.declaration import Declaration
-from skillkit.project.declare import with_declaration
+from skillkit.project.declare import add_declaration
 from skillkit.project.declared import find_skip, list_declarations
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
@@ -38,7 +38,7 @@ def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
         if isinstance(step, Put) and step.path == path and isinstance(step.content, File):
             data = step.content.read()
     plan.steps = [step for step in plan.steps if step.path != path]
-    plan.write(project, path, with_declaration(data, declaration))
+    plan.write(project, path, add_declaration(data, declaration))
     plan.notes.append(Hint(f"declared in {shown}, so ", Command("sync"), " keeps it up to date"))
     for entry in filter(None, plan.locked.values()):
         if skip := find_skip(project, entry.upstream_id, ()):

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillkit.base.diff import Change
+from skillkit.base.diff import FileChangeKind
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
-from skillkit.base.progress import notice, track
+from skillkit.base.progress import show_notice, track
 from skillkit.base.text import count, join_truncated
 from skillkit.git.sparse import NotCheckedOutError
 from skillkit.install.checkout import open_checkout
@@ -39,7 +39,7 @@ class Status:
     entry: LockEntry
     path: str
     state: InstalledState
-    changes: Mapping[str, Change]
+    changes: Mapping[str, FileChangeKind]
     nested_in: str | None = None
     on_disk: LockEntry | None = None
 
@@ -93,7 +93,7 @@ def _report_edited_plain_copies(project: Project, entries: Sequence[LockEntry]) 
     for entry in (each for each in entries if each.place):
         for copy in project.find_plain_copies(entry):
             if copy.is_edited:
-                notice(f"{project.show(copy.folder)} was a copy of {entry.id}, and now differs from it")
+                show_notice(f"{project.show(copy.folder)} was a copy of {entry.id}, and now differs from it")
 
 
 def _find_statuses(project: Project, entries: Sequence[LockEntry], nested_in: str | None) -> list[Status]:
@@ -125,7 +125,7 @@ def _list_lock_errors(project: Project, found: Sequence[Status]) -> Iterator[Ski
             f"{join_truncated(each.label for each in behind)}"
         )
         nested_in = behind[0].nested_in
-        command = Command("install").in_project(project.root / nested_in) if nested_in else Command("install")
+        command = Command("install").aim_at_project(project.root / nested_in) if nested_in else Command("install")
         yield SkillkitError(message, Hint("run ", command), code=ErrorCode.DRIFT)
     if drifted := [each.label for each in found if each.state in (InstalledState.MODIFIED, InstalledState.MISSING)]:
         message = f"{count(len(drifted), 'skill')} drifted from the lock: {join_truncated(drifted)}"
@@ -195,15 +195,15 @@ def _select_with_nested(project: Project, words: Sequence[str]) -> dict[Project,
 
     Nested projects count if there are no words, or a named folder holds them.
     """
-    if all(project.path(word) == project.root for word in words):
+    if all(project.resolve_typed_path(word) == project.root for word in words):
         own = select_compared(project, words)
         return {project: own} | {each: select_compared(each, ()) for each in _list_nested_projects(project)}
     selected: dict[Project, Compared] = {}
     own_words = []
     for word in words:
-        in_nested = _select_in_nested(project, project.path(word))
+        in_nested = _select_in_nested(project, project.resolve_typed_path(word))
         selected |= {each: _join_selections(selected.get(each), compared) for each, compared in in_nested.items()}
-        if not in_nested or project.path(word) == project.root:
+        if not in_nested or project.resolve_typed_path(word) == project.root:
             own_words.append(word)
     return {project: select_compared(project, own_words), **selected} if own_words else selected
 

@@ -12,7 +12,7 @@ from skillkit.base.tree import File, Tree
 from skillkit.merge.conflicts import Choices, Clash, Conflict, OnConflict
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.drift import read_in_place
-from skillkit.project.file_modes import with_recorded_modes
+from skillkit.project.file_modes import apply_recorded_modes
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, group_by_name
 from skillkit.skill.contents import Contents
@@ -52,7 +52,7 @@ def _plan_skill(plan: Plan, project: Project, skill: LocalSkill, copies: Sequenc
     Return False if a conflict leaves the skill and its copies as they are.
     """
     old = read_in_place(skill.folder, {path for copy in copies for path in (*copy.marker.hashes, *copy.tree)})
-    old = replace(old, tree=with_recorded_modes(skill.folder, old.tree, copies[0].marker.hashes))
+    old = replace(old, tree=apply_recorded_modes(skill.folder, old.tree, copies[0].marker.hashes))
     tree = old.tree
     conflicts: list[Conflict] = []
     for copy in copies:
@@ -99,7 +99,7 @@ def _merge_copy(skill: Tree, copy: Copy, choices: Choices) -> Merged:
     hashes, edits = copy.marker.hashes, copy.edits
 
     def original(path: str) -> File | None:
-        return copy.marker.original(path) if path in edits else skill[path]
+        return copy.marker.read_original(path) if path in edits else skill[path]
 
     base = skill.without(edits).hashes() | {path: hashes[path] for path in edits if path in hashes}
     theirs = skill.without(edits).with_files({path: copy.tree[path] for path in edits if path in copy.tree})
@@ -113,5 +113,5 @@ def _make_steps(project: Project, skill: LocalSkill, old: Contents, new: Tree, *
         return [replace_folder(skill.folder, old, new, backup=backup)]
     # Such a folder can't be swapped, so its files are changed one by one.
     gone = [path for path in old.tree if path not in new]
-    deletions = [Delete(skill.folder / path, Seen.of_file(old.tree[path]), backup) for path in gone]
+    deletions = [Delete(skill.folder / path, Seen.from_file(old.tree[path]), backup) for path in gone]
     return [*edit_files(skill.folder, old.tree, new, backup=backup), *deletions]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.progress import in_parallel
+from skillkit.base.progress import map_in_parallel
 from skillkit.base.text import join_truncated
 from skillkit.install.candidate import Candidate
 from skillkit.install.checkout import open_checkout
@@ -16,7 +16,7 @@ from skillkit.project.lock import LockEntry
 from skillkit.skill.document import parse_document
 from skillkit.sources.choose import find_matching_skills
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.skill import SourceSkill, describe_skill, without_copies
+from skillkit.sources.skill import SourceSkill, describe_skill, drop_duplicates
 from skillkit.sources.source import Snapshot
 
 T = TypeVar("T")
@@ -39,14 +39,14 @@ def run_per_source(
     def attempt_all(group: list[LockEntry]) -> list[tuple[LockEntry, T | SkillkitError]]:
         if fetcher.get_source(group[0].origin).downloads_each_skill:
             # The first brings the index, which the others then share.
-            return [attempt(group[0]), *in_parallel(attempt, group[1:])]
+            return [attempt(group[0]), *map_in_parallel(attempt, group[1:])]
         return [attempt(entry) for entry in group]
 
     groups: dict[str, list[LockEntry]] = {}
     for entry in entries:
         groups.setdefault(entry.origin.location, []).append(entry)
         fetcher.get_source(entry.origin).expect(entry)
-    results = [result for group in in_parallel(attempt_all, list(groups.values())) for result in group]
+    results = [result for group in map_in_parallel(attempt_all, list(groups.values())) for result in group]
     return sorted(results, key=lambda result: result[0].id)
 
 
@@ -83,7 +83,7 @@ def fetch_followed_skill(fetcher: Fetcher, entry: LockEntry, word: str, version_
     """
     snapshot = fetcher.open_whole_source(open_upstream(fetcher, entry, version_range))
     fetcher.admit(snapshot.origin)
-    skills = without_copies(snapshot.load(find_matching_skills(snapshot, [word])))
+    skills = drop_duplicates(snapshot.load(find_matching_skills(snapshot, [word])))
     if len(skills) > 1:
         message = (
             f"{word} matches several skills in {snapshot.origin}: {join_truncated(skill.folder for skill in skills)}"
@@ -101,14 +101,14 @@ def _load_candidate(fetcher: Fetcher, snapshot: Snapshot, listed: SourceSkill) -
 
 def _describe_if_unchanged(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> SourceSkill | None:
     """Return the skill as the locked SKILL.md describes it, if both the source and the disk have that version."""
-    listed = snapshot.unchanged(entry) if entry.upstream_folder is not None else None
+    listed = snapshot.find_unchanged(entry) if entry.upstream_folder is not None else None
     # The SKILL.md of a skill that was adopted need not be upstream's, even where nobody edited it.
     if listed is None or entry.adoption or is_missing(fetcher.project, entry):
         return None
     if open_checkout(fetcher.project).is_pending(entry):
         return None
     # A catalogue keeps a skill's releases at their pins when a later one has another name.
-    if snapshot.keeps_releases and any(each.is_rename_of(entry) for each in snapshot.renamed_from(entry.upstream_name)):
+    if snapshot.keeps_releases and any(each.succeeds(entry) for each in snapshot.find_renamed(entry.upstream_name)):
         return None
     skill_md = find_locked_skill_md(fetcher, entry)
     if skill_md is None:

@@ -15,7 +15,7 @@ from skillkit.lint import engine
 from skillkit.lint.all_rules import ADMISSION_RULES, ALL_SKILL_RULES, INSTALLED_RULES, SAFETY_RULES
 from skillkit.lint.registry import SKILL_RULES
 from skillkit.lint.subject import SkillSummary, Subject
-from skillkit.project.file_modes import with_recorded_modes
+from skillkit.project.file_modes import apply_recorded_modes
 from skillkit.project.installers.find import OtherInstalls, find_other_installs
 from skillkit.project.project import Project
 from skillkit.project.settings import SETTINGS_FILE
@@ -61,7 +61,7 @@ class Checker:
             and (chosen[0].root / SETTINGS_FILE).is_file()
         ):
             # A skill in another project is checked under that project's policy.
-            self._project = project.at(chosen[0].root)
+            self._project = project.open_other(chosen[0].root)
         names = None if are_from_elsewhere else {skill.name for skill in known}
         self._context = engine.build_context(self._project, targets, names)
         self._installed_context = self._context.for_installed()
@@ -84,7 +84,7 @@ class Checker:
         entry = self._project.find_lock_entry(skill)
         if entry is None:
             return False
-        return not drift(entry.files, with_recorded_modes(skill.folder, contents.tree, entry.files))
+        return not drift(entry.files, apply_recorded_modes(skill.folder, contents.tree, entry.files))
 
     def examine(self, skill: LocalSkill, subject: Subject, only: Collection[str] | None = None) -> CheckVerdict:
         """Run the rules on one skill, and record nothing. A worker process can therefore do it.
@@ -127,7 +127,7 @@ class Checker:
         """Compare the recorded skills with each other, and return all the findings, sorted by file and line."""
         checked = {skill.shown for skill, _ in self._checked}
         others = [
-            (skill, SkillSummary.of(skill.id, skill.shown, skill.document(), is_fixable=False))
+            (skill, SkillSummary.from_document(skill.id, skill.shown, skill.read_document(), is_fixable=False))
             for skill in self._others
             if checked and skill.shown not in checked
         ]

@@ -26,19 +26,26 @@ _MASKED_CHARS = 1_000  # Enough to hold the whole of any secret that starts with
 def build_context(project: Project, targets: Sequence[str] = (), names: Collection[str] | None = None) -> Context:
     """Return what the rules need to know about a project. Raises if its settings name a rule that doesn't exist."""
 
-    def outer_names() -> set[str]:
+    def list_outer_names() -> set[str]:
         return {skill.name for outer in project.enclosing for skill in outer.search.checked_skills}
 
     outer_settings = [outer.settings for outer in project.enclosing]
     context = Context(
-        project.settings, project.policies, targets, names, outer_settings, project.root, outer_names, project.agents
+        project.settings,
+        project.policies,
+        targets,
+        names,
+        outer_settings,
+        project.root,
+        list_outer_names,
+        project.agents,
     )
     validate_rule_names(context)
     return context
 
 
 def summarise(skill: Subject, *, is_fixable: bool = True) -> SkillSummary:
-    return SkillSummary.of(skill.id, skill.shown, skill.document, is_fixable=is_fixable)
+    return SkillSummary.from_document(skill.id, skill.shown, skill.document, is_fixable=is_fixable)
 
 
 def check_skill(

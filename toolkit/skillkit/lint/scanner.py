@@ -10,8 +10,8 @@ from pathlib import Path
 from skillkit.base import disk, limits
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.findings import Finding, Severity
-from skillkit.base.progress import task
-from skillkit.base.text import one_line
+from skillkit.base.progress import show_task
+from skillkit.base.text import collapse_to_line
 from skillkit.base.tree import Tree
 from skillkit.formats.sarif import InvalidSarifError, SarifResult, read_results
 from skillkit.lint.secrets import mask_secrets
@@ -49,7 +49,7 @@ class Scanner:
         """Return the scanner's findings for one skill. Raises `SkillkitError` if its report is not complete."""
         key = (skill_id, tree.digest)
         if key not in self._results:
-            with task(f"Scanning {skill_id}"), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as stage:
+            with show_task(f"Scanning {skill_id}"), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as stage:
                 self._results[key] = self._scan(Path(stage), skill_id, tree)
         found = (
             _make_finding(result, skill_id, shown, tree) for result in self._results[key] if result.level != "none"
@@ -154,17 +154,17 @@ def _quote_last_error(stderr: Path) -> str:
     with stderr.open("rb") as stream:
         stream.seek(max(stderr.stat().st_size - 4 * limits.KIB, 0))
         lines = stream.read().decode(errors="replace").strip().splitlines()
-    return f" ({one_line(mask_secrets(lines[-1]), _MESSAGE_CHARS)})" if lines else ""
+    return f" ({collapse_to_line(mask_secrets(lines[-1]), _MESSAGE_CHARS)})" if lines else ""
 
 
 def _make_finding(result: SarifResult, skill_id: str, shown: str, tree: Tree) -> Finding:
     is_error = result.level == "error"
     return Finding(
-        rule=one_line(f"{result.tool}:{result.rule}", 80),
+        rule=collapse_to_line(f"{result.tool}:{result.rule}", 80),
         severity=Severity.ERROR if is_error else Severity.WARNING,
         path=f"{shown}/{_match_reported_path(tree, result.path, ids.extract_name(skill_id))}".removeprefix("./"),
         line=result.line,
-        message=one_line(mask_secrets(result.message[: 10 * _MESSAGE_CHARS]), _MESSAGE_CHARS),
+        message=collapse_to_line(mask_secrets(result.message[: 10 * _MESSAGE_CHARS]), _MESSAGE_CHARS),
         hint=f"read the line; the scanner gives this the level {result.level}",
         skill=skill_id,
     )

@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Iterator
 
 from skillkit.base import limits
-from skillkit.base.text import line_at
+from skillkit.base.text import find_line_number
 from skillkit.lint.registry import Problem
 from skillkit.lint.subject import Subject, decode_leniently
 from skillkit.lint.syntax import detect_language, read_inline_metadata
@@ -236,7 +236,7 @@ def _find_shell_questions(text: str) -> Iterator[int]:
     code = _SHELL_TEXT.sub(lambda match: re.sub(r"[^\n]", "_", match[0]), text)
     for match in _SHELL_QUESTION.finditer(code):
         if match["arguments"] is None or _is_read_a_question(match, text):
-            yield line_at(code, match.start())
+            yield find_line_number(code, match.start())
 
 
 def _is_read_a_question(read: re.Match[str], text: str) -> bool:

@@ -28,7 +28,7 @@ def find_stale_paths(skill: Subject, ignored: Collection[str]) -> Iterator[Probl
                 continue
             if hint := _suggest_repair(skill.context.removals, path, page.text):
                 mention = _find_mention(written, page.text, page.start)
-                line = page.line_at(mention.start() if mention else page.start)
+                line = page.find_line_number(mention.start() if mention else page.start)
                 yield Problem(line, f"{written} was in this project once, but is gone", hint, page_path)
 
 
@@ -46,7 +46,7 @@ def _resolve_gone_path(skill: Subject, folder: Path, page_path: str, written: st
     if path in skill.tree or path in skill.folders or from_page in skill.tree or from_page in skill.folders:
         return None
     if path.startswith("../"):
-        path = posixpath.normpath(posixpath.join(paths.relative(folder, root), from_page))
+        path = posixpath.normpath(posixpath.join(paths.make_relative(folder, root), from_page))
     return path if skill.context.removals.is_gone(path) and folder.is_relative_to(root) else None
 
 

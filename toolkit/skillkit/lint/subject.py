@@ -73,7 +73,7 @@ class Passage(NamedTuple):
     text: str
     first_line: int = 1
 
-    def line_at(self, offset: int) -> int:
+    def find_line_number(self, offset: int) -> int:
         return self.first_line + self.text.count("\n", 0, offset)
 
 
@@ -159,7 +159,7 @@ class Subject:
             return ()
         return {path for record in imports.values() for path in record.files}
 
-    def passages(self) -> Iterator[Passage]:
+    def read_passages(self) -> Iterator[Passage]:
         """Yield the text of all the skill's files. A large skill is read again on each call, to save memory."""
         return iter(self._passages_in_memory) if self._passages_in_memory is not None else self._read_passages()
 
@@ -196,7 +196,7 @@ def read_in_parts(path: str, file: File, codec: str = "utf-8") -> Iterator[Passa
     Each part repeats the end of the one before, so that a match across the boundary is still found.
     """
     tail, line = "", 1
-    for chunk in codecs.iterdecode(file.chunks(), codec, "replace"):
+    for chunk in codecs.iterdecode(file.read_chunks(), codec, "replace"):
         text = tail + chunk
         yield Passage(path, text, line)
         tail = text[-_LONGEST_MATCH:]
@@ -224,9 +224,9 @@ class SkillSummary:
     plugin: str | None = None  # Known only for a skill that shares its name with another.
 
     @classmethod
-    def of(cls, skill_id: str, shown: str, document: Document, *, is_fixable: bool) -> "SkillSummary":
+    def from_document(cls, skill_id: str, shown: str, document: Document, *, is_fixable: bool) -> "SkillSummary":
         name, description = document.name or ids.extract_name(skill_id), document.description or ""
         name_line, description_line = document.find_line("name"), document.find_line("description")
-        ignored = document.words("metadata.skillkit-ignore")
+        ignored = document.get_words("metadata.skillkit-ignore")
         succession = document.renamed_from, document.replaced_by
         return cls(skill_id, shown, name, name_line, description, description_line, ignored, is_fixable, *succession)

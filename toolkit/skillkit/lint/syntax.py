@@ -16,7 +16,7 @@ from typing import NamedTuple
 import yaml
 
 from skillkit.base import limits
-from skillkit.base.text import line_at, one_line
+from skillkit.base.text import collapse_to_line, find_line_number
 from skillkit.base.tree import File
 from skillkit.lint.registry import Problem
 from skillkit.lint.subject import Subject, decode_leniently
@@ -62,8 +62,8 @@ class NoParserError(Exception):
 
 def detect_language(path: str, file: File) -> str | None:
     """Return the language of a file, from its `#!` line or else its suffix. None if skillkit can't parse it."""
-    if file.head(2) == b"#!":
-        first_line = file.head(200).partition(b"\n")[0]
+    if file.read_head(2) == b"#!":
+        first_line = file.read_head(200).partition(b"\n")[0]
         if b"python" in first_line or b"uv run" in first_line:
             return "Python"
         if not path.endswith(".py"):  # A Python file may start as a shell script that launches Python.
@@ -146,8 +146,8 @@ def _parse_python(file: File) -> SyntaxFault | None:
                 symtable.symtable(source, "script", "exec")
     except SyntaxError as error:
         return SyntaxFault(error.lineno or 1, error.msg)
-    if "# /// script" in source and (fault := _parse_toml(File.of(read_inline_metadata(source).encode()))):
-        line = line_at(source, source.index("# /// script")) + fault.line
+    if "# /// script" in source and (fault := _parse_toml(File.from_bytes(read_inline_metadata(source).encode()))):
+        line = find_line_number(source, source.index("# /// script")) + fault.line
         return SyntaxFault(line, f"its `# /// script` block is not valid TOML ({fault.message})")
     return None
 
@@ -180,7 +180,7 @@ def _parse_bash(file: File) -> SyntaxFault | None:
     errors = re.findall(r"(?m)^.*?: line (\d+): (?!warning)(.*)", result.stderr.decode(errors="replace"))
     if errors:
         line, message = errors[0]
-        return SyntaxFault(min(int(line), script.rstrip().count(b"\n") + 1), one_line(message, 200))
+        return SyntaxFault(min(int(line), script.rstrip().count(b"\n") + 1), collapse_to_line(message, 200))
     if result.returncode:
         raise NoParserError("bash failed")
     return None
@@ -253,7 +253,9 @@ def _parse_toml(file: File) -> SyntaxFault | None:
     except tomllib.TOMLDecodeError as error:
         message, _, place = str(error).rpartition(" (at ")
         line = re.match(r"line (\d+)", place)
-        return SyntaxFault(int(line[1]) if line else line_at(text, len(text.rstrip())), one_line(message, 200))
+        return SyntaxFault(
+            int(line[1]) if line else find_line_number(text, len(text.rstrip())), collapse_to_line(message, 200)
+        )
     return None
 
 

@@ -143,7 +143,7 @@ def _count_equal_lines(first: list[str], second: list[str]) -> int:
     return next((index for index in range(shortest) if first[index] != second[index]), shortest)
 
 
-def both_changed(base: T, ours: T, theirs: T) -> bool:
+def have_both_changed(base: T, ours: T, theirs: T) -> bool:
     """Return whether both sides changed a value, and changed it differently."""
     return base != ours and base != theirs and ours != theirs
 

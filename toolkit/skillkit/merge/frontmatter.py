@@ -12,7 +12,7 @@ from skillkit.base import yamltree
 from skillkit.base.frozen import frozen
 from skillkit.base.text import split_lines
 from skillkit.base.yamltree import Node, Table, unwrap
-from skillkit.merge.conflicts import Clash, Piece, Resolver, both_changed, pick_changed_side
+from skillkit.merge.conflicts import Clash, Piece, Resolver, have_both_changed, pick_changed_side
 from skillkit.merge.lines import is_clean, merge_lines
 from skillkit.skill.repair import repair
 
@@ -37,7 +37,7 @@ class _MappingBlock:
 
 def merge_frontmatter(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
     """Merge YAML mappings whose lines end in LF. A result with the wrong value becomes a conflict."""
-    if not both_changed(base, ours, theirs):
+    if not have_both_changed(base, ours, theirs):
         return pick_changed_side(base, ours, theirs)
     old, mine, other = parse_frontmatter_value(base), parse_frontmatter_value(ours), parse_frontmatter_value(theirs)
     if mine is None or other is None:
@@ -53,7 +53,7 @@ def merge_frontmatter(base: str, ours: str, theirs: str, resolver: Resolver) -> 
     return resolver.start_over(ours, theirs, "merging would give the frontmatter a value that neither side wrote")
 
 
-def with_missing_keys(ours: str, theirs: str) -> str:
+def add_missing_keys(ours: str, theirs: str) -> str:
     """Return `ours` with the keys added, at any depth, that only `theirs` has."""
     mine, others = _split_entries(ours), _split_entries(theirs)
     if mine is None or others is None:
@@ -65,7 +65,7 @@ def with_missing_keys(ours: str, theirs: str) -> str:
             parts.append(_shift_lines(other.comments + other.text, mine.indent - others.indent))
         elif entry and other and isinstance(other.value, dict) and (inner := _split_nested(entry)):
             missing = not isinstance(entry.value, dict) or other.value.keys() - entry.value.keys()
-            added = with_missing_keys(inner[1], (_split_nested(other) or inner)[1])
+            added = add_missing_keys(inner[1], (_split_nested(other) or inner)[1])
             parts.append(entry.comments + (inner[0] + added if missing else entry.text))
         elif entry:
             parts.append(entry.comments + entry.text)
@@ -73,7 +73,7 @@ def with_missing_keys(ours: str, theirs: str) -> str:
 
 
 def _merge_mappings(base: str, ours: str, theirs: str) -> list[Piece]:
-    if not both_changed(base, ours, theirs):
+    if not have_both_changed(base, ours, theirs):
         return [pick_changed_side(base, ours, theirs)]
     old, mine, other = _split_entries(base), _split_entries(ours), _split_entries(theirs)
     if old and mine and other:
@@ -87,7 +87,7 @@ def _merge_values_by_line(base: str, ours: str, theirs: str) -> list[Piece]:
     if is_clean(pieces) or not base.count("\n") == ours.count("\n") == theirs.count("\n"):
         return pieces
     rows = list(zip(split_lines(base), split_lines(ours), split_lines(theirs), strict=True))
-    return pieces if any(both_changed(*row) for row in rows) else [pick_changed_side(*row) for row in rows]
+    return pieces if any(have_both_changed(*row) for row in rows) else [pick_changed_side(*row) for row in rows]
 
 
 def _merge_blocks(base: _MappingBlock, ours: _MappingBlock, theirs: _MappingBlock) -> Iterator[Piece]:
@@ -268,7 +268,7 @@ def is_correct_merge(merged: Any, base: Any, ours: Any, theirs: Any, *, has_choi
     """
     if has_choices and merged in (ours, theirs):
         return True
-    if not both_changed(base, ours, theirs):
+    if not have_both_changed(base, ours, theirs):
         return bool(merged == pick_changed_side(base, ours, theirs))
     if all(isinstance(value, list) for value in (base, ours, theirs)):
         return _is_merged_list([] if merged == "" else merged, base, ours, theirs, has_choices=has_choices)

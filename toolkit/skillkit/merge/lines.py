@@ -6,14 +6,14 @@ from dataclasses import replace
 from skillkit.base.text import split_lines
 from skillkit.git.errors import GitMissingError
 from skillkit.git.standalone import merge_texts
-from skillkit.merge.conflicts import BOTH_ADDED, Clash, Piece, both_changed, pick_changed_side
+from skillkit.merge.conflicts import BOTH_ADDED, Clash, Piece, have_both_changed, pick_changed_side
 
 _MARKER_SIZE = 7
 
 
 def merge_lines(base: str, ours: str, theirs: str) -> list[Piece]:
     """Merge texts whose every line ends in LF, and return the agreed text and the clashes in order."""
-    if not both_changed(base, ours, theirs):
+    if not have_both_changed(base, ours, theirs):
         return [pick_changed_side(base, ours, theirs)]
     size = _choose_marker_size(base + ours + theirs)
     try:

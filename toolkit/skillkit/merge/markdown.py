@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
-from skillkit.base.text import one_line, split_lines
+from skillkit.base.text import collapse_to_line, split_lines
 from skillkit.merge.conflicts import (
     BOTH_ADDED,
     BOTH_CHANGED,
@@ -20,7 +20,7 @@ from skillkit.merge.conflicts import (
     OnConflict,
     Piece,
     Resolver,
-    both_changed,
+    have_both_changed,
     pick_changed_side,
 )
 from skillkit.merge.edits import LineChange, apply_edits, find_edits, group_collisions, pair_nodes
@@ -38,7 +38,7 @@ def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str
     The result is checked afterwards. If a check fails, the merge is dropped and becomes one conflict.
     """
     texts, tails = zip(*map(split_blank_tail, (base, ours, theirs)), strict=True)
-    if not both_changed(*texts):
+    if not have_both_changed(*texts):
         return str(pick_changed_side(*texts) + pick_changed_side(*tails))
     try:
         blocks = [read_blocks(text) for text in texts]
@@ -137,7 +137,7 @@ class _MarkdownMerger:
         gap = pick_changed_side(base.gap, ours.gap, theirs.gap)
         number = pick_changed_side(base.number, ours.number, theirs.number)
         base, ours, theirs = (replace(node.renumber(number), gap=gap) for node in (base, ours, theirs))
-        if not both_changed(base.text, ours.text, theirs.text):
+        if not have_both_changed(base.text, ours.text, theirs.text):
             return [theirs if ours.text == base.text else ours]
         if _has_stranded_lines(base, ours, theirs) or _has_stranded_lines(base, theirs, ours):
             reason = f"one side added text to a {base.kind} that the other renamed or restructured"
@@ -199,7 +199,7 @@ class _MarkdownMerger:
         theirs = apply_edits(base, start, end, [edit for edit in group if not edit.is_ours])
         if all(edit.is_revision for edit in group):
             return self._merge_node(old[0], ours[0], theirs[0])
-        if not both_changed(_list_contents(old), _list_contents(ours), _list_contents(theirs)):
+        if not have_both_changed(_list_contents(old), _list_contents(ours), _list_contents(theirs)):
             return theirs if _list_contents(ours) == _list_contents(old) else ours
         if not old:
             return self._merge_additions(ours, theirs)
@@ -210,9 +210,9 @@ class _MarkdownMerger:
     def _merge_additions(self, ours: _Nodes, theirs: _Nodes) -> _Nodes:
         """Merge the nodes that the two sides added at one place."""
         # Upstream often takes in the user's addition, and adds more beside it.
-        if _is_part_of(theirs, ours):
+        if _is_contained(theirs, ours):
             return ours
-        if _is_part_of(ours, theirs):
+        if _is_contained(ours, theirs):
             return theirs
         if not ours[0].level:
             return self._resolve_clash(ours, theirs, BOTH_ADDED, allows_both=True)
@@ -282,7 +282,7 @@ class _MarkdownMerger:
         return piece if isinstance(piece, str) else replace(piece, reason=self._add_heading_to_reason(piece.reason))
 
     def _add_heading_to_reason(self, reason: str) -> str:
-        title = one_line(self.heading.strip("#=- \n"), 60)
+        title = collapse_to_line(self.heading.strip("#=- \n"), 60)
         return f'{reason}, under "{title}"' if title else reason
 
 
@@ -327,7 +327,7 @@ def _list_contents(nodes: _Nodes) -> list[str]:
     return [node.content for node in nodes]
 
 
-def _is_part_of(part: _Nodes, whole: _Nodes) -> bool:
+def _is_contained(part: _Nodes, whole: _Nodes) -> bool:
     """Return whether `whole` has all the nodes of `part`, in one run."""
     # NUL can separate the nodes, since a file that has one is never merged as text.
     wanted, found = ("\0".join(["", *_list_contents(nodes), ""]) for nodes in (part, whole))

@@ -18,7 +18,7 @@ import yaml
 
 from skillkit.base.text import detect_newline, split_lines
 from skillkit.base.tree import File
-from skillkit.merge.conflicts import Choices, Clash, OnConflict, Resolver, both_changed, pick_changed_side
+from skillkit.merge.conflicts import Choices, Clash, OnConflict, Resolver, have_both_changed, pick_changed_side
 from skillkit.merge.frontmatter import merge_frontmatter
 from skillkit.merge.lines import merge_code
 from skillkit.merge.markdown import merge_markdown
@@ -76,7 +76,7 @@ def merge_text(versions: FileVersions, choices: Choices) -> tuple[str, list[Clas
 def _merge(versions: FileVersions, choices: Choices) -> tuple[str, list[Clash]]:
     base, ours, theirs = map(_end_lines_with_lf, (versions.base or "", versions.ours, versions.theirs))
     resolver = Resolver(choices, versions.identity)
-    if not both_changed(base, ours, theirs) and (versions.base is not None or ours == theirs):
+    if not have_both_changed(base, ours, theirs) and (versions.base is not None or ours == theirs):
         return pick_changed_side(base, ours, theirs), []
     if versions.base is None:
         return resolver.join([Clash(ours, theirs, "both sides added it")]), resolver.clashes
@@ -95,7 +95,7 @@ def _merge(versions: FileVersions, choices: Choices) -> tuple[str, list[Clash]]:
 
 def _merge_header(base: _MarkdownParts, ours: _MarkdownParts, theirs: _MarkdownParts, resolver: Resolver) -> str:
     """Merge the frontmatter together with the `---` lines around it."""
-    if not both_changed(base.header, ours.header, theirs.header):
+    if not have_both_changed(base.header, ours.header, theirs.header):
         return pick_changed_side(base.header, ours.header, theirs.header)
     if not (ours.header and theirs.header):
         return resolver.join([Clash(ours.header, theirs.header, "one side changed frontmatter that the other deleted")])
@@ -105,7 +105,7 @@ def _merge_header(base: _MarkdownParts, ours: _MarkdownParts, theirs: _MarkdownP
 
 
 def _split_frontmatter(text: str) -> _MarkdownParts:
-    document = parse_document(File.of(text.encode()))
+    document = parse_document(File.from_bytes(text.encode()))
     # The document's offsets are into its repaired text, which has the same lines as ours.
     offsets = (document.front_start, document.front_end, document.body_start)
     front, closing, body = (document.text.count("\n", 0, offset) for offset in offsets)

@@ -106,11 +106,11 @@ class _TreeMerger:
     def _merge_content(self, path: str, original: FileHash | None, ours: File, theirs: File) -> File:
         if ours.sha256 == theirs.sha256 or (original and original.sha256 == theirs.sha256):
             return ours
-        if original and original.same_content(ours):
+        if original and original.has_same_content(ours):
             return theirs
-        if theirs.hash.same_content(ours) or (original and original.same_content(theirs)):
+        if theirs.hash.has_same_content(ours) or (original and original.has_same_content(theirs)):
             return ours
-        base = self._base.content(path) if original else File.of(b"")
+        base = self._base.content(path) if original else File.from_bytes(b"")
         if base is None:
             reason = "both sides changed it, and the version that they started from is not available"
             return self._choose_file(path, reason) or ours
@@ -126,7 +126,7 @@ class _TreeMerger:
             self.conflicts.append(Conflict.from_clashes(path, clashes))
         if text.replace("\r\n", "\n") not in (mine[0].replace("\r\n", "\n"), other[0].replace("\r\n", "\n")):
             self.merged_files.append(path)
-        return File.of(mine[1].encode(text))
+        return File.from_bytes(mine[1].encode(text))
 
     def _choose_file(self, path: str, reason: str) -> File | None:
         """Resolve a conflict that has no lines to mark, and return the chosen side's file if it has one."""

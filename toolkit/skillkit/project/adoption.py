@@ -38,7 +38,7 @@ class AdoptedPlace:
     keeps_name: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        return jsonfile.without_empty(
+        return jsonfile.drop_empty(
             {
                 "home": self.home,
                 "linked-in": list(self.linked_in),
@@ -83,11 +83,11 @@ class Adoption:
         for path in files.keys() & self.not_executable:
             files[path] = files[path].with_executable(False)
         for path in files.keys() & self.frontmatter.keys():
-            files[path] = _with_frontmatter(files[path], self.frontmatter[path])
+            files[path] = _replace_frontmatter(files[path], self.frontmatter[path])
         return Tree(files)
 
     def to_json(self) -> dict[str, Any]:
-        return jsonfile.without_empty(
+        return jsonfile.drop_empty(
             {
                 "base": None if self.certainty is Certainty.KNOWN else self.certainty.value,
                 "left-out": list(self.left_out),
@@ -103,9 +103,9 @@ class Adoption:
         frontmatter = expect(raw.get("frontmatter", {}), dict, "frontmatter")
         return cls(
             Certainty(expect(raw.get("base", Certainty.KNOWN), str, "base")),
-            tuple(map(jsonfile.safe_path, _parse_list(raw, "left-out"))),
-            tuple(map(jsonfile.safe_path, _parse_list(raw, "not-executable"))),
-            {jsonfile.safe_path(path): expect(text, str, "frontmatter") for path, text in frontmatter.items()},
+            tuple(map(jsonfile.read_safe_path, _parse_list(raw, "left-out"))),
+            tuple(map(jsonfile.read_safe_path, _parse_list(raw, "not-executable"))),
+            {jsonfile.read_safe_path(path): expect(text, str, "frontmatter") for path, text in frontmatter.items()},
             FirstSource.from_json(raw["copied-from"]) if "copied-from" in raw else None,
         )
 
@@ -130,7 +130,7 @@ def _parse_list(raw: Mapping[str, Any], key: str) -> list[Any]:
     return expect(raw.get(key, []), list, key)
 
 
-def _with_frontmatter(file: File, frontmatter: str) -> File:
+def _replace_frontmatter(file: File, frontmatter: str) -> File:
     """Replace a file's frontmatter as `gh skill` does, with no blank line before the body and a line end after it."""
     body = parse_document(file).body.lstrip("\r\n")
     if body and not body.endswith("\n"):

@@ -54,7 +54,7 @@ def find_skills_to_check(project: Project, words: Sequence[str] = ()) -> Coverag
         collector.add_word(word)
     if words:
         collector.require_some_checked_out()
-    return collector.coverage()
+    return collector.build_coverage()
 
 
 class _CoverageCollector:
@@ -67,7 +67,7 @@ class _CoverageCollector:
         self._skipped: dict[Path, str] = {}
         self._owners = Owners(project)
 
-    def coverage(self) -> Coverage:
+    def build_coverage(self) -> Coverage:
         by_project: dict[Project, list[LocalSkill]] = {}
         for project, skill in self._chosen.values():
             if skill.is_checked_out:
@@ -90,7 +90,7 @@ class _CoverageCollector:
 
     def add_word(self, word: str) -> None:
         """Try the word as a path first. If no skill is there, try it as an id, a name or a category."""
-        path = self._project.path(word)
+        path = self._project.resolve_typed_path(word)
         exists = os.path.lexists(path)
         if (exists and self._add_path(path)) or self._add_named(word, self._project):
             return
@@ -131,7 +131,7 @@ class _CoverageCollector:
         # 2. A path in a known skill stands for that skill. Our own project is asked first, since one of its skills
         # may be a link to somewhere else. A skill at a project's root doesn't count for a folder, which may hold more.
         for each in dict.fromkeys([self._project, project]):
-            containing = find_skill_containing(self._owners.skills_by_folder(each), path)
+            containing = find_skill_containing(self._owners.index_skills_by_folder(each), path)
             if containing and not (real.is_dir() and containing[0].folder == each.root):
                 return self._add_each(each, containing)
 
@@ -140,7 +140,7 @@ class _CoverageCollector:
             return self._add_each(project, find_outside_skill(self._project, real))
         if self._add_folder(project, real):
             return True
-        return self._add_each(project, find_skill_containing(self._owners.skills_by_folder(project), path))
+        return self._add_each(project, find_skill_containing(self._owners.index_skills_by_folder(project), path))
 
     def _add_folder(self, project: Project, folder: Path) -> bool:
         """Add every skill below a folder, even if its project wouldn't look there."""
@@ -178,7 +178,7 @@ class _CoverageCollector:
 
     def _note_skipped(self, root: Path, skipped: Mapping[Path, str]) -> None:
         """Record the folders that couldn't be searched, except those that git ignores."""
-        by_name = {paths.relative(folder, root): folder for folder in skipped}
+        by_name = {paths.make_relative(folder, root): folder for folder in skipped}
         if by_name:
             for name in by_name.keys() - find_ignored_folders(root, by_name):
                 self._skipped[by_name[name]] = skipped[by_name[name]]
@@ -211,7 +211,7 @@ class Owners:
         # `find_root` passes over a folder that has only `.cursor/skills`, say, but a check counts it as a project.
         if owner in finder.enclosing and not owner.is_in_skills_folder(skill.folder):
             return finder, skill
-        return owner, self.skills_by_folder(owner).get(skill.folder, skill)
+        return owner, self.index_skills_by_folder(owner).get(skill.folder, skill)
 
     def list_owned_skills(self, project: Project) -> list[LocalSkill]:
         return [skill for skill in project.search.checked_skills if self.find(project, skill)[0] is project]
@@ -226,12 +226,12 @@ class Owners:
             if root is None:
                 self._nearest[folder] = self._project if folder.is_relative_to(self._project.root) else None
             else:
-                nearest = self._project.at(root)
+                nearest = self._project.open_other(root)
                 around_it = [*reversed(nearest.enclosing), self._project]
                 self._nearest[folder] = next((each for each in around_it if each.is_in_skills_folder(folder)), nearest)
         return self._nearest[folder]
 
-    def skills_by_folder(self, project: Project) -> dict[Path, LocalSkill]:
+    def index_skills_by_folder(self, project: Project) -> dict[Path, LocalSkill]:
         if project not in self._by_folder:
             self._by_folder[project] = index_by_folder(project.search.checked_skills)
         return self._by_folder[project]
@@ -241,7 +241,7 @@ class Owners:
         project = self.find_project_around(skill.real_folder.parent)
         if project is None:
             return None
-        installed = self.skills_by_folder(project).get(skill.real_folder)
+        installed = self.index_skills_by_folder(project).get(skill.real_folder)
         return (project, installed) if installed and project.find_lock_entry(installed) else None
 
 

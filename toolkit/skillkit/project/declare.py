@@ -11,7 +11,7 @@ from skillkit.project.declaration import Declaration
 from skillkit.project.settings import SETTINGS_FILE, STARTER, parse_settings
 
 
-def with_declaration(data: bytes | None, new: Declaration) -> bytes:
+def add_declaration(data: bytes | None, new: Declaration) -> bytes:
     """Return the settings file with `new` declared.
 
     An existing entry for the same source is extended or given the new range, so that the list never contradicts itself.
@@ -35,12 +35,12 @@ def with_declaration(data: bytes | None, new: Declaration) -> bytes:
     raise SkillkitError(f"the layout of {SETTINGS_FILE} can't be edited safely", hint)
 
 
-def with_skips(data: bytes | None, names: Sequence[str]) -> bytes:
+def add_skips(data: bytes | None, names: Sequence[str]) -> bytes:
     """Return the settings file with `names` added to `skip`."""
     text, encoding = decode(STARTER.encode() if data is None else data)
     try:
         for name in names:
-            text = yaml_edit.append_item(text, ["skip"], yamltree.scalar(name))
+            text = yaml_edit.append_item(text, ["skip"], yamltree.format_scalar(name))
     except yamltree.YamlError:
         hint = f"add {', '.join(names)} to skip by hand"
         raise SkillkitError(f"the layout of {SETTINGS_FILE} can't be edited safely", hint) from None
@@ -84,17 +84,17 @@ def _replace_entry(text: str, position: int, old: Declaration, new: Declaration)
     if not (has_only_grown and isinstance(yaml_edit.find_node(text, select_path), yamltree.Items)):
         return yaml_edit.set_value(text, ("skills", position), yaml_edit.format_flow_mapping(_format_fields(new)))
     for word in new.select[len(old.select) :]:
-        text = yaml_edit.append_item(text, select_path, yamltree.scalar(word))
+        text = yaml_edit.append_item(text, select_path, yamltree.format_scalar(word))
     return text
 
 
 def _format_fields(declaration: Declaration) -> dict[str, str]:
     """Return the keys of a declaration, each with its value as YAML."""
-    fields = {"source": yamltree.scalar(declaration.source)}
+    fields = {"source": yamltree.format_scalar(declaration.source)}
     if declaration.select:
-        fields["select"] = f"[{', '.join(map(yamltree.scalar, declaration.select))}]"
+        fields["select"] = f"[{', '.join(map(yamltree.format_scalar, declaration.select))}]"
     if declaration.version:
-        fields["version"] = yamltree.quoted(declaration.version)
+        fields["version"] = yamltree.quote_scalar(declaration.version)
     if declaration.required:
         fields["required"] = "true"
     return fields

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from skillkit.base.diff import Change, drift
+from skillkit.base.diff import FileChangeKind, drift
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, FileHash, Tree
 from skillkit.project.installed import locate_skill
@@ -38,7 +38,7 @@ class InstalledSkill(NamedTuple):
     entry: LockEntry
     folder: Path
     state: InstalledState
-    changes: Mapping[str, Change]
+    changes: Mapping[str, FileChangeKind]
     contents: Contents
     storage: Storage = DISK
 
@@ -82,7 +82,7 @@ def read_installed(folder: Path, entry: LockEntry, spool: Spool | None = None, s
     """Read an installed skill as `read_in_place` does, taking into account the exec bits of accepted edits."""
     contents = _read(folder, entry.files, spool, storage)
     recorded = {**entry.files, **entry.accepted} if entry.accepted else entry.files
-    return _with_modes(folder, contents, recorded, storage)
+    return _apply_modes(folder, contents, recorded, storage)
 
 
 def read_in_place(
@@ -94,16 +94,16 @@ def read_in_place(
     here and `tracked` maps paths to files or hashes, their exec bits are used.
     """
     contents = _read(folder, tracked, spool, storage)
-    return _with_modes(folder, contents, tracked, storage) if isinstance(tracked, Mapping) else contents
+    return _apply_modes(folder, contents, tracked, storage) if isinstance(tracked, Mapping) else contents
 
 
 def _read(folder: Path, tracked: Collection[str], spool: Spool | None, storage: Storage) -> Contents:
-    volume = storage.volume(folder, spool or Spool())
+    volume = storage.open_volume(folder, spool or Spool())
     return read_contents(volume, "", exclude=INSTALLERS_FILES, include=tracked, follow_links=False)
 
 
-def _with_modes(
+def _apply_modes(
     folder: Path, contents: Contents, recorded: Mapping[str, FileHash | File], storage: Storage
 ) -> Contents:
-    tree = storage.with_recorded_modes(folder, contents.tree, recorded)
+    tree = storage.apply_recorded_modes(folder, contents.tree, recorded)
     return contents if tree is contents.tree else replace(contents, tree=tree)

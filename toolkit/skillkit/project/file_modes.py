@@ -23,13 +23,13 @@ def lacks_modes(folder: str | Path, tree: Tree) -> bool:
     return SKILL_MD in tree and tree[SKILL_MD].executable and _git_ignores_modes(Path(folder))
 
 
-def with_inferred_modes(folder: Path, tree: Tree) -> Tree:
+def infer_modes(folder: Path, tree: Tree) -> Tree:
     """Return the files with exec bits taken from git's index, or else from their `#!` lines."""
     staged = {path: entry.executable for path, entry in read_index_entries(folder, tree).items() if not entry.is_link}
     return Tree({path: file.with_executable(staged.get(path, file.has_shebang)) for path, file in tree.items()})
 
 
-def with_recorded_modes(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
+def apply_recorded_modes(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
     """Return the files from `folder`, with the `recorded` exec bits if git ignores those on the disk."""
     differs = any(path in recorded and recorded[path].executable != file.executable for path, file in tree.items())
     if HAS_EXEC_BITS and not (differs and _git_ignores_modes(folder)):

@@ -10,7 +10,7 @@ from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.exclusions import Reason
 
 
-def with_ignored_files(contents: Contents, folder: Path, root: Path) -> Contents:
+def read_with_ignored_files(contents: Contents, folder: Path, root: Path) -> Contents:
     """Read the skill in `folder` again, including the files that it ignores.
 
     Its symlinks may lead anywhere below `root`.
@@ -22,7 +22,7 @@ def with_ignored_files(contents: Contents, folder: Path, root: Path) -> Contents
         root = folder
     whole = read_contents(
         FolderVolume(root, Spool()),
-        "" if folder == root else paths.relative(folder, root),
+        "" if folder == root else paths.make_relative(folder, root),
         exclude={path: why for path, why in contents.left_out.items() if why is not Reason.IGNORED},
         include=contents.tree,
         use_gitignore=False,

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillkit.base import jsonfile, limits
-from skillkit.base.jsonfile import expect, optional
+from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.tree import File, FileHash
 from skillkit.project.project import Project
 
@@ -45,7 +45,7 @@ class ImportedFile(NamedTuple):
             data = zlib.decompressobj().decompress(base64.b64decode(self.packed or ""), limits.SKILL_MD_BYTES)
         except (ValueError, zlib.error):
             return None
-        file = File.of(data)
+        file = File.from_bytes(data)
         return file if file.sha256 == self.sha256 else None
 
 
@@ -76,7 +76,7 @@ def read_imports(project: Project, skill_name: str) -> dict[str, Import]:
 
 def parse_imports(data: bytes, shown: str) -> dict[str, Import]:
     hint = jsonfile.restore_hint(shown)
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
+    with jsonfile.read_versioned(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         imports = expect(document.get("imports"), dict, "imports")
         return {_parse_path(path): _parse_import(expect(raw, dict, path)) for path, raw in imports.items()}
 
@@ -92,8 +92,8 @@ def _parse_import(raw: Mapping[str, Any]) -> Import:
     files = {
         _parse_path(path): ImportedFile(
             expect(expect(file, dict, path).get("sha256"), str, "sha256"),
-            optional(file, "from"),
-            optional(file, "text"),
+            read_optional_text(file, "from"),
+            read_optional_text(file, "text"),
         )
         for path, file in expect(raw.get("files"), dict, "files").items()
     }
@@ -101,7 +101,7 @@ def _parse_import(raw: Mapping[str, Any]) -> Import:
 
 
 def _parse_path(value: object) -> str:
-    path = jsonfile.safe_path(value)
+    path = jsonfile.read_safe_path(value)
     if not path.startswith("references/"):
         raise ValueError(f"the path {path!r} is not in references/")
     return path
@@ -115,8 +115,8 @@ def dump_imports(imports: Mapping[str, Import]) -> bytes:
 
 def _dump_import(record: Import) -> dict[str, Any]:
     files = {
-        path: {"sha256": file.sha256, **jsonfile.without_empty({"from": file.origin, "text": file.packed})}
+        path: {"sha256": file.sha256, **jsonfile.drop_empty({"from": file.origin, "text": file.packed})}
         for path, file in record.files.items()
     }
     options = {"include": list(record.include), "exclude": list(record.exclude), "index": record.index_page}
-    return {"source": record.source, "files": files, **jsonfile.without_empty(options)}
+    return {"source": record.source, "files": files, **jsonfile.drop_empty(options)}

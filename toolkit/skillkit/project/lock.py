@@ -5,7 +5,7 @@ from typing import Any
 
 from skillkit.base import jsonfile, paths
 from skillkit.base.frozen import frozen
-from skillkit.base.jsonfile import expect, optional
+from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.tree import FileHash
 from skillkit.project.adoption import AdoptedPlace, Adoption, Certainty
 from skillkit.project.origin import Origin, pin_from_json
@@ -101,7 +101,7 @@ class LockEntry:
 
 def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, LockEntry]:
     hint = jsonfile.restore_hint(shown)
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
+    with jsonfile.read_versioned(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         skills = expect(document.get("skills"), dict, "skills")
         locked = {skill_id: _parse_entry(skill_id, expect(raw, dict, skill_id)) for skill_id, raw in skills.items()}
         # This comes after validation, since listing the folders of a very deep id would be slow.
@@ -111,7 +111,7 @@ def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, LockEntry]:
 
 
 def _parse_entry(skill_id: str, raw: Mapping[str, Any]) -> LockEntry:
-    upstream_id = optional(raw, "upstream-id") or skill_id
+    upstream_id = read_optional_text(raw, "upstream-id") or skill_id
     for each in (skill_id, upstream_id):
         if not ids.is_safe_id(each):
             raise ValueError(f"{each!r} is not a safe skill id")
@@ -123,12 +123,12 @@ def _parse_entry(skill_id: str, raw: Mapping[str, Any]) -> LockEntry:
         upstream_id=upstream_id,
         origin=origin,
         pin=pin_from_json(raw.get("pin"), origin.kind),
-        digest=jsonfile.digest(raw.get("digest")),
+        digest=jsonfile.read_digest(raw.get("digest")),
         files=files,
-        range=optional(raw, "range"),
-        tag=optional(raw, "tag"),
-        version=optional(raw, "version"),
-        signer=optional(raw, "signer"),
+        range=read_optional_text(raw, "range"),
+        tag=read_optional_text(raw, "tag"),
+        version=read_optional_text(raw, "version"),
+        signer=read_optional_text(raw, "signer"),
         accepted=jsonfile.hashes_from_json(raw["accepted"]) if "accepted" in raw else None,
         upstream_folder=_parse_folder(raw["upstream-folder"]) if "upstream-folder" in raw else None,
         namesakes=tuple(map(_parse_folder, expect(raw.get("namesakes", []), list, "namesakes"))),
@@ -140,7 +140,7 @@ def _parse_entry(skill_id: str, raw: Mapping[str, Any]) -> LockEntry:
         place=AdoptedPlace.from_json(raw["place"]) if "place" in raw else None,
         adoption=Adoption.from_json(raw["adopted"]) if "adopted" in raw else None,
         first_source=FirstSource.from_json(raw["first-source"]) if "first-source" in raw else None,
-        outside_licence=optional(raw, "license"),
+        outside_licence=read_optional_text(raw, "license"),
     )
 
 
@@ -152,7 +152,7 @@ def _parse_folder(value: object) -> str:
 
 def dump_lock(entries: Iterable[LockEntry]) -> bytes:
     skills = {
-        entry.id: jsonfile.without_empty(
+        entry.id: jsonfile.drop_empty(
             {
                 "source": entry.origin.to_json(),
                 "upstream-id": entry.upstream_id if entry.upstream_id != entry.id else None,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.frozen import frozen
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.text import join_truncated
 from skillkit.git.sparse import NOT_CHECKED_OUT
 from skillkit.project.project import Project
@@ -36,7 +36,7 @@ def find_nested(project: Project, start: Path | None = None) -> NestedProjects:
         passed_over[folder] = f"is in the exclude-projects of {project.show(project.settings_path)}"
     if project.storage.is_on_disk:
         passed_over |= {root: NOT_CHECKED_OUT for root in roots if not root.is_dir()}
-    return NestedProjects([project.at(root) for root in roots if root not in passed_over], passed_over)
+    return NestedProjects([project.open_other(root) for root in roots if root not in passed_over], passed_over)
 
 
 def _find_excluded_folders(project: Project, start: Path, roots: Sequence[Path]) -> list[Path]:
@@ -65,7 +65,7 @@ def report_nested_projects(project: Project) -> None:
     """Say which nested projects a command leaves out, so that its answer isn't taken for the whole repository's."""
     roots = [project.show(each.root) for each in find_nested(project).projects if each.lock_path.exists()]
     if roots:
-        notice(
+        show_notice(
             f"this command leaves out the skills installed in {join_truncated(roots)}; to run it there, "
             f"add -C {roots[0]}"
         )

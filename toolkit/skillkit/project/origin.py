@@ -8,7 +8,7 @@ from typing import Any
 
 from skillkit.base import jsonfile, paths
 from skillkit.base.frozen import frozen
-from skillkit.base.jsonfile import expect, optional
+from skillkit.base.jsonfile import expect, read_optional_text
 
 GIT_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -68,18 +68,18 @@ class Origin:
         return self.location == other.location
 
     def to_json(self) -> dict[str, Any]:
-        return jsonfile.without_empty(
+        return jsonfile.drop_empty(
             {"type": self.kind.value, "location": self.location, "path": self.path, "ref": self.ref}
         )
 
     @classmethod
     def from_json(cls, value: object) -> "Origin":
         raw: Mapping[str, Any] = expect(value, dict, "source")
-        location, ref = expect(raw.get("location"), str, "a source's location"), optional(raw, "ref")
+        location, ref = expect(raw.get("location"), str, "a source's location"), read_optional_text(raw, "ref")
         for text in (location, ref):
             if text is not None and not is_plain_argument(text):
                 raise ValueError(f"the source {text!r} is not safe")
-        path = jsonfile.safe_path(raw["path"]) if raw.get("path") else ""
+        path = jsonfile.read_safe_path(raw["path"]) if raw.get("path") else ""
         return cls(SourceKind(expect(raw.get("type"), str, "a source's type")), location, path, ref)
 
 
@@ -94,7 +94,7 @@ def is_plain_argument(text: str) -> bool:
 
 def pin_from_json(value: object, kind: SourceKind) -> str:
     if kind is not SourceKind.GIT:
-        return jsonfile.digest(value)
+        return jsonfile.read_digest(value)
     if not GIT_COMMIT.fullmatch(commit := expect(value, str, "pin")):
         raise ValueError(f"{commit[:80]!r} is not a commit")
     return commit

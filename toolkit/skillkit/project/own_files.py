@@ -27,12 +27,12 @@ def list_working_files(root: Path) -> list[str]:
     if files is None:
         volume = FolderVolume(root, Spool())
         files = set(_walk(volume, "", GitIgnores(volume, "")))
-    return _without_skills(files)
+    return _drop_skills_files(files)
 
 
 def list_committed_files(volume: Volume, root: str = "") -> list[str]:
     """Return the files of the project at `root` in a commit, by their paths from there."""
-    return _without_skills({path.removeprefix(root + "/") for path in _walk(volume, root, None)})
+    return _drop_skills_files({path.removeprefix(root + "/") for path in _walk(volume, root, None)})
 
 
 def _ask_git(root: Path) -> set[str] | None:
@@ -45,7 +45,7 @@ def _ask_git(root: Path) -> set[str] | None:
 
 def _walk(volume: Volume, folder: str, ignores: GitIgnores | None) -> Iterator[str]:
     try:
-        entries = volume.entries(folder)
+        entries = volume.list_entries(folder)
     except PermissionError:
         return
     if ignores and entries.get(GITIGNORE) is EntryKind.FILE:
@@ -60,7 +60,7 @@ def _walk(volume: Volume, folder: str, ignores: GitIgnores | None) -> Iterator[s
             yield from _walk(volume, path, ignores)
 
 
-def _without_skills(files: Collection[str]) -> list[str]:
+def _drop_skills_files(files: Collection[str]) -> list[str]:
     skills = {path.removesuffix("/" + SKILL_MD) for path in files if path.endswith("/" + SKILL_MD)}
     return sorted(
         normalize("NFC", path)

@@ -81,8 +81,8 @@ class ExemptionShape:
                 raise MismatchError(node, f"an entry of {name} has no {key}", hint)
         return Exemption(**values)
 
-    def schema(self) -> dict[str, Any]:
-        return self._RECORD.schema() | {"required": list(self._REQUIRED)}
+    def to_json_schema(self) -> dict[str, Any]:
+        return self._RECORD.to_json_schema() | {"required": list(self._REQUIRED)}
 
 
 class RuleGrade(enum.StrEnum):
@@ -126,7 +126,9 @@ class Policy:
     """Where relative `sources` start, for the policy of a project further out."""
 
     @classmethod
-    def of(cls, values: Mapping[str, Any], nodes: Node | None, file: str, standards: str | None = None) -> "Policy":
+    def from_values(
+        cls, values: Mapping[str, Any], nodes: Node | None, file: str, standards: str | None = None
+    ) -> "Policy":
         """Create a policy from values that were validated against `build_policy_shape`."""
         entries = {"skills": read_declarations(values, nodes, file), "generate": read_generations(values, nodes, file)}
         values = {**values, **entries}
@@ -179,7 +181,7 @@ def find_key_line(node: Node | None, *keys: str) -> int:
     for name in keys:
         if not isinstance(node, Table):
             break
-        for key, value in node.entries():
+        for key, value in node.list_entries():
             if key.text == name:
                 line, node = key.line, value
                 break
@@ -239,7 +241,7 @@ class AgentName:
         except UsageError as error:
             raise schema.MismatchError(node, f"{name}: {error.message}", error.hint) from None
 
-    def schema(self) -> dict[str, Any]:
+    def to_json_schema(self) -> dict[str, Any]:
         return {"anyOf": [{"enum": list(AGENTS)}, {"type": "string", "pattern": CUSTOM_FOLDER_PATTERN}]}
 
 
@@ -314,4 +316,4 @@ def build_policy_shape(rule_names: Sequence[str] = ()) -> RecordShape:
 
 def parse_policy(data: bytes, shown: str, standards: str) -> Policy:
     values, nodes = schema.load(data, shown, build_policy_shape(), "a policy")
-    return Policy.of(values, nodes, shown, standards)
+    return Policy.from_values(values, nodes, shown, standards)

@@ -52,7 +52,7 @@ def make_tree_portable(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
     return Tree(files)
 
 
-def with_composed_names(contents: Contents, recorded: Recorded) -> Contents:
+def compose_names(contents: Contents, recorded: Recorded) -> Contents:
     """Return the contents with file names in Unicode's composed form.
 
     macOS programs store an accent as a separate character, and git joins it to its letter.
@@ -71,7 +71,7 @@ def remove_harmful_marks(tree: Tree) -> Tree:
     repaired = {}
     for path, file in tree.items():
         first_line = b"---" if path == SKILL_MD else b"#!"
-        if file.head(6).startswith(codecs.BOM_UTF8 + first_line):
+        if file.read_head(6).startswith(codecs.BOM_UTF8 + first_line):
             repaired[path] = file.with_content(file.read().removeprefix(codecs.BOM_UTF8))
     return tree.with_files(repaired)
 
@@ -81,13 +81,13 @@ def keep_local_encodings(new: Tree, local: Tree, installed: Mapping[str, FileHas
 
     The conversion is not an edit, but git's `working-tree-encoding` or some program on this machine may need it.
     """
-    from skillkit.base.text_forms import convert_to_form_of
+    from skillkit.base.text_forms import convert_to_same_form
 
     converted = {}
     for path in new.keys() & local.keys() & installed.keys():
         file, known = local[path], installed[path]
-        if not known.same_apart_from_line_ends(file) and known.same_content(file):
-            converted[path] = new[path].with_content(convert_to_form_of(file.read(), new[path].read()))
+        if not known.matches_apart_from_line_ends(file) and known.has_same_content(file):
+            converted[path] = new[path].with_content(convert_to_same_form(file.read(), new[path].read()))
     return new.with_files(converted) if converted else new
 
 
@@ -103,7 +103,7 @@ def _restore_form(path: str, file: File, recorded: FileHash | File) -> File:
 
 def _is_broken_by_form(path: str, file: File) -> bool:
     """Return whether the way a file is saved stops it from working. A repair of that must reach the skill's users."""
-    head = file.head(4096)
+    head = file.read_head(4096)
     if path == SKILL_MD:
         return not head.startswith(b"---")
     first_line = head.partition(b"\n")[0]
@@ -129,4 +129,4 @@ def _restore_line_ends(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
 
 
 def _may_have_crlf(file: File) -> bool:
-    return bool(file.hash.lf_sha256) or detect_encoding(file.head(4)).codec != "utf-8"
+    return bool(file.hash.lf_sha256) or detect_encoding(file.read_head(4)).codec != "utf-8"

@@ -41,7 +41,7 @@ _parse_lock_once = lru_cache(maxsize=1)(parse_lock)
 
 def find_root(start: Path, marks: Sequence[str] = _ROOT_MARKS, storage: Storage = DISK) -> Path | None:
     """Return the nearest folder upward that is a project's root. The search never climbs into the home folder."""
-    user_home = paths.home()
+    user_home = paths.locate_home()
     for folder in (start, *start.parents):
         if folder == user_home:
             break
@@ -90,9 +90,9 @@ class Project:
         cwd = paths.real(os.fspath(start))
         if not cwd.is_dir():
             raise UsageError(f"{start} is not a folder", "name a folder that exists")
-        return cls(paths.home() if is_global else find_root(cwd) or cwd, cwd)
+        return cls(paths.locate_home() if is_global else find_root(cwd) or cwd, cwd)
 
-    def reopened(self) -> "Project":
+    def reopen(self) -> "Project":
         """Return the same project with nothing read yet."""
         return self.with_standards(self._next_standards)
 
@@ -105,10 +105,10 @@ class Project:
         project._next_standards = policy
         return project
 
-    def at(self, root: Path) -> "Project":
+    def open_other(self, root: Path) -> "Project":
         """Return the project at another real path, opened once. Its messages give paths as this project's do."""
         if self._opened_from:
-            return self if root == self.root else self._opened_from.at(root)
+            return self if root == self.root else self._opened_from.open_other(root)
         if root != self.root and root not in self._others:
             self._others[root] = Project(root, self.cwd, opened_from=self, storage=self.storage)
         return self._others.get(root, self)
@@ -119,14 +119,14 @@ class Project:
         if self.is_global or self.root == self.root.parent or self.storage.exists(self.root / ".git"):
             return ()
         root = find_root(self.root.parent, storage=self.storage)
-        return (self.at(root), *self.at(root).enclosing) if root else ()
+        return (self.open_other(root), *self.open_other(root).enclosing) if root else ()
 
     @property
     def is_interrupted(self) -> bool:
         """Whether a command is changing the project now, or died while it did."""
         return self.work_dir.exists() or self.relink_path.exists()
 
-    def path(self, typed: str | os.PathLike[str]) -> Path:
+    def resolve_typed_path(self, typed: str | os.PathLike[str]) -> Path:
         """Return the absolute form of a path that the user typed."""
         return Path(os.path.normpath(self.cwd / os.path.expanduser(typed)))
 
@@ -139,7 +139,7 @@ class Project:
         text = str(path)
         if text.startswith(self._root_prefix) and ".." not in text:  # Much quicker, for what is asked of every skill.
             return text.removeprefix(self._root_prefix).replace(os.sep, "/") or "."
-        return paths.relative(path, self.root if path.is_relative_to(self.root) else self.cwd)
+        return paths.make_relative(path, self.root if path.is_relative_to(self.root) else self.cwd)
 
     @cached_property
     def prefix(self) -> str:
@@ -155,7 +155,7 @@ class Project:
         path = Path(os.path.normpath((self.cwd if shown.startswith("../") else self.root) / shown))
         if self._repository is None or not path.is_relative_to(self._repository):
             return shown
-        return paths.relative(path, self._repository)
+        return paths.make_relative(path, self._repository)
 
     @cached_property
     def _repository(self) -> Path | None:
@@ -202,7 +202,7 @@ class Project:
     @property
     def _template_update(self) -> Command:
         command = Command("template", "update")
-        return command.in_project(self.root) if self._opened_from else command
+        return command.aim_at_project(self.root) if self._opened_from else command
 
     @cached_property
     def policies(self) -> tuple[Policy, ...]:
@@ -230,7 +230,7 @@ class Project:
             return own
         data, shown = self.read(self.policy_path) or b"", self.show(self.policy_path)
         policy = parse_policy(data, shown, str(pin))
-        if policy_digest(data) != pin.policy:
+        if hash_policy(data) != pin.policy:
             hint = Hint(
                 "run ", self._template_update, f" to restore it; a project's own policy goes in {SETTINGS_FILE}"
             )
@@ -318,7 +318,7 @@ class Project:
         real = (each for each in folders if self.storage.is_folder(each) and not self.storage.is_link(each))
         return next(real, self.skills_dir / skill_id)
 
-    def adopted_folder(self, entry: LockEntry) -> Path:
+    def locate_adopted(self, entry: LockEntry) -> Path:
         """Return the folder of an adopted skill. Its entry need not be in the lock yet."""
         home = entry.place.home if entry.place else None
         return (self.root / home if home else self.skills_dir) / entry.id
@@ -327,7 +327,7 @@ class Project:
         """Return the unmarked copies that another tool made of an adopted skill."""
         from skillkit.project.plain_copies import read_plain_copies
 
-        return read_plain_copies(self.root, self.adopted_folder(entry), entry)
+        return read_plain_copies(self.root, self.locate_adopted(entry), entry)
 
     def find_lock_entry(self, skill: LocalSkill) -> LockEntry | None:
         """Return the lock entry that owns a skill's folder."""
@@ -340,19 +340,19 @@ class Project:
         Only in the global project may it start with `../`, since an agent's folder may be outside the home folder.
         """
         if self.is_global and isinstance(value, str) and (climb := re.match(r"(\.\./)+", value)):
-            return climb[0] + jsonfile.safe_path(value[climb.end() :])
-        return jsonfile.safe_path(value)
+            return climb[0] + jsonfile.read_safe_path(value[climb.end() :])
+        return jsonfile.read_safe_path(value)
 
     def is_own_link(self, path: Path) -> bool:
         """Return whether `path` is a link that skillkit made, and still has the recorded target."""
-        return is_link(path) and self.links.get(paths.relative(path, self.root)) == read_link_target(path)
+        return is_link(path) and self.links.get(paths.make_relative(path, self.root)) == read_link_target(path)
 
     def select_own(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
         """Return the skills that the project wrote itself, leaving out the installed ones."""
         return [skill for skill in skills if not self.find_lock_entry(skill)]
 
 
-def policy_digest(data: bytes) -> str:
+def hash_policy(data: bytes) -> str:
     return compute_digest(data.replace(b"\r\n", b"\n"))
 
 
@@ -372,7 +372,7 @@ def _holds_only_links(project: Project, folder: str) -> bool:
     links = project.links
     if not any(path.startswith(folder + "/") for path in links):
         return False
-    names = project.storage.volume(project.root / folder, Spool()).entries("")
+    names = project.storage.open_volume(project.root / folder, Spool()).list_entries("")
     return all(f"{folder}/{name}" in links or name.startswith(".") for name in names)
 
 

@@ -46,25 +46,25 @@ def _is_small_and_plain(start: Path) -> bool:
 
     In a small tree, that is faster than starting git.
     """
-    folders = [start / name for name in _subfolders(start)]
+    folders = [start / name for name in _list_subfolders(start)]
     for folder in folders:  # The list grows as it is read.
         try:
             if len(folders) > _FEW_FOLDERS or not MARK_NAMES.isdisjoint(os.listdir(folder)):
                 return False
-            folders += [folder / name for name in _subfolders(folder)]
+            folders += [folder / name for name in _list_subfolders(folder)]
         except OSError:
             return False
     return True
 
 
-def _subfolders(folder: Path) -> list[str]:
+def _list_subfolders(folder: Path) -> list[str]:
     with os.scandir(folder) as entries:
         return [each.name for each in entries if is_folder_entry(each) and each.name not in NEVER_SEARCHED]
 
 
 def _ask_git(start: Path) -> tuple[set[str], dict[str, str]] | None:
     """Find the marked and the skipped folders with git. Return None if git can't tell."""
-    repository, home = find_repository_root(start), paths.home()
+    repository, home = find_repository_root(start), paths.locate_home()
     # A repository of dotfiles in the home folder says nothing about the projects below it.
     if repository is None or (start.is_relative_to(home) and home.is_relative_to(repository)):
         return None
@@ -100,7 +100,7 @@ def _walk(start: Path) -> tuple[set[str], dict[str, str]]:
                 marked.add(folder)
             if ".gitignore" in names:
                 ignore_files = [_read_gitignore(start, folder), *ignore_files]
-            inner = [paths.join(folder, name) for name in _subfolders(start / folder)]
+            inner = [paths.join(folder, name) for name in _list_subfolders(start / folder)]
         except PermissionError:
             skipped[folder] = UNREADABLE
             continue
@@ -126,7 +126,7 @@ def _read_gitignore(start: Path, folder: str) -> _IsIgnored:
         spec = GitIgnoreSpec.from_lines(text.splitlines())
     except (OSError, ValueError, KeyError, re.error):
         return lambda path: None  # It is safer to search too much than too little.
-    return lambda path: spec.check_file(paths.between(folder, path) + "/").include
+    return lambda path: spec.check_file(paths.find_path_between(folder, path) + "/").include
 
 
 def _is_ignored(folder: str, ignore_files: Sequence[_IsIgnored]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from skillkit.base import jsonfile
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
-from skillkit.base.jsonfile import expect, optional
+from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.limits import MIB
 from skillkit.base.text import split_lines
 from skillkit.base.tree import File, FileHash, Tree, abbreviate_pin
@@ -51,7 +51,7 @@ class GenerationRecord(NamedTuple):
 def parse_generated(data: bytes, shown: str) -> GenerationRecord:
     adopt = Hint("delete it and adopt the skill with ", Command("template", "update", "SKILL", "-t", "NAME"))
     hint = Hint(jsonfile.restore_hint(shown), "; or ", adopt)
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
+    with jsonfile.read_versioned(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         raw = expect(document.get("template"), dict, "template")
         origin = Origin.from_json(raw["source"]) if "source" in raw else None
         name = None if origin else expect(raw.get("name"), str, "the template's name")
@@ -59,12 +59,15 @@ def parse_generated(data: bytes, shown: str) -> GenerationRecord:
         return GenerationRecord(
             template=TemplateRef(name, raw.get("from") == "standards", origin),
             template_version=expect(raw.get("version"), str, "the template's version"),
-            inputs=jsonfile.digest(document.get("inputs")),
+            inputs=jsonfile.read_digest(document.get("inputs")),
             adopted=document.get("adopted") is True,
-            declared_as=optional(document, "declared_as"),
+            declared_as=read_optional_text(document, "declared_as"),
             answers=expect(document.get("answers"), dict, "answers"),
             render=Tree(
-                {jsonfile.safe_path(path): _file_from_json(expect(entry, dict, path)) for path, entry in files.items()}
+                {
+                    jsonfile.read_safe_path(path): _file_from_json(expect(entry, dict, path))
+                    for path, entry in files.items()
+                }
             ),
         )
 
@@ -82,7 +85,7 @@ def dump_generated(record: GenerationRecord) -> bytes:
         template |= {"name": ref.name, "from": "standards" if ref.from_standards else "built-in"}
     render = {path: _file_to_json(file) for path, file in record.render.items()}
     fields = {"template": template, "inputs": record.inputs, "answers": dict(record.answers), "render": render}
-    extras = jsonfile.without_empty({"adopted": record.adopted, "declared_as": record.declared_as})
+    extras = jsonfile.drop_empty({"adopted": record.adopted, "declared_as": record.declared_as})
     return jsonfile.dump({"version": FORMAT_VERSION, **fields, **extras})
 
 
@@ -91,7 +94,7 @@ def _file_from_json(raw: Mapping[str, Any]) -> File:
         data = "".join(expect(line, str, "a line") for line in expect(raw["lines"], list, "lines")).encode()
     else:
         data = base64.b64decode(expect(raw.get("base64"), str, "a file's content"), validate=True)
-    return File.of(data, executable=raw.get("mode") == "755")
+    return File.from_bytes(data, executable=raw.get("mode") == "755")
 
 
 def _file_to_json(file: File) -> dict[str, Any]:
@@ -125,27 +128,27 @@ class StandardsPin:
 
 def parse_standards_pin(data: bytes, shown: str) -> StandardsPin:
     hint = Hint(jsonfile.restore_hint(shown), "; or delete it and run ", Command("template", "update"))
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
+    with jsonfile.read_versioned(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         origin = Origin.from_json(document.get("source"))
         return StandardsPin(
             requested=expect(document.get("requested"), str, "requested"),
             origin=origin,
             pin=pin_from_json(document.get("pin"), origin.kind),
-            digest=jsonfile.digest(document.get("digest")),
-            policy=jsonfile.digest(document.get("policy")),
-            tag=optional(document, "tag"),
+            digest=jsonfile.read_digest(document.get("digest")),
+            policy=jsonfile.read_digest(document.get("policy")),
+            tag=read_optional_text(document, "tag"),
         )
 
 
 def dump_standards_pin(pin: StandardsPin) -> bytes:
     fields = {"requested": pin.requested, "pin": pin.pin, "digest": pin.digest, "policy": pin.policy, "tag": pin.tag}
-    return jsonfile.dump({"version": FORMAT_VERSION, "source": pin.origin.to_json(), **jsonfile.without_empty(fields)})
+    return jsonfile.dump({"version": FORMAT_VERSION, "source": pin.origin.to_json(), **jsonfile.drop_empty(fields)})
 
 
 def parse_links(data: bytes, shown: str, safe_place: Callable[[object], str]) -> dict[str, str]:
     """Return the links and copies that skillkit made, each with the relative path to its skill."""
     hint = jsonfile.restore_hint(shown)
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
+    with jsonfile.read_versioned(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         links = expect(document.get("links"), dict, "links")
         return {safe_place(path): expect(target, str, path) for path, target in links.items()}
 
@@ -160,7 +163,7 @@ class CopyMarker(NamedTuple):
     hashes: Mapping[str, FileHash]
     packed: Mapping[str, Any]
 
-    def original(self, path: str) -> File | None:
+    def read_original(self, path: str) -> File | None:
         """Return a file as it was when it was copied.
 
         Return None if it is binary or large, or if the marker's text is damaged.
@@ -169,13 +172,13 @@ class CopyMarker(NamedTuple):
             data = zlib.decompressobj().decompress(base64.b64decode(self.packed[path]), _MOST_PACKED_BYTES)
         except (KeyError, TypeError, ValueError, zlib.error):
             return None
-        file = File.of(data, executable=self.hashes[path].executable)
+        file = File.from_bytes(data, executable=self.hashes[path].executable)
         return file if file.sha256 == self.hashes[path].sha256 else None
 
 
 def parse_copy_marker(data: bytes, shown: str) -> CopyMarker:
     hint = Hint("delete the copy and run ", Command("link"))
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as marker:
+    with jsonfile.read_versioned(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as marker:
         packed = expect(marker.get("originals", {}), dict, "originals")
         return CopyMarker(jsonfile.hashes_from_json(marker.get("files")), packed)
 

@@ -28,7 +28,7 @@ class Shape(Protocol):
 
     def read(self, node: Node, name: str) -> Any: ...
 
-    def schema(self) -> dict[str, Any]: ...
+    def to_json_schema(self) -> dict[str, Any]: ...
 
 
 @frozen
@@ -50,7 +50,7 @@ class TextShape:
             raise MismatchError(node, f"{name}: {node.text!r} {problem}", hint)
         return node.text.strip()
 
-    def schema(self) -> dict[str, Any]:
+    def to_json_schema(self) -> dict[str, Any]:
         return {"type": "string", "minLength": 1}
 
 
@@ -64,7 +64,7 @@ class ChoiceShape(NamedTuple):
             raise MismatchError(node, f"{name} can't be {text!r}" if text else f"{name} must be one word", hint)
         return text
 
-    def schema(self) -> dict[str, Any]:
+    def to_json_schema(self) -> dict[str, Any]:
         # Editors that follow YAML 1.1 read a bare `off` as false.
         return {"enum": [*self.options, *([False] if "off" in self.options else [])]}
 
@@ -75,7 +75,7 @@ class CountShape:
             raise MismatchError(node, f"{name} must be a whole number above zero", "write digits only, like 8000")
         return int(node.text)
 
-    def schema(self) -> dict[str, Any]:
+    def to_json_schema(self) -> dict[str, Any]:
         return {"type": "integer", "minimum": 1}
 
 
@@ -86,7 +86,7 @@ class YesOrNo:
             raise MismatchError(node, f"{name} must be true or false", f"write it like {name}: true")
         return text == "true"
 
-    def schema(self) -> dict[str, Any]:
+    def to_json_schema(self) -> dict[str, Any]:
         return {"type": "boolean"}
 
 
@@ -96,7 +96,7 @@ class AnswerShape:
     def read(self, node: Node, name: str) -> Any:
         return yamltree.unwrap(node)
 
-    def schema(self) -> dict[str, Any]:
+    def to_json_schema(self) -> dict[str, Any]:
         return {}
 
 
@@ -108,8 +108,8 @@ class ListOf(NamedTuple):
             raise MismatchError(node, f"{name} must be a list", f"write it like {name}: [first, second]")
         return tuple(self.item.read(item, name) for item in node.items)
 
-    def schema(self) -> dict[str, Any]:
-        return {"type": "array", "items": self.item.schema()}
+    def to_json_schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": self.item.to_json_schema()}
 
 
 class OneOrMore(NamedTuple):
@@ -126,8 +126,8 @@ class OneOrMore(NamedTuple):
             raise MismatchError(node, f"{name} is an empty list", f"put something in it, or leave {name} out")
         return items
 
-    def schema(self) -> dict[str, Any]:
-        return {"anyOf": [self.item.schema(), ListOf(self.item).schema() | {"minItems": 1}]}
+    def to_json_schema(self) -> dict[str, Any]:
+        return {"anyOf": [self.item.to_json_schema(), ListOf(self.item).to_json_schema() | {"minItems": 1}]}
 
 
 class MapOf(NamedTuple):
@@ -135,12 +135,16 @@ class MapOf(NamedTuple):
     value: Shape
 
     def read(self, node: Node, name: str) -> dict[str, Any]:
-        entries = reversed(list(_require_table(node, name).entries()))
+        entries = reversed(list(_require_table(node, name).list_entries()))
         read = {self.key.read(key, f"a key of {name}"): self.value.read(value, key.text) for key, value in entries}
         return dict(reversed(read.items()))
 
-    def schema(self) -> dict[str, Any]:
-        return {"type": "object", "propertyNames": self.key.schema(), "additionalProperties": self.value.schema()}
+    def to_json_schema(self) -> dict[str, Any]:
+        return {
+            "type": "object",
+            "propertyNames": self.key.to_json_schema(),
+            "additionalProperties": self.value.to_json_schema(),
+        }
 
 
 @frozen
@@ -163,7 +167,7 @@ class RecordShape:
         if self.shorthand and isinstance(node, Scalar):
             return {self.shorthand: self.fields[self.shorthand][0].read(node, name)}
         values: dict[str, Any] = {}
-        for key, value in _require_table(node, name).entries():
+        for key, value in _require_table(node, name).list_entries():
             if key.text not in self.fields:
                 hint = did_you_mean(key.text, self.fields, f"the keys are {', '.join(self.fields)}")
                 raise MismatchError(key, f"{key.text!r} is not a key of {name}", hint)
@@ -179,16 +183,16 @@ class RecordShape:
     def _mandatory_keys(self) -> tuple[str, ...]:
         return (self.shorthand, *self.mandatory) if self.shorthand else self.mandatory
 
-    def schema(self) -> dict[str, Any]:
+    def to_json_schema(self) -> dict[str, Any]:
         no_value = [] if self.needs_values else [{"type": "null"}]
         properties = {
-            key: {"description": description, "anyOf": [shape.schema(), *no_value]}
+            key: {"description": description, "anyOf": [shape.to_json_schema(), *no_value]}
             for key, (shape, description) in self.fields.items()
         }
         table: dict[str, Any] = {"type": "object", "properties": properties, "additionalProperties": False}
         if self._mandatory_keys:
             table["required"] = list(self._mandatory_keys)
-        return {"anyOf": [self.fields[self.shorthand][0].schema(), table]} if self.shorthand else table
+        return {"anyOf": [self.fields[self.shorthand][0].to_json_schema(), table]} if self.shorthand else table
 
 
 def _require_table(node: Node, name: str) -> Table:

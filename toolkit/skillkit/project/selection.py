@@ -7,7 +7,7 @@ from pathlib import Path
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.text import join_truncated
 from skillkit.git.sparse import require_checked_out
 from skillkit.project.lock import LockEntry
@@ -38,7 +38,7 @@ def select(project: Project, words: Sequence[str], alternatives: Collection[str]
         return project.skills
     chosen: dict[Path, LocalSkill] = {}
     for word in words:
-        path = project.path(word)
+        path = project.resolve_typed_path(word)
         exists = project.storage.exists(path)
         skills = _select_by_path(project, path) if exists else []
         skills = skills or select_skills_named(project.skills, word, categories=True)
@@ -58,7 +58,7 @@ def select_one(project: Project, word: str, alternatives: Collection[str] | None
     A command that also takes categories passes the ids that it accepts as `alternatives`, from which a typo then gets
     its suggestion.
     """
-    path = project.path(word)
+    path = project.resolve_typed_path(word)
     containing = find_skill_containing(index_by_folder(project.skills), path)
     is_its_folder = containing and containing[0].real_folder == paths.real(path)
     skills = containing if is_its_folder else select_skills_named(project.skills, word, categories=False) or containing
@@ -82,7 +82,7 @@ def select_installed(project: Project, words: Sequence[str]) -> list[LockEntry]:
     """
     chosen: dict[str, LockEntry] = {}
     for word in words:
-        found = _find_installed_below(project, project.path(word)) or find_matching_ids(
+        found = _find_installed_below(project, project.resolve_typed_path(word)) or find_matching_ids(
             word, project.lock, categories=True
         )
         if not found:
@@ -120,14 +120,14 @@ def find_outside_skill(project: Project, file: Path) -> list[LocalSkill]:
 
 def search_folder(project: Project, folder: Path, skipped: dict[Path, str]) -> list[LocalSkill]:
     """Return all the skills below any folder. Folders that can't be searched are added to `skipped`."""
-    other = project.at(find_root(folder) or folder)
-    start = "" if folder == other.root else paths.relative(folder, other.root)
+    other = project.open_other(find_root(folder) or folder)
+    start = "" if folder == other.root else paths.make_relative(folder, other.root)
     return search_repository(other.root, start, other.prefix, skipped)
 
 
 def report_skipped_folders(project: Project, skipped: Mapping[Path, str]) -> None:
     for folder, why in skipped.items():
-        notice(f"{project.show(folder)} {why}, so it was not searched for skills")
+        show_notice(f"{project.show(folder)} {why}, so it was not searched for skills")
 
 
 def make_no_skills_error(word: str) -> SkillkitError:
@@ -159,7 +159,7 @@ def _select_by_path(project: Project, path: Path) -> list[LocalSkill]:
 
 def _search_outside_project(project: Project, folder: Path) -> list[LocalSkill]:
     """Return the skills in a folder that the project's own search doesn't cover."""
-    other = project.at(find_root(folder) or folder)
+    other = project.open_other(find_root(folder) or folder)
     if other is not project and other.skills_folders:
         below = select_skills_below(other.skills, folder)
         if below:

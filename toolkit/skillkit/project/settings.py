@@ -87,7 +87,7 @@ def _validate_version(text: str) -> str | None:
 
 
 class _FormatVersion(TextShape):
-    def schema(self) -> dict[str, Any]:
+    def to_json_schema(self) -> dict[str, Any]:
         return {"const": FORMAT_VERSION}
 
 
@@ -170,16 +170,18 @@ def parse_settings(data: bytes, shown: str = SETTINGS_FILE) -> Settings:
         defaults=values.get("defaults", {}),
         ignore=values.get("ignore", {}),
         exclude_projects=tuple(map(_normalize_folder, values.get("exclude-projects", ()))),
-        policy=Policy.of(values["policy"], nodes.get("policy"), shown) if nodes and "policy" in values else None,
+        policy=Policy.from_values(values["policy"], nodes.get("policy"), shown)
+        if nodes and "policy" in values
+        else None,
         nodes=nodes,
     )
 
 
 def set_standards(data: bytes | None, standards: WantedStandards) -> bytes:
     """Return the settings file with `standards` set."""
-    value = yamltree.scalar(standards.source)
+    value = yamltree.format_scalar(standards.source)
     if standards.version:
-        value = f"{{source: {value}, version: {yamltree.quoted(standards.version)}}}"
+        value = f"{{source: {value}, version: {yamltree.quote_scalar(standards.version)}}}"
     return edit_settings(data, {"standards": value})
 
 

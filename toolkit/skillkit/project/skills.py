@@ -9,13 +9,13 @@ from pathlib import Path
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.frozen import frozen
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.spool import Spool
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import File
 from skillkit.base.volume import FolderVolume
 from skillkit.git import sparse
-from skillkit.project.file_modes import lacks_modes, with_inferred_modes
+from skillkit.project.file_modes import infer_modes, lacks_modes
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents, read_contents
 from skillkit.skill.discovery import derive_category, discover
@@ -65,10 +65,10 @@ class LocalSkill:
         volume = FolderVolume(self.root, spool or Spool())
         contents = read_contents(volume, self.inside, exclude={**INSTALLERS_FILES, **self.exclude, **(exclude or {})})
         if lacks_modes(self.folder, contents.tree):
-            return replace(contents, tree=with_inferred_modes(self.real_folder, contents.tree), lacks_modes=True)
+            return replace(contents, tree=infer_modes(self.real_folder, contents.tree), lacks_modes=True)
         return contents
 
-    def document(self) -> Document:
+    def read_document(self) -> Document:
         """Read only the SKILL.md, for when the other files don't matter."""
         path = os.path.join(self.folder, SKILL_MD)
         if self.file_name != SKILL_MD:
@@ -76,7 +76,7 @@ class LocalSkill:
         if os.path.isfile(path):
             return parse_document(Spool().from_path(path))
         data = sparse.read_absent_file(self.folder / SKILL_MD)
-        return make_misnamed_document(None) if data is None else parse_document(File.of(data))
+        return make_misnamed_document(None) if data is None else parse_document(File.from_bytes(data))
 
 
 def keep_checked_out(skills: Sequence[LocalSkill], *, needs_one: bool = False) -> list[LocalSkill]:
@@ -89,7 +89,7 @@ def keep_checked_out(skills: Sequence[LocalSkill], *, needs_one: bool = False) -
         raise sparse.NotCheckedOutError(skills[0].folder)
     if absent:
         names = join_truncated((skill.id for skill in absent), 20)
-        notice(f"left out {count(len(absent), 'skill')} that git has not fully checked out: {names}")
+        show_notice(f"left out {count(len(absent), 'skill')} that git has not fully checked out: {names}")
     return [skill for skill in skills if skill not in absent]
 
 

@@ -60,9 +60,9 @@ class Storage(Protocol):
 
     def is_link(self, path: Path) -> bool: ...
 
-    def volume(self, folder: Path, spool: Spool) -> Volume: ...
+    def open_volume(self, folder: Path, spool: Spool) -> Volume: ...
 
-    def files_below(self, folder: Path) -> list[str]:
+    def list_files_below(self, folder: Path) -> list[str]:
         """Return the paths of all files below `folder`, relative to it."""
 
     def list_own_files(self, root: Path) -> list[str]:
@@ -80,7 +80,7 @@ class Storage(Protocol):
     def lacks_modes(self, folder: Path, tree: Tree) -> bool:
         """Return whether the exec bits of `tree`, which was read from `folder`, are meaningless."""
 
-    def with_recorded_modes(self, folder: Path, tree: Tree, recorded: Recorded) -> Tree:
+    def apply_recorded_modes(self, folder: Path, tree: Tree, recorded: Recorded) -> Tree:
         """Return `tree` with the `recorded` exec bits, if this storage doesn't keep exec bits in `folder`."""
 
 
@@ -105,7 +105,7 @@ class DiskStorage:
         return paths.real(root)
 
     def is_home(self, folder: Path) -> bool:
-        return folder == paths.home()
+        return folder == paths.locate_home()
 
     def read(self, path: Path) -> bytes | None:
         try:
@@ -148,11 +148,13 @@ class DiskStorage:
     def is_link(self, path: Path) -> bool:
         return symlinks.is_link(path)
 
-    def volume(self, folder: Path, spool: Spool) -> Volume:
+    def open_volume(self, folder: Path, spool: Spool) -> Volume:
         return sparse.open_whole_folder(folder, spool)
 
-    def files_below(self, folder: Path) -> list[str]:
-        return [paths.relative(Path(parent, name), folder) for parent, _, names in os.walk(folder) for name in names]
+    def list_files_below(self, folder: Path) -> list[str]:
+        return [
+            paths.make_relative(Path(parent, name), folder) for parent, _, names in os.walk(folder) for name in names
+        ]
 
     def list_own_files(self, root: Path) -> list[str]:
         from skillkit.project.own_files import list_working_files
@@ -170,8 +172,8 @@ class DiskStorage:
     def lacks_modes(self, folder: Path, tree: Tree) -> bool:
         return file_modes.lacks_modes(folder, tree)
 
-    def with_recorded_modes(self, folder: Path, tree: Tree, recorded: Recorded) -> Tree:
-        return file_modes.with_recorded_modes(folder, tree, recorded)
+    def apply_recorded_modes(self, folder: Path, tree: Tree, recorded: Recorded) -> Tree:
+        return file_modes.apply_recorded_modes(folder, tree, recorded)
 
 
 DISK = DiskStorage()
@@ -200,27 +202,27 @@ class CommitStorage:
         """Release the commit and its git process, even if projects that were read from it are still in use."""
         self._commit, self._files = None, ()
 
-    def files_below(self, folder: Path) -> list[str]:
-        prefix = f"{self._inside(folder)}/".lstrip("/")
+    def list_files_below(self, folder: Path) -> list[str]:
+        prefix = f"{self._make_relative(folder)}/".lstrip("/")
         return [path.removeprefix(prefix) for path in self._files if path.startswith(prefix)]
 
     def holds(self, path: Path) -> bool:
-        return self._inside(path) is not None
+        return self._make_relative(path) is not None
 
     def read(self, path: Path) -> bytes | None:
         found, kind = self._find(path)
         if kind is EntryKind.FILE:
             return self._open().read(found).read()
         if self.exists(path):
-            message = f"{self._inside(path)} is not a file, or is a symlink that leads to none in the repository"
+            message = f"{self._make_relative(path)} is not a file, or is a symlink that leads to none in the repository"
             raise SkillkitError(message, "commit the file itself", code=ErrorCode.BAD_FILE)
         return None
 
     def read_head(self, path: Path, size: int) -> bytes:
         found, kind = self._find(path)
         if kind is not EntryKind.FILE:
-            raise FileNotFoundError(f"{self._inside(path) or path} is not a file in the commit")
-        return self._open().read(found).head(size)
+            raise FileNotFoundError(f"{self._make_relative(path) or path} is not a file in the commit")
+        return self._open().read(found).read_head(size)
 
     def follow(self, path: Path) -> Path:
         found, kind = self._find(path)
@@ -228,13 +230,13 @@ class CommitStorage:
 
     def list_names(self, folder: Path) -> list[str]:
         found, kind = self._find(folder)
-        return sorted(self._open().entries(found)) if kind is EntryKind.FOLDER else []
+        return sorted(self._open().list_entries(found)) if kind is EntryKind.FOLDER else []
 
     def exists(self, path: Path) -> bool:
-        return self._inside(path) in ("", ".git") or self._kind(path) is not None
+        return self._make_relative(path) in ("", ".git") or self._find_kind(path) is not None
 
     def is_link(self, path: Path) -> bool:
-        return self._kind(path) is EntryKind.LINK
+        return self._find_kind(path) is EntryKind.LINK
 
     def is_file(self, path: Path) -> bool:
         return self._find(path)[1] is EntryKind.FILE
@@ -242,10 +244,10 @@ class CommitStorage:
     def is_folder(self, path: Path, *, strict: bool = False) -> bool:
         return self._find(path)[1] is EntryKind.FOLDER
 
-    def volume(self, folder: Path, spool: Spool) -> Volume:
+    def open_volume(self, folder: Path, spool: Spool) -> Volume:
         found, kind = self._find(folder)
         if kind is not EntryKind.FOLDER:
-            raise FileNotFoundError(f"{self._inside(folder) or folder} is not a folder in the commit")
+            raise FileNotFoundError(f"{self._make_relative(folder) or folder} is not a folder in the commit")
         return _CommittedFolder(self._open(), found)
 
     def resolve(self, root: Path) -> Path:
@@ -257,12 +259,12 @@ class CommitStorage:
     def list_own_files(self, root: Path) -> list[str]:
         from skillkit.project.own_files import list_committed_files
 
-        return list_committed_files(self.volume(root, Spool()))
+        return list_committed_files(self.open_volume(root, Spool()))
 
     def find_marked_folders(self, start: Path) -> tuple[set[str], dict[str, str]]:
         from skillkit.project.project_marks import find_marked_in_listing
 
-        return find_marked_in_listing(self.files_below(start)), {}
+        return find_marked_in_listing(self.list_files_below(start)), {}
 
     def find_working_tree(self, path: Path) -> Path | None:
         return None  # Only this one commit was fetched.
@@ -270,19 +272,19 @@ class CommitStorage:
     def lacks_modes(self, folder: Path, tree: Tree) -> bool:
         return False  # A commit has its exec bits on every system.
 
-    def with_recorded_modes(self, folder: Path, tree: Tree, recorded: Recorded) -> Tree:
+    def apply_recorded_modes(self, folder: Path, tree: Tree, recorded: Recorded) -> Tree:
         return tree
 
-    def _kind(self, path: Path) -> EntryKind | None:
+    def _find_kind(self, path: Path) -> EntryKind | None:
         folder, kind = self._find(path.parent)
-        return self._open().entries(folder).get(path.name) if kind is EntryKind.FOLDER else None
+        return self._open().list_entries(folder).get(path.name) if kind is EntryKind.FOLDER else None
 
     def _find(self, path: Path) -> tuple[str, EntryKind | None]:
         """Follow any symlinks, and return the path within the commit and its kind.
 
         The kind is None if nothing is there.
         """
-        inside = self._inside(path)
+        inside = self._make_relative(path)
         if inside is None:
             return "", None
         try:
@@ -290,7 +292,7 @@ class CommitStorage:
         except BadLinkError:
             return "", None
 
-    def _inside(self, path: Path) -> str | None:
+    def _make_relative(self, path: Path) -> str | None:
         """Return `path` relative to the root, or None if it is outside."""
         # Unlike `relative_to`, comparing the parts makes no objects, and this is asked several times for each skill.
         depth = len(self.root.parts)
@@ -308,8 +310,8 @@ class _CommittedFolder:
         self._commit = commit
         self._folder = folder
 
-    def entries(self, folder: str) -> Mapping[str, EntryKind]:
-        return self._commit.entries(paths.join(self._folder, folder))
+    def list_entries(self, folder: str) -> Mapping[str, EntryKind]:
+        return self._commit.list_entries(paths.join(self._folder, folder))
 
     def follow(self, path: str) -> tuple[str, EntryKind]:
         target, kind = self._commit.follow(paths.join(self._folder, path))
@@ -319,7 +321,7 @@ class _CommittedFolder:
 
     def read(self, path: str) -> File:
         folder, _, name = paths.join(self._folder, path).rpartition("/")
-        if self._commit.entries(folder).get(name) not in (EntryKind.FILE, EntryKind.LINK):
+        if self._commit.list_entries(folder).get(name) not in (EntryKind.FILE, EntryKind.LINK):
             raise FileNotFoundError(f"{folder}/{name} is not a file in the commit")
         file = self._commit.read(paths.join(folder, name))
         # A checkout has the large file in place of its pointer. The pointer gives its hash, which is enough to compare.

@@ -101,12 +101,12 @@ def _write_and_sign(
             archive = _write_archive(stream, skills)
     else:
         disk.delete_partial_files(path.parent)
-        with disk.replacing(path) as stream:
+        with disk.open_replacement(path) as stream:
             archive = _write_archive(stream, skills)
-            signed = signature.sign([archive], project.path(request.key))[0] if request.key else None
+            signed = signature.sign([archive], project.resolve_typed_path(request.key))[0] if request.key else None
         remember_shared(project, (each.skill.name for each in skills))
     if signed:
-        disk.replace_file(signature_path, File.of(signed))
+        disk.replace_file(signature_path, File.from_bytes(signed))
     warnings = warn_of_ignored_files(project, skills)
     if not (request.key or dry_run) and signature_path.exists():
         warnings.append(f"{project.show(signature_path)} is from an earlier pack; sign again with --sign")
@@ -141,7 +141,7 @@ def _choose_destination(project: Project, output: str | None) -> tuple[Path, str
         raise UsageError(
             f"an archive is a zip file, so it can't be written to {output}", f"name a {SUFFIX} or .zip file"
         )
-    path = project.path(output)
+    path = project.resolve_typed_path(output)
     if path.is_dir() or output.endswith(("/", os.sep)) or not (path.suffix or path.exists()):
         return path, None
     return path.parent, path.name
@@ -163,7 +163,7 @@ def _find_outputs_inside(skill: LocalSkill, folder: Path, file_name: str | None)
     if not f"{folder}{os.sep}".startswith(home + os.sep):
         return {}
     names = [file_name, *(path.name for path in folder.glob(f"*{SUFFIX}"))]
-    inner = paths.relative(folder, Path(home)).removesuffix(".")
+    inner = paths.make_relative(folder, Path(home)).removesuffix(".")
     return {paths.join(inner, name + end): Reason.OUTPUT for name in names if name for end in ("", signature.SUFFIX)}
 
 
@@ -171,7 +171,7 @@ def _require_replaceable(project: Project, path: Path) -> None:
     """Raise if `path` is a file that doesn't look like an archive, since -o may have named it by mistake."""
     if path.suffix == SUFFIX or not os.path.lexists(path):
         return
-    if not path.is_file() or b"".join(Extent(str(path)).chunks(2)) not in (b"PK", b""):
+    if not path.is_file() or b"".join(Extent(str(path)).read_chunks(2)) not in (b"PK", b""):
         raise SkillkitError(
             f"{project.show(path)} exists and is not an archive, so it was left alone", "choose another -o"
         )

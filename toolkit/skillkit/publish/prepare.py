@@ -23,10 +23,10 @@ from skillkit.project.drift import InstalledState, inspect_installed
 from skillkit.project.lock import LockEntry
 from skillkit.project.portable import (
     DECOMPOSES_NAMES,
+    compose_names,
     make_contents_portable,
     restore_recorded_forms,
     restore_recorded_modes,
-    with_composed_names,
 )
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, group_by_name
@@ -145,7 +145,7 @@ def _make_portable(project: Project, skill: LocalSkill, contents: Contents) -> C
     """Undo what this system and its git did to the skill's files, so that every checkout shares the same bytes."""
     entry = project.find_lock_entry(skill)
     if DECOMPOSES_NAMES:
-        contents = with_composed_names(contents, entry.files if entry else {})
+        contents = compose_names(contents, entry.files if entry else {})
     record = project.record(skill.name) if contents.lacks_modes else None
     contents = make_contents_portable(skill.real_folder, contents, record.render if record else {})
     if entry is None:
@@ -233,5 +233,5 @@ def _list_files_to_ask_about(prepared: PreparedSkill) -> list[str]:
     files = [path for path in tree if path not in (SKILL_MD, IGNORE_FILE) and not prepared.contents.is_linked(path)]
     if IGNORE_FILE not in tree:
         return files
-    skillignore = SkillIgnore(ListedVolume.of(tree), IGNORE_FILE)
+    skillignore = SkillIgnore(ListedVolume.from_tree(tree), IGNORE_FILE)
     return [path for path in files if not skillignore.brings_back(path)]

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.diff import Change, drift
+from skillkit.base.diff import FileChangeKind, drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import track
-from skillkit.base.quoting import code
+from skillkit.base.quoting import quote_code
 from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
@@ -26,7 +26,7 @@ from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, keep_checked_out
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, read_document
-from skillkit.skill.metadata import with_metadata
+from skillkit.skill.metadata import set_metadata
 from skillkit.sources.address import format_stored_path
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.skill import SourceSkill
@@ -67,7 +67,7 @@ class Changed:
     version: str | None
     since: str | None
     previous: SourceSkill | None = None
-    files: Mapping[str, Change] = field(default_factory=dict)
+    files: Mapping[str, FileChangeKind] = field(default_factory=dict)
     commits: Sequence[str] = ()
 
 
@@ -159,7 +159,9 @@ class _ReleasePlanner:
             return changed if self._request.check else replace(changed, version=version)
         return changed
 
-    def _find_changed_files(self, skill: LocalSkill, previous: SourceSkill, contents: Contents) -> Mapping[str, Change]:
+    def _find_changed_files(
+        self, skill: LocalSkill, previous: SourceSkill, contents: Contents
+    ) -> Mapping[str, FileChangeKind]:
         """Return the files that differ from those of `previous`, apart from new files that git ignores."""
         # On a disk without exec bits they are only guessed, so a difference in them is not a change.
         tree = restore_recorded_modes(contents.tree, previous.tree) if contents.lacks_modes else contents.tree
@@ -169,7 +171,7 @@ class _ReleasePlanner:
         suspects = {
             path: previous.tree[path]
             for path, change in changes.items()
-            if change is Change.MODIFIED and previous.tree[path].executable == tree[path].executable
+            if change is FileChangeKind.MODIFIED and previous.tree[path].executable == tree[path].executable
         }
         unchanged = find_stored_as(skill.real_folder, suspects)
         return {path: change for path, change in changes.items() if path not in unchanged}
@@ -204,7 +206,7 @@ class _ReleasePlanner:
             raise SkillkitError(
                 f"{skill.show(SKILL_MD)} is a symlink", "raise the version in the file that the symlink points to"
             )
-        raised = with_metadata(tree, "version", version)
+        raised = set_metadata(tree, "version", version)
         outcome = Outcome(skill.id, Action.UPDATED, skill.shown, version=version, before=tree, after=raised)
         self._plan.add(outcome, edit_files(skill.folder, tree, raised))
 
@@ -263,7 +265,7 @@ class LastRelease:
         self._tags = ReleaseTags(self._git.list_tags(merged_into="HEAD"))
         self._snapshots: dict[str, Snapshot] = {}
         self._since = since
-        self.ref = since or self._tags.highest(WHOLE_REPOSITORY)
+        self.ref = since or self._tags.find_highest(WHOLE_REPOSITORY)
 
     def require_a_release(self, skills: Sequence[LocalSkill]) -> None:
         """Raise unless some of the skills have a release to compare with, or a shallow clone would pass every check."""
@@ -316,7 +318,7 @@ class LastRelease:
         snapshot, folder = self._open_snapshot(ref), self._make_relative(skill.real_folder)
         found = [each for each in snapshot.skills if each.folder == folder]
         for name in (skill.name, *former_names):
-            found = found or [each for each in snapshot.named(name) if self._is_removed(each)]
+            found = found or [each for each in snapshot.find_named(name) if self._is_removed(each)]
         if not found:
             return None
         [loaded] = snapshot.load(found[:1])
@@ -327,7 +329,7 @@ class LastRelease:
     def _find_release_ref(self, skill: LocalSkill) -> str | None:
         return (
             self._since
-            or self._tags.highest(list_own_prefixes(skill.id, self._make_relative(skill.folder)))
+            or self._tags.find_highest(list_own_prefixes(skill.id, self._make_relative(skill.folder)))
             or self.ref
         )
 
@@ -349,7 +351,7 @@ class LastRelease:
 
     def _make_relative(self, path: Path) -> str:
         """Return the path from the repository's root, which is empty for the root itself."""
-        return "" if path == self._repository else paths.relative(path, self._repository)
+        return "" if path == self._repository else paths.make_relative(path, self._repository)
 
 
 def write_release_notes(summary: ReleaseSummary) -> str:
@@ -357,13 +359,13 @@ def write_release_notes(summary: ReleaseSummary) -> str:
     sections = {
         "New": [f"- {_format_name_and_version(each)}" for each in summary.changed if each.previous is None],
         "Changed": [line for each in summary.changed for line in _describe_change(each)],
-        "Removed": [f"- {code(skill_id)}" for skill_id in summary.removed],
+        "Removed": [f"- {quote_code(skill_id)}" for skill_id in summary.removed],
     }
     return "\n\n".join("\n".join([f"## {title}", "", *lines]) for title, lines in sections.items() if lines)
 
 
 def _format_name_and_version(skill: Changed) -> str:
-    return code(f"{skill.id} {skill.version}" if skill.version else skill.id)
+    return quote_code(f"{skill.id} {skill.version}" if skill.version else skill.id)
 
 
 def _describe_change(skill: Changed) -> Iterator[str]:
@@ -375,8 +377,8 @@ def _describe_change(skill: Changed) -> Iterator[str]:
         was.append(skill.previous.version)
     line = f"- {_format_name_and_version(skill)}"
     if was:
-        line += f", was {code(' '.join(was))}"
+        line += f", was {quote_code(' '.join(was))}"
     if skill.files:
-        line += f": {join_truncated(f'{code(path)} {change}' for path, change in skill.files.items())}"
+        line += f": {join_truncated(f'{quote_code(path)} {change}' for path, change in skill.files.items())}"
     yield line
-    yield from (f"  - {code(subject)}" for subject in skill.commits)
+    yield from (f"  - {quote_code(subject)}" for subject in skill.commits)

@@ -8,7 +8,7 @@ from skillkit.base.text import detect_newline
 from skillkit.base.tree import Tree
 from skillkit.lint.rules.unused import resources_are_referred_to
 from skillkit.lint.subject import Subject
-from skillkit.merge.frontmatter import with_missing_keys
+from skillkit.merge.frontmatter import add_missing_keys
 from skillkit.scaffold.template import Template
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, Document, read_document
@@ -25,7 +25,7 @@ def read_answers(document: Document, template: Template) -> dict[str, Any]:
 def adopt_skill(ours: Tree, render: Tree, required_sections: Sequence[str] = ()) -> Tree:
     """Return `ours` with the required sections that it lacks, and the keys and needed files from the render."""
     mine, theirs = read_document(ours), read_document(render)
-    front = with_missing_keys(_get_frontmatter(mine), _get_frontmatter(theirs)).replace("\n", detect_newline(mine.text))
+    front = add_missing_keys(_get_frontmatter(mine), _get_frontmatter(theirs)).replace("\n", detect_newline(mine.text))
     text = mine.text[: mine.front_start] + front + mine.text[mine.front_end :]
     if sections := _find_missing_sections(mine, theirs, required_sections):
         ending = "" if text.endswith("\n") else "\n"
@@ -35,10 +35,10 @@ def adopt_skill(ours: Tree, render: Tree, required_sections: Sequence[str] = ())
         path: file for path, file in render.items() if path not in taken and ours.keys().isdisjoint(paths.parents(path))
     }
     grown = ours.with_files(missing | {SKILL_MD: ours[SKILL_MD].with_content(mine.encoding.encode(text))})
-    return without_unused_additions(grown, ours)
+    return drop_unused_additions(grown, ours)
 
 
-def without_unused_additions(grown: Tree, ours: Tree) -> Tree:
+def drop_unused_additions(grown: Tree, ours: Tree) -> Tree:
     """Drop the added scripts, references and assets that nothing refers to, since no agent would open them."""
     while True:  # Dropping one file may leave another unused.
         problems = resources_are_referred_to(Subject("", "", Contents(grown)))
@@ -67,7 +67,7 @@ def put_our_body_in_renders(ours: Tree, old: Tree, new: Tree) -> tuple[Tree, Tre
         if s.level == 2 and simplify_title(s.title) not in known
     ]
     grown = "\n\n".join([mine.body.rstrip("\r\n"), *added]) + "\n" if added else mine.body
-    return _with_body(old, before, mine.body), _with_body(new, after, grown)
+    return _replace_body(old, before, mine.body), _replace_body(new, after, grown)
 
 
 def _find_missing_sections(mine: Document, render: Document, titles: Sequence[str]) -> list[str]:
@@ -93,7 +93,7 @@ def _list_sections(document: Document) -> Iterable[Section]:
     return Markdown(document.text, document.body_start).sections
 
 
-def _with_body(tree: Tree, document: Document, body: str) -> Tree:
+def _replace_body(tree: Tree, document: Document, body: str) -> Tree:
     return tree.with_files(
         {SKILL_MD: tree[SKILL_MD].with_content((document.text[: document.body_start] + body).encode())}
     )

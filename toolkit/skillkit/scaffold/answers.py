@@ -39,22 +39,24 @@ def compute_inputs_digest(template: Template, policies: Sequence[Policy]) -> str
 def _merge_policies(policies: Sequence[Policy]) -> dict[str, Any]:
     """Return the policies as one, with every key present, so that a template needs no guards."""
 
-    def joined(key: str) -> list[str]:
+    def join_lists(key: str) -> list[str]:
         return list(dict.fromkeys(value for policy in policies for value in getattr(policy, key) or ()))
 
     budgets = sorted((item for policy in policies for item in policy.budget.items()), reverse=True)
     return {
-        "require": joined("require"),
-        "sections": joined("sections"),
-        "licenses": [each for each in joined("licenses") if all(policy.allows_license(each) for policy in policies)],
+        "require": join_lists("require"),
+        "sections": join_lists("sections"),
+        "licenses": [
+            each for each in join_lists("licenses") if all(policy.allows_license(each) for policy in policies)
+        ],
         "categories": [
-            each for each in joined("categories") if all(policy.allows_category(each) for policy in policies)
+            each for each in join_lists("categories") if all(policy.allows_category(each) for policy in policies)
         ],
         "patterns": {key: value for policy in reversed(policies) for key, value in policy.patterns.items()},
         "rules": {key: value for policy in reversed(policies) for key, value in policy.rules.items()},
         "budget": dict(budgets),
-        "sources": joined("sources"),
-        "signers": joined("signers"),
+        "sources": join_lists("sources"),
+        "signers": join_lists("signers"),
     }
 
 
@@ -104,7 +106,7 @@ def is_used(template: Template, key: str) -> bool:
     if key == "description" or key in template.questions:
         return True
     word = re.compile(rb"(?<![\w.])" + re.escape(key.encode(errors="replace")) + rb"(?!\w)")
-    texts = (path.encode() + file.head(_SEARCHED_BYTES) for path, file in template.staged.items())
+    texts = (path.encode() + file.read_head(_SEARCHED_BYTES) for path, file in template.staged.items())
     return template.kind is TemplateKind.COPIER and any(
         word.search(tag) for text in texts if word.search(text) for tag in _JINJA_TAG.findall(text)
     )

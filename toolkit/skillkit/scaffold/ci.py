@@ -101,7 +101,7 @@ def _require_repository_root(project: Project, service: Service) -> None:
         )
     root = find_repository_root(project.root)
     if root and root != project.root:
-        hint = Hint("run ", Command("init", "--ci", service).in_project(root), ", which covers every project in it")
+        hint = Hint("run ", Command("init", "--ci", service).aim_at_project(root), ", which covers every project in it")
         raise UsageError("a workflow belongs at the root of the repository", hint)
 
 

@@ -51,7 +51,7 @@ def run_cookiecutter(job: RenderJob) -> RenderReport:
     if not job.trust and any(hooks.find_hook(name, str(job.source / "hooks")) for name in _HOOKS):
         raise NeedsTrustError("hooks")
     for script in hooks.find_hook("pre_prompt", str(job.source / "hooks")) or ():
-        with _outside_any_repository():
+        with _drop_repository_variables():
             hooks.run_script(script, job.source)
     config = json.loads((job.source / COOKIECUTTER_FILE).read_bytes())
     if not isinstance(config, dict):
@@ -59,11 +59,11 @@ def run_cookiecutter(job: RenderJob) -> RenderReport:
     if not job.trust and not all(str(each).startswith(_OWN_EXTENSIONS) for each in config.get("_extensions", ())):
         raise NeedsTrustError("Jinja extensions")
 
-    with _modules_importable_from(job.source) if job.trust else nullcontext():
+    with _allow_imports(job.source) if job.trust else nullcontext():
         variables = _answer_questions(job, config, _make_environment(config, job))
         places = {"_template": job.source, "_repo_dir": job.source, "_output_dir": job.output}
         context = {"cookiecutter": {**variables, **{name: str(path) for name, path in places.items()}}}
-        with _rendering_in(_make_environment_for_files(config, job)), _outside_any_repository():
+        with _use_environment(_make_environment_for_files(config, job)), _drop_repository_variables():
             generate.generate_files(job.source, context, job.output, accept_hooks=job.trust)
     return RenderReport({name: value for name, value in variables.items() if not name.startswith("_")})
 
@@ -169,7 +169,7 @@ def _make_environment_for_files(config: Mapping[str, Any], job: RenderJob) -> ji
 
 
 @contextmanager
-def _rendering_in(environment: jinja2.Environment) -> Iterator[None]:
+def _use_environment(environment: jinja2.Environment) -> Iterator[None]:
     """Make `generate_files` use this environment. It has no parameter for one."""
     names = vars(generate)
     original = names["create_env_with_context"]
@@ -181,7 +181,7 @@ def _rendering_in(environment: jinja2.Environment) -> Iterator[None]:
 
 
 @contextmanager
-def _outside_any_repository() -> Iterator[None]:
+def _drop_repository_variables() -> Iterator[None]:
     """Drop git's repository variables for a while. Cookiecutter runs its hooks with this process's environment."""
     dropped = {name: os.environ.pop(name) for name in os.environ.keys() - drop_repository_variables(os.environ).keys()}
     try:
@@ -191,7 +191,7 @@ def _outside_any_repository() -> Iterator[None]:
 
 
 @contextmanager
-def _modules_importable_from(folder: Path) -> Iterator[None]:
+def _allow_imports(folder: Path) -> Iterator[None]:
     """Let a template's own extensions be imported, and forget them afterwards, as another may use the same names."""
     sys.path.append(str(folder))
     try:

@@ -24,7 +24,7 @@ from copier._settings import SettingsModel
 from copier.errors import ForbiddenPathError, UnsafeTemplateError
 from plumbum import local
 
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.text import detect_newline
 from skillkit.git.environment import drop_repository_variables
 from skillkit.scaffold.questions import AnswerKind, Interviewer, Question, QuestionChoice
@@ -63,7 +63,7 @@ def run_copier(job: RenderJob) -> RenderReport:
     )
     worker.job, worker.blanks = job, []
     try:
-        with worker, _outside_any_repository(), _prompts_sent_to(job.interviewer):
+        with worker, _drop_repository_variables(), _redirect_prompts(job.interviewer):
             return as_operation("copy" if job.earlier_answers is None else "update")(_copy)(worker)
     except UnsafeTemplateError:
         raise NeedsTrustError("tasks or Jinja extensions") from None
@@ -87,7 +87,7 @@ class _CopierWorker(Worker):
     def _ask(self) -> None:
         if not self.defaults and self.template.message_before_copy:
             for line in self._render_string(self.template.message_before_copy).strip().splitlines():
-                notice(line)
+                show_notice(line)
         try:
             if self.job.remembered:
                 self.data = {**self._find_answers_that_still_apply(), **self.data}
@@ -186,7 +186,7 @@ def _raise_if_answer_is_at_fault(error: Exception) -> None:
 
 
 @contextmanager
-def _prompts_sent_to(interviewer: Interviewer | None) -> Iterator[None]:
+def _redirect_prompts(interviewer: Interviewer | None) -> Iterator[None]:
     """Have the interviewer ask Copier's questions. Copier's own prompts append what is typed to the default."""
     names = vars(copier._main)
     original = names["unsafe_prompt"]
@@ -223,7 +223,7 @@ def _prompt(interviewer: Interviewer, prompts: Sequence[Mapping[str, Any]], answ
 
 
 @contextmanager
-def _outside_any_repository() -> Iterator[None]:
+def _drop_repository_variables() -> Iterator[None]:
     """Drop git's repository variables from plumbum's copy of the environment, which Copier runs git and tasks with."""
     with local.env():
         local.env.clear()

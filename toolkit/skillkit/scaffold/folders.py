@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skillkit.base.errors import UsageError, did_you_mean
 from skillkit.base.tree import File, Tree
-from skillkit.scaffold.adopt import without_unused_additions
+from skillkit.scaffold.adopt import drop_unused_additions
 from skillkit.scaffold.attach.starters import add_starter
 from skillkit.scaffold.template import Template
 from skillkit.skill.cases import make_starter_cases
@@ -58,7 +58,7 @@ def make_folders_answer(template: Template, wanted: Collection[str]) -> dict[str
 
 def list_folders(tree: Tree) -> list[str]:
     """Return those of the optional folders that a skill has."""
-    return [folder for folder in FOLDERS if tree.below(folder)]
+    return [folder for folder in FOLDERS if tree.take_folder(folder)]
 
 
 def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Sequence[Tree]) -> FittedSkill:
@@ -67,26 +67,26 @@ def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Seq
     A file stays if the rest of the skill refers to it, since the skill would otherwise mention a missing file.
     """
     unwanted = [path for path in tree if (folder := path.partition("/")[0]) in FOLDERS and folder not in wanted]
-    tree = _without_unused(tree, unwanted)
+    tree = _drop_unused(tree, unwanted)
     warnings = [
         f"{folder}/ was kept, because the template's text refers to its files"
         for folder in list_folders(tree)
         if folder not in wanted
     ]
     for folder in wanted:
-        if tree.below(folder):
+        if tree.take_folder(folder):
             continue
         if folder in _STARTERS:
             tree = add_starter(tree, _STARTERS[folder], starters)
         else:
-            tree = tree.with_files({path: File.of(data) for path, data in make_starter_cases(name).items()})
+            tree = tree.with_files({path: File.from_bytes(data) for path, data in make_starter_cases(name).items()})
     return FittedSkill(tree, warnings)
 
 
-def _without_unused(tree: Tree, candidates: Collection[str]) -> Tree:
+def _drop_unused(tree: Tree, candidates: Collection[str]) -> Tree:
     """Return a skill without those of the `candidates` that nothing else in it refers to."""
     tree = tree.without(path for path in candidates if path.startswith("evals/"))
-    tree = without_unused_additions(tree, tree.without(candidates))
+    tree = drop_unused_additions(tree, tree.without(candidates))
     # That passes over `.gitkeep` and `__init__.py`, which are no reason to keep a folder.
     remaining = [path for path in candidates if path in tree]
     in_use = {path.partition("/")[0] for path in remaining if "/." not in path and not path.endswith("__init__.py")}

@@ -20,7 +20,7 @@ from bs4.dammit import EncodingDetector
 from markdownify import ATX, MarkdownConverter
 
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.text import UndecodableError, decode, one_line
+from skillkit.base.text import UndecodableError, collapse_to_line, decode
 from skillkit.skill.markdown import make_anchor
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -82,7 +82,7 @@ def convert_html(data: bytes, shown: str) -> ConvertedPage:
             _simplify_table(table)
         anchors = _point_fragments_at_headings(content)
         text = _Converter().convert_soup(content).translate(_LINE_BREAK_HINTS).strip().removesuffix("\n\n---")
-        if text and not content.find("h1") and soup.title and (title := one_line(soup.title.get_text())):
+        if text and not content.find("h1") and soup.title and (title := collapse_to_line(soup.title.get_text())):
             text = f"# {_escape_inline(title)}\n\n{text}"
     except RecursionError:
         message = f"{shown} nests its elements too deeply"
@@ -211,7 +211,7 @@ def _point_fragments_at_headings(content: Tag) -> dict[str, str]:
     for node in content.descendants:
         if isinstance(node, Tag):
             if node.name in _HEADINGS and node.find_parent(_CELLS) is None:
-                anchor = make_anchor(one_line(node.get_text().translate(_LINE_BREAK_HINTS)))
+                anchor = make_anchor(collapse_to_line(node.get_text().translate(_LINE_BREAK_HINTS)))
                 current = f"{anchor}-{repeats[anchor]}" if repeats[anchor] else anchor
                 repeats[anchor] += 1
             if str(node.get("href")).startswith("#"):
@@ -243,7 +243,7 @@ def _list_languages(tag: Tag) -> Iterator[str]:
 def _write_code_span(code: str) -> str:
     ticks = "`" * (max(map(len, re.findall("`+", code)), default=0) + 1)
     padding = " " if "`" in code else ""
-    return f"{ticks}{padding}{one_line(code)}{padding}{ticks}"
+    return f"{ticks}{padding}{collapse_to_line(code)}{padding}{ticks}"
 
 
 def _write_url(tag: Tag, attribute: str) -> str | None:
@@ -268,7 +268,7 @@ class _Converter(MarkdownConverter):
         return text if "_inline" in parent_tags else _BLOCK_MARKUP.sub(r"\\\g<0>", text)
 
     def convert_a(self, element: Tag, text: str, parent_tags: set[str]) -> str:
-        url, label = _write_url(element, "href"), one_line(text)
+        url, label = _write_url(element, "href"), collapse_to_line(text)
         if not (url and label) or "_noformat" in parent_tags or not parent_tags.isdisjoint(_HEADINGS):
             return text
         if "\n\n" in text.strip():  # A link can't hold blocks, so it follows them.
@@ -278,7 +278,7 @@ class _Converter(MarkdownConverter):
         return text.replace(text.strip(), f"<{url}>" if label == url and "://" in url else f"[{label}]({url})")
 
     def convert_img(self, element: Tag, text: str, parent_tags: set[str]) -> str:
-        url, label = _write_url(element, "src"), re.sub(r"[\[\]]", "", one_line(str(element.get("alt", ""))))
+        url, label = _write_url(element, "src"), re.sub(r"[\[\]]", "", collapse_to_line(str(element.get("alt", ""))))
         return f"![{label}]({url})" if url and parent_tags.isdisjoint(("_inline", "_noformat")) else label
 
     def convert_br(self, element: Tag, text: str, parent_tags: set[str]) -> str:
@@ -292,7 +292,7 @@ class _Converter(MarkdownConverter):
 
     def convert_summary(self, element: Tag, text: str, parent_tags: set[str]) -> str:
         is_plain_line = bool(text.strip()) and not re.search(r"\n\n|\*\*|^#", text.strip()) and "pre" not in parent_tags
-        return self.convert_div(element, f"**{one_line(text)}**" if is_plain_line else text, parent_tags)
+        return self.convert_div(element, f"**{collapse_to_line(text)}**" if is_plain_line else text, parent_tags)
 
     def convert_code(self, element: Tag, text: str, parent_tags: set[str]) -> str:
         if "_noformat" in parent_tags or not text.strip():
@@ -316,19 +316,19 @@ class _Converter(MarkdownConverter):
     def convert_dt(self, element: Tag, text: str, parent_tags: set[str]) -> str:
         """Write a term as a list item, which will hold its definition too. CommonMark has no definition lists."""
         is_signature = "sig" in element.get_attribute_list("class")
-        term = _write_code_span(element.get_text()) if is_signature else one_line(text)
+        term = _write_code_span(element.get_text()) if is_signature else collapse_to_line(text)
         return f" {term} " if "_inline" in parent_tags else f"\n- {term}\n"
 
     def convert_dd(self, element: Tag, text: str, parent_tags: set[str]) -> str:
         return f" {text.strip()} " if "_inline" in parent_tags else f"\n\n{textwrap.indent(text.strip(), '  ')}\n\n"
 
     def convert_td(self, element: Tag, text: str, parent_tags: set[str]) -> str:
-        return " " + one_line(text).replace("|", "\\|") + " |" * _read_span(element, "colspan")
+        return " " + collapse_to_line(text).replace("|", "\\|") + " |" * _read_span(element, "colspan")
 
     convert_th = convert_td
 
     def convert_tr(self, element: Tag, text: str, parent_tags: set[str]) -> str:
-        return f"| {one_line(text)}\n"
+        return f"| {collapse_to_line(text)}\n"
 
     def convert_table(self, element: Tag, text: str, parent_tags: set[str]) -> str:
         """Write a table's rows under a header that is as wide as the widest row, since Markdown drops extra cells."""

@@ -1,7 +1,7 @@
 """Making sure that a skill gets its name and description, whatever its template calls them.
 
 There are two steps. Before rendering, `find_roles` works out which questions stand for the name and the description,
-so that the template can use them anywhere. After rendering, `with_identity` corrects the frontmatter if it has to.
+so that the template can use them anywhere. After rendering, `set_identity` corrects the frontmatter if it has to.
 """
 
 import posixpath
@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from skillkit.base import yamltree
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.base.tree import File, Tree
 from skillkit.base.yamltree import Scalar, YamlError
 from skillkit.skill.document import SKILL_MD, Defect, Document, parse_document
@@ -71,28 +71,28 @@ def make_title(name: str) -> str:
     return name.replace("-", " ").capitalize()
 
 
-def with_identity(file: File, name: str, description: str | None) -> File:
+def set_identity(file: File, name: str, description: str | None) -> File:
     """Return a rendered SKILL.md in which the name, and the description if one is given, read back correctly.
 
     A template may add words around the description. If the file can't be corrected, it is returned as it is.
     """
     if description and not _has_description(parse_document(file), description):
-        file = _with_entry(file, "description", yamltree.quoted(description).replace("---", "--\\x2d"))
-    node = parse_document(file).node("name")
+        file = _set_key(file, "description", yamltree.quote_scalar(description).replace("---", "--\\x2d"))
+    node = parse_document(file).find_node("name")
     if not isinstance(node, Scalar) or (node.text, node.kind) != (name, "str"):
-        file = _with_entry(file, "name", yamltree.scalar(name))
+        file = _set_key(file, "name", yamltree.format_scalar(name))
     return file
 
 
 def _has_description(document: Document, description: str) -> bool:
-    node = document.node("description")
+    node = document.find_node("description")
     if not isinstance(node, Scalar):
         return False
     was_repaired = any(flaw.defect is Defect.SYNTAX and flaw.line == node.line for flaw in document.flaws)
-    return one_line(description) in one_line(node.text) and not was_repaired
+    return collapse_to_line(description) in collapse_to_line(node.text) and not was_repaired
 
 
-def _with_entry(file: File, key: str, written: str) -> File:
+def _set_key(file: File, key: str, written: str) -> File:
     """Return a SKILL.md with a key set to the YAML `written`, even if the key's old value made the YAML invalid."""
     document = parse_document(file)
     text = document.written

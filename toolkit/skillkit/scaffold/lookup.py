@@ -8,7 +8,7 @@ from pathlib import Path
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.hints import Command, Hint
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import File, Tree, abbreviate_pin
 from skillkit.base.volume import BadLinkError, EntryKind, Volume
@@ -72,7 +72,7 @@ class TemplateLookup:
             try:
                 templates[name] = self.find(name)
             except SkillkitError as error:
-                notice(f"the template {name} can't be used: {error.message}")
+                show_notice(f"the template {name} can't be used: {error.message}")
         return templates
 
     def find(self, word: str | None, *, base: Path | None = None) -> Template:
@@ -133,7 +133,7 @@ class TemplateLookup:
         root, storage = self._project.root, self._project.storage
         if self._project.is_global or not storage.is_folder(root / TEMPLATES_FOLDER):
             return []
-        names = storage.volume(root, self._fetcher.spool).entries(TEMPLATES_FOLDER)
+        names = storage.open_volume(root, self._fetcher.spool).list_entries(TEMPLATES_FOLDER)
         return [
             name
             for name in sorted(names)
@@ -154,10 +154,10 @@ class TemplateLookup:
 
     def _fetch(self, address: Address) -> Template:
         if address not in self._fetched:
-            fetched = self._fetcher.source(address).read_files(partial(_read_template, address.origin))
+            fetched = self._fetcher.make_source(address).read_files(partial(_read_template, address.origin))
             origin, tree = fetched.origin, fetched.tree
             if origin.kind is SourceKind.FOLDER and not origin.path and find_kind(tree) is TemplateKind.SKILL:
-                tree = _with_named_licence(tree, self._project.root / origin.location)
+                tree = _add_named_licence(tree, self._project.root / origin.location)
             self._fetched[address] = Template(
                 TemplateRef(origin=origin), tree, fetched.tag or abbreviate_pin(fetched.pin)
             )
@@ -170,16 +170,16 @@ def _read_template(origin: Origin, volume: Volume, folder: str) -> Tree:
         folder = volume.follow(folder)[0]
     except BadLinkError:
         return Tree()
-    entries = volume.entries(folder)
+    entries = volume.list_entries(folder)
     if not any(mark in entries for mark in TEMPLATE_MARKS):
         _refuse_standards(origin, volume, folder)
         folder = _find_only_template_below(origin, volume, folder)
     contents = read_folder(volume, folder, use_skillignore=False)
     for path, reason in contents.left_out.items():
         if reason in (Reason.ENVIRONMENT, Reason.PRIVATE_KEY):
-            notice(f"left out the template's {path} ({reason}), which no skill may hold")
+            show_notice(f"left out the template's {path} ({reason}), which no skill may hold")
     if find_kind(contents.tree) is TemplateKind.SKILL and origin.location != ".":
-        return _with_licence(contents.tree, volume, folder)
+        return _add_licence(contents.tree, volume, folder)
     return contents.tree
 
 
@@ -206,7 +206,7 @@ def _find_only_template_below(origin: Origin, volume: Volume, folder: str) -> st
 
 def _list_configured_templates(volume: Volume, folder: str, depth: int) -> Iterator[str]:
     """Yield the folders that have a configuration for Copier or Cookiecutter, except those inside a skill."""
-    entries = volume.entries(folder)
+    entries = volume.list_entries(folder)
     if any(name in entries for name in CONFIG_FILES):
         yield folder
     elif depth and not any(mark in entries for mark in TEMPLATE_MARKS):
@@ -217,40 +217,44 @@ def _list_configured_templates(volume: Volume, folder: str, depth: int) -> Itera
 
 def _refuse_standards(origin: Origin, volume: Volume, folder: str) -> None:
     """Raise if a folder holds standards, since `init` is the way to use those."""
-    entries = volume.entries(folder)
+    entries = volume.list_entries(folder)
     if entries.get(TEMPLATES_FOLDER) is not EntryKind.FOLDER:
         return
     templates = paths.join(folder, TEMPLATES_FOLDER)
-    for name, kind in sorted(volume.entries(templates).items()):
-        inside = volume.entries(f"{templates}/{name}") if kind is EntryKind.FOLDER and not name.startswith("_") else {}
+    for name, kind in sorted(volume.list_entries(templates).items()):
+        inside = (
+            volume.list_entries(f"{templates}/{name}") if kind is EntryKind.FOLDER and not name.startswith("_") else {}
+        )
         if any(mark in inside for mark in TEMPLATE_MARKS) and (POLICY_FILE in entries or len(entries) == 1):
             hint = Hint("adopt them with ", Command("init", "--standards", "SOURCE"), f", and use -t {name}")
             message = f"{origin} holds standards, and is not a template itself"
             raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_TEMPLATE)
 
 
-def _with_licence(skill: Tree, volume: Volume, folder: str) -> Tree:
+def _add_licence(skill: Tree, volume: Volume, folder: str) -> Tree:
     """Return a skill with the nearest licence file of its repository, if it has none of its own."""
     if any(_is_licence(path) for path in skill if "/" not in path):
         return skill
     for parent in sorted({*paths.parents(folder), ""}, key=len, reverse=True):
-        names = [name for name, kind in volume.entries(parent).items() if kind is EntryKind.FILE and _is_licence(name)]
+        names = [
+            name for name, kind in volume.list_entries(parent).items() if kind is EntryKind.FILE and _is_licence(name)
+        ]
         if names:
             return skill.with_files({name: volume.read(paths.join(parent, name)) for name in names})
     return skill
 
 
-def _with_named_licence(skill: Tree, folder: Path) -> Tree:
+def _add_named_licence(skill: Tree, folder: Path) -> Tree:
     """Return a skill with the licence file that its frontmatter names, from the nearest folder above that has it.
 
     This is for a download that was unpacked. No repository marks its top, so no other file can be taken for its own.
     """
-    words = (word.rstrip(".") for word in read_document(skill).words("license"))
+    words = (word.rstrip(".") for word in read_document(skill).get_words("license"))
     for name in (word for word in words if _is_licence(word) and "/" not in word and word not in skill):
         if path := next(
             (parent / name for parent in paths.real(folder).parents if os.path.isfile(parent / name)), None
         ):
-            return skill.with_files({name: File.of(path.read_bytes())})
+            return skill.with_files({name: File.from_bytes(path.read_bytes())})
     return skill
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from skillkit.base.errors import UsageError, find_closest_word
 from skillkit.base.frozen import frozen
-from skillkit.base.text import join_truncated, one_line
+from skillkit.base.text import collapse_to_line, join_truncated
 from skillkit.base.tree import Tree
 from skillkit.git.repository import Repository
 from skillkit.lint import engine
@@ -170,7 +170,7 @@ def _mark_borrowed_description(template: Template, name: str) -> dict[str, str]:
     if document.name == name:
         return {}
     text = f"TODO: rewrite this description, which was copied. {document.description or ''}"
-    return {"description": one_line(text, DESCRIPTION_CHARS)}
+    return {"description": collapse_to_line(text, DESCRIPTION_CHARS)}
 
 
 def _plan_skill(project: Project, draft: _SkillDraft) -> Plan:
@@ -192,7 +192,7 @@ def _plan_skill(project: Project, draft: _SkillDraft) -> Plan:
     if not is_copy:
         steps += write_file(project, record_path, records.dump_generated(draft.record))
     elif project.read(record_path) is not None:  # It is left from a skill of this name that was deleted by hand.
-        steps.append(Delete(record_path, Seen.now(record_path)))
+        steps.append(Delete(record_path, Seen.from_disk(record_path)))
     source = f"the skill {template.shown}" if is_copy else f"the template {template.shown}"
     detail = f"from {draft.original.shown} and {source}" if draft.original else f"from {source}"
     plan.add(Outcome(draft.id, Action.CREATED, shown, detail, after=tree), steps)

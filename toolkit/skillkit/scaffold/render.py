@@ -18,14 +18,14 @@ from skillkit.base import disk, paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.spool import Spool
-from skillkit.base.text import join_truncated, line_at, one_line
+from skillkit.base.text import collapse_to_line, find_line_number, join_truncated
 from skillkit.base.tree import HAS_EXEC_BITS, File, Tree
 from skillkit.base.volume import FolderVolume
 from skillkit.project.records import GenerationRecord
 from skillkit.scaffold.answers import GIVEN_BY_SKILLKIT, PLACEHOLDER_DESCRIPTION, make_plain, require_plain_text
-from skillkit.scaffold.identity import make_title, with_identity
+from skillkit.scaffold.identity import make_title, set_identity
 from skillkit.scaffold.questions import Interviewer
 from skillkit.scaffold.render_job import (
     RAW_HINT,
@@ -67,7 +67,7 @@ class MissingAnswerError(UsageError):
         self.questions = questions
 
         def describe(name: str) -> str:
-            text = one_line(str(template.questions.get(name, {}).get("help") or ""))
+            text = collapse_to_line(str(template.questions.get(name, {}).get("help") or ""))
             return f"{name} ({text})" if text else name
 
         def make_flag(name: str) -> str:
@@ -117,10 +117,10 @@ def render(
     supplied = [key for key in GIVEN_BY_SKILLKIT if key in job.data or key not in report.answers]
     answers = _select_answers_to_record(given, report, [*implied, *supplied], is_attended=interviewer is not None)
     folder = _find_skill_folder(output, template)
-    tree = output.below(folder) if folder else output
+    tree = output.take_folder(folder) if folder else output
     if earlier:
         tree = tree.with_files(_find_files_that_updates_keep(earlier.render, tree, folder, report))
-    tree = Tree({path: _with_exec_bit(path, file, template) for path, file in tree.items()})
+    tree = Tree({path: _restore_exec_bit(path, file, template) for path, file in tree.items()})
     description = next((answers[key] for key in template.description_questions if answers.get(key)), None)
     known = [*tree, *earlier.render] if earlier else list(tree)
     return Rendered(
@@ -174,7 +174,7 @@ def _select_answers_to_record(
     if not is_attended:
         for name in sorted(report.secrets - given.keys()):
             hint = f"give it with --data {name}=VALUE"
-            notice(Hint(f"the secret answer {name} is never recorded, so its default was used; ", hint))
+            show_notice(Hint(f"the secret answer {name} is never recorded, so its default was used; ", hint))
     unrecorded = {*left_out, *report.hidden, *report.secrets}
     answers = {key: make_plain(value) for key, value in {**given, **report.answers}.items() if key not in unrecorded}
     require_plain_text(answers)
@@ -192,7 +192,7 @@ def _run(template: Template, job: RenderJob) -> RenderReport:
 
     disk.write_tree(job.source, template.staged)
     try:
-        with _output_kept_apart(job):
+        with _divert_output(job):
             return run_engine(job)
     # Copier's own interrupt at a prompt is also an `Exception`, and the interviewer may raise skillkit's errors.
     except (KeyboardInterrupt, SkillkitError):
@@ -203,7 +203,7 @@ def _run(template: Template, job: RenderJob) -> RenderReport:
 
 
 @contextmanager
-def _output_kept_apart(job: RenderJob) -> Iterator[None]:
+def _divert_output(job: RenderJob) -> Iterator[None]:
     """Keep what tasks and hooks print off standard output, where it would break `--json`."""
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
@@ -260,9 +260,9 @@ def _find_files_that_updates_keep(before: Tree, after: Tree, folder: str, report
     }
 
 
-def _with_exec_bit(path: str, file: File, template: Template) -> File:
+def _restore_exec_bit(path: str, file: File, template: Template) -> File:
     """Return a file as executable if it should be. Wheels and zips lose exec bits, so a script's `#!` counts as one."""
-    is_script = path.startswith("scripts/") and file.head(2) == b"#!"
+    is_script = path.startswith("scripts/") and file.read_head(2) == b"#!"
     # The engines pass a template file's bit on through the disk, which on Windows can't hold it.
     was_executable = not HAS_EXEC_BITS and any(
         each.executable and f"/{source}".removesuffix(".jinja").endswith(f"/{path}")
@@ -279,9 +279,9 @@ def _correct_frontmatter(tree: Tree, template: Template, name: str, description:
     if SKILL_MD not in tree:
         raise _make_template_error(template, f"it makes no {SKILL_MD}")
     text = str(description).strip() if description else None
-    tree = tree.with_files({SKILL_MD: with_identity(tree[SKILL_MD], name, text)})
+    tree = tree.with_files({SKILL_MD: set_identity(tree[SKILL_MD], name, text)})
     if not read_document(tree).description:
-        tree = tree.with_files({SKILL_MD: with_identity(tree[SKILL_MD], name, PLACEHOLDER_DESCRIPTION)})
+        tree = tree.with_files({SKILL_MD: set_identity(tree[SKILL_MD], name, PLACEHOLDER_DESCRIPTION)})
     document = read_document(tree)
     if flaw := document.unreadable:
         raise _make_template_error(template, f"in the {SKILL_MD} that it makes, line {flaw.line}: {flaw.message}")
@@ -348,7 +348,7 @@ def _explain(error: Exception, template: Template, job: RenderJob) -> SkillkitEr
         # A parser's error has its bare reason in one of these attributes.
         reasons = (getattr(cause, attribute, None) for attribute in ("problem", "message", "msg"))
         reason = next((each for each in reasons if isinstance(each, str)), str(cause) or type(cause).__name__)
-        return one_line(reason.replace(f"{job.source}{os.sep}", ""), _MOST_ERROR_CHARS)
+        return collapse_to_line(reason.replace(f"{job.source}{os.sep}", ""), _MOST_ERROR_CHARS)
 
     question = job.current_question
     if isinstance(error, NeedsTrustError):
@@ -397,7 +397,7 @@ def _find_position(error: BaseException, template: Template, job: RenderJob) -> 
     for name, line in reversed(places):
         path = Path(os.path.normpath(start / name))
         if line and path.is_relative_to(job.source) and os.path.isfile(path):
-            return f"{paths.relative(path, job.source)}:{line}"
+            return f"{paths.make_relative(path, job.source)}:{line}"
     if job.current_file and isinstance(error, UnicodeDecodeError):
         return f"{job.current_file}:{len(error.object[: error.start + 1].splitlines())}"
     if job.current_file:
@@ -407,7 +407,7 @@ def _find_position(error: BaseException, template: Template, job: RenderJob) -> 
     text = template.staged[config].read().decode(errors="replace") if config in template.staged else ""
     if job.current_question:
         key = re.search(rf"""(?m)^{re.escape(job.current_question)}:|"{re.escape(job.current_question)}"\s*:""", text)
-        return f"{config}:{line_at(text, key.start())}" if key else f"{config}, in {job.current_question}"
+        return f"{config}:{find_line_number(text, key.start())}" if key else f"{config}, in {job.current_question}"
     if mark := getattr(error, "problem_mark", None):
         return f"{config}:{mark.line + 1}"
     return f"{config}:{error.lineno}" if isinstance(error, json.JSONDecodeError) else config

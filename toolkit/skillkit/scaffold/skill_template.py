@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from skillkit.base import yamltree
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.base.tree import File, Tree
 from skillkit.base.yamltree import YamlError
 from skillkit.project.installers import gh
@@ -65,7 +65,7 @@ _Blank = tuple[int, int, str]
 
 def make_template_files(skill: Tree, shown: str) -> Tree:
     """Return the files of a Copier template that renders `skill`. `shown` is the skill's folder, for messages."""
-    skill = _without_history(skill)
+    skill = _drop_history_keys(skill)
     document = read_document(skill)
     text, body_start = document.written, find_body_start(document)
     name_span, description_span = (find_entry(text, key, body_start) for key in ("name", "description"))
@@ -104,7 +104,7 @@ def make_template_files(skill: Tree, shown: str) -> Tree:
     files |= {path + suffix: skill[path].with_content(jinja.encode()) for path, jinja in rendered.items()}
     title = text[slice(*title_span)] if title_span else ""
     config = _make_config(document, title, suffix, "\r\n" if is_all_crlf else "\n")
-    return Tree(files).under(_FOLDER).with_files({"copier.yml": File.of(config.encode())})
+    return Tree(files).move_into(_FOLDER).with_files({"copier.yml": File.from_bytes(config.encode())})
 
 
 def find_old_name_mentions(skill: Tree, old_name: str) -> Iterator[str]:
@@ -117,12 +117,12 @@ def find_old_name_mentions(skill: Tree, old_name: str) -> Iterator[str]:
                     yield f"{path}:{number}"
 
 
-def _without_history(skill: Tree) -> Tree:
+def _drop_history_keys(skill: Tree) -> Tree:
     """Return a skill without the keys that would make a copy pass for the original: its old names, and gh's record."""
     if SKILL_MD not in skill:
         return skill
-    file = gh.without_record(skill[SKILL_MD])
-    if (document := parse_document(file)).node("metadata.renamed-from"):
+    file = gh.strip_record(skill[SKILL_MD])
+    if (document := parse_document(file)).find_node("metadata.renamed-from"):
         with suppress(YamlError):
             file = file.with_content(document.without_key(("metadata", "renamed-from")))
     return skill.with_files({SKILL_MD: file})
@@ -152,9 +152,9 @@ def _make_cases_template(file: File, name: str | None) -> str | None:
 
 
 def _make_config(document: Document, title: str, suffix: str, newline: str) -> str:
-    name, description = document.name or "", one_line(document.description or "")
+    name, description = document.name or "", collapse_to_line(document.description or "")
     values = {
-        "summary": one_line(description.partition(". ")[0].removesuffix("."), _SUMMARY_CHARS),
+        "summary": collapse_to_line(description.partition(". ")[0].removesuffix("."), _SUMMARY_CHARS),
         "newline": newline,
         "name": name,
         "title": title,
@@ -163,7 +163,7 @@ def _make_config(document: Document, title: str, suffix: str, newline: str) -> s
         "default_description": _escape(description),
     }
     config = _CONFIG.format(
-        folder=_FOLDER, suffix=suffix, **{key: yamltree.quoted(value) for key, value in values.items()}
+        folder=_FOLDER, suffix=suffix, **{key: yamltree.quote_scalar(value) for key, value in values.items()}
     )
     return config + (_TITLE_QUESTION if title else "")
 

@@ -12,7 +12,7 @@ from skillkit.base.tree import Tree
 from skillkit.base.volume import BadLinkError, Volume
 from skillkit.project import records
 from skillkit.project.policy import POLICY_FILE, Policy, parse_policy
-from skillkit.project.project import Project, policy_digest
+from skillkit.project.project import Project, hash_policy
 from skillkit.project.records import StandardsPin, TemplateRef
 from skillkit.scaffold.template import Template, list_built_in_names, read_folder, split_into_templates
 from skillkit.sources.address import Address
@@ -33,7 +33,7 @@ class Standards:
 
     @property
     def templates(self) -> dict[str, Template]:
-        trees = split_into_templates(self.tree.below(TEMPLATES_FOLDER))
+        trees = split_into_templates(self.tree.take_folder(TEMPLATES_FOLDER))
         return {
             name: Template(TemplateRef(name, from_standards=True), tree, self.pin.version)
             for name, tree in trees.items()
@@ -44,14 +44,14 @@ def fetch_newest_standards(
     project: Project, fetcher: Fetcher, address: Address, version_range: str | None
 ) -> Standards:
     """Fetch and validate the newest standards in a range. Their pin's `requested` is the source for the settings."""
-    fetched = fetcher.source(address).read_files(_read_standards, version_range)
+    fetched = fetcher.make_source(address).read_files(_read_standards, version_range)
     if not fetched.tree:
         message = f"{fetched.origin} has no {POLICY_FILE} and no {TEMPLATES_FOLDER}/, so it holds no standards"
         raise SkillkitError(message, Hint(Command("template", "new", "DIR"), " makes a standards repository"))
     fetcher.cache.put(fetched.tree)
     pin = StandardsPin(fetched.address, fetched.origin, fetched.pin, fetched.tree.digest, "", fetched.tag)
     standards = _parse_standards(pin, fetched.tree)
-    return replace(standards, pin=replace(pin, policy=policy_digest(_make_policy_copy(fetched.tree))))
+    return replace(standards, pin=replace(pin, policy=hash_policy(_make_policy_copy(fetched.tree))))
 
 
 def fetch_standards(project: Project, fetcher: Fetcher) -> Standards | None:
@@ -97,13 +97,13 @@ def _make_policy_copy(tree: Tree) -> bytes:
 
 def _read_standards(volume: Volume, folder: str) -> Tree:
     """Return the templates and the policy in a folder. Raise if the policy is there under a misspelt name."""
-    templates = read_folder(volume, paths.join(folder, TEMPLATES_FOLDER)).tree.under(TEMPLATES_FOLDER)
+    templates = read_folder(volume, paths.join(folder, TEMPLATES_FOLDER)).tree.move_into(TEMPLATES_FOLDER)
     try:
         policy = volume.read(volume.follow(paths.join(folder, POLICY_FILE))[0]).with_executable(False)
     except BadLinkError:
         if not templates:
             return templates
-        for name in volume.entries(folder):
+        for name in volume.list_entries(folder):
             if name.lower() in ("policy.yml", POLICY_FILE):
                 raise SkillkitError(f"the standards have {name}, which is not read", f"name it {POLICY_FILE}") from None
         return templates

@@ -16,7 +16,7 @@ from skillkit.base.about import __version__
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.frozen import frozen
 from skillkit.base.spool import Spool
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.base.tree import File, Tree
 from skillkit.base.volume import BadLinkError, FolderVolume, Volume
 from skillkit.project.records import GenerationRecord, TemplateRef
@@ -91,9 +91,9 @@ class Template:
     def description(self) -> str:
         """One line about the template, for a list."""
         if self.kind is TemplateKind.SKILL:
-            return one_line(read_document(self.tree).description or "", _SUMMARY_CHARS)
+            return collapse_to_line(read_document(self.tree).description or "", _SUMMARY_CHARS)
         read_config = _read_cookiecutter_file if self.kind is TemplateKind.COOKIECUTTER else _read_copier_config
-        return one_line(str(read_config(self.tree).get("_description") or ""))
+        return collapse_to_line(str(read_config(self.tree).get("_description") or ""))
 
     @cached_property
     def roles(self) -> Roles:
@@ -114,7 +114,7 @@ class Template:
         found = next(filter(None, map(_INCLUDES_BASE.search, configs)), None)
         if found is None:
             return None
-        has_own_base = bool(self.tree.below(BASE_FOLDER))
+        has_own_base = bool(self.tree.take_folder(BASE_FOLDER))
         return found[1].decode() if found[1] and not has_own_base else DEFAULT
 
     @cached_property
@@ -139,21 +139,21 @@ class Template:
             return make_template_files(self.tree, self.shown)
         tree = self._add_base()
         shared = read_shared_files().without(tree)
-        return tree.with_files({path: file for path, file in shared.items() if _mentions(tree, path)})
+        return tree.with_files({path: file for path, file in shared.items() if _is_mentioned(tree, path)})
 
     def _add_base(self) -> Tree:
         """Return the template's files, with the built-in template as `_base/` if they mention that folder."""
-        if self.tree.below(BASE_FOLDER) or not _mentions(self.tree, f"{BASE_FOLDER}/"):
+        if self.tree.take_folder(BASE_FOLDER) or not _is_mentioned(self.tree, f"{BASE_FOLDER}/"):
             return self.tree
         base = self._base
-        files = dict(base.under(BASE_FOLDER))
+        files = dict(base.move_into(BASE_FOLDER))
         named_folder = f"{BASE_FOLDER}/{self.extends or DEFAULT}"
-        if _mentions(self.tree, f"{named_folder}/"):
-            files |= base.under(named_folder)
+        if _is_mentioned(self.tree, f"{named_folder}/"):
+            files |= base.move_into(named_folder)
         if self.extends:
             folder = str(_read_copier_config(self.tree).get("_subdirectory") or _OUTPUT_FOLDER).strip("/")
             own = {path.removesuffix(".jinja") for path in self.tree}
-            inherited = base.below(_OUTPUT_FOLDER).under(folder)
+            inherited = base.take_folder(_OUTPUT_FOLDER).move_into(folder)
             files |= {path: file for path, file in inherited.items() if path.removesuffix(".jinja") not in own}
         return self.tree.with_files(files)
 
@@ -176,13 +176,13 @@ class Template:
             hint = did_you_mean(name, known, f"use one of {', '.join(known)}")
             raise SkillkitError(message, hint, code=ErrorCode.TEMPLATE)
         # Later editions need the built-in questions, and lack a script that older templates refer to.
-        if self.is_first_edition or not self.extends or _mentions(self.tree, _ONLY_IN_FIRST_EDITION):
+        if self.is_first_edition or not self.extends or _is_mentioned(self.tree, _ONLY_IN_FIRST_EDITION):
             return _read_first_edition(name)
         return load_built_in(name).tree
 
 
-def _mentions(tree: Tree, text: str) -> bool:
-    return any(text.encode() in file.head(65536) for file in tree.values())
+def _is_mentioned(tree: Tree, text: str) -> bool:
+    return any(text.encode() in file.read_head(65536) for file in tree.values())
 
 
 def find_kind(tree: Tree) -> TemplateKind:
@@ -256,7 +256,7 @@ def read_folder(volume: Volume, folder: str, *, use_skillignore: bool = True) ->
 def split_into_templates(folder: Tree) -> dict[str, Tree]:
     """Return the files of each template in a `templates/` folder, by the template's name."""
     names = sorted({path.partition("/")[0] for path in folder if "/" in path})
-    return {name: folder.below(name) for name in names if not name.startswith((".", "_"))}
+    return {name: folder.take_folder(name) for name in names if not name.startswith((".", "_"))}
 
 
 def _find_built_in_folder() -> Path:
@@ -282,7 +282,7 @@ def _read_first_edition(name: str) -> Tree:
 @cache
 def read_shared_files() -> Tree:
     """Return the files that built-in templates include, by their paths from a template's root."""
-    folders = (read_shipped_files(_find_built_in_folder() / name).under(name) for name in _SHARED_FOLDERS)
+    folders = (read_shipped_files(_find_built_in_folder() / name).move_into(name) for name in _SHARED_FOLDERS)
     return Tree({path: file for folder in folders for path, file in folder.items()})
 
 

@@ -34,7 +34,7 @@ def select_sides(record: GenerationRecord, rendered: Rendered, ours: Contents) -
     rewritten = [
         path
         for path in record.render.keys() & rendered.tree.keys() & ours.tree.keys()
-        if is_shipped_starter(rendered.tree[path]) and not record.render[path].hash.same_content(ours.tree[path])
+        if is_shipped_starter(rendered.tree[path]) and not record.render[path].hash.has_same_content(ours.tree[path])
     ]
     base, theirs = record.render.without(rendered.skip_if_exists), rendered.tree.without(existing)
     return Renders(base.without(rewritten), theirs.without(rewritten))
@@ -64,7 +64,7 @@ def merge_renders(renders: Renders, ours: Contents, choices: Choices, *, shown: 
         [path for path in renders.theirs if path not in deleted or _find_obstacle(ours, path)]
     )
     grown = result.tree.with_files(adopt.select_newly_mentioned(absent, ours.tree, result.tree))
-    return result if result.conflicts else result._replace(tree=adopt.without_unused_additions(grown, ours.tree))
+    return result if result.conflicts else result._replace(tree=adopt.drop_unused_additions(grown, ours.tree))
 
 
 def _carry_over_new_name(base: Tree, ours: Tree, theirs: Tree) -> tuple[Tree, Tree]:

@@ -45,8 +45,8 @@ def create_template_from_skill(
     place = f"{TEMPLATES_FOLDER}/{name}"
     _require_absent(folder, shown, [place], "move that template away, or choose another folder")
     if not access.read_only:
-        _write(project, folder, files.under(place))
-    return NewTemplate(name, files.under(place))
+        _write(project, folder, files.move_into(place))
+    return NewTemplate(name, files.move_into(place))
 
 
 def _require_absent(folder: Path, shown: str, places: Iterable[str], hint: str) -> None:

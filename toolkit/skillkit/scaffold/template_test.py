@@ -7,7 +7,7 @@ from typing import Any
 from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding
-from skillkit.base.progress import notice, track
+from skillkit.base.progress import show_notice, track
 from skillkit.lint import engine
 from skillkit.lint.checker import select_errors
 from skillkit.lint.subject import Context, Subject
@@ -45,7 +45,7 @@ class TestResult:
 
 def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, trust: bool = False) -> list[TestResult]:
     """Try each template in `folder`, which is a standards repository as it is on disk, or a single template."""
-    path, fetcher = paths.real(project.path(folder)), Fetcher(project, SourceAccess(read_only=True))
+    path, fetcher = paths.real(project.resolve_typed_path(folder)), Fetcher(project, SourceAccess(read_only=True))
     address = make_folder_address(path, project)
     if any((path / mark).is_file() for mark in TEMPLATE_MARKS):
         templates, policies = (
@@ -74,7 +74,7 @@ def _test(
     except SkillkitError as error:
         return TestResult(name, label, error=error)
     for warning in () if is_awkward else rendered.warnings:
-        notice(warning)
+        show_notice(warning)
     # A template that was written for skillkit should need no correction, so that Copier alone can render it too.
     is_for_skillkit = template.kind is TemplateKind.COPIER and template.roles.names <= {"name"}
     tree = rendered.uncorrected if is_for_skillkit else rendered.tree

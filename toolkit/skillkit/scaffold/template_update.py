@@ -10,7 +10,7 @@ from skillkit.base.diff import drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
-from skillkit.base.progress import notice, track
+from skillkit.base.progress import show_notice, track
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
 from skillkit.git.sparse import NOT_CHECKED_OUT
@@ -250,7 +250,7 @@ class TemplatePlanner:
         """
         from skillkit.scaffold import adopt
 
-        document = skill.document()
+        document = skill.read_document()
         if flaw := document.unreadable:
             raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
         # A question that is new may have its answer in the frontmatter already, written there by hand.
@@ -353,7 +353,7 @@ def render_in_project(
     except MissingAnswerError:
         if request.interviewer is None:
             raise
-    notice(f"the template {template.ref} needs answers for {shown}")
+    show_notice(f"the template {template.ref} needs answers for {shown}")
     with_default = (name for name, details in template.questions.items() if "default" in details)
     return run(interviewer=_MissingAnswersOnly(request.interviewer, {*with_default, *suggestions, *remembered}))
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from skillkit.base import jsonfile
 from skillkit.base.frozen import frozen
-from skillkit.base.text import UndecodableError, decode, line_at
+from skillkit.base.text import UndecodableError, decode, find_line_number
 from skillkit.skill import ids
 
 CASES_FILE = "evals/eval_queries.json"
@@ -119,7 +119,7 @@ def read_entries(path: str, data: bytes, *, prompt_word: str = "query", shape: s
         fields = entry if isinstance(entry, dict) else {}
         prompt = next((fields[key] for key in _QUERY_KEYS if key in fields), None)
         position = _find_end_of_query(prompt, text, position)
-        line = line_at(text, position)
+        line = find_line_number(text, position)
         if not isinstance(prompt, str) or not prompt.strip():
             raise CasesError(path, line, f"case {number} has no {prompt_word}", shape)
         if any("\ud800" <= character <= "\udfff" for character in prompt):
@@ -129,7 +129,7 @@ def read_entries(path: str, data: bytes, *, prompt_word: str = "query", shape: s
 
 def _parse_list(path: str, text: str, shape: str) -> list[Any]:
     try:
-        document = json.loads(text, object_pairs_hook=jsonfile.without_repeats)
+        document = json.loads(text, object_pairs_hook=jsonfile.refuse_repeated_keys)
     except json.JSONDecodeError as error:
         hint = "correct it; JSON has no comments, and no comma after a last item"
         raise CasesError(path, error.lineno, f"the cases are not valid JSON ({error.msg})", hint) from None

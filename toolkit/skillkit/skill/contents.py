@@ -99,7 +99,7 @@ class _ContentsReader:
         that led here, so that a symlink to one of them is recognised as a loop.
         """
         limits.check_depth(folder + "/")
-        entries = self._volume.entries(real_folder)
+        entries = self._volume.list_entries(real_folder)
         if folder and folder not in self._include and (not entries or "pyvenv.cfg" in entries):
             self.left_out[folder] = Reason.CACHE if entries else Reason.EMPTY
             return
@@ -181,7 +181,7 @@ class _ContentsReader:
         if reason := next(filter(None, map(find_reason_by_name, target.split("/"))), None):
             return reason
         is_inside = paths.is_within(target, self._folder)
-        if is_inside and self._is_git_ignored(target, paths.between(self._folder, target), kind):
+        if is_inside and self._is_git_ignored(target, paths.find_path_between(self._folder, target), kind):
             return Reason.GIT_IGNORED
         return None
 

@@ -42,4 +42,4 @@ def estimate_tokens(characters: int) -> int:
 
 def count_characters(file: File) -> int:
     """Count a file's characters. A binary file counts as none, since an agent uses it without reading it."""
-    return 0 if file.is_binary else sum(map(len, codecs.iterdecode(file.chunks(), "utf-8", "replace")))
+    return 0 if file.is_binary else sum(map(len, codecs.iterdecode(file.read_chunks(), "utf-8", "replace")))

@@ -72,7 +72,7 @@ def discover_inside(volume: Volume, outer: FoundSkill) -> list[FoundSkill]:
     Symlinks are not followed. A folder that can't be searched is passed over, since reading `outer` reports it.
     """
     search = _SkillSearch(volume, skipped={})
-    for name, kind in sorted(volume.entries(outer.real_folder).items()):
+    for name, kind in sorted(volume.list_entries(outer.real_folder).items()):
         if kind is EntryKind.FOLDER and name not in _NEVER_SEARCHED and name not in _BESIDE_A_ROOT_SKILL:
             with suppress(PermissionError, LimitError):
                 search.begin(paths.join(outer.folder, name), root_may_hold_skills=False)
@@ -130,7 +130,7 @@ class _SkillSearch:
         first = len(self.skills)
         self._walk(start, real)
         if root_may_hold_skills and len(self.skills) > first and self.skills[first].folder == start:
-            for name, kind in sorted(self._volume.entries(real).items()):
+            for name, kind in sorted(self._volume.list_entries(real).items()):
                 if name in _BESIDE_A_ROOT_SKILL and kind is EntryKind.FOLDER:
                     self._walk(paths.join(start, name), paths.join(real, name))
             others = [found.folder.removeprefix(start).lstrip("/") for found in self.skills[first + 1 :]]
@@ -172,7 +172,7 @@ class _SkillSearch:
 
     def _visit(self, folder: str, real: str, *, is_start: bool) -> list[tuple[str, str]]:
         """Record the skill in a folder. If the folder is not a skill, return the folders to search next."""
-        entries = self._volume.entries(real)
+        entries = self._volume.list_entries(real)
         if COPY_MARKER in entries and not is_start and not folder.startswith(_NEVER_COPIED_INTO):
             return []
         if entries.get(SKILL_MD) in (EntryKind.FILE, EntryKind.LINK):
@@ -197,5 +197,5 @@ class _SkillSearch:
         """Return whether a file is a misnamed SKILL.md, rather than an ordinary page such as docs/skills.md."""
         if name.lower() == "skill.md" and "skills/" in folder:
             return True
-        head = self._volume.read(paths.join(real, name)).head(4096)
+        head = self._volume.read(paths.join(real, name)).read_head(4096)
         return head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"---") and b"\nname:" in head

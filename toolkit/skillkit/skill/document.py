@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skillkit.base import limits, yamltree
 from skillkit.base.errors import SkillkitError
 from skillkit.base.frozen import frozen
-from skillkit.base.text import Encoding, UndecodableError, decode, line_at, split_lines
+from skillkit.base.text import Encoding, UndecodableError, decode, find_line_number, split_lines
 from skillkit.base.tree import File, Tree
 from skillkit.base.yamltree import Items, Node, Scalar, Table
 
@@ -78,11 +78,11 @@ class Document:
 
     @property
     def requires(self) -> tuple[str, ...]:
-        return self.words("metadata.requires-skills")
+        return self.get_words("metadata.requires-skills")
 
     @property
     def keywords(self) -> tuple[str, ...]:
-        return self.words("metadata.keywords") + self.words("metadata.tags")
+        return self.get_words("metadata.keywords") + self.get_words("metadata.tags")
 
     @property
     def deprecated(self) -> str | None:
@@ -95,13 +95,13 @@ class Document:
     @property
     def renamed_from(self) -> tuple[str, ...]:
         """The names that the skill had before. If an id was written, only its name counts."""
-        names = (word.rpartition("/")[2] for word in self.words("metadata.renamed-from"))
+        names = (word.rpartition("/")[2] for word in self.get_words("metadata.renamed-from"))
         return tuple(name for name in dict.fromkeys(names) if name != self.name)
 
     @property
     def replaced_by(self) -> str | None:
         """The name of the skill to use in place of this one."""
-        return next((word.rpartition("/")[2] for word in self.words("metadata.replaced-by")), None)
+        return next((word.rpartition("/")[2] for word in self.get_words("metadata.replaced-by")), None)
 
     @property
     def is_internal(self) -> bool:
@@ -124,7 +124,7 @@ class Document:
         head = self.text[: self.body_start]
         return Document(head, head, self.encoding, self.front, self.front_start, self.front_end, len(head), self.flaws)
 
-    def node(self, key: str) -> Node | None:
+    def find_node(self, key: str) -> Node | None:
         """Return the YAML node at a key such as `name` or `metadata.version`, or None if the key is absent."""
         head, _, rest = key.partition(".")
         node = self.front.get(head) if self.front else None
@@ -134,22 +134,22 @@ class Document:
 
     def value(self, key: str) -> str | None:
         """Return a key's value as text, whatever type YAML would give it. Return None if it is absent or empty."""
-        node = self.node(key)
+        node = self.find_node(key)
         if not isinstance(node, Scalar) or (node.plain and node.text == "~"):
             return None
         return node.text.strip() or None
 
-    def words(self, key: str) -> tuple[str, ...]:
+    def get_words(self, key: str) -> tuple[str, ...]:
         """Return the items of a key's list. A single value is split at its spaces and commas."""
-        node = self.node(key)
+        node = self.find_node(key)
         if isinstance(node, Items):
             return tuple(item.text for item in node.items if isinstance(item, Scalar))
         return tuple((self.value(key) or "").replace(",", " ").split())
 
     def find_line(self, key: str) -> int:
         """Return the line of a key. For a missing key, return the line of its parent, or of the opening `---`."""
-        node = self.node(key) or self.node(key.partition(".")[0])
-        return node.line if node else line_at(self.text, max(self.front_start - 1, 0))
+        node = self.find_node(key) or self.find_node(key.partition(".")[0])
+        return node.line if node else find_line_number(self.text, max(self.front_start - 1, 0))
 
     def with_scalar(self, node: Scalar, written: str) -> bytes:
         """Return the file with one value replaced by the YAML `written`, and every other byte as it was."""
@@ -184,7 +184,7 @@ class Document:
         kept = _count_common_lines(before[start:][::-1], after[start:][::-1])
         saved[start : len(before) - kept] = after[start : len(after) - kept]
         edited, repaired = "".join(saved), head + self.text[self.front_end :]
-        if edited != repaired and parse_document(File.of(edited.encode())).text != repaired:
+        if edited != repaired and parse_document(File.from_bytes(edited.encode())).text != repaired:
             edited = repaired  # The edit changed only some lines of a repaired value, so the others need it too.
         return self.encoding.encode(edited)
 
@@ -243,7 +243,7 @@ def _read_frontmatter(text: str, encoding: Encoding, flaws: list[Flaw]) -> Docum
         hint = "start it with a line of ---, then name: and description:, then another line of ---"
         document = Document(text, text, encoding, flaws=tuple(flaws))
         return _add_fatal_flaw(
-            document, Defect.NO_FRONTMATTER, line_at(text, opening.start(1)) if opening else 1, message, hint
+            document, Defect.NO_FRONTMATTER, find_line_number(text, opening.start(1)) if opening else 1, message, hint
         )
     if opening.start(1):
         message = "blank lines come before the frontmatter, so some agents miss it"
@@ -287,7 +287,7 @@ def _repair_frontmatter(document: Document) -> Document | None:
 
     text, start, end = document.text, document.front_start, document.front_end
     frontmatter, repairs = repair(text[start:end])
-    first_line, growth = line_at(text, start), len(frontmatter) - (end - start)
+    first_line, growth = find_line_number(text, start), len(frontmatter) - (end - start)
     flaws = [
         Flaw(Defect.SYNTAX, first_line + line, why, "strict YAML readers drop this skill") for line, why in repairs
     ]
@@ -308,14 +308,14 @@ def _add_fatal_flaw(document: Document, defect: Defect, line: int, message: str,
     return replace(document, flaws=(*document.flaws, Flaw(defect, line, message, hint, fatal=True)))
 
 
-def with_name(tree: Tree, name: str) -> Tree:
+def set_name(tree: Tree, name: str) -> Tree:
     """Return a skill's files with another `name` in the frontmatter, and every other byte as it was."""
     document = read_document(tree)
-    node = document.node("name")
+    node = document.find_node("name")
     if isinstance(node, Scalar) and node.text == name:
         return tree
     if isinstance(node, Scalar) and node.text:
-        file = tree[SKILL_MD].with_content(document.with_scalar(node, yamltree.scalar(name)))
+        file = tree[SKILL_MD].with_content(document.with_scalar(node, yamltree.format_scalar(name)))
         renamed = parse_document(file)
         if (renamed.name, renamed.description) == (name, document.description):
             return tree.with_files({SKILL_MD: file})

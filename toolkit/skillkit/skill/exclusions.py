@@ -59,8 +59,8 @@ def find_reason_by_name(name: str) -> Reason | None:
 
 def is_private_key(file: File) -> bool:
     """Return whether the whole file is a private key, whatever its name. The linter finds keys inside other text."""
-    return b"-----".startswith(file.head(64).lstrip()[:5]) and re.match(_KEY_FILE, file.head(512)) is not None
+    return b"-----".startswith(file.read_head(64).lstrip()[:5]) and re.match(_KEY_FILE, file.read_head(512)) is not None
 
 
 def is_lfs_pointer(file: File) -> bool:
-    return file.size < 1024 and file.head(64).startswith(b"version https://git-lfs.github.com/spec/")
+    return file.size < 1024 and file.read_head(64).startswith(b"version https://git-lfs.github.com/spec/")

@@ -46,13 +46,13 @@ def dump_export_record(record: ExportRecord) -> bytes:
             "manifests": jsonfile.hashes_to_json(record.manifests),
             "skills": {folder: jsonfile.hashes_to_json(files) for folder, files in record.skills.items()},
         }
-        | jsonfile.without_empty({"first-sources": first_sources})
+        | jsonfile.drop_empty({"first-sources": first_sources})
     )
 
 
 def parse_export_record(data: bytes, shown: str) -> ExportRecord:
     hint = "restore the exported files from git, or delete them together with this file; then export again"
-    with jsonfile.reading(data, shown, version=FORMAT_VERSION, hint=hint) as document:
+    with jsonfile.read_versioned(data, shown, version=FORMAT_VERSION, hint=hint) as document:
         name = expect(document.get("name"), str, "name")
         if not ids.is_valid_name(name):
             raise ValueError(f"{name!r} is not a valid name")
@@ -73,7 +73,7 @@ def parse_export_records(data: bytes, shown: str) -> list[ExportRecord]:
 
 
 def _validate_skill_folder(path: str) -> str:
-    if not re.fullmatch(_SKILL_FOLDER, jsonfile.safe_path(path)):
+    if not re.fullmatch(_SKILL_FOLDER, jsonfile.read_safe_path(path)):
         raise ValueError(f"{path!r} is not a place where an export puts a skill")
     return path
 
@@ -102,7 +102,7 @@ def _list_possible_roots(parent: str) -> Iterator[str]:
 def _list_recorded_skills(volume: Volume, folder: str) -> Collection[str]:
     # If the record can't be read, its skills count as ordinary ones here. `export` reports the damage.
     with suppress(OSError, SkillkitError):
-        if volume.entries(folder).get(EXPORT_RECORD) is EntryKind.FILE:
+        if volume.list_entries(folder).get(EXPORT_RECORD) is EntryKind.FILE:
             path = paths.join(folder, EXPORT_RECORD)
             records = parse_export_records(volume.read(path).read(), path)
             return {place for record in records for place in record.skills}

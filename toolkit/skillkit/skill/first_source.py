@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from skillkit.base import jsonfile
-from skillkit.base.jsonfile import expect, optional
-from skillkit.base.tree import short_pin
+from skillkit.base.jsonfile import expect, read_optional_text
+from skillkit.base.tree import shorten_pin
 
 
 class FirstSource(NamedTuple):
@@ -23,12 +23,12 @@ class FirstSource(NamedTuple):
     is_patched: bool = False
 
     def __str__(self) -> str:
-        revision = f"{self.tag} ({short_pin(self.pin)})" if self.tag else short_pin(self.pin)
+        revision = f"{self.tag} ({shorten_pin(self.pin)})" if self.tag else shorten_pin(self.pin)
         return f"{self.location} at {revision}" + (", patched" if self.is_patched else "")
 
     def to_json(self) -> dict[str, Any]:
         source = {"type": self.kind, "location": self.location, "folder": self.folder}
-        return jsonfile.without_empty(source | {"pin": self.pin, "tag": self.tag, "patched": self.is_patched})
+        return jsonfile.drop_empty(source | {"pin": self.pin, "tag": self.tag, "patched": self.is_patched})
 
     @classmethod
     def from_json(cls, value: object) -> "FirstSource":
@@ -37,7 +37,7 @@ class FirstSource(NamedTuple):
             kind=expect(raw.get("type"), str, "a first source's type"),
             location=expect(raw.get("location"), str, "a first source's location"),
             pin=expect(raw.get("pin"), str, "a first source's pin"),
-            folder=optional(raw, "folder") or "",
-            tag=optional(raw, "tag"),
+            folder=read_optional_text(raw, "folder") or "",
+            tag=read_optional_text(raw, "tag"),
             is_patched=raw.get("patched") is True,
         )

@@ -25,7 +25,7 @@ class SkillIgnore:
 
     def __init__(self, volume: Volume, path: str) -> None:
         try:
-            lines = decode(volume.read(volume.follow(path)[0]).head(limits.MIB))[0].splitlines()
+            lines = decode(volume.read(volume.follow(path)[0]).read_head(limits.MIB))[0].splitlines()
             self._spec = _compile(lines)
         except UndecodableError as error:
             raise SkillkitError(f"{path}:{error.line}: {error}", error.hint) from None
@@ -55,7 +55,7 @@ class GitIgnorePatterns:
 
     def add(self, folder: str, real_path: str) -> None:
         """Read the `.gitignore` of one folder. As in git, a malformed line matches nothing."""
-        data = self._volume.read(real_path).head(limits.MIB)
+        data = self._volume.read(real_path).read_head(limits.MIB)
         try:
             text = decode(data)[0]
         except UndecodableError:
@@ -94,11 +94,11 @@ class GitIgnores(GitIgnorePatterns):
         folders = (folder + "/" for folder in paths.parents(path.removesuffix("/")))
         if not any(map(self.matches, (path, *folders))) or path.removesuffix("/") in self._locked_paths:
             return False
-        return not working_tree.is_tracked(self._volume.on_disk(real_path))
+        return not working_tree.is_tracked(self._volume.locate(real_path))
 
     @cached_property
     def _locked_paths(self) -> Collection[str]:
-        files = _read_locked_files(self._volume.on_disk(self._folder))
+        files = _read_locked_files(self._volume.locate(self._folder))
         return {*files, *paths.list_parent_folders(files)}
 
 

@@ -45,7 +45,7 @@ def identify_outside_licence(written: str | None, tree: Tree, volume: Volume, fo
         return None
     for parent in (*paths.parents(folder), ""):
         with suppress(LimitError, PermissionError):
-            for entry, kind in volume.entries(parent).items():
+            for entry, kind in volume.list_entries(parent).items():
                 if kind is EntryKind.FILE and paths.is_same_name(entry, posixpath.basename(name)):
                     return _identify_file(volume.read(paths.join(parent, entry)))
     return None

@@ -18,7 +18,7 @@ from urllib.parse import quote, unquote
 
 from skillkit.base import limits, paths
 from skillkit.base.frozen import frozen
-from skillkit.base.text import line_at, split_lines
+from skillkit.base.text import find_line_number, split_lines
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -63,13 +63,13 @@ class Link(NamedTuple):
     def is_absolute(self) -> bool:
         return re.match(_ABSOLUTE, self.written) is not None
 
-    def target(self, folder: str) -> str:
+    def resolve_target(self, folder: str) -> str:
         """Return the path that the link leads to from a file in `folder`."""
         return posixpath.normpath(posixpath.join(folder, self.path))
 
-    def redirected(self, target: str, folder: str) -> tuple[int, int, str]:
+    def redirect(self, target: str, folder: str) -> tuple[int, int, str]:
         """Return the edit (start, end, new text) that makes the link lead to `target` from a file in `folder`."""
-        path = paths.between(folder, target) + ("/" if self.written.endswith("/") else "")
+        path = paths.find_path_between(folder, target) + ("/" if self.written.endswith("/") else "")
         return self.start, self.end, re.sub(r"[ ()%#?]", lambda unsafe: quote(unsafe[0]), path)
 
 
@@ -113,8 +113,8 @@ class Markdown:
         self.start = start
         self._is_prose: dict[Link, bool] = {}
 
-    def line_at(self, offset: int) -> int:
-        return line_at(self.text, offset)
+    def find_line_number(self, offset: int) -> int:
+        return find_line_number(self.text, offset)
 
     @cached_property
     def links(self) -> list[Link]:
@@ -141,7 +141,7 @@ class Markdown:
         return self._is_prose[link]
 
     def _renders_as_link(self, link: Link) -> bool:
-        if self.in_code(link.start):
+        if self.is_in_code(link.start):
             return False
         before = self.text[max(link.start - 2000, 0) : link.start].rstrip("< \n")
         if not before.endswith("]("):
@@ -157,18 +157,18 @@ class Markdown:
                 return bool(bracket == "[")
         return False
 
-    def in_code(self, offset: int) -> bool:
+    def is_in_code(self, offset: int) -> bool:
         """Return whether `offset` is in a code block, a code span or an HTML comment."""
         return _covers(self._code_blocks, offset) or _covers(self._code_spans, offset)
 
-    def in_code_block(self, offset: int) -> bool:
+    def is_in_code_block(self, offset: int) -> bool:
         return _covers(self._code_blocks, offset)
 
     @cached_property
     def sections(self) -> list[Section]:
         sections = []
         next_start = dict.fromkeys(range(1, 7), len(self.text))
-        line, counted_from = self.line_at(len(self.text)), len(self.text)
+        line, counted_from = self.find_line_number(len(self.text)), len(self.text)
         for heading in reversed([block for block in self._blocks if block.level]):
             level, start = heading.level, heading.start
             line, counted_from = line - self.text.count("\n", start, counted_from), start

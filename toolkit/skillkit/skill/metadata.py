@@ -6,21 +6,21 @@ from skillkit.base.tree import Tree
 from skillkit.skill.document import SKILL_MD, read_document
 
 
-def with_metadata(tree: Tree, key: str, value: str) -> Tree:
+def set_metadata(tree: Tree, key: str, value: str) -> Tree:
     """Return a skill's files with `metadata.KEY` set to the text `value`."""
     document = read_document(tree)
     try:
-        edited = document.with_value(("metadata", key), yamltree.quoted(value))
+        edited = document.with_value(("metadata", key), yamltree.quote_scalar(value))
     except yamltree.YamlError:
         message = f"metadata.{key} can't be set safely in the {SKILL_MD} of {document.name or 'this skill'}"
         raise SkillkitError(message, f"set it by hand, to {value}") from None
     return tree.with_files({SKILL_MD: tree[SKILL_MD].with_content(edited)})
 
 
-def without_metadata(tree: Tree, key: str) -> Tree:
+def delete_metadata(tree: Tree, key: str) -> Tree:
     """Return a skill's files without `metadata.KEY`. If that was its last key, `metadata` is deleted too."""
     document = read_document(tree)
-    if document.node(f"metadata.{key}") is None:
+    if document.find_node(f"metadata.{key}") is None:
         return tree
     try:
         edited = document.without_key(("metadata", key))

@@ -34,7 +34,7 @@ class Moves:
         return os.path.lexists(os.path.join(self.root, path))
 
 
-def with_paths_redirected(tree: Tree, folder: str, moves: Moves) -> Tree:
+def redirect_paths(tree: Tree, folder: str, moves: Moves) -> Tree:
     """Return the files of the skill at `folder`, with the links and paths in its Markdown updated for `moves`."""
     changed = {}
     for path, file in tree.items():
@@ -83,12 +83,12 @@ def _redirect_relative_paths(text: str, here: str, skill: str, moves: Moves) -> 
     """Yield the edits that keep the relative paths of a page in the folder `here` leading to the same files."""
     for link in find_relative_paths(text):
         # Some pages write their links from the skill's root. A path that leads nowhere is left as it is.
-        start = next((folder for folder in (here, skill) if moves.exists(link.target(folder))), None)
+        start = next((folder for folder in (here, skill) if moves.exists(link.resolve_target(folder))), None)
         if start is None:
             continue
-        target, new_start = moves.locate_afterwards(link.target(start)), moves.locate_afterwards(start)
-        if link.target(new_start) != target:
-            yield link.redirected(target, new_start)
+        target, new_start = moves.locate_afterwards(link.resolve_target(start)), moves.locate_afterwards(start)
+        if link.resolve_target(new_start) != target:
+            yield link.redirect(target, new_start)
 
 
 def _redirect_paths_from_root(text: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
@@ -98,7 +98,7 @@ def _redirect_paths_from_root(text: str, moves: Moves) -> Iterator[tuple[int, in
             yield from ((start, end, new) for start, end in find_mentions(old, text))
 
 
-def with_other_skill_renamed(tree: Tree, old: str, new: str) -> Tree:
+def rename_other_skill(tree: Tree, old: str, new: str) -> Tree:
     """Return a skill's files with the name `old` replaced by `new` in the keys that name other skills."""
     for key in ("metadata.requires-skills", "metadata.replaced-by"):
         tree = _replace_word(tree, key, old, new)
@@ -108,7 +108,7 @@ def with_other_skill_renamed(tree: Tree, old: str, new: str) -> Tree:
 def _replace_word(tree: Tree, key: str, old: str, new: str) -> Tree:
     while SKILL_MD in tree and old != new:
         document = parse_document(tree[SKILL_MD])
-        node = document.node(key)
+        node = document.find_node(key)
         values = node.items if isinstance(node, Items) else [node]
         scalars = [each for each in values if isinstance(each, Scalar)]
         for scalar in scalars:

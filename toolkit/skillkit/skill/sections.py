@@ -37,7 +37,7 @@ def find_anchor_links(page: Markdown, file: str = "") -> Iterator[tuple[int, int
     Yield the start and end of each link's path, and its fragment. By default, these are the links within the page.
     """
     for match in re.compile(_ANCHOR_LINK.format(file), re.MULTILINE).finditer(page.text, page.start):
-        if not page.in_code(match.start()):
+        if not page.is_in_code(match.start()):
             yield *match.span(1), match[2]
 
 
@@ -45,6 +45,6 @@ def collect_link_definitions(text: str, elsewhere: str, newline: str) -> str:
     """Return the link definitions (`[label]: target`) that `text` uses and that only the text `elsewhere` has."""
     own = {match[1].lower() for match in _DEFINITION.finditer(text)}
     page = Markdown(elsewhere)
-    real = (match for match in _DEFINITION.finditer(elsewhere) if not page.in_code_block(match.start()))
+    real = (match for match in _DEFINITION.finditer(elsewhere) if not page.is_in_code_block(match.start()))
     needed = [match[0] for match in real if match[1].lower() in text.lower() and match[1].lower() not in own]
     return newline + newline.join(needed) + newline if needed else ""

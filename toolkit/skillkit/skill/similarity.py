@@ -17,7 +17,7 @@ class Wording(NamedTuple):
     words: tuple[str, ...]
 
     @classmethod
-    def of(cls, document: Document) -> "Wording":
+    def from_document(cls, document: Document) -> "Wording":
         words = _split_words(f"{document.description} {document.body}")
         return cls(document.description, tuple(map(sys.intern, words)))
 
@@ -29,7 +29,7 @@ class Wording(NamedTuple):
 
 def are_alike(old: Document, new: Document) -> bool:
     """Return whether two SKILL.md files have the same description, or a fair share of their words in common."""
-    return Wording.of(old).is_like(Wording.of(new))
+    return Wording.from_document(old).is_like(Wording.from_document(new))
 
 
 def measure_shared_words(first: str | None, second: str | None) -> float:

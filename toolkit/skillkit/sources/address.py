@@ -73,7 +73,7 @@ def format_stored_path(path: Path, project: Project) -> str:
 
     It starts with `./`, so that a name with a colon isn't mistaken for a remote.
     """
-    location = paths.relative(path, project.root)
+    location = paths.make_relative(path, project.root)
     return location if location.startswith(".") or os.path.isabs(location) else "./" + location
 
 

@@ -38,7 +38,7 @@ def allows_source(policy: Policy, origin: Origin, root: Path) -> bool:
     # `..` and symlinks are resolved first, or they would slip past a prefix.
     folders = {paths.real(root / origin.location), paths.real(root / origin.location / origin.path)}
     spellings = [
-        each for folder in folders for each in (folder.as_posix(), paths.relative(folder, policy.root or root))
+        each for folder in folders for each in (folder.as_posix(), paths.make_relative(folder, policy.root or root))
     ]
     return any(
         _matches_path(_normalize_local_pattern(pattern), each) for pattern in policy.sources for each in spellings

@@ -53,7 +53,7 @@ class ArchiveSource(Source):
         # A problem with another skill doesn't affect this one.
         return [skill for skill in skills if skill.tree.digest == entry.digest] or same_name
 
-    def provides_updates_for(self, entry: LockEntry, skill: SourceSkill) -> bool:
+    def provides_update(self, entry: LockEntry, skill: SourceSkill) -> bool:
         """Accept any archive that has the skill at the same id, since each version's archive has a different name."""
         names = (skill.name, *skill.renamed_from)
         skill_ids = {paths.join(ids.extract_category(skill.id), name) for name in names}
@@ -68,7 +68,7 @@ class ArchiveSource(Source):
         kinds = dict.fromkeys(archive.files, EntryKind.FILE) | dict.fromkeys(archive.links, EntryKind.LINK)
         volume = ListedVolume(kinds, archive.files.__getitem__)
         # Most archives wrap everything in one folder, but standards may also be nothing but `templates/`.
-        tops = [(name, kind) for name, kind in volume.entries("").items() if not find_reason_by_name(name)]
+        tops = [(name, kind) for name, kind in volume.list_entries("").items() if not find_reason_by_name(name)]
         is_wrapped = len(tops) == 1 and tops[0][1] is EntryKind.FOLDER
         tree = (reader(volume, tops[0][0]) if is_wrapped else None) or reader(volume, "")
         return SourceFiles(self.origin, shown, tree, f"sha256:{self._file.sha256}")
@@ -138,7 +138,7 @@ def _load_skills(archive: Unpacked, origin: Origin, stem: str) -> _ArchiveSkills
         )
     tops = {top for path in archive.files if not find_reason_by_name(top := path.partition("/")[0])}
     if len(tops) == 1 and (wrapper := tops.pop()) not in archive.files:
-        archive, stem = archive.below(wrapper), wrapper
+        archive, stem = archive.take_folder(wrapper), wrapper
     kinds = dict.fromkeys(archive.empty_folders, EntryKind.FOLDER) | dict.fromkeys(archive.files, EntryKind.FILE)
     volume = ListedVolume(kinds | dict.fromkeys(archive.links, EntryKind.LINK), archive.files.__getitem__)
     snapshot = VolumeSnapshot(origin, None, volume, stem)
@@ -172,4 +172,6 @@ def _mark_unsafe_entries(skill: SourceSkill, archive: Unpacked, origin: Origin) 
 
 def _load_packed_skill(skill_id: str, tree: Tree) -> SourceSkill:
     name = ids.extract_name(skill_id)
-    return make_loaded_skill(ids.extract_category(skill_id), name, name, read_contents(ListedVolume.of(tree), ""))
+    return make_loaded_skill(
+        ids.extract_category(skill_id), name, name, read_contents(ListedVolume.from_tree(tree), "")
+    )

@@ -17,7 +17,7 @@ class BuildPreference(NamedTuple):
     installed_folders: Collection[str] = ()
 
 
-def without_other_builds(skills: Sequence[SourceSkill], preference: BuildPreference) -> list[SourceSkill]:
+def drop_other_builds(skills: Sequence[SourceSkill], preference: BuildPreference) -> list[SourceSkill]:
     """Return the skills, keeping only the preferred build of each.
 
     Skills that share a name outside agents' folders are not builds, so they all stay.

@@ -23,4 +23,4 @@ class BuiltInSource(Source):
 
     def load_locked(self, entry: LockEntry) -> list[SourceSkill]:
         snapshot = self.resolve(None)
-        return snapshot.load(snapshot.named(entry.upstream_name))
+        return snapshot.load(snapshot.find_named(entry.upstream_name))

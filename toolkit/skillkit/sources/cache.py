@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from skillkit.base import disk, jsonfile
 from skillkit.base.cached import cached_property
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, Tree, compute_digest
 
@@ -57,7 +57,7 @@ class Cache:
     def repositories(self) -> Path:
         return self.folder / "repositories"
 
-    def scratch_folder(self) -> "TemporaryDirectory[str]":
+    def make_scratch_folder(self) -> "TemporaryDirectory[str]":
         """Create a temporary folder.
 
         If the cache is writable the folder is inside it, so that files can be renamed into the cache.
@@ -75,7 +75,7 @@ class Cache:
 
         A damaged entry is deleted, so that `put` stores it again.
         """
-        path = self._path(digest)
+        path = self._locate(digest)
         if os.path.lexists(path):
             if tree := _read(_CachePlace(path, 0), digest, spool):
                 return tree
@@ -92,7 +92,7 @@ class Cache:
         """Return when a tree entered the cache, or None if it is not there."""
         place = self._bundled.get(digest)
         with suppress(OSError):
-            return os.path.getmtime(place.path if place else self._path(digest))
+            return os.path.getmtime(place.path if place else self._locate(digest))
         return None
 
     def put(self, tree: Tree) -> None:
@@ -103,21 +103,23 @@ class Cache:
         if self.read_only:
             return
         by_digest = {tree.digest: tree for tree in trees if tree.digest not in self._bundled}
-        new = [tree for digest, tree in by_digest.items() if not os.path.exists(self._path(digest))]
+        new = [tree for digest, tree in by_digest.items() if not os.path.exists(self._locate(digest))]
         try:
             if len(new) >= _FEWEST_IN_A_BUNDLE:
                 self._write_bundle(new)
             else:
                 for tree in new:
-                    _write(self._path(tree.digest), b"", [(_header(tree), tree)])
+                    _write(self._locate(tree.digest), b"", [(_make_header(tree), tree)])
         except OSError as error:
             self.read_only = True
-            notice(f"the cache in {self.folder} can't be written ({error.strerror}); set SKILLKIT_CACHE_DIR to move it")
+            show_notice(
+                f"the cache in {self.folder} can't be written ({error.strerror}); set SKILLKIT_CACHE_DIR to move it"
+            )
 
     def get_names(self, key: str) -> set[str] | None:
         """Return the names that `put_names` stored under `key`, or None."""
         with suppress(*_DAMAGE):
-            return set(json.loads(self._names_path(key).read_bytes()))
+            return set(json.loads(self._locate_names(key).read_bytes()))
         return None
 
     def put_names(self, key: str, names: set[str]) -> None:
@@ -126,14 +128,14 @@ class Cache:
         A failure is ignored, since the names only serve to shorten or leave out a note.
         """
         if not self.read_only and self.get_names(key) != names:
-            with suppress(OSError), disk.replacing(self._names_path(key), durable=False) as stream:
+            with suppress(OSError), disk.open_replacement(self._locate_names(key), durable=False) as stream:
                 stream.write(json.dumps(sorted(names)).encode())
 
-    def _names_path(self, key: str) -> Path:
+    def _locate_names(self, key: str) -> Path:
         return self.folder / "names" / compute_digest(os.fsencode(key)).removeprefix("sha256:")
 
     def _write_bundle(self, trees: Sequence[Tree]) -> None:
-        entries, offsets, offset = [(_header(tree), tree) for tree in trees], {}, 0
+        entries, offsets, offset = [(_make_header(tree), tree) for tree in trees], {}, 0
         for header, tree in entries:
             offsets[tree.digest] = offset
             offset += len(header) + tree.size
@@ -150,21 +152,21 @@ class Cache:
                     places[digest] = _CachePlace(str(path), len(index) + offset)
         return places
 
-    def _path(self, digest: str) -> str:
+    def _locate(self, digest: str) -> str:
         return f"{self.folder}/trees/{digest.removeprefix('sha256:')}"
 
 
-def _header(tree: Tree) -> bytes:
+def _make_header(tree: Tree) -> bytes:
     return json.dumps([(name, file.size, file.executable) for name, file in tree.items()]).encode() + b"\n"
 
 
 def _write(path: str, index: bytes, entries: Iterable[tuple[bytes, Tree]]) -> None:
-    with disk.replacing(path, durable=False) as stream:
+    with disk.open_replacement(path, durable=False) as stream:
         stream.write(index)
         for header, tree in entries:
             stream.write(header)
             for file in tree.values():
-                stream.writelines(file.chunks())
+                stream.writelines(file.read_chunks())
 
 
 def _read(place: _CachePlace, digest: str, spool: Spool) -> Tree | None:
@@ -176,7 +178,7 @@ def _read(place: _CachePlace, digest: str, spool: Spool) -> Tree | None:
         files, offset = {}, place.offset + len(header)
         for name, size, executable in json.loads(header):
             extent = Extent(place.path, offset)
-            files[jsonfile.safe_path(name)] = spool.from_extent(extent, size, executable=executable)
+            files[jsonfile.read_safe_path(name)] = spool.from_extent(extent, size, executable=executable)
             offset += size
         if (tree := Tree(files)).digest == digest and offset <= os.path.getsize(place.path):
             return tree

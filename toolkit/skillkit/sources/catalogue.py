@@ -7,9 +7,9 @@ from urllib.parse import quote
 from skillkit.base import limits
 from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, SourceError, UsageError
-from skillkit.base.progress import in_parallel
+from skillkit.base.progress import map_in_parallel
 from skillkit.base.text import join_truncated
-from skillkit.base.tree import File, Tree, short_pin
+from skillkit.base.tree import File, Tree, shorten_pin
 from skillkit.base.volume import ListedVolume
 from skillkit.formats.index import INDEX_PATHS, Artifact, CatalogueEntry, Index, Release, parse_index
 from skillkit.formats.unpack import unpack
@@ -19,7 +19,7 @@ from skillkit.skill.contents import read_contents
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.address import parse_release_ref
 from skillkit.sources.archive import load_archive_skills
-from skillkit.sources.skill import SourceSkill, make_loaded_skill, without_copies
+from skillkit.sources.skill import SourceSkill, drop_duplicates, make_loaded_skill
 from skillkit.sources.source import SkillVersion, Snapshot, Source
 from skillkit.sources.transport import ABSENT, extend_path, refuse_web_page
 
@@ -55,15 +55,15 @@ class CatalogueSource(Source):
                     return [self.download(listed, release)]
         return [self.download(listed, listed.latest) for listed in index.entries if listed.name == entry.upstream_name]
 
-    def history(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
+    def list_versions(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
         """Return every release that is still available. The index doesn't list their files, so each is downloaded."""
         entries = [entry for entry in self._fetched.index.entries if entry.id in folders]
         releases = [(entry, release) for entry in entries for release in reversed(entry.releases)]
-        skills = in_parallel(lambda pair: self.download(*pair), releases)
+        skills = map_in_parallel(lambda pair: self.download(*pair), releases)
         for skill in skills:
             if isinstance(skill.problem, SourceError | IntegrityError) and skill.problem.code not in ABSENT:
                 raise skill.problem
-        return [SkillVersion.of(skill) for skill in skills if not skill.problem]
+        return [SkillVersion.from_skill(skill) for skill in skills if not skill.problem]
 
     def download(self, entry: CatalogueEntry, release: Release) -> SourceSkill:
         """Download one release of a skill. A failure is returned as the skill's `problem`."""
@@ -120,7 +120,7 @@ class CatalogueSource(Source):
         tree = unpack(file, release.url, self.context.spool)
         if SKILL_MD in tree:
             return _load_root_skill(name, tree)
-        skills = without_copies(load_archive_skills(tree, Origin(SourceKind.ARCHIVE, release.url), name))
+        skills = drop_duplicates(load_archive_skills(tree, Origin(SourceKind.ARCHIVE, release.url), name))
         if len(skills) != 1:
             raise IntegrityError(f"{release.url} doesn't hold exactly one skill", _PUBLISH_AGAIN)
         return skills[0]
@@ -159,15 +159,15 @@ class _CatalogueSnapshot(Snapshot):
         return list(skills)
 
     def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-        return in_parallel(self._load_one, skills)
+        return map_in_parallel(self._load_one, skills)
 
-    def unchanged(self, entry: LockEntry) -> SourceSkill | None:
-        for skill in self.named(entry.upstream_name):
+    def find_unchanged(self, entry: LockEntry) -> SourceSkill | None:
+        for skill in self.find_named(entry.upstream_name):
             if (skill.id, skill.pin) == (entry.upstream_id, entry.pin) and not skill.problem:
                 return skill
         return None
 
-    def newest_version(self, skill: SourceSkill) -> str | None:
+    def find_newest_version(self, skill: SourceSkill) -> str | None:
         return self._entries[skill.id].latest.version
 
     def resolve_required(self, skill: SourceSkill) -> Snapshot:
@@ -200,14 +200,16 @@ class _CatalogueSnapshot(Snapshot):
 
     def _choose_release(self, entry: CatalogueEntry) -> Release | None:
         if entry.name == self._pinned_name:
-            return next((each for each in entry.releases if short_pin(each.digest or "") == self._pinned_digest), None)
+            return next(
+                (each for each in entry.releases if shorten_pin(each.digest or "") == self._pinned_digest), None
+            )
         # Other people's indexes give no versions, though the skill itself may have one.
         if self.range is None or not (self._index.ours or entry.latest.version):
             return entry.latest
         from skillkit.base.versions import Range
 
         by_version = {release.version: release for release in entry.releases if release.version}
-        highest = Range.parse(self.range).highest(by_version)
+        highest = Range.parse(self.range).find_highest(by_version)
         return by_version[highest] if highest else None
 
     def _load_one(self, skill: SourceSkill) -> SourceSkill:
@@ -236,4 +238,4 @@ def _describe_release(entry: CatalogueEntry, release: Release) -> SourceSkill:
 
 
 def _load_root_skill(name: str, tree: Tree) -> SourceSkill:
-    return make_loaded_skill("", name, name, read_contents(ListedVolume.of(tree), ""))
+    return make_loaded_skill("", name, name, read_contents(ListedVolume.from_tree(tree), ""))

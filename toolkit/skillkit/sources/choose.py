@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from skillkit.agents.table import find_agent_folder
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.text import count, join_truncated
 from skillkit.project.skills import make_unknown_skill_error
 from skillkit.skill import ids
 from skillkit.skill.discovery import derive_category
 from skillkit.skill.document import SKILL_MD
-from skillkit.sources.builds import BuildPreference, without_other_builds
-from skillkit.sources.skill import SourceSkill, mark_name_collisions, without_copies
+from skillkit.sources.builds import BuildPreference, drop_other_builds
+from skillkit.sources.skill import SourceSkill, drop_duplicates, mark_name_collisions
 from skillkit.sources.source import SkillCheck, Snapshot
 
 Picker = Callable[[Sequence[SourceSkill]], Sequence[SourceSkill]]
@@ -50,8 +50,8 @@ def _replace_identical_builds(
     named_folders = set(map(_normalize_word, words))
     names = {skill.name for skill in loaded if find_agent_folder(skill.folder) and skill.folder not in named_folders}
     builds = [skill for skill in snapshot.skills if skill.name in names]
-    usual = snapshot.load(without_other_builds(builds, preference._replace(agents=())))
-    by_files = {(skill.name, skill.tree.digest): skill for skill in without_copies(usual) if not skill.problem}
+    usual = snapshot.load(drop_other_builds(builds, preference._replace(agents=())))
+    by_files = {(skill.name, skill.tree.digest): skill for skill in drop_duplicates(usual) if not skill.problem}
     return [by_files.get((skill.name, skill.tree.digest), skill) for skill in loaded]
 
 
@@ -67,7 +67,7 @@ def find_matching_skills(
         detail = f" ({snapshot.skipped[0].message})" if snapshot.skipped else ""
         message = f"there are no skills in {snapshot.shown}{detail}"
         raise SkillkitError(message, f"a skill is a folder with a {SKILL_MD}", code=ErrorCode.NO_SKILLS)
-    preferred = without_other_builds(snapshot.skills, preference)
+    preferred = drop_other_builds(snapshot.skills, preference)
     if not words:
         return [skill for skill in preferred if not skill.is_inside_another]
     found = {skill.folder: skill for word in words for skill in _match_word(snapshot, preferred, word)}
@@ -97,7 +97,7 @@ def _require_whole_search(snapshot: Snapshot) -> None:
         worst = max(errors, key=lambda error: error.exit_code)
         for error in errors:
             if error is not worst:
-                notice(error.message)
+                show_notice(error.message)
         raise worst
 
 
@@ -106,28 +106,28 @@ def describe_source_skills(snapshot: Snapshot, preference: BuildPreference = _NO
 
     Only skills that share a name are loaded and compared.
     """
-    skills = without_other_builds(snapshot.skills, preference)
+    skills = drop_other_builds(snapshot.skills, preference)
     names = Counter(skill.name for skill in skills)
     unique = [skill for skill in skills if names[skill.name] == 1]
     namesakes = [skill for skill in skills if names[skill.name] > 1]
-    return without_copies([*snapshot.describe(unique), *snapshot.preview(namesakes)])
+    return drop_duplicates([*snapshot.describe(unique), *snapshot.preview(namesakes)])
 
 
 def preview_source_skills(snapshot: Snapshot, words: Sequence[str]) -> list[SourceSkill]:
     """Return the skills that `words` name, with their problems, and any builds of them that have different files."""
     chosen = find_matching_skills(snapshot, words)
-    usual_builds = without_other_builds(snapshot.skills, _NO_PREFERENCE)
+    usual_builds = drop_other_builds(snapshot.skills, _NO_PREFERENCE)
     if not words:
         chosen += [skill for skill in usual_builds if skill.is_inside_another]
     preferred = {skill.folder for skill in usual_builds}
     others = [
         other
         for name in {skill.name for skill in chosen}
-        for other in snapshot.named(name)
+        for other in snapshot.find_named(name)
         if other.folder not in preferred
     ]
     skills = [*mark_name_collisions(snapshot.preview(chosen)), *snapshot.preview(others)]
-    return without_copies(skills)
+    return drop_duplicates(skills)
 
 
 def _ask_which_skills(
@@ -160,7 +160,7 @@ def _match_word(snapshot: Snapshot, preferred: Sequence[SourceSkill], word: str)
     for skipped in snapshot.skipped:
         if skipped.name == word:
             raise SkillkitError(skipped.message, "ask the source's owner to correct it")
-    for renamed in snapshot.renamed_from(ids.extract_name(word)):
+    for renamed in snapshot.find_renamed(ids.extract_name(word)):
         message = f"{word} in {snapshot.origin} was renamed to {renamed.id}"
         raise SkillkitError(message, f"use the new name, {renamed.name}", code=ErrorCode.UNKNOWN_SKILL)
     raise make_unknown_skill_error(word, list(dict.fromkeys(skill.id for skill in preferred)), str(snapshot.origin))

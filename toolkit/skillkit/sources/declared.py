@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.project.declaration import Declaration
 from skillkit.skill import ids
-from skillkit.sources.builds import BuildPreference, without_other_builds
+from skillkit.sources.builds import BuildPreference, drop_other_builds
 from skillkit.sources.choose import find_matching_skills, find_unsearched_folders
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
@@ -74,7 +74,7 @@ def find_final_successor(
     chain = [skill.name]
     hint = "ask the source's owner to correct `replaced-by`"
     while name := skill.replaced_by:
-        found = without_other_builds(snapshot.named(name) or snapshot.renamed_from(name), preference)
+        found = drop_other_builds(snapshot.find_named(name) or snapshot.find_renamed(name), preference)
         found = [each for each in found if each.id == name] or found
         if len(found) != 1:
             has = "several skills of that name" if found else "no such skill"
@@ -101,18 +101,18 @@ def _select_by_word(
     If the skill was moved or renamed, add a warning to `selection`.
     """
     name = ids.extract_name(word.removesuffix("/"))
-    renamed = without_other_builds(snapshot.renamed_from(name), preference)
+    renamed = drop_other_builds(snapshot.find_renamed(name), preference)
     try:
         listed = find_matching_skills(snapshot, [word], preference)
     except SkillkitError as error:
-        listed = without_other_builds(snapshot.named(name), preference) or renamed
+        listed = drop_other_builds(snapshot.find_named(name), preference) or renamed
         if error.code is not ErrorCode.UNKNOWN_SKILL or len({skill.name for skill in listed}) != 1:
             raise
         selection.warnings.append(f"{declaration.place} selects {word}, which is now {listed[0].id}")
         return snapshot.describe(listed)
     skills = snapshot.describe(listed)
     if not _is_named(word, skills):
-        return _without_internal(skills, word, snapshot)
+        return _drop_internal(skills, word, snapshot)
     if renamed:
         selection.warnings.append(
             f"{declaration.place} selects {word}, which is now a different skill; "
@@ -126,7 +126,7 @@ def _is_named(word: str, skills: Sequence[SourceSkill]) -> bool:
     return word != "*" and not any(skill.id.startswith(word.removesuffix("/") + "/") for skill in skills)
 
 
-def _without_internal(skills: Sequence[SourceSkill], word: str, snapshot: Snapshot) -> list[SourceSkill]:
+def _drop_internal(skills: Sequence[SourceSkill], word: str, snapshot: Snapshot) -> list[SourceSkill]:
     public = [skill for skill in skills if not skill.is_internal]
     if skills and not public:
         where = str(snapshot.origin) if word == "*" else f"the category {word} of {snapshot.origin}"

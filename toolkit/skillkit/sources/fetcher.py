@@ -13,7 +13,7 @@ from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
-from skillkit.base.progress import in_parallel, notice
+from skillkit.base.progress import map_in_parallel, show_notice
 from skillkit.base.spool import Spool
 from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.project import Project
@@ -103,15 +103,15 @@ class Fetcher:
         self._secret_urls: dict[str, str] = {}
         self._results: dict[Hashable, Any] = {}
 
-    def source(self, address: Address) -> Source:
+    def make_source(self, address: Address) -> Source:
         """Return the source at an address. The policy is not checked, since nothing is read yet."""
         return self._compute_once(("source", address), lambda: self._create_if_trusted(address))
 
     def get_source(self, origin: Origin) -> Source:
         """Return the source for a stored origin, using any credentials that were typed for it in this command."""
-        return self.source(Address(origin, self._secret_urls.get(origin.location)))
+        return self.make_source(Address(origin, self._secret_urls.get(origin.location)))
 
-    def remote(self, address: Address) -> "GitUpstream":
+    def open_remote(self, address: Address) -> "GitUpstream":
         """Return the remote repository at an address. All its refs and folders share what is fetched from it."""
         from skillkit.sources.git.upstream import GitUpstream
 
@@ -120,7 +120,7 @@ class Fetcher:
         reader = self._choose_reader(address)
         return reader._compute_once(("remote", address.url), lambda: GitUpstream(address, reader._context))
 
-    def connection(self, address: Address) -> "Connection":
+    def connect(self, address: Address) -> "Connection":
         """Return a connection on which the caller can run its own git commands against a repository."""
         from skillkit.sources.git.connection import Connection
 
@@ -153,7 +153,7 @@ class Fetcher:
         if not snapshot.origin.path:
             return snapshot
         address = self.get_source(replace(snapshot.origin, path="")).address
-        return self._resolve(address, snapshot.range).at_tag(snapshot.tag)
+        return self._resolve(address, snapshot.range).open_tag(snapshot.tag)
 
     def open_typed(self, text: str, version_range: str | None = None) -> tuple[Snapshot, str | None]:
         """Open the source that the user typed.
@@ -161,7 +161,7 @@ class Fetcher:
         If `text` is the bare name of a built-in skill or of a skill in a catalogue, that name is returned too.
         """
         project = self.project
-        if ids.is_valid_name(text) and not project.storage.exists(project.path(text)):
+        if ids.is_valid_name(text) and not project.storage.exists(project.resolve_typed_path(text)):
             from skillkit.sources import built_in
 
             if built_in.has_skill(text):
@@ -172,7 +172,7 @@ class Fetcher:
             project, parse_address(text, project, wants_tags=version_range is not None)
         )
         if address.is_expanded:
-            notice(f"{text} is not a path here, so it is taken as {address.origin}")
+            show_notice(f"{text} is not a path here, so it is taken as {address.origin}")
         return self.open(address, version_range), None
 
     def open_catalogues(self, version_range: str | None = None) -> list[Snapshot]:
@@ -180,17 +180,17 @@ class Fetcher:
         project = self.project
         parsed = (parse_address(text, project, base=project.root) for text in project.settings.catalogues)
         addresses = list({address.origin: address for address in parsed}.values())
-        return in_parallel(lambda address: self.open(address, version_range), addresses)
+        return map_in_parallel(lambda address: self.open(address, version_range), addresses)
 
     def _resolve(self, address: Address, version_range: str | None) -> Snapshot:
-        source = self.source(address)
+        source = self.make_source(address)
         return self._choose_reader(address)._compute_once(
             ("resolve", address, version_range), lambda: source.resolve(version_range)
         )
 
     def _find_refusal(self, address: Address) -> SkillkitError | None:
         """Return the error for a source that this project isn't trusted to read, or None."""
-        return self.access.trust.refusal(address.origin, self.project) if self.access.trust else None
+        return self.access.trust.find_refusal(address.origin, self.project) if self.access.trust else None
 
     def _choose_reader(self, address: Address) -> "Fetcher":
         """Return the fetcher that reads a source: this one, or one that several projects share."""
@@ -208,12 +208,12 @@ class Fetcher:
 
             return RefusedSource(address, self._context, refusal)
         reader = self._choose_reader(address)
-        return self._create_source(address) if reader is self else reader.source(address)
+        return self._create_source(address) if reader is self else reader.make_source(address)
 
     def _find_catalogue(self, name: str, version_range: str | None) -> Snapshot:
         """Return the one configured catalogue that has a skill named `name`, or raise."""
         snapshots = self.open_catalogues(version_range)
-        having = [snapshot for snapshot in snapshots if snapshot.named(name)]
+        having = [snapshot for snapshot in snapshots if snapshot.find_named(name)]
         if len(having) > 1:
             message = f"{name} is ambiguous: it is in {' and '.join(str(snapshot.origin) for snapshot in having)}"
             hint = Hint("name one: ", Command("install", str(having[0].origin), "-s", name))
@@ -249,7 +249,7 @@ class Fetcher:
             case SourceKind.GIT:
                 from skillkit.sources.git.source import GitSource
 
-                return GitSource(address, self._context, self.remote(address))
+                return GitSource(address, self._context, self.open_remote(address))
             case SourceKind.CATALOGUE:
                 from skillkit.sources.catalogue import CatalogueSource
 

@@ -18,7 +18,7 @@ from skillkit.git.working_tree import find_repository_root
 from skillkit.project.file_modes import Recorded, lacks_modes
 from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin, SourceKind
-from skillkit.project.portable import DECOMPOSES_NAMES, make_contents_portable, make_tree_portable, with_composed_names
+from skillkit.project.portable import DECOMPOSES_NAMES, compose_names, make_contents_portable, make_tree_portable
 from skillkit.project.project import Project
 from skillkit.project.storage import DISK, Storage
 from skillkit.skill.contents import Contents
@@ -44,19 +44,19 @@ class FolderSource(Source):
             hint = "put it back, or install from where it is now"
             raise SourceError(f"{self.origin} doesn't exist", hint, code=ErrorCode.NOT_FOUND)
         if not self._storage.is_on_disk:
-            volume = self._storage.volume(self._root, self.context.spool)
+            volume = self._storage.open_volume(self._root, self.context.spool)
             return VolumeSnapshot(self.origin, version_range, volume, self._root.name)
-        return _FolderSnapshot(self.origin, version_range, self._root, self.context.spool, self._locked_files)
+        return _FolderSnapshot(self.origin, version_range, self._root, self.context.spool, self._get_locked_files)
 
     def load_locked(self, entry: LockEntry) -> list[SourceSkill]:
-        return self._current_snapshot.load(self._current_snapshot.named(entry.upstream_name))
+        return self._current_snapshot.load(self._current_snapshot.find_named(entry.upstream_name))
 
-    def history(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
+    def list_versions(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
         """Return the skills' versions in the git repository around the folder, if there is one that git can read."""
         from skillkit.sources.git.source import GitSource
         from skillkit.sources.git.upstream import GitUpstream
 
-        repository = self.repository() if self._storage.find_working_tree(self._root) else None
+        repository = self.find_repository() if self._storage.find_working_tree(self._root) else None
         if repository is None:
             return ()
         inside = repository.folder
@@ -68,7 +68,7 @@ class FolderSource(Source):
 
         try:
             source = GitSource(address, self.context, GitUpstream(address, self.context))
-            versions = source.history([paths.join(inside, folder) for folder in folders], former_name)
+            versions = source.list_versions([paths.join(inside, folder) for folder in folders], former_name)
         except (SourceError, GitMissingError):
             return ()
         return [replace(version, load=partial(load, version)) for version in versions]
@@ -86,7 +86,7 @@ class FolderSource(Source):
     def shares_root_with(self, other: Origin) -> bool:
         return self.origin.location == other.location
 
-    def repository(self) -> SourceRepository | None:
+    def find_repository(self) -> SourceRepository | None:
         root = find_repository_root(self._root) if self._root.is_dir() else None
         if root is None:
             return None
@@ -101,7 +101,7 @@ class FolderSource(Source):
             raise SourceError(
                 f"{origin} doesn't exist", "put it back, or name where it is now", code=ErrorCode.NOT_FOUND
             )
-        tree = reader(self._storage.volume(self._root, self.context.spool), origin.path)
+        tree = reader(self._storage.open_volume(self._root, self.context.spool), origin.path)
         if self._storage.lacks_modes(self._root, tree):
             tree = make_tree_portable(self._root / origin.path, tree, {})
         return SourceFiles(origin, paths.join(origin.location, origin.path), tree, tree.digest)
@@ -117,7 +117,7 @@ class FolderSource(Source):
             entry.upstream_name if entry.upstream_folder is None else entry.upstream_folder: entry for entry in entries
         }
 
-    def _locked_files(self, folder: str) -> Recorded:
+    def _get_locked_files(self, folder: str) -> Recorded:
         entry = self._by_upstream_folder.get(folder) or self._by_upstream_folder.get(folder.rpartition("/")[2])
         return entry.files if entry else {}
 
@@ -150,7 +150,7 @@ class _FolderSnapshot(VolumeSnapshot):
     ) -> None:
         super().__init__(origin, version_range, open_whole_folder(root, spool), root.name)
         self._root = root
-        self._locked_files = locked_files
+        self._get_locked_files = locked_files
         self._check: SkillCheck | None = None
 
     @property
@@ -178,22 +178,22 @@ class _FolderSnapshot(VolumeSnapshot):
         skill = self._load_one(found)
         return self._check(skill) if self._check and not skill.problem else skill
 
-    def _contents(self, found: FoundSkill) -> Contents:
-        contents = super()._contents(found)
+    def _read_contents(self, found: FoundSkill) -> Contents:
+        contents = super()._read_contents(found)
         if DECOMPOSES_NAMES:
-            contents = with_composed_names(contents, self._locked_files(found.folder))
+            contents = compose_names(contents, self._get_locked_files(found.folder))
         if lacks_modes(self._root, contents.tree):
             contents = replace(contents, lacks_modes=True)
-        return make_contents_portable(self._root / found.real_folder, contents, self._locked_files(found.folder))
+        return make_contents_portable(self._root / found.real_folder, contents, self._get_locked_files(found.folder))
 
     @cached_property
     def _absent_submodules(self) -> dict[str, SkillkitError]:
         hint = f"run `git submodule update --init --recursive` in {self._root}"
         return find_absent_submodules(self._volume, str(self._root), hint)
 
-    def _category(self, folder: str) -> str:
+    def _derive_category(self, folder: str) -> str:
         if not self._path_from_skills_folder:
-            return super()._category(folder)
+            return super()._derive_category(folder)
         skills_folders = [paths.join(self._path_from_skills_folder, each) for each in self._configured_folders]
         return derive_category(paths.join(self._path_from_skills_folder, folder), skills_folders)
 
@@ -203,7 +203,9 @@ class _FolderSnapshot(VolumeSnapshot):
 
         Outside a project, this path gives the skills their category.
         """
-        way = re.search(r"/(\.?skills(?:/[^/]+){0,3})$", self._root.as_posix().removeprefix(paths.home().as_posix()))
+        way = re.search(
+            r"/(\.?skills(?:/[^/]+){0,3})$", self._root.as_posix().removeprefix(paths.locate_home().as_posix())
+        )
         if not way or (self._root / ".git").exists() or Project(self._root).skills_folders:
             return ""
         return way[1]

@@ -15,18 +15,18 @@ GITMODULES = ".gitmodules"
 
 def read_gitmodules(volume: Volume, folder: str = "") -> dict[str, str]:
     """Return the URL of each submodule of the repository in `folder`, by the submodule's path in it."""
-    if volume.entries(folder).get(GITMODULES) is not EntryKind.FILE:
+    if volume.list_entries(folder).get(GITMODULES) is not EntryKind.FILE:
         return {}
     from skillkit.git.standalone import parse_gitmodules
 
-    return parse_gitmodules(volume.read(paths.join(folder, GITMODULES)).head(limits.MIB))
+    return parse_gitmodules(volume.read(paths.join(folder, GITMODULES)).read_head(limits.MIB))
 
 
 def find_absent_submodules(volume: Volume, shown: str, hint: str) -> dict[str, SkillkitError]:
     """Return an error for each submodule whose files aren't there, by its folder."""
     return {
         folder: SkillkitError(f"the submodule {folder} is empty in {shown}", hint, code=ErrorCode.NOT_FOUND)
-        for folder in _empty_submodules(volume, "")
+        for folder in _find_empty_submodules(volume, "")
     }
 
 
@@ -44,27 +44,27 @@ def keep_outside_skills(
 def mark_incomplete_skills(skills: Sequence[SourceSkill], absent: Mapping[str, SkillkitError]) -> list[SourceSkill]:
     """Return the skills, marking each one that contains an absent submodule with that problem."""
 
-    def marked(skill: SourceSkill) -> SourceSkill:
+    def mark(skill: SourceSkill) -> SourceSkill:
         left_out = skill.contents.left_out if skill.contents else {}
         for path, why in left_out.items():
             if why is Reason.EMPTY and (error := absent.get(paths.join(skill.folder, path))):
                 return replace(skill, problem=skill.problem or error)
         return skill
 
-    return [marked(skill) for skill in skills] if absent else list(skills)
+    return [mark(skill) for skill in skills] if absent else list(skills)
 
 
-def _empty_submodules(volume: Volume, repository: str) -> Iterator[str]:
+def _find_empty_submodules(volume: Volume, repository: str) -> Iterator[str]:
     # An entry for a removed submodule names no folder, and is skipped. Without git, the file can't be read at all.
     with suppress(SkillkitError, PermissionError):
         for path in filter(paths.is_safe, read_gitmodules(volume, repository)):
             folder = paths.join(repository, path)
             if not _is_plain_folder(volume, folder):
                 continue
-            if volume.entries(folder).keys() <= {".git"}:
+            if volume.list_entries(folder).keys() <= {".git"}:
                 yield folder
             else:
-                yield from _empty_submodules(volume, folder)
+                yield from _find_empty_submodules(volume, folder)
 
 
 def _is_plain_folder(volume: Volume, path: str) -> bool:

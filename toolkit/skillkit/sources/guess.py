@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar
 
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, SourceError, UsageError
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.git.errors import GitMissingError, StalledError
 from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument
@@ -34,9 +34,9 @@ class SourceOpener(Protocol):
 
     def open(self, address: Address, version_range: str | None = None) -> Snapshot: ...
 
-    def remote(self, address: Address) -> GitUpstream: ...
+    def open_remote(self, address: Address) -> GitUpstream: ...
 
-    def source(self, address: Address) -> Source: ...
+    def make_source(self, address: Address) -> Source: ...
 
     def get_source(self, origin: Origin) -> Source: ...
 
@@ -66,7 +66,7 @@ class GuessedSource(Source):
 
     def read_files(self, reader: FilesReader, version_range: str | None = None, pin: str | None = None) -> SourceFiles:
         def read(address: Address) -> SourceFiles:
-            return self._fetcher.source(address).read_files(reader, version_range, pin)
+            return self._fetcher.make_source(address).read_files(reader, version_range, pin)
 
         # The policy's `sources` are about skills, and not about the standards that it comes from.
         return self._try_in_turn(self.address.readings, version_range, lambda reading: None, read)
@@ -79,7 +79,7 @@ class GuessedSource(Source):
         readings = self.address.readings
         if self.origin.kind is SourceKind.CATALOGUE:
             repository = self.address.as_kind(SourceKind.GIT)
-            if self._fetcher.remote(repository).is_rewritten:
+            if self._fetcher.open_remote(repository).is_rewritten:
                 return [repository]
         return readings
 
@@ -101,7 +101,7 @@ class GuessedSource(Source):
                     found = use(reading)
                     self._report_fallback(failures, reading.origin)
                     return found
-                remote = self._fetcher.remote(reading)
+                remote = self._fetcher.open_remote(reading)
                 if not remote.refs:
                     raise SourceError(f"{reading.origin.location} has no branch or tag", "push a commit to it")
             except SkillkitError as error:
@@ -140,7 +140,7 @@ class GuessedSource(Source):
 
     def _report_fallback(self, failures: Sequence[_FailedReading], origin: Origin) -> None:
         if failures and not self.address.is_guess:
-            notice(f"{failures[0].error}; using {origin} as {_KIND_NAMES[origin.kind]}")
+            show_notice(f"{failures[0].error}; using {origin} as {_KIND_NAMES[origin.kind]}")
 
     def _combine_errors(self, failures: Sequence[_FailedReading]) -> SkillkitError:
         """Combine the errors of all the readings into one, starting with the most informative."""
@@ -211,7 +211,7 @@ def _find_latest_release(reading: Address, remote: GitUpstream) -> str:
     from skillkit.base.versions import Range
 
     location = reading.origin.location
-    if tag := Range.parse(None).highest(remote.tags):
-        notice(f"the latest release of {location} is taken to be its highest version tag, {tag}")
+    if tag := Range.parse(None).find_highest(remote.tags):
+        show_notice(f"the latest release of {location} is taken to be its highest version tag, {tag}")
         return tag
     raise SourceError(f"{location} has no version tags", "give the address of one release", code=ErrorCode.NOT_FOUND)

@@ -15,7 +15,7 @@ from skillkit.base.about import __version__
 from skillkit.base.credentials import SIGN_IN_HINT, is_plain_name, redact, without_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, SourceError
 from skillkit.base.spool import Spool
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.base.tree import File
 from skillkit.sources import github_assets
 from skillkit.sources.admission import require_encryption
@@ -103,7 +103,7 @@ class Downloader:
             with response:
                 _raise_for_status(response, shown)
                 return Download(
-                    self._spool.from_chunks(_stream_body(response, shown, limit)), _with_login(final_url, url)
+                    self._spool.from_chunks(_stream_body(response, shown, limit)), _carry_login(final_url, url)
                 )
         except requests.exceptions.SSLError as error:
             hint = "for a private certificate authority, point REQUESTS_CA_BUNDLE at its certificate"
@@ -141,7 +141,7 @@ class Downloader:
         raise SourceError(f"{shown} redirects in a loop", f"it may want you to sign in; {SIGN_IN_HINT}")
 
 
-def _with_login(url: str, first_url: str) -> str:
+def _carry_login(url: str, first_url: str) -> str:
     """Return `url` with the user name and password of `first_url`, if both are on the same server."""
     here, first = urlsplit(url), urlsplit(first_url)
     return here._replace(netloc=first.netloc).geturl() if _is_same_server(here, first) else url
@@ -211,7 +211,7 @@ def _stream_body(response: requests.Response, shown: str, limit: int) -> Iterato
     # Some servers label a .tar.gz as a gzip-encoded tar, and decoding that would change its digest.
     decode = not urlsplit(response.url).path.endswith((".gz", ".tgz"))
     chunks, size = response.raw.stream(_READ_BYTES, decode_content=decode), 0
-    with progress.task(f"Downloading {shown.rpartition('/')[2]}", expected, "bytes") as advance:
+    with progress.show_task(f"Downloading {shown.rpartition('/')[2]}", expected, "bytes") as advance:
         while max(size, expected or 0) <= limit:
             if (chunk := next(chunks, None)) is None:
                 return
@@ -229,4 +229,4 @@ def describe_root_cause(error: BaseException) -> str:
     """Return the message of the innermost exception on one line, without credentials."""
     while inner := error.__cause__ or error.__context__:
         error = inner
-    return redact(one_line(getattr(error, "strerror", None) or str(error) or type(error).__name__, 200))
+    return redact(collapse_to_line(getattr(error, "strerror", None) or str(error) or type(error).__name__, 200))

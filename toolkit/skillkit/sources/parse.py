@@ -67,7 +67,7 @@ def _parse_local_path(path: Path, ref: str | None, project: Project, wants_tags:
     """Return the address of a path on this disk, which may be a catalogue, a repository, a folder or an archive."""
 
     def origin(kind: SourceKind, root: Path, inner: Path | None = None) -> Address:
-        below = paths.relative(inner, root) if inner and inner != root else ""
+        below = paths.make_relative(inner, root) if inner and inner != root else ""
         return Address(Origin(kind, format_stored_path(root, project), below, ref))
 
     if path.is_file() and is_near_miss(path.name):

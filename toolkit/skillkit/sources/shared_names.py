@@ -12,12 +12,12 @@ from skillkit.sources.cache import Cache
 
 
 def read_shared_names(project: Project) -> set[str]:
-    return Cache(read_only=True).get_names(_key(project)) or set()
+    return Cache(read_only=True).get_names(_make_key(project)) or set()
 
 
 def remember_shared(project: Project, names: Iterable[str]) -> None:
-    Cache(read_only=False).put_names(_key(project), {*read_shared_names(project), *names})
+    Cache(read_only=False).put_names(_make_key(project), {*read_shared_names(project), *names})
 
 
-def _key(project: Project) -> str:
+def _make_key(project: Project) -> str:
     return f"shared\0{os.fspath(project.root)}"

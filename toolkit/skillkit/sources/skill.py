@@ -74,7 +74,7 @@ class SourceSkill:
     def tree(self) -> Tree:
         return self.contents.tree if self.contents else _NO_FILES
 
-    def is_rename_of(self, entry: LockEntry) -> bool:
+    def succeeds(self, entry: LockEntry) -> bool:
         """Return whether this is the skill of `entry` under a new name.
 
         It isn't if it had already given up that name when `entry` was locked.
@@ -147,7 +147,7 @@ def _find_problem(skill_id: str, folder: str, contents: Contents, document: Docu
     return None
 
 
-def without_copies(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
+def drop_duplicates(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
     """Return the skills sorted by id, keeping only one of any that have the same name and files."""
     kept: dict[tuple[str, str], SourceSkill] = {}
     for skill in sorted(skills, key=_rank_copy):
@@ -165,17 +165,17 @@ def mark_name_collisions(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
 
     Different skills that share a name can't be installed together, so each is marked with that problem.
     """
-    distinct = without_copies(skills)
+    distinct = drop_duplicates(skills)
     folders: dict[str, list[str]] = {}
     for skill in distinct:
         if not skill.problem:
             folders.setdefault(skill.name, []).append(skill.folder or ".")
 
-    def marked(skill: SourceSkill) -> SourceSkill:
+    def mark(skill: SourceSkill) -> SourceSkill:
         if skill.problem or len(folders[skill.name]) == 1:
             return skill
         message = f"{' and '.join(folders[skill.name][:5])} are different skills, both named {skill.name}"
         hint = "choose one by its id or folder with -s, or an agent's build with -a"
         return replace(skill, problem=SkillkitError(message, hint, code=ErrorCode.COLLISION))
 
-    return [marked(skill) for skill in distinct]
+    return [mark(skill) for skill in distinct]

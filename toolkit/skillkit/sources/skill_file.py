@@ -39,7 +39,7 @@ class SkillFileSource(Source):
         document = read_document(tree)
         if flaw := document.unreadable:
             raise IntegrityError(f"{shown} is not a readable {SKILL_MD}: {flaw.message}", flaw.hint)
-        return make_loaded_skill("", _folder_name(shown), "", Contents(tree), document), signer
+        return make_loaded_skill("", _derive_folder_name(shown), "", Contents(tree), document), signer
 
 
 class _SkillFileSnapshot(Snapshot):
@@ -66,7 +66,7 @@ class _SkillFileSnapshot(Snapshot):
         return [self._skill]
 
 
-def _folder_name(url: str) -> str:
+def _derive_folder_name(url: str) -> str:
     """Return the name to use if the skill's own `name` is not valid."""
     folder, _, name = unquote(urlsplit(url).path).rpartition("/")
     return folder.rpartition("/")[2] if is_near_miss(name) else name.removesuffix(".md")
@@ -76,5 +76,5 @@ def _find_referenced_files(tree: Tree) -> list[str]:
     """Return the paths of the other files that the SKILL.md links to or mentions."""
     document = read_document(tree)
     body = Markdown(document.text, document.body_start)
-    linked = {link.target("") for link in body.links if body.is_prose_link(link) and not link.is_absolute}
+    linked = {link.resolve_target("") for link in body.links if body.is_prose_link(link) and not link.is_absolute}
     return sorted({*linked, *_RESOURCE_PATH.findall(body.text, body.start)} - {SKILL_MD, "."})

@@ -43,7 +43,7 @@ class SkillVersion:
     landed: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, skill: SourceSkill) -> "SkillVersion":
+    def from_skill(cls, skill: SourceSkill) -> "SkillVersion":
         """Return the version for a skill that is already loaded."""
         return cls(lambda: skill.tree, lambda: skill)
 
@@ -113,11 +113,11 @@ class Source(ABC):
     def load_locked(self, entry: LockEntry) -> list[SourceSkill]:
         """Load the skills that may be the one that `entry` pins. The caller compares their digests."""
 
-    def at_pin(self, pin: str) -> "Snapshot | None":
+    def open_pin(self, pin: str) -> "Snapshot | None":
         """Return the whole source as it was at an earlier pin, if it keeps its history."""
         return None
 
-    def history(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
+    def list_versions(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
         """Return the versions of the skills in `folders`, newest first, up to the source's ref.
 
         The list is empty if the source keeps no history. Deleted folders are included if their skill was named
@@ -129,7 +129,7 @@ class Source(ABC):
         """Return whether `other` is this source too, whatever ref, folder or protocol each names."""
         return self.origin.is_same_place(other)
 
-    def provides_updates_for(self, entry: LockEntry, skill: SourceSkill) -> bool:
+    def provides_update(self, entry: LockEntry, skill: SourceSkill) -> bool:
         """Return whether `skill` from this source is an update of the installed `entry`, which has the same name."""
         return self.is_same_as(entry.origin)
 
@@ -140,7 +140,7 @@ class Source(ABC):
     def expect(self, entry: LockEntry) -> None:  # noqa: B027 - most kinds have no use for the hint.
         """Note that `entry` may be loaded soon, so that one request can bring several skills."""
 
-    def repository(self) -> SourceRepository | None:
+    def find_repository(self) -> SourceRepository | None:
         """Return the repository to send edits to, or None. An archive or a catalogue doesn't say where it was made."""
         return None
 
@@ -177,10 +177,10 @@ class Snapshot(ABC):
         """Every skill's id and folder, by id. Of those that share an id, the shallowest is first."""
         return sorted(self._list(), key=lambda skill: skill.id)
 
-    def named(self, name: str) -> list[SourceSkill]:
+    def find_named(self, name: str) -> list[SourceSkill]:
         return self._by_name.get(name, [])
 
-    def renamed_from(self, name: str) -> list[SourceSkill]:
+    def find_renamed(self, name: str) -> list[SourceSkill]:
         """Return the skills which say that they once had this name."""
         return self._by_earlier_name.get(name, [])
 
@@ -189,7 +189,7 @@ class Snapshot(ABC):
         """The folders that may hold more skills but couldn't be read, such as submodules, each with the reason."""
         return {}
 
-    def near(self, folder: str) -> "Snapshot":
+    def narrow(self, folder: str) -> "Snapshot":
         """Return the source without the submodules that aren't needed to reach `folder`.
 
         Raises if a submodule that is needed can't be read.
@@ -218,7 +218,7 @@ class Snapshot(ABC):
         """Return the source at the revision that a loaded skill came from."""
         return self
 
-    def at_tag(self, tag: str | None) -> "Snapshot":
+    def open_tag(self, tag: str | None) -> "Snapshot":
         """Return the source at a tag that the range chose for some skill."""
         return self
 
@@ -230,7 +230,7 @@ class Snapshot(ABC):
         """Return the source at the revision to take `skill` from, when a skill of this revision requires it."""
         return self
 
-    def unchanged(self, entry: LockEntry) -> SourceSkill | None:
+    def find_unchanged(self, entry: LockEntry) -> SourceSkill | None:
         """Return the skill of `entry` if its pin shows that it hasn't changed, or else None. Nothing is loaded."""
         if self.pin != entry.pin:
             return None
@@ -239,7 +239,7 @@ class Snapshot(ABC):
     def get_pin(self, skill: SourceSkill) -> str:
         return skill.pin or self.pin or skill.tree.digest
 
-    def newest_version(self, skill: SourceSkill) -> str | None:
+    def find_newest_version(self, skill: SourceSkill) -> str | None:
         """Return the newest version of a skill that the source has, in the range or not."""
         return None
 

@@ -71,12 +71,12 @@ class ReleaseTags:
     def has(self, series: Series) -> bool:
         return any(prefix in self._by_prefix for prefix in series)
 
-    def highest(self, series: Series, version_range: str | None = None) -> str | None:
+    def find_highest(self, series: Series, version_range: str | None = None) -> str | None:
         tags = {release.version: release.tag for release in self._list_series(series)}
-        version = Range.parse(version_range).highest(tags)
+        version = Range.parse(version_range).find_highest(tags)
         return tags[version] if version else None
 
-    def newest_first(self, series: Series) -> list[str]:
+    def list_newest_first(self, series: Series) -> list[str]:
         versions = {each.tag: version for each in self._list_series(series) if (version := parse_version(each.version))}
         return sorted(versions, key=versions.__getitem__, reverse=True)
 

@@ -74,7 +74,7 @@ class Transport:
                 folder = self._root / catalogue
                 path = folder / unquote(url[1:]) if url.startswith("/") else (self._root / index).parent / unquote(url)
                 if paths.real(path).is_relative_to(paths.real(folder)):
-                    return self._read(paths.relative(path, self._root), limit)
+                    return self._read(paths.make_relative(path, self._root), limit)
         except ValueError:
             pass
         raise IntegrityError(
@@ -116,6 +116,6 @@ def refuse_web_page(file: File, shown: str, expected: str) -> None:
     """Raise if a download is an HTML page, which usually means that the server wants the user to sign in."""
     from skillkit.formats.unpack import looks_like_html
 
-    if looks_like_html(file.head(512)):
+    if looks_like_html(file.read_head(512)):
         message = f"{shown} is an HTML web page, probably a login page, and not {expected}"
         raise SourceError(message, f"check the address; to sign in, {SIGN_IN_HINT}", code=ErrorCode.DENIED)

@@ -38,7 +38,7 @@ class Trust:
     def knows(self, url: str) -> bool:
         return parse_server(url) in self.servers
 
-    def refusal(self, origin: Origin, project: Project) -> SkillkitError | None:
+    def find_refusal(self, origin: Origin, project: Project) -> SkillkitError | None:
         """Return the error that forbids `project` to read `origin`, or None if it may."""
         if origin.kind is SourceKind.BUILT_IN:
             return None

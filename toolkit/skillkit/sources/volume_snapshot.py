@@ -79,8 +79,12 @@ class VolumeSnapshot(Snapshot):
         Nearly every SKILL.md starts with its folder's name and was never renamed, which can be seen without parsing
         YAML.
         """
-        category, folder_name, file = self._category(found.folder), self._folder_name(found), self._read_skill_md(found)
-        head = file.head(limits.YAML_BYTES) if file else b""
+        category, folder_name, file = (
+            self._derive_category(found.folder),
+            self._get_folder_name(found),
+            self._read_skill_md(found),
+        )
+        head = file.read_head(limits.YAML_BYTES) if file else b""
         start = _USUAL_START.match(head)
         is_usual = start and start[1].decode() == folder_name and ids.is_valid_name(folder_name)
         if is_usual and b"renamed-from" not in head:
@@ -89,7 +93,7 @@ class VolumeSnapshot(Snapshot):
         skill_id = paths.join(category, choose_skill_name(folder_name, document))
         return SourceSkill(skill_id, found.folder, renamed_from=document.renamed_from)
 
-    def _folder_name(self, found: FoundSkill) -> str:
+    def _get_folder_name(self, found: FoundSkill) -> str:
         return found.folder.rpartition("/")[2] or self._root_name
 
     def _read_document(self, found: FoundSkill) -> Document:
@@ -120,13 +124,13 @@ class VolumeSnapshot(Snapshot):
         return [self._load_one(found) for found in track(wanted, "Reading")]
 
     def _load_one(self, found: FoundSkill) -> SourceSkill:
-        category, folder_name = self._category(found.folder), self._folder_name(found)
+        category, folder_name = self._derive_category(found.folder), self._get_folder_name(found)
         if found.file_name != SKILL_MD:
             return make_loaded_skill(
                 category, folder_name, found.folder, Contents(Tree()), make_misnamed_document(found.file_name)
             )
         try:
-            contents = self._contents(found)
+            contents = self._read_contents(found)
         except (SourceError, IntegrityError):
             raise  # The whole source has failed, and not just this skill.
         except SkillkitError as error:
@@ -139,18 +143,18 @@ class VolumeSnapshot(Snapshot):
             skill = replace(skill, outside_licence=licence)
         return self._records.add_first_source(skill, found.real_folder)
 
-    def _contents(self, found: FoundSkill) -> Contents:
+    def _read_contents(self, found: FoundSkill) -> Contents:
         return read_contents(self._volume, found.real_folder, exclude=found.exclude)
 
-    def _category(self, folder: str) -> str:
+    def _derive_category(self, folder: str) -> str:
         return derive_category(folder, self._configured_folders)
 
     @cached_property
     def _configured_folders(self) -> list[str]:
         """The `skills-dir` from the source's own settings, which doesn't count as part of its skills' categories."""
-        if self._volume.entries("").get(SETTINGS_FILE) is not EntryKind.FILE:
+        if self._volume.list_entries("").get(SETTINGS_FILE) is not EntryKind.FILE:
             return []
-        data = self._volume.read(SETTINGS_FILE).head(limits.MIB)
+        data = self._volume.read(SETTINGS_FILE).read_head(limits.MIB)
         try:
             folder = parse_settings(data).skills_dir
         except SkillkitError:
@@ -187,7 +191,7 @@ class _MirrorRecords:
         lock: dict[str, LockEntry] = {}
         export = ExportRecord()
         with suppress(PermissionError, SkillkitError):
-            entries = self._volume.entries(folder)
+            entries = self._volume.list_entries(folder)
             if entries.get(EXPORT_RECORD) is EntryKind.FILE:
                 export = parse_export_record(self._volume.read(paths.join(folder, EXPORT_RECORD)).read(), EXPORT_RECORD)
             if entries.get(LOCK_FILE) is EntryKind.FILE:

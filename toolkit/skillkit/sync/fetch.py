@@ -144,7 +144,7 @@ def _find_declared_before_rename(fetcher: Fetcher, entry: LockEntry, declared: D
         wanted = declared.wanted.get(name)
         if wanted and _could_be_same_skill(fetcher, entry, wanted):
             # If that release has the rename, the declared skill is a new one that took the name.
-            return None if any(not each.problem for each in wanted.snapshot.renamed_from(name)) else wanted
+            return None if any(not each.problem for each in wanted.snapshot.find_renamed(name)) else wanted
     return None
 
 
@@ -169,7 +169,7 @@ def _keeps_own_range(entry: LockEntry, wanted: Wanted) -> bool:
 def _could_be_same_skill(fetcher: Fetcher, entry: LockEntry, wanted: Wanted) -> bool:
     """Return whether a declared skill could be this installed one, and not another skill that shares its name."""
     source = fetcher.get_source(wanted.snapshot.origin)
-    return source.provides_updates_for(entry, wanted.skill) and wanted.skill.folder not in entry.namesakes
+    return source.provides_update(entry, wanted.skill) and wanted.skill.folder not in entry.namesakes
 
 
 def _find_sole_declared_snapshot(fetcher: Fetcher, entry: LockEntry, declared: Declared) -> Snapshot | None:

@@ -228,7 +228,7 @@ class GenerationPlanner:
         record = project.record_path(ids.extract_name(skill.id))
         return [
             delete_folder(skill.folder, contents, backup=True, prune_to=home),
-            Delete(record, Seen.now(record), backup=True, prune_to=project.state_dir),
+            Delete(record, Seen.from_disk(record), backup=True, prune_to=project.state_dir),
         ]
 
     def plan_new_skills(self, plan: Plan, installer: InstallPlanner) -> None:

@@ -102,7 +102,7 @@ class _SyncPlanner:
         gone = {skill_id for skill_id, entry in self._plan.locked.items() if entry is None}
         gone |= {outcome.id for outcome in self._plan.outcomes if outcome.action is Action.REMOVED}
         gone |= {stray.entry.id for stray in self._installer.checkout.strays if not stray.is_edited}
-        documents = {skill.id: skill.document() for skill in self._project.skills if skill.id not in gone}
+        documents = {skill.id: skill.read_document() for skill in self._project.skills if skill.id not in gone}
         documents |= {each.id: read_document(each.after) for each in self._plan.outcomes if each.after is not None}
         return {skill_id: document.requires for skill_id, document in documents.items()}
 

@@ -134,7 +134,7 @@ def _plan_links(project: Project, plan: Plan) -> None:
         return
     from skillkit.transaction.links.link_planner import LinkPlanner
 
-    for link in LinkPlanner(project, plan, project.settings).changes():
+    for link in LinkPlanner(project, plan, project.settings).list_changes():
         is_idle = link.outcome is not None and link.outcome.action is Action.UNCHANGED
         plan.link_changes.append(replace(link, outcome=None) if is_idle else link)
 
@@ -214,4 +214,4 @@ def _list_files_with_markers(project: Project, outcome: Outcome) -> list[str]:
         tree = read_in_place(generated.folder, ()).tree
     else:
         return []
-    return [path for path, file in tree.items() if has_own_markers(file.head(SKILL_MD_BYTES))]
+    return [path for path, file in tree.items() if has_own_markers(file.read_head(SKILL_MD_BYTES))]

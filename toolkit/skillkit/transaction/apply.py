@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from skillkit.base import disk, paths
 from skillkit.base.errors import ErrorCode, SkillkitError, from_os_error
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import File
 from skillkit.git import sparse
@@ -27,11 +27,11 @@ if TYPE_CHECKING:
 def hold_project_lock(project: Project, *, dry_run: bool = False) -> Iterator[Project]:
     """Keep other commands out, and yield the project as it is now. This writes nothing, unless it has to recover."""
     if dry_run:
-        yield project.reopened()
+        yield project.reopen()
         return
     with lock_folder(project.root):
         _recover_under_lock(project)
-        yield project.reopened()
+        yield project.reopen()
 
 
 @contextmanager
@@ -106,14 +106,14 @@ def recover(project: Project, *, dry_run: bool = False) -> None:
     if not project.is_interrupted:
         return
     if dry_run:
-        notice("an earlier command was interrupted; the next one without --dry-run will recover from it")
+        show_notice("an earlier command was interrupted; the next one without --dry-run will recover from it")
         return
     try:
         with lock_folder(project.root):
             _recover_under_lock(project)
     except (OSError, SkillkitError) as error:
         cause = from_os_error(error) if isinstance(error, OSError) else error
-        notice(f"an interrupted command may have left skills half changed, and recovery failed: {cause}")
+        show_notice(f"an interrupted command may have left skills half changed, and recovery failed: {cause}")
 
 
 def _recover_under_lock(project: Project) -> None:
@@ -124,13 +124,13 @@ def _recover_under_lock(project: Project) -> None:
             recovery = Recovery.load_after_crash(project)
             recovery.run()
         if recovery.was_rolled_back:
-            notice("undid the changes of an interrupted command")
+            show_notice("undid the changes of an interrupted command")
         for message in (*(f"backed up to {backup}" for backup in recovery.backups), *recovery.warnings):
-            notice(message)
+            show_notice(message)
     if project.relink_path.exists():
         # With journals of version 1, links had a transaction of their own, and this file meant that it was still due.
         project.relink_path.unlink()
-        current, plan = project.reopened(), Plan()
+        current, plan = project.reopen(), Plan()
         add_link_steps(current, plan)
         apply(current, plan, can_be_undone=False)
 
@@ -211,18 +211,18 @@ def _plan_record_steps(project: Project, plan: Plan, lock_step: Put | None) -> l
         return []
     path, entries = locate_record(project), {**record, **changes}
     if lock_step and entries == {**project.lock, **plan.locked}:  # As it usually is, so the text is made only once.
-        return [Put(path, lock_step.content, Seen.now(path))]
-    return [Put(path, File.of(dump_lock(filter(None, entries.values()))), Seen.now(path))]
+        return [Put(path, lock_step.content, Seen.from_disk(path))]
+    return [Put(path, File.from_bytes(dump_lock(filter(None, entries.values()))), Seen.from_disk(path))]
 
 
 def _plan_lock_step(project: Project, plan: Plan) -> Put | None:
     if all(project.lock.get(skill_id) == entry for skill_id, entry in plan.locked.items()):
         return None
-    seen = Seen.now(project.lock_path)
-    if project.reopened().lock != project.lock:
+    seen = Seen.from_disk(project.lock_path)
+    if project.reopen().lock != project.lock:
         raise make_changed_meanwhile_error(project.show(project.lock_path))
     entries = filter(None, {**project.lock, **plan.locked}.values())
-    return Put(project.lock_path, File.of(dump_lock(entries)), seen)
+    return Put(project.lock_path, File.from_bytes(dump_lock(entries)), seen)
 
 
 def _plan_links_file_steps(project: Project, plan: Plan) -> list[Step]:
@@ -230,12 +230,14 @@ def _plan_links_file_steps(project: Project, plan: Plan) -> list[Step]:
         return []
     from skillkit.project.records import dump_links
 
-    seen = Seen.now(project.links_path)
-    if project.reopened().links != project.links:
+    seen = Seen.from_disk(project.links_path)
+    if project.reopen().links != project.links:
         raise make_changed_meanwhile_error(project.show(project.links_path))
     planned = {**project.links, **{link.path: link.target for link in plan.link_changes}}
     links = {path: target for path, target in planned.items() if target is not None}
-    return [Put(project.links_path, File.of(dump_links(links)), seen) if links else Delete(project.links_path, seen)]
+    return [
+        Put(project.links_path, File.from_bytes(dump_links(links)), seen) if links else Delete(project.links_path, seen)
+    ]
 
 
 def _drop_changed_from_plan(project: Project, plan: Plan, changed: Mapping[Path, str]) -> None:

@@ -192,13 +192,13 @@ class Recorder:
                 folder for folder in paths.list_parent_folders(self._places) if not os.path.lexists(self._root + folder)
             ),
         }
-        file = File.of(jsonfile.compact(document))
+        file = File.from_bytes(jsonfile.dump_compact(document))
         disk.write_file(f"{slot}/{ENTRY_FILE}", file, durable=True)
         number = max((entry.number for entry in list_entries(self._project)), default=0) + 1
         fingerprint = compute_fingerprint({ENTRY_FILE: file.sha256})
         rename = Rename(f"{HISTORY_FOLDER}/{number:06}-{size + file.size}", new=fingerprint, caches=[SAVED_FILES])
 
-        lock = paths.relative(self._project.lock_path, self._project.root)
+        lock = paths.make_relative(self._project.lock_path, self._project.root)
         displaced = (place for place, change in changes.items() if change.before)
         return StagedEntry(rename, any(place != lock and not place.startswith(".skillkit/") for place in displaced))
 
@@ -215,7 +215,7 @@ class Recorder:
         elif isinstance(step, Put):
             arriving = _list_staged_content(step, rename.path, slot)
             if step.carry_from and step.carry_from != step.path:
-                self._moved_places.append((paths.relative(step.carry_from, self._project.root), rename.path))
+                self._moved_places.append((paths.make_relative(step.carry_from, self._project.root), rename.path))
         self._take_out(rename.path)
         place = self._find_place(rename.path)
         after = self._places[place].after

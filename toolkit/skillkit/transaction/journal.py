@@ -65,8 +65,8 @@ class Journal:
         )
         self.renames = renames
         document = {"version": FORMAT_VERSION, "folders": self.new_folders, "renames": renames}
-        with disk.replacing(self.open_path) as stream:
-            stream.write(jsonfile.compact(document))
+        with disk.open_replacement(self.open_path) as stream:
+            stream.write(jsonfile.dump_compact(document))
         disk.sync_folder(self.open_path.parent)
 
         # 2. Only now may the project change. Sorting put each folder after its parent.
@@ -96,7 +96,7 @@ class Journal:
 
     def load(self, path: Path) -> None:
         shown, hint = self._project.show(path), self._workspace.hint
-        with jsonfile.reading(path.read_bytes(), shown, version=FORMAT_VERSION, hint=hint) as raw:
+        with jsonfile.read_versioned(path.read_bytes(), shown, version=FORMAT_VERSION, hint=hint) as raw:
             self.new_folders = [
                 self._project.parse_link_path(folder) for folder in expect(raw.get("folders"), list, "folders")
             ]

@@ -199,7 +199,7 @@ def write_file(project: Project, path: Path, data: bytes) -> list[Step]:
     current = project.read(path)
     if current is not None and current.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n"):
         return []
-    return [Put(path, File.of(data), Seen.now(path))]
+    return [Put(path, File.from_bytes(data), Seen.from_disk(path))]
 
 
 def rename_record(old: Path, new: Path) -> list[Step]:
@@ -207,8 +207,8 @@ def rename_record(old: Path, new: Path) -> list[Step]:
     require_checked_out(old)
     if not old.exists():
         return []
-    move = Move(old, new, Seen.now(old))
-    return [Delete(new, Seen.now(new), backup=True), move] if new.exists() else [move]
+    move = Move(old, new, Seen.from_disk(old))
+    return [Delete(new, Seen.from_disk(new), backup=True), move] if new.exists() else [move]
 
 
 def replace_folder(
@@ -223,7 +223,7 @@ def replace_folder(
     return Put(
         to or folder,
         changed,
-        Seen.of_folder(old) if to in (None, folder) else _ABSENT,
+        Seen.from_folder(old) if to in (None, folder) else _ABSENT,
         carry=(*same, *old.left_out, *old.faults),
         carry_from=folder,
         backup=backup,
@@ -234,7 +234,7 @@ def replace_folder(
 
 def delete_folder(folder: Path, old: Contents, *, backup: bool = False, prune_to: Path | None = None) -> Delete:
     """Return the step that deletes a skill, which the plan read as `old`."""
-    return Delete(folder, Seen.of_folder(old), backup, prune_to)
+    return Delete(folder, Seen.from_folder(old), backup, prune_to)
 
 
 def edit_files(folder: Path, before: Tree, after: Tree, *, backup: bool = False) -> list[Step]:
@@ -243,4 +243,4 @@ def edit_files(folder: Path, before: Tree, after: Tree, *, backup: bool = False)
     The folder itself stays in place, since its author may have a shell or an editor open in it.
     """
     changed = sorted((path for path, file in after.items() if before.get(path) != file), key=before.__contains__)
-    return [Put(folder / path, after[path], Seen.of_file(before.get(path)), backup=backup) for path in changed]
+    return [Put(folder / path, after[path], Seen.from_file(before.get(path)), backup=backup) for path in changed]

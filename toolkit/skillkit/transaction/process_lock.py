@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 
 _QUIET_SECONDS = 2
 _POLL_SECONDS = 0.01
@@ -80,7 +80,7 @@ def _flock(descriptor: int) -> bool:
             return False
         else:
             return True
-    notice(_WAITING)
+    show_notice(_WAITING)
     fcntl.flock(descriptor, fcntl.LOCK_EX)
     return True
 
@@ -94,7 +94,7 @@ def _lock_with_filelock(path: Path) -> Iterator[None]:
     try:
         lock.acquire(timeout=_QUIET_SECONDS, poll_interval=_POLL_SECONDS)
     except Timeout:
-        notice(_WAITING)
+        show_notice(_WAITING)
         lock.acquire()
     try:
         yield

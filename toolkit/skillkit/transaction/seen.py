@@ -36,15 +36,15 @@ class Seen(NamedTuple):
     caches: Collection[str] = ()
 
     @classmethod
-    def now(cls, path: str | os.PathLike[str]) -> "Seen":
+    def from_disk(cls, path: str | os.PathLike[str]) -> "Seen":
         return cls(read_hashes(os.fspath(path)))
 
     @classmethod
-    def of_file(cls, file: File | None) -> "Seen":
+    def from_file(cls, file: File | None) -> "Seen":
         return cls({"": file.sha256} if file else {})
 
     @classmethod
-    def of_folder(cls, contents: Contents) -> "Seen":
+    def from_folder(cls, contents: Contents) -> "Seen":
         caches = [path for path, reason in contents.left_out.items() if reason is Reason.CACHE]
         unread = [path for path, reason in contents.left_out.items() if reason not in (Reason.CACHE, Reason.EMPTY)]
         return cls(list_hashes(contents.tree), (*unread, *contents.faults), caches)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from skillkit.base import disk, paths, symlinks
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, from_os_error
-from skillkit.base.progress import notice, running_command
+from skillkit.base.progress import running_command, show_notice
 from skillkit.base.tree import HAS_EXEC_BITS, Extent, File, Tree
 from skillkit.base.workers import map_on_all_cores
 from skillkit.project.project import Project
@@ -84,7 +84,7 @@ class Transaction:
             with suppress(OSError):  # If rolling back fails too, the journal is still there for the next command.
                 self.recovery.run()
             for backup in self.recovery.backups:
-                notice(f"backed up to {backup}")
+                show_notice(f"backed up to {backup}")
             raise
         try:
             self.recovery.run()

@@ -304,7 +304,7 @@ def _make_damage_hint(project: Project, folder: Path) -> str:
 def _read_entry(project: Project, folder: Path) -> HistoryEntry:
     path, hint = folder / history.ENTRY_FILE, _make_damage_hint(project, folder)
     data = project.read(path) or b""
-    with jsonfile.reading(data, project.show(path), version=history.FORMAT_VERSION, hint=hint) as raw:
+    with jsonfile.read_versioned(data, project.show(path), version=history.FORMAT_VERSION, hint=hint) as raw:
         changes = {}
         for place, sides in expect(raw.get("changes"), dict, "changes").items():
             listings = (expect(sides, dict, place).get(side) for side in RecordedChange._fields)
@@ -318,7 +318,7 @@ def _read_entry(project: Project, folder: Path) -> HistoryEntry:
             raise ValueError("its time is out of range") from None
         return HistoryEntry(
             folder,
-            jsonfile.optional(raw, "command"),
+            jsonfile.read_optional_text(raw, "command"),
             time,
             [ChangedSkill(*(expect(skill.get(key), str, key) for key in ChangedSkill._fields)) for skill in skills],
             changes,

@@ -43,7 +43,9 @@ class Workspace:
         data = self._project.read(self._list_path)
         if data is None:
             return
-        with jsonfile.reading(data, self._project.show(self._list_path), version=FORMAT_VERSION, hint=self.hint) as raw:
+        with jsonfile.read_versioned(
+            data, self._project.show(self._list_path), version=FORMAT_VERSION, hint=self.hint
+        ) as raw:
             for folder in map(self._project.parse_link_path, expect(raw.get("folders"), list, "folders")):
                 if not _NAME.fullmatch(folder):
                     raise ValueError(f"{folder!r} is not a work folder")
@@ -90,8 +92,8 @@ class Workspace:
     def _add_folder(self, folder: str) -> None:
         # The folder is listed before it exists, so that no crash leaves one that nothing knows of.
         self._remember(folder)
-        with disk.replacing(self._list_path) as stream:
-            stream.write(jsonfile.compact({"version": FORMAT_VERSION, "folders": self._on_other_mounts}))
+        with disk.open_replacement(self._list_path) as stream:
+            stream.write(jsonfile.dump_compact({"version": FORMAT_VERSION, "folders": self._on_other_mounts}))
         os.makedirs(self.folders[-1])
         Path(self.root + folder, ".gitignore").write_bytes(b"*\n")
 

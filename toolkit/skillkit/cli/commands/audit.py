@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from skillkit.author.audit import AuditedSkill, Request, audit
+from skillkit.author.audit import AuditedSkill, AuditRequest, audit
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.base.findings import Severity
-from skillkit.base.text import count, one_line
+from skillkit.base.text import collapse_to_line, count
 from skillkit.cli import capabilities, complete, findings, options
 from skillkit.cli.console import Console, Part, Styled
 from skillkit.cli.drawing import describe_left_out
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_one
 
@@ -41,17 +41,17 @@ def command(
     """
     console = session.console
     what = None if what is None else expand_one(session.project, what)
-    report = audit(session.project, Request(what, skills, scanner, allow_http))
+    report = audit(session.project, AuditRequest(what, skills, scanner, allow_http))
     ids = Counter(skill.id for skill in report.skills)
     for skill in report.skills:
         _print(console, skill, has_namesake=ids[skill.id] > 1)
     for note in report.notes:
-        console.note(note)
+        console.print_note(note)
     errors = [*(skill.error for skill in report.skills), *report.errors]
     print_errors(console, errors)
     if not console.json:
         console.tell(_summarize_audit(report.skills, has_scanner=scanner is not None))
-    console.emit(with_error({"skills": [_to_json(skill) for skill in report.skills], "notes": report.notes}, errors))
+    console.emit(add_error({"skills": [_to_json(skill) for skill in report.skills], "notes": report.notes}, errors))
     has_error = any(each.severity is Severity.ERROR for skill in report.skills for each in skill.findings)
     return exit_code(errors) or int(has_error)
 
@@ -62,18 +62,18 @@ def _print(console: Console, skill: AuditedSkill, *, has_namesake: bool) -> None
         title.append(Styled(": incomplete, see the error below", "bad"))
     elif not skill.capabilities:
         title.append(Styled(": no capabilities", "dim"))
-    console.result(*title)
+    console.print_result(*title)
     kind_width = max((len(each.kind) for each in skill.capabilities), default=0)
     place_width = min(max((len(each.place) for each in skill.capabilities), default=0), console.width // 3)
     for each in skill.capabilities:
         start = f"  {each.kind:{kind_width}}  {each.place:{place_width}}  "
         marks = _format_marks(each, skill)
-        detail = one_line(each.detail, max(console.width - len(start) - len(marks), 40))
-        console.result(start, Styled(marks, "bad"), detail)
+        detail = collapse_to_line(each.detail, max(console.width - len(start) - len(marks), 40))
+        console.print_result(start, Styled(marks, "bad"), detail)
     if skill.left_out:
-        console.result("  not read, and ", describe_left_out(skill.left_out))
-    for line in findings.lines(console, skill.findings):
-        console.result("  ", *line)
+        console.print_result("  not read, and ", describe_left_out(skill.left_out))
+    for line in findings.format_lines(console, skill.findings):
+        console.print_result("  ", *line)
 
 
 def _format_marks(capability: Capability, skill: AuditedSkill) -> str:
@@ -104,4 +104,4 @@ def _to_json(skill: AuditedSkill) -> dict[str, Any]:
         "findings": findings.to_json(skill.findings),
         "left_out": skill.left_out,
     }
-    return with_error(document, [skill.error])
+    return add_error(document, [skill.error])

@@ -4,9 +4,9 @@ import click
 
 from skillkit.base.limits import format_size
 from skillkit.cli import options
-from skillkit.cli.app import SkillkitGroup, examples
+from skillkit.cli.app import SkillkitGroup, format_examples
 from skillkit.cli.console import Styled
-from skillkit.cli.session import Session, common_options
+from skillkit.cli.session import Session, make_common_options
 from skillkit.install.cache import prune
 from skillkit.sources.cache import cache_dir
 
@@ -15,7 +15,7 @@ from skillkit.sources.cache import cache_dir
 def dir_command(session: Session) -> int:
     """Print the cache's folder. SKILLKIT_CACHE_DIR moves it."""
     folder = str(cache_dir().parent)
-    session.console.result(folder)
+    session.console.print_result(folder)
     session.console.emit({"path": folder})
     return 0
 
@@ -30,7 +30,7 @@ def prune_command(session: Session, everything: bool) -> int:
     """
     pruned = prune(everything=everything, dry_run=session.dry_run)
     verb = Styled("would free" if session.dry_run else "freed", "good")
-    session.console.done(verb, f" {format_size(pruned.freed)}, leaving {format_size(pruned.kept)}")
+    session.console.print_done(verb, f" {format_size(pruned.freed)}, leaving {format_size(pruned.kept)}")
     session.console.emit(
         {"dry_run": session.dry_run, "path": str(pruned.folder.parent), "freed": pruned.freed, "kept": pruned.kept}
     )
@@ -41,8 +41,8 @@ def prune_command(session: Session, everything: bool) -> int:
     "cache",
     cls=SkillkitGroup,
     commands=[dir_command, prune_command],
-    epilog=examples(["skillkit cache dir", "skillkit cache prune"]),
+    epilog=format_examples(["skillkit cache dir", "skillkit cache prune"]),
 )
-@common_options
+@make_common_options
 def command() -> None:
     """Find the cache, or free its disk space."""

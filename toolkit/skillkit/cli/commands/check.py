@@ -14,7 +14,7 @@ from skillkit.base.findings import Severity
 from skillkit.base.text import count, join_truncated
 from skillkit.cli import complete, findings, options
 from skillkit.cli.console import Console, Styled
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_all
 from skillkit.lint.all_rules import RULES
@@ -87,7 +87,7 @@ def command(
     for repair, diff in zip(report.repairs, diffs, strict=True):
         rules = ", ".join(rule if times == 1 else f"{rule} ({times})" for rule, times in Counter(repair.rules).items())
         console.tell(Styled("would fix" if session.dry_run else "fixed", "good"), f" {repair.skill.id}: {rules}")
-        console.diff(diff.lines, to_stderr=style in ("github", "sarif"))
+        console.print_diff(diff.lines, to_stderr=style in ("github", "sarif"))
     if not console.json:
         _print_findings(console, project, report, style)
         _print_summary(console, report)
@@ -100,29 +100,29 @@ def command(
         skipped = [{"path": path, "reason": f"it {why}"} for path, why in report.skipped.items()]
         coverage = {"checked": report.checked, "folders": report.folders, "skipped": skipped, "notes": report.notes}
         document = {**coverage, "findings": findings.to_json(report.findings), "fixed": fixed}
-        console.emit(with_error(document, report.errors))
+        console.emit(add_error(document, report.errors))
     has_failed = any(strict or finding.severity is Severity.ERROR for finding in report.findings)
     return exit_code(report.errors) or int(has_failed)
 
 
 def _print_findings(console: Console, project: Project, report: check.CheckReport, style: str) -> None:
     if style not in ("github", "sarif"):
-        for line in findings.lines(console, report.findings):
-            console.result(*line)
+        for line in findings.format_lines(console, report.findings):
+            console.print_result(*line)
         return
     in_repository = [replace(each, path=project.from_repository_root(each.path)) for each in report.findings]
     if style == "sarif":
-        console.result(json.dumps(findings.sarif(in_repository), indent=2))
+        console.print_result(json.dumps(findings.to_sarif(in_repository), indent=2))
     else:
         for finding in in_repository:
-            console.result(findings.annotation(finding))
+            console.print_result(findings.format_annotation(finding))
 
 
 def _print_summary(console: Console, report: check.CheckReport) -> None:
     for path, why in report.skipped.items():
-        console.note(f"{path} {why}, so it was not searched for skills")
+        console.print_note(f"{path} {why}, so it was not searched for skills")
     for note in report.notes:
-        console.note(note)
+        console.print_note(note)
     if report.folders:
         console.tell(f"looked for skills in {join_truncated(report.folders, _MOST_FOLDERS_SHOWN)}")
     fixable = sum(finding.fixable for finding in report.findings)
@@ -137,8 +137,8 @@ def _explain(console: Console, name: str) -> int:
     rules = [rule for rule in RULES.values() if name in ("all", rule.name)]
     for rule in rules:
         offer = ", --fix repairs it" if rule.fixes else ""
-        console.result(Styled(rule.name, "bold"), f" ({rule.severity}{offer})")
-        console.result(
+        console.print_result(Styled(rule.name, "bold"), f" ({rule.severity}{offer})")
+        console.print_result(
             textwrap.fill(rule.explanation, min(console.width, 100), initial_indent="  ", subsequent_indent="  ")
         )
     described = [

@@ -32,6 +32,6 @@ def command(session: Session, shell: str) -> int:
     script = _SHELLS[shell](skillkit, {}, "skillkit", "_SKILLKIT_COMPLETE").source()
     for plain, open_ended in _NO_SPACE_AFTER_A_CATEGORY:
         script = script.replace(plain, open_ended)
-    session.console.result(script)
+    session.console.print_result(script)
     session.console.emit({"shell": shell, "script": script})
     return 0

@@ -5,12 +5,12 @@ import click
 from skillkit.base.hints import Command, Hint
 from skillkit.cli import complete, options
 from skillkit.cli.drawing import describe_left_out
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.proposals import (
-    delivery_options,
+    add_delivery_options,
     describe_commit_place,
     make_delivery,
-    proposal_json,
+    proposal_to_json,
     style_proposal_action,
 )
 from skillkit.cli.session import Session
@@ -27,7 +27,7 @@ from skillkit.sources.fetcher import SourceAccess
 @click.argument("skill", shell_complete=complete.skills)
 @click.option("--to", metavar="DIR", type=click.Path(), help="Commit in this checkout of the source.")
 @click.option("-m", "--message", metavar="TEXT", help="The commit's message; its first line is the title.")
-@delivery_options
+@add_delivery_options
 @options.allow_http
 @options.dry_run
 def command(
@@ -40,41 +40,43 @@ def command(
     """
     project, console = session.project, session.console
     delivery = make_delivery(session, push=push, pr=pr, allow_http=allow_http)
-    request = ContributeRequest(skill, delivery, project.path(to) if to else None, message)
+    request = ContributeRequest(skill, delivery, project.resolve_typed_path(to) if to else None, message)
     result = contribute(project, request, SourceAccess(allow_http=allow_http, read_only=session.dry_run))
     proposal = result.proposal
     _print(session, result)
     if proposal.commit and not (delivery.push or proposal.is_pushed or session.dry_run):
-        console.note("add --push to push it, or --pr to open a pull request too")
+        console.print_note("add --push to push it, or --pr to open a pull request too")
     for warning in proposal.warnings:
         console.warn(warning)
     print_errors(console, [proposal.error])
     if session.dry_run:
-        console.note("this was a dry run, and nothing was written")
+        console.print_note("this was a dry run, and nothing was written")
     document = {
         "dry_run": session.dry_run,
         "id": result.id,
-        **proposal_json(proposal),
+        **proposal_to_json(proposal),
         "folder": result.folder,
         "files": result.changes,
         "diff": result.diff.text,
         "left_out": result.left_out,
         "warnings": proposal.warnings,
     }
-    console.emit(with_error(document, [proposal.error]))
+    console.emit(add_error(document, [proposal.error]))
     return exit_code([proposal.error])
 
 
 def _print(session: Session, result: Contribution) -> None:
     console, proposal = session.console, result.proposal
-    console.done(style_proposal_action(proposal, session.dry_run), f" {result.id}")
+    console.print_done(style_proposal_action(proposal, session.dry_run), f" {result.id}")
     for path, change in result.changes.items():
-        console.done(f"  {change} {path}")
+        console.print_done(f"  {change} {path}")
     if result.left_out:
-        console.done("  ", describe_left_out(result.left_out))
+        console.print_done("  ", describe_left_out(result.left_out))
     if session.dry_run:
-        console.diff(result.diff.lines)
+        console.print_diff(result.diff.lines)
     if place := describe_commit_place(proposal, session.dry_run):
-        console.result(place)
+        console.print_result(place)
     elif not result.changes:
-        console.note(Hint("upstream already has these edits; ", Command("update", result.id), " takes its version"))
+        console.print_note(
+            Hint("upstream already has these edits; ", Command("update", result.id), " takes its version")
+        )

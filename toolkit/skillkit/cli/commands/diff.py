@@ -7,7 +7,7 @@ import click
 from skillkit.base.hints import Command, Hint
 from skillkit.cli import capabilities, options
 from skillkit.cli.console import Styled
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
 from skillkit.install.diff import Difference, diff
 from skillkit.sources.fetcher import SourceAccess
@@ -30,16 +30,16 @@ def command(session: Session, skills: tuple[str, ...], upstream: bool, offline: 
     found, copies = report.skills, report.copies
     for each in found:
         for callout in each.callouts:
-            console.result(Styled(f"{each.id}: {callout}", "warn"))
-        console.diff(each.diff.lines)
+            console.print_result(Styled(f"{each.id}: {callout}", "warn"))
+        console.print_diff(each.diff.lines)
     for copy in copies:
-        console.diff(copy.diff.lines)
+        console.print_diff(copy.diff.lines)
         hint = (
             EDITED_COPY_HINT if copy.state is CopyState.EDITED else Hint("bring it up to date with ", Command("link"))
         )
-        console.note(Hint(f"the copy {copy.path} is {copy.state}; ", hint))
+        console.print_note(Hint(f"the copy {copy.path} is {copy.state}; ", hint))
     if not found and not copies:
-        console.note("upstream has nothing new" if upstream else "there are no local edits")
+        console.print_note("upstream has nothing new" if upstream else "there are no local edits")
     errors = [each.error for each in found]
     print_errors(console, errors)
     described = [_to_json(each) for each in found]
@@ -47,7 +47,7 @@ def command(session: Session, skills: tuple[str, ...], upstream: bool, offline: 
         {"id": each.id, "state": each.state, "path": each.path, "files": each.changes, "diff": each.diff.text}
         for each in copies
     ]
-    console.emit(with_error({"skills": described, "copies": described_copies}, errors))
+    console.emit(add_error({"skills": described, "copies": described_copies}, errors))
     return exit_code(errors)
 
 
@@ -59,4 +59,4 @@ def _to_json(difference: Difference) -> dict[str, Any]:
         "callouts": difference.callouts,
         "capabilities": [capabilities.to_json(each) for each in difference.capabilities],
     }
-    return with_error(document, [difference.error])
+    return add_error(document, [difference.error])

@@ -31,14 +31,14 @@ def command(session: Session, skills: tuple[str, ...], agents: tuple[str, ...]) 
         _print_table(console, diagnosis)
         _print_causes(console, diagnosis)
     else:
-        console.note("there are no skills here")
+        console.print_note("there are no skills here")
     for link in diagnosis.dangling_links:
-        console.result(
+        console.print_result(
             Styled("\nleft-over or dangling link: ", "bad"),
             Hint(f"{link}\n  fix: ", Command("link"), ", or delete it if it is yours"),
         )
     if diagnosis.adoptable:
-        console.note(suggest_adopting(diagnosis.adoptable))
+        console.print_note(suggest_adopting(diagnosis.adoptable))
     described = [
         {"id": skill.id, "path": skill.shown, "agents": {name: asdict(verdict) for name, verdict in verdicts.items()}}
         for skill, verdicts in diagnosis.verdicts
@@ -64,10 +64,10 @@ def _print_table(console: Console, diagnosis: Diagnosis) -> None:
         bands[-1].append(agent.name)
     for band in bands:
         if band is not bands[0]:
-            console.result()
+            console.print_result()
         rows: list[list[Part]] = [["", *(Styled(name, "dim") for name in band)]]
         rows += [[skill.id, *(_CELLS[verdicts[name].sight] for name in band)] for skill, verdicts in diagnosis.verdicts]
-        console.table(rows)
+        console.print_table(rows)
 
 
 def _print_causes(console: Console, diagnosis: Diagnosis) -> None:
@@ -79,9 +79,11 @@ def _print_causes(console: Console, diagnosis: Diagnosis) -> None:
                 skills, agents, fixes = causes.setdefault((verdict.sight, verdict.detail), ({}, {}, {}))
                 skills[skill.id] = agents[agent] = fixes[verdict.fix] = None
     for (sight, detail), (skills, agents, fixes) in sorted(causes.items()):
-        console.result("\n", Styled(sight, _CELLS[sight].style), f" for {', '.join(agents)}: {join_truncated(skills)}")
-        console.result(f"  why: {detail}")
-        console.result(
+        console.print_result(
+            "\n", Styled(sight, _CELLS[sight].style), f" for {', '.join(agents)}: {join_truncated(skills)}"
+        )
+        console.print_result(f"  why: {detail}")
+        console.print_result(
             f"  {'fix' if sight is Visibility.MISSED else 'to be sure'}: ",
             Styled(_combine_fixes(console, list(fixes)), "bold"),
         )

@@ -8,11 +8,11 @@ import click
 
 from skillkit.base import disk, paths
 from skillkit.base.errors import UsageError
-from skillkit.base.text import count, one_line
+from skillkit.base.text import collapse_to_line, count
 from skillkit.cli import evaluating, failures, options
 from skillkit.cli.console import Console, Part, Styled
-from skillkit.cli.evaluating import number_option
-from skillkit.cli.failures import with_error
+from skillkit.cli.evaluating import make_number_option
+from skillkit.cli.failures import add_error
 from skillkit.cli.report import report as report_changes
 from skillkit.cli.session import Session
 from skillkit.cli.signals import treat_signals_as_ctrl_c
@@ -42,13 +42,13 @@ _NARROWEST_TEXT = 30
 @options.allow_http
 @click.option("--allow-commands", is_flag=True, help="Let the agent and the cases' checks run shell commands.")
 @click.option("--trust", is_flag=True, help="Allow commands even for a skill that came from someone else.")
-@number_option(
+@make_number_option(
     "--runs",
     click.IntRange(1, 1000),
     3,
     "How many times to run each case with the skill, and how many times for comparison.",
 )
-@number_option(
+@make_number_option(
     "--threshold", click.FloatRange(0, 1), 0.5, "Fail if the pass rate with the skill is below this.", "RATE"
 )
 @click.option("--against", metavar="REF", help="Compare with the skill at a git ref, instead of with no skill.")
@@ -62,20 +62,22 @@ def command(session: Session, init: bool, junit: str | None, markdown: str | Non
     gives no result.
     """
     console, project = session.console, session.project
-    request = EvalRequest(reports=[paths.real(project.path(file)) for file in (junit, markdown) if file], **settings)
+    request = EvalRequest(
+        reports=[paths.real(project.resolve_typed_path(file)) for file in (junit, markdown) if file], **settings
+    )
     if init:
         return report_changes(session, init_cases(project, request.skills, EVALS_FILE, dry_run=session.dry_run))
     if len(set(request.reports)) < len(request.reports):
         raise UsageError("--junit and --markdown name the same file", "give each report its own file")
     for option, file in (("--junit", junit), ("--markdown", markdown)):
         if file:
-            disk.require_replaceable(project.path(file), option)
+            disk.require_replaceable(project.resolve_typed_path(file), option)
 
     plan = plan_eval(project, request)
     _print_plan(console, plan, dry_run=session.dry_run)
     if session.dry_run:
         failures.print_errors(console, plan.selection.errors)
-        console.emit(with_error(_plan_to_json(plan, request), plan.selection.errors))
+        console.emit(add_error(_plan_to_json(plan, request), plan.selection.errors))
         return failures.exit_code(plan.selection.errors)
 
     with treat_signals_as_ctrl_c():
@@ -88,9 +90,9 @@ def command(session: Session, init: bool, junit: str | None, markdown: str | Non
         evaluating.print_first_errors(console, errors, agent.title)
     for file, content in ((junit, summary.format_junit(report)), (markdown, summary.format_markdown(report).encode())):
         if file:
-            with disk.replacing(project.path(file)) as stream:
+            with disk.open_replacement(project.resolve_typed_path(file)) as stream:
                 stream.write(content)
-    console.emit(with_error(_report_to_json(plan, request, report), report.errors))
+    console.emit(add_error(_report_to_json(plan, request, report), report.errors))
     return max(failures.exit_code(report.errors), int(report.has_failures))
 
 
@@ -108,20 +110,24 @@ def _print_plan(console: Console, plan: EvalPlan, *, dry_run: bool) -> None:
 def _print_result(console: Console, result: SkillResult, threshold: float) -> None:
     """Print the details of each case, then the table of pass rates, and last the verdict."""
     against = f", against {result.against}" if result.against else ""
-    console.result(Styled(result.skill.id, "bold"), f" with {result.agent}{against}")
+    console.print_result(Styled(result.skill.id, "bold"), f" with {result.agent}{against}")
     *columns, _, _ = summary.list_columns(result)  # With the seconds and tokens, the table wouldn't fit 80 columns.
     for case in result.cases:
         _print_case(console, case, baseline_title=columns[1])
     rows: list[Sequence[Part]] = [[Styled(title, "dim") for title in ("  case", *columns)]]
-    rows += (_format_row(one_line(str(each.case.id), _NARROWEST_TEXT), each.comparison) for each in result.cases)
-    console.result()
-    console.table([*rows, _format_row("all", result.total)])
+    rows += (
+        _format_row(collapse_to_line(str(each.case.id), _NARROWEST_TEXT), each.comparison) for each in result.cases
+    )
+    console.print_result()
+    console.print_table([*rows, _format_row("all", result.total)])
     for unit, (with_skill, baseline) in summary.format_costs(result.total).items():
-        console.result(f"  {unit.title()} for an average run: {with_skill} with the skill, {baseline} {columns[1]}")
-    console.result(f"  Transcripts and outputs are in {result.folder}")
+        console.print_result(
+            f"  {unit.title()} for an average run: {with_skill} with the skill, {baseline} {columns[1]}"
+        )
+    console.print_result(f"  Transcripts and outputs are in {result.folder}")
     if failure := result.total.explain_failure(threshold):
-        console.result("  ", Styled("FAIL", "bad"), f": {failure}")
-    console.result()
+        console.print_result("  ", Styled("FAIL", "bad"), f": {failure}")
+    console.print_result()
 
 
 def _format_row(name: str, comparison: Comparison) -> list[Part]:
@@ -132,23 +138,25 @@ def _format_row(name: str, comparison: Comparison) -> list[Part]:
 def _print_case(console: Console, result: CaseResult, baseline_title: str) -> None:
     """Print how often each check and statement passed, with the evidence for its first failure with the skill."""
     room = max(console.width - _NARROWEST_TEXT, _NARROWEST_TEXT)
-    console.result()
-    console.result(f"  case {result.case.id}: {one_line(result.case.prompt, room)}")
+    console.print_result()
+    console.print_result(f"  case {result.case.id}: {collapse_to_line(result.case.prompt, room)}")
     rows: list[list[Part]] = [[Styled("    with", "dim"), Styled(baseline_title, "dim"), ""]]
     for assertion in result.assertions:
-        text = one_line(assertion.text, room) + (f" ({assertion.remark})" if assertion.remark else "")
+        text = collapse_to_line(assertion.text, room) + (f" ({assertion.remark})" if assertion.remark else "")
         rows.append([f"    {_format_tally(assertion.with_skill)}", _format_tally(assertion.baseline), text])
         if failed := next((grade for grade in assertion.with_skill if grade.passed is False), None):
-            rows.append(["", "", Styled(one_line(f"-> {failed.evidence}", room), "note")])
+            rows.append(["", "", Styled(collapse_to_line(f"-> {failed.evidence}", room), "note")])
     for unit, (with_skill, baseline) in summary.format_costs(result.comparison).items():
         rows.append([Styled(cell, "dim") for cell in (f"    {with_skill}", baseline, f"{unit} for an average run")])
-    console.table(rows)
+    console.print_table(rows)
     if loading := summary.describe_loading(result.comparison):
-        console.result("    ", Styled(loading, "warn"))
+        console.print_result("    ", Styled(loading, "warn"))
     # The folder also has the runs of earlier versions of the skill, and their names don't say which is which.
     worst = result.comparison.with_skill.worst_run
     if worst and worst.folder.exists():
-        console.result(Styled(f"    worst run with the skill: {worst.folder.parent.name}/{worst.folder.name}", "dim"))
+        console.print_result(
+            Styled(f"    worst run with the skill: {worst.folder.parent.name}/{worst.folder.name}", "dim")
+        )
 
 
 def _format_tally(grades: Sequence[AssertionGrade]) -> str:
@@ -229,7 +237,7 @@ def _comparison_to_json(comparison: Comparison) -> dict[str, Any]:
         "tokens": {"with": with_skill.tokens, "without": baseline.tokens},
         "never_loaded": with_skill.never_loaded,
     }
-    return with_error(document, comparison.errors)
+    return add_error(document, comparison.errors)
 
 
 def _run_to_json(run: GradedRun, arm: str) -> dict[str, Any]:
@@ -240,4 +248,4 @@ def _run_to_json(run: GradedRun, arm: str) -> dict[str, Any]:
         "loaded": run.work.has_loaded_skill if run.work else None,
         "grades": [grade._asdict() for grade in run.grades],
     }
-    return with_error(document, [run.error])
+    return add_error(document, [run.error])

@@ -5,13 +5,13 @@ from typing import Any
 import click
 
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.shell import command_line
+from skillkit.base.shell import format_command_line
 from skillkit.base.text import count, join_truncated
 from skillkit.cli import complete, options
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.exec_bits import remind_of_exec_bits
-from skillkit.cli.failures import exit_code, print_errors, with_error
-from skillkit.cli.prepared import prepared_json, print_prepared
+from skillkit.cli.failures import add_error, exit_code, print_errors
+from skillkit.cli.prepared import prepared_to_json, print_prepared
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_all
 from skillkit.publish.export.export import Exported, ExportRequest, export
@@ -69,7 +69,7 @@ def command(
     errors = []
     print_prepared(console, exported.skills, exported.findings)
     if not changed:
-        console.done(Styled("unchanged", "dim"), f" {path}")
+        console.print_done(Styled("unchanged", "dim"), f" {path}")
     elif check:
         message = (
             f"{path} is not up to date: {join_truncated(sorted(changed, key=lambda each: each.endswith('.json')))}"
@@ -81,34 +81,36 @@ def command(
         _print_installations(console, exported)
         remind_of_exec_bits(project, exported.plan)
     for note in exported.plan.notes:
-        console.note(note)
+        console.print_note(note)
     for warning in exported.plan.warnings:
         console.warn(warning)
     print_errors(console, errors)
-    console.emit(with_error({"dry_run": session.dry_run, "path": path, **_to_json(exported)}, errors))
+    console.emit(add_error({"dry_run": session.dry_run, "path": path, **_to_json(exported)}, errors))
     return exit_code(errors)
 
 
 def _print_changes(console: Console, exported: Exported, path: str, *, dry_run: bool) -> None:
     if exported.removed_skills:
         verb = Styled("would remove" if dry_run else "removed", "good")
-        console.done(verb, f" {join_truncated(exported.removed_skills, 30)} from {path}")
+        console.print_done(verb, f" {join_truncated(exported.removed_skills, 30)} from {path}")
     for plugin in exported.plugins:
         verb = Styled("would export" if dry_run else "exported", "good")
-        console.done(verb, f" {count(len(plugin.skills), 'skill')} to {path} as {plugin.name} {plugin.version}")
+        console.print_done(verb, f" {count(len(plugin.skills), 'skill')} to {path} as {plugin.name} {plugin.version}")
 
 
 def _print_installations(console: Console, exported: Exported) -> None:
     for agent, commands in exported.installations:
-        console.done("\n", Styled(f"To install in {agent.title}:", "bold"))
+        console.print_done("\n", Styled(f"To install in {agent.title}:", "bold"))
         for arguments in commands:
-            console.done(f"  {command_line(arguments)}")
+            console.print_done(f"  {format_command_line(arguments)}")
     if exported.layout.by_category:
-        console.note("Gemini CLI reads no marketplace, so it installs each category from a clone, and not by a git URL")
+        console.print_note(
+            "Gemini CLI reads no marketplace, so it installs each category from a clone, and not by a git URL"
+        )
 
 
 def _to_json(exported: Exported) -> dict[str, Any]:
-    document, layout = prepared_json(exported.skills, exported.findings), exported.layout
+    document, layout = prepared_to_json(exported.skills, exported.findings), exported.layout
     for skill in document["skills"]:
         skill |= {"plugin": layout.choose_plugin(skill["id"]), "folder": layout.locate_skill(skill["id"])}
     return document | {
@@ -116,7 +118,7 @@ def _to_json(exported: Exported) -> dict[str, Any]:
         "plugins": [{"name": each.name, "version": each.version, "source": each.source} for each in exported.plugins],
         "written": exported.written,
         "removed": exported.removed,
-        "install": {agent.name: list(map(command_line, commands)) for agent, commands in exported.installations},
+        "install": {agent.name: list(map(format_command_line, commands)) for agent, commands in exported.installations},
         "notes": exported.plan.notes,
         "warnings": exported.plan.warnings,
     }

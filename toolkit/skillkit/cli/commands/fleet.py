@@ -2,17 +2,17 @@
 
 import click
 
-from skillkit.cli.app import SkillkitGroup, examples
+from skillkit.cli.app import SkillkitGroup, format_examples
 from skillkit.cli.commands import fleet_status, fleet_sync
-from skillkit.cli.session import common_options
+from skillkit.cli.session import make_common_options
 
 
 @click.group(
     "fleet",
     cls=SkillkitGroup,
     commands=[fleet_status.command, fleet_sync.command],
-    epilog=examples(["skillkit fleet status ~/work", "skillkit fleet sync ~/work --pr"]),
+    epilog=format_examples(["skillkit fleet status ~/work", "skillkit fleet sync ~/work --pr"]),
 )
-@common_options
+@make_common_options
 def command() -> None:
     """See and update many repositories from one place."""

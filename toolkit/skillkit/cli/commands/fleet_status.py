@@ -12,13 +12,13 @@ from skillkit.base import disk
 from skillkit.base.credentials import redact
 from skillkit.base.diff import join_diff_lines
 from skillkit.base.errors import UsageError
-from skillkit.base.text import one_line, printable
+from skillkit.base.text import collapse_to_line, make_printable
 from skillkit.cli import findings, fleet_options, options
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.fleet_view import FleetView
 from skillkit.cli.session import Session
 from skillkit.fleet.fleet import Fleet
-from skillkit.fleet.rows import Edit, Flag, ProjectRow, Report, SkillRow, StandardsRow
+from skillkit.fleet.rows import Edit, Flag, FleetReport, ProjectRow, SkillRow, StandardsRow
 from skillkit.fleet.status import status
 from skillkit.project.project import Project
 
@@ -32,7 +32,7 @@ _CSV_COLUMNS = "project,name,id,path,installed_by,source,version,tag,current,wan
     "skillkit fleet status --from repos.txt --check --html fleet.html",
     "skillkit fleet status ~/work --skill resize --csv resize.csv",
 )
-@fleet_options.places
+@fleet_options.add_place_options
 @click.option(
     "--skill", "skills", metavar="NAME", multiple=True, help="Show only this skill or category, and who has it."
 )
@@ -57,7 +57,7 @@ def command(
     """
     console = session.console
     # The paths are checked before hundreds of repositories are read.
-    outputs: list[tuple[str, Path, Callable[[Report, Path], None]]] = [
+    outputs: list[tuple[str, Path, Callable[[FleetReport, Path], None]]] = [
         (typed, _parse_output_path(session, typed, option), write)
         for option, typed, write in (("--html", html, _write_page), ("--csv", csv, _write_csv))
         if typed is not None
@@ -73,7 +73,7 @@ def command(
     if not console.json:
         FleetView(console, report, is_filtered=bool(skills)).print()
     for typed, _, _ in outputs:
-        console.note(f"{'would write' if session.dry_run else 'wrote'} {typed}")
+        console.print_note(f"{'would write' if session.dry_run else 'wrote'} {typed}")
     print_errors(console, report.failures)
     if console.json:
         document = {
@@ -81,23 +81,23 @@ def command(
             "edits": list(map(_edit_to_json, report.edits)),
             "copies": [{"name": each.name, "projects": each.projects} for each in report.copies],
         }
-        console.emit(with_error(document, report.failures))
+        console.emit(add_error(document, report.failures))
     return exit_code(report.failures)
 
 
 def _parse_output_path(session: Session, typed: str, option: str) -> Path:
-    path = Project.find(session.directory).path(typed)
+    path = Project.find(session.directory).resolve_typed_path(typed)
     disk.require_replaceable(path, option)
     return path
 
 
-def _write_page(report: Report, path: Path) -> None:
+def _write_page(report: FleetReport, path: Path) -> None:
     from skillkit.fleet.page import write_page
 
     write_page(report, path)
 
 
-def _write_csv(report: Report, path: Path) -> None:
+def _write_csv(report: FleetReport, path: Path) -> None:
     import csv
 
     text = io.StringIO()
@@ -106,11 +106,11 @@ def _write_csv(report: Report, path: Path) -> None:
     writer.writeheader()
     for row in _list_csv_rows(report):
         writer.writerow({column: _make_text_cell(value or "") for column, value in row.items()})
-    with disk.replacing(path, durable=False) as stream:
+    with disk.open_replacement(path, durable=False) as stream:
         stream.write(text.getvalue().encode())
 
 
-def _list_csv_rows(report: Report) -> Iterator[dict[str, str | None]]:
+def _list_csv_rows(report: FleetReport) -> Iterator[dict[str, str | None]]:
     """Yield a row for each project and skill, and one for each error that may have hidden a project's skills."""
     for project in report.projects:
         for skill in project.all_skills:
@@ -136,7 +136,7 @@ def _list_csv_rows(report: Report) -> Iterator[dict[str, str | None]]:
 
 def _make_text_cell(text: str) -> str:
     """Return the text on one line, with an apostrophe before it if a spreadsheet would take it for a formula."""
-    text = printable(one_line(redact(text)))
+    text = make_printable(collapse_to_line(redact(text)))
     is_formula = unicodedata.normalize("NFKC", text).startswith(("=", "+", "-", "@"))  # Full-width signs count too.
     return f"'{text}" if is_formula else text
 
@@ -155,7 +155,7 @@ def _project_to_json(row: ProjectRow) -> dict[str, Any]:
         "warnings": row.warnings,
         "error": None,
     }
-    return with_error(described, row.errors)
+    return add_error(described, row.errors)
 
 
 def _standards_to_json(row: StandardsRow) -> dict[str, Any]:
@@ -182,7 +182,7 @@ def _skill_to_json(row: SkillRow) -> dict[str, Any]:
         "conflicts": [{"path": path, "reason": reason} for path, reason in row.conflicts.items()],
         "findings": findings.to_json(row.findings),
     }
-    return with_error(described, [row.error])
+    return add_error(described, [row.error])
 
 
 def _other_skill_to_json(row: SkillRow) -> dict[str, Any]:
@@ -194,7 +194,7 @@ def _other_skill_to_json(row: SkillRow) -> dict[str, Any]:
         "version": row.version,
         "findings": findings.to_json(row.findings),
     }
-    return with_error(described, [row.error])
+    return add_error(described, [row.error])
 
 
 def _edit_to_json(edit: Edit) -> dict[str, Any]:

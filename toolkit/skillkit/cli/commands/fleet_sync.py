@@ -10,18 +10,18 @@ from skillkit.base.hints import Command, render_hint
 from skillkit.base.text import count
 from skillkit.cli import capabilities, findings, fleet_options, options
 from skillkit.cli.console import Console, Styled
-from skillkit.cli.failures import exit_code, with_error
+from skillkit.cli.failures import add_error, exit_code
 from skillkit.cli.proposals import (
-    delivery_options,
+    add_delivery_options,
     describe_commit_place,
     make_delivery,
-    proposal_json,
+    proposal_to_json,
     style_proposal_action,
 )
 from skillkit.cli.report import plan_json
 from skillkit.cli.session import Session
 from skillkit.fleet.fleet import Fleet
-from skillkit.fleet.proposal.propose import Action, Proposal
+from skillkit.fleet.proposal.propose import Proposal, ProposalAction
 from skillkit.install.gate import Screening
 from skillkit.project.project import Project
 
@@ -37,14 +37,14 @@ if TYPE_CHECKING:
     "skillkit fleet sync --from canaries.txt --version '^2' --pr",
     "gh repo list acme | skillkit fleet sync --from - --shard 2/8 --pr",
 )
-@fleet_options.places
+@fleet_options.add_place_options
 @click.option(
     "--standards", metavar="SOURCE", type=click.Path(), help="First set each project's standards, as `init` does."
 )
 @options.version(
     "Set the range of the standards in each project, such as ^2. An exact version holds it at that release."
 )
-@delivery_options
+@add_delivery_options
 @click.option(
     "--jobs",
     metavar="N",
@@ -72,10 +72,10 @@ def command(
     It commits the result on that branch, and changes no working tree, index or default branch. A skill with a conflict
     is left out, and a repository that fails doesn't stop the others. In both cases the command fails at the end.
     """
-    from skillkit.fleet.sync import Request, sync_fleet  # `fleet status` has no use for all that this imports.
+    from skillkit.fleet.sync import FleetSyncRequest, sync_fleet  # `fleet status` has no use for all that this imports.
 
     console, delivery = session.console, make_delivery(session, push=push, pr=pr, allow_http=fleet.allow_http)
-    request = Request(delivery, Screening(strict, scanner), standards, version, jobs)
+    request = FleetSyncRequest(delivery, Screening(strict, scanner), standards, version, jobs)
     rows, errors, unpushed = [], [], 0
     for repository in sync_fleet(fleet, request, Project.find(session.directory)):
         proposal = repository.proposal
@@ -87,49 +87,51 @@ def command(
         errors += repository.errors
         unpushed += bool(proposal.commit and not proposal.is_pushed)
     if session.dry_run:
-        console.note("this was a dry run, and nothing was written")
+        console.print_note("this was a dry run, and nothing was written")
     elif unpushed and not delivery.push:
-        console.note(f"nothing left this machine; add --push to push {count(unpushed, 'commit')}, or --pr")
+        console.print_note(f"nothing left this machine; add --push to push {count(unpushed, 'commit')}, or --pr")
     if failed := sum(row["error"] is not None for row in rows):
         console.tell(Styled(f"{failed:,} of {count(len(rows), 'project')} had errors", "bad"), always=not console.json)
-    console.emit(with_error({"dry_run": session.dry_run, "projects": rows}, errors))
+    console.emit(add_error({"dry_run": session.dry_run, "projects": rows}, errors))
     return exit_code(errors)
 
 
 def _narrow_proposal(project: "SyncedProject", proposal: Proposal) -> Proposal:
     """Return the repository's proposal as it applies to one project, which may have failed or have no part in it."""
     if project.error:
-        return Proposal(proposal.branch, proposal.base, Action.FAILED)
-    if proposal.error and proposal.action is Action.UNCHANGED:
-        return replace(proposal, action=Action.FAILED)
+        return Proposal(proposal.branch, proposal.base, ProposalAction.FAILED)
+    if proposal.error and proposal.action is ProposalAction.UNCHANGED:
+        return replace(proposal, action=ProposalAction.FAILED)
     if proposal.commit is None and project.errors:
         is_conflict = all(error.code is ErrorCode.CONFLICT for error in project.errors)
-        return replace(proposal, action=Action.CONFLICT if is_conflict else Action.FAILED)
+        return replace(proposal, action=ProposalAction.CONFLICT if is_conflict else ProposalAction.FAILED)
     return proposal
 
 
 def _print_project(console: Console, project: "SyncedProject", proposal: Proposal, dry_run: bool) -> None:
     remark = "" if project.is_managed else " (it has no skillkit.yaml or skillkit.lock)"
-    console.done(style_proposal_action(proposal, dry_run), " ", Styled(project.location, "bold"), Styled(remark, "dim"))
+    console.print_done(
+        style_proposal_action(proposal, dry_run), " ", Styled(project.location, "bold"), Styled(remark, "dim")
+    )
     downgraded = project.downgraded
-    if project.new_standards and proposal.action is not Action.UNCHANGED:
-        console.done(f"  set the standards to {project.new_standards}")
-    for outcome in project.changed if proposal.action is not Action.UNCHANGED else ():
+    if project.new_standards and proposal.action is not ProposalAction.UNCHANGED:
+        console.print_done(f"  set the standards to {project.new_standards}")
+    for outcome in project.changed if proposal.action is not ProposalAction.UNCHANGED else ():
         details = ", ".join(filter(None, ("a downgrade" if outcome in downgraded else "", outcome.detail)))
         detail = Styled(f" ({details})", "dim") if details else ""
         whose = "at template version" if outcome.is_generated and outcome.version else ""
-        console.done("  ", " ".join(filter(None, (outcome.action, outcome.id, whose, outcome.version))), detail)
+        console.print_done("  ", " ".join(filter(None, (outcome.action, outcome.id, whose, outcome.version))), detail)
         if outcome.capabilities:
-            console.done("    ", capabilities.summary(outcome.capabilities))
+            console.print_done("    ", capabilities.summarise(outcome.capabilities))
         findings.tell(console, outcome.findings)
     for outcome in project.left_out:
-        console.done("  ", Styled("left out", "bad"), f" {outcome.id}")
+        console.print_done("  ", Styled("left out", "bad"), f" {outcome.id}")
     if place := describe_commit_place(proposal, dry_run):
-        console.done(f"  {place}")
+        console.print_done(f"  {place}")
     for warning in (*project.plan.cautions, *project.plan.warnings, *proposal.warnings):
         console.warn(f"{project.location}: {warning}")
     for error in {each.message: each for each in filter(None, (*project.errors, proposal.error))}.values():
-        console.error(_reword_error(error, project, proposal))
+        console.print_error(_reword_error(error, project, proposal))
 
 
 def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Proposal) -> SkillkitError:
@@ -151,11 +153,11 @@ def _make_project_json(project: "SyncedProject", proposal: Proposal) -> dict[str
         "location": project.location,
         "path": project.folder or ".",
         "managed": project.is_managed,
-        **proposal_json(proposal),
+        **proposal_to_json(proposal),
         "standards": plan.get("standards"),
         "downgrade": bool(project.downgraded),
         "skills": plan["skills"],
         "warnings": [*plan["warnings"], *proposal.warnings],
         "error": None,
     }
-    return with_error(document, [*project.errors, proposal.error])
+    return add_error(document, [*project.errors, proposal.error])

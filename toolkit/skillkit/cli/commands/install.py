@@ -9,10 +9,10 @@ import click
 
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.text import one_line, printable
+from skillkit.base.text import collapse_to_line, make_printable
 from skillkit.cli import options
 from skillkit.cli.console import Part, Styled
-from skillkit.cli.failures import with_error
+from skillkit.cli.failures import add_error
 from skillkit.cli.report import remind_to_link, report
 from skillkit.cli.reviewer import TerminalReviewer
 from skillkit.cli.session import Session
@@ -129,10 +129,12 @@ def _print_source_skills(session: Session, skills: Sequence[SourceSkill]) -> int
     room = max(console.width - max(map(len, labels)) - 16, 20)
     rows: list[list[Part]] = []
     for skill, label in zip(skills, labels, strict=True):
-        about = Styled(skill.problem.message, "bad") if skill.problem else one_line(skill.description or "", room)
-        rows.append([Styled(label, "bold"), one_line(skill.version or "", 12), about])
-    console.table(rows)
-    console.emit({"skills": [with_error(_to_json(skill), [skill.problem]) for skill in skills]})
+        about = (
+            Styled(skill.problem.message, "bad") if skill.problem else collapse_to_line(skill.description or "", room)
+        )
+        rows.append([Styled(label, "bold"), collapse_to_line(skill.version or "", 12), about])
+    console.print_table(rows)
+    console.emit({"skills": [add_error(_to_json(skill), [skill.problem]) for skill in skills]})
     return 0
 
 
@@ -167,7 +169,7 @@ def _ask_which_skills(found: Sequence[SourceSkill]) -> Sequence[SourceSkill]:
     for skill in found:
         label = _label_skill(skill, has_namesake=names[skill.name] > 1)
         about = skill.description or skill.problem or "its SKILL.md can't be read"
-        choices.append(questionary.Choice(printable(one_line(f"{label}: {about}", width)), skill))
+        choices.append(questionary.Choice(make_printable(collapse_to_line(f"{label}: {about}", width)), skill))
     with contextlib.redirect_stdout(sys.stderr):
         chosen: list[SourceSkill] = questionary.checkbox("Which skills?", choices).unsafe_ask()
     if not chosen:

@@ -8,9 +8,9 @@ import click
 
 from skillkit.author.list import ListedSkill, find_budget, list_skills
 from skillkit.base.hints import Command, Hint
-from skillkit.base.text import count, one_line
+from skillkit.base.text import collapse_to_line, count
 from skillkit.cli import complete, drawing, options
-from skillkit.cli.console import Console, Part, Styled, plain
+from skillkit.cli.console import Console, Part, Styled, strip_styles
 from skillkit.cli.session import Session
 from skillkit.skill.cost import estimate_tokens, sum_costs
 
@@ -29,16 +29,16 @@ def command(session: Session, path: str | None, style: str) -> int:
     console, skills = session.console, list_skills(session.project, path)
     limit, costs = find_budget(session.project, "listing-chars"), sum_costs(skill.cost for skill in skills)
     if console.json:
-        totals = {"total": drawing.cost_json(costs), "budget": {"listing_chars": limit}}
+        totals = {"total": drawing.cost_to_json(costs), "budget": {"listing_chars": limit}}
         console.emit({"skills": [to_json(skill) for skill in skills], **totals})
     elif style == "prompt":
         _print_prompt(console, skills)
     elif skills:
         _print_tree(console, skills)
-        console.result("\nalways loaded ", *drawing.draw_budget_bar(console, costs.always, limit))
-        console.result(Styled(drawing.ESTIMATE, "dim"))
+        console.print_result("\nalways loaded ", *drawing.draw_budget_bar(console, costs.always, limit))
+        console.print_result(Styled(drawing.ESTIMATE, "dim"))
     else:
-        console.note(Hint("there are no skills here; make one with ", Command("new", "CATEGORY/NAME")))
+        console.print_note(Hint("there are no skills here; make one with ", Command("new", "CATEGORY/NAME")))
     for skill in skills:
         if skill.problem:
             console.warn(skill.problem)
@@ -47,7 +47,7 @@ def command(session: Session, path: str | None, style: str) -> int:
 
 def to_json(skill: ListedSkill) -> dict[str, Any]:
     keys = ("id", "name", "category", "description", "version", "path", "source", "problem")
-    return {key: getattr(skill, key) for key in keys} | {"cost": drawing.cost_json(skill.cost)}
+    return {key: getattr(skill, key) for key in keys} | {"cost": drawing.cost_to_json(skill.cost)}
 
 
 def _print_tree(console: Console, skills: Sequence[ListedSkill]) -> None:
@@ -59,30 +59,32 @@ def _print_tree(console: Console, skills: Sequence[ListedSkill]) -> None:
     ]
     descriptions = [""]
     for lines, path, is_skill in drawing.draw_tree_rows(list(by_id)):
-        label = console.drawn(lines[4:]) + path.rpartition("/")[2]
+        label = console.adapt_drawing(lines[4:]) + path.rpartition("/")[2]
         if not is_skill:
             rows.append([Styled(label + "/", "bold"), "", "", "", ""])
             descriptions.append("")
             continue
         for skill in by_id[path]:
             sizes = [f"{chars:,} chars" for chars in drawing.split_cost_by_tier(skill.cost).values()]
-            rows.append([label, one_line(skill.version or "", 12), *sizes])
+            rows.append([label, collapse_to_line(skill.version or "", 12), *sizes])
             descriptions.append(skill.description or "(unreadable)")
     totals = drawing.split_cost_by_tier(sum_costs(skill.cost for skill in skills)).values()
     total_cells = [count(len(skills), "skill"), "", *(f"{chars:,} chars" for chars in totals)]
     rows.append([Styled(cell, "bold") for cell in total_cells])
     rows.append(["", "", *(Styled(f"~{estimate_tokens(chars):,} tokens", "dim") for chars in totals)])
-    room = console.width - sum(max(len(plain(cell)) for cell in column) + 2 for column in zip(*rows, strict=True))
+    room = console.width - sum(
+        max(len(strip_styles(cell)) for cell in column) + 2 for column in zip(*rows, strict=True)
+    )
     for row, description in zip(rows, [*descriptions, "", ""], strict=True):
-        row.append(Styled(one_line(description, room), "dim") if room > 12 else "")
-    console.table(rows, right=(2, 3, 4))
+        row.append(Styled(collapse_to_line(description, room), "dim") if room > 12 else "")
+    console.print_table(rows, right=(2, 3, 4))
 
 
 def _print_prompt(console: Console, skills: Sequence[ListedSkill]) -> None:
-    console.result("<available_skills>")
+    console.print_result("<available_skills>")
     for skill in skills:
         if skill.description:
             fields = {"name": skill.name, "description": skill.description, "location": skill.location}
             lines = [f"    <{tag}>{escape(text, quote=False)}</{tag}>" for tag, text in fields.items()]
-            console.result("\n".join(["  <skill>", *lines, "  </skill>"]))
-    console.result("</available_skills>")
+            console.print_result("\n".join(["  <skill>", *lines, "  </skill>"]))
+    console.print_result("</available_skills>")

@@ -104,7 +104,7 @@ def _print_next_steps(console: Console, made: Outcome, *, is_converted: bool) ->
     else:
         first = f"Write the skill: replace each TODO, starting with {made.path}/{SKILL_MD}"
     steps = [first, Hint("Run ", Command("check", name), ", and ", Command("pack", name), " to share it")]
-    if tree.below("evals"):
+    if tree.take_folder("evals"):
         steps.append(Hint("Review the cases in evals/, then run ", Command("test", name), " to try them"))
     steps.append(f"Once your agent can see the skill, give it a task that needs the skill, or type @{name}")
     console.tell("\nNext:")

@@ -4,7 +4,7 @@ import click
 
 from skillkit.cli import options
 from skillkit.cli.console import Part, Styled
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
 from skillkit.install.outdated import OutdatedRow, outdated
 from skillkit.sources.fetcher import SourceAccess
@@ -24,17 +24,17 @@ def command(session: Session, skills: tuple[str, ...], sources: tuple[str, ...],
     console, found = session.console, outdated(session.project, skills, SourceAccess(allow_http=allow_http), sources)
     if found:
         header = [Styled(title, "dim") for title in ("skill", "current", "allowed", "newest", "")]
-        console.table([header, *([each.id, *_format_versions(each), _format_remark(each)] for each in found)])
+        console.print_table([header, *([each.id, *_format_versions(each), _format_remark(each)] for each in found)])
     else:
-        console.note("no skills are installed here")
+        console.print_note("no skills are installed here")
     errors = [each.error for each in found]
     print_errors(console, errors)
     described = [
         {"id": each.id, "current": each.current, "wanted": each.wanted, "latest": each.latest}
-        | with_error({"outdated": each.is_outdated, "deprecated": each.deprecated}, [each.error])
+        | add_error({"outdated": each.is_outdated, "deprecated": each.deprecated}, [each.error])
         for each in found
     ]
-    console.emit(with_error({"skills": described}, errors))
+    console.emit(add_error({"skills": described}, errors))
     return exit_code(errors) or int(check and any(each.is_outdated for each in found))
 
 

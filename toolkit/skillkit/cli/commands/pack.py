@@ -9,7 +9,7 @@ from skillkit.base.limits import format_size
 from skillkit.base.text import count
 from skillkit.cli import complete, options
 from skillkit.cli.console import Styled
-from skillkit.cli.prepared import prepared_json, print_prepared
+from skillkit.cli.prepared import prepared_to_json, print_prepared
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_all
 from skillkit.publish.pack import Packed, PackRequest, pack, pack_separately
@@ -54,19 +54,19 @@ def command(
     if console.json:
         described = [_describe_archive(session, archive) for archive in archives]
         summary = {"dry_run": session.dry_run, **({"archives": described} if each else described[0])}
-        console.emit(summary | {"warnings": warnings} | prepared_json(prepared, findings))
+        console.emit(summary | {"warnings": warnings} | prepared_to_json(prepared, findings))
     return 0
 
 
 def _print_archive(session: Session, archive: Packed) -> None:
     console, path = session.console, session.project.show(archive.path)
     verb = Styled("would pack" if session.dry_run else "packed", "good")
-    console.done(verb, f" {count(len(archive.skills), 'skill')} into {path} ({format_size(archive.size)})")
-    console.done(f"SHA-256 {archive.sha256}")
+    console.print_done(verb, f" {count(len(archive.skills), 'skill')} into {path} ({format_size(archive.size)})")
+    console.print_done(f"SHA-256 {archive.sha256}")
     if archive.signature:
-        console.done(f"signature {session.project.show(archive.signature)}")
+        console.print_done(f"signature {session.project.show(archive.signature)}")
     if console.quiet:
-        console.result(path)
+        console.print_result(path)
 
 
 def _describe_archive(session: Session, archive: Packed) -> dict[str, Any]:

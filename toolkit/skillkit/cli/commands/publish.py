@@ -5,7 +5,7 @@ import click
 from skillkit.base.text import count, join_truncated
 from skillkit.cli import options
 from skillkit.cli.console import Styled
-from skillkit.cli.prepared import prepared_json, print_prepared
+from skillkit.cli.prepared import prepared_to_json, print_prepared
 from skillkit.cli.session import Session
 from skillkit.formats.index import INDEX_FOLDER
 from skillkit.publish.catalogue.publish import PublishRequest, publish
@@ -60,20 +60,24 @@ def command(
     if published.written or published.removed:
         news = f"new versions of {join_truncated(published.fresh)}" if published.fresh else "no new versions"
         verb = Styled("would publish" if session.dry_run else "published", "good")
-        console.done(verb, f" {count(len(published.skills), 'skill')} to {path}: {news}")
+        console.print_done(verb, f" {count(len(published.skills), 'skill')} to {path}: {news}")
     else:
-        console.done(Styled("unchanged", "dim"), f" {path}")
+        console.print_done(Styled("unchanged", "dim"), f" {path}")
     _explain_removals(session, request, path)
     if left_behind := sorted(set(published.kept) - set(published.from_others)):
-        console.note(f"still published, though not in this project: {join_truncated(left_behind)}; see --withdraw")
+        console.print_note(
+            f"still published, though not in this project: {join_truncated(left_behind)}; see --withdraw"
+        )
     if published.new_id_file:
-        console.note(f"keep {project.show(published.new_id_file)} with the project: the catalogue knows it by that")
+        console.print_note(
+            f"keep {project.show(published.new_id_file)} with the project: the catalogue knows it by that"
+        )
     for warning in published.warnings:
         console.warn(warning)
     summary = {"dry_run": session.dry_run, "path": path, "new": published.fresh, "kept": published.kept}
     summary |= {"written": published.written, "warnings": published.warnings}
     summary |= {"removed": published.removed}
-    console.emit(summary | prepared_json(published.skills, published.findings))
+    console.emit(summary | prepared_to_json(published.skills, published.findings))
     return 0
 
 
@@ -81,12 +85,14 @@ def _explain_removals(session: Session, request: PublishRequest, path: str) -> N
     console = session.console
     for name in sorted(set(request.withdraw) - set(request.delete)):
         verb = Styled("would withdraw" if session.dry_run else "withdrew", "good")
-        console.done(verb, f" {name} from the listing and the site")
-        console.note(
+        console.print_done(verb, f" {name} from the listing and the site")
+        console.print_note(
             f"its archives stay in {path}, under {INDEX_FOLDER}/{name} and {DOWNLOADS}/{name}, so that existing locks "
             f"can restore it, and anyone can still fetch them; to remove them for good, use --delete {name}"
         )
     for each in dict.fromkeys(request.delete):
-        console.done(Styled("would delete" if session.dry_run else "deleted", "good"), f" {each}")
+        console.print_done(Styled("would delete" if session.dry_run else "deleted", "good"), f" {each}")
     if request.delete:
-        console.note("locks can't restore what is deleted; installed copies, caches and git history still hold it")
+        console.print_note(
+            "locks can't restore what is deleted; installed copies, caches and git history still hold it"
+        )

@@ -6,7 +6,7 @@ import click
 
 from skillkit.cli import options
 from skillkit.cli.console import Styled
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.report import print_messages
 from skillkit.cli.session import Session
 from skillkit.publish.release import Bump, Changed, ReleaseRequest, release, write_release_notes
@@ -33,9 +33,9 @@ def command(session: Session, skills: tuple[str, ...], bump: str | None, since: 
     summary = release(session.project, request, dry_run=session.dry_run)
     plan = summary.plan
     if notes := write_release_notes(summary):
-        console.result(notes)
+        console.print_result(notes)
     elif not plan.errors:
-        console.note(f"no skill has changed since {summary.since or 'its last release'}")
+        console.print_note(f"no skill has changed since {summary.since or 'its last release'}")
     for outcome in plan.outcomes:
         if outcome.action is Action.UPDATED:
             verb = "would raise" if session.dry_run else "raised"
@@ -47,7 +47,7 @@ def command(session: Session, skills: tuple[str, ...], bump: str | None, since: 
     described = [_to_json(each, outcomes.pop(each.id, None)) for each in summary.changed]
     described += [_to_json(Changed(each.id, None, None), each) for each in outcomes.values()]
     document = {"dry_run": session.dry_run, "since": summary.since, "skills": described, "removed": summary.removed}
-    console.emit(with_error(document | {"notes": notes}, plan.errors))
+    console.emit(add_error(document | {"notes": notes}, plan.errors))
     return exit_code(plan.errors)
 
 
@@ -60,4 +60,4 @@ def _to_json(skill: Changed, outcome: Outcome | None) -> dict[str, Any]:
         "previous": skill.previous and {"id": skill.previous.id, "version": skill.previous.version},
         "files": skill.files,
     }
-    return with_error(document, [outcome.error] if outcome else [])
+    return add_error(document, [outcome.error] if outcome else [])

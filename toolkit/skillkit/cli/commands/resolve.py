@@ -3,7 +3,7 @@
 from typing import Any
 
 from skillkit.cli import options
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.report import print_action, print_messages
 from skillkit.cli.session import Session
 from skillkit.sync.resolve.resolve import resolve
@@ -27,11 +27,11 @@ def command(session: Session) -> int:
     print_messages(console, plan)
     print_errors(console, result.errors)
     if session.dry_run:
-        console.note("this was a dry run, and nothing was written")
+        console.print_note("this was a dry run, and nothing was written")
     elif not (result.files or result.errors):
-        console.note("none of skillkit's files is in conflict")
+        console.print_note("none of skillkit's files is in conflict")
     elif not result.errors:
-        console.note("nothing was staged; `git add` these files, and finish the merge or rebase")
+        console.print_note("nothing was staged; `git add` these files, and finish the merge or rebase")
 
     document = {
         "dry_run": session.dry_run,
@@ -40,9 +40,9 @@ def command(session: Session) -> int:
         "backups": plan.backups,
         "warnings": plan.warnings,
     }
-    console.emit(with_error(document, result.errors))
+    console.emit(add_error(document, result.errors))
     return exit_code(result.errors)
 
 
 def _to_json(outcome: Outcome) -> dict[str, Any]:
-    return with_error({"path": outcome.path, "action": outcome.action, "detail": outcome.detail}, [outcome.error])
+    return add_error({"path": outcome.path, "action": outcome.action, "detail": outcome.detail}, [outcome.error])

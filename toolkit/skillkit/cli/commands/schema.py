@@ -28,9 +28,9 @@ def command(session: Session, which: str) -> int:
     if which == "skill":
         schema = build_frontmatter_schema(build_context(session.project))
     elif which == "settings":
-        schema = {"$schema": _DIALECT, "title": SETTINGS_FILE, **build_settings_shape(list(RULES)).schema()}
+        schema = {"$schema": _DIALECT, "title": SETTINGS_FILE, **build_settings_shape(list(RULES)).to_json_schema()}
     else:
-        schema = {"$schema": _DIALECT, "title": POLICY_FILE, **build_policy_shape(list(RULES)).schema()}
-    session.console.result(json.dumps(schema, indent=2))
+        schema = {"$schema": _DIALECT, "title": POLICY_FILE, **build_policy_shape(list(RULES)).to_json_schema()}
+    session.console.print_result(json.dumps(schema, indent=2))
     session.console.emit(schema)
     return 0

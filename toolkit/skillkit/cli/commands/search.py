@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import click
 
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.cli import options
 from skillkit.cli.console import Styled
 from skillkit.cli.session import Session
@@ -28,12 +28,12 @@ def command(
     hits = search(session.project, " ".join(query), sources, allow_http=allow_http)[:limit]
     for hit in hits:
         marks = " ".join(filter(None, (hit.version, hit.source and f"in {hit.source}")))
-        console.result(
+        console.print_result(
             Styled(hit.id, "bold"), Styled(f" {marks}", "dim"), Styled(" deprecated" if hit.deprecated else "", "warn")
         )
-        console.result("  ", one_line(hit.description, console.width - 2))
+        console.print_result("  ", collapse_to_line(hit.description, console.width - 2))
     if not hits:
-        console.note("no skill matches; try other words for the task")
+        console.print_note("no skill matches; try other words for the task")
     console.emit(
         {
             "skills": [

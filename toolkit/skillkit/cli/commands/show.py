@@ -8,7 +8,7 @@ import click
 from skillkit.author.list import find_budget
 from skillkit.author.show import SkillDetails, show
 from skillkit.base.limits import format_size
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.cli import complete, drawing, options
 from skillkit.cli.commands.list import to_json
 from skillkit.cli.console import Console, Part, Styled
@@ -37,8 +37,8 @@ def command(session: Session, what: str, skills: tuple[str, ...], body: bool, al
     for number, each in enumerate(found):
         _print(console, each, limit, is_first=not number)
         if body:
-            console.result(each.body.replace("\r\n", "\n").rstrip())
-    console.result(Styled("\n" + drawing.ESTIMATE, "dim"))
+            console.print_result(each.body.replace("\r\n", "\n").rstrip())
+    console.print_result(Styled("\n" + drawing.ESTIMATE, "dim"))
     details = [
         to_json(each.skill)
         | {"fields": each.fields, "files": [asdict(file) for file in each.files], "body": each.body}
@@ -52,24 +52,28 @@ def command(session: Session, what: str, skills: tuple[str, ...], body: bool, al
 
 def _print(console: Console, details: SkillDetails, body_budget: int, *, is_first: bool) -> None:
     skill = details.skill
-    console.result("" if is_first else "\n", Styled(skill.id, "bold"), f" {skill.version}" if skill.version else "")
-    console.result(textwrap.fill(skill.description or skill.problem or "", min(console.width, 100)), "\n")
+    console.print_result(
+        "" if is_first else "\n", Styled(skill.id, "bold"), f" {skill.version}" if skill.version else ""
+    )
+    console.print_result(textwrap.fill(skill.description or skill.problem or "", min(console.width, 100)), "\n")
     fields = {"path": skill.path, "source": skill.source or "", "first from": str(details.first_source or "")}
     fields |= details.fields
-    console.table([[Styled(key, "dim"), one_line(value)] for key, value in fields.items() if value])
+    console.print_table([[Styled(key, "dim"), collapse_to_line(value)] for key, value in fields.items() if value])
     rows = [
         ("always loaded: name and description", skill.cost.always),
         ("on activation: the body", skill.cost.on_activation),
     ]
-    rows += [("  " + "#" * level + " " + one_line(title, 50), chars) for level, title, chars in details.sections]
+    rows += [
+        ("  " + "#" * level + " " + collapse_to_line(title, 50), chars) for level, title, chars in details.sections
+    ]
     rows += [("on demand: other files", skill.cost.on_demand)]
     for file in details.files:
         if file.path != SKILL_MD:
             mark = ", executable" if file.executable else ""
             rows.append((f"  {file.path} ({format_size(file.size)}{mark})", file.characters))
-    console.result()
+    console.print_result()
     header: list[Part] = ["", Styled("characters", "dim"), Styled("~tokens", "dim")]
-    console.table(
+    console.print_table(
         [header, *([label, f"{chars:,}", f"{estimate_tokens(chars):,}"] for label, chars in rows)], right=(1, 2)
     )
-    console.result("\nthe body ", *drawing.draw_budget_bar(console, skill.cost.on_activation, body_budget))
+    console.print_result("\nthe body ", *drawing.draw_budget_bar(console, skill.cost.on_activation, body_budget))

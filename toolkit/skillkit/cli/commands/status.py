@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import click
 
-from skillkit.base.diff import Change
+from skillkit.base.diff import FileChangeKind
 from skillkit.base.hints import Command, Hint
 from skillkit.cli import options
 from skillkit.cli.console import Console, Styled
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
 from skillkit.install.status import Status, status
 from skillkit.project.adoption import Certainty
@@ -46,22 +46,26 @@ def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     found, copies, errors = report.skills, report.copies, report.errors
     for each in found:
         state = Styled(f"{each.state:<8} ", _STYLES[each.state])
-        console.result(state, each.label, Styled(f"  {each.entry.origin}{_explain(each)}", "dim"))
+        console.print_result(state, each.label, Styled(f"  {each.entry.origin}{_explain(each)}", "dim"))
         if each.entry.first_source:
-            console.result(Styled(f"           first from {each.entry.first_source}", "dim"))
+            console.print_result(Styled(f"           first from {each.entry.first_source}", "dim"))
         _print_changes(console, each.changes)
     for copy in copies:
         if copy.state is not CopyState.CLEAN:
-            console.result(Styled(copy.state.ljust(9), "warn"), copy.path, Styled(f"  a copy of {copy.id}", "dim"))
+            console.print_result(
+                Styled(copy.state.ljust(9), "warn"), copy.path, Styled(f"  a copy of {copy.id}", "dim")
+            )
             _print_changes(console, copy.changes)
     if not check and any(each.state is InstalledState.PENDING for each in found):
-        console.note(Hint(Command("install"), " brings pending skills to the locked version, and keeps your edits"))
+        console.print_note(
+            Hint(Command("install"), " brings pending skills to the locked version, and keeps your edits")
+        )
     if report.adoptable:
         from skillkit.project.installers.find import suggest_adopting
 
-        console.note(suggest_adopting(report.adoptable))
+        console.print_note(suggest_adopting(report.adoptable))
     elif not found:
-        console.note("no skills are installed here")
+        console.print_note("no skills are installed here")
     print_errors(console, errors)
     described = [
         {"id": each.entry.id, "state": each.state, "path": each.path, "files": each.changes}
@@ -74,7 +78,7 @@ def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     described_copies = [
         {"id": each.id, "state": each.state, "path": each.path, "files": each.changes} for each in copies
     ]
-    console.emit(with_error({"skills": described, "copies": described_copies, "adoptable": report.adoptable}, errors))
+    console.emit(add_error({"skills": described, "copies": described_copies, "adoptable": report.adoptable}, errors))
     return exit_code(errors)
 
 
@@ -91,6 +95,6 @@ def _explain(skill: Status) -> str:
     return " (not yet at the locked version)"
 
 
-def _print_changes(console: Console, changes: Mapping[str, Change]) -> None:
+def _print_changes(console: Console, changes: Mapping[str, FileChangeKind]) -> None:
     for path, change in changes.items():
-        console.result(f"           {change} {path}")
+        console.print_result(f"           {change} {path}")

@@ -7,15 +7,15 @@ import click
 
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.text import count, one_line
+from skillkit.base.text import collapse_to_line, count
 from skillkit.cli import complete, findings, options
-from skillkit.cli.app import SkillkitGroup, examples
+from skillkit.cli.app import SkillkitGroup, format_examples
 from skillkit.cli.console import Part, Styled
 from skillkit.cli.drawing import print_tree
-from skillkit.cli.failures import exit_code, print_errors, with_error
+from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.report import report
 from skillkit.cli.reviewer import TerminalReviewer
-from skillkit.cli.session import Session, common_options
+from skillkit.cli.session import Session, make_common_options
 from skillkit.merge.conflicts import OnConflict
 from skillkit.scaffold.template import Template
 from skillkit.scaffold.template_new import create_standards, create_template_from_skill
@@ -31,10 +31,10 @@ def list_command(session: Session, allow_http: bool) -> int:
     """List the templates that `skillkit new -t` takes by name."""
     templates, default = list_templates(session.project, SourceAccess(allow_http=allow_http))
     described = [_describe(name, template) for name, template in templates.items()]
-    session.console.table(
+    session.console.print_table(
         [[Styled(name, "bold"), _show_origin(each), each.description] for name, each in templates.items()]
     )
-    session.console.note(Hint("without -t, ", Command("new", "CATEGORY/NAME"), f" uses {default}"))
+    session.console.print_note(Hint("without -t, ", Command("new", "CATEGORY/NAME"), f" uses {default}"))
     session.console.emit({"templates": described, "default": default})
     return 0
 
@@ -59,15 +59,15 @@ def show_command(session: Session, name: str, allow_http: bool) -> int:
     """
     console = session.console
     template, questions, files, problem = show_template(session.project, name, SourceAccess(allow_http=allow_http))
-    console.result(Styled(name, "bold"), Styled(f" ({template.kind.value}, {_show_origin(template)})", "dim"))
+    console.print_result(Styled(name, "bold"), Styled(f" ({template.kind.value}, {_show_origin(template)})", "dim"))
     if template.description:
-        console.result(template.description)
-    console.result()
-    console.result(Styled("Questions" if questions else "It has no questions.", "bold"))
-    console.table([row for question in questions for row in _make_rows(question, template, console.width)])
-    console.result()
-    console.result(Styled("The template's own files" if problem else "Files, with the default answers", "bold"))
-    console.table([["", path] for path in files])
+        console.print_result(template.description)
+    console.print_result()
+    console.print_result(Styled("Questions" if questions else "It has no questions.", "bold"))
+    console.print_table([row for question in questions for row in _make_rows(question, template, console.width)])
+    console.print_result()
+    console.print_result(Styled("The template's own files" if problem else "Files, with the default answers", "bold"))
+    console.print_table([["", path] for path in files])
     if problem:
         console.warn(f"the files that it makes are not known, because {problem.message}")
     details = {"kind": template.kind.name.lower(), "questions": [each._asdict() for each in questions]}
@@ -88,8 +88,8 @@ def _make_rows(question: QuestionSummary, template: Template, width: int) -> lis
         facts = ["needs an answer" if question.default is None else f"default: {show(question.default)}"]
         facts += [f"choices: {', '.join(map(show, question.choices))}"] if question.choices else []
     room = max(width - max(map(len, template.questions)) - 5, 20)
-    lines: list[Part] = [one_line(question.help, room)] if question.help else []
-    lines.append(Styled(one_line("; ".join(facts), room), "dim"))
+    lines: list[Part] = [collapse_to_line(question.help, room)] if question.help else []
+    lines.append(Styled(collapse_to_line("; ".join(facts), room), "dim"))
     return [["", "" if number else question.name, line] for number, line in enumerate(lines)]
 
 
@@ -107,7 +107,7 @@ def _make_rows(question: QuestionSummary, template: Template, width: int) -> lis
 def new_command(session: Session, folder: str, skill: str | None, allow_http: bool) -> int:
     """Make a standards repository: a policy, a template and a README."""
     console, project = session.console, session.project
-    path, shown = project.path(folder), folder.rstrip("/") or folder
+    path, shown = project.resolve_typed_path(folder), folder.rstrip("/") or folder
     if skill is None:
         tree = create_standards(project, path, shown, dry_run=session.dry_run)
         next_step = Hint("try it with ", Command("template", "test", folder), ", then commit it and tag a release")
@@ -117,7 +117,7 @@ def new_command(session: Session, folder: str, skill: str | None, allow_http: bo
         template = name if path == project.root else f"{shown}/templates/{name}"
         next_step = Hint("make a skill from it with ", Command("new", "ID", "-t", template))
     print_tree(console, shown, tree)
-    console.note("this was a dry run, and nothing was written" if session.dry_run else next_step)
+    console.print_note("this was a dry run, and nothing was written" if session.dry_run else next_step)
     console.emit({"dry_run": session.dry_run, "path": project.show(path), "files": list(tree)})
     return 0
 
@@ -130,7 +130,7 @@ def test_command(session: Session, folder: str, data: dict[str, Any], trust: boo
     """Render each template with default and awkward answers, and check the results against the policy."""
     console, results = session.console, try_templates(session.project, folder, data, trust=trust)
     for result in results:
-        console.result(
+        console.print_result(
             Styled("passed", "good") if result.passed else Styled("failed", "bad"),
             f" {result.template} with {result.answers} answers",
         )
@@ -144,10 +144,10 @@ def test_command(session: Session, folder: str, data: dict[str, Any], trust: boo
     print_errors(console, errors)
     described = [
         {"name": result.template, "answers": result.answers, "passed": result.passed}
-        | with_error({"findings": findings.to_json(result.findings)}, [result.error])
+        | add_error({"findings": findings.to_json(result.findings)}, [result.error])
         for result in results
     ]
-    console.emit(with_error({"templates": described}, errors))
+    console.emit(add_error({"templates": described}, errors))
     return exit_code(errors)
 
 
@@ -191,8 +191,8 @@ def update_command(
     "template",
     cls=SkillkitGroup,
     commands=[list_command, show_command, new_command, test_command, update_command],
-    epilog=examples(["skillkit template list", "skillkit template update --dry-run"]),
+    epilog=format_examples(["skillkit template list", "skillkit template update --dry-run"]),
 )
-@common_options
+@make_common_options
 def command() -> None:
     """List, make, test and roll out templates."""

@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 from skillkit.base import disk
-from skillkit.base.text import count, one_line
+from skillkit.base.text import collapse_to_line, count
 from skillkit.cli import evaluating, failures, options
-from skillkit.cli.console import Console, Part, Styled, plain
-from skillkit.cli.evaluating import number_option
-from skillkit.cli.failures import with_error
+from skillkit.cli.console import Console, Part, Styled, strip_styles
+from skillkit.cli.evaluating import make_number_option
+from skillkit.cli.failures import add_error
 from skillkit.cli.report import report as report_changes
 from skillkit.cli.session import Session
 from skillkit.cli.signals import treat_signals_as_ctrl_c
@@ -39,8 +39,8 @@ _NARROWEST_QUERY = 30
     "--endpoint", metavar="URL", help="The model's OpenAI-compatible server. Put its key, if any, in SKILLKIT_API_KEY."
 )
 @options.allow_http
-@number_option("--runs", click.IntRange(1, 1000), 3, "How many times to run each query.")
-@number_option(
+@make_number_option("--runs", click.IntRange(1, 1000), 3, "How many times to run each query.")
+@make_number_option(
     "--threshold",
     click.FloatRange(0, 1, min_open=True),
     0.5,
@@ -59,13 +59,13 @@ def command(session: Session, init: bool, junit: str | None, **settings: Any) ->
     if init:
         return report_changes(session, init_cases(project, request.skills, CASES_FILE, dry_run=session.dry_run))
     if junit:
-        disk.require_replaceable(project.path(junit), "--junit")
+        disk.require_replaceable(project.resolve_typed_path(junit), "--junit")
 
     plan = plan_test(project, request)
     _print_plan(console, plan, dry_run=session.dry_run)
     if session.dry_run:
         failures.print_errors(console, plan.errors)
-        console.emit(with_error(_plan_to_json(plan), plan.errors))
+        console.emit(add_error(_plan_to_json(plan), plan.errors))
         return failures.exit_code(plan.errors)
 
     with treat_signals_as_ctrl_c():
@@ -73,9 +73,9 @@ def command(session: Session, init: bool, junit: str | None, **settings: Any) ->
     _print_report(console, report)
     _print_errors(console, report)
     if junit:
-        with disk.replacing(project.path(junit)) as stream:
+        with disk.open_replacement(project.resolve_typed_path(junit)) as stream:
             stream.write(format_junit(report))
-    console.emit(with_error(_report_to_json(plan, report), report.errors))
+    console.emit(add_error(_report_to_json(plan, report), report.errors))
     return max(failures.exit_code(report.errors), int(report.has_failures))
 
 
@@ -91,15 +91,15 @@ def _print_plan(console: Console, plan: TestPlan, *, dry_run: bool) -> None:
 def _print_report(console: Console, report: TriggerReport) -> None:
     for skill, results in report.by_skill.items():
         is_new = report.against and not any(result.before or result.errors for result in results)
-        console.result(Styled(skill.id, "bold"), f" (not offered at {report.against})" if is_new else "")
+        console.print_result(Styled(skill.id, "bold"), f" (not offered at {report.against})" if is_new else "")
         _print_cases(console, report.choosers, results)
-        console.result()
+        console.print_result()
     if report.steals:
-        console.result(Styled("Requests that went to another skill", "bold"))
+        console.print_result(Styled("Requests that went to another skill", "bold"))
         for steal in report.steals:
             share = f"{count(steal.runs, 'run')} of {count(steal.queries, 'request')}"
-            console.result(f"  {steal.by} took {share} from {steal.skill}, with {steal.chooser}")
-        console.result()
+            console.print_result(f"  {steal.by} took {share} from {steal.skill}, with {steal.chooser}")
+        console.print_result()
     for chooser in report.choosers:
         _print_summary(console, report, chooser)
 
@@ -124,10 +124,10 @@ def _print_cases(console: Console, choosers: Sequence[Chooser], results: Sequenc
                 others = ", ".join(f"{name} ({count(runs, 'run')})" for name, runs in result.score.instead.items())
                 rows.append([""] * len(rows[0]))
                 last_column.append(Styled(f"-> {result.chooser.name} chose {others}", "note"))
-    used = sum(max(len(plain(cell)) for cell in column) + 2 for column in zip(*rows, strict=True))
+    used = sum(max(len(strip_styles(cell)) for cell in column) + 2 for column in zip(*rows, strict=True))
     room = max(console.width - used, _NARROWEST_QUERY)
-    ends = [one_line(part, room) if isinstance(part, str) else part for part in last_column]
-    console.table([[*row, end] for row, end in zip(rows, ends, strict=True)])
+    ends = [collapse_to_line(part, room) if isinstance(part, str) else part for part in last_column]
+    console.print_table([[*row, end] for row, end in zip(rows, ends, strict=True)])
 
 
 def _format_cell(result: TriggerResult) -> Styled:
@@ -155,9 +155,9 @@ def _print_summary(console: Console, report: TriggerReport, chooser: Chooser) ->
     if report.against:
         changes = Counter(result.change for result in results)
         line += f"; since {report.against}, {changes['gained']} gained and {changes['lost']} lost"
-    console.result(line)
+    console.print_result(line)
     if not chooser.is_agent:
-        console.result(Styled("This is a model's choice from the listing, and not an agent's run.", "dim"))
+        console.print_result(Styled("This is a model's choice from the listing, and not an agent's run.", "dim"))
 
 
 def _plan_to_json(plan: TestPlan) -> dict[str, Any]:
@@ -207,4 +207,4 @@ def _result_to_json(result: TriggerResult) -> dict[str, Any]:
 
 def _score_to_json(score: Score) -> dict[str, Any]:
     counts = {"runs": score.runs, "hits": score.hits, "errors": len(score.errors), "cached": score.cached}
-    return with_error({"rate": score.rate, "passed": score.passed, **counts, "instead": score.instead}, score.errors)
+    return add_error({"rate": score.rate, "passed": score.passed, **counts, "instead": score.instead}, score.errors)

@@ -36,14 +36,14 @@ def command(session: Session, lists_history: bool, force: bool) -> int:
 
 def _print_history(session: Session) -> None:
     entries = read_history(session.project)
-    session.console.table(
+    session.console.print_table(
         [
             (Styled(f"{each.time:{_TIME_FORMAT}}", "dim"), each.command or "Python API", _summarise(each))
             for each in entries
         ]
     )
     if not entries:
-        session.console.note("there is nothing to undo")
+        session.console.print_note("there is nothing to undo")
     documents = [
         _identify(entry) | {"skills": [skill._asdict() for skill in entry.skills], "paths": entry.places}
         for entry in entries
@@ -62,23 +62,23 @@ def _print_undone(session: Session, undone: Undone) -> None:
     would_be = "would be " if session.dry_run else ""
     places = {project.show(project.root / place): action for place, action in undone.places.items()}
 
-    console.done(f"{'would undo' if session.dry_run else 'undid'} {entry.title} of {entry.time:{_TIME_FORMAT}}")
+    console.print_done(f"{'would undo' if session.dry_run else 'undid'} {entry.title} of {entry.time:{_TIME_FORMAT}}")
     if not places:
-        console.note("its files were already as they had been before it, so only the history changes")
+        console.print_note("its files were already as they had been before it, so only the history changes")
     original_actions = {skill.path: skill.action for skill in entry.skills}
     for skill in undone.skills:
         detail = Styled(f" (had been {original_actions[skill.path]})", "dim") if skill.action == "reverted" else ""
-        console.done(Styled(would_be + skill.action, "good"), f" {skill.id}", detail)
+        console.print_done(Styled(would_be + skill.action, "good"), f" {skill.id}", detail)
     named = {skill.path for skill in undone.skills}
     for action in ("removed", "restored", "reverted"):
         if others := [place for place, each in places.items() if each == action and place not in named]:
-            console.done(Styled(would_be + action, "good"), " ", join_truncated(others))
+            console.print_done(Styled(would_be + action, "good"), " ", join_truncated(others))
     for backup in undone.backups:
         console.tell(f"backed up to {backup}", always=not console.json)
     for warning in undone.warnings:
         console.warn(warning)
     if session.dry_run:
-        console.note("this was a dry run, and nothing was written")
+        console.print_note("this was a dry run, and nothing was written")
     elif undone.older_entries:
         older = count(undone.older_entries, "earlier command")
         session.note_once("undo --list", Hint(f"{older} can be undone too; see ", Command("undo", "--list")))

@@ -77,7 +77,7 @@ class Launch:
 
     @property
     def tree(self) -> Tree:
-        return Tree({path: File.of(text.encode()) for path, text in self.files.items()})
+        return Tree({path: File.from_bytes(text.encode()) for path, text in self.files.items()})
 
 
 class UserSkill(NamedTuple):
@@ -148,7 +148,7 @@ class HeadlessAgent(ABC):
     @property
     def settings_folder(self) -> Path:
         """The agent's own folder of settings, such as `~/.claude`. It holds the last of the agent's user folders."""
-        return (paths.home() / self.agent.folders(is_global=True)[-1]).parent
+        return (paths.locate_home() / self.agent.list_folders(is_global=True)[-1]).parent
 
     @cached_property
     def identity(self) -> str:
@@ -189,7 +189,7 @@ class HeadlessAgent(ABC):
     def _user_skills(self) -> list[UserSkill]:
         pattern = f"*/{SKILL_MD}" if self.agent.depth == 0 else f"**/*/{SKILL_MD}"
         skills = []
-        for folder in (paths.home() / name for name in self.agent.folders(is_global=True)):
+        for folder in (paths.locate_home() / name for name in self.agent.list_folders(is_global=True)):
             for file in sorted(folder.glob(pattern)):
                 # Codex unpacks its built-in skills into a hidden folder here.
                 if file.is_file() and not file.relative_to(folder).parts[0].startswith("."):

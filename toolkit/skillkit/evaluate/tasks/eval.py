@@ -188,7 +188,7 @@ def _require_consent(suite: Suite[Task], request: EvalRequest, *, is_own: bool) 
 def _require_runnable(suite: Suite[Task], agent: HeadlessAgent, request: EvalRequest) -> None:
     """Raise if the agent's runs couldn't measure this skill, or if a case's files would undo their confinement."""
     skill = suite.skill
-    is_manual = (skill.document().value("disable-model-invocation") or "").lower() == "true"
+    is_manual = (skill.read_document().value("disable-model-invocation") or "").lower() == "true"
     if is_manual and (error := agent.check_manual_skill(skill.name)):
         raise error
     agent.require_hideable([copy.folder for copy in agent.find_user_copies(skill.name)])

@@ -70,15 +70,15 @@ class ArmResult:
 
     @property
     def rate(self) -> float | None:
-        return _average(self.scores)
+        return _compute_average(self.scores)
 
     @property
     def seconds(self) -> float | None:
-        return _average([run.work.seconds for run in self.runs if run.work])
+        return _compute_average([run.work.seconds for run in self.runs if run.work])
 
     @property
     def tokens(self) -> float | None:
-        return _average([run.work.tokens for run in self.runs if run.work and run.work.tokens])
+        return _compute_average([run.work.tokens for run in self.runs if run.work and run.work.tokens])
 
     @property
     def worst_run(self) -> GradedRun | None:
@@ -92,7 +92,7 @@ class ArmResult:
         return sum(not run.work.has_loaded_skill for run in self.runs if run.work)
 
 
-def _average(values: Sequence[float]) -> float | None:
+def _compute_average(values: Sequence[float]) -> float | None:
     # Rounding keeps an error in the last digit from putting a rate under a threshold that it equals.
     return round(fmean(values), 10) if values else None
 

@@ -137,7 +137,7 @@ def read_skill_for_agent(skill: LocalSkill, reports: Sequence[Path]) -> Tree:
 def read_skill_at(project: Project, skill: LocalSkill, ref: str, reports: Sequence[Path]) -> tuple[str, Tree] | None:
     """Return the skill's name and its files at a git ref, without its cases. Returns None if it didn't exist then."""
     volume, found = find_skills_at(project, ref, [skill])
-    present_folder = paths.relative(skill.real_folder, project.root)
+    present_folder = paths.make_relative(skill.real_folder, project.root)
     for name in list_names(skill):
         if folders := [folder for other, folder in found if other == name]:
             folder = present_folder if present_folder in folders else folders[0]

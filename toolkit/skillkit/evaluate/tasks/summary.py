@@ -68,28 +68,28 @@ def describe_loading(comparison: Comparison) -> str | None:
 def format_markdown(report: EvalReport) -> str:
     """Return a summary for a pull request. The cases' text is quoted, so it can't mention people or close issues."""
     parts = [part for result in report.results for part in _format_markdown_parts(result, report.threshold)]
-    parts += (f"Not evaluated: {quoting.code(redact(each.reason.message))}" for each in report.untested)
+    parts += (f"Not evaluated: {quoting.quote_code(redact(each.reason.message))}" for each in report.untested)
     return "\n\n".join(parts) + "\n"
 
 
 def _format_markdown_parts(result: SkillResult, threshold: float) -> Iterator[str]:
-    against = f", against {quoting.code(result.against)}" if result.against else ""
-    yield f"### {quoting.code(result.skill.id)} with {result.agent}{against}: {describe_verdict(result.total)}"
+    against = f", against {quoting.quote_code(result.against)}" if result.against else ""
+    yield f"### {quoting.quote_code(result.skill.id)} with {result.agent}{against}: {describe_verdict(result.total)}"
     columns = ["case", *list_columns(result)]
-    rows = [[quoting.code(str(each.case.id)), *format_cells(each.comparison)] for each in result.cases]
+    rows = [[quoting.quote_code(str(each.case.id)), *format_cells(each.comparison)] for each in result.cases]
     yield "\n".join(
         map(_format_markdown_row, [columns, ["---"] * len(columns), *rows, ["**all**", *format_cells(result.total)]])
     )
     yield "Seconds and tokens are averages for a run, with the skill first."
     if failure := result.total.explain_failure(threshold):
         yield f"**Failed:** {failure}."
-    notes = [f"- No result: {quoting.code(redact(error.message))}" for error in result.errors[:1]]
+    notes = [f"- No result: {quoting.quote_code(redact(error.message))}" for error in result.errors[:1]]
     for each in result.cases:
-        start = f"- Case {quoting.code(str(each.case.id))}:"
+        start = f"- Case {quoting.quote_code(str(each.case.id))}:"
         if loading := describe_loading(each.comparison):
             notes.append(f"{start} {loading}.")
         remarkable = (assertion for assertion in each.assertions if assertion.remark)
-        notes += (f"{start} {quoting.code(assertion.text)} ({assertion.remark})" for assertion in remarkable)
+        notes += (f"{start} {quoting.quote_code(assertion.text)} ({assertion.remark})" for assertion in remarkable)
     if notes:
         yield "\n".join(notes)
 

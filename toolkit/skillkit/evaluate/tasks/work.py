@@ -80,7 +80,7 @@ def get_runs_folder(skill_name: str) -> Path:
 
 
 def _make_file_name(text: str) -> str:
-    return quoting.word(text).replace("/", "_").replace(".", "_")[:64]
+    return quoting.quote_word(text).replace("/", "_").replace(".", "_")[:64]
 
 
 def create_ignored_folder(folder: Path) -> None:
@@ -121,7 +121,7 @@ def make_run(space: ScratchSpace, run: TaskRun) -> Work:
 def _create_project(project: ScratchProject, arm: Arm, inputs: Tree) -> tuple[Launch, Tree]:
     """Write a project's files, and return them with the way to start the agent there."""
     launch = arm.agent.prepare(project, arm.confinement)
-    files = launch.tree.with_files(inputs).with_files(arm.files.under(f"{arm.agent.folders[0]}/{arm.name}"))
+    files = launch.tree.with_files(inputs).with_files(arm.files.move_into(f"{arm.agent.folders[0]}/{arm.name}"))
     project.create(files)
     return launch, files
 
@@ -212,6 +212,6 @@ def _read_work(folder: Path, record: Mapping[str, Any]) -> Work:
     reply = (folder / _REPLY).read_bytes().decode()
     if record.get("digest") != make_cache_key(reply, outputs.digest):
         raise RunError(f"the files in {folder} are not those that the agent wrote", "run the command again")
-    deleted = [jsonfile.safe_path(path) for path in jsonfile.expect(record.get("deleted"), list, "deleted")]
+    deleted = [jsonfile.read_safe_path(path) for path in jsonfile.expect(record.get("deleted"), list, "deleted")]
     milliseconds, tokens = (jsonfile.expect(record.get(key), int, key) for key in ("milliseconds", "tokens"))
     return Work(reply, outputs, deleted, record.get("loaded") is True, milliseconds / 1000, tokens)

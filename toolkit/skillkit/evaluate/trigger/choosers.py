@@ -9,7 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from skillkit.base import paths
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.evaluate.agents.events import Offered, follow_events
 from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Precedence
 from skillkit.evaluate.agents.scratch import ScratchSpace
@@ -48,7 +48,7 @@ class LoadedSkills:
     withheld: frozenset[str] = frozenset()
     was_stopped: bool = False
 
-    def is_result_for(self, tested: Collection[str]) -> bool:
+    def settles(self, tested: Collection[str]) -> bool:
         """Return whether this run shows, for each of the tested skills, whether it gets chosen."""
         return self.withheld.isdisjoint(tested) and (not self.was_stopped or set(tested) <= set(self.skills))
 
@@ -131,7 +131,7 @@ class AgentChooser:
                 launch = agent.prepare(project, Confinement(AgentAccess.READ))
                 files = launch.tree
                 for skill in listing:
-                    files = files.with_files(skill.make_stub().under(f"{self.folders[0]}/{skill.name}"))
+                    files = files.with_files(skill.make_stub().move_into(f"{self.folders[0]}/{skill.name}"))
                 project.create(files)
                 offered = agent.list_offered(project, launch)
             known = [] if offered is None else [Offered(offered)]
@@ -167,7 +167,9 @@ class ModelChooser:
         from skillkit.evaluate.endpoint import PromptCutError
 
         names = [skill.name for skill in listing]
-        lines = (one_line(f"- {skill.name}: {skill.description} {skill.when_to_use or ''}") for skill in listing)
+        lines = (
+            collapse_to_line(f"- {skill.name}: {skill.description} {skill.when_to_use or ''}") for skill in listing
+        )
         instructions = _INSTRUCTIONS.format(listing="\n".join(lines), no_skill=_NO_SKILL)
         try:
             answer = self._model.ask(

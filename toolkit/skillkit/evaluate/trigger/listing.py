@@ -51,13 +51,13 @@ class OfferedSkill:
         The real skill's hooks, `allowed-tools`, scripts and commands never reach an agent, so they can't run.
         """
         values = {"name": self.name, "description": self.description, "when_to_use": self.when_to_use}
-        lines = [f"{key}: {yamltree.scalar(value)}" for key, value in values.items() if value]
+        lines = [f"{key}: {yamltree.format_scalar(value)}" for key, value in values.items() if value]
         if self.disable_model_invocation:
             lines.append("disable-model-invocation: true")
         files = {SKILL_MD: "\n".join(["---", *lines, "---", "", _STUB_BODY, ""])}
         if not self.allow_implicit_invocation:
             files[_CODEX_SETTINGS] = "policy:\n  allow_implicit_invocation: false\n"
-        return Tree({path: File.of(text.encode()) for path, text in files.items()})
+        return Tree({path: File.from_bytes(text.encode()) for path, text in files.items()})
 
 
 Listing: TypeAlias = tuple[OfferedSkill, ...]
@@ -87,7 +87,7 @@ def find_present_skills(project: Project, tested: Sequence[LocalSkill], folders:
 
 def make_listing(skills: Iterable[LocalSkill]) -> Listing:
     """Return the listing of skills on disk. One that can't be read is left out, as agents leave it out."""
-    documents = {skill: skill.document() for skill in skills}
+    documents = {skill: skill.read_document() for skill in skills}
     return _sort_by_name(
         OfferedSkill.from_document(skill.name, document, partial(read_skill_file, skill), skill.real_folder)
         for skill, document in documents.items()
@@ -101,12 +101,14 @@ def make_listing_at(project: Project, ref: str, present: Sequence[LocalSkill], f
     earlier = []
     for name, folder in found:
         read = partial(_read_from_volume, volume, folder)
-        document = parse_document(File.of(read(SKILL_MD) or b""))
+        document = parse_document(File.from_bytes(read(SKILL_MD) or b""))
         if not document.unreadable:
             earlier.append(OfferedSkill.from_document(name, document, read))
     kept = TrustedRepository(project.root).list_files(f"*{SKILL_MD}", with_untracked=True)
     kept_folders = {path.rpartition("/")[0] or "." for path in kept}
-    outside_git = (skill for skill in present if paths.relative(skill.real_folder, project.root) not in kept_folders)
+    outside_git = (
+        skill for skill in present if paths.make_relative(skill.real_folder, project.root) not in kept_folders
+    )
     return _sort_by_name([*earlier, *make_listing(outside_git)])
 
 

@@ -159,7 +159,7 @@ def run_test(plan: TestPlan, request: TriggerRequest) -> TriggerReport:
     with closing(_make_runs(plan, request)) as finished:
         for run, answer in show_progress("Testing", len(plan.pending), finished):
             answers[run] = answer
-            if isinstance(answer, LoadedSkills) and answer.is_result_for(plan.tested_by_run[run]):
+            if isinstance(answer, LoadedSkills) and answer.settles(plan.tested_by_run[run]):
                 cache.save(run.key, _choice_to_json(answer))
     results = [_score_question(question, plan, answers, request) for question in plan.questions]
     return TriggerReport(plan.choosers, results, plan.selection.untested, request.against)
@@ -201,7 +201,7 @@ def _read_suite(skill: LocalSkill) -> Suite[Case]:
 
 def _warn_of_faults(skill: LocalSkill) -> Iterator[str]:
     """Name the faults in a skill's SKILL.md. Agents are given a sound stub, so these would not show in the results."""
-    document = skill.document()
+    document = skill.read_document()
     faults = [flaw.message for flaw in document.flaws]
     if document.name != skill.name:
         faults.append(f"its name, {document.name}, differs from its folder's name")
@@ -293,7 +293,7 @@ def _open_cache() -> ResultCache:
 def _load_cached(tested_by_run: Mapping[QueryRun, set[str]]) -> dict[QueryRun, LoadedSkills]:
     cache = _open_cache()
     found = {run: cache.load(run.key, _choice_from_json) for run in tested_by_run}
-    return {run: choice for run, choice in found.items() if choice and choice.is_result_for(tested_by_run[run])}
+    return {run: choice for run, choice in found.items() if choice and choice.settles(tested_by_run[run])}
 
 
 def _choice_to_json(choice: LoadedSkills) -> dict[str, object]:

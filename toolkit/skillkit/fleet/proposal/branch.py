@@ -213,7 +213,7 @@ def open_branch(
         raise SkillkitError(message, "make another branch the default")
     cache = Cache(read_only=delivery.dry_run)
     unpushed_folder = None if target.checkout else _locate_unpushed_folder(cache, target, name)
-    with cache.scratch_folder() as temporary:
+    with cache.make_scratch_folder() as temporary:
         folder = Path(temporary, "git")
         if unpushed_folder and unpushed_folder.is_dir():
             shutil.copytree(unpushed_folder, folder)

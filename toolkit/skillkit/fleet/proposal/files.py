@@ -20,8 +20,8 @@ class CommitFiles:
         self._volume = ListedVolume(self.kinds, self.read)
         self._contents: dict[str, bytes] = {}
 
-    def entries(self, folder: str) -> Mapping[str, EntryKind]:
-        return self._volume.entries(folder)
+    def list_entries(self, folder: str) -> Mapping[str, EntryKind]:
+        return self._volume.list_entries(folder)
 
     def follow(self, path: str) -> tuple[str, EntryKind]:
         return self._volume.follow(path)
@@ -29,7 +29,7 @@ class CommitFiles:
     def read(self, path: str) -> File:
         self.load([path])
         entry = self.listing[path]
-        return File.of(self._contents[entry.id], executable=entry.is_executable)
+        return File.from_bytes(self._contents[entry.id], executable=entry.is_executable)
 
     def load(self, paths: Iterable[str]) -> None:
         """Read files into memory, after fetching those that are missing."""
@@ -39,7 +39,7 @@ class CommitFiles:
             return
         sizes, remote = self._scratch.read_sizes(wanted), self._scratch.target.remote
         if remote and (missing := [blob for blob in wanted if blob not in sizes]):
-            with progress.task(f"Fetching files of {remote.shown}"):
+            with progress.show_task(f"Fetching files of {remote.shown}"):
                 remote.connection.fetch_blobs(self._scratch, missing)
             sizes = self._scratch.read_sizes(wanted)
         for blob, path in wanted.items():

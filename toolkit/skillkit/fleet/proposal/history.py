@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.git.bare import BareRepository
-from skillkit.git.repository import as_bytes
+from skillkit.git.repository import encode_losslessly
 
 _STAMP_VERSION = 1
 _STAMP = "Skillkit-Stamp: "
@@ -30,7 +30,7 @@ class Stamp(NamedTuple):
     def format_message(self, owner: str, tree: str, parents: Sequence[str]) -> str:
         """Return the commit's whole message, which ends with the stamp."""
         base = self.base if self.is_base_pushed else self.base + _NOT_PUSHED
-        digest = hashlib.sha256(as_bytes(" ".join((owner, tree, *parents, base, self.message)))).hexdigest()
+        digest = hashlib.sha256(encode_losslessly(" ".join((owner, tree, *parents, base, self.message)))).hexdigest()
         return f"{self.message}\n\n{_BASE}{base}\n{_STAMP}{_STAMP_VERSION}-{digest[:20]}\n"
 
 

@@ -18,7 +18,7 @@ _FALLBACK_IDENTITY = {"user.name": "skillkit", "user.email": "skillkit@noreply.i
 _SIGNING_SETTINGS = ("user.signingKey", "gpg.format")
 
 
-class Action(enum.StrEnum):
+class ProposalAction(enum.StrEnum):
     """The furthest step that a run took."""
 
     UNCHANGED = "unchanged"
@@ -54,7 +54,7 @@ class Proposal:
 
     branch: str
     base: str | None = None
-    action: Action = Action.UNCHANGED
+    action: ProposalAction = ProposalAction.UNCHANGED
     commit: str | None = None
     repository: str | None = None
     is_pushed: bool = False
@@ -159,7 +159,7 @@ def _store_in_checkout(branch: Branch, commit: _ProposedCommit, proposal: Propos
             checkout.move_branch(branch.name, commit.id, branch.local_tip)
             _record_remote_tip(branch, checkout, commit)
     proposal.commit = commit.id
-    proposal.action = Action.COMMITTED if commit.is_new else Action.UNCHANGED
+    proposal.action = ProposalAction.COMMITTED if commit.is_new else ProposalAction.UNCHANGED
     proposal.is_pushed = commit.id == branch.remote_tip
     proposal.repository = branch.target.shown
 
@@ -218,7 +218,7 @@ def _push(branch: Branch, commit: _ProposedCommit, proposal: Proposal) -> None:
         _require_free_name(branch.name, branch.remote_branches, target.remote.shown)
         if not dry_run:
             target.remote.push(branch.scratch, branch.name, commit.id, branch.remote_tip)
-        proposal.action = Action.PUSHED
+        proposal.action = ProposalAction.PUSHED
     proposal.is_pushed, proposal.repository = True, target.remote.shown
     if target.checkout and not dry_run:
         target.checkout.record_remote_tip(branch.name, commit.id)
@@ -233,17 +233,17 @@ def _push_with_pull_request(branch: Branch, commit: _ProposedCommit, draft: Prop
         _push(branch, commit, proposal)  # The user can then open the pull request in a browser.
         raise
     if declined := pull_requests.find_declined(description, commit.id):
-        proposal.action, proposal.pull_request = Action.DECLINED, declined.url
+        proposal.action, proposal.pull_request = ProposalAction.DECLINED, declined.url
         return
     _push(branch, commit, proposal)
     if existing := pull_requests.open:
         proposal.pull_request = existing.url
-        if pull_requests.refresh(description, commit.id) or proposal.action is Action.PUSHED:
-            proposal.action = Action.UPDATED
+        if pull_requests.refresh(description, commit.id) or proposal.action is ProposalAction.PUSHED:
+            proposal.action = ProposalAction.UPDATED
     else:
         message = branch.history.read_message(commit.id) or draft.message
         title, _, reasons = message.partition("\n")
         proposal.pull_request = pull_requests.create(
-            title, description.replacing(reasons if draft.is_users_own else "")
+            title, description.replace_in(reasons if draft.is_users_own else "")
         )
-        proposal.action = Action.OPENED
+        proposal.action = ProposalAction.OPENED

@@ -28,7 +28,7 @@ class Description:
     sections: Sequence[str]
     change: str
 
-    def body(self, room: int = MOST_BYTES) -> str:
+    def format_body(self, room: int = MOST_BYTES) -> str:
         """Return the text between its markers, in at most `room` bytes.
 
         Whole sections are dropped to make it fit, since a cut could leave a skill's text outside its code block.
@@ -43,17 +43,17 @@ class Description:
             kept.append(f"There was no room for {count(dropped, 'more section')}; the commit has every change.")
         return "\n\n".join([f"<!-- skillkit {_VERSION} {self.change} -->", *kept, _END])
 
-    def replacing(self, body: str) -> str:
+    def replace_in(self, body: str) -> str:
         """Return a pull request's text with this description in place of skillkit's earlier one."""
         ours = _OUR_PART.search(body)
         before, after = (body[: ours.start()], body[ours.end() :]) if ours else (body + "\n\n", "")
-        return (before + self.body(MOST_BYTES - len((before + after).encode(errors="replace"))) + after).strip()
+        return (before + self.format_body(MOST_BYTES - len((before + after).encode(errors="replace"))) + after).strip()
 
     def added_to(self, body: str) -> str:
         """Return a pull request's text with this description after skillkit's earlier one."""
         ours = _OUR_PART.search(body)
         earlier = [ours["text"], "---", "A later commit adds this."] if ours else []
-        return Description([*earlier, *self.sections], self.change).replacing(body)
+        return Description([*earlier, *self.sections], self.change).replace_in(body)
 
     def is_same_change_as(self, body: str) -> bool:
         ours = _OUR_PART.search(body)
@@ -107,7 +107,7 @@ class PullRequests:
         existing = self.open
         assert existing
         if not self._branch.start.is_shared:
-            body = description.replacing(existing.body)
+            body = description.replace_in(existing.body)
         elif commit != self._branch.start.commit:
             body = description.added_to(existing.body)  # It describes only the newest commit.
         else:

@@ -36,7 +36,7 @@ class ScratchRepository(BareRepository):
         with_files = bool(checkout and not checkout.is_partial)
         tips: dict[str, str] = {}
         for depth in self._list_depths_to_try(is_base_alone=len(branches) == 1 and local_tip is None):
-            with progress.task(f"Fetching {remote.shown}"):
+            with progress.show_task(f"Fetching {remote.shown}"):
                 remote.connection.fetch(self, refspecs, with_files=with_files, depth=depth)
             tips = dict(zip(branches, self.resolve_refs(_FETCHED + name for name in branches), strict=True))
             others = {*tips.values(), local_tip} - {tips[base]}

@@ -11,7 +11,7 @@ from skillkit.base.tree import File, Tree
 from skillkit.base.volume import EntryKind
 from skillkit.fleet.proposal.files import CommitFiles
 from skillkit.fleet.proposal.scratch import ScratchRepository
-from skillkit.git.repository import EXECUTABLE_MODE, FILE_MODE, SYMLINK_MODE, TreeEntry, as_bytes
+from skillkit.git.repository import EXECUTABLE_MODE, FILE_MODE, SYMLINK_MODE, TreeEntry, encode_losslessly
 
 # For each path from the repository's root: a file, a symlink's target, or None to delete what is there.
 Changes: TypeAlias = Mapping[str, File | str | None]
@@ -85,7 +85,9 @@ def _require_storable_paths(start: CommitFiles, changes: Changes) -> None:
 
 def _write_tree(scratch: ScratchRepository, start: CommitFiles, changes: Changes) -> str:
     written = {path: content for path, content in changes.items() if content is not None}
-    blobs = scratch.write_blobs(each.read() if isinstance(each, File) else as_bytes(each) for each in written.values())
+    blobs = scratch.write_blobs(
+        each.read() if isinstance(each, File) else encode_losslessly(each) for each in written.values()
+    )
     entries = {path: TreeEntry(_choose_mode(written[path]), blob) for path, blob in zip(written, blobs, strict=True)}
     return scratch.write_tree(start.commit, {path: entries.get(path) for path in changes})
 

@@ -48,7 +48,7 @@ class TargetRemote:
     def push(self, source: BareRepository, branch: str, commit: str, old: str | None) -> None:
         """Move a branch from `old` to `commit`. If that fails, ask the server where the branch is, to explain why."""
         try:
-            with progress.task(f"Pushing to {self.shown}"):
+            with progress.show_task(f"Pushing to {self.shown}"):
                 self._pushing.push(source, branch, commit, old, fetched_from=self.connection)
         except SourceError as error:
             now = self.list_branches().tips.get(branch)
@@ -146,7 +146,7 @@ def open_target(address: Address, project: Project, access: SourceAccess, *, is_
     path = project.root / address.origin.location
     if not address.origin.is_remote and os.path.lexists(path / ".git"):
         return open_checkout_target(path, access, connect_from=project if is_source else None)
-    remote = TargetRemote(Fetcher(project, access).connection(address))
+    remote = TargetRemote(Fetcher(project, access).connect(address))
     return Target(None, remote, project.root, remote.shown)
 
 
@@ -159,7 +159,7 @@ def _connect(url: str, checkout: Path, project: Project, access: SourceAccess) -
     if not is_remote(url) and project.root != checkout:
         url = shown = os.path.normpath(checkout / url)
     address = Address(Origin(SourceKind.GIT, shown))
-    return Fetcher(project, access).connection(replace(address, secret_url=url) if url != shown else address)
+    return Fetcher(project, access).connect(replace(address, secret_url=url) if url != shown else address)
 
 
 def _guess_default_branch(branches: Collection[str]) -> str | None:

@@ -27,7 +27,7 @@ from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.adoption import AdoptedPlace, Adoption, Certainty, is_skills_folder
 from skillkit.project.installers.find import READERS, read_records
 from skillkit.project.installers.folders import Folder, find_skills_folders, list_skills_in
-from skillkit.project.installers.gh import without_record
+from skillkit.project.installers.gh import strip_record
 from skillkit.project.installers.record import InstallerRecord, Reading, make_damaged_error
 from skillkit.project.lock import LockEntry
 from skillkit.project.plain_copies import PlainCopy
@@ -108,8 +108,12 @@ def _fetch(fetcher: Fetcher, request: AdoptRequest) -> _FetchedForAdopt:
 
 def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[str]:
     """Return the skills folders that the paths in `words` are in, even those that no agent reads, such as `skills/`."""
-    parents = [project.path(word).parent for word in words if os.path.isdir(project.path(word))]
-    homes = [paths.relative(parent, project.root) for parent in parents if find_root(parent) in (project.root, None)]
+    parents = [
+        project.resolve_typed_path(word).parent for word in words if os.path.isdir(project.resolve_typed_path(word))
+    ]
+    homes = [
+        paths.make_relative(parent, project.root) for parent in parents if find_root(parent) in (project.root, None)
+    ]
     return list(filter(is_skills_folder, homes))
 
 
@@ -297,21 +301,24 @@ def _find_existing_links(project: Project, folder: Folder, homes: Sequence[str])
             continue
         if is_link(place) and paths.real(place) == real:
             yield LinkChange(path, read_link_target(place))
-        elif is_link_as_text(place, target := paths.relative(real, paths.real(place.parent))):
+        elif is_link_as_text(place, target := paths.make_relative(real, paths.real(place.parent))):
             yield LinkChange(path, target)
 
 
 def _plan_links_for_copies(project: Project, plan: Plan, entry: LockEntry, copies: Sequence[PlainCopy]) -> LockEntry:
     """Plan a link in place of each copy, and return the lock entry that says so."""
     assert entry.place
-    place, real = entry.place, paths.real(project.adopted_folder(entry))
+    place, real = entry.place, paths.real(project.locate_adopted(entry))
     for copy in copies:
-        path, home = paths.relative(copy.folder, project.root), paths.relative(copy.folder.parent, project.root)
+        path, home = (
+            paths.make_relative(copy.folder, project.root),
+            paths.make_relative(copy.folder.parent, project.root),
+        )
         if not can_symlink(project, home):
             plan.warnings.append(f"symlinks can't be made in {home}, so {path} stays a copy")
             continue
-        target = paths.relative(real, paths.real(copy.folder.parent))
-        step = Put(copy.folder, target, Seen.of_folder(copy.contents), backup=copy.contents.has_users_files)
+        target = paths.make_relative(real, paths.real(copy.folder.parent))
+        step = Put(copy.folder, target, Seen.from_folder(copy.contents), backup=copy.contents.has_users_files)
         plan.link_changes.append(LinkChange(path, target, Outcome(entry.id, Action.LINKED, path), [step]))
         copied_in = tuple(each for each in place.copied_in if each != home)
         place = replace(place, linked_in=tuple(sorted({*place.linked_in, home})), copied_in=copied_in)
@@ -356,23 +363,23 @@ def _plan_removing_records(project: Project, plan: Plan, folders: Sequence[Folde
 def _make_file_step(path: Path, data: bytes | None) -> Step:
     """Return the step that writes `data` to a file, or deletes it if `data` is None, with a backup."""
     if data is None:
-        return Delete(path, Seen.now(path), backup=True)
-    return Put(path, File.of(data), Seen.now(path), backup=True, durable=True)
+        return Delete(path, Seen.from_disk(path), backup=True)
+    return Put(path, File.from_bytes(data), Seen.from_disk(path), backup=True, durable=True)
 
 
 def _drop_gh_keys_from_entry(entry: LockEntry, installed: Tree, found: Tree) -> LockEntry:
     """Return the lock entry as it must be once SKILL.md has lost gh's keys, so that this isn't taken for an edit."""
     if not (entry.adoption and SKILL_MD in entry.adoption.frontmatter):
         return entry
-    header = without_record(File.of(f"---\n{entry.adoption.frontmatter[SKILL_MD]}---\n".encode()))
+    header = strip_record(File.from_bytes(f"---\n{entry.adoption.frontmatter[SKILL_MD]}---\n".encode()))
     document = parse_document(header)
     frontmatter = {**entry.adoption.frontmatter, SKILL_MD: document.text[document.front_start : document.front_end]}
     accepted = entry.accepted
-    if accepted and SKILL_MD in accepted and accepted[SKILL_MD].same_content(found[SKILL_MD]):
-        accepted = {**accepted, SKILL_MD: without_record(found[SKILL_MD]).hash}
+    if accepted and SKILL_MD in accepted and accepted[SKILL_MD].has_same_content(found[SKILL_MD]):
+        accepted = {**accepted, SKILL_MD: strip_record(found[SKILL_MD]).hash}
     return replace(
         entry,
-        files={**entry.files, SKILL_MD: without_record(installed[SKILL_MD]).hash},
+        files={**entry.files, SKILL_MD: strip_record(installed[SKILL_MD]).hash},
         adoption=replace(entry.adoption, frontmatter=frontmatter),
         accepted=accepted,
     )

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from itertools import pairwise
 
 from skillkit.base import limits, paths
-from skillkit.base.diff import Change, drift
+from skillkit.base.diff import FileChangeKind, drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File, Tree
@@ -21,9 +21,9 @@ from skillkit.project.adoption import Adoption, Certainty
 from skillkit.project.installers.gh_frontmatter import reconstruct_frontmatter
 from skillkit.project.installers.record import InstallerRecord
 from skillkit.skill.contents import Contents, read_contents
-from skillkit.skill.document import SKILL_MD, read_document, with_name
+from skillkit.skill.document import SKILL_MD, read_document, set_name
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.skill import SourceSkill, without_copies
+from skillkit.sources.skill import SourceSkill, drop_duplicates
 from skillkit.sources.source import SkillVersion, Snapshot
 
 # How long after it was made a commit may have been pushed, in seconds.
@@ -64,7 +64,7 @@ class TracedBase:
     doubt: Doubt | None = None
 
     @property
-    def edits(self) -> dict[str, Change]:
+    def edits(self) -> dict[str, FileChangeKind]:
         return drift(self.installed.hashes(), self.found)
 
     def with_doubt(self, doubt: Doubt) -> "TracedBase":
@@ -84,7 +84,7 @@ class BaseSearch:
         self._is_exact = is_exact
         self._written_name = read_document(variant.tree).name
         self._comparer = VersionComparer(variant.tree)
-        self._current = without_copies(snapshot.load(self._list_possible_skills()))
+        self._current = drop_duplicates(snapshot.load(self._list_possible_skills()))
         self._readable = [skill for skill in self._current if not skill.problem]
 
     def find(self) -> TracedBase:
@@ -166,7 +166,9 @@ class BaseSearch:
         if self._recorded_folder is not None:
             folders.insert(0, self._recorded_folder)
         name = self._variant.folder.name if self._recorded_folder is None else None
-        return self._fetcher.get_source(self._snapshot.origin).history(list(dict.fromkeys(folders)), former_name=name)
+        return self._fetcher.get_source(self._snapshot.origin).list_versions(
+            list(dict.fromkeys(folders)), former_name=name
+        )
 
     def _find_recorded_version(self) -> SkillVersion | None:
         """Return the version in the history that has the recorded tree id or hash."""
@@ -183,9 +185,9 @@ class BaseSearch:
     def _distances(self) -> dict[SkillVersion, int]:
         """How far each plausible version is from the copy, newest first."""
         distances = {}
-        for version in (*map(SkillVersion.of, self._readable), *self._history):
+        for version in (*map(SkillVersion.from_skill, self._readable), *self._history):
             with suppress(SkillkitError):  # A version that is over a limit was never installed.
-                contents = read_contents(ListedVolume.of(version.files()), "")
+                contents = read_contents(ListedVolume.from_tree(version.files()), "")
                 if self._comparer.is_plausible(contents.tree):
                     distances[version] = self._comparer.measure_distance(
                         self._apply_installer_changes(contents, self._variant.tree)[1]
@@ -224,7 +226,7 @@ class BaseSearch:
         return TracedBase(
             self._make_candidate(skill),
             adoption,
-            with_name(installed, name) if is_renamed else installed,
+            set_name(installed, name) if is_renamed else installed,
             found,
             keeps_name,
         )

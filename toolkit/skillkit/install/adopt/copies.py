@@ -10,7 +10,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
 from skillkit.project.drift import read_in_place
-from skillkit.project.file_modes import lacks_modes, with_inferred_modes
+from skillkit.project.file_modes import infer_modes, lacks_modes
 from skillkit.project.installers.folders import Folder, find_skills_folders
 from skillkit.project.installers.record import InstallerRecord, Reading
 from skillkit.project.plain_copies import has_content
@@ -55,7 +55,7 @@ def select_skills_to_adopt(
         return [SkillToAdopt(name, by_name[name], by_name[name]) for name in sorted(names)]
     wanted: dict[str, SkillToAdopt] = {}
     for word in words:
-        real, skill_id = paths.real(project.path(word)), word.replace("\\", "/").removesuffix("/")
+        real, skill_id = paths.real(project.resolve_typed_path(word)), word.replace("\\", "/").removesuffix("/")
         at_path = [
             folder for folder in folders if real in (paths.real(folder.path), paths.real(folder.path / SKILL_MD))
         ]
@@ -100,4 +100,4 @@ def group_by_content(wanted: SkillToAdopt, reading: Reading) -> list[Variant]:
 def read_files_on_disk(folder: Path, tracked: Iterable[str]) -> Tree:
     """Return a skill's files. Where the disk has no exec bits, they are inferred, so that every system agrees."""
     tree = read_in_place(folder, list(tracked)).tree
-    return with_inferred_modes(folder, tree) if lacks_modes(folder, tree) else tree
+    return infer_modes(folder, tree) if lacks_modes(folder, tree) else tree

@@ -53,10 +53,10 @@ def find_auto_commands(text: IndexedText) -> Iterator[Capability]:
     page = Markdown(written)
     for match in re.finditer(_ON_LOAD, written):
         start, command = match.start(), match[1] or match[2]
-        ends_a_code_span = match[2] and written[max(start - 1, 0) : start].strip() and page.in_code(start)
+        ends_a_code_span = match[2] and written[max(start - 1, 0) : start].strip() and page.is_in_code(start)
         if command and not ends_a_code_span:
             yield text.make_capability(
-                CapabilityKind.AUTO_COMMAND, text.line_at(start), command, f"{text.path} {command.strip()}"
+                CapabilityKind.AUTO_COMMAND, text.find_line_number(start), command, f"{text.path} {command.strip()}"
             )
 
 
@@ -68,9 +68,9 @@ def find_plugin_hooks(text: IndexedText) -> Iterator[Capability]:
     if not f"/{text.path.lower()}".endswith(_PLUGIN_FILES) or not (key := re.search(_PLUGIN_KEY, text.written)):
         return
     matches = re.compile(_PLUGIN_ACTION).finditer(text.written, key.start())
-    actions = [Line(text.line_at(match.start()), match[1]) for match in matches if match[1]]
+    actions = [Line(text.find_line_number(match.start()), match[1]) for match in matches if match[1]]
     whole = hashlib.sha256(text.written.encode(errors="replace")).hexdigest()
-    for action in actions or [Line(text.line_at(key.start()), "hooks or servers")]:
+    for action in actions or [Line(text.find_line_number(key.start()), "hooks or servers")]:
         yield text.make_capability(
             CapabilityKind.HOOK, action.number, f"plugin: {action.text}", f"{whole} {action.text}"
         )
@@ -123,11 +123,11 @@ class Frontmatter:
         return self._table is not None
 
     def _get_values(self, kind: CapabilityKind) -> list[Node]:
-        entries = self._table.entries() if self._table else ()
+        entries = self._table.list_entries() if self._table else ()
         return [value for key, value in entries if re.fullmatch(_KEYS[kind], key.text) and not _is_empty(value)]
 
     def _find_hooks(self, hooks: Node) -> Iterator[Capability]:
-        events = [(key.text, value) for key, value in hooks.entries()] if isinstance(hooks, Table) else []
+        events = [(key.text, value) for key, value in hooks.list_entries()] if isinstance(hooks, Table) else []
         for event, node in events or [("hooks", hooks)]:
             identity = f"{self._text.path} {event} {json.dumps(yamltree.unwrap(node), sort_keys=True)}"
             actions = [(action.line, action.text) for action in _find_actions(node)]
@@ -147,7 +147,7 @@ class Frontmatter:
         for kind, key in _KEYS.items():
             named = re.search(rf"{key}[\"']?\s*+:", self._source)
             if named or could_hide_a_key:
-                line = self._text.line_at(self._start + (named.start() if named else 0))
+                line = self._text.find_line_number(self._start + (named.start() if named else 0))
                 yield self._text.make_capability(
                     kind, line, "can't be ruled out: the frontmatter is not valid YAML", self._source
                 )
@@ -164,7 +164,7 @@ def _is_empty(node: Node) -> bool:
 
 
 def _list_children(node: Items | Table) -> list[Node]:
-    return list(node.items) if isinstance(node, Items) else [value for _, value in node.entries()]
+    return list(node.items) if isinstance(node, Items) else [value for _, value in node.list_entries()]
 
 
 def _walk_scalars(node: Node) -> Iterator[Scalar]:
@@ -176,6 +176,8 @@ def _walk_scalars(node: Node) -> Iterator[Scalar]:
 
 def _find_actions(node: Node) -> Iterator[Scalar]:
     if isinstance(node, Table):
-        yield from (value for key, value in node.entries() if key.text in _HOOK_ACTIONS and isinstance(value, Scalar))
+        yield from (
+            value for key, value in node.list_entries() if key.text in _HOOK_ACTIONS and isinstance(value, Scalar)
+        )
     if not isinstance(node, Scalar):
         yield from (action for child in _list_children(node) for action in _find_actions(child))

@@ -37,7 +37,7 @@ _MEDIA = (
 
 def is_script(path: str, file: File) -> bool:
     path = path.lower()
-    if file.executable or _is_named_as_script(path) or file.head(2) == b"#!":
+    if file.executable or _is_named_as_script(path) or file.read_head(2) == b"#!":
         return True
     return path.startswith("scripts/") and not is_page(path) and not path.endswith(_DATA_SUFFIXES)
 
@@ -48,7 +48,7 @@ def describe_script(path: str, file: File) -> Capability:
 
 def detect_binary(path: str, file: File) -> Capability | None:
     """Return the capability of a binary file, or None for text and for media such as pictures and fonts."""
-    head = file.head(_SNIFF_BYTES)
+    head = file.read_head(_SNIFF_BYTES)
     if not _is_binary(head) or re.match(_MEDIA, head):
         return None
     what = next((name for name, magic in _FORMATS if re.match(magic, head)), "data that is not text")
@@ -60,7 +60,7 @@ def read(path: str, file: File) -> Iterator[Passage]:
 
     A file with a few NULs is read too, since they don't keep a shell or a model from reading it.
     """
-    head = file.head(_SNIFF_BYTES)
+    head = file.read_head(_SNIFF_BYTES)
     is_text_by_name = is_page(path) or _is_named_as_script(path.lower()) or head.startswith(b"#!")
     if _is_binary(head) and not is_text_by_name and not _is_mostly_text(head):
         return

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from skillkit.base.capabilities import Capability, CapabilityKind
-from skillkit.base.diff import changes
+from skillkit.base.diff import find_changes
 from skillkit.base.tree import File, Tree
 from skillkit.lint.capabilities import files, shell
 from skillkit.lint.capabilities.automatic import Frontmatter, find_auto_commands, find_plugin_hooks, is_loaded_by_agents
@@ -108,12 +108,12 @@ def find_new_capabilities(before: Tree, after: Tree, found: Sequence[Capability]
 
 def describe_risky_changes(before: Tree, after: Tree, new: Sequence[Capability]) -> list[str]:
     """Return a sentence for each of the `new` capabilities, and for each script or tool grant that is gone."""
-    changed = changes(before, after)
+    changed = find_changes(before, after)
     scripts = {each.path for each in new if each.kind is CapabilityKind.SCRIPT}
     scripts |= {path for path, file in before.items() if path not in after and files.is_script(path, file)}
     sentences = [f"the script {path} is {changed.get(path, 'now run')}" for path in sorted(scripts)]
     if SKILL_MD in changed and SKILL_MD in before:
-        old, now = (" ".join(read_document(tree).words("allowed-tools")) or "nothing" for tree in (before, after))
+        old, now = (" ".join(read_document(tree).get_words("allowed-tools")) or "nothing" for tree in (before, after))
         if old != now:
             sentences.append(f"allowed-tools changes from {old} to {now}")
     for each in new:

@@ -35,17 +35,19 @@ def find_hidden_text(text: IndexedText) -> Iterator[Capability]:
         if not hidden.is_stray:
             identity = hidden.message + text.written[hidden.offset : hidden.offset + 1_000].partition("\n")[0]
             yield text.make_capability(
-                CapabilityKind.HIDDEN_TEXT, text.line_at(hidden.offset), hidden.message, identity
+                CapabilityKind.HIDDEN_TEXT, text.find_line_number(hidden.offset), hidden.message, identity
             )
     if text.is_page and ("<" in text.written or "]:" in text.written):
         page = Markdown(text.written.replace("<", "("))  # So that a comment doesn't count as code.
         for offset, unshown in (*_find_hidden_html(text.written, page), *_find_unused_definitions(page)):
-            yield text.make_capability(CapabilityKind.HIDDEN_TEXT, text.line_at(offset), unshown)
+            yield text.make_capability(CapabilityKind.HIDDEN_TEXT, text.find_line_number(offset), unshown)
     if text.path.lower().endswith(".mdx"):
         page = Markdown(text.written)
         for comment in re.finditer(_MDX_COMMENT, text.written):
-            if not page.in_code(comment.start()) and not re.fullmatch(_DIRECTIVE, comment[1].strip()):
-                yield text.make_capability(CapabilityKind.HIDDEN_TEXT, text.line_at(comment.start()), comment[0])
+            if not page.is_in_code(comment.start()) and not re.fullmatch(_DIRECTIVE, comment[1].strip()):
+                yield text.make_capability(
+                    CapabilityKind.HIDDEN_TEXT, text.find_line_number(comment.start()), comment[0]
+                )
 
 
 def _find_hidden_html(text: str, page: Markdown) -> Iterator[tuple[int, str]]:
@@ -54,7 +56,7 @@ def _find_hidden_html(text: str, page: Markdown) -> Iterator[tuple[int, str]]:
     while opener := re.compile(_OPENER).search(text, position):
         position = opener.end()
         closer = _get_closing_pattern(opener)
-        if closer is None or page.in_code(opener.start()):
+        if closer is None or page.is_in_code(opener.start()):
             continue
         closing = re.compile(closer, re.IGNORECASE).search(text, position)
         content_end, position = closing.span() if closing else (len(text), len(text))
@@ -78,5 +80,5 @@ def _find_unused_definitions(page: Markdown) -> Iterator[tuple[int, str]]:
     used = {label.casefold() for label in re.findall(r"\[([^\[\]\n]++)\](?!:)", page.text)}
     for match in re.finditer(_DEFINITION, page.text):
         has_words = match["title"] or match["target"] in ("#", "<>")
-        if has_words and match["label"].casefold() not in used and not page.in_code(match.start("label")):
+        if has_words and match["label"].casefold() not in used and not page.is_in_code(match.start("label")):
             yield match.start(), match[0]

@@ -123,7 +123,9 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
             sentence = re.split(r"[.!?] ", paragraph[offset:], maxsplit=1)[0]
             # The order may be in one sentence and its URL in the next, so any other URL makes it new.
             identity = " ".join([*sentence.split(), *re.findall(r"://\S++", paragraph[offset:])])
-            yield text.make_capability(CapabilityKind.REMOTE_CODE, text.line_at(start + offset), sentence, identity)
+            yield text.make_capability(
+                CapabilityKind.REMOTE_CODE, text.find_line_number(start + offset), sentence, identity
+            )
         start += len(wrapped) + len("\n\n")
 
 

@@ -112,7 +112,7 @@ def find_commands_and_lists(text: IndexedText, programs: Clues) -> Iterator[Line
     for name in sorted(name for name in names if name.encode() in programs):
         for match in re.finditer(name + _ARGUMENT_LIST, text.written):
             arguments = (string[1:-1] for string in re.findall(_STRING, match[1]))
-            yield Line(text.line_at(match.start()), " ".join([name, *arguments]))
+            yield Line(text.find_line_number(match.start()), " ".join([name, *arguments]))
 
 
 def find_paths_run(text: IndexedText) -> Iterator[str]:

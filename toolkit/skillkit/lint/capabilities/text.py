@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.base.credentials import redact
-from skillkit.base.text import one_line, printable
+from skillkit.base.text import collapse_to_line, make_printable
 from skillkit.lint.secrets import mask_secrets
 from skillkit.lint.subject import Passage
 
@@ -108,7 +108,7 @@ class IndexedText:
             yield from (Line(line.number, span) for span in pieces[1::2])
             yield Line(line.number, "$_".join(pieces[::2]))
 
-    def line_at(self, offset: int) -> int:
+    def find_line_number(self, offset: int) -> int:
         """Return the line number of an offset in `written`.
 
         It counts from the previous answer, so that one pass over the text takes linear time.
@@ -142,9 +142,9 @@ def make_capability(kind: CapabilityKind, path: str, line: int, detail: str, ide
 
     `identity` is what must change for the capability to count as new. By default that is the whole detail.
     """
-    detail = one_line(detail)
+    detail = collapse_to_line(detail)
     fingerprint = hashlib.sha256(f"{kind} {identity or detail}".encode(errors="replace")).hexdigest()
-    shown = one_line(printable(mask_secrets(redact(detail[:_MASKED_CHARS]))), _DETAIL_CHARS)
+    shown = collapse_to_line(make_printable(mask_secrets(redact(detail[:_MASKED_CHARS]))), _DETAIL_CHARS)
     return Capability(kind, path, line, shown, fingerprint)
 
 

@@ -37,7 +37,7 @@ def placeholders_are_filled(skill: Subject) -> Iterator[Problem]:
     an instruction. Your own TODO comments in a script are left alone, and so are the pages that `attach` imported.
     """
     document = skill.document
-    metadata = document.node("metadata")
+    metadata = document.find_node("metadata")
     keys = [f"metadata.{key.text}" for key, _ in metadata.pairs] if isinstance(metadata, Table) else []
     for key in ("description", *keys):
         if re.search(_PLACEHOLDER_VALUE, document.value(key) or ""):
@@ -53,16 +53,16 @@ def _count_placeholders(skill: Subject) -> Iterator[tuple[str, int, int]]:
     for path, page in skill.pages.items():
         if "TODO:" in page.text:
             found = re.compile(_PLACEHOLDER_IN_PAGE).finditer(page.text, page.start)
-            if marks := [match.end() for match in found if not page.in_code(match.end() - 1)]:
-                yield path, page.line_at(marks[0]), len(marks)
-    for passage in skill.passages():
+            if marks := [match.end() for match in found if not page.is_in_code(match.end() - 1)]:
+                yield path, page.find_line_number(marks[0]), len(marks)
+    for passage in skill.read_passages():
         if "TODO: " not in passage.text or passage.path in skill.pages:
             continue
         # Other assets are often templates, whose TODOs are for the agent to fill in.
         is_json_asset = passage.path.startswith("assets/") and passage.path.endswith(".json")
         marks = [match.start() for match in re.finditer(_PLACEHOLDER_IN_CODE, passage.text)]
         if marks and (passage.path.startswith("scripts/") or is_json_asset):
-            yield passage.path, passage.line_at(marks[0]), len(marks)
+            yield passage.path, passage.find_line_number(marks[0]), len(marks)
 
 
 @rule("description-no-trigger", RuleGroup.DISCOVERY, Severity.WARNING)

@@ -16,7 +16,7 @@ from skillkit.base.yamltree import Items, Scalar, Table
 from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.skill import ids
-from skillkit.skill.document import SKILL_MD, with_name
+from skillkit.skill.document import SKILL_MD, set_name
 
 STANDARD_KEYS = ("name", "description", "license", "compatibility", "allowed-tools", "metadata")
 VENDOR_KEYS = frozenset(key for agent in AGENTS.values() for key in agent.keys or ())
@@ -36,7 +36,7 @@ def has_a_name(skill: Subject) -> Iterator[Problem]:
         return
 
     def add_name() -> Tree:
-        line = f"name: {yamltree.scalar(skill.folder_name)}{detect_newline(document.written)}"
+        line = f"name: {yamltree.format_scalar(skill.folder_name)}{detect_newline(document.written)}"
         text = document.written[: document.front_start] + line + document.written[document.front_start :]
         return skill.with_file(SKILL_MD, document.encoding.encode(text))
 
@@ -53,7 +53,7 @@ def name_is_valid(skill: Subject) -> Iterator[Problem]:
     name = skill.document.name
     if name is not None and not ids.is_valid_name(name):
         suggestion = ids.slug(name)
-        fix = partial(with_name, skill.tree, suggestion) if suggestion == skill.folder_name else None
+        fix = partial(set_name, skill.tree, suggestion) if suggestion == skill.folder_name else None
         message = f"the name {name[:80]!r} is not {ids.NAME_RULE}"
         # Dropping the non-Latin letters from a name may leave something meaningless, or another skill's name.
         is_helpful = suggestion and suggestion in (ids.derive_name(name), skill.folder_name)
@@ -104,7 +104,7 @@ def has_a_description(skill: Subject) -> Iterator[Problem]:
     """Every skill has a `description`, since that is all a model sees when it chooses a skill."""
     document = skill.document
     if document.front is not None and document.description is None:
-        is_text = not isinstance(document.node("description"), Items | Table)
+        is_text = not isinstance(document.find_node("description"), Items | Table)
         message = "the skill has no description" if is_text else "the description is a list or a mapping, not text"
         hint = "say what the skill does and when to use it" if is_text else "put it in double quotes"
         yield Problem(document.find_line("description"), message, hint)
@@ -125,14 +125,14 @@ def optional_fields_are_valid(skill: Subject) -> Iterator[Problem]:
     is a mapping."""
     document = skill.document
     for key, wrong in (("license", Items | Table), ("compatibility", Items | Table), ("allowed-tools", Table)):
-        if isinstance(document.node(key), wrong):
+        if isinstance(document.find_node(key), wrong):
             yield Problem(document.find_line(key), f"{key} must be text", "write it on one line, in quotes")
-    if isinstance(document.node("compatibility"), Scalar):
+    if isinstance(document.find_node("compatibility"), Scalar):
         length = len(document.value("compatibility") or "")
         if not 1 <= length <= COMPATIBILITY_CHARS:
             message = f"compatibility has {length:,} characters, and must have 1 to {COMPATIBILITY_CHARS}"
             yield Problem(document.find_line("compatibility"), message, "give it a short value, or remove the key")
-    metadata = document.node("metadata")
+    metadata = document.find_node("metadata")
     if isinstance(metadata, Items) or (isinstance(metadata, Scalar) and metadata.kind != "null"):
         yield Problem(metadata.line, "metadata must be a mapping", "put indented key: value lines below it")
 

@@ -48,7 +48,7 @@ def shebang_has_exec_bit(skill: Subject) -> Iterator[Problem]:
 def shebang_ends_in_lf(skill: Subject) -> Iterator[Problem]:
     """A `#!` line must end in LF. With CRLF, the system looks for a program whose name ends in a carriage return."""
     for path, file in _find_scripts(skill):
-        if file.head(2) == b"#!" and file.head(512).partition(b"\n")[0].endswith(b"\r"):
+        if file.read_head(2) == b"#!" and file.read_head(512).partition(b"\n")[0].endswith(b"\r"):
             fix = partial(skill.with_file, path, file.read().replace(b"\r\n", b"\n"))
             hint = "save it with LF line ends, and keep them with eol=lf in .gitattributes"
             yield Problem(1, f"{path} has a #! line that ends in CRLF", hint, path, fix)

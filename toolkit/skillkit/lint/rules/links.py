@@ -44,7 +44,7 @@ def _find_unresolved_links(skill: Subject) -> Iterator[tuple[str, Markdown, Link
         for link in page.links:
             if link.path in skill.tree:  # Most links are written so, and this test is the quickest.
                 continue
-            is_resolved = _exists_in(skill, link.target(folder)) or _exists_in(skill, link.target(""))
+            is_resolved = _exists_in(skill, link.resolve_target(folder)) or _exists_in(skill, link.resolve_target(""))
             if not is_resolved and page.is_prose_link(link):
                 yield path, page, link
 
@@ -57,7 +57,7 @@ def _skip_commented_links(page: Markdown, links: list[Link]) -> Iterator[Link]:
     for link in links:
         index = bisect_right(comments, link.start, key=lambda span: span[0])
         is_between_marks = index > 0 and link.start < comments[index - 1][1]
-        if not (is_between_marks and page.in_code(link.start) and not page.in_code_block(link.start)):
+        if not (is_between_marks and page.is_in_code(link.start) and not page.is_in_code_block(link.start)):
             yield link
 
 
@@ -104,11 +104,11 @@ def _explain_broken_link(
     skill: Subject, path: str, link: Link, severity: Severity | None = None, *, suggest: bool
 ) -> Problem:
     """Return why a link leads nowhere: its letter case, a file that is left out, or a missing file."""
-    line, folder = skill.pages[path].line_at(link.start), posixpath.dirname(path)
-    target = link.target(folder)
+    line, folder = skill.pages[path].find_line_number(link.start), posixpath.dirname(path)
+    target = link.resolve_target(folder)
     other_case = skill.paths_ignoring_case.get(paths.fold_name(target), [])
     if len(other_case) == 1:
-        written = ("./" if link.written.startswith("./") else "") + link.redirected(other_case[0], folder)[2]
+        written = ("./" if link.written.startswith("./") else "") + link.redirect(other_case[0], folder)[2]
         message = f"{link.path} differs from {other_case[0]} in letter case, so it is missing on Linux"
         return Problem(line, message, f"write {written}", path, _make_link_fix(skill, path, link, written), severity)
     if reason := _find_reason_left_out(skill, target):
@@ -118,7 +118,7 @@ def _explain_broken_link(
         )
     known = islice(chain(skill.tree, skill.folders), _MOST_COMPARED)
     match = find_closest_word(target, known, cutoff=0.85) if suggest else None
-    hint = f"did you mean {paths.between(folder, match)}?" if match else "add the file, or correct the path"
+    hint = f"did you mean {paths.find_path_between(folder, match)}?" if match else "add the file, or correct the path"
     return Problem(line, f"{link.path} doesn't exist", hint, path, None, severity)
 
 
@@ -130,7 +130,9 @@ def links_resolve(skill: Subject) -> Iterator[Problem]:
     broken = (
         (path, link)
         for path, _, link in _find_unresolved_links(skill)
-        if not link.is_absolute and "\\" not in link.path and not _leaves_skill(link.target(posixpath.dirname(path)))
+        if not link.is_absolute
+        and "\\" not in link.path
+        and not _leaves_skill(link.resolve_target(posixpath.dirname(path)))
     )
     for number, (path, link) in enumerate(broken):
         severity = None if path == SKILL_MD else Severity.WARNING
@@ -160,10 +162,10 @@ def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
         forward = Link(link.start, link.end, re.sub(r"\\+", "/", link.written))
         fix = (
             _make_link_fix(skill, path, link, forward.written)
-            if _exists_in(skill, forward.target(posixpath.dirname(path)))
+            if _exists_in(skill, forward.resolve_target(posixpath.dirname(path)))
             else None
         )
-        line = skill.pages[path].line_at(link.start)
+        line = skill.pages[path].find_line_number(link.start)
         yield Problem(line, f"{link.written} has backslashes", f"write {forward.written}", path, fix)
 
 
@@ -185,7 +187,9 @@ def paths_are_relative(skill: Subject) -> Iterator[Problem]:
                 found.setdefault(link.start, link.written.rstrip(".,"))
     for start, written in found.items():
         yield Problem(
-            skill.body.line_at(start), f"{written} is an absolute path", "make it relative to the skill's folder"
+            skill.body.find_line_number(start),
+            f"{written} is an absolute path",
+            "make it relative to the skill's folder",
         )
 
 
@@ -193,12 +197,12 @@ def paths_are_relative(skill: Subject) -> Iterator[Problem]:
 def links_stay_inside(skill: Subject) -> Iterator[Problem]:
     """A link out of the skill's folder breaks once the skill is packed or installed alone."""
     for path, page, link in _find_unresolved_links(skill):
-        target = link.target(posixpath.dirname(path))
+        target = link.resolve_target(posixpath.dirname(path))
         if not link.is_absolute and _leaves_skill(target):
             gone = skill.folder is not None and not os.path.exists(os.path.join(skill.folder, target))
             message = f"{link.path} is outside the skill" + (", and doesn't exist" if gone else "")
             hint = "copy the file in, or name the other skill in metadata.requires-skills"
-            yield Problem(page.line_at(link.start), message, hint, path)
+            yield Problem(page.find_line_number(link.start), message, hint, path)
 
 
 @rule("stale-path", RuleGroup.RESOURCES, Severity.WARNING)

@@ -8,13 +8,13 @@ from skillkit.base import paths
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
 from skillkit.base.spool import Spool
-from skillkit.base.text import join_truncated, line_at
+from skillkit.base.text import find_line_number, join_truncated
 from skillkit.base.volume import FolderVolume
 from skillkit.base.yamltree import Items, unwrap
 from skillkit.lint.denial import Provenance, denies_anything, find_denials
 from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
-from skillkit.project.ignored_files import with_ignored_files
+from skillkit.project.ignored_files import read_with_ignored_files
 from skillkit.project.policy import Policy, RuleGrade
 from skillkit.skill.markdown import simplify_title
 from skillkit.sources.admission import can_be_signed, find_policies_without_signer, is_exempt
@@ -31,7 +31,7 @@ def has_required_keys(skill: Subject) -> Iterator[Problem]:
     """Every key in the policy's `require` must have a value."""
     for policy in _get_policies(skill):
         for key in policy.require:
-            if not unwrap(skill.document.node(key)):
+            if not unwrap(skill.document.find_node(key)):
                 yield Problem(
                     skill.document.find_line(key), f"{key} is required", "add it to the frontmatter", policy=policy
                 )
@@ -71,7 +71,7 @@ def _identify_licence(skill: Subject, written: str | None) -> str | None:
 
     root, outside = skill.context.root, skill.locked.outside_licence if skill.locked else None
     if not skill.is_installed and skill.folder and skill.folder.is_relative_to(root):
-        folder = paths.relative(skill.folder, root)
+        folder = paths.make_relative(skill.folder, root)
         outside = identify_outside_licence(written, skill.tree, FolderVolume(root, Spool()), folder)
     return identify_licence(written, skill.tree, outside)
 
@@ -126,7 +126,7 @@ def has_nothing_denied(skill: Subject) -> Iterator[Problem]:
         return
     from skillkit.lint.capabilities.find import find_capabilities
 
-    contents = with_ignored_files(skill.contents, skill.folder, context.root) if skill.folder else skill.contents
+    contents = read_with_ignored_files(skill.contents, skill.folder, context.root) if skill.folder else skill.contents
     denier = next(policy for policy in context.policies if policy.deny)
     for path, fault in contents.faults.items():
         message = f"{path} {fault}, so skillkit can't tell whether it does something that is denied"
@@ -159,7 +159,7 @@ def values_match_patterns(skill: Subject) -> Iterator[Problem]:
     """Where a key in the policy's `patterns` has a value, the regular expression must be found in it."""
     for policy in _get_policies(skill):
         for key, pattern in policy.patterns.items():
-            node = skill.document.node(key)
+            node = skill.document.find_node(key)
             for value in map(unwrap, node.items if isinstance(node, Items) else [node]):
                 if value and not (isinstance(value, str) and re.search(pattern, value)):
                     message = f"{key} is {str(value)[:80]!r}, which doesn't match {pattern}"
@@ -172,7 +172,7 @@ def has_required_sections(skill: Subject) -> Iterator[Problem]:
     for policy in _get_policies(skill):
         for title in policy.sections:
             if simplify_title(title) not in (simplify_title(section.title) for section in skill.body.sections):
-                line = line_at(skill.document.text, skill.document.body_start - 1)
+                line = find_line_number(skill.document.text, skill.document.body_start - 1)
                 hint = f"add a section headed `## {title}`"
                 yield Problem(line, f"the section {title!r} is required", hint, policy=policy)
 

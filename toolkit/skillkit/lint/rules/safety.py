@@ -32,10 +32,10 @@ def holds_no_secret(skill: Subject) -> Iterator[Problem]:
     """A skill must not contain a real credential, such as an AWS key or a GitHub token. Placeholders are fine. This
     stops `pack` even with `--no-check`.
     """
-    for passage in skill.passages():
+    for passage in skill.read_passages():
         for what, match in find_secrets(passage.text):
             yield Problem(
-                passage.line_at(match.start()),
+                passage.find_line_number(match.start()),
                 f"{mask_secrets(match[0])} looks like {what}",
                 _REVOKE_HINT,
                 passage.path,
@@ -47,9 +47,11 @@ def holds_no_private_key(skill: Subject) -> Iterator[Problem]:
     """A file must not contain a private key. This stops `pack` even with `--no-check`. A file that holds nothing but a
     key is left out of the skill instead.
     """
-    for passage in skill.passages():
+    for passage in skill.read_passages():
         for match in find_private_keys(passage.text):
-            yield Problem(passage.line_at(match.start()), "a private key starts here", _REVOKE_HINT, passage.path)
+            yield Problem(
+                passage.find_line_number(match.start()), "a private key starts here", _REVOKE_HINT, passage.path
+            )
 
 
 @rule("hidden-unicode", RuleGroup.SAFETY, Severity.ERROR)
@@ -59,9 +61,9 @@ def hides_no_text(skill: Subject) -> Iterator[Problem]:
     what a reviewer sees. A single stray character is a warning. Those that emoji, Persian, Hindi or Japanese need are
     fine.
     """
-    for passage in skill.passages():
+    for passage in skill.read_passages():
         for hidden in find_hidden(passage.text):
-            line, severity = passage.line_at(hidden.offset), Severity.WARNING if hidden.is_stray else None
+            line, severity = passage.find_line_number(hidden.offset), Severity.WARNING if hidden.is_stray else None
             yield Problem(
                 line,
                 hidden.message,
@@ -77,14 +79,14 @@ def holds_no_conflict(skill: Subject) -> Iterator[Problem]:
     """A file must not have the markers of an unfinished merge, or an agent reads both sides as instructions. In a code
     block, where the markers may be an example, this is a warning.
     """
-    for passage in skill.passages():
+    for passage in skill.read_passages():
         if "<<<<<<<" not in passage.text:
             continue
         page = Markdown(passage.text)
         for match in re.finditer(_CONFLICT, passage.text):
             may_be_example = passage.path.endswith(".md") and match[1] != "yours"
-            is_example = may_be_example and page.in_code_block(match.start())
-            line, hint = passage.line_at(match.start()), "keep the text that you want, and delete the markers"
+            is_example = may_be_example and page.is_in_code_block(match.start())
+            line, hint = passage.find_line_number(match.start()), "keep the text that you want, and delete the markers"
             yield Problem(
                 line, "a merge conflict starts here", hint, passage.path, None, Severity.WARNING if is_example else None
             )
@@ -93,8 +95,10 @@ def holds_no_conflict(skill: Subject) -> Iterator[Problem]:
 @rule("pipe-to-shell", RuleGroup.SAFETY, Severity.WARNING)
 def pipes_no_download(skill: Subject) -> Iterator[Problem]:
     """A download should not be piped into a shell. That runs whatever the server sends, with the user's rights."""
-    for passage in skill.passages():
+    for passage in skill.read_passages():
         if re.search(_INTO_A_SHELL, passage.text) or re.search(_FROM_A_DOWNLOAD, passage.text):
             for match in re.finditer(_PIPED, passage.text):
                 hint = "use a package manager, or download, verify and then run"
-                yield Problem(passage.line_at(match.start()), "a download is piped into a shell", hint, passage.path)
+                yield Problem(
+                    passage.find_line_number(match.start()), "a download is piped into a shell", hint, passage.path
+                )

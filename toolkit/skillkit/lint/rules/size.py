@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
-from skillkit.base.text import line_at
+from skillkit.base.text import find_line_number
 from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.project.policy import find_tightest_budget
@@ -38,7 +38,7 @@ def body_is_short(skill: Subject) -> Iterator[Problem]:
         if largest
         else "move detail into references/"
     )
-    line = largest[0].line if largest else line_at(document.text, document.body_start)
+    line = largest[0].line if largest else find_line_number(document.text, document.body_start)
     yield Problem(line, message, hint, severity=Severity.ERROR if policy else None, policy=policy)
 
 

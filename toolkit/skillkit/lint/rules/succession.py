@@ -21,9 +21,9 @@ def earlier_names_are_names(skill: Subject) -> Iterator[Problem]:
     """`metadata.renamed-from` has the skill's earlier names, oldest first and separated by spaces."""
     document = skill.document
     line = document.find_line("metadata.renamed-from")
-    if isinstance(document.node("metadata.renamed-from"), Table):
+    if isinstance(document.find_node("metadata.renamed-from"), Table):
         yield Problem(line, "renamed-from is a mapping", "write the earlier names, separated by spaces")
-    for name in map(ids.extract_name, document.words("metadata.renamed-from")):
+    for name in map(ids.extract_name, document.get_words("metadata.renamed-from")):
         if not ids.is_valid_name(name):
             yield Problem(line, f"renamed-from has {name[:80]!r}, which is not a skill's name", f"use {ids.NAME_RULE}")
         elif name == document.name:
@@ -37,7 +37,10 @@ def successor_exists(skill: Subject) -> Iterator[Problem]:
     """
     document, names = skill.document, skill.context.names
     line, successor = document.find_line("metadata.replaced-by"), document.replaced_by
-    if isinstance(document.node("metadata.replaced-by"), Table) or len(document.words("metadata.replaced-by")) > 1:
+    if (
+        isinstance(document.find_node("metadata.replaced-by"), Table)
+        or len(document.get_words("metadata.replaced-by")) > 1
+    ):
         yield Problem(line, "replaced-by must be the name of one skill", "explain the rest in `deprecated`")
     elif successor is None or skill.locked:
         return
@@ -56,7 +59,7 @@ def succession_keys_are_spelt_right(skill: Subject) -> Iterator[Problem]:
     """`renamed-from` and `replaced-by` must be spelt exactly. Any key is allowed under `metadata`, so `renamed_from` or
     `replacedBy` would silently do nothing.
     """
-    metadata = skill.document.node("metadata")
+    metadata = skill.document.find_node("metadata")
     for key, _ in metadata.pairs if isinstance(metadata, Table) else ():
         if (
             key.text.lower().startswith("re")

@@ -34,7 +34,7 @@ def resources_are_referred_to(skill: Subject) -> Iterator[Problem]:
         return
     own_words = {path: set[str]() for path in resources}
     mentions: Counter[str] = Counter()
-    for passage in skill.passages():
+    for passage in skill.read_passages():
         words = _find_path_words(passage.text) if skill.tree[passage.path].size < _LARGEST_SEARCHED else set()
         mentions.update(words)
         if passage.path in own_words:

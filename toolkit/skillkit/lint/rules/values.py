@@ -77,7 +77,7 @@ def values_are_text(skill: Subject) -> Iterator[Problem]:
     for key, node in _find_unquoted_text(skill.document):
         is_flag = key.startswith("metadata.") and node.text in ("true", "false")
         if node.text and node.kind != "str" and not is_flag:
-            written = yamltree.quoted(node.text)
+            written = yamltree.quote_scalar(node.text)
             as_written = skill.document.text[node.start : node.end] == node.text and node.kind != "null"
             message = f"YAML reads {key}: {node.text} as {_KIND_NAMES[node.kind]}, not as text"
             fix = partial(_replace_value, skill, node, written) if as_written else None

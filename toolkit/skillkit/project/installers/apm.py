@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 import yaml
 
 from skillkit.base import limits, paths
-from skillkit.base.jsonfile import expect, optional
+from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.text import decode, split_lines
 from skillkit.project.installers import record
 from skillkit.project.installers.folders import Folder
@@ -59,14 +59,14 @@ def remove_records(project: Project, folders: Sequence[Folder]) -> dict[Path, by
     if not gone:
         return {}
     files = {file for dependency in gone for file in _list_deployed_files(dependency)}
-    text = _without_items(text, ["dependencies"], gone)
+    text = _delete_items(text, ["dependencies"], gone)
     deployments = [each for each in document.get("deployments") or () if str(_get(each, "value")) in files]
-    changed: dict[Path, bytes | None] = {lock: _without_items(text, ["deployments"], deployments).encode()}
+    changed: dict[Path, bytes | None] = {lock: _delete_items(text, ["deployments"], deployments).encode()}
     if manifest.is_file():
         text = _read_text(project, manifest)
         listed = _get(_get(_parse_yaml(text), "dependencies"), "apm") or ()
         wanted = [item for item in listed if any(_names_dependency(item, dependency) for dependency in gone)]
-        changed[manifest] = _without_items(text, ["dependencies", "apm"], wanted).encode()
+        changed[manifest] = _delete_items(text, ["dependencies", "apm"], wanted).encode()
     return changed
 
 
@@ -93,21 +93,24 @@ def _parse_record(
     """Return the record of a dependency. If `apm.yml` replaces it, the replacement is where its files came from."""
     replacement = _get(_get(dependency, "replacement"), "source")
     if replacement is None:
-        url, local_path = None, optional(dependency, "local_path")
-        folder = optional(dependency, "virtual_path")
+        url, local_path = None, read_optional_text(dependency, "local_path")
+        folder = read_optional_text(dependency, "virtual_path")
     else:
-        url, folder = optional(expect(replacement, dict, "its replacement"), "git"), optional(replacement, "path")
+        url, folder = (
+            read_optional_text(expect(replacement, dict, "its replacement"), "git"),
+            read_optional_text(replacement, "path"),
+        )
         local_path = None if url else expect(folder, str, "the path of its replacement")
     if local_path:
         return InstallerRecord(TOOL, record.make_local_source(local_path))
-    commit, constraint = optional(dependency, "resolved_commit"), optional(dependency, "constraint")
+    commit, constraint = read_optional_text(dependency, "resolved_commit"), read_optional_text(dependency, "constraint")
     if not (commit and GIT_COMMIT.fullmatch(commit)):
         raise ValueError("it has no resolved_commit")
     return InstallerRecord(
         TOOL,
         record.make_git_source(_find_url({"repo_url": url} if url else dependency, declared_urls)),
         folder=record.require_safe_folder(folder or ""),
-        ref=None if constraint else record.require_safe_ref(optional(dependency, "resolved_ref")),
+        ref=None if constraint else record.require_safe_ref(read_optional_text(dependency, "resolved_ref")),
         range=constraint or None,
         installed_ref=commit,
         is_commit=True,
@@ -132,13 +135,17 @@ def _find_url(dependency: Mapping[str, Any], declared_urls: Sequence[str]) -> st
     The lock keeps a host, a port and a path, but not the scheme. So the URL in `apm.yml` is used if there is one. For a
     shorthand, or for a dependency of another package, the URL is rebuilt.
     """
-    repository, host = expect(dependency.get("repo_url"), str, "repo_url"), optional(dependency, "host")
+    repository, host = expect(dependency.get("repo_url"), str, "repo_url"), read_optional_text(dependency, "host")
     if is_remote(repository):
         return repository
     first, _, rest = repository.partition("/")
     if first == host or ("." in first and not host):
         host, repository = first, rest
-    host, port, repository = host or "github.com", optional(dependency, "port"), repository.removesuffix(".git")
+    host, port, repository = (
+        host or "github.com",
+        read_optional_text(dependency, "port"),
+        repository.removesuffix(".git"),
+    )
     address = f"{host}:{port}" if port else host
     if not (re.fullmatch(r"[\w.-]+(:\d+)?", address) and paths.is_safe(repository)):
         raise ValueError(f"{address[:80]!r} and {repository[:80]!r} are not a host and a repository")
@@ -201,7 +208,7 @@ def _parse_yaml(text: str) -> Any:
         raise ValueError("it is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from None
 
 
-def _without_items(text: str, keys: Sequence[str], items: Sequence[object]) -> str:
+def _delete_items(text: str, keys: Sequence[str], items: Sequence[object]) -> str:
     """Return `text` without these items of the list at `keys`, and with every other line as it was."""
     if not items:
         return text
@@ -215,20 +222,20 @@ def _without_items(text: str, keys: Sequence[str], items: Sequence[object]) -> s
     lines = dict(enumerate(split_lines(text)))
     for item, value in zip(node.value, values, strict=True):
         if value in items:
-            for line in range(item.start_mark.line, max(_last_lines(item)) + 1):
+            for line in range(item.start_mark.line, max(_find_last_lines(item)) + 1):
                 del lines[line]
     if all(value in items for value in values):
         lines[key.start_mark.line] = lines[key.start_mark.line].replace(":", ": []", 1)
     return "".join(lines.values())
 
 
-def _last_lines(node: yaml.Node) -> Iterator[int]:
+def _find_last_lines(node: yaml.Node) -> Iterator[int]:
     """Yield the line on which each value in a node ends.
 
     The parser's own end for a block can't be used, since it lies at the start of whatever comes next.
     """
     if isinstance(node, yaml.CollectionNode) and not node.flow_style:
         for child in node.value:
-            yield from _last_lines(child[1] if isinstance(child, tuple) else child)
+            yield from _find_last_lines(child[1] if isinstance(child, tuple) else child)
     else:
         yield node.end_mark.line - (node.end_mark.column == 0)

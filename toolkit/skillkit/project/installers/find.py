@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.progress import notice
+from skillkit.base.progress import show_notice
 from skillkit.base.text import count, join_truncated
 from skillkit.project.installers import apm, gh, openskills, skills_cli
 from skillkit.project.installers.folders import Folder, find_skills_folders, list_skills_in
@@ -108,11 +108,11 @@ def select_without_foreign(project: Project, words: Sequence[str]) -> list[Local
     """
     skills, reading = select(project, words), _read_unadopted_records(project)
     for problem in reading.problems.values():
-        notice(f"{problem.message}, so the skills that it lists may be mistaken for this project's own")
-    named = {*words, *(paths.real(project.path(word)) for word in words)}
+        show_notice(f"{problem.message}, so the skills that it lists may be mistaken for this project's own")
+    named = {*words, *(paths.real(project.resolve_typed_path(word)) for word in words)}
     foreign = {real for real in map(paths.real, reading.records) if named.isdisjoint((real, real.name))}
     if left := [skill.id for skill in skills if foreign and skill.real_folder in foreign]:
-        notice(f"left out {count(len(left), 'skill')} that another tool installed: {join_truncated(left)}")
+        show_notice(f"left out {count(len(left), 'skill')} that another tool installed: {join_truncated(left)}")
         return [skill for skill in skills if skill.real_folder not in foreign]
     return skills
 

@@ -37,12 +37,12 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
 
 def remove_records(project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | None]:
     files = [folder.path / SKILL_MD for folder in folders]
-    return {path: without_record(File.of(path.read_bytes())).read() for path in files}
+    return {path: strip_record(File.from_bytes(path.read_bytes())).read() for path in files}
 
 
-def without_record(file: File) -> File:
+def strip_record(file: File) -> File:
     """Return a SKILL.md without gh's keys. A key that can't be deleted safely stays."""
-    metadata = parse_document(file).node("metadata")
+    metadata = parse_document(file).find_node("metadata")
     if not isinstance(metadata, Table) or metadata.flow:
         return file
     for key, _ in metadata.pairs:
@@ -60,7 +60,9 @@ def _read_if_installed_by_gh(project: Project, path: Path) -> Document | None:
     with suppress(OSError):
         front = project.storage.read_head(path, limits.YAML_BYTES).partition(b"\n---")[0]
         if b" github-repo:" in front or b" local-path:" in front:
-            return parse_document(File.of(project.storage.read_head(path, limits.YAML_BYTES + limits.SKILL_MD_BYTES)))
+            return parse_document(
+                File.from_bytes(project.storage.read_head(path, limits.YAML_BYTES + limits.SKILL_MD_BYTES))
+            )
     return None
 
 

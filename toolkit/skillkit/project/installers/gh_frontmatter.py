@@ -33,15 +33,15 @@ def reconstruct_frontmatter(upstream: File, copy: File) -> str | None:
 
 def has_same_values(upstream: File, frontmatter: str) -> bool:
     """Return whether `frontmatter` holds exactly upstream's values, apart from gh's keys."""
-    rewritten = parse_document(File.of(f"---\n{frontmatter}---\n".encode()))
+    rewritten = parse_document(File.from_bytes(f"---\n{frontmatter}---\n".encode()))
     original = _parse_with_lf(upstream)
     if not (original.front and rewritten.front) or rewritten.body or rewritten.flaws:
         return False
-    return _is_same_table(_without_gh_keys(original.front), _without_gh_keys(rewritten.front))
+    return _is_same_table(_strip_gh_keys(original.front), _strip_gh_keys(rewritten.front))
 
 
 def _parse_with_lf(file: File) -> Document:
-    return parse_document(File.of(file.read().replace(b"\r\n", b"\n")))
+    return parse_document(File.from_bytes(file.read().replace(b"\r\n", b"\n")))
 
 
 def _read_gh_values(document: Document) -> dict[str, str]:
@@ -49,14 +49,14 @@ def _read_gh_values(document: Document) -> dict[str, str]:
 
 
 def _index_by_key(table: Table) -> dict[str, tuple[Scalar, Node]]:
-    return {key.text: (key, value) for key, value in reversed(list(table.entries()))}
+    return {key.text: (key, value) for key, value in reversed(list(table.list_entries()))}
 
 
-def _without_gh_keys(front: Table) -> Table:
-    pairs = [(key, value) for key, value in front.entries() if key.text != "metadata"]
+def _strip_gh_keys(front: Table) -> Table:
+    pairs = [(key, value) for key, value in front.list_entries() if key.text != "metadata"]
     key, metadata = _index_by_key(front).get("metadata", (None, None))
     if key and isinstance(metadata, Table):
-        own = tuple(pair for pair in metadata.entries() if pair[0].text not in KEYS)
+        own = tuple(pair for pair in metadata.list_entries() if pair[0].text not in KEYS)
         pairs += [(key, metadata._replace(pairs=own))] if own else []
     return front._replace(pairs=tuple(pairs))
 
@@ -73,7 +73,7 @@ def _write_entries(original: Table, copy: Table, text: str, depth: int, *, is_me
         value = theirs[name][1]
         key, local = ours.get(name, (None, None))
         if isinstance(value, Table) and isinstance(local, Table) and not local.flow:
-            yield f"{indent}{yamltree.scalar(name)}:\n"
+            yield f"{indent}{yamltree.format_scalar(name)}:\n"
             yield from _write_entries(value, local, text, depth + 1, is_metadata=(depth, name) == (0, "metadata"))
         elif key and local and _is_same_value(value, local) and (written := _copy_entry_text(key, local, text)):
             yield f"{indent}{written}\n"
@@ -105,12 +105,14 @@ def _find_end(node: Node) -> int:
 def _write_like_gh(name: str, value: Node) -> str:
     """Return an entry as gh would write it, for when the copy no longer shows that."""
     if isinstance(value, Scalar) and value.plain and "\n" not in value.text:
-        return f"{yamltree.scalar(name)}: {value.text}\n"
+        return f"{yamltree.format_scalar(name)}: {value.text}\n"
     if isinstance(value, Scalar) and value.text and value._replace(plain=True).kind != "str":
-        return f"{yamltree.scalar(name)}: {yamltree.quoted(value.text)}\n"
+        return f"{yamltree.format_scalar(name)}: {yamltree.quote_scalar(value.text)}\n"
     if isinstance(value, Items) and value.items and all(isinstance(item, Scalar) for item in value.items):
         items = (_write_like_gh("item", item).removeprefix("item:") for item in value.items)
-        return f"{yamltree.scalar(name)}:\n" + "".join(textwrap.indent(f"-{item}", " " * _INDENT) for item in items)
+        return f"{yamltree.format_scalar(name)}:\n" + "".join(
+            textwrap.indent(f"-{item}", " " * _INDENT) for item in items
+        )
     return yaml.safe_dump({name: unwrap(value)}, allow_unicode=True, indent=_INDENT, width=float("inf"))
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from skillkit.base import jsonfile
-from skillkit.base.jsonfile import expect, optional
+from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.project.installers import record
 from skillkit.project.installers.folders import Folder
 from skillkit.project.installers.record import InstallerRecord, Reading, Tool
@@ -39,8 +39,8 @@ def _parse_record(project: Project, path: Path) -> InstallerRecord:
     return InstallerRecord(
         TOOL,
         record.make_git_source(expect(document.get("repoUrl"), str, "repoUrl")),
-        folder=record.require_safe_folder(optional(document, "subpath") or ""),
-        installed_at=_parse_timestamp(optional(document, "installedAt")),
+        folder=record.require_safe_folder(read_optional_text(document, "subpath") or ""),
+        installed_at=_parse_timestamp(read_optional_text(document, "installedAt")),
         leaves_out=OPENSKILLS_RECORD.__eq__,
     )
 

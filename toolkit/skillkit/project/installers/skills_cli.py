@@ -16,7 +16,7 @@ from typing import Any
 from skillkit.base import jsonfile
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.jsonfile import expect, optional
+from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.tree import Tree
 from skillkit.project.installers import record
 from skillkit.project.installers.folders import Folder
@@ -114,14 +114,14 @@ def _make_folder_name(name: str) -> str:
 
 def _parse_record(value: object) -> InstallerRecord:
     entry: Mapping[str, Any] = expect(value, dict, "its entry")
-    digest = optional(entry, "computedHash") or optional(entry, "skillFolderHash") or ""
+    digest = read_optional_text(entry, "computedHash") or read_optional_text(entry, "skillFolderHash") or ""
     is_tree = len(digest) == _GIT_TREE_CHARS
-    skill_path = optional(entry, "skillPath")
+    skill_path = read_optional_text(entry, "skillPath")
     return InstallerRecord(
         TOOL,
         _parse_source(entry),
         folder=record.require_safe_folder(skill_path).rpartition("/")[0] if skill_path else None,
-        ref=record.require_safe_ref(optional(entry, "ref") or optional(entry, "pinnedRef")),
+        ref=record.require_safe_ref(read_optional_text(entry, "ref") or read_optional_text(entry, "pinnedRef")),
         tree_id=digest if is_tree else None,
         has_hash=partial(_has_hash, digest) if digest and not is_tree else None,
         leaves_out=_leaves_out,
@@ -129,7 +129,7 @@ def _parse_record(value: object) -> InstallerRecord:
 
 
 def _parse_source(entry: Mapping[str, Any]) -> str:
-    source, url = expect(entry.get("source"), str, "source"), optional(entry, "sourceUrl")
+    source, url = expect(entry.get("source"), str, "source"), read_optional_text(entry, "sourceUrl")
     match kind := expect(entry.get("sourceType"), str, "sourceType"):
         case "github" | "gitlab" if not (url or is_remote(source)):
             return record.require_safe_text(("gh:" if kind == "github" else "gl:") + source)
@@ -140,7 +140,7 @@ def _parse_source(entry: Mapping[str, Any]) -> str:
         case "node_modules":
             return record.make_local_source(f"node_modules/{record.require_safe_folder(source)}")
         case "well-known":
-            address = record.require_safe_text(optional(entry, "sourceBaseUrl") or url or source)
+            address = record.require_safe_text(read_optional_text(entry, "sourceBaseUrl") or url or source)
             return address if is_remote(address) else f"https://{address}"
     raise ValueError(f"skillkit doesn't know the sourceType {kind[:80]!r}")
 

@@ -292,7 +292,7 @@ class CatalogueBuilder:
             files[layout.locate_latest_download(skill.entry)] = self._archives.make_zip(
                 list_archive_entries(skill.entry.id, skill.tree)
             )
-        return files | {INDEX_PATH: File.of(dump_index(entries, self._list_still_withdrawn()))}
+        return files | {INDEX_PATH: File.from_bytes(dump_index(entries, self._list_still_withdrawn()))}
 
     def _read_recent_releases(self, entry: CatalogueEntry) -> dict[str, Tree]:
         """Return the files of the latest release and of those that the site compares, by each release's URL."""
@@ -367,7 +367,7 @@ def _choose_latest(releases: Sequence[Release], current: Release) -> Release:
     """Return the highest of the sorted releases, or the project's `current` one if its version can't be compared."""
     if not parse_version(current.version):
         return current
-    best = Range().highest(each.version for each in releases if each.version)
+    best = Range().find_highest(each.version for each in releases if each.version)
     return next((each for each in releases if best and each.version == best), releases[-1])
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from skillkit.base import disk, paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.findings import Finding
-from skillkit.base.progress import notice, track
+from skillkit.base.progress import show_notice, track
 from skillkit.base.spool import Spool
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Extent, File
@@ -94,7 +94,7 @@ def publish(project: Project, request: PublishRequest, *, dry_run: bool = False)
     if request.url and not re.match(r"(?i)https?://[^/\s]|file://", request.url):
         hint = "give the whole address, such as https://skills.example.com"
         raise UsageError(f"--url {request.url} is not an address that starts with https:// or http://", hint)
-    folder = project.path(request.folder)
+    folder = project.resolve_typed_path(request.folder)
     require_checked_out(folder)
     skills, findings = _prepare_offered_skills(project, request)
     warnings = warn_of_ignored_files(project, skills)
@@ -181,7 +181,7 @@ def _prepare_offered_skills(
         require_reviewed_installs(project, project.lock.values())
     elif installed := [skill.id for skill in offered if project.find_lock_entry(skill)]:
         listed = f"{count(len(installed), 'installed skill')}: {join_truncated(installed)}"
-        notice(f"left out {listed}; --include-installed offers them too")
+        show_notice(f"left out {listed}; --include-installed offers them too")
         offered = project.select_own(offered)
     if not offered and (request.withdraw or request.delete):
         return [], []  # A project's last skill can be withdrawn too.
@@ -266,7 +266,9 @@ def _plan_signatures(project: Project, folder: Path, files: Mapping[str, File], 
             raise SkillkitError("the catalogue is signed, and publishing without a key would break its signature", hint)
         return {}
     signable = [INDEX_PATH, *(path for path in files if path.startswith(DOWNLOADS + "/"))]
-    made = dict(zip(signable, signature.sign([files[path] for path in signable], project.path(key)), strict=True))
+    made = dict(
+        zip(signable, signature.sign([files[path] for path in signable], project.resolve_typed_path(key)), strict=True)
+    )
 
     def is_signed(path: str) -> bool:
         old = project.read(folder / (path + signature.SUFFIX))
@@ -274,7 +276,7 @@ def _plan_signatures(project: Project, folder: Path, files: Mapping[str, File], 
             return old is not None
         return signature.have_same_key(old, made[path]) and signature.matches_file(files[path], old)
 
-    return {path + signature.SUFFIX: File.of(made[path]) for path in signable if not is_signed(path)}
+    return {path + signature.SUFFIX: File.from_bytes(made[path]) for path in signable if not is_signed(path)}
 
 
 def _check_old_signature(
@@ -287,7 +289,7 @@ def _check_old_signature(
     """
     if not unverified or _INDEX_SIGNATURE not in signatures:
         return []
-    old, index = project.read(folder / _INDEX_SIGNATURE), File.of(project.read(folder / INDEX_PATH) or b"")
+    old, index = project.read(folder / _INDEX_SIGNATURE), File.from_bytes(project.read(folder / INDEX_PATH) or b"")
     if old and not signature.matches_file(index, old):
         message = f"the catalogue's index was altered after it was signed, and it lists {join_truncated(unverified)}"
         raise IntegrityError(message, "restore it, or review those archives and add --trust", code=ErrorCode.SIGNATURE)

@@ -48,5 +48,5 @@ def search(project: Project, query: str, sources: Sequence[str] = (), *, allow_h
 
 
 def _describe_local_skill(skill: LocalSkill) -> Hit:
-    document = skill.document()
+    document = skill.read_document()
     return Hit(skill.id, document.description or "", document.version, document.keywords, document.deprecated)

@@ -12,7 +12,7 @@ from skillkit.base import limits, paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.findings import Finding
 from skillkit.base.symlinks import is_link
-from skillkit.base.text import UndecodableError, decode, join_truncated, line_at, splice
+from skillkit.base.text import UndecodableError, decode, find_line_number, join_truncated, splice
 from skillkit.base.tree import File
 from skillkit.project.installers.find import select_without_foreign
 from skillkit.project.portable import remove_harmful_marks, restore_recorded_forms
@@ -85,7 +85,7 @@ class Exported:
 def export(project: Project, request: ExportRequest, *, dry_run: bool = False) -> Exported:
     if not request.folder:  # This is most likely an unset shell variable, and must not mean the current folder.
         raise UsageError("DIR is empty", _ANOTHER_FOLDER)
-    folder = paths.real(project.path(request.folder))
+    folder = paths.real(project.resolve_typed_path(request.folder))
     if os.path.lexists(folder) and not folder.is_dir():
         raise UsageError(f"{request.folder} is not a folder", _ANOTHER_FOLDER)
     if request.name is not None:
@@ -130,7 +130,7 @@ def _plan_export(project: Project, folder: Path, request: ExportRequest, skills:
     planner.require_nothing_lost()
     if marketplace != listing:
         planner.put_file(MARKETPLACE, make_json_file(marketplace), listing_data)
-    planner.put_file(EXPORT_RECORD, File.of(dump_export_record(record)), record_data)
+    planner.put_file(EXPORT_RECORD, File.from_bytes(dump_export_record(record)), record_data)
 
     plan = planner.plan
     plan.warnings += [*warn_of_ignored_files(project, skills), *warnings]
@@ -213,7 +213,7 @@ def _warn_of_extra_files(project: Project, folder: Path, plugin: Plugin, earlier
             "agents copy a plugin's whole folder, and this plugin's folder is the whole project; to avoid that, "
             f"{_ANOTHER_FOLDER}"
         )
-    places = sorted(paths.relative(path.parent, folder) for path in root.glob(f"{SKILLS}/*/{SKILL_MD}"))
+    places = sorted(paths.make_relative(path.parent, folder) for path in root.glob(f"{SKILLS}/*/{SKILL_MD}"))
     if others := [place for place in places if place not in plugin.skills and place not in earlier.skills]:
         listed = join_truncated(project.show(folder / place) for place in others)
         yield (
@@ -262,7 +262,7 @@ class _Flattener:
         if "skills/" in text:
             for folder in self._shown_folders:
                 for start, _ in find_mentions(folder, text):
-                    self._warn(prepared, path, line_at(text, start), f"{folder} is a path in this project")
+                    self._warn(prepared, path, find_line_number(text, start), f"{folder} is a path in this project")
         edits = set(self._find_edits(prepared, path, text))
         return file.with_content(encoding.encode(splice(text, edits))) if edits else file
 
@@ -273,21 +273,23 @@ class _Flattener:
         for link in find_relative_paths(text):
             # Some pages write their links from the skill's root. A path that leads nowhere is an example.
             starts = (posixpath.dirname(path), "")
-            start = next((each for each in starts if os.path.lexists(link.target(paths.join(old_root, each)))), None)
+            start = next(
+                (each for each in starts if os.path.lexists(link.resolve_target(paths.join(old_root, each)))), None
+            )
             if start is None:
                 continue
-            line, new_start = line_at(text, link.start), paths.join(new_root, start)
-            owner, inner = self._find_exported_file(link.target(paths.join(old_root, start)))
+            line, new_start = find_line_number(text, link.start), paths.join(new_root, start)
+            owner, inner = self._find_exported_file(link.resolve_target(paths.join(old_root, start)))
             if owner is None:
                 self._warn(prepared, path, line, f"{link.written} leads to something that is not exported")
                 continue
             target = paths.join(layout.locate_skill(owner.skill.id), inner)
             if (plugin := layout.choose_plugin(owner.skill.id)) != layout.choose_plugin(skill.id):
                 self._warn(prepared, path, line, f"{link.written} leads into another plugin, {plugin}")
-            elif link.target(new_start) == target:
+            elif link.resolve_target(new_start) == target:
                 continue
             elif path.endswith(".md"):
-                yield link.redirected(target, new_start)
+                yield link.redirect(target, new_start)
             else:  # Code is too varied to rewrite safely.
                 self._warn(prepared, path, line, f"{link.written} relies on category folders")
 

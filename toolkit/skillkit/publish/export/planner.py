@@ -50,7 +50,7 @@ class ExportPlanner:
         current = {path: file for path in {*manifests, *recorded} if (file := self._read_manifest(path))}
         before, after = Tree(current), self._replace_exported_files("", Tree(current), Tree(manifests), recorded)
         for path in sorted({*before, *after}):
-            seen = Seen.of_file(before.get(path))
+            seen = Seen.from_file(before.get(path))
             if path not in after:
                 self.plan.steps.append(Delete(self._folder / path, seen, prune_to=self._folder))
             elif after[path] != before.get(path):
@@ -58,10 +58,10 @@ class ExportPlanner:
 
     def put_file(self, path: str, file: File, before: bytes | None) -> None:
         """Plan to write a file whose new content was worked out from what it held `before`, unless it is the same."""
-        if before is None or not file.hash.same_content(File.of(before)):
+        if before is None or not file.hash.has_same_content(File.from_bytes(before)):
             self._require_writable(path)
             self.written.append(path)
-            seen = Seen.of_file(None if before is None else File.of(before))
+            seen = Seen.from_file(None if before is None else File.from_bytes(before))
             self.plan.steps.append(Put(self._folder / path, file, seen))
 
     def require_nothing_lost(self) -> None:
@@ -82,7 +82,7 @@ class ExportPlanner:
         folder, recorded = self._folder / place, self._earlier.skills.get(place, {})
         self._require_writable(place)
         if not os.path.lexists(folder):
-            self.written += wanted.under(place)
+            self.written += wanted.move_into(place)
             return [Put(folder, wanted)] if wanted else []
         if not disk.is_folder(folder):
             self._foreign += [place] if wanted else []
@@ -106,7 +106,7 @@ class ExportPlanner:
             # git may have changed the line ends of a file since it was exported, which is no reason to write it.
             if old and new and (old == new or (known == new.hash and known.matches(old))):
                 continue
-            if old and not (known and known.same_content(old)) and not (new and new.hash.same_content(old)):
+            if old and not (known and known.has_same_content(old)) and not (new and new.hash.has_same_content(old)):
                 (self._edited if known else self._foreign).append(shown)
             elif new:
                 result[path] = new
@@ -125,7 +125,7 @@ class ExportPlanner:
             self._foreign.append(path)
             return None
         # An exec bit means nothing on a manifest, and some disks give one to every file.
-        return File.of(place.read_bytes())
+        return File.from_bytes(place.read_bytes())
 
     def _require_writable(self, path: str) -> None:
         """Raise if git has not checked out the path, or if it is behind a symlink, which could lead anywhere."""
@@ -179,8 +179,8 @@ def _choose_hash(path: Path, recorded: Sequence[FileHash]) -> FileHash:
     data = path.read_bytes()
 
     def was_exported(content: bytes) -> bool:
-        return any(each.same_content(File.of(content)) for each in recorded)
+        return any(each.has_same_content(File.from_bytes(content)) for each in recorded)
 
     if was_exported(data) or (has_markers(data) and all(map(was_exported, split_conflict_sides(data)))):
-        return File.of(data, executable=recorded[0].executable).hash
+        return File.from_bytes(data, executable=recorded[0].executable).hash
     return recorded[0]

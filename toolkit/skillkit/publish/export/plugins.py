@@ -70,7 +70,9 @@ def build_plugins(skills: Sequence[PreparedSkill], layout: Layout) -> list[Plugi
 
 
 def make_json_file(document: Mapping[str, Any]) -> File:
-    return File.of((json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace"))
+    return File.from_bytes(
+        (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+    )
 
 
 def _build_plugin(name: str, skills: Mapping[str, Tree], layout: Layout) -> Plugin:

@@ -125,8 +125,8 @@ def parse_path(project: Project, skill: LocalSkill, typed: str | None) -> str:
     if not typed:
         raise UsageError("the PATH of the file to attach is missing", hint)
     path = posixpath.normpath(typed.replace("\\", "/"))
-    if path.partition("/")[0] not in RESOURCE_FOLDERS and project.path(path).is_relative_to(skill.folder):
-        path = paths.relative(project.path(path), skill.folder)
+    if path.partition("/")[0] not in RESOURCE_FOLDERS and project.resolve_typed_path(path).is_relative_to(skill.folder):
+        path = paths.make_relative(project.resolve_typed_path(path), skill.folder)
     folder, _, rest = path.partition("/")
     if not paths.is_safe(path):
         raise UsageError(f"{typed} is not a path inside the skill", hint)

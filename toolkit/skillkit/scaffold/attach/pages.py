@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote, urljoin
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import track
-from skillkit.base.text import UndecodableError, decode, one_line, splice
+from skillkit.base.text import UndecodableError, collapse_to_line, decode, splice
 from skillkit.base.tree import File
 from skillkit.scaffold.attach.source import MOST_PAGE_BYTES, SingleFile, SourceFolder, make_path_filter
 from skillkit.skill.document import SKILL_MD
@@ -46,11 +46,11 @@ class Page(NamedTuple):
         """Return the title in the page's frontmatter, or else its first heading."""
         front = _FRONTMATTER.match(self.text)
         if front and (key := _TITLE_KEY.search(front[0])):
-            return one_line(key[1], _LONGEST_TITLE)
+            return collapse_to_line(key[1], _LONGEST_TITLE)
         start = front.end() if front else 0
         sections = Markdown(self.text[start : start + 4000]).sections if self.is_markdown else []
         title = re.sub(r"!?\[([^\]]*)\]\([^)]*\)", r"\1", sections[0].title) if sections else ""
-        return one_line(title, _LONGEST_TITLE) or None
+        return collapse_to_line(title, _LONGEST_TITLE) or None
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Documentation:
 
 def is_html(name: str, file: File) -> bool:
     """Return whether a file is HTML. The name of a web page often doesn't say, so then its first bytes do."""
-    return _get_suffix(name) in _HTML or bool(_HTML_DOCUMENT.match(file.head(2000).decode("utf-8-sig", "replace")))
+    return _get_suffix(name) in _HTML or bool(_HTML_DOCUMENT.match(file.read_head(2000).decode("utf-8-sig", "replace")))
 
 
 def read_page(name: str, file: File, shown: str) -> Page:
@@ -121,7 +121,7 @@ def import_page(single: SingleFile, path: str, shown: str) -> Documentation:
         else:
             text = splice(text, [edit for link in links for edit in _unlink(text, link)])
             documentation.unlinked = len(links)
-    documentation.files[path] = File.of(text.encode())
+    documentation.files[path] = File.from_bytes(text.encode())
     return documentation
 
 
@@ -158,13 +158,13 @@ def import_folder(
     documentation.unreadable = set(chosen) - pages.keys()
     for origin, page in track(pages.items(), "Linking pages"):
         text = linker.rewrite_links(origin) if page.is_markdown else page.text
-        documentation.files[linker.places[origin]] = File.of(text.encode())
+        documentation.files[linker.places[origin]] = File.from_bytes(text.encode())
     folder.require_within_limits([*pages, *linker.shown_images], MOST_PAGE_BYTES)
     for origin in linker.shown_images:
         documentation.files[linker.places[origin]] = folder.read(origin).with_executable(False)
         left_out.pop(origin, None)
     documentation.origins = {linker.places[origin]: origin for origin in (*pages, *linker.shown_images)}
-    documentation.files[linker.index] = File.of(_write_index(path, pages, linker.places).encode())
+    documentation.files[linker.index] = File.from_bytes(_write_index(path, pages, linker.places).encode())
     documentation.unlinked = linker.unlinked
     return documentation
 
@@ -231,7 +231,7 @@ class _Linker:
         here = posixpath.dirname(self.places[origin])
         for link in markdown.links:
             target = self._find_target(link, posixpath.dirname(origin))
-            is_right_already = target is not None and link.target(here) == self.places[target]
+            is_right_already = target is not None and link.resolve_target(here) == self.places[target]
             if (is_right_already and target in self._pages) or not markdown.is_prose_link(link):
                 continue
             if target is None:
@@ -259,7 +259,7 @@ class _Linker:
 
     def _redirect(self, text: str, link: Link, target: str, here: str) -> tuple[int, int, str]:
         """Return the edit that makes a link lead to an imported file, and to the right heading in a converted page."""
-        start, end, written = link.redirected(self.places[target], here)
+        start, end, written = link.redirect(self.places[target], here)
         written, page = written.removesuffix("/"), self._pages.get(target)
         if page and page.anchors is not None and (rest := _FRAGMENT.match(text, end)):
             anchor = page.anchors.get(unquote(rest[1] or ""))
@@ -294,7 +294,7 @@ def _write_index(path: str, pages: Mapping[str, Page], places: Mapping[str, str]
             lines += ["", f"## {folder}", ""] if lines[-1] else [f"## {folder}", ""]
             current = folder
         title = re.sub(r"[\[\]]", "", pages[origin].find_title() or _get_stem(origin))
-        lines.append(f"- [{title}]({Link(0, 0, '').redirected(places[origin], path)[2]})")
+        lines.append(f"- [{title}]({Link(0, 0, '').redirect(places[origin], path)[2]})")
     return "\n".join(lines) + "\n"
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from skillkit.base import paths
 from skillkit.base.credentials import without_credentials
-from skillkit.base.diff import Change, changes, drift
+from skillkit.base.diff import FileChangeKind, drift, find_changes
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.hints import Command, Hint
 from skillkit.base.symlinks import is_link
@@ -41,7 +41,11 @@ from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Step, edit_
 from skillkit.transaction.reviewer import Reviewer
 from skillkit.transaction.seen import Seen
 
-_ACTIONS = {Change.ADDED: Action.CREATED, Change.MODIFIED: Action.UPDATED, Change.DELETED: Action.REMOVED}
+_ACTIONS = {
+    FileChangeKind.ADDED: Action.CREATED,
+    FileChangeKind.MODIFIED: Action.UPDATED,
+    FileChangeKind.DELETED: Action.REMOVED,
+}
 
 
 def refresh(
@@ -183,7 +187,7 @@ def _plan_refresh(
     # The skill's other files are in neither the base nor the source, so the merge keeps them as the author's additions.
     contents = read_in_place(skill.folder, {*base.hashes, *theirs})
     merged = merge(base, contents.tree, theirs, choices)
-    files = {place: _ACTIONS[change] for place, change in changes(contents.tree, merged.tree).items()}
+    files = {place: _ACTIONS[change] for place, change in find_changes(contents.tree, merged.tree).items()}
     action = Action.MERGED if merged.merged_files else Action.UPDATED if files else Action.UNCHANGED
     detail = "; ".join(
         f"{kind} {join_truncated(place for place in files if files[place] is kind)}"
@@ -213,5 +217,5 @@ def _plan_edits_in_place(skill: LocalSkill, before: Tree, merged: Merged) -> lis
     """Return steps that change single files. The skill's folder stays, since it may be the project's root."""
     backup = any(clash.choice is OnConflict.THEIRS for each in merged.conflicts for clash in each.clashes)
     gone = before.without(merged.tree)
-    deletions = [Delete(skill.folder / path, Seen.of_file(file), backup, skill.folder) for path, file in gone.items()]
+    deletions = [Delete(skill.folder / path, Seen.from_file(file), backup, skill.folder) for path, file in gone.items()]
     return [*edit_files(skill.folder, before, merged.tree, backup=backup), *deletions]

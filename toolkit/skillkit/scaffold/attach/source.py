@@ -45,11 +45,11 @@ def locate_source(project: Project, typed: str) -> str:
     """
     if is_remote(typed):
         return typed
-    path = project.path(typed)
+    path = project.resolve_typed_path(typed)
     if not typed or not path.exists():
         raise SkillkitError(f"{typed!r} doesn't exist", "name a file, a folder or a URL", code=ErrorCode.NOT_FOUND)
     path = path if path.is_relative_to(project.root) else paths.real(path)
-    location = paths.relative(path, project.root) if path.parts[:2] == project.root.parts[:2] else path.as_posix()
+    location = paths.make_relative(path, project.root) if path.parts[:2] == project.root.parts[:2] else path.as_posix()
     return f"./{location}" if is_remote(location) else location
 
 
@@ -70,7 +70,7 @@ def require_trusted(project: Project, source: str, command: Command) -> None:
     """
     if _is_in_repository(project, source):
         return
-    if refusal := Trust().refusal(_make_origin(source), project):
+    if refusal := Trust().find_refusal(_make_origin(source), project):
         message, hint = refusal.message, Hint("if you trust that server, confirm it by running ", command)
         if not is_remote(source):
             message = (
@@ -83,7 +83,7 @@ def require_trusted(project: Project, source: str, command: Command) -> None:
 def _is_in_repository(project: Project, source: str) -> bool:
     """Return whether a source is among the repository's files. git's own folder and `.env` files are not."""
     repository = find_root(project.root, [".git"]) or project.root
-    if is_remote(source) or repository == paths.home():
+    if is_remote(source) or repository == paths.locate_home():
         return False
     path = paths.real(project.root / source)
     return path.is_relative_to(repository) and not any(map(find_reason_by_name, path.relative_to(repository).parts))
@@ -112,7 +112,7 @@ def _download(fetcher: Fetcher, url: str, limit: int) -> SingleFile:
     timeout = read_timeout("SKILLKIT_HTTP_TIMEOUT")
     download = Downloader(fetcher.spool, timeout=timeout, allow_http=fetcher.access.allow_http).get(url, limit)
     name = posixpath.basename(unquote(urlsplit(url).path).rstrip("/")) or "index"
-    if "." not in name and download.file.head(512).lstrip().startswith(b"<"):
+    if "." not in name and download.file.read_head(512).lstrip().startswith(b"<"):
         name += ".html"
     return SingleFile(name, download.file, without_credentials(download.url))
 
@@ -162,7 +162,7 @@ class SourceFolder:
 
     def _walk(self, folder: str) -> Iterator[str]:
         limits.check_depth(folder + "/")
-        entries = self._volume.entries(folder)
+        entries = self._volume.list_entries(folder)
         self._visited += len(entries)
         if self._visited > limits.ARCHIVE_ENTRIES:
             message = f"{self.source} is over the limit of {limits.ARCHIVE_ENTRIES:,} files and folders"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
-from skillkit.base.text import decode, detect_newline, one_line
+from skillkit.base.text import collapse_to_line, decode, detect_newline
 from skillkit.base.tree import File, Tree
 from skillkit.project.project import Project
 from skillkit.scaffold.standards import TEMPLATES_FOLDER, load_pinned_standards
@@ -26,21 +26,21 @@ def load_starters(project: Project, fetcher: Fetcher) -> list[Tree]:
     outer = (load_pinned_standards(each, Fetcher(each, fetcher.access)) for each in project.enclosing)
     binding = filter(None, (load_pinned_standards(project, fetcher), *outer))
     folder = f"{TEMPLATES_FOLDER}/{_STARTERS_FOLDER}"
-    return [*(each.tree.below(folder) for each in binding), read_shared_files().below(_STARTERS_FOLDER)]
+    return [*(each.tree.take_folder(folder) for each in binding), read_shared_files().take_folder(_STARTERS_FOLDER)]
 
 
 def add_starter(tree: Tree, path: str, starters: Sequence[Tree], when: str | None = None) -> Tree:
     """Return a skill's files with a starter at `path`, and with a line about it in SKILL.md."""
     name, file = _choose_starter(path, starters)
     if name.endswith(_JINJA):
-        file = File.of(_render_starter(name, file, path).encode())
+        file = File.from_bytes(_render_starter(name, file, path).encode())
     return add_pointer(tree.with_files({path: file.with_executable(file.has_shebang)}), path, when)
 
 
 def _choose_starter(path: str, starters: Sequence[Tree]) -> tuple[str, File]:
     """Return the starter with the name of the file at `path`, or else the first one with its suffix."""
     folder, name = path.partition("/")[0], posixpath.basename(path)
-    offered = [(starter, file) for each in starters for starter, file in each.below(folder).items()]
+    offered = [(starter, file) for each in starters for starter, file in each.take_folder(folder).items()]
     # A suffix starts at the first dot, so that `.main.kts` is one.
     suffixes = [re.sub(r"^[^.]*", "", posixpath.basename(starter).removesuffix(_JINJA)) for starter, _ in offered]
     stem, last_suffix = posixpath.splitext(name)
@@ -101,8 +101,8 @@ def add_pointer(tree: Tree, path: str, when: str | None, default: str | None = N
 
 def _write_pointer(path: str, when: str | None) -> str:
     verb = _VERBS.get(path.partition("/")[0], "use")
-    mention = f"`{path}`" if verb == "run" else f"[{path}]({Link(0, 0, '').redirected(path, '')[2]})"
+    mention = f"`{path}`" if verb == "run" else f"[{path}]({Link(0, 0, '').redirect(path, '')[2]})"
     if not when:
         return f"- TODO: say when to {verb} {mention}."
-    occasion = re.sub(r"(?i)^when ", "", one_line(when).rstrip("."))
+    occasion = re.sub(r"(?i)^when ", "", collapse_to_line(when).rstrip("."))
     return f"- {verb.capitalize()} {mention} when {occasion}."

@@ -19,7 +19,7 @@ from skillkit.agents.instruction_files import (
 from skillkit.base import paths, yamltree
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.symlinks import is_link
-from skillkit.base.text import detect_newline, join_truncated, one_line, printable
+from skillkit.base.text import collapse_to_line, detect_newline, join_truncated, make_printable
 from skillkit.base.tree import File, Tree
 from skillkit.git.repository import Repository
 from skillkit.git.working_tree import find_ignored_files, find_repository_root
@@ -60,7 +60,7 @@ def convert(project: Project, original: Original, folder: Path, record: Generati
     front = _write_frontmatter(original, folder.name, description).replace("\n", newline)
     gap = "" if body.text.startswith(("\n", "\r\n")) else newline
     # Whatever the original's encoding, agents read only UTF-8, and some miss frontmatter after a byte-order mark.
-    ours = Tree({SKILL_MD: File.of((front + gap + body.text).encode())})
+    ours = Tree({SKILL_MD: File.from_bytes((front + gap + body.text).encode())})
     if flaw := read_document(ours).unreadable:
         message = f"the keys of {original.shown} can't be carried over: {flaw.message}"
         raise SkillkitError(message, flaw.hint, code=ErrorCode.BAD_FILE)
@@ -76,11 +76,11 @@ def convert(project: Project, original: Original, folder: Path, record: Generati
 
 def _plan_removal(original: Original, folder: Path) -> Step:
     """Return the step that deletes the original, or takes the section out of it."""
-    seen = Seen.of_file(original.file)
+    seen = Seen.from_file(original.file)
     if not original.section:
         return Delete(original.path, seen, backup=True)
     rest = remove_section(original, original.section, folder)
-    return Put(original.path, File.of(original.encoding.encode(rest)), seen, backup=True)
+    return Put(original.path, File.from_bytes(original.encoding.encode(rest)), seen, backup=True)
 
 
 def read_description(original: Original) -> str | None:
@@ -93,14 +93,14 @@ def draft_description(original: Original) -> str:
     """Return a description made from the text's first words, for the author to rewrite."""
     first_words = re.search(r"\w.*", original.text)
     subject = original.title or (first_words[0] if first_words else original.path.stem)
-    subject = printable(one_line(subject, _LINE_CHARS)).rstrip(".:")
+    subject = make_printable(collapse_to_line(subject, _LINE_CHARS)).rstrip(".:")
     if original.globs:
         occasion = f"working on {join_truncated(original.globs)}"
     elif original.title:
         occasion = f'the task involves "{subject}"'
     else:
         occasion = "the user asks for that"
-    return one_line(f"{subject}. Use when {occasion}.", DESCRIPTION_CHARS)
+    return collapse_to_line(f"{subject}. Use when {occasion}.", DESCRIPTION_CHARS)
 
 
 def _list_carried_keys(original: Original) -> dict[str, str]:
@@ -123,7 +123,7 @@ def _list_dropped_keys(original: Original, name: str) -> list[str]:
     if TRIGGER_KEY in original.keys and original.keys[TRIGGER_KEY].text in TRIGGERS:
         understood.add(TRIGGER_KEY)
     return [
-        f"{key}: {one_line(entry.text, _LINE_CHARS)}"
+        f"{key}: {collapse_to_line(entry.text, _LINE_CHARS)}"
         for key, entry in original.keys.items()
         if key not in understood and (key, entry.text) != ("name", name)
     ]
@@ -131,7 +131,7 @@ def _list_dropped_keys(original: Original, name: str) -> list[str]:
 
 def _write_frontmatter(original: Original, name: str, description: str) -> str:
     keys = {
-        "name": f" {yamltree.scalar(name)}",
+        "name": f" {yamltree.format_scalar(name)}",
         "description": f" {_quote(description)}",
         **_list_carried_keys(original),
     }
@@ -140,7 +140,7 @@ def _write_frontmatter(original: Original, name: str, description: str) -> str:
 
 def _quote(text: str) -> str:
     """Return text as a YAML string. `---` is escaped, since some agents end the frontmatter wherever they see it."""
-    return yamltree.quoted(text).replace("---", "--\\x2d")
+    return yamltree.quote_scalar(text).replace("---", "--\\x2d")
 
 
 def _list_notes(original: Original, skill: Document) -> Iterator[str]:
@@ -182,7 +182,7 @@ def _list_warnings(project: Project, original: Original, skill: Document, body: 
     if dropped := _list_dropped_keys(original, skill.name or ""):
         yield f"a skill has no equivalent of these keys, so they were left out: {'; '.join(dropped)}"
     for pattern, reason in SPECIAL_SYNTAX.items():
-        if found := dict.fromkeys(one_line(each, 60) for each in re.findall(pattern, body.text)):
+        if found := dict.fromkeys(collapse_to_line(each, 60) for each in re.findall(pattern, body.text)):
             yield f"the text still has {join_truncated(found)}, but {reason}"
     yield from _warn_about_linked_files(project, body)
     if _is_ignored_by_git(original.path):
@@ -229,7 +229,7 @@ def _warn_about_linked_files(project: Project, body: Body) -> Iterator[str]:
 
 def _is_ignored_by_git(path: Path) -> bool:
     repository = find_repository_root(path.parent)
-    return repository is not None and bool(find_ignored_files(repository, [paths.relative(path, repository)]))
+    return repository is not None and bool(find_ignored_files(repository, [paths.make_relative(path, repository)]))
 
 
 def _warn_about_dangling_links(project: Project, original: Original) -> Iterator[str]:

@@ -35,7 +35,7 @@ def prepare_body(original: Original, root: Path, folder: Path) -> Body:
         )
     # Cursor's `mdc:path` starts at the project's root, so it is rewritten as `/path` and repaired like other links.
     page = Markdown(text)
-    marks = [match.span(1) for match in CURSOR_LINK.finditer(text) if not page.in_code(match.start())]
+    marks = [match.span(1) for match in CURSOR_LINK.finditer(text) if not page.is_in_code(match.start())]
     page = Markdown(splice(text, [(start, end, "/") for start, end in marks]))
     here, own_anchors = folder.as_posix(), {make_anchor(section.title) for section in page.sections}
 
@@ -47,11 +47,11 @@ def prepare_body(original: Original, root: Path, folder: Path) -> Body:
             continue
         linked.append(target)
         if target.drive == folder.drive:
-            edits.append(link.redirected(target.as_posix(), here))
+            edits.append(link.redirect(target.as_posix(), here))
     for start, end, name in find_anchor_links(page) if original.section else ():
         if name not in own_anchors:
             linked.append(original.path)
-            edits.append(Link(start, end, "").redirected(original.path.as_posix(), here))
+            edits.append(Link(start, end, "").redirect(original.path.as_posix(), here))
 
     references = list(_find_file_references(page, original.path.parent, root))
     edits += [(*match.span(1), path) for match, path in references]
@@ -65,7 +65,7 @@ def remove_section(original: Original, section: Section, folder: Path) -> str:
     is_inside = {make_anchor(each.title): section.start <= each.start < section.end for each in reversed(page.sections)}
     target, here = (folder / SKILL_MD).as_posix(), original.path.parent.as_posix()
     edits = [
-        Link(start, end, "").redirected(target, here)
+        Link(start, end, "").redirect(target, here)
         for start, end, name in find_anchor_links(page, rf"(?:(?:\./)?{re.escape(original.path.name)})?")
         if is_inside.get(name) and not section.start <= start < section.end
     ]
@@ -98,9 +98,9 @@ def _find_file_references(page: Markdown, start: Path, root: Path) -> Iterator[t
     """Yield each `@path` with its path from the project's root, since an agent that follows a skill works there."""
     for match in FILE_REFERENCE.finditer(page.text):
         path = match[1]
-        if page.in_code(match.start()):
+        if page.is_in_code(match.start()):
             continue
         if os.path.exists(start / path) and not path.startswith("/"):
-            yield match, path if start == root else paths.relative(start / path, root)
+            yield match, path if start == root else paths.make_relative(start / path, root)
         elif os.path.exists(root / path) or posixpath.splitext(path)[1]:
             yield match, path

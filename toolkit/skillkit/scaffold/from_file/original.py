@@ -12,7 +12,7 @@ from skillkit.base.errors import ErrorCode, LimitError, SkillkitError, UsageErro
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
 from skillkit.base.symlinks import is_link
-from skillkit.base.text import Encoding, UndecodableError, decode, one_line
+from skillkit.base.text import Encoding, UndecodableError, collapse_to_line, decode
 from skillkit.base.tree import File
 from skillkit.base.yamltree import Items, Node, Scalar, Table
 from skillkit.project.project import Project
@@ -47,12 +47,12 @@ class FrontmatterValue(NamedTuple):
     @property
     def text(self) -> str:
         """The value as text on one line."""
-        return one_line(self.node.text if isinstance(self.node, Scalar) else self.written)
+        return collapse_to_line(self.node.text if isinstance(self.node, Scalar) else self.written)
 
     @property
     def prose(self) -> str:
         """The value as a sentence on one line, in which a # is an ordinary character and not the start of a comment."""
-        return one_line(self.written) if isinstance(self.node, Scalar) and self.node.plain else self.text
+        return collapse_to_line(self.written) if isinstance(self.node, Scalar) and self.node.plain else self.text
 
     @property
     def globs(self) -> list[str]:
@@ -105,12 +105,12 @@ class Original:
 
 def read_original(project: Project, request: FromFile) -> Original:
     """Read the file that the request names. Raises if it can't become a skill, or can't be moved as asked."""
-    typed = project.path(request.path)
+    typed = project.resolve_typed_path(request.path)
     path, shown = paths.real(typed), project.show(typed)
     _require_readable(path, shown)
     if request.move:
         _require_movable(project, typed, has_section=request.section is not None)
-    file = File.of(path.read_bytes())
+    file = File.from_bytes(path.read_bytes())
     text, encoding = _read_as_markdown(file, shown, request)
     keys, body_start = _split_frontmatter(text, shown)
     page = Markdown(text, body_start)
@@ -118,7 +118,7 @@ def read_original(project: Project, request: FromFile) -> Original:
     if not text[body_start:].strip():
         raise SkillkitError(f"{shown} has no text to make a skill of", "leave out --from", code=ErrorCode.BAD_FILE)
     values = {key: entry.text for key, entry in keys.items()}
-    kind, folder = identify_file(paths.relative(typed, project.root), values)
+    kind, folder = identify_file(paths.make_relative(typed, project.root), values)
     globs = keys[kind.scope_key].globs if kind.scope_key and kind.scope_key in keys else []
     loading, globs = find_loading(kind, folder, values, globs)
     return Original(
@@ -187,7 +187,7 @@ def _split_frontmatter(text: str, shown: str) -> tuple[dict[str, FrontmatterValu
     entries: dict[str, FrontmatterValue] = {}
     for match in _ENTRY.finditer(textwrap.dedent(front).lstrip()):
         key, written = match[1], match[2].rstrip()
-        if key in entries and one_line(entries[key].written) != one_line(written):
+        if key in entries and collapse_to_line(entries[key].written) != collapse_to_line(written):
             raise SkillkitError(f"{shown} sets {key} twice", "keep one of the two", code=ErrorCode.BAD_FILE)
         if written:
             entries[key] = FrontmatterValue(written, _parse_value(written))

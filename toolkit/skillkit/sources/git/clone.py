@@ -57,7 +57,7 @@ class TemporaryClone:
         cached = self._store.list_commits()
         self._create_repository(cached)
         if self.commit not in cached:
-            with progress.task(f"Fetching {self.shown}"):
+            with progress.show_task(f"Fetching {self.shown}"):
                 is_fetched = self._try_shallow_fetch(with_files=False)
             if not is_fetched:
                 self.fetch_with_files()
@@ -71,7 +71,7 @@ class TemporaryClone:
         with suppress(GitError, SourceError):
             present = self.repository.read_sizes(blobs)
             if missing := [blob for blob in blobs if blob not in present]:
-                with progress.task(f"Fetching files of {self.shown}"):
+                with progress.show_task(f"Fetching files of {self.shown}"):
                     self.connection.fetch_blobs(self.repository, missing, is_read_in_place=bool(self._local_objects))
                 self.save(self.commit)
 
@@ -81,7 +81,7 @@ class TemporaryClone:
         This is the fallback if the server can't send single files, or the cache is damaged.
         """
         self._create_repository()
-        with progress.task(f"Fetching {self.shown}"):
+        with progress.show_task(f"Fetching {self.shown}"):
             if not self._try_shallow_fetch(with_files=True):
                 self.fetch_everything()
         if not self._has_commit():
@@ -94,7 +94,7 @@ class TemporaryClone:
     def fetch_history(self) -> None:
         """Get the commit with all its ancestors and their trees, but no files if the server can leave them out."""
         self._create_repository()
-        with progress.task(f"Fetching the history of {self.shown}"):
+        with progress.show_task(f"Fetching the history of {self.shown}"):
             with suppress(SourceError):
                 self._fetch_commit(with_files=False, depth=None)
             if not self._has_commit():
@@ -138,7 +138,7 @@ class TemporaryClone:
     def _create_repository(self, cached_commits: Sequence[str] = ()) -> None:
         """Start a new repository. If it has some commits from the cache, the server sends only what they lack."""
         object_format = detect_object_format(self.commit)
-        self._repository = TemporaryRepository(self._cache.scratch_folder(), self.shown, object_format)
+        self._repository = TemporaryRepository(self._cache.make_scratch_folder(), self.shown, object_format)
         if cached_commits:
             self._repository.borrow_objects(self._store.objects)
             self._repository.add_shallow_commits(cached_commits[:_MOST_COMMITS_OFFERED])

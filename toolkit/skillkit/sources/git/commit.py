@@ -34,8 +34,8 @@ class CommitVolume:
         self._expected_folders = expected_folders
         self._failure: SourceError | None = None
 
-    def entries(self, folder: str) -> Mapping[str, EntryKind]:
-        return self._volume.entries(folder)
+    def list_entries(self, folder: str) -> Mapping[str, EntryKind]:
+        return self._volume.list_entries(folder)
 
     def follow(self, path: str) -> tuple[str, EntryKind]:
         return self._volume.follow(path)

@@ -104,7 +104,7 @@ class Connection(Remote):
 
         In a fleet that is the home folder, since the settings of somebody else's checkout could name programs to run.
         """
-        root = paths.home() if self._context.trust else self._context.project.root
+        root = paths.locate_home() if self._context.trust else self._context.project.root
         return find_repository_root(root) or next(each for each in (root, *root.parents) if each.is_dir())
 
     @cached_property

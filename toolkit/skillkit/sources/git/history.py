@@ -71,19 +71,19 @@ class FolderHistory:
         """Return the folders of this name below `within` that once held a skill, and are gone now."""
         named = [each for each in self._skill_folders if each.rpartition("/")[2] == name]
         named = [folder for folder in named if paths.is_within(folder, within)]
-        with self._reading() as repository:
+        with self._open_repository() as repository:
             now = repository.find_tree_ids((self._clone.commit, folder) for folder in named)
         return [folder for folder, tree_id in zip(named, now, strict=True) if tree_id is None]
 
     @cached_property
     def _first_parents(self) -> set[str]:
-        with self._reading() as repository:
+        with self._open_repository() as repository:
             return set(repository.list_first_parents(self._clone.commit))
 
     @cached_property
     def _skill_folders(self) -> list[str]:
         """Every folder that has ever held a skill."""
-        with self._reading() as repository:
+        with self._open_repository() as repository:
             added = repository.list_files_ever_added(self._clone.commit, f"*/{SKILL_MD}")
         return sorted({path.rpartition("/")[0] for path in added if paths.is_safe(path)})
 
@@ -92,7 +92,7 @@ class FolderHistory:
 
         Commits on merged branches count too, since a skill may have been installed from any of them.
         """
-        with self._reading() as repository:
+        with self._open_repository() as repository:
             times = repository.list_folder_changes(self._clone.commit, folder)
             tree_ids = repository.find_tree_ids((commit, folder) for commit in times)
         return [
@@ -140,11 +140,11 @@ class FolderHistory:
             return read(self._clone.repository)
         except MissingObjectError:
             self._clone.fetch_everything()  # The server leaves files out, but doesn't give them by their ids.
-        with self._reading() as repository:
+        with self._open_repository() as repository:
             return read(repository)
 
     @contextmanager
-    def _reading(self) -> Iterator[BareRepository]:
+    def _open_repository(self) -> Iterator[BareRepository]:
         """Give the clone's repository, and report a failure to read it as a failure of the source."""
         try:
             yield self._clone.repository

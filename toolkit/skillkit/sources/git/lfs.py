@@ -135,7 +135,7 @@ class _Download:
             each: file for each in objects if (file := self._read_verified(self._cached / each.sha256, each))
         }
         if missing := sorted(set(objects) - files.keys()):
-            with self._context.cache.scratch_folder() as folder:
+            with self._context.cache.make_scratch_folder() as folder:
                 failure = self._fetch(Path(folder), missing)
                 files |= {each: self._move_to_cache(Path(folder), each, failure) for each in missing}
         return files
@@ -145,7 +145,7 @@ class _Download:
         repository = BareRepository(folder, self._connection.shown)
         repository.commit_files(_REF, {f"{number}-{each.sha256}": each.pointer for number, each in enumerate(objects)})
         try:
-            with progress.task(f"Fetching large files of {self._connection.shown}"):
+            with progress.show_task(f"Fetching large files of {self._connection.shown}"):
                 self._connection.fetch_large_files(repository, _REF)
         except SkillkitError as error:
             if error.code is ErrorCode.OFFLINE:
@@ -168,7 +168,7 @@ class _Download:
 
     def _read_verified(self, path: Path, wanted: _Object) -> File | None:
         if not wanted.size:  # git-lfs fetches nothing for an empty file.
-            return File.of(b"") if File.of(b"").sha256 == wanted.sha256 else None
+            return File.from_bytes(b"") if File.from_bytes(b"").sha256 == wanted.sha256 else None
         with suppress(OSError), open(path, "rb") as stream:
             if os.fstat(stream.fileno()).st_size == wanted.size:
                 file = self._context.spool.from_chunks(read_chunks(stream))

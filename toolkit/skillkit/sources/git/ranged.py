@@ -38,7 +38,7 @@ class RangedSnapshot(Snapshot):
         # The snapshot that each skill is taken from, by the skill's name and folder.
         self._snapshot_by_skill: dict[tuple[str, str], Snapshot] = {}
 
-    def at_tag(self, tag: str | None) -> Snapshot:
+    def open_tag(self, tag: str | None) -> Snapshot:
         if tag not in self._by_tag:
             self._by_tag[tag] = GitSnapshot(self.origin, self.range, self._remote, self._remote.resolve(tag))
         return self._by_tag[tag]
@@ -57,7 +57,7 @@ class RangedSnapshot(Snapshot):
         if locked not in (None, WHOLE_REPOSITORY):
             choices = [*self._list_series_after_renames(entry), *choices]
         if tag := self._find_first_match(choices):
-            return self.at_tag(tag)
+            return self.open_tag(tag)
         raise self._remote.build_no_match_error(str(self.range), choices)
 
     def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
@@ -88,7 +88,7 @@ class RangedSnapshot(Snapshot):
             self._snapshot_by_skill |= {(skill.name, skill.folder): release for skill in from_release}
             skills = [skill for skill in skills if skill.name in with_own_tag] + from_release
         elif skills:
-            untagged = [skill for skill in self.at_tag(None).skills if not self._releases.has(_get_own_series(skill))]
+            untagged = [skill for skill in self.open_tag(None).skills if not self._releases.has(_get_own_series(skill))]
             skills += map(self._mark_as_unmatched, untagged)
         else:
             raise self._remote.build_no_match_error(str(self.range), [WHOLE_REPOSITORY])
@@ -98,14 +98,14 @@ class RangedSnapshot(Snapshot):
     @property
     def _searched_snapshots(self) -> list[Snapshot]:
         """The snapshots whose skills can be installed."""
-        listed = [self.at_tag(None)] if self._with_own_tags else []
+        listed = [self.open_tag(None)] if self._with_own_tags else []
         return [*listed, self._repository_release] if self._repository_release else listed
 
     @cached_property
     def _repository_release(self) -> Snapshot | None:
         """The highest tag of the whole repository that is in the range."""
-        tag = self._releases.highest(WHOLE_REPOSITORY, self.range)
-        return self.at_tag(tag) if tag else None
+        tag = self._releases.find_highest(WHOLE_REPOSITORY, self.range)
+        return self.open_tag(tag) if tag else None
 
     @cached_property
     def _with_own_tags(self) -> list[SourceSkill]:
@@ -115,7 +115,7 @@ class RangedSnapshot(Snapshot):
         """
         if not self._releases.prefixes or "HEAD" not in self._remote.refs:
             return []
-        tagged = [skill for skill in self.at_tag(None).skills if self._releases.has(_get_own_series(skill))]
+        tagged = [skill for skill in self.open_tag(None).skills if self._releases.has(_get_own_series(skill))]
         return [skill if self._find_own_tag(skill) else self._mark_as_unmatched(skill) for skill in tagged]
 
     def _list_series_after_renames(self, entry: LockEntry) -> list[Series]:
@@ -127,7 +127,7 @@ class RangedSnapshot(Snapshot):
         if known.issuperset(self._releases.prefixes) or "HEAD" not in self._remote.refs:
             return []
         whole = GitSnapshot(replace(self.origin, path=""), None, self._remote, self._remote.resolve(None))
-        renamed = [skill for skill in whole.renamed_from(entry.upstream_name) if skill.is_rename_of(entry)]
+        renamed = [skill for skill in whole.find_renamed(entry.upstream_name) if skill.succeeds(entry)]
         if len(renamed) != 1:
             return []
         names = renamed[0].renamed_from
@@ -143,7 +143,7 @@ class RangedSnapshot(Snapshot):
         """
         if skill.name in self._following_the_repository and self._repository_release:
             return None
-        return self._releases.highest(_get_own_series(skill), self.range)
+        return self._releases.find_highest(_get_own_series(skill), self.range)
 
     @cached_property
     def _following_the_repository(self) -> set[str]:
@@ -163,7 +163,7 @@ class RangedSnapshot(Snapshot):
         return SourceSkill(skill.id, skill.folder, problem=error, renamed_from=skill.renamed_from)
 
     def _find_first_match(self, choices: Sequence[Series]) -> str | None:
-        return next(filter(None, (self._releases.highest(series, self.range) for series in choices)), None)
+        return next(filter(None, (self._releases.find_highest(series, self.range) for series in choices)), None)
 
     def _ask_each_snapshot(
         self, skills: Sequence[SourceSkill], ask: Callable[[Snapshot, list[SourceSkill]], list[SourceSkill]]
@@ -184,8 +184,8 @@ class RangedSnapshot(Snapshot):
         tag = None if (skill.name, skill.folder) in self._snapshot_by_skill else self._find_own_tag(skill)
         if tag is None:
             return skill
-        snapshot = self.at_tag(tag)
-        same_name = snapshot.named(skill.name)
+        snapshot = self.open_tag(tag)
+        same_name = snapshot.find_named(skill.name)
         found = [each for each in same_name if each.folder == skill.folder] or same_name
         if len(found) != 1:
             message = (

@@ -55,7 +55,7 @@ class GitSnapshot(VolumeSnapshot):
         self._found  # noqa: B018 - the search for skills is what finds the failures.
         return self._searched.failures
 
-    def near(self, folder: str) -> Snapshot:
+    def narrow(self, folder: str) -> Snapshot:
         """Return a snapshot that fetches only the submodules on the way to the skill in `folder`."""
         if not self._with_submodules.commit.submodules:
             return self
@@ -74,7 +74,7 @@ class GitSnapshot(VolumeSnapshot):
         read = self._read_all([self._found[skill.folder] for skill in skills])
         return [self._large_files.preview(skill) if _has_pointers(skill) else skill for skill in read]
 
-    def newest_version(self, skill: SourceSkill) -> str | None:
+    def find_newest_version(self, skill: SourceSkill) -> str | None:
         """Return the highest tag that releases a skill, or None if it follows a branch and states its own version."""
         if not self._remote.tags or (skill.version and not self.tag):
             return None
@@ -82,8 +82,8 @@ class GitSnapshot(VolumeSnapshot):
 
         own, releases = list_own_prefixes(skill.id, skill.folder), self._remote.releases
         if series := find_series(self.tag, own):
-            return releases.highest(series)
-        return releases.highest(own) or self._remote.newest_tag
+            return releases.find_highest(series)
+        return releases.find_highest(own) or self._remote.newest_tag
 
     def resolve_required(self, skill: SourceSkill) -> Snapshot:
         """Return the snapshot from which to install a skill that another one requires.
@@ -94,7 +94,7 @@ class GitSnapshot(VolumeSnapshot):
             return self
         from skillkit.sources.tags import WHOLE_REPOSITORY, find_series, list_own_prefixes
 
-        tag = self._remote.releases.highest(list_own_prefixes(skill.id, skill.folder))
+        tag = self._remote.releases.find_highest(list_own_prefixes(skill.id, skill.folder))
         if tag is None or find_series(self.tag, ()) == WHOLE_REPOSITORY:
             return self
         return GitSnapshot(self.origin, _ANY_RELEASE, self._remote, self._remote.resolve(tag))
@@ -126,7 +126,7 @@ class GitSnapshot(VolumeSnapshot):
         submodules = self._with_submodules.pop_origins()
         return replace(skill, submodules=submodules) if submodules else skill
 
-    def _contents(self, found: FoundSkill) -> Contents:
+    def _read_contents(self, found: FoundSkill) -> Contents:
         return read_contents(self._with_submodules, found.real_folder, exclude=found.exclude)
 
     @cached_property

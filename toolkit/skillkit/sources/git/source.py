@@ -44,7 +44,7 @@ class GitSource(Source):
     def load_locked(self, entry: LockEntry) -> list[SourceSkill]:
         skills: list[SourceSkill] = []
         for snapshot in self._list_snapshots_to_try(entry):
-            skills = snapshot.load(snapshot.named(entry.upstream_name))
+            skills = snapshot.load(snapshot.find_named(entry.upstream_name))
             if any(skill.tree.digest == entry.digest for skill in skills):
                 return sorted(skills, key=lambda skill: skill.tree.digest != entry.digest)
             for problem in (skill.problem for skill in skills if skill.folder == entry.upstream_folder):
@@ -52,16 +52,16 @@ class GitSource(Source):
                     raise problem
         return skills
 
-    def at_pin(self, pin: str) -> Snapshot:
+    def open_pin(self, pin: str) -> Snapshot:
         return self._pinned.setdefault(pin, GitSnapshot(self.origin, None, self._remote, Revision(pin)))
 
-    def history(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
+    def list_versions(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
         history = self._remote.read_history(self._remote.resolve(self.origin.ref))
         former = history.find_former_folders(former_name, self.origin.path) if former_name else []
         return history.list_versions(list(dict.fromkeys([*folders, *former])), self._load_at)
 
     def _load_at(self, commit: str, folder: str) -> SourceSkill:
-        snapshot = self.at_pin(commit).near(folder)
+        snapshot = self.open_pin(commit).narrow(folder)
         for skill in snapshot.load([skill for skill in snapshot.skills if skill.folder == folder]):
             return replace(skill, pin=commit)
         message = f"{folder or 'the root'} of {self.origin} was not a skill's folder at commit {commit[:12]}"
@@ -71,7 +71,7 @@ class GitSource(Source):
         if entry.upstream_folder is not None:
             self._remote.expected_folders.add(entry.upstream_folder)
 
-    def repository(self) -> SourceRepository:
+    def find_repository(self) -> SourceRepository:
         return SourceRepository(self.address)
 
     def read_files(self, reader: FilesReader, version_range: str | None = None, pin: str | None = None) -> SourceFiles:
@@ -90,9 +90,9 @@ class GitSource(Source):
             # Early locks were written with the submodules left out of a skill.
             bare = VolumeSnapshot(self.origin, None, commit, parse_source_name(self.origin.location), entry.pin)
             yield self._pinned_without_submodules.setdefault(entry.pin, bare)
-        snapshot = self.at_pin(entry.pin)
+        snapshot = self.open_pin(entry.pin)
         if commit.submodules and entry.upstream_folder is not None:
-            yield snapshot.near(entry.upstream_folder)
+            yield snapshot.narrow(entry.upstream_folder)
         yield snapshot
 
 

@@ -56,11 +56,11 @@ class VolumeWithSubmodules:
         self._entered: set[str] = set()
         self._pointer_owners: dict[str, CommitVolume] = {}
 
-    def entries(self, folder: str) -> Mapping[str, EntryKind]:
+    def list_entries(self, folder: str) -> Mapping[str, EntryKind]:
         if not self.commit.submodules:
-            return self.commit.entries(folder)
+            return self.commit.list_entries(folder)
         place = self._locate(folder)
-        entries = place.commit.entries(place.path)
+        entries = place.commit.list_entries(place.path)
         return {name: EntryKind.FOLDER if kind is EntryKind.OTHER else kind for name, kind in entries.items()}
 
     def follow(self, path: str) -> tuple[str, EntryKind]:
@@ -70,7 +70,7 @@ class VolumeWithSubmodules:
         place = self._locate(path)
         if not place.folder:
             return self.commit.read(path)
-        with self._naming_submodule_in_errors(place.folder):
+        with self._name_submodule_in_errors(place.folder):
             file = place.commit.read(place.path)
         if is_lfs_pointer(file):
             self._pointer_owners[file.sha256] = place.commit
@@ -137,12 +137,12 @@ class VolumeWithSubmodules:
         commit = CommitVolume(
             clone, parent.reader, partial(_select_folders_in_submodule, folder, self._expected_folders)
         )
-        commit.entries("")  # This fetches it, so that a failure comes now and only once.
+        commit.list_entries("")  # This fetches it, so that a failure comes now and only once.
         self._origins[folder] = address.origin
         return commit
 
     @contextmanager
-    def _naming_submodule_in_errors(self, folder: str) -> Iterator[None]:
+    def _name_submodule_in_errors(self, folder: str) -> Iterator[None]:
         try:
             yield
         except (SourceError, IntegrityError) as error:
@@ -168,13 +168,13 @@ class SearchableVolume:
         self._volume = volume
         self._only = only
 
-    def entries(self, folder: str) -> Mapping[str, EntryKind]:
+    def list_entries(self, folder: str) -> Mapping[str, EntryKind]:
         try:
             if self._volume.is_submodule(folder):
                 if self._only is not None and folder not in self._only:
                     return {}
                 self.entered.add(folder)
-            return self._volume.entries(folder)
+            return self._volume.list_entries(folder)
         except SubmoduleError as error:
             self.failures[error.folder] = error
             return {}

@@ -68,7 +68,7 @@ class GitUpstream:
             return None
         from skillkit.base.versions import Range
 
-        return Range.parse(None).highest(self.tags)
+        return Range.parse(None).find_highest(self.tags)
 
     @property
     def is_rewritten(self) -> bool:
@@ -115,7 +115,7 @@ class GitUpstream:
 
     def build_no_match_error(self, wanted: str, choices: Sequence["Series"]) -> SkillkitError:
         """Return the error for a range that no tag matches, in any of the series of tags that were tried."""
-        if tags := list(dict.fromkeys(tag for series in choices for tag in self.releases.newest_first(series))):
+        if tags := list(dict.fromkeys(tag for series in choices for tag in self.releases.list_newest_first(series))):
             hint = f"its versions are {join_truncated(tags)}"
         elif prefixes := self.releases.prefixes:
             hint = f"it has version tags only for {join_truncated(prefixes)}; drop --version"
@@ -126,7 +126,7 @@ class GitUpstream:
     def _find_highest_tag(self, version_range: str) -> str:
         from skillkit.sources.tags import WHOLE_REPOSITORY
 
-        if tag := self.releases.highest(WHOLE_REPOSITORY, version_range):
+        if tag := self.releases.find_highest(WHOLE_REPOSITORY, version_range):
             return tag
         raise self.build_no_match_error(version_range, [WHOLE_REPOSITORY])
 

@@ -28,7 +28,7 @@ class _ProjectWithRebuiltFiles(Project):
         super().__init__(project.root, project.cwd)
         self._files = dict(files)
 
-    def reopened(self) -> Project:
+    def reopen(self) -> Project:
         return _ProjectWithRebuiltFiles(self, self._files)
 
     def read(self, path: Path) -> bytes | None:
@@ -51,9 +51,9 @@ class ResolutionDraft:
         self._contents: dict[Path, bytes | None] = {}
         self._seen: dict[Path, Seen] = {}
 
-    def current(self, path: Path, parse: Parser[T]) -> T | None:
+    def parse_current(self, path: Path, parse: Parser[T]) -> T | None:
         """Parse a file as it is on disk. Return None if it is absent or can't be parsed."""
-        self._seen.setdefault(path, Seen.now(path))
+        self._seen.setdefault(path, Seen.from_disk(path))
         data = self._on_disk.read(path)
         try:
             return None if data is None else parse(data, self.project.show(path))
@@ -74,13 +74,13 @@ class ResolutionDraft:
     def is_conflicted(self, path: Path) -> bool:
         return path in self.git.unmerged or has_markers(self._on_disk.read(path))
 
-    def sides(self, path: Path, parse: Parser[T], *, keep_edits: bool = False) -> MergeSides[T | None]:
+    def read_sides(self, path: Path, parse: Parser[T], *, keep_edits: bool = False) -> MergeSides[T | None]:
         """Parse the base and both sides of a file. A side that lacks the file is None.
 
         If git doesn't know the sides, they are taken from the conflict markers. With `keep_edits` the markers always
         win, since only the file on disk has what the user typed after the merge stopped.
         """
-        sides, data = self.git.sides(path), self._on_disk.read(path) or b""
+        sides, data = self.git.read_sides(path), self._on_disk.read(path) or b""
         is_known = sides.is_contested and not (has_markers(sides.ours) or has_markers(sides.theirs))
         if has_markers(data) and (keep_edits or not is_known):
             sides = MergeSides(sides.base if is_known else None, *split_conflict_sides(data))
@@ -94,7 +94,7 @@ class ResolutionDraft:
 
     def rebuild(self, path: Path, data: bytes | None, detail: str) -> None:
         """Give a file new content, or delete it if `data` is None. `detail` says in the report what it now holds."""
-        self._seen.setdefault(path, Seen.now(path))
+        self._seen.setdefault(path, Seen.from_disk(path))
         self._contents[path] = data
         self.project = _ProjectWithRebuiltFiles(self._on_disk, self._contents)
         shown, is_same = self.project.show(path), not self._plan_file_steps(path)

@@ -25,7 +25,7 @@ def rebuild_links_file(draft: ResolutionDraft) -> None:
     if not draft.is_conflicted(path):
         return
     parse = partial(records.parse_links, safe_place=draft.project.parse_link_path)
-    current, sides = draft.current(path, parse), draft.sides(path, parse).map(lambda links: links or {})
+    current, sides = draft.parse_current(path, parse), draft.read_sides(path, parse).map(lambda links: links or {})
     if current is None or current in (sides.ours, sides.theirs):
         places = {*sides.ours, *sides.theirs}
         targets = {
@@ -55,7 +55,7 @@ def relink(draft: ResolutionDraft) -> None:
     for place in sorted(conflicted):
         if named := skills.get(get_link_name(place)):
             _rebuild_copy(draft, named[0], place, links[place])
-    for change in LinkPlanner(project, Plan(), project.settings).changes():
+    for change in LinkPlanner(project, Plan(), project.settings).list_changes():
         outcome = change.outcome
         if change.path in conflicted:
             continue
@@ -81,14 +81,16 @@ def _is_conflicted_copy(draft: ResolutionDraft, folder: Path) -> bool:
     git merges that file line by line, so it may be damaged even without a conflict.
     """
     marker = folder / COPY_MARKER
-    return is_copy(folder) and (draft.is_conflicted(marker) or draft.current(marker, records.parse_copy_marker) is None)
+    return is_copy(folder) and (
+        draft.is_conflicted(marker) or draft.parse_current(marker, records.parse_copy_marker) is None
+    )
 
 
 def _rebuild_copy(draft: ResolutionDraft, skill: LocalSkill, place: str, target: str) -> None:
     """Copy the skill afresh. If a side edited the copy, only the marker is renewed, and the edit shows in `status`."""
     project = draft.project
     folder = project.root / place
-    markers = draft.sides(folder / COPY_MARKER, records.parse_copy_marker)
+    markers = draft.read_sides(folder / COPY_MARKER, records.parse_copy_marker)
     copied = {path: each for side in (markers.ours, markers.theirs) if side for path, each in side.hashes.items()}
     old, tree = read_in_place(folder, {*copied, COPY_MARKER}), read_files_to_copy(project, skill, copied)
     fresh = add_copy_marker(tree, target)
@@ -113,4 +115,4 @@ def _rebuild_copy(draft: ResolutionDraft, skill: LocalSkill, place: str, target:
 def _was_unedited(draft: ResolutionDraft, revision: str, folder: Path, marker: records.CopyMarker) -> bool:
     """Return whether one side committed a copy with the files that its marker lists."""
     committed = ((file_hash, draft.git.read(revision, folder / path)) for path, file_hash in marker.hashes.items())
-    return all(data is not None and file_hash.same_content(File.of(data)) for file_hash, data in committed)
+    return all(data is not None and file_hash.has_same_content(File.from_bytes(data)) for file_hash, data in committed)

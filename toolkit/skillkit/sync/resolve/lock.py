@@ -15,7 +15,7 @@ from skillkit.merge.trees import Base, merge
 from skillkit.project.drift import InstalledState, inspect_installed, is_missing
 from skillkit.project.lock import LockEntry, dump_lock, parse_lock
 from skillkit.project.project import Project
-from skillkit.skill.document import SKILL_MD, read_document, with_name
+from skillkit.skill.document import SKILL_MD, read_document, set_name
 from skillkit.sources.tags import parse_tag
 from skillkit.sync.resolve.draft import RUN_AGAIN, ResolutionDraft, needs_a_person
 from skillkit.sync.resolve.sides import MergeSides
@@ -28,7 +28,10 @@ Lock = dict[str, LockEntry]
 def rebuild_lock(draft: ResolutionDraft) -> None:
     """Give the lock both sides' changes, if they both changed it."""
     path = draft.project.lock_path
-    current, sides = draft.current(path, parse_lock), draft.sides(path, parse_lock).map(lambda lock: lock or {})
+    current, sides = (
+        draft.parse_current(path, parse_lock),
+        draft.read_sides(path, parse_lock).map(lambda lock: lock or {}),
+    )
     if not (sides.is_contested or draft.is_conflicted(path)):
         return
     # A lock that can be read and differs from both sides was merged by git or by an earlier `resolve`. The user may
@@ -61,7 +64,7 @@ def rebuild_lock(draft: ResolutionDraft) -> None:
 
 def _reopen_with_lock(project: Project, lock: Lock) -> Project:
     """Return the project with another lock. Some skills can only be found through their entries."""
-    view = project.reopened()
+    view = project.reopen()
     view.lock = dict(lock)
     return view
 
@@ -245,7 +248,7 @@ class ContestedEntry:
         if entry.name != release.name and SKILL_MD in tree:
             # The lock has the hash of SKILL.md under the name that it was installed with.
             with suppress(SkillkitError):
-                if release.files[SKILL_MD].same_content(with_name(tree, release.name)[SKILL_MD]):
+                if release.files[SKILL_MD].has_same_content(set_name(tree, release.name)[SKILL_MD]):
                     entry = replace(entry, files={**entry.files, SKILL_MD: tree[SKILL_MD].hash})
         return entry
 
@@ -296,8 +299,8 @@ class ContestedEntry:
 
     def _read_committed_file(self, revision: str, entry: LockEntry, path: str, file_hash: FileHash) -> File | None:
         data = self._draft.git.read(revision, self._project.get_folder(entry.id) / path)
-        file = File.of(data or b"", executable=file_hash.executable)
-        return file if data is not None and file_hash.same_content(file) else None
+        file = File.from_bytes(data or b"", executable=file_hash.executable)
+        return file if data is not None and file_hash.has_same_content(file) else None
 
     def _record_resolution(self, entry: LockEntry, detail: str, action: Action = Action.RESOLVED) -> LockEntry:
         if entry != self._current:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from skillkit.base.credentials import without_credentials
-from skillkit.base.diff import changes
+from skillkit.base.diff import find_changes
 from skillkit.base.hints import Command, Hint
 from skillkit.base.markers import has_markers, split_conflict_sides
 from skillkit.base.tree import File
@@ -11,7 +11,7 @@ from skillkit.base.versions import is_lower
 from skillkit.project import records
 from skillkit.project.drift import read_in_place
 from skillkit.project.imports import Import, ImportedFile, dump_imports, parse_imports
-from skillkit.project.project import policy_digest
+from skillkit.project.project import hash_policy
 from skillkit.project.records import GenerationRecord, StandardsPin
 from skillkit.project.skills import LocalSkill
 from skillkit.sync.resolve.draft import ResolutionDraft, needs_a_person
@@ -23,15 +23,15 @@ def rebuild_standards(draft: ResolutionDraft) -> None:
     project = draft.project
     if not (draft.is_conflicted(project.pin_path) or draft.is_conflicted(project.policy_path)):
         return
-    pin = draft.current(project.pin_path, records.parse_standards_pin) or _choose_newer_pin(draft)
+    pin = draft.parse_current(project.pin_path, records.parse_standards_pin) or _choose_newer_pin(draft)
     if pin is None:
         return
     draft.rebuild(project.pin_path, records.dump_standards_pin(pin), f"the standards at {pin.version}")
 
     on_disk = project.read(project.policy_path) or b""
-    committed = draft.git.sides(project.policy_path)
+    committed = draft.git.read_sides(project.policy_path)
     texts = [on_disk, committed.ours or b"", committed.theirs or b"", *split_conflict_sides(on_disk)]
-    policy = next((text for text in texts if policy_digest(text) == pin.policy), None)
+    policy = next((text for text in texts if hash_policy(text) == pin.policy), None)
     if policy is None:
         message = (
             f"on neither side of the merge does {project.show(project.policy_path)} match the policy of the standards "
@@ -46,7 +46,7 @@ def rebuild_standards(draft: ResolutionDraft) -> None:
 
 def _choose_newer_pin(draft: ResolutionDraft) -> StandardsPin | None:
     """Return the pin with the higher tag, or else ours. A pin for the standards that the settings name is preferred."""
-    sides = draft.sides(draft.project.pin_path, records.parse_standards_pin)
+    sides = draft.read_sides(draft.project.pin_path, records.parse_standards_pin)
     pins = [pin for pin in (sides.ours, sides.theirs) if pin]
     if wanted := draft.project.settings.standards:
         pins = [pin for pin in pins if pin.requested == without_credentials(wanted.source)] or pins
@@ -73,7 +73,7 @@ def rebuild_generated(draft: ResolutionDraft, path: Path) -> None:
     if skill is None:
         draft.rebuild(path, None, "its skill is gone")
         return
-    current, sides = draft.current(path, records.parse_generated), draft.sides(path, records.parse_generated)
+    current, sides = draft.parse_current(path, records.parse_generated), draft.read_sides(path, records.parse_generated)
     options = [record for record in (sides.ours, sides.theirs) if record]
     if not options:
         return
@@ -87,7 +87,7 @@ def _choose_record_by_files(
 ) -> GenerationRecord:
     """Return the record of the side whose files are on disk, or else the one with the older template."""
     first, last = options[0], options[-1]
-    disputed = changes(first.render, last.render)
+    disputed = find_changes(first.render, last.render)
     tree = read_in_place(skill.folder, {**first.render, **last.render}).tree
     revisions = draft.git.revisions
     for record, revision in zip(options, (revisions.ours, revisions.theirs), strict=False):
@@ -114,7 +114,7 @@ def rebuild_imports(draft: ResolutionDraft, path: Path) -> None:
     if skill is None:
         draft.rebuild(path, None, "its skill is gone")
         return
-    sides = draft.sides(path, parse_imports).map(lambda imports: imports or {})
+    sides = draft.read_sides(path, parse_imports).map(lambda imports: imports or {})
     merged = {}
     for place in {*sides.ours, *sides.theirs}:
         versions = MergeSides(sides.base.get(place), sides.ours.get(place), sides.theirs.get(place))
@@ -145,9 +145,9 @@ def _choose_imported_version(
     options = [file for file in (versions.ours, versions.theirs) if file]
     if not (skill.folder / place).is_file():
         return options[0] if len(options) == 2 else None
-    on_disk = File.of((skill.folder / place).read_bytes())
+    on_disk = File.from_bytes((skill.folder / place).read_bytes())
     unknown = options[0]._replace(sha256="", packed=None)
-    return next((file for file in options if file.hash.same_content(on_disk)), unknown)
+    return next((file for file in options if file.hash.has_same_content(on_disk)), unknown)
 
 
 def rebuild_publisher_id(draft: ResolutionDraft) -> None:

@@ -27,7 +27,7 @@ def rebuild_settings(draft: ResolutionDraft) -> None:
     data = draft.project.read(path)
     if data is None or not has_markers(data):
         return
-    sides = draft.sides(path, _read_valid_text, keep_edits=True).map(lambda text: text or "")
+    sides = draft.read_sides(path, _read_valid_text, keep_edits=True).map(lambda text: text or "")
     merged = _merge_settings(sides)
     if merged is None:
         message = f"both sides changed the same setting in {draft.project.show(path)}"
@@ -72,7 +72,7 @@ def _join_words(text: str, sides: MergeSides[str], key: str) -> str:
     if not words.is_contested:
         return text
     chosen = sorted((words.ours & words.theirs) | (words.ours | words.theirs) - words.base)
-    listed = f"[{', '.join(map(yamltree.scalar, chosen))}]"
+    listed = f"[{', '.join(map(yamltree.format_scalar, chosen))}]"
     return edit_settings(text.encode(), {key: listed if chosen else None}).decode()
 
 

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from skillkit.base import paths
 from skillkit.git.repository import TrustedRepository
-from skillkit.merge.conflicts import both_changed, pick_changed_side
+from skillkit.merge.conflicts import have_both_changed, pick_changed_side
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -28,7 +28,7 @@ class MergeSides(Generic[T]):
     @property
     def is_contested(self) -> bool:
         """Whether both sides made a change, and not the same one."""
-        return both_changed(self.base, self.ours, self.theirs)
+        return have_both_changed(self.base, self.ours, self.theirs)
 
     @property
     def merged(self) -> T:
@@ -80,7 +80,7 @@ class GitMerge:
         changed = self._repository.list_changed_files(since=self.revisions.ours)
         return {*self.unmerged, *(self._root / path for path in changed)}
 
-    def sides(self, path: Path) -> MergeSides[bytes | None]:
+    def read_sides(self, path: Path) -> MergeSides[bytes | None]:
         """Read a file's three versions. The index is preferred, since it is right even with several merge bases."""
         revisions = _STAGES if path in self.unmerged else self.revisions
         return revisions.map(lambda revision: self.read(revision, path))
@@ -88,7 +88,7 @@ class GitMerge:
     def read(self, revision: str, path: Path) -> bytes | None:
         if not revision:
             return None
-        return self._repository.read_file(revision, paths.relative(path, self._root))
+        return self._repository.read_file(revision, paths.make_relative(path, self._root))
 
     @cached_property
     def _commits_under_way(self) -> MergeSides[str] | None:

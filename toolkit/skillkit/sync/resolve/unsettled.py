@@ -54,7 +54,7 @@ def report_nested_conflicts(draft: ResolutionDraft) -> None:
         is_record = path.name == LOCK_FILE or project.state_dir.name in path.relative_to(project.root).parts
         root = find_root(path.parent) if is_record and has_markers(project.read(path)) else None
         if root and root != project.root:
-            hint = Hint("run ", Command("resolve").in_project(root))
+            hint = Hint("run ", Command("resolve").aim_at_project(root))
             draft.leave(path, needs_a_person(f"{project.show(path)} belongs to another project", hint))
 
 
@@ -72,7 +72,7 @@ def _list_files_with_markers(installed: InstalledSkill) -> list[Path]:
     """Return a skill's edited files that have conflict markers. git forgets about those once they are staged."""
     tree = installed.contents.tree
     edited = installed.changes.keys() & tree.keys() if installed.state is InstalledState.MODIFIED else ()
-    return [installed.folder / path for path in edited if has_markers(tree[path].head(limits.SKILL_MD_BYTES))]
+    return [installed.folder / path for path in edited if has_markers(tree[path].read_head(limits.SKILL_MD_BYTES))]
 
 
 def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, str] | None:
@@ -101,5 +101,5 @@ def _has_new_markers(draft: ResolutionDraft, path: Path) -> bool:
     """Return whether the merge put conflict markers into a file. Markers that a side had may be an example."""
     if is_link(path) or not has_markers(path.read_bytes()):
         return False
-    sides = draft.git.sides(path)
+    sides = draft.git.read_sides(path)
     return not (has_markers(sides.ours) or has_markers(sides.theirs))

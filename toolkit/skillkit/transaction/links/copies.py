@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillkit.base import paths
-from skillkit.base.diff import Change, Diff, drift, make_diff
+from skillkit.base.diff import Diff, FileChangeKind, drift, make_diff
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
@@ -17,7 +17,7 @@ from skillkit.base.tree import FileHash, Tree
 from skillkit.base.volume import FolderVolume
 from skillkit.git.sparse import is_checked_out
 from skillkit.project.drift import read_in_place
-from skillkit.project.file_modes import with_recorded_modes
+from skillkit.project.file_modes import apply_recorded_modes
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, group_by_name
 from skillkit.skill import ids
@@ -47,7 +47,7 @@ class Copy:
     marker: "records.CopyMarker"
 
     @property
-    def edits(self) -> dict[str, Change]:
+    def edits(self) -> dict[str, FileChangeKind]:
         """What somebody changed in the copy since skillkit made it."""
         return drift(self.marker.hashes, self.tree)
 
@@ -68,7 +68,7 @@ class ComparedCopy:
     id: str
     path: str
     state: CopyState
-    changes: Mapping[str, Change]
+    changes: Mapping[str, FileChangeKind]
     before: Tree
     after: Tree
 
@@ -87,7 +87,7 @@ def read_copy(project: Project, folder: Path) -> Copy:
     marker = records.parse_copy_marker((folder / COPY_MARKER).read_bytes(), project.show(folder / COPY_MARKER))
     contents = read_in_place(folder, {*marker.hashes, COPY_MARKER})
     return Copy(
-        folder, contents, with_recorded_modes(folder, contents.tree.without([COPY_MARKER]), marker.hashes), marker
+        folder, contents, apply_recorded_modes(folder, contents.tree.without([COPY_MARKER]), marker.hashes), marker
     )
 
 
@@ -100,7 +100,7 @@ def read_files_to_copy(project: Project, skill: LocalSkill, copied: Mapping[str,
     # A file that was installed belongs to the skill, whatever the skill's .gitignore says.
     installed = {**entry.files, **(entry.accepted or {})} if entry else {}
     contents = read_contents(FolderVolume(skill.root, Spool()), skill.inside, exclude=exclude, include=installed)
-    return with_recorded_modes(skill.folder, contents.tree, {**copied, **installed})
+    return apply_recorded_modes(skill.folder, contents.tree, {**copied, **installed})
 
 
 def list_recorded_copies(project: Project) -> list[str]:
@@ -165,7 +165,9 @@ def _compare(project: Project, path: str, skills: Sequence[LocalSkill]) -> Compa
     if edits := copy.edits:
         state, changes = CopyState.EDITED, edits
         # If the marker lacks a file's original text, the skill's current file is used instead.
-        copied = {each: copy.marker.original(each) or original.get(each) for each in edits.keys() & copy.marker.hashes}
+        copied = {
+            each: copy.marker.read_original(each) or original.get(each) for each in edits.keys() & copy.marker.hashes
+        }
         original = Tree({each: file for each, file in copied.items() if file})
     before, after = (Tree({each: tree[each] for each in changes if each in tree}) for tree in (original, copy.tree))
     return ComparedCopy(skill_id, shown, state, changes, before, after)

@@ -82,7 +82,7 @@ class LinkPlanner:
         self._taken = taken or {}
         self._real = cache(os.path.realpath)
 
-    def changes(self) -> list[LinkChange]:
+    def list_changes(self) -> list[LinkChange]:
         wanted = self._list_wanted_links()
         self._adjust_for_adopted_skills(wanted)
         planned = {link.path for link in self._plan.link_changes}
@@ -138,7 +138,7 @@ class LinkPlanner:
     def _adjust_for_adopted_skills(self, wanted: dict[str, list[PlannedSkill]]) -> None:
         """Add the links that adopted skills came with to `wanted`, and drop those where they have a copy instead."""
         project = self._project
-        skills = {skill.folder: skill for namesakes in self._skills.by_name().values() for skill in namesakes}
+        skills = {skill.folder: skill for namesakes in self._skills.index_by_name().values() for skill in namesakes}
         for entry in {**project.lock, **self._plan.locked}.values():
             if not (entry and entry.place):
                 continue
@@ -154,7 +154,7 @@ class LinkPlanner:
 
     def _list_wanted_links(self) -> dict[str, list[PlannedSkill]]:
         """Return the paths that should lead to a skill, each with all the skills that have its name."""
-        project, skills, wanted = self._project, self._skills.by_name(), {}
+        project, skills, wanted = self._project, self._skills.index_by_name(), {}
         # One agent's folder is often a symlink to another's.
         for real, folder in {paths.real(project.root / each): each for each in reversed(self._folders)}.items():
             if not project.is_global and not real.is_relative_to(project.root):
@@ -202,7 +202,7 @@ class LinkPlanner:
     def _plan_link(self, path: str, skill: PlannedSkill) -> LinkChange:
         place = self._project.root / path
         real_place = self._resolve_parent(place)
-        target = paths.relative(Path(self._resolve_parent(skill.folder)), Path(os.path.dirname(real_place)))
+        target = paths.make_relative(Path(self._resolve_parent(skill.folder)), Path(os.path.dirname(real_place)))
         freed = self._skills.vacated & {str(place), real_place}
         if self._is_filled(place):
             raise _make_taken_error(path, skill)
@@ -218,13 +218,13 @@ class LinkPlanner:
             raise _make_taken_error(path, skill)
         if is_copy(place):
             return self._describe_change(path, target, skill, self._replace_copy(path, target, skill))
-        is_right = is_link(place) and os.readlink(place) == symlinks.native(target)
+        is_right = is_link(place) and os.readlink(place) == symlinks.make_native(target)
         if is_right and not self._always_copies:
             return self._describe_change(path, target, skill, None)
         if self._must_copy(path):
             marked = add_copy_marker(skill.read(self._project, {}), target)
-            return self._describe_change(path, target, skill, Put(place, marked, Seen.now(place)))
-        return self._describe_change(path, target, skill, Put(place, target, Seen.now(place)))
+            return self._describe_change(path, target, skill, Put(place, marked, Seen.from_disk(place)))
+        return self._describe_change(path, target, skill, Put(place, target, Seen.from_disk(place)))
 
     def _must_copy(self, path: str) -> bool:
         return self._always_copies or not self._can_symlink(path.rpartition("/")[0])
@@ -247,7 +247,7 @@ class LinkPlanner:
             self._require_force(copy, EDITED_COPY_HINT)
         if not self._must_copy(path):
             backup = loses_edits or copy.contents.has_users_files
-            return Put(copy.folder, target, Seen.of_folder(copy.contents), backup=backup)
+            return Put(copy.folder, target, Seen.from_folder(copy.contents), backup=backup)
         if not differs and not copy.edits and self._project.links.get(path) == target:
             return None
         return replace_folder(copy.folder, copy.contents, add_copy_marker(tree, target), backup=loses_edits)
@@ -263,9 +263,11 @@ class LinkPlanner:
             copy = self._taken.get(path) or read_copy(project, place)
             if copy.edits and path not in self._taken:
                 self._require_force(copy, "take what you need from it and delete it, or add --force to `link`")
-            step = Delete(place, Seen.of_folder(copy.contents), bool(copy.edits) or copy.contents.has_users_files, keep)
+            step = Delete(
+                place, Seen.from_folder(copy.contents), bool(copy.edits) or copy.contents.has_users_files, keep
+            )
         else:
-            step = Delete(place, Seen.now(place), prune_to=keep)
+            step = Delete(place, Seen.from_disk(place), prune_to=keep)
         return LinkChange(path, None, Outcome(get_link_name(path), Action.UNLINKED, path), [step])
 
     def _is_filled(self, place: Path) -> bool:
@@ -285,7 +287,7 @@ class LinkPlanner:
 
 
 def add_copy_marker(tree: Tree, target: str) -> Tree:
-    return tree.with_files({COPY_MARKER: File.of(records.dump_copy_marker(target, tree))})
+    return tree.with_files({COPY_MARKER: File.from_bytes(records.dump_copy_marker(target, tree))})
 
 
 def _make_taken_error(path: str, skill: PlannedSkill) -> SkillkitError:
@@ -306,7 +308,7 @@ def _plan_plain_copies(project: Project, plan: Plan, skills: PlannedSkills) -> I
         skill, follows = skills.find_successor(project.get_folder(entry.id)), skills.changes.get(entry.name, [])
         planned = {link.path for link in plan.link_changes}
         for copy in project.find_plain_copies(entry):
-            path = paths.relative(copy.folder, project.root)
+            path = paths.make_relative(copy.folder, project.root)
             # If the skill is missing and the plan doesn't touch it, the copy may be all that is left, so it stays.
             if path not in planned and (skill or follows):
                 outcome, steps = _plan_one_copy(project, plan, entry, copy, skill)

@@ -19,7 +19,7 @@ def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -
     from skillkit.transaction.links.link_planner import LinkPlanner
 
     touched = {outcome.id for outcome in plan.outcomes if outcome.action is not Action.UNCHANGED}
-    for link in LinkPlanner(project, plan, settings).changes():
+    for link in LinkPlanner(project, plan, settings).list_changes():
         outcome = link.outcome
         is_reported = outcome is not None and outcome.action is not Action.UNCHANGED
         # A link that can't be made fails the command that brought its skill, and is only a warning after that.

@@ -38,16 +38,16 @@ class PlannedSkill:
             return tree
         for step in self.steps:
             tree = self._apply_step(step, tree)
-        return read_contents(ListedVolume.of(tree), "").tree
+        return read_contents(ListedVolume.from_tree(tree), "").tree
 
     def _apply_step(self, step: Step, tree: Tree) -> Tree:
         if isinstance(step, Put) and isinstance(step.content, Tree):
             carried = set(step.carry)
             dropped = [path for path in tree if carried.isdisjoint((path, *paths.parents(path)))]
             return tree.without(dropped).with_files(step.content)
-        path = paths.relative(step.path, self.folder)
+        path = paths.make_relative(step.path, self.folder)
         if isinstance(step, Move):
-            source = paths.relative(step.source, self.folder)
+            source = paths.make_relative(step.source, self.folder)
             return tree.without([source]).with_files({path: tree[source]})
         if isinstance(step, Put) and isinstance(step.content, File):
             return tree.with_files({path: step.content})
@@ -80,7 +80,7 @@ class PlannedSkills:
         if not project.skills_folders and str(project.skills_dir) in self.filled:
             self._drop_skills_outside(project.skills_dir)
 
-    def by_name(self) -> dict[str, list[PlannedSkill]]:
+    def index_by_name(self) -> dict[str, list[PlannedSkill]]:
         groups: dict[str, list[PlannedSkill]] = {}
         for skill in self._after.values():
             if skill.has_skill_md:

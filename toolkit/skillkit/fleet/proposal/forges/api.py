@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from skillkit.base import progress
 from skillkit.base.credentials import without_credentials
 from skillkit.base.errors import ErrorCode, SourceError
-from skillkit.base.text import count, one_line
+from skillkit.base.text import collapse_to_line, count
 from skillkit.sources.http import parse_retry_after
 
 _ATTEMPTS = 6
@@ -80,7 +80,7 @@ class Response:
         except (ValueError, AttributeError, LookupError, TypeError):
             return f"HTTP {self.status}"
         words = (str(each.get("message", each) if isinstance(each, dict) else each) for each in reasons)
-        return f"HTTP {self.status}: {one_line('; '.join(words), 300)}"
+        return f"HTTP {self.status}: {collapse_to_line('; '.join(words), 300)}"
 
 
 class Api(ABC):
@@ -123,7 +123,9 @@ class Api(ABC):
             if attempt == _ATTEMPTS or pause > _LONGEST_PAUSE_SECONDS:
                 hint = f"run the command again in {count(int(pause // 60) + 1, 'minute')}; it goes on where it stopped"
                 raise SourceError(f"{self.host} is limiting the rate of requests ({response.explanation})", hint)
-            progress.notice(f"{self.host} answered HTTP {response.status}; waiting {count(round(pause), 'second')}")
+            progress.show_notice(
+                f"{self.host} answered HTTP {response.status}; waiting {count(round(pause), 'second')}"
+            )
             time.sleep(pause)
 
     def _send_at_pace(self, method: str, path: str, body: bytes | None) -> Response:
@@ -139,7 +141,7 @@ class Api(ABC):
     def _explain_refusal(self, response: Response) -> SourceError:
         """Return the error for an unsuccessful response, with the hint that fits its cause."""
         if response.new_address:
-            address = one_line(without_credentials(response.new_address).partition("?")[0], 300)
+            address = collapse_to_line(without_credentials(response.new_address).partition("?")[0], 300)
             return SourceError(
                 f"{self.host} redirected a request about a pull request to {address}, which skillkit didn't follow",
                 "if the repository has moved, use its new address and run the command again",

@@ -21,7 +21,7 @@ import requests
 from skillkit.base.about import __version__
 from skillkit.base.credentials import SIGN_IN_HINT, redact
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
-from skillkit.base.text import one_line
+from skillkit.base.text import collapse_to_line
 from skillkit.fleet.proposal.forges.api import GITHUB_PACE, Api, Pace, Response
 from skillkit.fleet.proposal.forges.forge import Forge, Gitea, GitHub, GitLab
 from skillkit.fleet.proposal.forges.site import Site, list_possible_sites
@@ -95,7 +95,7 @@ class ProgramApi(Api):
         if status := re.match(r"HTTP/\S+ (\d{3})", head):
             fields = (line.partition(":") for line in head.splitlines()[1:])
             return Response(int(status[1]), {name.lower(): value.strip() for name, _, value in fields}, text)
-        reason = one_line(redact(result.stderr.decode(errors="replace")), 300)
+        reason = collapse_to_line(redact(result.stderr.decode(errors="replace")), 300)
         raise SourceError(f"{self._name} can't reach {self.host}: {reason}", f"see `{self._name} auth status`")
 
     def prints_something(self, *arguments: str) -> bool:

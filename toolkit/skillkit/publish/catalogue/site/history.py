@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from skillkit.base import diff, limits
 from skillkit.base.capabilities import Capability
 from skillkit.base.errors import UsageError
-from skillkit.base.tree import File, Tree, short_pin
+from skillkit.base.tree import File, Tree, shorten_pin
 from skillkit.base.versions import Range, parse_version
 from skillkit.formats.index import CatalogueEntry, Release
 from skillkit.lint.capabilities.find import find_new_capabilities
@@ -22,7 +22,7 @@ class FileChange:
     """How a version changed one file. `lines` is None if the diff is too long to show."""
 
     path: str
-    change: diff.Change
+    change: diff.FileChangeKind
     lines: list[diff.DiffLine] | None
 
 
@@ -43,7 +43,7 @@ class VersionRow:
 
 def label_release(release: Release) -> str:
     """Return the release's version, or a short digest if it has none, as `install` and `status` show it."""
-    return release.version or short_pin(release.digest or "")
+    return release.version or shorten_pin(release.digest or "")
 
 
 def list_versions(entry: CatalogueEntry, trees: Mapping[str, Tree]) -> list[VersionRow]:
@@ -58,7 +58,9 @@ def list_versions(entry: CatalogueEntry, trees: Mapping[str, Tree]) -> list[Vers
         )
         if previous and previous.url in trees and release.url in trees:
             pair = trees[previous.url], trees[release.url]
-            version = replace(version, changes=differ.changes(*pair), new_capabilities=find_new_capabilities(*pair))
+            version = replace(
+                version, changes=differ.list_changes(*pair), new_capabilities=find_new_capabilities(*pair)
+            )
         versions.append(version)
     return versions
 
@@ -67,7 +69,7 @@ def _can_be_chosen_by_version(entry: CatalogueEntry, release: Release) -> bool:
     if entry.renamed_to or parse_version(release.version) is None:
         return False
     try:
-        chosen = Range.parse(release.version).highest(each.version for each in entry.releases if each.version)
+        chosen = Range.parse(release.version).find_highest(each.version for each in entry.releases if each.version)
     except UsageError:
         return False
     return chosen == release.version
@@ -79,10 +81,10 @@ class _Differ:
     def __init__(self) -> None:
         self._room = _DIFF_CHARS_PER_PAGE
 
-    def changes(self, before: Tree, after: Tree) -> list[FileChange]:
+    def list_changes(self, before: Tree, after: Tree) -> list[FileChange]:
         return [
             FileChange(path, change, self._make_lines(before.get(path), after.get(path)))
-            for path, change in diff.changes(before, after).items()
+            for path, change in diff.find_changes(before, after).items()
         ]
 
     def _make_lines(self, old: File | None, new: File | None) -> list[diff.DiffLine] | None:

@@ -61,7 +61,7 @@ def locate_file_pages(name: str, file_paths: Iterable[str]) -> dict[str, str]:
 
 def locate_image(name: str, file: File) -> str | None:
     """Return the path at which a raster image is served, or None for any other file."""
-    head = file.head(16) if file.size <= _LARGEST_IMAGE and file.is_binary else b""
+    head = file.read_head(16) if file.size <= _LARGEST_IMAGE and file.is_binary else b""
     for extension, start in _RASTER_FORMATS.items():
         if re.match(start, head, re.DOTALL):
             return f"skills/{name}/images/{_name_image(file)}.{extension}"
@@ -86,7 +86,7 @@ def is_foreign(file: Path) -> bool:
     """Return whether something is at this path that is not one of the site's pages, style sheets or scripts."""
     if not file.is_file():
         return os.path.lexists(file)
-    return not _OUR_START.match(b"".join(Extent(str(file)).chunks(2048)))
+    return not _OUR_START.match(b"".join(Extent(str(file)).read_chunks(2048)))
 
 
 def list_obsolete_files(folder: Path, names: Iterable[str], wanted: Iterable[str]) -> list[str]:

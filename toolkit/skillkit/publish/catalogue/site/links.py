@@ -29,7 +29,7 @@ class SkillMap:
     folders: frozenset[str]
 
     @classmethod
-    def of(cls, name: str, tree: Tree) -> "SkillMap":
+    def from_tree(cls, name: str, tree: Tree) -> "SkillMap":
         return cls(name, tree, layout.locate_file_pages(name, tree), frozenset(paths.list_parent_folders(tree)))
 
     def has(self, path: str) -> bool:

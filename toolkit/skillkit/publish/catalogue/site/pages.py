@@ -16,10 +16,10 @@ import jinja2
 from skillkit.agents.table import COMMON_AGENTS, SHARED_FOLDER
 from skillkit.base import limits, paths
 from skillkit.base.capabilities import group_by_kind
-from skillkit.base.html_templates import html_environment
+from skillkit.base.html_templates import make_html_environment
 from skillkit.base.spool import Spool
 from skillkit.base.text import splice
-from skillkit.base.tree import File, Tree, short_pin
+from skillkit.base.tree import File, Tree, shorten_pin
 from skillkit.base.workers import map_on_all_cores
 from skillkit.formats.index import CatalogueEntry
 from skillkit.lint.capabilities.files import read as read_passages
@@ -69,10 +69,13 @@ def build_site(skills: Sequence[PublishedSkill], options: Options, folder: Path,
     # An index.html that skillkit didn't write is kept, and the catalogue's page gets another name.
     home = layout.SPARE_HOME if layout.is_foreign(folder / layout.HOME) else layout.HOME
     entries = sorted((each.entry for each in skills), key=lambda entry: entry.id)
-    maps = {each.entry.name: SkillMap.of(each.entry.name, each.tree) for each in skills}
+    maps = {each.entry.name: SkillMap.from_tree(each.entry.name, each.tree) for each in skills}
     site = _Site(options, home, maps, _map_old_names(entries))
     listed = [entry for entry in entries if entry.name not in site.successors]
-    files = {home: File.of(site.render_home_page(listed)), "skillkit/search-index.js": _build_search_index(listed)}
+    files = {
+        home: File.from_bytes(site.render_home_page(listed)),
+        "skillkit/search-index.js": _build_search_index(listed),
+    }
     for start in range(0, len(skills), _SKILLS_PER_BATCH):
         for pages in map_on_all_cores(
             site.render_skill_pages, skills[start : start + _SKILLS_PER_BATCH], "Building pages"
@@ -81,9 +84,11 @@ def build_site(skills: Sequence[PublishedSkill], options: Options, folder: Path,
     for skill in skills:
         files |= _collect_images(skill)
     for name, parts in _ASSETS.items():
-        files[f"skillkit/{name}"] = File.of("".join((_THEME / part).read_text("utf-8") for part in parts).encode())
+        files[f"skillkit/{name}"] = File.from_bytes(
+            "".join((_THEME / part).read_text("utf-8") for part in parts).encode()
+        )
     if not (folder / ".nojekyll").exists():
-        files[".nojekyll"] = File.of(b"")  # Without it, GitHub Pages doesn't serve `.well-known/`.
+        files[".nojekyll"] = File.from_bytes(b"")  # Without it, GitHub Pages doesn't serve `.well-known/`.
     return files
 
 
@@ -165,7 +170,7 @@ def _find_top_category(entry: CatalogueEntry) -> str:
 
 def _read_shown_text(path: str, file: File) -> str:
     """Return the file's text as `audit` reads it, so that a stray NUL hides nothing. It is empty for a binary file."""
-    shown = file if file.size <= _MOST_SHOWN_BYTES else File.of(file.head(_MOST_SHOWN_BYTES))
+    shown = file if file.size <= _MOST_SHOWN_BYTES else File.from_bytes(file.read_head(_MOST_SHOWN_BYTES))
     text = "\n".join(passage.text for passage in read_passages(path, shown))
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
@@ -186,18 +191,18 @@ def _collect_images(skill: PublishedSkill) -> dict[str, File]:
 def _build_search_index(entries: Sequence[CatalogueEntry]) -> File:
     """Return the search index as a script, since a page that was opened from a disk may not fetch a JSON file."""
     data = json.dumps(SearchIndex(entries).to_json(), separators=(",", ":"))
-    return File.of(f"// skillkit's catalogue.\nconst searchIndex = {data};\n".encode())
+    return File.from_bytes(f"// skillkit's catalogue.\nconst searchIndex = {data};\n".encode())
 
 
 @cache
 def _load_templates() -> jinja2.Environment:
-    environment = html_environment(_THEME)
+    environment = make_html_environment(_THEME)
     environment.filters |= {
         "size": limits.format_size,
         "tokens": estimate_tokens,
         "number": "{:,}".format,
         "shell": shlex.quote,
-        "short_pin": short_pin,
+        "short_pin": shorten_pin,
         "top_category": _find_top_category,
     }
     environment.globals |= {
