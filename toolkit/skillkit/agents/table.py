@@ -58,11 +58,11 @@ class Agent(NamedTuple):
         value = os.environ.get(self.relocation.variable, "").strip() if self.relocation else ""
         if not (self.relocation and value):
             return self.user_folders
-        old, home = self.relocation.folder, paths.real(os.path.expanduser("~"))
+        old, home = self.relocation.folder, paths.resolve(os.path.expanduser("~"))
         folders = []
         for folder in self.user_folders:
             if paths.is_within(folder, old):
-                moved = paths.real(os.path.expanduser(value)) / folder.removeprefix(old).lstrip("/")
+                moved = paths.resolve(os.path.expanduser(value)) / folder.removeprefix(old).lstrip("/")
                 folders.append(paths.make_relative(moved, home))
             elif not self.relocation.is_exclusive:
                 folders.append(folder)

@@ -79,7 +79,7 @@ def _is_in_project(project: Project, word: str) -> bool:
     A folder outside the project counts as a source, so that this project's policy judges it and not its own.
     """
     path = project.resolve_typed_path(word)
-    if path.is_dir() and not any(each.is_relative_to(project.root) for each in (path, paths.real(path))):
+    if path.is_dir() and not any(each.is_relative_to(project.root) for each in (path, paths.resolve(path))):
         return False
     is_a_name = not path.exists() and select_skills_named(project.search.checked_skills, word, categories=True)
     return bool(is_a_name or find_local_skills(project, word, ()))
@@ -115,7 +115,9 @@ def _audit_local_skill(
         audited = replace(
             audited, error=SkillkitError(message, "replace it with a plain file", code=ErrorCode.BAD_FILE)
         )
-    provenance = Provenance.of(skill.name, project.find_lock_entry(skill), installs.by_folder.get(skill.real_folder))
+    provenance = Provenance.from_entry(
+        skill.name, project.find_lock_entry(skill), installs.by_folder.get(skill.real_folder)
+    )
     return _add_results(audited, contents.tree, project, provenance, scanner)
 
 

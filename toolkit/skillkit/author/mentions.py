@@ -42,7 +42,7 @@ def plan_mentions(plan: Plan, project: Project, moves: Moves, renames: Mapping[s
     skills = {paths.make_relative(skill.folder, root) for skill in project.skills} | set(project.links)
     nested_projects = find_marked_on_disk(root)[0]
     for path in sorted({*instructions, *others}):
-        folders = {".", *paths.parents(path)}
+        folders = {".", *paths.list_parents(path)}
         if folders.isdisjoint((*skills, ".skillkit")):
             is_instruction = path in instructions or posixpath.basename(path) in _INSTRUCTION_NAMES
             _plan_file(plan, project, path, moves, renames, may_edit=is_instruction and not folders & nested_projects)
@@ -54,8 +54,8 @@ def _plan_file(
     place = project.root / path
     if not place.is_file() or place.stat().st_size > limits.SKILL_MD_BYTES:
         return
-    if any(is_link(project.root / each) for each in (path, *paths.parents(path))):
-        if paths.real(place).is_relative_to(project.root):
+    if any(is_link(project.root / each) for each in (path, *paths.list_parents(path))):
+        if paths.resolve(place).is_relative_to(project.root):
             return  # CLAUDE.md is often a symlink to AGENTS.md, which has its own turn.
         may_edit = False
     file = File.from_bytes(place.read_bytes(), executable=bool(place.stat().st_mode & 0o100))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skillkit.author.mentions import plan_mentions
 from skillkit.base import paths
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Hint
 from skillkit.base.progress import track
@@ -207,10 +207,10 @@ def _move_lock_entry(entry: LockEntry, new_id: str, before: Tree, after: Tree) -
             cached = entry.adoption.as_installed(cached)
         if original := cached or (before if is_unedited else None):
             files[SKILL_MD] = set_name(original, ids.extract_name(new_id))[SKILL_MD].hash
-    was_clean_or_accepted = not drift(entry.files, before) or (
-        entry.accepted is not None and not drift(entry.accepted, before)
+    was_clean_or_accepted = not find_drift(entry.files, before) or (
+        entry.accepted is not None and not find_drift(entry.accepted, before)
     )
-    accepted = after.hashes() if was_clean_or_accepted and drift(files, after) else None
+    accepted = after.get_hashes() if was_clean_or_accepted and find_drift(files, after) else None
     return replace(entry, id=new_id, files=files, place=place, accepted=accepted)
 
 

@@ -111,7 +111,9 @@ def _collect_details(
         "metadata.owner",
         "metadata.requires-skills",
     )
-    fields = {key.removeprefix("metadata."): document.value(key) or " ".join(document.get_words(key)) for key in keys}
+    fields = {
+        key.removeprefix("metadata."): document.get_text(key) or " ".join(document.get_words(key)) for key in keys
+    }
     fields["deprecated"] = document.deprecated or ""
     sections = Markdown(document.text, document.body_start).sections
     return SkillDetails(

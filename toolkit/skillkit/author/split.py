@@ -56,7 +56,7 @@ def _plan_split(skill: LocalSkill, wanted: Sequence[tuple[str, str]]) -> Plan:
     details: list[str] = []
     # The last section moves first. The others then stay on their lines, and a subsection leaves before its parent.
     for original, occasion in sorted(sections, key=lambda each: each[0].line, reverse=True):
-        path = f"{_FOLDER}/{ids.slug(original.title) or f'section-{original.line}'}.md"
+        path = f"{_FOLDER}/{ids.slugify(original.title) or f'section-{original.line}'}.md"
         if path in after or os.path.lexists(skill.folder / path) or is_link(skill.folder / _FOLDER):
             message = f"{skill.show(path)} already exists or is behind a symlink"
             raise SkillkitError(message, "rename that file, or the heading", code=ErrorCode.EXISTS)

@@ -16,7 +16,7 @@ _TOKEN = r"^(gh[a-z]_|github_pat_|gl[a-z]{2,4}-|BBDC-|AT[AC]TT|ATBB)|(?=[A-Za-z]
 _PLAIN_NAME = r"[A-Za-z]{1,19}\d{0,6}([._@-][A-Za-z]{1,19}\d{0,6}){0,5}"
 
 
-def without_credentials(url: str) -> str:
+def strip_credentials(url: str) -> str:
     """Return `url` without its password, token and signature parameters. An SSH user name is no secret, and stays."""
     if "://" not in url:
         return url
@@ -30,7 +30,7 @@ def redact(message: str) -> str:
     """Return `message` with the credentials taken out of every URL in it."""
     if "://" not in message:
         return message
-    return re.sub(_URL, lambda url: without_credentials(url[0]), message)
+    return re.sub(_URL, lambda url: strip_credentials(url[0]), message)
 
 
 def mask_credentials(text: str) -> str:

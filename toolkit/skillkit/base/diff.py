@@ -16,7 +16,7 @@ class FileChangeKind(enum.StrEnum):
     DELETED = "deleted"
 
 
-def drift(expected: Mapping[str, FileHash], tree: Tree) -> dict[str, FileChangeKind]:
+def find_drift(expected: Mapping[str, FileHash], tree: Tree) -> dict[str, FileChangeKind]:
     """Return how `tree` differs from `expected`. CRLF against LF is no change, and nor are exec bits on Windows."""
     found = {path: FileChangeKind.DELETED for path in expected if path not in tree}
     for path, file in tree.items():

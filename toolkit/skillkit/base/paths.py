@@ -48,7 +48,7 @@ def is_same_name(first: str, second: str) -> bool:
     return first == second or fold_name(first) == fold_name(second)
 
 
-def parents(path: str) -> Iterator[str]:
+def list_parents(path: str) -> Iterator[str]:
     """Yield the folders above `path`, nearest first."""
     while path := path.rpartition("/")[0]:
         yield path
@@ -56,7 +56,7 @@ def parents(path: str) -> Iterator[str]:
 
 def list_parent_folders(paths: Iterable[str]) -> set[str]:
     """Return every folder that lies above any of the paths."""
-    return {folder for path in paths for folder in parents(path)}
+    return {folder for path in paths for folder in list_parents(path)}
 
 
 def join(*parts: str) -> str:
@@ -87,7 +87,7 @@ def make_relative(path: Path, start: Path) -> str:
         return path.as_posix()
 
 
-def real(path: str | Path) -> Path:
+def resolve(path: str | Path) -> Path:
     """Return `path` with its symlinks resolved.
 
     `Path.resolve` isn't used, since before Python 3.13 it raises on a symlink loop.
@@ -106,4 +106,4 @@ def decode_url_path(url_path: str) -> str:
 
 def locate_home() -> Path:
     """Return the real path of the user's home folder."""
-    return real(os.path.expanduser("~"))
+    return resolve(os.path.expanduser("~"))

@@ -233,7 +233,7 @@ class Tree(Mapping[str, File]):
             return self
         return Tree({path: File(file.sha256, file.size, file.executable, file.read()) for path, file in self.items()})
 
-    def hashes(self) -> dict[str, FileHash]:
+    def get_hashes(self) -> dict[str, FileHash]:
         return {path: file.hash for path, file in self.items()}
 
     def with_files(self, files: Mapping[str, File]) -> "Tree":

@@ -64,7 +64,7 @@ class FolderVolume:
             mode = os.stat(self._prefix + path).st_mode
         except OSError as error:
             raise BadLinkError(BadLinkError.LOOP if error.errno == errno.ELOOP else BadLinkError.DANGLING) from None
-        target = paths.real(self._prefix + path)
+        target = paths.resolve(self._prefix + path)
         if self._confined and not target.is_relative_to(self.root):
             raise BadLinkError(BadLinkError.LEAVES)
         kind = {stat.S_IFDIR: EntryKind.FOLDER, stat.S_IFREG: EntryKind.FILE}.get(stat.S_IFMT(mode), EntryKind.OTHER)
@@ -74,7 +74,7 @@ class FolderVolume:
         return self._spool.from_path(self._prefix + path)
 
     def locate(self, path: str) -> Path:
-        return paths.real(self.root) / path
+        return paths.resolve(self.root) / path
 
 
 def _classify_entry(entry: os.DirEntry[str]) -> EntryKind:

@@ -71,7 +71,7 @@ def add_place_options(function: Callable[..., int]) -> Callable[..., int]:
         here, part = Project.find(session.directory), Shard.parse(shard)
         listed = [word for name in lists for word in _read_list(name, here)]
         named = find_places([*words, *listed] or ["."], here.cwd)
-        trusted_folders = [paths.real(here.resolve_typed_path(folder)) for folder in folders]
+        trusted_folders = [paths.resolve(here.resolve_typed_path(folder)) for folder in folders]
         session.console.watch()
         return function(session, Fleet(named, part, hosts, trusted_folders, allow_http), **others)
 

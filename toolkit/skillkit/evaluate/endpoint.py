@@ -16,7 +16,7 @@ import urllib3
 
 from skillkit.base import limits
 from skillkit.base.about import __version__
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, UsageError
 from skillkit.evaluate.runs import FatalRunError, RateLimitError, RunError, quote_safely, raise_if_out_of_quota
 from skillkit.sources.admission import is_loopback, require_encryption
@@ -116,7 +116,7 @@ class Endpoint:
         url = _parse_address(address)
         require_encryption(url.geturl(), allow_http=allow_http)
         base = url.path.rstrip("/").removesuffix(_PATH) or "/v1"
-        self.shown = without_credentials(url._replace(path=base).geturl())
+        self.shown = strip_credentials(url._replace(path=base).geturl())
         self._url = url._replace(path=base + _PATH).geturl()
         self._is_local = is_loopback(url.hostname or "")
         self._key = _find_key(url)
@@ -183,7 +183,7 @@ class Endpoint:
                 f"{message}, refusing access", f"set {KEY_VARIABLE} to the server's API key", code=ErrorCode.DENIED
             )
         if 300 <= status < 400:
-            target = self.quote(without_credentials(response.headers.get("Location", "")))
+            target = self.quote(strip_credentials(response.headers.get("Location", "")))
             raise RunError(f"{message}, a redirect to {target}, which isn't followed", "give the final address")
         message += f": {self.quote(body)}"
         if status != 200:

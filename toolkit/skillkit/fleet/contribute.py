@@ -135,7 +135,7 @@ def _find_skill(fetcher: Fetcher, entry: LockEntry, branch: Branch, root: str) -
 
 
 def _require_outside_submodules(files: CommitFiles, path: str) -> None:
-    for folder in (path, *paths.parents(path)):
+    for folder in (path, *paths.list_parents(path)):
         if files.kinds.get(folder) is EntryKind.OTHER:
             message = f"upstream has {path} in the submodule {folder}, which is another repository"
             raise SkillkitError(message, "name a checkout of that repository, with --to DIR")
@@ -148,7 +148,7 @@ def _locate_in_repository(files: CommitFiles, folder: str, path: str, file: File
     """
     whole = paths.join(folder, path)
     _require_outside_submodules(files, whole)
-    for existing in (*([whole] if file else []), *paths.parents(whole)):
+    for existing in (*([whole] if file else []), *paths.list_parents(whole)):
         try:
             real, _ = files.follow(existing)
         except BadLinkError:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base import paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageError, from_os_error
 from skillkit.base.hints import Command, render_hint
 from skillkit.base.text import UndecodableError, decode
@@ -127,11 +127,13 @@ def find_places(words: Iterable[str], cwd: Path) -> list[Place]:
 
 def _expand_word(word: str, here: Project) -> list[Place]:
     """Return the places that one word names. A word that names none becomes a place with an error."""
-    shown = without_credentials(word)
+    shown = strip_credentials(word)
     name, _, ref = (word, "", "") if os.path.exists(here.resolve_typed_path(word)) else word.partition("#")
     try:
         if name and os.path.exists(here.resolve_typed_path(name)):
-            return _find_places_on_disk(paths.real(here.resolve_typed_path(name)), Path(name).as_posix(), ref or None)
+            return _find_places_on_disk(
+                paths.resolve(here.resolve_typed_path(name)), Path(name).as_posix(), ref or None
+            )
         return [_parse_remote_place(word, here)]
     except SkillkitError as error:
         return [_make_failed_place(shown, error)]
@@ -190,7 +192,7 @@ def _find_checkouts_below(folder: Path, shown: str, ref: str | None, depth: int)
     for name in names:
         inner, inner_shown = folder / name, Path(shown, name).as_posix()
         if _is_repository(inner):
-            yield _make_checkout_place(paths.real(inner), inner_shown, ref)
+            yield _make_checkout_place(paths.resolve(inner), inner_shown, ref)
         elif depth > 1 and not name.startswith(".") and name != "node_modules" and os.path.isdir(inner):
             yield from _find_checkouts_below(inner, inner_shown, ref, depth - 1)
 
@@ -215,4 +217,4 @@ def _make_failed_place(shown: str, error: SkillkitError) -> Place:
 
 
 def _make_not_found_error(word: str) -> SourceError:
-    return SourceError(f"{without_credentials(word)} doesn't exist", _WHAT_A_PLACE_IS, code=ErrorCode.NOT_FOUND)
+    return SourceError(f"{strip_credentials(word)} doesn't exist", _WHAT_A_PLACE_IS, code=ErrorCode.NOT_FOUND)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from skillkit.base import paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding, Severity
 from skillkit.base.spool import Spool
@@ -157,7 +157,7 @@ class ProjectStatus:
             id=entry.id,
             upstream_id=entry.upstream_id,
             state=FleetState.IGNORED if is_ignored else installed.state,
-            source=without_credentials(str(entry.origin)),
+            source=strip_credentials(str(entry.origin)),
             path=self._project.show(installed.folder),
             installed_by=SKILLKIT,
             version=entry.version,
@@ -187,7 +187,7 @@ class ProjectStatus:
             GitIgnorePatterns(storage.open_volume(root, Spool())),
             paths.make_relative(folder / SKILL_MD, root),
         )
-        folders = list(paths.parents(skill_md))
+        folders = list(paths.list_parents(skill_md))
         for each in ("", *folders):
             if storage.is_file(root / each / GITIGNORE):
                 patterns.add(each, paths.make_relative(storage.follow(root / each / GITIGNORE), root))
@@ -198,7 +198,7 @@ class ProjectStatus:
         originals = Originals(self._fetcher)
         if installed.is_edited:
             fetch_merge_base(self._fetcher, originals, installed.entry, candidate)
-        conflicts = InstallPlanner(self._project, originals, Choices()).conflicts(installed, candidate)
+        conflicts = InstallPlanner(self._project, originals, Choices()).find_conflicts(installed, candidate)
         return {conflict.path: conflict.reason for conflict in conflicts}
 
     def _check_against_policy(self, installed: InstalledSkill, *, is_ignored: bool) -> Sequence[Finding]:
@@ -211,14 +211,14 @@ class ProjectStatus:
 
     @cached_property
     def _policy_context(self) -> Context | None:
-        return self._run_or_record_problem(lambda: engine.build_context(self._project).for_installed())
+        return self._run_or_record_problem(lambda: engine.build_context(self._project).adapt_to_installed())
 
     def _make_standards_row(self) -> StandardsRow | None:
         project, wanted = self._project, self._project.settings.standards
         if wanted is None:
             return None
         pin = self._run_or_record_problem(lambda: project.standards_pin)
-        row = StandardsRow(without_credentials(wanted.source), pin.version if pin else None)
+        row = StandardsRow(strip_credentials(wanted.source), pin.version if pin else None)
         if not self._newest_standards:
             return row
         allowed = self._newest_standards.pin
@@ -273,7 +273,7 @@ def _make_absent_rows(upstreams: Sequence[Upstream], new: _NewSkills) -> Iterato
     satisfied = {each.wanted.declaration for each in upstreams if each.wanted}
     satisfied |= {wanted.declaration for wanted, candidate in new if isinstance(candidate, Candidate)}
     for wanted, candidate in new:
-        source = without_credentials(str(wanted.snapshot.origin))
+        source = strip_credentials(str(wanted.snapshot.origin))
         row = SkillRow(wanted.skill.id, wanted.skill.id, FleetState.ABSENT, source)
         if isinstance(candidate, Candidate):
             yield replace(row, wanted=candidate.label)

@@ -30,7 +30,7 @@ class FetchedRepository:
             raise place.error
         self.place = place
         # Relative sources start from a checkout. For a URL, the root is a folder that doesn't exist.
-        self.root = place.path or paths.real(cache_dir() / "no-checkout" / "repository")
+        self.root = place.path or paths.resolve(cache_dir() / "no-checkout" / "repository")
         origin = place.address.origin
         remote = Fetcher(Project(self.root), access).open_remote(place.address)
         if not remote.refs:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError, find_closest_word
 from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import show_notice
@@ -117,7 +117,7 @@ def _has_uncommitted_changes(project: Project, entries: Sequence[LockEntry]) -> 
         if any(_read_with_lf(project.storage, path) != _read_with_lf(DISK, path) for path in own_files):
             return True
         return any(
-            drift(_read_skill(project, entry, project.storage).hashes(), _read_skill(project, entry, DISK))
+            find_drift(_read_skill(project, entry, project.storage).get_hashes(), _read_skill(project, entry, DISK))
             for entry in entries
             if is_checked_out(project.get_folder(entry.id))
         )

@@ -103,10 +103,10 @@ def _resolve_new_standards(fleet: Fleet, request: FleetSyncRequest, here: Projec
     fetcher = Fetcher(here, SourceAccess(allow_http=fleet.allow_http, read_only=request.delivery.dry_run))
     pin = fetch_newest_standards(here, fetcher, parse_files_address(request.standards, here), request.version).pin
     if folder := find_local_path(pin.origin, here):
-        fleet = replace(fleet, trusted_folders=[*fleet.trusted_folders, paths.real(folder)])
+        fleet = replace(fleet, trusted_folders=[*fleet.trusted_folders, paths.resolve(folder)])
     elif server := parse_server(pin.origin.location):
         fleet = replace(fleet, trusted_hosts=[*fleet.trusted_hosts, server])
-    path = paths.real(folder / pin.origin.path) if folder and pin.origin.is_path else None
+    path = paths.resolve(folder / pin.origin.path) if folder and pin.origin.is_path else None
     return fleet, NewStandards(pin.requested, request.version, path, pin.origin.ref)
 
 
@@ -272,7 +272,7 @@ class _RepositorySync:
     def _root(self) -> Path:
         """The folder at which the commit's files appear to be. Relative sources start from a checkout."""
         checkout = self._branch.target.checkout
-        return checkout.folder if checkout else paths.real(self._branch.scratch.folder)
+        return checkout.folder if checkout else paths.resolve(self._branch.scratch.folder)
 
     @cached_property
     def _committed_projects(self) -> list[Project]:
@@ -307,7 +307,7 @@ def _require_no_new_paths_outside(result: SyncedProject, root: Path) -> None:
     The lock stores such a path relative to the project, and from a temporary folder it would be right for nobody.
     """
     origins = {entry.origin for entry in result.plan.locked.values() if entry}
-    folders = [paths.real(root / result.folder / each.location) for each in origins if each.is_path]
+    folders = [paths.resolve(root / result.folder / each.location) for each in origins if each.is_path]
     if outside := [folder.as_posix() for folder in folders if not folder.is_relative_to(root)]:
         message = f"{result.location} takes skills from {join_truncated(outside)}, which only a checkout can point to"
         hint = f"give the source as a URL, or run {render_hint(Command('sync'))} in a checkout"

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from skillkit.base import disk, paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import SkillkitError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
@@ -159,7 +159,7 @@ class ProjectSyncer:
         """
         old, new = project.settings.standards, self.standards
         source = self._format_standards_path(new.path, folder) if new.path else new.source
-        if old and source in (None, without_credentials(old.source)):
+        if old and source in (None, strip_credentials(old.source)):
             return WantedStandards(old.source, new.version or old.version)
         return WantedStandards(source, new.version) if source else None
 

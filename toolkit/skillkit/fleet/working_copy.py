@@ -127,7 +127,9 @@ def _follow_symlinks(files: CommitFiles, starts: Iterable[str]) -> Iterator[str]
 
 
 def _is_needed(path: str, folders: set[str]) -> bool:
-    return not _NEEDED_NAMES.isdisjoint(path.split("/")) or not folders.isdisjoint(("", path, *paths.parents(path)))
+    return not _NEEDED_NAMES.isdisjoint(path.split("/")) or not folders.isdisjoint(
+        ("", path, *paths.list_parents(path))
+    )
 
 
 # The working copy
@@ -179,7 +181,7 @@ class WorkingCopy:
 
     def _write_file(self, path: str) -> None:
         place, kind = self.root / path, self._files.kinds[path]
-        if not paths.is_safe(path) or paths.real(place.parent) != place.parent:
+        if not paths.is_safe(path) or paths.resolve(place.parent) != place.parent:
             raise SkillkitError(f"{path} can't be written on this system", "rename it", code=ErrorCode.BAD_FILE)
         place.parent.mkdir(parents=True, exist_ok=True)
         if kind is EntryKind.OTHER:
@@ -227,7 +229,7 @@ def open_working_copy(branch: Branch, needed: Collection[str], beside: Path | No
     """
     files = branch.files
     with tempfile.TemporaryDirectory(prefix=".skillkit-", dir=beside.parent if beside else None) as temporary:
-        root = paths.real(temporary)
+        root = paths.resolve(temporary)
         with branch.scratch.open_sparse_worktree(root, files.commit, files.listing.keys() - set(needed)):
             yield WorkingCopy(root, files, needed)
 

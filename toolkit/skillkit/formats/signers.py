@@ -36,7 +36,7 @@ class SignerLine:
     def covers_skills(self) -> bool:
         return _matches(NAMESPACE, self.namespaces)
 
-    def is_for(self, signer: str) -> bool:
+    def matches_signer(self, signer: str) -> bool:
         return _matches(signer, self.names)
 
 

@@ -171,7 +171,7 @@ class _EntryCollector:
 
     def _add_folders(self, path: str) -> None:
         """Count the folders above a path against the limits, whether or not they have entries of their own."""
-        for folder in paths.parents(path):
+        for folder in paths.list_parents(path):
             if folder in self._folders:
                 break
             self._folders.add(folder)
@@ -216,7 +216,7 @@ class _EntryCollector:
                 raise _UnsafeError(f"it has entries that would be written through the link {path!r}")
             raise _UnsafeError(f"{path!r} is both a file and a folder")
         unused = self._listed_folders - self._folders - self._names
-        empty = [folder for folder in unused if self._names.isdisjoint(paths.parents(folder))]
+        empty = [folder for folder in unused if self._names.isdisjoint(paths.list_parents(folder))]
         return Unpacked(Tree(self._files), self._links, sorted(empty), garbled)
 
 

@@ -69,7 +69,7 @@ def list_absent_files(path: Path) -> list[str]:
         return []
     repository, place = located
     marked = _list_marked_files(repository)
-    for each in (place, *paths.parents(place)):
+    for each in (place, *paths.list_parents(place)):
         at = bisect_left(marked, each)
         if each in marked[at : at + 1] and not os.path.lexists(repository / each):
             return [""]
@@ -134,7 +134,7 @@ def _locate(path: Path) -> tuple[Path, str] | None:
     repository = find_repository_root(path)
     if repository is None or not _list_marked_files(repository):
         return None
-    real = paths.real(path)
+    real = paths.resolve(path)
     if not real.is_relative_to(repository):
         return None
     return repository, "/".join(real.relative_to(repository).parts)

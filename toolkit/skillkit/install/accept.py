@@ -45,6 +45,6 @@ def _accept_edits(plan: Plan, installed: InstalledSkill, shown: str) -> None:
         raise SkillkitError(f"{entry.id} still has conflict markers", "resolve them first")
     if installed.state is InstalledState.MODIFIED:
         outcome = Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(installed.changes))
-        plan.add(outcome, locked={entry.id: replace(entry, accepted=tree.hashes())})
+        plan.add(outcome, locked={entry.id: replace(entry, accepted=tree.get_hashes())})
     else:
         plan.add(Outcome(entry.id, Action.UNCHANGED, shown, f"is already {installed.state}"))

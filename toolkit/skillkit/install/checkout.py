@@ -218,7 +218,7 @@ def _is_same_version(written: LockEntry, locked: LockEntry) -> bool:
 def _is_tracked(folder: Path) -> bool:
     """Return whether git tracks a skill. If git can't tell, the answer is yes, which leaves the skill as it is."""
     try:
-        return is_tracked(paths.real(folder) / SKILL_MD)
+        return is_tracked(paths.resolve(folder) / SKILL_MD)
     except UnknownTrackingError:
         return True
 

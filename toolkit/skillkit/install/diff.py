@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from skillkit.base.capabilities import Capability
-from skillkit.base.diff import Diff, FileChangeKind, drift, make_diff
+from skillkit.base.diff import Diff, FileChangeKind, find_drift, make_diff
 from skillkit.base.errors import SkillkitError, SourceError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
@@ -86,7 +86,7 @@ def _compare_upstream(fetcher: Fetcher, checkout: Checkout, entry: LockEntry) ->
     skill = candidate.skill
     if skill.contents is None or (entry.adoption and candidate.has_locked_files(entry)):
         return Difference(entry.id)
-    target = apply_installed_name(skill.tree, entry.written_name(entry.name, skill.name), skill.name)
+    target = apply_installed_name(skill.tree, entry.choose_written_name(entry.name, skill.name), skill.name)
     difference = _compare_with_installed(fetcher, checkout.inspect(entry), target, with_capabilities=True)
     if skill.id == entry.upstream_id:
         return difference
@@ -98,11 +98,11 @@ def _compare_with_installed(
 ) -> Difference:
     """Return how `target` differs from the files that were installed."""
     entry, originals = installed.entry, Originals(fetcher)
-    changed = drift(entry.files, target)
+    changed = find_drift(entry.files, target)
     needed = [path for path in changed if path in entry.files]
     if installed.state is InstalledState.MISSING or not installed.changes.keys().isdisjoint(needed):
         originals.fetch(entry)
-    before = Tree({path: file for path in needed if (file := originals.file(installed, path))})
+    before = Tree({path: file for path in needed if (file := originals.read_file(installed, path))})
     lost = [path for path in needed if path not in before]
     after = Tree({path: target[path] for path in changed if path in target and path not in lost})
 

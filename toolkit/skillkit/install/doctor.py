@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skillkit.agents.table import Agent, find_likely_agents, parse_agent_names
 from skillkit.base import paths
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.shell import format_command_line
@@ -93,7 +93,7 @@ def _has_same_files(skill: LocalSkill, folder: Path) -> bool:
     if not (folder / SKILL_MD).is_file():
         return False
     try:
-        return not drift(read_in_place(skill.folder, ()).tree.hashes(), read_in_place(folder, ()).tree)
+        return not find_drift(read_in_place(skill.folder, ()).tree.get_hashes(), read_in_place(folder, ()).tree)
     except (OSError, SkillkitError):
         return False
 
@@ -108,7 +108,7 @@ class _Doctor:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.documents = {skill: skill.read_document() for skill in project.skills if skill.is_checked_out}
-        self._real = {skill: paths.real(skill.folder) for skill in project.skills}
+        self._real = {skill: paths.resolve(skill.folder) for skill in project.skills}
         self._namesakes: dict[str, list[LocalSkill]] = {}
         for skill, document in self.documents.items():
             self._namesakes.setdefault(document.name or skill.name, []).append(skill)
@@ -125,8 +125,8 @@ class _Doctor:
     def judge_skills(self, agent: Agent) -> dict[LocalSkill, AgentVerdict]:
         """Return the agent's verdict on each skill."""
         folders = [self._project.root / folder for folder in agent.list_folders(is_global=self._project.is_global)]
-        symlinks = {paths.real(link): link for folder in folders for link in _list_symlinks(folder)}
-        real_folders = {paths.real(folder): folder for folder in folders if folder.is_dir()}
+        symlinks = {paths.resolve(link): link for folder in folders for link in _list_symlinks(folder)}
+        real_folders = {paths.resolve(folder): folder for folder in folders if folder.is_dir()}
         verdicts = {}
         for skill, document in self.documents.items():
             routes = list(self._judge_entries_of_same_name(agent, skill, folders))
@@ -210,14 +210,14 @@ class _Doctor:
                 )
             elif shown and (place / COPY_MARKER).is_file():
                 copy = read_copy(self._project, place)
-                if drift(read_files_to_copy(self._project, skill, copy.marker.hashes).hashes(), copy.tree):
+                if find_drift(read_files_to_copy(self._project, skill, copy.marker.hashes).get_hashes(), copy.tree):
                     fix = Hint(Command("link", "--take-edits")) if copy.edits else link
                     yield AgentVerdict(Visibility.MISSED, "stale-copy", f"the copy {shown} differs from the skill", fix)
                 else:
                     yield AgentVerdict(Visibility.SEEN)
             elif shown and not is_link(place) and place != skill.folder and _has_same_files(skill, place):
                 yield AgentVerdict(Visibility.SEEN)
-            elif shown and paths.real(place) != self._real[skill]:
+            elif shown and paths.resolve(place) != self._real[skill]:
                 yield AgentVerdict(
                     Visibility.MISSED,
                     "name-taken",

@@ -69,7 +69,7 @@ class Gate:
         if not denies_anything(self._project.policies):
             return
         capabilities = _find_capabilities(inspect_installed(self._project, entry).contents.tree)
-        if denied := self._find_denials(Provenance.of(entry.name, entry), capabilities):
+        if denied := self._find_denials(Provenance.from_entry(entry.name, entry), capabilities):
             hint = Hint(
                 "the skill is still installed; delete the denied part from its files, or run ",
                 Command("remove", entry.id),

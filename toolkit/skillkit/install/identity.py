@@ -185,7 +185,7 @@ def _drop_installed_copies(fetcher: Fetcher, snapshot: Snapshot, skills: Sequenc
     if not skills or snapshot.find_folder_on_disk(skills[0]) is None:
         return list(skills)
     names = {skill.name for skill in skills}
-    installed = {paths.real(project.get_folder(each.id)) for each in project.lock.values() if each.name in names}
+    installed = {paths.resolve(project.get_folder(each.id)) for each in project.lock.values() if each.name in names}
     return [skill for skill in skills if not installed or snapshot.find_folder_on_disk(skill) not in installed]
 
 

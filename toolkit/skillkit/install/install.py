@@ -107,7 +107,7 @@ def _fetch(fetcher: Fetcher, request: InstallRequest, picker: Picker | None) -> 
     """
     snapshot, name = fetcher.open_typed(request.source, request.version)
     words, preference = [name] if name else request.skills, _prefer_builds(fetcher, snapshot, request)
-    check = partial(examine_skill, build_context(fetcher.project).for_installed())
+    check = partial(examine_skill, build_context(fetcher.project).adapt_to_installed())
     chosen = choose_source_skills(
         snapshot, words, everything=request.everything, picker=picker, preference=preference, check=check
     )
@@ -303,7 +303,7 @@ class _Installer:
             if entry
             else self._planner.names_in_use.find_holder(ids.extract_name(skill_id))
         )
-        if existing and paths.real(existing) == candidate.snapshot.find_folder_on_disk(candidate.skill):
+        if existing and paths.resolve(existing) == candidate.snapshot.find_folder_on_disk(candidate.skill):
             message = f"{project.show(existing)} is both the source and the destination, so it was left alone"
             hint = "run this in the project that should get the skill"
             raise SkillkitError(message, hint, code=ErrorCode.SAME_FOLDER)

@@ -71,14 +71,14 @@ def read_edits(fetcher: Fetcher, entry: LockEntry) -> LocalEdits:
     changes = {
         path: change
         for path, change in installed.changes.items()
-        if contents.left_out.keys().isdisjoint((path, *paths.parents(path)))
+        if contents.left_out.keys().isdisjoint((path, *paths.list_parents(path)))
     }
     if not changes:
         left_out = f" (left out: {join_truncated(contents.reported)})" if contents.reported else ""
         raise SkillkitError(f"{entry.id} has no local edits to contribute{left_out}", f"edit it in {shown} first")
     originals.fetch(entry)
     hashes = {path: entry.files[path] for path in changes if path in entry.files}
-    base = Base(hashes, partial(originals.file, installed))
+    base = Base(hashes, partial(originals.read_file, installed))
     edits = LocalEdits(entry, changes, base, _restore_installed_name(contents.tree, base), contents.reported)
     _require_no_secret(project, edits, shown)
     return edits

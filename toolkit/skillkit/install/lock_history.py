@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from math import inf
 
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.tree import File, Tree
 from skillkit.project.drift import InstalledSkill, inspect_installed
@@ -55,11 +55,11 @@ class LockHistory:
     def _find_unedited_version(self, installed: InstalledSkill) -> LockEntry | None:
         tree = installed.contents.tree
         for entry in self.list_versions(installed.entry.id):
-            if not drift(entry.files, tree):
+            if not find_drift(entry.files, tree):
                 return entry
         if _came_from_the_cache(installed):
             return replace(
-                installed.entry, digest=tree.digest, files=tree.hashes(), tag=None, version=None, accepted=None
+                installed.entry, digest=tree.digest, files=tree.get_hashes(), tag=None, version=None, accepted=None
             )
         return None
 
@@ -69,7 +69,7 @@ class LockHistory:
         if not original:
             return inf
         total = 0
-        for path in drift(version.files, tree):
+        for path in find_drift(version.files, tree):
             old, new = _count_lines(original.get(path)), _count_lines(tree.get(path))
             total += (old - new).total() + (new - old).total()
         return total

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from skillkit.base import paths
-from skillkit.base.diff import FileChangeKind, drift
+from skillkit.base.diff import FileChangeKind, find_drift
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File, Tree
@@ -83,7 +83,7 @@ class Originals:
         for entry in Checkout(self._fetcher.project, self.read_version).list_versions_to_fetch():
             self.fetch(entry)
 
-    def file(self, installed: InstalledSkill, path: str) -> File | None:
+    def read_file(self, installed: InstalledSkill, path: str) -> File | None:
         """Return one file as it was installed.
 
         It is taken from the skill itself, the source, the cache or the project's git history.
@@ -206,7 +206,7 @@ def fetch_merge_base(fetcher: Fetcher, originals: Originals, entry: LockEntry, c
     """Fetch the locked files if the merge will need them, which is only when both sides changed one file."""
     if candidate.has_locked_files(entry) or not is_checked_out(fetcher.project.get_folder(entry.id)):
         return
-    theirs, ours = drift(entry.files, candidate.skill.tree), inspect_installed(fetcher.project, entry).changes
+    theirs, ours = find_drift(entry.files, candidate.skill.tree), inspect_installed(fetcher.project, entry).changes
     if any(
         change is FileChangeKind.MODIFIED and theirs.get(path) is FileChangeKind.MODIFIED
         for path, change in ours.items()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from skillkit.agents.table import find_agent_folder
 from skillkit.base import paths
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.hints import Command, Hint
@@ -156,7 +156,7 @@ class InstallPlanner:
             outcome = Outcome(
                 entry.id, action, shown, version=describe_locked_version(entry), after=tree, findings=findings
             )
-            return self._gate.admit(outcome, tree, Provenance.of(entry.name, entry))
+            return self._gate.admit(outcome, tree, Provenance.from_entry(entry.name, entry))
 
         if installed.state is not InstalledState.MISSING:
             was = describe_locked_version(installed.entry)
@@ -186,7 +186,7 @@ class InstallPlanner:
 
         project, folder = self.project, installed.folder
         shown, home = project.show(folder), ids.find_home(folder, installed.entry.id)
-        if is_link(folder) or not paths.real(folder.parent).is_relative_to(paths.real(home)):
+        if is_link(folder) or not paths.resolve(folder.parent).is_relative_to(paths.resolve(home)):
             message = f"{entry.id} is {reason}, but {shown} is behind a symlink"
             raise SkillkitError(message, Hint("use ", Command("remove", entry.id)))
         if installed.is_edited:
@@ -240,7 +240,7 @@ class InstallPlanner:
         )
         return outcome, make_lock_entry(candidate, skill_id, candidate.skill.tree)
 
-    def conflicts(self, installed: InstalledSkill, candidate: Candidate) -> Sequence[Conflict]:
+    def find_conflicts(self, installed: InstalledSkill, candidate: Candidate) -> Sequence[Conflict]:
         """The conflicts that `update` would have. Nothing is planned, so the project may be a commit."""
         from skillkit.merge.trees import merge
 
@@ -365,8 +365,8 @@ class InstallPlanner:
 
         # 4. Add the steps and the new lock entry to the plan. Catching up with the lock doesn't change the lock.
         stays_accepted = installed.state is InstalledState.ACCEPTED and not change.outcome.error and new is not entry
-        if stays_accepted and drift(new.files, merged.tree):
-            new = replace(new, accepted=merged.tree.hashes())
+        if stays_accepted and find_drift(new.files, merged.tree):
+            new = replace(new, accepted=merged.tree.get_hashes())
         steps: list[Step] = change.steps
         if new.name != written.name:
             steps = [*steps, *self._rename_import_record(written.name, new.name)]
@@ -442,8 +442,8 @@ class InstallPlanner:
         if installed.state is InstalledState.MISSING:
             return Base.from_tree(Tree())  # Otherwise every file would count as one that the user deleted.
         if installed.entry.certainty is Certainty.UNKNOWN:
-            return Base.unknown()
-        return Base(installed.entry.files, partial(self._originals.file, installed))
+            return Base.make_unknown()
+        return Base(installed.entry.files, partial(self._originals.read_file, installed))
 
     def _admit(self, candidate: Candidate) -> None:
         """Raise if the skill is broken, is outside the version range, or has a licence that the policy forbids."""
@@ -468,7 +468,7 @@ class InstallPlanner:
     def _context(self) -> "Context":
         from skillkit.lint.engine import build_context
 
-        return build_context(self.project).for_installed()
+        return build_context(self.project).adapt_to_installed()
 
     def _make_outcome(self, candidate: Candidate, skill_id: str, folder: Path, tree: Tree, action: Action) -> Outcome:
         contents, shown = candidate.skill.contents, self.project.show(folder)
@@ -520,14 +520,14 @@ def _choose_id_after_update(entry: LockEntry, candidate: Candidate) -> str:
 
 def _apply_written_name(entry: LockEntry, candidate: Candidate, skill_id: str) -> tuple[str, Tree]:
     """Return the name that the candidate's SKILL.md gets under `skill_id`, and its files with that name."""
-    name = entry.written_name(ids.extract_name(skill_id), candidate.skill.name)
+    name = entry.choose_written_name(ids.extract_name(skill_id), candidate.skill.name)
     return name, apply_installed_name(candidate.skill.tree, name, candidate.skill.name)
 
 
 def _add_hidden_files(installed: InstalledSkill, theirs: Tree) -> Contents:
     """Return the skill's files, with any ignored local file that upstream now has too, since the two must be merged."""
     contents = installed.contents
-    hidden = [path for path in theirs if not contents.left_out.keys().isdisjoint((path, *paths.parents(path)))]
+    hidden = [path for path in theirs if not contents.left_out.keys().isdisjoint((path, *paths.list_parents(path)))]
     if not hidden:
         return contents
     tracked = {**{path: theirs[path] for path in hidden}, **installed.entry.files}
@@ -575,7 +575,7 @@ def make_lock_entry(candidate: Candidate, skill_id: str, tree: Tree) -> LockEntr
         origin=snapshot.origin,
         pin=candidate.pin,
         digest=skill.tree.digest,
-        files=tree.hashes(),
+        files=tree.get_hashes(),
         range=snapshot.range,
         tag=snapshot.tag,
         version=skill.version,
@@ -630,7 +630,7 @@ def list_install_warnings(candidate: Candidate, skill_id: str) -> Iterator[str]:
 
     written = skill.written_name
     folder_name = ids.extract_name(skill.folder)
-    if written and not written.isascii() and ids.slug(folder_name) != name:
+    if written and not written.isascii() and ids.slugify(folder_name) != name:
         hint = Hint(Command("mv", name, "NAME"), " renames it")
         yield Hint(f"{written} is installed as {skill_id}, since names are in Latin letters; ", hint)
     elif folder_name and folder_name != name:

@@ -63,7 +63,7 @@ def _plan_remove(project: Project, words: Sequence[str], ui: Reviewer, force: bo
 
 def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force: bool) -> None:
     shown, home = project.show(skill.folder), skill.home
-    if not paths.real(skill.folder.parent).is_relative_to(paths.real(home)):
+    if not paths.resolve(skill.folder.parent).is_relative_to(paths.resolve(home)):
         plan.refuse(
             skill.id,
             shown,
@@ -167,7 +167,9 @@ def _list_category(project: Project, word: str, known: Collection[str]) -> list[
     """Return the ids in the category that a word names, either as part of an id or as the path of its folder."""
     path = project.resolve_typed_path(word)
     is_category_folder = path.is_dir() and project.is_in_skills_folder(path.parent)
-    below = [skill.id for skill in select_skills_below(project.skills, paths.real(path))] if is_category_folder else []
+    below = (
+        [skill.id for skill in select_skills_below(project.skills, paths.resolve(path))] if is_category_folder else []
+    )
     return sorted(below or find_matching_ids(word, known, categories=True))
 
 

@@ -107,6 +107,6 @@ def _fetch_allowed_files(fetcher: Fetcher, entry: LockEntry) -> Tree:
         admission.require_listed_signer(project, entry.id, entry.signer)
     tree = fetch_locked_files(fetcher, entry, use_cache=not needs_signature or fetcher.access.offline)
     admission.require_allowed_license(
-        project, entry.origin, entry.id, read_document(tree).value("license"), tree, entry.outside_licence
+        project, entry.origin, entry.id, read_document(tree).get_text("license"), tree, entry.outside_licence
     )
     return tree

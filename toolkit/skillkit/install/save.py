@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from skillkit.base import paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File
@@ -19,7 +19,7 @@ from skillkit.transaction.plan import Action, Plan, Put
 
 def make_declaration(typed: str, snapshot: Snapshot, select: Sequence[str]) -> Declaration:
     """Return the declaration to save. It has no credentials, and a path in it starts at the project's root."""
-    origin, source = snapshot.origin, without_credentials(typed)
+    origin, source = snapshot.origin, strip_credentials(typed)
     if not origin.is_remote:
         source = paths.join(origin.location, origin.path) + (f"#{origin.ref}" if origin.ref else "")
     words = tuple(dict.fromkeys(word.replace("\\", "/").removesuffix("/") for word in select))
@@ -48,7 +48,7 @@ def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
 
 def find_declarations(project: Project, entry: LockEntry) -> list[Declaration]:
     """Return the declarations that select an installed skill, as far as can be told without reading their sources."""
-    words = {"*", entry.upstream_id, entry.upstream_name, entry.upstream_folder, *paths.parents(entry.upstream_id)}
+    words = {"*", entry.upstream_id, entry.upstream_name, entry.upstream_folder, *paths.list_parents(entry.upstream_id)}
     found = []
     for declaration in list_declarations(project):
         selects = not declaration.select or not words.isdisjoint(each.rstrip("/") for each in declaration.select)

@@ -98,12 +98,12 @@ def _merge_copy(skill: Tree, copy: Copy, choices: Choices) -> Merged:
     """Merge a copy's edits into the skill. Files that were not edited in the copy stay as the skill has them."""
     hashes, edits = copy.marker.hashes, copy.edits
 
-    def original(path: str) -> File | None:
+    def read_original(path: str) -> File | None:
         return copy.marker.read_original(path) if path in edits else skill[path]
 
-    base = skill.without(edits).hashes() | {path: hashes[path] for path in edits if path in hashes}
+    base = skill.without(edits).get_hashes() | {path: hashes[path] for path in edits if path in hashes}
     theirs = skill.without(edits).with_files({path: copy.tree[path] for path in edits if path in copy.tree})
-    return merge(Base(base, original), skill, theirs, choices)
+    return merge(Base(base, read_original), skill, theirs, choices)
 
 
 def _make_steps(project: Project, skill: LocalSkill, old: Contents, new: Tree, *, backup: bool) -> list[Step]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from skillkit.agents.plugins import find_plugin
 from skillkit.base import paths
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import LimitError
 from skillkit.base.findings import Finding, Severity
 from skillkit.lint import engine
@@ -64,7 +64,7 @@ class Checker:
             self._project = project.open_other(chosen[0].root)
         names = None if are_from_elsewhere else {skill.name for skill in known}
         self._context = engine.build_context(self._project, targets, names)
-        self._installed_context = self._context.for_installed()
+        self._installed_context = self._context.adapt_to_installed()
         # Only a policy treats other tools' installs differently from the project's own skills.
         self.other_installs = (
             find_other_installs(self._project) if self._context.policies else OtherInstalls({}, (), {})
@@ -84,7 +84,7 @@ class Checker:
         entry = self._project.find_lock_entry(skill)
         if entry is None:
             return False
-        return not drift(entry.files, apply_recorded_modes(skill.folder, contents.tree, entry.files))
+        return not find_drift(entry.files, apply_recorded_modes(skill.folder, contents.tree, entry.files))
 
     def examine(self, skill: LocalSkill, subject: Subject, only: Collection[str] | None = None) -> CheckVerdict:
         """Run the rules on one skill, and record nothing. A worker process can therefore do it.
@@ -167,7 +167,7 @@ class Checker:
         entry = self._project.find_lock_entry(skill)
         if entry is None or entry.origin.is_remote:
             return False
-        source = paths.real(self._project.root / entry.origin.location / entry.origin.path)
+        source = paths.resolve(self._project.root / entry.origin.location / entry.origin.path)
         unmanaged = (other for other in namesakes if not self._project.is_in_skills_folder(other.folder))
         return any(other.folder.is_relative_to(source) for other in unmanaged)
 

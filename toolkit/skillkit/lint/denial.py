@@ -25,7 +25,7 @@ class Provenance(NamedTuple):
     origin: Origin | None = None
 
     @classmethod
-    def of(cls, folder_name: str, entry: LockEntry | None, other: "OtherInstall | None" = None) -> "Provenance":
+    def from_entry(cls, folder_name: str, entry: LockEntry | None, other: "OtherInstall | None" = None) -> "Provenance":
         return cls(entry.upstream_name, entry.origin) if entry else cls(folder_name, other.origin if other else None)
 
 

@@ -141,7 +141,7 @@ def _read_declarations(skill: Subject) -> str:
 
     In a page, only what is about dependencies counts, since `requests` and `yaml` are also ordinary words.
     """
-    parts = [skill.document.value("compatibility") or ""]
+    parts = [skill.document.get_text("compatibility") or ""]
     for path, file in skill.tree.items():
         if _REQUIREMENTS_FILE.search(path) and file.size <= limits.SKILL_MD_BYTES:
             parts.append(decode_leniently(file))

@@ -54,7 +54,7 @@ class Context:
 
         return Removals(self.root)
 
-    def for_installed(self) -> "Context":
+    def adapt_to_installed(self) -> "Context":
         """Return the context for installed skills, without the requirements that apply only to a project's own skills.
 
         The policies' severities still apply, and so do their limits on what may be installed.

@@ -158,7 +158,7 @@ def _require_suitable_python(skill: Subject, file: File) -> None:
     The version may be in the script's `#!` line or `requires-python`, or in the skill's `compatibility`.
     """
     text = decode_leniently(file)
-    statements = (text.partition("\n")[0], read_inline_metadata(text), skill.document.value("compatibility") or "")
+    statements = (text.partition("\n")[0], read_inline_metadata(text), skill.document.get_text("compatibility") or "")
     minors = [int(minor) for minor in re.findall(r"(?i)python[ \"'=>~(]{0,9}3\.(\d\d)", "\n".join(statements))]
     if minors and max(minors) > sys.version_info.minor:
         raise NoParserError(f"it needs Python 3.{max(minors)} and skillkit runs on {_name_parser('Python')}")

@@ -24,12 +24,12 @@ class Base(NamedTuple):
     is_known: bool = True
 
     @classmethod
-    def unknown(cls) -> "Base":
+    def make_unknown(cls) -> "Base":
         return cls({}, lambda path: None, is_known=False)
 
     @classmethod
     def from_tree(cls, tree: Tree) -> "Base":
-        return cls(tree.hashes(), tree.get)
+        return cls(tree.get_hashes(), tree.get)
 
 
 class Merged(NamedTuple):
@@ -68,7 +68,7 @@ class _TreeMerger:
         """For each file and folder of either side, the paths of the files at or below it."""
         within: dict[str, list[str]] = {}
         for path in sorted({*self._ours, *self._theirs}):
-            for each in (path, *paths.parents(path)):
+            for each in (path, *paths.list_parents(path)):
                 within.setdefault(each, []).append(path)
         return within
 

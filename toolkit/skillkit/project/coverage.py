@@ -98,7 +98,7 @@ class _CoverageCollector:
             named = [self._add_named(word, each) for each in find_nested(self._project).projects]
             if not any(named):
                 raise make_unknown_skill_error(word, {skill.id for skill in self._project.search.checked_skills})
-        elif path.is_dir() and paths.real(path) != self._project.root:
+        elif path.is_dir() and paths.resolve(path) != self._project.root:
             raise make_no_skills_error(word)
 
     def add_project(self, project: Project) -> bool:
@@ -121,7 +121,7 @@ class _CoverageCollector:
         return self._add_each(project, select_skills_named(project.search.checked_skills, word, categories=True))
 
     def _add_path(self, path: Path) -> bool:
-        real = paths.real(path)
+        real = paths.resolve(path)
         project = self._owners.find_project_around(real if real.is_dir() else real.parent) or self._project
 
         # 1. A project's root, or one of its own files, stands for the whole project.
@@ -160,10 +160,10 @@ class _CoverageCollector:
     def _find_linked_skills(self, project: Project, folder: Path) -> list[LocalSkill]:
         """Return the skills that an agent finds in a folder through a symlink or a copy, though they lie elsewhere."""
         with os.scandir(folder) as entries:
-            targets = {paths.real(entry.path) for entry in entries if entry.is_symlink()}
+            targets = {paths.resolve(entry.path) for entry in entries if entry.is_symlink()}
         for path, target in project.links.items():
             if (place := project.root / path).is_relative_to(folder):
-                targets.add(paths.real(place.parent / target))
+                targets.add(paths.resolve(place.parent / target))
         return [skill for skill in project.search.checked_skills if skill.real_folder in targets]
 
     def _add_each(self, project: Project, skills: Sequence[LocalSkill]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import SkillkitError, UsageError
 from skillkit.base.frozen import frozen
 from skillkit.base.yamltree import Items, Node, Table
@@ -33,7 +33,7 @@ class Declaration:
 
     @property
     def shown(self) -> str:
-        return without_credentials(self.source)
+        return strip_credentials(self.source)
 
     @property
     def follows_standards(self) -> bool:

@@ -68,7 +68,7 @@ def find_skip(
     """
     if not project.settings.skip:
         return None
-    names, categories = {ids.extract_name(skill_id), *earlier_names}, set(paths.parents(skill_id))
+    names, categories = {ids.extract_name(skill_id), *earlier_names}, set(paths.list_parents(skill_id))
     words = tuple(word for word in project.settings.skip if word in categories or ids.extract_name(word) in names)
     required_at = next((entry.place for entry in entries if entry.required), None)
     return Skip(skill_id, words, required_at, frozenset(names)) if words else None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from skillkit.base.diff import FileChangeKind, drift
+from skillkit.base.diff import FileChangeKind, find_drift
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, FileHash, Tree
 from skillkit.project.installed import locate_skill
@@ -60,12 +60,12 @@ def inspect_installed(project: Project, entry: LockEntry, spool: Spool | None = 
     if not storage.is_folder(folder):
         return InstalledSkill(entry, folder, InstalledState.MISSING, {}, Contents(Tree()), storage)
     contents = read_installed(folder, entry, spool, storage)
-    changes = drift(entry.files, contents.tree)
+    changes = find_drift(entry.files, contents.tree)
     if not contents.tree and Reason.SYMLINK not in contents.left_out.values():
         state = InstalledState.MISSING  # git leaves the folder behind when it holds an ignored file.
     elif not changes:
         state = InstalledState.CLEAN
-    elif entry.accepted and not drift(entry.accepted, contents.tree):
+    elif entry.accepted and not find_drift(entry.accepted, contents.tree):
         state = InstalledState.ACCEPTED
     else:
         state = InstalledState.MODIFIED
@@ -75,7 +75,7 @@ def inspect_installed(project: Project, entry: LockEntry, spool: Spool | None = 
 def is_generated_skill_edited(project: Project, folder: Path, record: "GenerationRecord") -> bool:
     """Return whether a generated skill has anything that didn't come from its template."""
     contents = read_in_place(folder, record.render, storage=project.storage)
-    return record.adopted or bool(drift(record.render.hashes(), contents.tree))
+    return record.adopted or bool(find_drift(record.render.get_hashes(), contents.tree))
 
 
 def read_installed(folder: Path, entry: LockEntry, spool: Spool | None = None, storage: Storage = DISK) -> Contents:

@@ -17,7 +17,7 @@ def read_with_ignored_files(contents: Contents, folder: Path, root: Path) -> Con
     """
     if Reason.IGNORED not in contents.left_out.values():
         return contents
-    folder = paths.real(folder)
+    folder = paths.resolve(folder)
     if not folder.is_relative_to(root):
         root = folder
     whole = read_contents(

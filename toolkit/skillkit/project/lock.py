@@ -94,7 +94,7 @@ class LockEntry:
         folder = self.upstream_folder or ""
         return FirstSource(self.origin.kind.value, self.origin.location, self.pin, folder, self.tag, is_patched)
 
-    def written_name(self, name: str, upstream_name: str) -> str:
+    def choose_written_name(self, name: str, upstream_name: str) -> str:
         """Return the `name` to write in its SKILL.md, given the new names of its folder and of upstream's skill."""
         return upstream_name if self.place and self.place.keeps_name and name == self.name else name
 

@@ -68,7 +68,7 @@ class NameIndex:
         self._by_name[name] = folder
         self._vacated.discard(folder)
         self._planned.add(skill_id)
-        self._planned_categories.update(paths.parents(skill_id))
+        self._planned_categories.update(paths.list_parents(skill_id))
         return folder
 
     def release(self, folder: Path) -> None:
@@ -79,7 +79,7 @@ class NameIndex:
 
     def check_category(self, skill_id: str, home: Path, hint: str) -> None:
         """Raise if the skill would be inside another skill, or if a symlink would lead it out of the skills folder."""
-        for category in paths.parents(skill_id):
+        for category in paths.list_parents(skill_id):
             if (home, category) in self._checked_categories and category not in self._planned:
                 continue
             folder = home / category
@@ -87,7 +87,7 @@ class NameIndex:
             if category in self._planned or category in self._project.lock or os.path.lexists(folder / SKILL_MD):
                 raise SkillkitError(f"{skill_id} would be inside the skill {shown}", hint, code=ErrorCode.NESTED)
             if os.path.lexists(folder) and not (
-                folder.is_dir() and paths.real(folder).is_relative_to(paths.real(home))
+                folder.is_dir() and paths.resolve(folder).is_relative_to(paths.resolve(home))
             ):
                 raise SkillkitError(
                     f"{shown} is a file, or a symlink that leads elsewhere", hint, code=ErrorCode.EXISTS

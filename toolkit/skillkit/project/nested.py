@@ -55,7 +55,7 @@ def _is_project(storage: Storage, start: Path, folder: str) -> bool:
     """
     if not NEVER_SEARCHED.isdisjoint(folder.split("/")):
         return False
-    for each in (folder, *paths.parents(folder)):
+    for each in (folder, *paths.list_parents(folder)):
         if storage.exists(start / each / SKILL_MD) or storage.exists(start / each / ".git"):
             return False
     return any(storage.exists(start / folder / name) for name in MARK_NAMES)

@@ -66,6 +66,6 @@ def _drop_skills_files(files: Collection[str]) -> list[str]:
         normalize("NFC", path)
         for path in files
         if _NEVER_COUNTED.isdisjoint(path.split("/"))
-        and skills.isdisjoint(paths.parents(path))
+        and skills.isdisjoint(paths.list_parents(path))
         and not (find_agent_folder(path) or ".agent/skills/" in path)
     )

@@ -34,7 +34,7 @@ def read_plain_copies(root: Path, original: Path, entry: LockEntry) -> list[Plai
         if is_plain and os.path.isfile(folder / SKILL_MD) and os.path.realpath(folder) != os.path.realpath(original):
             with suppress(OSError, SkillkitError):  # What can't be read is never taken for a copy.
                 contents = _read(folder, entry)
-                known = [entry.files, _read(original, entry).tree.hashes() if original.is_dir() else {}]
+                known = [entry.files, _read(original, entry).tree.get_hashes() if original.is_dir() else {}]
                 is_known = any(has_content(contents.tree, hashes) for hashes in known)
                 copies.append(PlainCopy(folder, contents, is_edited=not is_known))
     return copies

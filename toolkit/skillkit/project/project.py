@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from skillkit.agents.table import list_searched_folders
 from skillkit.base import jsonfile, paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.spool import Spool
@@ -87,7 +87,7 @@ class Project:
     @classmethod
     def find(cls, start: str | os.PathLike[str] = ".", *, is_global: bool = False) -> "Project":
         """Open the project around `start`, or the global project."""
-        cwd = paths.real(os.fspath(start))
+        cwd = paths.resolve(os.fspath(start))
         if not cwd.is_dir():
             raise UsageError(f"{start} is not a folder", "name a folder that exists")
         return cls(paths.locate_home() if is_global else find_root(cwd) or cwd, cwd)
@@ -193,7 +193,7 @@ class Project:
     def standards_pin(self) -> "records.StandardsPin | None":
         """The pin for the standards that the settings name."""
         wanted = self.settings.standards
-        if wanted and (self.stored_pin is None or self.stored_pin.requested != without_credentials(wanted.source)):
+        if wanted and (self.stored_pin is None or self.stored_pin.requested != strip_credentials(wanted.source)):
             raise SkillkitError(
                 f"the standards {wanted.source} are not pinned yet", Hint("run ", self._template_update)
             )
@@ -422,19 +422,17 @@ class SkillSearch:
         project = self._project
         skipped: dict[Path, str] = {}
         if self._starts_at_root:
-            skills = [
-                self._without_links(skill) for skill in search_repository(project.root, "", project.prefix, skipped)
-            ]
+            skills = [self._drop_links(skill) for skill in search_repository(project.root, "", project.prefix, skipped)]
         else:
             skills = search_skills_folders(project.root, project.skills_folders, project.prefix)
         if os.path.lexists(project.lock_path.with_name(LOCK_FILE.upper())):
             with suppress(SkillkitError):  # A damaged lock is reported by the commands that need it.
-                skills = self._with_locked_spelling(skills)
+                skills = self._apply_locked_spelling(skills)
         with suppress(SkillkitError):
-            skills = self._with_adopted(skills)
+            skills = self._add_adopted(skills)
         return sorted(skills, key=lambda skill: skill.id), skipped
 
-    def _with_adopted(self, skills: list[LocalSkill]) -> list[LocalSkill]:
+    def _add_adopted(self, skills: list[LocalSkill]) -> list[LocalSkill]:
         """Add the adopted skills, which may be in any agent's folder, and drop their unedited copies."""
         project = self._project
         adopted = [entry for entry in project.lock.values() if entry.place]
@@ -459,7 +457,7 @@ class SkillSearch:
             }
         return set()
 
-    def _with_locked_spelling(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
+    def _apply_locked_spelling(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
         """Spell ids as the lock does. On a disk that ignores case, `UI/b` lies in `ui/` if that folder came first."""
         locked_ids = {paths.fold_name(skill_id): skill_id for skill_id in self._project.lock}
         result = []
@@ -470,7 +468,7 @@ class SkillSearch:
             result.append(replace(skill, id=skill_id, folder=folder) if differs_only_in_case else skill)
         return result
 
-    def _without_links(self, skill: LocalSkill) -> LocalSkill:
+    def _drop_links(self, skill: LocalSkill) -> LocalSkill:
         """Exclude skillkit's links and copies from a skill that is the whole project, since they are not its files."""
         if skill.folder != self._project.root:
             return skill

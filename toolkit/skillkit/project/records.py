@@ -194,5 +194,5 @@ def dump_copy_marker(original: str, tree: Tree) -> bytes:
         for path, file in tree.items()
         if file.size <= _MOST_PACKED_BYTES and not file.is_binary
     }
-    files = jsonfile.hashes_to_json(tree.hashes())
+    files = jsonfile.hashes_to_json(tree.get_hashes())
     return jsonfile.dump({"version": FORMAT_VERSION, "note": note, "files": files, "originals": originals})

@@ -45,7 +45,7 @@ def select(project: Project, words: Sequence[str], alternatives: Collection[str]
         if not skills and not exists:
             known = [skill.id for skill in project.skills] if alternatives is None else alternatives
             raise make_unknown_skill_error(word, known)
-        if not skills and path.is_dir() and paths.real(path) != project.root:
+        if not skills and path.is_dir() and paths.resolve(path) != project.root:
             raise make_no_skills_error(word)
         chosen |= {skill.folder: skill for skill in skills}
     return list(chosen.values())
@@ -60,7 +60,7 @@ def select_one(project: Project, word: str, alternatives: Collection[str] | None
     """
     path = project.resolve_typed_path(word)
     containing = find_skill_containing(index_by_folder(project.skills), path)
-    is_its_folder = containing and containing[0].real_folder == paths.real(path)
+    is_its_folder = containing and containing[0].real_folder == paths.resolve(path)
     skills = containing if is_its_folder else select_skills_named(project.skills, word, categories=False) or containing
     if len(skills) > 1:
         raise SkillkitError(
@@ -102,7 +102,7 @@ def find_skill_containing(skills: Mapping[Path, LocalSkill], path: Path) -> list
     """Return the innermost skill that `path` is part of, in a list that is empty if there is none."""
     if not os.path.lexists(path):
         return []
-    real = paths.real(path)
+    real = paths.resolve(path)
     folders = skills.keys() & {*path.parents, path, *real.parents, real}
     return [skills[max(folders, key=lambda folder: (len(folder.parts), folder))]] if folders else []
 
@@ -138,12 +138,12 @@ def make_no_skills_error(word: str) -> SkillkitError:
 def _find_installed_below(project: Project, path: Path) -> list[str]:
     if not path.is_dir():
         return []
-    real = paths.real(path)
+    real = paths.resolve(path)
     return [skill_id for skill_id in project.lock if project.get_folder(skill_id).is_relative_to(real)]
 
 
 def _select_by_path(project: Project, path: Path) -> list[LocalSkill]:
-    real = paths.real(path)
+    real = paths.resolve(path)
     if real in (project.root, project.settings_path, project.policy_path):
         return select(project, [])
     below = select_skills_below(project.skills, real)

@@ -7,7 +7,7 @@ from dataclasses import field
 from typing import Any, NamedTuple
 
 from skillkit.base import paths, yamltree
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.text import decode
@@ -47,7 +47,7 @@ class WantedStandards(NamedTuple):
     version: str | None = None
 
     def __str__(self) -> str:
-        return " ".join(filter(None, (without_credentials(self.source), self.version)))
+        return " ".join(filter(None, (strip_credentials(self.source), self.version)))
 
 
 @frozen

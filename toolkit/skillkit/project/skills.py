@@ -104,7 +104,7 @@ def search_skills_folders(root: Path, folders: Sequence[str], prefix: str) -> li
         skill_id = found.folder[len(home) + 1 :] or home.rpartition("/")[2]
         # If a skill is linked in from outside, its symlinks must stay inside its own folder.
         outside = found.real_folder.startswith("../") or os.path.isabs(found.real_folder)
-        bounds = (paths.real(root / found.real_folder), "") if outside else (root, found.real_folder)
+        bounds = (paths.resolve(root / found.real_folder), "") if outside else (root, found.real_folder)
         skills.append(LocalSkill(skill_id, root / found.folder, prefix + found.folder, *bounds, found.file_name))
     return skills
 

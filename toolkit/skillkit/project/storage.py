@@ -102,7 +102,7 @@ class DiskStorage:
         return True
 
     def resolve(self, root: Path) -> Path:
-        return paths.real(root)
+        return paths.resolve(root)
 
     def is_home(self, folder: Path) -> bool:
         return folder == paths.locate_home()
@@ -123,7 +123,7 @@ class DiskStorage:
             return data[:size]
 
     def follow(self, path: Path) -> Path:
-        return paths.real(path)
+        return paths.resolve(path)
 
     def list_names(self, folder: Path) -> list[str]:
         try:
@@ -337,4 +337,4 @@ def _find_repository_url(location: str) -> str:
     from skillkit.git.repository import Repository
 
     origin = Repository(Path(location)).read_origin_url()
-    return origin if is_remote(origin) else paths.real(Path(location, origin)).as_uri()
+    return origin if is_remote(origin) else paths.resolve(Path(location, origin)).as_uri()

@@ -78,7 +78,7 @@ def pack_separately(project: Project, request: PackRequest, *, dry_run: bool = F
 def _prepare_chosen_skills(
     project: Project, request: PackRequest, folder: Path, file_name: str | None
 ) -> tuple[list[PreparedSkill], list[Finding]]:
-    chosen, real = select_without_foreign(project, request.skills), paths.real(folder)
+    chosen, real = select_without_foreign(project, request.skills), paths.resolve(folder)
     return prepare_skills(
         project, chosen, check=request.check, exclude=lambda skill: _find_outputs_inside(skill, real, file_name)
     )
@@ -152,9 +152,9 @@ def _choose_file_name(project: Project, skills: Sequence[PreparedSkill]) -> str:
     chosen = [each for each in skills if not each.required_by]
     if len(chosen) == 1:
         return make_file_stem(chosen[0].skill.name, chosen[0].version) + SUFFIX
-    categories = paths.parents(chosen[0].skill.id)
+    categories = paths.list_parents(chosen[0].skill.id)
     shared = next((name for name in categories if all(paths.is_within(each.skill.id, name) for each in chosen)), "")
-    return (ids.slug(shared or project.root.name) or "skills") + SUFFIX
+    return (ids.slugify(shared or project.root.name) or "skills") + SUFFIX
 
 
 def _find_outputs_inside(skill: LocalSkill, folder: Path, file_name: str | None) -> Mapping[str, Reason]:

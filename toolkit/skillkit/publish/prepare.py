@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base import paths
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding, FindingsError
 from skillkit.base.hints import Command, Hint
@@ -128,14 +128,14 @@ def _check_skill(checker: Checker, read: PreparedSkill, only: Collection[str] | 
     subject = checker.make_subject(read.skill, read.contents)
     document = subject.document
     verdict = checker.examine(read.skill, subject, only)
-    return _CheckResult(verdict, document.version, document.value("license"), document.requires)
+    return _CheckResult(verdict, document.version, document.get_text("license"), document.requires)
 
 
 def _describe_prepared(project: Project, read: PreparedSkill, result: _CheckResult) -> PreparedSkill:
     """Return the skill with its version, where it came from, and a licence that is outside its folder."""
     skill, tree = read.skill, read.contents.tree
     if entry := project.find_lock_entry(skill):
-        first_source = entry.describe_first_source(is_patched=bool(drift(entry.files, tree)))
+        first_source = entry.describe_first_source(is_patched=bool(find_drift(entry.files, tree)))
         return replace(read, version=result.version, first_source=first_source, outside_licence=entry.outside_licence)
     licence = identify_outside_licence(result.licence, tree, FolderVolume(skill.root, Spool()), skill.inside)
     return replace(read, version=result.version, outside_licence=licence)

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.diff import FileChangeKind, drift
+from skillkit.base.diff import FileChangeKind, find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import track
@@ -149,7 +149,7 @@ class _ReleasePlanner:
             return None
         commits = self._last_release.list_commit_subjects(skill, released.ref)
         changed = Changed(skill.id, document.version, released.ref, previous, files, commits)
-        if files and document.version is None and (misplaced := document.value("version")):
+        if files and document.version is None and (misplaced := document.get_text("version")):
             message = (
                 f"{skill.id} has changed, and its version {misplaced} is a top-level key, which skillkit doesn't read"
             )
@@ -166,7 +166,9 @@ class _ReleasePlanner:
         # On a disk without exec bits they are only guessed, so a difference in them is not a change.
         tree = restore_recorded_modes(contents.tree, previous.tree) if contents.lacks_modes else contents.tree
         added = [path for path in tree.without(previous.tree) if not contents.is_linked(path)]
-        changes = drift(previous.tree.hashes(), tree.without(self._last_release.list_ignored_files(skill, added)))
+        changes = find_drift(
+            previous.tree.get_hashes(), tree.without(self._last_release.list_ignored_files(skill, added))
+        )
         # git's attributes can also convert a file at checkout in ways that only git can undo, such as to Shift JIS.
         suspects = {
             path: previous.tree[path]

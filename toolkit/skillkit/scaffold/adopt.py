@@ -17,7 +17,7 @@ from skillkit.skill.markdown import Markdown, Section, simplify_title
 
 def read_answers(document: Document, template: Template) -> dict[str, Any]:
     """Return the answers that the skill's frontmatter already gives."""
-    found = {name: document.value(name) or document.value(f"metadata.{name}") for name in template.questions}
+    found = {name: document.get_text(name) or document.get_text(f"metadata.{name}") for name in template.questions}
     found["description"] = " ".join((document.description or "").split())
     return {name: value for name, value in found.items() if value}
 
@@ -32,7 +32,9 @@ def adopt_skill(ours: Tree, render: Tree, required_sections: Sequence[str] = ())
         text += (ending + "".join(f"\n{section}\n" for section in sections)).replace("\n", detect_newline(mine.text))
     taken = {*ours, *paths.list_parent_folders(ours)}
     missing = {
-        path: file for path, file in render.items() if path not in taken and ours.keys().isdisjoint(paths.parents(path))
+        path: file
+        for path, file in render.items()
+        if path not in taken and ours.keys().isdisjoint(paths.list_parents(path))
     }
     grown = ours.with_files(missing | {SKILL_MD: ours[SKILL_MD].with_content(mine.encoding.encode(text))})
     return drop_unused_additions(grown, ours)

@@ -32,7 +32,7 @@ def make_fixed_answers(skill_id: str, policies: Sequence[Policy]) -> dict[str, A
 
 def compute_inputs_digest(template: Template, policies: Sequence[Policy]) -> str:
     """Return a digest that changes whenever the same answers could give another render. Line ends are no change."""
-    files = {path: file_hash.lf_sha256 or file_hash.sha256 for path, file_hash in template.staged.hashes().items()}
+    files = {path: file_hash.lf_sha256 or file_hash.sha256 for path, file_hash in template.staged.get_hashes().items()}
     return compute_digest(json.dumps([files, _merge_policies(policies)], sort_keys=True).encode())
 
 

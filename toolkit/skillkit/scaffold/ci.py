@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.git.working_tree import find_repository_root
@@ -148,7 +148,7 @@ def _add_next_steps(plan: Plan, service: Service, shown: str, *, has_source: boo
 
 
 def _validate_pip_source(source: str) -> str:
-    if without_credentials(source) != source:
+    if strip_credentials(source) != source:
         raise UsageError("--install-from has credentials, which would be committed", "give the URL without them")
     if not _PIP_SOURCE.fullmatch(source):
         hint = (
@@ -165,7 +165,7 @@ def _find_own_pip_source() -> str | None:
 
     with suppress(PackageNotFoundError, ValueError, LookupError, TypeError):
         record = json.loads(distribution(_DISTRIBUTION).read_text("direct_url.json") or "")
-        source = without_credentials(record["url"])
+        source = strip_credentials(record["url"])
         fragment = [f"subdirectory={record['subdirectory']}"] if "subdirectory" in record else []
         if "vcs_info" in record:
             source = f"{record['vcs_info']['vcs']}+{source}@{record['vcs_info']['commit_id']}"

@@ -160,7 +160,7 @@ def _make_environment_for_files(config: Mapping[str, Any], job: RenderJob) -> ji
 
         def render(self, **context: Any) -> str:
             path = self._template.render(**context)
-            if not paths.real(job.output / path).is_relative_to(job.output):
+            if not paths.resolve(job.output / path).is_relative_to(job.output):
                 raise EscapeError(path)
             return path
 

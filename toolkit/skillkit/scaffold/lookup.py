@@ -235,7 +235,7 @@ def _add_licence(skill: Tree, volume: Volume, folder: str) -> Tree:
     """Return a skill with the nearest licence file of its repository, if it has none of its own."""
     if any(_is_licence(path) for path in skill if "/" not in path):
         return skill
-    for parent in sorted({*paths.parents(folder), ""}, key=len, reverse=True):
+    for parent in sorted({*paths.list_parents(folder), ""}, key=len, reverse=True):
         names = [
             name for name, kind in volume.list_entries(parent).items() if kind is EntryKind.FILE and _is_licence(name)
         ]
@@ -252,7 +252,7 @@ def _add_named_licence(skill: Tree, folder: Path) -> Tree:
     words = (word.rstrip(".") for word in read_document(skill).get_words("license"))
     for name in (word for word in words if _is_licence(word) and "/" not in word and word not in skill):
         if path := next(
-            (parent / name for parent in paths.real(folder).parents if os.path.isfile(parent / name)), None
+            (parent / name for parent in paths.resolve(folder).parents if os.path.isfile(parent / name)), None
         ):
             return skill.with_files({name: File.from_bytes(path.read_bytes())})
     return skill

@@ -101,8 +101,8 @@ def render(
     name, implied = data["name"], _find_implied_answers(template, given)
     with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch:
         job = RenderJob(
-            source=paths.real(scratch) / "template",
-            output=paths.real(scratch) / "output" / name,
+            source=paths.resolve(scratch) / "template",
+            output=paths.resolve(scratch) / "output" / name,
             data=_select_data(template, data) | implied,
             suggestions={**_suggest_titles(template, name), **suggestions},
             remembered=remembered,
@@ -242,7 +242,7 @@ def _find_skill_folder(output: Tree, template: Template) -> str:
     if not folders or "" in folders:
         # An update may exclude SKILL.md, and the earlier render then supplies it.
         return ""
-    outermost = sorted(folder for folder in folders if folders.isdisjoint(paths.parents(folder)))
+    outermost = sorted(folder for folder in folders if folders.isdisjoint(paths.list_parents(folder)))
     if len(outermost) > 1:
         raise _make_template_error(template, f"it makes several skills, in {join_truncated(outermost)}")
     return outermost[0]

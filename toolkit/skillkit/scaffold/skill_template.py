@@ -159,7 +159,7 @@ def _make_config(document: Document, title: str, suffix: str, newline: str) -> s
         "name": name,
         "title": title,
         "description": description,
-        "default_name": ids.slug(name),
+        "default_name": ids.slugify(name),
         "default_description": _escape(description),
     }
     config = _CONFIG.format(

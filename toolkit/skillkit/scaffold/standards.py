@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from skillkit.base import paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import IntegrityError, SkillkitError, did_you_mean
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
@@ -60,7 +60,7 @@ def fetch_standards(project: Project, fetcher: Fetcher) -> Standards | None:
         return None
     address = parse_files_address(wanted.source, project, base=project.root)
     standards = fetch_newest_standards(project, fetcher, address, wanted.version)
-    return replace(standards, pin=replace(standards.pin, requested=without_credentials(wanted.source)))
+    return replace(standards, pin=replace(standards.pin, requested=strip_credentials(wanted.source)))
 
 
 def preview_with_standards(project: Project, standards: Standards | None) -> Project:

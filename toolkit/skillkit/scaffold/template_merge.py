@@ -112,4 +112,6 @@ def adopt_into_template(
 
 def _find_obstacle(ours: Contents, path: str) -> str | None:
     """Return what the author has at or above `path` that can't be merged into, such as a symlink."""
-    return next((each for each in (path, *paths.parents(path)) if each in ours.left_out or each in ours.faults), None)
+    return next(
+        (each for each in (path, *paths.list_parents(path)) if each in ours.left_out or each in ours.faults), None
+    )

@@ -41,7 +41,7 @@ def create_template_from_skill(
     """Write a Copier template that renders a skill into `folder/templates/NAME`, beside any that are there."""
     template = TemplateLookup(project, Fetcher(project, access), None).find_skill(skill)
     files = template.staged
-    name = ids.slug(read_document(template.tree).name or "") or ids.slug(Path(template.shown).stem) or "skill"
+    name = ids.slugify(read_document(template.tree).name or "") or ids.slugify(Path(template.shown).stem) or "skill"
     place = f"{TEMPLATES_FOLDER}/{name}"
     _require_absent(folder, shown, [place], "move that template away, or choose another folder")
     if not access.read_only:
@@ -56,7 +56,7 @@ def _require_absent(folder: Path, shown: str, places: Iterable[str], hint: str) 
 
 
 def _write(project: Project, folder: Path, tree: Tree) -> None:
-    folder = paths.real(folder)
+    folder = paths.resolve(folder)
     plan = Plan(steps=[Put(folder / path, file) for path, file in tree.items()])
     with hold_destination_lock(project, folder) as destination:
         apply(destination, plan, can_be_undone=destination.root == project.root)

@@ -45,7 +45,7 @@ class TestResult:
 
 def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, trust: bool = False) -> list[TestResult]:
     """Try each template in `folder`, which is a standards repository as it is on disk, or a single template."""
-    path, fetcher = paths.real(project.resolve_typed_path(folder)), Fetcher(project, SourceAccess(read_only=True))
+    path, fetcher = paths.resolve(project.resolve_typed_path(folder)), Fetcher(project, SourceAccess(read_only=True))
     address = make_folder_address(path, project)
     if any((path / mark).is_file() for mark in TEMPLATE_MARKS):
         templates, policies = (
@@ -65,7 +65,7 @@ def _test(
     template: Template, policies: Sequence[Policy], data: Mapping[str, Any], is_awkward: bool, trust: bool
 ) -> TestResult:
     allowed = next((policy.categories[0] for policy in policies if policy.categories), "example")
-    category = "/".join(ids.slug(part.replace("*", "example").replace("?", "x")) for part in allowed.split("/"))
+    category = "/".join(ids.slugify(part.replace("*", "example").replace("?", "x")) for part in allowed.split("/"))
     skill_id = paths.join(category, _AWKWARD_NAME if is_awkward else "example-skill")
     chosen = make_sample_answers(template, is_awkward=is_awkward) | dict(data)
     label, name = "awkward" if is_awkward else "default", str(template.ref)

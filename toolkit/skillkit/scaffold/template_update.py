@@ -6,7 +6,7 @@ from dataclasses import field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
@@ -289,7 +289,7 @@ class TemplatePlanner:
         sides = None
         if record and record.template == renewed.template:
             sides = template_merge.select_sides(record, rendered, old)
-            if not drift(sides.base.hashes(), sides.theirs) and new_id == skill.id:
+            if not find_drift(sides.base.get_hashes(), sides.theirs) and new_id == skill.id:
                 self._plan.add(replace(outcome, action=Action.UNCHANGED, detail=""), write_record)
                 return
         if self._request.check:
@@ -304,7 +304,7 @@ class TemplatePlanner:
             )
         if record and sides:
             merged = template_merge.merge_renders(sides, old, choices, shown=skill.shown, is_adopted=record.adopted)
-            action = Action.MERGED if drift(record.render.hashes(), old.tree) else Action.UPDATED
+            action = Action.MERGED if find_drift(record.render.get_hashes(), old.tree) else Action.UPDATED
         else:
             sections = [title for policy in self._policies for title in policy.sections]
             merged, action = template_merge.adopt_into_template(record, renewed.render, old, sections), Action.ADOPTED

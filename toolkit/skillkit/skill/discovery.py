@@ -60,7 +60,7 @@ def discover(
     )
     near_misses: dict[str, FoundSkill] = {}
     for miss in search.near_misses:
-        is_in_another = any(folder in near_misses for folder in (miss.folder, *paths.parents(miss.folder), ""))
+        is_in_another = any(folder in near_misses for folder in (miss.folder, *paths.list_parents(miss.folder), ""))
         if miss.folder not in holding_skills and not is_in_another:
             near_misses[miss.folder] = miss
     return [*_drop_exported_copies(volume, search.skills), *near_misses.values()]
@@ -103,7 +103,7 @@ def derive_category(folder: str, skills_folders: Collection[str] = ()) -> str:
     Folders whose names start with a dot don't count.
     """
     parts: list[str] = []
-    for parent in paths.parents(folder):
+    for parent in paths.list_parents(folder):
         name = parent.rpartition("/")[2]
         if name in ("skills", ".skills") or parent in skills_folders:
             break
@@ -142,7 +142,7 @@ class _SkillSearch:
         while self._links:
             link = self._links.popleft()
             real = self._resolve_folder(link)
-            if real is None or not real_skills.isdisjoint(paths.parents(real)):
+            if real is None or not real_skills.isdisjoint(paths.list_parents(real)):
                 continue
             # Don't follow a link to a folder above itself, since that could search the whole disk.
             if real.strip("./") and not paths.is_within(link, real):

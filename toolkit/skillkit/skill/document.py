@@ -66,15 +66,15 @@ class Document:
 
     @property
     def name(self) -> str | None:
-        return self.value("name")
+        return self.get_text("name")
 
     @property
     def description(self) -> str | None:
-        return self.value("description")
+        return self.get_text("description")
 
     @property
     def version(self) -> str | None:
-        return self.value("metadata.version")
+        return self.get_text("metadata.version")
 
     @property
     def requires(self) -> tuple[str, ...]:
@@ -87,7 +87,7 @@ class Document:
     @property
     def deprecated(self) -> str | None:
         """Why the skill is deprecated, if it is."""
-        reason = self.value("metadata.deprecated")
+        reason = self.get_text("metadata.deprecated")
         if reason is None or reason.lower() in ("false", "no"):
             return None
         return "no reason given" if reason.lower() in ("true", "yes") else reason
@@ -106,7 +106,7 @@ class Document:
     @property
     def is_internal(self) -> bool:
         """Whether the skill is for its repository's maintainers, and not for those who install from it."""
-        return (self.value("metadata.internal") or "").lower() in ("true", "yes")
+        return (self.get_text("metadata.internal") or "").lower() in ("true", "yes")
 
     @property
     def unreadable(self) -> Flaw | None:
@@ -115,7 +115,7 @@ class Document:
             if flaw.fatal:
                 return flaw
         for key in ("name", "description"):
-            if self.value(key) is None:
+            if self.get_text(key) is None:
                 return Flaw(Defect.NO_FRONTMATTER, 1, f"the frontmatter has no {key}", f"add a {key}", fatal=True)
         return None
 
@@ -132,7 +132,7 @@ class Document:
             return node
         return node.get(rest) if isinstance(node, Table) else None
 
-    def value(self, key: str) -> str | None:
+    def get_text(self, key: str) -> str | None:
         """Return a key's value as text, whatever type YAML would give it. Return None if it is absent or empty."""
         node = self.find_node(key)
         if not isinstance(node, Scalar) or (node.plain and node.text == "~"):
@@ -144,7 +144,7 @@ class Document:
         node = self.find_node(key)
         if isinstance(node, Items):
             return tuple(item.text for item in node.items if isinstance(item, Scalar))
-        return tuple((self.value(key) or "").replace(",", " ").split())
+        return tuple((self.get_text(key) or "").replace(",", " ").split())
 
     def find_line(self, key: str) -> int:
         """Return the line of a key. For a missing key, return the line of its parent, or of the opening `---`."""

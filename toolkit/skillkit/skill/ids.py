@@ -21,7 +21,7 @@ def is_valid_name(name: str) -> bool:
     return len(name) <= NAME_CHARS and _NAME.fullmatch(name) is not None
 
 
-def slug(text: str) -> str:
+def slugify(text: str) -> str:
     """Return the valid name that is closest to `text`. It is empty if `text` has no Latin letter or digit."""
     letters = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS)).encode("ascii", "ignore").decode()
     return "-".join(re.findall(r"[a-z0-9]+", letters))[:NAME_CHARS].strip("-")
@@ -31,9 +31,9 @@ def derive_name(text: str) -> str:
     """Return a valid name for `text` in any script. If letters have to be dropped, a digest keeps the name unique."""
     latin = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS))
     if all(character.isascii() for character in latin if character.isalnum()):
-        return slug(text)
+        return slugify(text)
     digest = hashlib.sha256(unicodedata.normalize("NFC", text).encode(errors="replace")).hexdigest()[:_DIGEST_CHARS]
-    return f"{slug(text)[: NAME_CHARS - _DIGEST_CHARS - 1].rstrip('-') or 'skill'}-{digest}"
+    return f"{slugify(text)[: NAME_CHARS - _DIGEST_CHARS - 1].rstrip('-') or 'skill'}-{digest}"
 
 
 def extract_name(skill_id: str) -> str:
@@ -66,7 +66,7 @@ def parse_id(text: str) -> str:
     for index, part in enumerate(parts):
         if not is_valid_name(part):
             kind = "skill name" if index == len(parts) - 1 else "category"
-            suggestion = "/".join(filter(None, map(slug, parts))) if slug(parts[-1]) else "category/my-skill"
+            suggestion = "/".join(filter(None, map(slugify, parts))) if slugify(parts[-1]) else "category/my-skill"
             message = f"{part!r} is not a valid {kind}: use {NAME_RULE}"
             raise SkillkitError(message, f"try {suggestion}", code=ErrorCode.INVALID_NAME)
         if paths.find_windows_name_problem(part):

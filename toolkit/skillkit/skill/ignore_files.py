@@ -69,7 +69,7 @@ class GitIgnorePatterns:
         """Return whether the path is ignored. The nearest `.gitignore` that has a matching line decides."""
         specs = self._for_folders if path.endswith("/") else self._for_files
         path = path.removesuffix("/")
-        for folder in (*paths.parents(path), ""):
+        for folder in (*paths.list_parents(path), ""):
             if folder in specs:
                 verdict = specs[folder].check_file(path.removeprefix(folder + "/")).include
                 if verdict is not None:
@@ -91,7 +91,7 @@ class GitIgnores(GitIgnorePatterns):
 
         git is asked only about ignored paths.
         """
-        folders = (folder + "/" for folder in paths.parents(path.removesuffix("/")))
+        folders = (folder + "/" for folder in paths.list_parents(path.removesuffix("/")))
         if not any(map(self.matches, (path, *folders))) or path.removesuffix("/") in self._locked_paths:
             return False
         return not working_tree.is_tracked(self._volume.locate(real_path))

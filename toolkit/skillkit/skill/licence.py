@@ -43,7 +43,7 @@ def identify_outside_licence(written: str | None, tree: Tree, volume: Volume, fo
     name = _parse_file_name(written)
     if name is None or _find_in_skill(name, tree):
         return None
-    for parent in (*paths.parents(folder), ""):
+    for parent in (*paths.list_parents(folder), ""):
         with suppress(LimitError, PermissionError):
             for entry, kind in volume.list_entries(parent).items():
                 if kind is EntryKind.FILE and paths.is_same_name(entry, posixpath.basename(name)):

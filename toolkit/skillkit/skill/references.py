@@ -25,7 +25,7 @@ class Moves:
 
     def locate_afterwards(self, path: str) -> str:
         """Return where a path will be after the moves."""
-        for folder in (path, *paths.parents(path)):
+        for folder in (path, *paths.list_parents(path)):
             if folder in self.folders:
                 return self.folders[folder] + path.removeprefix(folder)
         return path

@@ -7,7 +7,7 @@ from dataclasses import field, replace
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.frozen import frozen
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument
 from skillkit.project.project import Project
@@ -85,7 +85,7 @@ def combine_readings(readings: Sequence[Address]) -> Address:
 
 def make_url_address(kind: SourceKind, url: str, ref: str | None) -> Address:
     """Return the address of a URL, with any credentials kept out of its origin."""
-    stored = without_credentials(url)
+    stored = strip_credentials(url)
     if not is_plain_argument(stored):
         raise ValueError("not a URL")
     return Address(Origin(kind, stored, ref=ref), secret_url=url if url != stored else None)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File, Tree
@@ -36,7 +36,7 @@ def require_encryption(url: str, *, allow_http: bool) -> None:
     with suppress(ValueError):
         if is_loopback(urlsplit(url).hostname or ""):
             return
-    message = f"{without_credentials(url)} is plain http, which anyone on the way can alter"
+    message = f"{strip_credentials(url)} is plain http, which anyone on the way can alter"
     raise SkillkitError(message, "use https, or add --allow-http", code=ErrorCode.PLAIN_HTTP)
 
 
@@ -120,7 +120,9 @@ def require_listed_signer(project: Project, skill_id: str, signer: str | None) -
 
 def find_policies_without_signer(policies: Sequence[Policy], signer: str | None) -> list[Policy]:
     """Return the policies that list signers, but not this one. Two policies may know one key by different names."""
-    keys = {line.key for policy in policies for line in _parse_signers(policy) if signer and line.is_for(signer)}
+    keys = {
+        line.key for policy in policies for line in _parse_signers(policy) if signer and line.matches_signer(signer)
+    }
     return [policy for policy in policies if policy.signers and not _lists_signer(policy, signer, keys)]
 
 
@@ -131,7 +133,9 @@ def _lists_signer(policy: Policy, signer: str | None, keys: set[str]) -> bool:
     """
     if signer is None:
         return False
-    return any(line.is_for(signer) or (line.key in keys and not line.is_authority) for line in _parse_signers(policy))
+    return any(
+        line.matches_signer(signer) or (line.key in keys and not line.is_authority) for line in _parse_signers(policy)
+    )
 
 
 def _parse_signers(policy: Policy) -> "list[SignerLine]":

@@ -36,7 +36,7 @@ def allows_source(policy: Policy, origin: Origin, root: Path) -> bool:
     if origin.is_remote:
         return any(_matches_remote(pattern, origin.location, origin.path) for pattern in policy.sources)
     # `..` and symlinks are resolved first, or they would slip past a prefix.
-    folders = {paths.real(root / origin.location), paths.real(root / origin.location / origin.path)}
+    folders = {paths.resolve(root / origin.location), paths.resolve(root / origin.location / origin.path)}
     spellings = [
         each for folder in folders for each in (folder.as_posix(), paths.make_relative(folder, policy.root or root))
     ]
@@ -116,7 +116,7 @@ def _matches_folder(wanted: _Url, repository: str, folder: str) -> bool:
         return False
     if not _matches_repository("/".join(parts[:depth]), repository):
         return False
-    return any(_matches_path("/".join(parts[depth:]), each) for each in (folder, *paths.parents(folder)))
+    return any(_matches_path("/".join(parts[depth:]), each) for each in (folder, *paths.list_parents(folder)))
 
 
 def _matches_path(pattern: str, path: str) -> bool:

@@ -283,11 +283,11 @@ def _keep_absolute_if_declared(project: Project, address: Address) -> Address:
     origin = address.origin
     if not (origin.is_path and origin.location.startswith("..")):
         return address
-    root = paths.real(project.root / origin.location)
+    root = paths.resolve(project.root / origin.location)
     with suppress(SkillkitError):  # The command reports settings, a lock or a policy that can't be read.
         from_standards = (each for policy in project.declared_policies for each in policy.skills)
         declared = (each.source.partition("#")[0] for each in (*project.settings.skills, *from_standards))
-        is_absolute = any(os.path.isabs(path) and paths.real(path).is_relative_to(root) for path in declared)
+        is_absolute = any(os.path.isabs(path) and paths.resolve(path).is_relative_to(root) for path in declared)
         if is_absolute and all(entry.origin.location != origin.location for entry in project.lock.values()):
             return replace(address, origin=replace(origin, location=root.as_posix()))
     return address

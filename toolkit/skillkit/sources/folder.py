@@ -123,7 +123,7 @@ class FolderSource(Source):
 
     @cached_property
     def _root(self) -> Path:
-        return paths.real(self.context.project.root / self.origin.location)
+        return paths.resolve(self.context.project.root / self.origin.location)
 
     @cached_property
     def _storage(self) -> Storage:
@@ -158,7 +158,7 @@ class _FolderSnapshot(VolumeSnapshot):
         return keep_outside_skills(self._absent_submodules, self.origin.path, self._found)
 
     def find_folder_on_disk(self, skill: SourceSkill) -> Path:
-        return paths.real(self._root / skill.folder)
+        return paths.resolve(self._root / skill.folder)
 
     def preload(self, check: SkillCheck | None = None) -> None:
         self._check = check

@@ -12,7 +12,7 @@ import urllib3
 
 from skillkit.base import limits, progress
 from skillkit.base.about import __version__
-from skillkit.base.credentials import SIGN_IN_HINT, is_plain_name, redact, without_credentials
+from skillkit.base.credentials import SIGN_IN_HINT, is_plain_name, redact, strip_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, SourceError
 from skillkit.base.spool import Spool
 from skillkit.base.text import collapse_to_line
@@ -62,7 +62,7 @@ class Downloader:
 
     def get(self, url: str, limit: int = limits.ARCHIVE_BYTES) -> Download:
         """Download `url`. If it is a private release asset on GitHub, fetch it through the API."""
-        shown = without_credentials(url)
+        shown = strip_credentials(url)
         try:
             return self._download_with_retries(url, shown, limit)
         except NotFoundError:
@@ -78,7 +78,7 @@ class Downloader:
         ):
             return None
         try:
-            listing = self._download_with_retries(asset.release, without_credentials(asset.release), limits.INDEX_BYTES)
+            listing = self._download_with_retries(asset.release, strip_credentials(asset.release), limits.INDEX_BYTES)
         except NotFoundError:
             return None
         return asset.find_api_url(listing.file.read())

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from skillkit.base import paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, SourceError, UsageError
 from skillkit.formats.index import INDEX_PATHS
 from skillkit.git.working_tree import is_bare
@@ -28,14 +28,14 @@ def parse_address(text: str, project: Project, *, wants_tags: bool = False, base
     read as a git repository.
     """
     if not is_plain_argument(text):
-        raise UsageError(f"{without_credentials(text)!r} is not a source", "give a path, a URL or gh:owner/repo")
+        raise UsageError(f"{strip_credentials(text)!r} is not a source", "give a path, a URL or gh:owner/repo")
     location, _, ref = text.partition("#")
     if ref and not is_plain_argument(ref):
         raise UsageError(f"{ref!r} is not a branch, tag or commit", "write it like URL#v1.2.0")
     for typed, typed_ref in ((text, None), (location, ref or None)):
         path = Path(os.path.normpath((base or project.cwd) / os.path.expanduser(typed)))
         if typed and os.path.exists(path):
-            return _parse_local_path(paths.real(path), typed_ref, project, wants_tags)
+            return _parse_local_path(paths.resolve(path), typed_ref, project, wants_tags)
         if typed and not project.storage.is_on_disk and project.storage.exists(path):
             return _parse_committed_path(path, typed_ref, project)
     try:
@@ -144,7 +144,7 @@ def _parse_remote(location: str, ref: str | None, project: Project) -> Address:
     if scheme == "file":
         path = Path(paths.decode_url_path(urlsplit(location).path))
         if os.path.exists(path) and not (os.path.exists(path / ".git") or os.path.exists(path / "HEAD")):
-            return _parse_local_path(paths.real(path), ref, project, wants_tags=False)
+            return _parse_local_path(paths.resolve(path), ref, project, wants_tags=False)
     if scheme in _GIT_SCHEMES:
         return make_url_address(SourceKind.GIT, location, ref)
     if scheme not in ("http", "https"):

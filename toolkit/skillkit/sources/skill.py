@@ -68,7 +68,7 @@ class SourceSkill:
         """
         if not _ENDS_IN_A_DIGEST.search(self.id):
             return {self.name}
-        return {self.name, ids.slug(ids.extract_name(self.folder)) or self.name.rpartition("-")[0]}
+        return {self.name, ids.slugify(ids.extract_name(self.folder)) or self.name.rpartition("-")[0]}
 
     @property
     def tree(self) -> Tree:
@@ -89,8 +89,8 @@ def choose_skill_name(folder_name: str, document: Document) -> str:
     """Return the frontmatter's name if it is valid, or else a valid name made from the folder's name or from it."""
     if document.name and ids.is_valid_name(document.name):
         return document.name
-    if ids.derive_name(folder_name) == ids.slug(folder_name) != "":
-        return ids.slug(folder_name)
+    if ids.derive_name(folder_name) == ids.slugify(folder_name) != "":
+        return ids.slugify(folder_name)
     return ids.derive_name(document.name or "") or ids.derive_name(folder_name) or "skill"
 
 
@@ -107,7 +107,7 @@ def describe_skill(skill_id: str, folder: str, document: Document, contents: Con
         requires=document.requires,
         keywords=document.keywords,
         deprecated=document.deprecated,
-        license=document.value("license"),
+        license=document.get_text("license"),
         problem=_find_problem(skill_id, folder, contents, document) if contents else None,
         contents=contents,
         is_internal=document.is_internal,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urljoin, urlsplit
 
 from skillkit.base import limits, paths
-from skillkit.base.credentials import SIGN_IN_HINT, without_credentials
+from skillkit.base.credentials import SIGN_IN_HINT, strip_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, SourceError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File
@@ -36,7 +36,7 @@ class Transport:
         if not is_remote(location):
             return self._read(location, limit)
         if self._offline:
-            message = f"{without_credentials(location)} is not in the cache"
+            message = f"{strip_credentials(location)} is not in the cache"
             raise SourceError(message, "run the command once without --offline", code=ErrorCode.OFFLINE)
         if self._downloader is None:
             from skillkit.sources.http import Downloader
@@ -73,7 +73,7 @@ class Transport:
             elif not is_remote(url):
                 folder = self._root / catalogue
                 path = folder / unquote(url[1:]) if url.startswith("/") else (self._root / index).parent / unquote(url)
-                if paths.real(path).is_relative_to(paths.real(folder)):
+                if paths.resolve(path).is_relative_to(paths.resolve(folder)):
                     return self._read(paths.make_relative(path, self._root), limit)
         except ValueError:
             pass

@@ -43,7 +43,7 @@ class Trust:
         if origin.kind is SourceKind.BUILT_IN:
             return None
         if path := find_local_path(origin, project):
-            return self._check_local_source(origin, project, paths.real(path))
+            return self._check_local_source(origin, project, paths.resolve(path))
         server = parse_server(origin.location)
         if server is None:
             return _make_refusal(f"{origin} is not an https or ssh address", "correct it in the repository")

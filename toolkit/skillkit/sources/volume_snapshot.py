@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from skillkit.base import limits, paths
 from skillkit.base.cached import cached_property
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import IntegrityError, SkillkitError, SourceError
 from skillkit.base.progress import track
 from skillkit.base.tree import File, Tree
@@ -171,7 +171,7 @@ class _MirrorRecords:
 
     def add_first_source(self, skill: SourceSkill, folder: str) -> SourceSkill:
         """Return the skill in `folder` with its first source, if a record in a folder above it has one."""
-        for root in (*paths.parents(folder), ""):
+        for root in (*paths.list_parents(folder), ""):
             if root not in self._by_folder:
                 self._by_folder[root] = self._read_records(root)
             lock, export = self._by_folder[root]
@@ -179,9 +179,9 @@ class _MirrorRecords:
             if first_source := export.first_sources.get(inside):
                 return replace(skill, first_source=first_source)
             # A lock has skills by id, which is their path from some skills folder.
-            for skill_id in (inside.removeprefix(f"{home}/") for home in paths.parents(inside)):
+            for skill_id in (inside.removeprefix(f"{home}/") for home in paths.list_parents(inside)):
                 if entry := lock.get(skill_id):
-                    first_source = entry.describe_first_source(is_patched=bool(drift(entry.files, skill.tree)))
+                    first_source = entry.describe_first_source(is_patched=bool(find_drift(entry.files, skill.tree)))
                     # The mirror's own licence file, at its root, says nothing about a skill that it installed.
                     return replace(skill, first_source=first_source, outside_licence=entry.outside_licence)
         return skill

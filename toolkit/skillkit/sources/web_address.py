@@ -6,7 +6,7 @@ from dataclasses import replace
 from urllib.parse import SplitResult, urlsplit
 
 from skillkit.base import paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import UsageError
 from skillkit.formats.index import INDEX_PATHS
 from skillkit.project.origin import SourceKind
@@ -92,7 +92,7 @@ def _read_as_any_kind(url: SplitResult, pages: Sequence[ForgePage]) -> Address:
     location, path = url.geturl(), url.path.rstrip("/")
     if forges.is_public_forge(url) and not pages and not re.search(r"/(download|attachments|uploads|api)\b", path):
         message = (
-            f"{without_credentials(location)} is not the address of a repository, or of a folder, commit, "
+            f"{strip_credentials(location)} is not the address of a repository, or of a folder, commit, "
             "release or download in a repository"
         )
         raise UsageError(message, SPELLING_HINT)

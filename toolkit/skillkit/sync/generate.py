@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillkit.base import paths
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.symlinks import is_link
@@ -216,12 +216,12 @@ class GenerationPlanner:
         from skillkit.transaction.links.copies import require_no_edited_copy
 
         project, home = self._project, ids.find_home(skill.folder, skill.id)
-        if is_link(skill.folder) or not paths.real(skill.folder.parent).is_relative_to(paths.real(home)):
+        if is_link(skill.folder) or not paths.resolve(skill.folder.parent).is_relative_to(paths.resolve(home)):
             message = f"{skill.id} was not removed, since {project.show(skill.folder)} is behind a symlink"
             raise SkillkitError(message, Hint("use ", Command("remove", skill.id)))
         require_no_edited_copy(project, skill.id)
         contents = read_in_place(skill.folder, skill.record.render)
-        if drift(skill.record.render.hashes(), contents.tree):
+        if find_drift(skill.record.render.get_hashes(), contents.tree):
             raise SkillkitError(
                 f"{skill.id} was edited while skillkit was working, so it was not removed", "run the command again"
             )

@@ -260,5 +260,5 @@ def _is_own_repository(fetcher: Fetcher, origin: Origin) -> bool:
         return origin.is_same_place(replace(origin, location=url))
     if trust and isinstance(trust.place, Path) and root == trust.repository:
         # `fleet sync` works on a copy beside the checkout, and from there a path may lead back to the checkout.
-        return origin.location == "." or paths.real(root / origin.location) == paths.real(trust.place)
+        return origin.location == "." or paths.resolve(root / origin.location) == paths.resolve(trust.place)
     return origin.location == "."

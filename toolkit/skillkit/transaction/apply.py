@@ -167,7 +167,7 @@ def require_own_local_folder(project: Project) -> None:
                 f"{project.show(path)} is a symlink", "delete the symlink; skillkit will create what it needs there"
             )
     with suppress(UnknownTrackingError):
-        if tracked := [project.show(path) for path in relied_on if path.exists() and is_tracked(paths.real(path))]:
+        if tracked := [project.show(path) for path in relied_on if path.exists() and is_tracked(paths.resolve(path))]:
             message = f"git tracks {', '.join(tracked)}, which skillkit keeps for this checkout only"
             raise SkillkitError(message, f"run `git rm -rf {' '.join(tracked)}`, and commit that")
 

@@ -220,12 +220,12 @@ class Recorder:
         place = self._find_place(rename.path)
         after = self._places[place].after
         if arriving and place != rename.path:
-            parents = (folder for folder in paths.parents(rename.path) if paths.is_within(folder, place))
+            parents = (folder for folder in paths.list_parents(rename.path) if paths.is_within(folder, place))
             after.update({folder: DiskNode(DiskNodeKind.FOLDER, 0o755) for folder in parents if folder not in after})
         after.update(arriving)
 
     def _find_place(self, path: str) -> str:
-        return next((folder for folder in reversed(list(paths.parents(path))) if folder in self._touched), path)
+        return next((folder for folder in reversed(list(paths.list_parents(path))) if folder in self._touched), path)
 
     def _take_out(self, path: str) -> Listing:
         """Remove the nodes at and below `path` from the `after` listing of their place, and return them."""

@@ -134,7 +134,7 @@ class Recovery:
 
     def _remove_empty_parents(self, path: str, stop: str) -> None:
         with suppress(OSError):
-            for folder in paths.parents(path):
+            for folder in paths.list_parents(path):
                 if folder == stop or not paths.is_within(folder, stop):
                     break
                 os.rmdir(self._root + folder)

@@ -194,7 +194,7 @@ class _UndoPlanner:
         """Return the existing paths that undo takes away: those that the command changed, and all that is in them."""
         before, after = self._entry.changes[place]
         changed = before.keys() | after.keys()
-        return {path for path in self._on_disk[place] if not changed.isdisjoint((path, *paths.parents(path)))}
+        return {path for path in self._on_disk[place] if not changed.isdisjoint((path, *paths.list_parents(path)))}
 
     def _find_paths_at_risk(self, place: str) -> list[str]:
         """Return the paths that somebody has edited, added or deleted since, and that undo would change again."""
@@ -235,7 +235,7 @@ class _UndoPlanner:
 
     def _find_earlier_node(self, path: str) -> DiskNode | None:
         changes = self._entry.changes
-        return next(changes[each].before.get(path) for each in (path, *paths.parents(path)) if each in changes)
+        return next(changes[each].before.get(path) for each in (path, *paths.list_parents(path)) if each in changes)
 
     def _list_wanted_content(self, place: str) -> tuple[Listing, dict[str, str]]:
         """Return what the place should hold: the nodes to create, and the paths to carry, each with where it is now."""
@@ -266,7 +266,7 @@ class _UndoPlanner:
         )
         backup = bool(self._at_risk.get(place))
         if not (nodes or carry):
-            surviving = next((each for each in paths.parents(place) if each not in self._entry.new_folders), "")
+            surviving = next((each for each in paths.list_parents(place) if each not in self._entry.new_folders), "")
             return Delete(root / place, seen, backup, prune_to=root / surviving) if on_disk else None
         # The user may have deleted a folder in which the command only changed a file.
         for folder in paths.list_parent_folders([*nodes, *carry]):

@@ -77,7 +77,7 @@ class Workspace:
         ]
 
     def _find_or_add_folder(self, parent: str) -> int:
-        way_up = [parent, *paths.parents(parent), ""]
+        way_up = [parent, *paths.list_parents(parent), ""]
         existing = [folder for folder in way_up if os.path.isdir(self.root + folder)]
         nearest = self.root + existing[0]
         for number, work in enumerate(self.folders):

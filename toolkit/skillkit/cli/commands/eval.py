@@ -63,7 +63,7 @@ def command(session: Session, init: bool, junit: str | None, markdown: str | Non
     """
     console, project = session.console, session.project
     request = EvalRequest(
-        reports=[paths.real(project.resolve_typed_path(file)) for file in (junit, markdown) if file], **settings
+        reports=[paths.resolve(project.resolve_typed_path(file)) for file in (junit, markdown) if file], **settings
     )
     if init:
         return report_changes(session, init_cases(project, request.skills, EVALS_FILE, dry_run=session.dry_run))

@@ -59,7 +59,9 @@ class Codex(HeadlessAgent):
     def _hide_skills(self, confinement: Confinement) -> Sequence[str]:
         """Return the option that turns the hidden skills off. It replaces the user's own list, so it repeats that."""
         entries = [{"name": name, "enabled": False} for name in confinement.hidden_skills]
-        entries += ({"path": str(paths.real(copy / SKILL_MD)), "enabled": False} for copy in confinement.hidden_copies)
+        entries += (
+            {"path": str(paths.resolve(copy / SKILL_MD)), "enabled": False} for copy in confinement.hidden_copies
+        )
         match self._user_settings:
             case {"skills": {"config": list(users_entries)}}:
                 entries = [*users_entries, *entries]

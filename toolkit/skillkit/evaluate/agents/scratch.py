@@ -57,7 +57,7 @@ class ScratchSpace:
 
     def __init__(self, timeout: float) -> None:
         self._temporary = TemporaryDirectory(prefix="skillkit-", ignore_cleanup_errors=True)
-        self.folder = paths.real(self._temporary.name)
+        self.folder = paths.resolve(self._temporary.name)
         self._timeout = timeout
         self._running: set[ProcessTree] = set()
         self._lock = threading.Lock()

@@ -188,7 +188,7 @@ def _require_consent(suite: Suite[Task], request: EvalRequest, *, is_own: bool) 
 def _require_runnable(suite: Suite[Task], agent: HeadlessAgent, request: EvalRequest) -> None:
     """Raise if the agent's runs couldn't measure this skill, or if a case's files would undo their confinement."""
     skill = suite.skill
-    is_manual = (skill.read_document().value("disable-model-invocation") or "").lower() == "true"
+    is_manual = (skill.read_document().get_text("disable-model-invocation") or "").lower() == "true"
     if is_manual and (error := agent.check_manual_skill(skill.name)):
         raise error
     agent.require_hideable([copy.folder for copy in agent.find_user_copies(skill.name)])
@@ -230,7 +230,7 @@ def _list_private_folders(project: Project, skill: LocalSkill, copies: Sequence[
     in_project = [each.real_folder for each in project.search.checked_skills if each.name == skill.name]
     linked_copies = [project.root / path for path in project.links if path.endswith(f"/{skill.name}")]
     folders = (skill.real_folder, *in_project, *linked_copies, *copies, runs.parent, get_verdicts_folder())
-    return sorted(set(map(paths.real, folders)))
+    return sorted(set(map(paths.resolve, folders)))
 
 
 def _list_warnings(experiment: Experiment, request: EvalRequest) -> Iterator[str]:

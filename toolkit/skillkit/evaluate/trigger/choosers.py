@@ -110,7 +110,7 @@ class AgentChooser:
         return [
             f"{self.title} also finds your own {skill.name}, in {copy.folder}: {effect}"
             for copy in self._agent.find_user_copies(skill.name)
-            if paths.real(copy.folder) != skill.folder
+            if paths.resolve(copy.folder) != skill.folder
         ]
 
     @contextmanager

@@ -39,8 +39,8 @@ class OfferedSkill:
         return cls(
             name,
             document.description or "",
-            document.value("when_to_use"),
-            (document.value("disable-model-invocation") or "").lower() == "true",
+            document.get_text("when_to_use"),
+            (document.get_text("disable-model-invocation") or "").lower() == "true",
             _allows_implicit_invocation(read(_CODEX_SETTINGS) or b""),
             folder,
         )

@@ -77,7 +77,7 @@ def _require_storable_paths(start: CommitFiles, changes: Changes) -> None:
             continue
         if not paths.is_safe(path) or ".git" in paths.fold_name(path).split("/"):
             raise SkillkitError(f"{path} can't be stored in git", "rename it")
-        for folder in paths.parents(path):
+        for folder in paths.list_parents(path):
             if folder in start.listing and folder not in changes:
                 message = f"{path} would be inside {folder}, which is a submodule, a symlink or a file"
                 raise SkillkitError(message, "make this change in a checkout, and commit it with git")

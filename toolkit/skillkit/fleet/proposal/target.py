@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base import paths, progress
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageError
 from skillkit.git.bare import BareRepository
 from skillkit.git.local_clone import LocalClone
@@ -127,7 +127,7 @@ def open_checkout_target(folder: Path, access: SourceAccess, connect_from: Proje
 
     git reaches the remote with the settings of the project `connect_from`, or else with the checkout's own.
     """
-    root = find_repository_root(paths.real(folder)) if folder.is_dir() else None
+    root = find_repository_root(paths.resolve(folder)) if folder.is_dir() else None
     if root is None:
         raise UsageError(f"{folder} is not in a git checkout", "name a folder that `git clone` made")
     checkout, remote = TargetCheckout(root), None
@@ -152,7 +152,7 @@ def open_target(address: Address, project: Project, access: SourceAccess, *, is_
 
 def _connect(url: str, checkout: Path, project: Project, access: SourceAccess) -> Connection:
     """Return a connection to a checkout's remote, which uses the git settings of `project`."""
-    shown = without_credentials(url)
+    shown = strip_credentials(url)
     if not is_plain_argument(url):
         message = f"the remote of {checkout} is {shown!r}, which would run a program"
         raise SkillkitError(message, "give it an https or ssh URL with `git remote set-url`")

@@ -196,7 +196,7 @@ class _Adopter:
             origin=traced.origin,
             range=traced.range,
             tag=entry.tag if entry.pin == base.candidate.snapshot.pin else None,
-            files=base.installed.hashes(),
+            files=base.installed.get_hashes(),
             place=same_name[0].place if same_name else _make_place(project, traced, links),
             adoption=base.adoption if base.adoption != Adoption() else None,
         )
@@ -294,21 +294,21 @@ def _make_place(project: Project, traced: TracedSkill, links: Sequence[LinkChang
 
 def _find_existing_links(project: Project, folder: Folder, homes: Sequence[str]) -> Iterator[LinkChange]:
     """Yield the other tool's links to a skill. skillkit records them unchanged, and keeps them right from now on."""
-    real = paths.real(folder.path)
+    real = paths.resolve(folder.path)
     for home in filter(is_skills_folder, homes):
         path, place = f"{home}/{folder.name}", project.root / home / folder.name
         if path in project.links:
             continue
-        if is_link(place) and paths.real(place) == real:
+        if is_link(place) and paths.resolve(place) == real:
             yield LinkChange(path, read_link_target(place))
-        elif is_link_as_text(place, target := paths.make_relative(real, paths.real(place.parent))):
+        elif is_link_as_text(place, target := paths.make_relative(real, paths.resolve(place.parent))):
             yield LinkChange(path, target)
 
 
 def _plan_links_for_copies(project: Project, plan: Plan, entry: LockEntry, copies: Sequence[PlainCopy]) -> LockEntry:
     """Plan a link in place of each copy, and return the lock entry that says so."""
     assert entry.place
-    place, real = entry.place, paths.real(project.locate_adopted(entry))
+    place, real = entry.place, paths.resolve(project.locate_adopted(entry))
     for copy in copies:
         path, home = (
             paths.make_relative(copy.folder, project.root),
@@ -317,7 +317,7 @@ def _plan_links_for_copies(project: Project, plan: Plan, entry: LockEntry, copie
         if not can_symlink(project, home):
             plan.warnings.append(f"symlinks can't be made in {home}, so {path} stays a copy")
             continue
-        target = paths.make_relative(real, paths.real(copy.folder.parent))
+        target = paths.make_relative(real, paths.resolve(copy.folder.parent))
         step = Put(copy.folder, target, Seen.from_folder(copy.contents), backup=copy.contents.has_users_files)
         plan.link_changes.append(LinkChange(path, target, Outcome(entry.id, Action.LINKED, path), [step]))
         copied_in = tuple(each for each in place.copied_in if each != home)

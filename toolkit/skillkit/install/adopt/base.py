@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from itertools import pairwise
 
 from skillkit.base import limits, paths
-from skillkit.base.diff import FileChangeKind, drift
+from skillkit.base.diff import FileChangeKind, find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File, Tree
@@ -65,7 +65,7 @@ class TracedBase:
 
     @property
     def edits(self) -> dict[str, FileChangeKind]:
-        return drift(self.installed.hashes(), self.found)
+        return find_drift(self.installed.get_hashes(), self.found)
 
     def with_doubt(self, doubt: Doubt) -> "TracedBase":
         return replace(self, adoption=replace(self.adoption, certainty=doubt.certainty), doubt=doubt)
@@ -145,7 +145,7 @@ class BaseSearch:
         If the source contains the project itself, the project's own copies are left out.
         """
         snapshot, variant = self._snapshot, self._variant
-        own = {paths.real(folder.path) for folder in (variant.folder, *variant.copies)}
+        own = {paths.resolve(folder.path) for folder in (variant.folder, *variant.copies)}
         skills = [skill for skill in snapshot.skills if snapshot.find_folder_on_disk(skill) not in own]
         names, folder = (variant.folder.name, self._written_name), self._recorded_folder
         named = [skill for skill in skills if skill.name in names or skill.folder.rpartition("/")[2] in names]

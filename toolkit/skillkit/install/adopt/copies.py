@@ -55,9 +55,9 @@ def select_skills_to_adopt(
         return [SkillToAdopt(name, by_name[name], by_name[name]) for name in sorted(names)]
     wanted: dict[str, SkillToAdopt] = {}
     for word in words:
-        real, skill_id = paths.real(project.resolve_typed_path(word)), word.replace("\\", "/").removesuffix("/")
+        real, skill_id = paths.resolve(project.resolve_typed_path(word)), word.replace("\\", "/").removesuffix("/")
         at_path = [
-            folder for folder in folders if real in (paths.real(folder.path), paths.real(folder.path / SKILL_MD))
+            folder for folder in folders if real in (paths.resolve(folder.path), paths.resolve(folder.path / SKILL_MD))
         ]
         chosen = at_path or [folder for folder in folders if skill_id in (folder.id, folder.name)]
         if not chosen:
@@ -76,7 +76,7 @@ def refuse_if_only_linked(project: Project, name: str) -> SkillkitError | None:
     """Return an error if an agent's folder has a link to a skill of this name, since a link can't be adopted."""
     for link in (project.root / home / name for home in find_skills_folders(project)):
         if is_link(link) and os.path.isfile(link / SKILL_MD):
-            message = f"{project.show(link)} is a link to {project.show(paths.real(link))}, so it was left alone"
+            message = f"{project.show(link)} is a link to {project.show(paths.resolve(link))}, so it was left alone"
             return SkillkitError(message, "replace the link with the folder that it points to, and adopt that")
     return None
 
@@ -91,7 +91,7 @@ def group_by_content(wanted: SkillToAdopt, reading: Reading) -> list[Variant]:
     variants: list[Variant] = []
     for folder in chosen:
         if all(folder not in variant.copies for variant in variants):
-            hashes = trees[folder].hashes()
+            hashes = trees[folder].get_hashes()
             same = [other for other, tree in trees.items() if other != folder and has_content(tree, hashes)]
             variants.append(Variant(folder, trees[folder], reading.records.get(folder.path), same))
     return variants

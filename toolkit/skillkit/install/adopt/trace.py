@@ -126,7 +126,7 @@ def _locate_first_source(project: Project, first_source: FirstSource, mirror: Or
                 f"the mirror got the skill from {origin}, a folder that can't be reached from here",
                 "adopt the skill from that folder",
             )
-        path = paths.real((find_root(folder) or folder) / origin.location)  # It starts at the mirror's root.
+        path = paths.resolve((find_root(folder) or folder) / origin.location)  # It starts at the mirror's root.
         origin = replace(origin, location=format_stored_path(path, project))
     return replace(origin, ref=pin) if origin.is_repository else origin
 

@@ -40,7 +40,7 @@ def placeholders_are_filled(skill: Subject) -> Iterator[Problem]:
     metadata = document.find_node("metadata")
     keys = [f"metadata.{key.text}" for key, _ in metadata.pairs] if isinstance(metadata, Table) else []
     for key in ("description", *keys):
-        if re.search(_PLACEHOLDER_VALUE, document.value(key) or ""):
+        if re.search(_PLACEHOLDER_VALUE, document.get_text(key) or ""):
             yield Problem(document.find_line(key), f"{key} is still a placeholder", "write the real value")
     for path, line, number in _count_placeholders(skill):
         if path not in skill.imported_files:
@@ -71,7 +71,7 @@ def description_says_when(skill: Subject) -> Iterator[Problem]:
     descriptions are checked.
     """
     description = (skill.document.description or "").lower()
-    if not description or re.search(_TRIGGER, description) or skill.document.value("when_to_use"):
+    if not description or re.search(_TRIGGER, description) or skill.document.get_text("when_to_use"):
         return
     in_latin_letters = all(character.isascii() for character in description if character.isalpha())
     if in_latin_letters and re.search(_ENGLISH, description) and not re.search(_NOT_ENGLISH, description):

@@ -43,7 +43,7 @@ def has_a_name(skill: Subject) -> Iterator[Problem]:
     keys_start_their_lines = not front.flow and document.text[front.start - 1] == "\n"
     misspelt = find_closest_word("name", (key.text for key, _ in front.pairs), cutoff=0.7)
     fixable = keys_start_their_lines and not misspelt and ids.is_valid_name(skill.folder_name)
-    hint = f"add name: {ids.slug(skill.folder_name) or 'my-skill'}"
+    hint = f"add name: {ids.slugify(skill.folder_name) or 'my-skill'}"
     yield Problem(document.find_line("name"), "the skill has no name", hint, fix=add_name if fixable else None)
 
 
@@ -52,7 +52,7 @@ def name_is_valid(skill: Subject) -> Iterator[Problem]:
     """A name is 1 to 64 lowercase letters, digits and hyphens, with no leading, trailing or doubled hyphen."""
     name = skill.document.name
     if name is not None and not ids.is_valid_name(name):
-        suggestion = ids.slug(name)
+        suggestion = ids.slugify(name)
         fix = partial(set_name, skill.tree, suggestion) if suggestion == skill.folder_name else None
         message = f"the name {name[:80]!r} is not {ids.NAME_RULE}"
         # Dropping the non-Latin letters from a name may leave something meaningless, or another skill's name.
@@ -68,7 +68,7 @@ def name_matches_folder(skill: Subject) -> Iterator[Problem]:
     if (
         name is not None
         and name != skill.folder_name
-        and (ids.is_valid_name(name) or ids.slug(name) != skill.folder_name)
+        and (ids.is_valid_name(name) or ids.slugify(name) != skill.folder_name)
     ):
         message = f"name is {name[:80]!r} but the folder is {skill.folder_name!r}"
         yield Problem(
@@ -128,7 +128,7 @@ def optional_fields_are_valid(skill: Subject) -> Iterator[Problem]:
         if isinstance(document.find_node(key), wrong):
             yield Problem(document.find_line(key), f"{key} must be text", "write it on one line, in quotes")
     if isinstance(document.find_node("compatibility"), Scalar):
-        length = len(document.value("compatibility") or "")
+        length = len(document.get_text("compatibility") or "")
         if not 1 <= length <= COMPATIBILITY_CHARS:
             message = f"compatibility has {length:,} characters, and must have 1 to {COMPATIBILITY_CHARS}"
             yield Problem(document.find_line("compatibility"), message, "give it a short value, or remove the key")

@@ -93,7 +93,7 @@ def _find_reason_left_out(skill: Subject, path: str) -> Reason | None:
     left_out = skill.contents.left_out
     if path in left_out:
         return left_out[path]
-    reason = next((left_out[folder] for folder in paths.parents(path) if folder in left_out), None)
+    reason = next((left_out[folder] for folder in paths.list_parents(path) if folder in left_out), None)
     # A folder that is left out was never listed, so only the disk can say what is in it.
     if reason in (None, Reason.EMPTY) or (skill.folder and not os.path.lexists(skill.folder / path)):
         return None

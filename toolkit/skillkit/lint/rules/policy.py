@@ -45,7 +45,7 @@ def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
     the project's own skills too, add `license` to `require`. A `license` that only points to a file is judged by that
     file's text.
     """
-    written, line = skill.document.value("license"), skill.document.find_line("license")
+    written, line = skill.document.get_text("license"), skill.document.find_line("license")
     if not skill.is_installed and not written:
         return
     if skill.locked and is_exempt(skill.locked.origin):
@@ -131,7 +131,7 @@ def has_nothing_denied(skill: Subject) -> Iterator[Problem]:
     for path, fault in contents.faults.items():
         message = f"{path} {fault}, so skillkit can't tell whether it does something that is denied"
         yield Problem(1, message, "replace it with a plain file, or delete it", path, policy=denier)
-    provenance = Provenance.of(skill.folder_name, skill.locked, skill.other_install)
+    provenance = Provenance.from_entry(skill.folder_name, skill.locked, skill.other_install)
     removal = Hint(", or run ", Command("remove", skill.id)) if skill.locked else ""
     hint = Hint("delete that part of the skill", removal, "; only an entry under `exempt` in that policy can allow it")
     for found, policy in find_denials(context.policies, context.root, provenance, find_capabilities(contents.tree)):

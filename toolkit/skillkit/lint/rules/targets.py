@@ -89,7 +89,7 @@ def suits_the_agent(skill: Subject) -> Iterator[Problem]:
         for key, _ in skill.frontmatter:
             if agent.keys is not None and key.text in VENDOR_KEYS - agent.keys:
                 yield Problem(key.line, f"{agent.title} ignores the key {key.text}", "don't rely on it there")
-        length = len(document.description or "") + len(document.value("when_to_use") or "")
+        length = len(document.description or "") + len(document.get_text("when_to_use") or "")
         if agent.entry_chars and length > agent.entry_chars:
             message = (
                 f"{agent.title} shows the model at most {agent.entry_chars:,} characters of each skill's description, "

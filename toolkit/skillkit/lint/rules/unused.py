@@ -54,7 +54,7 @@ def _list_possible_mentions(path: str, suffixes: Counter[str]) -> Iterator[str]:
     name = posixpath.basename(path)
     stem, suffix = posixpath.splitext(name)
     yield _PATH_LIKE.findall(name)[-1] if _PATH_LIKE.search(name) else name
-    yield from (folder + "/" for folder in paths.parents(path))
+    yield from (folder + "/" for folder in paths.list_parents(path))
     yield from (stem + compiled for compiled in _COMPILED_SUFFIXES.get(suffix, ()))
     if path.startswith("scripts/") and suffix and suffixes[suffix] > 1:
         yield stem  # Another script in the same language can import it.

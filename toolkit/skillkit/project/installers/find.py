@@ -109,8 +109,8 @@ def select_without_foreign(project: Project, words: Sequence[str]) -> list[Local
     skills, reading = select(project, words), _read_unadopted_records(project)
     for problem in reading.problems.values():
         show_notice(f"{problem.message}, so the skills that it lists may be mistaken for this project's own")
-    named = {*words, *(paths.real(project.resolve_typed_path(word)) for word in words)}
-    foreign = {real for real in map(paths.real, reading.records) if named.isdisjoint((real, real.name))}
+    named = {*words, *(paths.resolve(project.resolve_typed_path(word)) for word in words)}
+    foreign = {real for real in map(paths.resolve, reading.records) if named.isdisjoint((real, real.name))}
     if left := [skill.id for skill in skills if foreign and skill.real_folder in foreign]:
         show_notice(f"left out {count(len(left), 'skill')} that another tool installed: {join_truncated(left)}")
         return [skill for skill in skills if skill.real_folder not in foreign]

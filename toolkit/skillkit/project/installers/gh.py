@@ -91,4 +91,4 @@ def _parse_record(document: Document) -> InstallerRecord:
 
 
 def _get_metadata(document: Document, key: str) -> str | None:
-    return document.value(f"metadata.{key}")
+    return document.get_text(f"metadata.{key}")

@@ -45,7 +45,7 @@ def _parse_with_lf(file: File) -> Document:
 
 
 def _read_gh_values(document: Document) -> dict[str, str]:
-    return {key: value for key in KEYS if (value := document.value(f"metadata.{key}"))}
+    return {key: value for key in KEYS if (value := document.get_text(f"metadata.{key}"))}
 
 
 def _index_by_key(table: Table) -> dict[str, tuple[Scalar, Node]]:

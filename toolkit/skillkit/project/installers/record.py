@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base import limits, paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
@@ -45,7 +45,7 @@ class InstallerRecord:
     @property
     def origin(self) -> Origin:
         """The source as a policy's `sources` are matched against it. Only its location and folder are reliable."""
-        location = without_credentials(self.source.removeprefix("git+"))
+        location = strip_credentials(self.source.removeprefix("git+"))
         return Origin(SourceKind.GIT if is_remote(location) else SourceKind.FOLDER, location, self.folder or "")
 
     @property
@@ -140,7 +140,7 @@ def make_local_source(path: str) -> str:
 def require_safe_text(text: str) -> str:
     """Return a source or ref unchanged, or raise `ValueError` if it can't safely be passed to git."""
     if not is_plain_argument(text):
-        raise ValueError(f"{without_credentials(text)[:80]!r} is not a safe source or ref")
+        raise ValueError(f"{strip_credentials(text)[:80]!r} is not a safe source or ref")
     return text
 
 

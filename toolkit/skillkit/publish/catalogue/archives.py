@@ -109,7 +109,7 @@ def delete_files(folder: Path, files: Iterable[str]) -> None:
     """Delete the files, and then the folders that this leaves empty."""
     for path in files:
         disk.delete(folder / path)
-        for parent in paths.parents(path):
+        for parent in paths.list_parents(path):
             if disk.is_folder(folder / parent):  # On Windows, rmdir would also remove a link to a full folder.
                 with suppress(OSError):
                     (folder / parent).rmdir()

@@ -212,7 +212,7 @@ def _write_files(folder: Path, changed: Mapping[str, File]) -> None:
 
 def _require_usable_folders(project: Project, folder: Path, changed: Iterable[str]) -> None:
     """Raise if the catalogue would be written into a skill, or if a file is where it needs a folder."""
-    skill_folders, real = {paths.real(skill.folder) for skill in project.skills}, paths.real(folder)
+    skill_folders, real = {paths.resolve(skill.folder) for skill in project.skills}, paths.resolve(folder)
     inner_folders = sorted(paths.list_parent_folders(changed))
     for used in (*real.parents, real, *(real / inner for inner in inner_folders)):
         if used in skill_folders:

@@ -85,7 +85,7 @@ class Exported:
 def export(project: Project, request: ExportRequest, *, dry_run: bool = False) -> Exported:
     if not request.folder:  # This is most likely an unset shell variable, and must not mean the current folder.
         raise UsageError("DIR is empty", _ANOTHER_FOLDER)
-    folder = paths.real(project.resolve_typed_path(request.folder))
+    folder = paths.resolve(project.resolve_typed_path(request.folder))
     if os.path.lexists(folder) and not folder.is_dir():
         raise UsageError(f"{request.folder} is not a folder", _ANOTHER_FOLDER)
     if request.name is not None:
@@ -120,7 +120,7 @@ def _plan_export(project: Project, folder: Path, request: ExportRequest, skills:
         layout.name,
         {plugin.name: plugin.source for plugin in plugins},
         {path: file.hash for path, file in manifests.items()},
-        {place: tree.hashes() for place, tree in trees.items()},
+        {place: tree.get_hashes() for place, tree in trees.items()},
         {layout.locate_skill(each.skill.id): each.first_source for each in skills if each.first_source},
     )
 
@@ -182,7 +182,7 @@ def _derive_name(project: Project) -> str:
 def _require_usable_name(name: str) -> None:
     if not ids.is_valid_name(name) or paths.find_windows_name_problem(name):
         message = f"{name!r} is not a valid name for a plugin: use {ids.NAME_RULE}"
-        raise UsageError(message, f"try --name {ids.slug(name + '-skills')}", code=ErrorCode.INVALID_NAME)
+        raise UsageError(message, f"try --name {ids.slugify(name + '-skills')}", code=ErrorCode.INVALID_NAME)
     if agent := find_agent_reserving(name):
         message = f"{agent.title} refuses a marketplace named {name}, since its vendor has reserved that name"
         raise UsageError(message, "start the name with your organisation's", code=ErrorCode.INVALID_NAME)
@@ -199,7 +199,7 @@ def _require_apart_from_skills(project: Project, target: Path, skills: Sequence[
                 f"{shown} holds the original of {skill.id}, so the export can't put its copies there", _ANOTHER_FOLDER
             )
     homes = [project.root / folder for folder in (*SKILLS_FOLDERS, *project.skills_folders)]
-    if any(target.is_relative_to(paths.real(home)) for home in homes) or find_agent_folder(f"{shown}/") == shown:
+    if any(target.is_relative_to(paths.resolve(home)) for home in homes) or find_agent_folder(f"{shown}/") == shown:
         raise SkillkitError(
             f"{shown} is searched for the project's skills, so the export can't put its copies there", _ANOTHER_FOLDER
         )
@@ -295,7 +295,7 @@ class _Flattener:
 
     def _find_exported_file(self, target: str) -> tuple[PreparedSkill | None, str]:
         """Return the exported skill that has the file or folder `target`, and the path inside it."""
-        for folder in (target, *paths.parents(target)):
+        for folder in (target, *paths.list_parents(target)):
             if owner := self._by_folder.get(folder):
                 inner = target.removeprefix(folder).removeprefix("/")
                 if any(paths.is_within(path, inner) for path in owner.contents.tree):

@@ -130,7 +130,7 @@ class ExportPlanner:
     def _require_writable(self, path: str) -> None:
         """Raise if git has not checked out the path, or if it is behind a symlink, which could lead anywhere."""
         require_checked_out(self._folder / path)
-        for parent in paths.parents(path):
+        for parent in paths.list_parents(path):
             if os.path.lexists(self._folder / parent) and not disk.is_folder(self._folder / parent):
                 message = f"{self._show_paths([parent])} is a symlink or a file, and the export needs a folder there"
                 raise SkillkitError(message, "move it away, or export to another folder", code=ErrorCode.EXISTS)
@@ -143,7 +143,7 @@ def _find_files_in_the_way(old: Contents, new: Tree, wanted: Tree) -> list[str]:
     """Return other people's files and symlinks in a skill's folder whose names the export needs."""
     needed = {*wanted, *paths.list_parent_folders(wanted)}
     others = [*new.without(wanted), *old.left_out, *old.faults]
-    return [path for path in others if path in needed or not wanted.keys().isdisjoint(paths.parents(path))]
+    return [path for path in others if path in needed or not wanted.keys().isdisjoint(paths.list_parents(path))]
 
 
 def read_earlier_export(folder: Path, data: bytes | None, shown: str) -> ExportRecord:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from skillkit.base import limits, paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError, did_you_mean
 from skillkit.base.hints import Command, Hint
 from skillkit.base.symlinks import is_link
@@ -164,7 +164,7 @@ def _require_free(project: Project, skill: LocalSkill, path: str, existing: Coll
 
 def require_plain_folders(skill: LocalSkill, path: str) -> None:
     """Raise if a folder above `path` is a file or a symlink. Through a symlink, the file would land somewhere else."""
-    for folder in paths.parents(path):
+    for folder in paths.list_parents(path):
         if is_link(skill.folder / folder) or (skill.folder / folder).is_file():
             message = f"{skill.show(folder)} is a symlink or a file, so {path} can't go there"
             raise SkillkitError(message, "replace it with a folder, or choose another path", code=ErrorCode.EXISTS)
@@ -181,7 +181,7 @@ def fetch_documentation(
 ) -> FetchedDocumentation:
     """Read and convert a source. After an `earlier` import, the index or the single page keeps its path."""
     source.require_allowed(fetcher.project, location)
-    shown, index = without_credentials(location), None
+    shown, index = strip_credentials(location), None
     if source.is_folder(fetcher.project, location):
         folder = source.SourceFolder(fetcher, location, skill.folder, path)
         documentation = pages.import_folder(folder, path, include, exclude, earlier.index_page if earlier else None)
@@ -208,7 +208,7 @@ def _fetch_copies(
     if is_remote(location):
         source.require_allowed(fetcher.project, location)
     if not source.is_folder(fetcher.project, location):
-        _refuse_patterns(without_credentials(location), [*request.include, *request.exclude])
+        _refuse_patterns(strip_credentials(location), [*request.include, *request.exclude])
         file = source.read_single_file(fetcher, location, limits.FILE_BYTES).file
         return Documentation(path, path, {path: _mark_script(path, file)})
     folder = source.SourceFolder(fetcher, location, skill.folder, path)
@@ -249,7 +249,7 @@ def was_named_by_user(fetcher: Fetcher, path: str, location: str) -> bool:
 
 
 def _make_source_key(fetcher: Fetcher, path: str, location: str) -> str:
-    return f"attach {path} from {location if is_remote(location) else paths.real(fetcher.project.root / location)}"
+    return f"attach {path} from {location if is_remote(location) else paths.resolve(fetcher.project.root / location)}"
 
 
 def describe_import(result: Attachment, path: str, documentation: Documentation) -> None:

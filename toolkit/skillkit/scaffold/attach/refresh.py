@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from skillkit.base import paths
-from skillkit.base.credentials import without_credentials
-from skillkit.base.diff import FileChangeKind, drift, find_changes
+from skillkit.base.credentials import strip_credentials
+from skillkit.base.diff import FileChangeKind, find_changes, find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.hints import Command, Hint
 from skillkit.base.symlinks import is_link
@@ -75,7 +75,7 @@ def check_imports(project: Project, request: AttachRequest, access: SourceAccess
     skill = select_one(project, request.skill)
     imports = _read_present_imports(project, skill)
     fetched = _fetch_again(Fetcher(project, access), skill, imports, request, is_check=True)
-    stale = list(drift(_make_base(imports, fetched).hashes, _collect_files(fetched)))
+    stale = list(find_drift(_make_base(imports, fetched).hashes, _collect_files(fetched)))
     outcome = Outcome(skill.id, Action.UNCHANGED, skill.shown, "its imported documentation is up to date")
     if stale:
         message = f"{skill.id} has {count(len(stale), 'stale file')}: {join_truncated(stale)}"
@@ -114,7 +114,7 @@ def _fetch_again(
             message = f"{path} was imported from one file, and {location} is a folder"
             raise SkillkitError(message, "name a file, or attach the folder under another name")
         if record.index_page and not source.is_folder(project, location):
-            message = f"{path} was imported from a folder, and there is no folder at {without_credentials(location)}"
+            message = f"{path} was imported from a folder, and there is no folder at {strip_credentials(location)}"
             raise SkillkitError(message, "say where it is now with --from", code=ErrorCode.NOT_FOUND)
         include, exclude = request.include or record.include, request.exclude or record.exclude
         fetched[path] = fetch_documentation(fetcher, skill, location, path, include, exclude, record)
@@ -125,7 +125,7 @@ def _fetch_again(
 def _make_command(request: AttachRequest, *, is_check: bool = False) -> Command:
     """Return the command that refreshes, or only checks, what the request asks for."""
     words = [request.skill, *([request.path] if request.path else []), "--refresh", *(["--check"] if is_check else [])]
-    words += ["--from", without_credentials(request.source)] if request.source else []
+    words += ["--from", strip_credentials(request.source)] if request.source else []
     for flag, patterns in (("--include", request.include), ("--exclude", request.exclude)):
         words += [word for pattern in patterns for word in (flag, pattern)]
     return Command("attach", *words)
@@ -133,7 +133,7 @@ def _make_command(request: AttachRequest, *, is_check: bool = False) -> Command:
 
 def _spell_for_user(project: Project, location: str) -> str:
     """Return a recorded source in a form that `--from` finds from any folder."""
-    return location if is_remote(location) else paths.real(project.root / location).as_posix()
+    return location if is_remote(location) else paths.resolve(project.root / location).as_posix()
 
 
 def _select_imports(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from skillkit.base import limits, paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, LimitError, SkillkitError, SourceError, UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File
@@ -48,7 +48,7 @@ def locate_source(project: Project, typed: str) -> str:
     path = project.resolve_typed_path(typed)
     if not typed or not path.exists():
         raise SkillkitError(f"{typed!r} doesn't exist", "name a file, a folder or a URL", code=ErrorCode.NOT_FOUND)
-    path = path if path.is_relative_to(project.root) else paths.real(path)
+    path = path if path.is_relative_to(project.root) else paths.resolve(path)
     location = paths.make_relative(path, project.root) if path.parts[:2] == project.root.parts[:2] else path.as_posix()
     return f"./{location}" if is_remote(location) else location
 
@@ -85,12 +85,12 @@ def _is_in_repository(project: Project, source: str) -> bool:
     repository = find_root(project.root, [".git"]) or project.root
     if is_remote(source) or repository == paths.locate_home():
         return False
-    path = paths.real(project.root / source)
+    path = paths.resolve(project.root / source)
     return path.is_relative_to(repository) and not any(map(find_reason_by_name, path.relative_to(repository).parts))
 
 
 def _make_origin(source: str) -> Origin:
-    return Origin(SourceKind.FILE, without_credentials(source))
+    return Origin(SourceKind.FILE, strip_credentials(source))
 
 
 def read_single_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
@@ -98,7 +98,7 @@ def read_single_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
     single = _download(fetcher, source, limit) if is_remote(source) else _read_local_file(fetcher, source, limit)
     reason = Reason.PRIVATE_KEY if is_private_key(single.file) else find_reason_by_name(single.name)
     if reason in (Reason.PRIVATE_KEY, Reason.ENVIRONMENT):
-        message = f"{without_credentials(source)} doesn't belong in a skill ({reason})"
+        message = f"{strip_credentials(source)} doesn't belong in a skill ({reason})"
         raise SkillkitError(message, "name a file that holds no secrets")
     return single
 
@@ -107,14 +107,14 @@ def _download(fetcher: Fetcher, url: str, limit: int) -> SingleFile:
     from skillkit.sources.http import Downloader
 
     if not re.match(r"(?i)https?://", url):
-        message = f"{without_credentials(url)} is not an https address"
+        message = f"{strip_credentials(url)} is not an https address"
         raise UsageError(message, "to import from a repository, clone it and name the folder")
     timeout = read_timeout("SKILLKIT_HTTP_TIMEOUT")
     download = Downloader(fetcher.spool, timeout=timeout, allow_http=fetcher.access.allow_http).get(url, limit)
     name = posixpath.basename(unquote(urlsplit(url).path).rstrip("/")) or "index"
     if "." not in name and download.file.read_head(512).lstrip().startswith(b"<"):
         name += ".html"
-    return SingleFile(name, download.file, without_credentials(download.url))
+    return SingleFile(name, download.file, strip_credentials(download.url))
 
 
 def _read_local_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
@@ -138,8 +138,8 @@ class SourceFolder:
     def __init__(self, fetcher: Fetcher, source: str, skill_folder: Path, path: str) -> None:
         self.source = source
         self.left_out: dict[str, str] = {}
-        self._volume = FolderVolume(paths.real(fetcher.project.root / source), fetcher.spool)
-        self._skipped = (paths.real(skill_folder), paths.real(skill_folder / path))
+        self._volume = FolderVolume(paths.resolve(fetcher.project.root / source), fetcher.spool)
+        self._skipped = (paths.resolve(skill_folder), paths.resolve(skill_folder / path))
         self._visited = 0
         self.paths = list(self._walk(""))
 

@@ -256,4 +256,4 @@ def _find_symlinks_to(project: Project, target: Path) -> list[str]:
     """Return the project's symlinks to a file. CLAUDE.md, for example, is often a symlink to AGENTS.md."""
     files = [project.root / path for path in Repository(project.root).list_files(with_untracked=True)]
     links = filter(is_link, sorted({*files, *target.parent.iterdir()}))
-    return [project.show(link) for link in links if paths.real(link) == target]
+    return [project.show(link) for link in links if paths.resolve(link) == target]

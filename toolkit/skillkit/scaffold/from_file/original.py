@@ -106,7 +106,7 @@ class Original:
 def read_original(project: Project, request: FromFile) -> Original:
     """Read the file that the request names. Raises if it can't become a skill, or can't be moved as asked."""
     typed = project.resolve_typed_path(request.path)
-    path, shown = paths.real(typed), project.show(typed)
+    path, shown = paths.resolve(typed), project.show(typed)
     _require_readable(path, shown)
     if request.move:
         _require_movable(project, typed, has_section=request.section is not None)
@@ -141,7 +141,7 @@ def _require_readable(path: Path, shown: str) -> None:
 
 
 def _require_movable(project: Project, typed: Path, *, has_section: bool) -> None:
-    shown, real = project.show(typed), paths.real(typed)
+    shown, real = project.show(typed), paths.resolve(typed)
     if not real.is_relative_to(project.root):
         raise UsageError(f"{shown} is outside the project, so it can't be moved", "leave out --move")
     if is_link(typed) and not has_section:

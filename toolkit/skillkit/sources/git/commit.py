@@ -106,7 +106,7 @@ class CommitVolume:
             entry.id
             for other, entry in self._listing.items()
             if not entry.is_submodule
-            and (self._is_read_by_listing(other) or not folders.isdisjoint((other, *paths.parents(other), "")))
+            and (self._is_read_by_listing(other) or not folders.isdisjoint((other, *paths.list_parents(other), "")))
         }
 
     def _is_read_by_listing(self, path: str) -> bool:

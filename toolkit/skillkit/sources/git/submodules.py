@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base import paths
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, LimitError, SkillkitError, SourceError
 from skillkit.base.tree import File
 from skillkit.base.volume import BadLinkError, EntryKind, follow_links
@@ -96,7 +96,7 @@ class VolumeWithSubmodules:
     def _locate(self, path: str) -> _SubmodulePlace:
         place = _SubmodulePlace("", self.commit, path)
         while place.commit.submodules:
-            on_the_way = (place.path, *paths.parents(place.path))
+            on_the_way = (place.path, *paths.list_parents(place.path))
             inner = next((each for each in on_the_way if each in place.commit.submodules), None)
             if inner is None:
                 break
@@ -212,7 +212,7 @@ def _resolve_submodule_url(url: str, parent: Connection, context: SourceContext)
 
     if not _is_ordinary_network_url(url):
         raise _build_bad_url_error(url)
-    shown = without_credentials(url)
+    shown = strip_credentials(url)
     # Plain http to this machine is allowed when the user types it, but a distant server may not ask for it.
     if url.startswith("http://") and not (context.allow_http or parent.is_local or parent.shown.startswith("http://")):
         message = f"{shown} is plain http, so anyone on the network could alter the download"
@@ -232,7 +232,7 @@ def _is_ordinary_network_url(url: str) -> bool:
 
 
 def _build_bad_url_error(url: str) -> SkillkitError:
-    return SkillkitError(f"{without_credentials(url)!r} is not an https or ssh URL of a repository", _GITMODULES_HINT)
+    return SkillkitError(f"{strip_credentials(url)!r} is not an https or ssh URL of a repository", _GITMODULES_HINT)
 
 
 def _find_base_url(parent: Connection) -> str:
@@ -261,7 +261,7 @@ def _join_relative_url(base: str, relative: str) -> str:
         if part == "..":
             if not parts:
                 raise SkillkitError(
-                    f"the relative URL {relative} leads above the root of {without_credentials(server)}",
+                    f"the relative URL {relative} leads above the root of {strip_credentials(server)}",
                     _GITMODULES_HINT,
                 )
             parts.pop()

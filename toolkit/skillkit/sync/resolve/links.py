@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File
 from skillkit.project import records
@@ -94,7 +94,7 @@ def _rebuild_copy(draft: ResolutionDraft, skill: LocalSkill, place: str, target:
     copied = {path: each for side in (markers.ours, markers.theirs) if side for path, each in side.hashes.items()}
     old, tree = read_in_place(folder, {*copied, COPY_MARKER}), read_files_to_copy(project, skill, copied)
     fresh = add_copy_marker(tree, target)
-    if not drift(fresh.hashes(), old.tree):
+    if not find_drift(fresh.get_hashes(), old.tree):
         return
 
     revisions = draft.git.revisions
@@ -107,7 +107,7 @@ def _rebuild_copy(draft: ResolutionDraft, skill: LocalSkill, place: str, target:
         draft.rebuild(folder / COPY_MARKER, fresh[COPY_MARKER].read(), "the copy's edits are kept")
         draft.plan.warnings.append(Hint(f"the copy {place} was edited; ", Command("diff"), " shows how"))
         return
-    differs = bool(drift(tree.hashes(), old.tree.without([COPY_MARKER])))
+    differs = bool(find_drift(tree.get_hashes(), old.tree.without([COPY_MARKER])))
     draft.plan.steps.append(replace_folder(folder, old, fresh, backup=differs))
     draft.files[folder] = Outcome(skill.id, Action.COPIED, project.show(folder))
 

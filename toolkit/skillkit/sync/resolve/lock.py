@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from skillkit.base import paths
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File, FileHash, Tree, abbreviate_pin
@@ -174,10 +174,10 @@ class ContestedEntry:
     def _choose_by_files(self, options: list[LockEntry], placed: LockEntry, tree: Tree) -> LockEntry:
         """Return the entry that describes the files on disk. `options` has one or two releases, the newer first."""
         for option in options:
-            if not drift(option.files, tree):
+            if not find_drift(option.files, tree):
                 return self._settle_unedited(option)
         for entry in filter(None, (self._current, *self._entries)):
-            if not drift(_get_expected_hashes(entry), tree):
+            if not find_drift(_get_expected_hashes(entry), tree):
                 same_release = next((option for option in options if option.digest == entry.digest), None)
                 kept = same_release or self._combine_with_choices(placed, entry, tree)
                 return self._record_resolution(
@@ -199,7 +199,9 @@ class ContestedEntry:
         if not any(entry.accepted for entry in self._entries):
             return self._record_resolution(chosen, "its edits are kept")
         if self._is_merge_of_what_was_accepted(tree):
-            return self._record_resolution(replace(chosen, accepted=tree.hashes()), "the accepted edits stay accepted")
+            return self._record_resolution(
+                replace(chosen, accepted=tree.get_hashes()), "the accepted edits stay accepted"
+            )
         message = f"{chosen.id} has edits that were accepted before the merge, and the merge changed them"
         hint = Hint("review them with ", Command("diff", chosen.name), ", then run ", Command("accept", chosen.name))
         return self._record_conflict(chosen, message, hint)
@@ -266,7 +268,7 @@ class ContestedEntry:
         """Return the release of the side that committed exactly `tree`, or else the one that is in the lock now."""
         revisions = self._draft.git.revisions
         for revision, entry in ((revisions.ours, self._sides.ours), (revisions.theirs, self._sides.theirs)):
-            if entry and self._read_committed_files(revision, entry, tree.hashes()) is not None:
+            if entry and self._read_committed_files(revision, entry, tree.get_hashes()) is not None:
                 return next(option for option in options if option.digest == entry.digest)
         if self._current and self._current.digest != options[-1].digest:
             return replace(self._current, accepted=None)
@@ -286,7 +288,7 @@ class ContestedEntry:
             hashes = _get_expected_hashes(start)
             base = Base(hashes, lambda path: self._read_committed_file(revisions.base, start, path, hashes[path]))
         merged = merge(base, ours, theirs, Choices())
-        return not merged.conflicts and not drift(merged.tree.hashes(), tree)
+        return not merged.conflicts and not find_drift(merged.tree.get_hashes(), tree)
 
     def _read_committed_files(self, revision: str, entry: LockEntry, hashes: Mapping[str, FileHash]) -> Tree | None:
         """Return a skill's files on one side, or None unless they all have these hashes there."""

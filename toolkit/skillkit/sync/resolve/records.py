@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.diff import find_changes
 from skillkit.base.hints import Command, Hint
 from skillkit.base.markers import has_markers, split_conflict_sides
@@ -49,7 +49,7 @@ def _choose_newer_pin(draft: ResolutionDraft) -> StandardsPin | None:
     sides = draft.read_sides(draft.project.pin_path, records.parse_standards_pin)
     pins = [pin for pin in (sides.ours, sides.theirs) if pin]
     if wanted := draft.project.settings.standards:
-        pins = [pin for pin in pins if pin.requested == without_credentials(wanted.source)] or pins
+        pins = [pin for pin in pins if pin.requested == strip_credentials(wanted.source)] or pins
     if not pins:
         return None
     if pins[0].pin != pins[-1].pin and not (pins[0].tag and pins[-1].tag):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillkit.base import paths
-from skillkit.base.diff import Diff, FileChangeKind, drift, make_diff
+from skillkit.base.diff import Diff, FileChangeKind, find_drift, make_diff
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
@@ -49,7 +49,7 @@ class Copy:
     @property
     def edits(self) -> dict[str, FileChangeKind]:
         """What somebody changed in the copy since skillkit made it."""
-        return drift(self.marker.hashes, self.tree)
+        return find_drift(self.marker.hashes, self.tree)
 
 
 class CopyState(enum.StrEnum):
@@ -118,7 +118,7 @@ def find_edited_copies(project: Project) -> list[LocalSkill]:
     agents_folders = {(project.root / path).parent for path in list_recorded_copies(project)}
     places = [place for folder in sorted(agents_folders) for place in sorted(folder.iterdir()) if is_copy(place)]
     return [
-        LocalSkill(place.name, place, project.show(place), paths.real(place), "")
+        LocalSkill(place.name, place, project.show(place), paths.resolve(place), "")
         for place in places
         if (place / SKILL_MD).is_file() and is_checked_out(place) and _may_be_edited(project, place)
     ]
@@ -158,7 +158,7 @@ def _compare(project: Project, path: str, skills: Sequence[LocalSkill]) -> Compa
     copy = read_copy(project, project.root / path)
     skill_id, shown = skills[0].id if skills else get_link_name(path), project.show(copy.folder)
     original = read_files_to_copy(project, skills[0], copy.marker.hashes) if skills else Tree()
-    changes = drift(original.hashes(), copy.tree)
+    changes = find_drift(original.get_hashes(), copy.tree)
     if not changes:
         return ComparedCopy(skill_id, shown, CopyState.CLEAN, {}, Tree(), Tree())
     state = CopyState.STALE

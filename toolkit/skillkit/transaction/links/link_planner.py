@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skillkit.agents.table import choose_fewest_folders
 from skillkit.base import disk, paths, symlinks
-from skillkit.base.diff import drift
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.symlinks import is_link
@@ -43,7 +43,7 @@ _COPIED_INSTEAD = "symlinks can't be made here, so the skills were copied"
 
 def can_symlink(project: Project, folder: str) -> bool:
     """Return whether symlinks can be made in `folder`, which may not exist yet, by trying one on its disk."""
-    real = paths.real(project.root / folder)
+    real = paths.resolve(project.root / folder)
     place = next(each for each in (real, *real.parents) if os.path.isdir(each))
     if disk.is_folder(project.local_dir) and os.stat(project.local_dir).st_dev == os.stat(place).st_dev:
         place = project.local_dir  # A probe that a killed command leaves there does no harm.
@@ -148,7 +148,7 @@ class LinkPlanner:
                 if has_copy and path not in project.links:
                     wanted.pop(path, None)
             for home in entry.place.linked_in:
-                is_inside = project.is_global or paths.real(project.root / home).is_relative_to(project.root)
+                is_inside = project.is_global or paths.resolve(project.root / home).is_relative_to(project.root)
                 if skill and is_inside:
                     wanted.setdefault(f"{home}/{entry.name}", [skill])
 
@@ -156,7 +156,7 @@ class LinkPlanner:
         """Return the paths that should lead to a skill, each with all the skills that have its name."""
         project, skills, wanted = self._project, self._skills.index_by_name(), {}
         # One agent's folder is often a symlink to another's.
-        for real, folder in {paths.real(project.root / each): each for each in reversed(self._folders)}.items():
+        for real, folder in {paths.resolve(project.root / each): each for each in reversed(self._folders)}.items():
             if not project.is_global and not real.is_relative_to(project.root):
                 hint = "make it a real folder, or use -g for your personal skills"
                 raise SkillkitError(f"{folder} leads out of the project", hint)
@@ -212,7 +212,7 @@ class LinkPlanner:
                 step = step._replace(content=add_copy_marker(skill.read(self._project, {}), target))
             return self._describe_change(path, target, skill, step)
         if not self._is_ours(path, target):
-            if is_link(place) and paths.real(place) == paths.real(skill.folder):
+            if is_link(place) and paths.resolve(place) == paths.resolve(skill.folder):
                 # The user's own link already works, so skillkit doesn't take it over.
                 return self._describe_change(path, None, skill, None)
             raise _make_taken_error(path, skill)
@@ -240,7 +240,7 @@ class LinkPlanner:
     def _replace_copy(self, path: str, target: str, skill: PlannedSkill) -> Put | None:
         copy = self._taken.get(path) or read_copy(self._project, self._project.root / path)
         tree = skill.read(self._project, copy.marker.hashes)
-        differs = bool(drift(tree.hashes(), copy.tree))
+        differs = bool(find_drift(tree.get_hashes(), copy.tree))
         # An edit that the skill has too is not lost with the copy.
         loses_edits = differs and bool(copy.edits)
         if loses_edits and path not in self._taken:
@@ -325,7 +325,7 @@ def _plan_one_copy(
 ) -> tuple[Outcome | None, list[Step]]:
     shown, old = project.show(copy.folder), copy.contents
     tree = skill.read(project, entry.files) if skill else None
-    if copy.is_edited and not (tree and has_content(tree, old.tree.hashes())):
+    if copy.is_edited and not (tree and has_content(tree, old.tree.get_hashes())):
         plan.warnings.append(
             f"{shown} was a copy of {entry.id} and now differs from it, so it was left alone; "
             "take what you need from it, and delete it"
@@ -336,7 +336,11 @@ def _plan_one_copy(
     destination = copy.folder.with_name(skill.name)
     outcome = Outcome(skill.id, Action.COPIED, project.show(destination))
     if destination == copy.folder:
-        return (outcome, [replace_folder(copy.folder, old, tree)]) if drift(tree.hashes(), old.tree) else (None, [])
+        return (
+            (outcome, [replace_folder(copy.folder, old, tree)])
+            if find_drift(tree.get_hashes(), old.tree)
+            else (None, [])
+        )
     _require_free(project, destination)
     return outcome, [replace_folder(copy.folder, old, tree, to=destination), delete_folder(copy.folder, old)]
 

@@ -43,7 +43,7 @@ class PlannedSkill:
     def _apply_step(self, step: Step, tree: Tree) -> Tree:
         if isinstance(step, Put) and isinstance(step.content, Tree):
             carried = set(step.carry)
-            dropped = [path for path in tree if carried.isdisjoint((path, *paths.parents(path)))]
+            dropped = [path for path in tree if carried.isdisjoint((path, *paths.list_parents(path)))]
             return tree.without(dropped).with_files(step.content)
         path = paths.make_relative(step.path, self.folder)
         if isinstance(step, Move):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from skillkit.base import progress
-from skillkit.base.credentials import without_credentials
+from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, SourceError
 from skillkit.base.text import collapse_to_line, count
 from skillkit.sources.http import parse_retry_after
@@ -141,7 +141,7 @@ class Api(ABC):
     def _explain_refusal(self, response: Response) -> SourceError:
         """Return the error for an unsuccessful response, with the hint that fits its cause."""
         if response.new_address:
-            address = collapse_to_line(without_credentials(response.new_address).partition("?")[0], 300)
+            address = collapse_to_line(strip_credentials(response.new_address).partition("?")[0], 300)
             return SourceError(
                 f"{self.host} redirected a request about a pull request to {address}, which skillkit didn't follow",
                 "if the repository has moved, use its new address and run the command again",
