@@ -52,7 +52,7 @@ def command(
     """Write a plugin that agents install by themselves.
 
     DIR becomes a marketplace for Claude Code, Codex and Copilot CLI, and an extension for Gemini CLI. With no SKILL,
-    all of the project's own skills are exported. Other files in DIR are left alone.
+    all of the project's skills are exported, including installed ones. Other files in DIR are left alone.
     """
     console, project = session.console, session.project
     request = ExportRequest(
