@@ -85,7 +85,7 @@ def test_the_list_has_dates_and_what_each_command_did(updated):
 def test_a_dry_run_says_what_it_would_take_back_and_writes_nothing(updated):
     before = snapshot(updated.root, skip=())
 
-    assert f"would be reverted {FOLDER}" in updated.run("undo", "--dry-run").stdout
+    assert f"would revert {FOLDER}" in updated.run("undo", "--dry-run").stdout
     assert snapshot(updated.root, skip=()) == before
 
 

@@ -120,7 +120,7 @@ def test_a_dry_run_writes_nothing(upstream, project, tmp_path):
     upstream.release(SKILL_MD, "600dp", "840dp")
     before = project.snapshot()
 
-    assert "would be adopted resize" in project.run("adopt", "--dry-run", "--remove-records").stdout
+    assert "would adopt resize" in project.run("adopt", "--dry-run", "--remove-records").stdout
 
     assert project.snapshot() == before
     assert not list((tmp_path / "cache").glob("*/*"))

@@ -99,9 +99,11 @@ class Console:
     def warn(self, message: str) -> None:
         self.tell(Styled("warning: ", "warn"), redact(self.render(message)))
 
-    def print_error(self, error: SkillkitError) -> None:
-        self.tell(Styled("error: ", "bad"), redact(self.render(error.message)).replace("\n", "\\n"), always=True)
-        self.tell(Styled("hint: ", "note"), redact(self.render(error.hint)), always=True)
+    def print_error(self, *errors: SkillkitError) -> None:
+        """Print one or more errors, and below them the hint that they share."""
+        for error in errors:
+            self.tell(Styled("error: ", "bad"), redact(self.render(error.message)).replace("\n", "\\n"), always=True)
+        self.tell(Styled("hint: ", "note"), redact(self.render(errors[0].hint)), always=True)
 
     def emit(self, document: Mapping[str, Any]) -> None:
         """Print the command's one JSON object, if --json was given. It is ASCII, so any console can take it."""

@@ -1,6 +1,7 @@
 """Reporting the error that ends a command, or the errors of a command that carries on after a skill fails."""
 
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
 from skillkit.base.errors import SkillkitError
@@ -31,6 +32,10 @@ def add_error(document: dict[str, Any], errors: Iterable[SkillkitError | None]) 
 
 
 def print_errors(console: Console, errors: Iterable[SkillkitError | None]) -> None:
-    """Print each distinct error once, since all the skills of an unreachable source have the same one."""
-    for error in {error.message: error for error in errors if error}.values():
-        console.print_error(error)
+    """Print each distinct error once, since all the skills of an unreachable source have the same one.
+
+    If several errors in a row have the same hint, it is printed once, below the last of them.
+    """
+    distinct = {error.message: error for error in errors if error}.values()
+    for _, with_same_hint in groupby(distinct, lambda error: console.render(error.hint)):
+        console.print_error(*with_same_hint)

@@ -10,6 +10,17 @@ from skillkit.cli.session import Session
 from skillkit.fleet.proposal.branch import Delivery
 from skillkit.fleet.proposal.propose import Proposal, ProposalAction
 
+# The words that go before the project or the skill: those for a real run, and those for a dry run.
+_PHRASES = {
+    ProposalAction.UNCHANGED: ("unchanged", "unchanged"),
+    ProposalAction.COMMITTED: ("made a commit for", "would make a commit for"),
+    ProposalAction.PUSHED: ("pushed a commit for", "would push a commit for"),
+    ProposalAction.OPENED: ("opened a pull request for", "would open a pull request for"),
+    ProposalAction.UPDATED: ("updated the pull request for", "would update the pull request for"),
+    ProposalAction.DECLINED: ("declined earlier:", "declined earlier:"),
+    ProposalAction.CONFLICT: ("conflict in", "conflict in"),
+    ProposalAction.FAILED: ("failed for", "failed for"),
+}
 _STYLES = {
     ProposalAction.UNCHANGED: "dim",
     ProposalAction.DECLINED: "warn",
@@ -29,9 +40,8 @@ def make_delivery(session: Session, *, push: bool, pr: bool, allow_http: bool) -
 
 
 def style_proposal_action(proposal: Proposal, dry_run: bool) -> Styled:
-    is_step = proposal.action not in _STYLES
-    verb = f"would be {proposal.action}" if dry_run and is_step else proposal.action.value
-    return Styled(verb, _STYLES.get(proposal.action, "good"))
+    done, planned = _PHRASES[proposal.action]
+    return Styled(planned if dry_run else done, _STYLES.get(proposal.action, "good"))
 
 
 def describe_commit_place(proposal: Proposal, dry_run: bool) -> str | None:

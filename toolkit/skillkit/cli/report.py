@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from skillkit.base.diff import DiffLine, LineKind, find_changes, make_diff
@@ -16,6 +17,23 @@ from skillkit.cli.session import Session
 from skillkit.transaction.plan import Action, Outcome, Plan
 
 _ARRIVALS = (Action.INSTALLED, Action.RESTORED, Action.ADOPTED)
+_IN_A_DRY_RUN = {
+    Action.CREATED: "would create",
+    Action.INSTALLED: "would install",
+    Action.RESTORED: "would restore",
+    Action.UPDATED: "would update",
+    Action.MERGED: "would merge",
+    Action.ADOPTED: "would adopt",
+    Action.ACCEPTED: "would accept",
+    Action.PINNED: "would pin",
+    Action.MOVED: "would move",
+    Action.REMOVED: "would remove",
+    Action.LINKED: "would link",
+    Action.COPIED: "would copy",
+    Action.UNLINKED: "would unlink",
+    Action.RESOLVED: "would resolve",
+    Action.REFUSED: "would refuse",
+}
 _MOST_CLASH_LINES = 40
 _MOST_UNCHANGED_LINES = 5
 
@@ -38,7 +56,7 @@ def report(
     by_folder = Counter((link.action, link.path.rpartition("/")[0]) for link in summed_links if not link.error)
     for (action, folder), number in by_folder.items():
         console.print_done(
-            Styled(_phrase_action(action, session.dry_run), "good"), f" {count(number, 'skill')} in {folder}"
+            Styled(phrase_action(action, session.dry_run), "good"), f" {count(number, 'skill')} in {folder}"
         )
     if not plan.everything:
         console.print_note(nothing)
@@ -65,9 +83,11 @@ def _is_idle(outcome: Outcome) -> bool:
     return outcome.action is Action.UNCHANGED and not outcome.detail
 
 
-def _phrase_action(action: Action, dry_run: bool) -> str:
-    verb = "in conflict" if action is Action.CONFLICT else action.value
-    return f"would be {verb}" if dry_run else verb
+def phrase_action(action: Action, dry_run: bool) -> str:
+    """Return the words that go before a skill's id, such as "installed" or "would install"."""
+    if action is Action.CONFLICT:
+        return "conflict in"
+    return _IN_A_DRY_RUN.get(action, action.value) if dry_run else action.value
 
 
 def _choose_style(outcome: Outcome) -> str:
@@ -78,14 +98,31 @@ def _choose_style(outcome: Outcome) -> str:
 
 def print_action(console: Console, outcome: Outcome, what: str, *, dry_run: bool) -> None:
     detail = Styled(f" ({outcome.detail})", "dim") if outcome.detail else ""
-    console.print_done(Styled(_phrase_action(outcome.action, dry_run), _choose_style(outcome)), " ", what, detail)
+    console.print_done(Styled(phrase_action(outcome.action, dry_run), _choose_style(outcome)), " ", what, detail)
+
+
+def format_id_and_version(outcome: Outcome) -> str:
+    """Return a skill's id and version. A generated skill's version is its template's, and the words say so."""
+    whose = "at template version" if outcome.is_generated and outcome.version else ""
+    return " ".join(filter(None, (outcome.id, whose, outcome.version)))
+
+
+def _reword_unapplied_version(outcome: Outcome) -> Outcome:
+    """Move a version that the skill didn't get into the detail, since beside the id it reads as the present one."""
+    if not outcome.version:
+        return outcome
+    version = f"template version {outcome.version}" if outcome.is_generated else outcome.version
+    if outcome.action is Action.BEHIND:
+        return replace(outcome, version=None, detail=f"should be at {version}")
+    if outcome.conflicts and outcome.after is None:
+        return replace(outcome, version=None, detail=f"{version} can't be merged, so the skill stays as it is")
+    return outcome
 
 
 def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run: bool) -> None:
     place = f" in {outcome.path}" if outcome.action in (Action.INSTALLED, Action.RESTORED) else ""
-    # A generated skill's outcome has its template's version, which mustn't be taken for the skill's own.
-    version = f"at template version {outcome.version}" if outcome.is_generated and outcome.version else outcome.version
-    what = outcome.path if is_link else " ".join(filter(None, (outcome.id, version))) + place
+    outcome = _reword_unapplied_version(outcome)
+    what = outcome.path if is_link else format_id_and_version(outcome) + place
     print_action(console, outcome, what, dry_run=dry_run)
     if outcome.capabilities and outcome.action in _ARRIVALS:
         console.print_done("  ", capabilities.summarise(outcome.capabilities))

@@ -18,7 +18,7 @@ from skillkit.cli.proposals import (
     proposal_to_json,
     style_proposal_action,
 )
-from skillkit.cli.report import plan_json
+from skillkit.cli.report import format_id_and_version, phrase_action, plan_json
 from skillkit.cli.session import Session
 from skillkit.fleet.fleet import Fleet
 from skillkit.fleet.proposal.propose import Proposal, ProposalAction
@@ -115,17 +115,16 @@ def _print_project(console: Console, project: "SyncedProject", proposal: Proposa
     )
     downgraded = project.downgraded
     if project.new_standards and proposal.action is not ProposalAction.UNCHANGED:
-        console.print_done(f"  set the standards to {project.new_standards}")
+        console.print_done(f"  {'would set' if dry_run else 'set'} the standards to {project.new_standards}")
     for outcome in project.changed if proposal.action is not ProposalAction.UNCHANGED else ():
         details = ", ".join(filter(None, ("a downgrade" if outcome in downgraded else "", outcome.detail)))
         detail = Styled(f" ({details})", "dim") if details else ""
-        whose = "at template version" if outcome.is_generated and outcome.version else ""
-        console.print_done("  ", " ".join(filter(None, (outcome.action, outcome.id, whose, outcome.version))), detail)
+        console.print_done(f"  {phrase_action(outcome.action, dry_run)} {format_id_and_version(outcome)}", detail)
         if outcome.capabilities:
             console.print_done("    ", capabilities.summarise(outcome.capabilities))
         findings.tell(console, outcome.findings)
     for outcome in project.left_out:
-        console.print_done("  ", Styled("left out", "bad"), f" {outcome.id}")
+        console.print_done("  ", Styled("would leave out" if dry_run else "left out", "bad"), f" {outcome.id}")
     if place := describe_commit_place(proposal, dry_run):
         console.print_done(f"  {place}")
     for warning in (*project.plan.cautions, *project.plan.warnings, *proposal.warnings):

@@ -13,6 +13,7 @@ from skillkit.cli.session import Session
 from skillkit.transaction.undo import HistoryEntry, Undone, read_history, undo
 
 _TIME_FORMAT = "%Y-%m-%d %H:%M"
+_IN_A_DRY_RUN = {"removed": "would remove", "restored": "would restore", "reverted": "would revert"}
 
 
 @options.subcommand("undo", "skillkit undo", "skillkit undo --list")
@@ -59,20 +60,22 @@ def _summarise(entry: HistoryEntry) -> str:
 
 def _print_undone(session: Session, undone: Undone) -> None:
     console, project, entry = session.console, session.project, undone.entry
-    would_be = "would be " if session.dry_run else ""
+    verbs = _IN_A_DRY_RUN if session.dry_run else {}
     places = {project.show(project.root / place): action for place, action in undone.places.items()}
 
-    console.print_done(f"{'would undo' if session.dry_run else 'undid'} {entry.title} of {entry.time:{_TIME_FORMAT}}")
+    console.print_done(
+        f"{'would undo' if session.dry_run else 'undid'} {entry.title}, which ran on {entry.time:{_TIME_FORMAT}}"
+    )
     if not places:
         console.print_note("its files were already as they had been before it, so only the history changes")
     original_actions = {skill.path: skill.action for skill in entry.skills}
     for skill in undone.skills:
         detail = Styled(f" (had been {original_actions[skill.path]})", "dim") if skill.action == "reverted" else ""
-        console.print_done(Styled(would_be + skill.action, "good"), f" {skill.id}", detail)
+        console.print_done(Styled(verbs.get(skill.action, skill.action), "good"), f" {skill.id}", detail)
     named = {skill.path for skill in undone.skills}
     for action in ("removed", "restored", "reverted"):
         if others := [place for place, each in places.items() if each == action and place not in named]:
-            console.print_done(Styled(would_be + action, "good"), " ", join_truncated(others))
+            console.print_done(Styled(verbs.get(action, action), "good"), " ", join_truncated(others))
     for backup in undone.backups:
         console.tell(f"backed up to {backup}", always=not console.json)
     for warning in undone.warnings:
