@@ -222,7 +222,7 @@ def test_a_url_is_onboarded_from_the_standards_that_the_user_named(make_app, pla
     url, elsewhere = host(forge, make_app("shop")), make_server().host(platform, "platform.git")
 
     [row] = sync(desk, url, "--standards", "upstream", "--push", code=1)
-    assert "only a checkout can point to" in row["error"]["message"]
+    assert "a repository given by URL can't refer to" in row["error"]["message"]
 
     assert actions(sync(desk, url, "--standards", elsewhere, "--push")) == {url: "pushed"}
     assert f"standards: {elsewhere}" in on_branch(forge.folder / "shop.git", "skillkit.yaml").replace('"', "")

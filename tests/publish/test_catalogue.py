@@ -262,7 +262,7 @@ def test_a_folder_in_the_way_is_refused_before_anything_is_written(author):
     author.add("x")
     author.write({"site/skillkit/site.css/notes.txt": "Mine"})
 
-    assert "skillkit/site.css is not part" in author.run("publish", "site", code=1).stderr
+    assert "skillkit/site.css is in the way and is not part" in author.run("publish", "site", code=1).stderr
     assert list(snapshot(author.root / "site")) == ["skillkit/site.css/notes.txt"]
 
 
@@ -272,7 +272,7 @@ def test_a_file_in_the_way_of_a_later_versions_download_is_not_overwritten(autho
     author.write({"site/downloads/x/x-2.0.skill": "Mine"})
     author.add("x", version="2.0")
 
-    assert "x-2.0.skill is not part" in author.run("publish", "site", code=1).stderr
+    assert "x-2.0.skill is in the way and is not part" in author.run("publish", "site", code=1).stderr
 
 
 @pytest.mark.parametrize("path", ["index.html", "catalogue.html"])

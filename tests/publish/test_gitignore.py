@@ -80,7 +80,7 @@ def test_an_outer_gitignore_only_warns(author):
 
     assert "build/a.js" in result["skills"][0]["files"]
     assert result["warnings"][0].startswith(
-        "shared, though .gitignore has git ignore it: .agent/skills/mail/build/a.js;"
+        "these files are included, though .gitignore tells git to ignore them: .agent/skills/mail/build/a.js;"
     )
     assert author.json("publish", "site")["warnings"] == result["warnings"]
 

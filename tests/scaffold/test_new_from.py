@@ -128,7 +128,7 @@ def test_all_that_claude_code_fills_in_is_named_and_nothing_else(project):
 
     _, _, said = convert(project, ".claude/commands/fix.md", text)
 
-    assert "keeps ${CLAUDE_SKILL_DIR}, $10, ```!, but only Claude Code" in said
+    assert "still has ${CLAUDE_SKILL_DIR}, $10, ```!, but only Claude Code" in said
 
 
 def test_a_claude_command_keeps_its_keys_and_arguments(project):

@@ -63,7 +63,7 @@ def test_a_folder_that_is_older_than_its_record(upstream, project, install):
 
     assert "match a different version" in project.run("adopt").stderr
 
-    assert "its base is a guess" in project.run("update").text
+    assert "its original version is a guess" in project.run("update").text
     assert "600dp" in (place / "SKILL.md").read_text()
     project.run("install", project.lock["resize"]["source"]["location"], "--force")
     assert snapshot(place) == snapshot(upstream.root / FOLDER)

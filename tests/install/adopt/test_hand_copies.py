@@ -22,7 +22,7 @@ def test_the_closest_version_is_the_base_and_is_said_to_be_a_guess(upstream, pro
 
     assert project.lock["resize"]["pin"] == copied
     assert project.json("status")["skills"][0]["base"] == "guessed"
-    assert "guessed base" in project.run("update").stdout
+    assert "the original version for the merge was a guess" in project.run("update").stdout
     assert (place / "SKILL.md").read_text() == upstream.read(SKILL_MD).replace("phone", "tablet")
     assert project.json("status")["skills"][0]["base"] == "known"
 

@@ -16,7 +16,7 @@ def test_doctor_says_which_versions_of_android_studio_see_a_skill(project, folde
 
     assert f"before Quail reads {folder}, categories included" in text
     assert "Quail and later read .agents/skills" in text
-    assert "is not read" not in text
+    assert "this agent doesn't read" not in text
 
 
 @pytest.mark.parametrize("outside", [False, True], ids=["in the home folder", "outside it"])

@@ -309,6 +309,9 @@ def _require_no_new_paths_outside(result: SyncedProject, root: Path) -> None:
     origins = {entry.origin for entry in result.plan.locked.values() if entry}
     folders = [paths.resolve(root / result.folder / each.location) for each in origins if each.is_path]
     if outside := [folder.as_posix() for folder in folders if not folder.is_relative_to(root)]:
-        message = f"{result.location} takes skills from {join_truncated(outside)}, which only a checkout can point to"
+        message = (
+            f"{result.location} takes skills from {join_truncated(outside)}, "
+            "which is outside the repository and can be reached only from a checkout"
+        )
         hint = f"give the source as a URL, or run {render_hint(Command('sync'))} in a checkout"
         raise SkillkitError(message, hint)

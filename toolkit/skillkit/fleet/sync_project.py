@@ -167,7 +167,7 @@ class ProjectSyncer:
         """Return the path from a project in the user's checkout to the new standards."""
         checkout = self.branch.target.checkout
         if checkout is None:
-            message = f"the standards are at the path {path.as_posix()}, which only a checkout can point to"
+            message = f"the standards are at the path {path.as_posix()}, which a repository given by URL can't refer to"
             raise SkillkitError(message, "give --standards a URL, or name a checkout of this repository")
         relative = format_stored_path(path, Project(checkout.folder / folder))
         return f"{relative}#{self.standards.ref}" if self.standards.ref else relative

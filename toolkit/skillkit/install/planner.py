@@ -269,7 +269,7 @@ class InstallPlanner:
         self._warn_if_deprecated(entry.id, candidate)
         folder = self.project.get_folder(entry.id)
         shown = self.project.show(folder)
-        detail = "its base is a guess" if entry.certainty is Certainty.GUESSED else ""
+        detail = "its original version is a guess" if entry.certainty is Certainty.GUESSED else ""
         if not is_checked_out(folder):
             detail = f"{NOT_CHECKED_OUT}, and was left alone"
         version = candidate.label if entry.pin == candidate.pin else describe_locked_version(entry)
@@ -403,7 +403,10 @@ class InstallPlanner:
     def _require_no_stray(self, folder: Path, skill_id: str) -> None:
         if folder in self._strays:
             message = f"{skill_id} was not installed: {self.project.show(folder)} still holds another skill"
-            hint = "if that one has edits that you need, move its folder out of the project; then run this again"
+            hint = (
+                "if the other skill has edits that you need, move its folder out of the project; "
+                "then run the command again"
+            )
             raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
 
     def _list_leftovers(self) -> list[InstalledSkill]:
@@ -426,7 +429,11 @@ class InstallPlanner:
         hint = "keep it where it is by installing with --as"
         if new.name != written.name:
             make_room = Command("mv", new.name, "NEW-NAME")
-            hint = Hint(f"{written.id} is now {new.id}; make room with ", make_room, ", and run this again")
+            hint = Hint(
+                f"{written.id} is now {new.id}, but that name is taken; free it with ",
+                make_room,
+                ", and run this again",
+            )
         # The lock reserves a place for a pending skill, and that must not count against the skill itself.
         reserved = locate_skill(self.project, entry)
         if entry != written and not os.path.lexists(reserved):
@@ -550,7 +557,7 @@ def _describe_merge(written: LockEntry, new: LockEntry, previous: str | None, *,
     if says_kept:
         details.append("your edits are kept")
     if says_kept and written.certainty is Certainty.GUESSED:
-        details.append("merged from a guessed base")
+        details.append("the original version for the merge was a guess")
     return ", ".join(details)
 
 
@@ -622,8 +629,8 @@ def list_install_warnings(candidate: Candidate, skill_id: str) -> Iterator[str]:
         yield f"{skill_id} is marked as internal, so it is meant for the maintainers of its source"
     if inner := _find_inner_skills(candidate):
         yield (
-            f"{skill_id} contains {count(len(inner), 'other skill')} ({join_truncated(inner)}), which most agents take "
-            "for its files; to install one as a skill of its own, name it with -s"
+            f"{skill_id} contains {count(len(inner), 'other skill')} ({join_truncated(inner)}), "
+            "which most agents treat as its ordinary files; to install one as a skill of its own, name it with -s"
         )
     if name != skill.name:
         return  # The user chose the name.
@@ -632,9 +639,12 @@ def list_install_warnings(candidate: Candidate, skill_id: str) -> Iterator[str]:
     folder_name = ids.extract_name(skill.folder)
     if written and not written.isascii() and ids.slugify(folder_name) != name:
         hint = Hint(Command("mv", name, "NAME"), " renames it")
-        yield Hint(f"{written} is installed as {skill_id}, since names are in Latin letters; ", hint)
+        yield Hint(f"{written} is installed as {skill_id}, since a skill's name must be in Latin letters; ", hint)
     elif folder_name and folder_name != name:
-        yield f"{skill_id} is in the folder {folder_name} in its source; paths with that name won't work here"
+        yield (
+            f"{skill_id} is in the folder {folder_name} in its source, but not here, "
+            "so any path in the skill that uses that folder name won't work"
+        )
 
 
 def _find_inner_skills(candidate: Candidate) -> list[str]:

@@ -218,8 +218,8 @@ def warn_of_ignored_files(project: Project, skills: Sequence[PreparedSkill]) -> 
         for path, ignore_file in working_tree.find_ignored_files(root, shown).items():
             by_ignore_file[ignore_file].append(shown.get(path, path))
     return [
-        f"shared, though {project.show(ignore_file)} has git ignore it: {join_truncated(files)}; "
-        f"in the skill's {IGNORE_FILE}, name a file to leave it out, or name it after ! to keep it"
+        f"these files are included, though {project.show(ignore_file)} tells git to ignore them: "
+        f"{join_truncated(files)}; in the skill's {IGNORE_FILE}, write FILE to leave a file out, or !FILE to keep it"
         for ignore_file, files in by_ignore_file.items()
     ]
 

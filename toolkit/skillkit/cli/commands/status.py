@@ -26,8 +26,8 @@ _STYLES = {
 }
 _DOUBTS = {
     Certainty.KNOWN: "",
-    Certainty.GUESSED: " (its base is a guess)",
-    Certainty.UNKNOWN: " (it has no known base)",
+    Certainty.GUESSED: " (its original version is a guess)",
+    Certainty.UNKNOWN: " (its original version is unknown)",
 }
 
 
