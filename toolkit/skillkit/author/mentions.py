@@ -63,12 +63,12 @@ def _plan_file(
         text, encoding = decode(file.read())
     except UndecodableError:
         text, encoding = file.read().decode(errors="replace"), None
-    edits = {*find_path_edits(text, posixpath.dirname(path), "", moves), *_find_call_edits(text, renames)}
-    if edits and may_edit and encoding:
-        text, edits = splice(text, edits), set()
+    replacements = {*find_path_edits(text, posixpath.dirname(path), "", moves), *_find_call_edits(text, renames)}
+    if replacements and may_edit and encoding:
+        text, replacements = splice(text, replacements), set()
         plan.steps.append(Put(place, file.with_content(encoding.encode(text)), Seen.from_file(file)))
         plan.notes.append(f"the move also updates the mentions in {project.show(place)}")
-    offsets = [*(start for start, _, _ in edits), *_find_doubtful_mentions(text, renames)]
+    offsets = [*(start for start, _, _ in replacements), *_find_doubtful_mentions(text, renames)]
     if lines := sorted({find_line_number(text, offset) for offset in offsets}):
         places = join_truncated(f"{project.show(place)}:{line}" for line in lines)
         plan.warnings.append(f"the old name or path is still mentioned at {places}; correct it by hand")

@@ -96,14 +96,14 @@ def _write_reference(page: Markdown, section: Section, moved_anchors: set[str]) 
     rest = page.text[page.start : section.start] + page.text[section.end :]
     reference = Markdown(text + newline + collect_link_definitions(text, rest, newline))
     relative_links = [link for link in reference.links if not link.is_absolute and reference.is_prose_link(link)]
-    edits = {link.start: link.redirect(link.resolve_target(""), _FOLDER) for link in relative_links}
+    replacements = {link.start: link.redirect(link.resolve_target(""), _FOLDER) for link in relative_links}
     for start, end, name in find_anchor_links(reference, _TO_SKILL_MD):
         if name in moved_anchors:
-            edits[start] = (start, end, "")
+            replacements[start] = (start, end, "")
     for start, _, name in find_anchor_links(reference):
         if name not in (*moved_anchors, make_anchor(section.title)):
-            edits[start] = (start, start, f"../{SKILL_MD}")
-    return splice(reference.text, list(edits.values()))
+            replacements[start] = (start, start, f"../{SKILL_MD}")
+    return splice(reference.text, list(replacements.values()))
 
 
 def _replace_with_pointer(page: Markdown, section: Section, moved_anchors: set[str], path: str, occasion: str) -> str:
@@ -115,12 +115,12 @@ def _replace_with_pointer(page: Markdown, section: Section, moved_anchors: set[s
     pointer += collect_link_definitions(rest, text[section.start : section.end], newline)
     if section.end < len(text):
         pointer += newline
-    edits = [
+    replacements = [
         (start, end, path)
         for start, end, name in (*find_anchor_links(page), *find_anchor_links(page, _TO_SKILL_MD))
         if name in moved_anchors and not section.start <= start < section.end
     ]
-    return splice(text, [(section.content_start, section.end, pointer), *edits])
+    return splice(text, [(section.content_start, section.end, pointer), *replacements])
 
 
 def _repair_other_pages(tree: Tree, moved_anchors: set[str], path: str) -> Iterator[tuple[str, File]]:
@@ -130,9 +130,9 @@ def _repair_other_pages(tree: Tree, moved_anchors: set[str], path: str) -> Itera
         if f"{SKILL_MD}#" in text and text.encode() == file.read():
             folder = posixpath.dirname(other)
             links = find_anchor_links(Markdown(text), re.escape(paths.find_path_between(folder, SKILL_MD)))
-            edits = [
+            replacements = [
                 (start, end, paths.find_path_between(folder, path))
                 for start, end, name in links
                 if name in moved_anchors
             ]
-            yield other, file.with_content(splice(text, edits).encode())
+            yield other, file.with_content(splice(text, replacements).encode())

@@ -152,7 +152,7 @@ def find_closest_word(word: str, known: Iterable[str], cutoff: float = 0.6) -> s
     """Return the known word that `word` is most likely a misspelling of."""
     import difflib
 
-    by_folded = {candidate.casefold(): candidate for candidate in known}
+    by_folded = {name.casefold(): name for name in known}
     matches = difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=cutoff)
     return by_folded[matches[0]] if matches else None
 

@@ -80,11 +80,11 @@ def detect_newline(text: str) -> str:
     return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
 
 
-def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+def splice(text: str, replacements: Iterable[tuple[int, int, str]]) -> str:
     """Apply replacements that don't overlap, each a start, an end and the new text."""
     pieces: list[str] = []
     done = 0
-    for start, end, replacement in sorted(edits):
+    for start, end, replacement in sorted(replacements):
         pieces += (text[done:start], replacement)
         done = end
     return "".join(pieces) + text[done:]

@@ -159,15 +159,15 @@ class Range:
         version = parse_version(text)
         return version is not None and self._allows(version)
 
-    def find_highest(self, candidates: Iterable[str]) -> str | None:
-        """Return the highest candidate that the range allows.
+    def find_highest(self, versions: Iterable[str]) -> str | None:
+        """Return the highest of the `versions` that the range allows.
 
         Among builds of one version, the build that the range names wins.
         """
         named = {clause.bound for clauses in self.alternatives for clause in clauses if clause.sign == "=="}
         ranks = {
             text: (version.precedence, version in named, version.build)
-            for text in sorted(candidates)
+            for text in sorted(versions)
             if (version := parse_version(text)) and self._allows(version)
         }
         return max(ranks, key=ranks.__getitem__, default=None)

@@ -18,15 +18,15 @@ if TYPE_CHECKING:
 Completer = Callable[[click.Context, click.Parameter, str], "list[CompletionItem]"]
 
 
-def _make_completer(candidates: Callable[[Project], Iterable[str]], *, or_paths: bool = False) -> Completer:
-    """Return a click callback that offers the matching `candidates`. With `or_paths`, files are the fallback."""
+def _make_completer(list_words: Callable[[Project], Iterable[str]], *, or_paths: bool = False) -> Completer:
+    """Return a click callback that offers the matching `list_words`. With `or_paths`, files are the fallback."""
 
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> "list[CompletionItem]":
         from click.shell_completion import CompletionItem
 
         session = context.ensure_object(Session)
         try:
-            words = sorted(set(candidates(Project.find(session.directory, is_global=session.is_global))))
+            words = sorted(set(list_words(Project.find(session.directory, is_global=session.is_global))))
         except (SkillkitError, OSError):
             words = []
         items = [CompletionItem(word) for word in words if word.startswith(typed) and word.isprintable()]

@@ -62,7 +62,7 @@ def proposal_to_json(proposal: Proposal) -> dict[str, Any]:
     return {
         "action": proposal.action,
         "branch": proposal.branch,
-        "base": proposal.base,
+        "base": proposal.base_branch,
         "commit": proposal.commit,
         "repository": proposal.repository,
         "pushed": proposal.is_pushed,

@@ -45,7 +45,7 @@ def report(
     console = session.console
     # Only `link` lists each link. For other commands links are a side effect, so they get a summary.
     listed_links, summed_links = (plan.links, []) if plan.is_about_links else ([], plan.links)
-    shown = [(outcome, False) for outcome in (plan.pin, *plan.outcomes) if outcome]
+    shown = [(outcome, False) for outcome in (plan.pin_outcome, *plan.outcomes) if outcome]
     shown += [(link, True) for link in listed_links]
     idle = sum(_is_idle(outcome) for outcome, _ in shown)
     for outcome, is_link in shown:
@@ -176,7 +176,11 @@ def plan_json(plan: Plan, dry_run: bool) -> dict[str, Any]:
         "notes": plan.notes,
         "warnings": [*plan.cautions, *plan.warnings],
     }
-    pin = {"standards": {"action": plan.pin.action, "version": plan.pin.version}} if plan.pin else {}
+    pin = (
+        {"standards": {"action": plan.pin_outcome.action, "version": plan.pin_outcome.version}}
+        if plan.pin_outcome
+        else {}
+    )
     return add_error(document | pin, plan.errors)
 
 

@@ -92,14 +92,14 @@ def warn_of_argument(message: str) -> None:
     Console(json=False, quiet=False).warn(message)
 
 
-def make_session_option(*declarations: str, help: str, **settings: Any) -> Callable[[F], F]:  # noqa: A002 - click's name.
+def make_session_option(*flags: str, help: str, **settings: Any) -> Callable[[F], F]:  # noqa: A002 - click's name.
     """Return an option that sets the session's attribute of the same name, before the command or after it."""
 
     def remember(context: click.Context, option: click.Parameter, value: object) -> None:
         if value and option.name:
             setattr(context.ensure_object(Session), option.name, value)
 
-    return click.option(*declarations, expose_value=False, callback=remember, help=help, **settings)
+    return click.option(*flags, expose_value=False, callback=remember, help=help, **settings)
 
 
 def _change_directory(context: click.Context, option: click.Parameter, folders: Sequence[str]) -> None:

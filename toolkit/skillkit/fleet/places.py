@@ -164,9 +164,9 @@ def _find_places_on_disk(folder: Path, shown: str, ref: str | None) -> list[Plac
     places = list(_find_checkouts_below(folder, shown, ref, _DEEPEST_CHECKOUT))
     if around:
         # Skills that are in none of the checkouts below belong to the one around the folder.
-        strays = [place for place in places if isinstance(place.error, _NotInGitError)]
-        if strays or not any(place.path for place in places):
-            others = [place for place in places if place not in strays]
+        outside_git = [place for place in places if isinstance(place.error, _NotInGitError)]
+        if outside_git or not any(place.path for place in places):
+            others = [place for place in places if place not in outside_git]
             return [_make_checkout_place(around, shown, ref, paths.make_relative(folder, around)), *others]
     if not places:
         raise SourceError(

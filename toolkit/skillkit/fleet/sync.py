@@ -1,6 +1,6 @@
 """`skillkit fleet sync`: sync every project of each repository, and propose the result on one branch.
 
-A repository goes through three steps: it is fetched, its projects are synced, and the commit is proposed. The first
+A repository goes through three phases: it is fetched, its projects are synced, and the commit is proposed. The first
 and the last mostly wait for git and the forge, so they run on threads. Syncing takes turns on the calling thread,
 because all projects share what was read from their sources, and because Copier changes the state of the whole process.
 """
@@ -85,9 +85,9 @@ def sync_fleet(fleet: Fleet, request: FleetSyncRequest, here: Project) -> Iterat
         for batch in _split_into_batches(_open_destinations(fleet, request, here)):
             threads = min(request.jobs, len(batch))
             started = (_RepositorySync(fleet, request, standards, *each) for each in batch)
-            fetched = run_ahead(lambda each: each.take_step(each.fetch), started, threads)
-            synced = (each.take_step(each.sync_projects) for each in fetched)
-            for finished in run_ahead(lambda each: each.take_step(each.propose), synced, threads):
+            fetched = run_ahead(lambda each: each.run_phase(each.fetch), started, threads)
+            synced = (each.run_phase(each.sync_projects) for each in fetched)
+            for finished in run_ahead(lambda each: each.run_phase(each.propose), synced, threads):
                 assert finished.result
                 yield finished.result
                 advance(1)
@@ -154,7 +154,7 @@ def _list_repository_names(target: Target | SkillkitError) -> set[str]:
 
 
 class _RepositorySync:
-    """The sync of one repository. Its `result` is set by the last step, or by the first step that fails."""
+    """The sync of one repository. Its `result` is set by the last phase, or by the first phase that fails."""
 
     def __init__(
         self,
@@ -174,10 +174,10 @@ class _RepositorySync:
         self._projects: list[SyncedProject] = []
         self._changes: Changes = {}
 
-    def take_step(self, step: Callable[[], None]) -> "_RepositorySync":
-        """Run one of the three steps, unless an earlier one has failed."""
+    def run_phase(self, phase: Callable[[], None]) -> "_RepositorySync":
+        """Run one of the three phases, unless an earlier one has failed."""
         place = self._place
-        error = None if self.result else attempt(step)
+        error = None if self.result else attempt(phase)
         if isinstance(error, EmptyRepositoryError) and place.may_be_empty and not self._standards.source:
             self.result = SyncedRepository([SyncedProject(place.location, "", is_managed=False)])
         elif error:

@@ -77,7 +77,7 @@ class SyncedProject:
     @property
     def changed(self) -> list[Outcome]:
         """The outcomes of the standards and the skills that the sync changed."""
-        outcomes = filter(None, (self.plan.pin, *self.plan.outcomes))
+        outcomes = filter(None, (self.plan.pin_outcome, *self.plan.outcomes))
         return [each for each in outcomes if not each.error and each.action is not Action.UNCHANGED]
 
     @property
@@ -85,7 +85,9 @@ class SyncedProject:
         """The outcomes of the standards and the skills that went to a lower version."""
         plan = self.plan
         return [
-            each for each in self.changed if (self.lowers_standards if each is plan.pin else each.id in plan.downgraded)
+            each
+            for each in self.changed
+            if (self.lowers_standards if each is plan.pin_outcome else each.id in plan.downgraded)
         ]
 
     @property

@@ -20,7 +20,7 @@ from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
 from skillkit.git.working_tree import UnknownTrackingError, find_ignored_files, is_tracked
 from skillkit.project.drift import InstalledSkill, InstalledState, inspect_installed
-from skillkit.project.installed import locate_skill, read_record
+from skillkit.project.installed import locate_skill, read_checkout_record
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
 from skillkit.skill.contents import Contents
@@ -116,7 +116,7 @@ class Checkout:
 
     @cached_property
     def _record(self) -> dict[str, LockEntry]:
-        return read_record(self._project)
+        return read_checkout_record(self._project)
 
     @cached_property
     def _history(self) -> "LockHistory":

@@ -16,7 +16,7 @@ from skillkit.install.planner import InstallPlanner, make_changed_meanwhile_erro
 from skillkit.install.upstream import run_per_source
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import InstalledState, is_missing
-from skillkit.project.installed import read_record
+from skillkit.project.installed import read_checkout_record
 from skillkit.project.lock import LOCK_FILE, LockEntry
 from skillkit.project.project import Project
 from skillkit.skill.document import read_document
@@ -46,7 +46,7 @@ def restore(
 
         foreign = list_adoptable_skills(project)
         hint = suggest_adopting(foreign) if foreign else Hint("name a source: ", Command("install", "SOURCE"))
-        if read_record(project):
+        if read_checkout_record(project):
             hint = Hint("if it was deleted, get it back from git, or run ", Command("sync"), " for the declared skills")
         raise SkillkitError(f"there is no {LOCK_FILE} to restore from", hint, code=ErrorCode.NO_LOCK)
     names = [agent.name for agent in parse_agent_names(agents)]

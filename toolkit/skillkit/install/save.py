@@ -61,7 +61,7 @@ def _names_skills_source(project: Project, declaration: Declaration, entry: Lock
     if declaration.follows_standards:
         return project.stored_pin is not None and project.stored_pin.origin.is_same_place(entry.origin)
     try:
-        address = parse_address(declaration.source, project, base=project.root)
+        address = parse_address(declaration.source, project, start=project.root)
     except SkillkitError:
         return False
     return any(reading.origin.is_same_place(entry.origin) for reading in address.readings)

@@ -58,7 +58,7 @@ def make_denial_error(skill_id: str, denied: Sequence[Denial], hint: str) -> Ski
     groups = group_by_kind(each.capability for each in denied if each.policy is policy)
     listed = ", ".join(f"{kind} at {group[0].place}" for kind, group in groups.items())
     return SkillkitError(
-        f"{skill_id} has capabilities that are denied by {policy.origin}: {listed}", hint, code=ErrorCode.POLICY
+        f"{skill_id} has capabilities that are denied by {policy.label}: {listed}", hint, code=ErrorCode.POLICY
     )
 
 

@@ -137,7 +137,7 @@ def _make_finding(rule: AnyRule, problem: Problem, skill: SkillSummary | None, c
             severity=severity,
             path=f"{skill.shown}/{problem.path}".removeprefix("./") if skill else problem.path,
             line=problem.line,
-            message=mask_secrets(problem.message) + (f" ({policy.origin})" if policy else ""),
+            message=mask_secrets(problem.message) + (f" ({policy.label})" if policy else ""),
             hint=problem.hint,
             skill=skill.id if skill else None,
             fixable=problem.fix is not None,

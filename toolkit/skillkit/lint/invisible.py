@@ -30,23 +30,23 @@ _EMOJI_SELECTORS = "\ufe0e\ufe0f"
 _FILLERS = "\u115f\u1160\u3164\uffa0"
 
 _LONGEST_NEEDED_RUN = 3
-_MOST_STRAYS_IN_A_ROW = 2
-_MOST_STRAYS_IN_A_LINE = 5
+_MOST_ISOLATED_IN_A_ROW = 2
+_MOST_ISOLATED_IN_A_LINE = 5
 
 
 class InvisibleText(NamedTuple):
-    """A place with invisible characters. A stray one is usually left over from pasting, and hides no text."""
+    """A place with invisible characters. An isolated one is usually left over from pasting, and hides no text."""
 
     offset: int
     message: str
-    is_stray: bool = False
+    is_isolated: bool = False
 
 
 def find_hidden(text: str) -> Iterator[InvisibleText]:
-    """Yield each place where invisible characters could hide text, and then any stray ones."""
+    """Yield each place where invisible characters could hide text, and then any isolated ones."""
     if text.isascii():
         return
-    strays: list[int] = []
+    isolated: list[int] = []
     has_right_to_left = re.search(_RIGHT_TO_LEFT, text) is not None
     for match in re.finditer(_INVISIBLE, text):
         if match["tags"]:
@@ -61,13 +61,13 @@ def find_hidden(text: str) -> Iterator[InvisibleText]:
                 yield _report_run(match)
                 continue
             unneeded = _find_unneeded(match, has_right_to_left)
-            if len(unneeded) > _MOST_STRAYS_IN_A_ROW:
+            if len(unneeded) > _MOST_ISOLATED_IN_A_ROW:
                 yield _report_run(match)
             elif fillers := [offset for offset in unneeded if text[offset] in _FILLERS]:
                 yield InvisibleText(fillers[0], f"{_name_character(text[fillers[0]])} is an invisible letter")
             else:
-                strays += unneeded
-    yield from _judge_strays(text, strays)
+                isolated += unneeded
+    yield from _judge_isolated_characters(text, isolated)
 
 
 def find_needless_invisibles(text: str) -> Iterator[int]:
@@ -88,8 +88,8 @@ def _report_run(match: re.Match[str]) -> InvisibleText:
     )
 
 
-def _judge_strays(text: str, offsets: list[int]) -> Iterator[InvisibleText]:
-    """Report many stray characters in one line as hidden text, and all other strays once for the whole file."""
+def _judge_isolated_characters(text: str, offsets: list[int]) -> Iterator[InvisibleText]:
+    """Report many isolated characters in one line as hidden text, and all the others once for the whole file."""
     lines: list[list[int]] = []
     for offset in offsets:
         if lines and text.find("\n", lines[-1][-1], offset) < 0:
@@ -98,7 +98,7 @@ def _judge_strays(text: str, offsets: list[int]) -> Iterator[InvisibleText]:
             lines.append([offset])
     scattered: list[int] = []
     for line in lines:
-        if len(line) > _MOST_STRAYS_IN_A_LINE:
+        if len(line) > _MOST_ISOLATED_IN_A_LINE:
             first = _name_character(text[line[0]])
             yield InvisibleText(
                 line[0], f"{len(line):,} invisible characters in one line, starting with {first}, can hide text"
@@ -107,7 +107,7 @@ def _judge_strays(text: str, offsets: list[int]) -> Iterator[InvisibleText]:
             scattered += line
     if scattered:
         more = f", and the file has {len(scattered) - 1:,} more like it" if len(scattered) > 1 else ""
-        yield InvisibleText(scattered[0], f"{_name_character(text[scattered[0]])} is invisible{more}", is_stray=True)
+        yield InvisibleText(scattered[0], f"{_name_character(text[scattered[0]])} is invisible{more}", is_isolated=True)
 
 
 def _name_character(character: str) -> str:

@@ -35,15 +35,15 @@ def _walk_python(text: str) -> Iterator[ast.AST]:
     """Yield a script's nodes, apart from code that is optional or never runs. A script with a syntax error has none."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            pending: list[ast.AST] = [ast.parse(text)]
+            unvisited: list[ast.AST] = [ast.parse(text)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return
-    while pending:
-        node = pending.pop()
+    while unvisited:
+        node = unvisited.pop()
         if isinstance(node, ast.If) and _get_last_name(node.test) == "TYPE_CHECKING":
             continue
         yield node
-        pending += reversed(list(ast.iter_child_nodes(node)))
+        unvisited += reversed(list(ast.iter_child_nodes(node)))
 
 
 def _get_last_name(node: ast.AST) -> str | None:

@@ -248,11 +248,11 @@ class _MarkdownMerger:
                 continue
 
             # 2. The other side drops the section if it added or moved it too, and otherwise gets the base's back.
-            leftover = [] if both_placed else [old[topic]]
+            remainder = [] if both_placed else [old[topic]]
             if takes_our_place:
-                our_swaps[topic], their_swaps[topic] = merged, leftover
+                our_swaps[topic], their_swaps[topic] = merged, remainder
             else:
-                our_swaps[topic], their_swaps[topic] = leftover, merged
+                our_swaps[topic], their_swaps[topic] = remainder, merged
         return _swap_sections(ours.sections, our_swaps), _swap_sections(theirs.sections, their_swaps)
 
     def _merge_new_section(self, ours: OutlineNode, theirs: OutlineNode) -> list[OutlineNode]:

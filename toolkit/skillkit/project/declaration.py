@@ -9,7 +9,7 @@ from skillkit.base.errors import SkillkitError, UsageError
 from skillkit.base.frozen import frozen
 from skillkit.base.yamltree import Items, Node, Table
 from skillkit.project.origin import is_plain_argument
-from skillkit.project.schema import ListOf, OneOrMore, RecordShape, Shape, TextShape, YesOrNo
+from skillkit.project.schema import ListOf, ObjectShape, OneOrMore, Shape, TextShape, YesOrNo
 from skillkit.skill import ids
 
 # As a declaration's `source`, this word stands for the repository of the project's standards, at their release.
@@ -124,7 +124,7 @@ def build_generations_shape() -> ListOf:
         "id": (TextShape("build/gradle", _validate_id), "The skill's name, after any category folders."),
         "template": (TextShape("gradle-build"), "What `new -t` takes. A path starts at the project's root."),
     }
-    return ListOf(RecordShape(fields | _build_shared_fields(), needs_values=True, mandatory=("id", "template")))
+    return ListOf(ObjectShape(fields | _build_shared_fields(), needs_values=True, mandatory=("id", "template")))
 
 
 def build_declarations_shape() -> ListOf:
@@ -139,7 +139,7 @@ def build_declarations_shape() -> ListOf:
         ),
         "version": (TextShape('"^2"', _validate_range), "The range of versions to follow."),
     }
-    return ListOf(RecordShape(fields | _build_shared_fields(), shorthand="source", needs_values=True))
+    return ListOf(ObjectShape(fields | _build_shared_fields(), shorthand="source", needs_values=True))
 
 
 def read_declarations(values: Mapping[str, Any], nodes: Node | None, file: str) -> tuple[Declaration, ...]:

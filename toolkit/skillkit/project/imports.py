@@ -21,19 +21,19 @@ FORMAT_VERSION = 1
 class ImportedFile(NamedTuple):
     """A file as it was imported, before any edit.
 
-    `origin` is its path in the source, and is None for the index. `packed` is its compressed text, which is the base
-    for merging. Without that, a file that both sides changed is a conflict. `sha256` is empty if a git merge left it
-    unknown which version was imported.
+    `source_path` is its path in the source, and is None for the index. `packed` is its compressed text, which is the
+    base for merging. Without that, a file that both sides changed is a conflict. `sha256` is empty if a git merge left
+    it unknown which version was imported.
     """
 
     sha256: str
-    origin: str | None
+    source_path: str | None
     packed: str | None
 
     @classmethod
-    def pack(cls, file: File, origin: str | None) -> "ImportedFile":
+    def pack(cls, file: File, source_path: str | None) -> "ImportedFile":
         packed = None if file.is_binary else base64.b64encode(zlib.compress(file.read())).decode()
-        return cls(file.sha256, origin, packed)
+        return cls(file.sha256, source_path, packed)
 
     @property
     def hash(self) -> FileHash:
@@ -115,7 +115,7 @@ def dump_imports(imports: Mapping[str, Import]) -> bytes:
 
 def _dump_import(record: Import) -> dict[str, Any]:
     files = {
-        path: {"sha256": file.sha256, **jsonfile.drop_empty({"from": file.origin, "text": file.packed})}
+        path: {"sha256": file.sha256, **jsonfile.drop_empty({"from": file.source_path, "text": file.packed})}
         for path, file in record.files.items()
     }
     options = {"include": list(record.include), "exclude": list(record.exclude), "index": record.index_page}

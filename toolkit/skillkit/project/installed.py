@@ -11,7 +11,7 @@ from skillkit.project.lock import LockEntry, parse_lock
 from skillkit.project.project import Project
 
 
-def locate_record(project: Project) -> Path:
+def locate_checkout_record(project: Project) -> Path:
     return project.local_dir / "installed.json"
 
 
@@ -22,12 +22,12 @@ def locate_skill(project: Project, entry: LockEntry) -> Path:
     return project.get_folder(entry.id)
 
 
-def read_record(project: Project) -> dict[str, LockEntry]:
+def read_checkout_record(project: Project) -> dict[str, LockEntry]:
     """Return the entries of the checkout's record, by id.
 
     There are none in a new clone, or in a checkout that only an earlier release of skillkit has written to.
     """
-    path = locate_record(project)
+    path = locate_checkout_record(project)
     data = project.read(path)
     if data is None:
         return {}

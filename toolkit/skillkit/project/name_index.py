@@ -17,7 +17,7 @@ def require_allowed_category(project: Project, category: str) -> None:
             what = f"the category {category}" if category else "a skill without a category"
             allowed = policy.categories or ()
             hint = did_you_mean(category, allowed, f"use one of {join_truncated(allowed, 10)}")
-            raise SkillkitError(f"{what} is not allowed by {policy.origin}", hint, code=ErrorCode.POLICY)
+            raise SkillkitError(f"{what} is not allowed by {policy.label}", hint, code=ErrorCode.POLICY)
 
 
 class NameIndex:

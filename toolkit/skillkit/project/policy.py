@@ -29,8 +29,8 @@ from skillkit.project.schema import (
     ListOf,
     MapOf,
     MismatchError,
+    ObjectShape,
     OneOrMore,
-    RecordShape,
     TextShape,
 )
 from skillkit.skill import ids
@@ -60,7 +60,7 @@ def _validate_name(text: str) -> str | None:
 
 class ExemptionShape:
     _REQUIRED = ("skill", "kinds")
-    _RECORD = RecordShape(
+    _RECORD = ObjectShape(
         {
             "skill": (TextShape("deploy", _validate_name), "The skill's name in its source."),
             "source": (
@@ -135,7 +135,7 @@ class Policy:
         return cls(file, standards, nodes=nodes, **{key.replace("-", "_"): value for key, value in values.items()})
 
     @property
-    def origin(self) -> str:
+    def label(self) -> str:
         """Where the policy comes from, worded to follow "required by"."""
         return f"the standards {self.standards}" if self.standards else f"the policy in {self.file}"
 
@@ -245,22 +245,22 @@ class AgentName:
         return {"anyOf": [{"enum": list(AGENTS)}, {"type": "string", "pattern": CUSTOM_FOLDER_PATTERN}]}
 
 
-def build_policy_shape(rule_names: Sequence[str] = ()) -> RecordShape:
+def build_policy_shape(rule_names: Sequence[str] = ()) -> ObjectShape:
     key = TextShape("metadata.owner", _validate_key)
-    budget = RecordShape(
+    budget = ObjectShape(
         {
             "listing-chars": (CountShape(), "The most characters in all names and descriptions together."),
             "body-chars": (CountShape(), "The most characters in one skill's body."),
         }
     )
-    cases = RecordShape(
+    cases = ObjectShape(
         {
             "should-trigger": (CountShape(), "The fewest requests that a skill should be chosen for."),
             "should-not-trigger": (CountShape(), "The fewest requests that it should not be chosen for."),
         }
     )
     signer = TextShape('"you@example.com ssh-ed25519 AAAA..."', _validate_signer)
-    return RecordShape(
+    return ObjectShape(
         {
             "require": (ListOf(key), "Frontmatter keys that every skill must have."),
             "licenses": (

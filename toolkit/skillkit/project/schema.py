@@ -148,7 +148,7 @@ class MapOf(NamedTuple):
 
 
 @frozen
-class RecordShape:
+class ObjectShape:
     """A mapping with known keys, each with a shape and a description.
 
     A key with no value counts as absent.
@@ -201,7 +201,7 @@ def _require_table(node: Node, name: str) -> Table:
     return node
 
 
-def load(data: bytes, shown: str, shape: RecordShape, name: str) -> tuple[dict[str, Any], Table | None]:
+def load(data: bytes, shown: str, shape: ObjectShape, name: str) -> tuple[dict[str, Any], Table | None]:
     """Validate a YAML file against `shape`. Return its values, and its nodes for callers that need line numbers."""
     if has_markers(data):
         raise SkillkitError(f"{shown} has merge conflict markers", RESOLVE_HINT, code=ErrorCode.INVALID_SETTINGS)

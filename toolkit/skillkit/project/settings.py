@@ -22,7 +22,7 @@ from skillkit.project.declaration import (
     read_generations,
 )
 from skillkit.project.policy import AgentName, Policy, build_policy_shape
-from skillkit.project.schema import AnswerShape, ChoiceShape, ListOf, MapOf, RecordShape, TextShape
+from skillkit.project.schema import AnswerShape, ChoiceShape, ListOf, MapOf, ObjectShape, TextShape
 
 SETTINGS_FILE = "skillkit.yaml"
 FORMAT_VERSION = 1
@@ -91,8 +91,8 @@ class _FormatVersion(TextShape):
         return {"const": FORMAT_VERSION}
 
 
-def build_settings_shape(rule_names: Sequence[str] = ()) -> RecordShape:
-    standards = RecordShape(
+def build_settings_shape(rule_names: Sequence[str] = ()) -> ObjectShape:
+    standards = ObjectShape(
         {
             "source": (
                 TextShape("https://git.example.com/platform/standards"),
@@ -103,7 +103,7 @@ def build_settings_shape(rule_names: Sequence[str] = ()) -> RecordShape:
         shorthand="source",
     )
     ignore = MapOf(TextShape("ui-flows/resize"), ListOf(TextShape("broken-link")))
-    return RecordShape(
+    return ObjectShape(
         {
             "version": (_FormatVersion("1", _validate_version), "This file's format version."),
             "skills-dir": (

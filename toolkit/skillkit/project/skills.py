@@ -204,11 +204,11 @@ def make_unknown_skill_error(
         message = f"{spelling} is a category in {where}, and this command needs a skill"
         return SkillkitError(message, f"choose from {join_truncated(inside)}", code=ErrorCode.UNKNOWN_SKILL)
     names = [name for name, number in Counter(map(ids.extract_name, known)).items() if number == 1]
-    candidates = {*known, *names, *(paths.list_parent_folders(known) if categories else ())} - {spelling}
+    suggestions = {*known, *names, *(paths.list_parent_folders(known) if categories else ())} - {spelling}
     otherwise = (
         f"choose from {join_truncated(sorted(known))}"
         if known
         else f"{where} has no skill that this command applies to"
     )
-    hint = did_you_mean(spelling, sorted(candidates), otherwise)
+    hint = did_you_mean(spelling, sorted(suggestions), otherwise)
     return SkillkitError(f"there is no skill {word!r} in {where}", hint, code=ErrorCode.UNKNOWN_SKILL)

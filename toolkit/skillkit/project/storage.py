@@ -331,10 +331,10 @@ class _CommittedFolder:
 
 
 def _find_repository_url(location: str) -> str:
-    """Return the URL for a repository's URL or path. A checkout is known by its `origin`, if it has one."""
+    """Return the URL for a repository's URL or path. A checkout is known by its `url`, if it has one."""
     if is_remote(location):
         return location
     from skillkit.git.repository import Repository
 
-    origin = Repository(Path(location)).read_origin_url()
-    return origin if is_remote(origin) else paths.resolve(Path(location, origin)).as_uri()
+    url = Repository(Path(location)).read_origin_url()
+    return url if is_remote(url) else paths.resolve(Path(location, url)).as_uri()

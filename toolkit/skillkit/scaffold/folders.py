@@ -83,11 +83,11 @@ def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Seq
     return FittedSkill(tree, warnings)
 
 
-def _drop_unused(tree: Tree, candidates: Collection[str]) -> Tree:
-    """Return a skill without those of the `candidates` that nothing else in it refers to."""
-    tree = tree.without(path for path in candidates if path.startswith("evals/"))
-    tree = drop_unused_additions(tree, tree.without(candidates))
+def _drop_unused(tree: Tree, optional_paths: Collection[str]) -> Tree:
+    """Return a skill without those of the `optional_paths` that nothing else in it refers to."""
+    tree = tree.without(path for path in optional_paths if path.startswith("evals/"))
+    tree = drop_unused_additions(tree, tree.without(optional_paths))
     # That passes over `.gitkeep` and `__init__.py`, which are no reason to keep a folder.
-    remaining = [path for path in candidates if path in tree]
+    remaining = [path for path in optional_paths if path in tree]
     in_use = {path.partition("/")[0] for path in remaining if "/." not in path and not path.endswith("__init__.py")}
     return tree.without(path for path in remaining if path.partition("/")[0] not in in_use)

@@ -35,10 +35,10 @@ def find_roles(files: Tree, defaults: Mapping[str, Any]) -> Roles:
 
     A variable stands for the name if it alone fills the frontmatter's `name`, or names the folder of SKILL.md.
     """
-    candidates = [path for path in files if posixpath.basename(path).startswith(SKILL_MD)]
-    if not candidates:
+    skill_files = [path for path in files if posixpath.basename(path).startswith(SKILL_MD)]
+    if not skill_files:
         return Roles()
-    path = min(candidates, key=lambda path: path.count("/"))
+    path = min(skill_files, key=lambda path: path.count("/"))
     text = files[path].read().decode(errors="replace")
 
     def find_variables(*values: object) -> frozenset[str]:

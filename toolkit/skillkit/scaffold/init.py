@@ -78,5 +78,7 @@ def _plan_init(project: Project, standards: Standards | None, version_range: str
     if standards:
         plan_pin(plan, project, standards)
         pin = standards.pin
-        plan.pin = Outcome("standards", Action.PINNED, project.show(project.pin_path), str(pin.origin), pin.version)
+        plan.pin_outcome = Outcome(
+            "standards", Action.PINNED, project.show(project.pin_path), str(pin.origin), pin.version
+        )
     return plan

@@ -58,7 +58,7 @@ class TemplateLookup:
         self.policies: Sequence[Policy] = [policy for _, policy in declared]
         # The nearest default wins. If it is a path, that starts at the root of the project whose policy gives it.
         defaults = [(owner.root, policy.default_template) for owner, policy in declared if policy.default_template]
-        self._default_base, self.default_name = defaults[-1] if defaults else (project.root, DEFAULT)
+        self._default_start, self.default_name = defaults[-1] if defaults else (project.root, DEFAULT)
 
     @classmethod
     def open(cls, project: Project, fetcher: Fetcher) -> "TemplateLookup":
@@ -75,12 +75,12 @@ class TemplateLookup:
                 show_notice(f"the template {name} can't be used: {error.message}")
         return templates
 
-    def find(self, word: str | None, *, base: Path | None = None) -> Template:
+    def find(self, word: str | None, *, start: Path | None = None) -> Template:
         """Return the template or skill with this name, path or URL, or else the default template.
 
-        A relative path starts from `base`, or else from the current folder.
+        A relative path starts from `start`, or else from the current folder.
         """
-        base = (base or self._project.cwd) if word else self._default_base
+        start = (start or self._project.cwd) if word else self._default_start
         word = word or self.default_name
         if word in self._from_standards:
             return self._from_standards[word]
@@ -88,7 +88,7 @@ class TemplateLookup:
             return self._fetch(Address(Origin(SourceKind.FOLDER, ".", f"{TEMPLATES_FOLDER}/{word}")))
         if word in list_built_in_names():
             return load_built_in(word)
-        if template := self._find_by_address(word, base):
+        if template := self._find_by_address(word, start):
             return template
         names = self.list_names()
         hint = did_you_mean(word, names, f"use {join_truncated(names, 10)}, or a template's path or URL")
@@ -141,16 +141,16 @@ class TemplateLookup:
             and any(storage.is_file(root / TEMPLATES_FOLDER / name / mark) for mark in TEMPLATE_MARKS)
         ]
 
-    def _find_by_address(self, word: str, base: Path) -> Template | None:
+    def _find_by_address(self, word: str, start: Path) -> Template | None:
         """Return the template at a path or URL, or the project's skill with this name or id. A path comes first."""
-        if Path(word).name in TEMPLATE_MARKS and self._project.storage.is_file(base / word):
-            word = str((base / word).parent)
-        elif not self._project.storage.exists(base / word.partition("#")[0]):
+        if Path(word).name in TEMPLATE_MARKS and self._project.storage.is_file(start / word):
+            word = str((start / word).parent)
+        elif not self._project.storage.exists(start / word.partition("#")[0]):
             if skills := select_skills_named(self._project.skills, word, categories=False):
                 word = str(skills[0].folder)
             elif not any(sign in word for sign in "/\\:"):
                 return None
-        return self._fetch(parse_files_address(word, self._project, base=base))
+        return self._fetch(parse_files_address(word, self._project, start=start))
 
     def _fetch(self, address: Address) -> Template:
         if address not in self._fetched:

@@ -58,7 +58,7 @@ def fetch_standards(project: Project, fetcher: Fetcher) -> Standards | None:
     """Fetch the newest standards that the settings allow. Return None if the settings name no standards."""
     if not (wanted := project.settings.standards):
         return None
-    address = parse_files_address(wanted.source, project, base=project.root)
+    address = parse_files_address(wanted.source, project, start=project.root)
     standards = fetch_newest_standards(project, fetcher, address, wanted.version)
     return replace(standards, pin=replace(standards.pin, requested=strip_credentials(wanted.source)))
 

@@ -68,7 +68,7 @@ class Template:
     is_first_edition: bool = False
 
     @property
-    def origin(self) -> str:
+    def source_label(self) -> str:
         return "standards" if self.ref.from_standards else str(self.ref.origin or "built-in")
 
     @property

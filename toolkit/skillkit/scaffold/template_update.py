@@ -186,7 +186,7 @@ class TemplatePlanner:
                 code=ErrorCode.BEHIND,
             )
             outcome = replace(outcome, action=Action.BEHIND, error=error)
-        self._plan.pin = outcome
+        self._plan.pin_outcome = outcome
 
     def _plan_skill(self, skill: LocalSkill, choices: Choices) -> None:
         is_own = _is_own(self._project, skill)

@@ -291,7 +291,7 @@ def _repair_frontmatter(document: Document) -> Document | None:
     flaws = [
         Flaw(Defect.SYNTAX, first_line + line, why, "strict YAML readers drop this skill") for line, why in repairs
     ]
-    candidate = replace(
+    repaired = replace(
         document,
         text=text[:start] + frontmatter + text[end:],
         front_end=end + growth,
@@ -299,7 +299,7 @@ def _repair_frontmatter(document: Document) -> Document | None:
         flaws=(*document.flaws, *flaws),
     )
     try:
-        return _parse_frontmatter(candidate) if repairs else None
+        return _parse_frontmatter(repaired) if repairs else None
     except yamltree.YamlError:
         return None
 

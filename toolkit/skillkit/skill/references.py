@@ -45,17 +45,19 @@ def redirect_paths(tree: Tree, folder: str, moves: Moves) -> Tree:
         except UndecodableError:
             continue
         here = posixpath.dirname(paths.join(folder, path))
-        if edits := find_path_edits(text, here, folder, moves):
-            changed[path] = file.with_content(encoding.encode(splice(text, edits)))
+        if replacements := find_path_edits(text, here, folder, moves):
+            changed[path] = file.with_content(encoding.encode(splice(text, replacements)))
     return tree.with_files(changed)
 
 
 def find_path_edits(text: str, here: str, skill: str, moves: Moves) -> set[tuple[int, int, str]]:
     """Return the edits that keep a text's paths true after `moves`. Its file is in the folder `here`, below `skill`."""
-    edits = set(_redirect_relative_paths(text, here, skill, moves))
+    replacements = set(_redirect_relative_paths(text, here, skill, moves))
     # In a page at the project's root, a link is also a path from the root, and must be edited only once.
-    taken = {offset for start, end, _ in edits for offset in range(start, end)}
-    return edits | {edit for edit in _redirect_paths_from_root(text, moves) if edit[0] not in taken}
+    taken = {offset for start, end, _ in replacements for offset in range(start, end)}
+    return replacements | {
+        replacement for replacement in _redirect_paths_from_root(text, moves) if replacement[0] not in taken
+    }
 
 
 def find_relative_paths(text: str) -> Iterator[Link]:

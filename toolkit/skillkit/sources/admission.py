@@ -65,7 +65,7 @@ def require_allowed_source(project: Project, origin: Origin) -> None:
                 if policy.sources
                 else "its `sources` list is empty, so ask its owner to add this source"
             )
-            raise SkillkitError(f"the source {origin} is not allowed by {policy.origin}", hint, code=ErrorCode.POLICY)
+            raise SkillkitError(f"the source {origin} is not allowed by {policy.label}", hint, code=ErrorCode.POLICY)
 
 
 def require_allowed_license(
@@ -82,7 +82,7 @@ def require_allowed_license(
         licence = identify_licence(written, tree, outside_licence)
         if not policy.allows_license(licence):
             has = f"the license {licence}" if licence else "no license"
-            message = f"{skill_id} has {has}, which is not allowed by {policy.origin}"
+            message = f"{skill_id} has {has}, which is not allowed by {policy.label}"
             hint = f"the allowed licenses are {join_truncated(policy.licenses or ['none'])}"
             raise SkillkitError(message, hint, code=ErrorCode.POLICY)
 

@@ -28,7 +28,7 @@ from skillkit.sources.transport import Transport
 
 if TYPE_CHECKING:
     from skillkit.sources.git.connection import Connection
-    from skillkit.sources.git.upstream import GitUpstream
+    from skillkit.sources.git.upstream import RemoteRepository
     from skillkit.sources.trust import Trust
 
 T = TypeVar("T")
@@ -111,14 +111,14 @@ class Fetcher:
         """Return the source for a stored origin, using any credentials that were typed for it in this command."""
         return self.make_source(Address(origin, self._secret_urls.get(origin.location)))
 
-    def open_remote(self, address: Address) -> "GitUpstream":
+    def open_remote(self, address: Address) -> "RemoteRepository":
         """Return the remote repository at an address. All its refs and folders share what is fetched from it."""
-        from skillkit.sources.git.upstream import GitUpstream
+        from skillkit.sources.git.upstream import RemoteRepository
 
         if refusal := self._find_refusal(address):
             raise refusal
         reader = self._choose_reader(address)
-        return reader._compute_once(("remote", address.url), lambda: GitUpstream(address, reader._context))
+        return reader._compute_once(("remote", address.url), lambda: RemoteRepository(address, reader._context))
 
     def connect(self, address: Address) -> "Connection":
         """Return a connection on which the caller can run its own git commands against a repository."""
@@ -178,7 +178,7 @@ class Fetcher:
     def open_catalogues(self, version_range: str | None = None) -> list[Snapshot]:
         """Open the catalogues that the settings list."""
         project = self.project
-        parsed = (parse_address(text, project, base=project.root) for text in project.settings.catalogues)
+        parsed = (parse_address(text, project, start=project.root) for text in project.settings.catalogues)
         addresses = list({address.origin: address for address in parsed}.values())
         return map_in_parallel(lambda address: self.open(address, version_range), addresses)
 

@@ -54,7 +54,7 @@ class FolderSource(Source):
     def list_versions(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
         """Return the skills' versions in the git repository around the folder, if there is one that git can read."""
         from skillkit.sources.git.source import GitSource
-        from skillkit.sources.git.upstream import GitUpstream
+        from skillkit.sources.git.upstream import RemoteRepository
 
         repository = self.find_repository() if self._storage.find_working_tree(self._root) else None
         if repository is None:
@@ -67,7 +67,7 @@ class FolderSource(Source):
             return replace(skill, folder=skill.folder.removeprefix(inside).lstrip("/"), pin=None)
 
         try:
-            source = GitSource(address, self.context, GitUpstream(address, self.context))
+            source = GitSource(address, self.context, RemoteRepository(address, self.context))
             versions = source.list_versions([paths.join(inside, folder) for folder in folders], former_name)
         except (SourceError, GitMissingError):
             return ()

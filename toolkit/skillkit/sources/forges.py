@@ -10,7 +10,7 @@ from urllib.parse import SplitResult, parse_qsl, unquote
 
 from skillkit.base.frozen import frozen
 
-# Used in place of a ref. It can't clash with a real one, since no ref contains a colon.
+# Used in place of a ref. It can't be confused with a real one, since no ref contains a colon.
 LATEST_RELEASE = "release:latest"
 
 # On these, a repository's path is always `owner/name`.

@@ -11,7 +11,7 @@ from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument
 from skillkit.sources.address import Address
 from skillkit.sources.forges import LATEST_RELEASE
-from skillkit.sources.git.upstream import GitUpstream
+from skillkit.sources.git.upstream import RemoteRepository
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import FilesReader, Snapshot, Source, SourceContext, SourceFiles
 from skillkit.sources.transport import ABSENT
@@ -34,7 +34,7 @@ class SourceOpener(Protocol):
 
     def open(self, address: Address, version_range: str | None = None) -> Snapshot: ...
 
-    def open_remote(self, address: Address) -> GitUpstream: ...
+    def open_remote(self, address: Address) -> RemoteRepository: ...
 
     def make_source(self, address: Address) -> Source: ...
 
@@ -174,7 +174,7 @@ def _is_worth_trying(reading: Address, failures: Sequence[_FailedReading]) -> bo
     )
 
 
-def _locate_page(reading: Address, remote: GitUpstream, version_range: str | None) -> Address:
+def _locate_page(reading: Address, remote: RemoteRepository, version_range: str | None) -> Address:
     """Return the reading with its `page` split into a ref and a folder. A version range replaces that ref."""
     if reading.page is None:
         return reading
@@ -188,7 +188,7 @@ def _locate_page(reading: Address, remote: GitUpstream, version_range: str | Non
     return replace(reading, origin=replace(reading.origin, ref=None if version_range else ref, path=path), page=None)
 
 
-def _split_page(page: str, remote: GitUpstream) -> tuple[str, str]:
+def _split_page(page: str, remote: RemoteRepository) -> tuple[str, str]:
     """Split a page such as `feature/x/skills/y` or `refs/heads/main/skills/y` into a ref and a folder."""
     parts = page.split("/")
     for length in range(len(parts), 0, -1):
@@ -206,7 +206,7 @@ def _split_page(page: str, remote: GitUpstream) -> tuple[str, str]:
     return parts[0], "/".join(parts[1:])
 
 
-def _find_latest_release(reading: Address, remote: GitUpstream) -> str:
+def _find_latest_release(reading: Address, remote: RemoteRepository) -> str:
     """Return the highest version tag, since git doesn't know which release the forge calls the latest."""
     from skillkit.base.versions import Range
 

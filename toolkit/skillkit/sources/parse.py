@@ -21,11 +21,11 @@ _HOST_AND_PATH = r"([a-z0-9-]+\.)+[a-z]{2,}/"
 _GIT_SCHEMES = ("ssh", "git", "file")
 
 
-def parse_address(text: str, project: Project, *, wants_tags: bool = False, base: Path | None = None) -> Address:
+def parse_address(text: str, project: Project, *, wants_tags: bool = False, start: Path | None = None) -> Address:
     """Return the address of the source that the user typed.
 
-    Relative paths start from `base`, or else the current folder. With `wants_tags`, a checkout that has release tags is
-    read as a git repository.
+    Relative paths start from `start`, or else the current folder. With `wants_tags`, a checkout that has release tags
+    is read as a git repository.
     """
     if not is_plain_argument(text):
         raise UsageError(f"{strip_credentials(text)!r} is not a source", "give a path, a URL or gh:owner/repo")
@@ -33,7 +33,7 @@ def parse_address(text: str, project: Project, *, wants_tags: bool = False, base
     if ref and not is_plain_argument(ref):
         raise UsageError(f"{ref!r} is not a branch, tag or commit", "write it like URL#v1.2.0")
     for typed, typed_ref in ((text, None), (location, ref or None)):
-        path = Path(os.path.normpath((base or project.cwd) / os.path.expanduser(typed)))
+        path = Path(os.path.normpath((start or project.cwd) / os.path.expanduser(typed)))
         if typed and os.path.exists(path):
             return _parse_local_path(paths.resolve(path), typed_ref, project, wants_tags)
         if typed and not project.storage.is_on_disk and project.storage.exists(path):
@@ -46,17 +46,17 @@ def parse_address(text: str, project: Project, *, wants_tags: bool = False, base
         ) from error
 
 
-def parse_files_address(text: str, project: Project, *, base: Path | None = None) -> Address:
+def parse_files_address(text: str, project: Project, *, start: Path | None = None) -> Address:
     """Return the address of a template or of standards.
 
     A local repository with release tags is read at a tag, like a remote one. Any other folder is read as it is on disk.
     """
-    address = parse_address(text, project, wants_tags=True, base=base)
+    address = parse_address(text, project, wants_tags=True, start=start)
     origin = address.origin
     is_checkout = origin.kind is SourceKind.GIT and not origin.is_remote and not origin.ref
     if is_checkout and (origin.path or origin.location == "." or not _has_tags(project.root / origin.location)):
         # The tags of the repository around a folder, or of the project itself, are not that folder's releases.
-        return parse_address(text, project, base=base)
+        return parse_address(text, project, start=start)
     # A repository comes before its download, as only the repository knows a page's folder and has later versions.
     kinds = (SourceKind.GIT, SourceKind.ARCHIVE)
     readings = [reading for kind in kinds for reading in address.readings if reading.origin.kind is kind]
@@ -66,7 +66,7 @@ def parse_files_address(text: str, project: Project, *, base: Path | None = None
 def _parse_local_path(path: Path, ref: str | None, project: Project, wants_tags: bool) -> Address:
     """Return the address of a path on this disk, which may be a catalogue, a repository, a folder or an archive."""
 
-    def origin(kind: SourceKind, root: Path, inner: Path | None = None) -> Address:
+    def make_address(kind: SourceKind, root: Path, inner: Path | None = None) -> Address:
         below = paths.make_relative(inner, root) if inner and inner != root else ""
         return Address(Origin(kind, format_stored_path(root, project), below, ref))
 
@@ -76,19 +76,19 @@ def _parse_local_path(path: Path, ref: str | None, project: Project, wants_tags:
         if path.as_posix().endswith("/" + index):
             path = path.parents[2]
         if os.path.isfile(path / index) and (not ref or parse_release_ref(ref)):
-            return origin(SourceKind.CATALOGUE, path)
+            return make_address(SourceKind.CATALOGUE, path)
     repository = find_root(path, [".git"]) if path.is_dir() else None
     if is_bare(path):
-        return origin(SourceKind.GIT, path)
+        return make_address(SourceKind.GIT, path)
     if repository and (ref or (wants_tags and (_has_tags(repository) or _has_skills_tags(repository)))):
-        return origin(SourceKind.GIT, repository, path)
+        return make_address(SourceKind.GIT, repository, path)
     if ref:
         raise UsageError(f"{project.show(path)} is not a git repository, so it has no {ref}", f"drop #{ref}")
     if path.is_dir():
-        return origin(SourceKind.FOLDER, find_root(path) or path, path)
+        return make_address(SourceKind.FOLDER, find_root(path) or path, path)
     if not path.is_file():
         raise UsageError(f"{project.show(path)} is neither a file nor a folder", "save it to a file first")
-    return origin(SourceKind.ARCHIVE, path)
+    return make_address(SourceKind.ARCHIVE, path)
 
 
 def _parse_committed_path(path: Path, ref: str | None, project: Project) -> Address:

@@ -141,9 +141,10 @@ def _plan_links(project: Project, plan: Plan) -> None:
 
 def _mark_changes_as_behind(project: Project, plan: Plan) -> None:
     """Turn each change in the plan into an error, for `--check`. The plan must not be applied afterwards."""
-    if plan.pin and plan.pin.action is not Action.UNCHANGED:
-        plan.pin = _make_behind_outcome(
-            plan.pin, f"the pinned standards are out of date, and would be updated to {plan.pin.version}"
+    if plan.pin_outcome and plan.pin_outcome.action is not Action.UNCHANGED:
+        plan.pin_outcome = _make_behind_outcome(
+            plan.pin_outcome,
+            f"the pinned standards are out of date, and would be updated to {plan.pin_outcome.version}",
         )
 
     ids_with_steps = {change.outcome.id for change in plan.skill_changes}

@@ -136,7 +136,7 @@ def _open_standards_source(fetcher: Fetcher, declaration: Declaration) -> Snapsh
     if declaration.version:
         message = f"{declaration.place} gives a version, but {declaration.source} follows the standards' range"
         raise SkillkitError(message, "delete that version, or name the repository in place of $standards")
-    source = fetcher.make_source(parse_files_address(standards.source, project, base=project.root))
+    source = fetcher.make_source(parse_files_address(standards.source, project, start=project.root))
     release = source.read_files(lambda volume, folder: Tree(), standards.version)
     origin = replace(release.origin, path="") if release.origin.is_repository else release.origin
     # Without a range or a ref, standards are read at their highest release, while skills would be at the newest commit.

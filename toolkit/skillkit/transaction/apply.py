@@ -11,7 +11,7 @@ from skillkit.base.progress import show_notice
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import File
 from skillkit.git import sparse
-from skillkit.project.installed import locate_record, locate_skill, read_record
+from skillkit.project.installed import locate_checkout_record, locate_skill, read_checkout_record
 from skillkit.project.lock import dump_lock
 from skillkit.project.project import Project
 from skillkit.transaction.links.link_steps import add_link_steps
@@ -160,7 +160,7 @@ def require_own_local_folder(project: Project) -> None:
     from skillkit.transaction.history import HISTORY_FOLDER
 
     local = project.local_dir
-    relied_on = [project.root / HISTORY_FOLDER, project.work_dir, locate_record(project)]
+    relied_on = [project.root / HISTORY_FOLDER, project.work_dir, locate_checkout_record(project)]
     for path in (local, local / ".gitignore", local / "process.lock", *relied_on):
         if is_link(path):
             raise SkillkitError(
@@ -203,13 +203,13 @@ def _plan_record_steps(project: Project, plan: Plan, lock_step: Put | None) -> l
     """Return the step that brings the checkout's record up to date, if the plan changes it."""
     if not (plan.found or plan.locked or plan.skill_changes):
         return []
-    record = read_record(project)
+    record = read_checkout_record(project)
     # A skill whose folder is gone is forgotten, so that one which the user creates there counts as their own.
     gone = {entry.id: None for entry in record.values() if not locate_skill(project, entry).exists()}
     changes = {**gone, **plan.found, **plan.locked}
     if all(record.get(skill_id) == entry for skill_id, entry in changes.items()):
         return []
-    path, entries = locate_record(project), {**record, **changes}
+    path, entries = locate_checkout_record(project), {**record, **changes}
     if lock_step and entries == {**project.lock, **plan.locked}:  # As it usually is, so the text is made only once.
         return [Put(path, lock_step.content, Seen.from_disk(path))]
     return [Put(path, File.from_bytes(dump_lock(filter(None, entries.values()))), Seen.from_disk(path))]

@@ -137,8 +137,8 @@ class LinkChange:
 class Plan:
     """Everything that a command will change, and what it will report.
 
-    `outcomes` are about skills, `pin` about the standards and `links` about the agents' folders. `downgraded` has the
-    ids of the skills that `sync` takes to a lower version.
+    `outcomes` are about skills, `pin_outcome` about the standards and `links` about the agents' folders. `downgraded`
+    has the ids of the skills that `sync` takes to a lower version.
 
     `steps` are those that belong to no skill, such as writing the settings. `locked` holds the changes to the lock: an
     entry per id, or None to drop one. `cautions` are warnings that the user hears before anything is written, and that
@@ -154,7 +154,7 @@ class Plan:
     steps: list[Step] = field(default_factory=list)
     locked: dict[str, LockEntry | None] = field(default_factory=dict)
     found: dict[str, LockEntry | None] = field(default_factory=dict)
-    pin: Outcome | None = None
+    pin_outcome: Outcome | None = None
     downgraded: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -170,7 +170,7 @@ class Plan:
 
     @property
     def everything(self) -> list[Outcome]:
-        return [*([self.pin] if self.pin else []), *self.outcomes, *self.links]
+        return [*([self.pin_outcome] if self.pin_outcome else []), *self.outcomes, *self.links]
 
     @property
     def errors(self) -> list[SkillkitError]:

@@ -64,15 +64,15 @@ class Workspace:
 
     def clear(self) -> list[str]:
         """Delete the work folders. Return a warning for each that can't be deleted; later commands work anyway."""
-        leftovers = [self.root + folder for folder in self._on_other_mounts if not _try_to_delete(self.root + folder)]
+        undeleted = [self.root + folder for folder in self._on_other_mounts if not _try_to_delete(self.root + folder)]
         if not _try_to_delete(self.folders[0]):
             aside = f"{self._project.local_dir}/leftover-{os.urandom(4).hex()}"
             disk.rename(self.folders[0], aside)
-            leftovers.append(aside)
+            undeleted.append(aside)
         return [
             f"{self._project.show(Path(folder))} holds old files that can't be deleted; "
             "ask their owner to delete the folder"
-            for folder in leftovers
+            for folder in undeleted
             if not disk.delete_what_can_be(folder)
         ]
 

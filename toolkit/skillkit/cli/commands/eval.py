@@ -101,7 +101,7 @@ def _print_plan(console: Console, plan: EvalPlan, *, dry_run: bool) -> None:
         console.warn(warning)
     cases = sum(len(suite.cases) for suite in plan.selection.suites)
     titles = ", ".join(agent.title for agent in plan.agents)
-    work = f"{count(len(plan.pending), 'run')} for {count(cases, 'case')}, with {titles}"
+    work = f"{count(len(plan.runs_to_make), 'run')} for {count(cases, 'case')}, with {titles}"
     if plan.judge:
         work += f", and up to {count(plan.judgements, 'request')} to {plan.judge.model.title}"
     evaluating.announce_runs(console, work, len(plan.cached), plan.selection.untested, dry_run=dry_run)
@@ -170,7 +170,7 @@ def _summary_to_json(plan: EvalPlan, request: EvalRequest) -> dict[str, Any]:
         "judge": request.judge,
         "against": request.against,
         "threshold": request.threshold,
-        "runs": len(plan.pending),
+        "runs": len(plan.runs_to_make),
         "cached": len(plan.cached),
         "untested": evaluating.untested_to_json(plan.selection.untested),
         "warnings": list(plan.warnings),

@@ -99,7 +99,7 @@ def command(
 def _narrow_proposal(project: "SyncedProject", proposal: Proposal) -> Proposal:
     """Return the repository's proposal as it applies to one project, which may have failed or have no part in it."""
     if project.error:
-        return Proposal(proposal.branch, proposal.base, ProposalAction.FAILED)
+        return Proposal(proposal.branch, proposal.base_branch, ProposalAction.FAILED)
     if proposal.error and proposal.action is ProposalAction.UNCHANGED:
         return replace(proposal, action=ProposalAction.FAILED)
     if proposal.commit is None and project.errors:

@@ -32,7 +32,7 @@ def list_command(session: Session, allow_http: bool) -> int:
     templates, default = list_templates(session.project, SourceAccess(allow_http=allow_http))
     described = [_describe(name, template) for name, template in templates.items()]
     session.console.print_table(
-        [[Styled(name, "bold"), _show_origin(each), each.description] for name, each in templates.items()]
+        [[Styled(name, "bold"), _show_source(each), each.description] for name, each in templates.items()]
     )
     session.console.print_note(Hint("without -t, ", Command("new", "CATEGORY/NAME"), f" uses {default}"))
     session.console.emit({"templates": described, "default": default})
@@ -40,13 +40,18 @@ def list_command(session: Session, allow_http: bool) -> int:
 
 
 def _describe(name: str, template: Template) -> dict[str, str]:
-    return {"name": name, "origin": template.origin, "version": template.version, "description": template.description}
+    return {
+        "name": name,
+        "origin": template.source_label,
+        "version": template.version,
+        "description": template.description,
+    }
 
 
-def _show_origin(template: Template) -> str:
+def _show_source(template: Template) -> str:
     """Return where a template is from, with its version. A folder's version is only a digest, so it is left out."""
     origin = template.ref.origin
-    return template.shown if origin and not origin.is_repository else f"{template.origin} {template.version}"
+    return template.shown if origin and not origin.is_repository else f"{template.source_label} {template.version}"
 
 
 @options.subcommand("show", "skillkit template show migration")
@@ -59,7 +64,7 @@ def show_command(session: Session, name: str, allow_http: bool) -> int:
     """
     console = session.console
     template, questions, files, problem = show_template(session.project, name, SourceAccess(allow_http=allow_http))
-    console.print_result(Styled(name, "bold"), Styled(f" ({template.kind.value}, {_show_origin(template)})", "dim"))
+    console.print_result(Styled(name, "bold"), Styled(f" ({template.kind.value}, {_show_source(template)})", "dim"))
     if template.description:
         console.print_result(template.description)
     console.print_result()

@@ -84,7 +84,7 @@ def _print_plan(console: Console, plan: TestPlan, *, dry_run: bool) -> None:
         console.warn(warning)
     cases = sum(len(suite.cases) for suite in plan.selection.suites)
     titles = ", ".join(chooser.title for chooser in plan.choosers)
-    summary = f"{count(len(plan.pending), 'run')} for {count(cases, 'case')}, with {titles}"
+    summary = f"{count(len(plan.runs_to_make), 'run')} for {count(cases, 'case')}, with {titles}"
     evaluating.announce_runs(console, summary, len(plan.cached), plan.selection.untested, dry_run=dry_run)
 
 
@@ -187,7 +187,7 @@ def _report_to_json(plan: TestPlan, report: TriggerReport) -> dict[str, Any]:
 def _summary_to_json(plan: TestPlan) -> dict[str, Any]:
     return {
         "choosers": [{"name": each.name, "kind": "agent" if each.is_agent else "model"} for each in plan.choosers],
-        "runs": len(plan.pending),
+        "runs": len(plan.runs_to_make),
         "cached": len(plan.cached),
         "untested": evaluating.untested_to_json(plan.selection.untested),
         "warnings": list(plan.warnings),

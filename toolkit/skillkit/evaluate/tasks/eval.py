@@ -95,7 +95,7 @@ class EvalPlan:
     warnings: Sequence[str]
 
     @property
-    def pending(self) -> list[TaskRun]:
+    def runs_to_make(self) -> list[TaskRun]:
         return [run for run in self.skill_by_run if run not in self.cached]
 
     @property
@@ -128,7 +128,7 @@ def plan_eval(project: Project, request: EvalRequest) -> EvalPlan:
         *(each for experiment in experiments for each in _list_warnings(experiment, request)),
     ]
     plan = EvalPlan(selection, agents, judge, experiments, skill_by_run, cached, list(dict.fromkeys(warnings)))
-    require_within_max_runs(len(plan.pending), request.max_runs)
+    require_within_max_runs(len(plan.runs_to_make), request.max_runs)
     return plan
 
 
@@ -139,9 +139,9 @@ def run_eval(plan: EvalPlan, request: EvalRequest) -> EvalReport:
     if plan.judge:
         create_ignored_folder(get_verdicts_folder())
     with closing(ScratchSpace(request.timeout)) as space:
-        outcomes: dict[TaskRun, Work | RunError] = dict(plan.cached)
-        outcomes.update(show_progress("Running", len(plan.pending), _make_runs(space, plan, request.jobs)))
-        work = {run: outcome for run, outcome in outcomes.items() if isinstance(outcome, Work)}
+        work_by_run: dict[TaskRun, Work | RunError] = dict(plan.cached)
+        work_by_run.update(show_progress("Running", len(plan.runs_to_make), _make_runs(space, plan, request.jobs)))
+        work = {run: outcome for run, outcome in work_by_run.items() if isinstance(outcome, Work)}
 
         def grade(run: TaskRun) -> list[AssertionGrade]:
             return grade_work(space, run, work[run], plan.judge, plan.skill_by_run[run].real_folder)
@@ -150,7 +150,7 @@ def run_eval(plan: EvalPlan, request: EvalRequest) -> EvalReport:
         grades = dict(show_progress("Grading", len(work), grading))
 
     graded = {}
-    for run, outcome in outcomes.items():
+    for run, outcome in work_by_run.items():
         result = outcome if isinstance(outcome, RunError) else grades[run]
         if isinstance(result, RunError):
             graded[run] = GradedRun(run.folder, run in plan.cached, work.get(run), error=result)
@@ -253,13 +253,13 @@ def _list_warnings(experiment: Experiment, request: EvalRequest) -> Iterator[str
 
 
 def _make_runs(space: ScratchSpace, plan: EvalPlan, jobs: int) -> Iterator[tuple[TaskRun, Work | RunError]]:
-    """Yield each pending run with its result, as it ends. A skill's runs are not started if an arm would be unfair."""
-    pending = plan.pending
+    """Yield each uncached run with its result, as it ends. A skill's runs are not started if an arm would be unfair."""
+    runs_to_make = plan.runs_to_make
     for agent in plan.agents:
         ready = []
         for experiment in (each for each in plan.experiments if each.with_skill.agent is agent):
             arms = (experiment.with_skill, experiment.baseline)
-            runs = [run for run in pending if run.arm in arms]
+            runs = [run for run in runs_to_make if run.arm in arms]
             try:
                 for arm in dict.fromkeys(run.arm for run in runs):
                     check_arm(space, arm)

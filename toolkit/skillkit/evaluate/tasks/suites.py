@@ -116,15 +116,15 @@ def _find_input(skill: LocalSkill, written: str) -> Contents:
     """Return the file that a case names, or the files in the folder that it names, by their paths in the skill."""
     path = written.replace("\\", "/").removeprefix("./").rstrip("/")
     from_repository_root = path.partition(f"{skill.name}/")[2]
-    candidates = [path, *(folder + path for folder in _INPUT_FOLDERS), from_repository_root]
-    for candidate in filter(paths.is_safe, candidates):
-        if (skill.folder / candidate).exists():
+    places = [path, *(folder + path for folder in _INPUT_FOLDERS), from_repository_root]
+    for place in filter(paths.is_safe, places):
+        if (skill.folder / place).exists():
             volume = FolderVolume(skill.root, Spool())
-            whole = read_contents(volume, skill.inside, include=[candidate], use_gitignore=False, use_skillignore=False)
+            whole = read_contents(volume, skill.inside, include=[place], use_gitignore=False, use_skillignore=False)
             return Contents(
-                Tree({path: file for path, file in whole.tree.items() if paths.is_within(path, candidate)}),
-                {path: why for path, why in whole.left_out.items() if paths.is_within(path, candidate)},
-                {path: fault for path, fault in whole.faults.items() if paths.is_within(path, candidate)},
+                Tree({path: file for path, file in whole.tree.items() if paths.is_within(path, place)}),
+                {path: why for path, why in whole.left_out.items() if paths.is_within(path, place)},
+                {path: fault for path, fault in whole.faults.items() if paths.is_within(path, place)},
             )
     return Contents(Tree())
 

@@ -113,7 +113,7 @@ class TestPlan:
     warnings: Sequence[str]
 
     @property
-    def pending(self) -> list[QueryRun]:
+    def runs_to_make(self) -> list[QueryRun]:
         return [run for run in self.tested_by_run if run not in self.cached]
 
     @property
@@ -148,7 +148,7 @@ def plan_test(project: Project, request: TriggerRequest) -> TestPlan:
     tested_by_run = _list_runs(questions)
     cached = {} if request.no_cache else _load_cached(tested_by_run)
     plan = TestPlan(selection, choosers, questions, tested_by_run, cached, list(dict.fromkeys(warnings)))
-    require_within_max_runs(len(plan.pending), request.max_runs)
+    require_within_max_runs(len(plan.runs_to_make), request.max_runs)
     return plan
 
 
@@ -157,7 +157,7 @@ def run_test(plan: TestPlan, request: TriggerRequest) -> TriggerReport:
     answers: dict[QueryRun, LoadedSkills | RunError] = dict(plan.cached)
     cache = _open_cache()
     with closing(_make_runs(plan, request)) as finished:
-        for run, answer in show_progress("Testing", len(plan.pending), finished):
+        for run, answer in show_progress("Testing", len(plan.runs_to_make), finished):
             answers[run] = answer
             if isinstance(answer, LoadedSkills) and answer.settles(plan.tested_by_run[run]):
                 cache.save(run.key, _choice_to_json(answer))
@@ -247,10 +247,10 @@ def _list_runs(questions: Sequence[CaseTrial]) -> dict[QueryRun, set[str]]:
 def _make_runs(
     plan: TestPlan, request: TriggerRequest
 ) -> Generator[tuple[QueryRun, LoadedSkills | RunError], None, None]:
-    """Yield each pending run with its result, as it ends. Closing the generator stops the runs that are under way."""
-    pending = plan.pending
-    for offer in dict.fromkeys(run.offer for run in pending):
-        runs = [run for run in pending if run.offer == offer]
+    """Yield each uncached run with its result, as it ends. Closing the generator stops the runs that are under way."""
+    runs_to_make = plan.runs_to_make
+    for offer in dict.fromkeys(run.offer for run in runs_to_make):
+        runs = [run for run in runs_to_make if run.offer == offer]
         try:
             with offer.chooser.offer(offer.listing, request.timeout) as ask:
                 yield from run_in_parallel(

@@ -17,7 +17,7 @@ _STAMP_VERSION = 1
 _STAMP = "Skillkit-Stamp: "
 _BASE = "Skillkit-Base: "
 _NOT_PUSHED = " (not pushed)"
-_MOST_SQUASH_CANDIDATES = 100
+_MOST_POSSIBLE_SQUASHES = 100
 
 
 class Stamp(NamedTuple):
@@ -133,8 +133,8 @@ class BranchHistory:
         proposed = self.list_proposed_changes(tip)
         if not proposed:
             return False
-        candidates = self._repository.list_file_changes(self._base, excluded=tip, path=next(iter(proposed)))
-        commits = (self._base, *candidates[:_MOST_SQUASH_CANDIDATES])
+        possible_squashes = self._repository.list_file_changes(self._base, excluded=tip, path=next(iter(proposed)))
+        commits = (self._base, *possible_squashes[:_MOST_POSSIBLE_SQUASHES])
         return any(proposed.keys().isdisjoint(self._repository.compare_trees(commit, tip)) for commit in commits)
 
     def _find_fork(self, tip: str) -> str:

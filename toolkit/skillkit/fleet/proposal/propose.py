@@ -53,7 +53,7 @@ class Proposal:
     """
 
     branch: str
-    base: str | None = None
+    base_branch: str | None = None
     action: ProposalAction = ProposalAction.UNCHANGED
     commit: str | None = None
     repository: str | None = None

@@ -27,8 +27,8 @@ class ScratchRepository(BareRepository):
             if checkout.shallow_file.exists():
                 shutil.copyfile(checkout.shallow_file, folder / "shallow")
 
-    def fetch_branches(self, branches: Sequence[str], base: str, local_tip: str | None) -> dict[str, str]:
-        """Fetch branches with enough history to see where each left the branch `base`, and return their commits."""
+    def fetch_branches(self, branches: Sequence[str], base_branch: str, local_tip: str | None) -> dict[str, str]:
+        """Fetch branches with enough history to see where each left `base_branch`, and return their commits."""
         remote, checkout = self.target.remote, self.target.checkout
         assert remote, "there is nothing to fetch from"
         refspecs = [f"+refs/heads/{name}:{_FETCHED}{name}" for name in branches]
@@ -39,8 +39,8 @@ class ScratchRepository(BareRepository):
             with progress.show_task(f"Fetching {remote.shown}"):
                 remote.connection.fetch(self, refspecs, with_files=with_files, depth=depth)
             tips = dict(zip(branches, self.resolve_refs(_FETCHED + name for name in branches), strict=True))
-            others = {*tips.values(), local_tip} - {tips[base]}
-            if all(self.find_merge_base(tips[base], other) for other in others if other):
+            others = {*tips.values(), local_tip} - {tips[base_branch]}
+            if all(self.find_merge_base(tips[base_branch], other) for other in others if other):
                 break
         return tips
 

@@ -51,10 +51,10 @@ def stage(scratch: ScratchRepository, start: CommitFiles, changes: Changes) -> S
 def _collect_rule_files(start: CommitFiles, changes: Changes) -> Tree:
     """Return the .gitignore and .gitattributes files that apply to the changed paths, as the commit will have them."""
     folders = {"", *filter(paths.is_safe, paths.list_parent_folders(changes))}
-    candidates = [paths.join(folder, name) for folder in folders for name in _RULE_FILES]
-    unchanged = [path for path in candidates if path not in changes and start.kinds.get(path) is EntryKind.FILE]
+    rule_paths = [paths.join(folder, name) for folder in folders for name in _RULE_FILES]
+    unchanged = [path for path in rule_paths if path not in changes and start.kinds.get(path) is EntryKind.FILE]
     start.load(unchanged)
-    changed = {path: content for path in candidates if isinstance(content := changes.get(path), File)}
+    changed = {path: content for path in rule_paths if isinstance(content := changes.get(path), File)}
     return Tree({path: start.read(path) for path in unchanged} | changed)
 
 

@@ -161,7 +161,7 @@ def _open_as_installed(fetcher: Fetcher, record: InstallerRecord) -> tuple[Snaps
 def _make_address(fetcher: Fetcher, record: InstallerRecord, ref: str | None) -> Address:
     """Return the address of the recorded source at `ref`."""
     project = fetcher.project
-    address = parse_address(record.source + (f"#{ref}" if ref else ""), project, base=project.root)
+    address = parse_address(record.source + (f"#{ref}" if ref else ""), project, start=project.root)
     if record.folder and address.is_exact and not address.origin.path:
         try:
             fetcher.admit(address.origin)

@@ -32,7 +32,7 @@ _DIRECTIVE = (
 def find_hidden_text(text: IndexedText) -> Iterator[Capability]:
     """Yield the text that invisible characters, HTML, unused link definitions or MDX comments hide."""
     for hidden in find_hidden(text.written):
-        if not hidden.is_stray:
+        if not hidden.is_isolated:
             identity = hidden.message + text.written[hidden.offset : hidden.offset + 1_000].partition("\n")[0]
             yield text.make_capability(
                 CapabilityKind.HIDDEN_TEXT, text.find_line_number(hidden.offset), hidden.message, identity

@@ -28,7 +28,7 @@ _NOT_ENGLISH = (
 )
 _WORD = r"\w+"
 _SIMILAR = 0.8
-_MOST_CANDIDATES = 8
+_MOST_COMPARED = 8
 
 
 @rule("placeholder", RuleGroup.DISCOVERY, Severity.WARNING)
@@ -107,10 +107,10 @@ def _find_similar_pairs(skills: Sequence[SkillSummary]) -> Iterator[tuple[SkillS
     skills_by_rare_word: dict[str, list[int]] = {}
     for index, words in enumerate(word_lists):
         rarest = sorted(words, key=rank.__getitem__)[: int(len(words) * (1 - _SIMILAR) + 1e-9) + 1]
-        candidates = {other for word in rarest for other in skills_by_rare_word.get(word, [])[-_MOST_CANDIDATES:]}
-        candidates.add(first_with_description.setdefault(skills[index].description, index))
+        to_compare = {other for word in rarest for other in skills_by_rare_word.get(word, [])[-_MOST_COMPARED:]}
+        to_compare.add(first_with_description.setdefault(skills[index].description, index))
         own = set(words)
-        for other in sorted(candidates - {index}):
+        for other in sorted(to_compare - {index}):
             shared = len(own.intersection(word_lists[other]))
             if words and shared >= _SIMILAR * (len(words) + len(word_lists[other]) - shared):
                 yield skills[index], skills[other]

@@ -63,7 +63,7 @@ def hides_no_text(skill: Subject) -> Iterator[Problem]:
     """
     for passage in skill.read_passages():
         for hidden in find_hidden(passage.text):
-            line, severity = passage.find_line_number(hidden.offset), Severity.WARNING if hidden.is_stray else None
+            line, severity = passage.find_line_number(hidden.offset), Severity.WARNING if hidden.is_isolated else None
             yield Problem(
                 line,
                 hidden.message,

@@ -32,18 +32,18 @@ def search(project: Project, query: str, sources: Sequence[str] = (), *, allow_h
         raise UsageError("the query has no words in it", "search for a name or a task, such as: resize layout")
     fetcher = Fetcher(project, SourceAccess(allow_http=allow_http, read_only=True, inspect_only=True))
     snapshots = [fetcher.open_typed(source)[0] for source in sources] or fetcher.open_catalogues()
-    candidates = [
+    searched = [
         Hit(skill.id, skill.description, skill.version, skill.keywords, skill.deprecated, str(snapshot.origin))
         for snapshot in snapshots
         for skill in describe_source_skills(snapshot)
         if skill.description
     ]
     if not snapshots:
-        candidates = [_describe_local_skill(skill) for skill in keep_checked_out(project.skills)]
-    candidates.sort(key=lambda hit: hit.id)
+        searched = [_describe_local_skill(skill) for skill in keep_checked_out(project.skills)]
+    searched.sort(key=lambda hit: hit.id)
     return [
-        replace(candidates[each.number], score=round(each.points / _POINTS_PER_SCORE, 3))
-        for each in SearchIndex(candidates).rank(query)
+        replace(searched[each.number], score=round(each.points / _POINTS_PER_SCORE, 3))
+        for each in SearchIndex(searched).rank(query)
     ]
 
 

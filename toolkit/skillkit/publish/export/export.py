@@ -263,8 +263,8 @@ class _Flattener:
             for folder in self._shown_folders:
                 for start, _ in find_mentions(folder, text):
                     self._warn(prepared, path, find_line_number(text, start), f"{folder} is a path in this project")
-        edits = set(self._find_edits(prepared, path, text))
-        return file.with_content(encoding.encode(splice(text, edits))) if edits else file
+        replacements = set(self._find_edits(prepared, path, text))
+        return file.with_content(encoding.encode(splice(text, replacements))) if replacements else file
 
     def _find_edits(self, prepared: PreparedSkill, path: str, text: str) -> Iterator[tuple[int, int, str]]:
         """Yield a replacement for each path in the text that leads out of its skill and can be made to work."""

@@ -193,9 +193,9 @@ def fetch_documentation(
     # Another version of zlib may compress differently, so an unchanged file keeps its line in the record.
     known = earlier.files if earlier else {}
     files = {
-        place: known[place]._replace(origin=documentation.origins.get(place))
+        place: known[place]._replace(source_path=documentation.source_paths.get(place))
         if place in known and known[place].unpack() == file
-        else ImportedFile.pack(file, documentation.origins.get(place))
+        else ImportedFile.pack(file, documentation.source_paths.get(place))
         for place, file in documentation.files.items()
     }
     return FetchedDocumentation(documentation, Import(shown, include, exclude, index, files))
@@ -216,11 +216,11 @@ def _fetch_copies(
     chosen = list(filter(is_chosen, folder.paths))
     folder.require_within_limits(chosen, limits.FILE_BYTES)
     copies = Documentation(path, path, left_out={each: why for each, why in folder.left_out.items() if is_chosen(each)})
-    for origin in chosen:
-        if is_private_key(file := folder.read(origin)):
-            copies.left_out[origin] = Reason.PRIVATE_KEY
+    for source_path in chosen:
+        if is_private_key(file := folder.read(source_path)):
+            copies.left_out[source_path] = Reason.PRIVATE_KEY
         else:
-            copies.files[f"{path}/{origin}"] = _mark_script(path, file)
+            copies.files[f"{path}/{source_path}"] = _mark_script(path, file)
     if not copies.files:
         raise SkillkitError(f"{location} has no file to copy", "name another folder", code=ErrorCode.NOT_FOUND)
     return copies
@@ -270,7 +270,7 @@ def describe_import(result: Attachment, path: str, documentation: Documentation)
             f"turned {count(documentation.unlinked, 'link')} into plain text, since the target was not imported"
         )
     for reason in dict.fromkeys(documentation.left_out.values()):
-        names = [origin for origin, each in documentation.left_out.items() if each == reason]
+        names = [source_path for source_path, each in documentation.left_out.items() if each == reason]
         plan.warnings.append(f"left out {join_truncated(names, 10)} ({reason})")
 
 

@@ -57,15 +57,15 @@ class Page(NamedTuple):
 class Documentation:
     """The files to put into a skill.
 
-    `entry` is the one that SKILL.md points to. The keys of `files` and `origins` are paths in the skill, and those of
-    `left_out` are paths in the source. The `unreadable` ones among those are pages that could not be converted.
+    `entry` is the one that SKILL.md points to. The keys of `files` and `source_paths` are paths in the skill, and those
+    of `left_out` are paths in the source. The `unreadable` ones among those are pages that could not be converted.
     `unlinked` counts the links that became plain text.
     """
 
     entry: str
     title: str
     files: dict[str, File] = field(default_factory=dict)
-    origins: dict[str, str] = field(default_factory=dict)
+    source_paths: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     unreadable: Collection[str] = ()
     unlinked: int = 0
@@ -111,7 +111,7 @@ def choose_page_path(path: str, single: SingleFile) -> str:
 def import_page(single: SingleFile, path: str, shown: str) -> Documentation:
     """Import one file or web page. A web page's links go on leading to its site."""
     page = read_page(single.name, single.file, shown)
-    documentation = Documentation(path, page.find_title() or _get_stem(path), origins={path: single.name})
+    documentation = Documentation(path, page.find_title() or _get_stem(path), source_paths={path: single.name})
     text = page.text
     if page.is_markdown or _get_suffix(path) in _MARKDOWN:
         markdown = Markdown(text)
@@ -119,7 +119,7 @@ def import_page(single: SingleFile, path: str, shown: str) -> Documentation:
         if url := single.url:
             text = splice(text, [(link.start, link.end, _make_absolute(url, link)) for link in links])
         else:
-            text = splice(text, [edit for link in links for edit in _unlink(text, link)])
+            text = splice(text, [replacement for link in links for replacement in _unlink(text, link)])
             documentation.unlinked = len(links)
     documentation.files[path] = File.from_bytes(text.encode())
     return documentation
@@ -137,59 +137,67 @@ def import_folder(
 ) -> Documentation:
     """Import a folder's pages, and the images that they show, to `path`. `index` is that of an earlier import."""
     is_chosen = make_path_filter(include, exclude)
-    left_out = {origin: reason for origin, reason in folder.left_out.items() if is_chosen(origin)}
-    chosen = _choose_pages([origin for origin in folder.paths if is_chosen(origin)], include, left_out)
+    left_out = {source_path: reason for source_path, reason in folder.left_out.items() if is_chosen(source_path)}
+    chosen = _choose_pages([source_path for source_path in folder.paths if is_chosen(source_path)], include, left_out)
     folder.require_within_limits(chosen, MOST_PAGE_BYTES)
 
     pages: dict[str, Page] = {}
-    for origin in track(chosen, "Converting pages"):
+    for source_path in track(chosen, "Converting pages"):
         try:
-            pages[origin] = read_page(origin, folder.read(origin), origin)
+            pages[source_path] = read_page(source_path, folder.read(source_path), source_path)
         except SkillkitError as error:
-            left_out[origin] = re.sub(r"^:(\d+):", r"line \1:", error.message.removeprefix(origin)).strip()
+            left_out[source_path] = re.sub(r"^:(\d+):", r"line \1:", error.message.removeprefix(source_path)).strip()
     if not pages:
         raise _make_no_pages_error(folder, left_out, is_filtered=bool(include or exclude))
 
     # An image comes along if a page shows it, whatever `--include` says.
     is_allowed = make_path_filter((), exclude)
-    images = [origin for origin in folder.paths if _get_suffix(origin) in _IMAGES and is_allowed(origin)]
+    images = [
+        source_path for source_path in folder.paths if _get_suffix(source_path) in _IMAGES and is_allowed(source_path)
+    ]
     linker = _Linker(path, pages, images, index)
     documentation = Documentation(linker.index, posixpath.basename(path), left_out=left_out)
     documentation.unreadable = set(chosen) - pages.keys()
-    for origin, page in track(pages.items(), "Linking pages"):
-        text = linker.rewrite_links(origin) if page.is_markdown else page.text
-        documentation.files[linker.places[origin]] = File.from_bytes(text.encode())
+    for source_path, page in track(pages.items(), "Linking pages"):
+        text = linker.rewrite_links(source_path) if page.is_markdown else page.text
+        documentation.files[linker.places[source_path]] = File.from_bytes(text.encode())
     folder.require_within_limits([*pages, *linker.shown_images], MOST_PAGE_BYTES)
-    for origin in linker.shown_images:
-        documentation.files[linker.places[origin]] = folder.read(origin).with_executable(False)
-        left_out.pop(origin, None)
-    documentation.origins = {linker.places[origin]: origin for origin in (*pages, *linker.shown_images)}
+    for source_path in linker.shown_images:
+        documentation.files[linker.places[source_path]] = folder.read(source_path).with_executable(False)
+        left_out.pop(source_path, None)
+    documentation.source_paths = {
+        linker.places[source_path]: source_path for source_path in (*pages, *linker.shown_images)
+    }
     documentation.files[linker.index] = File.from_bytes(_write_index(path, pages, linker.places).encode())
     documentation.unlinked = linker.unlinked
     return documentation
 
 
-def _choose_pages(origins: Sequence[str], include: Sequence[str], left_out: dict[str, str]) -> list[str]:
+def _choose_pages(source_paths: Sequence[str], include: Sequence[str], left_out: dict[str, str]) -> list[str]:
     """Return the files that are pages, and add the others to `left_out`."""
     is_content = make_path_filter((), _SITE_MACHINERY)
     # A pattern such as `*.html` is not about a site's machinery, but one such as `_sources/` is.
     wants_machinery = any(not is_content(pattern) or not is_content(pattern + "/") for pattern in include)
-    rendered = {posixpath.splitext(origin)[0] for origin in origins if _get_suffix(origin) in (*_HTML, *_MARKDOWN)}
+    rendered = {
+        posixpath.splitext(source_path)[0]
+        for source_path in source_paths
+        if _get_suffix(source_path) in (*_HTML, *_MARKDOWN)
+    }
     pages = []
-    for origin in origins:
-        if not (wants_machinery or is_content(origin)):
-            left_out[origin] = "a website's supporting file, not documentation"
-        elif _get_suffix(origin) not in (*_HTML, *_MARKDOWN, *_PLAIN_TEXT):
-            left_out[origin] = "not HTML, Markdown or plain text"
-        elif _get_suffix(origin) in _PLAIN_TEXT and posixpath.splitext(origin)[0] in rendered:
-            left_out[origin] = "a plain-text duplicate of an imported page"
+    for source_path in source_paths:
+        if not (wants_machinery or is_content(source_path)):
+            left_out[source_path] = "a website's supporting file, not documentation"
+        elif _get_suffix(source_path) not in (*_HTML, *_MARKDOWN, *_PLAIN_TEXT):
+            left_out[source_path] = "not HTML, Markdown or plain text"
+        elif _get_suffix(source_path) in _PLAIN_TEXT and posixpath.splitext(source_path)[0] in rendered:
+            left_out[source_path] = "a plain-text duplicate of an imported page"
         else:
-            pages.append(origin)
+            pages.append(source_path)
     return pages
 
 
 def _make_no_pages_error(folder: SourceFolder, left_out: Mapping[str, str], *, is_filtered: bool) -> SkillkitError:
-    examples = "".join(f"; {origin}: {reason}" for origin, reason in list(left_out.items())[:3])
+    examples = "".join(f"; {source_path}: {reason}" for source_path, reason in list(left_out.items())[:3])
     hint = (
         "write --include and --exclude as paths from that folder" if is_filtered else "name a folder of documentation"
     )
@@ -205,14 +213,14 @@ class _Linker:
         self._pages = pages
         self._taken = {paths.fold_name(index)} if index else set()
         # A page that needs no new name gets the first choice, so `a.md` stays itself beside `a.html`.
-        ordered = sorted([*pages, *images], key=lambda origin: origin != self._rename(origin))
-        self.places = {origin: self._claim(f"{path}/{self._rename(origin)}") for origin in ordered}
+        ordered = sorted([*pages, *images], key=lambda source_path: source_path != self._rename(source_path))
+        self.places = {source_path: self._claim(f"{path}/{self._rename(source_path)}") for source_path in ordered}
         has_own_index = paths.fold_name(f"{path}/index.md") in self._taken
         self.index = index or self._claim(f"{path}/{'all-pages' if has_own_index else 'index'}.md")
 
-    def _rename(self, origin: str) -> str:
-        stem, suffix = posixpath.splitext(origin)
-        name = f"{stem}.md" if suffix.lower() in _HTML else origin
+    def _rename(self, source_path: str) -> str:
+        stem, suffix = posixpath.splitext(source_path)
+        name = f"{stem}.md" if suffix.lower() in _HTML else source_path
         # Some agents would load a page named SKILL.md as a skill of its own.
         return f"{stem}-page.md" if paths.is_same_name(posixpath.basename(name), SKILL_MD) else name
 
@@ -225,24 +233,24 @@ class _Linker:
         self._taken.add(paths.fold_name(place))
         return place
 
-    def rewrite_links(self, origin: str) -> str:
+    def rewrite_links(self, source_path: str) -> str:
         """Return a page's text, with each link leading to the imported file, or made plain text if there is none."""
-        markdown, edits = Markdown(self._pages[origin].text), list[tuple[int, int, str]]()
-        here = posixpath.dirname(self.places[origin])
+        markdown, replacements = Markdown(self._pages[source_path].text), list[tuple[int, int, str]]()
+        here = posixpath.dirname(self.places[source_path])
         for link in markdown.links:
-            target = self._find_target(link, posixpath.dirname(origin))
+            target = self._find_target(link, posixpath.dirname(source_path))
             is_right_already = target is not None and link.resolve_target(here) == self.places[target]
             if (is_right_already and target in self._pages) or not markdown.is_prose_link(link):
                 continue
             if target is None:
-                edits += _unlink(markdown.text, link)
+                replacements += _unlink(markdown.text, link)
                 self.unlinked += 1
                 continue
             if target not in self._pages:
                 self.shown_images[target] = None
             if not is_right_already:
-                edits.append(self._redirect(markdown.text, link, target, here))
-        return splice(markdown.text, edits)
+                replacements.append(self._redirect(markdown.text, link, target, here))
+        return splice(markdown.text, replacements)
 
     def _find_target(self, link: Link, folder: str) -> str | None:
         """Return the page or image that a link means. Sites leave out suffixes, and link to a folder for its index."""
@@ -252,8 +260,8 @@ class _Linker:
         for target in map(posixpath.normpath, written[:3] or [posixpath.join(folder, *parts)]):
             stem = posixpath.splitext(target)[0] if _get_suffix(target) in (*_HTML, *_MARKDOWN) else target
             stems = (stem, *(posixpath.normpath(f"{target}/{name}") for name in ("index", "README")))
-            candidates = (target, *(each + suffix for each in stems for suffix in (*_MARKDOWN, *_HTML)))
-            if found := next(filter(self.places.__contains__, candidates), None):
+            spellings = (target, *(each + suffix for each in stems for suffix in (*_MARKDOWN, *_HTML)))
+            if found := next(filter(self.places.__contains__, spellings), None):
                 return found
         return None
 
@@ -289,12 +297,12 @@ def _write_index(path: str, pages: Mapping[str, Page], places: Mapping[str, str]
     """Return a page that lists every page by its title, under a heading for each folder."""
     lines = [f"# Index of {posixpath.basename(path)}", "", "Open only the pages that the task needs.", ""]
     current = ""
-    for origin in sorted(pages, key=posixpath.split):
-        if (folder := posixpath.dirname(origin)) != current:
+    for source_path in sorted(pages, key=posixpath.split):
+        if (folder := posixpath.dirname(source_path)) != current:
             lines += ["", f"## {folder}", ""] if lines[-1] else [f"## {folder}", ""]
             current = folder
-        title = re.sub(r"[\[\]]", "", pages[origin].find_title() or _get_stem(origin))
-        lines.append(f"- [{title}]({Link(0, 0, '').redirect(places[origin], path)[2]})")
+        title = re.sub(r"[\[\]]", "", pages[source_path].find_title() or _get_stem(source_path))
+        lines.append(f"- [{title}]({Link(0, 0, '').redirect(places[source_path], path)[2]})")
     return "\n".join(lines) + "\n"
 
 

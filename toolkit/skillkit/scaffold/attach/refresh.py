@@ -155,9 +155,9 @@ def _select_imports(
 def _require_still_readable(record: Import, fetched: FetchedDocumentation) -> None:
     """Raise if an imported page is still in the source but can't be converted now, which must not delete it."""
     for file in record.files.values():
-        if file.origin and file.origin in fetched.documentation.unreadable:
-            message = f"{record.source}/{file.origin} can't be imported any more"
-            reason = fetched.documentation.left_out[file.origin]
+        if file.source_path and file.source_path in fetched.documentation.unreadable:
+            message = f"{record.source}/{file.source_path} can't be imported any more"
+            reason = fetched.documentation.left_out[file.source_path]
             raise SkillkitError(
                 f"{message} ({reason})", "repair it, or drop it with --exclude", code=ErrorCode.BAD_FILE
             )

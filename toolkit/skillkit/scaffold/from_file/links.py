@@ -39,24 +39,24 @@ def prepare_body(original: Original, root: Path, folder: Path) -> Body:
     page = Markdown(splice(text, [(start, end, "/") for start, end in marks]))
     here, own_anchors = folder.as_posix(), {make_anchor(section.title) for section in page.sections}
 
-    edits, linked = [], []
+    replacements, linked = [], []
     for link, target in _find_link_targets(page, original.path.parent, root):
         fragment = re.compile(r"#([\w-]+)").match(page.text, link.end)
         if target == original.path and (not original.section or (fragment and fragment[1] in own_anchors)):
-            edits.append((link.start, link.end, "" if fragment else SKILL_MD))
+            replacements.append((link.start, link.end, "" if fragment else SKILL_MD))
             continue
         linked.append(target)
         if target.drive == folder.drive:
-            edits.append(link.redirect(target.as_posix(), here))
+            replacements.append(link.redirect(target.as_posix(), here))
     for start, end, name in find_anchor_links(page) if original.section else ():
         if name not in own_anchors:
             linked.append(original.path)
-            edits.append(Link(start, end, "").redirect(original.path.as_posix(), here))
+            replacements.append(Link(start, end, "").redirect(original.path.as_posix(), here))
 
     references = list(_find_file_references(page, original.path.parent, root))
-    edits += [(*match.span(1), path) for match, path in references]
+    replacements += [(*match.span(1), path) for match, path in references]
     written = [match[0].removesuffix(match[1]) + path for match, path in references]
-    return Body(splice(page.text, edits), list(dict.fromkeys(linked)), list(dict.fromkeys(written)))
+    return Body(splice(page.text, replacements), list(dict.fromkeys(linked)), list(dict.fromkeys(written)))
 
 
 def remove_section(original: Original, section: Section, folder: Path) -> str:
@@ -64,7 +64,7 @@ def remove_section(original: Original, section: Section, folder: Path) -> str:
     page, text, newline = original.page, original.page.text, detect_newline(original.page.text)
     is_inside = {make_anchor(each.title): section.start <= each.start < section.end for each in reversed(page.sections)}
     target, here = (folder / SKILL_MD).as_posix(), original.path.parent.as_posix()
-    edits = [
+    replacements = [
         Link(start, end, "").redirect(target, here)
         for start, end, name in find_anchor_links(page, rf"(?:(?:\./)?{re.escape(original.path.name)})?")
         if is_inside.get(name) and not section.start <= start < section.end
@@ -73,8 +73,8 @@ def remove_section(original: Original, section: Section, folder: Path) -> str:
         newline
     )
     if section.end < len(text):
-        return splice(text, [*edits, (section.start, section.end, definitions and definitions + newline)])
-    shortened = splice(text, [*edits, (section.start, section.end, definitions)]).rstrip("\r\n")
+        return splice(text, [*replacements, (section.start, section.end, definitions and definitions + newline)])
+    shortened = splice(text, [*replacements, (section.start, section.end, definitions)]).rstrip("\r\n")
     return shortened and shortened + newline
 
 

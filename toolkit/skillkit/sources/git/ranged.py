@@ -12,7 +12,7 @@ from skillkit.base.versions import Range
 from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin
 from skillkit.sources.git.snapshot import GitSnapshot
-from skillkit.sources.git.upstream import GitUpstream
+from skillkit.sources.git.upstream import RemoteRepository
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
 from skillkit.sources.tags import WHOLE_REPOSITORY, Series, find_series, list_own_prefixes
@@ -29,7 +29,7 @@ class RangedSnapshot(Snapshot):
 
     keeps_history = True
 
-    def __init__(self, origin: Origin, version_range: str, remote: GitUpstream) -> None:
+    def __init__(self, origin: Origin, version_range: str, remote: RemoteRepository) -> None:
         Range.parse(version_range)  # A mistake in it is reported before anything is fetched.
         super().__init__(origin, version_range)
         self._remote = remote

@@ -17,7 +17,7 @@ from skillkit.skill.exclusions import is_lfs_pointer
 from skillkit.sources.address import parse_source_name
 from skillkit.sources.git.clone import Revision
 from skillkit.sources.git.submodules import SearchableVolume
-from skillkit.sources.git.upstream import GitUpstream
+from skillkit.sources.git.upstream import RemoteRepository
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
 from skillkit.sources.volume_snapshot import VolumeSnapshot
@@ -37,7 +37,7 @@ class GitSnapshot(VolumeSnapshot):
         self,
         origin: Origin,
         version_range: str | None,
-        remote: GitUpstream,
+        remote: RemoteRepository,
         revision: Revision,
         submodules: Collection[str] | None = None,
     ) -> None:

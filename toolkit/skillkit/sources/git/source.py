@@ -11,7 +11,7 @@ from skillkit.sources.address import Address, parse_source_name
 from skillkit.sources.git.clone import Revision
 from skillkit.sources.git.snapshot import GitSnapshot
 from skillkit.sources.git.submodules import SubmoduleError
-from skillkit.sources.git.upstream import GitUpstream
+from skillkit.sources.git.upstream import RemoteRepository
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import (
     FilesReader,
@@ -26,7 +26,7 @@ from skillkit.sources.volume_snapshot import VolumeSnapshot
 
 
 class GitSource(Source):
-    def __init__(self, address: Address, context: SourceContext, remote: GitUpstream) -> None:
+    def __init__(self, address: Address, context: SourceContext, remote: RemoteRepository) -> None:
         super().__init__(address, context)
         self._remote = remote
         self._pinned: dict[str, Snapshot] = {}

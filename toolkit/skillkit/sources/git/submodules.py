@@ -248,12 +248,12 @@ def _find_local_folder(parent: Connection) -> Path:
     return Path(paths.decode_url_path(parent.url.removeprefix("file://")))
 
 
-def _join_relative_url(base: str, relative: str) -> str:
+def _join_relative_url(parent_url: str, relative: str) -> str:
     """Return the URL that `relative` leads to. Unlike git, this never lets `..` climb over the host to another one."""
-    url = parse_url(base) if is_remote(base) else None
+    url = parse_url(parent_url) if is_remote(parent_url) else None
     if url is None:
-        return os.path.normpath(os.path.join(base, relative))
-    server = base.removesuffix(url.path.lstrip("/"))
+        return os.path.normpath(os.path.join(parent_url, relative))
+    server = parent_url.removesuffix(url.path.lstrip("/"))
     if not url.is_scp_style and not server.endswith("/"):
         server += "/"
     parts = [part for part in url.path.split("/") if part]

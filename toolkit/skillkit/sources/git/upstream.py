@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from skillkit.sources.tags import ReleaseTags, Series
 
 
-class GitUpstream:
+class RemoteRepository:
     """One repository, shared by all the sources that name it, so that nothing is fetched from it twice.
 
     Callers add the folders that they will read to `expected_folders`. The files of all of these are fetched together,

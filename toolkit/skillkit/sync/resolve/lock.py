@@ -58,7 +58,7 @@ def rebuild_lock(draft: ResolutionDraft) -> None:
         if entry:
             entries[entry.id] = entry
 
-    _report_name_clashes(draft, project, entries)
+    _report_name_collisions(draft, project, entries)
     draft.rebuild(path, dump_lock(entries.values()), "combined the skills of both sides")
 
 
@@ -123,7 +123,7 @@ def _is_on_disk(project: Project, entry: LockEntry | None) -> bool:
     )
 
 
-def _report_name_clashes(draft: ResolutionDraft, project: Project, entries: Lock) -> None:
+def _report_name_collisions(draft: ResolutionDraft, project: Project, entries: Lock) -> None:
     """Report the skills that can't both be in the lock, since they share a name or one is inside the other."""
     if nested := sorted(paths.list_parent_folders(entries) & entries.keys()):
         message = f"one side installed the skill {nested[0]}, and the other a skill in a category of that name"

@@ -169,8 +169,8 @@ class LinkPlanner:
     def _list_real_places(self, skill: PlannedSkill) -> list[str]:
         """Return a skill's folder, and also the folder's target if it is a symlink."""
         places = [self._resolve_parent(skill.folder)]
-        if skill.origin and skill.origin.folder == skill.folder:
-            places.append(str(skill.origin.real_folder))
+        if skill.on_disk and skill.on_disk.folder == skill.folder:
+            places.append(str(skill.on_disk.real_folder))
         return places
 
     def _resolve_parent(self, path: Path) -> str:
@@ -313,7 +313,7 @@ def _plan_plain_copies(project: Project, plan: Plan, skills: PlannedSkills) -> I
             if path not in planned and (skill or follows):
                 outcome, steps = _plan_one_copy(project, plan, entry, copy, skill)
                 yield LinkChange(path, None, outcome, steps, follows)
-        if skill and follows and skill.origin is None:
+        if skill and follows and skill.on_disk is None:
             absent = [f"{home}/{entry.name}" for home in homes if not os.path.lexists(project.root / home / entry.name)]
             for path in absent:
                 step = Put(project.root / path, skill.read(project, entry.files))

@@ -19,11 +19,11 @@ from skillkit.transaction.plan import Delete, Move, Plan, Put, SkillChange, Step
 
 @dataclass(slots=True)
 class PlannedSkill:
-    """A skill after the plan. Its files are those of `origin`, which is on disk now, as changed by the `steps`."""
+    """A skill after the plan. Its files are those of `on_disk`, which is on disk now, as changed by the `steps`."""
 
     id: str
     folder: Path
-    origin: LocalSkill | None
+    on_disk: LocalSkill | None
     steps: list[Step] = field(default_factory=list)
     has_skill_md: bool = True
 
@@ -33,7 +33,7 @@ class PlannedSkill:
 
     def read(self, project: Project, copied: Mapping[str, FileHash]) -> Tree:
         """Return the files that a copy of the skill will hold."""
-        tree = read_files_to_copy(project, self.origin, copied) if self.origin else Tree()
+        tree = read_files_to_copy(project, self.on_disk, copied) if self.on_disk else Tree()
         if not self.steps:
             return tree
         for step in self.steps:
@@ -93,7 +93,7 @@ class PlannedSkills:
 
     def find_successor(self, folder: Path) -> PlannedSkill | None:
         """Return the skill that is now in `folder` as it will be after the plan, or None if it will be gone."""
-        moved = (skill for skill in self._after.values() if skill.origin and skill.origin.folder == folder)
+        moved = (skill for skill in self._after.values() if skill.on_disk and skill.on_disk.folder == folder)
         return self._after.get(str(folder)) or next(moved, None)
 
     def _note_places(self, step: Step) -> None:
@@ -112,11 +112,11 @@ class PlannedSkills:
         path = str(step.path)
         if isinstance(step, Put) and isinstance(step.content, Tree):
             has_skill_md = SKILL_MD in step.content or SKILL_MD in step.carry
-            origin = self._now.get(str(step.carry_from))
-            self._after[path] = PlannedSkill(skill_id, step.path, origin, [step], has_skill_md)
+            on_disk = self._now.get(str(step.carry_from))
+            self._after[path] = PlannedSkill(skill_id, step.path, on_disk, [step], has_skill_md)
             return [self._after[path].name]
         if isinstance(step, Move) and (moved := self._after.pop(str(step.source), None)):
-            self._after[path] = PlannedSkill(skill_id, step.path, moved.origin, moved.steps, moved.has_skill_md)
+            self._after[path] = PlannedSkill(skill_id, step.path, moved.on_disk, moved.steps, moved.has_skill_md)
             return [moved.name, self._after[path].name]
         if isinstance(step, Delete) and path in self._after:
             return [self._after.pop(path).name]

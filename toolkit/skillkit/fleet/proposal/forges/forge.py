@@ -51,10 +51,10 @@ class Forge(ABC):
         with self._report_unexpected_json():
             return [self._parse(each) for each in self._list(branch)]
 
-    def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        """Open a pull request that proposes to merge `branch` into `base`."""
+    def create(self, branch: str, base_branch: str, title: str, body: str) -> PullRequest:
+        """Open a pull request that proposes to merge `branch` into `base_branch`."""
         with self._report_unexpected_json():
-            return self._parse(self._create(branch, base, title, body))
+            return self._parse(self._create(branch, base_branch, title, body))
 
     @abstractmethod
     def edit(self, pull_request: PullRequest, body: str) -> None:
@@ -65,7 +65,7 @@ class Forge(ABC):
         """Return the JSON of the pull requests from a branch."""
 
     @abstractmethod
-    def _create(self, branch: str, base: str, title: str, body: str) -> Any:
+    def _create(self, branch: str, base_branch: str, title: str, body: str) -> Any:
         """Open a pull request and return its JSON."""
 
     @abstractmethod
@@ -95,8 +95,10 @@ class GitHub(Forge):
         # GitHub ignores a filter that it can't make sense of, and then lists the pull requests of every branch.
         return [each for each in self.api.call("GET", f"{self._pulls_path}?{query}") if each["head"]["ref"] == branch]
 
-    def _create(self, branch: str, base: str, title: str, body: str) -> Any:
-        return self.api.call("POST", self._pulls_path, {"head": branch, "base": base, "title": title, "body": body})
+    def _create(self, branch: str, base_branch: str, title: str, body: str) -> Any:
+        return self.api.call(
+            "POST", self._pulls_path, {"head": branch, "base": base_branch, "title": title, "body": body}
+        )
 
     def _parse(self, raw: Any) -> PullRequest:
         finished = State.MERGED if raw.get("merged_at") else State.CLOSED
@@ -143,8 +145,8 @@ class GitLab(Forge):
         listed = self.api.call("GET", f"{self._merge_requests_path}?{query}")
         return [each for each in listed if each["source_project_id"] == each["target_project_id"]]
 
-    def _create(self, branch: str, base: str, title: str, body: str) -> Any:
-        fields = {"source_branch": branch, "target_branch": base, "title": title, "description": body}
+    def _create(self, branch: str, base_branch: str, title: str, body: str) -> Any:
+        fields = {"source_branch": branch, "target_branch": base_branch, "title": title, "description": body}
         return self.api.call("POST", self._merge_requests_path, fields | {"remove_source_branch": True})
 
     def _parse(self, raw: Any) -> PullRequest:

@@ -222,12 +222,12 @@ def _reveal_invisible_characters(page: str) -> str:
 
 def _mark_invisible_runs(text: str) -> str:
     offsets = sorted({*find_needless_invisibles(text), *(match.start() for match in _CONTROL.finditer(text))})
-    edits = []
+    replacements = []
     for _, neighbours in groupby(enumerate(offsets), key=lambda pair: pair[1] - pair[0]):
         run = [offset for _, offset in neighbours]
         start, end = run[0], run[-1] + 1
-        edits.append((start, end, f'<mark title="Invisible characters">{_spell_out(text[start:end])}</mark>'))
-    return splice(text, edits)
+        replacements.append((start, end, f'<mark title="Invisible characters">{_spell_out(text[start:end])}</mark>'))
+    return splice(text, replacements)
 
 
 def _spell_out(run: str) -> str:
