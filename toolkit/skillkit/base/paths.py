@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
@@ -21,6 +22,7 @@ def is_safe(path: str) -> bool:
     return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)
 
 
+@lru_cache(maxsize=1024)  # The same few names come up in every skill.
 def find_windows_name_problem(name: str) -> str | None:
     """Return why Windows can't store a file with this name, or None if it can."""
     if forbidden := re.search(_FORBIDDEN_ON_WINDOWS, name):
@@ -56,7 +58,11 @@ def list_parents(path: str) -> Iterator[str]:
 
 def list_parent_folders(paths: Iterable[str]) -> set[str]:
     """Return every folder that lies above any of the paths."""
-    return {folder for path in paths for folder in list_parents(path)}
+    folders: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders
 
 
 def join(*parts: str) -> str:

@@ -128,6 +128,11 @@ class File:
         return self.read_head(4).startswith((b"#!/", b"#! /"))
 
     @property
+    def may_have_cr(self) -> bool:
+        """Whether the content may have a carriage return. If not, its lines surely don't end in CRLF."""
+        return b"\r" in self.content if isinstance(self.content, bytes) else self.content.may_have_cr
+
+    @property
     def hash(self) -> FileHash:
         return FileHash(self.sha256, self.executable, self._hash_with_lf())
 
@@ -174,8 +179,7 @@ class File:
             raise IntegrityError(f"{self.content.path} changed while it was being read", "run the command again")
 
     def _hash_with_lf(self) -> str | None:
-        may_have_cr = b"\r" in self.content if isinstance(self.content, bytes) else self.content.may_have_cr
-        if not may_have_cr or self.is_binary:
+        if not self.may_have_cr or self.is_binary:
             return None
         digest = hashlib.sha256()
         held = b""  # A CR at the end of one chunk may pair with an LF at the start of the next.

@@ -26,11 +26,11 @@ FORMAT_RULES = [
 def examine_skill(context: Context, skill: SourceSkill) -> SourceSkill:
     """Return the skill with its capabilities, and with `is_clean` set if the rules find nothing."""
     tree = skill.tree.load_into_memory()
-    skill = replace(skill, capabilities=find_capabilities(tree))
+    capabilities = find_capabilities(tree)
     if check_skill_safety(skill.id, skill.id, tree, context, skill.header):
-        return skill
+        return replace(skill, capabilities=capabilities)
     # Only the rules need the parsed frontmatter, which is slow to send from a worker and large to keep.
-    return replace(skill, is_clean=True, header=None)
+    return replace(skill, capabilities=capabilities, is_clean=True, header=None)
 
 
 def check_skill_safety(

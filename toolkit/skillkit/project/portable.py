@@ -129,4 +129,4 @@ def _restore_line_ends(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
 
 
 def _may_have_crlf(file: File) -> bool:
-    return bool(file.hash.lf_sha256) or detect_encoding(file.read_head(4)).codec != "utf-8"
+    return file.may_have_cr and (bool(file.hash.lf_sha256) or detect_encoding(file.read_head(4)).codec != "utf-8")

@@ -139,8 +139,8 @@ class VolumeSnapshot(Snapshot):
         if skill.license:
             from skillkit.skill.licence import identify_outside_licence
 
-            licence = identify_outside_licence(skill.license, skill.tree, self._volume, found.real_folder)
-            skill = replace(skill, outside_licence=licence)
+            if licence := identify_outside_licence(skill.license, skill.tree, self._volume, found.real_folder):
+                skill = replace(skill, outside_licence=licence)
         return self._records.add_first_source(skill, found.real_folder)
 
     def _read_contents(self, found: FoundSkill) -> Contents:
