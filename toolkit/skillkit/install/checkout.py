@@ -97,8 +97,6 @@ class Checkout:
 
     def list_record_changes(self) -> dict[str, LockEntry | None]:
         """Return the entries that make the checkout's record describe this disk, with None for one to drop."""
-        if not self._project.storage.is_on_disk:
-            return {}
         actual = {**self._project.lock, **{stray.entry.id: stray.entry for stray in self.strays}}
         present = {key: entry for key, entry in actual.items() if self._record.get(key) == entry or self._has(entry)}
         return {key: present.get(key) for key in {*self._record, *present} if self._record.get(key) != present.get(key)}
@@ -131,7 +129,7 @@ class Checkout:
         Each is compared with the lock entry that its files most likely came from.
         """
         project = self._project
-        if not project.storage.is_on_disk or not (self._record or project.lock_path.exists()):
+        if not (self._record or project.storage.exists_in_checkout(project.lock_path)):
             return []
         found = []
         for skill_id in sorted({*self._record, *project.lock}):
@@ -202,7 +200,7 @@ class Checkout:
         return pending
 
     def _has(self, entry: LockEntry) -> bool:
-        return (locate_skill(self._project, entry) / SKILL_MD).exists()
+        return self._project.storage.exists_in_checkout(locate_skill(self._project, entry) / SKILL_MD)
 
 
 def find_other_version(entry: LockEntry, tree: Tree, among: Sequence[InstalledSkill]) -> InstalledSkill | None:

@@ -25,10 +25,10 @@ def locate_skill(project: Project, entry: LockEntry) -> Path:
 def read_checkout_record(project: Project) -> dict[str, LockEntry]:
     """Return the entries of the checkout's record, by id.
 
-    There are none in a new clone, or in a checkout that only an earlier release of skillkit has written to.
+    There are none in a commit, a new clone, or a checkout that only an earlier release of skillkit has written to.
     """
     path = locate_checkout_record(project)
-    data = project.read(path)
+    data = project.read(path) if project.storage.exists_in_checkout(path) else None
     if data is None:
         return {}
     if data == project.read(project.lock_path):

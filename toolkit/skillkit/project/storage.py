@@ -17,7 +17,7 @@ from skillkit.git import sparse
 from skillkit.git.working_tree import find_repository_root
 from skillkit.project import file_modes
 from skillkit.project.file_modes import Recorded
-from skillkit.project.origin import is_remote
+from skillkit.project.origin import SourceKind, is_remote
 from skillkit.skill.exclusions import is_lfs_pointer
 
 
@@ -26,9 +26,6 @@ class Storage(Protocol):
 
     Whatever works differently on the disk and in a commit is a method here, so that callers need not tell them apart.
     """
-
-    # Whether other programs, and code that opens paths itself, see the same files.
-    is_on_disk: bool
 
     def holds(self, path: Path) -> bool:
         """Return whether this storage can answer questions about `path`."""
@@ -60,6 +57,24 @@ class Storage(Protocol):
 
     def is_link(self, path: Path) -> bool: ...
 
+    def exists_in_checkout(self, path: Path) -> bool:
+        """Return whether something has been written at `path` on this disk. A commit has no checkout."""
+
+    def is_left_out_of_checkout(self, folder: Path) -> bool:
+        """Return whether a folder that git lists can't be read, because it is not checked out."""
+
+    def locate_on_disk(self, path: Path) -> Path | None:
+        """Return the path at which worker processes and other programs can open `path`, or None if they can't."""
+
+    def has_committed_source(self, path: Path) -> bool:
+        """Return whether `path` names a source that has to be read from a commit, rather than from the disk."""
+
+    def can_serve_source(self, kind: SourceKind) -> bool:
+        """Return whether a source of this kind can be read if it lies inside the project's repository."""
+
+    def can_search_for_skills(self) -> bool:
+        """Return whether `Project.skills` works here. Otherwise only skills in known folders can be found."""
+
     def open_volume(self, folder: Path, spool: Spool) -> Volume: ...
 
     def list_files_below(self, folder: Path) -> list[str]:
@@ -89,8 +104,6 @@ class DiskStorage:
 
     For a temporary copy of a repository, `repository` is the URL or the path of the real one.
     """
-
-    is_on_disk = True
 
     def __init__(self, repository: str | None = None) -> None:
         self._repository = repository
@@ -148,6 +161,24 @@ class DiskStorage:
     def is_link(self, path: Path) -> bool:
         return symlinks.is_link(path)
 
+    def exists_in_checkout(self, path: Path) -> bool:
+        return path.exists()
+
+    def is_left_out_of_checkout(self, folder: Path) -> bool:
+        return not folder.is_dir()
+
+    def locate_on_disk(self, path: Path) -> Path | None:
+        return path
+
+    def has_committed_source(self, path: Path) -> bool:
+        return False
+
+    def can_serve_source(self, kind: SourceKind) -> bool:
+        return True
+
+    def can_search_for_skills(self) -> bool:
+        return True
+
     def open_volume(self, folder: Path, spool: Spool) -> Volume:
         return sparse.open_whole_folder(folder, spool)
 
@@ -186,8 +217,6 @@ class CommitStorage:
 
     `files` are the paths of all that the commit holds. `repository` is the URL or the path that it was read from.
     """
-
-    is_on_disk = False
 
     def __init__(self, root: Path, commit: Volume, files: Collection[str], repository: str) -> None:
         self.root = root
@@ -249,6 +278,24 @@ class CommitStorage:
         if kind is not EntryKind.FOLDER:
             raise FileNotFoundError(f"{self._make_relative(folder) or folder} is not a folder in the commit")
         return _CommittedFolder(self._open(), found)
+
+    def exists_in_checkout(self, path: Path) -> bool:
+        return False
+
+    def is_left_out_of_checkout(self, folder: Path) -> bool:
+        return False
+
+    def locate_on_disk(self, path: Path) -> Path | None:
+        return None
+
+    def has_committed_source(self, path: Path) -> bool:
+        return self.exists(path)
+
+    def can_serve_source(self, kind: SourceKind) -> bool:
+        return kind is SourceKind.FOLDER  # The other kinds open their files by path.
+
+    def can_search_for_skills(self) -> bool:
+        return False
 
     def resolve(self, root: Path) -> Path:
         return root

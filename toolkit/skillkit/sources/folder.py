@@ -43,10 +43,10 @@ class FolderSource(Source):
         if not self._storage.is_folder(self._root):
             hint = "put it back, or install from where it is now"
             raise SourceError(f"{self.origin} doesn't exist", hint, code=ErrorCode.NOT_FOUND)
-        if not self._storage.is_on_disk:
-            volume = self._storage.open_volume(self._root, self.context.spool)
-            return VolumeSnapshot(self.origin, version_range, volume, self._root.name)
-        return _FolderSnapshot(self.origin, version_range, self._root, self.context.spool, self._get_locked_files)
+        if folder := self._storage.locate_on_disk(self._root):
+            return _FolderSnapshot(self.origin, version_range, folder, self.context.spool, self._get_locked_files)
+        volume = self._storage.open_volume(self._root, self.context.spool)
+        return VolumeSnapshot(self.origin, version_range, volume, self._root.name)
 
     def load_locked(self, entry: LockEntry) -> list[SourceSkill]:
         return self._current_snapshot.load(self._current_snapshot.find_named(entry.upstream_name))

@@ -36,7 +36,7 @@ def parse_address(text: str, project: Project, *, wants_tags: bool = False, star
         path = Path(os.path.normpath((start or project.cwd) / os.path.expanduser(typed)))
         if typed and os.path.exists(path):
             return _parse_local_path(paths.resolve(path), typed_ref, project, wants_tags)
-        if typed and not project.storage.is_on_disk and project.storage.exists(path):
+        if typed and project.storage.has_committed_source(path):
             return _parse_committed_path(path, typed_ref, project)
     try:
         return _parse_remote(location, ref or None, project)

@@ -62,7 +62,7 @@ class Trust:
             if origin.location.startswith("../"):
                 hint += "; a relative path needs a checkout, so name a clone instead of a URL"
             return _make_refusal(message, hint)
-        if not project.storage.is_on_disk and origin.kind is not SourceKind.FOLDER:
+        if not project.storage.can_serve_source(origin.kind):
             return _make_refusal(
                 f"the source {origin} can be read only from a clone of the repository on your disk",
                 "clone the repository, and name that folder instead",

@@ -230,7 +230,7 @@ def _find_skills_offered_here(fetcher: Fetcher, origin: Origin, declared: Sequen
 
 
 def _list_own_skill_names(project: Project, origin: Origin, declared: Sequence[SourceSkill]) -> set[str]:
-    if project.storage.is_on_disk:
+    if project.storage.can_search_for_skills():
         return {ids.extract_name(skill.id) for skill in project.select_own(project.skills)}
     # A commit isn't searched for skills, so look where the source has them.
     installed = {entry.name for entry in project.lock.values()}
