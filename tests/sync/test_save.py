@@ -31,6 +31,21 @@ def test_a_refused_install_and_a_dry_run_save_nothing(project, library):
     assert not (project.root / "skillkit.yaml").exists()
 
 
+@pytest.mark.parametrize("obstacle", ["a name that is taken", "an empty submodule"])
+def test_sync_keeps_the_skills_of_an_install_that_could_not_be_saved(project, library, obstacle):
+    if obstacle == "a name that is taken":
+        project.add("resize")
+    else:
+        library.write({".gitmodules": '[submodule "more"]\n\tpath = more\n\turl = ../more\n'})
+        (library.root / "more").mkdir()
+    assert "left as it is" in project.run("install", library.root, "--all", "--save", code=1).text
+
+    project.write({"skillkit.yaml": "version: 1\n"})
+    synced(project)
+
+    assert "testing/review" in project.ids()
+
+
 def test_credentials_are_not_saved(project, library, serve):
     server = serve()
     library.run("publish", server.folder)

@@ -78,9 +78,9 @@ def install(
         request = replace(request, as_id=ids.parse_id(request.as_id))
     fetched = _fetch(Fetcher(project, access), request, picker)
     with hold_project_lock(project, dry_run=access.read_only) as current:
-        plan = _Installer(current, fetched, request, Choices(request.on_conflict)).plan()
+        plan = _make_plan(current, fetched, request, Choices(request.on_conflict))
         if choices := ui.choose(plan):
-            plan = _Installer(current, fetched, request, choices).plan()
+            plan = _make_plan(current, fetched, request, choices)
         add_link_steps(current, plan, agents)
         if fetched.declaration:
             from skillkit.install.save import plan_save
@@ -169,15 +169,34 @@ def _find_by_any_name(by_upstream_name: Mapping[str, list[LockEntry]], skill: So
     return [entry for name in (skill.name, *reversed(skill.renamed_from)) for entry in by_upstream_name.get(name, ())]
 
 
+def _make_plan(project: Project, fetched: _FetchedForInstall, request: InstallRequest, choices: Choices) -> Plan:
+    plan = _Installer(project, fetched, request, choices, declares=request.save).plan()
+    if request.save and any(outcome.action is Action.REFUSED for outcome in plan.outcomes):
+        # The declaration won't be saved, so the next `sync` must not take the other skills for its own.
+        return _Installer(project, fetched, request, choices, declares=False).plan()
+    return plan
+
+
 class _Installer:
-    """Decides for each candidate whether it is new, a version of an installed skill, or wants a name that is taken."""
+    """Decides for each candidate whether it is new, a version of an installed skill, or wants a name that is taken.
+
+    With `declares`, `sync` may remove the new skills once they are no longer declared. It never removes a skill that
+    the user installed without `--save`.
+    """
 
     def __init__(
-        self, project: Project, fetched: _FetchedForInstall, request: InstallRequest, choices: Choices
+        self,
+        project: Project,
+        fetched: _FetchedForInstall,
+        request: InstallRequest,
+        choices: Choices,
+        *,
+        declares: bool,
     ) -> None:
         self._project = project
         self._fetched = fetched
         self._request = request
+        self._declares = declares
         self._planner = InstallPlanner(project, fetched.originals, choices, request.screening)
         self._by_name = {entry.name: entry for entry in project.lock.values()}
         self._by_upstream_name = _group_by_upstream_name(project.lock.values())
@@ -193,26 +212,11 @@ class _Installer:
                 planned.append(candidate)
             except SkillkitError as error:
                 self._refuse(candidate.skill, error)
-        plan_required(self._planner, planned, self._fetched.required)
+        plan_required(self._planner, planned, self._fetched.required, is_synced=self._declares)
         self._planner.plan.warnings += [skipped.message for skipped in self._fetched.snapshot.skipped]
-        self._mark_synced(planned)
         self._report_unsearched()
         self._caution_about_ranges()
         return self._planner.plan
-
-    def _mark_synced(self, planned: Sequence[Candidate]) -> None:
-        """Record in the planned lock entries which skills `sync` may remove once they are no longer declared.
-
-        It may remove those that `--save` installs and declares, but never one that the user installed without `--save`.
-        """
-        plan, declaration = self._planner.plan, self._fetched.declaration
-        if declaration is None:
-            self._planner.mark_synced(plan.locked, is_synced=False)
-        elif not any(outcome.action is Action.REFUSED for outcome in plan.outcomes):
-            # A declaration of their category doesn't select these, so the next `sync` would remove them.
-            internal = {candidate.skill.name for candidate in planned if candidate.skill.is_internal}
-            added = [outcome.id for outcome in plan.outcomes if outcome.action is Action.INSTALLED]
-            self._planner.mark_synced(skill_id for skill_id in added if ids.extract_name(skill_id) not in internal)
 
     def _refuse(self, skill: SourceSkill, error: SkillkitError) -> None:
         """Refuse a skill. If a broken skill shares its id with a valid one, the report names its folder instead."""
@@ -244,9 +248,12 @@ class _Installer:
             self._update(earlier, candidate)
         elif name_holder:
             self._require_consent_to_replace(name_holder, skill_id)
-            self._planner.update(name_holder, candidate, to=skill_id, discard_edits=True)
+            self._planner.update(
+                name_holder, candidate, to=skill_id, discard_edits=True, stays_synced=self._request.save
+            )
         else:
-            self._planner.add(candidate, skill_id)
+            # A declaration of its category doesn't select an internal skill, so the next `sync` would remove it.
+            self._planner.add(candidate, skill_id, is_synced=self._declares and not candidate.skill.is_internal)
 
     def _find_installed_version(self, candidate: Candidate, name_holder: LockEntry | None) -> LockEntry | None:
         for entry in _find_by_any_name(self._by_upstream_name, candidate.skill):
@@ -265,7 +272,9 @@ class _Installer:
         is_latest_release = candidate.snapshot.keeps_releases and not (request.version or candidate.snapshot.origin.ref)
         if is_latest_release and not request.force and candidate.is_lower_than(entry):
             raise make_downgrade_error(entry, candidate)
-        outcome = self._planner.update(entry, candidate, to=request.as_id, discard_edits=request.force)
+        outcome = self._planner.update(
+            entry, candidate, to=request.as_id, discard_edits=request.force, stays_synced=request.save
+        )
         if outcome and ids.extract_name(outcome.id) != entry.name and outcome.id in self._planner.plan.locked:
             del self._by_name[entry.name]
         if entry.range and not request.version:

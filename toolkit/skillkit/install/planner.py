@@ -1,7 +1,7 @@
 """Planning what happens to an installed skill: it is added, updated, restored or removed. Nothing here fetches."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -105,11 +105,13 @@ class InstallPlanner:
         to: str | None = None,
         discard_edits: bool = False,
         keeps_pin: bool = False,
+        stays_synced: bool = True,
     ) -> Outcome | None:
         """Merge a version into an installed skill, which follows upstream's name and category unless the user chose.
 
-        With `keeps_pin`, a new commit or tag that changes nothing else leaves the lock as it is. There is no outcome
-        for a skill whose place the plan has given to a renamed one.
+        With `keeps_pin`, a new commit or tag that changes nothing else leaves the lock as it is. Without
+        `stays_synced`, `sync` may no longer remove the skill. There is no outcome for a skill whose place the plan has
+        given to a renamed one.
         """
         if entry.id in self._displaced:
             return None
@@ -119,7 +121,10 @@ class InstallPlanner:
             skill_id = self.names_in_use.respell_category(skill_id)
         self._admit(candidate)
         is_same = (skill_id, skill.name) == (entry.id, entry.upstream_name) and candidate.has_locked_files(entry)
-        renewed = refresh_lock_entry(entry, candidate) if is_same and not discard_edits else None
+        is_synced = entry.is_synced and stays_synced
+        renewed = None
+        if is_same and not discard_edits:
+            renewed = replace(refresh_lock_entry(entry, candidate), is_synced=is_synced)
         if (
             renewed
             and keeps_pin
@@ -135,7 +140,7 @@ class InstallPlanner:
         name, theirs = _apply_written_name(entry, candidate, skill_id)
         if renewed is None or entry.adoption:
             place = entry.place and replace(entry.place, keeps_name=name != ids.extract_name(skill_id))
-            renewed = replace(make_lock_entry(candidate, skill_id, theirs), place=place, is_synced=entry.is_synced)
+            renewed = replace(make_lock_entry(candidate, skill_id, theirs), place=place, is_synced=is_synced)
         installed = self.checkout.inspect(entry)
         return self._merge_candidate(installed, entry, renewed, candidate, theirs, discard_edits=discard_edits)
 
@@ -220,12 +225,6 @@ class InstallPlanner:
                     self.refuse(entry.id, error)
             elif leftover.folder not in self._in_conflict:
                 self.plan.warnings.append(explain_keeping_edits(entry.id, reason))
-
-    def mark_synced(self, skill_ids: Iterable[str], *, is_synced: bool = True) -> None:
-        """Set `is_synced` in these skills' planned lock entries. It lets `sync` remove a skill that isn't declared."""
-        for skill_id in skill_ids:
-            if entry := self.plan.locked.get(skill_id):
-                self.plan.locked[skill_id] = replace(entry, is_synced=is_synced)
 
     def adopt(self, candidate: Candidate, skill_id: str, folder: Path, found: Tree) -> tuple[Outcome, LockEntry]:
         """Return the outcome and the lock entry for adopting the files `found` in `folder`, with `candidate` as base.
