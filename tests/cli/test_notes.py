@@ -44,3 +44,7 @@ def test_list_gives_each_size_with_its_unit(project):
     assert skill.count(" chars") == 3
     assert total.endswith("4,000 chars")
     assert tokens.endswith("~1,000 tokens")
+
+
+def test_new_names_the_agents_in_which_a_skill_is_called_by_name(project):
+    assert "@resize in Android Studio, /resize in Claude Code" in project.run("new", "ui/resize", "-y").stderr

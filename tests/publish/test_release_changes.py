@@ -31,7 +31,7 @@ def test_a_branch_answers_only_for_its_own_changes(upstream):
 
 
 def test_an_empty_since_is_not_the_last_tag(upstream):
-    assert "--since is empty" in upstream.run("release", "--check", "--since", "", code=2).stderr
+    assert "--since was given as an empty string" in upstream.run("release", "--check", "--since", "", code=2).stderr
 
 
 @pytest.mark.parametrize("spelling", ["1.0.0", "v1.0", "1"])

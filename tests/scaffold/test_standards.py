@@ -298,6 +298,25 @@ def test_template_test_fails_on_a_template_that_breaks_its_policy(standards, fil
     assert said in standards.run("template", "test", ".", code=1).text
 
 
+@pytest.mark.parametrize(
+    ("description", "passes"),
+    [
+        ("Builds the app. Use when asked to build it.", True),
+        ("{{ (description ~ ' Use when asked.') | to_json(ensure_ascii=False) }}", True),
+        ('"{{ description | e }}"', False),
+        ("'{{ description }}'", False),
+    ],
+    ids=["fixed", "extended", "escaped for HTML", "not escaped"],
+)
+def test_template_test_fails_only_a_description_that_the_template_garbles(standards, description, passes):
+    text = f"---\nname: {{{{ name | to_json }}}}\ndescription: {description}\n---\n\nRun the build.\n"
+    standards.write({"policy.yaml": "", TEMPLATE: text})
+
+    trials = standards.json("template", "test", ".", code=0 if passes else 1)["templates"]
+
+    assert trials[1]["passed"] is passes
+
+
 def test_template_test_leaves_the_cases_that_a_policy_requires_to_the_author(standards):
     standards.write({"policy.yaml": "min-cases: {should-trigger: 5, should-not-trigger: 5}\n"})
 

@@ -252,3 +252,15 @@ def test_codex_is_not_asked_to_edit_a_file_unless_it_may_run_commands(project, a
     project.add("resize", evals({"prompt": "fit", "checks": [{"file": "New.kt"}]}))
 
     assert "--allow-commands" in project.json("eval", "-a", "codex", code=1)["error"]["hint"]
+
+
+def test_a_dry_run_checks_the_cases_and_shows_its_plan_though_the_agent_is_missing(project):
+    project.add("resize", evals(FIT))
+    project.add("broken", evals({"prompt": "fit", "checks": [{"reply": "("}]}))
+
+    run = project.run(*EVAL, "--dry-run", code=3)
+
+    assert run.stdout == "would make 6 runs for 1 case, with Claude Code\n"
+    assert "Claude Code is not installed" in run.stderr
+    assert "broken/evals/evals.json" in run.stderr
+    assert "making" not in project.run(*EVAL, code=3).text

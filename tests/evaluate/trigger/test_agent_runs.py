@@ -317,3 +317,15 @@ def test_an_agent_that_is_missing_or_that_skillkit_cannot_run_is_refused(project
     assert "--model" in project.run("test", "-a", "android-studio", code=2).stderr
     error = project.json("test", "-a", "cursor", code=2)["error"]
     assert (error["message"], "--model" in error["hint"]) == ("skillkit doesn't know how to run Cursor", True)
+
+
+def test_a_dry_run_shows_its_plan_before_it_says_that_the_agent_is_missing(project):
+    project.add("resize", cases(["hit"]))
+
+    run = project.run("test", "-a", "codex", "--dry-run", code=3)
+    plan = project.json("test", "-a", "codex", "--dry-run", code=3)
+
+    assert run.stdout == "would make 3 runs for 1 case, with Codex\n"
+    assert "Codex is not installed" in run.stderr
+    assert (plan["runs"], plan["error"]["code"]) == (3, "not-found")
+    assert "making" not in project.run("test", "-a", "codex", code=3).text

@@ -14,8 +14,8 @@ def test_doctor_says_which_versions_of_android_studio_see_a_skill(project, folde
 
     text = project.run("doctor", "-a", "android-studio", code=1).stdout
 
-    assert f"before Quail reads {folder}, categories included" in text
-    assert "Quail and later read .agents/skills" in text
+    assert "android-studio can't see ui/resize\n  why: Android Studio now looks for skills in .agents/skills;" in text
+    assert f"only versions older than the one named Quail look in {folder}\n" in text
     assert "this agent doesn't read" not in text
 
 

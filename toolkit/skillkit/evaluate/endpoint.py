@@ -48,7 +48,9 @@ class Model:
 
     def __init__(self, name: str, address: str | None, *, option: str, allow_http: bool) -> None:
         if not name.strip():  # As from a variable that isn't set.
-            raise UsageError(f"{option} is empty", "give the name that the server has for the model")
+            raise UsageError(
+                f"{option} was given as an empty string", "give the name that the server has for the model"
+            )
         address = address or os.environ.get("OPENAI_BASE_URL")
         if not address:
             hint = (

@@ -171,9 +171,13 @@ class _Doctor:
         """
         link, is_hidden = self._suggest_link(agent), any(part.startswith(".") for part in route)
         if agent.depth is not None and len(route) - 1 > agent.depth:
-            return AgentVerdict(Visibility.MISSED, "too-deep", "it is too deep in category folders", link)
+            return AgentVerdict(
+                Visibility.MISSED, "too-deep", "this agent doesn't look so deep into category folders", link
+            )
         if is_hidden and agent.reads_hidden_folders is False:
-            return AgentVerdict(Visibility.MISSED, "hidden-folder", "it is in a hidden folder", link)
+            return AgentVerdict(
+                Visibility.MISSED, "hidden-folder", "this agent doesn't look inside hidden folders", link
+            )
         if (len(route) > 1 and agent.depth is None) or (is_hidden and agent.reads_hidden_folders is None):
             return AgentVerdict(
                 Visibility.UNKNOWN,
@@ -231,8 +235,8 @@ class _Doctor:
         home = project.show(project.find_skills_home(skill))
         if home in agent.former_folders:
             detail = (
-                f"{agent.title} before {agent.former_until} reads {home}, categories included, and sees it; "
-                f"{agent.former_until} and later read {agent.project_folders[0]} instead"
+                f"{agent.title} now looks for skills in {agent.project_folders[0]}; "
+                f"only versions older than the one named {agent.former_until} look in {home}"
             )
         else:
             detail = f"it is in the wrong folder: this agent doesn't read {home}"

@@ -253,7 +253,7 @@ class LastRelease:
 
     def __init__(self, project: Project, since: str | None) -> None:
         if since == "":  # This is most likely a shell variable that isn't set.
-            raise UsageError("--since is empty", "name a tag, branch or commit, or leave it out")
+            raise UsageError("--since was given as an empty string", "name a tag, branch or commit, or leave it out")
         repository = find_repository_root(project.root)
         if repository is None:
             raise SkillkitError(

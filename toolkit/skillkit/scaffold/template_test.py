@@ -25,6 +25,7 @@ from skillkit.sources.address import make_folder_address
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 _AWKWARD_TEXT = """Use when: a "quoted" #word, {{ braces }}, it's [odd] & żółte 🚀 \\n."""
+_AWKWARD_START = _AWKWARD_TEXT.partition('"')[0]  # The part that survives wrong quoting.
 _AWKWARD_NAME = "off"  # YAML's false, unless it is quoted.
 _LEFT_TO_THE_AUTHOR = ("placeholder", "policy-cases")
 _ABOUT_ANSWERS = ("policy-pattern", "policy-license")
@@ -83,7 +84,7 @@ def _test(
     findings = select_errors(found)
     if not is_awkward:
         return TestResult(name, label, [each for each in findings if each.rule != "description-no-trigger"])
-    if subject.document.description != chosen["description"]:
+    if _is_garbled(subject.document.description, chosen["description"]):
         message = (
             f"the template doesn't quote the description safely, so YAML reads it as {subject.document.description!r}"
         )
@@ -92,6 +93,14 @@ def _test(
         )
     findings += [each for each in found if each.rule in _MISREADINGS and each not in findings]
     return TestResult(name, label, [each for each in findings if each.rule not in _ABOUT_ANSWERS])
+
+
+def _is_garbled(description: str | None, answer: str) -> bool:
+    """Return whether the rendered description is unreadable, or has only a damaged form of the awkward answer.
+
+    A template may write a description of its own, or add words to the answer.
+    """
+    return description is None or (_AWKWARD_START in description and answer not in description)
 
 
 def make_sample_answers(template: Template, *, is_awkward: bool = False) -> dict[str, Any]:

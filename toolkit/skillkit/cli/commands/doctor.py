@@ -79,9 +79,8 @@ def _print_causes(console: Console, diagnosis: Diagnosis) -> None:
                 skills, agents, fixes = causes.setdefault((verdict.sight, verdict.detail), ({}, {}, {}))
                 skills[skill.id] = agents[agent] = fixes[verdict.fix] = None
     for (sight, detail), (skills, agents, fixes) in sorted(causes.items()):
-        console.print_result(
-            "\n", Styled(sight, _CELLS[sight].style), f" for {', '.join(agents)}: {join_truncated(skills)}"
-        )
+        verb = Styled("can't see" if sight is Visibility.MISSED else "may not see", _CELLS[sight].style)
+        console.print_result(f"\n{', '.join(agents)} ", verb, f" {join_truncated(skills)}")
         console.print_result(f"  why: {detail}")
         console.print_result(
             f"  {'fix' if sight is Visibility.MISSED else 'to be sure'}: ",

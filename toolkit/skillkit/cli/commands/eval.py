@@ -73,18 +73,18 @@ def command(session: Session, init: bool, junit: str | None, markdown: str | Non
         if file:
             disk.require_replaceable(project.resolve_typed_path(file), option)
 
-    plan = plan_eval(project, request)
+    plan = plan_eval(project, request, dry_run=session.dry_run)
     _print_plan(console, plan, dry_run=session.dry_run)
     if session.dry_run:
-        failures.print_errors(console, plan.selection.errors)
-        console.emit(add_error(_plan_to_json(plan, request), plan.selection.errors))
-        return failures.exit_code(plan.selection.errors)
+        failures.print_errors(console, plan.errors)
+        console.emit(add_error(_plan_to_json(plan, request), plan.errors))
+        return failures.exit_code(plan.errors)
 
     with treat_signals_as_ctrl_c():
         report = run_eval(plan, request)
     for result in report.results:
         _print_result(console, result, report.threshold)
-    failures.print_errors(console, plan.selection.errors)
+    failures.print_errors(console, plan.errors)
     for agent in plan.agents:
         errors = (error for result in report.results if result.agent == agent.name for error in result.errors)
         evaluating.print_first_errors(console, errors, agent.title)

@@ -61,7 +61,7 @@ def command(session: Session, init: bool, junit: str | None, **settings: Any) ->
     if junit:
         disk.require_replaceable(project.resolve_typed_path(junit), "--junit")
 
-    plan = plan_test(project, request)
+    plan = plan_test(project, request, dry_run=session.dry_run)
     _print_plan(console, plan, dry_run=session.dry_run)
     if session.dry_run:
         failures.print_errors(console, plan.errors)

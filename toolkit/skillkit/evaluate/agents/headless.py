@@ -142,8 +142,11 @@ class HeadlessAgent(ABC):
     def program(self) -> Path:
         if found := find_program(self.program_name):
             return found
+        raise self.make_not_installed_error()
+
+    def make_not_installed_error(self) -> RunError:
         message = f"{self.title} is not installed: there is no `{self.program_name}` on PATH"
-        raise RunError(message, "install it, or name another agent with -a", code=ErrorCode.NOT_FOUND)
+        return RunError(message, "install it, or name another agent with -a", code=ErrorCode.NOT_FOUND)
 
     @property
     def settings_folder(self) -> Path:
@@ -153,6 +156,8 @@ class HeadlessAgent(ABC):
     @cached_property
     def identity(self) -> str:
         """Everything about the agent that could change a run's result, for the cache's keys."""
+        if not find_program(self.program_name):
+            return self.name  # Only a dry run goes on without the agent, and it finds nothing cached under this key.
         program = self.program.stat()  # This changes with every upgrade, and is much quicker than `--version`.
         files = [self.settings_folder / name for name in self.settings_files]
         settings = [path.read_bytes() for path in files if path.is_file()]

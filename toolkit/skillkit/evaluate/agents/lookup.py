@@ -11,6 +11,7 @@ from skillkit.evaluate.agents.copilot import Copilot
 from skillkit.evaluate.agents.gemini import Gemini
 from skillkit.evaluate.agents.headless import HeadlessAgent
 from skillkit.evaluate.agents.opencode import OpenCode
+from skillkit.evaluate.runs import RunError
 
 HEADLESS: dict[str, type[HeadlessAgent]] = {
     kind.agent.name: kind for kind in (ClaudeCode, Codex, Copilot, Gemini, OpenCode)
@@ -37,3 +38,11 @@ def find_linked_agent(linked: Sequence[str], hint: str) -> HeadlessAgent:
     else:
         message = "no agent was named, and this project has no installed agent that skillkit can run"
     raise UsageError(message, hint, code=ErrorCode.CHOICE_NEEDED)
+
+
+def check_installed(agents: Sequence[HeadlessAgent], *, dry_run: bool) -> list[RunError]:
+    """Raise if an agent is not installed. A dry run gets the errors instead, so that it can show its plan first."""
+    errors = [agent.make_not_installed_error() for agent in agents if not find_program(agent.program_name)]
+    if errors and not dry_run:
+        raise errors[0]
+    return errors

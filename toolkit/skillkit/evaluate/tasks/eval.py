@@ -12,7 +12,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count
 from skillkit.base.tree import Tree
 from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent
-from skillkit.evaluate.agents.lookup import AGENT_HINT, HEADLESS, find_linked_agent, find_named_agents
+from skillkit.evaluate.agents.lookup import AGENT_HINT, HEADLESS, check_installed, find_linked_agent, find_named_agents
 from skillkit.evaluate.agents.scratch import ScratchSpace
 from skillkit.evaluate.runs import RunError, require_within_max_runs, run_in_parallel, show_progress
 from skillkit.evaluate.selection import Selection, Suite, select_suites
@@ -93,6 +93,12 @@ class EvalPlan:
     skill_by_run: Mapping[TaskRun, LocalSkill]
     cached: Mapping[TaskRun, Work]
     warnings: Sequence[str]
+    not_installed: Sequence[RunError]
+
+    @property
+    def errors(self) -> list[SkillkitError]:
+        """What is known to fail before any run is made."""
+        return [*self.not_installed, *self.selection.errors]
 
     @property
     def runs_to_make(self) -> list[TaskRun]:
@@ -104,7 +110,7 @@ class EvalPlan:
         return sum(len(run.task.case.statements) for run in self.skill_by_run) if self.judge else 0
 
 
-def plan_eval(project: Project, request: EvalRequest) -> EvalPlan:
+def plan_eval(project: Project, request: EvalRequest, *, dry_run: bool = False) -> EvalPlan:
     """Work out which runs an eval needs. Nothing is run, sent or written yet."""
     agents = find_named_agents(request.agents, AGENT_HINT) or [find_linked_agent(project.agents, AGENT_HINT)]
     judge = _find_judge(request)
@@ -120,6 +126,7 @@ def plan_eval(project: Project, request: EvalRequest) -> EvalPlan:
         return suite
 
     selection = select_suites(project, request.skills, partial(Command, "eval"), read_runnable_suite)
+    not_installed = check_installed(agents, dry_run=dry_run)
     experiments = [each for suite in selection.suites for each in _plan_experiments(project, suite, agents, request)]
     skill_by_run = {run: experiment.suite.skill for experiment in experiments for run in experiment.runs}
     cached = {} if request.no_cache else {run: work for run in skill_by_run if (work := load_work(run))}
@@ -127,7 +134,9 @@ def plan_eval(project: Project, request: EvalRequest) -> EvalPlan:
         *selection.warnings,
         *(each for experiment in experiments for each in _list_warnings(experiment, request)),
     ]
-    plan = EvalPlan(selection, agents, judge, experiments, skill_by_run, cached, list(dict.fromkeys(warnings)))
+    plan = EvalPlan(
+        selection, agents, judge, experiments, skill_by_run, cached, list(dict.fromkeys(warnings)), not_installed
+    )
     require_within_max_runs(len(plan.runs_to_make), request.max_runs)
     return plan
 

@@ -10,7 +10,8 @@ from skillkit.base import jsonfile
 from skillkit.base.about import __version__
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
-from skillkit.evaluate.agents.lookup import AGENT_HINT, find_linked_agent, find_named_agents
+from skillkit.evaluate.agents.headless import HeadlessAgent
+from skillkit.evaluate.agents.lookup import AGENT_HINT, check_installed, find_linked_agent, find_named_agents
 from skillkit.evaluate.runs import (
     NotOfferedError,
     ResultCache,
@@ -111,6 +112,7 @@ class TestPlan:
     tested_by_run: Mapping[QueryRun, set[str]]
     cached: Mapping[QueryRun, LoadedSkills]
     warnings: Sequence[str]
+    not_installed: Sequence[RunError]
 
     @property
     def runs_to_make(self) -> list[QueryRun]:
@@ -119,13 +121,16 @@ class TestPlan:
     @property
     def errors(self) -> list[SkillkitError]:
         """What is known to fail before any run is made."""
-        return [*self.selection.errors, *(question.obstacle for question in self.questions if question.obstacle)]
+        obstacles = (question.obstacle for question in self.questions if question.obstacle)
+        return [*self.not_installed, *self.selection.errors, *obstacles]
 
 
-def plan_test(project: Project, request: TriggerRequest) -> TestPlan:
+def plan_test(project: Project, request: TriggerRequest, *, dry_run: bool = False) -> TestPlan:
     """Work out which runs a test needs. Nothing is run, sent or written yet."""
-    choosers = _find_choosers(project, request)
+    agents = find_named_agents(request.agents, _CHOOSER_HINT)
+    choosers = _find_choosers(project, request, agents)
     selection = select_suites(project, request.skills, partial(Command, "test"), _read_suite)
+    not_installed = check_installed(agents, dry_run=dry_run)
     tested = [suite.skill for suite in selection.suites]
     questions: list[CaseTrial] = []
     warnings = list(selection.warnings)
@@ -147,7 +152,7 @@ def plan_test(project: Project, request: TriggerRequest) -> TestPlan:
                 warnings.append(Hint(f"{problem}; run ", Command("check")))
     tested_by_run = _list_runs(questions)
     cached = {} if request.no_cache else _load_cached(tested_by_run)
-    plan = TestPlan(selection, choosers, questions, tested_by_run, cached, list(dict.fromkeys(warnings)))
+    plan = TestPlan(selection, choosers, questions, tested_by_run, cached, list(dict.fromkeys(warnings)), not_installed)
     require_within_max_runs(len(plan.runs_to_make), request.max_runs)
     return plan
 
@@ -165,8 +170,8 @@ def run_test(plan: TestPlan, request: TriggerRequest) -> TriggerReport:
     return TriggerReport(plan.choosers, results, plan.selection.untested, request.against)
 
 
-def _find_choosers(project: Project, request: TriggerRequest) -> list[Chooser]:
-    choosers: list[Chooser] = [AgentChooser(agent) for agent in find_named_agents(request.agents, _CHOOSER_HINT)]
+def _find_choosers(project: Project, request: TriggerRequest, agents: Sequence[HeadlessAgent]) -> list[Chooser]:
+    choosers: list[Chooser] = [AgentChooser(agent) for agent in agents]
     if request.model is not None:
         from skillkit.evaluate.endpoint import Model
 
