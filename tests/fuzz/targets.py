@@ -31,7 +31,7 @@ from skillkit.project.project import Project
 from skillkit.project.settings import edit_settings, parse_settings
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, parse_document, set_name
-from skillkit.sources.archive import load_archive_skills
+from skillkit.sources.kinds.archive import load_archive_skills
 from skillkit.sources.parse import parse_address
 from tests.support.archives import zip_bytes
 

@@ -151,7 +151,7 @@ def test_a_lock_that_has_crlf_and_no_exec_bits_still_restores(project, upstream,
 
 def test_names_from_macos_are_packed_and_locked_as_git_stores_them(project, author, monkeypatch):
     author.add("x", {"cafe\u0301.md": "Text"})
-    for module in ("publish.prepare", "sources.folder"):
+    for module in ("publish.prepare", "sources.kinds.folder"):
         monkeypatch.setattr(f"skillkit.{module}.DECOMPOSES_NAMES", True)
 
     project.run("install", author.root)

@@ -64,7 +64,7 @@ def load_source_skills(
     project: Project, source: str, words: Sequence[str], *, allow_http: bool
 ) -> "tuple[Snapshot, list[SourceSkill]]":
     """Load a source's skills for reading only. The policy's `sources` don't apply, and nothing is cached."""
-    from skillkit.sources.choose import choose_source_skills
+    from skillkit.sources.choose_skills import choose_source_skills
     from skillkit.sources.fetcher import Fetcher, SourceAccess
 
     fetcher = Fetcher(project, SourceAccess(allow_http=allow_http, read_only=True, inspect_only=True))

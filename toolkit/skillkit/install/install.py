@@ -26,7 +26,7 @@ from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.sources.builds import BuildPreference
-from skillkit.sources.choose import Picker, choose_source_skills, find_unsearched_folders, preview_source_skills
+from skillkit.sources.choose_skills import Picker, choose_source_skills, find_unsearched_folders, preview_source_skills
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot

@@ -14,7 +14,7 @@ from skillkit.install.original import find_locked_skill_md
 from skillkit.project.drift import is_missing
 from skillkit.project.lock import LockEntry
 from skillkit.skill.document import parse_document
-from skillkit.sources.choose import find_matching_skills
+from skillkit.sources.choose_skills import find_matching_skills
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import SourceSkill, describe_skill, drop_duplicates
 from skillkit.sources.source import Snapshot

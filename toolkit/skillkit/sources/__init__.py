@@ -1,1 +1,1 @@
-"""Where skills, templates and standards come from. `source.py` is the interface, and each kind has a module."""
+"""Where skills, templates and standards come from. `source.py` is the interface, and `kinds/` implements it."""

@@ -7,7 +7,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.project.declaration import Declaration
 from skillkit.skill import ids
 from skillkit.sources.builds import BuildPreference, drop_other_builds
-from skillkit.sources.choose import find_matching_skills, find_unsearched_folders
+from skillkit.sources.choose_skills import find_matching_skills, find_unsearched_folders
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
 

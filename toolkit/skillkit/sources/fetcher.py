@@ -27,8 +27,8 @@ from skillkit.sources.source import Snapshot, Source, SourceContext
 from skillkit.sources.transport import Transport
 
 if TYPE_CHECKING:
-    from skillkit.sources.git.connection import Connection
-    from skillkit.sources.git.upstream import RemoteRepository
+    from skillkit.sources.kinds.git.connection import Connection
+    from skillkit.sources.kinds.git.remote_repository import RemoteRepository
     from skillkit.sources.trust import Trust
 
 T = TypeVar("T")
@@ -113,7 +113,7 @@ class Fetcher:
 
     def open_remote(self, address: Address) -> "RemoteRepository":
         """Return the remote repository at an address. All its refs and folders share what is fetched from it."""
-        from skillkit.sources.git.upstream import RemoteRepository
+        from skillkit.sources.kinds.git.remote_repository import RemoteRepository
 
         if refusal := self._find_refusal(address):
             raise refusal
@@ -122,7 +122,7 @@ class Fetcher:
 
     def connect(self, address: Address) -> "Connection":
         """Return a connection on which the caller can run its own git commands against a repository."""
-        from skillkit.sources.git.connection import Connection
+        from skillkit.sources.kinds.git.connection import Connection
 
         if refusal := self._find_refusal(address):
             raise refusal
@@ -162,7 +162,7 @@ class Fetcher:
         """
         project = self.project
         if ids.is_valid_name(text) and not project.storage.exists(project.resolve_typed_path(text)):
-            from skillkit.sources import built_in
+            from skillkit.sources.kinds import built_in
 
             if built_in.has_skill(text):
                 return self.open(Address(built_in.ORIGIN), version_range), text
@@ -235,27 +235,27 @@ class Fetcher:
             return GuessedSource(address, self._context, self)
         match address.origin.kind:
             case SourceKind.FOLDER:
-                from skillkit.sources.folder import FolderSource
+                from skillkit.sources.kinds.folder import FolderSource
 
                 return FolderSource(address, self._context)
             case SourceKind.ARCHIVE:
-                from skillkit.sources.archive import ArchiveSource
+                from skillkit.sources.kinds.archive import ArchiveSource
 
                 return ArchiveSource(address, self._context)
             case SourceKind.FILE:
-                from skillkit.sources.skill_file import SkillFileSource
+                from skillkit.sources.kinds.skill_file import SkillFileSource
 
                 return SkillFileSource(address, self._context)
             case SourceKind.GIT:
-                from skillkit.sources.git.source import GitSource
+                from skillkit.sources.kinds.git.source import GitSource
 
                 return GitSource(address, self._context, self.open_remote(address))
             case SourceKind.CATALOGUE:
-                from skillkit.sources.catalogue import CatalogueSource
+                from skillkit.sources.kinds.catalogue import CatalogueSource
 
                 return CatalogueSource(address, self._context)
             case SourceKind.BUILT_IN:
-                from skillkit.sources.built_in import BuiltInSource
+                from skillkit.sources.kinds.built_in import BuiltInSource
 
                 return BuiltInSource(address, self._context)
 

@@ -11,11 +11,11 @@ from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument
 from skillkit.sources.address import Address
 from skillkit.sources.forges import LATEST_RELEASE
-from skillkit.sources.git.upstream import RemoteRepository
+from skillkit.sources.kinds.git.remote_repository import RemoteRepository
+from skillkit.sources.parse_web_address import SPELLING_HINT
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import FilesReader, Snapshot, Source, SourceContext, SourceFiles
 from skillkit.sources.transport import ABSENT
-from skillkit.sources.web_address import SPELLING_HINT
 
 T = TypeVar("T")
 

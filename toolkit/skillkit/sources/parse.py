@@ -130,7 +130,7 @@ def _parse_remote(location: str, ref: str | None, project: Project) -> Address:
     if location.startswith(("gh:", "gl:")):
         return _parse_shorthand(location, ref)
     if not is_remote(location):
-        from skillkit.sources.web_address import ARCHIVE_SUFFIX
+        from skillkit.sources.parse_web_address import ARCHIVE_SUFFIX
 
         if re.fullmatch(_OWNER_AND_REPO, location) and not ARCHIVE_SUFFIX.search(location):
             return replace(_parse_shorthand("gh:" + location, ref), is_expanded=True)
@@ -149,7 +149,7 @@ def _parse_remote(location: str, ref: str | None, project: Project) -> Address:
         return make_url_address(SourceKind.GIT, location, ref)
     if scheme not in ("http", "https"):
         raise UsageError(f"skillkit can't fetch from {scheme}:// URLs", "use https, ssh or file")
-    from skillkit.sources.web_address import parse_web_address
+    from skillkit.sources.parse_web_address import parse_web_address
 
     return parse_web_address(location, ref)
 

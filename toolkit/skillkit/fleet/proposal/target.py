@@ -17,7 +17,7 @@ from skillkit.project.origin import Origin, SourceKind, is_plain_argument, is_re
 from skillkit.project.project import Project
 from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher, SourceAccess
-from skillkit.sources.git.connection import Connection
+from skillkit.sources.kinds.git.connection import Connection
 
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 # Below this name, a checkout has a ref for the commit at which skillkit last saw each of its branches on the remote.

@@ -7,7 +7,7 @@ from skillkit.base.errors import UsageError
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, keep_checked_out
 from skillkit.publish.catalogue.ranking import SearchIndex, split_words
-from skillkit.sources.choose import describe_source_skills
+from skillkit.sources.choose_skills import describe_source_skills
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 _POINTS_PER_SCORE = 100_000

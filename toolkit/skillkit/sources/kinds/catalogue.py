@@ -18,7 +18,7 @@ from skillkit.project.origin import Origin, SourceKind
 from skillkit.skill.contents import read_contents
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.address import parse_release_ref
-from skillkit.sources.archive import load_archive_skills
+from skillkit.sources.kinds.archive import load_archive_skills
 from skillkit.sources.skill import SourceSkill, drop_duplicates, make_loaded_skill
 from skillkit.sources.source import SkillVersion, Snapshot, Source
 from skillkit.sources.transport import ABSENT, extend_path, refuse_web_page

@@ -18,9 +18,9 @@ from skillkit.project.origin import Origin, SourceKind, is_plain_argument, is_re
 from skillkit.skill.exclusions import is_lfs_pointer
 from skillkit.sources import admission
 from skillkit.sources.address import Address, format_stored_path
-from skillkit.sources.git.clone import Revision, TemporaryClone
-from skillkit.sources.git.commit import CommitVolume
-from skillkit.sources.git.connection import Connection
+from skillkit.sources.kinds.git.clone import Revision, TemporaryClone
+from skillkit.sources.kinds.git.commit import CommitVolume
+from skillkit.sources.kinds.git.connection import Connection
 from skillkit.sources.source import SourceContext
 
 _GITMODULES_HINT = "ask the repository's owner to correct its .gitmodules"

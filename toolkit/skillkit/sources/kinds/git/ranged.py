@@ -11,8 +11,8 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.versions import Range
 from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin
-from skillkit.sources.git.snapshot import GitSnapshot
-from skillkit.sources.git.upstream import RemoteRepository
+from skillkit.sources.kinds.git.remote_repository import RemoteRepository
+from skillkit.sources.kinds.git.snapshot import GitSnapshot
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
 from skillkit.sources.tags import WHOLE_REPOSITORY, Series, find_series, list_own_prefixes

@@ -12,14 +12,14 @@ from skillkit.git.blobs import ObjectReader
 from skillkit.git.repository import Repository
 from skillkit.project.origin import GIT_COMMIT
 from skillkit.sources.address import Address
-from skillkit.sources.git.clone import Revision, TemporaryClone
-from skillkit.sources.git.commit import CommitVolume
-from skillkit.sources.git.connection import Connection
-from skillkit.sources.git.submodules import VolumeWithSubmodules
+from skillkit.sources.kinds.git.clone import Revision, TemporaryClone
+from skillkit.sources.kinds.git.commit import CommitVolume
+from skillkit.sources.kinds.git.connection import Connection
+from skillkit.sources.kinds.git.submodules import VolumeWithSubmodules
 from skillkit.sources.source import SourceContext
 
 if TYPE_CHECKING:
-    from skillkit.sources.git.history import FolderHistory
+    from skillkit.sources.kinds.git.history import FolderHistory
     from skillkit.sources.tags import ReleaseTags, Series
 
 
@@ -106,7 +106,7 @@ class RemoteRepository:
 
     def read_history(self, revision: Revision) -> "FolderHistory":
         """Return the history up to a commit. It is fetched once, for all the skills that ask."""
-        from skillkit.sources.git.history import FolderHistory
+        from skillkit.sources.kinds.git.history import FolderHistory
 
         if revision.commit not in self._histories:
             clone = TemporaryClone(self._connection, self.context.cache, revision)

@@ -15,15 +15,15 @@ from skillkit.skill.discovery import FoundSkill
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import is_lfs_pointer
 from skillkit.sources.address import parse_source_name
-from skillkit.sources.git.clone import Revision
-from skillkit.sources.git.submodules import SearchableVolume
-from skillkit.sources.git.upstream import RemoteRepository
+from skillkit.sources.kinds.git.clone import Revision
+from skillkit.sources.kinds.git.remote_repository import RemoteRepository
+from skillkit.sources.kinds.git.submodules import SearchableVolume
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
 from skillkit.sources.volume_snapshot import VolumeSnapshot
 
 if TYPE_CHECKING:
-    from skillkit.sources.git.lfs import LargeFiles
+    from skillkit.sources.kinds.git.lfs import LargeFiles
 
 _ANY_RELEASE = "*"
 
@@ -131,7 +131,7 @@ class GitSnapshot(VolumeSnapshot):
 
     @cached_property
     def _large_files(self) -> "LargeFiles":
-        from skillkit.sources.git.lfs import LargeFiles
+        from skillkit.sources.kinds.git.lfs import LargeFiles
 
         return LargeFiles(self._with_submodules, self._remote.context)
 

@@ -8,10 +8,10 @@ from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin
 from skillkit.sources.address import Address, parse_source_name
-from skillkit.sources.git.clone import Revision
-from skillkit.sources.git.snapshot import GitSnapshot
-from skillkit.sources.git.submodules import SubmoduleError
-from skillkit.sources.git.upstream import RemoteRepository
+from skillkit.sources.kinds.git.clone import Revision
+from skillkit.sources.kinds.git.remote_repository import RemoteRepository
+from skillkit.sources.kinds.git.snapshot import GitSnapshot
+from skillkit.sources.kinds.git.submodules import SubmoduleError
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import (
     FilesReader,
@@ -37,7 +37,7 @@ class GitSource(Source):
             raise UsageError(f"both #{self.origin.ref} and --version choose a revision", "drop one of them")
         if version_range is None:
             return GitSnapshot(self.origin, None, self._remote, self._remote.resolve(self.origin.ref))
-        from skillkit.sources.git.ranged import RangedSnapshot
+        from skillkit.sources.kinds.git.ranged import RangedSnapshot
 
         return RangedSnapshot(replace(self.origin, ref=None), version_range, self._remote)
 

@@ -16,7 +16,7 @@ from skillkit.git.bare import BareRepository, TemporaryRepository, detect_object
 from skillkit.git.errors import GitError
 from skillkit.project.origin import GIT_COMMIT
 from skillkit.sources.cache import Cache
-from skillkit.sources.git.connection import Connection
+from skillkit.sources.kinds.git.connection import Connection
 
 _MOST_COMMITS_OFFERED = 16
 

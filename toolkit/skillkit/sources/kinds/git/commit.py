@@ -15,8 +15,8 @@ from skillkit.git.repository import TreeEntry
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.settings import SETTINGS_FILE
 from skillkit.skill.document import is_near_miss
-from skillkit.sources.git.clone import TemporaryClone
 from skillkit.sources.gitmodules import GITMODULES, read_gitmodules
+from skillkit.sources.kinds.git.clone import TemporaryClone
 
 
 class CommitVolume:

@@ -22,9 +22,9 @@ from skillkit.git.bare import BareRepository
 from skillkit.git.standalone import is_lfs_installed
 from skillkit.skill.document import read_document
 from skillkit.skill.exclusions import Reason, is_lfs_pointer, is_private_key
-from skillkit.sources.git.clone import ObjectStore
-from skillkit.sources.git.connection import Connection
-from skillkit.sources.git.submodules import VolumeWithSubmodules
+from skillkit.sources.kinds.git.clone import ObjectStore
+from skillkit.sources.kinds.git.connection import Connection
+from skillkit.sources.kinds.git.submodules import VolumeWithSubmodules
 from skillkit.sources.skill import SourceSkill, describe_skill
 from skillkit.sources.source import SourceContext
 

@@ -20,7 +20,7 @@ from skillkit.git.blobs import FOLDER_MODE, ObjectReader
 from skillkit.git.errors import GitError, MissingObjectError
 from skillkit.git.repository import TreeEntry
 from skillkit.skill.document import SKILL_MD
-from skillkit.sources.git.clone import TemporaryClone
+from skillkit.sources.kinds.git.clone import TemporaryClone
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import SkillVersion
 

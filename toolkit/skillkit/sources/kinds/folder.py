@@ -53,8 +53,8 @@ class FolderSource(Source):
 
     def list_versions(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
         """Return the skills' versions in the git repository around the folder, if there is one that git can read."""
-        from skillkit.sources.git.source import GitSource
-        from skillkit.sources.git.upstream import RemoteRepository
+        from skillkit.sources.kinds.git.remote_repository import RemoteRepository
+        from skillkit.sources.kinds.git.source import GitSource
 
         repository = self.find_repository() if self._storage.find_working_tree(self._root) else None
         if repository is None:
