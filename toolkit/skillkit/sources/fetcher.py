@@ -15,13 +15,14 @@ from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import map_in_parallel, show_notice
 from skillkit.base.spool import Spool
-from skillkit.project.origin import Origin, SourceKind
+from skillkit.project.origin import Origin
 from skillkit.project.project import Project
 from skillkit.project.skills import make_unknown_skill_error
 from skillkit.skill import ids
 from skillkit.sources import admission
 from skillkit.sources.address import Address
 from skillkit.sources.cache import Cache
+from skillkit.sources.kinds.all_kinds import create_source
 from skillkit.sources.parse import parse_address
 from skillkit.sources.source import Snapshot, Source, SourceContext
 from skillkit.sources.transport import Transport
@@ -208,7 +209,7 @@ class Fetcher:
 
             return RefusedSource(address, self._context, refusal)
         reader = self._choose_reader(address)
-        return self._create_source(address) if reader is self else reader.make_source(address)
+        return create_source(address, self._context, self) if reader is self else reader.make_source(address)
 
     def _find_catalogue(self, name: str, version_range: str | None) -> Snapshot:
         """Return the one configured catalogue that has a skill named `name`, or raise."""
@@ -223,41 +224,6 @@ class Fetcher:
                 name, [skill.name for each in snapshots for skill in each.skills], "the catalogues"
             )
         return having[0]
-
-    def _create_source(self, address: Address) -> Source:
-        """Create the source for an address.
-
-        Each kind's module is imported only when it is used, which keeps start-up short.
-        """
-        if not address.is_exact:
-            from skillkit.sources.guess import GuessedSource
-
-            return GuessedSource(address, self._context, self)
-        match address.origin.kind:
-            case SourceKind.FOLDER:
-                from skillkit.sources.kinds.folder import FolderSource
-
-                return FolderSource(address, self._context)
-            case SourceKind.ARCHIVE:
-                from skillkit.sources.kinds.archive import ArchiveSource
-
-                return ArchiveSource(address, self._context)
-            case SourceKind.FILE:
-                from skillkit.sources.kinds.skill_file import SkillFileSource
-
-                return SkillFileSource(address, self._context)
-            case SourceKind.GIT:
-                from skillkit.sources.kinds.git.source import GitSource
-
-                return GitSource(address, self._context, self.open_remote(address))
-            case SourceKind.CATALOGUE:
-                from skillkit.sources.kinds.catalogue import CatalogueSource
-
-                return CatalogueSource(address, self._context)
-            case SourceKind.BUILT_IN:
-                from skillkit.sources.kinds.built_in import BuiltInSource
-
-                return BuiltInSource(address, self._context)
 
     def _compute_once(self, key: Hashable, produce: Callable[[], T]) -> T:
         """Call `produce` the first time that `key` is asked for, and reuse its result after that.
