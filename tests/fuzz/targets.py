@@ -32,7 +32,7 @@ from skillkit.project.settings import edit_settings, parse_settings
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, parse_document, set_name
 from skillkit.sources.kinds.archive import load_archive_skills
-from skillkit.sources.parse import parse_address
+from skillkit.sources.parse_address import parse_address
 from tests.support.archives import zip_bytes
 
 SEPARATOR = b"\n%%\n"

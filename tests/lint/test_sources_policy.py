@@ -6,7 +6,7 @@ import pytest
 
 from skillkit.project.project import Project
 from skillkit.sources.allowed import allows_source
-from skillkit.sources.parse import parse_address
+from skillkit.sources.parse_address import parse_address
 
 ADMITTED = [
     ("gh:acme/*", "gh:acme/skills"),

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from skillkit.project.project import Project
-from skillkit.sources.parse import parse_address
+from skillkit.sources.parse_address import parse_address
 from tests.support.archives import zip_bytes
 from tests.support.projects import git
 from tests.support.skills import skill_md, snapshot, write_files

@@ -17,7 +17,7 @@ from skillkit.project.lock import LOCK_FILE
 from skillkit.project.origin import Origin, SourceKind, is_remote
 from skillkit.project.project import Project, find_root
 from skillkit.sources.address import Address
-from skillkit.sources.parse import parse_address
+from skillkit.sources.parse_address import parse_address
 
 # Enough for tools that keep clones as HOST/GROUP/SUBGROUP/NAME.
 _DEEPEST_CHECKOUT = 4

@@ -35,7 +35,7 @@ from skillkit.project.settings import SETTINGS_FILE, WantedStandards
 from skillkit.project.storage import CommitStorage
 from skillkit.scaffold.standards import fetch_newest_standards
 from skillkit.sources.fetcher import Fetcher, SourceAccess
-from skillkit.sources.parse import parse_files_address
+from skillkit.sources.parse_address import parse_files_address
 from skillkit.sources.trust import find_local_path, parse_server
 
 BRANCH = "skillkit/sync"

@@ -9,7 +9,7 @@ from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
-from skillkit.sources.parse import parse_address
+from skillkit.sources.parse_address import parse_address
 
 
 def select_by_source(project: Project, words: Sequence[str], sources: Sequence[str]) -> list[LockEntry]:

@@ -12,7 +12,7 @@ from skillkit.project.declare import add_declaration
 from skillkit.project.declared import find_skip, list_declarations
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
-from skillkit.sources.parse import parse_address
+from skillkit.sources.parse_address import parse_address
 from skillkit.sources.source import Snapshot
 from skillkit.transaction.plan import Action, Plan, Put
 

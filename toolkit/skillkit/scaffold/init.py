@@ -8,7 +8,7 @@ from skillkit.scaffold.ci import Workflow, plan_workflow
 from skillkit.scaffold.standards import Standards, fetch_newest_standards, plan_pin
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.fetcher import Fetcher, SourceAccess
-from skillkit.sources.parse import parse_files_address
+from skillkit.sources.parse_address import parse_files_address
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan

@@ -34,7 +34,7 @@ from skillkit.skill.document import read_document
 from skillkit.skill.exclusions import Reason
 from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.parse import parse_files_address
+from skillkit.sources.parse_address import parse_files_address
 
 _LICENCE_NAMES = ("LICENSE", "LICENCE", "COPYING")
 _DEEPEST_TEMPLATE = 4  # How many folders below the given one a template is looked for.

@@ -17,7 +17,7 @@ from skillkit.project.records import StandardsPin, TemplateRef
 from skillkit.scaffold.template import Template, list_built_in_names, read_folder, split_into_templates
 from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.parse import parse_files_address
+from skillkit.sources.parse_address import parse_files_address
 from skillkit.transaction.plan import Plan
 
 TEMPLATES_FOLDER = "templates"

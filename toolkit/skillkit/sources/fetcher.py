@@ -23,7 +23,7 @@ from skillkit.sources import admission
 from skillkit.sources.address import Address
 from skillkit.sources.cache import Cache
 from skillkit.sources.kinds.all_kinds import create_source
-from skillkit.sources.parse import parse_address
+from skillkit.sources.parse_address import parse_address
 from skillkit.sources.source import Snapshot, Source, SourceContext
 from skillkit.sources.transport import Transport
 

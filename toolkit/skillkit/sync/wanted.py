@@ -17,7 +17,7 @@ from skillkit.skill import ids
 from skillkit.sources.builds import BuildPreference
 from skillkit.sources.declared import select_declared
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.parse import parse_files_address
+from skillkit.sources.parse_address import parse_files_address
 from skillkit.sources.skill import SourceSkill, mark_name_collisions
 from skillkit.sources.source import Snapshot
 

@@ -19,7 +19,7 @@ from skillkit.project.project import Project, find_root
 from skillkit.skill.first_source import FirstSource
 from skillkit.sources.address import Address, format_stored_path
 from skillkit.sources.fetcher import Fetcher
-from skillkit.sources.parse import parse_address
+from skillkit.sources.parse_address import parse_address
 from skillkit.sources.source import Snapshot
 from skillkit.sources.tags import parse_tag
 from skillkit.sources.trust import find_local_path
