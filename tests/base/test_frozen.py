@@ -54,8 +54,7 @@ def test_an_instance_can_be_copied_with_changes_and_sent_by_a_worker():
     assert (sent.user, sent.token) == ("bob", "secret")
 
 
-def test_only_a_class_with_a_cached_property_pays_for_a_dict():
+def test_a_property_can_be_cached():
     guest = Guest("ann")
 
     assert guest.letters is guest.letters
-    assert not hasattr(Login("ann"), "__dict__")

@@ -1,16 +1,19 @@
-"""`@frozen`: a frozen dataclass that is quick to define.
+"""`@frozen`: a frozen dataclass that costs nothing until it is used.
 
 `@dataclass(frozen=True)` compiles six methods for each class at import, which would be a third of the start-up time.
-Here only `__init__` is compiled, and only once the class is used. `field`, `replace` and `asdict` work as usual.
+Here a class becomes a dataclass when its first instance is made, and only `__init__` is compiled. `field`, `replace`
+and `asdict` work as usual.
 """
 
+import threading
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields
-from functools import cached_property
 from operator import attrgetter
-from typing import Any, TypeVar, cast, dataclass_transform
+from typing import Any, TypeVar, dataclass_transform
 
 T = TypeVar("T")
+
+_LOCK = threading.Lock()
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
@@ -19,33 +22,35 @@ def frozen(cls: type[T]) -> type[T]:
 
     It is mypy that refuses an assignment to a field, so the classes of the public API use `@dataclass` instead.
     """
+
+    def init_first_instance(self: T, *arguments: Any, **named: Any) -> None:
+        with _LOCK:
+            if cls.__init__ is init_first_instance:
+                _make_dataclass(cls)
+        cls.__init__(self, *arguments, **named)
+
+    cls.__init__ = init_first_instance  # type: ignore[assignment]
+    return cls
+
+
+def _make_dataclass(cls: Any) -> None:
     cls.__doc__ = cls.__doc__ or cls.__name__  # Otherwise `dataclass` writes one, which is slow.
-    needs_dict = cached_property in map(type, vars(cls).values())
-    made: Any = dataclass(init=False, eq=False, repr=False, slots=not needs_dict)(cls)
-    declared = fields(made)
+    declared = fields(dataclass(cls, init=False, eq=False, repr=False))
     get_values = attrgetter("__class__", *[each.name for each in declared])
     get_compared = attrgetter("__class__", *[each.name for each in declared if each.compare])
 
-    def init_first_instance(self: T, *arguments: Any, **named: Any) -> None:
-        made.__init__ = _compile_init(made)
-        made.__init__(self, *arguments, **named)
-
-    def is_equal(self: T, other: object) -> bool:
+    def is_equal(self: object, other: object) -> bool:
         return get_compared(self) == get_compared(other) if other.__class__ is self.__class__ else NotImplemented
 
-    def show(self: T) -> str:
+    def show(self: object) -> str:
         shown = (f"{each.name}={getattr(self, each.name)!r}" for each in declared if each.repr)
         return f"{cls.__qualname__}({', '.join(shown)})"
 
-    def prepare_for_pickle(self: T) -> tuple[type[T], tuple[Any, ...]]:
-        return type(self), get_values(self)[1:]
-
-    made.__init__ = init_first_instance
-    made.__eq__ = is_equal
-    made.__hash__ = lambda self: hash(get_compared(self))
-    made.__repr__ = show
-    made.__reduce__ = prepare_for_pickle
-    return cast(type[T], made)
+    cls.__eq__ = is_equal
+    cls.__hash__ = lambda self: hash(get_compared(self))
+    cls.__repr__ = show
+    cls.__reduce__ = lambda self: (type(self), get_values(self)[1:])  # This makes a worker's results quick to pickle.
+    cls.__init__ = _compile_init(cls)
 
 
 def _compile_init(cls: Any) -> Callable[..., None]:

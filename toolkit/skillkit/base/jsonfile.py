@@ -1,5 +1,6 @@
 """The versioned JSON files that skillkit stores: written to merge well, and validated when read."""
 
+import io
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -32,15 +33,32 @@ def dump(document: Mapping[str, Any]) -> bytes:
 
 def dump_compact(document: Mapping[str, Any]) -> bytes:
     """Return a document as JSON on one line, for files that only skillkit reads."""
-    return _encode(document).encode(errors="backslashreplace")
+    stream = io.BytesIO()
+    stream.writelines(piece.encode(errors="backslashreplace") for piece in _encode_in_pieces(document, depth=2))
+    return stream.getvalue()
+
+
+def _encode_in_pieces(value: Any, depth: int) -> Iterator[str]:
+    """Yield a value's JSON, with the items of its outer `depth` objects encoded one at a time.
+
+    Encoding a large document in one call takes several times as much memory as the result.
+    """
+    if depth == 0 or not (isinstance(value, dict) and value):
+        yield _encode(value)
+        return
+    for number, key in enumerate(sorted(value)):
+        yield f"{', ' if number else '{'}{encode_basestring(key)}: "
+        yield from _encode_in_pieces(value[key], depth - 1)
+    yield "}"
 
 
 def _format(value: Any, indent: str) -> str:
-    if isinstance(value, str):
-        return encode_basestring(value)
     inner = indent + "  "
     if isinstance(value, dict) and value:
-        lines = [f"{encode_basestring(key)}: {_format(item, inner)}" for key, item in sorted(value.items())]
+        lines = [
+            f"{encode_basestring(key)}: {encode_basestring(item) if isinstance(item, str) else _format(item, inner)}"
+            for key, item in sorted(value.items())
+        ]
         if isinstance(value.get("sha256"), str):
             return "{" + ", ".join(lines) + "}"
         return f"{{\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}}}"

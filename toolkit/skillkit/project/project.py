@@ -45,7 +45,7 @@ def find_root(start: Path, marks: Sequence[str] = _ROOT_MARKS, storage: Storage 
     for folder in (start, *start.parents):
         if folder == user_home:
             break
-        if any(storage.exists(folder / mark) for mark in marks):
+        if storage.has_any(folder, marks):
             return folder
     return None
 

@@ -50,6 +50,9 @@ class Storage(Protocol):
 
     def exists(self, path: Path) -> bool: ...
 
+    def has_any(self, folder: Path, names: Collection[str]) -> bool:
+        """Return whether any of the relative paths `names` exists in `folder`."""
+
     def is_file(self, path: Path) -> bool: ...
 
     def is_folder(self, path: Path, *, strict: bool = False) -> bool:
@@ -146,6 +149,11 @@ class DiskStorage:
 
     def exists(self, path: Path) -> bool:
         return os.path.lexists(path) or not sparse.is_checked_out(path)
+
+    def has_any(self, folder: Path, names: Collection[str]) -> bool:
+        if any(os.path.lexists(f"{folder}/{name}") for name in names):
+            return True
+        return sparse.is_sparse(folder) and any(self.exists(folder / name) for name in names)
 
     def is_file(self, path: Path) -> bool:
         return os.path.isfile(path) or sparse.is_absent_file(path)
@@ -263,6 +271,9 @@ class CommitStorage:
 
     def exists(self, path: Path) -> bool:
         return self._make_relative(path) in ("", ".git") or self._find_kind(path) is not None
+
+    def has_any(self, folder: Path, names: Collection[str]) -> bool:
+        return any(self.exists(folder / name) for name in names)
 
     def is_link(self, path: Path) -> bool:
         return self._find_kind(path) is EntryKind.LINK
