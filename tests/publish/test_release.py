@@ -5,7 +5,7 @@ import pytest
 from skillkit.base.errors import SkillkitError
 from skillkit.base.tree import File, Tree
 from skillkit.publish.release import Bump, find_next_version
-from skillkit.skill.metadata import set_metadata
+from skillkit.skill.document import set_metadata
 from tests.support.projects import Project, git
 
 pytestmark = pytest.mark.needs_git

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from skillkit.base import quoting
-from skillkit.fleet.proposal.forges.site import list_possible_sites
+from skillkit.fleet.proposal.forges.connect import list_possible_sites
 from skillkit.fleet.proposal.history import read_stamp
 from skillkit.fleet.proposal.pull_request import MOST_BYTES, Description
 

@@ -1,7 +1,11 @@
-"""The options and the output that `skillkit test` and `skillkit eval` share."""
+"""The options, the output and the handling of signals that `skillkit test` and `skillkit eval` share."""
 
 import math
-from collections.abc import Callable, Iterable
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
 import click
@@ -11,6 +15,8 @@ from skillkit.base.text import count
 from skillkit.cli import failures, options
 from skillkit.cli.console import Console, error_to_json
 from skillkit.evaluate.selection import Untested
+
+_ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 
 Decorator = Callable[[Callable[..., int]], Callable[..., int]]
 
@@ -80,3 +86,26 @@ def print_first_errors(console: Console, errors: Iterable[SkillkitError], runner
 
 def untested_to_json(untested: Iterable[Untested]) -> list[dict[str, Any]]:
     return [{"id": each.skill.id, "reason": error_to_json(each.reason)} for each in untested]
+
+
+@contextmanager
+def treat_signals_as_ctrl_c() -> Iterator[None]:
+    """Make the first termination signal raise KeyboardInterrupt.
+
+    Later signals are ignored, so that they can't cut the clean-up short.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    known = [getattr(signal, name) for name in _ENDING if is_main and hasattr(signal, name)]
+    numbers = [number for number in known if signal.getsignal(number) is not signal.SIG_IGN]  # As under nohup.
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        for each in numbers:
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    previous = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

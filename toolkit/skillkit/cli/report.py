@@ -1,20 +1,24 @@
 """Reporting a plan, the same way for every command that has one."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from skillkit.base.diff import DiffLine, LineKind, find_changes, make_diff
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count, join_truncated
-from skillkit.base.tree import Tree
+from skillkit.base.tree import HAS_EXEC_BITS, Tree
 from skillkit.cli import capabilities, findings
 from skillkit.cli.console import Console, Styled
-from skillkit.cli.exec_bits import remind_of_exec_bits
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
-from skillkit.transaction.plan import Action, Outcome, Plan
+from skillkit.git.working_tree import find_repository_root, read_index_entries
+from skillkit.project.project import Project
+from skillkit.transaction.plan import Action, Outcome, Plan, Put
+
+_FILES_PER_COMMAND = 30  # cmd.exe takes no line of over 8,191 characters.
 
 _ARRIVALS = (Action.INSTALLED, Action.RESTORED, Action.ADOPTED)
 _IN_A_DRY_RUN = {
@@ -204,3 +208,26 @@ def _outcome_to_json(outcome: Outcome, with_diff: bool) -> dict[str, Any]:
     if with_diff and outcome.before is not None and after is not None:
         document["diff"] = make_diff(before, after, outcome.path).text
     return add_error(document, [outcome.error])
+
+
+def remind_of_exec_bits(project: Project, plan: Plan) -> None:
+    """Add a note with the git command that marks new scripts as executable, on a system without exec bits.
+
+    Without the bit in git, a script won't run on Linux or macOS, and its skill shows as modified there.
+    """
+    if HAS_EXEC_BITS or project.is_global or find_repository_root(project.root) is None:
+        return
+    scripts = [f'"{project.show(path)}"' for path in _list_unmarked_scripts(plan)]
+    for start in range(0, len(scripts), _FILES_PER_COMMAND):
+        command = f"git add --chmod=+x {' '.join(scripts[start : start + _FILES_PER_COMMAND])}"
+        plan.notes.append(f"git can't see exec bits here; for Linux and macOS, run `{command}` in the project's root")
+
+
+def _list_unmarked_scripts(plan: Plan) -> Iterator[Path]:
+    steps = [step for change in plan.skill_changes for step in change.steps]
+    steps += [step for link in plan.link_changes for step in link.steps]
+    for step in steps:
+        if isinstance(step, Put) and isinstance(step.content, Tree):
+            scripts = [path for path, file in step.content.items() if file.executable]
+            staged = read_index_entries(step.path, scripts)
+            yield from (step.path / path for path in scripts if path not in staged or not staged[path].executable)

@@ -25,8 +25,7 @@ from skillkit.project.portable import restore_recorded_modes
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, keep_checked_out
 from skillkit.skill.contents import Contents
-from skillkit.skill.document import SKILL_MD, read_document
-from skillkit.skill.metadata import set_metadata
+from skillkit.skill.document import SKILL_MD, read_document, set_metadata
 from skillkit.sources.address import format_stored_path
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.skill import SourceSkill

@@ -45,12 +45,12 @@ def redirect_paths(tree: Tree, folder: str, moves: Moves) -> Tree:
         except UndecodableError:
             continue
         here = posixpath.dirname(paths.join(folder, path))
-        if replacements := find_path_edits(text, here, folder, moves):
+        if replacements := find_path_replacements(text, here, folder, moves):
             changed[path] = file.with_content(encoding.encode(splice(text, replacements)))
     return tree.with_files(changed)
 
 
-def find_path_edits(text: str, here: str, skill: str, moves: Moves) -> set[tuple[int, int, str]]:
+def find_path_replacements(text: str, here: str, skill: str, moves: Moves) -> set[tuple[int, int, str]]:
     """Return the edits that keep a text's paths true after `moves`. Its file is in the folder `here`, below `skill`."""
     replacements = set(_redirect_relative_paths(text, here, skill, moves))
     # In a page at the project's root, a link is also a path from the root, and must be edited only once.
@@ -129,5 +129,5 @@ def find_stale_mentions(tree: Tree, folder: str, moves: Moves) -> Iterator[str]:
     for path, file in tree.items():
         if not path.endswith(".md") and file.size <= limits.SKILL_MD_BYTES and not file.is_binary:
             text, here = file.read().decode(errors="replace"), posixpath.dirname(paths.join(folder, path))
-            if find_path_edits(text, here, folder, moves):
+            if find_path_replacements(text, here, folder, moves):
                 yield path

@@ -11,11 +11,10 @@ from skillkit.base.errors import UsageError
 from skillkit.base.text import collapse_to_line, count
 from skillkit.cli import evaluating, failures, options
 from skillkit.cli.console import Console, Part, Styled
-from skillkit.cli.evaluating import make_number_option
+from skillkit.cli.evaluating import make_number_option, treat_signals_as_ctrl_c
 from skillkit.cli.failures import add_error
 from skillkit.cli.report import report as report_changes
 from skillkit.cli.session import Session
-from skillkit.cli.signals import treat_signals_as_ctrl_c
 from skillkit.evaluate.init import init_cases
 from skillkit.evaluate.tasks import summary
 from skillkit.evaluate.tasks.eval import EvalPlan, EvalRequest, plan_eval, run_eval

@@ -9,9 +9,9 @@ from skillkit.base.shell import format_command_line
 from skillkit.base.text import count, join_truncated
 from skillkit.cli import complete, options
 from skillkit.cli.console import Console, Styled
-from skillkit.cli.exec_bits import remind_of_exec_bits
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.prepared import prepared_to_json, print_prepared
+from skillkit.cli.report import remind_of_exec_bits
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_all
 from skillkit.publish.export.export import Exported, ExportRequest, export

@@ -11,11 +11,10 @@ from skillkit.base import disk
 from skillkit.base.text import collapse_to_line, count
 from skillkit.cli import evaluating, failures, options
 from skillkit.cli.console import Console, Part, Styled, strip_styles
-from skillkit.cli.evaluating import make_number_option
+from skillkit.cli.evaluating import make_number_option, treat_signals_as_ctrl_c
 from skillkit.cli.failures import add_error
 from skillkit.cli.report import report as report_changes
 from skillkit.cli.session import Session
-from skillkit.cli.signals import treat_signals_as_ctrl_c
 from skillkit.evaluate.init import init_cases
 from skillkit.evaluate.trigger.choosers import Chooser
 from skillkit.evaluate.trigger.results import Score, TriggerReport, TriggerResult, format_junit

@@ -12,6 +12,7 @@ import subprocess
 import tempfile
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from urllib.parse import unquote, urljoin
@@ -24,13 +25,17 @@ from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
 from skillkit.base.text import collapse_to_line
 from skillkit.fleet.proposal.forges.api import GITHUB_PACE, Api, Pace, Response
 from skillkit.fleet.proposal.forges.forge import Forge, Gitea, GitHub, GitLab
-from skillkit.fleet.proposal.forges.site import Site, list_possible_sites
 from skillkit.fleet.proposal.target import Target
 from skillkit.git.config import ask_credential_helpers
 from skillkit.git.environment import drop_repository_variables
+from skillkit.git.repository import Repository
+from skillkit.git.urls import parse_url
 from skillkit.sources.admission import require_encryption
 from skillkit.sources.http import Auth, choose_auth, describe_root_cause, find_ca_bundle
 from skillkit.sources.transport import read_timeout
+
+_HOSTS_FOR_SSH = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+_SSH_SECONDS = 10
 
 _GH_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 _GLAB_HOSTS = ("GITLAB_HOST", "GITLAB_URI", "GL_HOST")
@@ -46,6 +51,62 @@ _QUIET_VARIABLES = {
 }
 _TIMEOUT_SECONDS = 120
 _MOST_REDIRECTS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A repository on a server.
+
+    `path` has no `.git` at its end. For an SSH URL, `host` has no port, since the web server's port is not known.
+    """
+
+    scheme: str
+    host: str
+    path: str
+    login: str = field(default="", repr=False)
+
+    @property
+    def is_ssh(self) -> bool:
+        return self.scheme == "ssh"
+
+    def is_at(self, setting: str) -> bool:
+        """Return whether a setting such as GH_HOST, which is a host or a URL, names this server."""
+        host = setting.lower().split("://")[-1].partition("/")[0]
+        return bool(host) and self.host in (host, host.partition(":")[0] if self.is_ssh else host)
+
+
+def list_possible_sites(url: str, folder: Path) -> list[Site]:
+    """Return the sites that a URL may mean: as written, after git's `insteadOf`, and with an ssh alias resolved."""
+    rewritten = Repository(folder).rewrite_url(url) if "@" not in url.partition("//")[2] else ""
+    sites = [site for site in map(_parse_site, (url, rewritten)) if site]
+    if sites and sites[-1].is_ssh:
+        host = _resolve_ssh_alias(sites[-1].host)
+        sites.append(replace(sites[-1], host=_HOSTS_FOR_SSH.get(host, host)))
+    return list(dict.fromkeys(sites))
+
+
+def _parse_site(url: str) -> Site | None:
+    parts = parse_url(re.split(r"[?#]", url)[0])
+    if parts is None or parts.scheme not in ("https", "http", "ssh"):
+        return None
+    without_login = parts._replace(authority=parts.server)
+    if not without_login.has_unambiguous_host or "/" not in parts.repository:
+        return None
+    if parts.scheme == "ssh":
+        return Site("ssh", parts.host.strip("[]"), parts.repository)
+    return Site(parts.scheme, parts.server, parts.repository, parts.login)
+
+
+def _resolve_ssh_alias(alias: str) -> str:
+    """Return the host that an alias in ssh's settings stands for. This connects to nothing."""
+    if (ssh := shutil.which("ssh")) is None:
+        return alias
+    try:
+        result = subprocess.run([ssh, "-G", alias], input=b"", capture_output=True, timeout=_SSH_SECONDS, check=False)
+    except (OSError, subprocess.TimeoutExpired):
+        return alias
+    found = re.search(r"(?m)^hostname (\S+)", result.stdout.decode(errors="replace"))
+    return found[1].lower() if found else alias
 
 
 def connect_to_forge(target: Target, *, allow_http: bool) -> Forge:
