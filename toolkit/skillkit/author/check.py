@@ -83,7 +83,8 @@ def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> C
     notes = [note for result in results for note in result.verdict.notes]
     checked = len(skills) - len(errors)
     if any(policy.limits_installs for policy in group.project.policies):
-        errors += checker.other_installs.unreadable  # The skills that they list would pass for the project's own.
+        # The skills in an unreadable record would be mistaken for the project's own.
+        errors += checker.other_installs.unreadable
     return CheckReport(checked, checker.finish(), repairs, errors=errors, notes=notes)
 
 
@@ -110,7 +111,7 @@ def _check_skill(
 
 
 def _find_installs_for_other_agents(group: ProjectSkills, installed: Collection[Path]) -> list[LocalSkill]:
-    """Return the skills that other tools installed in folders which a check doesn't search, as for an uncommon agent.
+    """Return the skills that other tools installed in folders that `check` doesn't search, such as a rare agent's.
 
     The policy applies to them too. They are left out unless the whole project is being checked.
     """

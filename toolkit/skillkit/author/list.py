@@ -1,4 +1,4 @@
-"""`skillkit list`: list skills with what they cost in context."""
+"""`skillkit list`: list skills, with how much of an agent's context each takes."""
 
 from skillkit.base import paths
 from skillkit.base.errors import LimitError
@@ -51,7 +51,7 @@ def list_skills(project: Project, word: str | None = None) -> list[ListedSkill]:
 def read_local_skill(project: Project, skill: LocalSkill) -> tuple[ListedSkill, Document, Tree]:
     """Read a skill on disk, and return its entry in a list, its SKILL.md and its files.
 
-    Of a skill that is over the size limits, only SKILL.md is read.
+    If the skill is over the size limits, only its SKILL.md is read.
     """
     try:
         tree = skill.read().tree

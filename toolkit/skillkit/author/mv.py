@@ -261,8 +261,8 @@ def _may_be_installed(project: Project, skill: LocalSkill) -> bool:
 def _plan_mentions(plan: Plan, project: Project, moves: Moves, renames: Mapping[str, str]) -> None:
     """Add steps that repair the project's instructions for agents, and warnings about the mentions that remain.
 
-    Paths, links and `@name` are repaired. Other mentions may be about something else, so they are only named, and so
-    is every mention in other files.
+    Paths, links and `@name` are repaired. Other mentions may be about something else, so they only get a warning. So do
+    all mentions in other files.
     """
     root = project.root
     instructions = {paths.make_relative(path, root) for pattern in _INSTRUCTION_PATTERNS for path in root.glob(pattern)}
@@ -288,7 +288,7 @@ def _plan_instruction_file(
         return
     if any(is_link(project.root / each) for each in (path, *paths.list_parents(path))):
         if paths.resolve(place).is_relative_to(project.root):
-            return  # CLAUDE.md is often a symlink to AGENTS.md, which has its own turn.
+            return  # The link's target is handled separately. CLAUDE.md, for example, is often a symlink to AGENTS.md.
         may_edit = False
     file = File.from_bytes(place.read_bytes(), executable=bool(place.stat().st_mode & 0o100))
     try:
@@ -318,7 +318,7 @@ def _find_call_replacements(text: str, renames: Mapping[str, str]) -> Iterator[t
 
 
 def _find_doubtful_mentions(text: str, renames: Mapping[str, str]) -> Iterator[int]:
-    """Yield the offsets where an old name is marked as a name, as in `/name`, `$name` or "the name skill"."""
+    """Yield the offsets of possible mentions of a skill's old name, as in `/name`, `$name` or "the name skill"."""
     for old in renames:
         name = rf"(?<![\w-]){re.escape(old)}(?![\w-])"
         as_call = rf"(?<![\w./])[@$/]{name}(?!/)"

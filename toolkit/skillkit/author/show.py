@@ -79,7 +79,7 @@ def _is_packaged(project: Project, word: str) -> bool:
 
 
 def _is_misspelt(word: str, error: SkillkitError) -> bool:
-    """Return whether `word` is a mistyped id, such as `ui-flows/resze`, and not a repository on GitHub."""
+    """Return whether `word` is a mistyped skill id, such as `ui-flows/resze`, and not a GitHub `owner/repo`."""
     return error.hint.startswith("did you mean") and not any(sign in word for sign in ":#.")
 
 

@@ -78,7 +78,7 @@ def _move_section(tree: Tree, line: int, path: str, occasion: str) -> Tree:
     document = read_document(tree)
     page = _parse_saved_page(document)
     section = next(each for each in page.sections if each.line == line)
-    # The heading itself stays, with the pointer below it, so that links to it and required sections still hold.
+    # The heading stays in SKILL.md, so that links to it still work and a required section is still there.
     moved_anchors = {make_anchor(each.title) for each in page.sections if section.start < each.start < section.end}
     skill_md = _replace_with_pointer(page, section, moved_anchors, path, occasion)
     return tree.with_files(
@@ -107,7 +107,10 @@ def _write_reference(page: Markdown, section: Section, moved_anchors: set[str]) 
 
 
 def _replace_with_pointer(page: Markdown, section: Section, moved_anchors: set[str], path: str, occasion: str) -> str:
-    """Return SKILL.md with a pointer in place of the section's text, and with its links to that text repaired."""
+    """Return SKILL.md with the section's text replaced by a link to the new file.
+
+    Other links to headings in that text are repaired.
+    """
     text, newline = page.text, detect_newline(page.text)
     occasion = re.sub(r"(?i)^when ", "", (occasion or f'the task involves "{section.title}"').strip().rstrip("."))
     rest = text[page.start : section.start] + text[section.end :]

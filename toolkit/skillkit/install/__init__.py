@@ -1,1 +1,1 @@
-"""Use cases around other people's skills: install, restore, update, status and remove."""
+"""The commands for other people's skills, such as `install`, `update`, `status` and `remove`."""

@@ -22,7 +22,7 @@ def select_by_source(project: Project, words: Sequence[str], sources: Sequence[s
 
 
 def describe_sources(entries: Iterable[LockEntry]) -> list[str]:
-    """Return a phrase for each source, which names the skills that came from it."""
+    """Return each source's address for a message, followed by the skills that came from it."""
     groups: dict[Origin, list[str]] = {}
     for entry in entries:
         origin = next((known for known in groups if known.is_same_place(entry.origin)), entry.origin)

@@ -37,11 +37,11 @@ class Candidate:
         A candidate whose files were not loaded counts too, since loading is skipped only when its pin is unchanged.
         """
         if entry.certainty is Certainty.UNKNOWN:
-            return False  # Nothing says that the files ever were those of the pin.
+            return False  # The skill's base is unknown, so its files may never have matched the pin.
         return self.skill.contents is None or self.skill.tree.digest == entry.digest
 
     def may_have_taken_name(self, entry: LockEntry) -> bool:
-        """Return whether the installed skill was renamed upstream, and the candidate only has its old name."""
+        """Return whether the candidate may be another skill, which took the installed skill's name after a rename."""
         return any(skill.succeeds(entry) for skill in self.previous_owners_of_name)
 
     def is_lower_than(self, entry: LockEntry) -> bool:

@@ -41,7 +41,10 @@ def read_cached_version(entry: LockEntry) -> Tree:
 
 @lru_cache(maxsize=4)
 def open_checkout(project: Project) -> "Checkout":
-    """Return the project's checkout, for callers that ask about one skill at a time and shouldn't each read it all."""
+    """Return the project's `Checkout`.
+
+    It is cached, so that callers who ask about one skill each don't read the whole checkout again.
+    """
     return Checkout(project)
 
 
@@ -53,7 +56,7 @@ class Checkout:
         self._read_version = read_version
 
     def inspect(self, entry: LockEntry) -> InstalledSkill:
-        """Return the skill that a lock entry or a leftover's entry stands for.
+        """Return the skill on disk for a lock entry, or for a leftover's entry.
 
         The result's `entry` is the one that its files came from, so its `changes` are the user's edits and no more.
         """
@@ -80,7 +83,10 @@ class Checkout:
         return entry.id in self._pending and self._pending[entry.id].entry.id != entry.id
 
     def require_locked_version(self, entry: LockEntry) -> None:
-        """Raise if a skill is pending. This is for commands that would take its files for the locked version's."""
+        """Raise if a skill is not yet at the locked version.
+
+        This is for commands that assume that its files are of that version.
+        """
         if self.is_pending(entry):
             message = f"{entry.id} is not yet at the version in the lock"
             raise SkillkitError(message, Hint("run ", Command("install"), " first"), code=ErrorCode.DRIFT)
@@ -96,13 +102,20 @@ class Checkout:
         return [stray for stray in self.strays if stray.entry.id not in still_locked]
 
     def list_record_changes(self) -> dict[str, LockEntry | None]:
-        """Return the entries that make the checkout's record describe this disk, with None for one to drop."""
+        """Return the changes that bring the checkout's record up to date with the disk.
+
+        They are entries by id, with None for an entry to drop.
+        """
         actual = {**self._project.lock, **{stray.entry.id: stray.entry for stray in self.strays}}
         present = {key: entry for key, entry in actual.items() if self._record.get(key) == entry or self._has(entry)}
         return {key: present.get(key) for key in {*self._record, *present} if self._record.get(key) != present.get(key)}
 
     def list_versions_to_fetch(self) -> Iterator[LockEntry]:
-        """Yield the entries whose files are needed to recognise the skills on disk, pair them up and merge them."""
+        """Yield the lock entries whose files must be fetched to bring pending skills to the locked version.
+
+        Those files are needed to tell which version is on disk, to match it with its lock entry, and to merge its
+        edits.
+        """
         for installed in self._unexplained:
             if installed.entry.id not in self._record:
                 yield from self._history.list_versions_to_compare(installed)
@@ -140,7 +153,9 @@ class Checkout:
                 installed = self._inspect_if_unexplained(written, locked)
             except (SkillkitError, OSError):
                 if written:
-                    raise  # Going on would take it for the locked version, and the record would forget the true one.
+                    # Otherwise the skill would be mistaken for the locked version, and the record would lose the true
+                    # version.
+                    raise
                 continue  # The command reports it, if it needs that skill.
             if installed:
                 found.append(installed)
@@ -187,7 +202,7 @@ class Checkout:
 
     @cached_property
     def _pending(self) -> dict[str, InstalledSkill]:
-        """The strays that are earlier or later versions of locked skills, by the id that they have in the lock."""
+        """The skills on disk that are earlier or later versions of locked skills, by their ids in the lock."""
         if not self._strays:
             return {}
         pending: dict[str, InstalledSkill] = {}
@@ -204,7 +219,10 @@ class Checkout:
 
 
 def find_other_version(entry: LockEntry, tree: Tree, among: Sequence[InstalledSkill]) -> InstalledSkill | None:
-    """Return the skill on disk that should become `entry`, whose files are `tree`."""
+    """Return the skill on disk that is another version of the locked skill `entry`, or None.
+
+    `tree` has the locked files.
+    """
     return next((stray for test in _SAME_SKILL_TESTS for stray in among if test(stray, entry, tree)), None)
 
 
@@ -252,9 +270,9 @@ def _has_same_upstream_and_id(stray: InstalledSkill, entry: LockEntry, tree: Tre
 
 
 def _can_give_way(stray: InstalledSkill, entry: LockEntry, tree: Tree) -> bool:
-    """Return whether the skill on disk may be replaced by `entry` merely because they have the same name.
+    """Return whether `entry` may replace the skill on disk when nothing but the name shows that they are one skill.
 
-    It must have no edits, since those could be merged into an unrelated skill.
+    The skill on disk must have no edits, since those could be merged into an unrelated skill.
     """
     return stray.entry.name == entry.name and not stray.is_edited
 

@@ -13,7 +13,7 @@ from skillkit.sources.builds import choose_matching_builds
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import mark_name_collisions
 
-# By name: the required skill, or why it can't be had. One that its source lacks is left out.
+# Maps each required name to its candidate, or to the error from fetching it. A name that the source lacks is left out.
 Required = Mapping[str, Candidate | SkillkitError]
 
 
@@ -66,7 +66,7 @@ def plan_required(
                 if isinstance(needed, SkillkitError):
                     raise needed
                 if needed.skill.name != name and needed.skill.name in present:
-                    continue  # It is there under its new name.
+                    continue  # The required skill was renamed, and is installed under its new name.
                 present.add(needed.skill.name)
                 planner.add(needed, needed.skill.id, f"required by {candidate.skill.name}", is_synced=is_synced)
                 queue.append(needed)
@@ -75,7 +75,10 @@ def plan_required(
 
 
 def _list_names(project: Project, checkout: Checkout) -> set[str]:
-    """Return the names that satisfy a requirement. A skill that is on disk but has left the lock doesn't count."""
+    """Return the names of the skills that the project has.
+
+    A skill that is on disk but has left the lock doesn't count.
+    """
     installed = {name for entry in project.lock.values() for name in (entry.name, entry.upstream_name)}
     strays = {stray.folder for stray in checkout.strays}
     return installed | {skill.name for skill in project.skills if skill.folder not in strays}

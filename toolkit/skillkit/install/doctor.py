@@ -156,7 +156,7 @@ class _Doctor:
     def _judge_routes(
         self, agent: Agent, skill: LocalSkill, folders: dict[Path, Path], symlinks: dict[Path, Path]
     ) -> Iterator[AgentVerdict]:
-        """Yield a verdict for each route from one of the agent's folders to the skill, direct or through a symlink."""
+        """Yield a verdict for each path from one of the agent's folders to the skill, direct or through a symlink."""
         real = self._real[skill]
         for above in (real, *real.parents):
             if above in folders and above != real:
@@ -230,7 +230,7 @@ class _Doctor:
                 )
 
     def _explain_wrong_folder(self, agent: Agent, skill: LocalSkill) -> AgentVerdict:
-        """Return the verdict for a skill that nothing in the agent's folders leads to."""
+        """Return the verdict for a skill that is neither in one of the agent's folders nor linked from one."""
         project = self._project
         home = project.show(project.find_skills_home(skill))
         if home in agent.former_folders:

@@ -90,7 +90,7 @@ class Gate:
             raise FindingsError(message, hint, outcome.findings)
 
     def _list_source_arguments(self, skill: Provenance) -> list[str]:
-        """Return the arguments that choose the skill in its source."""
+        """Return the command-line arguments that name the skill and its source, for a hint."""
         origin = skill.origin
         if origin is None or not origin.has_location:
             return [skill.name]

@@ -1,6 +1,6 @@
 """Finding an installed skill in its source, where it may be in the same folder, or have been moved or renamed.
 
-A namesake is another skill with the same name. It is never taken for an update.
+A namesake is another skill with the same name. It is never mistaken for a new version of the installed skill.
 """
 
 from collections.abc import Collection, Sequence
@@ -29,22 +29,25 @@ from skillkit.sources.source import Snapshot
 
 
 class GoneError(SkillkitError):
-    """A source no longer has an installed skill. `has_successor` is set if another skill there may be its new form."""
+    """A source no longer has an installed skill.
+
+    `has_successor` is set if it may have been renamed to another skill there.
+    """
 
     code = ErrorCode.GONE_UPSTREAM
     has_successor = False
 
 
 def make_candidate(fetcher: Fetcher, snapshot: Snapshot, skill: SourceSkill) -> Candidate:
-    """Return a candidate for a loaded skill, with its namesakes and the previous owners of its name.
+    """Return a candidate for a loaded skill, which also lists the source's other skills that have or had its name.
 
-    The lock remembers both, so that a later update doesn't mistake one of them for this skill.
+    The lock remembers those skills, so that a later update doesn't mistake one of them for this skill.
     """
     snapshot = snapshot.get_skill_snapshot(skill)
     near = fetcher.open_whole_source(snapshot).narrow(skill.folder)
     others = [other for other in near.find_named(skill.name) if other.folder != skill.folder]
     namesakes = tuple(other.folder for other in _drop_installed_copies(fetcher, snapshot, others))
-    # One that the range rules out may be this very skill, in a later version.
+    # A renamed skill that is outside the version range may be a later version of this very skill, so it doesn't count.
     previous_owners_of_name = tuple(other for other in near.find_renamed(skill.name) if not other.problem)
     return Candidate(skill, snapshot, namesakes, previous_owners_of_name)
 
@@ -109,7 +112,10 @@ def is_version_of_installed(fetcher: Fetcher, entry: LockEntry, candidate: Candi
 
 
 def _would_mix_two_skills(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot, listed: SourceSkill) -> bool:
-    """Return whether upstream deleted an edited skill and gave its name to another, where the edits don't belong."""
+    """Return whether an update would merge the user's edits into an unrelated skill.
+
+    That happens if upstream deleted the installed skill, and renamed another skill to its name.
+    """
     # Only a catalogue's listing can lack the earlier names, so elsewhere the installed skill need not be read.
     if not listed.renamed_from and not snapshot.keeps_releases:
         return False
@@ -145,13 +151,13 @@ def _require_moved_skill(fetcher: Fetcher, entry: LockEntry, whole: Snapshot, ne
 def _pick_moved_skill(
     fetcher: Fetcher, entry: LockEntry, whole: Snapshot, same_name: Sequence[SourceSkill], near: Collection[str]
 ) -> SourceSkill | None:
-    """Return the skill in `same_name` that the installed one has become, or None if that is in doubt.
+    """Return the skill in `same_name` that is the installed skill in a new folder, or None if that is in doubt.
 
-    `near` are the folders whose namesakes the lock would have recorded. A folder outside them, such as one in another
-    submodule, may have existed all along.
+    `near` are the folders in the part of the source that was searched when the skill was locked, so a namesake there
+    would be in the lock. Any other folder, such as one in another submodule, may have existed all along.
     """
     folders = {skill.folder for skill in same_name}
-    # If a namesake's folder is gone too, a new folder may be that one's.
+    # If a namesake's folder is gone too, a new folder may belong to that namesake.
     if entry.upstream_folder is not None and folders.issuperset(entry.namesakes):
         unknown = set(near) - set(entry.namesakes)
         new = drop_duplicates(whole.load([skill for skill in same_name if skill.folder in unknown]))
@@ -162,14 +168,15 @@ def _pick_moved_skill(
 
 
 def _add_upstream_folder(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> LockEntry:
-    """Return the entry with the skill's folder in its source, which the first release didn't record."""
+    """Return the entry with `upstream_folder` filled in, which skillkit's first release didn't record."""
     with suppress(SkillkitError):
         pinned = fetcher.get_source(replace(entry.origin, path="")).load_locked(entry)
         for skill in drop_duplicates(each for each in pinned if paths.is_within(each.folder, entry.origin.path)):
             if skill.tree.digest == entry.digest:
                 namesakes = tuple(other.folder for other in pinned if other.folder != skill.folder)
                 return replace(entry, upstream_folder=skill.folder, namesakes=namesakes)
-    # The pin can't be had. Such a lock points at the skill's own folder if it had a namesake when it was installed.
+    # The pinned version can't be fetched. If the skill had a namesake when it was installed, an early lock's origin is
+    # the skill's own folder.
     listed = _drop_installed_copies(fetcher, snapshot, snapshot.find_named(entry.upstream_name))
     skills = drop_duplicates(snapshot.load(listed))
     at_same_id = [skill for skill in skills if skill.id == entry.upstream_id] or skills

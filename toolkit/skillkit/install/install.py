@@ -147,7 +147,10 @@ def _declare_request(
 
 
 def _prefer_builds(fetcher: Fetcher, snapshot: Snapshot, request: InstallRequest) -> BuildPreference:
-    """Return the preference that chooses among a skill's builds: the named agents, and the builds already installed."""
+    """Return how to choose if the source has a separate build of a skill for each agent.
+
+    The agents named with `-a` and the builds that are already installed are preferred.
+    """
     source = fetcher.get_source(snapshot.origin)
     entries = (entry for entry in fetcher.project.lock.values() if entry.namesakes and source.is_same_as(entry.origin))
     return BuildPreference(parse_agent_names(request.agents), {entry.upstream_folder or "" for entry in entries})
@@ -156,7 +159,7 @@ def _prefer_builds(fetcher: Fetcher, snapshot: Snapshot, request: InstallRequest
 def _group_by_upstream_name(entries: Iterable[LockEntry]) -> dict[str, list[LockEntry]]:
     """Group entries by the skill's name in its source.
 
-    One that kept that name comes before one installed with --as.
+    In each group, an entry that kept that name comes before any that was installed with --as.
     """
     groups: dict[str, list[LockEntry]] = {}
     for entry in sorted(entries, key=lambda entry: entry.is_renamed):
@@ -178,7 +181,7 @@ def _make_plan(project: Project, fetched: _FetchedForInstall, request: InstallRe
 
 
 class _Installer:
-    """Decides for each candidate whether it is new, a version of an installed skill, or wants a name that is taken.
+    """Decides whether each candidate is a new skill, an update of an installed skill, or has a name that is taken.
 
     With `declares`, `sync` may remove the new skills once they are no longer declared. It never removes a skill that
     the user installed without `--save`.
@@ -204,7 +207,7 @@ class _Installer:
 
     def plan(self) -> Plan:
         planned = []
-        # A skill gives up its name before a new one takes it.
+        # Updates come first, since a renamed skill may free the name that a new skill needs.
         candidates = sorted(self._fetched.candidates, key=lambda candidate: bool(candidate.previous_owners_of_name))
         for candidate in track(candidates, "Verifying"):
             try:

@@ -17,7 +17,7 @@ _MOST_LOADED = 8
 
 
 def resembles(fetcher: Fetcher, entry: LockEntry, skill: SourceSkill) -> bool:
-    """Return whether a loaded skill has the installed skill's description, or a fair share of its words.
+    """Return whether a source's skill has the same description as the installed skill, or many of the same words.
 
     One commit may delete a skill and add an unrelated skill of the same name, which otherwise looks like a move.
     """
@@ -66,8 +66,9 @@ def guess_successor(
     same_body = [skill.name for skill in sound if compare_bodies(skill) >= _NEARLY_ALL]
 
     def is_likely(skill: SourceSkill) -> bool:
-        # One that the project has too may be the successor, which its category brought. But skills from one template
-        # share much of their bodies, so it must say the same thing, or be the only one with that body.
+        # The successor may be installed already, because its category was. But skills from one template share much of
+        # their bodies. So an installed skill counts only if it has nearly the same description, or is the only one with
+        # that body.
         stands_out = compare_descriptions(skill) >= _NEARLY_ALL or same_body == [skill.name]
         return measure_likeness(skill) >= _LIKELY and (skill.name not in installed or stands_out)
 

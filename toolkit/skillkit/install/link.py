@@ -43,7 +43,7 @@ class LinkRequest:
 
 
 def link(project: Project, request: LinkRequest, *, dry_run: bool = False) -> Plan:
-    """Save the choice of agents, and make, repair or remove links to match it."""
+    """Save which agents the project uses, and make, repair or remove links to match."""
     if request.take_edits and request.force:
         raise UsageError("--take-edits keeps the edits in copies, and --force drops them", "give one of the two")
     if request.on_conflict is not OnConflict.SKIP and not request.take_edits:
@@ -177,7 +177,7 @@ def _make_steps(project: Project, skill: LocalSkill, old: Contents, new: Tree, *
         return []
     if skill.folder != project.root and not is_link(skill.folder):
         return [replace_folder(skill.folder, old, new, backup=backup)]
-    # Such a folder can't be swapped, so its files are changed one by one.
+    # The project's root or a symlink can't be replaced by a rename, so the files are changed one by one.
     gone = [path for path in old.tree if path not in new]
     deletions = [Delete(skill.folder / path, Seen.from_file(old.tree[path]), backup) for path in gone]
     return [*edit_files(skill.folder, old.tree, new, backup=backup), *deletions]

@@ -67,7 +67,7 @@ def read_edits(fetcher: Fetcher, entry: LockEntry) -> LocalEdits:
     entry = installed.entry  # For a pending skill this is the version on disk, so that only real edits are offered.
     contents, shown = installed.contents, project.show(installed.folder)
     _require_readable(installed, shown)
-    # A file that is now a symlink stays behind, which isn't the same as deleting it.
+    # A file that the user replaced with a symlink is left out of the edits, and doesn't count as deleted.
     changes = {
         path: change
         for path, change in installed.changes.items()

@@ -1,4 +1,7 @@
-"""Recognising the version of a skill that the checkout's record doesn't have, because an earlier release wrote it."""
+"""Working out which locked version a skill on disk came from, if the checkout's record doesn't say.
+
+That is so for a skill that an earlier release of skillkit installed.
+"""
 
 from collections import Counter
 from collections.abc import Callable
@@ -20,7 +23,10 @@ _MOST_VERSIONS_COMPARED = 10
 
 
 class LockHistory:
-    """The locks that this checkout has had. `read_version` gives an entry's files, or an empty tree."""
+    """The earlier versions of the lock file in this checkout.
+
+    `read_version` gives an entry's files, or an empty tree.
+    """
 
     def __init__(self, project: Project, read_version: Callable[[LockEntry], Tree]) -> None:
         self._project = project
@@ -87,7 +93,9 @@ class LockHistory:
 
 
 def _came_from_the_cache(installed: InstalledSkill) -> bool:
-    """Return whether the skill's files are a version that the cache had before they were written.
+    """Return whether the cache had exactly the skill's files before they were written here.
+
+    If so, they are a version that was installed, and have no edits.
 
     The order matters, since an edited skill enters the cache too when another project installs it from this folder.
     """

@@ -41,7 +41,10 @@ def describe_new_skills(
 
 
 def _recall_names(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> set[str] | None:
-    """Return the names that the source had last time, from the cache or the locked pin. None means unknown."""
+    """Return the names of the skills that the source had last time, or None if they are unknown.
+
+    They come from the cache, or else from the pinned version.
+    """
     remembered = fetcher.cache.get_names(_make_cache_key(fetcher, snapshot))
     if remembered is not None:
         return remembered

@@ -118,7 +118,7 @@ def _verify_locked_files(entry: LockEntry, upstream: Tree) -> Tree:
 
 
 def _keeps_upstreams_values(entry: LockEntry, upstream: Tree) -> bool:
-    """Return whether the frontmatter that the lock holds for an adopted skill has only upstream's values.
+    """Return whether the frontmatter that the lock stores for an adopted skill has the same values as upstream's.
 
     Another tool rewrote that frontmatter, and an edited lock must not be a way to slip in a key, such as a hook.
     """
@@ -158,9 +158,10 @@ def _fetch_from_source(fetcher: Fetcher, entry: LockEntry, *, searches_history: 
 
 
 def _fetch_from_first_source(fetcher: Fetcher, entry: LockEntry, source: FirstSource, *, is_base: bool) -> Tree:
-    """Return the base of a skill that was adopted from a mirror, from the source that it had been copied from.
+    """Fetch an adopted skill's base from the source that it was really copied from, and not from the mirror it follows.
 
-    The policy may allow only the mirror. It doesn't apply to the base of a merge, which is compared and not installed.
+    The policy may allow only the mirror. With `is_base` the policy is ignored, since the base of a merge is only
+    compared and never installed.
     """
     origin, pin = parse_first_source(source)
     reader = make_reader(fetcher) if is_base else fetcher
@@ -169,7 +170,10 @@ def _fetch_from_first_source(fetcher: Fetcher, entry: LockEntry, source: FirstSo
 
 
 def parse_first_source(source: FirstSource) -> tuple[Origin, str]:
-    """Return a first source's origin and pin. Raise unless they are safe to fetch from, since a mirror wrote them."""
+    """Return the origin and the pin that a mirror gives as a skill's first source.
+
+    Raise unless they are safe to fetch from, since the mirror isn't trusted.
+    """
     try:
         origin = Origin.from_json(source.to_json())
         return origin, pin_from_json(source.pin, origin.kind)
@@ -196,7 +200,7 @@ def _read_from_project_history(installed: InstalledSkill, path: str) -> File | N
         try:
             file = File.from_bytes(repository.read_blob(blob), executable=file_hash.executable)
         except SkillkitError:
-            continue  # A partial clone may lack it.
+            continue  # A partial clone may lack this blob.
         if file_hash.has_same_content(file):
             return file
     return None

@@ -44,7 +44,7 @@ def outdated(
 
 
 def compare_versions(entry: LockEntry, candidate: Candidate | SkillkitError) -> OutdatedRow:
-    """Return a skill's row.
+    """Return the row of `outdated` for one skill.
 
     The skill is outdated only if an update would change it, so a new tag alone doesn't count.
     """

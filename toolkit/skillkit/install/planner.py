@@ -74,7 +74,10 @@ class InstallPlanner:
         return order_renames_first(sorted(upstreams, key=lambda pair: not self.checkout.is_moving(pair[0])))
 
     def add(self, candidate: Candidate, skill_id: str, detail: str = "", *, is_synced: bool = False) -> None:
-        """Install a skill that isn't in the lock. `is_synced` lets `sync` remove it once nothing declares it."""
+        """Plan to install a skill that isn't in the lock.
+
+        `is_synced` lets `sync` remove it once nothing declares it.
+        """
         self._admit(candidate)
         skill_id, name = self.names_in_use.respell_category(skill_id), ids.extract_name(skill_id)
         tree = apply_installed_name(candidate.skill.tree, name, candidate.skill.name)
@@ -107,11 +110,13 @@ class InstallPlanner:
         keeps_pin: bool = False,
         stays_synced: bool = True,
     ) -> Outcome | None:
-        """Merge a version into an installed skill, which follows upstream's name and category unless the user chose.
+        """Plan to merge a new version into an installed skill.
+
+        The skill takes upstream's new name and category, unless the user chose its id.
 
         With `keeps_pin`, a new commit or tag that changes nothing else leaves the lock as it is. Without
-        `stays_synced`, `sync` may no longer remove the skill. There is no outcome for a skill whose place the plan has
-        given to a renamed one.
+        `stays_synced`, `sync` may no longer remove the skill. Return None if the plan has already replaced this skill
+        with a renamed skill.
         """
         if entry.id in self._displaced:
             return None
@@ -232,7 +237,7 @@ class InstallPlanner:
         Raise if the candidate may not be installed. The caller completes the entry and adds it to the plan.
         """
         self._admit(candidate)
-        # The findings are about the files that are there, and so about their frontmatter.
+        # The files on disk are checked, so the parsed frontmatter and the results for upstream's files are dropped.
         checked = replace(candidate, skill=replace(candidate.skill, header=None, is_clean=False))
         outcome = replace(
             self._make_outcome(checked, skill_id, folder, found, Action.ADOPTED), before=found, left_out={}
@@ -240,7 +245,7 @@ class InstallPlanner:
         return outcome, make_lock_entry(candidate, skill_id, candidate.skill.tree)
 
     def find_conflicts(self, installed: InstalledSkill, candidate: Candidate) -> Sequence[Conflict]:
-        """The conflicts that `update` would have. Nothing is planned, so the project may be a commit."""
+        """Return the conflicts that `update` would have. Nothing is planned, so the project may be a commit."""
         from skillkit.merge.trees import merge
 
         entry = installed.entry
@@ -306,7 +311,7 @@ class InstallPlanner:
         *,
         discard_edits: bool = False,
     ) -> Outcome:
-        """Turn the skill on disk into the version `new`, whose files are `theirs`, in place of the lock's `entry`.
+        """Plan to update the skill on disk to the files `theirs`, and to replace its lock `entry` with `new`.
 
         `check_version` raises unless those files may enter the project. `previous` describes the version on disk.
         """
@@ -412,7 +417,7 @@ class InstallPlanner:
         return [leftover for leftover in self.checkout.leftovers if leftover.folder in self._strays]
 
     def _forget(self, installed: InstalledSkill) -> dict[str, LockEntry | None]:
-        """Note that the plan replaces a skill on disk, and return any change to make to the checkout's record.
+        """Remember that the plan replaces a skill on disk, and return any change to make to the checkout's record.
 
         The skill is dropped from that record if the lock no longer has its id.
         """
@@ -518,20 +523,23 @@ def make_changed_meanwhile_error(entry: LockEntry) -> SkillkitError:
 def _choose_id_after_update(entry: LockEntry, candidate: Candidate) -> str:
     if entry.follows_category:
         return candidate.skill.id
-    # A name that the user chose stays, and so does one by which another tool knows the skill.
+    # The id stays if the user chose the name, or if the skill was adopted, since another tool knows it by that name.
     if entry.is_renamed or entry.place:
         return entry.id
     return paths.join(ids.extract_category(entry.id), candidate.skill.name)
 
 
 def _apply_written_name(entry: LockEntry, candidate: Candidate, skill_id: str) -> tuple[str, Tree]:
-    """Return the name that the candidate's SKILL.md gets under `skill_id`, and its files with that name."""
+    """Return the `name` for the candidate's SKILL.md when it is installed as `skill_id`, and the renamed files."""
     name = entry.choose_written_name(ids.extract_name(skill_id), candidate.skill.name)
     return name, apply_installed_name(candidate.skill.tree, name, candidate.skill.name)
 
 
 def _add_hidden_files(installed: InstalledSkill, theirs: Tree) -> Contents:
-    """Return the skill's files, with any ignored local file that upstream now has too, since the two must be merged."""
+    """Return the skill's local files, including any ignored file that upstream now has too.
+
+    Such a file must be merged with upstream's, and not overwritten.
+    """
     contents = installed.contents
     hidden = [path for path in theirs if not contents.left_out.keys().isdisjoint((path, *paths.list_parents(path)))]
     if not hidden:
@@ -547,7 +555,10 @@ def _choose_merge_action(installed: InstalledSkill, *, keeps_edits: bool) -> Act
 
 
 def _describe_merge(written: LockEntry, new: LockEntry, previous: str | None, *, says_kept: bool) -> str:
-    """Return the words after a skill's id, for a change from `written` to `new`. `previous` names the old version."""
+    """Return the details that the report shows for an update from the entry `written` to `new`.
+
+    `previous` describes the old version.
+    """
     details = [previous] if previous else []
     if new.id != written.id:
         details.append(f"{'moved' if new.name == written.name else 'renamed'} from {written.id}")
@@ -561,7 +572,7 @@ def _describe_merge(written: LockEntry, new: LockEntry, previous: str | None, *,
 
 
 def _keep_new_capabilities(outcome: Outcome, before: Tree, after: Tree) -> Outcome:
-    """Return the outcome with only the capabilities that the update adds, and a callout for each risky change."""
+    """Return the outcome with only the capabilities that the update adds, and a sentence for each risky change."""
     from skillkit.lint.capabilities.find import describe_risky_changes, find_new_capabilities
 
     new = find_new_capabilities(before, after, outcome.capabilities if after is outcome.after else None)
@@ -606,7 +617,7 @@ def refresh_lock_entry(entry: LockEntry, candidate: Candidate) -> LockEntry:
         tag=snapshot.tag,
         signer=snapshot.signer,
     )
-    if candidate.skill.contents:  # Otherwise the source wasn't listed.
+    if candidate.skill.contents:  # Without contents the source wasn't read, so the entry keeps its old values.
         locked = replace(
             locked,
             previous_owners_of_name=_list_previous_owners(candidate),

@@ -1,4 +1,4 @@
-"""Following a skill whose author renamed it, and said so in `metadata.renamed-from`.
+"""Updating a skill that its author renamed, and marked with `metadata.renamed-from`.
 
 The old name may later be given to a new skill. So a lock entry lists, in `previous_owners_of_name`, the skills that had
 already given up its name when it was installed. Only a `renamed-from` that is new since then is followed.
@@ -42,7 +42,8 @@ def find_renamed_skill(
     if not claims:
         return None
     in_place = [skill for skill in snapshot.find_named(entry.upstream_name) if skill.folder == entry.upstream_folder]
-    # The claim is about another skill if this one is still there untouched, or if several had the name.
+    # The `renamed-from` is about another skill if this one is still in its folder and unchanged, or if several skills
+    # had the name.
     if in_place and (entry.namesakes or snapshot.load(in_place)[0].tree.digest == entry.digest):
         return None
     if in_place and all(skill.problem for skill in claims):
@@ -63,7 +64,10 @@ def find_renamed_skill(
 
 
 def find_skill_before_rename(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> SourceSkill | None:
-    """Return the installed skill under an earlier name, if `snapshot` is from before the rename or has undone it."""
+    """Return the source's skill that is the installed skill under one of its earlier names, or None.
+
+    That is the case if `snapshot` is from before the rename, or if the author has undone the rename.
+    """
 
     def find_named(name: str) -> list[SourceSkill]:
         return [skill for skill in snapshot.find_named(name) if not skill.problem]
@@ -115,7 +119,10 @@ def _was_name_reused(fetcher: Fetcher, entry: LockEntry, name: str) -> bool:
 
 
 def add_previous_owners(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> LockEntry:
-    """Return the entry with `previous_owners_of_name`, which the first release neither records nor keeps in a lock."""
+    """Return the entry with `previous_owners_of_name` filled in.
+
+    skillkit's first release doesn't record that field, and drops it when it rewrites a lock.
+    """
     name = entry.upstream_name
     claims = [skill for skill in snapshot.find_renamed(name) if not skill.problem]
     if not claims:
@@ -164,10 +171,10 @@ def order_renames_first(upstreams: Sequence[tuple[LockEntry, T]]) -> list[tuple[
 
 
 def find_unedited_twin(project: Project, candidate: Candidate) -> InstalledSkill | None:
-    """Return an unedited copy of the candidate that is already installed under its new name, if there is one.
+    """Return the skill that is already installed under the candidate's new name, if it is an unedited copy.
 
-    `sync` and `install --all` leave such a copy after a rename that the source didn't announce. It can give way to the
-    renamed skill, which has the user's edits.
+    `sync` and `install --all` leave such a copy after a rename that the source didn't announce. The renamed skill,
+    which has the user's edits, may replace that copy.
     """
     skill = candidate.skill
     for entry in project.lock.values():

@@ -13,7 +13,7 @@ from skillkit.skill.contents import Contents
 from skillkit.skill.document import Document
 from skillkit.sources.skill import SourceSkill
 
-# The modules above hold all of these rules, which a test checks. The other rules would only slow the start.
+# The modules imported above define all of these rules, which a test checks. Importing the others would slow start-up.
 SAFETY_RULES = [rule for rule in list_in_order(SKILL_RULES) if rule.group is RuleGroup.SAFETY]
 FORMAT_RULES = [
     rule

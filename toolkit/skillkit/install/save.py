@@ -1,4 +1,4 @@
-"""`install --save`, and what `remove` says of a skill that is still declared."""
+"""Saving a declaration for `install --save`, and finding the declarations that select an installed skill."""
 
 from collections.abc import Sequence
 

@@ -209,7 +209,10 @@ def _select_with_nested(project: Project, words: Sequence[str]) -> dict[Project,
 
 
 def _select_in_nested(project: Project, path: Path) -> dict[Project, Compared]:
-    """Return the nested projects at or below `path`, or else what the path names in the nested project around it."""
+    """Return the nested projects at or below `path`.
+
+    If there are none, return the skills that the path names in the nested project that contains it.
+    """
     if not path.exists() or project.is_in_skills_folder(path):
         return {}
     nested = _list_nested_projects(project)

@@ -27,7 +27,7 @@ from skillkit.transaction.reviewer import Reviewer
 
 @dataclass(frozen=True)
 class UpdateRequest:
-    """The arguments of `update`. `follow` names the skill in the source that the one skill to update has become."""
+    """The arguments of `update`. `follow` is the new folder or id upstream of the one skill that is being updated."""
 
     skills: Sequence[str] = ()
     on_conflict: OnConflict = OnConflict.SKIP
@@ -128,7 +128,7 @@ def _explain_which_sources_get_range(
 def _reread_entry(project: Project, entry: LockEntry, candidate: Candidate) -> LockEntry:
     """Return the skill's present lock entry.
 
-    Raise if another command changed it during the fetch, other than by this update.
+    Raise if another command changed the entry during the fetch, unless that command made this same update.
     """
     now = project.lock.get(entry.id)
     if now is None or now.origin != entry.origin or now.pin not in (entry.pin, candidate.pin):

@@ -27,7 +27,8 @@ def run_per_source(
 ) -> list[tuple[LockEntry, T | SkillkitError]]:
     """Run `work` for each entry, and return each result or error, sorted by id.
 
-    Different sources are worked on side by side. The skills of one source take turns, so that it is fetched once.
+    Different sources are worked on side by side. The skills of one source are handled one after another, so that the
+    source is fetched once.
     """
 
     def attempt(entry: LockEntry) -> tuple[LockEntry, T | SkillkitError]:
@@ -38,7 +39,7 @@ def run_per_source(
 
     def attempt_all(group: list[LockEntry]) -> list[tuple[LockEntry, T | SkillkitError]]:
         if fetcher.get_source(group[0].origin).downloads_each_skill:
-            # The first brings the index, which the others then share.
+            # The first skill fetches the catalogue's index, which the others then share.
             return [attempt(group[0]), *map_in_parallel(attempt, group[1:])]
         return [attempt(entry) for entry in group]
 
@@ -77,7 +78,7 @@ def fetch_newest_allowed(fetcher: Fetcher, entry: LockEntry, version_range: str 
 
 
 def fetch_followed_skill(fetcher: Fetcher, entry: LockEntry, word: str, version_range: str | None = None) -> Candidate:
-    """Return the skill that the user says the installed one has become.
+    """Return the source's skill that `update --follow` names as the installed skill's new form.
 
     `word` is its folder, id or name in the source.
     """
@@ -100,7 +101,10 @@ def _load_candidate(fetcher: Fetcher, snapshot: Snapshot, listed: SourceSkill) -
 
 
 def _describe_if_unchanged(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> SourceSkill | None:
-    """Return the skill as the locked SKILL.md describes it, if both the source and the disk have that version."""
+    """Describe a skill without fetching its files, if the source and the disk both still have the locked version.
+
+    The details come from the locked SKILL.md. Return None if the files have to be fetched after all.
+    """
     listed = snapshot.find_unchanged(entry) if entry.upstream_folder is not None else None
     # The SKILL.md of a skill that was adopted need not be upstream's, even where nobody edited it.
     if listed is None or entry.adoption or is_missing(fetcher.project, entry):
@@ -114,7 +118,7 @@ def _describe_if_unchanged(fetcher: Fetcher, entry: LockEntry, snapshot: Snapsho
     if skill_md is None:
         return None
     skill = describe_skill(listed.id, listed.folder, parse_document(skill_md))
-    # Judging a licence that is in a file takes the skill's files, or those around it.
+    # If `license` points to a file, the policy can be checked only with the skill's files.
     if not all(each.allows_license(skill.license) or entry.outside_licence for each in fetcher.project.policies):
         return None
     skill = replace(skill, version=entry.version or skill.version, outside_licence=entry.outside_licence)

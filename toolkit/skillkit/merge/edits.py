@@ -1,4 +1,4 @@
-"""Finding the edits that each side made to a row of sibling nodes, and which of those edits collide."""
+"""Finding the edits that each side made to a sequence of sibling nodes, and which of those edits collide."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,7 @@ from typing import TypeAlias
 from skillkit.merge.outline import OutlineKind, OutlineNode
 from skillkit.merge.wording import LEAST_SIMILARITY, extract_topic, extract_words, measure_similarity
 
-_MOST_COMPARISONS = 40_000  # A run of changed nodes that would take more is not searched for similar ones.
+_MOST_COMPARISONS = 40_000  # Similar nodes are not searched for if that would take more comparisons than this.
 
 _PairingStep: TypeAlias = Callable[[Sequence[OutlineNode], Sequence[OutlineNode]], list[tuple[int, int]]]
 
@@ -44,8 +44,8 @@ def pair_nodes(base: Sequence[OutlineNode], side: Sequence[OutlineNode]) -> dict
     The pairs keep their order, so a node that was moved has no partner.
     """
     pair_similar = partial(_pair_similar, shared_topics=_collect_topics(base) & _collect_topics(side))
-    # Each step looks only in the gaps between earlier pairs. Rulers are all alike, so the text between them is paired
-    # first. The last step is for a gap that was too long to search until its rulers divided it.
+    # Each step looks only in the gaps between earlier pairs. Horizontal rules are all alike, so the text between them
+    # is paired first. The last step is for a gap that was too long to search until the horizontal rules divided it.
     steps: list[_PairingStep] = [partial(_pair_equal, with_rulers=False), pair_similar, _pair_equal, pair_similar]
     pairs: list[tuple[int, int]] = []
     for step in steps:
@@ -168,7 +168,7 @@ def _pair_similar(
 
 @dataclass(frozen=True)
 class _Traits:
-    """What a changed node is recognised by. Only a section has a `topic`."""
+    """The features by which an edited node is matched with its earlier version. Only a section has a `topic`."""
 
     kind: OutlineKind
     topic: str

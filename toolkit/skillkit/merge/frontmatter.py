@@ -112,7 +112,10 @@ def _merge_blocks(base: _MappingBlock, ours: _MappingBlock, theirs: _MappingBloc
 
 
 def _merge_indents(base: _MappingBlock, ours: _MappingBlock, theirs: _MappingBlock) -> int:
-    """Return our indent, unless only they changed it. A block without keys has no indent of its own."""
+    """Return the indent for a merged mapping: our side's, unless only their side changed it.
+
+    A side whose mapping has no keys is ignored.
+    """
     if not theirs.entries:
         return ours.indent
     if not ours.entries:
@@ -121,7 +124,7 @@ def _merge_indents(base: _MappingBlock, ours: _MappingBlock, theirs: _MappingBlo
 
 
 def _merge_key_order(base: _MappingBlock, ours: _MappingBlock, theirs: _MappingBlock) -> list[str]:
-    """Return both sides' keys in our order, unless only they changed the order."""
+    """Return the keys of both sides in our side's order, unless only their side changed the order."""
     if _is_reordered(base, theirs) and not _is_reordered(base, ours):
         return _interleave_keys(theirs.entries, ours.entries)
     return _interleave_keys(ours.entries, theirs.entries)
@@ -144,7 +147,7 @@ def _merge_entry(old: _MappingEntry | None, mine: _MappingEntry, other: _Mapping
     if mine.value == other.value or (old and other.value == old.value):
         return [mine.text]
     if old and mine.value == old.value:
-        # We only changed its layout or its comment, which moves above their new value.
+        # Our side changed only the layout or the comment. The comment moves above their new value.
         comment = _extract_trailing_comment(mine)
         return [comment if comment.strip() not in other.text + old.text else "", other.text]
     if old and all(isinstance(entry.value, list) for entry in (old, mine, other)):
@@ -161,7 +164,10 @@ def _merge_comments(base: str, ours: str, theirs: str) -> Iterator[str]:
 
 
 def _interleave_keys(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
-    """Return our keys in our order, with each key that only they have after the key that it follows on their side."""
+    """Return our side's keys in order, with their side's new keys inserted.
+
+    Each new key goes after the key that it follows on their side.
+    """
     new_after: dict[str | None, list[str]] = {key: [] for key in (None, *ours)}  # None stands for the start.
     previous = None
     for key in theirs:
@@ -281,7 +287,10 @@ def is_correct_merge(merged: Any, base: Any, ours: Any, theirs: Any, *, has_choi
 
 
 def _is_merged_list(merged: Any, base: list[Any], ours: list[Any], theirs: list[Any], *, has_choices: bool) -> bool:
-    """Return whether each item appears as often as it does on the side that added or removed it."""
+    """Return whether `merged` is the correct merge of two lists, ignoring their order.
+
+    Each item must appear as often as it does on the side that added or removed it.
+    """
     if not isinstance(merged, list):
         return False
     found, old, mine, other = (Counter(map(repr, items)) for items in (merged, base, ours, theirs))

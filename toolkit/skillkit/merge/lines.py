@@ -12,7 +12,7 @@ _MARKER_SIZE = 7
 
 
 def merge_lines(base: str, ours: str, theirs: str) -> list[Piece]:
-    """Merge texts whose every line ends in LF, and return the agreed text and the clashes in order."""
+    """Merge texts whose every line ends in LF, and return the cleanly merged pieces and the clashes, in order."""
     if not have_both_changed(base, ours, theirs):
         return [pick_changed_side(base, ours, theirs)]
     size = _choose_marker_size(base + ours + theirs)

@@ -123,7 +123,7 @@ class _MarkdownMerger:
     heading: str = ""
 
     def merge_children(self, base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> OutlineNode:
-        """Return our node, holding the merge of the three nodes' blocks and sections."""
+        """Return our side's node, with its blocks and sections replaced by the merge of all three versions."""
         blocks = self._merge_siblings(base.blocks, ours.blocks, theirs.blocks)
         if base.kind is OutlineKind.LIST:
             blocks = _tidy_list(blocks, ours.blocks, theirs.blocks)
@@ -147,7 +147,7 @@ class _MarkdownMerger:
         return [replace(inner.merge_children(base, ours, theirs), head=head)]
 
     def _merge_siblings(self, base: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]:
-        """Merge three versions of a row of nodes, such as the items of one list."""
+        """Merge three versions of a sequence of nodes, such as the items of one list."""
         edits = [*find_edits(base, ours, is_ours=True), *find_edits(base, theirs, is_ours=False)]
         edit_at = {(index, edit.is_ours): edit for edit in edits for index in range(edit.start, edit.end)}
         merged: list[OutlineNode] = []
@@ -302,7 +302,7 @@ def _has_stranded_lines(base: OutlineNode, writer: OutlineNode, other: OutlineNo
 
 
 def _merge_heads(base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> list[Piece]:
-    """Merge the three nodes' own lines as git does, with one exception.
+    """Merge the lines of three versions of a node, without its children, as git does but with one exception.
 
     A sentence that one side added on a new line below a paragraph doesn't clash with an edit of that paragraph.
     """
@@ -328,14 +328,16 @@ def _list_contents(nodes: _Nodes) -> list[str]:
 
 
 def _is_contained(part: _Nodes, whole: _Nodes) -> bool:
-    """Return whether `whole` has all the nodes of `part`, in one run."""
+    """Return whether `whole` has all the nodes of `part`, in order and with nothing between them."""
     # NUL can separate the nodes, since a file that has one is never merged as text.
     wanted, found = ("\0".join(["", *_list_contents(nodes), ""]) for nodes in (part, whole))
     return wanted in found
 
 
 def _drop_doubled_items(merged: _Nodes, base: _Nodes, edits: Sequence[LineChange]) -> list[OutlineNode]:
-    """Return the merged nodes with only our copy of a list item or table row that both sides added in different places.
+    """Return the merged nodes without the duplicate of a list item or table row that both sides added.
+
+    This is for an item that the sides added in different places. Our side's copy is kept.
 
     If the base has that item too, or one side wrote it twice, it is meant to be repeated, and all its copies stay.
     """

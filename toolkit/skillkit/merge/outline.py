@@ -84,7 +84,10 @@ class OutlineNode:
         return replace(self, head=_NUMBER.sub(rf"\g<1>{number}", self.head))
 
     def walk_lines(self, depth: int = 0) -> Iterator[tuple[int, OutlineKind, str]]:
-        """Yield each line with its depth and the kind of its node. Two trees that yield the same read the same."""
+        """Yield each line with its depth and the kind of its node.
+
+        Two trees with the same result have the same structure and text.
+        """
         if self.kind is not OutlineKind.PARAGRAPH:  # Breaks between paragraphs don't count.
             yield depth, self.kind, ""
         yield from ((depth, self.kind, line) for line in split_lines(self.head) if line.strip())

@@ -119,7 +119,7 @@ def _end_lines_with_lf(text: str) -> str:
 
 
 def _find_new_syntax_error(path: str, ours: str, theirs: str, merged: str) -> str | None:
-    """Return what is wrong with `merged` although it is wrong with neither side, or None."""
+    """Return the reason for a conflict if `merged` has a syntax error or a repeated key that neither side has."""
     language = _choose_reader(path, merged)
     if language is None:
         return None

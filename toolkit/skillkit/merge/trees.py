@@ -143,7 +143,10 @@ class _TreeMerger:
         return choice
 
     def _identify_content(self, path: str) -> str:
-        """Return a key for both sides' content at a path, so that the user's answer applies only to that content."""
+        """Return a key that identifies both sides' content at a path.
+
+        The user's answer to a conflict then applies only to that content.
+        """
         hashes = [
             ",".join(file.sha256 for name in self._paths_within[path] if (file := side.get(name)))
             for side in (self._ours, self._theirs)
@@ -151,7 +154,10 @@ class _TreeMerger:
         return f"{path} {hashes[0]} {hashes[1]}"
 
     def _find_unused_name(self, path: str) -> str:
-        """Return a free name for upstream's version. A file from an earlier conflict may hold the user's work."""
+        """Return an unused file name for upstream's version of a conflicted file.
+
+        A file from an earlier conflict is not overwritten, since it may hold the user's work.
+        """
         name = path + UPSTREAM_SUFFIX
         while name in self._paths_within:
             name += UPSTREAM_SUFFIX

@@ -1,4 +1,4 @@
-"""Telling a text that was reworded from one that was replaced. The word lists are English."""
+"""Deciding whether a text was only reworded, or replaced by a different text. The word lists are English."""
 
 import re
 

@@ -1,1 +1,1 @@
-"""Use cases around templates: new skills, standards and their roll-out."""
+"""The commands that work with templates and standards: `new`, `attach`, `init` and `template`."""

@@ -1,4 +1,4 @@
-"""Putting a hand-written skill under a template: things are added, and nothing is removed or reworded."""
+"""Making a hand-written skill follow a template. What it lacks is added, and nothing is removed or reworded."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -23,7 +23,11 @@ def read_answers(document: Document, template: Template) -> dict[str, Any]:
 
 
 def adopt_skill(ours: Tree, render: Tree, required_sections: Sequence[str] = ()) -> Tree:
-    """Return `ours` with the required sections that it lacks, and the keys and needed files from the render."""
+    """Return the skill `ours` with the required sections, frontmatter keys and files that it lacks.
+
+    They are taken from `render`, the template's output. A script, reference or asset is added only if the skill refers
+    to it.
+    """
     mine, theirs = read_document(ours), read_document(render)
     front = add_missing_keys(_get_frontmatter(mine), _get_frontmatter(theirs)).replace("\n", detect_newline(mine.text))
     text = mine.text[: mine.front_start] + front + mine.text[mine.front_end :]
@@ -57,9 +61,9 @@ def select_newly_mentioned(files: Tree, before: Tree, after: Tree) -> Tree:
 
 
 def put_our_body_in_renders(ours: Tree, old: Tree, new: Tree) -> tuple[Tree, Tree]:
-    """Return the old and new renders with our body in place of the template's, for a skill written by hand.
+    """Return a template's old and new output, each with the hand-written skill's body in place of the template's.
 
-    Merging them then adds the template's new sections to that body, and leaves the rest of it alone.
+    Merging the two then adds the template's new sections to that body, and leaves the rest of it alone.
     """
     mine, before, after = (read_document(tree) for tree in (ours, old, new))
     known = {simplify_title(section.title) for document in (mine, before) for section in _list_sections(document)}
@@ -73,7 +77,10 @@ def put_our_body_in_renders(ours: Tree, old: Tree, new: Tree) -> tuple[Tree, Tre
 
 
 def _find_missing_sections(mine: Document, render: Document, titles: Sequence[str]) -> list[str]:
-    """Return the required sections that a skill lacks: in the template's words, or else as a heading to fill in."""
+    """Return the text of each required section that a skill lacks.
+
+    It is the template's section if the template has one, and otherwise a heading with a TODO.
+    """
     present = {simplify_title(section.title) for section in _list_sections(mine)}
     offered = {simplify_title(each.title): render.text[each.start : each.end] for each in _list_sections(render)}
     added = []

@@ -16,7 +16,7 @@ GIVEN_BY_SKILLKIT = ("name", "category", "policy")
 PLACEHOLDER_DESCRIPTION = "TODO: say what this skill does. Use when the user asks for it."
 
 _SEARCHED_BYTES = 1_000_000
-# A tag with Jinja's delimiters, or with the others that templates commonly choose.
+# Matches a Jinja tag, with the usual delimiters or with those that templates often choose instead, such as `[[ ]]`.
 _JINJA_TAG = re.compile(rb"(?s)(?:\{[{%]|\[[\[%]|<%)(.{0,2000}?)(?:[}%]\}|[\]%]\]|%>)")
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]"
 
@@ -31,13 +31,16 @@ def make_fixed_answers(skill_id: str, policies: Sequence[Policy]) -> dict[str, A
 
 
 def compute_inputs_digest(template: Template, policies: Sequence[Policy]) -> str:
-    """Return a digest that changes whenever the same answers could give another render. Line ends are no change."""
+    """Return a digest of a template's files and the policies, ignoring line ends.
+
+    As long as the digest stays the same, the same answers give the same skill.
+    """
     files = {path: file_hash.lf_sha256 or file_hash.sha256 for path, file_hash in template.staged.get_hashes().items()}
     return compute_digest(json.dumps([files, _merge_policies(policies)], sort_keys=True).encode())
 
 
 def _merge_policies(policies: Sequence[Policy]) -> dict[str, Any]:
-    """Return the policies as one, with every key present, so that a template needs no guards."""
+    """Merge the policies into one mapping that has every key, so that a template need not test for missing keys."""
 
     def join_lists(key: str) -> list[str]:
         return list(dict.fromkeys(value for policy in policies for value in getattr(policy, key) or ()))
@@ -80,7 +83,7 @@ def make_plain(value: Any) -> Any:
 
 
 def require_plain_text(answers: Mapping[str, Any]) -> None:
-    """Raise if an answer has a character that YAML can't hold, or on which its readers differ."""
+    """Raise if an answer has a character that YAML can't hold, or that YAML parsers read differently."""
     for name, value in answers.items():
         pattern = _CONTROL + (r"|[\t\n]" if name == "description" else "")
         if isinstance(value, str) and (control := re.search(pattern, value)):
@@ -102,7 +105,7 @@ def warn_about_unused(template: Template, data: Mapping[str, Any]) -> list[str]:
 
 
 def is_used(template: Template, key: str) -> bool:
-    """Return whether an answer would reach a skill: as its description, through a question, or in a Jinja tag."""
+    """Return whether the template uses an answer: as the description, for one of its questions, or in a Jinja tag."""
     if key == "description" or key in template.questions:
         return True
     word = re.compile(rb"(?<![\w.])" + re.escape(key.encode(errors="replace")) + rb"(?!\w)")

@@ -21,7 +21,7 @@ _DISTRIBUTION = "skillkit-toolkit"
 _TEMPLATES = Path(__file__).parent / "workflows"
 _GITHUB_FILE = ".github/workflows/skillkit.yml"
 _GITLAB_FILE, _GITLAB_INCLUDED_FILE = ".gitlab-ci.yml", ".gitlab/skillkit.yml"
-# No bare name, which anybody could register, and no character that YAML, a shell or either CI would act on.
+# Refuses a bare package name, which anybody could register, and characters that are special to YAML, a shell or CI.
 _PIP_SOURCE = re.compile(r"((git\+)?https://|git\+ssh://|\./)[\w./:@#=&%+~-]*", re.ASCII)
 
 
@@ -32,7 +32,7 @@ class Service(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Workflow:
-    """`install_from` is what the user says pip should install skillkit from."""
+    """The CI workflow that the user asked for. `install_from` is where its pip installs skillkit from."""
 
     service: Service
     install_from: str | None = None
@@ -118,7 +118,7 @@ def _choose_workflow_file(project: Project, service: Service) -> str:
 
 
 def _choose_sync_stage(pipeline_file: Path) -> str | None:
-    """Return a stage that the project's GitLab pipeline has, or None if its file doesn't tell.
+    """Return a stage of the project's GitLab pipeline for the sync job, or None if the stages can't be read.
 
     The sync job needs a real stage, because it may be the only job in a scheduled pipeline.
     """

@@ -69,7 +69,10 @@ def run_cookiecutter(job: RenderJob) -> RenderReport:
 
 
 def _answer_questions(job: RenderJob, config: Mapping[str, Any], environment: jinja2.Environment) -> dict[str, Any]:
-    """Return the value of each variable. As in Cookiecutter, tables come last, since they may use any other."""
+    """Return the value of each variable.
+
+    As in Cookiecutter, dict variables come last, since they may use any other variable.
+    """
     questions = list_cookiecutter_questions(config)
     given = {**job.remembered, **job.data}
     variables: dict[str, Any] = {}
@@ -170,7 +173,7 @@ def _make_environment_for_files(config: Mapping[str, Any], job: RenderJob) -> ji
 
 @contextmanager
 def _use_environment(environment: jinja2.Environment) -> Iterator[None]:
-    """Make `generate_files` use this environment. It has no parameter for one."""
+    """Patch Cookiecutter so that `generate_files` uses this Jinja environment, since it has no parameter for that."""
     names = vars(generate)
     original = names["create_env_with_context"]
     names["create_env_with_context"] = lambda context: environment
@@ -192,7 +195,10 @@ def _drop_repository_variables() -> Iterator[None]:
 
 @contextmanager
 def _allow_imports(folder: Path) -> Iterator[None]:
-    """Let a template's own extensions be imported, and forget them afterwards, as another may use the same names."""
+    """Let a template's own Jinja extensions be imported, and unload them afterwards.
+
+    Another template may have extensions with the same names.
+    """
     sys.path.append(str(folder))
     try:
         yield

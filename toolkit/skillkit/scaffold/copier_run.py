@@ -102,8 +102,9 @@ class _CopierWorker(Worker):
     def _find_answers_that_still_apply(self) -> dict[str, Any]:
         """Return the remembered answers, without those to questions that a `when` now skips.
 
-        Copier drops those from its last answers. But it also replaces an invalid last answer with the default, in
-        silence. So this is only a trial run, and the real one gets the answers as data, which Copier validates.
+        Copier leaves those out when it is given them as its "last answers", but it also silently replaces an invalid
+        last answer with the default. So this is only a trial run. The real run gets the answers as data, which Copier
+        validates.
         """
         self.subproject.last_answers = dict(self.job.remembered)
         with suppress(ValueError):  # The real run reports a missing or invalid answer.
@@ -151,7 +152,10 @@ def _copy(worker: _CopierWorker) -> RenderReport:
 
 
 def _make_exclusion_test(worker: Worker, earlier_answers: Mapping[str, Any]) -> Callable[[Path], bool]:
-    """Return a test for `_exclude` as it is with the earlier answers, so that a newly excluded file gets deleted."""
+    """Return a function that says whether the template's `_exclude` matches a path under the earlier answers.
+
+    The earlier answers are used so that a file which only the new answers exclude gets deleted.
+    """
     other = replace(worker)
     other.answers = replace(worker.answers, user={**worker.answers.user, **earlier_answers})
     other.template, other.jinja_env = worker.template, worker.jinja_env
@@ -175,7 +179,10 @@ def _make_undefined_that_reports_to(blanks: list[str]) -> type[jinja2.Undefined]
 
 
 def _raise_if_answer_is_at_fault(error: Exception) -> None:
-    """Raise the job's own error if Copier's is about an answer. Copier raises plain `ValueError`s for those."""
+    """Raise `UnansweredError` or `WrongAnswerError` if Copier's error is about a missing or invalid answer.
+
+    Copier raises a plain `ValueError` for both.
+    """
     text = str(error)
     if re.fullmatch(r'Question ".+" is required', text):
         raise UnansweredError from None

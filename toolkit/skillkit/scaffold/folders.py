@@ -1,4 +1,4 @@
-"""Giving a new skill the folders that `new --with` chose, whether or not its template knows of the choice."""
+"""Giving a new skill the folders that `new --with` chose, even if its template doesn't ask which folders to make."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -57,7 +57,7 @@ def make_folders_answer(template: Template, wanted: Collection[str]) -> dict[str
 
 
 def list_folders(tree: Tree) -> list[str]:
-    """Return those of the optional folders that a skill has."""
+    """Return which of the optional folders, such as scripts/ and references/, a skill has."""
     return [folder for folder in FOLDERS if tree.take_folder(folder)]
 
 
@@ -87,7 +87,7 @@ def _drop_unused(tree: Tree, optional_paths: Collection[str]) -> Tree:
     """Return a skill without those of the `optional_paths` that nothing else in it refers to."""
     tree = tree.without(path for path in optional_paths if path.startswith("evals/"))
     tree = drop_unused_additions(tree, tree.without(optional_paths))
-    # That passes over `.gitkeep` and `__init__.py`, which are no reason to keep a folder.
+    # The call above keeps `.gitkeep` and `__init__.py`, but those files are no reason to keep a folder.
     remaining = [path for path in optional_paths if path in tree]
     in_use = {path.partition("/")[0] for path in remaining if "/." not in path and not path.endswith("__init__.py")}
     return tree.without(path for path in remaining if path.partition("/")[0] not in in_use)

@@ -74,7 +74,7 @@ def _ask_for_category(project: Project, interviewer: Interviewer, name: str) -> 
 
 
 def ask_for_template(lookup: TemplateLookup, interviewer: Interviewer) -> Template:
-    """Offer the templates that have a name, and any other by its path or URL."""
+    """Ask which template to use. The user picks a named template from a list, or types a path or a URL."""
     templates, default = lookup.load_all(), lookup.find(None)
     if default not in templates.values():
         templates = {lookup.default_name: default, **templates}
@@ -99,7 +99,10 @@ class Purpose(NamedTuple):
 
     @property
     def description(self) -> str:
-        """The two as a description, with a TODO for a missing half. It is empty if both are missing."""
+        """The skill's description, made from the task and the occasion.
+
+        A missing part becomes a TODO, and the result is empty if both are missing.
+        """
         if not self.task and not self.occasion:
             return ""
         task = _end_sentence(self.task[:1].upper() + self.task[1:]) if self.task else "TODO: say what this skill does."
@@ -144,7 +147,10 @@ class Guide:
 
     @property
     def starts_with_purpose(self) -> bool:
-        """Whether to ask for the description first. A template that asks later may word it from other answers."""
+        """Whether to ask for the description before the template's questions.
+
+        False if the template asks for it after other questions, since its default may depend on those answers.
+        """
         asked = [
             name
             for name, details in self._template.questions.items()
@@ -175,7 +181,7 @@ class Guide:
         )
 
     def ask_for_folders(self, offered: Collection[str]) -> None:
-        """Ask which folders the skill needs, if that is still open. The `offered` ones start out ticked."""
+        """Ask which folders the skill needs, unless that is decided. The `offered` ones start out ticked."""
         if self._asks_for_folders and self.folders is None:
             choices = [QuestionChoice(name, f"{name}/", about) for name, about in FOLDERS.items()]
             text = "Which folders does it need?"
@@ -192,6 +198,7 @@ def _find_problem(check: Callable[..., object], *arguments: object) -> str | Non
     try:
         check(*arguments)
     except SkillkitError as error:
-        # The line is cut at the terminal's edge, so the suggested name must come early. Other hints are about flags.
+        # The terminal cuts a long line, so a suggested name must come early. Other hints are about flags, and are left
+        # out.
         return f"not a valid name; {error.hint}" if error.code is ErrorCode.INVALID_NAME else error.message
     return None

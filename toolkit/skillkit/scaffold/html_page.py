@@ -136,7 +136,7 @@ def _list_children(tag: Tag) -> list[Tag]:
 
 
 def _normalise_element(tag: Tag) -> None:
-    """Rewrite an element that would convert badly as the element that it stands for."""
+    """Replace an HTML element that would convert badly with an equivalent element that converts well."""
     if tag.name == "div" and tag.find_parent("pre"):  # Some highlighters put each line of code in its own element.
         tag.name = "span"
         if not (tag.get_text().endswith("\n") or tag.find("br")):
@@ -148,7 +148,7 @@ def _normalise_element(tag: Tag) -> None:
 
 
 def _is_decoration(tag: Tag) -> bool:
-    """Return whether an element serves the website, and says nothing about the page's subject."""
+    """Return whether an element is part of the website, such as a menu or a footer, and not of the page's content."""
     if tag.name in _DROPPED_TAGS or tag.get("role") in _DROPPED_ROLES:
         return True
     if tag.name == "button":  # A button in a heading folds its section, and has the heading's text.

@@ -45,7 +45,7 @@ def init(
 
 
 def _open_current_folder(project: Project) -> Project:
-    """Return the current folder as a project of its own. It must not be one of the folders that hold skills."""
+    """Return the current folder as a project of its own. Raise if it is inside a skill or a skills folder."""
     if project.is_global:
         raise UsageError("--here makes a project of the current folder, so it can't be used with -g", "leave one out")
     folders = [each for each in (project.cwd, *project.cwd.parents) if project.root in each.parents]

@@ -41,7 +41,7 @@ _DEEPEST_TEMPLATE = 4  # How many folders below the given one a template is look
 
 
 class TemplateLookup:
-    """Finds templates for a project. A nested project also has those of the standards around it.
+    """Finds templates for a project. A nested project can also use the templates of its outer projects' standards.
 
     A name is tried in the standards, then in the project's own `templates/`, and then among the built-in templates.
     """
@@ -56,7 +56,8 @@ class TemplateLookup:
         inherited = [(outer, policy) for outer in reversed(project.enclosing) for policy in outer.declared_policies]
         declared = [*inherited, *((project, policy) for policy in own)]
         self.policies: Sequence[Policy] = [policy for _, policy in declared]
-        # The nearest default wins. If it is a path, that starts at the root of the project whose policy gives it.
+        # The nearest policy's default template wins. If it is a path, it is relative to the root of that policy's
+        # project.
         defaults = [(owner.root, policy.default_template) for owner, policy in declared if policy.default_template]
         self._default_start, self.default_name = defaults[-1] if defaults else (project.root, DEFAULT)
 
@@ -66,7 +67,10 @@ class TemplateLookup:
         return cls(project, fetcher, load_pinned_standards(project, fetcher))
 
     def load_all(self) -> dict[str, Template]:
-        """Return the templates that have a name. One of the project's that can't be read is left out, with a note."""
+        """Return all the templates that can be chosen by name.
+
+        A template in the project that can't be read is left out, with a note.
+        """
         templates = {}
         for name in self.list_names():
             try:
@@ -121,7 +125,10 @@ class TemplateLookup:
 
     @cached_property
     def _from_standards(self) -> dict[str, Template]:
-        """The templates of all the standards that bind the project, by name. The nearest standards win a name."""
+        """The templates of all the standards that apply to the project, by name.
+
+        If several standards have the same name, the nearest win.
+        """
         access = self._fetcher.access
         outer = [load_pinned_standards(each, Fetcher(each, access)) for each in reversed(self._project.enclosing)]
         binding = [standards for standards in (*outer, self._standards) if standards]
@@ -129,7 +136,10 @@ class TemplateLookup:
 
     @cached_property
     def _own_names(self) -> list[str]:
-        """The skill templates in the project's `templates/`, which may also hold a web application's pages."""
+        """The names of the skill templates in the project's `templates/`.
+
+        That folder may also hold other things, such as a web application's pages.
+        """
         root, storage = self._project.root, self._project.storage
         if self._project.is_global or not storage.is_folder(root / TEMPLATES_FOLDER):
             return []
@@ -165,7 +175,10 @@ class TemplateLookup:
 
 
 def _read_template(origin: Origin, volume: Volume, folder: str) -> Tree:
-    """Return the files of the template or skill in a folder. If it is neither, but holds just one, return that one."""
+    """Return the files of the template or skill in a folder.
+
+    If the folder is neither, but has exactly one template or skill below it, return the files of that one.
+    """
     try:
         folder = volume.follow(folder)[0]
     except BadLinkError:
@@ -216,7 +229,7 @@ def _list_configured_templates(volume: Volume, folder: str, depth: int) -> Itera
 
 
 def _refuse_standards(origin: Origin, volume: Volume, folder: str) -> None:
-    """Raise if a folder holds standards, since `init` is the way to use those."""
+    """Raise if a folder holds standards and not a single template. Standards are set with `init`."""
     entries = volume.list_entries(folder)
     if entries.get(TEMPLATES_FOLDER) is not EntryKind.FOLDER:
         return
@@ -247,7 +260,8 @@ def _add_licence(skill: Tree, volume: Volume, folder: str) -> Tree:
 def _add_named_licence(skill: Tree, folder: Path) -> Tree:
     """Return a skill with the licence file that its frontmatter names, from the nearest folder above that has it.
 
-    This is for a download that was unpacked. No repository marks its top, so no other file can be taken for its own.
+    This is for a skill that is in no git repository, such as an unpacked download. It is then unknown which folders
+    above belong with the skill, so only a file that the frontmatter names is taken.
     """
     words = (word.rstrip(".") for word in read_document(skill).get_words("license"))
     for name in (word for word in words if _is_licence(word) and "/" not in word and word not in skill):

@@ -36,7 +36,7 @@ from skillkit.transaction.seen import Seen
 
 @frozen
 class NewSkillRequest:
-    """What the command line says. `folders` is None if it leaves them to the template."""
+    """The arguments of `new`. `folders` is None if the user leaves the choice of folders to the template."""
 
     id: str | None
     description: str | None = None
@@ -112,7 +112,10 @@ def make_suggestions(project: Project, template: Template) -> dict[str, Any]:
 
 
 def _check_typed_answers(request: NewSkillRequest, original: Original | None) -> dict[str, Any]:
-    """Return the answers from `--data` and `-d`, or raise if one can't be taken. A file may bring its description."""
+    """Return the answers from `--data` and `-d`, or raise if one is not allowed.
+
+    If no description was typed, it is taken from the file that `--from` names.
+    """
     for key in answers.GIVEN_BY_SKILLKIT:
         if key in request.data:
             raise UsageError(
@@ -137,7 +140,10 @@ def _render(
     original: Original | None,
     interviewer: Interviewer | None,
 ) -> tuple[Rendered, Sequence[str] | None]:
-    """Render the template, asking what is open. Return the result, and the folders that were chosen, if any were."""
+    """Render the template, asking the questions that have no answer yet.
+
+    Return the result, and the folders that the user chose, if any.
+    """
     data = {
         **select_defaults(project, template),
         **request.data,
@@ -165,7 +171,10 @@ def _render(
 
 
 def _mark_borrowed_description(template: Template, name: str) -> dict[str, str]:
-    """Return the default description for a copy of a skill. Under another name, the original's needs rewriting."""
+    """Return the default description for a renamed copy of a skill: the original's, with a TODO to rewrite it.
+
+    The result is empty if the copy keeps the original's name.
+    """
     document = read_document(template.tree)
     if document.name == name:
         return {}
@@ -175,7 +184,8 @@ def _mark_borrowed_description(template: Template, name: str) -> dict[str, str]:
 
 def _plan_skill(project: Project, draft: _SkillDraft) -> Plan:
     template, name = draft.template, ids.extract_name(draft.id)
-    folder = NameIndex(project).claim(draft.id, "choose another id")  # Again, since the project is now locked.
+    # The name is checked a second time, now that the project is locked.
+    folder = NameIndex(project).claim(draft.id, "choose another id")
     shown = project.show(folder)
     made = Converted(draft.record.render, (), (), ())
     if draft.original:
@@ -191,7 +201,8 @@ def _plan_skill(project: Project, draft: _SkillDraft) -> Plan:
     record_path = project.record_path(name)
     if not is_copy:
         steps += write_file(project, record_path, records.dump_generated(draft.record))
-    elif project.read(record_path) is not None:  # It is left from a skill of this name that was deleted by hand.
+    # This record is left over from a skill of the same name that was deleted by hand.
+    elif project.read(record_path) is not None:
         steps.append(Delete(record_path, Seen.from_disk(record_path)))
     source = f"the skill {template.shown}" if is_copy else f"the template {template.shown}"
     detail = f"from {draft.original.shown} and {source}" if draft.original else f"from {source}"

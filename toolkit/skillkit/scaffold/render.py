@@ -48,7 +48,7 @@ _MOST_ERROR_CHARS = 400
 class Rendered:
     """A skill as a template made it.
 
-    `answers` has no secrets, so it can be committed. `messages` are the template's own, for the user.
+    `answers` has no secrets, so it can be committed. `messages` are what the template wants to tell the user.
     `uncorrected` is `tree` before skillkit made sure of the name and description in its frontmatter.
     """
 
@@ -91,9 +91,9 @@ def render(
 ) -> Rendered:
     """Render a template. `data` answers questions, and `suggestions` take the place of their defaults.
 
-    `remembered` answers come from the existing skill. They count for the questions that the template still asks.
-    `shown` is the skill's folder, for messages. With the record of an `earlier` render, this one is an update.
-    Without an `interviewer`, the remaining questions take their defaults.
+    `remembered` answers come from the existing skill. They are used only for the questions that the template still
+    asks. `shown` is the skill's folder, for messages. `earlier` is the record of how the skill was last generated, and
+    makes this an update. Without an `interviewer`, the remaining questions take their defaults.
     """
     remembered = remembered or {}
     given = {**remembered, **data}
@@ -137,7 +137,10 @@ def render(
 
 
 def _find_implied_answers(template: Template, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the name and the description under the template's own names for them, unless those have answers."""
+    """Return answers for the template's own variables for the name and the description, such as `project_slug`.
+
+    A variable that already has an answer is left out.
+    """
     implied = dict.fromkeys(template.roles.names, given["name"])
     if "description" in given:
         implied |= dict.fromkeys(template.roles.descriptions, given["description"])
@@ -157,7 +160,7 @@ def _suggest_titles(template: Template, name: str) -> dict[str, str]:
 
 
 def _select_data(template: Template, data: Mapping[str, Any]) -> dict[str, Any]:
-    """Return `data` without skillkit's own values where a Cookiecutter template means something else by the name."""
+    """Return `data` without `name` or `category`, if a Cookiecutter template uses that variable for something else."""
     unsuitable = set()
     if template.kind is TemplateKind.COOKIECUTTER:
         if template.roles.names and "name" not in template.roles.names:
@@ -249,9 +252,10 @@ def _find_skill_folder(output: Tree, template: Template) -> str:
 
 
 def _find_files_that_updates_keep(before: Tree, after: Tree, folder: str, report: RenderReport) -> dict[str, File]:
-    """Return the files of the earlier render that the new one lacks, but that an update must keep, as Copier's does.
+    """Return the files that the template made last time and not this time, but that an update must not delete.
 
-    Those are the files that are now excluded, and any that a task which doesn't run on updates may have made.
+    As in Copier's own update, those are the files that are now excluded. If the template has tasks that don't run on an
+    update, all such files are kept, since a task may have made them.
     """
     return {
         path: file
@@ -261,9 +265,12 @@ def _find_files_that_updates_keep(before: Tree, after: Tree, folder: str, report
 
 
 def _restore_exec_bit(path: str, file: File, template: Template) -> File:
-    """Return a file as executable if it should be. Wheels and zips lose exec bits, so a script's `#!` counts as one."""
+    """Return a rendered file with its exec bit set if it should have one.
+
+    Wheels and zips lose exec bits, so a file in scripts/ that starts with `#!` always gets the bit.
+    """
     is_script = path.startswith("scripts/") and file.read_head(2) == b"#!"
-    # The engines pass a template file's bit on through the disk, which on Windows can't hold it.
+    # On Windows the disk loses the exec bit during rendering, so it is taken from the template's own file.
     was_executable = not HAS_EXEC_BITS and any(
         each.executable and f"/{source}".removesuffix(".jinja").endswith(f"/{path}")
         for source, each in template.tree.items()
@@ -295,7 +302,7 @@ def _correct_frontmatter(tree: Tree, template: Template, name: str, description:
 def _list_warnings(
     template: Template, report: RenderReport, earlier: GenerationRecord | None, output: Tree, folder: str
 ) -> Iterator[str]:
-    """Yield a warning for whatever the template has that didn't reach the skill."""
+    """Yield a warning for each part of the template that had no effect on the skill, such as an undefined variable."""
     subject = f"the template {template.ref}"
     for blank in report.blanks:
         yield f"{subject} wrote empty text in place of a variable at {blank}; {RAW_HINT}"
@@ -341,7 +348,7 @@ def _make_template_error(template: Template, reason: str, hint: str | None = Non
 
 
 def _explain(error: Exception, template: Template, job: RenderJob) -> SkillkitError:
-    """Return the error to show for an engine's exception."""
+    """Return the error to show to the user for an exception from Copier or Cookiecutter."""
     import jinja2
 
     def describe(cause: BaseException) -> str:
@@ -374,7 +381,7 @@ def _explain(error: Exception, template: Template, job: RenderJob) -> SkillkitEr
 
 
 def _list_unanswered(template: Template, job: RenderJob) -> list[str]:
-    """Return the question at which the engine stopped, and the others that are sure to need an answer.
+    """Return the question at which rendering stopped, and the other questions that are sure to need an answer.
 
     A question with a condition is left out, since the missing answers may switch it off.
     """

@@ -35,7 +35,7 @@ class RenderJob:
 
 @frozen
 class RenderReport:
-    """What the engine knows after a run. `hidden` names the questions that a `when` skipped.
+    """What Copier or Cookiecutter found out while rendering. `hidden` names the questions that a `when` skipped.
 
     `blanks` describes each place where an undefined variable was printed as nothing.
     """

@@ -108,7 +108,7 @@ def make_template_files(skill: Tree, shown: str) -> Tree:
 
 
 def find_old_name_mentions(skill: Tree, old_name: str) -> Iterator[str]:
-    """Yield `path:line` for each place where a copy of a skill still calls on the original: `@name` or `/name/`."""
+    """Yield `path:line` for each line where a copied skill still has the original's name, as in `@name` or `/name/`."""
     mention = re.compile(rb"(?:(?<![\w.])[@/]|skills/(?:[\w-]+/)*)" + re.escape(old_name.encode()) + rb"(?![\w-])")
     for path, file in skill.items():
         if not file.is_binary and old_name.encode() in (content := file.read()):
@@ -118,7 +118,10 @@ def find_old_name_mentions(skill: Tree, old_name: str) -> Iterator[str]:
 
 
 def _drop_history_keys(skill: Tree) -> Tree:
-    """Return a skill without the keys that would make a copy pass for the original: its old names, and gh's record."""
+    """Return a skill without its earlier names and without the keys that `gh skill` added.
+
+    With those keys, a copy would be mistaken for the original.
+    """
     if SKILL_MD not in skill:
         return skill
     file = gh.strip_record(skill[SKILL_MD])
@@ -136,7 +139,10 @@ def _find_title(text: str, body_start: int) -> tuple[int, int] | None:
 
 
 def _make_name_blank(text: str, span: tuple[int, int], document: Document) -> _Blank:
-    """Return the blank for the name. Quotes around the name, and a comment after it, stay."""
+    """Return where the name is in the frontmatter, and the Jinja to put in its place.
+
+    Quotes around the name, and a comment after it, stay.
+    """
     start = text.find(document.name, *span) if document.name else -1
     if not document.name or start < 0:
         return *span, f" {_NAME}"
@@ -169,7 +175,7 @@ def _make_config(document: Document, title: str, suffix: str, newline: str) -> s
 
 
 def _choose_suffix(paths: Iterable[str]) -> str:
-    """Return a suffix for the files to render which none of the skill's own files has."""
+    """Return a suffix to mark the files that Jinja renders. It is one that none of the skill's own files has."""
     suffixes = itertools.chain([".jinja", ".j2"], (f".jinja{number}" for number in itertools.count(2)))
     return next(suffix for suffix in suffixes if not any(f"{suffix}/" in f"{path}/" for path in paths))
 

@@ -43,7 +43,10 @@ class Standards:
 def fetch_newest_standards(
     project: Project, fetcher: Fetcher, address: Address, version_range: str | None
 ) -> Standards:
-    """Fetch and validate the newest standards in a range. Their pin's `requested` is the source for the settings."""
+    """Fetch and validate the newest standards in a range.
+
+    In the result, `pin.requested` is the source as it should be written in the settings.
+    """
     fetched = fetcher.make_source(address).read_files(_read_standards, version_range)
     if not fetched.tree:
         message = f"{fetched.origin} has no {POLICY_FILE} and no {TEMPLATES_FOLDER}/, so it holds no standards"

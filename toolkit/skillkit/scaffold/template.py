@@ -130,7 +130,7 @@ class Template:
 
     @cached_property
     def staged(self) -> Tree:
-        """The files for Copier: the template's own, and the built-in and shared ones that they mention."""
+        """The files to hand to the template engine: the template's own, plus any built-in files that it refers to."""
         if self.kind is TemplateKind.COOKIECUTTER:
             return self.tree
         if self.kind is TemplateKind.SKILL:
@@ -158,7 +158,7 @@ class Template:
         return self.tree.with_files(files)
 
     def select_edition(self, record: GenerationRecord | None) -> "Template":
-        """Return this template with the edition of the built-in text that the recorded skill was generated from.
+        """Return this template, set to the edition of the built-in text that the skill was first generated from.
 
         The skill's author has since rewritten that text, so merging another edition into it would only conflict.
         """
@@ -262,7 +262,8 @@ def split_into_templates(folder: Tree) -> dict[str, Tree]:
 def _find_built_in_folder() -> Path:
     package = Path(__file__).resolve().parents[1]
     shipped = package / "_templates"
-    return shipped if shipped.is_dir() else package.parents[1] / "templates"  # An editable install has no copy.
+    # An editable install has no `_templates`, and reads the repository's own folder.
+    return shipped if shipped.is_dir() else package.parents[1] / "templates"
 
 
 def list_built_in_names() -> list[str]:

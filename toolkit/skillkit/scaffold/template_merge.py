@@ -1,4 +1,4 @@
-"""Which of a template's files reach a skill that its author has been working on."""
+"""Merging a template's changes into a generated skill that its author may have edited."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -18,17 +18,17 @@ from skillkit.skill.document import SKILL_MD, read_document
 
 
 class Renders(NamedTuple):
-    """The earlier render and the new one."""
+    """The template's earlier output, which is the base of the merge, and its new output."""
 
     base: Tree
     theirs: Tree
 
 
 def select_sides(record: GenerationRecord, rendered: Rendered, ours: Contents) -> Renders:
-    """Return the two renders, without the files that take no part in the merge.
+    """Return the template's earlier and new output, without the files that must not be merged.
 
-    Those are the files in `_skip_if_exists`, except that a missing one arrives as new, and skillkit's own starter
-    files once the author has changed them.
+    Those are the files in `_skip_if_exists` that the skill has, and skillkit's own starter files once the author has
+    changed them. A file in `_skip_if_exists` that the skill lacks is added as a new file.
     """
     existing = [path for path in rendered.skip_if_exists if path in ours.tree or _find_obstacle(ours, path)]
     rewritten = [
@@ -68,7 +68,7 @@ def merge_renders(renders: Renders, ours: Contents, choices: Choices, *, shown: 
 
 
 def _carry_over_new_name(base: Tree, ours: Tree, theirs: Tree) -> tuple[Tree, Tree]:
-    """Return `base` and `ours` with the lines that the template wrote for the skill's old name brought up to date.
+    """Return `base` and `ours` with the skill's new name in the lines where the template wrote its old name.
 
     After `mv`, the template renders a title such as "# Build app" with the new name. The merge would take that for a
     change of subject, and so for a conflict with whatever the author wrote below the title.
@@ -111,7 +111,7 @@ def adopt_into_template(
 
 
 def _find_obstacle(ours: Contents, path: str) -> str | None:
-    """Return what the author has at or above `path` that can't be merged into, such as a symlink."""
+    """Return the author's file that is in the way of writing `path`, such as a symlink at or above it, or None."""
     return next(
         (each for each in (path, *paths.list_parents(path)) if each in ours.left_out or each in ours.faults), None
     )

@@ -27,7 +27,7 @@ class NewTemplate(NamedTuple):
 
 
 def create_standards(project: Project, folder: Path, shown: str, *, dry_run: bool = False) -> Tree:
-    """Write a working standards repository into a folder that has none of its files."""
+    """Write the first files of a standards repository into a folder. Raise if any of those files exists already."""
     tree = read_shipped_files(Path(__file__).with_name("starter"))
     _require_absent(folder, shown, {path.partition("/")[0] for path in tree}, "choose a new folder")
     if not dry_run:

@@ -50,7 +50,10 @@ def list_templates(project: Project, access: SourceAccess) -> TemplateList:
 
 
 def show_template(project: Project, word: str, access: SourceAccess) -> TemplateSummary:
-    """Describe a template. It is rendered once, without trust, to learn its files and the defaults that it computes."""
+    """Describe a template.
+
+    It is rendered once, without running its code, to learn its files and the defaults that it computes.
+    """
     lookup = TemplateLookup.open(project, Fetcher(project, access))
     template = lookup.find(word)
     own_name = str(template.questions.get("name", {}).get("default"))
@@ -79,7 +82,7 @@ def show_template(project: Project, word: str, access: SourceAccess) -> Template
 
 
 def _list_choices(choices: object) -> list[Any]:
-    """Return the values of a question's choices, which Copier takes as values, or as labels with their values."""
+    """Return the values of a question's choices. Copier allows plain values, or labels that each have a value."""
     if not isinstance(choices, list | dict):
         return []
     values = choices.values() if isinstance(choices, dict) else (c[-1] if isinstance(c, list) else c for c in choices)

@@ -26,7 +26,7 @@ from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 _AWKWARD_TEXT = """Use when: a "quoted" #word, {{ braces }}, it's [odd] & żółte 🚀 \\n."""
 _AWKWARD_START = _AWKWARD_TEXT.partition('"')[0]  # The part that survives wrong quoting.
-_AWKWARD_NAME = "off"  # YAML's false, unless it is quoted.
+_AWKWARD_NAME = "off"  # YAML reads this as false unless it is quoted.
 _LEFT_TO_THE_AUTHOR = ("placeholder", "policy-cases")
 _ABOUT_ANSWERS = ("policy-pattern", "policy-license")
 _MISREADINGS = ("value-not-text", "value-cut-short")
@@ -104,12 +104,15 @@ def _is_garbled(description: str | None, answer: str) -> bool:
 
 
 def make_sample_answers(template: Template, *, is_awkward: bool = False) -> dict[str, Any]:
-    """Return an answer to each question that has no default. With `is_awkward`, every free text gets one too."""
+    """Return an answer to each question that has no default.
+
+    With `is_awkward`, every free-text question also gets an answer, which is full of special characters.
+    """
     has_question = any(name in template.questions for name in template.description_questions)
     chosen: dict[str, Any] = {} if has_question else {"description": answers.PLACEHOLDER_DESCRIPTION}
     for name, details in template.questions.items():
         if name in (*template.roles.names, *template.roles.titles):
-            continue  # The id answers these.
+            continue  # These answers come from the skill's id.
         kind = details.get("type") or type(details.get("default", "")).__name__
         choices = details.get("choices")
         if is_awkward and kind == "str" and not choices and not details.get("validator"):

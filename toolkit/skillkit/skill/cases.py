@@ -1,4 +1,4 @@
-"""A skill's files of cases, and the trigger cases in them: requests for which an agent should, or should not, pick it.
+"""Reading a skill's trigger cases, which are requests for which an agent should, or should not, pick the skill.
 
 `eval_cases.py` reads the tasks that measure whether the skill helps.
 """
@@ -74,7 +74,7 @@ class CasesError(Exception):
 
 
 def make_starter_cases(skill_name: str) -> dict[str, bytes]:
-    """Return the files that start a skill's cases for `test` and for `eval`, by their paths in the skill."""
+    """Return the starter files of cases for `test` and for `eval`, by their paths in the skill."""
     documents = {CASES_FILE: _STARTER_QUERIES, EVALS_FILE: {"skill_name": skill_name, "evals": [_STARTER_EVAL]}}
     return {path: f"{json.dumps(document, indent=2)}\n".encode() for path, document in documents.items()}
 
@@ -109,7 +109,10 @@ def _parse_cases(path: str, data: bytes, skill_name: str) -> Iterator[Case]:
 
 
 def read_entries(path: str, data: bytes, *, prompt_word: str = "query", shape: str = _SHAPE) -> Iterator[CaseEntry]:
-    """Yield the entries of a file of cases. An error calls a request `prompt_word`, and has `shape` as its hint."""
+    """Yield the entries of a file of cases.
+
+    In an error, `prompt_word` is the word for a case's request, and `shape` is the hint.
+    """
     try:
         text, _ = decode(data)
     except UndecodableError as error:
@@ -143,7 +146,10 @@ def _parse_list(path: str, text: str, shape: str) -> list[Any]:
 
 
 def _find_end_of_query(query: object, text: str, start: int) -> int:
-    """Return the offset at which a query ends, or else that of the next object. The JSON parser keeps no positions."""
+    """Return the offset at which a query ends in the file's text, or else the offset of the next object.
+
+    This is needed for line numbers, since the JSON parser keeps no positions.
+    """
     if isinstance(query, str):
         for written in (json.dumps(query, ensure_ascii=False), json.dumps(query)):
             if (found := text.find(written, start)) >= 0:

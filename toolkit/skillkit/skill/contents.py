@@ -55,7 +55,7 @@ def read_contents(
     use_gitignore: bool = True,
     use_skillignore: bool = True,
 ) -> Contents:
-    """Read a skill. `exclude` and `include` overrule the filter for the paths that they name.
+    """Read a skill. The paths in `exclude` are always left out, and those in `include` are always kept.
 
     This raises if git has checked out only a part of the skill, so that no caller takes the rest for deleted.
     """
@@ -150,7 +150,8 @@ class _ContentsReader:
         return self._gitignores.leave_out(_mark_folder(path, kind), real)
 
     def _add_entry(self, real: str, path: str, kind: EntryKind, above: tuple[str, ...]) -> None:
-        self._visited += 1  # Symlinks can multiply folders without adding a single file.
+        # Folders need their own limit, since symlinks can multiply them without adding a single file.
+        self._visited += 1
         if self._visited > limits.ARCHIVE_ENTRIES:
             raise limits.make_limit_error(self._folder or "the skill", f"{limits.ARCHIVE_ENTRIES:,} entries")
         if kind is EntryKind.LINK:
@@ -177,7 +178,10 @@ class _ContentsReader:
             self._add_entry(target, path, kind, above)
 
     def _find_reason_to_leave_out_link(self, target: str, kind: EntryKind) -> Reason | None:
-        """Return why a symlink's target must be left out, if it must. A harmless name may lead to a `.env`."""
+        """Return why a symlink must be left out because of its target, or None.
+
+        A link with a harmless name may lead to a `.env`.
+        """
         if reason := next(filter(None, map(find_reason_by_name, target.split("/"))), None):
             return reason
         is_inside = paths.is_within(target, self._folder)

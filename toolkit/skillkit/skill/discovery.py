@@ -92,7 +92,7 @@ def _drop_exported_copies(volume: Volume, skills: list[FoundSkill]) -> list[Foun
 
 
 def expects_skills(folder: str) -> bool:
-    """Return whether a folder is meant for skills, because it is in a skills folder or on the way to one."""
+    """Return whether a folder is meant for skills, because it is inside a skills folder or is a parent of one."""
     parts = folder.split("/")
     return "skills" in parts or ".skills" in parts or f"{parts[-1]}/skills" in SKILLS_FOLDERS
 

@@ -177,7 +177,10 @@ class Document:
         return self.text[: self.front_end]
 
     def _encode_edit(self, head: str) -> bytes:
-        """Return the file with an edited `head`. Lines that the edit left alone stay as saved, without repairs."""
+        """Return the file's bytes with `head` as its new frontmatter.
+
+        Lines that the edit didn't touch stay as they were saved, without skillkit's YAML repairs.
+        """
         before, after = split_lines(self.text[: self.front_end]), split_lines(head)
         saved = split_lines(self.written)
         start = _count_common_lines(before, after)

@@ -32,7 +32,8 @@ class Reason(enum.StrEnum):
 
 
 OPENSKILLS_RECORD = ".openskills.json"
-# These are left out of a project's skills, but not of a source's, since locks from earlier releases list them.
+# These files are left out when a project's skill is read. In a source they are kept, since locks that earlier releases
+# wrote list them.
 INSTALLERS_FILES = {OPENSKILLS_RECORD: Reason.INSTALLER}
 
 _BY_NAME = {

@@ -45,7 +45,7 @@ def extract_category(skill_id: str) -> str:
 
 
 def find_home(folder: Path, skill_id: str) -> Path:
-    """Return the skills folder that `skill_id` starts from, given the skill's own folder."""
+    """Return the skills folder that holds a skill, given the skill's own folder and its id."""
     return folder.parents[skill_id.count("/")]
 
 

@@ -46,7 +46,10 @@ class SkillIgnore:
 
 
 class GitIgnorePatterns:
-    """What some `.gitignore` files of a volume match. Give `matches` a folder's path with a slash at the end."""
+    """The patterns of the `.gitignore` files that were added so far.
+
+    Give `matches` a folder's path with a slash at the end.
+    """
 
     def __init__(self, volume: Volume) -> None:
         self._volume = volume
@@ -87,7 +90,7 @@ class GitIgnores(GitIgnorePatterns):
         self._folder = folder
 
     def leave_out(self, path: str, real_path: str) -> bool:
-        """Return whether a path is ignored, and is neither tracked by git nor listed in a lock.
+        """Return whether to leave a path out: it is ignored, and is neither tracked by git nor listed in a lock.
 
         git is asked only about ignored paths.
         """
@@ -103,7 +106,9 @@ class GitIgnores(GitIgnorePatterns):
 
 
 def _read_locked_files(skill: Path) -> list[str]:
-    """Return the files that a lock lists for an installed skill. Its source tracks them, even if the project doesn't.
+    """Return the files that a lock lists for an installed skill.
+
+    They belong to the skill even if the project's git doesn't track them.
 
     The skill may be in any project, so this looks for the lock itself. It passes over a damaged lock, which the
     commands that need the lock report.

@@ -55,7 +55,8 @@ def _parse_file_name(written: str | None) -> str | None:
     """Return the file that a `license` points to, or None if it names no file or says anything more."""
     if not written or len(written) > _LONGEST_POINTER:
         return None
-    if not any(word in written.lower() for word in ("licen", "copying")):  # This saves compiling the pattern.
+    # This quick test usually avoids compiling the pattern.
+    if not any(word in written.lower() for word in ("licen", "copying")):
         return None
     match = re.fullmatch(POINTS_TO_A_FILE, written, re.IGNORECASE)
     return posixpath.normpath(match[1]) if match else None

@@ -51,7 +51,10 @@ def redirect_paths(tree: Tree, folder: str, moves: Moves) -> Tree:
 
 
 def find_path_replacements(text: str, here: str, skill: str, moves: Moves) -> set[tuple[int, int, str]]:
-    """Return the edits that keep a text's paths true after `moves`. Its file is in the folder `here`, below `skill`."""
+    """Return the edits that keep the paths in a text correct after `moves`.
+
+    `here` is the folder of the file that has the text, and `skill` is the folder of its skill.
+    """
     replacements = set(_redirect_relative_paths(text, here, skill, moves))
     # In a page at the project's root, a link is also a path from the root, and must be edited only once.
     taken = {offset for start, end, _ in replacements for offset in range(start, end)}
@@ -82,7 +85,10 @@ def find_mentions(folder: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _redirect_relative_paths(text: str, here: str, skill: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
-    """Yield the edits that keep the relative paths of a page in the folder `here` leading to the same files."""
+    """Yield the edits that make a page's relative paths still lead to the same files.
+
+    The page is in the folder `here`.
+    """
     for link in find_relative_paths(text):
         # Some pages write their links from the skill's root. A path that leads nowhere is left as it is.
         start = next((folder for folder in (here, skill) if moves.exists(link.resolve_target(folder))), None)
@@ -125,7 +131,10 @@ def _replace_word(tree: Tree, key: str, old: str, new: str) -> Tree:
 
 
 def find_stale_mentions(tree: Tree, folder: str, moves: Moves) -> Iterator[str]:
-    """Yield the files other than Markdown that have a path which `moves` breaks. Code can't be rewritten safely."""
+    """Yield the non-Markdown files that mention a path which `moves` breaks.
+
+    They are only reported, since code can't be rewritten safely.
+    """
     for path, file in tree.items():
         if not path.endswith(".md") and file.size <= limits.SKILL_MD_BYTES and not file.is_binary:
             text, here = file.read().decode(errors="replace"), posixpath.dirname(paths.join(folder, path))

@@ -42,7 +42,7 @@ def find_anchor_links(page: Markdown, file: str = "") -> Iterator[tuple[int, int
 
 
 def collect_link_definitions(text: str, elsewhere: str, newline: str) -> str:
-    """Return the link definitions (`[label]: target`) that `text` uses and that only the text `elsewhere` has."""
+    """Return the link definitions (`[label]: target`) that `text` uses, but that are written only in `elsewhere`."""
     own = {match[1].lower() for match in _DEFINITION.finditer(text)}
     page = Markdown(elsewhere)
     real = (match for match in _DEFINITION.finditer(elsewhere) if not page.is_in_code_block(match.start()))

@@ -54,7 +54,7 @@ class FetchedForSync:
 
     @property
     def changes_skills_of_standards(self) -> bool:
-        """Whether a declaration that follows the standards brings a new skill or a new version of one."""
+        """Whether a declaration with the source `$standards` brings a new skill, or a new version of a skill."""
         changed = [
             each.wanted
             for each in self.upstreams
@@ -133,13 +133,16 @@ def _fetch_installed(fetcher: Fetcher, declared: Declared) -> list[Upstream]:
             wanted = declared.wanted.get(candidate.skill.name, wanted if is_held_back else None)
             wanted = wanted if wanted and _could_be_same_skill(fetcher, target, wanted) else None
         elif wanted and isinstance(candidate, GoneError) and wanted.skill.name in list_earlier_names(fetcher, entry):
-            wanted = None  # The fetch found that the skill with the earlier name is another one.
+            wanted = None  # The fetch showed that the declared skill with the earlier name is a different skill.
         upstreams.append(Upstream(entry, candidate, wanted, is_redirected=target != entry))
     return upstreams
 
 
 def _find_declared_before_rename(fetcher: Fetcher, entry: LockEntry, declared: Declared) -> Wanted | None:
-    """Return the declared skill that has one of the installed skill's earlier names, as after a rollback."""
+    """Return the declared skill that has one of the installed skill's earlier names, or None.
+
+    That happens when the project goes back to a release from before a rename.
+    """
     for name in list_earlier_names(fetcher, entry) if declared.wanted else ():
         wanted = declared.wanted.get(name)
         if wanted and _could_be_same_skill(fetcher, entry, wanted):
@@ -173,7 +176,7 @@ def _could_be_same_skill(fetcher: Fetcher, entry: LockEntry, wanted: Wanted) -> 
 
 
 def _find_sole_declared_snapshot(fetcher: Fetcher, entry: LockEntry, declared: Declared) -> Snapshot | None:
-    """Return the declared snapshot of an undeclared skill's source, if there is exactly one.
+    """Return the snapshot to update an undeclared skill from, if declarations name exactly one version of its source.
 
     A skill that `sync` installed moves along with the rest of its source, even if it is only there because another
     skill requires it, or because it has edits.
@@ -204,7 +207,7 @@ def _load_missing(fetcher: Fetcher, missing: Sequence[Wanted]) -> dict[str, tupl
 def _switch_to_declared_source(
     fetcher: Fetcher, upstream: Upstream, new: Mapping[str, tuple[Wanted, Candidate | SkillkitError]]
 ) -> Upstream:
-    """Point a skill that `sync` installed at the declared skill of the same name from another source, if any.
+    """Switch a skill that `sync` installed to another source, if a skill of the same name is now declared there.
 
     This happens when a repository has moved. A skill with edits switches only if the two resemble each other, so that
     the edits are never merged into an unrelated skill.

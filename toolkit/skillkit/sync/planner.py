@@ -154,7 +154,8 @@ class _SyncPlanner:
         entry = upstream.entry
         is_retired = isinstance(error, GoneError) and not error.has_successor
         if is_retired and is_no_longer_declared(upstream, self._declared):
-            self._keep(entry, "gone from its source")  # Retiring a skill by deleting it is no failure.
+            # An author may retire a skill by deleting it, so this is not an error.
+            self._keep(entry, "gone from its source")
             self._warn_if_kept(upstream, entry.id)
         else:
             self._installer.refuse(
@@ -262,7 +263,7 @@ class _SyncPlanner:
             self._installer.refuse(entry.id, error)
 
     def _report_skips_of_required_skills(self, skips: Sequence[Skip]) -> None:
-        """Report the skipped skills that the project gets all the same, since an entry or a skill requires them."""
+        """Report the skills in `skip` that are required, either by a declaration or by another skill."""
         settings = self._project.show(self._project.settings_path)
         for skip in (skip for skip in skips if not skip.is_allowed):
             message = skip.explain_refusal()
@@ -270,7 +271,8 @@ class _SyncPlanner:
                 hint = f"take {word} out of skip in {settings}, or ask the owner of the standards"
                 self._plan.refuse(f"the skip of {word}", settings, SkillkitError(message, hint, code=ErrorCode.POLICY))
             else:
-                self._plan.warnings.append(message)  # Skipping the rest of its category is no mistake.
+                # Only the skill's category is skipped, which is allowed, so this is just a warning.
+                self._plan.warnings.append(message)
 
         if allowed := [skip for skip in skips if skip.is_allowed]:
             for skill_id, names in self._list_requirements().items():

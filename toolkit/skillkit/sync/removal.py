@@ -29,7 +29,7 @@ def explain_why_undeclared(upstream: Upstream, declared: Declared) -> str:
 
 
 def find_removable(checkout: Checkout, declared: Declared, upstreams: Iterable[Upstream]) -> list[Upstream]:
-    """Return the skills that `sync` removes unless another skill requires them."""
+    """Return the skills that `sync` would remove, before it checks whether another skill requires them."""
     undeclared = (each for each in upstreams if is_no_longer_declared(each, declared))
     return [each for each in undeclared if _is_known_to_be_unedited(checkout, each)]
 

@@ -103,9 +103,9 @@ def sync(project: Project, request: SyncRequest, access: SourceAccess, ui: Revie
 
 
 def _keep_pin_if_unchanged(project: Project, standards: Standards) -> Standards:
-    """Return the standards at the project's own pin, if a new commit or tag changed neither policy nor templates.
+    """Return the standards with the project's existing pin, if the new commit or tag changed no policy or template.
 
-    A pin that is no longer in the project's range moves all the same.
+    The new pin is still used if the existing pin is outside the project's version range.
     """
     old, wanted = project.stored_pin, project.settings.standards
     if not (old and old.origin.is_repository and replace(standards.pin, pin=old.pin, tag=old.tag) == old):
@@ -119,7 +119,7 @@ def _keep_pin_if_unchanged(project: Project, standards: Standards) -> Standards:
 
 
 def _require_unchanged(before: Project, now: Project) -> None:
-    """Raise if the settings or the lock changed during the fetch, since what `sync` removes depends on all of both."""
+    """Raise if the settings or the lock changed during the fetch. Any change to them may affect what `sync` removes."""
     if (before.settings, before.lock) != (now.settings, now.lock):
         message = "the settings or the lock changed while the sources were being read, so nothing was written"
         raise SkillkitError(message, "run the command again", code=ErrorCode.CHANGED_MEANWHILE)
@@ -173,7 +173,7 @@ def _mark_changes_as_behind(project: Project, plan: Plan) -> None:
 
 
 def _is_entry_out_of_date(old: LockEntry | None, new: LockEntry | None) -> bool:
-    """Return whether a lock entry would change. Filling in the keys that an early lock lacks doesn't count."""
+    """Return whether a lock entry would change. Filling in keys that an earlier skillkit didn't write doesn't count."""
     if old and new and old.upstream_folder is None:
         new = replace(new, upstream_folder=None, namesakes=(), previous_owners_of_name=())
     return new != old

@@ -34,7 +34,7 @@ class Wanted:
 
     @property
     def is_named(self) -> bool:
-        """Whether the declaration asks for this very skill, and not for its category or its whole source."""
+        """Whether the declaration asks for this skill by name, and not for its category or its whole source."""
         names = {self.skill.name, *self.skill.renamed_from}
         return any(ids.extract_name(word) in names for word in self.declaration.select)
 
@@ -177,7 +177,7 @@ def _reconcile(fetcher: Fetcher, selections: Sequence[Wanted]) -> Wanted:
 
 
 def _find_in_all_ranges(fetcher: Fetcher, selections: Sequence[Wanted], version_range: str) -> Wanted:
-    """Return the skill at a version in `version_range`, which is what the declarations' ranges have in common."""
+    """Return the skill at a version in `version_range`, which is the intersection of the declarations' ranges."""
     first = selections[0]
     try:
         snapshot = fetcher.reopen(first.snapshot.origin, version_range)
@@ -219,7 +219,9 @@ def _make_disagreement_error(selections: Sequence[Wanted], how: str) -> Skillkit
 
 
 def _find_skills_offered_here(fetcher: Fetcher, origin: Origin, declared: Sequence[SourceSkill]) -> set[str]:
-    """Return the names of the skills that the project offers if it is itself the source `origin`, and otherwise none.
+    """Return the names of the skills that the project itself offers as the source `origin`.
+
+    The result is empty if `origin` is not the project's own repository.
 
     The repository where the declared skills are written or mirrored may pin the standards too, and must not install
     those skills from itself.

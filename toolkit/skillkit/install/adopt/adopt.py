@@ -87,7 +87,10 @@ def adopt(project: Project, request: AdoptRequest, access: SourceAccess, ui: Rev
 
 
 def _fetch(fetcher: Fetcher, request: AdoptRequest) -> _FetchedForAdopt:
-    """Find the skills to adopt and trace each one. A skill that fails is kept with its error, so the others go on."""
+    """Find the skills to adopt, and the source and base of each.
+
+    If that fails for a skill, its error is kept and the other skills continue.
+    """
     project = fetcher.project
     homes = list(dict.fromkeys([*find_skills_folders(project), *_find_named_skills_folders(project, request.skills)]))
     folders = list_skills_in(project, homes, with_locked=True)
@@ -120,7 +123,10 @@ def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[s
 def _fetch_skill(
     fetcher: Fetcher, wanted: SkillToAdopt, reading: Reading, source: Snapshot | None, request: AdoptRequest
 ) -> TracedSkill | _AlreadyLocked:
-    """Trace a skill, unless it is in the lock already. Raises if another installed skill has its name."""
+    """Find a skill's source and base, unless it is in the lock already.
+
+    Raise if another installed skill has its name.
+    """
     project = fetcher.project
     entry = next((each for each in project.lock.values() if each.name == wanted.name), None)
     if entry is None:
@@ -182,7 +188,7 @@ class _Adopter:
         return plan
 
     def _adopt(self, traced: TracedSkill) -> None:
-        """Plan the lock entry of a traced skill, and take over the links that lead to it."""
+        """Plan the lock entry of a skill whose base was found, and take over the links that lead to it."""
         project, folder, base = self._project, traced.variant.folder, traced.base
         _require_adoptable(project, folder)
         outcome, entry = self._planner.adopt(base.candidate, folder.id, folder.path, base.found)
@@ -368,7 +374,10 @@ def _make_file_step(path: Path, data: bytes | None) -> Step:
 
 
 def _drop_gh_keys_from_entry(entry: LockEntry, installed: Tree, found: Tree) -> LockEntry:
-    """Return the lock entry as it must be once SKILL.md has lost gh's keys, so that this isn't taken for an edit."""
+    """Return the lock entry updated for a SKILL.md without `gh skill`'s keys.
+
+    Otherwise removing those keys would look like a local edit.
+    """
     if not (entry.adoption and SKILL_MD in entry.adoption.frontmatter):
         return entry
     header = strip_record(File.from_bytes(f"---\n{entry.adoption.frontmatter[SKILL_MD]}---\n".encode()))

@@ -26,7 +26,7 @@ from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import SourceSkill, drop_duplicates
 from skillkit.sources.source import SkillVersion, Snapshot
 
-# How long after it was made a commit may have been pushed, in seconds.
+# The most seconds that are assumed to pass between making a commit and pushing it.
 _PUSH_DELAY = 24 * 60 * 60
 # How much of the shorter text two versions must share to count as versions of one skill.
 _PLAUSIBLE_SHARE = 0.5
@@ -72,7 +72,10 @@ class TracedBase:
 
 
 class BaseSearch:
-    """Searches one source for the base of one variant. `is_exact` says that the snapshot is the installed commit."""
+    """Searches one source for the version that a skill on disk started from.
+
+    `is_exact` says that the snapshot is the very commit that was installed.
+    """
 
     def __init__(
         self, fetcher: Fetcher, snapshot: Snapshot, variant: Variant, record: InstallerRecord | None, *, is_exact: bool
@@ -95,7 +98,11 @@ class BaseSearch:
         return base
 
     def _find_certain_base(self) -> TracedBase | None:
-        """Return the current version if the copy equals it, which needs no history, or else the recorded version."""
+        """Return the base if it can be known for certain, and otherwise None.
+
+        That is the source's current version if the files or the other tool's record match it. Otherwise it is the
+        recorded version, if the source's history has it.
+        """
         for skill in self._readable:
             base = self._make_base(skill)
             if not base.edits or (len(self._readable) == 1 and self._is_exact) or self._has_recorded_hash(skill.tree):
@@ -104,7 +111,7 @@ class BaseSearch:
         return self._make_base(recorded.load()) if recorded else None
 
     def _guess_base(self) -> TracedBase | None:
-        """Return the version that is most like the copy, or None if none is plausible."""
+        """Return the version that is most like the skill on disk, or None if no version is similar enough."""
         closest = self._find_closest_version()
         if closest is None:
             return None
@@ -118,8 +125,9 @@ class BaseSearch:
         return base.with_doubt(Doubt.RECORDED_IS_GONE if is_gone else Doubt.CLOSEST)
 
     def _make_placeholder_base(self) -> TracedBase:
-        """Return the current version, marked so that no merge relies on it. This is for when nothing resembles the
-        copy.
+        """Return the source's current version as the base, marked as unknown so that no merge relies on it.
+
+        This is for when no version in the source resembles the skill on disk.
         """
         if not self._current:
             name = self._variant.folder.name
@@ -131,7 +139,7 @@ class BaseSearch:
         return self._make_base(nearest).with_doubt(Doubt.UNEDITED_BUT_GONE if is_unedited else Doubt.NOTHING_ALIKE)
 
     def _matches_another_version(self, base: TracedBase) -> bool:
-        """Return whether the copy is exactly some version other than `base`.
+        """Return whether the skill on disk is identical to some version other than `base`.
 
         If so, either the user undid one of upstream's changes, or the folder is out of step with its record.
         """
@@ -140,7 +148,7 @@ class BaseSearch:
         return False
 
     def _list_possible_skills(self) -> list[SourceSkill]:
-        """Return the snapshot's skills that the copy may have come from.
+        """Return the snapshot's skills that the skill on disk may have come from.
 
         If the source contains the project itself, the project's own copies are left out.
         """
@@ -183,7 +191,7 @@ class BaseSearch:
 
     @cached_property
     def _distances(self) -> dict[SkillVersion, int]:
-        """How far each plausible version is from the copy, newest first."""
+        """How much each plausible version differs from the skill on disk, newest first."""
         distances = {}
         for version in (*map(SkillVersion.from_skill, self._readable), *self._history):
             with suppress(SkillkitError):  # A version that is over a limit was never installed.
@@ -195,8 +203,9 @@ class BaseSearch:
         return distances
 
     def _find_closest_version(self) -> SkillVersion | None:
-        """Return the plausible version that is nearest to the copy, preferring those that existed when it was
-        installed.
+        """Return the plausible version that differs least from the skill on disk.
+
+        Versions that existed when the skill was installed are preferred.
         """
         distances = self._distances
         if self._record and self._record.installed_at:
@@ -208,7 +217,8 @@ class BaseSearch:
             ]
             if then:
                 return min(then, key=distances.__getitem__)
-        # Of two that are as close, take the older: it may cause a needless conflict, but the newer may hide a real one.
+        # If two versions are equally close, take the older. It may cause a needless conflict, but the newer may hide a
+        # real one.
         return min(reversed(distances), key=distances.__getitem__, default=None)
 
     def _apply_installer_changes(self, upstream: Contents, found: Tree) -> tuple[Adoption, Tree]:
@@ -269,7 +279,10 @@ def find_installer_changes(upstream: Contents, copy: Tree, record: InstallerReco
 
 
 class VersionComparer:
-    """Measures how like one `copy` each version of a skill is. A file that versions share is compared only once."""
+    """Measures how similar each version of a skill is to one `copy`.
+
+    A file that versions share is compared only once.
+    """
 
     def __init__(self, copy: Tree) -> None:
         self._copy = copy
@@ -281,7 +294,7 @@ class VersionComparer:
         return sum(self._compare_cached(self._copy.get(path), version.get(path)) for path in {*self._copy, *version})
 
     def is_plausible(self, version: Tree) -> bool:
-        """Return whether the copy may come from `version`: half of the shorter body must be in the other.
+        """Return whether the copy may have come from `version`: at least half of the shorter body must be in the other.
 
         The descriptions are compared only if a body is empty, since unrelated skills may share a name and description.
         """

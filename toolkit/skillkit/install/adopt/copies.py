@@ -82,9 +82,10 @@ def refuse_if_only_linked(project: Project, name: str) -> SkillkitError | None:
 
 
 def group_by_content(wanted: SkillToAdopt, reading: Reading) -> list[Variant]:
-    """Return one variant for each different content among the chosen folders.
+    """Group the chosen folders by their content, and return one `Variant` for each group.
 
-    If any folder has a record, the folders without one are the user's own skills, and start no variant.
+    If another tool has a record of any of the folders, a folder without a record counts only as an identical copy. If
+    it differs, it is the user's own skill.
     """
     chosen = [folder for folder in wanted.chosen if folder.path in reading.records] or wanted.chosen
     trees = {folder: read_files_on_disk(folder.path, ()) for folder in wanted.folders}

@@ -45,7 +45,8 @@ def trace_skill(fetcher: Fetcher, wanted: SkillToAdopt, reading: Reading, source
     `source` is the source that the user named, which is used instead of the one in any record.
     """
     traced = [_trace_variant(fetcher, variant, source) for variant in group_by_content(wanted, reading)]
-    # A record may give only a name, which one of the user's own skills may share. Drop what is unlike the source.
+    # A record may give only a name, which one of the user's own skills may share. So drop the folders that don't
+    # resemble the source's skill.
     traced = [each for each in traced if VersionComparer(each.variant.tree).is_plausible(each.base.installed)] or traced
     edited = [each for each in traced if each.base.edits]
     # If one copy was edited and the rest are as they were installed, the edited copy is the one to adopt.
@@ -80,7 +81,8 @@ def _trace_variant(fetcher: Fetcher, variant: Variant, source: Snapshot | None) 
         message = f"the source that {record.tool.name} recorded for {name} can't be used: {error.message}"
         raise SkillkitError(message, Hint("say where it is from: ", command), code=ErrorCode.DAMAGED_FILE) from None
     except SourceError as error:
-        if error.code is ErrorCode.NOT_FOUND:  # The usual hint is to type the source differently.
+        # The usual hint is to retype the source, but the user didn't type this one.
+        if error.code is ErrorCode.NOT_FOUND:
             error.hint = Hint("say where it is now: ", command)
         raise
 
@@ -88,9 +90,10 @@ def _trace_variant(fetcher: Fetcher, variant: Variant, source: Snapshot | None) 
 def _look_behind_mirror(
     fetcher: Fetcher, variant: Variant, record: InstallerRecord | None, in_mirror: TracedBase, first_source: FirstSource
 ) -> TracedBase:
-    """Return the better of two bases: the one in a mirror, and one in the source that the mirror installed from.
+    """Return the better of two bases: the one found in a mirror, or one in the source that the mirror installed from.
 
-    A copy of the original lacks the mirror's patch. Against the mirror's version, that would look like the user's edit.
+    A skill that was copied from the original source lacks the mirror's changes. Compared with the mirror's version, it
+    would look as if the user had undone them.
     """
     reader, mirrored = make_reader(fetcher), in_mirror.candidate.skill
     try:
@@ -117,7 +120,7 @@ def _look_behind_mirror(
 
 
 def _locate_first_source(project: Project, first_source: FirstSource, mirror: Origin) -> Origin:
-    """Return the origin at which this project can read a first source, as it was when the mirror installed from it."""
+    """Return an origin for the source that a mirror installed a skill from, at the commit that the mirror installed."""
     origin, pin = parse_first_source(first_source)
     if origin.is_path:
         folder = find_local_path(mirror, project)
@@ -126,7 +129,8 @@ def _locate_first_source(project: Project, first_source: FirstSource, mirror: Or
                 f"the mirror got the skill from {origin}, a folder that can't be reached from here",
                 "adopt the skill from that folder",
             )
-        path = paths.resolve((find_root(folder) or folder) / origin.location)  # It starts at the mirror's root.
+        # The path is relative to the mirror's root.
+        path = paths.resolve((find_root(folder) or folder) / origin.location)
         origin = replace(origin, location=format_stored_path(path, project))
     return replace(origin, ref=pin) if origin.is_repository else origin
 
@@ -150,7 +154,7 @@ def _open_as_installed(fetcher: Fetcher, record: InstallerRecord) -> tuple[Snaps
     if record.installed_ref:
         try:
             snapshot = fetcher.open(_make_address(fetcher, record, record.installed_ref))
-            if snapshot.skills:  # Only this shows whether a commit is still there.
+            if snapshot.skills:  # Listing the skills fetches the commit, and so shows whether it still exists.
                 return snapshot, record.is_commit
         except SourceError as error:
             if error.code is not ErrorCode.NOT_FOUND:

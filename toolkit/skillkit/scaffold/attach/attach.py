@@ -120,7 +120,10 @@ def attach(project: Project, request: AttachRequest, access: SourceAccess) -> At
 
 
 def parse_path(project: Project, skill: LocalSkill, typed: str | None) -> str:
-    """Return the path in the skill that the user means. They may write it from the skill, or from where they are."""
+    """Return the typed path relative to the skill's folder.
+
+    The user may also type it relative to the current folder.
+    """
     hint = "name a file under scripts/, references/ or assets/, such as scripts/check.py"
     if not typed:
         raise UsageError("the PATH of the file to attach is missing", hint)
@@ -179,7 +182,10 @@ def fetch_documentation(
     exclude: tuple[str, ...],
     earlier: Import | None = None,
 ) -> FetchedDocumentation:
-    """Read and convert a source. After an `earlier` import, the index or the single page keeps its path."""
+    """Read documentation from a source, and convert it for the skill.
+
+    If there was an `earlier` import, its index or its single page keeps the same path.
+    """
     source.require_allowed(fetcher.project, location)
     shown, index = strip_credentials(location), None
     if source.is_folder(fetcher.project, location):
@@ -190,7 +196,7 @@ def fetch_documentation(
         single = source.read_single_file(fetcher, location, source.MOST_PAGE_BYTES)
         _refuse_patterns(shown, [*include, *exclude])
         documentation = pages.import_page(single, path if earlier else pages.choose_page_path(path, single), shown)
-    # Another version of zlib may compress differently, so an unchanged file keeps its line in the record.
+    # An unchanged file keeps its old entry in the record, since another version of zlib may compress it differently.
     known = earlier.files if earlier else {}
     files = {
         place: known[place]._replace(source_path=documentation.source_paths.get(place))
@@ -227,7 +233,7 @@ def _fetch_copies(
 
 
 def _mark_script(path: str, file: File) -> File:
-    """Return the file with its exec bit set if it is a script, since a download has none."""
+    """Return the file with its exec bit set if it is a script. A downloaded file never has that bit."""
     return file.with_executable(file.executable or (path.startswith("scripts/") and file.has_shebang))
 
 
@@ -237,7 +243,7 @@ def _refuse_patterns(shown: str, patterns: Sequence[str]) -> None:
 
 
 def remember_source(fetcher: Fetcher, path: str, location: str) -> None:
-    """Note in the user's cache that they named a source themselves.
+    """Record in the user's cache that the user typed this source, so that a later refresh may trust it.
 
     Anyone who can commit could put a source into the record of imports, but nobody else can write to the cache.
     """
@@ -253,7 +259,7 @@ def _make_source_key(fetcher: Fetcher, path: str, location: str) -> str:
 
 
 def describe_import(result: Attachment, path: str, documentation: Documentation) -> None:
-    """Add to the report how large the files are for an agent, and what was left out of them."""
+    """Add notes to the report on how many tokens the imported files have, and on what was not imported."""
     sizes = {place: estimate_tokens(count_characters(file)) for place, file in documentation.files.items()}
     tokens, plan = sum(sizes.values()), result.plan
     result.tokens += tokens

@@ -33,7 +33,7 @@ _LONGEST_TITLE = 120
 
 
 class Page(NamedTuple):
-    """A page's text, whose links are still those of the source.
+    """The text of one page of documentation, before its links are rewritten.
 
     `anchors` maps the ids of an HTML page to Markdown's anchors, and is None for a page that was not converted.
     """
@@ -109,7 +109,7 @@ def choose_page_path(path: str, single: SingleFile) -> str:
 
 
 def import_page(single: SingleFile, path: str, shown: str) -> Documentation:
-    """Import one file or web page. A web page's links go on leading to its site."""
+    """Import one file or web page. The links in a web page still point to its website afterwards."""
     page = read_page(single.name, single.file, shown)
     documentation = Documentation(path, page.find_title() or _get_stem(path), source_paths={path: single.name})
     text = page.text
@@ -135,7 +135,10 @@ def _make_absolute(page_url: str, link: Link) -> str:
 def import_folder(
     folder: SourceFolder, path: str, include: Sequence[str], exclude: Sequence[str], index: str | None = None
 ) -> Documentation:
-    """Import a folder's pages, and the images that they show, to `path`. `index` is that of an earlier import."""
+    """Import a folder's pages, and the images that they show, to `path`.
+
+    `index` is the path of the index page that an earlier import wrote, if any.
+    """
     is_chosen = make_path_filter(include, exclude)
     left_out = {source_path: reason for source_path, reason in folder.left_out.items() if is_chosen(source_path)}
     chosen = _choose_pages([source_path for source_path in folder.paths if is_chosen(source_path)], include, left_out)
@@ -176,7 +179,7 @@ def import_folder(
 def _choose_pages(source_paths: Sequence[str], include: Sequence[str], left_out: dict[str, str]) -> list[str]:
     """Return the files that are pages, and add the others to `left_out`."""
     is_content = make_path_filter((), _SITE_MACHINERY)
-    # A pattern such as `*.html` is not about a site's machinery, but one such as `_sources/` is.
+    # A site's supporting files are taken only if a pattern names them, as `_sources/` does and `*.html` doesn't.
     wants_machinery = any(not is_content(pattern) or not is_content(pattern + "/") for pattern in include)
     rendered = {
         posixpath.splitext(source_path)[0]
@@ -205,7 +208,7 @@ def _make_no_pages_error(folder: SourceFolder, left_out: Mapping[str, str], *, i
 
 
 class _Linker:
-    """Gives each page and image its place in the skill, and rewrites the links between them."""
+    """Chooses each page's and image's path in the skill, and rewrites the links between them."""
 
     def __init__(self, path: str, pages: Mapping[str, Page], images: Sequence[str], index: str | None) -> None:
         self.shown_images: dict[str, None] = {}
@@ -276,7 +279,7 @@ class _Linker:
 
 
 def _unlink(text: str, link: Link) -> Iterator[tuple[int, int, str]]:
-    """Yield the edits that take a link away and keep its words."""
+    """Yield the edits that turn a link into its plain text."""
     start = max(link.start - _LONGEST_LABEL, 0)
     before = text[start : link.start].rstrip("< \n")
     if before.endswith("]("):
@@ -307,7 +310,7 @@ def _write_index(path: str, pages: Mapping[str, Page], places: Mapping[str, str]
 
 
 def _get_suffix(path: str) -> str:
-    """Return a path's suffix in lower case. The end of a name such as `api-3.11` is not one."""
+    """Return a path's suffix in lower case. The `.11` of a name such as `api-3.11` doesn't count as a suffix."""
     suffix = posixpath.splitext(path)[1].lower()
     return suffix if suffix[1:2].isalpha() else ""
 

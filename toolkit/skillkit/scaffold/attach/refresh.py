@@ -71,7 +71,10 @@ def refresh(
 
 
 def check_imports(project: Project, request: AttachRequest, access: SourceAccess) -> Attachment:
-    """Say whether the sources have changed since they were imported. The author's edits don't make a page stale."""
+    """Report whether the documentation has changed at its source since it was imported.
+
+    The author's own edits to the imported pages don't count.
+    """
     skill = select_one(project, request.skill)
     imports = _read_present_imports(project, skill)
     fetched = _fetch_again(Fetcher(project, access), skill, imports, request, is_check=True)
@@ -88,7 +91,7 @@ def check_imports(project: Project, request: AttachRequest, access: SourceAccess
 
 
 def _read_present_imports(project: Project, skill: LocalSkill) -> dict[str, Import]:
-    """Return the skill's imports. One whose file or folder the author has deleted is forgotten."""
+    """Return the skill's imports, leaving out those whose file or folder the author has deleted."""
     read_in_place(skill.folder, ())  # This raises if files are absent only because git has not checked them out.
     imports = read_imports(project, skill.name)
     return {path: record for path, record in imports.items() if os.path.lexists(skill.folder / path)}
@@ -153,7 +156,10 @@ def _select_imports(
 
 
 def _require_still_readable(record: Import, fetched: FetchedDocumentation) -> None:
-    """Raise if an imported page is still in the source but can't be converted now, which must not delete it."""
+    """Raise if an imported page is still in the source but can no longer be converted.
+
+    Otherwise the refresh would delete the page from the skill.
+    """
     for file in record.files.values():
         if file.source_path and file.source_path in fetched.documentation.unreadable:
             message = f"{record.source}/{file.source_path} can't be imported any more"
@@ -214,7 +220,10 @@ def _plan_refresh(
 
 
 def _plan_edits_in_place(skill: LocalSkill, before: Tree, merged: Merged) -> list[Step]:
-    """Return steps that change single files. The skill's folder stays, since it may be the project's root."""
+    """Return steps that change the files one by one.
+
+    The whole folder isn't replaced, since it may be the project's root.
+    """
     backup = any(clash.choice is OnConflict.THEIRS for each in merged.conflicts for clash in each.clashes)
     gone = before.without(merged.tree)
     deletions = [Delete(skill.folder / path, Seen.from_file(file), backup, skill.folder) for path, file in gone.items()]

@@ -64,7 +64,7 @@ def require_allowed(project: Project, source: str) -> None:
 
 
 def require_trusted(project: Project, source: str, command: Command) -> None:
-    """Raise unless a source that somebody else may have written into the record is safe to read.
+    """Raise unless a recorded source is safe to read. Anybody who can commit may have written it into the record.
 
     `command` is the one with which the user can name the source themselves.
     """
@@ -94,7 +94,7 @@ def _make_origin(source: str) -> Origin:
 
 
 def read_single_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
-    """Read a file or download a page. One that holds secrets, and so would be left out of the skill, is refused."""
+    """Read a file or download a page. Raise if it is a file of secrets, such as `.env`, which no skill may hold."""
     single = _download(fetcher, source, limit) if is_remote(source) else _read_local_file(fetcher, source, limit)
     reason = Reason.PRIVATE_KEY if is_private_key(single.file) else find_reason_by_name(single.name)
     if reason in (Reason.PRIVATE_KEY, Reason.ENVIRONMENT):
@@ -131,8 +131,8 @@ def _read_local_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
 class SourceFolder:
     """A folder to take files from. Symlinks are followed only to files inside it.
 
-    `paths` lists its files, without hidden ones, caches, and the skill and the `path` in it that they are for.
-    `left_out` has the files that can't be taken, each with the reason.
+    `paths` lists its files, without hidden files and caches. It also leaves out the skill that is being imported into,
+    and the destination `path` in that skill. `left_out` has the files that can't be taken, each with the reason.
     """
 
     def __init__(self, fetcher: Fetcher, source: str, skill_folder: Path, path: str) -> None:

@@ -22,7 +22,10 @@ _VERBS = {"scripts": "run", "references": "read"}
 
 
 def load_starters(project: Project, fetcher: Fetcher) -> list[Tree]:
-    """Return the starters of all the standards that bind the project, nearest first, and then the built-in ones."""
+    """Return the starter files of all the standards that apply to the project, and then the built-in starters.
+
+    The nearest standards come first.
+    """
     outer = (load_pinned_standards(each, Fetcher(each, fetcher.access)) for each in project.enclosing)
     binding = filter(None, (load_pinned_standards(project, fetcher), *outer))
     folder = f"{TEMPLATES_FOLDER}/{_STARTERS_FOLDER}"
@@ -76,9 +79,9 @@ def _render_starter(name: str, file: File, path: str) -> str:
 def add_pointer(tree: Tree, path: str, when: str | None, default: str | None = None) -> Tree:
     """Return a skill's files with a line in SKILL.md that says when to use `path`.
 
-    The line ends the section that is named after the file's folder, or else the section "Resources", which is added if
-    it is missing. Without `when`, a SKILL.md that already mentions the file is left as it is, and another gets
-    the `default` occasion or a TODO.
+    The line goes at the end of the section that is named after the file's folder, or else of the section "Resources",
+    which is added if it is missing. Without `when`, a SKILL.md that already mentions the file is left as it is.
+    Otherwise the line uses `default` in place of `when`, or else has a TODO.
     """
     document = read_document(tree)
     text, newline = document.written, detect_newline(document.written)

@@ -1,4 +1,4 @@
-"""Making a skill of the original: its frontmatter, its files, and what to tell the user about the change."""
+"""Converting the file that `new --from` names (the original) into a skill, and telling the user what that changes."""
 
 import os
 import re
@@ -104,7 +104,10 @@ def draft_description(original: Original) -> str:
 
 
 def _list_carried_keys(original: Original) -> dict[str, str]:
-    """Return the skill's keys besides its name and description, each with the YAML that follows its colon."""
+    """Return the frontmatter keys that the skill takes over from the original, other than its name and description.
+
+    Each maps to the YAML that follows its colon.
+    """
     carried = {}
     for key, entry in original.keys.items():
         if key in original.kind.shared_keys:
@@ -118,7 +121,7 @@ def _list_carried_keys(original: Original) -> dict[str, str]:
 
 
 def _list_dropped_keys(original: Original, name: str) -> list[str]:
-    """Return the original's keys that have no equivalent, with their values."""
+    """Return the original's frontmatter keys that have no equivalent in a skill, with their values."""
     understood = {"description", ALWAYS_KEY, original.kind.scope_key, *original.kind.shared_keys}
     if TRIGGER_KEY in original.keys and original.keys[TRIGGER_KEY].text in TRIGGERS:
         understood.add(TRIGGER_KEY)
@@ -233,7 +236,10 @@ def _is_ignored_by_git(path: Path) -> bool:
 
 
 def _warn_about_dangling_links(project: Project, original: Original) -> Iterator[str]:
-    """Yield warnings about the pages and symlinks that still point to the moved text, among those that git lists."""
+    """Yield warnings about the pages and symlinks that still point to the moved text.
+
+    Only the files that git lists are searched.
+    """
     name, section = original.path.name, original.section
     if section:
         inside = [each for each in original.page.sections if section.start <= each.start < section.end]

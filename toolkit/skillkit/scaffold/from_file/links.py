@@ -83,7 +83,10 @@ def _join_text_around(page: Markdown, section: Section) -> str:
 
 
 def _find_link_targets(page: Markdown, start: Path, root: Path) -> Iterator[tuple[Link, Path]]:
-    """Yield each link with the file that it means. People write links from the page's folder or the project's root."""
+    """Yield each link with the file that it points to.
+
+    A link may be relative to the page's folder or to the project's root.
+    """
     for link in filter(page.is_prose_link, page.links):
         path = link.path.replace("\\", "/")
         from_root = Path(os.path.normpath(root / path.lstrip("/")))

@@ -102,7 +102,7 @@ class ResolutionDraft:
             self.files[path] = Outcome(shown, Action.UNCHANGED if is_same else Action.RESOLVED, shown, detail)
 
     def leave(self, path: Path, error: SkillkitError) -> None:
-        """Report a file that only a person can settle."""
+        """Report a file whose conflict the user has to resolve by hand."""
         shown = self.project.show(path)
         self.files[path] = Outcome(shown, Action.CONFLICT, shown, error=error)
 

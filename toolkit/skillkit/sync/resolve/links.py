@@ -1,4 +1,4 @@
-"""Rebuilding `links.json` and the copies' markers, and making the links that neither side could know of."""
+"""Rebuilding `links.json` and the copies' marker files after a git merge, and making any links that are missing."""
 
 from functools import partial
 from pathlib import Path
@@ -44,9 +44,9 @@ def _merge_link_target(targets: MergeSides[str | None]) -> str | None:
 
 
 def relink(draft: ResolutionDraft) -> None:
-    """Make the links and copies that the merged project needs. The skills must be settled by now.
+    """Make the links and copies that the merged project needs. Call this once no skill has a conflict.
 
-    Some may be missing, since one side may have chosen an agent while the other installed a skill.
+    Some links may be missing, since one side may have chosen an agent while the other installed a skill.
     """
     project = draft.project
     links = dict(project.links)
@@ -87,7 +87,10 @@ def _is_conflicted_copy(draft: ResolutionDraft, folder: Path) -> bool:
 
 
 def _rebuild_copy(draft: ResolutionDraft, skill: LocalSkill, place: str, target: str) -> None:
-    """Copy the skill afresh. If a side edited the copy, only the marker is renewed, and the edit shows in `status`."""
+    """Rebuild a conflicted copy from its skill.
+
+    If one side edited the copy, only its marker file is rebuilt, so that `status` shows the edit.
+    """
     project = draft.project
     folder = project.root / place
     markers = draft.read_sides(folder / COPY_MARKER, records.parse_copy_marker)

@@ -26,7 +26,7 @@ Lock = dict[str, LockEntry]
 
 
 def rebuild_lock(draft: ResolutionDraft) -> None:
-    """Give the lock both sides' changes, if they both changed it."""
+    """Rebuild the lock with the changes of both sides of the merge, if both sides changed it."""
     path = draft.project.lock_path
     current, sides = (
         draft.parse_current(path, parse_lock),
@@ -63,7 +63,10 @@ def rebuild_lock(draft: ResolutionDraft) -> None:
 
 
 def _reopen_with_lock(project: Project, lock: Lock) -> Project:
-    """Return the project with another lock. Some skills can only be found through their entries."""
+    """Return the project as it would be with another lock.
+
+    That matters because some skills can be found only through their lock entries.
+    """
     view = project.reopen()
     view.lock = dict(lock)
     return view
@@ -140,7 +143,7 @@ def _report_name_collisions(draft: ResolutionDraft, project: Project, entries: L
 
 
 class ContestedEntry:
-    """Settles the lock entry of a skill that both sides changed. The files that git left on disk decide.
+    """Chooses the lock entry for a skill that both sides changed, going by the files that git left on disk.
 
     `current` is the skill's entry in the lock on disk, if that lock can be read.
     """
@@ -155,7 +158,10 @@ class ContestedEntry:
         self._entries = [entry for entry in (sides.ours, sides.theirs) if entry]
 
     def settle(self) -> LockEntry | None:
-        """Return the entry to keep, or None to drop the skill. Whatever a person must look at goes into the plan."""
+        """Return the entry to keep, or None to drop the skill.
+
+        Anything that the user must check is reported in the plan.
+        """
         placed = self._choose_location()
         installed = inspect_installed(self._project, placed)
         if len(self._entries) == 1 and installed.state is InstalledState.MISSING:
@@ -242,7 +248,7 @@ class ContestedEntry:
         return releases if releases[0].digest != releases[-1].digest else releases[:1]
 
     def _combine_with_choices(self, placed: LockEntry, release: LockEntry, tree: Tree) -> LockEntry:
-        """Return a release's entry with what either side chose: the skill's place, range, ref and `is_synced`."""
+        """Return a release's lock entry, with the id, range, ref and `is_synced` that either side chose."""
         entry = replace(release, id=placed.id, place=placed.place, accepted=None, is_synced=self._is_synced())
         followed = self._sides.map(lambda side: (side.origin, side.range) if side else None)
         if (choice := followed.merged) and not followed.is_contested and choice[0].is_same_place(entry.origin):
@@ -257,7 +263,8 @@ class ContestedEntry:
     def _is_synced(self) -> bool:
         """Return whether `sync` may remove the skill once it is no longer declared.
 
-        If the sides differ, the one that changed it wins. A new skill that one side installed by hand is the user's.
+        If the sides differ, the side that changed the flag wins. If the skill is new and one side installed it by hand,
+        `sync` may not remove it.
         """
         marks = {entry.is_synced for entry in self._entries}
         if len(marks) == 1:
@@ -265,7 +272,10 @@ class ContestedEntry:
         return self._sides.base is not None and not self._sides.base.is_synced
 
     def _choose_between_releases(self, options: list[LockEntry], tree: Tree) -> LockEntry | None:
-        """Return the release of the side that committed exactly `tree`, or else the one that is in the lock now."""
+        """Return the release of the side whose committed files are exactly `tree`.
+
+        Otherwise return the entry that is in the lock now, unless that is the older release, in which case return None.
+        """
         revisions = self._draft.git.revisions
         for revision, entry in ((revisions.ours, self._sides.ours), (revisions.theirs, self._sides.theirs)):
             if entry and self._read_committed_files(revision, entry, tree.get_hashes()) is not None:
@@ -275,7 +285,10 @@ class ContestedEntry:
         return None
 
     def _is_merge_of_what_was_accepted(self, tree: Tree) -> bool:
-        """Return whether skillkit's own merge of the two sides, which is more careful than git's, gives `tree`."""
+        """Return whether merging the two sides' accepted files gives exactly `tree`.
+
+        This uses skillkit's own merge, which is more careful than git's.
+        """
         revisions, sides = self._draft.git.revisions, self._sides
         if not (sides.ours and sides.theirs):
             return False

@@ -1,4 +1,4 @@
-"""Rebuilding the records in `.skillkit/`. Most can't be mixed, so one side's is taken whole."""
+"""Rebuilding the records in `.skillkit/` after a git merge. Most can't be combined, so one side's record is chosen."""
 
 from pathlib import Path
 
@@ -67,7 +67,8 @@ def list_conflicted_records(draft: ResolutionDraft, folder: Path) -> list[Path]:
 def rebuild_generated(draft: ResolutionDraft, path: Path) -> None:
     """Rebuild the record of how a skill was generated.
 
-    Its render is the base of the next `template update`, so it must be the render that the skill's files came from.
+    The record holds the template's output, which is the base of the next `template update`. So it must be the record
+    that the skill's files came from.
     """
     skill = next((skill for skill in draft.project.skills if skill.name == path.stem), None)
     if skill is None:
@@ -138,9 +139,9 @@ def _merge_import(skill: LocalSkill, versions: MergeSides[Import | None]) -> Imp
 def _choose_imported_version(
     skill: LocalSkill, place: str, versions: MergeSides[ImportedFile | None]
 ) -> ImportedFile | None:
-    """Return the version of a page that is on disk, when each side imported another.
+    """Return the record that matches the page on disk, when the two sides imported different versions of that page.
 
-    If it is neither, the page has no known base, so the next refresh reports a conflict and doesn't guess.
+    If neither matches, the page has no known base, so the next refresh reports a conflict and doesn't guess.
     """
     options = [file for file in (versions.ours, versions.theirs) if file]
     if not (skill.folder / place).is_file():
@@ -151,7 +152,7 @@ def _choose_imported_version(
 
 
 def rebuild_publisher_id(draft: ResolutionDraft) -> None:
-    """Keep our id for catalogues, if each side made up an id of its own."""
+    """Keep HEAD's publisher id, if each side of the merge created a different id for publishing catalogues."""
     path = draft.project.publisher_path
     data = draft.project.read(path)
     if data and has_markers(data):

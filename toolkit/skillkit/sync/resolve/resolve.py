@@ -20,7 +20,8 @@ from skillkit.transaction.plan import Outcome, Plan
 class Resolution:
     """What `resolve` did.
 
-    `files` were rebuilt, or need a person. The plan's outcomes are for the skills that both sides changed.
+    `files` are those that were rebuilt, or that the user has to resolve by hand. The plan's outcomes are for the skills
+    that both sides changed.
     """
 
     files: Sequence[Outcome]

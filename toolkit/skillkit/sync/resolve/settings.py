@@ -19,7 +19,7 @@ _LISTS_TO_JOIN = (*_LISTS_OF_WORDS, "skills")
 
 
 def rebuild_settings(draft: ResolutionDraft) -> None:
-    """Give the settings both sides' changes.
+    """Rebuild the settings with the changes of both sides of the merge.
 
     People write this file, so it is touched only while it has conflict markers, and only if nothing in it gets lost.
     """
@@ -67,7 +67,10 @@ def _merge_settings(sides: MergeSides[str]) -> str | None:
 
 
 def _join_words(text: str, sides: MergeSides[str], key: str) -> str:
-    """Return `text` with a list that has the words that either side added, and none that either side removed."""
+    """Return `text` with one list merged.
+
+    The list has the words that either side added, and none that either side removed.
+    """
     words = sides.map(lambda side: set(getattr(parse_settings(side.encode()), key)))
     if not words.is_contested:
         return text
@@ -88,7 +91,10 @@ def _is_disputed(values: MergeSides[Any]) -> bool:
 
 
 def _has_their_changes(text: str, values: MergeSides[Any]) -> bool:
-    """Return whether the merged text has all of their changes. Where the merge failed, it kept our text."""
+    """Return whether the merged text has every change that the other side made.
+
+    Where the merge failed, it kept our side's text.
+    """
     result = parse_frontmatter_value(text) or {}
     changed = (key for key in {*values.base, *values.theirs} if _get_key(values, key).merged != values.ours.get(key))
     return all(result.get(key) == values.theirs.get(key) for key in changed)
@@ -99,7 +105,7 @@ def _parse_declarations(text: str) -> list[Declaration]:
 
 
 def _is_kept(declaration: Declaration, others: list[Declaration]) -> bool:
-    """Return whether one of the `others` is the same declaration, or differs only in selecting more."""
+    """Return whether one of the `others` is the same declaration, or differs only in selecting more skills."""
     alike = (other for other in others if replace(other, select=declaration.select) == declaration)
     return any(other == declaration or set() < set(declaration.select) <= set(other.select) for other in alike)
 

@@ -1,4 +1,4 @@
-"""Reporting what `resolve` leaves to a person.
+"""Reporting the conflicts that the user has to resolve by hand.
 
 An agent takes a skill's files as instructions, so skillkit never guesses how a conflict in them should be settled.
 """
@@ -59,7 +59,10 @@ def report_nested_conflicts(draft: ResolutionDraft) -> None:
 
 
 def report_conflicted_exports(draft: ResolutionDraft) -> None:
-    """Report the exports that are in conflict. Rebuilding one takes the arguments that `export` was run with."""
+    """Report the exports that are in conflict.
+
+    `resolve` can't rebuild them, since it doesn't know the arguments that `export` was run with.
+    """
     project = draft.project
     for path in draft.git.touched:
         if path.name == EXPORT_RECORD and has_markers(project.read(path)):
@@ -98,7 +101,10 @@ def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, st
 
 
 def _has_new_markers(draft: ResolutionDraft, path: Path) -> bool:
-    """Return whether the merge put conflict markers into a file. Markers that a side had may be an example."""
+    """Return whether the merge put conflict markers into a file.
+
+    Markers that one side already had don't count, since they may be an example.
+    """
     if is_link(path) or not has_markers(path.read_bytes()):
         return False
     sides = draft.git.read_sides(path)
