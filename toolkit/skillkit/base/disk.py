@@ -60,6 +60,21 @@ def write_tree(folder: str | Path, tree: Tree) -> None:
 
 
 @contextmanager
+def create_provisional_folder(folder: Path) -> Iterator[None]:
+    """Create a folder and its missing parents. If the block fails, remove those that were created and are empty."""
+    missing = [each for each in (folder, *folder.parents) if not each.exists()]
+    try:
+        for each in reversed(missing):
+            each.mkdir(exist_ok=True)
+        yield
+    except BaseException:
+        with suppress(OSError):
+            for each in missing:
+                each.rmdir()
+        raise
+
+
+@contextmanager
 def open_replacement(path: str | Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     """Yield a stream whose content replaces `path` atomically. After an error, `path` is unchanged."""
     folder = os.path.dirname(path)

@@ -1,7 +1,7 @@
 """Carrying out a plan. This holds the project lock, recovers from any crash, and skips what changed meanwhile."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,17 +41,11 @@ def hold_destination_lock(project: Project, folder: Path, *, dry_run: bool = Fal
     A folder outside `project` stands in as a project of its own, and is created for that if it is missing.
     """
     is_inside = folder.is_relative_to(project.root)
-    missing = [] if dry_run or is_inside else [each for each in (folder, *folder.parents) if not each.exists()]
-    try:
-        for each in reversed(missing):
-            each.mkdir(exist_ok=True)
-        with hold_project_lock(project if is_inside else Project(folder), dry_run=dry_run) as current:
-            yield current
-    except BaseException:
-        with suppress(OSError):
-            for each in missing:
-                each.rmdir()
-        raise
+    with (
+        nullcontext() if dry_run or is_inside else disk.create_provisional_folder(folder),
+        hold_project_lock(project if is_inside else Project(folder), dry_run=dry_run) as current,
+    ):
+        yield current
 
 
 def apply(project: Project, plan: Plan, *, dry_run: bool = False, can_be_undone: bool = True) -> None:

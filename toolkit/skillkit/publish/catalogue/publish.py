@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -154,22 +154,14 @@ def hold_catalogue_lock(folder: Path, *, dry_run: bool) -> Iterator[None]:
     if dry_run:
         yield
         return
-    missing = [each for each in (folder, *folder.parents) if not each.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with lock_file(folder / _LOCK_FILE):
-            try:
-                yield
-            finally:
-                # The file must be deleted while the lock is still held. A process that was waiting for it then
-                # sees that it is gone, and tries again. On Windows, filelock deletes the file itself.
-                if os.name != "nt":
-                    (folder / _LOCK_FILE).unlink(missing_ok=True)
-    except BaseException:
-        with suppress(OSError):
-            for each in missing:
-                each.rmdir()
-        raise
+    with disk.create_provisional_folder(folder), lock_file(folder / _LOCK_FILE):
+        try:
+            yield
+        finally:
+            # The file must be deleted while the lock is still held. A process that was waiting for it then sees that
+            # it is gone, and tries again. On Windows, filelock deletes the file itself.
+            if os.name != "nt":
+                (folder / _LOCK_FILE).unlink(missing_ok=True)
 
 
 def _prepare_offered_skills(
