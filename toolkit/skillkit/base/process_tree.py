@@ -60,7 +60,8 @@ def _list_descendants(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
 def _signal_group(process: subprocess.Popen[bytes], number: int) -> bool:
     """Send a signal to the process group that a program leads. Returns False if it leads none."""
     if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies.
+        # macOS raises PermissionError if the group has only zombie processes.
+        with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, number)
             return True
     return False
@@ -69,9 +70,9 @@ def _signal_group(process: subprocess.Popen[bytes], number: int) -> bool:
 def stop_detached(folder: Path) -> None:
     """Kill any process that is still working in a private folder.
 
-    This catches those that left both their session and their parent.
+    This catches a process that started a session of its own and whose parent has exited.
     """
-    if sys.platform == "win32":  # Nothing leaves a job.
+    if sys.platform == "win32":  # On Windows, no process can leave the job object.
         return
     for process in psutil.process_iter():
         with suppress(psutil.Error):

@@ -1,4 +1,4 @@
-"""How work in progress and the command line hear of each other. Under the Python API nobody is listening."""
+"""Reporting progress and notices from running work to the command line. Under the Python API they are dropped."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager

@@ -22,7 +22,7 @@ _UNKNOWN_ENCODING = Encoding("latin-1")
 
 
 def list_forms(data: bytes) -> Iterator[bytes]:
-    """Yield the text in `data` in each form that it may once have had. Binary data has no forms."""
+    """Yield the text in `data` with each of the usual line ends and encodings. Binary data yields nothing."""
     text, encoding = _read_text(data)
     if text is None:
         return

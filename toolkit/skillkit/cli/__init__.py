@@ -21,7 +21,8 @@ _ALLOCATIONS_PER_COLLECTION = 200_000
 
 def main() -> None:
     if sys.getfilesystemencoding() == "ascii":
-        # Python couldn't read or write a file with any other letter in its name, and can only change that at start-up.
+        # With ASCII, Python can't open a file whose name has other letters. The encoding is fixed at start-up, so start
+        # again.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Collect garbage rarely. A run is short and makes few cycles, and each collection walks every skill read.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)

@@ -77,7 +77,10 @@ def announce_runs(console: Console, summary: str, cached: int, untested: Iterabl
 
 
 def print_first_errors(console: Console, errors: Iterable[SkillkitError], runner: str) -> None:
-    """Print the first few distinct errors. A server that numbers its answers gives each run an error of its own."""
+    """Print the first few distinct errors.
+
+    There may be very many, if a server puts a request number into each of its errors.
+    """
     distinct = list({error.message: error for error in errors}.values())
     failures.print_errors(console, distinct[:_MOST_ERRORS])
     if rest := distinct[_MOST_ERRORS:]:
@@ -96,7 +99,8 @@ def treat_signals_as_ctrl_c() -> Iterator[None]:
     """
     is_main = threading.current_thread() is threading.main_thread()
     known = [getattr(signal, name) for name in _ENDING if is_main and hasattr(signal, name)]
-    numbers = [number for number in known if signal.getsignal(number) is not signal.SIG_IGN]  # As under nohup.
+    # A signal that is ignored already, as under nohup, stays ignored.
+    numbers = [number for number in known if signal.getsignal(number) is not signal.SIG_IGN]
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         for each in numbers:

@@ -47,7 +47,7 @@ class Model:
     """A model that answers in JSON. `option` is the command-line option that named it."""
 
     def __init__(self, name: str, address: str | None, *, option: str, allow_http: bool) -> None:
-        if not name.strip():  # As from a variable that isn't set.
+        if not name.strip():  # This usually comes from a shell variable that isn't set.
             raise UsageError(
                 f"{option} was given as an empty string", "give the name that the server has for the model"
             )
@@ -70,7 +70,7 @@ class Model:
         """
         answer, tokens = self._complete(instructions, question, properties, timeout)
         if _may_be_cut(len(instructions) + len(question), tokens):
-            # If the server read all of the prompt, it reads more tokens of a longer one.
+            # To be sure, send a longer prompt. If the server reports no more tokens for it, the first prompt was cut.
             longer = self._make_request(instructions, question + _PADDING) | {"max_tokens": 1}
             if self.endpoint.complete(longer, timeout)[1] <= tokens:
                 message = f"{self.title} read only {tokens:,} tokens of the prompt, as its context is too small"

@@ -174,7 +174,10 @@ def quote_safely(text: str, key: str = "") -> str:
 
 
 def _list_pieces(secret: str) -> set[str]:
-    """Return every stretch of a secret that is too long to show, as plain text, JSON and a URL would spell it."""
+    """Return the substrings of a secret that must be masked in messages.
+
+    They are taken from the secret as plain text, as JSON and as URL-encoded text.
+    """
     in_json = json.dumps(secret)[1:-1]
     in_url = quote(secret, safe="", errors="replace")
     return {

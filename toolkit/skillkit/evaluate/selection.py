@@ -86,7 +86,7 @@ def select_suites(
             suites[skill.name] = suite
             warnings += suite.warnings
     if not suites:
-        for warning in warnings:  # They may say where the cases are.
+        for warning in warnings:  # The warnings may explain why no cases were found.
             progress.show_notice(warning)
         raise _explain_empty_selection(untested, make_command)
     return Selection(list(suites.values()), untested, warnings)
@@ -105,7 +105,7 @@ def _explain_empty_selection(untested: Sequence[Untested], make_command: Callabl
 
 
 def _warn_of_cases_left_out(project: Project, read_suite: Callable[[LocalSkill], Suite[C]]) -> Iterator[str]:
-    """Name the cases that a run of the whole project doesn't cover, so that its pass isn't taken for theirs."""
+    """Yield warnings about the cases that a run of the whole project leaves out, so that nobody thinks they passed."""
 
     def has_cases(skill: LocalSkill) -> bool:
         try:
@@ -122,7 +122,10 @@ def _warn_of_cases_left_out(project: Project, read_suite: Callable[[LocalSkill],
 
 
 def _require_this_project(project: Project, skill: LocalSkill, make_command: Callable[..., Command]) -> None:
-    """Raise if the skill is another project's, whose other skills, lock and history would be ignored here."""
+    """Raise if the skill belongs to another project.
+
+    Testing it from here would ignore that project's other skills, lock and history.
+    """
     root = find_root(skill.folder)
     if (
         root

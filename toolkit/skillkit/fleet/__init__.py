@@ -1,1 +1,1 @@
-"""Many repositories at once."""
+"""The commands that work on other repositories: `fleet status`, `fleet sync` and `contribute`."""

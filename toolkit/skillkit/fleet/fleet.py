@@ -44,7 +44,10 @@ class Fleet:
     def fetch_repositories(
         self, label: str, *, read_only: bool = False
     ) -> Iterator[tuple[Place, FetchedRepository | SkillkitError]]:
-        """Yield each place with its repository, while the next few are fetched. Each is closed after its turn."""
+        """Yield each place with its fetched repository, while the next few are fetched in the background.
+
+        Each repository is closed when the caller moves on.
+        """
         access = replace(self.access_to_places, read_only=read_only)
 
         def fetch(place: Place) -> FetchedRepository | SkillkitError:
@@ -59,7 +62,10 @@ class Fleet:
 
     @cached_property
     def access_to_places(self) -> SourceAccess:
-        """The access for reading the places themselves. git doesn't use a checkout's own settings for that."""
+        """The access settings for reading the fleet's own repositories, as opposed to their sources.
+
+        git doesn't use a checkout's own settings for that.
+        """
         return SourceAccess(allow_http=self.allow_http, trust=Trust(self._servers, reads_disk=True))
 
     def make_source_access(self, place: Place, root: Path, *, is_pushed: bool = False) -> SourceAccess:

@@ -137,7 +137,7 @@ def _check_against_policy(
 
 
 def _add_doubts(row: ProjectRow, project: Project, installs: OtherInstalls) -> ProjectRow:
-    """Return `row` with a warning for whatever the other tools' records leave unknown.
+    """Return `row` with a warning for each record of another tool that can't be read or checked.
 
     If a tool's whole lock can't be read and a policy limits installs, that is an error, as it is in `check`.
     """

@@ -205,7 +205,7 @@ class ProjectSyncer:
     # Comparing with the commit that an earlier run proposed
 
     def _keep_proposed_pins(self, project: Project, folder: str, plan: Plan) -> Plan:
-        """Put back into the new lock the pins that the branch already proposes, where nothing else differs.
+        """Keep the commit that the branch's lock already pins for a skill, if nothing else in its entry changes.
 
         Otherwise any commit upstream would rewrite every open pull request, and bring back those that were declined.
         """
@@ -249,7 +249,10 @@ class ProjectSyncer:
 
 
 def _differs_only_in_pin(earlier: LockEntry, new: LockEntry | None) -> bool:
-    """Return whether two entries differ only in their commit. Other kinds of source can't serve an earlier pin."""
+    """Return whether two lock entries of a git source differ only in their commit.
+
+    False for other kinds of source, since an earlier pin can't be fetched from those.
+    """
     if new is None or not new.origin.is_repository:
         return False
     return new.pin != earlier.pin and replace(new, pin=earlier.pin) == earlier

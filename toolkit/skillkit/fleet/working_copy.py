@@ -41,7 +41,9 @@ def load_project_files(files: CommitFiles) -> None:
 
 
 def list_needed_files(files: CommitFiles, root: Path, projects: Sequence[Project], others: Iterable[Path]) -> set[str]:
-    """Return the paths of the commit's files that `sync` needs for `projects`, and of those in the folders `others`.
+    """Return the paths of the commit's files that `sync` needs for `projects`.
+
+    The files in the folders `others` are included too.
 
     The projects were read as if the commit were at `root`.
     """

@@ -186,7 +186,10 @@ class BareRepository(Repository):
         self._run("fast-import", "--quiet", stdin=b"".join(script))
 
     def write_packs(self, commit: str, excluded: Iterable[str]) -> list[Path]:
-        """Pack the objects of a commit and its history, less the borrowed ones and those of `excluded` commits."""
+        """Write the objects of a commit and its history into pack files, and return their paths.
+
+        Borrowed objects, and those of the `excluded` commits, are left out.
+        """
         revisions = join_lines((commit, *(f"^{tip}" for tip in excluded)))
         options = ("--quiet", "--revs", "--local", "--non-empty", "--missing=allow-any")
         names = self._run_for_text("pack-objects", *options, str(self.folder / "pack"), stdin=revisions).split()

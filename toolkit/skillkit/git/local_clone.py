@@ -8,7 +8,7 @@ from skillkit.base.cached import cached_property
 from skillkit.git.repository import Repository, decode_losslessly
 
 _MOST_EARLIER_TIPS = 100
-# In `REF@{N}`, git reads a number from this one on as a time in seconds. It is in 1973.
+# In `REF@{N}`, git reads a number this large as a time in seconds. This time is in 1973, before any reflog.
 _BEFORE_ANY_REFLOG = 100_000_000
 # The files in which git notes the branch that a rebase or a bisection will come back to.
 _RETURN_NOTES = {"rebase-merge/head-name": "rebase", "rebase-apply/head-name": "rebase", "BISECT_START": "bisect"}

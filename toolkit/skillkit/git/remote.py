@@ -196,7 +196,7 @@ class Remote(ABC):
         verb: str = "read",
     ) -> str:
         if self._stall:
-            raise self._stall  # Another way to fetch would only wait as long again.
+            raise self._stall  # The server has stalled once, and another way to fetch would only stall again.
         result = _run_until_stalled(context, arguments, repository, stdin)
         if result is None:
             self._stall = StalledError(self.shown, context.timeout)

@@ -39,7 +39,7 @@ class Removals(Repository):
 
     @cached_property
     def present(self) -> set[str]:
-        """The tracked files and their folders, with those that a sparse checkout leaves out."""
+        """The tracked files and their folders, including those that a sparse checkout leaves out."""
         files = {path for path, is_deleted in self._index.items() if not is_deleted}
         return files | paths.list_parent_folders(files)
 

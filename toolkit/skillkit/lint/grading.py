@@ -35,7 +35,9 @@ def _require_rule(name: str, where: str) -> None:
 def grade_problem(
     rule: AnyRule, problem: Problem, skill: SkillSummary | None, context: Context
 ) -> tuple[Severity | None, Policy | None]:
-    """Return a problem's severity, or None to drop the problem, and the policy that decided this, if any.
+    """Return a problem's severity, and the policy that decided it, if any.
+
+    A severity of None means that the problem is not reported.
 
     A project can't lower a severity or drop a requirement that comes from its standards or an enclosing project. A
     policy's `rank` says how much authority it has, and the strictest grade of all that apply wins.

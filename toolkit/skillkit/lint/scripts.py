@@ -1,7 +1,7 @@
-"""Finding what would stop an agent that runs a skill's script: a package that nobody mentions, or a question.
+"""Finding what would stop an agent that runs a skill's script: an undeclared package, or a prompt for input.
 
-A wrong finding costs more than a missed one, so every doubtful case is left alone. Building a syntax tree is slow, so
-a pattern first decides whether a script needs one.
+A wrong finding costs more than a missed one, so every doubtful case is left alone. Building a syntax tree is slow, so a
+pattern first decides whether a script needs one.
 """
 
 import ast
@@ -242,7 +242,7 @@ def _find_shell_questions(text: str) -> Iterator[int]:
 def _is_read_a_question(read: re.Match[str], text: str) -> bool:
     arguments = read["arguments"]
     options = "".join(re.findall(r" -([a-zA-Z]+)", arguments))
-    if not set(options).isdisjoint("tud"):  # It gives up in time, or reads another stream or a whole document.
+    if not set(options).isdisjoint("tud"):  # -t has a timeout, -u reads another stream, and -d reads a whole document.
         return False
     if "<" in arguments:
         return "/dev/tty" in arguments

@@ -69,7 +69,7 @@ def _suggest_repair(removals: Removals, path: str, text: str) -> str | None:
     if "/" not in path and any(present.endswith("/" + path) for present in removals.present):
         return None  # The name stands for a file of that name in any folder.
     if find_ignored_files(removals.folder, [path, path + "/"]):
-        return None  # It is generated now, or each developer has their own.
+        return None  # git ignores the path, so it is generated now or each developer has their own.
     new_path = removals.find_new_path(path)
     if new_path is None:
         return "correct the path, or remove what the skill says about it"

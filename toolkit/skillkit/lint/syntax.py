@@ -105,17 +105,20 @@ def _parse(language: str, file: File) -> SyntaxFault | None:
 
 
 def _name_parser(language: str) -> str:
-    """Return the language's name, with its version where a newer one may accept more."""
+    """Return the language's name for a message.
+
+    For Python and bash it includes the version, since a newer version may accept more syntax.
+    """
     if language == "Python":
         return f"Python {sys.version_info.major}.{sys.version_info.minor}"
     return f"bash {_find_bash().version}" if language == "bash" else language
 
 
 def _is_template(text: str, fault: SyntaxFault, language: str) -> bool:
-    """Return whether a placeholder may be what the parser stumbled over.
+    """Return whether a syntax error may be caused by a template's placeholder, such as `{{ name }}`.
 
-    That is so if one is on the line of the error or on the line before, or starts any line, since it may then stand
-    for a whole block. A placeholder inside double quotes disturbs no parser, so it doesn't count.
+    That is so if one is on the line of the error or on the line before, or starts any line, since it may then stand for
+    a whole block. A placeholder inside double quotes disturbs no parser, so it doesn't count.
     """
     placeholder = _PLACEHOLDER if language in ("Python", "bash") else _DATA_PLACEHOLDER
     lines = text.split("\n")

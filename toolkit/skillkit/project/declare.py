@@ -68,7 +68,10 @@ def _has_same_source(old: Declaration, new: Declaration) -> bool:
 
 
 def _give_way_to(new: Declaration, old: Declaration) -> Declaration:
-    """Change `old` so that it doesn't ask for a different range of any skill that `new` selects."""
+    """Return the declaration `old`, changed so that it doesn't contradict the version range of `new`.
+
+    It takes the new range if `new` covers all its skills. Otherwise it stops naming the skills that `new` selects.
+    """
     if old.version == new.version:
         return old
     rest = tuple(word for word in old.select if word not in new.select)

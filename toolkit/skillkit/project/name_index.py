@@ -72,7 +72,7 @@ class NameIndex:
         return folder
 
     def release(self, folder: Path) -> None:
-        """Free the place and the name of a skill that the plan has already moved away or removed."""
+        """Make a skill's folder and name available again, once the plan has moved or removed that skill."""
         self._vacated.add(folder)
         if self._by_name.get(folder.name) == folder:
             del self._by_name[folder.name]

@@ -48,9 +48,9 @@ def _find_excluded_folders(project: Project, start: Path, roots: Sequence[Path])
 
 
 def _is_project(storage: Storage, start: Path, folder: str) -> bool:
-    """Return whether a marked folder really is a project.
+    """Return whether a folder that has settings, a lock or a skills folder really is a project.
 
-    Marks inside a skill are only examples, and git also lists files that were just deleted.
+    Inside a skill such files are only examples, and git also lists files that were just deleted.
     """
     if not NEVER_SEARCHED.isdisjoint(folder.split("/")):
         return False
@@ -61,7 +61,10 @@ def _is_project(storage: Storage, start: Path, folder: str) -> bool:
 
 
 def report_nested_projects(project: Project) -> None:
-    """Say which nested projects a command leaves out, so that its answer isn't taken for the whole repository's."""
+    """Tell the user which nested projects a command leaves out.
+
+    They might otherwise think that it covered the whole repository.
+    """
     roots = [project.show(each.root) for each in find_nested(project).projects if each.lock_path.exists()]
     if roots:
         show_notice(

@@ -1,4 +1,4 @@
-"""Where something came from, in the form that is safe to commit."""
+"""The address of a source without any credentials, which is safe to commit."""
 
 import enum
 import os
@@ -62,7 +62,7 @@ class Origin:
         return self.kind is SourceKind.GIT
 
     def is_same_place(self, other: "Origin") -> bool:
-        """Return whether two origins have one location, whatever ref, folder or protocol each names."""
+        """Return whether two origins have the same location, ignoring their refs, folders and protocols."""
         if self.is_remote and other.is_remote:
             return self.kind is other.kind and _normalize_url(self.location) == _normalize_url(other.location)
         return self.location == other.location

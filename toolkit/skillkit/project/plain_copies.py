@@ -18,7 +18,10 @@ from skillkit.skill.exclusions import COPY_MARKER, INSTALLERS_FILES
 
 
 class PlainCopy(NamedTuple):
-    """One such copy. It `is_edited` if its files match neither the skill as it is now nor the lock."""
+    """A copy that another tool made of an adopted skill.
+
+    It `is_edited` if its files match neither the skill as it is now nor the lock.
+    """
 
     folder: Path
     contents: Contents
@@ -26,7 +29,10 @@ class PlainCopy(NamedTuple):
 
 
 def read_plain_copies(root: Path, original: Path, entry: LockEntry) -> list[PlainCopy]:
-    """Return the copies that the lock records of the skill in `original`, if they are still plain copies."""
+    """Return the other tool's copies of the skill in the folder `original`, as the lock lists them.
+
+    Any that is no longer a plain copy is left out.
+    """
     folders = [root / home / entry.name for home in entry.place.copied_in] if entry.place else []
     copies = []
     for folder in folders:

@@ -156,7 +156,10 @@ class Policy:
         return find_key_line(self.nodes, *keys)
 
     def apply_to_repository(self, url: str) -> "Policy":
-        """Return the policy for the repository at `url`. If that is one of the `mirrors`, it has more `sources`."""
+        """Return the policy as it applies in the repository at `url`.
+
+        A repository that is listed under `mirrors` may install from further `sources`.
+        """
         if self.sources is None:
             return self
         more = (sources for mirror, sources in self.mirrors.items() if _is_same_repository(mirror, url))

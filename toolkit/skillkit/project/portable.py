@@ -26,7 +26,7 @@ _LINK_AS_TEXT = "is a symlink that git checked out as a plain file, since core.s
 
 
 def make_contents_portable(folder: Path, contents: Contents, recorded: Recorded) -> Contents:
-    """Return a skill that was read from `folder` as every other checkout has it.
+    """Return a skill that was read from `folder`, with the line ends and exec bits that a checkout on Linux would have.
 
     `contents.lacks_modes` says whether the disk is like Windows's. Elsewhere only the line ends can differ.
     """
@@ -62,7 +62,7 @@ def compose_names(contents: Contents, recorded: Recorded) -> Contents:
 
 
 def restore_recorded_forms(tree: Tree, recorded: Recorded) -> Tree:
-    """Give each file that differs from its record only in line ends or encoding the recorded bytes again."""
+    """Return the files with their recorded bytes restored, wherever only the line ends or the encoding have changed."""
     return tree.with_files({path: _restore_form(path, tree[path], recorded[path]) for path in tree if path in recorded})
 
 
@@ -102,7 +102,10 @@ def _restore_form(path: str, file: File, recorded: FileHash | File) -> File:
 
 
 def _is_broken_by_form(path: str, file: File) -> bool:
-    """Return whether the way a file is saved stops it from working. A repair of that must reach the skill's users."""
+    """Return whether a file's line ends or encoding stop it from working.
+
+    Repairing those counts as a real change, so that the skill's users get the repair.
+    """
     head = file.read_head(4096)
     if path == SKILL_MD:
         return not head.startswith(b"---")
@@ -111,7 +114,10 @@ def _is_broken_by_form(path: str, file: File) -> bool:
 
 
 def _restore_line_ends(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
-    """Give LF back to the files that have LF in git's index. git is asked only if some file may have CRLF."""
+    """Convert CRLF back to LF in the files that have LF in git's index.
+
+    git is asked only if some file may have CRLF.
+    """
     suspects = [
         path
         for path, file in tree.items()

@@ -106,7 +106,10 @@ class Project:
         return project
 
     def open_other(self, root: Path) -> "Project":
-        """Return the project at another real path, opened once. Its messages give paths as this project's do."""
+        """Return the project at `root`, which must have its symlinks resolved.
+
+        Each project is opened only once, and its messages show paths from the same folder as this project's.
+        """
         if self._opened_from:
             return self if root == self.root else self._opened_from.open_other(root)
         if root != self.root and root not in self._others:
@@ -137,7 +140,8 @@ class Project:
         if self.is_global:
             return path.as_posix()
         text = str(path)
-        if text.startswith(self._root_prefix) and ".." not in text:  # Much quicker, for what is asked of every skill.
+        # This shortcut avoids `Path`, which is slow when it is used for every skill.
+        if text.startswith(self._root_prefix) and ".." not in text:
             return text.removeprefix(self._root_prefix).replace(os.sep, "/") or "."
         return paths.make_relative(path, self.root if path.is_relative_to(self.root) else self.cwd)
 
@@ -148,7 +152,7 @@ class Project:
         return "" if shown == "." else shown.removesuffix("/") + "/"
 
     def from_repository_root(self, shown: str) -> str:
-        """Return a path from `show` relative to the repository's root, as forges expect.
+        """Convert a path that `show` returned to one from the repository's root, as GitHub and GitLab expect.
 
         Outside a repository it is unchanged.
         """
@@ -400,7 +404,10 @@ class SkillSearch:
 
     @cached_property
     def checked_skills(self) -> list[LocalSkill]:
-        """The managed skills, and then those that `link`, `pack` and `publish` take only when they are named."""
+        """The skills that `check` covers: the managed skills, and then those in other folders, such as an agent's own.
+
+        `link`, `pack` and `publish` take the latter only when they are named.
+        """
         if not self._unmanaged_folders:
             return self.managed_skills
         known = {skill.real_folder for skill in self.managed_skills}
@@ -476,7 +483,10 @@ class SkillSearch:
 
     @cached_property
     def _unmanaged_folders(self) -> list[str]:
-        """The other folders that an agent reads, and `skills/`, where a repository keeps what it offers."""
+        """The folders that are checked but not managed: those that agents read, and `skills/`.
+
+        A repository often keeps the skills that it offers to others in `skills/`.
+        """
         project = self._project
         folders = set(list_searched_folders(project.settings.agents, is_global=project.is_global))
         if not project.is_global and not self._starts_at_root:

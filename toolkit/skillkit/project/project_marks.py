@@ -29,14 +29,17 @@ _IsIgnored = Callable[[str], bool | None]
 
 
 def find_marked_on_disk(start: Path) -> tuple[set[str], dict[str, str]]:
-    """Return the marked folders below `start`, and the folders that couldn't be searched, each with the reason."""
+    """Return the folders below `start` that look like projects, and those that couldn't be searched.
+
+    Each of the latter comes with the reason.
+    """
     if _is_small_and_plain(start) and not is_sparse(start):
         return set(), {}
     return _ask_git(start) or _walk(start)
 
 
 def find_marked_in_listing(files: Iterable[str]) -> set[str]:
-    """Return the marked folders, given the paths of the files below them."""
+    """Return the folders that look like projects, given a list of files' paths."""
     # Every mark contains "skill", and testing for that first spares the pattern nearly all files of a large repository.
     return {match[1] for file in files if "skill" in file and (match := re.match(_MARKED, file))}
 
@@ -63,7 +66,10 @@ def _list_subfolders(folder: Path) -> list[str]:
 
 
 def _ask_git(start: Path) -> tuple[set[str], dict[str, str]] | None:
-    """Find the marked and the skipped folders with git. Return None if git can't tell."""
+    """Use git to find the folders that look like projects, and those that can't be searched.
+
+    Return None if git can't tell.
+    """
     repository, home = find_repository_root(start), paths.locate_home()
     # A repository of dotfiles in the home folder says nothing about the projects below it.
     if repository is None or (start.is_relative_to(home) and home.is_relative_to(repository)):
@@ -83,7 +89,10 @@ def _ask_git(start: Path) -> tuple[set[str], dict[str, str]] | None:
 
 
 def _walk(start: Path) -> tuple[set[str], dict[str, str]]:
-    """Find the marked and the skipped folders by walking the disk, for when there is no git or no repository."""
+    """Walk the disk to find the folders that look like projects, and those that can't be searched.
+
+    This is for when there is no git or no repository.
+    """
     marked: set[str] = set()
     skipped: dict[str, str] = {}
     stack: list[tuple[str, list[_IsIgnored]]] = [("", [])]
@@ -109,7 +118,10 @@ def _walk(start: Path) -> tuple[set[str], dict[str, str]]:
 
 
 def _has_mark(folder: Path, mark: str) -> bool:
-    """Return whether `folder` has the mark. An unreadable one counts, so that checking it reports the error."""
+    """Return whether `folder` contains the file or folder `mark`.
+
+    An unreadable folder counts too, so that checking it reports the error.
+    """
     try:
         os.lstat(folder / mark)
     except OSError as error:

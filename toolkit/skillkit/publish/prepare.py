@@ -113,7 +113,7 @@ def prepare_skills(
 
 
 def require_reviewed_installs(project: Project, entries: Iterable[LockEntry]) -> None:
-    """Raise unless each of these installed skills is here, and has no edits but accepted ones."""
+    """Raise if any of these installed skills is missing, or has edits that were not accepted."""
     states = {entry.id: inspect_installed(project, entry).state for entry in entries}
     if missing := [skill_id for skill_id, state in states.items() if state is InstalledState.MISSING]:
         message = f"the lock has {join_truncated(missing)}, but the files are missing, so nothing was written"
@@ -225,7 +225,7 @@ def warn_of_ignored_files(project: Project, skills: Sequence[PreparedSkill]) -> 
 
 
 def _list_files_to_ask_about(prepared: PreparedSkill) -> list[str]:
-    """Return the files whose being ignored would be worth a warning.
+    """Return the skill's files that deserve a warning if git ignores them.
 
     That leaves out those that .skillignore keeps with `!`, and those behind a symlink, which git refuses to answer for.
     """

@@ -269,7 +269,10 @@ class LastRelease:
         self.ref = since or self._tags.find_highest(WHOLE_REPOSITORY)
 
     def require_a_release(self, skills: Sequence[LocalSkill]) -> None:
-        """Raise unless some of the skills have a release to compare with, or a shallow clone would pass every check."""
+        """Raise unless at least one of the skills has a release to compare with.
+
+        Otherwise a shallow clone, which has no tags, would pass every check.
+        """
         if self.ref or any(map(self._find_release_ref, skills)):
             return
         if self._git.is_shallow():

@@ -15,7 +15,7 @@ from skillkit.project.project import Project
 
 @frozen
 class Address:
-    """An origin, plus the details that are needed to reach it but must not be stored, such as a password.
+    """A source's origin, plus the details that are needed to reach it but must not be stored, such as a password.
 
     `page` is the ref and the folder from a web URL, still joined, since only the repository can tell where the ref
     ends. `alternatives` are other ways to read the URL, which are tried if this one fails. `is_guess` means that
@@ -40,7 +40,7 @@ class Address:
 
     @property
     def readings(self) -> tuple["Address", ...]:
-        """Every way to read the address, most likely first."""
+        """Every possible meaning of the address, most likely first."""
         return replace(self, alternatives=(), is_guess=False), *self.alternatives
 
     def as_kind(self, kind: SourceKind) -> "Address":
@@ -78,7 +78,7 @@ def format_stored_path(path: Path, project: Project) -> str:
 
 
 def combine_readings(readings: Sequence[Address]) -> Address:
-    """Return the first address, with the others as its alternatives."""
+    """Return the first address, with the others as the alternatives to try if it fails."""
     first, *others = dict.fromkeys(readings)
     return replace(first, alternatives=tuple(others))
 

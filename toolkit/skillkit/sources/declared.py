@@ -35,7 +35,7 @@ def select_declared(
 ) -> DeclaredSkills:
     """Return the skills that a declaration selects.
 
-    An internal skill is selected only by its own name, and a replaced skill gives way to its successor.
+    An internal skill is selected only by its own name, and a skill with `replaced-by` is swapped for its successor.
     """
     selection = DeclaredSkills()
     found: dict[str, SourceSkill] = {}

@@ -64,7 +64,10 @@ class SharedSources:
         self._fetchers: dict[Hashable, Fetcher] = {}
 
     def choose_fetcher(self, origin: Origin, asker: "Fetcher") -> "Fetcher":
-        """Return the fetcher that reads `origin` for every project whose policies treat that source in the same way."""
+        """Return the fetcher with which to read `origin`.
+
+        It is shared by all projects whose policies allow the same sources and signers.
+        """
         from skillkit.sources.trust import find_local_path
 
         project, access = asker.project, replace(asker.access, shared=None)
@@ -244,13 +247,15 @@ class Fetcher:
 def _keep_absolute_if_declared(project: Project, address: Address) -> Address:
     """Return the address with an absolute location, if the project declares that source by its absolute path.
 
-    A path from the project's root would be wrong in a clone at another depth. One that the lock already has stays.
+    A path from the project's root would be wrong in a clone at another depth. But a relative path that the lock already
+    has is kept.
     """
     origin = address.origin
     if not (origin.is_path and origin.location.startswith("..")):
         return address
     root = paths.resolve(project.root / origin.location)
-    with suppress(SkillkitError):  # The command reports settings, a lock or a policy that can't be read.
+    # If the settings, the lock or a policy can't be read, the command reports that later.
+    with suppress(SkillkitError):
         from_standards = (each for policy in project.declared_policies for each in policy.skills)
         declared = (each.source.partition("#")[0] for each in (*project.settings.skills, *from_standards))
         is_absolute = any(os.path.isabs(path) and paths.resolve(path).is_relative_to(root) for path in declared)

@@ -22,7 +22,7 @@ _MOST_PAGES = 3
 class PageKind(enum.Enum):
     """What a forge's URL displays or downloads."""
 
-    FOLDER = enum.auto()  # Or a commit, a tag, a release, or on some forges a file.
+    FOLDER = enum.auto()  # Also stands for the page of a commit, a tag or a release, and on some forges of a file.
     FILE = enum.auto()
     RAW_FILE = enum.auto()
     DOWNLOAD = enum.auto()  # An archive of the repository.
@@ -30,7 +30,7 @@ class PageKind(enum.Enum):
 
 @frozen
 class ForgePage:
-    """A forge's URL, understood: the clone URL of the `repository`, and what is shown from it.
+    """A parsed URL of a page on a forge such as GitHub: the clone URL of the `repository`, and what the page shows.
 
     A ref may have slashes, so `ref` may run on into the path, and only the repository can tell where it ends.
     """
@@ -86,7 +86,7 @@ _ALIASES = (
     (r"raw\.([^/]+/[^/]+/[^/]+)/(.+)", r"\1/raw/\2"),
     (r"([^/]+)/raw/([^/]+/[^/]+)/(.+)", r"\1/\2/raw/\3"),
     (r"([^/]+)/codeload/([^/]+/[^/]+)/(?:legacy\.)?(?:zip|tar\.gz)/(.+)", r"\1/\2/zipball/\3"),
-    # Its API, and Gitea's
+    # The APIs of GitHub Enterprise Server and Gitea
     (r"(.+?)/api/v[13]/repos/([^/]+/[^/]+/(?:zipball|tarball|archive).*)", r"\1/\2"),
 )
 
@@ -103,7 +103,7 @@ _AZURE_NAMESPACES = {"GB": _HEADS, "GT": _TAGS, "0": _HEADS, "1": _TAGS, "branch
 
 
 def parse_forge_url(url: SplitResult) -> list[ForgePage]:
-    """Return the pages that `url` may be, most likely first."""
+    """Return the possible meanings of `url` as a page on a forge such as GitHub, most likely first."""
     login, at_sign, typed_host = url.netloc.rpartition("@")
     place = typed_host.lower() + url.path.rstrip("/")
     if url.hostname not in _PUBLIC_HOSTS:
@@ -124,7 +124,7 @@ def parse_forge_url(url: SplitResult) -> list[ForgePage]:
 
 
 def is_public_forge(url: SplitResult) -> bool:
-    """Return whether the host is a public forge, and so has no catalogue."""
+    """Return whether the host is a public forge such as github.com, and so can't be serving a catalogue."""
     return (url.hostname or "").removeprefix("www.") in _PUBLIC_HOSTS
 
 
@@ -136,7 +136,7 @@ def is_certainly_a_forge(url: SplitResult) -> bool:
 def is_hosted_repository(url: SplitResult) -> bool:
     """Return whether `url` is a repository's own address on a public forge, whatever its name ends in."""
     parts = url.path.strip("/").split("/")
-    if url.hostname == "gitlab.com":  # Its groups nest.
+    if url.hostname == "gitlab.com":  # GitLab's groups can be nested, so the path may have more than two parts.
         is_download = parts[0] == "api" or "uploads" in parts or re.search(_SUFFIX + "$", parts[-1])
         return len(parts) >= 2 and "-" not in parts and not is_download
     return is_public_forge(url) and len(parts) == 2

@@ -33,7 +33,7 @@ def find_absent_submodules(volume: Volume, shown: str, hint: str) -> dict[str, S
 def keep_outside_skills(
     absent: Mapping[str, SkillkitError], start: str, skill_folders: Collection[str]
 ) -> dict[str, SkillkitError]:
-    """Return the absent submodules that a search from `start` would have entered. Those inside skills are left out."""
+    """Return the missing submodules below `start` that are not inside a skill, and so could hold more skills."""
     return {
         folder: error
         for folder, error in absent.items()

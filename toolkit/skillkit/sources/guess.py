@@ -42,14 +42,17 @@ class SourceOpener(Protocol):
 
 
 class _FailedReading(NamedTuple):
-    """A reading of the address that was tried and failed."""
+    """One possible meaning of the address, which was tried and failed."""
 
     origin: Origin
     error: SkillkitError
 
 
 class GuessedSource(Source):
-    """Tries each reading of an address in turn. Results have the origin of the first one that worked."""
+    """A source whose kind is unknown, which tries each possible meaning (a "reading") of its address in turn.
+
+    Results have the origin of the first reading that worked.
+    """
 
     def __init__(self, address: Address, context: SourceContext, fetcher: SourceOpener) -> None:
         super().__init__(address, context)
@@ -68,11 +71,11 @@ class GuessedSource(Source):
         def read(address: Address) -> SourceFiles:
             return self._fetcher.make_source(address).read_files(reader, version_range, pin)
 
-        # The policy's `sources` are about skills, and not about the standards that it comes from.
+        # The policy's `sources` limit where skills come from, and not templates or the standards themselves.
         return self._try_in_turn(self.address.readings, version_range, lambda reading: None, read)
 
     def _list_readings(self) -> Sequence[Address]:
-        """Return the readings to try.
+        """Return the possible meanings of the address that should be tried.
 
         If git has an `insteadOf` for the address, it must be a repository, and no web request is needed.
         """
@@ -90,7 +93,10 @@ class GuessedSource(Source):
         admit: Callable[[Address], None],
         use: Callable[[Address], T],
     ) -> T:
-        """Return the result of `use` for the first reading that `admit` allows and that exists."""
+        """Try each possible meaning of the address, and return the result of `use` for the first that works.
+
+        `admit` raises for a meaning that is not allowed.
+        """
         failures: list[_FailedReading] = []
         for reading in readings:
             if not _is_worth_trying(reading, failures):
@@ -129,7 +135,7 @@ class GuessedSource(Source):
         return self._fetcher.admit(reading.origin)
 
     def _may_try_another(self, reading: Address, error: SkillkitError) -> bool:
-        """Return whether `error` rules out only this reading, so that another one may still be right."""
+        """Return whether `error` rules out only this meaning of the address, so that another may still be right."""
         if error.code is ErrorCode.POLICY or isinstance(error, GitMissingError):
             return True
         if error.code is ErrorCode.OFFLINE or isinstance(error, StalledError):
@@ -143,7 +149,7 @@ class GuessedSource(Source):
             show_notice(f"{failures[0].error}; using {origin} as {_KIND_NAMES[origin.kind]}")
 
     def _combine_errors(self, failures: Sequence[_FailedReading]) -> SkillkitError:
-        """Combine the errors of all the readings into one, starting with the most informative."""
+        """Combine the errors from trying each meaning of the address, starting with the most informative."""
         tried = [failed for failed in failures if failed.error.code is not ErrorCode.POLICY]
         if not tried:
             return failures[0].error
@@ -163,7 +169,7 @@ class GuessedSource(Source):
 
 
 def _is_worth_trying(reading: Address, failures: Sequence[_FailedReading]) -> bool:
-    """Return whether a reading can still succeed after the earlier failures.
+    """Return whether a meaning of the address can still succeed, given how the earlier ones failed.
 
     A URL that couldn't be downloaded as an archive can't be downloaded as a SKILL.md either.
     """
@@ -175,7 +181,10 @@ def _is_worth_trying(reading: Address, failures: Sequence[_FailedReading]) -> bo
 
 
 def _locate_page(reading: Address, remote: RemoteRepository, version_range: str | None) -> Address:
-    """Return the reading with its `page` split into a ref and a folder. A version range replaces that ref."""
+    """Return the address with its `page`, such as `main/skills/x`, split into a ref and a folder.
+
+    If there is a version range, it replaces that ref.
+    """
     if reading.page is None:
         return reading
     ref, path = (

@@ -169,7 +169,7 @@ def choose_auth(url: str, first_url: str) -> Auth:
         return user, password
     token, host = os.environ.get("SKILLKIT_TOKEN", "").strip(), os.environ.get("SKILLKIT_TOKEN_HOST", "").lower()
     bound = urlsplit(host if "://" in host else "//" + host)
-    # With no port named, the token is still kept from another server that a redirect leads to on the same host.
+    # If SKILLKIT_TOKEN_HOST has no port, use the first URL's, so that a redirect to another port doesn't get the token.
     port = bound.port or (first.port if first.hostname == bound.hostname else None)
     hosts = (bound.hostname, "api.github.com") if bound.hostname == "github.com" else (bound.hostname,)
     if not token or not host or here.hostname not in hosts or here.port != port:

@@ -62,9 +62,9 @@ def _names_skill_md(path: str, pages: Sequence[ForgePage]) -> bool:
 def _read_as_repository(
     url: SplitResult, ref: str | None, pages: Sequence[ForgePage], repository: Address
 ) -> Address | None:
-    """Return an address that reads the URL as the `repository` and as each of the `pages`, most likely first.
+    """Return an address that tries the URL as a git `repository` and as each of the forge's `pages`, most likely first.
 
-    Return None if the URL may not be a repository's at all.
+    Return None if nothing shows that the URL belongs to a repository.
     """
     path = url.path.rstrip("/")
     in_repositories = [_make_git_address(page, ref) for page in pages]
@@ -104,7 +104,7 @@ def _read_as_any_kind(url: SplitResult, pages: Sequence[ForgePage]) -> Address:
 
 
 def _read_as_download(url: SplitResult, pages: Sequence[ForgePage], repository: Address) -> list[Address]:
-    """Return the readings of a URL that looks like a download. The list is empty for any other URL."""
+    """Return the addresses to try for a URL that looks like a download. The list is empty for any other URL."""
     location, name = url.geturl(), url.path.rstrip("/").rpartition("/")[2].lower()
     archive = make_url_address(SourceKind.ARCHIVE, location, None)
     # A private repository's download wants a browser's login, but git can fetch the same files.

@@ -62,9 +62,9 @@ class SourceSkill:
 
     @property
     def names(self) -> set[str]:
-        """Its name, plus the name that early locks have for it.
+        """The skill's name, plus the name that an earlier skillkit wrote in locks for it.
 
-        Those were written when non-Latin letters were dropped from names.
+        That skillkit dropped non-Latin letters from names.
         """
         if not _ENDS_IN_A_DIGEST.search(self.id):
             return {self.name}
@@ -86,7 +86,10 @@ class SourceSkill:
 
 
 def choose_skill_name(folder_name: str, document: Document) -> str:
-    """Return the frontmatter's name if it is valid, or else a valid name made from the folder's name or from it."""
+    """Return the name to install a skill under: the frontmatter's `name`, if that is valid.
+
+    Otherwise a valid name is made from the folder's name or from the invalid `name`.
+    """
     if document.name and ids.is_valid_name(document.name):
         return document.name
     if ids.derive_name(folder_name) == ids.slugify(folder_name) != "":

@@ -134,7 +134,10 @@ class Source(ABC):
         return self.is_same_as(entry.origin)
 
     def shares_root_with(self, other: Origin) -> bool:
-        """Return whether a folder has the same path in `other` as here, given that `other` provides the same skills."""
+        """Return whether the paths of skills' folders start from the same root in `other` as in this source.
+
+        `other` must provide the same skills.
+        """
         return True
 
     def expect(self, entry: LockEntry) -> None:  # noqa: B027 - most kinds have no use for the hint.
@@ -219,7 +222,7 @@ class Snapshot(ABC):
         return self
 
     def open_tag(self, tag: str | None) -> "Snapshot":
-        """Return the source at a tag that the range chose for some skill."""
+        """Return the snapshot at `tag`, which is the tag that the version range chose for one of the skills."""
         return self
 
     def resolve_update(self, entry: LockEntry, *, may_change_series: bool) -> "Snapshot":
@@ -227,7 +230,7 @@ class Snapshot(ABC):
         return self
 
     def resolve_required(self, skill: SourceSkill) -> "Snapshot":
-        """Return the source at the revision to take `skill` from, when a skill of this revision requires it."""
+        """Return the snapshot from which to install `skill`, when another skill in this snapshot requires it."""
         return self
 
     def find_unchanged(self, entry: LockEntry) -> SourceSkill | None:

@@ -48,7 +48,11 @@ def list_own_prefixes(skill_id: str, folder: str) -> Series:
 
 
 def find_series(tag: str | None, own: Series) -> Series | None:
-    """Return the series that a tag is in, given the `own` series of the skill that was taken from it."""
+    """Return the series of releases that a tag belongs to, or None if it is not a release tag.
+
+    `own` is the series of the skill that was installed from that tag, and is returned if the tag has one of its
+    prefixes.
+    """
     release = parse_tag(tag)
     if release is None:
         return None

@@ -141,7 +141,10 @@ def _put_in_free_place(new: str, target: str, is_folder: bool) -> bool:
 
 
 def _swap(new: str, target: str, old: str, *, may_exchange: bool) -> None:
-    """Put `new` at `target`, and what was there at `old`, in the way that leaves the place empty for the least time."""
+    """Move `new` to `target`, and move what was at `target` to `old`.
+
+    This uses whichever method leaves `target` missing for the shortest time.
+    """
     if not os.path.lexists(target):
         disk.rename(new, target)
     elif may_exchange and disk.exchange(new, target):

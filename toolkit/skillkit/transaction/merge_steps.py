@@ -74,7 +74,7 @@ def plan_merge_steps(
 
 
 def _list_files_by_choice(conflicts: Sequence[Conflict]) -> dict[OnConflict, str]:
-    """Return the files in which each choice was applied, as a list for a message."""
+    """Return, for each way of resolving a conflict, the files in which it was used, joined into text for a message."""
     paths: dict[OnConflict, list[str]] = {}
     for conflict in conflicts:
         for choice in {clash.choice for clash in conflict.clashes}:

@@ -88,7 +88,10 @@ def read_history(project: Project) -> list[HistoryEntry]:
 
 
 def undo(project: Project, *, force: bool = False, dry_run: bool = False) -> Undone:
-    """Take back the last command. If that would destroy later work, raise; or with `force`, back the work up."""
+    """Take back the last command.
+
+    Raise if that would destroy later work, unless `force` is set, in which case that work is backed up.
+    """
     with hold_project_lock(project, dry_run=dry_run) as current:
         # 1. Compare what the command left behind with what is there now.
         require_own_local_folder(current)
@@ -134,7 +137,7 @@ def _describe_places(entry: HistoryEntry) -> dict[str, str]:
 
 
 def _describe_skills(project: Project, entry: HistoryEntry, changing: Collection[str]) -> list[ChangedSkill]:
-    """Return what happens to each skill, given the places that are `changing`."""
+    """Return what the undo does to each skill, given the paths that it is `changing`."""
     staying = {project.show(project.root / place) for place in entry.places if place not in changing}
     overwritten = {project.show(project.root / place) for place, change in entry.changes.items() if change.before}
 
@@ -183,7 +186,7 @@ class _UndoPlanner:
         return [*steps, Delete(self._entry.folder, seen, prune_to=self._project.local_dir)]
 
     def _is_other_spelling(self, place: str) -> bool:
-        """Return whether the command renamed this place only in case, and the disk still answers to the old name."""
+        """Return whether the command changed only the letter case of this path, on a disk that ignores case."""
         if self._entry.changes[place].after or not self._on_disk[place]:
             return False
         root = self._project.root
@@ -191,13 +194,16 @@ class _UndoPlanner:
         return any(disk.is_same_entry(str(root / place), str(root / other)) for other in others)
 
     def _list_displaced_paths(self, place: str) -> set[str]:
-        """Return the existing paths that undo takes away: those that the command changed, and all that is in them."""
+        """Return the existing paths that undo will replace or delete.
+
+        They are those that the command changed, and everything inside them.
+        """
         before, after = self._entry.changes[place]
         changed = before.keys() | after.keys()
         return {path for path in self._on_disk[place] if not changed.isdisjoint((path, *paths.list_parents(path)))}
 
     def _find_paths_at_risk(self, place: str) -> list[str]:
-        """Return the paths that somebody has edited, added or deleted since, and that undo would change again."""
+        """Return the paths that were edited, added or deleted after the command, and that undo would overwrite."""
         before, after = self._entry.changes[place]
         at_risk = []
         for path in {*before, *self._list_displaced_paths(place)}:
@@ -238,7 +244,10 @@ class _UndoPlanner:
         return next(changes[each].before.get(path) for each in (path, *paths.list_parents(path)) if each in changes)
 
     def _list_wanted_content(self, place: str) -> tuple[Listing, dict[str, str]]:
-        """Return what the place should hold: the nodes to create, and the paths to carry, each with where it is now."""
+        """Return what the path `place` should hold after the undo.
+
+        The first result has the nodes to create. The second has the existing paths to keep, each with where it is now.
+        """
         displaced = self._list_displaced_paths(place)
         kept = {path: node for path, node in self._on_disk[place].items() if path not in displaced}
         nodes = {path: node for path, node in kept.items() if node.kind is DiskNodeKind.FOLDER}

@@ -1,4 +1,4 @@
-"""The folders in which a transaction stages new content and parks the old.
+"""The folders in which a transaction stages new content and temporarily keeps the old.
 
 A rename can't cross from one mount to another. So besides `.skillkit/local/work/`, each other mount that the
 transaction touches gets a work folder at its top. The first folder lists the others, for recovery to find.

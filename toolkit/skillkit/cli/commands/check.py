@@ -73,7 +73,7 @@ def command(
         return _explain(console, explain)
     project = session.project
     skills = expand_all(project, skills)
-    if deleted and skills:  # With no argument they are checked anyway.
+    if deleted and skills:  # With no argument, all skills are checked anyway.
         skills += tuple(map(str, find_skills_with_deletions(project)))
     if fix:
         from skillkit.author.fix import fix as check_and_fix

@@ -97,7 +97,7 @@ def command(
 
 
 def _narrow_proposal(project: "SyncedProject", proposal: Proposal) -> Proposal:
-    """Return the repository's proposal as it applies to one project, which may have failed or have no part in it."""
+    """Return the repository's proposal as it applies to one project, which may have failed or have no changes."""
     if project.error:
         return Proposal(proposal.branch, proposal.base_branch, ProposalAction.FAILED)
     if proposal.error and proposal.action is ProposalAction.UNCHANGED:

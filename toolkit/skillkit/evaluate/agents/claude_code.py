@@ -11,7 +11,7 @@ from skillkit.evaluate.agents.headless import AgentAccess, Confinement, Headless
 from skillkit.evaluate.agents.scratch import ScratchProject
 from skillkit.evaluate.runs import RunError
 
-# It retries a refused key for minutes. The first retries are left to it, as they may renew a sign-in.
+# Claude Code retries a refused key for minutes. Its first retries are allowed, since they may renew a sign-in.
 _MOST_SIGN_IN_ATTEMPTS = 2
 _TOOLS = {
     AgentAccess.READ: "Skill,Read,Glob,Grep",
@@ -90,7 +90,8 @@ class ClaudeCode(HeadlessAgent):
                     yield Said(line["result"])
                 yield add_up_tokens(line.get("usage"), *_TOKEN_COUNTS)
                 yield Finished()
-            case {"type": "result"}:  # Logged out, the subtype is still "success".
+            # Any other result is a failure. The subtype can't tell, since it is "success" even when logged out.
+            case {"type": "result"}:
                 yield Failed(str(line.get("result") or line.get("errors") or line.get("subtype")))
 
 

@@ -17,7 +17,7 @@ from skillkit.evaluate.agents.scratch import ScratchProject
 from skillkit.evaluate.runs import RunError, quote_safely
 from skillkit.skill.document import SKILL_MD
 
-# By default it lists names alone, and there would be no description to test.
+# By default Codex lists only skills' names, and there would be no description to test.
 _FEATURES_OFF = ("omit_skill_descriptions", "apps", "hooks", "plugins")
 _PROFILE = "skillkit"
 _WORD_JOINER = "\u2060"
@@ -79,7 +79,8 @@ class Codex(HeadlessAgent):
         return (str(self.program), "sandbox", *options, "--permission-profile", _PROFILE, "--", *command)
 
     def list_offered(self, project: ScratchProject, launch: Launch) -> Collection[str] | None:
-        # It reports no event for a command that its sandbox stops, so a broken sandbox would make every run a miss.
+        # Codex reports no event for a command that its sandbox stops, so with a broken sandbox no skill would seem to
+        # be chosen.
         trial = self.ask_program(project, launch, "sandbox", "--", "true") if sys.platform == "linux" else ""
         if fault := _BROKEN_SANDBOX.search(trial):
             message = f"Codex can't read a skill, as its sandbox doesn't work here: {quote_safely(fault[0])}"
@@ -119,7 +120,7 @@ def _find_skills_read(command: str, output: str) -> list[str]:
     folders = _SKILL_FILE.findall(" ".join(_ARGUMENTS_OF_A_READER.findall(command)))
     if names := [folder for folder in folders if folder not in (".", "..")]:
         return names
-    # After a `cd`, or with another program, only the output tells whose file it was.
+    # If the command doesn't show which skill's SKILL.md it read, as after a `cd`, the `name` in its output does.
     names = _NAME_IN_OUTPUT.findall(output)
     return names if SKILL_MD in command and len(names) == 1 else []
 

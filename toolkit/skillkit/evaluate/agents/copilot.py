@@ -35,7 +35,8 @@ _PERMISSIONS = {
     ),
 }
 _USAGE_FILE = "usage.json"
-# No option turns a skill off. But a project's skill replaces the user's, and this one is never shown to the model.
+# Copilot has no option to turn a user's skill off. So a project skill of the same name replaces it, with a text that
+# hides it from the model.
 _BLANK_DESCRIPTION = "This skill is turned off."
 _BLANK_SKILL = f"---\nname: {{name}}\ndescription: {_BLANK_DESCRIPTION}\ndisable-model-invocation: true\n---\n"
 
@@ -84,7 +85,8 @@ class Copilot(HeadlessAgent):
                 yield Finished()
 
     def read_final_events(self, project: ScratchProject) -> Iterator[Event]:
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # The tokens are then unknown.
+        # Without this file, the number of tokens is unknown.
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             for model in json.loads((project.folder / _USAGE_FILE).read_bytes())["modelMetrics"].values():
                 yield add_up_tokens(model["usage"], "inputTokens", "outputTokens")
 

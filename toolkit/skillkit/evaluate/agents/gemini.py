@@ -16,7 +16,7 @@ _TOOLS = {
     AgentAccess.EDIT: (*_READING_TOOLS, "write_file", "replace"),
     AgentAccess.COMMANDS: (*_READING_TOOLS, "write_file", "replace", "run_shell_command"),
 }
-# Without a terminal its model isn't offered `activate_skill` unless a policy allows it, and it still exits 0.
+# Without a terminal, Gemini CLI offers its model `activate_skill` only if a policy allows it, and exits 0 either way.
 _POLICY_FILE = ".gemini/policy.toml"
 _POLICY = """\
 [[rule]]
@@ -51,7 +51,7 @@ class Gemini(HeadlessAgent):
         files[".gemini/settings.json"] = json.dumps(settings)
         mode = "default" if confinement.access is AgentAccess.READ else "auto_edit"
         confined = ("--approval-mode", mode, "--policy", _POLICY_FILE, "--allowed-mcp-server-names", "none")
-        # It reads no skills from a folder that isn't trusted.
+        # Gemini CLI reads no skills from a folder that isn't trusted.
         return Launch(("--output-format", "stream-json", *confined), files, {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
 
     def list_offered(self, project: ScratchProject, launch: Launch) -> Collection[str] | None:

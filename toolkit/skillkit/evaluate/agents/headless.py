@@ -55,7 +55,7 @@ class Precedence(enum.Enum):
 
 @dataclass(frozen=True, slots=True)
 class Confinement:
-    """What a run may do, and what is kept from it.
+    """What the agent may do in a run, and what is hidden from it.
 
     The agent is offered no skill that is named in `hidden_skills`, and none of the user's own in `hidden_copies`.
     `private_folders` are closed to its shell commands too, if its sandbox can do that.
@@ -127,15 +127,18 @@ class HeadlessAgent(ABC):
         yield from ()
 
     def escape_prompt(self, prompt: str, skills: Collection[str]) -> str:
-        """Keep a prompt from being read as a command, which would load a skill with no choice and no event."""
+        """Return the prompt, escaped so that the agent doesn't read it as a command.
+
+        A command would load a skill without the model choosing it, and without an event.
+        """
         return " " + prompt if prompt.startswith("/") else prompt
 
     def require_hideable(self, copies: Sequence[Path]) -> None:
-        """Raise if one of the user's own skills can't be kept from the agent."""
+        """Raise if one of the user's personal skills can't be hidden from the agent."""
         return
 
     def confine_command(self, project: ScratchProject, command: Sequence[str]) -> Sequence[str]:
-        """Return a command line that runs `command` in the agent's sandbox, if the agent lends it to other programs."""
+        """Return a command line that runs `command` in the agent's sandbox, if the agent offers a way to do that."""
         return command
 
     @cached_property
@@ -150,7 +153,10 @@ class HeadlessAgent(ABC):
 
     @property
     def settings_folder(self) -> Path:
-        """The agent's own folder of settings, such as `~/.claude`. It holds the last of the agent's user folders."""
+        """The agent's own folder of settings, such as `~/.claude`.
+
+        It is the parent of the last of the agent's skills folders in the user's home.
+        """
         return (paths.locate_home() / self.agent.list_folders(is_global=True)[-1]).parent
 
     @cached_property
@@ -180,7 +186,7 @@ class HeadlessAgent(ABC):
         return confinement.access is AgentAccess.COMMANDS and not self.why_no_sandbox
 
     def check_manual_skill(self, name: str) -> NotOfferedError | None:
-        """Return the error for a skill that sets `disable-model-invocation`, if this agent heeds that key."""
+        """Return the error for a skill that sets `disable-model-invocation`, or None if this agent ignores that key."""
         if "disable-model-invocation" not in (self.agent.keys or ()):
             return None
         message = f"{self.title} never offers {name} to its model, as it sets disable-model-invocation"

@@ -11,8 +11,8 @@ from skillkit.evaluate.agents.headless import AgentAccess, Confinement, Headless
 from skillkit.evaluate.agents.scratch import ScratchProject
 from skillkit.evaluate.runs import RunError
 
-# An agent's permissions outrank the user's general ones, so the runs have an agent of their own. With no `prompt` it
-# gets the usual one.
+# In OpenCode, a named agent's permissions outrank the user's general ones, so the runs define an agent of their own. It
+# has no `prompt`, so it gets OpenCode's usual one.
 _AGENT = "skillkit"
 _READING_TOOLS = ("skill", "read", "glob", "grep")
 _TOOLS = {
@@ -33,7 +33,7 @@ class OpenCode(HeadlessAgent):
     def prepare(self, project: ScratchProject, confinement: Confinement) -> Launch:
         permissions = {"*": "deny", **dict.fromkeys(_TOOLS[confinement.access], "allow")}
         settings = {
-            "$schema": "https://opencode.ai/config.json",  # It would add this key, and so change the file.
+            "$schema": "https://opencode.ai/config.json",  # Otherwise OpenCode adds this key, and changes the file.
             "share": "disabled",
             "snapshot": False,
             # These would start programs whenever a file is edited.
@@ -43,10 +43,11 @@ class OpenCode(HeadlessAgent):
         }
         variables = {}
         if confinement.hidden_copies:
-            # This turns off all the folders that it shares with other agents, so the project's is named again.
+            # This turns off all the folders that OpenCode shares with other agents, so the project's folder is added
+            # back.
             variables["OPENCODE_DISABLE_EXTERNAL_SKILLS"] = "1"
             settings["skills"] = {"paths": [self.folders[0]]}
-        # Without a title it would ask the model for one.
+        # Without a title, OpenCode would ask the model for one.
         arguments = ("run", "--format", "json", "--agent", _AGENT, "--title", "skillkit")
         return Launch(arguments, {"opencode.json": json.dumps(settings)}, variables)
 

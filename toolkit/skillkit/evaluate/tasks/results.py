@@ -148,7 +148,10 @@ def estimate_interval(first: Sequence[float], second: Sequence[float]) -> tuple[
 
 
 class AssertionResult(NamedTuple):
-    """The grades of one check or statement, in each arm's runs that have a result."""
+    """The grades of one check or statement, in the runs with the skill and in the baseline's.
+
+    Failed runs are left out.
+    """
 
     text: str
     with_skill: Sequence[AssertionGrade]
@@ -197,7 +200,7 @@ class SkillResult:
 
     @property
     def errors(self) -> list[SkillkitError]:
-        """The runs that have no result, or else an error if nothing at all was graded."""
+        """The errors of the runs that have no result, or else one error if nothing at all was graded."""
         total = self.total
         if total.errors or total.with_skill.scores:
             return list(total.errors)

@@ -105,7 +105,8 @@ def format_junit(report: EvalReport) -> bytes:
 
 
 def _make_junit_tests(result: SkillResult, threshold: float) -> Iterator[JUnitTest]:
-    # As for the exit code, it is all the cases together that pass or fail. A case fails only as a part of that.
+    # As with the exit code, all the cases pass or fail together. A single case is reported as failed only if the total
+    # fails.
     has_failed = bool(result.total.explain_failure(threshold))
     rows: list[tuple[str, Comparison, Sequence[SkillkitError]]]
     rows = [(f"case {each.case.id}", each.comparison, each.comparison.errors) for each in result.cases]

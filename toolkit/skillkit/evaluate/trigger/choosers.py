@@ -49,7 +49,7 @@ class LoadedSkills:
     was_stopped: bool = False
 
     def settles(self, tested: Collection[str]) -> bool:
-        """Return whether this run shows, for each of the tested skills, whether it gets chosen."""
+        """Return whether this run went on long enough to show whether each of the tested skills gets chosen."""
         return self.withheld.isdisjoint(tested) and (not self.was_stopped or set(tested) <= set(self.skills))
 
 
@@ -120,7 +120,8 @@ class AgentChooser:
         def ask(query: str, tested: Collection[str]) -> LoadedSkills:
             with agent.explain_failures(), agent.start(project, launch, agent.escape_prompt(query, names)) as output:
                 activity = follow_events(chain(known, agent.read_events(project, output)), until_loaded=tested)
-                # A model that settles for another skill, or none, because its choice failed to load has not chosen so.
+                # If the skill that the model asked for failed to load, the run doesn't show what the model would
+                # choose.
                 activity.require_no_refusal(names if activity.loaded else activity.refused)
             withheld = frozenset() if activity.offered is None else frozenset(names).difference(activity.offered)
             return LoadedSkills(tuple(dict.fromkeys(activity.loaded)), withheld, not activity.is_finished)

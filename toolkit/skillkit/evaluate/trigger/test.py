@@ -183,7 +183,7 @@ def _find_choosers(project: Project, request: TriggerRequest, agents: Sequence[H
 
 
 def _read_suite(skill: LocalSkill) -> Suite[Case]:
-    """Return a skill's trigger cases, or raise why it has none that can be run."""
+    """Return a skill's trigger cases, or raise an error that says why it has none that can be run."""
     require_file_or_nothing(skill, CASES_FILE)
     start = Hint(f"start {CASES_FILE} with ", Command("test", "--init", skill.id))
     try:
@@ -205,7 +205,10 @@ def _read_suite(skill: LocalSkill) -> Suite[Case]:
 
 
 def _warn_of_faults(skill: LocalSkill) -> Iterator[str]:
-    """Name the faults in a skill's SKILL.md. Agents are given a sound stub, so these would not show in the results."""
+    """Yield a warning for each fault in a skill's SKILL.md.
+
+    Agents are given a valid stub in place of the skill, so these faults would not show in the results.
+    """
     document = skill.read_document()
     faults = [flaw.message for flaw in document.flaws]
     if document.name != skill.name:

@@ -97,7 +97,7 @@ class Branch:
         return history.choose_starting_point(self.name, others)
 
     def would_lose_commits(self, commit: str) -> bool:
-        """Return whether the local branch has a person's work that neither `commit` nor the default branch has."""
+        """Return whether the local branch has commits by a person that neither `commit` nor the default branch has."""
         local = self.local_tip
         if local is None or not self._list_local_work(local, commit):
             return False
@@ -109,7 +109,7 @@ class Branch:
         return CommitFiles(self.scratch, self.start.commit)
 
     def find_newest_dropped(self, tip: str) -> str | None:
-        """Return the newest commit up to `tip` that somebody took off the remote's branch."""
+        """Return the newest commit in the history of `tip` that somebody has removed from the remote's branch."""
         return self._find_newest_unpushed(tip, self._earlier_remote_tips)
 
     def require_mergeable(self, tree: str, paths: Collection[str]) -> None:
@@ -135,13 +135,16 @@ class Branch:
         return {self._last_fetched} if self._last_fetched else set()
 
     def _list_local_work(self, local: str, *excluded: str | None) -> list[str]:
-        """Return people's commits on the local branch, less those that the default branch or `excluded` has."""
+        """Return the commits on the local branch that skillkit didn't make.
+
+        Those that the default branch or an `excluded` commit has in its history are left out.
+        """
         return self.history.list_peoples_commits(
             local, self._local_base, *self.history.list_earlier_bases(local), *excluded
         )
 
     def _find_newest_unpushed(self, tip: str, among: Collection[str]) -> str | None:
-        """Return the newest commit up to `tip` that a person made, that isn't pushed, and that `among` leads to too."""
+        """Return the newest unpushed commit that a person made, in the history of both `tip` and any of `among`."""
         unpushed = self.history.list_peoples_commits(tip, self.remote_tip)
         rest = self.history.list_commits(tip, self.remote_tip, *among) if unpushed else {}
         return next((commit for commit in unpushed if commit not in rest), None)

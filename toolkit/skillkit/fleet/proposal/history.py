@@ -21,7 +21,10 @@ _MOST_POSSIBLE_SQUASHES = 100
 
 
 class Stamp(NamedTuple):
-    """What a stamp vouches for: the `message` above it, and the default branch's tip when the commit was made."""
+    """The line that marks a commit as made by skillkit.
+
+    It covers the commit's `message`, and the default branch's tip when the commit was made.
+    """
 
     message: str
     base: str
@@ -87,7 +90,10 @@ class BranchHistory:
         }
 
     def list_peoples_commits(self, tip: str, *excluded: str | None) -> list[str]:
-        """Return those of `list_commits` that skillkit didn't make."""
+        """Return the commits up to `tip` that skillkit didn't make.
+
+        Those that the default branch or an `excluded` commit has are left out.
+        """
         return [commit for commit, details in self.list_commits(tip, *excluded).items() if not details.stamp]
 
     def read_message(self, commit: str) -> str | None:
@@ -124,7 +130,10 @@ class BranchHistory:
         return self._repository.compare_trees(self._find_fork(tip), tip)
 
     def list_paths_changed_in_base(self, tip: str, tree: str) -> set[str]:
-        """Return the paths that the default branch has changed since `tip` left it, and that differ in `tree`."""
+        """Return the paths that the default branch has changed since `tip` branched off.
+
+        Paths at which `tree` already matches the default branch are left out.
+        """
         compare = self._repository.compare_trees
         return compare(self._find_fork(tip), self._base).keys() & compare(tree, self._base).keys()
 
@@ -138,7 +147,7 @@ class BranchHistory:
         return any(proposed.keys().isdisjoint(self._repository.compare_trees(commit, tip)) for commit in commits)
 
     def _find_fork(self, tip: str) -> str:
-        """Return the commit at which `tip` left the default branch."""
+        """Return the commit at which `tip` branched off from the default branch."""
         if fork := self._repository.find_merge_base(self._base, tip):
             return fork
         message = f"commit {tip[:12]} in {self._repository.shown} shares no history with the default branch"

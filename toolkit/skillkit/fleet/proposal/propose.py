@@ -19,7 +19,7 @@ _SIGNING_SETTINGS = ("user.signingKey", "gpg.format")
 
 
 class ProposalAction(enum.StrEnum):
-    """The furthest step that a run took."""
+    """How far a proposal got, such as being committed, pushed or opened as a pull request."""
 
     UNCHANGED = "unchanged"
     COMMITTED = "committed"
@@ -47,7 +47,7 @@ class ProposalDraft:
 
 @dataclass
 class Proposal:
-    """What became of a draft. `repository` is where the commit is.
+    """The result of proposing a change. `repository` is where the commit is.
 
     With no `commit` there was nothing to propose, and `stale_pull_request` is one that is open all the same.
     """
@@ -176,7 +176,10 @@ def _record_remote_tip(branch: Branch, checkout: TargetCheckout, commit: _Propos
 
 
 def _keep_on_another_branch(branch: Branch, checkout: TargetCheckout, tip: str) -> None:
-    """Give `tip` a branch of its own, as the checkout may have the only copy of commits that the remote dropped."""
+    """Create a backup branch at `tip`.
+
+    The checkout may have the only copy of commits that were removed from the remote.
+    """
     name = f"{branch.name}-before-{tip[:7]}"
     if not branch.delivery.dry_run and checkout.find_tip(name) != tip:
         checkout.move_branch(name, tip, None)

@@ -109,7 +109,8 @@ class PullRequests:
         if not self._branch.start.is_shared:
             body = description.replace_in(existing.body)
         elif commit != self._branch.start.commit:
-            body = description.added_to(existing.body)  # It describes only the newest commit.
+            # The new description covers only the newest commit, so the old one is kept.
+            body = description.added_to(existing.body)
         else:
             return False
         if body.split() == existing.body.split():  # Forges change line ends and trim spaces.

@@ -49,7 +49,7 @@ class ScratchRepository(BareRepository):
         return self.find_commit(_FETCHED + branch)
 
     def copy_to(self, checkout: TargetCheckout, commit: str) -> None:
-        """Give a checkout all that it lacks of a commit and its history."""
+        """Copy a commit and its history into a checkout, leaving out the objects that the checkout has."""
         # In a shallow checkout, having a commit doesn't mean having those before it.
         known = [] if checkout.shallow_file.exists() else checkout.list_branch_tips()
         for pack in self.write_packs(commit, excluded=known):

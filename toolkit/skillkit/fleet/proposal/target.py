@@ -99,11 +99,17 @@ class TargetCheckout(LocalClone):
         return fetched | self.list_all_tips(_SEEN_ON_REMOTE + branch)
 
     def record_remote_tip(self, branch: str, commit: str) -> None:
-        """Note where the remote's branch is. git's own record won't do, as it is pruned once the branch is merged."""
+        """Record which commit the remote's branch is at.
+
+        git's remote-tracking ref isn't enough, since it is pruned once the branch is merged.
+        """
         self.set_ref(_SEEN_ON_REMOTE + branch, commit)
 
     def require_not_checked_out(self, branch: str) -> None:
-        """Raise if a working tree is on a branch. If it moved, the files would look like edits that undo the commit."""
+        """Raise if any working tree has the branch checked out.
+
+        If the branch then moved, the files there would look like edits that undo the new commit.
+        """
         if folder := self.find_worktree(branch):
             hint = "switch to another branch there, and run the command again"
             raise SkillkitError(f"{branch} is checked out in {folder}, so it was left alone", hint)

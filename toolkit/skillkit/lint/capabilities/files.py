@@ -88,5 +88,8 @@ def _is_mostly_text(head: bytes) -> bool:
 
 
 def _describe_whole_file(kind: CapabilityKind, path: str, file: File, detail: str) -> Capability:
-    """Return a capability that counts as new whenever the file changes, other than in its line ends."""
+    """Return a capability for a whole file.
+
+    It counts as new in an update whenever the file changes, other than in its line ends.
+    """
     return make_capability(kind, path, 1, detail, f"{path} {file.hash.lf_sha256 or file.sha256}")

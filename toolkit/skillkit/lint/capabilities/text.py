@@ -122,7 +122,10 @@ class IndexedText:
         return make_capability(kind, self.path, line, detail, identity)
 
     def _contains(self, clue: bytes) -> bool:
-        """Return whether the text contains a clue, given that it contains each of the clue's words."""
+        """Return whether the text contains a clue, which is a word or phrase that a detector looks for.
+
+        The caller has already checked that the text has each of the clue's words.
+        """
         if clue.startswith(b"."):
             return clue.decode() in self._joined.lower()
         return b"." not in clue or _spell_as_mask(clue).rstrip() in self._mask  # A search that ends in a space is slow.
@@ -149,7 +152,7 @@ def make_capability(kind: CapabilityKind, path: str, line: int, detail: str, ide
 
 
 def _spell_as_mask(clue: bytes) -> bytes:
-    """Return a clue as it appears in a text's mask."""
+    """Return a clue as it would appear in a text's search index, where punctuation is replaced by spaces."""
     return b" %b " % clue.lstrip(b".").replace(b".", b" ")
 
 

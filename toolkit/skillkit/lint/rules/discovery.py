@@ -11,7 +11,8 @@ from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
 
 _PLACEHOLDER_IN_PAGE = r"(?m)(?:^[ \t]*(?:(?:[-*>]|#+|\d+\.)[ \t]+(?:\[ \] )?)?\[?|\| )TODO:"
-# A script that searches for "TODO:" has no word after it. Of the TODOs in comments, only the starters' own counts.
+# A word must follow "TODO:", so that a script which searches for TODOs doesn't match. In comments, only the starter
+# files' own TODO counts.
 _PLACEHOLDER_IN_CODE = r"(?m)^(?![ \t]*+\*)(?:(?!#|//|/\*).)*?\bTODO: \w|TODO: put the job here"
 _PLACEHOLDER_VALUE = r"\bTODO:|^\W*(TODO|TBD|FIXME)\b"
 _TRIGGER = (

@@ -42,7 +42,8 @@ def _find_unresolved_links(skill: Subject) -> Iterator[tuple[str, Markdown, Link
     for path, page in skill.pages.items():
         folder = path.rpartition("/")[0]
         for link in page.links:
-            if link.path in skill.tree:  # Most links are written so, and this test is the quickest.
+            # Most links are a plain path from the skill's root, and this test is the quickest.
+            if link.path in skill.tree:
                 continue
             is_resolved = _exists_in(skill, link.resolve_target(folder)) or _exists_in(skill, link.resolve_target(""))
             if not is_resolved and page.is_prose_link(link):

@@ -217,7 +217,10 @@ def _find_looser_settings(above: Policy, own: Policy) -> Iterator[tuple[tuple[st
 
 
 def _find_useless_exemptions(above: Policy, own: Policy) -> Iterator[str]:
-    """Describe each exemption in `own` from something that only `above` denies, which can't have any effect."""
+    """Yield a description of each exemption in the policy `own` that has no effect.
+
+    A policy can't exempt a skill from what only the higher policy `above` denies.
+    """
     for exemption in own.exempt:
         for kind in exemption.kinds:
             if kind in above.deny and kind not in own.deny:

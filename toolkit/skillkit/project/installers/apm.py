@@ -51,7 +51,7 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
 
 
 def remove_records(project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | None]:
-    """Return the lock and `apm.yml` without the packages that brought nothing but these skills."""
+    """Return apm's lock and `apm.yml` without the packages that installed only these skills and nothing else."""
     lock, manifest = _find_apm_folder(project) / "apm.lock.yaml", _find_apm_folder(project) / "apm.yml"
     text, names = _read_text(project, lock), {folder.name for folder in folders}
     document = _parse_yaml(text)

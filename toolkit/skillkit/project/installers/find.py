@@ -50,7 +50,7 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
 
 
 def _is_better_record(record: InstallerRecord | SkillkitError, earlier: InstallerRecord | SkillkitError | None) -> bool:
-    """Return whether `record` should replace the `earlier` one for its folder, as when that one is damaged."""
+    """Return whether `record` should replace the `earlier` record for the same folder, for example a damaged one."""
     if not isinstance(earlier, InstallerRecord):
         return earlier is None or isinstance(record, InstallerRecord)
     # gh also writes to the user's lock of `skills`, but its own record of the same version has more detail.
@@ -80,7 +80,8 @@ def find_other_installs(project: Project) -> OtherInstalls:
         folder, tool = project.storage.follow(path), reading.tools[path].name
         if isinstance(record, InstallerRecord):
             installs[folder] = OtherInstall(tool, record.origin)
-        elif record.code in (ErrorCode.DAMAGED_FILE, ErrorCode.NEWER_FORMAT):  # Or else it is a copy of an own skill.
+        # Any other error means that the folder is a copy of one of the project's own skills.
+        elif record.code in (ErrorCode.DAMAGED_FILE, ErrorCode.NEWER_FORMAT):
             installs[folder] = OtherInstall(tool, None, record)
     locked = {entry.name for entry in project.lock.values()}
     absent = {name: file for name, file in reading.absent.items() if name not in locked}
@@ -102,7 +103,7 @@ def suggest_adopting(names: Sequence[str]) -> str:
 
 
 def select_without_foreign(project: Project, words: Sequence[str]) -> list[LocalSkill]:
-    """Select skills as `select` does, but take one that another tool installed only if it is named.
+    """Select skills as `select` does, but leave out those that another tool installed, unless they are named.
 
     The user is told which skills were left out.
     """

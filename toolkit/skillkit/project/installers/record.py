@@ -44,7 +44,10 @@ class InstallerRecord:
 
     @property
     def origin(self) -> Origin:
-        """The source as a policy's `sources` are matched against it. Only its location and folder are reliable."""
+        """The record's source as an `Origin`, to match against a policy's `sources`.
+
+        Only its location and folder are reliable.
+        """
         location = strip_credentials(self.source.removeprefix("git+"))
         return Origin(SourceKind.GIT if is_remote(location) else SourceKind.FOLDER, location, self.folder or "")
 
@@ -54,7 +57,7 @@ class InstallerRecord:
         return bool(self.is_commit or self.tree_id or self.has_hash)
 
     def apply_to_other_commits(self) -> "InstallerRecord":
-        """Return the record as it applies to commits other than the recorded one.
+        """Return a copy of the record to use when comparing the skill with commits other than the recorded one.
 
         A file that the recorded commit didn't bring may be new in a later commit, so it no longer counts as left out.
         """
@@ -126,14 +129,17 @@ def read_file(project: Project, path: Path) -> bytes:
 
 
 def make_git_source(url: str) -> str:
-    """Spell a git URL as a source, so that it is not taken for a web page or a catalogue."""
+    """Return a git URL in the form that `install` takes, so that it is not mistaken for a web page or a catalogue."""
     if not is_remote(require_safe_text(url)):
         return make_local_source(url)
     return f"git+{url}" if url.lower().startswith(("http://", "https://")) else url
 
 
 def make_local_source(path: str) -> str:
-    """Spell a path as a source, so that a missing `acme/skills` is not taken for a repository on GitHub."""
+    """Return a path in the form that `install` takes.
+
+    Otherwise a missing `acme/skills` would be mistaken for a GitHub repository.
+    """
     return path if os.path.isabs(require_safe_text(path)) or path.startswith(".") else f"./{path}"
 
 

@@ -101,7 +101,7 @@ def find_archives(folder: Path, name: str) -> list[str]:
 
 
 def list_with_signatures(folder: Path, archives: Iterable[str]) -> list[str]:
-    """Return the archives and their signature files, as far as they exist."""
+    """Return the paths of those archives that exist, and of their signature files."""
     return [path for each in archives for path in (each, each + signature.SUFFIX) if (folder / path).is_file()]
 
 

@@ -71,11 +71,13 @@ class Tuning(NamedTuple):
     same_stem: int = 9
     same_start: int = 4
     near_spelling: int = 3
-    # A term that matches no word may have one typo from the first of these lengths on, and two from the second.
+    # A term that matches no word may have one typo if it is at least as long as the first number, and two typos from
+    # the second.
     typo_lengths: tuple[int, int] = (5, 9)
     # A shorter term is taken for the start of a word only if it is no word itself: "go" then doesn't find Google.
     shortest_start: int = 3
-    # A skill is left out if the terms that it has are worth less than this percentage of what another skill has.
+    # A skill is left out if the terms that it matches are worth less than this percentage of those that another skill
+    # matches.
     least_coverage: int = 25
 
 

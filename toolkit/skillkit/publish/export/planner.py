@@ -57,7 +57,10 @@ class ExportPlanner:
                 self.plan.steps.append(Put(self._folder / path, after[path], seen))
 
     def put_file(self, path: str, file: File, before: bytes | None) -> None:
-        """Plan to write a file whose new content was worked out from what it held `before`, unless it is the same."""
+        """Plan to write a file, unless its content is unchanged.
+
+        `before` is what the file held when the new content was worked out.
+        """
         if before is None or not file.hash.has_same_content(File.from_bytes(before)):
             self._require_writable(path)
             self.written.append(path)
@@ -65,7 +68,7 @@ class ExportPlanner:
             self.plan.steps.append(Put(self._folder / path, file, seen))
 
     def require_nothing_lost(self) -> None:
-        """Raise if the plan so far met a file that was edited, or that no export wrote."""
+        """Raise if the plan would overwrite or delete a file that was edited, or that no export wrote."""
         if self._foreign:
             listed = self._show_paths(self._foreign)
             message = f"the export would replace files that it didn't write, so nothing was written: {listed}"
@@ -173,7 +176,11 @@ def _join_hashes(folder: Path, sides: Sequence[Mapping[str, FileHash]]) -> dict[
 
 
 def _choose_hash(path: Path, recorded: Sequence[FileHash]) -> FileHash:
-    """Return the file's own hash if it holds only exported text. Otherwise return ours, so that it counts as edited."""
+    """Return the hash to compare an exported file with, when the export's record is in conflict.
+
+    If the file holds only text that one of the sides exported, return its own hash. Otherwise return our side's
+    recorded hash, so that the file counts as edited.
+    """
     if is_link(path) or not path.is_file():
         return recorded[0]
     data = path.read_bytes()

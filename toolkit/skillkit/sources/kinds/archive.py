@@ -54,7 +54,10 @@ class ArchiveSource(Source):
         return [skill for skill in skills if skill.tree.digest == entry.digest] or same_name
 
     def provides_update(self, entry: LockEntry, skill: SourceSkill) -> bool:
-        """Accept any archive that has the skill at the same id, since each version's archive has a different name."""
+        """Return whether this archive updates an installed skill.
+
+        Any archive with the same skill id does, since each version's archive has a different name.
+        """
         names = (skill.name, *skill.renamed_from)
         skill_ids = {paths.join(ids.extract_category(skill.id), name) for name in names}
         is_next_version = entry.origin.kind is self.origin.kind and entry.upstream_id in skill_ids

@@ -46,7 +46,7 @@ class CatalogueSource(Source):
     def load_locked(self, entry: LockEntry) -> list[SourceSkill]:
         """Download the pinned release.
 
-        If it is gone, return the latest one, whose digest the caller will find to differ.
+        If it is gone, return the latest release. The caller compares digests, and so notices the difference.
         """
         index = self._fetched.index
         for listed in (*index.entries, *index.withdrawn):
@@ -171,7 +171,10 @@ class _CatalogueSnapshot(Snapshot):
         return self._entries[skill.id].latest.version
 
     def resolve_required(self, skill: SourceSkill) -> Snapshot:
-        """Return the catalogue without a ref that is about another skill, so that this one gets updates."""
+        """Return the snapshot from which to install `skill`, which another skill requires.
+
+        If the address pins one release of that other skill, the pin is dropped, so that `skill` gets updates.
+        """
         if self._pinned_name in ("", skill.name):
             return self
         address = replace(self._source.address, origin=replace(self.origin, ref=None))

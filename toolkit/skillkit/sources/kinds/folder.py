@@ -199,7 +199,7 @@ class _FolderSnapshot(VolumeSnapshot):
 
     @cached_property
     def _path_from_skills_folder(self) -> str:
-        """The path from a `skills` folder above the source down to its root, or "".
+        """The path from a `skills` folder above the source down to the source's root, or "" if there is no such folder.
 
         Outside a project, this path gives the skills their category.
         """

@@ -1,4 +1,4 @@
-"""The marked copies that `link --copy` keeps: reading one, and how it differs from its skill."""
+"""Reading the copies of skills that `link --copy` makes, and comparing each with its skill."""
 
 import enum
 import os
@@ -39,7 +39,10 @@ EDITED_COPY_HINT = Hint(
 
 @frozen
 class Copy:
-    """A marked copy. `contents` is everything in its folder, and `tree` only the skill's files, without the marker."""
+    """A copy that `link --copy` made.
+
+    `contents` is everything in its folder, and `tree` only the skill's files, without the marker.
+    """
 
     folder: Path
     contents: Contents
@@ -94,7 +97,8 @@ def read_copy(project: Project, folder: Path) -> Copy:
 def read_files_to_copy(project: Project, skill: LocalSkill, copied: Mapping[str, FileHash]) -> Tree:
     """Return the files that a copy of the skill should hold. `copied` has those of the existing copy, if any."""
     exclude = {**INSTALLERS_FILES, **skill.exclude}
-    if skill.folder == project.root:  # Such a skill has its own copies inside it.
+    # A skill at the project's root contains the agents' folders, and so its own copies.
+    if skill.folder == project.root:
         exclude |= dict.fromkeys(project.links, Reason.OTHER_SKILL)
     entry = project.find_lock_entry(skill)
     # A file that was installed belongs to the skill, whatever the skill's .gitignore says.

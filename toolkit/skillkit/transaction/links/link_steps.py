@@ -12,7 +12,10 @@ from skillkit.transaction.plan import Action, Plan
 
 
 def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -> None:
-    """Make the links follow the skills as `plan` leaves them. `agents` are added to those in the settings."""
+    """Add the steps to `plan` that make the links match the skills as they will be after it.
+
+    `agents` are added to those in the settings.
+    """
     settings = plan_agents(plan, project, {*project.settings.agents, *agents}) if agents else project.settings
     if not (settings.agents or project.required_agents or has_links_of_its_own(project, plan)):
         return
@@ -22,7 +25,7 @@ def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -
     for link in LinkPlanner(project, plan, settings).list_changes():
         outcome = link.outcome
         is_reported = outcome is not None and outcome.action is not Action.UNCHANGED
-        # A link that can't be made fails the command that brought its skill, and is only a warning after that.
+        # A link that can't be made is an error only if this command changes its skill. Otherwise it is a warning.
         if outcome and outcome.error and outcome.id not in touched:
             is_reported = bool(touched) and outcome.error.code == ErrorCode.EDITED
             if not is_reported:

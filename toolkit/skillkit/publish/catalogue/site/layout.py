@@ -54,7 +54,7 @@ def locate_file_pages(name: str, file_paths: Iterable[str]) -> dict[str, str]:
             stem += "-file"
         times_used[stem] = times_used.get(stem, 0) + 1
         if times_used[stem] > 1:
-            stem += f"--{times_used[stem]}"  # No derived name has two hyphens in a row.
+            stem += f"--{times_used[stem]}"  # This can't collide, since no other name has two hyphens in a row.
         pages[path] = f"skills/{name}/files/{stem}.html"
     return pages
 

@@ -87,7 +87,8 @@ class Links:
         if _ELSEWHERE.match(written):
             return None
         path = unquote(written.partition("?")[0]).replace("\\", "/")
-        starts = [posixpath.dirname(self.path), ""]  # Editors start at the file, and the standard at the skill.
+        # Editors resolve a link from the file's folder, and the Agent Skills standard from the skill's root.
+        starts = [posixpath.dirname(self.path), ""]
         if variable := _SKILL_FOLDER.match(path):
             path, starts = path[variable.end() :], [""]
         for start in starts:
@@ -96,7 +97,10 @@ class Links:
         return self._find_by_name(posixpath.normpath(path).split("/"))
 
     def _find_by_name(self, parts: list[str]) -> tuple[SkillMap, str] | None:
-        """Return the target of a path that has a skill's name in it. Categories differ between installers."""
+        """Return the skill and the file that a path means, going by a skill's name in the path.
+
+        The folders before the name are ignored, since they differ between installers.
+        """
         for place, part in enumerate(parts[: limits.FOLDER_DEPTH]):
             rest = "/".join(parts[place + 1 :]) or "."
             # A skill may also give its name to a folder for its output, such as /tmp/NAME/ or build/NAME/.

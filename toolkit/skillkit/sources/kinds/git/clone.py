@@ -22,7 +22,10 @@ _MOST_COMMITS_OFFERED = 16
 
 
 class Revision(NamedTuple):
-    """A commit, and the full name of a ref that points at it, since not every server gives a commit by its id."""
+    """A commit, and the full name of a ref that points at it.
+
+    The ref is needed because some servers don't let a commit be fetched by its id.
+    """
 
     commit: str
     refname: str | None = None
@@ -136,7 +139,10 @@ class TemporaryClone:
         return self.repository.find_commit(self.commit) is not None
 
     def _create_repository(self, cached_commits: Sequence[str] = ()) -> None:
-        """Start a new repository. If it has some commits from the cache, the server sends only what they lack."""
+        """Create a new temporary repository.
+
+        It borrows the `cached_commits`, so that the server sends only the objects that those commits lack.
+        """
         object_format = detect_object_format(self.commit)
         self._repository = TemporaryRepository(self._cache.make_scratch_folder(), self.shown, object_format)
         if cached_commits:
@@ -180,7 +186,10 @@ class ObjectStore:
         return [commit for _, commit in sorted(dated, reverse=True)]
 
     def add(self, objects: Path, commit: str) -> None:
-        """Move fetched objects in. Those that can't be moved stay where they are, and are read from there."""
+        """Move fetched objects into the cache.
+
+        Those that can't be moved stay where they are, and are read from there.
+        """
         # git finds a pack by its index, so the index goes last.
         files = sorted(objects.glob("*/*"), key=lambda file: file.suffix == ".idx")
         with suppress(OSError):

@@ -125,7 +125,10 @@ class CommitVolume:
             raise
 
     def _raise_earlier_failure(self) -> None:
-        """Raise the error of a fetch that has failed, so that twenty skills wait only once for a server."""
+        """Raise the error of an earlier fetch, if one failed.
+
+        Otherwise each skill would wait again for a server that is down.
+        """
         if self._failure:
             raise self._failure
 

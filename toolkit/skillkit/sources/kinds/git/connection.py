@@ -174,7 +174,10 @@ def _is_web_url(url: str) -> bool:
 
 
 def _build_untrusted_login(url: str) -> _Login:
-    """Return a login with the credentials that are stored for this very server, and none that go to every server."""
+    """Return how to sign in to a server that the user didn't name.
+
+    Only credentials that are stored for this server are used, and none that git would send to any server.
+    """
     configured = read_user_settings()
     settings = (
         NO_EARLIER_HELPERS,

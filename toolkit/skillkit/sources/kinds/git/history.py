@@ -40,7 +40,7 @@ class _FolderState(NamedTuple):
 
 
 class FolderHistory:
-    """What the folders of a repository have held, up to one commit. Creating the object fetches that history."""
+    """The history of a repository's folders, up to one commit. Creating the object fetches that history."""
 
     def __init__(self, clone: TemporaryClone, reader: ObjectReader) -> None:
         self._clone = clone
@@ -107,7 +107,8 @@ class FolderHistory:
 
     def _fetch_files(self, tree_ids: Sequence[str]) -> None:
         self._clone.fetch_blobs({entry.id for tree_id in tree_ids for entry in self._list_files(tree_id).values()})
-        self._reader.close(self._clone.repository)  # Its process would look for the objects where they were before.
+        # The reader's git process must be restarted, since the fetch has moved the objects.
+        self._reader.close(self._clone.repository)
 
     def _read_tree(self, tree_id: str, fetch: Callable[[], None]) -> Tree:
         fetch()
@@ -145,7 +146,7 @@ class FolderHistory:
 
     @contextmanager
     def _open_repository(self) -> Iterator[BareRepository]:
-        """Give the clone's repository, and report a failure to read it as a failure of the source."""
+        """Yield the clone's repository, and report a failure to read it as a failure of the source."""
         try:
             yield self._clone.repository
         except (GitError, MissingObjectError):

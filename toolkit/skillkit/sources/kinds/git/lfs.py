@@ -53,7 +53,7 @@ class LargeFiles:
         self._files: dict[tuple[Connection, _Object], File | SkillkitError] = {}
 
     def preview(self, skill: SourceSkill) -> SourceSkill:
-        """Return a skill that has pointers, marked with any problem that shows without downloading anything."""
+        """Return a skill that has Git LFS pointers, marked with any problem that can be found without downloading."""
         try:
             self._parse_pointers(skill)
         except SkillkitError as error:

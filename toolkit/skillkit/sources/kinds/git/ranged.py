@@ -30,7 +30,7 @@ class RangedSnapshot(Snapshot):
     keeps_history = True
 
     def __init__(self, origin: Origin, version_range: str, remote: RemoteRepository) -> None:
-        Range.parse(version_range)  # A mistake in it is reported before anything is fetched.
+        Range.parse(version_range)  # This reports an invalid range before anything is fetched.
         super().__init__(origin, version_range)
         self._remote = remote
         self._releases = remote.releases
@@ -47,7 +47,11 @@ class RangedSnapshot(Snapshot):
         return self._snapshot_by_skill[skill.name, skill.folder]
 
     def resolve_update(self, entry: LockEntry, *, may_change_series: bool) -> Snapshot:
-        """Return the tag to update a skill to. It stays in its series of tags, unless it `may_change_series`."""
+        """Return the snapshot at the tag that a skill should be updated to.
+
+        A skill keeps following the same series of tags, either its own or the repository's, unless `may_change_series`
+        is set.
+        """
         own = list_own_prefixes(entry.upstream_id, entry.upstream_folder or "")
         locked = find_series(entry.tag, own)
         if may_change_series:
@@ -180,7 +184,7 @@ class RangedSnapshot(Snapshot):
         return answers
 
     def _find_at_own_tag(self, skill: SourceSkill) -> SourceSkill:
-        """Return a skill of the default branch as its own tag has it, where it may be in another folder."""
+        """Return a skill of the default branch as it is at its own release tag, where it may be in another folder."""
         tag = None if (skill.name, skill.folder) in self._snapshot_by_skill else self._find_own_tag(skill)
         if tag is None:
             return skill

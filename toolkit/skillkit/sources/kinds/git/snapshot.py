@@ -137,7 +137,10 @@ class GitSnapshot(VolumeSnapshot):
 
 
 def _has_pointers(skill: SourceSkill) -> bool:
-    """Return whether a skill's only problem may be Git LFS pointers. A skill with a pointer always has a problem."""
+    """Return whether a skill has Git LFS pointers, and no file that is unusable for another reason.
+
+    A skill with a pointer is always marked with a problem, so the files of other skills needn't be searched.
+    """
     if not (skill.problem and skill.contents) or skill.contents.faults:
         return False
     return any(map(is_lfs_pointer, skill.tree.values()))

@@ -236,7 +236,10 @@ def _build_bad_url_error(url: str) -> SkillkitError:
 
 
 def _find_base_url(parent: Connection) -> str:
-    """Return the URL that relative ones start from. For a clone that is where it was cloned from, as it is in git."""
+    """Return the URL against which a submodule's relative URL is resolved.
+
+    For a local clone that is the URL it was cloned from, as in git.
+    """
     if not parent.is_local:
         return parent.shown
     return Repository(_find_local_folder(parent)).read_origin_url() or parent.url
