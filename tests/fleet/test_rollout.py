@@ -267,3 +267,49 @@ def test_two_places_in_one_repository_take_turns(make_app, platform, forge, desk
 
     assert [row["action"] for row in rows] == ["unchanged", "pushed", "pushed"]
     assert {"a/skillkit.lock", "b/skillkit.lock"} <= set(changed(forge.folder / "mono.git"))
+
+
+@pytest.mark.parametrize("is_hosted", [False, True], ids=["a checkout", "a URL"])
+def test_a_repository_needs_attention_while_its_onboarding_is_not_merged(make_app, platform, forge, desk, is_hosted):
+    shop = make_app("shop")
+    place = host(forge, shop) if is_hosted else "clones"
+    assert desk.run("fleet", "status", place).stdout.startswith("Nothing needs attention")
+    sync(desk, place, "--standards", platform.url, *(["--push", "--trust-folder", platform.root] if is_hosted else []))
+
+    report = desk.run("fleet", "status", place, "--check", "--html", "fleet.html", "--csv", "fleet.csv").stdout
+
+    assert report.startswith("1 of 1 project needs attention\n")
+    assert f"merge the branch {BRANCH}\n    in shop\n" in report
+    assert desk.json("fleet", "status", place)["projects"][0]["unmerged_branch"] == BRANCH
+    assert f"merge the branch {BRANCH}" in (desk.root / "fleet.html").read_text("utf-8")
+    assert '"unmerged"' in (desk.root / "fleet.csv").read_text("utf-8")
+    if not is_hosted:
+        merge(shop)
+        assert desk.run("fleet", "status", place).stdout.startswith("Nothing needs attention")
+
+
+@pytest.mark.parametrize(
+    ("state", "said"),
+    [
+        ("edited", "SKILL.md (it is skipped, but the project still has it)"),
+        ("accepted", "Skipped ui-flows/resize (but the project still has it)"),
+        ("clean", "To be removed by the next sync ui-flows/resize skipped"),
+    ],
+)
+def test_a_skipped_skill_that_the_project_still_has_is_listed_once(make_app, platform, desk, state, said):
+    shop = make_app("shop")
+    sync(desk, "clones", "--standards", platform.url, "--version", "^1")
+    merge(shop)
+    if state != "clean":
+        shop.append(SKILL, EDIT)
+    if state == "accepted":
+        shop.run("accept", "resize")
+    shop.write({"skillkit.yaml": (shop.root / "skillkit.yaml").read_text("utf-8") + "skip: [resize]\n"})
+    shop.commit()
+
+    report = " ".join(desk.run("fleet", "status", "clones").stdout.split())
+
+    assert said in report
+    assert report.count("ui-flows/resize") == 1
+    assert desk.run("fleet", "status", "clones", "--skill", "resize").stdout.split("\nshop ")[1].count("resize") == 1
+    assert desk.json("fleet", "status", "clones")["projects"][0]["skipped"] == ["ui-flows/resize"]

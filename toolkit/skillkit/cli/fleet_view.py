@@ -46,13 +46,17 @@ class FleetView:
         self._print_section("Could not be read", "bad", errors)
         for flag, (title, style) in _URGENT_SECTIONS.items():
             self._print_section(title, style, self._list_flagged(flag))
+        unmerged = (
+            (f"merge the branch {row.unmerged_branch}", row.location) for row in projects if row.unmerged_branch
+        )
+        self._print_section("Not using skillkit until a branch is merged", "warn", unmerged)
         self._print_section("Standards behind", "warn", self._list_old_standards())
         self._print_section("A newer release is outside the range", "note", self._list_newer_releases())
         self._print_section("The same edit in several projects, which belongs upstream", "note", self._list_edits())
         copies = ((_make_safe(each.name), location) for each in self._report.copies for location in each.projects)
         self._print_section("Copied by hand into several repositories, which could share it", "note", copies)
         if not (self._is_filtered or self._console.quiet):
-            self._print_section("Skipped", "note", self._list_flagged(Flag.SKIPPED))
+            self._print_section("Skipped", "note", self._list_skipped())
             self._print_section("Installed by other tools", "note", self._list_other_skills(FleetState.UNMANAGED))
             self._print_section("The projects' own skills", "note", self._list_other_skills(FleetState.OWN))
         warnings = ((_make_safe(warning), row.location) for row in projects for warning in row.warnings)
@@ -73,6 +77,12 @@ class FleetView:
         for row, skill in self._report.list_skills():
             if flag in skill.flags:
                 yield _make_safe(f"{skill.id}  {skill.explain(flag)}"), row.location
+
+    def _list_skipped(self) -> Iterator[_Statement]:
+        """Yield the skipped skills, apart from those that a more urgent section has listed."""
+        for row, skill in self._report.list_skills():
+            if skill.flags[:1] == [Flag.SKIPPED]:
+                yield _make_safe(f"{skill.id}  {skill.explain(Flag.SKIPPED)}"), row.location
 
     def _list_old_standards(self) -> Iterator[_Statement]:
         for row in self._report.projects:

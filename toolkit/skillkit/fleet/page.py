@@ -45,6 +45,7 @@ _LEGEND = {
     Flag.EDITED: _Meaning("warn", "It has edits that were not accepted."),
     Flag.BEHIND: _Meaning("warn", "Its source has a later version that the project's range allows."),
     Flag.UNDECLARED: _Meaning("warn", "The next sync would remove it."),
+    Flag.UNMERGED: _Meaning("warn", "The branch that makes the project use skillkit is not merged yet."),
     Flag.DEPRECATED: _Meaning("warn", "Its source has retired it."),
     Flag.NEWER: _Meaning("plain", "Its source has a later release, which is outside the project's range."),
     Flag.SKIPPED: _Meaning("plain", "It is declared, and the project chose to do without it."),
@@ -157,6 +158,8 @@ def _list_notes(project: ProjectRow) -> Iterator[_Note]:
     options = ["-C", project.folder] if project.folder else []
     for error in project.errors:
         yield _Note(Flag.UNKNOWN, error.message, error.hint)
+    if project.unmerged_branch:
+        yield _Note(Flag.UNMERGED, f"merge the branch {project.unmerged_branch}, which makes the project use skillkit")
     for flag in (each for each in Flag if each is not Flag.UNKNOWN and each not in CHOSEN):
         skills = [skill for skill in project.all_skills if flag in skill.flags]
         if flag in (Flag.ABSENT, Flag.BEHIND, Flag.UNDECLARED):

@@ -86,8 +86,7 @@ class ProjectStatus:
         skills = sorted([*installed, *_make_absent_rows(upstreams, new), *generated], key=lambda skill: skill.id)
         skips = [*declared.skips, *generations.skips]
         skills = [_add_refused_skips(skill, skips) for skill in skills]
-        skipped_ids = sorted(skip.id for skip in skips if skip.is_allowed)
-        skipped = [SkillRow(each, each, FleetState.SKIPPED) for each in skipped_ids]
+        skills, skipped = _apply_skips(skills, [skip for skip in skips if skip.is_allowed])
         return replace(self._row, standards=standards, skills=skills, skipped=skipped, problems=self._problems)
 
     def _check_generations(self) -> tuple[Generations, list[SkillRow]]:
@@ -313,6 +312,18 @@ def _apply_removal(row: SkillRow, upstream: Upstream, declared: Declared, why_re
     if isinstance(row.error, GoneError) and not row.error.has_successor and is_no_longer_declared(upstream, declared):
         return replace(row, deprecated="gone from its source", error=None)
     return row
+
+
+def _apply_skips(rows: Sequence[SkillRow], skips: Sequence[Skip]) -> tuple[list[SkillRow], list[SkillRow]]:
+    """Return the rows with the skipped skills marked, and a new row for each skipped skill that had none."""
+    skipped_names = {name for skip in skips for name in skip.names}
+    present_names = {ids.extract_name(row.upstream_id) for row in rows}
+    marked = [
+        replace(row, is_skipped=True, newer=None) if ids.extract_name(row.upstream_id) in skipped_names else row
+        for row in rows
+    ]
+    absent_ids = sorted(skip.id for skip in skips if present_names.isdisjoint(skip.names))
+    return marked, [SkillRow(each, each, FleetState.SKIPPED, is_skipped=True) for each in absent_ids]
 
 
 def _add_refused_skips(row: SkillRow, skips: Sequence[Skip]) -> SkillRow:

@@ -16,6 +16,7 @@ from skillkit.skill.discovery import SKILLS_FOLDERS
 from skillkit.sources.cache import cache_dir
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 
+SYNC_BRANCH = "skillkit/sync"
 _OWN_FILES = (LOCK_FILE, SETTINGS_FILE, ".skillkit/standards.json", ".skillkit/policy.yaml", ".skillkit/links.json")
 
 
@@ -39,7 +40,7 @@ class FetchedRepository:
         commit = remote.open_commit(revision).commit
         commit.prefetch(_list_project_files(commit.files))
         self.commit = revision.commit
-        self._expected_folders = remote.expected_folders
+        self._remote = remote
         self._storage = CommitStorage(self.root, commit, commit.files, place.repository)
 
     def close(self) -> None:
@@ -57,7 +58,15 @@ class FetchedRepository:
 
     def expect(self, folders: Iterable[Path]) -> None:
         """Note the folders that will be read, so that all their missing files come in one request."""
-        self._expected_folders.update(map(self._make_relative, folders))
+        self._remote.expected_folders.update(map(self._make_relative, folders))
+
+    def is_onboarding_unmerged(self, project: Project) -> bool:
+        """Return whether a project that doesn't use skillkit has settings waiting on the branch of `fleet sync`."""
+        ref = f"refs/heads/{SYNC_BRANCH}"
+        if is_managed(project) or self.place.address.origin.ref or ref not in self._remote.refs:
+            return False
+        files = self._remote.open_commit(self._remote.resolve(ref)).commit.files
+        return paths.join(self.get_folder(project), SETTINGS_FILE) in files
 
     def _make_relative(self, path: Path) -> str:
         return "/".join(path.relative_to(self.root).parts)

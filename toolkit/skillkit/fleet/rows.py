@@ -42,6 +42,7 @@ class Flag(enum.StrEnum):
     EDITED = "edited"
     BEHIND = "behind"
     UNDECLARED = "undeclared"
+    UNMERGED = "unmerged"  # This is said of a whole project.
     DEPRECATED = "deprecated"
     NEWER = "newer"
     SKIPPED = "skipped"
@@ -70,6 +71,7 @@ class SkillRow:
     latest: str | None = None
     newer: str | None = None  # The latest release, if it is outside the project's range.
     is_outdated: bool = False
+    is_skipped: bool = False  # The project's `skip` names it, though the project may still have it.
     deprecated: str | None = None
     undeclared: str | None = None  # The reason why `sync` would remove it.
     changes: Mapping[str, FileChangeKind] = field(default_factory=dict)
@@ -95,7 +97,7 @@ class SkillRow:
             Flag.UNDECLARED: self.undeclared,
             Flag.DEPRECATED: self.deprecated,
             Flag.NEWER: self.newer,
-            Flag.SKIPPED: self.state == FleetState.SKIPPED,
+            Flag.SKIPPED: self.is_skipped,
             Flag.ACCEPTED: self.state == InstalledState.ACCEPTED,
         }
         return [flag for flag, reason in applies.items() if reason]
@@ -121,7 +123,8 @@ class SkillRow:
             case Flag.POLICY:
                 return "; ".join(finding.message for finding in self.findings)
             case Flag.EDITED:
-                return join_truncated(self.changes, 3)
+                remark = " (it is skipped, but the project still has it)" if self.is_skipped else ""
+                return join_truncated(self.changes, 3) + remark
             case Flag.BEHIND:
                 remark = " (a downgrade)" if is_lower_tag(self.wanted, self.current) else ""
                 return f"{self.current or 'none'} -> {self.wanted}{remark}"
@@ -131,6 +134,8 @@ class SkillRow:
                 return self.deprecated or ""
             case Flag.NEWER:
                 return self.newer or ""
+            case Flag.SKIPPED if self.state != FleetState.SKIPPED:
+                return "(but the project still has it)"
         return ""
 
 
@@ -160,10 +165,11 @@ class ProjectRow:
     is_managed: bool = False
     standards: StandardsRow | None = None
     skills: Sequence[SkillRow] = ()  # The skills that are in the lock, or are declared.
-    skipped: Sequence[SkillRow] = ()
+    skipped: Sequence[SkillRow] = ()  # The skipped skills that the project doesn't have.
     other_skills: Sequence[SkillRow] = ()  # The project's own skills, and those that other tools installed.
     problems: Sequence[SkillkitError] = ()  # The errors that belong to no single skill.
     warnings: Sequence[str] = ()
+    unmerged_branch: str | None = None  # The branch that would make it use skillkit, if somebody merged it.
 
     @property
     def all_skills(self) -> list[SkillRow]:
@@ -176,11 +182,16 @@ class ProjectRow:
         return list({error.message: error for error in found}.values())
 
     @property
+    def own_flags(self) -> list[Flag]:
+        """The flags that belong to neither a skill nor the standards."""
+        applies = {Flag.UNKNOWN: self.problems, Flag.UNMERGED: self.unmerged_branch}
+        return [flag for flag, reason in applies.items() if reason]
+
+    @property
     def flags(self) -> list[Flag]:
         """The flags of the project itself, its standards and each of its skills, with repeats."""
-        own = [Flag.UNKNOWN] if self.problems else []
         of_standards = self.standards.flags if self.standards else []
-        return [*own, *of_standards, *(flag for skill in self.all_skills for flag in skill.flags)]
+        return [*self.own_flags, *of_standards, *(flag for skill in self.all_skills for flag in skill.flags)]
 
     @property
     def fails_check(self) -> bool:

@@ -18,7 +18,7 @@ from skillkit.fleet.inventory import Inventory, group_unmanaged_projects
 from skillkit.fleet.places import Place, list_inner_checkouts
 from skillkit.fleet.project_status import ProjectStatus
 from skillkit.fleet.proposal.branch import EmptyRepositoryError
-from skillkit.fleet.repository import FetchedRepository, is_managed
+from skillkit.fleet.repository import SYNC_BRANCH, FetchedRepository, is_managed
 from skillkit.fleet.rows import FleetReport, FleetState, ProjectRow, SkillRow
 from skillkit.git.sparse import is_checked_out
 from skillkit.project.lock import LockEntry
@@ -89,6 +89,8 @@ class _RepositoryReader:
         repository.expect(project.get_folder(skill_id) for skill_id in project.lock)
         row = ProjectStatus(Fetcher(project, access), self.edits, row).complete_row()
         row = replace(row, warnings=list(_warn_about_checkout(repository.place, project, row)))
+        if repository.is_onboarding_unmerged(project):
+            row = replace(row, unmerged_branch=SYNC_BRANCH)
         for each in (project, *unmanaged):
             result = attempt(partial(self.inventory.add_other_skills, repository, each, row))
             row = replace(row, problems=[*row.problems, result]) if isinstance(result, SkillkitError) else result

@@ -24,7 +24,7 @@ from skillkit.fleet.proposal.branch import Branch, Delivery, EmptyRepositoryErro
 from skillkit.fleet.proposal.propose import Proposal, ProposalDraft, propose
 from skillkit.fleet.proposal.staging import Changes, stage
 from skillkit.fleet.proposal.target import Target, open_target
-from skillkit.fleet.repository import is_managed, list_projects
+from skillkit.fleet.repository import SYNC_BRANCH, is_managed, list_projects
 from skillkit.fleet.sync_project import NewStandards, ProjectSyncer, SyncedProject
 from skillkit.fleet.sync_text import write_commit_message, write_pull_request_sections
 from skillkit.fleet.working_copy import has_local_source, list_needed_files, load_project_files, open_working_copy
@@ -37,8 +37,6 @@ from skillkit.scaffold.standards import fetch_newest_standards
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.parse_address import parse_files_address
 from skillkit.sources.trust import find_local_path, parse_server
-
-BRANCH = "skillkit/sync"
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class SyncedRepository:
     """The result for one repository. If it could not be read, it has a single project, which holds the error."""
 
     projects: Sequence[SyncedProject]
-    proposal: Proposal = field(default_factory=lambda: Proposal(BRANCH))
+    proposal: Proposal = field(default_factory=lambda: Proposal(SYNC_BRANCH))
 
     @property
     def errors(self) -> list[SkillkitError]:
@@ -265,7 +263,7 @@ class _RepositorySync:
         # The sync of one folder must not replace the commit that the sync of another folder made.
         owner = f"sync {origin.path}"
         return self._cleanup.enter_context(
-            open_branch(self._target, BRANCH, delivery, owner=owner, base_name=origin.ref, per_base=True)
+            open_branch(self._target, SYNC_BRANCH, delivery, owner=owner, base_name=origin.ref, per_base=True)
         )
 
     @cached_property

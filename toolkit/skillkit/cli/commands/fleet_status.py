@@ -111,7 +111,7 @@ def _write_csv(report: FleetReport, path: Path) -> None:
 
 
 def _list_csv_rows(report: FleetReport) -> Iterator[dict[str, str | None]]:
-    """Yield a row for each project and skill, and one for each error that may have hidden a project's skills."""
+    """Yield a row for each project and skill, and one for each reason why a project's skills may be missing."""
     for project in report.projects:
         for skill in project.all_skills:
             yield {
@@ -130,6 +130,8 @@ def _list_csv_rows(report: FleetReport) -> Iterator[dict[str, str | None]]:
                 "flags": " ".join(skill.flags),
                 "error": skill.error.message if skill.error else None,
             }
+        if project.unmerged_branch:
+            yield {"project": project.location, "flags": Flag.UNMERGED}
         for message in dict.fromkeys(error.message for error in project.problems):
             yield {"project": project.location, "flags": Flag.UNKNOWN, "error": message}
 
@@ -150,7 +152,8 @@ def _project_to_json(row: ProjectRow) -> dict[str, Any]:
         "managed": row.is_managed,
         "standards": row.standards and _standards_to_json(row.standards),
         "skills": list(map(_skill_to_json, row.skills)),
-        "skipped": [skill.id for skill in row.skipped],
+        "skipped": [skill.id for skill in row.all_skills if skill.is_skipped],
+        "unmerged_branch": row.unmerged_branch,
         "other_skills": list(map(_other_skill_to_json, row.other_skills)),
         "warnings": row.warnings,
         "error": None,
