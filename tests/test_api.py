@@ -32,6 +32,22 @@ def test_a_failure_carries_its_hint_and_exit_code(project):
     assert raised.value.hint
 
 
+def test_a_check_that_could_not_apply_the_policy_raises(project):
+    project.add("resize")
+    project.write({"skillkit.yaml": "policy: {licenses: [MIT]}\n", "skills-lock.json": "{"})
+
+    with pytest.raises(skillkit.SkillkitError, match=r"skills-lock\.json"):
+        skillkit.check_skills(project=project.root)
+
+
+def test_a_new_skill_that_could_not_be_linked_raises(project):
+    project.run("link", "-a", "claude-code")
+    project.write({".claude/skills/resize/notes.md": "Mine"})
+
+    with pytest.raises(skillkit.SkillkitError, match=r"\.claude/skills/resize"):
+        skillkit.new_skill("resize", template="minimal", project=project.root)
+
+
 def test_every_public_name_resolves_and_is_documented():
     """A dataclass makes up a `__doc__` from its fields, so the docstring is looked for in the source."""
     definitions = [ast.parse(inspect.getsource(getattr(skillkit, name))).body[0] for name in skillkit.__all__]

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -192,7 +193,11 @@ def run_unprivileged(project):
     prefix = ("setpriv", "--bounding-set=-dac_override,-dac_read_search") if os.geteuid() == 0 else ()
     if prefix and (not shutil.which("setpriv") or subprocess.run([*prefix, "true"]).returncode):
         pytest.skip("root can't give up its right to read everything")
-    return lambda *words: subprocess.run([*prefix, *SKILLKIT, *words], cwd=project.root, capture_output=True, text=True)
+
+    def run(*words, program=SKILLKIT):
+        return subprocess.run([*prefix, *program, *words], cwd=project.root, capture_output=True, text=True)
+
+    return run
 
 
 @pytest.mark.needs_posix_modes
@@ -266,6 +271,17 @@ def test_a_file_that_cannot_be_read_fails_the_check_but_not_that_of_other_skills
     assert result.returncode == 1
     assert "run.log: Permission denied" in result.stderr
     assert "broken-link" in result.stdout
+
+
+@pytest.mark.needs_posix_modes
+def test_a_skill_that_cannot_be_read_does_not_pass_the_check_in_python(project, run_unprivileged):
+    project.add("closed", {"run.log": "Another user's"})
+    (project.skills / "closed/run.log").chmod(0)
+
+    result = run_unprivileged("-c", "import skillkit; skillkit.check_skills()", program=[sys.executable])
+
+    assert "SkillkitError" in result.stderr
+    assert "run.log: Permission denied" in result.stderr
 
 
 def test_fix_reports_its_repairs_and_findings_though_a_copy_cannot_follow(project):

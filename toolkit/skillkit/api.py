@@ -74,6 +74,7 @@ def new_skill(
     """
     with _open_project(project) as opened:
         plan = new.new(opened, new.NewSkillRequest(skill_id, description, template, data or {}), SourceAccess())
+        _raise_worst(plan.errors)
         return opened.root / plan.outcomes[0].path
 
 
@@ -87,9 +88,14 @@ def list_skills(*, project: StrPath = ".") -> list[Skill]:
 
 
 def check_skills(*skills: StrPath, targets: Sequence[str] = (), project: StrPath = ".") -> list[Finding]:
-    """The findings for the skills, categories or paths given, or for the whole project."""
+    """Return the findings for the skills, categories or paths given, or for the whole project.
+
+    Raises if the check is incomplete, as when one of a skill's files can't be read.
+    """
     with _open_project(project) as opened:
-        return list(check.check(opened, [os.fspath(skill) for skill in skills], targets).findings)
+        report = check.check(opened, [os.fspath(skill) for skill in skills], targets)
+        _raise_worst(report.errors)
+        return list(report.findings)
 
 
 def pack_skills(*skills: StrPath, output: StrPath | None = None, project: StrPath = ".") -> Archive:
@@ -133,6 +139,12 @@ def _open_project(folder: StrPath) -> Iterator[Project]:
         yield project.reopen()
     except OSError as error:
         raise from_os_error(error) from error
+
+
+def _raise_worst(errors: Sequence[SkillkitError]) -> None:
+    """Raise the error that would decide the command's exit code, if there is one."""
+    if errors:
+        raise max(errors, key=lambda error: error.exit_code)
 
 
 def _list_changes(project: Project, plan: Plan) -> list[Change]:
