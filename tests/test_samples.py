@@ -177,6 +177,15 @@ def test_a_mirrors_export_names_the_first_source(mirrored, project):
     assert project.lock["resize"]["first-source"] == FIRST_SOURCE
 
 
+def test_an_export_with_a_licence_from_outside_the_skill(project, tmp_path):
+    shutil.unpack_archive(SAMPLES / "export-with-licence.zip", tmp_path / "export")
+    project.write({"skillkit.yaml": "policy: {licenses: [MIT]}\n"})
+
+    project.run("install", tmp_path / "export")
+
+    assert project.lock["resize"]["license"] == "MIT"
+
+
 def test_a_lock_with_a_skill_that_was_copied_from_a_mirrors_first_source(mirrored):
     adopter = Project(mirrored / "adopter")
     before = adopter.lock["resize"]

@@ -43,17 +43,36 @@ def test_the_authors_own_check_reads_the_file_too(licensed):
     assert "the license Apache-2.0 is not allowed" in finding["message"]
 
 
-@pytest.mark.parametrize("kind", ["catalogue", "repository"])
+@pytest.mark.parametrize("kind", ["catalogue", "repository", "export"])
 def test_the_licence_is_still_known_behind_a_mirror(licensed, author, project, tmp_path, kind):
     author.run("install", licensed.url, "-s", "terms")
     author.write({"LICENSE.txt": TEXTS["MIT"]})
     author.run("publish", tmp_path / "site", "--include-installed")
+    author.run("export", tmp_path / "export", "--include-installed")
     author.commit()
     project.write(POLICY)
+    sources = {"catalogue": tmp_path / "site", "repository": author.url, "export": tmp_path / "export"}
 
-    project.run("install", tmp_path / "site" if kind == "catalogue" else author.url, "-s", "terms")
+    project.run("install", sources[kind], "-s", "terms")
 
     assert "Apache-2.0" in Page(tmp_path / "site/skills/terms/index.html").one("dl").words
+
+
+def test_the_licence_of_an_own_skill_is_still_known_in_an_export(licensed, project, tmp_path):
+    licensed.run("export", tmp_path / "export", "--by-category")
+    project.write(POLICY)
+
+    project.run("install", tmp_path / "export", "-s", "terms")
+
+
+def test_the_licence_beside_an_export_is_not_taken_for_that_of_a_mirrored_skill(upstream, author, project):
+    upstream.add("terms", front=POINTER)
+    author.run("install", upstream.root, "-s", "terms")
+    author.run("export", "out", "--include-installed")
+    author.write({"out/LICENSE.txt": TEXTS["Apache-2.0"]})
+    project.write(POLICY)
+
+    assert "which is not allowed" in project.run("install", author.root / "out", code=1).text
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,8 @@ class ExportRecord:
     """What an export wrote. Paths start from the export's folder.
 
     `plugins` has each plugin's `source` in the marketplace, and `skills` has the files in each skill's folder.
-    `first_sources` says, by folder, where the skills that the project had installed came from.
+    `first_sources` says, by folder, where the skills that the project had installed came from. `outside_licences` has,
+    by folder, the licence of each skill whose `license` points to a file that was not exported with it.
     """
 
     name: str | None = None
@@ -34,6 +35,7 @@ class ExportRecord:
     manifests: Mapping[str, FileHash] = field(default_factory=dict)
     skills: Mapping[str, Mapping[str, FileHash]] = field(default_factory=dict)
     first_sources: Mapping[str, FirstSource] = field(default_factory=dict)
+    outside_licences: Mapping[str, str] = field(default_factory=dict)
 
 
 def dump_export_record(record: ExportRecord) -> bytes:
@@ -46,7 +48,7 @@ def dump_export_record(record: ExportRecord) -> bytes:
             "manifests": jsonfile.hashes_to_json(record.manifests),
             "skills": {folder: jsonfile.hashes_to_json(files) for folder, files in record.skills.items()},
         }
-        | jsonfile.drop_empty({"first-sources": first_sources})
+        | jsonfile.drop_empty({"first-sources": first_sources, "licenses": dict(record.outside_licences)})
     )
 
 
@@ -58,12 +60,14 @@ def parse_export_record(data: bytes, shown: str) -> ExportRecord:
             raise ValueError(f"{name!r} is not a valid name")
         plugins, skills = (expect(document.get(key), dict, key) for key in ("plugins", "skills"))
         first_sources = expect(document.get("first-sources", {}), dict, "first-sources")
+        licences = expect(document.get("licenses", {}), dict, "licenses")
         return ExportRecord(
             name,
             {plugin: expect(source, str, "a plugin's source") for plugin, source in plugins.items()},
             jsonfile.hashes_from_json(document.get("manifests")),
             {_validate_skill_folder(folder): jsonfile.hashes_from_json(files) for folder, files in skills.items()},
             {folder: FirstSource.from_json(source) for folder, source in first_sources.items()},
+            {folder: expect(licence, str, "a skill's license") for folder, licence in licences.items()},
         )
 
 

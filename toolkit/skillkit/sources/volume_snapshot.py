@@ -141,7 +141,7 @@ class VolumeSnapshot(Snapshot):
 
             if licence := identify_outside_licence(skill.license, skill.tree, self._volume, found.real_folder):
                 skill = replace(skill, outside_licence=licence)
-        return self._records.add_first_source(skill, found.real_folder)
+        return self._records.add_recorded_facts(skill, found.real_folder)
 
     def _read_contents(self, found: FoundSkill) -> Contents:
         return read_contents(self._volume, found.real_folder, exclude=found.exclude)
@@ -169,20 +169,24 @@ class _MirrorRecords:
         self._volume = volume
         self._by_folder: dict[str, tuple[dict[str, LockEntry], ExportRecord]] = {}
 
-    def add_first_source(self, skill: SourceSkill, folder: str) -> SourceSkill:
-        """Return the skill in `folder` with its first source, if a record in a folder above it has one."""
+    def add_recorded_facts(self, skill: SourceSkill, folder: str) -> SourceSkill:
+        """Return the skill in `folder` with the first source and the licence that a record above it has for it.
+
+        A licence file at the mirror's own root says nothing about a skill that the mirror installed.
+        """
         for root in (*paths.list_parents(folder), ""):
             if root not in self._by_folder:
                 self._by_folder[root] = self._read_records(root)
             lock, export = self._by_folder[root]
             inside = folder.removeprefix(root).removeprefix("/")
             if first_source := export.first_sources.get(inside):
-                return replace(skill, first_source=first_source)
+                return replace(skill, first_source=first_source, outside_licence=export.outside_licences.get(inside))
+            if licence := export.outside_licences.get(inside):
+                return replace(skill, outside_licence=licence)
             # A lock has skills by id, which is their path from some skills folder.
             for skill_id in (inside.removeprefix(f"{home}/") for home in paths.list_parents(inside)):
                 if entry := lock.get(skill_id):
                     first_source = entry.describe_first_source(is_patched=bool(find_drift(entry.files, skill.tree)))
-                    # The mirror's own licence file, at its root, says nothing about a skill that it installed.
                     return replace(skill, first_source=first_source, outside_licence=entry.outside_licence)
         return skill
 

@@ -122,6 +122,7 @@ def _plan_export(project: Project, folder: Path, request: ExportRequest, skills:
         {path: file.hash for path, file in manifests.items()},
         {place: tree.get_hashes() for place, tree in trees.items()},
         {layout.locate_skill(each.skill.id): each.first_source for each in skills if each.first_source},
+        {layout.locate_skill(each.skill.id): each.outside_licence for each in skills if each.outside_licence},
     )
 
     planner = ExportPlanner(project, folder, earlier)
