@@ -12,8 +12,8 @@ from skillkit.base.tree import File, Tree
 from skillkit.evaluate.endpoint import Model
 from skillkit.evaluate.runs import RunError
 from skillkit.evaluate.tasks.grading import Judge
-from skillkit.evaluate.tasks.suites import Task
 from skillkit.evaluate.tasks.work import Work
+from skillkit.project.eval_tasks import Task
 from skillkit.skill.eval_cases import EvalCase
 from tests.interop.ollama import serve_model
 

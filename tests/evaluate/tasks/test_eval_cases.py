@@ -59,19 +59,36 @@ def test_the_shapes_of_real_files_are_read(project, agents, document, case_id):
         ({"files": ["evals/files/gone.kt"], **CHECKS}, "needs evals/files/gone.kt, which is not in the skill"),
         ({"files": ["../../../notes.txt"], **CHECKS}, "which is not in the skill"),
         ({"files": ["evals"], **CHECKS}, "would show the agent evals/evals.json"),
-        ({"files": ["evals/files/.claude"], **CHECKS}, "would change the agent's own settings"),
     ],
 )
 def test_a_case_that_cannot_be_run_is_named_with_the_cause(project, agents, case, cause):
     project.write({"notes.txt": "private"})
-    add_skill(
-        project, [{"prompt": "fine", **CHECKS}, {"prompt": "fit", **case}], {"evals/files/.claude/settings.json": "{}"}
-    )
+    add_skill(project, [{"prompt": "fine", **CHECKS}, {"prompt": "fit", **case}])
 
     error = project.json(*EVAL, code=1)["error"]
 
     assert (error["code"], "case 2 " in error["message"], agents.runs) == ("bad-file", True, [])
     assert cause in error["message"]
+    [warning] = [each for each in project.json("check")["findings"] if each["rule"] == "evals-invalid"]
+    assert (f"{warning['path']}:{warning['line']}: {warning['message']}") == error["message"]
+
+
+def test_an_input_may_not_change_the_agents_settings(project, agents):
+    case = {"prompt": "fit", "files": ["evals/files/.claude"], **CHECKS}
+    add_skill(project, [case], {"evals/files/.claude/settings.json": "{}"})
+
+    error = project.json(*EVAL, code=1)["error"]
+
+    assert (error["code"], agents.runs) == ("bad-file", [])
+    assert "case 1 of resize has the file .claude/settings.json, which would change" in error["message"]
+
+
+def test_check_only_warns_of_cases_that_are_not_packed_and_have_an_input_that_is_too_large(project):
+    add_skill(project, [{"prompt": "fit", "files": ["evals/big"], **CHECKS}], {".skillignore": "evals/\n"})
+    with (project.skills / "resize/evals/big").open("wb") as file:
+        file.truncate(2**32)
+
+    assert [each["rule"] for each in project.json("check")["findings"]] == ["evals-invalid"]
 
 
 @pytest.mark.parametrize(
@@ -94,6 +111,7 @@ def test_an_input_is_found_however_its_path_starts_and_even_if_it_is_not_packed(
     project.run(*EVAL, *ONCE)
 
     assert all("ui/List.kt" in run["project"] for run in agents.runs)
+    assert project.findings() == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -11,6 +11,14 @@ FILE = "evals/eval_queries.json"
 STANDARD = [{"query": "Użyj", "should_trigger": True}, {"query": "Sum", "should_trigger": False}]
 TEXT = json.dumps(STANDARD, indent=2, ensure_ascii=False)
 PLAN = ("test", "--model", "m", "--endpoint", "http://localhost:1", "--dry-run")
+# `test` can use these files, but `eval` refuses them.
+ONLY_FOR_TEST = [
+    {FILE: TEXT, "evals/evals.json": '{"in": "a form of its own"}'},
+    {
+        "evals/evals.json": '{"evals": [{"id": 0, "eval_name": "a", "prompt": "Użyj", "expectations": []},'
+        '{"id": 1, "prompt": "Sum", "expected_output": "4", "should_trigger": false}]}'
+    },
+]
 
 
 @pytest.mark.parametrize(
@@ -21,7 +29,6 @@ PLAN = ("test", "--model", "m", "--endpoint", "http://localhost:1", "--dry-run")
         {FILE: TEXT.encode("utf-16")},
         {FILE: TEXT.replace('"query"', '"prompt"').replace("true", '"true"')},
         {FILE: json.dumps({"skill_name": "resize", "queries": STANDARD})},
-        {FILE: TEXT, "evals/evals.json": '{"in": "a form of its own"}'},
         {"eval_queries.json": TEXT},
         {"evals/trigger-evals.json": TEXT},
         {"evals/trigger_eval.json": TEXT},
@@ -33,17 +40,14 @@ PLAN = ("test", "--model", "m", "--endpoint", "http://localhost:1", "--dry-run")
             "evals/evals.json": '[{"id": "a", "question": "Użyj", "expected_skill": "resize"},'
             '{"id": "b", "question": "Sum", "expected_skill": null}]'
         },
-        {
-            "evals/evals.json": '{"evals": [{"id": 0, "eval_name": "a", "prompt": "Użyj", "expectations": []},'
-            '{"id": 1, "prompt": "Sum", "expected_output": "4", "should_trigger": false}]}'
-        },
+        *ONLY_FOR_TEST,
     ],
 )
 def test_cases_are_read_in_the_forms_that_people_keep(project, files):
     project.add("resize", files)
 
     assert by_query(project.json(*PLAN), "should_trigger") == {"Użyj": (True,), "Sum": (False,)}
-    assert project.findings() == []
+    assert project.rules() == (["evals-invalid"] if files in ONLY_FOR_TEST else [])
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ class Checker:
         entry = self._project.find_lock_entry(skill)
         context = self._installed_context if entry else self._context
         other = self.other_installs.by_folder.get(skill.real_folder)
-        return Subject(skill.id, skill.shown, contents, context, skill.folder, locked=entry, other_install=other)
+        return Subject(skill.id, skill.shown, contents, context, skill, locked=entry, other_install=other)
 
     def is_as_installed(self, skill: LocalSkill, contents: Contents) -> bool:
         """Return whether the skill is installed and unedited. Its problems are then not the user's to fix."""
@@ -111,7 +111,7 @@ class Checker:
         original = next((skill for skill in self._chosen if skill.name == copy.name), copy)
         # The copy is checked under its skill's id, so that the settings' ignores for that skill apply.
         entry = self._project.find_lock_entry(original)
-        subject = Subject(original.id, copy.shown, contents, self._context, copy.folder, locked=entry)
+        subject = Subject(original.id, copy.shown, contents, self._context, copy, locked=entry)
         return CheckVerdict(engine.check_skill(subject, [*SAFETY_RULES, SKILL_RULES["policy-deny"]]))
 
     def examine_admission(self, skill: LocalSkill, contents: Contents) -> CheckVerdict:

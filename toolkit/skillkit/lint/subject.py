@@ -16,6 +16,7 @@ from skillkit.base.yamltree import Node, Scalar
 from skillkit.project.lock import LockEntry
 from skillkit.project.policy import Policy
 from skillkit.project.settings import Settings
+from skillkit.project.skills import LocalSkill
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, Document, read_document
@@ -81,7 +82,7 @@ class Passage(NamedTuple):
 class Subject:
     """One skill that is being checked.
 
-    `shown` is its path in messages. `folder` is None if the skill is not on disk, and `locked` is set if skillkit
+    `shown` is its path in messages. `local` is None if the skill is not on disk, and `locked` is set if skillkit
     installed it, and `other_install` if another tool did. `parsed` is its SKILL.md, if the caller has parsed that
     already. A rule adds a sentence to `notes` when it has to skip something.
     """
@@ -90,7 +91,7 @@ class Subject:
     shown: str
     contents: Contents
     context: Context = field(default_factory=Context)
-    folder: Path | None = None
+    local: LocalSkill | None = None
     parsed: Document | None = None
     locked: LockEntry | None = None
     other_install: "OtherInstall | None" = None
@@ -99,6 +100,10 @@ class Subject:
     @property
     def is_installed(self) -> bool:
         return bool(self.locked or self.other_install)
+
+    @property
+    def folder(self) -> Path | None:
+        return self.local.folder if self.local else None
 
     @property
     def tree(self) -> Tree:

@@ -18,7 +18,7 @@ from skillkit.evaluate.runs import RunError, require_within_max_runs, run_in_par
 from skillkit.evaluate.selection import Selection, Suite, select_suites
 from skillkit.evaluate.tasks.grading import AssertionGrade, Judge, get_verdicts_folder, grade_work
 from skillkit.evaluate.tasks.results import ArmResult, CaseResult, Comparison, EvalReport, GradedRun, SkillResult
-from skillkit.evaluate.tasks.suites import Task, read_skill_at, read_skill_for_agent, read_suite, warn_of_quoted_rubric
+from skillkit.evaluate.tasks.suites import read_skill_at, read_skill_for_agent, read_suite, warn_of_quoted_rubric
 from skillkit.evaluate.tasks.work import (
     Arm,
     TaskRun,
@@ -29,6 +29,7 @@ from skillkit.evaluate.tasks.work import (
     load_work,
     make_run,
 )
+from skillkit.project.eval_tasks import Task
 from skillkit.project.installers.find import list_adoptable_skills
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill

@@ -13,8 +13,8 @@ from skillkit.base.text import UndecodableError, decode
 from skillkit.base.tree import File, Tree
 from skillkit.evaluate.agents.scratch import ScratchSpace
 from skillkit.evaluate.runs import ResultCache, RunError, make_cache_key, quote_safely
-from skillkit.evaluate.tasks.suites import Task
 from skillkit.evaluate.tasks.work import TaskRun, Work
+from skillkit.project.eval_tasks import Task
 from skillkit.skill.eval_cases import Check
 from skillkit.sources.cache import cache_dir
 

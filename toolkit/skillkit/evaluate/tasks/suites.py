@@ -1,16 +1,13 @@
 """Reading what an eval needs from a skill: its tasks with their input files, and the files that the agent gets."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.spool import Spool
 from skillkit.base.text import join_truncated
-from skillkit.base.tree import File, Tree
-from skillkit.base.volume import FolderVolume
+from skillkit.base.tree import Tree
 from skillkit.evaluate.selection import (
     Suite,
     UnknownFormError,
@@ -19,27 +16,12 @@ from skillkit.evaluate.selection import (
     read_skill_file,
     require_file_or_nothing,
 )
+from skillkit.project.eval_tasks import InputError, Task, has_cases, read_task
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill
-from skillkit.skill.cases import EVALS_FILE, CasesError, is_file_of_cases
+from skillkit.skill.cases import EVALS_FILE, CasesError
 from skillkit.skill.contents import Contents, read_contents
-from skillkit.skill.document import SKILL_MD
-from skillkit.skill.eval_cases import EvalCase, parse_eval_cases
-from skillkit.skill.exclusions import Reason
-
-# A case's `files` should start from the skill's root, but real ones also start from these folders.
-_INPUT_FOLDERS = ("evals/files/", "evals/")
-# A folder of inputs loses what `pack` would leave out. The user is told of that, except for these kinds.
-_NEVER_MISSED = (Reason.CACHE, Reason.LITTER, Reason.EMPTY)
-
-
-@dataclass(frozen=True, slots=True)
-class Task:
-    """A case, with the files that its scratch project starts with. `warnings` are about those files."""
-
-    case: EvalCase
-    inputs: Tree
-    warnings: Sequence[str]
+from skillkit.skill.eval_cases import parse_eval_cases
 
 
 def read_suite(project: Project, skill: LocalSkill, *, is_own: bool) -> Suite[Task]:
@@ -51,12 +33,12 @@ def read_suite(project: Project, skill: LocalSkill, *, is_own: bool) -> Suite[Ta
     data = read_skill_file(skill, EVALS_FILE)
     try:
         cases = [] if data is None else parse_eval_cases(data)
+        tasks = [read_task(skill, case) for case in cases if not case.is_placeholder]
     except CasesError as error:
         message = f"{skill.show(error.path)}:{error.line}: {error.message}"
-        if not is_own:
+        if not is_own and not isinstance(error, InputError):
             raise UnknownFormError(message, error.hint) from None
         raise SkillkitError(message, error.hint, code=ErrorCode.BAD_FILE) from None
-    tasks = [_read_task(skill, case) for case in cases if not case.is_placeholder]
     if not tasks:
         start = Hint(f"start {EVALS_FILE} with ", Command("eval", "--init", skill.id))
         if (project.root / EVALS_FILE).is_file():
@@ -69,64 +51,6 @@ def read_suite(project: Project, skill: LocalSkill, *, is_own: bool) -> Suite[Ta
     if keys := sorted({key for task in tasks for key in task.case.ignored_keys}):
         warnings.append(f"these keys in the cases of {skill.id} are unknown, and are ignored: {join_truncated(keys)}")
     return Suite(skill, tasks, [*warnings, *(warning for task in tasks for warning in task.warnings)])
-
-
-def _read_task(skill: LocalSkill, case: EvalCase) -> Task:
-    """Return a case with its files, by their paths in the scratch project. Those paths leave out `evals/files/`."""
-    where = f"{skill.show(EVALS_FILE)}:{case.line}: case {case.id}"
-    inputs, warnings = Tree(), []
-    for written in case.files:
-        found = _find_input(skill, written)
-        for path, fault in found.faults.items():
-            raise SkillkitError(f"{where} needs {path}, which {fault}", "repair or delete it", code=ErrorCode.BAD_FILE)
-        if not found.tree:
-            hint = "put the file in evals/files/, and give its path from the skill's root"
-            raise SkillkitError(f"{where} needs {written}, which is not in the skill", hint, code=ErrorCode.BAD_FILE)
-        if left_out := [f"{path} ({why})" for path, why in found.left_out.items() if why not in _NEVER_MISSED]:
-            warnings.append(
-                f"{where} leaves out {join_truncated(left_out)}; to give the agent such a file, name it in `files`"
-            )
-        if SKILL_MD in found.tree:
-            warnings.append(
-                f"{where} has {SKILL_MD} among its files, "
-                "so the agent can read the skill even in the runs that should be without it"
-            )
-        for path, file in found.tree.items():
-            target = next((path.removeprefix(folder) for folder in _INPUT_FOLDERS if path.startswith(folder)), path)
-            if _has_cases(skill, path, file):
-                message = f"{where} would show the agent {path}, which says how its work is graded"
-                raise SkillkitError(message, "name only the task's input files", code=ErrorCode.BAD_FILE)
-            if inputs.get(target, file) != file:
-                raise SkillkitError(
-                    f"{where} has two input files that would both be placed at {target}",
-                    "rename one",
-                    code=ErrorCode.BAD_FILE,
-                )
-            inputs = inputs.with_files({target: file})
-    return Task(case, inputs, warnings)
-
-
-def _has_cases(skill: LocalSkill, path: str, file: File) -> bool:
-    """Return whether a file is one of the skill's files of cases, or is a copy of its eval cases or a link to them."""
-    cases = skill.folder / EVALS_FILE
-    return is_file_of_cases(path) or (file.size == cases.stat().st_size and file.read() == cases.read_bytes())
-
-
-def _find_input(skill: LocalSkill, written: str) -> Contents:
-    """Return the file that a case names, or the files in the folder that it names, by their paths in the skill."""
-    path = written.replace("\\", "/").removeprefix("./").rstrip("/")
-    from_repository_root = path.partition(f"{skill.name}/")[2]
-    places = [path, *(folder + path for folder in _INPUT_FOLDERS), from_repository_root]
-    for place in filter(paths.is_safe, places):
-        if (skill.folder / place).exists():
-            volume = FolderVolume(skill.root, Spool())
-            whole = read_contents(volume, skill.inside, include=[place], use_gitignore=False, use_skillignore=False)
-            return Contents(
-                Tree({path: file for path, file in whole.tree.items() if paths.is_within(path, place)}),
-                {path: why for path, why in whole.left_out.items() if paths.is_within(path, place)},
-                {path: fault for path, fault in whole.faults.items() if paths.is_within(path, place)},
-            )
-    return Contents(Tree())
 
 
 def read_skill_for_agent(skill: LocalSkill, reports: Sequence[Path]) -> Tree:
@@ -156,7 +80,7 @@ def _leave_out_cases(skill: LocalSkill, contents: Contents, reports: Sequence[Pa
     return contents.tree.without(
         path
         for path, file in contents.tree.items()
-        if paths.is_within(path, "evals") or _has_cases(skill, path, file) or skill.real_folder / path in reports
+        if paths.is_within(path, "evals") or has_cases(skill, path, file) or skill.real_folder / path in reports
     )
 
 

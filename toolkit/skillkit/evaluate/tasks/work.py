@@ -16,7 +16,7 @@ from skillkit.evaluate.agents.events import Activity, follow_events
 from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Launch
 from skillkit.evaluate.agents.scratch import ScratchProject, ScratchSpace
 from skillkit.evaluate.runs import ResultCache, RunError, make_cache_key
-from skillkit.evaluate.tasks.suites import Task
+from skillkit.project.eval_tasks import Task
 from skillkit.skill.exclusions import Reason, find_reason_by_name
 from skillkit.sources.cache import cache_dir
 

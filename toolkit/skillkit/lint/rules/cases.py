@@ -1,14 +1,17 @@
-"""Rules about the cases that `skillkit test` runs."""
+"""Rules about the cases that `skillkit test` and `skillkit eval` run."""
 
 from collections.abc import Iterator
 from functools import partial
 
+from skillkit.base.errors import SkillkitError, from_os_error
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count
 from skillkit.lint.registry import Problem, RuleGroup, rule
 from skillkit.lint.subject import Subject
+from skillkit.project.eval_tasks import read_task
 from skillkit.skill.cases import CASES_FILE, EVALS_FILE, Case, CasesError, read_cases, select_testable
+from skillkit.skill.eval_cases import parse_eval_cases
 
 
 def _read_file(skill: Subject, path: str) -> bytes | None:
@@ -48,8 +51,25 @@ def cases_can_be_read(skill: Subject) -> Iterator[Problem]:
     try:
         _read_cases(skill)
     except CasesError as error:
-        if error.path != EVALS_FILE:  # Other tools write that file too, in formats of their own.
+        if error.path != EVALS_FILE:  # `evals-invalid` reports on that file.
             yield Problem(error.line, error.message, error.hint, error.path)
+
+
+@rule("evals-invalid", RuleGroup.DISCOVERY, Severity.WARNING)
+def evals_can_be_run(skill: Subject) -> Iterator[Problem]:
+    """`skillkit eval` needs each case in `evals/evals.json` to have a `prompt`, valid checks or assertions, and the
+    `files` that it names. Ignore this rule if that file is written for another tool.
+    """
+    try:
+        data = _read_file(skill, EVALS_FILE)
+        for case in [] if data is None else parse_eval_cases(data):
+            if skill.local and not case.is_placeholder:
+                read_task(skill.local, case)
+    except CasesError as error:
+        yield Problem(error.line, error.message, error.hint, error.path)
+    except (OSError, SkillkitError) as error:  # Files that .skillignore names have not been read before this.
+        cause = from_os_error(error) if isinstance(error, OSError) else error
+        yield Problem(1, cause.message, cause.hint, EVALS_FILE)
 
 
 @rule("case-unused", RuleGroup.DISCOVERY, Severity.WARNING)
