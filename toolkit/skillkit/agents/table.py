@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import combinations
 from pathlib import Path
-from typing import NamedTuple
 
 from skillkit.base import paths
 from skillkit.base.errors import UsageError, did_you_mean
+from skillkit.base.frozen import frozen
 
 SHARED_FOLDER = ".agents/skills"
 ANY_DEPTH = 99
@@ -21,7 +21,8 @@ CUSTOM_FOLDER_PATTERN = r"^\.(?!(?:agent|git|skillkit)/)[a-z0-9_-]+(?:/[a-z0-9_-
 _AGENT_FOLDER = re.compile(r"(?:^|/)(\.(?!agent/)[\w-]+/skills)/")
 
 
-class Relocation(NamedTuple):
+@frozen
+class Relocation:
     """An environment variable that moves one of an agent's folders out of its usual place in the home folder."""
 
     variable: str
@@ -29,7 +30,8 @@ class Relocation(NamedTuple):
     is_exclusive: bool = False  # Whether the agent may ignore its other user folders while the variable is set.
 
 
-class Agent(NamedTuple):
+@frozen
+class Agent:
     """What is known about one agent. None means that a fact is not known."""
 
     name: str

@@ -190,7 +190,7 @@ def _plan_steps(
     Several changes are made in a single rename of the folder, so that an agent never sees the skill half-edited.
     """
     edits, home = edit_files(skill.folder, old.tree, tree), project.find_skills_home(skill)
-    whole = replace_folder(skill.folder, old, tree, to=destination)._replace(symlinks=symlinks)
+    whole = replace(replace_folder(skill.folder, old, tree, to=destination), symlinks=symlinks)
     if destination == skill.folder:
         is_root = destination == project.root
         return edits if is_root or (len(edits) < 2 and not symlinks) else [whole]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from skillkit.base.frozen import frozen
 from skillkit.base.limits import SKILL_MD_BYTES
 from skillkit.base.text import UndecodableError, decode, split_lines
 from skillkit.base.tree import File, FileHash, Tree
@@ -60,7 +61,8 @@ class DiffLine(NamedTuple):
 _TOO_LARGE = DiffLine(LineKind.REMARK, "binary or very large files differ")
 
 
-class FileDiff(NamedTuple):
+@frozen
+class FileDiff:
     """How one file changed. `lines` doesn't include the two lines that name the file."""
 
     path: str
@@ -68,7 +70,8 @@ class FileDiff(NamedTuple):
     lines: Sequence[DiffLine]
 
 
-class Diff(NamedTuple):
+@frozen
+class Diff:
     """How the files of one folder changed. Draw it from `lines`, since its `text` can't be parsed back reliably."""
 
     files: Sequence[FileDiff] = ()

@@ -20,7 +20,8 @@ HAS_EXEC_BITS = os.name != "nt"
 _SNIFF_BYTES = 8000  # As much as git reads to tell text from binary.
 
 
-class Extent(NamedTuple):
+@frozen
+class Extent:
     """Where a file's content starts on disk.
 
     `owner` keeps a temporary file alive for as long as the content is needed.

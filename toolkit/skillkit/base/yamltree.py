@@ -7,11 +7,12 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import yaml
 
 from skillkit.base import limits
+from skillkit.base.frozen import frozen
 from skillkit.base.text import find_line_number
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -41,7 +42,8 @@ class YamlLimitError(YamlError):
     """The YAML may be valid, but reading it would cost too much."""
 
 
-class Scalar(NamedTuple):
+@frozen
+class Scalar:
     """A single value. `start` and `end` are offsets in the text, and `plain` means that it has no quotes."""
 
     line: int
@@ -56,7 +58,8 @@ class Scalar(NamedTuple):
         return _infer_kind(self.text) if self.plain else "str"
 
 
-class Items(NamedTuple):
+@frozen
+class Items:
     """A YAML list."""
 
     line: int
@@ -65,7 +68,8 @@ class Items(NamedTuple):
     items: tuple["Node", ...]
 
 
-class Table(NamedTuple):
+@frozen
+class Table:
     """A YAML mapping. `flow` means that it is written in braces."""
 
     line: int

@@ -6,13 +6,15 @@ import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from skillkit.base import progress
 from skillkit.base.credentials import redact
 from skillkit.base.errors import SkillkitError
+from skillkit.base.frozen import frozen
 from skillkit.base.hints import Hint, render_hint
 from skillkit.base.streams import is_terminal
 from skillkit.base.text import make_printable
@@ -35,7 +37,8 @@ _ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "█": "
 _WIDTH_OF_A_PIPE = 1_000_000
 
 
-class Styled(NamedTuple):
+@frozen
+class Styled:
     text: str
     style: str
 
@@ -165,7 +168,7 @@ class Console:
 
     def _write(self, stream: TextIO, parts: Sequence[Part]) -> None:
         parts = [
-            part._replace(text=self.render(part.text)) if isinstance(part, Styled) else self.render(part)
+            replace(part, text=self.render(part.text)) if isinstance(part, Styled) else self.render(part)
             for part in parts
         ]
         if is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":

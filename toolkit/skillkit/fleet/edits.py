@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from skillkit.base.credentials import mask_credentials
 from skillkit.base.diff import DiffLine, FileDiff, LineKind
@@ -93,7 +94,7 @@ def _list_changed_files(installed: InstalledSkill, difference: Difference) -> It
 
 def _prepare_diff(difference: Difference) -> list[DiffLine]:
     """Shorten a diff and mask its secrets, since a report is passed around more freely than a repository."""
-    lines = list(difference.diff._replace(folder="").lines)  # Projects keep one skill in different folders.
+    lines = list(replace(difference.diff, folder="").lines)  # Projects keep one skill in different folders.
     size = kept = 0
     while kept < len(lines) and (size := size + len(lines[kept].text) + 1) <= _MOST_DIFF_CHARS:
         kept += 1

@@ -2,10 +2,12 @@
 
 import enum
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import asdict, replace
+from typing import Any
 
 from skillkit.base import jsonfile, paths
 from skillkit.base.errors import IntegrityError
+from skillkit.base.frozen import frozen
 from skillkit.base.jsonfile import NewerFormatError, expect, read_optional_text
 from skillkit.skill import ids
 from skillkit.skill.first_source import FirstSource
@@ -25,7 +27,8 @@ class Artifact(enum.StrEnum):
     FILES = "files"  # Format 0.1.0, which has no digests.
 
 
-class Release(NamedTuple):
+@frozen
+class Release:
     """One version of a skill. `digest` is of the download, and `content` is of the files, however they were zipped.
 
     `first_source` and `outside_licence` are as in a lock's entry.
@@ -42,7 +45,8 @@ class Release(NamedTuple):
     outside_licence: str | None = None
 
 
-class Publisher(NamedTuple):
+@frozen
+class Publisher:
     """The project that published a skill's name. A checkout may know only some of these fields.
 
     `repository` is the host and path of the project's remote, and `history` is a digest of its first commit. Both
@@ -54,7 +58,8 @@ class Publisher(NamedTuple):
     id: str | None = None
 
 
-class CatalogueEntry(NamedTuple):
+@frozen
+class CatalogueEntry:
     """A skill in a catalogue. `latest` is the release that an install without a version range gets.
 
     An entry that was `renamed_to` another name stays in the index, since locks and ranges may still need its releases.
@@ -78,14 +83,16 @@ class CatalogueEntry(NamedTuple):
         return paths.join(self.category, self.name)
 
 
-class Skipped(NamedTuple):
+@frozen
+class Skipped:
     """An entry that can't be used, and why."""
 
     name: str
     message: str
 
 
-class Index(NamedTuple):
+@frozen
+class Index:
     """A parsed index. `ours` is whether skillkit wrote it. `withdrawn` releases are kept only for existing locks."""
 
     entries: tuple[CatalogueEntry, ...]
@@ -145,7 +152,8 @@ def _parse_entry(raw: Mapping[str, Any], *, is_old_format: bool, ours: bool) -> 
     entry = CatalogueEntry(name, description, latest, releases or (latest,), category, keywords, deprecated, publisher)
     if not ours:
         return entry
-    return entry._replace(
+    return replace(
+        entry,
         is_internal=raw.get("internal") is True,
         replaced_by=_read_extra_text(raw, "replaced-by"),
         renamed_from=_read_words(raw, "renamed-from"),
@@ -195,7 +203,7 @@ def _entries_to_json(entries: Iterable[CatalogueEntry]) -> list[dict[str, Any]]:
         | _release_to_json(entry.latest)
         | {"category": entry.category, "versions": [_release_to_json(release) for release in entry.releases]}
         | _optional_fields_to_json(entry)
-        | ({"publisher": jsonfile.drop_empty(entry.publisher._asdict())} if entry.publisher else {})
+        | ({"publisher": jsonfile.drop_empty(asdict(entry.publisher))} if entry.publisher else {})
         for entry in sorted(entries, key=lambda entry: entry.name)
     ]
 

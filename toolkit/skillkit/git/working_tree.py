@@ -10,10 +10,11 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 from skillkit.base import paths
+from skillkit.base.frozen import frozen
 from skillkit.base.tree import File
 from skillkit.git.errors import GitMissingError
 
@@ -25,7 +26,8 @@ class UnknownTrackingError(Exception):
     """git can't read a repository, so it is unknown whether a file there is tracked. The message says why."""
 
 
-class IndexEntry(NamedTuple):
+@frozen
+class IndexEntry:
     """A file in git's index. `has_lf` says that its lines end in LF there, and would in a checkout on Linux."""
 
     executable: bool

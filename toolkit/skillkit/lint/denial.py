@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from skillkit.base.capabilities import Capability, group_by_kind
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.frozen import frozen
 from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin
 from skillkit.project.policy import Exemption, Policy
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
     from skillkit.project.installers.record import OtherInstall
 
 
-class Provenance(NamedTuple):
+@frozen
+class Provenance:
     """What an exemption is matched against: a skill's name in its source, and that source.
 
     A skill that was written in this project has no `origin`.

@@ -6,7 +6,8 @@ Emoji and many scripts need an invisible character here and there, so each one i
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from skillkit.base.frozen import frozen
 
 # The flags of England, Scotland and Wales are the only legitimate use of tag characters.
 _FLAGS = "|".join(
@@ -34,7 +35,8 @@ _MOST_ISOLATED_IN_A_ROW = 2
 _MOST_ISOLATED_IN_A_LINE = 5
 
 
-class InvisibleText(NamedTuple):
+@frozen
+class InvisibleText:
     """A place with invisible characters. An isolated one is usually left over from pasting, and hides no text."""
 
     offset: int

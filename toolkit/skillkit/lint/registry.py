@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from skillkit.base.findings import Severity
 from skillkit.base.frozen import frozen
@@ -23,7 +23,8 @@ class RuleGroup(enum.StrEnum):
     POLICY = "Policy"
 
 
-class Problem(NamedTuple):
+@frozen
+class Problem:
     """Something that a rule found. The engine grades it and turns it into a `Finding`.
 
     `fix` returns the skill's repaired files, `severity` replaces the rule's own, and `policy` is the policy that was

@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from skillkit.base.diff import DiffLine, LineKind, join_diff_lines
 from skillkit.base.frozen import frozen
@@ -60,7 +60,8 @@ class Clash:
 Piece: TypeAlias = str | Clash
 
 
-class Conflict(NamedTuple):
+@frozen
+class Conflict:
     """A file that has clashes. `lines` shows them between conflict markers."""
 
     path: str

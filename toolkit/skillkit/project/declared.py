@@ -4,9 +4,10 @@ A nested project doesn't inherit the entries, since the project around it has th
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from skillkit.base import paths
+from skillkit.base.frozen import frozen
 from skillkit.project.declaration import Declaration, Generation, matches_when
 from skillkit.project.project import Project
 from skillkit.skill import ids
@@ -32,7 +33,8 @@ def _keep_applicable(project: Project, entries: Sequence[_Entry]) -> list[_Entry
     return [entry for entry in entries if matches_when(entry.when, files)]
 
 
-class Skip(NamedTuple):
+@frozen
+class Skip:
     """A declared skill, and the `words` of the project's `skip` that match it.
 
     If an entry requires the skill, `required_at` is that entry's place, and the project gets the skill all the same.

@@ -4,9 +4,10 @@ import enum
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from skillkit.base.diff import FileChangeKind, find_drift
+from skillkit.base.frozen import frozen
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, FileHash, Tree
 from skillkit.project.installed import locate_skill
@@ -32,7 +33,8 @@ class InstalledState(enum.StrEnum):
     LEFTOVER = "leftover"
 
 
-class InstalledSkill(NamedTuple):
+@frozen
+class InstalledSkill:
     """An installed skill as it is now."""
 
     entry: LockEntry

@@ -1,6 +1,7 @@
 """`skillkit.lock`: which skills skillkit installed, from where, and exactly what it wrote."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from skillkit.base import jsonfile, paths
@@ -90,7 +91,7 @@ class LockEntry:
     def describe_first_source(self, *, is_patched: bool) -> FirstSource:
         """Return where the skill first came from, for those who get it from this project with or without its edits."""
         if self.first_source:
-            return self.first_source._replace(is_patched=is_patched or self.first_source.is_patched)
+            return replace(self.first_source, is_patched=is_patched or self.first_source.is_patched)
         folder = self.upstream_folder or ""
         return FirstSource(self.origin.kind.value, self.origin.location, self.pin, folder, self.tag, is_patched)
 

@@ -3,7 +3,7 @@
 import base64
 import zlib
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from skillkit.base import jsonfile
 from skillkit.base.frozen import frozen
@@ -19,7 +19,8 @@ FORMAT_VERSION = 1
 _MOST_PACKED_BYTES = MIB
 
 
-class TemplateRef(NamedTuple):
+@frozen
+class TemplateRef:
     """Identifies a template: by `name` if it is built in or from the standards, or else by its `origin`."""
 
     name: str | None = None
@@ -30,7 +31,8 @@ class TemplateRef(NamedTuple):
         return self.name or str(self.origin)
 
 
-class GenerationRecord(NamedTuple):
+@frozen
+class GenerationRecord:
     """The record of how a skill was generated.
 
     `render` is what the template produced, and is the base for merging in a newer template. `inputs` is the digest of
@@ -157,7 +159,8 @@ def dump_links(links: Mapping[str, str]) -> bytes:
     return jsonfile.dump({"version": FORMAT_VERSION, "links": dict(links)})
 
 
-class CopyMarker(NamedTuple):
+@frozen
+class CopyMarker:
     """The files that a copy had when skillkit made it. `packed` has their text, as the base for merging an edit."""
 
     hashes: Mapping[str, FileHash]

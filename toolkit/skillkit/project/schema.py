@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from skillkit.base import yamltree
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
@@ -54,7 +54,8 @@ class TextShape:
         return {"type": "string", "minLength": 1}
 
 
-class ChoiceShape(NamedTuple):
+@frozen
+class ChoiceShape:
     options: Sequence[str]
 
     def read(self, node: Node, name: str) -> str:
@@ -100,7 +101,8 @@ class AnswerShape:
         return {}
 
 
-class ListOf(NamedTuple):
+@frozen
+class ListOf:
     item: Shape
 
     def read(self, node: Node, name: str) -> tuple[Any, ...]:
@@ -112,7 +114,8 @@ class ListOf(NamedTuple):
         return {"type": "array", "items": self.item.to_json_schema()}
 
 
-class OneOrMore(NamedTuple):
+@frozen
+class OneOrMore:
     """A list of at least one item. A single item needs no brackets.
 
     An empty list is refused, since the way to say "all" is to leave the key out.
@@ -130,7 +133,8 @@ class OneOrMore(NamedTuple):
         return {"anyOf": [self.item.to_json_schema(), ListOf(self.item).to_json_schema() | {"minItems": 1}]}
 
 
-class MapOf(NamedTuple):
+@frozen
+class MapOf:
     key: Shape
     value: Shape
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from typing import Any, NamedTuple
+from typing import Any
 
 from skillkit.base import paths, yamltree
 from skillkit.base.credentials import strip_credentials
@@ -40,7 +40,8 @@ version: {FORMAT_VERSION}
 """
 
 
-class WantedStandards(NamedTuple):
+@frozen
+class WantedStandards:
     """The standards that a project asks for. What that resolved to is in `records.StandardsPin`."""
 
     source: str

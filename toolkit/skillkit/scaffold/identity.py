@@ -8,9 +8,10 @@ import posixpath
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from skillkit.base import yamltree
+from skillkit.base.frozen import frozen
 from skillkit.base.text import collapse_to_line
 from skillkit.base.tree import File, Tree
 from skillkit.base.yamltree import Scalar, YamlError
@@ -22,7 +23,8 @@ _INDENTED_LINE = r"(?:\r?\n[ \t]*)*\r?\n[ \t]+\S[^\r\n]*"  # With any blank line
 _LONE_EXPRESSION = re.compile(rf"""\s*(?:[>|][-+]?\s+)?["']?{_EXPRESSION}["']?\s*""")
 
 
-class Roles(NamedTuple):
+@frozen
+class Roles:
     """The template's variables for the skill's name and description, and for a title that it makes the name from."""
 
     names: frozenset[str] = frozenset()

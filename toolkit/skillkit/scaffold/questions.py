@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from skillkit.base.frozen import frozen
 
@@ -16,7 +16,8 @@ class AnswerKind(enum.Enum):
     SEVERAL_CHOICES = enum.auto()
 
 
-class QuestionChoice(NamedTuple):
+@frozen
+class QuestionChoice:
     """One of a question's choices. If `disabled` is set, it says why the choice can't be taken."""
 
     value: Any

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
@@ -61,7 +61,8 @@ class TemplateUpdateRequest:
     interviewer: Interviewer | None = None
 
 
-class Assignment(NamedTuple):
+@frozen
+class Assignment:
     """The template and the id that an entry of `generate` now gives a skill, which may differ from its record."""
 
     template: Template | SkillkitError
@@ -211,7 +212,7 @@ class TemplatePlanner:
             self._plan.add(unchanged)
             return
         if record and assignment:
-            record = record._replace(template=template.ref)  # The entry's new template succeeds its old one.
+            record = replace(record, template=template.ref)  # The entry's new template succeeds its old one.
         # A different template is not a newer version of this one, so the skill is adopted instead of merged.
         earlier = record if record and record.template == template.ref else None
         if skill not in self._renders:

@@ -1,14 +1,16 @@
 """Where a skill came from before a mirror offered it."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from skillkit.base import jsonfile
+from skillkit.base.frozen import frozen
 from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.tree import shorten_pin
 
 
-class FirstSource(NamedTuple):
+@frozen
+class FirstSource:
     """The source from which a mirror installed a skill. This is the mirror's word, and nothing verifies it.
 
     `kind` and `location` are as in a lock's `source`. `pin` is a commit or a digest, and `folder` is the skill's folder

@@ -13,7 +13,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import accumulate, islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from skillkit.base import limits, paths
@@ -48,7 +48,8 @@ _VARIABLE = r"[{}$<>*|]|%\w+%(?![0-9A-Fa-f]{2})|\.\.\.|…"
 _ABSOLUTE = r"[/\\]|~[/\\]|[A-Za-z]:[/\\]|file:"
 
 
-class Link(NamedTuple):
+@frozen
+class Link:
     """A link to a file. `start` and `end` span its path as written, without any `#fragment`."""
 
     start: int
@@ -73,7 +74,8 @@ class Link(NamedTuple):
         return self.start, self.end, re.sub(r"[ ()%#?]", lambda unsafe: quote(unsafe[0]), path)
 
 
-class Section(NamedTuple):
+@frozen
+class Section:
     """A heading and everything below it, up to the next heading of the same or a higher level."""
 
     title: str

@@ -3,14 +3,15 @@
 import re
 import sys
 from collections.abc import Collection
-from typing import NamedTuple
 
+from skillkit.base.frozen import frozen
 from skillkit.skill.document import Document
 
 _SHARE_OF_WORDS = 0.4
 
 
-class Wording(NamedTuple):
+@frozen
+class Wording:
     """A SKILL.md's description and distinct words. It is small enough to keep for thousands of skills."""
 
     description: str | None

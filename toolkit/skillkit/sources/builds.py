@@ -4,13 +4,14 @@ Some repositories keep a version of each skill for every agent, in that agent's 
 """
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 from skillkit.agents.table import SHARED_FOLDER, Agent, find_agent_folder
+from skillkit.base.frozen import frozen
 from skillkit.sources.skill import SourceSkill
 
 
-class BuildPreference(NamedTuple):
+@frozen
+class BuildPreference:
     """What decides among builds: the agents named with `-a`, and the folders that skills were installed from before."""
 
     agents: Sequence[Agent] = ()

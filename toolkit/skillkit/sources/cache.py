@@ -8,10 +8,11 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from skillkit.base import disk, jsonfile
 from skillkit.base.cached import cached_property
+from skillkit.base.frozen import frozen
 from skillkit.base.progress import show_notice
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, Tree, compute_digest
@@ -33,7 +34,8 @@ def cache_dir() -> Path:
     return platformdirs.user_cache_path("skillkit", appauthor=False) / _LAYOUT
 
 
-class _CachePlace(NamedTuple):
+@frozen
+class _CachePlace:
     path: str
     offset: int
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from skillkit.agents.table import find_agent_folder
 from skillkit.base import paths
@@ -50,7 +51,7 @@ def _replace_identical_builds(
     named_folders = set(map(_normalize_word, words))
     names = {skill.name for skill in loaded if find_agent_folder(skill.folder) and skill.folder not in named_folders}
     builds = [skill for skill in snapshot.skills if skill.name in names]
-    usual = snapshot.load(drop_other_builds(builds, preference._replace(agents=())))
+    usual = snapshot.load(drop_other_builds(builds, replace(preference, agents=())))
     by_files = {(skill.name, skill.tree.digest): skill for skill in drop_duplicates(usual) if not skill.problem}
     return [by_files.get((skill.name, skill.tree.digest), skill) for skill in loaded]
 

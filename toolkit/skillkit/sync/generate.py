@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from skillkit.base import paths
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
@@ -42,7 +43,8 @@ if TYPE_CHECKING:
     from skillkit.scaffold.render import Rendered
 
 
-class GeneratedSkill(NamedTuple):
+@frozen
+class GeneratedSkill:
     id: str
     folder: Path
     record: GenerationRecord

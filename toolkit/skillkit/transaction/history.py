@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base import disk, jsonfile, paths
+from skillkit.base.frozen import frozen
 from skillkit.base.limits import MIB
 from skillkit.base.progress import running_command
 from skillkit.base.symlinks import is_link_status
@@ -73,7 +74,8 @@ class StoredEntry(NamedTuple):
     folder: Path
 
 
-class StagedEntry(NamedTuple):
+@frozen
+class StagedEntry:
     """An entry of the history that is ready to be renamed into place.
 
     `removes_or_overwrites` says whether the transaction does that to anything but skillkit's own lock and records.

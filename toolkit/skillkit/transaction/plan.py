@@ -4,7 +4,7 @@ import enum
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from skillkit.base.capabilities import Capability
 from skillkit.base.errors import SkillkitError
@@ -21,7 +21,8 @@ from skillkit.transaction.seen import Seen
 _ABSENT = Seen({})
 
 
-class Put(NamedTuple):
+@frozen
+class Put:
     """Make `path` a file, a folder of files, or a symlink to a target, in place of what the plan has `seen` there.
 
     A folder is replaced whole. `carry` names the paths that are taken along from the folder `carry_from`, and
@@ -41,7 +42,8 @@ class Put(NamedTuple):
     same_mode: Collection[str] = ()
 
 
-class Delete(NamedTuple):
+@frozen
+class Delete:
     """Remove what the plan has `seen` at `path`, and then the folders above it that this empties, up to `prune_to`."""
 
     path: Path
@@ -50,7 +52,8 @@ class Delete(NamedTuple):
     prune_to: Path | None = None
 
 
-class Move(NamedTuple):
+@frozen
+class Move:
     """Rename what the plan has `seen` at `source` to `path`, which is free."""
 
     source: Path

@@ -4,8 +4,8 @@ import hashlib
 import os
 import stat
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
+from skillkit.base.frozen import frozen
 from skillkit.base.symlinks import is_link_status
 from skillkit.base.tree import File, Tree
 from skillkit.skill.contents import Contents
@@ -23,7 +23,8 @@ SPECIAL_FILE = "a special file"
 UNREADABLE = "unreadable"
 
 
-class Seen(NamedTuple):
+@frozen
+class Seen:
     """The content that a plan found at a path.
 
     `hashes` has each file's hash by its path inside the folder. A single file or symlink has the empty path.

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from skillkit.base import disk, paths, symlinks
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, from_os_error
+from skillkit.base.frozen import frozen
 from skillkit.base.progress import running_command, show_notice
 from skillkit.base.tree import HAS_EXEC_BITS, Extent, File, Tree
 from skillkit.base.workers import map_on_all_cores
@@ -37,7 +37,8 @@ from skillkit.transaction.seen import (
 from skillkit.transaction.workspace import Workspace, require_no_mounts
 
 
-class Restore(NamedTuple):
+@frozen
+class Restore:
     """The step with which `undo` puts earlier content in place of what it has `seen` at `path`.
 
     The content is the `nodes`, whose files are in the folder `saved_files`, and whatever `carry` takes along from paths

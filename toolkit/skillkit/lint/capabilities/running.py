@@ -6,15 +6,16 @@ pipe, as an argument, or by way of a file or a variable.
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from skillkit.base.capabilities import Capability, CapabilityKind
+from skillkit.base.frozen import frozen
 from skillkit.lint.capabilities import shell
 from skillkit.lint.capabilities.network import CALL, CALL_CLUES, IMPORT, IMPORT_CLUES, URL_CLUES
 from skillkit.lint.capabilities.text import Clues, IndexedText, Line, declare_clues, match_any
 
 
-class _Producer(NamedTuple):
+@frozen
+class _Producer:
     kind: CapabilityKind
     clues: Clues
     pattern: str

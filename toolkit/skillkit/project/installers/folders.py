@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from skillkit.agents.table import list_searched_folders
 from skillkit.base import paths
+from skillkit.base.frozen import frozen
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.skill.discovery import SKILLS_FOLDERS
@@ -17,7 +17,8 @@ _CATEGORY_DEPTH = 3
 _NOT_AGENTS = (".git", ".skillkit", ".apm")
 
 
-class Folder(NamedTuple):
+@frozen
+class Folder:
     """A folder that holds a skill and is not a link. `home` is the skills folder above it, from the project's root."""
 
     id: str

@@ -9,6 +9,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import yaml
 
@@ -57,8 +58,8 @@ def _strip_gh_keys(front: Table) -> Table:
     key, metadata = _index_by_key(front).get("metadata", (None, None))
     if key and isinstance(metadata, Table):
         own = tuple(pair for pair in metadata.list_entries() if pair[0].text not in KEYS)
-        pairs += [(key, metadata._replace(pairs=own))] if own else []
-    return front._replace(pairs=tuple(pairs))
+        pairs += [(key, replace(metadata, pairs=own))] if own else []
+    return replace(front, pairs=tuple(pairs))
 
 
 def _write_entries(original: Table, copy: Table, text: str, depth: int, *, is_metadata: bool = False) -> Iterator[str]:
@@ -106,7 +107,7 @@ def _write_like_gh(name: str, value: Node) -> str:
     """Return an entry as gh would write it, for when the copy no longer shows that."""
     if isinstance(value, Scalar) and value.plain and "\n" not in value.text:
         return f"{yamltree.format_scalar(name)}: {value.text}\n"
-    if isinstance(value, Scalar) and value.text and value._replace(plain=True).kind != "str":
+    if isinstance(value, Scalar) and value.text and replace(value, plain=True).kind != "str":
         return f"{yamltree.format_scalar(name)}: {yamltree.quote_scalar(value.text)}\n"
     if isinstance(value, Items) and value.items and all(isinstance(item, Scalar) for item in value.items):
         items = (_write_like_gh("item", item).removeprefix("item:") for item in value.items)

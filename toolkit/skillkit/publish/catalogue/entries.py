@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from skillkit.base import paths
@@ -109,7 +110,7 @@ class CatalogueBuilder:
             self._require_ownership([name], self._withdrawn)
         entries = self._entries if is_offered else self._withdrawn
         rest = tuple(each for each in entries[name].releases if each != release)
-        entries[name] = entries[name]._replace(releases=rest)
+        entries[name] = replace(entries[name], releases=rest)
         # Releases without a version share one download.
         return [
             path
@@ -178,7 +179,7 @@ class CatalogueBuilder:
             for name in entry.renamed_from:
                 if name in self._entries and name not in in_project and not self.belongs_to_another(name):
                     reason = f"renamed to {entry.name}"
-                    self._entries[name] = self._entries[name]._replace(renamed_to=entry.name, deprecated=reason)
+                    self._entries[name] = replace(self._entries[name], renamed_to=entry.name, deprecated=reason)
 
     def _list_releases(self, name: str) -> list[Release]:
         """Return the skill's withdrawn releases, and then those that are still offered."""
@@ -222,7 +223,7 @@ class CatalogueBuilder:
         is_fresh = release not in earlier
         if release is None or not self._archives.is_intact(release, tree):
             release = self._archives.make_release(skill.name, version, tree, known, release)
-        release = release._replace(first_source=prepared.first_source, outside_licence=prepared.outside_licence)
+        release = replace(release, first_source=prepared.first_source, outside_licence=prepared.outside_licence)
         self._archives.remember_release(release, tree)
         self._project_urls.add(release.url)
         self.versions[skill.name] = release.version
@@ -236,7 +237,8 @@ class CatalogueBuilder:
         entry = CatalogueEntry(
             skill.name, description, latest, releases, skill.category, keywords, deprecated, publisher
         )
-        self._entries[skill.name] = entry._replace(
+        self._entries[skill.name] = replace(
+            entry,
             is_internal=document.is_internal,
             replaced_by=document.replaced_by or own.replaced_by,
             # A skill can't claim to be the new name of another project's skill, or it would replace that one on update.
@@ -311,7 +313,7 @@ class CatalogueBuilder:
         for name, entry in self._withdrawn.items():
             offered = {each.url for each in self._entries[name].releases} if name in self._entries else set()
             if releases := tuple(each for each in entry.releases if each.url not in offered):
-                yield entry._replace(latest=releases[-1], releases=releases)
+                yield replace(entry, latest=releases[-1], releases=releases)
 
 
 def _read_index(folder: Path, shown_folder: str) -> Index:

@@ -1,6 +1,7 @@
 """The work in progress of `resolve`: the files that it has rebuilt so far, and what it will report."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -119,7 +120,7 @@ class ResolutionDraft:
         data = self._contents[path]
         if data is None:
             return [Delete(path, self._seen[path])] if path.exists() else []
-        return [step._replace(seen=self._seen[path]) for step in write_file(self._on_disk, path, data)]
+        return [replace(step, seen=self._seen[path]) for step in write_file(self._on_disk, path, data)]
 
 
 def needs_a_person(message: str, hint: str) -> SkillkitError:

@@ -209,7 +209,7 @@ class LinkPlanner:
         if freed or not os.path.lexists(place):
             step = Put(Path(min(freed)) if freed else place, target)
             if self._must_copy(path):
-                step = step._replace(content=add_copy_marker(skill.read(self._project, {}), target))
+                step = replace(step, content=add_copy_marker(skill.read(self._project, {}), target))
             return self._describe_change(path, target, skill, step)
         if not self._is_ours(path, target):
             if is_link(place) and paths.resolve(place) == paths.resolve(skill.folder):
