@@ -78,7 +78,7 @@ def test_install_has_the_same_rules_whether_or_not_all_rules_are_loaded():
         return subprocess.run([sys.executable, "-c", script], capture_output=True, check=True, text=True).stdout
 
     alone = list_rules("skillkit.install.safety as safety")
-    after_all = list_rules("skillkit.lint.all_rules, skillkit.install.safety as safety")
+    after_all = list_rules("skillkit.lint.rules.all_rules, skillkit.install.safety as safety")
 
     assert "private-key" in alone
     assert alone == after_all, "install would skip a rule; import the rule's module in install/safety.py"

@@ -8,8 +8,8 @@ import click
 
 from skillkit import cli
 from skillkit.agents.table import AGENTS, ANY_DEPTH
-from skillkit.lint.all_rules import RULES
 from skillkit.lint.registry import RuleGroup
+from skillkit.lint.rules.all_rules import RULES
 from skillkit.project.policy import build_policy_shape
 from skillkit.project.settings import build_settings_shape
 from tests.support.commands import all_commands

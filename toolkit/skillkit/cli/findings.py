@@ -71,7 +71,7 @@ def format_annotation(finding: Finding) -> str:
 
 def to_sarif(findings: Sequence[Finding]) -> dict[str, Any]:
     """Return the findings as a SARIF log."""
-    from skillkit.lint.all_rules import RULES
+    from skillkit.lint.rules.all_rules import RULES
 
     rules = [
         {

@@ -14,7 +14,7 @@ from skillkit.fleet.fleet import attempt, drop_traceback
 from skillkit.fleet.repository import FetchedRepository
 from skillkit.fleet.rows import FleetState, HandCopies, ProjectRow, SkillRow
 from skillkit.lint import engine
-from skillkit.lint.all_rules import ADMISSION_RULES
+from skillkit.lint.rules.all_rules import ADMISSION_RULES
 from skillkit.lint.subject import Subject
 from skillkit.project.installers.find import OtherInstalls, find_other_installs, list_adopted_copies
 from skillkit.project.installers.folders import Folder, find_skills_folders, list_skills_in

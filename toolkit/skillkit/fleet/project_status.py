@@ -23,7 +23,7 @@ from skillkit.install.original import Originals, fetch_merge_base
 from skillkit.install.outdated import compare_versions
 from skillkit.install.planner import InstallPlanner
 from skillkit.lint import engine
-from skillkit.lint.all_rules import ADMISSION_RULES
+from skillkit.lint.rules.all_rules import ADMISSION_RULES
 from skillkit.lint.subject import Context, Subject
 from skillkit.merge.conflicts import Choices
 from skillkit.project.declared import Skip, list_declarations

@@ -12,8 +12,8 @@ from skillkit.base.diff import find_drift
 from skillkit.base.errors import LimitError
 from skillkit.base.findings import Finding, Severity
 from skillkit.lint import engine
-from skillkit.lint.all_rules import ADMISSION_RULES, ALL_SKILL_RULES, INSTALLED_RULES, SAFETY_RULES
 from skillkit.lint.registry import SKILL_RULES
+from skillkit.lint.rules.all_rules import ADMISSION_RULES, ALL_SKILL_RULES, INSTALLED_RULES, SAFETY_RULES
 from skillkit.lint.subject import SkillSummary, Subject
 from skillkit.project.file_modes import apply_recorded_modes
 from skillkit.project.installers.find import OtherInstalls, find_other_installs

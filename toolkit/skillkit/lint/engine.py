@@ -56,7 +56,7 @@ def check_skill(
     Pass `is_trusted=False` for other people's skills, so that the skill can't switch off any rule.
     """
     if rules is None:
-        from skillkit.lint.all_rules import ALL_SKILL_RULES
+        from skillkit.lint.rules.all_rules import ALL_SKILL_RULES
 
         rules = ALL_SKILL_RULES
     problems = [(rule, problem) for rule in rules for problem in islice(rule.check(skill), _MOST_PER_RULE)]
@@ -81,7 +81,7 @@ def check_together(skills: Sequence[SkillSummary], context: Context) -> list[Fin
 
     A finding about a skill that the user can't fix is dropped, unless it comes from a policy or a `--target` rule.
     """
-    from skillkit.lint.all_rules import ALL_PROJECT_RULES
+    from skillkit.lint.rules.all_rules import ALL_PROJECT_RULES
 
     findings = [
         finding
@@ -112,7 +112,7 @@ def _find_fixes(skill: Subject) -> Iterator[tuple[str, Tree]]:
 
     A fix is skipped if its rule is switched off, its file is a symlink, or it would break the frontmatter.
     """
-    from skillkit.lint.all_rules import ALL_SKILL_RULES
+    from skillkit.lint.rules.all_rules import ALL_SKILL_RULES
 
     for rule in (rule for rule in ALL_SKILL_RULES if rule.fixes):
         for problem in rule.check(skill):

@@ -25,7 +25,7 @@ def validate_rule_names(context: Context) -> None:
 
 
 def _require_rule(name: str, where: str) -> None:
-    from skillkit.lint.all_rules import RULES
+    from skillkit.lint.rules.all_rules import RULES
 
     if name not in RULES:
         hint = did_you_mean(name, RULES, Hint(Command("check", "--explain", "all"), " lists the rules"))

@@ -17,7 +17,7 @@ from skillkit.cli.console import Console, Styled
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_all
-from skillkit.lint.all_rules import RULES
+from skillkit.lint.rules.all_rules import RULES
 from skillkit.lint.rules.targets import TARGETS
 from skillkit.project.coverage import find_skills_with_deletions
 from skillkit.project.project import Project

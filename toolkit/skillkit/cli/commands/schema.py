@@ -6,9 +6,9 @@ import click
 
 from skillkit.cli import options
 from skillkit.cli.session import Session
-from skillkit.lint.all_rules import RULES
 from skillkit.lint.engine import build_context
 from skillkit.lint.frontmatter_schema import build_frontmatter_schema
+from skillkit.lint.rules.all_rules import RULES
 from skillkit.project.policy import POLICY_FILE, build_policy_shape
 from skillkit.project.settings import SETTINGS_FILE, build_settings_shape
 

@@ -1,1 +1,1 @@
-"""The rules, by subject. Importing a module registers its rules, and `lint/all_rules.py` imports them all."""
+"""The rules, by subject. Importing a module registers its rules, so add a new module to `all_rules.py`."""

@@ -14,7 +14,7 @@ from skillkit.base.symlinks import is_link
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import File, Tree
 from skillkit.lint import engine
-from skillkit.lint.all_rules import SAFETY_RULES
+from skillkit.lint.rules.all_rules import SAFETY_RULES
 from skillkit.lint.rules.links import RESOURCE_FOLDERS
 from skillkit.lint.subject import Subject
 from skillkit.project.drift import read_in_place
