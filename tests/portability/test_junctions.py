@@ -3,7 +3,7 @@
 import pytest
 
 from skillkit.base import symlinks
-from skillkit.sources.cache import cache_dir
+from skillkit.base.user_cache import cache_dir
 from tests.support.skills import skill_md, snapshot, write_files
 from tests.support.windows import Junctions
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from skillkit import cli
-from skillkit.agents.table import AGENTS, ANY_DEPTH
-from skillkit.lint.registry import RuleGroup
+from skillkit.agents.all_agents import AGENTS, ANY_DEPTH
+from skillkit.lint.rule_decorators import RuleGroup
 from skillkit.lint.rules.all_rules import RULES
 from skillkit.project.policy import build_policy_shape
 from skillkit.project.settings import build_settings_shape

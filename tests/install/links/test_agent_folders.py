@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from skillkit.agents.table import AGENTS, COMMON_AGENTS
+from skillkit.agents.all_agents import AGENTS, COMMON_AGENTS
 from tests.support.skills import snapshot, write_skill
 
 

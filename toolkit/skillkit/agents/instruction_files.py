@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from skillkit.agents.table import AGENTS
+from skillkit.agents.all_agents import AGENTS
 
 SCOPE_KEY = "paths"
 BY_NAME_KEY = "disable-model-invocation"

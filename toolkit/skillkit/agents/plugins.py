@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillkit.agents.table import AGENTS, Agent
+from skillkit.agents.all_agents import AGENTS, Agent
 
 MARKETPLACE = ".claude-plugin/marketplace.json"
 CLAUDE_MANIFEST = ".claude-plugin/plugin.json"

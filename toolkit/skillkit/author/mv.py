@@ -16,6 +16,7 @@ from skillkit.base.spool import Spool
 from skillkit.base.symlinks import is_link, read_link_target
 from skillkit.base.text import UndecodableError, decode, find_line_number, join_truncated, splice
 from skillkit.base.tree import File, Tree
+from skillkit.base.user_cache import Cache
 from skillkit.base.yamltree import Items
 from skillkit.git.repository import Repository
 from skillkit.git.sparse import require_checked_out
@@ -40,7 +41,6 @@ from skillkit.skill.references import (
     redirect_paths,
     rename_other_skill,
 )
-from skillkit.sources.cache import Cache
 from skillkit.sources.shared_names import read_shared_names
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps

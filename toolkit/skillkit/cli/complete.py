@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillkit.agents.table import AGENTS
+from skillkit.agents.all_agents import AGENTS
 from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
 from skillkit.cli.session import Session

@@ -72,7 +72,7 @@ class Session:
         """Print a piece of general advice, unless the user has already seen the advice on `topic` in this project."""
         if self.quiet or self.json:
             return
-        from skillkit.sources.cache import Cache
+        from skillkit.base.user_cache import Cache
 
         cache, key = Cache(read_only=self.dry_run), f"notes seen in {self.project.root}"
         seen = cache.get_names(key) or set()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.user_cache import cache_dir
 from skillkit.fleet.places import Place
 from skillkit.fleet.proposal.branch import EmptyRepositoryError
 from skillkit.project.lock import LOCK_FILE
@@ -13,7 +14,6 @@ from skillkit.project.project import Project
 from skillkit.project.settings import SETTINGS_FILE
 from skillkit.project.storage import CommitStorage
 from skillkit.skill.discovery import SKILLS_FOLDERS
-from skillkit.sources.cache import cache_dir
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 SYNC_BRANCH = "skillkit/sync"

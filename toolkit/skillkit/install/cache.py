@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base import disk
-from skillkit.sources.cache import cache_dir
+from skillkit.base.user_cache import cache_dir
 
 # Early versions kept a repository per commit in `git/`.
 _FROM_GIT = ("repositories", "git")

@@ -34,7 +34,7 @@ ReadVersion = Callable[[LockEntry], Tree]
 
 
 def read_cached_version(entry: LockEntry) -> Tree:
-    from skillkit.sources.cache import Cache
+    from skillkit.base.user_cache import Cache
 
     return Cache(read_only=True).get(entry.digest, Spool()) or Tree()
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillkit.agents.table import Agent, find_likely_agents, parse_agent_names
+from skillkit.agents.all_agents import Agent, find_likely_agents, parse_agent_names
 from skillkit.base import paths
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import SkillkitError

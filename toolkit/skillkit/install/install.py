@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from skillkit.agents.table import parse_agent_names
+from skillkit.agents.all_agents import parse_agent_names
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.frozen import frozen

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from skillkit.agents.table import COMMON_AGENTS, SHARED_FOLDER, find_likely_agents, parse_agent_names
+from skillkit.agents.all_agents import COMMON_AGENTS, SHARED_FOLDER, find_likely_agents, parse_agent_names
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint

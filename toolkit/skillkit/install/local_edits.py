@@ -15,7 +15,7 @@ from skillkit.base.tree import File, Tree
 from skillkit.install.checkout import Checkout
 from skillkit.install.original import Originals
 from skillkit.lint import engine
-from skillkit.lint.registry import SKILL_RULES
+from skillkit.lint.rule_decorators import SKILL_RULES
 from skillkit.lint.rules.safety import SECRET_RULES
 from skillkit.lint.subject import Subject
 from skillkit.merge.conflicts import Choices, Conflict, OnConflict

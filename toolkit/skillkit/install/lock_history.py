@@ -13,10 +13,10 @@ from math import inf
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.tree import File, Tree
+from skillkit.base.user_cache import Cache
 from skillkit.project.drift import InstalledSkill, inspect_installed
 from skillkit.project.lock import LockEntry, parse_lock
 from skillkit.project.project import Project
-from skillkit.sources.cache import Cache
 
 _MOST_COMMITS = 100
 _MOST_VERSIONS_COMPARED = 10

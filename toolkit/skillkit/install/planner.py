@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skillkit.agents.table import find_agent_folder
+from skillkit.agents.all_agents import find_agent_folder
 from skillkit.base import paths
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from skillkit.agents.table import parse_agent_names
+from skillkit.agents.all_agents import parse_agent_names
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import track

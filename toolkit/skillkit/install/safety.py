@@ -6,7 +6,7 @@ from skillkit.base.findings import Finding, Severity
 from skillkit.base.tree import Tree
 from skillkit.lint import engine
 from skillkit.lint.capabilities.find import find_capabilities
-from skillkit.lint.registry import SKILL_RULES, RuleGroup, list_in_order
+from skillkit.lint.rule_decorators import SKILL_RULES, RuleGroup, list_in_order
 from skillkit.lint.rules import fields, files, reading, safety  # noqa: F401 - importing registers their rules.
 from skillkit.lint.subject import Context, Subject
 from skillkit.skill.contents import Contents

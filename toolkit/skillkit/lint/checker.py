@@ -12,7 +12,7 @@ from skillkit.base.diff import find_drift
 from skillkit.base.errors import LimitError
 from skillkit.base.findings import Finding, Severity
 from skillkit.lint import engine
-from skillkit.lint.registry import SKILL_RULES
+from skillkit.lint.rule_decorators import SKILL_RULES
 from skillkit.lint.rules.all_rules import ADMISSION_RULES, ALL_SKILL_RULES, INSTALLED_RULES, SAFETY_RULES
 from skillkit.lint.subject import SkillSummary, Subject
 from skillkit.project.file_modes import apply_recorded_modes

@@ -9,7 +9,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.tree import Tree
 from skillkit.lint.grading import grade_problem, validate_rule_names
-from skillkit.lint.registry import AnyRule, Problem, Rule, RuleGroup, SkillCheck
+from skillkit.lint.rule_decorators import AnyRule, Problem, Rule, RuleGroup, SkillCheck
 from skillkit.lint.secrets import mask_secrets
 from skillkit.lint.subject import Context, SkillSummary, Subject, decode_leniently
 from skillkit.project.project import Project

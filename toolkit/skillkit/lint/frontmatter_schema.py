@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from skillkit.lint.grading import grade_problem
-from skillkit.lint.registry import Problem
+from skillkit.lint.rule_decorators import Problem
 from skillkit.lint.rules.all_rules import RULES
 from skillkit.lint.rules.fields import COMPATIBILITY_CHARS, DESCRIPTION_CHARS, VENDOR_KEYS
 from skillkit.lint.rules.values import VENDOR_TYPES

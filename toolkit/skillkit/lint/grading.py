@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
-from skillkit.lint.registry import AnyRule, Problem
+from skillkit.lint.rule_decorators import AnyRule, Problem
 from skillkit.lint.subject import Context, SkillSummary
 from skillkit.project.policy import Policy, RuleGrade, find_key_line
 from skillkit.project.settings import SETTINGS_FILE

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from skillkit.base import limits
 from skillkit.base.text import find_line_number
-from skillkit.lint.registry import Problem
+from skillkit.lint.rule_decorators import Problem
 from skillkit.lint.subject import Subject, decode_leniently
 from skillkit.lint.syntax import detect_language, read_inline_metadata
 from skillkit.skill.document import SKILL_MD

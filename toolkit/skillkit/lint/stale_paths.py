@@ -8,7 +8,7 @@ from pathlib import Path
 from skillkit.base import paths
 from skillkit.git.removals import Removals
 from skillkit.git.working_tree import find_ignored_files
-from skillkit.lint.registry import Problem
+from skillkit.lint.rule_decorators import Problem
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD
 

@@ -18,7 +18,7 @@ import yaml
 from skillkit.base import limits
 from skillkit.base.text import collapse_to_line, find_line_number
 from skillkit.base.tree import File
-from skillkit.lint.registry import Problem
+from skillkit.lint.rule_decorators import Problem
 from skillkit.lint.subject import Subject, decode_leniently
 
 _LANGUAGES_BY_SUFFIX = {

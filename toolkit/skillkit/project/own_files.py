@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from unicodedata import normalize
 
-from skillkit.agents.table import find_agent_folder
+from skillkit.agents.all_agents import find_agent_folder
 from skillkit.base import limits, paths
 from skillkit.base.spool import Spool
 from skillkit.base.volume import EntryKind, FolderVolume, Volume

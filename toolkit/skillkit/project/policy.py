@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from skillkit.agents.table import AGENTS, CUSTOM_FOLDER_PATTERN, find_agent
+from skillkit.agents.all_agents import AGENTS, CUSTOM_FOLDER_PATTERN, find_agent
 from skillkit.base import paths
 from skillkit.base.capabilities import CapabilityKind
 from skillkit.base.errors import UsageError

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skillkit.agents.table import list_searched_folders
+from skillkit.agents.all_agents import list_searched_folders
 from skillkit.base import jsonfile, paths
 from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import IntegrityError, SkillkitError, UsageError

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from skillkit.agents.table import COMMON_AGENTS
+from skillkit.agents.all_agents import COMMON_AGENTS
 from skillkit.base import limits, paths
 from skillkit.base.symlinks import is_folder_entry
 from skillkit.git.sparse import is_sparse

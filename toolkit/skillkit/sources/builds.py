@@ -5,7 +5,7 @@ Some repositories keep a version of each skill for every agent, in that agent's 
 
 from collections.abc import Collection, Sequence
 
-from skillkit.agents.table import SHARED_FOLDER, Agent, find_agent_folder
+from skillkit.agents.all_agents import SHARED_FOLDER, Agent, find_agent_folder
 from skillkit.base.frozen import frozen
 from skillkit.sources.skill import SourceSkill
 

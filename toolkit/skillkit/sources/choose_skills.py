@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from skillkit.agents.table import find_agent_folder
+from skillkit.agents.all_agents import find_agent_folder
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.progress import show_notice

@@ -15,13 +15,13 @@ from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import map_in_parallel, show_notice
 from skillkit.base.spool import Spool
+from skillkit.base.user_cache import Cache
 from skillkit.project.origin import Origin
 from skillkit.project.project import Project
 from skillkit.project.skills import make_unknown_skill_error
 from skillkit.skill import ids
 from skillkit.sources import admission
 from skillkit.sources.address import Address
-from skillkit.sources.cache import Cache
 from skillkit.sources.kinds.all_kinds import create_source
 from skillkit.sources.parse_address import parse_address
 from skillkit.sources.source import Snapshot, Source, SourceContext

@@ -7,8 +7,8 @@ catalogue may be in any folder and the skill may never have been committed.
 import os
 from collections.abc import Iterable
 
+from skillkit.base.user_cache import Cache
 from skillkit.project.project import Project
-from skillkit.sources.cache import Cache
 
 
 def read_shared_names(project: Project) -> set[str]:

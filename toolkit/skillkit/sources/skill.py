@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from skillkit.agents.table import find_agent_folder
+from skillkit.agents.all_agents import find_agent_folder
 from skillkit.base import paths
 from skillkit.base.capabilities import Capability
 from skillkit.base.errors import ErrorCode, SkillkitError

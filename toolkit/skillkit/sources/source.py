@@ -11,6 +11,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.frozen import frozen
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, Tree
+from skillkit.base.user_cache import Cache
 from skillkit.base.volume import Volume
 from skillkit.formats.index import Skipped
 from skillkit.project.lock import LockEntry
@@ -18,7 +19,6 @@ from skillkit.project.origin import Origin
 from skillkit.project.project import Project
 from skillkit.sources import admission
 from skillkit.sources.address import Address
-from skillkit.sources.cache import Cache
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.transport import Transport
 

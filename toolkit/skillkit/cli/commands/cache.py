@@ -3,12 +3,12 @@
 import click
 
 from skillkit.base.limits import format_size
+from skillkit.base.user_cache import cache_dir
 from skillkit.cli import options
 from skillkit.cli.app import SkillkitGroup, format_examples
 from skillkit.cli.console import Styled
 from skillkit.cli.session import Session, make_common_options
 from skillkit.install.cache import prune
-from skillkit.sources.cache import cache_dir
 
 
 @options.subcommand("dir", 'du -sh "$(skillkit cache dir)"')

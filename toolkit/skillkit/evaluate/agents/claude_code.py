@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from skillkit.agents.table import AGENTS
+from skillkit.agents.all_agents import AGENTS
 from skillkit.base import jsonfile
 from skillkit.evaluate.agents.events import Event, Failed, Finished, Offered, Requested, Returned, Said, add_up_tokens
 from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Launch, Precedence

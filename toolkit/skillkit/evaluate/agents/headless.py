@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from skillkit.agents.table import Agent
+from skillkit.agents.all_agents import Agent
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode
 from skillkit.base.process_tree import find_program

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from skillkit.agents.table import parse_agent_names
+from skillkit.agents.all_agents import parse_agent_names
 from skillkit.base.errors import ErrorCode, UsageError
 from skillkit.base.process_tree import find_program
 from skillkit.evaluate.agents.claude_code import ClaudeCode

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from skillkit.base import jsonfile
 from skillkit.base.text import UndecodableError, decode
 from skillkit.base.tree import File, Tree
+from skillkit.base.user_cache import cache_dir
 from skillkit.evaluate.agents.scratch import ScratchSpace
 from skillkit.evaluate.runs import ResultCache, RunError, make_cache_key, quote_safely
 from skillkit.evaluate.tasks.work import TaskRun, Work
 from skillkit.project.eval_tasks import Task
 from skillkit.skill.eval_cases import Check
-from skillkit.sources.cache import cache_dir
 
 if TYPE_CHECKING:
     from skillkit.evaluate.endpoint import Model

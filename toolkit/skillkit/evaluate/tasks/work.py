@@ -12,13 +12,13 @@ from skillkit.base import disk, jsonfile, limits, paths, quoting
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, Tree
+from skillkit.base.user_cache import cache_dir
 from skillkit.evaluate.agents.events import Activity, follow_events
 from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Launch
 from skillkit.evaluate.agents.scratch import ScratchProject, ScratchSpace
 from skillkit.evaluate.runs import ResultCache, RunError, make_cache_key
 from skillkit.project.eval_tasks import Task
 from skillkit.skill.exclusions import Reason, find_reason_by_name
-from skillkit.sources.cache import cache_dir
 
 _RECORD = "run.json"
 _REPLY = "reply.md"

@@ -10,6 +10,7 @@ from skillkit.base import jsonfile
 from skillkit.base.about import __version__
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
+from skillkit.base.user_cache import cache_dir
 from skillkit.evaluate.agents.headless import HeadlessAgent
 from skillkit.evaluate.agents.lookup import AGENT_HINT, check_installed, find_linked_agent, find_named_agents
 from skillkit.evaluate.runs import (
@@ -36,7 +37,6 @@ from skillkit.evaluate.trigger.results import Score, TriggerReport, TriggerResul
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill
 from skillkit.skill.cases import CASES_FILE, EVALS_FILE, Case, CasesError, read_cases, select_testable
-from skillkit.sources.cache import cache_dir
 
 _CHOOSER_HINT = f"{AGENT_HINT}, or ask a model with --model NAME --endpoint URL"
 

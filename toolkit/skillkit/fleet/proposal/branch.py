@@ -11,12 +11,12 @@ from pathlib import Path
 
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
 from skillkit.base.text import join_truncated
+from skillkit.base.user_cache import Cache
 from skillkit.fleet.proposal.files import CommitFiles
 from skillkit.fleet.proposal.history import BranchHistory, StartingPoint
 from skillkit.fleet.proposal.scratch import ScratchRepository
 from skillkit.fleet.proposal.target import RemoteBranches, Target
 from skillkit.git.bare import detect_object_format
-from skillkit.sources.cache import Cache
 
 
 class EmptyRepositoryError(SkillkitError):

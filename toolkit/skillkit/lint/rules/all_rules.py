@@ -1,6 +1,6 @@
 """Every rule. `install` runs only a few, and imports just their modules in order to start quickly."""
 
-from skillkit.lint.registry import PROJECT_RULES, SKILL_RULES, AnyRule, RuleGroup, list_in_order
+from skillkit.lint.rule_decorators import PROJECT_RULES, SKILL_RULES, AnyRule, RuleGroup, list_in_order
 from skillkit.lint.rules import (  # noqa: F401 - importing a module registers its rules.
     cases,
     discovery,

@@ -7,7 +7,7 @@ from skillkit.base.errors import SkillkitError, from_os_error
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count
-from skillkit.lint.registry import Problem, RuleGroup, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, rule
 from skillkit.lint.subject import Subject
 from skillkit.project.eval_tasks import read_task
 from skillkit.skill.cases import CASES_FILE, EVALS_FILE, Case, CasesError, read_cases, select_testable

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from skillkit.base.findings import Severity
 from skillkit.base.text import count
 from skillkit.base.yamltree import Table
-from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
 
 _PLACEHOLDER_IN_PAGE = r"(?m)(?:^[ \t]*(?:(?:[-*>]|#+|\d+\.)[ \t]+(?:\[ \] )?)?\[?|\| )TODO:"

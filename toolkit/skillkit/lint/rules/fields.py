@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from skillkit.agents.table import AGENTS
+from skillkit.agents.all_agents import AGENTS
 from skillkit.base import yamltree
 from skillkit.base.errors import did_you_mean, find_closest_word
 from skillkit.base.findings import Severity
@@ -13,7 +13,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.text import detect_newline, join_truncated
 from skillkit.base.tree import Tree
 from skillkit.base.yamltree import Items, Scalar, Table
-from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD, set_name

@@ -6,7 +6,7 @@ from functools import partial
 from skillkit.base import limits, paths
 from skillkit.base.findings import Severity
 from skillkit.base.tree import File
-from skillkit.lint.registry import Problem, RuleGroup, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, rule
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import is_lfs_pointer

@@ -12,7 +12,7 @@ from skillkit.base.errors import find_closest_word
 from skillkit.base.findings import Severity
 from skillkit.base.text import UndecodableError, decode
 from skillkit.base.tree import Tree
-from skillkit.lint.registry import Problem, RuleGroup, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, rule
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import Reason

@@ -12,7 +12,7 @@ from skillkit.base.text import find_line_number, join_truncated
 from skillkit.base.volume import FolderVolume
 from skillkit.base.yamltree import Items, unwrap
 from skillkit.lint.denial import Provenance, denies_anything, find_denials
-from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.project.ignored_files import read_with_ignored_files
 from skillkit.project.policy import Policy, RuleGrade

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from skillkit.base.findings import Severity
 from skillkit.base.tree import Tree
-from skillkit.lint.registry import Problem, RuleGroup, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, rule
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD, Defect, is_near_miss
 

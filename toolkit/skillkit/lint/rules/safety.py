@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from skillkit.base.findings import Severity
 from skillkit.lint.capabilities.shell import DOWNLOADER, SHELL
 from skillkit.lint.invisible import find_hidden
-from skillkit.lint.registry import Problem, RuleGroup, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, rule
 from skillkit.lint.secrets import find_private_keys, find_secrets, mask_secrets
 from skillkit.lint.subject import Subject
 from skillkit.skill.markdown import Markdown

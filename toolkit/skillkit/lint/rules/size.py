@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import find_line_number
-from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.project.policy import find_tightest_budget
 from skillkit.skill.cost import BODY_CHARS, BODY_LINES, LISTING_CHARS

@@ -9,7 +9,7 @@ from skillkit.base.errors import did_you_mean, find_closest_word
 from skillkit.base.findings import Severity
 from skillkit.base.text import join_truncated
 from skillkit.base.yamltree import Table
-from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.skill import ids
 

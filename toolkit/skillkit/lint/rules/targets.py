@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from skillkit.agents.table import AGENTS, Agent
+from skillkit.agents.all_agents import AGENTS, Agent
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
-from skillkit.lint.registry import Problem, RuleGroup, project_rule, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.rules.fields import STANDARD_KEYS, VENDOR_KEYS
 from skillkit.lint.rules.size import find_listing_excess
 from skillkit.lint.subject import Context, SkillSummary, Subject

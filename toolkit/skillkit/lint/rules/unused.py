@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from skillkit.base import paths
 from skillkit.base.findings import Severity
-from skillkit.lint.registry import Problem, RuleGroup, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, rule
 from skillkit.lint.rules.links import RESOURCE_FOLDERS
 from skillkit.lint.subject import Subject
 

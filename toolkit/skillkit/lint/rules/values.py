@@ -8,7 +8,7 @@ from skillkit.base import yamltree
 from skillkit.base.findings import Severity
 from skillkit.base.tree import Tree
 from skillkit.base.yamltree import Items, Node, Scalar, Table
-from skillkit.lint.registry import Problem, RuleGroup, rule
+from skillkit.lint.rule_decorators import Problem, RuleGroup, rule
 from skillkit.lint.rules.fields import STANDARD_KEYS
 from skillkit.lint.subject import Subject
 from skillkit.skill.document import SKILL_MD, Document

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from skillkit.agents.table import list_searched_folders
+from skillkit.agents.all_agents import list_searched_folders
 from skillkit.base import paths
 from skillkit.base.frozen import frozen
 from skillkit.project.project import Project

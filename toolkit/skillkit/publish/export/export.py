@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from skillkit.agents.all_agents import find_agent_folder
 from skillkit.agents.plugins import MARKETPLACE, SKILLS, Installation, find_agent_reserving, list_install_commands
-from skillkit.agents.table import find_agent_folder
 from skillkit.base import limits, paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.findings import Finding

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from skillkit.agents.table import choose_fewest_folders
+from skillkit.agents.all_agents import choose_fewest_folders
 from skillkit.base import disk, paths, symlinks
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from skillkit.agents.table import find_agent
+from skillkit.agents.all_agents import find_agent
 from skillkit.base.errors import ErrorCode
 from skillkit.base.hints import Command, Hint
 from skillkit.project.project import Project

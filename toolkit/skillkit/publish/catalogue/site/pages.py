@@ -13,7 +13,7 @@ from pathlib import Path
 
 import jinja2
 
-from skillkit.agents.table import COMMON_AGENTS, SHARED_FOLDER
+from skillkit.agents.all_agents import COMMON_AGENTS, SHARED_FOLDER
 from skillkit.base import limits, paths
 from skillkit.base.capabilities import group_by_kind
 from skillkit.base.html_templates import make_html_environment

@@ -12,10 +12,10 @@ from skillkit.base import disk, progress
 from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, SourceError
 from skillkit.base.hints import Command, Hint
+from skillkit.base.user_cache import Cache
 from skillkit.git.bare import BareRepository, TemporaryRepository, detect_object_format
 from skillkit.git.errors import GitError
 from skillkit.project.origin import GIT_COMMIT
-from skillkit.sources.cache import Cache
 from skillkit.sources.kinds.git.connection import Connection
 
 _MOST_COMMITS_OFFERED = 16

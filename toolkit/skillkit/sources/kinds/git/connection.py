@@ -13,6 +13,7 @@ from skillkit.base.cached import cached_property
 from skillkit.base.credentials import is_plain_name, is_token
 from skillkit.base.errors import ErrorCode, SourceError
 from skillkit.base.frozen import frozen
+from skillkit.base.user_cache import Cache
 from skillkit.git.config import (
     NO_EARLIER_HELPERS,
     Setting,
@@ -24,7 +25,6 @@ from skillkit.git.remote import CommandContext, Remote
 from skillkit.git.working_tree import find_repository_root
 from skillkit.sources.address import Address
 from skillkit.sources.admission import require_encryption
-from skillkit.sources.cache import Cache
 from skillkit.sources.source import SourceContext
 from skillkit.sources.transport import read_timeout
 from skillkit.sources.trust import parse_server
