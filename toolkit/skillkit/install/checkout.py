@@ -27,7 +27,7 @@ from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, read_document
 
 if TYPE_CHECKING:
-    from skillkit.install.lock_history import LockHistory
+    from skillkit.project.lock_history import LockHistory
 
 # Returns the files that a lock entry describes, or an empty tree if they aren't at hand. It never uses the network.
 ReadVersion = Callable[[LockEntry], Tree]
@@ -131,7 +131,7 @@ class Checkout:
 
     @cached_property
     def _history(self) -> "LockHistory":
-        from skillkit.install.lock_history import LockHistory
+        from skillkit.project.lock_history import LockHistory
 
         return LockHistory(self._project, self._read_version)
 
