@@ -1,5 +1,7 @@
 """General advice is given once in each project, and numbers come with their units."""
 
+import re
+
 LINK = "`skillkit link`"
 
 
@@ -48,3 +50,18 @@ def test_list_gives_each_size_with_its_unit(project):
 
 def test_new_names_the_agents_in_which_a_skill_is_called_by_name(project):
     assert "@resize in Android Studio, /resize in Claude Code" in project.run("new", "ui/resize", "-y").stderr
+
+
+def test_help_gives_a_numbers_range_in_words(project):
+    for command in (["test"], ["eval"], ["search"], ["fleet", "sync"]):
+        assert not re.search("x[<>]=", project.run(*command, "--help").stdout)
+    assert "[default: 0.5; above 0, at most 1]" in " ".join(project.run("test", "--help").stdout.split())
+
+
+def test_status_lines_up_the_sources(project, upstream):
+    upstream.add("a")
+    project.run("install", upstream.root, "--all")
+
+    first, second = project.run("status").stdout.splitlines()
+
+    assert first.index(" from ") == second.index(" from ")

@@ -27,7 +27,14 @@ def make_number_option(
     flag: str, kind: click.IntRange | click.FloatRange, default: float, purpose: str, metavar: str = "N"
 ) -> Decorator:
     return click.option(
-        flag, metavar=metavar, type=kind, default=default, show_default=True, callback=_refuse_nan, help=purpose
+        flag,
+        cls=options.NumberOption,
+        metavar=metavar,
+        type=kind,
+        default=default,
+        show_default=True,
+        callback=_refuse_nan,
+        help=purpose,
     )
 
 
@@ -47,6 +54,7 @@ def run_options(*, timeout: int, cases_file: str) -> Decorator:
         make_number_option("--timeout", seconds, timeout, "Give up on a run after this long.", "SECONDS"),
         click.option(
             "--max-runs",
+            cls=options.NumberOption,
             metavar="N",
             type=click.IntRange(0),
             help="Refuse to start if more than N runs are needed, not counting cached ones.",

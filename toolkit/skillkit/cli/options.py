@@ -12,6 +12,8 @@ from skillkit.cli.app import SkillkitCommand, format_examples
 from skillkit.cli.session import Session, make_common_options, make_session_option, warn_of_argument
 
 if TYPE_CHECKING:
+    from click.types import OptionHelpExtra
+
     from skillkit.lint.scanner import Scanner
 
 
@@ -67,6 +69,30 @@ def version(purpose: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
     return click.option("--version", metavar="RANGE", callback=_validate_range, help=purpose)
 
 
+def agents(purpose: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    """Return the -a option. `purpose` starts its help, as in "Run this agent"."""
+    return click.option(
+        "-a",
+        "--agent",
+        "agents",
+        metavar="AGENT",
+        multiple=True,
+        shell_complete=complete.agents,
+        help=f"{purpose}, such as claude-code; repeat for more.",
+    )
+
+
+class NumberOption(click.Option):
+    """An option whose help gives its range in words, where click would write "1<=x<=64"."""
+
+    def get_help_extra(self, ctx: click.Context) -> "OptionHelpExtra":
+        extra, kind = super().get_help_extra(ctx), self.type
+        if isinstance(kind, click.IntRange | click.FloatRange):
+            lowest = f"{'above' if kind.min_open else 'at least'} {kind.min}"
+            extra["range"] = lowest if kind.max is None else f"{lowest}, at most {kind.max}"
+        return extra
+
+
 dry_run = make_session_option("--dry-run", is_flag=True, help="Show what would happen, and write nothing.")
 yes = click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
 allow_http = click.option("--allow-http", is_flag=True, help="Allow unencrypted http to other machines.")
@@ -92,18 +118,8 @@ conflict = click.option(
     type=click.Choice(["skip", "markers", "ours", "theirs", "both"]),
     callback=_note_conflict_option,
     default="skip",
-    show_default=True,
     help="What to do on a conflict: skip the skill, write conflict markers, take your side or upstream's, or keep "
-    "what both sides added. Without this option, you are asked on a terminal.",
-)
-agents = click.option(
-    "-a",
-    "--agent",
-    "agents",
-    metavar="AGENT",
-    multiple=True,
-    shell_complete=complete.agents,
-    help="The agent to do this for, such as claude-code; repeat for more.",
+    "what both sides added. By default you are asked, and without a terminal the skill is skipped.",
 )
 sources = click.option(
     "--source",

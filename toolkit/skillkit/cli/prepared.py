@@ -15,7 +15,7 @@ from skillkit.publish.prepare import PreparedSkill
 def print_prepared(console: Console, skills: Sequence[PreparedSkill], warnings: Sequence[Finding]) -> None:
     if warnings and not console.json:
         rules = join_truncated(sorted({finding.rule for finding in warnings}))
-        console.warn(Hint(f"the check has {findings.tally(warnings)} ({rules}); ", Command("check"), " shows them"))
+        console.warn(Hint(f"found {findings.tally(warnings)} ({rules}); for details, run ", Command("check")))
     for each in skills:
         reason = f", required by {each.required_by}" if each.required_by else ""
         reason += f", from {each.first_source}" if each.first_source else ""

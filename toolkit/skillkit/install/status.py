@@ -128,7 +128,7 @@ def _list_lock_errors(project: Project, found: Sequence[Status]) -> Iterator[Ski
         command = Command("install").aim_at_project(project.root / nested_in) if nested_in else Command("install")
         yield SkillkitError(message, Hint("run ", command), code=ErrorCode.DRIFT)
     if drifted := [each.label for each in found if each.state in (InstalledState.MODIFIED, InstalledState.MISSING)]:
-        message = f"{count(len(drifted), 'skill')} drifted from the lock: {join_truncated(drifted)}"
+        message = f"there are edited or missing files in {count(len(drifted), 'skill')}: {join_truncated(drifted)}"
         hint = Hint(
             "keep edits with ", Command("accept", "SKILL"), ", and restore what is missing with ", Command("install")
         )

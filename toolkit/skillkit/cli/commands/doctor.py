@@ -19,7 +19,7 @@ _CELLS = {
 
 @options.subcommand("doctor", "skillkit doctor", "skillkit doctor resize-components -a gemini")
 @options.skills
-@options.agents
+@options.agents("Check only this agent")
 def command(session: Session, skills: tuple[str, ...], agents: tuple[str, ...]) -> int:
     """Explain why an agent doesn't see a skill.
 

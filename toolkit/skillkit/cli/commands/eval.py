@@ -33,7 +33,7 @@ _NARROWEST_TEXT = 30
     "skillkit eval -a codex --allow-commands --against main --markdown summary.md",
 )
 @options.skills
-@options.agents
+@options.agents("Run this agent")
 @click.option("--judge", metavar="MODEL", help="Have this model grade the assertions that are written as sentences.")
 @click.option(
     "--endpoint", metavar="URL", help="The model's OpenAI-compatible server. Put its key, if any, in SKILLKIT_API_KEY."
@@ -45,7 +45,7 @@ _NARROWEST_TEXT = 30
     "--runs",
     click.IntRange(1, 1000),
     3,
-    "How many times to run each case with the skill, and how many times for comparison.",
+    "How many times to run each case with the skill. It is run as many times again for comparison.",
 )
 @make_number_option(
     "--threshold", click.FloatRange(0, 1), 0.5, "Fail if the pass rate with the skill is below this.", "RATE"

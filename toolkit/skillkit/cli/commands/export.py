@@ -36,7 +36,11 @@ from skillkit.publish.export.export import Exported, ExportRequest, export
 )
 @click.option("--check", is_flag=True, help="Write nothing, and fail if DIR is not up to date.")
 @click.option("--ignore-errors", is_flag=True, help="Export in spite of errors in skills. Secrets still stop it.")
-@click.option("--include-installed", is_flag=True, help="Stop if an installed skill is missing or not accepted.")
+@click.option(
+    "--include-installed",
+    is_flag=True,
+    help="Installed skills are always exported. With this, fail if one is missing or has edits that are not accepted.",
+)
 @options.dry_run
 def command(
     session: Session,

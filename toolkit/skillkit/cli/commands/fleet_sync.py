@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 @add_delivery_options
 @click.option(
     "--jobs",
+    cls=options.NumberOption,
     metavar="N",
     type=click.IntRange(1, 64),
     default=4,

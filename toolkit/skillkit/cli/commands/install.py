@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     "--save", is_flag=True, help="Also declare the skills in skillkit.yaml, so that `sync` keeps them up to date."
 )
 @options.conflict
-@options.agents
+@options.agents("Also link the skills for this agent")
 @options.strict
 @options.scanner
 @options.yes

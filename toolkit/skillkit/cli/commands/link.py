@@ -10,7 +10,7 @@ from skillkit.merge.conflicts import OnConflict
 
 
 @options.subcommand("link", "skillkit link", "skillkit link -a claude-code -a gemini", "skillkit link --remove")
-@options.agents
+@options.agents("Link the skills for this agent")
 @click.option(
     "--copy/--no-copy", default=None, help="Give the agents copies instead of symlinks, or go back to symlinks."
 )

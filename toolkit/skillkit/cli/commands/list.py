@@ -57,7 +57,7 @@ def _print_tree(console: Console, skills: Sequence[ListedSkill]) -> None:
     rows: list[list[Part]] = [
         [Styled(title, "dim") for title in ("skill", "version", "always loaded", "on activation", "on demand")]
     ]
-    descriptions = [""]
+    descriptions = ["description"]
     for lines, path, is_skill in drawing.draw_tree_rows(list(by_id)):
         label = console.adapt_drawing(lines[4:]) + path.rpartition("/")[2]
         if not is_skill:

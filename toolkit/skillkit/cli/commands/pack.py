@@ -23,7 +23,9 @@ from skillkit.publish.pack import Packed, PackRequest, pack, pack_separately
     "-o", "--output", metavar="FILE|DIR", type=click.Path(), help="Where to write the archive. The default is dist/."
 )
 @click.option("--no-check", is_flag=True, help="Pack in spite of errors. Secrets still stop it.")
-@click.option("--each", is_flag=True, help="Write one archive for each skill, as hosted uploads need.")
+@click.option(
+    "--each", is_flag=True, help="Write one archive for each skill, as Claude's and OpenAI's uploads require."
+)
 @options.sign
 @options.dry_run
 def command(

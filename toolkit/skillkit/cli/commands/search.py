@@ -15,7 +15,14 @@ from skillkit.skill import ids
 @options.subcommand("search", "skillkit search resize layout", "skillkit search gradle --in gh:acme/skills")
 @click.argument("query", nargs=-1, required=True)
 @click.option("--in", "sources", metavar="SOURCE", multiple=True, help="Search this source.")
-@click.option("-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Show only the N best matches.")
+@click.option(
+    "-n",
+    "--limit",
+    cls=options.NumberOption,
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Show only the N best matches.",
+)
 @options.allow_http
 def command(
     session: Session, query: tuple[str, ...], sources: tuple[str, ...], limit: int | None, allow_http: bool

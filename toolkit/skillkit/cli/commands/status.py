@@ -33,20 +33,25 @@ _DOUBTS = {
 
 @options.subcommand("status", "skillkit status --check")
 @options.skills
-@click.option("--check", is_flag=True, help="Exit 1 if a skill differs from the lock, or a copy from its skill.")
+@click.option(
+    "--check", is_flag=True, help="Exit 1 if a skill differs from the lock, or a copy differs from its skill."
+)
 def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     """Show which installed skills have local edits.
 
-    A skill is clean, modified, missing, or accepted if you recorded its edits with `accept`. After a pull that changed
-    only the lock, a skill can also be pending or a leftover, until you run `install`.
+    A skill is "clean" if it is as it was installed, "modified" if you edited it, "accepted" if you recorded those edits
+    with `accept`, and "missing" if its folder is gone. After a pull that changed only skillkit.lock, a skill is
+    "pending" if the lock has another version, and a "leftover" if the lock no longer has it. `install` settles both.
 
     It includes nested projects, and lists any copy made by `link` that differs from its skill. It needs no network.
     """
     console, report = session.console, status(session.project, skills, check=check)
     found, copies, errors = report.skills, report.copies, report.errors
+    width = max((len(each.label) for each in found), default=0)
     for each in found:
         state = Styled(f"{each.state:<8} ", _STYLES[each.state])
-        console.print_result(state, each.label, Styled(f"  {each.entry.origin}{_explain(each)}", "dim"))
+        source = Styled(f"  from {each.entry.origin}{_explain(each)}", "dim")
+        console.print_result(state, each.label.ljust(width), source)
         if each.entry.first_source:
             console.print_result(Styled(f"           first from {each.entry.first_source}", "dim"))
         _print_changes(console, each.changes)

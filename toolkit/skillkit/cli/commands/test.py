@@ -32,7 +32,7 @@ _NARROWEST_QUERY = 30
     "skillkit test --model qwen3 --endpoint http://localhost:11434/v1 --against main --junit report.xml",
 )
 @options.skills
-@options.agents
+@options.agents("Run this agent")
 @click.option("--model", metavar="NAME", help="Ask this model directly, instead of running an agent.")
 @click.option(
     "--endpoint", metavar="URL", help="The model's OpenAI-compatible server. Put its key, if any, in SKILLKIT_API_KEY."
@@ -43,7 +43,7 @@ _NARROWEST_QUERY = 30
     "--threshold",
     click.FloatRange(0, 1, min_open=True),
     0.5,
-    "The share of a query's runs that must pick the skill for it to count as triggered.",
+    "Count a query as triggering the skill if at least this share of its runs picks the skill.",
     "RATE",
 )
 @click.option("--against", metavar="REF", help="Compare with the descriptions at a git ref.")
