@@ -203,6 +203,21 @@ def test_a_conflict_under_a_new_range_says_to_merge_the_branch_first(make_app, p
     assert "720dp" in shop.read(ADAPT)
 
 
+def test_a_rollback_that_is_still_to_be_synced_is_not_listed_as_behind(make_app, platform, desk):
+    platform.write({"policy.yaml": "skills:\n  - source: $standards\nrequire: [license]\n"})
+    platform.commit("v2.1.0")
+    shop = make_app("shop")
+    sync(desk, "clones", "--standards", platform.url, "--version", "^2")
+    merge(shop)
+    shop.write({"skillkit.yaml": (shop.root / "skillkit.yaml").read_text("utf-8").replace("^2", "^1")})
+    shop.commit()
+
+    report = " ".join(desk.run("fleet", "status", "clones").stdout.split())
+
+    assert report.partition("Not rolled back yet")[2].count("v2.1.0 -> v1.1.0 (a downgrade)") == 2
+    assert report.count("->") == 2
+
+
 def test_a_skill_that_a_rollback_left_out_is_shown_once_and_as_a_downgrade(make_app, platform, desk):
     shop = make_app("shop")
     sync(desk, "clones", "--standards", platform.url, "--version", "^2")

@@ -9,7 +9,16 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.text import count, join_truncated, make_printable
 from skillkit.cli.columns import measure_width, wrap
 from skillkit.cli.console import Console, Styled
-from skillkit.fleet.rows import SKILLKIT, Flag, FleetReport, FleetState, ProjectRow, SkillRow
+from skillkit.fleet.rows import (
+    SKILLKIT,
+    Flag,
+    FleetReport,
+    FleetState,
+    ProjectRow,
+    SkillRow,
+    describe_version_change,
+    is_rollback,
+)
 
 _WIDTH = 80
 _WIDEST_NAME = 32
@@ -51,6 +60,7 @@ class FleetView:
         )
         self._print_section("Not using skillkit until a branch is merged", "warn", unmerged)
         self._print_section("Standards behind", "warn", self._list_old_standards())
+        self._print_section("Not rolled back yet", "warn", self._list_rollbacks())
         self._print_section("A newer release is outside the range", "note", self._list_newer_releases())
         self._print_section("The same edit in several projects, which belongs upstream", "note", self._list_edits())
         copies = ((_make_safe(each.name), location) for each in self._report.copies for location in each.projects)
@@ -75,7 +85,7 @@ class FleetView:
 
     def _list_flagged(self, flag: Flag) -> Iterator[_Statement]:
         for row, skill in self._report.list_skills():
-            if flag in skill.flags:
+            if flag in skill.flags and not (flag is Flag.BEHIND and is_rollback(skill)):
                 yield _make_safe(f"{skill.id}  {skill.explain(flag)}"), row.location
 
     def _list_skipped(self) -> Iterator[_Statement]:
@@ -86,9 +96,15 @@ class FleetView:
 
     def _list_old_standards(self) -> Iterator[_Statement]:
         for row in self._report.projects:
-            if (standards := row.standards) and standards.is_outdated:
-                versions = f"{standards.current or 'none'} -> {standards.wanted}"
-                yield _make_safe(f"{standards.source}  {versions}"), row.location
+            if (standards := row.standards) and standards.is_outdated and not is_rollback(standards):
+                yield _make_safe(f"{standards.source}  {describe_version_change(standards)}"), row.location
+
+    def _list_rollbacks(self) -> Iterator[_Statement]:
+        for row in self._report.projects:
+            for skill in filter(is_rollback, row.skills):
+                yield _make_safe(f"{skill.id}  {describe_version_change(skill)}"), row.location
+            if row.standards and is_rollback(row.standards):
+                yield _make_safe(f"{row.standards.source}  {describe_version_change(row.standards)}"), row.location
 
     def _list_newer_releases(self) -> Iterator[_Statement]:
         yield from self._list_flagged(Flag.NEWER)

@@ -126,8 +126,7 @@ class SkillRow:
                 remark = " (it is skipped, but the project still has it)" if self.is_skipped else ""
                 return join_truncated(self.changes, 3) + remark
             case Flag.BEHIND:
-                remark = " (a downgrade)" if is_lower_tag(self.wanted, self.current) else ""
-                return f"{self.current or 'none'} -> {self.wanted}{remark}"
+                return describe_version_change(self)
             case Flag.UNDECLARED:
                 return self.undeclared or ""
             case Flag.DEPRECATED:
@@ -250,6 +249,15 @@ class FleetReport:
         }
         are_distinct = len(set(names.values())) == len(names) and all(names.values())
         return names if are_distinct else {location: location for location in names}
+
+
+def is_rollback(row: SkillRow | StandardsRow) -> bool:
+    """Return whether the next sync takes a skill or the standards back to an earlier release."""
+    return row.is_outdated and is_lower_tag(row.wanted, row.current)
+
+
+def describe_version_change(row: SkillRow | StandardsRow) -> str:
+    return f"{row.current or 'none'} -> {row.wanted}" + (" (a downgrade)" if is_rollback(row) else "")
 
 
 def shorten_source(source: str) -> str:

@@ -106,7 +106,10 @@ def _print_next_steps(console: Console, made: Outcome, *, is_converted: bool) ->
     steps = [first, Hint("Run ", Command("check", name), ", and ", Command("pack", name), " to share it")]
     if tree.take_folder("evals"):
         steps.append(Hint("Review the cases in evals/, then run ", Command("test", name), " to try them"))
-    steps.append(f"Give your agent a task that needs it (or type @{name} in Android Studio, /{name} in Claude Code)")
+    steps.append(
+        "Give your agent a task that needs the skill\n"
+        f"     To call it by name, type @{name} in Android Studio, /{name} in Claude Code"
+    )
     console.tell("\nNext:")
     for number, step in enumerate(steps, 1):
         console.tell(f"  {number}. ", step)
