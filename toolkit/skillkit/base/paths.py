@@ -15,6 +15,7 @@ _RESERVED_ON_WINDOWS = r"(?i)(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\.|$)"
 _FORBIDDEN_ON_WINDOWS = r'[<>:"|?*]'
 
 
+@lru_cache(maxsize=1024)  # The same few paths come up in every skill.
 def is_safe(path: str) -> bool:
     """Return whether joining `path` to a folder is sure to stay inside it."""
     if _UNSAFE.search(path) or (os.name == "nt" and re.search(_UNSAFE_ON_WINDOWS, path)):

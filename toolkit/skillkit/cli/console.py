@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
@@ -168,7 +167,7 @@ class Console:
 
     def _write(self, stream: TextIO, parts: Sequence[Part]) -> None:
         parts = [
-            replace(part, text=self.render(part.text)) if isinstance(part, Styled) else self.render(part)
+            Styled(self.render(part.text), part.style) if isinstance(part, Styled) else self.render(part)
             for part in parts
         ]
         if is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":

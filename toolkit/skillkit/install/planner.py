@@ -81,7 +81,7 @@ class InstallPlanner:
         self._admit(candidate)
         skill_id, name = self.names_in_use.respell_category(skill_id), ids.extract_name(skill_id)
         tree = apply_installed_name(candidate.skill.tree, name, candidate.skill.name)
-        entry = replace(make_lock_entry(candidate, skill_id, tree), is_synced=is_synced)
+        entry = make_lock_entry(candidate, skill_id, tree, is_synced=is_synced)
         if leftover := find_other_version(entry, tree, self._list_leftovers()):
             self._merge_candidate(leftover, entry, entry, candidate, tree)
             return
@@ -579,7 +579,7 @@ def _keep_new_capabilities(outcome: Outcome, before: Tree, after: Tree) -> Outco
     return replace(outcome, scripts=(), capabilities=new, callouts=describe_risky_changes(before, after, new))
 
 
-def make_lock_entry(candidate: Candidate, skill_id: str, tree: Tree) -> LockEntry:
+def make_lock_entry(candidate: Candidate, skill_id: str, tree: Tree, *, is_synced: bool = False) -> LockEntry:
     """Return the lock entry for a candidate that is installed as `skill_id`, with the files in `tree`."""
     skill, snapshot = candidate.skill, candidate.snapshot
     return LockEntry(
@@ -597,6 +597,7 @@ def make_lock_entry(candidate: Candidate, skill_id: str, tree: Tree) -> LockEntr
         tag=snapshot.tag,
         version=skill.version,
         signer=snapshot.signer,
+        is_synced=is_synced,
         first_source=skill.first_source,
         outside_licence=skill.outside_licence,
     )

@@ -7,11 +7,12 @@ from typing import Any
 from skillkit.lint.grading import grade_problem
 from skillkit.lint.rule_decorators import Problem
 from skillkit.lint.rules.all_rules import RULES
-from skillkit.lint.rules.fields import COMPATIBILITY_CHARS, DESCRIPTION_CHARS, VENDOR_KEYS
+from skillkit.lint.rules.fields import COMPATIBILITY_CHARS, VENDOR_KEYS
 from skillkit.lint.rules.values import VENDOR_TYPES
 from skillkit.lint.subject import Context
 from skillkit.project.policy import Policy
 from skillkit.skill import ids
+from skillkit.skill.document import DESCRIPTION_CHARS
 from skillkit.skill.licence import POINTS_TO_A_FILE
 
 Schema = dict[str, Any]

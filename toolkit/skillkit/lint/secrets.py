@@ -68,6 +68,8 @@ def mask_secrets(line: str) -> str:
     """Return the line with its secrets replaced by asterisks, so that it is safe to print in a CI log."""
     for _, match in find_secrets(line):
         line = line.replace(match[0], match[0][:_SHOWN_CHARS] + "*" * 8)
+    if "PRIVATE KEY" not in line:
+        return line
     return re.sub(r"(PRIVATE KEY( BLOCK)?-----)(?=.{0,500}?[A-Za-z0-9+/=]{20}).+", r"\1********", line)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from skillkit.base import limits, paths
 from skillkit.base.errors import SkillkitError
@@ -67,7 +67,8 @@ class Context:
         return replace(self, policies=policies)
 
 
-class Passage(NamedTuple):
+@frozen
+class Passage:
     """A text file, or a part of a large one that starts at `first_line`."""
 
     path: str

@@ -7,10 +7,10 @@ from typing import Any
 
 from skillkit.base.errors import SkillkitError, find_closest_word
 from skillkit.base.tree import compute_digest
-from skillkit.lint.rules.fields import DESCRIPTION_CHARS
 from skillkit.project.policy import Policy
 from skillkit.scaffold.template import Template, TemplateKind
 from skillkit.skill import ids
+from skillkit.skill.document import DESCRIPTION_CHARS
 
 GIVEN_BY_SKILLKIT = ("name", "category", "policy")
 PLACEHOLDER_DESCRIPTION = "TODO: say what this skill does. Use when the user asks for it."

@@ -11,7 +11,6 @@ from skillkit.base.tree import Tree
 from skillkit.git.repository import Repository
 from skillkit.lint import engine
 from skillkit.lint.checker import select_errors
-from skillkit.lint.rules.fields import DESCRIPTION_CHARS
 from skillkit.lint.subject import Subject
 from skillkit.project import records
 from skillkit.project.name_index import NameIndex
@@ -26,7 +25,7 @@ from skillkit.scaffold.render import Rendered, render
 from skillkit.scaffold.template import Template, TemplateKind
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
-from skillkit.skill.document import read_document
+from skillkit.skill.document import DESCRIPTION_CHARS, read_document
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps

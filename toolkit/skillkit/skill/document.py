@@ -4,7 +4,6 @@ import enum
 import re
 from collections.abc import Sequence
 from dataclasses import field, replace
-from typing import NamedTuple
 
 from skillkit.base import limits, yamltree
 from skillkit.base.errors import SkillkitError
@@ -14,6 +13,7 @@ from skillkit.base.tree import File, Tree
 from skillkit.base.yamltree import Items, Node, Scalar, Table
 
 SKILL_MD = "SKILL.md"
+DESCRIPTION_CHARS = 1024
 
 _UTF8 = Encoding()
 _OPENING = re.compile(r"\s*?^(---[ \t]*\r?\n)", re.MULTILINE)
@@ -33,7 +33,8 @@ class Defect(enum.Enum):
     REPEATED_KEY = enum.auto()
 
 
-class Flaw(NamedTuple):
+@frozen
+class Flaw:
     """One defect, at one line. A `fatal` flaw makes the frontmatter unreadable."""
 
     defect: Defect

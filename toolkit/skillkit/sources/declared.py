@@ -14,7 +14,7 @@ from skillkit.sources.source import Snapshot
 _NO_PREFERENCE = BuildPreference()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class DeclaredSkills:
     """The skills that a declaration selects.
 

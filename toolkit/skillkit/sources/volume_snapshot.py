@@ -24,7 +24,7 @@ from skillkit.skill.export_record import EXPORT_RECORD, ExportRecord, parse_expo
 from skillkit.sources.skill import SourceSkill, choose_skill_name, describe_skill, make_loaded_skill
 from skillkit.sources.source import SkillCheck, Snapshot
 
-_USUAL_START = re.compile(rb"---\r?\nname: ([a-z0-9-]+)\r?\n[a-z-]")
+_USUAL_START = rb"---\r?\nname: ([a-z0-9-]+)\r?\n[a-z-]"
 
 
 class VolumeSnapshot(Snapshot):
@@ -85,7 +85,7 @@ class VolumeSnapshot(Snapshot):
             self._read_skill_md(found),
         )
         head = file.read_head(limits.YAML_BYTES) if file else b""
-        start = _USUAL_START.match(head)
+        start = re.match(_USUAL_START, head)
         is_usual = start and start[1].decode() == folder_name and ids.is_valid_name(folder_name)
         if is_usual and b"renamed-from" not in head:
             return SourceSkill(paths.join(category, folder_name), found.folder)

@@ -58,7 +58,7 @@ class WantedGeneration(NamedTuple):
     skill: GeneratedSkill | None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Generations:
     """How the entries of `generate` compare with the project's skills.
 

@@ -52,7 +52,7 @@ class Wanted:
         return failure.code is ErrorCode.NO_VERSION and self.declaration in satisfied and not self.is_named
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Declared:
     """What a project's declarations select.
 

@@ -112,7 +112,7 @@ class Outcome:
     left_out: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(eq=False, repr=False)
 class SkillChange:
     """One skill's outcome, with its steps and its ids in the lock. They are applied or dropped together."""
 
@@ -136,7 +136,7 @@ class LinkChange:
     follows: Sequence[SkillChange] = ()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Plan:
     """Everything that a command will change, and what it will report.
 

@@ -159,7 +159,9 @@ def _spell_as_mask(clue: bytes) -> bytes:
 def _normalise(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
-    return text.replace("\0", "").lstrip("\ufeff")
+    if "\0" in text:
+        text = text.replace("\0", "")
+    return text.lstrip("\ufeff")
 
 
 def _join_continued(text: str) -> tuple[str, list[int]]:

@@ -16,11 +16,10 @@ from skillkit.base.yamltree import Items, Scalar, Table
 from skillkit.lint.rule_decorators import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
 from skillkit.skill import ids
-from skillkit.skill.document import SKILL_MD, set_name
+from skillkit.skill.document import DESCRIPTION_CHARS, SKILL_MD, set_name
 
 STANDARD_KEYS = ("name", "description", "license", "compatibility", "allowed-tools", "metadata")
 VENDOR_KEYS = frozenset(key for agent in AGENTS.values() for key in agent.keys or ())
-DESCRIPTION_CHARS = 1024
 COMPATIBILITY_CHARS = 500
 
 _MOST_RIVALS_NAMED = 5

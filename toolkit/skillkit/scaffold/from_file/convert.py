@@ -23,14 +23,13 @@ from skillkit.base.text import collapse_to_line, detect_newline, join_truncated,
 from skillkit.base.tree import File, Tree
 from skillkit.git.repository import Repository
 from skillkit.git.working_tree import find_ignored_files, find_repository_root
-from skillkit.lint.rules.fields import DESCRIPTION_CHARS
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord
 from skillkit.scaffold import adopt
 from skillkit.scaffold.from_file.links import Body, prepare_body, remove_section
 from skillkit.scaffold.from_file.original import Original
 from skillkit.skill.cost import count_listing_chars, estimate_tokens
-from skillkit.skill.document import SKILL_MD, Document, read_document
+from skillkit.skill.document import DESCRIPTION_CHARS, SKILL_MD, Document, read_document
 from skillkit.skill.markdown import make_anchor
 from skillkit.transaction.plan import Delete, Put, Step
 from skillkit.transaction.seen import Seen
