@@ -20,7 +20,7 @@ from skillkit.base.user_cache import Cache
 from skillkit.base.yamltree import Items
 from skillkit.git.repository import Repository
 from skillkit.git.sparse import require_checked_out
-from skillkit.install.checkout import open_checkout
+from skillkit.project.checkout import open_checkout
 from skillkit.project.drift import read_in_place, read_installed
 from skillkit.project.imports import locate_imports
 from skillkit.project.lock import LockEntry

@@ -16,7 +16,6 @@ from skillkit.fleet.edits import FleetEdits
 from skillkit.fleet.fleet import attempt, drop_traceback
 from skillkit.fleet.rows import SKILLKIT, FleetState, ProjectRow, SkillRow, StandardsRow
 from skillkit.install.candidate import Candidate
-from skillkit.install.checkout import Checkout
 from skillkit.install.diff import compare_local_edits
 from skillkit.install.identity import GoneError
 from skillkit.install.original import Originals, fetch_merge_base
@@ -26,6 +25,7 @@ from skillkit.lint import engine
 from skillkit.lint.rules.all_rules import ADMISSION_RULES
 from skillkit.lint.subject import Context, Subject
 from skillkit.merge.conflicts import Choices
+from skillkit.project.checkout import Checkout
 from skillkit.project.declared import Skip, list_declarations
 from skillkit.project.drift import InstalledSkill, InstalledState, inspect_installed, is_generated_skill_edited
 from skillkit.project.project import Project

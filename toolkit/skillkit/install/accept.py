@@ -7,7 +7,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.limits import SKILL_MD_BYTES
 from skillkit.base.markers import has_own_markers
-from skillkit.install.checkout import Checkout
+from skillkit.project.checkout import Checkout
 from skillkit.project.drift import InstalledSkill, InstalledState
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from skillkit.base.errors import SkillkitError
 from skillkit.install.candidate import Candidate
-from skillkit.install.checkout import Checkout, open_checkout
 from skillkit.install.identity import make_candidate
 from skillkit.install.planner import InstallPlanner
+from skillkit.project.checkout import Checkout, open_checkout
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.sources.builds import choose_matching_builds

@@ -9,11 +9,11 @@ from skillkit.base.diff import Diff, FileChangeKind, find_drift, make_diff
 from skillkit.base.errors import SkillkitError, SourceError
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
-from skillkit.install.checkout import Checkout
 from skillkit.install.original import Originals, apply_installed_name
 from skillkit.install.status import select_compared
 from skillkit.install.upstream import fetch_newest_allowed, run_per_source
 from skillkit.lint.capabilities.find import describe_risky_changes, find_new_capabilities
+from skillkit.project.checkout import Checkout
 from skillkit.project.drift import InstalledSkill, InstalledState
 from skillkit.project.lock import LockEntry
 from skillkit.project.nested import report_nested_projects

@@ -13,7 +13,6 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.text import join_truncated
 from skillkit.git.sparse import is_checked_out
 from skillkit.install.candidate import Candidate
-from skillkit.install.checkout import open_checkout
 from skillkit.install.likeness import guess_successor, is_newly_renamed, resembles
 from skillkit.install.renames import (
     add_previous_owners,
@@ -22,6 +21,7 @@ from skillkit.install.renames import (
     is_name_not_given_up_yet,
     make_follow_command,
 )
+from skillkit.project.checkout import open_checkout
 from skillkit.project.lock import LockEntry
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.skill import SourceSkill, drop_duplicates

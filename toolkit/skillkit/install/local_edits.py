@@ -12,7 +12,6 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count, join_truncated
 from skillkit.base.text_forms import convert_to_lf, convert_to_same_form
 from skillkit.base.tree import File, Tree
-from skillkit.install.checkout import Checkout
 from skillkit.install.original import Originals
 from skillkit.lint import engine
 from skillkit.lint.rule_decorators import SKILL_RULES
@@ -20,6 +19,7 @@ from skillkit.lint.rules.safety import SECRET_RULES
 from skillkit.lint.subject import Subject
 from skillkit.merge.conflicts import Choices, Conflict, OnConflict
 from skillkit.merge.trees import Base, merge
+from skillkit.project.checkout import Checkout
 from skillkit.project.drift import InstalledSkill, InstalledState
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project

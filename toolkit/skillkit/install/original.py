@@ -11,7 +11,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.tree import File, Tree
 from skillkit.git.sparse import is_checked_out
 from skillkit.install.candidate import Candidate
-from skillkit.install.checkout import Checkout
+from skillkit.project.checkout import Checkout
 from skillkit.project.drift import InstalledSkill, inspect_installed
 from skillkit.project.lock import LOCK_FILE, LockEntry
 from skillkit.project.origin import Origin, pin_from_json

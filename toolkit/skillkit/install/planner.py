@@ -18,13 +18,13 @@ from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Tree
 from skillkit.git.sparse import NOT_CHECKED_OUT, is_checked_out
 from skillkit.install.candidate import Candidate, describe_locked_version, describe_previous_version
-from skillkit.install.checkout import Checkout, find_other_version
 from skillkit.install.gate import POLICY_ONLY, Gate, Screening
 from skillkit.install.original import Originals, apply_installed_name
 from skillkit.install.renames import T, find_unedited_twin, make_removal_steps, order_renames_first
 from skillkit.lint.denial import Provenance
 from skillkit.merge.conflicts import Choices, Conflict
 from skillkit.project.adoption import Certainty
+from skillkit.project.checkout import Checkout, find_other_version
 from skillkit.project.drift import InstalledSkill, InstalledState, is_missing, read_in_place
 from skillkit.project.installed import locate_skill
 from skillkit.project.lock import LockEntry

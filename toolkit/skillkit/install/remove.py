@@ -11,8 +11,8 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import join_truncated
 from skillkit.git.sparse import require_checked_out
-from skillkit.install.checkout import open_checkout
 from skillkit.install.save import find_declarations
+from skillkit.project.checkout import open_checkout
 from skillkit.project.declaration import Declaration, Generation
 from skillkit.project.declare import add_skips
 from skillkit.project.declared import find_skip, list_generations

@@ -9,12 +9,12 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import track
 from skillkit.base.tree import Tree
 from skillkit.git.sparse import NOT_CHECKED_OUT, is_checked_out
-from skillkit.install.checkout import Checkout
 from skillkit.install.gate import POLICY_ONLY, Screening
 from skillkit.install.original import Originals, fetch_locked_files
 from skillkit.install.planner import InstallPlanner, make_changed_meanwhile_error
 from skillkit.install.upstream import run_per_source
 from skillkit.merge.conflicts import Choices, OnConflict
+from skillkit.project.checkout import Checkout
 from skillkit.project.drift import InstalledState, is_missing
 from skillkit.project.installed import read_checkout_record
 from skillkit.project.lock import LOCK_FILE, LockEntry

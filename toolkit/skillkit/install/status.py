@@ -11,7 +11,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import show_notice, track
 from skillkit.base.text import count, join_truncated
 from skillkit.git.sparse import NotCheckedOutError
-from skillkit.install.checkout import open_checkout
+from skillkit.project.checkout import open_checkout
 from skillkit.project.drift import InstalledState
 from skillkit.project.installers.folders import find_skills_folders, list_skills_in
 from skillkit.project.lock import LockEntry

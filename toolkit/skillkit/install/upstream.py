@@ -8,9 +8,9 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.progress import map_in_parallel
 from skillkit.base.text import join_truncated
 from skillkit.install.candidate import Candidate
-from skillkit.install.checkout import open_checkout
 from skillkit.install.identity import find_upstream, make_candidate
 from skillkit.install.original import find_locked_skill_md
+from skillkit.project.checkout import open_checkout
 from skillkit.project.drift import is_missing
 from skillkit.project.lock import LockEntry
 from skillkit.skill.document import parse_document

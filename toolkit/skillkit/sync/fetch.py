@@ -8,12 +8,12 @@ from skillkit.base import paths
 from skillkit.base.errors import SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.install.candidate import Candidate
-from skillkit.install.checkout import open_checkout
 from skillkit.install.dependencies import Required, fetch_required
 from skillkit.install.identity import GoneError, make_candidate
 from skillkit.install.likeness import list_earlier_names, resembles
 from skillkit.install.original import Originals, cache_candidates, fetch_merge_base
 from skillkit.install.upstream import fetch_newest_allowed, run_per_source
+from skillkit.project.checkout import open_checkout
 from skillkit.project.declared import list_declarations
 from skillkit.project.lock import LockEntry
 from skillkit.skill import ids

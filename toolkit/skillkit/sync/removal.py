@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from skillkit.git.sparse import NotCheckedOutError
 from skillkit.install.candidate import Candidate
-from skillkit.install.checkout import Checkout
+from skillkit.project.checkout import Checkout
 from skillkit.sync.fetch import Upstream
 from skillkit.sync.wanted import Declared
 
