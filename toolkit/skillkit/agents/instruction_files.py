@@ -108,7 +108,7 @@ def identify_file(path: str, values: Mapping[str, str]) -> tuple[InstructionFile
 def find_loading(
     kind: InstructionFileKind, folder: str, values: Mapping[str, str], globs: list[str]
 ) -> tuple[Loading, list[str]]:
-    """Return when an agent loads a file with this frontmatter, and for which files if not for all."""
+    """Return when an agent loads an instructions file with this frontmatter, and any file patterns that limit it."""
     trigger = TRIGGERS.get(values.get(TRIGGER_KEY, ""))
     if trigger is Loading.BY_NAME or trigger is Loading.ON_DEMAND:
         return trigger, []  # Any globs were left behind when the rule's trigger was changed.

@@ -132,7 +132,7 @@ def _choose_new_ids(project: Project, word: str, destination: str) -> dict[Local
 
 
 def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[LocalSkill, Path]:
-    """Return the new folder of each skill that moves, or raise if any of them can't move there."""
+    """Reserve and return the new folder of each skill that moves. Raise if any of the skills can't move there."""
     names_in_use, folders = NameIndex(project), {}
     for skill, new_id in new_ids.items():
         if new_id == skill.id:

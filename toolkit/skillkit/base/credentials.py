@@ -67,5 +67,5 @@ def is_token(user: str) -> bool:
 
 
 def is_plain_name(user: str) -> bool:
-    """Return whether the user name in a URL is surely no secret, like `alice`, `acme-labs` or `ann.lee2@acme.com`."""
+    """Return whether the user name in a URL is clearly no token, like `alice`, `acme-labs` or `ann.lee2@acme.com`."""
     return bool(re.fullmatch(_PLAIN_NAME, user)) and not is_token(user) and not re.search("(?i)token|secret", user)

@@ -41,7 +41,7 @@ def write_file(path: str | Path, file: File, *, mode: int | None = None, durable
 
 
 def has_plain_umask(new_folder: str) -> bool:
-    """Return whether files made in a folder that was just made get 644 and 755 without a chmod."""
+    """Return whether the umask lets new files get the modes 644 and 755 without a chmod, judged by a new folder."""
     return os.stat(new_folder).st_mode & 0o755 == 0o755
 
 
@@ -195,7 +195,7 @@ def sync_folder(folder: str | Path) -> None:
 
 
 def duplicate(source: str | Path, destination: str | Path) -> None:
-    """Make a file, symlink or folder appear in a second place, sharing its content where hard links work."""
+    """Copy a file, symlink or folder, using hard links where the disk supports them."""
     import shutil
 
     if symlinks.is_link(source):
@@ -225,7 +225,7 @@ def is_folder(path: str | Path) -> bool:
 
 
 def is_same_entry(first: str, second: str) -> bool:
-    """Return whether two paths are spellings of one name, as on a disk that ignores case."""
+    """Return whether two paths are the same directory entry, as `a` and `A` are on a disk that ignores case."""
     return paths.fold_name(first) == paths.fold_name(second) and os.path.samestat(os.lstat(first), os.lstat(second))
 
 

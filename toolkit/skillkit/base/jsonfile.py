@@ -135,7 +135,7 @@ def read_versioned(
 
 
 def expect(value: object, kind: type[T], what: str) -> T:
-    """Return `value` if it has the given type, or else raise a `ValueError` that calls it `what`."""
+    """Return `value` if it has the given type. Otherwise raise a `ValueError`, in which `what` is the value's name."""
     if not isinstance(value, kind):
         raise ValueError(f"{what} is missing or is not {_TYPE_NAMES[kind]}")
     if kind is str:

@@ -43,7 +43,7 @@ def find_windows_path_problem(path: str) -> str | None:
 
 
 def fold_name(path: str) -> str:
-    """Return `path` in the form in which a disk that ignores case and Unicode normalisation compares it."""
+    """Return a key for `path` that ignores letter case and Unicode normalisation, as some disks do."""
     return unicodedata.normalize("NFC", path).casefold()
 
 

@@ -39,7 +39,7 @@ def convert_to_lf(data: bytes) -> bytes:
 
 
 def convert_to_same_form(model: bytes, data: bytes) -> bytes:
-    """Return the text in `data`, saved the way that `model` is saved.
+    """Return the text in `data`, converted to the line ends and encoding of `model`.
 
     Where the model mixes line ends, each line that it has keeps its end, and a new line gets the most common one.
     """

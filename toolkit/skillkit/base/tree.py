@@ -94,7 +94,10 @@ class FileHash(NamedTuple):
         return self.sha256 == file.sha256 or (self.lf_sha256 or self.sha256) == (file.hash.lf_sha256 or file.sha256)
 
     def recover_from(self, file: "File") -> "File | None":
-        """Return the file with exactly this hash, if `file` differs from it at most in line ends and encoding."""
+        """Convert the line ends and encoding of `file` so that it has exactly this hash.
+
+        Return None if no conversion does.
+        """
         if self.sha256 == file.sha256:
             return file
         return next((form for form in file.list_forms() if form.sha256 == self.sha256), None)
@@ -254,7 +257,7 @@ class Tree(Mapping[str, File]):
         return Tree({path.removeprefix(prefix): file for path, file in self.items() if path.startswith(prefix)})
 
     def move_into(self, folder: str) -> "Tree":
-        """Return the files as they would be if moved into `folder`."""
+        """Return the same files with `folder` put before each path."""
         return Tree({f"{folder}/{path}": file for path, file in self.items()})
 
 
@@ -263,7 +266,7 @@ def compute_digest(data: bytes) -> str:
 
 
 def abbreviate_pin(pin: str) -> str:
-    """Return a digest or a commit, shortened to serve as a version."""
+    """Return a digest or a commit id, shortened so that it can be shown in place of a version."""
     return pin.removeprefix("sha256:")[:12]
 
 

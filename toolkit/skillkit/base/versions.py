@@ -146,7 +146,7 @@ class Range:
 
     @classmethod
     def parse(cls, text: str | None) -> "Range":
-        """Parse a range. None stands for all releases."""
+        """Parse a version range. If `text` is None, the range allows every release."""
         if text is None:
             return cls()
         try:
@@ -232,7 +232,7 @@ def _parse_clause(sign: str, text: str) -> _Clause:
 
 
 def _count_fixed_parts(sign: str, parts: tuple[int, ...]) -> int:
-    """Return how many leading numbers `^`, `~` and `~=` keep as they are."""
+    """Return how many leading parts of a version must stay the same under `^`, `~` or `~=`."""
     if sign == "^":
         return next((place for place, part in enumerate(parts, 1) if part), len(parts))
     return 2 if sign == "~" else max(len(parts) - 1, 1)

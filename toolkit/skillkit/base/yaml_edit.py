@@ -122,7 +122,7 @@ def format_flow_mapping(fields: Mapping[str, str]) -> str:
 
 
 def _follow_path(node: Node | None, path: KeyPath) -> list[_HeldValue]:
-    """Return the entry for each step of `path`, as far as the steps exist."""
+    """Return the YAML entry for each key or index in `path`, stopping at the first that doesn't exist."""
     entries = []
     for step in path:
         if isinstance(node, Table) and (pair := next((pair for pair in node.pairs if pair[0].text == step), None)):
@@ -236,7 +236,7 @@ def _find_next_line_start(text: str, end: int) -> int:
 
 
 def _indent_to(text: str, offset: int) -> str:
-    """Return as many spaces as reach the column of `offset`."""
+    """Return the spaces that indent a new line to the column of `offset`."""
     return " " * (offset - _find_line_start(text, offset))
 
 

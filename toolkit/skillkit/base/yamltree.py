@@ -54,7 +54,7 @@ class Scalar:
 
     @property
     def kind(self) -> str:
-        """What a YAML 1.1 reader makes of it: str, int, float, bool, null or timestamp."""
+        """The type that a YAML 1.1 parser gives the value: str, int, float, bool, null or timestamp."""
         return _infer_kind(self.text) if self.plain else "str"
 
 

@@ -137,7 +137,10 @@ def _get_value(question: Question, number: Any) -> Any:
 
 
 def _show_answer(question: Question, answer: str) -> None:
-    """Leave a list's question on the screen with its answer. questionary would show the whole line of the choice."""
+    """Print a multiple-choice question with its short answer.
+
+    By itself, questionary would print the chosen option's whole line.
+    """
     parts = [
         ("class:qmark", "?"),
         ("bold", f" {make_printable(question.text)} "),

@@ -102,7 +102,9 @@ class Model:
 
 
 def _may_be_cut(chars: int, tokens: int) -> bool:
-    """Return whether the number of tokens that a server read suggests that it cut the prompt, as Ollama silently does.
+    """Return whether a server may have cut the prompt, judging by how many tokens it read.
+
+    Ollama cuts a long prompt without saying so.
 
     The signs are too few tokens for the text, or about as many as a context holds, which is usually a power of two.
     """
@@ -221,7 +223,10 @@ def _parse_address(address: str) -> SplitResult:
 
 
 def _find_key(url: SplitResult) -> str:
-    """Return the key for a server. OPENAI_API_KEY is often set for other tools, so it doesn't go to just any host."""
+    """Return the API key to send to a server.
+
+    OPENAI_API_KEY is often set for other tools, so it isn't sent to every host.
+    """
     its_servers = (_OPENAI, os.environ.get("OPENAI_BASE_URL", ""))
     is_its_server = any(f"{server}/".startswith(f"{url.scheme}://{url.netloc}/") for server in its_servers)
     names = [KEY_VARIABLE, "OPENAI_API_KEY"] if is_its_server or is_loopback(url.hostname or "") else [KEY_VARIABLE]

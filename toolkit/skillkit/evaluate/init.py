@@ -55,7 +55,7 @@ def _add_starter(plan: Plan, skill: LocalSkill, path: str) -> None:
 
 
 def _find_existing_cases(skill: LocalSkill, path: str) -> str | None:
-    """Return the file that has the cases which belong at `path`, if there is one.
+    """Return the skill's existing file of cases that makes a starter file at `path` needless, or None.
 
     Trigger cases may be in another file, which a new one would hide. Eval cases don't count as trigger cases here,
     since they include no near misses.

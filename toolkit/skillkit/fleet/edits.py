@@ -1,4 +1,7 @@
-"""Grouping the edits that projects have made to their installed skills. One that several share belongs upstream."""
+"""Grouping identical edits that projects have made to their installed skills.
+
+An edit that several projects share probably belongs upstream.
+"""
 
 import hashlib
 import re
@@ -50,7 +53,9 @@ class FleetEdits:
 
 
 def _list_changed_lines(diff: FileDiff, edited: File | None) -> Iterator[object]:
-    """Yield each changed line of a file, and before each run of them the text above it that says where it is.
+    """Yield the changed lines of a file.
+
+    Each group of changed lines is preceded by the unchanged text above it, which identifies its place.
 
     Line numbers and the rest of the context are left out, since they differ when one edit is made to two versions.
     """

@@ -88,7 +88,10 @@ class Inventory:
         return replace(skill, findings=findings)
 
     def _find_similar_skills(self, name: str, wording: Wording) -> _SimilarSkills:
-        """Return the group that an own skill belongs to, which is a new one if it is like no skill so far."""
+        """Return the group of similar skills that a project's own skill belongs to.
+
+        If it resembles no skill seen so far, it starts a new group.
+        """
         groups = self._own_by_name.setdefault(name, [])
         group = next((each for each in groups if each.wording.is_like(wording)), None)
         if group is None:
@@ -96,7 +99,7 @@ class Inventory:
         return group
 
     def list_hand_copies(self) -> list[HandCopies]:
-        """Return the own skills that several repositories have, the most widespread first."""
+        """Return the skills that seem to be copied by hand into several repositories, the most widespread first."""
         copies = [
             HandCopies(name, list(group.repository_by_project))
             for name, groups in self._own_by_name.items()
@@ -107,7 +110,7 @@ class Inventory:
 
 
 def group_unmanaged_projects(repository: FetchedRepository) -> dict[Project, list[Project]]:
-    """Return each project of a repository, with the other folders whose skills are listed in its row.
+    """Return each project of a repository, with the unmanaged folders whose skills the report lists under it.
 
     Those folders have a skills folder but no lock or settings, so they get no row. Each goes to the nearest project
     around it, or else to the repository's first project.

@@ -178,7 +178,7 @@ def _list_notes(project: ProjectRow) -> Iterator[_Note]:
 
 
 def _list_next_commands(flag: Flag, skill: SkillRow) -> list[Command]:
-    """Return the commands that deal with a skill's flag."""
+    """Return the commands to suggest for a problem that is flagged on a skill."""
     match flag:
         case Flag.CONFLICT:
             return [Command("update", skill.id)]
@@ -200,7 +200,8 @@ def _take_stock(report: FleetReport) -> list[_Stock]:
         key = (ids.extract_name(skill.upstream_id), shorten_source(skill.source or ""), skill.installed_by or "")
         version = skill.full_version or "no version"
         projects = stocks.setdefault(key, _Stock(skill, {})).projects_by_version.setdefault(version, [])
-        if projects[-1:] != [project.location]:  # It may have a copy of the skill for each agent.
+        # A project is listed once, even if it has a copy of the skill for each agent.
+        if projects[-1:] != [project.location]:
             projects.append(project.location)
     by_id = sorted(stocks.values(), key=lambda stock: stock.skill.upstream_id)
     return sorted(by_id, key=lambda stock: -sum(map(len, stock.projects_by_version.values())))
@@ -215,7 +216,10 @@ def _make_safe(value: object) -> object:
 
 
 def _keep_as_written(line: str) -> Markup:
-    """Return a line of a diff with nothing taken out. Its secrets were masked visibly when the edit was recorded."""
+    """Return a line of a diff for the page, without removing credentials.
+
+    Its secrets were already masked when the edit was recorded.
+    """
     return escape(make_printable(line))
 
 

@@ -60,7 +60,7 @@ class Place:
         return self.path or origin.location.rstrip("/").removesuffix(".git"), origin.ref, folder
 
     def format_location(self, folder: str) -> str:
-        """Return how reports name the project in a folder: this place's location, and the path from there."""
+        """Return the name that reports use for the project in a folder: the repository's location, plus the folder."""
         below = paths.find_path_between(self.address.origin.path, folder)
         if below == ".":
             return self.location
@@ -154,7 +154,10 @@ def _parse_remote_place(word: str, here: Project) -> Place:
 
 
 def _find_places_on_disk(folder: Path, shown: str, ref: str | None) -> list[Place]:
-    """Return the repository at `folder`, or else the checkouts below it and the checkout around it."""
+    """Return the repository at `folder`.
+
+    If it is not one, return the checkouts below it and the checkout that contains it.
+    """
     if not folder.is_dir():
         raise UsageError(f"{shown} is a file", f"to read the places that it lists, write --from {shown}")
     if _is_repository(folder):

@@ -92,7 +92,7 @@ class ProjectStatus:
     def _check_generations(self) -> tuple[Generations, list[SkillRow]]:
         """Compare the generated skills with the newest standards, as `sync` would, and return their rows too."""
         if self._project.settings.standards and not self._newest_standards:
-            return Generations(), []  # That is among the problems already.
+            return Generations(), []  # The standards couldn't be read, which is already one of the row's problems.
         project = preview_with_standards(self._project, self._newest_standards)
         lookup = TemplateLookup(project, self._fetcher, self._newest_standards)
         own_folders = {each: folder for each, folder in self._skill_folders.items() if each not in self._project.lock}
@@ -118,7 +118,10 @@ class ProjectStatus:
         }
 
     def _list_requirements(self, upstreams: Sequence[Upstream], new: _NewSkills) -> dict[str, Collection[str]]:
-        """Return the names that each skill would require after `sync`, by its id. Own skills and edits count too."""
+        """Return, by skill id, the names of the skills that it would require after `sync`.
+
+        The project's own skills count too, and so do requirements that a local edit added.
+        """
         project, storage = self._project, self._project.storage
         requirements: dict[str, Collection[str]] = {}
         for skill_id, folder in self._skill_folders.items():
@@ -151,7 +154,8 @@ class ProjectStatus:
         is_ignored = installed.state is InstalledState.MISSING and self._is_ignored_by_git(installed.folder)
         versions = compare_versions(entry, candidate)
         if upstream.is_redirected and isinstance(candidate, Candidate) and not candidate.has_locked_files(entry):
-            versions = replace(versions, is_outdated=True)  # Even a lower version is the one that is declared.
+            # The declaration asks for this version, so the skill is outdated even if it is lower.
+            versions = replace(versions, is_outdated=True)
         row = SkillRow(
             id=entry.id,
             upstream_id=entry.upstream_id,
@@ -193,7 +197,7 @@ class ProjectStatus:
         return any(map(patterns.matches, (skill_md, *(f"{each}/" for each in folders))))
 
     def _find_conflicts(self, installed: InstalledSkill, candidate: Candidate) -> dict[str, str]:
-        """Return the reason for each file that an update to `candidate` would stop at."""
+        """Return the files that would conflict in an update to `candidate`, each with the reason."""
         originals = Originals(self._fetcher)
         if installed.is_edited:
             fetch_merge_base(self._fetcher, originals, installed.entry, candidate)
@@ -305,7 +309,7 @@ def _make_generated_row(project: Project, wanted: WantedGeneration, lookup: Temp
 def _apply_removal(row: SkillRow, upstream: Upstream, declared: Declared, why_removed: str | None) -> SkillRow:
     """Return an installed skill's row, adjusted for what `sync` does with a skill that is no longer declared.
 
-    `sync` doesn't update a skill that it removes. A skill that its source retired by deleting it is no failure.
+    `sync` doesn't update a skill that it removes. It is not an error if the source has deleted an undeclared skill.
     """
     if why_removed:
         return replace(row, undeclared=why_removed, is_outdated=False, conflicts={}, error=None)
@@ -327,7 +331,10 @@ def _apply_skips(rows: Sequence[SkillRow], skips: Sequence[Skip]) -> tuple[list[
 
 
 def _add_refused_skips(row: SkillRow, skips: Sequence[Skip]) -> SkillRow:
-    """Return a skill's row with a finding if the project skips it by name though it is required, which fails `sync`."""
+    """Return a skill's row, with a finding if the project lists the skill under `skip` though it is required.
+
+    That makes `sync` fail.
+    """
     for skip in skips:
         if not skip.is_allowed and skip.naming_word and ids.extract_name(row.upstream_id) in skip.names:
             hint = f"take {skip.naming_word} out of skip in {SETTINGS_FILE}"

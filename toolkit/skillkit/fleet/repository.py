@@ -21,7 +21,9 @@ _OWN_FILES = (LOCK_FILE, SETTINGS_FILE, ".skillkit/standards.json", ".skillkit/p
 
 
 class FetchedRepository:
-    """The commit of a place: that of its ref, or else a checkout's HEAD or a URL's default branch.
+    """One commit of one of the fleet's repositories.
+
+    It is at the ref that the user gave, or else at a checkout's HEAD or a URL's default branch.
 
     Creating the object fetches the commit, using `access`. Call `close` afterwards.
     """

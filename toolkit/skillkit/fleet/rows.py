@@ -104,7 +104,10 @@ class SkillRow:
 
     @property
     def full_version(self) -> str | None:
-        """`current`, followed by the skill's own version if that is another number than its source's tag."""
+        """The installed version to show.
+
+        If that is a git tag and the skill states a different version, both are given.
+        """
         differs = self.tag and self.version and self.tag.removeprefix("v") != self.version
         return f"{self.tag} (version {self.version})" if differs else self.current
 
@@ -116,7 +119,7 @@ class SkillRow:
         )
 
     def explain(self, flag: Flag) -> str:
-        """Return the details behind one of the skill's flags, or an empty string if the flag says it all."""
+        """Return the details of a problem that is flagged on the skill, or an empty string if it has none."""
         match flag:
             case Flag.CONFLICT:
                 return "; ".join(f"{path}: {reason}" for path, reason in self.conflicts.items())

@@ -61,7 +61,10 @@ class _RepositoryReader:
         self._seen: set[object] = set()
 
     def read(self, repository: FetchedRepository, access: SourceAccess) -> Iterator[ProjectRow]:
-        """Yield a row for each project that has none yet. The places may be a monorepo and also a folder in it."""
+        """Yield a row for each project in the repository that has no row yet.
+
+        A project may have one already, if the user named both a monorepo and a folder in it.
+        """
         place, projects = repository.place, attempt(lambda: group_unmanaged_projects(repository))
         whole = ProjectRow(place.location, place.location, commit=repository.commit)
         if isinstance(projects, SkillkitError):
@@ -84,7 +87,7 @@ class _RepositoryReader:
         unmanaged: Sequence[Project],
         access: SourceAccess,
     ) -> ProjectRow:
-        """Return `row` with all the skills of `project`, and those of the `unmanaged` folders that share its row."""
+        """Return `row` filled in with the skills of `project`, and of the `unmanaged` folders under it."""
         project = Project(project.root, storage=project.storage)  # A declared path starts at the project's own root.
         repository.expect(project.get_folder(skill_id) for skill_id in project.lock)
         row = ProjectStatus(Fetcher(project, access), self.edits, row).complete_row()
@@ -98,7 +101,10 @@ class _RepositoryReader:
 
 
 def _warn_about_checkout(place: Place, project: Project, row: ProjectRow) -> Iterator[str]:
-    """Yield warnings about what a checkout has besides its commit, since the row shows only the commit."""
+    """Yield warnings about a checkout's uncommitted changes and inner checkouts.
+
+    Its row in the report shows only the commit.
+    """
     if place.path is None or place.address.origin.ref or not (place.path / ".git").exists():
         return
     ignored = {skill.id for skill in row.skills if skill.state == FleetState.IGNORED}

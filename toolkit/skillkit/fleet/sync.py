@@ -123,7 +123,7 @@ def _open_destinations(fleet: Fleet, request: FleetSyncRequest, here: Project) -
 
 
 def _split_into_batches(destinations: Sequence[_Destination]) -> Iterator[Sequence[_Destination]]:
-    """Split the places into runs that can be worked on side by side.
+    """Split the places into batches, each of which can be worked on in parallel.
 
     The first place goes alone, so that git can ask for a password and a credential helper can remember it. Two places
     in one repository never share a batch, since the second must see the branch as the first one left it.
@@ -142,7 +142,10 @@ def _split_into_batches(destinations: Sequence[_Destination]) -> Iterator[Sequen
 
 
 def _list_repository_names(target: Target | SkillkitError) -> set[str]:
-    """Return the last part of a target's paths and URL, which is the same for every way to reach one repository."""
+    """Return the repository's names, which are the last parts of its path and URL.
+
+    They show when two places may be the same repository.
+    """
     if isinstance(target, SkillkitError):
         return set()
     # A checkout and its other working trees keep their objects in one folder.
@@ -287,7 +290,9 @@ class _RepositorySync:
         return list_needed_files(self._branch.files, self._root, self._committed_projects, standards)
 
     def _require_up_to_date_with_base(self) -> None:
-        """Raise if the default branch has changed the skills or settings since a shared branch left it.
+        """Raise if the default branch has changed the skills or settings since the sync's branch left it.
+
+        This is for a branch that has people's commits, and so can't be started afresh.
 
         The sync sees only the branch's files, so even finding nothing to do could be wrong for the default branch.
         """
@@ -300,9 +305,9 @@ class _RepositorySync:
 
 
 def _require_no_new_paths_outside(result: SyncedProject, root: Path) -> None:
-    """Raise if the sync locked a source by a path that leaves the working copy.
+    """Raise if the sync added a source to the lock whose path leads outside the temporary working copy.
 
-    The lock stores such a path relative to the project, and from a temporary folder it would be right for nobody.
+    The lock stores such a path relative to the project, so it would be wrong in every real checkout.
     """
     origins = {entry.origin for entry in result.plan.locked.values() if entry}
     folders = [paths.resolve(root / result.folder / each.location) for each in origins if each.is_path]

@@ -95,7 +95,7 @@ class SyncedProject:
         return [each for each in self.plan.everything if each.error]
 
     def without_ignored_files(self, ignored: Collection[str]) -> "SyncedProject":
-        """Return the result as the commit will have it, given the files that git ignores.
+        """Return this result, adjusted for the files that git ignores and that the commit therefore won't have.
 
         A team may ignore whole skills and restore them from the lock, so only a partly ignored skill gets a warning.
         """
@@ -225,7 +225,7 @@ class ProjectSyncer:
         return replace(plan, outcomes=outcomes, locked=plan.locked | kept)
 
     def _find_proposed_standards(self, folder: str, current: WantedStandards | None) -> WantedStandards | None:
-        """Return the `standards` setting that the branch proposes in place of `current`, if there is one."""
+        """Return the `standards` setting that an earlier run committed on the branch, if it differs from `current`."""
         path = paths.join(folder, SETTINGS_FILE)
         if self._proposed_files and path in self.branch.history.list_proposed_changes(self._proposed_files.commit):
             with suppress(SkillkitError):

@@ -35,7 +35,10 @@ _NEEDED_NAMES = frozenset({LOCK_FILE, SETTINGS_FILE, ".skillkit", "skills", ".sk
 
 
 def load_project_files(files: CommitFiles) -> None:
-    """Fetch the settings, locks, records and symlinks in one request. They tell which other files are needed."""
+    """Fetch a commit's settings, locks, records and symlinks in one request.
+
+    They show which other files `sync` will need.
+    """
     own = (path for path in files.listing if path.endswith((LOCK_FILE, SETTINGS_FILE)) or ".skillkit/" in path)
     files.load([*own, *_list_symlinks(files)])
 

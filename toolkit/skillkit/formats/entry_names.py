@@ -114,7 +114,10 @@ def _read_unicode_path(extra: bytes, raw_name: bytes) -> str:
 
 
 def _is_utf8_by_chance(name: str) -> bool:
-    """Return whether a name mixes scripts and signs, as Chinese words in GBK do when they happen to be valid UTF-8."""
+    """Return whether a name is probably valid UTF-8 only by chance, because it mixes unrelated scripts and symbols.
+
+    That happens to Chinese words that are encoded in GBK.
+    """
     runs = _NOT_ASCII.findall(unicodedata.normalize("NFC", name))
     if any(character >= "\u0800" for run in runs for character in run):
         return False

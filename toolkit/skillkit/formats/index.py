@@ -183,7 +183,10 @@ def _parse_release(raw: Mapping[str, Any], artifact: Artifact, *, ours: bool) ->
 
 
 def _read_extra_text(raw: Mapping[str, Any], key: str) -> str | None:
-    """Return a field that is not in the standard. It counts only if it is text, since others may use its name too."""
+    """Return one of skillkit's extra fields in an index, if its value is text.
+
+    Other publishers may use the same field name for something else.
+    """
     return read_optional_text(raw, key) if isinstance(raw.get(key), str) else None
 
 

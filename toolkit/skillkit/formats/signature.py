@@ -77,7 +77,7 @@ def _list_complaints(result: subprocess.CompletedProcess[bytes]) -> list[str]:
 def _explain_refusal(
     file: File, signature: bytes, is_listed: bool, for_other_uses: Sequence[str], complaints: Sequence[str]
 ) -> tuple[str, str]:
-    """Return why a signature was refused, worded to follow the file's name, and a hint."""
+    """Return why a signature was refused, as a phrase that follows the file's name, and a hint."""
     namespace = _read_key_and_namespace(signature)[1].decode(errors="replace")
     if namespace and namespace != NAMESPACE:
         return f"was signed for {collapse_to_line(namespace)!r}, and not for {NAMESPACE}", "ask its owner to use --sign"

@@ -54,7 +54,10 @@ class BareRepository(Repository):
         (self.objects / "info/alternates").write_bytes(b"".join(os.fsencode(f.as_posix()) + b"\n" for f in folders))
 
     def add_shallow_commits(self, commits: Sequence[str]) -> None:
-        """Declare that borrowed commits are here without their history, so that a server sends only what is new."""
+        """Mark borrowed commits as shallow, which means present without their history.
+
+        A server then sends only the objects that are new.
+        """
         (self.folder / "shallow").write_bytes(join_lines(commits))
         for commit in commits:
             (self.folder / "refs" / f"cached-{commit}").write_bytes(join_lines([commit]))
@@ -98,7 +101,7 @@ class BareRepository(Repository):
         return commits
 
     def list_first_parents(self, tip: str) -> list[str]:
-        """Return the commits that a branch itself has had, without those of the branches that were merged into it."""
+        """Return a branch's first-parent history, which leaves out the commits of branches that were merged into it."""
         return self._run_for_text("rev-list", "--first-parent", tip).split()
 
     def list_folder_changes(self, tip: str, folder: str) -> dict[str, int]:
@@ -196,7 +199,7 @@ class BareRepository(Repository):
         return [self.folder / f"pack-{name}.pack" for name in names]
 
     def become_clone(self, url: str, branch: str, commit: str) -> None:
-        """Make this a partial clone of `url` with one branch, which the user can inspect and push with git."""
+        """Turn this repository into a partial clone of `url` with one branch, which the user can inspect and push."""
         self._run("update-ref", f"refs/heads/{branch}", commit)
         self._run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         self._run("config", "remote.origin.url", url)
@@ -204,7 +207,9 @@ class BareRepository(Repository):
 
     @contextmanager
     def open_sparse_worktree(self, root: Path, commit: str, absent: Collection[str]) -> Iterator[None]:
-        """Make the empty folder `root` a working tree of a commit. The caller writes the files that aren't `absent`.
+        """Turn the empty folder `root` into a sparse working tree of a commit.
+
+        The `absent` files are marked as not checked out, and the caller writes the others.
 
         git then lists all of the commit's files there, although most of them have not even been fetched.
         """
@@ -233,7 +238,7 @@ class TemporaryRepository(BareRepository):
 
 
 def detect_object_format(object_id: str) -> str:
-    """Return the name of the hash function that a repository with this id uses."""
+    """Return which hash function a repository uses, `sha1` or `sha256`, given the id of one of its objects."""
     return "sha256" if len(object_id) == 64 else "sha1"
 
 

@@ -82,7 +82,11 @@ class _CatFile:
 
 
 def _end_process(process: subprocess.Popen[bytes], repository: BareRepository) -> None:
-    """End a `cat-file`. Passing `repository` keeps its folder until now, as Windows can't delete one that is open."""
+    """End a `git cat-file` process.
+
+    `repository` is passed only to keep its temporary folder alive until now, since Windows can't delete a folder that
+    is in use.
+    """
     with suppress(OSError), process:
         process.kill()
 

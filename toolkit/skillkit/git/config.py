@@ -28,7 +28,7 @@ NO_EARLIER_HELPERS = Setting("credential.helper", "")
 
 
 def read_project_settings(folder: Path) -> list[Setting]:
-    """Return the settings that make git connect from any repository as it does from `folder`."""
+    """Return the git settings for connecting to servers that apply in `folder`, so that they can be used elsewhere."""
     in_project, outside = _read_connection_settings(folder), read_user_settings(folder)
     if in_project == outside:
         return []

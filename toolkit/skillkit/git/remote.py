@@ -237,7 +237,9 @@ def _build_upload_pack_command(*, is_read_in_place: bool = False) -> str:
 def _run_until_stalled(
     context: CommandContext, arguments: Sequence[str], repository: BareRepository | None, stdin: bytes
 ) -> runner.Result | None:
-    """Run git, or stop it and return None once it has neither printed nor added to `repository` for a while.
+    """Run git and return its result, or stop it and return None if it stalls.
+
+    It has stalled if for a while it prints nothing and adds nothing to `repository`.
 
     On a terminal git is never stopped, since it may be waiting for a person, who can also press Ctrl-C.
     """

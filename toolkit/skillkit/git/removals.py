@@ -27,7 +27,7 @@ class Removals(Repository):
         return path in self._once_tracked and path not in self.present and not os.path.lexists(self.folder / path)
 
     def find_new_path(self, path: str) -> str | None:
-        """Return where a file or folder that is gone lies today, or None if git saw no rename that leads there."""
+        """Return the current path of a file or folder that was renamed, or None if git saw no such rename."""
         if path in self._removing_commits:
             return self._follow_renames(path)
         # A folder has moved if the files that it lost last all kept their places inside one new folder.

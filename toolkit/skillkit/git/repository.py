@@ -146,7 +146,10 @@ class Repository:
         return self._list_paths("grep", "--untracked", "-z", "-l", "-w", "-F", *wanted, "--", *patterns)
 
     def list_unmerged(self) -> dict[str, set[int]]:
-        """Return the files that have a conflict, each with the stages that the index has. Raises if git is missing."""
+        """Return the files that have a merge conflict, each with the numbers of its stages in git's index.
+
+        Raises if git is missing.
+        """
         stages: dict[str, set[int]] = {}
         listing = self._start_and_wait("ls-files", "--unmerged", "-z").stdout
         for row in filter(None, os.fsdecode(listing).split("\0")):

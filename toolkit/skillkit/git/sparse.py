@@ -130,7 +130,10 @@ class _SparseVolume(FolderVolume):
 
 
 def _locate(path: Path) -> tuple[Path, str] | None:
-    """Return the repository around `path` and the path inside it, or None if no file there has the mark."""
+    """Return the repository around `path` and the path inside it.
+
+    Return None if that repository has no file marked `skip-worktree`.
+    """
     repository = find_repository_root(path)
     if repository is None or not _list_marked_files(repository):
         return None

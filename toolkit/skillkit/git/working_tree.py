@@ -85,7 +85,7 @@ def read_index_entries(folder: Path, files: Collection[str]) -> dict[str, IndexE
 
 
 def find_stored_as(folder: Path, expected: Mapping[str, File]) -> set[str]:
-    """Return those of the files in `folder` that `git add` would store with the `expected` content.
+    """Return the files in `folder` whose content, after git's filters and conversions, equals the `expected` content.
 
     This runs the repository's filters, so use it only on the user's own project and never on a source.
     """

@@ -80,7 +80,7 @@ def describe_previous_version(entry: LockEntry, candidate: Candidate) -> str | N
 
 
 def _describe_version(tag: str | None, version: str | None, pin: str) -> str:
-    """Return the tag, or else the skill's version, or else the start of the pin."""
+    """Return the version to show: the tag, or else the skill's own version, or else a shortened commit or digest."""
     return tag or version or shorten_pin(pin)
 
 

@@ -198,7 +198,7 @@ class _Doctor:
     def _judge_entries_of_same_name(
         self, agent: Agent, skill: LocalSkill, folders: Sequence[Path]
     ) -> Iterator[AgentVerdict]:
-        """Yield a verdict for each copy, broken link or other file of the skill's name in the agent's folders."""
+        """Yield a verdict for each copy, broken link or other file in the agent's folders that has the skill's name."""
         link = self._suggest_link(agent)
         for place in (folder / skill.name for folder in folders):
             shown = self._project.show(place) if os.path.lexists(place) else None

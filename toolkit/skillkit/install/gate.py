@@ -43,7 +43,7 @@ class Gate:
     def admit(
         self, outcome: Outcome, tree: Tree, skill: Provenance, known: Sequence[Capability] | None = None
     ) -> Outcome:
-        """Return the outcome with the skill's capabilities and the scanner's findings.
+        """Check a skill before it is written, and return its outcome with its capabilities and the scanner's findings.
 
         Raise if the skill is refused. `known` holds the capabilities if they have been found already.
         """

@@ -132,7 +132,7 @@ def _may_have_edits(fetcher: Fetcher, entry: LockEntry) -> bool:
 
 
 def _require_moved_skill(fetcher: Fetcher, entry: LockEntry, whole: Snapshot, near: Snapshot) -> SourceSkill:
-    """Return the skill in its new folder, or raise an error that says what may have become of it."""
+    """Return an installed skill at its new folder in the source, or raise an error that says why it can't be found."""
     for folder, error in near.unsearched.items():
         if paths.is_within(entry.upstream_folder or "", folder):
             raise error

@@ -168,7 +168,7 @@ def _group_by_upstream_name(entries: Iterable[LockEntry]) -> dict[str, list[Lock
 
 
 def _find_by_any_name(by_upstream_name: Mapping[str, list[LockEntry]], skill: SourceSkill) -> list[LockEntry]:
-    """Return the entries that were installed from the skill's present name or from one of its earlier names."""
+    """Return the lock entries that were installed from this skill, under its present name or an earlier one."""
     return [entry for name in (skill.name, *reversed(skill.renamed_from)) for entry in by_upstream_name.get(name, ())]
 
 

@@ -30,7 +30,7 @@ def resembles(fetcher: Fetcher, entry: LockEntry, skill: SourceSkill) -> bool:
 
 
 def is_newly_renamed(fetcher: Fetcher, entry: LockEntry, skill: SourceSkill) -> bool:
-    """Return whether the skill's `renamed-from` has a name that the installed skill never had."""
+    """Return whether a source's skill lists a name in `renamed-from` that the installed skill never had."""
     old = _read_installed_document(fetcher, entry) if skill.renamed_from else None
     return old is not None and not set(skill.renamed_from) <= {entry.upstream_name, *old.renamed_from}
 
@@ -44,7 +44,10 @@ def list_earlier_names(fetcher: Fetcher, entry: LockEntry) -> tuple[str, ...]:
 def guess_successor(
     fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot, listed: Sequence[SourceSkill]
 ) -> SourceSkill | None:
-    """Return the listed skill that the installed one most likely became. The guess is only suggested, never applied."""
+    """Guess which of the source's skills the installed skill was renamed to, or return None.
+
+    The guess is only suggested to the user, and never acted on.
+    """
     old = _read_installed_document(fetcher, entry)
     if old is None:
         return None

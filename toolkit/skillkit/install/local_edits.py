@@ -108,7 +108,9 @@ def _require_readable(installed: InstalledSkill, shown: str) -> None:
 
 
 def _restore_installed_name(files: Tree, base: Base) -> Tree:
-    """Return the files with the name that was installed, so that a local rename isn't offered to upstream."""
+    """Return the files with the skill's `name` set back to what was installed, so that a local rename isn't
+    contributed.
+    """
     original = base.content(SKILL_MD) if SKILL_MD in base.hashes else None
     name = parse_document(original).name if original else None
     return set_name(files, name) if name else files
@@ -124,7 +126,10 @@ def _require_no_secret(project: Project, edits: LocalEdits, shown: str) -> None:
 
 
 def _is_in_an_edit(edits: LocalEdits, path: str, finding: Finding) -> bool:
-    """Return whether the user added the secret. Sending upstream a secret that it has already leaks nothing."""
+    """Return whether a secret was added by the user's edits.
+
+    A secret that upstream has already is not leaked by sending it there.
+    """
     if path not in edits.changes:
         return False
     original = edits.base.content(path) if path in edits.base.hashes else None

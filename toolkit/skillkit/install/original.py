@@ -59,7 +59,7 @@ def cache_candidates(fetcher: Fetcher, candidates: Iterable[Candidate | Skillkit
 
 
 def apply_installed_name(upstream: Tree, name: str, upstream_name: str) -> Tree:
-    """Return upstream's files with the name under which the skill is installed."""
+    """Return upstream's files, with the `name` in SKILL.md changed to the name under which the skill is installed."""
     return upstream if name == upstream_name else set_name(upstream, name)
 
 
@@ -74,12 +74,18 @@ class Originals:
         self._trees: dict[tuple[str, str], Tree] = {}
 
     def fetch(self, entry: LockEntry) -> None:
-        """Fetch the locked files. A failure isn't an error yet, since the project's git history may have them."""
+        """Fetch a skill's files as they were installed.
+
+        A failure isn't reported yet, since the project's git history may have the files.
+        """
         with suppress(SkillkitError):
             self._trees[entry.name, entry.digest] = fetch_locked_files(self._fetcher, entry, is_base=True)
 
     def fetch_for_checkout(self) -> None:
-        """Fetch what it takes to bring pending skills to the locked version. Usually there are none."""
+        """Fetch the files that are needed to bring pending skills to the locked version.
+
+        Usually no skill is pending.
+        """
         for entry in Checkout(self._fetcher.project, self.read_version).list_versions_to_fetch():
             self.fetch(entry)
 
@@ -94,7 +100,7 @@ class Originals:
         return self.read_version(installed.entry).get(path) or _read_from_project_history(installed, path)
 
     def read_version(self, entry: LockEntry) -> Tree:
-        """Return the locked files if they were fetched or are in the cache, and otherwise an empty tree."""
+        """Return a skill's files as they were installed, or an empty tree if they are neither fetched nor cached."""
         key = entry.name, entry.digest
         if key not in self._trees:
             self._trees[key] = Tree()
@@ -207,7 +213,10 @@ def _read_from_project_history(installed: InstalledSkill, path: str) -> File | N
 
 
 def fetch_merge_base(fetcher: Fetcher, originals: Originals, entry: LockEntry, candidate: Candidate) -> None:
-    """Fetch the locked files if the merge will need them, which is only when both sides changed one file."""
+    """Fetch a skill's files as they were installed, if the merge will need them as its base.
+
+    It does only if the user and upstream both changed the same file.
+    """
     if candidate.has_locked_files(entry) or not is_checked_out(fetcher.project.get_folder(entry.id)):
         return
     theirs, ours = find_drift(entry.files, candidate.skill.tree), inspect_installed(fetcher.project, entry).changes

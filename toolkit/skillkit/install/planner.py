@@ -70,7 +70,7 @@ class InstallPlanner:
         return NameIndex(self.project)
 
     def order_updates(self, upstreams: Sequence[tuple[LockEntry, T]]) -> list[tuple[LockEntry, T]]:
-        """Return the updates in an order in which each skill gives up its name before another takes it."""
+        """Sort the updates so that a renamed skill frees its old name before another skill takes that name."""
         return order_renames_first(sorted(upstreams, key=lambda pair: not self.checkout.is_moving(pair[0])))
 
     def add(self, candidate: Candidate, skill_id: str, detail: str = "", *, is_synced: bool = False) -> None:
@@ -232,7 +232,9 @@ class InstallPlanner:
                 self.plan.warnings.append(explain_keeping_edits(entry.id, reason))
 
     def adopt(self, candidate: Candidate, skill_id: str, folder: Path, found: Tree) -> tuple[Outcome, LockEntry]:
-        """Return the outcome and the lock entry for adopting the files `found` in `folder`, with `candidate` as base.
+        """Return the outcome and the lock entry for adopting the skill in `folder`.
+
+        `found` has its files, and `candidate` is the version that they started from.
 
         Raise if the candidate may not be installed. The caller completes the entry and adds it to the plan.
         """
@@ -384,7 +386,7 @@ class InstallPlanner:
         return change.outcome
 
     def _rename_import_record(self, old_name: str, new_name: str) -> list[Step]:
-        """Return the steps that let the record of a skill's imported documentation follow its new name."""
+        """Return the steps that rename the record of a skill's imported documentation, when the skill is renamed."""
         from skillkit.project.imports import locate_imports
 
         steps = rename_record(locate_imports(self.project, old_name), locate_imports(self.project, new_name))
@@ -504,7 +506,10 @@ class InstallPlanner:
 
 
 def explain_keeping_edits(skill_id: str, reason: str) -> Hint:
-    """Return the warning about a skill that would have been removed for `reason`, if it had no edits."""
+    """Return the warning that a skill was kept because it has edits.
+
+    `reason` says why it would otherwise be removed.
+    """
     name = ids.extract_name(skill_id)
     return Hint(
         f"{skill_id} is {reason}, but was kept, since it has your edits. ",
@@ -604,7 +609,7 @@ def make_lock_entry(candidate: Candidate, skill_id: str, tree: Tree, *, is_synce
 
 
 def refresh_lock_entry(entry: LockEntry, candidate: Candidate) -> LockEntry:
-    """Return the entry with the candidate's pin, range and signer, for an update that changes no file."""
+    """Return the lock entry with the candidate's pin, range and signer. This is for an update that changes no file."""
     snapshot = candidate.snapshot
     locked = replace(
         entry,
@@ -634,7 +639,9 @@ def _list_previous_owners(candidate: Candidate) -> tuple[str, ...]:
 
 
 def list_install_warnings(candidate: Candidate, skill_id: str) -> Iterator[str]:
-    """Yield a warning if the skill is internal, contains other skills, or gets another name than its folder had."""
+    """Yield a warning if the skill is internal, contains other skills, or is named differently from its source's
+    folder.
+    """
     skill, name = candidate.skill, ids.extract_name(skill_id)
     if skill.is_internal:
         yield f"{skill_id} is marked as internal, so it is meant for the maintainers of its source"

@@ -164,7 +164,7 @@ def _find_targets(project: Project, words: Sequence[str]) -> list[_Target]:
 
 
 def _list_category(project: Project, word: str, known: Collection[str]) -> list[str]:
-    """Return the ids in the category that a word names, either as part of an id or as the path of its folder."""
+    """Return the ids of the skills in the category `word`, which is a category's name or the path of its folder."""
     path = project.resolve_typed_path(word)
     is_category_folder = path.is_dir() and project.is_in_skills_folder(path.parent)
     below = (
@@ -174,7 +174,10 @@ def _list_category(project: Project, word: str, known: Collection[str]) -> list[
 
 
 def _find_target(project: Project, word: str, known: Collection[str]) -> _Target:
-    """Return the one skill that a word names. The lock comes first, since it also knows the skills that are missing."""
+    """Return the one skill that `word` names.
+
+    The lock is searched first, since it also lists skills whose files are missing.
+    """
     checkout = open_checkout(project)
     if word not in project.lock:
         skill = select_one(project, word, known)

@@ -93,7 +93,7 @@ def find_skill_before_rename(fetcher: Fetcher, entry: LockEntry, snapshot: Snaps
 
 
 def is_name_not_given_up_yet(entry: LockEntry, snapshot: Snapshot) -> bool:
-    """Return whether `snapshot` is an earlier release, in which another skill still has the installed one's name."""
+    """Return whether `snapshot` is an earlier release in which a different skill has the installed skill's name."""
     if not entry.previous_owners_of_name or not _is_earlier_release(snapshot, entry):
         return False
     return not snapshot.find_renamed(entry.upstream_name)
@@ -151,7 +151,7 @@ def make_follow_command(entry: LockEntry, skill: SourceSkill | None = None) -> C
 
 
 def order_renames_first(upstreams: Sequence[tuple[LockEntry, T]]) -> list[tuple[LockEntry, T]]:
-    """Order the updates so that a skill gives up its name before another takes it.
+    """Sort the updates so that a renamed skill frees its old name before another skill takes that name.
 
     Skills that swap names keep their order.
     """

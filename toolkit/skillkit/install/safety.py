@@ -24,7 +24,10 @@ FORMAT_RULES = [
 
 
 def examine_skill(context: Context, skill: SourceSkill) -> SourceSkill:
-    """Return the skill with its capabilities, and with `is_clean` set if the rules find nothing."""
+    """Run the safety rules on a skill, and return it with its capabilities.
+
+    `is_clean` is set if the rules find nothing.
+    """
     tree = skill.tree.load_into_memory()
     capabilities = find_capabilities(tree)
     if check_skill_safety(skill.id, skill.id, tree, context, skill.header):

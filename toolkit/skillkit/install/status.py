@@ -173,7 +173,7 @@ def select_compared(project: Project, words: Sequence[str]) -> Compared:
 
 
 def _select_entries(project: Project, words: Sequence[str]) -> list[LockEntry]:
-    """Return the lock entries that `words` name, and those of the leftovers that they name."""
+    """Return the lock entries of the skills that `words` name, including skills on disk that have left the lock."""
     leftovers = {each.entry.id: each.entry for each in open_checkout(project).leftovers}
     if not words:
         return [*select_installed(project, ()), *leftovers.values()]
@@ -191,7 +191,7 @@ def _select_names(project: Project, word: str) -> set[str]:
 
 
 def _select_with_nested(project: Project, words: Sequence[str]) -> dict[Project, Compared]:
-    """Return what `words` name in each project.
+    """Return the installed skills and copies that `words` name, for each project.
 
     Nested projects count if there are no words, or a named folder holds them.
     """

@@ -73,7 +73,10 @@ class Checker:
         self._findings: list[Finding] = []
 
     def make_subject(self, skill: LocalSkill, contents: Contents) -> Subject:
-        """Return a skill as the rules see it, with the context that suits an installed or an own skill."""
+        """Return the `Subject` that the rules check for a skill.
+
+        Its context depends on whether the skill is installed or the project's own.
+        """
         entry = self._project.find_lock_entry(skill)
         context = self._installed_context if entry else self._context
         other = self.other_installs.by_folder.get(skill.real_folder)
@@ -87,7 +90,9 @@ class Checker:
         return not find_drift(entry.files, apply_recorded_modes(skill.folder, contents.tree, entry.files))
 
     def examine(self, skill: LocalSkill, subject: Subject, only: Collection[str] | None = None) -> CheckVerdict:
-        """Run the rules on one skill, and record nothing. A worker process can therefore do it.
+        """Run the rules on one skill, and return the result.
+
+        The checker isn't changed, so this can run in a worker process.
 
         `only` limits the rules to those with these names.
         """
@@ -160,7 +165,7 @@ class Checker:
         return copies
 
     def _is_installed_from(self, skill: LocalSkill, namesakes: Sequence[LocalSkill]) -> bool:
-        """Return whether the skill was installed from one of these skills of the same name.
+        """Return whether the skill is an installed copy of one of these skills, which have the same name.
 
         A repository may install a skill from its own `skills/` folder, and go on editing the original there.
         """

@@ -67,7 +67,9 @@ def grade_problem(
 
 
 def _find_ignoring_level(rule: str, path: str, skill: SkillSummary, context: Context) -> int | None:
-    """Return the `Policy.level` of the outermost project that ignores a problem, or None if none does.
+    """Return how far out the outermost project that ignores a problem is, as a `Policy.level`.
+
+    Return None if no project ignores it.
 
     A skill's own ignores count as its project's, which is level 0.
     """

@@ -67,7 +67,10 @@ PROJECT_RULES: dict[str, Rule[ProjectCheck]] = {}
 
 
 def list_in_order(registered: Mapping[str, Rule[Check]]) -> list[Rule[Check]]:
-    """Return rules by module and then as they are written, so that the order doesn't depend on who imported what."""
+    """Return the rules sorted by module, and then in the order of their definitions.
+
+    The order of imports then doesn't matter.
+    """
     return sorted(registered.values(), key=lambda each: each.check.__module__)
 
 

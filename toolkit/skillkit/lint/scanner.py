@@ -171,7 +171,7 @@ def _make_finding(result: SarifResult, skill_id: str, shown: str, tree: Tree) ->
 
 
 def _match_reported_path(tree: Tree, reported: str, name: str) -> str:
-    """Return the skill's file that a reported path means, or else SKILL.md.
+    """Return the skill's file that a path in a scanner's report refers to, or else SKILL.md.
 
     A scanner's paths may start anywhere, so this takes the longest ending that is one of the skill's files.
     """

@@ -137,7 +137,7 @@ def _handles_missing_import(node: ast.AST) -> bool:
 
 
 def _read_declarations(skill: Subject) -> str:
-    """Return the parts of a skill that may name its packages, simplified for searching.
+    """Return the parts of a skill's text that may declare the packages it needs, normalised for searching.
 
     In a page, only what is about dependencies counts, since `requests` and `yaml` are also ordinary words.
     """
@@ -167,7 +167,7 @@ def _read_script_declarations(text: str) -> str:
 
 
 def _simplify(text: str) -> str:
-    """Return a text in lower case and without the marks that differ between a package's name and its module's."""
+    """Return a text in lower case and without separators, so that a package's name matches its module's name."""
     return re.sub(r"[-_.]", "", text.lower())
 
 

@@ -18,7 +18,10 @@ _FILE_NAME_IN_CODE = re.compile(r"`([\w-]*+\.[\w.-]++)`")
 
 
 def find_stale_paths(skill: Subject, ignored: Collection[str]) -> Iterator[Problem]:
-    """Yield a problem for each page's first mention of each path that is gone from the project and not `ignored`."""
+    """Yield a problem for each path that a page mentions and that the project once had but no longer has.
+
+    Only the first mention on a page is reported, and paths that are `ignored` are skipped.
+    """
     if skill.locked or skill.folder is None:
         return
     for page_path, page in skill.pages.items():
@@ -38,7 +41,7 @@ def _find_mention(path: str, text: str, start: int = 0) -> re.Match[str] | None:
 
 
 def _resolve_gone_path(skill: Subject, folder: Path, page_path: str, written: str) -> str | None:
-    """Return the path from the project's root that a page means by `written`, if that path is gone."""
+    """Resolve a path as it is `written` in a page, and return it if the project once had it and no longer does."""
     if written in skill.tree:
         return None
     root, path = skill.context.root, posixpath.normpath(written)

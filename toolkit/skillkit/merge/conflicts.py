@@ -83,7 +83,10 @@ class Choices:
     answers: Mapping[Clash, OnConflict] = field(default_factory=dict)
 
     def choose(self, clash: Clash) -> OnConflict:
-        """Return how to resolve a clash. It is skipped if the user wants both sides and it doesn't allow that."""
+        """Return how to resolve a clash.
+
+        The result is `SKIP` if the user wants to keep both sides and this clash doesn't allow that.
+        """
         choice = self.answers.get(clash, self.default)
         if choice is OnConflict.BOTH and not clash.allows_both:
             return OnConflict.SKIP
@@ -110,11 +113,11 @@ class Resolver:
         return choice
 
     def join(self, pieces: Iterable[Piece]) -> str:
-        """Join agreed text and clashes into one text, resolving each clash."""
+        """Join the cleanly merged pieces and the clashes into one text, resolving each clash."""
         return "".join(piece if isinstance(piece, str) else self._resolve(piece) for piece in pieces)
 
     def start_over(self, ours: str, theirs: str, reason: str) -> str:
-        """Give up on a merge that came out wrong, and return the text for one large clash instead.
+        """Discard a merge whose result is wrong, and return the text with the whole difference treated as one clash.
 
         The clash runs from the first line in which the two sides differ to the last.
         """

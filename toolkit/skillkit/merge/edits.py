@@ -129,7 +129,7 @@ def _collide(first: LineChange, second: LineChange) -> bool:
 
 
 def apply_edits(base: Sequence[OutlineNode], start: int, end: int, edits: Sequence[LineChange]) -> list[OutlineNode]:
-    """Return the base's nodes from `start` up to `end`, with one side's edits made."""
+    """Return the base's nodes from `start` up to `end`, with one side's edits applied to them."""
     nodes: list[OutlineNode] = []
     for edit in edits:
         nodes += [*base[start : edit.start], *edit.nodes]
@@ -144,7 +144,7 @@ def _collect_topics(nodes: Sequence[OutlineNode]) -> set[str]:
 def _pair_similar(
     removed: Sequence[OutlineNode], added: Sequence[OutlineNode], shared_topics: set[str]
 ) -> list[tuple[int, int]]:
-    """Return the indexes of the removed and added nodes that are versions of one another.
+    """Pair each removed node with the added node that is an edited version of it, and return the pairs of indexes.
 
     The most similar nodes are paired first. A later pair is kept only if it doesn't cross an earlier one.
     """

@@ -54,7 +54,7 @@ def merge_frontmatter(base: str, ours: str, theirs: str, resolver: Resolver) -> 
 
 
 def add_missing_keys(ours: str, theirs: str) -> str:
-    """Return `ours` with the keys added, at any depth, that only `theirs` has."""
+    """Return the YAML `ours` with every key added that only `theirs` has, including nested keys."""
     mine, others = _split_entries(ours), _split_entries(theirs)
     if mine is None or others is None:
         return ours
@@ -209,7 +209,10 @@ def _split_entries(text: str) -> _MappingBlock | None:
 
 
 def _parses_alone(entry: str) -> bool:
-    """Return whether an entry parses by itself. It doesn't if it has an alias, or its key starts on an earlier line."""
+    """Return whether one key and its value are valid YAML by themselves.
+
+    They aren't if they use an alias, or if the key starts on an earlier line.
+    """
     try:
         root = yamltree.parse(entry)
     except yamltree.YamlError:

@@ -33,7 +33,10 @@ def merge_lines(base: str, ours: str, theirs: str) -> list[Piece]:
 
 
 def merge_code(base: str, ours: str, theirs: str) -> list[Piece]:
-    """Merge like `merge_lines`, but don't offer to keep both of two additions where that could break the code."""
+    """Merge source code line by line.
+
+    Unlike `merge_lines`, this doesn't offer to keep both sides' additions where that could break the code.
+    """
     return [
         replace(piece, allows_both=False) if isinstance(piece, Clash) and _ends_block(piece) else piece
         for piece in merge_lines(base, ours, theirs)
@@ -45,7 +48,7 @@ def is_clean(pieces: list[Piece]) -> bool:
 
 
 def _ends_block(clash: Clash) -> bool:
-    """Return whether our lines would end the indented block that their lines were written for."""
+    """Return whether our side's added lines would end the indented block that their side's added lines belong in."""
     ours, theirs = _measure_indents(clash.ours), _measure_indents(clash.theirs)
     return bool(ours and theirs) and min(ours) < theirs[0]
 
@@ -55,5 +58,5 @@ def _measure_indents(text: str) -> list[int]:
 
 
 def _choose_marker_size(text: str) -> int:
-    """Return a length for conflict markers at which no line of the text, such as `=======`, looks like one."""
+    """Return how long conflict markers must be, so that no line of the text, such as `=======`, is mistaken for one."""
     return max([_MARKER_SIZE, *(len(run) + 1 for run in re.findall(r"(?m)^[<|=>]+", text))])

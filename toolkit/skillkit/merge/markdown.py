@@ -57,7 +57,7 @@ def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str
 
 
 def _find_miscounted_line(merged: str, base: str, ours: str, theirs: str) -> str | None:
-    """Return the reason for a conflict if the merge has some line too often or too seldom, and otherwise None."""
+    """Return the reason for a conflict if the merge has duplicated or lost a line, and otherwise None."""
     found, old, mine, other = (
         Counter(filter(None, (line.strip().lstrip("0123456789") for line in split_lines(text))))
         for text in (merged, base, ours, theirs)
@@ -224,7 +224,7 @@ class _MarkdownMerger:
         return sorted([*ours, *theirs], key=lambda section: -section.level)
 
     def _pair_sections(self, base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> tuple[_Nodes, _Nodes]:
-        """Return each side's sections, rewritten so that no section ends up in the merge twice.
+        """Return each side's sections, adjusted so that no section appears twice in the merged text.
 
         That would happen to a section that one side moved, or that both sides added. Such a section is merged here and
         given to one side. The other side is rewritten so that it adds nothing.
@@ -287,7 +287,7 @@ class _MarkdownMerger:
 
 
 def _has_stranded_lines(base: OutlineNode, writer: OutlineNode, other: OutlineNode) -> bool:
-    """Return whether one side, `writer`, added lines to a node whose meaning or form the `other` side changed."""
+    """Return whether the side `writer` added lines to a node that the `other` side renamed or restructured."""
     if base.kind is not OutlineKind.FENCE and set(split_lines(writer.inside)) <= set(
         split_lines(base.inside + other.inside)
     ):
@@ -401,7 +401,10 @@ def _separate_blocks(blocks: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[Outli
 
 
 def _tidy_list(items: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]:
-    """Remove the blank lines above a list's first item, and renumber the items if both sides' lists count up."""
+    """Remove the blank lines above a list's first item, and renumber the items.
+
+    They are renumbered only if both sides' numbers count up from the same start.
+    """
     items = [*(replace(item, gap="") for item in items[:1]), *items[1:]]
     if not (_counts_up(ours) and _counts_up(theirs) and ours[0].number == theirs[0].number):
         return items

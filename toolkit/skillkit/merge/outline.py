@@ -216,5 +216,5 @@ class _BlockReader:
 
 
 def _is_label(node: OutlineNode) -> bool:
-    """Return whether a node is a paragraph that could introduce a list, since it ends in a colon or is all bold."""
+    """Return whether a node is a paragraph that may introduce a list: one that ends in a colon, or is all bold."""
     return node.kind is OutlineKind.PARAGRAPH and _LABEL.fullmatch(node.head.strip()) is not None

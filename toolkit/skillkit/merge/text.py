@@ -151,7 +151,7 @@ def _choose_reader(path: str, text: str) -> tuple[str, _Reader] | None:
 
 
 def _try_reading(reader: _Reader, text: str) -> set[str] | None:
-    """Return the keys that a text repeats, or None if it doesn't parse."""
+    """Parse a text, and return the keys that occur twice in it. Return None if it has a syntax error."""
     try:
         return reader(text)
     except _PARSE_ERRORS:
@@ -181,7 +181,10 @@ def _read_json(text: str) -> set[str]:
 
 
 def _read_yaml(text: str) -> set[str]:
-    """Return the repeated keys. Unlike `yamltree`, this accepts tags and several documents, as other tools do."""
+    """Parse YAML, and return the keys that occur twice in a mapping.
+
+    Unlike `yamltree`, this accepts tags and several documents, as other tools do.
+    """
     repeated: set[str] = set()
     waiting, seen = list(yaml.compose_all(text, yaml.SafeLoader)), set()
     while waiting:

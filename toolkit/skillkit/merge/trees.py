@@ -129,7 +129,7 @@ class _TreeMerger:
         return File.from_bytes(mine[1].encode(text))
 
     def _choose_file(self, path: str, reason: str) -> File | None:
-        """Resolve a conflict that has no lines to mark, and return the chosen side's file if it has one."""
+        """Resolve a conflict over a whole file, and return the chosen side's file, or None if that side has none."""
         choice = self._choose(path, reason)
         if choice is OnConflict.MARKERS and path in self._theirs:
             self.files[self._find_unused_name(path)] = self._theirs[path]

@@ -67,7 +67,7 @@ def changes_meaning(old: str, new: str) -> bool:
 
 
 def can_follow(added: str, old: str, new: str) -> bool:
-    """Return whether lines that were added below the text `old` still fit, now that the text reads `new`."""
+    """Return whether lines that one side added below `old` still fit after the other side changed it to `new`."""
     if changes_meaning(old, new) or measure_similarity(extract_words(old), extract_words(new)) < LEAST_SIMILARITY:
         return False
     continues_sentence = added.lstrip()[:1].islower() and not old.rstrip().endswith((".", "!", "?"))

@@ -78,7 +78,7 @@ class Adoption:
     copied_from: FirstSource | None = None
 
     def as_installed(self, upstream: Tree) -> Tree:
-        """Return upstream's files as the other tool wrote them."""
+        """Return upstream's files with the changes that the other tool made when it installed them."""
         files = dict(upstream.without(self.left_out).items())
         for path in files.keys() & self.not_executable:
             files[path] = files[path].with_executable(False)
@@ -111,7 +111,7 @@ class Adoption:
 
 
 def is_skills_folder(folder: str) -> bool:
-    """Return whether a lock may put a skill in `folder`.
+    """Return whether `folder` is acceptable as an adopted skill's skills folder in the lock.
 
     Anyone can edit a lock, so it must not be able to reach `.git/hooks`.
     """

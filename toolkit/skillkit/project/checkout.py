@@ -170,7 +170,9 @@ class Checkout:
         return inspect_installed(self._project, entry)
 
     def _find_unrecorded_leftovers(self) -> Iterator[InstalledSkill]:
-        """Yield the skills that an earlier release of skillkit installed, and that have left the lock since."""
+        """Yield the skills that an earlier release of skillkit installed, and that are still on disk but not in the
+        lock.
+        """
         project, record = self._project, self._record
         if record and not any(self._has(entry) for entry in project.lock.values() if entry.id not in record):
             return
@@ -232,7 +234,7 @@ def _is_same_version(written: LockEntry, locked: LockEntry) -> bool:
 
 
 def _is_tracked(folder: Path) -> bool:
-    """Return whether git tracks a skill. If git can't tell, the answer is yes, which leaves the skill as it is."""
+    """Return whether git tracks a skill's files. If git can't tell, return True, so that the skill is left as it is."""
     try:
         return is_tracked(paths.resolve(folder) / SKILL_MD)
     except UnknownTrackingError:
@@ -240,7 +242,10 @@ def _is_tracked(folder: Path) -> bool:
 
 
 def _was_renamed(stray: InstalledSkill, entry: LockEntry, tree: Tree) -> bool:
-    """Return whether upstream renamed one of the two skills to the other. A branch switch can go either way."""
+    """Return whether the skill on disk and `entry` are one skill, before and after upstream renamed it.
+
+    Either may be the newer, since a branch switch can go back in time.
+    """
 
     def has_become(old: LockEntry, new: LockEntry, new_tree: Tree) -> bool:
         had_its_name = SKILL_MD in new_tree and old.upstream_name in read_document(new_tree).renamed_from

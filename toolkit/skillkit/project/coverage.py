@@ -89,7 +89,10 @@ class _CoverageCollector:
             raise NotCheckedOutError(skills[0].folder)
 
     def add_word(self, word: str) -> None:
-        """Try the word as a path first. If no skill is there, try it as an id, a name or a category."""
+        """Add the skills that `word` names.
+
+        It is tried as a path first, and if no skill is there, as an id, a name or a category.
+        """
         path = self._project.resolve_typed_path(word)
         exists = os.path.lexists(path)
         if (exists and self._add_path(path)) or self._add_named(word, self._project):
@@ -143,7 +146,7 @@ class _CoverageCollector:
         return self._add_each(project, find_skill_containing(self._owners.index_skills_by_folder(project), path))
 
     def _add_folder(self, project: Project, folder: Path) -> bool:
-        """Add every skill below a folder, even if its project wouldn't look there."""
+        """Add every skill below a folder, even those outside the project's usual skills folders."""
         skills = select_skills_below(project.search.checked_skills, folder)
         skills += self._find_linked_skills(project, folder)
         has_nested = False
@@ -193,7 +196,10 @@ class Owners:
         self._by_folder: dict[Project, dict[Path, LocalSkill]] = {}
 
     def find(self, finder: Project, skill: LocalSkill) -> tuple[Project, LocalSkill]:
-        """Return the owner of a skill that was found by searching `finder`, and the skill as the owner lists it."""
+        """Return the project that owns a skill, and the skill as that project lists it.
+
+        `finder` is the project whose search found the skill.
+        """
         # 1. A symlink to an installed skill belongs to the project that installed it. Otherwise `--fix` would edit
         # the skill, and the policy on sources wouldn't apply.
         is_behind_symlink = skill.root != finder.root or skill.real_path != str(skill.folder)
@@ -237,7 +243,10 @@ class Owners:
         return self._by_folder[project]
 
     def _find_installed(self, skill: LocalSkill) -> tuple[Project, LocalSkill] | None:
-        """Return the project whose lock has the skill's real folder, and the skill as that project lists it."""
+        """Return the project that installed the skill, and the skill as that project lists it.
+
+        Symlinks to the skill's folder are resolved first.
+        """
         project = self.find_project_around(skill.real_folder.parent)
         if project is None:
             return None

@@ -66,7 +66,7 @@ def matches_when(globs: Sequence[str], files: Collection[str]) -> bool:
 
 
 def _anchor_at_root(pattern: str) -> str:
-    """Return a glob as a .gitignore line that starts at the root.
+    """Convert a glob into a .gitignore pattern that matches only from the project's root.
 
     Otherwise one without a slash would match at any depth.
     """
@@ -143,12 +143,12 @@ def build_declarations_shape() -> ListOf:
 
 
 def read_declarations(values: Mapping[str, Any], nodes: Node | None, file: str) -> tuple[Declaration, ...]:
-    """Return the `skills` of a file that was validated against `build_declarations_shape`."""
+    """Return the declarations under `skills` in a file that was validated against `build_declarations_shape`."""
     return tuple(Declaration(**entry) for entry in _read_entries("skills", values, nodes, file))
 
 
 def read_generations(values: Mapping[str, Any], nodes: Node | None, file: str) -> tuple[Generation, ...]:
-    """Return the `generate` of a file that was validated against `build_generations_shape`."""
+    """Return the entries under `generate` in a file that was validated against `build_generations_shape`."""
     return tuple(Generation(**entry) for entry in _read_entries("generate", values, nodes, file))
 
 

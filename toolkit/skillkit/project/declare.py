@@ -81,7 +81,10 @@ def _give_way_to(new: Declaration, old: Declaration) -> Declaration:
 
 
 def _replace_entry(text: str, position: int, old: Declaration, new: Declaration) -> str:
-    """Return the settings with one entry changed. If it only selects more skills, its layout stays as it is."""
+    """Return the settings file with one declaration replaced.
+
+    If the new one only selects more skills, the entry keeps its layout.
+    """
     select_path = ("skills", position, "select")
     has_only_grown = old.version == new.version and old.select == new.select[: len(old.select)]
     if not (has_only_grown and isinstance(yaml_edit.find_node(text, select_path), yamltree.Items)):

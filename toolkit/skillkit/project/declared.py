@@ -1,4 +1,4 @@
-"""What a project is declared to have: the entries of its standards and its settings, and which of those it skips.
+"""The skills that a project's standards and settings declare, and which of them the project skips.
 
 A nested project doesn't inherit the entries, since the project around it has the skills already.
 """
@@ -52,7 +52,7 @@ class Skip:
 
     @property
     def naming_word(self) -> str | None:
-        """The word that names this very skill, or None if only its category is skipped."""
+        """The word of `skip` that is this skill's own name or id, or None if only its category is skipped."""
         return next((word for word in self.words if ids.extract_name(word) in self.names), None)
 
     def explain_refusal(self) -> str:
@@ -63,7 +63,9 @@ class Skip:
 def find_skip(
     project: Project, skill_id: str, entries: Iterable[Declaration | Generation], earlier_names: Iterable[str] = ()
 ) -> Skip | None:
-    """Return how the project's `skip` applies to a skill that `entries` declare, or None if it doesn't.
+    """Return the `Skip` for a declared skill if the project's `skip` list matches it, and otherwise None.
+
+    `entries` are the declarations that select the skill.
 
     A word matches the skill's categories, its name or an earlier name. In an id only the name counts, so that a skill
     stays skipped when it moves to another category.

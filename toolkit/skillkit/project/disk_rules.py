@@ -39,7 +39,10 @@ class DiskRules:
 
 
 def ignores_case(path: Path) -> bool:
-    """Return whether the disk ignores case at `path`, by looking up the nearest existing name in the other case."""
+    """Return whether the disk at `path` ignores letter case.
+
+    This is tested by looking up an existing name with its case swapped.
+    """
     for each in (path, *path.parents):
         if each.name.swapcase() != each.name and os.path.lexists(each):
             other = each.with_name(each.name.swapcase())
@@ -48,7 +51,7 @@ def ignores_case(path: Path) -> bool:
 
 
 def limits_paths() -> bool:
-    """Return whether this is Windows without its setting for long paths."""
+    """Return whether paths are limited to 260 characters, as on Windows unless long paths are enabled."""
     if sys.platform == "win32":
         import ctypes
 

@@ -75,13 +75,19 @@ def inspect_installed(project: Project, entry: LockEntry, spool: Spool | None = 
 
 
 def is_generated_skill_edited(project: Project, folder: Path, record: "GenerationRecord") -> bool:
-    """Return whether a generated skill has anything that didn't come from its template."""
+    """Return whether a generated skill differs from what its template generated.
+
+    A skill that was written by hand and adopted the template always counts as edited.
+    """
     contents = read_in_place(folder, record.render, storage=project.storage)
     return record.adopted or bool(find_drift(record.render.get_hashes(), contents.tree))
 
 
 def read_installed(folder: Path, entry: LockEntry, spool: Spool | None = None, storage: Storage = DISK) -> Contents:
-    """Read an installed skill as `read_in_place` does, taking into account the exec bits of accepted edits."""
+    """Read an installed skill's files, in order to compare or merge them.
+
+    This works like `read_in_place`, but also uses the exec bits that were recorded with accepted edits.
+    """
     contents = _read(folder, entry.files, spool, storage)
     recorded = {**entry.files, **entry.accepted} if entry.accepted else entry.files
     return _apply_modes(folder, contents, recorded, storage)
@@ -92,8 +98,8 @@ def read_in_place(
 ) -> Contents:
     """Read a skill's files in order to merge into them.
 
-    Symlinks belong to the user and are not followed, and no filter hides a `tracked` file. If git ignores exec bits
-    here and `tracked` maps paths to files or hashes, their exec bits are used.
+    Symlinks belong to the user and are not followed. A file in `tracked` is read even if an ignore rule matches it. If
+    git ignores exec bits here and `tracked` maps paths to files or hashes, their exec bits are used.
     """
     contents = _read(folder, tracked, spool, storage)
     return _apply_modes(folder, contents, tracked, storage) if isinstance(tracked, Mapping) else contents

@@ -14,7 +14,7 @@ Recorded: TypeAlias = Mapping[str, FileHash | File]
 
 
 def lacks_modes(folder: str | Path, tree: Tree) -> bool:
-    """Return whether the exec bits that were read from `folder` are meaningless.
+    """Return whether `folder` is on a disk that doesn't keep exec bits, so that the bits read from it mean nothing.
 
     An executable SKILL.md is the sign of that.
     """
@@ -30,7 +30,10 @@ def infer_modes(folder: Path, tree: Tree) -> Tree:
 
 
 def apply_recorded_modes(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
-    """Return the files from `folder`, with the `recorded` exec bits if git ignores those on the disk."""
+    """Return the files from `folder`.
+
+    If git ignores the exec bits on this disk, they get the `recorded` bits instead.
+    """
     differs = any(path in recorded and recorded[path].executable != file.executable for path, file in tree.items())
     if HAS_EXEC_BITS and not (differs and _git_ignores_modes(folder)):
         return tree

@@ -78,7 +78,7 @@ class LockEntry:
 
     @property
     def follows_category(self) -> bool:
-        """Whether the skill moves when upstream changes its category.
+        """Whether an update moves the skill to another category when upstream does.
 
         It stays if the user chose its place, or adopted it.
         """
@@ -89,14 +89,20 @@ class LockEntry:
         return self.adoption.certainty if self.adoption else Certainty.KNOWN
 
     def describe_first_source(self, *, is_patched: bool) -> FirstSource:
-        """Return where the skill first came from, for those who get it from this project with or without its edits."""
+        """Return where the skill originally came from, to record when this project offers it to others as a mirror.
+
+        `is_patched` says that this project has edited the skill.
+        """
         if self.first_source:
             return replace(self.first_source, is_patched=is_patched or self.first_source.is_patched)
         folder = self.upstream_folder or ""
         return FirstSource(self.origin.kind.value, self.origin.location, self.pin, folder, self.tag, is_patched)
 
     def choose_written_name(self, name: str, upstream_name: str) -> str:
-        """Return the `name` to write in its SKILL.md, given the new names of its folder and of upstream's skill."""
+        """Return the `name` to write in the skill's SKILL.md.
+
+        That is its folder's new `name`, unless the skill was adopted with a different name and keeps `upstream_name`.
+        """
         return upstream_name if self.place and self.place.keeps_name and name == self.name else name
 
 
@@ -146,7 +152,10 @@ def _parse_entry(skill_id: str, raw: Mapping[str, Any]) -> LockEntry:
 
 
 def _parse_folder(value: object) -> str:
-    """Parse a folder of the source. It need not be a safe path, since it is only ever compared."""
+    """Parse the path of a folder in the skill's source.
+
+    It need not be a safe path, since it is only compared and never written to.
+    """
     folder = expect(value, str, "a folder")
     return "" if folder == _ROOT else folder
 

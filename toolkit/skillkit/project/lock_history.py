@@ -52,7 +52,10 @@ class LockHistory:
         return versions
 
     def list_versions_to_compare(self, installed: InstalledSkill) -> list[LockEntry]:
-        """Return the versions that an edited skill may have started from, or nothing if there is no choice to make."""
+        """Return the locked versions that an edited skill may have started from.
+
+        The result is empty if there is only one possibility.
+        """
         others = [entry for entry in self.list_versions(installed.entry.id) if entry.files != installed.entry.files]
         if not others or self._find_unedited_version(installed):
             return []

@@ -54,7 +54,10 @@ class NameIndex:
         return self._by_name.get(name)
 
     def claim(self, skill_id: str, hint: str, *, home: Path | None = None, leaving: Path | None = None) -> Path:
-        """Reserve the folder for `skill_id`, or raise. The skill at `leaving` is about to give up its place."""
+        """Reserve and return the folder for `skill_id`, or raise if its name or folder is taken.
+
+        The skill in the folder `leaving` doesn't count, since it is about to be moved or removed.
+        """
         home = home or self._project.skills_dir
         folder, name, show = home / skill_id, ids.extract_name(skill_id), self._project.show
         holder = self._by_name.get(name)

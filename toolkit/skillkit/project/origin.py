@@ -101,7 +101,7 @@ def pin_from_json(value: object, kind: SourceKind) -> str:
 
 
 def _normalize_url(url: str) -> str:
-    """Return a URL's host and path, which are the same whichever protocol and user it names."""
+    """Return only a URL's host and path, so that URLs with different protocols or users compare equal."""
     from skillkit.git.urls import parse_url
 
     parts = parse_url(url)

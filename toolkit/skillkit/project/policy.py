@@ -136,7 +136,7 @@ class Policy:
 
     @property
     def label(self) -> str:
-        """Where the policy comes from, worded to follow "required by"."""
+        """Where the policy comes from, as a phrase that completes "required by ..."."""
         return f"the standards {self.standards}" if self.standards else f"the policy in {self.file}"
 
     @property
@@ -227,7 +227,7 @@ def _validate_signer(text: str) -> str | None:
 
 
 def _build_rule_name_shape(rule_names: Sequence[str]) -> schema.Shape:
-    """Return the shape of a rule's name.
+    """Return the `Shape` that validates a rule's name in a policy.
 
     The rules are in `lint/`, a higher layer, which validates the names and passes them in for the schema.
     """

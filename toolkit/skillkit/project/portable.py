@@ -40,7 +40,7 @@ def make_contents_portable(folder: Path, contents: Contents, recorded: Recorded)
 
 
 def make_tree_portable(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
-    """Return files that were read from a disk without exec bits, with their real exec bits and line ends."""
+    """Restore the exec bits and line ends of files that were read from a disk without exec bits, as on Windows."""
     staged, files = read_index_entries(folder, tree), {}
     for path, file in _restore_line_ends(folder, tree, recorded).items():
         if (entry := staged.get(path)) and not entry.is_link:
@@ -67,7 +67,7 @@ def restore_recorded_forms(tree: Tree, recorded: Recorded) -> Tree:
 
 
 def remove_harmful_marks(tree: Tree) -> Tree:
-    """Return the files without a byte-order mark that would hide the frontmatter or a script's `#!` line."""
+    """Return the files with the byte-order mark removed wherever it would hide frontmatter or a script's `#!` line."""
     repaired = {}
     for path, file in tree.items():
         first_line = b"---" if path == SKILL_MD else b"#!"
@@ -77,7 +77,7 @@ def remove_harmful_marks(tree: Tree) -> Tree:
 
 
 def keep_local_encodings(new: Tree, local: Tree, installed: Mapping[str, FileHash]) -> Tree:
-    """Return a skill's `new` files, in the encoding that a `local` file was converted to since it was installed.
+    """Return a skill's `new` files, each converted to the encoding of the `local` file if that was converted here.
 
     The conversion is not an edit, but git's `working-tree-encoding` or some program on this machine may need it.
     """

@@ -93,7 +93,7 @@ class Project:
         return cls(paths.locate_home() if is_global else find_root(cwd) or cwd, cwd)
 
     def reopen(self) -> "Project":
-        """Return the same project with nothing read yet."""
+        """Return a new `Project` for the same folder, so that its files are read again."""
         return self.with_standards(self._next_standards)
 
     def with_standards(self, policy: Policy | None) -> "Project":
@@ -195,7 +195,7 @@ class Project:
 
     @cached_property
     def standards_pin(self) -> "records.StandardsPin | None":
-        """The pin for the standards that the settings name."""
+        """The pinned version of the standards that the settings name."""
         wanted = self.settings.standards
         if wanted and (self.stored_pin is None or self.stored_pin.requested != strip_credentials(wanted.source)):
             raise SkillkitError(
@@ -368,7 +368,7 @@ def _find_skills_folders(project: Project) -> list[str]:
 
 
 def _holds_only_links(project: Project, folder: str) -> bool:
-    """Return whether a folder has nothing but skillkit's links.
+    """Return whether a folder contains only the links and copies that `link` made.
 
     Such a folder doesn't count as a skills folder. If it did, a repository that keeps its skills elsewhere would seem
     to have none after `link`.
@@ -465,7 +465,10 @@ class SkillSearch:
         return set()
 
     def _apply_locked_spelling(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
-        """Spell ids as the lock does. On a disk that ignores case, `UI/b` lies in `ui/` if that folder came first."""
+        """Return the skills with their ids in the same letter case as in the lock.
+
+        On a disk that ignores case, the skill `UI/b` is in the folder `ui/` if that folder existed first.
+        """
         locked_ids = {paths.fold_name(skill_id): skill_id for skill_id in self._project.lock}
         result = []
         for skill in skills:
@@ -476,7 +479,10 @@ class SkillSearch:
         return result
 
     def _drop_links(self, skill: LocalSkill) -> LocalSkill:
-        """Exclude skillkit's links and copies from a skill that is the whole project, since they are not its files."""
+        """Return the skill, set to leave out the links and copies that `link` made.
+
+        This matters for a skill at the project's root, since they are inside its folder.
+        """
         if skill.folder != self._project.root:
             return skill
         return replace(skill, exclude={**skill.exclude, **dict.fromkeys(self._project.links, Reason.OTHER_SKILL)})

@@ -45,7 +45,7 @@ def find_marked_in_listing(files: Iterable[str]) -> set[str]:
 
 
 def _is_small_and_plain(start: Path) -> bool:
-    """Return whether a quick look shows that there is no project below `start`.
+    """Return whether the tree below `start` is small, and has no nested project in it.
 
     In a small tree, that is faster than starting git.
     """

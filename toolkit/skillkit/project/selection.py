@@ -99,7 +99,7 @@ def select_installed(project: Project, words: Sequence[str]) -> list[LockEntry]:
 
 
 def find_skill_containing(skills: Mapping[Path, LocalSkill], path: Path) -> list[LocalSkill]:
-    """Return the innermost skill that `path` is part of, in a list that is empty if there is none."""
+    """Return a list with the innermost skill that contains `path`, or an empty list if there is none."""
     if not os.path.lexists(path):
         return []
     real = paths.resolve(path)
@@ -108,7 +108,7 @@ def find_skill_containing(skills: Mapping[Path, LocalSkill], path: Path) -> list
 
 
 def find_outside_skill(project: Project, file: Path) -> list[LocalSkill]:
-    """Return the skill that holds a file, outside the project's skills folders."""
+    """Return the skill that contains a file, for a file that is outside the project's skills folders."""
     root = find_root(file.parent)
     for folder in file.parents:
         if (folder / SKILL_MD).is_file() or (folder == file.parent and is_near_miss(file.name)):

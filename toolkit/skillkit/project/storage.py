@@ -28,7 +28,7 @@ class Storage(Protocol):
     """
 
     def holds(self, path: Path) -> bool:
-        """Return whether this storage can answer questions about `path`."""
+        """Return whether `path` is within this storage, so that it can be read from here."""
 
     def resolve(self, root: Path) -> Path:
         """Return the real path of a project's root."""
@@ -93,7 +93,10 @@ class Storage(Protocol):
         """Return the root of the git working tree around `path`, in which git can be asked for its history."""
 
     def find_repository_url(self, root: Path) -> str:
-        """Return the URL of the repository that the project at `root` is in, by which a policy knows a mirror."""
+        """Return the URL of the repository that the project at `root` is in.
+
+        A policy's `mirrors` are matched against it.
+        """
 
     def lacks_modes(self, folder: Path, tree: Tree) -> bool:
         """Return whether the exec bits of `tree`, which was read from `folder`, are meaningless."""

@@ -158,7 +158,7 @@ def _choose_file_name(project: Project, skills: Sequence[PreparedSkill]) -> str:
 
 
 def _find_outputs_inside(skill: LocalSkill, folder: Path, file_name: str | None) -> Mapping[str, Reason]:
-    """Return the archives that are written inside the skill, so that they are left out and not packed again."""
+    """Return the output archives that lie inside the skill's own folder, so that they aren't packed into the skill."""
     home = os.path.join(skill.root, skill.inside).rstrip(os.sep)
     if not f"{folder}{os.sep}".startswith(home + os.sep):
         return {}

@@ -142,7 +142,10 @@ def _describe_prepared(project: Project, read: PreparedSkill, result: _CheckResu
 
 
 def _make_portable(project: Project, skill: LocalSkill, contents: Contents) -> Contents:
-    """Undo what this system and its git did to the skill's files, so that every checkout shares the same bytes."""
+    """Undo the changes that this system and git made to the skill's files, such as to line ends and exec bits.
+
+    Every checkout then packs the same bytes.
+    """
     entry = project.find_lock_entry(skill)
     if DECOMPOSES_NAMES:
         contents = compose_names(contents, entry.files if entry else {})
@@ -156,7 +159,10 @@ def _make_portable(project: Project, skill: LocalSkill, contents: Contents) -> C
 
 
 def _make_checkers(project: Project, chosen: Sequence[LocalSkill]) -> dict[Path, Checker]:
-    """Return each skill's checker, by its folder. A skill from another project is checked under that one's policy."""
+    """Return the `Checker` for each skill, by the skill's folder.
+
+    A skill from another project is checked under that project's policy.
+    """
     own = {skill.folder for skill in project.skills}
     by_root: dict[Path, list[LocalSkill]] = {}
     for skill in chosen:

@@ -129,7 +129,10 @@ class _ReleasePlanner:
         raise SkillkitError(message, "run `release` where the skills are written", code=ErrorCode.NO_SKILLS)
 
     def _plan_skill(self, skill: LocalSkill) -> Changed | None:
-        """Plan to raise the skill's version if that is due. Return what changed, or None if nothing did."""
+        """Plan to raise a skill's version if it changed and wasn't raised.
+
+        Return what changed since the last release, or None if nothing did.
+        """
         contents = skill.read()
         document = read_document(contents.tree)
         if flaw := document.unreadable:

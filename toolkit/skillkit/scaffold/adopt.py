@@ -16,7 +16,7 @@ from skillkit.skill.markdown import Markdown, Section, simplify_title
 
 
 def read_answers(document: Document, template: Template) -> dict[str, Any]:
-    """Return the answers that the skill's frontmatter already gives."""
+    """Return answers to the template's questions, taken from the matching keys in the skill's frontmatter."""
     found = {name: document.get_text(name) or document.get_text(f"metadata.{name}") for name in template.questions}
     found["description"] = " ".join((document.description or "").split())
     return {name: value for name, value in found.items() if value}
@@ -55,7 +55,7 @@ def drop_unused_additions(grown: Tree, ours: Tree) -> Tree:
 
 
 def select_newly_mentioned(files: Tree, before: Tree, after: Tree) -> Tree:
-    """Return those of the `files` that SKILL.md names `after` a change, and didn't `before`."""
+    """Return the `files` that SKILL.md mentions in the version `after`, but not in the version `before`."""
     old, new = read_document(before).text, read_document(after).text
     return Tree({path: file for path, file in files.items() if path in new and path not in old})
 

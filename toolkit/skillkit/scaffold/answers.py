@@ -64,7 +64,7 @@ def _merge_policies(policies: Sequence[Policy]) -> dict[str, Any]:
 
 
 def check_description(text: str) -> str:
-    """Return a description without the spaces around it, or raise if a skill can't have it."""
+    """Return a description with the spaces around it stripped, or raise if it is empty or too long."""
     description = text.strip()
     if not 1 <= len(description) <= DESCRIPTION_CHARS:
         message = f"the description has {len(description):,} characters, and must have 1 to {DESCRIPTION_CHARS:,}"
@@ -74,7 +74,7 @@ def check_description(text: str) -> str:
 
 
 def make_plain(value: Any) -> Any:
-    """Return an answer in types that JSON can hold. An answer of type `yaml` may be a date, for example."""
+    """Convert an answer to types that JSON can hold. An answer of type `yaml` may be a date, for example."""
     if isinstance(value, Mapping):
         return {str(key): make_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

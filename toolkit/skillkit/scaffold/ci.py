@@ -160,7 +160,10 @@ def _validate_pip_source(source: str) -> str:
 
 
 def _find_own_pip_source() -> str | None:
-    """Return the commit or file that this skillkit was installed from, if pip or uv recorded one that CI can reach."""
+    """Return the URL that this copy of skillkit was installed from, for CI to install from too.
+
+    Return None unless pip or uv recorded one that CI can reach.
+    """
     from importlib.metadata import PackageNotFoundError, distribution
 
     with suppress(PackageNotFoundError, ValueError, LookupError, TypeError):

@@ -97,7 +97,10 @@ def _answer_questions(job: RenderJob, config: Mapping[str, Any], environment: ji
 
 
 def _make_question(name: str, text: str, value: Any, suggestion: Any) -> Question:
-    """Return the question for a variable. Its `value` in cookiecutter.json gives the type and the default."""
+    """Return the question to ask for a Cookiecutter variable.
+
+    Its `value` in cookiecutter.json gives the question's type and default.
+    """
     if isinstance(value, list):
         default = suggestion if suggestion in value else next(iter(value), None)
         return Question(name, text, AnswerKind.ONE_CHOICE, default, [QuestionChoice(each, str(each)) for each in value])
@@ -118,7 +121,7 @@ def _make_question(name: str, text: str, value: Any, suggestion: Any) -> Questio
 
 
 def _convert_answer(name: str, value: Any, answer: Any) -> Any:
-    """Return an answer as the type of the variable's `value` in cookiecutter.json."""
+    """Convert an answer to the same type as the variable's `value` in cookiecutter.json."""
     try:
         if isinstance(value, dict):
             table = json.loads(answer) if isinstance(answer, str) else answer
@@ -185,7 +188,10 @@ def _use_environment(environment: jinja2.Environment) -> Iterator[None]:
 
 @contextmanager
 def _drop_repository_variables() -> Iterator[None]:
-    """Drop git's repository variables for a while. Cookiecutter runs its hooks with this process's environment."""
+    """Unset git's variables such as GIT_DIR during the block.
+
+    Cookiecutter runs its hooks with this process's environment, and they must not act on that repository.
+    """
     dropped = {name: os.environ.pop(name) for name in os.environ.keys() - drop_repository_variables(os.environ).keys()}
     try:
         yield

@@ -112,7 +112,10 @@ class _CopierWorker(Worker):
         return {name: value for name, value in self.job.remembered.items() if name not in self.answers.hidden}
 
     def _render_path(self, relpath: Path) -> Iterator[Any]:
-        """Note which file is being rendered. Copier renders its content while this generator is paused."""
+        """Record which file is being rendered, for error messages.
+
+        Copier renders the file's content while this generator is paused.
+        """
         self.job.current_file = (self.template_copy_root / relpath).relative_to(self.job.source).as_posix()
         yield from super()._render_path(relpath)
         self.job.current_file = ""
@@ -163,7 +166,10 @@ def _make_exclusion_test(worker: Worker, earlier_answers: Mapping[str, Any]) -> 
 
 
 def _make_undefined_that_reports_to(blanks: list[str]) -> type[jinja2.Undefined]:
-    """Return a class for undefined variables that prints nothing, as Copier's does, and adds the place to `blanks`."""
+    """Return a Jinja `Undefined` class that records in `blanks` where each undefined variable is used.
+
+    Like Copier's own class, it renders the variable as empty text.
+    """
 
     class ReportingUndefined(jinja2.Undefined):
         def __str__(self) -> str:
@@ -231,7 +237,10 @@ def _prompt(interviewer: Interviewer, prompts: Sequence[Mapping[str, Any]], answ
 
 @contextmanager
 def _drop_repository_variables() -> Iterator[None]:
-    """Drop git's repository variables from plumbum's copy of the environment, which Copier runs git and tasks with."""
+    """Unset git's variables such as GIT_DIR during the block, for the git commands and tasks that Copier runs.
+
+    Copier starts those through plumbum, which has its own copy of the environment.
+    """
     with local.env():
         local.env.clear()
         local.env.update(drop_repository_variables(os.environ))

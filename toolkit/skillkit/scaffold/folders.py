@@ -42,7 +42,7 @@ def parse_folders(text: str) -> list[str]:
 
 
 def can_choose_folders(template: Template) -> bool:
-    """Return whether a template has the `folders` question, and so leaves out unwanted folders by itself."""
+    """Return whether a template has a `folders` question. Such a template leaves out the unwanted folders by itself."""
     question = template.questions.get(FOLDERS_QUESTION, {})
     choices = question.get("choices")
     is_about_folders = isinstance(choices, list) and all(str(choice) in FOLDERS for choice in choices)
@@ -50,7 +50,7 @@ def can_choose_folders(template: Template) -> bool:
 
 
 def make_folders_answer(template: Template, wanted: Collection[str]) -> dict[str, list[str]]:
-    """Return the answer to the template's `folders` question, or nothing if it has none."""
+    """Return the answer to the template's `folders` question, or an empty mapping if it has no such question."""
     if not can_choose_folders(template):
         return {}
     return {FOLDERS_QUESTION: [each for each in template.questions[FOLDERS_QUESTION]["choices"] if each in wanted]}
@@ -62,7 +62,9 @@ def list_folders(tree: Tree) -> list[str]:
 
 
 def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Sequence[Tree]) -> FittedSkill:
-    """Return a skill with a starter in each wanted folder that it lacks, and without the files of the other folders.
+    """Return a skill's files, adjusted to have only the optional folders that the user chose.
+
+    A chosen folder that is missing gets a starter file, and the files in the other folders are dropped.
 
     A file stays if the rest of the skill refers to it, since the skill would otherwise mention a missing file.
     """

@@ -43,7 +43,7 @@ def ask_for_id(project: Project, interviewer: Interviewer) -> str:
 
 
 def check_id(project: Project, typed: str) -> str:
-    """Return the id that was typed, or raise if a new skill can't have it."""
+    """Return the id that the user typed, or raise if it is invalid or not available for a new skill."""
     skill_id = ids.parse_id(typed)
     require_allowed_category(project, ids.extract_category(skill_id))
     NameIndex(project).claim(skill_id, "choose another id")
@@ -194,7 +194,7 @@ def _end_sentence(text: str) -> str:
 
 
 def _find_problem(check: Callable[..., object], *arguments: object) -> str | None:
-    """Call `check`, and return its error as one line, or None if it raises none."""
+    """Call the function `check`, and return the error that it raises as one line, or None if it succeeds."""
     try:
         check(*arguments)
     except SkillkitError as error:

@@ -163,14 +163,20 @@ def _is_decoration(tag: Tag) -> bool:
 
 
 def _is_beside_content(tag: Tag) -> bool:
-    """Return whether an element is a site's header or sidebar, in a page that doesn't mark its main content."""
+    """Return whether an element is a website's header or sidebar.
+
+    This is used for pages that don't mark their main content.
+    """
     is_sidebar = "sidebar" in (*tag.get_attribute_list("class"), tag.get("id"))
     is_outer = (is_sidebar or tag.name in ("header", "aside")) and tag.find_parent(("section", "article")) is None
     return is_outer and tag.find("h1") is None
 
 
 def _simplify_table(table: Tag) -> None:
-    """Make a table fit Markdown, where a cell has one line and spans no rows. A table for layout becomes plain text."""
+    """Simplify an HTML table for Markdown, in which a cell has one line and can't span rows.
+
+    A table that is only used for layout becomes plain text.
+    """
     rows = [row for row in table.find_all("tr") if row.find_parent("table") is table]
     has_header = any(row.find("th", recursive=False) for row in rows)
     if table.find("table") or (not has_header and (len(rows) < 2 or table.find("pre"))):
@@ -199,7 +205,7 @@ def _read_span(cell: Tag, attribute: str) -> int:
 
 
 def _point_fragments_at_headings(content: Tag) -> dict[str, str]:
-    """Make the links within a page lead to headings, which are the only places that Markdown can link to.
+    """Rewrite a page's `#fragment` links to point to headings, since Markdown can link only to headings.
 
     Return the anchor of the heading that each id belongs to, for the links from other pages.
     """

@@ -33,7 +33,9 @@ class Roles:
 
 
 def find_roles(files: Tree, defaults: Mapping[str, Any]) -> Roles:
-    """Return the roles of a template's variables, given its files and each variable's default as written.
+    """Work out which of a template's variables hold the skill's name, title and description.
+
+    This looks at the template's files, and at each variable's default as it is written.
 
     A variable stands for the name if it alone fills the frontmatter's `name`, or names the folder of SKILL.md.
     """
@@ -57,7 +59,10 @@ def find_roles(files: Tree, defaults: Mapping[str, Any]) -> Roles:
 
 
 def find_entry(text: str, key: str, end: int | None = None) -> tuple[int, int] | None:
-    """Return the start and end of all that follows the colon of a top-level key. The text need not be valid YAML."""
+    """Return the start and end offsets of a top-level key's value, or None if the key is absent.
+
+    The text need not be valid YAML.
+    """
     pattern = re.compile(rf"""(?m)^["']?{key}["']?[ \t]*:([^\r\n]*(?:{_INDENTED_LINE})*)""")
     match = pattern.search(text, 0, len(text) if end is None else end)
     return match.span(1) if match else None
@@ -74,7 +79,7 @@ def make_title(name: str) -> str:
 
 
 def set_identity(file: File, name: str, description: str | None) -> File:
-    """Return a rendered SKILL.md in which the name, and the description if one is given, read back correctly.
+    """Return a rendered SKILL.md, corrected so that its frontmatter has `name`, and `description` if one is given.
 
     A template may add words around the description. If the file can't be corrected, it is returned as it is.
     """
@@ -95,7 +100,10 @@ def _has_description(document: Document, description: str) -> bool:
 
 
 def _set_key(file: File, key: str, written: str) -> File:
-    """Return a SKILL.md with a key set to the YAML `written`, even if the key's old value made the YAML invalid."""
+    """Return a SKILL.md with a frontmatter key set to `written`, which is YAML text.
+
+    This works even if the key's old value made the frontmatter invalid.
+    """
     document = parse_document(file)
     text = document.written
     if span := find_entry(text, key, find_body_start(document)):

@@ -63,7 +63,7 @@ class TemplateLookup:
 
     @classmethod
     def open(cls, project: Project, fetcher: Fetcher) -> "TemplateLookup":
-        """Return the lookup for a project, with its standards as they are pinned."""
+        """Return a `TemplateLookup` for a project, which uses the pinned version of its standards."""
         return cls(project, fetcher, load_pinned_standards(project, fetcher))
 
     def load_all(self) -> dict[str, Template]:
@@ -152,7 +152,10 @@ class TemplateLookup:
         ]
 
     def _find_by_address(self, word: str, start: Path) -> Template | None:
-        """Return the template at a path or URL, or the project's skill with this name or id. A path comes first."""
+        """Return the template at a path or URL, or the project's skill with this name or id.
+
+        If the word is both a path and a skill's name, the path is used.
+        """
         if Path(word).name in TEMPLATE_MARKS and self._project.storage.is_file(start / word):
             word = str((start / word).parent)
         elif not self._project.storage.exists(start / word.partition("#")[0]):
@@ -245,7 +248,7 @@ def _refuse_standards(origin: Origin, volume: Volume, folder: str) -> None:
 
 
 def _add_licence(skill: Tree, volume: Volume, folder: str) -> Tree:
-    """Return a skill with the nearest licence file of its repository, if it has none of its own."""
+    """Return a skill's files with its repository's nearest licence file added, if the skill has none of its own."""
     if any(_is_licence(path) for path in skill if "/" not in path):
         return skill
     for parent in sorted({*paths.list_parents(folder), ""}, key=len, reverse=True):
@@ -258,7 +261,7 @@ def _add_licence(skill: Tree, volume: Volume, folder: str) -> Tree:
 
 
 def _add_named_licence(skill: Tree, folder: Path) -> Tree:
-    """Return a skill with the licence file that its frontmatter names, from the nearest folder above that has it.
+    """Return a skill's files, with the licence file that its frontmatter names added from the nearest parent folder.
 
     This is for a skill that is in no git repository, such as an unpacked download. It is then unknown which folders
     above belong with the skill, so only a file that the frontmatter names is taken.

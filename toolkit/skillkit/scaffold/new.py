@@ -93,7 +93,10 @@ def new(
 
 
 def select_defaults(project: Project, template: Template) -> dict[str, Any]:
-    """Return those of the settings' `defaults` that this template uses. The rest mustn't be recorded with the skill."""
+    """Return the answers under `defaults` in the settings that this template uses.
+
+    The other answers must not be recorded with the skill.
+    """
     return {key: value for key, value in project.settings.defaults.items() if answers.is_used(template, key)}
 
 

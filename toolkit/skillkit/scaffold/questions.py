@@ -1,4 +1,4 @@
-"""A question for the author, and whoever asks it. skillkit's own questions and every template's take this one form."""
+"""A question for the author, and the interface that asks it. Both skillkit's own questions and templates' use these."""
 
 import enum
 from collections.abc import Callable, Sequence

@@ -148,7 +148,7 @@ def _find_implied_answers(template: Template, given: Mapping[str, Any]) -> dict[
 
 
 def _suggest_titles(template: Template, name: str) -> dict[str, str]:
-    """Return a default for each question from which the template derives the skill's name.
+    """Return a default answer for each question, such as a title, from which the template derives the skill's name.
 
     It is the name written as a title, or the plain name if the question's own default looks like a name.
     """
@@ -207,7 +207,7 @@ def _run(template: Template, job: RenderJob) -> RenderReport:
 
 @contextmanager
 def _divert_output(job: RenderJob) -> Iterator[None]:
-    """Keep what tasks and hooks print off standard output, where it would break `--json`."""
+    """Keep the output of a template's tasks and hooks away from stdout, where it would break `--json`."""
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         if job.interviewer or job.trust:
@@ -240,7 +240,10 @@ def _read_output(job: RenderJob, template: Template) -> Tree:
 
 
 def _find_skill_folder(output: Tree, template: Template) -> str:
-    """Return the folder of the output that is the skill. A template may render it at the top, or in any one folder."""
+    """Return which folder of the template's output holds the skill.
+
+    A template may put the skill at the top level, or in any one subfolder.
+    """
     folders = {posixpath.dirname(path) for path in output if posixpath.basename(path) == SKILL_MD}
     if not folders or "" in folders:
         # An update may exclude SKILL.md, and the earlier render then supplies it.
@@ -317,7 +320,7 @@ def _list_warnings(
 
 
 def _find_unrendered_page(template: Template, output: Tree) -> str | None:
-    """Return the path of a SKILL.md that uses an answer, but that Copier only copied because it lacks `.jinja`."""
+    """Return the path of a SKILL.md that has Jinja in it but wasn't rendered, because its name lacks `.jinja`."""
     if template.kind is not TemplateKind.COPIER:
         return None
     names = "|".join(map(re.escape, ["name", "description", *template.questions]))

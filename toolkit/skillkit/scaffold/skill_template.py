@@ -150,7 +150,10 @@ def _make_name_blank(text: str, span: tuple[int, int], document: Document) -> _B
 
 
 def _make_cases_template(file: File, name: str | None) -> str | None:
-    """Return the Jinja for a file of cases that names its skill, or None if it doesn't."""
+    """Return a file of test cases as Jinja, with the skill's name replaced by a variable.
+
+    Return None if the file doesn't have the name.
+    """
     parts = re.split(rf'("skill_name"\s*:\s*){re.escape(json.dumps(name))}', file.read().decode(errors="replace"))
     if len(parts) != 3 or "\ufffd" in parts[0] + parts[2]:
         return None

@@ -94,7 +94,10 @@ def plan_pin(plan: Plan, project: Project, standards: Standards) -> None:
 
 
 def _make_policy_copy(tree: Tree) -> bytes:
-    """Return the policy for the project to commit. It is always UTF-8, so that git treats it as text."""
+    """Return the copy of the standards' policy that the project commits.
+
+    It is always UTF-8, so that git treats it as text.
+    """
     return decode(tree[POLICY_FILE].read())[0].encode() if POLICY_FILE in tree else b""
 
 

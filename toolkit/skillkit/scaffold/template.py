@@ -142,7 +142,10 @@ class Template:
         return tree.with_files({path: file for path, file in shared.items() if _is_mentioned(tree, path)})
 
     def _add_base(self) -> Tree:
-        """Return the template's files, with the built-in template as `_base/` if they mention that folder."""
+        """Return the template's files.
+
+        If they refer to `_base/`, the built-in template's files are added in that folder.
+        """
         if self.tree.take_folder(BASE_FOLDER) or not _is_mentioned(self.tree, f"{BASE_FOLDER}/"):
             return self.tree
         base = self._base
@@ -213,7 +216,10 @@ def list_cookiecutter_questions(config: Mapping[str, Any]) -> dict[str, Mapping[
 
 
 def _read_cookiecutter_file(tree: Tree) -> dict[str, Any]:
-    """Return the variables in cookiecutter.json, or nothing if it can't be read: rendering gives the better error."""
+    """Return the variables in cookiecutter.json.
+
+    If the file can't be read, the result is empty, since rendering will give a better error.
+    """
     try:
         config = json.loads(tree[COOKIECUTTER_FILE].read())
     except (ValueError, RecursionError):
@@ -222,7 +228,10 @@ def _read_cookiecutter_file(tree: Tree) -> dict[str, Any]:
 
 
 def _read_copier_config(tree: Tree) -> dict[str, Any]:
-    """Return the settings and questions, or nothing if they can't be read: Copier gives the better error later."""
+    """Return the settings and questions in a Copier template's configuration.
+
+    If it can't be read, the result is empty, since Copier will give a better error later.
+    """
     try:
         return _read_config_files(tree, [name for name in _COPIER_FILES if name in tree])
     except (yaml.YAMLError, ValueError, RecursionError):
@@ -243,7 +252,10 @@ def _read_config_files(tree: Tree, names: list[str]) -> dict[str, Any]:
 
 
 def read_folder(volume: Volume, folder: str, *, use_skillignore: bool = True) -> Contents:
-    """Return the files of a folder of templates, without caches and other litter. There are none if it is missing."""
+    """Return the files in a folder of templates, without caches and editor backups.
+
+    The result is empty if the folder is missing.
+    """
     try:
         contents = read_contents(volume, volume.follow(folder)[0], use_skillignore=use_skillignore)
     except BadLinkError:
@@ -293,6 +305,9 @@ def is_shipped_starter(file: File) -> bool:
 
 
 def read_shipped_files(folder: Path) -> Tree:
-    """Return the files of a folder that comes with skillkit, without exec bits, since installers differ on those."""
+    """Return the files of a folder that comes with skillkit.
+
+    Exec bits are dropped, since some Python installers keep them and others don't.
+    """
     tree = read_contents(FolderVolume(folder, Spool(), confined=False), "").tree
     return Tree({path: file.with_executable(False) for path, file in tree.items()})

@@ -88,7 +88,7 @@ def _carry_over_new_name(base: Tree, ours: Tree, theirs: Tree) -> tuple[Tree, Tr
 
 
 def _pair_renamed_lines(old: File, new: File, either_name: re.Pattern[bytes]) -> dict[bytes, bytes]:
-    """Map each line that only `old` has to the new line that differs from it in nothing but the skill's name."""
+    """Map each line of `old` to its counterpart in `new`, for the lines that differ only in the skill's name."""
     old_lines, new_lines = set(old.read().splitlines()), set(new.read().splitlines())
     added = {either_name.sub(b"\0", line): line for line in sorted(new_lines - old_lines)}
     return {line: added[key] for line in old_lines - new_lines if (key := either_name.sub(b"\0", line)) in added}

@@ -47,7 +47,7 @@ Templates: TypeAlias = dict[TemplateRef | None, Template | SkillkitError]
 
 @frozen
 class TemplateUpdateRequest:
-    """What the command line says. With `check`, nothing is written and whatever is behind is an error.
+    """The arguments of `template update`. With `check`, nothing is written and whatever is out of date is an error.
 
     The `interviewer`, if there is one, is asked the questions that have neither an answer nor a default.
     """
@@ -212,7 +212,8 @@ class TemplatePlanner:
             self._plan.add(unchanged)
             return
         if record and assignment:
-            record = replace(record, template=template.ref)  # The entry's new template succeeds its old one.
+            # The entry of `generate` now names this template, which therefore counts as a newer version of the old one.
+            record = replace(record, template=template.ref)
         # A different template is not a newer version of this one, so the skill is adopted instead of merged.
         earlier = record if record and record.template == template.ref else None
         if skill not in self._renders:
@@ -247,7 +248,8 @@ class TemplatePlanner:
     ) -> "Rendered":
         """Render the template with the answers that the skill already has.
 
-        `earlier` is the skill's `record` if that is from this same template, and otherwise None.
+        `record` says how the skill was generated. `earlier` is that same record if the template is still the same one,
+        and otherwise None.
         """
         from skillkit.scaffold import adopt
 
@@ -259,7 +261,8 @@ class TemplatePlanner:
         if earlier:
             known = {key: value for key, value in known.items() if key != "description"} | dict(earlier.answers)
         elif record:
-            carried_over = template.questions.keys() - {"folders"}  # Each template offers other folders.
+            # The choice of folders isn't carried over, since each template offers different ones.
+            carried_over = template.questions.keys() - {"folders"}
             known = {key: value for key, value in record.answers.items() if key in carried_over} | known
         return render_in_project(
             self._project, template, self._request, data, known, shown=skill.shown, earlier=earlier
@@ -274,7 +277,9 @@ class TemplatePlanner:
         rendered: "Rendered",
         choices: Choices,
     ) -> None:
-        """Plan the merge of a new render into a skill, or the skill's adoption if it had another template or none.
+        """Plan to merge the template's new output into a skill.
+
+        If the skill had another template or none, plan only to add what it lacks.
 
         `record` is the skill's present record, and `renewed` replaces it.
         """
@@ -336,7 +341,9 @@ def render_in_project(
     shown: str,
     earlier: GenerationRecord | None = None,
 ) -> "Rendered":
-    """Render a template with `data`, then the answers `known` from the skill, then the settings' `defaults`.
+    """Render a template.
+
+    Answers come from `data`, or else from those `known` from the skill, or else from the settings' `defaults`.
 
     If an answer is still missing, ask the request's interviewer, or else raise `MissingAnswerError`.
     """
@@ -379,14 +386,20 @@ class _MissingAnswersOnly:
 
 
 def select_used_data(template: Template, data: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the `--data` that a template uses. The rest is for other templates, and must not be recorded here."""
+    """Return the `--data` answers that this template uses.
+
+    The others are for other templates, and must not be recorded with this skill.
+    """
     return {key: value for key, value in data.items() if answers.is_used(template, key)}
 
 
 def require_nothing_denied(
     project: Project, policies: Sequence[Policy], skill_id: str, before: Tree, after: Tree
 ) -> None:
-    """Raise if a template brings a capability that a policy denies. What the author wrote is for `check` to report."""
+    """Raise if a template adds a capability that a policy denies.
+
+    Capabilities that the author added are left for `check` to report.
+    """
     if not denies_anything(policies):
         return
     from skillkit.lint.capabilities.find import find_new_capabilities

@@ -80,12 +80,15 @@ def make_starter_cases(skill_name: str) -> dict[str, bytes]:
 
 
 def is_file_of_cases(path: str) -> bool:
-    """Return whether a skill may keep cases at this path."""
+    """Return whether this path in a skill is one of those where test cases are kept."""
     return any(path in group for group in _PLACES)
 
 
 def read_cases(read: Callable[[str], bytes | None], skill_name: str) -> list[Case]:
-    """Return a skill's cases as they are written. `read` returns a file's bytes, or None if there is no such file."""
+    """Return all of a skill's trigger cases, including repeats and placeholders.
+
+    `read` returns a file's bytes, or None if there is no such file.
+    """
     for group in _PLACES:
         files = {path: data for path in group if (data := read(path)) is not None}
         if files:

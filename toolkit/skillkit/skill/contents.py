@@ -32,7 +32,7 @@ class Contents:
 
     @property
     def has_users_files(self) -> bool:
-        """Whether the folder holds a file that is not part of the skill and can't be made again, such as a `.env`."""
+        """Whether the folder holds a user's file that is not part of the skill and isn't a cache, such as a `.env`."""
         return bool(self.faults) or any(why not in (Reason.CACHE, Reason.EMPTY) for why in self.left_out.values())
 
     @property

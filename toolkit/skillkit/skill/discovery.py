@@ -80,7 +80,7 @@ def discover_inside(volume: Volume, outer: FoundSkill) -> list[FoundSkill]:
 
 
 def _drop_exported_copies(volume: Volume, skills: list[FoundSkill]) -> list[FoundSkill]:
-    """Mark the skills that `export` wrote, and leave out each of them whose original was found too."""
+    """Mark the skills that are copies which `export` wrote, and drop each copy whose original was found too."""
     from skillkit.skill.export_record import find_exported_skills
 
     exported = find_exported_skills(volume, [found.real_folder for found in skills])
@@ -137,7 +137,10 @@ class _SkillSearch:
             self.skills[first] = replace(self.skills[first], exclude=dict.fromkeys(others, Reason.OTHER_SKILL))
 
     def follow_links(self) -> None:
-        """Follow symlinks last, so that a skill which also has a link to it is found at its real path."""
+        """Search the symlinked folders.
+
+        This is done last, so that a skill which also has a link to it is found at its real path.
+        """
         real_skills = {found.real_folder for found in self.skills}
         while self._links:
             link = self._links.popleft()

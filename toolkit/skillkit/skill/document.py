@@ -141,7 +141,10 @@ class Document:
         return node.text.strip() or None
 
     def get_words(self, key: str) -> tuple[str, ...]:
-        """Return the items of a key's list. A single value is split at its spaces and commas."""
+        """Return the value of a frontmatter key as a list of words.
+
+        A value that isn't a YAML list is split at its spaces and commas.
+        """
         node = self.find_node(key)
         if isinstance(node, Items):
             return tuple(item.text for item in node.items if isinstance(item, Scalar))
@@ -286,7 +289,10 @@ def _parse_frontmatter(document: Document) -> Document:
 
 
 def _repair_frontmatter(document: Document) -> Document | None:
-    """Return the document with its YAML mistakes repaired and recorded as flaws, or None if that doesn't work."""
+    """Return the document with its YAML mistakes repaired, or None if they can't be.
+
+    Each repair is recorded as a flaw.
+    """
     from skillkit.skill.repair import repair
 
     text, start, end = document.text, document.front_start, document.front_end

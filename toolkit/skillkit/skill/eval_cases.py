@@ -157,7 +157,10 @@ def _parse_check(check: object) -> Check:
 
 
 def _require_text(value: object, problem: str) -> str:
-    """Return `value` if it is text that can be shown and stored, or else raise that the case has `problem`."""
+    """Return `value` if it is valid, non-empty text.
+
+    Otherwise raise a `ValueError` with the message "has `problem`".
+    """
     if not isinstance(value, str) or not value.strip() or re.search("[\0\ud800-\udfff]", value):
         raise ValueError(f"has {problem}")
     return value

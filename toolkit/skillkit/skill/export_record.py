@@ -72,7 +72,10 @@ def parse_export_record(data: bytes, shown: str) -> ExportRecord:
 
 
 def parse_export_records(data: bytes, shown: str) -> list[ExportRecord]:
-    """Return the record in a list. If the file has git's conflict markers, return both sides' records."""
+    """Parse an export's record, and return it in a list of one.
+
+    If the file has git's conflict markers, the list has the records of both sides.
+    """
     return [parse_export_record(side, shown) for side in (split_conflict_sides(data) if has_markers(data) else [data])]
 
 

@@ -1,4 +1,7 @@
-"""Where a skill came from before a mirror offered it."""
+"""Where a mirrored skill first came from.
+
+A mirror is a project that offers skills which it installed from elsewhere.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +14,7 @@ from skillkit.base.tree import shorten_pin
 
 @frozen
 class FirstSource:
-    """The source from which a mirror installed a skill. This is the mirror's word, and nothing verifies it.
+    """The source from which a mirror installed a skill. The mirror states this, and nothing verifies it.
 
     `kind` and `location` are as in a lock's `source`. `pin` is a commit or a digest, and `folder` is the skill's folder
     in that source.

@@ -41,7 +41,7 @@ class SkillIgnore:
         return self._spec.match_file(path)
 
     def brings_back(self, path: str) -> bool:
-        """Return whether a `!` line matches this path, or names something inside this folder."""
+        """Return whether a `!` line un-ignores this path, or something inside this folder."""
         return self._spec.check_file(path).include is False or path.removesuffix("/") in self._folders_on_the_way
 
 

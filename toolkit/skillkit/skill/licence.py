@@ -36,7 +36,7 @@ def identify_licence(written: str | None, tree: Tree, outside_licence: str | Non
 
 
 def identify_outside_licence(written: str | None, tree: Tree, volume: Volume, folder: str) -> str | None:
-    """Return the SPDX id of the licence that a skill points to, if the file is not in the skill but above its `folder`.
+    """Return the SPDX id of a skill's licence, if its `license` names a file in a parent of the skill's `folder`.
 
     Many repositories have one licence file at their root, which is not installed with their skills.
     """

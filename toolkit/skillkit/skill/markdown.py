@@ -266,7 +266,7 @@ def _find_code_and_comments(text: str, start: int, end: int) -> Iterator[tuple[i
 
 
 def simplify_title(title: str) -> str:
-    """Return only a heading's words, in lower case, so that it can be compared with a heading that somebody typed."""
+    """Return a heading in lower case and without punctuation, to compare it with a heading that somebody typed."""
     return " ".join(re.findall(r"\w+", title.replace("_", " ").casefold()))
 
 
@@ -299,7 +299,10 @@ def count_steps(parser: "MarkdownIt") -> None:
 
 
 def _count_step(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:
-    """Count one step of the parser, which takes quadratic time on some texts. This is a rule that never matches."""
+    """Count one step of the Markdown parser, so that it can be stopped on texts that take quadratic time.
+
+    This is registered as a parser rule that never matches.
+    """
     state.env["steps"] -= 1
     # A table's short rows are filled up with empty cells, so a small text can make very many tokens.
     if state.env["steps"] < 0 or len(state.tokens) > _MOST_TOKENS:

@@ -35,7 +35,7 @@ class Moves:
 
 
 def redirect_paths(tree: Tree, folder: str, moves: Moves) -> Tree:
-    """Return the files of the skill at `folder`, with the links and paths in its Markdown updated for `moves`."""
+    """Return the files of the skill in `folder`, with the links and paths in its Markdown updated for `moves`."""
     changed = {}
     for path, file in tree.items():
         if not path.endswith(".md") or file.size > limits.SKILL_MD_BYTES:
@@ -107,7 +107,7 @@ def _redirect_paths_from_root(text: str, moves: Moves) -> Iterator[tuple[int, in
 
 
 def rename_other_skill(tree: Tree, old: str, new: str) -> Tree:
-    """Return a skill's files with the name `old` replaced by `new` in the keys that name other skills."""
+    """Return a skill's files with the name `old` replaced by `new` in the keys that refer to other skills."""
     for key in ("metadata.requires-skills", "metadata.replaced-by"):
         tree = _replace_word(tree, key, old, new)
     return tree

@@ -29,7 +29,7 @@ class Wording:
 
 
 def are_alike(old: Document, new: Document) -> bool:
-    """Return whether two SKILL.md files have the same description, or a fair share of their words in common."""
+    """Return whether two SKILL.md files have the same description, or have many of their words in common."""
     return Wording.from_document(old).is_like(Wording.from_document(new))
 
 

@@ -41,7 +41,7 @@ def require_encryption(url: str, *, allow_http: bool) -> None:
 
 
 def is_exempt(origin: Origin) -> bool:
-    """Return whether a policy's `sources` and `licenses` are skipped for a source.
+    """Return whether a source is exempt from a policy's `sources` and `licenses`.
 
     The built-in skills come with skillkit, so those rules don't apply to them.
     """
@@ -119,7 +119,10 @@ def require_listed_signer(project: Project, skill_id: str, signer: str | None) -
 
 
 def find_policies_without_signer(policies: Sequence[Policy], signer: str | None) -> list[Policy]:
-    """Return the policies that list signers, but not this one. Two policies may know one key by different names."""
+    """Return the policies that require a signature but don't list this signer.
+
+    Two policies may list the same key under different names.
+    """
     keys = {
         line.key for policy in policies for line in _parse_signers(policy) if signer and line.matches_signer(signer)
     }

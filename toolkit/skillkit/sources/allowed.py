@@ -106,7 +106,7 @@ def _matches_repository(pattern: str, path: str) -> bool:
 
 
 def _matches_folder(wanted: _Url, repository: str, folder: str) -> bool:
-    """Return whether the pattern continues past the repository's name, and names `folder` or a folder above it."""
+    """Return whether the pattern names a folder inside the repository, and `folder` is at or below that folder."""
     parts, depth = wanted.path.split("/"), repository.count("/") + 1
     if not folder or len(parts) <= depth:
         return False

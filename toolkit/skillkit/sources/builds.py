@@ -40,7 +40,11 @@ def choose_matching_builds(skill: SourceSkill, builds: list[SourceSkill]) -> lis
 
 
 def _choose_builds(builds: list[SourceSkill], preference: BuildPreference) -> list[SourceSkill]:
-    """Choose a named agent's build, or else the installed one, or else one that is for no particular agent."""
+    """Return the preferred builds of a skill.
+
+    Those for an agent named with `-a` come first, then the installed build, and then one that is for no particular
+    agent.
+    """
     if len(builds) == 1 or not any(find_agent_folder(build.folder) for build in builds):
         return builds
     return (
@@ -53,7 +57,7 @@ def _choose_builds(builds: list[SourceSkill], preference: BuildPreference) -> li
 
 
 def _find_builds_for_agents(builds: list[SourceSkill], agents: Sequence[Agent]) -> list[SourceSkill]:
-    """Return the builds in the folder that is particular to these agents, such as `.claude/skills`.
+    """Return the builds of a skill that are in these agents' own folder, such as `.claude/skills`.
 
     Only one build is installed for all agents, so the result is empty if their folders differ.
     """

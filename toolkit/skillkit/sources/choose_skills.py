@@ -47,7 +47,10 @@ def choose_source_skills(
 def _replace_identical_builds(
     snapshot: Snapshot, loaded: Sequence[SourceSkill], words: Sequence[str], preference: BuildPreference
 ) -> list[SourceSkill]:
-    """Use the usual build in place of an agent's identical copy, so that the skill keeps its category."""
+    """Return the skills, with each agent-specific build replaced by the default build if their files are identical.
+
+    The skill then keeps its category.
+    """
     named_folders = set(map(_normalize_word, words))
     names = {skill.name for skill in loaded if find_agent_folder(skill.folder) and skill.folder not in named_folders}
     builds = [skill for skill in snapshot.skills if skill.name in names]
@@ -61,7 +64,8 @@ def find_matching_skills(
 ) -> list[SourceSkill]:
     """Return the listed skills that `words` name by folder, id, name or category.
 
-    No words, or `*`, name all the skills except those inside another, which come along as its files.
+    With no words, or with `*`, return all the skills except those inside another skill, which are installed as that
+    skill's files.
     """
     if not snapshot.skills:
         _require_whole_search(snapshot)
@@ -93,7 +97,10 @@ def find_unsearched_folders(snapshot: Snapshot, words: Sequence[str], *, everyth
 
 
 def _require_whole_search(snapshot: Snapshot) -> None:
-    """Raise if some folders couldn't be searched. Call this when nothing was found, since they may be the reason."""
+    """Raise if some of the source's folders couldn't be searched.
+
+    Call this when no skill was found, since the skill may be in one of those folders.
+    """
     if errors := list(snapshot.unsearched.values()):
         worst = max(errors, key=lambda error: error.exit_code)
         for error in errors:
@@ -115,7 +122,10 @@ def describe_source_skills(snapshot: Snapshot, preference: BuildPreference = _NO
 
 
 def preview_source_skills(snapshot: Snapshot, words: Sequence[str]) -> list[SourceSkill]:
-    """Return the skills that `words` name, with their problems, and any builds of them that have different files."""
+    """Return the skills that `words` name, each with any problem that would stop its installation.
+
+    Builds of those skills for other agents are included if their files differ.
+    """
     chosen = find_matching_skills(snapshot, words)
     usual_builds = drop_other_builds(snapshot.skills, _NO_PREFERENCE)
     if not words:

@@ -112,7 +112,10 @@ class Fetcher:
         return self._compute_once(("source", address), lambda: self._create_if_trusted(address))
 
     def get_source(self, origin: Origin) -> Source:
-        """Return the source for a stored origin, using any credentials that were typed for it in this command."""
+        """Return the `Source` for an origin from the lock.
+
+        It uses any credentials that the user typed for that address in this command.
+        """
         return self.make_source(Address(origin, self._secret_urls.get(origin.location)))
 
     def open_remote(self, address: Address) -> "RemoteRepository":

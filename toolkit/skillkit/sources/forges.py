@@ -129,7 +129,7 @@ def is_public_forge(url: SplitResult) -> bool:
 
 
 def is_certainly_a_forge(url: SplitResult) -> bool:
-    """Return whether a URL that looks like a forge's page can't be anything else."""
+    """Return whether a URL is certainly a page on a forge such as GitHub, and not just shaped like one."""
     return is_public_forge(url) or re.search(r"/(-|_git)/|/(projects|users)/[^/]+/repos/", url.path) is not None
 
 
@@ -156,7 +156,7 @@ def _resolve_alias(place: str) -> str:
 
 
 def _list_repository_lengths(host: str, parts: list[str]) -> range:
-    """Return the possible numbers of leading path segments that name the repository."""
+    """Return the possible lengths, in path segments, of the repository's name at the start of a URL's path."""
     if host in _OWNER_AND_NAME_HOSTS:
         return range(2, 3)
     if "-" in parts[1:]:

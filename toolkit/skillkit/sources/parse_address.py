@@ -92,7 +92,7 @@ def _parse_local_path(path: Path, ref: str | None, project: Project, wants_tags:
 
 
 def _parse_committed_path(path: Path, ref: str | None, project: Project) -> Address:
-    """Return the address of a path that exists only in the commit that `project` is read from.
+    """Return the address of a local source, when `project` is read from a commit and not from the disk.
 
     It must be a plain folder.
     """

@@ -75,7 +75,7 @@ class SourceSkill:
         return self.contents.tree if self.contents else _NO_FILES
 
     def succeeds(self, entry: LockEntry) -> bool:
-        """Return whether this is the skill of `entry` under a new name.
+        """Return whether this is the installed skill `entry`, renamed by its author.
 
         It isn't if it had already given up that name when `entry` was locked.
         """

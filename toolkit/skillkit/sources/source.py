@@ -193,7 +193,7 @@ class Snapshot(ABC):
         return {}
 
     def narrow(self, folder: str) -> "Snapshot":
-        """Return the source without the submodules that aren't needed to reach `folder`.
+        """Return a snapshot that leaves out the submodules which aren't needed to reach `folder`.
 
         Raises if a submodule that is needed can't be read.
         """
@@ -234,7 +234,10 @@ class Snapshot(ABC):
         return self
 
     def find_unchanged(self, entry: LockEntry) -> SourceSkill | None:
-        """Return the skill of `entry` if its pin shows that it hasn't changed, or else None. Nothing is loaded."""
+        """Return the installed skill `entry` if the pins show that it hasn't changed in the source, or else None.
+
+        No files are loaded.
+        """
         if self.pin != entry.pin:
             return None
         return SourceSkill(entry.upstream_id, entry.upstream_folder or "")
@@ -252,7 +255,10 @@ class Snapshot(ABC):
 
     @property
     def shared_range(self) -> str | None:
-        """The range, if it chose one revision for the whole source. None if it applies to each skill's own version."""
+        """The version range, if it selected one revision for the whole source.
+
+        None if it applies to each skill's own version instead.
+        """
         return None
 
     def require_version_in_range(self, skill: SourceSkill) -> None:

@@ -37,7 +37,10 @@ def parse_tag(tag: str | None) -> ReleaseTag | None:
 
 
 def is_lower_tag(first: str | None, second: str | None) -> bool:
-    """Return whether two tags are releases of the same thing, and the first has the lower version."""
+    """Return whether the first tag has a lower version than the second.
+
+    False unless both are releases of the same skill, or both of the whole repository.
+    """
     one, other = parse_tag(first), parse_tag(second)
     return bool(one and other and one.prefix == other.prefix and is_lower(one.version, other.version))
 

@@ -39,7 +39,7 @@ class Trust:
         return parse_server(url) in self.servers
 
     def find_refusal(self, origin: Origin, project: Project) -> SkillkitError | None:
-        """Return the error that forbids `project` to read `origin`, or None if it may."""
+        """Return the error that says why `project` may not read the source `origin`, or None if it may."""
         if origin.kind is SourceKind.BUILT_IN:
             return None
         if path := find_local_path(origin, project):

@@ -162,7 +162,7 @@ def _redirect_to_declaration(
 
 
 def _keeps_own_range(entry: LockEntry, wanted: Wanted) -> bool:
-    """Return whether a skill keeps the range or ref that the user installed it with.
+    """Return whether a declared skill keeps following the version range or ref that the user installed it with.
 
     It does if its declaration gives neither. Otherwise the user would get unreleased changes that they didn't ask for.
     """

@@ -1,4 +1,4 @@
-"""The skills that `generate` asks for: which ones a project has, lacks or no longer needs, and making the missing ones.
+"""Comparing a project's skills with the entries under `generate`, and generating the skills that are missing.
 
 Once a skill is generated, `TemplatePlanner` merges its template's changes, as it does for a skill that `new` made.
 """
@@ -78,7 +78,9 @@ class Generations:
 def match_generations(
     project: Project, find_template: Callable[[str], Template], own_folders: Mapping[str, Path]
 ) -> Generations:
-    """Pair each entry of `generate` with the project's skill for it. Nothing is rendered, and it works on a commit.
+    """Pair each entry of `generate` with the project's skill for it.
+
+    Nothing is rendered, so this also works on a project that is read from a commit.
 
     `own_folders` has the folder of each skill that is not installed, by its id.
     """
@@ -125,7 +127,7 @@ def _find_entry_template(entry: Generation, find_template: Callable[[str], Templ
 def _find_own_skill(
     name: str, template: Template | SkillkitError, generated: Sequence[GeneratedSkill]
 ) -> GeneratedSkill | None:
-    """Return the skill of this name that the team made from this template itself, with `new` or by adopting it.
+    """Return the skill of this name that the team itself made from this template, with `new` or `template update -t`.
 
     Such a skill satisfies the entry. It stays the team's own, so `sync` never removes it.
     """
@@ -159,7 +161,10 @@ class GenerationPlanner:
         self.declared_names = [each.entry.name for each in generations.wanted]
 
     def make_template_planner(self, templates: Templates) -> TemplatePlanner:
-        """Return the planner for the skills that are generated already. It leaves out the undeclared ones."""
+        """Return the planner that updates the skills which are generated already.
+
+        It leaves out those that are no longer declared.
+        """
         assignments = {
             skill.id: Assignment(template, entry.id)
             for entry, template, skill in self._generations.wanted
@@ -238,7 +243,7 @@ class GenerationPlanner:
         for skill_id, error in self._generations.problems.items():
             plan.refuse(skill_id, skill_id, error)
         for removed in (outcome for outcome in plan.outcomes if self._missing and outcome.action is Action.REMOVED):
-            if not plan.locked.get(removed.id):  # Otherwise a declared skill has taken its place already.
+            if not plan.locked.get(removed.id):  # The name is free, unless a declared skill has taken it already.
                 installer.names_in_use.release(self._project.root / removed.path)
         for wanted in self._missing.values():
             try:
@@ -248,9 +253,9 @@ class GenerationPlanner:
         self._explain_missing_answers(plan)
 
     def _explain_missing_answers(self, plan: Plan) -> None:
-        """Reword the error of each declared skill that lacks an answer, whether the skill is new or its question is.
+        """Reword the error of each declared skill whose template has a question without an answer.
 
-        It is a refusal and no usage error, and whoever reads it may have run `fleet sync`, which has no `--data`.
+        The new error is not a usage error. Its hint also suits a user of `fleet sync`, which has no `--data`.
         """
         if not any(outcome.error for outcome in plan.outcomes):
             return

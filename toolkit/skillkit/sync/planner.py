@@ -98,7 +98,7 @@ class _SyncPlanner:
         self._warn_about_unused_skips(skips)
 
     def _list_requirements(self) -> dict[str, Collection[str]]:
-        """Return the names that each skill requires once the plan so far is applied, by its id."""
+        """Return, by skill id, the names of the skills that it will require once the plan so far is applied."""
         gone = {skill_id for skill_id, entry in self._plan.locked.items() if entry is None}
         gone |= {outcome.id for outcome in self._plan.outcomes if outcome.action is Action.REMOVED}
         gone |= {stray.entry.id for stray in self._installer.checkout.strays if not stray.is_edited}
@@ -245,7 +245,10 @@ class _SyncPlanner:
         self._installer.add(candidate, skill.id, detail, is_synced=is_synced)
 
     def _remove_or_keep(self, upstream: Upstream) -> None:
-        """Remove a skill that is no longer declared, unless the skill that may take over from it is still missing."""
+        """Plan to remove a skill that is no longer declared.
+
+        It is kept for now if a skill that may be its replacement could not be installed or generated.
+        """
         entry = upstream.entry
         if entry.id in self._plan.locked:  # A renamed skill has taken its place.
             return

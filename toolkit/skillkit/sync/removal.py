@@ -21,7 +21,7 @@ def is_no_longer_declared(upstream: Upstream, declared: Declared) -> bool:
 
 
 def explain_why_undeclared(upstream: Upstream, declared: Declared) -> str:
-    """Return why no declaration selects a skill, worded to follow "the skill is"."""
+    """Return why no declaration selects a skill, as a phrase that completes "the skill is ..."."""
     if any(skip.is_allowed and upstream.entry.upstream_name in skip.names for skip in declared.skips):
         return "skipped"
     successor = declared.replaced.get(upstream.entry.upstream_name)

@@ -95,7 +95,7 @@ def read_declared(fetcher: Fetcher, declarations: Sequence[Declaration]) -> Decl
 
 
 def point_to_declaration(declaration: Declaration, error: SkillkitError) -> SkillkitError:
-    """Return the error reworded to name the declaration's file and line, in place of the options of `install`."""
+    """Return the error, reworded to point to the declaration's file and line instead of to an option of `install`."""
     if error.code in _MISTAKES_IN_A_DECLARATION:
         return SkillkitError(error.message, f"correct the declaration at {declaration.place}", code=error.code)
     if error.code is ErrorCode.NOT_FOUND:
@@ -197,7 +197,7 @@ def _find_in_all_ranges(fetcher: Fetcher, selections: Sequence[Wanted], version_
 
 
 def _choose_among_namesakes(namesakes: Sequence[Wanted]) -> Wanted:
-    """Return one of a source's skills that share a name. Raise unless they are identical copies."""
+    """Choose among a source's skills that have the same name. Raise unless they are identical copies."""
     by_folder = {each.skill.folder: each for each in reversed(namesakes)}
     if len(by_folder) == 1:
         return namesakes[0]
@@ -245,7 +245,7 @@ def _list_own_skill_names(project: Project, origin: Origin, declared: Sequence[S
 
 
 def _list_mirrored_skill_names(project: Project, origin: Origin, declared: Sequence[SourceSkill]) -> set[str]:
-    """Return the names of the skills that were installed from elsewhere, into the folders where `origin` has them."""
+    """Return the names of the skills that this project installed from elsewhere and offers as the source `origin`."""
     from_elsewhere = (entry for entry in project.lock.values() if not entry.origin.is_same_place(origin))
     folders = {project.get_folder(entry.id) for entry in from_elsewhere}
     return {each.name for each in declared if project.root / origin.path / each.folder in folders}

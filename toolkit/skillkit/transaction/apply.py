@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 
 @contextmanager
 def hold_project_lock(project: Project, *, dry_run: bool = False) -> Iterator[Project]:
-    """Keep other commands out, and yield the project as it is now. This writes nothing, unless it has to recover."""
+    """Take the project lock, which keeps other commands out, and yield the project freshly read.
+
+    Nothing is written, unless an interrupted command has to be recovered from.
+    """
     if dry_run:
         yield project.reopen()
         return
@@ -36,9 +39,11 @@ def hold_project_lock(project: Project, *, dry_run: bool = False) -> Iterator[Pr
 
 @contextmanager
 def hold_destination_lock(project: Project, folder: Path, *, dry_run: bool = False) -> Iterator[Project]:
-    """Lock and yield the project whose transaction writes into `folder`, which is a real path that the user chose.
+    """Lock and yield the project to use for writing into `folder`, an output folder that the user chose.
 
-    A folder outside `project` stands in as a project of its own, and is created for that if it is missing.
+    `folder` must have its symlinks resolved.
+
+    A folder outside `project` is treated as a project of its own, and is created if it is missing.
     """
     is_inside = folder.is_relative_to(project.root)
     with (
@@ -71,7 +76,10 @@ def apply(project: Project, plan: Plan, *, dry_run: bool = False, can_be_undone:
 
 
 def _require_checked_out(steps: Sequence[Step]) -> None:
-    """Raise if a step would replace a file that git has not checked out. On disk such a place only looks free."""
+    """Raise if a step would replace a file that git has not checked out.
+
+    Such a file is absent from the disk, so its path would wrongly look free.
+    """
     for step in steps:
         if not is_link(step.path):  # Replacing a symlink doesn't touch what it leads to.
             sparse.require_checked_out(step.path)
@@ -86,7 +94,7 @@ def run_transaction(project: Project, transaction: "Transaction") -> dict[Path, 
         is_made = not changed
         return changed
     finally:
-        # The folder would only be litter after a first attempt that failed, or in a project with nothing installed.
+        # `.skillkit/local/` isn't needed after a first transaction that failed, or in a project with nothing installed.
         if (is_first and not is_made) or not project.lock_path.exists():
             _remove_local_folder_if_unused(project)
 
@@ -122,7 +130,8 @@ def _recover_under_lock(project: Project) -> None:
         for message in (*(f"backed up to {backup}" for backup in recovery.backups), *recovery.warnings):
             show_notice(message)
     if project.relink_path.exists():
-        # With journals of version 1, links had a transaction of their own, and this file meant that it was still due.
+        # An earlier skillkit made links in a second transaction, and this file meant that that transaction had not run
+        # yet.
         project.relink_path.unlink()
         current, plan = project.reopen(), Plan()
         add_link_steps(current, plan)
@@ -145,7 +154,7 @@ def _open_local_folder(project: Project) -> Iterator[None]:
 
 
 def require_own_local_folder(project: Project) -> None:
-    """Raise if what skillkit relies on in `.skillkit/local/` is a symlink, or came from a commit.
+    """Raise if one of skillkit's files in `.skillkit/local/` is a symlink, or is tracked by git.
 
     A history or a journal says which files to write and delete, and the checkout's record says which skills may be
     removed. None of that may come from another checkout.
@@ -175,7 +184,7 @@ def _remove_local_folder_if_unused(project: Project) -> None:
 
 
 def _list_changed_skills(plan: Plan) -> list[Outcome]:
-    """Return the outcomes that the history names. A conflict counts only if its markers are written."""
+    """Return the outcomes to record in the history, for `undo`. A conflict counts only if its markers are written."""
     written = {change.outcome.id for change in plan.skill_changes}
     idle = (Action.UNCHANGED, Action.BEHIND, Action.REFUSED)
     outcomes = [outcome for outcome in plan.outcomes if outcome.action not in idle]
@@ -183,7 +192,7 @@ def _list_changed_skills(plan: Plan) -> list[Outcome]:
 
 
 def _list_all_steps(project: Project, plan: Plan) -> list[Step]:
-    """Return the plan's steps in order: skills, then the links to them, and last the files that list both."""
+    """Return the plan's steps in order: first the skills, then their links, and last the lock and other records."""
     steps = [step for change in plan.skill_changes for step in change.steps]
     steps += [step for link in plan.link_changes for step in link.steps]
     steps += [*plan.steps, *_plan_links_file_steps(project, plan)]
@@ -204,7 +213,8 @@ def _plan_record_steps(project: Project, plan: Plan, lock_step: Put | None) -> l
     if all(record.get(skill_id) == entry for skill_id, entry in changes.items()):
         return []
     path, entries = locate_checkout_record(project), {**record, **changes}
-    if lock_step and entries == {**project.lock, **plan.locked}:  # As it usually is, so the text is made only once.
+    # The record usually equals the new lock, so the lock's text is reused.
+    if lock_step and entries == {**project.lock, **plan.locked}:
         return [Put(path, lock_step.content, Seen.from_disk(path))]
     return [Put(path, File.from_bytes(dump_lock(filter(None, entries.values()))), Seen.from_disk(path))]
 
@@ -235,7 +245,10 @@ def _plan_links_file_steps(project: Project, plan: Plan) -> list[Step]:
 
 
 def _drop_changed_from_plan(project: Project, plan: Plan, changed: Mapping[Path, str]) -> None:
-    """Take the skills and links whose places have `changed` out of the plan, with all that depends on them."""
+    """Remove from the plan the skills and links that have `changed` on disk since planning.
+
+    Whatever depends on them is removed too.
+    """
     separable = {step.path for link in plan.link_changes for step in link.steps}
     if not plan.is_all_or_nothing:
         separable |= {step.path for change in plan.skill_changes for step in change.steps}

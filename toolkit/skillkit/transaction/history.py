@@ -94,7 +94,9 @@ def is_same_node(first: DiskNode | None, second: DiskNode | None) -> bool:
 
 
 def read_listing(disk_path: str, path: str, known_hashes: Mapping[str, str], *, enter_caches: bool = False) -> Listing:
-    """Return a node for each file and folder at or below `disk_path`. The keys start with `path` instead.
+    """Return a node for each file and folder at or below `disk_path`.
+
+    The keys are their paths, with `path` in place of `disk_path`.
 
     A file in `known_hashes` is not read again.
     """
@@ -131,7 +133,9 @@ def list_entries(project: Project) -> list[StoredEntry]:
 
 
 def drop_oldest_entries(project: Project) -> None:
-    """Move the entries that exceed the history's bounds into the work folder, which is about to be deleted.
+    """Drop the oldest entries of the history if it is over its limits.
+
+    They are moved into the work folder, which is about to be deleted.
 
     The newest entry always stays, whatever its size. If an entry can't be moved now, the next command tries again.
     """
@@ -146,7 +150,7 @@ def drop_oldest_entries(project: Project) -> None:
 
 
 def is_local_state(path: str) -> bool:
-    """Return whether a path is one of the notes that skillkit keeps about this checkout, and so is nobody's work."""
+    """Return whether a path is one of skillkit's own files about this checkout, which hold none of the user's work."""
     return path.startswith(".skillkit/local/")
 
 
@@ -176,7 +180,10 @@ class Recorder:
         self._moved = self._find_moved_files()
 
     def stage_entry(self, slot: str, outcomes: Sequence[Outcome]) -> StagedEntry | None:
-        """Write the entry into `slot`. Return None, and write nothing, if users would see no change to undo."""
+        """Write the history's entry into the staging folder `slot`.
+
+        Return None, and write nothing, if the transaction changes nothing that a user would want to undo.
+        """
         changes = {place: change for place, change in self._changes.items() if change.before or change.after}
         if all(map(is_local_state, changes)):
             return None
@@ -205,7 +212,7 @@ class Recorder:
         return StagedEntry(rename, any(place != lock and not place.startswith(".skillkit/") for place in displaced))
 
     def _simulate(self, step: Step, rename: Rename, slot: str) -> None:
-        """Change the `after` listings in the way that the step will change the disk."""
+        """Apply a step to the listings of what will be on disk after the transaction, without touching the disk."""
         arriving: Listing = {}
         if rename.source:
             leaving = self._take_out(rename.source)
@@ -230,7 +237,7 @@ class Recorder:
         return next((folder for folder in reversed(list(paths.list_parents(path))) if folder in self._touched), path)
 
     def _take_out(self, path: str) -> Listing:
-        """Remove the nodes at and below `path` from the `after` listing of their place, and return them."""
+        """Remove the nodes at and below `path` from the simulated state after the transaction, and return them."""
         place = self._find_place(path)
         if place not in self._places:
             listing = read_listing(self._root + place, place, self._old_hashes)
@@ -239,7 +246,7 @@ class Recorder:
         return {inner: after.pop(inner) for inner in list(after) if paths.is_within(inner, path)}
 
     def _find_moved_files(self) -> dict[str, str]:
-        """Return the new path, by old path, of each file and cache that was moved without being changed."""
+        """Map the old path to the new path, for each file or cache folder that is moved without being changed."""
         moved, unchanged = {}, RecordedChange({}, {})
         for source, destination in self._moved_places:
             before = self._changes.get(self._find_place(source), unchanged).before
@@ -305,8 +312,8 @@ def _keep_differences(change: RecordedChange) -> RecordedChange:
 def _save_file(source: str, destination: str) -> int:
     """Save a file that is about to leave the project, and return its size.
 
-    A hard link costs no space or time. But if the file has another name that lives on, an edit under that name would
-    change the saved content too, so then it is copied.
+    A hard link costs no space or time. But if the file has another hard link that stays in use, an edit under that name
+    would change the saved content too, so then it is copied.
     """
     status = os.lstat(source)
     if status.st_nlink == 1:

@@ -127,7 +127,7 @@ def _move(source: str, target: str) -> None:
 
 
 def _put_in_free_place(new: str, target: str, is_folder: bool) -> bool:
-    """Rename `new` to `target`, which should be free. Return False if something is there after all."""
+    """Rename `new` to `target`, which is expected not to exist. Return False if it does exist."""
     # Renaming a folder fails if the target has any content, so only a file needs this check.
     if not is_folder and os.path.lexists(target):
         return False

@@ -23,12 +23,14 @@ _ABSENT = Seen({})
 
 @frozen
 class Put:
-    """Make `path` a file, a folder of files, or a symlink to a target, in place of what the plan has `seen` there.
+    """A step that writes a file, a folder or a symlink at `path`.
+
+    It replaces `seen`, which is what was there when the plan was made.
 
     A folder is replaced whole. `carry` names the paths that are taken along from the folder `carry_from`, and
-    `symlinks` gives new targets for any symlinks among them. The files in `same_mode` keep their exact mode.
-    With `backup`, the old content goes to a backup. With `durable`, the new content is flushed to disk before the old
-    is replaced, which matters if it can't be fetched again.
+    `symlinks` gives new targets for any symlinks among them. The files in `same_mode` keep their exact mode. With
+    `backup`, the old content goes to a backup. With `durable`, the new content is flushed to disk before the old is
+    replaced, which matters if it can't be fetched again.
     """
 
     path: Path
@@ -44,7 +46,10 @@ class Put:
 
 @frozen
 class Delete:
-    """Remove what the plan has `seen` at `path`, and then the folders above it that this empties, up to `prune_to`."""
+    """A step that deletes `path`, and then any parent folders that become empty, up to `prune_to`.
+
+    `seen` is what was there when the plan was made.
+    """
 
     path: Path
     seen: Seen
@@ -54,7 +59,10 @@ class Delete:
 
 @frozen
 class Move:
-    """Rename what the plan has `seen` at `source` to `path`, which is free."""
+    """A step that renames `source` to `path`, which must be free.
+
+    `seen` is what was at `source` when the plan was made.
+    """
 
     source: Path
     path: Path
@@ -90,8 +98,8 @@ class Action(enum.StrEnum):
 class Outcome:
     """What happens to one skill, link or file. One with an `error` makes the command fail.
 
-    `capabilities` are those that are new to the project: all of a skill that arrives, and of an update only what it
-    adds. For an update, `callouts` say the same in sentences.
+    `capabilities` are those that are new to the project: all of a new skill's, but only those that an update adds. For
+    an update, `callouts` say the same in sentences.
     """
 
     id: str
@@ -123,10 +131,11 @@ class SkillChange:
 
 @frozen
 class LinkChange:
-    """One place in an agent's folder. It is dropped if a skill change that it `follows` is dropped.
+    """The change to one link or copy in an agent's folder.
 
-    `target` is what `links.json` will say for the place, or None for no entry.
-    Only an `outcome` appears in the report.
+    It is dropped if a skill change that it `follows` is dropped.
+
+    `target` is what `links.json` will say for the place, or None for no entry. Only an `outcome` appears in the report.
     """
 
     path: str
@@ -219,7 +228,7 @@ def replace_folder(
 ) -> Put:
     """Return the step that turns a skill into `new`, and moves it if `to` is given.
 
-    The files that don't change, and those that aren't the skill's, are taken along as they are.
+    Unchanged files, and files in the folder that aren't part of the skill, are carried over as they are.
     """
     same = [path for path, file in new.items() if old.tree.get(path) == file]
     changed = new.without(same)

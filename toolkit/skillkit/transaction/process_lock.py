@@ -59,7 +59,10 @@ def lock_folder(folder: Path) -> Iterator[None]:
 
 
 def _is_still_at(descriptor: int, path: Path) -> bool:
-    """Return whether the locked file is still at `path`. If the last holder deleted it, the lock keeps nobody out."""
+    """Return whether the file that was just locked is still at `path`.
+
+    If the previous holder deleted the file, locking it has no effect on other processes.
+    """
     try:
         return os.path.samestat(os.fstat(descriptor), os.stat(path))
     except FileNotFoundError:

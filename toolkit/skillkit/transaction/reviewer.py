@@ -8,14 +8,17 @@ class Reviewer:
     """This base class asks nothing and takes every default. The command line has a subclass that asks the user."""
 
     def choose(self, plan: Plan) -> Choices | None:
-        """Return the user's choices for the plan's conflicts, with which to plan again, or None to keep the plan."""
+        """Ask the user how to resolve the plan's conflicts.
+
+        Return the choices, with which the caller plans again, or None to keep the plan as it is.
+        """
         return None
 
     def review(self, plan: Plan) -> None:
         """Show the plan before anything is written. Raising stops the command."""
 
     def agrees(self, question: str) -> bool:
-        """Return whether the user says yes to an optional extra."""
+        """Ask the user a yes-or-no question about an optional change, and return the answer."""
         return False
 
     def confirm(self, reason: str) -> bool:

@@ -1,4 +1,7 @@
-"""What a plan saw at a path, so that nothing else gets replaced. Only names and content count, never time stamps."""
+"""Recording what was at a path when a plan was made, so that a later edit there is noticed and not overwritten.
+
+Only names and content are compared, never time stamps.
+"""
 
 import hashlib
 import os
@@ -51,7 +54,10 @@ class Seen:
         return cls(list_hashes(contents.tree), (*unread, *contents.faults), caches)
 
     def compute_expected_fingerprint(self, path: str) -> str:
-        """Return the fingerprint that `path` has if it has not changed. The unread paths are taken as they are now."""
+        """Return the fingerprint that `path` should have if nothing has changed since planning.
+
+        Files that the plan knew only by name are hashed as they are now.
+        """
         hashes = dict(self.hashes)
         for inner in self.unread:
             hashes |= read_hashes(f"{path}/{inner}", inner)
@@ -76,7 +82,10 @@ def read_fingerprint(path: str, skip: Collection[str] = ()) -> str:
 
 
 def read_hashes(path: str, name: str = "", skip: Collection[str] = ()) -> dict[str, str]:
-    """Return the hash of each file and symlink at or below `path`. The keys start with `name` instead of `path`."""
+    """Return the hash of each file and symlink at or below `path`.
+
+    The keys are their paths, with `name` in place of `path`.
+    """
     try:
         status = os.lstat(path)
         mode = status.st_mode

@@ -1,4 +1,4 @@
-"""Making a list of steps all together or not at all, and only if their targets are still as the plan saw them.
+"""Applying a list of steps completely or not at all, and only if their targets haven't changed since planning.
 
 New content is first staged, which means written to a slot in a work folder where nothing reads it. The project then
 changes only by renames, which the journal lists so that they can be rolled back.
@@ -54,10 +54,10 @@ class Restore:
 
 
 class Transaction:
-    """Makes a list of steps all together or not at all. Use it once, while holding the project lock.
+    """Applies a list of steps completely or not at all. Use it once, while holding the project lock.
 
     Afterwards `recovery` has the backups and the warnings. With `outcomes`, the transaction also adds an entry to the
-    history, which names them as what was done.
+    history, which lists those outcomes.
     """
 
     def __init__(
@@ -72,10 +72,10 @@ class Transaction:
         self.recovery = Recovery(project, self._workspace, self._journal)
 
     def run(self) -> dict[Path, str]:
-        """Make every step, or none.
+        """Apply every step, or none.
 
-        The result is empty on success. Otherwise it gives, by the path of each step that can't be made, the place that
-        has changed since the plan saw it.
+        The result is empty on success. Otherwise it maps the path of each step that can't be applied to the place that
+        has changed since planning.
         """
         require_no_mounts(self._project, (step.path for step in self._steps if not isinstance(step, Move)))
         self._workspace.create()
@@ -105,7 +105,8 @@ class Transaction:
             renames = self._stage_steps(renames)
             entry = self._stage_history_entry(renames)
         except (OSError, IntegrityError):
-            if changed := self._find_changed_places(renames):  # Staging reads the user's files, which may be the cause.
+            # Staging reads the user's files, so the error may mean that one has changed since planning.
+            if changed := self._find_changed_places(renames):
                 return changed
             raise
 
@@ -148,7 +149,7 @@ class Transaction:
         return Rename(path, work, old, source=self._make_relative(step.source), prune_to=prune_to, caches=caches)
 
     def _stage_steps(self, renames: Sequence[Rename]) -> list[Rename]:
-        """Stage each step's new content, and return the renames with what is known only after that."""
+        """Stage each step's new content, and return the renames, completed with details of the staged content."""
         needs_chmod = not all(map(disk.has_plain_umask, self._workspace.folders))
 
         def stage_step(number: int) -> Rename:
@@ -176,7 +177,8 @@ class Transaction:
         return Recorder(self._project, steps, renames, slots).stage_entry(entry_slot, self._outcomes)
 
     def _find_changed_places(self, renames: Sequence[Rename]) -> dict[Path, str]:
-        exists = cache(os.path.lexists)  # A thousand new skills in a new folder need one look, not a thousand.
+        # Cached, so that a new folder is checked once and not for each of a thousand new skills in it.
+        exists = cache(os.path.lexists)
         changed = {}
         handled: set[str] = set()  # An earlier step leaves these places as the later one expects them.
         for step, rename in zip(self._steps, renames, strict=True):
@@ -206,7 +208,9 @@ class Transaction:
 
 
 def _stage(step: Put | Restore, slot: str, *, needs_chmod: bool) -> tuple[dict[str, str], bool]:
-    """Write a step's new content into its slot. Return its hashes, and whether all that it carries could be carried.
+    """Write a step's new content into its staging slot.
+
+    Return its hashes, and whether all the paths in `step.carry` could be carried over from the old folder.
 
     `needs_chmod` says that the umask would take bits from a new file's mode.
     """
@@ -236,7 +240,9 @@ def _write_new_folder(step: Put, tree: Tree, slot: str, needs_chmod: bool) -> No
 
 
 def _write_replacement(step: Put, tree: Tree, original: str, slot: str) -> bool:
-    """Stage the replacement of the folder `original`, and return whether all that it carries could be carried.
+    """Stage the replacement of the folder `original`.
+
+    Return whether all the paths in `step.carry` could be carried over from it.
 
     No file or folder gets a more open mode than it has in `original`.
     """
@@ -259,7 +265,10 @@ def _make_folders(folders: Iterable[str], original: str, slot: str) -> None:
 
 
 def _carry_unless_taken(step: Put, path: str, source: str, slot: str) -> bool:
-    """Carry one path into the slot. Return False if new content is in the way, so the old folder needs a backup."""
+    """Carry one path over from the old folder into the staged one.
+
+    Return False if new content is in the way, in which case the old folder needs a backup.
+    """
     destination = _join_staged(slot, path)
     if os.path.lexists(destination):
         return disk.is_folder(source) and not os.listdir(source)
@@ -323,7 +332,7 @@ def _list_inner_paths(step: Step | Restore) -> set[str] | None:
 
 
 def _reveal_skill_md(inner_paths: Iterable[str], slot: str) -> None:
-    """Give each staged SKILL.md its real name, at the last moment before its folder goes into place."""
+    """Rename each staged SKILL.md from its temporary name, just before its folder is moved into the project."""
     for path in inner_paths:
         if _is_skill_md(path):
             disk.rename(_join_staged(slot, path), f"{slot}/{path}")
@@ -334,5 +343,5 @@ def _is_skill_md(path: str) -> bool:
 
 
 def _join_staged(slot: str, path: str) -> str:
-    """Return where a path is written while it is staged. The empty path is the slot itself."""
+    """Return where a file is written inside its staging folder `slot`. An empty path gives `slot` itself."""
     return paths.join(slot, path.removesuffix(SKILL_MD) + STAGED_SKILL_MD if _is_skill_md(path) else path)

@@ -173,7 +173,7 @@ class _UndoPlanner:
         )
 
     def would_change(self, place: str) -> bool:
-        """Return whether a place still differs from what it was before the command."""
+        """Return whether undoing would change a path, because it still differs from what it was before the command."""
         before, after = self._entry.changes[place]
         return not all(is_same_node(self._nodes_now.get(path), before.get(path)) for path in {*before, *after})
 
@@ -221,7 +221,7 @@ class _UndoPlanner:
         return at_risk
 
     def _is_converted(self, path: str, now: DiskNode | None, left: DiskNode | None) -> bool:
-        """Return whether a file is what the command left behind, apart from its line ends or its encoding."""
+        """Return whether a file is still as the command wrote it, apart from its line ends or its encoding."""
         if now is None or now.kind is not DiskNodeKind.FILE or left is None:
             return False
         place = self._project.root / path

@@ -57,7 +57,7 @@ class Workspace:
         return stem + ".new", stem + ".old"
 
     def choose_folder(self, parent: str) -> int:
-        """Return the number of the work folder from which things can be renamed into `parent`."""
+        """Return the number of a work folder on the same mount as `parent`, since a rename can't cross mounts."""
         if parent not in self._numbers:
             self._numbers[parent] = self._find_or_add_folder(parent)
         return self._numbers[parent]
@@ -126,7 +126,10 @@ def require_no_mounts(project: Project, displaced: Iterable[Path]) -> None:
 
 
 def _list_writable_mounts() -> list[Path]:
-    """Return the mounts that a deletion could empty. Only Linux lists its mounts, so elsewhere there are none."""
+    """Return the mount points that can be written to, and so could be emptied by mistake.
+
+    The result is empty on systems other than Linux.
+    """
     try:
         rows = [line.split(b" ") for line in Path("/proc/self/mounts").read_bytes().splitlines()]
     except OSError:

@@ -43,7 +43,7 @@ class ClaudeCode(HeadlessAgent):
         return Launch(arguments)
 
     def _make_settings(self, project: ScratchProject, confinement: Confinement) -> dict[str, Any]:
-        """Return the user's settings, with this run's permissions in place of what the user allows."""
+        """Return the user's Claude Code settings, with their permissions replaced by those of this run."""
         settings = self._read_user_settings()
         denied = [f"Read(//{folder.as_posix().lstrip('/')}/**)" for folder in confinement.private_folders]
         match settings:

@@ -57,7 +57,10 @@ class Codex(HeadlessAgent):
         return Launch([*arguments, "-"])
 
     def _hide_skills(self, confinement: Confinement) -> Sequence[str]:
-        """Return the option that turns the hidden skills off. It replaces the user's own list, so it repeats that."""
+        """Return the Codex option that turns off the skills that must be hidden.
+
+        The option replaces the user's own list of disabled skills, so it includes that list too.
+        """
         entries = [{"name": name, "enabled": False} for name in confinement.hidden_skills]
         entries += (
             {"path": str(paths.resolve(copy / SKILL_MD)), "enabled": False} for copy in confinement.hidden_copies

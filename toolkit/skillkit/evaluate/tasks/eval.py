@@ -1,4 +1,4 @@
-"""`skillkit eval`: plan the runs of both arms, make those that aren't cached, and grade them all."""
+"""`skillkit eval`: plan the runs with and without the skill, make those that aren't cached, and grade them all."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -196,7 +196,7 @@ def _require_consent(suite: Suite[Task], request: EvalRequest, *, is_own: bool) 
 
 
 def _require_runnable(suite: Suite[Task], agent: HeadlessAgent, request: EvalRequest) -> None:
-    """Raise if the agent's runs couldn't measure this skill, or if a case's files would undo their confinement."""
+    """Raise if the agent can't be used for this skill, or if a case's files would change its settings or skills."""
     skill = suite.skill
     is_manual = (skill.read_document().get_text("disable-model-invocation") or "").lower() == "true"
     if is_manual and (error := agent.check_manual_skill(skill.name)):
@@ -263,7 +263,10 @@ def _list_warnings(experiment: Experiment, request: EvalRequest) -> Iterator[str
 
 
 def _make_runs(space: ScratchSpace, plan: EvalPlan, jobs: int) -> Iterator[tuple[TaskRun, Work | RunError]]:
-    """Yield each uncached run with its result, as it ends. A skill's runs are not started if an arm would be unfair."""
+    """Yield each uncached run with its result, as it ends.
+
+    A skill's runs are not started if the agent would lack the skill where it should have it, or the reverse.
+    """
     runs_to_make = plan.runs_to_make
     for agent in plan.agents:
         ready = []

@@ -45,7 +45,10 @@ class AssertionGrade(NamedTuple):
 
 
 class Judge:
-    """A model that decides whether statements are true of an agent's work. It is never told which arm did it."""
+    """A model that decides whether statements are true of an agent's work.
+
+    It is never told whether the agent had the skill.
+    """
 
     def __init__(self, model: "Model", timeout: float, *, use_cache: bool) -> None:
         self.model = model

@@ -82,13 +82,16 @@ class ArmResult:
 
     @property
     def worst_run(self) -> GradedRun | None:
-        """A run that has no result, or else the run with the lowest score. None if no run failed anything."""
+        """The run to look at first: one that has no result, or else the one with the lowest score.
+
+        None if every run passed everything.
+        """
         flawed = [run for run in self.runs if run.error or run.score not in (None, 1)]
         return min(flawed, key=lambda run: (run.error is None, run.score or 0), default=None)
 
     @property
     def never_loaded(self) -> int:
-        """In how many runs the agent did the task without loading the skill."""
+        """The number of runs in which the agent did the task without loading the skill."""
         return sum(not run.work.has_loaded_skill for run in self.runs if run.work)
 
 

@@ -25,7 +25,7 @@ from skillkit.skill.eval_cases import parse_eval_cases
 
 
 def read_suite(project: Project, skill: LocalSkill, *, is_own: bool) -> Suite[Task]:
-    """Return a skill's tasks, or raise why it has none that can be run.
+    """Return a skill's tasks, or raise an error that says why it has none that can be run.
 
     Somebody else's skill may have cases for another tool, so for one that isn't `is_own` that is only a warning.
     """
@@ -70,7 +70,7 @@ def read_skill_at(project: Project, skill: LocalSkill, ref: str, reports: Sequen
 
 
 def _leave_out_cases(skill: LocalSkill, contents: Contents, reports: Sequence[Path]) -> Tree:
-    """Return a skill's files without those that say how the work is graded.
+    """Return a skill's files without its cases and reports, which would tell the agent how its work is graded.
 
     Reports quote the assertions, and they land in the skill's folder if that is the root of the repository.
     """

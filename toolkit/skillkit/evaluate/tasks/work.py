@@ -50,7 +50,10 @@ class TaskRun:
 
     @classmethod
     def plan(cls, arm: Arm, task: Task, number: int) -> "TaskRun":
-        """Return a run whose folder depends on all that the agent is given, and on nothing that grades its work."""
+        """Create a run, and choose its folder in the cache.
+
+        The folder depends on everything that the agent is given, but not on how its work is graded.
+        """
         agent, case, access = arm.agent, task.case, arm.confinement.access
         setting = (agent.identity, access.name, access is AgentAccess.COMMANDS and agent.why_no_sandbox)
         key = make_cache_key(setting, arm.name, arm.files.digest, str(case.id), case.prompt, task.inputs.digest)
@@ -90,7 +93,7 @@ def create_ignored_folder(folder: Path) -> None:
 
 
 def check_arm(space: ScratchSpace, arm: Arm) -> None:
-    """Ask the agent which skills it would offer, and raise if the skill is wrongly present or absent in this arm."""
+    """Ask the agent which skills it would offer to its model, and raise if the skill is wrongly present or absent."""
     with space.open_project() as project, arm.agent.explain_failures():
         launch, _ = _create_project(project, arm, Tree())
         _require_fair(arm, Activity(offered=arm.agent.list_offered(project, launch)))
@@ -127,7 +130,7 @@ def _create_project(project: ScratchProject, arm: Arm, inputs: Tree) -> tuple[La
 
 
 def _require_fair(arm: Arm, activity: Activity) -> None:
-    """Raise if the agent wasn't offered the arm's skill, or found a skill that the arm must not have."""
+    """Raise if the agent didn't have the skill in a run that needs it, or had a skill that should have been hidden."""
     title = arm.agent.title
     if arm.files and activity.offered is not None and arm.name not in activity.offered:
         hint = "see whether the agent's settings turn it off, and whether the skill passes its checks"

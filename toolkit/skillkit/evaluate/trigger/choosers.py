@@ -190,7 +190,9 @@ class ModelChooser:
 
 
 def _extract_name(answer: str) -> str:
-    """Return the name in the JSON that was asked for, or else the whole answer, which may be a name alone.
+    """Return the skill's name from a model's JSON answer.
+
+    If the answer isn't that JSON, return the whole answer, since it may be a bare name.
 
     A name inside a sentence is not picked out, since the sentence may reject that skill.
     """

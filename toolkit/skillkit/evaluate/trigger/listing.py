@@ -46,7 +46,7 @@ class OfferedSkill:
         )
 
     def make_stub(self) -> Tree:
-        """Return the files of a skill that is listed as this one is, and does nothing.
+        """Return the files of a harmless stub skill that has this skill's name and description.
 
         The real skill's hooks, `allowed-tools`, scripts and commands never reach an agent, so they can't run.
         """
@@ -96,7 +96,10 @@ def make_listing(skills: Iterable[LocalSkill]) -> Listing:
 
 
 def make_listing_at(project: Project, ref: str, present: Sequence[LocalSkill], folders: Sequence[str]) -> Listing:
-    """Return the listing at a git ref. Skills that git ignores or doesn't keep are listed as they are now."""
+    """Return the skills' names and descriptions as they were at a git ref.
+
+    Skills that git doesn't track are listed as they are now.
+    """
     volume, found = find_skills_at(project, ref, present, folders)
     earlier = []
     for name, folder in found:
@@ -113,7 +116,7 @@ def make_listing_at(project: Project, ref: str, present: Sequence[LocalSkill], f
 
 
 def _sort_by_name(skills: Iterable[OfferedSkill]) -> Listing:
-    """Return the first skill of each name, in a fixed order, since the order can sway a model."""
+    """Return one skill for each name, sorted by name. The order must be fixed, since it can sway a model's choice."""
     first: dict[str, OfferedSkill] = {}
     for skill in skills:
         first.setdefault(skill.name, skill)

@@ -46,7 +46,7 @@ class Score:
 
     @property
     def instead(self) -> dict[str, int]:
-        """How often each other skill was chosen in a run that missed this one, the most frequent first."""
+        """How often each other skill was chosen instead of this skill, the most frequent first."""
         others = sorted(name for loaded in self.choices if self.skill not in loaded for name in loaded)
         return dict(Counter(others).most_common())
 

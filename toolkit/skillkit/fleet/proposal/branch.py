@@ -227,7 +227,10 @@ def open_branch(
 
 
 def _list_remote_branches(target: Target, delivery: Delivery) -> tuple[RemoteBranches, list[str]]:
-    """Return the remote's branches and any warning. A commit that only goes to a checkout needs no network."""
+    """Return the remote's branches, and any warnings.
+
+    An unreachable remote is only a warning if the commit goes to a checkout and isn't pushed.
+    """
     try:
         return (target.remote.list_branches() if target.remote else RemoteBranches({}, None)), []
     except SourceError as error:
@@ -257,7 +260,7 @@ def _find_object_format(target: Target, on_remote: RemoteBranches) -> str:
 
 
 def _locate_unpushed_folder(cache: Cache, target: Target, branch: str) -> Path:
-    """Return the repository in the cache where a commit waits to be pushed, if there is no checkout to hold it."""
+    """Return the folder in the cache that keeps an unpushed commit, for a repository that has no checkout."""
     assert target.remote
     key = os.fsencode(f"{target.remote.connection.url_without_login} {branch}")
     return cache.repositories / f"unpushed-{hashlib.sha256(key).hexdigest()[:12]}.git"

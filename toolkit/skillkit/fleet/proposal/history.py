@@ -107,14 +107,17 @@ class BranchHistory:
         return {stamp.base for stamp in stamps if stamp.is_base_pushed or not only_pushed} - {self._base}
 
     def skip_own_unpushed_commits(self, tip: str, pushed: str | None) -> str:
-        """Go back from `tip`, and return the first commit that is a person's or is in the history of `pushed`."""
+        """Walk back from `tip` past skillkit's own unpushed commits, and return the first other commit.
+
+        `pushed` is the tip of the remote's branch.
+        """
         commits = self.list_commits(tip, pushed)
         while tip in commits and commits[tip].stamp:
             tip = commits[tip].parents[-1]
         return tip
 
     def choose_starting_point(self, branch: str, tips: Sequence[str]) -> StartingPoint:
-        """Return where the next commit goes so that all of `tips`, which have people's commits, stay on the branch."""
+        """Choose the parents of the next commit, so that the people's commits in all of `tips` stay on the branch."""
         if not tips:
             return StartingPoint(self._base, (self._base,))
         newest = next((tip for tip in tips if all(self._repository.is_ancestor(other, tip) for other in tips)), None)
@@ -138,7 +141,7 @@ class BranchHistory:
         return compare(self._find_fork(tip), self._base).keys() & compare(tree, self._base).keys()
 
     def is_squash_merged(self, tip: str) -> bool:
-        """Return whether a commit of the default branch has all that `tip` changed, as after a squash or a rebase."""
+        """Return whether the changes in `tip` were merged into the default branch by a squash or a rebase."""
         proposed = self.list_proposed_changes(tip)
         if not proposed:
             return False

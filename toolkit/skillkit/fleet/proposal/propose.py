@@ -97,7 +97,10 @@ def propose(branch: Branch, draft: ProposalDraft) -> Proposal:
 
 
 def _find_or_make_commit(branch: Branch, draft: ProposalDraft) -> _ProposedCommit | None:
-    """Return a commit of the branch that has the draft's change, or else a new one. None if nothing changes."""
+    """Return an existing commit on the branch that makes the draft's change, or else make a new commit.
+
+    Return None if the draft changes nothing.
+    """
     start, history = branch.start, branch.history
     changes = branch.scratch.compare_trees(start.commit, draft.tree)
     if not changes:

@@ -75,7 +75,10 @@ class TargetCheckout(LocalClone):
         return self.read_first_setting(f"remote.{self.remote_name}.{key}") if self.remote_name else ""
 
     def find_default_branch(self) -> str | None:
-        """Return the remote's default branch as git last saw it, or else one with a usual name, or the current one."""
+        """Return the remote's default branch, as git last saw it.
+
+        Failing that, return a branch with a usual name such as `main`, or else the current branch.
+        """
         tracking = f"refs/remotes/{self.remote_name}/"
         if head := self.read_symbolic_ref(tracking + "HEAD"):
             return head.removeprefix(tracking)
@@ -145,7 +148,9 @@ def open_checkout_target(folder: Path, access: SourceAccess, connect_from: Proje
 
 
 def open_target(address: Address, project: Project, access: SourceAccess, *, is_source: bool = True) -> Target:
-    """Return the repository at an address. A bare one is shared with others, so it is a remote even on this disk.
+    """Return the repository at an address, as a target for a proposal.
+
+    A bare repository counts as a remote even if it is on this disk, since others share it.
 
     The settings of a checkout can name programs to run, so they are not used if it `is_source`.
     """

@@ -110,7 +110,10 @@ def _fetch(fetcher: Fetcher, request: AdoptRequest) -> _FetchedForAdopt:
 
 
 def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[str]:
-    """Return the skills folders that the paths in `words` are in, even those that no agent reads, such as `skills/`."""
+    """Return the skills folders that hold the paths in `words`.
+
+    That includes folders which no agent reads, such as `skills/`.
+    """
     parents = [
         project.resolve_typed_path(word).parent for word in words if os.path.isdir(project.resolve_typed_path(word))
     ]
@@ -299,7 +302,10 @@ def _make_place(project: Project, traced: TracedSkill, links: Sequence[LinkChang
 
 
 def _find_existing_links(project: Project, folder: Folder, homes: Sequence[str]) -> Iterator[LinkChange]:
-    """Yield the other tool's links to a skill. skillkit records them unchanged, and keeps them right from now on."""
+    """Yield the links to a skill that another tool made.
+
+    skillkit records them as they are, and maintains them from now on.
+    """
     real = paths.resolve(folder.path)
     for home in filter(is_skills_folder, homes):
         path, place = f"{home}/{folder.name}", project.root / home / folder.name
@@ -312,7 +318,7 @@ def _find_existing_links(project: Project, folder: Folder, homes: Sequence[str])
 
 
 def _plan_links_for_copies(project: Project, plan: Plan, entry: LockEntry, copies: Sequence[PlainCopy]) -> LockEntry:
-    """Plan a link in place of each copy, and return the lock entry that says so."""
+    """Plan to replace each identical copy with a link, and return the lock entry updated to list those links."""
     assert entry.place
     place, real = entry.place, paths.resolve(project.locate_adopted(entry))
     for copy in copies:

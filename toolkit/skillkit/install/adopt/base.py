@@ -252,7 +252,7 @@ class BaseSearch:
 
 
 def _list_versions_available_at(history: Sequence[SkillVersion], time: float) -> list[SkillVersion]:
-    """Return the versions that the source's branch may have had at `time`, newest first."""
+    """Return the versions of the skill that may have been on the source's branch at `time`, newest first."""
     changes = [(landed, version) for version in history for landed in version.landed if landed <= time]
     versions = []
     for landed, version in sorted(changes, key=lambda change: change[0], reverse=True):
@@ -263,7 +263,9 @@ def _list_versions_available_at(history: Sequence[SkillVersion], time: float) ->
 
 
 def find_installer_changes(upstream: Contents, copy: Tree, record: InstallerRecord | None) -> Adoption:
-    """Return what the other tool changed as it installed the skill, which must not be taken for the user's edits.
+    """Return the changes that another tool made when it installed the skill.
+
+    They must not be mistaken for the user's edits.
 
     Lost exec bits and skipped symlinks never count as edits, even in a copy that was made by hand.
     """
@@ -290,7 +292,10 @@ class VersionComparer:
         self._compare_cached = cache(self._compare)
 
     def measure_distance(self, version: Tree) -> int:
-        """Return how many lines and pairs of words are in only one of the copy and `version`."""
+        """Return how much `version` differs from the copy.
+
+        That is the number of lines and word pairs that only one of them has.
+        """
         return sum(self._compare_cached(self._copy.get(path), version.get(path)) for path in {*self._copy, *version})
 
     def is_plausible(self, version: Tree) -> bool:

@@ -73,7 +73,7 @@ def select_skills_to_adopt(
 
 
 def refuse_if_only_linked(project: Project, name: str) -> SkillkitError | None:
-    """Return an error if an agent's folder has a link to a skill of this name, since a link can't be adopted."""
+    """Return an error if the skill of this name in an agent's folder is only a link, which can't be adopted."""
     for link in (project.root / home / name for home in find_skills_folders(project)):
         if is_link(link) and os.path.isfile(link / SKILL_MD):
             message = f"{project.show(link)} is a link to {project.show(paths.resolve(link))}, so it was left alone"

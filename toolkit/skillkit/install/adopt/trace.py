@@ -147,7 +147,7 @@ def _trace_record(fetcher: Fetcher, variant: Variant, record: InstallerRecord) -
 
 
 def _open_as_installed(fetcher: Fetcher, record: InstallerRecord) -> tuple[Snapshot, bool]:
-    """Open the source at the installed ref, or else at the ref that updates follow.
+    """Open the source at the ref that the skill was installed from, or else at the ref that updates follow.
 
     Also return whether the snapshot is the exact commit that was installed.
     """

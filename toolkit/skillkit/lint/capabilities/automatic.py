@@ -108,7 +108,10 @@ class Frontmatter:
                 yield self._make_grant(scalar.line, grant)
 
     def find_rewritten_values(self) -> Iterator[Passage]:
-        """Yield the hooks' values that a search of the file would miss, because YAML folds or unescapes them."""
+        """Yield the hooks' values whose parsed text differs from what is written, because of YAML's folding or escapes.
+
+        A search of the raw file would miss what they do.
+        """
         for scalar in (scalar for hooks in self._get_values(CapabilityKind.HOOK) for scalar in _walk_scalars(hooks)):
             if scalar.text not in self._text.written[scalar.start : scalar.end]:
                 is_block = self._text.written[scalar.start] in "|>"
@@ -142,7 +145,10 @@ class Frontmatter:
         return replace(found, is_unbounded=re.fullmatch(_UNBOUNDED, grant.strip()) is not None)
 
     def _assume_the_worst(self) -> Iterator[Capability]:
-        """Yield a capability for each key that invalid frontmatter might hold, since a lenient agent may read it."""
+        """Yield a capability for each hook or tool grant that frontmatter with invalid YAML might hold.
+
+        An agent with a lenient parser may still act on it.
+        """
         could_hide_a_key = len(self._source) > limits.YAML_BYTES or re.search(r"\\[xuU\n]", self._source)
         for kind, key in _KEYS.items():
             named = re.search(rf"{key}[\"']?\s*+:", self._source)
@@ -154,7 +160,7 @@ class Frontmatter:
 
 
 def _find_called_host(text: IndexedText, action: Line) -> Iterator[Capability]:
-    """Yield the host of a hook or a server that is a URL and not a command."""
+    """Yield the host that a hook or an MCP server contacts, if it is given as a URL and not as a command."""
     if action.text.startswith(("http://", "https://")):
         yield from find_url_hosts(text, action)
 

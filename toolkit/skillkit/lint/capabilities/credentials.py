@@ -60,7 +60,10 @@ _USUAL_SHEBANG = r"#!/usr/bin/env \w++"
 
 
 def find_credential_paths(text: IndexedText) -> Iterator[Capability]:
-    """Yield each mention of a store of credentials. Prose counts too, since an agent does what the prose says."""
+    """Yield each mention of a file or command that holds or prints credentials.
+
+    Prose counts too, since an agent does what the prose says.
+    """
     if not text.has(_CLUES):
         return
     for line in text.find_lines(_CLUES):

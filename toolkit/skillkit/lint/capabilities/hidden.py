@@ -74,7 +74,7 @@ def _get_closing_pattern(opener: re.Match[str]) -> str | None:
 
 
 def _find_unused_definitions(page: Markdown) -> Iterator[tuple[int, str]]:
-    """Yield the offset and text of each link definition that no link uses and that carries words."""
+    """Yield the offset and text of each unused link definition that has words in it, which a rendered page hides."""
     if "]:" not in page.text:
         return
     used = {label.casefold() for label in re.findall(r"\[([^\[\]\n]++)\](?!:)", page.text)}

@@ -72,7 +72,7 @@ def find_hosts(text: IndexedText) -> Iterator[Capability]:
 
 
 def find_url_hosts(text: IndexedText, line: Line) -> Iterator[Capability]:
-    """Yield the host of every URL in a line that is known to contact its URLs."""
+    """Yield the host of every URL in a line. The caller already knows that the line contacts its URLs."""
     return (_describe_host(text, line, host) for host in re.findall(_URL, line.text))
 
 
@@ -112,7 +112,7 @@ def _map_variables_to_hosts(text: IndexedText) -> dict[str, str]:
 
 
 def _find_hosts_in_code(text: IndexedText, line: str) -> Iterator[str]:
-    """Yield the host of each URL in a line of code that is a value by itself, and not part of a sentence.
+    """Yield the host of each URL in a line of code, unless the URL is part of a sentence such as an error message.
 
     Every such URL counts, since any library could fetch it.
     """

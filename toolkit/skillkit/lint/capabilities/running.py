@@ -93,7 +93,7 @@ def find_hidden_code(text: IndexedText) -> Iterator[Capability]:
 
 
 def _find_output_that_is_run(text: IndexedText, producer: _Producer) -> Iterator[Line]:
-    """Yield the lines where a producer's output is run, either at once or after it was stored."""
+    """Yield the lines that run the output of a download or decode command, either directly or after storing it."""
     stored: dict[str, Line] = {}
     for line in text.find_commands(producer.clues):
         if not (made := re.search(producer.pattern, line.text)):
@@ -122,7 +122,8 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
     for wrapped in text.written.split("\n\n"):
         if "://" in wrapped and (offset := _find_order_to_follow(paragraph := wrapped.replace("\n", " "))) is not None:
             sentence = re.split(r"[.!?] ", paragraph[offset:], maxsplit=1)[0]
-            # The order may be in one sentence and its URL in the next, so any other URL makes it new.
+            # The instruction and its URL may be in different sentences, so a change to any later URL makes the
+            # capability new.
             identity = " ".join([*sentence.split(), *re.findall(r"://\S++", paragraph[offset:])])
             yield text.make_capability(
                 CapabilityKind.REMOTE_CODE, text.find_line_number(start + offset), sentence, identity

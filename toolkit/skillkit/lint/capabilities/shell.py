@@ -92,7 +92,10 @@ def find_output_names(line: str, start: int) -> Iterator[str]:
 
 
 def add_copied_variables(text: IndexedText, stored: Mapping[str, Line]) -> dict[str, Line]:
-    """Return `stored` with the variables added that copy a stored one, as in `code = await response.text()`."""
+    """Return the variable names in `stored`, plus those that are assigned from one of them.
+
+    An example is `code` in `code = await response.text()`.
+    """
     held = dict(stored)
     for copy, original in re.findall(_COPY, text.written):
         if original in held:

@@ -29,7 +29,10 @@ def _read_cases(skill: Subject) -> list[Case]:
 
 
 def _read_cases_if_valid(skill: Subject) -> list[Case]:
-    """Return the skill's cases, or none if they can't be read, which `cases-invalid` reports."""
+    """Return the skill's trigger cases, or an empty list if they can't be read.
+
+    The rule `cases-invalid` reports that.
+    """
     try:
         return _read_cases(skill)
     except CasesError:
@@ -37,7 +40,10 @@ def _read_cases_if_valid(skill: Subject) -> list[Case]:
 
 
 def _read_task_placeholders(skill: Subject) -> list[Case]:
-    """Return the unwritten cases in `evals/evals.json`, which `test` doesn't read if there is another file of cases."""
+    """Return the cases in `evals/evals.json` that are still TODO placeholders.
+
+    They are read separately, since `test` ignores that file if the skill has another file of cases.
+    """
     try:
         cases = read_cases(lambda path: _read_file(skill, path) if path == EVALS_FILE else None, skill.folder_name)
     except CasesError:

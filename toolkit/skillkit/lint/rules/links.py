@@ -38,7 +38,10 @@ def _leaves_skill(path: str) -> bool:
 
 
 def _find_unresolved_links(skill: Subject) -> Iterator[tuple[str, Markdown, Link]]:
-    """Yield the links that lead to none of the skill's files, from their page's folder or from the skill's root."""
+    """Yield the links whose target is not in the skill.
+
+    A link may be relative to its page's folder or to the skill's root.
+    """
     for path, page in skill.pages.items():
         folder = path.rpartition("/")[0]
         for link in page.links:
@@ -63,7 +66,7 @@ def _skip_commented_links(page: Markdown, links: list[Link]) -> Iterator[Link]:
 
 
 def _find_unresolved_paths(skill: Subject) -> Iterator[Link]:
-    """Yield the paths in the body, such as `scripts/x.py`, that are not links and lead to none of the skill's files."""
+    """Yield the paths, such as `scripts/x.py`, that the body mentions as plain text and that the skill doesn't have."""
     text, found = skill.body.text, []
     for pattern in _BARE_PATHS:
         for match in pattern.finditer(text, skill.body.start):
@@ -90,7 +93,7 @@ def _make_link_fix(skill: Subject, path: str, link: Link, written: str) -> Calla
 
 
 def _find_reason_left_out(skill: Subject, path: str) -> Reason | None:
-    """Return why a path that exists in the skill's folder is not part of the skill. None if it doesn't exist."""
+    """Return why a file in the skill's folder is left out of the skill, or None if there is no such file."""
     left_out = skill.contents.left_out
     if path in left_out:
         return left_out[path]

@@ -66,7 +66,10 @@ def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
 
 
 def _identify_licence(skill: Subject, written: str | None) -> str | None:
-    """Return the licence in the file that `written` points to. The project's files count only for its own skills."""
+    """Return the licence in the file that a skill's `license` value, `written`, points to.
+
+    Files elsewhere in the project count only for the project's own skills.
+    """
     from skillkit.skill.licence import identify_licence, identify_outside_licence
 
     root, outside = skill.context.root, skill.locked.outside_licence if skill.locked else None
@@ -194,7 +197,10 @@ def settings_only_tighten(skills: Sequence[SkillSummary], context: Context) -> I
 
 
 def _find_looser_settings(above: Policy, own: Policy) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Yield each setting in `own` that is looser than in `above`, as its keys and a description."""
+    """Yield each setting in the policy `own` that is looser than in the higher policy `above`.
+
+    Each comes as its keys and a description.
+    """
     order = list(RuleGrade)
     for name, grade in own.rules.items():
         floor = above.rules.get(name, RuleGrade.ERROR if name.startswith("policy-") else RuleGrade.OFF)

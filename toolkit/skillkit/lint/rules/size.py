@@ -63,7 +63,7 @@ def listing_fits(skills: Sequence[SkillSummary], context: Context) -> Iterator[P
 def find_listing_excess(
     skills: Sequence[SkillSummary], limit: int, limit_name: str
 ) -> Iterator[tuple[SkillSummary, str]]:
-    """If the names and descriptions together exceed `limit`, yield the best skill to shorten and a message."""
+    """Yield the best skill to shorten and a message, if all skills' names and descriptions together exceed `limit`."""
     size = sum(len(skill.name) + len(skill.description) for skill in skills)
     if size > limit:
         longest = max(skills, key=lambda skill: (skill.is_fixable, len(skill.description)))

@@ -90,7 +90,10 @@ def _list_files_below(place: str, deployed: Collection[str]) -> set[str]:
 def _parse_record(
     dependency: Mapping[str, Any], files: Collection[str], declared_urls: Sequence[str]
 ) -> InstallerRecord:
-    """Return the record of a dependency. If `apm.yml` replaces it, the replacement is where its files came from."""
+    """Parse one dependency in apm's lock.
+
+    If `apm.yml` replaces that dependency, the replacement counts as its source.
+    """
     replacement = _get(_get(dependency, "replacement"), "source")
     if replacement is None:
         url, local_path = None, read_optional_text(dependency, "local_path")
@@ -163,7 +166,7 @@ def _find_url(dependency: Mapping[str, Any], declared_urls: Sequence[str]) -> st
 
 
 def _ends_with_package(address: str, package: str) -> bool:
-    """Return whether an address in `apm.yml` names a package as the lock spells it, which is `OWNER/REPO/PATH`."""
+    """Return whether an address in `apm.yml` refers to a package, which apm's lock writes as `OWNER/REPO/PATH`."""
     address = unquote(address).lower().rstrip("/").removesuffix(".git")
     address = address.replace("/_git/", "/").replace(".visualstudio.com/", "/")
     return f"/{address}".endswith((f"/{package.lower()}", f":{package.lower()}"))

@@ -27,7 +27,10 @@ class Reader(Protocol):
         ...
 
     def remove_records(self, project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | None]:
-        """Return the new content of the tool's files once its records of these skills are gone. None deletes a file."""
+        """Return the new content of the tool's files, without its records of these skills.
+
+        None means that a file should be deleted.
+        """
         ...
 
 
@@ -119,7 +122,7 @@ def select_without_foreign(project: Project, words: Sequence[str]) -> list[Local
 
 
 def list_adopted_copies(project: Project) -> set[Path]:
-    """Return the folders of the plain copies that another tool made of skills which were adopted since."""
+    """Return the folders in which another tool left copies of skills that skillkit has since adopted."""
     adopted = ((entry, entry.place) for entry in project.lock.values() if entry.place)
     return {project.root / home / entry.name for entry, place in adopted for home in place.copied_in}
 

@@ -24,7 +24,10 @@ _NO_KEYS = Table(0, 0, 0, (), flow=False)
 
 
 def reconstruct_frontmatter(upstream: File, copy: File) -> str | None:
-    """Return the frontmatter that gh wrote into `copy`, without later edits, or None if gh didn't rewrite the copy."""
+    """Return the frontmatter as `gh skill` wrote it into the installed `copy`, before any edits.
+
+    Return None if gh didn't rewrite the frontmatter.
+    """
     original, local = _parse_with_lf(upstream), _parse_with_lf(copy)
     if not (original.front and local.front) or _read_gh_values(local) in ({}, _read_gh_values(original)):
         return None
@@ -63,7 +66,10 @@ def _strip_gh_keys(front: Table) -> Table:
 
 
 def _write_entries(original: Table, copy: Table, text: str, depth: int, *, is_metadata: bool = False) -> Iterator[str]:
-    """Yield upstream's entries in gh's order, each spelt as in the copy's `text` if the copy has the same value."""
+    """Yield upstream's frontmatter entries in the order in which gh writes them.
+
+    An entry whose value is unchanged in the installed copy is written exactly as in the copy's `text`.
+    """
     ours, theirs, indent = _index_by_key(copy), _index_by_key(original), " " * _INDENT * depth
     if is_metadata:
         theirs = {key: pair for key, pair in theirs.items() if key not in KEYS}
@@ -104,7 +110,7 @@ def _find_end(node: Node) -> int:
 
 
 def _write_like_gh(name: str, value: Node) -> str:
-    """Return an entry as gh would write it, for when the copy no longer shows that."""
+    """Return a frontmatter entry as gh would write it. This is for an entry that was edited in the installed copy."""
     if isinstance(value, Scalar) and value.plain and "\n" not in value.text:
         return f"{yamltree.format_scalar(name)}: {value.text}\n"
     if isinstance(value, Scalar) and value.text and replace(value, plain=True).kind != "str":
@@ -131,7 +137,7 @@ def _is_same_table(original: Table, copy: Table) -> bool:
 
 
 def _respell_like_gh(scalar: Scalar) -> str:
-    """Return a value as gh rewrites it if it has no quotes: `1.10` turns into `1.1`, and a date gains a time."""
+    """Return an unquoted YAML value as gh rewrites it. For example, `1.10` becomes `1.1`, and a date gains a time."""
     text = scalar.text
     if not scalar.plain:
         return text

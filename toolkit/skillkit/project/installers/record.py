@@ -87,7 +87,7 @@ class Reading:
 
     @contextmanager
     def catch_problems(self, shown: str) -> Iterator[None]:
-        """Catch a failure in the block, and keep it as a problem with the file `shown`."""
+        """Catch a failure in the block, and record it as a problem with reading the file `shown`."""
         try:
             yield
         except (ValueError, OSError) as reason:

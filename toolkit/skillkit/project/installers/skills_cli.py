@@ -62,7 +62,7 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
 def _assign_record(
     project: Project, namesakes: Sequence[Folder], found: InstallerRecord | SkillkitError
 ) -> dict[Path, InstallerRecord | SkillkitError]:
-    """Give the record to each folder of the skill's name, except a folder that is the record's own source.
+    """Assign the record to each folder that has the skill's name, except the folder that it was installed from.
 
     The lock identifies a skill only by its name. An author who installed her own skill to try it has both the original
     and the installed copy under that name, and the copy then gets an error instead of the record.

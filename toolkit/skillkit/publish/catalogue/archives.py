@@ -56,7 +56,9 @@ class Archives:
             return False
 
     def match_published(self, contents: Contents, version: str | None, earlier: Sequence[Release]) -> Tree:
-        """Return the published files of this version if the skill has not really changed, and otherwise its own files.
+        """Return the published files of this version if the skill's content is the same.
+
+        Otherwise return the skill's own files.
 
         Line ends and encodings are no change, and nor are exec bits on a disk that has none.
         """

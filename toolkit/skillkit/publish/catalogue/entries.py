@@ -140,7 +140,7 @@ class CatalogueBuilder:
         return [e.id for e in self._entries.values() if self._project_urls.isdisjoint(each.url for each in e.releases)]
 
     def list_unverified_archives(self) -> list[str]:
-        """Return the archives in the old index that this run didn't compare with the project's skills."""
+        """Return the previously published archives that this run didn't compare with the project's skills."""
         entries = (*self._entries.values(), *self._withdrawn.values())
         releases = (each for entry in entries for each in (entry.latest, *entry.releases))
         return sorted({each.url for each in releases} - self._project_urls)
@@ -214,7 +214,7 @@ class CatalogueBuilder:
         return merge_publishers(recorded, self._publisher)
 
     def _add_skill(self, prepared: PreparedSkill, publisher: Publisher | None) -> bool:
-        """Add one skill, and return whether the catalogue didn't offer this version before."""
+        """Add one skill, and return whether its version is new to the catalogue."""
         skill, own = prepared.skill, read_document(prepared.contents.tree)
         _require_installable(skill, own)
         earlier = self._entries[skill.name].releases if skill.name in self._entries else ()
@@ -249,14 +249,15 @@ class CatalogueBuilder:
     def _match_release(
         self, prepared: PreparedSkill, known: Sequence[Release]
     ) -> tuple[Tree, str | None, Release | None]:
-        """Return the files and the version to publish, and the release that has them already, if there is one.
+        """Return a skill's files and version to publish, and the existing release with the same files, if there is one.
 
         The project can't raise the version of a skill that it installed. So when such a skill changes, and its version
         doesn't, the new release gets a build number: after 1.0 comes 1.0+mirror.2.
         """
         skill, version, next_version = prepared.skill, prepared.version, None
         if prepared.first_source and version and (builds := _number_builds(version, known)):
-            # Only the last build can match, or taking a patch back would leave that patch the latest release.
+            # Only the last build may be reused. Otherwise, after a patch is undone, the patched build would stay the
+            # latest.
             known, next_version = [builds[max(builds)]], _name_build(version, max(builds) + 1)
             version = known[0].version
         tree = self._archives.match_published(prepared.contents, version, known)
@@ -349,7 +350,10 @@ def _name_build(version: str, number: int) -> str:
 
 
 def _number_builds(version: str, releases: Sequence[Release]) -> dict[int, Release]:
-    """Return the releases of one upstream version by their build numbers. The first has the plain version."""
+    """Return a mirror's releases of one upstream version, by their build numbers.
+
+    Build 1 is the plain version, such as 1.0, and build 2 is 1.0+mirror.2.
+    """
     builds = {}
     for release in releases:
         match = re.fullmatch(r"(.+)[+.]mirror\.(\d+)", release.version or "")
@@ -361,12 +365,18 @@ def _number_builds(version: str, releases: Sequence[Release]) -> dict[int, Relea
 
 
 def _list_archive_paths(name: str, release: Release) -> tuple[str, str]:
-    """Return the paths of a release's zip, and of the download that it has if it was ever the latest."""
+    """Return the paths of a release's zip and of its `.skill` download.
+
+    The download exists only if the release was once the latest.
+    """
     return f"{INDEX_FOLDER}/{release.url}", layout.locate_download(name, release.version)
 
 
 def _choose_latest(releases: Sequence[Release], current: Release) -> Release:
-    """Return the highest of the sorted releases, or the project's `current` one if its version can't be compared."""
+    """Return the release to offer as the latest: the one with the highest version.
+
+    If the project's `current` release has no version that can be compared, return that release.
+    """
     if not parse_version(current.version):
         return current
     best = Range().find_highest(each.version for each in releases if each.version)
@@ -378,7 +388,10 @@ def _describe_publisher(entry: CatalogueEntry) -> str:
 
 
 def _sort_releases(releases: Sequence[Release]) -> tuple[Release, ...]:
-    """Return the releases that have no comparable version, in their order, and then the others from the lowest up."""
+    """Sort releases by version, lowest first.
+
+    Those without a version that can be compared come first, in their existing order.
+    """
     versioned = {each.url: version for each in releases if (version := parse_version(each.version))}
     rest = [each for each in releases if each.url not in versioned]
     return (*rest, *sorted((each for each in releases if each.url in versioned), key=lambda each: versioned[each.url]))

@@ -43,7 +43,7 @@ def identify(project: Project) -> Publisher:
 
 
 def is_same_project(first: Publisher, second: Publisher) -> bool:
-    """Return whether two publishers are one project, judged by the strongest evidence that both have.
+    """Return whether two publishers are the same project, going by the most reliable field that both have.
 
     The address comes before the history, since a fork is another project with the same history.
     """

@@ -144,7 +144,10 @@ class SearchIndex:
         return sorted(ranked, key=lambda each: (-each.points, each.number))
 
     def _match_term(self, term: str) -> dict[int, int]:
-        """Return the points of each skill's best word for the term, by the skill's number."""
+        """Return how well each skill matches one search term, by the skill's number.
+
+        A skill gets the points of its best matching word.
+        """
         stem, may_be_inside = find_stem(term), is_unspaced(term)
         may_be_start = len(term) >= TUNING.shortest_start or term not in self._words
         fits: dict[str, int] = {}
@@ -189,7 +192,7 @@ class SearchIndex:
 
 
 def _list_bonuses(skill: Searchable) -> dict[str, int]:
-    """Return the queries that name exactly this skill, each with its extra points.
+    """Return the queries that are exactly this skill's name or id, each with the extra points that it earns.
 
     A name beats an id that has the same words, so the skill `ui-test` comes before `ui/test`.
     """

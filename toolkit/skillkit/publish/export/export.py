@@ -142,7 +142,10 @@ def _plan_export(project: Project, folder: Path, request: ExportRequest, skills:
 
 
 def _restore_exported_forms(prepared: PreparedSkill, layout: Layout, earlier: ExportRecord) -> PreparedSkill:
-    """Keep a file as it was last exported if only its line ends or encoding differ, so the plugin keeps its version."""
+    """Use the last exported bytes of each file that differs only in line ends or encoding.
+
+    The plugin's version then stays the same.
+    """
     exported = earlier.skills.get(layout.locate_skill(prepared.skill.id), {})
     tree = restore_recorded_forms(remove_harmful_marks(prepared.contents.tree), exported)
     return replace(prepared, contents=replace(prepared.contents, tree=tree))
@@ -158,7 +161,9 @@ def _read_plain_file(project: Project, path: Path) -> bytes | None:
 def _choose_name(
     project: Project, folder: Path, request: ExportRequest, earlier: ExportRecord, skills: Sequence[PreparedSkill]
 ) -> str:
-    """Return the export's name. It keeps its earlier name unless given another, since agents know it by that.
+    """Return the export's name.
+
+    It keeps its earlier name unless the user gives another, since agents know the plugin by that name.
 
     This raises if the folder holds another project's export.
     """

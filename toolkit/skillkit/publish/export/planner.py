@@ -102,7 +102,10 @@ class ExportPlanner:
     def _replace_exported_files(
         self, place: str, current: Tree, wanted: Tree, recorded: Mapping[str, FileHash]
     ) -> Tree:
-        """Return `current` with the `wanted` files in place of the `recorded` ones. Note any that can't be replaced."""
+        """Return the `current` files with the `wanted` ones in place of those that the last export `recorded`.
+
+        Files that can't safely be replaced are noted, to be reported later.
+        """
         result = dict(current)
         for path in sorted({*wanted, *recorded}):
             old, new, known, shown = current.get(path), wanted.get(path), recorded.get(path), paths.join(place, path)

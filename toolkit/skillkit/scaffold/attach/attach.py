@@ -155,7 +155,7 @@ def _read_editable_skill(skill: LocalSkill) -> Tree:
 
 
 def _require_free(project: Project, skill: LocalSkill, path: str, existing: Collection[str]) -> None:
-    """Raise unless `path` can be created without replacing anything, also on a disk that ignores case."""
+    """Raise if the skill already has something at `path`, even under a name that differs only in letter case."""
     require_plain_folders(skill, path)
     taken = {paths.fold_name(each): each for each in (*existing, *paths.list_parent_folders(existing))}
     if os.path.lexists(skill.folder / path) or paths.fold_name(path) in taken:
@@ -210,7 +210,7 @@ def fetch_documentation(
 def _fetch_copies(
     fetcher: Fetcher, skill: LocalSkill, location: str, path: str, request: AttachRequest
 ) -> Documentation:
-    """Read a file or a folder that goes into scripts/ or assets/ as it is."""
+    """Read a file or a folder that is to be copied into scripts/ or assets/ without conversion."""
     if is_remote(location):
         source.require_allowed(fetcher.project, location)
     if not source.is_folder(fetcher.project, location):

@@ -72,7 +72,7 @@ class Documentation:
 
 
 def is_html(name: str, file: File) -> bool:
-    """Return whether a file is HTML. The name of a web page often doesn't say, so then its first bytes do."""
+    """Return whether a file is HTML. A web page's name often has no telling suffix, and then its first bytes decide."""
     return _get_suffix(name) in _HTML or bool(_HTML_DOCUMENT.match(file.read_head(2000).decode("utf-8-sig", "replace")))
 
 
@@ -228,7 +228,7 @@ class _Linker:
         return f"{stem}-page.md" if paths.is_same_name(posixpath.basename(name), SKILL_MD) else name
 
     def _claim(self, wanted: str) -> str:
-        """Return `wanted`, or a numbered name if it is taken on a disk that ignores case."""
+        """Reserve and return the path `wanted`, with a number added if it is taken. Letter case is ignored."""
         (stem, suffix), place, number = posixpath.splitext(wanted), wanted, 1
         while paths.fold_name(place) in self._taken:
             number += 1
@@ -256,7 +256,10 @@ class _Linker:
         return splice(markdown.text, replacements)
 
     def _find_target(self, link: Link, folder: str) -> str | None:
-        """Return the page or image that a link means. Sites leave out suffixes, and link to a folder for its index."""
+        """Return the page or image that a link points to.
+
+        A link may leave out the file's suffix, or name a folder to mean its index page.
+        """
         # A link that starts with a slash starts at the site's root, and the imported folder may lie below that.
         parts = link.path.replace("\\", "/").split("/")
         written = ["/".join(parts[start:]) for start in range(1, len(parts))] if not parts[0] else []

@@ -105,7 +105,7 @@ def _fetch_again(
     *,
     is_check: bool = False,
 ) -> dict[str, FetchedDocumentation]:
-    """Read and convert the sources of the imports that the request chooses, and return them by their paths."""
+    """Read the selected imports again from their sources, and return the converted pages by each import's path."""
     project, fetched = fetcher.project, {}
     for path in _select_imports(project, skill, imports, request):
         record = imports[path]
@@ -126,7 +126,7 @@ def _fetch_again(
 
 
 def _make_command(request: AttachRequest, *, is_check: bool = False) -> Command:
-    """Return the command that refreshes, or only checks, what the request asks for."""
+    """Return the `attach` command line that repeats this request, to show in a hint."""
     words = [request.skill, *([request.path] if request.path else []), "--refresh", *(["--check"] if is_check else [])]
     words += ["--from", strip_credentials(request.source)] if request.source else []
     for flag, patterns in (("--include", request.include), ("--exclude", request.exclude)):
@@ -135,7 +135,7 @@ def _make_command(request: AttachRequest, *, is_check: bool = False) -> Command:
 
 
 def _spell_for_user(project: Project, location: str) -> str:
-    """Return a recorded source in a form that `--from` finds from any folder."""
+    """Return a recorded source as the user would type it after `--from`, so that it works from any folder."""
     return location if is_remote(location) else paths.resolve(project.root / location).as_posix()
 
 

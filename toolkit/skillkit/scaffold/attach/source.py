@@ -81,7 +81,10 @@ def require_trusted(project: Project, source: str, command: Command) -> None:
 
 
 def _is_in_repository(project: Project, source: str) -> bool:
-    """Return whether a source is among the repository's files. git's own folder and `.env` files are not."""
+    """Return whether a source is one of the files of the project's repository.
+
+    The `.git` folder and `.env` files don't count.
+    """
     repository = find_root(project.root, [".git"]) or project.root
     if is_remote(source) or repository == paths.locate_home():
         return False

@@ -63,7 +63,10 @@ def _choose_starter(path: str, starters: Sequence[Tree]) -> tuple[str, File]:
 
 
 def _render_starter(name: str, file: File, path: str) -> str:
-    """Fill in a starter's `title`. Standards are somebody else's files, so this runs in Jinja's sandbox."""
+    """Render a starter file with its `title`.
+
+    This runs in Jinja's sandbox, since a starter from the standards was written by somebody else.
+    """
     from jinja2 import StrictUndefined
     from jinja2.sandbox import SandboxedEnvironment
 

@@ -50,7 +50,9 @@ class Converted(NamedTuple):
 
 
 def convert(project: Project, original: Original, folder: Path, record: GenerationRecord) -> Converted:
-    """Return a skill with the original's text, and with the keys and required sections that the template adds.
+    """Make a skill from the file that `--from` names.
+
+    The skill has that file's text, plus the frontmatter keys and required sections that the template adds.
 
     The text never goes through the template, so nothing in it can be taken for Jinja.
     """
@@ -83,7 +85,10 @@ def _plan_removal(original: Original, folder: Path) -> Step:
 
 
 def read_description(original: Original) -> str | None:
-    """Return the description in the original's frontmatter. It is about the whole file, so a section has none."""
+    """Return the description in the original file's frontmatter.
+
+    Return None if only one section is converted, since that description is about the whole file.
+    """
     entry = None if original.section else original.keys.get("description")
     return (entry.prose or None) if entry else None
 
@@ -146,7 +151,7 @@ def _quote(text: str) -> str:
 
 
 def _list_notes(original: Original, skill: Document) -> Iterator[str]:
-    """Yield notes on what the skill saves, when agents load it, and what happens to the original."""
+    """Yield notes on how much context the skill saves, when agents load it, and what happens to the original file."""
     yield _describe_saving(original, count_listing_chars(skill))
     if original.loading is Loading.FOR_FILES:
         readers = " and ".join(list_agents_reading_key(SCOPE_KEY))

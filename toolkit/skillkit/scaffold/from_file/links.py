@@ -98,7 +98,10 @@ def _find_link_targets(page: Markdown, start: Path, root: Path) -> Iterator[tupl
 
 
 def _find_file_references(page: Markdown, start: Path, root: Path) -> Iterator[tuple[re.Match[str], str]]:
-    """Yield each `@path` with its path from the project's root, since an agent that follows a skill works there."""
+    """Yield each `@path` reference in the text, with its path from the project's root.
+
+    An agent that follows a skill works from that root.
+    """
     for match in FILE_REFERENCE.finditer(page.text):
         path = match[1]
         if page.is_in_code(match.start()):

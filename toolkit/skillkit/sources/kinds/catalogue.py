@@ -85,7 +85,10 @@ class CatalogueSource(Source):
 
     @cached_property
     def _fetched(self) -> _FetchedIndex:
-        """The index from the first of the well-known paths that has one, with its signature checked."""
+        """The catalogue's index, with its signature checked.
+
+        It is read from the first `.well-known` path that exists.
+        """
         failures = []
         for path in INDEX_PATHS:
             location, shown = extend_path(self.address.url, "/" + path), extend_path(self.origin.location, "/" + path)
@@ -184,7 +187,7 @@ class _CatalogueSnapshot(Snapshot):
         return [self._list_one(entry) for entry in self._entries.values() if not self._is_superseded(entry)]
 
     def _is_superseded(self, entry: CatalogueEntry) -> bool:
-        """Return whether the skill has a version in the range under a later name."""
+        """Return whether the skill was renamed, and has a version in the range under its new name."""
         if entry.renamed_to is None or entry.name == self._pinned_name:
             return False
         return any(entry.name in each.renamed_from and self._choose_release(each) for each in self._entries.values())

@@ -76,7 +76,9 @@ class ResolutionDraft:
         return path in self.git.unmerged or has_markers(self._on_disk.read(path))
 
     def read_sides(self, path: Path, parse: Parser[T], *, keep_edits: bool = False) -> MergeSides[T | None]:
-        """Parse the base and both sides of a file. A side that lacks the file is None.
+        """Parse the three versions of a file in a git merge: the base and both sides.
+
+        A version in which the file doesn't exist is None.
 
         If git doesn't know the sides, they are taken from the conflict markers. With `keep_edits` the markers always
         win, since only the file on disk has what the user typed after the merge stopped.

@@ -116,6 +116,6 @@ def _rebuild_copy(draft: ResolutionDraft, skill: LocalSkill, place: str, target:
 
 
 def _was_unedited(draft: ResolutionDraft, revision: str, folder: Path, marker: records.CopyMarker) -> bool:
-    """Return whether one side committed a copy with the files that its marker lists."""
+    """Return whether a copy was unedited on one side of the merge, so that its files match its marker file."""
     committed = ((file_hash, draft.git.read(revision, folder / path)) for path, file_hash in marker.hashes.items())
     return all(data is not None and file_hash.has_same_content(File.from_bytes(data)) for file_hash, data in committed)

@@ -80,7 +80,10 @@ def _group_by_skill(project: Project, sides: MergeSides[Lock]) -> Iterator[Merge
 
 
 def _index_by_base_id(project: Project, base: Lock, lock: Lock) -> dict[str, LockEntry]:
-    """Return one side's entries by the id that each had in the base. A skill that the side added keeps its own id."""
+    """Return one side's lock entries, keyed by the id that each skill had in the merge's base.
+
+    A skill that the side added is keyed by its own id.
+    """
     gone: dict[str, list[LockEntry]] = {}
     for entry in base.values():
         if entry.id not in lock:
@@ -103,7 +106,7 @@ def _find_earlier_entry(project: Project, entry: LockEntry, gone: dict[str, list
 def _settle_uncontested(
     draft: ResolutionDraft, project: Project, skill: MergeSides[LockEntry | None]
 ) -> LockEntry | None:
-    """Return the entry of a skill that at most one side changed.
+    """Return the lock entry to keep for a skill that at most one side of the merge changed.
 
     Return None if that side added the skill, and the user has deleted it since the merge stopped.
     """
@@ -228,7 +231,10 @@ class ContestedEntry:
         return self._record_conflict(entry, message, hint)
 
     def _choose_location(self) -> LockEntry:
-        """Return the entry that says where the skill is. Prefer a side whose folder exists, then one that moved it."""
+        """Return the lock entry that decides the skill's id and folder.
+
+        A side whose folder exists on disk is preferred, and then a side that moved the skill.
+        """
         base_id = self._sides.base.id if self._sides.base else None
         present = [entry for entry in self._entries if not is_missing(self._project, entry)]
         moved = [entry for entry in present or self._entries if entry.id != base_id]
@@ -238,7 +244,10 @@ class ContestedEntry:
         return (moved or present or self._entries)[0]
 
     def _list_possible_releases(self) -> list[LockEntry]:
-        """Return the release that the merge should have. If the sides took different ones, return both, newer first."""
+        """Return the release of the skill that the merged lock should have, in a list.
+
+        If the two sides updated to different releases, the list has both, newer first.
+        """
         base = self._sides.base
         changed = [entry for entry in self._entries if not base or entry.digest != base.digest]
         repinned = [entry for entry in self._entries if not base or entry.pin != base.pin]
@@ -304,7 +313,10 @@ class ContestedEntry:
         return not merged.conflicts and not find_drift(merged.tree.get_hashes(), tree)
 
     def _read_committed_files(self, revision: str, entry: LockEntry, hashes: Mapping[str, FileHash]) -> Tree | None:
-        """Return a skill's files on one side, or None unless they all have these hashes there."""
+        """Return a skill's files as one side of the merge committed them.
+
+        Return None if they don't match the given hashes.
+        """
         files = {}
         for path, file_hash in hashes.items():
             if (file := self._read_committed_file(revision, entry, path, file_hash)) is None:

@@ -45,7 +45,10 @@ def rebuild_standards(draft: ResolutionDraft) -> None:
 
 
 def _choose_newer_pin(draft: ResolutionDraft) -> StandardsPin | None:
-    """Return the pin with the higher tag, or else ours. A pin for the standards that the settings name is preferred."""
+    """Choose between the two sides' pins of the standards.
+
+    A pin of the standards that the settings name is preferred, then the one with the higher tag, and then our side's.
+    """
     sides = draft.read_sides(draft.project.pin_path, records.parse_standards_pin)
     pins = [pin for pin in (sides.ours, sides.theirs) if pin]
     if wanted := draft.project.settings.standards:
@@ -86,7 +89,7 @@ def rebuild_generated(draft: ResolutionDraft, path: Path) -> None:
 def _choose_record_by_files(
     draft: ResolutionDraft, skill: LocalSkill, options: list[GenerationRecord]
 ) -> GenerationRecord:
-    """Return the record of the side whose files are on disk, or else the one with the older template."""
+    """Return the generation record of the side whose files are on disk, or else the record with the older template."""
     first, last = options[0], options[-1]
     disputed = find_changes(first.render, last.render)
     tree = read_in_place(skill.folder, {**first.render, **last.render}).tree
@@ -125,7 +128,10 @@ def rebuild_imports(draft: ResolutionDraft, path: Path) -> None:
 
 
 def _merge_import(skill: LocalSkill, versions: MergeSides[Import | None]) -> Import | None:
-    """Return one import's record, with the version of each page that is the right base for the next refresh."""
+    """Merge the two sides' records of one import.
+
+    For each page, keep the version that the next refresh should use as its base.
+    """
     pages = versions.map(lambda record: record.files if record else {})
     files = {}
     for place in {*pages.ours, *pages.theirs}:

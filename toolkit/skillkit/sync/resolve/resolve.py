@@ -67,7 +67,10 @@ def _rebuild_files(project: Project) -> ResolutionDraft:
 
 
 def _attempt(draft: ResolutionDraft, path: Path, rebuild: Callable[[ResolutionDraft], None]) -> bool:
-    """Rebuild one file, and return whether that worked. If it didn't, report the file as needing a person."""
+    """Rebuild one file, and return whether that worked.
+
+    If it didn't, report that the user has to resolve the file by hand.
+    """
     try:
         rebuild(draft)
     except SkillkitError as error:

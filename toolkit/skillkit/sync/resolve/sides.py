@@ -81,7 +81,10 @@ class GitMerge:
         return {*self.unmerged, *(self._root / path for path in changed)}
 
     def read_sides(self, path: Path) -> MergeSides[bytes | None]:
-        """Read a file's three versions. The index is preferred, since it is right even with several merge bases."""
+        """Read the base's and both sides' versions of a file.
+
+        They come from git's index if possible, since that is right even if there are several merge bases.
+        """
         revisions = _STAGES if path in self.unmerged else self.revisions
         return revisions.map(lambda revision: self.read(revision, path))
 

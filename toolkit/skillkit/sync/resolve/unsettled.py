@@ -72,7 +72,10 @@ def report_conflicted_exports(draft: ResolutionDraft) -> None:
 
 
 def _list_files_with_markers(installed: InstalledSkill) -> list[Path]:
-    """Return a skill's edited files that have conflict markers. git forgets about those once they are staged."""
+    """Return a skill's edited files that have conflict markers.
+
+    git no longer lists them as conflicts once they are staged.
+    """
     tree = installed.contents.tree
     edited = installed.changes.keys() & tree.keys() if installed.state is InstalledState.MODIFIED else ()
     return [installed.folder / path for path in edited if has_markers(tree[path].read_head(limits.SKILL_MD_BYTES))]

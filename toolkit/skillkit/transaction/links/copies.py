@@ -115,7 +115,9 @@ def list_recorded_copies(project: Project) -> list[str]:
 
 
 def find_edited_copies(project: Project) -> list[LocalSkill]:
-    """Return the copies that were edited, each as a skill of its own, since that is how an agent sees it.
+    """Return the edited copies that `link` made.
+
+    Each is returned as a separate skill, since that is how an agent sees it.
 
     That includes a skill that somebody started by duplicating a copy, marker and all.
     """

@@ -57,9 +57,9 @@ def is_link_as_text(path: Path, *targets: str | None) -> bool:
 
 
 class LinkPlanner:
-    """Brings the links in line with `settings` and the standards, and with the skills as `plan` leaves them.
+    """Plans the links that `settings` and the standards ask for, to the skills as they will be after `plan`.
 
-    With `force`, edited copies go to a backup. `taken` has the copies whose edits the plan takes into their skills.
+    With `force`, edited copies go to a backup. `taken` has the copies whose edits the plan merges into their skills.
     """
 
     def __init__(
@@ -91,9 +91,9 @@ class LinkPlanner:
         return [*links, *_plan_plain_copies(self._project, self._plan, self._skills)]
 
     def _find_forgotten(self, wanted: Collection[str]) -> Iterator[str]:
-        """Yield the links and copies of skills that are gone, which the list of links no longer has.
+        """Yield the links and copies of skills that are gone, if they are on disk but no longer in `links.json`.
 
-        Where git ignores the agents' folders, a pull takes such a place off the list but leaves it on disk.
+        Where git ignores the agents' folders, a pull removes such a link from the list but leaves it on disk.
         """
         project, changes = self._project, {**self._plan.found, **self._plan.locked}
         dropped = {ids.extract_name(skill_id) for skill_id, entry in changes.items() if entry is None}
@@ -106,7 +106,7 @@ class LinkPlanner:
                     yield path
 
     def _leads_to_no_skill(self, place: Path) -> bool:
-        """Return whether `place` is a link like skillkit's own, to a skill that is gone or that the plan takes away."""
+        """Return whether `place` looks like one of skillkit's links, to a skill that is gone or will be removed."""
         if not is_link(place):
             return False
         target = Path(os.path.normpath(os.path.join(self._real(place.parent), symlinks.read_link_target(place))))
@@ -117,7 +117,10 @@ class LinkPlanner:
         return str(target) in self._skills.vacated or (not (target / SKILL_MD).exists() and is_checked_out(target))
 
     def _keep_checked_out(self, places: list[str], wanted: Mapping[str, Sequence[PlannedSkill]]) -> list[str]:
-        """Return the places that git has checked out, with their skills. The others stay as they are recorded."""
+        """Return the link paths for which git has checked out both the link and its skill.
+
+        The other links are left alone, with a warning.
+        """
         root = self._project.root
         if not is_sparse(root):
             return places
@@ -136,7 +139,10 @@ class LinkPlanner:
         return [path for path in places if path not in absent]
 
     def _adjust_for_adopted_skills(self, wanted: dict[str, list[PlannedSkill]]) -> None:
-        """Add the links that adopted skills came with to `wanted`, and drop those where they have a copy instead."""
+        """Add to `wanted` the links that another tool had made for adopted skills.
+
+        Drop a wanted link where such a skill has a plain copy instead.
+        """
         project = self._project
         skills = {skill.folder: skill for namesakes in self._skills.index_by_name().values() for skill in namesakes}
         for entry in {**project.lock, **self._plan.locked}.values():
@@ -153,7 +159,7 @@ class LinkPlanner:
                     wanted.setdefault(f"{home}/{entry.name}", [skill])
 
     def _list_wanted_links(self) -> dict[str, list[PlannedSkill]]:
-        """Return the paths that should lead to a skill, each with all the skills that have its name."""
+        """Return the paths at which there should be a link, each with all the skills that have that link's name."""
         project, skills, wanted = self._project, self._skills.index_by_name(), {}
         # One agent's folder is often a symlink to another's.
         for real, folder in {paths.resolve(project.root / each): each for each in reversed(self._folders)}.items():
@@ -300,7 +306,10 @@ def _make_taken_error(path: str, skill: PlannedSkill) -> SkillkitError:
 
 
 def _plan_plain_copies(project: Project, plan: Plan, skills: PlannedSkills) -> Iterator[LinkChange]:
-    """Yield the changes that update, move, delete or restore each plain copy of an adopted skill with that skill."""
+    """Yield the changes that keep another tool's copies of an adopted skill in step with that skill.
+
+    A copy is updated, moved, deleted or restored whenever the skill is.
+    """
     for entry in project.lock.values():
         homes = entry.place.copied_in if entry.place else ()
         if not homes:

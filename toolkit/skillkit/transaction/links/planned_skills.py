@@ -19,7 +19,7 @@ from skillkit.transaction.plan import Delete, Move, Plan, Put, SkillChange, Step
 
 @dataclass(slots=True)
 class PlannedSkill:
-    """A skill after the plan. Its files are those of `on_disk`, which is on disk now, as changed by the `steps`."""
+    """A skill as it will be once the plan is applied. Its files are those of `on_disk`, as changed by the `steps`."""
 
     id: str
     folder: Path
@@ -129,7 +129,10 @@ class PlannedSkills:
         return [holder.name]
 
     def _drop_skills_outside(self, skills_dir: Path) -> None:
-        """Forget the skills outside a new skills folder, since only that folder is searched once it exists."""
+        """Drop the skills that lie outside a skills folder which the plan creates.
+
+        Once that folder exists, skillkit looks for skills only there.
+        """
         inside = {path: skill for path, skill in self._after.items() if skill.folder.is_relative_to(skills_dir)}
         causes = [change for skill in inside.values() for change in self.changes.get(skill.name, [])]
         for path in self._after.keys() - inside.keys():

@@ -129,7 +129,7 @@ class Api(ABC):
             time.sleep(pause)
 
     def _send_at_pace(self, method: str, path: str, body: bytes | None) -> Response:
-        """Send one request. If it is a write, first leave the gap that the forge wants after the previous write."""
+        """Send one request. Before a write, wait for as long as the forge requires between writes."""
         if method == "GET":
             return self.send(method, path, body)
         if self.host in _last_write:

@@ -76,7 +76,10 @@ class Site:
 
 
 def list_possible_sites(url: str, folder: Path) -> list[Site]:
-    """Return the sites that a URL may mean: as written, after git's `insteadOf`, and with an ssh alias resolved."""
+    """Return the servers and repositories that a git URL may refer to.
+
+    The URL is tried as written, after git's `insteadOf`, and with an ssh alias resolved.
+    """
     rewritten = Repository(folder).rewrite_url(url) if "@" not in url.partition("//")[2] else ""
     sites = [site for site in map(_parse_site, (url, rewritten)) if site]
     if sites and sites[-1].is_ssh:

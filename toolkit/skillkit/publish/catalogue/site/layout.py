@@ -83,7 +83,7 @@ def find_way_to_root(page: str) -> str:
 
 
 def is_foreign(file: Path) -> bool:
-    """Return whether something is at this path that is not one of the site's pages, style sheets or scripts."""
+    """Return whether this path holds somebody else's file, and not a page, style sheet or script of the site."""
     if not file.is_file():
         return os.path.lexists(file)
     return not _OUR_START.match(b"".join(Extent(str(file)).read_chunks(2048)))

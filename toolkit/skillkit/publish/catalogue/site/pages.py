@@ -164,12 +164,18 @@ def _map_old_names(entries: Sequence[CatalogueEntry]) -> dict[str, str]:
 
 
 def _find_top_category(entry: CatalogueEntry) -> str:
-    """Return the category whose section of the home page lists the skill. Deeper ones often hold only one skill."""
+    """Return the skill's top-level category, under which the home page lists it.
+
+    Subcategories get no section, since they often hold only one skill.
+    """
     return entry.category.partition("/")[0]
 
 
 def _read_shown_text(path: str, file: File) -> str:
-    """Return the file's text as `audit` reads it, so that a stray NUL hides nothing. It is empty for a binary file."""
+    """Return a file's text for its page, or an empty string for a binary file.
+
+    It is decoded as `audit` decodes it, so a stray NUL can't make text pass for binary.
+    """
     shown = file if file.size <= _MOST_SHOWN_BYTES else File.from_bytes(file.read_head(_MOST_SHOWN_BYTES))
     text = "\n".join(passage.text for passage in read_passages(path, shown))
     return text.removeprefix("\ufeff").replace("\r\n", "\n")

@@ -159,7 +159,7 @@ def _show_address(target: str, title: str) -> str:
 
 
 def _may_scroll(code: str) -> bool:
-    """Return whether a code block keeps its lines, as a text diagram must, and scrolls sideways if they don't fit.
+    """Return whether a code block should scroll sideways instead of wrapping, as a text diagram must.
 
     Other blocks wrap, so that a long line or a run of spaces can't push an instruction far out of sight.
     """

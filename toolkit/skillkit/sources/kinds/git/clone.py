@@ -70,7 +70,10 @@ class TemporaryClone:
             self.repository.borrow_objects(*filter(Path.is_dir, [self._store.objects]), self._local_objects)
 
     def fetch_blobs(self, blobs: Collection[str]) -> None:
-        """Get those of `blobs` that aren't here yet, in one request. If that fails, they just stay missing."""
+        """Fetch the `blobs` that the clone lacks, in one request.
+
+        If that fails, nothing is raised and they stay missing.
+        """
         with suppress(GitError, SourceError):
             present = self.repository.read_sizes(blobs)
             if missing := [blob for blob in blobs if blob not in present]:

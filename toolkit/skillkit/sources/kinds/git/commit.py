@@ -98,7 +98,10 @@ class CommitVolume:
             raise self._build_damage_error() from None
 
     def _choose_blobs_to_fetch(self, path: str) -> set[str]:
-        """Return the blobs to fetch together with `path`: those in the expected folders, and those a listing reads."""
+        """Return the files to fetch in the same request as `path`.
+
+        They are those in the folders that are expected to be read, and those that are needed to list the skills.
+        """
         folders = set(self._expected_folders())
         if not self._is_read_by_listing(path):
             folders.add(path.rpartition("/")[0] or path)  # A symlink led here, and may lead to its neighbours too.

@@ -50,7 +50,7 @@ class FolderHistory:
         clone.fetch_history()
 
     def list_versions(self, folders: Collection[str], load: Loader) -> list[SkillVersion]:
-        """Return each distinct content that the folders had while they held a skill, newest first."""
+        """Return each distinct version of the skill in these folders' history, newest first."""
         found = [state for folder in folders for state in self._list_states(folder)]
         states: dict[str, _FolderState] = {}
         landed: dict[str, tuple[int, ...]] = defaultdict(tuple)  # When each content arrived on the branch itself.
@@ -68,7 +68,7 @@ class FolderHistory:
         ]
 
     def find_former_folders(self, name: str, within: str) -> list[str]:
-        """Return the folders of this name below `within` that once held a skill, and are gone now."""
+        """Return the deleted folders below `within` that had this name and once held a skill."""
         named = [each for each in self._skill_folders if each.rpartition("/")[2] == name]
         named = [folder for folder in named if paths.is_within(folder, within)]
         with self._open_repository() as repository:
@@ -118,7 +118,10 @@ class FolderHistory:
             return Tree()  # A version that is too large can't have been installed.
 
     def _list_files(self, tree_id: str) -> dict[str, TreeEntry]:
-        """Return the regular files below a tree, or none if there are more than a skill may have."""
+        """Return the regular files in a git tree.
+
+        The result is empty if they are over the limit of files for one skill.
+        """
         files, queue = {}, [("", tree_id)]
         for folder, inner_id in queue:
             for name, entry in self._read_folder_once(inner_id).items():

@@ -130,7 +130,10 @@ class _Download:
         self._cached = ObjectStore(context.cache, connection).large_files
 
     def get(self, objects: Collection[_Object]) -> Mapping[_Object, File | SkillkitError]:
-        """Return each object's file, or an error whose message completes "the file is in Git LFS, and ..."."""
+        """Return the file for each Git LFS object, or else an error.
+
+        The error's message completes "the file is in Git LFS, and ...".
+        """
         files: dict[_Object, File | SkillkitError] = {
             each: file for each in objects if (file := self._read_verified(self._cached / each.sha256, each))
         }

@@ -76,7 +76,10 @@ class RemoteRepository:
         return Repository(Path()).rewrite_url(self._shown) not in ("", self._shown)
 
     def resolve(self, ref: str | None, version_range: str | None = None) -> Revision:
-        """Return the revision that a ref names, or the highest tag in a range, or with neither the default branch."""
+        """Return the revision that a ref names, or the highest tag in a range.
+
+        If neither is given, return the default branch.
+        """
         if version_range is not None:
             ref = self._find_highest_tag(version_range)
         refnames = (f"refs/tags/{ref}", f"refs/heads/{ref}", ref) if ref else ("HEAD",)

@@ -56,7 +56,7 @@ class GitSnapshot(VolumeSnapshot):
         return self._searched.failures
 
     def narrow(self, folder: str) -> Snapshot:
-        """Return a snapshot that fetches only the submodules on the way to the skill in `folder`."""
+        """Return a snapshot that fetches only the submodules which contain the skill in `folder`."""
         if not self._with_submodules.commit.submodules:
             return self
         way = SearchableVolume(self._with_submodules)
@@ -75,7 +75,10 @@ class GitSnapshot(VolumeSnapshot):
         return [self._large_files.preview(skill) if _has_pointers(skill) else skill for skill in read]
 
     def find_newest_version(self, skill: SourceSkill) -> str | None:
-        """Return the highest tag that releases a skill, or None if it follows a branch and states its own version."""
+        """Return a skill's highest release tag.
+
+        Return None if the skill follows a branch and states its own version.
+        """
         if not self._remote.tags or (skill.version and not self.tag):
             return None
         from skillkit.sources.tags import find_series, list_own_prefixes

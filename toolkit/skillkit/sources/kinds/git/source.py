@@ -84,7 +84,10 @@ class GitSource(Source):
         return SourceFiles(origin, _format_address(origin), tree, revision.commit, revision.tag)
 
     def _list_snapshots_to_try(self, entry: LockEntry) -> Iterator[Snapshot]:
-        """Yield the ways to read a lock entry's commit. Each fetches more submodules than the one before."""
+        """Yield the snapshots of a lock entry's commit in which to look for its skill.
+
+        Each fetches more submodules than the one before.
+        """
         commit = self._remote.open_commit(Revision(entry.pin)).commit
         if commit.submodules:
             # Early locks were written with the submodules left out of a skill.

@@ -222,7 +222,10 @@ def _resolve_submodule_url(url: str, parent: Connection, context: SourceContext)
 
 
 def _is_ordinary_network_url(url: str) -> bool:
-    """Return whether git reaches a URL with a protocol of its own, and ssh can take no part of it for an option."""
+    """Return whether a URL is safe to give to git.
+
+    It must use one of git's built-in protocols, and have no part that ssh could take for an option.
+    """
     parts = parse_url(url)
     if parts is None or not parts.has_unambiguous_host or not parts.path:
         return False
@@ -252,7 +255,7 @@ def _find_local_folder(parent: Connection) -> Path:
 
 
 def _join_relative_url(parent_url: str, relative: str) -> str:
-    """Return the URL that `relative` leads to. Unlike git, this never lets `..` climb over the host to another one."""
+    """Resolve a submodule's `relative` URL. Unlike git, this never lets `..` replace the host with another one."""
     url = parse_url(parent_url) if is_remote(parent_url) else None
     if url is None:
         return os.path.normpath(os.path.join(parent_url, relative))
@@ -274,7 +277,10 @@ def _join_relative_url(parent_url: str, relative: str) -> str:
 
 
 def _add_login_of_parent(url: str, parent_url: str) -> str:
-    """Return `url` with the login that the user typed into its parent's URL, if scheme, host and port are the same."""
+    """Return a submodule's `url` with the login from its parent's URL added, if both are on the same server.
+
+    The scheme, the host and the port must all match.
+    """
     child, parent = parse_url(url), parse_url(parent_url)
     if not (child and parent and parent.login and parent.scheme in ("https", "http")):
         return url
