@@ -144,7 +144,7 @@ def test_a_policy_requires_cases_of_each_kind_from_own_skills(project, upstream)
     project.add("own", cases(["Fit"], ["Sum"]))
     (finding,) = project.findings()
     assert finding["rule"] == "policy-cases"
-    assert finding["message"].startswith("the skill has 1 case that should trigger, and needs 2")
+    assert finding["message"].startswith("the skill has 1 case that should trigger it, but the policy requires 2")
 
     project.add("own", cases(["Fit", "Fold"], ["Sum"]) | {".skillignore": "evals/\n"})
 

@@ -172,7 +172,9 @@ def _plan_skill(
         return
     if entry:
         open_checkout(project).require_locked_version(entry)
-    outcome = Outcome(skill.id, Action.UPDATED, skill.shown, "its references", before=old.tree, after=tree)
+    outcome = Outcome(
+        skill.id, Action.UPDATED, skill.shown, "its references to other skills", before=old.tree, after=tree
+    )
     if new_id != skill.id:
         outcome = replace(
             outcome, id=new_id, action=Action.MOVED, path=project.show(destination), detail=f"from {skill.id}"

@@ -19,7 +19,10 @@ Completer = Callable[[click.Context, click.Parameter, str], "list[CompletionItem
 
 
 def _make_completer(list_words: Callable[[Project], Iterable[str]], *, or_paths: bool = False) -> Completer:
-    """Return a click callback that offers the matching `list_words`. With `or_paths`, files are the fallback."""
+    """Return a click callback that offers the matching words from `list_words`.
+
+    With `or_paths`, files are the fallback.
+    """
 
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> "list[CompletionItem]":
         from click.shell_completion import CompletionItem

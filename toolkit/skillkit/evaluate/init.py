@@ -44,7 +44,9 @@ def _add_starter(plan: Plan, skill: LocalSkill, path: str) -> None:
     if existing := _find_existing_cases(skill, path):
         plan.add(Outcome(skill.id, Action.UNCHANGED, skill.shown, f"it already has {existing}"))
     elif is_link(file.parent) or file.parent.is_file():
-        error = SkillkitError(f"{skill.show('evals')} is not a plain folder", "move it away", code=ErrorCode.EXISTS)
+        error = SkillkitError(
+            f"{skill.show('evals')} is a file or a symlink, and not a folder", "move it away", code=ErrorCode.EXISTS
+        )
         plan.refuse(skill.id, skill.shown, error)
     else:
         before = read_in_place(skill.folder, ()).tree

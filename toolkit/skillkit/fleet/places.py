@@ -159,7 +159,10 @@ def _find_places_on_disk(folder: Path, shown: str, ref: str | None) -> list[Plac
     If it is not one, return the checkouts below it and the checkout that contains it.
     """
     if not folder.is_dir():
-        raise UsageError(f"{shown} is a file", f"to read the places that it lists, write --from {shown}")
+        raise UsageError(
+            f"{shown} is a file, and not a repository or a folder of checkouts",
+            f"to read the places that it lists, write --from {shown}",
+        )
     if _is_repository(folder):
         # Relative sources start from the checkout, and not from its `.git`.
         return [_make_checkout_place(folder.parent if folder.name == ".git" else folder, shown, ref)]

@@ -108,8 +108,9 @@ def _require_readable(installed: InstalledSkill, shown: str) -> None:
 
 
 def _restore_installed_name(files: Tree, base: Base) -> Tree:
-    """Return the files with the skill's `name` set back to what was installed, so that a local rename isn't
-    contributed.
+    """Return the files with the skill's `name` set back to what was installed.
+
+    A local rename is then not offered to upstream.
     """
     original = base.content(SKILL_MD) if SKILL_MD in base.hashes else None
     name = parse_document(original).name if original else None

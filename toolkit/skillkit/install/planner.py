@@ -639,9 +639,7 @@ def _list_previous_owners(candidate: Candidate) -> tuple[str, ...]:
 
 
 def list_install_warnings(candidate: Candidate, skill_id: str) -> Iterator[str]:
-    """Yield a warning if the skill is internal, contains other skills, or is named differently from its source's
-    folder.
-    """
+    """Yield a warning if the skill is internal, contains other skills, or differs in name from its source's folder."""
     skill, name = candidate.skill, ids.extract_name(skill_id)
     if skill.is_internal:
         yield f"{skill_id} is marked as internal, so it is meant for the maintainers of its source"

@@ -170,9 +170,7 @@ class Checkout:
         return inspect_installed(self._project, entry)
 
     def _find_unrecorded_leftovers(self) -> Iterator[InstalledSkill]:
-        """Yield the skills that an earlier release of skillkit installed, and that are still on disk but not in the
-        lock.
-        """
+        """Yield the skills that an earlier skillkit installed, and that are still on disk but not in the lock."""
         project, record = self._project, self._record
         if record and not any(self._has(entry) for entry in project.lock.values() if entry.id not in record):
             return

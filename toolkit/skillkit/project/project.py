@@ -53,7 +53,7 @@ def find_root(start: Path, marks: Sequence[str] = _ROOT_MARKS, storage: Storage 
 class Project:
     """One project's paths and files.
 
-    Each file is read once, so call `reopened` to see later changes.
+    Each file is read once, so call `reopen` to see later changes.
 
     The home folder is the user's global project, which keeps its settings and lock out of sight in `.skillkit/`.
 

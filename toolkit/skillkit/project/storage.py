@@ -392,7 +392,10 @@ class _CommittedFolder:
 
 
 def _find_repository_url(location: str) -> str:
-    """Return the URL for a repository's URL or path. A checkout is known by its `url`, if it has one."""
+    """Return the URL that identifies a repository, given its URL or path.
+
+    For a checkout, that is the URL of its remote named "origin", if it has one.
+    """
     if is_remote(location):
         return location
     from skillkit.git.repository import Repository

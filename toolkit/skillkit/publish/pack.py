@@ -62,7 +62,9 @@ def pack_separately(project: Project, request: PackRequest, *, dry_run: bool = F
     """Write one archive for each skill, as hosted uploads need. Nothing is written unless every skill passes."""
     folder, file_name = _choose_destination(project, request.output)
     if file_name:
-        raise UsageError(f"--each writes several archives, and -o names the file {file_name}", "give -o a folder")
+        raise UsageError(
+            f"--each writes several archives, but -o names the single file {file_name}", "give -o a folder"
+        )
     skills, findings = _prepare_chosen_skills(project, request, folder, None)
     by_path = {folder / (make_file_stem(each.skill.name, each.version) + SUFFIX): each for each in skills}
     if len(by_path) < len(skills):

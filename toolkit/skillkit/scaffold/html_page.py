@@ -92,7 +92,7 @@ def convert_html(data: bytes, shown: str) -> ConvertedPage:
         for element in soup.find_all(recursive=False):
             element.decompose()
     if not text:
-        hint = "if scripts draw the page, save it from a browser first"
+        hint = "if the page's content is made by JavaScript, save it from a browser first"
         raise SkillkitError(f"{shown} has no text", hint, code=ErrorCode.BAD_FILE)
     return ConvertedPage(text + "\n", anchors)
 

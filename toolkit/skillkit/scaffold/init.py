@@ -27,7 +27,9 @@ def init(
     if here:
         project = _open_current_folder(project)
     if version_range and not source:
-        raise UsageError("--version chooses a version of the standards", "add --standards SOURCE")
+        raise UsageError(
+            "--version chooses a version of the standards, but no standards were given", "add --standards SOURCE"
+        )
     standards = None
     if source:
         standards = fetch_newest_standards(
@@ -47,7 +49,9 @@ def init(
 def _open_current_folder(project: Project) -> Project:
     """Return the current folder as a project of its own. Raise if it is inside a skill or a skills folder."""
     if project.is_global:
-        raise UsageError("--here makes a project of the current folder, so it can't be used with -g", "leave one out")
+        raise UsageError(
+            "--here makes a project of the current folder, so it can't be used with -g", "leave out --here or -g"
+        )
     folders = [each for each in (project.cwd, *project.cwd.parents) if project.root in each.parents]
     if any(project.is_in_skills_folder(each) or (each / SKILL_MD).is_file() for each in folders):
         message = f"{project.show(project.cwd)} is in a skill or a skills folder, so it can't be a project"

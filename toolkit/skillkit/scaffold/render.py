@@ -370,7 +370,9 @@ def _explain(error: Exception, template: Template, job: RenderJob) -> SkillkitEr
         message = f"the answer for {question} is not valid: {describe(error)}"
         return SkillkitError(message, f"give another with --data {question}=VALUE", code=ErrorCode.INVALID_ANSWER)
     if isinstance(error, EscapeError):
-        return _make_template_error(template, f"it reaches outside the skill: {describe(error)}")
+        return _make_template_error(
+            template, f"it tries to read or write outside the skill's folder: {describe(error)}"
+        )
 
     # Both engines wrap the errors of Jinja and YAML in their own, which say less.
     cause = error.__cause__ if hasattr(error.__cause__, "message") or hasattr(error.__cause__, "problem") else None

@@ -111,7 +111,10 @@ def _read_standards(volume: Volume, folder: str) -> Tree:
             return templates
         for name in volume.list_entries(folder):
             if name.lower() in ("policy.yml", POLICY_FILE):
-                raise SkillkitError(f"the standards have {name}, which is not read", f"name it {POLICY_FILE}") from None
+                raise SkillkitError(
+                    f"the standards have a file named {name}, which skillkit doesn't read as their policy",
+                    f"name it {POLICY_FILE}",
+                ) from None
         return templates
     return templates.with_files({POLICY_FILE: policy})
 

@@ -73,7 +73,8 @@ def update_templates(project: Project, request: TemplateUpdateRequest, access: S
     """Pin the newest standards, and merge each selected skill with the current version of its template."""
     if request.template and not request.skills:
         raise UsageError(
-            "-t was given without the skills that should use the template", "name them: template update SKILL -t NAME"
+            "-t was given without the skills that should use the template",
+            Hint("name them: ", Command("template", "update", "SKILL", "-t", "NAME")),
         )
     fetcher = Fetcher(project, access)
     standards = fetch_standards(project, fetcher)

@@ -193,7 +193,7 @@ def _raise_for_status(response: requests.Response, shown: str) -> None:
     if response.status_code in (404, 410):
         raise NotFoundError(f"{shown} was not found ({status})", f"check the address; if it is private, {SIGN_IN_HINT}")
     if response.status_code != 200:
-        raise SourceError(f"{shown} answered {status}", "check the address")
+        raise SourceError(f"{shown} answered with the HTTP status {status}", "check the address")
 
 
 def parse_retry_after(header: str) -> float | None:

@@ -131,7 +131,7 @@ class BaseSearch:
         """
         if not self._current:
             name = self._variant.folder.name
-            message = f"{self._snapshot.shown} has no skill named {name}, and never had one like it"
+            message = f"{self._snapshot.shown} has no skill named {name}, and no similar skill in its history"
             hint = Hint("name the skill's own folder there: ", Command("adopt", name, "--from", "SOURCE"))
             raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_SKILL)
         nearest = min(self._readable or self._current, key=lambda skill: self._comparer.measure_distance(skill.tree))

@@ -101,6 +101,9 @@ def has_enough_cases(skill: Subject) -> Iterator[Problem]:
             cases = select_testable(_read_cases_if_valid(skill))
             found = sum(case.should_trigger == (kind == "should-trigger") for case in cases)
             if found < least:
-                message = f"the skill has {count(found, 'case')} that {kind.replace('-', ' ')}, and needs {least}"
+                message = (
+                    f"the skill has {count(found, 'case')} that {kind.replace('-', ' ')} it, "
+                    f"but the policy requires {least}"
+                )
                 hint = Hint(f"add cases to {CASES_FILE}; ", Command("test", "--init", skill.id), " creates that file")
                 yield Problem(1, message, hint, policy=policy)

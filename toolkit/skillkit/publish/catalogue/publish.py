@@ -283,8 +283,13 @@ def _check_old_signature(
         return []
     old, index = project.read(folder / _INDEX_SIGNATURE), File.from_bytes(project.read(folder / INDEX_PATH) or b"")
     if old and not signature.matches_file(index, old):
-        message = f"the catalogue's index was altered after it was signed, and it lists {join_truncated(unverified)}"
-        raise IntegrityError(message, "restore it, or review those archives and add --trust", code=ErrorCode.SIGNATURE)
+        message = (
+            "the catalogue's index was altered after it was signed, so these archives in it can't be trusted: "
+            f"{join_truncated(unverified)}"
+        )
+        raise IntegrityError(
+            message, "restore the index, or review those archives and add --trust", code=ErrorCode.SIGNATURE
+        )
     if old and signature.have_same_key(old, signatures[_INDEX_SIGNATURE].read()):
         return []
     return [

@@ -191,7 +191,11 @@ def _require_usable_name(name: str) -> None:
         raise UsageError(message, f"try --name {ids.slugify(name + '-skills')}", code=ErrorCode.INVALID_NAME)
     if agent := find_agent_reserving(name):
         message = f"{agent.title} refuses a marketplace named {name}, since its vendor has reserved that name"
-        raise UsageError(message, "start the name with your organisation's", code=ErrorCode.INVALID_NAME)
+        raise UsageError(
+            message,
+            "choose another --name, such as one that starts with your organisation's name",
+            code=ErrorCode.INVALID_NAME,
+        )
 
 
 def _require_apart_from_skills(project: Project, target: Path, skills: Sequence[PreparedSkill]) -> None:

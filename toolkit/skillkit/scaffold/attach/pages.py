@@ -84,7 +84,9 @@ def read_page(name: str, file: File, shown: str) -> Page:
 
         converted = convert_html(data, shown)
         return Page(converted.text, is_markdown=True, anchors=converted.anchors)
-    not_text = SkillkitError(f"{shown} is not text", "attach it under assets/ to copy it", code=ErrorCode.BAD_FILE)
+    not_text = SkillkitError(
+        f"{shown} is not text", "to copy the file unchanged, attach it under assets/", code=ErrorCode.BAD_FILE
+    )
     try:
         text = decode(data)[0]
     except UndecodableError as error:

@@ -58,7 +58,7 @@ def _choose_starter(path: str, starters: Sequence[Tree]) -> tuple[str, File]:
     if not (by_name or by_suffix):
         known = ", ".join(sorted(set(filter(None, suffixes))))
         hint = f"end the name in one of {known}, or copy a file of your own with --from"
-        raise UsageError(f"there is no starter for {path}", hint)
+        raise UsageError(f"skillkit has no starter file for the suffix of {path}", hint)
     return (by_name or by_suffix)[0]
 
 
