@@ -84,7 +84,8 @@ def test_another_projects_offer_stays_on_the_branch(edited, author, upstream):
 
     assert git(upstream.root, "rev-parse", f"{BRANCH}^") == theirs
     edited.replace(SKILL, "600dp", "900dp")
-    assert f"conflict with those on {BRANCH}" in edited.run("contribute", "resize", "--push", code=1).stderr
+    said = edited.run("contribute", "resize", "--push", code=1).stderr
+    assert f"conflict with the edits on the branch {BRANCH}" in said
 
 
 def test_it_goes_under_upstreams_name_and_folder(project, upstream):
