@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skillkit.base.frozen import frozen
 from skillkit.base.limits import SKILL_MD_BYTES
-from skillkit.base.text import UndecodableError, decode, split_lines
+from skillkit.base.text import decode_if_text, split_lines
 from skillkit.base.tree import File, FileHash, Tree
 
 
@@ -141,8 +141,5 @@ def _read_lines(file: File | None) -> list[str] | None:
         return []
     if file.size > SKILL_MD_BYTES:
         return None
-    try:
-        text, _ = decode(file.read())
-    except UndecodableError:
-        return None
-    return None if "\0" in text else split_lines(text.replace("\r\n", "\n"))
+    decoded = decode_if_text(file.read())
+    return split_lines(decoded[0].replace("\r\n", "\n")) if decoded else None

@@ -48,6 +48,15 @@ def decode(data: bytes) -> tuple[str, Encoding]:
         raise UndecodableError(line, payload[error.start], encoding.codec) from None
 
 
+def decode_if_text(data: bytes) -> tuple[str, Encoding] | None:
+    """Return the text of a file and how it was encoded, or None if the file is binary."""
+    try:
+        text, encoding = decode(data)
+    except UndecodableError:
+        return None
+    return None if "\0" in text else (text, encoding)
+
+
 def detect_encoding(data: bytes) -> Encoding:
     """Return the encoding that the first bytes of a file indicate."""
     for mark, codec in _MARKS:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from skillkit.base import limits, paths
-from skillkit.base.text import Encoding, UndecodableError, decode
+from skillkit.base.text import Encoding, decode_if_text
 from skillkit.base.tree import File, FileHash, Tree
 from skillkit.merge.conflicts import Choices, Clash, Conflict, OnConflict, Resolver
 
@@ -168,8 +168,4 @@ def _read_text(file: File) -> tuple[str, Encoding] | None:
     """Return a file's text and encoding, or None if the file is binary or too large to merge."""
     if file.size > limits.SKILL_MD_BYTES:
         return None
-    try:
-        text, encoding = decode(file.read())
-    except UndecodableError:
-        return None
-    return None if "\0" in text else (text, encoding)
+    return decode_if_text(file.read())

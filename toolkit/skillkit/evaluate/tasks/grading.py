@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillkit.base import jsonfile
-from skillkit.base.text import UndecodableError, decode
+from skillkit.base.text import decode_if_text
 from skillkit.base.tree import File, Tree
 from skillkit.base.user_cache import cache_dir
 from skillkit.evaluate.agents.scratch import ScratchSpace
@@ -115,11 +115,8 @@ def _describe_file(file: File | None) -> str:
 
 def _read_text(file: File) -> str | None:
     """Return a file's text with LF line ends, or None if it isn't text."""
-    try:
-        text, _ = decode(file.read())
-    except UndecodableError:
-        return None
-    return None if "\0" in text else text.replace("\r\n", "\n")
+    decoded = decode_if_text(file.read())
+    return decoded[0].replace("\r\n", "\n") if decoded else None
 
 
 def grade_work(
