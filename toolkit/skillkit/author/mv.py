@@ -312,7 +312,10 @@ def _plan_instruction_file(
 
 
 def _find_call_replacements(text: str, renames: Mapping[str, str]) -> Iterator[tuple[int, int, str]]:
-    """Yield the edits that rename `@name`, which is how a user calls a skill. In a code block it may be a decorator."""
+    """Yield the replacements that rename `@name`, which is how a user calls a skill.
+
+    Code blocks are left alone, since there it may be a decorator.
+    """
     page = Markdown(text)
     for match in re.finditer(r"(?<![\w./@-])@([a-z0-9-]++)(?![\w/(]|\.\w)", text):
         if match[1] in renames and not page.is_in_code_block(match.start()):

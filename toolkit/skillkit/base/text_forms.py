@@ -1,7 +1,7 @@
 """The forms in which one text can be saved: its line ends, its Unicode encoding and its byte-order mark.
 
 git and editors change a file's form without being asked, so a different form is never a change. This module is the one
-place that knows the forms. Most callers use it through `FileHash.same_content`.
+place that knows the forms. Most callers use it through `FileHash.has_same_content`.
 """
 
 import codecs

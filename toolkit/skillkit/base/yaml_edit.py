@@ -1,7 +1,7 @@
 """Editing YAML in place, so that comments, layout and line ends stay as people wrote them.
 
 A `path` is the keys and list positions that lead to a value, such as `("metadata", "version")`. A new value is given
-as one line of YAML, which `yamltree.scalar` and `yamltree.quoted` make from text.
+as one line of YAML, which `yamltree.format_scalar` and `yamltree.quote_scalar` make from text.
 
 `set_value`, `delete_key` and `append_item` parse their result again. They raise `YamlError` unless it differs from
 the original in exactly the way that was asked for, which protects files with aliases or an unusual layout.

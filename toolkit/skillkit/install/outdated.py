@@ -31,7 +31,7 @@ class OutdatedRow:
     tags: frozenset[str] = frozenset()
 
 
-def outdated(
+def list_outdated(
     project: Project, words: Sequence[str], access: SourceAccess, sources: Sequence[str] = ()
 ) -> list[OutdatedRow]:
     """Return the installed, the newest allowed and the latest version of each named skill."""

@@ -69,7 +69,7 @@ class Link:
         return posixpath.normpath(posixpath.join(folder, self.path))
 
     def redirect(self, target: str, folder: str) -> tuple[int, int, str]:
-        """Return the edit (start, end, new text) that makes the link lead to `target` from a file in `folder`."""
+        """Return the replacement (start, end, new text) that points the link at `target` from a file in `folder`."""
         path = paths.find_path_between(folder, target) + ("/" if self.written.endswith("/") else "")
         return self.start, self.end, re.sub(r"[ ()%#?]", lambda unsafe: quote(unsafe[0]), path)
 

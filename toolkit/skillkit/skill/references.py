@@ -51,7 +51,7 @@ def redirect_paths(tree: Tree, folder: str, moves: Moves) -> Tree:
 
 
 def find_path_replacements(text: str, here: str, skill: str, moves: Moves) -> set[tuple[int, int, str]]:
-    """Return the edits that keep the paths in a text correct after `moves`.
+    """Return the replacements that keep the paths in a text correct after `moves`.
 
     `here` is the folder of the file that has the text, and `skill` is the folder of its skill.
     """
@@ -100,7 +100,7 @@ def _redirect_relative_paths(text: str, here: str, skill: str, moves: Moves) -> 
 
 
 def _redirect_paths_from_root(text: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
-    """Yield the edits that update paths which are written from the project's root."""
+    """Yield the replacements that update paths which are written from the project's root."""
     for old, new in moves.folders.items():
         if "skills/" in old:
             yield from ((start, end, new) for start, end in find_mentions(old, text))

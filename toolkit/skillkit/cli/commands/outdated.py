@@ -6,7 +6,7 @@ from skillkit.cli import options
 from skillkit.cli.console import Part, Styled
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
-from skillkit.install.outdated import OutdatedRow, outdated
+from skillkit.install.outdated import OutdatedRow, list_outdated
 from skillkit.sources.fetcher import SourceAccess
 
 
@@ -21,7 +21,10 @@ def command(session: Session, skills: tuple[str, ...], sources: tuple[str, ...],
     For each installed skill, it shows the installed version, the newest version that the skill's range allows, and the
     newest version of all. It writes nothing.
     """
-    console, found = session.console, outdated(session.project, skills, SourceAccess(allow_http=allow_http), sources)
+    console, found = (
+        session.console,
+        list_outdated(session.project, skills, SourceAccess(allow_http=allow_http), sources),
+    )
     if found:
         header = [Styled(title, "dim") for title in ("skill", "current", "allowed", "newest", "")]
         console.print_table([header, *([each.id, *_format_versions(each), _format_remark(each)] for each in found)])

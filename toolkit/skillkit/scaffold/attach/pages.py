@@ -274,7 +274,7 @@ class _Linker:
         return None
 
     def _redirect(self, text: str, link: Link, target: str, here: str) -> tuple[int, int, str]:
-        """Return the edit that makes a link lead to an imported file, and to the right heading in a converted page."""
+        """Return the replacement that points a link at an imported file, and at the right heading if it is a page."""
         start, end, written = link.redirect(self.places[target], here)
         written, page = written.removesuffix("/"), self._pages.get(target)
         if page and page.anchors is not None and (rest := _FRAGMENT.match(text, end)):
