@@ -73,7 +73,9 @@ def new_skill(
     Copier's warnings and `sys.stderr` are silenced while it renders, so call this from one thread at a time.
     """
     with _open_project(project) as opened:
-        plan = new.new(opened, new.NewSkillRequest(skill_id, description, template, data or {}), SourceAccess())
+        plan = new.create_skill(
+            opened, new.NewSkillRequest(skill_id, description, template, data or {}), SourceAccess()
+        )
         _raise_worst(plan.errors)
         return opened.root / plan.outcomes[0].path
 

@@ -28,7 +28,9 @@ from skillkit.skill.contents import read_contents
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 
-def status(fleet: Fleet, skills: Sequence[str] = (), *, check: bool = False, dry_run: bool = False) -> FleetReport:
+def compute_fleet_status(
+    fleet: Fleet, skills: Sequence[str] = (), *, check: bool = False, dry_run: bool = False
+) -> FleetReport:
     """Read every repository of the fleet, and report on all their skills or only on the named `skills`.
 
     With `check`, it is a failure if a project is behind or has unaccepted edits. A `dry_run` writes nothing to the

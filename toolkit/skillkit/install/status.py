@@ -64,7 +64,7 @@ class Compared:
     copies: Sequence[str]
 
 
-def status(project: Project, words: Sequence[str], *, check: bool = False) -> StatusReport:
+def compute_status(project: Project, words: Sequence[str], *, check: bool = False) -> StatusReport:
     """Compare skills with the lock, and copies with their skills. With `check`, a difference is an error."""
     skills: list[Status] = []
     copies: list[ComparedCopy] = []

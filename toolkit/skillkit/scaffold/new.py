@@ -57,7 +57,7 @@ class _SkillDraft(NamedTuple):
     original: Original | None
 
 
-def new(
+def create_skill(
     project: Project, request: NewSkillRequest, access: SourceAccess, interviewer: Interviewer | None = None
 ) -> Plan:
     """Generate a skill. The `interviewer` asks for whatever the request leaves open, before anything is written."""

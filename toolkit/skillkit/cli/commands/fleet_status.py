@@ -19,7 +19,7 @@ from skillkit.cli.fleet_view import FleetView
 from skillkit.cli.session import Session
 from skillkit.fleet.fleet import Fleet
 from skillkit.fleet.rows import Edit, Flag, FleetReport, ProjectRow, SkillRow, StandardsRow
-from skillkit.fleet.status import status
+from skillkit.fleet.status import compute_fleet_status
 from skillkit.project.project import Project
 
 _CSV_COLUMNS = "project,name,id,path,installed_by,source,version,tag,current,wanted,latest,state,flags,error"
@@ -64,7 +64,7 @@ def command(
     ]
     if len({path for _, path, _ in outputs}) < len(outputs):
         raise UsageError("--html and --csv name the same file", "give each a file of its own")
-    report = status(fleet, skills, check=check, dry_run=session.dry_run)
+    report = compute_fleet_status(fleet, skills, check=check, dry_run=session.dry_run)
     console.stop_watching()
     # The files come first, because printing ends the command if a pipe such as `| head` closes.
     if not session.dry_run:

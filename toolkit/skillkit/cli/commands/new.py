@@ -14,7 +14,7 @@ from skillkit.cli.report import remind_to_link, report
 from skillkit.cli.session import Session
 from skillkit.scaffold.folders import parse_folders
 from skillkit.scaffold.from_file.original import FromFile
-from skillkit.scaffold.new import NewSkillRequest, new
+from skillkit.scaffold.new import NewSkillRequest, create_skill
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.fetcher import SourceAccess
@@ -88,7 +88,9 @@ def command(
         from skillkit.cli.prompts import TerminalInterviewer
 
         interviewer = TerminalInterviewer()
-    plan = new(session.project, request, SourceAccess(allow_http=allow_http, read_only=session.dry_run), interviewer)
+    plan = create_skill(
+        session.project, request, SourceAccess(allow_http=allow_http, read_only=session.dry_run), interviewer
+    )
     code, made = report(session, plan), plan.outcomes[0]
     print_tree(console, made.path, made.after or Tree())
     if not (session.dry_run or console.json or made.error):

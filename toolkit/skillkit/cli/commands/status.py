@@ -10,7 +10,7 @@ from skillkit.cli import options
 from skillkit.cli.console import Console, Styled
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
-from skillkit.install.status import Status, status
+from skillkit.install.status import Status, compute_status
 from skillkit.project.adoption import Certainty
 from skillkit.project.drift import InstalledState
 from skillkit.transaction.links.copies import CopyState
@@ -45,7 +45,7 @@ def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
 
     It includes nested projects, and lists any copy made by `link` that differs from its skill. It needs no network.
     """
-    console, report = session.console, status(session.project, skills, check=check)
+    console, report = session.console, compute_status(session.project, skills, check=check)
     found, copies, errors = report.skills, report.copies, report.errors
     width = max((len(each.label) for each in found), default=0)
     for each in found:

@@ -273,10 +273,10 @@ class _Flattener:
             for folder in self._shown_folders:
                 for start, _ in find_mentions(folder, text):
                     self._warn(prepared, path, find_line_number(text, start), f"{folder} is a path in this project")
-        replacements = set(self._find_edits(prepared, path, text))
+        replacements = set(self._find_replacements(prepared, path, text))
         return file.with_content(encoding.encode(splice(text, replacements))) if replacements else file
 
-    def _find_edits(self, prepared: PreparedSkill, path: str, text: str) -> Iterator[tuple[int, int, str]]:
+    def _find_replacements(self, prepared: PreparedSkill, path: str, text: str) -> Iterator[tuple[int, int, str]]:
         """Yield a replacement for each path in the text that leads out of its skill and can be made to work."""
         skill, layout = prepared.skill, self._layout
         old_root, new_root = skill.folder.as_posix(), layout.locate_skill(skill.id)
