@@ -153,7 +153,7 @@ def test_a_copilot_prompt_loses_the_keys_that_only_look_alike(project):
     assert front.keys() == {"name", "description", "argument-hint", "disable-model-invocation", "metadata"}
     assert (front["description"], front["argument-hint"]) == ("Make a form", "[name]")
     assert "left out: agent: agent; model: GPT-4o; tools: ['search']" in said
-    assert "keeps ${input:name}" in said
+    assert "still has ${input:name}" in said
 
 
 @pytest.mark.parametrize(("mark", "codec"), [(codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le")])

@@ -56,4 +56,4 @@ def test_a_title_that_the_template_itself_changed_still_conflicts_with_the_intro
     project.run("mv", "build-app", "ship-it")
     release("# {{", "# Never {{")
 
-    assert "retitled" in project.run("sync", code=1).stderr
+    assert "renamed or restructured" in project.run("sync", code=1).stderr

@@ -270,7 +270,7 @@ def test_a_users_skill_that_shadows_the_tested_one_is_named(project, agents, hom
     stderr = project.run("test", "-a", agent, *ONCE, code=code).stderr
 
     assert str(own) in stderr
-    assert "shadow" in stderr
+    assert ("instead of the project's resize" if code else "hides the project's skill") in stderr
 
 
 def test_another_model_or_other_user_skills_make_the_runs_afresh(project, agents, model, home, monkeypatch):

@@ -21,7 +21,7 @@ def test_a_dry_run_and_max_runs_say_how_many_runs_and_make_none(project, model, 
     before = snapshot(tmp_path)
 
     assert "would make 6 runs for 3 cases" in project.run("test", *model.options, "--dry-run", "--junit", "x").stdout
-    assert "takes 6 runs" in project.run("test", *model.options, "--max-runs", 5, code=1).stderr
+    assert "needs 6 runs" in project.run("test", *model.options, "--max-runs", 5, code=1).stderr
 
     assert (model.requests, snapshot(tmp_path)) == ([], before)
     assert "making 6 runs" in project.run("test", *model.options, "--max-runs", 6, code=1).stderr
