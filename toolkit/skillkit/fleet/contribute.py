@@ -89,7 +89,9 @@ def _select_one_skill(project: Project, word: str) -> LockEntry:
 
 def _require_no_secret_in(message: str) -> None:
     for what, _ in find_secrets(message):
-        raise UsageError(f"--message holds what looks like {what}, so nothing was committed", "take it out")
+        raise UsageError(
+            f"--message holds what looks like {what}, so nothing was committed", "remove it from the message"
+        )
 
 
 def _open_source_repository(fetcher: Fetcher, entry: LockEntry, to: Path | None) -> tuple[Target, str]:

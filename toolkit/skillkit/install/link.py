@@ -152,7 +152,7 @@ def _require_takeable(project: Project, skill: Contents, copy: Copy) -> None:
     """Raise if a copy's edits can't be written into the skill."""
     shown = project.show(copy.folder)
     if SKILL_MD not in copy.tree:
-        raise SkillkitError(f"the copy {shown} has lost its {SKILL_MD}", _BY_HAND, code=ErrorCode.EDITED)
+        raise SkillkitError(f"the copy {shown} no longer has a {SKILL_MD}", _BY_HAND, code=ErrorCode.EDITED)
     symlinks = [path for path, reason in skill.left_out.items() if reason is Reason.SYMLINK]
     for path in copy.edits:
         if any(paths.is_within(path, symlink) for symlink in symlinks):

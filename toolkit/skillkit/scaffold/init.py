@@ -55,7 +55,9 @@ def _open_current_folder(project: Project) -> Project:
     folders = [each for each in (project.cwd, *project.cwd.parents) if project.root in each.parents]
     if any(project.is_in_skills_folder(each) or (each / SKILL_MD).is_file() for each in folders):
         message = f"{project.show(project.cwd)} is in a skill or a skills folder, so it can't be a project"
-        raise UsageError(message, "run this in the folder whose code the new project's skills are for")
+        raise UsageError(
+            message, "run the command in the folder of the code that the new project's skills will be about"
+        )
     return Project(project.cwd)
 
 

@@ -323,7 +323,7 @@ def _write_earlier_content(step: Restore, slot: str) -> None:
 
 
 def _list_inner_paths(step: Step | Restore) -> set[str] | None:
-    """Return the paths inside the folder that a step stages, or None if it stages no folder."""
+    """Return the paths inside the folder that a step writes, or None if the step doesn't write a folder."""
     if isinstance(step, Put) and isinstance(step.content, Tree):
         return {*step.content, *step.carry}
     if isinstance(step, Restore) and "" in step.nodes and step.nodes[""].kind is DiskNodeKind.FOLDER:

@@ -101,7 +101,10 @@ def _copy_entry_text(key: Scalar, value: Node, text: str) -> str | None:
 
 
 def _find_end(node: Node) -> int:
-    """Return where a node's last value ends. A block's own end would include the comments before the next key."""
+    """Return the offset at which the last value in a YAML node ends.
+
+    The end that the parser gives for a block would include the comments before the next key.
+    """
     if isinstance(node, Items) and node.items:
         return _find_end(node.items[-1])
     if isinstance(node, Table) and node.pairs and not node.flow:

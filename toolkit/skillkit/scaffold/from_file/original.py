@@ -51,7 +51,7 @@ class FrontmatterValue(NamedTuple):
 
     @property
     def prose(self) -> str:
-        """The value as a sentence on one line, in which a # is an ordinary character and not the start of a comment."""
+        """The value as one line of text. Unlike in YAML, a `#` in it is kept, and doesn't start a comment."""
         return collapse_to_line(self.written) if isinstance(self.node, Scalar) and self.node.plain else self.text
 
     @property
