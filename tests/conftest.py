@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -21,12 +22,16 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     # A shell makes its background jobs ignore Ctrl-C. The commands that tests interrupt would inherit that, and hang.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Collect garbage as rarely as the command line does. Each full collection walks every collected test.
+    gc.set_threshold(200_000)
     config.addinivalue_line("markers", "slow: under Wine, run only when asked for")
     for marker, (_, need) in NEEDS.items():
         config.addinivalue_line("markers", f"{marker}: skipped without {need}")
 
 
 def pytest_collection_modifyitems(items):
+    # The tests that fork go first. A fork is quicker while the process is small, and no worker is left with them last.
+    items.sort(key=lambda item: not item.get_closest_marker("needs_fork"))
     for item in items:
         for marker, (is_met, need) in NEEDS.items():
             if not is_met and item.get_closest_marker(marker):
@@ -36,6 +41,11 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test has a home folder, a cache and a git identity of its own, and no proxy."""
+    return isolate_environment(tmp_path, monkeypatch)
+
+
+def isolate_environment(tmp_path, monkeypatch):
+    """Make a home folder and a cache in `tmp_path`, point the environment at them, and return the home folder."""
     folder = tmp_path / "home"
     folder.mkdir()
     (folder / ".gitconfig").write_text("[user]\nname = Test Author\nemail = author@example.com\n")
@@ -67,13 +77,22 @@ def author(tmp_path):
     return Project(tmp_path / "author")
 
 
+@pytest.fixture(scope="session")
+def upstream_original(tmp_path_factory):
+    """The folder that `upstream` is copied from, since a copy is much quicker than five git commands."""
+    folder = tmp_path_factory.mktemp("original")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        isolate_environment(folder, monkeypatch)
+        repository = Upstream(folder / "upstream")
+        repository.add("ui-flows/resize", {"scripts/measure.sh": SCRIPT})
+        repository.commit("v1.0.0")
+    return repository.root
+
+
 @pytest.fixture
-def upstream(tmp_path):
+def upstream(tmp_path, upstream_original):
     """A git repository with one skill, `ui-flows/resize`, tagged v1.0.0."""
-    repository = Upstream(tmp_path / "upstream")
-    repository.add("ui-flows/resize", {"scripts/measure.sh": SCRIPT})
-    repository.commit("v1.0.0")
-    return repository
+    return Upstream(shutil.copytree(upstream_original, tmp_path / "upstream", copy_function=shutil.copy))
 
 
 @pytest.fixture

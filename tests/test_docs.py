@@ -16,6 +16,7 @@ from tests.support.skills import snapshot, write_files
 from tests.support.walkthrough import EXAMPLE, read_blocks, run_page, run_script
 
 README = DOCS.parent / "README.md"
+TEMPLATES_GUIDE = DOCS / "guides/templates.md"  # It has a test of its own.
 
 
 def name_page(page):
@@ -45,14 +46,14 @@ def test_the_tutorial_ends_with_the_example_skill_in_a_second_repository(tmp_pat
 
 
 @pytest.mark.needs_posix
-@pytest.mark.parametrize("page", sorted(DOCS.glob("guides/*.md")), ids=name_page)
+@pytest.mark.parametrize("page", sorted(set(DOCS.glob("guides/*.md")) - {TEMPLATES_GUIDE}), ids=name_page)
 def test_a_guides_commands_run(tmp_path, page):
     assert run_page(page, tmp_path), "a guide needs a `sh` block that does something"
 
 
 @pytest.mark.needs_posix
 def test_the_guide_to_templates_merges_each_release_with_the_teams_edits(tmp_path):
-    output = run_page(DOCS / "guides/templates.md", tmp_path)
+    output = run_page(TEMPLATES_GUIDE, tmp_path)
 
     assert output.count("behind ui-flows/resize") == 2
     assert output.count("created ui-flows/") == 3

@@ -28,13 +28,13 @@ READ_ELSEWHERE = {
 
 def walk_source():
     for path in sorted(SOURCE.rglob("*.py")):
+        name = path.relative_to(SOURCE).as_posix()
         for node in ast.walk(ast.parse(path.read_bytes())):
-            yield path.relative_to(SOURCE).as_posix(), node
+            yield name, node
 
 
-def parse_without_running(arguments):
+def parse_without_running(arguments, commands):
     """Parse a command's options and arguments, without checking their values."""
-    commands = {tuple(context.command_path.split()[1:]): context for context in all_commands()}
     name = max((name for name in commands if tuple(arguments[: len(name)]) == name), key=len)
     context = commands[name]
     values, extra, _ = context.command.make_parser(context).parse_args(arguments[len(name) :])
@@ -45,14 +45,15 @@ def parse_without_running(arguments):
 
 
 def test_every_suggested_command_parses():
+    commands = {tuple(context.command_path.split()[1:]): context for context in all_commands()}
     parsed, failures = 0, []
     for path, node in walk_source():
-        if isinstance(node, ast.Call) and ast.unparse(node.func) == "Command" and path != "base/hints.py":
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "Command" and path != "base/hints.py":
             arguments = [each.value if isinstance(each, ast.Constant) else "VALUE" for each in node.args]
             if isinstance(node.args[-1], ast.Starred) and arguments[0] in ("release", "sync"):
                 arguments.pop()  # These are options, and those commands take no plain word there.
             try:
-                parse_without_running(arguments)
+                parse_without_running(arguments, commands)
                 parsed += 1
             except (click.UsageError, AssertionError) as error:
                 failures.append(f"{path}:{node.lineno}: {arguments}: {error}")

@@ -32,7 +32,8 @@ class Run:
 def git(folder, *arguments):
     if not HAS_GIT:
         pytest.skip("needs git")
-    result = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, encoding="utf-8", check=False)
+    command = ["git", "-C", folder, "-c", "maintenance.auto=false", *arguments]  # Maintenance is another process.
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
     assert result.returncode == 0, result.stderr
     return result.stdout.strip()
 

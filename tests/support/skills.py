@@ -50,14 +50,24 @@ def write_skill(folder, files=None, **fields):
 def snapshot(folder, *, skip=(".git", ".skillkit/local")):
     """Every file below `folder` with its bytes and exec bit, and every symlink with its target."""
     found = {}
-    for path in sorted(Path(folder).rglob("*"), key=lambda path: path.parts):
-        name = path.relative_to(folder).as_posix()
-        if any(name == prefix or name.startswith(prefix + "/") for prefix in skip):
-            continue
-        if path.is_symlink():
-            found[name] = os.readlink(path).replace(os.sep, "/")
-        elif path.is_file():
-            data = path.read_bytes()
+    for name, entry in walk(folder, skip):
+        if entry.is_symlink():
+            found[name] = os.readlink(entry).replace(os.sep, "/")
+        elif entry.is_file():
+            data = Path(entry).read_bytes()
             # Windows has no bit to compare, so there it is what `write_files` would have set.
-            found[name] = (data, data.startswith(b"#!") if os.name == "nt" else bool(path.stat().st_mode & 0o100))
+            found[name] = (data, data.startswith(b"#!") if os.name == "nt" else bool(entry.stat().st_mode & 0o100))
     return found
+
+
+def walk(folder, skip=(), prefix=""):
+    """Yield the path and the `os.DirEntry` of everything below `folder`, in order, apart from the paths in `skip`."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return
+    for entry in entries:
+        if (name := prefix + entry.name) not in skip:
+            yield name, entry
+            if entry.is_dir(follow_symlinks=False):
+                yield from walk(entry, skip, f"{name}/")

@@ -13,7 +13,7 @@ from skillkit.base import disk
 from tests.support import faults
 from tests.support.mounts import in_a_mount_namespace
 from tests.support.projects import SKILLKIT
-from tests.support.skills import skill_md, snapshot, write_files
+from tests.support.skills import skill_md, snapshot, walk, write_files
 
 SKILL = "ui-flows/resize/SKILL.md"
 EDIT = "Ask design first.\n"
@@ -120,11 +120,18 @@ def list_history(project):
     return [entry["command"] for entry in project.json("undo", "--list")["commands"]]
 
 
+def describe_exactly(project):
+    """Return all that is in the project, with skillkit's local files, empty folders and modes."""
+    modes = {path: entry.stat(follow_symlinks=False).st_mode for path, entry in walk(project.root)}
+    return snapshot(project.root, skip=()), modes
+
+
 def fault_at_every_step(project, arguments, fault, *, is_atomic=True):
     saved = shutil.copytree(project.root, project.root.with_name("saved"), symlinks=True)
     old = project.snapshot()
     project.run(*arguments)
     new, history = project.snapshot(), list_history(project)
+    proven = []
     for step in itertools.count():
         shutil.rmtree(project.root)
         shutil.copytree(saved, project.root, symlinks=True)
@@ -138,6 +145,9 @@ def fault_at_every_step(project, arguments, fault, *, is_atomic=True):
         if is_atomic:
             require_whole_units(project, old, new)
         project.run("status")
+        if (recovered := describe_exactly(project)) in proven:
+            continue  # Most faults are rolled back to the very same state, from which the rest has already passed.
+        proven.append(recovered)
         if arguments[0] not in ("pack", "publish"):
             assert project.snapshot() in (old, new), step
         if project.snapshot() != new:
