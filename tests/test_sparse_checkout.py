@@ -236,6 +236,21 @@ def test_a_folder_source_that_is_sparse_takes_nothing_away(library, project, lea
     assert project.snapshot() == before
 
 
+def test_a_sparse_repository_beside_whole_skills_is_not_installed_in_part(author, project):
+    author.add("ui-flows/align")
+    author.add("ui-flows/resize", {"references/sizes.md": "600dp\n"})
+    inner = author.root / RESIZE
+    git(inner, "init")
+    git(inner, "add", "--all")
+    git(inner, "update-index", "--skip-worktree", "references/sizes.md")
+    (inner / "references/sizes.md").unlink()
+
+    result = project.run("install", author.root, "--all", code=1)
+
+    assert "git has not checked out references/sizes.md" in result.stderr
+    assert not (project.root / RESIZE).exists()
+
+
 def test_a_nested_project_outside_the_cone_is_named(team):
     team.write({"services/pay/skillkit.yaml": "agents: []\n"})
     team.commit()

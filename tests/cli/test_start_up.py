@@ -84,6 +84,25 @@ def test_install_has_the_same_rules_whether_or_not_all_rules_are_loaded():
     assert alone == after_all, "install would skip a rule; import the rule's module in install/safety.py"
 
 
+def test_pyyaml_works_although_the_command_line_put_off_compiling_its_patterns(project):
+    script = """
+import re
+from skillkit import cli
+
+cli.run(["list"])
+import yaml
+
+assert not isinstance(yaml.reader.Reader.NON_PRINTABLE, re.Pattern)
+assert isinstance(re.compile("a"), re.Pattern)
+print(yaml.safe_load("[1, 1.5, no, 2024-01-02, text]"))
+yaml.safe_load("\\x01")
+"""
+    result = subprocess.run([sys.executable, "-c", script], cwd=project.root, capture_output=True, text=True)
+
+    assert result.stdout.endswith("[1, 1.5, False, datetime.date(2024, 1, 2), 'text']\n"), result.stderr
+    assert "special characters are not allowed" in result.stderr
+
+
 def test_the_quick_exit_keeps_buffered_output_and_the_exit_code(project):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
 

@@ -54,6 +54,7 @@ class FolderVolume:
         self._prefix = os.path.join(root, "")
         self._spool = spool
         self._confined = confined
+        self.outside_sparse_checkouts: set[str] = set()  # The folders for which git has been asked this already.
 
     def list_entries(self, folder: str) -> Mapping[str, EntryKind]:
         with os.scandir(self._prefix + folder) as found:

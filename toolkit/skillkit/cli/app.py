@@ -1,5 +1,6 @@
 """The `skillkit` group. A command's module is imported only when that command runs."""
 
+import re
 from collections.abc import Sequence
 from copy import copy
 from importlib import import_module
@@ -109,6 +110,7 @@ class _LazyGroup(SkillkitGroup):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = ALIASES.get(cmd_name, cmd_name)
         if name in COMMANDS:
+            _import_yaml_quickly()
             command: click.Command = import_module(f"skillkit.cli.commands.{name}").command
             return command
         if ctx.resilient_parsing or cmd_name.startswith("-"):
@@ -123,6 +125,29 @@ class _LazyGroup(SkillkitGroup):
         for title, commands in SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(10), summary) for name, summary in commands.items()])
+
+
+class _PatternCompiledOnUse:
+    """Stands in for the result of `re.compile`, and compiles the pattern only when it is used."""
+
+    def __init__(self, pattern: str, flags: int = 0) -> None:
+        self._compile = lambda: re.compile(pattern, flags)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._compile(), name)
+
+
+def _import_yaml_quickly() -> None:
+    """Import PyYAML without compiling its patterns, which would take a tenth of an everyday command's time.
+
+    Most of them belong to its parser in Python, and skillkit uses the one in C.
+    """
+    compile_at_once = re.compile
+    re.compile = _PatternCompiledOnUse  # type: ignore[assignment]
+    try:
+        import_module("yaml")
+    finally:
+        re.compile = compile_at_once
 
 
 @click.group(

@@ -59,6 +59,16 @@ def require_checked_out(path: Path) -> None:
         raise NotCheckedOutError(path)
 
 
+def require_folder_checked_out(volume: FolderVolume, folder: str) -> None:
+    """Do what `require_checked_out` does for a folder in a volume, but quickly for many folders side by side."""
+    parent = folder.rpartition("/")[0]
+    if parent in volume.outside_sparse_checkouts and not os.access(f"{volume.root}/{folder}/.git", os.F_OK):
+        return
+    require_checked_out(volume.root / folder)
+    if folder and not is_sparse(volume.root / parent):
+        volume.outside_sparse_checkouts.add(parent)
+
+
 def list_absent_files(path: Path) -> list[str]:
     """Return the files below `path` that git has not checked out, by their paths from there.
 

@@ -8,7 +8,7 @@ from skillkit.base import limits, paths
 from skillkit.base.frozen import frozen
 from skillkit.base.tree import File, Tree
 from skillkit.base.volume import BadLinkError, EntryKind, FolderVolume, Volume
-from skillkit.git.sparse import require_checked_out
+from skillkit.git.sparse import require_folder_checked_out
 from skillkit.git.working_tree import UnknownTrackingError
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import GITIGNORE, IGNORE_FILE, Reason, find_reason_by_name, is_private_key
@@ -60,7 +60,7 @@ def read_contents(
     This raises if git has checked out only a part of the skill, so that no caller takes the rest for deleted.
     """
     if isinstance(volume, FolderVolume):
-        require_checked_out(volume.root / folder)
+        require_folder_checked_out(volume, folder)
     reader = _ContentsReader(volume, folder, exclude or {}, include, follow_links, use_gitignore, use_skillignore)
     reader.walk(folder, "", (folder,))
     return Contents(Tree(reader.files), reader.left_out, reader.faults, tuple(reader.links))

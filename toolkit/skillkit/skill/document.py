@@ -4,6 +4,7 @@ import enum
 import re
 from collections.abc import Sequence
 from dataclasses import field, replace
+from functools import cached_property
 
 from skillkit.base import limits, yamltree
 from skillkit.base.errors import SkillkitError
@@ -127,11 +128,17 @@ class Document:
 
     def find_node(self, key: str) -> Node | None:
         """Return the YAML node at a key such as `name` or `metadata.version`, or None if the key is absent."""
-        head, _, rest = key.partition(".")
-        node = self.front.get(head) if self.front else None
-        if not rest:
-            return node
-        return node.get(rest) if isinstance(node, Table) else None
+        return self._nodes.get(key)
+
+    @cached_property
+    def _nodes(self) -> dict[str, Node]:
+        """The values of the frontmatter's keys, and of the keys one level down. The first of repeated keys counts."""
+        nodes: dict[str, Node] = {}
+        for key, value in self.front.list_entries() if self.front else ():
+            if "." not in key.text and nodes.setdefault(key.text, value) is value and isinstance(value, Table):
+                for inner_key, inner_value in value.list_entries():
+                    nodes.setdefault(f"{key.text}.{inner_key.text}", inner_value)
+        return nodes
 
     def get_text(self, key: str) -> str | None:
         """Return a key's value as text, whatever type YAML would give it. Return None if it is absent or empty."""

@@ -1,6 +1,6 @@
 """Finding what a skill can do, and what a new version can do that the old one couldn't."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from skillkit.base.capabilities import Capability, CapabilityKind
@@ -76,7 +76,7 @@ def _drop_repeats(found: Iterable[Capability], file: File) -> Iterator[Capabilit
     Past the limit, one last entry stands for the rest. That entry counts as new whenever the file changes.
     """
     seen: set[str] = set()
-    counts: Counter[CapabilityKind] = Counter()
+    counts: defaultdict[CapabilityKind, int] = defaultdict(int)
     for each in found:
         if each.fingerprint in seen or counts[each.kind] > _MOST_PER_KIND_AND_FILE:
             continue

@@ -80,8 +80,12 @@ class IndexedText:
         self._joined, self._joints = _join_continued(self.written)
         self._mask = b" " + self._joined.encode("ascii", "replace").translate(_WORD_MASK) + b" "
         words = _CLUE_WORDS.intersection(self._mask.split())
-        possible = (clue for word in words for clue, parts in _CLUES_BY_FIRST_WORD[word].items() if parts <= words)
-        self._clues = {clue for clue in possible if self._contains(clue)}
+        self._clues = {
+            clue
+            for word in words
+            for clue, parts in _CLUES_BY_FIRST_WORD[word].items()
+            if parts <= words and (clue == word or self._contains(clue))
+        }
 
     def has(self, wanted: Clues) -> bool:
         return not self._clues.isdisjoint(wanted)
@@ -128,7 +132,7 @@ class IndexedText:
         """
         if clue.startswith(b"."):
             return clue.decode() in self._joined.lower()
-        return b"." not in clue or _spell_as_mask(clue).rstrip() in self._mask  # A search that ends in a space is slow.
+        return _spell_as_mask(clue).rstrip() in self._mask  # A search that ends in a space is slow.
 
     def _find_line_spans(self, clue: bytes) -> Iterator[tuple[int, int]]:
         wanted, end = _spell_as_mask(clue), 0
