@@ -114,7 +114,8 @@ def _retry_while_rate_limited(work: Callable[[T], R], item: T) -> R | RunError:
 def show_progress(label: str, total: int, results: Iterable[tuple[T, R]]) -> Iterator[tuple[T, R]]:
     """Yield the results while showing how many are done.
 
-    The first error is mentioned at once. If every run is going to fail, the user need not wait to find out.
+    The first error that doesn't stop the other runs is shown at once. If every run is going to fail in the same way,
+    the user need not wait to find out.
     """
     has_told = False
     with progress.show_task(label, total) as advance:

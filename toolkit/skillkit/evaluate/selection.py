@@ -34,7 +34,7 @@ class Suite(Generic[C]):
 
 @dataclass(frozen=True, slots=True)
 class Untested:
-    """A skill that is not run. If that `is_failure`, the command fails."""
+    """A skill that is not run, with the reason. With `is_failure`, leaving the skill out makes the command fail."""
 
     skill: LocalSkill
     reason: SkillkitError
@@ -66,8 +66,8 @@ def select_suites(
 ) -> Selection[C]:
     """Return the suites of the skills that `words` select. Raises if there is none, so that a run of nothing fails.
 
-    A skill may lack cases, unless it was asked for by itself. `make_command` is for hints: given arguments, it returns
-    the running command with those.
+    A skill without cases is a failure only if one of the `words` selects that skill alone. `make_command` builds the
+    running command, `test` or `eval`, with other arguments for a hint.
     """
     named_alone = {found[0] for word in words if len(found := select(project, [word])) == 1}
     suites: dict[str, Suite[C]] = {}
@@ -174,7 +174,8 @@ def find_skills_at(
 ) -> tuple[Volume, list[tuple[str, str]]]:
     """Return the project's files at a git ref, with the name and the folder of each skill in them.
 
-    This looks in the skills folders, in `agent_folders`, and wherever the `present` skills are now.
+    This looks in the skills folders, in `agent_folders`, and wherever the `present` skills are now. If the project has
+    no skills folder, the search starts at the project's root.
     """
     volume = _open_commit(project, ref)
     folders = (paths.make_relative(skill.real_folder, project.root) for skill in present)

@@ -111,7 +111,7 @@ def open_whole_folder(root: Path, spool: Spool, *, confined: bool = True) -> Fol
 class _SparseVolume(FolderVolume):
     """A folder on disk, together with the files in it that git has not checked out.
 
-    An absent symlink is listed as a plain file, so a search doesn't follow it.
+    A symlink that is not checked out is listed as a plain file, so the search for skills doesn't follow it.
     """
 
     def __init__(self, root: Path, spool: Spool, *, confined: bool) -> None:

@@ -57,7 +57,10 @@ def pair_nodes(base: Sequence[OutlineNode], side: Sequence[OutlineNode]) -> dict
 
 
 def _find_gaps(pairs: list[tuple[int, int]], base_length: int, side_length: int) -> Iterator[tuple[slice, slice]]:
-    """Yield the runs of unpaired nodes that lie between the same two pairs, in the base and in the side."""
+    """Yield each gap between neighbouring pairs, as a slice of the base's nodes and a slice of the side's.
+
+    The gaps before the first pair and after the last count too. A gap is left out if either slice would be empty.
+    """
     for (old_above, new_above), (old_below, new_below) in pairwise([(-1, -1), *pairs, (base_length, side_length)]):
         if old_below > old_above + 1 and new_below > new_above + 1:
             yield slice(old_above + 1, old_below), slice(new_above + 1, new_below)
@@ -119,7 +122,10 @@ def group_collisions(edits: Sequence[LineChange]) -> list[list[LineChange]]:
 
 
 def _collide(first: LineChange, second: LineChange) -> bool:
-    """Return whether two edits overlap, or both add nodes at one place, where their order would be a guess."""
+    """Return whether two edits overlap, or both add nodes at one place, where their order would be a guess.
+
+    Edits that add sections and don't overlap collide only if both are pure insertions.
+    """
     if second.start < first.end:
         return True
     if second.start > first.end or not (first.adds_nodes and second.adds_nodes):

@@ -54,7 +54,10 @@ def merge_frontmatter(base: str, ours: str, theirs: str, resolver: Resolver) -> 
 
 
 def add_missing_keys(ours: str, theirs: str) -> str:
-    """Return the YAML `ours` with every key added that only `theirs` has, including nested keys."""
+    """Return the YAML `ours` with the keys added that only `theirs` has.
+
+    A nested mapping gets its missing keys too, but is left whole if none of its own keys is missing.
+    """
     mine, others = _split_entries(ours), _split_entries(theirs)
     if mine is None or others is None:
         return ours
@@ -82,7 +85,10 @@ def _merge_mappings(base: str, ours: str, theirs: str) -> list[Piece]:
 
 
 def _merge_values_by_line(base: str, ours: str, theirs: str) -> list[Piece]:
-    """Merge a list, or a mapping that can't be split into keys. Unlike git, this merges edits to neighbouring lines."""
+    """Merge a list, or a mapping that can't be split into keys.
+
+    Unlike git, this merges edits to neighbouring lines, as long as all three versions have the same number of lines.
+    """
     pieces = merge_lines(base, ours, theirs)
     if is_clean(pieces) or not base.count("\n") == ours.count("\n") == theirs.count("\n"):
         return pieces

@@ -35,7 +35,8 @@ _Nodes = Sequence[OutlineNode]
 def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
     """Merge texts that have no frontmatter, and whose every line ends in LF.
 
-    The result is checked afterwards. If a check fails, the merge is dropped and becomes one conflict.
+    The result is checked afterwards. If a check fails, the merge is dropped, and the whole difference between the two
+    sides becomes one clash.
     """
     texts, tails = zip(*map(split_blank_tail, (base, ours, theirs)), strict=True)
     if not have_both_changed(*texts):
@@ -237,7 +238,7 @@ class _MarkdownMerger:
         for topic in sorted(mine.keys() & others.keys() & (we_placed | they_placed)):
             both_placed = topic in we_placed and topic in they_placed
 
-            # 1. Merge the section, and choose whose place it takes.
+            # 1. Merge the section, and choose whether it goes where our side has it or where their side has it.
             if topic in old:  # It was moved, and goes to its new place. If both sides moved it, ours wins.
                 merged = self._merge_node(old[topic], mine[topic], others[topic])
                 takes_our_place = topic in we_placed

@@ -39,8 +39,8 @@ class OutlineNode:
     A section's head is its heading, and a list item's head is its first paragraph. A list's head is the label that
     introduces it, such as "Never do these:", if it has one. A table's head is its label and its header row.
 
-    `level` is a heading's level, and 0 for any other node. `form` is what a new line in the node has to fit: a list's
-    bullet, a table's columns or a code block's language.
+    `level` is a heading's level, and 0 for any other node. A title's level is 7, so that no section falls under it.
+    `form` is what a new line in the node has to fit: a list's bullet, a table's columns or a code block's language.
     """
 
     kind: OutlineKind

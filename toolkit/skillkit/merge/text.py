@@ -59,8 +59,8 @@ def merge_text(versions: FileVersions, choices: Choices) -> tuple[str, list[Clas
     """Return the merged text, which has our line ends, and the clashes in it."""
     text, clashes = _merge(versions, choices)
     if any(clash.allows_both and clash.choice is OnConflict.SKIP for clash in clashes):
-        # Offer to keep both only if the file stays valid. It doesn't if both sides add the same key,
-        # and then the trial gives one large clash in place of these.
+        # Offer to keep both sides only if the file stays valid, which a trial merge shows. If it would break, as when
+        # both sides add the same key, the trial reports one large clash in place of the original clashes.
         trial = Choices(OnConflict.OURS, {clash: OnConflict.BOTH for clash in clashes if clash.allows_both})
         still_clashing = set(_merge(versions, trial)[1])
         clashes = [replace(clash, allows_both=clash.allows_both and clash in still_clashing) for clash in clashes]
@@ -106,7 +106,7 @@ def _merge_header(base: _MarkdownParts, ours: _MarkdownParts, theirs: _MarkdownP
 
 def _split_frontmatter(text: str) -> _MarkdownParts:
     document = parse_document(File.from_bytes(text.encode()))
-    # The document's offsets are into its repaired text, which has the same lines as ours.
+    # The document's offsets are into its repaired text, so they are turned into line numbers, which hold for both.
     offsets = (document.front_start, document.front_end, document.body_start)
     front, closing, body = (document.text.count("\n", 0, offset) for offset in offsets)
     lines = split_lines(text)

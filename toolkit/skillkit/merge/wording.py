@@ -9,7 +9,7 @@ _LEAST_KEPT = 0.75
 
 # "2. ", "2.1 " or "Step 2: " before a heading's words. "404 errors" and "1.x users" have no numbering.
 _NUMBERING = re.compile(r"(?i)^[\W_]*(?:(?:step|phase|part) )?(\d\d?(?:\.\d\d?)*)[.):*_\\]* (?=.*\w)")
-# A word with a capital in the middle of a sentence.
+# A capitalised word that doesn't start its sentence, and so is probably a name.
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w*")
 # A sign may be all that tells a bad example from a good one, "API < 30" from "API >= 30", or C++ from C#.
 _SIGNS = re.compile("[\u274c\u2717\u2718\u26d4\U0001f6ab\U0001f44e\u2264\u2265]|[<>]=?(?= ?[0-9])|(?<=[A-Z])[+#]+")
@@ -53,7 +53,7 @@ def extract_number(heading: str) -> str:
 
 
 def is_reworded(old: str, new: str) -> bool:
-    """Return whether `new` keeps most of the words of `old`, and shows no sign of saying something else."""
+    """Return whether most words of the shorter text are in the other, and nothing suggests a change of meaning."""
     before, after = extract_words(old), extract_words(new)
     return not changes_meaning(old, new) and (before == after or measure_similarity(before, after) >= _LEAST_KEPT)
 

@@ -52,7 +52,10 @@ class Skip:
 
     @property
     def naming_word(self) -> str | None:
-        """The word of `skip` that is this skill's own name or id, or None if only its category is skipped."""
+        """The item in the project's `skip` list that gives this skill's name or id.
+
+        None if the list matches the skill only by a category.
+        """
         return next((word for word in self.words if ids.extract_name(word) in self.names), None)
 
     def explain_refusal(self) -> str:

@@ -45,7 +45,8 @@ _RULES_THAT_ALWAYS_RUN = (*SECRET_RULES, "lfs-pointer")
 class PreparedSkill:
     """A skill that is ready to be shared. `required_by` is set if it was added only because another requires it.
 
-    `first_source` is set if the project installed the skill. `outside_licence` is as in a lock's entry.
+    `first_source` is set if the project installed the skill. `outside_licence` is the licence in the file that the
+    skill's `license` points to, if that file is outside the skill's folder.
     """
 
     skill: LocalSkill

@@ -250,7 +250,7 @@ class LastRelease:
     """Reads the project's own skills as they were at the last release, from its git history.
 
     The last release is the revision `since`, if one is given. Otherwise it is the highest release tag in HEAD's
-    history. A skill's own tags, such as `resize-v1.2.0`, come before the repository's.
+    history. A skill's own tags, such as `resize-v1.2.0`, take precedence over the repository's tags.
     """
 
     def __init__(self, project: Project, since: str | None) -> None:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def hold_project_lock(project: Project, *, dry_run: bool = False) -> Iterator[Project]:
     """Take the project lock, which keeps other commands out, and yield the project freshly read.
 
-    Nothing is written, unless an interrupted command has to be recovered from.
+    Nothing is written, unless an interrupted command has to be recovered from. A dry run neither locks nor recovers.
     """
     if dry_run:
         yield project.reopen()
@@ -130,8 +130,7 @@ def _recover_under_lock(project: Project) -> None:
         for message in (*(f"backed up to {backup}" for backup in recovery.backups), *recovery.warnings):
             show_notice(message)
     if project.relink_path.exists():
-        # An earlier skillkit made links in a second transaction, and this file meant that that transaction had not run
-        # yet.
+        # Older versions of skillkit made links in a second transaction. This file means that the links are still due.
         project.relink_path.unlink()
         current, plan = project.reopen(), Plan()
         add_link_steps(current, plan)

@@ -1,4 +1,4 @@
-"""The history that `undo` works from: one entry for each transaction, in `.skillkit/local/history/`.
+"""The history that `undo` works from: one entry for each undoable transaction, in `.skillkit/local/history/`.
 
 An entry is a folder. Its `entry.json` lists each path that the transaction changed, as it was before and after, and its
 `files/` holds the content that was overwritten or deleted, named by hash. A file that was left alone is not listed, and
@@ -78,7 +78,7 @@ class StoredEntry(NamedTuple):
 class StagedEntry:
     """An entry of the history that is ready to be renamed into place.
 
-    `removes_or_overwrites` says whether the transaction does that to anything but skillkit's own lock and records.
+    `removes_or_overwrites` is True if the transaction removes or overwrites more than skillkit's lock and records.
     """
 
     rename: Rename

@@ -98,8 +98,8 @@ class Action(enum.StrEnum):
 class Outcome:
     """What happens to one skill, link or file. One with an `error` makes the command fail.
 
-    `capabilities` are those that are new to the project: all of a new skill's, but only those that an update adds. For
-    an update, `callouts` say the same in sentences.
+    For a new skill, `capabilities` has all that the skill can do. For an update it has only what the update adds, and
+    `callouts` describe those additions in sentences.
     """
 
     id: str
@@ -156,8 +156,11 @@ class Plan:
     entry per id, or None to drop one. `cautions` are warnings that the user hears before anything is written, and that
     need a yes on a terminal. Applying the plan fills `backups`.
 
-    The checkout's record follows `locked`. `found` has the record's other changes, which describe the skills as they
-    were on disk before the plan.
+    The changes in `locked` are made to the checkout's record too. `found` has further changes to that record, which
+    bring it in line with the skills that were on disk before the plan.
+
+    With `is_all_or_nothing`, a skill that changed on disk since planning stops the whole plan, rather than being left
+    out. With `is_about_links`, the report lists each link. `chooses_agents` says that the command names agents to link.
     """
 
     outcomes: list[Outcome] = field(default_factory=list)
@@ -226,7 +229,9 @@ def rename_record(old: Path, new: Path) -> list[Step]:
 def replace_folder(
     folder: Path, old: Contents, new: Tree, *, backup: bool = False, to: Path | None = None, durable: bool = True
 ) -> Put:
-    """Return the step that turns a skill into `new`, and moves it if `to` is given.
+    """Return the step that replaces the skill in `folder` with `new`.
+
+    With `to`, the step writes the skill there instead. To complete the move, the caller must also delete `folder`.
 
     Unchanged files, and files in the folder that aren't part of the skill, are carried over as they are.
     """

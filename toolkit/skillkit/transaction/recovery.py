@@ -115,9 +115,10 @@ class Recovery:
         return self._project.local_dir / "backups" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
     def _back_up(self, slot: str, path: str, *, keep_slot: bool = False) -> None:
-        """Move a slot's content to the backups.
+        """Move a slot's content to the backups, or with `keep_slot` copy it there.
 
-        A backup has no hidden folder and no file named SKILL.md, so that people find it and agents don't.
+        The backup is named after `path`, without the leading dots that would hide its folders from people. Each
+        SKILL.md in it is renamed, so that agents don't load it.
         """
         backup = self._backup_folder / "/".join(part.lstrip(".") for part in path.split("/") if part != "..")
         if backup.name == SKILL_MD:

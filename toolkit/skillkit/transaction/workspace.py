@@ -24,7 +24,11 @@ _UNSEARCHED = ".skillkit"
 
 
 class Workspace:
-    """`folders[0]` is the project's own work folder. Other paths are relative to the project's root."""
+    """The work folders of one transaction.
+
+    `folders` has their absolute paths, and the first is the project's own work folder. `mounts.json` and the `parent`
+    of `choose_folder` use paths that are relative to the project's root.
+    """
 
     def __init__(self, project: Project) -> None:
         self.root = os.path.join(project.root, "")

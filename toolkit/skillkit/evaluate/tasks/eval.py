@@ -107,7 +107,7 @@ class EvalPlan:
 
     @property
     def judgements(self) -> int:
-        """The most requests that the judge will get."""
+        """The number of statements that the judge has to grade in all runs, including those with a cached verdict."""
         return sum(len(run.task.case.statements) for run in self.skill_by_run) if self.judge else 0
 
 

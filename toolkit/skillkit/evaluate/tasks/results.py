@@ -153,7 +153,7 @@ def estimate_interval(first: Sequence[float], second: Sequence[float]) -> tuple[
 class AssertionResult(NamedTuple):
     """The grades of one check or statement, in the runs with the skill and in the baseline's.
 
-    Failed runs are left out.
+    Runs that ended in an error have no grades, and are left out.
     """
 
     text: str

@@ -122,7 +122,7 @@ def make_run(space: ScratchSpace, run: TaskRun) -> Work:
 
 
 def _create_project(project: ScratchProject, arm: Arm, inputs: Tree) -> tuple[Launch, Tree]:
-    """Write a project's files, and return them with the way to start the agent there."""
+    """Write a project's files. Return how to start the agent there, and the files that were written."""
     launch = arm.agent.prepare(project, arm.confinement)
     files = launch.tree.with_files(inputs).with_files(arm.files.move_into(f"{arm.agent.folders[0]}/{arm.name}"))
     project.create(files)
@@ -190,7 +190,10 @@ def _keep_transcript(streams: Path, folder: Path) -> None:
 
 
 def _save_work(folder: Path, work: Work) -> Work:
-    """Store the work, and return it with its files read from there. The record comes last, and marks it complete."""
+    """Store the work in `folder`, and return it as read back from there.
+
+    `run.json` is written last, so a folder without that file holds no complete work.
+    """
     disk.write_tree(folder / _OUTPUTS, work.outputs)
     (folder / _REPLY).write_bytes(work.reply.encode())
     record = {

@@ -49,7 +49,10 @@ class LoadedSkills:
     was_stopped: bool = False
 
     def settles(self, tested: Collection[str]) -> bool:
-        """Return whether this run went on long enough to show whether each of the tested skills gets chosen."""
+        """Return whether this run shows, for each of the tested skills, whether it gets chosen.
+
+        That needs every tested skill to have been offered, and the run to have finished or to have loaded them all.
+        """
         return self.withheld.isdisjoint(tested) and (not self.was_stopped or set(tested) <= set(self.skills))
 
 

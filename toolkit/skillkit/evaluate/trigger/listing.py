@@ -98,7 +98,7 @@ def make_listing(skills: Iterable[LocalSkill]) -> Listing:
 def make_listing_at(project: Project, ref: str, present: Sequence[LocalSkill], folders: Sequence[str]) -> Listing:
     """Return the skills' names and descriptions as they were at a git ref.
 
-    Skills that git doesn't track are listed as they are now.
+    A skill that git ignores, or that is outside the repository, has no history, so it is listed as it is now.
     """
     volume, found = find_skills_at(project, ref, present, folders)
     earlier = []

@@ -158,7 +158,7 @@ def plan_test(project: Project, request: TriggerRequest, *, dry_run: bool = Fals
 
 
 def run_test(plan: TestPlan, request: TriggerRequest) -> TriggerReport:
-    """Make the runs that aren't cached, and score every question."""
+    """Make the runs that aren't cached, and score every case."""
     answers: dict[QueryRun, LoadedSkills | RunError] = dict(plan.cached)
     cache = _open_cache()
     with closing(_make_runs(plan, request)) as finished:

@@ -102,7 +102,11 @@ class BranchHistory:
         return details.stamp.message if details and details.stamp else None
 
     def list_earlier_bases(self, tip: str, *, only_pushed: bool = False) -> set[str]:
-        """Return where the default branch was when skillkit made its commits. It may have been rewritten since."""
+        """Return the earlier tips of the default branch on which skillkit based its commits up to `tip`.
+
+        The default branch may no longer have those commits, if its history was rewritten. `only_pushed` leaves out a
+        base that was not the tip of the remote's default branch at the time.
+        """
         stamps = [each.stamp for each in self.list_commits(tip).values() if each.stamp]
         return {stamp.base for stamp in stamps if stamp.is_base_pushed or not only_pushed} - {self._base}
 

@@ -56,11 +56,9 @@ class Archives:
             return False
 
     def match_published(self, contents: Contents, version: str | None, earlier: Sequence[Release]) -> Tree:
-        """Return the published files of this version if the skill's content is the same.
+        """Return the published files of this version if the skill has the same content, and otherwise its own files.
 
-        Otherwise return the skill's own files.
-
-        Line ends and encodings are no change, and nor are exec bits on a disk that has none.
+        Differences in line ends and encodings are ignored, and so are exec bits on a disk that has none.
         """
         if any(release.content == contents.tree.digest for release in earlier):
             return contents.tree

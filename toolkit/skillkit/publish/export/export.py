@@ -46,7 +46,9 @@ _ANOTHER_FOLDER = "export to a folder of its own, such as plugin"
 
 @dataclass(frozen=True)
 class ExportRequest:
-    """What to export. Without `lint`, errors don't stop it. With `cross_vendor`, each plugin gets a plugin.json.
+    """What to export. With `cross_vendor`, each plugin gets a plugin.json at its root too.
+
+    Without `lint`, the skills are checked only for secrets and Git LFS pointers.
 
     Installed skills are exported as they are on disk. With `include_installed`, each must be there, and its edits must
     have been accepted.
@@ -161,11 +163,9 @@ def _read_plain_file(project: Project, path: Path) -> bytes | None:
 def _choose_name(
     project: Project, folder: Path, request: ExportRequest, earlier: ExportRecord, skills: Sequence[PreparedSkill]
 ) -> str:
-    """Return the export's name.
+    """Return the export's name, or raise if the folder holds another project's export.
 
-    It keeps its earlier name unless the user gives another, since agents know the plugin by that name.
-
-    This raises if the folder holds another project's export.
+    An export keeps its earlier name unless the user gives another, since agents know the plugin by that name.
     """
     if earlier.name is None:
         return request.name or _derive_name(project)
@@ -281,7 +281,7 @@ class _Flattener:
         skill, layout = prepared.skill, self._layout
         old_root, new_root = skill.folder.as_posix(), layout.locate_skill(skill.id)
         for link in find_relative_paths(text):
-            # Some pages write their links from the skill's root. A path that leads nowhere is an example.
+            # Some pages write their links from the skill's root. A path that leads nowhere is taken for an example.
             starts = (posixpath.dirname(path), "")
             start = next(
                 (each for each in starts if os.path.lexists(link.resolve_target(paths.join(old_root, each)))), None
