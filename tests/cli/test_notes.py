@@ -13,6 +13,10 @@ def test_the_advice_to_link_is_given_once_in_each_project(project, author, upstr
     assert LINK in author.run("install", upstream.root, "--all").stderr
 
 
+def test_the_advice_to_link_has_a_command_that_serves_claude_code(project):
+    assert "`skillkit link -a claude-code`" in project.run("new", "resize", "-y").stderr
+
+
 def test_advice_that_was_not_printed_is_still_due(project, upstream):
     upstream.add("quiet")
     upstream.add("json")

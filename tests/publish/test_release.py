@@ -41,6 +41,16 @@ def test_only_a_changed_skill_is_raised_and_only_once(edited):
     edited.run("release", "--check")
 
 
+def test_raising_a_version_ends_with_a_reminder_to_commit_and_tag(edited):
+    assert "git tag" not in edited.run("release", "--check", code=1).stderr
+    assert "git tag" not in edited.run("release", "--dry-run").stderr
+
+    released = edited.run("release")
+
+    assert "git tag" in released.stderr
+    assert "git tag" not in released.stdout
+
+
 def test_a_larger_bump_replaces_a_smaller_one_but_not_the_reverse(edited):
     raised = [versions(edited, "--bump", bump)["ui-flows/resize"] for bump in ("minor", "major", "patch")]
 

@@ -44,6 +44,19 @@ def test_the_suffix_chooses_the_language(project, skill, name, interpreter):
     assert not {"unused-resource", "missing-path", "script-not-executable"} & set(project.rules())
 
 
+def test_the_line_that_was_added_to_skill_md_is_shown(project):
+    arguments = ("attach", "fit", "scripts/a.py", "--when", "you measure")
+
+    assert "added this line" not in project.run(*arguments, "--dry-run").stderr
+    assert "added this line to SKILL.md: - Run `scripts/a.py` when you measure.\n" in project.run(*arguments).stderr
+
+
+def test_no_line_is_shown_if_skill_md_already_mentions_the_file(project):
+    project.append("fit/SKILL.md", "Run `scripts/a.py` first.\n")
+
+    assert "added this line" not in project.run("attach", "fit", "scripts/a.py").stderr
+
+
 def test_check_finds_the_line_that_lacks_an_occasion(project):
     project.run("attach", "fit", "scripts/a.sh")
 

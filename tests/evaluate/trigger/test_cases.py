@@ -91,6 +91,7 @@ def test_an_unwritten_task_is_found_beside_finished_trigger_cases(project):
     [finding] = project.findings("fresh")
 
     assert (finding["rule"], Path(finding["path"]).name) == ("case-unused", "evals.json")
+    assert finding["hint"] == "write a real task"
 
 
 def test_init_starts_the_file_and_its_placeholders_are_never_scored(project, upstream):

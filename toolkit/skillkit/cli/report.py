@@ -79,7 +79,13 @@ def remind_to_link(session: Session, plan: Plan) -> None:
     project = session.project
     arrived = any(outcome.action in (Action.CREATED, Action.INSTALLED, Action.RESTORED) for outcome in plan.outcomes)
     if arrived and not (project.agents or plan.chooses_agents):
-        advice = Hint("most agents won't find the skill here; ", Command("link"), " adds a link where they look")
+        advice = Hint(
+            "most agents won't find the skill until you link it; run ",
+            Command("link", "-a", "claude-code"),
+            " for Claude Code, or ",
+            Command("link"),
+            " for most other agents",
+        )
         session.note_once("link", advice)
 
 

@@ -41,6 +41,8 @@ def command(session: Session, skills: tuple[str, ...], bump: str | None, since: 
             verb = "would raise" if session.dry_run else "raised"
             console.tell(Styled(verb, "good"), f" {outcome.id} to {outcome.version}")
     print_messages(console, plan)
+    if not (session.dry_run or plan.errors) and any(outcome.action is Action.UPDATED for outcome in plan.outcomes):
+        console.print_note("to finish the release, commit the changes, add a git tag, and push both")
     print_errors(console, plan.errors)
 
     outcomes = {outcome.id: outcome for outcome in plan.outcomes}

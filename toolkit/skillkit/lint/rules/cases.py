@@ -87,7 +87,8 @@ def every_case_counts(skill: Subject) -> Iterator[Problem]:
         cases += _read_task_placeholders(skill)
     for case in cases:
         if case.is_placeholder:
-            yield Problem(case.line, "this case is still a placeholder", "write a real request", case.path)
+            hint = "write a real task" if case.path == EVALS_FILE else "write a real request"
+            yield Problem(case.line, "this case is still a placeholder", hint, case.path)
         elif case.query in seen and case.path != EVALS_FILE:
             yield Problem(case.line, "this query repeats an earlier one", "reword it, or delete it", case.path)
         seen.add(case.query)

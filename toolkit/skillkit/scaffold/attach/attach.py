@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -109,6 +110,9 @@ def attach(project: Project, request: AttachRequest, access: SourceAccess) -> At
         result = Attachment(Plan(), {each: Action.UPDATED if each in before else Action.CREATED for each in changed})
         outcome = Outcome(skill.id, Action.UPDATED, skill.shown, f"attached {path}", before=before, after=after)
         result.plan.add(outcome, [*edit_files(skill.folder, before, after), *steps])
+        # A dry run shows the line in its diff.
+        if not access.read_only and (line := _find_added_pointer(before, after)):
+            result.plan.notes.append(f"added this line to {SKILL_MD}: {line}")
         if taken := fetched.documentation if fetched else copied:
             describe_import(result, path, taken)
             result.plan.warnings += list_findings(current, skill, after, taken.files)
@@ -117,6 +121,12 @@ def attach(project: Project, request: AttachRequest, access: SourceAccess) -> At
     if fetched:
         remember_source(fetcher, path, fetched.record.source)
     return result
+
+
+def _find_added_pointer(before: Tree, after: Tree) -> str | None:
+    """Return the list item that `after` has added to SKILL.md, or None if it has added none."""
+    old, new = (Counter(map(str.rstrip, read_document(tree).body.splitlines())) for tree in (before, after))
+    return next((line for line in new - old if line.startswith("- ")), None)
 
 
 def parse_path(project: Project, skill: LocalSkill, typed: str | None) -> str:
