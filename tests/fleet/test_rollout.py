@@ -203,6 +203,52 @@ def test_a_conflict_under_a_new_range_says_to_merge_the_branch_first(make_app, p
     assert "720dp" in shop.read(ADAPT)
 
 
+def test_the_commit_message_names_a_skill_that_was_left_out(make_app, platform, desk):
+    shop = make_app("shop")
+    sync(desk, "clones", "--standards", platform.url, "--version", "^1")
+    assert "skillkit sync" not in git(shop.root, "log", "-1", "--format=%b", BRANCH)
+    merge(shop)
+    shop.replace(SKILL, "600dp", "720dp")
+    shop.commit()
+
+    sync(desk, "clones", "--version", "^2", code=1)
+
+    message = git(shop.root, "log", "-1", "--format=%b", BRANCH)
+    assert message.startswith("- left out: ui-flows/resize, whose update conflicts with this repository's edits\n")
+    assert "merge this commit and run `skillkit sync`" in message
+
+
+def test_the_check_suggests_fleet_sync_only_for_what_it_can_settle(make_app, platform, desk):
+    shop = make_app("shop")
+    sync(desk, "clones", "--standards", platform.url, "--version", "^1")
+    merge(shop)
+    shop.replace(SKILL, "600dp", "720dp")
+    shop.commit()
+    sync(desk, "clones", "--version", "^2", code=1)
+    merge(shop)
+
+    hint = desk.json("fleet", "status", "clones", "--check", code=1)["error"]["hint"]
+    assert "to settle a conflict, run `skillkit sync`" in hint
+    assert "fleet sync" not in hint
+
+    bank = make_app("bank")
+    bank.run("init", "--standards", platform.url, "--version", "^1")
+    bank.commit()
+
+    hint = desk.json("fleet", "status", "clones", "--check", code=1)["error"]["hint"]
+    assert "to settle a conflict" in hint
+    assert "fleet sync" in hint
+
+
+def test_onboarding_does_not_say_that_the_standards_were_updated(make_app, platform, desk):
+    make_app("shop")
+
+    report = desk.run("fleet", "sync", "clones", "--standards", platform.url, "--version", "^1").stdout
+
+    assert "the standards are now at v1.1.0" in report
+    assert "updated" not in report
+
+
 def test_a_rollback_that_is_still_to_be_synced_is_not_listed_as_behind(make_app, platform, desk):
     platform.write({"policy.yaml": "skills:\n  - source: $standards\nrequire: [license]\n"})
     platform.commit("v2.1.0")

@@ -19,7 +19,7 @@ from skillkit.fleet.places import Place, list_inner_checkouts
 from skillkit.fleet.project_status import ProjectStatus
 from skillkit.fleet.proposal.branch import EmptyRepositoryError
 from skillkit.fleet.repository import SYNC_BRANCH, FetchedRepository, is_managed
-from skillkit.fleet.rows import FleetReport, FleetState, ProjectRow, SkillRow
+from skillkit.fleet.rows import FAILS_CHECK, Flag, FleetReport, FleetState, ProjectRow, SkillRow
 from skillkit.git.sparse import is_checked_out
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
@@ -193,12 +193,22 @@ def _summarise_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
 
 def _summarise_check(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
     """Yield one error for all the rows that fail `--check`."""
-    if failing := [row.location for row in rows if row.fails_check]:
+    if failing := [row for row in rows if row.fails_check]:
         message = f"skills are behind, missing, or edited and not accepted, in {count(len(failing), 'project')}"
-        hint = Hint(
-            "run ",
-            Command("fleet", "sync", "PLACES"),
-            " on the same places; a project keeps an edit with ",
-            Command("accept", "SKILL"),
-        )
-        yield SkillkitError(message, hint, code=ErrorCode.BEHIND)
+        yield SkillkitError(message, _suggest_next_steps(failing), code=ErrorCode.BEHIND)
+
+
+def _suggest_next_steps(failing: Sequence[ProjectRow]) -> Hint:
+    """Return the hint for the rows that fail `--check`. A conflict has its own, since `fleet sync` can't settle it."""
+    update = Hint(
+        "run ",
+        Command("fleet", "sync", "PLACES"),
+        " on the same places; a project keeps an edit with ",
+        Command("accept", "SKILL"),
+    )
+    if not any(Flag.CONFLICT in row.flags for row in failing):
+        return update
+    settle = Hint("to settle a conflict, run ", Command("sync"), " in a checkout of the project that has it")
+    other_flags = {flag for row in failing for skill in row.all_skills if not skill.conflicts for flag in skill.flags}
+    other_flags |= {flag for row in failing if row.standards for flag in row.standards.flags}
+    return Hint(settle, "; for the rest, ", update) if other_flags & FAILS_CHECK else settle

@@ -14,15 +14,28 @@ from skillkit.transaction.plan import Action, Outcome
 
 _TITLE = "Sync agent skills"
 _CONFLICT = "The update conflicts with this repository's edits. `skillkit sync` in a checkout asks what to keep."
+_CONFLICT_IN_A_COMMIT = "To settle a conflict, merge this commit and run `skillkit sync`."
 _MOST_ITEMS = 10
 _MOST_CONFLICTS_SHOWN = 3
 _MOST_SKILLS_IN_A_MESSAGE = 200
 
 
 def write_commit_message(projects: Sequence[SyncedProject]) -> str:
-    """Return a commit message with a line for each change."""
-    lines = [line for project in projects for line in _write_commit_lines(project)]
-    return "\n".join([_TITLE, "", *lines[:_MOST_SKILLS_IN_A_MESSAGE]])
+    """Return a commit message with a line for each skill that was left out, and then one for each change.
+
+    Without a pull request, the message is all that tells a team of a skill that was left out.
+    """
+    left_out = [(project, outcome) for project in projects for outcome in project.left_out]
+    lines = [_write_left_out_line(project, outcome) for project, outcome in left_out]
+    lines += [line for project in projects for line in _write_commit_lines(project)]
+    advice = ["", _CONFLICT_IN_A_COMMIT] if any(outcome.conflicts for _, outcome in left_out) else []
+    return "\n".join([_TITLE, "", *lines[:_MOST_SKILLS_IN_A_MESSAGE], *advice])
+
+
+def _write_left_out_line(project: SyncedProject, outcome: Outcome) -> str:
+    folder = f" in {quote_word(project.folder)}" if project.folder else ""
+    reason = ", whose update conflicts with this repository's edits" if outcome.conflicts else ""
+    return f"- left out: {quote_word(outcome.id)}{folder}{reason}"
 
 
 def _write_commit_lines(project: SyncedProject) -> Iterator[str]:

@@ -118,6 +118,10 @@ def _print_project(console: Console, project: "SyncedProject", proposal: Proposa
     if project.new_standards and proposal.action is not ProposalAction.UNCHANGED:
         console.print_done(f"  {'would set' if dry_run else 'set'} the standards to {project.new_standards}")
     for outcome in project.changed if proposal.action is not ProposalAction.UNCHANGED else ():
+        if outcome is project.plan.pin_outcome and project.new_standards and not outcome.detail:
+            # There is no earlier release to name, as when a project is onboarded, so "updated" would mislead.
+            console.print_done(f"  the standards {'would be' if dry_run else 'are now'} at {outcome.version}")
+            continue
         details = ", ".join(filter(None, ("a downgrade" if outcome in downgraded else "", outcome.detail)))
         detail = Styled(f" ({details})", "dim") if details else ""
         console.print_done(f"  {phrase_action(outcome.action, dry_run)} {format_id_and_version(outcome)}", detail)
