@@ -131,10 +131,11 @@ class _PatternCompiledOnUse:
     """Stands in for the result of `re.compile`, and compiles the pattern only when it is used."""
 
     def __init__(self, pattern: str, flags: int = 0) -> None:
-        self._compile = lambda: re.compile(pattern, flags)
+        self._pattern = pattern
+        self._flags = flags
 
     def __getattr__(self, name: str) -> object:
-        return getattr(self._compile(), name)
+        return getattr(re.compile(self._pattern, self._flags), name)
 
 
 def _import_yaml_quickly() -> None:
