@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.projects import Project
+from tests.support.projects import Project, git
 from tests.support.skills import skill_md, snapshot
 from tests.support.templates import template
 
@@ -114,6 +114,21 @@ def test_a_ref_or_range_holds_the_pin_back(standards, project, suffix, flags):
 
     assert project.json("template", "update", "--check")["standards"] == {"action": "unchanged", "version": "v1.0.0"}
     assert (project.root / "skillkit.yaml").read_text().startswith("# ours\nagents: []  # none yet\nstandards:")
+
+
+def test_standards_in_a_folder_of_a_repository_follow_its_releases(standards, project):
+    git(project.root, "config", "--global", f"url.{standards.url}.insteadOf", "https://github.com/acme/platform.git")
+    standards.write({"android/policy.yaml": "sections: [First]\n"})
+    standards.commit("v1.1.0")
+    project.run("init", "--standards", "gh:acme/platform/android")
+    standards.write({"android/policy.yaml": "sections: [Released]\n"})
+    standards.commit("v1.2.0")
+    standards.write({"android/policy.yaml": "sections: [Draft]\n"})
+    standards.commit()
+
+    project.run("template", "update")
+
+    assert (project.root / ".skillkit/policy.yaml").read_text() == "sections: [Released]\n"
 
 
 def test_standards_in_a_plain_folder_work_without_git(standards, project):

@@ -24,6 +24,9 @@ from skillkit.sources.source import (
 )
 from skillkit.sources.volume_snapshot import VolumeSnapshot
 
+# A folder's URL must have a ref before the folder, so this one stands in where the user chose none.
+_NO_REF = "HEAD"
+
 
 class GitSource(Source):
     def __init__(self, address: Address, context: SourceContext, remote: RemoteRepository) -> None:
@@ -77,7 +80,8 @@ class GitSource(Source):
     def read_files(self, reader: FilesReader, version_range: str | None = None, pin: str | None = None) -> SourceFiles:
         if self.origin.ref and version_range:
             raise UsageError(f"both #{self.origin.ref} and a version range choose a revision", "drop one of them")
-        remote, origin = self._remote, replace(self.origin, ref=None) if version_range else self.origin
+        has_ref = not version_range and not (self.origin.path and self.origin.ref == _NO_REF)
+        remote, origin = self._remote, self.origin if has_ref else replace(self.origin, ref=None)
         revision = Revision(pin) if pin else remote.resolve(origin.ref or remote.newest_tag, version_range)
         remote.expected_folders.add(origin.path)
         tree = reader(remote.open_commit(revision).commit, origin.path)
@@ -102,5 +106,5 @@ class GitSource(Source):
 def _format_address(origin: Origin) -> str:
     """Return an address that `parse_address` reads as this repository, ref and folder."""
     if origin.path and origin.is_remote:
-        return f"{origin.location.removesuffix('.git')}/-/tree/{origin.ref or 'HEAD'}/{origin.path}"
+        return f"{origin.location.removesuffix('.git')}/-/tree/{origin.ref or _NO_REF}/{origin.path}"
     return paths.join(origin.location, origin.path) + (f"#{origin.ref}" if origin.ref else "")
