@@ -115,6 +115,16 @@ def test_removing_apms_record_keeps_the_rest_of_its_manifest(upstream, project):
     assert (project.root / "apm.lock.yaml").read_text() == "lockfile_version: '1'\ndependencies: []\ndeployments: []\n"
 
 
+def test_removing_apms_record_also_removes_a_development_dependency(upstream, project):
+    with_apm(upstream, project)
+    manifest = project.root / "apm.yml"
+    manifest.write_text(manifest.read_text().replace("dependencies:", "devDependencies:"))
+
+    project.run("adopt", "--remove-records")
+
+    assert "devDependencies:\n  apm: []\n" in manifest.read_text()
+
+
 def test_a_dry_run_writes_nothing(upstream, project, tmp_path):
     with_skills(upstream, project)
     upstream.release(SKILL_MD, "600dp", "840dp")

@@ -21,6 +21,7 @@ from skillkit.project.project import Project
 TOOL = Tool("apm", "apm install")
 
 _NEWEST_VERSION = 3
+_DEPENDENCY_KEYS = ("dependencies", "devDependencies")  # The keys of `apm.yml` that list packages.
 _SSH_PORTS = ("22", "7999")  # The second is the default of Bitbucket Data Center.
 # Every value stays text. A lock is too large for `yamltree`, which is made for frontmatter.
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -64,9 +65,11 @@ def remove_records(project: Project, folders: Sequence[Folder]) -> dict[Path, by
     changed: dict[Path, bytes | None] = {lock: _delete_items(text, ["deployments"], deployments).encode()}
     if manifest.is_file():
         text = _read_text(project, manifest)
-        listed = _get(_get(_parse_yaml(text), "dependencies"), "apm") or ()
-        wanted = [item for item in listed if any(_names_dependency(item, dependency) for dependency in gone)]
-        changed[manifest] = _delete_items(text, ["dependencies", "apm"], wanted).encode()
+        for key in _DEPENDENCY_KEYS:
+            listed = _get(_get(_parse_yaml(text), key), "apm") or ()
+            unwanted = [item for item in listed if any(_names_dependency(item, dependency) for dependency in gone)]
+            text = _delete_items(text, [key, "apm"], unwanted)
+        changed[manifest] = text.encode()
     return changed
 
 
@@ -127,7 +130,7 @@ def _read_declared_urls(project: Project, manifest: Path) -> list[str]:
         document = _parse_yaml(_read_text(project, manifest))
     except (ValueError, OSError):
         return []
-    lists = [_get(_get(document, key), "apm") for key in ("dependencies", "devDependencies")]
+    lists = [_get(_get(document, key), "apm") for key in _DEPENDENCY_KEYS]
     urls = [_get(item, "git") or item for items in lists if isinstance(items, list) for item in items]
     return [url.partition("#")[0] for url in urls if isinstance(url, str) and is_remote(url)]
 
