@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from skillkit.base.shell import format_command_line
 from tests.support.projects import git
 from tests.support.skills import SCRIPT, snapshot
 
@@ -289,3 +290,10 @@ def test_a_command_for_one_project_says_that_it_leaves_out_those_inside(project,
     project.run("-C", project.root / "feature/pay", "install", upstream.url)
 
     assert "add -C feature/pay" in project.run(command).stderr
+
+
+def test_the_way_to_a_nested_project_starts_from_the_current_folder(project, upstream):
+    project.write({"my app/skillkit.yaml": "", "docs/index.md": "", "skillkit.yaml": ""})
+    project.run("-C", "my app", "install", upstream.url)
+
+    assert f"add {format_command_line(['-C', '../my app'])}" in project.run("-C", "docs", "outdated").stderr

@@ -7,6 +7,7 @@ from pathlib import Path
 from skillkit.base import paths
 from skillkit.base.frozen import frozen
 from skillkit.base.progress import show_notice
+from skillkit.base.shell import format_command_line
 from skillkit.base.text import join_truncated
 from skillkit.git.sparse import NOT_CHECKED_OUT
 from skillkit.project.project import Project
@@ -65,9 +66,8 @@ def report_nested_projects(project: Project) -> None:
 
     They might otherwise think that it covered the whole repository.
     """
-    roots = [project.show(each.root) for each in find_nested(project).projects if each.lock_path.exists()]
+    roots = [each.root for each in find_nested(project).projects if each.lock_path.exists()]
     if roots:
-        show_notice(
-            f"this command leaves out the skills installed in {join_truncated(roots)}; to run it there, "
-            f"add -C {roots[0]}"
-        )
+        shown = join_truncated(map(project.show, roots))
+        option = format_command_line(["-C", paths.make_relative(roots[0], project.cwd)])
+        show_notice(f"this command leaves out the skills installed in {shown}; to run it there, add {option}")
