@@ -1,6 +1,7 @@
 """Archives with links, with submodules left out, and with names from other locales."""
 
 import json
+import os
 import shutil
 import stat
 import struct
@@ -155,3 +156,14 @@ def test_a_lock_with_the_garbled_names_of_an_early_version_still_restores(projec
     project.run("install")
 
     assert snapshot(project.skills) == installed
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows allows no colon in a name")
+def test_a_hidden_archive_with_a_colon_in_its_name_is_not_taken_for_a_server(project):
+    write_files(project.root, {".v1:a.zip": zip_bytes({"a/SKILL.md": skill_md("a")})})
+
+    project.run("install", "./.v1:a.zip", "--offline")
+
+    assert (
+        json.loads((project.root / "skillkit.lock").read_text())["skills"]["a"]["source"]["location"] == "./.v1:a.zip"
+    )

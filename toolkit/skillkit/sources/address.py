@@ -9,7 +9,7 @@ from pathlib import Path
 from skillkit.base import paths
 from skillkit.base.credentials import strip_credentials
 from skillkit.base.frozen import frozen
-from skillkit.project.origin import Origin, SourceKind, is_plain_argument
+from skillkit.project.origin import Origin, SourceKind, is_plain_argument, is_remote
 from skillkit.project.project import Project
 
 
@@ -71,10 +71,11 @@ def parse_release_ref(ref: str | None) -> tuple[str, str] | None:
 def format_stored_path(path: Path, project: Project) -> str:
     """Return the location that the lock stores for a local source.
 
-    It starts with `./`, so that a name with a colon isn't mistaken for a remote.
+    A relative path always starts with a dot, so that a name with a colon isn't mistaken for a remote.
     """
     location = paths.make_relative(path, project.root)
-    return location if location.startswith(".") or os.path.isabs(location) else "./" + location
+    is_clearly_a_path = os.path.isabs(location) or (location.startswith(".") and not is_remote(location))
+    return location if is_clearly_a_path else "./" + location
 
 
 def combine_readings(readings: Sequence[Address]) -> Address:
