@@ -27,7 +27,7 @@ class LoggedCommit(NamedTuple):
 
 
 class BareRepository(Repository):
-    """A repository of skillkit's own. Unlike in `Repository`, every method here raises `GitError` if git fails.
+    """A repository of skillkit's own. The methods that this class adds raise `GitError` if git fails.
 
     Creating the object makes `folder` a repository, and keeps any objects and refs that are there. `shown` is the name
     for messages, which is that of the repository that the commits come from.

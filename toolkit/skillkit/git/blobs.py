@@ -48,7 +48,7 @@ class ObjectReader:
                 raise
 
     def read_folder(self, repository: BareRepository, tree_id: str) -> dict[str, TreeEntry]:
-        """Return the files and subfolders in one tree, by their names. Unlike `list_tree`, this starts no process."""
+        """Return the files and subfolders in one tree, by their names. This uses the same process as `read_file`."""
         data = self.read_file(repository, TreeEntry(FOLDER_MODE, tree_id), tree_id).read()
         # Each entry is a mode, a space, a name, a NUL and an id in binary.
         rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree_id) // 2), data)

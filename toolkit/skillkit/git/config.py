@@ -28,7 +28,10 @@ NO_EARLIER_HELPERS = Setting("credential.helper", "")
 
 
 def read_project_settings(folder: Path) -> list[Setting]:
-    """Return the git settings for connecting to servers that apply in `folder`, so that they can be used elsewhere."""
+    """Return the settings for connecting that make git behave elsewhere as it does in `folder`.
+
+    The list is empty if `folder` adds nothing to the user's own settings.
+    """
     in_project, outside = _read_connection_settings(folder), read_user_settings(folder)
     if in_project == outside:
         return []

@@ -71,7 +71,7 @@ class Repository:
         return self._ask("rev-parse", "--is-shallow-repository") == "true"
 
     def find_first_commit(self) -> str | None:
-        """Return the commit that HEAD's history starts with, unless the clone is shallow. This takes two processes."""
+        """Return the commit that HEAD's history starts with, or None in a shallow clone. This takes two processes."""
         if self._ask("rev-parse", "--is-shallow-repository") != "false":
             return None
         return self._ask("rev-list", "--first-parent", "--max-parents=0", "HEAD", "--") or None

@@ -51,6 +51,7 @@ def is_checked_out(path: Path) -> bool:
 
 
 def is_absent_file(path: Path) -> bool:
+    """Return whether `path` is a file that git tracks but has not checked out."""
     return list_absent_files(path) == [""]
 
 

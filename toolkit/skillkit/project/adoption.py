@@ -23,9 +23,7 @@ class Certainty(enum.StrEnum):
 
 @frozen
 class AdoptedPlace:
-    """Where an adopted skill is.
-
-    It stays there through every update.
+    """Where an adopted skill is, and stays through every update.
 
     `home` is its skills folder. `linked_in` and `copied_in` are the other skills folders that had a link to it or a
     plain copy of it. `keeps_name` means that its folder and its `name` differ, and that `name` must not be rewritten to
@@ -60,15 +58,13 @@ class AdoptedPlace:
 
 @frozen
 class Adoption:
-    """How an adopted skill's files differ from its pinned version.
+    """How an adopted skill's files differ from its pinned version. The first update discards this record.
 
-    The first update discards this record.
-
-    The differences were made by the tool that installed it, so they don't count as edits: some files were `left_out`,
+    The tool that installed the skill made these differences, so they don't count as edits: some files were `left_out`,
     some were made `not_executable`, and some got new `frontmatter`.
 
     `copied_from` is set if the skill was adopted from a mirror, but was copied from the source that the mirror follows.
-    Its base is then there, and not at the lock entry's pin.
+    The base for merging is then in that source, and not at the lock entry's pin.
     """
 
     certainty: Certainty = Certainty.KNOWN

@@ -113,7 +113,7 @@ class Checkout:
     def list_versions_to_fetch(self) -> Iterator[LockEntry]:
         """Yield the lock entries whose files must be fetched to bring pending skills to the locked version.
 
-        Those files are needed to tell which version is on disk, to match it with its lock entry, and to merge its
+        They are needed to tell which version of a skill is on disk, to find the skill's lock entry, and to merge its
         edits.
         """
         for installed in self._unexplained:
@@ -197,7 +197,7 @@ class Checkout:
 
     @cached_property
     def _awaited(self) -> list[LockEntry]:
-        """The lock's entries that are not on disk."""
+        """The lock entries whose skills are missing from the disk, or whose folders hold a stray."""
         return [entry for entry in self._project.lock.values() if entry.id in self._strays or not self._has(entry)]
 
     @cached_property

@@ -16,7 +16,7 @@ Recorded: TypeAlias = Mapping[str, FileHash | File]
 def lacks_modes(folder: str | Path, tree: Tree) -> bool:
     """Return whether `folder` is on a disk that doesn't keep exec bits, so that the bits read from it mean nothing.
 
-    An executable SKILL.md is the sign of that.
+    Outside Windows, the sign of that is an executable SKILL.md in a repository that has `core.filemode` off.
     """
     if not HAS_EXEC_BITS:
         return True
@@ -30,10 +30,7 @@ def infer_modes(folder: Path, tree: Tree) -> Tree:
 
 
 def apply_recorded_modes(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
-    """Return the files from `folder`.
-
-    If git ignores the exec bits on this disk, they get the `recorded` bits instead.
-    """
+    """Return `tree` with the `recorded` exec bits on Windows, or if git ignores the exec bits in `folder`."""
     differs = any(path in recorded and recorded[path].executable != file.executable for path, file in tree.items())
     if HAS_EXEC_BITS and not (differs and _git_ignores_modes(folder)):
         return tree

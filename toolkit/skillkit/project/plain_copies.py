@@ -47,7 +47,7 @@ def read_plain_copies(root: Path, original: Path, entry: LockEntry) -> list[Plai
 
 
 def has_content(tree: Tree, hashes: Mapping[str, FileHash]) -> bool:
-    """Return whether `tree` has exactly the files in `hashes`, ignoring exec bits and line ends."""
+    """Return whether `tree` has exactly the files in `hashes`, ignoring exec bits, line ends and encodings."""
     return tree.keys() == hashes.keys() and all(hashes[path].has_same_content(file) for path, file in tree.items())
 
 

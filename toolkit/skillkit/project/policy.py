@@ -229,7 +229,8 @@ def _validate_signer(text: str) -> str | None:
 def _build_rule_name_shape(rule_names: Sequence[str]) -> schema.Shape:
     """Return the `Shape` that validates a rule's name in a policy.
 
-    The rules are in `lint/`, a higher layer, which validates the names and passes them in for the schema.
+    The rules are in `lint/`, which this package may not import. So any name is accepted unless `rule_names` is given,
+    as it is for the JSON Schema.
     """
     return ChoiceShape(rule_names) if rule_names else TextShape("broken-link")
 

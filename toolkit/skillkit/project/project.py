@@ -195,7 +195,7 @@ class Project:
 
     @cached_property
     def standards_pin(self) -> "records.StandardsPin | None":
-        """The pinned version of the standards that the settings name."""
+        """The pinned version of the standards that the settings name. Raises if they are named but not yet pinned."""
         wanted = self.settings.standards
         if wanted and (self.stored_pin is None or self.stored_pin.requested != strip_credentials(wanted.source)):
             raise SkillkitError(
@@ -220,7 +220,7 @@ class Project:
 
     @cached_property
     def declared_policies(self) -> tuple[Policy, ...]:
-        """The policies that this project's own settings name."""
+        """The standards' policy and then the project's own, without those of the projects around it."""
         return tuple(
             policy.apply_to_repository(self.storage.find_repository_url(self.root)) if policy.mirrors else policy
             for policy in self._read_declared_policies()
@@ -432,6 +432,7 @@ class SkillSearch:
             skills = [self._drop_links(skill) for skill in search_repository(project.root, "", project.prefix, skipped)]
         else:
             skills = search_skills_folders(project.root, project.skills_folders, project.prefix)
+        # This name exists only if there is a lock, and the disk ignores letter case.
         if os.path.lexists(project.lock_path.with_name(LOCK_FILE.upper())):
             with suppress(SkillkitError):  # A damaged lock is reported by the commands that need it.
                 skills = self._apply_locked_spelling(skills)

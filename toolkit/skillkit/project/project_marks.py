@@ -33,7 +33,7 @@ def find_marked_on_disk(start: Path) -> tuple[set[str], dict[str, str]]:
 
     Each of the latter comes with the reason.
     """
-    if _is_small_and_plain(start) and not is_sparse(start):
+    if _is_small_and_unmarked(start) and not is_sparse(start):
         return set(), {}
     return _ask_git(start) or _walk(start)
 
@@ -44,10 +44,10 @@ def find_marked_in_listing(files: Iterable[str]) -> set[str]:
     return {match[1] for file in files if "skill" in file and (match := re.match(_MARKED, file))}
 
 
-def _is_small_and_plain(start: Path) -> bool:
-    """Return whether the tree below `start` is small, and has no nested project in it.
+def _is_small_and_unmarked(start: Path) -> bool:
+    """Return whether there are only a few folders below `start`, and none of them has a project's mark.
 
-    In a small tree, that is faster than starting git.
+    For so few folders, looking at each is faster than starting git.
     """
     folders = [start / name for name in _list_subfolders(start)]
     for folder in folders:  # The list grows as it is read.

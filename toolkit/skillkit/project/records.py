@@ -110,7 +110,8 @@ def _file_to_json(file: File) -> dict[str, Any]:
 class StandardsPin:
     """The version of the standards that a project uses.
 
-    `requested` is the `standards` setting, and `policy` is the digest of the stored policy with LF line ends.
+    `requested` is the source that the `standards` setting names, without credentials. `policy` is the digest of the
+    stored policy with LF line ends.
     """
 
     requested: str

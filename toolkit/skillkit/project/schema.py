@@ -23,7 +23,7 @@ class MismatchError(Exception):
 class Shape(Protocol):
     """What a YAML value must look like.
 
-    `read` validates a node and returns its value, and `schema` returns the JSON Schema.
+    `read` validates a node and returns its value, and `to_json_schema` returns the JSON Schema.
     """
 
     def read(self, node: Node, name: str) -> Any: ...

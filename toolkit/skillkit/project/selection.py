@@ -31,7 +31,7 @@ def select(project: Project, words: Sequence[str], alternatives: Collection[str]
 
     A word is tried as a path first, and a file stands for the skill that contains it. If no skill is at that path, the
     word is tried as an id, a name or a category. A command that takes only some skills passes their ids as
-    `alternatives`, from which a typo then gets its suggestion.
+    `alternatives`, so that the error for a typo suggests only those.
     """
     if not words:
         report_skipped_folders(project, project.search.skipped)
@@ -52,11 +52,12 @@ def select(project: Project, words: Sequence[str], alternatives: Collection[str]
 
 
 def select_one(project: Project, word: str, alternatives: Collection[str] | None = None) -> LocalSkill:
-    """Return one of the project's skills.
+    """Return the skill of this project that `word` names. Raises if it names none or several.
 
     The word is tried as a skill's folder, then as an id or a name, and then as a path inside a skill.
-    A command that also takes categories passes the ids that it accepts as `alternatives`, from which a typo then gets
-    its suggestion.
+
+    A command that takes categories as well as skills passes the ids that it accepts as `alternatives`. The error for a
+    typo then suggests one of those ids or their categories.
     """
     path = project.resolve_typed_path(word)
     containing = find_skill_containing(index_by_folder(project.skills), path)

@@ -84,7 +84,7 @@ def _validate_skip(text: str) -> str | None:
 
 
 def _validate_version(text: str) -> str | None:
-    return None if text == str(FORMAT_VERSION) else "is a format version that this skillkit doesn't read; upgrade it"
+    return None if text == str(FORMAT_VERSION) else "is not a format version that this skillkit reads; upgrade skillkit"
 
 
 class _FormatVersion(TextShape):

@@ -156,7 +156,10 @@ def _ask_which_skills(
 
 
 def _match_word(snapshot: Snapshot, preferred: Sequence[SourceSkill], word: str) -> list[SourceSkill]:
-    """Return the skills that one word names, or raise an error that says why there are none."""
+    """Return the skills that one word names, or raise an error that says why there are none.
+
+    If some folders couldn't be searched, the result may be empty instead, and the caller reports those folders.
+    """
     word = _normalize_word(word)
     name = word if word.isascii() else ids.derive_name(word)
     found = (

@@ -54,7 +54,7 @@ def parse_files_address(text: str, project: Project, *, start: Path | None = Non
     address = parse_address(text, project, wants_tags=True, start=start)
     origin = address.origin
     is_checkout = origin.kind is SourceKind.GIT and not origin.is_remote and not origin.ref
-    if is_checkout and (origin.path or origin.location == "." or not _has_tags(project.root / origin.location)):
+    if is_checkout and (origin.path or origin.location == "." or not _has_release_tags(project.root / origin.location)):
         # The tags of the repository around a folder, or of the project itself, are not that folder's releases.
         return parse_address(text, project, start=start)
     # A repository comes before its download, as only the repository knows a page's folder and has later versions.
@@ -80,7 +80,7 @@ def _parse_local_path(path: Path, ref: str | None, project: Project, wants_tags:
     repository = find_root(path, [".git"]) if path.is_dir() else None
     if is_bare(path):
         return make_address(SourceKind.GIT, path)
-    if repository and (ref or (wants_tags and (_has_tags(repository) or _has_skills_tags(repository)))):
+    if repository and (ref or (wants_tags and (_has_release_tags(repository) or _has_skill_release_tags(repository)))):
         return make_address(SourceKind.GIT, repository, path)
     if ref:
         raise UsageError(f"{project.show(path)} is not a git repository, so it has no {ref}", f"drop #{ref}")
@@ -106,14 +106,14 @@ def _parse_committed_path(path: Path, ref: str | None, project: Project) -> Addr
     return Address(Origin(SourceKind.FOLDER, format_stored_path(root, project), "/".join(path.relative_to(root).parts)))
 
 
-def _has_tags(repository: Path) -> bool:
+def _has_release_tags(repository: Path) -> bool:
     from skillkit.base.versions import parse_version
     from skillkit.git.repository import Repository
 
     return any(map(parse_version, Repository(repository).list_tags()))
 
 
-def _has_skills_tags(repository: Path) -> bool:
+def _has_skill_release_tags(repository: Path) -> bool:
     """Return whether some skill in the repository has release tags of its own, such as `resize-v1.2.0`."""
     from skillkit.git.repository import Repository
     from skillkit.sources.tags import ReleaseTags, list_own_prefixes

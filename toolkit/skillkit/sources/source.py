@@ -136,7 +136,7 @@ class Source(ABC):
     def shares_root_with(self, other: Origin) -> bool:
         """Return whether the paths of skills' folders start from the same root in `other` as in this source.
 
-        `other` must provide the same skills.
+        Ask this only about an origin that is already known to provide this source's skills.
         """
         return True
 
@@ -150,7 +150,7 @@ class Source(ABC):
     def read_files(self, reader: FilesReader, version_range: str | None = None, pin: str | None = None) -> SourceFiles:
         """Read a template or standards: at `pin` if possible, or else at the ref or the highest release."""
         raise UsageError(
-            f"{self.origin} is not a folder or a git repository", "give the path of a folder, or a git URL"
+            f"{self.origin} is not a folder, an archive or a git repository", "give a folder, an archive or a git URL"
         )
 
 
@@ -234,7 +234,7 @@ class Snapshot(ABC):
         return self
 
     def find_unchanged(self, entry: LockEntry) -> SourceSkill | None:
-        """Return the installed skill `entry` if the pins show that it hasn't changed in the source, or else None.
+        """Return the source's skill for `entry` if the pins show that it hasn't changed, or else None.
 
         No files are loaded.
         """

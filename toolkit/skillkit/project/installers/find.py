@@ -53,7 +53,7 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
 
 
 def _is_better_record(record: InstallerRecord | SkillkitError, earlier: InstallerRecord | SkillkitError | None) -> bool:
-    """Return whether `record` should replace the `earlier` record for the same folder, for example a damaged one."""
+    """Return whether `record` should replace the `earlier` record of a folder. A readable one beats a damaged one."""
     if not isinstance(earlier, InstallerRecord):
         return earlier is None or isinstance(record, InstallerRecord)
     # gh also writes to the user's lock of `skills`, but its own record of the same version has more detail.
@@ -63,7 +63,7 @@ def _is_better_record(record: InstallerRecord | SkillkitError, earlier: Installe
 class OtherInstalls(NamedTuple):
     """The skills that other tools installed in a project, by their real folders.
 
-    `unreadable` has an error for each tool's file that can't be read, so that more skills may have been installed.
+    `unreadable` has an error for each tool's file that can't be read. `by_folder` may then be incomplete.
     `absent` has the names of the skills that have a record and no folder, each with the file that lists it.
     """
 

@@ -57,9 +57,10 @@ class InstallerRecord:
         return bool(self.is_commit or self.tree_id or self.has_hash)
 
     def apply_to_other_commits(self) -> "InstallerRecord":
-        """Return a copy of the record to use when comparing the skill with commits other than the recorded one.
+        """Return the record to use when comparing the skill with commits other than the recorded one.
 
-        A file that the recorded commit didn't bring may be new in a later commit, so it no longer counts as left out.
+        A record with a commit counts every file that it doesn't list as left out. But another commit may have new
+        files, which the tool never saw, so the result leaves nothing out.
         """
         return replace(self, leaves_out=None) if self.is_commit else self
 

@@ -37,13 +37,13 @@ class _ArchiveSkills(NamedTuple):
 
 class ArchiveSource(Source):
     def resolve(self, version_range: str | None) -> Snapshot:
-        file, signer = self._download
+        file, signer = self._file_and_signer
         snapshot = _ArchiveSnapshot(self.origin, version_range, f"sha256:{file.sha256}", self._contents)
         snapshot.signer = signer
         return snapshot
 
     def load_locked(self, entry: LockEntry) -> list[SourceSkill]:
-        file, _ = self._download
+        file, _ = self._file_and_signer
         skills = self._contents.skills
         if f"sha256:{file.sha256}" != entry.pin:
             return []
@@ -84,11 +84,8 @@ class ArchiveSource(Source):
         return file
 
     @cached_property
-    def _download(self) -> tuple[File, str | None]:
-        """The archive and its signer.
-
-        Skills are read only through this property, so the signature is always checked.
-        """
+    def _file_and_signer(self) -> tuple[File, str | None]:
+        """The archive and its signer. Skills must be read from this and not from `_file`, which is not verified."""
         return self._file, self.context.verify_signer(self._file, self.address.url, self.origin.location)
 
     @cached_property
@@ -97,7 +94,7 @@ class ArchiveSource(Source):
 
     def _read(self, names: EntryNames) -> _ArchiveSkills:
         """Load all the skills in the archive. Loading only some would save nothing, since it is verified as a whole."""
-        shown, (file, _) = self.origin.location, self._download
+        shown, (file, _) = self.origin.location, self._file_and_signer
         contents = _load_skills(
             read_archive(file, shown, self.context.spool, names), self.origin, parse_source_name(shown)
         )

@@ -82,7 +82,7 @@ class TemporaryClone:
                 self.save(self.commit)
 
     def fetch_with_files(self) -> None:
-        """Fetch the commit again with all its files, without using the cache.
+        """Fetch the commit again with all its files, and replace what the cache has of this repository.
 
         This is the fallback if the server can't send single files, or the cache is damaged.
         """

@@ -98,9 +98,9 @@ class CommitVolume:
             raise self._build_damage_error() from None
 
     def _choose_blobs_to_fetch(self, path: str) -> set[str]:
-        """Return the files to fetch in the same request as `path`.
+        """Return the ids of the blobs to fetch in the same request as `path`.
 
-        They are those in the folders that are expected to be read, and those that are needed to list the skills.
+        They are the files in the folders that are expected to be read, and the files that listing the skills reads.
         """
         folders = set(self._expected_folders())
         if not self._is_read_by_listing(path):

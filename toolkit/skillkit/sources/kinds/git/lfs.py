@@ -69,7 +69,7 @@ class LargeFiles:
                     if key not in self._files:
                         wanted[key[0]].add(key[1])
         for connection, objects in wanted.items():
-            for each, file in _Download(connection, self._context).get(objects).items():
+            for each, file in _LargeFileDownloader(connection, self._context).get(objects).items():
                 self._files[connection, each] = file
         return [self._replace_pointers(skill) for skill in skills]
 
@@ -121,7 +121,7 @@ class LargeFiles:
         return is_lfs_installed()
 
 
-class _Download:
+class _LargeFileDownloader:
     """Gets the Git LFS files of one repository, from the cache or else from its server."""
 
     def __init__(self, connection: Connection, context: SourceContext) -> None:

@@ -141,9 +141,10 @@ class RangedSnapshot(Snapshot):
         ]
 
     def _find_own_tag(self, skill: SourceSkill) -> str | None:
-        """Return the highest of a skill's own tags that is in the range.
+        """Return the highest of a skill's own tags that is in the range, or None if there is none.
 
-        None if the skill was installed from a tag of the whole repository, as long as such a tag is in the range.
+        A skill that was installed from a tag of the whole repository keeps following those tags. So it also gets None,
+        as long as one of them is in the range.
         """
         if skill.name in self._following_the_repository and self._repository_release:
             return None

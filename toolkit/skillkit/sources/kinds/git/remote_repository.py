@@ -63,7 +63,7 @@ class RemoteRepository:
 
     @cached_property
     def newest_tag(self) -> str | None:
-        """The highest release of the whole repository."""
+        """The highest release tag of the whole repository, or None if it has none."""
         if not self.tags:
             return None
         from skillkit.base.versions import Range

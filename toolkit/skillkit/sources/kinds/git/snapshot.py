@@ -59,12 +59,12 @@ class GitSnapshot(VolumeSnapshot):
         """Return a snapshot that fetches only the submodules which contain the skill in `folder`."""
         if not self._with_submodules.commit.submodules:
             return self
-        way = SearchableVolume(self._with_submodules)
+        probe = SearchableVolume(self._with_submodules)
         with suppress(BadLinkError):
-            way.follow(paths.join(folder, SKILL_MD))
-        for error in way.failures.values():
+            probe.follow(paths.join(folder, SKILL_MD))
+        for error in probe.failures.values():
             raise error
-        submodules = frozenset(way.entered)
+        submodules = frozenset(probe.entered)
         if submodules not in self._narrowed:
             self._narrowed[submodules] = GitSnapshot(self.origin, self.range, self._remote, self._revision, submodules)
         return self._narrowed[submodules]
@@ -142,7 +142,7 @@ class GitSnapshot(VolumeSnapshot):
 def _has_pointers(skill: SourceSkill) -> bool:
     """Return whether a skill has Git LFS pointers, and no file that is unusable for another reason.
 
-    A skill with a pointer is always marked with a problem, so the files of other skills needn't be searched.
+    Loading marks every skill that has a pointer with a problem, so a skill without a problem needn't be searched.
     """
     if not (skill.problem and skill.contents) or skill.contents.faults:
         return False

@@ -36,7 +36,7 @@ class SubmoduleError(SkillkitError):
         self.exit_code = cause.exit_code
 
 
-class _SubmodulePlace(NamedTuple):
+class _FileLocation(NamedTuple):
     """Where a file really is: at `path` in `commit`, which is the submodule in `folder`, or the outermost commit."""
 
     folder: str
@@ -93,15 +93,15 @@ class VolumeWithSubmodules:
         entered, self._entered = self._entered, set()
         return tuple(dict.fromkeys(self._origins[folder] for folder in sorted(entered)))
 
-    def _locate(self, path: str) -> _SubmodulePlace:
-        place = _SubmodulePlace("", self.commit, path)
+    def _locate(self, path: str) -> _FileLocation:
+        place = _FileLocation("", self.commit, path)
         while place.commit.submodules:
             on_the_way = (place.path, *paths.list_parents(place.path))
             inner = next((each for each in on_the_way if each in place.commit.submodules), None)
             if inner is None:
                 break
             folder = paths.join(place.folder, inner)
-            place = _SubmodulePlace(
+            place = _FileLocation(
                 folder, self._enter_submodule(folder, place.commit, inner), place.path[len(inner) + 1 :]
             )
         return place
