@@ -33,6 +33,28 @@ def test_a_new_template_file_conflicts_with_your_ignored_one(project, tmp_path):
     assert "mine" in project.backed_up()
 
 
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [
+        ("m:\n  a:\n    x: 0\n", "m:\n  a:\n    x: 0\n    y: 2\n"),
+        ("m:\n    a:\n        x: 0\n", "m:\n    a:\n        x: 0\n        y: 2\n"),
+        ("m: {a: {x: 0}}\n", "m:\n  a:\n    x: 0\n    y: 2\n"),
+        ("m: {a: {x: 0, y: 0}}\n", "m: {a: {x: 0, y: 0}}\n"),
+        ("m:\n", "m:\n  a:\n    x: 1\n    y: 2\n"),
+        ("m: {}\n", "m:\n  a:\n    x: 1\n    y: 2\n"),
+        ("m:\n    a:\n", "m:\n    a:\n      x: 1\n      y: 2\n"),
+    ],
+)
+def test_adopting_adds_missing_keys_at_any_depth(project, tmp_path, ours, expected):
+    page = "---\nname: x\ndescription: Does it. Use when asked.\n{}---\nSteps.\n"
+    write_files(project.skills / "x", {"SKILL.md": page.format(ours)})
+    write_files(tmp_path / "deep", {"SKILL.md.jinja": page.format("m:\n  a:\n    x: 1\n    y: 2\n")})
+
+    project.run("template", "update", "x", "-t", tmp_path / "deep")
+
+    assert project.read("x/SKILL.md") == page.format(expected)
+
+
 def test_adopting_leaves_your_ignored_file_alone(project, tmp_path):
     project.add("x", {".skillignore": "config.json\n", "config.json": '"mine"\n'})
 

@@ -54,22 +54,20 @@ def merge_frontmatter(base: str, ours: str, theirs: str, resolver: Resolver) -> 
 
 
 def add_missing_keys(ours: str, theirs: str) -> str:
-    """Return the YAML `ours` with the keys added that only `theirs` has.
-
-    A nested mapping gets its missing keys too, but is left whole if none of its own keys is missing.
-    """
+    """Return the YAML `ours` with the keys added that only `theirs` has, at any depth."""
     mine, others = _split_entries(ours), _split_entries(theirs)
     if mine is None or others is None:
         return ours
+    shift = mine.indent - others.indent if mine.entries else 0  # An empty mapping has no indent to match.
     parts = []
     for key in _interleave_keys(mine.entries, others.entries):
-        entry, other = mine.entries.get(key), others.entries.get(key)
+        entry, other = mine.entries.get(key), _shift_entry(others.entries.get(key), shift)
         if entry is None and other:
-            parts.append(_shift_lines(other.comments + other.text, mine.indent - others.indent))
+            parts.append(other.comments + other.text)
         elif entry and other and isinstance(other.value, dict) and (inner := _split_nested(entry)):
-            missing = not isinstance(entry.value, dict) or other.value.keys() - entry.value.keys()
-            added = add_missing_keys(inner[1], (_split_nested(other) or inner)[1])
-            parts.append(entry.comments + (inner[0] + added if missing else entry.text))
+            key_line, nested = inner
+            grown = add_missing_keys(nested, (_split_nested(other) or inner)[1])
+            parts.append(entry.comments + (entry.text if grown == nested else key_line + grown))
         elif entry:
             parts.append(entry.comments + entry.text)
     return "".join(parts) + mine.tail
