@@ -68,3 +68,19 @@ def test_a_file_in_an_old_encoding_is_named_and_keeps_its_bytes(project):
 
     assert "AGENTS.md:1" in project.run("mv", "a", "b").stderr
     assert (project.root / "AGENTS.md").read_bytes() == b"Caf\xe9: use @a.\n"
+
+
+@pytest.mark.parametrize("start", ["", "./"])
+def test_a_link_that_leads_down_from_the_page_is_repaired(project, start):
+    write_skill(project.root / ".claude/skills/a")
+    project.write({".claude/CLAUDE.md": f"See [the steps]({start}skills/a/SKILL.md).\n"})
+
+    assert project.json("mv", "a", "ui/")["warnings"] == []
+    assert read(project, ".claude/CLAUDE.md") == f"See [the steps]({start}skills/ui/a/SKILL.md).\n"
+
+
+def test_an_ignore_entry_with_the_old_name_is_named_once(project):
+    project.add("a")
+    project.write({"skillkit.yaml": "ignore:\n  a: [placeholder]\n"})
+
+    assert project.run("mv", "a", "b").stderr.count("still names a") == 1

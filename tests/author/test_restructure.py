@@ -147,6 +147,17 @@ def test_split_follows_anchors_that_name_skill_md_and_prefers_the_exact_heading(
     assert "[b](#sub)" in project.read("x/references/c.md")
 
 
+@pytest.mark.parametrize(("mark", "target"), [("", "./SKILL.md"), ("", "<SKILL.md"), ("\ufeff", "SKILL.md")])
+def test_split_repairs_a_link_in_another_page_however_it_is_written(project, mark, target):
+    page = f"{mark}[a]({target}#sub{'>' * target.count('<')}) and [b](SKILL.md#big)\n"
+    project.add("x", {"forms.md": page}, body="## Big\nb\n### Sub\ns\n")
+
+    project.run("split", "x", "--section", "Big")
+
+    repaired = page.replace(target.lstrip("<") + "#sub", "references/big.md#sub")
+    assert (project.skills / "x/forms.md").read_bytes() == repaired.encode()
+
+
 def test_split_moves_several_sections_and_keeps_the_links_between_them(project):
     body = "## Steps\n\nMind [flakes](#flakes).\n\n### Detail\n\nFine.\n\n## Gotchas\n\n### Flakes\n\nRetry.\n"
     project.add("x", body=body)

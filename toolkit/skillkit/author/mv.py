@@ -108,10 +108,10 @@ def _plan_move(project: Project, word: str, destination: str) -> Plan:
         plan.steps += rename_record(project.record_path(old), project.record_path(new))
         plan.steps += rename_record(locate_imports(project, old), locate_imports(project, new))
     _plan_mentions(plan, project, moves, renames)
-    stale = [key for skill in new_ids for key in (skill.id, skill.name) if key in project.settings.ignore]
+    stale = {key for skill in new_ids for key in (skill.id, skill.name) if key in project.settings.ignore}
     plan.warnings += [
         f"`ignore` in the settings still names {key}; change it to the new id"
-        for key in stale
+        for key in sorted(stale)
         if key in renames or "/" in key
     ]
     return plan

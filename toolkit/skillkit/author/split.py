@@ -5,12 +5,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.symlinks import is_link
-from skillkit.base.text import count, detect_newline, splice
+from skillkit.base.text import UndecodableError, count, decode, detect_newline, splice
 from skillkit.base.tree import File, Tree
-from skillkit.lint.subject import decode_leniently
 from skillkit.project.drift import read_in_place
 from skillkit.project.project import Project
 from skillkit.project.selection import select_one
@@ -25,6 +23,7 @@ from skillkit.transaction.plan import Action, Outcome, Plan, edit_files
 
 _FOLDER = "references"
 _TO_SKILL_MD = r"(?:\./)?SKILL\.md"
+_FRAGMENT = re.compile(r"#([\w-]+)")
 
 
 def split(
@@ -129,13 +128,20 @@ def _replace_with_pointer(page: Markdown, section: Section, moved_anchors: set[s
 def _repair_other_pages(tree: Tree, moved_anchors: set[str], path: str) -> Iterator[tuple[str, File]]:
     """Yield the skill's other pages that link to a heading that has moved, with those links repaired."""
     for other, file in tree.items():
-        text = decode_leniently(file) if other.endswith(".md") and other != SKILL_MD else ""
-        if f"{SKILL_MD}#" in text and text.encode() == file.read():
-            folder = posixpath.dirname(other)
-            links = find_anchor_links(Markdown(text), re.escape(paths.find_path_between(folder, SKILL_MD)))
-            replacements = [
-                (start, end, paths.find_path_between(folder, path))
-                for start, end, name in links
-                if name in moved_anchors
-            ]
-            yield other, file.with_content(splice(text, replacements).encode())
+        if not other.endswith(".md") or other == SKILL_MD:
+            continue
+        try:
+            text, encoding = decode(file.read())
+        except UndecodableError:
+            continue
+        page, folder = Markdown(text), posixpath.dirname(other)
+        replacements = [
+            link.redirect(path, folder)
+            for link in page.links
+            if link.resolve_target(folder) == SKILL_MD
+            and (fragment := _FRAGMENT.match(text, link.end))
+            and fragment[1] in moved_anchors
+            and page.is_prose_link(link)
+        ]
+        if replacements:
+            yield other, file.with_content(encoding.encode(splice(text, replacements)))

@@ -53,7 +53,8 @@ def redirect_paths(tree: Tree, folder: str, moves: Moves) -> Tree:
 def find_path_replacements(text: str, here: str, skill: str, moves: Moves) -> set[tuple[int, int, str]]:
     """Return the replacements that keep the paths in a text correct after `moves`.
 
-    `here` is the folder of the file that has the text, and `skill` is the folder of its skill.
+    `here` is the folder of the file that has the text, and `skill` is the folder of its skill. `skill` is empty if the
+    file is in no skill, or in a skill that is the project's root.
     """
     replacements = set(_redirect_relative_paths(text, here, skill, moves))
     # In a page at the project's root, a link is also a path from the root, and must be edited only once.
@@ -63,13 +64,13 @@ def find_path_replacements(text: str, here: str, skill: str, moves: Moves) -> se
     }
 
 
-def find_relative_paths(text: str) -> Iterator[Link]:
+def find_relative_paths(text: str, *, is_in_skill: bool = True) -> Iterator[Link]:
     """Yield a text's relative links, and its bare paths that start with `../`.
 
-    A text that has no `../` can't refer to another skill, so it yields nothing. Links in code are only examples, and
-    are left out.
+    A page in a skill needs `../` to reach another skill, so such a page yields nothing if it has no `../`. Links in
+    code are only examples, and are left out.
     """
-    if "../" not in text:
+    if is_in_skill and "../" not in text:
         return
     page = Markdown(text)
     links = {link.start: link for link in page.links if not link.is_absolute}
@@ -89,14 +90,16 @@ def _redirect_relative_paths(text: str, here: str, skill: str, moves: Moves) -> 
 
     The page is in the folder `here`.
     """
-    for link in find_relative_paths(text):
+    for link in find_relative_paths(text, is_in_skill=bool(skill)):
         # Some pages write their links from the skill's root. A path that leads nowhere is left as it is.
         start = next((folder for folder in (here, skill) if moves.exists(link.resolve_target(folder))), None)
         if start is None:
             continue
         target, new_start = moves.locate_afterwards(link.resolve_target(start)), moves.locate_afterwards(start)
         if link.resolve_target(new_start) != target:
-            yield link.redirect(target, new_start)
+            first, last, path = link.redirect(target, new_start)
+            keeps_dot = link.written.startswith("./") and not path.startswith("../")
+            yield first, last, f"./{path}" if keeps_dot else path
 
 
 def _redirect_paths_from_root(text: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
