@@ -16,8 +16,8 @@ _PairingStep: TypeAlias = Callable[[Sequence[OutlineNode], Sequence[OutlineNode]
 
 
 @dataclass(frozen=True)
-class LineChange:
-    """One side's change, which replaces the base's nodes from `start` up to `end` with `nodes`.
+class NodeEdit:
+    """One side's edit, which replaces the base's nodes from `start` up to `end` with `nodes`.
 
     `is_revision` means that a single node was edited in place, rather than replaced by a different one.
     """
@@ -81,7 +81,7 @@ def _pair_equal(
     return [(run.a + offset, run.b + offset) for run in runs for offset in range(run.size)]
 
 
-def find_edits(base: Sequence[OutlineNode], side: Sequence[OutlineNode], *, is_ours: bool) -> Iterator[LineChange]:
+def find_edits(base: Sequence[OutlineNode], side: Sequence[OutlineNode], *, is_ours: bool) -> Iterator[NodeEdit]:
     """Yield, in order, the edits that turn `base` into `side`."""
     base_start = side_start = 0
     for old, new in [*pair_nodes(base, side).items(), (len(base), len(side))]:
@@ -95,17 +95,15 @@ def find_edits(base: Sequence[OutlineNode], side: Sequence[OutlineNode], *, is_o
                     OutlineKind.FENCE,
                     OutlineKind.OTHER,
                 )
-                yield LineChange(index, index + 1, (node,), is_ours, is_revision)
+                yield NodeEdit(index, index + 1, (node,), is_ours, is_revision)
         else:
-            yield LineChange(
-                base_start, old, tuple(added), is_ours, removes_ruler=any(node.is_ruler for node in removed)
-            )
+            yield NodeEdit(base_start, old, tuple(added), is_ours, removes_ruler=any(node.is_ruler for node in removed))
         if old < len(base) and base[old].text != side[new].text:
-            yield LineChange(old, old + 1, (side[new],), is_ours, is_revision=True)
+            yield NodeEdit(old, old + 1, (side[new],), is_ours, is_revision=True)
         base_start, side_start = old + 1, new + 1
 
 
-def group_collisions(edits: Sequence[LineChange]) -> list[list[LineChange]]:
+def group_collisions(edits: Sequence[NodeEdit]) -> list[list[NodeEdit]]:
     """Return the edits in order, in groups. Edits that collide share a group, and any other edit is alone in one."""
     ordered = sorted(edits, key=lambda edit: (edit.start, edit.end, not edit.is_ours))
     group_starts: list[int] = []
@@ -121,7 +119,7 @@ def group_collisions(edits: Sequence[LineChange]) -> list[list[LineChange]]:
     return [ordered[start:end] for start, end in pairwise([*group_starts, len(ordered)])]
 
 
-def _collide(first: LineChange, second: LineChange) -> bool:
+def _collide(first: NodeEdit, second: NodeEdit) -> bool:
     """Return whether two edits overlap, or both add nodes at one place, where their order would be a guess.
 
     Edits that add sections and don't overlap collide only if both are pure insertions.
@@ -134,7 +132,7 @@ def _collide(first: LineChange, second: LineChange) -> bool:
     return not are_sections or (first.is_insertion and second.is_insertion)
 
 
-def apply_edits(base: Sequence[OutlineNode], start: int, end: int, edits: Sequence[LineChange]) -> list[OutlineNode]:
+def apply_edits(base: Sequence[OutlineNode], start: int, end: int, edits: Sequence[NodeEdit]) -> list[OutlineNode]:
     """Return the base's nodes from `start` up to `end`, with one side's edits applied to them."""
     nodes: list[OutlineNode] = []
     for edit in edits:

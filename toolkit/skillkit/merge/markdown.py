@@ -23,7 +23,7 @@ from skillkit.merge.conflicts import (
     have_both_changed,
     pick_changed_side,
 )
-from skillkit.merge.edits import LineChange, apply_edits, find_edits, group_collisions, pair_nodes
+from skillkit.merge.edits import NodeEdit, apply_edits, find_edits, group_collisions, pair_nodes
 from skillkit.merge.lines import is_clean, merge_code, merge_lines
 from skillkit.merge.outline import OutlineKind, OutlineNode, build_outline, join_nodes, read_blocks, split_blank_tail
 from skillkit.merge.wording import can_follow, extract_number, extract_topic, is_reworded
@@ -162,7 +162,7 @@ class _MarkdownMerger:
             done = max(edit.end for edit in group)
         return _drop_doubled_items([*merged, *base[done:]], base, edits)
 
-    def _apply_lone_edit(self, base: _Nodes, edit: LineChange, edit_at: dict[tuple[int, bool], LineChange]) -> _Nodes:
+    def _apply_lone_edit(self, base: _Nodes, edit: NodeEdit, edit_at: dict[tuple[int, bool], NodeEdit]) -> _Nodes:
         """Apply an edit that collides with no other. It clashes if it adds lines to text that is no longer there."""
         if not edit.is_insertion:
             return edit.nodes
@@ -179,7 +179,7 @@ class _MarkdownMerger:
             self._resolve_clash(edit.nodes, (), reason) if edit.is_ours else self._resolve_clash((), edit.nodes, reason)
         )
 
-    def _moves_away(self, edit: LineChange, node: OutlineNode) -> bool:
+    def _moves_away(self, edit: NodeEdit, node: OutlineNode) -> bool:
         """Return whether an edit moves the end of a block elsewhere, rather than deleting or rewriting it."""
         if node.level:  # `_pair_sections` deals with sections that move.
             return False
@@ -192,7 +192,7 @@ class _MarkdownMerger:
         side_text = self.our_text if edit.is_ours else self.their_text
         return side_text.count(text) >= self.base_text.count(text)
 
-    def _merge_collision(self, base: _Nodes, group: list[LineChange]) -> _Nodes:
+    def _merge_collision(self, base: _Nodes, group: list[NodeEdit]) -> _Nodes:
         """Return the nodes that replace the part of `base` which a group of colliding edits covers."""
         start, end = group[0].start, max(edit.end for edit in group)
         old = base[start:end]
@@ -335,7 +335,7 @@ def _is_contained(part: _Nodes, whole: _Nodes) -> bool:
     return wanted in found
 
 
-def _drop_doubled_items(merged: _Nodes, base: _Nodes, edits: Sequence[LineChange]) -> list[OutlineNode]:
+def _drop_doubled_items(merged: _Nodes, base: _Nodes, edits: Sequence[NodeEdit]) -> list[OutlineNode]:
     """Return the merged nodes without the duplicate of a list item or table row that both sides added.
 
     This is for an item that the sides added in different places. Our side's copy is kept.

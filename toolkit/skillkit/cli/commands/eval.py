@@ -102,7 +102,7 @@ def _print_plan(console: Console, plan: EvalPlan, *, dry_run: bool) -> None:
     titles = ", ".join(agent.title for agent in plan.agents)
     work = f"{count(len(plan.runs_to_make), 'run')} for {count(cases, 'case')}, with {titles}"
     if plan.judge:
-        work += f", and up to {count(plan.judgements, 'request')} to {plan.judge.model.title}"
+        work += f", and up to {count(plan.judgements, 'judgement')} with {plan.judge.model.title}"
     evaluating.announce_runs(console, work, len(plan.cached), plan.selection.untested, dry_run=dry_run)
 
 

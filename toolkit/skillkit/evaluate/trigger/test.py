@@ -108,7 +108,7 @@ class TestPlan:
 
     selection: Selection[Case]
     choosers: Sequence[Chooser]
-    questions: Sequence[CaseTrial]
+    trials: Sequence[CaseTrial]
     tested_by_run: Mapping[QueryRun, set[str]]
     cached: Mapping[QueryRun, LoadedSkills]
     warnings: Sequence[str]
@@ -121,7 +121,7 @@ class TestPlan:
     @property
     def errors(self) -> list[SkillkitError]:
         """What is known to fail before any run is made."""
-        obstacles = (question.obstacle for question in self.questions if question.obstacle)
+        obstacles = (trial.obstacle for trial in self.trials if trial.obstacle)
         return [*self.not_installed, *self.selection.errors, *obstacles]
 
 
@@ -132,7 +132,7 @@ def plan_test(project: Project, request: TriggerRequest, *, dry_run: bool = Fals
     selection = select_suites(project, request.skills, partial(Command, "test"), _read_suite)
     not_installed = check_installed(agents, dry_run=dry_run)
     tested = [suite.skill for suite in selection.suites]
-    questions: list[CaseTrial] = []
+    trials: list[CaseTrial] = []
     warnings = list(selection.warnings)
     for chooser in choosers:
         present = find_present_skills(project, tested, chooser.folders)
@@ -140,7 +140,7 @@ def plan_test(project: Project, request: TriggerRequest, *, dry_run: bool = Fals
         if request.against is not None:
             earlier = Offer.make(chooser, make_listing_at(project, request.against, present, chooser.folders))
         for suite in selection.suites:
-            questions += _plan_questions(suite, offer, earlier, request.runs)
+            trials += _plan_trials(suite, offer, earlier, request.runs)
             if listed := offer.find_skill(suite.skill.name):
                 warnings += chooser.list_warnings(listed)
         for skill in present:
@@ -150,9 +150,9 @@ def plan_test(project: Project, request: TriggerRequest, *, dry_run: bool = Fals
                     "as it can't be read or has another skill's name"
                 )
                 warnings.append(Hint(f"{problem}; run ", Command("check")))
-    tested_by_run = _list_runs(questions)
+    tested_by_run = _list_runs(trials)
     cached = {} if request.no_cache else _load_cached(tested_by_run)
-    plan = TestPlan(selection, choosers, questions, tested_by_run, cached, list(dict.fromkeys(warnings)), not_installed)
+    plan = TestPlan(selection, choosers, trials, tested_by_run, cached, list(dict.fromkeys(warnings)), not_installed)
     require_within_max_runs(len(plan.runs_to_make), request.max_runs)
     return plan
 
@@ -166,7 +166,7 @@ def run_test(plan: TestPlan, request: TriggerRequest) -> TriggerReport:
             answers[run] = answer
             if isinstance(answer, LoadedSkills) and answer.settles(plan.tested_by_run[run]):
                 cache.save(run.key, _choice_to_json(answer))
-    results = [_score_question(question, plan, answers, request) for question in plan.questions]
+    results = [_score_trial(trial, plan, answers, request) for trial in plan.trials]
     return TriggerReport(plan.choosers, results, plan.selection.untested, request.against)
 
 
@@ -217,7 +217,7 @@ def _warn_of_faults(skill: LocalSkill) -> Iterator[str]:
         yield Hint(f"{skill.id} is tested as if repaired, but {fault}; run ", Command("check", "--fix"))
 
 
-def _plan_questions(suite: Suite[Case], offer: Offer, earlier: Offer | None, runs: int) -> Iterator[CaseTrial]:
+def _plan_trials(suite: Suite[Case], offer: Offer, earlier: Offer | None, runs: int) -> Iterator[CaseTrial]:
     skill, chooser = suite.skill, offer.chooser
     listed = offer.find_skill(skill.name)
     obstacle = chooser.find_obstacle(listed) if listed else None
@@ -241,14 +241,14 @@ def _find_earlier_name(earlier: Offer, skill: LocalSkill) -> str:
     return ""
 
 
-def _list_runs(questions: Sequence[CaseTrial]) -> dict[QueryRun, set[str]]:
+def _list_runs(trials: Sequence[CaseTrial]) -> dict[QueryRun, set[str]]:
     """Return each distinct run, with the names of the skills that it tests."""
     tested_by_run: dict[QueryRun, set[str]] = {}
-    for question in questions:
-        for run in question.runs:
-            tested_by_run.setdefault(run, set()).add(question.skill.name)
-        for run in question.earlier_runs:
-            tested_by_run.setdefault(run, set()).add(question.earlier_name)
+    for trial in trials:
+        for run in trial.runs:
+            tested_by_run.setdefault(run, set()).add(trial.skill.name)
+        for run in trial.earlier_runs:
+            tested_by_run.setdefault(run, set()).add(trial.earlier_name)
     return tested_by_run
 
 
@@ -271,14 +271,14 @@ def _make_runs(
             yield from ((run, error) for run in runs)
 
 
-def _score_question(
-    question: CaseTrial, plan: TestPlan, answers: Mapping[QueryRun, LoadedSkills | RunError], request: TriggerRequest
+def _score_trial(
+    trial: CaseTrial, plan: TestPlan, answers: Mapping[QueryRun, LoadedSkills | RunError], request: TriggerRequest
 ) -> TriggerResult:
-    chooser = question.chooser
+    chooser = trial.chooser
 
     def score(name: str, runs: Sequence[QueryRun]) -> Score:
         choices: list[Sequence[str]] = []
-        errors = [question.obstacle] * request.runs if question.obstacle else []
+        errors = [trial.obstacle] * request.runs if trial.obstacle else []
         for answer in (answers[run] for run in runs):
             if isinstance(answer, RunError):
                 errors.append(answer)
@@ -288,10 +288,10 @@ def _score_question(
             else:
                 choices.append(answer.skills)
         cached = sum(run in plan.cached for run in runs)
-        return Score(name, question.case.should_trigger, request.threshold, choices, errors, cached)
+        return Score(name, trial.case.should_trigger, request.threshold, choices, errors, cached)
 
-    before = score(question.earlier_name, question.earlier_runs) if question.earlier_runs else None
-    return TriggerResult(question.skill, question.case, chooser, score(question.skill.name, question.runs), before)
+    before = score(trial.earlier_name, trial.earlier_runs) if trial.earlier_runs else None
+    return TriggerResult(trial.skill, trial.case, chooser, score(trial.skill.name, trial.runs), before)
 
 
 def _open_cache() -> ResultCache:
