@@ -76,7 +76,7 @@ def audit(project: Project, request: AuditRequest) -> AuditReport:
 def _is_in_project(project: Project, word: str) -> bool:
     """Return whether `word` names skills of this project, and not a source.
 
-    A folder outside the project counts as a source, so that this project's policy judges it and not its own.
+    A folder outside the project counts as a source, so that it is judged by this project's policy and not by another's.
     """
     path = project.resolve_typed_path(word)
     if path.is_dir() and not any(each.is_relative_to(project.root) for each in (path, paths.resolve(path))):

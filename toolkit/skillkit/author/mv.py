@@ -240,7 +240,7 @@ def _move_lock_entry(entry: LockEntry, new_id: str, before: Tree, after: Tree) -
 def _record_old_name(project: Project, skill: LocalSkill, tree: Tree, new_name: str) -> Tree:
     """Return the skill's files with its old name added to `metadata.renamed-from`, after any earlier names.
 
-    That key lets installed copies follow the rename, so a name that never left this machine is not recorded.
+    That key lets installed copies follow the rename, so the name is left out if nobody can have installed the skill.
     """
     document = read_document(tree)
     names = [*document.renamed_from, skill.name] if _may_be_installed(project, skill) else document.renamed_from

@@ -40,7 +40,7 @@ def compute_inputs_digest(template: Template, policies: Sequence[Policy]) -> str
 
 
 def _merge_policies(policies: Sequence[Policy]) -> dict[str, Any]:
-    """Merge the policies into one mapping that has every key, so that a template need not test for missing keys."""
+    """Merge the policies into a mapping that always has the same keys, so that a template need not test for them."""
 
     def join_lists(key: str) -> list[str]:
         return list(dict.fromkeys(value for policy in policies for value in getattr(policy, key) or ()))

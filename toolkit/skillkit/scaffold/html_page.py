@@ -25,7 +25,7 @@ from skillkit.skill.markdown import make_anchor
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _CELLS = ("td", "th")
-_MOST_SPANNED_ROWS = 100
+_LARGEST_SPAN = 100  # The most rows or columns that one cell may span.
 
 # What is not content, wherever it is in a page.
 _DROPPED_TAGS = frozenset(
@@ -201,7 +201,7 @@ def _simplify_table(table: Tag) -> None:
 
 def _read_span(cell: Tag, attribute: str) -> int:
     value = str(cell.get(attribute, ""))
-    return min(int(value), _MOST_SPANNED_ROWS) if re.fullmatch(r"[1-9][0-9]{0,5}", value) else 1
+    return min(int(value), _LARGEST_SPAN) if re.fullmatch(r"[1-9][0-9]{0,5}", value) else 1
 
 
 def _point_fragments_at_headings(content: Tag) -> dict[str, str]:

@@ -122,7 +122,7 @@ def _check_typed_answers(request: NewSkillRequest, original: Original | None) ->
         if key in request.data:
             raise UsageError(
                 f"{key} can't be set with --data",
-                "the name and the category come from the skill's id, so change the id instead",
+                "skillkit takes the name and the category from the skill's id, and the policy from the project",
             )
     typed = dict(request.data)
     description = typed.get("description") if request.description is None else request.description

@@ -1,4 +1,4 @@
-"""Rendering a template into a skill's files. Copier and Cookiecutter are imported only then, since they are slow."""
+"""Rendering a template into a skill's files. Copier and Cookiecutter are slow to import, so they load on use."""
 
 import io
 import json
@@ -305,7 +305,7 @@ def _correct_frontmatter(tree: Tree, template: Template, name: str, description:
 def _list_warnings(
     template: Template, report: RenderReport, earlier: GenerationRecord | None, output: Tree, folder: str
 ) -> Iterator[str]:
-    """Yield a warning for each part of the template that had no effect on the skill, such as an undefined variable."""
+    """Yield warnings about likely mistakes in the template, and about its features that skillkit doesn't support."""
     subject = f"the template {template.ref}"
     for blank in report.blanks:
         yield f"{subject} wrote empty text in place of a variable at {blank}; {RAW_HINT}"

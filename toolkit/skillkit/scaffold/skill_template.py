@@ -1,6 +1,7 @@
 """Turning an ordinary skill into a Copier template, for `template new --from` and for `new -t SKILL`.
 
-Only the name, the title and the description become questions. Every other byte is rendered as it was saved.
+Only the name, the title and the description become questions. The rest is rendered as it was saved, except for the keys
+that record the skill's history.
 """
 
 import itertools

@@ -59,10 +59,12 @@ def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, tru
     if not templates:
         raise SkillkitError(f"{folder} has no templates to test", "put each in a folder of its own under templates/")
     cases = [(template, is_awkward) for template in templates for is_awkward in (False, True)]
-    return [_test(template, policies, data, is_awkward, trust) for template, is_awkward in track(cases, "Rendering")]
+    return [
+        _try_template(template, policies, data, is_awkward, trust) for template, is_awkward in track(cases, "Rendering")
+    ]
 
 
-def _test(
+def _try_template(
     template: Template, policies: Sequence[Policy], data: Mapping[str, Any], is_awkward: bool, trust: bool
 ) -> TestResult:
     allowed = next((policy.categories[0] for policy in policies if policy.categories), "example")

@@ -306,7 +306,7 @@ class TemplatePlanner:
             return
         if is_link(skill.folder) or is_link(skill.folder / SKILL_MD):
             raise SkillkitError(
-                f"{skill.shown} is a symlink, so it was left alone",
+                f"{skill.shown} or its {SKILL_MD} is a symlink, so the skill was left alone",
                 "update the skill in the folder that the symlink points to",
             )
         if record and sides:

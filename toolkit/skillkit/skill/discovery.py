@@ -42,7 +42,7 @@ class FoundSkill:
 def discover(
     volume: Volume, starts: Iterable[str], *, root_may_hold_skills: bool = True, skipped: dict[str, str] | None = None
 ) -> list[FoundSkill]:
-    """Return the skills at or below each start, shallowest first. Those with a misnamed SKILL.md come last.
+    """Return the skills at or below each start. Those with a misnamed SKILL.md come last.
 
     Each real folder is returned once. A SKILL.md inside another skill is just a file of the outer skill, unless the
     outer skill is the start itself and `root_may_hold_skills` is set. A copy that `export` wrote is left out if its
@@ -92,7 +92,7 @@ def _drop_exported_copies(volume: Volume, skills: list[FoundSkill]) -> list[Foun
 
 
 def expects_skills(folder: str) -> bool:
-    """Return whether a folder is meant for skills, because it is inside a skills folder or is a parent of one."""
+    """Return whether a folder is a skills folder, is inside one, or usually holds one, as `.claude` does."""
     parts = folder.split("/")
     return "skills" in parts or ".skills" in parts or f"{parts[-1]}/skills" in SKILLS_FOLDERS
 

@@ -33,8 +33,8 @@ _CHECK_FORMS = ({"file"}, {"file", "matches"}, {"reply"}, {"run"})
 class Check:
     """A test of an agent's work that needs no model.
 
-    `command` must exit 0. Otherwise `file` must exist, and `pattern` must be found in it, or in the agent's reply if
-    there is no `file`.
+    A check with a `command` passes if that exits 0. In any other check, `file` must exist, and `pattern` must be found
+    in that file, or in the agent's reply if there is no `file`.
     """
 
     file: str | None = None

@@ -59,7 +59,7 @@ def find_reason_by_name(name: str) -> Reason | None:
 
 
 def is_private_key(file: File) -> bool:
-    """Return whether the whole file is a private key, whatever its name. The linter finds keys inside other text."""
+    """Return whether a file starts with a private key, whatever its name. The linter finds keys inside other text."""
     return b"-----".startswith(file.read_head(64).lstrip()[:5]) and re.match(_KEY_FILE, file.read_head(512)) is not None
 
 

@@ -28,7 +28,7 @@ def slugify(text: str) -> str:
 
 
 def derive_name(text: str) -> str:
-    """Return a valid name for `text` in any script. If letters have to be dropped, a digest keeps the name unique."""
+    """Return a name for `text`, which may be in any script. If letters are dropped, a digest keeps the name unique."""
     latin = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS))
     if all(character.isascii() for character in latin if character.isalnum()):
         return slugify(text)

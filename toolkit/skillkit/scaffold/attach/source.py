@@ -38,7 +38,7 @@ class SingleFile(NamedTuple):
 
 
 def locate_source(project: Project, typed: str) -> str:
-    """Return the source that the user typed as a URL, or as a path from the project's root.
+    """Return a typed source in the form that is recorded: a URL, or a path from the project's root.
 
     A path that shares no folder with the project, such as /usr/share/doc, stays absolute, so that it is also right in
     a clone at another depth.

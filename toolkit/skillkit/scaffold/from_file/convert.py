@@ -242,7 +242,7 @@ def _is_ignored_by_git(path: Path) -> bool:
 def _warn_about_dangling_links(project: Project, original: Original) -> Iterator[str]:
     """Yield warnings about the pages and symlinks that still point to the moved text.
 
-    Only the files that git lists are searched.
+    Only the files that git lists are searched, and the symlinks beside the original.
     """
     name, section = original.path.name, original.section
     if section:

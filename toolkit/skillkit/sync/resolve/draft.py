@@ -104,7 +104,7 @@ class ResolutionDraft:
         if not is_same or path in self.git.unmerged:
             self.files[path] = Outcome(shown, Action.UNCHANGED if is_same else Action.RESOLVED, shown, detail)
 
-    def leave(self, path: Path, error: SkillkitError) -> None:
+    def report_conflict(self, path: Path, error: SkillkitError) -> None:
         """Report a file whose conflict the user has to resolve by hand."""
         shown = self.project.show(path)
         self.files[path] = Outcome(shown, Action.CONFLICT, shown, error=error)
@@ -125,5 +125,6 @@ class ResolutionDraft:
         return [replace(step, seen=self._seen[path]) for step in write_file(self._on_disk, path, data)]
 
 
-def needs_a_person(message: str, hint: str) -> SkillkitError:
+def make_conflict_error(message: str, hint: str) -> SkillkitError:
+    """Return the error for a conflict that the user has to resolve by hand."""
     return SkillkitError(message, hint, code=ErrorCode.CONFLICT)

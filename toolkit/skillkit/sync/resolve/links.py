@@ -20,7 +20,7 @@ _DETAIL = "combined the links of both sides"
 
 
 def rebuild_links_file(draft: ResolutionDraft) -> None:
-    """Give `links.json` combined the links of both sides, unless the user has settled it already."""
+    """Rebuild `links.json` with the links of both sides, unless the user has settled it already."""
     path = draft.project.links_path
     if not draft.is_conflicted(path):
         return

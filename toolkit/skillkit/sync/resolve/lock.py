@@ -17,7 +17,7 @@ from skillkit.project.lock import LockEntry, dump_lock, parse_lock
 from skillkit.project.project import Project
 from skillkit.skill.document import SKILL_MD, read_document, set_name
 from skillkit.sources.tags import parse_tag
-from skillkit.sync.resolve.draft import RUN_AGAIN, ResolutionDraft, needs_a_person
+from skillkit.sync.resolve.draft import RUN_AGAIN, ResolutionDraft, make_conflict_error
 from skillkit.sync.resolve.sides import MergeSides
 from skillkit.sync.resolve.unsettled import is_unsettled
 from skillkit.transaction.plan import Action, Outcome
@@ -130,16 +130,16 @@ def _is_on_disk(project: Project, entry: LockEntry | None) -> bool:
 
 
 def _report_name_collisions(draft: ResolutionDraft, project: Project, entries: Lock) -> None:
-    """Report the skills that can't both be in the lock, since they share a name or one is inside the other."""
+    """Report a conflict for two skills that share a name. Raise if one skill's folder is inside another's."""
     if nested := sorted(paths.list_parent_folders(entries) & entries.keys()):
         message = f"one side installed the skill {nested[0]}, and the other a skill in a category of that name"
-        raise needs_a_person(message, Hint("delete the folder of one of them, and ", RUN_AGAIN))
+        raise make_conflict_error(message, Hint("delete the folder of one of them, and ", RUN_AGAIN))
     by_name: dict[str, LockEntry] = {}
     for entry in entries.values():
         if (other := by_name.setdefault(entry.name, entry)) is not entry:
             message = f"{other.id} and {entry.id} have the same name, and an agent would load only one"
             rename, remove = Command("mv", "SKILL", "NEW-ID"), Command("remove", "SKILL")
-            error = needs_a_person(
+            error = make_conflict_error(
                 message, Hint("rename one with ", rename, " or delete one with ", remove, ", and ", RUN_AGAIN)
             )
             draft.plan.add(Outcome(entry.id, Action.CONFLICT, project.show(project.get_folder(entry.id)), error=error))
@@ -281,9 +281,9 @@ class ContestedEntry:
         return self._sides.base is not None and not self._sides.base.is_synced
 
     def _choose_between_releases(self, options: list[LockEntry], tree: Tree) -> LockEntry | None:
-        """Return the release of the side whose committed files are exactly `tree`.
+        """Return the release of the side that committed every file in `tree` as it is now.
 
-        Otherwise return the entry that is in the lock now, unless that is the older release, in which case return None.
+        Otherwise return the entry in the lock on disk. Return None if there is none, or if it is the older release.
         """
         revisions = self._draft.git.revisions
         for revision, entry in ((revisions.ours, self._sides.ours), (revisions.theirs, self._sides.theirs)):
@@ -335,7 +335,7 @@ class ContestedEntry:
         return entry
 
     def _record_conflict(self, entry: LockEntry, message: str, hint: str) -> LockEntry:
-        error = needs_a_person(message, hint)
+        error = make_conflict_error(message, hint)
         self._draft.plan.add(Outcome(entry.id, Action.CONFLICT, self._show_folder(entry), error=error))
         return entry
 

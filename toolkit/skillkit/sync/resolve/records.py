@@ -14,7 +14,7 @@ from skillkit.project.imports import Import, ImportedFile, dump_imports, parse_i
 from skillkit.project.project import hash_policy
 from skillkit.project.records import GenerationRecord, StandardsPin
 from skillkit.project.skills import LocalSkill
-from skillkit.sync.resolve.draft import ResolutionDraft, needs_a_person
+from skillkit.sync.resolve.draft import ResolutionDraft, make_conflict_error
 from skillkit.sync.resolve.sides import MergeSides
 
 
@@ -37,8 +37,8 @@ def rebuild_standards(draft: ResolutionDraft) -> None:
             f"on neither side of the merge does {project.show(project.policy_path)} match the policy of the standards "
             f"{pin}"
         )
-        draft.leave(
-            project.policy_path, needs_a_person(message, Hint(Command("template", "update"), " fetches it again"))
+        draft.report_conflict(
+            project.policy_path, make_conflict_error(message, Hint(Command("template", "update"), " fetches it again"))
         )
     else:
         draft.rebuild(project.policy_path, policy, f"the policy at {pin.version}")
@@ -147,7 +147,7 @@ def _choose_imported_version(
 ) -> ImportedFile | None:
     """Return the record that matches the page on disk, when the two sides imported different versions of that page.
 
-    If neither matches, the page has no known base, so the next refresh reports a conflict and doesn't guess.
+    If neither matches, return a record without content, so that the next refresh reports a conflict and doesn't guess.
     """
     options = [file for file in (versions.ours, versions.theirs) if file]
     if not (skill.folder / place).is_file():

@@ -74,6 +74,6 @@ def _attempt(draft: ResolutionDraft, path: Path, rebuild: Callable[[ResolutionDr
     try:
         rebuild(draft)
     except SkillkitError as error:
-        draft.leave(path, error)
+        draft.report_conflict(path, error)
         return False
     return True

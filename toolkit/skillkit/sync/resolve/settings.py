@@ -11,7 +11,7 @@ from skillkit.merge.conflicts import Choices, OnConflict, Resolver
 from skillkit.merge.frontmatter import merge_frontmatter, parse_frontmatter_value
 from skillkit.project.declaration import Declaration
 from skillkit.project.settings import edit_settings, parse_settings
-from skillkit.sync.resolve.draft import RUN_AGAIN, ResolutionDraft, needs_a_person
+from skillkit.sync.resolve.draft import RUN_AGAIN, ResolutionDraft, make_conflict_error
 from skillkit.sync.resolve.sides import MergeSides
 
 _LISTS_OF_WORDS = ("agents", "skip")
@@ -31,7 +31,7 @@ def rebuild_settings(draft: ResolutionDraft) -> None:
     merged = _merge_settings(sides)
     if merged is None:
         message = f"both sides changed the same setting in {draft.project.show(path)}"
-        raise needs_a_person(message, Hint("edit it to keep the value that you want, and ", RUN_AGAIN))
+        raise make_conflict_error(message, Hint("edit it to keep the value that you want, and ", RUN_AGAIN))
     on_disk, encoding = decode(data)
     draft.rebuild(
         path, encoding.encode(merged.replace("\n", detect_newline(on_disk))), "combined the settings of both sides"
@@ -91,7 +91,7 @@ def _is_disputed(values: MergeSides[Any]) -> bool:
 
 
 def _has_their_changes(text: str, values: MergeSides[Any]) -> bool:
-    """Return whether the merged text has every change that the other side made.
+    """Return whether the merged text has the new value of each top-level setting that only their side changed.
 
     Where the merge failed, it kept our side's text.
     """

@@ -14,7 +14,7 @@ from skillkit.project.drift import InstalledSkill, InstalledState, inspect_insta
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.project import find_root
 from skillkit.skill.export_record import EXPORT_RECORD
-from skillkit.sync.resolve.draft import RUN_AGAIN, ResolutionDraft, needs_a_person
+from skillkit.sync.resolve.draft import RUN_AGAIN, ResolutionDraft, make_conflict_error
 
 _BOTH_SIDES = {2, 3}  # The stages in which git keeps ours and theirs.
 _MARKERS = ("has conflict markers", "edit it to keep the text that you want")
@@ -44,7 +44,9 @@ def report_unsettled_files(draft: ResolutionDraft) -> None:
         if is_ours and not is_link_or_copy and (reason := _explain_unsettled_file(draft, path)):
             reasons[path] = reason
     for path, (cause, cure) in sorted(reasons.items()):
-        draft.leave(path, needs_a_person(f"{project.show(path)} {cause}", Hint(f"{cure}, and ", RUN_AGAIN)))
+        draft.report_conflict(
+            path, make_conflict_error(f"{project.show(path)} {cause}", Hint(f"{cure}, and ", RUN_AGAIN))
+        )
 
 
 def report_nested_conflicts(draft: ResolutionDraft) -> None:
@@ -55,7 +57,7 @@ def report_nested_conflicts(draft: ResolutionDraft) -> None:
         root = find_root(path.parent) if is_record and has_markers(project.read(path)) else None
         if root and root != project.root:
             hint = Hint("run ", Command("resolve").aim_at_project(root))
-            draft.leave(path, needs_a_person(f"{project.show(path)} belongs to another project", hint))
+            draft.report_conflict(path, make_conflict_error(f"{project.show(path)} belongs to another project", hint))
 
 
 def report_conflicted_exports(draft: ResolutionDraft) -> None:
@@ -68,7 +70,7 @@ def report_conflicted_exports(draft: ResolutionDraft) -> None:
         if path.name == EXPORT_RECORD and has_markers(project.read(path)):
             shown = project.show(path.parent)
             hint = Hint("run ", Command("export", shown), " with its usual arguments, which rebuilds it")
-            draft.leave(path, needs_a_person(f"both sides changed the export in {shown}", hint))
+            draft.report_conflict(path, make_conflict_error(f"both sides changed the export in {shown}", hint))
 
 
 def _list_files_with_markers(installed: InstalledSkill) -> list[Path]:
