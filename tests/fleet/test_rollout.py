@@ -77,7 +77,10 @@ def test_a_canary_is_rolled_back_with_its_edit(make_app, platform, desk):
     shop.append(ADAPT, EDIT)
     shop.commit()
 
-    assert "a downgrade, was v2.0.0" in desk.run("fleet", "sync", "clones", "--version", "^1", "--dry-run").stdout
+    said = desk.run("fleet", "sync", "clones", "--version", "^1", "--dry-run").stdout
+    assert "would update standards to v1.1.0 (a downgrade, was v2.0.0)" in said
+    assert "would merge v1.1.0 into ui-flows/resize (a downgrade, was v2.0.0" in said
+    assert "the project's edits are kept" in said
     rows = sync(desk, "clones", "--version", "^1")
 
     assert [(row["action"], row["downgrade"]) for row in rows] == [("unchanged", False), ("committed", True)]
@@ -96,6 +99,26 @@ def test_onboarding_again_keeps_a_projects_range(make_app, platform, desk):
 
     assert actions(rows) == {"clones/new": "committed", "clones/shop": "unchanged"}
     assert [row["standards"]["version"] for row in rows] == ["v2.0.0", "v1.1.0"]
+
+
+def test_another_spelling_of_the_standards_keeps_a_projects_range(make_app, platform, forge, desk):
+    shop, url = make_app("shop"), forge.host(platform, "platform.git")
+    sync(desk, "clones", "--standards", url, "--version", "^1")
+    merge(shop)
+
+    [row] = sync(desk, "clones", "--standards", url.removesuffix(".git"))
+
+    assert row["standards"]["version"] == "v1.1.0"
+
+
+def test_a_path_that_is_spelt_otherwise_keeps_a_projects_range(make_app, platform, desk):
+    shop = make_app("shop")
+    shop.write({"skillkit.yaml": 'standards: {source: ./../../upstream/, version: "^1"}\n'})
+    shop.commit()
+
+    [row] = sync(desk, "clones", "--standards", "upstream")
+
+    assert row["standards"]["version"] == "v1.1.0"
 
 
 def test_a_range_that_no_release_is_in_changes_nothing(make_app, platform, desk):

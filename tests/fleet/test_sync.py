@@ -497,6 +497,21 @@ def test_a_monorepos_projects_share_one_commit(project, upstream, desk):
     assert "-C" not in run.stderr
 
 
+@pytest.mark.parametrize("current", ["", "apps/web/"])
+def test_a_monorepos_project_that_the_commit_leaves_alone_is_unchanged(project, upstream, desk, current):
+    for folder in ("", "apps/web/"):
+        project.write({f"{folder}skillkit.yaml": "{}\n"})
+        if folder != current:
+            project.run("-C", project.root / folder, "install", upstream.url)
+    project.commit()
+    upstream.release(SKILL, "600dp", "840dp")
+
+    rows = sync(desk, "project")
+
+    expected = [("unchanged", False), ("committed", True)]
+    assert [(row["action"], bool(row["commit"])) for row in rows] == (expected[::-1] if current else expected)
+
+
 def test_another_base_gets_a_branch_of_its_own(behind, desk):
     git(behind.root, "branch", "release/1")
     git(behind.root, "tag", "v1")

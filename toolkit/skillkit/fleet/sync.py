@@ -6,7 +6,7 @@ because all projects share what was read from their sources, and because Copier 
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -56,10 +56,14 @@ class FleetSyncRequest:
 
 @dataclass(frozen=True)
 class SyncedRepository:
-    """The result for one repository. If it could not be read, it has a single project, which holds the error."""
+    """The result for one repository. If it could not be read, it has a single project, which holds the error.
+
+    `untouched_folders` are those of the projects that have no new changes while another project has some.
+    """
 
     projects: Sequence[SyncedProject]
     proposal: Proposal = field(default_factory=lambda: Proposal(SYNC_BRANCH))
+    untouched_folders: Collection[str] = ()
 
     @property
     def errors(self) -> list[SkillkitError]:
@@ -237,7 +241,8 @@ class _RepositorySync:
         proposal = propose(branch, draft)
         for standards in dict.fromkeys(each.proposed_standards for each in projects if each.proposed_standards):
             self._report_earlier_proposal(standards, proposal)
-        self.result = SyncedRepository(projects, proposal)
+        untouched = _list_untouched_folders(projects, self._changes.keys() - set(staged.ignored))
+        self.result = SyncedRepository(projects, proposal, untouched)
 
     def _report_earlier_proposal(self, standards: WantedStandards, proposal: Proposal) -> None:
         """Tell the user that an earlier run proposed `standards`, and that this run doesn't.
@@ -302,6 +307,16 @@ class _RepositorySync:
         differing = branch.scratch.compare_trees(start, branch.base)
         settings = [path for path in differing if path.rpartition("/")[2] in (SETTINGS_FILE, LOCK_FILE)]
         branch.require_mergeable(start, [*synced, *settings])
+
+
+def _list_untouched_folders(projects: Sequence[SyncedProject], changed_paths: Collection[str]) -> set[str]:
+    """Return the folders of the projects that have none of the changed paths. Empty if no project has any.
+
+    A path belongs to the innermost project around it.
+    """
+    folders = sorted((project.folder for project in projects), key=len, reverse=True)
+    touched = {next((each for each in folders if paths.is_within(path, each)), None) for path in changed_paths}
+    return set(folders) - touched if touched.intersection(folders) else set()
 
 
 def _require_no_new_paths_outside(result: SyncedProject, root: Path) -> None:

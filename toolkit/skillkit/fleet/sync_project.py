@@ -27,6 +27,7 @@ from skillkit.project.storage import DiskStorage
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.address import format_stored_path
 from skillkit.sources.fetcher import SourceAccess
+from skillkit.sources.parse_address import parse_files_address
 from skillkit.sources.tags import is_lower_tag
 from skillkit.sync.sync import SyncRequest, sync
 from skillkit.transaction.plan import Action, Outcome, Plan
@@ -131,7 +132,7 @@ class ProjectSyncer:
         old, new = project.settings.standards, self._choose_standards(project, folder)
         old_pin = project.stored_pin if old else None
         restored = self._restore_missing(project)
-        plan = self._sync_under(project, new)
+        plan = self._sync_with_standards(project, new)
 
         plan = self._keep_proposed_pins(project.reopen(), folder, plan)
         plan = replace(plan, outcomes=list(map(_add_capabilities_if_generated, plan.outcomes)))
@@ -157,12 +158,14 @@ class ProjectSyncer:
     def _choose_standards(self, project: Project, folder: str) -> WantedStandards | None:
         """Return the `standards` setting that a project is to have.
 
-        A project that has the new source already keeps its range, unless the user gave one.
+        A project that already has these standards keeps its range, unless the user gave one.
         """
         old, new = project.settings.standards, self.standards
         source = self._format_standards_path(new.path, folder) if new.path else new.source
         if old and source in (None, strip_credentials(old.source)):
             return WantedStandards(old.source, new.version or old.version)
+        if old and source and _is_same_source(old.source, source, project):
+            return WantedStandards(source, new.version or old.version)
         return WantedStandards(source, new.version) if source else None
 
     def _format_standards_path(self, path: Path, folder: str) -> str:
@@ -186,7 +189,7 @@ class ProjectSyncer:
         self.copy.record_modes_and_links(project.reopen(), plan)
         return {each.id: each for each in plan.outcomes if each.action is Action.RESTORED}
 
-    def _sync_under(self, project: Project, standards: WantedStandards | None) -> Plan:
+    def _sync_with_standards(self, project: Project, standards: WantedStandards | None) -> Plan:
         """Write `standards` into the project's settings, and sync. If the sync fails, the settings are put back."""
         path, before = project.settings_path, project.read(project.settings_path)
         if standards and standards != project.settings.standards:
@@ -246,6 +249,15 @@ class ProjectSyncer:
         branch = self.branch
         tip = branch.local_tip if branch.start.is_shared else branch.remote_tip or branch.local_tip
         return CommitFiles(branch.scratch, tip) if tip and tip != branch.start.commit else None
+
+
+def _is_same_source(first: str, second: str, project: Project) -> bool:
+    """Return whether two addresses name the same standards, as a repository's https and ssh URLs do."""
+    try:
+        one, other = (parse_files_address(text, project).origin for text in (first, second))
+    except SkillkitError:
+        return False  # The old standards may be gone.
+    return one.is_same_place(other) and (one.path, one.ref) == (other.path, other.ref)
 
 
 def _differs_only_in_pin(earlier: LockEntry, new: LockEntry | None) -> bool:

@@ -24,6 +24,7 @@ from skillkit.fleet.fleet import Fleet
 from skillkit.fleet.proposal.propose import Proposal, ProposalAction
 from skillkit.install.gate import Screening
 from skillkit.project.project import Project
+from skillkit.transaction.plan import Action, Outcome
 
 if TYPE_CHECKING:
     from skillkit.fleet.sync_project import SyncedProject
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
     "--standards", metavar="SOURCE", type=click.Path(), help="First set each project's standards, as `init` does."
 )
 @options.version(
-    "Set the range of the standards in each project, such as ^2. An exact version holds it at that release."
+    "Set the range of the standards in each project, such as ^2. An exact version holds them at that release."
 )
 @add_delivery_options
 @click.option(
@@ -81,10 +82,10 @@ def command(
     for repository in sync_fleet(fleet, request, Project.find(session.directory)):
         proposal = repository.proposal
         for project in repository.projects:
-            outcome = _narrow_proposal(project, proposal)
+            narrowed = _narrow_proposal(project, proposal, is_untouched=project.folder in repository.untouched_folders)
             with console.without_progress():
-                _print_project(console, project, outcome, session.dry_run)
-            rows.append(_make_project_json(project, outcome))
+                _print_project(console, project, narrowed, session.dry_run)
+            rows.append(_make_project_json(project, narrowed))
         errors += repository.errors
         unpushed += bool(proposal.commit and not proposal.is_pushed)
     if session.dry_run:
@@ -97,10 +98,12 @@ def command(
     return exit_code(errors)
 
 
-def _narrow_proposal(project: "SyncedProject", proposal: Proposal) -> Proposal:
+def _narrow_proposal(project: "SyncedProject", proposal: Proposal, *, is_untouched: bool) -> Proposal:
     """Return the repository's proposal as it applies to one project, which may have failed or have no changes."""
     if project.error:
         return Proposal(proposal.branch, proposal.base_branch, ProposalAction.FAILED)
+    if is_untouched:
+        proposal = Proposal(proposal.branch, proposal.base_branch)
     if proposal.error and proposal.action is ProposalAction.UNCHANGED:
         return replace(proposal, action=ProposalAction.FAILED)
     if proposal.commit is None and project.errors:
@@ -123,8 +126,8 @@ def _print_project(console: Console, project: "SyncedProject", proposal: Proposa
             console.print_done(f"  the standards {'would be' if dry_run else 'are now'} at {outcome.version}")
             continue
         details = ", ".join(filter(None, ("a downgrade" if outcome in downgraded else "", outcome.detail)))
-        detail = Styled(f" ({details})", "dim") if details else ""
-        console.print_done(f"  {phrase_action(outcome.action, dry_run)} {format_id_and_version(outcome)}", detail)
+        detail = Styled(f" ({_attribute_edits_to_project(details)})", "dim") if details else ""
+        console.print_done(f"  {_describe_change(outcome, dry_run)}", detail)
         if outcome.capabilities:
             console.print_done("    ", capabilities.summarise(outcome.capabilities))
         findings.tell(console, outcome.findings)
@@ -138,6 +141,22 @@ def _print_project(console: Console, project: "SyncedProject", proposal: Proposa
         console.print_error(_reword_error(error, project, proposal))
 
 
+def _describe_change(outcome: Outcome, dry_run: bool) -> str:
+    """Return what happened to a skill or the standards, in words which show that the version is the new one."""
+    verb = phrase_action(outcome.action, dry_run)
+    version = f"template version {outcome.version}" if outcome.is_generated else outcome.version
+    if outcome.version and outcome.action is Action.UPDATED:
+        return f"{verb} {outcome.id} to {version}"
+    if outcome.version and outcome.action is Action.MERGED:
+        return f"{verb} {version} into {outcome.id}"
+    return f"{verb} {format_id_and_version(outcome)}"
+
+
+def _attribute_edits_to_project(text: str) -> str:
+    """Reword a text of `sync` for whoever runs `fleet sync`, who is rarely the one who made the edits."""
+    return text.replace("your edits", "the project's edits")
+
+
 def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Proposal) -> SkillkitError:
     """Return an error that names its project, since stderr may be read apart from the rows.
 
@@ -148,7 +167,8 @@ def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Prop
         hint = "run " + render_hint(Command("sync")) + " in a checkout of that repository, and choose what to keep"
         if project.new_standards and proposal.commit:
             hint = f"merge {proposal.branch} to get the new standards; then {hint}"
-    return SkillkitError(error.message if location in error.message else f"{location}: {error.message}", hint)
+    message = _attribute_edits_to_project(error.message)
+    return SkillkitError(message if location in message else f"{location}: {message}", hint)
 
 
 def _make_project_json(project: "SyncedProject", proposal: Proposal) -> dict[str, Any]:
