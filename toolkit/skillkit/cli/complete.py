@@ -21,7 +21,7 @@ Completer = Callable[[click.Context, click.Parameter, str], "list[CompletionItem
 def _make_completer(list_words: Callable[[Project], Iterable[str]], *, or_paths: bool = False) -> Completer:
     """Return a click callback that offers the matching words from `list_words`.
 
-    With `or_paths`, files are the fallback.
+    With `or_paths`, the shell completes file names if no word matches.
     """
 
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> "list[CompletionItem]":

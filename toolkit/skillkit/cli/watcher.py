@@ -32,9 +32,9 @@ class _Task:
 
     @property
     def is_countable(self) -> bool:
-        """Return whether the task gets a bar.
+        """Whether the task gets a bar, which it does if it has a total or counts bytes.
 
-        A task without a total, such as git, may be waiting at a password prompt that a bar would hide.
+        Any other task, such as a run of git, may be waiting at a password prompt that a bar would hide.
         """
         return self.total is not None or self.unit == "bytes"
 

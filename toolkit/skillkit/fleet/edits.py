@@ -48,7 +48,7 @@ class FleetEdits:
         self._by_id[edit_id].projects.append(location)
         return edit_id
 
-    def list_widest_first(self) -> list[Edit]:
+    def list_most_widespread_first(self) -> list[Edit]:
         return sorted(self._by_id.values(), key=lambda edit: (-len(edit.projects), edit.skill))
 
 

@@ -39,11 +39,13 @@ class _Meaning(NamedTuple):
 _LEGEND = {
     Flag.UNKNOWN: _Meaning("bad", "The repository or the skill's source could not be read."),
     Flag.CONFLICT: _Meaning("bad", "The next update would stop at the project's edits."),
-    Flag.POLICY: _Meaning("bad", "It is installed, and the policy forbids it."),
+    Flag.POLICY: _Meaning("bad", "The policy forbids it, or requires it though the project lists it under skip."),
     Flag.MISSING: _Meaning("bad", "It is in the lock, and its files are not committed."),
     Flag.ABSENT: _Meaning("warn", "It is declared, and not installed yet."),
     Flag.EDITED: _Meaning("warn", "It has edits that were not accepted."),
-    Flag.BEHIND: _Meaning("warn", "Its source has a later version that the project's range allows."),
+    Flag.BEHIND: _Meaning(
+        "warn", "The next sync would bring another version, which is an earlier one after a rollback."
+    ),
     Flag.UNDECLARED: _Meaning("warn", "The next sync would remove it."),
     Flag.UNMERGED: _Meaning("warn", "The branch that makes the project use skillkit is not merged yet."),
     Flag.DEPRECATED: _Meaning("warn", "Its source has retired it."),
@@ -96,7 +98,7 @@ def write_page(report: FleetReport, path: Path) -> None:
     columns, lines = _build_matrix(report)
     totals = Counter(flag for project in report.projects for flag in project.flags)
     environment = make_html_environment(_THEME, finalize=_make_safe)
-    environment.filters |= {"counted": count, "policy_hash": _hash_for_policy, "as_written": _keep_as_written}
+    environment.filters |= {"counted": count, "csp_hash": _hash_for_csp, "as_written": _keep_as_written}
     pieces = environment.get_template("fleet.html").generate(
         report=report,
         names=report.shorten_locations(),
@@ -223,6 +225,6 @@ def _keep_as_written(line: str) -> Markup:
     return escape(make_printable(line))
 
 
-def _hash_for_policy(text: str) -> str:
+def _hash_for_csp(text: str) -> str:
     """Return the hash by which a content security policy allows one script or one stylesheet."""
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

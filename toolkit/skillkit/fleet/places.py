@@ -156,7 +156,8 @@ def _parse_remote_place(word: str, here: Project) -> Place:
 def _find_places_on_disk(folder: Path, shown: str, ref: str | None) -> list[Place]:
     """Return the repository at `folder`.
 
-    If it is not one, return the checkouts below it and the checkout that contains it.
+    If it is not one, return the checkouts below it. The checkout around the folder is returned too, if there are no
+    checkouts below or if a lock lies outside all of them.
     """
     if not folder.is_dir():
         raise UsageError(

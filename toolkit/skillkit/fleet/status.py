@@ -47,7 +47,7 @@ def compute_fleet_status(
             rows += reader.read(
                 repository, replace(fleet.make_source_access(place, repository.root), read_only=dry_run)
             )
-    report = FleetReport(rows, reader.edits.list_widest_first(), reader.inventory.list_hand_copies())
+    report = FleetReport(rows, reader.edits.list_most_widespread_first(), reader.inventory.list_hand_copies())
     if skills:
         report = _select_skills(report, [word.removesuffix("/") for word in skills])
     failures = [*_summarise_errors(report.projects), *(_summarise_check(report.projects) if check else ())]

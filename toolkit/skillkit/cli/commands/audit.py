@@ -50,7 +50,7 @@ def command(
     errors = [*(skill.error for skill in report.skills), *report.errors]
     print_errors(console, errors)
     if not console.json:
-        console.tell(_summarize_audit(report.skills, has_scanner=scanner is not None))
+        console.tell(_summarise_audit(report.skills, has_scanner=scanner is not None))
     console.emit(add_error({"skills": [_to_json(skill) for skill in report.skills], "notes": report.notes}, errors))
     has_error = any(each.severity is Severity.ERROR for skill in report.skills for each in skill.findings)
     return exit_code(errors) or int(has_error)
@@ -87,7 +87,7 @@ def _format_marks(capability: Capability, skill: AuditedSkill) -> str:
     return "".join(marks)
 
 
-def _summarize_audit(skills: Sequence[AuditedSkill], *, has_scanner: bool) -> str:
+def _summarise_audit(skills: Sequence[AuditedSkill], *, has_scanner: bool) -> str:
     having = Counter(kind for skill in skills for kind in {each.kind for each in skill.capabilities})
     kinds = ", ".join(f"{kind} in {count(having[kind], 'skill')}" for kind in CapabilityKind if having[kind])
     denied = sum(bool(skill.denied) for skill in skills)

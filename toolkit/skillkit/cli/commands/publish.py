@@ -70,7 +70,7 @@ def command(
         )
     if published.new_id_file:
         console.print_note(
-            f"keep {project.show(published.new_id_file)} with the project: the catalogue knows it by that"
+            f"keep {project.show(published.new_id_file)} with the project; the catalogue recognises the project by it"
         )
     for warning in published.warnings:
         console.warn(warning)

@@ -182,7 +182,8 @@ class Branch:
     def _choose_base(self, remote: str | None) -> str:
         """Return the newer of the default branch's local and remote commits.
 
-        For a push it is always the remote's, so that the user's own commits are not pushed along.
+        If the two have diverged, it is the remote's. A push always starts from the remote's too, so that the user's
+        own commits are not pushed along.
         """
         local = self._local_base
         if not self._has_fetched and self.delivery.push and self.target.remote:

@@ -35,8 +35,8 @@ class ProposalAction(enum.StrEnum):
 class ProposalDraft:
     """A change to propose: a staged `tree`, a commit `message`, and the `sections` of the pull request's text.
 
-    The message's first line is the pull request's title. If the user wrote the message, which `is_users_own` says, it
-    replaces the message of an earlier commit with the same changes.
+    The message's first line is the pull request's title. `is_users_own` means that the user wrote the message. Such a
+    message replaces that of an earlier commit with the same changes.
     """
 
     tree: str

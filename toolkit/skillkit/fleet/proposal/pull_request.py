@@ -76,7 +76,7 @@ class PullRequests:
         return next((each for each in self._all if each.state is State.OPEN), None)
 
     def find_declined(self, description: Description, commit: str) -> PullRequest | None:
-        """Return the newest pull request if it proposed this very change and was closed, or else None.
+        """Return the newest pull request if it proposed this very change and is no longer open, or else None.
 
         A change that was declined is not proposed again.
         """
