@@ -46,3 +46,12 @@ def test_an_edit_to_a_conflicted_export_is_not_lost(team):
 
     assert copy in team.run("export", "plugin", code=1).stderr
     assert team.snapshot() == before
+
+
+def test_an_underlined_heading_is_not_a_conflict_marker(team):
+    team.append(SKILL, "\nExample\n=======\n\nText.\n")
+    each_exports(team, "plugin")
+
+    team.run("export", "plugin")
+
+    assert (team.root / "plugin/skills/resize/SKILL.md").read_text() == team.read(SKILL)

@@ -27,9 +27,11 @@ def has_own_markers(data: bytes) -> bool:
 def split_conflict_sides(data: bytes) -> tuple[bytes, bytes]:
     """Return two versions of a conflicted file: one with our side of each conflict, and one with theirs."""
     ours, theirs = list[str](), list[str]()
-    going_to = [ours, theirs]
+    going_to, open_conflicts = [ours, theirs], 0
     for line in split_lines(data.decode(errors="surrogateescape")):
-        if re.match(_MARKER, line):
+        # Outside a conflict, `=======` is text, such as the underline of a Markdown heading.
+        if re.match(_MARKER, line) and (open_conflicts or line[0] == "<"):
+            open_conflicts += {"<": 1, ">": -1}.get(line[0], 0)
             going_to = {"<": [ours], "|": [], "=": [theirs], ">": [ours, theirs]}[line[0]]
             continue
         for side in going_to:
