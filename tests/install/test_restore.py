@@ -11,7 +11,7 @@ SKILL = "ui-flows/resize/SKILL.md"
 @pytest.fixture
 def emptied(project, upstream):
     project.run("install", upstream.url)
-    project.open_whole_source = project.snapshot()
+    project.complete_snapshot = project.snapshot()
     shutil.rmtree(project.skills)
     return project
 
@@ -31,7 +31,7 @@ def test_restore_gives_the_locked_content_after_upstream_moved_on(emptied, upstr
 
     emptied.run("install")
 
-    assert emptied.snapshot() == emptied.open_whole_source
+    assert emptied.snapshot() == emptied.complete_snapshot
 
 
 def test_restore_leaves_an_edited_skill_alone(emptied):
@@ -46,7 +46,7 @@ def test_restore_leaves_an_edited_skill_alone(emptied):
 def test_offline_works_from_the_cache_alone(emptied, upstream, empty_the_cache):
     shutil.rmtree(upstream.root)
     emptied.run("install", "--offline")
-    assert emptied.snapshot() == emptied.open_whole_source
+    assert emptied.snapshot() == emptied.complete_snapshot
 
     shutil.rmtree(emptied.skills)
     empty_the_cache()
@@ -62,7 +62,7 @@ def test_a_damaged_cache_is_noticed_and_fetched_again(emptied, tmp_path, damage)
 
     emptied.run("install")
 
-    assert emptied.snapshot() == emptied.open_whole_source
+    assert emptied.snapshot() == emptied.complete_snapshot
 
 
 def test_a_cache_that_cannot_be_written_costs_only_speed(project, upstream, tmp_path):
@@ -134,3 +134,14 @@ def test_a_missing_skill_can_be_removed_from_the_lock(emptied):
     emptied.run("remove", "resize")
 
     assert emptied.lock == {}
+
+
+def test_removing_a_missing_skill_keeps_the_record_of_its_namesake(emptied):
+    lock = (emptied.root / "skillkit.lock").read_text()
+    emptied.run("remove", "resize")
+    emptied.run("new", "ours/resize", "-d", "Use when resizing.")
+    emptied.write({"skillkit.lock": lock})  # As after a merge with a branch that installed the other skill.
+
+    emptied.run("remove", "ui-flows/resize")
+
+    assert (emptied.root / ".skillkit/generated/resize.json").exists()

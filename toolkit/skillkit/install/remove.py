@@ -83,9 +83,11 @@ def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force:
         plan.refuse(skill.id, shown, SkillkitError(message, hint, code=ErrorCode.EDITED))
         return
     name = ids.extract_name(skill.id)
+    # Records are stored by name, so they stay if another skill has this name.
+    has_namesake = any(other.name == name and other.folder != skill.folder for other in project.skills)
     for record in (project.record_path(name), locate_imports(project, name)):
         require_checked_out(record)
-        if record.exists() and sum(other.name == name for other in project.skills) == 1:
+        if record.exists() and not has_namesake:
             steps.append(Delete(record, Seen.from_disk(record), backup=True, prune_to=project.state_dir))
     plan.add(Outcome(skill.id, Action.REMOVED, shown), steps, {skill.id: None} if skill.entry else None)
 
