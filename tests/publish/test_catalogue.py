@@ -316,3 +316,23 @@ def test_a_skill_that_left_the_project_stays_until_it_is_withdrawn(publisher):
 
     assert [entry["name"] for entry in publisher.index["skills"]] == ["resize"]
     assert not (publisher.site / "skills/review/index.html").exists()
+
+
+def test_an_empty_argument_is_not_the_current_folder(publisher):
+    before = publisher.snapshot()
+
+    assert "empty string" in publisher.run("publish", "", code=2).stderr
+    assert publisher.snapshot() == before
+
+
+def test_a_replaced_download_loses_its_signature_once_signing_has_stopped(author, tmp_path, make_key):
+    site = tmp_path / "site"
+    author.add("changed", version=None)
+    author.add("same", version=None)
+    author.run("publish", site, "--sign", make_key()[0])
+    (site / FOLDER / "index.json.sig").unlink()
+    author.append("changed/SKILL.md", "More.\n")
+
+    author.run("publish", site)
+
+    assert [path.name for path in site.rglob("*.sig")] == ["same.skill.sig"]

@@ -35,6 +35,7 @@ from skillkit.transaction.process_lock import lock_file
 _LOCK_FILE = ".publish-lock.skillkit-tmp"
 
 _INDEX_SIGNATURE = INDEX_PATH + signature.SUFFIX
+_ANOTHER_FOLDER = "publish to a folder of its own, such as site"
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,9 @@ class Published:
 
 
 def publish(project: Project, request: PublishRequest, *, dry_run: bool = False) -> Published:
+    """Bring the catalogue in the requested folder up to date with the project's skills."""
+    if not request.folder:  # This is most likely an unset shell variable, and must not mean the current folder.
+        raise UsageError("the folder to publish to was given as an empty string", _ANOTHER_FOLDER)
     if request.url and not re.match(r"(?i)https?://[^/\s]|file://", request.url):
         hint = "give the whole address, such as https://skills.example.com"
         raise UsageError(f"--url {request.url} is not an address that starts with https:// or http://", hint)
@@ -111,8 +115,9 @@ def publish(project: Project, request: PublishRequest, *, dry_run: bool = False)
         builder.warn_of_lost_requirements(request.leaving)
         files = builder.build_files(Options(request.title or "Skills", request.url))
         pages = layout.list_obsolete_files(folder, builder.list_names().union(request.leaving), files)
-        removed = sorted({*pages, *list_with_signatures(folder, archives)})
         changed = {path: file for path, file in files.items() if not _has_content(folder / path, file)}
+        stale_signatures = [] if request.key else _list_stale_signatures(folder, changed)
+        removed = sorted({*pages, *list_with_signatures(folder, archives), *stale_signatures})
         _require_usable_folders(project, folder, changed)
         _require_nothing_overwritten(project, folder, changed, builder)
         signatures = _plan_signatures(project, folder, files, request.key)
@@ -209,7 +214,7 @@ def _require_usable_folders(project: Project, folder: Path, changed: Iterable[st
     for used in (*real.parents, real, *(real / inner for inner in inner_folders)):
         if used in skill_folders:
             message = f"the catalogue's files would be inside a skill, {project.show(used)}"
-            raise SkillkitError(message, "publish to a folder of its own, such as site")
+            raise SkillkitError(message, _ANOTHER_FOLDER)
     for inner in inner_folders:
         if os.path.lexists(folder / inner) and not (folder / inner).is_dir():
             raise _make_in_the_way_error(project.show(folder / inner))
@@ -241,7 +246,7 @@ def _make_in_the_way_error(shown: str) -> SkillkitError:
 
 def _rank_for_writing(path: str) -> tuple[int, str]:
     """Return a sort key that puts the index last, so that a reader never finds an index that lists a missing file."""
-    return {INDEX_PATH + signature.SUFFIX: 1, INDEX_PATH: 2}.get(path, 0), path
+    return {_INDEX_SIGNATURE: 1, INDEX_PATH: 2}.get(path, 0), path
 
 
 def _has_content(path: Path, file: File) -> bool:
@@ -269,6 +274,14 @@ def _plan_signatures(project: Project, folder: Path, files: Mapping[str, File], 
         return signature.have_same_key(old, made[path]) and signature.matches_file(files[path], old)
 
     return {path + signature.SUFFIX: File.from_bytes(made[path]) for path in signable if not is_signed(path)}
+
+
+def _list_stale_signatures(folder: Path, changed: Iterable[str]) -> list[str]:
+    """Return the old signatures of the `changed` downloads, if the catalogue is no longer signed."""
+    if (folder / _INDEX_SIGNATURE).exists():
+        return []
+    signatures = (path + signature.SUFFIX for path in changed if path.startswith(DOWNLOADS + "/"))
+    return [path for path in signatures if (folder / path).is_file()]
 
 
 def _check_old_signature(
