@@ -36,7 +36,7 @@ def redact(message: str) -> str:
 def mask_credentials(text: str) -> str:
     """Return `text` with asterisks in place of the credentials in its URLs, and with all else as it was written.
 
-    This is for people's own text. `redact` takes out whatever may be a secret, and leaves no mark.
+    Use this for text that people wrote. `redact` instead removes whatever may be a secret, and leaves no mark.
     """
     return re.sub(_URL, lambda url: _mask_url(url[0]), text) if "://" in text else text
 

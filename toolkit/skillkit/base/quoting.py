@@ -14,7 +14,7 @@ _MOST_LINES = 40
 def quote_word(text: str) -> str:
     """Return text that is safe in a commit message, which has no quoting.
 
-    Only the characters of ids and versions are kept.
+    Any character that doesn't occur in ids and versions becomes an underscore.
     """
     return re.sub(r"[^\w./+-]", "_", text)[:120]
 

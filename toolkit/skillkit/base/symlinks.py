@@ -28,9 +28,9 @@ def is_link_status(status: os.stat_result) -> bool:
 
 
 def is_folder_entry(entry: os.DirEntry[str]) -> bool:
-    """Return whether an entry is a folder itself.
+    """Return whether an entry is a real folder, and not a symlink or a junction to one.
 
-    Windows lists a folder with each entry's status, so this costs no call.
+    On Windows the folder's listing already has each entry's status, so this needs no system call.
     """
     if not entry.is_dir(follow_symlinks=False):
         return False

@@ -1,6 +1,7 @@
 """The user's cache: skills and standards by digest, objects from git repositories, and the names that sources had.
 
-Entries appear by rename, so concurrent commands share it without a lock. Whatever is read from it is verified.
+Entries appear by rename, so concurrent commands share it without a lock. Every tree that is read from it is
+verified against its digest.
 """
 
 import json
@@ -43,9 +44,9 @@ class _CachePlace:
 class Cache:
     """The user's cache folder, which stores trees of files by their digests.
 
-    A tree is stored as a JSON line that lists its paths, sizes and exec bits, then the contents end to end. Each is a
-    file in `trees/`, named by its digest. Creating files is slow, so many trees that arrive together share one file in
-    `bundles/`, after a JSON line that gives each digest's offset.
+    A tree is stored as a JSON line that lists its paths, sizes and exec bits, then the contents end to end. Each tree
+    is a file in `trees/`, named by its digest. Creating files is slow, so many trees that arrive together share one
+    file in `bundles/`, after a JSON line that gives each digest's offset.
     """
 
     def __init__(self, *, read_only: bool = False) -> None:

@@ -90,6 +90,7 @@ def is_same_version(first: str | None, second: str | None) -> bool:
 
 
 def is_lower(first: str | None, second: str | None) -> bool:
+    """Return whether `first` is a lower version than `second`. False if either can't be parsed."""
     if first == second:
         return False
     low, high = parse_version(first), parse_version(second)

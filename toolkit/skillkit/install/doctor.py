@@ -67,8 +67,8 @@ class Diagnosis:
 def diagnose(project: Project, words: Sequence[str] = (), agent_names: Sequence[str] = ()) -> Diagnosis:
     """Work out which agents see the selected skills.
 
-    The agents are those that are named, or else those that the project is linked for, or else those it is likely to
-    use.
+    Without `agent_names`, the project's agents are judged. If it has chosen none, the agents that it is likely to use
+    are judged.
     """
     agents = parse_agent_names(agent_names or project.agents) or find_likely_agents(
         project.root, is_global=project.is_global
@@ -243,7 +243,7 @@ class _Doctor:
         return AgentVerdict(Visibility.MISSED, "wrong-folder", detail, self._suggest_link(agent))
 
     def _judge_skill_itself(self, skill: LocalSkill, document: Document) -> Iterator[AgentVerdict]:
-        """Yield the problems that hide a skill from every agent: unreadable frontmatter, and a duplicate name."""
+        """Yield the problems that are the same for every agent: faulty frontmatter, and a duplicate name."""
         fix = Hint(Command("check", "--fix", skill.id))
         flaws = [flaw for flaw in document.flaws if flaw.defect is Defect.ENCODING]
         if flaw := document.unreadable or next(iter(flaws), None):

@@ -107,7 +107,7 @@ def is_version_of_installed(fetcher: Fetcher, entry: LockEntry, candidate: Candi
         found_in, found = find_upstream(fetcher, entry, fetcher.reopen(origin, snapshot.range).open_tag(snapshot.tag))
     except SkillkitError:
         return skill.tree.digest == entry.digest
-    # The same folder may have been reached by another way, and identical copies count as one skill.
+    # Files are compared, since two addresses may lead to one folder, and identical copies count as one skill.
     return found_in.load([found])[0].tree.digest == skill.tree.digest
 
 

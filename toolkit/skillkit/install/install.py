@@ -168,7 +168,7 @@ def _group_by_upstream_name(entries: Iterable[LockEntry]) -> dict[str, list[Lock
 
 
 def _find_by_any_name(by_upstream_name: Mapping[str, list[LockEntry]], skill: SourceSkill) -> list[LockEntry]:
-    """Return the lock entries that were installed from this skill, under its present name or an earlier one."""
+    """Return the lock entries, from any source, whose upstream name is this skill's name or an earlier one."""
     return [entry for name in (skill.name, *reversed(skill.renamed_from)) for entry in by_upstream_name.get(name, ())]
 
 
@@ -207,7 +207,7 @@ class _Installer:
 
     def plan(self) -> Plan:
         planned = []
-        # Updates come first, since a renamed skill may free the name that a new skill needs.
+        # A skill that took over a name comes last, so that the skill which had the name is renamed first.
         candidates = sorted(self._fetched.candidates, key=lambda candidate: bool(candidate.previous_owners_of_name))
         for candidate in track(candidates, "Verifying"):
             try:
@@ -286,6 +286,7 @@ class _Installer:
             self._no_longer_following.setdefault(f"#{entry.origin.ref}", []).append(entry.id)
 
     def _caution_about_ranges(self) -> None:
+        """Warn about the skills that were installed again without the range or ref that they followed."""
         for followed, skill_ids in self._no_longer_following.items():
             keep = f"end the source with {followed}" if followed.startswith("#") else f'add --version "{followed}"'
             caution = (

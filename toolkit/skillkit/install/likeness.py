@@ -75,7 +75,7 @@ def guess_successor(
         stands_out = compare_descriptions(skill) >= _NEARLY_ALL or same_body == [skill.name]
         return measure_likeness(skill) >= _LIKELY and (skill.name not in installed or stands_out)
 
-    # Other people's catalogues don't list `renamed-from`, so it shows only now.
+    # A catalogue that skillkit didn't write doesn't list `renamed-from`, so it is known only once a skill is loaded.
     claims = [skill for skill in sound if entry.upstream_name in skill.renamed_from]
     return max(claims or filter(is_likely, sound), key=measure_likeness, default=None)
 

@@ -135,13 +135,16 @@ def _is_in_an_edit(edits: LocalEdits, path: str, finding: Finding) -> bool:
         return False
     original = edits.base.content(path) if path in edits.base.hashes else None
     if original is None or original.is_binary or finding.rule != "secret":
-        return True  # A key's first line is the same for every key.
+        return True  # There is no line to compare: a private key's first line is the same for every key.
     line = edits.files[path].read().split(b"\n")[finding.line - 1 : finding.line]
     return not line or line[0].rstrip(b"\r") not in original.read().splitlines()
 
 
 def _save_like_upstream(path: str, file: File | None, upstream: File | None) -> File | None:
-    """Return the file with upstream's encoding and line ends, so that only the edit is offered. A new file gets LF."""
+    """Return the file with upstream's encoding and line ends, so that only the edit is offered.
+
+    A new file gets LF, unless it is a Windows batch file.
+    """
     if file is None or (upstream is None and path.lower().endswith(_NEEDS_CRLF)):
         return file
     return file.with_content(

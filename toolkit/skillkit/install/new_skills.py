@@ -23,12 +23,12 @@ def describe_new_skills(
     fetcher: Fetcher, upstreams: Iterable[tuple[LockEntry, Candidate]], arriving: Collection[str]
 ) -> Iterator[str]:
     """Yield a note for each source that has gained skills. `arriving` names those that are being installed anyway."""
-    moved, taken = {}, {*arriving}
+    changed_sources, taken = {}, {*arriving}
     for entry, candidate in upstreams:
         taken.add(candidate.skill.name)
         if candidate.skill.contents or candidate.snapshot.pin != entry.pin:
-            moved[candidate.snapshot.origin] = entry, candidate.snapshot
-    for origin, (entry, snapshot) in moved.items():
+            changed_sources[candidate.snapshot.origin] = entry, candidate.snapshot
+    for origin, (entry, snapshot) in changed_sources.items():
         source = fetcher.get_source(origin)
         have = taken | {each.upstream_name for each in fetcher.project.lock.values() if source.is_same_as(each.origin)}
         others = [skill for skill in snapshot.skills if skill.name not in have and not skill.problem]

@@ -170,7 +170,7 @@ def _fetch_from_first_source(fetcher: Fetcher, entry: LockEntry, source: FirstSo
     compared and never installed.
     """
     origin, pin = parse_first_source(source)
-    reader = make_reader(fetcher) if is_base else fetcher
+    reader = make_inspecting_fetcher(fetcher) if is_base else fetcher
     entry = replace(entry, origin=origin, pin=pin, upstream_folder=source.folder)
     return _fetch_from_source(reader, entry, searches_history=True)
 
@@ -189,7 +189,7 @@ def parse_first_source(source: FirstSource) -> tuple[Origin, str]:
         ) from None
 
 
-def make_reader(fetcher: Fetcher) -> Fetcher:
+def make_inspecting_fetcher(fetcher: Fetcher) -> Fetcher:
     """Return a fetcher that the policy doesn't limit, for files that will only be compared."""
     return Fetcher(fetcher.project, replace(fetcher.access, inspect_only=True))
 

@@ -73,7 +73,7 @@ def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force:
             ),
         )
         return
-    # The folder is read before the question, so that a yes doesn't cover what is saved while it waits.
+    # The folder is read before the question, so that a yes doesn't cover files that are saved in the meantime.
     steps = []
     if os.path.lexists(skill.folder) and not _is_another_skills_folder(project, skill):
         steps.append(Delete(skill.folder, Seen.from_disk(skill.folder), backup=True, prune_to=home))
@@ -139,6 +139,7 @@ def _read_record(project: Project, skill: _Target) -> GenerationRecord | None:
 
 
 def _find_reason_to_keep(project: Project, skill: _Target, shown: str) -> str | None:
+    """Return why removing the skill would delete the user's own work, or None if it wouldn't."""
     checkout = open_checkout(project)
     entry = skill.entry or next((each.entry for each in checkout.leftovers if each.folder == skill.folder), None)
     if entry is None:

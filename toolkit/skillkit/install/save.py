@@ -52,12 +52,12 @@ def find_declarations(project: Project, entry: LockEntry) -> list[Declaration]:
     found = []
     for declaration in list_declarations(project):
         selects = not declaration.select or not words.isdisjoint(each.rstrip("/") for each in declaration.select)
-        if declaration.source == entry.upstream_name or (selects and _names_skills_source(project, declaration, entry)):
+        if declaration.source == entry.upstream_name or (selects and _has_same_source(project, declaration, entry)):
             found.append(declaration)
     return found
 
 
-def _names_skills_source(project: Project, declaration: Declaration, entry: LockEntry) -> bool:
+def _has_same_source(project: Project, declaration: Declaration, entry: LockEntry) -> bool:
     if declaration.follows_standards:
         return project.stored_pin is not None and project.stored_pin.origin.is_same_place(entry.origin)
     try:

@@ -28,7 +28,7 @@ def run_per_source(
     """Run `work` for each entry, and return each result or error, sorted by id.
 
     Different sources are worked on side by side. The skills of one source are handled one after another, so that the
-    source is fetched once.
+    source is fetched once. Only a catalogue's skills are downloaded side by side too.
     """
 
     def attempt(entry: LockEntry) -> tuple[LockEntry, T | SkillkitError]:

@@ -69,9 +69,7 @@ def grade_problem(
 def _find_ignoring_level(rule: str, path: str, skill: SkillSummary, context: Context) -> int | None:
     """Return how far out the outermost project that ignores a problem is, as a `Policy.level`.
 
-    Return None if no project ignores it.
-
-    A skill's own ignores count as its project's, which is level 0.
+    Return None if no project ignores it. A skill's own ignores count as its project's, which is level 0.
     """
     for level, settings in reversed(list(enumerate([context.settings, *context.outer_settings]))):
         for pattern, entries in settings.ignore.items():

@@ -41,9 +41,8 @@ class Scanner:
         if not any(_FOLDER in word for word in arguments):
             self._words.append(_FOLDER)
         self._timeout = read_timeout(_TIMEOUT_VARIABLE, _DEFAULT_TIMEOUT)
-        self._results: dict[
-            tuple[str, str], list[SarifResult]
-        ] = {}  # A plan is made again after each round of questions.
+        # Results are kept, since a plan is made again after the user has answered questions.
+        self._results: dict[tuple[str, str], list[SarifResult]] = {}
 
     def scan(self, skill_id: str, shown: str, tree: Tree) -> list[Finding]:
         """Return the scanner's findings for one skill. Raises `SkillkitError` if its report is not complete."""

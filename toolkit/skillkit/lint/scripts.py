@@ -32,7 +32,7 @@ def _read_scripts(skill: Subject) -> Iterator[tuple[str, str | None, str]]:
 
 
 def _walk_python(text: str) -> Iterator[ast.AST]:
-    """Yield a script's nodes, apart from code that is optional or never runs. A script with a syntax error has none."""
+    """Yield a script's nodes, apart from those under `if TYPE_CHECKING`. A script with a syntax error has none."""
     try:
         with warnings.catch_warnings(action="ignore"):
             unvisited: list[ast.AST] = [ast.parse(text)]

@@ -41,7 +41,7 @@ def _find_mention(path: str, text: str, start: int = 0) -> re.Match[str] | None:
 
 
 def _resolve_gone_path(skill: Subject, folder: Path, page_path: str, written: str) -> str | None:
-    """Resolve a path as it is `written` in a page, and return it if the project once had it and no longer does."""
+    """Return a `written` path as a path in the project, or None unless the project once had it and no longer does."""
     if written in skill.tree:
         return None
     root, path = skill.context.root, posixpath.normpath(written)

@@ -44,7 +44,7 @@ _PLACEHOLDER = r"\{\{[^{}\n]{1,200}\}\}|\{%[-+ ]|<%[=\- ]|<[A-Za-z][\w .:/|-]{0,
 _DATA_PLACEHOLDER = rf"{_PLACEHOLDER}|\$[{{(A-Z]|\{{\w+\}}|__[A-Z]|%[sd(]|\.\.\.|…"
 _QUOTED = r"\"(?:[^\"\\\n]|\\.)*+\""
 
-# Such a keyword starts a line without indentation, or a line in a top-level block that is not a function or a class.
+# Finds `return` or a similar keyword at the top level, or in a top-level block that is not a function or a class.
 _MAY_RETURN_OUTSIDE_FUNCTION = (
     r"\n(?:(?:if|elif|else|for|while|with|try|except|finally)\b.*+\n(?:[ \t#].*+\n|\n)*?[ \t]++)?"
     r"(?:return|await|yield|break|continue)\b"
@@ -176,8 +176,8 @@ class _Bash(NamedTuple):
 
 
 def _parse_bash(file: File) -> SyntaxFault | None:
-    # A script may turn on extended patterns before it uses them, which `-n` would not carry out.
-    # Line ends and a byte-order mark are the business of other rules.
+    # `extglob` is on, since `-n` doesn't run the `shopt` with which a script would turn it on.
+    # CRLF and a byte-order mark are removed, since they are no syntax errors.
     script = decode_leniently(file).replace("\r\n", "\n").encode()
     result = _run_bash(_find_bash().program, "-n", "-O", "extglob", stdin=script)
     errors = re.findall(r"(?m)^.*?: line (\d+): (?!warning)(.*)", result.stderr.decode(errors="replace"))
@@ -190,7 +190,7 @@ def _parse_bash(file: File) -> SyntaxFault | None:
 
 
 def _find_bash() -> _Bash:
-    """Return the bash on the PATH, or raise. Windows also searches the current folder, where anybody's may lie."""
+    """Return the bash on the PATH, or raise. One in the current folder, which Windows searches too, is not trusted."""
     program = shutil.which("bash")
     if program is None or not os.path.isabs(program) or not (version := _ask_bash_version(program)):
         raise NoParserError("bash is not installed")

@@ -15,8 +15,8 @@ from skillkit.base.tree import File, Tree
 from skillkit.install.adopt.base import Doubt
 from skillkit.install.adopt.copies import (
     SkillToAdopt,
+    make_error_if_link,
     read_files_on_disk,
-    refuse_if_only_linked,
     select_skills_to_adopt,
 )
 from skillkit.install.adopt.trace import TracedSkill, trace_skill
@@ -271,7 +271,7 @@ class _Adopter:
         for name, shown in reading.absent.items():
             if name in known:
                 continue
-            if error := refuse_if_only_linked(self._project, name):
+            if error := make_error_if_link(self._project, name):
                 plan.refuse(name, shown, error)
             else:
                 install = Hint("get it with ", Command("install", "SOURCE"))

@@ -62,7 +62,7 @@ def select_skills_to_adopt(
         chosen = at_path or [folder for folder in folders if skill_id in (folder.id, folder.name)]
         if not chosen:
             ids = {folder.id for folder in folders}
-            raise refuse_if_only_linked(project, Path(skill_id).name) or make_unknown_skill_error(
+            raise make_error_if_link(project, Path(skill_id).name) or make_unknown_skill_error(
                 word, ids, "the agents' folders", categories=False
             )
         name = chosen[0].name
@@ -72,8 +72,8 @@ def select_skills_to_adopt(
     return list(wanted.values())
 
 
-def refuse_if_only_linked(project: Project, name: str) -> SkillkitError | None:
-    """Return an error if the skill of this name in an agent's folder is only a link, which can't be adopted."""
+def make_error_if_link(project: Project, name: str) -> SkillkitError | None:
+    """Return an error if an agent's folder has a link with this name, since a link can't be adopted. Otherwise None."""
     for link in (project.root / home / name for home in find_skills_folders(project)):
         if is_link(link) and os.path.isfile(link / SKILL_MD):
             message = f"{project.show(link)} is a link to {project.show(paths.resolve(link))}, so it was left alone"

@@ -10,7 +10,7 @@ from skillkit.base.text import join_truncated
 from skillkit.base.versions import Range
 from skillkit.install.adopt.base import BaseSearch, Doubt, TracedBase, VersionComparer
 from skillkit.install.adopt.copies import SkillToAdopt, Variant, group_by_content
-from skillkit.install.original import make_reader, parse_first_source
+from skillkit.install.original import make_inspecting_fetcher, parse_first_source
 from skillkit.project.adoption import Certainty
 from skillkit.project.installers.folders import Folder
 from skillkit.project.installers.record import InstallerRecord, Reading
@@ -95,7 +95,7 @@ def _look_behind_mirror(
     A skill that was copied from the original source lacks the mirror's changes. Compared with the mirror's version, it
     would look as if the user had undone them.
     """
-    reader, mirrored = make_reader(fetcher), in_mirror.candidate.skill
+    reader, mirrored = make_inspecting_fetcher(fetcher), in_mirror.candidate.skill
     try:
         snapshot = reader.reopen(
             _locate_first_source(fetcher.project, first_source, in_mirror.candidate.snapshot.origin)

@@ -93,7 +93,7 @@ def find_hidden_code(text: IndexedText) -> Iterator[Capability]:
 
 
 def _find_output_that_is_run(text: IndexedText, producer: _Producer) -> Iterator[Line]:
-    """Yield the lines that run the output of a download or decode command, either directly or after storing it."""
+    """Yield each line that downloads or decodes something which is then run, directly or after it is stored."""
     stored: dict[str, Line] = {}
     for line in text.find_commands(producer.clues):
         if not (made := re.search(producer.pattern, line.text)):

@@ -92,7 +92,7 @@ def find_output_names(line: str, start: int) -> Iterator[str]:
 
 
 def add_copied_variables(text: IndexedText, stored: Mapping[str, Line]) -> dict[str, Line]:
-    """Return the variable names in `stored`, plus those that are assigned from one of them.
+    """Return `stored`, plus the variables that are assigned from one of the names in it.
 
     An example is `code` in `code = await response.text()`.
     """

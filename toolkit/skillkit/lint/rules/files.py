@@ -54,7 +54,7 @@ def shebang_ends_in_lf(skill: Subject) -> Iterator[Problem]:
             yield Problem(1, f"{path} has a #! line that ends in CRLF", hint, path, fix)
 
 
-# The next rules import their parsers only when they run, since `install` loads every rule and runs none of these.
+# The next rules import their parsers only when they run, since `install` loads this module but doesn't run them.
 
 
 @rule("python-syntax", RuleGroup.RESOURCES, Severity.WARNING)

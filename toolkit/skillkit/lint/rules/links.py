@@ -216,6 +216,6 @@ def project_paths_exist(skill: Subject) -> Iterator[Problem]:
     generated file. Pages that `attach` imported are skipped. The last 5,000 commits are read, so a shallow clone finds
     less.
     """
-    from skillkit.lint.stale_paths import find_stale_paths  # `install` loads every rule, and never runs this one.
+    from skillkit.lint.stale_paths import find_stale_paths
 
     return find_stale_paths(skill, ignored=RESOURCE_FOLDERS)

@@ -36,7 +36,7 @@ from skillkit.skill.document import Document, read_document
 
 
 class CatalogueBuilder:
-    """Starts from the published catalogue, takes additions and removals, and then gives all of its files."""
+    """Starts from the published catalogue, takes additions and removals, and then builds all of its files."""
 
     def __init__(self, folder: Path, shown: str, publisher: Publisher, take_over: Collection[str]) -> None:
         self._publisher = publisher
@@ -373,7 +373,7 @@ def _list_archive_paths(name: str, release: Release) -> tuple[str, str]:
 
 
 def _choose_latest(releases: Sequence[Release], current: Release) -> Release:
-    """Return the release to offer as the latest: the one with the highest version.
+    """Return the release to offer as the latest: the highest version that is no prerelease, or else the highest.
 
     If the project's `current` release has no version that can be compared, return that release.
     """

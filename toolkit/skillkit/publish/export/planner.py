@@ -174,8 +174,8 @@ def read_earlier_export(folder: Path, data: bytes | None, shown: str) -> ExportR
 
 def _join_hashes(folder: Path, sides: Sequence[Mapping[str, FileHash]]) -> dict[str, FileHash]:
     """Return one hash for each file that either side of a conflict recorded."""
-    paths = {path for side in sides for path in side}
-    return {path: _choose_hash(folder / path, [side[path] for side in sides if path in side]) for path in paths}
+    files = {path for side in sides for path in side}
+    return {path: _choose_hash(folder / path, [side[path] for side in sides if path in side]) for path in files}
 
 
 def _choose_hash(path: Path, recorded: Sequence[FileHash]) -> FileHash:

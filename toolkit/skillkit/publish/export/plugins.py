@@ -23,7 +23,7 @@ _NAMES_IN_A_DESCRIPTION = 10
 class Plugin:
     """One plugin's files. Its `folder` and the paths of its `skills` and `manifests` start at the export's folder.
 
-    `folder` is empty if the export has only this plugin.
+    `folder` is empty unless the export has a plugin for each category.
     """
 
     name: str

@@ -25,7 +25,8 @@ def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -
     for link in LinkPlanner(project, plan, settings).list_changes():
         outcome = link.outcome
         is_reported = outcome is not None and outcome.action is not Action.UNCHANGED
-        # A link that can't be made is an error only if this command changes its skill. Otherwise it is a warning.
+        # A link that can't be made is only a warning if this command leaves its skill alone. But an edited copy is an
+        # error whenever the command changes any skill.
         if outcome and outcome.error and outcome.id not in touched:
             is_reported = bool(touched) and outcome.error.code == ErrorCode.EDITED
             if not is_reported:
