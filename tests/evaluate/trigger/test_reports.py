@@ -189,6 +189,7 @@ def test_a_nested_projects_cases_are_named_and_run_only_among_its_own_skills(pro
     write_files(write_skill(project.root / "pay/.agent/skills/charge"), cases(should_not=["Q-pay"]))
 
     assert "to run it there, add -C pay" in project.run("test", *model.options).stderr
+    assert "add -C ../pay" in project.run("test", "-C", project.root / ".agent", *model.options).stderr
     assert "`skillkit -C pay test charge`" in project.run("test", "pay", *model.options, code=2).stderr
     project.run("test", "-C", project.root / "pay", "charge", *model.options)
 

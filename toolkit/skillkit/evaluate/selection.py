@@ -12,7 +12,7 @@ from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
 from skillkit.base.volume import ListedVolume, Volume
 from skillkit.git.repository import TrustedRepository
-from skillkit.project.nested import find_nested
+from skillkit.project.nested import explain_leaving_out, find_nested
 from skillkit.project.project import Project, find_root
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill, keep_checked_out
@@ -117,8 +117,8 @@ def _warn_of_cases_left_out(project: Project, read_suite: Callable[[LocalSkill],
     if folders := sorted(skill.shown for skill in unmanaged if has_cases(skill)):
         yield f"this command leaves out the cases of {join_truncated(folders)}; to test those skills, give their paths"
     nested = find_nested(project).projects
-    if roots := [project.show(each.root) for each in nested if any(map(has_cases, each.skills))]:
-        yield f"this command leaves out the cases in {join_truncated(roots)}; to run it there, add -C {roots[0]}"
+    if roots := [each.root for each in nested if any(map(has_cases, each.skills))]:
+        yield explain_leaving_out("the cases", roots, project)
 
 
 def _require_this_project(project: Project, skill: LocalSkill, make_command: Callable[..., Command]) -> None:

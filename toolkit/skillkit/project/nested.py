@@ -68,6 +68,11 @@ def report_nested_projects(project: Project) -> None:
     """
     roots = [each.root for each in find_nested(project).projects if each.lock_path.exists()]
     if roots:
-        shown = join_truncated(map(project.show, roots))
-        option = format_command_line(["-C", paths.make_relative(roots[0], project.cwd)])
-        show_notice(f"this command leaves out the skills installed in {shown}; to run it there, add {option}")
+        show_notice(explain_leaving_out("the skills installed", roots, project))
+
+
+def explain_leaving_out(what: str, nested_roots: Sequence[Path], project: Project) -> str:
+    """Return a message that the command leaves out `what` in the nested projects, and how to run it in the first."""
+    shown = join_truncated(map(project.show, nested_roots))
+    option = format_command_line(["-C", paths.make_relative(nested_roots[0], project.cwd)])
+    return f"this command leaves out {what} in {shown}; to run it there, add {option}"
