@@ -1,12 +1,11 @@
 """The versioned JSON files that skillkit stores: written to merge well, and validated when read."""
 
-import io
 import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from json.encoder import encode_basestring
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
@@ -27,15 +26,16 @@ class NewerFormatError(SkillkitError):
 
 
 def dump(document: Mapping[str, Any]) -> bytes:
-    """Return a document as sorted JSON with one line per key, item or file, so that git merges it well."""
+    """Return a document as sorted JSON with one line per key, item or file, so that git merges it well.
+
+    A value may be an object with a `to_json` method. It is converted only when its turn comes, which saves memory.
+    """
     return (_format(document, "") + "\n").encode(errors="backslashreplace")
 
 
-def dump_compact(document: Mapping[str, Any]) -> bytes:
-    """Return a document as JSON on one line, for files that only skillkit reads."""
-    stream = io.BytesIO()
+def write_compact(document: Mapping[str, Any], stream: BinaryIO) -> None:
+    """Write a document as JSON on one line, for files that only skillkit reads."""
     stream.writelines(piece.encode(errors="backslashreplace") for piece in _encode_in_pieces(document, depth=2))
-    return stream.getvalue()
 
 
 def _encode_in_pieces(value: Any, depth: int) -> Iterator[str]:
@@ -61,10 +61,11 @@ def _format(value: Any, indent: str) -> str:
         ]
         if isinstance(value.get("sha256"), str):
             return "{" + ", ".join(lines) + "}"
-        return f"{{\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}}}"
+        body = f",\n{inner}".join(lines)
+        return f"{{\n{inner}{body}\n{indent}}}"
     if isinstance(value, list) and value:
         return "[\n" + ",\n".join([inner + _format(item, inner) for item in value]) + f"\n{indent}]"
-    return _encode(value)
+    return _format(value.to_json(), indent) if hasattr(value, "to_json") else _encode(value)
 
 
 def parse(data: bytes) -> dict[str, Any]:

@@ -153,7 +153,7 @@ class ResultCache:
             return
         try:
             with disk.open_replacement(self._folder / key, durable=False) as stream:
-                stream.write(jsonfile.dump_compact({"version": _CACHE_VERSION, **entry}))
+                jsonfile.write_compact({"version": _CACHE_VERSION, **entry}, stream)
         except OSError as error:
             self._is_writable = False
             progress.show_notice(

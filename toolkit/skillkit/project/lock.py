@@ -101,9 +101,35 @@ class LockEntry:
     def choose_written_name(self, name: str, upstream_name: str) -> str:
         """Return the `name` to write in the skill's SKILL.md.
 
-        That is its folder's new `name`, unless the skill was adopted with a different name and keeps `upstream_name`.
+        Usually that is `name`, the name of its folder. A skill that was adopted from a differently named folder keeps
+        `upstream_name`, for as long as that folder isn't renamed.
         """
         return upstream_name if self.place and self.place.keeps_name and name == self.name else name
+
+    def to_json(self) -> dict[str, Any]:
+        return jsonfile.drop_empty(
+            {
+                "source": self.origin.to_json(),
+                "upstream-id": self.upstream_id if self.upstream_id != self.id else None,
+                "upstream-folder": _ROOT if self.upstream_folder == "" else self.upstream_folder,
+                "namesakes": [folder or _ROOT for folder in self.namesakes],
+                "earlier-holders": list(self.previous_owners_of_name),
+                "synced": self.is_synced,
+                "submodules": [origin.to_json() for origin in self.submodules],
+                "range": self.range,
+                "pin": self.pin,
+                "tag": self.tag,
+                "version": self.version,
+                "signer": self.signer,
+                "first-source": self.first_source and self.first_source.to_json(),
+                "license": self.outside_licence,
+                "digest": self.digest,
+                "files": jsonfile.hashes_to_json(self.files),
+                "accepted": jsonfile.hashes_to_json(self.accepted or {}),
+                "place": self.place and self.place.to_json(),
+                "adopted": self.adoption and self.adoption.to_json(),
+            }
+        )
 
 
 def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, LockEntry]:
@@ -161,32 +187,7 @@ def _parse_folder(value: object) -> str:
 
 
 def dump_lock(entries: Iterable[LockEntry]) -> bytes:
-    skills = {
-        entry.id: jsonfile.drop_empty(
-            {
-                "source": entry.origin.to_json(),
-                "upstream-id": entry.upstream_id if entry.upstream_id != entry.id else None,
-                "upstream-folder": _ROOT if entry.upstream_folder == "" else entry.upstream_folder,
-                "namesakes": [folder or _ROOT for folder in entry.namesakes],
-                "earlier-holders": list(entry.previous_owners_of_name),
-                "synced": entry.is_synced,
-                "submodules": [origin.to_json() for origin in entry.submodules],
-                "range": entry.range,
-                "pin": entry.pin,
-                "tag": entry.tag,
-                "version": entry.version,
-                "signer": entry.signer,
-                "first-source": entry.first_source and entry.first_source.to_json(),
-                "license": entry.outside_licence,
-                "digest": entry.digest,
-                "files": jsonfile.hashes_to_json(entry.files),
-                "accepted": jsonfile.hashes_to_json(entry.accepted or {}),
-                "place": entry.place and entry.place.to_json(),
-                "adopted": entry.adoption and entry.adoption.to_json(),
-            }
-        )
-        for entry in entries
-    }
+    skills = {entry.id: entry for entry in entries}
     # Version 2 adds only adopted skills. Without any, teammates with an earlier skillkit can still use the lock.
-    has_adopted = any("place" in skill or "adopted" in skill for skill in skills.values())
+    has_adopted = any(part and part.to_json() for entry in skills.values() for part in (entry.place, entry.adoption))
     return jsonfile.dump({"version": FORMAT_VERSION if has_adopted else 1, "skills": skills})

@@ -13,6 +13,7 @@ from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
+from skillkit.base.limits import MIB
 from skillkit.base.progress import map_in_parallel, show_notice
 from skillkit.base.spool import Spool
 from skillkit.base.user_cache import Cache
@@ -90,7 +91,7 @@ class Fetcher:
 
     def __init__(self, project: Project, access: SourceAccess) -> None:
         self.access = access
-        self.spool = Spool()
+        self.spool = Spool(8 * MIB)  # Each forked worker spends this much again.
         self.cache = Cache(read_only=access.read_only or access.keeps_cache)
         self.project = project
         self._context = SourceContext(

@@ -27,7 +27,7 @@ from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import Reason, find_reason_by_name
 from skillkit.transaction.journal import Rename
 from skillkit.transaction.plan import Outcome, Put, Step
-from skillkit.transaction.seen import STAGED_SKILL_MD, SYMLINK_TO, UNREADABLE, compute_fingerprint, read_hashes
+from skillkit.transaction.seen import STAGED_SKILL_MD, SYMLINK_TO, UNREADABLE, read_fingerprint, read_hashes
 
 FORMAT_VERSION = 1
 MOST_ENTRIES = 50
@@ -201,11 +201,12 @@ class Recorder:
                 folder for folder in paths.list_parent_folders(self._places) if not os.path.lexists(self._root + folder)
             ),
         }
-        file = File.from_bytes(jsonfile.dump_compact(document))
-        disk.write_file(f"{slot}/{ENTRY_FILE}", file, durable=True)
+        with disk.open_replacement(f"{slot}/{ENTRY_FILE}") as stream:
+            jsonfile.write_compact(document, stream)
+            size += stream.tell()
         number = max((entry.number for entry in list_entries(self._project)), default=0) + 1
-        fingerprint = compute_fingerprint({ENTRY_FILE: file.sha256})
-        rename = Rename(f"{HISTORY_FOLDER}/{number:06}-{size + file.size}", new=fingerprint, caches=[SAVED_FILES])
+        fingerprint = read_fingerprint(slot, skip=[SAVED_FILES])
+        rename = Rename(f"{HISTORY_FOLDER}/{number:06}-{size}", new=fingerprint, caches=[SAVED_FILES])
 
         lock = paths.make_relative(self._project.lock_path, self._project.root)
         displaced = (place for place, change in changes.items() if change.before)
@@ -234,7 +235,12 @@ class Recorder:
         after.update(arriving)
 
     def _find_place(self, path: str) -> str:
-        return next((folder for folder in reversed(list(paths.list_parents(path))) if folder in self._touched), path)
+        """Return the outermost folder above `path` that a step touches, or else `path` itself."""
+        place = path
+        for folder in paths.list_parents(path):
+            if folder in self._touched:
+                place = folder
+        return place
 
     def _take_out(self, path: str) -> Listing:
         """Remove the nodes at and below `path` from the simulated state after the transaction, and return them."""

@@ -66,7 +66,7 @@ class Journal:
         self.renames = renames
         document = {"version": FORMAT_VERSION, "folders": self.new_folders, "renames": renames}
         with disk.open_replacement(self.open_path) as stream:
-            stream.write(jsonfile.dump_compact(document))
+            jsonfile.write_compact(document, stream)
         disk.sync_folder(self.open_path.parent)
 
         # 2. Only now may the project change. Sorting put each folder after its parent.

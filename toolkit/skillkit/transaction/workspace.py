@@ -97,7 +97,7 @@ class Workspace:
         # The folder is listed before it exists, so that no crash leaves one that nothing knows of.
         self._remember(folder)
         with disk.open_replacement(self._list_path) as stream:
-            stream.write(jsonfile.dump_compact({"version": FORMAT_VERSION, "folders": self._on_other_mounts}))
+            jsonfile.write_compact({"version": FORMAT_VERSION, "folders": self._on_other_mounts}, stream)
         os.makedirs(self.folders[-1])
         Path(self.root + folder, ".gitignore").write_bytes(b"*\n")
 

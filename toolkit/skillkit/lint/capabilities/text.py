@@ -9,6 +9,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from skillkit.base.capabilities import Capability, CapabilityKind
@@ -28,6 +29,7 @@ _AFTER_A_MARK = r"(?<=[\\(]\n)|(?<= [`^]\n)"
 # It also goes on around a pipe, unless that starts a block of YAML or belongs to a row of a Markdown table.
 _AROUND_A_PIPE = r"(?<=\|\n)(?<![:-] \|\n)(?! *+\||\n)|(?= *+\|.*+(?<![| ]))"
 _CONTINUATION = re.compile(rf"\n(?:{_AFTER_A_MARK}|{_AROUND_A_PIPE})")
+_MARK_AT_LINE_END = re.compile(r"\n(?<=[\\(`^]\n)")  # This rules out most texts quickly.
 # The clues of all the detectors, which declare them on import. Each clue maps to the set of its words.
 _CLUES_BY_FIRST_WORD: defaultdict[bytes, dict[bytes, set[bytes]]] = defaultdict(dict)
 _CLUE_WORDS: set[bytes] = set()
@@ -155,6 +157,7 @@ def make_capability(kind: CapabilityKind, path: str, line: int, detail: str, ide
     return Capability(kind, path, line, shown, fingerprint)
 
 
+@cache
 def _spell_as_mask(clue: bytes) -> bytes:
     """Return a clue as it would appear in a text's search index, where punctuation is replaced by spaces."""
     return b" %b " % clue.lstrip(b".").replace(b".", b" ")
@@ -170,7 +173,7 @@ def _normalise(text: str) -> str:
 
 def _join_continued(text: str) -> tuple[str, list[int]]:
     """Join the lines that continue a command, and return the text with the offsets at which lines were joined."""
-    if not any(sign in text for sign in ("\\", "|", "^", "(\n", " `\n")):
+    if "|" not in text and not _MARK_AT_LINE_END.search(text):
         return text, []
     pieces, joints, done, length = [], [], 0, 0
     for match in _CONTINUATION.finditer(text):
