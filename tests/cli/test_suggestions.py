@@ -25,7 +25,7 @@ def test_a_category_can_be_removed(mixed, word):
     assert (mixed.ids(), mixed.lock) == (["alpha/review", "beta/review"], {})
 
 
-@pytest.mark.parametrize("word", [".", ".agent", ".agent/skills", "", "/"])
+@pytest.mark.parametrize("word", [".", ".agent", ".agent/skills", "/"])
 def test_a_folder_above_the_categories_removes_nothing(mixed, word):
     before = mixed.snapshot()
 

@@ -35,7 +35,6 @@ from skillkit.transaction.process_lock import lock_file
 _LOCK_FILE = ".publish-lock.skillkit-tmp"
 
 _INDEX_SIGNATURE = INDEX_PATH + signature.SUFFIX
-_ANOTHER_FOLDER = "publish to a folder of its own, such as site"
 
 
 @dataclass(frozen=True)
@@ -93,8 +92,6 @@ class Published:
 
 def publish(project: Project, request: PublishRequest, *, dry_run: bool = False) -> Published:
     """Bring the catalogue in the requested folder up to date with the project's skills."""
-    if not request.folder:  # This is most likely an unset shell variable, and must not mean the current folder.
-        raise UsageError("the folder to publish to was given as an empty string", _ANOTHER_FOLDER)
     if request.url and not re.match(r"(?i)https?://[^/\s]|file://", request.url):
         hint = "give the whole address, such as https://skills.example.com"
         raise UsageError(f"--url {request.url} is not an address that starts with https:// or http://", hint)
@@ -214,7 +211,7 @@ def _require_usable_folders(project: Project, folder: Path, changed: Iterable[st
     for used in (*real.parents, real, *(real / inner for inner in inner_folders)):
         if used in skill_folders:
             message = f"the catalogue's files would be inside a skill, {project.show(used)}"
-            raise SkillkitError(message, _ANOTHER_FOLDER)
+            raise SkillkitError(message, "publish to a folder of its own, such as site")
     for inner in inner_folders:
         if os.path.lexists(folder / inner) and not (folder / inner).is_dir():
             raise _make_in_the_way_error(project.show(folder / inner))

@@ -85,8 +85,6 @@ class Exported:
 
 
 def export(project: Project, request: ExportRequest, *, dry_run: bool = False) -> Exported:
-    if not request.folder:  # This is most likely an unset shell variable, and must not mean the current folder.
-        raise UsageError("the folder to export to was given as an empty string", _ANOTHER_FOLDER)
     folder = paths.resolve(project.resolve_typed_path(request.folder))
     if os.path.lexists(folder) and not folder.is_dir():
         raise UsageError(f"{request.folder} is not a folder", _ANOTHER_FOLDER)
