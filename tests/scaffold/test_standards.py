@@ -116,6 +116,19 @@ def test_a_ref_or_range_holds_the_pin_back(standards, project, suffix, flags):
     assert (project.root / "skillkit.yaml").read_text().startswith("# ours\nagents: []  # none yet\nstandards:")
 
 
+def test_init_says_when_it_drops_the_projects_range(standards, project):
+    standards.release_v2()
+    init = ("init", "--standards", standards.url)
+    assert "range" not in project.run(*init, "--version", "^1").stderr
+    assert "range" not in project.run("init").stderr
+
+    run = project.run(*init)
+
+    assert "v2.0.0" in run.stdout
+    assert "drops the range ^1" in run.stderr
+    assert "range" not in project.run(*init).stderr
+
+
 def test_standards_in_a_folder_of_a_repository_follow_its_releases(standards, project):
     git(project.root, "config", "--global", f"url.{standards.url}.insteadOf", "https://github.com/acme/platform.git")
     standards.write({"android/policy.yaml": "sections: [First]\n"})

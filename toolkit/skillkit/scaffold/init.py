@@ -82,6 +82,11 @@ def _plan_init(project: Project, standards: Standards | None, version_range: str
     shown = project.show(project.settings_path)
     plan.outcomes.append(Outcome(shown, action, shown))
     if standards:
+        if current and current.version and not version_range:
+            plan.warnings.append(
+                f"without --version, `init` drops the range {current.version} from {shown}; "
+                f"to keep the range, repeat the command with --version '{current.version}'"
+            )
         plan_pin(plan, project, standards)
         pin = standards.pin
         plan.pin_outcome = Outcome(
