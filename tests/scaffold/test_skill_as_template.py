@@ -141,6 +141,18 @@ def test_a_template_made_from_a_skill_renders_it_again_also_in_copier_alone(proj
     assert snapshot(project.skills / "cache-builds") == snapshot(original) == snapshot(tmp_path / "by-copier")
 
 
+@pytest.mark.parametrize("page_end", ["\n", "\r\n"], ids=["lf", "crlf"])
+@pytest.mark.parametrize("cases_end", ["\n", "\r\n"], ids=["lf", "crlf"])
+def test_the_page_and_the_eval_cases_keep_their_own_line_ends(project, original, tmp_path, page_end, cases_end):
+    cases = '{\n  "skill_name":\n    "cache-builds",\n  "evals": []\n}\n'.replace("\n", cases_end)
+    write_files(original, {"SKILL.md": PAGE.replace("\n", page_end), "evals/evals.json": cases})
+    project.run("template", "new", tmp_path / "house", "--from", original)
+
+    project.run("new", "cache-builds", "-t", tmp_path / "house/templates/cache-builds")
+
+    assert snapshot(project.skills / "cache-builds") == snapshot(original)
+
+
 def test_its_name_title_and_description_are_questions(project, original):
     project.run("template", "new", ".", "--from", original)
 

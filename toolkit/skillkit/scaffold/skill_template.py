@@ -75,11 +75,12 @@ def make_template_files(skill: Tree, shown: str) -> Tree:
         message = f"{shown}/{SKILL_MD}:{flaw.line}: {flaw.message}" if flaw else f"{shown}/{SKILL_MD} can't be read"
         hint = flaw.hint if flaw else "give it frontmatter with a `name:` line and a `description:` line"
         raise SkillkitError(message, hint, code=ErrorCode.UNREADABLE_SKILL)
-    is_all_crlf = text.count("\r\n") == text.count("\n") == text.count("\r")
+    around_name = _split_cases_at_name(skill[EVALS_FILE], document.name) if EVALS_FILE in skill else []
+    is_all_crlf = all(each.count("\r\n") == each.count("\n") == each.count("\r") for each in (text, *around_name))
     title_span = _find_title(text, body_start)
 
     def escape(literal: str) -> str:
-        # Jinja gives every line the same end, so in a file with mixed ends each CR has to be an expression.
+        # Jinja gives every line of every file the same end, so if the ends differ, each CR has to be an expression.
         return _escape(literal) if is_all_crlf else '{{ "\\r" }}'.join(map(_escape, literal.split("\r")))
 
     as_written = escape(text[slice(*description_span)])
@@ -97,8 +98,8 @@ def make_template_files(skill: Tree, shown: str) -> Tree:
         pieces += [escape(text[done:start]), jinja]
         done = end
     rendered = {SKILL_MD: "".join(pieces) + escape(text[done:])}
-    if EVALS_FILE in skill and (cases := _make_cases_template(skill[EVALS_FILE], document.name)):
-        rendered[EVALS_FILE] = cases
+    if around_name:
+        rendered[EVALS_FILE] = '"{{ name }}"'.join(map(escape, around_name))
 
     suffix = _choose_suffix(skill)
     files = {_escape_path(path): file for path, file in skill.items() if path not in rendered}
@@ -150,15 +151,15 @@ def _make_name_blank(text: str, span: tuple[int, int], document: Document) -> _B
     return start, start + len(document.name), "{{ name }}" if text[start - 1] in "\"'" else _NAME
 
 
-def _make_cases_template(file: File, name: str | None) -> str | None:
-    """Return a file of test cases as Jinja, with the skill's name replaced by a variable.
+def _split_cases_at_name(file: File, name: str | None) -> list[str]:
+    """Return the text before and the text after the skill's quoted name in a file of test cases.
 
-    Return None if the file doesn't have the name.
+    The list is empty if the file doesn't have the name.
     """
     parts = re.split(rf'("skill_name"\s*:\s*){re.escape(json.dumps(name))}', file.read().decode(errors="replace"))
     if len(parts) != 3 or "\ufffd" in parts[0] + parts[2]:
-        return None
-    return f'{_escape(parts[0])}{parts[1]}"{{{{ name }}}}"{_escape(parts[2])}'
+        return []
+    return [parts[0] + parts[1], parts[2]]
 
 
 def _make_config(document: Document, title: str, suffix: str, newline: str) -> str:
