@@ -214,6 +214,17 @@ def test_hand_copies_are_own_skills_with_one_name_and_a_similar_text_in_several_
     assert desk.json("fleet", "status", "clones/a", "clones/a#main")["copies"] == []
 
 
+def test_skills_are_not_copies_just_because_both_lack_a_description(desk, tmp_path):
+    for name, body in {"a": "Flash boards.", "b": "Upload.", "c": "Flash boards.", "d": "Ship."}.items():
+        project = Project(tmp_path / "clones" / name)
+        project.write({".claude/skills/deploy/SKILL.md": f"---\nname: deploy\n---\n{body}\n"})
+        project.commit()
+
+    assert desk.json("fleet", "status", "clones")["copies"] == [
+        {"name": "deploy", "projects": ["clones/a", "clones/c"]}
+    ]
+
+
 @pytest.fixture
 def mixed(team, upstream, tmp_path):
     """Four projects: `resize` is installed and renamed, skipped, installed by another tool, and not there."""

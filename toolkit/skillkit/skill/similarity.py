@@ -19,13 +19,13 @@ class Wording:
 
     @classmethod
     def from_document(cls, document: Document) -> "Wording":
-        words = _split_words(f"{document.description} {document.body}")
+        words = _split_words(f"{document.description or ''} {document.body}")
         return cls(document.description, tuple(map(sys.intern, words)))
 
     def is_like(self, other: "Wording") -> bool:
-        return (
-            self.description == other.description or _measure_overlap(set(self.words), other.words) >= _SHARE_OF_WORDS
-        )
+        if self.description and self.description == other.description:
+            return True
+        return _measure_overlap(set(self.words), other.words) >= _SHARE_OF_WORDS
 
 
 def are_alike(old: Document, new: Document) -> bool:
