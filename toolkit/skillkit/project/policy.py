@@ -266,7 +266,7 @@ def build_policy_shape(rule_names: Sequence[str] = ()) -> ObjectShape:
     signer = TextShape('"you@example.com ssh-ed25519 AAAA..."', _validate_signer)
     return ObjectShape(
         {
-            "require": (ListOf(key), "Frontmatter keys that every skill must have."),
+            "require": (ListOf(key), "Frontmatter keys that each of the project's own skills must have."),
             "licenses": (
                 ListOf(TextShape("MIT")),
                 "The licences that skills may have, whether they are the project's own or installed.",
@@ -279,7 +279,10 @@ def build_policy_shape(rule_names: Sequence[str] = ()) -> ObjectShape:
                 MapOf(key, TextShape('"^@acme/"', _validate_pattern)),
                 "For each frontmatter key, a regular expression that its value must match.",
             ),
-            "sections": (ListOf(TextShape("Steps")), "Headings that every SKILL.md must have."),
+            "sections": (
+                ListOf(TextShape("Steps")),
+                "Headings that each of the project's own skills must have in its SKILL.md.",
+            ),
             "budget": (
                 budget,
                 "Limits in characters on all names and descriptions together (`listing-chars`), and on one skill's "

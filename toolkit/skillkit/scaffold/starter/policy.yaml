@@ -3,7 +3,7 @@
 # The template that plain `skillkit new` uses.
 default-template: team
 
-# Frontmatter keys and headings that every skill must have.
+# Frontmatter keys and headings that each of a project's own skills must have. Installed skills are exempt.
 require: [metadata.owner, metadata.version]
 sections: [When to use, Steps, Support]
 
