@@ -265,11 +265,6 @@ def compute_digest(data: bytes) -> str:
     return "sha256:" + hashlib.sha256(data).hexdigest()
 
 
-def abbreviate_pin(pin: str) -> str:
-    """Return a digest or a commit id, shortened so that it can be shown in place of a version."""
-    return pin.removeprefix("sha256:")[:12]
-
-
-def shorten_pin(pin: str) -> str:
-    """Return the short form of a pin that is shown for a skill without a version."""
-    return pin.removeprefix("sha256:")[:7]
+def shorten_pin(pin: str, *, digits: int = 7) -> str:
+    """Return the first digits of a digest or a commit id, which can be shown in place of a version."""
+    return pin.removeprefix("sha256:")[:digits]

@@ -17,7 +17,7 @@ from skillkit.lint import engine
 from skillkit.lint.rules.all_rules import ADMISSION_RULES
 from skillkit.lint.subject import Subject
 from skillkit.project.installers.find import OtherInstalls, find_other_installs, list_adopted_copies
-from skillkit.project.installers.folders import Folder, find_skills_folders, list_skills_in
+from skillkit.project.installers.folders import AgentSkillFolder, find_skills_folders, list_skills_in
 from skillkit.project.installers.record import OtherInstall
 from skillkit.project.nested import find_nested
 from skillkit.project.project import Project
@@ -67,7 +67,7 @@ class Inventory:
         repository: FetchedRepository,
         project: Project,
         row: ProjectRow,
-        folder: Folder,
+        folder: AgentSkillFolder,
         install: OtherInstall | None,
     ) -> SkillRow:
         """Return the row of an unmanaged skill. It is the project's own unless there is a record of its `install`."""
@@ -126,7 +126,7 @@ def group_unmanaged_projects(repository: FetchedRepository) -> dict[Project, lis
 
 
 def _check_against_policy(
-    root: Path, project: Project, folder: Folder, shown: str, install: OtherInstall
+    root: Path, project: Project, folder: AgentSkillFolder, shown: str, install: OtherInstall
 ) -> list[Finding]:
     """Return the policy's findings for a skill that another tool installed. `root` is the repository's root."""
     if not any(policy.limits_installs for policy in project.policies):

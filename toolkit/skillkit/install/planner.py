@@ -25,8 +25,8 @@ from skillkit.lint.denial import Provenance
 from skillkit.merge.conflicts import Choices, Conflict
 from skillkit.project.adoption import Certainty
 from skillkit.project.checkout import Checkout, find_other_version
+from skillkit.project.checkout_record import locate_skill
 from skillkit.project.drift import InstalledSkill, InstalledState, is_missing, read_in_place
-from skillkit.project.installed import locate_skill
 from skillkit.project.lock import LockEntry
 from skillkit.project.name_index import NameIndex
 from skillkit.project.portable import keep_local_encodings
@@ -252,7 +252,7 @@ class InstallPlanner:
 
         entry = installed.entry
         _, theirs = _apply_written_name(entry, candidate, _choose_id_after_update(entry, candidate))
-        ours = _add_hidden_files(installed, theirs).tree
+        ours = _add_ignored_files(installed, theirs).tree
         if not installed.is_edited and ours == installed.contents.tree:
             return ()
         return merge(self._find_merge_base(installed), ours, theirs, self._choices).conflicts
@@ -324,7 +324,7 @@ class InstallPlanner:
         # 1. Merge the files.
         written = installed.entry
         self._require_real_folder(installed)
-        old = _add_hidden_files(installed, theirs)
+        old = _add_ignored_files(installed, theirs)
         has_edits = installed.is_edited or old.tree != installed.contents.tree
         keeps_edits = has_edits and not discard_edits
         merged = (
@@ -540,16 +540,16 @@ def _apply_written_name(entry: LockEntry, candidate: Candidate, skill_id: str) -
     return name, apply_installed_name(candidate.skill.tree, name, candidate.skill.name)
 
 
-def _add_hidden_files(installed: InstalledSkill, theirs: Tree) -> Contents:
+def _add_ignored_files(installed: InstalledSkill, theirs: Tree) -> Contents:
     """Return the skill's local files, including any ignored file that upstream now has too.
 
     Such a file must be merged with upstream's, and not overwritten.
     """
     contents = installed.contents
-    hidden = [path for path in theirs if not contents.left_out.keys().isdisjoint((path, *paths.list_parents(path)))]
-    if not hidden:
+    ignored = [path for path in theirs if not contents.left_out.keys().isdisjoint((path, *paths.list_parents(path)))]
+    if not ignored:
         return contents
-    tracked = {**{path: theirs[path] for path in hidden}, **installed.entry.files}
+    tracked = {**{path: theirs[path] for path in ignored}, **installed.entry.files}
     return read_in_place(installed.folder, tracked, storage=installed.storage)
 
 

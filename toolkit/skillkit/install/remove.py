@@ -13,12 +13,12 @@ from skillkit.base.text import join_truncated
 from skillkit.git.sparse import require_checked_out
 from skillkit.install.save import find_declarations
 from skillkit.project.checkout import open_checkout
+from skillkit.project.checkout_record import locate_skill
 from skillkit.project.declaration import Declaration, Generation
 from skillkit.project.declare import add_skips
 from skillkit.project.declared import find_skip, list_generations
 from skillkit.project.drift import InstalledState, is_generated_skill_edited
 from skillkit.project.imports import locate_imports
-from skillkit.project.installed import locate_skill
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord
@@ -134,7 +134,7 @@ def _find_declaring_entries(project: Project, skill: _Target) -> tuple[str, Sequ
 def _read_record(project: Project, skill: _Target) -> GenerationRecord | None:
     """Return the record of how a skill was generated. A damaged record is no reason to stop a removal."""
     with suppress(SkillkitError):
-        return project.record(ids.extract_name(skill.id))
+        return project.read_generation_record(ids.extract_name(skill.id))
     return None
 
 

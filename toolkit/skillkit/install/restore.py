@@ -15,8 +15,8 @@ from skillkit.install.planner import InstallPlanner, make_changed_meanwhile_erro
 from skillkit.install.upstream import run_per_source
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.checkout import Checkout
+from skillkit.project.checkout_record import read_checkout_record
 from skillkit.project.drift import InstalledState, is_missing
-from skillkit.project.installed import read_checkout_record
 from skillkit.project.lock import LOCK_FILE, LockEntry
 from skillkit.project.project import Project
 from skillkit.skill.document import read_document

@@ -19,8 +19,8 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
 from skillkit.git.working_tree import UnknownTrackingError, find_ignored_files, is_tracked
+from skillkit.project.checkout_record import locate_skill, read_checkout_record
 from skillkit.project.drift import InstalledSkill, InstalledState, inspect_installed
-from skillkit.project.installed import locate_skill, read_checkout_record
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
 from skillkit.skill.contents import Contents

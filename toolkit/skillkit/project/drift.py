@@ -10,7 +10,7 @@ from skillkit.base.diff import FileChangeKind, find_drift
 from skillkit.base.frozen import frozen
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, FileHash, Tree
-from skillkit.project.installed import locate_skill
+from skillkit.project.checkout_record import locate_skill
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
 from skillkit.project.storage import DISK, Storage

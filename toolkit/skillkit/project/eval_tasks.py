@@ -59,7 +59,7 @@ def read_task(skill: LocalSkill, case: EvalCase) -> Task:
             )
         for path, file in found.tree.items():
             target = next((path.removeprefix(folder) for folder in _INPUT_FOLDERS if path.startswith(folder)), path)
-            if has_cases(skill, path, file):
+            if reveals_cases(skill, path, file):
                 problem = f"would show the agent {path}, which says how its work is graded"
                 raise InputError(case, problem, "name only the task's input files")
             if inputs.get(target, file) != file:
@@ -68,7 +68,7 @@ def read_task(skill: LocalSkill, case: EvalCase) -> Task:
     return Task(case, inputs, warnings)
 
 
-def has_cases(skill: LocalSkill, path: str, file: File) -> bool:
+def reveals_cases(skill: LocalSkill, path: str, file: File) -> bool:
     """Return whether a file is one of the skill's files of cases, or is a copy of its eval cases or a link to them."""
     cases = skill.folder / EVALS_FILE
     return is_file_of_cases(path) or (file.size == cases.stat().st_size and file.read() == cases.read_bytes())

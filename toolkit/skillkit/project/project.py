@@ -260,7 +260,7 @@ class Project:
     def record_path(self, name: str) -> Path:
         return self.state_dir / "generated" / f"{name}.json"
 
-    def record(self, name: str) -> "records.GenerationRecord | None":
+    def read_generation_record(self, name: str) -> "records.GenerationRecord | None":
         """Return the record of how a skill was generated, or None if it wasn't."""
         from skillkit.project import records
 

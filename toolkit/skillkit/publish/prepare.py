@@ -150,7 +150,7 @@ def _make_portable(project: Project, skill: LocalSkill, contents: Contents) -> C
     entry = project.find_lock_entry(skill)
     if DECOMPOSES_NAMES:
         contents = compose_names(contents, entry.files if entry else {})
-    record = project.record(skill.name) if contents.lacks_modes else None
+    record = project.read_generation_record(skill.name) if contents.lacks_modes else None
     contents = make_contents_portable(skill.real_folder, contents, record.render if record else {})
     if entry is None:
         return contents

@@ -116,7 +116,7 @@ def _list_recorded_templates(project: Project, skills: Sequence[str]) -> list[Te
     ]
     for skill in select(project, skills, generated):
         with suppress(SkillkitError):  # Planning reports a damaged record.
-            if (record := project.record(skill.name)) and _is_own(project, skill):
+            if (record := project.read_generation_record(skill.name)) and _is_own(project, skill):
                 refs.append(record.template)
     return refs
 
@@ -192,7 +192,7 @@ class TemplatePlanner:
 
     def _plan_skill(self, skill: LocalSkill, choices: Choices) -> None:
         is_own = _is_own(self._project, skill)
-        record = self._project.record(skill.name) if is_own else None
+        record = self._project.read_generation_record(skill.name) if is_own else None
         if not is_own or not (record or self._request.template):
             if self._request.skills:
                 raise _make_not_generated_error(skill, is_own=is_own)

@@ -111,7 +111,7 @@ def _list_generated_skills(project: Project, own_folders: Mapping[str, Path]) ->
     skills = []
     for skill_id, folder in own_folders.items():
         with suppress(SkillkitError):  # `TemplatePlanner` reports a damaged record.
-            if record := project.record(ids.extract_name(skill_id)):
+            if record := project.read_generation_record(ids.extract_name(skill_id)):
                 skills.append(GeneratedSkill(skill_id, folder, record))
     return skills
 
@@ -325,7 +325,7 @@ class GenerationPlanner:
         project = self._project
         require_allowed_category(project, ids.extract_category(entry.id))
         # If only the skill's folder was deleted, or git ignores it, its record still has the project's answers.
-        record = project.record(entry.name)
+        record = project.read_generation_record(entry.name)
         recorded = record.answers if record and (record.declared_as or record.template == template.ref) else {}
         data = select_used_data(template, self._request.data) | answers.make_fixed_answers(entry.id, self._policies)
         shown = project.show(project.skills_dir / entry.id)

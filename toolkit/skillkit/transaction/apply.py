@@ -11,7 +11,7 @@ from skillkit.base.progress import show_notice
 from skillkit.base.symlinks import is_link
 from skillkit.base.tree import File
 from skillkit.git import sparse
-from skillkit.project.installed import locate_checkout_record, locate_skill, read_checkout_record
+from skillkit.project.checkout_record import locate_checkout_record, locate_skill, read_checkout_record
 from skillkit.project.lock import dump_lock
 from skillkit.project.project import Project
 from skillkit.transaction.links.link_steps import add_link_steps

@@ -16,7 +16,7 @@ from skillkit.evaluate.selection import (
     read_skill_file,
     require_file_or_nothing,
 )
-from skillkit.project.eval_tasks import InputError, Task, has_cases, read_task
+from skillkit.project.eval_tasks import InputError, Task, read_task, reveals_cases
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill
 from skillkit.skill.cases import EVALS_FILE, CasesError
@@ -81,7 +81,7 @@ def _leave_out_cases(skill: LocalSkill, contents: Contents, reports: Sequence[Pa
     return contents.tree.without(
         path
         for path, file in contents.tree.items()
-        if paths.is_within(path, "evals") or has_cases(skill, path, file) or skill.real_folder / path in reports
+        if paths.is_within(path, "evals") or reveals_cases(skill, path, file) or skill.real_folder / path in reports
     )
 
 

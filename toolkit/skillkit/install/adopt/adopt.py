@@ -26,7 +26,7 @@ from skillkit.install.planner import InstallPlanner, make_changed_meanwhile_erro
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.adoption import AdoptedPlace, Adoption, Certainty, is_skills_folder
 from skillkit.project.installers.find import READERS, read_records
-from skillkit.project.installers.folders import Folder, find_skills_folders, list_skills_in
+from skillkit.project.installers.folders import AgentSkillFolder, find_skills_folders, list_skills_in
 from skillkit.project.installers.gh import strip_record
 from skillkit.project.installers.record import InstallerRecord, Reading, make_damaged_error
 from skillkit.project.lock import LockEntry
@@ -167,7 +167,7 @@ class _Adopter:
         self._request = request
         self._planner = InstallPlanner(project, fetched.originals, Choices(OnConflict.SKIP))
         self._plan = self._planner.plan
-        self._folders: list[Folder] = []
+        self._folders: list[AgentSkillFolder] = []
 
     def plan(self, ui: Reviewer) -> Plan:
         project, plan = self._project, self._plan
@@ -278,7 +278,7 @@ class _Adopter:
                 plan.warnings.append(Hint(f"{shown} lists {name}, which is not here; ", install))
 
 
-def _require_adoptable(project: Project, folder: Folder) -> None:
+def _require_adoptable(project: Project, folder: AgentSkillFolder) -> None:
     shown = project.show(folder.path)
     if not ids.is_safe_id(folder.id):
         hint = f"rename the folder to {ids.derive_name(folder.name) or 'skill'}, and adopt that with --from SOURCE"
@@ -301,7 +301,7 @@ def _make_place(project: Project, traced: TracedSkill, links: Sequence[LinkChang
     )
 
 
-def _find_existing_links(project: Project, folder: Folder, homes: Sequence[str]) -> Iterator[LinkChange]:
+def _find_existing_links(project: Project, folder: AgentSkillFolder, homes: Sequence[str]) -> Iterator[LinkChange]:
     """Yield the links to a skill that another tool made.
 
     skillkit records them as they are, and maintains them from now on.
@@ -337,7 +337,7 @@ def _plan_links_for_copies(project: Project, plan: Plan, entry: LockEntry, copie
     return replace(entry, place=place)
 
 
-def _note_remaining_records(project: Project, plan: Plan, folders: Sequence[Folder]) -> None:
+def _note_remaining_records(project: Project, plan: Plan, folders: Sequence[AgentSkillFolder]) -> None:
     """Tell the user which tools still have a record of these skills, and so could overwrite their edits."""
     for reader in READERS:
         if names := sorted({path.name for path in reader.read_records(project, folders).records}):
@@ -351,7 +351,7 @@ def _note_remaining_records(project: Project, plan: Plan, folders: Sequence[Fold
             )
 
 
-def _plan_removing_records(project: Project, plan: Plan, folders: Sequence[Folder]) -> None:
+def _plan_removing_records(project: Project, plan: Plan, folders: Sequence[AgentSkillFolder]) -> None:
     """Plan to remove the records of the skills in `folders`. Each file is backed up."""
     replaced = {step.path for link in plan.link_changes for step in link.steps}
     # Mark these folders as dealt with, so that planning the links doesn't write to a copy a second time.
@@ -447,7 +447,7 @@ def _explain_doubt(entry: LockEntry, doubt: Doubt) -> str:
             )
 
 
-def _explain_namesake(project: Project, entry: LockEntry, other: Folder) -> str:
+def _explain_namesake(project: Project, entry: LockEntry, other: AgentSkillFolder) -> str:
     """Return the warning about a folder that has the adopted skill's name but other content."""
     return (
         f"{project.show(other.path)} differs from the skill {entry.id}, so it was left alone, and gets no updates; "

@@ -11,7 +11,7 @@ from skillkit.base.symlinks import is_link
 from skillkit.base.tree import Tree
 from skillkit.project.drift import read_in_place
 from skillkit.project.file_modes import infer_modes, lacks_modes
-from skillkit.project.installers.folders import Folder, find_skills_folders
+from skillkit.project.installers.folders import AgentSkillFolder, find_skills_folders
 from skillkit.project.installers.record import InstallerRecord, Reading
 from skillkit.project.plain_copies import has_content
 from skillkit.project.project import Project
@@ -24,8 +24,8 @@ class SkillToAdopt:
     """A skill to adopt. `folders` are all the folders of that name, and `chosen` are those that the user may mean."""
 
     name: str
-    folders: Sequence[Folder]
-    chosen: Sequence[Folder]
+    folders: Sequence[AgentSkillFolder]
+    chosen: Sequence[AgentSkillFolder]
     is_by_path: bool = False
 
 
@@ -33,20 +33,20 @@ class SkillToAdopt:
 class Variant:
     """One version of a skill on disk: the `folder` that would be adopted, and its identical `copies` elsewhere."""
 
-    folder: Folder
+    folder: AgentSkillFolder
     tree: Tree
     record: InstallerRecord | SkillkitError | None
-    copies: Sequence[Folder]
+    copies: Sequence[AgentSkillFolder]
 
 
 def select_skills_to_adopt(
-    project: Project, folders: Sequence[Folder], reading: Reading, words: Sequence[str]
+    project: Project, folders: Sequence[AgentSkillFolder], reading: Reading, words: Sequence[str]
 ) -> list[SkillToAdopt]:
     """Return the skills that `words` name by path, id or name.
 
     With no words, return every skill that has another tool's record or was adopted before.
     """
-    by_name: dict[str, list[Folder]] = {}
+    by_name: dict[str, list[AgentSkillFolder]] = {}
     for folder in folders:
         by_name.setdefault(folder.name, []).append(folder)
     if not words:

@@ -12,7 +12,7 @@ from skillkit.install.adopt.base import BaseSearch, Doubt, TracedBase, VersionCo
 from skillkit.install.adopt.copies import SkillToAdopt, Variant, group_by_content
 from skillkit.install.original import make_inspecting_fetcher, parse_first_source
 from skillkit.project.adoption import Certainty
-from skillkit.project.installers.folders import Folder
+from skillkit.project.installers.folders import AgentSkillFolder
 from skillkit.project.installers.record import InstallerRecord, Reading
 from skillkit.project.origin import Origin
 from skillkit.project.project import Project, find_root
@@ -36,7 +36,7 @@ class TracedSkill:
     base: TracedBase
     origin: Origin
     range: str | None = None
-    others: Sequence[Folder] = ()
+    others: Sequence[AgentSkillFolder] = ()
 
 
 def trace_skill(fetcher: Fetcher, wanted: SkillToAdopt, reading: Reading, source: Snapshot | None) -> TracedSkill:

@@ -11,7 +11,7 @@ from skillkit.lint.capabilities.automatic import Frontmatter, find_auto_commands
 from skillkit.lint.capabilities.credentials import find_credential_paths
 from skillkit.lint.capabilities.hidden import find_hidden_text
 from skillkit.lint.capabilities.network import find_hosts
-from skillkit.lint.capabilities.running import find_hidden_code, find_remote_instructions
+from skillkit.lint.capabilities.running import find_remote_instructions, find_remote_or_encoded_code
 from skillkit.lint.capabilities.text import IndexedText, is_page, make_capability
 from skillkit.skill.document import SKILL_MD, read_document
 
@@ -20,7 +20,7 @@ _DETECTORS = (
     find_plugin_hooks,
     find_hidden_text,
     find_hosts,
-    find_hidden_code,
+    find_remote_or_encoded_code,
     find_remote_instructions,
     find_credential_paths,
 )

@@ -74,7 +74,7 @@ _THEN_FOLLOW = (
 _FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and (?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
 
 
-def find_hidden_code(text: IndexedText) -> Iterator[Capability]:
+def find_remote_or_encoded_code(text: IndexedText) -> Iterator[Capability]:
     """Yield the commands that run downloaded or decoded code, including package runners such as `npx -y`."""
     if not text.has(_ALL_CLUES):
         return

@@ -13,7 +13,7 @@ from skillkit.base import limits, paths
 from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.text import decode, split_lines
 from skillkit.project.installers import record
-from skillkit.project.installers.folders import Folder
+from skillkit.project.installers.folders import AgentSkillFolder
 from skillkit.project.installers.record import InstallerRecord, Reading, Tool
 from skillkit.project.origin import GIT_COMMIT, is_remote
 from skillkit.project.project import Project
@@ -27,7 +27,7 @@ _SSH_PORTS = ("22", "7999")  # The second is the default of Bitbucket Data Cente
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
-def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
+def read_records(project: Project, folders: Sequence[AgentSkillFolder]) -> Reading:
     reading, path = Reading(), _find_apm_folder(project) / "apm.lock.yaml"
     if not project.storage.exists(path):
         return reading
@@ -51,7 +51,7 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
     return reading
 
 
-def remove_records(project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | None]:
+def remove_records(project: Project, folders: Sequence[AgentSkillFolder]) -> dict[Path, bytes | None]:
     """Return apm's lock and `apm.yml` without the packages that installed only these skills and nothing else."""
     lock, manifest = _find_apm_folder(project) / "apm.lock.yaml", _find_apm_folder(project) / "apm.yml"
     text, names = _read_text(project, lock), {folder.name for folder in folders}

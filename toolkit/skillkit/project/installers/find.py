@@ -10,7 +10,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import show_notice
 from skillkit.base.text import count, join_truncated
 from skillkit.project.installers import apm, gh, openskills, skills_cli
-from skillkit.project.installers.folders import Folder, find_skills_folders, list_skills_in
+from skillkit.project.installers.folders import AgentSkillFolder, find_skills_folders, list_skills_in
 from skillkit.project.installers.record import InstallerRecord, OtherInstall, Reading, Tool
 from skillkit.project.project import Project
 from skillkit.project.selection import select
@@ -22,11 +22,11 @@ class Reader(Protocol):
 
     TOOL: Tool
 
-    def read_records(self, project: Project, folders: Sequence[Folder]) -> Reading:
+    def read_records(self, project: Project, folders: Sequence[AgentSkillFolder]) -> Reading:
         """Return the tool's records of the skills in `folders`."""
         ...
 
-    def remove_records(self, project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | None]:
+    def remove_records(self, project: Project, folders: Sequence[AgentSkillFolder]) -> dict[Path, bytes | None]:
         """Return the new content of the tool's files, without its records of these skills.
 
         None means that a file should be deleted.
@@ -39,7 +39,7 @@ class Reader(Protocol):
 READERS: Sequence[Reader] = (skills_cli, apm, openskills, gh)
 
 
-def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
+def read_records(project: Project, folders: Sequence[AgentSkillFolder]) -> Reading:
     """Return what all the installers have recorded about the skills in `folders`."""
     found = Reading()
     for reader in READERS:

@@ -18,7 +18,7 @@ _NOT_AGENTS = (".git", ".skillkit", ".apm")
 
 
 @frozen
-class Folder:
+class AgentSkillFolder:
     """A folder that holds a skill and is not a link. `home` is the skills folder above it, from the project's root."""
 
     id: str
@@ -43,7 +43,7 @@ def find_skills_folders(project: Project) -> list[str]:
     return list(homes.values())
 
 
-def list_skills_in(project: Project, homes: Sequence[str], *, with_locked: bool) -> list[Folder]:
+def list_skills_in(project: Project, homes: Sequence[str], *, with_locked: bool) -> list[AgentSkillFolder]:
     """Return the skills in the skills folders `homes`, without links and the copies that `link` made.
 
     Skills that are in the lock are included only if `with_locked` is set.
@@ -51,7 +51,7 @@ def list_skills_in(project: Project, homes: Sequence[str], *, with_locked: bool)
     storage = project.storage
     locked = set() if with_locked else {str(project.get_folder(skill_id)) for skill_id in project.lock}
 
-    def find_below(folder: Path, home: str, category: str) -> Iterator[Folder]:
+    def find_below(folder: Path, home: str, category: str) -> Iterator[AgentSkillFolder]:
         for name in storage.list_names(folder):
             if os.path.join(folder, name) in locked or name.startswith(".") or storage.is_link(folder / name):
                 continue
@@ -60,6 +60,6 @@ def list_skills_in(project: Project, homes: Sequence[str], *, with_locked: bool)
                 if skill_id.count("/") < _CATEGORY_DEPTH:
                     yield from find_below(path, home, skill_id)
             elif not storage.exists(path / COPY_MARKER):
-                yield Folder(skill_id, home, path)
+                yield AgentSkillFolder(skill_id, home, path)
 
     return [found for home in homes for found in find_below(Path(os.path.normpath(project.root / home)), home, "")]

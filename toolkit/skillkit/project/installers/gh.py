@@ -9,7 +9,7 @@ from skillkit.base import limits
 from skillkit.base.tree import File
 from skillkit.base.yamltree import Table, YamlError
 from skillkit.project.installers import record
-from skillkit.project.installers.folders import Folder
+from skillkit.project.installers.folders import AgentSkillFolder
 from skillkit.project.installers.record import InstallerRecord, Reading, Tool
 from skillkit.project.project import Project
 from skillkit.skill.document import SKILL_MD, Document, parse_document
@@ -23,7 +23,7 @@ KEYS = frozenset(
 _ANY_RELEASE = "*"
 
 
-def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
+def read_records(project: Project, folders: Sequence[AgentSkillFolder]) -> Reading:
     reading = Reading()
     for folder in folders:
         document = _read_if_installed_by_gh(project, folder.path / SKILL_MD)
@@ -35,7 +35,7 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
     return reading
 
 
-def remove_records(project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | None]:
+def remove_records(project: Project, folders: Sequence[AgentSkillFolder]) -> dict[Path, bytes | None]:
     files = [folder.path / SKILL_MD for folder in folders]
     return {path: strip_record(File.from_bytes(path.read_bytes())).read() for path in files}
 

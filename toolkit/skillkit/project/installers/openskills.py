@@ -9,7 +9,7 @@ from pathlib import Path
 from skillkit.base import jsonfile
 from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.project.installers import record
-from skillkit.project.installers.folders import Folder
+from skillkit.project.installers.folders import AgentSkillFolder
 from skillkit.project.installers.record import InstallerRecord, Reading, Tool
 from skillkit.project.project import Project
 from skillkit.skill.exclusions import OPENSKILLS_RECORD
@@ -17,7 +17,7 @@ from skillkit.skill.exclusions import OPENSKILLS_RECORD
 TOOL = Tool("openskills", "openskills update")
 
 
-def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
+def read_records(project: Project, folders: Sequence[AgentSkillFolder]) -> Reading:
     reading = Reading()
     for folder in folders:
         if project.storage.exists(path := folder.path / OPENSKILLS_RECORD):
@@ -26,7 +26,7 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
     return reading
 
 
-def remove_records(project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | None]:
+def remove_records(project: Project, folders: Sequence[AgentSkillFolder]) -> dict[Path, bytes | None]:
     return {folder.path / OPENSKILLS_RECORD: None for folder in folders}
 
 

@@ -19,7 +19,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.tree import Tree
 from skillkit.project.installers import record
-from skillkit.project.installers.folders import Folder
+from skillkit.project.installers.folders import AgentSkillFolder
 from skillkit.project.installers.record import InstallerRecord, Reading, Tool
 from skillkit.project.origin import is_remote
 from skillkit.project.project import Project
@@ -33,12 +33,12 @@ _GIT_TREE_CHARS = 40
 _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 
 
-def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
+def read_records(project: Project, folders: Sequence[AgentSkillFolder]) -> Reading:
     reading, path = Reading(), _find_lock(project)
     if not project.storage.exists(path):
         return reading
     shown = project.show(path)
-    by_name: dict[str, list[Folder]] = {}
+    by_name: dict[str, list[AgentSkillFolder]] = {}
     for folder in folders:
         if folder.home not in _NEVER_WRITES_TO:
             by_name.setdefault(folder.id, []).append(folder)
@@ -60,7 +60,7 @@ def read_records(project: Project, folders: Sequence[Folder]) -> Reading:
 
 
 def _assign_record(
-    project: Project, namesakes: Sequence[Folder], found: InstallerRecord | SkillkitError
+    project: Project, namesakes: Sequence[AgentSkillFolder], found: InstallerRecord | SkillkitError
 ) -> dict[Path, InstallerRecord | SkillkitError]:
     """Assign the record to each folder that has the skill's name, except the folder that it was installed from.
 
@@ -76,7 +76,7 @@ def _assign_record(
     return {folder.path: found for folder in namesakes if folder not in own}
 
 
-def _is_source(project: Project, folder: Folder, found: InstallerRecord) -> bool:
+def _is_source(project: Project, folder: AgentSkillFolder, found: InstallerRecord) -> bool:
     """Return whether `folder` is the original in this project that the record says was installed."""
     storage = project.storage
     source = storage.follow(project.root / found.source)
@@ -87,7 +87,7 @@ def _is_source(project: Project, folder: Folder, found: InstallerRecord) -> bool
     return storage.follow(folder.path).is_relative_to(source)
 
 
-def remove_records(project: Project, folders: Sequence[Folder]) -> dict[Path, bytes | None]:
+def remove_records(project: Project, folders: Sequence[AgentSkillFolder]) -> dict[Path, bytes | None]:
     """Return the lock without these skills. A project's lock is deleted once it is empty."""
     path, names = _find_lock(project), {folder.id for folder in folders}
     document = jsonfile.parse(record.read_file(project, path))
