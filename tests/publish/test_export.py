@@ -82,7 +82,7 @@ def test_another_tools_install_is_not_taken_for_the_projects_own(team, out):
 
 def test_an_empty_argument_is_not_the_current_folder(team):
     error = team.json("export", "", code=2)["error"]
-    assert error["message"] == "DIR was given as an empty string"
+    assert error["message"] == "a path or a skill was given as an empty string"
 
 
 def test_errors_stop_it_unless_ignored_and_secrets_always_do(team, out):

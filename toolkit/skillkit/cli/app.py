@@ -61,9 +61,6 @@ SECTIONS = {
 COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
 ALIASES = {"lint": "check", "validate": "check", "ls": "list", "add": "install", "rm": "remove", "uninstall": "remove"}
 
-# The placeholders in the help that stand for a name or a path, as opposed to free text such as TEXT.
-_NAME_METAVARS = {"SKILL", "ID", "NAME", "PATH", "SOURCE", "TEMPLATE"}
-
 
 def format_examples(lines: Sequence[str]) -> str:
     """Return a help epilog with example commands, which click leaves unwrapped."""
@@ -76,30 +73,9 @@ class SkillkitCommand(click.Command):
             return super().invoke(ctx)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if ctx.resilient_parsing:
-            return super().parse_args(ctx, args)
-        self._warn_of_dropped_values(ctx, args)
-        remaining = super().parse_args(ctx, args)
-        self._refuse_empty_names(ctx)
-        return remaining
-
-    def _refuse_empty_names(self, ctx: click.Context) -> None:
-        """Raise if a path, or the name of a skill or anything else, is an empty string.
-
-        That usually comes from a shell variable that isn't set. A command would take it for the current folder, or for
-        an option that was left out. `-C ""` is allowed, as in git, since -C has no entry in `ctx.params`.
-        """
-        for parameter in self.params:
-            value = ctx.params.get(parameter.name or "")
-            if "" not in (value if isinstance(value, tuple) else [value]):
-                continue
-            metavar = parameter.metavar or parameter.human_readable_name
-            if isinstance(parameter.type, click.Path) or _NAME_METAVARS.intersection(re.findall(r"\w+", metavar)):
-                from skillkit.base.errors import UsageError
-
-                shown = max(parameter.opts, key=len) if isinstance(parameter, click.Option) else metavar.strip("[].")
-                hint = "if the value comes from a shell variable, check that the variable is set"
-                raise UsageError(f"{shown} was given as an empty string", hint)
+        if not ctx.resilient_parsing:
+            self._warn_of_dropped_values(ctx, args)
+        return super().parse_args(ctx, args)
 
     def _warn_of_dropped_values(self, ctx: click.Context, args: list[str]) -> None:
         """Warn if an option that takes one value was given several, since click keeps only the last.

@@ -130,7 +130,10 @@ class Project:
         return self.work_dir.exists() or self.relink_path.exists()
 
     def resolve_typed_path(self, typed: str | os.PathLike[str]) -> Path:
-        """Return the absolute form of a path that the user typed."""
+        """Return the absolute form of a path that the user typed. An empty path is refused, and doesn't mean `.`."""
+        if typed == "":
+            hint = "if the value comes from a shell variable, check that the variable is set"
+            raise UsageError("a path or a skill was given as an empty string", hint)
         return Path(os.path.normpath(self.cwd / os.path.expanduser(typed)))
 
     def show(self, path: Path) -> str:
