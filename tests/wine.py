@@ -74,7 +74,8 @@ def _windows_python():
     def install(folder):
         peers.conda_environment(folder, "--platform", "win-64", f"python={_PYTHON}")
         shutil.rmtree(folder / "lib", ignore_errors=True)  # Only pip is in there, and Wine would take it for Lib.
-        platform = ("--platform", "win_amd64", "--python-version", _PYTHON, "--only-binary=:all:", "--no-compile")
+        version = f"{_PYTHON}.99"  # pip would read 3.11 as 3.11.0, which some of the libraries don't support.
+        platform = ("--platform", "win_amd64", "--python-version", version, "--only-binary=:all:", "--no-compile")
         with tempfile.NamedTemporaryFile("w", suffix=".txt") as constraints:
             print(*pins, sep="\n", file=constraints, flush=True)
             target = ("--target", folder / "Lib/site-packages")
