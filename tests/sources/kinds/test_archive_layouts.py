@@ -88,8 +88,10 @@ def test_no_entry_is_written_through_a_link(project, data):
     assert "through the link 'docs'" in install(project, data, code=4).stderr
 
 
-@pytest.mark.needs_git
-def test_the_submodules_that_a_forges_archive_lacks_are_named(project):
+@pytest.mark.parametrize("has_git", [pytest.param(True, marks=pytest.mark.needs_git), False])
+def test_the_submodules_that_a_forges_archive_lacks_are_named(project, monkeypatch, has_git):
+    if not has_git:
+        monkeypatch.setenv("PATH", "")
     modules = "".join(f'[submodule "{path}"]\n\tpath = {path}\n\turl = ../x\n' for path in ("vendor", "b/shared"))
     files = {"a/SKILL.md": skill_md("a"), "b/SKILL.md": skill_md("b"), "b/shared/": "", "vendor/": ""}
 
@@ -100,6 +102,14 @@ def test_the_submodules_that_a_forges_archive_lacks_are_named(project):
     assert "vendor is empty" in run.stderr
     assert "b/shared is empty" in run.stderr
     assert project.ids() == ["a"]
+
+
+@pytest.mark.parametrize("line", ["\tpath = my docs\r\n", 'Path="my docs/" # Shared.\n', "path = my docs ; Shared."])
+def test_an_empty_submodule_is_found_without_git_however_its_path_is_written(project, monkeypatch, line):
+    monkeypatch.setenv("PATH", "")
+    files = {"r/a/SKILL.md": skill_md("a"), "r/my docs/": "", "r/.gitmodules": f'[submodule "docs"]\n{line}'}
+
+    assert "my docs is empty" in install(project, zip_bytes(files)).stderr
 
 
 @pytest.mark.parametrize("pack", [zip_with_raw_names, tar_with_raw_names])

@@ -1,5 +1,6 @@
 """The submodules that a `.gitmodules` file declares, and those of them that a folder or an archive lacks."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -7,10 +8,13 @@ from dataclasses import replace
 from skillkit.base import limits, paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.volume import BadLinkError, EntryKind, Volume
+from skillkit.git.errors import GitMissingError
 from skillkit.skill.exclusions import Reason
 from skillkit.sources.skill import SourceSkill
 
 GITMODULES = ".gitmodules"
+
+_PATH_LINE = r'(?im)^[ \t]*path[ \t]*=[ \t]*(?:"([^"\n]*)"|([^#;\n]*))'
 
 
 def read_gitmodules(volume: Volume, folder: str = "") -> dict[str, str]:
@@ -55,9 +59,9 @@ def mark_incomplete_skills(skills: Sequence[SourceSkill], absent: Mapping[str, S
 
 
 def _find_empty_submodules(volume: Volume, repository: str) -> Iterator[str]:
-    # An entry for a removed submodule names no folder, and is skipped. Without git, the file can't be read at all.
+    # An entry for a removed submodule names no folder, and is skipped.
     with suppress(SkillkitError, PermissionError):
-        for path in filter(paths.is_safe, read_gitmodules(volume, repository)):
+        for path in filter(paths.is_safe, _list_submodule_paths(volume, repository)):
             folder = paths.join(repository, path)
             if not _is_plain_folder(volume, folder):
                 continue
@@ -65,6 +69,18 @@ def _find_empty_submodules(volume: Volume, repository: str) -> Iterator[str]:
                 yield folder
             else:
                 yield from _find_empty_submodules(volume, folder)
+
+
+def _list_submodule_paths(volume: Volume, repository: str) -> list[str]:
+    """Return the paths in a repository's `.gitmodules`.
+
+    A folder or an archive can be installed without git. In that case, only the plain `path = ...` lines are read.
+    """
+    try:
+        return list(read_gitmodules(volume, repository))
+    except GitMissingError:
+        text = volume.read(paths.join(repository, GITMODULES)).read_head(limits.MIB).decode(errors="replace")
+        return [(quoted or bare.strip()).rstrip("/") for quoted, bare in re.findall(_PATH_LINE, text)]
 
 
 def _is_plain_folder(volume: Volume, path: str) -> bool:
