@@ -48,6 +48,16 @@ def test_a_skill_stays_skipped_when_it_is_renamed(project, library):
     assert project.ids() == ["ui-flows/insets", "ui-flows/resize"]
 
 
+def test_a_rename_is_recorded_when_git_is_not_there_to_say_what_was_committed(project, library, monkeypatch):
+    declare(project, entry(library.root), skip=["review"])
+    monkeypatch.setenv("PATH", "")
+    library.run("mv", "review", "quality/inspect")
+
+    synced(project)
+
+    assert project.ids() == ["ui-flows/insets", "ui-flows/resize"]
+
+
 def test_a_required_skill_is_installed_and_its_skip_is_an_error(project, library, tmp_path):
     require(project, library, tmp_path, select=["testing"], skip=["review", "insets"])
 

@@ -20,6 +20,8 @@ from skillkit.base.user_cache import Cache
 from skillkit.base.yamltree import Items
 from skillkit.git.repository import Repository
 from skillkit.git.sparse import require_checked_out
+from skillkit.git.standalone import is_git_installed
+from skillkit.git.working_tree import find_repository_root
 from skillkit.project.checkout import open_checkout
 from skillkit.project.drift import read_in_place, read_installed
 from skillkit.project.imports import locate_imports
@@ -253,9 +255,14 @@ def _record_old_name(project: Project, skill: LocalSkill, tree: Tree, new_name: 
 
 
 def _may_be_installed(project: Project, skill: LocalSkill) -> bool:
-    """Return whether the skill has been packed, published or committed under its name, in any category."""
+    """Return whether the skill has been packed, published or committed under its name, in any category.
+
+    Without git, a repository's commits can't be read, so every skill in a repository counts as committed.
+    """
     if skill.name in read_shared_names(project):
         return True
+    if not is_git_installed():
+        return find_repository_root(project.root) is not None
     committed = Repository(project.root).list_tree("HEAD", missing_ok=True)
     return any(f"/{path}".endswith(f"/{skill.name}/{SKILL_MD}") for path in committed)
 

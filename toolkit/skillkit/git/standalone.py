@@ -34,6 +34,10 @@ def parse_gitmodules(data: bytes) -> dict[str, str]:
     }
 
 
+def is_git_installed() -> bool:
+    return bool(runner.ask("version"))
+
+
 def is_lfs_installed() -> bool:
     return bool(runner.ask(runner.NO_REPOSITORY, "lfs", "version"))
 
