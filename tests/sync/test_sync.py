@@ -358,6 +358,21 @@ def test_remove_says_that_a_declared_skill_will_come_back(project, library):
     assert actions(synced(project)) == {"ui-flows/resize": "installed"}
 
 
+def test_remove_knows_a_folder_that_is_declared_by_its_absolute_path(project, library):
+    declare(project, entry(library.root))
+    project.run("sync")
+
+    assert "will install it again" in project.run("remove", "resize").text
+
+
+@pytest.mark.parametrize("command", ["update", "outdated"])
+def test_a_folder_that_is_declared_by_its_absolute_path_can_be_named_by_a_relative_one(project, library, command):
+    declare(project, entry(library.root, select=["ui-flows"]))
+    project.run("sync")
+
+    assert [skill["id"] for skill in project.json(command, "--source", "../library")["skills"]] == UI
+
+
 def test_a_chain_of_replacements_ends_at_the_last_successor(project, library):
     declare(project, entry(library, select=["resize", "insets"]))
     project.run("sync")

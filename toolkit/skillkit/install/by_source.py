@@ -9,6 +9,7 @@ from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
+from skillkit.sources.address import is_same_source
 from skillkit.sources.parse_address import parse_address
 
 
@@ -37,7 +38,7 @@ def _select_from_source(project: Project, entries: Sequence[LockEntry], typed: s
     if not found:
         address = parse_address(typed, project)
         origins = [reading.origin for reading in (address, *address.readings)]
-        found = [entry for entry in entries if any(origin.is_same_place(entry.origin) for origin in origins)]
+        found = [entry for entry in entries if any(is_same_source(project, each, entry.origin) for each in origins)]
     if not found:
         locations = sorted({entry.origin.location for entry in entries})
         hint = f"their sources are {join_truncated(locations, 10)}" if locations else Hint("see ", Command("status"))

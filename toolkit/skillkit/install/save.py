@@ -12,6 +12,7 @@ from skillkit.project.declare import add_declaration
 from skillkit.project.declared import find_skip, list_declarations
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
+from skillkit.sources.address import is_same_source
 from skillkit.sources.parse_address import parse_address
 from skillkit.sources.source import Snapshot
 from skillkit.transaction.plan import Action, Plan, Put
@@ -64,4 +65,4 @@ def _has_same_source(project: Project, declaration: Declaration, entry: LockEntr
         address = parse_address(declaration.source, project, start=project.root)
     except SkillkitError:
         return False
-    return any(reading.origin.is_same_place(entry.origin) for reading in address.readings)
+    return any(is_same_source(project, reading.origin, entry.origin) for reading in address.readings)

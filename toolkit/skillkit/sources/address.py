@@ -78,6 +78,13 @@ def format_stored_path(path: Path, project: Project) -> str:
     return location if is_clearly_a_path else "./" + location
 
 
+def is_same_source(project: Project, one: Origin, other: Origin) -> bool:
+    """Return whether two origins are the same place, even if one path is absolute and the other is relative."""
+    if one.is_path and other.is_path:
+        return os.path.normpath(project.root / one.location) == os.path.normpath(project.root / other.location)
+    return one.is_same_place(other)
+
+
 def combine_readings(readings: Sequence[Address]) -> Address:
     """Return the first address, with the others as the alternatives to try if it fails."""
     first, *others = dict.fromkeys(readings)
