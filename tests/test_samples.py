@@ -57,7 +57,7 @@ def test_a_pin_a_policy_and_a_generated_skills_record(stored):
     author = Project(stored / "author")
     author.run("check")
     template = stored / "standards/templates/default/SKILL.md.jinja"
-    template.write_text(template.read_text() + "Newer.\n")
+    template.write_bytes(template.read_bytes() + b"Newer.\n")
 
     author.run("template", "update")
 

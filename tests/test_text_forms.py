@@ -73,6 +73,7 @@ def test_an_update_keeps_the_encoding_that_a_file_was_converted_to(upstream, pro
     assert project.states() == {"ui-flows/resize": "clean"}
 
 
+@pytest.mark.needs_git
 @each_form
 def test_contribute_offers_the_edit_in_upstreams_form(upstream, project, save):
     upstream.write({"skills/ui-flows/resize/notes.md": NOTES})

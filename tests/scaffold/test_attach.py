@@ -177,7 +177,7 @@ def test_check_finds_nothing_in_a_starter_but_its_todos(project, skill, path):
     assert [(each["rule"], each["path"], each["message"]) for each in project.findings()] == [
         ("placeholder", f".agent/skills/fit/{path}", "2 placeholders left to fill in")
     ]
-    (skill / path).write_text((skill / path).read_text().replace("TODO: ", ""))
+    (skill / path).write_bytes((skill / path).read_bytes().replace(b"TODO: ", b""))
     project.run("check", "--strict")
 
 

@@ -314,7 +314,7 @@ def test_a_repair_in_a_nested_project_is_undone_there(project):
     project.write({"pay/skillkit.yaml": "", "pay/.agent/skills/x/SKILL.md": skill_md("x", metadata="build: 1.10")})
     before = project.snapshot()
 
-    assert f"-C {project.root / 'pay'} undo" in project.run("check", "--fix").stderr.replace("'", "")
+    assert f"-C {project.root.as_posix()}/pay undo" in project.run("check", "--fix").stderr.replace("'", "")
     project.run("-C", project.root / "pay", "undo")
 
     assert project.snapshot() == before
@@ -390,6 +390,7 @@ def test_a_history_that_somebody_committed_is_never_followed(updated, upstream):
     assert list_commands(clone) == ["remove"]
 
 
+@pytest.mark.needs_symlinks
 def test_a_symlink_in_place_of_the_history_is_not_followed(project, tmp_path, monkeypatch):
     monkeypatch.setattr(history, "MOST_ENTRIES", 1)
     (tmp_path / "photos/2024-01").mkdir(parents=True)
@@ -424,7 +425,9 @@ def adopting(project, upstream):
     return ["adopt", "resize", "--from", upstream.root]
 
 
-@pytest.mark.parametrize("story", [syncing, rolling_out, taking_edits, adopting])
+@pytest.mark.parametrize(
+    "story", [syncing, pytest.param(rolling_out, marks=pytest.mark.needs_git), taking_edits, adopting]
+)
 def test_the_commands_that_need_more_preparation_are_undone_too(project, upstream, story):
     arguments = story(project, upstream)
     before = look(project)
