@@ -73,5 +73,5 @@ def test_fleet_sync_says_what_it_would_do_and_what_it_did(outdated):
 
     planned, done = outdated.run("fleet", "sync", "--dry-run").stdout, outdated.run("fleet", "sync").stdout
 
-    assert planned.startswith("would make a commit for .\n  would update ui-flows/resize v1.1.0")
-    assert done.startswith("made a commit for .\n  updated ui-flows/resize v1.1.0")
+    assert planned.startswith("would make a commit for .\n  would update ui-flows/resize to v1.1.0")
+    assert done.startswith("made a commit for .\n  updated ui-flows/resize to v1.1.0")

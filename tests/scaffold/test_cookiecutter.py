@@ -146,7 +146,7 @@ def test_extensions_are_loaded_only_with_trust(project, tmp_path):
         ({f"{TOP}/run.sh": "a\nb\necho ${#list}\n"}, f"{TOP}/run.sh:3: Missing end of comment tag"),
         ({f"{TOP}/a.md": "{{ ''.__class__.__mro__ }}"}, f"{TOP}/a.md:1: access to attribute '__class__'"),
         ({f"{TOP}/{{{{ cookiecutter.out }}}}": "", **with_settings(out="../../x")}, "outside the skill"),
-        ({"cookiecutter.json": '{\n"a": 1,\n}'}, "cookiecutter.json:3"),
+        ({"cookiecutter.json": '{\n"a": 1,\nb}'}, "cookiecutter.json:3"),
         ({"cookiecutter.json": '{\n"a": "{{ nobody }}"}'}, "cookiecutter.json:2: 'nobody' is undefined"),
         ({"cookiecutter.json": "[]"}, "must be a JSON object"),
     ],
