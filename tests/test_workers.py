@@ -31,6 +31,12 @@ print(numbers == tuple(range(1001)), len(set(pids)) > 1)"""
     assert in_python(script) == f"True {several}"
 
 
+def test_every_result_goes_through_the_second_function():
+    script = 'print(map_on_all_cores(lambda n: n + 1, range(1001), "", then=lambda n: -n) == [*range(-1, -1002, -1)])'
+
+    assert in_python(script) == "True"
+
+
 def test_a_workers_error_is_raised_in_the_parent():
     assert in_python('map_on_all_cores(lambda n: 1 / (n - 999), range(1000), "")').startswith("ZeroDivisionError")
 

@@ -26,6 +26,7 @@ class CapabilityKind(enum.StrEnum):
         return _MEANINGS[self]
 
 
+KIND_ORDER = {kind: position for position, kind in enumerate(CapabilityKind)}
 _MEANINGS = {
     CapabilityKind.SCRIPT: "Code that an agent may run",
     CapabilityKind.BINARY: "A compiled file or an archive, which can't be read",
@@ -63,7 +64,7 @@ class Capability:
 
 def group_by_kind(capabilities: Iterable[Capability]) -> dict[CapabilityKind, list[Capability]]:
     """Group capabilities by kind, in the order of `CapabilityKind`."""
-    groups: dict[CapabilityKind, list[Capability]] = {kind: [] for kind in CapabilityKind}
-    for capability in capabilities:
-        groups[capability.kind].append(capability)
-    return {kind: group for kind, group in groups.items() if group}
+    groups: dict[CapabilityKind, list[Capability]] = {}
+    for capability in sorted(capabilities, key=lambda each: KIND_ORDER[each.kind]):
+        groups.setdefault(capability.kind, []).append(capability)
+    return groups

@@ -7,8 +7,10 @@ spawned one would take longer to import skillkit than the job takes. So without 
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import Generic, TypeVar
 
 from skillkit.base.progress import DISPLAY_THREAD, track
@@ -18,21 +20,35 @@ R = TypeVar("R")
 
 _FEWEST_ITEMS_PER_PROCESS = 100
 _MOST_PROCESSES = 4
+_ITEMS_PER_BATCH = 50
 
 
-def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
-    """Return `[work(item) for item in items]`, using several cores.
+def map_on_all_cores(
+    work: Callable[[T], R], items: Sequence[T], label: str, *, then: Callable[[R], R] | None = None
+) -> list[R]:
+    """Return `[work(item) for item in items]`, using several cores. `label` names the job in the progress bar.
 
-    `work` must be safe to repeat, and its results must be picklable.
+    If `then` is given, each result is passed through it. Both functions must be safe to repeat, and their results must
+    be picklable.
 
     If a worker fails, its items are done again in this process, so any error is raised here as it would have been.
     """
+
+    def work_on_share(share: Iterable[T]) -> list[R]:
+        # Calling one function many times in a row is quicker than switching between two for every item.
+        unfinished = map(work, share)
+        results: list[R] = []
+        while batch := list(islice(unfinished, _ITEMS_PER_BATCH)):
+            results += map(then, batch) if then else batch
+        return results
+
     size = -(-len(items) // _count_processes(len(items)))
-    workers: list[_ForkedWorker[T, R]] = []
+    workers: list[_ForkedWorker[R]] = []
     try:
         for start in range(size, len(items), size or 1):
-            workers.append(_ForkedWorker(work, items[start : start + size]))  # noqa: PERF401 - each must be stopped.
-        results = [work(item) for item in track(items[:size], label)]
+            job = partial(work_on_share, items[start : start + size])
+            workers.append(_ForkedWorker(job))
+        results = work_on_share(track(items[:size], label))
         for worker in workers:
             results += worker.read_results()
         return results
@@ -50,12 +66,11 @@ def _count_processes(items: int) -> int:
     return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES, items // _FEWEST_ITEMS_PER_PROCESS)
 
 
-class _ForkedWorker(Generic[T, R]):
+class _ForkedWorker(Generic[R]):
     """A forked process that sends its results through a pipe."""
 
-    def __init__(self, work: Callable[[T], R], items: Sequence[T]) -> None:
-        self._work = work
-        self._items = items
+    def __init__(self, job: Callable[[], list[R]]) -> None:
+        self._job = job
         self._pid: int | None = None
         reading, writing = os.pipe()
         self._pipe = open(reading, "rb")  # noqa: SIM115 - `stop` closes it.
@@ -71,7 +86,7 @@ class _ForkedWorker(Generic[T, R]):
         try:
             results: list[R] = pickle.load(self._pipe)
         except (EOFError, pickle.UnpicklingError):
-            return [self._work(item) for item in self._items]
+            return self._job()
         return results
 
     def stop(self) -> None:
@@ -92,7 +107,7 @@ class _ForkedWorker(Generic[T, R]):
             import pickle
 
             self._pipe.close()
-            data = pickle.dumps([self._work(item) for item in self._items], pickle.HIGHEST_PROTOCOL)
+            data = pickle.dumps(self._job(), pickle.HIGHEST_PROTOCOL)
             with open(writing, "wb") as pipe:
                 pipe.write(data)
         finally:

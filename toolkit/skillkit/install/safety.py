@@ -26,8 +26,10 @@ FORMAT_RULES = [
 def examine_skill(context: Context, skill: SourceSkill) -> SourceSkill:
     """Run the safety rules on a skill, and return it with its capabilities.
 
-    `is_clean` is set if the rules find nothing.
+    `is_clean` is set if the rules find nothing. A skill that can't be installed anyway is returned as it is.
     """
+    if skill.problem:
+        return skill
     tree = skill.tree.load_into_memory()
     capabilities = find_capabilities(tree)
     if check_skill_safety(skill.id, skill.id, tree, context, skill.header):

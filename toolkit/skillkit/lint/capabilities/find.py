@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from skillkit.base.capabilities import Capability, CapabilityKind
+from skillkit.base.capabilities import KIND_ORDER, Capability, CapabilityKind
 from skillkit.base.diff import find_changes
 from skillkit.base.tree import File, Tree
 from skillkit.lint.capabilities import files, shell
@@ -25,7 +25,6 @@ _DETECTORS = (
     find_credential_paths,
 )
 _MOST_PER_KIND_AND_FILE = 200
-_ORDER = {kind: position for position, kind in enumerate(CapabilityKind)}
 
 
 def find_capabilities(tree: Tree) -> list[Capability]:
@@ -38,7 +37,7 @@ def find_capabilities(tree: Tree) -> list[Capability]:
     for path, file in tree.items():
         found += _drop_repeats(_find_in_file(path, file, paths_run), file)
     found += _find_files_run_as_scripts(tree, paths_run)
-    return sorted(found, key=lambda each: (_ORDER[each.kind], each.path, each.line))
+    return sorted(found, key=lambda each: (KIND_ORDER[each.kind], each.path, each.line))
 
 
 def _find_in_file(path: str, file: File, paths_run: set[str]) -> Iterator[Capability]:

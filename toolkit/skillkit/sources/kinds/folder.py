@@ -171,12 +171,8 @@ class _FolderSnapshot(VolumeSnapshot):
 
     def _load_all(self, wanted: Sequence[FoundSkill]) -> list[SourceSkill]:
         with _report_denied_access():
-            skills = map_on_all_cores(self._load_and_check, wanted, "Reading")
+            skills = map_on_all_cores(self._load_one, wanted, "Reading", then=self._check)
         return mark_incomplete_skills(skills, self._absent_submodules)
-
-    def _load_and_check(self, found: FoundSkill) -> SourceSkill:
-        skill = self._load_one(found)
-        return self._check(skill) if self._check and not skill.problem else skill
 
     def _read_contents(self, found: FoundSkill) -> Contents:
         contents = super()._read_contents(found)
