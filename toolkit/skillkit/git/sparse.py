@@ -63,11 +63,11 @@ def require_checked_out(path: Path) -> None:
 def require_folder_checked_out(volume: FolderVolume, folder: str) -> None:
     """Do what `require_checked_out` does for a folder in a volume, but quickly for many folders side by side."""
     parent = folder.rpartition("/")[0]
-    if parent in volume.outside_sparse_checkouts and not os.access(f"{volume.root}/{folder}/.git", os.F_OK):
-        return
-    require_checked_out(volume.root / folder)
-    if folder and not is_sparse(volume.root / parent):
-        volume.outside_sparse_checkouts.add(parent)
+    if parent not in volume.is_sparse_by_folder:
+        volume.is_sparse_by_folder[parent] = is_sparse(volume.root / parent)
+    is_own_repository = os.access(f"{volume.root}/{folder}/.git", os.F_OK)
+    if is_own_repository or volume.is_sparse_by_folder[parent]:
+        require_checked_out(volume.root / folder)
 
 
 def list_absent_files(path: Path) -> list[str]:
