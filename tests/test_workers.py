@@ -32,7 +32,8 @@ print(numbers == tuple(range(1001)), len(set(pids)) > 1)"""
 
 
 def test_every_result_goes_through_the_second_function():
-    script = 'print(map_on_all_cores(lambda n: n + 1, range(1001), "", then=lambda n: -n) == [*range(-1, -1002, -1)])'
+    script = """from skillkit.base.workers import read_and_map_on_all_cores
+print(read_and_map_on_all_cores(lambda n: n + 1, lambda n: -n, range(1001), "") == [*range(-1, -1002, -1)])"""
 
     assert in_python(script) == "True"
 

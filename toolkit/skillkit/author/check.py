@@ -9,14 +9,17 @@ from typing import NamedTuple
 from skillkit.base import paths
 from skillkit.base.errors import LimitError, SkillkitError, UsageError, did_you_mean, from_os_error
 from skillkit.base.findings import Finding
+from skillkit.base.limits import MIB
+from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
-from skillkit.base.workers import map_on_all_cores
+from skillkit.base.workers import read_and_map_on_all_cores
 from skillkit.lint import engine
 from skillkit.lint.checker import Checker, CheckVerdict, report_too_large
 from skillkit.lint.rules.targets import TARGETS
 from skillkit.project.coverage import Coverage, ProjectSkills, find_skills_to_check
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill
+from skillkit.skill.contents import Contents
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +78,8 @@ def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> C
     copies = _find_edited_copies(group)
     installs = _find_installs_for_other_agents(group, checker.other_installs.by_folder)
     skills = [*group.skills, *copies, *installs]
-    results = map_on_all_cores(partial(_check_skill, checker, copies, installs, fix=fix), skills, "Checking")
+    check_one = partial(_check_skill, checker, copies, installs, fix=fix)
+    results = read_and_map_on_all_cores(_read_skill, lambda read: check_one(*read), skills, "Checking")
     for skill, result in zip(skills, results, strict=True):
         checker.record(skill, result.verdict)
     repairs = [result.repair for result in results if result.repair]
@@ -88,15 +92,27 @@ def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> C
     return CheckReport(checked, checker.finish(), repairs, errors=errors, notes=notes)
 
 
-def _check_skill(
-    checker: Checker, copies: Sequence[LocalSkill], installs: Sequence[LocalSkill], skill: LocalSkill, *, fix: bool
-) -> _SkillResult:
+def _read_skill(skill: LocalSkill) -> tuple[LocalSkill, Contents | LimitError | PermissionError]:
+    """Return the skill with its files, or with the error that kept them from being read."""
     try:
-        contents = skill.read()
-    except LimitError as error:
-        return _SkillResult(report_too_large(skill, error))
-    except PermissionError as error:
-        return _SkillResult(CheckVerdict(), error=from_os_error(error))
+        return skill, skill.read(Spool(MIB))  # A whole batch of skills is in memory at once.
+    except (LimitError, PermissionError) as error:
+        return skill, error
+
+
+def _check_skill(
+    checker: Checker,
+    copies: Sequence[LocalSkill],
+    installs: Sequence[LocalSkill],
+    skill: LocalSkill,
+    contents: Contents | LimitError | PermissionError,
+    *,
+    fix: bool,
+) -> _SkillResult:
+    if isinstance(contents, LimitError):
+        return _SkillResult(report_too_large(skill, contents))
+    if isinstance(contents, PermissionError):
+        return _SkillResult(CheckVerdict(), error=from_os_error(contents))
     if skill in copies:
         return _SkillResult(checker.examine_copy(skill, contents))
     if skill in installs:

@@ -16,6 +16,7 @@ from typing import Generic, TypeVar
 from skillkit.base.progress import DISPLAY_THREAD, track
 
 T = TypeVar("T")
+S = TypeVar("S")
 R = TypeVar("R")
 
 _FEWEST_ITEMS_PER_PROCESS = 100
@@ -23,23 +24,29 @@ _MOST_PROCESSES = 4
 _ITEMS_PER_BATCH = 50
 
 
-def map_on_all_cores(
-    work: Callable[[T], R], items: Sequence[T], label: str, *, then: Callable[[R], R] | None = None
-) -> list[R]:
+def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
     """Return `[work(item) for item in items]`, using several cores. `label` names the job in the progress bar.
 
-    If `then` is given, each result is passed through it. Both functions must be safe to repeat, and their results must
-    be picklable.
+    `work` must be safe to repeat, and its results must be picklable.
 
     If a worker fails, its items are done again in this process, so any error is raised here as it would have been.
     """
+    return read_and_map_on_all_cores(work, lambda result: result, items, label)
+
+
+def read_and_map_on_all_cores(
+    read: Callable[[T], S], work: Callable[[S], R], items: Sequence[T], label: str
+) -> list[R]:
+    """Return `[work(read(item)) for item in items]`, in the way of `map_on_all_cores`.
+
+    The items are read in batches, since switching between the two functions for every item is a tenth slower.
+    """
 
     def work_on_share(share: Iterable[T]) -> list[R]:
-        # Calling one function many times in a row is quicker than switching between two for every item.
-        unfinished = map(work, share)
+        unread = iter(share)
         results: list[R] = []
-        while batch := list(islice(unfinished, _ITEMS_PER_BATCH)):
-            results += map(then, batch) if then else batch
+        while batch := [read(item) for item in islice(unread, _ITEMS_PER_BATCH)]:
+            results += map(work, batch)
         return results
 
     size = -(-len(items) // _count_processes(len(items)))
