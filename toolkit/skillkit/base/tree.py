@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 CHUNK_BYTES = MIB
 HAS_EXEC_BITS = os.name != "nt"
+LONG_PIN_DIGITS = 12
 _SNIFF_BYTES = 8000  # As much as git reads to tell text from binary.
 
 

@@ -117,11 +117,16 @@ def format_id_and_version(outcome: Outcome) -> str:
     return " ".join(filter(None, (outcome.id, whose, outcome.version)))
 
 
+def format_version(outcome: Outcome) -> str | None:
+    """Return a skill's version for use in a sentence. A generated skill has the version of its template."""
+    return f"template version {outcome.version}" if outcome.is_generated else outcome.version
+
+
 def _reword_unapplied_version(outcome: Outcome) -> Outcome:
     """Move a version that the skill didn't get into the detail, since beside the id it reads as the present one."""
     if not outcome.version:
         return outcome
-    version = f"template version {outcome.version}" if outcome.is_generated else outcome.version
+    version = format_version(outcome)
     if outcome.action is Action.BEHIND:
         return replace(outcome, version=None, detail=f"should be at {version}")
     if outcome.conflicts and outcome.after is None:

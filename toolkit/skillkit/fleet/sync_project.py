@@ -164,7 +164,7 @@ class ProjectSyncer:
         source = self._format_standards_path(new.path, folder) if new.path else new.source
         if old and source in (None, strip_credentials(old.source)):
             return WantedStandards(old.source, new.version or old.version)
-        if old and source and _is_same_source(old.source, source, project):
+        if old and source and _are_same_standards(old.source, source, project):
             return WantedStandards(source, new.version or old.version)
         return WantedStandards(source, new.version) if source else None
 
@@ -251,7 +251,7 @@ class ProjectSyncer:
         return CommitFiles(branch.scratch, tip) if tip and tip != branch.start.commit else None
 
 
-def _is_same_source(first: str, second: str, project: Project) -> bool:
+def _are_same_standards(first: str, second: str, project: Project) -> bool:
     """Return whether two addresses name the same standards, as a repository's https and ssh URLs do."""
     try:
         one, other = (parse_files_address(text, project).origin for text in (first, second))

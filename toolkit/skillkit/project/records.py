@@ -11,7 +11,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.limits import MIB
 from skillkit.base.text import split_lines
-from skillkit.base.tree import File, FileHash, Tree, shorten_pin
+from skillkit.base.tree import LONG_PIN_DIGITS, File, FileHash, Tree, shorten_pin
 from skillkit.project.origin import Origin, pin_from_json
 
 FORMAT_VERSION = 1
@@ -123,7 +123,7 @@ class StandardsPin:
 
     @property
     def version(self) -> str:
-        return self.tag or shorten_pin(self.pin, digits=12)
+        return self.tag or shorten_pin(self.pin, digits=LONG_PIN_DIGITS)
 
     def __str__(self) -> str:
         return f"{self.origin} at {self.version}"

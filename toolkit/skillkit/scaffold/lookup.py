@@ -10,7 +10,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import show_notice
 from skillkit.base.text import count, join_truncated
-from skillkit.base.tree import File, Tree, shorten_pin
+from skillkit.base.tree import LONG_PIN_DIGITS, File, Tree, shorten_pin
 from skillkit.base.volume import BadLinkError, EntryKind, Volume
 from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.policy import POLICY_FILE, Policy
@@ -172,7 +172,7 @@ class TemplateLookup:
             if origin.kind is SourceKind.FOLDER and not origin.path and find_kind(tree) is TemplateKind.SKILL:
                 tree = _add_named_licence(tree, self._project.root / origin.location)
             self._fetched[address] = Template(
-                TemplateRef(origin=origin), tree, fetched.tag or shorten_pin(fetched.pin, digits=12)
+                TemplateRef(origin=origin), tree, fetched.tag or shorten_pin(fetched.pin, digits=LONG_PIN_DIGITS)
             )
         return self._fetched[address]
 

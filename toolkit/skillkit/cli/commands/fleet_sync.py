@@ -18,7 +18,7 @@ from skillkit.cli.proposals import (
     proposal_to_json,
     style_proposal_action,
 )
-from skillkit.cli.report import format_id_and_version, phrase_action, plan_json
+from skillkit.cli.report import format_id_and_version, format_version, phrase_action, plan_json
 from skillkit.cli.session import Session
 from skillkit.fleet.fleet import Fleet
 from skillkit.fleet.proposal.propose import Proposal, ProposalAction
@@ -144,7 +144,7 @@ def _print_project(console: Console, project: "SyncedProject", proposal: Proposa
 def _describe_change(outcome: Outcome, dry_run: bool) -> str:
     """Return what happened to a skill or the standards, in words which show that the version is the new one."""
     verb = phrase_action(outcome.action, dry_run)
-    version = f"template version {outcome.version}" if outcome.is_generated else outcome.version
+    version = format_version(outcome)
     if outcome.version and outcome.action is Action.UPDATED:
         return f"{verb} {outcome.id} to {version}"
     if outcome.version and outcome.action is Action.MERGED:

@@ -9,7 +9,7 @@ from pathlib import Path
 from skillkit.base import disk, paths
 from skillkit.base.errors import IntegrityError
 from skillkit.base.spool import Spool, read_chunks
-from skillkit.base.tree import Extent, File, Tree, shorten_pin
+from skillkit.base.tree import LONG_PIN_DIGITS, Extent, File, Tree, shorten_pin
 from skillkit.formats import signature
 from skillkit.formats.archive import EARLIEST_ZIP_DATE, SUFFIX, write_zip
 from skillkit.formats.index import INDEX_FOLDER, Release
@@ -80,7 +80,7 @@ class Archives:
         URL.
         """
         archive = self.make_zip(iter(tree.items()))
-        short = shorten_pin(archive.sha256, digits=12)
+        short = shorten_pin(archive.sha256, digits=LONG_PIN_DIGITS)
         url = lost.url if lost else f"{name}/{make_file_stem(name, version or short)}.zip"
         if not lost and any(paths.fold_name(each.url) == paths.fold_name(url) for each in earlier):
             url = url.removesuffix(".zip") + f"-{short}.zip"

@@ -10,7 +10,7 @@ from skillkit.base import jsonfile, paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.jsonfile import expect
 from skillkit.base.text import join_truncated
-from skillkit.base.tree import File, Tree, shorten_pin
+from skillkit.base.tree import LONG_PIN_DIGITS, File, Tree, shorten_pin
 from skillkit.publish.prepare import PreparedSkill
 from skillkit.skill import ids
 from skillkit.skill.export_record import ExportRecord
@@ -86,7 +86,7 @@ def _build_plugin(name: str, skills: Mapping[str, Tree], layout: Layout) -> Plug
     # Claude Code updates a plugin only if its version differs, though it need not be higher. A digest of the files is
     # the same for everyone who exports these skills, and every agent accepts it as the build part of a version.
     files = {f"{place}/{path}": file for place, tree in skills.items() for path, file in tree.items()}
-    version = f"1.0.0+{shorten_pin(Tree(files | make_manifests(version='')).digest, digits=12)}"
+    version = f"1.0.0+{shorten_pin(Tree(files | make_manifests(version='')).digest, digits=LONG_PIN_DIGITS)}"
     return Plugin(name, folder, version, skills, make_manifests(version))
 
 

@@ -8,7 +8,7 @@ from skillkit.base import paths
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.tree import File, FileHash, Tree, shorten_pin
+from skillkit.base.tree import LONG_PIN_DIGITS, File, FileHash, Tree, shorten_pin
 from skillkit.base.versions import is_lower
 from skillkit.merge.conflicts import Choices
 from skillkit.merge.trees import Base, merge
@@ -356,4 +356,4 @@ def _is_older(first: LockEntry, second: LockEntry) -> bool:
 
 
 def _format_version(entry: LockEntry) -> str:
-    return entry.tag or entry.version or shorten_pin(entry.pin, digits=12)
+    return entry.tag or entry.version or shorten_pin(entry.pin, digits=LONG_PIN_DIGITS)
