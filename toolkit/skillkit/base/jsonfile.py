@@ -28,7 +28,7 @@ class NewerFormatError(SkillkitError):
 def dump(document: Mapping[str, Any]) -> bytes:
     """Return a document as sorted JSON with one line per key, item or file, so that git merges it well.
 
-    A value may be an object with a `to_json` method. It is converted only when its turn comes, which saves memory.
+    A value may be an object with a `to_json` method. Such objects are converted one at a time, to save memory.
     """
     return (_format(document, "") + "\n").encode(errors="backslashreplace")
 

@@ -54,7 +54,7 @@ class FolderVolume:
         self._prefix = os.path.join(root, "")
         self._spool = spool
         self._confined = confined
-        self.is_sparse_by_folder: dict[str, bool] = {}  # `git/sparse.py` keeps its answers here.
+        self.is_sparse_by_folder: dict[str, bool] = {}  # A cache for `require_folder_checked_out`.
 
     def list_entries(self, folder: str) -> Mapping[str, EntryKind]:
         with os.scandir(self._prefix + folder) as found:

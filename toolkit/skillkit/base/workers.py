@@ -37,9 +37,9 @@ def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], label: str) -> 
 def read_and_map_on_all_cores(
     read: Callable[[T], S], work: Callable[[S], R], items: Sequence[T], label: str
 ) -> list[R]:
-    """Return `[work(read(item)) for item in items]`, in the way of `map_on_all_cores`.
+    """Return `[work(read(item)) for item in items]`, using several cores as `map_on_all_cores` does.
 
-    The items are read in batches, since switching between the two functions for every item is a tenth slower.
+    It reads a batch of items and then works on that batch, which is a tenth quicker than taking one item at a time.
     """
 
     def work_on_share(share: Iterable[T]) -> list[R]:

@@ -61,7 +61,10 @@ def require_checked_out(path: Path) -> None:
 
 
 def require_folder_checked_out(volume: FolderVolume, folder: str) -> None:
-    """Do what `require_checked_out` does for a folder in a volume, but quickly for many folders side by side."""
+    """Raise if git has not checked out all of a folder in the volume.
+
+    The volume remembers whether each parent folder is in a sparse checkout, so a thousand skills need few lookups.
+    """
     parent = folder.rpartition("/")[0]
     if parent not in volume.is_sparse_by_folder:
         volume.is_sparse_by_folder[parent] = is_sparse(volume.root / parent)

@@ -177,7 +177,7 @@ class _Bash(NamedTuple):
 
 def _parse_bash(file: File) -> SyntaxFault | None:
     # `extglob` is on, since `-n` doesn't run the `shopt` with which a script would turn it on.
-    # CRLF and a byte-order mark are removed, since they are no syntax errors.
+    # CRLF and a byte-order mark are removed, since they are not syntax errors.
     script = decode_leniently(file).replace("\r\n", "\n").encode()
     result = _run_bash(_find_bash().program, "-n", "-O", "extglob", stdin=script)
     errors = re.findall(r"(?m)^.*?: line (\d+): (?!warning)(.*)", result.stderr.decode(errors="replace"))

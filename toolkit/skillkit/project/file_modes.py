@@ -30,7 +30,10 @@ def infer_modes(folder: Path, tree: Tree) -> Tree:
 
 
 def apply_recorded_modes(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
-    """Return `tree` with the `recorded` exec bits on Windows, or if git ignores the exec bits in `folder`."""
+    """Return `tree`, with the `recorded` exec bits wherever those on disk can't be trusted.
+
+    That is the case on Windows, and in a `folder` whose exec bits git ignores.
+    """
     differs = any(path in recorded and recorded[path].executable != file.executable for path, file in tree.items())
     if HAS_EXEC_BITS and not (differs and _git_ignores_modes(folder)):
         return tree

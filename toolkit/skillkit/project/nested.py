@@ -72,7 +72,7 @@ def report_nested_projects(project: Project) -> None:
 
 
 def explain_leaving_out(what: str, nested_roots: Sequence[Path], project: Project) -> str:
-    """Return a message that the command leaves out `what` in the nested projects, and how to run it in the first."""
+    """Return a message which says that the command skips `what` in nested projects, and which `-C` to add."""
     shown = join_truncated(map(project.show, nested_roots))
     option = format_command_line(["-C", paths.make_relative(nested_roots[0], project.cwd)])
     return f"this command leaves out {what} in {shown}; to run it there, add {option}"

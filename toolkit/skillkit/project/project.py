@@ -435,7 +435,7 @@ class SkillSearch:
             skills = [self._drop_links(skill) for skill in search_repository(project.root, "", project.prefix, skipped)]
         else:
             skills = search_skills_folders(project.root, project.skills_folders, project.prefix)
-        # This name exists only if there is a lock, and the disk ignores letter case.
+        # The lock's name in capitals exists only if there is a lock and the disk ignores letter case.
         if os.path.lexists(project.lock_path.with_name(LOCK_FILE.upper())):
             with suppress(SkillkitError):  # A damaged lock is reported by the commands that need it.
                 skills = self._apply_locked_spelling(skills)

@@ -105,7 +105,7 @@ def _redirect_relative_paths(text: str, here: str, skill: str, moves: Moves) -> 
 def _redirect_paths_from_root(text: str, moves: Moves) -> Iterator[tuple[int, int, str]]:
     """Yield the replacements that update paths which are written from the project's root."""
     for old, new in moves.folders.items():
-        if "skills/" in old:  # A path without that could be an ordinary word.
+        if "skills/" in old:  # Any other path could be mistaken for an ordinary word.
             yield from ((start, end, new) for start, end in find_mentions(old, text))
 
 

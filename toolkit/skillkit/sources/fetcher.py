@@ -91,7 +91,7 @@ class Fetcher:
 
     def __init__(self, project: Project, access: SourceAccess) -> None:
         self.access = access
-        self.spool = Spool(8 * MIB)  # Each forked worker spends this much again.
+        self.spool = Spool(8 * MIB)  # The budget is small, since every forked worker gets its own.
         self.cache = Cache(read_only=access.read_only or access.keeps_cache)
         self.project = project
         self._context = SourceContext(

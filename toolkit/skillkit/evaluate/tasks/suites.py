@@ -27,7 +27,7 @@ from skillkit.skill.eval_cases import parse_eval_cases
 def read_suite(project: Project, skill: LocalSkill, *, is_own: bool) -> Suite[Task]:
     """Return a skill's tasks, or raise an error that says why it has none that can be run.
 
-    Unless the skill `is_own`, cases that can't be parsed may be meant for another tool. They then raise
+    Somebody else's skill may have cases for another tool. So if `is_own` is false, cases that can't be parsed raise
     `UnknownFormError`, which leads only to a warning.
     """
     require_file_or_nothing(skill, EVALS_FILE)

@@ -373,7 +373,9 @@ def _list_archive_paths(name: str, release: Release) -> tuple[str, str]:
 
 
 def _choose_latest(releases: Sequence[Release], current: Release) -> Release:
-    """Return the release to offer as the latest: the highest version that is no prerelease, or else the highest.
+    """Return the release to offer as the latest, which has the highest version.
+
+    A prerelease is chosen only if all the versions are prereleases.
 
     If the project's `current` release has no version that can be compared, return that release.
     """
