@@ -32,7 +32,7 @@ from skillkit.transaction.plan import Action
 @click.option(
     "--when",
     metavar="TEXT",
-    help='Say when the agent needs the file. This completes "Read this file when ..." in SKILL.md.',
+    help='Say when the agent needs the file. Your words follow "when" in the line that SKILL.md gets.',
 )
 @click.option("--include", metavar="PATTERN", multiple=True, help="Take only these files of a folder; repeat for more.")
 @click.option("--exclude", metavar="PATTERN", multiple=True, help="Leave out these files of a folder; repeat for more.")
