@@ -104,7 +104,19 @@ def test_the_submodules_that_a_forges_archive_lacks_are_named(project, monkeypat
     assert project.ids() == ["a"]
 
 
-@pytest.mark.parametrize("line", ["\tpath = my docs\r\n", 'Path="my docs/" # Shared.\n', "path = my docs ; Shared."])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "\tpath = my docs\r\n",
+        'Path="my docs/" # Shared.\n',
+        "path = my docs ; Shared.",
+        'path = my" "docs',
+        "path = my \\\r\ndocs",
+        '[Submodule "a \\"b\\" ]"] path = my docs',
+        "[submodule.old]\npath = my docs",
+        'url = "unclosed\n= nonsense\npath = my docs',
+    ],
+)
 def test_an_empty_submodule_is_found_without_git_however_its_path_is_written(project, monkeypatch, line):
     monkeypatch.setenv("PATH", "")
     files = {"r/a/SKILL.md": skill_md("a"), "r/my docs/": "", "r/.gitmodules": f'[submodule "docs"]\n{line}'}

@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 from skillkit.git import runner
-from skillkit.git.repository import split_at_nul
 
 # `git merge-file` exits with the number of conflicts, up to this one. A higher exit code means that it failed.
 _MOST_CONFLICTS = 127
@@ -20,18 +19,6 @@ def merge_texts(base: str, ours: str, theirs: str, marker_size: int) -> str | No
     if not 0 <= result.returncode <= _MOST_CONFLICTS or (result.returncode and not result.stdout):
         return None
     return result.stdout.decode()
-
-
-def parse_gitmodules(data: bytes) -> dict[str, str]:
-    """Return the URL that a `.gitmodules` file gives for each submodule, by the submodule's path."""
-    command = ("config", "--no-includes", "--file", "-", "--null", "--list")
-    rows = split_at_nul(runner.run(runner.NO_REPOSITORY, *command, stdin=data).stdout)
-    settings = dict(row.partition("\n")[::2] for row in rows)
-    return {
-        path.rstrip("/"): settings.get(key.removesuffix("path") + "url", "")
-        for key, path in settings.items()
-        if key.startswith("submodule.") and key.endswith(".path")
-    }
 
 
 def is_git_installed() -> bool:

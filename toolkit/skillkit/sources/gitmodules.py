@@ -8,22 +8,26 @@ from dataclasses import replace
 from skillkit.base import limits, paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.volume import BadLinkError, EntryKind, Volume
-from skillkit.git.errors import GitMissingError
 from skillkit.skill.exclusions import Reason
 from skillkit.sources.skill import SourceSkill
 
 GITMODULES = ".gitmodules"
 
-_PATH_LINE = r'(?im)^[ \t]*path[ \t]*=[ \t]*(?:"([^"\n]*)"|([^#;\n]*))'
+# One statement in the syntax of git's config files. A backslash at the end of a line continues a value.
+_STATEMENT = r"""(?asx)
+    \[ (?P<section>[\w.-]+) (?: [ \t]+ "(?P<name>(?:[^"\\\n]|\\[^\n])*+)" )? \]
+    | (?P<key>[\w-]++) [ \t]* = (?:[ \t] | \\\n | "")*+
+      (?P<value>(?: [ \t]*+ (?:"(?:[^"\\\n]|\\.)*+" | \\. | [^"\\#;\s]) )*+)
+    | \S [^\n]*  # A comment, or the rest of a line that can't be read.
+"""
+_ESCAPES = {"\n": "", "n": "\n", "t": "\t", "b": "\b"}
 
 
 def read_gitmodules(volume: Volume, folder: str = "") -> dict[str, str]:
     """Return the URL of each submodule of the repository in `folder`, by the submodule's path in it."""
     if volume.list_entries(folder).get(GITMODULES) is not EntryKind.FILE:
         return {}
-    from skillkit.git.standalone import parse_gitmodules
-
-    return parse_gitmodules(volume.read(paths.join(folder, GITMODULES)).read_head(limits.MIB))
+    return _parse_gitmodules(volume.read(paths.join(folder, GITMODULES)).read_head(limits.MIB))
 
 
 def find_absent_submodules(volume: Volume, shown: str, hint: str) -> dict[str, SkillkitError]:
@@ -61,7 +65,7 @@ def mark_incomplete_skills(skills: Sequence[SourceSkill], absent: Mapping[str, S
 def _find_empty_submodules(volume: Volume, repository: str) -> Iterator[str]:
     # An entry for a removed submodule names no folder, and is skipped.
     with suppress(SkillkitError, PermissionError):
-        for path in filter(paths.is_safe, _list_submodule_paths(volume, repository)):
+        for path in filter(paths.is_safe, read_gitmodules(volume, repository)):
             folder = paths.join(repository, path)
             if not _is_plain_folder(volume, folder):
                 continue
@@ -71,16 +75,26 @@ def _find_empty_submodules(volume: Volume, repository: str) -> Iterator[str]:
                 yield from _find_empty_submodules(volume, folder)
 
 
-def _list_submodule_paths(volume: Volume, repository: str) -> list[str]:
-    """Return the paths in a repository's `.gitmodules`.
+def _parse_gitmodules(data: bytes) -> dict[str, str]:
+    """Return the URL that a `.gitmodules` file gives for each submodule, by the submodule's path.
 
-    A folder or an archive can be installed without git. In that case, only the plain `path = ...` lines are read.
+    git isn't asked to read the file, since a folder or an archive can be installed without git.
     """
-    try:
-        return list(read_gitmodules(volume, repository))
-    except GitMissingError:
-        text = volume.read(paths.join(repository, GITMODULES)).read_head(limits.MIB).decode(errors="replace")
-        return [(quoted or bare.strip()).rstrip("/") for quoted, bare in re.findall(_PATH_LINE, text)]
+    text = data.decode("utf-8-sig", errors="surrogateescape").replace("\r\n", "\n")
+    sections: dict[str, dict[str, str]] = {}
+    section = ""
+    for found in re.finditer(_STATEMENT, text):
+        if found["section"]:
+            name = re.sub(r"\\(.)", r"\1", found["name"] or "")
+            section = found["section"].lower() + (f".{name}" if name else "")
+        elif found["key"] and section.partition(".")[0] == "submodule":
+            sections.setdefault(section, {})[found["key"].lower()] = _unquote(found["value"])
+    return {each["path"].rstrip("/"): each.get("url", "") for each in sections.values() if "path" in each}
+
+
+def _unquote(value: str) -> str:
+    """Return a value without its quotes, and with each escape replaced by what it stands for."""
+    return re.sub(r'(?s)"|\\(.)', lambda found: _ESCAPES.get(found[1], found[1] or ""), value)
 
 
 def _is_plain_folder(volume: Volume, path: str) -> bool:
