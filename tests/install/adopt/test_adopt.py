@@ -9,6 +9,7 @@ import pytest
 from tests.support.installers import (
     FOLDER,
     changed_lines,
+    copy_skill,
     edit,
     with_apm,
     with_gh,
@@ -305,6 +306,20 @@ def test_a_local_source_is_searched_through_its_git_history(upstream, project, e
     project.run("update")
 
     assert (place / "SKILL.md").read_text() == upstream.read(SKILL_MD).replace("phone", "tablet")
+
+
+def test_a_recorded_folder_that_is_declared_by_its_absolute_path_is_locked_that_way(upstream, project):
+    upstream.add("review")
+    upstream.commit()
+    project.write({"skillkit.yaml": f"skills:\n  - source: {upstream.root.as_posix()}\n"})
+    copy_skill(upstream, project, folder="skills/review")
+    with_skills(upstream, project, source="../upstream", sourceType="local", sourceUrl=None, skillPath=None)
+
+    project.run("adopt", "review", "--from", "../upstream")
+    project.run("adopt")
+
+    assert "../upstream" not in (project.root / "skillkit.lock").read_text()
+    assert [skill["action"] for skill in project.json("sync")["skills"]] == ["unchanged", "unchanged"]
 
 
 def test_apms_commit_is_gone(upstream, project):

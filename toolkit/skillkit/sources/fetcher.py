@@ -176,9 +176,7 @@ class Fetcher:
                 return self.open(Address(built_in.ORIGIN), version_range), text
             if project.settings.catalogues:
                 return self._find_catalogue(text, version_range), text
-        address = _keep_absolute_if_declared(
-            project, parse_address(text, project, wants_tags=version_range is not None)
-        )
+        address = keep_absolute_if_declared(project, parse_address(text, project, wants_tags=version_range is not None))
         if address.is_expanded:
             show_notice(f"{text} is not a path here, so it is taken as {address.origin}")
         return self.open(address, version_range), None
@@ -248,7 +246,7 @@ class Fetcher:
         return result
 
 
-def _keep_absolute_if_declared(project: Project, address: Address) -> Address:
+def keep_absolute_if_declared(project: Project, address: Address) -> Address:
     """Return the address with an absolute location, if the project declares that source by its absolute path.
 
     A path from the project's root would be wrong in a clone at another depth. But a relative path that the lock already

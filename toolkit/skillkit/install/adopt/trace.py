@@ -18,7 +18,7 @@ from skillkit.project.origin import Origin
 from skillkit.project.project import Project, find_root
 from skillkit.skill.first_source import FirstSource
 from skillkit.sources.address import Address, format_stored_path
-from skillkit.sources.fetcher import Fetcher
+from skillkit.sources.fetcher import Fetcher, keep_absolute_if_declared
 from skillkit.sources.parse_address import parse_address
 from skillkit.sources.source import Snapshot
 from skillkit.sources.tags import parse_tag
@@ -166,6 +166,7 @@ def _make_address(fetcher: Fetcher, record: InstallerRecord, ref: str | None) ->
     """Return the address of the recorded source at `ref`."""
     project = fetcher.project
     address = parse_address(record.source + (f"#{ref}" if ref else ""), project, start=project.root)
+    address = keep_absolute_if_declared(project, address)
     if record.folder and address.is_exact and not address.origin.path:
         try:
             fetcher.admit(address.origin)
