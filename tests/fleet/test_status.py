@@ -102,6 +102,25 @@ def test_the_terminal_view_fits_80_columns_and_leads_with_trouble(messy, team, d
     assert [line for line in behind if "->" not in line] == ["    in shop"]
 
 
+def test_the_hint_of_a_check_names_only_what_mends_the_problems(team, upstream, desk):
+    def read_hint():
+        return desk.json("fleet", "status", "clones", "--check", code=1)["error"]["hint"]
+
+    shop = team("shop")
+    shop.append(RESIZE, "Ours.\n")
+    shop.commit()
+    assert "`skillkit accept SKILL`" in (hint := read_hint())
+    assert "fleet sync" not in hint
+
+    upstream.release(RESIZE, "600dp", "840dp")
+    assert "`skillkit accept SKILL`" in (hint := read_hint())
+    assert "for the rest, run `skillkit fleet sync PLACES`" in hint
+
+    shop.run("accept", "resize")
+    shop.commit()
+    assert read_hint() == "run `skillkit fleet sync PLACES` on the same places"
+
+
 def test_check_fails_on_what_is_behind_or_edited_and_passes_on_accepted_edits(team, upstream, desk):
     shop = team("shop")
     desk.run("fleet", "status", "clones", "--check")

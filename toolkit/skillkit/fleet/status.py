@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 from skillkit.base.diff import find_drift
@@ -199,16 +199,18 @@ def _summarise_check(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
 
 
 def _suggest_next_steps(failing: Sequence[ProjectRow]) -> Hint:
-    """Return the hint for the rows that fail `--check`. A conflict has its own, since `fleet sync` can't settle it."""
-    update = Hint(
-        "run ",
-        Command("fleet", "sync", "PLACES"),
-        " on the same places; a project keeps an edit with ",
-        Command("accept", "SKILL"),
-    )
-    if not any(Flag.CONFLICT in row.flags for row in failing):
-        return update
-    settle = Hint("to settle a conflict, run ", Command("sync"), " in a checkout of the project that has it")
-    other_flags = {flag for row in failing for skill in row.all_skills if not skill.conflicts for flag in skill.flags}
-    other_flags |= {flag for row in failing if row.standards for flag in row.standards.flags}
-    return Hint(settle, "; for the rest, ", update) if other_flags & FAILS_CHECK else settle
+    """Return the hint for the rows that fail `--check`, with a step for each kind of problem that they have.
+
+    `fleet sync` neither settles a conflict nor accepts an edit.
+    """
+    flags = {flag for row in failing for skill in row.all_skills if not skill.conflicts for flag in skill.flags}
+    flags |= {flag for row in failing if row.standards for flag in row.standards.flags}
+    steps = []
+    if any(Flag.CONFLICT in row.flags for row in failing):
+        steps.append(Hint("to settle a conflict, run ", Command("sync"), " in a checkout of the project that has it"))
+    if Flag.EDITED in flags:
+        steps.append(Hint("to keep an edit, run ", Command("accept", "SKILL"), " in its project, and commit the lock"))
+    if flags & (FAILS_CHECK - {Flag.EDITED}):
+        run = "for the rest, run " if steps else "run "
+        steps.append(Hint(run, Command("fleet", "sync", "PLACES"), " on the same places"))
+    return reduce(lambda hint, step: Hint(hint, "; ", step), steps)
