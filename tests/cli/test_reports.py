@@ -1,5 +1,7 @@
 """The line that a command prints for a skill says what became of the skill, in the order of a sentence."""
 
+import shutil
+
 import pytest
 
 from skillkit.cli.report import phrase_action
@@ -21,6 +23,17 @@ def outdated(project, upstream):
 def test_a_dry_run_says_what_it_would_do(outdated):
     assert outdated.run("sync", "--dry-run").stdout.startswith("would update ui-flows/resize v1.1.0 (was v1.0.0)\n")
     assert "would remove ui-flows/resize\n" in outdated.run("undo", "--dry-run").stdout
+
+
+def test_a_tag_is_called_a_tag_when_a_skill_arrives(project, upstream):
+    assert "would install ui-flows/resize 1.0 in " in project.run("install", upstream.url, "--dry-run").stdout
+    install = ("install", upstream.url, "--version", "^1")
+    assert project.json(*install, "--dry-run")["skills"][0]["version"] == "v1.0.0"
+
+    assert project.run(*install).stdout.startswith("installed ui-flows/resize at tag v1.0.0 in ")
+
+    shutil.rmtree(project.root / ".agent/skills")
+    assert project.run("install").stdout.startswith("restored ui-flows/resize at tag v1.0.0 in ")
 
 
 def test_no_change_is_reported_as_done_in_a_dry_run():

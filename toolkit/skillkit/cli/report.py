@@ -54,7 +54,7 @@ def report(
     idle = sum(_is_idle(outcome) for outcome, _ in shown)
     for outcome, is_link in shown:
         if idle <= _MOST_UNCHANGED_LINES or not _is_idle(outcome):
-            _print_outcome(console, outcome, is_link=is_link, dry_run=session.dry_run)
+            _print_outcome(console, _reword_tag(outcome, plan), is_link=is_link, dry_run=session.dry_run)
     if idle > _MOST_UNCHANGED_LINES:
         console.print_done(Styled("unchanged", "dim"), f" {idle:,} others" if idle < len(shown) else f" all {idle:,}")
     by_folder = Counter((link.action, link.path.rpartition("/")[0]) for link in summed_links if not link.error)
@@ -120,6 +120,14 @@ def format_id_and_version(outcome: Outcome) -> str:
 def format_version(outcome: Outcome) -> str | None:
     """Return a skill's version for use in a sentence. A generated skill has the version of its template."""
     return f"template version {outcome.version}" if outcome.is_generated else outcome.version
+
+
+def _reword_tag(outcome: Outcome, plan: Plan) -> Outcome:
+    """Say so if a skill arrives at a tag of its source, since a bare tag reads as the skill's own version."""
+    entry = plan.locked.get(outcome.id)
+    if outcome.action in _ARRIVALS and entry and entry.tag:
+        return replace(outcome, version=f"at tag {entry.tag}")
+    return outcome
 
 
 def _reword_unapplied_version(outcome: Outcome) -> Outcome:
