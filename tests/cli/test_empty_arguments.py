@@ -39,3 +39,9 @@ def test_an_empty_option_still_counts_as_left_out(project):
     project.run("-C", "", "new", "resize", "--template", "")
 
     assert project.ids() == ["resize"]
+
+
+def test_an_empty_path_does_not_limit_a_list(project):
+    project.add("own")
+
+    assert [skill["id"] for skill in project.json("list", "")["skills"]] == ["own"]
