@@ -219,7 +219,7 @@ def test_an_edited_skill_stays_when_its_entry_and_its_template_are_dropped(gener
 
     [warning] = synced(generated)["warnings"]
 
-    assert "no longer declared, but was kept, since it has your edits" in warning
+    assert "no longer declared, but was kept, since it has local edits" in warning
     assert "Ask first." in generated.read(SKILL)
 
 

@@ -204,7 +204,7 @@ class GenerationPlanner:
             return f"it {NOT_CHECKED_OUT}"
         if is_edited:
             return Hint(
-                "it has your edits. ",
+                "it has local edits. ",
                 Command("remove", name, "--force"),
                 " backs it up and removes it, and deleting ",
                 f"{self._project.show(self._project.record_path(name))} makes it your own",

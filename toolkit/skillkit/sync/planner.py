@@ -182,7 +182,7 @@ class _SyncPlanner:
                     warning,
                     ". If it was renamed, ",
                     make_follow_command(upstream.entry),
-                    " moves your edits to the new name",
+                    " moves the edits to the new name",
                 )
             self._plan.warnings.append(warning)
 
