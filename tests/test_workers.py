@@ -31,15 +31,31 @@ print(numbers == tuple(range(1001)), len(set(pids)) > 1)"""
     assert in_python(script) == f"True {several}"
 
 
-def test_every_result_goes_through_the_second_function():
-    script = """from skillkit.base.workers import read_and_map_on_all_cores
-print(read_and_map_on_all_cores(lambda n: n + 1, lambda n: -n, range(1001), "") == [*range(-1, -1002, -1)])"""
-
-    assert in_python(script) == "True"
+def test_more_items_than_the_queue_has_numbers_for_are_all_done():
+    assert in_python('print(map_on_all_cores(lambda n: -n, range(50_000), "") == [*range(0, -50_000, -1)])') == "True"
 
 
-def test_a_workers_error_is_raised_in_the_parent():
-    assert in_python('map_on_all_cores(lambda n: 1 / (n - 999), range(1000), "")').startswith("ZeroDivisionError")
+def test_the_parent_takes_over_the_batches_that_a_stalled_worker_has_not_started():
+    script = """import select
+parent, (stalled, release) = os.getpid(), os.pipe()
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+def work(number):
+    if os.getpid() != parent:
+        select.select([stalled], [], [], 1)
+        return 0
+    if number == 999:
+        os.write(release, b"x")
+    return 1
+print(sum(map_on_all_cores(work, range(1000), "")))"""
+
+    assert in_python(script) == "975"
+
+
+@pytest.mark.parametrize("first", [0, 30, 999])
+def test_the_error_of_the_first_item_that_fails_is_raised_whichever_process_met_it(first):
+    script = f'map_on_all_cores(lambda n: n < {first} or {{}}[n], range(1000), "")'
+
+    assert in_python(script) == f"KeyError: {first}"
 
 
 def test_the_share_of_a_killed_worker_is_still_done():

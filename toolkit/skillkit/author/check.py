@@ -12,7 +12,7 @@ from skillkit.base.findings import Finding
 from skillkit.base.limits import MIB
 from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
-from skillkit.base.workers import read_and_map_on_all_cores
+from skillkit.base.workers import map_batches_on_all_cores
 from skillkit.lint import engine
 from skillkit.lint.checker import Checker, CheckVerdict, report_too_large
 from skillkit.lint.rules.targets import TARGETS
@@ -79,7 +79,12 @@ def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> C
     installs = _find_installs_for_other_agents(group, checker.other_installs.by_folder)
     skills = [*group.skills, *copies, *installs]
     check_one = partial(_check_skill, checker, copies, installs, fix=fix)
-    results = read_and_map_on_all_cores(_read_skill, lambda read: check_one(*read), skills, "Checking")
+
+    def check_batch(batch: Sequence[LocalSkill]) -> list[_SkillResult]:
+        contents = list(map(_read_skill, batch))
+        return list(map(check_one, batch, contents))
+
+    results = map_batches_on_all_cores(check_batch, skills, "Checking")
     for skill, result in zip(skills, results, strict=True):
         checker.record(skill, result.verdict)
     repairs = [result.repair for result in results if result.repair]
@@ -92,12 +97,12 @@ def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> C
     return CheckReport(checked, checker.finish(), repairs, errors=errors, notes=notes)
 
 
-def _read_skill(skill: LocalSkill) -> tuple[LocalSkill, Contents | LimitError | PermissionError]:
-    """Return the skill with its files, or with the error that kept them from being read."""
+def _read_skill(skill: LocalSkill) -> Contents | LimitError | PermissionError:
+    """Return the skill's files, or the error that kept them from being read."""
     try:
-        return skill, skill.read(Spool(MIB))  # A whole batch of skills is in memory at once.
+        return skill.read(Spool(MIB))  # A whole batch of skills is in memory at once.
     except (LimitError, PermissionError) as error:
-        return skill, error
+        return error
 
 
 def _check_skill(

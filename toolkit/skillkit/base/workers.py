@@ -7,61 +7,78 @@ spawned one would take longer to import skillkit than the job takes. So without 
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from functools import partial
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from typing import Generic, TypeVar
 
-from skillkit.base.progress import DISPLAY_THREAD, track
+from skillkit.base.progress import DISPLAY_THREAD, show_task
 
 T = TypeVar("T")
-S = TypeVar("S")
 R = TypeVar("R")
 
 _FEWEST_ITEMS_PER_PROCESS = 100
 _MOST_PROCESSES = 4
-_ITEMS_PER_BATCH = 50
+_ITEMS_PER_BATCH = 25
+_MOST_BATCHES = 256  # A batch's number is passed between the processes as one byte.
 
 
 def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
     """Return `[work(item) for item in items]`, using several cores. `label` names the job in the progress bar.
 
-    `work` must be safe to repeat, and its results must be picklable.
-
-    If a worker fails, its items are done again in this process, so any error is raised here as it would have been.
+    `work` must be safe to repeat, and its results must be picklable. If it fails on some items, the error of the first
+    of them is raised, just as it would be on one core.
     """
-    return read_and_map_on_all_cores(work, lambda result: result, items, label)
+    return map_batches_on_all_cores(lambda batch: list(map(work, batch)), items, label)
 
 
-def read_and_map_on_all_cores(
-    read: Callable[[T], S], work: Callable[[S], R], items: Sequence[T], label: str
-) -> list[R]:
-    """Return `[work(read(item)) for item in items]`, using several cores as `map_on_all_cores` does.
+def map_batches_on_all_cores(work: Callable[[Sequence[T]], list[R]], items: Sequence[T], label: str) -> list[R]:
+    """Do the same as `map_on_all_cores`, with a `work` that takes a batch of items and returns their results.
 
-    It reads a batch of items and then works on that batch, which is a tenth quicker than taking one item at a time.
+    This suits work that has several steps. Taking a whole batch through one step before the next keeps that step's code
+    in the processor's caches, which saves up to a fifth of the time.
     """
+    size = max(_ITEMS_PER_BATCH, -(-len(items) // _MOST_BATCHES))
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
+    processes = _count_processes(len(items))
+    done = _share_batches(work, batches, processes, label) if processes > 1 else {}
+    if missing := [number for number in range(len(batches)) if number not in done]:
+        with show_task(label, sum(len(batches[number]) for number in missing)) as advance:
+            for number in missing:
+                done[number] = work(batches[number])
+                advance(len(batches[number]))
+    return [result for number in sorted(done) for result in done[number]]
 
-    def work_on_share(share: Iterable[T]) -> list[R]:
-        unread = iter(share)
-        results: list[R] = []
-        while batch := [read(item) for item in islice(unread, _ITEMS_PER_BATCH)]:
-            results += map(work, batch)
-        return results
 
-    size = -(-len(items) // _count_processes(len(items)))
-    workers: list[_ForkedWorker[R]] = []
-    try:
-        for start in range(size, len(items), size or 1):
-            job = partial(work_on_share, items[start : start + size])
-            workers.append(_ForkedWorker(job))
-        results = work_on_share(track(items[:size], label))
+def _share_batches(
+    work: Callable[[Sequence[T]], list[R]], batches: Sequence[Sequence[T]], processes: int, label: str
+) -> dict[int, list[R]]:
+    """Work on the batches in several processes, and return the results by the batch's number.
+
+    Each process starts with one batch of its own, and then takes the next number from a pipe whenever it is free. So
+    they finish together, however uneven the items or the cores are. The result lacks any batch that was not finished.
+    """
+    queue, queue_input = os.pipe()
+    os.write(queue_input, bytes(range(processes, len(batches))))
+    os.close(queue_input)
+
+    def take_turns(number: int) -> Iterator[tuple[int, list[R]]]:
+        with suppress(Exception):  # The caller does the batch again, and raises the error then.
+            yield number, work(batches[number])
+            while taken := os.read(queue, 1):
+                yield taken[0], work(batches[taken[0]])
+
+    with ExitStack() as cleanup:
+        cleanup.callback(os.close, queue)
+        workers = [cleanup.enter_context(_ForkedWorker(take_turns(number))) for number in range(1, processes)]
+        done, shown = {}, 0
+        with show_task(label, sum(map(len, batches))) as advance:
+            for number, results in take_turns(0):
+                done[number] = results
+                advance(sum(map(len, batches[shown : number + 1])))
+                shown = number + 1
         for worker in workers:
-            results += worker.read_results()
-        return results
-    finally:
-        for worker in workers:
-            worker.stop()
+            done.update(worker.read_results())
+        return done
 
 
 def _count_processes(items: int) -> int:
@@ -74,29 +91,25 @@ def _count_processes(items: int) -> int:
 
 
 class _ForkedWorker(Generic[R]):
-    """A forked process that sends its results through a pipe."""
+    """A forked process that runs through the iterator `job`, and sends what it yields through a pipe.
 
-    def __init__(self, job: Callable[[], list[R]]) -> None:
-        self._job = job
+    Use it in a `with` block, at the end of which the process is stopped.
+    """
+
+    def __init__(self, job: Iterator[R]) -> None:
         self._pid: int | None = None
         reading, writing = os.pipe()
-        self._pipe = open(reading, "rb")  # noqa: SIM115 - `stop` closes it.
-        with suppress(OSError):  # With no process to be had, the pipe stays empty and the work is done here.
+        self._pipe = open(reading, "rb")  # noqa: SIM115 - `__exit__` closes it.
+        with suppress(OSError):  # With no process to be had, the pipe stays empty.
             self._pid = os.fork()
         if self._pid == 0:
-            self._run(writing)
+            self._run(job, writing)
         os.close(writing)
 
-    def read_results(self) -> list[R]:
-        import pickle
+    def __enter__(self) -> "_ForkedWorker[R]":
+        return self
 
-        try:
-            results: list[R] = pickle.load(self._pipe)
-        except (EOFError, pickle.UnpicklingError):
-            return self._job()
-        return results
-
-    def stop(self) -> None:
+    def __exit__(self, *_: object) -> None:
         import signal
 
         self._pipe.close()
@@ -105,7 +118,15 @@ class _ForkedWorker(Generic[R]):
                 os.kill(self._pid, signal.SIGKILL)
                 os.waitpid(self._pid, 0)
 
-    def _run(self, writing: int) -> None:
+    def read_results(self) -> Iterator[R]:
+        """Yield what the job yielded. If the process died, some or all of that is missing."""
+        import pickle
+
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                yield pickle.load(self._pipe)
+
+    def _run(self, job: Iterator[R], writing: int) -> None:
         """Do the work in the child, and exit.
 
         Whatever happens, the child must not return into its parent's code or run its clean-ups.
@@ -114,8 +135,9 @@ class _ForkedWorker(Generic[R]):
             import pickle
 
             self._pipe.close()
-            data = pickle.dumps(self._job(), pickle.HIGHEST_PROTOCOL)
+            # The parent reads only when its own work is done, so writing any sooner would block.
+            pickled = [pickle.dumps(result, pickle.HIGHEST_PROTOCOL) for result in job]
             with open(writing, "wb") as pipe:
-                pipe.write(data)
+                pipe.writelines(pickled)
         finally:
             os._exit(0)

@@ -18,7 +18,7 @@ from skillkit.install.identity import is_in_same_folder, is_version_of_installed
 from skillkit.install.new_skills import remember_skills
 from skillkit.install.original import Originals, cache_candidates, fetch_merge_base
 from skillkit.install.planner import InstallPlanner
-from skillkit.install.safety import examine_skill
+from skillkit.install.safety import examine_skills
 from skillkit.lint.engine import build_context
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.declaration import Declaration
@@ -107,7 +107,7 @@ def _fetch(fetcher: Fetcher, request: InstallRequest, picker: Picker | None) -> 
     """
     snapshot, name = fetcher.open_typed(request.source, request.version)
     words, preference = [name] if name else request.skills, _prefer_builds(fetcher, snapshot, request)
-    check = partial(examine_skill, build_context(fetcher.project).adapt_to_installed())
+    check = partial(examine_skills, build_context(fetcher.project).adapt_to_installed())
     chosen = choose_source_skills(
         snapshot, words, everything=request.everything, picker=picker, preference=preference, check=check
     )

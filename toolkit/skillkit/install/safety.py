@@ -1,5 +1,6 @@
 """Checking somebody else's skill with the safety and format rules before it is installed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from skillkit.base.findings import Finding, Severity
@@ -23,19 +24,21 @@ FORMAT_RULES = [
 ]
 
 
-def examine_skill(context: Context, skill: SourceSkill) -> SourceSkill:
-    """Run the safety rules on a skill, and return it with its capabilities.
+def examine_skills(context: Context, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+    """Run the safety rules on a batch of skills, and return them with their capabilities.
 
     `is_clean` is set if the rules find nothing. A skill that can't be installed anyway is returned as it is.
     """
-    if skill.problem:
-        return skill
-    tree = skill.tree.load_into_memory()
-    capabilities = find_capabilities(tree)
-    if check_skill_safety(skill.id, skill.id, tree, context, skill.header):
-        return replace(skill, capabilities=capabilities)
-    # Only the rules need the parsed frontmatter, which is slow to send from a worker and large to keep.
-    return replace(skill, capabilities=capabilities, is_clean=True, header=None)
+    trees = {skill.folder: skill.tree.load_into_memory() for skill in skills if not skill.problem}
+    capabilities = {folder: find_capabilities(tree) for folder, tree in trees.items()}
+
+    def add_results(skill: SourceSkill) -> SourceSkill:
+        if check_skill_safety(skill.id, skill.id, trees[skill.folder], context, skill.header):
+            return replace(skill, capabilities=capabilities[skill.folder])
+        # Only the rules need the parsed frontmatter, which is slow to send from a worker and large to keep.
+        return replace(skill, capabilities=capabilities[skill.folder], is_clean=True, header=None)
+
+    return [skill if skill.problem else add_results(skill) for skill in skills]
 
 
 def check_skill_safety(

@@ -50,8 +50,8 @@ class SkillVersion:
 
 # Takes a volume and the folder in it that the user pointed at.
 FilesReader = Callable[[Volume, str], Tree]
-# Takes a loaded skill, and returns it with the results of the safety rules and its capabilities.
-SkillCheck = Callable[[SourceSkill], SourceSkill]
+# Takes loaded skills, and returns them with the results of the safety rules and their capabilities.
+SkillCheck = Callable[[Sequence[SourceSkill]], list[SourceSkill]]
 
 
 @frozen
@@ -210,7 +210,7 @@ class Snapshot(ABC):
     def preload(self, check: SkillCheck | None = None) -> None:  # noqa: B027 - for most kinds there is no quicker way.
         """Prepare to load every skill.
 
-        A source that reads skills on several cores also runs `check` on each one there.
+        A source that reads skills on several cores also runs `check` on them there.
         """
 
     def preview(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:

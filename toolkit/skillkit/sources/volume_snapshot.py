@@ -124,17 +124,24 @@ class VolumeSnapshot(Snapshot):
         return [self._load_one(found) for found in track(wanted, "Reading")]
 
     def _load_one(self, found: FoundSkill) -> SourceSkill:
-        category, folder_name = self._derive_category(found.folder), self._get_folder_name(found)
-        if found.file_name != SKILL_MD:
-            return make_loaded_skill(
-                category, folder_name, found.folder, Contents(Tree()), make_misnamed_document(found.file_name)
-            )
+        return self._make_skill(found, self._try_to_read(found))
+
+    def _try_to_read(self, found: FoundSkill) -> Contents | SkillkitError:
+        """Return the skill's files, or the error that kept them from being read. A misnamed skill gets no files."""
         try:
-            contents = self._read_contents(found)
+            return self._read_contents(found) if found.file_name == SKILL_MD else Contents(Tree())
         except (SourceError, IntegrityError):
             raise  # The whole source has failed, and not just this skill.
         except SkillkitError as error:
-            return replace(self._list_one(found), problem=error)
+            return error
+
+    def _make_skill(self, found: FoundSkill, contents: Contents | SkillkitError) -> SourceSkill:
+        if isinstance(contents, SkillkitError):
+            return replace(self._list_one(found), problem=contents)
+        category, folder_name = self._derive_category(found.folder), self._get_folder_name(found)
+        if found.file_name != SKILL_MD:
+            misnamed = make_misnamed_document(found.file_name)
+            return make_loaded_skill(category, folder_name, found.folder, contents, misnamed)
         skill = make_loaded_skill(category, folder_name, found.folder, contents)
         if skill.license:
             from skillkit.skill.licence import identify_outside_licence

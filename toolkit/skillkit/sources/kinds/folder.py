@@ -11,7 +11,7 @@ from skillkit.base import paths
 from skillkit.base.cached import cached_property
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, UsageError
 from skillkit.base.spool import Spool
-from skillkit.base.workers import read_and_map_on_all_cores
+from skillkit.base.workers import map_batches_on_all_cores
 from skillkit.git.errors import GitMissingError
 from skillkit.git.sparse import open_whole_folder
 from skillkit.git.working_tree import find_repository_root
@@ -171,8 +171,13 @@ class _FolderSnapshot(VolumeSnapshot):
 
     def _load_all(self, wanted: Sequence[FoundSkill]) -> list[SourceSkill]:
         with _report_denied_access():
-            skills = read_and_map_on_all_cores(self._load_one, self._check or (lambda skill: skill), wanted, "Reading")
+            skills = map_batches_on_all_cores(self._load_batch, wanted, "Reading")
         return mark_incomplete_skills(skills, self._absent_submodules)
+
+    def _load_batch(self, batch: Sequence[FoundSkill]) -> list[SourceSkill]:
+        contents = list(map(self._try_to_read, batch))
+        skills = list(map(self._make_skill, batch, contents))
+        return self._check(skills) if self._check else skills
 
     def _read_contents(self, found: FoundSkill) -> Contents:
         contents = super()._read_contents(found)
