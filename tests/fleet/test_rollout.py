@@ -80,7 +80,7 @@ def test_a_canary_is_rolled_back_with_its_edit(make_app, platform, desk):
     said = desk.run("fleet", "sync", "clones", "--version", "^1", "--dry-run").stdout
     assert "would update standards to v1.1.0 (a downgrade, was v2.0.0)" in said
     assert "would merge v1.1.0 into ui-flows/resize (a downgrade, was v2.0.0" in said
-    assert "the project's edits are kept" in said
+    assert "local edits are kept" in said
     rows = sync(desk, "clones", "--version", "^1")
 
     assert [(row["action"], row["downgrade"]) for row in rows] == [("unchanged", False), ("committed", True)]

@@ -35,7 +35,7 @@ def test_skipping_removes_an_unedited_skill_and_keeps_an_edited_one(project, lib
     document = synced(project)
 
     assert actions(document) == {"testing/review": "removed"}
-    assert "ui-flows/resize is skipped, but was kept, since it has your edits" in document["warnings"][0]
+    assert "ui-flows/resize is skipped, but was kept, since it has local edits" in document["warnings"][0]
 
 
 def test_a_skill_stays_skipped_when_it_is_renamed(project, library):

@@ -251,7 +251,7 @@ def test_an_edited_skill_that_upstream_deleted_is_kept_and_reported(project, lib
     shutil.rmtree(library.skills / "ui-flows/resize")
     library.commit()
 
-    assert "has your edits" in synced(project)["warnings"][0]
+    assert "has local edits" in synced(project)["warnings"][0]
     assert project.ids() == UI
 
 
@@ -478,7 +478,7 @@ def test_a_skill_is_not_removed_from_under_the_edits_in_an_agents_copy(project, 
 
     project.run(*first_command(synced(project, code=1)["error"]["hint"]))
 
-    assert "has your edits" in synced(project)["warnings"][0]
+    assert "has local edits" in synced(project)["warnings"][0]
     assert project.read("ui-flows/resize/SKILL.md").endswith(EDIT)
 
 

@@ -512,7 +512,7 @@ def explain_keeping_edits(skill_id: str, reason: str) -> Hint:
     """
     name = ids.extract_name(skill_id)
     return Hint(
-        f"{skill_id} is {reason}, but was kept, since it has your edits. ",
+        f"{skill_id} is {reason}, but was kept, since it has local edits. ",
         Command("diff", name),
         " shows them, and ",
         Command("remove", name, "--force"),
@@ -570,7 +570,7 @@ def _describe_merge(written: LockEntry, new: LockEntry, previous: str | None, *,
     elif written.upstream_folder not in (None, new.upstream_folder):
         details.append(f"now from {new.upstream_folder or '.'}")
     if says_kept:
-        details.append("your edits are kept")
+        details.append("local edits are kept")
     if says_kept and written.certainty is Certainty.GUESSED:
         details.append("the original version for the merge was a guess")
     return ", ".join(details)

@@ -48,7 +48,7 @@ def plan_merge_steps(
     outcome = replace(outcome, before=old.tree, after=merged.tree, conflicts=merged.conflicts)
     files = _list_files_by_choice(merged.conflicts)
     if skipped := files.get(OnConflict.SKIP):
-        message = f"{outcome.id} was left untouched: your edits conflict with upstream's in {skipped}"
+        message = f"{outcome.id} was left untouched: local edits conflict with upstream's in {skipped}"
         error = SkillkitError(message, _suggest_conflict_options(merged.conflicts), code=ErrorCode.CONFLICT)
         outcome = replace(outcome, action=Action.CONFLICT, error=error, after=None, callouts=(), findings=())
         return MergeSteps(outcome, [], is_skipped=True)

@@ -126,7 +126,7 @@ def _print_project(console: Console, project: "SyncedProject", proposal: Proposa
             console.print_done(f"  the standards {'would be' if dry_run else 'are now'} at {outcome.version}")
             continue
         details = ", ".join(filter(None, ("a downgrade" if outcome in downgraded else "", outcome.detail)))
-        detail = Styled(f" ({_attribute_edits_to_project(details)})", "dim") if details else ""
+        detail = Styled(f" ({details})", "dim") if details else ""
         console.print_done(f"  {_describe_change(outcome, dry_run)}", detail)
         if outcome.capabilities:
             console.print_done("    ", capabilities.summarise(outcome.capabilities))
@@ -152,22 +152,16 @@ def _describe_change(outcome: Outcome, dry_run: bool) -> str:
     return f"{verb} {format_id_and_version(outcome)}"
 
 
-def _attribute_edits_to_project(text: str) -> str:
-    """Reword a text of `sync` for whoever runs `fleet sync`, who is rarely the one who made the edits."""
-    return text.replace("your edits", "the project's edits")
-
-
 def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Proposal) -> SkillkitError:
     """Return an error that names its project, since stderr may be read apart from the rows.
 
     The hint for a conflict is replaced, because it names an option that only `skillkit sync` has.
     """
-    hint, location = error.hint, project.location
+    message, hint, location = error.message, error.hint, project.location
     if error.code is ErrorCode.CONFLICT and "--conflict" in hint:
         hint = "run " + render_hint(Command("sync")) + " in a checkout of that repository, and choose what to keep"
         if project.new_standards and proposal.commit:
             hint = f"merge {proposal.branch} to get the new standards; then {hint}"
-    message = _attribute_edits_to_project(error.message)
     return SkillkitError(message if location in message else f"{location}: {message}", hint)
 
 
