@@ -126,7 +126,7 @@ def _convert_answer(name: str, value: Any, answer: Any) -> Any:
         if isinstance(value, dict):
             table = json.loads(answer) if isinstance(answer, str) else answer
             if not isinstance(table, dict):
-                raise ValueError("it must be a JSON object")
+                raise ValueError('it must be a JSON object, such as {"key": "value"}')
             return table
         if isinstance(value, list):
             if answer not in value:

@@ -152,9 +152,9 @@ def _make_name_blank(text: str, span: tuple[int, int], document: Document) -> _B
 
 
 def _split_cases_at_name(file: File, name: str | None) -> list[str]:
-    """Return the text before and the text after the skill's quoted name in a file of test cases.
+    """Split a file of test cases around the value of its `"skill_name"`, and return the texts before and after it.
 
-    The list is empty if the file doesn't have the name.
+    Return an empty list unless the file is valid UTF-8 and has that key with the value `name` exactly once.
     """
     parts = re.split(rf'("skill_name"\s*:\s*){re.escape(json.dumps(name))}', file.read().decode(errors="replace"))
     if len(parts) != 3 or "\ufffd" in parts[0] + parts[2]:

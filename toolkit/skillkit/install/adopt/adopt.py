@@ -318,7 +318,10 @@ def _find_existing_links(project: Project, folder: AgentSkillFolder, homes: Sequ
 
 
 def _plan_links_for_copies(project: Project, plan: Plan, entry: LockEntry, copies: Sequence[PlainCopy]) -> LockEntry:
-    """Plan to replace each identical copy with a link, and return the lock entry updated to list those links."""
+    """Plan to replace each identical copy with a link, and return the lock entry updated to list those links.
+
+    Where symlinks can't be made, the copy stays, with a warning.
+    """
     assert entry.place
     place, real = entry.place, paths.resolve(project.locate_adopted(entry))
     for copy in copies:
@@ -415,7 +418,7 @@ def _describe_adoption(traced: TracedSkill, shown: str) -> str:
 
 
 def _explain_doubt(entry: LockEntry, doubt: Doubt) -> str:
-    """Return the warning that a skill's base is uncertain, with what to do about it."""
+    """Return the warning that a skill's original version is uncertain, with what to do about it."""
     guess = f"the original version of {entry.id} is a guess"
     check = Hint("check that ", Command("diff", entry.id), " shows only your edits")
     match doubt:

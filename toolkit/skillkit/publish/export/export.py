@@ -41,7 +41,7 @@ from skillkit.skill.references import find_mentions, find_relative_paths
 from skillkit.transaction.apply import apply, hold_destination_lock
 from skillkit.transaction.plan import Plan
 
-_ANOTHER_FOLDER = "export to a folder of its own, such as plugin"
+_ANOTHER_FOLDER = "export to a separate folder, such as ./plugin"
 
 
 @dataclass(frozen=True)

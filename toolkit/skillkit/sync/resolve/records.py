@@ -68,10 +68,10 @@ def list_conflicted_records(draft: ResolutionDraft, folder: Path) -> list[Path]:
 
 
 def rebuild_generated(draft: ResolutionDraft, path: Path) -> None:
-    """Rebuild the record of how a skill was generated.
+    """Resolve a conflict in the record of how a skill was generated, by choosing one side's record.
 
-    The record holds the template's output, which is the base of the next `template update`. So it must be the record
-    that the skill's files came from.
+    The next `template update` merges from the template's output that the record holds. So the chosen record should be
+    the one that goes with the skill's files on disk.
     """
     skill = next((skill for skill in draft.project.skills if skill.name == path.stem), None)
     if skill is None:
@@ -158,7 +158,7 @@ def _choose_imported_version(
 
 
 def rebuild_publisher_id(draft: ResolutionDraft) -> None:
-    """Keep HEAD's publisher id, if each side of the merge created a different id for publishing catalogues."""
+    """Resolve a conflict in the id under which the project publishes to catalogues, by keeping HEAD's id."""
     path = draft.project.publisher_path
     data = draft.project.read(path)
     if data and has_markers(data):

@@ -48,7 +48,11 @@ class _Login:
 
 
 class Connection(Remote):
-    """A source's repository, which git reaches with the settings that it has in the user's project."""
+    """Lets git reach a source's repository, which may be on a server or on this disk.
+
+    git uses the user's sign-in and the connection settings of the user's project. In a fleet the projects are other
+    people's, so their settings are ignored.
+    """
 
     def __init__(self, address: Address, context: SourceContext) -> None:
         origin = address.origin
