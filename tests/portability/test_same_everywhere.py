@@ -113,7 +113,10 @@ def test_a_symlink_that_git_checked_out_as_text_is_not_packed_as_that(author, on
     windows = author.clone("windows", "--config", "core.symlinks=false")
 
     with on_windows():
-        assert "core.symlinks is off" in windows.run("pack", code=1).text
+        said = windows.run("pack", code=1).text
+
+    assert "core.symlinks is off" in said
+    assert "turn core.symlinks on" in said
 
 
 def test_update_from_an_unchanged_folder_leaves_a_lock_from_linux_alone(project, upstream, on_windows):

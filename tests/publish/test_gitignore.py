@@ -106,7 +106,10 @@ def test_pack_stops_if_git_cannot_say_what_is_tracked(author):
     author.add("mail", SIGNED_IN)
     author.write({".git/index": "damaged"})
 
-    assert "can't say whether it is tracked" in author.run("pack", code=1).stderr
+    said = author.run("pack", code=1).text
+
+    assert "can't say whether it is tracked" in said
+    assert "get `git status` to work" in said
 
 
 def test_git_runs_twice_however_many_skills_there_are(author, tmp_path, monkeypatch):

@@ -173,3 +173,14 @@ def test_many_skills_are_all_checked_although_processes_share_the_work(project):
     result = project.spawn("pack", "--dry-run", "--json").communicate()[0]
 
     assert "python-syntax" in [each["rule"] for each in json.loads(result)["findings"]]
+
+
+@pytest.mark.needs_linux
+@pytest.mark.parametrize("command", [["check"], ["pack", "--no-check"], ["audit"]], ids=" ".join)
+def test_the_hint_for_a_file_with_an_unsafe_name_is_to_rename_it(project, command):
+    project.add("notes", {"a\\b.md": "Text"})
+
+    said = project.run(*command, code=1).text
+
+    assert "rename it" in said
+    assert "plain file" not in said

@@ -110,11 +110,10 @@ def _audit_local_skill(
         return AuditedSkill(skill.id, skill.shown, error=from_os_error(error))
     audited = AuditedSkill(skill.id, skill.shown, left_out=contents.reported)
     if contents.faults:
-        unread = (f"{skill.show(path)} {fault}, so it was not read" for path, fault in contents.faults.items())
-        message = "; ".join(unread)
-        audited = replace(
-            audited, error=SkillkitError(message, "replace it with a plain file", code=ErrorCode.BAD_FILE)
-        )
+        faults = contents.faults
+        message = "; ".join(f"{skill.show(path)} {fault.reason}, so it was not read" for path, fault in faults.items())
+        hint = "; ".join(dict.fromkeys(fault.remedy for fault in faults.values()))
+        audited = replace(audited, error=SkillkitError(message, hint, code=ErrorCode.BAD_FILE))
     provenance = Provenance.from_entry(
         skill.name, project.find_lock_entry(skill), installs.by_folder.get(skill.real_folder)
     )

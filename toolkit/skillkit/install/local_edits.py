@@ -101,7 +101,7 @@ def _require_readable(installed: InstalledSkill, shown: str) -> None:
     if installed.state is InstalledState.MISSING or SKILL_MD not in {*contents.tree, *contents.left_out}:
         raise SkillkitError(f"{shown} has no {SKILL_MD}", Hint("restore it with ", Command("install"), ", or from git"))
     for path, fault in contents.faults.items():
-        raise SkillkitError(f"{shown}/{path} {fault}", "replace it with a plain file, or name it in .skillignore")
+        raise SkillkitError(f"{shown}/{path} {fault.reason}", f"{fault.remedy}, or name it in .skillignore")
     if SKILL_MD in contents.tree and (flaw := read_document(contents.tree).unreadable):
         message = f"{shown}/{SKILL_MD}:{flaw.line}: {flaw.message}"
         raise SkillkitError(message, flaw.hint, code=ErrorCode.UNREADABLE_SKILL)

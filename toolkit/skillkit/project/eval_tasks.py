@@ -44,7 +44,7 @@ def read_task(skill: LocalSkill, case: EvalCase) -> Task:
     for written in case.files:
         found = _find_input(skill, written)
         for path, fault in found.faults.items():
-            raise InputError(case, f"needs {path}, which {fault}", "repair or delete it")
+            raise InputError(case, f"needs {path}, which {fault.reason}", f"{fault.remedy}, or delete the file")
         if not found.tree:
             hint = "put the file in evals/files/, and give its path from the skill's root"
             raise InputError(case, f"needs {written}, which is not in the skill", hint)

@@ -17,12 +17,15 @@ from skillkit.base.text import detect_encoding
 from skillkit.base.tree import File, FileHash, Tree
 from skillkit.git.working_tree import read_index_entries
 from skillkit.project.file_modes import Recorded
-from skillkit.skill.contents import Contents
+from skillkit.skill.contents import Contents, Fault
 from skillkit.skill.document import SKILL_MD
 
 DECOMPOSES_NAMES = sys.platform == "darwin"
 
-_LINK_AS_TEXT = "is a symlink that git checked out as a plain file, since core.symlinks is off"
+_LINK_AS_TEXT = Fault(
+    "is a symlink that git checked out as a plain file, since core.symlinks is off",
+    "turn core.symlinks on and check it out again",
+)
 
 
 def make_contents_portable(folder: Path, contents: Contents, recorded: Recorded) -> Contents:

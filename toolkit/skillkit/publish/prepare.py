@@ -190,9 +190,7 @@ def _require_storable(prepared: Sequence[PreparedSkill]) -> None:
     for each in prepared:
         skill = each.skill
         for path, fault in each.contents.faults.items():
-            raise SkillkitError(
-                f"{skill.show(path)} {fault}", "replace it with a plain file, or name it in .skillignore"
-            )
+            raise SkillkitError(f"{skill.show(path)} {fault.reason}", f"{fault.remedy}, or name it in .skillignore")
         if SKILL_MD not in each.contents.tree:
             raise SkillkitError(f"{skill.shown} has no {SKILL_MD}", f"the file must be named exactly {SKILL_MD}")
         if not ids.is_safe_id(f"{skill.category or 'skills'}/name") or skill.name.startswith("."):

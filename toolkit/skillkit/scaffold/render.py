@@ -231,7 +231,7 @@ def _read_output(job: RenderJob, template: Template) -> Tree:
         return Tree()
     contents = read_contents(FolderVolume(job.output, Spool()), "", use_gitignore=False, use_skillignore=False)
     for path, fault in contents.faults.items():
-        raise _make_template_error(template, f"its output {path} {fault}")
+        raise _make_template_error(template, f"its output {path} {fault.reason}")
     files = {}
     for path, file in contents.tree.items():
         content = file.read().replace(os.fsencode(job.source), str(template.ref).encode())

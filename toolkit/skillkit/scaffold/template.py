@@ -261,7 +261,7 @@ def read_folder(volume: Volume, folder: str, *, use_skillignore: bool = True) ->
     except BadLinkError:
         return Contents(Tree())
     for path, fault in contents.faults.items():
-        raise SkillkitError(f"{paths.join(folder, path)} {fault}", "replace it with a plain file")
+        raise SkillkitError(f"{paths.join(folder, path)} {fault.reason}", fault.remedy)
     return contents
 
 

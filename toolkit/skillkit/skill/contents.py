@@ -18,13 +18,24 @@ if TYPE_CHECKING:
 
 
 @frozen
+class Fault:
+    """Why a file can't be stored, and what the skill's author can do about it.
+
+    `reason` is worded to follow the file's path in a message.
+    """
+
+    reason: str
+    remedy: str
+
+
+@frozen
 class Contents:
     """A skill's files, and a record of what else is in its folder."""
 
     tree: Tree
     left_out: Mapping[str, Reason] = field(default_factory=dict)
-    faults: Mapping[str, str] = field(default_factory=dict)
-    """Files that can't be stored, each with the reason, worded to follow the path in a message."""
+    faults: Mapping[str, Fault] = field(default_factory=dict)
+    """The files that can't be stored."""
     links: Collection[str] = ()
     """The symlinks that were read as copies."""
     lacks_modes: bool = False
@@ -79,7 +90,7 @@ class _ContentsReader:
     ) -> None:
         self.files: dict[str, File] = {}
         self.left_out: dict[str, Reason] = {}
-        self.faults: dict[str, str] = {}
+        self.faults: dict[str, Fault] = {}
         self.links: list[str] = []
         self._volume = volume
         self._folder = folder
@@ -111,11 +122,13 @@ class _ContentsReader:
                 if reason := self._find_reason_to_leave_out(real, path, name, kind):
                     self.left_out[path] = reason
                 elif not paths.is_safe(path):
-                    self.faults[path] = "has a backslash, a control character or invalid UTF-8 in its name"
+                    flaw = "has a backslash, a control character or invalid UTF-8 in its name"
+                    self.faults[path] = Fault(flaw, "rename it")
                 else:
                     self._add_entry(real, path, kind, above)
             except UnknownTrackingError as error:
-                self.faults[path] = f"is named in {GITIGNORE}, and git can't say whether it is tracked ({error})"
+                doubt = f"is named in {GITIGNORE}, and git can't say whether it is tracked ({error})"
+                self.faults[path] = Fault(doubt, "get `git status` to work in that folder")
 
     def _read_ignore_files(self, real_folder: str, folder: str, entries: Mapping[str, EntryKind]) -> None:
         if self._use_skillignore and not folder and IGNORE_FILE in entries:
@@ -169,7 +182,7 @@ class _ContentsReader:
             if kind is EntryKind.FOLDER and any(paths.is_within(folder, target) for folder in above):
                 raise BadLinkError(BadLinkError.LOOP)
         except BadLinkError as error:
-            self.faults[path] = f"is a symlink that {error}"
+            self.faults[path] = Fault(f"is a symlink that {error}", "replace it with a plain file")
             return
         if reason := self._find_reason_to_leave_out_link(target, kind):
             self.left_out[path] = reason

@@ -135,8 +135,8 @@ def make_loaded_skill(
 def _find_problem(skill_id: str, folder: str, contents: Contents, document: Document) -> SkillkitError | None:
     """Return the first reason why a skill can't be installed, or None."""
     for path, fault in contents.faults.items():
-        message = f"{paths.join(folder, path)} {fault}"
-        return SkillkitError(message, "ask its author to store a plain file", code=ErrorCode.BAD_FILE)
+        message = f"{paths.join(folder, path)} {fault.reason}"
+        return SkillkitError(message, f"ask whoever keeps the source to {fault.remedy}", code=ErrorCode.BAD_FILE)
     if flaw := document.unreadable:
         place = f"{paths.join(folder, SKILL_MD)}:{flaw.line}" if SKILL_MD in contents.tree else folder or "."
         return SkillkitError(f"{place}: {flaw.message}", flaw.hint, code=ErrorCode.UNREADABLE_SKILL)

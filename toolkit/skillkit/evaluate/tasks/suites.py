@@ -77,7 +77,9 @@ def _leave_out_cases(skill: LocalSkill, contents: Contents, reports: Sequence[Pa
     """
     for path, fault in contents.faults.items():
         if not paths.is_within(path, "evals"):
-            raise SkillkitError(f"{skill.show(path)} {fault}", "repair or delete it", code=ErrorCode.BAD_FILE)
+            raise SkillkitError(
+                f"{skill.show(path)} {fault.reason}", f"{fault.remedy}, or delete the file", code=ErrorCode.BAD_FILE
+            )
     return contents.tree.without(
         path
         for path, file in contents.tree.items()

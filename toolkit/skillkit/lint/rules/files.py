@@ -129,7 +129,7 @@ def files_can_be_stored(skill: Subject) -> Iterator[Problem]:
     """A symlink is packed as a copy, so it must lead to something inside the project. A name must be valid UTF-8,
     without backslashes or control characters."""
     for path, fault in skill.contents.faults.items():
-        yield Problem(1, f"{path} {fault}", "replace it with a plain file, or name it in .skillignore", path)
+        yield Problem(1, f"{path} {fault.reason}", f"{fault.remedy}, or name it in .skillignore", path)
 
 
 @rule("lfs-pointer", RuleGroup.RESOURCES, Severity.ERROR)

@@ -132,8 +132,8 @@ def has_nothing_denied(skill: Subject) -> Iterator[Problem]:
     contents = read_with_ignored_files(skill.contents, skill.folder, context.root) if skill.folder else skill.contents
     denier = next(policy for policy in context.policies if policy.deny)
     for path, fault in contents.faults.items():
-        message = f"{path} {fault}, so skillkit can't tell whether it does something that is denied"
-        yield Problem(1, message, "replace it with a plain file, or delete it", path, policy=denier)
+        message = f"{path} {fault.reason}, so skillkit can't tell whether it does something that is denied"
+        yield Problem(1, message, f"{fault.remedy}, or delete the file", path, policy=denier)
     provenance = Provenance.from_entry(skill.folder_name, skill.locked, skill.other_install)
     removal = Hint(", or run ", Command("remove", skill.id)) if skill.locked else ""
     hint = Hint("delete that part of the skill", removal, "; only an entry under `exempt` in that policy can allow it")

@@ -158,7 +158,7 @@ def _mark_unsafe_entries(skill: SourceSkill, archive: Unpacked, origin: Origin) 
     """Return the skill, marked with a problem if a link in it leaves the archive or a name can't be decoded."""
     faults = skill.contents.faults if skill.contents else {}
     for path, fault in faults.items():
-        if fault.endswith(BadLinkError.LEAVES):
+        if fault.reason.endswith(BadLinkError.LEAVES):
             message = f"{origin} is unsafe: {paths.join(skill.folder, path)} is a link that leaves the archive"
             return replace(skill, problem=IntegrityError(message, "ask its author to store a plain file"))
     if not archive.garbled:
