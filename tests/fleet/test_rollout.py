@@ -269,6 +269,7 @@ def test_onboarding_does_not_say_that_the_standards_were_updated(make_app, platf
     report = desk.run("fleet", "sync", "clones", "--standards", platform.url, "--version", "^1").stdout
 
     assert "the standards are now at v1.1.0" in report
+    assert "installed ui-flows/resize at tag v1.1.0" in report
     assert "updated" not in report
 
 

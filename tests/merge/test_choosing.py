@@ -32,7 +32,7 @@ def test_both_keeps_two_additions_and_says_what_was_merged(two_additions):
     run = two_additions.run("update", "--conflict", "both")
 
     assert "4. Ask design.\n5. Try a tablet.\n" in two_additions.read(SKILL)
-    assert "merged with your edits: SKILL.md" in run.stdout
+    assert "merged with local edits: SKILL.md" in run.stdout
     assert "`skillkit diff ui-flows/resize`" in run.stdout
     assert "+4. Ask design." in two_additions.run("diff", "ui-flows/resize").stdout
     assert two_additions.backed_up() == ""
@@ -42,7 +42,7 @@ def test_how_to_read_a_merge_is_said_only_to_a_person_and_once_it_is_written(two
     dry_run = two_additions.run("update", "--conflict", "both", "--dry-run").stdout
     (skill,) = two_additions.json("update", "--conflict", "both")["skills"]
 
-    assert "merged with your edits: SKILL.md" in dry_run
+    assert "merged with local edits: SKILL.md" in dry_run
     assert "read the result" not in dry_run
     assert (skill["merged"], skill["callouts"]) == (["SKILL.md"], [])
 
@@ -56,7 +56,7 @@ def test_a_generated_skill_is_not_sent_to_skillkit_diff(project):
 
     stdout = project.run("template", "update").stdout
 
-    assert "merged with your edits: SKILL.md" in stdout
+    assert "merged with local edits: SKILL.md" in stdout
     assert "read the result in .agent/skills/review; `git diff`" in stdout
 
 

@@ -54,7 +54,7 @@ def report(
     idle = sum(_is_idle(outcome) for outcome, _ in shown)
     for outcome, is_link in shown:
         if idle <= _MOST_UNCHANGED_LINES or not _is_idle(outcome):
-            _print_outcome(console, _reword_tag(outcome, plan), is_link=is_link, dry_run=session.dry_run)
+            _print_outcome(console, reword_tag(outcome, plan), is_link=is_link, dry_run=session.dry_run)
     if idle > _MOST_UNCHANGED_LINES:
         console.print_done(Styled("unchanged", "dim"), f" {idle:,} others" if idle < len(shown) else f" all {idle:,}")
     by_folder = Counter((link.action, link.path.rpartition("/")[0]) for link in summed_links if not link.error)
@@ -122,7 +122,7 @@ def format_version(outcome: Outcome) -> str | None:
     return f"template version {outcome.version}" if outcome.is_generated else outcome.version
 
 
-def _reword_tag(outcome: Outcome, plan: Plan) -> Outcome:
+def reword_tag(outcome: Outcome, plan: Plan) -> Outcome:
     """Say so if a skill arrives at a tag of its source, since a bare tag reads as the skill's own version."""
     entry = plan.locked.get(outcome.id)
     if outcome.action in _ARRIVALS and entry and entry.tag:
@@ -150,7 +150,7 @@ def _print_outcome(console: Console, outcome: Outcome, *, is_link: bool, dry_run
     if outcome.capabilities and outcome.action in _ARRIVALS:
         console.print_done("  ", capabilities.summarise(outcome.capabilities))
     if outcome.merged_files:
-        console.print_done(f"  merged with your edits: {join_truncated(outcome.merged_files, 30)}")
+        console.print_done(f"  merged with local edits: {join_truncated(outcome.merged_files, 30)}")
         if not dry_run:
             console.print_done("  ", Styled(_suggest_reading_merge(outcome), "warn"))
     for callout in outcome.callouts:

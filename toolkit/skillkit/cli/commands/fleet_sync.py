@@ -18,7 +18,7 @@ from skillkit.cli.proposals import (
     proposal_to_json,
     style_proposal_action,
 )
-from skillkit.cli.report import format_id_and_version, format_version, phrase_action, plan_json
+from skillkit.cli.report import format_id_and_version, format_version, phrase_action, plan_json, reword_tag
 from skillkit.cli.session import Session
 from skillkit.fleet.fleet import Fleet
 from skillkit.fleet.proposal.propose import Proposal, ProposalAction
@@ -127,7 +127,7 @@ def _print_project(console: Console, project: "SyncedProject", proposal: Proposa
             continue
         details = ", ".join(filter(None, ("a downgrade" if outcome in downgraded else "", outcome.detail)))
         detail = Styled(f" ({details})", "dim") if details else ""
-        console.print_done(f"  {_describe_change(outcome, dry_run)}", detail)
+        console.print_done(f"  {_describe_change(reword_tag(outcome, project.plan), dry_run)}", detail)
         if outcome.capabilities:
             console.print_done("    ", capabilities.summarise(outcome.capabilities))
         findings.tell(console, outcome.findings)
