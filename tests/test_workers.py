@@ -58,6 +58,33 @@ def test_the_error_of_the_first_item_that_fails_is_raised_whichever_process_met_
     assert in_python(script) == f"KeyError: {first}"
 
 
+def test_an_error_stops_the_other_processes_before_they_finish_the_job(tmp_path):
+    started = tmp_path / "started"
+    script = f"""import time
+def work(number):
+    with open({str(started)!r}, "a") as log:
+        log.write("x")
+    time.sleep(0.002)
+    return 1 / number
+map_on_all_cores(work, range(2000), "")"""
+
+    assert in_python(script).startswith("ZeroDivisionError")
+    assert len(started.read_text()) < 1000
+
+
+def test_a_worker_stops_when_its_parent_is_killed():
+    script = """import time
+parent = os.getpid()
+def work(number):
+    if os.getpid() == parent:
+        os.kill(parent, 9)
+    time.sleep(0.002)
+    os.write(1, b"x")
+map_on_all_cores(work, range(2000), "")"""
+
+    assert len(in_python(script)) < 1000
+
+
 def test_the_share_of_a_killed_worker_is_still_done():
     script = """parent = os.getpid()
 print(sum(map_on_all_cores(lambda n: 1 if os.getpid() == parent else os.kill(os.getpid(), 9), range(1000), "")))"""

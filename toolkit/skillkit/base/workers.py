@@ -4,6 +4,7 @@ A forked process starts in milliseconds and already has its parent's data, so on
 spawned one would take longer to import skillkit than the job takes. So without fork the job runs in this process.
 """
 
+import math
 import os
 import sys
 import threading
@@ -19,6 +20,7 @@ R = TypeVar("R")
 _FEWEST_ITEMS_PER_PROCESS = 100
 _MOST_PROCESSES = 4
 _ITEMS_PER_BATCH = 25
+_FEWEST_BATCHES = 4  # The progress bar moves once for each batch.
 _MOST_BATCHES = 256  # A batch's number is passed between the processes as one byte.
 
 
@@ -32,12 +34,15 @@ def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], label: str) -> 
 
 
 def map_batches_on_all_cores(work: Callable[[Sequence[T]], list[R]], items: Sequence[T], label: str) -> list[R]:
-    """Do the same as `map_on_all_cores`, with a `work` that takes a batch of items and returns their results.
+    """Split the items into batches, call `work` on each batch, and return all the results in order.
 
-    This suits work that has several steps. Taking a whole batch through one step before the next keeps that step's code
-    in the processor's caches, which saves up to a fifth of the time.
+    This uses several cores as `map_on_all_cores` does, and raises the error of the first batch that fails.
+
+    It suits work that has several steps. Taking a whole batch through one step before the next is about a tenth quicker
+    than taking each item through all the steps.
     """
-    size = max(_ITEMS_PER_BATCH, -(-len(items) // _MOST_BATCHES))
+    usual_size = min(_ITEMS_PER_BATCH, len(items) // _FEWEST_BATCHES)
+    size = max(usual_size, math.ceil(len(items) / _MOST_BATCHES), 1)
     batches = [items[start : start + size] for start in range(0, len(items), size)]
     processes = _count_processes(len(items))
     done = _share_batches(work, batches, processes, label) if processes > 1 else {}
@@ -62,22 +67,27 @@ def _share_batches(
     os.close(queue_input)
 
     def take_turns(number: int) -> Iterator[tuple[int, list[R]]]:
-        with suppress(Exception):  # The caller does the batch again, and raises the error then.
+        try:
             yield number, work(batches[number])
             while taken := os.read(queue, 1):
                 yield taken[0], work(batches[taken[0]])
+        except Exception:
+            # Emptying the queue stops the other processes. The caller does this batch again, and raises the error then.
+            os.read(queue, _MOST_BATCHES)
 
     with ExitStack() as cleanup:
         cleanup.callback(os.close, queue)
+        # A generator does nothing until it is iterated, so each of these runs in its own worker.
         workers = [cleanup.enter_context(_ForkedWorker(take_turns(number))) for number in range(1, processes)]
         done, shown = {}, 0
         with show_task(label, sum(map(len, batches))) as advance:
             for number, results in take_turns(0):
                 done[number] = results
+                # The bar also counts the batches before this one, which the workers have taken.
                 advance(sum(map(len, batches[shown : number + 1])))
                 shown = number + 1
-        for worker in workers:
-            done.update(worker.read_results())
+            for worker in workers:
+                done.update(worker.read_results())
         return done
 
 
@@ -98,6 +108,7 @@ class _ForkedWorker(Generic[R]):
 
     def __init__(self, job: Iterator[R]) -> None:
         self._pid: int | None = None
+        self._parent = os.getpid()
         reading, writing = os.pipe()
         self._pipe = open(reading, "rb")  # noqa: SIM115 - `__exit__` closes it.
         with suppress(OSError):  # With no process to be had, the pipe stays empty.
@@ -136,7 +147,11 @@ class _ForkedWorker(Generic[R]):
 
             self._pipe.close()
             # The parent reads only when its own work is done, so writing any sooner would block.
-            pickled = [pickle.dumps(result, pickle.HIGHEST_PROTOCOL) for result in job]
+            pickled = []
+            for result in job:
+                if os.getppid() != self._parent:
+                    return  # The parent was killed, so nobody wants the rest.
+                pickled.append(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
             with open(writing, "wb") as pipe:
                 pipe.writelines(pickled)
         finally:

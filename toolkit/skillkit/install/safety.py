@@ -29,6 +29,7 @@ def examine_skills(context: Context, skills: Sequence[SourceSkill]) -> list[Sour
 
     `is_clean` is set if the rules find nothing. A skill that can't be installed anyway is returned as it is.
     """
+    # Only skills of up to 1 MiB are loaded, so a whole batch of them fits in memory.
     trees = {skill.folder: skill.tree.load_into_memory() for skill in skills if not skill.problem}
     capabilities = {folder: find_capabilities(tree) for folder, tree in trees.items()}
 

@@ -160,7 +160,7 @@ class Transaction:
             try:
                 hashes, is_complete = _stage(step, slot, needs_chmod=needs_chmod)
             except FileExistsError:
-                disk.delete(slot)  # A worker process got this far and then failed.
+                disk.delete(slot)  # An earlier attempt at this step got this far and then failed.
                 hashes, is_complete = _stage(step, slot, needs_chmod=needs_chmod)
             inode = 0 if rename.old == NOTHING else os.lstat(slot).st_ino
             backup = rename.backup or not is_complete
