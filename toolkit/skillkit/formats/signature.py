@@ -95,7 +95,10 @@ def _explain_refusal(
 
 
 def have_same_key(first: bytes, second: bytes) -> bool:
-    """Return whether two signatures were made with the same key. Some kinds of key never sign the same way twice."""
+    """Return whether two signatures name the same public key, without verifying them.
+
+    Comparing the signatures' bytes isn't enough, since some kinds of key give a different signature each time.
+    """
     return _read_key_and_namespace(first)[0] == _read_key_and_namespace(second)[0] != b""
 
 

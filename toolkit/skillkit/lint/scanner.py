@@ -135,7 +135,7 @@ def _run(words: list[str], folder: Path, stdout: Path, stderr: Path, timeout: fl
 
 def _read_report(report: Path, status: int) -> list[SarifResult]:
     if report.is_file() and report.stat().st_size > _REPORT_BYTES:
-        raise InvalidSarifError(f"wrote more than {limits.format_size(_REPORT_BYTES)}")
+        raise InvalidSarifError(f"wrote a report of more than {limits.format_size(_REPORT_BYTES)}")
     results = read_results(report.read_bytes() if report.is_file() else b"")
     # Many scanners exit with 1 when they find anything. Another status may mean that the report is only partial.
     is_explained = (status == 1 and results) or any(result.level == "error" for result in results)

@@ -77,7 +77,7 @@ class Conflict:
 
 @frozen
 class Choices:
-    """What to do about conflicts: the user's answers to single clashes, and a default for the others."""
+    """How to settle each clash: the user's `answers` for particular clashes, and a `default` for the rest."""
 
     default: OnConflict = OnConflict.SKIP
     answers: Mapping[Clash, OnConflict] = field(default_factory=dict)

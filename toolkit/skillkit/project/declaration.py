@@ -143,7 +143,7 @@ def build_declarations_shape() -> ListOf:
 
 
 def read_declarations(values: Mapping[str, Any], nodes: Node | None, file: str) -> tuple[Declaration, ...]:
-    """Return the declarations under `skills` in a file that was validated against `build_declarations_shape`."""
+    """Return the declarations under `skills`. `values` must already have the shape from `build_declarations_shape`."""
     return tuple(Declaration(**entry) for entry in _read_entries("skills", values, nodes, file))
 
 

@@ -241,7 +241,7 @@ class Project:
             hint = Hint(
                 "run ", self._template_update, f" to restore it; a project's own policy goes in {SETTINGS_FILE}"
             )
-            raise IntegrityError(f"{shown} no longer matches the policy of the standards {pin}", hint)
+            raise IntegrityError(f"{shown} has changed since it was copied from the standards {pin}", hint)
         return (policy, *own)
 
     @cached_property

@@ -226,7 +226,10 @@ def _divert_output(job: RenderJob) -> Iterator[None]:
 
 
 def _read_output(job: RenderJob, template: Template) -> Tree:
-    """Return the rendered files, with the temporary folders' paths replaced, since those differ on every run."""
+    """Return the rendered files.
+
+    A temporary path in their contents would differ on every run, so it is replaced with a fixed name.
+    """
     if not job.output.is_dir():
         return Tree()
     contents = read_contents(FolderVolume(job.output, Spool()), "", use_gitignore=False, use_skillignore=False)

@@ -31,7 +31,7 @@ def parse_address(text: str, project: Project, *, wants_tags: bool = False, star
         raise UsageError(f"{strip_credentials(text)!r} is not a source", "give a path, a URL or gh:owner/repo")
     location, _, ref = text.partition("#")
     if ref and not is_plain_argument(ref):
-        raise UsageError(f"{ref!r} is not a branch, tag or commit", "write it like URL#v1.2.0")
+        raise UsageError(f"{ref!r} can't be the name of a branch, tag or commit", "write it like URL#v1.2.0")
     for typed, typed_ref in ((text, None), (location, ref or None)):
         path = Path(os.path.normpath((start or project.cwd) / os.path.expanduser(typed)))
         if typed and os.path.exists(path):

@@ -46,7 +46,7 @@ def read_stamp(text: str, owner: str, tree: str, parents: Sequence[str]) -> Stam
 
 
 class BranchCommit(NamedTuple):
-    """A commit on the branch. If it has no `stamp`, a person made or changed it."""
+    """A commit on the branch. `stamp` is None if a person made or changed it, or skillkit made it for other work."""
 
     tree: str
     parents: tuple[str, ...]

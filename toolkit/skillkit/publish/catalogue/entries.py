@@ -198,10 +198,10 @@ class CatalogueBuilder:
         claimed = (name for name in names if name in entries and name not in self._take_over)
         taken = [name for name in claimed if self._has_other_publisher(entries[name])]
         if taken:
-            owners = join_truncated(f"{name} (by {_describe_publisher(entries[name])})" for name in taken)
+            skills = join_truncated(f"{name} (by {_describe_publisher(entries[name])})" for name in taken)
             flags = " ".join(f"--take-over {name}" for name in taken)
             raise SkillkitError(
-                f"another project published {owners} in {self._shown}, so nothing was written",
+                f"another project published {skills} in {self._shown}, so nothing was written",
                 f"leave the name to that project, or if this project owns it now, add {flags}",
                 code=ErrorCode.NAME_TAKEN,
             )

@@ -21,9 +21,9 @@ _NAMES_IN_A_DESCRIPTION = 10
 
 @dataclass(frozen=True)
 class Plugin:
-    """One plugin's files. Its `folder` and the paths of its `skills` and `manifests` start at the export's folder.
+    """One plugin's files. `folder` and the paths in `skills` and `manifests` are relative to the export's folder.
 
-    `folder` is empty unless the export has a plugin for each category.
+    `folder` is `plugins/NAME` if the export has a plugin for each category, and is otherwise the empty string.
     """
 
     name: str
