@@ -81,7 +81,7 @@ def new_skill(
 
 
 def list_skills(*, project: StrPath = ".") -> list[Skill]:
-    """The project's skills, by id."""
+    """Return a list of the project's skills, sorted by id."""
     with _open_project(project) as opened:
         return [
             Skill(each.id, each.name, each.category, each.description, each.version, opened.root / each.path)
@@ -111,9 +111,10 @@ def pack_skills(*skills: StrPath, output: StrPath | None = None, project: StrPat
 def install_skills(
     source: StrPath | None = None, *skills: str, version: str | None = None, project: StrPath = "."
 ) -> list[Change]:
-    """Install the skills or categories named from `source`, or all of it. With no source, restore what is locked.
+    """Install the named skills or categories from `source`, or all of its skills if none is named.
 
-    A skill that is refused doesn't stop the others, so look at each `Change.error`.
+    With no `source`, restore the skills that are in the lock. A skill that is refused doesn't stop the others, so look
+    at each `Change.error`.
     """
     with _open_project(project) as opened:
         if source is None:

@@ -51,7 +51,7 @@ class Agent:
     relocation: Relocation | None = None
 
     def list_folders(self, *, is_global: bool) -> tuple[str, ...]:
-        """Return the folders that the agent reads, from the project's root or, if `is_global`, from the home folder.
+        """Return the agent's skills folders, relative to the project's root or, if `is_global`, to the home folder.
 
         An environment variable may move a user folder, even to a place outside the home folder.
         """
@@ -337,7 +337,10 @@ AGENTS = dict(sorted((COMMON_AGENTS | {agent.name: agent for agent in _OTHER_AGE
 
 
 def find_agent(name: str) -> Agent:
-    """Return the agent of this name, or one that reads only `name` if that is a folder such as `.acme/skills`."""
+    """Return the agent with this name.
+
+    `name` may instead be a folder such as `.acme/skills`. The result is then an agent that reads only that folder.
+    """
     if name in AGENTS:
         return AGENTS[name]
     if re.fullmatch(CUSTOM_FOLDER_PATTERN, name):

@@ -94,7 +94,7 @@ _EVERY_FILE = frozenset({"**", "**/*"})
 def identify_file(path: str, values: Mapping[str, str]) -> tuple[InstructionFileKind, str]:
     """Return the kind of an instructions file, and the folder that it applies to.
 
-    `path` starts at the project's root, and `values` are the file's frontmatter.
+    `path` is relative to the project's root, and `values` are the file's frontmatter.
     """
     found = [(match, kind) for kind in _KINDS if (match := re.search(rf"(?:^|/)(?:{kind.pattern})$", path))]
     if not found:

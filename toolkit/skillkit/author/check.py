@@ -134,7 +134,7 @@ def _check_skill(
 def _find_installs_for_other_agents(group: ProjectSkills, installed: Collection[Path]) -> list[LocalSkill]:
     """Return the skills that other tools installed in folders that `check` doesn't search, such as a rare agent's.
 
-    The policy applies to them too. They are left out unless the whole project is being checked.
+    The policy applies to these skills too. The list is empty unless the whole project is being checked.
     """
     if not installed or set(group.skills) != {skill for skill in group.all_skills if skill.is_checked_out}:
         return []

@@ -191,7 +191,8 @@ def _plan_steps(
 ) -> list[Step]:
     """Return the steps that write a skill's new files at `destination`.
 
-    Several changes are made in a single rename of the folder, so that an agent never sees the skill half-edited.
+    If there are several changes, the whole folder is replaced by one rename, so that an agent never sees the skill
+    half-edited. A skill that is the project's root is edited file by file instead.
     """
     edits, home = edit_files(skill.folder, old.tree, tree), project.find_skills_home(skill)
     whole = replace(replace_folder(skill.folder, old, tree, to=destination), symlinks=symlinks)
@@ -255,9 +256,10 @@ def _record_old_name(project: Project, skill: LocalSkill, tree: Tree, new_name: 
 
 
 def _may_be_installed(project: Project, skill: LocalSkill) -> bool:
-    """Return whether the skill has been packed, published or committed under its name, in any category.
+    """Return whether anyone may have installed the skill, because it was packed, published or committed.
 
-    Without git, a repository's commits can't be read, so every skill in a repository counts as committed.
+    Only the skill's name is compared, not its category. If git is not installed, commits can't be read, so every skill
+    in a repository counts as committed.
     """
     if skill.name in read_shared_names(project):
         return True
@@ -268,10 +270,10 @@ def _may_be_installed(project: Project, skill: LocalSkill) -> bool:
 
 
 def _plan_mentions(plan: Plan, project: Project, moves: Moves, renames: Mapping[str, str]) -> None:
-    """Add steps that repair the project's instructions for agents, and warnings about the mentions that remain.
+    """Add steps that repair mentions of the moved skills in agents' instruction files, and warn about the rest.
 
-    Paths, links and `@name` are repaired. Other mentions may be about something else, so they only get a warning. So do
-    all mentions in other files.
+    Paths, links and `@name` are repaired. Any other mention may be about something else, so it only gets a warning. A
+    Markdown file that is not one of the project's instruction files only gets warnings.
     """
     root = project.root
     instructions = {paths.make_relative(path, root) for pattern in _INSTRUCTION_PATTERNS for path in root.glob(pattern)}

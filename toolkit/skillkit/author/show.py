@@ -31,7 +31,10 @@ class FileCost:
 
 @dataclass(frozen=True, slots=True)
 class SkillDetails:
-    """One skill in full. `sections` holds each heading's level, title and characters."""
+    """All that `show` says about one skill.
+
+    `sections` holds the level, title and size in characters of each section at level 1 or 2.
+    """
 
     skill: ListedSkill
     fields: dict[str, str]

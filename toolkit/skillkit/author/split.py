@@ -29,7 +29,7 @@ _FRAGMENT = re.compile(r"#([\w-]+)")
 def split(
     project: Project, word: str, headings: Sequence[str], occasions: Sequence[str] = (), *, dry_run: bool = False
 ) -> Plan:
-    """Move each section into a file of its own.
+    """Move the sections with these `headings` out of a skill's SKILL.md, each into a file of its own.
 
     `occasions` say when the agent should read the files. There is one for each heading, one for all, or none.
     """

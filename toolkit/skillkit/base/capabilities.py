@@ -43,11 +43,10 @@ _MEANINGS = {
 
 @frozen
 class Capability:
-    """One thing that a skill can do, and where it says so.
+    """One thing that a skill can do, and the place in the skill that shows it.
 
-    `path` starts at the skill's folder. `detail` is one short line of the skill's text, without control characters.
-
-    `fingerprint` stays the same when a line moves, and changes when what it does changes.
+    `path` is relative to the skill's folder. `detail` is one short line of the skill's text, without control
+    characters. `fingerprint` stays the same when the line moves, and changes when the line does something else.
     """
 
     kind: CapabilityKind

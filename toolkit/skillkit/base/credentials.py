@@ -61,7 +61,7 @@ def _mask_url(url: str) -> str:
 def is_token(user: str) -> bool:
     """Return whether the user name in a URL is surely a token.
 
-    A name may be in doubt, and then both this and `is_plain_name` return False.
+    For a name that could be either a token or a person's name, both this function and `is_plain_name` return False.
     """
     return re.search(_TOKEN, user) is not None
 

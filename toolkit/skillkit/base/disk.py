@@ -41,7 +41,10 @@ def write_file(path: str | Path, file: File, *, mode: int | None = None, durable
 
 
 def has_plain_umask(new_folder: str) -> bool:
-    """Return whether the umask lets new files get the modes 644 and 755 without a chmod, judged by a new folder."""
+    """Return whether the umask lets new files get the modes 644 and 755 without a chmod.
+
+    The umask is inferred from the mode of `new_folder`, which the caller must have just created.
+    """
     return os.stat(new_folder).st_mode & 0o755 == 0o755
 
 
@@ -106,7 +109,10 @@ def require_replaceable(path: Path, option: str) -> None:
 
 
 def make_temporary_name(folder: str | Path) -> str:
-    """Return a free path for a temporary file. If this process is killed, `delete_partial_files` removes the file."""
+    """Return a free path in `folder` for a temporary file.
+
+    The name lets `delete_partial_files` find the file later, if this process is killed and leaves it behind.
+    """
     return os.path.join(folder, f".{os.getpid()}-{os.urandom(4).hex()}{_PARTIAL}")
 
 
@@ -170,7 +176,8 @@ def replace_file(path: Path, file: File) -> None:
 def choose_mode(path: str | Path, file: File, *, keep_exec_bits: bool = False) -> int:
     """Return the mode that `file` should get when it replaces `path`.
 
-    Existing permissions are kept, so that a private file stays private.
+    Existing permissions are kept, so that a private file stays private. The exec bits follow `file`, unless
+    `keep_exec_bits` is set.
     """
     try:
         status = os.lstat(path)
@@ -257,7 +264,7 @@ def delete(path: str | Path) -> None:
 
 
 def delete_what_can_be(folder: str) -> bool:
-    """Delete a folder, skipping what belongs to another user. Returns whether all of it was deleted."""
+    """Delete a folder, skipping whatever can't be deleted, and return whether the folder is gone."""
     import shutil
 
     shutil.rmtree(folder, ignore_errors=True)

@@ -20,7 +20,8 @@ _LOCK = threading.Lock()
 def frozen(cls: type[T]) -> type[T]:
     """Make a dataclass whose instances are compared, hashed and shown by their fields.
 
-    It is mypy that refuses an assignment to a field, so the classes of the public API use `@dataclass` instead.
+    Only mypy refuses an assignment to a field; nothing does at run time. So the classes of the public API use
+    `@dataclass(frozen=True)` instead.
     """
 
     def init_first_instance(self: T, *arguments: Any, **named: Any) -> None:

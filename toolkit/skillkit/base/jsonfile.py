@@ -121,9 +121,8 @@ def read_versioned(
 ) -> Iterator[dict[str, Any]]:
     """Parse a versioned file and yield its content.
 
-    A `ValueError` raised in the block becomes an error that names the file.
-
-    `is_resolvable` is for the files that `skillkit resolve` can rebuild.
+    A `ValueError` raised in the block becomes an error that names the file. If the file `is_resolvable` and has git's
+    conflict markers, the error suggests `skillkit resolve` in place of `hint`.
     """
     try:
         document = parse(data)

@@ -71,14 +71,14 @@ def join(*parts: str) -> str:
 
 
 def is_within(path: str, folder: str) -> bool:
-    """Return whether `path` is `folder` or lies below it. The empty folder is the root."""
+    """Return whether `path` is `folder` or lies below it. A `folder` of `""` is the root, which holds every path."""
     return not folder or path == folder or path.startswith(folder + "/")
 
 
 def find_path_between(folder: str, target: str) -> str:
     """Return the relative path from `folder` to `target`.
 
-    Both start at the same root, though `target` may climb out of it.
+    Both arguments are relative to the same root, and `target` may begin with `..`.
     """
     here, there = ([part for part in path.split("/") if part not in ("", ".")] for path in (folder, target))
     while here and there and here[0] == there[0]:

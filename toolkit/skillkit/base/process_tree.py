@@ -32,7 +32,7 @@ def find_program(name: str) -> Path | None:
 def stop_with_children(process: subprocess.Popen[bytes]) -> None:
     """Stop a program and all that it started, and return once the program is gone.
 
-    If it was started in a new session, this also stops the processes of that session's group whose parent has exited.
+    If the program leads a process group, the whole group is stopped, including processes whose parent has exited.
     """
     # A signal to the group doesn't reach a child in a session of its own, which is how agents run commands.
     descendants = _list_descendants(process)
@@ -68,9 +68,10 @@ def _signal_group(process: subprocess.Popen[bytes], number: int) -> bool:
 
 
 def stop_detached(folder: Path) -> None:
-    """Kill any process that is still working in a private folder.
+    """Kill every process that has no terminal and whose working directory is in `folder`.
 
-    This catches a process that started a session of its own and whose parent has exited.
+    This catches a process that started a session of its own and whose parent has exited. `folder` must be private to
+    skillkit. On Windows this does nothing.
     """
     if sys.platform == "win32":  # On Windows, no process can leave the job object.
         return
@@ -82,7 +83,10 @@ def stop_detached(folder: Path) -> None:
 
 
 class ProcessTree:
-    """A program that gets no Ctrl-C from the terminal. Whoever starts it must `stop` it, even after it has exited."""
+    """A running program, together with the processes that it starts.
+
+    Ctrl-C in the terminal doesn't reach the program. The caller must call `stop`, even after the program has exited.
+    """
 
     def __init__(
         self, command: Sequence[str], cwd: Path, environment: Mapping[str, str], streams: Sequence[IO[bytes]]

@@ -21,9 +21,10 @@ class Watcher(Protocol):
 
 
 class RunningCommand:
-    """The command that the user typed. The history stores its `name`, and its report mentions `undo`.
+    """The command that the user typed, whose `name` is stored in the undo history.
 
-    Each transaction that removes or overwrites something adds its project's root to `overwritten_projects`.
+    Each transaction that removes or overwrites something adds its project's root to `overwritten_projects`, so that the
+    command's report can mention `undo`.
     """
 
     def __init__(self, name: str) -> None:

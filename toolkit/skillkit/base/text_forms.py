@@ -41,7 +41,8 @@ def convert_to_lf(data: bytes) -> bytes:
 def convert_to_same_form(model: bytes, data: bytes) -> bytes:
     """Return the text in `data`, converted to the line ends and encoding of `model`.
 
-    Where the model mixes line ends, each line that it has keeps its end, and a new line gets the most common one.
+    If `model` mixes line ends, a line that is in both texts gets the end that it has in `model`. Any other line gets
+    the most common end.
     """
     (text, encoding), (model_text, model_encoding) = _read_text(data), _read_text(model)
     if text is None or model_text is None:

@@ -75,7 +75,10 @@ class _ExtentStream(io.RawIOBase):
 
 
 class FileHash(NamedTuple):
-    """What identifies a file without its content. `lf_sha256` is set when the text has CRLF line ends."""
+    """A file's digest and exec bit, which identify the file without holding its content.
+
+    If the text has CRLF line ends, `lf_sha256` is the digest that it would have with LF.
+    """
 
     sha256: str
     executable: bool
@@ -253,7 +256,7 @@ class Tree(Mapping[str, File]):
         return Tree({path: file for path, file in self.items() if path not in dropped})
 
     def take_folder(self, folder: str) -> "Tree":
-        """Return the files inside `folder`, with paths that start there."""
+        """Return the files inside `folder`, with their paths made relative to `folder`."""
         prefix = folder + "/"
         return Tree({path.removeprefix(prefix): file for path, file in self.items() if path.startswith(prefix)})
 

@@ -141,7 +141,7 @@ class _Clause:
 
 @frozen
 class Range:
-    """Alternatives (`||`) of clauses that must all hold."""
+    """A version range. A version is in the range if it meets every clause of any one of the `alternatives`."""
 
     alternatives: tuple[tuple[_Clause, ...], ...] = ((),)
 

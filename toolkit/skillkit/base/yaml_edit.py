@@ -40,7 +40,10 @@ def set_value(text: str, path: KeyPath, written: str) -> str:
 
 
 def delete_key(text: str, path: Sequence[str]) -> str:
-    """Return `text` without the key at `path`, if it has it. A nested mapping is deleted along with its last key."""
+    """Return `text` without the key at `path`. A missing key is no error.
+
+    If the key is the only one in a nested mapping, that mapping is deleted too.
+    """
     root = parse(text)
     entries = _follow_path(root, path)
     if len(entries) < len(path):
@@ -87,9 +90,10 @@ def append_item(text: str, path: KeyPath, item: str | Mapping[str, str]) -> str:
 
 
 def copy_items(text: str, other: str, path: KeyPath, positions: Sequence[int]) -> str:
-    """Return `text` with some items of the same list in `other` appended, each with the comments above it.
+    """Copy the items at `positions` from the list at `path` in `other` to the end of the same list in `text`.
 
-    Nothing is copied unless both lists are written as blocks, so the caller must check the result.
+    Returns the new text. Each item brings the comments above it. Nothing is copied unless both lists are written as
+    blocks, so the caller must check the result.
     """
     ours, theirs = _follow_path(parse(text), path), _follow_path(parse(other), path)
     if not (len(ours) == len(theirs) == len(path)):
@@ -211,7 +215,7 @@ def _list_scalars(node: Node) -> Iterator[Scalar]:
 
 
 def _insert_lines(text: str, end: int, lines: Sequence[str]) -> str:
-    """Insert whole lines after the line on which something ends at the offset `end`."""
+    """Insert whole lines below a piece of text that ends at the offset `end`, starting on the next line."""
     offset, newline = _find_next_line_start(text, end), detect_newline(text)
     missing_newline = newline if offset and text[offset - 1] != "\n" else ""
     return splice(text, [(offset, offset, missing_newline + "".join(line + newline for line in lines))])

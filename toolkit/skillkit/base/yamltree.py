@@ -44,7 +44,10 @@ class YamlLimitError(YamlError):
 
 @frozen
 class Scalar:
-    """A single value. `start` and `end` are offsets in the text, and `plain` means that it has no quotes."""
+    """A single value. `start` and `end` are offsets in the text.
+
+    `plain` means that the value has no quotes, is not a block scalar, and has no tag that marks it as text.
+    """
 
     line: int
     start: int

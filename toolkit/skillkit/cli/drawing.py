@@ -23,7 +23,7 @@ def print_tree(console: Console, top: str, tree: Tree) -> None:
 def draw_tree_rows(paths: Sequence[str], prefix: str = "", indent: str = "") -> Iterable[tuple[str, str, bool]]:
     """Yield a row for each file and folder in a drawn tree of `paths`.
 
-    A row has the lines that are drawn before the name, the whole path, and whether that is one of `paths`.
+    A row has the branch characters that go before the name, the whole path, and whether the path is a file.
     """
     children: dict[tuple[bool, str], list[str]] = {}
     for path in paths:

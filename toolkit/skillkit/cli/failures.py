@@ -26,7 +26,7 @@ def exit_code(errors: Iterable[SkillkitError | None]) -> int:
 
 
 def add_error(document: dict[str, Any], errors: Iterable[SkillkitError | None]) -> dict[str, Any]:
-    """Return the JSON document with the error that decides the exit code, if there is one."""
+    """Return the JSON document with an `error` key for the error with the highest exit code, if there is any error."""
     worst = max(filter(None, errors), key=lambda error: error.exit_code, default=None)
     return document | ({"error": error_to_json(worst)} if worst else {})
 

@@ -16,7 +16,7 @@ _SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 def format_lines(console: Console, findings: Sequence[Finding]) -> Iterator[list[Part]]:
     """Yield the lines that show findings to a person.
 
-    If all of them cite the same standards, the address of those is given once, at the end.
+    If the findings cite only one set of standards, its address is given once, at the end.
     """
     findings = [replace(finding, hint=console.render(finding.hint)) for finding in findings]
     cited = {finding.standards for finding in findings if finding.standards}

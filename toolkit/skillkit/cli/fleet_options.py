@@ -53,7 +53,10 @@ _OPTIONS = (
 
 
 def add_place_options(function: Callable[..., int]) -> Callable[..., int]:
-    """Add the options to a command, which gets their `Fleet` as its second argument. Use it below `subcommand`."""
+    """Decorate a command with the arguments and options that name repositories.
+
+    The command gets those repositories as a `Fleet`, in its second argument. Put this decorator below `subcommand`.
+    """
 
     @functools.wraps(function)
     def command(

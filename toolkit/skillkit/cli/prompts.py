@@ -39,7 +39,7 @@ class TerminalInterviewer:
 
 
 def _ask_for_text(question: Question) -> str:
-    """Ask for text. The default is only shown, so typing replaces it. Enter takes it, and Tab takes it to edit."""
+    """Ask for text. The default is shown as a placeholder, which Enter accepts and Tab fills in for editing."""
     default = "" if question.default is None else str(question.default)
     is_secret, has_lines = question.kind is AnswerKind.SECRET, question.kind is AnswerKind.LINES
     keys = KeyBindings()
@@ -119,7 +119,10 @@ def _ask_for_several_choices(question: Question) -> list[Any]:
 
 
 def _make_choices(question: Question) -> list[questionary.Choice]:
-    """Return the choices in two columns, cut to the terminal's width. Each has its number as its value."""
+    """Return the question's choices for questionary, each with its label and a description that is cut to fit.
+
+    The value of each choice is its index in `question.choices`.
+    """
     room = shutil.get_terminal_size().columns - _POINTER_COLUMNS
     width = max((len(choice.label) for choice in question.choices), default=0)
     ticked = question.default or () if question.kind is AnswerKind.SEVERAL_CHOICES else ()

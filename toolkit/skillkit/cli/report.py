@@ -45,7 +45,10 @@ _MOST_UNCHANGED_LINES = 5
 def report(
     session: Session, plan: Plan, *, nothing: str = "nothing to do", more_json: Mapping[str, Any] | None = None
 ) -> int:
-    """Print a plan that was carried out, or with `--dry-run` would be, and return the exit code."""
+    """Print a plan that was carried out, or with `--dry-run` would be, and return the exit code.
+
+    `nothing` is the note to print if the plan is empty.
+    """
     console = session.console
     # Only `link` lists each link. For other commands links are a side effect, so they get a summary.
     listed_links, summed_links = (plan.links, []) if plan.is_about_links else ([], plan.links)
@@ -112,7 +115,7 @@ def print_action(console: Console, outcome: Outcome, what: str, *, dry_run: bool
 
 
 def format_id_and_version(outcome: Outcome) -> str:
-    """Return a skill's id and version. A generated skill's version is its template's, and the words say so."""
+    """Return a skill's id and version. For a generated skill, the text is "ID at template version VERSION"."""
     whose = "at template version" if outcome.is_generated and outcome.version else ""
     return " ".join(filter(None, (outcome.id, whose, outcome.version)))
 
@@ -123,7 +126,10 @@ def format_version(outcome: Outcome) -> str | None:
 
 
 def reword_tag(outcome: Outcome, plan: Plan) -> Outcome:
-    """Say so if a skill arrives at a tag of its source, since a bare tag reads as the skill's own version."""
+    """Return the outcome with "at tag TAG" as its version, if the skill arrives from a tag of its source.
+
+    A bare tag would read as the skill's own version.
+    """
     entry = plan.locked.get(outcome.id)
     if outcome.action in _ARRIVALS and entry and entry.tag:
         return replace(outcome, version=f"at tag {entry.tag}")
@@ -131,7 +137,10 @@ def reword_tag(outcome: Outcome, plan: Plan) -> Outcome:
 
 
 def _reword_unapplied_version(outcome: Outcome) -> Outcome:
-    """Move a version that the skill didn't get into the detail, since beside the id it reads as the present one."""
+    """Return the outcome with its version moved into `detail`, if the skill didn't get that version.
+
+    Printed beside the id, the version would read as the one that the skill has now.
+    """
     if not outcome.version:
         return outcome
     version = format_version(outcome)

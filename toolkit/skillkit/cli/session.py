@@ -93,7 +93,10 @@ def warn_of_argument(message: str) -> None:
 
 
 def make_session_option(*flags: str, help: str, **settings: Any) -> Callable[[F], F]:  # noqa: A002 - click's name.
-    """Return an option that sets the session's attribute of the same name, before the command or after it."""
+    """Return an option whose value is stored in the session's attribute of the same name.
+
+    The user may give the option before or after the command's name.
+    """
 
     def remember(context: click.Context, option: click.Parameter, value: object) -> None:
         if value and option.name:

@@ -174,7 +174,10 @@ class Endpoint:
         return response, body.decode(errors="replace")
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        """Add the key to a request. This is used even without a key, or requests would send a password from netrc."""
+        """Add the API key to a request, if there is a key.
+
+        Pass this as `auth` even when there is none, or the requests library would send a password from netrc.
+        """
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
         return request
@@ -223,9 +226,9 @@ def _parse_address(address: str) -> SplitResult:
 
 
 def _find_key(url: SplitResult) -> str:
-    """Return the API key to send to a server.
+    """Return the API key to send to a server, or `""` if there is none.
 
-    OPENAI_API_KEY is often set for other tools, so it isn't sent to every host.
+    OPENAI_API_KEY is often set for other tools, so it is sent only to OpenAI, to OPENAI_BASE_URL and to this machine.
     """
     its_servers = (_OPENAI, os.environ.get("OPENAI_BASE_URL", ""))
     is_its_server = any(f"{server}/".startswith(f"{url.scheme}://{url.netloc}/") for server in its_servers)

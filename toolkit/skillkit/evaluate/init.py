@@ -57,10 +57,10 @@ def _add_starter(plan: Plan, skill: LocalSkill, path: str) -> None:
 
 
 def _find_existing_cases(skill: LocalSkill, path: str) -> str | None:
-    """Return the skill's existing file of cases that makes a starter file at `path` needless, or None.
+    """Return the path of the skill's file of cases that makes a starter file at `path` needless, or None.
 
-    Trigger cases may be in another file, which a new one would hide. Eval cases don't count as trigger cases here,
-    since they include no near misses.
+    Trigger cases may be in another file, which a new one would hide. An eval case counts as a trigger case here only if
+    it should not trigger the skill, since the others include no near misses.
     """
     if os.path.lexists(skill.folder / path):
         return path

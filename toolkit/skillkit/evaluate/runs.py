@@ -39,7 +39,7 @@ class RunError(SkillkitError):
 
 
 class RateLimitError(RunError):
-    """The run may work later. `pause` is how many seconds the server asked to wait."""
+    """The server limited the rate, so the run may work later. `pause` is how many seconds the server asked to wait."""
 
     def __init__(self, message: str, pause: float | None = None) -> None:
         super().__init__(message, "try again later, or with fewer --jobs; finished runs are cached")

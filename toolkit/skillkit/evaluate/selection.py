@@ -66,8 +66,8 @@ def select_suites(
 ) -> Selection[C]:
     """Return the suites of the skills that `words` select. Raises if there is none, so that a run of nothing fails.
 
-    A skill without cases is a failure only if one of the `words` selects that skill alone. `make_command` builds the
-    running command, `test` or `eval`, with other arguments for a hint.
+    A skill without cases is a failure only if one of the `words` selects that skill alone. `make_command` takes
+    arguments, and returns a `test` or `eval` command for a hint to suggest.
     """
     named_alone = {found[0] for word in words if len(found := select(project, [word])) == 1}
     suites: dict[str, Suite[C]] = {}

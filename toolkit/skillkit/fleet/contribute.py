@@ -43,7 +43,10 @@ class ContributeRequest:
 
 @dataclass(frozen=True)
 class Contribution:
-    """The result. `folder` is the skill's folder upstream, and `changes` and `diff` say what the commit does to it."""
+    """The result of a `contribute`.
+
+    `folder` is the skill's folder upstream, and `changes` and `diff` say what the commit does to that folder.
+    """
 
     id: str
     folder: str
@@ -107,7 +110,7 @@ def _open_source_repository(fetcher: Fetcher, entry: LockEntry, to: Path | None)
 
 
 def _find_skill(fetcher: Fetcher, entry: LockEntry, branch: Branch, root: str) -> SourceSkill:
-    """Return the installed skill as the branch has it, following moves and renames as `update` does."""
+    """Find an installed skill's upstream version on the branch, following moves and renames as `update` does."""
     files, shown = branch.files, f"{branch.target.shown} ({branch.base_name})"
     files.load(path for path in files.listing if path.endswith(SKILL_MD) or files.kinds[path] is EntryKind.LINK)
     origin = replace(entry.origin, path="")

@@ -90,7 +90,10 @@ def _find_landmark(above: Sequence[str], occurrences: Counter[str]) -> list[str]
 
 
 def _list_changed_files(installed: InstalledSkill, difference: Difference) -> Iterator[object]:
-    """Yield each changed path. Add the file's hash if the diff leaves content out, as it does for a binary file."""
+    """Yield each changed path with its kind of change and, if the diff leaves any content out, the file's hash.
+
+    A diff leaves out the content of a binary file, for example.
+    """
     is_incomplete = difference.error or difference.diff.omits_content
     for path, change in difference.changes.items():
         file = installed.contents.tree.get(path)
@@ -113,7 +116,10 @@ def _prepare_diff(difference: Difference) -> list[DiffLine]:
 
 
 def _mask_keys(lines: Sequence[DiffLine]) -> Iterator[DiffLine]:
-    """Yield the lines with asterisks in place of each line of a private key. Text that only mentions a header stays."""
+    """Yield the lines with asterisks in place of each line of a private key.
+
+    Text that mentions a key's header, with no key after it, is not masked.
+    """
     is_after_header = is_in_key = False
     for kind, text in lines:
         content = text[1:]

@@ -26,9 +26,10 @@ _RESULTS_PER_COLLECTION = 16
 
 @dataclass(frozen=True)
 class Fleet:
-    """The places that the user `named`, of which this run takes one `shard`.
+    """The repositories that the user `named`, of which this run works on one `shard`.
 
-    The servers of all the named places are trusted, so that a repository is treated alike whichever shard it is in.
+    The servers of all the named repositories are trusted, including those in other shards. So sharding doesn't change
+    which sources a repository may use.
     """
 
     named: Sequence[Place]
@@ -64,15 +65,15 @@ class Fleet:
     def access_to_places(self) -> SourceAccess:
         """The access settings for reading the fleet's own repositories, as opposed to their sources.
 
-        git doesn't use a checkout's own settings for that.
+        With these, git ignores the settings of the checkouts that it reads.
         """
         return SourceAccess(allow_http=self.allow_http, trust=Trust(self._servers, reads_disk=True))
 
     def make_source_access(self, place: Place, root: Path, *, is_pushed: bool = False) -> SourceAccess:
-        """Return the access for reading the sources that the repository at `root` names.
+        """Return the access settings for reading the sources that the repository at `root` names.
 
-        All repositories share what is fetched. A repository on this disk may name other files on the disk, unless the
-        result `is_pushed` to a server.
+        A source is fetched once for all repositories. A repository on this disk may use any source on the disk, unless
+        the command's result `is_pushed` to a server.
         """
         is_local = place.path is not None or place.address.origin.location.startswith("file://")
         reads_disk, read_from = is_local and not is_pushed, place.path or place.address.origin.location
@@ -117,7 +118,7 @@ def _parse_trusted_host(text: str) -> str:
 def run_ahead(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """Yield `work(item)` for each item in order, while threads already work on the next few.
 
-    Only that many results wait at any time, which keeps memory flat. The items are taken on the calling thread.
+    Only a few results wait at any time, so memory use doesn't grow. `items` is iterated on the calling thread.
     """
     for number, result in enumerate(_run_on_threads(work, items, threads) if threads > 1 else map(work, items), 1):
         yield result
@@ -141,7 +142,10 @@ def _run_on_threads(work: Callable[[T], R], items: Iterable[T], threads: int) ->
 
 
 class _NoticesOnly:
-    """Shows a thread's notices, such as a wait for a rate limit. Its tasks would only crowd the fleet's own bar."""
+    """A watcher that passes on a thread's notices, such as a wait for a rate limit, and hides the thread's tasks.
+
+    Bars for those tasks would only crowd the fleet's own bar.
+    """
 
     def __init__(self, watcher: progress.Watcher) -> None:
         self._watcher = watcher

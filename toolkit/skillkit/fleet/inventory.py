@@ -33,7 +33,7 @@ _OTHER_TOOLS_LOCKS = ("skills-lock.json", "apm.lock.yaml")
 
 @dataclass(slots=True)
 class _SimilarSkills:
-    """Own skills with one name, whose texts are like the first one's `wording`."""
+    """A group of projects' own skills that have one name and similar text. `wording` is that of the first skill."""
 
     wording: Wording
     repository_by_project: dict[str, object] = field(default_factory=dict)
@@ -110,10 +110,10 @@ class Inventory:
 
 
 def group_unmanaged_projects(repository: FetchedRepository) -> dict[Project, list[Project]]:
-    """Return each project of a repository, with the unmanaged folders whose skills the report lists under it.
+    """Map each project of a repository to the unmanaged projects whose skills the report lists under it.
 
-    Those folders have a skills folder but no lock or settings, so they get no row. Each goes to the nearest project
-    around it, or else to the repository's first project.
+    An unmanaged project has a skills folder but no lock or settings, so it gets no row of its own. It is listed under
+    the nearest project that contains it, or else under the repository's first project.
     """
     projects = repository.list_projects()
     top, start = projects[0].open_other(repository.root), repository.root / repository.place.address.origin.path

@@ -57,7 +57,10 @@ _URGENCY = {flag: rank for rank, flag in enumerate(Flag)}
 
 
 class _Column(NamedTuple):
-    """One skill of one source, or one of the two special columns below. Namesakes of two sources have a column each."""
+    """A column of the matrix: one skill from one source, or one of the two special columns that are defined below.
+
+    Skills with the same name from two sources have a column each.
+    """
 
     id: str
     source: str = ""
@@ -210,9 +213,9 @@ def _take_stock(report: FleetReport) -> list[_Stock]:
 
 
 def _make_safe(value: object) -> object:
-    """Take the credentials out of a text, and spell out the characters that hide or reorder text.
+    """Remove the credentials from a text, and spell out the characters that hide or reorder text.
 
-    Escaping would leave those characters. `Markup` is the page's own, and stays as it is.
+    HTML escaping would leave those characters. A `Markup` value comes from the page itself, so it is not changed.
     """
     return make_printable(redact(value)) if isinstance(value, str) and not isinstance(value, Markup) else value
 

@@ -154,10 +154,10 @@ def _parse_remote_place(word: str, here: Project) -> Place:
 
 
 def _find_places_on_disk(folder: Path, shown: str, ref: str | None) -> list[Place]:
-    """Return the repository at `folder`.
+    """Return the repository at `folder`, or the checkouts below `folder` if it is not a repository's root.
 
-    If it is not one, return the checkouts below it. The checkout around the folder is returned too, if there are no
-    checkouts below or if a lock lies outside all of them.
+    In the second case, `folder` may itself be inside a checkout. That checkout is included if there are no checkouts
+    below, or if a lock below `folder` is in none of them.
     """
     if not folder.is_dir():
         raise UsageError(

@@ -90,7 +90,7 @@ class ProjectStatus:
         return replace(self._row, standards=standards, skills=skills, skipped=skipped, problems=self._problems)
 
     def _check_generations(self) -> tuple[Generations, list[SkillRow]]:
-        """Compare the generated skills with the newest standards, as `sync` would, and return their rows too."""
+        """Compare the generated skills with the newest standards, as `sync` would. Return the result and their rows."""
         if self._project.settings.standards and not self._newest_standards:
             return Generations(), []  # The standards couldn't be read, which is already one of the row's problems.
         project = preview_with_standards(self._project, self._newest_standards)
@@ -118,9 +118,9 @@ class ProjectStatus:
         }
 
     def _list_requirements(self, upstreams: Sequence[Upstream], new: _NewSkills) -> dict[str, Collection[str]]:
-        """Return, by skill id, the names of the skills that it would require after `sync`.
+        """Map each skill's id to the names of the skills that it would require after `sync`.
 
-        The project's own skills count too, and so do requirements that a local edit added.
+        The project's own skills are included, and so are requirements that a local edit added.
         """
         project, storage = self._project, self._project.storage
         requirements: dict[str, Collection[str]] = {}
@@ -251,7 +251,7 @@ class ProjectStatus:
 def _find_newer_release(upstream: Upstream) -> str | None:
     """Return a skill's latest release, if it is later than the newest one that the project's range or ref allows.
 
-    A skill that follows the standards has no range of its own, so the release is reported once, for the standards.
+    Returns None for a skill that follows the standards, since the newer release is reported for the standards instead.
     """
     allowed = upstream.candidate
     if not isinstance(allowed, Candidate) or (upstream.wanted and upstream.wanted.declaration.follows_standards):

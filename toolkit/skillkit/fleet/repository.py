@@ -52,7 +52,7 @@ class FetchedRepository:
         return list_projects(self._storage, self.place, self.commit)
 
     def get_folder(self, project: Project) -> str:
-        """Return a project's path from the repository's root, which is empty for the root itself."""
+        """Return a project's path relative to the repository's root. For a project at the root, the path is `""`."""
         return self._make_relative(project.root)
 
     def format_location(self, project: Project) -> str:

@@ -237,9 +237,9 @@ class FleetReport:
         return ((project, skill) for project in self.projects for skill in project.all_skills)
 
     def shorten_locations(self) -> dict[str, str]:
-        """Return a short name for each project's location, without `.git` and the start that all repositories share.
+        """Map each project's location to a short name, without `.git` and the prefix that all repositories share.
 
-        If two projects would get the same name, none is shortened.
+        If two projects would get the same name, no location is shortened.
         """
         repositories = {project.repository.partition("#")[0].removesuffix("/.git") for project in self.projects}
         parents = {re.sub(r"[^/:]*$", "", repository) for repository in repositories}

@@ -39,7 +39,7 @@ class Said:
 
 @dataclass(frozen=True, slots=True)
 class Spent:
-    """The model read and wrote this many more tokens."""
+    """The model used `tokens` more tokens, counting both its input and its output."""
 
     tokens: int
 

@@ -57,8 +57,9 @@ class Precedence(enum.Enum):
 class Confinement:
     """What the agent may do in a run, and what is hidden from it.
 
-    The agent is offered no skill that is named in `hidden_skills`, and none of the user's own in `hidden_copies`.
-    `private_folders` are closed to its shell commands too, if its sandbox can do that.
+    `hidden_skills` are the names of skills that the agent must not offer. `hidden_copies` are the paths of the user's
+    own skills that it must not offer. `private_folders` are folders that it should not read. Only some agents can be
+    kept out of them, and shell commands only by a sandbox.
     """
 
     access: AgentAccess
@@ -119,7 +120,10 @@ class HeadlessAgent(ABC):
         """Yield the events in one line of the agent's JSON output."""
 
     def list_offered(self, project: ScratchProject, launch: Launch) -> Collection[str] | None:
-        """Ask the agent which skills it would offer. Returns None if its runs report that, or if it won't say."""
+        """Ask the agent which skills it would offer to its model.
+
+        Returns None if the agent can't say, or if it reports its skills during each run instead.
+        """
         return None
 
     def read_final_events(self, project: ScratchProject) -> Iterator[Event]:

@@ -29,7 +29,10 @@ def find_named_agents(names: Sequence[str], hint: str) -> list[HeadlessAgent]:
 
 
 def find_linked_agent(linked: Sequence[str], hint: str) -> HeadlessAgent:
-    """Return the one agent that a project is linked for and that is installed. `hint` is the advice otherwise."""
+    """Return the installed agent that the project is linked for, among those that skillkit can run.
+
+    Raises an error with `hint` unless there is exactly one.
+    """
     usable = [name for name, kind in HEADLESS.items() if name in linked and find_program(kind.program_name)]
     if len(usable) == 1:
         return HEADLESS[usable[0]]()
@@ -41,7 +44,7 @@ def find_linked_agent(linked: Sequence[str], hint: str) -> HeadlessAgent:
 
 
 def check_installed(agents: Sequence[HeadlessAgent], *, dry_run: bool) -> list[RunError]:
-    """Raise if an agent is not installed. A dry run gets the errors instead, so that it can show its plan first."""
+    """Raise if an agent is not installed. In a dry run, return the errors instead, so that the plan can be shown."""
     errors = [agent.make_not_installed_error() for agent in agents if not find_program(agent.program_name)]
     if errors and not dry_run:
         raise errors[0]

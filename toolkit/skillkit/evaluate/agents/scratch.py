@@ -118,7 +118,10 @@ class ScratchSpace:
 
 @dataclass(frozen=True)
 class ScratchProject:
-    """A project for an agent to work in. `folder` also holds what the agent must not change, such as its transcript."""
+    """A throwaway project for an agent to work in, at `root`.
+
+    `folder` contains `root`, and also the files that the agent must not change, such as its transcript.
+    """
 
     space: ScratchSpace
     folder: Path

@@ -263,9 +263,10 @@ def _list_warnings(experiment: Experiment, request: EvalRequest) -> Iterator[str
 
 
 def _make_runs(space: ScratchSpace, plan: EvalPlan, jobs: int) -> Iterator[tuple[TaskRun, Work | RunError]]:
-    """Yield each uncached run with its result, as it ends.
+    """Make the runs that aren't cached, and yield each with its result as it ends.
 
-    A skill's runs are not started if the agent would lack the skill where it should have it, or the reverse.
+    Each arm is checked first. If the agent would wrongly offer the skill or wrongly lack it, the experiment's runs get
+    an error and are not started.
     """
     runs_to_make = plan.runs_to_make
     for agent in plan.agents:

@@ -187,7 +187,10 @@ class CaseResult:
 
 @dataclass(frozen=True, slots=True)
 class SkillResult:
-    """How one agent did on all the cases of one skill. `against` is the git ref of the baseline, if it has one."""
+    """How one agent did on all the cases of one skill.
+
+    `against` is the git ref whose version of the skill the baseline has. It is None if the baseline has no skill.
+    """
 
     skill: LocalSkill
     agent: str

@@ -63,7 +63,10 @@ class TaskRun:
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """What an agent made of a task. `outputs` are the files that it added or changed. `tokens` is 0 if unknown."""
+    """The result of an agent's attempt at a task.
+
+    `outputs` are the files that the agent added or changed. `tokens` is 0 if unknown.
+    """
 
     reply: str
     outputs: Tree
@@ -181,7 +184,7 @@ def _read_folder(root: Path) -> Tree:
 
 
 def _keep_transcript(streams: Path, folder: Path) -> None:
-    """Start a run's folder afresh, with what the agent printed."""
+    """Replace a run's `folder` with a new one that holds only copies of the agent's output files in `streams`."""
     if folder.exists():
         disk.delete(folder)
     folder.mkdir(parents=True)

@@ -41,7 +41,8 @@ _FENCE = re.compile(r"^```\w*|```$")
 class LoadedSkills:
     """The skills that one run loaded, in order.
 
-    `withheld` are the listed skills that it was never offered. A run that `was_stopped` might have loaded more.
+    `withheld` are the skills in the listing that the agent didn't offer to its model. A run that `was_stopped` might
+    have loaded more.
     """
 
     skills: tuple[str, ...]
@@ -70,7 +71,7 @@ class Chooser(Protocol):
 
     @property
     def identity(self) -> str:
-        """All that decides its choices besides the listing and the query, for the cache's keys."""
+        """Everything that decides the chooser's choices, apart from the listing and the query. Used in cache keys."""
         ...
 
     def find_obstacle(self, skill: OfferedSkill) -> RunError | None:

@@ -109,7 +109,7 @@ class TriggerReport:
 
     @property
     def steals(self) -> list[Steal]:
-        """The requests that went to another skill, with the most runs first."""
+        """The skills that were chosen for requests meant for another skill, sorted by number of runs, highest first."""
         taken: dict[tuple[str, str, str], list[int]] = {}
         for result in self.results:
             if result.case.should_trigger:

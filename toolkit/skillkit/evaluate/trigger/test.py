@@ -75,7 +75,7 @@ class Offer:
 
 @dataclass(frozen=True, slots=True)
 class QueryRun:
-    """One run of a query. Each has its own `number`, so that raising --runs adds to the cached runs."""
+    """One run of a query. Repeats differ in `number`, so a higher --runs reuses the cached runs and makes the rest."""
 
     offer: Offer
     query: str

@@ -76,10 +76,10 @@ class Branch:
 
     @cached_property
     def start(self) -> StartingPoint:
-        """Where the next commit goes, which is on top of any commits that people have added to the branch.
+        """The starting point of the next commit, which is on top of any commits that people have added to the branch.
 
-        skillkit's own commits that aren't pushed are made again, so that all that is pushed has passed this run's
-        checks. A commit that somebody took off the remote's branch is never pushed back.
+        skillkit's own unpushed commits at the tip are left behind and made again, so that what is pushed has passed
+        this run's checks. Raises if a push would bring back a commit that somebody removed from the remote's branch.
         """
         history, local, remote = self.history, self.local_tip, self.remote_tip
         others = []
@@ -162,9 +162,10 @@ class Branch:
             )
 
     def _require_pushed_base(self, local: str) -> None:
-        """Raise if pushing the local branch would also push commits that only the default branch once had.
+        """Raise if the local branch is built on commits from the default branch that the remote doesn't have.
 
-        That happens if they were never pushed, or if the default branch has been rebased or reset since.
+        Pushing the branch would push those commits too. Either they were never pushed, or the default branch has been
+        rebased or reset since.
         """
         bases = self.history.list_earlier_bases(local)
         if checkout := self.target.checkout:
@@ -180,10 +181,10 @@ class Branch:
             )
 
     def _choose_base(self, remote: str | None) -> str:
-        """Return the newer of the default branch's local and remote commits.
+        """Choose between the default branch's local and remote commits, and return the one to build on.
 
-        If the two have diverged, it is the remote's. A push always starts from the remote's too, so that the user's
-        own commits are not pushed along.
+        Usually the newer one is chosen. The remote's is chosen if the two have diverged, or if the branch will be
+        pushed, so that the user's own commits are not pushed with it.
         """
         local = self._local_base
         if not self._has_fetched and self.delivery.push and self.target.remote:
@@ -204,9 +205,10 @@ class Branch:
 def open_branch(
     target: Target, name: str, delivery: Delivery, *, owner: str, base_name: str | None = None, per_base: bool = False
 ) -> Iterator[Branch]:
-    """Fetch what is needed to commit on a branch. If the target has no branch `base_name`, the default is the base.
+    """Fetch what is needed to commit on the branch `name`, and yield the `Branch`.
 
-    With `per_base`, a base other than the default gets a branch of its own, named after it.
+    The base branch is `base_name` if the target has that branch, and otherwise the default branch. With `per_base`, the
+    name of a base other than the default is appended to `name`.
     """
     on_remote, warnings = _list_remote_branches(target, delivery)
     base_name = _choose_base_name(target, on_remote, base_name)

@@ -46,7 +46,10 @@ def read_stamp(text: str, owner: str, tree: str, parents: Sequence[str]) -> Stam
 
 
 class BranchCommit(NamedTuple):
-    """A commit on the branch. `stamp` is None if a person made or changed it, or skillkit made it for other work."""
+    """A commit on the branch.
+
+    `stamp` is None if a person made or changed the commit, or if skillkit made it for another `owner`.
+    """
 
     tree: str
     parents: tuple[str, ...]
@@ -56,8 +59,8 @@ class BranchCommit(NamedTuple):
 class StartingPoint(NamedTuple):
     """The `commit` whose files the new commit changes, and the new commit's `parents`.
 
-    Usually `commit` is the tip of the default branch. With `is_shared` it is on the proposal's own branch, because
-    that has a person's work which is not merged yet.
+    Usually `commit` is the tip of the default branch. If the proposal's branch has a person's work that is not merged
+    yet, `commit` is on that branch instead, and `is_shared` is true.
     """
 
     commit: str
@@ -97,7 +100,10 @@ class BranchHistory:
         return [commit for commit, details in self.list_commits(tip, *excluded).items() if not details.stamp]
 
     def read_message(self, commit: str) -> str | None:
-        """Return the message of a commit without its stamp, or None if skillkit didn't make the commit."""
+        """Return the message of a commit without its stamp.
+
+        Returns None if the commit has no valid stamp for this `owner`, or if the default branch already has the commit.
+        """
         details = self.list_commits(commit).get(commit)
         return details.stamp.message if details and details.stamp else None
 

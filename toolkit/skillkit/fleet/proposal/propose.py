@@ -49,7 +49,8 @@ class ProposalDraft:
 class Proposal:
     """The result of proposing a change. `repository` is where the commit is.
 
-    With no `commit` there was nothing to propose, and `stale_pull_request` is one that is open all the same.
+    `commit` is None if there was nothing to propose. If the branch still has an open pull request in that case,
+    `stale_pull_request` is its URL.
     """
 
     branch: str
@@ -168,10 +169,10 @@ def _store_in_checkout(branch: Branch, commit: _ProposedCommit, proposal: Propos
 
 
 def _record_remote_tip(branch: Branch, checkout: TargetCheckout, commit: _ProposedCommit) -> None:
-    """Note in the checkout where the remote's branch is.
+    """Record in the checkout which commit the remote's branch is at, if `commit` builds on that one.
 
-    Nothing is noted if `commit` builds on commits that were taken off the remote. The earlier note must then stay,
-    since it is what tells those commits from the user's own.
+    Nothing is recorded if `commit` also builds on commits that were removed from the remote. The earlier record must
+    then stay, since it is the only way to tell the removed commits from the user's own.
     """
     remote = branch.remote_tip
     if remote and branch.scratch.is_ancestor(remote, commit.id) and not branch.find_newest_dropped(commit.id):
@@ -190,7 +191,7 @@ def _keep_on_another_branch(branch: Branch, checkout: TargetCheckout, tip: str) 
 
 
 def _store_in_cache(branch: Branch, commit: _ProposedCommit, proposal: Proposal) -> None:
-    """Keep a commit in the cache while it is in no checkout and on no remote, and delete it once it is pushed."""
+    """If the target has no checkout, keep an unpushed commit in the cache, or delete that copy once it is pushed."""
     if branch.unpushed_folder is None:
         return
     if not proposal.is_pushed:

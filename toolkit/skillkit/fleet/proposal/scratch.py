@@ -28,7 +28,7 @@ class ScratchRepository(BareRepository):
                 shutil.copyfile(checkout.shallow_file, folder / "shallow")
 
     def fetch_branches(self, branches: Sequence[str], base_branch: str, local_tip: str | None) -> dict[str, str]:
-        """Fetch branches with enough history to see where each left `base_branch`, and return their commits."""
+        """Fetch branches with enough history to see where each left `base_branch`, and return their tips by name."""
         remote, checkout = self.target.remote, self.target.checkout
         assert remote, "there is nothing to fetch from"
         refspecs = [f"+refs/heads/{name}:{_FETCHED}{name}" for name in branches]

@@ -22,7 +22,7 @@ _OFF = ("unspecified", "unset")
 
 
 class StagedTree(NamedTuple):
-    """The id of a `tree`, and the new files that were left out of it because the repository has git ignore them."""
+    """The id of a git `tree`, and the new files that were left out of it because of the repository's ignore rules."""
 
     tree: str
     ignored: list[str]
@@ -71,7 +71,10 @@ def _apply_attributes(path: str, file: File, attributes: Mapping[str, str]) -> F
 
 
 def _require_storable_paths(start: CommitFiles, changes: Changes) -> None:
-    """Raise if git can't store a path, or would silently replace a submodule, symlink or file with its folder."""
+    """Raise if git can't store a changed path, or if one of the path's folders is now a submodule, symlink or file.
+
+    git would silently replace that entry with a folder.
+    """
     for path, content in changes.items():
         if content is None:
             continue

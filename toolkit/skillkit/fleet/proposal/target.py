@@ -61,7 +61,7 @@ class TargetRemote:
 
 
 class TargetCheckout(LocalClone):
-    """A checkout that gets the branch, with what it knows about its remote."""
+    """A checkout in which the proposal's branch is created. It also reads what git has recorded about the remote."""
 
     @cached_property
     def remote_name(self) -> str | None:
@@ -123,7 +123,10 @@ class TargetCheckout(LocalClone):
 
 @dataclass(frozen=True)
 class Target:
-    """A checkout, a remote or both. `folder` is where the user's own git would run, which decides a commit's author."""
+    """The repository that a change is proposed to: a checkout, a remote or both.
+
+    The git settings that apply in `folder` decide the author of a commit.
+    """
 
     checkout: TargetCheckout | None
     remote: TargetRemote | None
@@ -150,9 +153,9 @@ def open_checkout_target(folder: Path, access: SourceAccess, connect_from: Proje
 def open_target(address: Address, project: Project, access: SourceAccess, *, is_source: bool = True) -> Target:
     """Return the repository at an address, as a target for a proposal.
 
-    A bare repository counts as a remote even if it is on this disk, since others share it.
-
-    The settings of a checkout can name programs to run, so they are not used if it `is_source`.
+    A bare repository counts as a remote even if it is on this disk, since others share it. If the address is a checkout
+    and `is_source` is true, its remote is reached with the git settings of `project`. The checkout's own settings could
+    name programs to run.
     """
     path = project.root / address.origin.location
     if not address.origin.is_remote and os.path.lexists(path / ".git"):
