@@ -73,7 +73,7 @@ class Template:
 
     @property
     def shown(self) -> str:
-        """The template's name or place, with its folder if that is inside a repository."""
+        """The template's name or address for messages, or "FOLDER in SOURCE" for one in a repository's subfolder."""
         origin = self.ref.origin
         return f"{origin.path} in {origin}" if origin and origin.is_repository and origin.path else str(self.ref)
 
@@ -97,7 +97,7 @@ class Template:
 
     @cached_property
     def roles(self) -> Roles:
-        """Which of its variables stand for the skill's name and description."""
+        """Which of the template's variables stand for the skill's name and description."""
         if self.kind is TemplateKind.COOKIECUTTER:
             return find_roles(self.tree, _read_cookiecutter_file(self.tree))
         return find_roles(self.tree, {name: details.get("default") for name, details in self.questions.items()})
@@ -142,9 +142,9 @@ class Template:
         return tree.with_files({path: file for path, file in shared.items() if _is_mentioned(tree, path)})
 
     def _add_base(self) -> Tree:
-        """Return the template's files.
+        """Return the template's files. If they refer to `_base/`, the built-in template's files are added there.
 
-        If they refer to `_base/`, the built-in template's files are added in that folder.
+        If such a template extends a built-in one, it also inherits the output files that it doesn't have itself.
         """
         if self.tree.take_folder(BASE_FOLDER) or not _is_mentioned(self.tree, f"{BASE_FOLDER}/"):
             return self.tree
@@ -161,9 +161,9 @@ class Template:
         return self.tree.with_files(files)
 
     def select_edition(self, record: GenerationRecord | None) -> "Template":
-        """Return this template, set to the edition of the built-in text that the skill was first generated from.
+        """Return this template, switched to the first edition of the built-in text if the skill started from it.
 
-        The skill's author has since rewritten that text, so merging another edition into it would only conflict.
+        The skill's author rewrites that text, so merging a later edition into the skill would only conflict.
         """
         if record is None or record.template != self.ref or EDITION_QUESTION in record.answers:
             return self

@@ -27,8 +27,9 @@ class Renders(NamedTuple):
 def select_sides(record: GenerationRecord, rendered: Rendered, ours: Contents) -> Renders:
     """Return the template's earlier and new output, without the files that must not be merged.
 
-    Those are the files in `_skip_if_exists` that the skill has, and skillkit's own starter files once the author has
-    changed them. A file in `_skip_if_exists` that the skill lacks is added as a new file.
+    Two kinds of file are left out: those in `_skip_if_exists` that the skill already has, and skillkit's own starter
+    files that the author has changed. A file in `_skip_if_exists` that the skill lacks stays in the new output, so the
+    merge adds it.
     """
     existing = [path for path in rendered.skip_if_exists if path in ours.tree or _find_obstacle(ours, path)]
     rewritten = [

@@ -20,7 +20,7 @@ from skillkit.transaction.plan import Plan, Put
 
 
 class NewTemplate(NamedTuple):
-    """A template's name, and its files by their paths from the folder that was given."""
+    """A new template's name and files. The paths are relative to the folder that the user named."""
 
     name: str
     files: Tree
@@ -38,7 +38,7 @@ def create_standards(project: Project, folder: Path, shown: str, *, dry_run: boo
 def create_template_from_skill(
     project: Project, folder: Path, shown: str, skill: str, access: SourceAccess
 ) -> NewTemplate:
-    """Write a Copier template that renders a skill into `folder/templates/NAME`, beside any that are there."""
+    """Make a Copier template from a skill, and write it to `folder/templates/NAME`. Raise if that path exists."""
     template = TemplateLookup(project, Fetcher(project, access), None).find_skill(skill)
     files = template.staged
     name = ids.slugify(read_document(template.tree).name or "") or ids.slugify(Path(template.shown).stem) or "skill"

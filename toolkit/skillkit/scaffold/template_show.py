@@ -35,7 +35,8 @@ class QuestionSummary(NamedTuple):
 class TemplateSummary(NamedTuple):
     """What a template asks, and the `files` that it makes.
 
-    If it can't be rendered without trust or real answers, `problem` says so, and `files` are the template's own.
+    If the template can't be rendered without trust or real answers, `problem` says so, and `files` are its unrendered
+    files.
     """
 
     template: Template

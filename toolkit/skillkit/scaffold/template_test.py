@@ -98,17 +98,18 @@ def _try_template(
 
 
 def _is_garbled(description: str | None, answer: str) -> bool:
-    """Return whether the rendered description is unreadable, or has only a damaged form of the awkward answer.
+    """Return whether the rendered description is unreadable, or has a damaged form of the sample `answer`.
 
-    A template may write a description of its own, or add words to the answer.
+    It doesn't count as damage if the template ignores the answer or adds words around it.
     """
     return description is None or (_AWKWARD_START in description and answer not in description)
 
 
 def make_sample_answers(template: Template, *, is_awkward: bool = False) -> dict[str, Any]:
-    """Return an answer to each question that has no default.
+    """Return a sample answer to each question that has no default, except free-form questions with a validator.
 
-    With `is_awkward`, every free-text question also gets an answer, which is full of special characters.
+    With `is_awkward`, the free-text answers are full of special characters, and are given even where there is a
+    default.
     """
     has_question = any(name in template.questions for name in template.description_questions)
     chosen: dict[str, Any] = {} if has_question else {"description": answers.PLACEHOLDER_DESCRIPTION}

@@ -63,7 +63,7 @@ class TemplateUpdateRequest:
 
 @frozen
 class Assignment:
-    """The template and the id that an entry of `generate` now gives a skill, which may differ from its record."""
+    """The template and the id that an entry of `generate` now asks for. The skill may have been made with others."""
 
     template: Template | SkillkitError
     id: str
@@ -342,11 +342,10 @@ def render_in_project(
     shown: str,
     earlier: GenerationRecord | None = None,
 ) -> "Rendered":
-    """Render a template.
+    """Render a template, taking each answer from `data`, or else from `known`, or else from the settings' `defaults`.
 
-    Answers come from `data`, or else from those `known` from the skill, or else from the settings' `defaults`.
-
-    If an answer is still missing, ask the request's interviewer, or else raise `MissingAnswerError`.
+    `known` has the answers that the skill already has. If an answer is still missing, the request's interviewer is
+    asked. Without an interviewer, this raises `MissingAnswerError`.
     """
     from skillkit.scaffold.new import make_suggestions, select_defaults
     from skillkit.scaffold.render import MissingAnswerError, render

@@ -112,9 +112,9 @@ def _parse_cases(path: str, data: bytes, skill_name: str) -> Iterator[Case]:
 
 
 def read_entries(path: str, data: bytes, *, prompt_word: str = "query", shape: str = _SHAPE) -> Iterator[CaseEntry]:
-    """Yield the entries of a file of cases.
+    """Yield the entries of a file of cases, or raise `CasesError`.
 
-    In an error, `prompt_word` is the word for a case's request, and `shape` is the hint.
+    `prompt_word` is what error messages call a case's request. `shape` is their hint, which shows the expected format.
     """
     try:
         text, _ = decode(data)

@@ -43,7 +43,7 @@ class Contents:
 
     @property
     def has_users_files(self) -> bool:
-        """Whether the folder holds a user's file that is not part of the skill and isn't a cache, such as a `.env`."""
+        """Whether the folder holds a file, such as a `.env`, that is neither part of the skill nor a cache."""
         return bool(self.faults) or any(why not in (Reason.CACHE, Reason.EMPTY) for why in self.left_out.values())
 
     @property
@@ -68,7 +68,8 @@ def read_contents(
 ) -> Contents:
     """Read a skill. The paths in `exclude` are always left out, and those in `include` are always kept.
 
-    This raises if git has checked out only a part of the skill, so that no caller takes the rest for deleted.
+    Raises if git has checked out only a part of the skill, so that no caller mistakes the absent files for deleted
+    ones.
     """
     if isinstance(volume, FolderVolume):
         require_folder_checked_out(volume, folder)

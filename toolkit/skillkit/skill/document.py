@@ -96,7 +96,7 @@ class Document:
 
     @property
     def renamed_from(self) -> tuple[str, ...]:
-        """The names that the skill had before. If an id was written, only its name counts."""
+        """The names that the skill had before. An id such as `ui/resize` in `renamed-from` is reduced to its name."""
         names = (word.rpartition("/")[2] for word in self.get_words("metadata.renamed-from"))
         return tuple(name for name in dict.fromkeys(names) if name != self.name)
 

@@ -23,7 +23,7 @@ _SKILL_FOLDER = r"(plugins/[^/]+/)?skills/[^/]+"
 
 @frozen
 class ExportRecord:
-    """What an export wrote. Paths start from the export's folder.
+    """What an export wrote. Paths are relative to the export's folder.
 
     `plugins` has each plugin's `source` in the marketplace, and `skills` has the files in each skill's folder.
     `first_sources` says, by folder, where the skills that the project had installed came from. `outside_licences` has,

@@ -28,7 +28,10 @@ def slugify(text: str) -> str:
 
 
 def derive_name(text: str) -> str:
-    """Return a name for `text`, which may be in any script. If letters are dropped, a digest keeps the name unique."""
+    """Return a valid skill name for `text`, which may be in any alphabet.
+
+    If non-Latin letters have to be dropped, a digest of `text` is appended to keep the name unique.
+    """
     latin = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS))
     if all(character.isascii() for character in latin if character.isalnum()):
         return slugify(text)

@@ -108,10 +108,10 @@ class GitIgnores(GitIgnorePatterns):
 def _read_locked_files(skill: Path) -> list[str]:
     """Return the files that a lock lists for an installed skill.
 
-    They belong to the skill even if the project's git doesn't track them.
+    Those files belong to the skill even if the project's git doesn't track them.
 
-    The skill may be in any project, so this looks for the lock itself. It passes over a damaged lock, which the
-    commands that need the lock report.
+    The skill may be in any project, so the lock is searched for in the skill's parent folders. A damaged lock is
+    ignored here, and is reported by the commands that need it.
     """
     for lock in (folder / name for folder in skill.parents for name in _LOCK_FILES):
         try:

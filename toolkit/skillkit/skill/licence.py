@@ -52,7 +52,7 @@ def identify_outside_licence(written: str | None, tree: Tree, volume: Volume, fo
 
 
 def _parse_file_name(written: str | None) -> str | None:
-    """Return the file that a `license` points to, or None if it names no file or says anything more."""
+    """Return the name of the file that a `license` points to, or None if the value is not just a pointer to a file."""
     if not written or len(written) > _LONGEST_POINTER:
         return None
     # This quick test usually avoids compiling the pattern.

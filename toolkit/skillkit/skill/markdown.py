@@ -137,7 +137,7 @@ class Markdown:
                         yield Link(match.start(group), match.start(group) + len(path), path)
 
     def is_prose_link(self, link: Link) -> bool:
-        """Return whether one of `links` really renders as a link, since it is neither in code nor escaped."""
+        """Return whether one of `links` really renders as a link. One that is in code or is escaped does not."""
         if link not in self._is_prose:
             self._is_prose[link] = self._renders_as_link(link)
         return self._is_prose[link]

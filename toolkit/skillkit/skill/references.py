@@ -18,7 +18,7 @@ _UPWARD_PATH = re.compile(r"(?<![\w./-])(?:\.\./)+[\w./-]*[\w/]")
 
 @dataclass(frozen=True)
 class Moves:
-    """The folders that move. `folders` maps each old path to the new one, and both start from `root`."""
+    """The folders that move. `folders` maps each old path to the new one, and both are relative to `root`."""
 
     root: str
     folders: Mapping[str, str]
@@ -53,7 +53,7 @@ def redirect_paths(tree: Tree, folder: str, moves: Moves) -> Tree:
 def find_path_replacements(text: str, here: str, skill: str, moves: Moves) -> set[tuple[int, int, str]]:
     """Return the replacements that keep the paths in a text correct after `moves`.
 
-    `here` is the folder of the file that has the text, and `skill` is the folder of its skill. `skill` is empty if the
+    `here` is the folder of the file that has the text, and `skill` is the folder of its skill. `skill` is `""` if the
     file is in no skill, or in a skill that is the project's root.
     """
     replacements = set(_redirect_relative_paths(text, here, skill, moves))
@@ -65,10 +65,9 @@ def find_path_replacements(text: str, here: str, skill: str, moves: Moves) -> se
 
 
 def find_relative_paths(text: str, *, is_in_skill: bool = True) -> Iterator[Link]:
-    """Yield a text's relative links, and its bare paths that start with `../`.
+    """Yield a text's relative links, and its bare paths that start with `../`. Links in code are left out.
 
-    A page in a skill needs `../` to reach another skill, so such a page yields nothing if it has no `../`. Links in
-    code are only examples, and are left out.
+    With `is_in_skill`, nothing is yielded for a text without `../`, since none of its links can lead out of the skill.
     """
     if is_in_skill and "../" not in text:
         return

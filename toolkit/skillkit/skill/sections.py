@@ -32,9 +32,9 @@ def find_section(page: Markdown, heading: str, shown: str) -> Section:
 
 
 def find_anchor_links(page: Markdown, file: str = "") -> Iterator[tuple[int, int, str]]:
-    """Find the links to a heading in a file whose path matches the pattern `file`.
+    """Yield the start and end of the path, and the fragment, of each link to a heading.
 
-    Yield the start and end of each link's path, and its fragment. By default, these are the links within the page.
+    `file` is a regular expression that the link's path must match. The default matches links within the page itself.
     """
     for match in re.compile(_ANCHOR_LINK.format(file), re.MULTILINE).finditer(page.text, page.start):
         if not page.is_in_code(match.start()):

@@ -107,9 +107,9 @@ def verify_signer(project: Project, file: File, read_signature: Callable[[], byt
 
 
 def require_listed_signer(project: Project, skill_id: str, signer: str | None) -> None:
-    """Raise unless the policies list the signer that the lock records.
+    """Raise if a policy requires a signature and doesn't list the signer that the lock records.
 
-    Offline, the signature itself can't be checked.
+    This is the check for offline use, when the signature itself can't be verified.
     """
     if find_policies_without_signer(project.policies, signer):
         message = f"{skill_id} was not signed by any of the policy's signers when it was locked"
@@ -130,9 +130,9 @@ def find_policies_without_signer(policies: Sequence[Policy], signer: str | None)
 
 
 def _lists_signer(policy: Policy, signer: str | None, keys: set[str]) -> bool:
-    """Return whether a policy lists `signer`, by name or by one of `keys`.
+    """Return whether a policy lists `signer`, either by name or by one of the signer's `keys`.
 
-    A certificate authority's key counts only for the names on its own line.
+    A certificate authority's key doesn't count as such a match, since it vouches only for the names on its own line.
     """
     if signer is None:
         return False

@@ -21,7 +21,7 @@ _HOST = re.compile(r"[\w.:\[\]-]*")
 
 
 class _Url(NamedTuple):
-    """A remote source, or a pattern for some. `host` includes any port that is not the usual one."""
+    """The parts of a remote source's URL, or of a pattern for such URLs. `host` includes any non-default port."""
 
     scheme: str
     user: str

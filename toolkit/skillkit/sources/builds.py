@@ -30,9 +30,10 @@ def drop_other_builds(skills: Sequence[SourceSkill], preference: BuildPreference
 
 
 def choose_matching_builds(skill: SourceSkill, builds: list[SourceSkill]) -> list[SourceSkill]:
-    """Return the builds of a required skill that suit `skill`: the build for the same agent, or else the default one.
+    """Return those `builds` of a required skill that suit `skill`, which is the skill that requires it.
 
-    Identical copies of that build are returned too, since one of them may be in the skill's category.
+    That is the build for the same agent as `skill`, or else the default build. Identical copies of that build are
+    returned too, since one of them may be in the same category as `skill`.
     """
     chosen = _find_builds_in(builds, find_agent_folder(skill.folder)) or _choose_builds(builds, BuildPreference())
     digests = {build.tree.digest for build in chosen}
@@ -42,8 +43,8 @@ def choose_matching_builds(skill: SourceSkill, builds: list[SourceSkill]) -> lis
 def _choose_builds(builds: list[SourceSkill], preference: BuildPreference) -> list[SourceSkill]:
     """Return the preferred builds of a skill.
 
-    Those for an agent named with `-a` come first, then the installed build, and then one that is for no particular
-    agent.
+    The first choice is the build for the agents named with `-a`, then the installed build, and then a build that is for
+    no particular agent. If there is none of these, all the builds are returned.
     """
     if len(builds) == 1 or not any(find_agent_folder(build.folder) for build in builds):
         return builds
@@ -57,9 +58,9 @@ def _choose_builds(builds: list[SourceSkill], preference: BuildPreference) -> li
 
 
 def _find_builds_for_agents(builds: list[SourceSkill], agents: Sequence[Agent]) -> list[SourceSkill]:
-    """Return the builds of a skill that are in these agents' own folder, such as `.claude/skills`.
+    """Return the builds of a skill that are in the agent-specific folder of `agents`, such as `.claude/skills`.
 
-    Only one build is installed for all agents, so the result is empty if their folders differ.
+    The result is empty if the agents have different folders, since a single build is installed for all of them.
     """
     own_folders = {next((each for each in agent.project_folders if each != SHARED_FOLDER), None) for agent in agents}
     return _find_builds_in(builds, own_folders.pop()) if len(own_folders) == 1 else []

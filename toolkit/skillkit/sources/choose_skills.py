@@ -49,7 +49,7 @@ def _replace_identical_builds(
 ) -> list[SourceSkill]:
     """Return the skills, with each agent-specific build replaced by the default build if their files are identical.
 
-    The skill then keeps its category.
+    The skill is then installed under the default build's category.
     """
     named_folders = set(map(_normalize_word, words))
     names = {skill.name for skill in loaded if find_agent_folder(skill.folder) and skill.folder not in named_folders}

@@ -122,7 +122,7 @@ def _select_by_word(
 
 
 def _is_named(word: str, skills: Sequence[SourceSkill]) -> bool:
-    """Return whether `word` is a skill's own name, and not its category."""
+    """Return whether `word` names one skill, rather than being `*` or a category of the `skills`."""
     return word != "*" and not any(skill.id.startswith(word.removesuffix("/") + "/") for skill in skills)
 
 

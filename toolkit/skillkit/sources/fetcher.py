@@ -247,10 +247,10 @@ class Fetcher:
 
 
 def keep_absolute_if_declared(project: Project, address: Address) -> Address:
-    """Return the address with an absolute location, if the project declares that source by its absolute path.
+    """Return the address with an absolute path, if the project declares that local source by an absolute path.
 
-    A path from the project's root would be wrong in a clone at another depth. But a relative path that the lock already
-    has is kept.
+    This applies only to a source outside the project, whose relative path would be wrong in a clone at another depth.
+    The address is unchanged if the lock already has the relative path.
     """
     origin = address.origin
     if not (origin.is_path and origin.location.startswith("..")):

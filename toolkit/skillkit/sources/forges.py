@@ -32,7 +32,8 @@ class PageKind(enum.Enum):
 class ForgePage:
     """A parsed URL of a page on a forge such as GitHub: the clone URL of the `repository`, and what the page shows.
 
-    A ref may have slashes, so `ref` may run on into the path, and only the repository can tell where it ends.
+    `ref` may still have the path attached. A ref can contain slashes, so only the repository can tell where the ref
+    ends.
     """
 
     repository: str

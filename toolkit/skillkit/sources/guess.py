@@ -77,7 +77,8 @@ class GuessedSource(Source):
     def _list_readings(self) -> Sequence[Address]:
         """Return the possible meanings of the address that should be tried.
 
-        If git has an `insteadOf` for the address, it must be a repository, and no web request is needed.
+        An address that looks like a catalogue is tried only as a repository if the user's git rewrites it with
+        `insteadOf`.
         """
         readings = self.address.readings
         if self.origin.kind is SourceKind.CATALOGUE:
@@ -216,7 +217,7 @@ def _split_page(page: str, remote: RemoteRepository) -> tuple[str, str]:
 
 
 def _find_latest_release(reading: Address, remote: RemoteRepository) -> str:
-    """Return the highest version tag, since git doesn't know which release the forge calls the latest."""
+    """Return the highest version tag as a stand-in for the forge's "latest release", which git can't look up."""
     from skillkit.base.versions import Range
 
     location = reading.origin.location

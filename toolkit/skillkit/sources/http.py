@@ -160,7 +160,7 @@ def find_ca_bundle() -> str | bool:
 def choose_auth(url: str, first_url: str) -> Auth:
     """Return the credentials to send to `url`, which was reached from `first_url`.
 
-    With None, requests looks in netrc.
+    If the result is None, the `requests` library falls back to netrc.
     """
     here, first = urlsplit(url), urlsplit(first_url)
     user, password = unquote(first.username or ""), unquote(first.password or "")

@@ -24,8 +24,8 @@ _GIT_SCHEMES = ("ssh", "git", "file")
 def parse_address(text: str, project: Project, *, wants_tags: bool = False, start: Path | None = None) -> Address:
     """Return the address of the source that the user typed.
 
-    Relative paths start from `start`, or else the current folder. With `wants_tags`, a checkout that has release tags
-    is read as a git repository.
+    A relative path is resolved against `start`, or else against the current folder. With `wants_tags`, a checkout that
+    has release tags is read as a git repository.
     """
     if not is_plain_argument(text):
         raise UsageError(f"{strip_credentials(text)!r} is not a source", "give a path, a URL or gh:owner/repo")
@@ -94,7 +94,7 @@ def _parse_local_path(path: Path, ref: str | None, project: Project, wants_tags:
 def _parse_committed_path(path: Path, ref: str | None, project: Project) -> Address:
     """Return the address of a local source, when `project` is read from a commit and not from the disk.
 
-    It must be a plain folder.
+    Raises unless the source is a plain folder without a ref.
     """
     storage = project.storage
     if ref or not storage.is_folder(path) or any(storage.is_file(path / index) for index in INDEX_PATHS):

@@ -10,7 +10,8 @@ from skillkit.sources.source import FilesReader, Snapshot, Source, SourceContext
 class RefusedSource(Source):
     """A source that the project may not read. Reading it raises the `refusal`.
 
-    It fails only then, as an unreachable source does, so that the skills from other sources go ahead.
+    The error waits until the source is read, as for an unreachable source, so that the command can still handle the
+    skills from other sources.
     """
 
     def __init__(self, address: Address, context: SourceContext, refusal: SkillkitError) -> None:

@@ -62,9 +62,9 @@ class SourceSkill:
 
     @property
     def names(self) -> set[str]:
-        """The skill's name, plus the name that an earlier skillkit wrote in locks for it.
+        """The skill's name, plus any different name that an earlier version of skillkit gave it in locks.
 
-        That skillkit dropped non-Latin letters from names.
+        That version dropped non-Latin letters from a name without appending a digest.
         """
         if not _ENDS_IN_A_DIGEST.search(self.id):
             return {self.name}
@@ -75,9 +75,10 @@ class SourceSkill:
         return self.contents.tree if self.contents else _NO_FILES
 
     def succeeds(self, entry: LockEntry) -> bool:
-        """Return whether this is the installed skill `entry`, renamed by its author.
+        """Return whether this skill is the installed skill `entry` under a new name that its author gave it.
 
-        It isn't if it had already given up that name when `entry` was locked.
+        False if the rename had already happened when `entry` was locked. In that case `entry` is another skill, which
+        reused the old name.
         """
         if entry.upstream_name not in self.renamed_from:
             return False

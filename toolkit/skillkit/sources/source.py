@@ -88,7 +88,7 @@ class SourceFiles:
 
 @frozen
 class SourceRepository:
-    """The git repository in which a source's skills are written. Their folders start from `folder` in it."""
+    """The git repository in which a source's skills are written. The skills' folders are relative to its `folder`."""
 
     address: Address
     folder: str = ""
@@ -120,8 +120,8 @@ class Source(ABC):
     def list_versions(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
         """Return the versions of the skills in `folders`, newest first, up to the source's ref.
 
-        The list is empty if the source keeps no history. Deleted folders are included if their skill was named
-        `former_name`.
+        The list is empty if the source keeps no history. Deleted skill folders that were named `former_name` are
+        included too.
         """
         return ()
 
@@ -134,9 +134,9 @@ class Source(ABC):
         return self.is_same_as(entry.origin)
 
     def shares_root_with(self, other: Origin) -> bool:
-        """Return whether the paths of skills' folders start from the same root in `other` as in this source.
+        """Return whether the skills' folders in `other` and in this source are relative to the same root.
 
-        Ask this only about an origin that is already known to provide this source's skills.
+        `other` must already be known to provide this source's skills.
         """
         return True
 
@@ -210,7 +210,7 @@ class Snapshot(ABC):
     def preload(self, check: SkillCheck | None = None) -> None:  # noqa: B027 - for most kinds there is no quicker way.
         """Prepare to load every skill.
 
-        A source that reads skills on several cores also runs `check` on them there.
+        A source that loads skills in parallel also runs `check` on each skill as part of that work.
         """
 
     def preview(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:

@@ -51,10 +51,10 @@ def list_own_prefixes(skill_id: str, folder: str) -> Series:
 
 
 def find_series(tag: str | None, own: Series) -> Series | None:
-    """Return the series of releases that a tag belongs to, or None if it is not a release tag.
+    """Return the series that a tag belongs to, or None if it is not a release tag. A series is a set of tag prefixes.
 
-    `own` is the series of the skill that was installed from that tag, and is returned if the tag has one of its
-    prefixes.
+    `own` has the prefixes of one skill's own tags. It is returned if it has the tag's prefix. Otherwise the series has
+    only the tag's prefix.
     """
     release = parse_tag(tag)
     if release is None:

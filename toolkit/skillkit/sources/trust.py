@@ -84,9 +84,9 @@ def find_local_path(origin: Origin, project: Project) -> Path | None:
 
 
 def parse_server(url: str) -> str | None:
-    """Return a URL's host, with its port if that is unusual for the web.
+    """Return a URL's host, with its port if that is a non-default http(s) port.
 
-    Return None if programs might parse it differently.
+    Return None unless it is an http(s), ssh or git URL whose host all programs would parse in the same way.
     """
     parts = parse_url(url)
     if parts is None or parts.scheme not in ("https", "http", "ssh", "git") or not parts.has_unambiguous_host:

@@ -74,10 +74,10 @@ class VolumeSnapshot(Snapshot):
         return {found.folder: found for found in skills}
 
     def _list_one(self, found: FoundSkill) -> SourceSkill:
-        """Return a skill's id and earlier names.
+        """Return a skill with only its id, its folder and its earlier names.
 
-        Nearly every SKILL.md starts with its folder's name and was never renamed, which can be seen without parsing
-        YAML.
+        YAML is not parsed in the usual case, where the frontmatter starts with a `name` that matches the folder and has
+        no `renamed-from`.
         """
         category, folder_name, file = (
             self._derive_category(found.folder),
@@ -177,9 +177,10 @@ class _MirrorRecords:
         self._by_folder: dict[str, tuple[dict[str, LockEntry], ExportRecord]] = {}
 
     def add_recorded_facts(self, skill: SourceSkill, folder: str) -> SourceSkill:
-        """Return the skill in `folder` with the first source and the licence that a record above it has for it.
+        """Return the skill with the first source and licence that a lock or export record in a parent folder gives.
 
-        A licence file at the mirror's own root says nothing about a skill that the mirror installed.
+        The recorded licence replaces any that was found at the mirror's root, since that one doesn't cover the skills
+        that the mirror installed.
         """
         for root in (*paths.list_parents(folder), ""):
             if root not in self._by_folder:

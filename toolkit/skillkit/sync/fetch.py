@@ -162,9 +162,10 @@ def _redirect_to_declaration(
 
 
 def _keeps_own_range(entry: LockEntry, wanted: Wanted) -> bool:
-    """Return whether a declared skill keeps following the version range or ref that the user installed it with.
+    """Return whether a declared skill keeps the version range or ref that the user installed it with by hand.
 
-    It does if its declaration gives neither. Otherwise the user would get unreleased changes that they didn't ask for.
+    It keeps them if its declaration gives neither a range nor a ref. Dropping them would bring unreleased changes that
+    the user didn't ask for.
     """
     return not entry.is_synced and bool(entry.range or entry.origin.ref) and not wanted.is_constrained
 
@@ -178,8 +179,8 @@ def _could_be_same_skill(fetcher: Fetcher, entry: LockEntry, wanted: Wanted) -> 
 def _find_sole_declared_snapshot(fetcher: Fetcher, entry: LockEntry, declared: Declared) -> Snapshot | None:
     """Return the snapshot to update an undeclared skill from, if declarations name exactly one version of its source.
 
-    A skill that `sync` installed moves along with the rest of its source, even if it is only there because another
-    skill requires it, or because it has edits.
+    This applies only to a skill that `sync` installed and still keeps, because another skill requires it or because it
+    has edits. Such a skill is updated together with the declared skills from its source.
     """
     if not entry.is_synced or declared.problems:
         return None
@@ -192,7 +193,10 @@ def _find_sole_declared_snapshot(fetcher: Fetcher, entry: LockEntry, declared: D
 
 
 def _load_missing(fetcher: Fetcher, missing: Sequence[Wanted]) -> dict[str, tuple[Wanted, Candidate | SkillkitError]]:
-    """Load the skills that are not installed yet, by name. The files of one source come in a single request."""
+    """Load the skills that are not installed yet, and return them keyed by name.
+
+    Consecutive skills from one snapshot are loaded together, so that their files come in a single request.
+    """
     loaded: dict[str, tuple[Wanted, Candidate | SkillkitError]] = {}
     for snapshot, run in groupby(missing, key=lambda wanted: wanted.snapshot):
         group = list(run)

@@ -127,9 +127,9 @@ def _find_entry_template(entry: Generation, find_template: Callable[[str], Templ
 def _find_own_skill(
     name: str, template: Template | SkillkitError, generated: Sequence[GeneratedSkill]
 ) -> GeneratedSkill | None:
-    """Return the skill of this name that the team itself made from this template, with `new` or `template update -t`.
+    """Return the skill of this name that was made from this template with `new` or `template update -t`, or None.
 
-    Such a skill satisfies the entry. It stays the team's own, so `sync` never removes it.
+    Such a skill satisfies an entry of `generate`. Since `sync` did not generate the skill, it never removes it.
     """
     if isinstance(template, SkillkitError):
         return None

@@ -34,7 +34,7 @@ def plan_skills(
     screening: Screening,
     plan: Plan,
 ) -> Plan:
-    """Add the installed and the declared skills to a plan that has the standards and the templates."""
+    """Add the skills' updates, installations and removals to `plan`, which already covers standards and templates."""
     installer = InstallPlanner(project, fetched.originals, choices, screening, plan)
     _SyncPlanner(project, fetched, generator, installer).plan()
     return plan
@@ -130,10 +130,11 @@ class _SyncPlanner:
         return planned
 
     def _keeps_pin(self, entry: LockEntry, candidate: Candidate) -> bool:
-        """Return whether the lock should keep its commit and tag for a skill whose files are the same.
+        """Return whether a lock entry should keep its commit and tag if the skill's files turn out to be unchanged.
 
-        A commit or a release that touches none of a project's skills shouldn't make that project behind. When a release
-        does bring something, all the skills from that source move to its tag together.
+        It usually should, so that a commit or a release which changes none of a project's skills doesn't make the
+        project out of date. But if a new release adds or changes one of them, all the skills from that source move to
+        its tag.
         """
         snapshot = candidate.snapshot
         is_new_release = snapshot.tag != entry.tag and snapshot.origin.location in self._sources_with_changes

@@ -42,9 +42,9 @@ def _is_known_to_be_unedited(checkout: Checkout, upstream: Upstream) -> bool:
 
 
 def find_removals(removable: Sequence[Upstream], requirements: Mapping[str, Collection[str]]) -> list[Upstream]:
-    """Return the `removable` skills that no remaining skill requires, directly or through one another.
+    """Return the `removable` skills that no remaining skill requires, directly or indirectly.
 
-    `requirements` has the names that each of the project's skills requires once `sync` has updated it, by its id.
+    `requirements` maps each skill's id to the names of the skills that it will require once `sync` has updated it.
     """
     removable_ids = {each.entry.id for each in removable}
     required = {name for skill_id, names in requirements.items() if skill_id not in removable_ids for name in names}

@@ -219,12 +219,10 @@ def _make_disagreement_error(selections: Sequence[Wanted], how: str) -> Skillkit
 
 
 def _find_skills_offered_here(fetcher: Fetcher, origin: Origin, declared: Sequence[SourceSkill]) -> set[str]:
-    """Return the names of the skills that the project itself offers as the source `origin`.
+    """Return the names of the skills that the project itself offers, if `origin` is the project's own repository.
 
-    The result is empty if `origin` is not the project's own repository.
-
-    The repository where the declared skills are written or mirrored may pin the standards too, and must not install
-    those skills from itself.
+    Otherwise the result is empty. A repository that writes or mirrors the declared skills may use the same standards
+    that declare them, and `sync` must not install those skills into the repository that they come from.
     """
     project = fetcher.project
     offered = _list_own_skill_names(project, origin, declared) | _list_mirrored_skill_names(project, origin, declared)

@@ -102,8 +102,8 @@ def run_transaction(project: Project, transaction: "Transaction") -> dict[Path, 
 def recover(project: Project, *, dry_run: bool = False) -> None:
     """Finish or roll back what an interrupted command left, if that can be done. Every command starts with this.
 
-    A failure doesn't stop a command that only reads. A command that writes tries again when it takes the project lock,
-    and stops there.
+    A failure only shows a notice, so that a command that only reads can go on. A command that writes tries to recover
+    again when it takes the project lock, and stops if that fails too.
     """
     if not project.is_interrupted:
         return
@@ -156,7 +156,7 @@ def require_own_local_folder(project: Project) -> None:
     """Raise if one of skillkit's files in `.skillkit/local/` is a symlink, or is tracked by git.
 
     A history or a journal says which files to write and delete, and the checkout's record says which skills may be
-    removed. None of that may come from another checkout.
+    removed. So skillkit must not act on such a file if it could have come from another checkout.
     """
     from skillkit.git.working_tree import UnknownTrackingError, is_tracked
     from skillkit.transaction.history import HISTORY_FOLDER

@@ -62,7 +62,10 @@ Listing = dict[str, DiskNode]
 
 
 class RecordedChange(NamedTuple):
-    """The nodes that a transaction changed at and below one path. A node that is missing on one side did not exist."""
+    """The nodes that a transaction changed at and below one path, as they were `before` and `after` it.
+
+    A path that is missing from one of the two listings did not exist at that time.
+    """
 
     before: Listing
     after: Listing

@@ -25,11 +25,15 @@ _UNKNOWN = "unknown"
 
 
 class Rename(NamedTuple):
-    """One change at `path`: staged content goes in, or `source` moves there, or, with neither, it is deleted.
+    """One change at `path`, as the journal records it.
+
+    If `new` is set, staged content is moved to `path`. If `source` is set, that path is moved there. With neither,
+    `path` is deleted.
 
     `old` is the fingerprint of what the plan saw, and `new` is the fingerprint of the staged content. Neither covers
-    the `caches`. If the staged content replaces something, `inode` is its inode, by which recovery recognises it after
-    an exchange. `work` is the number of the work folder. Paths start at the project's root.
+    the `caches`. If the staged content replaces something, `inode` is the staged content's inode, by which recovery can
+    tell whether the two were swapped. `work` is the number of the work folder. Paths are relative to the project's
+    root.
     """
 
     path: str

@@ -27,10 +27,10 @@ class Put:
 
     It replaces `seen`, which is what was there when the plan was made.
 
-    A folder is replaced whole. `carry` names the paths that are taken along from the folder `carry_from`, and
-    `symlinks` gives new targets for any symlinks among them. The files in `same_mode` keep their exact mode. With
-    `backup`, the old content goes to a backup. With `durable`, the new content is flushed to disk before the old is
-    replaced, which matters if it can't be fetched again.
+    A folder is replaced whole. `carry` names the paths that are carried over into the new folder from the folder
+    `carry_from`, and `symlinks` gives new targets for any symlinks among them. The files in `same_mode` keep their
+    exact mode. With `backup`, the old content goes to a backup. With `durable`, the new content is flushed to disk
+    before the old is replaced, which matters if the content can't be fetched again.
     """
 
     path: Path
@@ -133,9 +133,10 @@ class SkillChange:
 class LinkChange:
     """The change to one link or copy in an agent's folder.
 
-    It is dropped if a skill change that it `follows` is dropped.
+    It is dropped if one of the skill changes in `follows` is dropped.
 
-    `target` is what `links.json` will say for the place, or None for no entry. Only an `outcome` appears in the report.
+    `target` is what `links.json` will say for `path`, or None for no entry. The change is reported only if it has an
+    `outcome`.
     """
 
     path: str

@@ -30,9 +30,8 @@ UNREADABLE = "unreadable"
 class Seen:
     """The content that a plan found at a path.
 
-    `hashes` has each file's hash by its path inside the folder. A single file or symlink has the empty path.
-    The plan knew only the names of the `unread` paths, such as a `.env`. `caches` can be made again, so they are
-    never compared.
+    `hashes` has each file's hash by its path inside the folder. For a single file or symlink, the key is `""`. The plan
+    knew only the names of the `unread` paths, such as a `.env`. `caches` can be made again, so they are never compared.
     """
 
     hashes: Mapping[str, str]

@@ -39,10 +39,10 @@ from skillkit.transaction.workspace import Workspace, require_no_mounts
 
 @frozen
 class Restore:
-    """The step with which `undo` puts earlier content in place of what it has `seen` at `path`.
+    """The step with which `undo` puts earlier content back at `path`, replacing what is there now, which is `seen`.
 
-    The content is the `nodes`, whose files are in the folder `saved_files`, and whatever `carry` takes along from paths
-    in the project. The keys of both are relative to `path`, which itself has the empty key.
+    `nodes` lists what to create, and the content of its files is in the folder `saved_files`. `carry` lists existing
+    paths to keep, each with where it is now. The keys of both are relative to `path`, whose own key is `""`.
     """
 
     path: Path
@@ -72,10 +72,10 @@ class Transaction:
         self.recovery = Recovery(project, self._workspace, self._journal)
 
     def run(self) -> dict[Path, str]:
-        """Apply every step, or none.
+        """Apply every step, or none if something has changed on disk since planning.
 
-        The result is empty on success. Otherwise it maps the path of each step that can't be applied to the place that
-        has changed since planning.
+        The result is empty on success. Otherwise it maps the path of each step that can't be applied to the path that
+        has changed.
         """
         require_no_mounts(self._project, (step.path for step in self._steps if not isinstance(step, Move)))
         self._workspace.create()

@@ -45,8 +45,9 @@ class ChangedSkill(NamedTuple):
 class HistoryEntry:
     """One command in the history. `command` is None if the change was made through the Python API.
 
-    `changes` is by place, `moved` has the new path of each file that was only moved, and `new_folders` are the folders
-    above the places that the command had to create. All of these paths start at the project's root.
+    `changes` is keyed by place, which is an outermost file or folder that the command changed. `moved` has the new path
+    of each file that was only moved. `new_folders` are the parent folders that the command had to create for the
+    places. All of these paths are relative to the project's root.
     """
 
     folder: Path
@@ -68,9 +69,9 @@ class HistoryEntry:
 
 @dataclass
 class Undone:
-    """What `undo` did, or would do. The action of a skill or a place is `removed`, `restored` or `reverted`.
+    """What `undo` did, or would do. Each of the `skills` and `places` was `removed`, `restored` or `reverted`.
 
-    Skills and places that were already as before the command, as after a branch switch, are not listed.
+    A skill or place is not listed if it was already back in its earlier state, for example after a branch switch.
     """
 
     entry: HistoryEntry
@@ -150,7 +151,10 @@ def _describe_skills(project: Project, entry: HistoryEntry, changing: Collection
 
 
 class _UndoPlanner:
-    """Turns an entry into the steps that take it back. `later_work` has the paths that those steps would destroy."""
+    """Turns an entry of the history into the steps that take it back.
+
+    `later_work` has the paths that changed after the entry's command, and whose changes those steps would destroy.
+    """
 
     def __init__(self, project: Project, entry: HistoryEntry) -> None:
         self.warnings: list[str] = []

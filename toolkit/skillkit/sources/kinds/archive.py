@@ -54,9 +54,10 @@ class ArchiveSource(Source):
         return [skill for skill in skills if skill.tree.digest == entry.digest] or same_name
 
     def provides_update(self, entry: LockEntry, skill: SourceSkill) -> bool:
-        """Return whether this archive updates an installed skill.
+        """Return whether `skill` from this archive is an update of the installed `entry`.
 
-        Any archive with the same skill id does, since each version's archive has a different name.
+        If the entry came from any archive, a matching skill id is enough, since each version's archive has a different
+        file name.
         """
         names = (skill.name, *skill.renamed_from)
         skill_ids = {paths.join(ids.extract_category(skill.id), name) for name in names}

@@ -44,9 +44,9 @@ class CatalogueSource(Source):
         return snapshot
 
     def load_locked(self, entry: LockEntry) -> list[SourceSkill]:
-        """Download the pinned release.
+        """Download the release that `entry` pins, or the latest release if the pinned one is gone.
 
-        If it is gone, return the latest release. The caller compares digests, and so notices the difference.
+        The caller compares digests, and so notices if it got another release.
         """
         index = self._fetched.index
         for listed in (*index.entries, *index.withdrawn):

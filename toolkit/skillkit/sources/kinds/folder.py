@@ -76,7 +76,8 @@ class FolderSource(Source):
     def is_same_as(self, other: Origin) -> bool:
         """Return whether `other` is this folder, or one of the two is inside the other.
 
-        Outside a repository, a source starts at whichever folder the user pointed at.
+        Nested folders count as one source because, outside a repository, a source's root is whichever folder the user
+        named.
         """
         if other.kind is not self.origin.kind:
             return super().is_same_as(other)
@@ -108,9 +109,9 @@ class FolderSource(Source):
 
     @cached_property
     def _by_upstream_folder(self) -> dict[str, LockEntry]:
-        """The lock entries from this source, by their folder in it.
+        """The lock entries from this source, keyed by the skill's folder in the source.
 
-        Early locks record no folder, so those entries go by name.
+        An entry from an early lock has no folder, and is keyed by the skill's name.
         """
         entries = (entry for entry in self.context.project.lock.values() if self.shares_root_with(entry.origin))
         return {
@@ -127,9 +128,9 @@ class FolderSource(Source):
 
     @cached_property
     def _storage(self) -> Storage:
-        """Where the folder is read.
+        """The storage to read the folder from, which is usually the disk.
 
-        A project that is read from a commit takes its own repository's folders from that commit too.
+        If the project is read from a commit and the folder is in the same repository, it is read from that commit too.
         """
         storage = self.context.project.storage
         return storage if storage.holds(self._root) else DISK

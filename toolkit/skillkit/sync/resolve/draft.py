@@ -39,8 +39,8 @@ class _ProjectWithRebuiltFiles(Project):
 class ResolutionDraft:
     """Collects the rebuilt files, without writing any.
 
-    `project` reads the files that are rebuilt so far as if they were written. `files` has the outcome for each file,
-    and the `plan` has those for skills.
+    `project` sees the rebuilt files as if they were already written. `files` has the outcome for each file, and `plan`
+    has the outcome for each skill.
     """
 
     def __init__(self, project: Project) -> None:

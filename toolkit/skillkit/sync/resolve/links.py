@@ -116,6 +116,6 @@ def _rebuild_copy(draft: ResolutionDraft, skill: LocalSkill, place: str, target:
 
 
 def _was_unedited(draft: ResolutionDraft, revision: str, folder: Path, marker: records.CopyMarker) -> bool:
-    """Return whether a copy was unedited on one side of the merge, so that its files match its marker file."""
+    """Return whether a copy was unedited at `revision`, which means that its files there match `marker`."""
     committed = ((file_hash, draft.git.read(revision, folder / path)) for path, file_hash in marker.hashes.items())
     return all(data is not None and file_hash.has_same_content(File.from_bytes(data)) for file_hash, data in committed)

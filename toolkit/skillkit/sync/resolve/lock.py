@@ -98,7 +98,10 @@ def _index_by_base_id(project: Project, base: Lock, lock: Lock) -> dict[str, Loc
 
 
 def _find_earlier_entry(project: Project, entry: LockEntry, gone: dict[str, list[LockEntry]]) -> LockEntry | None:
-    """Return the entry that a skill had before it was moved or renamed. `gone` has the candidates by upstream name."""
+    """Return the lock entry that a skill had before it was moved or renamed, or None.
+
+    `gone` has the entries to choose from, keyed by their upstream name.
+    """
     names = (entry.upstream_name, *read_document(inspect_installed(project, entry).contents.tree).renamed_from)
     return next((old for name in names for old in gone.get(name, ()) if old.origin.is_same_place(entry.origin)), None)
 
@@ -108,7 +111,7 @@ def _settle_uncontested(
 ) -> LockEntry | None:
     """Return the lock entry to keep for a skill that at most one side of the merge changed.
 
-    Return None if that side added the skill, and the user has deleted it since the merge stopped.
+    Return None if that side removed the skill, or if it added the skill and the user has since deleted its files.
     """
     entry = skill.merged
     if entry is None or entry == skill.base or inspect_installed(project, entry).state is not InstalledState.MISSING:
@@ -244,9 +247,9 @@ class ContestedEntry:
         return (moved or present or self._entries)[0]
 
     def _list_possible_releases(self) -> list[LockEntry]:
-        """Return the release of the skill that the merged lock should have, in a list.
+        """Return the one or two releases of the skill that the merged lock could record.
 
-        If the two sides updated to different releases, the list has both, newer first.
+        There are two, the newer first, only if the two sides updated to different releases.
         """
         base = self._sides.base
         changed = [entry for entry in self._entries if not base or entry.digest != base.digest]
@@ -281,9 +284,10 @@ class ContestedEntry:
         return self._sides.base is not None and not self._sides.base.is_synced
 
     def _choose_between_releases(self, options: list[LockEntry], tree: Tree) -> LockEntry | None:
-        """Return the release of the side that committed every file in `tree` as it is now.
+        """Return the release of the side whose commit has every file in `tree` as it is now.
 
-        Otherwise return the entry in the lock on disk. Return None if there is none, or if it is the older release.
+        If neither side does, return the skill's entry in the lock on disk, unless that is the older of the `options`.
+        In all other cases return None.
         """
         revisions = self._draft.git.revisions
         for revision, entry in ((revisions.ours, self._sides.ours), (revisions.theirs, self._sides.theirs)):

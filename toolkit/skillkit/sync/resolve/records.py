@@ -145,7 +145,7 @@ def _merge_import(skill: LocalSkill, versions: MergeSides[Import | None]) -> Imp
 def _choose_imported_version(
     skill: LocalSkill, place: str, versions: MergeSides[ImportedFile | None]
 ) -> ImportedFile | None:
-    """Return the record that matches the page on disk, when the two sides imported different versions of that page.
+    """Choose between the two sides' records of an imported page, by returning the one that matches the page on disk.
 
     If neither matches, return a record without content, so that the next refresh reports a conflict and doesn't guess.
     """

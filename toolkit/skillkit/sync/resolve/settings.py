@@ -67,9 +67,9 @@ def _merge_settings(sides: MergeSides[str]) -> str | None:
 
 
 def _join_words(text: str, sides: MergeSides[str], key: str) -> str:
-    """Return `text` with one list merged.
+    """Return the settings `text` with both sides' changes to the list at `key` merged.
 
-    The list has the words that either side added, and none that either side removed.
+    The merged list has the words that either side added, and none that either side removed.
     """
     words = sides.map(lambda side: set(getattr(parse_settings(side.encode()), key)))
     if not words.is_contested:
@@ -93,7 +93,7 @@ def _is_disputed(values: MergeSides[Any]) -> bool:
 def _has_their_changes(text: str, values: MergeSides[Any]) -> bool:
     """Return whether the merged text has the new value of each top-level setting that only their side changed.
 
-    Where the merge failed, it kept our side's text.
+    This needs checking because the merge silently keeps our side's text wherever it can't combine the two.
     """
     result = parse_frontmatter_value(text) or {}
     changed = (key for key in {*values.base, *values.theirs} if _get_key(values, key).merged != values.ours.get(key))

@@ -73,7 +73,7 @@ class GitMerge:
     def touched(self) -> set[Path]:
         """The files below the root that may be in conflict: the unmerged ones, and those that differ from our side.
 
-        The latter count because git forgets a conflict once the file is staged.
+        Changed files are included because git forgets a conflict once the file is staged.
         """
         if self.revisions is _STAGES:
             return set(self.unmerged)

@@ -95,7 +95,7 @@ def read_copy(project: Project, folder: Path) -> Copy:
 
 
 def read_files_to_copy(project: Project, skill: LocalSkill, copied: Mapping[str, FileHash]) -> Tree:
-    """Return the files that a copy of the skill should hold. `copied` has those of the existing copy, if any."""
+    """Return the files that a copy of the skill should hold. `copied` has the hashes of the existing copy's files."""
     exclude = {**INSTALLERS_FILES, **skill.exclude}
     # A skill at the project's root contains the agents' folders, and so its own copies.
     if skill.folder == project.root:
@@ -115,11 +115,9 @@ def list_recorded_copies(project: Project) -> list[str]:
 
 
 def find_edited_copies(project: Project) -> list[LocalSkill]:
-    """Return the edited copies that `link` made.
+    """Return the edited copies that `link` made, each as a skill of its own, since that is how an agent sees it.
 
-    Each is returned as a separate skill, since that is how an agent sees it.
-
-    That includes a skill that somebody started by duplicating a copy, marker and all.
+    The result includes any skill that somebody started by duplicating a copy together with its marker file.
     """
     agents_folders = {(project.root / path).parent for path in list_recorded_copies(project)}
     places = [place for folder in sorted(agents_folders) for place in sorted(folder.iterdir()) if is_copy(place)]

@@ -139,9 +139,10 @@ class LinkPlanner:
         return [path for path in places if path not in absent]
 
     def _adjust_for_adopted_skills(self, wanted: dict[str, list[PlannedSkill]]) -> None:
-        """Add to `wanted` the links that another tool had made for adopted skills.
+        """Update `wanted` for the skills that were adopted from another tool.
 
-        Drop a wanted link where such a skill has a plain copy instead.
+        The links that the tool had made are added. A wanted link is dropped if the tool's own copy of the skill belongs
+        at that path.
         """
         project = self._project
         skills = {skill.folder: skill for namesakes in self._skills.index_by_name().values() for skill in namesakes}
@@ -196,7 +197,10 @@ class LinkPlanner:
         return replace(change, follows=follows) if follows else change
 
     def _require_one_skill(self, path: str, skills: Sequence[PlannedSkill]) -> PlannedSkill:
-        """Return the skill that a link should lead to. Identical copies in several skills folders count as one."""
+        """Return the one skill that the link at `path` should lead to, or raise if different skills need that link.
+
+        Identical copies in several skills folders count as one skill.
+        """
         if len(skills) > 1:
             homes = {ids.find_home(skill.folder, skill.id) for skill in skills}
             if len(homes) < len(skills) or len({skill.read(self._project, {}).digest for skill in skills}) > 1:

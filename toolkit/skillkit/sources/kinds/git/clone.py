@@ -109,15 +109,15 @@ class TemporaryClone:
     def fetch_everything(self) -> None:
         """Get every branch and tag, with all their history and files.
 
-        This is the last resort, for a server that gives neither shallow history nor a commit by its id, or for a branch
-        that has moved just now.
+        This is the last resort. It is needed if the server supports neither shallow fetches nor fetching a commit by
+        its id, or if the branch has moved since the refs were listed.
         """
         self._create_repository()
         refspecs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
         self.connection.fetch(self.repository, refspecs, with_files=True)
 
     def save(self, commit: str) -> None:
-        """Move what was fetched into the cache, and note there that it has `commit`."""
+        """Move the fetched objects into the cache and record that it has `commit`, unless the cache is read-only."""
         if not self._cache.read_only:
             self._store.add(self.repository.objects, commit)
             self.repository.borrow_objects(self._store.objects)

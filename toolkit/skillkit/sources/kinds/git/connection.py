@@ -104,9 +104,10 @@ class Connection(Remote):
 
     @cached_property
     def working_folder(self) -> Path:
-        """The folder where the user's own git would run, which is where relative paths in its settings start.
+        """The folder where the user's own git would run. Relative paths in git's settings are relative to this folder.
 
-        In a fleet that is the home folder, since the settings of somebody else's checkout could name programs to run.
+        In a fleet, the home folder takes the place of the project, since the git settings of somebody else's checkout
+        could name programs to run.
         """
         root = paths.locate_home() if self._context.trust else self._context.project.root
         return find_repository_root(root) or next(each for each in (root, *root.parents) if each.is_dir())
@@ -202,7 +203,10 @@ def _is_helper_that_checks_the_server(setting: Setting) -> bool:
 
 
 def _disable_agent_forwarding(configured_commands: list[str]) -> dict[str, str]:
-    """Return the variable that runs ssh with `-a`. Through a forwarded agent, the server could sign in as the user."""
+    """Return the environment variable that turns off ssh's agent forwarding, by running ssh with `-a`.
+
+    With a forwarded agent, the server could sign in elsewhere as the user.
+    """
     command = os.environ.get("GIT_SSH_COMMAND") or (configured_commands[-1] if configured_commands else None)
     if command is None and os.environ.get("GIT_SSH"):
         return {}  # That variable names a program of the user's own, which takes no options.

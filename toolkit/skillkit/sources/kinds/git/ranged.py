@@ -21,7 +21,8 @@ from skillkit.sources.tags import WHOLE_REPOSITORY, Series, find_series, list_ow
 class RangedSnapshot(Snapshot):
     """The skills of a repository under a version range.
 
-    Each skill is at the highest of its own tags that is in the range, or else at the whole repository's.
+    Each skill is at the highest of its own tags that is in the range, or else at the highest such tag of the whole
+    repository.
 
     A skill's own tags have its name or folder as a prefix. So if any tag has a prefix, the default branch is read to
     learn the skills' names.
@@ -115,7 +116,7 @@ class RangedSnapshot(Snapshot):
     def _with_own_tags(self) -> list[SourceSkill]:
         """The default branch's skills that have tags of their own.
 
-        A skill with no such tag in the range is marked as not matching it.
+        A skill that can't be taken from one of its own tags in the range is marked as having no matching version.
         """
         if not self._releases.prefixes or "HEAD" not in self._remote.refs:
             return []
@@ -143,8 +144,8 @@ class RangedSnapshot(Snapshot):
     def _find_own_tag(self, skill: SourceSkill) -> str | None:
         """Return the highest of a skill's own tags that is in the range, or None if there is none.
 
-        A skill that was installed from a tag of the whole repository keeps following those tags. So it also gets None,
-        as long as one of them is in the range.
+        The result is also None if the skill was installed from a tag of the whole repository and such a tag is in the
+        range, since the skill keeps following the repository's tags.
         """
         if skill.name in self._following_the_repository and self._repository_release:
             return None
@@ -173,7 +174,10 @@ class RangedSnapshot(Snapshot):
     def _ask_each_snapshot(
         self, skills: Sequence[SourceSkill], ask: Callable[[Snapshot, list[SourceSkill]], list[SourceSkill]]
     ) -> list[SourceSkill]:
-        """Call `ask` once for each snapshot, with all of its skills, so that their files come in one request."""
+        """Group the skills by snapshot, call `ask` once for each group, and return the results in the same order.
+
+        This lets each snapshot fetch its skills' files in one request.
+        """
         answers = [self._find_at_own_tag(skill) for skill in skills]
         places: dict[Snapshot, list[int]] = {}
         for place, skill in enumerate(answers):

@@ -75,9 +75,9 @@ class GitSnapshot(VolumeSnapshot):
         return [self._large_files.preview(skill) if _has_pointers(skill) else skill for skill in read]
 
     def find_newest_version(self, skill: SourceSkill) -> str | None:
-        """Return a skill's highest release tag.
+        """Return a skill's highest release tag, or None if it has none.
 
-        Return None if the skill follows a branch and states its own version.
+        The result is also None if the snapshot is not at a tag and the skill states its own version.
         """
         if not self._remote.tags or (skill.version and not self.tag):
             return None
@@ -89,9 +89,11 @@ class GitSnapshot(VolumeSnapshot):
         return releases.find_highest(own) or self._remote.newest_tag
 
     def resolve_required(self, skill: SourceSkill) -> Snapshot:
-        """Return the snapshot from which to install a skill that another one requires.
+        """Return the snapshot from which to install `skill`, which another skill requires.
 
-        One skill's tag says nothing about the others, so a skill that has tags of its own is taken at its newest.
+        This is usually the same snapshot. But under a version range, one skill's tag says nothing about other skills.
+        So if this snapshot is not at a tag of the whole repository, `skill` is taken at its own highest tag, if it has
+        one.
         """
         if self.range is None:
             return self

@@ -37,7 +37,10 @@ class SubmoduleError(SkillkitError):
 
 
 class _FileLocation(NamedTuple):
-    """Where a file really is: at `path` in `commit`, which is the submodule in `folder`, or the outermost commit."""
+    """The commit that really holds a file, and the file's `path` in that commit.
+
+    `folder` is the folder of the submodule that the commit belongs to, or `""` for the outermost commit.
+    """
 
     folder: str
     commit: CommitVolume
