@@ -55,7 +55,10 @@ def compute_fleet_status(
 
 
 class _RepositoryReader:
-    """Makes the rows of one repository after another, and collects the edits and own skills that they may share."""
+    """Builds the report's rows, one repository at a time.
+
+    It also collects the projects' edits and own skills, since several projects may have the same ones.
+    """
 
     def __init__(self) -> None:
         self.edits = FleetEdits()
@@ -103,10 +106,7 @@ class _RepositoryReader:
 
 
 def _warn_about_checkout(place: Place, project: Project, row: ProjectRow) -> Iterator[str]:
-    """Yield warnings about a checkout's uncommitted changes and inner checkouts.
-
-    Its row in the report shows only the commit.
-    """
+    """Yield warnings about what a checkout's row leaves out: uncommitted changes, and other checkouts inside it."""
     if place.path is None or place.address.origin.ref or not (place.path / ".git").exists():
         return
     ignored = {skill.id for skill in row.skills if skill.state == FleetState.IGNORED}
@@ -182,7 +182,7 @@ def _select_skills(report: FleetReport, words: Sequence[str]) -> FleetReport:
 
 
 def _summarise_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
-    """Yield one error for all the rows that have any, with the code and the exit code of the gravest."""
+    """Yield one error that sums up the rows with errors, using the codes of the error with the highest exit code."""
     if failed := [row for row in rows if row.errors]:
         gravest = max((error for row in failed for error in row.errors), key=lambda error: error.exit_code)
         message = f"{len(failed):,} of {count(len(rows), 'project')} could not be read in full"

@@ -56,9 +56,10 @@ class FleetSyncRequest:
 
 @dataclass(frozen=True)
 class SyncedRepository:
-    """The result for one repository. If it could not be read, it has a single project, which holds the error.
+    """The result of syncing one repository.
 
-    `untouched_folders` are those of the projects that have no new changes while another project has some.
+    If the repository could not be read, `projects` has a single item, which holds the error. `untouched_folders` are
+    the folders of the projects with no new changes. It is empty unless another project in the repository has some.
     """
 
     projects: Sequence[SyncedProject]
@@ -71,16 +72,16 @@ class SyncedRepository:
 
 
 class _Destination(NamedTuple):
-    """A place, and the repository that its branch goes to or the reason why there is none."""
+    """A repository that the user named, with the `target` for its sync branch or the error from opening that target."""
 
     place: Place
     target: Target | SkillkitError
 
 
 def sync_fleet(fleet: Fleet, request: FleetSyncRequest, here: Project) -> Iterator[SyncedRepository]:
-    """Sync the repositories, and yield their results in the order of the places.
+    """Sync the fleet's repositories, and yield their results in the order of `fleet.places`.
 
-    `here` is where the command was typed. Its git settings apply to the places that are URLs.
+    `here` is the project in which the command was typed. Its git settings apply to the repositories named by URL.
     """
     fleet, standards = _resolve_new_standards(fleet, request, here)
     with progress.show_task("Syncing", len(fleet.places)) as advance:
@@ -96,7 +97,7 @@ def sync_fleet(fleet: Fleet, request: FleetSyncRequest, here: Project) -> Iterat
 
 
 def _resolve_new_standards(fleet: Fleet, request: FleetSyncRequest, here: Project) -> tuple[Fleet, NewStandards]:
-    """Return the standards that the user asks for, and the fleet with their server or folder trusted.
+    """Return a fleet that trusts the server or folder of the requested standards, and those standards.
 
     The standards are read once here, so that a mistake in them stops the command before any repository is touched.
     """
@@ -148,7 +149,7 @@ def _split_into_batches(destinations: Sequence[_Destination]) -> Iterator[Sequen
 def _list_repository_names(target: Target | SkillkitError) -> set[str]:
     """Return the repository's names, which are the last parts of its path and URL.
 
-    They show when two places may be the same repository.
+    Two places that share a name may be the same repository.
     """
     if isinstance(target, SkillkitError):
         return set()
@@ -245,10 +246,11 @@ class _RepositorySync:
         self.result = SyncedRepository(projects, proposal, untouched)
 
     def _report_earlier_proposal(self, standards: WantedStandards, proposal: Proposal) -> None:
-        """Tell the user that an earlier run proposed `standards`, and that this run doesn't.
+        """Add a warning or an error to `proposal`, because an earlier run proposed `standards` and this run doesn't.
 
-        A rollback has nothing to commit where the release was never merged, so the branch still proposes that release.
-        That is a failure, since a team could merge it after the user was told that all went well.
+        It is an error if the user asked for other standards but there was nothing to commit, as in a rollback of a
+        release that was never merged. The old branch or pull request then still proposes that release, and a team could
+        merge it.
         """
         branch = self._branch
         if proposal.commit or not (self._standards.source or self._standards.version):
@@ -276,13 +278,16 @@ class _RepositorySync:
 
     @cached_property
     def _root(self) -> Path:
-        """The folder at which the commit's files appear to be. Relative sources start from a checkout."""
+        """The folder at which the commit's files appear to be.
+
+        This is the user's checkout if there is one, so that a source's relative path leads to the right place.
+        """
         checkout = self._branch.target.checkout
         return checkout.folder if checkout else paths.resolve(self._branch.scratch.folder)
 
     @cached_property
     def _committed_projects(self) -> list[Project]:
-        """The projects to sync. A repository that doesn't use skillkit has none, unless it is being onboarded."""
+        """The projects to sync. A repository that doesn't use skillkit has none, unless the user gave `--standards`."""
         files = self._branch.files
         load_project_files(files)
         storage = CommitStorage(self._root, files, files.listing.keys(), self._place.repository)
@@ -295,11 +300,10 @@ class _RepositorySync:
         return list_needed_files(self._branch.files, self._root, self._committed_projects, standards)
 
     def _require_up_to_date_with_base(self) -> None:
-        """Raise if the default branch has changed the skills or settings since the sync's branch left it.
+        """Raise if the default branch has changed the synced files, settings or lock since the sync branch was made.
 
-        This is for a branch that has people's commits, and so can't be started afresh.
-
-        The sync sees only the branch's files, so even finding nothing to do could be wrong for the default branch.
+        This is for a sync branch that has someone else's commits, and so can't be recreated from the default branch.
+        The sync sees only that branch's files, so even finding nothing to do could be wrong for the default branch.
         """
         branch, start = self._branch, self._branch.start.commit
         proposed = branch.history.list_proposed_changes(start)
@@ -310,7 +314,7 @@ class _RepositorySync:
 
 
 def _list_untouched_folders(projects: Sequence[SyncedProject], changed_paths: Collection[str]) -> set[str]:
-    """Return the folders of the projects that have none of the changed paths. Empty if no project has any.
+    """Return the folders of the projects that contain no changed path, or an empty set if no project changed.
 
     A path belongs to the innermost project around it.
     """

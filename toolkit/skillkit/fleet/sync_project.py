@@ -36,9 +36,9 @@ from skillkit.transaction.reviewer import Reviewer
 
 @dataclass(frozen=True)
 class NewStandards:
-    """The `source` and the `version` range that the user wants in each project's `standards`. Either may be absent.
+    """The `source` and the `version` range that the user wants in each project's `standards`. Either may be None.
 
-    If the user named the source by a path, `path` is that folder, and `ref` is any branch or tag that followed it.
+    If the user named the source by a path, `path` is that folder, and `ref` is any branch or tag typed after the path.
     """
 
     source: str | None = None
@@ -53,11 +53,11 @@ class NewStandards:
 
 @dataclass(frozen=True)
 class SyncedProject:
-    """What `fleet sync` did to the project in `folder`, which is a path from the repository's root.
+    """What `fleet sync` did to the project in `folder`, which is relative to the repository's root.
 
     `kept_edits` lists the team's edited files for each merged skill. `restored` has the skills that were in the lock
-    but not in the commit. `new_standards` is set if that setting changed. If it didn't, `proposed_standards` is
-    another value that an earlier run left on the branch. An `error` stopped the whole project.
+    but not in the commit. `new_standards` is set if the `standards` setting changed. Otherwise `proposed_standards` is
+    set if an earlier run left a different value on the branch. `error` is a failure that stopped the whole project.
     """
 
     location: str
@@ -180,8 +180,8 @@ class ProjectSyncer:
     def _restore_missing(self, project: Project) -> dict[str, Outcome]:
         """Restore the skills that are in the lock but not in the commit, and return their outcomes by id.
 
-        A team may commit only its lock, and what is new in an update must still be judged against the locked version.
-        A failure is left for `sync`, which either finds a newer version or reports it.
+        A team may commit only its lock, but `sync` needs the locked files to tell what is new in an update. A skill
+        that can't be restored is left to `sync`, which either finds a newer version or reports the failure.
         """
         if not any(is_missing(project, entry) for entry in project.lock.values()):
             return {}
@@ -208,9 +208,10 @@ class ProjectSyncer:
     # Comparing with the commit that an earlier run proposed
 
     def _keep_proposed_pins(self, project: Project, folder: str, plan: Plan) -> Plan:
-        """Keep the commit that the branch's lock already pins for a skill, if nothing else in its entry changes.
+        """Put back the commit that an earlier run proposed for a skill, if nothing else in its lock entry differs.
 
-        Otherwise any commit upstream would rewrite every open pull request, and bring back those that were declined.
+        This rewrites the working copy's lock, and returns the plan updated to match. Without it, any commit upstream
+        would rewrite every open pull request, and bring back those that were declined.
         """
         proposed: Mapping[str, LockEntry] = {}
         if plan.locked and (data := self._read_proposed_file(folder, LOCK_FILE)):

@@ -35,7 +35,7 @@ _NEEDED_NAMES = frozenset({LOCK_FILE, SETTINGS_FILE, ".skillkit", "skills", ".sk
 
 
 def load_project_files(files: CommitFiles) -> None:
-    """Fetch a commit's settings, locks, records and symlinks in one request.
+    """Fetch a commit's settings, locks, `.skillkit/` files and symlinks in one request.
 
     They show which other files `sync` will need.
     """
@@ -44,11 +44,9 @@ def load_project_files(files: CommitFiles) -> None:
 
 
 def list_needed_files(files: CommitFiles, root: Path, projects: Sequence[Project], others: Iterable[Path]) -> set[str]:
-    """Return the paths of the commit's files that `sync` needs for `projects`.
+    """Return the paths of the commit's files that `sync` needs for `projects`, and of those in the folders `others`.
 
-    The files in the folders `others` are included too.
-
-    The projects were read as if the commit were at `root`.
+    `root` is the folder that stood for the commit's root when the projects were read.
     """
     skills = {path.rpartition("/")[0] for path in files.listing if is_near_miss(path.rpartition("/")[2])}
     named = [
@@ -80,7 +78,10 @@ def has_local_source(project: Project) -> bool:
 
 
 def _list_sources(project: Project) -> Iterator[str]:
-    """Yield every source that a project names. If the project can't be read, it is left to `sync` to say so."""
+    """Yield every source that a project names.
+
+    Stop silently if the project can't be read, since `sync` reports that.
+    """
     with suppress(SkillkitError):
         settings = project.settings
         written = [*settings.catalogues, *(each.source for each in settings.skills if not each.follows_standards)]
@@ -242,7 +243,7 @@ def open_working_copy(branch: Branch, needed: Collection[str], beside: Path | No
 def _stays_inside(link: str, target: str) -> bool:
     """Return whether a symlink's target is sure to be inside the working copy.
 
-    The target may start with `..`, as far as the root, and must then only descend. Chains of such links stay inside.
+    The target may have `..` only at its start, and may not climb above the root. A chain of such links stays inside.
     """
     parts = [part for part in target.rstrip("/").split("/") if part != "."]
     climb = parts.count("..")

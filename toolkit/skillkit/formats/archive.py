@@ -47,7 +47,7 @@ def list_archive_entries(skill_id: str, tree: Tree) -> Iterator[tuple[str, File]
 
 
 def read_packed_skills(archive: Tree, shown: str) -> dict[str, Tree]:
-    """Verify an archive that skillkit packed, and return its skills by id. Any other archive gives no skills."""
+    """Verify an archive that skillkit packed, and return its skills by id. Return `{}` if it has no manifest."""
     folders: dict[str, dict[str, File]] = {}
     for path, file in archive.items():
         name, _, inner = path.partition("/")

@@ -32,10 +32,11 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 class EntryNames:
-    """Decodes one archive's names.
+    """Decodes the file names in one archive.
 
-    A name that doesn't state its encoding is read in `encoding`, if that is given. Otherwise it is read as UTF-8 if
-    that makes sense, and else as cp437. Unless the cp437 reading looks Western European, it is added to `garbled`.
+    A name that doesn't state its encoding is read in `encoding`, if that is given. Otherwise it is read as UTF-8 if the
+    result is plausible, and else as cp437. A name that is read as cp437 is added to `garbled`, unless it looks Western
+    European.
     """
 
     def __init__(self, encoding: str | None = None) -> None:
@@ -68,9 +69,9 @@ class EntryNames:
         return name
 
     def find_encoding(self, files: Tree) -> str | None:
-        """Return the encoding in which the archive's Markdown mentions the most names.
+        """Guess the names' encoding, by counting how many of the names the archive's Markdown mentions in each one.
 
-        Return None if no name is mentioned, or if two encodings that read the names differently tie.
+        Return None if no name is mentioned, or if there is a tie between encodings that decode the names differently.
         """
         if not self._undecided:
             return None
@@ -97,14 +98,17 @@ class EarlyEntryNames(EntryNames):
 
 
 def _try_decoding(raw: bytes, encoding: str) -> str:
-    """Return the decoded name, or an empty text if `raw` is not valid in that encoding."""
+    """Return the decoded name, or `""` if `raw` is not valid in that encoding."""
     with suppress(UnicodeError):
         return raw.decode(encoding)
     return ""
 
 
 def _read_unicode_path(extra: bytes, raw_name: bytes) -> str:
-    """Return the name in Info-ZIP's extra field. It is empty if there is none, or if the entry was renamed since."""
+    """Return the UTF-8 name in a zip entry's Info-ZIP extra field.
+
+    Return `""` if there is no such field, or if the entry was renamed after the field was written.
+    """
     while len(extra) >= 4:
         kind, size = struct.unpack_from("<HH", extra)
         field, extra = extra[4 : 4 + size], extra[4 + size :]

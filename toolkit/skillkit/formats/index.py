@@ -29,9 +29,10 @@ class Artifact(enum.StrEnum):
 
 @frozen
 class Release:
-    """One version of a skill. `digest` is of the download, and `content` is of the files, however they were zipped.
+    """One version of a skill in a catalogue.
 
-    `first_source` and `outside_licence` are as in a lock's entry.
+    `digest` is the hash of the download. `content` is the hash of the skill's files, however they were zipped.
+    `first_source` and `outside_licence` mean the same as in `LockEntry`.
     """
 
     url: str
@@ -47,7 +48,7 @@ class Release:
 
 @frozen
 class Publisher:
-    """The project that published a skill's name. A checkout may know only some of these fields.
+    """Identifies the project that published a skill under some name. Any field may be unknown in a given checkout.
 
     `repository` is the host and path of the project's remote, and `history` is a digest of its first commit. Both
     include the project's folder in the repository. `id` is random, and identifies a project that has neither.

@@ -67,7 +67,7 @@ def _read_rule_id(result: Json) -> Any:
 
 
 def _find_rule(result: Json, run: Json) -> Json:
-    """Return the rule that a result refers to by index or by id. It is empty if the log doesn't describe it."""
+    """Return the rule that a result refers to by index or by id, or `{}` if the log doesn't describe that rule."""
     reference, tool = result.get("rule", {}), run["tool"]
     extension = reference.get("toolComponent", {}).get("index", -1)
     component = tool["extensions"][extension] if extension >= 0 else tool["driver"]

@@ -36,7 +36,7 @@ def sign(files: Sequence[File], key: Path) -> list[bytes]:
 
 
 def verify(file: File, signature: bytes | None, signers: Sequence[str], shown: str) -> str:
-    """Return the name of the signer who signed `file`, or raise an error that says why none did.
+    """Return the name of the signer who signed `file`, or raise `IntegrityError` with the reason for refusing it.
 
     `signers` are lines in the format of an allowed-signers file.
     """

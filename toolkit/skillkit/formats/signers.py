@@ -41,9 +41,9 @@ class SignerLine:
 
 
 def _matches(word: str, pattern_list: str) -> bool:
-    """Return whether a word matches one of OpenSSH's lists of patterns.
+    """Return whether a word matches a comma-separated list of patterns, by OpenSSH's rules.
 
-    A pattern may use `*` and `?`, but not brackets. A pattern that starts with `!` overrules the others.
+    A pattern may use `*` and `?`, but not brackets. If a pattern that starts with `!` matches, the result is False.
     """
     patterns = pattern_list.replace("[", "[[]").split(",")
     if any(pattern.startswith("!") and fnmatchcase(word, pattern[1:]) for pattern in patterns):

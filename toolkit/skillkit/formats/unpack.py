@@ -61,7 +61,7 @@ class Unpacked:
     garbled: Collection[str] = ()
 
     def take_folder(self, folder: str) -> "Unpacked":
-        """Return the entries inside `folder`, with paths that start from it."""
+        """Return the entries inside `folder`, with paths that are relative to it."""
 
         def make_relative(entries: Collection[str]) -> list[str]:
             return [path.removeprefix(folder + "/") for path in entries if path.startswith(folder + "/")]

@@ -27,10 +27,10 @@ class LoggedCommit(NamedTuple):
 
 
 class BareRepository(Repository):
-    """A repository of skillkit's own. The methods that this class adds raise `GitError` if git fails.
+    """A bare repository that skillkit made for itself. The methods added here raise `GitError` if git fails.
 
-    Creating the object makes `folder` a repository, and keeps any objects and refs that are there. `shown` is the name
-    for messages, which is that of the repository that the commits come from.
+    Creating the object makes `folder` a repository, and keeps any objects and refs that are there. `shown` is what
+    messages call it, and is the name of the repository that its commits come from.
     """
 
     def __init__(self, folder: Path, shown: str, object_format: str = "sha1") -> None:
@@ -50,7 +50,10 @@ class BareRepository(Repository):
     # Using the objects of other repositories
 
     def borrow_objects(self, *folders: Path) -> None:
-        """Let git also read objects from these folders, in place of any that it borrowed from before."""
+        """Make these object folders the repository's alternates, so that git reads them too.
+
+        They replace any earlier alternates.
+        """
         (self.objects / "info/alternates").write_bytes(b"".join(os.fsencode(f.as_posix()) + b"\n" for f in folders))
 
     def add_shallow_commits(self, commits: Sequence[str]) -> None:
@@ -65,7 +68,7 @@ class BareRepository(Repository):
     # Reading objects
 
     def read_sizes(self, blobs: Collection[str]) -> dict[str, int]:
-        """Return the size of each of the blobs that is here, by its id."""
+        """Return the size of each blob, by its id. Blobs that the repository lacks are left out."""
         rows = map(str.split, self._run_for_text("cat-file", "--batch-check", stdin=join_lines(blobs)).splitlines())
         return {row[0]: int(row[2]) for row in rows if row[1] != "missing"}
 
@@ -123,7 +126,7 @@ class BareRepository(Repository):
         return split_at_nul(self._run("diff-tree", *options, "--", pattern, stdin=commits))
 
     def compare_trees(self, old: str, new: str) -> dict[str, str]:
-        """Return each path that differs between two commits or trees, with a text that has its modes and ids."""
+        """Map each path that differs between two commits or trees to git's raw diff line, with both modes and ids."""
         fields = split_at_nul(self._run("diff-tree", "-r", "-z", "--no-renames", old, new))
         return dict(zip(fields[1::2], fields[0::2], strict=True))
 
@@ -133,7 +136,11 @@ class BareRepository(Repository):
         return {path.removeprefix("./") for path in self._ask_about(rules, paths, "check-ignore", "--no-index")}
 
     def read_attributes(self, rules: Path, paths: Collection[str], names: Iterable[str]) -> dict[str, dict[str, str]]:
-        """Return each path's value for each of the attributes. It may be `set`, `unset` or `unspecified`."""
+        """Return each path's values for the git attributes `names`.
+
+        The `.gitattributes` files are read from the folder `rules`. An attribute without a value of its own is `set`,
+        `unset` or `unspecified`.
+        """
         fields = self._ask_about(rules, paths, "check-attr", *names)
         found: dict[str, dict[str, str]] = {}
         for path, name, value in zip(fields[0::3], fields[1::3], fields[2::3], strict=True):
@@ -164,7 +171,10 @@ class BareRepository(Repository):
         return decode_losslessly(self._require_success(result)).split()
 
     def write_tree(self, commit: str, changes: Mapping[str, TreeEntry | None]) -> str:
-        """Store a commit's tree with some paths changed, or deleted where the entry is None, and return its id."""
+        """Store a copy of a commit's tree with `changes` applied, and return its id.
+
+        An entry of None deletes its path.
+        """
         no_entry = TreeEntry("0", "0" * len(commit))
         # Deletions come first, since a new folder may take the name of a deleted file.
         entries = [(path, no_entry) for path, entry in changes.items() if entry is None]
@@ -183,7 +193,10 @@ class BareRepository(Repository):
         return self._run_for_text(*options, "commit-tree", *arguments, stdin=message.encode())
 
     def commit_files(self, ref: str, files: Mapping[str, bytes]) -> None:
-        """Point `ref` at a new commit that has no parent, and only these files. Their names must need no quoting."""
+        """Point `ref` at a new commit that has only these files and no parent.
+
+        The file names are passed to `git fast-import` unquoted, so they must have no special characters.
+        """
         script = [f"commit {ref}\ncommitter skillkit <> 0 +0000\ndata 0\n".encode()]
         script += [f"M 644 inline {name}\ndata {len(data)}\n".encode() + data for name, data in files.items()]
         self._run("fast-import", "--quiet", stdin=b"".join(script))

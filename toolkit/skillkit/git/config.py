@@ -28,7 +28,7 @@ NO_EARLIER_HELPERS = Setting("credential.helper", "")
 
 
 def read_project_settings(folder: Path) -> list[Setting]:
-    """Return the settings for connecting that make git behave elsewhere as it does in `folder`.
+    """Return the connection settings that git has in `folder`, to pass to a git command that runs elsewhere.
 
     The list is empty if `folder` adds nothing to the user's own settings.
     """
@@ -49,14 +49,14 @@ def read_project_settings(folder: Path) -> list[Setting]:
 
 
 def read_user_settings(folder: Path | None = None) -> list[Setting]:
-    """Return the settings for connecting that apply outside any repository."""
+    """Return the connection settings that git has outside any repository."""
     return _read_connection_settings(folder, runner.NO_REPOSITORY)
 
 
 def encode_as_variables(settings: Sequence[Setting]) -> dict[str, str]:
-    """Return the environment variable that gives git these settings.
+    """Return the environment variable `GIT_CONFIG_PARAMETERS` with these settings added, or `{}` if there are none.
 
-    It is the one by which `git -c` reaches git's own subprocesses. The documented `GIT_CONFIG_COUNT` needs git 2.31.
+    git uses that variable to pass `-c` options to its subprocesses. The documented `GIT_CONFIG_COUNT` needs git 2.31.
     """
     if not settings:
         return {}
@@ -73,7 +73,10 @@ def ask_credential_helpers(folder: Path, request: Mapping[str, str]) -> tuple[st
 
 
 def has_identity(folder: Path) -> bool:
-    """Return whether settings or variables name a commit's author. Without them, git makes one up from the host."""
+    """Return whether git's settings or the environment name both an author and a committer.
+
+    Without them, git makes up an identity from the host's name.
+    """
     roles = ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")
     return all(runner.ask("-c", "user.useConfigOnly=true", "var", role, cwd=folder) for role in roles)
 

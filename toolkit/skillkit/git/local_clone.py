@@ -15,7 +15,7 @@ _RETURN_NOTES = {"rebase-merge/head-name": "rebase", "rebase-apply/head-name": "
 
 
 class LocalClone(Repository):
-    """The clone whose working tree is at `folder`. Creating the object, and each write, raises if git fails."""
+    """The clone whose working tree is at `folder`. The constructor and the methods that write raise if git fails."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)

@@ -77,9 +77,10 @@ class Remote(ABC):
 
     @abstractmethod
     def _prepare_command(self, *, in_own_repository: bool) -> CommandContext:
-        """Return how to run the next command, or raise if the repository may not be reached.
+        """Return how to run the next command, or raise if connecting to the repository is not allowed.
 
-        With `in_own_repository`, git will work in a `BareRepository`, and won't read the settings of its folder.
+        `in_own_repository` says that git will run in a `BareRepository`. git doesn't read the project's git settings
+        there, so they have to be passed to it.
         """
 
     @abstractmethod
@@ -119,10 +120,11 @@ class Remote(ABC):
         accept_shallow: bool = False,
         is_read_in_place: bool = False,
     ) -> None:
-        """Fetch commits and their trees. A server that can't filter sends the files even without `with_files`.
+        """Fetch commits and their trees into the repository `into`, and their files too with `with_files`.
 
-        `accept_shallow` takes a branch from a repository that is itself shallow. `is_read_in_place` says that the
-        caller will borrow the objects of this repository, which is on this disk, so that no file need be copied.
+        A server that can't filter sends the files in any case. `accept_shallow` allows fetching from a shallow
+        repository. `is_read_in_place` is for a remote on this disk whose objects the caller will borrow, so no file
+        need be copied.
         """
         options = [*([f"--depth={depth}"] if depth else []), *(["--update-shallow"] if accept_shallow else [])]
         settings = {} if with_files else _WITHOUT_FILES
@@ -142,9 +144,9 @@ class Remote(ABC):
         self._run(context, [*make_config_options(settings), "lfs", "fetch", _NAME, ref], into)
 
     def push(self, source: BareRepository, branch: str, commit: str, old: str | None, fetched_from: "Remote") -> None:
-        """Move a branch to `commit`, but only if it is at `old`, so that somebody else's push is never undone.
+        """Push `commit` from `source` to a branch, but only if the branch is still at `old`, or is new if that is None.
 
-        If git needs a file that `source` lacks, it gets it from `fetched_from`.
+        Somebody else's push is thus never undone. git fetches any file that `source` lacks from `fetched_from`.
         """
         context, ref = self._prepare_command(in_own_repository=True), f"refs/heads/{branch}"
         fetch_url = context.url if fetched_from.url == self.url else fetched_from.url

@@ -13,7 +13,7 @@ _DIFF_OPTIONS = ("-r", "-z", "--relative", "--name-status")
 
 
 class Removals(Repository):
-    """The paths below `folder` that git has tracked and that are gone. git is asked only once for each answer.
+    """Finds the paths below `folder` that git once tracked and that are now gone. Its answers are cached.
 
     Only the newest commits are read, so that a long history doesn't make this slow.
     """

@@ -37,11 +37,11 @@ class TreeEntry(NamedTuple):
 
 
 class Repository:
-    """The repository that `folder` is in. It may be anybody's, since no method runs a program that it names.
+    """The repository that `folder` is in. It need not be trusted, since no method runs a program from its settings.
 
-    Paths start from `folder`, as they do when git runs there. Each method starts one git process, unless it says
-    otherwise. A method gives an empty answer if git fails or is missing, unless it says that it raises. To ask git
-    something new, add a method, so that git's output is parsed only in this package.
+    Paths are relative to `folder`. Each method starts one git process, unless it says otherwise. A method returns None
+    or an empty value if git fails or is missing, unless it says that it raises. To ask git something new, add a method,
+    so that git's output is parsed only in this package.
     """
 
     _may_connect = False
@@ -125,7 +125,7 @@ class Repository:
         return self._run("cat-file", "blob", blob_id)
 
     def read_file(self, revision: str, path: str) -> bytes | None:
-        """Return a file as a commit has it, or as a stage of the index such as `:2` has it."""
+        """Return a file's content at `revision`, which is a commit or a stage of the index such as `:2`."""
         return self._try("cat-file", "blob", f"{revision}:./{path}")
 
     # The index and the working tree
@@ -136,7 +136,7 @@ class Repository:
         return self._list_paths("--no-literal-pathspecs", "ls-files", "-z", "--cached", *untracked, "--", *patterns)
 
     def list_skipped_files(self) -> list[str]:
-        """Return the tracked files that are marked `skip-worktree`. Raises `GitError` if git can't."""
+        """Return the tracked files that are marked `skip-worktree`. Raises `GitError` if git fails."""
         rows = os.fsdecode(self._run("ls-files", "-z", "-t")).split("\0")
         return [row[2:] for row in rows if row.startswith("S ")]
 
@@ -163,7 +163,7 @@ class Repository:
         return any((self.folder / folder).is_dir() for folder in folders)
 
     def find_path_from_root(self) -> str:
-        """Return the path from the root of the working tree to `folder`. It is empty for the root itself."""
+        """Return the path of `folder` relative to the root of the working tree, or `""` for the root itself."""
         return self._ask("rev-parse", "--show-prefix").rstrip("/")
 
     def find_root(self) -> Path:

@@ -74,9 +74,9 @@ def require_folder_checked_out(volume: FolderVolume, folder: str) -> None:
 
 
 def list_absent_files(path: Path) -> list[str]:
-    """Return the files below `path` that git has not checked out, by their paths from there.
+    """Return the files below `path` that git has not checked out, relative to `path`.
 
-    The result is one empty path if `path` is itself such a file, or lies behind a symlink that is.
+    Return `[""]` if `path` is itself such a file, or lies behind a symlink that is not checked out.
     """
     located = _locate(path)
     if located is None:
@@ -167,7 +167,7 @@ def _list_marked_files(repository: Path) -> Sequence[str]:
 
 @lru_cache(maxsize=16)
 def _ask_for_marked_files(repository: Path, index_stamp: tuple[int, int, int]) -> Sequence[str]:
-    """Return the sorted paths that are marked `skip-worktree`. A new `index_stamp` makes it ask git again."""
+    """Return the sorted paths that are marked `skip-worktree`. `index_stamp` only keys the cache."""
     folder = find_git_folder(repository)
     # With core.splitIndex, most entries are in a second file.
     if not any(map(_may_have_marks, (folder / "index", *folder.glob("sharedindex.*")))):

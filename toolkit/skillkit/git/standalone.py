@@ -10,7 +10,7 @@ _MOST_CONFLICTS = 127
 
 
 def merge_texts(base: str, ours: str, theirs: str, marker_size: int) -> str | None:
-    """Merge three texts line by line, or return None if git fails. A conflict has ours, the base and theirs."""
+    """Merge three texts line by line, or return None if git fails. Conflicts are marked in git's `diff3` style."""
     with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch:
         for name, text in (("ours", ours), ("base", base), ("theirs", theirs)):
             Path(scratch, name).write_bytes(text.encode())

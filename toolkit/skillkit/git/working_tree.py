@@ -28,7 +28,7 @@ class UnknownTrackingError(Exception):
 
 @frozen
 class IndexEntry:
-    """A file in git's index. `has_lf` says that its lines end in LF there, and would in a checkout on Linux."""
+    """A file in git's index. `has_lf` says that its lines end in LF there, and that no `eol=crlf` applies to it."""
 
     executable: bool
     has_lf: bool
@@ -148,7 +148,8 @@ def search_files(
 ) -> tuple[list[str], list[str]] | None:
     """Return the files that match a pattern and aren't ignored, and the folders that git could not open.
 
-    `skip_untracked` are further ignore rules. Paths start from `folder`. Returns None if git can't tell.
+    `skip_untracked` are extra ignore patterns, which apply only to untracked files. Paths are relative to `folder`.
+    Returns None if git fails or is missing.
     """
     untracked = ("--others", "--exclude-standard", *(f"--exclude={rule}" for rule in skip_untracked))
     result = _try_git(folder, "ls-files", "-z", "--cached", *untracked, "--", *patterns)

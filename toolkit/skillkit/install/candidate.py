@@ -34,7 +34,8 @@ class Candidate:
     def has_locked_files(self, entry: LockEntry) -> bool:
         """Return whether the candidate's files are the ones that the lock entry records.
 
-        A candidate whose files were not loaded counts too, since loading is skipped only when its pin is unchanged.
+        True if the candidate's files were not loaded, since loading is skipped only when the pin is unchanged. Always
+        False for an adopted skill whose base is unknown.
         """
         if entry.certainty is Certainty.UNKNOWN:
             return False  # The skill's base is unknown, so its files may never have matched the pin.
@@ -45,7 +46,7 @@ class Candidate:
         return any(skill.succeeds(entry) for skill in self.previous_owners_of_name)
 
     def is_lower_than(self, entry: LockEntry) -> bool:
-        """Return whether installing the candidate would be a downgrade, by its tag or its own version."""
+        """Return whether installing the candidate would be a downgrade, by the source's tag or the skill's version."""
         version, tag = self.skill.version, self.snapshot.tag
         if (entry.version, entry.tag) == (version, tag):
             return False

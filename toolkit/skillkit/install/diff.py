@@ -44,7 +44,7 @@ class DiffReport:
 
 
 def diff(project: Project, words: Sequence[str], access: SourceAccess, *, upstream: bool = False) -> DiffReport:
-    """Compare each skill as it was installed with the local files, or with what an update would bring."""
+    """Compare each skill as it was installed with its local files or, with `upstream`, with what an update brings."""
     if not words:
         report_nested_projects(project)
     fetcher = Fetcher(project, replace(access, read_only=True))

@@ -65,7 +65,10 @@ class Gate:
         return outcome
 
     def require_still_allowed(self, entry: LockEntry) -> None:
-        """Raise if the policy now denies an installed skill that has no update. The skill is never removed for that."""
+        """Raise if the policy now denies a capability of an installed skill that is being left as it is.
+
+        The skill stays installed.
+        """
         if not denies_anything(self._project.policies):
             return
         capabilities = _find_capabilities(inspect_installed(self._project, entry).contents.tree)

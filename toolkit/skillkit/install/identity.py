@@ -31,7 +31,7 @@ from skillkit.sources.source import Snapshot
 class GoneError(SkillkitError):
     """A source no longer has an installed skill.
 
-    `has_successor` is set if it may have been renamed to another skill there.
+    `has_successor` says that the source has another skill which may be this skill under a new name.
     """
 
     code = ErrorCode.GONE_UPSTREAM
@@ -53,9 +53,9 @@ def make_candidate(fetcher: Fetcher, snapshot: Snapshot, skill: SourceSkill) -> 
 
 
 def find_upstream(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> tuple[Snapshot, SourceSkill]:
-    """Return the installed skill as its source lists it now, and the snapshot that holds it.
+    """Find an installed skill in its source, and return the snapshot that holds it and the skill as listed there.
 
-    The whole source is searched if the skill has left the part that `snapshot` covers.
+    `snapshot` may cover only one folder of the source. The whole source is searched if the skill has left that folder.
     """
     whole = fetcher.open_whole_source(snapshot)
     if entry.upstream_folder is None:
@@ -153,8 +153,9 @@ def _pick_moved_skill(
 ) -> SourceSkill | None:
     """Return the skill in `same_name` that is the installed skill in a new folder, or None if that is in doubt.
 
-    `near` are the folders in the part of the source that was searched when the skill was locked, so a namesake there
-    would be in the lock. Any other folder, such as one in another submodule, may have existed all along.
+    `near` has the folders of those skills that lie in the part of the source which was searched at installation. Such a
+    folder is new unless the lock lists it as a namesake. Any other folder, such as one in another submodule, may have
+    existed all along, so it counts only if its files are the locked ones.
     """
     folders = {skill.folder for skill in same_name}
     # If a namesake's folder is gone too, a new folder may belong to that namesake.
@@ -215,7 +216,7 @@ def _make_doubt_error(entry: LockEntry, same_name: Sequence[SourceSkill]) -> Gon
 def _make_error_with_choices(entry: LockEntry, message: str, successor: SourceSkill | None) -> GoneError:
     """Return an error whose hint offers to follow the skill or to remove it.
 
-    `--follow` is offered even without a successor, since a skill that was renamed and rewritten resembles nothing.
+    `--follow` is offered even without a `successor`, since no guess can find a skill that was renamed and rewritten.
     """
     condition = "if it is the same skill" if successor else "if it was renamed"
     follow, remove = make_follow_command(entry, successor), Command("remove", entry.name)

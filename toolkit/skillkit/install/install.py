@@ -147,9 +147,9 @@ def _declare_request(
 
 
 def _prefer_builds(fetcher: Fetcher, snapshot: Snapshot, request: InstallRequest) -> BuildPreference:
-    """Return how to choose if the source has a separate build of a skill for each agent.
+    """Return which build of a skill to prefer, for a source that has a separate build for each agent.
 
-    The agents named with `-a` and the builds that are already installed are preferred.
+    The builds for the agents named with `-a` are preferred, and so are the builds that are already installed.
     """
     source = fetcher.get_source(snapshot.origin)
     entries = (entry for entry in fetcher.project.lock.values() if entry.namesakes and source.is_same_as(entry.origin))
@@ -183,8 +183,8 @@ def _make_plan(project: Project, fetched: _FetchedForInstall, request: InstallRe
 class _Installer:
     """Decides whether each candidate is a new skill, an update of an installed skill, or has a name that is taken.
 
-    With `declares`, `sync` may remove the new skills once they are no longer declared. It never removes a skill that
-    the user installed without `--save`.
+    `declares` says that the new skills are also declared in the settings, so `sync` may remove them once they are no
+    longer declared. `sync` never removes a skill that the user installed without `--save`.
     """
 
     def __init__(
@@ -286,7 +286,7 @@ class _Installer:
             self._no_longer_following.setdefault(f"#{entry.origin.ref}", []).append(entry.id)
 
     def _caution_about_ranges(self) -> None:
-        """Warn about the skills that were installed again without the range or ref that they followed."""
+        """Warn about the skills that stop following a range or ref, because they were installed again without it."""
         for followed, skill_ids in self._no_longer_following.items():
             keep = f"end the source with {followed}" if followed.startswith("#") else f'add --version "{followed}"'
             caution = (

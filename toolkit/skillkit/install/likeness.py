@@ -81,6 +81,6 @@ def guess_successor(
 
 
 def _read_installed_document(fetcher: Fetcher, entry: LockEntry) -> Document | None:
-    """Return the skill's SKILL.md as it was installed if that is at hand, and otherwise as it is on disk."""
+    """Return the skill's locked SKILL.md if the project or the cache has it, and otherwise the one on disk."""
     file = find_locked_skill_md(fetcher, entry) or inspect_installed(fetcher.project, entry).contents.tree.get(SKILL_MD)
     return parse_document(file) if file else None

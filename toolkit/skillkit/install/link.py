@@ -79,7 +79,11 @@ def _plan_link(project: Project, request: LinkRequest) -> Plan:
 
 
 def _choose_agents(project: Project, named: set[str], *, remove: bool) -> set[str]:
-    """Return the agents to save in the settings. The default is the common agents that read the shared folder."""
+    """Return the agents to save in the settings: the saved ones, with `named` added or removed.
+
+    `remove` without names removes them all. If no agent is saved, named or required, the default is the common agents
+    that read the shared folder.
+    """
     saved = set(project.settings.agents)
     if remove:
         return saved - named if named else set()
@@ -90,7 +94,10 @@ def _choose_agents(project: Project, named: set[str], *, remove: bool) -> set[st
 
 
 def _plan_taking_edits(project: Project, plan: Plan, choices: Choices) -> dict[str, Copy]:
-    """Plan to merge each edited copy into its skill. Return those copies by path, since they may then be replaced."""
+    """Plan to merge each edited copy into its skill, and return the merged copies by path.
+
+    Those copies may then be replaced without losing an edit.
+    """
     edited: dict[str, dict[str, Copy]] = {}
     for path in list_recorded_copies(project):
         copy = read_copy(project, project.root / path)

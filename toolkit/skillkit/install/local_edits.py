@@ -141,7 +141,7 @@ def _is_in_an_edit(edits: LocalEdits, path: str, finding: Finding) -> bool:
 
 
 def _save_like_upstream(path: str, file: File | None, upstream: File | None) -> File | None:
-    """Return the file with upstream's encoding and line ends, so that only the edit is offered.
+    """Return the file with upstream's encoding and line ends, so that upstream's diff shows only the edit.
 
     A new file gets LF, unless it is a Windows batch file.
     """

@@ -27,7 +27,8 @@ _MOST_REVISIONS = 200
 def fetch_locked_files(fetcher: Fetcher, entry: LockEntry, *, use_cache: bool = True, is_base: bool = False) -> Tree:
     """Return exactly the files that the lock records, from the cache or else from the pinned source.
 
-    If the source is a folder, its git history is searched too, for the base of a merge and for an adopted skill.
+    If the source is a folder, its git history is searched too, but only for an adopted skill or with `is_base`.
+    `is_base` says that the files will serve only as the base of a merge.
     """
     upstream = fetcher.cache.get(entry.digest, fetcher.spool) if use_cache else None
     if upstream is None:
@@ -64,9 +65,9 @@ def apply_installed_name(upstream: Tree, name: str, upstream_name: str) -> Tree:
 
 
 class Originals:
-    """The files of edited skills as they were installed.
+    """Holds edited skills' files as they were installed, before the edits.
 
-    Only the `fetch` methods use the network, so they can run before the project is locked.
+    Call the `fetch` methods before the project is locked. The other methods don't use the network.
     """
 
     def __init__(self, fetcher: Fetcher) -> None:
@@ -111,7 +112,7 @@ class Originals:
 
 
 def _verify_locked_files(entry: LockEntry, upstream: Tree) -> Tree:
-    """Return the files as they are installed. Raise if the lock's list of files disagrees with them."""
+    """Return upstream's files in the form in which they were installed. Raise if the lock's hashes don't match them."""
     tree = entry.adoption.as_installed(upstream) if entry.adoption else upstream
     actual = {path: (file.sha256, file.executable) for path, file in tree.items()}
     listed = {path: (file_hash.sha256, file_hash.executable) for path, file_hash in entry.files.items()}
@@ -126,7 +127,8 @@ def _verify_locked_files(entry: LockEntry, upstream: Tree) -> Tree:
 def _keeps_upstreams_values(entry: LockEntry, upstream: Tree) -> bool:
     """Return whether the frontmatter that the lock stores for an adopted skill has the same values as upstream's.
 
-    Another tool rewrote that frontmatter, and an edited lock must not be a way to slip in a key, such as a hook.
+    The lock stores that frontmatter because another tool rewrote it. Without this check, somebody could edit the lock
+    to add a key, such as a hook, to the skill.
     """
     if not (entry.adoption and entry.adoption.frontmatter):
         return True
@@ -215,7 +217,7 @@ def _read_from_project_history(installed: InstalledSkill, path: str) -> File | N
 def fetch_merge_base(fetcher: Fetcher, originals: Originals, entry: LockEntry, candidate: Candidate) -> None:
     """Fetch a skill's files as they were installed, if the merge will need them as its base.
 
-    It does only if the user and upstream both changed the same file.
+    The merge needs them only if the user and upstream both changed the same file.
     """
     if candidate.has_locked_files(entry) or not is_checked_out(fetcher.project.get_folder(entry.id)):
         return

@@ -112,11 +112,9 @@ class InstallPlanner:
     ) -> Outcome | None:
         """Plan to merge a new version into an installed skill.
 
-        The skill takes upstream's new name and category, unless the user chose its id.
-
-        With `keeps_pin`, a new commit or tag that changes nothing else leaves the lock as it is. Without
-        `stays_synced`, `sync` may no longer remove the skill. Return None if the plan has already replaced this skill
-        with a renamed skill.
+        The skill takes upstream's new name and category, unless the user chose its id. With `keeps_pin`, a new commit
+        or tag that changes nothing else leaves the lock as it is. With `stays_synced=False`, `sync` loses the right to
+        remove the skill. Return None if the plan has already replaced this skill with a renamed skill.
         """
         if entry.id in self._displaced:
             return None
@@ -191,7 +189,10 @@ class InstallPlanner:
         self.plan.add(check_version(folder, Action.RESTORED), [step], {entry.id: entry})
 
     def remove(self, installed: InstalledSkill, entry: LockEntry, reason: str) -> None:
-        """Remove a skill that has no edits. `entry` is the lock's, or a leftover's own."""
+        """Plan to remove a skill, or raise if it has edits.
+
+        `entry` is the skill's entry in the lock or, for a leftover, the entry that its files came from.
+        """
         from skillkit.transaction.links.copies import require_no_edited_copy
 
         project, folder = self.project, installed.folder
@@ -247,7 +248,10 @@ class InstallPlanner:
         return outcome, make_lock_entry(candidate, skill_id, candidate.skill.tree)
 
     def find_conflicts(self, installed: InstalledSkill, candidate: Candidate) -> Sequence[Conflict]:
-        """Return the conflicts that `update` would have. Nothing is planned, so the project may be a commit."""
+        """Return the conflicts that `update` would have.
+
+        Nothing is planned, so this also works for a project that is read from a commit.
+        """
         from skillkit.merge.trees import merge
 
         entry = installed.entry
@@ -535,7 +539,7 @@ def _choose_id_after_update(entry: LockEntry, candidate: Candidate) -> str:
 
 
 def _apply_written_name(entry: LockEntry, candidate: Candidate, skill_id: str) -> tuple[str, Tree]:
-    """Return the `name` for the candidate's SKILL.md when it is installed as `skill_id`, and the renamed files."""
+    """Return the `name` that SKILL.md gets when the candidate is installed as `skill_id`, and the resulting files."""
     name = entry.choose_written_name(ids.extract_name(skill_id), candidate.skill.name)
     return name, apply_installed_name(candidate.skill.tree, name, candidate.skill.name)
 

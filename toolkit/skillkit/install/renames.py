@@ -93,7 +93,7 @@ def find_skill_before_rename(fetcher: Fetcher, entry: LockEntry, snapshot: Snaps
 
 
 def is_name_not_given_up_yet(entry: LockEntry, snapshot: Snapshot) -> bool:
-    """Return whether `snapshot` is an earlier release in which a different skill has the installed skill's name."""
+    """Return whether `snapshot` is an earlier release, in which the installed skill's name belongs to another skill."""
     if not entry.previous_owners_of_name or not _is_earlier_release(snapshot, entry):
         return False
     return not snapshot.find_renamed(entry.upstream_name)
@@ -171,10 +171,10 @@ def order_renames_first(upstreams: Sequence[tuple[LockEntry, T]]) -> list[tuple[
 
 
 def find_unedited_twin(project: Project, candidate: Candidate) -> InstalledSkill | None:
-    """Return the skill that is already installed under the candidate's new name, if it is an unedited copy.
+    """Return the unedited skill that was already installed from the candidate's folder under its new name, or None.
 
-    `sync` and `install --all` leave such a copy after a rename that the source didn't announce. The renamed skill,
-    which has the user's edits, may replace that copy.
+    After a rename that the source didn't announce, `sync` and `install --all` install the skill a second time under the
+    new name. The first installation, which has the user's edits, may replace that twin.
     """
     skill = candidate.skill
     for entry in project.lock.values():

@@ -25,9 +25,9 @@ FORMAT_RULES = [
 
 
 def examine_skills(context: Context, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-    """Run the safety rules on a batch of skills, and return them with their capabilities.
+    """Run the safety rules on a batch of skills, and return the skills with their capabilities filled in.
 
-    `is_clean` is set if the rules find nothing. A skill that can't be installed anyway is returned as it is.
+    A skill's `is_clean` is set if the rules find nothing. A skill that has a `problem` is returned unchanged.
     """
     # Only skills of up to 1 MiB are loaded, so a whole batch of them fits in memory.
     trees = {skill.folder: skill.tree.load_into_memory() for skill in skills if not skill.problem}

@@ -19,7 +19,7 @@ from skillkit.transaction.plan import Action, Plan, Put
 
 
 def make_declaration(typed: str, snapshot: Snapshot, select: Sequence[str]) -> Declaration:
-    """Return the declaration to save. It has no credentials, and a path in it starts at the project's root."""
+    """Return the declaration to save. It has no credentials, and a local path is relative to the project's root."""
     origin, source = snapshot.origin, strip_credentials(typed)
     if not origin.is_remote:
         source = paths.join(origin.location, origin.path) + (f"#{origin.ref}" if origin.ref else "")

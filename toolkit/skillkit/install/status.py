@@ -193,7 +193,7 @@ def _select_names(project: Project, word: str) -> set[str]:
 def _select_with_nested(project: Project, words: Sequence[str]) -> dict[Project, Compared]:
     """Return the installed skills and copies that `words` name, for each project.
 
-    Nested projects count if there are no words, or a named folder holds them.
+    A nested project is included if there are no words, or if a word is a path that contains it or lies inside it.
     """
     if all(project.resolve_typed_path(word) == project.root for word in words):
         own = select_compared(project, words)
@@ -209,9 +209,9 @@ def _select_with_nested(project: Project, words: Sequence[str]) -> dict[Project,
 
 
 def _select_in_nested(project: Project, path: Path) -> dict[Project, Compared]:
-    """Return the nested projects at or below `path`.
+    """Return all the installed skills and copies of each nested project at or below `path`.
 
-    If there are none, return the skills that the path names in the nested project that contains it.
+    If there is no such project, return those that the path names in the nested project that contains it.
     """
     if not path.exists() or project.is_in_skills_folder(path):
         return {}

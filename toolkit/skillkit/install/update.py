@@ -27,7 +27,7 @@ from skillkit.transaction.reviewer import Reviewer
 
 @dataclass(frozen=True)
 class UpdateRequest:
-    """The arguments of `update`. `follow` is the new folder or id upstream of the one skill that is being updated."""
+    """The arguments of `update`. `follow` is the folder or id in the source that one skill was moved or renamed to."""
 
     skills: Sequence[str] = ()
     on_conflict: OnConflict = OnConflict.SKIP

@@ -25,10 +25,10 @@ T = TypeVar("T")
 def run_per_source(
     fetcher: Fetcher, entries: Iterable[LockEntry], work: Callable[[LockEntry], T]
 ) -> list[tuple[LockEntry, T | SkillkitError]]:
-    """Run `work` for each entry, and return each result or error, sorted by id.
+    """Run `work` for each entry, and return each entry with its result or error, sorted by id.
 
-    Different sources are worked on side by side. The skills of one source are handled one after another, so that the
-    source is fetched once. Only a catalogue's skills are downloaded side by side too.
+    Different sources are handled in parallel. The skills of one source are handled one after another, so that the
+    source is fetched once. A catalogue is the exception: after its first skill, the others are downloaded in parallel.
     """
 
     def attempt(entry: LockEntry) -> tuple[LockEntry, T | SkillkitError]:
@@ -78,9 +78,9 @@ def fetch_newest_allowed(fetcher: Fetcher, entry: LockEntry, version_range: str 
 
 
 def fetch_followed_skill(fetcher: Fetcher, entry: LockEntry, word: str, version_range: str | None = None) -> Candidate:
-    """Return the source's skill that `update --follow` names as the installed skill's new form.
+    """Return the candidate that the user named with `update --follow`, as the installed skill's new version.
 
-    `word` is its folder, id or name in the source.
+    `word` is the candidate's folder, id or name in the source.
     """
     snapshot = fetcher.open_whole_source(open_upstream(fetcher, entry, version_range))
     fetcher.admit(snapshot.origin)
@@ -101,7 +101,7 @@ def _load_candidate(fetcher: Fetcher, snapshot: Snapshot, listed: SourceSkill) -
 
 
 def _describe_if_unchanged(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> SourceSkill | None:
-    """Describe a skill without fetching its files, if the source and the disk both still have the locked version.
+    """Return the source's skill without fetching its files, if the source and the disk both have the locked version.
 
     The details come from the locked SKILL.md. Return None if the files have to be fetched after all.
     """

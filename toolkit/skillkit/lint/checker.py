@@ -129,7 +129,10 @@ class Checker:
             self._checked.append((skill, verdict.summary))
 
     def finish(self) -> list[Finding]:
-        """Compare the recorded skills with each other, and return all the findings, sorted by file and line."""
+        """Compare the checked skills with each other and with the project's other skills, and return all the findings.
+
+        The findings include those passed to `record`, and are sorted by file and line.
+        """
         checked = {skill.shown for skill, _ in self._checked}
         others = [
             (skill, SkillSummary.from_document(skill.id, skill.shown, skill.read_document(), is_fixable=False))

@@ -45,7 +45,7 @@ def find_denials(
 ) -> list[Denial]:
     """Return each of the `found` capabilities that a policy denies to this skill, with that policy.
 
-    An exemption applies only to its own policy's `deny`, so a project can't exempt a skill from its standards.
+    An exemption applies only to its own policy's `deny`, so a project can't exempt a skill from the standards' `deny`.
     """
     denied = []
     for policy in policies:

@@ -67,9 +67,9 @@ def grade_problem(
 
 
 def _find_ignoring_level(rule: str, path: str, skill: SkillSummary, context: Context) -> int | None:
-    """Return how far out the outermost project that ignores a problem is, as a `Policy.level`.
+    """Return the `Policy.level` of the outermost project that ignores a problem, or None if no project does.
 
-    Return None if no project ignores it. A skill's own ignores count as its project's, which is level 0.
+    The skill's own project is level 0, and the skill's own ignores count at that level too.
     """
     for level, settings in reversed(list(enumerate([context.settings, *context.outer_settings]))):
         for pattern, entries in settings.ignore.items():

@@ -37,7 +37,10 @@ _MOST_ISOLATED_IN_A_LINE = 5
 
 @frozen
 class InvisibleText:
-    """A place with invisible characters. An isolated one is usually left over from pasting, and hides no text."""
+    """A place with invisible characters.
+
+    `is_isolated` marks a lone character, which is usually left over from pasting and hides no text.
+    """
 
     offset: int
     message: str
@@ -91,7 +94,7 @@ def _report_run(match: re.Match[str]) -> InvisibleText:
 
 
 def _judge_isolated_characters(text: str, offsets: list[int]) -> Iterator[InvisibleText]:
-    """Report many isolated characters in one line as hidden text, and all the others once for the whole file."""
+    """Yield hidden text for each line with many isolated invisible characters, and one entry for all the others."""
     lines: list[list[int]] = []
     for offset in offsets:
         if lines and text.find("\n", lines[-1][-1], offset) < 0:

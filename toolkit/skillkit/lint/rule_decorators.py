@@ -28,7 +28,7 @@ class Problem:
     """Something that a rule found. The engine grades it and turns it into a `Finding`.
 
     `fix` returns the skill's repaired files, `severity` replaces the rule's own, and `policy` is the policy that was
-    broken. A project rule sets `skill`, or else gives a `path` that starts at the project's root.
+    broken. A project rule sets `skill`, or else gives a `path` that is relative to the project's root.
     """
 
     line: int

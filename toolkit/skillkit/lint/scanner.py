@@ -172,7 +172,7 @@ def _make_finding(result: SarifResult, skill_id: str, shown: str, tree: Tree) ->
 def _match_reported_path(tree: Tree, reported: str, name: str) -> str:
     """Return the skill's file that a path in a scanner's report refers to, or else SKILL.md.
 
-    A scanner's paths may start anywhere, so this takes the longest ending that is one of the skill's files.
+    The reported path may be relative to any folder, so this takes its longest ending that is one of the skill's files.
     """
     parts = (reported.partition(f"/skills/{name}/")[2] or reported).split("/")[-limits.FOLDER_DEPTH - 1 :]
     endings = ("/".join(parts[start:]) for start in range(len(parts)))

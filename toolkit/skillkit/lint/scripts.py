@@ -139,7 +139,8 @@ def _handles_missing_import(node: ast.AST) -> bool:
 def _read_declarations(skill: Subject) -> str:
     """Return the parts of a skill's text that may declare the packages it needs, normalised for searching.
 
-    In a page, only what is about dependencies counts, since `requests` and `yaml` are also ordinary words.
+    In Markdown, only paragraphs about dependencies and single words in backticks count, since `requests` and `yaml` are
+    also ordinary words.
     """
     parts = [skill.document.get_text("compatibility") or ""]
     for path, file in skill.tree.items():

@@ -56,8 +56,8 @@ def _resolve_gone_path(skill: Subject, folder: Path, page_path: str, written: st
 def _list_cited_paths(text: str, *, is_main_page: bool) -> list[str]:
     """Return the words of a page that may be paths in the project.
 
-    A single name, such as `setup.py` or `docs/`, counts only in SKILL.md. Other pages are often copied from manuals
-    that speak of any project.
+    A single name, such as `setup.py` or `docs/`, counts only in SKILL.md. Other pages are often copied from general
+    manuals, where such a name doesn't refer to this project.
     """
     # Searching only the words that have a slash is many times faster than searching the text.
     words = [word for line in text.split("\n") if "/" in line for word in line.split() if "/" in word]

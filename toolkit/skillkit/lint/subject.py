@@ -83,8 +83,8 @@ class Passage:
 class Subject:
     """One skill that is being checked.
 
-    `shown` is its path in messages. `local` is None if the skill is not on disk, and `locked` is set if skillkit
-    installed it, and `other_install` if another tool did. `parsed` is its SKILL.md, if the caller has parsed that
+    `shown` is its path in messages. `local` is None if the skill is not on disk. `locked` is set if skillkit installed
+    the skill, and `other_install` is set if another tool did. `parsed` is its SKILL.md, if the caller has parsed that
     already. A rule adds a sentence to `notes` when it has to skip something.
     """
 
@@ -145,7 +145,10 @@ class Subject:
 
     @cached_property
     def pages(self) -> dict[str, Markdown]:
-        """The Markdown that an agent reads, by path. Assets are left out, since they are material for its output."""
+        """The Markdown that an agent reads, by path.
+
+        Assets are left out, since an agent uses them only in its output.
+        """
         pages = {SKILL_MD: self.body}
         for path, file in self.tree.items():
             is_page = path.endswith(".md") and path != SKILL_MD and not path.startswith("assets/")
@@ -155,7 +158,7 @@ class Subject:
 
     @cached_property
     def imported_files(self) -> Collection[str]:
-        """The files that `attach` imported. Somebody else wrote them, about any project."""
+        """The paths of the skill's files that `attach` imported. They were not written about this project."""
         from skillkit.project.imports import read_imports
         from skillkit.project.project import Project
 

@@ -117,8 +117,8 @@ def _name_parser(language: str) -> str:
 def _is_template(text: str, fault: SyntaxFault, language: str) -> bool:
     """Return whether a syntax error may be caused by a template's placeholder, such as `{{ name }}`.
 
-    That is so if one is on the line of the error or on the line before, or starts any line, since it may then stand for
-    a whole block. A placeholder inside double quotes disturbs no parser, so it doesn't count.
+    A placeholder counts if it is on the error's line or the line before, unless it is in double quotes, where it
+    disturbs no parser. One that starts a line counts anywhere in the file, since it may stand for a whole block.
     """
     placeholder = _PLACEHOLDER if language in ("Python", "bash") else _DATA_PLACEHOLDER
     lines = text.split("\n")

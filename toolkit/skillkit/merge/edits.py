@@ -122,7 +122,8 @@ def group_collisions(edits: Sequence[NodeEdit]) -> list[list[NodeEdit]]:
 def _collide(first: NodeEdit, second: NodeEdit) -> bool:
     """Return whether two edits overlap, or both add nodes at one place, where their order would be a guess.
 
-    Edits that add sections and don't overlap collide only if both are pure insertions.
+    `first` must not start after `second`. Two edits that add sections at one place collide only if neither replaces any
+    node.
     """
     if second.start < first.end:
         return True

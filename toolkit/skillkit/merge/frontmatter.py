@@ -36,7 +36,10 @@ class _MappingBlock:
 
 
 def merge_frontmatter(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
-    """Merge YAML mappings whose lines end in LF. A result with the wrong value becomes a conflict."""
+    """Merge three YAML mappings whose lines end in LF.
+
+    The result is parsed and checked. If a value is wrong, the whole difference between the sides becomes one clash.
+    """
     if not have_both_changed(base, ours, theirs):
         return pick_changed_side(base, ours, theirs)
     old, mine, other = parse_frontmatter_value(base), parse_frontmatter_value(ours), parse_frontmatter_value(theirs)

@@ -163,7 +163,11 @@ class _MarkdownMerger:
         return _drop_doubled_items([*merged, *base[done:]], base, edits)
 
     def _apply_lone_edit(self, base: _Nodes, edit: NodeEdit, edit_at: dict[tuple[int, bool], NodeEdit]) -> _Nodes:
-        """Apply an edit that collides with no other. It clashes if it adds lines to text that is no longer there."""
+        """Return the nodes for an edit that collides with no other edit.
+
+        An insertion still becomes a clash if the other side moved the text beside it, or removed the part between two
+        horizontal rules that it was added to.
+        """
         if not edit.is_insertion:
             return edit.nodes
         # The other side's edits of the nodes above and below the new lines. At the top, there is only the one below.
@@ -303,9 +307,10 @@ def _has_stranded_lines(base: OutlineNode, writer: OutlineNode, other: OutlineNo
 
 
 def _merge_heads(base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> list[Piece]:
-    """Merge the lines of three versions of a node, without its children, as git does but with one exception.
+    """Merge the lines of three versions of a node, without its children.
 
-    A sentence that one side added on a new line below a paragraph doesn't clash with an edit of that paragraph.
+    Unlike in git, a sentence that one side added on a new line below a paragraph doesn't clash with the other side's
+    edit of that paragraph.
     """
     if base.kind is OutlineKind.FENCE:
         return merge_code(base.head, ours.head, theirs.head)
@@ -391,7 +396,7 @@ def _swap_sections(sections: _Nodes, swaps: dict[str, _Nodes]) -> list[OutlineNo
 def _separate_blocks(blocks: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]:
     """Put a blank line between blocks that the merge made neighbours, so that they don't read as one block.
 
-    No line is added between two kinds of block that one of the sides itself writes without one.
+    No blank line is added if either side already has blocks of those two kinds with no blank line between them.
     """
     touching = {(above.kind, below.kind) for side in (ours, theirs) for above, below in pairwise(side) if not below.gap}
     spaced = list(blocks[:1])

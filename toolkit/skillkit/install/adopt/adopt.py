@@ -56,7 +56,10 @@ class AdoptRequest:
 
 @dataclass(frozen=True, slots=True)
 class _AlreadyLocked:
-    """A skill that is in the lock already. `installed` has its locked files, if gh's keys are to be removed."""
+    """A skill that is in the lock already.
+
+    `installed` has its locked files. It is set only if `gh skill`'s keys are to be removed from its frontmatter.
+    """
 
     entry: LockEntry
     installed: Tree | None = None
@@ -222,7 +225,10 @@ class _Adopter:
         self._plan.warnings += [_explain_namesake(project, entry, other) for other in traced.others]
 
     def _keep_locked(self, wanted: SkillToAdopt, earlier: _AlreadyLocked) -> None:
-        """Plan to keep a skill that is in the lock already. It may still have copies to link, or a record to remove."""
+        """Plan to leave a skill that is in the lock already as it is.
+
+        Its identical copies may still be turned into links, and another tool's record of it may still be removed.
+        """
         project, entry = self._project, earlier.entry
         if project.lock.get(entry.id) != entry:
             raise make_changed_meanwhile_error(entry)
@@ -355,7 +361,7 @@ def _note_remaining_records(project: Project, plan: Plan, folders: Sequence[Agen
 
 
 def _plan_removing_records(project: Project, plan: Plan, folders: Sequence[AgentSkillFolder]) -> None:
-    """Plan to remove the records of the skills in `folders`. Each file is backed up."""
+    """Plan to remove other tools' records of the skills in `folders`. Each file that changes is backed up."""
     replaced = {step.path for link in plan.link_changes for step in link.steps}
     # Mark these folders as dealt with, so that planning the links doesn't write to a copy a second time.
     plan.link_changes += [LinkChange(f"{each.home}/{each.id}", None) for each in folders if each.path not in replaced]

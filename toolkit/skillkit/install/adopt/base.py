@@ -100,8 +100,8 @@ class BaseSearch:
     def _find_certain_base(self) -> TracedBase | None:
         """Return the base if it can be known for certain, and otherwise None.
 
-        That is the source's current version if the files or the other tool's record match it. Otherwise it is the
-        recorded version, if the source's history has it.
+        The snapshot's version is the base if it matches the files on disk or the other tool's recorded hash, or if the
+        snapshot is the commit that was installed. Otherwise the source's history is searched for the recorded version.
         """
         for skill in self._readable:
             base = self._make_base(skill)
@@ -242,9 +242,10 @@ class BaseSearch:
         )
 
     def _make_candidate(self, skill: SourceSkill) -> Candidate:
-        """Return `skill` as a candidate for the lock, with the folders of the other skills of its name.
+        """Return `skill` as a candidate for the lock, with the folders of its namesakes in the source.
 
-        Those are found from where the skill is now, so that a skill that has moved isn't taken for its own namesake.
+        `skill` may be an old version in a folder that has since moved. The namesakes are therefore those of its current
+        version, so that the skill isn't listed as its own namesake.
         """
         present = [each for each in self._current if each.folder == skill.folder] or self._current
         namesakes = make_candidate(self._fetcher, self._snapshot, present[0]).namesakes if present else ()

@@ -21,7 +21,7 @@ from skillkit.skill.document import SKILL_MD
 
 @dataclass(frozen=True, slots=True)
 class SkillToAdopt:
-    """A skill to adopt. `folders` are all the folders of that name, and `chosen` are those that the user may mean."""
+    """A skill to adopt. `folders` are all the folders with its name, and `chosen` are the selected ones."""
 
     name: str
     folders: Sequence[AgentSkillFolder]
@@ -84,8 +84,8 @@ def make_error_if_link(project: Project, name: str) -> SkillkitError | None:
 def group_by_content(wanted: SkillToAdopt, reading: Reading) -> list[Variant]:
     """Group the chosen folders by their content, and return one `Variant` for each group.
 
-    If another tool has a record of any of the folders, a folder without a record counts only as an identical copy. If
-    it differs, it is the user's own skill.
+    If another tool has a record of any chosen folder, only the folders with a record start a group. A folder without a
+    record then joins a group if it is identical, and is otherwise left out as the user's own skill.
     """
     chosen = [folder for folder in wanted.chosen if folder.path in reading.records] or wanted.chosen
     trees = {folder: read_files_on_disk(folder.path, ()) for folder in wanted.folders}

@@ -92,8 +92,8 @@ def _look_behind_mirror(
 ) -> TracedBase:
     """Return the better of two bases: the one found in a mirror, or one in the source that the mirror installed from.
 
-    A skill that was copied from the original source lacks the mirror's changes. Compared with the mirror's version, it
-    would look as if the user had undone them.
+    A skill that was copied from that first source lacks the mirror's changes. With the mirror's version as its base,
+    the user would seem to have undone those changes.
     """
     reader, mirrored = make_inspecting_fetcher(fetcher), in_mirror.candidate.skill
     try:

@@ -61,9 +61,9 @@ def find_auto_commands(text: IndexedText) -> Iterator[Capability]:
 
 
 def find_plugin_hooks(text: IndexedText) -> Iterator[Capability]:
-    """Yield the hooks and servers in a plugin's JSON files.
+    """Yield the hooks and servers that a text defines, if it is one of a plugin's JSON files.
 
-    After any change to the file they all count as new, since a matcher or an argument changes what they do.
+    After any change to the file they all count as new, since a matcher or an argument can change what they do.
     """
     if not f"/{text.path.lower()}".endswith(_PLUGIN_FILES) or not (key := re.search(_PLUGIN_KEY, text.written)):
         return
@@ -145,9 +145,9 @@ class Frontmatter:
         return replace(found, is_unbounded=re.fullmatch(_UNBOUNDED, grant.strip()) is not None)
 
     def _assume_the_worst(self) -> Iterator[Capability]:
-        """Yield a capability for each hook or tool grant that frontmatter with invalid YAML might hold.
+        """Yield a hook and a tool grant for frontmatter that is not valid YAML, unless its text rules them out.
 
-        An agent with a lenient parser may still act on it.
+        An agent with a lenient parser may still act on such frontmatter.
         """
         could_hide_a_key = len(self._source) > limits.YAML_BYTES or re.search(r"\\[xuU\n]", self._source)
         for kind, key in _KEYS.items():

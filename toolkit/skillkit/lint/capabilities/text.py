@@ -39,8 +39,8 @@ _TEMPLATE_STRING = r"\w\( *+`"
 def declare_clues(words: str) -> Clues:
     """Register clue words, so that every `IndexedText` looks for them, and return them.
 
-    `words` are lowercase and separated by white space. `a.b` stands for two words with any one character between them,
-    and `a..b` for two words with two. `.a` is a word that follows a real dot.
+    `words` are lowercase and separated by white space. A dot between words stands for one separating character: `a.b`
+    matches `a b` or `a-b`, and `a..b` matches `a -b`. A leading dot, as in `.a`, matches only a real dot.
     """
     declared = frozenset(words.encode().split())
     for clue in declared:
@@ -59,7 +59,7 @@ def is_page(path: str) -> bool:
 
 
 class Line(NamedTuple):
-    """A line together with those that continue it."""
+    """A logical line: one line of a file, joined with its continuation lines."""
 
     number: int
     text: str
@@ -104,7 +104,7 @@ class IndexedText:
     def find_commands(self, wanted: Clues) -> Iterator[Line]:
         """Yield the commands in the lines that contain any of the clues.
 
-        In a script, a command is a whole line. On a page, each code span is one, and the rest of its line is another.
+        In a script, each line is one command. In Markdown, each code span is a command, and so is the rest of its line.
         """
         for line in self.find_lines(wanted):
             if not self.is_page or "`" not in line.text or re.search(_TEMPLATE_STRING, line.text):

@@ -234,7 +234,7 @@ def _find_useless_exemptions(above: Policy, own: Policy) -> Iterator[str]:
 
 
 def _is_within(key: str, value: str, pattern: str) -> bool:
-    """Return whether `value` allows no more than `pattern` does, in the policy's list called `key`."""
+    """Return whether `value` allows nothing that `pattern` doesn't. Both are items of the policy setting `key`."""
     if key == "sources":
         return is_narrower(value, pattern)
     return value == pattern or fnmatchcase(value, pattern)
