@@ -33,7 +33,10 @@ _Reader: TypeAlias = Callable[[str], set[str]]
 
 
 class FileVersions(NamedTuple):
-    """The three versions of a file. `base` is None if both sides added it. `identity` becomes each clash's `file`."""
+    """The three versions of a file. `base` is None if both sides added the file.
+
+    `identity` is a key for both sides' content. Each clash stores that key in its `file` field.
+    """
 
     path: str
     base: str | None
@@ -56,7 +59,7 @@ class _MarkdownParts(NamedTuple):
 
 
 def merge_text(versions: FileVersions, choices: Choices) -> tuple[str, list[Clash]]:
-    """Return the merged text, which has our line ends, and the clashes in it."""
+    """Return the merged text and its clashes. The text has the same line ends as `versions.ours`."""
     text, clashes = _merge(versions, choices)
     if any(clash.allows_both and clash.choice is OnConflict.SKIP for clash in clashes):
         # Offer to keep both sides only if the file stays valid, which a trial merge shows. If it would break, as when

@@ -15,8 +15,8 @@ UPSTREAM_SUFFIX = ".upstream"
 class Base(NamedTuple):
     """The files that both sides started from.
 
-    `content` is called only for a file that both sides changed. If the base is not known, one side's addition can't be
-    told from the other side's deletion, so every difference is a conflict.
+    `content` returns the base's file at a path, and is called only for a file that both sides changed. If the base is
+    not known, one side's addition can't be told from the other side's deletion, so every difference is a conflict.
     """
 
     hashes: Mapping[str, FileHash]

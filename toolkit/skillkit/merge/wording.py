@@ -59,7 +59,7 @@ def is_reworded(old: str, new: str) -> bool:
 
 
 def changes_meaning(old: str, new: str) -> bool:
-    """Return whether an edit adds or removes a word such as "never" or a sign such as "<", or swaps a name."""
+    """Return whether an edit adds or removes a word such as "never" or a sign such as "<", or replaces a name."""
     before, after = extract_words(old), extract_words(new)
     turns = any(_TURNING_WORDS.fullmatch(word) for word in before ^ after)
     swaps_name = bool(_extract_names(old) - after) and bool(_extract_names(new) - before)

@@ -14,7 +14,7 @@ from skillkit.skill.first_source import FirstSource
 
 
 class Certainty(enum.StrEnum):
-    """How sure it is that the pinned version is the one that was installed."""
+    """How certain skillkit is that the pinned version is the one that the other tool installed."""
 
     KNOWN = "known"
     GUESSED = "guessed"
@@ -23,11 +23,11 @@ class Certainty(enum.StrEnum):
 
 @frozen
 class AdoptedPlace:
-    """Where an adopted skill is, and stays through every update.
+    """Where an adopted skill is. Updates leave the skill in that place.
 
     `home` is its skills folder. `linked_in` and `copied_in` are the other skills folders that had a link to it or a
-    plain copy of it. `keeps_name` means that its folder and its `name` differ, and that `name` must not be rewritten to
-    match.
+    plain copy of it. `keeps_name` means that the `name` in SKILL.md differs from the folder's name, and must not be
+    rewritten to match.
     """
 
     home: str | None = None
@@ -107,9 +107,9 @@ class Adoption:
 
 
 def is_skills_folder(folder: str) -> bool:
-    """Return whether `folder` is acceptable as an adopted skill's skills folder in the lock.
+    """Return whether the lock may name `folder` as an adopted skill's skills folder.
 
-    Anyone can edit a lock, so it must not be able to reach `.git/hooks`.
+    Anyone can edit a lock, so a path in it must not be able to reach a place such as `.git/hooks`.
     """
     parts = paths.fold_name(folder).split("/")
     return paths.is_safe(folder) and parts[-1] in ("skills", ".skills") and {".git", ".skillkit"}.isdisjoint(parts)

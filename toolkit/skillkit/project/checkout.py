@@ -49,7 +49,7 @@ def open_checkout(project: Project) -> "Checkout":
 
 
 class Checkout:
-    """The installed skills as they are on this disk. In a project that is read from a commit, none is pending."""
+    """The installed skills as they are on this disk. If the project is read from a commit, no skill is pending."""
 
     def __init__(self, project: Project, read_version: ReadVersion = read_cached_version) -> None:
         self._project = project
@@ -58,7 +58,8 @@ class Checkout:
     def inspect(self, entry: LockEntry) -> InstalledSkill:
         """Return the skill on disk for a lock entry, or for a leftover's entry.
 
-        The result's `entry` is the one that its files came from, so its `changes` are the user's edits and no more.
+        The result's `entry` is the one that the files came from, which may differ from the argument. So the result's
+        `changes` are only the user's edits.
         """
         stray = self._strays.get(entry.id)
         if stray and stray.entry == entry:
@@ -113,8 +114,8 @@ class Checkout:
     def list_versions_to_fetch(self) -> Iterator[LockEntry]:
         """Yield the lock entries whose files must be fetched to bring pending skills to the locked version.
 
-        They are needed to tell which version of a skill is on disk, to find the skill's lock entry, and to merge its
-        edits.
+        Those files are needed to tell which version of a skill is on disk, to match the skill with its entry in the
+        lock, and to merge the user's edits.
         """
         for installed in self._unexplained:
             if installed.entry.id not in self._record:
@@ -170,7 +171,7 @@ class Checkout:
         return inspect_installed(self._project, entry)
 
     def _find_unrecorded_leftovers(self) -> Iterator[InstalledSkill]:
-        """Yield the skills that an earlier skillkit installed, and that are still on disk but not in the lock."""
+        """Yield the leftovers that the checkout's record lacks, since an earlier skillkit release installed them."""
         project, record = self._project, self._record
         if record and not any(self._has(entry) for entry in project.lock.values() if entry.id not in record):
             return
@@ -219,9 +220,9 @@ class Checkout:
 
 
 def find_other_version(entry: LockEntry, tree: Tree, among: Sequence[InstalledSkill]) -> InstalledSkill | None:
-    """Return the skill on disk that is another version of the locked skill `entry`, or None.
+    """Return the skill in `among` that is another version of the locked skill `entry`, or None.
 
-    `tree` has the locked files.
+    `tree` has the files of `entry`.
     """
     return next((stray for test in _SAME_SKILL_TESTS for stray in among if test(stray, entry, tree)), None)
 
@@ -273,9 +274,9 @@ def _has_same_upstream_and_id(stray: InstalledSkill, entry: LockEntry, tree: Tre
 
 
 def _can_give_way(stray: InstalledSkill, entry: LockEntry, tree: Tree) -> bool:
-    """Return whether `entry` may replace the skill on disk when nothing but the name shows that they are one skill.
+    """Return whether `entry` may replace the skill on disk because they have the same name and the skill has no edits.
 
-    The skill on disk must have no edits, since those could be merged into an unrelated skill.
+    The name alone doesn't prove that they are one skill, so edits could end up merged into an unrelated skill.
     """
     return stray.entry.name == entry.name and not stray.is_edited
 

@@ -26,7 +26,7 @@ from skillkit.skill.document import SKILL_MD
 
 @dataclass(frozen=True)
 class ProjectSkills:
-    """The `skills` to check in one project, and `all_skills` of that project, which some rules compare them with."""
+    """The `skills` to check in one project. Some rules compare them with the rest of the project's `all_skills`."""
 
     project: Project
     skills: Sequence[LocalSkill]
@@ -35,9 +35,9 @@ class ProjectSkills:
 
 @dataclass(frozen=True)
 class Coverage:
-    """The skills to check, by project.
+    """The skills to check, grouped by project.
 
-    `folders` were searched, and `skipped` maps each folder that wasn't to the reason.
+    `folders` are the folders that were searched. `skipped` maps each folder that was not searched to the reason.
     """
 
     groups: Sequence[ProjectSkills]
@@ -46,7 +46,7 @@ class Coverage:
 
 
 def find_skills_to_check(project: Project, words: Sequence[str] = ()) -> Coverage:
-    """Return the skills that `words` name. With no words, those of the project and of the projects inside it."""
+    """Return the skills that `words` name. With no words, return the skills of the project and its nested projects."""
     collector = _CoverageCollector(project)
     if not words:
         collector.add_project(project)
@@ -223,9 +223,9 @@ class Owners:
         return [skill for skill in project.search.checked_skills if self.find(project, skill)[0] is project]
 
     def find_project_around(self, folder: Path) -> Project | None:
-        """Return the nearest project around `folder`.
+        """Return the nearest project around `folder`, or None if there is none.
 
-        If the folder is in a skills folder of an outer project, return that project.
+        If `folder` is inside a skills folder of an outer project, return the outer project instead.
         """
         if folder not in self._nearest:
             root = find_root(folder)

@@ -56,7 +56,10 @@ class Generation:
 
 
 def matches_when(globs: Sequence[str], files: Collection[str]) -> bool:
-    """Return whether a project with these files meets an entry's `when`. The paths start at the project's root."""
+    """Return whether any of a project's `files` matches the `globs` of an entry's `when`. True if there are no globs.
+
+    Both the files and the globs are relative to the project's root.
+    """
     if not globs:
         return True
     from pathspec import GitIgnoreSpec

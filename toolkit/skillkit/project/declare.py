@@ -70,7 +70,8 @@ def _has_same_source(old: Declaration, new: Declaration) -> bool:
 def _give_way_to(new: Declaration, old: Declaration) -> Declaration:
     """Return the declaration `old`, changed so that it doesn't contradict the version range of `new`.
 
-    It takes the new range if `new` covers all its skills. Otherwise it stops naming the skills that `new` selects.
+    If `new` selects all the skills of `old`, the result has the new range. Otherwise the skills that `new` selects are
+    removed from the result's `select` list.
     """
     if old.version == new.version:
         return old

@@ -1,6 +1,6 @@
 """The skills that a project's standards and settings declare, and which of them the project skips.
 
-A nested project doesn't inherit the entries, since the project around it has the skills already.
+A nested project doesn't inherit the declarations of the project around it, since that project has the skills already.
 """
 
 from collections.abc import Iterable, Sequence
@@ -35,10 +35,10 @@ def _keep_applicable(project: Project, entries: Sequence[_Entry]) -> list[_Entry
 
 @frozen
 class Skip:
-    """A declared skill, and the `words` of the project's `skip` that match it.
+    """A declared skill that the project's `skip` list matches. `words` are the items of that list that match.
 
-    If an entry requires the skill, `required_at` is that entry's place, and the project gets the skill all the same.
-    `names` are the skill's name and its earlier names.
+    If a declaration requires the skill, the project gets the skill anyway, and `required_at` is that declaration's file
+    and line. `names` are the skill's name and its earlier names.
     """
 
     id: str
@@ -68,10 +68,9 @@ def find_skip(
 ) -> Skip | None:
     """Return the `Skip` for a declared skill if the project's `skip` list matches it, and otherwise None.
 
-    `entries` are the declarations that select the skill.
-
-    A word matches the skill's categories, its name or an earlier name. In an id only the name counts, so that a skill
-    stays skipped when it moves to another category.
+    `entries` are the declarations that select the skill. An item of `skip` matches if it is one of the skill's
+    categories, its name or an earlier name. If the item is an id, only its name is compared, so that a skill stays
+    skipped when it moves to another category.
     """
     if not project.settings.skip:
         return None

@@ -21,7 +21,7 @@ class DiskRules:
         self._skills_dir = skills_dir
 
     def require_fit(self, skill_id: str, folder: Path, files: Collection[str]) -> None:
-        """Raise unless `files` can all be written in `folder`."""
+        """Raise if this disk's limits on names and path lengths don't allow all the `files` in `folder`."""
         if IS_WINDOWS:
             _require_windows_names(skill_id, files)
         if self._ignores_case:

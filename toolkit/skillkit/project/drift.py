@@ -99,7 +99,7 @@ def read_in_place(
     """Read a skill's files in order to merge into them.
 
     Symlinks belong to the user and are not followed. A file in `tracked` is read even if an ignore rule matches it. If
-    git ignores exec bits here and `tracked` maps paths to files or hashes, their exec bits are used.
+    `tracked` maps paths to files or hashes, its exec bits are used wherever those on disk can't be trusted.
     """
     contents = _read(folder, tracked, spool, storage)
     return _apply_modes(folder, contents, tracked, storage) if isinstance(tracked, Mapping) else contents

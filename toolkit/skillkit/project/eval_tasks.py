@@ -38,7 +38,10 @@ class InputError(CasesError):
 
 
 def read_task(skill: LocalSkill, case: EvalCase) -> Task:
-    """Return a case with its files, by their paths in the scratch project. Those paths leave out `evals/files/`."""
+    """Return an eval case with its input files, or raise `InputError` if they can't be given to an agent.
+
+    The files are keyed by their paths in the scratch project, which don't have the prefix `evals/files/`.
+    """
     where = f"{skill.show(EVALS_FILE)}:{case.line}: case {case.id}"
     inputs, warnings = Tree(), []
     for written in case.files:
@@ -69,7 +72,10 @@ def read_task(skill: LocalSkill, case: EvalCase) -> Task:
 
 
 def reveals_cases(skill: LocalSkill, path: str, file: File) -> bool:
-    """Return whether a file is one of the skill's files of cases, or is a copy of its eval cases or a link to them."""
+    """Return whether an input file would show the agent the skill's test cases.
+
+    That is so if `path` is a place where test cases are kept, or if `file` has the same content as the eval cases.
+    """
     cases = skill.folder / EVALS_FILE
     return is_file_of_cases(path) or (file.size == cases.stat().st_size and file.read() == cases.read_bytes())
 

@@ -56,7 +56,7 @@ def _git_ignores_modes(folder: Path) -> bool:
 def _ask_git(repository: Path, config: bytes) -> bool:
     """Return whether `core.filemode` is off.
 
-    `config` is only part of the cache's key, so that git is asked again after a change.
+    `config` is used only in the cache's key, so that git is asked again after its configuration changes.
     """
     from skillkit.git.repository import Repository
 

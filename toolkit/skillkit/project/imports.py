@@ -21,9 +21,9 @@ FORMAT_VERSION = 1
 class ImportedFile(NamedTuple):
     """A file as it was imported, before any edit.
 
-    `source_path` is its path in the source, and is None for the index. `packed` is its compressed text, which is the
-    base for merging. Without that, a file that both sides changed is a conflict. `sha256` is empty if a git merge left
-    it unknown which version was imported.
+    `source_path` is its path in the source, and is None for the index page. `packed` is its compressed text, which is
+    the base for merging. If `packed` is None, a file that both sides changed is a conflict. `sha256` is `""` if, after
+    a git merge, it is unknown which version was imported.
     """
 
     sha256: str
@@ -52,8 +52,8 @@ class ImportedFile(NamedTuple):
 class Import(NamedTuple):
     """One file, folder or web page that was imported.
 
-    `source` is a URL without credentials, or a path from the project's root. `index_page` lists the other pages,
-    and only a folder has one. It and the keys of `files` are paths in the skill.
+    `source` is a URL without credentials, or a path relative to the project's root. An imported folder has an
+    `index_page`, which lists the other pages. `index_page` and the keys of `files` are paths in the skill.
     """
 
     source: str

@@ -80,7 +80,7 @@ class LockEntry:
     def follows_category(self) -> bool:
         """Whether an update moves the skill to another category when upstream does.
 
-        It stays if the user chose its place, or adopted it.
+        False if the user installed the skill under another id, or adopted it.
         """
         return self.place is None and paths.is_same_name(self.id, self.upstream_id)
 

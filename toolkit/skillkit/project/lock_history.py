@@ -25,7 +25,7 @@ _MOST_VERSIONS_COMPARED = 10
 class LockHistory:
     """The earlier versions of the lock file in this checkout.
 
-    `read_version` gives an entry's files, or an empty tree.
+    `read_version` returns a lock entry's files, or an empty tree if they are not available.
     """
 
     def __init__(self, project: Project, read_version: Callable[[LockEntry], Tree]) -> None:
@@ -35,7 +35,8 @@ class LockHistory:
     def recognise(self, installed: InstalledSkill) -> InstalledSkill:
         """Work out which locked version a skill's files came from, and return the skill compared with that version.
 
-        If that is in doubt, the version stays `installed.entry`.
+        An edited skill is matched with the version from which it differs in the fewest lines. `installed.entry` wins a
+        tie.
         """
         entry = self._find_unedited_version(installed)
         if entry is None:
@@ -96,11 +97,10 @@ class LockHistory:
 
 
 def _came_from_the_cache(installed: InstalledSkill) -> bool:
-    """Return whether the cache had exactly the skill's files before they were written here.
+    """Return whether the cache had exactly the skill's files before they were written to the skill's folder.
 
-    If so, they are a version that was installed, and have no edits.
-
-    The order matters, since an edited skill enters the cache too when another project installs it from this folder.
+    If so, they are a version that was installed, and have no edits. Being in the cache is not enough, since an edited
+    skill is cached too when another project installs it from this folder.
     """
     tree = installed.contents.tree
     stored = Cache(read_only=True).find_time_stored(tree.digest)

@@ -40,18 +40,19 @@ def find_nested(project: Project, start: Path | None = None) -> NestedProjects:
 
 
 def _find_excluded_folders(project: Project, start: Path, roots: Sequence[Path]) -> list[Path]:
-    """Return the folders in `exclude-projects` that hold any of the `roots`.
+    """Return the folders in `exclude-projects` that are below `start` and hold any of the `roots`.
 
-    If `start` itself is excluded, it is searched anyway.
+    `start` itself is never returned, so it is searched even if it is excluded.
     """
     excluded = [project.root / folder for folder in project.settings.exclude_projects]
     return [each for each in excluded if start in each.parents and any(root.is_relative_to(each) for root in roots)]
 
 
 def _is_project(storage: Storage, start: Path, folder: str) -> bool:
-    """Return whether a folder that has settings, a lock or a skills folder really is a project.
+    """Return whether a folder that seems to have settings, a lock or a skills folder really is a nested project.
 
-    Inside a skill such files are only examples, and git also lists files that were just deleted.
+    Inside a skill such files are only examples, and a submodule is another repository. The files must also still exist,
+    since git lists files that were just deleted.
     """
     if not NEVER_SEARCHED.isdisjoint(folder.split("/")):
         return False
@@ -62,9 +63,9 @@ def _is_project(storage: Storage, start: Path, folder: str) -> bool:
 
 
 def report_nested_projects(project: Project) -> None:
-    """Tell the user which nested projects a command leaves out.
+    """Tell the user that a command leaves out the skills that are installed in nested projects, if there are any.
 
-    They might otherwise think that it covered the whole repository.
+    The user might otherwise think that the command covered the whole repository.
     """
     roots = [each.root for each in find_nested(project).projects if each.lock_path.exists()]
     if roots:

@@ -28,9 +28,8 @@ class SourceKind(enum.StrEnum):
 class Origin:
     """A source as the lock stores it.
 
-    `location` is a URL without credentials, or a path from the project's root.
-
-    `path` is the folder within a repository or folder that the user pointed at.
+    `location` is a URL without credentials, or a path relative to the project's root. `path` is the subfolder of
+    `location` that the user named, or `""` for the whole source.
     """
 
     kind: SourceKind

@@ -31,7 +31,7 @@ def list_working_files(root: Path) -> list[str]:
 
 
 def list_committed_files(volume: Volume, root: str = "") -> list[str]:
-    """Return the files of the project at `root` in a commit, by their paths from there."""
+    """Return the files of the project at `root` in a commit, as paths relative to `root`."""
     return _drop_skills_files({path.removeprefix(root + "/") for path in _walk(volume, root, None)})
 
 

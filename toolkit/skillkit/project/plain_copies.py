@@ -29,9 +29,9 @@ class PlainCopy(NamedTuple):
 
 
 def read_plain_copies(root: Path, original: Path, entry: LockEntry) -> list[PlainCopy]:
-    """Return the other tool's copies of the skill in the folder `original`, as the lock lists them.
+    """Return the plain copies of the adopted skill in the folder `original`, from the places that `entry` lists.
 
-    Any that is no longer a plain copy is left out.
+    A copy is left out if it is missing or unreadable, or has been replaced by a link or a marked copy.
     """
     folders = [root / home / entry.name for home in entry.place.copied_in] if entry.place else []
     copies = []

@@ -43,10 +43,10 @@ KIND = ChoiceShape([kind.value for kind in CapabilityKind])
 
 @frozen
 class Exemption:
-    """Permission for one skill to have denied `kinds` of capability.
+    """Permission for one skill to have `kinds` of capability that the policy otherwise denies.
 
-    `skill` is its name in `source`, whatever name it is installed under. Without a source, it is one of the project's
-    own skills.
+    `skill` is the skill's name in `source`, even if it is installed under another name. If `source` is None, the
+    exemption is for one of the project's own skills.
     """
 
     skill: str
@@ -95,9 +95,11 @@ class RuleGrade(enum.StrEnum):
 
 @frozen
 class Policy:
-    """One layer of policy. A project has its standards, its own, and those of the projects around it.
+    """One of the policies that apply to a project.
 
-    A skill must satisfy them all. For the lists of what is allowed, None allows anything and an empty list nothing.
+    A project has the policy of its standards, the policy in its settings, and the policies of the projects around it. A
+    skill must satisfy them all. For the lists of what is allowed, None allows anything and an empty list allows
+    nothing.
     """
 
     file: str

@@ -56,9 +56,9 @@ def make_tree_portable(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
 
 
 def compose_names(contents: Contents, recorded: Recorded) -> Contents:
-    """Return the contents with file names in Unicode's composed form.
+    """Return the contents with file names in Unicode's composed form (NFC). A name in `recorded` stays as it is.
 
-    macOS programs store an accent as a separate character, and git joins it to its letter.
+    macOS programs store an accent as a separate character, while git stores the composed name.
     """
     files = {path if path in recorded else normalize("NFC", path): file for path, file in contents.tree.items()}
     return replace(contents, tree=Tree(files))
@@ -80,9 +80,10 @@ def remove_harmful_marks(tree: Tree) -> Tree:
 
 
 def keep_local_encodings(new: Tree, local: Tree, installed: Mapping[str, FileHash]) -> Tree:
-    """Return a skill's `new` files, each converted to the encoding of the `local` file if that was converted here.
+    """Return a skill's `new` files, keeping the encoding of each `local` file that was re-encoded after installation.
 
-    The conversion is not an edit, but git's `working-tree-encoding` or some program on this machine may need it.
+    Re-encoding a file is not an edit. The encoding is kept because git's `working-tree-encoding` or some program on
+    this machine may need it.
     """
     from skillkit.base.text_forms import convert_to_same_form
 
@@ -107,7 +108,7 @@ def _restore_form(path: str, file: File, recorded: FileHash | File) -> File:
 def _is_broken_by_form(path: str, file: File) -> bool:
     """Return whether a file's line ends or encoding stop it from working.
 
-    Repairing those counts as a real change, so that the skill's users get the repair.
+    Repairing such a file counts as a real change, so that the skill's users get the repair.
     """
     head = file.read_head(4096)
     if path == SKILL_MD:

@@ -40,7 +40,10 @@ _parse_lock_once = lru_cache(maxsize=1)(parse_lock)
 
 
 def find_root(start: Path, marks: Sequence[str] = _ROOT_MARKS, storage: Storage = DISK) -> Path | None:
-    """Return the nearest folder upward that is a project's root. The search never climbs into the home folder."""
+    """Return the nearest folder at or above `start` that has one of the `marks` of a project's root, or None.
+
+    The search stops at the home folder, which is never returned.
+    """
     user_home = paths.locate_home()
     for folder in (start, *start.parents):
         if folder == user_home:
@@ -150,7 +153,7 @@ class Project:
 
     @cached_property
     def prefix(self) -> str:
-        """The text to put before a path from the root when showing it in a message."""
+        """The prefix that turns a path relative to this project's root into the path to show in a message."""
         shown = self.show(self.root)
         return "" if shown == "." else shown.removesuffix("/") + "/"
 
@@ -246,9 +249,10 @@ class Project:
 
     @cached_property
     def required_agents(self) -> frozenset[str]:
-        """The agents that a policy names.
+        """The agents that the project's standards or its own policy name.
 
-        The stored policy is used even if its pin is out of date, which is good enough for linking.
+        The stored copy of the standards' policy is used even if the pin is out of date, which is good enough for
+        linking.
         """
         standards = self._next_standards
         if standards is None and self.settings.standards and (data := self.read(self.policy_path)):
@@ -284,7 +288,7 @@ class Project:
 
     @cached_property
     def skills_folders(self) -> list[str]:
-        """The folders that skills are read from. The list is empty in a repository of skills."""
+        """The folders that skills are read from. The list is empty if the project is searched from its root instead."""
         return _find_skills_folders(self)
 
     def is_in_skills_folder(self, path: Path) -> bool:
@@ -342,9 +346,10 @@ class Project:
         return entry if entry and self.get_folder(skill.id) == skill.folder else None
 
     def parse_link_path(self, value: object) -> str:
-        """Validate and return a stored path of a link.
+        """Validate and return a link's path as it was stored.
 
-        Only in the global project may it start with `../`, since an agent's folder may be outside the home folder.
+        The path may start with `../` only in the global project, where an agent's folder may be outside the home
+        folder.
         """
         if self.is_global and isinstance(value, str) and (climb := re.match(r"(\.\./)+", value)):
             return climb[0] + jsonfile.read_safe_path(value[climb.end() :])
@@ -420,7 +425,7 @@ class SkillSearch:
 
     @property
     def checked_folders(self) -> list[str]:
-        """The folders that `checked_skills` come from. The empty one is the root."""
+        """The folders that `checked_skills` come from. `""` stands for the project's root."""
         return [""] if self._starts_at_root else [*self._project.skills_folders, *self._unmanaged_folders]
 
     @property
@@ -483,9 +488,9 @@ class SkillSearch:
         return result
 
     def _drop_links(self, skill: LocalSkill) -> LocalSkill:
-        """Return the skill, set to leave out the links and copies that `link` made.
+        """Return the skill with the links and copies that `link` made added to its `exclude`.
 
-        This matters for a skill at the project's root, since they are inside its folder.
+        Only a skill at the project's root is changed, since its folder contains those links and copies.
         """
         if skill.folder != self._project.root:
             return skill

@@ -36,9 +36,9 @@ class GenerationRecord:
     """The record of how a skill was generated.
 
     `render` is what the template produced, and is the base for merging in a newer template. `inputs` is the digest of
-    the template and the policy, so the skill is up to date as long as that stays the same. If the skill is `adopted`,
-    its body never came from the template. If `sync` generated the skill, `declared_as` is the id in that entry of
-    `generate`, by which the skill is still known after the team has moved it.
+    the template and the policy. The skill is up to date as long as that digest stays the same. `adopted` means that the
+    skill's body was written by hand. If `sync` generated the skill, `declared_as` is the id in its entry under
+    `generate`. That id still identifies the skill after the skill is moved.
     """
 
     template: TemplateRef

@@ -33,7 +33,10 @@ class Shape(Protocol):
 
 @frozen
 class TextShape:
-    """Any scalar, as written. `validate` returns what is wrong with a value, if anything."""
+    """The shape of a scalar that is read as text, and never as a number or a bool.
+
+    `validate` returns what is wrong with a value, or None if the value is valid.
+    """
 
     example: str
     validate: Callable[[str], str | None] | None = None
@@ -92,7 +95,7 @@ class YesOrNo:
 
 
 class AnswerShape:
-    """An answer to a template's question. Copier gives it the question's type."""
+    """The shape of an answer to a template's question. Any value is accepted, and Copier converts it later."""
 
     def read(self, node: Node, name: str) -> Any:
         return yamltree.unwrap(node)

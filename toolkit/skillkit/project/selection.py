@@ -109,7 +109,10 @@ def find_skill_containing(skills: Mapping[Path, LocalSkill], path: Path) -> list
 
 
 def find_outside_skill(project: Project, file: Path) -> list[LocalSkill]:
-    """Return the skill that contains a file, for a file that is outside the project's skills folders."""
+    """Return a list with the skill that contains `file`, or an empty list if there is none.
+
+    This is for a file that is outside the project's skills folders.
+    """
     root = find_root(file.parent)
     for folder in file.parents:
         if (folder / SKILL_MD).is_file() or (folder == file.parent and is_near_miss(file.name)):

@@ -42,7 +42,7 @@ version: {FORMAT_VERSION}
 
 @frozen
 class WantedStandards:
-    """The standards that a project asks for. What that resolved to is in `records.StandardsPin`."""
+    """The standards that a project's settings ask for. `records.StandardsPin` has the version that was pinned."""
 
     source: str
     version: str | None = None

@@ -25,7 +25,10 @@ from skillkit.skill.exclusions import INSTALLERS_FILES, Reason
 
 @frozen
 class LocalSkill:
-    """A skill on disk. Its symlinks must stay below `root`, and `inside` is the real path of its folder from there."""
+    """A skill on disk.
+
+    The skill's symlinks must stay below `root`. `inside` is the real path of the skill's folder, relative to `root`.
+    """
 
     id: str
     folder: Path
@@ -54,7 +57,7 @@ class LocalSkill:
 
     @property
     def is_checked_out(self) -> bool:
-        """Whether all of its files are on disk. In a sparse checkout a project also knows the skills that are not."""
+        """Whether all the skill's files are on disk. In a sparse checkout, a project also lists skills that are not."""
         return sparse.is_checked_out(self.folder)
 
     def show(self, path: str) -> str:

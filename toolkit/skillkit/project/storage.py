@@ -61,7 +61,7 @@ class Storage(Protocol):
     def is_link(self, path: Path) -> bool: ...
 
     def exists_in_checkout(self, path: Path) -> bool:
-        """Return whether something has been written at `path` on this disk. A commit has no checkout."""
+        """Return whether `path` exists on this disk. Always False if the storage is a commit."""
 
     def is_left_out_of_checkout(self, folder: Path) -> bool:
         """Return whether a folder that git lists can't be read, because it is not checked out."""
@@ -224,9 +224,8 @@ DISK = DiskStorage()
 class CommitStorage:
     """A commit, read as if it were checked out at `root`.
 
-    Nothing outside it exists, so no symlink can lead to a file on the disk.
-
-    `files` are the paths of all that the commit holds. `repository` is the URL or the path that it was read from.
+    Nothing outside the commit can be read, so no symlink can lead to a file on the disk. `files` are the paths of all
+    the commit's files. `repository` is the URL or the path of the commit's repository.
     """
 
     def __init__(self, root: Path, commit: Volume, files: Collection[str], repository: str) -> None:

@@ -150,7 +150,11 @@ def _choose_destination(project: Project, output: str | None) -> tuple[Path, str
 
 
 def _choose_file_name(project: Project, skills: Sequence[PreparedSkill]) -> str:
-    """Return the archive's name. It comes from the one chosen skill, their shared category, or else the project."""
+    """Return the archive's name.
+
+    The archive is named after the skill if only one was chosen. Otherwise it is named after the category that the
+    chosen skills share, or else after the project.
+    """
     chosen = [each for each in skills if not each.required_by]
     if len(chosen) == 1:
         return make_file_stem(chosen[0].skill.name, chosen[0].version) + SUFFIX

@@ -75,8 +75,8 @@ def prepare_skills(
 ) -> tuple[list[PreparedSkill], list[Finding]]:
     """Read and check the chosen skills and those that they require, and return them with the check's warnings.
 
-    An error in the check raises. Without `check`, only secrets and Git LFS pointers are looked for. `exclude` gives
-    further files to leave out of a skill.
+    Raise if the check finds an error. Without `check`, only secrets and Git LFS pointers are looked for. `exclude`
+    returns further files to leave out of a skill.
     """
     if not chosen:
         raise SkillkitError(
@@ -133,7 +133,7 @@ def _check_skill(checker: Checker, read: PreparedSkill, only: Collection[str] | 
 
 
 def _describe_prepared(project: Project, read: PreparedSkill, result: _CheckResult) -> PreparedSkill:
-    """Return the skill with its version, where it came from, and a licence that is outside its folder."""
+    """Return the skill `read` with its `version`, `first_source` and `outside_licence` filled in."""
     skill, tree = read.skill, read.contents.tree
     if entry := project.find_lock_entry(skill):
         first_source = entry.describe_first_source(is_patched=bool(find_drift(entry.files, tree)))
@@ -232,7 +232,8 @@ def warn_of_ignored_files(project: Project, skills: Sequence[PreparedSkill]) -> 
 def _list_files_to_ask_about(prepared: PreparedSkill) -> list[str]:
     """Return the skill's files that deserve a warning if git ignores them.
 
-    That leaves out those that .skillignore keeps with `!`, and those behind a symlink, which git refuses to answer for.
+    The files that .skillignore keeps with `!` are left out. So are the files behind a symlink, since git refuses to say
+    whether it ignores them.
     """
     tree = prepared.contents.tree
     files = [path for path in tree if path not in (SKILL_MD, IGNORE_FILE) and not prepared.contents.is_linked(path)]

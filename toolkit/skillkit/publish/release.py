@@ -50,7 +50,10 @@ class Bump(enum.StrEnum):
 
 @dataclass(frozen=True)
 class ReleaseRequest:
-    """What to release. Without a `bump`, a version that was raised by hand stays, and any other gets the next patch."""
+    """What to release.
+
+    Without a `bump`, a changed skill gets the next patch version, unless its version was already raised by hand.
+    """
 
     skills: Sequence[str] = ()
     bump: Bump | None = None
@@ -129,7 +132,7 @@ class _ReleasePlanner:
         raise SkillkitError(message, "run `release` where the skills are written", code=ErrorCode.NO_SKILLS)
 
     def _plan_skill(self, skill: LocalSkill) -> Changed | None:
-        """Plan to raise a skill's version if it changed and wasn't raised.
+        """Plan to raise a skill's version if the skill has changed and its version is not yet high enough.
 
         Return what changed since the last release, or None if nothing did.
         """
@@ -290,13 +293,16 @@ class LastRelease:
         return Released(ref, self._load_skill_at(ref, skill, former_names) if ref else None)
 
     def find_at_fork(self, skill: LocalSkill) -> SourceSkill | None:
-        """Return the skill as it was where HEAD branched off from `since`, or None if `since` is in HEAD's history."""
+        """Return the skill as it was at the commit where HEAD branched off from `since`.
+
+        Return None if `since` is not given or is in HEAD's history, or if the skill didn't exist at that commit.
+        """
         return self._load_skill_at(self._fork_commit, skill, ()) if self._fork_commit else None
 
     def list_removed_skills(self) -> list[SourceSkill]:
         """Return the skills of the last release whose folders hold no skill now.
 
-        A skill that was added on another branch, after this one left it, doesn't count.
+        If the release is on another branch, a skill that was added there after HEAD branched off doesn't count.
         """
         ref = self._fork_commit or self.ref
         return list(filter(self._is_removed, self._open_snapshot(ref).skills)) if ref else []

@@ -45,7 +45,10 @@ def adopt_skill(ours: Tree, render: Tree, required_sections: Sequence[str] = ())
 
 
 def drop_unused_additions(grown: Tree, ours: Tree) -> Tree:
-    """Drop the added scripts, references and assets that nothing refers to, since no agent would open them."""
+    """Return `grown` without the scripts, references and assets that are not in `ours` and that nothing refers to.
+
+    No agent would open those files.
+    """
     while True:  # Dropping one file may leave another unused.
         problems = resources_are_referred_to(Subject("", "", Contents(grown)))
         unused = [problem.path for problem in problems if problem.path not in ours]
@@ -63,7 +66,8 @@ def select_newly_mentioned(files: Tree, before: Tree, after: Tree) -> Tree:
 def put_our_body_in_renders(ours: Tree, old: Tree, new: Tree) -> tuple[Tree, Tree]:
     """Return a template's old and new output, each with the hand-written skill's body in place of the template's.
 
-    Merging the two then adds the template's new sections to that body, and leaves the rest of it alone.
+    In the new output, the sections that the template has gained are appended to that body. A merge then adds those
+    sections to the skill, and leaves the rest of its body alone.
     """
     mine, before, after = (read_document(tree) for tree in (ours, old, new))
     known = {simplify_title(section.title) for document in (mine, before) for section in _list_sections(document)}

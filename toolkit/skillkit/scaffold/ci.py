@@ -108,7 +108,8 @@ def _require_repository_root(project: Project, service: Service) -> None:
 def _choose_workflow_file(project: Project, service: Service) -> str:
     """Return the path to write the workflow to.
 
-    GitLab reads only one file. If the project has its own, the jobs go into a second file for the first to include.
+    GitLab reads only one pipeline file. If the project already has one without skillkit's jobs, the jobs go into a
+    second file for the first to include.
     """
     if service is Service.GITHUB:
         return _GITHUB_FILE

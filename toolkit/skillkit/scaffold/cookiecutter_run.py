@@ -190,7 +190,8 @@ def _use_environment(environment: jinja2.Environment) -> Iterator[None]:
 def _drop_repository_variables() -> Iterator[None]:
     """Unset git's variables such as GIT_DIR during the block.
 
-    Cookiecutter runs its hooks with this process's environment, and they must not act on that repository.
+    Cookiecutter's hooks inherit this process's environment, and must not act on the repository that those variables
+    name.
     """
     dropped = {name: os.environ.pop(name) for name in os.environ.keys() - drop_repository_variables(os.environ).keys()}
     try:

@@ -1,8 +1,9 @@
 """Running Copier. Every use of its internals is here, and tests/scaffold/test_copier_internals.py covers each.
 
-It always copies, from a staged folder into an empty one. Copier's own update refuses bundled templates and dirty
-folders, returns normally on conflicts, and deletes an edited file that the template dropped. The public `run_copy`
-is not enough, since it can't hide the environment, render for an update, or give a template's messages.
+Even for an update, this module runs Copier's copy operation, from a staged folder into an empty one. Copier's own
+update refuses bundled templates and dirty folders, returns normally on conflicts, and deletes an edited file that the
+template dropped. The public `run_copy` is not enough, since it can't hide the environment, render for an update, or
+give a template's messages.
 """
 
 import inspect
@@ -100,11 +101,11 @@ class _CopierWorker(Worker):
             raise
 
     def _find_answers_that_still_apply(self) -> dict[str, Any]:
-        """Return the remembered answers, without those to questions that a `when` now skips.
+        """Return the remembered answers, except the answers to questions that a `when` now skips.
 
-        Copier leaves those out when it is given them as its "last answers", but it also silently replaces an invalid
-        last answer with the default. So this is only a trial run. The real run gets the answers as data, which Copier
-        validates.
+        This finds the skipped questions in a trial run, which gives Copier the remembered answers as its "last
+        answers". The real run can't do that, since Copier silently replaces an invalid last answer with the default. So
+        the real run gets the answers as data, which Copier validates.
         """
         self.subproject.last_answers = dict(self.job.remembered)
         with suppress(ValueError):  # The real run reports a missing or invalid answer.
@@ -200,7 +201,10 @@ def _raise_if_answer_is_at_fault(error: Exception) -> None:
 
 @contextmanager
 def _redirect_prompts(interviewer: Interviewer | None) -> Iterator[None]:
-    """Have the interviewer ask Copier's questions. Copier's own prompts append what is typed to the default."""
+    """Have the interviewer, if there is one, ask Copier's questions during the block.
+
+    Copier's own prompts are avoided because they append what is typed to the default.
+    """
     names = vars(copier._main)
     original = names["unsafe_prompt"]
     if interviewer:

@@ -64,9 +64,8 @@ def list_folders(tree: Tree) -> list[str]:
 def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Sequence[Tree]) -> FittedSkill:
     """Return a skill's files, adjusted to have only the optional folders that the user chose.
 
-    A chosen folder that is missing gets a starter file, and the files in the other folders are dropped.
-
-    A file stays if the rest of the skill refers to it, since the skill would otherwise mention a missing file.
+    A chosen folder that is missing gets a starter file. The files in an optional folder that was not chosen are
+    dropped, unless the rest of the skill refers to them.
     """
     unwanted = [path for path in tree if (folder := path.partition("/")[0]) in FOLDERS and folder not in wanted]
     tree = _drop_unused(tree, unwanted)

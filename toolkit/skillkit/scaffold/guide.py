@@ -26,7 +26,7 @@ _PREPOSITION = re.compile(r"(?i)(before|after|during|while|for|to|on|in|with) ")
 
 
 def ask_for_id(project: Project, interviewer: Interviewer) -> str:
-    """Ask for the skill's name and then its category, unless the name was typed with one."""
+    """Ask for the skill's name and category, and return its id. A name typed as CATEGORY/NAME answers both."""
 
     def find_name_problem(typed: str) -> str | None:
         if not typed:
@@ -120,7 +120,7 @@ class Purpose(NamedTuple):
 
 
 class Guide:
-    """An interviewer for one template, which puts skillkit's own questions in place of two of the template's.
+    """An interviewer that replaces a template's questions about the description and the folders with skillkit's own.
 
     It asks for the description in two parts, and offers every folder and not only those that the template can make.
     `folders` holds the author's choice, or None if they haven't been asked yet.
@@ -181,7 +181,7 @@ class Guide:
         )
 
     def ask_for_folders(self, offered: Collection[str]) -> None:
-        """Ask which folders the skill needs, unless that is decided. The `offered` ones start out ticked."""
+        """Ask which folders the skill needs, unless they are already chosen. The `offered` folders start out ticked."""
         if self._asks_for_folders and self.folders is None:
             choices = [QuestionChoice(name, f"{name}/", about) for name, about in FOLDERS.items()]
             text = "Which folders does it need?"

@@ -261,9 +261,10 @@ def _write_url(tag: Tag, attribute: str) -> str | None:
 
 
 class _Converter(MarkdownConverter):
-    """markdownify calls `convert_TAG` with an element, its children as Markdown, and the names of its ancestors.
+    """Converts HTML elements to Markdown, by overriding markdownify's methods.
 
-    Among those names, `_inline` means a heading or a cell, and `_noformat` means code.
+    markdownify calls `convert_TAG` with an element, its children as Markdown, and the names of its ancestors. Among
+    those names, `_inline` means a heading or a cell, and `_noformat` means code.
     """
 
     def __init__(self) -> None:

@@ -25,7 +25,10 @@ _LONE_EXPRESSION = re.compile(rf"""\s*(?:[>|][-+]?\s+)?["']?{_EXPRESSION}["']?\s
 
 @frozen
 class Roles:
-    """The template's variables for the skill's name and description, and for a title that it makes the name from."""
+    """The names of a template's variables that hold the skill's name, title and description.
+
+    `titles` are the variables from which the template derives the skill's name.
+    """
 
     names: frozenset[str] = frozenset()
     titles: frozenset[str] = frozenset()
@@ -69,7 +72,10 @@ def find_entry(text: str, key: str, end: int | None = None) -> tuple[int, int] |
 
 
 def find_body_start(document: Document) -> int:
-    """Return where the body starts in the text as it was written. A document's own offsets are in its repaired text."""
+    """Return the offset at which the body starts in `document.written`.
+
+    The document's own offsets can't be used for that, since they refer to its repaired text.
+    """
     return len(document.written) - len(document.body)
 
 

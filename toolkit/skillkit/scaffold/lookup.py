@@ -80,9 +80,9 @@ class TemplateLookup:
         return templates
 
     def find(self, word: str | None, *, start: Path | None = None) -> Template:
-        """Return the template or skill with this name, path or URL, or else the default template.
+        """Return the template or skill whose name, path or URL is `word`. Without `word`, return the default template.
 
-        A relative path starts from `start`, or else from the current folder.
+        A relative path is resolved from `start`, or else from the current folder.
         """
         start = (start or self._project.cwd) if word else self._default_start
         word = word or self.default_name
@@ -127,7 +127,7 @@ class TemplateLookup:
     def _from_standards(self) -> dict[str, Template]:
         """The templates of all the standards that apply to the project, by name.
 
-        If several standards have the same name, the nearest win.
+        If several standards have a template with the same name, the nearest project's standards win.
         """
         access = self._fetcher.access
         outer = [load_pinned_standards(each, Fetcher(each, access)) for each in reversed(self._project.enclosing)]
@@ -232,7 +232,7 @@ def _list_configured_templates(volume: Volume, folder: str, depth: int) -> Itera
 
 
 def _refuse_standards(origin: Origin, volume: Volume, folder: str) -> None:
-    """Raise if a folder holds standards and not a single template. Standards are set with `init`."""
+    """Raise if a folder holds standards rather than a single template. The error tells the user to run `init`."""
     entries = volume.list_entries(folder)
     if entries.get(TEMPLATES_FOLDER) is not EntryKind.FOLDER:
         return

@@ -95,7 +95,7 @@ def create_skill(
 def select_defaults(project: Project, template: Template) -> dict[str, Any]:
     """Return the answers under `defaults` in the settings that this template uses.
 
-    The other answers must not be recorded with the skill.
+    The other answers are left out so that they are not recorded with the skill.
     """
     return {key: value for key, value in project.settings.defaults.items() if answers.is_used(template, key)}
 

@@ -150,7 +150,7 @@ def _find_implied_answers(template: Template, given: Mapping[str, Any]) -> dict[
 def _suggest_titles(template: Template, name: str) -> dict[str, str]:
     """Return a default answer for each question, such as a title, from which the template derives the skill's name.
 
-    It is the name written as a title, or the plain name if the question's own default looks like a name.
+    The answer is `name` written as a title, or `name` unchanged if the question's own default is a valid skill name.
     """
     suggestions = {}
     for key in template.roles.titles:
@@ -260,8 +260,8 @@ def _find_skill_folder(output: Tree, template: Template) -> str:
 def _find_files_that_updates_keep(before: Tree, after: Tree, folder: str, report: RenderReport) -> dict[str, File]:
     """Return the files that the template made last time and not this time, but that an update must not delete.
 
-    As in Copier's own update, those are the files that are now excluded. If the template has tasks that don't run on an
-    update, all such files are kept, since a task may have made them.
+    As in Copier's own update, those are the files that the template now excludes. If the template has tasks that don't
+    run on an update, every file that is missing from `after` is kept, since a task may have made it.
     """
     return {
         path: file

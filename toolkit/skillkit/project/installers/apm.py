@@ -52,7 +52,7 @@ def read_records(project: Project, folders: Sequence[AgentSkillFolder]) -> Readi
 
 
 def remove_records(project: Project, folders: Sequence[AgentSkillFolder]) -> dict[Path, bytes | None]:
-    """Return apm's lock and `apm.yml` without the packages that installed only these skills and nothing else."""
+    """Return new content for apm's lock and `apm.yml`, without the packages that installed only skills in `folders`."""
     lock, manifest = _find_apm_folder(project) / "apm.lock.yaml", _find_apm_folder(project) / "apm.yml"
     text, names = _read_text(project, lock), {folder.name for folder in folders}
     document = _parse_yaml(text)
@@ -138,8 +138,8 @@ def _read_declared_urls(project: Project, manifest: Path) -> list[str]:
 def _find_url(dependency: Mapping[str, Any], declared_urls: Sequence[str]) -> str:
     """Return the git URL of a dependency.
 
-    The lock keeps a host, a port and a path, but not the scheme. So the URL in `apm.yml` is used if there is one. For a
-    shorthand, or for a dependency of another package, the URL is rebuilt.
+    apm's lock usually has a host, a port and a path, but not the scheme. So the full URL in `apm.yml` is used if there
+    is one. Otherwise, as for a shorthand or a dependency of another package, the URL is built from those parts.
     """
     repository, host = expect(dependency.get("repo_url"), str, "repo_url"), read_optional_text(dependency, "host")
     if is_remote(repository):

@@ -19,7 +19,7 @@ _NOT_AGENTS = (".git", ".skillkit", ".apm")
 
 @frozen
 class AgentSkillFolder:
-    """A folder that holds a skill and is not a link. `home` is the skills folder above it, from the project's root."""
+    """A folder that holds a skill and is not a link. `home` is its skills folder, relative to the project's root."""
 
     id: str
     home: str

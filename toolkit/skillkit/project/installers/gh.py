@@ -53,9 +53,9 @@ def strip_record(file: File) -> File:
 
 
 def _read_if_installed_by_gh(project: Project, path: Path) -> Document | None:
-    """Return a SKILL.md if its frontmatter mentions gh's keys.
+    """Return the parsed SKILL.md at `path` if its frontmatter mentions gh's keys, and otherwise None.
 
-    Other files are not parsed, because `status` calls this for every skill.
+    A SKILL.md without those keys is not parsed, to save time, since `status` calls this for every skill.
     """
     with suppress(OSError):
         front = project.storage.read_head(path, limits.YAML_BYTES).partition(b"\n---")[0]

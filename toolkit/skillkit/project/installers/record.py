@@ -59,8 +59,8 @@ class InstallerRecord:
     def apply_to_other_commits(self) -> "InstallerRecord":
         """Return the record to use when comparing the skill with commits other than the recorded one.
 
-        A record with a commit counts every file that it doesn't list as left out. But another commit may have new
-        files, which the tool never saw, so the result leaves nothing out.
+        A record with a commit assumes that the tool left out every file that the record doesn't list. But another
+        commit may have new files, which the tool never saw. So in the result, no file counts as left out.
         """
         return replace(self, leaves_out=None) if self.is_commit else self
 

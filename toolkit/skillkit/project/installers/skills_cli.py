@@ -62,10 +62,10 @@ def read_records(project: Project, folders: Sequence[AgentSkillFolder]) -> Readi
 def _assign_record(
     project: Project, namesakes: Sequence[AgentSkillFolder], found: InstallerRecord | SkillkitError
 ) -> dict[Path, InstallerRecord | SkillkitError]:
-    """Assign the record to each folder that has the skill's name, except the folder that it was installed from.
+    """Map each folder that has the skill's name to the record `found`, unless the skill came from one of those folders.
 
-    The lock identifies a skill only by its name. An author who installed her own skill to try it has both the original
-    and the installed copy under that name, and the copy then gets an error instead of the record.
+    The tool's lock identifies a skill only by its name. An author who installed her own skill to try it has both the
+    original and the installed copy under that name. The original is then left out, and the copy is mapped to an error.
     """
     own = [folder for folder in namesakes if isinstance(found, InstallerRecord) and _is_source(project, folder, found)]
     if own:
@@ -88,7 +88,10 @@ def _is_source(project: Project, folder: AgentSkillFolder, found: InstallerRecor
 
 
 def remove_records(project: Project, folders: Sequence[AgentSkillFolder]) -> dict[Path, bytes | None]:
-    """Return the lock without these skills. A project's lock is deleted once it is empty."""
+    """Return new content for the tool's lock, without these skills.
+
+    If a project's lock would be empty, the content is None, which means that the file should be deleted.
+    """
     path, names = _find_lock(project), {folder.id for folder in folders}
     document = jsonfile.parse(record.read_file(project, path))
     document["skills"] = {

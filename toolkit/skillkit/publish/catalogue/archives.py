@@ -22,7 +22,7 @@ from skillkit.skill.document import read_document
 
 
 class Archives:
-    """Reads and makes a catalogue's archives. New ones wait in `made`, by their paths, and are not written here."""
+    """Reads and makes a catalogue's archives. New ones are kept in `made` by their paths, for the caller to write."""
 
     def __init__(self, folder: Path, shown: str, spool: Spool) -> None:
         self.made: dict[str, File] = {}
@@ -56,7 +56,7 @@ class Archives:
             return False
 
     def match_published(self, contents: Contents, version: str | None, earlier: Sequence[Release]) -> Tree:
-        """Return the published files of this version if the skill has the same content, and otherwise its own files.
+        """Return the published files of `version` if they match `contents`, and otherwise return `contents.tree`.
 
         Differences in line ends and encodings are ignored, and so are exec bits on a disk that has none.
         """
@@ -76,8 +76,8 @@ class Archives:
     ) -> Release:
         """Make the archive for a release, and return the release.
 
-        `lost` is an earlier release of the same files whose archive is missing or damaged. The new archive gets its
-        URL.
+        `lost` is an earlier release of the same files whose archive is missing or damaged. If `lost` is given, the new
+        archive takes over that release's URL.
         """
         archive = self.make_zip(iter(tree.items()))
         short = shorten_pin(archive.sha256, digits=LONG_PIN_DIGITS)
@@ -95,7 +95,10 @@ class Archives:
 
 
 def find_archives(folder: Path, name: str) -> list[str]:
-    """Return a skill's zips and downloads. This looks on disk, since an older index doesn't list withdrawn skills."""
+    """Return the paths of a skill's zips and downloads in the catalogue.
+
+    They are looked for on disk, since an index in an older format doesn't list withdrawn skills.
+    """
     zips = _find_our_archives(folder, f"{INDEX_FOLDER}/{name}", f"{name}-*.zip")
     return zips + _find_our_archives(folder, f"{DOWNLOADS}/{name}", f"{name}*{SUFFIX}")
 

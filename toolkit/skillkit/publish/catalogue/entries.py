@@ -152,7 +152,8 @@ class CatalogueBuilder:
     def add_all(self, own: Sequence[PreparedSkill], required: Sequence[PreparedSkill]) -> list[str]:
         """Add the skills, and return the ids of those that have a new version.
 
-        The `required` skills were installed from elsewhere, so this project doesn't become the owner of their names.
+        The `required` skills are included only because other skills require them, so this project doesn't become the
+        owner of their names.
         """
         self._require_ownership([each.skill.name for each in own], self._old_entries)
         fresh = [
@@ -333,7 +334,10 @@ def _read_index(folder: Path, shown_folder: str) -> Index:
 
 
 def _require_installable(skill: LocalSkill, document: Document) -> None:
-    """Raise if installers would refuse the skill's name. A policy may have switched off the rules that check it."""
+    """Raise if installers would refuse the skill's name.
+
+    The name is checked again here, since a policy may have switched off the rules about names.
+    """
     refusal = f"{skill.shown} can't be listed in a catalogue"
     if not ids.is_valid_name(skill.name):
         raise SkillkitError(

@@ -45,7 +45,7 @@ def identify(project: Project) -> Publisher:
 def is_same_project(first: Publisher, second: Publisher) -> bool:
     """Return whether two publishers are the same project, going by the most reliable field that both have.
 
-    The address comes before the history, since a fork is another project with the same history.
+    The repository's address is preferred to its first commit, since a fork is another project with the same history.
     """
     has_same_history = first.history is not None and first.history == second.history
     if first.repository and second.repository:
@@ -86,9 +86,9 @@ def _read_saved_id(project: Project) -> str | None:
 
 
 def _find_address_and_first_commit(checkout: Path) -> tuple[str | None, str | None]:
-    """Return the repository's remote address and its first commit.
+    """Return the repository's remote address and its first commit. Either is None if it can't be found.
 
-    A clone of another repository on this disk has no remote address, so that repository is asked next.
+    If the checkout was cloned from another repository on this disk, that repository's remote address is used.
     """
     first_commit = None
     for _ in range(_MOST_LOCAL_CLONES):

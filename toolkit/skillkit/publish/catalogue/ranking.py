@@ -65,7 +65,10 @@ _USUAL_DESCRIPTION_WORDS = 50
 
 
 class Tuning(NamedTuple):
-    """The numbers that tune the ranking. The first four multiply a word's points, by how well it fits the term."""
+    """The numbers that tune the ranking.
+
+    The first four are multipliers for a word's points, one for each way in which the word can match a search term.
+    """
 
     same_word: int = 10
     same_stem: int = 9

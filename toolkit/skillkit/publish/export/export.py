@@ -65,7 +65,10 @@ class ExportRequest:
 
 @dataclass(frozen=True)
 class Exported:
-    """What `export` did. `written` and `removed` are paths from `folder`, and are empty if it was up to date."""
+    """What `export` did.
+
+    `written` and `removed` are paths relative to `folder`. Both are empty if the export was already up to date.
+    """
 
     folder: Path
     marketplace: str
@@ -142,9 +145,9 @@ def _plan_export(project: Project, folder: Path, request: ExportRequest, skills:
 
 
 def _restore_exported_forms(prepared: PreparedSkill, layout: Layout, earlier: ExportRecord) -> PreparedSkill:
-    """Use the last exported bytes of each file that differs only in line ends or encoding.
+    """Return the skill with the last exported bytes in each file that differs only in line ends or encoding.
 
-    The plugin's version then stays the same.
+    Such a difference then doesn't change the plugin's version.
     """
     exported = earlier.skills.get(layout.locate_skill(prepared.skill.id), {})
     tree = restore_recorded_forms(remove_harmful_marks(prepared.contents.tree), exported)
@@ -178,7 +181,10 @@ def _choose_name(
 
 
 def _derive_name(project: Project) -> str:
-    """Return a name made from the repository's, which unlike the folder's name is the same in every clone."""
+    """Return a name for the export, made from the repository's name or else from the name of the project's folder.
+
+    The repository's name is preferred, since it is the same in every clone.
+    """
     name = ids.derive_name((identify(project).repository or project.root.name).rpartition("/")[2]) or "skills"
     return f"our-{name}" if find_agent_reserving(name) else name
 

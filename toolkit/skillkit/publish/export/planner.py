@@ -25,7 +25,10 @@ from skillkit.transaction.seen import Seen
 
 
 class ExportPlanner:
-    """Builds the `plan`, and lists the files that it changes in `written` and `removed`. Paths start at `folder`."""
+    """Builds an export's `plan`, and lists the files that the plan changes in `written` and `removed`.
+
+    Paths are relative to `folder`.
+    """
 
     def __init__(self, project: Project, folder: Path, earlier: ExportRecord) -> None:
         self.plan = Plan(is_all_or_nothing=True)
@@ -81,7 +84,7 @@ class ExportPlanner:
             raise SkillkitError(message, hint, code=ErrorCode.EDITED)
 
     def _plan_skill(self, place: str, wanted: Tree) -> list[Step]:
-        """Return the steps that make the skill's folder hold the `wanted` files. With none wanted, the skill goes."""
+        """Return the steps that put the `wanted` files in the skill's folder. An empty `wanted` removes the skill."""
         folder, recorded = self._folder / place, self._earlier.skills.get(place, {})
         self._require_writable(place)
         if not os.path.lexists(folder):

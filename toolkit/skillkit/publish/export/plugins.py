@@ -56,7 +56,10 @@ class Layout:
         return f"{_PLUGINS_FOLDER}/{plugin}" if self.by_category else ""
 
     def locate_skill(self, skill_id: str) -> str:
-        """Return the skill's folder in the export. It has no category, since most agents don't look inside those."""
+        """Return the skill's folder in the export.
+
+        The path has no category folder under `skills/`, since most agents don't look inside category folders.
+        """
         return paths.join(self.locate_plugin(self.choose_plugin(skill_id)), SKILLS, ids.extract_name(skill_id))
 
 

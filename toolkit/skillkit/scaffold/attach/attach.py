@@ -124,7 +124,7 @@ def attach(project: Project, request: AttachRequest, access: SourceAccess) -> At
 
 
 def _find_added_pointer(before: Tree, after: Tree) -> str | None:
-    """Return the list item that `after` has added to SKILL.md, or None if it has added none."""
+    """Return the list item that SKILL.md has in `after` but not in `before`, or None if there is none."""
     old, new = (Counter(map(str.rstrip, read_document(tree).body.splitlines())) for tree in (before, after))
     return next((line for line in new - old if line.startswith("- ")), None)
 
@@ -243,7 +243,10 @@ def _fetch_copies(
 
 
 def _mark_script(path: str, file: File) -> File:
-    """Return the file with its exec bit set if it is a script. A downloaded file never has that bit."""
+    """Return the file with its exec bit set if it is in scripts/ and starts with `#!`.
+
+    This is needed because a downloaded file never has an exec bit.
+    """
     return file.with_executable(file.executable or (path.startswith("scripts/") and file.has_shebang))
 
 
@@ -291,7 +294,7 @@ def describe_import(result: Attachment, path: str, documentation: Documentation)
 
 
 def list_findings(project: Project, skill: LocalSkill, tree: Tree, among: Collection[str]) -> Iterator[str]:
-    """Yield what the safety rules find in the files that came from a source, such as a token in an example."""
+    """Yield what the safety rules find in the files `among`, such as an access token in an imported example."""
     shown = set(map(skill.show, among))
     subject = Subject(skill.id, skill.shown, Contents(tree), engine.build_context(project))
     findings = [each for each in engine.check_skill(subject, SAFETY_RULES) if each.path in shown]

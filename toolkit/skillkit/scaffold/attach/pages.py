@@ -57,9 +57,9 @@ class Page(NamedTuple):
 class Documentation:
     """The files to put into a skill.
 
-    `entry` is the one that SKILL.md points to. The keys of `files` and `source_paths` are paths in the skill, and those
-    of `left_out` are paths in the source. The `unreadable` ones among those are pages that could not be converted.
-    `unlinked` counts the links that became plain text.
+    `entry` is the file that SKILL.md points to. The keys of `files` and `source_paths` are paths in the skill. The keys
+    of `left_out` are paths in the source, and `unreadable` lists the pages that were left out because they could not be
+    converted. `unlinked` counts the links that became plain text.
     """
 
     entry: str
@@ -72,7 +72,7 @@ class Documentation:
 
 
 def is_html(name: str, file: File) -> bool:
-    """Return whether a file is HTML. A web page's name often has no telling suffix, and then its first bytes decide."""
+    """Return whether a file is HTML, going by its suffix or its first bytes. A web page's name often has no suffix."""
     return _get_suffix(name) in _HTML or bool(_HTML_DOCUMENT.match(file.read_head(2000).decode("utf-8-sig", "replace")))
 
 

@@ -64,9 +64,10 @@ def require_allowed(project: Project, source: str) -> None:
 
 
 def require_trusted(project: Project, source: str, command: Command) -> None:
-    """Raise unless a recorded source is safe to read. Anybody who can commit may have written it into the record.
+    """Raise unless a source from the record of imports is safe to read.
 
-    `command` is the one with which the user can name the source themselves.
+    The check is needed because anybody who can commit can edit that record. The error's hint suggests `command`, with
+    which the user can confirm the source by typing it.
     """
     if _is_in_repository(project, source):
         return

@@ -41,7 +41,7 @@ def add_starter(tree: Tree, path: str, starters: Sequence[Tree], when: str | Non
 
 
 def _choose_starter(path: str, starters: Sequence[Tree]) -> tuple[str, File]:
-    """Return the starter with the name of the file at `path`, or else the first one with its suffix."""
+    """Return the starter that has the same file name as `path`, or else the first starter with the same suffix."""
     folder, name = path.partition("/")[0], posixpath.basename(path)
     offered = [(starter, file) for each in starters for starter, file in each.take_folder(folder).items()]
     # A suffix starts at the first dot, so that `.main.kts` is one.
@@ -63,7 +63,7 @@ def _choose_starter(path: str, starters: Sequence[Tree]) -> tuple[str, File]:
 
 
 def _render_starter(name: str, file: File, path: str) -> str:
-    """Render a starter file with its `title`.
+    """Render a starter file, with a `title` variable that is made from the file name in `path`.
 
     This runs in Jinja's sandbox, since a starter from the standards was written by somebody else.
     """

@@ -199,7 +199,10 @@ def _list_warnings(project: Project, original: Original, skill: Document, body: 
 
 
 def _describe_saving(original: Original, listed: int) -> str:
-    """Return a sentence on how much context the skill saves. `listed` is the size of its name and description."""
+    """Return a sentence on how much context the skill saves.
+
+    `listed` is the number of characters in the skill's name and description.
+    """
     size = len(original.text.strip().replace("\r\n", "\n"))
     verb = "saves" if original.move else "would save"
     amounts = f"{size:,} characters were loaded {original.loading.value}, and the skill's listing has {listed:,}"

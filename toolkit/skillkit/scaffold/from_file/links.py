@@ -60,7 +60,7 @@ def prepare_body(original: Original, root: Path, folder: Path) -> Body:
 
 
 def remove_section(original: Original, section: Section, folder: Path) -> str:
-    """Return the original's text without the section. Its links to that section now lead to the skill in `folder`."""
+    """Return the original's text without the section. Links to that section are pointed at the skill in `folder`."""
     page, text, newline = original.page, original.page.text, detect_newline(original.page.text)
     is_inside = {make_anchor(each.title): section.start <= each.start < section.end for each in reversed(page.sections)}
     target, here = (folder / SKILL_MD).as_posix(), original.path.parent.as_posix()

@@ -71,8 +71,9 @@ class FrontmatterValue(NamedTuple):
 class Original:
     """The file that a skill is made from. `path` has its symlinks resolved, and `page` is its text as Markdown.
 
-    `globs` match the files for which an agent loads it, and are empty if it is loaded for all. `folder` is the part of
-    the project that it applies to, as a path from the root, and is empty for the whole project.
+    An agent loads the original when it works on files that match `globs`. Empty `globs` mean that there is no such
+    limit. `folder` is the part of the project that the original applies to, relative to the root, or `""` for the whole
+    project.
     """
 
     path: Path

@@ -99,7 +99,7 @@ def _wrap_in_span(css_class: str, text: str) -> str:
 
 
 def _split_by_colour(text: str, language: str) -> list[tuple[str, str]]:
-    """Return the text in pieces, each after its CSS class. Text without a colour has an empty class."""
+    """Split the text into pieces, and return pairs of a CSS class and a piece. Plain text has the class `""`."""
     plain = [("", text)]
     name = _LEXER_NAMES.get(language.lower())
     if not name or len(text) > _MOST_HIGHLIGHTED_CHARS or max(map(len, text.split("\n"))) > _LONGEST_HIGHLIGHTED_LINE:

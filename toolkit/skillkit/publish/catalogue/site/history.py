@@ -30,7 +30,8 @@ class FileChange:
 class VersionRow:
     """One row in a skill's list of versions.
 
-    `has_range` says whether `--version` can choose it. `changes` is None if it wasn't compared with `previous`.
+    `has_range` says whether `--version` can choose the release. `previous` is the label of the release before it.
+    `changes` is None if the two releases were not compared.
     """
 
     release: Release

@@ -54,7 +54,7 @@ class Options:
 
 @dataclass(frozen=True)
 class PublishedSkill:
-    """A skill on the site. `trees` has the files of its latest release and of those to compare, by each one's URL."""
+    """A skill on the site. `trees` has the files of its latest release and of the releases to compare, by URL."""
 
     entry: CatalogueEntry
     trees: Mapping[str, Tree]

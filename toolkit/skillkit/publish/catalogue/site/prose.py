@@ -109,7 +109,7 @@ class _Renderer:
                 yield token
 
     def _resolve_link(self, target: str) -> str | None:
-        """Return the address for a link. As in any browser, `#top` is the top of the page unless a heading has it."""
+        """Return the address for a link. As in a browser, `#top` is the page's top unless a heading has that anchor."""
         if target.lower() in ("#", "#top") and target[1:].lower() not in self._anchors:
             return "#top"
         return self._links.resolve(target)
