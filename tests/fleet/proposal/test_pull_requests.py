@@ -201,6 +201,16 @@ def gh_that_answers(tmp_path, monkeypatch):
 
 
 @pytest.mark.needs_posix
+def test_a_gh_in_the_current_folder_is_never_used(gh_that_answers, tmp_path, monkeypatch):
+    github = gh_that_answers(200, "from PATH")
+    checkout = write_files(tmp_path / "checkout", {"gh": "#!/bin/sh\nprintf 'HTTP/2.0 200\\n\\nfrom the checkout'\n"})
+    monkeypatch.chdir(checkout)
+    monkeypatch.setenv("PATH", f".{os.pathsep}{os.environ['PATH']}")  # On Windows, `shutil.which` adds this itself.
+
+    assert github.send("GET", "user", None).text == "from PATH"
+
+
+@pytest.mark.needs_posix
 def test_githubs_secondary_rate_limit_is_left_alone_for_a_minute_and_then_longer(gh_that_answers, pauses):
     github = gh_that_answers(403, '{"message": "You have exceeded a secondary rate limit"}')
 

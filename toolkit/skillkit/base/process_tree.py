@@ -18,17 +18,6 @@ if sys.platform == "win32":
     from skillkit.base.windows_job import CREATE_SUSPENDED, Job
 
 
-def find_program(name: str) -> Path | None:
-    """Return the path of a program on PATH, or None.
-
-    Unlike `shutil.which`, this never looks in the current folder, which may be untrusted.
-    """
-    suffixes = os.environ.get("PATHEXT", ".EXE;.CMD").split(";") if sys.platform == "win32" else [""]
-    places = (Path(folder, name + suffix) for folder in os.get_exec_path() for suffix in suffixes)
-    programs = (path for path in places if path.is_absolute() and os.path.isfile(path) and os.access(path, os.X_OK))
-    return next(programs, None)
-
-
 def stop_with_children(process: subprocess.Popen[bytes]) -> None:
     """Stop a program and all that it started, and return once the program is gone.
 

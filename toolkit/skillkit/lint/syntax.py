@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import symtable
 import sys
@@ -16,6 +15,7 @@ from typing import NamedTuple
 import yaml
 
 from skillkit.base import limits
+from skillkit.base.programs import find_program
 from skillkit.base.text import collapse_to_line, find_line_number
 from skillkit.base.tree import File
 from skillkit.lint.rule_decorators import Problem
@@ -190,11 +190,11 @@ def _parse_bash(file: File) -> SyntaxFault | None:
 
 
 def _find_bash() -> _Bash:
-    """Return the bash on the PATH, or raise. One in the current folder, which Windows searches too, is not trusted."""
-    program = shutil.which("bash")
-    if program is None or not os.path.isabs(program) or not (version := _ask_bash_version(program)):
+    """Return the bash on the PATH, or raise."""
+    program = find_program("bash")
+    if program is None or not (version := _ask_bash_version(str(program))):
         raise NoParserError("bash is not installed")
-    return _Bash(program, version)
+    return _Bash(str(program), version)
 
 
 @cache

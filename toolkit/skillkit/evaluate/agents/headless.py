@@ -16,7 +16,7 @@ from typing import Any, ClassVar, NamedTuple
 from skillkit.agents.all_agents import Agent
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode
-from skillkit.base.process_tree import find_program
+from skillkit.base.programs import find_program
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, Tree
 from skillkit.evaluate.agents.events import AgentFailedError, Event, Failed

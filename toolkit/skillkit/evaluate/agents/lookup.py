@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from skillkit.agents.all_agents import parse_agent_names
 from skillkit.base.errors import ErrorCode, UsageError
-from skillkit.base.process_tree import find_program
+from skillkit.base.programs import find_program
 from skillkit.evaluate.agents.claude_code import ClaudeCode
 from skillkit.evaluate.agents.codex import Codex
 from skillkit.evaluate.agents.copilot import Copilot

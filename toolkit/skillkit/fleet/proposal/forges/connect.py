@@ -7,7 +7,6 @@ environment names, and must be signed in to any other host. Gitea and Forgejo ar
 
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Collection, Mapping
@@ -22,6 +21,7 @@ import requests
 from skillkit.base.about import __version__
 from skillkit.base.credentials import SIGN_IN_HINT, redact
 from skillkit.base.errors import ErrorCode, SkillkitError, SourceError
+from skillkit.base.programs import find_program
 from skillkit.base.text import collapse_to_line
 from skillkit.fleet.proposal.forges.api import GITHUB_PACE, Api, Pace, Response
 from skillkit.fleet.proposal.forges.forge import Forge, Gitea, GitHub, GitLab
@@ -102,7 +102,7 @@ def _parse_site(url: str) -> Site | None:
 
 def _resolve_ssh_alias(alias: str) -> str:
     """Return the host that an alias in ssh's settings stands for. This connects to nothing."""
-    if (ssh := shutil.which("ssh")) is None:
+    if (ssh := find_program("ssh")) is None:
         return alias
     try:
         result = subprocess.run([ssh, "-G", alias], input=b"", capture_output=True, timeout=_SSH_SECONDS, check=False)
@@ -164,13 +164,13 @@ class ProgramApi(Api):
 
     def prints_something(self, *arguments: str) -> bool:
         """Return whether the program is installed, and succeeds with some output for these arguments."""
-        if shutil.which(self._name) is None:
+        if find_program(self._name) is None:
             return False
         result = self._run(*arguments)
         return result.returncode == 0 and bool(result.stdout.strip())
 
     def _run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        if (program := shutil.which(self._name)) is None:
+        if (program := find_program(self._name)) is None:
             message = f"{self._name} is needed for pull requests on {self.host}, and was not found"
             raise SourceError(message, "install it and sign in, or leave out --pr", code=ErrorCode.NOT_FOUND)
         # The program runs in an empty folder, because in a checkout it would take its host and settings from there.
