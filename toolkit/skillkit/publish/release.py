@@ -141,8 +141,8 @@ class _ReleasePlanner:
         if flaw := document.unreadable:
             raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
         # If the skill changed only on the branch that --since names, this branch has nothing to release.
-        find_at_fork = self._last_release.find_at_fork(skill)
-        if find_at_fork and find_at_fork.id == skill.id and not self._find_changed_files(skill, find_at_fork, contents):
+        at_fork = self._last_release.find_at_fork(skill)
+        if at_fork and at_fork.id == skill.id and not self._find_changed_files(skill, at_fork, contents):
             return None
         released = self._last_release.find_released(skill, document.renamed_from)
         previous = released.skill
