@@ -345,9 +345,8 @@ def find_agent(name: str) -> Agent:
         return AGENTS[name]
     if re.fullmatch(CUSTOM_FOLDER_PATTERN, name):
         return Agent(name, name, (name,), (name,))
-    custom = "the hidden folder that the agent reads, such as .acme/skills"
     hint = did_you_mean(name, AGENTS, f"use one of {', '.join(AGENTS)}")
-    raise UsageError(f"{name!r} is neither a known agent nor {custom}", hint)
+    raise UsageError(f"{name!r} is neither a known agent nor a hidden skills folder such as .acme/skills", hint)
 
 
 def parse_agent_names(names: Iterable[str]) -> list[Agent]:

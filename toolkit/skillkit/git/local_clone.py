@@ -32,7 +32,7 @@ class LocalClone(Repository):
         return any(self.objects.glob("pack/*.promisor"))
 
     def read_first_setting(self, key: str) -> str:
-        """Return the first value of a setting that may have several, such as a remote's URL."""
+        """Return the first value of a setting that may have several, such as a remote's URL, or "" if it is unset."""
         return self._ask("config", "--get-all", key).partition("\n")[0]
 
     def list_branches(self) -> list[str]:

@@ -147,9 +147,9 @@ def _declare_request(
 
 
 def _prefer_builds(fetcher: Fetcher, snapshot: Snapshot, request: InstallRequest) -> BuildPreference:
-    """Return which build of a skill to prefer, for a source that has a separate build for each agent.
+    """Return what decides among a skill's builds, for a source that has a separate build for each agent.
 
-    The builds for the agents named with `-a` are preferred, and so are the builds that are already installed.
+    The builds for the agents named with `-a` come first, and then the builds that are already installed.
     """
     source = fetcher.get_source(snapshot.origin)
     entries = (entry for entry in fetcher.project.lock.values() if entry.namesakes and source.is_same_as(entry.origin))

@@ -56,7 +56,10 @@ class Storage(Protocol):
     def is_file(self, path: Path) -> bool: ...
 
     def is_folder(self, path: Path, *, strict: bool = False) -> bool:
-        """Return whether `path` is a folder. With `strict`, lacking the permission to tell is an error."""
+        """Return whether `path` is a folder, even one that a sparse checkout leaves out.
+
+        With `strict`, raise if permission to look is denied.
+        """
 
     def is_link(self, path: Path) -> bool: ...
 

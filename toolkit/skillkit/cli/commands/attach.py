@@ -85,8 +85,8 @@ def _require_fitting_options(request: AttachRequest, *, is_refresh: bool, has_co
         raise UsageError("--when is for a new file, and --refresh leaves SKILL.md as it is", "edit the line by hand")
     if is_refresh and request.path is None and (has_patterns or request.source is not None):
         raise UsageError(
-            "with --refresh, the options --from, --include and --exclude apply to only one import",
-            "give the import's PATH after the skill's name",
+            "with --refresh, the options --from, --include and --exclude need a PATH",
+            "after the skill's name, give the PATH of the import to refresh",
         )
     if not is_refresh and has_patterns and request.source is None:
         raise UsageError(

@@ -112,9 +112,10 @@ def _map_variables_to_hosts(text: IndexedText) -> dict[str, str]:
 
 
 def _find_hosts_in_code(text: IndexedText, line: str) -> Iterator[str]:
-    """Yield the host of each URL in a line of code, unless the URL is part of a sentence such as an error message.
+    """Yield the host of each URL that starts a value in a line of code, or of any URL in a line of a shell script.
 
-    Every such URL counts, since any library could fetch it.
+    The line need not make a request, since any library could fetch the URL. Comments, lines that only print, and the
+    hosts of XML and JSON vocabularies are skipped.
     """
     if re.match(_NOT_A_COMMAND, line):
         return
