@@ -106,7 +106,7 @@ def test_pack_stops_if_git_cannot_say_what_is_tracked(author):
     author.add("mail", SIGNED_IN)
     author.write({".git/index": "damaged"})
 
-    said = author.run("pack", code=1).text
+    said = author.run("pack", code=1).stderr
 
     assert "can't say whether it is tracked" in said
     assert "get `git status` to work" in said
