@@ -115,6 +115,7 @@ def test_the_submodules_that_a_forges_archive_lacks_are_named(project, monkeypat
         '[Submodule "a \\"b\\" ]"] path = my docs',
         "[submodule.old]\npath = my docs",
         'url = "unclosed\n= nonsense\npath = my docs',
+        "path = my docs\n[not a section]\npath = other",
     ],
 )
 def test_an_empty_submodule_is_found_without_git_however_its_path_is_written(project, monkeypatch, line):

@@ -87,6 +87,8 @@ def _parse_gitmodules(data: bytes) -> dict[str, str]:
         if found["section"]:
             name = re.sub(r"\\(.)", r"\1", found["name"] or "")
             section = found["section"].lower() + (f".{name}" if name else "")
+        elif found[0].startswith("["):
+            section = ""  # The keys below an unreadable header must not overwrite those of the section before.
         elif found["key"] and section.partition(".")[0] == "submodule":
             sections.setdefault(section, {})[found["key"].lower()] = _unquote(found["value"])
     return {each["path"].rstrip("/"): each.get("url", "") for each in sections.values() if "path" in each}
