@@ -22,11 +22,6 @@ from skillkit.skill.document import SKILL_MD
 
 DECOMPOSES_NAMES = sys.platform == "darwin"
 
-_LINK_AS_TEXT = Fault(
-    "is a symlink that git checked out as a plain file, since core.symlinks is off",
-    "turn core.symlinks on and check it out again",
-)
-
 
 def make_contents_portable(folder: Path, contents: Contents, recorded: Recorded) -> Contents:
     """Return a skill that was read from `folder`, with the line ends and exec bits that a checkout on Linux would have.
@@ -37,7 +32,11 @@ def make_contents_portable(folder: Path, contents: Contents, recorded: Recorded)
         tree = _restore_line_ends(folder, contents.tree, recorded)
         return contents if tree is contents.tree else replace(contents, tree=tree)
     links = [path for path, entry in read_index_entries(folder, contents.tree).items() if entry.is_link]
-    as_text = {path: _LINK_AS_TEXT for path in links if not is_link(folder / path)}
+    fault = Fault(
+        "is a symlink that git checked out as a plain file, since core.symlinks is off",
+        "turn core.symlinks on and check it out again",
+    )
+    as_text = {path: fault for path in links if not is_link(folder / path)}
     tree = make_tree_portable(folder, contents.tree.without(as_text), recorded)
     return replace(contents, tree=tree, faults={**contents.faults, **as_text})
 

@@ -123,8 +123,6 @@ class Document:
 
     def without_body(self) -> "Document":
         """Return the document with only its frontmatter, which is small enough to keep for thousands of skills."""
-        if self.body_start == len(self.text):
-            return self  # A copy would have to index the keys again.
         head = self.text[: self.body_start]
         return Document(head, head, self.encoding, self.front, self.front_start, self.front_end, len(head), self.flaws)
 

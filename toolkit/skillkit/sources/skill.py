@@ -129,8 +129,8 @@ def make_loaded_skill(
 
     It is not linted, since other people's skills need only a readable name and description.
     """
-    header = (document or read_document(contents.tree)).without_body()
-    return describe_skill(paths.join(category, choose_skill_name(folder_name, header)), folder, header, contents)
+    document = document or read_document(contents.tree)
+    return describe_skill(paths.join(category, choose_skill_name(folder_name, document)), folder, document, contents)
 
 
 def _find_problem(skill_id: str, folder: str, contents: Contents, document: Document) -> SkillkitError | None:
