@@ -27,8 +27,8 @@ _MOST_BATCHES = 256  # A batch's number is passed between the processes as one b
 def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
     """Return `[work(item) for item in items]`, using several cores. `label` names the job in the progress bar.
 
-    `work` must be safe to repeat, and its results must be picklable. If it fails on some items, the error of the first
-    of them is raised, just as it would be on one core.
+    `work` must be safe to repeat, and its results must be picklable. If it fails on several items, the error
+    for the earliest item is raised, just as it would be on one core.
     """
     return map_batches_on_all_cores(lambda batch: list(map(work, batch)), items, label)
 
@@ -59,8 +59,8 @@ def _share_batches(
 ) -> dict[int, list[R]]:
     """Work on the batches in several processes, and return the results by the batch's number.
 
-    Each process starts with one batch of its own, and then takes the next number from a pipe whenever it is free. So
-    they finish together, however uneven the items or the cores are. The result lacks any batch that was not finished.
+    Each process starts with one batch of its own, and then takes the next number from a pipe whenever it is free, so
+    that a slow process holds up only its current batch. A batch that failed, or that no process reached, has no result.
     """
     queue, queue_input = os.pipe()
     os.write(queue_input, bytes(range(processes, len(batches))))
@@ -111,7 +111,7 @@ class _ForkedWorker(Generic[R]):
         self._parent = os.getpid()
         reading, writing = os.pipe()
         self._pipe = open(reading, "rb")  # noqa: SIM115 - `__exit__` closes it.
-        with suppress(OSError):  # With no process to be had, the pipe stays empty.
+        with suppress(OSError):  # If the fork fails, the pipe stays empty, and there are no results.
             self._pid = os.fork()
         if self._pid == 0:
             self._run(job, writing)

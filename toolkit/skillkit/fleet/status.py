@@ -182,7 +182,10 @@ def _select_skills(report: FleetReport, words: Sequence[str]) -> FleetReport:
 
 
 def _summarise_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
-    """Yield one error that sums up the rows with errors, using the codes of the error with the highest exit code."""
+    """Yield one error that says how many projects could not be read.
+
+    It takes its error code and its exit code from whichever of their errors has the highest exit code.
+    """
     if failed := [row for row in rows if row.errors]:
         gravest = max((error for row in failed for error in row.errors), key=lambda error: error.exit_code)
         message = f"{len(failed):,} of {count(len(rows), 'project')} could not be read in full"
@@ -201,7 +204,7 @@ def _summarise_check(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
 def _suggest_next_steps(failing: Sequence[ProjectRow]) -> Hint:
     """Return the hint for the rows that fail `--check`, with a step for each kind of problem that they have.
 
-    `fleet sync` neither settles a conflict nor accepts an edit.
+    Conflicts and edits get steps of their own, since `fleet sync` can't mend them.
     """
     flags = {flag for row in failing for skill in row.all_skills if not skill.conflicts for flag in skill.flags}
     flags |= {flag for row in failing if row.standards for flag in row.standards.flags}

@@ -144,9 +144,11 @@ class Remote(ABC):
         self._run(context, [*make_config_options(settings), "lfs", "fetch", _NAME, ref], into)
 
     def push(self, source: BareRepository, branch: str, commit: str, old: str | None, fetched_from: "Remote") -> None:
-        """Push `commit` from `source` to a branch, but only if the branch is still at `old`, or is new if that is None.
+        """Push `commit` from `source` to a branch, but only if the branch is still at `old`.
 
-        Somebody else's push is thus never undone. git fetches any file that `source` lacks from `fetched_from`.
+        If `old` is None, the branch must not exist yet. So somebody else's push is never undone.
+
+        git fetches any file that `source` lacks from `fetched_from`.
         """
         context, ref = self._prepare_command(in_own_repository=True), f"refs/heads/{branch}"
         fetch_url = context.url if fetched_from.url == self.url else fetched_from.url

@@ -18,8 +18,8 @@ from skillkit.sources.fetcher import Fetcher, SourceAccess
 class OutdatedRow:
     """One row of `outdated`.
 
-    `wanted` is the newest version that the locked range or ref allows. `tags` says which of `current`, `wanted` and
-    `latest` are git tags, by holding their values.
+    `wanted` is the newest version that the locked range or ref allows. `tags` holds those of `current`, `wanted` and
+    `latest` that are git tags.
     """
 
     id: str

@@ -29,7 +29,7 @@ def examine_skills(context: Context, skills: Sequence[SourceSkill]) -> list[Sour
 
     A skill's `is_clean` is set if the rules find nothing. A skill that has a `problem` is returned unchanged.
     """
-    # Only skills of up to 1 MiB are loaded, so a whole batch of them fits in memory.
+    # A skill of over 1 MiB stays on disk, so the whole batch fits in memory.
     trees = {skill.folder: skill.tree.load_into_memory() for skill in skills if not skill.problem}
     capabilities = {folder: find_capabilities(tree) for folder, tree in trees.items()}
 

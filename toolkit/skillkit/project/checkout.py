@@ -276,7 +276,7 @@ def _has_same_upstream_and_id(stray: InstalledSkill, entry: LockEntry, tree: Tre
 def _can_give_way(stray: InstalledSkill, entry: LockEntry, tree: Tree) -> bool:
     """Return whether `entry` may replace the skill on disk because they have the same name and the skill has no edits.
 
-    The name alone doesn't prove that they are one skill, so edits could end up merged into an unrelated skill.
+    An edited skill is never replaced on its name alone, since its edits might then be merged into an unrelated skill.
     """
     return stray.entry.name == entry.name and not stray.is_edited
 

@@ -75,7 +75,10 @@ class Offer:
 
 @dataclass(frozen=True, slots=True)
 class QueryRun:
-    """One run of a query. Repeats differ in `number`, so a higher --runs reuses the cached runs and makes the rest."""
+    """One run of a query.
+
+    `number` tells the repeats of a query apart. So after --runs is raised, only the added repeats have to be run.
+    """
 
     offer: Offer
     query: str
