@@ -41,7 +41,10 @@ class Skill:
 
 @dataclass(frozen=True)
 class Change:
-    """What happened to one skill. `action` is as in `--json`; `error` is set if it was refused or has a conflict."""
+    """What happened to one skill, or to a link or copy through which an agent sees it.
+
+    `action` is as in `--json`. `error` is set if the change was refused or has a conflict.
+    """
 
     id: str
     action: str
@@ -113,8 +116,8 @@ def install_skills(
 ) -> list[Change]:
     """Install the named skills or categories from `source`, or all of its skills if none is named.
 
-    With no `source`, restore the skills that are in the lock. A skill that is refused doesn't stop the others, so look
-    at each `Change.error`.
+    With no `source`, restore all the skills in the lock, ignoring `skills` and `version`. A skill that is refused
+    doesn't stop the others, so look at each `Change.error`.
     """
     with _open_project(project) as opened:
         if source is None:
@@ -126,7 +129,7 @@ def install_skills(
 def update_skills(
     *skills: str, conflict: Literal["skip", "markers", "ours", "theirs", "both"] = "skip", project: StrPath = "."
 ) -> list[Change]:
-    """Merge newer upstream versions into the skills named, or into all. Look at each `Change.error`."""
+    """Merge the newest allowed upstream version into the skills named, or into all. Look at each `Change.error`."""
     with _open_project(project) as opened:
         return _list_changes(
             opened,

@@ -81,7 +81,7 @@ class SkillkitCommand(click.Command):
         """Warn if an option that takes one value was given several, since click keeps only the last.
 
         This is no error, because a script may override its own defaults that way.
-        To see every value, this parses the arguments with copies of the options that may be repeated.
+        To see every value, this parses the arguments with copies of those options that accept several values.
         """
         single = [each for each in self.get_params(ctx) if isinstance(each, click.Option) and not each.multiple]
         parser = self.make_parser(ctx)

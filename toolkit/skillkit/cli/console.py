@@ -1,4 +1,4 @@
-"""All output. Results go to stdout and messages to stderr, and neither ever carries a skill's control characters."""
+"""Printing results on stdout and messages on stderr. Neither ever carries a skill's control characters."""
 
 import io
 import json
@@ -79,12 +79,12 @@ class Console:
         return render_hint(text, self._project_options)
 
     def print_result(self, *parts: Part) -> None:
-        """Print a line of the output that the user asked for. `-q` keeps it."""
+        """Print a line of the output that the user asked for. `-q` keeps it, and `--json` drops it."""
         if not self.json:
             self._write(sys.stdout, parts)
 
     def print_done(self, *parts: Part) -> None:
-        """Print a line about what the command did. `-q` drops it."""
+        """Print a line about what the command did. Both `-q` and `--json` drop it."""
         if not self.quiet:
             self.print_result(*parts)
 

@@ -41,7 +41,7 @@ def _format_finding(finding: Finding) -> Iterator[list[Part]]:
 
 
 def tell(console: Console, findings: Sequence[Finding]) -> None:
-    """Print findings as messages, for commands other than `check`. With `-q`, only errors are printed."""
+    """Print findings on stderr, for commands other than `check`. `-q` keeps only errors, and `--json` drops all."""
     if console.json:
         return
     shown = [finding for finding in findings if finding.severity is Severity.ERROR or not console.quiet]

@@ -1,4 +1,4 @@
-"""Reporting the skills that `pack` and `publish` send out."""
+"""Reporting the skills that `pack`, `publish` and `export` send out."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Reporting a plan, the same way for every command that has one."""
+"""Reporting a plan. Most commands that have one call `report`, and the others use its parts."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -78,7 +78,7 @@ def report(
 
 
 def remind_to_link(session: Session, plan: Plan) -> None:
-    """Suggest `link` if a skill has arrived in a project that is linked for no agent."""
+    """Suggest `link` if a skill has arrived in a project that is linked for no agent, but only the first time."""
     project = session.project
     arrived = any(outcome.action in (Action.CREATED, Action.INSTALLED, Action.RESTORED) for outcome in plan.outcomes)
     if arrived and not (project.agents or plan.chooses_agents):

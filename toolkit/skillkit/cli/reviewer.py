@@ -30,7 +30,10 @@ class TerminalReviewer(Reviewer):
         self._asks_about_conflicts = self._can_ask and not session.has_conflict_option
 
     def choose(self, plan: Plan) -> Choices | None:
-        """Show each clash, and ask what to do about it."""
+        """Show each clash, and ask what to do about it.
+
+        Nothing is shown or asked without a terminal, or with `--conflict`, `--yes`, `--json` or `--dry-run`.
+        """
         if not self._asks_about_conflicts:
             return None
         answers: dict[Clash, OnConflict] = {}
@@ -39,7 +42,10 @@ class TerminalReviewer(Reviewer):
         return Choices(answers=answers) if answers else None
 
     def review(self, plan: Plan) -> None:
-        """Show the plan's cautions and findings. On a terminal, a caution or a safety error must be confirmed."""
+        """Show the plan's cautions and findings, and raise if the user declines a caution or a safety error.
+
+        Without a terminal, or with `--yes`, `--json` or `--dry-run`, nothing is asked and the plan goes ahead.
+        """
         for caution in plan.cautions:
             self._console.warn(caution)
         if plan.cautions and self._can_ask and not self._console.confirm("Go ahead?"):

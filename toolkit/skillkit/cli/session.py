@@ -95,7 +95,7 @@ def warn_of_argument(message: str) -> None:
 def make_session_option(*flags: str, help: str, **settings: Any) -> Callable[[F], F]:  # noqa: A002 - click's name.
     """Return an option whose value is stored in the session's attribute of the same name.
 
-    The user may give the option before or after the command's name.
+    If both a group and its command have the option, the user may give it before or after the command's name.
     """
 
     def remember(context: click.Context, option: click.Parameter, value: object) -> None:

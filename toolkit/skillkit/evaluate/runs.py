@@ -47,7 +47,10 @@ class RateLimitError(RunError):
 
 
 class FatalRunError(RunError):
-    """Every other run would fail for the same reason, such as a refused key, so no more are started."""
+    """The other runs with this agent or model would fail for the same reason, such as a refused key.
+
+    `run_in_parallel` starts no more of its items after this error.
+    """
 
 
 class NotOfferedError(RunError):
@@ -74,10 +77,10 @@ def require_within_max_runs(runs: int, max_runs: int | None) -> None:
 def run_in_parallel(
     work: Callable[[T], R], items: Sequence[T], jobs: int, *, first_alone: bool = False
 ) -> Generator[tuple[T, R | RunError], None, None]:
-    """Yield each item with the result of `work` on it, as soon as that is known.
+    """Yield each item with what `work` returns for it, or the `RunError` that it raises, as soon as that is known.
 
-    After a `FatalRunError`, the items that have not started get that error. `first_alone` holds the others back until
-    the first is done, so that a refused key is tried only once.
+    An item that meets a rate limit is tried again a few times. After a `FatalRunError`, the items that have not started
+    get that error. `first_alone` holds the others back until the first is done, so a refused key is tried only once.
     """
     fatal_errors: list[RunError] = []
 
@@ -162,9 +165,10 @@ class ResultCache:
 
 
 def quote_safely(text: str, key: str = "") -> str:
-    """Return what a program or a server said as one short line, without `key` or any secret of the environment.
+    """Return what a program or a server said as one short line, with `key` and other secrets masked.
 
-    Some servers repeat the key that they refuse, whether whole, shortened or escaped.
+    The other secrets are the values of environment variables whose names match `_SECRET_VARIABLE`, unless they are very
+    short. Some servers repeat the key that they refuse, whether whole, shortened or escaped.
     """
     values = (value.strip() for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
     secrets = [value for value in values if len(value) >= _SECRET_PIECE_CHARS]

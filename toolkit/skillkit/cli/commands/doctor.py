@@ -89,7 +89,7 @@ def _print_causes(console: Console, diagnosis: Diagnosis) -> None:
 
 
 def _combine_fixes(console: Console, hints: list[str]) -> str:
-    """Return the fixes as one line, in which `link -a x` and `link -a y` are one command."""
+    """Return the first five fixes as one line, or a single command if all the fixes differ only in their `-a`."""
     fixes = [console.render(hint) for hint in hints]
     stems = {fix.partition(" -a ")[0] for fix in fixes}
     if len(stems) == 1 and all(" -a " in fix for fix in fixes):

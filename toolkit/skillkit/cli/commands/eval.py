@@ -107,7 +107,7 @@ def _print_plan(console: Console, plan: EvalPlan, *, dry_run: bool) -> None:
 
 
 def _print_result(console: Console, result: SkillResult, threshold: float) -> None:
-    """Print the details of each case, then the table of pass rates, and last the verdict."""
+    """Print the details of each case, then the table of pass rates and verdicts, and last any failure."""
     against = f", against {result.against}" if result.against else ""
     console.print_result(Styled(result.skill.id, "bold"), f" with {result.agent}{against}")
     *columns, _, _ = summary.list_columns(result)  # With the seconds and tokens, the table wouldn't fit 80 columns.

@@ -155,7 +155,7 @@ def _describe_change(outcome: Outcome, dry_run: bool) -> str:
 def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Proposal) -> SkillkitError:
     """Return an error that names its project, since stderr may be read apart from the rows.
 
-    The hint for a conflict is replaced, because it names an option that only `skillkit sync` has.
+    The hint for a conflict is replaced, because it names `--conflict`, which `fleet sync` doesn't have.
     """
     message, hint, location = error.message, error.hint, project.location
     if error.code is ErrorCode.CONFLICT and "--conflict" in hint:

@@ -111,7 +111,10 @@ def _print_errors(console: Console, report: TriggerReport) -> None:
 
 
 def _print_cases(console: Console, choosers: Sequence[Chooser], results: Sequence[TriggerResult]) -> None:
-    """Print a row for each case and a column for each chooser. Below a case is what was chosen instead of its skill."""
+    """Print a row for each case and a column for each agent or model.
+
+    Below a case that should trigger the skill are the skills that were chosen instead.
+    """
     rows: list[list[Part]] = [[Styled(title, "dim") for title in ("  trigger?", *(each.name for each in choosers))]]
     last_column: list[Part] = [Styled("query", "dim")]
     for case in dict.fromkeys(result.case for result in results):

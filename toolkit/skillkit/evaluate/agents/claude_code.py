@@ -43,7 +43,10 @@ class ClaudeCode(HeadlessAgent):
         return Launch(arguments)
 
     def _make_settings(self, project: ScratchProject, confinement: Confinement) -> dict[str, Any]:
-        """Return the user's Claude Code settings, with their permissions replaced by those of this run."""
+        """Return the user's Claude Code settings, with this run's permissions and sandbox, and with hooks turned off.
+
+        Of the user's own permissions, only the `deny` rules are kept.
+        """
         settings = self._read_user_settings()
         denied = [f"Read(//{folder.as_posix().lstrip('/')}/**)" for folder in confinement.private_folders]
         match settings:

@@ -84,7 +84,10 @@ class Activity:
 
 
 def follow_events(events: Iterable[Event], *, until_loaded: Collection[str] = ()) -> Activity:
-    """Read a run's events to the end, or until all the skills in `until_loaded` have been loaded."""
+    """Read a run's events to the end, or until all the skills in `until_loaded` have been loaded.
+
+    Raises `AgentFailedError` if the agent reports a failure, or if the events end before its answer is finished.
+    """
     activity = Activity()
     requested: dict[str, str] = {}
     previous = None

@@ -58,8 +58,8 @@ class Confinement:
     """What the agent may do in a run, and what is hidden from it.
 
     `hidden_skills` are the names of skills that the agent must not offer. `hidden_copies` are the paths of the user's
-    own skills that it must not offer. `private_folders` are folders that it should not read. Only some agents can be
-    kept out of them, and shell commands only by a sandbox.
+    personal skills that it must not offer. `private_folders` are folders that it should not read. Only some agents can
+    be kept out of them, and shell commands only by a sandbox.
     """
 
     access: AgentAccess
@@ -165,7 +165,10 @@ class HeadlessAgent(ABC):
 
     @cached_property
     def identity(self) -> str:
-        """Everything about the agent that could change a run's result, for the cache's keys."""
+        """A text for the cache's keys, which changes when the agent does.
+
+        It covers the program, `settings_files`, `model_variables`, and the names and descriptions of personal skills.
+        """
         if not find_program(self.program_name):
             return self.name  # Only a dry run goes on without the agent, and it finds nothing cached under this key.
         program = self.program.stat()  # This changes with every upgrade, and is much quicker than `--version`.
@@ -197,7 +200,7 @@ class HeadlessAgent(ABC):
         return NotOfferedError(message, "remove that key, or the skill's cases")
 
     def find_user_copies(self, name: str) -> list[UserSkill]:
-        """Return the user's own skills that have this name."""
+        """Return the user's personal skills that have this name, in their frontmatter or as their folder's name."""
         return [skill for skill in self._user_skills if name in (skill.name, skill.folder.name)]
 
     @cached_property

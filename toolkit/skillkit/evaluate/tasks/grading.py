@@ -152,7 +152,7 @@ def _match_check(check: Check, files: Tree, reply: str) -> AssertionGrade:
 
 
 def _run_check(space: ScratchSpace, run: TaskRun, check: Check, files: Tree, skill_folder: Path) -> AssertionGrade:
-    """Run a check's command in a fresh copy of the project as the agent left it."""
+    """Run a check's command in a new project that holds `files`, which come from `Work.apply_to`."""
     with space.open_project() as project:
         try:
             project.create(files)

@@ -28,7 +28,7 @@ def read_suite(project: Project, skill: LocalSkill, *, is_own: bool) -> Suite[Ta
     """Return a skill's tasks, or raise an error that says why it has none that can be run.
 
     Somebody else's skill may have cases for another tool. So if `is_own` is false, cases that can't be parsed raise
-    `UnknownFormError`, which leads only to a warning.
+    `UnknownFormError`, which counts as having no cases.
     """
     require_file_or_nothing(skill, EVALS_FILE)
     data = read_skill_file(skill, EVALS_FILE)

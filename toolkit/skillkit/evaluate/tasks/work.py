@@ -76,7 +76,10 @@ class Work:
     tokens: int
 
     def apply_to(self, inputs: Tree) -> Tree:
-        """Return the project as the agent left it."""
+        """Return the task's input files with the agent's changes.
+
+        Unlike the project that the agent left, this has no skill, no symlinks and no caches such as node_modules.
+        """
         return inputs.without(self.deleted).with_files(self.outputs)
 
 
@@ -96,7 +99,10 @@ def create_ignored_folder(folder: Path) -> None:
 
 
 def check_arm(space: ScratchSpace, arm: Arm) -> None:
-    """Ask the agent which skills it would offer to its model, and raise if the skill is wrongly present or absent."""
+    """Ask the agent which skills it would offer to its model, and raise if the skill is wrongly present or absent.
+
+    An agent that can't be asked beforehand passes. `make_run` checks what the agent reports during each run.
+    """
     with space.open_project() as project, arm.agent.explain_failures():
         launch, _ = _create_project(project, arm, Tree())
         _require_fair(arm, Activity(offered=arm.agent.list_offered(project, launch)))

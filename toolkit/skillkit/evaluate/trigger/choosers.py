@@ -58,7 +58,7 @@ class LoadedSkills:
 
 
 Ask: TypeAlias = Callable[[str, Collection[str]], LoadedSkills]
-"""Makes one run, given the query and the skills that it tests."""
+"""Has an agent or a model choose for a query once, given the query and the names of the skills that it tests."""
 
 
 class Chooser(Protocol):
@@ -71,7 +71,7 @@ class Chooser(Protocol):
 
     @property
     def identity(self) -> str:
-        """Everything that decides the chooser's choices, apart from the listing and the query. Used in cache keys."""
+        """A text for the cache's keys, which tells one agent or model, and its known settings, from another."""
         ...
 
     def find_obstacle(self, skill: OfferedSkill) -> RunError | None:
@@ -83,7 +83,10 @@ class Chooser(Protocol):
         ...
 
     def offer(self, listing: Listing, timeout: float) -> AbstractContextManager[Ask]:
-        """Yield a function that makes one run, and that any thread may call. Leaving the block stops every run."""
+        """Yield a function that any thread may call. Each call has the agent or model choose for one query.
+
+        Leaving the block stops the agents that are still running. A request to a model is not cancelled.
+        """
         ...
 
 
@@ -144,7 +147,7 @@ class AgentChooser:
 
 
 class ModelChooser:
-    """A model that is asked for a skill's name in plain text, so it needs no tools."""
+    """A model that is asked to reply with a skill's name in JSON, so it needs no tools."""
 
     def __init__(self, model: "Model") -> None:
         self.name, self.title, self.is_agent = model.name, model.title, False

@@ -86,7 +86,10 @@ def find_present_skills(project: Project, tested: Sequence[LocalSkill], folders:
 
 
 def make_listing(skills: Iterable[LocalSkill]) -> Listing:
-    """Return the listing of skills on disk. One that can't be read is left out, as agents leave it out."""
+    """Return the listing of skills on disk.
+
+    A skill that can't be read is left out, as agents leave it out. Of several with one name, only the first is listed.
+    """
     documents = {skill: skill.read_document() for skill in skills}
     return _sort_by_name(
         OfferedSkill.from_document(skill.name, document, partial(read_skill_file, skill), skill.real_folder)

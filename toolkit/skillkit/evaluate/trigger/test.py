@@ -258,7 +258,7 @@ def _list_runs(trials: Sequence[CaseTrial]) -> dict[QueryRun, set[str]]:
 def _make_runs(
     plan: TestPlan, request: TriggerRequest
 ) -> Generator[tuple[QueryRun, LoadedSkills | RunError], None, None]:
-    """Yield each uncached run with its result, as it ends. Closing the generator stops the runs that are under way."""
+    """Yield each uncached run with its result, as it ends. Closing the generator stops any agent that still runs."""
     runs_to_make = plan.runs_to_make
     for offer in dict.fromkeys(run.offer for run in runs_to_make):
         runs = [run for run in runs_to_make if run.offer == offer]
