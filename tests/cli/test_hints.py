@@ -115,3 +115,9 @@ def test_a_command_that_has_a_project_or_needs_none_is_left_alone(command):
 def test_a_command_stays_data_when_text_is_added_to_its_hint():
     hint = "first " + Hint("run ", Command("accept", "resize")) + ", and commit"
     assert render_hint(hint, ["-g"]) == "first run `skillkit -g accept resize`, and commit"
+
+
+def test_install_without_a_source_names_the_options_that_need_one(project):
+    error = project.json("install", "--offline", "-s", "resize", "--save", code=2)["error"]
+
+    assert error["message"] == "--skill, --save can't be used without a SOURCE"

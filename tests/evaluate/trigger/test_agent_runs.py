@@ -295,6 +295,7 @@ def test_without_options_the_one_linked_and_installed_agent_is_used(project, sta
     stand_ins.install("claude-code")
     error = project.json("test", code=2)["error"]
     assert all(choice in error["hint"] for choice in (*PROGRAMS, "--model"))
+    assert error["message"].endswith("these linked agents are not installed: codex, gemini")
 
     stand_ins.install("gemini")
     assert project.json("test", *ONCE)["choosers"] == [{"name": "gemini", "kind": "agent"}]

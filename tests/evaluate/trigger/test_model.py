@@ -219,3 +219,22 @@ def test_a_projects_settings_cannot_name_a_server(project, model):
     project.run("test", "--model", "m", code=None)
 
     assert model.requests == []
+
+
+@pytest.mark.parametrize("start", ["ftp://", "http://ann:secret@"])
+def test_a_bad_address_is_reported_with_where_it_came_from(project, model, monkeypatch, start):
+    address = model.url.replace("http://", start)
+    monkeypatch.setenv("OPENAI_BASE_URL", address)
+
+    assert "OPENAI_BASE_URL" in project.json("test", "--model", "m", code=2)["error"]["message"]
+    assert "--endpoint" in project.json("test", "--model", "m", "--endpoint", address, code=2)["error"]["message"]
+
+
+def test_a_skill_that_is_left_out_of_the_listing_is_reported_with_its_reason(project, model):
+    project.add("other/review", description="Reviews something else.")
+    write_files(project.skills, {"broken/SKILL.md": "No frontmatter.\n"})
+
+    unreadable, namesake = project.json("test", *model.options, "--dry-run")["warnings"]
+
+    assert "broken is left out of the skills to choose from, as its name or description can't be read" in unreadable
+    assert "review is left out of the skills to choose from, as another skill has the same name" in namesake

@@ -51,6 +51,7 @@ class Model:
             raise UsageError(
                 f"{option} was given as an empty string", "give the name that the server has for the model"
             )
+        given_by = "--endpoint" if address else "OPENAI_BASE_URL"
         address = address or os.environ.get("OPENAI_BASE_URL")
         if not address:
             hint = (
@@ -59,7 +60,7 @@ class Model:
             )
             raise UsageError(f"{option} needs the address of the model's server", hint)
         self.name = name
-        self.endpoint = Endpoint(address, allow_http=allow_http)
+        self.endpoint = Endpoint(_parse_address(address, given_by), allow_http=allow_http)
         self.title = f"{name} at {self.endpoint.shown}"
         self._takes_schema = True
 
@@ -116,8 +117,7 @@ def _may_be_cut(chars: int, tokens: int) -> bool:
 class Endpoint:
     """The server's API for chat completions."""
 
-    def __init__(self, address: str, *, allow_http: bool) -> None:
-        url = _parse_address(address)
+    def __init__(self, url: SplitResult, *, allow_http: bool) -> None:
         require_encryption(url.geturl(), allow_http=allow_http)
         base = url.path.rstrip("/").removesuffix(_PATH) or "/v1"
         self.shown = strip_credentials(url._replace(path=base).geturl())
@@ -214,15 +214,15 @@ def _extract_text(content: object) -> str:
     return ""
 
 
-def _parse_address(address: str) -> SplitResult:
+def _parse_address(address: str, given_by: str) -> SplitResult:
     with suppress(ValueError):
         url = urlsplit(address.strip())
         if "@" in url.netloc:
-            raise UsageError("the endpoint's address has a login in it", f"put the key in {KEY_VARIABLE} instead")
+            raise UsageError(f"the address in {given_by} contains a login", f"put the key in {KEY_VARIABLE} instead")
         # Parsers differ on which host an address with a backslash names.
         if url.scheme in ("http", "https") and url.hostname and url.port != 0 and "\\" not in url.netloc:
             return url
-    raise UsageError("the endpoint is not an http or https address", "write it like http://localhost:11434/v1")
+    raise UsageError(f"{given_by} is not a valid http or https address", "write it like http://localhost:11434/v1")
 
 
 def _find_key(url: SplitResult) -> str:

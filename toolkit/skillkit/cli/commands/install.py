@@ -89,10 +89,20 @@ def command(
     screening = Screening(strict, scanner)
     ui = TerminalReviewer(session, ask=not yes)
     if source is None:
-        if skills or everything or only_list or version or as_id or replace or force or save:
+        needing_source = {
+            "--skill": skills,
+            "--all": everything,
+            "--list": only_list,
+            "--version": version,
+            "--as": as_id,
+            "--replace": replace,
+            "--force": force,
+            "--save": save,
+        }
+        if given := [option for option, value in needing_source.items() if value]:
             raise UsageError(
-                "an option that you gave needs a SOURCE",
-                Hint("name one, or run plain ", Command("install"), " to restore"),
+                f"{', '.join(given)} can't be used without a SOURCE",
+                Hint("name a SOURCE, or run plain ", Command("install"), " to install the skills in skillkit.lock"),
             )
         from skillkit.install.restore import restore
 

@@ -33,13 +33,16 @@ def find_linked_agent(linked: Sequence[str], hint: str) -> HeadlessAgent:
 
     Raises an error with `hint` unless there is exactly one.
     """
-    usable = [name for name, kind in HEADLESS.items() if name in linked and find_program(kind.program_name)]
+    runnable = [name for name in HEADLESS if name in linked]
+    usable = [name for name in runnable if find_program(HEADLESS[name].program_name)]
     if len(usable) == 1:
         return HEADLESS[usable[0]]()
     if usable:
         message = f"no agent was named, and this project uses several: {', '.join(usable)}"
+    elif runnable:
+        message = f"no agent was named, and these linked agents are not installed: {', '.join(runnable)}"
     else:
-        message = "no agent was named, and this project has no installed agent that skillkit can run"
+        message = "no agent was named, and this project is linked for no agent that skillkit can run"
     raise UsageError(message, hint, code=ErrorCode.CHOICE_NEEDED)
 
 

@@ -185,7 +185,10 @@ def _require_consent(suite: Suite[Task], request: EvalRequest, *, is_own: bool) 
     """Raise if evaluating the skill would run commands that the user hasn't allowed."""
     skill = suite.skill
     if request.allow_commands and not (is_own or request.trust):
-        message = f"{skill.id} came from someone else, and --allow-commands would let it and its cases run anything"
+        message = (
+            f"{skill.id} was installed or lies outside this project, "
+            "and --allow-commands would let it and its cases run anything"
+        )
         hint = Hint("read its evals/ folder and the output of ", Command("audit", skill.id), ", and then add --trust")
         raise SkillkitError(message, hint, code=ErrorCode.UNTRUSTED_SOURCE)
     for task in suite.cases:

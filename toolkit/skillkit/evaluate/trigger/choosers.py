@@ -192,7 +192,8 @@ class ModelChooser:
             return LoadedSkills((name.lower(),))
         if name.lower() in ("none", "null"):
             return LoadedSkills(())
-        message = f"{self.name} named no listed skill, and answered: {self._model.endpoint.quote(answer) or 'nothing'}"
+        said = self._model.endpoint.quote(answer) or "nothing"
+        message = f"{self.name} was asked for just the name of one listed skill, or {_NO_SKILL}, but answered: {said}"
         raise RunError(message, "use a model that follows instructions better")
 
 

@@ -147,11 +147,9 @@ def plan_test(project: Project, request: TriggerRequest, *, dry_run: bool = Fals
             if listed := offer.find_skill(suite.skill.name):
                 warnings += chooser.list_warnings(listed)
         for skill in present:
-            if make_listing([skill]) != (offer.find_skill(skill.name),):
-                problem = (
-                    f"{skill.shown} is left out of the skills to choose from, "
-                    "as it can't be read or has another skill's name"
-                )
+            if (alone := make_listing([skill])) != (offer.find_skill(skill.name),):
+                why = "another skill has the same name" if alone else "its name or description can't be read"
+                problem = f"{skill.shown} is left out of the skills to choose from, as {why}"
                 warnings.append(Hint(f"{problem}; run ", Command("check")))
     tested_by_run = _list_runs(trials)
     cached = {} if request.no_cache else _load_cached(tested_by_run)
