@@ -24,10 +24,10 @@ class Pruned(NamedTuple):
 
 
 def prune(*, everything: bool = False, dry_run: bool = False) -> Pruned:
-    """Delete the cached git repositories, and the temporary files that killed commands left behind.
+    """Delete the cached git repositories, and the temporary files that killed commands left over a day ago.
 
-    Cached skills are deleted only with `everything`. They are small, and a skill that came from a folder may have no
-    other base for its next merge.
+    The rest, such as cached skills and test results, is deleted only with `everything`. Skills are small, and a skill
+    that came from a folder may have no other base for its next merge.
     """
     folder = cache_dir()
     before, freed = _measure_size(folder), 0

@@ -46,7 +46,10 @@ class Candidate:
         return any(skill.succeeds(entry) for skill in self.previous_owners_of_name)
 
     def is_lower_than(self, entry: LockEntry) -> bool:
-        """Return whether installing the candidate would be a downgrade, by the source's tag or the skill's version."""
+        """Return whether installing the candidate would be a downgrade, by the source's tag or the skill's version.
+
+        In a catalogue, going from a release with a version to one without is a downgrade too.
+        """
         version, tag = self.skill.version, self.snapshot.tag
         if (entry.version, entry.tag) == (version, tag):
             return False

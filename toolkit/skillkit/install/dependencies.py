@@ -85,7 +85,7 @@ def _list_names(project: Project, checkout: Checkout) -> set[str]:
 
 
 def _fetch_required_skill(fetcher: Fetcher, candidate: Candidate, name: str) -> Candidate | None:
-    """Return the skill of this name from the candidate's source, or None if the source has no such skill."""
+    """Return the skill in the candidate's source that has this name or was renamed from it, or else None."""
     # A range for one skill's version doesn't apply to the skills that it requires.
     snapshot = candidate.snapshot
     if snapshot.range != snapshot.shared_range:

@@ -72,7 +72,10 @@ class _FetchedForInstall:
 def install(
     project: Project, request: InstallRequest, access: SourceAccess, ui: Reviewer, *, picker: Picker | None = None
 ) -> Plan:
-    """Install the chosen skills of a source. A skill that is installed already is updated, and keeps its edits."""
+    """Install the chosen skills of a source.
+
+    A skill that is installed already is updated. It keeps its edits, unless `request.force` is set.
+    """
     agents = [agent.name for agent in parse_agent_names(request.agents)]
     if request.as_id is not None:
         request = replace(request, as_id=ids.parse_id(request.as_id))

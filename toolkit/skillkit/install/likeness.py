@@ -36,7 +36,7 @@ def is_newly_renamed(fetcher: Fetcher, entry: LockEntry, skill: SourceSkill) -> 
 
 
 def list_earlier_names(fetcher: Fetcher, entry: LockEntry) -> tuple[str, ...]:
-    """Return the names in the installed skill's own `renamed-from`, newest first."""
+    """Return the names that the skill had before, newest first, from `renamed-from` in its installed SKILL.md."""
     document = _read_installed_document(fetcher, entry)
     return document.renamed_from[::-1] if document else ()
 

@@ -22,7 +22,10 @@ def remember_skills(fetcher: Fetcher, snapshot: Snapshot) -> None:
 def describe_new_skills(
     fetcher: Fetcher, upstreams: Iterable[tuple[LockEntry, Candidate]], arriving: Collection[str]
 ) -> Iterator[str]:
-    """Yield a note for each source that has gained skills. `arriving` names those that are being installed anyway."""
+    """Yield a note for each source that has gained skills. `arriving` names skills that are being installed anyway.
+
+    If it is unknown which skills a source had before, the note lists those that are not installed.
+    """
     changed_sources, taken = {}, {*arriving}
     for entry, candidate in upstreams:
         taken.add(candidate.skill.name)

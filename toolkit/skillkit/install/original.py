@@ -41,7 +41,10 @@ def fetch_locked_files(fetcher: Fetcher, entry: LockEntry, *, use_cache: bool = 
 
 
 def find_locked_skill_md(fetcher: Fetcher, entry: LockEntry) -> File | None:
-    """Return the SKILL.md that the lock records, if the project or the cache has it."""
+    """Return the SKILL.md of the locked version, if the project or the cache has it.
+
+    The cache has upstream's file, whose `name` differs if the user renamed the skill.
+    """
     with suppress(OSError, SkillkitError):
         volume = fetcher.project.storage.open_volume(fetcher.project.get_folder(entry.id), fetcher.spool)
         file = volume.read(SKILL_MD)
@@ -91,9 +94,9 @@ class Originals:
             self.fetch(entry)
 
     def read_file(self, installed: InstalledSkill, path: str) -> File | None:
-        """Return one file as it was installed.
+        """Return one file as it was installed, or None if it can't be found.
 
-        It is taken from the skill itself, the source, the cache or the project's git history.
+        It is taken from the skill itself, an earlier `fetch`, the cache or the project's git history.
         """
         local, locked = installed.contents.tree.get(path), installed.entry.files[path]
         if local and locked.has_same_content(local):
@@ -112,7 +115,10 @@ class Originals:
 
 
 def _verify_locked_files(entry: LockEntry, upstream: Tree) -> Tree:
-    """Return upstream's files in the form in which they were installed. Raise if the lock's hashes don't match them."""
+    """Return upstream's files with the changes that were made at installation. Raise if they don't match the lock.
+
+    Those changes are the `name` that the user chose and, for an adopted skill, whatever the other tool changed.
+    """
     tree = entry.adoption.as_installed(upstream) if entry.adoption else upstream
     actual = {path: (file.sha256, file.executable) for path, file in tree.items()}
     listed = {path: (file_hash.sha256, file_hash.executable) for path, file_hash in entry.files.items()}

@@ -112,9 +112,12 @@ class InstallPlanner:
     ) -> Outcome | None:
         """Plan to merge a new version into an installed skill.
 
-        The skill takes upstream's new name and category, unless the user chose its id. With `keeps_pin`, a new commit
-        or tag that changes nothing else leaves the lock as it is. With `stays_synced=False`, `sync` loses the right to
-        remove the skill. Return None if the plan has already replaced this skill with a renamed skill.
+        The skill gets the id `to`, if that is given. Otherwise it takes upstream's new name and category. But if the
+        user chose its category, only the name changes, and if the user chose its name or adopted it, the id stays.
+
+        With `keeps_pin`, a new commit or tag that changes nothing else leaves the lock as it is. With
+        `stays_synced=False`, `sync` loses the right to remove the skill. Return None if the plan has already replaced
+        this skill with a renamed skill.
         """
         if entry.id in self._displaced:
             return None
@@ -211,7 +214,10 @@ class InstallPlanner:
         self.plan.add(Outcome(entry.id, Action.REMOVED, shown, reason), steps, self._forget(installed) | dropped)
 
     def remove_leftovers(self) -> None:
-        """Remove the skills that have left the lock, unless they have edits or the plan has brought them back."""
+        """Remove the skills that have left the lock, unless they have edits or the plan has brought them back.
+
+        A skill is also kept if the lock file is gone, or if a missing skill from the same source was refused.
+        """
         lock, reason = self.project.lock, "no longer in the lock"
         refused = [lock[each.id] for each in self.plan.outcomes if each.action is Action.REFUSED and each.id in lock]
         for leftover in self._list_leftovers():

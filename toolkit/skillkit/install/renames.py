@@ -108,7 +108,7 @@ def _is_earlier_release(snapshot: Snapshot, entry: LockEntry) -> bool:
 
 
 def _was_name_reused(fetcher: Fetcher, entry: LockEntry, name: str) -> bool:
-    """Return whether another skill in the source already had `name` when `entry` was locked."""
+    """Return whether another skill in the source had `name` when `entry` was locked, or is installed under it."""
     lock = fetcher.project.lock
     if any(each.upstream_name == name and each.origin.is_same_place(entry.origin) for each in lock.values()):
         return True

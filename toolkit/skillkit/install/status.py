@@ -65,7 +65,10 @@ class Compared:
 
 
 def compute_status(project: Project, words: Sequence[str], *, check: bool = False) -> StatusReport:
-    """Compare skills with the lock, and copies with their skills. With `check`, a difference is an error."""
+    """Compare skills with the lock, and copies with their skills.
+
+    With `check`, a difference is an error, except for accepted edits and a leftover that has edits.
+    """
     skills: list[Status] = []
     copies: list[ComparedCopy] = []
     copy_errors: list[SkillkitError] = []

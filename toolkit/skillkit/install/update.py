@@ -128,7 +128,8 @@ def _explain_which_sources_get_range(
 def _reread_entry(project: Project, entry: LockEntry, candidate: Candidate) -> LockEntry:
     """Return the skill's present lock entry.
 
-    Raise if another command changed the entry during the fetch, unless that command made this same update.
+    Raise if another command removed the entry during the fetch, or changed its origin or pin, unless that command made
+    this same update.
     """
     now = project.lock.get(entry.id)
     if now is None or now.origin != entry.origin or now.pin not in (entry.pin, candidate.pin):

@@ -174,7 +174,10 @@ def _find_outputs_inside(skill: LocalSkill, folder: Path, file_name: str | None)
 
 
 def _require_replaceable(project: Project, path: Path) -> None:
-    """Raise if `path` exists and doesn't look like an archive, since -o may have named it by mistake."""
+    """Raise if `path` exists and doesn't look like an archive, since -o may have named it by mistake.
+
+    A path that ends in `.skill` is not examined.
+    """
     if path.suffix == SUFFIX or not os.path.lexists(path):
         return
     if not path.is_file() or b"".join(Extent(str(path)).read_chunks(2)) not in (b"PK", b""):

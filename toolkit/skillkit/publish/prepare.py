@@ -162,7 +162,7 @@ def _make_portable(project: Project, skill: LocalSkill, contents: Contents) -> C
 def _make_checkers(project: Project, chosen: Sequence[LocalSkill]) -> dict[Path, Checker]:
     """Return the `Checker` for each skill, by the skill's folder.
 
-    A skill from another project is checked under that project's policy.
+    A skill from another project is checked under that project's policy, if that project has a settings file.
     """
     own = {skill.folder for skill in project.skills}
     by_root: dict[Path, list[LocalSkill]] = {}
@@ -206,7 +206,7 @@ def _require_storable(prepared: Sequence[PreparedSkill]) -> None:
 
 
 def warn_of_ignored_files(project: Project, skills: Sequence[PreparedSkill]) -> list[str]:
-    """Return warnings about shared files that git ignores because of a rule outside their skill.
+    """Return warnings about files in the project's own skills that git ignores because of a rule outside their skill.
 
     The files are shared anyway, since a rule such as `build/` wasn't written with the skill in mind.
     """

@@ -327,7 +327,10 @@ class LastRelease:
         return base if base and base != commit else None
 
     def _load_skill_at(self, ref: str, skill: LocalSkill, former_names: Sequence[str]) -> SourceSkill | None:
-        """Return the skill as it was at `ref`. Look for it by its folder, then by its name, then by a former name."""
+        """Return the skill as it was at `ref`. Look for it by its folder, then by its name, then by a former name.
+
+        A match by name counts only if the folder that it had at `ref` holds no skill now.
+        """
         snapshot, folder = self._open_snapshot(ref), self._make_relative(skill.real_folder)
         found = [each for each in snapshot.skills if each.folder == folder]
         for name in (skill.name, *former_names):

@@ -282,7 +282,7 @@ def find_installer_changes(upstream: Contents, copy: Tree, record: InstallerReco
 
 
 class VersionComparer:
-    """Measures how similar each version of a skill is to one `copy`.
+    """Measures how similar each version of a skill is to `copy`, the files of the folder that is being adopted.
 
     A file that versions share is compared only once.
     """

@@ -1,4 +1,4 @@
-"""Tracing a skill to its source and its base. This is the only part of `adopt` that needs the network."""
+"""Tracing a skill to its source and its base."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

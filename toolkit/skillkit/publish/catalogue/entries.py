@@ -152,8 +152,8 @@ class CatalogueBuilder:
     def add_all(self, own: Sequence[PreparedSkill], required: Sequence[PreparedSkill]) -> list[str]:
         """Add the skills, and return the ids of those that have a new version.
 
-        The `required` skills are included only because other skills require them, so this project doesn't become the
-        owner of their names.
+        The `required` skills are included only because other skills require them, so this project isn't recorded as
+        their publisher.
         """
         self._require_ownership([each.skill.name for each in own], self._old_entries)
         fresh = [
@@ -215,7 +215,7 @@ class CatalogueBuilder:
         return merge_publishers(recorded, self._publisher)
 
     def _add_skill(self, prepared: PreparedSkill, publisher: Publisher | None) -> bool:
-        """Add one skill, and return whether its version is new to the catalogue."""
+        """Add one skill, and return whether its release is newly offered, as is a withdrawn one that comes back."""
         skill, own = prepared.skill, read_document(prepared.contents.tree)
         _require_installable(skill, own)
         earlier = self._entries[skill.name].releases if skill.name in self._entries else ()

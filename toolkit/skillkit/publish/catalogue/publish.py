@@ -73,8 +73,8 @@ class PublishRequest:
 class Published:
     """What `publish` did. `written` and `removed` are files, by their paths in the catalogue.
 
-    `fresh` are the skills that have a new version. `kept` are those that stay in the catalogue though they are not in
-    the project, and `from_others` are those among them that other projects published. `new_id_file` is set if this run
+    `fresh` are the skills that have a new version. `kept` are those that stay in the catalogue though this run didn't
+    publish them, and `from_others` are those among them that other projects published. `new_id_file` is set if this run
     stored a new id for the project.
     """
 

@@ -147,7 +147,7 @@ def _plan_export(project: Project, folder: Path, request: ExportRequest, skills:
 def _restore_exported_forms(prepared: PreparedSkill, layout: Layout, earlier: ExportRecord) -> PreparedSkill:
     """Return the skill with the last exported bytes in each file that differs only in line ends or encoding.
 
-    Such a difference then doesn't change the plugin's version.
+    Such a difference then doesn't change the plugin's version. A byte-order mark before frontmatter or `#!` is removed.
     """
     exported = earlier.skills.get(layout.locate_skill(prepared.skill.id), {})
     tree = restore_recorded_forms(remove_harmful_marks(prepared.contents.tree), exported)
@@ -254,7 +254,7 @@ def _warn_of_split_requirements(skills: Sequence[PreparedSkill], layout: Layout)
 
 
 class _Flattener:
-    """Rewrites the paths that lead from one skill to another, and warns of those that won't work in the plugin."""
+    """Rewrites the paths from one skill to another in `.md` files, and warns of paths that won't work in the plugin."""
 
     def __init__(self, skills: Sequence[PreparedSkill], layout: Layout) -> None:
         self.warnings: list[str] = []

@@ -1,6 +1,6 @@
 """Planning the steps that bring an export's folder up to date.
 
-A file is replaced or removed only if an earlier export wrote it and nobody has edited it since.
+A manifest or a skill's file is replaced or removed only if an earlier export wrote it and nobody has edited it since.
 """
 
 import os

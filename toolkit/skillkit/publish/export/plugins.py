@@ -111,7 +111,8 @@ def update_marketplace(
 ) -> dict[str, Any]:
     """Return marketplace.json with these plugins in place of the earlier export's.
 
-    Everything else in it is kept, since the file may also list other people's plugins.
+    If the export is renamed, so are the name, description and owner that it wrote. Everything else is kept, since the
+    file may also list other people's plugins.
     """
     document = _make_heading(name) if current is None else dict(current)
     if earlier.name:

@@ -82,7 +82,7 @@ def highlight(text: str, language: str) -> Markup:
 
 
 def highlight_with_line_ids(text: str, language: str) -> Markup:
-    """Return highlighted code in which each line has an id to link to, such as `L12`."""
+    """Return highlighted code in which each line has an id to link to, such as `L12`. A huge text gets no ids."""
     if text.count("\n") > _MOST_NUMBERED_LINES:
         return highlight(text, language)
     spans = (

@@ -60,7 +60,7 @@ def locate_file_pages(name: str, file_paths: Iterable[str]) -> dict[str, str]:
 
 
 def locate_image(name: str, file: File) -> str | None:
-    """Return the path at which a raster image is served, or None for any other file."""
+    """Return the path at which a raster image is served, or None if it is over 10 MiB or is another kind of file."""
     head = file.read_head(16) if file.size <= _LARGEST_IMAGE and file.is_binary else b""
     for extension, start in _RASTER_FORMATS.items():
         if re.match(start, head, re.DOTALL):

@@ -172,7 +172,7 @@ def _find_top_category(entry: CatalogueEntry) -> str:
 
 
 def _read_shown_text(path: str, file: File) -> str:
-    """Return a file's text for its page, or an empty string for a binary file.
+    """Return a file's text for its page, cut off after `_MOST_SHOWN_BYTES`, or an empty string for a binary file.
 
     It is decoded as `audit` decodes it, so a stray NUL can't make text pass for binary.
     """

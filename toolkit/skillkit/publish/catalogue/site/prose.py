@@ -121,7 +121,7 @@ class _Renderer:
                 yield _make_html_token(f'<span id="{HEADING_PREFIX}{escape(name)}"></span>')
 
     def _show_link_target(self, link: Token, label: str) -> str:
-        """Return HTML that shows a link's address and title, unless the link's label already shows them."""
+        """Return HTML that shows a link's title, and its address unless that is the label or an anchor on this page."""
         target = _read_attribute(link, "href")
         fragment = simplify_anchor(unquote(target[1:])) if target.startswith("#") else None
         is_a_heading_here = fragment == "top" or fragment in self._anchors
@@ -159,9 +159,9 @@ def _show_address(target: str, title: str) -> str:
 
 
 def _may_scroll(code: str) -> bool:
-    """Return whether a code block should scroll sideways instead of wrapping, as a text diagram must.
+    """Return whether a code block may scroll sideways instead of wrapping, which would break a text diagram.
 
-    Other blocks wrap, so that a long line or a run of spaces can't push an instruction far out of sight.
+    A block with a very long line or run of spaces wraps, since scrolling could hide an instruction far out of sight.
     """
     lines = code.expandtabs(4).split("\n")
     return all(len(line) <= _WIDEST_UNWRAPPED_LINE and not _WIDE_GAP.search(line) for line in lines)
