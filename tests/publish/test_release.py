@@ -194,3 +194,18 @@ def test_a_project_in_a_monorepo(project):
 
     assert [skill["version"] for skill in project.json(*app, "release")["skills"]] == ["1.0.1"]
     assert versions(project) == {}
+
+
+def test_check_with_a_bump_suggests_a_command_that_satisfies_it(edited):
+    edited.run("release", "--bump", "minor")
+
+    error = edited.json("release", "--check", "--bump", "major", code=1)["error"]
+
+    assert "its version 1.1 is lower than 2.0, which --bump major asks for" in error["message"]
+    assert "`skillkit release --bump major`" in error["hint"]
+    edited.run("release", "--bump", "major")
+    edited.run("release", "--check", "--bump", "major")
+
+
+def test_a_skill_in_another_project_is_not_said_to_be_installed(edited, author):
+    assert "in another project" in edited.run("release", author.add("notes"), code=1).stderr

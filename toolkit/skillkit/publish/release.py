@@ -125,7 +125,7 @@ class _ReleasePlanner:
         if own:
             return keep_checked_out(own, needs_one=True)
         message = (
-            "the selected skills were all installed from elsewhere, so this project can't release them"
+            "the selected skills are all installed or in another project, so this project can't release them"
             if chosen
             else "there are no skills here"
         )
@@ -202,10 +202,13 @@ class _ReleasePlanner:
     def _plan_new_version(self, skill: LocalSkill, tree: Tree, changed: Changed, version: str) -> None:
         """Plan to write the version into SKILL.md. With --check, plan an error that says the version is behind."""
         if self._request.check:
+            bump, since = self._request.bump, self._request.since
             has = f"its version is still {changed.version}" if changed.version else "it has no version"
+            if changed.previous and not is_same_version(changed.version, changed.previous.version):
+                has = f"its version {changed.version} is lower than {version}, which --bump {bump} asks for"
             message = f"{skill.id} has changed since {changed.since}, but {has}"
-            since = ["--since", self._request.since] if self._request.since else []
-            hint = Hint("run ", Command("release", *since))
+            options = [*(["--bump", bump.value] if bump else []), *(["--since", since] if since else [])]
+            hint = Hint("run ", Command("release", *options))
             error = SkillkitError(message, hint, code=ErrorCode.BEHIND)
             self._plan.add(Outcome(skill.id, Action.BEHIND, skill.shown, error=error))
             return
