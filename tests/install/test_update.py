@@ -111,6 +111,12 @@ def test_a_conflict_is_settled_as_asked_and_the_rest_is_still_merged(clashing, c
     clashing.run("update")
 
 
+def test_accept_names_the_files_that_still_have_markers(clashing):
+    clashing.run("update", "--conflict", "markers", code=1)
+
+    assert "still has conflict markers in SKILL.md" in clashing.run("accept", "resize", code=1).stderr
+
+
 def test_status_accept_and_diff_follow_an_edit(installed, upstream):
     installed.write({".agent/skills/ui-flows/resize/.env": "A=1"})
     installed.run("status", "--check")

@@ -184,3 +184,24 @@ def test_the_hint_for_a_file_with_an_unsafe_name_is_to_rename_it(project, comman
 
     assert "rename it" in said
     assert "plain file" not in said
+
+
+def test_each_names_the_skills_whose_archives_would_collide(project):
+    project.add("a", version="1")
+    project.add("a-1", version=None)
+
+    assert "the archives of a and a-1 would both be named a-1.skill" in project.run("pack", "--each", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("skill_id", "said"),
+    [
+        (".draft", "its name starts with a dot"),
+        (".drafts/x", "its category .drafts has a hidden folder"),
+        pytest.param("a\\b/x", "has a character that isn't safe in a path", marks=pytest.mark.needs_posix),
+    ],
+)
+def test_a_skill_whose_folder_cannot_be_shared_is_told_why(project, skill_id, said):
+    project.add("other")
+
+    assert said in project.run("pack", project.add(skill_id), "--no-check", code=1).stderr

@@ -227,3 +227,25 @@ def test_a_lost_earlier_version_is_reported_with_the_way_to_delete_it(author, si
     author.run("publish", site, "--delete", "review@1.0")
 
     assert "missing" not in author.run("publish", site).stderr
+
+
+def test_a_refusal_to_delete_says_whether_the_version_is_the_latest_or_the_projects(author, site):
+    author.add("testing/review", body="First.\n")
+
+    assert "since it is the latest version\n" in author.run("publish", site, "--delete", "review@1.1", code=1).stderr
+    assert "it is the version in this project" in author.run("publish", site, "--delete", "review@1.0", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ('"skillkit":', '"other":', "was not written by skillkit, so"),
+        ('"name": "resize"', '"name": "Resize"', "the entry Resize is not valid"),
+        ('"resize/resize-1.0.zip"', '"../x.zip"', "the archive '../x.zip' is not a path inside the catalogue"),
+    ],
+)
+def test_an_index_that_is_left_alone_says_what_is_wrong_with_it(author, site, old, new, said):
+    text = json.dumps(json.loads((site / INDEX).read_bytes()))
+    write_files(site, {INDEX: text.replace(old, new)})
+
+    assert said in author.run("publish", site, code=1).stderr

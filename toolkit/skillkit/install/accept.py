@@ -7,6 +7,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.limits import SKILL_MD_BYTES
 from skillkit.base.markers import has_own_markers
+from skillkit.base.text import join_truncated
 from skillkit.project.checkout import Checkout
 from skillkit.project.drift import InstalledSkill, InstalledState
 from skillkit.project.project import Project
@@ -41,8 +42,9 @@ def _accept_edits(plan: Plan, installed: InstalledSkill, shown: str) -> None:
     entry, tree = installed.entry, installed.contents.tree
     if installed.state is InstalledState.MISSING:
         raise SkillkitError(f"{entry.id} is missing", Hint("restore it with ", Command("install")))
-    if any(has_own_markers(tree[path].read_head(SKILL_MD_BYTES)) for path in installed.changes if path in tree):
-        raise SkillkitError(f"{entry.id} still has conflict markers", "resolve them first")
+    edited = (path for path in installed.changes if path in tree)
+    if marked := [path for path in edited if has_own_markers(tree[path].read_head(SKILL_MD_BYTES))]:
+        raise SkillkitError(f"{entry.id} still has conflict markers in {join_truncated(marked)}", "resolve them first")
     if installed.state is InstalledState.MODIFIED:
         outcome = Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(installed.changes))
         plan.add(outcome, locked={entry.id: replace(entry, accepted=tree.get_hashes())})

@@ -66,12 +66,14 @@ def pack_separately(project: Project, request: PackRequest, *, dry_run: bool = F
             f"--each writes several archives, but -o names the single file {file_name}", "give -o a folder"
         )
     skills, findings = _prepare_chosen_skills(project, request, folder, None)
-    by_path = {folder / (make_file_stem(each.skill.name, each.version) + SUFFIX): each for each in skills}
-    if len(by_path) < len(skills):
-        raise SkillkitError(
-            "two of the archives would have the same file name",
-            "pack those skills separately, and name each archive with -o",
-        )
+    by_path: dict[Path, PreparedSkill] = {}
+    for each in skills:
+        name = make_file_stem(each.skill.name, each.version) + SUFFIX
+        if (other := by_path.setdefault(folder / name, each)) is not each:
+            raise SkillkitError(
+                f"the archives of {other.skill.id} and {each.skill.id} would both be named {name}",
+                "pack those skills separately, and name each archive with -o",
+            )
     return [
         _write_and_sign(path, project, [each], findings, request, dry_run=dry_run) for path, each in by_path.items()
     ]

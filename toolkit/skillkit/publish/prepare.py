@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from skillkit.base import paths
+from skillkit.base import limits, paths
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding, FindingsError
@@ -193,9 +193,9 @@ def _require_storable(prepared: Sequence[PreparedSkill]) -> None:
             raise SkillkitError(f"{skill.show(path)} {fault.reason}", f"{fault.remedy}, or name it in .skillignore")
         if SKILL_MD not in each.contents.tree:
             raise SkillkitError(f"{skill.shown} has no {SKILL_MD}", f"the file must be named exactly {SKILL_MD}")
-        if not ids.is_safe_id(f"{skill.category or 'skills'}/name") or skill.name.startswith("."):
+        if problem := _find_id_problem(skill):
             raise SkillkitError(
-                f"{skill.shown} is in a hidden or unusable folder",
+                f"{skill.shown} can't be shared, since {problem}",
                 Hint("move it with ", Command("mv", "SKILL", "NEW-ID")),
             )
         if (other := seen.setdefault(skill.name, skill)) is not skill:
@@ -203,6 +203,19 @@ def _require_storable(prepared: Sequence[PreparedSkill]) -> None:
                 f"{other.shown} and {skill.shown} have the same name",
                 Hint("rename one with ", Command("mv", "SKILL", "NEW-ID")),
             )
+
+
+def _find_id_problem(skill: LocalSkill) -> str | None:
+    """Return why the folders in a skill's id can't be shared, or None if they can."""
+    if skill.name.startswith("."):
+        return "its name starts with a dot, which hides its folder"
+    if not skill.category or ids.is_safe_id(f"{skill.category}/name"):
+        return None
+    if "/." in f"/{skill.category}":
+        return f"its category {skill.category} has a hidden folder, whose name starts with a dot"
+    if paths.is_safe(skill.category):
+        return f"its category is more than {limits.FOLDER_DEPTH} folders deep"
+    return f"its category {skill.category!r} has a character that isn't safe in a path, such as a backslash"
 
 
 def warn_of_ignored_files(project: Project, skills: Sequence[PreparedSkill]) -> list[str]:

@@ -102,9 +102,8 @@ class CatalogueBuilder:
                 "raise metadata.version to publish a version in its place, "
                 f"or delete all its versions with --delete {name}"
             )
-            raise SkillkitError(
-                f"{name} {label} can't be deleted, since it is the latest version, or the one in this project", hint
-            )
+            which = "the latest version" if release.url == offered.latest.url else "the version in this project"
+            raise SkillkitError(f"{name} {label} can't be deleted, since it is {which}", hint)
         is_offered = offered is not None and release in offered.releases
         if not is_offered:
             self._require_ownership([name], self._withdrawn)
@@ -325,11 +324,13 @@ def _read_index(folder: Path, shown_folder: str) -> Index:
     index = parse_index(path.read_bytes(), shown)
     entries = (*index.entries, *index.withdrawn)
     urls = [release.url for entry in entries for release in (entry.latest, *entry.releases)]
-    if not index.ours or index.skipped or not all(map(paths.is_safe, urls)):
-        raise SkillkitError(
-            f"{shown} was not written by skillkit, or was edited since, so it was left alone",
-            "publish to another folder",
-        )
+    if not index.ours:
+        raise SkillkitError(f"{shown} was not written by skillkit, so it was left alone", "publish to another folder")
+    faults = [f"the entry {each.name} is not valid" for each in index.skipped]
+    faults += [f"the archive {url!r} is not a path inside the catalogue" for url in urls if not paths.is_safe(url)]
+    if faults:
+        message = f"{shown} was edited after skillkit wrote it, so it was left alone: {faults[0]}"
+        raise SkillkitError(message, "restore it, or publish to another folder")
     return index
 
 
