@@ -108,12 +108,15 @@ def suggest_adopting(names: Sequence[str]) -> str:
 def select_without_foreign(project: Project, words: Sequence[str]) -> list[LocalSkill]:
     """Select skills as `select` does, but leave out those that another tool installed, unless they are named.
 
-    The user is told which skills were left out.
+    A skill is named by its id, its name or its own folder, but not by its category. The user is told which skills were
+    left out.
     """
     skills, reading = select(project, words), _read_unadopted_records(project)
     for problem in reading.problems.values():
         show_notice(f"{problem.message}, so the skills that it lists may be mistaken for this project's own")
     named = {*words, *(paths.resolve(project.resolve_typed_path(word)) for word in words)}
+    ids = {word.replace("\\", "/").removesuffix("/") for word in words}
+    named |= {skill.real_folder for skill in skills if not ids.isdisjoint((skill.id, skill.name))}
     foreign = {real for real in map(paths.resolve, reading.records) if named.isdisjoint((real, real.name))}
     if left := [skill.id for skill in skills if foreign and skill.real_folder in foreign]:
         show_notice(f"left out {count(len(left), 'skill')} that another tool installed: {join_truncated(left)}")
