@@ -139,7 +139,8 @@ def parse_lock(data: bytes, shown: str = LOCK_FILE) -> dict[str, LockEntry]:
         locked = {skill_id: _parse_entry(skill_id, expect(raw, dict, skill_id)) for skill_id, raw in skills.items()}
         # This comes after validation, since listing the folders of a very deep id would be slow.
         if nested := sorted(paths.list_parent_folders(locked) & locked.keys()):
-            raise ValueError(f"it has a skill inside the skill {nested[0]!r}")
+            inner = next(skill_id for skill_id in locked if skill_id.startswith(nested[0] + "/"))
+            raise ValueError(f"it has the skill {inner!r} inside the skill {nested[0]!r}")
         return locked
 
 

@@ -17,6 +17,8 @@ def require_allowed_category(project: Project, category: str) -> None:
             what = f"the category {category}" if category else "a skill without a category"
             allowed = policy.categories or ()
             hint = did_you_mean(category, allowed, f"use one of {join_truncated(allowed, 10)}")
+            if not allowed:
+                hint = "the policy's `categories` is an empty list, which allows no skill; add a category to it"
             raise SkillkitError(f"{what} is not allowed by {policy.label}", hint, code=ErrorCode.POLICY)
 
 
@@ -65,8 +67,11 @@ class NameIndex:
             raise SkillkitError(f"the name {name} is already used by {show(holder)}", hint, code=ErrorCode.NAME_TAKEN)
         is_freed = folder == leaving or folder in self._vacated
         is_taken = os.path.lexists(folder) and not is_freed and not self._project.is_own_link(folder)
-        if is_taken or skill_id in self._planned_categories:
+        if is_taken:
             raise SkillkitError(f"{show(folder)} already exists, and was left alone", hint, code=ErrorCode.EXISTS)
+        if skill_id in self._planned_categories:
+            message = f"{skill_id} is the category of another skill that this command places"
+            raise SkillkitError(message, hint, code=ErrorCode.EXISTS)
         self.check_category(skill_id, home, hint)
         self._by_name[name] = folder
         self._vacated.discard(folder)
@@ -92,7 +97,6 @@ class NameIndex:
             if os.path.lexists(folder) and not (
                 folder.is_dir() and paths.resolve(folder).is_relative_to(paths.resolve(home))
             ):
-                raise SkillkitError(
-                    f"{shown} is a file, or a symlink that leads elsewhere", hint, code=ErrorCode.EXISTS
-                )
+                problem = "is a symlink that leads out of the skills folder" if folder.is_dir() else "is not a folder"
+                raise SkillkitError(f"{shown} {problem}", hint, code=ErrorCode.EXISTS)
             self._checked_categories.add((home, category))

@@ -75,9 +75,9 @@ class Origin:
     def from_json(cls, value: object) -> "Origin":
         raw: Mapping[str, Any] = expect(value, dict, "source")
         location, ref = expect(raw.get("location"), str, "a source's location"), read_optional_text(raw, "ref")
-        for text in (location, ref):
+        for what, text in (("the source", location), ("the source's ref", ref)):
             if text is not None and not is_plain_argument(text):
-                raise ValueError(f"the source {text!r} is not safe")
+                raise ValueError(f"{what} {text!r} is not safe")
         path = jsonfile.read_safe_path(raw["path"]) if raw.get("path") else ""
         return cls(SourceKind(expect(raw.get("type"), str, "a source's type")), location, path, ref)
 

@@ -73,10 +73,11 @@ def _normalize_folder(folder: str) -> str:
 
 
 def _validate_folder(text: str) -> str | None:
-    inside = paths.is_safe(_normalize_folder(text)) and not re.match(
-        r"(?i)~|\.(git|skillkit)(/|$)", _normalize_folder(text)
-    )
-    return None if inside else "is not a folder inside the project"
+    folder = _normalize_folder(text)
+    if not paths.is_safe(folder) or folder.startswith("~"):
+        return "is not a folder inside the project"
+    reserved = re.match(r"(?i)\.(git|skillkit)(?=/|$)", folder)
+    return f"is in {reserved[0]}/, which can't hold skills or projects" if reserved else None
 
 
 def _validate_skip(text: str) -> str | None:

@@ -256,8 +256,10 @@ class CommitStorage:
         if kind is EntryKind.FILE:
             return self._open().read(found).read()
         if self.exists(path):
-            message = f"{self._make_relative(path)} is not a file, or is a symlink that leads to none in the repository"
-            raise SkillkitError(message, "commit the file itself", code=ErrorCode.BAD_FILE)
+            problem = "is a symlink that leads to no file in the repository" if self.is_link(path) else "is not a file"
+            raise SkillkitError(
+                f"{self._make_relative(path)} {problem}", "commit the file itself", code=ErrorCode.BAD_FILE
+            )
         return None
 
     def read_head(self, path: Path, size: int) -> bytes:

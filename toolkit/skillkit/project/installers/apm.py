@@ -206,8 +206,10 @@ def _parse_yaml(text: str) -> Any:
         depth = 0
         for event in yaml.parse(text, _Loader):  # libyaml's own recursion would crash on very deep nesting.
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > limits.YAML_DEPTH or isinstance(event, yaml.AliasEvent):
-                raise ValueError("it is nested too deeply, or has an alias")
+            if depth > limits.YAML_DEPTH:
+                raise ValueError(f"it is nested more than {limits.YAML_DEPTH} levels deep")
+            if isinstance(event, yaml.AliasEvent):
+                raise ValueError(f"it has the YAML alias *{event.anchor}")
         return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)

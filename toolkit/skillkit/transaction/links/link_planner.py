@@ -301,7 +301,7 @@ def add_copy_marker(tree: Tree, target: str) -> Tree:
 
 
 def _make_taken_error(path: str, skill: PlannedSkill) -> SkillkitError:
-    message = f"{path} is taken by something that skillkit didn't make, so {skill.id} is not linked there"
+    message = f"{path} is taken by something other than skillkit's link or copy, so {skill.id} is not linked there"
     return SkillkitError(
         message,
         Hint("move that away, or rename the skill with ", Command("mv", "SKILL", "NEW-ID")),

@@ -1,0 +1,53 @@
+"""A refusal gives the reason that applies."""
+
+import json
+
+import pytest
+
+from skillkit.base.errors import SkillkitError
+from skillkit.project.name_index import NameIndex
+from skillkit.project.project import Project
+
+
+def test_a_policy_that_allows_no_category(project):
+    project.write({"skillkit.yaml": "policy: {categories: []}\n"})
+
+    run = project.run("new", "ui/resize", "-d", "Resize a window. Use when a layout breaks.", code=1)
+
+    assert "`categories` is an empty list" in run.stderr
+
+
+def test_a_skill_named_like_a_category_that_is_only_planned(project):
+    names = NameIndex(Project(project.root))
+    names.claim("ui/resize", "choose another id")
+
+    with pytest.raises(SkillkitError, match="ui is the category of another skill that this command places"):
+        names.claim("ui", "choose another id")
+
+
+def test_a_file_in_place_of_a_category(upstream, project):
+    project.write({".agent/skills/ui-flows": "notes\n"})
+
+    assert ".agent/skills/ui-flows is not a folder" in project.run("install", upstream.url, code=1).stderr
+
+
+@pytest.mark.parametrize("folder", [".git/skills", ".skillkit"])
+def test_a_skills_folder_inside_a_reserved_folder(project, folder):
+    project.write({"skillkit.yaml": f"skills-dir: {folder}\n"})
+
+    assert f"is in {folder.partition('/')[0]}/" in project.run("list", code=1).stderr
+
+
+def test_an_unsafe_ref_in_the_lock(upstream, project):
+    project.run("install", upstream.url)
+    lock = json.loads((project.root / "skillkit.lock").read_bytes())
+    lock["skills"]["ui-flows/resize"]["source"]["ref"] = "-x"
+    project.write({"skillkit.lock": json.dumps(lock)})
+
+    assert "the source's ref '-x' is not safe" in project.run("status", code=1).stderr
+
+
+def test_an_alias_in_apms_lock(project):
+    project.write({"apm.lock.yaml": "lockfile_version: &one '1'\nagain: *one\n"})
+
+    assert "it has the YAML alias *one" in project.run("adopt", code=None).text
