@@ -233,7 +233,7 @@ def _is_same_version(written: LockEntry, locked: LockEntry) -> bool:
 
 
 def _is_tracked(folder: Path) -> bool:
-    """Return whether git tracks a skill's files. If git can't tell, return True, so that the skill is left as it is."""
+    """Return whether git tracks a skill's SKILL.md. If git can't tell, return True, so that the skill is left alone."""
     try:
         return is_tracked(paths.resolve(folder) / SKILL_MD)
     except UnknownTrackingError:

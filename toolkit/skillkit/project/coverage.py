@@ -257,7 +257,7 @@ class Owners:
 def find_skills_with_deletions(project: Project) -> list[Path]:
     """Return the SKILL.md of each skill that has lost a file since the last commit.
 
-    If a whole skill is gone, return only the project's root, since other skills may require that skill.
+    If a SKILL.md itself is gone, return only the project's root, since other skills may require that skill.
     """
     from skillkit.git.repository import TrustedRepository
 

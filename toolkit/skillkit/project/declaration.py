@@ -146,12 +146,12 @@ def build_declarations_shape() -> ListOf:
 
 
 def read_declarations(values: Mapping[str, Any], nodes: Node | None, file: str) -> tuple[Declaration, ...]:
-    """Return the declarations under `skills`. `values` must already have the shape from `build_declarations_shape`."""
+    """Return the declarations in `values["skills"]`, a list that was validated against `build_declarations_shape`."""
     return tuple(Declaration(**entry) for entry in _read_entries("skills", values, nodes, file))
 
 
 def read_generations(values: Mapping[str, Any], nodes: Node | None, file: str) -> tuple[Generation, ...]:
-    """Return the entries under `generate` in a file that was validated against `build_generations_shape`."""
+    """Return the entries in `values["generate"]`, a list that was validated against `build_generations_shape`."""
     return tuple(Generation(**entry) for entry in _read_entries("generate", values, nodes, file))
 
 

@@ -14,7 +14,7 @@ from skillkit.project.settings import SETTINGS_FILE, STARTER, parse_settings
 def add_declaration(data: bytes | None, new: Declaration) -> bytes:
     """Return the settings file with `new` declared.
 
-    An existing entry for the same source is extended or given the new range, so that the list never contradicts itself.
+    An existing entry for the same source is extended or given the new range, unless that entry has a `when`.
     """
     data = STARTER.encode() if data is None else data
     before = _parse_declarations(data)
@@ -71,7 +71,7 @@ def _give_way_to(new: Declaration, old: Declaration) -> Declaration:
     """Return the declaration `old`, changed so that it doesn't contradict the version range of `new`.
 
     If `new` selects all the skills of `old`, the result has the new range. Otherwise the skills that `new` selects are
-    removed from the result's `select` list.
+    removed from the result's `select` list, if `old` has one.
     """
     if old.version == new.version:
         return old

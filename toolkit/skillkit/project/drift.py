@@ -27,7 +27,7 @@ class InstalledState(enum.StrEnum):
     MODIFIED = "modified"
     ACCEPTED = "accepted"
     MISSING = "missing"
-    # `inspect` never gives the states below. Only `status` reports them.
+    # `inspect_installed` never gives the states below. Only `status` reports them.
     NOT_CHECKED_OUT = "not-checked-out"
     PENDING = "pending"
     LEFTOVER = "leftover"

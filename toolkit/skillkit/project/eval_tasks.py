@@ -17,7 +17,8 @@ from skillkit.skill.exclusions import Reason
 
 # A case's `files` should start from the skill's root, but real ones also start from these folders.
 _INPUT_FOLDERS = ("evals/files/", "evals/")
-# A folder of inputs loses what `pack` would leave out. The user is told of that, except for these kinds.
+# A folder of inputs loses files such as a `.env`, though .gitignore and .skillignore don't apply to it.
+# The user is told what was left out, except for these kinds.
 _NEVER_MISSED = (Reason.CACHE, Reason.LITTER, Reason.EMPTY)
 
 
@@ -40,7 +41,7 @@ class InputError(CasesError):
 def read_task(skill: LocalSkill, case: EvalCase) -> Task:
     """Return an eval case with its input files, or raise `InputError` if they can't be given to an agent.
 
-    The files are keyed by their paths in the scratch project, which don't have the prefix `evals/files/`.
+    The files are keyed by their paths in the scratch project, without the prefix `evals/files/` or `evals/`.
     """
     where = f"{skill.show(EVALS_FILE)}:{case.line}: case {case.id}"
     inputs, warnings = Tree(), []

@@ -86,7 +86,7 @@ class NameIndex:
             del self._by_name[folder.name]
 
     def check_category(self, skill_id: str, home: Path, hint: str) -> None:
-        """Raise if the skill would be inside another skill, or if a symlink would lead it out of the skills folder."""
+        """Raise if one of the skill's categories is a skill, a file, or a symlink that leads out of `home`."""
         for category in paths.list_parents(skill_id):
             if (home, category) in self._checked_categories and category not in self._planned:
                 continue

@@ -1,7 +1,7 @@
 """Listing the project's files that a declaration's `when` patterns are matched against.
 
-What git ignores doesn't count, and nor does anything that skillkit writes. So every clone gets the same answer, before
-a build and after it, and installing a skill never changes it.
+What git ignores doesn't count, and nor do skills, the lock, `.skillkit/` or installed packages. So every clone gets the
+same answer, before a build and after it, and installing a skill never changes it.
 """
 
 from collections.abc import Collection, Iterator

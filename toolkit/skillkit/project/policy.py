@@ -145,7 +145,8 @@ class Policy:
     def rank(self) -> tuple[int, bool]:
         """The policy's precedence.
 
-        Standards outrank settings, and outer projects outrank inner ones. No policy can loosen one of a higher rank.
+        Outer projects outrank inner ones, and within one project the standards outrank the settings. No policy can
+        loosen one of a higher rank.
         """
         return self.level, self.standards is not None
 

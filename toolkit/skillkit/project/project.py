@@ -1,4 +1,4 @@
-"""`Project`: where things are in one project, and what its files say. It reads each file once."""
+"""`Project`: where things are in one project, and what its files say."""
 
 import os
 import re
@@ -56,7 +56,7 @@ def find_root(start: Path, marks: Sequence[str] = _ROOT_MARKS, storage: Storage 
 class Project:
     """One project's paths and files.
 
-    Each file is read once, so call `reopen` to see later changes.
+    Properties such as `settings`, `lock` and `skills` are cached, so call `reopen` to see later changes.
 
     The home folder is the user's global project, which keeps its settings and lock out of sight in `.skillkit/`.
 
@@ -89,7 +89,7 @@ class Project:
 
     @classmethod
     def find(cls, start: str | os.PathLike[str] = ".", *, is_global: bool = False) -> "Project":
-        """Open the project around `start`, or the global project."""
+        """Open the project around `start`, or `start` itself if there is none. `is_global` opens the global project."""
         cwd = paths.resolve(os.fspath(start))
         if not cwd.is_dir():
             raise UsageError(f"{start} is not a folder", "name a folder that exists")
@@ -140,7 +140,10 @@ class Project:
         return Path(os.path.normpath(self.cwd / os.path.expanduser(typed)))
 
     def show(self, path: Path) -> str:
-        """Return a path for messages: relative to the root if it is in the project, or else to the current folder."""
+        """Return a path for messages: relative to the root if it is in the project, or else to the current folder.
+
+        The global project shows absolute paths. A project from `open_other` shows paths as the one that opened it does.
+        """
         if self._opened_from:
             return self._opened_from.show(path)
         if self.is_global:
@@ -341,12 +344,12 @@ class Project:
         return read_plain_copies(self.root, self.locate_adopted(entry), entry)
 
     def find_lock_entry(self, skill: LocalSkill) -> LockEntry | None:
-        """Return the lock entry that owns a skill's folder."""
+        """Return the skill's lock entry, or None if there is none or the installed skill is in another folder."""
         entry = self.lock.get(skill.id)
         return entry if entry and self.get_folder(skill.id) == skill.folder else None
 
     def parse_link_path(self, value: object) -> str:
-        """Validate and return a link's path as it was stored.
+        """Validate and return a path from the root, as `links.json`, a journal or the history stores it.
 
         The path may start with `../` only in the global project, where an agent's folder may be outside the home
         folder.
@@ -360,7 +363,7 @@ class Project:
         return is_link(path) and self.links.get(paths.make_relative(path, self.root)) == read_link_target(path)
 
     def select_own(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
-        """Return the skills that the project wrote itself, leaving out the installed ones."""
+        """Return the skills that are not in the lock. That includes generated skills, and other tools' installs."""
         return [skill for skill in skills if not self.find_lock_entry(skill)]
 
 

@@ -1,4 +1,4 @@
-"""Shapes for the YAML files that people write. One definition validates a file and gives its JSON Schema."""
+"""Validating the YAML files that people write. One definition, a `Shape`, checks a file and gives its JSON Schema."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence

@@ -97,7 +97,10 @@ def keep_checked_out(skills: Sequence[LocalSkill], *, needs_one: bool = False) -
 
 
 def search_skills_folders(root: Path, folders: Sequence[str], prefix: str) -> list[LocalSkill]:
-    """Return the skills in a project's skills folders. `prefix` is put before their paths in messages."""
+    """Return the skills in a project's skills folders, except for those that `export` wrote.
+
+    `prefix` is put before their paths in messages.
+    """
     volume = sparse.open_whole_folder(root, Spool(), confined=False)
     skills = []
     for found in discover(volume, folders, root_may_hold_skills=False):
@@ -117,7 +120,7 @@ def search_repository(root: Path, start: str, prefix: str, skipped: dict[Path, s
 
     Identical copies count once, and exported skills count only if there are no others.
 
-    Unrelated folders that can't be searched are added to `skipped`, with the reason.
+    A folder that can't be searched is added to `skipped` with the reason. Raises if git tracks a skill in that folder.
     """
     passed_over: dict[str, str] = {}
     everything = discover(sparse.open_whole_folder(root, Spool()), [start], skipped=passed_over)
@@ -181,7 +184,10 @@ def select_skills_named(skills: Sequence[LocalSkill], word: str, *, categories: 
 
 
 def find_matching_ids(word: str, known: Collection[str], *, categories: bool) -> list[str]:
-    """Return the ids that `word` stands for. It is tried as an id, then as a name, and then as a category."""
+    """Return the ids that `word` stands for. Raises if it is a name that several skills share.
+
+    The word is tried as an id, then as a name, and then, if `categories` is set, as a category.
+    """
     word = word.replace("\\", "/").removesuffix("/")
     if word in known:
         return [word]

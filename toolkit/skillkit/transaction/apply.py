@@ -56,7 +56,9 @@ def hold_destination_lock(project: Project, folder: Path, *, dry_run: bool = Fal
 def apply(project: Project, plan: Plan, *, dry_run: bool = False, can_be_undone: bool = True) -> None:
     """Make the plan's changes, and add them to the history. `project` is the one that `hold_project_lock` yielded.
 
-    A skill or link that is no longer as the plan saw it is left alone, and its outcome becomes a refusal.
+    A skill or link that is no longer as the plan saw it is left alone, and its outcome becomes a refusal. If any
+    other file has changed, this raises and writes nothing. With `is_all_or_nothing`, a changed skill raises too.
+
     A dry run writes nothing, but raises as the real run would if git has not checked out a file that it must change.
     """
     if sparse.is_sparse(project.root):
@@ -246,7 +248,7 @@ def _plan_links_file_steps(project: Project, plan: Plan) -> list[Step]:
 def _drop_changed_from_plan(project: Project, plan: Plan, changed: Mapping[Path, str]) -> None:
     """Remove from the plan the skills and links that have `changed` on disk since planning.
 
-    Whatever depends on them is removed too.
+    Whatever depends on them is removed too. Raises if the plan can't be applied without a path that has changed.
     """
     separable = {step.path for link in plan.link_changes for step in link.steps}
     if not plan.is_all_or_nothing:

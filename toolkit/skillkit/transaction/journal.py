@@ -30,10 +30,10 @@ class Rename(NamedTuple):
     If `new` is set, staged content is moved to `path`. If `source` is set, that path is moved there. With neither,
     `path` is deleted.
 
-    `old` is the fingerprint of what the plan saw, and `new` is the fingerprint of the staged content. Neither covers
-    the `caches`. If the staged content replaces something, `inode` is the staged content's inode, by which recovery can
-    tell whether the two were swapped. `work` is the number of the work folder. Paths are relative to the project's
-    root.
+    `old` and `new` are hashes from `compute_fingerprint`, of what the plan saw and of the staged content. Neither
+    covers the `caches`. If the staged content replaces something, `inode` is the staged content's inode, by which
+    recovery can tell whether the two were swapped. `work` is the number of the work folder. Paths are relative to the
+    project's root.
     """
 
     path: str

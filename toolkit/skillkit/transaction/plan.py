@@ -46,7 +46,7 @@ class Put:
 
 @frozen
 class Delete:
-    """A step that deletes `path`, and then any parent folders that become empty, up to `prune_to`.
+    """A step that deletes `path`. With `prune_to`, the parent folders below that one go too if they become empty.
 
     `seen` is what was there when the plan was made.
     """
@@ -206,12 +206,12 @@ class Plan:
         self.outcomes.append(Outcome(skill_id, Action.REFUSED, path, error=error, findings=findings))
 
     def write(self, project: Project, path: Path, data: bytes) -> None:
-        """Plan to write one of skillkit's own files, unless it already has that content."""
+        """Plan to write one of skillkit's own files, unless at most its line ends would change."""
         self.steps += write_file(project, path, data)
 
 
 def write_file(project: Project, path: Path, data: bytes) -> list[Step]:
-    """Return the step that writes one of skillkit's own files, or no step if it already has that content."""
+    """Return the step that writes one of skillkit's own files, or no step if at most its line ends would change."""
     current = project.read(path)
     if current is not None and current.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n"):
         return []
@@ -219,7 +219,10 @@ def write_file(project: Project, path: Path, data: bytes) -> list[Step]:
 
 
 def rename_record(old: Path, new: Path) -> list[Step]:
-    """Return the steps that rename one of a skill's records in `.skillkit/`, if the skill has that record."""
+    """Return the steps that rename one of a skill's records in `.skillkit/`, if the skill has that record.
+
+    A file that is already at `new` goes to a backup.
+    """
     require_checked_out(old)
     if not old.exists():
         return []
@@ -256,7 +259,7 @@ def delete_folder(folder: Path, old: Contents, *, backup: bool = False, prune_to
 
 
 def edit_files(folder: Path, before: Tree, after: Tree, *, backup: bool = False) -> list[Step]:
-    """Return steps that write the changed files one by one, new ones first.
+    """Return steps that write the changed files one by one, new ones first. A file that `after` lacks is not deleted.
 
     The folder itself stays in place, since its author may have a shell or an editor open in it.
     """

@@ -31,7 +31,10 @@ class AgentSkillFolder:
 
 
 def find_skills_folders(project: Project) -> list[str]:
-    """Return the skills folders that exist, the usual ones first. A symlink to another skills folder is left out."""
+    """Return the skills folders that exist, the usual ones first.
+
+    If symlinks make several of them one folder, only the first is returned.
+    """
     storage, root = project.storage, project.root
     known = list_searched_folders(project.settings.agents, is_global=project.is_global)
     dotted = [f"{name}/skills" for name in storage.list_names(root) if name[0] == "." and name not in _NOT_AGENTS]

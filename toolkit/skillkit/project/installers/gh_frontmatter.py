@@ -26,7 +26,7 @@ _NO_KEYS = Table(0, 0, 0, (), flow=False)
 def reconstruct_frontmatter(upstream: File, copy: File) -> str | None:
     """Return the frontmatter as `gh skill` wrote it into the installed `copy`, before any edits.
 
-    Return None if gh didn't rewrite the frontmatter.
+    Return None if gh didn't rewrite the frontmatter, or if the result would not have upstream's values.
     """
     original, local = _parse_with_lf(upstream), _parse_with_lf(copy)
     if not (original.front and local.front) or _read_gh_values(local) in ({}, _read_gh_values(original)):

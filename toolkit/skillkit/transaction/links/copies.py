@@ -117,7 +117,8 @@ def list_recorded_copies(project: Project) -> list[str]:
 def find_edited_copies(project: Project) -> list[LocalSkill]:
     """Return the edited copies that `link` made, each as a skill of its own, since that is how an agent sees it.
 
-    The result includes any skill that somebody started by duplicating a copy together with its marker file.
+    A copy that can't be compared counts as edited. The result includes any skill that somebody started by duplicating a
+    copy together with its marker file.
     """
     agents_folders = {(project.root / path).parent for path in list_recorded_copies(project)}
     places = [place for folder in sorted(agents_folders) for place in sorted(folder.iterdir()) if is_copy(place)]

@@ -41,7 +41,7 @@ def has_links_of_its_own(project: Project, plan: Plan) -> bool:
 
 
 def plan_agents(plan: Plan, project: Project, agents: Collection[str], *, copy: bool | None = None) -> Settings:
-    """Save a choice of agents in the settings, and return the settings as they will be."""
+    """Plan to save a choice of agents in the settings, and return the settings as they will be."""
     settings = replace(project.settings, agents=tuple(sorted(agents)))
     is_linked = bool(agents or project.required_agents)
     settings = replace(settings, copy=is_linked and (settings.copy if copy is None else copy))
