@@ -203,9 +203,9 @@ class _MirrorRecords:
         lock: dict[str, LockEntry] = {}
         export = ExportRecord()
         with suppress(PermissionError, SkillkitError):
-            entries = self._volume.list_entries(folder)
-            if entries.get(EXPORT_RECORD) is EntryKind.FILE:
+            if self._volume.list_entries(folder).get(EXPORT_RECORD) is EntryKind.FILE:
                 export = parse_export_record(self._volume.read(paths.join(folder, EXPORT_RECORD)).read(), EXPORT_RECORD)
-            if entries.get(LOCK_FILE) is EntryKind.FILE:
+        with suppress(PermissionError, SkillkitError):
+            if self._volume.list_entries(folder).get(LOCK_FILE) is EntryKind.FILE:
                 lock = parse_lock(self._volume.read(paths.join(folder, LOCK_FILE)).read())
         return lock, export
