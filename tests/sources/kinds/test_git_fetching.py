@@ -146,3 +146,13 @@ def test_damaged_objects_in_the_cache_are_fetched_again(project, author, large, 
     author.run("install", SERVER, "--all")
 
     assert snapshot(author.skills) == snapshot(large.skills)
+
+
+def test_an_export_in_the_repository_is_not_fetched_for_the_sake_of_its_record(project, author, filtering, tmp_path):
+    author.add("exported", {"assets/model.bin": noise(3)})
+    author.run("export", filtering.root / "dist")
+    filtering.commit()
+
+    project.run("install", SERVER, "-s", "resize")
+
+    assert size_of(tmp_path / "cache") < LARGE / 10

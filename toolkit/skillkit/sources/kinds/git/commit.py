@@ -15,6 +15,7 @@ from skillkit.git.repository import TreeEntry
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.settings import SETTINGS_FILE
 from skillkit.skill.document import is_near_miss
+from skillkit.skill.export_record import EXPORT_RECORD
 from skillkit.sources.gitmodules import GITMODULES, read_gitmodules
 from skillkit.sources.kinds.git.clone import TemporaryClone
 
@@ -113,9 +114,11 @@ class CommitVolume:
         }
 
     def _is_read_by_listing(self, path: str) -> bool:
-        """Return whether listing the source's skills reads this file."""
-        is_link = self._listing[path].kind is EntryKind.LINK
-        return is_link or path in (SETTINGS_FILE, LOCK_FILE, GITMODULES) or is_near_miss(path.rpartition("/")[2])
+        """Return whether listing the source's skills may read this file. The lock at the root counts too."""
+        if self._listing[path].kind is EntryKind.LINK or path in (SETTINGS_FILE, LOCK_FILE, GITMODULES):
+            return True
+        name = path.rpartition("/")[2]
+        return name == EXPORT_RECORD or is_near_miss(name)
 
     def _read_blob(self, path: str) -> File:
         return self.reader.read_file(self._clone.repository, self._listing[path], path)
