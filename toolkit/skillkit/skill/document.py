@@ -117,6 +117,9 @@ class Document:
             if flaw.fatal:
                 return flaw
         for key in ("name", "description"):
+            if isinstance(node := self.find_node(key), Items | Table):
+                message, hint = f"the {key} is not text: YAML reads it as a list or a mapping", "put it in quotes"
+                return Flaw(Defect.NO_FRONTMATTER, node.line, message, hint, fatal=True)
             if self.get_text(key) is None:
                 return Flaw(Defect.NO_FRONTMATTER, 1, f"the frontmatter has no {key}", f"add a {key}", fatal=True)
         return None

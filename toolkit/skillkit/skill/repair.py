@@ -10,6 +10,7 @@ from skillkit.base import yamltree
 from skillkit.base.text import split_lines
 
 _KEY_AND_VALUE = re.compile(r"( *)([\w.-]+):[ \t]+(?=[^\s#])")
+_INDICATOR = re.compile(r"""[][{},*%@`"']|[-?:](?!\S)""")  # What YAML takes for syntax at the start of a value.
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*[a-z][\w-]*:(\s|$)")
 
 
@@ -48,7 +49,8 @@ def _quote_values(lines: list[str]) -> Iterator[tuple[int, str]]:
         continues_with_key = any(map(_LOOKS_LIKE_A_KEY.match, lines[first + 1 : last]))
         if not continues_with_key and not _parses(entry) and (value := _quote(entry[match.end() :])):
             lines[first:last] = split_lines(match[0] + value)
-            culprit = "contains a colon" if entry[match.end()].isalnum() else f"starts with {entry[match.end()]}"
+            indicator = _INDICATOR.match(entry, match.end())
+            culprit = f"starts with {indicator[0]}" if indicator else "contains a colon"
             yield first, f"the value of {match[2]} {culprit}, so it needs quotes"
         first = last
 
