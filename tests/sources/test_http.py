@@ -59,6 +59,7 @@ def test_retries_are_bounded_and_honour_retry_after(project, server, monkeypatch
     [
         ((404,), "not found"),
         ((401,), "SKILLKIT_TOKEN"),
+        ((400,), "answered with HTTP 400"),
         ((200, {}, b"\n<!DOCTYPE html><title>Sign in</title>"), "login page"),
         ((302, {"Location": "/x.zip"}), "loop"),
     ],

@@ -134,8 +134,10 @@ def _parse_withdrawn(own: Mapping[str, Any]) -> tuple[CatalogueEntry, ...]:
 def _parse_entry(raw: Mapping[str, Any], *, is_old_format: bool, ours: bool) -> CatalogueEntry:
     name, description = expect(raw.get("name"), str, "name"), expect(raw.get("description"), str, "description")
     category = _read_extra_text(raw, "category") or ""
-    if not ids.is_valid_name(name) or not ids.is_safe_id(paths.join(category, name)):
-        raise ValueError("its name or category is not valid")
+    if not ids.is_valid_name(name):
+        raise ValueError(f"its name is not valid; a name has {ids.NAME_RULE}")
+    if not ids.is_safe_id(paths.join(category, name)):
+        raise ValueError(f"its category, {category[:80]!r}, is not a safe folder name")
     if is_old_format and "digest" in raw:
         raise ValueError("it has a digest, which can't be checked in format 0.1.0")
     if is_old_format:

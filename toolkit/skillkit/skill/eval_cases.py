@@ -148,7 +148,9 @@ def _parse_check(check: object) -> Check:
     values = {key: _require_text(value, f"a check whose {key} is empty or not text") for key, value in check.items()}
     file, pattern = values.get("file"), values.get("matches", values.get("reply"))
     if file is not None and not paths.is_safe(file := file.replace("\\", "/").removeprefix("./")):
-        raise ValueError(f"checks the file {file}, which is outside the project that the agent works in")
+        raise ValueError(
+            f"checks {file!r}, which is not a file's path, or is outside the project that the agent works in"
+        )
     try:
         re.compile(pattern or "")
     except (re.error, RecursionError, OverflowError) as error:

@@ -111,8 +111,9 @@ def require_listed_signer(project: Project, skill_id: str, signer: str | None) -
 
     This is the check for offline use, when the signature itself can't be verified.
     """
-    if find_policies_without_signer(project.policies, signer):
-        message = f"{skill_id} was not signed by any of the policy's signers when it was locked"
+    for policy in find_policies_without_signer(project.policies, signer):
+        recorded = f"the signer {signer}" if signer else "no signer"
+        message = f"the lock records {recorded} for {skill_id}, which is not allowed by {policy.label}"
         raise IntegrityError(
             message, "run the command without --offline, to check the signature", code=ErrorCode.SIGNATURE
         )

@@ -138,7 +138,8 @@ class Downloader:
                 return response, url
             response.close()
             url = urljoin(url, response.headers["Location"])
-        raise SourceError(f"{shown} redirects in a loop", f"it may want you to sign in; {SIGN_IN_HINT}")
+        message = f"{shown} still redirects after {_MOST_REDIRECTS} requests, probably in a loop"
+        raise SourceError(message, f"it may want you to sign in; {SIGN_IN_HINT}")
 
 
 def _carry_login(url: str, first_url: str) -> str:
@@ -193,7 +194,7 @@ def _raise_for_status(response: requests.Response, shown: str) -> None:
     if response.status_code in (404, 410):
         raise NotFoundError(f"{shown} was not found ({status})", f"check the address; if it is private, {SIGN_IN_HINT}")
     if response.status_code != 200:
-        raise SourceError(f"{shown} answered with the HTTP status {status}", "check the address")
+        raise SourceError(f"{shown} answered with {status}", "check the address")
 
 
 def parse_retry_after(header: str) -> float | None:

@@ -147,7 +147,8 @@ def _find_problem(skill_id: str, folder: str, contents: Contents, document: Docu
             hint = "clone the source, run `git lfs pull`, and install from that folder"
             return SkillkitError(message, hint, code=ErrorCode.LFS)
     if not ids.is_safe_id(skill_id):
-        return SkillkitError(f"{folder} is in a category that is not a safe folder name", "ask its author to rename it")
+        message = f"{folder} is in the category {ids.extract_category(skill_id)!r}, which is not a safe folder name"
+        return SkillkitError(message, "ask its author to rename it")
     return None
 
 
@@ -178,7 +179,7 @@ def mark_name_collisions(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
     def mark(skill: SourceSkill) -> SourceSkill:
         if skill.problem or len(folders[skill.name]) == 1:
             return skill
-        message = f"{' and '.join(folders[skill.name][:5])} are different skills, both named {skill.name}"
+        message = f"{' and '.join(folders[skill.name][:5])} are different skills with the same name, {skill.name}"
         hint = "choose one by its id or folder with -s, or an agent's build with -a"
         return replace(skill, problem=SkillkitError(message, hint, code=ErrorCode.COLLISION))
 

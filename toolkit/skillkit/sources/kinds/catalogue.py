@@ -125,7 +125,7 @@ class CatalogueSource(Source):
             return _load_root_skill(name, tree)
         skills = drop_duplicates(load_archive_skills(tree, Origin(SourceKind.ARCHIVE, release.url), name))
         if len(skills) != 1:
-            raise IntegrityError(f"{release.url} doesn't hold exactly one skill", _PUBLISH_AGAIN)
+            raise IntegrityError(f"{release.url} holds {len(skills)} skills, and must hold exactly one", _PUBLISH_AGAIN)
         return skills[0]
 
     def _read_files(self, name: str, release: Release) -> Tree:
