@@ -63,7 +63,7 @@ class Publisher:
 class CatalogueEntry:
     """A skill in a catalogue. `latest` is the release that an install without a version range gets.
 
-    An entry that was `renamed_to` another name stays in the index, since locks and ranges may still need its releases.
+    An entry that was `renamed_to` another name stays in the index, since a lock or `--version` may need its releases.
     """
 
     name: str
@@ -86,7 +86,7 @@ class CatalogueEntry:
 
 @frozen
 class Skipped:
-    """An entry that can't be used, and why."""
+    """Something that was passed over in a source, such as an invalid index entry or an unreadable folder, and why."""
 
     name: str
     message: str

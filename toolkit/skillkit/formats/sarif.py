@@ -83,7 +83,10 @@ def _find_rule(result: Json, run: Json) -> Json:
 
 
 def _find_level(result: Json, rule: Json, run: Json) -> str:
-    """Return the result's own level, or else the run's setting for its rule, the rule's default, or "warning"."""
+    """Return the result's own level, or else the run's setting for its rule, the rule's default, or "warning".
+
+    A result that has no level and is not a failure, such as a `pass`, gets "none".
+    """
     level = result.get("level")
     if level is None and result.get("kind", "fail") != "fail":
         level = "none"
@@ -110,7 +113,7 @@ def _format_message(result: Json, rule: Json) -> str:
 
 
 def _find_location(result: Json, run: Json) -> tuple[str, int]:
-    """Return the path and the line of a result."""
+    """Return the path and the line of a result's first location. They are `""` and 1 if the scanner gave none."""
     place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
     file = place.get("artifactLocation", {})
     if "uri" not in file and file.get("index", -1) >= 0:

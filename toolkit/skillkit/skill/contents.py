@@ -66,7 +66,7 @@ def read_contents(
     use_gitignore: bool = True,
     use_skillignore: bool = True,
 ) -> Contents:
-    """Read a skill. The paths in `exclude` are always left out, and those in `include` are always kept.
+    """Read a skill. The paths in `exclude` are left out. Those in `include` are kept, even if excluded or ignored.
 
     Raises if git has checked out only a part of the skill, so that no caller mistakes the absent files for deleted
     ones.

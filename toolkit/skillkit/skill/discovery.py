@@ -44,9 +44,9 @@ def discover(
 ) -> list[FoundSkill]:
     """Return the skills at or below each folder in `starts`. Skills with a misnamed SKILL.md come last.
 
-    Each real folder is returned once. A SKILL.md inside another skill is just a file of the outer skill, unless the
-    outer skill is itself one of the `starts` and `root_may_hold_skills` is set. A copy that `export` wrote is left out
-    if its original is found.
+    Each real folder is returned once. A SKILL.md inside another skill is just a file of the outer skill. But with
+    `root_may_hold_skills`, a skill that is itself one of the `starts` has its folders such as `skills` and `.claude`
+    searched too. A copy that `export` wrote is left out if its original is found.
 
     A folder that is unreadable or too deep is an error. If `skipped` is given and no skills are expected in that
     folder, it is added to `skipped` with the reason instead.

@@ -144,7 +144,7 @@ class Document:
         return nodes
 
     def get_text(self, key: str) -> str | None:
-        """Return a key's value as text, whatever type YAML would give it. Return None if it is absent or empty."""
+        """Return a key's value as text, even if it is a number. Return None if it is absent, empty, a list or a map."""
         node = self.find_node(key)
         if not isinstance(node, Scalar) or (node.plain and node.text == "~"):
             return None
@@ -161,7 +161,7 @@ class Document:
         return tuple((self.get_text(key) or "").replace(",", " ").split())
 
     def find_line(self, key: str) -> int:
-        """Return the line of a key. For a missing key, return the line of its parent, or of the opening `---`."""
+        """Return the line where a key's value starts. For a missing key, use its parent, or else the opening `---`."""
         node = self.find_node(key) or self.find_node(key.partition(".")[0])
         return node.line if node else find_line_number(self.text, max(self.front_start - 1, 0))
 
@@ -220,7 +220,10 @@ def read_document(tree: Tree) -> Document:
 
 
 def is_near_miss(file_name: str) -> bool:
-    """Return whether a file's name looks like an attempt at SKILL.md, as `skill.md` and `SKILL.md.txt` do."""
+    """Return whether a file's name looks like an attempt at SKILL.md, as `skill.md` and `SKILL.md.txt` do.
+
+    True for `SKILL.md` itself too.
+    """
     return re.fullmatch(r"(?i)skills?(\.md|\.markdown|\.md\.txt|\.md\.md)", file_name) is not None
 
 

@@ -28,7 +28,7 @@ def slugify(text: str) -> str:
 
 
 def derive_name(text: str) -> str:
-    """Return a valid skill name for `text`, which may be in any alphabet.
+    """Return a valid skill name for `text`, which may be in any alphabet, or `""` if it has no letter or digit.
 
     If non-Latin letters have to be dropped, a digest of `text` is appended to keep the name unique.
     """

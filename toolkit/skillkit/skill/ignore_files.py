@@ -110,7 +110,7 @@ def _read_locked_files(skill: Path) -> list[str]:
 
     Those files belong to the skill even if the project's git doesn't track them.
 
-    The skill may be in any project, so the lock is searched for in the skill's parent folders. A damaged lock is
+    The skill may be in any project, so the nearest lock in the skill's parent folders is used. A damaged lock is
     ignored here, and is reported by the commands that need it.
     """
     for lock in (folder / name for folder in skill.parents for name in _LOCK_FILES):

@@ -160,7 +160,7 @@ class Markdown:
         return False
 
     def is_in_code(self, offset: int) -> bool:
-        """Return whether `offset` is in a code block, a code span or an HTML comment."""
+        """Return whether `offset` is in a code block or span, an HTML comment, or a `<pre>` or `<script>` block."""
         return _covers(self._code_blocks, offset) or _covers(self._code_spans, offset)
 
     def is_in_code_block(self, offset: int) -> bool:

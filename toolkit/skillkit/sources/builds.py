@@ -21,7 +21,7 @@ class BuildPreference:
 def drop_other_builds(skills: Sequence[SourceSkill], preference: BuildPreference) -> list[SourceSkill]:
     """Return the skills, keeping only the preferred build of each.
 
-    Skills that share a name outside agents' folders are not builds, so they all stay.
+    If no build is preferred, they all stay. So do skills that share a name but are all outside agents' folders.
     """
     by_name: dict[str, list[SourceSkill]] = {}
     for skill in skills:

@@ -110,7 +110,7 @@ def _require_whole_search(snapshot: Snapshot) -> None:
 
 
 def describe_source_skills(snapshot: Snapshot, preference: BuildPreference = _NO_PREFERENCE) -> list[SourceSkill]:
-    """Return every skill with its description, without duplicates.
+    """Return the preferred build of every skill with its description, without duplicates.
 
     Only skills that share a name are loaded and compared.
     """
@@ -144,7 +144,7 @@ def preview_source_skills(snapshot: Snapshot, words: Sequence[str]) -> list[Sour
 def _ask_which_skills(
     snapshot: Snapshot, skills: Sequence[SourceSkill], picker: Picker | None
 ) -> Sequence[SourceSkill]:
-    """Let the user pick among the skills, or raise if there is a choice to make and nobody to ask."""
+    """Let the user pick among the skills that aren't internal, or raise if there is a choice and it can't be asked."""
     # If none can be installed there is nothing to choose, and the user needs to hear why.
     if len(skills) == 1 or all(snapshot.preview([skill])[0].problem for skill in skills):
         return skills

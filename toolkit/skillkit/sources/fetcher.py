@@ -67,7 +67,8 @@ class SharedSources:
     def choose_fetcher(self, origin: Origin, asker: "Fetcher") -> "Fetcher":
         """Return the fetcher with which to read `origin`.
 
-        It is shared by all projects whose policies allow the same sources and signers.
+        It is shared by all projects whose policies allow the same sources and signers. A source inside the asker's own
+        repository is not shared.
         """
         from skillkit.sources.trust import find_local_path
 

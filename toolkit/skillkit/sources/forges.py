@@ -166,7 +166,7 @@ def _list_repository_lengths(host: str, parts: list[str]) -> range:
 
 
 def _parse_page(repository: str, rest: str, query: dict[str, str]) -> ForgePage | None:
-    """Return the page that `rest`, the path after the repository's name, stands for. Return None if no shape fits."""
+    """Return the page that `rest`, the path after the repository's name, stands for. Return None if it is no page."""
     for shape in _SHAPES:
         if match := re.fullmatch(shape.pattern, rest):
             found = match.groupdict("")

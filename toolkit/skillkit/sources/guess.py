@@ -77,8 +77,8 @@ class GuessedSource(Source):
     def _list_readings(self) -> Sequence[Address]:
         """Return the possible meanings of the address that should be tried.
 
-        An address that looks like a catalogue is tried only as a repository if the user's git rewrites it with
-        `insteadOf`.
+        If the user's git rewrites an address with `insteadOf`, it is a repository. So if its first meaning is a
+        catalogue, it is then tried as a repository and as nothing else.
         """
         readings = self.address.readings
         if self.origin.kind is SourceKind.CATALOGUE:

@@ -49,7 +49,8 @@ def parse_address(text: str, project: Project, *, wants_tags: bool = False, star
 def parse_files_address(text: str, project: Project, *, start: Path | None = None) -> Address:
     """Return the address of a template or of standards.
 
-    A local repository with release tags is read at a tag, like a remote one. Any other folder is read as it is on disk.
+    A local repository with release tags is read at a tag, like a remote one, unless it is the project itself. Any other
+    folder is read as it is on disk, unless `text` has a `#ref`.
     """
     address = parse_address(text, project, wants_tags=True, start=start)
     origin = address.origin

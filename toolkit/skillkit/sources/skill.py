@@ -26,7 +26,7 @@ _ENDS_IN_A_DIGEST = re.compile(r"-[0-9a-f]{8}$")
 class SourceSkill:
     """One skill in a source.
 
-    A skill that was only listed has just `id`, `folder` and `renamed_from`. A loaded skill also has `contents`.
+    A skill that was only listed may have just `id`, `folder` and `renamed_from`. A loaded skill also has `contents`.
 
     `problem` is the reason why it can't be installed, if there is one. `submodules` are the other repositories that its
     files came from. In a catalogue, each skill has its own `pin`, and its `folder` is its id. `first_source` and

@@ -1,4 +1,4 @@
-"""The interface of every kind of source. Nothing outside this package asks which kind it has."""
+"""The interface of every kind of source. Callers use it in place of testing which kind they have."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -157,7 +157,7 @@ class Source(ABC):
 class Snapshot(ABC):
     """A source at one version. Listing its skills is cheap, and only those that are loaded are read in full.
 
-    Under a range, each skill may be at a revision of its own, whose pin and tag `get_skill_snapshot` gives.
+    Under a version range, each skill may be at a revision of its own, whose pin and tag `get_skill_snapshot` gives.
     """
 
     # Whether `install` takes all of its skills without asking which.
@@ -226,7 +226,10 @@ class Snapshot(ABC):
         return self
 
     def resolve_update(self, entry: LockEntry, *, may_change_series: bool) -> "Snapshot":
-        """Return the source at the tag that an installed skill should be updated to, within the range."""
+        """Return the source at the tag that an installed skill should be updated to, within `self.range`.
+
+        `may_change_series` lets the skill move between its own release tags and those of the whole repository.
+        """
         return self
 
     def resolve_required(self, skill: SourceSkill) -> "Snapshot":
@@ -246,7 +249,7 @@ class Snapshot(ABC):
         return skill.pin or self.pin or skill.tree.digest
 
     def find_newest_version(self, skill: SourceSkill) -> str | None:
-        """Return the newest version of a skill that the source has, in the range or not."""
+        """Return a skill's newest version, even outside `self.range`. Return None if the source lists no versions."""
         return None
 
     def find_folder_on_disk(self, skill: SourceSkill) -> Path | None:
@@ -262,7 +265,7 @@ class Snapshot(ABC):
         return None
 
     def require_version_in_range(self, skill: SourceSkill) -> None:
-        """Raise if the range applies to the skill's own version, and doesn't allow it."""
+        """Raise if `self.range` applies to the skill's own version, and doesn't allow it."""
         if self.range is None or self.shared_range:
             return
         from skillkit.base.versions import Range

@@ -28,7 +28,7 @@ _USUAL_START = rb"---\r?\nname: ([a-z0-9-]+)\r?\n[a-z-]"
 
 
 class VolumeSnapshot(Snapshot):
-    """The skills at or below the origin's folder. `root_name` names a skill that is the volume's root."""
+    """The skills at or below the origin's folder. `root_name` serves as the folder name of a skill at the root."""
 
     def __init__(
         self, origin: Origin, version_range: str | None, volume: Volume, root_name: str, pin: str | None = None
@@ -55,7 +55,7 @@ class VolumeSnapshot(Snapshot):
     def _list(self) -> list[SourceSkill]:
         listed = (self._loaded.get(folder) or self._list_one(found) for folder, found in self._found.items())
         skills = list(map(self._mark_if_inside_another, listed))
-        # A skill inside another is often a mirror or a test's sample, so it never competes for a name.
+        # A skill inside another is often a duplicate or a test's sample, so it never competes for a name.
         taken = {skill.name for skill in skills if not skill.is_inside_another}
         return [skill for skill in skills if not (skill.is_inside_another and skill.name in taken)]
 

@@ -127,7 +127,7 @@ class _ArchiveSnapshot(Snapshot):
 
 
 def load_archive_skills(files: Tree, origin: Origin, stem: str) -> list[SourceSkill]:
-    """Return the loaded skills of an unpacked archive that has no links. A skill at its root is named `stem`."""
+    """Return the loaded skills of an unpacked archive that has no links. `stem` is the name of its root folder."""
     return [skill for skill in _load_skills(Unpacked(files), origin, stem).skills if not skill.is_inside_another]
 
 

@@ -139,7 +139,7 @@ class CatalogueSource(Source):
 
 
 class _CatalogueSnapshot(Snapshot):
-    """A catalogue with each skill at its highest version in the range, or at its latest if there is no range.
+    """A catalogue with each skill at its highest version in `version_range`, or at its latest if that is None.
 
     The origin's ref may choose one release of one skill by its digest, since a skill need not have versions.
     """
@@ -187,7 +187,7 @@ class _CatalogueSnapshot(Snapshot):
         return [self._list_one(entry) for entry in self._entries.values() if not self._is_superseded(entry)]
 
     def _is_superseded(self, entry: CatalogueEntry) -> bool:
-        """Return whether the skill was renamed, and has a version in the range under its new name."""
+        """Return whether the skill was renamed, and has a release under its new name that `self.range` allows."""
         if entry.renamed_to is None or entry.name == self._pinned_name:
             return False
         return any(entry.name in each.renamed_from and self._choose_release(each) for each in self._entries.values())

@@ -203,7 +203,8 @@ class _FolderSnapshot(VolumeSnapshot):
     def _path_from_skills_folder(self) -> str:
         """The path from a `skills` folder above the source down to the source's root, or "" if there is no such folder.
 
-        Outside a project, this path gives the skills their category.
+        This path gives the skills their category. It is also "" if the root is a repository or has skills folders of
+        its own, or is more than three folders below that `skills` folder.
         """
         way = re.search(
             r"/(\.?skills(?:/[^/]+){0,3})$", self._root.as_posix().removeprefix(paths.locate_home().as_posix())

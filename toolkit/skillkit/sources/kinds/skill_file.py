@@ -73,7 +73,7 @@ def _derive_folder_name(url: str) -> str:
 
 
 def _find_referenced_files(tree: Tree) -> list[str]:
-    """Return the paths of the other files that the SKILL.md links to or mentions."""
+    """Return the other files that the SKILL.md links to, or mentions in `scripts/`, `references/` or `assets/`."""
     document = read_document(tree)
     body = Markdown(document.text, document.body_start)
     linked = {link.resolve_target("") for link in body.links if body.is_prose_link(link) and not link.is_absolute}

@@ -50,8 +50,8 @@ class RangedSnapshot(Snapshot):
     def resolve_update(self, entry: LockEntry, *, may_change_series: bool) -> Snapshot:
         """Return the snapshot at the tag that a skill should be updated to.
 
-        A skill keeps following the same series of tags, either its own or the repository's, unless `may_change_series`
-        is set.
+        A skill that is locked at one of its own tags, such as `resize-v1.2.0`, stays on those. Any other skill stays on
+        the repository's tags, such as `v1.2.0`. With `may_change_series`, both sorts of tag are tried.
         """
         own = list_own_prefixes(entry.upstream_id, entry.upstream_folder or "")
         locked = find_series(entry.tag, own)
@@ -108,7 +108,7 @@ class RangedSnapshot(Snapshot):
 
     @cached_property
     def _repository_release(self) -> Snapshot | None:
-        """The highest tag of the whole repository that is in the range."""
+        """The snapshot at the whole repository's highest tag in `self.range`, or None if there is no such tag."""
         tag = self._releases.find_highest(WHOLE_REPOSITORY, self.range)
         return self.open_tag(tag) if tag else None
 
@@ -124,7 +124,7 @@ class RangedSnapshot(Snapshot):
         return [skill if self._find_own_tag(skill) else self._mark_as_unmatched(skill) for skill in tagged]
 
     def _list_series_after_renames(self, entry: LockEntry) -> list[Series]:
-        """Return the series of tags for the names that a skill has had since it was installed, newest first."""
+        """Return the tag prefixes for each name that a skill was given after it was installed, newest name first."""
         locked = self._remote.context.project.lock.values()
         known = {
             prefix for each in locked for prefix in list_own_prefixes(each.upstream_id, each.upstream_folder or "")

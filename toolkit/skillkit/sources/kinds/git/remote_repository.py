@@ -76,9 +76,9 @@ class RemoteRepository:
         return Repository(Path()).rewrite_url(self._shown) not in ("", self._shown)
 
     def resolve(self, ref: str | None, version_range: str | None = None) -> Revision:
-        """Return the revision that a ref names, or the highest tag in a range.
+        """Return the revision that `ref` names, or the whole repository's highest tag in `version_range`.
 
-        If neither is given, return the default branch.
+        If both are given, `ref` is ignored. If neither is given, return the default branch.
         """
         if version_range is not None:
             ref = self._find_highest_tag(version_range)
@@ -117,7 +117,7 @@ class RemoteRepository:
         return self._histories[revision.commit]
 
     def build_no_match_error(self, wanted: str, choices: Sequence["Series"]) -> SkillkitError:
-        """Return the error for a range that no tag matches, in any of the series of tags that were tried."""
+        """Return the error for a version range that no tag matches. `choices` has the tag prefixes that were tried."""
         if tags := list(dict.fromkeys(tag for series in choices for tag in self.releases.list_newest_first(series))):
             hint = f"its versions are {join_truncated(tags)}"
         elif prefixes := self.releases.prefixes:

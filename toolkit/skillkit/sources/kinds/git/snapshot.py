@@ -75,9 +75,11 @@ class GitSnapshot(VolumeSnapshot):
         return [self._large_files.preview(skill) if _has_pointers(skill) else skill for skill in read]
 
     def find_newest_version(self, skill: SourceSkill) -> str | None:
-        """Return a skill's highest release tag, or None if it has none.
+        """Return the highest release tag for a skill, or None if there is none.
 
-        The result is also None if the snapshot is not at a tag and the skill states its own version.
+        If the snapshot is at a release tag, only tags like that one count: the skill's own, or the whole repository's.
+        Otherwise the skill's own come first. The result is None if the snapshot is not at a tag and the skill states
+        its own version.
         """
         if not self._remote.tags or (skill.version and not self.tag):
             return None

@@ -1,4 +1,4 @@
-"""A git repository as a source. Its pin is a commit, and a range chooses among its tags."""
+"""A git repository as a source. Its pin is a commit, and a version range chooses among its tags."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
