@@ -4,6 +4,7 @@ import jsonschema
 import pytest
 import yaml
 
+from tests.support.installers import with_skills
 from tests.support.skills import GITHUB_TOKEN, write_files
 
 POLICY = """\
@@ -180,3 +181,15 @@ def test_an_odd_file_is_refused_and_not_a_crash(project, files, command):
     project.write(files)
 
     assert "hint:" in project.run(command, code=1).stderr
+
+
+def test_a_damaged_record_gives_no_skill_the_exemption_of_an_own_skill(project, upstream):
+    upstream.append("ui-flows/resize/SKILL.md", "Today is !`date`.\n")
+    with_skills(upstream, project, source=1, sourceUrl=1)
+    project.write({"skillkit.yaml": "policy: {deny: [auto-command], exempt: [{skill: resize, kinds: [auto-command]}]}"})
+
+    assert "policy-deny" in project.rules()
+    assert "[denied]" in project.run("audit").stdout
+
+    (project.root / "skills-lock.json").unlink()
+    assert "policy-deny" not in project.rules()

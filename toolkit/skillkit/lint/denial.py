@@ -20,15 +20,19 @@ if TYPE_CHECKING:
 class Provenance:
     """What an exemption is matched against: a skill's name in its source, and that source.
 
-    A skill that was written in this project has no `origin`.
+    A skill that was written in this project has no `origin`. Nor has one that another tool installed, if that tool's
+    record can't be read. `is_source_unknown` tells the two apart.
     """
 
     name: str
     origin: Origin | None = None
+    is_source_unknown: bool = False
 
     @classmethod
     def from_entry(cls, folder_name: str, entry: LockEntry | None, other: "OtherInstall | None" = None) -> "Provenance":
-        return cls(entry.upstream_name, entry.origin) if entry else cls(folder_name, other.origin if other else None)
+        if entry:
+            return cls(entry.upstream_name, entry.origin)
+        return cls(folder_name, other.origin, is_source_unknown=other.origin is None) if other else cls(folder_name)
 
 
 class Denial(NamedTuple):
@@ -68,7 +72,7 @@ def _covers(exemption: Exemption, policy: Policy, root: Path, skill: Provenance)
     """Return whether an exemption applies to a skill. One without a source applies only to the project's own skills."""
     from skillkit.sources.allowed import allows_source
 
-    if exemption.skill != skill.name:
+    if exemption.skill != skill.name or skill.is_source_unknown:
         return False
     if exemption.source is None or skill.origin is None:
         return exemption.source is None and skill.origin is None
