@@ -193,3 +193,10 @@ def test_a_damaged_record_gives_no_skill_the_exemption_of_an_own_skill(project, 
 
     (project.root / "skills-lock.json").unlink()
     assert "policy-deny" not in project.rules()
+
+
+def test_a_license_in_another_letter_case_loosens_nothing(project, pin):
+    pin("licenses: [Apache-2.0, MIT]\n", "policy: {licenses: [mit]}\n")
+    project.add("x", front="license: MIT\n")
+
+    assert project.rules() == []

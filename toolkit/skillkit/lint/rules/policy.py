@@ -237,4 +237,6 @@ def _is_within(key: str, value: str, pattern: str) -> bool:
     """Return whether `value` allows nothing that `pattern` doesn't. Both are items of the policy setting `key`."""
     if key == "sources":
         return is_narrower(value, pattern)
+    if key == "licenses":  # `Policy.allows_license` ignores letter case too.
+        value, pattern = value.casefold(), pattern.casefold()
     return value == pattern or fnmatchcase(value, pattern)
