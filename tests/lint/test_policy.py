@@ -200,3 +200,23 @@ def test_a_license_in_another_letter_case_loosens_nothing(project, pin):
     project.add("x", front="license: MIT\n")
 
     assert project.rules() == []
+
+
+@pytest.mark.parametrize("policy", ["licenses: [MIT]", "sources: []", "signers: [SIGNER]"])
+def test_the_hint_to_remove_a_skill_names_the_project(project, author, make_key, policy):
+    author.add("x")
+    project.run("install", author.root / author.json("pack")["path"])
+    project.write({"skillkit.yaml": f"policy: {{{policy.replace('SIGNER', json.dumps(make_key()[1]))}}}"})
+
+    assert "run `skillkit -C " in author.run("-C", project.root, "check", code=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("key", "hint"),
+    [("licenses", "the policy allows no license"), ("categories", "the policy's `categories` is empty")],
+)
+def test_an_empty_list_is_not_offered_as_a_choice(project, key, hint):
+    project.add("x", front="license: MIT\n")
+    project.write({"skillkit.yaml": f"policy: {{{key}: []}}"})
+
+    assert [hint in finding["hint"] for finding in project.findings()] == [True]

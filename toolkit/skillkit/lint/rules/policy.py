@@ -55,13 +55,13 @@ def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
             continue
         licence = _identify_licence(skill, written)
         if not policy.allows_license(licence):
-            allowed = join_truncated(policy.licenses or ["none"])
+            allowed = join_truncated(policy.licenses or ())
             message = f"the license {licence} is not allowed" if licence else "a skill without a license is not allowed"
-            hint = (
-                f"{_suggest_removal(skill)}; the allowed licenses are {allowed}"
-                if skill.is_installed
-                else f"use one of {allowed}"
-            )
+            choices = f"the allowed licenses are {allowed}" if allowed else "the policy allows no license"
+            if skill.is_installed:
+                hint = _suggest_removal(skill) + f"; {choices}"
+            else:
+                hint = f"use one of {allowed}" if allowed else f"remove `license`, since {choices}"
             yield Problem(line, message, hint, policy=policy)
 
 
@@ -109,7 +109,7 @@ def signer_is_listed(skill: Subject) -> Iterator[Problem]:
     signer = skill.locked.signer
     for policy in find_policies_without_signer(skill.context.policies, signer):
         fault = f"was signed by {signer}, who is not listed" if signer else "has no verified signature"
-        hint = f"{_suggest_removal(skill)}, and install a release that a listed signer has signed"
+        hint = _suggest_removal(skill) + ", and install a release that a listed signer has signed"
         yield Problem(1, f"{skill.id} {fault}", hint, policy=policy)
 
 
@@ -147,14 +147,11 @@ def category_is_allowed(skill: Subject) -> Iterator[Problem]:
     for policy in skill.context.policies:
         if not policy.allows_category(skill.category):
             message = f"the category {skill.category} is not allowed" if skill.category else "a category is required"
-            yield Problem(
-                1,
-                message,
-                Hint(
-                    "use ", Command("mv", "SKILL", "NEW-ID"), f" to put it in {join_truncated(policy.categories or ())}"
-                ),
-                policy=policy,
-            )
+            if allowed := join_truncated(policy.categories or ()):
+                hint = Hint("use ", Command("mv", "SKILL", "NEW-ID"), f" to put it in {allowed}")
+            else:
+                hint = Hint("the policy's `categories` is empty, so add a category there")
+            yield Problem(1, message, hint, policy=policy)
 
 
 @rule("policy-pattern", RuleGroup.POLICY, Severity.ERROR)
