@@ -100,8 +100,10 @@ def _parse(language: str, file: File) -> SyntaxFault | None:
         raise NoParserError(f"it is over {limits.format_size(limits.SKILL_MD_BYTES)}")
     try:
         return _PARSERS[language](file)
-    except (ValueError, LookupError, RecursionError, MemoryError):
-        return SyntaxFault(1, "it is not text, or nests too deeply")
+    except (ValueError, LookupError):
+        return SyntaxFault(1, "it can't be read as text")
+    except (RecursionError, MemoryError):
+        return SyntaxFault(1, "it nests too deeply")
 
 
 def _name_parser(language: str) -> str:
@@ -185,7 +187,7 @@ def _parse_bash(file: File) -> SyntaxFault | None:
         line, message = errors[0]
         return SyntaxFault(min(int(line), script.rstrip().count(b"\n") + 1), collapse_to_line(message, 200))
     if result.returncode:
-        raise NoParserError("bash failed")
+        raise NoParserError(f"bash exited with {result.returncode} and named no line")
     return None
 
 
@@ -211,8 +213,10 @@ def _run_bash(*command: str, stdin: bytes = b"") -> subprocess.CompletedProcess[
         return subprocess.run(
             command, input=stdin, capture_output=True, env=environment, timeout=_BASH_SECONDS, check=False
         )
-    except (OSError, subprocess.TimeoutExpired):
-        raise NoParserError("bash could not be started, or took too long") from None
+    except OSError as error:
+        raise NoParserError(f"bash could not be started ({error.strerror})") from None
+    except subprocess.TimeoutExpired:
+        raise NoParserError(f"bash took more than {_BASH_SECONDS} seconds") from None
 
 
 # Data

@@ -125,7 +125,8 @@ def optional_fields_are_valid(skill: Subject) -> Iterator[Problem]:
     document = skill.document
     for key, wrong in (("license", Items | Table), ("compatibility", Items | Table), ("allowed-tools", Table)):
         if isinstance(document.find_node(key), wrong):
-            yield Problem(document.find_line(key), f"{key} must be text", "write it on one line, in quotes")
+            expected = "text or a list" if key == "allowed-tools" else "text"
+            yield Problem(document.find_line(key), f"{key} must be {expected}", "write it on one line, in quotes")
     if isinstance(document.find_node("compatibility"), Scalar):
         length = len(document.get_text("compatibility") or "")
         if not 1 <= length <= COMPATIBILITY_CHARS:

@@ -31,7 +31,7 @@ def body_is_short(skill: Subject) -> Iterator[Problem]:
     parts = [section for section in skill.body.sections if section.level > 1] or skill.body.sections
     top_level = min((section.level for section in parts), default=0)
     largest = sorted((part for part in parts if part.level == top_level), key=lambda part: part.start - part.end)[:3]
-    named = ", ".join(f'"{section.title}" ({section.end - section.start:,})' for section in largest)
+    named = ", ".join(f'"{section.title}" ({section.end - section.start:,} characters)' for section in largest)
     message = f"the body has {excess}" + (f"; its largest sections are {named}" if named else "")
     hint = (
         Hint("try ", Command("split", skill.folder_name, "--section", largest[0].title))

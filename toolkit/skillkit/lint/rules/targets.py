@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from skillkit.agents.all_agents import AGENTS, Agent
 from skillkit.base.findings import Severity
 from skillkit.base.hints import Command, Hint
+from skillkit.base.text import count
 from skillkit.lint.rule_decorators import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.rules.fields import STANDARD_KEYS, VENDOR_KEYS
 from skillkit.lint.rules.size import find_listing_excess
@@ -26,9 +27,8 @@ def _get_target_agents(context: Context) -> list[Agent]:
 def _check_upload_limits(skill: Subject, target: str, *, files: int, megabytes: int) -> Iterator[Problem]:
     packed = len(skill.tree) + 1  # The manifest counts.
     if packed > files:
-        yield Problem(
-            1, f"{target} accepts at most {files} files, but the archive has {packed:,}", "merge or drop files"
-        )
+        message = f"{target} accepts at most {files} files, but the archive has {packed:,}, including its manifest"
+        yield Problem(1, message, "merge or drop files")
     if skill.tree.size >= megabytes * _MB:
         message = f"{target} accepts less than {megabytes} MB, but the skill has {skill.tree.size / _MB:.1f} MB"
         yield Problem(1, message, "drop or shrink the largest files")
@@ -74,9 +74,8 @@ def suits_openai_upload(skill: Subject) -> Iterator[Problem]:
         yield from _check_upload_limits(skill, OPENAI_UPLOAD, files=500, megabytes=50)
         for path, file in skill.tree.items():
             if file.size > 25 * _MB:
-                yield Problem(
-                    1, f"{OPENAI_UPLOAD} accepts at most 25 MB in one file, but {path} is larger", "shrink it", path
-                )
+                message = f"{OPENAI_UPLOAD} accepts at most 25 MB in one file, but {path} has {file.size / _MB:.1f} MB"
+                yield Problem(1, message, "shrink it", path)
 
 
 @rule("agent-limit", RuleGroup.TARGETS, Severity.WARNING)
@@ -98,8 +97,10 @@ def suits_the_agent(skill: Subject) -> Iterator[Problem]:
             yield Problem(document.find_line("description"), message, "shorten description and when_to_use")
         is_linked = agent.name in skill.context.linked_agents
         if agent.depth is not None and skill.id.count("/") > agent.depth and not is_linked:
+            levels = f"at most {count(agent.depth, 'level')} of categories" if agent.depth else "no categories"
             message = (
-                f"{agent.title} won't find the skill, since the category {skill.category} is too many folders deep"
+                f"{agent.title} won't find the skill, since the category {skill.category} is too many folders deep "
+                f"(the agent searches {levels})"
             )
             yield Problem(1, message, Hint("run ", Command("link", "-a", agent.name)))
         if agent.name == "codex" and SKILL_MD in skill.contents.links:
