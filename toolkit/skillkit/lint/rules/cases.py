@@ -53,7 +53,9 @@ def _read_task_placeholders(skill: Subject) -> list[Case]:
 
 @rule("cases-invalid", RuleGroup.DISCOVERY, Severity.WARNING)
 def cases_can_be_read(skill: Subject) -> Iterator[Problem]:
-    """`skillkit test` needs each case in `evals/eval_queries.json` to have a `query`, and one `should_trigger`."""
+    """`skillkit test` needs each case in `evals/eval_queries.json` to have a `query` and a `should_trigger`. Two cases
+    with the same query must agree on `should_trigger`.
+    """
     try:
         _read_cases(skill)
     except CasesError as error:

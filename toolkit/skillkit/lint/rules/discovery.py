@@ -34,8 +34,9 @@ _MOST_COMPARED = 8
 
 @rule("placeholder", RuleGroup.DISCOVERY, Severity.WARNING)
 def placeholders_are_filled(skill: Subject) -> Iterator[Problem]:
-    """No `TODO:` from a template should be left in a skill's pages, scripts or JSON assets, or the agent takes it for
-    an instruction. Your own TODO comments in a script are left alone, and so are the pages that `attach` imported.
+    """No `TODO:` from a template should be left in a skill's description, metadata, pages, scripts or JSON assets, or
+    the agent takes it for an instruction. Your own TODO comments in a script are left alone, and so are the pages that
+    `attach` imported.
     """
     document = skill.document
     metadata = document.find_node("metadata")
@@ -69,7 +70,7 @@ def _count_placeholders(skill: Subject) -> Iterator[tuple[str, int, int]]:
 @rule("description-no-trigger", RuleGroup.DISCOVERY, Severity.WARNING)
 def description_says_when(skill: Subject) -> Iterator[Problem]:
     """The description should say when to use the skill, since a model picks a skill by its description. Only English
-    descriptions are checked.
+    descriptions are checked, and a skill that has `when_to_use` passes.
     """
     description = (skill.document.description or "").lower()
     if not description or re.search(_TRIGGER, description) or skill.document.get_text("when_to_use"):

@@ -32,7 +32,9 @@ def holds_no_other_skill(skill: Subject) -> Iterator[Problem]:
 
 @rule("script-not-executable", RuleGroup.RESOURCES, Severity.WARNING, fixes=True)
 def shebang_has_exec_bit(skill: Subject) -> Iterator[Problem]:
-    """A script with a `#!` line should be executable, or it can't be run directly."""
+    """A script with a `#!` line should be executable, or it can't be run directly. Only scripts/ and the files beside
+    SKILL.md are checked.
+    """
     for path, file in _find_scripts(skill):
         if file.executable or not file.has_shebang:
             continue
@@ -46,7 +48,9 @@ def shebang_has_exec_bit(skill: Subject) -> Iterator[Problem]:
 
 @rule("script-crlf", RuleGroup.RESOURCES, Severity.WARNING, fixes=True)
 def shebang_ends_in_lf(skill: Subject) -> Iterator[Problem]:
-    """A `#!` line must end in LF. With CRLF, the system looks for a program whose name ends in a carriage return."""
+    """A `#!` line must end in LF. With CRLF, the system looks for a program whose name ends in a carriage return.
+    Only scripts/ and the files beside SKILL.md are checked.
+    """
     for path, file in _find_scripts(skill):
         if file.read_head(2) == b"#!" and file.read_head(512).partition(b"\n")[0].endswith(b"\r"):
             fix = partial(skill.with_file, path, file.read().replace(b"\r\n", b"\n"))

@@ -129,7 +129,8 @@ def _explain_broken_link(
 @rule("broken-link", RuleGroup.RESOURCES, Severity.ERROR, fixes=True)
 def links_resolve(skill: Subject) -> Iterator[Problem]:
     """A link must lead to a file that exists, with the same letter case. This is an error in SKILL.md, and a warning in
-    other pages, which are often copied from websites. Links in code and links with variables are skipped.
+    other pages, which are often copied from websites. A link to a file that is left out of archives is a warning too.
+    Links in code and links with variables are skipped.
     """
     broken = (
         (path, link)
@@ -145,8 +146,8 @@ def links_resolve(skill: Subject) -> Iterator[Problem]:
 
 @rule("missing-path", RuleGroup.RESOURCES, Severity.WARNING, fixes=True)
 def bare_paths_resolve(skill: Subject) -> Iterator[Problem]:
-    """A path into scripts/, references/ or assets/ should exist, even if it is not written as a link. It may be an
-    example, so this only warns.
+    """A path in SKILL.md that leads into scripts/, references/ or assets/ should exist, even if it is not written as a
+    link. It may be an example, so this only warns.
     """
     seen = set()
     for link in _find_unresolved_paths(skill):
@@ -175,8 +176,8 @@ def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
 
 @rule("absolute-path", RuleGroup.RESOURCES, Severity.WARNING)
 def paths_are_relative(skill: Subject) -> Iterator[Problem]:
-    """SKILL.md should not link to an absolute path, or name one of the skill's files through somebody's home folder.
-    Such a path works on only one machine.
+    """SKILL.md should not link to an absolute path, or mention a path that leads through somebody's home folder into
+    scripts/, references/ or assets/. Such a path works on only one machine.
     """
     found = {
         link.start: link.written

@@ -75,5 +75,7 @@ def keys_are_unique(skill: Subject) -> Iterator[Problem]:
 
 @rule("over-limit", RuleGroup.SIZE, Severity.ERROR)
 def is_within_limits(skill: Subject) -> Iterator[Problem]:
-    """skillkit refuses a SKILL.md over 5 MiB, and frontmatter over 64 KiB or with unbounded aliases or nesting."""
+    """skillkit refuses a SKILL.md over 5 MiB, and frontmatter over 64 KiB or with unbounded aliases or nesting. It
+    also refuses a skill whose files are too many, too large or too many folders deep.
+    """
     return _report_defects(skill, Defect.TOO_LARGE)

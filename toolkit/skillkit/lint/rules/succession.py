@@ -88,8 +88,8 @@ def replacements_end(skills: Sequence[SkillSummary], context: Context) -> Iterat
 
 @project_rule("renamed-from-duplicate", RuleGroup.FORMAT, Severity.WARNING)
 def earlier_names_lead_to_one_skill(skills: Sequence[SkillSummary], context: Context) -> Iterator[Problem]:
-    """Two skills must not have the same name in `renamed-from`, as happens when a folder is copied. An installed copy
-    couldn't tell which of them to follow.
+    """Two skills must not have the same name in `renamed-from`, as happens when a folder is copied. A project that
+    installed the skill under that name couldn't tell which of them to follow.
     """
     by_earlier_name: dict[str, dict[str, SkillSummary]] = {}
     for skill in skills:

@@ -40,7 +40,8 @@ def _check_upload_limits(skill: Subject, target: str, *, files: int, megabytes: 
 
 @rule("claude-upload", RuleGroup.TARGETS, Severity.ERROR)
 def suits_claude_upload(skill: Subject) -> Iterator[Problem]:
-    """A skill for Claude's upload may have at most 200 files and 30 MB, one SKILL.md, and only the standard's six keys.
+    """A skill for Claude's upload may have at most 200 files, including the archive's manifest, and must be under
+    30 MB. It may have only one SKILL.md, and only the standard's six keys.
 
     It must have no plugin manifest, no angle brackets in its description, and no `claude` or `anthropic` in its name.
     """
@@ -65,10 +66,10 @@ def suits_claude_upload(skill: Subject) -> Iterator[Problem]:
 
 @rule("openai-upload", RuleGroup.TARGETS, Severity.ERROR)
 def suits_openai_upload(skill: Subject) -> Iterator[Problem]:
-    """A skill for OpenAI's upload may have at most 500 files of up to 25 MB each, and only one SKILL.md in any letter
-    case.
+    """A skill for OpenAI's upload may have at most 500 files of up to 25 MB each, including the archive's manifest,
+    and only one SKILL.md in any letter case.
 
-    The zip may be at most 50 MB, which skillkit judges by the size before compression.
+    The zip must be under 50 MB, which skillkit judges by the size before compression.
     """
     if OPENAI_UPLOAD in skill.context.targets:
         yield from _check_upload_limits(skill, OPENAI_UPLOAD, files=500, megabytes=50)
@@ -81,7 +82,7 @@ def suits_openai_upload(skill: Subject) -> Iterator[Problem]:
 @rule("agent-limit", RuleGroup.TARGETS, Severity.WARNING)
 def suits_the_agent(skill: Subject) -> Iterator[Problem]:
     """A skill should work fully in the target agent. The agent may ignore another vendor's key, cut a long description,
-    or not search as deep as the skill's category.
+    skip a SKILL.md that is a symlink, or not search as deep as the skill's category.
     """
     document = skill.document
     for agent in _get_target_agents(skill.context):

@@ -58,8 +58,8 @@ def _replace_value(skill: Subject, node: Scalar, written: str) -> Tree:
 
 @rule("value-cut-short", RuleGroup.YAML, Severity.WARNING)
 def values_are_whole(skill: Subject) -> Iterator[Problem]:
-    """A value that contains a space and `#` must be quoted. Otherwise YAML reads the rest of the line as a comment, and
-    agents never see it.
+    """A value that contains a space followed by `#` must be quoted. Otherwise YAML reads the rest of the line as a
+    comment, and agents never see it. Only the standard's keys are checked, including those under `metadata`.
     """
     for key, node in _find_unquoted_text(skill.document):
         comment = _COMMENT.match(skill.document.text, node.end)
@@ -72,7 +72,7 @@ def values_are_whole(skill: Subject) -> Iterator[Problem]:
 @rule("value-not-text", RuleGroup.YAML, Severity.WARNING, fixes=True)
 def values_are_text(skill: Subject) -> Iterator[Problem]:
     """A value that YAML would not read as text must be quoted. Unquoted, `version: 1.10` is the number 1.1 and `name:
-    off` is false. `true` and `false` are fine in `metadata`.
+    off` is false. Only the standard's keys are checked. Under `metadata`, `true` and `false` are fine.
     """
     for key, node in _find_unquoted_text(skill.document):
         is_flag = key.startswith("metadata.") and node.text in ("true", "false")
