@@ -17,7 +17,10 @@ _PLAIN_NAME = r"[A-Za-z]{1,19}\d{0,6}([._@-][A-Za-z]{1,19}\d{0,6}){0,5}"
 
 
 def strip_credentials(url: str) -> str:
-    """Return `url` without its password, token and signature parameters. An SSH user name is no secret, and stays."""
+    """Return `url` without its password, and without the query parameters whose names suggest a secret.
+
+    An HTTP or FTP user name is removed too, since it may be a token. An SSH user name is no secret, and stays.
+    """
     if "://" not in url:
         return url
     url, hash_sign, fragment = re.sub(_PASSWORD, r"\1@", re.sub(_USERINFO, r"\1", url)).partition("#")

@@ -18,7 +18,10 @@ class FileChangeKind(enum.StrEnum):
 
 
 def find_drift(expected: Mapping[str, FileHash], tree: Tree) -> dict[str, FileChangeKind]:
-    """Return how `tree` differs from `expected`. CRLF against LF is no change, and nor are exec bits on Windows."""
+    """Return how `tree` differs from `expected`.
+
+    Other line ends or another Unicode encoding are no change. On Windows, nor is another exec bit.
+    """
     found = {path: FileChangeKind.DELETED for path in expected if path not in tree}
     for path, file in tree.items():
         if path not in expected:
@@ -29,7 +32,7 @@ def find_drift(expected: Mapping[str, FileHash], tree: Tree) -> dict[str, FileCh
 
 
 def find_changes(before: Tree, after: Tree) -> dict[str, FileChangeKind]:
-    """Return which files differ between `before` and `after`, byte for byte."""
+    """Return which files differ between `before` and `after`, in any byte or in the exec bit."""
     found = {path: FileChangeKind.DELETED for path in before if path not in after}
     for path, file in after.items():
         if path not in before:
@@ -92,7 +95,7 @@ class Diff:
 
     @property
     def omits_content(self) -> bool:
-        """Whether some file is binary or too large, so that the lines don't show how it changed."""
+        """Whether some file is binary, not Unicode or too large, so that the lines don't show how it changed."""
         return any(_TOO_LARGE in file.lines for file in self.files)
 
 
@@ -136,7 +139,7 @@ def _diff_lines(old: list[str], new: list[str]) -> Iterator[DiffLine]:
 
 
 def _read_lines(file: File | None) -> list[str] | None:
-    """Return a file's lines with LF line ends, or None if it is binary or too large to compare."""
+    """Return a file's lines with LF line ends, or None if it is binary, not Unicode, or too large to compare."""
     if file is None:
         return []
     if file.size > SKILL_MD_BYTES:

@@ -24,7 +24,7 @@ _CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0
 def write_file(path: str | Path, file: File, *, mode: int | None = None, durable: bool = False) -> None:
     """Create a file that must not exist yet.
 
-    It gets exactly `mode` if that is given, or else its own mode minus the umask.
+    It gets exactly `mode` if that is given, or else its own mode minus the umask. On Windows, `mode` is ignored.
     """
     descriptor = os.open(path, _CREATE_FLAGS, file.mode if mode is None or not HAS_EXEC_BITS else mode)
     try:

@@ -1,4 +1,4 @@
-"""Every failure that skillkit reports, each with its exit code."""
+"""The main classes of error that skillkit reports, their exit codes, and every `code` that JSON can show."""
 
 import enum
 import errno
@@ -93,7 +93,7 @@ class SkillkitError(Exception):
 
 
 class LimitError(SkillkitError):
-    """An input is past one of the limits in `skillkit.base.limits`."""
+    """Something is over a limit, such as one in `skillkit.base.limits`, a path's length or `--max-runs`."""
 
     code = ErrorCode.LIMIT
 

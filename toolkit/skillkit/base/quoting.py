@@ -14,13 +14,13 @@ _MOST_LINES = 40
 def quote_word(text: str) -> str:
     """Return text that is safe in a commit message, which has no quoting.
 
-    Any character that doesn't occur in ids and versions becomes an underscore.
+    Any character that doesn't occur in ids and versions becomes an underscore, and long text is cut.
     """
     return re.sub(r"[^\w./+-]", "_", text)[:120]
 
 
 def quote_code(text: str) -> str:
-    """Return the text as inline code in Markdown."""
+    """Return the text as inline code in Markdown, on one line and cut if it is long."""
     text = _break_references(collapse_to_line(text, _LONGEST_SPAN))
     ticks = _make_fence(text, at_least=1)
     padding = " " if "`" in text or not text else ""
@@ -28,7 +28,7 @@ def quote_code(text: str) -> str:
 
 
 def quote_block(text: str) -> str:
-    """Return the text as a Markdown code block.
+    """Return the text as a Markdown code block, cut if its lines are long or many.
 
     Each line is indented, since GitLab runs a line that starts with `/` as a command.
     """

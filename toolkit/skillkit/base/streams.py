@@ -26,7 +26,7 @@ def has_terminal() -> bool:
 
 
 def redirect_as_utf8() -> None:
-    """Write UTF-8 and LF to redirected output, unless PYTHONIOENCODING names an encoding.
+    """Make redirected output use LF, and UTF-8 unless PYTHONIOENCODING names an encoding.
 
     Windows would use a legacy code page and CRLF.
     """

@@ -49,7 +49,7 @@ def decode(data: bytes) -> tuple[str, Encoding]:
 
 
 def decode_if_text(data: bytes) -> tuple[str, Encoding] | None:
-    """Return the text of a file and how it was encoded, or None if the file is binary."""
+    """Return the text of a file and how it was encoded, or None if the file is binary or isn't Unicode."""
     try:
         text, encoding = decode(data)
     except UndecodableError:
@@ -102,7 +102,7 @@ def splice(text: str, replacements: Iterable[tuple[int, int, str]]) -> str:
 def make_printable(text: str) -> str:
     """Return text with escapes for the characters that could move a terminal's cursor, or hide or reorder text.
 
-    Tabs and LF stay.
+    Tabs and LF stay, and so do zero-width spaces and joiners.
     """
     if text.replace("\n", "").isprintable():
         return text

@@ -22,7 +22,10 @@ _UNKNOWN_ENCODING = Encoding("latin-1")
 
 
 def list_forms(data: bytes) -> Iterator[bytes]:
-    """Yield the text in `data` with each of the usual line ends and encodings. Binary data yields nothing."""
+    """Yield the text in `data` with each of the usual line ends and encodings.
+
+    Text that isn't Unicode keeps its encoding, and binary data yields nothing.
+    """
     text, encoding = _read_text(data)
     if text is None:
         return

@@ -76,7 +76,7 @@ class Cache:
     def get(self, digest: str, spool: Spool) -> Tree | None:
         """Return the cached tree with this digest, or None.
 
-        A damaged entry is deleted, so that `put` stores it again.
+        A damaged entry is deleted, or only forgotten if it is in a bundle, so that `put` stores it again.
         """
         path = self._locate(digest)
         if os.path.lexists(path):

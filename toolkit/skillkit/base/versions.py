@@ -52,7 +52,10 @@ _Parts: TypeAlias = tuple[tuple[_Rank, int | str], ...]
 
 
 class Version(NamedTuple):
-    """A parsed version, which sorts lowest first. `build` only breaks ties, and is not part of `precedence`."""
+    """A parsed version, which sorts lowest first.
+
+    `build` is what follows a `+`. It only breaks ties, and is not part of `precedence`.
+    """
 
     number: Number
     suffix: _Parts
@@ -85,7 +88,7 @@ def parse_version(text: str | None) -> Version | None:
 
 
 def is_same_version(first: str | None, second: str | None) -> bool:
-    """Return whether two versions are equal, however they are spelt. For example, 1.0.0 equals 1.0."""
+    """Return whether two versions are equal, however they are spelt. 1.0.0 equals 1.0, but 1.0+mirror.2 does not."""
     return (parse_version(first) or first) == (parse_version(second) or second)
 
 
@@ -141,7 +144,10 @@ class _Clause:
 
 @frozen
 class Range:
-    """A version range. A version is in the range if it meets every clause of any one of the `alternatives`."""
+    """A version range. A version is in the range if it meets every clause of any one of the `alternatives`.
+
+    A prerelease is in the range only if one of those clauses names a prerelease with the same numbers.
+    """
 
     alternatives: tuple[tuple[_Clause, ...], ...] = ((),)
 
@@ -163,7 +169,7 @@ class Range:
     def find_highest(self, versions: Iterable[str]) -> str | None:
         """Return the highest of the `versions` that the range allows.
 
-        Among builds of one version, the build that the range names wins.
+        Among versions that differ only after the `+`, one that the range names exactly wins.
         """
         named = {clause.bound for clauses in self.alternatives for clause in clauses if clause.sign == "=="}
         ranks = {

@@ -92,9 +92,10 @@ class Checker:
     def examine(self, skill: LocalSkill, subject: Subject, only: Collection[str] | None = None) -> CheckVerdict:
         """Run the rules on one skill, and return the result.
 
-        The checker isn't changed, so this can run in a worker process.
+        An installed skill without edits gets only `INSTALLED_RULES`. `only` limits the rules to those with these names,
+        and also keeps the skill from being compared with others.
 
-        `only` limits the rules to those with these names.
+        The checker isn't changed, so this can run in a worker process.
         """
         is_unedited = self.is_as_installed(skill, subject.contents)
         applicable = INSTALLED_RULES if is_unedited else ALL_SKILL_RULES
@@ -168,7 +169,7 @@ class Checker:
         return copies
 
     def _is_installed_from(self, skill: LocalSkill, namesakes: Sequence[LocalSkill]) -> bool:
-        """Return whether the skill is an installed copy of one of these skills, which have the same name.
+        """Return whether the skill was installed from one of its `namesakes`.
 
         A repository may install a skill from its own `skills/` folder, and go on editing the original there.
         """

@@ -59,7 +59,10 @@ def find_denials(
 
 
 def make_denial_error(skill_id: str, denied: Sequence[Denial], hint: str) -> SkillkitError:
-    """Return the error that refuses a skill. It names the first place where each denied kind occurs."""
+    """Return the error that refuses a skill.
+
+    It names only the first policy in `denied`, and the first place where each kind that this policy denies occurs.
+    """
     policy = denied[0].policy
     groups = group_by_kind(each.capability for each in denied if each.policy is policy)
     listed = ", ".join(f"{kind} at {group[0].place}" for kind, group in groups.items())

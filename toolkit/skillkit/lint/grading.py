@@ -35,7 +35,7 @@ def _require_rule(name: str, where: str) -> None:
 def grade_problem(
     rule: AnyRule, problem: Problem, skill: SkillSummary | None, context: Context
 ) -> tuple[Severity | None, Policy | None]:
-    """Return a problem's severity, and the policy that decided it, if any.
+    """Return a problem's severity, and the policy that was broken, or else the one that set the severity, if any.
 
     A severity of None means that the problem is not reported.
 

@@ -39,7 +39,7 @@ _MOST_ISOLATED_IN_A_LINE = 5
 class InvisibleText:
     """A place with invisible characters.
 
-    `is_isolated` marks a lone character, which is usually left over from pasting and hides no text.
+    `is_isolated` marks one or a few scattered characters, which are usually left over from pasting and hide no text.
     """
 
     offset: int
@@ -156,7 +156,7 @@ def _is_needed(character: str, before: str, after: str) -> bool:
 
 
 def _is_symbol(character: str) -> bool:
-    """Return whether a character is an emoji or another symbol outside ASCII.
+    """Return whether a character is an emoji, or another symbol or punctuation mark outside ASCII.
 
     An emoji that is newer than this Python is unassigned (Cn), and U+2139 is an emoji that counts as a letter.
     """

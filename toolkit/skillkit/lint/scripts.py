@@ -22,7 +22,10 @@ _TEST_FILE = re.compile(r"(^|/)(tests?/|test_|conftest\.py)|_test\.\w+$")
 
 
 def _read_scripts(skill: Subject) -> Iterator[tuple[str, str | None, str]]:
-    """Yield the path, language and text of each script. Tests are left out, since an agent doesn't run them."""
+    """Yield the path, language and text of each Python or bash script in scripts/ or beside SKILL.md.
+
+    Tests are left out, since an agent doesn't run them.
+    """
     for path, file in skill.tree.items():
         is_script = path.startswith("scripts/") or ("/" not in path and path != SKILL_MD)
         if is_script and file.size <= limits.SKILL_MD_BYTES and not _TEST_FILE.search(path):
@@ -162,7 +165,7 @@ def _read_declarations(skill: Subject) -> str:
 
 
 def _read_script_declarations(text: str) -> str:
-    """Return what a script's opening comments and docstring say about installing things."""
+    """Return what a script says about installing things, in the text before its first import."""
     first_import = _IMPORT_LINE.search("\n" + text)
     return "\n".join(_INSTALL_COMMAND.findall(text[: first_import.start() if first_import else 0]))
 

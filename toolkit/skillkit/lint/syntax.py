@@ -120,7 +120,7 @@ def _is_template(text: str, fault: SyntaxFault, language: str) -> bool:
     """Return whether a syntax error may be caused by a template's placeholder, such as `{{ name }}`.
 
     A placeholder counts if it is on the error's line or the line before, unless it is in double quotes, where it
-    disturbs no parser. One that starts a line counts anywhere in the file, since it may stand for a whole block.
+    disturbs no parser. `{{`, `{%` or `<%` at the start of any line counts too, since it may stand for a whole block.
     """
     placeholder = _PLACEHOLDER if language in ("Python", "bash") else _DATA_PLACEHOLDER
     lines = text.split("\n")

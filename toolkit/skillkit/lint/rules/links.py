@@ -40,7 +40,7 @@ def _leaves_skill(path: str) -> bool:
 def _find_unresolved_links(skill: Subject) -> Iterator[tuple[str, Markdown, Link]]:
     """Yield the links whose target is not in the skill.
 
-    A link may be relative to its page's folder or to the skill's root.
+    A link may be relative to its page's folder or to the skill's root. Links in code are skipped.
     """
     for path, page in skill.pages.items():
         folder = path.rpartition("/")[0]

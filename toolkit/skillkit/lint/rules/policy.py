@@ -66,7 +66,7 @@ def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
 
 
 def _identify_licence(skill: Subject, written: str | None) -> str | None:
-    """Return the licence in the file that a skill's `license` value, `written`, points to.
+    """Return the licence in the file that a skill's `license` value, `written`, points to, or else `written` itself.
 
     Files elsewhere in the project count only for the project's own skills.
     """
