@@ -390,6 +390,9 @@ def choose_fewest_folders(names: Collection[str], *, is_global: bool) -> tuple[s
 
 
 def find_agent_folder(path: str) -> str | None:
-    """Return the agent's folder, such as `.cursor/skills`, that `path` is in. The agent need not be in the table."""
+    """Return the agent's folder, such as `.cursor/skills`, that `path` is in, or None.
+
+    Any folder of the form `.NAME/skills` counts, even if no agent in the table reads it, except `.agent/skills`.
+    """
     found = _AGENT_FOLDER.search(path)
     return found[1] if found else None

@@ -1,6 +1,6 @@
 """Agents' plugins: the files that describe a plugin, and the commands that install it.
 
-One layout serves every agent. Codex and Copilot CLI read Claude Code's manifests, and Gemini CLI has a file of its own.
+One layout serves four agents. Codex and Copilot CLI read Claude Code's manifests, and Gemini CLI has a file of its own.
 """
 
 import json

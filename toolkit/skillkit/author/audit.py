@@ -56,7 +56,10 @@ class AuditReport:
 
 @dataclass(frozen=True)
 class AuditRequest:
-    """What to audit. `what` is a skill, a path or a source, and `skills` choose among the skills of a source."""
+    """What to audit. `what` is a skill, a path or a source.
+
+    `skills` choose among the skills of the source `what`, or among the project's skills if `what` is None.
+    """
 
     what: str | None = None
     skills: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""`skillkit mv`: rename or move a skill or a category, and update everything that refers to it."""
+"""`skillkit mv`: rename or move a skill or a category, and repair other skills and instruction files to match."""
 
 import os
 import posixpath
@@ -256,7 +256,7 @@ def _record_old_name(project: Project, skill: LocalSkill, tree: Tree, new_name: 
 
 
 def _may_be_installed(project: Project, skill: LocalSkill) -> bool:
-    """Return whether anyone may have installed the skill, because it was packed, published or committed.
+    """Return whether anyone may have installed the skill, because it was packed or published, or is in HEAD.
 
     Only the skill's name is compared, not its category. If git is not installed, commits can't be read, so every skill
     in a repository counts as committed.

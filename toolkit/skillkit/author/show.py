@@ -45,7 +45,10 @@ class SkillDetails:
 
 
 def show(project: Project, word: str, words: Sequence[str] = (), *, allow_http: bool = False) -> list[SkillDetails]:
-    """Describe the project's skills that `word` names. If there are none, read `word` as a source."""
+    """Describe the project's skills that `word` names, or else the skills of the source `word`.
+
+    `words` choose among a source's skills, so with any of them `word` is always read as a source.
+    """
     if skills := find_local_skills(project, word, words):
         return [_show_local_skill(project, skill) for skill in skills]
     return _show_source(project, word, words, allow_http)
@@ -76,7 +79,7 @@ def load_source_skills(
 
 
 def _is_packaged(project: Project, word: str) -> bool:
-    """Return whether `word` is the path of an archive or a catalogue."""
+    """Return whether `word` is the path of an archive or a catalogue. Any file but a `.md` counts as an archive."""
     path = project.resolve_typed_path(word)
     return (path.is_file() and path.suffix != ".md") or os.path.isdir(path / ".well-known")
 

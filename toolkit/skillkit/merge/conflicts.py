@@ -27,8 +27,9 @@ class OnConflict(enum.StrEnum):
 
 @frozen
 class Clash:
-    """One place in a file where the two sides disagree. A clash over a whole file, such as a binary one, has no text.
+    """One place in a file where the two sides disagree.
 
+    `ours` and `theirs` are both empty if the file was not merged as text, as when it is binary or one side deleted it.
     `file` identifies both versions of the file, so two clashes are equal only if they are about the same content.
     `allows_both` says whether both sides' lines can be kept, and `choice` is how the clash was resolved.
     """
@@ -42,7 +43,7 @@ class Clash:
 
     @property
     def lines(self) -> list[DiffLine]:
-        """Both sides' lines between conflict markers. A clash over a whole file has none."""
+        """Both sides' lines between conflict markers. The list is empty if neither side has any text."""
         if not self.ours and not self.theirs:
             return []
         ours, theirs = (
@@ -62,7 +63,11 @@ Piece: TypeAlias = str | Clash
 
 @frozen
 class Conflict:
-    """A file that has clashes. `lines` shows them between conflict markers."""
+    """A file that can't be merged.
+
+    `lines` has only the clashes, each between conflict markers, and not the rest of the file. It is empty if the file
+    was not merged as text.
+    """
 
     path: str
     reason: str

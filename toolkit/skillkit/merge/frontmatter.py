@@ -39,6 +39,7 @@ def merge_frontmatter(base: str, ours: str, theirs: str, resolver: Resolver) -> 
     """Merge three YAML mappings whose lines end in LF.
 
     The result is parsed and checked. If a value is wrong, the whole difference between the sides becomes one clash.
+    If `ours` or `theirs` is not a valid mapping, the texts are merged by lines and the result is not checked.
     """
     if not have_both_changed(base, ours, theirs):
         return pick_changed_side(base, ours, theirs)
@@ -57,7 +58,10 @@ def merge_frontmatter(base: str, ours: str, theirs: str, resolver: Resolver) -> 
 
 
 def add_missing_keys(ours: str, theirs: str) -> str:
-    """Return the YAML `ours` with the keys added that only `theirs` has, at any depth."""
+    """Return the YAML `ours` with the keys added that only `theirs` has, at any depth.
+
+    Nothing is added if either mapping can't be split into its keys, as when it uses an alias.
+    """
     mine, others = _split_entries(ours), _split_entries(theirs)
     if mine is None or others is None:
         return ours

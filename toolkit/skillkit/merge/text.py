@@ -1,7 +1,7 @@
 """Merging one text file.
 
-Markdown is merged by its structure, and its frontmatter by key. Any other file is merged as git does, and is then
-checked, so that a script or a configuration file which was valid on both sides doesn't come out broken.
+Markdown is merged by its structure, and its frontmatter by key. Any other file is merged as git does. Python, JSON,
+TOML and YAML are then parsed, so that a file which was valid on both sides doesn't come out broken.
 """
 
 import json

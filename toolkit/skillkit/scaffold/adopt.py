@@ -66,8 +66,8 @@ def select_newly_mentioned(files: Tree, before: Tree, after: Tree) -> Tree:
 def put_our_body_in_renders(ours: Tree, old: Tree, new: Tree) -> tuple[Tree, Tree]:
     """Return a template's old and new output, each with the hand-written skill's body in place of the template's.
 
-    In the new output, the sections that the template has gained are appended to that body. A merge then adds those
-    sections to the skill, and leaves the rest of its body alone.
+    In the new output, the `##` sections that the template has gained are appended to that body. A merge then adds
+    those sections to the skill, and leaves the rest of its body alone.
     """
     mine, before, after = (read_document(tree) for tree in (ours, old, new))
     known = {simplify_title(section.title) for document in (mine, before) for section in _list_sections(document)}

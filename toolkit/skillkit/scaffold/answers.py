@@ -64,7 +64,7 @@ def _merge_policies(policies: Sequence[Policy]) -> dict[str, Any]:
 
 
 def check_description(text: str) -> str:
-    """Return a description with the spaces around it stripped, or raise if it is empty or too long."""
+    """Return a description with the spaces around it stripped. Raise if it is empty, too long or not one plain line."""
     description = text.strip()
     if not 1 <= len(description) <= DESCRIPTION_CHARS:
         message = f"the description has {len(description):,} characters, and must have 1 to {DESCRIPTION_CHARS:,}"

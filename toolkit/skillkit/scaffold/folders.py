@@ -42,7 +42,10 @@ def parse_folders(text: str) -> list[str]:
 
 
 def can_choose_folders(template: Template) -> bool:
-    """Return whether a template has a `folders` question. Such a template leaves out the unwanted folders by itself."""
+    """Return whether a template has a multiselect question `folders` whose choices are all in `FOLDERS`.
+
+    Such a template leaves out the unwanted folders by itself.
+    """
     question = template.questions.get(FOLDERS_QUESTION, {})
     choices = question.get("choices")
     is_about_folders = isinstance(choices, list) and all(str(choice) in FOLDERS for choice in choices)
@@ -65,7 +68,7 @@ def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Seq
     """Return a skill's files, adjusted to have only the optional folders that the user chose.
 
     A chosen folder that is missing gets a starter file. The files in an optional folder that was not chosen are
-    dropped, unless the rest of the skill refers to them.
+    dropped, unless the rest of the skill refers to them. An unwanted evals/ is dropped in any case.
     """
     unwanted = [path for path in tree if (folder := path.partition("/")[0]) in FOLDERS and folder not in wanted]
     tree = _drop_unused(tree, unwanted)

@@ -101,7 +101,11 @@ def select_defaults(project: Project, template: Template) -> dict[str, Any]:
 
 
 def make_suggestions(project: Project, template: Template) -> dict[str, Any]:
-    """Return skillkit's own defaults for a template: git's user as the author, and a TODO as the description."""
+    """Return skillkit's own defaults for a template: git's user as the author, and a TODO as the description.
+
+    The author is only for an `author` question without a default. The TODO is only for a template that has no
+    `description` question.
+    """
     suggestions = {} if "description" in template.questions else {"description": answers.PLACEHOLDER_DESCRIPTION}
     author = template.questions.get("author")
     if (

@@ -160,7 +160,10 @@ def _suggest_titles(template: Template, name: str) -> dict[str, str]:
 
 
 def _select_data(template: Template, data: Mapping[str, Any]) -> dict[str, Any]:
-    """Return `data` without `name` or `category`, if a Cookiecutter template uses that variable for something else."""
+    """Return `data` without `name` or `category`, if a Cookiecutter template uses that variable for something else.
+
+    For a Cookiecutter template, `category` is left out if it is empty or is not among that variable's choices.
+    """
     unsuitable = set()
     if template.kind is TemplateKind.COOKIECUTTER:
         if template.roles.names and "name" not in template.roles.names:
@@ -260,8 +263,9 @@ def _find_skill_folder(output: Tree, template: Template) -> str:
 def _find_files_that_updates_keep(before: Tree, after: Tree, folder: str, report: RenderReport) -> dict[str, File]:
     """Return the files that the template made last time and not this time, but that an update must not delete.
 
-    As in Copier's own update, those are the files that the template now excludes. If the template has tasks that don't
-    run on an update, every file that is missing from `after` is kept, since a task may have made it.
+    As in Copier's own update, those are the files that the template now excludes. If a task's condition uses
+    `_copier_operation`, every file that is missing from `after` is kept, since a task that updates skip may have made
+    it.
     """
     return {
         path: file
@@ -336,7 +340,10 @@ def _find_unrendered_page(template: Template, output: Tree) -> str | None:
 
 
 def _is_due(migration: object, old: str, new: str) -> bool:
-    """Return whether Copier would run a migration when the template goes from version `old` to `new`."""
+    """Return whether Copier would run a migration when the template goes from version `old` to `new`.
+
+    If one of the three versions is missing or can't be parsed, any change from `old` to `new` counts.
+    """
     from skillkit.base.versions import is_lower, parse_version
 
     version = str(migration.get("version", "")) if isinstance(migration, dict) else ""

@@ -43,7 +43,7 @@ class Standards:
 def fetch_newest_standards(
     project: Project, fetcher: Fetcher, address: Address, version_range: str | None
 ) -> Standards:
-    """Fetch and validate the newest standards in a range.
+    """Fetch and validate the newest standards whose version is in `version_range`, if that is given.
 
     In the result, `pin.requested` is the source as it should be written in the settings.
     """
@@ -102,7 +102,10 @@ def _make_policy_copy(tree: Tree) -> bytes:
 
 
 def _read_standards(volume: Volume, folder: str) -> Tree:
-    """Return the templates and the policy in a folder. Raise if the policy is there under a misspelt name."""
+    """Return the templates and the policy in a folder.
+
+    Raise if the folder has templates, and a policy that is misnamed or is a symlink which can't be followed.
+    """
     templates = read_folder(volume, paths.join(folder, TEMPLATES_FOLDER)).tree.move_into(TEMPLATES_FOLDER)
     try:
         policy = volume.read(volume.follow(paths.join(folder, POLICY_FILE))[0]).with_executable(False)

@@ -163,7 +163,8 @@ class Template:
     def select_edition(self, record: GenerationRecord | None) -> "Template":
         """Return this template, switched to the first edition of the built-in text if the skill started from it.
 
-        The skill's author rewrites that text, so merging a later edition into the skill would only conflict.
+        The first edition is the built-in templates as they were first released, which `_first_edition/` keeps. The
+        skill's author rewrites that text, so merging a later edition into the skill would only conflict.
         """
         if record is None or record.template != self.ref or EDITION_QUESTION in record.answers:
             return self
@@ -252,7 +253,7 @@ def _read_config_files(tree: Tree, names: list[str]) -> dict[str, Any]:
 
 
 def read_folder(volume: Volume, folder: str, *, use_skillignore: bool = True) -> Contents:
-    """Return the files in a folder of templates, without caches and editor backups.
+    """Return the files in a folder of templates, without secrets, caches, editor backups and ignored files.
 
     The result is empty if the folder is missing.
     """

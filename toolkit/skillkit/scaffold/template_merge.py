@@ -42,11 +42,15 @@ def select_sides(record: GenerationRecord, rendered: Rendered, ours: Contents) -
 
 
 def merge_renders(renders: Renders, ours: Contents, choices: Choices, *, shown: str, is_adopted: bool) -> Merged:
-    """Merge the template's changes into the skill. Files that the author deleted stay deleted."""
+    """Merge the template's changes into the skill.
+
+    Files of the base that the skill lacks stay absent. The exception is an adopted skill, which began without this
+    template: it gets such a file once a new section refers to it.
+    """
     base, theirs = renders
     if is_adopted and SKILL_MD in base:
         base, theirs = adopt.put_our_body_in_renders(ours.tree, base, theirs)
-    deleted = [path for path in base if path not in ours.tree]  # Starter files stay deleted, even if they changed.
+    deleted = [path for path in base if path not in ours.tree]  # They stay deleted, even if the template changed them.
     base, theirs = base.without(deleted), theirs.without(deleted)
     for path in theirs:
         if obstacle := _find_obstacle(ours, path):
@@ -104,7 +108,7 @@ def adopt_into_template(
 ) -> Merged:
     """Add a template's missing keys, sections and files to a skill that was not generated from it.
 
-    `record` is from the skill's previous template, if it had one. Starter files that the author deleted stay deleted.
+    `record` is from the skill's previous template, if it had one. Its files that the author deleted stay deleted.
     """
     deleted = {path for path in record.render if path not in ours.tree} if record else set()
     unwanted = [path for path in render if path in deleted or _find_obstacle(ours, path)]

@@ -27,7 +27,10 @@ class NewTemplate(NamedTuple):
 
 
 def create_standards(project: Project, folder: Path, shown: str, *, dry_run: bool = False) -> Tree:
-    """Write the first files of a standards repository into a folder. Raise if any of those files exists already."""
+    """Write the first files of a standards repository into a folder.
+
+    Raise if the folder already has a README.md, a policy.yaml or a `templates/`.
+    """
     tree = read_shipped_files(Path(__file__).with_name("starter"))
     _require_absent(folder, shown, {path.partition("/")[0] for path in tree}, "choose a new folder")
     if not dry_run:

@@ -24,7 +24,7 @@ class TemplateList(NamedTuple):
 
 
 class QuestionSummary(NamedTuple):
-    """A question that `--data` can answer. `default` is None if it needs an answer."""
+    """One of a template's questions. `default` is None if it needs an answer."""
 
     name: str
     help: str

@@ -294,7 +294,10 @@ def describe_import(result: Attachment, path: str, documentation: Documentation)
 
 
 def list_findings(project: Project, skill: LocalSkill, tree: Tree, among: Collection[str]) -> Iterator[str]:
-    """Yield what the safety rules find in the files `among`, such as an access token in an imported example."""
+    """Yield what the safety rules find in the files `among`, such as an access token in an imported example.
+
+    After `_MOST_FINDINGS` of them, a last line says how many more there are.
+    """
     shown = set(map(skill.show, among))
     subject = Subject(skill.id, skill.shown, Contents(tree), engine.build_context(project))
     findings = [each for each in engine.check_skill(subject, SAFETY_RULES) if each.path in shown]

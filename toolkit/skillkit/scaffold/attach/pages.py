@@ -111,7 +111,10 @@ def choose_page_path(path: str, single: SingleFile) -> str:
 
 
 def import_page(single: SingleFile, path: str, shown: str) -> Documentation:
-    """Import one file or web page. The links in a web page still point to its website afterwards."""
+    """Import one file or web page.
+
+    A web page's links still point to its website afterwards. A local file's links to other files become plain text.
+    """
     page = read_page(single.name, single.file, shown)
     documentation = Documentation(path, page.find_title() or _get_stem(path), source_paths={path: single.name})
     text = page.text
@@ -239,7 +242,10 @@ class _Linker:
         return place
 
     def rewrite_links(self, source_path: str) -> str:
-        """Return a page's text, with each link leading to the imported file, or made plain text if there is none."""
+        """Return a page's text, with each link leading to the imported file, or made plain text if there is none.
+
+        Links to URLs are left as they are.
+        """
         markdown, replacements = Markdown(self._pages[source_path].text), list[tuple[int, int, str]]()
         here = posixpath.dirname(self.places[source_path])
         for link in markdown.links:

@@ -58,7 +58,7 @@ def is_folder(project: Project, source: str) -> bool:
 
 
 def require_allowed(project: Project, source: str) -> None:
-    """Raise unless the policies' `sources` allow a source. The repository's own files need no permission."""
+    """Raise unless the policies' `sources` allow a source. An ordinary path in the repository needs no permission."""
     if not _is_in_repository(project, source):
         require_allowed_source(project, _make_origin(source))
 
