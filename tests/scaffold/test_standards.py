@@ -357,3 +357,14 @@ def test_template_new_overwrites_nothing(project):
     project.run("template", "new", ".", code=1)
 
     assert project.snapshot() == {"README.md": (b"Mine.", False)}
+
+
+@pytest.mark.needs_symlinks
+def test_a_policy_that_is_a_broken_symlink_is_not_called_misnamed(project, standards):
+    (standards.root / "policy.yaml").unlink()
+    (standards.root / "policy.yaml").symlink_to("gone.yaml")
+    standards.commit("v1.1.0")
+
+    run = project.run("init", "--standards", standards.url, code=1)
+
+    assert "policy.yaml is a symlink that points to nothing" in run.stderr

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from filelock import FileLock
 
-from tests.support.skills import snapshot, write_files
+from tests.support.skills import skill_md, snapshot, write_files
 from tests.support.templates import SKILL_JINJA, template
 
 
@@ -129,3 +129,19 @@ def test_a_recorded_answer_that_is_now_invalid_is_never_replaced_in_silence(proj
 
     assert project.json("template", "update", code=1)["skills"][0]["error"]["code"] == "invalid-answer"
     assert project.read("x/SKILL.md").endswith("eu\n")
+
+
+def test_a_nested_projects_skill_is_sent_to_that_project(project):
+    project.add("own")
+    project.write({"app/skillkit.yaml": "", "app/.agent/skills/x/SKILL.md": skill_md("x")})
+
+    run = project.run("template", "update", "app/.agent/skills/x", code=1)
+
+    assert "run the command in the project that it belongs to" in run.stderr
+
+
+def test_an_installed_skill_is_sent_to_update(project, tmp_path):
+    write_files(tmp_path / "x", {"SKILL.md": skill_md("x")})
+    project.run("install", str(tmp_path / "x"))
+
+    assert "it was installed, so use `skillkit update`" in project.run("template", "update", "x", code=1).stderr

@@ -109,10 +109,14 @@ def _read_standards(volume: Volume, folder: str) -> Tree:
     templates = read_folder(volume, paths.join(folder, TEMPLATES_FOLDER)).tree.move_into(TEMPLATES_FOLDER)
     try:
         policy = volume.read(volume.follow(paths.join(folder, POLICY_FILE))[0]).with_executable(False)
-    except BadLinkError:
+    except BadLinkError as error:
         if not templates:
             return templates
         for name in volume.list_entries(folder):
+            if name == POLICY_FILE:
+                raise SkillkitError(
+                    f"the standards' {POLICY_FILE} is a symlink that {error}", "replace it with the file itself"
+                ) from None
             if name.lower() in ("policy.yml", POLICY_FILE):
                 raise SkillkitError(
                     f"the standards have a file named {name}, which skillkit doesn't read as their policy",

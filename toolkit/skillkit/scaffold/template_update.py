@@ -170,7 +170,9 @@ class TemplatePlanner:
         for key, value in self._request.data.items():
             warnings = [answers.warn_about_unused(template, {key: value}) for template in templates]
             if not self._templates:
-                self._plan.warnings.append(f"--data {key} was not used, since no skill here has a template")
+                self._plan.warnings.append(
+                    f"--data {key} was not used, since no selected skill was generated from a template in this project"
+                )
             elif all(warnings):
                 self._plan.warnings += [warning for each in warnings for warning in each]
 
@@ -195,7 +197,7 @@ class TemplatePlanner:
         record = self._project.read_generation_record(skill.name) if is_own else None
         if not is_own or not (record or self._request.template):
             if self._request.skills:
-                raise _make_not_generated_error(skill, is_own=is_own)
+                raise _make_not_generated_error(self._project, skill)
             return
         template = self._get_template(skill, record).select_edition(record)
         inputs = answers.compute_inputs_digest(template, self._policies)
@@ -305,8 +307,9 @@ class TemplatePlanner:
             self._plan.add(replace(outcome, action=Action.BEHIND, error=error))
             return
         if is_link(skill.folder) or is_link(skill.folder / SKILL_MD):
+            symlink = skill.shown if is_link(skill.folder) else skill.show(SKILL_MD)
             raise SkillkitError(
-                f"{skill.shown} or its {SKILL_MD} is a symlink, so the skill was left alone",
+                f"{symlink} is a symlink, so the skill was left alone",
                 "update the skill in the folder that the symlink points to",
             )
         if record and sides:
@@ -413,10 +416,11 @@ def require_nothing_denied(
         raise make_denial_error(skill_id, denied, hint)
 
 
-def _make_not_generated_error(skill: LocalSkill, *, is_own: bool) -> SkillkitError:
-    hint = (
-        Hint("adopt it with ", Command("template", "update", skill.name, "-t", "NAME"))
-        if is_own
-        else Hint("use ", Command("update"))
-    )
+def _make_not_generated_error(project: Project, skill: LocalSkill) -> SkillkitError:
+    if _is_own(project, skill):
+        hint = Hint("adopt it with ", Command("template", "update", skill.name, "-t", "NAME"))
+    elif project.find_lock_entry(skill):
+        hint = Hint("it was installed, so use ", Command("update"))
+    else:
+        hint = Hint("it is not one of this project's own skills; run the command in the project that it belongs to")
     return SkillkitError(f"{skill.id} was not generated from a template here", hint, code=ErrorCode.NOT_GENERATED)
