@@ -172,3 +172,20 @@ def test_split_moves_several_sections_and_keeps_the_links_between_them(project):
     assert "(detail.md) when curious." in project.read("x/references/steps.md")
     assert project.read("x/references/detail.md") == "### Detail\n\nFine.\n"
     assert project.findings() == []
+
+
+@pytest.mark.needs_symlinks
+def test_mv_says_that_a_category_is_linked_in_from_outside(project, tmp_path):
+    project.add("ui/resize")
+    (project.skills / "ui").rename(tmp_path / "outside")
+    (project.skills / "ui").symlink_to(tmp_path / "outside")
+
+    assert "below a symlink that leads out of the project" in project.run("mv", "resize", "fit", code=1).stderr
+
+
+@pytest.mark.needs_symlinks
+def test_split_names_a_references_folder_that_is_a_symlink(project):
+    folder = project.add("x", {"docs/a.md": "A.\n"}, body="# X\n\n## Steps\n\nDo it.\n")
+    (folder / "references").symlink_to("docs")
+
+    assert "x/references is a symlink" in project.run("split", "x", "--section", "Steps", code=1).stderr

@@ -269,3 +269,18 @@ def test_a_file_that_both_added_is_a_conflict_even_when_keeping_both(ours):
 
     (clash,) = result.conflicts[0].clashes
     assert (clash.reason, clash.choice) == ("both sides added it", OnConflict.SKIP)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "reason"),
+    [
+        ({"a": "x"}, {"a/b": "y"}, "you have a file there, and upstream has a folder"),
+        ({"a/b": "y"}, {"a": "x"}, "you have a folder there, and upstream has a file"),
+        ({"a": "x"}, {"a": "y" * (5 * 2**20 + 1)}, "both sides changed it, and it is over 5 MiB"),
+    ],
+    ids=["our-file", "our-folder", "too-large"],
+)
+def test_a_conflict_without_lines_says_exactly_what_is_wrong(ours, theirs, reason):
+    (conflict,) = merge(Base.from_tree(tree({})), tree(ours), tree(theirs), Choices()).conflicts
+
+    assert conflict.reason == reason

@@ -86,7 +86,7 @@ def test_a_file_that_the_skill_already_mentions_gets_no_second_line(project):
     [
         (["scripts/mine.py"], 1, "already exists"),
         (["scripts/MINE.py"], 1, "already exists"),
-        (["scripts/mine.py/a.py"], 1, "is a symlink or a file"),
+        (["scripts/mine.py/a.py"], 1, "mine.py is a file"),
         (["scripts/../../a.py"], 2, "not a path inside the skill"),
         (["script/a.py"], 2, "did you mean scripts/a.py?"),
         (["scripts/a.rb"], 2, ".main.kts"),

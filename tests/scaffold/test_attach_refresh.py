@@ -138,8 +138,8 @@ def test_whoever_installs_the_skill_gets_the_pages_and_no_source(project, docs, 
     assert "no record" in author.run("attach", "fit", "--refresh", code=1).stderr
 
 
-@pytest.mark.parametrize("place", ["../private", ".git/private"])
-def test_a_committed_record_cant_point_at_the_users_other_files(project, docs, place):
+@pytest.mark.parametrize(("place", "why"), [("../private", "outside the repository"), (".git/private", "has .git")])
+def test_a_committed_record_cant_point_at_the_users_other_files(project, docs, place, why):
     write_files(project.root / place, {"diary.md": "Private.\n"})
     record = project.root / RECORD
     record.write_text(record.read_text().replace('"../docs"', f'"{place}"'))
@@ -147,6 +147,7 @@ def test_a_committed_record_cant_point_at_the_users_other_files(project, docs, p
     error = project.json("attach", "fit", "--refresh", code=1)["error"]
 
     assert error["code"] == "untrusted-source"
+    assert why in error["message"]
     assert "--refresh --from" in error["hint"]
     assert not (project.skills / "fit/references/ui/diary.md").exists()
 

@@ -139,15 +139,24 @@ def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[Loc
     for skill, new_id in new_ids.items():
         if new_id == skill.id:
             raise SkillkitError(f"{skill.id} already has that id", "give another name or category")
-        if skill.folder == project.root or is_link(skill.folder) or skill.root != project.root:
-            raise SkillkitError(
-                f"{skill.shown} is a symlink or the project's root, so it can't move", "move it by hand"
-            )
+        _require_movable(project, skill)
         if not project.find_lock_entry(skill):
             require_allowed_category(project, ids.extract_category(new_id))
         hint = "choose another id; to move into a category, end it with a slash"
         folders[skill] = names_in_use.claim(new_id, hint, home=project.find_skills_home(skill), leaving=skill.folder)
     return folders
+
+
+def _require_movable(project: Project, skill: LocalSkill) -> None:
+    if skill.folder == project.root:
+        problem = "is the project's root"
+    elif is_link(skill.folder):
+        problem = "is a symlink"
+    elif skill.root != project.root:
+        problem = "is below a symlink that leads out of the project"
+    else:
+        return
+    raise SkillkitError(f"{skill.shown} {problem}, so it can't move", "move it by hand")
 
 
 def _plan_skill(

@@ -56,8 +56,11 @@ def _plan_split(skill: LocalSkill, wanted: Sequence[tuple[str, str]]) -> Plan:
     # The last section moves first. The others then stay on their lines, and a subsection leaves before its parent.
     for original, occasion in sorted(sections, key=lambda each: each[0].line, reverse=True):
         path = f"{_FOLDER}/{ids.slugify(original.title) or f'section-{original.line}'}.md"
-        if path in after or os.path.lexists(skill.folder / path) or is_link(skill.folder / _FOLDER):
-            message = f"{skill.show(path)} already exists or is behind a symlink"
+        if is_link(skill.folder / _FOLDER):
+            message = f"{skill.show(_FOLDER)} is a symlink, so {path} can't go there"
+            raise SkillkitError(message, "replace it with a folder", code=ErrorCode.EXISTS)
+        if path in after or os.path.lexists(skill.folder / path):
+            message = f"{skill.show(path)} already exists"
             raise SkillkitError(message, "rename that file, or the heading", code=ErrorCode.EXISTS)
         after = _move_section(after, original.line, path, occasion)
         details.insert(0, f'"{original.title}" ({original.end - original.start:,} characters) to {path}')

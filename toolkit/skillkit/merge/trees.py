@@ -95,7 +95,8 @@ class _TreeMerger:
     def separate_files_from_folders(self) -> None:
         """Resolve each path at which one side has a file and the other has a folder."""
         for path in sorted(paths.list_parent_folders(self.files) & self.files.keys()):
-            choice = self._choose(path, "it is a file on one side and a folder on the other")
+            our_kind, their_kind = ("file", "folder") if path in self._ours else ("folder", "file")
+            choice = self._choose(path, f"you have a {our_kind} there, and upstream has a {their_kind}")
             we_lose = choice is OnConflict.THEIRS
             for other in [each for each in self._paths_within[path] if each in self.files]:
                 if (other in self._ours) == we_lose:
@@ -116,7 +117,10 @@ class _TreeMerger:
             return self._choose_file(path, reason) or ours
         old, mine, other = _read_text(base), _read_text(ours), _read_text(theirs)
         if not (old and mine and other):
-            return self._choose_file(path, "both sides changed it, and it is binary or very large") or ours
+            is_too_large = max(base.size, ours.size, theirs.size) > limits.SKILL_MD_BYTES
+            size = f"over {limits.format_size(limits.SKILL_MD_BYTES)}"
+            obstacle = size if is_too_large else "binary or in an unknown encoding"
+            return self._choose_file(path, f"both sides changed it, and it is {obstacle}") or ours
 
         from skillkit.merge.text import FileVersions, merge_text
 

@@ -156,7 +156,8 @@ def _validate_pip_source(source: str) -> str:
             "give git+https://HOST/PATH.git@TAG, a wheel's https URL or a ./PATH; with a bare name, "
             "pip would install somebody else's package"
         )
-        raise UsageError(f"--install-from {source} is not a URL or a path in the repository", hint)
+        message = f"--install-from {source} is not an https or git+ssh URL or a ./PATH without special characters"
+        raise UsageError(message, hint)
     return source
 
 

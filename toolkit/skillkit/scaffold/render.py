@@ -356,7 +356,11 @@ def _is_due(migration: object, old: str, new: str) -> bool:
 
 
 def _make_template_error(template: Template, reason: str, hint: str | None = None) -> SkillkitError:
-    hint = hint or Hint("correct the template; ", Command("template", "test", "DIR"), " tries it with awkward answers")
+    hint = hint or Hint(
+        "correct the template; ",
+        Command("template", "test", "DIR"),
+        " renders it with its default answers, and with answers full of special characters",
+    )
     return SkillkitError(f"the template {template.ref} failed: {reason}", hint, code=ErrorCode.TEMPLATE)
 
 

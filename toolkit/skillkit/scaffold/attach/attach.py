@@ -179,7 +179,8 @@ def require_plain_folders(skill: LocalSkill, path: str) -> None:
     """Raise if a folder above `path` is a file or a symlink. Through a symlink, the file would land somewhere else."""
     for folder in paths.list_parents(path):
         if is_link(skill.folder / folder) or (skill.folder / folder).is_file():
-            message = f"{skill.show(folder)} is a symlink or a file, so {path} can't go there"
+            kind = "symlink" if is_link(skill.folder / folder) else "file"
+            message = f"{skill.show(folder)} is a {kind}, so {path} can't go there"
             raise SkillkitError(message, "replace it with a folder, or choose another path", code=ErrorCode.EXISTS)
 
 

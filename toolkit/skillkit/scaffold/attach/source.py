@@ -59,7 +59,7 @@ def is_folder(project: Project, source: str) -> bool:
 
 def require_allowed(project: Project, source: str) -> None:
     """Raise unless the policies' `sources` allow a source. An ordinary path in the repository needs no permission."""
-    if not _is_in_repository(project, source):
+    if _find_reason_for_caution(project, source):
         require_allowed_source(project, _make_origin(source))
 
 
@@ -69,28 +69,32 @@ def require_trusted(project: Project, source: str, command: Command) -> None:
     The check is needed because anybody who can commit can edit that record. The error's hint suggests `command`, with
     which the user can confirm the source by typing it.
     """
-    if _is_in_repository(project, source):
-        return
-    if refusal := Trust().find_refusal(_make_origin(source), project):
+    reason = _find_reason_for_caution(project, source)
+    if reason and (refusal := Trust().find_refusal(_make_origin(source), project)):
         message, hint = refusal.message, Hint("if you trust that server, confirm it by running ", command)
         if not is_remote(source):
-            message = (
-                f"{source} was not read: it is not one of the repository's files, so you must confirm it with --from"
-            )
-            hint = Hint("if that is the documentation, run ", command, "; if your copy is elsewhere, give that path")
+            message = f"{source} was not read: {reason}, so you must confirm it with --from"
+            hint = Hint("to import from that path, run ", command, "; if your copy is elsewhere, give its path")
         raise SkillkitError(message, hint, code=refusal.code)
 
 
-def _is_in_repository(project: Project, source: str) -> bool:
-    """Return whether a source is one of the files of the project's repository.
+def _find_reason_for_caution(project: Project, source: str) -> str | None:
+    """Return why a source needs permission, or None if it is an ordinary path inside the project's repository.
 
-    The `.git` folder and `.env` files don't count.
+    Only the path matters, and not whether git tracks the file. Without a repository, the project's root stands for it.
     """
+    if is_remote(source):
+        return "it is on a server"
     repository = find_root(project.root, [".git"]) or project.root
-    if is_remote(source) or repository == paths.locate_home():
-        return False
+    if repository == paths.locate_home():
+        return "the repository is your home folder"
     path = paths.resolve(project.root / source)
-    return path.is_relative_to(repository) and not any(map(find_reason_by_name, path.relative_to(repository).parts))
+    if not path.is_relative_to(repository):
+        return "it leads outside the repository"
+    for name in path.relative_to(repository).parts:
+        if reason := find_reason_by_name(name):
+            return f"its path has {name} ({reason})"
+    return None
 
 
 def _make_origin(source: str) -> Origin:
@@ -205,5 +209,6 @@ def make_path_filter(include: Sequence[str], exclude: Sequence[str]) -> Callable
             for patterns in (include, exclude)
         )
     except (ValueError, re.error) as error:
-        raise UsageError(f"a pattern can't be read: {error}", "write it as a line of .gitignore") from None
+        message = f"a pattern in --include or --exclude can't be read: {error}"
+        raise UsageError(message, "write it as a line of .gitignore") from None
     return lambda path: (not include or included.match_file(path)) and not excluded.match_file(path)
