@@ -564,6 +564,12 @@ def test_markers_that_upstream_gives_as_an_example_are_no_conflict(project, libr
 
     assert actions(synced(project))["merging"] == "installed"
 
+    project.append("merging/SKILL.md", EDIT)
+    library.write({"skills/merging/notes.md": "More.\n"})
+    library.commit()
+
+    assert actions(synced(project))["merging"] == "merged"
+
 
 @pytest.mark.needs_git
 @pytest.mark.parametrize("by_url", [False, True])

@@ -190,7 +190,7 @@ def _fail_unfinished_merges(project: Project, plan: Plan) -> None:
     Such a skill is not in sync, even though its lock entry is. The plan must not be applied afterwards.
     """
     for number, outcome in enumerate(plan.outcomes):
-        if not outcome.error and (marked := _list_files_with_markers(project, outcome)):
+        if not outcome.error and (marked := _list_files_with_markers(project, plan, outcome)):
             message = f"{outcome.id} still has conflict markers, which an agent reads as instructions"
             files = join_truncated([f"{outcome.path}/{path}" for path in marked])
             hint = f"keep the text that you want, and delete the markers, in {files}"
@@ -199,13 +199,15 @@ def _fail_unfinished_merges(project: Project, plan: Plan) -> None:
             plan.outcomes[number] = replace(outcome, action=action, error=error)
 
 
-def _list_files_with_markers(project: Project, outcome: Outcome) -> list[str]:
+def _list_files_with_markers(project: Project, plan: Plan, outcome: Outcome) -> list[str]:
     """Return the files of a skill that have conflict markers.
 
     In an installed skill only the edited files count, since markers that came from upstream may be an example.
     """
     if outcome.action is Action.MERGED and outcome.after is not None:
         tree = outcome.after
+        if entry := plan.locked.get(outcome.id, project.lock.get(outcome.id)):
+            tree = tree.without([path for path in tree.keys() & entry.files if entry.files[path].matches(tree[path])])
     elif outcome.action is not Action.UNCHANGED or not is_checked_out(project.root / outcome.path):
         return []
     elif entry := project.lock.get(outcome.id):
