@@ -269,3 +269,23 @@ def test_what_cannot_be_contributed_is_explained(project, upstream, tmp_path):
     assert "not on a server such as GitHub" in project.run("contribute", "resize", "--pr", code=1).stderr
     project.replace(SKILL, "name: resize", "name: [")
     assert "SKILL.md:" in project.run("contribute", "resize", code=1).stderr
+
+
+def test_a_branch_without_common_history_is_named(edited, upstream):
+    git(upstream.root, "branch", BRANCH, git(upstream.root, "commit-tree", "-m", "Unrelated", "HEAD^{tree}"))
+
+    error = edited.json("contribute", "resize", "--push", code=1)["error"]
+
+    assert f"the branch {BRANCH} " in error["message"]
+    assert error["message"].endswith("shares no history with main")
+
+
+def test_a_skill_that_was_installed_from_the_contribution_branch_is_refused(project, upstream):
+    git(upstream.root, "branch", BRANCH)
+    project.run("install", f"{upstream.url}#{BRANCH}")
+    project.append(SKILL, EDIT)
+
+    error = project.json("contribute", "resize", code=1)["error"]
+
+    assert "would be proposed to itself" in error["message"]
+    assert "default" not in error["message"] + error["hint"]

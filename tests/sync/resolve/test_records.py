@@ -115,6 +115,18 @@ def test_one_setting_with_two_new_values_needs_a_person(team, line):
     assert team.snapshot() == before
 
 
+def test_the_setting_with_two_new_values_is_named(team):
+    settings_conflict(team, *(f"skills-dir: {value}\n" for value in "abc"))
+
+    assert "both sides changed `skills-dir` in skillkit.yaml" in team.run("resolve", code=1).text
+
+
+def test_settings_that_would_lose_a_comment_are_not_called_a_disagreement(team):
+    settings_conflict(team, *(f"skills-dir: skills  # {comment}\n" for comment in ("Old.", "Ours.", "Theirs.")))
+
+    assert "without losing a value or a comment" in team.run("resolve", code=1).text
+
+
 @pytest.mark.parametrize("newer_on", ["main", "other"])
 def test_the_higher_standards_win_with_their_own_policy(team, tmp_path, newer_on):
     standards = Project(tmp_path / "standards")

@@ -177,7 +177,7 @@ def _find_places_on_disk(folder: Path, shown: str, ref: str | None) -> list[Plac
             return [_make_checkout_place(around, shown, ref, paths.make_relative(folder, around)), *others]
     if not places:
         raise SourceError(
-            f"{shown} is not a git repository, and has no repository inside it",
+            f"{shown} is not a git repository, and has no repository inside it, up to {_DEEPEST_CHECKOUT} folders deep",
             _WHAT_A_PLACE_IS,
             code=ErrorCode.NOT_FOUND,
         )

@@ -188,7 +188,9 @@ class WorkingCopy:
     def _write_file(self, path: str) -> None:
         place, kind = self.root / path, self._files.kinds[path]
         if not paths.is_safe(path) or paths.resolve(place.parent) != place.parent:
-            raise SkillkitError(f"{path} can't be written on this system", "rename it", code=ErrorCode.BAD_FILE)
+            cause = "it lies behind a symlink" if paths.is_safe(path) else "its name is not safe in a path"
+            message = f"{path} can't be written on this system, since {cause}"
+            raise SkillkitError(message, "rename it", code=ErrorCode.BAD_FILE)
         place.parent.mkdir(parents=True, exist_ok=True)
         if kind is EntryKind.OTHER:
             place.mkdir()  # A submodule.

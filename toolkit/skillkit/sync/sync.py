@@ -121,7 +121,8 @@ def _keep_pin_if_unchanged(project: Project, standards: Standards) -> Standards:
 def _require_unchanged(before: Project, now: Project) -> None:
     """Raise if the settings or the lock changed during the fetch. Any change to them may affect what `sync` removes."""
     if (before.settings, before.lock) != (now.settings, now.lock):
-        message = "the settings or the lock changed while the sources were being read, so nothing was written"
+        changed = now.show(now.lock_path if before.settings == now.settings else now.settings_path)
+        message = f"{changed} changed while the sources were being read, so nothing was written"
         raise SkillkitError(message, "run the command again", code=ErrorCode.CHANGED_MEANWHILE)
 
 

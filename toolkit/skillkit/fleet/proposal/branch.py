@@ -72,7 +72,9 @@ class Branch:
         self._has_fetched = bool(fetched)
         remote_base = fetched.get(base_name) or (checkout.find_last_fetched_tip(base_name) if checkout else None)
         self.base = self._choose_base(remote_base)
-        self.history = BranchHistory(scratch, self.base, owner, is_base_pushed=self.base == remote_base)
+        self.history = BranchHistory(
+            scratch, name, base_name, self.base, owner, is_base_pushed=self.base == remote_base
+        )
 
     @cached_property
     def start(self) -> StartingPoint:
@@ -94,7 +96,7 @@ class Branch:
                 self._require_pushed_base(local)
                 self._require_none_dropped(local)
             others.append(history.skip_own_unpushed_commits(local, remote))
-        return history.choose_starting_point(self.name, others)
+        return history.choose_starting_point(others)
 
     def would_lose_commits(self, commit: str) -> bool:
         """Return whether the local branch has commits by a person that neither `commit` nor the default branch has."""
@@ -211,10 +213,13 @@ def open_branch(
     name of a base other than the default is appended to `name`.
     """
     on_remote, warnings = _list_remote_branches(target, delivery)
-    base_name = _choose_base_name(target, on_remote, base_name)
+    wanted_base, base_name = base_name, _choose_base_name(target, on_remote, base_name)
     if per_base and base_name != (on_remote.default or (target.checkout and target.checkout.find_default_branch())):
         name = f"{name}-{base_name}"
-    if base_name == name:
+    if name == base_name == wanted_base:
+        message = f"the branch {name} of {target.shown} would be proposed to itself, so it was left alone"
+        raise SkillkitError(message, "name another branch after the # in the repository's address")
+    if name == base_name:
         message = f"{name} is the default branch of {target.shown}, so it was left alone"
         raise SkillkitError(message, "make another branch the default")
     cache = Cache(read_only=delivery.dry_run)

@@ -44,6 +44,7 @@ class CommitFiles:
             sizes = self._scratch.read_sizes(wanted)
         for blob, path in wanted.items():
             if blob not in sizes:
-                raise IntegrityError(f"{path} is missing from {self._scratch.target.shown}", "run `git fsck` there")
+                message = f"commit {self.commit[:12]} of {self._scratch.shown} lists {path}, but git lacks its content"
+                raise IntegrityError(message, "run `git fsck` there")
             limits.check_file_size(path, sizes[blob])
         self._contents |= self._scratch.read_blobs(wanted)

@@ -1,8 +1,11 @@
 """Which commits on a branch skillkit made itself, and so where the next commit goes.
 
-skillkit ends each of its commit messages with a stamp, which is a digest of the commit's owner, tree, parents and
-message. Amending or rebasing the commit breaks the stamp. Only commits with a valid stamp are ever replaced, since
-they can be made again.
+skillkit ends each of its commit messages with a stamp: two trailer lines, with a digest of the commit's tree, parents,
+message and `owner`. Amending or rebasing the commit breaks the stamp. Only commits with a valid stamp are ever
+replaced, since they can be made again.
+
+`owner` is a label for the job that makes a commit, such as `sync apps/web`. A stamp is valid only for its own job, so
+two jobs that use one branch don't replace each other's commits. Each treats the other's commits as a person's.
 """
 
 import hashlib
@@ -69,13 +72,14 @@ class StartingPoint(NamedTuple):
 
 
 class BranchHistory:
-    """The commits of a branch that the default branch, whose tip is `base`, doesn't have.
+    """The commits of the branch `name` that the base branch doesn't have. `base` is the tip of `base_name`."""
 
-    `owner` names the kind of work, so that two commands which use one branch don't replace each other's commits.
-    """
-
-    def __init__(self, repository: BareRepository, base: str, owner: str, *, is_base_pushed: bool) -> None:
+    def __init__(
+        self, repository: BareRepository, name: str, base_name: str, base: str, owner: str, *, is_base_pushed: bool
+    ) -> None:
         self._repository = repository
+        self._name = name
+        self._base_name = base_name
         self._base = base
         self._owner = owner
         self._is_base_pushed = is_base_pushed
@@ -126,13 +130,19 @@ class BranchHistory:
             tip = commits[tip].parents[-1]
         return tip
 
-    def choose_starting_point(self, branch: str, tips: Sequence[str]) -> StartingPoint:
-        """Choose the parents of the next commit, so that the people's commits in all of `tips` stay on the branch."""
+    def choose_starting_point(self, tips: Sequence[str]) -> StartingPoint:
+        """Choose the parents of the next commit, so that no commit which a person added to the branch is lost.
+
+        `tips` has the branch's remote commit, its local commit, both or neither: those whose history must be kept.
+        Raises if the two have diverged.
+        """
         if not tips:
             return StartingPoint(self._base, (self._base,))
         newest = next((tip for tip in tips if all(self._repository.is_ancestor(other, tip) for other in tips)), None)
         if newest is None:
-            message = f"{branch} in {self._repository.shown} and on its remote each have commits that the other lacks"
+            message = (
+                f"{self._name} in {self._repository.shown} and on its remote each have commits that the other lacks"
+            )
             raise SkillkitError(message, "merge the two with git, or delete one", code=ErrorCode.CONFLICT)
         if self.is_squash_merged(newest):
             return StartingPoint(self._base, (self._base, newest))
@@ -163,5 +173,6 @@ class BranchHistory:
         """Return the commit at which `tip` branched off from the default branch."""
         if fork := self._repository.find_merge_base(self._base, tip):
             return fork
-        message = f"commit {tip[:12]} in {self._repository.shown} shares no history with the default branch"
-        raise SkillkitError(message, "rename or delete the branch that it is on", code=ErrorCode.CONFLICT)
+        branch = f"the branch {self._name} of {self._repository.shown}, at commit {tip[:12]},"
+        hint = f"rename or delete {self._name}, on the remote too if it is there"
+        raise SkillkitError(f"{branch} shares no history with {self._base_name}", hint, code=ErrorCode.CONFLICT)

@@ -219,8 +219,8 @@ def _require_free_name(branch: str, existing: Collection[str], shown: str) -> No
 def _push(branch: Branch, commit: _ProposedCommit, proposal: Proposal) -> None:
     target, dry_run = branch.target, branch.delivery.dry_run
     if target.remote is None:
-        hint = "add one named origin with `git remote add`, or leave out --push and --pr"
-        raise SkillkitError(f"{target.shown} has no remote to push to", hint)
+        hint = "add one with `git remote add origin URL`, or leave out --push and --pr"
+        raise SkillkitError(f"{target.shown} has no remote named origin to push to", hint)
     if commit.id != branch.remote_tip:
         _require_free_name(branch.name, branch.remote_branches, target.remote.shown)
         if not dry_run:

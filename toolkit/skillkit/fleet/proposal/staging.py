@@ -79,10 +79,12 @@ def _require_storable_paths(start: CommitFiles, changes: Changes) -> None:
         if content is None:
             continue
         if not paths.is_safe(path) or ".git" in paths.fold_name(path).split("/"):
-            raise SkillkitError(f"{path} can't be stored in git", "rename it")
+            cause = "a part named .git" if paths.is_safe(path) else "a character or a part that is not safe in a path"
+            raise SkillkitError(f"{path} can't be stored in git, since it has {cause}", "rename it")
         for folder in paths.list_parents(path):
             if folder in start.listing and folder not in changes:
-                message = f"{path} would be inside {folder}, which is a submodule, a symlink or a file"
+                kind = {EntryKind.OTHER: "submodule", EntryKind.LINK: "symlink"}.get(start.kinds[folder], "file")
+                message = f"{path} would be inside {folder}, which is a {kind}"
                 raise SkillkitError(message, "make this change in a checkout, and commit it with git")
 
 

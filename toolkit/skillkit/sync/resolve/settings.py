@@ -28,10 +28,15 @@ def rebuild_settings(draft: ResolutionDraft) -> None:
     if data is None or not has_markers(data):
         return
     sides = draft.read_sides(path, _read_valid_text, keep_edits=True).map(lambda text: text or "")
-    merged = _merge_settings(sides)
+    values, shown = sides.map(lambda text: parse_frontmatter_value(text) or {}), draft.project.show(path)
+    keys = {*values.base, *values.ours, *values.theirs} - {*_LISTS_TO_JOIN}
+    if disputed := sorted(f"`{key}`" for key in keys if _is_disputed(_get_key(values, key))):
+        message = f"both sides changed {', '.join(disputed)} in {shown}"
+        raise make_conflict_error(message, Hint("edit the file to keep the value that you want, and ", RUN_AGAIN))
+    merged = _merge_settings(sides, values)
     if merged is None:
-        message = f"both sides changed the same setting in {draft.project.show(path)}"
-        raise make_conflict_error(message, Hint("edit it to keep the value that you want, and ", RUN_AGAIN))
+        message = f"the two sides' changes to {shown} can't be combined without losing a value or a comment"
+        raise make_conflict_error(message, Hint("edit the file to keep the text that you want, and ", RUN_AGAIN))
     on_disk, encoding = decode(data)
     draft.rebuild(
         path, encoding.encode(merged.replace("\n", detect_newline(on_disk))), "combined the settings of both sides"
@@ -43,12 +48,8 @@ def _read_valid_text(data: bytes, shown: str) -> str:
     return decode(data)[0].replace("\r\n", "\n").removesuffix("\n") + "\n"
 
 
-def _merge_settings(sides: MergeSides[str]) -> str | None:
-    """Return the merged settings, or None if the sides disagree or the merge would lose a value or a comment."""
-    values = sides.map(lambda text: parse_frontmatter_value(text) or {})
-    for key in {*values.base, *values.ours, *values.theirs} - {*_LISTS_TO_JOIN}:
-        if _is_disputed(_get_key(values, key)):
-            return None
+def _merge_settings(sides: MergeSides[str], values: MergeSides[Any]) -> str | None:
+    """Return the merged settings, or None if the merge would lose a value or a comment. `values` is `sides`, parsed."""
     text = merge_frontmatter(sides.base, sides.ours, sides.theirs, Resolver(Choices(OnConflict.OURS), ""))
 
     for key in _LISTS_OF_WORDS:
