@@ -91,7 +91,10 @@ class Fleet:
 
 
 def attempt(work: Callable[[], T]) -> T | SkillkitError:
-    """Return the result of `work` or its error, so that one repository's failure doesn't stop the rest."""
+    """Return the result of `work` or its error, so that one repository's failure doesn't stop the rest.
+
+    `GitMissingError` is still raised, since every repository would fail with it.
+    """
     try:
         return work()
     except GitMissingError:

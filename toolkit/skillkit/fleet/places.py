@@ -205,7 +205,7 @@ def _find_checkouts_below(folder: Path, shown: str, ref: str | None, depth: int)
 
 
 def list_inner_checkouts(checkout: Path) -> list[str]:
-    """Return the repositories inside a checkout, such as its submodules. Their files are not in its commit."""
+    """Return the repositories up to two folders deep in a checkout. Their files are not in its commit."""
     found = _find_checkouts_below(checkout, ".", None, depth=2)
     return [place.location for place in found if place.path and place.location != ".git"]
 

@@ -161,7 +161,7 @@ class ProjectRow:
     """One project, or a repository that has none or can't be read."""
 
     location: str
-    repository: str  # The place that the user named.
+    repository: str  # The `location` of the repository's `Place`.
     folder: str = ""  # The project's path in the repository.
     commit: str | None = None
     is_managed: bool = False
@@ -264,7 +264,10 @@ def describe_version_change(row: SkillRow | StandardsRow) -> str:
 
 
 def shorten_source(source: str) -> str:
-    """Return a source without its protocol, user and ref, so that all spellings of one repository are equal."""
+    """Return a source without its protocol, user and ref, so that all URLs of one repository are equal.
+
+    A path, or a shorthand such as `gh:owner/repo`, only loses its ref.
+    """
     location = source.partition("#")[0]
     url = None if location.startswith(("gh:", "gl:")) else parse_url(location)
     return f"{url.server}/{url.repository}" if url else location

@@ -33,8 +33,8 @@ def compute_fleet_status(
 ) -> FleetReport:
     """Read every repository of the fleet, and report on all their skills or only on the named `skills`.
 
-    With `check`, it is a failure if a project is behind or has unaccepted edits. A `dry_run` writes nothing to the
-    cache.
+    With `check`, it is a failure if a project has unaccepted edits, or a skill that is behind, is missing or would be
+    removed by `sync`. A `dry_run` writes nothing to the cache.
     """
     rows: list[ProjectRow] = []
     reader = _RepositoryReader()
@@ -117,7 +117,7 @@ def _warn_about_checkout(place: Place, project: Project, row: ProjectRow) -> Ite
 
 
 def _has_uncommitted_changes(project: Project, entries: Sequence[LockEntry]) -> bool:
-    """Return whether the settings, the lock or these skills differ between the commit and the disk.
+    """Return whether the settings, the lock, the standards' pin or these skills differ between commit and disk.
 
     Line ends and exec bits don't count. `git status` is not asked, because it would run the filters and the monitor
     that the checkout's own settings name.

@@ -58,8 +58,9 @@ class FleetSyncRequest:
 class SyncedRepository:
     """The result of syncing one repository.
 
-    If the repository could not be read, `projects` has a single item, which holds the error. `untouched_folders` are
-    the folders of the projects with no new changes. It is empty unless another project in the repository has some.
+    If an error stopped the whole repository before a commit was stored, `projects` has one item, which holds the error.
+    `untouched_folders` are the folders of the projects with no new changes. It is empty unless another project in the
+    repository has some.
     """
 
     projects: Sequence[SyncedProject]
@@ -300,10 +301,10 @@ class _RepositorySync:
         return list_needed_files(self._branch.files, self._root, self._committed_projects, standards)
 
     def _require_up_to_date_with_base(self) -> None:
-        """Raise if the default branch has changed the synced files, settings or lock since the sync branch was made.
+        """Raise if the base branch has changed the synced files, settings or lock since the sync branch was made.
 
-        This is for a sync branch that has someone else's commits, and so can't be recreated from the default branch.
-        The sync sees only that branch's files, so even finding nothing to do could be wrong for the default branch.
+        This is for a sync branch that has someone else's commits, and so can't be recreated from the base branch.
+        The sync sees only that branch's files, so even finding nothing to do could be wrong for the base branch.
         """
         branch, start = self._branch, self._branch.start.commit
         proposed = branch.history.list_proposed_changes(start)

@@ -23,7 +23,8 @@ _MOST_SKILLS_IN_A_MESSAGE = 200
 def write_commit_message(projects: Sequence[SyncedProject]) -> str:
     """Return a commit message with a line for each skill that was left out, and then one for each change.
 
-    Without a pull request, the message is all that tells a team of a skill that was left out.
+    Without a pull request, the message is all that tells a team of a skill that was left out. Lines after the first
+    `_MOST_SKILLS_IN_A_MESSAGE` are dropped.
     """
     left_out = [(project, outcome) for project in projects for outcome in project.left_out]
     lines = [_write_left_out_line(project, outcome) for project, outcome in left_out]
@@ -51,7 +52,8 @@ def _write_commit_lines(project: SyncedProject) -> Iterator[str]:
 def write_pull_request_sections(projects: Sequence[SyncedProject]) -> list[str]:
     """Return the sections of the pull request's text.
 
-    Those that need a person's attention come first, so that they stay if the text has to be cut.
+    What was left out and the changes that need a careful look come early, so that they stay if the text has to be cut.
+    The other changes follow, and the warnings come last.
     """
     changed = [(project, outcome) for project in projects for outcome in project.changed]
     left_out = [section for project in projects for section in _describe_left_out(project)]

@@ -15,7 +15,10 @@ _RETURN_NOTES = {"rebase-merge/head-name": "rebase", "rebase-apply/head-name": "
 
 
 class LocalClone(Repository):
-    """The clone whose working tree is at `folder`. The constructor and the methods that write raise if git fails."""
+    """The clone whose working tree is at `folder`.
+
+    The constructor, `list_branch_tips`, `find_worktree` and the methods that write raise if git fails.
+    """
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
@@ -46,7 +49,7 @@ class LocalClone(Repository):
         return self._ask("symbolic-ref", "--quiet", ref)
 
     def list_all_tips(self, ref: str) -> set[str]:
-        """Return the commit that a ref is at, and those that its reflog says it has been at."""
+        """Return the commit that a ref is at, and those that the newest entries of its reflog say it has been at."""
         tip = self.find_commit(ref)
         if tip is None:
             return set()

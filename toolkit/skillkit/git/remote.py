@@ -53,7 +53,7 @@ class CommandContext(NamedTuple):
     """How to run one git command against a remote.
 
     `url` goes on the command line, where other users of the machine can read it, so secrets go in `variables`. git
-    runs in `folder`, and is stopped after `timeout` seconds without progress.
+    runs in `folder`. Unless there is a terminal, it is stopped after `timeout` seconds without progress.
     """
 
     url: str

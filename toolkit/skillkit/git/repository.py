@@ -81,7 +81,7 @@ class Repository:
         return self._ask("tag", "--list", *(("--merged", merged_into) if merged_into else ())).split()
 
     def list_subjects(self, since: str, path: str) -> list[str]:
-        """Return the subjects of HEAD's commits that changed `path` after the revision `since`, oldest first."""
+        """Return the subjects of HEAD's non-merge commits that changed `path` after `since`, oldest first."""
         options = ("--reverse", "--no-merges", "--format=%s")
         return self._ask("log", *options, f"{since}..HEAD", "--", f":(literal){path or '.'}").splitlines()
 
@@ -90,7 +90,7 @@ class Repository:
         return self._list_logged_blobs(path, "--all", "--follow", f"--max-count={most_commits}")
 
     def list_visited_file_versions(self, path: str, most_commits: int) -> list[str]:
-        """Return the blob ids that a file has had in the history of any commit that was checked out here.
+        """Return the blob ids that a file has had in the history of HEAD and of its last 200 reflog entries.
 
         The newest commit comes first, and branches that were only fetched don't count. This takes two processes.
         """
@@ -234,7 +234,7 @@ class TrustedRepository(Repository):
     _may_connect = True
 
     def list_changed_files(self, since: str) -> list[str]:
-        """Return the files below `folder` that differ between a commit and the working tree."""
+        """Return the tracked files below `folder` that differ between a commit and the working tree."""
         return self._list_paths("diff", "-z", "--name-only", "--relative", since, "--")
 
     def list_deleted_files(self) -> list[str]:

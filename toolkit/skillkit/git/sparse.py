@@ -94,7 +94,10 @@ def list_absent_files(path: Path) -> list[str]:
 
 
 def read_absent_file(path: Path) -> bytes | None:
-    """Return a file that git has not checked out, from git's index. Return None for any other path."""
+    """Return a file that git has not checked out, from git's index. Return None for any other path.
+
+    Raises `NotCheckedOutError` if a partial clone has not fetched the file's content.
+    """
     located = _locate(path)
     if located is None or not is_absent_file(path):
         return None
@@ -102,7 +105,7 @@ def read_absent_file(path: Path) -> bytes | None:
 
     repository, place = located
     data = Repository(repository).read_file(":0", place)
-    if data is None:  # A partial clone has not fetched it.
+    if data is None:
         raise NotCheckedOutError(path)
     return data
 

@@ -49,7 +49,7 @@ def find_repository_root(folder: Path) -> Path | None:
 
 
 def is_bare(folder: Path) -> bool:
-    """Return whether a folder is a bare repository, without starting git."""
+    """Return whether a folder is a bare repository or a checkout's `.git` folder, without starting git."""
     return os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
 
 

@@ -41,8 +41,9 @@ class Upstream:
 class FetchedForSync:
     """Everything that planning needs from the sources.
 
-    `new` are the declared skills that are not installed yet. `successors` has the replacement for each retired skill
-    that the user installed by hand, by the retired skill's id.
+    `new` are the declared skills that are not installed yet. A skill is retired if its source names another skill that
+    replaces it. `successors` has that replacement for each retired skill that the user installed by hand, by the
+    retired skill's id.
     """
 
     declared: Declared
@@ -103,7 +104,8 @@ def fetch_versions(
 def _fetch_installed(fetcher: Fetcher, declared: Declared) -> list[Upstream]:
     """Fetch the newest allowed version of each installed skill.
 
-    A declared skill follows its declaration's source and range, and any other follows those in its lock entry.
+    A declared skill usually follows its declaration's source and range, and any other follows those in its lock entry.
+    `_redirect_to_declaration` has the exceptions.
     """
     lock = fetcher.project.lock
     entries = [entry for entry in lock.values() if entry.upstream_name not in declared.disputed]

@@ -183,7 +183,10 @@ class GenerationPlanner:
         return name in self._missing and isinstance(self._render_once(self._missing[name]), SkillkitError)
 
     def plan_removals(self, plan: Plan, installer: InstallPlanner) -> None:
-        """Remove each undeclared skill that has no edits, and make its name available to the `installer`."""
+        """Plan to remove each generated skill that is no longer declared, and free its name for the `installer`.
+
+        A skill is kept if it has edits, is not checked out, or its likely replacement can't be generated yet.
+        """
         for skill, reason in self._generations.undeclared:
             outcome = Outcome(skill.id, Action.UNCHANGED, self._project.show(skill.folder))
             try:

@@ -132,9 +132,9 @@ class _SyncPlanner:
     def _keeps_pin(self, entry: LockEntry, candidate: Candidate) -> bool:
         """Return whether a lock entry should keep its commit and tag if the skill's files turn out to be unchanged.
 
-        It usually should, so that a commit or a release which changes none of a project's skills doesn't make the
-        project out of date. But if a new release adds or changes one of them, all the skills from that source move to
-        its tag.
+        A skill from git usually should, so that a commit or a release which changes none of a project's skills doesn't
+        make the project out of date. But if a new release adds or changes one of them, all the skills from that source
+        move to its tag. For other kinds of source the answer is False, since their old pins can't be fetched.
         """
         snapshot = candidate.snapshot
         is_new_release = snapshot.tag != entry.tag and snapshot.origin.location in self._sources_with_changes

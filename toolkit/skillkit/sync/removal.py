@@ -15,7 +15,7 @@ from skillkit.sync.wanted import Declared
 def is_no_longer_declared(upstream: Upstream, declared: Declared) -> bool:
     """Return whether sync installed this skill and no declaration selects it now.
 
-    False if any declaration could not be read, since that one might select the skill.
+    False while any declaration has an error, such as an unreadable source, since that one might select the skill.
     """
     return upstream.entry.is_synced and upstream.wanted is None and not declared.problems
 

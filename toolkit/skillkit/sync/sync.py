@@ -105,7 +105,7 @@ def sync(project: Project, request: SyncRequest, access: SourceAccess, ui: Revie
 def _keep_pin_if_unchanged(project: Project, standards: Standards) -> Standards:
     """Return the standards with the project's existing pin, if the new commit or tag changed no policy or template.
 
-    The new pin is still used if the existing pin is outside the project's version range.
+    The new pin is still used if the standards are not in git, or the existing pin is outside the project's range.
     """
     old, wanted = project.stored_pin, project.settings.standards
     if not (old and old.origin.is_repository and replace(standards.pin, pin=old.pin, tag=old.tag) == old):
@@ -186,9 +186,10 @@ def _make_behind_outcome(outcome: Outcome, reason: str) -> Outcome:
 
 
 def _fail_unfinished_merges(project: Project, plan: Plan) -> None:
-    """Give an error to each skill that still has conflict markers from an earlier merge.
+    """Set an error on the outcome of each skill that still has conflict markers from an earlier merge.
 
-    Such a skill is not in sync, even though its lock entry is. The plan must not be applied afterwards.
+    Such a skill is not in sync, even though its lock entry is. This is the last step of every `sync`, with or without
+    `--check`. It changes only the report, so an update to the skill is still written.
     """
     for number, outcome in enumerate(plan.outcomes):
         if not outcome.error and (marked := _list_files_with_markers(project, plan, outcome)):

@@ -95,7 +95,10 @@ def read_declared(fetcher: Fetcher, declarations: Sequence[Declaration]) -> Decl
 
 
 def point_to_declaration(declaration: Declaration, error: SkillkitError) -> SkillkitError:
-    """Return the error, reworded to point to the declaration's file and line instead of to an option of `install`."""
+    """Return the error, reworded to point to the declaration's file and line instead of to an option of `install`.
+
+    This applies to errors about usage, a version, a missing source or an unknown skill. Others are returned unchanged.
+    """
     if error.code in _MISTAKES_IN_A_DECLARATION:
         return SkillkitError(error.message, f"correct the declaration at {declaration.place}", code=error.code)
     if error.code is ErrorCode.NOT_FOUND:
@@ -144,7 +147,7 @@ def _open_standards_source(fetcher: Fetcher, declaration: Declaration) -> Snapsh
 
 
 def _find_unreadable_installed_skills(fetcher: Fetcher, snapshot: Snapshot) -> Iterator[SkillkitError]:
-    """Yield an error for each installed skill whose folder or catalogue entry can't be read in the source.
+    """Yield an error for each skill that `sync` installed, if its folder or catalogue entry upstream can't be read.
 
     Without the error, the skill would look retired, and `sync` would remove it.
     """

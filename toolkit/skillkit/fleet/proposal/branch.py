@@ -1,4 +1,4 @@
-"""The branch that a change is proposed on: its local and remote commits, and the default branch that it is for."""
+"""The branch that a change is proposed on: its local and remote commits, and the base branch that it is for."""
 
 import hashlib
 import os
@@ -99,7 +99,7 @@ class Branch:
         return history.choose_starting_point(others)
 
     def would_lose_commits(self, commit: str) -> bool:
-        """Return whether the local branch has commits by a person that neither `commit` nor the default branch has."""
+        """Return whether the local branch has commits by a person that neither `commit` nor the base branch has."""
         local = self.local_tip
         if local is None or not self._list_local_work(local, commit):
             return False
@@ -115,7 +115,7 @@ class Branch:
         return self._find_newest_unpushed(tip, self._earlier_remote_tips)
 
     def require_mergeable(self, tree: str, paths: Collection[str]) -> None:
-        """Raise if the default branch has also changed any of the paths since this branch left it.
+        """Raise if the base branch has also changed any of the paths since this branch left it.
 
         A forge would merge those files line by line, which for a lock or a skill may be wrong without a conflict.
         """
@@ -137,9 +137,9 @@ class Branch:
         return {self._last_fetched} if self._last_fetched else set()
 
     def _list_local_work(self, local: str, *excluded: str | None) -> list[str]:
-        """Return the commits on the local branch that skillkit didn't make.
+        """Return the commits on the local branch that a person made or changed, or that belong to another `owner`.
 
-        Those that the default branch or an `excluded` commit has in its history are left out.
+        Those that the base branch or an `excluded` commit has in its history are left out.
         """
         return self.history.list_peoples_commits(
             local, self._local_base, *self.history.list_earlier_bases(local), *excluded
@@ -164,9 +164,9 @@ class Branch:
             )
 
     def _require_pushed_base(self, local: str) -> None:
-        """Raise if the local branch is built on commits from the default branch that the remote doesn't have.
+        """Raise if the local branch is built on commits from the base branch that the remote doesn't have.
 
-        Pushing the branch would push those commits too. Either they were never pushed, or the default branch has been
+        Pushing the branch would push those commits too. Either they were never pushed, or the base branch has been
         rebased or reset since.
         """
         bases = self.history.list_earlier_bases(local)
@@ -183,7 +183,7 @@ class Branch:
             )
 
     def _choose_base(self, remote: str | None) -> str:
-        """Choose between the default branch's local and remote commits, and return the one to build on.
+        """Choose between the base branch's local and remote commits, and return the one to build on.
 
         Usually the newer one is chosen. The remote's is chosen if the two have diverged, or if the branch will be
         pushed, so that the user's own commits are not pushed with it.
@@ -210,7 +210,8 @@ def open_branch(
     """Fetch what is needed to commit on the branch `name`, and yield the `Branch`.
 
     The base branch is `base_name` if the target has that branch, and otherwise the default branch. With `per_base`, the
-    name of a base other than the default is appended to `name`.
+    name of a base other than the default is appended to `name`. `owner` is a label for this job. Only commits that
+    skillkit made with the same label may be replaced.
     """
     on_remote, warnings = _list_remote_branches(target, delivery)
     wanted_base, base_name = base_name, _choose_base_name(target, on_remote, base_name)

@@ -24,9 +24,10 @@ _MOST_POSSIBLE_SQUASHES = 100
 
 
 class Stamp(NamedTuple):
-    """The line that marks a commit as made by skillkit.
+    """The trailer lines that mark a commit as made by skillkit.
 
-    It covers the commit's `message`, and the default branch's tip when the commit was made.
+    `message` is the commit message above those lines. `base` was the base branch's tip when the commit was made, and
+    `is_base_pushed` says that it was the tip on the remote too.
     """
 
     message: str
@@ -41,7 +42,11 @@ class Stamp(NamedTuple):
 
 
 def read_stamp(text: str, owner: str, tree: str, parents: Sequence[str]) -> Stamp | None:
-    """Return the stamp in a commit's whole message, or None unless the commit is exactly as `owner` made it."""
+    """Parse the `Skillkit-Base` and `Skillkit-Stamp` lines at the end of the commit message `text`.
+
+    Returns None if they are missing or their digest is wrong. It is wrong if the commit was amended or rebased, or if
+    skillkit made the commit for a job other than `owner`.
+    """
     message, _, rest = text.rpartition(f"\n\n{_BASE}")
     base = rest.partition("\n")[0]
     stamp = Stamp(message, base.removesuffix(_NOT_PUSHED), not base.endswith(_NOT_PUSHED))
@@ -62,7 +67,7 @@ class BranchCommit(NamedTuple):
 class StartingPoint(NamedTuple):
     """The `commit` whose files the new commit changes, and the new commit's `parents`.
 
-    Usually `commit` is the tip of the default branch. If the proposal's branch has a person's work that is not merged
+    Usually `commit` is the tip of the base branch. If the proposal's branch has a person's work that is not merged
     yet, `commit` is on that branch instead, and `is_shared` is true.
     """
 
@@ -97,25 +102,25 @@ class BranchHistory:
         }
 
     def list_peoples_commits(self, tip: str, *excluded: str | None) -> list[str]:
-        """Return the commits up to `tip` that skillkit didn't make.
+        """Return the commits up to `tip` that a person made or changed, or that skillkit made for another `owner`.
 
-        Those that the default branch or an `excluded` commit has are left out.
+        Those that the base branch or an `excluded` commit has are left out.
         """
         return [commit for commit, details in self.list_commits(tip, *excluded).items() if not details.stamp]
 
     def read_message(self, commit: str) -> str | None:
         """Return the message of a commit without its stamp.
 
-        Returns None if the commit has no valid stamp for this `owner`, or if the default branch already has the commit.
+        Returns None if the commit has no valid stamp for this `owner`, or if the base branch already has the commit.
         """
         details = self.list_commits(commit).get(commit)
         return details.stamp.message if details and details.stamp else None
 
     def list_earlier_bases(self, tip: str, *, only_pushed: bool = False) -> set[str]:
-        """Return the earlier tips of the default branch on which skillkit based its commits up to `tip`.
+        """Return the earlier tips of the base branch on which skillkit based its commits up to `tip`.
 
-        The default branch may no longer have those commits, if its history was rewritten. `only_pushed` leaves out a
-        base that was not the tip of the remote's default branch at the time.
+        The base branch may no longer have those commits, if its history was rewritten. `only_pushed` leaves out a
+        base that was not the tip of the remote's base branch at the time.
         """
         stamps = [each.stamp for each in self.list_commits(tip).values() if each.stamp]
         return {stamp.base for stamp in stamps if stamp.is_base_pushed or not only_pushed} - {self._base}
@@ -153,15 +158,15 @@ class BranchHistory:
         return self._repository.compare_trees(self._find_fork(tip), tip)
 
     def list_paths_changed_in_base(self, tip: str, tree: str) -> set[str]:
-        """Return the paths that the default branch has changed since `tip` branched off.
+        """Return the paths that the base branch has changed since `tip` branched off.
 
-        Paths at which `tree` already matches the default branch are left out.
+        Paths at which `tree` already matches the base branch are left out.
         """
         compare = self._repository.compare_trees
         return compare(self._find_fork(tip), self._base).keys() & compare(tree, self._base).keys()
 
     def is_squash_merged(self, tip: str) -> bool:
-        """Return whether the changes in `tip` were merged into the default branch by a squash or a rebase."""
+        """Return whether the changes in `tip` were merged into the base branch by a squash or a rebase."""
         proposed = self.list_proposed_changes(tip)
         if not proposed:
             return False
@@ -170,7 +175,7 @@ class BranchHistory:
         return any(proposed.keys().isdisjoint(self._repository.compare_trees(commit, tip)) for commit in commits)
 
     def _find_fork(self, tip: str) -> str:
-        """Return the commit at which `tip` branched off from the default branch."""
+        """Return the commit at which `tip` branched off from the base branch."""
         if fork := self._repository.find_merge_base(self._base, tip):
             return fork
         branch = f"the branch {self._name} of {self._repository.shown}, at commit {tip[:12]},"

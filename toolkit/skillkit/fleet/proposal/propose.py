@@ -100,7 +100,7 @@ def propose(branch: Branch, draft: ProposalDraft) -> Proposal:
 def _find_or_make_commit(branch: Branch, draft: ProposalDraft) -> _ProposedCommit | None:
     """Return an existing commit on the branch that makes the draft's change, or else make a new commit.
 
-    Return None if the draft changes nothing.
+    If the draft changes nothing, return the commit with people's unmerged work, or None if the branch has none.
     """
     start, history = branch.start, branch.history
     changes = branch.scratch.compare_trees(start.commit, draft.tree)
@@ -122,7 +122,7 @@ def _has_same_change(branch: Branch, tip: str, tree: str, changes: Mapping[str, 
     """Return whether `tip` is an earlier commit of skillkit's that can be used in place of a new one."""
     start, history = branch.start, branch.history
     if start.parents == (branch.base,):
-        # The default branch may have moved on, but a commit that makes the same changes is still the right one.
+        # The base branch may have moved on, but a commit that makes the same changes is still the right one.
         pushes_nothing_else = history.list_commits(tip, branch.remote_tip).keys() <= {tip}
         return (
             pushes_nothing_else

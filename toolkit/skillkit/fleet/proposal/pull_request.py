@@ -29,7 +29,7 @@ class Description:
     change: str
 
     def format_body(self, room: int = MOST_BYTES) -> str:
-        """Return the text between its markers, in at most `room` bytes.
+        """Return the sections with the two markers around them, in at most `room` bytes.
 
         Whole sections are dropped to make it fit, since a cut could leave a skill's text outside its code block.
         """

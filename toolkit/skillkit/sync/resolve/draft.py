@@ -53,7 +53,7 @@ class ResolutionDraft:
         self._seen: dict[Path, Seen] = {}
 
     def parse_current(self, path: Path, parse: Parser[T]) -> T | None:
-        """Parse a file as it is on disk. Return None if it is absent or can't be parsed."""
+        """Parse a file as it is on disk. Return None if it is absent or damaged. Raise if its format is too new."""
         self._seen.setdefault(path, Seen.from_disk(path))
         data = self._on_disk.read(path)
         try:

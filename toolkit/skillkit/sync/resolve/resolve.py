@@ -21,7 +21,7 @@ class Resolution:
     """What `resolve` did.
 
     `files` are those that were rebuilt, or that the user has to resolve by hand. The plan's outcomes are for the skills
-    that both sides changed.
+    whose lock entries needed a decision, which are mostly those that both sides changed.
     """
 
     files: Sequence[Outcome]

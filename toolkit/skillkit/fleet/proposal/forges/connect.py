@@ -2,7 +2,8 @@
 
 GitHub is reached through `gh` and GitLab through `glab`, so that the user's own sign-in works. Both programs send a
 token from the environment to whichever host they are given. So each inherits tokens only for the host that the
-environment names, and must be signed in to any other host. Gitea and Forgejo are reached directly.
+environment names, and must be signed in to any other host. `gh` always inherits them for github.com, and `glab` does
+for gitlab.com if no host is named. Gitea and Forgejo are reached directly.
 """
 
 import os
@@ -78,7 +79,8 @@ class Site:
 def list_possible_sites(url: str, folder: Path) -> list[Site]:
     """Return the servers and repositories that a git URL may refer to.
 
-    The URL is tried as written, after git's `insteadOf`, and with an ssh alias resolved.
+    The URL is tried as written, after git's `insteadOf`, and with an ssh alias resolved. `insteadOf` is not applied to
+    a URL that has a login after its `//`.
     """
     rewritten = Repository(folder).rewrite_url(url) if "@" not in url.partition("//")[2] else ""
     sites = [site for site in map(_parse_site, (url, rewritten)) if site]
@@ -115,7 +117,7 @@ def _resolve_ssh_alias(alias: str) -> str:
 def connect_to_forge(target: Target, *, allow_http: bool) -> Forge:
     """Return the target's repository on its forge, trying GitHub, GitLab and Gitea in turn.
 
-    The forge is never guessed from the host's name, since `github.example.com` may be anybody's server.
+    Only github.com and gitlab.com are known by their names, since `github.example.com` may be anybody's server.
     """
     folder = target.remote.connection.working_folder if target.remote else target.folder
     sites = list_possible_sites(target.remote.url, folder) if target.remote else []
