@@ -39,7 +39,7 @@ def write_compact(document: Mapping[str, Any], stream: BinaryIO) -> None:
 
 
 def _encode_in_pieces(value: Any, depth: int) -> Iterator[str]:
-    """Yield a value's JSON, with the items of its outer `depth` objects encoded one at a time.
+    """Yield a value's JSON in pieces, splitting each object by its keys, down to `depth` levels.
 
     Encoding a large document in one call takes several times as much memory as the result.
     """

@@ -8,7 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-_UNSAFE = re.compile(r"^/|^[A-Za-z]:(/|$)|(^|/)\.{0,2}(/|$)|[\\\x00-\x1f\x7f]")
+# Names that each end in a slash. The first is not a drive, and none is `.` or `..`, or has a `\` or a control code.
+_SAFE_NAMES = re.compile(r"(?![A-Za-z]:/)(?:(?!\.\.?/)[^/\\\x00-\x1f\x7f]+/)+")
 # A name that starts with a drive, or that is nothing once Windows has dropped its last dots and spaces.
 _UNSAFE_ON_WINDOWS = r"(^|/)([A-Za-z]:|[. ]+(/|$))"
 _RESERVED_ON_WINDOWS = r"(?i)(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\.|$)"
@@ -18,7 +19,7 @@ _FORBIDDEN_ON_WINDOWS = r'[<>:"|?*]'
 @lru_cache(maxsize=1024)  # The same few paths come up in every skill.
 def is_safe(path: str) -> bool:
     """Return whether joining `path` to a folder is sure to stay inside it."""
-    if _UNSAFE.search(path) or (os.name == "nt" and re.search(_UNSAFE_ON_WINDOWS, path)):
+    if not _SAFE_NAMES.fullmatch(path + "/") or (os.name == "nt" and re.search(_UNSAFE_ON_WINDOWS, path)):
         return False
     return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)
 

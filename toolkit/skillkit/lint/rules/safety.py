@@ -96,7 +96,8 @@ def holds_no_conflict(skill: Subject) -> Iterator[Problem]:
 def pipes_no_download(skill: Subject) -> Iterator[Problem]:
     """A download should not be piped into a shell. That runs whatever the server sends, with the user's rights."""
     for passage in skill.read_passages():
-        if re.search(_INTO_A_SHELL, passage.text) or re.search(_FROM_A_DOWNLOAD, passage.text):
+        pipes_into_a_shell = "|" in passage.text and re.search(_INTO_A_SHELL, passage.text)
+        if pipes_into_a_shell or re.search(_FROM_A_DOWNLOAD, passage.text):
             for match in re.finditer(_PIPED, passage.text):
                 hint = "use a package manager, or download, verify and then run"
                 yield Problem(
