@@ -23,7 +23,7 @@ _MOST_DIFF_CHARS = 40_000
 
 _KEY_HEADER = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY"
 _LONG_BASE64 = r"[A-Za-z0-9+/=]{40}"
-_ONLY_BASE64 = r"\W*+[A-Za-z0-9+/=]++(\\[rn]|\W)*+(END .*)?"
+_ONLY_BASE64 = r"\W*+[A-Za-z0-9+/=]++(?>\\[rn]|\W)*+(END .*)?"
 _BLANK_OR_PEM_FIELD = r"\W*+([\w-]+: .*)?"
 
 

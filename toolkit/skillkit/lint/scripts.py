@@ -197,7 +197,7 @@ _CAN_RUN_UNATTENDED = re.compile(
 )
 # What the shell doesn't run as commands: escapes, comments, quoted text and here-documents.
 _SHELL_TEXT = re.compile(
-    r"""\\.|(?<![^\s;])#[^\n]*+|'[^']*+'?|"(?:[^"\\]|\\.)*+"?"""
+    r"""\\.|(?<![^\s;])#[^\n]*+|'[^']*+'?|"(?>[^"\\]|\\.)*+"?"""
     r"""|(?<!<)<<-? *+['"\\]?([A-Za-z_]\w*+).*?(?:\n\t*+\1(?!\w)|\Z)""",
     re.DOTALL,
 )

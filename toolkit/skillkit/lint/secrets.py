@@ -25,7 +25,7 @@ _KEY_FORMATS = (
 )
 _PLACEHOLDER = r"(?i)example|your|placeholder|redacted|dummy|sample|changeme|x{6}|0{8}"
 _PRIVATE_KEY = (
-    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s++|\\[rn]|[\w-]+: .{0,500}+){0,40}+([A-Za-z0-9+/=]{40,})"
+    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?>\s++|\\[rn]|[\w-]+: .{0,500}+){0,40}+([A-Za-z0-9+/=]{40,})"
 )
 _SHOWN_CHARS = 4
 _CLUE_REACH = 80

@@ -42,7 +42,7 @@ _MAY_BE_INVALID = re.compile(
 _PLACEHOLDER = r"\{\{[^{}\n]{1,200}\}\}|\{%[-+ ]|<%[=\- ]|<[A-Za-z][\w .:/|-]{0,80}(?<! )>|@[A-Z_]+@"
 # These mean something in a script, but not in data: `${NAME}`, `$NAME`, `{name}`, `__NAME__`, `%s` and `...`.
 _DATA_PLACEHOLDER = rf"{_PLACEHOLDER}|\$[{{(A-Z]|\{{\w+\}}|__[A-Z]|%[sd(]|\.\.\.|…"
-_QUOTED = r"\"(?:[^\"\\\n]|\\.)*+\""
+_QUOTED = r"\"(?>[^\"\\\n]|\\.)*+\""
 
 # Finds `return` or a similar keyword at the top level, or in a top-level block that is not a function or a class.
 _MAY_RETURN_OUTSIDE_FUNCTION = (
@@ -135,7 +135,7 @@ def _is_template(text: str, fault: SyntaxFault, language: str) -> bool:
 
 def read_inline_metadata(text: str) -> str:
     """Return the TOML of a script's `# /// script` block, which PEP 723 defines, or an empty string."""
-    block = re.search(r"(?m)^# /// script\r?\n((?:#(?! ///).*\n)*+)# ///", text)
+    block = re.search(r"(?m)^# /// script\r?\n((?>#(?! ///).*\n)*+)# ///", text)
     return re.sub(r"(?m)^# ?", "", block[1]) if block else ""
 
 

@@ -15,9 +15,9 @@ GITMODULES = ".gitmodules"
 
 # One statement in the syntax of git's config files. A backslash at the end of a line continues a value.
 _STATEMENT = r"""(?asx)
-    \[ (?P<section>[\w.-]+) (?: [ \t]+ "(?P<name>(?:[^"\\\n]|\\[^\n])*+)" )? \]
-    | (?P<key>[\w-]++) [ \t]* = (?:[ \t] | \\\n | "")*+
-      (?P<value>(?: [ \t]*+ (?:"(?:[^"\\\n]|\\.)*+" | \\. | [^"\\#;\s]) )*+)
+    \[ (?P<section>[\w.-]+) (?: [ \t]+ "(?P<name>(?>[^"\\\n]|\\[^\n])*+)" )? \]
+    | (?P<key>[\w-]++) [ \t]* = (?>[ \t] | \\\n | "")*+
+      (?P<value>(?> [ \t]*+ (?:"(?>[^"\\\n]|\\.)*+" | \\. | [^"\\#;\s]) )*+)
     | \S [^\n]*  # A comment, or the rest of a line that can't be read.
 """
 _ESCAPES = {"\n": "", "n": "\n", "t": "\t", "b": "\b"}

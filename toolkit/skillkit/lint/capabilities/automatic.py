@@ -22,11 +22,11 @@ _HOOK_ACTIONS = ("command", "url", "prompt")
 _PLUGIN_FOLDERS = ("commands/", "agents/")
 _PLUGIN_FILES = ("/hooks/hooks.json", "-plugin/plugin.json", "/.mcp.json")
 _PLUGIN_KEY = r'"(?:hooks|mcpServers|command)"|\\u00[67]'
-_PLUGIN_ACTION = r'"author"\s*+:\s*+\{[^{}]*+|"(?:command|url|prompt)"\s*+:\s*+"((?:[^"\\]++|\\.)*+)'
+_PLUGIN_ACTION = r'"author"\s*+:\s*+\{[^{}]*+|"(?:command|url|prompt)"\s*+:\s*+"((?>[^"\\]++|\\.)*+)'
 _OPENING = re.compile(r"\s*+---.*+\n")
 _CLOSING = re.compile(r"\n---[ \t]*+(?:\n|\Z)")
 
-_ON_LOAD = r"```!\s*+((?:[^`]++|`(?!``))*+)|(?<![\w$`])!`(?=([^`]++)`)"
+_ON_LOAD = r"```!\s*+((?>[^`]++|`(?!``))*+)|(?<![\w$`])!`(?=([^`]++)`)"
 _GRANT = r"[^\s,()\[\]\"']++(?: *+\([^)]*+\)?)?"
 _ANY_ARGUMENT = r"(?:\( *+(?:domain:)?[~/*: ]*+\))?"
 _ANY_PROGRAM = r"(?:\S*/)?(?:(?:ba|z|da)?sh|pwsh|python[\d.]*+|node|ruby|perl|npx|uvx|env|eval|sudo|xargs)(?: -[ce])?"

@@ -32,7 +32,7 @@ _READER = match_any(
     r"(?:open|readFile(?:Sync)?|Path)\(",
     r"[@<] ?|--env-file[= ]",
 )
-_ENV_FILE = r"[\"'`]?(?:[\w~$.{}/\\-]{0,80}[/\\])?\.env(?:\.(?!example|sample|template|dist)\w++){0,2}+(?![\w-]|\.\w)"
+_ENV_FILE = r"[\"'`]?(?:[\w~$.{}/\\-]{0,80}[/\\])?\.env(?>\.(?!example|sample|template|dist)\w++){0,2}+(?![\w-]|\.\w)"
 _READS = match_any(
     _READER + _ENV_FILE,
     r"\b(?:load_dotenv|dotenv_values|dotenv(?:[\"']\))?\.config)\(|\bdotenv/config\b",

@@ -21,7 +21,7 @@ _UNSHOWN_TAGS = ("script", "style", "template", "noscript")
 _EMPTY_TAGS = ("img", "input", "br", "hr")
 # A link definition that leads nowhere, as in `[//]: # (text)`, is the usual comment in Markdown.
 _DEFINITION = r"(?m)^[ >]*+\[(?!\^)(?P<label>[^\]\n]++)\]: *+(?P<target>\S++)(?P<title>\s++[\"'(].*+)?$"
-_MDX_COMMENT = r"\{/\*((?:[^*]++|\*(?!/))*+)(?:\*/\})?"
+_MDX_COMMENT = r"\{/\*((?>[^*]++|\*(?!/))*+)(?:\*/\})?"
 # Harmless comments for formatters and generators. The whole comment must match, so it can't carry other words.
 _DIRECTIVE = (
     r"(?i)[\W\d]*+|/?toc(?:stop)?|more|prettier-ignore(?:-start|-end)?|(?:vale|mdformat)[ -](?:on|off)"

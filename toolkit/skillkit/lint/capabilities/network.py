@@ -37,13 +37,13 @@ _ANY_CLIENT = r"\.(?:get|post|put|patch|delete|[Rr]equest)\((?=[\"'`]https://)"
 _ALWAYS_CONTACTS = rf"(?i:{shell.DOWNLOAD})|{CALL}|{IMPORT}|{_ANY_CLIENT}"
 # These reach the network only if they are given an address.
 _MAY_CONTACT = (
-    r"(?<![\w./-])(?:git(?: -[Cc] \S++){0,4}+ ++(?:clone|fetch|pull|push|ls-remote|submodule add)"
+    r"(?<![\w./-])(?:git(?> -[Cc] \S++){0,4}+ ++(?:clone|fetch|pull|push|ls-remote|submodule add)"
     r"|(?:pip3?|npm) ++install|(?:uv|deno) run|scp|rsync|ssh|sftp|socat|http (?:GET|POST|PUT|PATCH|DELETE))\s"
 )
 _WITHOUT_URL = "(?i)" + match_any(
     r"/dev/(?:tcp|udp)/([\w.${}-]++)",
-    rf"(?<![\w./-])(?:nc|ncat|netcat|telnet)(?: ++-\w++(?: [\d/][\w/]*+(?= ))?){{0,6}}+ ++({_HOST}|\$\w++) ++[\d$]",
-    rf"(?<![\w./-])(?:dig|nslookup|ping|ssh) ++(?:[+-]\w++ ++(?:\d++ ++)?){{0,4}}+({_HOST})(?![@.])",
+    rf"(?<![\w./-])(?:nc|ncat|netcat|telnet)(?> ++-\w++(?: [\d/][\w/]*+(?= ))?){{0,6}}+ ++({_HOST}|\$\w++) ++[\d$]",
+    rf"(?<![\w./-])(?:dig|nslookup|ping|ssh) ++(?>[+-]\w++ ++(?:\d++ ++)?){{0,4}}+({_HOST})(?![@.])",
     rf"(?<![\w./-])(?:psql|mysql|redis-cli)(?: ++\S{{1,80}}+){{0,8}}? ++(?:-h *+|--host[= ])({_HOST})",
 )
 _BARE_HOST = rf"(?i)(?:(?<=[\s\"'])|(?<=\w@))({_HOST}|localhost)(?=[/:\s\"']|$)"

@@ -43,7 +43,7 @@ _POWERSHELL_CLUES = declare_clues("powershell pwsh")
 
 # Installing a package is not reported. These commands are: they fetch and run in one step, or bypass the registry.
 _RUNNER_CLUES = declare_clues("npx bunx dlx uvx pipx uv deno go.run pip pip3 npm pnpm yarn bun cargo")
-_OPTIONS = r"(?: ++-[\w=-]++){0,8}+ ++[\"']?"
+_OPTIONS = r"(?> ++-[\w=-]++){0,8}+ ++[\"']?"
 _RUNNERS = match_any(
     rf"(?:npx|bunx|npm exec)(?: ++-[\w=@/.-]++){{0,4}}? ++(?:-y|--yes)\b(?:{_OPTIONS})?",
     rf"(?:npx|bunx|npm exec|(?:p?npm|yarn|bun) create|npm init){_OPTIONS}(?=@?[\w./-]++@[\w^~]|github:|https?:)",
@@ -59,7 +59,7 @@ _ALL_CLUES = _POWERSHELL_CLUES.union(_RUNNER_CLUES, IMPORT_CLUES, *(producer.clu
 _ORDERS = r"(?:instructions?|directions|directives|commands|prompt|steps|rules|script|code)"
 _URL = r"https?://"
 _FOLLOW_SIGNS = ("follow", "obey", "execute", "run ", "carry out", "apply", "do what", "do exactly", "do as", "pipe ")
-_GAP = r"(?:[^.!?\n]|[.!?](?=\S))"
+_GAP = r"(?>[^.!?\n]|[.!?](?=\S))"
 _FETCH = r"\b(?:fetch|download|retrieve|load|read|get|open|visit|curl|wget|WebFetch)\b"
 _FOLLOW = (
     rf"(?i)\b(?:follow|obey|execute|run|carry out|apply)(?: [\w-]++){{0,4}}? {_ORDERS}(?: [\w-]++){{0,3}}?"

@@ -21,7 +21,7 @@ DOWNLOAD_CLUES = declare_clues("curl wget iwr irm webrequest restmethod aria2c b
 _LANGUAGE = r"(?:python[\d.]*+|py|node|deno|bun|ruby|perl|php|osascript|pwsh|powershell|cmd)\b"
 _INTERPRETER = rf"(?:{SHELL}|(?:a|t?c)sh\b|\$\{{?SHELL\b|{_LANGUAGE})"
 _WRAPPERS = (
-    r"(?:(?:[\w/]{0,40}/)?(?:sudo|doas|env|exec|command|nohup|time|busybox|xargs)\s++"
+    r"(?>(?:[\w/]{0,40}/)?(?:sudo|doas|env|exec|command|nohup|time|busybox|xargs)\s++"
     r"|-[ug] \w++\s++|-[^\s|]++\s++|\w++=[^\s|]*+\s++){0,12}+"
 )
 _FOLDER = r"(?:[\w.~/-]{0,80}/)?"
@@ -38,7 +38,7 @@ _EVALUATES = (
     r"|\b(?:os\.(?:system|popen)|subprocess\.\w++|child_process\.\w++|vm\.run\w++|pickle\.loads) *+\("
     r"|\[scriptblock\]::Create|(?<![\w.-])(?:iex|Invoke-Expression) "
 )
-_SUBSTITUTED = rf"(?<![\w-])(?:{_INTERPRETER}|eval|source|\.)(?: ++-[\w-]*+){{0,6}}+[ <]++[\"']?"
+_SUBSTITUTED = rf"(?<![\w-])(?:{_INTERPRETER}|eval|source|\.)(?> ++-[\w-]*+){{0,6}}+[ <]++[\"']?"
 _STARTS_A_PROCESS = r"subprocess|child_process|execSync|os\."
 
 _NAME = r"[\"']?([^\s\"'`;&|<>(),]++)"
@@ -49,11 +49,11 @@ _BOUND = r"\) as (\w++):"
 _COPY = rf"(?m)^{_ASSIGNED} *+(?:await |[\w\[\].:]{{1,80}}GetString\()?\$?(\w++)"
 _STRING = r"[\"'][^\"'\n]{0,200}+[\"']"
 # As in `["npx", "-y", "a"]`, and in a server's `"command": "npx", "args": ["-y", "a"]`.
-_ARGUMENT_LIST = rf"[\"'],\s*+(?:\"args\":\s*+\[\s*+)?((?:{_STRING},?\s*+){{1,12}}+)"
+_ARGUMENT_LIST = rf"[\"'],\s*+(?:\"args\":\s*+\[\s*+)?((?>{_STRING},?\s*+){{1,12}}+)"
 _RUN_CLUES = declare_clues(
     "sh bash zsh dash ksh fish source python python3 py node deno bun ruby perl php osascript pwsh powershell"
 )
-_RUN = rf"(?i)(?<![\w.-])(?:{_INTERPRETER}|source)(?:\.exe)?(?: ++-[\w-]++){{0,6}}+[ <]++{_NAME}"
+_RUN = rf"(?i)(?<![\w.-])(?:{_INTERPRETER}|source)(?:\.exe)?(?> ++-[\w-]++){{0,6}}+[ <]++{_NAME}"
 _RUN_OTHERWISE = (
     rf"(?im)\bchmod ++(?:[ugoa]*+\+r?w?x|0?[157]\d\d) ++{_NAME}|(?:^|[;&`]|\bsudo) *+(?:\. ++|(?=\.[/\\]|/tmp/)){_NAME}"
     rf"|\b(?:Start-Process|msiexec /i|dpkg -i|rpm -[iU]\w*+)(?: -FilePath)? ++{_NAME}"

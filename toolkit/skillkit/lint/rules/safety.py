@@ -13,12 +13,12 @@ from skillkit.skill.markdown import Markdown
 
 SECRET_RULES = ("secret", "private-key")
 
-_CONFLICT = r"(?m)^<{7}(?: (?!SEARCH)([^\r\n]*))?\r?\n(?:(?!<{7}|={7}|>{7}).*\n)*+(?:={7}|>{7})"
+_CONFLICT = r"(?m)^<{7}(?: (?!SEARCH)([^\r\n]*))?\r?\n(?>(?!<{7}|={7}|>{7}).*\n)*+(?:={7}|>{7})"
 _DOWNLOAD = rf"{DOWNLOADER}\s"
 # A match ends at the next download command, which is matched separately, so no text is scanned repeatedly.
 _PIPED = (
-    rf"{_DOWNLOAD}(?:\\\r?\n|(?!{_DOWNLOAD}[^|\n`])[^|\n`]){{1,500}}+\|\s*+"
-    rf"(?:sudo\s++(?:-[^\s|]++\s++)*+)?(?:/[\w/]*/)?{SHELL}"
+    rf"{_DOWNLOAD}(?>\\\r?\n|(?!{_DOWNLOAD}[^|\n`])[^|\n`]){{1,500}}+\|\s*+"
+    rf"(?:sudo\s++(?>-[^\s|]++\s++)*+)?(?:/[\w/]*/)?{SHELL}"
     rf"|{SHELL} ++(?:-c ++[\"']?\$|<)?\({_DOWNLOAD}"
 )
 # These two patterns start with a fixed character, so they rule out most texts far faster than `_PIPED` would.
