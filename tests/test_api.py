@@ -53,3 +53,9 @@ def test_every_public_name_resolves_and_is_documented():
     definitions = [ast.parse(inspect.getsource(getattr(skillkit, name))).body[0] for name in skillkit.__all__]
 
     assert [definition.name for definition in definitions if ast.get_docstring(definition)] == skillkit.__all__
+
+
+@pytest.mark.parametrize(("skills", "version"), [(["resize"], None), ([], "^2")])
+def test_a_choice_of_skills_or_versions_needs_a_source(project, skills, version):
+    with pytest.raises(skillkit.SkillkitError, match="without a source"):
+        skillkit.install_skills(None, *skills, version=version, project=project.root)

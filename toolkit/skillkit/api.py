@@ -12,7 +12,7 @@ from typing import Literal
 
 from skillkit.author import check
 from skillkit.author import list as listing
-from skillkit.base.errors import SkillkitError, from_os_error
+from skillkit.base.errors import SkillkitError, UsageError, from_os_error
 from skillkit.base.findings import Finding
 from skillkit.install import install, restore, update
 from skillkit.merge.conflicts import OnConflict
@@ -116,9 +116,11 @@ def install_skills(
 ) -> list[Change]:
     """Install the named skills or categories from `source`, or all of its skills if none is named.
 
-    With no `source`, restore all the skills in the lock, ignoring `skills` and `version`. A skill that is refused
-    doesn't stop the others, so look at each `Change.error`.
+    With no `source`, restore all the skills in the lock. A skill that is refused doesn't stop the others, so look at
+    each `Change.error`.
     """
+    if source is None and (skills or version):
+        raise UsageError("skills and a version can't be chosen without a source", "name a source, or leave them out")
     with _open_project(project) as opened:
         if source is None:
             return _list_changes(opened, restore.restore(opened, SourceAccess(), Reviewer()))
