@@ -156,3 +156,13 @@ def test_an_export_in_the_repository_is_not_fetched_for_the_sake_of_its_record(p
     project.run("install", SERVER, "-s", "resize")
 
     assert size_of(tmp_path / "cache") < LARGE / 10
+
+
+def test_a_subproject_is_not_fetched_for_the_sake_of_its_lock(project, filtering, tmp_path):
+    filtering.write({"app/skillkit.lock": '{"version": 1, "skills": {}}\n', "app/film.bin": noise(3)})
+    filtering.write({"app/skills/notes/SKILL.md": "---\nname: notes\ndescription: Takes notes.\n---\n"})
+    filtering.commit()
+
+    project.run("install", SERVER, "-s", "notes")
+
+    assert size_of(tmp_path / "cache") < LARGE / 10

@@ -114,11 +114,11 @@ class CommitVolume:
         }
 
     def _is_read_by_listing(self, path: str) -> bool:
-        """Return whether listing the source's skills may read this file. The lock at the root counts too."""
-        if self._listing[path].kind is EntryKind.LINK or path in (SETTINGS_FILE, LOCK_FILE, GITMODULES):
+        """Return whether this file may be read to list the source's skills, or to learn where they first came from."""
+        if self._listing[path].kind is EntryKind.LINK or path in (SETTINGS_FILE, GITMODULES):
             return True
         name = path.rpartition("/")[2]
-        return name == EXPORT_RECORD or is_near_miss(name)
+        return name in (LOCK_FILE, EXPORT_RECORD) or is_near_miss(name)
 
     def _read_blob(self, path: str) -> File:
         return self.reader.read_file(self._clone.repository, self._listing[path], path)
