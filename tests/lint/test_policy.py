@@ -62,6 +62,13 @@ def test_a_project_can_tighten_its_standards_but_not_loosen_them(project, pin):
     assert project.rules() == ["description-no-trigger", "policy-license", *["policy-loosened"] * 3, "policy-require"]
 
 
+def test_a_project_can_lower_the_severity_of_its_own_requirement(project, pin):
+    pin("deny: [hook]\n", "policy: {require: [license], rules: {policy-require: warning}}\n")
+    project.add("x")
+
+    assert project.rules() == ["policy-require"]
+
+
 def test_new_and_mv_refuse_a_category_that_is_not_allowed(project, pin):
     pin(POLICY)
     project.add("ui-flows/x", **GOOD)

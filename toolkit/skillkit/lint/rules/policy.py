@@ -200,7 +200,7 @@ def _find_looser_settings(above: Policy, own: Policy) -> Iterator[tuple[tuple[st
     """
     order = list(RuleGrade)
     for name, grade in own.rules.items():
-        floor = above.rules.get(name, RuleGrade.ERROR if name.startswith("policy-") else RuleGrade.OFF)
+        floor = above.rules.get(name, RuleGrade.ERROR if _has_requirement(above, name) else RuleGrade.OFF)
         if order.index(RuleGrade(grade)) < order.index(RuleGrade(floor)):
             yield ("rules", name), f"{name}: {grade}"
     for key, limit in own.budget.items():
@@ -217,6 +217,21 @@ def _find_looser_settings(above: Policy, own: Policy) -> Iterator[tuple[tuple[st
         for value in wanted:
             if not any(_is_within(key, value, pattern) for pattern in allowed):
                 yield (key,), f"{value[:60]} in {key}"
+
+
+def _has_requirement(policy: Policy, rule_name: str) -> bool:
+    """Return whether the policy sets the key that a `policy-*` rule enforces. False for any other rule."""
+    return {
+        "policy-require": bool(policy.require),
+        "policy-license": policy.licenses is not None,
+        "policy-source": policy.sources is not None,
+        "policy-signer": bool(policy.signers),
+        "policy-deny": bool(policy.deny),
+        "policy-category": policy.categories is not None,
+        "policy-pattern": bool(policy.patterns),
+        "policy-section": bool(policy.sections),
+        "policy-loosened": True,
+    }.get(rule_name, False)
 
 
 def _find_useless_exemptions(above: Policy, own: Policy) -> Iterator[str]:
