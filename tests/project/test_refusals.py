@@ -1,6 +1,7 @@
 """A refusal gives the reason that applies."""
 
 import json
+import re
 
 import pytest
 
@@ -28,7 +29,10 @@ def test_a_skill_named_like_a_category_that_is_only_planned(project):
 def test_a_file_in_place_of_a_category(upstream, project):
     project.write({".agent/skills/ui-flows": "notes\n"})
 
-    assert ".agent/skills/ui-flows is not a folder" in project.run("install", upstream.url, code=1).stderr
+    refusal = project.run("install", upstream.url, code=1).stderr
+
+    assert ".agent/skills/ui-flows is not a folder" in refusal
+    project.run("install", upstream.url, "--as", re.search(r"--as (\S+)", refusal)[1].replace("CATEGORY", "layout"))
 
 
 @pytest.mark.parametrize("folder", [".git/skills", ".skillkit"])

@@ -209,3 +209,7 @@ def test_check_with_a_bump_suggests_a_command_that_satisfies_it(edited):
 
 def test_a_skill_in_another_project_is_not_said_to_be_installed(edited, author):
     assert "in another project" in edited.run("release", author.add("notes"), code=1).stderr
+
+
+def test_check_of_one_skill_suggests_releasing_only_that_skill(edited):
+    assert "`skillkit release resize`" in edited.json("release", "resize", "--check", code=1)["error"]["hint"]

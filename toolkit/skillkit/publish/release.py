@@ -208,7 +208,7 @@ class _ReleasePlanner:
                 has = f"its version {changed.version} is lower than {version}, which --bump {bump} asks for"
             message = f"{skill.id} has changed since {changed.since}, but {has}"
             options = [*(["--bump", bump.value] if bump else []), *(["--since", since] if since else [])]
-            hint = Hint("run ", Command("release", *options))
+            hint = Hint("run ", Command("release", *self._request.skills, *options))
             error = SkillkitError(message, hint, code=ErrorCode.BEHIND)
             self._plan.add(Outcome(skill.id, Action.BEHIND, skill.shown, error=error))
             return
