@@ -12,6 +12,9 @@ from skillkit.base import quoting
 from skillkit.fleet.proposal.forges.connect import list_possible_sites
 from skillkit.fleet.proposal.history import read_stamp
 from skillkit.fleet.proposal.pull_request import MOST_BYTES, Description
+from skillkit.fleet.sync_project import SyncedProject
+from skillkit.fleet.sync_text import write_commit_message
+from skillkit.transaction.plan import Action, Outcome, Plan
 
 TRICKS = ["`", "```", "~~~", "\n", "\r", " ", "/merge", "@all", "closes #1", "GH-2", "<img>", "[a](https://b)", "!3"]
 hostile = st.lists(st.sampled_from([*TRICKS, "<!-- /skillkit -->", "`" * 400, "\x1b", "\ud800", "a"])).map("".join)
@@ -32,6 +35,14 @@ def test_quoted_text_is_one_piece_of_code_that_refers_to_nothing(text):
 @given(hostile)
 def test_a_word_in_a_commit_message_refers_to_nothing(text):
     assert not re.search(r"[\s@#!:\[<]", quoting.quote_word(text))
+
+
+def test_a_long_commit_message_says_how_many_skills_it_leaves_out():
+    changed = [Outcome(f"skill-{number}", Action.INSTALLED, "") for number in range(203)]
+
+    message = write_commit_message([SyncedProject("shop", "", Plan(changed))])
+
+    assert message.endswith("- installed: skill-199\n- and 3 more")
 
 
 def test_a_long_description_loses_whole_sections_and_says_so():
