@@ -31,7 +31,7 @@ class BadLinkError(Exception):
 
     DANGLING = "points to nothing"
     LOOP = "is part of a loop"
-    LEAVES = "leaves the project"
+    LEAVES = "leaves the project or source"
 
 
 class Volume(Protocol):

@@ -197,7 +197,8 @@ def _summarise_errors(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
 def _summarise_check(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
     """Yield one error for all the rows that fail `--check`."""
     if failing := [row for row in rows if row.fails_check]:
-        message = f"skills are behind, missing, or edited and not accepted, in {count(len(failing), 'project')}"
+        problems = "behind, missing, no longer declared, or edited and not accepted"
+        message = f"skills are {problems}, in {count(len(failing), 'project')}"
         yield SkillkitError(message, _suggest_next_steps(failing), code=ErrorCode.BEHIND)
 
 

@@ -36,7 +36,7 @@ def require_encryption(url: str, *, allow_http: bool) -> None:
     with suppress(ValueError):
         if is_loopback(urlsplit(url).hostname or ""):
             return
-    message = f"{strip_credentials(url)} is plain http, so anyone on the network could alter the download"
+    message = f"{strip_credentials(url)} is plain http, so anyone on the network could read or alter the traffic"
     raise SkillkitError(message, "use https, or add --allow-http", code=ErrorCode.PLAIN_HTTP)
 
 

@@ -40,7 +40,7 @@ _NARROWEST_TEXT = 30
 )
 @options.allow_http
 @click.option("--allow-commands", is_flag=True, help="Let the agent and the cases' checks run shell commands.")
-@click.option("--trust", is_flag=True, help="Allow commands even for a skill that came from someone else.")
+@click.option("--trust", is_flag=True, help="Allow commands even for an installed skill, or one outside the project.")
 @make_number_option(
     "--runs",
     click.IntRange(1, 1000),

@@ -36,7 +36,11 @@ _CSV_COLUMNS = "project,name,id,path,installed_by,source,version,tag,current,wan
 @click.option(
     "--skill", "skills", metavar="NAME", multiple=True, help="Show only this skill or category, and who has it."
 )
-@click.option("--check", is_flag=True, help="Exit 1 if anything is behind, missing, or edited and not accepted.")
+@click.option(
+    "--check",
+    is_flag=True,
+    help="Exit 1 if anything is behind, missing, no longer declared, or edited and not accepted.",
+)
 @click.option(
     "--html",
     metavar="FILE",

@@ -40,7 +40,8 @@ def command(
     keep the links up to date.
 
     -a takes an agent's name, such as claude-code, codex, cursor or kiro, or the folder that an agent reads, such as
-    .acme/skills. Without -a, the links go in .agents/skills, which many agents read.
+    .acme/skills. Without -a, the saved agents are used. If there are none, the links go in .agents/skills, which many
+    agents read.
     """
     request = LinkRequest(agents, copy, remove, force, take_edits, OnConflict(conflict))
     plan = link(session.project, request, dry_run=session.dry_run)

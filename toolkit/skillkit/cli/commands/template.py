@@ -132,7 +132,10 @@ def new_command(session: Session, folder: str, skill: str | None, allow_http: bo
 @options.data
 @options.trust
 def test_command(session: Session, folder: str, data: dict[str, Any], trust: bool) -> int:
-    """Render each template with default and awkward answers, and check the results against the policy."""
+    """Render each template, and check the results against the policy.
+
+    Each is rendered with its default answers, and again with answers that are full of special characters.
+    """
     console, results = session.console, try_templates(session.project, folder, data, trust=trust)
     for result in results:
         console.print_result(

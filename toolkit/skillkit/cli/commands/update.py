@@ -51,9 +51,9 @@ def command(
 ) -> int:
     """Merge upstream changes with local edits.
 
-    It fetches the newest allowed version of each installed skill from its source. A skill with a conflict is left
-    untouched, since an agent would read conflict markers as instructions. The other skills are still updated. `sync`
-    does this too, among its other steps.
+    It fetches the newest allowed version of each installed skill from its source. Unless you choose otherwise, a skill
+    with a conflict is left untouched, since an agent would read conflict markers as instructions. The other skills are
+    still updated. `sync` does this too, among its other steps.
     """
     request = UpdateRequest(
         skills, OnConflict(conflict), version, allow_downgrade, follow, sources, Screening(strict, scanner)
