@@ -210,7 +210,9 @@ def test_a_rollback_fails_until_the_releases_pull_request_is_closed(upstream, fo
     [opened] = desk.json(*command, "^2")["projects"]
 
     [row] = desk.json(*command, "^1", code=1)["projects"]
-    assert row["error"]["message"].startswith(f"{opened['pull_request']} still proposes the standards")
+    assert row["error"]["message"].startswith(
+        f"{opened['pull_request']}, from an earlier run, still proposes the standards"
+    )
 
     forge.pulls[0].state = "closed"
     [row] = desk.json(*command, "^1")["projects"]

@@ -150,7 +150,7 @@ def _open_project(folder: StrPath) -> Iterator[Project]:
 
 
 def _raise_worst(errors: Sequence[SkillkitError]) -> None:
-    """Raise the error that would decide the command's exit code, if there is one."""
+    """Raise the error with the highest exit code. Do nothing if there are no errors."""
     if errors:
         raise max(errors, key=lambda error: error.exit_code)
 

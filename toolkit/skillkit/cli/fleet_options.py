@@ -88,7 +88,9 @@ def _read_list(name: str, here: Project) -> list[str]:
     if name != "-":
         return parse_list(_read_file(here.resolve_typed_path(name), name), name)
     if sys.stdin is None or is_terminal(sys.stdin):
-        raise UsageError("--from - reads a pipe, and there is none", "pipe the list in, or give --from a file")
+        raise UsageError(
+            "--from - reads the list from stdin, but nothing is piped in", "pipe the list in, or give --from a file"
+        )
     return parse_list(sys.stdin.buffer.read(), "stdin")
 
 

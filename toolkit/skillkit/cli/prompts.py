@@ -35,7 +35,9 @@ class TerminalInterviewer:
                     return _ask_for_several_choices(question)
                 return _ask_for_text(question)
         except EOFError:
-            raise UsageError("the input ended before the questions did", "add -y to take the defaults") from None
+            raise UsageError(
+                "the input ended before all the questions were answered", "add -y to take the defaults"
+            ) from None
 
 
 def _ask_for_text(question: Question) -> str:

@@ -121,7 +121,7 @@ def format_id_and_version(outcome: Outcome) -> str:
 
 
 def format_version(outcome: Outcome) -> str | None:
-    """Return a skill's version for use in a sentence. A generated skill has the version of its template."""
+    """Return a skill's version. For a generated skill, the text is "template version VERSION"."""
     return f"template version {outcome.version}" if outcome.is_generated else outcome.version
 
 

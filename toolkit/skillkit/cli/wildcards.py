@@ -15,7 +15,8 @@ def expand_all(project: Project, words: Sequence[str]) -> tuple[str, ...]:
 def expand_one(project: Project, word: str) -> str:
     matches = _expand_word(project, word)
     if len(matches) > 1:
-        raise UsageError(f"{word} matches {join_truncated(matches)}", "name one of them", code=ErrorCode.AMBIGUOUS)
+        message = f"{word} matches several paths, but only one can be given: {join_truncated(matches)}"
+        raise UsageError(message, "name one of them", code=ErrorCode.AMBIGUOUS)
     return matches[0]
 
 

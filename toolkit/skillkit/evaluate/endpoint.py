@@ -130,7 +130,7 @@ class Endpoint:
         return quote_safely(text, self._key)
 
     def complete(self, request: Mapping[str, object], timeout: float) -> tuple[str, int]:
-        """Return the text of the model's answer, and how many tokens it read, which is 0 if the server doesn't say."""
+        """Return the model's answer, and the number of tokens in the prompt, which is 0 if the server doesn't say."""
         try:
             response, body = self._post(request, timeout)
         except (requests.Timeout, urllib3.exceptions.TimeoutError, TimeoutError):

@@ -104,7 +104,7 @@ def _open_source_repository(fetcher: Fetcher, entry: LockEntry, to: Path | None)
         return open_checkout_target(to, fetcher.access), repository.folder if repository else ""
     if repository is None:
         message = f"{entry.id} came from {entry.origin}, which is not a git repository"
-        raise SkillkitError(message, "name a checkout of the repository that it is written in, with --to DIR")
+        raise SkillkitError(message, "use --to DIR to name a checkout of the repository where it is maintained")
     fetcher.admit(entry.origin)
     return open_target(repository.address, fetcher.project, fetcher.access), repository.folder
 

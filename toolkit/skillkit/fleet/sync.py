@@ -198,7 +198,11 @@ class _RepositorySync:
         branch, ref = self._branch, self._place.address.origin.ref
         if ref not in (None, branch.base_name):
             message = f"{branch.target.shown} has no branch {ref}"
-            raise SkillkitError(message, "a pull request needs a branch to go into", code=ErrorCode.NOT_FOUND)
+            raise SkillkitError(
+                message,
+                "name a branch after the #, since a pull request needs one to go into",
+                code=ErrorCode.NOT_FOUND,
+            )
         if self._committed_projects:
             if branch.start.is_shared:
                 self._require_up_to_date_with_base()
@@ -260,10 +264,10 @@ class _RepositorySync:
                 "and this run doesn't; to keep that proposal, repeat its --standards or --version"
             )
         elif proposal.stale_pull_request:
-            message = f"{proposal.stale_pull_request} still proposes the standards {standards}"
+            message = f"{proposal.stale_pull_request}, from an earlier run, still proposes the standards {standards}"
             proposal.error = SkillkitError(message, "close that pull request, so that nobody merges it")
         elif not branch.delivery.pull_request:
-            message = f"the branch {branch.name} still proposes the standards {standards}"
+            message = f"the branch {branch.name}, from an earlier run, still proposes the standards {standards}"
             proposal.error = SkillkitError(message, "delete that branch wherever it is, so that nobody merges it")
 
     @cached_property

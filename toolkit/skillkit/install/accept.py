@@ -41,7 +41,9 @@ def _plan_accept(project: Project, words: Sequence[str]) -> Plan:
 def _accept_edits(plan: Plan, installed: InstalledSkill, shown: str) -> None:
     entry, tree = installed.entry, installed.contents.tree
     if installed.state is InstalledState.MISSING:
-        raise SkillkitError(f"{entry.id} is missing", Hint("restore it with ", Command("install")))
+        raise SkillkitError(
+            f"{entry.id} is in the lock, but is missing from the disk", Hint("restore it with ", Command("install"))
+        )
     edited = (path for path in installed.changes if path in tree)
     if marked := [path for path in edited if has_own_markers(tree[path].read_head(SKILL_MD_BYTES))]:
         raise SkillkitError(f"{entry.id} still has conflict markers in {join_truncated(marked)}", "resolve them first")

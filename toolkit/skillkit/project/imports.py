@@ -21,9 +21,9 @@ FORMAT_VERSION = 1
 class ImportedFile(NamedTuple):
     """A file as it was imported, before any edit.
 
-    `source_path` is its path in the source, and is None for the index page. `packed` is its compressed text, which is
-    the base for merging. If `packed` is None, a file that both sides changed is a conflict. `sha256` is `""` if, after
-    a git merge, it is unknown which version was imported.
+    `source_path` is its path in the source, and is None for the index page that skillkit writes for a folder. `packed`
+    is its compressed text, which is the base for merging. If `packed` is None, a file that both sides changed is a
+    conflict. `sha256` is `""` if, after a git merge, it is unknown which version was imported.
     """
 
     sha256: str

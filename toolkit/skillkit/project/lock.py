@@ -181,7 +181,7 @@ def _parse_entry(skill_id: str, raw: Mapping[str, Any]) -> LockEntry:
 def _parse_folder(value: object) -> str:
     """Parse the path of a folder in the skill's source.
 
-    It need not be a safe path, since it is only compared and never written to.
+    It need not be a safe path, since nothing is ever written there.
     """
     folder = expect(value, str, "a folder")
     return "" if folder == _ROOT else folder

@@ -79,7 +79,7 @@ class Storage(Protocol):
         """Return whether a source of this kind can be read if it lies inside the project's repository."""
 
     def can_search_for_skills(self) -> bool:
-        """Return whether `Project.skills` works here. Otherwise only skills in known folders can be found."""
+        """Return whether `Project.skills` can search this storage. It can search the disk, but not a commit."""
 
     def open_volume(self, folder: Path, spool: Spool) -> Volume: ...
 
@@ -87,7 +87,10 @@ class Storage(Protocol):
         """Return the paths of all files below `folder`, relative to it."""
 
     def list_own_files(self, root: Path) -> list[str]:
-        """Return the files of the project at `root` that a declaration's `when` is matched against."""
+        """Return the files of the project at `root` that a declaration's `when` is matched against.
+
+        Skills, skillkit's own records, installed packages and whatever git ignores are left out.
+        """
 
     def find_marked_folders(self, start: Path) -> tuple[set[str], dict[str, str]]:
         """Return the folders below `start` that look like projects, and those that were skipped, with the reason."""

@@ -156,7 +156,10 @@ def _validate_pip_source(source: str) -> str:
             "give git+https://HOST/PATH.git@TAG, a wheel's https URL or a ./PATH; with a bare name, "
             "pip would install somebody else's package"
         )
-        message = f"--install-from {source} is not an https or git+ssh URL or a ./PATH without special characters"
+        message = (
+            f"--install-from {source} must start with https://, git+https://, git+ssh:// or ./, "
+            "and have no spaces or other special characters"
+        )
         raise UsageError(message, hint)
     return source
 

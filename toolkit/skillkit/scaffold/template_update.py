@@ -422,5 +422,5 @@ def _make_not_generated_error(project: Project, skill: LocalSkill) -> SkillkitEr
     elif project.find_lock_entry(skill):
         hint = Hint("it was installed, so use ", Command("update"))
     else:
-        hint = Hint("it is not one of this project's own skills; run the command in the project that it belongs to")
+        hint = Hint("it is not among this project's skills; run the command in the project that it belongs to")
     return SkillkitError(f"{skill.id} was not generated from a template here", hint, code=ErrorCode.NOT_GENERATED)

@@ -224,4 +224,5 @@ def _find_latest_release(reading: Address, remote: RemoteRepository) -> str:
     if tag := Range.parse(None).find_highest(remote.tags):
         show_notice(f"the latest release of {location} is taken to be its highest version tag, {tag}")
         return tag
-    raise SourceError(f"{location} has no version tags", "give the address of one release", code=ErrorCode.NOT_FOUND)
+    message = f"the latest release of {location} can't be found, since it has no version tags"
+    raise SourceError(message, "give the URL of a particular release, or of a branch", code=ErrorCode.NOT_FOUND)

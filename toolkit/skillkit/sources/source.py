@@ -218,7 +218,7 @@ class Snapshot(ABC):
         return self.load(skills)
 
     def get_skill_snapshot(self, skill: SourceSkill) -> "Snapshot":
-        """Return the source at the revision that a loaded skill came from."""
+        """Return the snapshot that a skill was loaded from. Under a version range, each may be from another tag."""
         return self
 
     def open_tag(self, tag: str | None) -> "Snapshot":

@@ -82,7 +82,10 @@ def command(
 def _require_fitting_options(request: AttachRequest, *, is_refresh: bool, has_conflict: bool) -> None:
     has_patterns = bool(request.include or request.exclude)
     if is_refresh and request.when is not None:
-        raise UsageError("--when is for a new file, and --refresh leaves SKILL.md as it is", "edit the line by hand")
+        raise UsageError(
+            "--when is for a new file, and --refresh leaves SKILL.md as it is",
+            "edit the line in SKILL.md that points to the file",
+        )
     if is_refresh and request.path is None and (has_patterns or request.source is not None):
         raise UsageError(
             "with --refresh, the options --from, --include and --exclude need a PATH",

@@ -50,7 +50,9 @@ def command(
     no network.
     """
     if install_from and not ci:
-        raise UsageError("--install-from is for a workflow", "add --ci github or --ci gitlab")
+        raise UsageError(
+            "--install-from applies only to the workflow that --ci writes", "add --ci github or --ci gitlab"
+        )
     workflow = Workflow(Service(ci), install_from) if ci else None
     access = SourceAccess(allow_http=allow_http, read_only=session.dry_run)
     return report(session, init(session.project, source, version, access, workflow, here=here))

@@ -57,9 +57,9 @@ class Precedence(enum.Enum):
 class Confinement:
     """What the agent may do in a run, and what is hidden from it.
 
-    `hidden_skills` are the names of skills that the agent must not offer. `hidden_copies` are the paths of the user's
-    personal skills that it must not offer. `private_folders` are folders that it should not read. Only some agents can
-    be kept out of them, and shell commands only by a sandbox.
+    The agent must not offer its model the skills named in `hidden_skills`, or the user's personal skills at the paths
+    in `hidden_copies`. It should not read the `private_folders`. Only some agents can be told so, and only a sandbox
+    stops their shell commands from reading there.
     """
 
     access: AgentAccess

@@ -311,7 +311,10 @@ def _choice_to_json(choice: LoadedSkills) -> dict[str, object]:
 
 
 def _choice_from_json(entry: dict[str, Any]) -> LoadedSkills:
-    """Read a cached choice. Earlier releases stopped at the first skill, and stored neither `later` nor `stopped`."""
+    """Return the skills that a run loaded, from its entry in the cache.
+
+    Earlier releases ended a run at its first skill, so their entries lack `later` (the other skills) and `stopped`.
+    """
     first = jsonfile.expect(entry.get("skill"), str, "skill")
     later = jsonfile.expect(entry.get("later", []), list, "later")
     withheld = jsonfile.expect(entry.get("withheld"), list, "withheld")

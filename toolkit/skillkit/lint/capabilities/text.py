@@ -147,9 +147,10 @@ class IndexedText:
 
 
 def make_capability(kind: CapabilityKind, path: str, line: int, detail: str, identity: str | None = None) -> Capability:
-    """Return a capability whose detail is short and safe to print.
+    """Return a capability whose detail is shortened, with secrets masked and control characters escaped.
 
-    `identity` is what must change for the capability to count as new. By default that is the whole detail.
+    In an update, the capability counts as new if the earlier version had none with the same `identity`. By default that
+    is the whole detail.
     """
     detail = collapse_to_line(detail)
     fingerprint = hashlib.sha256(f"{kind} {identity or detail}".encode(errors="replace")).hexdigest()

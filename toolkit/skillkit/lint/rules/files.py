@@ -85,8 +85,8 @@ def shell_parses(skill: Subject) -> Iterator[Problem]:
 @rule("data-syntax", RuleGroup.RESOURCES, Severity.WARNING)
 def data_parses(skill: Subject) -> Iterator[Problem]:
     """A JSON, YAML or TOML file must have valid syntax. Like the other syntax rules, this reads scripts/, assets/ and
-    the files beside SKILL.md. It leaves alone a template with placeholders such as `{{ name }}` or `<NAME>`, and a
-    file whose path has a word such as `fixtures` or `invalid`.
+    the files beside SKILL.md. It ignores an error that a placeholder such as `{{ name }}` or `<NAME>` may have caused,
+    and skips a file whose path has a word such as `fixtures` or `invalid`.
     """
     from skillkit.lint.syntax import find_syntax_errors
 

@@ -46,7 +46,10 @@ class Layout:
     cross_vendor: bool = False
 
     def choose_plugin(self, skill_id: str) -> str:
-        """Return the name of the skill's plugin: its top category if plugins go by category, or the export's name."""
+        """Return the name of the plugin that a skill goes into.
+
+        With `by_category`, that is the skill's top category, if it has one. Otherwise it is the export's name.
+        """
         top, _, rest = skill_id.partition("/")
         if self.by_category and rest:
             return ids.derive_name(top) or self.name

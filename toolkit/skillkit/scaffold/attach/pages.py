@@ -57,9 +57,9 @@ class Page(NamedTuple):
 class Documentation:
     """The files to put into a skill.
 
-    `entry` is the file that SKILL.md points to. The keys of `files` and `source_paths` are paths in the skill. The keys
-    of `left_out` are paths in the source, and `unreadable` lists the pages that were left out because they could not be
-    converted. `unlinked` counts the links that became plain text.
+    `entry` is the file or folder that SKILL.md points to. For each path in the skill, `files` has the content and
+    `source_paths` has the path in the source. `left_out` gives the reason for each path in the source that was not
+    taken, and `unreadable` lists those that could not be converted. `unlinked` counts the links that became plain text.
     """
 
     entry: str
@@ -77,7 +77,7 @@ def is_html(name: str, file: File) -> bool:
 
 
 def read_page(name: str, file: File, shown: str) -> Page:
-    """Return a file's text with LF line ends, converted if it is HTML. Raises if it is not text."""
+    """Return a file's text with LF line ends, converted to Markdown if it is HTML. Raises if it is not text."""
     data = file.read()
     if is_html(name, file):
         from skillkit.scaffold.html_page import convert_html

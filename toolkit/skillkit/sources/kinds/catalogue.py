@@ -38,7 +38,7 @@ class CatalogueSource(Source):
 
     def resolve(self, version_range: str | None) -> Snapshot:
         if self.origin.ref and version_range:
-            raise UsageError(f"both #{self.origin.ref} and --version choose a release", "drop one of them")
+            raise UsageError(f"#{self.origin.ref} can't be combined with --version", "drop one of them")
         snapshot = _CatalogueSnapshot(self, self._fetched.index, version_range)
         snapshot.signer = self._fetched.signer
         return snapshot

@@ -89,7 +89,10 @@ def rebuild_generated(draft: ResolutionDraft, path: Path) -> None:
 def _choose_record_by_files(
     draft: ResolutionDraft, skill: LocalSkill, options: list[GenerationRecord]
 ) -> GenerationRecord:
-    """Return the generation record of the side whose files are on disk, or else the record with the older template."""
+    """Return the generation record from the side of the git merge whose files are on disk.
+
+    If the files don't show which side that is, return the record with the older template.
+    """
     first, last = options[0], options[-1]
     disputed = find_changes(first.render, last.render)
     tree = read_in_place(skill.folder, {**first.render, **last.render}).tree

@@ -124,7 +124,10 @@ class RangedSnapshot(Snapshot):
         return [skill if self._find_own_tag(skill) else self._mark_as_unmatched(skill) for skill in tagged]
 
     def _list_series_after_renames(self, entry: LockEntry) -> list[Series]:
-        """Return the tag prefixes for each name that a skill was given after it was installed, newest name first."""
+        """Return the tag prefixes, such as `resize-v`, for each name that upstream has given an installed skill since.
+
+        The newest name comes first.
+        """
         locked = self._remote.context.project.lock.values()
         known = {
             prefix for each in locked for prefix in list_own_prefixes(each.upstream_id, each.upstream_folder or "")

@@ -37,7 +37,7 @@ class GitSource(Source):
 
     def resolve(self, version_range: str | None) -> Snapshot:
         if self.origin.ref and version_range:
-            raise UsageError(f"both #{self.origin.ref} and --version choose a revision", "drop one of them")
+            raise UsageError(f"#{self.origin.ref} can't be combined with --version", "drop one of them")
         if version_range is None:
             return GitSnapshot(self.origin, None, self._remote, self._remote.resolve(self.origin.ref))
         from skillkit.sources.kinds.git.ranged import RangedSnapshot
@@ -79,7 +79,7 @@ class GitSource(Source):
 
     def read_files(self, reader: FilesReader, version_range: str | None = None, pin: str | None = None) -> SourceFiles:
         if self.origin.ref and version_range:
-            raise UsageError(f"both #{self.origin.ref} and a version range choose a revision", "drop one of them")
+            raise UsageError(f"#{self.origin.ref} can't be combined with a version range", "drop one of them")
         has_ref = not version_range and not (self.origin.path and self.origin.ref == _NO_REF)
         remote, origin = self._remote, self.origin if has_ref else replace(self.origin, ref=None)
         revision = Revision(pin) if pin else remote.resolve(origin.ref or remote.newest_tag, version_range)
