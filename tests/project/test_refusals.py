@@ -35,6 +35,12 @@ def test_a_file_in_place_of_a_category(upstream, project):
     project.run("install", upstream.url, "--as", re.search(r"--as (\S+)", refusal)[1].replace("CATEGORY", "layout"))
 
 
+def test_a_folder_that_exists_is_reported_before_the_skill_around_it(upstream, project):
+    project.add("ui-flows", {"resize/notes.md": "Mine.\n"})
+
+    assert project.json("install", upstream.url, code=1)["error"]["code"] == "exists"
+
+
 @pytest.mark.parametrize("folder", [".git/skills", ".skillkit"])
 def test_a_skills_folder_inside_a_reserved_folder(project, folder):
     project.write({"skillkit.yaml": f"skills-dir: {folder}\n"})

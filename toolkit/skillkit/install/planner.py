@@ -91,8 +91,7 @@ class InstallPlanner:
             message = f"{self.project.show(holder)} was not installed by skillkit, so it was left alone"
             raise SkillkitError(message, Hint(self.suggest_adopting(name), "; or ", hint), code=ErrorCode.NAME_TAKEN)
         elsewhere = f"install it in another category with --as CATEGORY/{name}"
-        self.names_in_use.check_category(skill_id, self.project.skills_dir, elsewhere)
-        folder = self.names_in_use.claim(skill_id, hint)
+        folder = self.names_in_use.claim(skill_id, hint, category_hint=elsewhere)
         self.project.disk_rules.require_fit(skill_id, folder, tree)
         outcome = self._make_outcome(candidate, skill_id, folder, tree, Action.INSTALLED)
         if detail:

@@ -55,10 +55,19 @@ class NameIndex:
         """Return the folder of the skill that has this name, or None."""
         return self._by_name.get(name)
 
-    def claim(self, skill_id: str, hint: str, *, home: Path | None = None, leaving: Path | None = None) -> Path:
+    def claim(
+        self,
+        skill_id: str,
+        hint: str,
+        *,
+        home: Path | None = None,
+        leaving: Path | None = None,
+        category_hint: str = "",
+    ) -> Path:
         """Reserve and return the folder for `skill_id`, or raise if its name or folder is taken.
 
-        The skill in the folder `leaving` doesn't count, since it is about to be moved or removed.
+        The skill in the folder `leaving` doesn't count, since it is about to be moved or removed. If it is a category
+        that is in the way, the error has `category_hint` in place of `hint`, if that is given.
         """
         home = home or self._project.skills_dir
         folder, name, show = home / skill_id, ids.extract_name(skill_id), self._project.show
@@ -72,7 +81,7 @@ class NameIndex:
         if skill_id in self._planned_categories:
             message = f"{skill_id} is the category of another skill that this command places"
             raise SkillkitError(message, hint, code=ErrorCode.EXISTS)
-        self.check_category(skill_id, home, hint)
+        self.check_category(skill_id, home, category_hint or hint)
         self._by_name[name] = folder
         self._vacated.discard(folder)
         self._planned.add(skill_id)
