@@ -124,7 +124,7 @@ def _choose_new_ids(project: Project, word: str, destination: str) -> dict[Local
     known = {skill.id for skill in project.skills}
     into = destination.replace("\\", "/").endswith("/")
     target = "" if destination == "/" else ids.parse_id(destination)
-    category = word.replace("\\", "/").removesuffix("/")
+    category = ids.normalize_word(word)
     inside = [skill for skill in project.skills if skill.id.startswith(category + "/")]
     if inside and not find_matching_ids(word, known, categories=False):
         target = paths.join(target, ids.extract_name(category)) if into and target else target

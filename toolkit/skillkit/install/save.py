@@ -12,6 +12,7 @@ from skillkit.project.declare import add_declaration
 from skillkit.project.declared import find_skip, list_declarations
 from skillkit.project.lock import LockEntry
 from skillkit.project.project import Project
+from skillkit.skill import ids
 from skillkit.sources.address import is_same_source
 from skillkit.sources.parse_address import parse_address
 from skillkit.sources.source import Snapshot
@@ -23,7 +24,7 @@ def make_declaration(typed: str, snapshot: Snapshot, select: Sequence[str]) -> D
     origin, source = snapshot.origin, strip_credentials(typed)
     if not origin.is_remote:
         source = paths.join(origin.location, origin.path) + (f"#{origin.ref}" if origin.ref else "")
-    words = tuple(dict.fromkeys(word.replace("\\", "/").removesuffix("/") for word in select))
+    words = tuple(dict.fromkeys(map(ids.normalize_word, select)))
     return Declaration(source, () if "*" in words else words, snapshot.range)
 
 

@@ -188,7 +188,7 @@ def find_matching_ids(word: str, known: Collection[str], *, categories: bool) ->
 
     The word is tried as an id, then as a name, and then, if `categories` is set, as a category.
     """
-    word = word.replace("\\", "/").removesuffix("/")
+    word = ids.normalize_word(word)
     if word in known:
         return [word]
     named = [skill_id for skill_id in known if ids.extract_name(skill_id) == word]
@@ -207,7 +207,7 @@ def make_unknown_skill_error(
     Only a word that would work is suggested: never a name that several skills share, and a category only if the
     command takes `categories`.
     """
-    spelling = word.replace("\\", "/").removesuffix("/")
+    spelling = ids.normalize_word(word)
     inside = sorted(skill_id for skill_id in known if skill_id.startswith(spelling + "/"))
     if inside and not categories:
         message = f"{spelling} is a category in {where}, and this command needs a skill"

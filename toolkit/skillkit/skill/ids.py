@@ -62,9 +62,14 @@ def is_safe_id(skill_id: str) -> bool:
     )
 
 
+def normalize_word(word: str) -> str:
+    """Return an id, name or category that the user typed, with forward slashes and without a slash at its end."""
+    return word.replace("\\", "/").removesuffix("/")
+
+
 def parse_id(text: str) -> str:
     """Validate an id that the user typed. The rules are stricter than those of `is_safe_id`."""
-    parts = text.replace("\\", "/").removesuffix("/").split("/")
+    parts = normalize_word(text).split("/")
     limits.check_depth("/".join(parts))
     for index, part in enumerate(parts):
         if not is_valid_name(part):

@@ -51,7 +51,7 @@ def _replace_identical_builds(
 
     The skill is then installed under the default build's category.
     """
-    named_folders = set(map(_normalize_word, words))
+    named_folders = set(map(ids.normalize_word, words))
     names = {skill.name for skill in loaded if find_agent_folder(skill.folder) and skill.folder not in named_folders}
     builds = [skill for skill in snapshot.skills if skill.name in names]
     usual = snapshot.load(drop_other_builds(builds, replace(preference, agents=())))
@@ -160,7 +160,7 @@ def _match_word(snapshot: Snapshot, preferred: Sequence[SourceSkill], word: str)
 
     If some folders couldn't be searched, the result may be empty instead, and the caller reports those folders.
     """
-    word = _normalize_word(word)
+    word = ids.normalize_word(word)
     name = word if word.isascii() else ids.derive_name(word)
     found = (
         [skill for skill in preferred if word in (skill.id, skill.folder or ".")]
@@ -178,7 +178,3 @@ def _match_word(snapshot: Snapshot, preferred: Sequence[SourceSkill], word: str)
         message = f"{word} in {snapshot.origin} was renamed to {renamed.id}"
         raise SkillkitError(message, f"use the new name, {renamed.name}", code=ErrorCode.UNKNOWN_SKILL)
     raise make_unknown_skill_error(word, list(dict.fromkeys(skill.id for skill in preferred)), str(snapshot.origin))
-
-
-def _normalize_word(word: str) -> str:
-    return word.replace("\\", "/").removesuffix("/")

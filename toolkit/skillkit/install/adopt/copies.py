@@ -17,6 +17,7 @@ from skillkit.project.plain_copies import has_content
 from skillkit.project.project import Project
 from skillkit.project.skills import make_unknown_skill_error
 from skillkit.skill.document import SKILL_MD
+from skillkit.skill.ids import normalize_word
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,7 @@ def select_skills_to_adopt(
         return [SkillToAdopt(name, by_name[name], by_name[name]) for name in sorted(names)]
     wanted: dict[str, SkillToAdopt] = {}
     for word in words:
-        real, skill_id = paths.resolve(project.resolve_typed_path(word)), word.replace("\\", "/").removesuffix("/")
+        real, skill_id = paths.resolve(project.resolve_typed_path(word)), normalize_word(word)
         at_path = [
             folder for folder in folders if real in (paths.resolve(folder.path), paths.resolve(folder.path / SKILL_MD))
         ]

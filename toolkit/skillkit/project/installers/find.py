@@ -15,6 +15,7 @@ from skillkit.project.installers.record import InstallerRecord, OtherInstall, Re
 from skillkit.project.project import Project
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill
+from skillkit.skill import ids
 
 
 class Reader(Protocol):
@@ -115,8 +116,8 @@ def select_without_foreign(project: Project, words: Sequence[str]) -> list[Local
     for problem in reading.problems.values():
         show_notice(f"{problem.message}, so the skills that it lists may be mistaken for this project's own")
     named = {*words, *(paths.resolve(project.resolve_typed_path(word)) for word in words)}
-    ids = {word.replace("\\", "/").removesuffix("/") for word in words}
-    named |= {skill.real_folder for skill in skills if not ids.isdisjoint((skill.id, skill.name))}
+    typed = set(map(ids.normalize_word, words))
+    named |= {skill.real_folder for skill in skills if not typed.isdisjoint((skill.id, skill.name))}
     foreign = {real for real in map(paths.resolve, reading.records) if named.isdisjoint((real, real.name))}
     if left := [skill.id for skill in skills if foreign and skill.real_folder in foreign]:
         show_notice(f"left out {count(len(left), 'skill')} that another tool installed: {join_truncated(left)}")
