@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import field, replace
 from typing import Any
 
+from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
@@ -209,7 +210,7 @@ def _list_files_with_markers(project: Project, plan: Plan, outcome: Outcome) -> 
     if outcome.action is Action.MERGED and outcome.after is not None:
         tree = outcome.after
         if entry := plan.locked.get(outcome.id, project.lock.get(outcome.id)):
-            tree = tree.without([path for path in tree.keys() & entry.files if entry.files[path].matches(tree[path])])
+            tree = tree.without(tree.keys() - find_drift(entry.files, tree).keys())
     elif outcome.action is not Action.UNCHANGED or not is_checked_out(project.root / outcome.path):
         return []
     elif entry := project.lock.get(outcome.id):
