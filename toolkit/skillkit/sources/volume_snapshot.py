@@ -1,7 +1,7 @@
 """The skills in a volume: what folders, archives, git commits and the built-in skills have in common."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -202,10 +202,12 @@ class _MirrorRecords:
         """Return the folder's lock and export record. A damaged one counts as empty, since installing needs neither."""
         lock: dict[str, LockEntry] = {}
         export = ExportRecord()
+        entries: Mapping[str, EntryKind] = {}
         with suppress(PermissionError, SkillkitError):
-            if self._volume.list_entries(folder).get(EXPORT_RECORD) is EntryKind.FILE:
+            entries = self._volume.list_entries(folder)
+            if entries.get(EXPORT_RECORD) is EntryKind.FILE:
                 export = parse_export_record(self._volume.read(paths.join(folder, EXPORT_RECORD)).read(), EXPORT_RECORD)
         with suppress(PermissionError, SkillkitError):
-            if self._volume.list_entries(folder).get(LOCK_FILE) is EntryKind.FILE:
+            if entries.get(LOCK_FILE) is EntryKind.FILE:
                 lock = parse_lock(self._volume.read(paths.join(folder, LOCK_FILE)).read())
         return lock, export
