@@ -20,7 +20,7 @@ class FileChangeKind(enum.StrEnum):
 def find_drift(expected: Mapping[str, FileHash], tree: Tree) -> dict[str, FileChangeKind]:
     """Return how `tree` differs from `expected`.
 
-    Other line ends or another Unicode encoding are no change. On Windows, nor is another exec bit.
+    Differences in line ends and in Unicode encoding are ignored. On Windows, so are differences in the exec bit.
     """
     found = {path: FileChangeKind.DELETED for path in expected if path not in tree}
     for path, file in tree.items():

@@ -8,7 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-# Names that each end in a slash. The first is not a drive, and none is `.` or `..`, or has a `\` or a control code.
+# Matches a safe path once a slash is appended to it. Such a path doesn't start with a drive, and none of its names is
+# empty, is `.` or `..`, or has a backslash or a control character.
 _SAFE_NAMES = re.compile(r"(?![A-Za-z]:/)(?:(?!\.\.?/)[^/\\\x00-\x1f\x7f]+/)+")
 # A name that starts with a drive, or that is nothing once Windows has dropped its last dots and spaces.
 _UNSAFE_ON_WINDOWS = r"(^|/)([A-Za-z]:|[. ]+(/|$))"

@@ -113,7 +113,7 @@ def require_listed_signer(project: Project, skill_id: str, signer: str | None) -
     """
     for policy in find_policies_without_signer(project.policies, signer):
         recorded = f"the signer {signer}" if signer else "no signer"
-        message = f"the lock records {recorded} for {skill_id}, which is not allowed by {policy.label}"
+        message = f"the lock records {recorded} for {skill_id}, but a signer listed in {policy.label} is required"
         raise IntegrityError(
             message, "run the command without --offline, to check the signature", code=ErrorCode.SIGNATURE
         )

@@ -218,7 +218,10 @@ class Snapshot(ABC):
         return self.load(skills)
 
     def get_skill_snapshot(self, skill: SourceSkill) -> "Snapshot":
-        """Return the snapshot that a skill was loaded from. Under a version range, each may be from another tag."""
+        """Return the snapshot that a skill was loaded from.
+
+        With a version range, different skills may be loaded from different tags.
+        """
         return self
 
     def open_tag(self, tag: str | None) -> "Snapshot":

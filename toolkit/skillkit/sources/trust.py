@@ -26,7 +26,7 @@ class Trust:
     them.
 
     A local source must be inside the `repository` itself or one of the `folders`, unless `reads_disk` allows any path.
-    A source that is itself a git repository is not allowed merely for being inside `repository`.
+    If the source is itself a git repository, being inside `repository` is not enough.
     `place` is the checkout or the URL that the repository was read from.
     """
 

@@ -255,7 +255,10 @@ class Recorder:
         return {inner: after.pop(inner) for inner in list(after) if paths.is_within(inner, path)}
 
     def _find_moved_files(self) -> dict[str, str]:
-        """Map the old path to the new path, for each file, or cache such as `__pycache__`, that is only moved."""
+        """Map the old path to the new path, for each file that is moved without being changed.
+
+        A cache folder, such as `__pycache__`, counts as one file.
+        """
         moved, unchanged = {}, RecordedChange({}, {})
         for source, destination in self._moved_places:
             before = self._changes.get(self._find_place(source), unchanged).before

@@ -206,12 +206,15 @@ class Plan:
         self.outcomes.append(Outcome(skill_id, Action.REFUSED, path, error=error, findings=findings))
 
     def write(self, project: Project, path: Path, data: bytes) -> None:
-        """Plan to write one of skillkit's own files, unless at most its line ends would change."""
+        """Plan to write one of skillkit's own files, unless it already has that content, apart from line ends."""
         self.steps += write_file(project, path, data)
 
 
 def write_file(project: Project, path: Path, data: bytes) -> list[Step]:
-    """Return the step that writes one of skillkit's own files, or no step if at most its line ends would change."""
+    """Return the step that writes one of skillkit's own files.
+
+    There is no step if the file already has that content, apart from line ends.
+    """
     current = project.read(path)
     if current is not None and current.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n"):
         return []

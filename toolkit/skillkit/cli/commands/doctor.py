@@ -24,8 +24,8 @@ def command(session: Session, skills: tuple[str, ...], agents: tuple[str, ...]) 
     """Explain why an agent doesn't see a skill.
 
     It checks the agents that the project is linked for. If there are none, it checks the common agents, and any other
-    agent whose folder is in the project. It exits 1 if any of them can't see a skill, or if a link or a copy remains
-    of a skill that is gone.
+    agent whose folder is in the project. It exits 1 if any of them can't see a skill, or if a skill is gone but its
+    link or copy remains.
     """
     console, diagnosis = session.console, diagnose(session.project, skills, agents)
     if diagnosis.verdicts:

@@ -42,7 +42,7 @@ def find_linked_agent(linked: Sequence[str], hint: str) -> HeadlessAgent:
     elif runnable:
         message = f"no agent was named, and these linked agents are not installed: {', '.join(runnable)}"
     else:
-        message = "no agent was named, and this project is linked for no agent that skillkit can run"
+        message = "no agent was named, and this project isn't linked for any agent that skillkit can run"
     raise UsageError(message, hint, code=ErrorCode.CHOICE_NEEDED)
 
 

@@ -46,7 +46,8 @@ class Forge(ABC):
     def list_pull_requests(self, branch: str) -> list[PullRequest]:
         """Return the open pull request from `branch`, if there is one, and the latest merged or closed ones.
 
-        On Gitea, finished ones are given only if none is open. Those from a fork's branch of that name are left out.
+        On Gitea, merged and closed pull requests are returned only if none is open. Pull requests from a fork's branch
+        of the same name are left out.
         """
         with self._report_unexpected_json():
             return [self._parse(each) for each in self._list(branch)]
