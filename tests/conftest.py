@@ -22,6 +22,8 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     # A shell makes its background jobs ignore Ctrl-C. The commands that tests interrupt would inherit that, and hang.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP"):  # They would also inherit the hang-up that `nohup` ignores.
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
     # Collect garbage as rarely as the command line does. Each full collection walks every collected test.
     gc.set_threshold(200_000)
     config.addinivalue_line("markers", "slow: under Wine, run only when asked for")

@@ -244,9 +244,7 @@ def test_recovery_can_itself_be_killed_at_any_step(project, upstream):
 def test_a_real_signal_never_leaves_the_project_damaged_or_locked(project, upstream, sent, code):
     for number in range(300):
         upstream.add(f"many/s{number}", {f"references/{page}.md": "x" for page in range(5)})
-    process = project.spawn(
-        "install", upstream.root, "--all", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    process = project.spawn("install", upstream.root, "--all")
     while process.poll() is None and not (project.root / ".skillkit/local/work/1.new").exists():
         time.sleep(0.001)
 
