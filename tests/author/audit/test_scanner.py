@@ -28,6 +28,7 @@ report = json.dumps({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "
 pathlib.Path(sys.argv[2]).write_text(report) if sys.argv[2:] else print(report)
 sys.exit(bool(results))
 """
+NO_KEY = {"level": "error", "message": {"text": "no API\nkey"}}
 
 
 def log(results=(), rules=(), **run):
@@ -96,10 +97,11 @@ def test_audit_gives_the_findings_and_the_report_may_be_a_file(project, scanner)
         (f"print({log([5])!r})", "malformed"),
         (f"print({log([{'level': 'fatal'}])!r})", "the level 'fatal'"),
         (f"print({log(invocations=[{'executionSuccessful': False}])!r})", "its run failed"),
+        (f"print({log(invocations=[{'toolExecutionNotifications': [NO_KEY]}])!r})", "its run failed: no API key"),
         (f"print({log()!r}); raise SystemExit(1)", "no finding that explains that exit code"),
         (f"print({log([{'level': 'note'}])!r}); raise SystemExit(2)", "exited with 2"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_scanner_that_gives_no_whole_answer_is_a_failure(project, upstream, scanner, program, said):
     for command in ("install", "audit"):

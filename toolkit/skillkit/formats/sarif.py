@@ -44,8 +44,10 @@ def read_results(data: bytes) -> list[SarifResult]:
 def _read_run(run: Json) -> Iterator[SarifResult]:
     for invocation in run.get("invocations") or ():
         notifications = invocation.get("toolExecutionNotifications") or ()
-        if invocation.get("executionSuccessful") is False or any(n.get("level") == "error" for n in notifications):
-            raise InvalidSarifError("reported that its run failed")
+        errors = [_format_message(each, {}) for each in notifications if each.get("level") == "error"]
+        if errors or invocation.get("executionSuccessful") is False:
+            reason = next(filter(None, errors), "it gave no reason")
+            raise InvalidSarifError(f"reported that its run failed: {reason}")
     # An empty list means that nothing was found, while a missing list means that nothing was scanned.
     if not isinstance(run.get("results"), list):
         raise InvalidSarifError("wrote a run without results")

@@ -73,7 +73,7 @@ class Scanner:
         try:
             return _read_report(report, status)
         except InvalidSarifError as error:
-            reason = f"{_describe_exit(status)} and {error}" if status else str(error)
+            reason = _shorten(f"{_describe_exit(status)} and {error}" if status else str(error))
             hint = f"it must write SARIF to stdout or to {_REPORT}, as with {_EXAMPLE}"
             raise self._make_error(skill_id, reason + _quote_last_error(stage / "stderr"), hint) from None
 
@@ -153,7 +153,12 @@ def _quote_last_error(stderr: Path) -> str:
     with stderr.open("rb") as stream:
         stream.seek(max(stderr.stat().st_size - 4 * limits.KIB, 0))
         lines = stream.read().decode(errors="replace").strip().splitlines()
-    return f" ({collapse_to_line(mask_secrets(lines[-1]), _MESSAGE_CHARS)})" if lines else ""
+    return f" ({_shorten(lines[-1])})" if lines else ""
+
+
+def _shorten(text: str) -> str:
+    """Return text from the scanner as one short line, with any secrets masked."""
+    return collapse_to_line(mask_secrets(text[: 10 * _MESSAGE_CHARS]), _MESSAGE_CHARS)
 
 
 def _make_finding(result: SarifResult, skill_id: str, shown: str, tree: Tree) -> Finding:
@@ -163,7 +168,7 @@ def _make_finding(result: SarifResult, skill_id: str, shown: str, tree: Tree) ->
         severity=Severity.ERROR if is_error else Severity.WARNING,
         path=f"{shown}/{_match_reported_path(tree, result.path, ids.extract_name(skill_id))}".removeprefix("./"),
         line=result.line,
-        message=collapse_to_line(mask_secrets(result.message[: 10 * _MESSAGE_CHARS]), _MESSAGE_CHARS),
+        message=_shorten(result.message),
         hint=f"read the line; the scanner gives this the level {result.level}",
         skill=skill_id,
     )
