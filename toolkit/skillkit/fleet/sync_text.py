@@ -21,12 +21,13 @@ _MOST_SKILLS_IN_A_MESSAGE = 200
 
 
 def write_commit_message(projects: Sequence[SyncedProject]) -> str:
-    """Return a commit message with a line for each skill that was left out, and then one for each change.
+    """Return a commit message with a line for each project or skill that was left out, and then one for each change.
 
-    Without a pull request, the message is all that tells a team of a skill that was left out.
+    Without a pull request, the message is all that tells a team of what was left out.
     """
     left_out = [(project, outcome) for project in projects for outcome in project.left_out]
-    lines = [_write_left_out_line(project, outcome) for project, outcome in left_out]
+    lines = [f"- left out: the project in {quote_word(project.folder or '.')}" for project in projects if project.error]
+    lines += [_write_left_out_line(project, outcome) for project, outcome in left_out]
     lines += [line for project in projects for line in _write_commit_lines(project)]
     if len(lines) > _MOST_SKILLS_IN_A_MESSAGE:
         lines[_MOST_SKILLS_IN_A_MESSAGE:] = [f"- and {len(lines) - _MOST_SKILLS_IN_A_MESSAGE:,} more"]
