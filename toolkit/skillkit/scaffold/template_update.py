@@ -123,7 +123,8 @@ def _list_recorded_templates(project: Project, skills: Sequence[str]) -> list[Te
 
 def _is_own(project: Project, skill: LocalSkill) -> bool:
     """Return whether a skill was made in this project, and neither installed nor found in another project."""
-    return not project.find_lock_entry(skill) and skill.root == project.root and skill in project.skills
+    is_here = skill.root == project.root and skill in project.skills and project.find_owner(skill) is project
+    return is_here and not project.find_lock_entry(skill)
 
 
 class TemplatePlanner:
