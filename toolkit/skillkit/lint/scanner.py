@@ -74,7 +74,7 @@ class Scanner:
             return _read_report(report, status)
         except InvalidSarifError as error:
             reason = _shorten(f"{_describe_exit(status)} and {error}" if status else str(error))
-            hint = f"it must write SARIF to stdout or to {_REPORT}, as with {_EXAMPLE}"
+            hint = f"check that the scanner runs, and writes SARIF to stdout or to {_REPORT}, as with {_EXAMPLE}"
             raise self._make_error(skill_id, reason + _quote_last_error(stage / "stderr"), hint) from None
 
     def _make_error(self, skill_id: str, reason: str, hint: str) -> SkillkitError:
