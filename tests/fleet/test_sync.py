@@ -495,7 +495,8 @@ def test_a_monorepos_projects_share_one_commit(project, upstream, desk):
     assert actions(json.loads(run.stdout)["projects"]) == expected
     assert changed(project.root) == [INSTALLED, f"apps/web/{INSTALLED}", "apps/web/skillkit.lock", "skillkit.lock"]
     assert "-C" not in run.stderr
-    assert git(project.root, "log", "-1", "--format=%b", BRANCH).startswith("- left out: the project in apps/broken\n")
+    message = git(project.root, "log", "-1", "--format=%b", BRANCH)
+    assert message.startswith("- left out: the project in apps/broken, whose sync failed\n")
 
 
 @pytest.mark.parametrize("current", ["", "apps/web/"])

@@ -26,7 +26,8 @@ def write_commit_message(projects: Sequence[SyncedProject]) -> str:
     Without a pull request, the message is all that tells a team of what was left out.
     """
     left_out = [(project, outcome) for project in projects for outcome in project.left_out]
-    lines = [f"- left out: the project in {quote_word(project.folder or '.')}" for project in projects if project.error]
+    failed = [quote_word(project.folder or ".") for project in projects if project.error]
+    lines = [f"- left out: the project in {folder}, whose sync failed" for folder in failed]
     lines += [_write_left_out_line(project, outcome) for project, outcome in left_out]
     lines += [line for project in projects for line in _write_commit_lines(project)]
     if len(lines) > _MOST_SKILLS_IN_A_MESSAGE:
