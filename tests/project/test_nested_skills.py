@@ -2,16 +2,15 @@
 
 import pytest
 
-from tests.support.skills import snapshot, write_skill
+from tests.support.skills import write_files, write_skill
 
 
 @pytest.fixture(params=[".agent/skills", "for-agents"])
 def monorepo(request, project, tmp_path):
-    """The root has the skill `greet`. The nested project `app` installed `resize`, and generated `deploy`."""
+    """The root has the skill `greet`. The nested project `app` installed `resize`, and generated `ops/deploy`."""
     write_skill(project.root / "skills/greet")
-    write_skill(tmp_path / "resize", body="First read skills/greet/SKILL.md.\n")
     project.write({"app/skillkit.yaml": f"skills-dir: {request.param}\n"})
-    project.run("-C", project.root / "app", "install", tmp_path / "resize")
+    project.run("-C", project.root / "app", "install", write_skill(tmp_path / "resize"))
     project.run("-C", project.root / "app", "new", "ops/deploy", "-t", "minimal", "-y")
     return project
 
@@ -32,15 +31,9 @@ def test_a_command_that_would_bypass_the_nested_lock_or_records_is_sent_there(mo
 
     run = monorepo.run(*arguments, code=1)
 
-    assert "belongs to" in run.stderr
+    assert "belongs to the nested project app" in run.stderr
     assert monorepo.snapshot() == before
     monorepo.run("-C", monorepo.root / "app", *arguments)
-
-
-def test_the_refusal_suggests_the_command_for_the_nested_project(monorepo, monkeypatch):
-    monkeypatch.chdir(monorepo.root)
-
-    assert "`skillkit -C app remove resize`" in monorepo.run("remove", "resize", code=1).stderr
 
 
 def test_a_category_with_a_nested_projects_skill_does_not_move(monorepo):
@@ -49,31 +42,39 @@ def test_a_category_with_a_nested_projects_skill_does_not_move(monorepo):
     assert "belongs to the nested project app" in monorepo.run("mv", category, "other", code=1).stderr
 
 
-@pytest.mark.needs_git
-def test_moving_the_roots_own_skill_only_names_its_mentions_in_a_nested_project(monorepo):
-    before = snapshot(monorepo.root / "app")
+@pytest.mark.parametrize("arguments", [("mv", "solo", "duo"), ("attach", "solo", "--refresh")], ids=" ".join)
+@pytest.mark.parametrize(
+    "recorded_by",
+    [("link", "--copy", "-a", "claude-code"), ("attach", "solo", "references/a.md", "--from", "../page.md")],
+    ids=["link", "import"],
+)
+def test_a_link_or_an_import_is_enough_even_if_the_nested_project_is_the_skill(project, recorded_by, arguments):
+    write_skill(project.root / "solo", {"skillkit.yaml": ""})
+    write_files(project.root, {"page.md": "# A page\n"})
+    project.run("-C", project.root / "solo", *recorded_by)
 
-    run = monorepo.run("mv", "greet", "welcome")
-
-    assert snapshot(monorepo.root / "app") == before
-    assert "resize/SKILL.md:7" in run.stderr
-
-
-def test_publish_leaves_out_what_a_nested_project_installed(monorepo, tmp_path):
-    monorepo.run("-C", monorepo.root / "app", "remove", "deploy", "--force")
-
-    run = monorepo.run("publish", tmp_path / "site")
-
-    assert "left out 1 installed skill" in run.stderr
-    assert [skill["name"] for skill in monorepo.json("install", tmp_path / "site", "--list")["skills"]] == ["greet"]
+    assert "belongs to the nested project solo" in project.run(*arguments, code=1).stderr
 
 
-def test_release_raises_no_version_of_a_skill_that_a_nested_project_installed(monorepo):
-    monorepo.commit("v1.0.0")
-    (installed,) = monorepo.root.glob("app/**/resize")
-    (installed / "notes.md").write_text("Ask design first.\n")
-    before = monorepo.snapshot()
+def test_a_skill_that_the_nested_project_has_no_record_of_still_moves(monorepo):
+    write_skill(monorepo.root / "app/skills/one")
 
-    monorepo.run("release")
+    monorepo.run("mv", "one", "uno")
 
-    assert monorepo.snapshot() == before
+    assert (monorepo.root / "app/skills/uno/SKILL.md").is_file()
+
+
+def test_a_damaged_nested_lock_protects_its_skills_but_does_not_stop_the_roots_sync(monorepo, tmp_path):
+    source = write_skill(tmp_path / "format").as_posix()
+    monorepo.write({"app/skillkit.lock": "junk", "skillkit.yaml": f"skills: ['{source}']\n"})
+
+    assert "belongs to the nested project app" in monorepo.run("mv", "resize", "other", code=1).stderr
+    monorepo.run("sync")
+
+    assert (monorepo.skills / "format/SKILL.md").is_file()
+
+
+def test_with_a_skills_dir_the_root_leaves_nested_skills_out(monorepo):
+    monorepo.write({"skillkit.yaml": "skills-dir: skills\n"})
+
+    assert monorepo.ids() == ["greet"]

@@ -3,14 +3,14 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from skillkit.base import limits, paths
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import SkillkitError
-from skillkit.base.hints import Command, Hint
+from skillkit.base.hints import Hint
 from skillkit.base.progress import track
 from skillkit.base.spool import Spool
 from skillkit.base.symlinks import is_link, read_link_target
@@ -27,9 +27,10 @@ from skillkit.project.drift import read_in_place, read_installed
 from skillkit.project.imports import locate_imports
 from skillkit.project.lock import LockEntry
 from skillkit.project.name_index import NameIndex, require_allowed_category
+from skillkit.project.nested import require_no_nested_owner
 from skillkit.project.project import Project
 from skillkit.project.project_marks import find_marked_on_disk
-from skillkit.project.selection import require_owned_here, select_one
+from skillkit.project.selection import select_one
 from skillkit.project.skills import LocalSkill, find_matching_ids, keep_checked_out
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
@@ -102,14 +103,14 @@ def _plan_move(project: Project, word: str, destination: str) -> Plan:
     plan = Plan(is_all_or_nothing=True)  # A partial move would leave broken references.
     for skill in new_ids:
         require_checked_out(skill.folder)
-    owned = [skill for skill in project.skills if project.find_owner(skill) is project]
-    for skill in track(keep_checked_out(owned), "Following references"):
+    readable = keep_checked_out(project.skills)
+    for skill in track(readable, "Following references"):
         if skill in new_ids or (skill.root == root and not is_link(skill.folder)):
             _plan_skill(plan, project, skill, new_ids.get(skill, skill.id), moves, renames)
     for old, new in renames.items():
         plan.steps += rename_record(project.record_path(old), project.record_path(new))
         plan.steps += rename_record(locate_imports(project, old), locate_imports(project, new))
-    _plan_mentions(plan, project, owned, moves, renames)
+    _plan_mentions(plan, project, moves, renames)
     stale = {key for skill in new_ids for key in (skill.id, skill.name) if key in project.settings.ignore}
     plan.warnings += [
         f"`ignore` in the settings still names {key}; change it to the new id"
@@ -139,7 +140,7 @@ def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[Loc
     for skill, new_id in new_ids.items():
         if new_id == skill.id:
             raise SkillkitError(f"{skill.id} already has that id", "give another name or category")
-        require_owned_here(project, skill, Command("mv", skill.name, new_id))
+        require_no_nested_owner(project, skill)
         _require_movable(project, skill)
         if not project.find_lock_entry(skill):
             require_allowed_category(project, ids.extract_category(new_id))
@@ -279,9 +280,7 @@ def _may_be_installed(project: Project, skill: LocalSkill) -> bool:
     return any(f"/{path}".endswith(f"/{skill.name}/{SKILL_MD}") for path in committed)
 
 
-def _plan_mentions(
-    plan: Plan, project: Project, owned: Sequence[LocalSkill], moves: Moves, renames: Mapping[str, str]
-) -> None:
+def _plan_mentions(plan: Plan, project: Project, moves: Moves, renames: Mapping[str, str]) -> None:
     """Add steps that repair mentions of the moved skills in agents' instruction files, and warn about the rest.
 
     Paths, links and `@name` are repaired. Any other mention may be about something else, so it only gets a warning. A
@@ -291,8 +290,8 @@ def _plan_mentions(
     instructions = {paths.make_relative(path, root) for pattern in _INSTRUCTION_PATTERNS for path in root.glob(pattern)}
     names = {posixpath.basename(folder) for folder in moves.folders}
     others = Repository(root).find_files_with_words(names, ["*.md", "*.mdc"])
-    # The `owned` skills are repaired already, and a nested project may have another skill of the same name.
-    skills = {paths.make_relative(skill.folder, root) for skill in owned} | set(project.links)
+    # The skills repair their own files, and a nested project may have another skill of the same name.
+    skills = {paths.make_relative(skill.folder, root) for skill in project.skills} | set(project.links)
     nested_projects = find_marked_on_disk(root)[0]
     for path in sorted({*instructions, *others}):
         folders = {".", *paths.list_parents(path)}

@@ -20,9 +20,10 @@ from skillkit.project.declared import find_skip, list_generations
 from skillkit.project.drift import InstalledState, is_generated_skill_edited
 from skillkit.project.imports import locate_imports
 from skillkit.project.lock import LockEntry
+from skillkit.project.nested import require_no_nested_owner
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord
-from skillkit.project.selection import require_owned_here, select_one
+from skillkit.project.selection import select_one
 from skillkit.project.skills import find_matching_ids, keep_checked_out, select_skills_below
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
@@ -184,7 +185,7 @@ def _find_target(project: Project, word: str, known: Collection[str]) -> _Target
     checkout = open_checkout(project)
     if word not in project.lock:
         skill = select_one(project, word, known)
-        require_owned_here(project, skill, Command("remove", skill.name))
+        require_no_nested_owner(project, skill)
         return _Target(skill.id, skill.folder, ids.find_home(skill.folder, skill.id), project.find_lock_entry(skill))
     entry = project.lock[word]
     written = checkout.inspect(entry).entry if checkout.is_moving(entry) else entry

@@ -1,17 +1,20 @@
-"""Finding the projects inside another, as in a monorepo, without searching ignored or vendored folders."""
+"""Finding the projects inside another, as in a monorepo, and the skills that belong to them."""
 
 from collections.abc import Sequence
 from dataclasses import field
 from pathlib import Path
 
 from skillkit.base import paths
+from skillkit.base.errors import SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.progress import show_notice
 from skillkit.base.shell import format_command_line
 from skillkit.base.text import join_truncated
 from skillkit.git.sparse import NOT_CHECKED_OUT
-from skillkit.project.project import Project
+from skillkit.project.lock import LOCK_FILE
+from skillkit.project.project import Project, find_root
 from skillkit.project.project_marks import MARK_NAMES, NEVER_SEARCHED
+from skillkit.project.skills import LocalSkill
 from skillkit.project.storage import Storage
 from skillkit.skill.document import SKILL_MD
 
@@ -25,7 +28,10 @@ class NestedProjects:
 
 
 def find_nested(project: Project, start: Path | None = None) -> NestedProjects:
-    """Return the projects below `start`, or below the root. A submodule is another repository, and is left out."""
+    """Return the projects below `start`, or below the root.
+
+    Ignored and vendored folders are not searched. A submodule is another repository, and is left out too.
+    """
     start = start or project.root
     if project.is_global:
         return NestedProjects()
@@ -60,6 +66,39 @@ def _is_project(storage: Storage, start: Path, folder: str) -> bool:
         if storage.exists(start / each / SKILL_MD) or storage.exists(start / each / ".git"):
             return False
     return any(storage.exists(start / folder / name) for name in MARK_NAMES)
+
+
+def find_nested_owner(project: Project, skill: LocalSkill) -> Project | None:
+    """Return the nested project that installed, generated or linked a skill, or imported pages into it, or else None.
+
+    Only a project without a skills folder has such skills, because it is searched from its root. If the nested
+    project's files are damaged, that project is returned, since the skill may be one of its own.
+    """
+    root = None if project.skills_folders else find_root(skill.folder, (LOCK_FILE, project.state_dir.name))
+    if root is None or project.root not in root.parents:
+        return None
+    nested = project.open_other(root)
+    try:
+        is_recorded = any(each.folder == skill.folder and _has_record(nested, each) for each in nested.skills)
+    except SkillkitError:
+        return nested
+    return nested if is_recorded else None
+
+
+def _has_record(project: Project, skill: LocalSkill) -> bool:
+    """Return whether the project's lock, or one of its records in `.skillkit/`, mentions the skill."""
+    from skillkit.project.imports import locate_imports
+
+    records = (project.record_path(skill.name), locate_imports(project, skill.name))
+    is_linked = any(path.endswith(f"/{skill.name}") for path in project.links)
+    return bool(project.find_lock_entry(skill)) or is_linked or any(map(project.storage.exists, records))
+
+
+def require_no_nested_owner(project: Project, skill: LocalSkill) -> None:
+    """Raise if the skill belongs to a nested project, whose lock, records or links a command run here would miss."""
+    if owner := find_nested_owner(project, skill):
+        message = f"{skill.shown} belongs to the nested project {project.show(owner.root)}, so it was left alone"
+        raise SkillkitError(message, "run the command in that project's folder, or name the folder with -C")
 
 
 def report_nested_projects(project: Project) -> None:

@@ -363,25 +363,8 @@ class Project:
         return is_link(path) and self.links.get(paths.make_relative(path, self.root)) == read_link_target(path)
 
     def select_own(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
-        """Return the skills that skillkit didn't install, either in this project or in a nested one.
-
-        That includes generated skills, and those that another tool installed.
-        """
-        return [skill for skill in skills if skill.folder not in self.find_owner(skill)._installed_folders]
-
-    @cached_property
-    def _installed_folders(self) -> set[Path]:
-        return set(map(self.get_folder, self.lock))
-
-    def find_owner(self, skill: LocalSkill) -> "Project":
-        """Return the project whose lock and records cover one of `skills`: usually this one, or else a nested one.
-
-        A project without a skills folder is searched from its root, so its `skills` include those of nested projects.
-        """
-        if self.skills_folders:
-            return self
-        root = find_root(skill.folder.parent, (LOCK_FILE, self.state_dir.name), self.storage)
-        return self.open_other(root) if root and self.root in root.parents else self
+        """Return the skills that are not in the lock. That includes generated skills, and other tools' installs."""
+        return [skill for skill in skills if not self.find_lock_entry(skill)]
 
 
 def hash_policy(data: bytes) -> str:

@@ -76,17 +76,6 @@ def select_one(project: Project, word: str, alternatives: Collection[str] | None
     return skills[0]
 
 
-def require_owned_here(project: Project, skill: LocalSkill, command: Command) -> None:
-    """Raise if the skill belongs to a nested project, and suggest running `command` there.
-
-    Changing the skill from here would leave that project's lock, records and links out of date.
-    """
-    owner = project.find_owner(skill)
-    if owner is not project:
-        message = f"{skill.shown} belongs to the nested project {project.show(owner.root)}, so it was left alone"
-        raise SkillkitError(message, Hint("change it from that project, as in ", command.aim_at_project(owner.root)))
-
-
 def select_installed(project: Project, words: Sequence[str]) -> list[LockEntry]:
     """Return the lock entries that `words` name, even if their skills are missing.
 
@@ -104,7 +93,8 @@ def select_installed(project: Project, words: Sequence[str]) -> list[LockEntry]:
                 raise SkillkitError(f"no skill in {word} was installed by skillkit", hint, code=ErrorCode.UNKNOWN_SKILL)
             skill = select_one(project, word, project.lock)
             if not project.find_lock_entry(skill):
-                raise SkillkitError(f"{skill.shown} was not installed by skillkit", hint, code=ErrorCode.NOT_INSTALLED)
+                message = f"{skill.shown} was not installed by skillkit in this project"
+                raise SkillkitError(message, hint, code=ErrorCode.NOT_INSTALLED)
             found = [skill.id]
         chosen |= {skill_id: project.lock[skill_id] for skill_id in found}
     return [entry for _, entry in sorted((chosen if words else project.lock).items())]

@@ -17,6 +17,7 @@ from skillkit.git.sparse import NOT_CHECKED_OUT
 from skillkit.lint.denial import Provenance, denies_anything, find_denials, make_denial_error
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import read_in_place
+from skillkit.project.nested import find_nested_owner, require_no_nested_owner
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord, TemplateRef, dump_generated
@@ -123,8 +124,8 @@ def _list_recorded_templates(project: Project, skills: Sequence[str]) -> list[Te
 
 def _is_own(project: Project, skill: LocalSkill) -> bool:
     """Return whether a skill was made in this project, and neither installed nor found in another project."""
-    is_here = skill.root == project.root and skill in project.skills and project.find_owner(skill) is project
-    return is_here and not project.find_lock_entry(skill)
+    is_here = skill.root == project.root and skill in project.skills
+    return is_here and not project.find_lock_entry(skill) and not find_nested_owner(project, skill)
 
 
 class TemplatePlanner:
@@ -198,6 +199,7 @@ class TemplatePlanner:
         record = self._project.read_generation_record(skill.name) if is_own else None
         if not is_own or not (record or self._request.template):
             if self._request.skills:
+                require_no_nested_owner(self._project, skill)
                 raise _make_not_generated_error(self._project, skill)
             return
         template = self._get_template(skill, record).select_edition(record)

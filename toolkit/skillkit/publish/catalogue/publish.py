@@ -173,12 +173,10 @@ def _prepare_offered_skills(
     offered = select_without_foreign(project, [])
     if request.include_installed:
         require_reviewed_installs(project, project.lock.values())
-    else:
-        own = project.select_own(offered)
-        if installed := sorted(skill.id for skill in set(offered).difference(own)):
-            listed = f"{count(len(installed), 'installed skill')}: {join_truncated(installed)}"
-            show_notice(f"left out {listed}; --include-installed offers them too")
-        offered = own
+    elif installed := [skill.id for skill in offered if project.find_lock_entry(skill)]:
+        listed = f"{count(len(installed), 'installed skill')}: {join_truncated(installed)}"
+        show_notice(f"left out {listed}; --include-installed offers them too")
+        offered = project.select_own(offered)
     if not offered and (request.withdraw or request.delete):
         return [], []  # A project's last skill can be withdrawn too.
     skills, findings = prepare_skills(project, offered)

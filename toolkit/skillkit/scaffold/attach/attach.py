@@ -20,9 +20,10 @@ from skillkit.lint.rules.links import RESOURCE_FOLDERS
 from skillkit.lint.subject import Subject
 from skillkit.project.drift import read_in_place
 from skillkit.project.imports import Import, ImportedFile, dump_imports, locate_imports, read_imports
+from skillkit.project.nested import require_no_nested_owner
 from skillkit.project.origin import is_remote
 from skillkit.project.project import Project
-from skillkit.project.selection import require_owned_here, select_one
+from skillkit.project.selection import select_one
 from skillkit.project.skills import LocalSkill
 from skillkit.scaffold.attach import pages, source, starters
 from skillkit.scaffold.attach.pages import Documentation
@@ -75,8 +76,8 @@ class FetchedDocumentation(NamedTuple):
 def attach(project: Project, request: AttachRequest, access: SourceAccess) -> Attachment:
     """Add the file or folder that the request names to a skill, with a line about it in SKILL.md."""
     skill, fetcher = select_one(project, request.skill), Fetcher(project, access)
+    require_no_nested_owner(project, skill)
     path = parse_path(project, skill, request.path)
-    require_owned_here(project, skill, Command("attach", skill.name, path))
     # The source is read before the project is locked, since it may be slow. The path is checked again under the lock.
     fetched, copied, available = None, None, []
     if request.source is None:

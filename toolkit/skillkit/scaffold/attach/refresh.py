@@ -16,6 +16,7 @@ from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.drift import read_in_place
 from skillkit.project.imports import Import, dump_imports, locate_imports, read_imports
+from skillkit.project.nested import require_no_nested_owner
 from skillkit.project.origin import is_remote
 from skillkit.project.project import Project
 from skillkit.project.selection import select_one
@@ -53,6 +54,7 @@ def refresh(
 ) -> Attachment:
     """Import the skill's documentation again. The request's source and patterns replace the recorded ones."""
     skill, fetcher = select_one(project, request.skill), Fetcher(project, access)
+    require_no_nested_owner(project, skill)
     imports = _read_present_imports(project, skill)
     fetched = _fetch_again(fetcher, skill, imports, request)
 
@@ -76,6 +78,7 @@ def check_imports(project: Project, request: AttachRequest, access: SourceAccess
     The author's own edits to the imported pages don't count.
     """
     skill = select_one(project, request.skill)
+    require_no_nested_owner(project, skill)
     imports = _read_present_imports(project, skill)
     fetched = _fetch_again(Fetcher(project, access), skill, imports, request, is_check=True)
     stale = list(find_drift(_make_base(imports, fetched).hashes, _collect_files(fetched)))
