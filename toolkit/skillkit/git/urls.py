@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from urllib.parse import unquote
 
 _WITH_SCHEME = r"(?s)(?P<scheme>[^/:]+)://(?P<authority>[^/]*)/?(?P<path>.*)"
 # `user@host:path`. One letter before the colon is a drive on Windows, and an IPv6 address is in brackets.
@@ -47,7 +48,18 @@ class GitUrl(NamedTuple):
     @property
     def has_unambiguous_host(self) -> bool:
         """Whether git, curl and ssh all read the same host here. They disagree about backslashes and escapes."""
-        return re.fullmatch(_PLAIN_AUTHORITY, self.authority) is not None
+        return re.fullmatch(_PLAIN_AUTHORITY, self.authority) is not None and not self.has_misleading_login
+
+    @property
+    def has_misleading_login(self) -> bool:
+        """Whether the user name or password has a character that makes git connect to another host than `host`.
+
+        Over HTTP, the host ends at `?` or `#`. For ssh, git decodes escapes first. It then ends the host at a slash, or
+        takes what is in square brackets for the host.
+        """
+        if self.scheme.removeprefix("git+") in ("http", "https"):
+            return re.search(r"[?#]", self.login) is not None
+        return re.search(r"[/\[]", unquote(self.login)) is not None
 
 
 def expand_shorthand(text: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.credentials import strip_credentials
+from skillkit.base.errors import UsageError
 from skillkit.base.frozen import frozen
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument, is_remote
 from skillkit.project.project import Project
@@ -93,7 +94,25 @@ def combine_readings(readings: Sequence[Address]) -> Address:
 
 def make_url_address(kind: SourceKind, url: str, ref: str | None) -> Address:
     """Return the address of a URL, with any credentials kept out of its origin."""
+    require_clear_host(url)
     stored = strip_credentials(url)
     if not is_plain_argument(stored):
         raise ValueError("not a URL")
     return Address(Origin(kind, stored, ref=ref), secret_url=url if url != stored else None)
+
+
+def require_clear_host(url: str) -> None:
+    """Raise if a URL's user name or password could be mistaken for its host.
+
+    skillkit would otherwise check and record one host while it downloads from another. The error doesn't quote the URL,
+    because the password in it can't be found and removed.
+    """
+    from skillkit.git.urls import parse_url
+
+    if parts := parse_url(url):
+        has_slash_in_password = "@" in parts.path and re.search(r":(?!\d*$)[^\]]*$", parts.server)
+        if parts.has_misleading_login or has_slash_in_password:
+            raise UsageError(
+                "the URL's host is unclear, because of a character such as ?, / or [ before its @",
+                "percent-encode the user name and password of an https URL, or take that character out",
+            )

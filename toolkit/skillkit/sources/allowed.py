@@ -27,6 +27,7 @@ class _Url(NamedTuple):
     user: str
     host: str
     path: str
+    has_misleading_login: bool
 
 
 def allows_source(policy: Policy, origin: Origin, root: Path) -> bool:
@@ -65,7 +66,7 @@ def _matches_remote(pattern: str, location: str, folder: str) -> bool:
     address = location.partition("?")[0].partition("#")[0]
     source, wanted = _split_url(address), _split_url(pattern)
     # Programs disagree about where a host with a backslash or an escape in it ends.
-    if source is None or "\\" in source.user or not _HOST.fullmatch(source.host):
+    if source is None or source.has_misleading_login or "\\" in source.user or not _HOST.fullmatch(source.host):
         return False
     path = posixpath.normpath(source.path.replace("\\", "/").lstrip("/")) if source.path else ""
     if wanted is None:  # It names no host, like `*` or `*/acme/*`.
@@ -87,7 +88,7 @@ def _split_url(text: str) -> _Url | None:
         return None
     scheme = url.scheme.removeprefix("git+")
     host = url.server.removesuffix(_DEFAULT_PORTS.get(scheme, ""))
-    return _Url(scheme, url.login, host, unquote(url.path).strip("/"))
+    return _Url(scheme, url.login, host, unquote(url.path).strip("/"), url.has_misleading_login)
 
 
 def _is_same_server(wanted: _Url, source: _Url) -> bool:

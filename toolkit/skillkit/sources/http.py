@@ -125,8 +125,10 @@ class Downloader:
         first = urlsplit(url)
         for _ in range(_MOST_REDIRECTS):
             require_encryption(url, allow_http=self._allow_http)
+            # requests would end the host at a backslash in the user name, and so contact a host that wasn't checked.
+            authority = urlsplit(url).netloc
             response = self._session.get(
-                url,
+                url.replace(authority, authority.replace("\\", "%5C"), 1),
                 auth=choose_auth(url, first.geturl()),
                 headers={"Accept": "application/octet-stream"} if github_assets.is_api_address(url) else {},
                 stream=True,

@@ -17,6 +17,7 @@ from skillkit.base.volume import BadLinkError, EntryKind, FolderVolume
 from skillkit.project.origin import Origin, SourceKind, is_remote
 from skillkit.project.project import Project, find_root
 from skillkit.skill.exclusions import Reason, find_reason_by_name, is_private_key
+from skillkit.sources.address import require_clear_host
 from skillkit.sources.admission import require_allowed_source
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.transport import read_timeout
@@ -117,6 +118,7 @@ def _download(fetcher: Fetcher, url: str, limit: int) -> SingleFile:
     if not re.match(r"(?i)https?://", url):
         message = f"{strip_credentials(url)} is not an https address"
         raise UsageError(message, "to import from a repository, clone it and name the folder")
+    require_clear_host(url)
     timeout = read_timeout("SKILLKIT_HTTP_TIMEOUT")
     download = Downloader(fetcher.spool, timeout=timeout, allow_http=fetcher.access.allow_http).get(url, limit)
     name = posixpath.basename(unquote(urlsplit(url).path).rstrip("/")) or "index"
