@@ -32,6 +32,7 @@ def test_a_command_that_would_bypass_the_nested_lock_or_records_is_sent_there(mo
     run = monorepo.run(*arguments, code=1)
 
     assert "belongs to the nested project app" in run.stderr
+    assert "add -C app" in run.stderr
     assert monorepo.snapshot() == before
     monorepo.run("-C", monorepo.root / "app", *arguments)
 
@@ -48,12 +49,69 @@ def test_a_category_with_a_nested_projects_skill_does_not_move(monorepo):
     [("link", "--copy", "-a", "claude-code"), ("attach", "solo", "references/a.md", "--from", "../page.md")],
     ids=["link", "import"],
 )
-def test_a_link_or_an_import_is_enough_even_if_the_nested_project_is_the_skill(project, recorded_by, arguments):
-    write_skill(project.root / "solo", {"skillkit.yaml": ""})
-    write_files(project.root, {"page.md": "# A page\n"})
-    project.run("-C", project.root / "solo", *recorded_by)
+def test_a_link_or_an_import_is_enough_even_if_another_project_is_nearer(project, recorded_by, arguments):
+    write_skill(project.root / "app/inner/skills/solo")
+    write_files(project.root, {"page.md": "# A page\n", "app/skillkit.yaml": ""})
+    project.run("-C", project.root / "app", *recorded_by)
+    write_files(project.root, {"app/inner/skillkit.lock": '{"version": 1, "skills": {}}'})
 
-    assert "belongs to the nested project solo" in project.run(*arguments, code=1).stderr
+    assert "belongs to the nested project app," in project.run(*arguments, code=1).stderr
+
+
+def test_split_is_sent_there_too(monorepo):
+    run = monorepo.run("split", "resize", "--section", "Steps", "--when", "it is needed", code=1)
+
+    assert "belongs to the nested project app" in run.stderr
+
+
+def test_a_skills_dir_that_holds_a_project_does_not_own_its_skills(project, tmp_path):
+    project.write({"skillkit.yaml": "skills-dir: packages\n", "packages/app/skillkit.yaml": "skills-dir: skills\n"})
+    project.run("-C", project.root / "packages/app", "install", write_skill(tmp_path / "resize"))
+
+    assert "belongs to the nested project packages/app" in project.run("mv", "resize", "other", code=1).stderr
+
+
+def test_a_copy_that_the_nested_project_adopted_does_not_move(project, tmp_path):
+    source = write_skill(tmp_path / "resize")
+    project.write({"app/skillkit.yaml": ""})
+    for folder in (".agents", ".claude"):
+        write_skill(project.root / "app" / folder / "skills/resize")
+    project.run("-C", project.root / "app", "adopt", "resize", "--from", source, "-y", "--no-link")
+    write_files(project.root, {"app/.agents/skills/resize/notes.md": "An edit.\n"})
+
+    run = project.run("mv", "app/.claude/skills/resize", "other", code=1)
+
+    assert "belongs to the nested project app" in run.stderr
+
+
+def test_moving_the_roots_skill_does_not_edit_a_nested_projects_skill(monorepo, tmp_path):
+    source = write_skill(tmp_path / "needy", body="Read [greet](../../../skills/greet/SKILL.md) first.\n")
+    monorepo.write({"lib/skillkit.yaml": "skills-dir: skills\n"})
+    monorepo.run("-C", monorepo.root / "lib", "install", source)
+
+    run = monorepo.run("mv", "greet", "hello")
+
+    assert "lib/skills/needy may refer to what moved" in run.stderr
+    assert (monorepo.root / "lib/skills/needy/SKILL.md").read_bytes() == (source / "SKILL.md").read_bytes()
+
+
+def test_a_skill_that_the_root_generated_stays_its_own_when_a_nested_project_links_it(project):
+    write_skill(project.root / "app/skills/one")
+    project.write({"app/skillkit.yaml": ""})
+    project.run("template", "update", "one", "-t", "minimal")
+    project.run("-C", project.root / "app", "link", "--copy", "-a", "claude-code")
+
+    project.run("template", "update", "one")
+
+    assert "one" in project.run("template", "update", "--check").stdout.split()
+
+
+def test_a_project_that_is_a_skill_is_not_removed_even_in_a_dry_run(project):
+    write_skill(project.root / "solo", {"skillkit.yaml": ""})
+
+    run = project.run("-C", project.root / "solo", "remove", "solo", "--force", "--dry-run", code=1)
+
+    assert "is the project's root" in run.stderr
 
 
 def test_a_skill_that_the_nested_project_has_no_record_of_still_moves(monorepo):
@@ -68,7 +126,7 @@ def test_a_damaged_nested_lock_protects_its_skills_but_does_not_stop_the_roots_s
     source = write_skill(tmp_path / "format").as_posix()
     monorepo.write({"app/skillkit.lock": "junk", "skillkit.yaml": f"skills: ['{source}']\n"})
 
-    assert "belongs to the nested project app" in monorepo.run("mv", "resize", "other", code=1).stderr
+    assert "app/skillkit.lock" in monorepo.run("mv", "resize", "other", code=1).stderr
     monorepo.run("sync")
 
     assert (monorepo.skills / "format/SKILL.md").is_file()

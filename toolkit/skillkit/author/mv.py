@@ -27,7 +27,7 @@ from skillkit.project.drift import read_in_place, read_installed
 from skillkit.project.imports import locate_imports
 from skillkit.project.lock import LockEntry
 from skillkit.project.name_index import NameIndex, require_allowed_category
-from skillkit.project.nested import require_no_nested_owner
+from skillkit.project.nested import find_nested_owner, require_no_nested_owner
 from skillkit.project.project import Project
 from skillkit.project.project_marks import find_marked_on_disk
 from skillkit.project.selection import select_one
@@ -182,6 +182,12 @@ def _plan_skill(
     destination = project.root / moves.locate_afterwards(folder)
     steps = _plan_steps(project, skill, destination, old, tree, _retarget_symlinks(skill, old, folder, moves))
     if not steps:
+        return
+    if owner := find_nested_owner(project, skill):
+        plan.warnings.append(
+            f"{skill.shown} may refer to what moved, but it belongs to the nested project {project.show(owner.root)}; "
+            "check it by hand"
+        )
         return
     if entry:
         open_checkout(project).require_locked_version(entry)

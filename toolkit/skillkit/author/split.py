@@ -10,6 +10,7 @@ from skillkit.base.symlinks import is_link
 from skillkit.base.text import UndecodableError, count, decode, detect_newline, splice
 from skillkit.base.tree import File, Tree
 from skillkit.project.drift import read_in_place
+from skillkit.project.nested import require_no_nested_owner
 from skillkit.project.project import Project
 from skillkit.project.selection import select_one
 from skillkit.project.skills import LocalSkill
@@ -39,7 +40,9 @@ def split(
     if len(set(occasions)) <= 1:
         occasions = [occasions[0] if occasions else ""] * len(headings)
     with hold_project_lock(project, dry_run=dry_run) as current:
-        plan = _plan_split(select_one(current, word), list(zip(headings, occasions, strict=True)))
+        skill = select_one(current, word)
+        require_no_nested_owner(current, skill)
+        plan = _plan_split(skill, list(zip(headings, occasions, strict=True)))
         add_link_steps(current, plan)
         apply(current, plan, dry_run=dry_run)
     return plan

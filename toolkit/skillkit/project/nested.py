@@ -12,7 +12,7 @@ from skillkit.base.shell import format_command_line
 from skillkit.base.text import join_truncated
 from skillkit.git.sparse import NOT_CHECKED_OUT
 from skillkit.project.lock import LOCK_FILE
-from skillkit.project.project import Project, find_root
+from skillkit.project.project import Project
 from skillkit.project.project_marks import MARK_NAMES, NEVER_SEARCHED
 from skillkit.project.skills import LocalSkill
 from skillkit.project.storage import Storage
@@ -71,34 +71,42 @@ def _is_project(storage: Storage, start: Path, folder: str) -> bool:
 def find_nested_owner(project: Project, skill: LocalSkill) -> Project | None:
     """Return the nested project that installed, generated or linked a skill, or imported pages into it, or else None.
 
-    Only a project without a skills folder has such skills, because it is searched from its root. If the nested
-    project's files are damaged, that project is returned, since the skill may be one of its own.
+    A project finds such skills if it is searched from its root, or if its skills folder holds other projects. The
+    result is None if `project` has a record of the skill itself. Raises if a nested project's files are damaged.
     """
-    root = None if project.skills_folders else find_root(skill.folder, (LOCK_FILE, project.state_dir.name))
-    if root is None or project.root not in root.parents:
+    if _has_record(project, skill):
         return None
-    nested = project.open_other(root)
-    try:
-        is_recorded = any(each.folder == skill.folder and _has_record(nested, each) for each in nested.skills)
-    except SkillkitError:
-        return nested
-    return nested if is_recorded else None
+    for folder in skill.folder.parents:
+        if project.root in folder.parents and project.storage.has_any(folder, (LOCK_FILE, project.state_dir.name)):
+            nested = project.open_other(folder)
+            if _is_owner(nested, skill.folder):
+                return nested
+    return None
+
+
+def _is_owner(nested: Project, folder: Path) -> bool:
+    """Return whether a project has a record of the skill in `folder`, or a link to it, or adopted it as a copy."""
+    from skillkit.project.installers.find import list_adopted_copies
+
+    linked_names = {path.rpartition("/")[2] for path in nested.links}
+    skills = (skill for skill in nested.skills if skill.folder == folder)
+    is_recorded = any(_has_record(nested, skill) or skill.name in linked_names for skill in skills)
+    return is_recorded or folder in list_adopted_copies(nested)
 
 
 def _has_record(project: Project, skill: LocalSkill) -> bool:
-    """Return whether the project's lock, or one of its records in `.skillkit/`, mentions the skill."""
+    """Return whether the project installed or generated the skill, or imported pages into it."""
     from skillkit.project.imports import locate_imports
 
     records = (project.record_path(skill.name), locate_imports(project, skill.name))
-    is_linked = any(path.endswith(f"/{skill.name}") for path in project.links)
-    return bool(project.find_lock_entry(skill)) or is_linked or any(map(project.storage.exists, records))
+    return bool(project.find_lock_entry(skill)) or any(map(project.storage.exists, records))
 
 
 def require_no_nested_owner(project: Project, skill: LocalSkill) -> None:
     """Raise if the skill belongs to a nested project, whose lock, records or links a command run here would miss."""
     if owner := find_nested_owner(project, skill):
         message = f"{skill.shown} belongs to the nested project {project.show(owner.root)}, so it was left alone"
-        raise SkillkitError(message, "run the command in that project's folder, or name the folder with -C")
+        raise SkillkitError(message, _suggest_running_in(owner.root, project))
 
 
 def report_nested_projects(project: Project) -> None:
@@ -114,5 +122,9 @@ def report_nested_projects(project: Project) -> None:
 def explain_leaving_out(what: str, nested_roots: Sequence[Path], project: Project) -> str:
     """Return a message which says that the command skips `what` in nested projects, and which `-C` to add."""
     shown = join_truncated(map(project.show, nested_roots))
-    option = format_command_line(["-C", paths.make_relative(nested_roots[0], project.cwd)])
-    return f"this command leaves out {what} in {shown}; to run it there, add {option}"
+    return f"this command leaves out {what} in {shown}; {_suggest_running_in(nested_roots[0], project)}"
+
+
+def _suggest_running_in(nested_root: Path, project: Project) -> str:
+    option = format_command_line(["-C", paths.make_relative(nested_root, project.cwd)])
+    return f"to run it there, add {option}"

@@ -124,8 +124,7 @@ def _list_recorded_templates(project: Project, skills: Sequence[str]) -> list[Te
 
 def _is_own(project: Project, skill: LocalSkill) -> bool:
     """Return whether a skill was made in this project, and neither installed nor found in another project."""
-    is_here = skill.root == project.root and skill in project.skills
-    return is_here and not project.find_lock_entry(skill) and not find_nested_owner(project, skill)
+    return not project.find_lock_entry(skill) and skill.root == project.root and skill in project.skills
 
 
 class TemplatePlanner:
@@ -197,7 +196,8 @@ class TemplatePlanner:
     def _plan_skill(self, skill: LocalSkill, choices: Choices) -> None:
         is_own = _is_own(self._project, skill)
         record = self._project.read_generation_record(skill.name) if is_own else None
-        if not is_own or not (record or self._request.template):
+        takes_new_template = is_own and self._request.template and not find_nested_owner(self._project, skill)
+        if not (record or takes_new_template):
             if self._request.skills:
                 require_no_nested_owner(self._project, skill)
                 raise _make_not_generated_error(self._project, skill)
