@@ -345,6 +345,26 @@ def test_template_test_fails_only_a_description_that_the_template_garbles(standa
     assert trials[1]["passed"] is passes
 
 
+@pytest.mark.parametrize(
+    ("choices", "arguments"),
+    [
+        ("[[Python, py], [Go, go]]", ()),
+        ("{Python: {value: py, validator: ''}, Go: go}", ()),
+        ("\"{{ ['py', 'go'] }}\"", ("--data", "lang=py")),
+    ],
+    ids=["pairs", "with a validator", "computed"],
+)
+def test_template_test_answers_a_question_with_any_form_of_choices(project, choices, arguments):
+    text = skill_md("{{ name | to_json }}", "Builds the app. Use when asked to build it.") + "Run {{ lang }}.\n"
+    project.write({"t/copier.yml": f"lang: {{type: str, choices: {choices}}}\n", "t/SKILL.md.jinja": text})
+
+    if arguments:
+        assert "--data" in project.run("template", "test", "t", code=1).text
+    trials = project.json("template", "test", "t", *arguments)["templates"]
+
+    assert [trial["passed"] for trial in trials] == [True, True]
+
+
 def test_template_test_leaves_the_cases_that_a_policy_requires_to_the_author(standards):
     standards.write({"policy.yaml": "min-cases: {should-trigger: 5, should-not-trigger: 5}\n"})
 

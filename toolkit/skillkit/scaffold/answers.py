@@ -113,3 +113,14 @@ def is_used(template: Template, key: str) -> bool:
     return template.kind is TemplateKind.COPIER and any(
         word.search(tag) for text in texts if word.search(text) for tag in _JINJA_TAG.findall(text)
     )
+
+
+def list_choices(choices: object) -> list[Any]:
+    """Return the values of a question's choices, or an empty list if Jinja computes them.
+
+    Copier allows plain values, or labels that each have a value.
+    """
+    if not isinstance(choices, list | dict):
+        return []
+    values = choices.values() if isinstance(choices, dict) else (c[-1] if isinstance(c, list) else c for c in choices)
+    return [value.get("value") if isinstance(value, dict) else value for value in values]

@@ -74,17 +74,9 @@ def show_template(project: Project, word: str, access: SourceAccess) -> Template
             name,
             str(details.get("help") or "").strip(),
             answers.make_plain(defaults.get(name, details.get("default"))),
-            answers.make_plain(_list_choices(details.get("choices"))),
+            answers.make_plain(answers.list_choices(details.get("choices"))),
         )
         for name, details in template.questions.items()
         if details.get("when") is not False and name != EDITION_QUESTION
     ]
     return TemplateSummary(template, questions, files, problem)
-
-
-def _list_choices(choices: object) -> list[Any]:
-    """Return the values of a question's choices. Copier allows plain values, or labels that each have a value."""
-    if not isinstance(choices, list | dict):
-        return []
-    values = choices.values() if isinstance(choices, dict) else (c[-1] if isinstance(c, list) else c for c in choices)
-    return [value.get("value") if isinstance(value, dict) else value for value in values]

@@ -106,10 +106,13 @@ def _is_garbled(description: str | None, answer: str) -> bool:
 
 
 def make_sample_answers(template: Template, *, is_awkward: bool = False) -> dict[str, Any]:
-    """Return a sample answer to each question that has no default, except free-form questions with a validator.
+    """Return sample answers to the questions that have no default.
 
-    With `is_awkward`, the free-text answers are full of special characters, and are given even where there is a
-    default.
+    A question is left out if a valid answer can't be guessed, because it has a validator or Jinja computes its choices.
+    A template that doesn't ask for a description gets a placeholder for it.
+
+    With `is_awkward`, the description and the other free-text answers are full of special characters, and are given
+    even where there is a default.
     """
     has_question = any(name in template.questions for name in template.description_questions)
     chosen: dict[str, Any] = {} if has_question else {"description": answers.PLACEHOLDER_DESCRIPTION}
@@ -120,9 +123,8 @@ def make_sample_answers(template: Template, *, is_awkward: bool = False) -> dict
         choices = details.get("choices")
         if is_awkward and kind == "str" and not choices and not details.get("validator"):
             chosen[name] = _AWKWARD_TEXT
-        elif "default" not in details and isinstance(choices, list | dict) and choices:
-            first = next(iter(choices.values() if isinstance(choices, dict) else choices))
-            chosen[name] = [first] if details.get("multiselect") else first
-        elif "default" not in details and not details.get("validator"):
+        elif "default" not in details and (values := answers.list_choices(choices)):
+            chosen[name] = values[:1] if details.get("multiselect") else values[0]
+        elif "default" not in details and not choices and not details.get("validator"):
             chosen[name] = {"bool": False, "int": 1, "float": 1.0}.get(kind, "Example. Use when testing.")
     return chosen | ({"description": _AWKWARD_TEXT} if is_awkward else {})
