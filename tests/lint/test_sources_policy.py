@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from skillkit.project.project import Project
-from skillkit.sources.allowed import allows_source
+from skillkit.sources.allowed import allows_source, is_narrower
 from skillkit.sources.parse_address import parse_address
 
 ADMITTED = [
@@ -57,6 +57,28 @@ def admits(root: Path, pattern, source):
     (root / "skillkit.yaml").write_text(f"policy: {{sources: [{json.dumps(pattern)}]}}")
     project = Project(root)
     return allows_source(project.policies[0], parse_address(source, project).origin, project.root)
+
+
+@pytest.mark.parametrize(
+    ("narrower", "wider"),
+    [
+        ("gh:acme/tools", "gh:acme/*"),
+        ("git@github.com:acme/tools", "https://github.com/acme/*"),
+        ("gh:acme/tools/skills/a", "gh:acme/tools"),
+        ("gh:acme/tools/skills/a", "gh:acme/tools/skills"),
+        ("gh:acme/tools", "gh:acme/tools*"),
+        ("*.acme.test/team/*", "*.acme.test/*"),
+        ("vendor/a", "vendor/*"),
+    ],
+)
+def test_an_entry_that_allows_less_is_narrower_and_not_the_other_way_round(narrower, wider):
+    assert is_narrower(narrower, wider)
+    assert not is_narrower(wider, narrower)
+
+
+@pytest.mark.parametrize("entry", ["gl:acme/tools/other", "gl:acme/tools?*"])
+def test_an_entry_that_may_name_another_repository_is_not_narrower(entry):
+    assert not is_narrower(entry, "gl:acme/tools")
 
 
 @pytest.mark.parametrize(("pattern", "source"), ADMITTED)

@@ -50,10 +50,15 @@ def is_narrower(pattern: str, wider: str) -> bool:
     """Return whether `wider` allows every source that `pattern` allows. Both are entries of `sources`."""
     if pattern == wider:
         return True
-    if _split_url(pattern) is None:
+    url = _split_url(pattern)
+    if url is None:
         return _matches_path(_normalize_local_pattern(wider), _normalize_local_pattern(pattern))
     # A wildcard in the narrower entry is treated as a plain word, so only another wildcard matches it.
-    return _matches_remote(wider, pattern.replace("*", "_any_"), "")
+    address = re.sub(r"[*?]", "_any_", f"{url.scheme}://{url.user}@{url.host}/{url.path}")
+    # Only on GitHub is it known where the repository's name ends and a folder in it starts.
+    if in_repository := re.fullmatch(r"([^@]*@github\.com/[^/]+/[^/]+)/(.+)", address):
+        return _matches_remote(wider, address, "") or _matches_remote(wider, in_repository[1], in_repository[2])
+    return _matches_remote(wider, address, "")
 
 
 def _normalize_local_pattern(pattern: str) -> str:
