@@ -87,6 +87,7 @@ FALSE_ALARMS = [
         {"body": "Run scripts/a.py"},
         {"scripts/a.py": "import helper", "scripts/helper.py": "", "scripts/__init__.py": ""},
     ),
+    ({"body": "Run `python -m scripts.helper`"}, {"scripts/helper.py": ""}),
     ({"body": "Edit app/scripts/build.js and scripts/*.py"}, {}),
     ({"body": 'token="abc123def456" https://user:pass@example.com AKIAIOSFODNN7EXAMPLE ghp_' + "x" * 36}, {}),
     ({"body": "-----BEGIN RSA PRIVATE KEY-----\n...\n-----END RSA PRIVATE KEY-----"}, {}),
@@ -209,3 +210,9 @@ def test_a_real_openssh_key_is_not_taken_for_a_made_up_one(project, make_key):
     project.add("x", body="Sign in with this:\n\n" + key.read_text())
 
     assert project.rules() == ["private-key"]
+
+
+def test_a_byte_order_mark_inside_the_frontmatter_is_named_as_the_cause(project):
+    project.write({".agent/skills/x/SKILL.md": skill_md("x").replace("\n", "\n\ufeff", 1)})
+
+    assert "the line starts with an invisible byte-order mark" in project.run("check", code=1).text

@@ -26,6 +26,7 @@ _COMMON_MISTAKES = (
         "there is a no-break space (U+00A0) where YAML needs a plain space",
         "type a plain space",
     ),
+    (r"(?m)^\ufeff", "the line starts with an invisible byte-order mark (U+FEFF)", "delete that character"),
     (r"(?m)^ *+[\w-]++:(?!//)\S", "a space is missing after the colon", "write it as key: value"),
     (r'(?m)^ *+[\w-]++: +"[^"\\\n]*+\\', "in double quotes, a backslash starts an escape", "use single quotes"),
 )

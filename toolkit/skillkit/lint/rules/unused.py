@@ -21,7 +21,7 @@ _FEW_FILES = 100
 @rule("unused-resource", RuleGroup.RESOURCES, Severity.WARNING)
 def resources_are_referred_to(skill: Subject) -> Iterator[Problem]:
     """Something in the skill should mention each script, reference and asset, since an agent opens a file only when it
-    is told to. Naming the file, its module or its folder counts.
+    is told to. Naming the file or its folder counts, and so does running or importing it as a module.
     """
     text = skill.document.text
     resources = [
@@ -56,6 +56,8 @@ def _list_possible_mentions(path: str, suffixes: Counter[str]) -> Iterator[str]:
     yield _PATH_LIKE.findall(name)[-1] if _PATH_LIKE.search(name) else name
     yield from (folder + "/" for folder in paths.list_parents(path))
     yield from (stem + compiled for compiled in _COMPILED_SUFFIXES.get(suffix, ()))
+    if suffix == ".py":
+        yield path.removesuffix(suffix).replace("/", ".")  # As in `python -m scripts.helper`.
     if path.startswith("scripts/") and suffix and suffixes[suffix] > 1:
         yield stem  # Another script in the same language can import it.
 
