@@ -53,7 +53,7 @@ class Session:
 
     @contextmanager
     def track_changes(self, command_name: str) -> Iterator[None]:
-        """Record the command's name for the undo history, and mention `undo` if the command overwrote files."""
+        """Record the command's name for the undo history, and mention `undo` if it removed or overwrote files."""
         from skillkit.base.hints import Command, Hint
         from skillkit.base.progress import RunningCommand, running_command
 

@@ -173,8 +173,8 @@ class WorkingCopy:
         for path, content in after.items():
             if path in self._files.listing and path not in self._before:
                 raise SkillkitError(
-                    f"{path} is in the way of a skill that has to be written",
-                    "move it, or run " + render_hint(Command("sync")) + " in a checkout",
+                    f"the repository's file {path} is in the way of a skill that has to be written",
+                    "move that file and commit the change, or run " + render_hint(Command("sync")) + " in a checkout",
                 )
             if content != self._before.get(path):
                 changes[path] = content

@@ -156,7 +156,10 @@ def _read_markdown(files: Tree) -> str:
 
 
 def _count_mentions(names: tuple[str, ...], text: str) -> int:
-    """Count the file and folder names that a text mentions. A name of one character could be there by chance."""
+    """Count the non-ASCII file and folder names that a text mentions, as evidence that they were decoded correctly.
+
+    A name of one character is ignored, since it could be there by chance.
+    """
     parts = sorted(
         {part for name in names for part in re.split(r"[/\\]", name) if len(part) > 1 and not part.isascii()}
     )

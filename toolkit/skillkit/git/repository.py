@@ -110,7 +110,7 @@ class Repository:
     def list_tree(self, commit: str, *, missing_ok: bool = False) -> dict[str, TreeEntry]:
         """Return every file, symlink and submodule of a commit, by its path.
 
-        Raises `GitError` if git can't read the commit, unless `missing_ok` is set.
+        If git can't read the commit, this raises `GitError`, or returns no entries if `missing_ok` is set.
         """
         command, entries = ("ls-tree", "-r", "-z", commit), {}
         listing = (self._try(*command) or b"") if missing_ok else self._run(*command)

@@ -65,7 +65,7 @@ def read_task(skill: LocalSkill, case: EvalCase) -> Task:
             target = next((path.removeprefix(folder) for folder in _INPUT_FOLDERS if path.startswith(folder)), path)
             if reveals_cases(skill, path, file):
                 problem = f"would show the agent {path}, which says how its work is graded"
-                raise InputError(case, problem, "name only the task's input files")
+                raise InputError(case, problem, "take it out of the case's `files`, or out of the folder listed there")
             if inputs.get(target, file) != file:
                 raise InputError(case, f"has two input files that would both be placed at {target}", "rename one")
             inputs = inputs.with_files({target: file})

@@ -114,7 +114,7 @@ class Storage(Protocol):
 class DiskStorage:
     """The files on this machine. A file that git tracks but has not checked out counts as being there.
 
-    The exceptions are `list_names`, `list_files_below` and `exists_in_checkout`, which look only at the disk.
+    The methods that list a folder, deal with symlinks or ask about the checkout look only at the disk.
 
     For a temporary copy of a repository, `repository` is the URL or the path of the real one.
     """

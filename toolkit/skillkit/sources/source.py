@@ -225,7 +225,10 @@ class Snapshot(ABC):
         return self
 
     def open_tag(self, tag: str | None) -> "Snapshot":
-        """Return the snapshot at `tag`, which is the tag that the version range chose for one of the skills."""
+        """Return the snapshot at `tag`, which is the tag that the version range chose for one of the skills.
+
+        A `tag` of None stands for the default branch. A source that has no tags returns itself.
+        """
         return self
 
     def resolve_update(self, entry: LockEntry, *, may_change_series: bool) -> "Snapshot":

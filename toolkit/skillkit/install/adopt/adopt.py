@@ -424,7 +424,7 @@ def _describe_adoption(traced: TracedSkill, shown: str) -> str:
 
 
 def _explain_doubt(entry: LockEntry, doubt: Doubt) -> str:
-    """Return the warning that a skill's original version is uncertain, with what to do about it."""
+    """Return the warning that a skill's original version is uncertain, with what to check or to expect."""
     guess = f"the original version of {entry.id} is a guess"
     check = Hint("check that ", Command("diff", entry.id), " shows only your edits")
     match doubt:

@@ -95,7 +95,7 @@ def _parse_record(
 ) -> InstallerRecord:
     """Parse one dependency in apm's lock.
 
-    If `apm.yml` replaces that dependency, the replacement counts as its source.
+    If the entry has a `replacement`, which apm installed instead of the dependency, that is taken as the source.
     """
     replacement = _get(_get(dependency, "replacement"), "source")
     if replacement is None:

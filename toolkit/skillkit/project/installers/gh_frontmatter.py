@@ -95,7 +95,7 @@ def _make_gh_sort_key(key: str) -> list[tuple[bool, int, str]]:
 
 
 def _copy_entry_text(key: Scalar, value: Node, text: str) -> str | None:
-    """Return an entry as it is written in `text`, or None if somebody has put a comment in it."""
+    """Return an entry as it is written in `text`, up to the end of its value, or None if that part has a comment."""
     written = text[key.start : _find_end(value)].rstrip("\n")
     return written if written.count("#") == f"{key.text}{unwrap(value)}".count("#") else None
 
@@ -113,7 +113,10 @@ def _find_end(node: Node) -> int:
 
 
 def _write_like_gh(name: str, value: Node) -> str:
-    """Return a frontmatter entry as gh would write it. This is for an entry that was edited in the installed copy."""
+    """Return a frontmatter entry with the source's `value`, spelled as gh would write it.
+
+    This is needed when the installed copy no longer shows gh's spelling, because the entry was edited or deleted there.
+    """
     if isinstance(value, Scalar) and value.plain and "\n" not in value.text:
         return f"{yamltree.format_scalar(name)}: {value.text}\n"
     if isinstance(value, Scalar) and value.text and replace(value, plain=True).kind != "str":

@@ -330,7 +330,7 @@ def _read_index(folder: Path, shown_folder: str) -> Index:
     faults += [f"the archive {url!r} is not a path inside the catalogue" for url in urls if not paths.is_safe(url)]
     if faults:
         message = f"{shown} was edited after skillkit wrote it, so it was left alone: {faults[0]}"
-        raise SkillkitError(message, "restore it, or publish to another folder")
+        raise SkillkitError(message, "restore the index as skillkit wrote it, or publish to another folder")
     return index
 
 

@@ -100,7 +100,9 @@ class FolderSource(Source):
             raise UsageError(f"{origin} has no version tags to match {version_range}", "drop --version")
         if not self._storage.is_folder(self._root / origin.path):
             raise SourceError(
-                f"{origin} doesn't exist", "put it back, or name where it is now", code=ErrorCode.NOT_FOUND
+                f"there is no folder at {origin}",
+                "check the path, or put the folder back if it has moved",
+                code=ErrorCode.NOT_FOUND,
             )
         tree = reader(self._storage.open_volume(self._root, self.context.spool), origin.path)
         if self._storage.lacks_modes(self._root, tree):

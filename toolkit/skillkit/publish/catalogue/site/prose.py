@@ -90,7 +90,7 @@ class _Renderer:
         return token
 
     def _convert_inline(self, tokens: Sequence[Token]) -> Iterator[Token]:
-        """Yield the tokens to render in place of a paragraph's, with links and images that work on the site."""
+        """Yield the tokens of a paragraph, heading or table cell, with its links and images rewritten for the site."""
         link, label = None, ""
         for token in tokens:
             if token.type == "link_open":
