@@ -67,7 +67,7 @@ def admits(root: Path, pattern, source):
         ("gh:acme/tools/skills/a", "gh:acme/tools"),
         ("gh:acme/tools/skills/a", "gh:acme/tools/skills"),
         ("gh:acme/tools", "gh:acme/tools*"),
-        ("*.acme.test/team/*", "*.acme.test/*"),
+        ("https://acme.test/x.zip?v=1", "https://acme.test/*.zip"),
         ("vendor/a", "vendor/*"),
     ],
 )
@@ -76,9 +76,16 @@ def test_an_entry_that_allows_less_is_narrower_and_not_the_other_way_round(narro
     assert not is_narrower(wider, narrower)
 
 
-@pytest.mark.parametrize("entry", ["gl:acme/tools/other", "gl:acme/tools?*"])
-def test_an_entry_that_may_name_another_repository_is_not_narrower(entry):
-    assert not is_narrower(entry, "gl:acme/tools")
+@pytest.mark.parametrize(
+    ("entry", "other"),
+    [
+        ("gl:acme/tools/other", "gl:acme/tools"),
+        ("gh:acme/tools/../../other/x", "gh:acme/tools"),
+        ("https://github.com/acme/tools/releases/download/*", "gh:acme/tools"),
+    ],
+)
+def test_a_longer_path_that_may_name_another_source_is_not_narrower(entry, other):
+    assert not is_narrower(entry, other)
 
 
 @pytest.mark.parametrize(("pattern", "source"), ADMITTED)

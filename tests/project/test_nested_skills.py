@@ -43,19 +43,40 @@ def test_a_category_with_a_nested_projects_skill_does_not_move(monorepo):
     assert "belongs to the nested project app" in monorepo.run("mv", category, "other", code=1).stderr
 
 
-@pytest.mark.parametrize("arguments", [("mv", "solo", "duo"), ("attach", "solo", "--refresh")], ids=" ".join)
+LINK = ("link", "--copy", "-a", "claude-code")
+IMPORT = ("attach", "solo", "references/a.md", "--from", "../page.md")
+
+
 @pytest.mark.parametrize(
-    "recorded_by",
-    [("link", "--copy", "-a", "claude-code"), ("attach", "solo", "references/a.md", "--from", "../page.md")],
-    ids=["link", "import"],
+    ("recorded_by", "arguments"),
+    [
+        (LINK, ("mv", "solo", "duo")),
+        (LINK, ("remove", "solo", "--force")),
+        (IMPORT, ("mv", "solo", "duo")),
+        (IMPORT, ("attach", "solo", "--refresh")),
+    ],
+    ids=lambda arguments: arguments[0],
 )
-def test_a_link_or_an_import_is_enough_even_if_another_project_is_nearer(project, recorded_by, arguments):
-    write_skill(project.root / "app/inner/skills/solo")
-    write_files(project.root, {"page.md": "# A page\n", "app/skillkit.yaml": ""})
-    project.run("-C", project.root / "app", *recorded_by)
+@pytest.mark.parametrize(("nested", "skill"), [("solo", "solo"), ("app", "app/inner/skills/solo")])
+def test_a_link_or_an_import_is_enough_even_if_the_project_is_the_skill_or_another_is_nearer(
+    project, nested, skill, recorded_by, arguments
+):
+    write_skill(project.root / skill)
+    write_files(project.root, {"page.md": "# A page\n", f"{nested}/skillkit.yaml": ""})
+    project.run("-C", project.root / nested, *recorded_by)
     write_files(project.root, {"app/inner/skillkit.lock": '{"version": 1, "skills": {}}'})
 
-    assert "belongs to the nested project app," in project.run(*arguments, code=1).stderr
+    assert f"belongs to the nested project {nested}," in project.run(*arguments, code=1).stderr
+
+
+def test_the_roots_record_of_a_skill_with_the_same_name_does_not_count(project, tmp_path):
+    write_skill(project.root / "tools/resize")
+    project.write({"app/skillkit.yaml": "skills-dir: skills\n"})
+    project.run("template", "update", "tools/resize", "-t", "minimal")
+    project.run("-C", project.root / "app", "install", write_skill(tmp_path / "resize"))
+
+    assert "app/skills/resize belongs to the nested project app" in project.run("template", "update").stderr
+    assert "nested project app" in project.run("remove", "app/skills/resize", "--force", code=1).stderr
 
 
 def test_split_is_sent_there_too(monorepo):
@@ -95,7 +116,7 @@ def test_moving_the_roots_skill_does_not_edit_a_nested_projects_skill(monorepo, 
     assert (monorepo.root / "lib/skills/needy/SKILL.md").read_bytes() == (source / "SKILL.md").read_bytes()
 
 
-def test_a_skill_that_the_root_generated_stays_its_own_when_a_nested_project_links_it(project):
+def test_the_root_still_updates_a_skill_that_it_generated_when_a_nested_project_links_it(project):
     write_skill(project.root / "app/skills/one")
     project.write({"app/skillkit.yaml": ""})
     project.run("template", "update", "one", "-t", "minimal")

@@ -349,14 +349,16 @@ def test_template_test_fails_only_a_description_that_the_template_garbles(standa
     ("choices", "arguments"),
     [
         ("[[Python, py], [Go, go]]", ()),
+        ("{Python: null, Go: null}", ()),
+        ("[{a: 1}, {b: 2}], type: yaml", ()),
         ("{Python: {value: py, validator: ''}, Go: go}", ()),
         ("\"{{ ['py', 'go'] }}\"", ("--data", "lang=py")),
     ],
-    ids=["pairs", "with a validator", "computed"],
+    ids=["pairs", "labels alone", "mappings", "with a validator", "computed"],
 )
 def test_template_test_answers_a_question_with_any_form_of_choices(project, choices, arguments):
     text = skill_md("{{ name | to_json }}", "Builds the app. Use when asked to build it.") + "Run {{ lang }}.\n"
-    project.write({"t/copier.yml": f"lang: {{type: str, choices: {choices}}}\n", "t/SKILL.md.jinja": text})
+    project.write({"t/copier.yml": f"lang: {{choices: {choices}}}\n", "t/SKILL.md.jinja": text})
 
     if arguments:
         assert "--data" in project.run("template", "test", "t", code=1).text

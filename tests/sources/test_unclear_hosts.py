@@ -13,6 +13,9 @@ from tests.support.skills import skill_md, write_skill
 MISLEADING_OVER_SSH = [
     "ssh://127.0.0.2%2f@127.0.0.1:1/a.git",
     "ssh://[127.0.0.2]@127.0.0.1:1/a.git",
+    "ssh://127.0.0.1:1?@127.0.0.2:1/a.git",
+    "ssh://git@127.0.0.1:1/a@[127.0.0.2]:1/a.git",
+    "ssh://git@127.0.0.1:1/a%40%5B127.0.0.2%5D:1/a.git",
     "ssh://%5B127.0.0.2%5D@127.0.0.1:1/a.git",
 ]
 
@@ -22,6 +25,7 @@ MISLEADING_OVER_SSH = [
     [
         *MISLEADING_OVER_SSH,
         "ssh://ann:SECRET@[127.0.0.2]@127.0.0.1:1/a.git",
+        "git@127.0.0.1:a@[127.0.0.2]:a.git",
         "git://127.0.0.2%2F@127.0.0.1:1/a.git",
         "git+https://127.0.0.2?@127.0.0.1:1/a.git",
         "git+https://127.0.0.2:1?@127.0.0.1:1/a.git",
@@ -29,7 +33,7 @@ MISLEADING_OVER_SSH = [
         "git+https://127.0.0.2:SECRET/REST@127.0.0.1:1/a.git",
     ],
 )
-def test_a_login_that_could_be_taken_for_the_host_is_refused_and_not_shown(project, url):
+def test_a_url_with_an_unclear_host_is_refused_and_not_shown(project, url):
     run = project.run("install", url, code=2)
 
     assert "host is unclear" in run.stderr
@@ -42,6 +46,7 @@ def test_a_login_that_could_be_taken_for_the_host_is_refused_and_not_shown(proje
         ("git+https://ann:a%2Fb%3F@host.test/a.git", "https://host.test/a.git"),
         ("git+https://CORP\\ann@host.test/a.git", "https://host.test/a.git"),
         ("git+https://host.test:8443/@scope/a.git", "https://host.test:8443/@scope/a.git"),
+        ("git+https://host.test/a@[1].git", "https://host.test/a@[1].git"),
         ("git+https://[::1]/@scope/a.git", "https://[::1]/@scope/a.git"),
         ("ssh://ann%40acme.test@[::1]:22/a.git", "ssh://ann%40acme.test@[::1]:22/a.git"),
     ],

@@ -140,7 +140,7 @@ def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[Loc
     for skill, new_id in new_ids.items():
         if new_id == skill.id:
             raise SkillkitError(f"{skill.id} already has that id", "give another name or category")
-        require_no_nested_owner(project, skill)
+        require_no_nested_owner(project, skill, count_links=True)
         _require_movable(project, skill)
         if not project.find_lock_entry(skill):
             require_allowed_category(project, ids.extract_category(new_id))

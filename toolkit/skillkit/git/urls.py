@@ -48,18 +48,18 @@ class GitUrl(NamedTuple):
     @property
     def has_unambiguous_host(self) -> bool:
         """Whether git, curl and ssh all read the same host here. They disagree about backslashes and escapes."""
-        return re.fullmatch(_PLAIN_AUTHORITY, self.authority) is not None and not self.has_misleading_login
+        return re.fullmatch(_PLAIN_AUTHORITY, self.authority) is not None and not self.hides_another_host
 
     @property
-    def has_misleading_login(self) -> bool:
-        """Whether the user name or password has a character that makes git connect to another host than `host`.
+    def hides_another_host(self) -> bool:
+        """Whether git may connect to another host than the one that the URL seems to name.
 
-        Over HTTP, the host ends at `?` or `#`. For ssh, git decodes escapes first. It then ends the host at a slash, or
-        takes what is in square brackets for the host.
+        Over HTTP, the host ends at `?` or `#`, even before the `@`. For ssh it doesn't, although a reader would expect
+        it to. There git decodes escapes first, and it takes `[text]` at the start or after any `@` for the host.
         """
-        if self.scheme.removeprefix("git+") in ("http", "https"):
+        if self.scheme.removeprefix("git+") in ("http", "https", "file"):
             return re.search(r"[?#]", self.login) is not None
-        return re.search(r"[/\[]", unquote(self.login)) is not None
+        return re.search(r"[?#/\[]", unquote(self.login)) is not None or "@[" in unquote(self.path)
 
 
 def expand_shorthand(text: str) -> str:

@@ -185,7 +185,7 @@ def _find_target(project: Project, word: str, known: Collection[str]) -> _Target
     checkout = open_checkout(project)
     if word not in project.lock:
         skill = select_one(project, word, known)
-        require_no_nested_owner(project, skill)
+        require_no_nested_owner(project, skill, count_links=True)
         if skill.folder == project.root:
             raise SkillkitError(f"{skill.id} is the project's root, so it can't be removed", "delete it by hand")
         return _Target(skill.id, skill.folder, ids.find_home(skill.folder, skill.id), project.find_lock_entry(skill))

@@ -68,45 +68,45 @@ def _is_project(storage: Storage, start: Path, folder: str) -> bool:
     return any(storage.exists(start / folder / name) for name in MARK_NAMES)
 
 
-def find_nested_owner(project: Project, skill: LocalSkill) -> Project | None:
-    """Return the nested project that installed, generated or linked a skill, or imported pages into it, or else None.
+def find_nested_owner(project: Project, skill: LocalSkill, *, count_links: bool = False) -> Project | None:
+    """Return the nested project that installed or generated a skill, or imported pages into it, or else None.
 
-    A project finds such skills if it is searched from its root, or if its skills folder holds other projects. The
-    result is None if `project` has a record of the skill itself. Raises if a nested project's files are damaged.
+    A project finds such skills if it is searched from its root, or if its skills folder holds other projects. Set
+    `count_links` if the skill is to be moved or removed, so that a project which has linked it counts too.
+
+    Raises if a nested project's files are damaged.
     """
-    if _has_record(project, skill):
-        return None
-    for folder in skill.folder.parents:
+    # A project's files directly inside a skill are only examples, if that skill is in a skills folder.
+    folders = skill.folder.parents if project.skills_folders else (skill.folder, *skill.folder.parents)
+    for folder in folders:
         if project.root in folder.parents and project.storage.has_any(folder, (LOCK_FILE, project.state_dir.name)):
             nested = project.open_other(folder)
-            if _is_owner(nested, skill.folder):
+            if _has_record(nested, skill.folder, count_links):
                 return nested
     return None
 
 
-def _is_owner(nested: Project, folder: Path) -> bool:
-    """Return whether a project has a record of the skill in `folder`, or a link to it, or adopted it as a copy."""
+def _has_record(project: Project, folder: Path, count_links: bool) -> bool:
+    """Return whether the project's lock, or one of its records in `.skillkit/`, mentions the skill in `folder`."""
+    from skillkit.project.imports import locate_imports
     from skillkit.project.installers.find import list_adopted_copies
 
-    linked_names = {path.rpartition("/")[2] for path in nested.links}
-    skills = (skill for skill in nested.skills if skill.folder == folder)
-    is_recorded = any(_has_record(nested, skill) or skill.name in linked_names for skill in skills)
-    return is_recorded or folder in list_adopted_copies(nested)
+    for skill in (each for each in project.skills if each.folder == folder):
+        records = (project.record_path(skill.name), locate_imports(project, skill.name))
+        is_linked = count_links and any(path.endswith(f"/{skill.name}") for path in project.links)
+        if project.find_lock_entry(skill) or is_linked or any(map(project.storage.exists, records)):
+            return True
+    return folder in list_adopted_copies(project)
 
 
-def _has_record(project: Project, skill: LocalSkill) -> bool:
-    """Return whether the project installed or generated the skill, or imported pages into it."""
-    from skillkit.project.imports import locate_imports
-
-    records = (project.record_path(skill.name), locate_imports(project, skill.name))
-    return bool(project.find_lock_entry(skill)) or any(map(project.storage.exists, records))
-
-
-def require_no_nested_owner(project: Project, skill: LocalSkill) -> None:
+def require_no_nested_owner(project: Project, skill: LocalSkill, *, count_links: bool = False) -> None:
     """Raise if the skill belongs to a nested project, whose lock, records or links a command run here would miss."""
-    if owner := find_nested_owner(project, skill):
-        message = f"{skill.shown} belongs to the nested project {project.show(owner.root)}, so it was left alone"
-        raise SkillkitError(message, _suggest_running_in(owner.root, project))
+    if owner := find_nested_owner(project, skill, count_links=count_links):
+        raise SkillkitError(explain_nested_owner(project, skill, owner), _suggest_running_in(owner.root, project))
+
+
+def explain_nested_owner(project: Project, skill: LocalSkill, owner: Project) -> str:
+    return f"{skill.shown} belongs to the nested project {project.show(owner.root)}, so it was left alone"
 
 
 def report_nested_projects(project: Project) -> None:

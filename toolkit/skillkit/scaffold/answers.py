@@ -120,7 +120,15 @@ def list_choices(choices: object) -> list[Any]:
 
     Copier allows plain values, or labels that each have a value.
     """
-    if not isinstance(choices, list | dict):
-        return []
-    values = choices.values() if isinstance(choices, dict) else (c[-1] if isinstance(c, list) else c for c in choices)
-    return [value.get("value") if isinstance(value, dict) else value for value in values]
+    if isinstance(choices, dict):
+        choices = list(choices.items())
+    return list(map(_get_choice_value, choices)) if isinstance(choices, list) else []
+
+
+def _get_choice_value(choice: object) -> object:
+    match choice:
+        case [_, {"value": value}]:
+            return value
+        case [label, value]:
+            return label if value is None else value
+    return choice

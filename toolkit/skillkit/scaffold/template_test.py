@@ -108,8 +108,8 @@ def _is_garbled(description: str | None, answer: str) -> bool:
 def make_sample_answers(template: Template, *, is_awkward: bool = False) -> dict[str, Any]:
     """Return sample answers to the questions that have no default.
 
-    A question is left out if a valid answer can't be guessed, because it has a validator or Jinja computes its choices.
-    A template that doesn't ask for a description gets a placeholder for it.
+    A question is left out if a valid answer can't be guessed, because it takes free text and has a validator, or
+    because Jinja computes its choices. A template that doesn't ask for a description gets a placeholder for it.
 
     With `is_awkward`, the description and the other free-text answers are full of special characters, and are given
     even where there is a default.

@@ -17,7 +17,7 @@ from skillkit.git.sparse import NOT_CHECKED_OUT
 from skillkit.lint.denial import Provenance, denies_anything, find_denials, make_denial_error
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import read_in_place
-from skillkit.project.nested import find_nested_owner, require_no_nested_owner
+from skillkit.project.nested import explain_nested_owner, find_nested_owner, require_no_nested_owner
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord, TemplateRef, dump_generated
@@ -196,11 +196,14 @@ class TemplatePlanner:
     def _plan_skill(self, skill: LocalSkill, choices: Choices) -> None:
         is_own = _is_own(self._project, skill)
         record = self._project.read_generation_record(skill.name) if is_own else None
-        takes_new_template = is_own and self._request.template and not find_nested_owner(self._project, skill)
-        if not (record or takes_new_template):
+        if self._request.skills:
+            require_no_nested_owner(self._project, skill)
+        if not is_own or not (record or self._request.template):
             if self._request.skills:
-                require_no_nested_owner(self._project, skill)
                 raise _make_not_generated_error(self._project, skill)
+            return
+        if owner := find_nested_owner(self._project, skill):
+            self._plan.warnings.append(explain_nested_owner(self._project, skill, owner))
             return
         template = self._get_template(skill, record).select_edition(record)
         inputs = answers.compute_inputs_digest(template, self._policies)

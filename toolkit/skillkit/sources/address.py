@@ -102,7 +102,7 @@ def make_url_address(kind: SourceKind, url: str, ref: str | None) -> Address:
 
 
 def require_clear_host(url: str) -> None:
-    """Raise if a URL's user name or password could be mistaken for its host.
+    """Raise if another part of a URL, such as its user name, could be mistaken for its host.
 
     skillkit would otherwise check and record one host while it downloads from another. The error doesn't quote the URL,
     because the password in it can't be found and removed.
@@ -111,8 +111,8 @@ def require_clear_host(url: str) -> None:
 
     if parts := parse_url(url):
         has_slash_in_password = "@" in parts.path and re.search(r":(?!\d*$)[^\]]*$", parts.server)
-        if parts.has_misleading_login or has_slash_in_password:
+        if parts.hides_another_host or has_slash_in_password:
             raise UsageError(
-                "the URL's host is unclear, because of a character such as ?, / or [ before its @",
-                "percent-encode the user name and password of an https URL, or take that character out",
+                "the URL's host is unclear, because it has ?, #, / or [ before an @, or [ after one",
+                "write it as scheme://user@host:port/path, and percent-encode a password for https",
             )

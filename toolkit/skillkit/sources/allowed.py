@@ -27,7 +27,6 @@ class _Url(NamedTuple):
     user: str
     host: str
     path: str
-    has_misleading_login: bool
 
 
 def allows_source(policy: Policy, origin: Origin, root: Path) -> bool:
@@ -50,13 +49,12 @@ def is_narrower(pattern: str, wider: str) -> bool:
     """Return whether `wider` allows every source that `pattern` allows. Both are entries of `sources`."""
     if pattern == wider:
         return True
-    url = _split_url(pattern)
-    if url is None:
+    if _split_url(pattern) is None:
         return _matches_path(_normalize_local_pattern(wider), _normalize_local_pattern(pattern))
     # A wildcard in the narrower entry is treated as a plain word, so only another wildcard matches it.
-    address = re.sub(r"[*?]", "_any_", f"{url.scheme}://{url.user}@{url.host}/{url.path}")
+    address = pattern.replace("*", "_any_")
     # Only on GitHub is it known where the repository's name ends and a folder in it starts.
-    if in_repository := re.fullmatch(r"([^@]*@github\.com/[^/]+/[^/]+)/(.+)", address):
+    if in_repository := re.fullmatch(r"(gh:[^/]+/[^/]+)/(.+)", posixpath.normpath(address)):
         return _matches_remote(wider, address, "") or _matches_remote(wider, in_repository[1], in_repository[2])
     return _matches_remote(wider, address, "")
 
@@ -68,10 +66,12 @@ def _normalize_local_pattern(pattern: str) -> str:
 
 def _matches_remote(pattern: str, location: str, folder: str) -> bool:
     """Return whether `pattern` allows `folder` of the remote source at `location`."""
+    if (url := parse_url(location)) and url.hides_another_host:
+        return False
     address = location.partition("?")[0].partition("#")[0]
     source, wanted = _split_url(address), _split_url(pattern)
     # Programs disagree about where a host with a backslash or an escape in it ends.
-    if source is None or source.has_misleading_login or "\\" in source.user or not _HOST.fullmatch(source.host):
+    if source is None or "\\" in source.user or not _HOST.fullmatch(source.host):
         return False
     path = posixpath.normpath(source.path.replace("\\", "/").lstrip("/")) if source.path else ""
     if wanted is None:  # It names no host, like `*` or `*/acme/*`.
@@ -93,7 +93,7 @@ def _split_url(text: str) -> _Url | None:
         return None
     scheme = url.scheme.removeprefix("git+")
     host = url.server.removesuffix(_DEFAULT_PORTS.get(scheme, ""))
-    return _Url(scheme, url.login, host, unquote(url.path).strip("/"), url.has_misleading_login)
+    return _Url(scheme, url.login, host, unquote(url.path).strip("/"))
 
 
 def _is_same_server(wanted: _Url, source: _Url) -> bool:
