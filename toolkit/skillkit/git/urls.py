@@ -54,12 +54,14 @@ class GitUrl(NamedTuple):
     def hides_another_host(self) -> bool:
         """Whether git may connect to another host than the one that the URL seems to name.
 
-        Over HTTP, the host ends at `?` or `#`, even before the `@`. For ssh it doesn't, although a reader would expect
-        it to. There git decodes escapes first, and it takes `[text]` at the start or after any `@` for the host.
+        Over HTTP, the host ends at `?` or `#`, even before the `@`. For ssh it doesn't end there, although a reader
+        would expect it to. Git also decodes an ssh URL's escapes first, and takes `[text]` at the start or after
+        any `@` for the host.
         """
         if self.scheme.removeprefix("git+") in ("http", "https", "file"):
             return re.search(r"[?#]", self.login) is not None
-        return re.search(r"[?#/\[]", unquote(self.login)) is not None or "@[" in unquote(self.path)
+        has_odd_login = re.search(r"[?#/\[]", unquote(self.login))
+        return bool(has_odd_login or re.search(r"[?#]", self.server) or "@[" in unquote(self.path))
 
 
 def expand_shorthand(text: str) -> str:

@@ -113,6 +113,6 @@ def require_clear_host(url: str) -> None:
         has_slash_in_password = "@" in parts.path and re.search(r":(?!\d*$)[^\]]*$", parts.server)
         if parts.hides_another_host or has_slash_in_password:
             raise UsageError(
-                "the URL's host is unclear, because it has ?, #, / or [ before an @, or [ after one",
+                "the URL's host is unclear, because of a misplaced ?, #, / or [",
                 "write it as scheme://user@host:port/path, and percent-encode a password for https",
             )
