@@ -73,7 +73,7 @@ def test_the_roots_record_of_a_skill_with_the_same_name_does_not_count(project, 
     write_skill(project.root / "tools/resize")
     project.write({"app/skillkit.yaml": "skills-dir: skills\n"})
     project.run("template", "update", "tools/resize", "-t", "minimal")
-    project.run("-C", project.root / "app", "install", write_skill(tmp_path / "resize"))
+    project.run("-C", project.root / "app", "install", write_skill(tmp_path / "resize", body="Another skill.\n"))
 
     assert "app/skills/resize belongs to the nested project app" in project.run("template", "update").stderr
     assert "nested project app" in project.run("remove", "app/skills/resize", "--force", code=1).stderr
