@@ -196,13 +196,14 @@ class TemplatePlanner:
     def _plan_skill(self, skill: LocalSkill, choices: Choices) -> None:
         is_own = _is_own(self._project, skill)
         record = self._project.read_generation_record(skill.name) if is_own else None
-        if self._request.skills:
+        can_be_updated = is_own and (record or self._request.template)
+        if self._request.skills:  # A skill that the user named is refused rather than skipped.
             require_no_nested_owner(self._project, skill)
-        if not is_own or not (record or self._request.template):
-            if self._request.skills:
+            if not can_be_updated:
                 raise _make_not_generated_error(self._project, skill)
+        elif not can_be_updated:
             return
-        if owner := find_nested_owner(self._project, skill):
+        elif owner := find_nested_owner(self._project, skill):
             self._plan.warnings.append(explain_nested_owner(self._project, skill, owner))
             return
         template = self._get_template(skill, record).select_edition(record)

@@ -110,7 +110,8 @@ def require_clear_host(url: str) -> None:
     from skillkit.git.urls import parse_url
 
     if parts := parse_url(url):
-        has_slash_in_password = "@" in parts.path and re.search(r":(?!\d*$)[^\]]*$", parts.server)
+        # In `user:pass/word@host`, the slash makes `user:pass` the host. Only an IPv6 address may really have a colon.
+        has_slash_in_password = "@" in parts.path and ":" in parts.host.rpartition("]")[2]
         if parts.hides_another_host or has_slash_in_password:
             raise UsageError(
                 "the URL's host is unclear, because of a misplaced ?, #, / or [",

@@ -53,10 +53,11 @@ def is_narrower(pattern: str, wider: str) -> bool:
         return _matches_path(_normalize_local_pattern(wider), _normalize_local_pattern(pattern))
     # A wildcard in the narrower entry is treated as a plain word, so only another wildcard matches it.
     address = pattern.replace("*", "_any_")
-    # Only on GitHub is it known where the repository's name ends and a folder in it starts.
-    if in_repository := re.fullmatch(r"(gh:[^/]+/[^/]+)/(.+)", posixpath.normpath(address)):
-        return _matches_remote(wider, address, "") or _matches_remote(wider, in_repository[1], in_repository[2])
-    return _matches_remote(wider, address, "")
+    if _matches_remote(wider, address, ""):
+        return True
+    # `gh:owner/repo/folder` names a folder in a repository. On another host, that path may be a different repository.
+    parts = re.fullmatch(r"(?P<repository>gh:[^/]+/[^/]+)/(?P<folder>.+)", posixpath.normpath(address))
+    return parts is not None and _matches_remote(wider, parts["repository"], parts["folder"])
 
 
 def _normalize_local_pattern(pattern: str) -> str:
