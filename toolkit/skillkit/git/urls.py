@@ -54,9 +54,13 @@ class GitUrl(NamedTuple):
     def hides_another_host(self) -> bool:
         """Whether git may connect to another host than the one that the URL seems to name.
 
-        Over HTTP, the host ends at `?` or `#`, even before the `@`. For ssh it doesn't end there, although a reader
-        would expect it to. Git also decodes an ssh URL's escapes first, and takes `[text]` at the start or after
-        any `@` for the host.
+        Each of these seems to name `a.test`, but git connects to `b.test`:
+
+            https://b.test?@a.test/x   An HTTP client ends the host at `?` or `#`.
+            ssh://a.test?@b.test/x     ssh does not.
+            ssh://b.test%2f@a.test/x   Git decodes an ssh URL's escapes before it looks for the host.
+            ssh://[b.test]@a.test/x    Git takes text in square brackets for the host.
+            ssh://a.test/x@[b.test]/y  It does so after any `@`, even in the path.
         """
         if self.scheme.removeprefix("git+") in ("http", "https", "file"):
             return re.search(r"[?#]", self.login) is not None

@@ -71,12 +71,14 @@ def _is_project(storage: Storage, start: Path, folder: str) -> bool:
 def find_nested_owner(project: Project, skill: LocalSkill, *, count_links: bool = False) -> Project | None:
     """Return the nested project that installed or generated a skill, or imported pages into it, or else None.
 
-    A project finds such skills if it is searched from its root, or if its skills folder holds other projects. Set
-    `count_links` if the skill is to be moved or removed, so that a project which has linked it counts too.
+    `project` may list such a skill as its own, if it has no skills folder or if that folder holds other projects.
+
+    With `count_links`, a project that has only linked the skill is returned too. Set it before moving or removing a
+    skill, since that would break the link.
 
     Raises if a nested project's files are damaged.
     """
-    # A project's files directly inside a skill are only examples, if that skill is in a skills folder.
+    # A skill in a skills folder is never a project, even if it holds a lock or `.skillkit/` as an example.
     folders = skill.folder.parents if project.skills_folders else (skill.folder, *skill.folder.parents)
     for folder in folders:
         if project.root in folder.parents and project.storage.has_any(folder, (LOCK_FILE, project.state_dir.name)):

@@ -126,6 +126,7 @@ def list_choices(choices: object) -> list[Any]:
 
 
 def _get_choice_value(choice: object) -> object:
+    """Return the value of a choice, which is `[label, {value: ...}]`, `[label, value]` or the value itself."""
     match choice:
         case [_, {"value": value}]:
             return value

@@ -115,5 +115,5 @@ def require_clear_host(url: str) -> None:
         if parts.hides_another_host or has_slash_in_password:
             raise UsageError(
                 "the URL's host is unclear, because of a misplaced ?, #, / or [",
-                "write it as scheme://user@host:port/path, and percent-encode a password for https",
+                "check the URL; if it is an https URL with such a character in its password, percent-encode it",
             )

@@ -95,7 +95,7 @@ def _parse_record(
 ) -> InstallerRecord:
     """Parse one dependency in apm's lock.
 
-    If the entry has a `replacement`, which apm installed instead of the dependency, that is taken as the source.
+    If apm installed a replacement for the dependency, the record gets the replacement's source.
     """
     replacement = _get(_get(dependency, "replacement"), "source")
     if replacement is None:
