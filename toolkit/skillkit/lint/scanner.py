@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from skillkit.base import disk, limits
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.findings import Finding, Severity
+from skillkit.base.programs import find_program
 from skillkit.base.progress import show_task
 from skillkit.base.text import collapse_to_line
 from skillkit.base.tree import Tree
@@ -36,8 +36,11 @@ class Scanner:
 
     def __init__(self, command: str) -> None:
         program, *arguments = _split_command(command)
+        found = find_program(os.path.expanduser(program))
+        if found is None:
+            raise UsageError(f"the scanner {program} was not found", "put it on your PATH, or give its whole path")
         self._name = os.path.basename(program)
-        self._words = [_find_program(program), *map(_make_file_absolute, arguments)]
+        self._words = [str(found), *map(_make_file_absolute, arguments)]
         if not any(_FOLDER in word for word in arguments):
             self._words.append(_FOLDER)
         self._timeout = read_timeout(_TIMEOUT_VARIABLE, _DEFAULT_TIMEOUT)
@@ -93,21 +96,6 @@ def _split_command(command: str) -> list[str]:
     if not words:
         raise UsageError("the scanner's command is empty", f"write it like {_EXAMPLE}")
     return words
-
-
-def _find_program(program: str) -> str:
-    """Return the absolute path of a program.
-
-    A bare name is looked up only on PATH. Windows would otherwise try the current folder, which is the project's.
-    """
-    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    places = [os.path.expanduser(program)] if os.path.dirname(program) else [os.path.join(f, program) for f in folders]
-    suffixes = ["", *os.environ.get("PATHEXT", "").split(os.pathsep)] if os.name == "nt" else [""]
-    for place in places:
-        for suffix in suffixes:
-            if found := shutil.which(place + suffix):
-                return os.path.abspath(found)
-    raise UsageError(f"the scanner {program} was not found", "put it on your PATH, or give its whole path")
 
 
 def _make_file_absolute(word: str) -> str:
