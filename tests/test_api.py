@@ -57,5 +57,5 @@ def test_every_public_name_resolves_and_is_documented():
 
 @pytest.mark.parametrize(("skills", "version"), [(["resize"], None), ([], "^2")])
 def test_a_choice_of_skills_or_versions_needs_a_source(project, skills, version):
-    with pytest.raises(skillkit.SkillkitError, match="without a source"):
+    with pytest.raises(skillkit.SkillkitError, match="without a `source`"):
         skillkit.install_skills(None, *skills, version=version, project=project.root)

@@ -180,7 +180,7 @@ def test_mv_says_that_a_category_is_linked_in_from_outside(project, tmp_path):
     (project.skills / "ui").rename(tmp_path / "outside")
     (project.skills / "ui").symlink_to(tmp_path / "outside")
 
-    assert "below a symlink that leads out of the project" in project.run("mv", "resize", "fit", code=1).stderr
+    assert "in a symlinked folder that leads out of the project" in project.run("mv", "resize", "fit", code=1).stderr
 
 
 @pytest.mark.needs_symlinks

@@ -287,5 +287,5 @@ def test_a_skill_that_was_installed_from_the_contribution_branch_is_refused(proj
 
     error = project.json("contribute", "resize", code=1)["error"]
 
-    assert "would be proposed to itself" in error["message"]
+    assert "can't both hold the change and be its target" in error["message"]
     assert "default" not in error["message"] + error["hint"]

@@ -45,8 +45,8 @@ def test_the_lines_of_gh_repo_list_are_repositories_on_its_host(monkeypatch):
 @pytest.mark.parametrize(
     ("data", "said"),
     [
-        (b"", "lists no places"),
-        (b"# none\n", "lists no places"),
+        (b"", "lists no repositories"),
+        (b"# none\n", "lists no repositories"),
         (b'[{"url":"x"}]', "JSON"),
         (b"a\ncaf\xe9\n", "list:2"),
     ],

@@ -188,7 +188,7 @@ def test_republishing_a_catalogue_changes_nothing_for_the_sake_of_modes_or_line_
         assert snapshot(author.root / "site") == before
 
         author.append("x/SKILL.md", "More.\r\n")
-        assert "other content" in author.run("publish", "site", code=1).stderr
+        assert "different files" in author.run("publish", "site", code=1).stderr
 
 
 @pytest.mark.needs_git

@@ -22,7 +22,7 @@ def test_a_skill_named_like_a_category_that_is_only_planned(project):
     names = NameIndex(Project(project.root))
     names.claim("ui/resize", "choose another id")
 
-    with pytest.raises(SkillkitError, match="ui is the category of another skill that this command places"):
+    with pytest.raises(SkillkitError, match="also puts a skill in the category ui"):
         names.claim("ui", "choose another id")
 
 

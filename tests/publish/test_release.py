@@ -162,7 +162,9 @@ def test_a_clone_without_tags_never_passes(edited):
     assert "not a tag, branch or commit" in shallow.run("release", "--since", "v1.1.0", code=2).stderr
 
 
-@pytest.mark.parametrize(("new", "said"), [('version: "0.9"', "now has 0.9"), ("owner: us", "now has no version")])
+@pytest.mark.parametrize(
+    ("new", "said"), [('version: "0.9"', "now has the lower version 0.9"), ("owner: us", "now has no version")]
+)
 def test_a_version_that_went_down_is_an_error(edited, new, said):
     edited.replace(SKILL, 'version: "1.0"', new)
 

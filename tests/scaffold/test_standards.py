@@ -52,7 +52,7 @@ def test_a_release_rolls_out_to_two_projects_with_their_edits_intact(standards, 
 
     for project in (adopter, author):
         before = project.snapshot()
-        assert "behind" in project.run("template", "update", "--check", code=1).stderr
+        assert "not up to date" in project.run("template", "update", "--check", code=1).stderr
         assert "+## Security" in project.run("template", "update", "--dry-run").stdout
         assert project.snapshot() == before
         project.run("template", "update")
@@ -296,7 +296,7 @@ def test_an_edited_policy_copy_is_refused_and_repaired(adopter):
 def test_standards_that_are_named_but_not_pinned_are_never_skipped(project, standards):
     project.write({"skillkit.yaml": f"standards: {standards.url}\n"})
 
-    assert "not pinned" in project.run("check", code=1).stderr
+    assert "no version of them is pinned" in project.run("check", code=1).stderr
     project.run("template", "update")
     project.run("check")
 

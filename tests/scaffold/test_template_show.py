@@ -39,7 +39,7 @@ def test_showing_a_template_never_runs_its_code(project, tmp_path):
 
     assert not (tmp_path / "ran").exists()
     assert (shown["questions"][0]["default"], shown["files"]) == ("web", ["SKILL.md.jinja", "copier.yml"])
-    assert "runs code" in shown["warnings"][0]
+    assert "would run its own code" in shown["warnings"][0]
 
 
 def test_an_unknown_name_gets_a_suggestion(project):

@@ -108,5 +108,5 @@ def test_comments_and_layout_are_kept(before, new, after, newline):
     ],
 )
 def test_a_declaration_that_would_be_read_back_differently_is_not_saved(settings, select):
-    with pytest.raises(SkillkitError, match="can't be edited safely"):
+    with pytest.raises(SkillkitError, match="can't safely edit"):
         add_declaration(settings.encode(), Declaration("s", (select,)))

@@ -120,7 +120,7 @@ def install_skills(
     each `Change.error`.
     """
     if source is None and (skills or version):
-        raise UsageError("skills and a version can't be chosen without a source", "name a source, or leave them out")
+        raise UsageError("`skills` or `version` was given without a `source`", "name a source, or leave them out")
     with _open_project(project) as opened:
         if source is None:
             return _list_changes(opened, restore.restore(opened, SourceAccess(), Reviewer()))

@@ -105,7 +105,7 @@ def test_init_starts_the_file_and_its_placeholders_are_never_scored(project, ups
     assert actions == {"done": "unchanged", "fresh": "updated"}
     assert [case["should_trigger"] for case in json.loads(project.read(f"fresh/{FILE}"))] == [True, False]
     assert project.rules("fresh") == ["case-unused"] * 2
-    assert "placeholders" in project.run(*PLAN, "fresh", code=1).stderr
+    assert "TODO placeholder" in project.run(*PLAN, "fresh", code=1).stderr
     project.run("status", "--check")
 
 

@@ -48,7 +48,7 @@ def test_a_stale_copy_fails_the_check_until_it_is_renewed(project):
     project.run("link", "--copy", "-a", "gemini")
     project.replace("resize/SKILL.md", "600dp", "720dp")
 
-    assert "behind its skill" in project.run("status", "--check", code=1).stderr
+    assert "copy of a skill is out of date" in project.run("status", "--check", code=1).stderr
     assert "-2. Above 720dp" in project.json("diff")["copies"][0]["diff"]
     project.run("status", "--check", "other")
 

@@ -139,7 +139,8 @@ def _claim_folders(project: Project, new_ids: dict[LocalSkill, str]) -> dict[Loc
     names_in_use, folders = NameIndex(project), {}
     for skill, new_id in new_ids.items():
         if new_id == skill.id:
-            raise SkillkitError(f"{skill.id} already has that id", "give another name or category")
+            message = f"the skill's id is already {skill.id}, so there is nothing to move"
+            raise SkillkitError(message, "give another name or category")
         require_no_nested_owner(project, skill, count_links=True)
         _require_movable(project, skill)
         if not project.find_lock_entry(skill):
@@ -155,7 +156,7 @@ def _require_movable(project: Project, skill: LocalSkill) -> None:
     elif is_link(skill.folder):
         problem = "is a symlink"
     elif skill.root != project.root:
-        problem = "is below a symlink that leads out of the project"
+        problem = "is in a symlinked folder that leads out of the project"
     else:
         return
     raise SkillkitError(f"{skill.shown} {problem}, so it can't move", "move it by hand")

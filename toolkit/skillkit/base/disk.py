@@ -105,7 +105,9 @@ def require_replaceable(path: Path, option: str) -> None:
     is_stream = path.parent == Path("/dev")  # /dev/stdout is a link, and may lead to a plain file.
     if is_stream or (path.exists() and not path.is_file()):
         kind = "a folder" if path.is_dir() else "a device or a pipe"
-        raise UsageError(f"{path} is {kind}", f"give {option} the name of a plain file")
+        raise UsageError(
+            f"the output can't be written to {path}, which is {kind}", f"give {option} the name of a plain file"
+        )
 
 
 def make_temporary_name(folder: str | Path) -> str:

@@ -98,4 +98,5 @@ def _read_file(path: Path, shown: str) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
-        raise UsageError(f"{shown} can't be read: {error.strerror}", "give --from a file that lists places") from None
+        hint = "give --from a file with a checkout or a git URL on each line"
+        raise UsageError(f"{shown} can't be read: {error.strerror}", hint) from None

@@ -86,7 +86,7 @@ def _select_one_skill(project: Project, word: str) -> LockEntry:
     entries = select_installed(project, [word])
     if len(entries) != 1:
         message = f"{word} matches {join_truncated(entry.id for entry in entries) or 'no installed skill'}"
-        raise UsageError(message, "name one skill; each gets a branch of its own")
+        raise UsageError(message, "name exactly one skill, since each contribution gets its own branch")
     return entries[0]
 
 

@@ -97,11 +97,12 @@ def parse_list(data: bytes, shown: str) -> list[str]:
     except UndecodableError as error:
         raise UsageError(f"{shown}:{error.line}: {error}", error.hint) from None
     if text.lstrip().startswith(("[{", "{")):
-        raise UsageError(f"{shown} is JSON, not a list of places", "for `gh repo list --json url`, add --jq '.[].url'")
+        message = f"{shown} is JSON, but must have one path or URL on each line"
+        raise UsageError(message, "for `gh repo list --json url`, add --jq '.[].url'")
     places = [place for line in re.split(r"[\r\n]", text) if (place := _parse_line(line))]
     if not places:
         # An empty list usually means that the command before the pipe has failed.
-        raise UsageError(f"{shown} lists no places", f"{_WHAT_A_PLACE_IS} on each line")
+        raise UsageError(f"{shown} lists no repositories", f"{_WHAT_A_PLACE_IS} on each line")
     return places
 
 

@@ -105,25 +105,24 @@ def _read_entries(file: File, shown: str, spool: Spool, names: EntryNames) -> Un
             elif head[257:262] == b"ustar":
                 _read_tar(stream, entries, names)
             else:
-                what = _describe_content(head)
-                raise IntegrityError(
-                    f"{shown} is not a zip or tar.gz archive: it is {what}", "download or pack it again"
-                )
+                message = f"{shown} is not a zip or tar.gz archive{_describe_content(head)}"
+                raise IntegrityError(message, "download or pack it again")
             return entries.finish(names.garbled)
         except _UnsafeError as error:
             raise IntegrityError(f"{shown} is unsafe: {error}", "ask its author for a new archive") from None
         except LimitError as error:
             raise IntegrityError(
-                f"{shown}: {error}", "ask its author for a smaller archive", code=ErrorCode.LIMIT
+                f"{shown} was not unpacked: {error}", "ask its author for a smaller archive", code=ErrorCode.LIMIT
             ) from None
         except (*_DAMAGE_ERRORS, gzip.BadGzipFile) as error:
             raise IntegrityError(f"{shown} is damaged: {error}", "download or pack it again") from None
 
 
 def _describe_content(head: bytes) -> str:
+    """Return the end of a message that says what a file is, or "" if its first bytes don't tell."""
     if not head:
-        return "empty"
-    return "a web page" if looks_like_html(head) else "something else"
+        return ": it is empty"
+    return ": it is a web page" if looks_like_html(head) else ""
 
 
 def looks_like_html(head: bytes) -> bool:

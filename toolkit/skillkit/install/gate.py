@@ -56,7 +56,7 @@ class Gate:
                 outcome.id, denied, Hint(audit, "; only an entry under `exempt` in that policy can allow it")
             )
         if self._screening.strict:
-            self._refuse_errors(outcome, skill, "--strict", outcome.findings)
+            self._refuse_errors(outcome, skill, "the --strict check", outcome.findings)
         if self._screening.scanner is None:
             return outcome
         scanned = self._screening.scanner.scan(outcome.id, outcome.path, tree)
@@ -82,9 +82,9 @@ class Gate:
     def _find_denials(self, skill: Provenance, capabilities: Sequence[Capability]) -> list[Denial]:
         return find_denials(self._project.policies, self._project.root, skill, capabilities)
 
-    def _refuse_errors(self, outcome: Outcome, skill: Provenance, refuser: str, judged: Sequence[Finding]) -> None:
+    def _refuse_errors(self, outcome: Outcome, skill: Provenance, checker: str, judged: Sequence[Finding]) -> None:
         if errors := sum(finding.severity is Severity.ERROR for finding in judged):
-            message = f"{outcome.id} has {count(errors, 'error')} that {refuser} doesn't let through"
+            message = f"{outcome.id} was refused, because {checker} found {count(errors, 'error')} in it"
             hint = Hint(
                 "read the skill with ",
                 Command("show", *self._list_source_arguments(skill), "--body"),

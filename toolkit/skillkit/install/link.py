@@ -141,7 +141,10 @@ def _plan_taking_skill_edits(
     applied = {choices.choose(clash) for conflict in conflicts for clash in conflict.clashes or [Clash("", "")]}
     if OnConflict.SKIP in applied:
         message = f"{skill.id} was left untouched: its edits conflict with those of {sources} in {files}"
-        hint = "choose with --conflict markers, ours (the skill), theirs (the copy) or, for two additions, both"
+        hint = (
+            "add --conflict with one of: markers, ours (keep the skill's text), theirs (keep the copy's text), "
+            "or both (where each only added lines)"
+        )
         error = SkillkitError(message, hint, code=ErrorCode.CONFLICT)
         plan.add(replace(outcome, action=Action.CONFLICT, detail="", after=None, error=error))
         return False

@@ -122,7 +122,7 @@ def _require_no_secret(project: Project, edits: LocalEdits, shown: str) -> None:
     subject = Subject(edits.entry.id, shown, Contents(checked), engine.build_context(project))
     findings = engine.check_skill(subject, [SKILL_RULES[name] for name in SECRET_RULES])
     if secrets := [each for each in findings if _is_in_an_edit(edits, each.path.removeprefix(f"{shown}/"), each)]:
-        hint = f"remove it; if it is no secret, put {secrets[0].rule} in the skill's metadata.skillkit-ignore"
+        hint = f"remove it; if it is no secret, add the rule `{secrets[0].rule}` to metadata.skillkit-ignore"
         raise FindingsError(f"{count(len(secrets), 'secret')} would be shared, so nothing was committed", hint, secrets)
 
 

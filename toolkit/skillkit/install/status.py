@@ -143,10 +143,10 @@ def _list_lock_errors(project: Project, found: Sequence[Status]) -> Iterator[Ski
 def _list_copy_errors(copies: Sequence[ComparedCopy], nested_in: str | None) -> Iterator[SkillkitError]:
     where = f"in {nested_in}, " if nested_in else ""
     if edited := [copy.path for copy in copies if copy.state is CopyState.EDITED]:
-        message = f"a copy was edited instead of its skill: {join_truncated(edited)}"
+        message = f"an agent's copy of a skill was edited, instead of the skill itself: {join_truncated(edited)}"
         yield SkillkitError(message, where + EDITED_COPY_HINT, code=ErrorCode.DRIFT)
     if stale := [copy.path for copy in copies if copy.state is CopyState.STALE]:
-        message = f"a copy is behind its skill: {join_truncated(stale)}"
+        message = f"an agent's copy of a skill is out of date: {join_truncated(stale)}"
         yield SkillkitError(message, where + Hint("bring it up to date with ", Command("link")), code=ErrorCode.DRIFT)
 
 

@@ -8,7 +8,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import decode
 from skillkit.project.declaration import Declaration
-from skillkit.project.settings import SETTINGS_FILE, STARTER, parse_settings
+from skillkit.project.settings import CANNOT_EDIT_SETTINGS, STARTER, parse_settings
 
 
 def add_declaration(data: bytes | None, new: Declaration) -> bytes:
@@ -32,7 +32,7 @@ def add_declaration(data: bytes | None, new: Declaration) -> bytes:
         pass
     entry = yaml_edit.format_flow_mapping(_format_fields(new))
     hint = Hint("add this under skills by hand, and run ", Command("sync"), f": - {entry}")
-    raise SkillkitError(f"the layout of {SETTINGS_FILE} can't be edited safely", hint)
+    raise SkillkitError(CANNOT_EDIT_SETTINGS, hint)
 
 
 def add_skips(data: bytes | None, names: Sequence[str]) -> bytes:
@@ -43,7 +43,7 @@ def add_skips(data: bytes | None, names: Sequence[str]) -> bytes:
             text = yaml_edit.append_item(text, ["skip"], yamltree.format_scalar(name))
     except yamltree.YamlError:
         hint = f"add {', '.join(names)} to skip by hand"
-        raise SkillkitError(f"the layout of {SETTINGS_FILE} can't be edited safely", hint) from None
+        raise SkillkitError(CANNOT_EDIT_SETTINGS, hint) from None
     return encoding.encode(text)
 
 

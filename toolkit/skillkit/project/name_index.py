@@ -79,7 +79,7 @@ class NameIndex:
         if is_taken:
             raise SkillkitError(f"{show(folder)} already exists, and was left alone", hint, code=ErrorCode.EXISTS)
         if skill_id in self._planned_categories:
-            message = f"{skill_id} is the category of another skill that this command places"
+            message = f"{skill_id} can't be a skill, since this command also puts a skill in the category {skill_id}"
             raise SkillkitError(message, hint, code=ErrorCode.EXISTS)
         self.check_category(skill_id, home, category_hint or hint)
         self._by_name[name] = folder

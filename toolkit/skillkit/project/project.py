@@ -207,9 +207,8 @@ class Project:
         """The pinned version of the standards that the settings name. Raises if they are named but not yet pinned."""
         wanted = self.settings.standards
         if wanted and (self.stored_pin is None or self.stored_pin.requested != strip_credentials(wanted.source)):
-            raise SkillkitError(
-                f"the standards {wanted.source} are not pinned yet", Hint("run ", self._template_update)
-            )
+            message = f"the settings name the standards {wanted.source}, but no version of them is pinned yet"
+            raise SkillkitError(message, Hint("run ", self._template_update))
         return self.stored_pin if wanted else None
 
     @property

@@ -26,6 +26,7 @@ from skillkit.project.schema import AnswerShape, ChoiceShape, ListOf, MapOf, Obj
 
 SETTINGS_FILE = "skillkit.yaml"
 FORMAT_VERSION = 1
+CANNOT_EDIT_SETTINGS = f"skillkit can't safely edit {SETTINGS_FILE}, because of how its YAML is laid out"
 
 STARTER = f"""\
 # Settings for skillkit. Every key is optional.
@@ -198,7 +199,5 @@ def edit_settings(data: bytes | None, changes: Mapping[str, str | None]) -> byte
         parse_settings(text.encode())
     except (SkillkitError, yamltree.YamlError):
         wanted = "; ".join(f"{key}: {value}" if value else f"no {key}" for key, value in changes.items())
-        raise SkillkitError(
-            f"the layout of {SETTINGS_FILE} can't be edited safely", f"make this change by hand: {wanted}"
-        ) from None
+        raise SkillkitError(CANNOT_EDIT_SETTINGS, f"make this change by hand: {wanted}") from None
     return encoding.encode(text)

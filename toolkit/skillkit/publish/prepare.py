@@ -177,7 +177,7 @@ def _make_checkers(project: Project, chosen: Sequence[LocalSkill]) -> dict[Path,
 def _require_no_errors(findings: Sequence[Finding], *, check: bool) -> None:
     secrets = [finding for finding in findings if finding.rule in SECRET_RULES]
     if secrets:
-        hint = f"remove it; if it is no secret, put {secrets[0].rule} in the skill's metadata.skillkit-ignore"
+        hint = f"remove it; if it is no secret, add the rule `{secrets[0].rule}` to metadata.skillkit-ignore"
         raise FindingsError(f"{count(len(secrets), 'secret')} would be shared, so nothing was written", hint, findings)
     if errors := select_errors(findings):
         hint = Hint(Command("check", "--fix"), " repairs what it can") if check else errors[0].hint

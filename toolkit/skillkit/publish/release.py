@@ -186,7 +186,8 @@ class _ReleasePlanner:
     def _choose_version(self, skill: LocalSkill, released: str | None, current: str | None) -> str | None:
         """Return the version to write for a changed skill, or None if its `current` version is already high enough."""
         if is_lower(current, released) or (released and not current):
-            message = f"{skill.id} was released as {released}, and now has {current or 'no version'}"
+            now = f"the lower version {current}" if current else "no version"
+            message = f"{skill.id} was released as version {released}, but now has {now}"
             raise SkillkitError(message, f"set metadata.version above {released}", code=ErrorCode.DOWNGRADE)
         is_raised = not is_same_version(current, released)
         if is_raised and (self._request.bump is None or released is None):

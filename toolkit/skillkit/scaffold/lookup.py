@@ -243,7 +243,7 @@ def _refuse_standards(origin: Origin, volume: Volume, folder: str) -> None:
         )
         if any(mark in inside for mark in TEMPLATE_MARKS) and (POLICY_FILE in entries or len(entries) == 1):
             hint = Hint("adopt them with ", Command("init", "--standards", "SOURCE"), f", and use -t {name}")
-            message = f"{origin} holds standards, and is not a template itself"
+            message = f"{origin} holds an organisation's standards, and is not a template itself"
             raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_TEMPLATE)
 
 

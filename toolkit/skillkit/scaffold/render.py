@@ -376,7 +376,7 @@ def _explain(error: Exception, template: Template, job: RenderJob) -> SkillkitEr
 
     question = job.current_question
     if isinstance(error, NeedsTrustError):
-        message = f"the template {template.ref} runs code ({error})"
+        message = f"the template {template.ref} was not used, because it would run its own code ({error})"
         return SkillkitError(message, "read it, and if you trust it add --trust", code=ErrorCode.UNTRUSTED_TEMPLATE)
     if isinstance(error, UnansweredError):
         return MissingAnswerError(template, _list_unanswered(template, job), is_update=job.earlier_answers is not None)

@@ -309,7 +309,7 @@ class TemplatePlanner:
                 self._plan.add(replace(outcome, action=Action.UNCHANGED, detail=""), write_record)
                 return
         if self._request.check:
-            message = f"{skill.id} is behind the template {renewed.template}"
+            message = f"{skill.id} is not up to date with its template, {renewed.template}"
             error = SkillkitError(message, _RUN_IT, code=ErrorCode.BEHIND)
             self._plan.add(replace(outcome, action=Action.BEHIND, error=error))
             return
@@ -425,9 +425,11 @@ def require_nothing_denied(
 
 def _make_not_generated_error(project: Project, skill: LocalSkill) -> SkillkitError:
     if _is_own(project, skill):
-        hint = Hint("adopt it with ", Command("template", "update", skill.name, "-t", "NAME"))
+        hint = Hint("tie it to a template with ", Command("template", "update", skill.name, "-t", "NAME"))
     elif project.find_lock_entry(skill):
         hint = Hint("it was installed, so use ", Command("update"))
     else:
         hint = Hint("it is not among this project's skills; run the command in the project that it belongs to")
-    return SkillkitError(f"{skill.id} was not generated from a template here", hint, code=ErrorCode.NOT_GENERATED)
+    return SkillkitError(
+        f"{skill.id} was not generated from a template in this project", hint, code=ErrorCode.NOT_GENERATED
+    )

@@ -23,9 +23,8 @@ def find_section(page: Markdown, heading: str, shown: str) -> Section:
         raise SkillkitError(f"{shown} has no section {heading!r}", hint, code=ErrorCode.UNKNOWN_SECTION)
     if len(found) > 1:
         lines = join_truncated(str(section.line) for section in found)
-        raise SkillkitError(
-            f"{shown} has {heading!r} on lines {lines}", "give one of them another heading", code=ErrorCode.AMBIGUOUS
-        )
+        message = f"{shown} has several sections named {heading!r}, on lines {lines}"
+        raise SkillkitError(message, "give one of them another heading", code=ErrorCode.AMBIGUOUS)
     if not page.text[found[0].content_start : found[0].end].strip():
         raise SkillkitError(f"{shown}:{found[0].line}: the section is empty", "choose one with text in it")
     return found[0]

@@ -113,7 +113,7 @@ def require_listed_signer(project: Project, skill_id: str, signer: str | None) -
     """
     for policy in find_policies_without_signer(project.policies, signer):
         recorded = f"the signer {signer}" if signer else "no signer"
-        message = f"the lock records {recorded} for {skill_id}, but a signer listed in {policy.label} is required"
+        message = f"{skill_id} must be signed by someone whom {policy.label} lists, but the lock records {recorded}"
         raise IntegrityError(
             message, "run the command without --offline, to check the signature", code=ErrorCode.SIGNATURE
         )

@@ -150,7 +150,8 @@ def _ask_which_skills(
         return skills
     public = [skill for skill in skills if not skill.is_internal]
     if picker is None or not public:
-        message = f"{snapshot.origin} has {count(len(skills), 'skill')}: {join_truncated(each.id for each in skills)}"
+        listed = join_truncated(each.id for each in skills)
+        message = f"no skill was chosen, and {snapshot.origin} has {count(len(skills), 'skill')}: {listed}"
         raise UsageError(message, "choose with -s SKILL or --all; --list shows them", code=ErrorCode.CHOICE_NEEDED)
     return picker(public)
 

@@ -36,7 +36,7 @@ class Transport:
         if not is_remote(location):
             return self._read(location, limit)
         if self._offline:
-            message = f"{strip_credentials(location)} is not in the cache"
+            message = f"{strip_credentials(location)} is not in the cache, and --offline forbids fetching it"
             raise SourceError(message, "run the command once without --offline", code=ErrorCode.OFFLINE)
         if self._downloader is None:
             from skillkit.sources.http import Downloader

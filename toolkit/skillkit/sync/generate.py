@@ -307,7 +307,7 @@ class GenerationPlanner:
         hint = Hint(hint, "; or rename it with ", Command("mv", name, "NEW-NAME"))
         if not entry.required:
             hint += f"; or add {name} to skip in {project.show(project.settings_path)}"
-        message = f"{entry.id} was not generated, since {project.show(holder)} has its name"
+        message = f"{entry.id} was not generated, since {project.show(holder)} already has the same name"
         return SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
 
     def _render_once(self, wanted: WantedGeneration) -> "tuple[GenerationRecord, Rendered] | SkillkitError":

@@ -238,7 +238,7 @@ class _SyncPlanner:
         skill, origin = candidate.skill, candidate.snapshot.origin
         holder = self._installer.names_in_use.find_holder(skill.name)
         if holder and all(holder != leftover.folder for leftover in self._installer.checkout.leftovers):
-            message = f"{skill.id} from {origin} was not installed: {self._project.show(holder)} has its name"
+            message = f"{skill.id} from {origin} was not installed: {self._project.show(holder)} has the same name"
             hint = Hint("rename the existing skill with ", Command("mv", skill.name, "NEW-NAME"), ", or remove it")
             if all(entry.name != skill.name for entry in self._project.lock.values()):
                 hint = Hint(self._installer.suggest_adopting(skill.name), "; or ", hint)

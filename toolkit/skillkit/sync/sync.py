@@ -155,7 +155,7 @@ def _mark_changes_as_behind(project: Project, plan: Plan) -> None:
             continue
         entry = project.lock.get(outcome.id)
         if outcome.action is not Action.UNCHANGED:
-            plan.outcomes[number] = _make_behind_outcome(outcome, f"{outcome.id} would be {outcome.action}")
+            plan.outcomes[number] = _make_behind_outcome(outcome, f"{outcome.id} would be {outcome.action} by a sync")
         elif _is_entry_out_of_date(entry, plan.locked.get(outcome.id, entry)):
             plan.outcomes[number] = _make_behind_outcome(
                 outcome, f"the entry for {outcome.id} in {LOCK_FILE} is out of date"
@@ -169,7 +169,7 @@ def _mark_changes_as_behind(project: Project, plan: Plan) -> None:
     reported = {ids.extract_name(outcome.id) for outcome in plan.outcomes if outcome.error}
     for number, link in enumerate(plan.link_changes):
         if link.outcome and not link.outcome.error:
-            behind = _make_behind_outcome(link.outcome, f"{link.path} would be {link.outcome.action}")
+            behind = _make_behind_outcome(link.outcome, f"{link.path} would be {link.outcome.action} by a sync")
             follows = link.follows or ids.extract_name(link.outcome.id) in reported
             plan.link_changes[number] = replace(link, outcome=None if follows else behind)
 

@@ -75,9 +75,8 @@ def command(
     if not changed:
         console.print_done(Styled("unchanged", "dim"), f" {path}")
     elif check:
-        message = (
-            f"{path} is not up to date: {join_truncated(sorted(changed, key=lambda each: each.endswith('.json')))}"
-        )
+        files = join_truncated(sorted(changed, key=lambda each: each.endswith(".json")))
+        message = f"the export in {path} is not up to date; these files would change: {files}"
         errors.append(SkillkitError(message, "run the same command without --check", code=ErrorCode.BEHIND))
     else:
         _print_changes(console, exported, path, dry_run=session.dry_run)

@@ -147,7 +147,7 @@ def test_command(session: Session, folder: str, data: dict[str, Any], trust: boo
     failed = sum(not result.passed for result in results)
     errors = []
     if failed:
-        message = f"{count(failed, 'trial')} of {len(results)} failed"
+        message = f"{failed} of {count(len(results), 'trial render')} failed"
         errors.append(SkillkitError(message, "correct the template or the policy"))
     print_errors(console, errors)
     described = [

@@ -54,8 +54,8 @@ class OpenCode(HeadlessAgent):
     def require_hideable(self, copies: Sequence[Path]) -> None:
         for copy in copies:
             if copy.is_relative_to(self.settings_folder):
-                message = f"OpenCode can't be kept from loading your own copy of the skill, in {copy}"
-                raise RunError(message, "move that copy to ~/.agents/skills, which OpenCode reads too")
+                message = f"OpenCode would load your personal copy of the skill, {copy}, in runs that must not have it"
+                raise RunError(message, "move that copy to ~/.agents/skills, where skillkit can hide it from a run")
 
     def list_offered(self, project: ScratchProject, launch: Launch) -> Collection[str] | None:
         try:

@@ -193,7 +193,7 @@ def _require_consent(suite: Suite[Task], request: EvalRequest, *, is_own: bool) 
         raise SkillkitError(message, hint, code=ErrorCode.UNTRUSTED_SOURCE)
     for task in suite.cases:
         if not request.allow_commands and (command := next((c.command for c in task.case.checks if c.command), None)):
-            message = f"case {task.case.id} of {skill.id} has a check that runs the command `{command}`"
+            message = f"case {task.case.id} of {skill.id} needs your permission to run its check, `{command}`"
             options = "--allow-commands" if is_own else "--allow-commands and --trust"
             raise SkillkitError(message, f"add {options}; the agent may then run commands too")
 

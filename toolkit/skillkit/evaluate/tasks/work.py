@@ -226,7 +226,7 @@ def _read_work(folder: Path, record: Mapping[str, Any]) -> Work:
     outputs = _read_folder(folder / _OUTPUTS) if (folder / _OUTPUTS).is_dir() else Tree()
     reply = (folder / _REPLY).read_bytes().decode()
     if record.get("digest") != make_cache_key(reply, outputs.digest):
-        raise RunError(f"the files in {folder} are not those that the agent wrote", "run the command again")
+        raise RunError(f"the agent's saved output in {folder} has changed since its run", "run the command again")
     deleted = [jsonfile.read_safe_path(path) for path in jsonfile.expect(record.get("deleted"), list, "deleted")]
     milliseconds, tokens = (jsonfile.expect(record.get(key), int, key) for key in ("milliseconds", "tokens"))
     return Work(reply, outputs, deleted, record.get("loaded") is True, milliseconds / 1000, tokens)

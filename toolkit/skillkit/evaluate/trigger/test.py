@@ -192,13 +192,13 @@ def _read_suite(skill: LocalSkill) -> Suite[Case]:
     except CasesError as error:
         message = f"{skill.show(error.path)}:{error.line}: {error.message}"
         if error.path == EVALS_FILE:
-            raise UnknownFormError(f"{skill.id} has no cases ({message})", start) from None
+            raise UnknownFormError(f"{skill.id} has no test cases that can be read ({message})", start) from None
         raise SkillkitError(message, error.hint, code=ErrorCode.BAD_FILE) from None
     if not cases:
-        raise SkillkitError(f"{skill.id} has no cases", start, code=ErrorCode.NO_CASES)
+        raise SkillkitError(f"{skill.id} has no test cases", start, code=ErrorCode.NO_CASES)
     if not select_testable(cases):
         hint = f"write real requests in {skill.show(cases[0].path)}"
-        raise SkillkitError(f"{skill.id} has no cases but the TODO placeholders", hint, code=ErrorCode.NO_CASES)
+        raise SkillkitError(f"every test case of {skill.id} is a TODO placeholder", hint, code=ErrorCode.NO_CASES)
     warnings = list(_warn_of_faults(skill))
     if any(case.is_placeholder for case in cases):
         warnings.append(f"the TODO placeholders among the cases of {skill.id} are left out")

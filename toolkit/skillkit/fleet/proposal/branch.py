@@ -218,7 +218,7 @@ def open_branch(
     if per_base and base_name != (on_remote.default or (target.checkout and target.checkout.find_default_branch())):
         name = f"{name}-{base_name}"
     if name == base_name == wanted_base:
-        message = f"the branch {name} of {target.shown} would be proposed to itself, so it was left alone"
+        message = f"{target.shown} was left alone: the branch {name} can't both hold the change and be its target"
         raise SkillkitError(message, "name another branch after the # in the repository's address")
     if name == base_name:
         message = f"{name} is the default branch of {target.shown}, so it was left alone"

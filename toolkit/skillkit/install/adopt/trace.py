@@ -71,14 +71,14 @@ def _trace_variant(fetcher: Fetcher, variant: Variant, source: Snapshot | None) 
             base = _look_behind_mirror(fetcher, variant, hashes, base, first_source)
         return TracedSkill(variant, base, source.origin)
     if record is None:
-        message = f"no other tool has a record of {fetcher.project.show(variant.folder.path)}"
+        message = f"no other installer has recorded where {fetcher.project.show(variant.folder.path)} came from"
         raise SkillkitError(message, Hint("say where it is from: ", command))
     if isinstance(record, SkillkitError):
         raise record
     try:
         return _trace_record(fetcher, variant, record)
     except UsageError as error:  # The source came from the record, so it is not the user's mistake.
-        message = f"the source that {record.tool.name} recorded for {name} can't be used: {error.message}"
+        message = f"the source that `{record.tool.name}` recorded for {name} can't be used: {error.message}"
         raise SkillkitError(message, Hint("say where it is from: ", command), code=ErrorCode.DAMAGED_FILE) from None
     except SourceError as error:
         # The usual hint is to retype the source, but the user didn't type this one.

@@ -265,7 +265,7 @@ class CatalogueBuilder:
         if release:
             return tree, release.version, release
         if version and not next_version and any(is_same_version(each.version, version) for each in known):
-            message = f"{skill.id} {version} is already published with other content, and a version never changes"
+            message = f"{skill.id} {version} is already published with different files, and can't be replaced"
             hint = f"raise metadata.version in {skill.show('SKILL.md')}"
             raise SkillkitError(message, hint, code=ErrorCode.VERSION_EXISTS)
         return tree, next_version or version, None

@@ -182,7 +182,7 @@ def _prepare_offered_skills(
     skills, findings = prepare_skills(project, offered)
     for each in skills:
         if each.skill.name in request.leaving:
-            message = f"{each.skill.id} is still in this project"
+            message = f"{each.skill.id} can't be taken out of the catalogue while it is still in this project"
             raise SkillkitError(message, "remove it from the project first, or it would be published again")
     return skills, findings
 

@@ -174,7 +174,7 @@ def _choose_name(
     if known.isdisjoint(map(ids.extract_name, earlier.skills)) and earlier.name != (
         request.name or _derive_name(project)
     ):
-        message = f"{project.show(folder)} holds the export {earlier.name}, which has none of this project's skills"
+        message = f"{project.show(folder)} already holds {earlier.name}, an export with none of this project's skills"
         hint = f"export to another folder, or replace it with --name {earlier.name}"
         raise SkillkitError(message, hint, code=ErrorCode.EXISTS)
     return request.name or earlier.name

@@ -10,7 +10,7 @@ from skillkit.base.diff import FileChangeKind, find_changes, find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.hints import Command, Hint
 from skillkit.base.symlinks import is_link
-from skillkit.base.text import count, join_truncated
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.merge.trees import Base, Merged, merge
@@ -84,7 +84,7 @@ def check_imports(project: Project, request: AttachRequest, access: SourceAccess
     stale = list(find_drift(_make_base(imports, fetched).hashes, _collect_files(fetched)))
     outcome = Outcome(skill.id, Action.UNCHANGED, skill.shown, "its imported documentation is up to date")
     if stale:
-        message = f"{skill.id} has {count(len(stale), 'stale file')}: {join_truncated(stale)}"
+        message = f"the documentation imported into {skill.id} is out of date: {join_truncated(stale)}"
         error = SkillkitError(message, Hint("run ", _make_command(request)), code=ErrorCode.BEHIND)
         outcome = Outcome(skill.id, Action.BEHIND, skill.shown, error=error)
     result = Attachment(Plan([outcome]), dict.fromkeys(stale, Action.BEHIND))

@@ -148,7 +148,7 @@ def _require_movable(project: Project, typed: Path, *, has_section: bool) -> Non
     if is_link(typed) and not has_section:
         raise UsageError(
             f"{shown} is a symlink, so --move would delete only the link and leave the text",
-            f"name {project.show(real)}",
+            f"give --from the real file, {project.show(real)}",
         )
 
 

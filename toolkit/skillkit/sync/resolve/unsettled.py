@@ -70,7 +70,8 @@ def report_conflicted_exports(draft: ResolutionDraft) -> None:
         if path.name == EXPORT_RECORD and has_markers(project.read(path)):
             shown = project.show(path.parent)
             hint = Hint("run ", Command("export", shown), " with its usual arguments, which rebuilds it")
-            draft.report_conflict(path, make_conflict_error(f"both sides changed the export in {shown}", hint))
+            message = f"both sides of the merge changed the exported files in {shown}"
+            draft.report_conflict(path, make_conflict_error(message, hint))
 
 
 def _list_files_with_markers(installed: InstalledSkill) -> list[Path]:

@@ -72,7 +72,9 @@ class Connection(Remote):
         require_encryption(self.shown, allow_http=self._context.allow_http)
         if self._is_offline:
             hint = "run it once without --offline"
-            raise SourceError(f"{self.shown} is not in the cache", hint, code=ErrorCode.OFFLINE)
+            raise SourceError(
+                f"{self.shown} is not in the cache, and --offline forbids fetching it", hint, code=ErrorCode.OFFLINE
+            )
         try:
             login = self._untrusted_login if self._is_untrusted else _build_login(self.url, self._context.cache)
         except ValueError:
