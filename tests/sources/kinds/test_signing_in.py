@@ -25,11 +25,17 @@ def files_with(text, folder):
     return [path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
 
 
-def test_a_user_name_picks_the_helpers_account_now_and_later_but_stays_out_of_the_lock(project, private, home):
-    accounts = [private.replace("//", f"//{login}@").removesuffix("/r.git") for login in ("bob:other", "alice:s3cr3t")]
+# The last three names start like a GitLab token, or are as long as one.
+@pytest.mark.parametrize("user", ["alice", "glen-smith", "global-ci", "ChristopherJohnson85"])
+def test_a_user_name_picks_the_helpers_account_now_and_later_but_stays_out_of_the_lock(
+    project, private, git_server, home, user
+):
+    git_server.authorization = basic(user, "s3cr3t")
+    logins = ("bob:other", f"{user}:s3cr3t")
+    accounts = [private.replace("//", f"//{login}@").removesuffix("/r.git") for login in logins]
     git(home, "config", "--global", "credential.helper", f"store --file '{home.as_posix()}/accounts'")
 
-    for command in (["install", private.replace("//", "//alice@")], ["update"]):
+    for command in (["install", private.replace("//", f"//{user}@")], ["update"]):
         (home / "accounts").write_text("\n".join(accounts) + "\n")
         project.run(*command)
 

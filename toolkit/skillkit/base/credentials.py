@@ -13,6 +13,9 @@ _PLACEHOLDER = r"[$<{]|$"
 _MASK = "********"
 _URL = r"\b[A-Za-z+]{2,16}://[^\s'\"]+"
 _TOKEN = r"^(gh[a-z]_|github_pat_|gl[a-z]{2,4}-|BBDC-|AT[AC]TT|ATBB)|(?=[A-Za-z]*\d)[A-Za-z\d]{20}"
+# Whole words with perhaps a number, as in `glen-smith` or `ChristopherJohnson85`. Random text is hardly ever like that.
+_WORD = r"[A-Za-z][a-z]{0,18}([A-Z][a-z]{2,18}){0,2}\d{0,6}"
+_WORDS = rf"{_WORD}([.@-]{_WORD})*"
 _PLAIN_NAME = r"[A-Za-z]{1,19}\d{0,6}([._@-][A-Za-z]{1,19}\d{0,6}){0,5}"
 
 
@@ -66,7 +69,7 @@ def is_token(user: str) -> bool:
 
     For a name that could be either a token or a person's name, both this function and `is_plain_name` return False.
     """
-    return re.search(_TOKEN, user) is not None
+    return bool(re.search(_TOKEN, user)) and not re.fullmatch(_WORDS, user)
 
 
 def is_plain_name(user: str) -> bool:
