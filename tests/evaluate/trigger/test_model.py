@@ -26,7 +26,7 @@ def test_a_model_chooses_from_the_whole_listing_without_tools(project, model):
     run = project.run("test", *model.options)
 
     assert "pass 3/3" in run.stdout
-    assert "a model's choice from the listing, and not an agent's run" in run.stdout
+    assert "No real agent was run" in run.stdout
     request = model.requests[0]
     assert request.has("- resize: Resizes UI components.")
     assert request.has("- review: Use when review matters.")

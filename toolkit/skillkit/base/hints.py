@@ -17,7 +17,7 @@ class Command:
         self.arguments = arguments
 
     def aim_at_project(self, root: Path) -> "Command":
-        """Return the same command, aimed at another project than the one that the user is working in."""
+        """Return the same command, with a -C that makes it run in the project at `root`."""
         here = Path.cwd()
         return Command(
             "-C", (root.relative_to(here) if root.is_relative_to(here) else root).as_posix(), *self.arguments

@@ -78,7 +78,7 @@ def report(
 
 
 def remind_to_link(session: Session, plan: Plan) -> None:
-    """Suggest `link` if a skill has arrived in a project that is linked for no agent, but only the first time."""
+    """Suggest `link` if the plan adds a skill and the project has no links for any agent. Say so once per project."""
     project = session.project
     arrived = any(outcome.action in (Action.CREATED, Action.INSTALLED, Action.RESTORED) for outcome in plan.outcomes)
     if arrived and not (project.agents or plan.chooses_agents):

@@ -137,7 +137,8 @@ class Endpoint:
             raise RunError(f"{self.shown} timed out", "raise --timeout, or lower --jobs") from None
         except (OSError, urllib3.exceptions.HTTPError) as error:
             message = f"{self.shown} can't be reached: {self.quote(describe_root_cause(error))}"
-            raise RunError(message, "check the address, and that the server runs", code=ErrorCode.UNREACHABLE) from None
+            hint = "check that the address is right and that the server is running"
+            raise RunError(message, hint, code=ErrorCode.UNREACHABLE) from None
         except ValueError as error:  # requests parses the target of a redirect, even one that it doesn't follow.
             message = f"{self.shown} sent an answer that can't be read: {self.quote(str(error))}"
             raise RunError(message, "check the address") from None
@@ -191,7 +192,8 @@ class Endpoint:
             )
         if 300 <= status < 400:
             target = self.quote(strip_credentials(response.headers.get("Location", "")))
-            raise RunError(f"{message}, a redirect to {target}, which isn't followed", "give the final address")
+            hint = "if you trust that server, give its address with --endpoint"
+            raise RunError(f"{message}, a redirect to {target}, which isn't followed", hint)
         message += f": {self.quote(body)}"
         if status != 200:
             raise_if_out_of_quota(body, message)

@@ -100,7 +100,7 @@ def _explain_empty_selection(untested: Sequence[Untested], make_command: Callabl
         if len(untested) == 1 or each.reason.code is not ErrorCode.NO_CASES:
             return each.reason
     names = join_truncated(each.skill.id for each in untested)
-    hint = Hint("start a skill's cases with ", make_command("--init", "SKILL"))
+    hint = Hint("create a skill's test cases with ", make_command("--init", "SKILL"))
     return SkillkitError(f"nothing was tested, as no skill has cases: {names}", hint, code=ErrorCode.NO_CASES)
 
 

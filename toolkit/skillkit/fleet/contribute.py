@@ -125,7 +125,8 @@ def _find_skill(fetcher: Fetcher, entry: LockEntry, branch: Branch, root: str) -
         if error.code is not ErrorCode.GONE_UPSTREAM:
             raise
         hint = Hint(
-            "if it moved or was renamed there, run ", Command("update", entry.name, "--follow", "FOLDER"), " first"
+            "check that this is the skill's repository; if the skill has moved in its source, first run ",
+            Command("update", entry.name, "--follow", "NEW-FOLDER"),
         )
         raise SkillkitError(f"{entry.upstream_id} is not in {shown}", hint, code=error.code) from None
     if entry.origin.is_repository and entry.upstream_folder not in (None, listed.folder):

@@ -54,7 +54,7 @@ _GIVE_UP_ON_SILENCE = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME
 
 
 def build_environment(*, may_connect: bool) -> dict[str, str]:
-    """Return the environment for a git command. Unless it `may_connect`, git can reach no other repository."""
+    """Return the environment for a git command. If `may_connect` is false, git can't contact another repository."""
     environment = _GIVE_UP_ON_SILENCE | drop_repository_variables(os.environ)
     if not has_terminal():
         environment |= _NO_PROMPTS

@@ -157,7 +157,7 @@ def _make_finding(result: SarifResult, skill_id: str, shown: str, tree: Tree) ->
         path=f"{shown}/{_match_reported_path(tree, result.path, ids.extract_name(skill_id))}".removeprefix("./"),
         line=result.line,
         message=_shorten(result.message),
-        hint=f"read the line; the scanner gives this the level {result.level}",
+        hint=f"read that line in the version that was scanned; the scanner's level for it is {result.level}",
         skill=skill_id,
     )
 

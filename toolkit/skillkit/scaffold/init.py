@@ -23,7 +23,10 @@ def init(
     *,
     here: bool = False,
 ) -> Plan:
-    """Set up the project. With `here`, the current folder becomes a project even if it lies inside another."""
+    """Set up the project, and return the plan that was applied.
+
+    With `here`, the current folder becomes a project even if it lies inside another.
+    """
     if here:
         project = _open_current_folder(project)
     if version_range and not source:

@@ -26,7 +26,8 @@ def find_section(page: Markdown, heading: str, shown: str) -> Section:
         message = f"{shown} has several sections named {heading!r}, on lines {lines}"
         raise SkillkitError(message, "give one of them another heading", code=ErrorCode.AMBIGUOUS)
     if not page.text[found[0].content_start : found[0].end].strip():
-        raise SkillkitError(f"{shown}:{found[0].line}: the section is empty", "choose one with text in it")
+        message = f"{shown}:{found[0].line}: the section {heading!r} is empty"
+        raise SkillkitError(message, "choose a section that has text")
     return found[0]
 
 

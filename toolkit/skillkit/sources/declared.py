@@ -78,7 +78,7 @@ def find_final_successor(
         found = [each for each in found if each.id == name] or found
         if len(found) != 1:
             has = "several skills of that name" if found else "no such skill"
-            message = f"{skill.id} is replaced by {name}, and {snapshot.origin} has {has}"
+            message = f"{skill.id} names {name!r} as its replacement, but {snapshot.origin} has {has}"
             raise SkillkitError(message, hint, code=ErrorCode.AMBIGUOUS if found else ErrorCode.UNKNOWN_SKILL)
         [skill] = snapshot.describe(found)
         if skill.problem:

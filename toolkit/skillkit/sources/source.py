@@ -88,7 +88,7 @@ class SourceFiles:
 
 @frozen
 class SourceRepository:
-    """The git repository in which a source's skills are written. The skills' folders are relative to its `folder`."""
+    """The git repository where a source's skills are maintained. Their paths start from its subfolder `folder`."""
 
     address: Address
     folder: str = ""

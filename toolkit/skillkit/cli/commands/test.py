@@ -159,7 +159,7 @@ def _print_summary(console: Console, report: TriggerReport, chooser: Chooser) ->
         line += f"; since {report.against}, {changes['gained']} gained and {changes['lost']} lost"
     console.print_result(line)
     if not chooser.is_agent:
-        console.print_result(Styled("This is a model's choice from the listing, and not an agent's run.", "dim"))
+        console.print_result(Styled("A model picked from the list of skills. No real agent was run.", "dim"))
 
 
 def _plan_to_json(plan: TestPlan) -> dict[str, Any]:

@@ -196,8 +196,8 @@ class HeadlessAgent(ABC):
         """Return the error for a skill that sets `disable-model-invocation`, or None if this agent ignores that key."""
         if "disable-model-invocation" not in (self.agent.keys or ()):
             return None
-        message = f"{self.title} never offers {name} to its model, as it sets disable-model-invocation"
-        return NotOfferedError(message, "remove that key, or the skill's cases")
+        message = f"{name} sets disable-model-invocation, so {self.title} never offers it to the model"
+        return NotOfferedError(message, "remove that key from SKILL.md, or delete the skill's test cases")
 
     def find_user_copies(self, name: str) -> list[UserSkill]:
         """Return the user's personal skills that have this name, in their frontmatter or as their folder's name."""

@@ -161,8 +161,8 @@ class ModelChooser:
     def find_obstacle(self, skill: OfferedSkill) -> RunError | None:
         if not skill.disable_model_invocation:
             return None
-        message = f"{skill.name} is never offered to a model, as it sets disable-model-invocation"
-        return NotOfferedError(message, "remove that key, or the skill's cases")
+        message = f"{skill.name} sets disable-model-invocation, so it is never offered to a model"
+        return NotOfferedError(message, "remove that key from SKILL.md, or delete the skill's test cases")
 
     def list_warnings(self, skill: OfferedSkill) -> list[str]:
         return []

@@ -46,7 +46,7 @@ def is_loaded_by_agents(path: str) -> bool:
 
 
 def find_auto_commands(text: IndexedText) -> Iterator[Capability]:
-    """Yield the commands that Claude Code runs when it loads a page. It runs them even inside a code block."""
+    """Yield the commands that Claude Code runs when it loads a Markdown file, even from inside a code block."""
     written = text.written
     if "!" not in written or not is_loaded_by_agents(text.path) or ("!`" not in written and "```!" not in written):
         return

@@ -94,7 +94,7 @@ class CatalogueBuilder:
         if release is None:
             known = join_truncated(map(label_release, reversed(releases)))
             raise SkillkitError(
-                f"{name} has no version {label}", f"its versions are {known}", code=ErrorCode.NO_VERSION
+                f"{name} has no version {label!r}", f"its versions are {known}", code=ErrorCode.NO_VERSION
             )
         offered = self._entries.get(name)
         if offered and (release.url == offered.latest.url or release.url in self._project_urls):

@@ -284,10 +284,11 @@ def _list_stale_signatures(folder: Path, changed: Iterable[str]) -> list[str]:
 def _check_old_signature(
     project: Project, folder: Path, signatures: Mapping[str, File], unverified: Sequence[str]
 ) -> list[str]:
-    """Make sure that signing doesn't vouch for changes that somebody else made. Return the warnings.
+    """Check the index's old signature before it is replaced, and return the warnings.
 
-    `unverified` are the archives that this run didn't compare with the project's skills. It is an error if the index
-    was altered after it was signed, and a warning if this key never signed it.
+    The new signature will also cover the `unverified` archives, which this run didn't compare with the project's
+    skills. So if there are any, raise if the index was altered after it was signed, and warn if this key never signed
+    it.
     """
     if not unverified or _INDEX_SIGNATURE not in signatures:
         return []

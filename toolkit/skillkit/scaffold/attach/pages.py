@@ -321,7 +321,7 @@ def _write_index(path: str, pages: Mapping[str, Page], places: Mapping[str, str]
 
 
 def _get_suffix(path: str) -> str:
-    """Return a path's suffix in lower case. The `.11` of a name such as `api-3.11` doesn't count as a suffix."""
+    """Return a path's suffix in lower case, or "" if the suffix doesn't start with a letter, as in `api-3.11`."""
     suffix = posixpath.splitext(path)[1].lower()
     return suffix if suffix[1:2].isalpha() else ""
 
