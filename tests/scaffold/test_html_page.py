@@ -38,6 +38,16 @@ def test_the_content_is_kept_and_the_site_around_it_is_dropped(encoding):
         ('<section id="footer"><h2>Footer</h2></section><div id="footer">Legal</div>', "## Footer"),
         ('<p hidden>No</p><div role="tabpanel" hidden>Groovy</div>', "Groovy"),
         ("<dl><dt>--</dt><dd><em>int<span>*</span></em></dd></dl>", "- \\--\n\n  *int\\**"),
+        ("<h1>Guide</h1><p>The real text</p><article>News</article>", "# Guide\n\nThe real text\n\nNews"),
+        ("<div>A long list of other posts</div><article><h1>Guide</h1></article>", "# Guide"),
+        ("<h1>Blog</h1><article><h2>Guide</h2><p>The real text</article>", "## Guide\n\nThe real text"),
+        ('<aside>Menu</aside><p>Run it.</p><aside class="warning">Not live.</aside>', "Run it.\n\nNot live."),
+        ("<p>Click <button>Save</button> now.</p><button>Copy</button>", "Click Save now."),
+        (
+            '<div><ul role="tablist"><li role="tab">Linux<li role="tab">Windows</ul>'
+            '<div role="tabpanel">ls</div><div role="tabpanel" hidden>dir</div></div>',
+            "**Linux**\n\nls\n\n**Windows**\n\ndir",
+        ),
         ("<h1><span>8. </span>Errors</h1>", "# 8. Errors"),
         ("<title>Widths</title><p>Text", "# Widths\n\nText"),
         ('<p><a href="javascript:go()">Go</a> <img alt="Logo" src="data:image/png;base64,AAAA">', "Go Logo"),

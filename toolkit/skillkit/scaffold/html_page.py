@@ -35,6 +35,7 @@ _DROPPED_ROLES = frozenset(("navigation", "banner", "contentinfo", "search", "ta
 _DROPPED_CLASSES = frozenset(
     ("footer", "navbar", "navheader", "navfooter", "breadcrumb", "breadcrumbs", "toc", "linenos", "headerlink")
 )
+_CALLOUT_CLASSES = frozenset(("admonition", "callout", "note", "tip", "important", "caution", "warning"))
 _TITLE_CLASSES = frozenset(("admonition-title", "title", "rubric"))  # Such as the word "Note" above a note.
 
 _LANGUAGE_CLASS = re.compile(r"(?:^| )(?:language-|lang-|highlight-(?:source-)?|brush: ?|sourceCode )([\w+#-]+)")
@@ -117,9 +118,9 @@ def _decode_html(data: bytes, shown: str) -> str:
 
 def _extract_content(soup: BeautifulSoup) -> Tag:
     """Return the element that holds a page's content, with navigation, scripts and footers taken out."""
-    articles = soup.find_all("article", limit=2)
-    main = soup.find("main") or soup.find(role="main") or (articles[0] if len(articles) == 1 else None)
+    main = soup.find("main") or soup.find(role="main") or _find_main_article(soup.body or soup)
     content = main or soup.body or soup
+    _label_tab_panels(soup, content)
     waiting = _list_children(content)
     while waiting:
         tag = waiting.pop()
@@ -129,6 +130,24 @@ def _extract_content(soup: BeautifulSoup) -> Tag:
             waiting += _list_children(tag)
             _normalise_element(tag)
     return content
+
+
+def _find_main_article(body: Tag) -> Tag | None:
+    """Return a page's only `<article>`, if it has the main heading or most of the text. Otherwise it is a teaser."""
+    articles = body.find_all("article", limit=2)
+    if len(articles) != 1:
+        return None
+    has_most_text = 2 * len(articles[0].get_text(strip=True)) > len(body.get_text(strip=True))
+    return articles[0] if has_most_text or articles[0].find("h1") else None
+
+
+def _label_tab_panels(soup: BeautifulSoup, content: Tag) -> None:
+    """Put each tab's name, such as "Windows", at the top of its panel, since Markdown shows all the panels at once."""
+    for tab_list in content.find_all(role="tablist"):
+        tabs, panels = tab_list.find_all(role="tab"), (tab_list.parent or content).find_all(role="tabpanel")
+        if len(tabs) == len(panels):
+            for tab, panel in zip(tabs, panels, strict=True):
+                panel.insert(0, soup.new_tag("summary", string=tab.get_text()))
 
 
 def _list_children(tag: Tag) -> list[Tag]:
@@ -151,8 +170,9 @@ def _is_decoration(tag: Tag) -> bool:
     """Return whether an element is part of the website, such as a menu or a footer, and not of the page's content."""
     if tag.name in _DROPPED_TAGS or tag.get("role") in _DROPPED_ROLES:
         return True
-    if tag.name == "button":  # A button in a heading folds its section, and has the heading's text.
-        return tag.find_parent(_HEADINGS) is None
+    if tag.name == "button":  # A button is content in a sentence, and in a heading whose section it folds.
+        is_in_sentence = tag.parent is not None and tag.parent.name in ("p", "li", *_CELLS)
+        return not is_in_sentence and tag.find_parent(_HEADINGS) is None
     if tag.name == "a" and str(tag.get("href")).startswith("#") and tag.get_text().strip(" \n\u200b") in ("¶", "#"):
         return True
     if tag.has_attr("hidden") and tag.get("role") != "tabpanel":
@@ -167,6 +187,8 @@ def _is_beside_content(tag: Tag) -> bool:
 
     This is used for pages that don't mark their main content.
     """
+    if not _CALLOUT_CLASSES.isdisjoint((*tag.get_attribute_list("class"), tag.get("role"))):
+        return False
     is_sidebar = "sidebar" in (*tag.get_attribute_list("class"), tag.get("id"))
     is_outer = (is_sidebar or tag.name in ("header", "aside")) and tag.find_parent(("section", "article")) is None
     return is_outer and tag.find("h1") is None
