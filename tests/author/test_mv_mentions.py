@@ -84,3 +84,23 @@ def test_an_ignore_entry_with_the_old_name_is_named_once(project):
     project.write({"skillkit.yaml": "ignore:\n  a: [placeholder]\n"})
 
     assert project.run("mv", "a", "b").stderr.count("still names a") == 1
+
+
+def test_code_that_starts_with_the_name_is_named_and_left_alone(project):
+    project.add("tailwind")
+    project.write({"AGENTS.md": "Call `@tailwind`.\nWrite `@tailwind base;` first.\n"})
+
+    assert "AGENTS.md:2" in project.run("mv", "tailwind", "styling").stderr
+
+    assert read(project, "AGENTS.md") == "Call `@styling`.\nWrite `@tailwind base;` first.\n"
+
+
+@pytest.mark.parametrize("root", ["$CLAUDE_PROJECT_DIR", '"$CLAUDE_PROJECT_DIR"', "${GEMINI_PROJECT_DIR}"])
+def test_a_path_from_a_hooks_variable_is_repaired_and_a_similar_file_is_not(project, root):
+    project.add(
+        "a", {"scripts/run.sh": "true"}, body=f"Run {root}/.agent/skills/a/scripts/run.sh. See .agent/skills/a.md"
+    )
+
+    project.run("mv", "a", "b")
+
+    assert f"Run {root}/.agent/skills/b/scripts/run.sh. See .agent/skills/a.md" in project.read("b/SKILL.md")

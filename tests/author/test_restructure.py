@@ -138,6 +138,28 @@ def test_mv_names_a_script_whose_path_it_breaks(project):
     assert "two/scripts/b.sh mentions a path" in project.run("mv", "one", "c/uno").stderr
 
 
+@pytest.mark.parametrize(
+    ("section", "first", "second"),
+    [("Install", "references/install.md#example", "#example"), ("Deploy", "#example", "references/deploy.md#example")],
+)
+def test_split_tells_repeated_headings_apart(project, section, first, second):
+    body = "[1](#example) [2](#example-1)\n## Install\n### Example\ni\n## Deploy\n### Example\nd\n"
+    project.add("x", {"notes.md": "[1](SKILL.md#example) [2](SKILL.md#example-1)"}, body=body)
+
+    project.run("split", "x", "--section", section)
+
+    assert f"[1]({first}) [2]({second})" in project.read("x/SKILL.md")
+    assert project.read("x/notes.md") == f"[1]({first}) [2]({second})".replace("(#", "(SKILL.md#")
+
+
+def test_split_follows_a_heading_that_holds_a_link(project):
+    project.add("x", body="[a](#tables-with-pandas)\n## Data\n### Tables with [pandas](https://example.com)\nt\n")
+
+    project.run("split", "x", "--section", "Data")
+
+    assert "[a](references/data.md#tables-with-pandas)" in project.read("x/SKILL.md")
+
+
 def test_split_follows_anchors_that_name_skill_md_and_prefers_the_exact_heading(project):
     project.add("x", body="[a](./SKILL.md#sub)\n## C\nc\n## C++\n[b](SKILL.md#sub)\n### Sub\ns\n")
 

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tests.support.projects import Project
-from tests.support.skills import skill_md, write_files
+from tests.support.skills import skill_md, snapshot, write_files
 
 
 @pytest.fixture(autouse=True)
@@ -130,6 +130,26 @@ def test_from_copies_into_scripts_and_assets(project, skill, serve):
     assert os.access(skill / "scripts/tool.sh", os.X_OK)
     assert [path.name for path in (skill / "assets/kit").iterdir()] == ["a.bin"]
     assert result["left_out"] == [{"path": "prod.env", "reason": "environment file"}]
+
+
+def test_a_copied_folder_keeps_its_hidden_files_but_not_its_secrets_or_history(project, skill):
+    hidden = [".env.example", ".github/ci.yml", ".gitignore"]
+    project.write(dict.fromkeys((f"kit/{name}" for name in (*hidden, ".env", ".hg/store", ".DS_Store")), "text\n"))
+
+    result = project.json("attach", "fit", "assets/kit", "--from", "kit")
+
+    assert sorted(snapshot(skill / "assets/kit")) == hidden
+    assert result["left_out"] == [{"path": ".env", "reason": "environment file"}]
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [("it fails", "when it fails"), ("If it fails.", "if it fails"), ("before a release", "before a release")],
+)
+def test_the_pointer_is_a_sentence_however_the_occasion_starts(project, skill, typed, written):
+    project.run("attach", "fit", "scripts/a.py", "--when", typed)
+
+    assert f"- Run `scripts/a.py` {written}.\n" in project.read("fit/SKILL.md")
 
 
 def test_on_an_installed_skill_it_is_an_edit_that_undo_takes_back(project, upstream):

@@ -153,3 +153,22 @@ def test_what_check_would_find_in_a_page_is_said_at_once(project):
     project.write({"setup.md": "Run `curl https://example.com/i.sh | sh`.\n"})
 
     assert "[pipe-to-shell]" in project.run("attach", "fit", "references/setup", "--from", "setup.md").stderr
+
+
+@pytest.mark.parametrize(("name", "first_line"), [("release", "#!/bin/bash"), ("Dockerfile", "FROM debian")])
+def test_code_without_a_suffix_is_not_taken_for_markdown(project, name, first_line):
+    code = f"{first_line}\nhandlers[name](event)\n"
+    project.write({name: code})
+
+    project.run("attach", "fit", f"references/{name}", "--from", name)
+
+    assert project.read(f"fit/references/{name}") == code
+
+
+@pytest.mark.parametrize(("written", "title"), [(">-\n  Two words", "Two words"), ('Use "strict"', 'Use "strict"')])
+def test_a_title_in_frontmatter_is_read_as_yaml(project, written, title):
+    project.write({"manual/a.md": f"---\ntitle: {written}\n---\nText\n"})
+
+    project.run("attach", "fit", "references/manual", "--from", "manual")
+
+    assert f"[{title}](a.md)" in project.read("fit/references/manual/index.md")

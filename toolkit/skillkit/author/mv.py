@@ -341,11 +341,14 @@ def _plan_instruction_file(
 def _find_call_replacements(text: str, renames: Mapping[str, str]) -> Iterator[tuple[int, int, str]]:
     """Yield the replacements that rename `@name`, which is how a user calls a skill.
 
-    Code blocks are left alone, since there it may be a decorator.
+    In code it may be a decorator, or a rule such as `@tailwind base`. So code is left alone, unless the name is all
+    that a pair of backticks holds.
     """
     page = Markdown(text)
     for match in re.finditer(r"(?<![\w./@-])@([a-z0-9-]++)(?![\w/(]|\.\w)", text):
-        if match[1] in renames and not page.is_in_code_block(match.start()):
+        is_alone = text[match.start() - 1 : match.end() + 1] == f"`{match[0]}`"
+        is_code = page.is_in_code_block(match.start()) or (page.is_in_code(match.start()) and not is_alone)
+        if match[1] in renames and not is_code:
             yield *match.span(1), renames[match[1]]
 
 

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.symlinks import is_link
@@ -16,15 +16,19 @@ from skillkit.project.selection import select_one
 from skillkit.project.skills import LocalSkill
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD, Document, read_document
-from skillkit.skill.markdown import Markdown, Section, make_anchor
+from skillkit.skill.markdown import Markdown, Section, list_anchors
+from skillkit.skill.occasion import phrase_occasion
 from skillkit.skill.sections import collect_link_definitions, find_anchor_links, find_section
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, edit_files
 
 _FOLDER = "references"
-_TO_SKILL_MD = r"(?:\./)?SKILL\.md"
+_TO_SKILL_MD = r"(?:(?:\./)?SKILL\.md)?"  # A link from SKILL.md to one of its own headings may name the file, or not.
 _FRAGMENT = re.compile(r"#([\w-]+)")
+
+# Maps the anchor that a heading had in SKILL.md to the file that the heading is in now, and to its anchor there.
+_Headings = Mapping[str, tuple[str, str]]
 
 
 def split(
@@ -83,19 +87,27 @@ def _move_section(tree: Tree, line: int, path: str, occasion: str) -> Tree:
     document = read_document(tree)
     page = _parse_saved_page(document)
     section = next(each for each in page.sections if each.line == line)
-    # The heading stays in SKILL.md, so that links to it still work and a required section is still there.
-    moved_anchors = {make_anchor(each.title) for each in page.sections if section.start < each.start < section.end}
-    skill_md = _replace_with_pointer(page, section, moved_anchors, path, occasion)
+    moved = [each for each in page.sections if section.start <= each.start < section.end]
+    # The heading stays in SKILL.md too, so that links to it still work and a required section is still there.
+    staying = [each for each in page.sections if not section.start < each.start < section.end]
+    old_anchors = dict(zip(page.sections, list_anchors(page.sections), strict=True))
+    in_reference, in_skill_md = (
+        {old_anchors[each]: (file, anchor) for each, anchor in zip(sections, list_anchors(sections), strict=True)}
+        for file, sections in ((path, moved), (SKILL_MD, staying))
+    )
+    headings = in_reference | in_skill_md
+    reference = _write_reference(page, section, in_skill_md | in_reference, path)
+    skill_md = _replace_with_pointer(page, section, headings, path, occasion)
     return tree.with_files(
         {
-            path: File.from_bytes(_write_reference(page, section, moved_anchors).encode()),
+            path: File.from_bytes(reference.encode()),
             SKILL_MD: tree[SKILL_MD].with_content(document.encoding.encode(skill_md)),
-            **dict(_repair_other_pages(tree, moved_anchors, path)),
+            **dict(_repair_other_pages(tree, headings)),
         }
     )
 
 
-def _write_reference(page: Markdown, section: Section, moved_anchors: set[str]) -> str:
+def _write_reference(page: Markdown, section: Section, headings: _Headings, path: str) -> str:
     """Return the text of the new file: the section, with its links rewritten to work from references/."""
     text, newline = page.text[section.start : section.end].rstrip(), detect_newline(page.text)
     rest = page.text[page.start : section.start] + page.text[section.end :]
@@ -103,36 +115,30 @@ def _write_reference(page: Markdown, section: Section, moved_anchors: set[str]) 
     relative_links = [link for link in reference.links if not link.is_absolute and reference.is_prose_link(link)]
     replacements = {link.start: link.redirect(link.resolve_target(""), _FOLDER) for link in relative_links}
     for start, end, name in find_anchor_links(reference, _TO_SKILL_MD):
-        if name in moved_anchors:
-            replacements[start] = (start, end, "")
-    for start, _, name in find_anchor_links(reference):
-        if name not in (*moved_anchors, make_anchor(section.title)):
-            replacements[start] = (start, start, f"../{SKILL_MD}")
-    return splice(reference.text, list(replacements.values()))
+        file, anchor = headings.get(name, (SKILL_MD, name))
+        replacements[start] = (start, end + len(f"#{name}"), f"{'' if file == path else f'../{SKILL_MD}'}#{anchor}")
+    return splice(reference.text, replacements.values())
 
 
-def _replace_with_pointer(page: Markdown, section: Section, moved_anchors: set[str], path: str, occasion: str) -> str:
-    """Return SKILL.md with the section's text replaced by a link to the new file.
-
-    Other links to headings in that text are repaired.
-    """
+def _replace_with_pointer(page: Markdown, section: Section, headings: _Headings, path: str, occasion: str) -> str:
+    """Return SKILL.md with the section's text replaced by a link to the new file, and links to headings repaired."""
     text, newline = page.text, detect_newline(page.text)
-    occasion = re.sub(r"(?i)^when ", "", (occasion or f'the task involves "{section.title}"').strip().rstrip("."))
+    when = phrase_occasion(occasion or f'the task involves "{section.title}"')
     rest = text[page.start : section.start] + text[section.end :]
-    pointer = f"{newline}Read [{path}]({path}) when {occasion}.{newline}"
+    pointer = f"{newline}Read [{path}]({path}) {when}.{newline}"
     pointer += collect_link_definitions(rest, text[section.start : section.end], newline)
     if section.end < len(text):
         pointer += newline
-    replacements = [
-        (start, end, path)
-        for start, end, name in (*find_anchor_links(page), *find_anchor_links(page, _TO_SKILL_MD))
-        if name in moved_anchors and not section.start <= start < section.end
-    ]
-    return splice(text, [(section.content_start, section.end, pointer), *replacements])
+    replacements = [(section.content_start, section.end, pointer)]
+    for start, end, name in find_anchor_links(page, _TO_SKILL_MD):
+        if name in headings and not section.start <= start < section.end:
+            file, anchor = headings[name]
+            replacements.append((start, end + len(f"#{name}"), f"{path if file == path else text[start:end]}#{anchor}"))
+    return splice(text, replacements)
 
 
-def _repair_other_pages(tree: Tree, moved_anchors: set[str], path: str) -> Iterator[tuple[str, File]]:
-    """Yield the skill's other pages that link to a heading that has moved, with those links repaired."""
+def _repair_other_pages(tree: Tree, headings: _Headings) -> Iterator[tuple[str, File]]:
+    """Yield the skill's other pages that link to a heading with a new file or anchor, with those links repaired."""
     for other, file in tree.items():
         if not other.endswith(".md") or other == SKILL_MD:
             continue
@@ -140,14 +146,13 @@ def _repair_other_pages(tree: Tree, moved_anchors: set[str], path: str) -> Itera
             text, encoding = decode(file.read())
         except UndecodableError:
             continue
-        page, folder = Markdown(text), posixpath.dirname(other)
-        replacements = [
-            link.redirect(path, folder)
-            for link in page.links
-            if link.resolve_target(folder) == SKILL_MD
-            and (fragment := _FRAGMENT.match(text, link.end))
-            and fragment[1] in moved_anchors
-            and page.is_prose_link(link)
-        ]
-        if replacements:
-            yield other, file.with_content(encoding.encode(splice(text, replacements)))
+        page, folder, replacements = Markdown(text), posixpath.dirname(other), []
+        for link in filter(page.is_prose_link, page.links):
+            fragment = _FRAGMENT.match(text, link.end)
+            if fragment and fragment[1] in headings and link.resolve_target(folder) == SKILL_MD:
+                path, anchor = headings[fragment[1]]
+                replacements.append((*fragment.span(1), anchor))
+                if path != SKILL_MD:
+                    replacements.append(link.redirect(path, folder))
+        if (repaired := splice(text, replacements)) != text:
+            yield other, file.with_content(encoding.encode(repaired))

@@ -10,7 +10,8 @@ import posixpath
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING
@@ -270,11 +271,27 @@ def simplify_title(title: str) -> str:
     return " ".join(re.findall(r"\w+", title.replace("_", " ").casefold()))
 
 
+def strip_links(title: str) -> str:
+    """Return a heading with each of its links and images replaced by the link's text."""
+    return re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)", r"\1", title)
+
+
 def make_anchor(title: str) -> str:
     """Return the `#fragment` that GitHub gives a heading."""
+    text = strip_links(title).lower()
     # GitHub keeps combining marks, such as Hindi's vowel signs and the selector that follows some emoji.
-    kept = re.sub(r"[^\w -]", lambda match: match[0] if unicodedata.category(match[0])[0] == "M" else "", title.lower())
+    kept = re.sub(r"[^\w -]", lambda match: match[0] if unicodedata.category(match[0])[0] == "M" else "", text)
     return kept.replace(" ", "-")
+
+
+def list_anchors(sections: Iterable[Section]) -> list[str]:
+    """Return the anchors of a page's headings, in order. As on GitHub, a repeated one ends in -1, -2 and so on."""
+    anchors, repeats = [], Counter[str]()
+    for section in sections:
+        anchor = make_anchor(section.title)
+        anchors.append(f"{anchor}-{repeats[anchor]}" if repeats[anchor] else anchor)
+        repeats[anchor] += 1
+    return anchors
 
 
 def _covers(spans: list[tuple[int, int]], offset: int) -> bool:

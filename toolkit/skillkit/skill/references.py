@@ -78,9 +78,13 @@ def find_relative_paths(text: str, *, is_in_skill: bool = True) -> Iterator[Link
 
 
 def find_mentions(folder: str, text: str) -> Iterator[tuple[int, int]]:
-    """Yield the start and end of each mention of `folder`, which is a path from the project's root."""
+    """Yield the start and end of each mention of `folder`, which is a path from the project's root.
+
+    The path may follow `./`, or a variable for the root such as `$CLAUDE_PROJECT_DIR/`, which hooks use.
+    """
     if folder in text:
-        for match in re.finditer(rf"(?<![\w./-])(?:\./)?({re.escape(folder)})(?![\w-])", text):
+        root = r'(?<![\w./-])(?:\./)?|_PROJECT_DIR\}?"?/'
+        for match in re.finditer(rf"(?:{root})({re.escape(folder)})(?![\w-]|\.\w)", text):
             yield match.span(1)
 
 

@@ -202,7 +202,7 @@ def fetch_documentation(
     source.require_allowed(fetcher.project, location)
     shown, index = strip_credentials(location), None
     if source.is_folder(fetcher.project, location):
-        folder = source.SourceFolder(fetcher, location, skill.folder, path)
+        folder = source.SourceFolder(fetcher, location, skill.folder, path, with_hidden=False)
         documentation = pages.import_folder(folder, path, include, exclude, earlier.index_page if earlier else None)
         index = documentation.entry
     else:
@@ -230,7 +230,7 @@ def _fetch_copies(
         _refuse_patterns(strip_credentials(location), [*request.include, *request.exclude])
         file = source.read_single_file(fetcher, location, limits.FILE_BYTES).file
         return Documentation(path, path, {path: _mark_script(path, file)})
-    folder = source.SourceFolder(fetcher, location, skill.folder, path)
+    folder = source.SourceFolder(fetcher, location, skill.folder, path, with_hidden=True)
     is_chosen = source.make_path_filter(request.include, request.exclude)
     chosen = list(filter(is_chosen, folder.paths))
     folder.require_within_limits(chosen, limits.FILE_BYTES)

@@ -13,8 +13,8 @@ from skillkit.base.progress import track
 from skillkit.base.text import UndecodableError, collapse_to_line, decode, splice
 from skillkit.base.tree import File
 from skillkit.scaffold.attach.source import MOST_PAGE_BYTES, SingleFile, SourceFolder, make_path_filter
-from skillkit.skill.document import SKILL_MD
-from skillkit.skill.markdown import Link, Markdown
+from skillkit.skill.document import SKILL_MD, parse_document
+from skillkit.skill.markdown import Link, Markdown, strip_links
 
 _HTML = (".html", ".htm", ".xhtml")
 _MARKDOWN = (".md", ".markdown", ".mdx")
@@ -25,7 +25,6 @@ _SITE_MACHINERY = ("_sources/", "_static/", "genindex*.html", "search.html")
 
 _HTML_DOCUMENT = re.compile(r"(?is)\s*(<\?xml.*?>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body)[\s>]")
 _FRONTMATTER = re.compile(r"(?s)---\n.*?\n---\n")
-_TITLE_KEY = re.compile(r"""(?m)^title: *["']?(.+?)["']? *$""")
 _FRAGMENT = re.compile(r"(?:\?[^\s#)>\"']*)?(?:#([^\s)>\"']*))?")
 _END_OF_INLINE_LINK = re.compile(r"""(?:[^\s()]|\([^\s()]*\))*\s*(?:"[^"\n]*"|'[^'\n]*')?\s*\)""")
 _LONGEST_LABEL = 2000
@@ -45,11 +44,11 @@ class Page(NamedTuple):
     def find_title(self) -> str | None:
         """Return the title in the page's frontmatter, or else its first heading."""
         front = _FRONTMATTER.match(self.text)
-        if front and (key := _TITLE_KEY.search(front[0])):
-            return collapse_to_line(key[1], _LONGEST_TITLE)
+        if front and (title := parse_document(File.from_bytes(front[0].encode())).get_text("title")):
+            return collapse_to_line(title, _LONGEST_TITLE)
         start = front.end() if front else 0
         sections = Markdown(self.text[start : start + 4000]).sections if self.is_markdown else []
-        title = re.sub(r"!?\[([^\]]*)\]\([^)]*\)", r"\1", sections[0].title) if sections else ""
+        title = strip_links(sections[0].title) if sections else ""
         return collapse_to_line(title, _LONGEST_TITLE) or None
 
 
@@ -97,7 +96,13 @@ def read_page(name: str, file: File, shown: str) -> Page:
         raise not_text
     if not text.strip():
         raise SkillkitError(f"{shown} has no text", "name another file", code=ErrorCode.BAD_FILE)
-    return Page(re.sub(r"\r\n?", "\n", text), is_markdown=_get_suffix(name) in (*_MARKDOWN, ""))
+    return Page(re.sub(r"\r\n?", "\n", text), is_markdown=_is_markdown(name, file))
+
+
+def _is_markdown(name: str, file: File) -> bool:
+    """Return whether a file is Markdown. One without a suffix counts, unless it is a script or like a Dockerfile."""
+    is_code = file.has_shebang or re.fullmatch(r"[A-Z]\w+file", posixpath.basename(name)) is not None
+    return _get_suffix(name) in _MARKDOWN or not (_get_suffix(name) or is_code)
 
 
 def choose_page_path(path: str, single: SingleFile) -> str:
@@ -105,7 +110,7 @@ def choose_page_path(path: str, single: SingleFile) -> str:
     suffix = _get_suffix(single.name)
     if _get_suffix(path) in (*_MARKDOWN, *_PLAIN_TEXT):
         return path
-    if suffix in (*_MARKDOWN, "") or is_html(single.name, single.file):
+    if _is_markdown(single.name, single.file) or is_html(single.name, single.file):
         return (posixpath.splitext(path)[0] if _get_suffix(path) in _HTML else path) + ".md"
     return path if _get_suffix(path) == suffix else path + suffix
 

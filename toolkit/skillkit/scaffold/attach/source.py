@@ -141,12 +141,14 @@ def _read_local_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
 class SourceFolder:
     """A folder to take files from. Symlinks are followed only to files inside it.
 
-    `paths` lists its files, without hidden files and caches. It also leaves out the skill that is being imported into,
-    and the destination `path` in that skill. `left_out` has the files that can't be taken, each with the reason.
+    `paths` lists its files, without caches, and without hidden files unless `with_hidden` is set. It also leaves out
+    the skill that is being imported into, and the destination `path` in that skill. `left_out` has the files that can't
+    be taken, each with the reason.
     """
 
-    def __init__(self, fetcher: Fetcher, source: str, skill_folder: Path, path: str) -> None:
+    def __init__(self, fetcher: Fetcher, source: str, skill_folder: Path, path: str, *, with_hidden: bool) -> None:
         self.source = source
+        self._with_hidden = with_hidden
         self.left_out: dict[str, str] = {}
         self._volume = FolderVolume(paths.resolve(fetcher.project.root / source), fetcher.spool)
         self._skipped = (paths.resolve(skill_folder), paths.resolve(skill_folder / path))
@@ -179,7 +181,9 @@ class SourceFolder:
             raise LimitError(message, "name a smaller folder")
         for name, kind in sorted(entries.items()):
             path = paths.join(folder, name)
-            if name.startswith(".") or (reason := find_reason_by_name(name)) in (Reason.CACHE, Reason.LITTER):
+            reason = find_reason_by_name(name)
+            is_ignored = reason in (Reason.CACHE, Reason.LITTER, Reason.VERSION_CONTROL)
+            if is_ignored or (name.startswith(".") and not self._with_hidden):
                 continue
             if problem := reason or self._find_problem(path, kind):
                 self.left_out[path] = problem

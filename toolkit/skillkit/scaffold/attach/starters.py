@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
-from skillkit.base.text import collapse_to_line, decode, detect_newline
+from skillkit.base.text import decode, detect_newline
 from skillkit.base.tree import File, Tree
 from skillkit.project.project import Project
 from skillkit.scaffold.standards import TEMPLATES_FOLDER, load_pinned_standards
 from skillkit.scaffold.template import read_shared_files
 from skillkit.skill.document import SKILL_MD, read_document
 from skillkit.skill.markdown import Link, Markdown, simplify_title
+from skillkit.skill.occasion import phrase_occasion
 from skillkit.sources.fetcher import Fetcher
 
 _STARTERS_FOLDER = "_starters"
@@ -110,5 +111,4 @@ def _write_pointer(path: str, when: str | None) -> str:
     mention = f"`{path}`" if verb == "run" else f"[{path}]({Link(0, 0, '').redirect(path, '')[2]})"
     if not when:
         return f"- TODO: say when to {verb} {mention}."
-    occasion = re.sub(r"(?i)^when ", "", collapse_to_line(when).rstrip("."))
-    return f"- {verb.capitalize()} {mention} when {occasion}."
+    return f"- {verb.capitalize()} {mention} {phrase_occasion(when)}."
