@@ -106,3 +106,17 @@ def test_a_policy_may_still_list_the_words_themselves(licensed, project):
     project.run("install", licensed.url, "-s", "terms")
 
     assert "policy-license" not in project.rules()
+
+
+@pytest.mark.parametrize(
+    ("written", "code"),
+    [("../../../LICENSE", 0), ("See third_party/csv/LICENSE", 1), ("https://example.com/other/LICENSE", 1)],
+)
+def test_the_roots_licence_does_not_stand_in_for_another_file_of_that_name(author, project, written, code):
+    author.add("terms", front=f"license: {written}\n")
+    author.write({"LICENSE": TEXTS["Apache-2.0"], "third_party/csv/LICENSE": TEXTS["GPL-3.0"]})
+    project.write(POLICY)
+
+    run = project.run("install", author.root, code=code)
+
+    assert ("which is not allowed" in run.text) == bool(code)

@@ -196,3 +196,14 @@ def test_any_body_survives(body):
     rendered = render(Template(TemplateRef("a", from_standards=True), skill, "1"), {"name": "a"}, {})
 
     assert rendered.tree["SKILL.md"].read() == skill["SKILL.md"].read()
+
+
+def test_only_licences_are_taken_for_the_repositorys_licence(project, upstream):
+    licences = ["COPYING.LESSER", "LICENSE", "LICENSE-APACHE-2.0.txt", "license-mit"]
+    upstream.write(dict.fromkeys((*licences, "license_check.py", "license-header.txt"), "Text."))
+    upstream.write({"one/SKILL.md": "---\nname: one\ndescription: Does it.\n---\n", "one/license-policy.md": "Text."})
+    upstream.commit("v2.0.0")
+
+    project.run("new", "a", "-t", upstream.root / "one", "-d", "Does it.")
+
+    assert {path.name for path in (project.skills / "a").iterdir()} == {*licences, "SKILL.md", "license-policy.md"}

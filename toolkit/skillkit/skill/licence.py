@@ -43,10 +43,14 @@ def identify_outside_licence(written: str | None, tree: Tree, volume: Volume, fo
     name = _parse_file_name(written)
     if name is None or _find_in_skill(name, tree):
         return None
+    # A URL, or a path through another folder, may be the licence of another project.
+    *folders, file_name = name.lstrip("/").split("/")
+    if set(folders) - {".."}:
+        return None
     for parent in (*paths.list_parents(folder), ""):
         with suppress(LimitError, PermissionError):
             for entry, kind in volume.list_entries(parent).items():
-                if kind is EntryKind.FILE and paths.is_same_name(entry, posixpath.basename(name)):
+                if kind is EntryKind.FILE and paths.is_same_name(entry, file_name):
                     return _identify_file(volume.read(paths.join(parent, entry)))
     return None
 
