@@ -211,10 +211,20 @@ def test_a_terminal_that_may_not_ask_needs_the_id(project, options):
         ("Before a release", "Use before a release."),
         ("for any Room entity", "Use for any Room entity."),
         ("Inkscape fails", "Use when Inkscape fails."),
+        ("Use this skill to check code", "Use this skill to check code."),
+        ("use on pull requests", "Use on pull requests."),
+        ("Only when asked", "Use only when asked."),
+        ("At the end of a task", "Use at the end of a task."),
+        ("at least one test fails", "Use when at least one test fails."),
     ],
 )
 def test_the_occasion_becomes_a_sentence_however_it_starts(typed, sentence):
     assert Purpose("Checks it", typed).description == f"Checks it. {sentence}"
+
+
+@pytest.mark.parametrize("task", ["Picks the chart to use for a data set", "Finds use after free bugs"])
+def test_the_word_use_inside_a_task_does_not_say_when(task):
+    assert Purpose(task, "asked to").description == f"{task}. Use when asked to."
 
 
 def test_a_description_that_is_skipped_is_a_todo_even_if_the_template_requires_one(project, tmp_path):

@@ -370,3 +370,12 @@ def test_a_trigger_that_windsurf_does_not_have_is_named(project):
     _, _, said = convert(project, ".windsurf/rules/style.md", f"---\ntrigger: on_save\n---\n{TEXT}")
 
     assert "left out: trigger: on_save" in said
+
+
+@pytest.mark.parametrize("start", ["# Widths", "Widths"])
+def test_a_comment_at_the_top_is_not_the_subject(project, start):
+    project.write({"rule.md": f"<!-- markdownlint-disable MD013 -->\n{start}\n\nMeasure them.\n"})
+
+    project.run("new", "widths", "--from", "rule.md")
+
+    assert 'description: "Widths. Use when' in project.read("widths/SKILL.md")

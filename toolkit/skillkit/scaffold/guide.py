@@ -20,9 +20,13 @@ from skillkit.scaffold.template import Template
 from skillkit.skill import ids
 
 _ANOTHER = object()  # The last choice of a list, which leads to a question with a typed answer.
-_SAYS_WHEN = re.compile(r"(?i)\buse (this skill |this |it )?(only )?(when|whenever|if|for|before|after)\b")
 # An occasion that starts with one of these words follows "Use" directly, as in "Use before a release."
-_PREPOSITION = re.compile(r"(?i)(before|after|during|while|for|to|on|in|with) ")
+_PREPOSITION = re.compile(r"(?i)(only (when|if)|(only )?(before|after|during|while|for|to|on|in|with|at the)) ")
+# A clause that starts with "use", and not words such as "the chart to use for a data set".
+_SAYS_WHEN = re.compile(
+    r"(?i)(^|[^\w\s] *|\b(and|so|always|only) )use (this skill |this |it )?(only )?"
+    r"(when|whenever|if|before|after|during|while|for|to|on|in|with)\b"
+)
 
 
 def ask_for_id(project: Project, interviewer: Interviewer) -> str:
@@ -101,7 +105,8 @@ class Purpose(NamedTuple):
     def description(self) -> str:
         """The skill's description, made from the task and the occasion.
 
-        A missing part becomes a TODO, and the result is empty if both are missing.
+        A task that already says when to use the skill is the whole description. Otherwise a missing part becomes a
+        TODO. The result is empty if both are missing.
         """
         if not self.task and not self.occasion:
             return ""

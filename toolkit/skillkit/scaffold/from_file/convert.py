@@ -27,7 +27,7 @@ from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord
 from skillkit.scaffold import adopt
 from skillkit.scaffold.from_file.links import Body, prepare_body, remove_section
-from skillkit.scaffold.from_file.original import Original
+from skillkit.scaffold.from_file.original import Original, drop_comments
 from skillkit.skill.cost import count_listing_chars, estimate_tokens
 from skillkit.skill.document import DESCRIPTION_CHARS, SKILL_MD, Document, read_document
 from skillkit.skill.markdown import make_anchor
@@ -95,7 +95,7 @@ def read_description(original: Original) -> str | None:
 
 def draft_description(original: Original) -> str:
     """Return a description made from the text's first words, for the author to rewrite."""
-    first_words = re.search(r"\w.*", original.text)
+    first_words = re.search(r"\w.*", drop_comments(original.text))
     subject = original.title or (first_words[0] if first_words else original.path.stem)
     subject = make_printable(collapse_to_line(subject, _LINE_CHARS)).rstrip(".:")
     if original.globs:

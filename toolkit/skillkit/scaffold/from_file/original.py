@@ -97,11 +97,16 @@ class Original:
 
     @property
     def title(self) -> str | None:
-        """The heading that the text starts with, or None if it starts with something else."""
+        """The heading that the text starts with, or None if it starts with something else. Comments don't count."""
         first = self.section or next(iter(self.page.sections), None)
-        if first and (self.section or not self.page.text[self.page.start : first.start].strip()):
+        if first and (self.section or not drop_comments(self.page.text[self.page.start : first.start]).strip()):
             return first.title
         return None
+
+
+def drop_comments(text: str) -> str:
+    """Return Markdown without its HTML comments, such as a linter's directives."""
+    return re.sub(r"(?s)<!--.*?(-->|\Z)", "", text)
 
 
 def read_original(project: Project, request: FromFile) -> Original:
