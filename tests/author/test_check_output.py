@@ -185,3 +185,9 @@ def test_annotations_and_sarif_give_paths_from_the_repositorys_root(project):
     assert annotation.startswith(f"::error file={path},")
     assert run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == path
     assert all(rule["help"]["text"] for rule in run["tool"]["driver"]["rules"])
+
+
+def test_show_says_how_to_name_a_repository_that_is_spelt_like_a_skill(project):
+    project.add("ui/react-skills")
+
+    assert "write gh:acme/react-skills" in project.run("show", "acme/react-skills", code=1).stderr

@@ -1,11 +1,11 @@
-"""Telling a token from a person's name, when either may be the user name in a URL."""
+"""Telling the secrets in a URL from its ordinary user names and parameters."""
 
 import random
 import string
 
 import pytest
 
-from skillkit.base.credentials import is_plain_name, is_token
+from skillkit.base.credentials import is_plain_name, is_token, strip_credentials
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,9 @@ def test_a_random_token_is_no_name(prefix, letters, length):
         token = prefix + "".join(generator.choices(letters, k=length))
         assert is_token(token)
         assert not is_plain_name(token)
+
+
+def test_only_the_parameters_that_may_be_secrets_leave_a_stored_url():
+    page = "https://example.com/view?spaceKey=ENG&author=ann&keywords=a"
+
+    assert strip_credentials(f"{page}&key=1&apiKey=2&authorization=3&author_token=4&sig=5") == page

@@ -6,6 +6,7 @@ import unicodedata
 import pytest
 
 from tests.support.archives import tar_bytes, unzipped, zip_bytes, zip_entry
+from tests.support.projects import git
 from tests.support.skills import (
     GITHUB_TOKEN,
     LFS_POINTER,
@@ -263,3 +264,42 @@ def test_files_that_do_not_fit_in_memory_are_filtered_and_installed_alike(projec
     assert snapshot(project.skills) == snapshot(author.skills, skip=["b/key.txt"])
     project.write({".agent/skills/b/crlf.txt": "a\n" * 100})
     project.run("status", "--check")
+
+
+def test_an_issue_template_is_not_a_misnamed_skill(project, upstream):
+    upstream.write({".github/ISSUE_TEMPLATE/skill.md": "---\nname: New skill\nabout: Propose one\n---\n"})
+    upstream.commit()
+
+    project.run("install", upstream.url, "--all")
+
+    assert project.states() == {"ui-flows/resize": "clean"}
+
+
+@pytest.mark.parametrize("space", ["\u3000", "\xa0"], ids=["full-width", "no-break"])
+def test_a_folder_with_an_unusual_space_gives_a_lock_that_can_be_read(project, tmp_path, space):
+    folder = write_skill(tmp_path / f"notes{space}2024/pdf")
+
+    project.run("install", folder)
+
+    assert project.states() == {"pdf": "clean"}
+
+
+def test_a_github_name_in_other_capitals_is_the_same_source(project, upstream):
+    for name in ("Acme/Skills", "acme/skills"):
+        git(
+            project.root,
+            "config",
+            "--global",
+            "--add",
+            f"url.{upstream.url}.insteadOf",
+            f"https://github.com/{name}.git",
+        )
+    project.run("install", "gh:Acme/Skills")
+
+    assert "unchanged" in project.run("install", "gh:acme/skills").stdout
+
+
+def test_a_null_in_the_metadata_counts_as_absent(project, author):
+    author.add("a", front="metadata:\n  deprecated: null\n  requires-skills: null\n")
+
+    assert project.json("install", author.root)["warnings"] == []

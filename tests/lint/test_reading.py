@@ -165,3 +165,12 @@ def test_fixing_is_idempotent_and_keeps_comments_and_line_ends(name, front, body
     assert (twice, applied) == (once, [])
     assert result.count("#") == text.count("#")
     assert result.count("\r\n") == (result.count("\n") if newline == "\r\n" else 0)
+
+
+def test_an_escaped_quote_is_not_blamed_for_an_error_on_the_next_line(project):
+    write_files(project.skills, {"a/SKILL.md": '---\nname: a\ndescription: "Say \\"go\\"."\n license: MIT\n---\n'})
+
+    said = project.run("check", code=1).text
+
+    assert "SKILL.md:4" in said
+    assert "backslash" not in said

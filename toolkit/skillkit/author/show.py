@@ -63,6 +63,9 @@ def find_local_skills(project: Project, word: str, words: Sequence[str]) -> list
         is_source = error.code == ErrorCode.NO_SKILLS or (error.code == ErrorCode.UNKNOWN_SKILL and may_be_source)
         if is_source and not _is_misspelt(word, error):
             return []
+        if is_source and word.count("/") == 1:
+            hint = f"{error.hint} For the GitHub repository, write gh:{word}"
+            raise SkillkitError(error.message, hint, code=error.code) from None
         raise
 
 

@@ -6,7 +6,12 @@ SIGN_IN_HINT = "add the host to your netrc file, or set SKILLKIT_TOKEN and SKILL
 
 _USERINFO = r"(?i)\b((?:https?|ftps?)://)[^/\s]*@"
 _PASSWORD = r"(?i)\b([a-z][a-z+]{1,15}://[^/\s:@]*):[^/\s]*@"
-_SECRET_PARAMETER = r"(?i)token|secret|passw|credential|auth|signature|key|^(sig|jwt|code|x-amz-.*|x-goog-.*)$"
+# These choose a page, as `spaceKey` does in Confluence, although they contain "auth" or "key".
+_HARMLESS_PARAMETER = r"(authors?|author_?(id|name)|keywords?|(space|project|issue)_?key)$"
+_SECRET_PARAMETER = (
+    rf"(?i)^(?!{_HARMLESS_PARAMETER}).*(token|secret|passw|credential|auth|signature|key)"
+    r"|^(sig|jwt|code|x-amz-.*|x-goog-.*)$"
+)
 _SURELY_SECRET_PARAMETER = r"(?i)(token|secret|password|passwd|credential|signature|(api|access)[-_]?key|^sig|^jwt)$"
 _RANDOM_VALUE = r"(?=[A-Za-z_-]{0,15}\d)[\w-]{16}|[A-Za-z]{24}"
 _PLACEHOLDER = r"[$<{]|$"

@@ -128,7 +128,8 @@ class Cache:
     def put_names(self, key: str, names: set[str]) -> None:
         """Remember a set of names, such as those of a source's skills, or of the notes that the user has seen.
 
-        A failure is ignored, since the names only serve to shorten or leave out a note.
+        A failure is ignored. A note may then be repeated, and `mv` may leave out `renamed-from` for a skill that was
+        packed but never committed.
         """
         if not self.read_only and self.get_names(key) != names:
             with suppress(OSError), disk.open_replacement(self._locate_names(key), durable=False) as stream:

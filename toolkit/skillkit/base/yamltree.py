@@ -28,7 +28,7 @@ _COMMON_MISTAKES = (
     ),
     (r"(?m)^\ufeff", "the line starts with an invisible byte-order mark (U+FEFF)", "delete that character"),
     (r"(?m)^ *+[\w-]++:(?!//)\S", "a space is missing after the colon", "write it as key: value"),
-    (r'(?m)^ *+[\w-]++: +"[^"\\\n]*+\\', "in double quotes, a backslash starts an escape", "use single quotes"),
+    (r'(?m)^ *+[\w-]++: +"[^"\\\n]*+\\(?!")', "in double quotes, a backslash starts an escape", "use single quotes"),
 )
 _NEEDS_ESCAPE = r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
 
@@ -265,6 +265,6 @@ def quote_scalar(text: str) -> str:
 
 
 def format_scalar(text: str) -> str:
-    """Return `text` as a YAML scalar, quoted only if it has to be."""
+    """Return `text` as a YAML scalar. It is quoted, unless it is ASCII words or a path that YAML reads as text."""
     simple = re.fullmatch(r"[A-Za-z_./][\w./-]*( [\w./-]+)*", text, re.ASCII)
     return text if simple and _infer_kind(text) == "str" else quote_scalar(text)

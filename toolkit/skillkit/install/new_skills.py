@@ -24,7 +24,8 @@ def describe_new_skills(
 ) -> Iterator[str]:
     """Yield a note for each source that has gained skills. `arriving` names skills that are being installed anyway.
 
-    If it is unknown which skills a source had before, the note lists those that are not installed.
+    If it is unknown which skills a source had before, the note lists those that are not installed. Each source's
+    skill names are then stored in the cache, so a skill is reported as new only once.
     """
     changed_sources, taken = {}, {*arriving}
     for entry, candidate in upstreams:

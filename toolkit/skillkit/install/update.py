@@ -64,7 +64,7 @@ def update(project: Project, request: UpdateRequest, access: SourceAccess, ui: R
 
 
 def fetch_upstreams(fetcher: Fetcher, request: UpdateRequest) -> FetchedUpdates:
-    """Fetch the new versions and the merge bases.
+    """Fetch the new versions and the merge bases, and store them in the cache.
 
     This runs before the project is locked, so no other command waits for it.
     """

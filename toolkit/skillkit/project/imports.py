@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from skillkit.base import jsonfile, limits
 from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.tree import File, FileHash
+from skillkit.project.origin import is_readable_location
 from skillkit.project.project import Project
 
 FORMAT_VERSION = 1
@@ -83,7 +84,7 @@ def parse_imports(data: bytes, shown: str) -> dict[str, Import]:
 
 def _parse_import(raw: Mapping[str, Any]) -> Import:
     source = expect(raw.get("source"), str, "source")
-    if not (source and source.isprintable()):
+    if not is_readable_location(source):
         raise ValueError(f"the source {source!r} is not a path or a URL")
     include, exclude = (
         tuple(expect(pattern, str, "a pattern") for pattern in expect(raw.get(key, []), list, key))

@@ -40,7 +40,8 @@ class NameIndex:
     def respell_category(self, skill_id: str) -> str:
         """Return the id with its category spelt as the project already spells it.
 
-        `UI/b` beside `ui/a` becomes `ui/b` on every system, since on Windows and macOS those are one folder.
+        `UI/b` beside `ui/a` becomes `ui/b` on every system, since on Windows and macOS those are one folder. A new
+        category's spelling is recorded, so that later ids follow it.
         """
         if ids.extract_category(skill_id) in self._exact_categories:
             return skill_id

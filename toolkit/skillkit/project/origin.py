@@ -12,6 +12,8 @@ from skillkit.base.jsonfile import expect, read_optional_text
 
 GIT_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
+_CONTROL_CHARACTER = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]"
+_HOSTS_THAT_IGNORE_CASE = ("github.com", "gitlab.com")
 _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|([\w.+-]+@[\w.-]+|[\w.-]{2,}):")
 
 
@@ -61,7 +63,10 @@ class Origin:
         return self.kind is SourceKind.GIT
 
     def is_same_place(self, other: "Origin") -> bool:
-        """Return whether two origins have the same location, ignoring their refs, folders and protocols."""
+        """Return whether two origins have the same location, ignoring their refs and folders.
+
+        Two URLs may differ in their scheme and their user, but not in a port that one of them names.
+        """
         if self.is_remote and other.is_remote:
             return self.kind is other.kind and _normalize_url(self.location) == _normalize_url(other.location)
         return self.location == other.location
@@ -86,9 +91,17 @@ def is_remote(location: str) -> bool:
     return _REMOTE.match(location) is not None and not os.path.isabs(location)
 
 
+def is_readable_location(text: str) -> bool:
+    """Return whether `text` is a URL of printable characters, or a path without control characters.
+
+    A folder's name may have a no-break or a full-width space, which Python doesn't count as printable.
+    """
+    return bool(text) and (text.isprintable() or not (is_remote(text) or re.search(_CONTROL_CHARACTER, text)))
+
+
 def is_plain_argument(text: str) -> bool:
     """Return whether `text` is safe to pass to git, which must not take it for an option or a helper program to run."""
-    return bool(text) and text.isprintable() and not re.match(r"-|[\w+.-]+::", text)
+    return is_readable_location(text) and not re.match(r"-|[\w+.-]+::", text)
 
 
 def pin_from_json(value: object, kind: SourceKind) -> str:
@@ -100,8 +113,11 @@ def pin_from_json(value: object, kind: SourceKind) -> str:
 
 
 def _normalize_url(url: str) -> str:
-    """Return only a URL's host and path, so that URLs with different protocols or users compare equal."""
+    """Return only a URL's host, port and path, so that two spellings of one address compare equal."""
     from skillkit.git.urls import parse_url
 
     parts = parse_url(url)
-    return f"{parts.server}/{parts.repository}" if parts else url
+    if parts is None:
+        return url
+    address = f"{parts.server}/{parts.repository}"
+    return address.lower() if parts.server in _HOSTS_THAT_IGNORE_CASE else address

@@ -84,6 +84,7 @@ class ReleaseSummary:
 
 
 def release(project: Project, request: ReleaseRequest, *, dry_run: bool = False) -> ReleaseSummary:
+    """Write a higher version into each changed skill that needs one. With `request.check`, only report those skills."""
     with hold_project_lock(project, dry_run=dry_run or request.check) as current:
         summary = _ReleasePlanner(current, request).plan_release()
         if summary.plan.skill_changes:

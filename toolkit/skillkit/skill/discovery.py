@@ -201,4 +201,6 @@ class _SkillSearch:
         if name.lower() == "skill.md" and "skills/" in folder:
             return True
         head = self._volume.read(paths.join(real, name)).read_head(4096)
-        return head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"---") and b"\nname:" in head
+        has_frontmatter = head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"---")
+        # A GitHub issue template has a name too, but has `about` where a skill has `description`.
+        return has_frontmatter and b"\nname:" in head and b"\nabout:" not in head

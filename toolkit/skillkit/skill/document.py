@@ -144,9 +144,11 @@ class Document:
         return nodes
 
     def get_text(self, key: str) -> str | None:
-        """Return a key's value as text, even if it is a number. Return None if it is absent, empty, a list or a map."""
+        """Return a key's value as text, even if it is a number, or None if it is absent, null, a list or a map."""
         node = self.find_node(key)
-        if not isinstance(node, Scalar) or (node.plain and node.text == "~"):
+        if not isinstance(node, Scalar):
+            return None
+        if node.plain and (node.text == "~" or (node.text == "null" and key != "name")):  # A skill may be named "null".
             return None
         return node.text.strip() or None
 

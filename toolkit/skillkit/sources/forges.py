@@ -135,7 +135,7 @@ def is_certainly_a_forge(url: SplitResult) -> bool:
 
 
 def is_hosted_repository(url: SplitResult) -> bool:
-    """Return whether `url` is a repository's own address on a public forge, whatever its name ends in."""
+    """Return whether `url` is a repository's own address on a public forge, and not that of a download there."""
     parts = url.path.strip("/").split("/")
     if url.hostname == "gitlab.com":  # GitLab's groups can be nested, so the path may have more than two parts.
         is_download = parts[0] == "api" or "uploads" in parts or re.search(_SUFFIX + "$", parts[-1])

@@ -53,7 +53,7 @@ class SyncRequest:
 
 
 def sync(project: Project, request: SyncRequest, access: SourceAccess, ui: Reviewer) -> Plan:
-    """Bring a project up to its standards and its declared skills, and return the plan.
+    """Bring a project up to its standards and its declared skills, and return the plan that was applied.
 
     A skill that fails is left as it is, and the rest go ahead. If the standards can't be read, nothing is changed.
     """

@@ -150,6 +150,8 @@ class LinkChange:
 class Plan:
     """Everything that a command will change, and what it will report.
 
+    A use case such as `install` returns its plan after applying it, or unapplied in a dry run.
+
     `outcomes` are about skills, `pin_outcome` about the standards and `links` about the agents' folders. `downgraded`
     has the ids of the skills that `sync` takes to a lower version.
 

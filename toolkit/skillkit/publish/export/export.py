@@ -88,6 +88,7 @@ class Exported:
 
 
 def export(project: Project, request: ExportRequest, *, dry_run: bool = False) -> Exported:
+    """Write the chosen skills into the requested folder, as a marketplace of plugins."""
     folder = paths.resolve(project.resolve_typed_path(request.folder))
     if os.path.lexists(folder) and not folder.is_dir():
         raise UsageError(f"{request.folder} is not a folder", _ANOTHER_FOLDER)

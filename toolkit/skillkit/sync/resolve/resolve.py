@@ -30,6 +30,7 @@ class Resolution:
 
 
 def resolve(project: Project, *, dry_run: bool = False) -> Resolution:
+    """Rebuild skillkit's own files that a git merge left in conflict, and write them."""
     with hold_project_lock(project, dry_run=dry_run) as current:
         draft = _rebuild_files(current)
         plan = draft.finish()

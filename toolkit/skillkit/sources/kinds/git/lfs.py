@@ -132,7 +132,7 @@ class _LargeFileDownloader:
     def get(self, objects: Collection[_Object]) -> Mapping[_Object, File | SkillkitError]:
         """Return the file for each Git LFS object, or else an error.
 
-        The error's message completes "the file is in Git LFS, and ...".
+        Missing objects are downloaded into the cache. The error's message completes "the file is in Git LFS, and ...".
         """
         files: dict[_Object, File | SkillkitError] = {
             each: file for each in objects if (file := self._read_verified(self._cached / each.sha256, each))

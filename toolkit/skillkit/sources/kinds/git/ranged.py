@@ -124,7 +124,7 @@ class RangedSnapshot(Snapshot):
         return [skill if self._find_own_tag(skill) else self._mark_as_unmatched(skill) for skill in tagged]
 
     def _list_series_after_renames(self, entry: LockEntry) -> list[Series]:
-        """Return the tag prefixes, such as `resize-v`, of a skill that upstream renamed after it was installed.
+        """Return the tag prefixes, such as `resize`, of a skill that upstream renamed after it was installed.
 
         There is one item for each new name, and the newest name comes first.
         """
