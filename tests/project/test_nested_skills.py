@@ -157,3 +157,17 @@ def test_with_a_skills_dir_the_root_leaves_nested_skills_out(monorepo):
     monorepo.write({"skillkit.yaml": "skills-dir: skills\n"})
 
     assert monorepo.ids() == ["greet"]
+
+
+def test_the_roots_record_is_not_used_for_a_nested_projects_namesake(project):
+    write_skill(project.root / "review")
+    nested = write_skill(project.root / "app/.agent/skills/review")
+    project.write({"app/skillkit.yaml": "version: 1\n"})
+    project.run("template", "update", "./review", "-t", "minimal")
+    before = project.snapshot()
+
+    assert "belongs to the nested project app" in project.run("template", "update").stderr
+    assert "add -C app" in project.run("mv", nested, "other", code=1).stderr
+
+    assert project.snapshot() == before
+    project.run("mv", "./review", "other")

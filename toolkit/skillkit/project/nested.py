@@ -76,27 +76,45 @@ def find_nested_owner(project: Project, skill: LocalSkill, *, count_links: bool 
     With `count_links`, a project that has only linked the skill is returned too. Set it before moving or removing a
     skill, since that would break the link.
 
+    Records are stored by name. So a nested project also owns a skill whose name `project` has a record of, if another
+    skill has that name too. The record would otherwise be used for both.
+
     Raises if a nested project's files are damaged.
     """
     # A skill in a skills folder is never a project, even if it holds a lock or `.skillkit/` as an example.
     folders = skill.folder.parents if project.skills_folders else (skill.folder, *skill.folder.parents)
-    for folder in folders:
-        if project.root in folder.parents and project.storage.has_any(folder, (LOCK_FILE, project.state_dir.name)):
+    for folder in (each for each in folders if project.root in each.parents):
+        if project.storage.has_any(folder, (LOCK_FILE, project.state_dir.name)):
             nested = project.open_other(folder)
             if _has_record(nested, skill.folder, count_links):
+                return nested
+        if project.storage.has_any(folder, MARK_NAMES) and _shares_a_record(project, skill):
+            nested = project.open_other(folder)
+            if any(each.folder == skill.folder for each in nested.skills):
                 return nested
     return None
 
 
+def _shares_a_record(project: Project, skill: LocalSkill) -> bool:
+    """Return whether the project has a record under the skill's name, and also another skill of that name."""
+    namesakes = (other for other in project.skills if other.name == skill.name and other.folder != skill.folder)
+    return _has_record_of_name(project, skill.name) and any(namesakes)
+
+
+def _has_record_of_name(project: Project, name: str) -> bool:
+    """Return whether `.skillkit/` records that a skill of this name was generated, or has imported pages."""
+    from skillkit.project.imports import locate_imports
+
+    return any(map(project.storage.exists, (project.record_path(name), locate_imports(project, name))))
+
+
 def _has_record(project: Project, folder: Path, count_links: bool) -> bool:
     """Return whether the project's lock, or one of its records in `.skillkit/`, mentions the skill in `folder`."""
-    from skillkit.project.imports import locate_imports
     from skillkit.project.installers.find import list_adopted_copies
 
     for skill in (each for each in project.skills if each.folder == folder):
-        records = (project.record_path(skill.name), locate_imports(project, skill.name))
         is_linked = count_links and any(path.endswith(f"/{skill.name}") for path in project.links)
-        if project.find_lock_entry(skill) or is_linked or any(map(project.storage.exists, records)):
+        if project.find_lock_entry(skill) or is_linked or _has_record_of_name(project, skill.name):
             return True
     return folder in list_adopted_copies(project)
 
