@@ -32,6 +32,15 @@ def test_a_random_token_is_no_name(prefix, letters, length):
         assert not is_plain_name(token)
 
 
+@pytest.mark.parametrize("name", ["glen-smith_acme", "global-ci-2", "global-k8s", "glen-smith+ci@acme.com"])
+def test_a_name_that_starts_like_a_gitlab_token_is_no_token(name):
+    assert not is_token(name)
+
+
+def test_a_known_prefix_makes_a_token_even_if_the_rest_is_like_words():
+    assert is_token("glpat-oDrvXmpy-ypGyeUgyhvx")
+
+
 def test_only_the_parameters_that_may_be_secrets_leave_a_stored_url():
     page = "https://example.com/view?spaceKey=ENG&author=ann&keywords=a"
 

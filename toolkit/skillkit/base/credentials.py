@@ -17,10 +17,9 @@ _RANDOM_VALUE = r"(?=[A-Za-z_-]{0,15}\d)[\w-]{16}|[A-Za-z]{24}"
 _PLACEHOLDER = r"[$<{]|$"
 _MASK = "********"
 _URL = r"\b[A-Za-z+]{2,16}://[^\s'\"]+"
-_TOKEN = r"^(gh[a-z]_|github_pat_|gl[a-z]{2,4}-|BBDC-|AT[AC]TT|ATBB)|(?=[A-Za-z]*\d)[A-Za-z\d]{20}"
-# Whole words with perhaps a number, as in `glen-smith` or `ChristopherJohnson85`. Random text is hardly ever like that.
-_WORD = r"[A-Za-z][a-z]{0,18}([A-Z][a-z]{2,18}){0,2}\d{0,6}"
-_WORDS = rf"{_WORD}([.@-]{_WORD})*"
+_TOKEN_PREFIX = r"gh[a-z]_|github_pat_|gl(pat|oas|dt|cbt|ptt|rt|ft|soat|imt|ffct|wt)-|BBDC-|AT[AC]TT|ATBB"
+# Words and then a number, as in `ChristopherJohnson85`. Random text is hardly ever like that.
+_NAME_AND_NUMBER = r"[A-Za-z][a-z]{1,18}([A-Z][a-z]{2,18}){0,2}\d{1,6}"
 _PLAIN_NAME = r"[A-Za-z]{1,19}\d{0,6}([._@-][A-Za-z]{1,19}\d{0,6}){0,5}"
 
 
@@ -74,7 +73,9 @@ def is_token(user: str) -> bool:
 
     For a name that could be either a token or a person's name, both this function and `is_plain_name` return False.
     """
-    return bool(re.search(_TOKEN, user)) and not re.fullmatch(_WORDS, user)
+    long_parts = re.findall(r"[A-Za-z\d]{20,}", user)
+    looks_random = any(not part.isalpha() and not re.fullmatch(_NAME_AND_NUMBER, part) for part in long_parts)
+    return looks_random or re.match(_TOKEN_PREFIX, user) is not None
 
 
 def is_plain_name(user: str) -> bool:

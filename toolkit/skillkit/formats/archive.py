@@ -60,7 +60,7 @@ def read_packed_skills(archive: Tree, shown: str) -> dict[str, Tree]:
 def _verify_skill(name: str, files: dict[str, File], shown: str) -> tuple[str, Tree]:
     """Check one folder's files against its manifest, and return the skill's id and files."""
     if MANIFEST not in files:
-        raise IntegrityError(f"{shown} was altered: its folder {name} has no manifest", _HINT)
+        raise IntegrityError(f"{shown} was altered: it contains {name}, which is not a skill with a manifest", _HINT)
     file, where = files.pop(MANIFEST), f"{name}/{MANIFEST} in {shown}"
     if file.size > _MANIFEST_BYTES:
         raise IntegrityError(

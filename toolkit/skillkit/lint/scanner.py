@@ -38,7 +38,8 @@ class Scanner:
         program, *arguments = _split_command(command)
         found = find_program(os.path.expanduser(program))
         if found is None:
-            raise UsageError(f"the scanner {program} was not found", "put it on your PATH, or give its whole path")
+            message = f"the scanner {program} was not found, or is not executable"
+            raise UsageError(message, "put it on your PATH or give its whole path, and check its permissions")
         self._name = os.path.basename(program)
         self._words = [str(found), *map(_make_file_absolute, arguments)]
         if not any(_FOLDER in word for word in arguments):

@@ -197,8 +197,8 @@ def _read_suite(skill: LocalSkill) -> Suite[Case]:
     if not cases:
         raise SkillkitError(f"{skill.id} has no test cases", start, code=ErrorCode.NO_CASES)
     if not select_testable(cases):
-        hint = f"write real requests in {skill.show(cases[0].path)}"
-        raise SkillkitError(f"every test case of {skill.id} is a TODO placeholder", hint, code=ErrorCode.NO_CASES)
+        message = f"every test case in {skill.show(cases[0].path)} is a TODO placeholder"
+        raise SkillkitError(message, "replace them with real requests", code=ErrorCode.NO_CASES)
     warnings = list(_warn_of_faults(skill))
     if any(case.is_placeholder for case in cases):
         warnings.append(f"the TODO placeholders among the cases of {skill.id} are left out")
