@@ -192,3 +192,15 @@ def test_doctor_and_check_take_an_agent_that_the_standards_require_as_linked(pro
 
     assert project.findings("--target", "claude-code") == []
     assert project.json("doctor")["agents"] == ["claude-code"]
+
+
+@pytest.mark.needs_symlinks
+def test_the_users_own_link_to_a_shared_folder_stays(project):
+    project.add("a")
+    project.write({".agent/skills/_shared/style.md": "Be brief.\n"})
+    project.run("link", "-a", "claude-code")
+    (project.root / ".claude/skills/_shared").symlink_to("../../.agent/skills/_shared", target_is_directory=True)
+
+    project.run("link")
+
+    assert (project.root / ".claude/skills/_shared/style.md").exists()

@@ -21,8 +21,7 @@ from skillkit.project.plain_copies import PlainCopy, has_content
 from skillkit.project.project import Project
 from skillkit.project.settings import Settings
 from skillkit.skill import ids
-from skillkit.skill.document import SKILL_MD
-from skillkit.skill.exclusions import COPY_MARKER
+from skillkit.skill.exclusions import COPY_MARKER, find_reason_by_name
 from skillkit.transaction.links.copies import EDITED_COPY_HINT, Copy, get_link_name, is_copy, read_copy
 from skillkit.transaction.links.planned_skills import PlannedSkill, PlannedSkills
 from skillkit.transaction.plan import (
@@ -114,7 +113,7 @@ class LinkPlanner:
             return False
         if str(target) in self._skills.filled:
             return False
-        return str(target) in self._skills.vacated or (not (target / SKILL_MD).exists() and is_checked_out(target))
+        return str(target) in self._skills.vacated or (_is_gone(target) and is_checked_out(target))
 
     def _keep_checked_out(self, places: list[str], wanted: Mapping[str, Sequence[PlannedSkill]]) -> list[str]:
         """Return the link paths for which git has checked out both the link and its skill.
@@ -294,6 +293,12 @@ class LinkPlanner:
             shown, edited = self._project.show(copy.folder), join_truncated(copy.edits)
             message = f"the copy {shown} was edited ({edited}), so it was left alone"
             raise SkillkitError(message, hint, code=ErrorCode.EDITED)
+
+
+def _is_gone(folder: Path) -> bool:
+    """Return whether a folder is absent, or holds only what git leaves behind of a skill, such as caches."""
+    files = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
+    return not folder.is_file() and all(any(map(find_reason_by_name, file.parts)) for file in files)
 
 
 def add_copy_marker(tree: Tree, target: str) -> Tree:
