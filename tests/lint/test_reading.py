@@ -174,3 +174,11 @@ def test_an_escaped_quote_is_not_blamed_for_an_error_on_the_next_line(project):
 
     assert "SKILL.md:4" in said
     assert "backslash" not in said
+
+
+def test_fixing_a_list_quotes_its_items_and_keeps_it_a_list(project):
+    project.add("a", front="paths: [*.py, 'docs/*', *.{js,ts}]\n")
+
+    project.run("check", "--fix")
+
+    assert """paths: ["*.py", 'docs/*', "*.{js,ts}"]\n""" in project.read("a/SKILL.md")

@@ -20,7 +20,10 @@ def both(base, our_edit, their_edit):
 
 
 ADD_FORCE = ("tags\n", "tags\n" + FORCE)
+RULES = "<rules>\n- Use tabs\n- Run the tests\n</rules>\n"
 INDEPENDENT = {
+    "steps numbered with zeros": both("01. Measure it\n02. Cut it\n", ("Measure", "Weigh"), ("Cut it", "Saw through")),
+    "a new item above a closing tag": both(RULES, ("tests\n", "tests\n- Sign commits\n"), ("Run the", "Run all")),
     "neighbouring steps": both(STEPS, ("Measure", "Weigh"), ("Cut it", "Saw through")),
     "neighbouring rows": both(TABLE, ("first", "1st"), ("second", "2nd")),
     "a new row below an edited one": (
@@ -315,3 +318,10 @@ def test_a_text_too_costly_to_parse_is_a_conflict():
     (conflict,) = merge_texts(base, "Mine.\n\n" + base, base + "\nTheirs.\n").conflicts
 
     assert "too large" in conflict.reason
+
+
+def test_keeping_both_new_items_does_not_double_a_closing_tag():
+    base = RULES.replace("<rules>\n", "<rules>\n\n")
+    ours, theirs = (base.replace("</", f"- {item}\n</") for item in ("Sign commits", "Update the docs"))
+
+    assert merged(base, ours, theirs, on_conflict=OnConflict.BOTH) == ours.replace("</", "- Update the docs\n</")

@@ -24,6 +24,7 @@ _KEY_FORMATS = (
     ("a Hugging Face token", ("hf_",), r"hf_[A-Za-z]{34}"),
 )
 _PLACEHOLDER = r"(?i)example|your|placeholder|redacted|dummy|sample|changeme|x{6}|0{8}"
+_ENDS_IN_WORDS = r"(?:[-_](?:[a-z]{2,}|[A-Z]{2,})){3}\.?$"  # As in `glpat-my-personal-access-token`.
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?>\s++|\\[rn]|[\w-]+: .{0,500}+){0,40}+([A-Za-z0-9+/=]{40,})"
 )
@@ -75,7 +76,8 @@ def mask_secrets(line: str) -> str:
 
 def _is_real(secret: str) -> bool:
     """Return whether a key looks random, and not like a placeholder that someone typed."""
-    return not re.search(_PLACEHOLDER, secret) and len(set(secret[-16:])) > 3 and not _is_typed_in_runs(secret)
+    has_words = re.search(_PLACEHOLDER, secret) or re.search(_ENDS_IN_WORDS, secret)
+    return not has_words and len(set(secret[-16:])) > 3 and not _is_typed_in_runs(secret)
 
 
 def _is_typed_in_runs(secret: str) -> bool:

@@ -35,8 +35,8 @@ _Nodes = Sequence[OutlineNode]
 def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
     """Merge texts that have no frontmatter, and whose every line ends in LF.
 
-    The result is checked afterwards. If a check fails, the merge is dropped, and the whole difference between the two
-    sides becomes one clash.
+    A result without markers is checked for its structure, and one without clashes also for lost or doubled lines. If a
+    check fails, the merge is dropped, and the whole difference between the two sides becomes one clash.
     """
     texts, tails = zip(*map(split_blank_tail, (base, ours, theirs)), strict=True)
     if not have_both_changed(*texts):
@@ -414,7 +414,8 @@ def _tidy_list(items: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]
     items = [*(replace(item, gap="") for item in items[:1]), *items[1:]]
     if not (_counts_up(ours) and _counts_up(theirs) and ours[0].number == theirs[0].number):
         return items
-    return [item.renumber(str(number)) for number, item in enumerate(items, int(ours[0].number))]
+    first = ours[0].number  # It may be padded with zeros, as in `01.`
+    return [item.renumber(str(number).zfill(len(first))) for number, item in enumerate(items, int(first))]
 
 
 def _counts_up(items: _Nodes) -> bool:

@@ -45,7 +45,10 @@ _PLAIN_BLOCK = (
 )
 _ELSEWHERE = r"[A-Za-z][A-Za-z0-9+.-]+:|//|#|www\.|$"
 # %HOME% is a variable, but in a%20b%20c and in %C3%A9 each % starts an escape.
-_VARIABLE = r"[{}$<>*|]|%\w+%(?![0-9A-Fa-f]{2})|\.\.\.|…"
+_VARIABLE = r"[{}$<>*|]|%\w+%(?![0-9A-Fa-f]{2})|\.\.\.|…|^(?i:url|link|\[.*\])$"
+# A line with only a tag such as <example> or </rules>, with which a skill marks a part of its instructions.
+_LONE_TAG = r"""</?([A-Za-z][\w-]*)(?: +[\w-]+=(?:"[^"]*"|'[^']*'))*> *"""
+_HTML_TAGS = ("a", "img", "picture", "pre", "script", "style", "textarea")  # Besides those that start a block.
 _ABSOLUTE = r"[/\\]|~[/\\]|[A-Za-z]:[/\\]|file:"
 
 
@@ -305,9 +308,29 @@ def _make_block_parser(tables: bool) -> "MarkdownIt":
 
     parser = MarkdownIt("commonmark").disable(["inline", "text_join"])
     count_steps(parser)
+    parser.block.ruler.before(
+        "html_block", "lone_tag", _read_lone_tag, {"alt": ["paragraph", "reference", "blockquote"]}
+    )
     if tables:
         parser.enable("table")
     return parser
+
+
+def _read_lone_tag(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:
+    """Read a line that has only an XML tag as a block of its own, as an agent would.
+
+    CommonMark would take a code fence below the tag for part of it, and a closing tag for part of the list above it.
+    """
+    from markdown_it.common.html_blocks import block_names
+
+    text = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
+    tag = re.fullmatch(_LONE_TAG, text) if text.startswith("<") and not state.is_code_block(line) else None
+    if tag is None or tag[1].lower() in (*block_names, *_HTML_TAGS):
+        return False
+    if not silent:
+        token = state.push("html_block", "", 0)
+        token.map, state.line = [line, line + 1], line + 1
+    return True
 
 
 def count_steps(parser: "MarkdownIt") -> None:

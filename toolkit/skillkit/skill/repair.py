@@ -11,6 +11,8 @@ from skillkit.base.text import split_lines
 
 _KEY_AND_VALUE = re.compile(r"( *)([\w.-]+):[ \t]+(?=[^\s#])")
 _INDICATOR = re.compile(r"""[][{},*%@`"']|[-?:](?!\S)""")  # What YAML takes for syntax at the start of a value.
+_LIST_KEYS = ("paths", "globs", "tags", "keywords", "allowed-tools", "disallowed-tools")
+_LIST_ITEM = r"(?:\([^()]*\)|\{[^{}]*\}|[^,])+"  # A comma in brackets, as in `*.{js,ts}`, doesn't end an item.
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*[a-z][\w-]*:(\s|$)")
 
 
@@ -47,11 +49,13 @@ def _quote_values(lines: list[str]) -> Iterator[tuple[int, str]]:
         last = _find_end_of_value(lines, first, len(match[1]))
         entry = "".join(lines[first:last])
         continues_with_key = any(map(_LOOKS_LIKE_A_KEY.match, lines[first + 1 : last]))
-        if not continues_with_key and not _parses(entry) and (value := _quote(entry[match.end() :])):
+        quote = _quote_items if match[2] in _LIST_KEYS and entry.startswith("[", match.end()) else _quote
+        if not continues_with_key and not _parses(entry) and (value := quote(entry[match.end() :])):
             lines[first:last] = split_lines(match[0] + value)
             indicator = _INDICATOR.match(entry, match.end())
             culprit = f"starts with {indicator[0]}" if indicator else "contains a colon"
-            yield first, f"the value of {match[2]} {culprit}, so it needs quotes"
+            problem = "has items that need quotes" if quote is _quote_items else f"{culprit}, so it needs quotes"
+            yield first, f"the value of {match[2]} {problem}"
         first = last
 
 
@@ -71,6 +75,16 @@ def _parses(entry: str) -> bool:
     except yamltree.YamlError:
         return False
     return True
+
+
+def _quote_items(value: str) -> str | None:
+    """Return a list such as `[*.py, *.pyi]` with each item in quotes, or None if it is not a flat list on one line."""
+    match = re.fullmatch(r"\[([^\[\]\n]*)\](\s*)", value)
+    if match is None:
+        return None
+    items = filter(None, (item.strip() for item in re.findall(_LIST_ITEM, match[1])))
+    quoted = "[" + ", ".join(item if item[0] in "\"'" else yamltree.quote_scalar(item) for item in items) + "]"
+    return quoted + match[2] if _parses(quoted) else None
 
 
 def _quote(value: str) -> str | None:

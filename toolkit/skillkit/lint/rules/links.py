@@ -134,14 +134,20 @@ def links_resolve(skill: Subject) -> Iterator[Problem]:
     """
     broken = (
         (path, link)
-        for path, _, link in _find_unresolved_links(skill)
+        for path, page, link in _find_unresolved_links(skill)
         if not link.is_absolute
+        and not _is_field_of_a_form(page, link)
         and "\\" not in link.path
         and not _leaves_skill(link.resolve_target(posixpath.dirname(path)))
     )
     for number, (path, link) in enumerate(broken):
         severity = None if path == SKILL_MD else Severity.WARNING
         yield _explain_broken_link(skill, path, link, severity, suggest=number < _MOST_SUGGESTIONS)
+
+
+def _is_field_of_a_form(page: Markdown, link: Link) -> bool:
+    """Return whether a link is a line such as `[Severity]: High`, which only has the shape of a link's definition."""
+    return page.text.endswith("]: ", 0, link.start) and not re.search(r"/|\.\w", link.path)
 
 
 @rule("missing-path", RuleGroup.RESOURCES, Severity.WARNING, fixes=True)
@@ -158,11 +164,17 @@ def bare_paths_resolve(skill: Subject) -> Iterator[Problem]:
 
 @rule("backslash-path", RuleGroup.RESOURCES, Severity.WARNING, fixes=True)
 def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
-    """Paths should use forward slashes, which work everywhere. Backslashes separate folders only on Windows."""
+    """Paths should use forward slashes, which work everywhere. Backslashes separate folders only on Windows, so they
+    are fine in a command that runs a .bat, .cmd or .ps1 file.
+    """
     links = (
         (path, link) for path, _, link in _find_unresolved_links(skill) if "\\" in link.path and not link.is_absolute
     )
-    bare = ((SKILL_MD, link) for link in _find_unresolved_paths(skill) if "\\" in link.path)
+    bare = (
+        (SKILL_MD, link)
+        for link in _find_unresolved_paths(skill)
+        if "\\" in link.path and not link.path.lower().endswith((".bat", ".cmd", ".ps1"))
+    )
     for path, link in chain(links, bare):
         forward = Link(link.start, link.end, re.sub(r"\\+", "/", link.written))
         fix = (
