@@ -99,6 +99,7 @@ def test_check_only_warns_of_cases_that_are_not_packed_and_have_an_input_that_is
         "ui/List.kt",
         r".\evals\files\ui\List.kt",
         "skills/resize/evals/files/ui/List.kt",
+        "plugins/resize/skills/resize/evals/files/ui/List.kt",
     ],
 )
 def test_an_input_is_found_however_its_path_starts_and_even_if_it_is_not_packed(project, agents, written):

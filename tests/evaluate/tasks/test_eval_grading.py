@@ -110,6 +110,7 @@ def test_a_stored_verdict_of_version_1_is_read(project, judged_skill, judge, tmp
     ("reply", "rate"),
     [
         (Say('<think>{"passed": false}</think>Sure:\n```json\n{"evidence": "a {b}", "passed": true}\n```'), 1),
+        (Say('{"evidence": "Reason in <thinking></thinking> tags.", "passed": true}'), 1),
         (Say('{"passed": true}'), None),
         (Say('{"evidence": " ", "passed": true}'), None),
         (Say('{"evidence": "It does", "passed": "false"}'), None),

@@ -76,7 +76,8 @@ def test_each_runs_transcript_and_outputs_are_kept_where_git_ignores_them(projec
     monkeypatch.setenv("SKILLKIT_CACHE_DIR", str(project.root / "ci-cache"))
     project.add("resize", evals(FIT | {"files": ["same.kt"]}) | {"same.kt": "same"})
     project.commit()
-    agents.on("fit", says="Use 840dp.", writes={"ui/New.kt": "new", "node_modules/big.js": "", "same.kt": "same"})
+    writes = {"ui/New.kt": "new", "node_modules/big.js": "", "venv/pyvenv.cfg": "", "same.kt": "same"}
+    agents.on("fit", says="Use 840dp.", writes=writes)
 
     report = project.json(*EVAL, *ONCE)
 

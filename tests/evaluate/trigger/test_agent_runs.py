@@ -140,6 +140,8 @@ def test_codex_with_a_broken_sandbox_is_an_error(project, agents):
         ("bash -lc 'cd .agents/skills/resize && cat SKILL.md'", "---\nname: resize\n", "resize"),
         ("bash -lc 'cd .agents/skills/resize && cat ./SKILL.md'", "---\nname: resize\n", "resize"),
         ("bash -lc 'cat skills/resize-more/SKILL.md skills/resize/SKILL.md'", "", "resize-more"),
+        ("bash -lc 'for s in resize; do cat skills/$s/SKILL.md; done'", "---\nname: resize\n", "resize"),
+        ("bash -lc 'cat skills/{resize,pdf}/SKILL.md'", "---\ndescription: Fits.\nname: resize\n", "resize"),
         ("bash -lc 'cat README.md; wc -l skills/resize/SKILL.md'", "", None),
         ("bash -lc 'rg name: -g SKILL.md'", "resize/SKILL.md:name: resize", None),
     ],

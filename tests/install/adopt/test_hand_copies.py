@@ -159,3 +159,12 @@ def test_what_is_missing_is_asked_for(upstream, project, arguments, code, said):
     copy_skill(upstream, project)
 
     assert said in project.run("adopt", *arguments, code=code).stderr
+
+
+def test_an_edited_copy_of_a_chinese_skill_finds_its_original(upstream, project):
+    body = "先测量窗口的宽度再选择合适的布局并且检查每一个组件\n\n然后在平板电脑上运行测试并记录所有出现的问题和原因\n"
+    upstream.add("kuandu", body=body)
+    upstream.commit()
+    project.add("kuandu", body=body.replace("宽度", "高度").replace("平板", "台式"))
+
+    assert "similar enough" not in project.run("adopt", "kuandu", "--from", upstream.url).stderr

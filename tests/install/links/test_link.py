@@ -204,3 +204,21 @@ def test_the_users_own_link_to_a_shared_folder_stays(project):
     project.run("link")
 
     assert (project.root / ".claude/skills/_shared/style.md").exists()
+
+
+def test_doctor_leaves_manual_skills_out_of_the_budget(project):
+    write_skill(project.root / ".claude/skills/pdf")
+    for number in range(20):
+        front = "disable-model-invocation: true\n"
+        write_skill(project.root / f".claude/skills/s{number}", description="x" * 1000, front=front)
+
+    project.run("doctor", "-a", "claude-code")
+
+
+def test_doctor_sees_no_duplicate_in_a_folder_that_the_agent_does_not_read(project):
+    for folder in (".claude", ".agents"):
+        write_skill(project.root / folder / "skills/pdf", body=f"Worded for {folder}.\n")
+
+    skills = project.json("doctor", "-a", "claude-code", code=1)["skills"]
+
+    assert sorted(skill["agents"]["claude-code"]["sight"] for skill in skills) == ["missed", "seen"]

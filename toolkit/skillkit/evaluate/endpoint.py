@@ -76,7 +76,8 @@ class Model:
             if self.endpoint.complete(longer, timeout)[1] <= tokens:
                 message = f"{self.title} read only {tokens:,} tokens of the prompt, as its context is too small"
                 raise PromptCutError(message, "give the model a larger context; for Ollama, set OLLAMA_CONTEXT_LENGTH")
-        return _THINKING.sub("", answer).strip()
+        # An answer that starts as JSON has no thinking before it, although it may quote such tags.
+        return (answer if answer.lstrip().startswith("{") else _THINKING.sub("", answer)).strip()
 
     def _complete(
         self, instructions: str, question: str, properties: Mapping[str, object], timeout: float

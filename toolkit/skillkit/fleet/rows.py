@@ -264,7 +264,7 @@ def describe_version_change(row: SkillRow | StandardsRow) -> str:
 
 
 def shorten_source(source: str) -> str:
-    """Return a source without its protocol, user and ref, so that all URLs of one repository are equal.
+    """Return a source without its protocol, user, `.git` and ref. A port stays.
 
     A path, or a shorthand such as `gh:owner/repo`, only loses its ref.
     """

@@ -2,7 +2,7 @@
 
 import enum
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from skillkit.project.project import Project
 from skillkit.project.selection import select
 from skillkit.project.skills import LocalSkill, keep_checked_out
 from skillkit.skill.cost import count_listing_chars
-from skillkit.skill.document import SKILL_MD, Defect, Document
+from skillkit.skill.document import SKILL_MD, Defect
 from skillkit.skill.exclusions import COPY_MARKER
 from skillkit.transaction.links.copies import read_copy, read_files_to_copy
 from skillkit.transaction.links.link_planner import is_link_as_text
@@ -127,15 +127,22 @@ class _Doctor:
         folders = [self._project.root / folder for folder in agent.list_folders(is_global=self._project.is_global)]
         symlinks = {paths.resolve(link): link for folder in folders for link in _list_symlinks(folder)}
         real_folders = {paths.resolve(folder): folder for folder in folders if folder.is_dir()}
-        verdicts = {}
-        for skill, document in self.documents.items():
+        best_routes = {}
+        for skill in self.documents:
             routes = list(self._judge_entries_of_same_name(agent, skill, folders))
             for copy in (skill, *self._identical_copies[skill]):
                 routes += self._judge_routes(agent, copy, real_folders, symlinks)
-            # One good route is enough, but a fault in the skill itself spoils every route.
-            best_route = min(routes, key=_rank_best_first, default=None) or self._explain_wrong_folder(agent, skill)
-            verdicts[skill] = max([*self._judge_skill_itself(skill, document), best_route], key=_rank_best_first)
+            best_route = min(routes, key=_rank_best_first, default=None)
+            best_routes[skill] = best_route or self._explain_wrong_folder(agent, skill)
+        reached = {skill for skill, route in best_routes.items() if route.sight is not Visibility.MISSED}
+        # One good route is enough, but a fault in the skill itself spoils every route.
+        verdicts = {
+            skill: max([*self._judge_skill_itself(skill, reached), route], key=_rank_best_first)
+            for skill, route in best_routes.items()
+        }
         listed = [skill for skill, verdict in verdicts.items() if verdict.sight is not Visibility.MISSED]
+        if "disable-model-invocation" in (agent.keys or ()):
+            listed = [skill for skill in listed if not self.documents[skill].is_manual]
         size = sum({skill.name: count_listing_chars(self.documents[skill]) for skill in listed}.values())
         if agent.listing_chars and size > agent.listing_chars:
             detail = (
@@ -242,9 +249,12 @@ class _Doctor:
             detail = f"it is in the wrong folder: this agent doesn't read {home}"
         return AgentVerdict(Visibility.MISSED, "wrong-folder", detail, self._suggest_link(agent))
 
-    def _judge_skill_itself(self, skill: LocalSkill, document: Document) -> Iterator[AgentVerdict]:
-        """Yield the problems that are the same for every agent: faulty frontmatter, and a duplicate name."""
-        fix = Hint(Command("check", "--fix", skill.id))
+    def _judge_skill_itself(self, skill: LocalSkill, reached: Collection[LocalSkill]) -> Iterator[AgentVerdict]:
+        """Yield the skill's own problems: faulty frontmatter, and a duplicate name.
+
+        A namesake in another skills folder counts only if it is among the skills that this agent has `reached`.
+        """
+        document, fix = self.documents[skill], Hint(Command("check", "--fix", skill.id))
         flaws = [flaw for flaw in document.flaws if flaw.defect is Defect.ENCODING]
         if flaw := document.unreadable or next(iter(flaws), None):
             yield AgentVerdict(Visibility.MISSED, "unreadable", f"its frontmatter is unreadable: {flaw.message}", fix)
@@ -253,7 +263,12 @@ class _Doctor:
                 Visibility.UNKNOWN, "unreadable", f"some agents can't read it: {document.flaws[0].message}", fix
             )
         same = {skill, *self._identical_copies[skill]}
-        others = [other.shown for other in self._namesakes[document.name or skill.name] if other not in same]
+        home_of = self._project.find_skills_home
+        others = [
+            other.shown
+            for other in self._namesakes[document.name or skill.name]
+            if other not in same and (other in reached or home_of(other) == home_of(skill))
+        ]
         if others:
             detail = f"it has a duplicate name, shared with {join_truncated(others)}"
             yield AgentVerdict(Visibility.MISSED, "duplicate-name", detail, Hint(Command("mv", skill.shown, "NEW-ID")))

@@ -1,5 +1,6 @@
 """Finding the input files of a skill's eval cases. `eval` gives them to an agent, and `check` warns if it couldn't."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -84,8 +85,9 @@ def reveals_cases(skill: LocalSkill, path: str, file: File) -> bool:
 def _find_input(skill: LocalSkill, written: str) -> Contents:
     """Return the file that a case names, or the files in the folder that it names, by their paths in the skill."""
     path = written.replace("\\", "/").removeprefix("./").rstrip("/")
-    from_repository_root = path.partition(f"{skill.name}/")[2]
-    places = [path, *(folder + path for folder in _INPUT_FOLDERS), from_repository_root]
+    # A path from the repository's root may have the skill's name more than once, as plugins/pdf/skills/pdf/ does.
+    after_name = (path[match.end() :] for match in re.finditer(f"{re.escape(skill.name)}/", path))
+    places = [path, *(folder + path for folder in _INPUT_FOLDERS), *after_name]
     for place in filter(paths.is_safe, places):
         if (skill.folder / place).exists():
             volume = FolderVolume(skill.root, Spool())

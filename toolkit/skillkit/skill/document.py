@@ -152,6 +152,11 @@ class Document:
             return None
         return node.text.strip() or None
 
+    @property
+    def is_manual(self) -> bool:
+        """Whether the skill asks to be loaded only when the user calls it by name."""
+        return (self.get_text("disable-model-invocation") or "").lower() == "true"
+
     def get_words(self, key: str) -> tuple[str, ...]:
         """Return the value of a frontmatter key as a list of words.
 

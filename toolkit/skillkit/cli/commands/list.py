@@ -24,7 +24,7 @@ def command(session: Session, path: str | None, style: str) -> int:
     """List skills by category, with their context cost.
 
     The cost is how much of an agent's context a skill takes. PATH limits the list to a category or a folder. `--format
-    prompt` prints the skills as an agent's prompt lists them. Also called `ls`.
+    prompt` prints every skill in the form that an agent's prompt uses. Also called `ls`.
     """
     console, skills = session.console, list_skills(session.project, path)
     limit, costs = find_budget(session.project, "listing-chars"), sum_costs(skill.cost for skill in skills)

@@ -25,7 +25,10 @@ _WORD_JOINER = "\u2060"
 _READERS = "cat|sed|head|tail|nl|awk|less|more|bat|type|gc|Get-Content"
 _ARGUMENTS_OF_A_READER = re.compile(rf"""(?i)(?:^|[\s'"(;&|/])(?:{_READERS})\s([^;&|\n]*)""")
 _SKILL_FILE = re.compile(r"(?i)([\w.-]+)[/\\]+SKILL\.md")
-_NAME_IN_OUTPUT = re.compile(r"""(?m)^---\s*^name: ["']?([\w.-]+)""")
+_SKILL_FILE_BY_VARIABLE = re.compile(
+    r"""(?i)(\$\w+|\})["'\\]*[/\\]+SKILL\.md"""
+)  # As in $s/SKILL.md or {a,b}/SKILL.md.
+_NAME_IN_OUTPUT = re.compile(r"""(?m)^---\s*^(?:.+\n){0,20}?name: ["']?([\w.-]+)""")
 _BROKEN_SANDBOX = re.compile(r"(?im)^bwrap: .*|^.*(panicked|error).*(bubblewrap|landlock|seccomp).*")
 
 
@@ -120,7 +123,10 @@ class Codex(HeadlessAgent):
 
 def _find_skills_read(command: str, output: str) -> list[str]:
     """Return the skills whose SKILL.md a command reads. Listing or searching those files doesn't count."""
-    folders = _SKILL_FILE.findall(" ".join(_ARGUMENTS_OF_A_READER.findall(command)))
+    arguments = " ".join(_ARGUMENTS_OF_A_READER.findall(command))
+    if _SKILL_FILE_BY_VARIABLE.search(arguments):
+        return _NAME_IN_OUTPUT.findall(output)
+    folders = _SKILL_FILE.findall(arguments)
     if names := [folder for folder in folders if folder not in (".", "..")]:
         return names
     # If the command doesn't show which skill's SKILL.md it read, as after a `cd`, the `name` in its output does.

@@ -201,8 +201,7 @@ def _require_consent(suite: Suite[Task], request: EvalRequest, *, is_own: bool) 
 def _require_runnable(suite: Suite[Task], agent: HeadlessAgent, request: EvalRequest) -> None:
     """Raise if the agent can't be used for this skill, or if a case's files would change its settings or skills."""
     skill = suite.skill
-    is_manual = (skill.read_document().get_text("disable-model-invocation") or "").lower() == "true"
-    if is_manual and (error := agent.check_manual_skill(skill.name)):
+    if skill.read_document().is_manual and (error := agent.check_manual_skill(skill.name)):
         raise error
     agent.require_hideable([copy.folder for copy in agent.find_user_copies(skill.name)])
     # Some agents read each other's settings, so those of all agents are refused.

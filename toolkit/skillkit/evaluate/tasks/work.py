@@ -167,7 +167,7 @@ def _find_changes(root: Path, before: Tree, skill_folder: str, inputs: Tree) -> 
 
 
 def _read_folder(root: Path) -> Tree:
-    """Return the plain files in a folder, without git's files and caches such as node_modules.
+    """Return the plain files in a folder, without git's files, virtual environments and caches such as node_modules.
 
     A symlink is not followed, since it could bring any of the user's files to the judge.
     """
@@ -181,7 +181,8 @@ def _read_folder(root: Path) -> Tree:
                 if find_reason_by_name(entry.name) in (Reason.VERSION_CONTROL, Reason.CACHE) or not paths.is_safe(path):
                     continue
                 if disk.is_folder(entry.path):
-                    folders.append(path)
+                    if not os.path.isfile(f"{entry.path}/pyvenv.cfg"):
+                        folders.append(path)
                 elif entry.is_file(follow_symlinks=False):
                     files[path] = spool.from_path(entry.path)
         if len(files) > limits.SKILL_FILES:

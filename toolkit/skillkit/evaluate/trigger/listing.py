@@ -40,7 +40,7 @@ class OfferedSkill:
             name,
             document.description or "",
             document.get_text("when_to_use"),
-            (document.get_text("disable-model-invocation") or "").lower() == "true",
+            document.is_manual,
             _allows_implicit_invocation(read(_CODEX_SETTINGS) or b""),
             folder,
         )

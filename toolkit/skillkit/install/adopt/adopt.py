@@ -113,7 +113,7 @@ def _fetch(fetcher: Fetcher, request: AdoptRequest) -> _FetchedForAdopt:
 
 
 def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[str]:
-    """Return the skills folders that hold the paths in `words`.
+    """Return the skills folders that are the direct parents of the folders in `words`.
 
     That includes folders which no agent reads, such as `skills/`.
     """

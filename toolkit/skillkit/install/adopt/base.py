@@ -1,6 +1,7 @@
 """Finding an adopted skill's base: the upstream version that was installed, and that the user's edits start from."""
 
 import enum
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -325,5 +326,9 @@ def _count_lines_and_word_pairs(file: File | None) -> Counter[str]:
 
 
 def _count_word_pairs(text: str) -> Counter[str]:
-    """Count the pairs of neighbouring words. Unlike lines, these survive a paragraph being wrapped again."""
-    return Counter(map(" ".join, pairwise(text.split())))
+    """Count the pairs of neighbouring words. Unlike lines, these survive a paragraph being wrapped again.
+
+    Chinese and Japanese have no spaces between words, so each of their characters counts as a word.
+    """
+    words = re.sub(r"[\u3040-\u30ff\u3400-\u9fff]", r" \g<0> ", text).split()
+    return Counter(map(" ".join, pairwise(words)))
