@@ -95,7 +95,7 @@ def test_code_that_starts_with_the_name_is_named_and_left_alone(project):
     assert read(project, "AGENTS.md") == "Call `@styling`.\nWrite `@tailwind base;` first.\n"
 
 
-@pytest.mark.parametrize("root", ["$CLAUDE_PROJECT_DIR", '"$CLAUDE_PROJECT_DIR"', "${GEMINI_PROJECT_DIR}"])
+@pytest.mark.parametrize("root", ["$CLAUDE_PROJECT_DIR", '"$CLAUDE_PROJECT_DIR"', r"\"${GEMINI_PROJECT_DIR}\""])
 def test_a_path_from_a_hooks_variable_is_repaired_and_a_similar_file_is_not(project, root):
     project.add(
         "a", {"scripts/run.sh": "true"}, body=f"Run {root}/.agent/skills/a/scripts/run.sh. See .agent/skills/a.md"

@@ -44,4 +44,4 @@ def test_a_known_prefix_makes_a_token_even_if_the_rest_is_like_words():
 def test_only_the_parameters_that_may_be_secrets_leave_a_stored_url():
     page = "https://example.com/view?spaceKey=ENG&author=ann&keywords=a"
 
-    assert strip_credentials(f"{page}&key=1&apiKey=2&authorization=3&author_token=4&sig=5") == page
+    assert strip_credentials(f"{page}&key=1&apiKey=2&authorization=3&author_token=4&sig=5&project_key=6") == page

@@ -120,3 +120,5 @@ def test_the_roots_licence_does_not_stand_in_for_another_file_of_that_name(autho
     run = project.run("install", author.root, code=code)
 
     assert ("which is not allowed" in run.text) == bool(code)
+    project.write({"skillkit.yaml": f"policy: {{licenses: [Apache-2.0, '{written}']}}\n"})
+    project.run("install", author.root)

@@ -132,14 +132,15 @@ def test_from_copies_into_scripts_and_assets(project, skill, serve):
     assert result["left_out"] == [{"path": "prod.env", "reason": "environment file"}]
 
 
-def test_a_copied_folder_keeps_its_hidden_files_but_not_its_secrets_or_history(project, skill):
-    hidden = [".env.example", ".github/ci.yml", ".gitignore"]
-    project.write(dict.fromkeys((f"kit/{name}" for name in (*hidden, ".env", ".hg/store", ".DS_Store")), "text\n"))
+def test_the_hidden_files_of_a_copied_folder_are_named_and_can_be_copied_one_by_one(project, skill):
+    names = ("a.txt", ".aws/credentials", ".editorconfig", ".hg/store", ".DS_Store")
+    project.write({f"kit/{name}": "text\n" for name in names})
 
     result = project.json("attach", "fit", "assets/kit", "--from", "kit")
+    project.run("attach", "fit", "assets/kit/.editorconfig", "--from", "kit/.editorconfig")
 
-    assert sorted(snapshot(skill / "assets/kit")) == hidden
-    assert result["left_out"] == [{"path": ".env", "reason": "environment file"}]
+    assert [each["path"] for each in result["left_out"]] == [".aws", ".editorconfig"]
+    assert sorted(snapshot(skill / "assets/kit")) == [".editorconfig", "a.txt"]
 
 
 @pytest.mark.parametrize(

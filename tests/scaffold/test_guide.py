@@ -222,7 +222,9 @@ def test_the_occasion_becomes_a_sentence_however_it_starts(typed, sentence):
     assert Purpose("Checks it", typed).description == f"Checks it. {sentence}"
 
 
-@pytest.mark.parametrize("task", ["Picks the chart to use for a data set", "Finds use after free bugs"])
+@pytest.mark.parametrize(
+    "task", ["Picks the chart to use for a data set", "Finds use after free bugs", "Finds code to re-use in new apps"]
+)
 def test_the_word_use_inside_a_task_does_not_say_when(task):
     assert Purpose(task, "asked to").description == f"{task}. Use when asked to."
 

@@ -40,13 +40,14 @@ def test_the_content_is_kept_and_the_site_around_it_is_dropped(encoding):
         ("<dl><dt>--</dt><dd><em>int<span>*</span></em></dd></dl>", "- \\--\n\n  *int\\**"),
         ("<h1>Guide</h1><p>The real text</p><article>News</article>", "# Guide\n\nThe real text\n\nNews"),
         ("<div>A long list of other posts</div><article><h1>Guide</h1></article>", "# Guide"),
-        ("<h1>Blog</h1><article><h2>Guide</h2><p>The real text</article>", "## Guide\n\nThe real text"),
+        ("<h1>Blog</h1><div>A long list of other posts</div><article><p>Text</article>", "Text"),
+        ("<ul><li>Run:<pre>ls</pre><button>Copy</button></ul>", "- Run:\n\n  ```\n  ls\n  ```"),
         ('<aside>Menu</aside><p>Run it.</p><aside class="warning">Not live.</aside>', "Run it.\n\nNot live."),
         ("<p>Click <button>Save</button> now.</p><button>Copy</button>", "Click Save now."),
         (
-            '<div><ul role="tablist"><li role="tab">Linux<li role="tab">Windows</ul>'
-            '<div role="tabpanel">ls</div><div role="tabpanel" hidden>dir</div></div>',
-            "**Linux**\n\nls\n\n**Windows**\n\ndir",
+            '<ul role="tablist"><li role="tab" aria-controls="w">Windows<li role="tab" aria-controls="l">Linux</ul>'
+            '<pre role="tabpanel" id="l">ls</pre><div role="tabpanel" id="w" hidden>dir</div>',
+            "**Linux**\n\n```\nls\n```\n\n**Windows**\n\ndir",
         ),
         ("<h1><span>8. </span>Errors</h1>", "# 8. Errors"),
         ("<title>Widths</title><p>Text", "# Widths\n\nText"),

@@ -199,7 +199,7 @@ def test_any_body_survives(body):
 
 
 def test_only_licences_are_taken_for_the_repositorys_licence(project, upstream):
-    licences = ["COPYING.LESSER", "LICENSE", "LICENSE-APACHE-2.0.txt", "license-mit"]
+    licences = ["COPYING.LESSER", "LICENSE", "LICENSE-APACHE-2.0.txt", "license-mit", "LICENSE-docs.adoc", "COPYING3"]
     upstream.write(dict.fromkeys((*licences, "license_check.py", "license-header.txt"), "Text."))
     upstream.write({"one/SKILL.md": "---\nname: one\ndescription: Does it.\n---\n", "one/license-policy.md": "Text."})
     upstream.commit("v2.0.0")

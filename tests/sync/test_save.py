@@ -5,6 +5,7 @@ import pytest
 from skillkit.base.errors import SkillkitError
 from skillkit.project.declaration import Declaration
 from skillkit.project.declare import add_declaration
+from tests.support.skills import write_skill
 from tests.support.syncing import actions, synced
 
 
@@ -110,3 +111,9 @@ def test_comments_and_layout_are_kept(before, new, after, newline):
 def test_a_declaration_that_would_be_read_back_differently_is_not_saved(settings, select):
     with pytest.raises(SkillkitError, match="can't safely edit"):
         add_declaration(settings.encode(), Declaration("s", (select,)))
+
+
+def test_a_folder_with_a_full_width_space_can_be_declared(project, tmp_path):
+    project.run("install", write_skill(tmp_path / "notes\u30002024/pdf"), "--save")
+
+    assert "unchanged pdf" in project.run("sync").stdout

@@ -346,8 +346,8 @@ def _find_call_replacements(text: str, renames: Mapping[str, str]) -> Iterator[t
     """
     page = Markdown(text)
     for match in re.finditer(r"(?<![\w./@-])@([a-z0-9-]++)(?![\w/(]|\.\w)", text):
-        is_alone = text[match.start() - 1 : match.end() + 1] == f"`{match[0]}`"
-        is_code = page.is_in_code_block(match.start()) or (page.is_in_code(match.start()) and not is_alone)
+        is_whole_span = text.endswith("`", 0, match.start()) and text.startswith("`", match.end())
+        is_code = page.is_in_code_block(match.start()) or (page.is_in_code(match.start()) and not is_whole_span)
         if match[1] in renames and not is_code:
             yield *match.span(1), renames[match[1]]
 

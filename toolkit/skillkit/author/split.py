@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.symlinks import is_link
@@ -28,7 +28,7 @@ _TO_SKILL_MD = r"(?:(?:\./)?SKILL\.md)?"  # A link from SKILL.md to one of its o
 _FRAGMENT = re.compile(r"#([\w-]+)")
 
 # Maps the anchor that a heading had in SKILL.md to the file that the heading is in now, and to its anchor there.
-_Headings = Mapping[str, tuple[str, str]]
+_Headings = dict[str, tuple[str, str]]
 
 
 def split(
@@ -90,11 +90,8 @@ def _move_section(tree: Tree, line: int, path: str, occasion: str) -> Tree:
     moved = [each for each in page.sections if section.start <= each.start < section.end]
     # The heading stays in SKILL.md too, so that links to it still work and a required section is still there.
     staying = [each for each in page.sections if not section.start < each.start < section.end]
-    old_anchors = dict(zip(page.sections, list_anchors(page.sections), strict=True))
-    in_reference, in_skill_md = (
-        {old_anchors[each]: (file, anchor) for each, anchor in zip(sections, list_anchors(sections), strict=True)}
-        for file, sections in ((path, moved), (SKILL_MD, staying))
-    )
+    in_reference, in_skill_md = _place_headings(page, moved, path), _place_headings(page, staying, SKILL_MD)
+    # Links to the heading that is in both files lead to SKILL.md, except for those in the new file.
     headings = in_reference | in_skill_md
     reference = _write_reference(page, section, in_skill_md | in_reference, path)
     skill_md = _replace_with_pointer(page, section, headings, path, occasion)
@@ -107,6 +104,12 @@ def _move_section(tree: Tree, line: int, path: str, occasion: str) -> Tree:
     )
 
 
+def _place_headings(page: Markdown, sections: Sequence[Section], file: str) -> _Headings:
+    """Return the new place of each of the page's `sections`, if they become the only sections of `file`."""
+    old_anchors = dict(zip(page.sections, list_anchors(page.sections), strict=True))
+    return {old_anchors[each]: (file, anchor) for each, anchor in zip(sections, list_anchors(sections), strict=True)}
+
+
 def _write_reference(page: Markdown, section: Section, headings: _Headings, path: str) -> str:
     """Return the text of the new file: the section, with its links rewritten to work from references/."""
     text, newline = page.text[section.start : section.end].rstrip(), detect_newline(page.text)
@@ -116,7 +119,8 @@ def _write_reference(page: Markdown, section: Section, headings: _Headings, path
     replacements = {link.start: link.redirect(link.resolve_target(""), _FOLDER) for link in relative_links}
     for start, end, name in find_anchor_links(reference, _TO_SKILL_MD):
         file, anchor = headings.get(name, (SKILL_MD, name))
-        replacements[start] = (start, end + len(f"#{name}"), f"{'' if file == path else f'../{SKILL_MD}'}#{anchor}")
+        target = "" if file == path else f"../{SKILL_MD}"
+        replacements[start] = (start, end + len(f"#{name}"), f"{target}#{anchor}")
     return splice(reference.text, replacements.values())
 
 
@@ -133,7 +137,8 @@ def _replace_with_pointer(page: Markdown, section: Section, headings: _Headings,
     for start, end, name in find_anchor_links(page, _TO_SKILL_MD):
         if name in headings and not section.start <= start < section.end:
             file, anchor = headings[name]
-            replacements.append((start, end + len(f"#{name}"), f"{path if file == path else text[start:end]}#{anchor}"))
+            target = path if file == path else text[start:end]
+            replacements.append((start, end + len(f"#{name}"), f"{target}#{anchor}"))
     return splice(text, replacements)
 
 

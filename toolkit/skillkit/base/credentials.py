@@ -7,7 +7,7 @@ SIGN_IN_HINT = "add the host to your netrc file, or set SKILLKIT_TOKEN and SKILL
 _USERINFO = r"(?i)\b((?:https?|ftps?)://)[^/\s]*@"
 _PASSWORD = r"(?i)\b([a-z][a-z+]{1,15}://[^/\s:@]*):[^/\s]*@"
 # These choose a page, as `spaceKey` does in Confluence, although they contain "auth" or "key".
-_HARMLESS_PARAMETER = r"(authors?|author_?(id|name)|keywords?|(space|project|issue)_?key)$"
+_HARMLESS_PARAMETER = r"(authors?|author_?(id|name)|keywords?|(space|issue)_?key)$"
 _SECRET_PARAMETER = (
     rf"(?i)^(?!{_HARMLESS_PARAMETER}).*(token|secret|passw|credential|auth|signature|key)"
     r"|^(sig|jwt|code|x-amz-.*|x-goog-.*)$"

@@ -45,7 +45,7 @@ class TextShape:
         hint = f"write it like {self.example}"
         if not isinstance(node, Scalar) or not node.text.strip():
             raise MismatchError(node, f"{name} must be one piece of text", hint)
-        if not node.text.strip().isprintable():
+        if not node.text.strip().replace("\u3000", " ").isprintable():  # Japanese keyboards type this wide space.
             raise MismatchError(node, f"{name} has an invisible character in {node.text!a}", "type it again")
         if node.plain and node.text[0] in "\u201c\u2018\u201e":
             raise MismatchError(node, f"{name} has curly quotes around {node.text}", 'use straight quotes (")')

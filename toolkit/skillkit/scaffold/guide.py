@@ -22,10 +22,10 @@ from skillkit.skill import ids
 _ANOTHER = object()  # The last choice of a list, which leads to a question with a typed answer.
 # An occasion that starts with one of these words follows "Use" directly, as in "Use before a release."
 _PREPOSITION = re.compile(r"(?i)(only (when|if)|(only )?(before|after|during|while|for|to|on|in|with|at the)) ")
-# A clause that starts with "use", and not words such as "the chart to use for a data set".
+_USE_THIS = r"use (this skill |this |it )?(only )?"
+# "Use for" and the like count only at the start of a clause, and not in "the chart to use for a data set".
 _SAYS_WHEN = re.compile(
-    r"(?i)(^|[^\w\s] *|\b(and|so|always|only) )use (this skill |this |it )?(only )?"
-    r"(when|whenever|if|before|after|during|while|for|to|on|in|with)\b"
+    rf"(?i)\b{_USE_THIS}(when|whenever|if)\b|(^|[.,;:!?] +){_USE_THIS}(before|after|during|while|for|to|on|in|with)\b"
 )
 
 

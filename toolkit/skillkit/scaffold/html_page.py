@@ -133,21 +133,29 @@ def _extract_content(soup: BeautifulSoup) -> Tag:
 
 
 def _find_main_article(body: Tag) -> Tag | None:
-    """Return a page's only `<article>`, if it has the main heading or most of the text. Otherwise it is a teaser."""
+    """Return a page's only `<article>`, unless it is a teaser.
+
+    A teaser is shorter than the paragraphs around it, and doesn't hold the page's only `<h1>`.
+    """
     articles = body.find_all("article", limit=2)
     if len(articles) != 1:
         return None
-    has_most_text = 2 * len(articles[0].get_text(strip=True)) > len(body.get_text(strip=True))
-    return articles[0] if has_most_text or articles[0].find("h1") else None
+    [article] = articles
+    has_the_title = article.find("h1") is not None and len(body.find_all("h1", limit=2)) == 1
+    is_shorter = len(article.get_text(strip=True)) < _measure_paragraphs(body) - _measure_paragraphs(article)
+    return None if is_shorter and not has_the_title else article
+
+
+def _measure_paragraphs(tag: Tag) -> int:
+    return sum(len(paragraph.get_text(strip=True)) for paragraph in tag.find_all(("p", "pre")))
 
 
 def _label_tab_panels(soup: BeautifulSoup, content: Tag) -> None:
-    """Put each tab's name, such as "Windows", at the top of its panel, since Markdown shows all the panels at once."""
-    for tab_list in content.find_all(role="tablist"):
-        tabs, panels = tab_list.find_all(role="tab"), (tab_list.parent or content).find_all(role="tabpanel")
-        if len(tabs) == len(panels):
-            for tab, panel in zip(tabs, panels, strict=True):
-                panel.insert(0, soup.new_tag("summary", string=tab.get_text()))
+    """Put each tab's name, such as "Windows", above its panel, since Markdown shows all the panels at once."""
+    panels = {panel["id"]: panel for panel in content.find_all(role="tabpanel", id=True)}
+    for tab in content.find_all(role="tab"):
+        if panel := panels.pop(str(tab.get("aria-controls")), None):
+            panel.insert_before(soup.new_tag("summary", string=tab.get_text()))
 
 
 def _list_children(tag: Tag) -> list[Tag]:
@@ -171,7 +179,9 @@ def _is_decoration(tag: Tag) -> bool:
     if tag.name in _DROPPED_TAGS or tag.get("role") in _DROPPED_ROLES:
         return True
     if tag.name == "button":  # A button is content in a sentence, and in a heading whose section it folds.
-        is_in_sentence = tag.parent is not None and tag.parent.name in ("p", "li", *_CELLS)
+        is_in_sentence = all(
+            isinstance(side, str) and side.strip() for side in (tag.previous_sibling, tag.next_sibling)
+        )
         return not is_in_sentence and tag.find_parent(_HEADINGS) is None
     if tag.name == "a" and str(tag.get("href")).startswith("#") and tag.get_text().strip(" \n\u200b") in ("¶", "#"):
         return True

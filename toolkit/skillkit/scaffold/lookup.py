@@ -38,8 +38,7 @@ from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.parse_address import parse_files_address
 
 _LICENCE_NAMES = ("LICENSE", "LICENCE", "COPYING")
-# What may follow one of those names: a licence's id, as in LICENSE-MIT and COPYING.LESSER, and a text file's suffix.
-_LICENCE_NAME_ENDING = r"([-._]([A-Z0-9]|mit|apache|bsd|l?gpl)[\w.-]*)?(?i:\.(md|markdown|txt|rst|html))?"
+_NOT_A_LICENCE = r"(?i)header|policy|\.(py|js|ts|sh|json|ya?ml|toml|xml)$"
 _DEEPEST_TEMPLATE = 4  # How many folders below the given one a template is looked for.
 
 
@@ -270,8 +269,7 @@ def _add_named_licence(skill: Tree, folder: Path) -> Tree:
     above belong with the skill, so only a file that the frontmatter names is taken.
     """
     words = (word.rstrip(".") for word in read_document(skill).get_words("license"))
-    named = (word for word in words if word.upper().startswith(_LICENCE_NAMES))
-    for name in (word for word in named if "/" not in word and word not in skill):
+    for name in (word for word in words if _is_licence(word) and "/" not in word and word not in skill):
         if path := next(
             (parent / name for parent in paths.resolve(folder).parents if os.path.isfile(parent / name)), None
         ):
@@ -281,4 +279,4 @@ def _add_named_licence(skill: Tree, folder: Path) -> Tree:
 
 def _is_licence(name: str) -> bool:
     """Return whether a file's name is that of a licence, as LICENSE-MIT is and license_check.py is not."""
-    return re.fullmatch(f"(?i:{'|'.join(_LICENCE_NAMES)}){_LICENCE_NAME_ENDING}", name) is not None
+    return name.upper().startswith(_LICENCE_NAMES) and not re.search(_NOT_A_LICENCE, name)

@@ -83,7 +83,7 @@ def find_mentions(folder: str, text: str) -> Iterator[tuple[int, int]]:
     The path may follow `./`, or a variable for the root such as `$CLAUDE_PROJECT_DIR/`, which hooks use.
     """
     if folder in text:
-        root = r'(?<![\w./-])(?:\./)?|_PROJECT_DIR\}?"?/'
+        root = r'(?<![\w./-])(?:\./)?|_PROJECT_DIR\}?(?:\\?")?/'
         for match in re.finditer(rf"(?:{root})({re.escape(folder)})(?![\w-]|\.\w)", text):
             yield match.span(1)
 

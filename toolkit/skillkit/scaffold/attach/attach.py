@@ -202,7 +202,7 @@ def fetch_documentation(
     source.require_allowed(fetcher.project, location)
     shown, index = strip_credentials(location), None
     if source.is_folder(fetcher.project, location):
-        folder = source.SourceFolder(fetcher, location, skill.folder, path, with_hidden=False)
+        folder = source.SourceFolder(fetcher, location, skill.folder, path)
         documentation = pages.import_folder(folder, path, include, exclude, earlier.index_page if earlier else None)
         index = documentation.entry
     else:
@@ -230,11 +230,12 @@ def _fetch_copies(
         _refuse_patterns(strip_credentials(location), [*request.include, *request.exclude])
         file = source.read_single_file(fetcher, location, limits.FILE_BYTES).file
         return Documentation(path, path, {path: _mark_script(path, file)})
-    folder = source.SourceFolder(fetcher, location, skill.folder, path, with_hidden=True)
+    folder = source.SourceFolder(fetcher, location, skill.folder, path)
     is_chosen = source.make_path_filter(request.include, request.exclude)
     chosen = list(filter(is_chosen, folder.paths))
     folder.require_within_limits(chosen, limits.FILE_BYTES)
-    copies = Documentation(path, path, left_out={each: why for each, why in folder.left_out.items() if is_chosen(each)})
+    left_out = folder.left_out | dict.fromkeys(folder.hidden, "hidden; attach it by itself if the skill needs it")
+    copies = Documentation(path, path, left_out={each: why for each, why in left_out.items() if is_chosen(each)})
     for source_path in chosen:
         if is_private_key(file := folder.read(source_path)):
             copies.left_out[source_path] = Reason.PRIVATE_KEY

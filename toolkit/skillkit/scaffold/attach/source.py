@@ -141,14 +141,14 @@ def _read_local_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
 class SourceFolder:
     """A folder to take files from. Symlinks are followed only to files inside it.
 
-    `paths` lists its files, without caches, and without hidden files unless `with_hidden` is set. It also leaves out
-    the skill that is being imported into, and the destination `path` in that skill. `left_out` has the files that can't
-    be taken, each with the reason.
+    `paths` lists its files, without hidden files and caches. It also leaves out the skill that is being imported into,
+    and the destination `path` in that skill. `left_out` has the files that can't be taken, each with the reason.
+    `hidden` has the hidden files and folders, which are never taken, since many of them hold credentials.
     """
 
-    def __init__(self, fetcher: Fetcher, source: str, skill_folder: Path, path: str, *, with_hidden: bool) -> None:
+    def __init__(self, fetcher: Fetcher, source: str, skill_folder: Path, path: str) -> None:
         self.source = source
-        self._with_hidden = with_hidden
+        self.hidden: list[str] = []
         self.left_out: dict[str, str] = {}
         self._volume = FolderVolume(paths.resolve(fetcher.project.root / source), fetcher.spool)
         self._skipped = (paths.resolve(skill_folder), paths.resolve(skill_folder / path))
@@ -182,10 +182,11 @@ class SourceFolder:
         for name, kind in sorted(entries.items()):
             path = paths.join(folder, name)
             reason = find_reason_by_name(name)
-            is_ignored = reason in (Reason.CACHE, Reason.LITTER, Reason.VERSION_CONTROL)
-            if is_ignored or (name.startswith(".") and not self._with_hidden):
+            if reason in (Reason.CACHE, Reason.LITTER, Reason.VERSION_CONTROL):
                 continue
-            if problem := reason or self._find_problem(path, kind):
+            if name.startswith("."):
+                self.hidden.append(path)
+            elif problem := reason or self._find_problem(path, kind):
                 self.left_out[path] = problem
             elif kind is not EntryKind.FOLDER:
                 yield path
