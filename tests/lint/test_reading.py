@@ -176,6 +176,14 @@ def test_an_escaped_quote_is_not_blamed_for_an_error_on_the_next_line(project):
     assert "backslash" not in said
 
 
+def test_a_list_whose_items_are_unclear_does_not_make_the_skill_unreadable(project, author):
+    author.add("a", front="paths: [*.py, app/[id]/*.ts]\n")
+
+    project.run("install", author.root)
+
+    assert project.states() == {"a": "clean"}
+
+
 def test_fixing_a_list_quotes_its_items_and_keeps_it_a_list(project):
     project.add("a", front="paths: [*.py, 'docs/*', *.{js,ts}]\n")
 

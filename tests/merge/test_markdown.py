@@ -20,7 +20,7 @@ def both(base, our_edit, their_edit):
 
 
 ADD_FORCE = ("tags\n", "tags\n" + FORCE)
-RULES = "<rules>\n- Use tabs\n- Run the tests\n</rules>\n"
+RULES = "<rules>\n\n- Use tabs\n- Run the tests\n</rules>\n"
 INDEPENDENT = {
     "steps numbered with zeros": both("01. Measure it\n02. Cut it\n", ("Measure", "Weigh"), ("Cut it", "Saw through")),
     "a new item above a closing tag": both(RULES, ("tests\n", "tests\n- Sign commits\n"), ("Run the", "Run all")),
@@ -321,7 +321,6 @@ def test_a_text_too_costly_to_parse_is_a_conflict():
 
 
 def test_keeping_both_new_items_does_not_double_a_closing_tag():
-    base = RULES.replace("<rules>\n", "<rules>\n\n")
-    ours, theirs = (base.replace("</", f"- {item}\n</") for item in ("Sign commits", "Update the docs"))
+    ours, theirs = (RULES.replace("</", f"- {item}\n</") for item in ("Sign commits", "Update the docs"))
 
-    assert merged(base, ours, theirs, on_conflict=OnConflict.BOTH) == ours.replace("</", "- Update the docs\n</")
+    assert merged(RULES, ours, theirs, on_conflict=OnConflict.BOTH) == ours.replace("</", "- Update the docs\n</")

@@ -41,7 +41,7 @@ def test_the_content_is_kept_and_the_site_around_it_is_dropped(encoding):
         ("<h1>Guide</h1><p>The real text</p><article>News</article>", "# Guide\n\nThe real text\n\nNews"),
         ("<div>A long list of other posts</div><article><h1>Guide</h1></article>", "# Guide"),
         ("<h1>Blog</h1><div>A long list of other posts</div><article><p>Text</article>", "Text"),
-        ("<ul><li>Run:<pre>ls</pre><button>Copy</button></ul>", "- Run:\n\n  ```\n  ls\n  ```"),
+        ("<ul><li>Run:<pre>ls</pre><!--[--><button>Copy</button><!--]--></ul>", "- Run:\n\n  ```\n  ls\n  ```"),
         ('<aside>Menu</aside><p>Run it.</p><aside class="warning">Not live.</aside>', "Run it.\n\nNot live."),
         ("<p>Click <button>Save</button> now.</p><button>Copy</button>", "Click Save now."),
         (
@@ -61,6 +61,12 @@ def test_the_content_is_kept_and_the_site_around_it_is_dropped(encoding):
 )
 def test_the_forms_that_sites_use(html, markdown):
     assert convert(html) == markdown
+
+
+def test_groups_of_tabs_that_share_their_ids_keep_their_own_names():
+    group = '<p role="tablist"><b role="tab" aria-controls="a">{}</b></p><div role="tabpanel" id="a">{}</div>'
+
+    assert convert(group.format("Linux", "ls") + group.format("npm", "npx")) == "**Linux**\n\nls\n\n**npm**\n\nnpx"
 
 
 def test_a_table_keeps_each_value_in_its_column():

@@ -229,17 +229,3 @@ def test_a_report_never_takes_the_place_of_a_pipe(project, command):
 
     assert "is a device or a pipe" in project.run(*command, pipe, code=2).stderr
     assert pipe.is_fifo()
-
-
-@pytest.mark.needs_git
-def test_against_offers_a_rival_that_was_deleted_from_a_folder_which_no_agent_reads(project, model):
-    project.add("own")
-    write_skill(project.root / "skills/pdf", cases(["Q-pdf"]))
-    rival = write_skill(project.root / "skills/pdf-old", description="Use for old documents.")
-    project.commit()
-    shutil.rmtree(rival)
-    model.script["Q-pdf"] = Pick("pdf")
-
-    report = project.json("test", "skills/pdf", *model.options, "--against", "HEAD")
-
-    assert report["runs"] == 6  # The two listings differ, so each is tried three times.

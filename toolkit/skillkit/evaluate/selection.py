@@ -174,12 +174,11 @@ def find_skills_at(
 ) -> tuple[Volume, list[tuple[str, str]]]:
     """Return the project's files at a git ref, with the name and the folder of each skill in them.
 
-    This looks in the skills folders, in `agent_folders`, and in the folders that hold the `present` skills now. If the
-    project has no skills folder, the search starts at the project's root.
+    This looks in the skills folders, in `agent_folders`, and wherever the `present` skills are now. If the project has
+    no skills folder, the search starts at the project's root.
     """
     volume = _open_commit(project, ref)
-    places = [*(skill.real_folder for skill in present), *map(project.find_skills_home, present)]
-    folders = (paths.make_relative(place, project.root) for place in dict.fromkeys(places))
+    folders = (paths.make_relative(skill.real_folder, project.root) for skill in present)
     starts = [folder for folder in folders if not folder.startswith("../") and folder != "."]
     starts += [*project.skills_folders, *SKILLS_FOLDERS, *agent_folders] if project.skills_folders else [""]
     return volume, [

@@ -76,7 +76,8 @@ def mask_secrets(line: str) -> str:
 
 def _is_real(secret: str) -> bool:
     """Return whether a key looks random, and not like a placeholder that someone typed."""
-    has_words = re.search(_PLACEHOLDER, secret) or re.search(_ENDS_IN_WORDS, secret)
+    is_all_words = re.search(_ENDS_IN_WORDS, secret) and not re.search("[A-Za-z0-9]{16}", secret)
+    has_words = is_all_words or re.search(_PLACEHOLDER, secret)
     return not has_words and len(set(secret[-16:])) > 3 and not _is_typed_in_runs(secret)
 
 

@@ -8,7 +8,7 @@ used.
 import re
 import textwrap
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from copy import copy
 from itertools import islice
@@ -17,6 +17,7 @@ from urllib.parse import quote, unquote
 
 from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
+from bs4.element import NavigableString
 from markdownify import ATX, MarkdownConverter
 
 from skillkit.base.errors import ErrorCode, SkillkitError
@@ -135,15 +136,14 @@ def _extract_content(soup: BeautifulSoup) -> Tag:
 def _find_main_article(body: Tag) -> Tag | None:
     """Return a page's only `<article>`, unless it is a teaser.
 
-    A teaser is shorter than the paragraphs around it, and doesn't hold the page's only `<h1>`.
+    A teaser is shorter than the paragraphs around it, and has no `<h1>`.
     """
     articles = body.find_all("article", limit=2)
     if len(articles) != 1:
         return None
     [article] = articles
-    has_the_title = article.find("h1") is not None and len(body.find_all("h1", limit=2)) == 1
     is_shorter = len(article.get_text(strip=True)) < _measure_paragraphs(body) - _measure_paragraphs(article)
-    return None if is_shorter and not has_the_title else article
+    return None if is_shorter and not article.find("h1") else article
 
 
 def _measure_paragraphs(tag: Tag) -> int:
@@ -151,11 +151,15 @@ def _measure_paragraphs(tag: Tag) -> int:
 
 
 def _label_tab_panels(soup: BeautifulSoup, content: Tag) -> None:
-    """Put each tab's name, such as "Windows", above its panel, since Markdown shows all the panels at once."""
-    panels = {panel["id"]: panel for panel in content.find_all(role="tabpanel", id=True)}
+    """Put each tab's name, such as "Windows", at the top of its panel, since Markdown shows all the panels at once."""
+    panels: defaultdict[str, list[Tag]] = defaultdict(list)  # Some sites use the same ids in each group of tabs.
+    for panel in reversed(content.find_all(role="tabpanel", id=True)):
+        panels[str(panel["id"])].append(panel)
     for tab in content.find_all(role="tab"):
-        if panel := panels.pop(str(tab.get("aria-controls")), None):
-            panel.insert_before(soup.new_tag("summary", string=tab.get_text()))
+        if unlabelled := panels[str(tab.get("aria-controls"))]:
+            panel = unlabelled.pop()
+            holder = panel.wrap(soup.new_tag("div")) if panel.name == "pre" else panel
+            holder.insert(0, soup.new_tag("summary", string=tab.get_text()))
 
 
 def _list_children(tag: Tag) -> list[Tag]:
@@ -180,7 +184,7 @@ def _is_decoration(tag: Tag) -> bool:
         return True
     if tag.name == "button":  # A button is content in a sentence, and in a heading whose section it folds.
         is_in_sentence = all(
-            isinstance(side, str) and side.strip() for side in (tag.previous_sibling, tag.next_sibling)
+            type(side) is NavigableString and side.strip() for side in (tag.previous_sibling, tag.next_sibling)
         )
         return not is_in_sentence and tag.find_parent(_HEADINGS) is None
     if tag.name == "a" and str(tag.get("href")).startswith("#") and tag.get_text().strip(" \n\u200b") in ("¶", "#"):

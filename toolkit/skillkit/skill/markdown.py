@@ -317,15 +317,20 @@ def _make_block_parser(tables: bool) -> "MarkdownIt":
 
 
 def _read_lone_tag(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:
-    """Read a line that has only an XML tag as a block of its own, as an agent would.
+    """Read a line that has only an XML tag as a block of its own, if it is a closing tag or stands above a code fence.
 
-    CommonMark would take a code fence below the tag for part of it, and a closing tag for part of the list above it.
+    CommonMark would take the fence for part of the tag, and a closing tag for part of the list above it. Any other text
+    below a tag stays part of it, since indented lines would otherwise count as code and go unchecked.
     """
     from markdown_it.common.html_blocks import block_names
 
     text = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
     tag = re.fullmatch(_LONE_TAG, text) if text.startswith("<") and not state.is_code_block(line) else None
     if tag is None or tag[1].lower() in (*block_names, *_HTML_TAGS):
+        return False
+    below = state.src[state.bMarks[line + 1] : state.eMarks[line + 1]]
+    is_above_fence = below.lstrip().startswith(("```", "~~~"))
+    if state.is_code_block(line + 1) or not (is_above_fence or text.startswith("</")):
         return False
     if not silent:
         token = state.push("html_block", "", 0)

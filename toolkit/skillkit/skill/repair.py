@@ -49,12 +49,13 @@ def _quote_values(lines: list[str]) -> Iterator[tuple[int, str]]:
         last = _find_end_of_value(lines, first, len(match[1]))
         entry = "".join(lines[first:last])
         continues_with_key = any(map(_LOOKS_LIKE_A_KEY.match, lines[first + 1 : last]))
-        quote = _quote_items if match[2] in _LIST_KEYS and entry.startswith("[", match.end()) else _quote
+        is_list = match[2] in _LIST_KEYS and _quote_items(entry[match.end() :]) is not None
+        quote = _quote_items if is_list else _quote
         if not continues_with_key and not _parses(entry) and (value := quote(entry[match.end() :])):
             lines[first:last] = split_lines(match[0] + value)
             indicator = _INDICATOR.match(entry, match.end())
             culprit = f"starts with {indicator[0]}" if indicator else "contains a colon"
-            problem = "has items that need quotes" if quote is _quote_items else f"{culprit}, so it needs quotes"
+            problem = "has items that need quotes" if is_list else f"{culprit}, so it needs quotes"
             yield first, f"the value of {match[2]} {problem}"
         first = last
 
