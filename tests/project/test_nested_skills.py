@@ -161,7 +161,7 @@ def test_with_a_skills_dir_the_root_leaves_nested_skills_out(monorepo):
 
 def test_the_roots_record_is_not_used_for_a_nested_projects_namesake(project):
     write_skill(project.root / "review")
-    nested = write_skill(project.root / "app/.agent/skills/review")
+    nested = write_skill(project.root / "app/.agent/skills/review", body="Review the app.\n")
     project.write({"app/skillkit.yaml": "version: 1\n"})
     project.run("template", "update", "./review", "-t", "minimal")
     before = project.snapshot()
