@@ -56,6 +56,7 @@ def test_the_content_is_kept_and_the_site_around_it_is_dropped(encoding):
             '<p><a href="#b">See</a><h2 id="b">Big one</h2><a href="#b">Here</a>',
             "[See](#big-one)\n\n## Big one\n\nHere",
         ),
+        ('<p><a href="#h">See</a><h2 id="h"><code>a[b](c)</code></h2>', "[See](#abc)\n\n## `a[b](c)`"),
         ("<p>2<sup>8</sup>&nbsp;snake_case soft&shy;ware", "2<sup>8</sup> snake_case software"),
     ],
 )

@@ -89,6 +89,11 @@ class Section:
     content_start: int
     end: int
 
+    @property
+    def anchor(self) -> str:
+        """The heading's `#fragment`, without the number that a repeated heading gets."""
+        return make_anchor(strip_links(self.title))
+
 
 class _BlockKind(enum.Enum):
     CODE = enum.auto()
@@ -280,18 +285,16 @@ def strip_links(title: str) -> str:
 
 
 def make_anchor(title: str) -> str:
-    """Return the `#fragment` that GitHub gives a heading."""
-    text = strip_links(title).lower()
+    """Return the `#fragment` that GitHub gives a heading with this plain text."""
     # GitHub keeps combining marks, such as Hindi's vowel signs and the selector that follows some emoji.
-    kept = re.sub(r"[^\w -]", lambda match: match[0] if unicodedata.category(match[0])[0] == "M" else "", text)
+    kept = re.sub(r"[^\w -]", lambda match: match[0] if unicodedata.category(match[0])[0] == "M" else "", title.lower())
     return kept.replace(" ", "-")
 
 
 def list_anchors(sections: Iterable[Section]) -> list[str]:
     """Return the anchors of a page's headings, in order. As on GitHub, a repeated one ends in -1, -2 and so on."""
     anchors, repeats = [], Counter[str]()
-    for section in sections:
-        anchor = make_anchor(section.title)
+    for anchor in (section.anchor for section in sections):
         anchors.append(f"{anchor}-{repeats[anchor]}" if repeats[anchor] else anchor)
         repeats[anchor] += 1
     return anchors

@@ -30,7 +30,6 @@ from skillkit.scaffold.from_file.links import Body, prepare_body, remove_section
 from skillkit.scaffold.from_file.original import Original, drop_comments
 from skillkit.skill.cost import count_listing_chars, estimate_tokens
 from skillkit.skill.document import DESCRIPTION_CHARS, SKILL_MD, Document, read_document
-from skillkit.skill.markdown import make_anchor
 from skillkit.transaction.plan import Delete, Put, Step
 from skillkit.transaction.seen import Seen
 
@@ -250,7 +249,7 @@ def _warn_about_dangling_links(project: Project, original: Original) -> Iterator
     name, section = original.path.name, original.section
     if section:
         inside = [each for each in original.page.sections if section.start <= each.start < section.end]
-        if pages := _find_pages_with_words(project, original, [f"{name}#{make_anchor(each.title)}" for each in inside]):
+        if pages := _find_pages_with_words(project, original, [f"{name}#{each.anchor}" for each in inside]):
             yield f"links to that section of {name} are still in {join_truncated(pages)}"
         return
     if pages := _find_pages_with_words(project, original, [name]):

@@ -12,7 +12,7 @@ from skillkit.base import paths
 from skillkit.base.text import detect_newline, splice
 from skillkit.scaffold.from_file.original import Original
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.markdown import Link, Markdown, Section, make_anchor
+from skillkit.skill.markdown import Link, Markdown, Section
 from skillkit.skill.sections import collect_link_definitions, find_anchor_links
 
 
@@ -37,7 +37,7 @@ def prepare_body(original: Original, root: Path, folder: Path) -> Body:
     page = Markdown(text)
     marks = [match.span(1) for match in CURSOR_LINK.finditer(text) if not page.is_in_code(match.start())]
     page = Markdown(splice(text, [(start, end, "/") for start, end in marks]))
-    here, own_anchors = folder.as_posix(), {make_anchor(section.title) for section in page.sections}
+    here, own_anchors = folder.as_posix(), {section.anchor for section in page.sections}
 
     replacements, linked = [], []
     for link, target in _find_link_targets(page, original.path.parent, root):
@@ -62,7 +62,7 @@ def prepare_body(original: Original, root: Path, folder: Path) -> Body:
 def remove_section(original: Original, section: Section, folder: Path) -> str:
     """Return the original's text without the section. Links to that section are pointed at the skill in `folder`."""
     page, text, newline = original.page, original.page.text, detect_newline(original.page.text)
-    is_inside = {make_anchor(each.title): section.start <= each.start < section.end for each in reversed(page.sections)}
+    is_inside = {each.anchor: section.start <= each.start < section.end for each in reversed(page.sections)}
     target, here = (folder / SKILL_MD).as_posix(), original.path.parent.as_posix()
     replacements = [
         Link(start, end, "").redirect(target, here)
