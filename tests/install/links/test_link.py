@@ -212,7 +212,9 @@ def test_doctor_leaves_manual_skills_out_of_the_budget(project):
         front = "disable-model-invocation: true\n"
         write_skill(project.root / f".claude/skills/s{number}", description="x" * 1000, front=front)
 
-    project.run("doctor", "-a", "claude-code")
+    skills = project.json("doctor", "-a", "claude-code")["skills"]
+
+    assert {skill["agents"]["claude-code"]["sight"] for skill in skills} == {"seen"}
 
 
 def test_doctor_sees_no_duplicate_in_a_folder_that_the_agent_does_not_read(project):

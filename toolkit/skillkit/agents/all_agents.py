@@ -50,6 +50,11 @@ class Agent:
     former_until: str | None = None
     relocation: Relocation | None = None
 
+    @property
+    def hides_manual_skills(self) -> bool:
+        """Whether the agent is known to keep a skill that sets `disable-model-invocation` from its model."""
+        return "disable-model-invocation" in (self.keys or ())
+
     def list_folders(self, *, is_global: bool) -> tuple[str, ...]:
         """Return the agent's skills folders, relative to the project's root or, if `is_global`, to the home folder.
 

@@ -24,7 +24,7 @@ from skillkit.git.standalone import is_git_installed
 from skillkit.git.working_tree import find_repository_root
 from skillkit.project.checkout import open_checkout
 from skillkit.project.drift import read_in_place, read_installed
-from skillkit.project.imports import locate_imports
+from skillkit.project.imports import locate_records
 from skillkit.project.lock import LockEntry
 from skillkit.project.name_index import NameIndex, require_allowed_category
 from skillkit.project.nested import find_nested_owner, require_no_nested_owner
@@ -108,8 +108,8 @@ def _plan_move(project: Project, word: str, destination: str) -> Plan:
         if skill in new_ids or (skill.root == root and not is_link(skill.folder)):
             _plan_skill(plan, project, skill, new_ids.get(skill, skill.id), moves, renames)
     for old, new in renames.items():
-        plan.steps += rename_record(project.record_path(old), project.record_path(new))
-        plan.steps += rename_record(locate_imports(project, old), locate_imports(project, new))
+        for old_record, new_record in zip(locate_records(project, old), locate_records(project, new), strict=True):
+            plan.steps += rename_record(old_record, new_record)
     _plan_mentions(plan, project, moves, renames)
     stale = {key for skill in new_ids for key in (skill.id, skill.name) if key in project.settings.ignore}
     plan.warnings += [
@@ -346,9 +346,10 @@ def _find_call_replacements(text: str, renames: Mapping[str, str]) -> Iterator[t
     """
     page = Markdown(text)
     for match in re.finditer(r"(?<![\w./@-])@([a-z0-9-]++)(?![\w/(]|\.\w)", text):
+        if match[1] not in renames or page.is_in_code_block(match.start()):
+            continue
         is_whole_span = text.endswith("`", 0, match.start()) and text.startswith("`", match.end())
-        is_code = page.is_in_code_block(match.start()) or (page.is_in_code(match.start()) and not is_whole_span)
-        if match[1] in renames and not is_code:
+        if is_whole_span or not page.is_in_code(match.start()):
             yield *match.span(1), renames[match[1]]
 
 

@@ -152,9 +152,9 @@ def _repair_other_pages(tree: Tree, headings: _Headings) -> Iterator[tuple[str, 
         except UndecodableError:
             continue
         page, folder, replacements = Markdown(text), posixpath.dirname(other), []
-        for link in filter(page.is_prose_link, page.links):
+        for link in (link for link in page.links if link.resolve_target(folder) == SKILL_MD):
             fragment = _FRAGMENT.match(text, link.end)
-            if fragment and fragment[1] in headings and link.resolve_target(folder) == SKILL_MD:
+            if fragment and fragment[1] in headings and page.is_prose_link(link):
                 path, anchor = headings[fragment[1]]
                 replacements.append((*fragment.span(1), anchor))
                 if path != SKILL_MD:

@@ -141,7 +141,7 @@ class _Doctor:
             for skill, route in best_routes.items()
         }
         listed = [skill for skill, verdict in verdicts.items() if verdict.sight is not Visibility.MISSED]
-        if "disable-model-invocation" in (agent.keys or ()):
+        if agent.hides_manual_skills:
             listed = [skill for skill in listed if not self.documents[skill].is_manual]
         size = sum({skill.name: count_listing_chars(self.documents[skill]) for skill in listed}.values())
         if agent.listing_chars and size > agent.listing_chars:

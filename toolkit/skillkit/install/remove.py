@@ -18,13 +18,13 @@ from skillkit.project.declaration import Declaration, Generation
 from skillkit.project.declare import add_skips
 from skillkit.project.declared import find_skip, list_generations
 from skillkit.project.drift import InstalledState, is_generated_skill_edited
-from skillkit.project.imports import locate_imports
+from skillkit.project.imports import locate_records
 from skillkit.project.lock import LockEntry
 from skillkit.project.nested import require_no_nested_owner
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord
 from skillkit.project.selection import select_one
-from skillkit.project.skills import find_matching_ids, keep_checked_out, select_skills_below
+from skillkit.project.skills import find_matching_ids, has_namesake, keep_checked_out, select_skills_below
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
 from skillkit.transaction.apply import apply, hold_project_lock
@@ -85,10 +85,10 @@ def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force:
         return
     name = ids.extract_name(skill.id)
     # Records are stored by name, so they stay if another skill has this name.
-    has_namesake = any(other.name == name and other.folder != skill.folder for other in project.skills)
-    for record in (project.record_path(name), locate_imports(project, name)):
+    is_name_shared = has_namesake(project.skills, name, skill.folder)
+    for record in locate_records(project, name):
         require_checked_out(record)
-        if record.exists() and not has_namesake:
+        if record.exists() and not is_name_shared:
             steps.append(Delete(record, Seen.from_disk(record), backup=True, prune_to=project.state_dir))
     plan.add(Outcome(skill.id, Action.REMOVED, shown), steps, {skill.id: None} if skill.entry else None)
 

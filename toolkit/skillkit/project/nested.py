@@ -14,7 +14,7 @@ from skillkit.git.sparse import NOT_CHECKED_OUT
 from skillkit.project.lock import LOCK_FILE
 from skillkit.project.project import Project
 from skillkit.project.project_marks import MARK_NAMES, NEVER_SEARCHED
-from skillkit.project.skills import LocalSkill
+from skillkit.project.skills import LocalSkill, has_namesake
 from skillkit.project.storage import Storage
 from skillkit.skill.document import SKILL_MD
 
@@ -97,15 +97,14 @@ def find_nested_owner(project: Project, skill: LocalSkill, *, count_links: bool 
 
 def _shares_a_record(project: Project, skill: LocalSkill) -> bool:
     """Return whether the project has a record under the skill's name, and also another skill of that name."""
-    namesakes = (other for other in project.skills if other.name == skill.name and other.folder != skill.folder)
-    return _has_record_of_name(project, skill.name) and any(namesakes)
+    return _has_record_of_name(project, skill.name) and has_namesake(project.skills, skill.name, skill.folder)
 
 
 def _has_record_of_name(project: Project, name: str) -> bool:
     """Return whether `.skillkit/` records that a skill of this name was generated, or has imported pages."""
-    from skillkit.project.imports import locate_imports
+    from skillkit.project.imports import locate_records
 
-    return any(map(project.storage.exists, (project.record_path(name), locate_imports(project, name))))
+    return any(map(project.storage.exists, locate_records(project, name)))
 
 
 def _has_record(project: Project, folder: Path, count_links: bool) -> bool:

@@ -82,6 +82,11 @@ class LocalSkill:
         return make_misnamed_document(None) if data is None else parse_document(File.from_bytes(data))
 
 
+def has_namesake(skills: Iterable[LocalSkill], name: str, folder: Path) -> bool:
+    """Return whether one of `skills`, other than the one in `folder`, is called `name`."""
+    return any(other.name == name and other.folder != folder for other in skills)
+
+
 def keep_checked_out(skills: Sequence[LocalSkill], *, needs_one: bool = False) -> list[LocalSkill]:
     """Return the skills that git has checked out, and tell the user about the others.
 

@@ -142,8 +142,10 @@ def _find_main_article(body: Tag) -> Tag | None:
     if len(articles) != 1:
         return None
     [article] = articles
-    is_shorter = len(article.get_text(strip=True)) < _measure_paragraphs(body) - _measure_paragraphs(article)
-    return None if is_shorter and not article.find("h1") else article
+    if article.find("h1"):
+        return article
+    around = _measure_paragraphs(body) - _measure_paragraphs(article)
+    return None if len(article.get_text(strip=True)) < around else article
 
 
 def _measure_paragraphs(tag: Tag) -> int:

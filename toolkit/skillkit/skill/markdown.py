@@ -48,7 +48,6 @@ _ELSEWHERE = r"[A-Za-z][A-Za-z0-9+.-]+:|//|#|www\.|$"
 _VARIABLE = r"[{}$<>*|]|%\w+%(?![0-9A-Fa-f]{2})|\.\.\.|…|^(?i:url|link|\[.*\])$"
 # A line with only a tag such as <example> or </rules>, with which a skill marks a part of its instructions.
 _LONE_TAG = r"""</?([A-Za-z][\w-]*)(?: +[\w-]+=(?:"[^"]*"|'[^']*'))*> *"""
-_HTML_TAGS = ("a", "img", "picture", "pre", "script", "style", "textarea")  # Besides those that start a block.
 _ABSOLUTE = r"[/\\]|~[/\\]|[A-Za-z]:[/\\]|file:"
 
 
@@ -325,11 +324,9 @@ def _read_lone_tag(state: "StateBlock", line: int, end_line: int, silent: bool) 
     CommonMark would take the fence for part of the tag, and a closing tag for part of the list above it. Any other text
     below a tag stays part of it, since indented lines would otherwise count as code and go unchecked.
     """
-    from markdown_it.common.html_blocks import block_names
-
     text = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
     tag = re.fullmatch(_LONE_TAG, text) if text.startswith("<") and not state.is_code_block(line) else None
-    if tag is None or tag[1].lower() in (*block_names, *_HTML_TAGS):
+    if tag is None or _is_html_tag(tag[1].lower()):
         return False
     below = state.src[state.bMarks[line + 1] : state.eMarks[line + 1]]
     is_above_fence = below.lstrip().startswith(("```", "~~~"))
@@ -339,6 +336,13 @@ def _read_lone_tag(state: "StateBlock", line: int, end_line: int, silent: bool) 
         token = state.push("html_block", "", 0)
         token.map, state.line = [line, line + 1], line + 1
     return True
+
+
+def _is_html_tag(name: str) -> bool:
+    """Return whether a tag has a meaning of its own in Markdown's HTML, as `div` and `img` do and `example` doesn't."""
+    from markdown_it.common.html_blocks import block_names
+
+    return name in block_names or name in ("a", "img", "picture", "pre", "script", "style", "textarea")
 
 
 def count_steps(parser: "MarkdownIt") -> None:

@@ -49,15 +49,22 @@ def _quote_values(lines: list[str]) -> Iterator[tuple[int, str]]:
         last = _find_end_of_value(lines, first, len(match[1]))
         entry = "".join(lines[first:last])
         continues_with_key = any(map(_LOOKS_LIKE_A_KEY.match, lines[first + 1 : last]))
-        is_list = match[2] in _LIST_KEYS and _quote_items(entry[match.end() :]) is not None
-        quote = _quote_items if is_list else _quote
-        if not continues_with_key and not _parses(entry) and (value := quote(entry[match.end() :])):
+        if not continues_with_key and not _parses(entry) and (repair := _repair_value(match[2], entry[match.end() :])):
+            value, problem = repair
             lines[first:last] = split_lines(match[0] + value)
-            indicator = _INDICATOR.match(entry, match.end())
-            culprit = f"starts with {indicator[0]}" if indicator else "contains a colon"
-            problem = "has items that need quotes" if is_list else f"{culprit}, so it needs quotes"
             yield first, f"the value of {match[2]} {problem}"
         first = last
+
+
+def _repair_value(key: str, value: str) -> tuple[str, str] | None:
+    """Return a value with the quotes that it lacks, and what was wrong with it. Return None if that is unclear."""
+    if key in _LIST_KEYS and (quoted := _quote_items(value)):
+        return quoted, "has items that need quotes"
+    if quoted := _quote(value):
+        indicator = _INDICATOR.match(value)
+        culprit = f"starts with {indicator[0]}" if indicator else "contains a colon"
+        return quoted, f"{culprit}, so it needs quotes"
+    return None
 
 
 def _find_end_of_value(lines: list[str], first: int, indent: int) -> int:

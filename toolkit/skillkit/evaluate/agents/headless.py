@@ -194,7 +194,7 @@ class HeadlessAgent(ABC):
 
     def check_manual_skill(self, name: str) -> NotOfferedError | None:
         """Return the error for a skill that sets `disable-model-invocation`, or None if this agent ignores that key."""
-        if "disable-model-invocation" not in (self.agent.keys or ()):
+        if not self.agent.hides_manual_skills:
             return None
         message = f"{name} sets disable-model-invocation, so {self.title} never offers it to the model"
         return NotOfferedError(message, "remove that key from SKILL.md, or delete the skill's test cases")
