@@ -341,8 +341,8 @@ def _plan_instruction_file(
 def _find_call_replacements(text: str, renames: Mapping[str, str]) -> Iterator[tuple[int, int, str]]:
     """Yield the replacements that rename `@name`, which is how a user calls a skill.
 
-    In code it may be a decorator, or a rule such as `@tailwind base`. So code is left alone, unless the name is all
-    that a pair of backticks holds.
+    In code, `@name` may be a decorator or a rule such as `@tailwind base`. So code is left alone, except for a code
+    span that holds nothing but `@name`.
     """
     page = Markdown(text)
     for match in re.finditer(r"(?<![\w./@-])@([a-z0-9-]++)(?![\w/(]|\.\w)", text):

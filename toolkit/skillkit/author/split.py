@@ -91,7 +91,7 @@ def _move_section(tree: Tree, line: int, path: str, occasion: str) -> Tree:
     # The heading stays in SKILL.md too, so that links to it still work and a required section is still there.
     staying = [each for each in page.sections if not section.start < each.start < section.end]
     in_reference, in_skill_md = _place_headings(page, moved, path), _place_headings(page, staying, SKILL_MD)
-    # Links to the heading that is in both files lead to SKILL.md, except for those in the new file.
+    # The section's own heading is now in both files. A link to it from the new file stays there. Others go to SKILL.md.
     headings = in_reference | in_skill_md
     reference = _write_reference(page, section, in_skill_md | in_reference, path)
     skill_md = _replace_with_pointer(page, section, headings, path, occasion)
@@ -105,7 +105,7 @@ def _move_section(tree: Tree, line: int, path: str, occasion: str) -> Tree:
 
 
 def _place_headings(page: Markdown, sections: Sequence[Section], file: str) -> _Headings:
-    """Return the new place of each of the page's `sections`, if they become the only sections of `file`."""
+    """Map each section's anchor in `page` to `file` and to its anchor there, where `sections` are all the sections."""
     old_anchors = dict(zip(page.sections, list_anchors(page.sections), strict=True))
     return {old_anchors[each]: (file, anchor) for each, anchor in zip(sections, list_anchors(sections), strict=True)}
 

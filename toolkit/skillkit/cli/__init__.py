@@ -42,7 +42,7 @@ def main() -> None:
 def _exit_quickly(code: int) -> None:
     """Run the exit handlers and end the process, without spending time on freeing every module and object.
 
-    Python exits in its usual way if a thread that is no daemon is still running, or if the output can't be written.
+    Python exits in its usual way if a non-daemon thread is still running, or if the output can't be written.
     """
     if all(thread.daemon or thread is threading.main_thread() for thread in threading.enumerate()):
         atexit._run_exitfuncs()

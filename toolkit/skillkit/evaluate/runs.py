@@ -124,7 +124,7 @@ def show_progress(label: str, total: int, results: Iterable[tuple[T, R]]) -> Ite
     with progress.show_task(label, total) as advance:
         for item, result in results:
             if isinstance(result, RunError) and not isinstance(result, FatalRunError) and not has_told:
-                progress.show_notice(f"a run ended in an error, and any others continue: {result.message}")
+                progress.show_notice(f"a run ended in an error, which doesn't stop other runs: {result.message}")
                 has_told = True
             yield item, result
             advance(1)

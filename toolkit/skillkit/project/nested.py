@@ -76,8 +76,8 @@ def find_nested_owner(project: Project, skill: LocalSkill, *, count_links: bool 
     With `count_links`, a project that has only linked the skill is returned too. Set it before moving or removing a
     skill, since that would break the link.
 
-    Records are stored by name. So a nested project also owns a skill whose name `project` has a record of, if another
-    skill has that name too. The record would otherwise be used for both.
+    A nested project is also returned if `project` has a record under the skill's name, and a second skill of that name.
+    Records are stored by name, so that record would otherwise be applied to both skills.
 
     Raises if a nested project's files are damaged.
     """

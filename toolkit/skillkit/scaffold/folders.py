@@ -88,7 +88,10 @@ def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Seq
 
 
 def _drop_unused(tree: Tree, optional_paths: Collection[str]) -> Tree:
-    """Return a skill's files without the `optional_paths` that nothing refers to. Those in evals/ always go."""
+    """Return a skill's files without the `optional_paths` that nothing refers to.
+
+    An optional path in evals/ is dropped even if the skill refers to it.
+    """
     tree = tree.without(path for path in optional_paths if path.startswith("evals/"))
     tree = drop_unused_additions(tree, tree.without(optional_paths))
     # The call above keeps `.gitkeep` and `__init__.py`, but those files are no reason to keep a folder.

@@ -184,7 +184,7 @@ def _is_decoration(tag: Tag) -> bool:
     """Return whether an element is part of the website, such as a menu or a footer, and not of the page's content."""
     if tag.name in _DROPPED_TAGS or tag.get("role") in _DROPPED_ROLES:
         return True
-    if tag.name == "button":  # A button is content in a sentence, and in a heading whose section it folds.
+    if tag.name == "button":  # A button's text is kept if it is part of a sentence or of a heading.
         is_in_sentence = all(
             type(side) is NavigableString and side.strip() for side in (tag.previous_sibling, tag.next_sibling)
         )

@@ -319,10 +319,11 @@ def _make_block_parser(tables: bool) -> "MarkdownIt":
 
 
 def _read_lone_tag(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:
-    """Read a line that has only an XML tag as a block of its own, if it is a closing tag or stands above a code fence.
+    """Make a block of its own from a line that holds only an XML tag. This is a rule for the Markdown parser.
 
-    CommonMark would take the fence for part of the tag, and a closing tag for part of the list above it. Any other text
-    below a tag stays part of it, since indented lines would otherwise count as code and go unchecked.
+    It applies to a closing tag, which CommonMark would join to the list above it. It also applies to a tag just above
+    a code fence, where CommonMark would not see the fence. It never applies above an indented line, since that line
+    would then count as code and go unchecked.
     """
     text = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
     tag = re.fullmatch(_LONE_TAG, text) if text.startswith("<") and not state.is_code_block(line) else None

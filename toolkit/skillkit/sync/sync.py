@@ -53,9 +53,10 @@ class SyncRequest:
 
 
 def sync(project: Project, request: SyncRequest, access: SourceAccess, ui: Reviewer) -> Plan:
-    """Bring a project up to its standards and its declared skills, and return the plan that was applied.
+    """Bring a project up to its standards and its declared skills.
 
     A skill that fails is left as it is, and the rest go ahead. If the standards can't be read, nothing is changed.
+    The returned plan has been applied, unless `request.check` or `access.read_only` is set.
     """
     access = replace(access, read_only=access.read_only or request.check)
     if request.tells_of_nested:

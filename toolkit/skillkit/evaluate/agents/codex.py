@@ -25,9 +25,8 @@ _WORD_JOINER = "\u2060"
 _READERS = "cat|sed|head|tail|nl|awk|less|more|bat|type|gc|Get-Content"
 _ARGUMENTS_OF_A_READER = re.compile(rf"""(?i)(?:^|[\s'"(;&|/])(?:{_READERS})\s([^;&|\n]*)""")
 _SKILL_FILE = re.compile(r"(?i)([\w.-]+)[/\\]+SKILL\.md")
-_SKILL_FILE_BY_VARIABLE = re.compile(
-    r"""(?i)(\$\w+|\})["'\\]*[/\\]+SKILL\.md"""
-)  # As in $s/SKILL.md or {a,b}/SKILL.md.
+# A path whose folder the shell works out, as in $s/SKILL.md or {a,b}/SKILL.md.
+_SKILL_FILE_BY_VARIABLE = re.compile(r"""(?i)(\$\w+|\})["'\\]*[/\\]+SKILL\.md""")
 _NAME_IN_OUTPUT = re.compile(r"""(?m)^---\s*^(?:.+\n){0,20}?name: ["']?([\w.-]+)""")
 _BROKEN_SANDBOX = re.compile(r"(?im)^bwrap: .*|^.*(panicked|error).*(bubblewrap|landlock|seccomp).*")
 

@@ -146,7 +146,7 @@ def links_resolve(skill: Subject) -> Iterator[Problem]:
 
 
 def _is_field_of_a_form(page: Markdown, link: Link) -> bool:
-    """Return whether a link is a line such as `[Severity]: High`, which only has the shape of a link's definition."""
+    """Return whether a supposed link is really a label and a value, as in the line `[Severity]: High`."""
     return page.text.endswith("]: ", 0, link.start) and not re.search(r"/|\.\w", link.path)
 
 

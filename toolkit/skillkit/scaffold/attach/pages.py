@@ -100,7 +100,10 @@ def read_page(name: str, file: File, shown: str) -> Page:
 
 
 def _is_markdown(name: str, file: File) -> bool:
-    """Return whether a file is Markdown. One without a suffix counts, unless it is a script or like a Dockerfile."""
+    """Return whether a file is Markdown.
+
+    A file without a suffix counts as Markdown, unless it starts with `#!` or has a name such as Dockerfile or Makefile.
+    """
     is_code = file.has_shebang or re.fullmatch(r"[A-Z]\w+file", posixpath.basename(name)) is not None
     return _get_suffix(name) in _MARKDOWN or not (_get_suffix(name) or is_code)
 

@@ -296,7 +296,7 @@ class LinkPlanner:
 
 
 def _is_gone(folder: Path) -> bool:
-    """Return whether a folder is absent, or holds only what git leaves behind of a skill, such as caches."""
+    """Return whether a folder is absent, or holds only files that no skill includes, such as caches."""
     files = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
     return not folder.is_file() and all(any(map(find_reason_by_name, file.parts)) for file in files)
 
