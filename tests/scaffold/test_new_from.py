@@ -192,6 +192,37 @@ def test_a_section_moves_out_and_the_links_both_ways_still_work(project):
     assert "links to docs/guide.md, AGENTS.md were repaired" in said
 
 
+REPEATED = (
+    "See [building](#example), [testing](#example-1) and [shipping](AGENTS.md#example-2).\n\n"
+    "## Build\n\n### Example\n\nmake\n\n"
+    "## Test\n\nAs in [building](#example), [testing](AGENTS.md#example-1) and [shipping](#example-2).\n\n"
+    "### Example\n\nmake test\n\n"
+    "## Ship\n\n### Example\n\nmake ship\n"
+)
+
+
+def list_targets(text):
+    return [target.replace("../", "") for target in re.findall(r"\]\((.+?)\)", text)]
+
+
+@pytest.mark.needs_git
+def test_links_to_repeated_headings_keep_their_targets_when_a_section_moves(project):
+    project.write({"README.md": "[Shipping](AGENTS.md#example-2)\n"})
+
+    _, body, said = convert(project, "AGENTS.md", REPEATED, "--section", "Test", "--move")
+
+    assert list_targets(body) == ["AGENTS.md#example", "#example", "AGENTS.md#example-1"]
+    rest = (project.root / "AGENTS.md").read_text()
+    assert list_targets(rest) == ["#example", ".agent/skills/team/style/SKILL.md#example", "AGENTS.md#example-1"]
+    assert "(AGENTS.md#example-2 becomes #example-1), so correct the links in README.md" in said
+
+
+def test_links_to_repeated_headings_keep_their_targets_when_a_section_is_copied(project):
+    _, body, _ = convert(project, "AGENTS.md", REPEATED, "--section", "Test")
+
+    assert list_targets(body) == ["AGENTS.md#example", "#example", "AGENTS.md#example-2"]
+
+
 def test_links_and_file_references_are_repaired_or_named(project):
     project.write({"docs/a b.md": "A\n", ".cursor/rules/base.ts": "B\n", "AGENTS.md": "See @.cursor/rules/style.mdc\n"})
     examples = "`[x](y.md)` and `@z.ts` are examples, as are me@example.com and @Composable.\n"

@@ -16,9 +16,9 @@ from skillkit.project.selection import select_one
 from skillkit.project.skills import LocalSkill
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD, Document, read_document
-from skillkit.skill.markdown import Markdown, Section, list_anchors
+from skillkit.skill.markdown import Markdown, Section
 from skillkit.skill.occasion import phrase_occasion
-from skillkit.skill.sections import collect_link_definitions, find_anchor_links, find_section
+from skillkit.skill.sections import collect_link_definitions, find_anchor_links, find_section, renumber_anchors
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, edit_files
@@ -90,7 +90,8 @@ def _move_section(tree: Tree, line: int, path: str, occasion: str) -> Tree:
     moved = [each for each in page.sections if section.start <= each.start < section.end]
     # The heading stays in SKILL.md too, so that links to it still work and a required section is still there.
     staying = [each for each in page.sections if not section.start < each.start < section.end]
-    in_reference, in_skill_md = _place_headings(page, moved, path), _place_headings(page, staying, SKILL_MD)
+    in_reference = {old: (path, new) for old, new in renumber_anchors(moved).items()}
+    in_skill_md = {old: (SKILL_MD, new) for old, new in renumber_anchors(staying).items()}
     # The section's own heading is now in both files. A link to it from the new file stays there. Others go to SKILL.md.
     headings = in_reference | in_skill_md
     reference = _write_reference(page, section, in_skill_md | in_reference, path)
@@ -102,12 +103,6 @@ def _move_section(tree: Tree, line: int, path: str, occasion: str) -> Tree:
             **dict(_repair_other_pages(tree, headings)),
         }
     )
-
-
-def _place_headings(page: Markdown, sections: Sequence[Section], file: str) -> _Headings:
-    """Map each section's anchor in `page` to `file` and to its anchor there, where `sections` are all the sections."""
-    old_anchors = dict(zip(page.sections, list_anchors(page.sections), strict=True))
-    return {old_anchors[each]: (file, anchor) for each, anchor in zip(sections, list_anchors(sections), strict=True)}
 
 
 def _write_reference(page: Markdown, section: Section, headings: _Headings, path: str) -> str:

@@ -8,7 +8,7 @@ used.
 import re
 import textwrap
 import warnings
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from copy import copy
 from itertools import islice
@@ -22,7 +22,7 @@ from markdownify import ATX, MarkdownConverter
 
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.text import UndecodableError, collapse_to_line, decode
-from skillkit.skill.markdown import make_anchor
+from skillkit.skill.markdown import PageAnchors, make_anchor
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _CELLS = ("td", "th")
@@ -249,15 +249,13 @@ def _point_fragments_at_headings(content: Tag) -> dict[str, str]:
     """
     anchors: dict[str, str] = {}
     links: list[tuple[Tag, str]] = []  # Each link within the page, with the anchor of the section that it is in.
-    repeats: Counter[str] = Counter()
+    headings = PageAnchors()
     current = ""
     waiting: list[str] = []  # The ids since the last text. They belong to a heading if that comes next.
     for node in content.descendants:
         if isinstance(node, Tag):
             if node.name in _HEADINGS and node.find_parent(_CELLS) is None:
-                anchor = make_anchor(collapse_to_line(node.get_text().translate(_LINE_BREAK_HINTS)))
-                current = f"{anchor}-{repeats[anchor]}" if repeats[anchor] else anchor
-                repeats[anchor] += 1
+                current = headings.claim(make_anchor(collapse_to_line(node.get_text().translate(_LINE_BREAK_HINTS))))
             if str(node.get("href")).startswith("#"):
                 links.append((node, current))
             waiting += [str(node[key]) for key in ("id", "name") if node.has_attr(key)]

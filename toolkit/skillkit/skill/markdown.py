@@ -79,19 +79,18 @@ class Link:
 
 @frozen
 class Section:
-    """A heading and everything below it, up to the next heading of the same or a higher level."""
+    """A heading and everything below it, up to the next heading of the same or a higher level.
+
+    `anchor` is the `#fragment` that leads to the heading, which no other heading of the page has.
+    """
 
     title: str
+    anchor: str
     level: int
     line: int
     start: int
     content_start: int
     end: int
-
-    @property
-    def anchor(self) -> str:
-        """The heading's `#fragment`, without the number that a repeated heading gets."""
-        return make_anchor(strip_links(self.title))
 
 
 class _BlockKind(enum.Enum):
@@ -179,10 +178,12 @@ class Markdown:
         sections = []
         next_start = dict.fromkeys(range(1, 7), len(self.text))
         line, counted_from = self.find_line_number(len(self.text)), len(self.text)
-        for heading in reversed([block for block in self._blocks if block.level]):
+        headings = [block for block in self._blocks if block.level]
+        anchors = list_anchors(heading.title.strip() for heading in headings)
+        for heading, anchor in zip(reversed(headings), reversed(anchors), strict=True):
             level, start = heading.level, heading.start
             line, counted_from = line - self.text.count("\n", start, counted_from), start
-            sections.append(Section(heading.title.strip(), level, line, start, heading.end, next_start[level]))
+            sections.append(Section(heading.title.strip(), anchor, level, line, start, heading.end, next_start[level]))
             next_start |= dict.fromkeys(range(level, 7), start)
         return sections[::-1]
 
@@ -290,13 +291,27 @@ def make_anchor(title: str) -> str:
     return kept.replace(" ", "-")
 
 
-def list_anchors(sections: Iterable[Section]) -> list[str]:
-    """Return the anchors of a page's headings, in order. As on GitHub, a repeated one ends in -1, -2 and so on."""
-    anchors, repeats = [], Counter[str]()
-    for anchor in (section.anchor for section in sections):
-        anchors.append(f"{anchor}-{repeats[anchor]}" if repeats[anchor] else anchor)
-        repeats[anchor] += 1
-    return anchors
+class PageAnchors:
+    """Gives the headings of one page their anchors, in order. `taken` has the anchors that are in use so far."""
+
+    def __init__(self) -> None:
+        self.taken: set[str] = set()
+        self._repeats = Counter[str]()
+
+    def claim(self, wanted: str) -> str:
+        """Return the next heading's anchor. As on GitHub, -1, -2 and so on is added if `wanted` is already taken."""
+        anchor = wanted
+        while anchor in self.taken:
+            self._repeats[wanted] += 1
+            anchor = f"{wanted}-{self._repeats[wanted]}"
+        self.taken.add(anchor)
+        return anchor
+
+
+def list_anchors(titles: Iterable[str]) -> list[str]:
+    """Return the anchors of a Markdown page that has these headings, in order."""
+    anchors = PageAnchors()
+    return [anchors.claim(make_anchor(strip_links(title))) for title in titles]
 
 
 def _covers(spans: list[tuple[int, int]], offset: int) -> bool:

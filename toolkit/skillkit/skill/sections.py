@@ -1,11 +1,11 @@
 """Finding a section of a Markdown page, and the links that have to be repaired when it moves to another page."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.text import join_truncated
-from skillkit.skill.markdown import Markdown, Section, simplify_title
+from skillkit.skill.markdown import Markdown, Section, list_anchors, simplify_title
 
 _ANCHOR_LINK = r"(?:\]\(|^\[[^\]\n]+\]:[ \t]*)({})#([\w-]+)"
 _DEFINITION = re.compile(r"(?m)^ {0,3}(\[[^\]\n]+\]):.*\S(?:\r?\n {2,}.*\S)*")
@@ -29,6 +29,15 @@ def find_section(page: Markdown, heading: str, shown: str) -> Section:
         message = f"{shown}:{found[0].line}: the section {heading!r} is empty"
         raise SkillkitError(message, "choose a section that has text")
     return found[0]
+
+
+def renumber_anchors(sections: Sequence[Section]) -> dict[str, str]:
+    """Map the anchor of each section to the anchor that it gets on a page that has only these sections.
+
+    The two differ for a repeated heading, such as `#example-1`, if an earlier heading with that text is left out.
+    """
+    new_anchors = list_anchors(section.title for section in sections)
+    return {section.anchor: anchor for section, anchor in zip(sections, new_anchors, strict=True)}
 
 
 def find_anchor_links(page: Markdown, file: str = "") -> Iterator[tuple[int, int, str]]:

@@ -246,11 +246,14 @@ def _warn_about_dangling_links(project: Project, original: Original) -> Iterator
 
     Only the files that git lists are searched, and the symlinks beside the original.
     """
-    name, section = original.path.name, original.section
-    if section:
-        inside = [each for each in original.page.sections if section.start <= each.start < section.end]
-        if pages := _find_pages_with_words(project, original, [f"{name}#{each.anchor}" for each in inside]):
+    name = original.path.name
+    if original.section:
+        if pages := _find_pages_with_words(project, original, [f"{name}#{old}" for old in original.anchors_in_skill]):
             yield f"links to that section of {name} are still in {join_truncated(pages)}"
+        changed = {f"{name}#{old}": new for old, new in original.anchors_left_behind.items() if old != new}
+        if changed and (pages := _find_pages_with_words(project, original, list(changed))):
+            changes = join_truncated(f"{old} becomes #{new}" for old, new in changed.items())
+            yield f"repeated headings are renumbered ({changes}), so correct the links in {join_truncated(pages)}"
         return
     if pages := _find_pages_with_words(project, original, [name]):
         yield f"{name} is still mentioned in {join_truncated(pages)}"

@@ -37,21 +37,22 @@ def prepare_body(original: Original, root: Path, folder: Path) -> Body:
     page = Markdown(text)
     marks = [match.span(1) for match in CURSOR_LINK.finditer(text) if not page.is_in_code(match.start())]
     page = Markdown(splice(text, [(start, end, "/") for start, end in marks]))
-    here, own_anchors = folder.as_posix(), {section.anchor for section in page.sections}
+    in_skill = original.anchors_in_skill
+    new_anchors = in_skill | original.anchors_left_behind
+    links = list(_find_link_targets(page, original.path.parent, root))
+    links += [(Link(start, end, ""), original.path) for start, end, _ in find_anchor_links(page)]
 
     replacements, linked = [], []
-    for link, target in _find_link_targets(page, original.path.parent, root):
-        fragment = re.compile(r"#([\w-]+)").match(page.text, link.end)
-        if target == original.path and (not original.section or (fragment and fragment[1] in own_anchors)):
+    for link, target in links:
+        fragment = re.compile(r"#([\w-]+)").match(page.text, link.end) if target == original.path else None
+        if fragment:
+            replacements.append((*fragment.span(), "#" + new_anchors.get(fragment[1], fragment[1])))
+        if target == original.path and (not original.section or (fragment and fragment[1] in in_skill)):
             replacements.append((link.start, link.end, "" if fragment else SKILL_MD))
             continue
         linked.append(target)
         if target.drive == folder.drive:
-            replacements.append(link.redirect(target.as_posix(), here))
-    for start, end, name in find_anchor_links(page) if original.section else ():
-        if name not in own_anchors:
-            linked.append(original.path)
-            replacements.append(Link(start, end, "").redirect(original.path.as_posix(), here))
+            replacements.append(link.redirect(target.as_posix(), folder.as_posix()))
 
     references = list(_find_file_references(page, original.path.parent, root))
     replacements += [(*match.span(1), path) for match, path in references]
@@ -62,13 +63,15 @@ def prepare_body(original: Original, root: Path, folder: Path) -> Body:
 def remove_section(original: Original, section: Section, folder: Path) -> str:
     """Return the original's text without the section. Links to that section are pointed at the skill in `folder`."""
     page, text, newline = original.page, original.page.text, detect_newline(original.page.text)
-    is_inside = {each.anchor: section.start <= each.start < section.end for each in reversed(page.sections)}
+    in_skill = original.anchors_in_skill
+    new_anchors = in_skill | original.anchors_left_behind
     target, here = (folder / SKILL_MD).as_posix(), original.path.parent.as_posix()
-    replacements = [
-        Link(start, end, "").redirect(target, here)
-        for start, end, name in find_anchor_links(page, rf"(?:(?:\./)?{re.escape(original.path.name)})?")
-        if is_inside.get(name) and not section.start <= start < section.end
-    ]
+    replacements = []
+    for start, end, name in find_anchor_links(page, rf"(?:(?:\./)?{re.escape(original.path.name)})?"):
+        if name in new_anchors and not section.start <= start < section.end:
+            replacements.append((end, end + len(f"#{name}"), f"#{new_anchors[name]}"))
+            if name in in_skill:
+                replacements.append(Link(start, end, "").redirect(target, here))
     definitions = collect_link_definitions(_join_text_around(page, section), original.text, newline).removeprefix(
         newline
     )

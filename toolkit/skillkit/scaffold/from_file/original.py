@@ -18,7 +18,7 @@ from skillkit.base.yamltree import Items, Node, Scalar, Table
 from skillkit.project.project import Project
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.markdown import Markdown, Section
-from skillkit.skill.sections import find_section
+from skillkit.skill.sections import find_section, renumber_anchors
 
 _KEY = r"""["']?([\w$][\w .$-]*?)["']?[ \t]*:(?!//)"""
 # A first line of --- opens frontmatter only if a key follows. Otherwise it is a horizontal rule.
@@ -94,6 +94,19 @@ class Original:
         """The part of the page that becomes the skill."""
         text, section = self.page.text, self.section
         return text[section.start : section.end] if section else text[self.page.start :]
+
+    @property
+    def anchors_in_skill(self) -> dict[str, str]:
+        """The anchor of each heading in `text`, mapped to the anchor that the heading has in the skill."""
+        return renumber_anchors([each for each in self.page.sections if self._is_taken(each)])
+
+    @property
+    def anchors_left_behind(self) -> dict[str, str]:
+        """The anchor of each heading outside `text`, mapped to its anchor after a move. Empty if nothing is moved."""
+        return renumber_anchors([each for each in self.page.sections if self.move and not self._is_taken(each)])
+
+    def _is_taken(self, section: Section) -> bool:
+        return self.section is None or self.section.start <= section.start < self.section.end
 
     @property
     def title(self) -> str | None:

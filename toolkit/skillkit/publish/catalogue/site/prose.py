@@ -19,7 +19,7 @@ from markupsafe import Markup
 from skillkit.base import limits
 from skillkit.publish.catalogue.site.code import highlight
 from skillkit.publish.catalogue.site.links import HEADING_PREFIX, Links, is_on_the_web, simplify_anchor
-from skillkit.skill.markdown import TooCostlyError, count_steps, make_anchor, parse_within_limits
+from skillkit.skill.markdown import PageAnchors, TooCostlyError, count_steps, make_anchor, parse_within_limits
 
 _MOST_CHARS = 512 * limits.KIB
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -45,8 +45,7 @@ class _Renderer:
     def __init__(self, tokens: Sequence[Token], links: Links) -> None:
         self._tokens = tokens
         self._links = links
-        self._anchors: set[str] = set()
-        self._repeats: dict[str, int] = {}
+        self._anchors = PageAnchors()
 
     def render(self) -> str:
         for token, following in pairwise(self._tokens):
@@ -60,12 +59,7 @@ class _Renderer:
     def _make_unique_anchor(self, heading: Token) -> str:
         """Return the anchor for a heading. As on GitHub, a heading that is repeated gets a number."""
         texts = (child.content for child in heading.children or () if child.type in ("text", "code_inline"))
-        name = first = simplify_anchor(make_anchor("".join(texts)))
-        while name in self._anchors:
-            self._repeats[first] = self._repeats.get(first, 0) + 1
-            name = f"{first}-{self._repeats[first]}"
-        self._anchors.add(name)
-        return name
+        return self._anchors.claim(simplify_anchor(make_anchor("".join(texts))))
 
     def _convert_block(self, token: Token) -> Token:
         """Return the token to render in place of a block's token."""
@@ -110,21 +104,21 @@ class _Renderer:
 
     def _resolve_link(self, target: str) -> str | None:
         """Return the address for a link. As in a browser, `#top` is the page's top unless a heading has that anchor."""
-        if target.lower() in ("#", "#top") and target[1:].lower() not in self._anchors:
+        if target.lower() in ("#", "#top") and target[1:].lower() not in self._anchors.taken:
             return "#top"
         return self._links.resolve(target)
 
     def _make_named_anchors(self, token: Token) -> Iterator[Token]:
         for match in _NAMED_ANCHOR.finditer(token.content if token.type == "text" else ""):
-            if (name := (match[1] or match[2]).lower()) not in self._anchors:
-                self._anchors.add(name)
+            if (name := (match[1] or match[2]).lower()) not in self._anchors.taken:
+                self._anchors.taken.add(name)
                 yield _make_html_token(f'<span id="{HEADING_PREFIX}{escape(name)}"></span>')
 
     def _show_link_target(self, link: Token, label: str) -> str:
         """Return HTML that shows a link's title, and its address unless that is the label or an anchor on this page."""
         target = _read_attribute(link, "href")
         fragment = simplify_anchor(unquote(target[1:])) if target.startswith("#") else None
-        is_a_heading_here = fragment == "top" or fragment in self._anchors
+        is_a_heading_here = fragment == "top" or fragment in self._anchors.taken
         is_evident = is_a_heading_here or label in (target, target.removeprefix("./"), target.removeprefix("mailto:"))
         return _show_address("" if is_evident else target, _read_attribute(link, "title"))
 
