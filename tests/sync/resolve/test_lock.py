@@ -95,6 +95,36 @@ def test_staged_markers_in_the_projects_own_skill_are_named_but_an_example_is_no
     assert team.actions(code=1) == {".agent/skills/own/SKILL.md": "conflict"}
 
 
+EXAMPLE = "\n```\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n```\n\nKeep both.\n"
+
+
+def test_an_example_of_markers_in_an_edited_skill_is_not_a_conflict(team, upstream):
+    team.append(SKILL, EXAMPLE)
+    each_installs_one(team, upstream)
+    team.clash()
+
+    assert team.actions() == {"skillkit.lock": "resolved"}
+
+
+@pytest.mark.parametrize("is_staged", [False, True], ids=["unstaged", "staged"])
+def test_an_example_of_markers_neither_hides_a_conflict_nor_outlasts_it(team, is_staged):
+    team.add("own")
+    team.append("own/SKILL.md", EXAMPLE)
+    settled = team.read("own/SKILL.md") + "Both.\n"
+    team.fork()
+    team.append("own/SKILL.md", "Theirs.\n")
+    team.back_to_main()
+    team.append("own/SKILL.md", "Ours.\n")
+    team.clash()
+    if is_staged:
+        git(team.root, "add", "--all")
+
+    assert team.actions(code=1) == {".agent/skills/own/SKILL.md": "conflict"}
+
+    team.write({".agent/skills/own/SKILL.md": settled.replace("\n", "\r\n")})
+    assert team.actions() == {}
+
+
 def test_a_stash_that_conflicts(team, upstream):
     team.commit()
     team.run("install", upstream.url, "-s", "alpha")

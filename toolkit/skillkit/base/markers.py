@@ -16,6 +16,15 @@ def has_markers(data: bytes | None) -> bool:
     return start is not None and re.compile(_END).search(start.string, start.end()) is not None
 
 
+def collect_marked_passages(data: bytes | None) -> set[bytes]:
+    """Return the text of each conflict in the data, from its opening marker to its closing one, with LF line ends.
+
+    If another conflict opens first, the passage ends there instead.
+    """
+    _, *openings = re.split(_START, (data or b"").replace(b"\r\n", b"\n"))
+    return {re.split(_END, opening, maxsplit=1)[0] for opening in openings}
+
+
 def has_own_markers(data: bytes) -> bool:
     """Return whether `--conflict markers` wrote markers into the data.
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skillkit.base import limits
 from skillkit.base.hints import Command, Hint
-from skillkit.base.markers import has_markers
+from skillkit.base.markers import collect_marked_passages, has_markers
 from skillkit.base.symlinks import is_link
 from skillkit.git.sparse import is_checked_out
 from skillkit.project.drift import InstalledSkill, InstalledState, inspect_installed
@@ -23,7 +23,9 @@ _MARKERS = ("has conflict markers", "edit it to keep the text that you want")
 def is_unsettled(draft: ResolutionDraft, installed: InstalledSkill) -> bool:
     """Return whether any of an installed skill's files is still in conflict."""
     inside = draft.unmerged_by_folder.get(installed.folder, ())
-    return bool(_list_files_with_markers(installed)) or any(_explain_unsettled_file(draft, path) for path in inside)
+    return bool(_list_files_with_markers(draft, installed)) or any(
+        _explain_unsettled_file(draft, path) for path in inside
+    )
 
 
 def report_unsettled_files(draft: ResolutionDraft) -> None:
@@ -35,7 +37,7 @@ def report_unsettled_files(draft: ResolutionDraft) -> None:
         if is_checked_out(project.get_folder(entry.id))
     ]
     folders = {*(each.folder for each in installed), *(skill.folder for skill in project.skills)}
-    reasons = dict.fromkeys((path for each in installed for path in _list_files_with_markers(each)), _MARKERS)
+    reasons = dict.fromkeys((path for each in installed for path in _list_files_with_markers(draft, each)), _MARKERS)
     links = {project.root / place for place in project.links}
     for path in draft.git.touched - draft.files.keys():
         is_link_or_copy = not links.isdisjoint((path, *path.parents))
@@ -74,14 +76,15 @@ def report_conflicted_exports(draft: ResolutionDraft) -> None:
             draft.report_conflict(path, make_conflict_error(message, hint))
 
 
-def _list_files_with_markers(installed: InstalledSkill) -> list[Path]:
+def _list_files_with_markers(draft: ResolutionDraft, installed: InstalledSkill) -> list[Path]:
     """Return a skill's edited files that have conflict markers.
 
     git no longer lists them as conflicts once they are staged.
     """
     tree = installed.contents.tree
     edited = installed.changes.keys() & tree.keys() if installed.state is InstalledState.MODIFIED else ()
-    return [installed.folder / path for path in edited if has_markers(tree[path].read_head(limits.SKILL_MD_BYTES))]
+    heads = ((installed.folder / path, tree[path].read_head(limits.SKILL_MD_BYTES)) for path in edited)
+    return [path for path, head in heads if _has_new_markers(draft, path, head)]
 
 
 def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, str] | None:
@@ -91,14 +94,13 @@ def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, st
     """
     if not (path.is_file() or is_link(path)):
         return None
-    if path not in draft.git.unmerged:
-        return _MARKERS if _has_new_markers(draft, path) else None
-    if not draft.git.unmerged[path] >= _BOTH_SIDES:
+    stages = draft.git.unmerged.get(path)
+    if stages and not stages >= _BOTH_SIDES:
         return "was changed on one side, and deleted or moved on the other", "delete it, or keep it with `git add`"
     data = b"\0" if is_link(path) else path.read_bytes()
-    if has_markers(data):
+    if _has_new_markers(draft, path, data):
         return _MARKERS
-    if b"\0" in data:
+    if stages and b"\0" in data:
         return (
             "was changed on both sides, and is not text",
             "choose a side with `git checkout`, stage it with `git add`",
@@ -106,12 +108,12 @@ def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, st
     return None
 
 
-def _has_new_markers(draft: ResolutionDraft, path: Path) -> bool:
-    """Return whether the merge put conflict markers into a file.
+def _has_new_markers(draft: ResolutionDraft, path: Path, data: bytes) -> bool:
+    """Return whether the merge put conflict markers into `data`, the content of the file at `path`.
 
-    Markers that one side already had don't count, since they may be an example.
+    A marked passage that one side already had, word for word, doesn't count, since it may be an example.
     """
-    if is_link(path) or not has_markers(path.read_bytes()):
+    if not has_markers(data):
         return False
-    sides = draft.git.read_sides(path)
-    return not (has_markers(sides.ours) or has_markers(sides.theirs))
+    sides = draft.git.read_sides(path).map(collect_marked_passages)
+    return not collect_marked_passages(data) <= sides.ours | sides.theirs
