@@ -169,6 +169,21 @@ def test_against_needs_a_commit(project, model, ref):
 
 
 @pytest.mark.needs_git
+def test_against_offers_a_rival_that_has_since_been_deleted_from_beside_the_skill(project, model):
+    project.add("review")
+    write_files(write_skill(project.root / "skills/resize"), cases(should_not=["Q-fit"]))
+    rival = write_skill(project.root / "skills/shrink", description="Use for phones.")
+    project.commit("v1")
+    shutil.rmtree(rival)
+    model.script["Q-fit"] = Pick("shrink", "phones")
+
+    report = project.json("test", project.root / "skills/resize", *model.options, "--against", "v1")
+
+    now, before = by_query(report, "instead", "before")["Q-fit"]
+    assert (now, before["instead"]) == ({}, {"shrink": 3})
+
+
+@pytest.mark.needs_git
 def test_against_follows_a_skill_that_was_renamed(project, model):
     project.add("resize", cases(["Q-phone"]), description="Use for phones.")
     project.commit("v1")

@@ -170,17 +170,17 @@ def list_names(skill: LocalSkill) -> list[str]:
 
 
 def find_skills_at(
-    project: Project, ref: str, present: Sequence[LocalSkill], agent_folders: Sequence[str] = ()
+    project: Project, ref: str, present: Sequence[LocalSkill], more_folders: Sequence[str] = ()
 ) -> tuple[Volume, list[tuple[str, str]]]:
     """Return the project's files at a git ref, with the name and the folder of each skill in them.
 
-    This looks in the skills folders, in `agent_folders`, and wherever the `present` skills are now. If the project has
+    This looks in the skills folders, in `more_folders`, and wherever the `present` skills are now. If the project has
     no skills folder, the search starts at the project's root.
     """
     volume = _open_commit(project, ref)
     folders = (paths.make_relative(skill.real_folder, project.root) for skill in present)
     starts = [folder for folder in folders if not folder.startswith("../") and folder != "."]
-    starts += [*project.skills_folders, *SKILLS_FOLDERS, *agent_folders] if project.skills_folders else [""]
+    starts += [*project.skills_folders, *SKILLS_FOLDERS, *more_folders] if project.skills_folders else [""]
     return volume, [
         (ids.extract_name(found.folder) or project.root.name, found.real_folder) for found in discover(volume, starts)
     ]

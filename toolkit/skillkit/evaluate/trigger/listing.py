@@ -74,13 +74,19 @@ def _allows_implicit_invocation(codex_settings: bytes) -> bool:
     return True
 
 
-def find_present_skills(project: Project, tested: Sequence[LocalSkill], folders: Sequence[str]) -> list[LocalSkill]:
-    """Return the skills under test, those that `link` would show an agent, and those in the agent's own `folders`.
+def list_rival_folders(project: Project, tested: Sequence[LocalSkill], agent_folders: Sequence[str]) -> list[str]:
+    """Return the folders whose skills are offered along with the project's, as paths from the project's root.
 
-    If a tested skill lies elsewhere, such as in skills/, the skills beside it are included too.
+    They are the agent's own folders, and any other folder that holds a tested skill, such as skills/.
     """
+    homes = {project.find_skills_home(skill) for skill in set(tested).difference(project.skills)}
+    checked = project.search.checked_folders
+    return [*agent_folders, *(each for each in checked if any(map((project.root / each).is_relative_to, homes)))]
+
+
+def find_present_skills(project: Project, tested: Sequence[LocalSkill], folders: Sequence[str]) -> list[LocalSkill]:
+    """Return the skills under test, those that `link` would show an agent, and those in `folders`."""
     roots = [project.root / folder for folder in folders]
-    roots += (project.find_skills_home(skill) for skill in set(tested).difference(project.skills))
     others = [skill for skill in project.search.checked_skills if any(map(skill.folder.is_relative_to, roots))]
     return [skill for skill in dict.fromkeys([*tested, *project.skills, *others]) if skill.is_checked_out]
 

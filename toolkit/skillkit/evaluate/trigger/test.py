@@ -32,7 +32,14 @@ from skillkit.evaluate.selection import (
     select_suites,
 )
 from skillkit.evaluate.trigger.choosers import AgentChooser, Chooser, LoadedSkills, ModelChooser
-from skillkit.evaluate.trigger.listing import Listing, OfferedSkill, find_present_skills, make_listing, make_listing_at
+from skillkit.evaluate.trigger.listing import (
+    Listing,
+    OfferedSkill,
+    find_present_skills,
+    list_rival_folders,
+    make_listing,
+    make_listing_at,
+)
 from skillkit.evaluate.trigger.results import Score, TriggerReport, TriggerResult
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill
@@ -138,10 +145,11 @@ def plan_test(project: Project, request: TriggerRequest, *, dry_run: bool = Fals
     trials: list[CaseTrial] = []
     warnings = list(selection.warnings)
     for chooser in choosers:
-        present = find_present_skills(project, tested, chooser.folders)
+        folders = list_rival_folders(project, tested, chooser.folders)
+        present = find_present_skills(project, tested, folders)
         offer, earlier = Offer.make(chooser, make_listing(present)), None
         if request.against is not None:
-            earlier = Offer.make(chooser, make_listing_at(project, request.against, present, chooser.folders))
+            earlier = Offer.make(chooser, make_listing_at(project, request.against, present, folders))
         for suite in selection.suites:
             trials += _plan_trials(suite, offer, earlier, request.runs)
             if listed := offer.find_skill(suite.skill.name):
