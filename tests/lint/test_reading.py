@@ -177,7 +177,7 @@ def test_an_escaped_quote_is_not_blamed_for_an_error_on_the_next_line(project):
 
 
 def test_a_list_whose_items_are_unclear_does_not_make_the_skill_unreadable(project, author):
-    author.add("a", front="paths: [*.py, app/[id]/*.ts]\n")
+    author.add("a", front="paths: [*.py, [*.ts, *.js]]\n")
 
     project.run("install", author.root)
 
@@ -185,8 +185,8 @@ def test_a_list_whose_items_are_unclear_does_not_make_the_skill_unreadable(proje
 
 
 def test_fixing_a_list_quotes_its_items_and_keeps_it_a_list(project):
-    project.add("a", front="paths: [*.py, 'docs/*', *.{js,ts}]\n")
+    project.add("a", front="paths: [*.py, 'docs/*', *.{js,ts}, app/[id]/*.[ch]]\n")
 
     project.run("check", "--fix")
 
-    assert """paths: ["*.py", 'docs/*', "*.{js,ts}"]\n""" in project.read("a/SKILL.md")
+    assert """paths: ["*.py", 'docs/*', "*.{js,ts}", "app/[id]/*.[ch]"]\n""" in project.read("a/SKILL.md")

@@ -13,6 +13,7 @@ _KEY_AND_VALUE = re.compile(r"( *)([\w.-]+):[ \t]+(?=[^\s#])")
 _INDICATOR = re.compile(r"""[][{},*%@`"']|[-?:](?!\S)""")  # What YAML takes for syntax at the start of a value.
 _LIST_KEYS = ("paths", "globs", "tags", "keywords", "allowed-tools", "disallowed-tools")
 _LIST_ITEM = r"(?:\([^()]*\)|\{[^{}]*\}|[^,])+"  # A comma in brackets, as in `*.{js,ts}`, doesn't end an item.
+_FLAT_LIST = r"\[((?:[^][\n]|\[[^][\s,]+\])*)\](\s*)"  # An item may have brackets too, as in `*.[ch]`.
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*[a-z][\w-]*:(\s|$)")
 
 
@@ -87,7 +88,7 @@ def _parses(entry: str) -> bool:
 
 def _quote_items(value: str) -> str | None:
     """Return a list such as `[*.py, *.pyi]` with each item in quotes, or None if it is not a flat list on one line."""
-    match = re.fullmatch(r"\[([^\[\]\n]*)\](\s*)", value)
+    match = re.fullmatch(_FLAT_LIST, value)
     if match is None:
         return None
     items = filter(None, (item.strip() for item in re.findall(_LIST_ITEM, match[1])))
