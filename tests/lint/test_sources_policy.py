@@ -10,6 +10,8 @@ from skillkit.sources.parse_address import parse_address
 
 ADMITTED = [
     ("gh:acme/*", "gh:acme/skills"),
+    ("gh:acme/skills", "gh:Acme/Skills"),
+    ("gh:Acme/Skills/UI", "gh:acme/skills/UI"),
     ("gh:acme/*", "git@github.com:acme/skills.git"),
     ("gh:acme/skills", "ssh://git@GitHub.com:22/acme/skills"),
     ("gh:acme/skills.git", "https://github.com/acme/skills/"),
@@ -45,6 +47,8 @@ REFUSED = [
     ("git@git.acme.test:skills", "git@git.acme.test:../skills"),
     ("gh:acme/*", "gh:acme-labs/skills"),
     ("gh:acme/*", "gl:acme/skills"),
+    ("gh:acme/skills/ui", "gh:acme/skills/UI"),
+    ("https://git.acme.test/acme/*", "https://git.acme.test/Acme/x.git"),
     ("gh:acme/skills/ui-flows", "gh:acme/skills"),
     ("gh:acme/skills/ui-flows", "gh:acme/skills/ui-flows-old"),
     ("gh:*/approved", "gh:other/skills/approved"),

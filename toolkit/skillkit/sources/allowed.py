@@ -82,7 +82,16 @@ def _matches_remote(pattern: str, location: str, folder: str) -> bool:
         return False
     if not wanted.path and wanted.host.endswith("*"):
         return True
-    return _matches_repository(wanted.path, path) or _matches_folder(wanted, path, folder)
+    pairs = [(wanted, path)]
+    if source.host == "github.com":
+        pairs.append((wanted._replace(path=_lower_repository(wanted.path)), _lower_repository(path)))
+    return any(_matches_repository(url.path, each) or _matches_folder(url, each, folder) for url, each in pairs)
+
+
+def _lower_repository(path: str) -> str:
+    """Return a path on GitHub with its owner and repository in lower case. GitHub ignores the case of those two."""
+    parts = path.split("/")
+    return "/".join([*map(str.lower, parts[:2]), *parts[2:]])
 
 
 def _split_url(text: str) -> _Url | None:
