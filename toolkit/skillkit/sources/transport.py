@@ -21,6 +21,11 @@ ABSENT = (ErrorCode.NOT_FOUND, ErrorCode.DENIED)  # Object stores answer 403 for
 _TIMEOUT_SECONDS = 30.0
 
 
+def make_offline_error(shown: str) -> SourceError:
+    message = f"{shown} is not in the cache, and --offline forbids fetching it"
+    return SourceError(message, "run the command once without --offline", code=ErrorCode.OFFLINE)
+
+
 class Transport:
     """Reads files by their location, which is an http(s) URL or a path from the project's root."""
 
@@ -36,8 +41,7 @@ class Transport:
         if not is_remote(location):
             return self._read(location, limit)
         if self._offline:
-            message = f"{strip_credentials(location)} is not in the cache, and --offline forbids fetching it"
-            raise SourceError(message, "run the command once without --offline", code=ErrorCode.OFFLINE)
+            raise make_offline_error(strip_credentials(location))
         if self._downloader is None:
             from skillkit.sources.http import Downloader
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from skillkit.base import paths
 from skillkit.base.cached import cached_property
 from skillkit.base.credentials import is_plain_name, is_token
-from skillkit.base.errors import ErrorCode, SourceError
+from skillkit.base.errors import SourceError
 from skillkit.base.frozen import frozen
 from skillkit.base.user_cache import Cache
 from skillkit.git.config import (
@@ -26,7 +26,7 @@ from skillkit.git.working_tree import find_repository_root
 from skillkit.sources.address import Address
 from skillkit.sources.admission import require_encryption
 from skillkit.sources.source import SourceContext
-from skillkit.sources.transport import read_timeout
+from skillkit.sources.transport import make_offline_error, read_timeout
 from skillkit.sources.trust import parse_server
 
 # A credential helper that answers from the environment, which keeps the password off the command line.
@@ -71,10 +71,7 @@ class Connection(Remote):
     def _prepare_command(self, *, in_own_repository: bool) -> CommandContext:
         require_encryption(self.shown, allow_http=self._context.allow_http)
         if self._is_offline:
-            hint = "run it once without --offline"
-            raise SourceError(
-                f"{self.shown} is not in the cache, and --offline forbids fetching it", hint, code=ErrorCode.OFFLINE
-            )
+            raise make_offline_error(self.shown)
         try:
             login = self._untrusted_login if self._is_untrusted else _build_login(self.url, self._context.cache)
         except ValueError:
