@@ -350,6 +350,7 @@ def test_a_link_with_several_escapes_is_repaired_and_one_with_a_variable_is_not(
 @pytest.mark.needs_git
 def test_pages_that_link_into_a_moved_section_are_pointed_out(project):
     project.write({"README.md": "[Flakes](AGENTS.md#flakes)\n", "docs/setup.md": "[Setup](../AGENTS.md#setup)\n"})
+    project.write({"docs/tools.md": "[Tools](../AGENTS.md#testing-tools)\n"})
 
     _, _, said = convert(project, "AGENTS.md", AGENTS_MD, "--section", "Testing", "--move")
 

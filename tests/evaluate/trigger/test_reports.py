@@ -169,15 +169,16 @@ def test_against_needs_a_commit(project, model, ref):
 
 
 @pytest.mark.needs_git
-def test_against_offers_a_rival_that_has_since_been_deleted_from_beside_the_skill(project, model):
+@pytest.mark.parametrize("home", ["skills", "skills/.experimental"])
+def test_against_offers_a_rival_that_has_since_been_deleted_from_beside_the_skill(project, model, home):
     project.add("review")
-    write_files(write_skill(project.root / "skills/resize"), cases(should_not=["Q-fit"]))
-    rival = write_skill(project.root / "skills/shrink", description="Use for phones.")
+    write_files(write_skill(project.root / home / "resize"), cases(should_not=["Q-fit"]))
+    rival = write_skill(project.root / home / "shrink", description="Use for phones.")
     project.commit("v1")
     shutil.rmtree(rival)
     model.script["Q-fit"] = Pick("shrink", "phones")
 
-    report = project.json("test", project.root / "skills/resize", *model.options, "--against", "v1")
+    report = project.json("test", project.root / home / "resize", *model.options, "--against", "v1")
 
     now, before = by_query(report, "instead", "before")["Q-fit"]
     assert (now, before["instead"]) == ({}, {"shrink": 3})

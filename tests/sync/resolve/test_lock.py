@@ -106,18 +106,24 @@ def test_an_example_of_markers_in_an_edited_skill_is_not_a_conflict(team, upstre
     assert team.actions() == {"skillkit.lock": "resolved"}
 
 
-@pytest.mark.parametrize("is_staged", [False, True], ids=["unstaged", "staged"])
-def test_an_example_of_markers_neither_hides_a_conflict_nor_outlasts_it(team, is_staged):
+def test_markers_that_one_side_committed_in_an_installed_skill_are_a_conflict(team, upstream):
+    each_installs_one(team, upstream)
+    team.append(SKILL, EXAMPLE)
+    team.clash()
+
+    assert team.actions(code=1) == {f".agent/skills/{SKILL}": "conflict", "skillkit.lock": "resolved"}
+
+
+def test_an_example_of_markers_neither_hides_a_staged_conflict_nor_outlasts_it(team):
     team.add("own")
     team.append("own/SKILL.md", EXAMPLE)
-    settled = team.read("own/SKILL.md") + "Both.\n"
+    settled = team.read("own/SKILL.md").replace("\na\n", "\nreworded\n") + "Both.\n"
     team.fork()
     team.append("own/SKILL.md", "Theirs.\n")
     team.back_to_main()
     team.append("own/SKILL.md", "Ours.\n")
     team.clash()
-    if is_staged:
-        git(team.root, "add", "--all")
+    git(team.root, "add", "--all")
 
     assert team.actions(code=1) == {".agent/skills/own/SKILL.md": "conflict"}
 

@@ -1,6 +1,7 @@
 """The markers that git writes into a file that it can't merge."""
 
 import re
+from collections import Counter
 
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import split_lines
@@ -16,13 +17,17 @@ def has_markers(data: bytes | None) -> bool:
     return start is not None and re.compile(_END).search(start.string, start.end()) is not None
 
 
-def collect_marked_passages(data: bytes | None) -> set[bytes]:
-    """Return the text of each conflict in the data, from its opening marker to its closing one, with LF line ends.
+def has_more_markers(data: bytes, *earlier: bytes | None) -> bool:
+    """Return whether the data has conflict markers beyond those in its `earlier` versions, which may be examples."""
+    known = Counter[bytes]()
+    for version in earlier:
+        known |= _count_markers(version or b"")
+    return has_markers(data) and not _count_markers(data) <= known
 
-    If another conflict opens first, the passage ends there instead.
-    """
-    _, *openings = re.split(_START, (data or b"").replace(b"\r\n", b"\n"))
-    return {re.split(_END, opening, maxsplit=1)[0] for opening in openings}
+
+def _count_markers(data: bytes) -> Counter[bytes]:
+    """Count the lines that open or close a conflict, each with its label."""
+    return Counter(re.findall(rb"(?m)^(?:<{7}|>{7}) [^\r\n]*", data))
 
 
 def has_own_markers(data: bytes) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TypeAlias
 
@@ -77,11 +78,17 @@ def _allows_implicit_invocation(codex_settings: bytes) -> bool:
 def list_rival_folders(project: Project, tested: Sequence[LocalSkill], agent_folders: Sequence[str]) -> list[str]:
     """Return the folders whose skills are offered along with the project's, as paths from the project's root.
 
-    They are the agent's own folders, and any other folder that holds a tested skill, such as skills/.
+    They are the agent's own folders, and those in which `check` finds the neighbours of a tested skill that lies
+    elsewhere, such as in skills/.
     """
     homes = {project.find_skills_home(skill) for skill in set(tested).difference(project.skills)}
-    checked = project.search.checked_folders
-    return [*agent_folders, *(each for each in checked if any(map((project.root / each).is_relative_to, homes)))]
+    folders = list(agent_folders)
+    for home, checked in product(sorted(homes), project.search.checked_folders):
+        if (project.root / checked).is_relative_to(home):
+            folders.append(checked)
+        elif home.is_relative_to(project.root / checked):
+            folders.append(paths.make_relative(home, project.root))
+    return folders
 
 
 def find_present_skills(project: Project, tested: Sequence[LocalSkill], folders: Sequence[str]) -> list[LocalSkill]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skillkit.base import limits
 from skillkit.base.hints import Command, Hint
-from skillkit.base.markers import collect_marked_passages, has_markers
+from skillkit.base.markers import has_markers, has_more_markers, has_own_markers
 from skillkit.base.symlinks import is_link
 from skillkit.git.sparse import is_checked_out
 from skillkit.project.drift import InstalledSkill, InstalledState, inspect_installed
@@ -79,12 +79,17 @@ def report_conflicted_exports(draft: ResolutionDraft) -> None:
 def _list_files_with_markers(draft: ResolutionDraft, installed: InstalledSkill) -> list[Path]:
     """Return a skill's edited files that have conflict markers.
 
-    git no longer lists them as conflicts once they are staged.
+    git no longer lists them as conflicts once they are staged or committed. git's markers count as an example only if
+    the file had them before the two sides parted.
     """
     tree = installed.contents.tree
     edited = installed.changes.keys() & tree.keys() if installed.state is InstalledState.MODIFIED else ()
     heads = ((installed.folder / path, tree[path].read_head(limits.SKILL_MD_BYTES)) for path in edited)
-    return [path for path, head in heads if _has_new_markers(draft, path, head)]
+    return [
+        path
+        for path, head in heads
+        if has_markers(head) and (has_own_markers(head) or has_more_markers(head, draft.git.read_sides(path).base))
+    ]
 
 
 def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, str] | None:
@@ -94,13 +99,14 @@ def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, st
     """
     if not (path.is_file() or is_link(path)):
         return None
-    stages = draft.git.unmerged.get(path)
-    if stages and not stages >= _BOTH_SIDES:
+    if path not in draft.git.unmerged:
+        return _MARKERS if _has_new_markers(draft, path) else None
+    if not draft.git.unmerged[path] >= _BOTH_SIDES:
         return "was changed on one side, and deleted or moved on the other", "delete it, or keep it with `git add`"
     data = b"\0" if is_link(path) else path.read_bytes()
-    if _has_new_markers(draft, path, data):
+    if has_markers(data):
         return _MARKERS
-    if stages and b"\0" in data:
+    if b"\0" in data:
         return (
             "was changed on both sides, and is not text",
             "choose a side with `git checkout`, stage it with `git add`",
@@ -108,12 +114,12 @@ def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, st
     return None
 
 
-def _has_new_markers(draft: ResolutionDraft, path: Path, data: bytes) -> bool:
-    """Return whether the merge put conflict markers into `data`, the content of the file at `path`.
+def _has_new_markers(draft: ResolutionDraft, path: Path) -> bool:
+    """Return whether the merge put conflict markers into a file.
 
-    A marked passage that one side already had, word for word, doesn't count, since it may be an example.
+    Markers that one side already had don't count, since they may be an example.
     """
-    if not has_markers(data):
+    if is_link(path) or not has_markers(data := path.read_bytes()):
         return False
-    sides = draft.git.read_sides(path).map(collect_marked_passages)
-    return not collect_marked_passages(data) <= sides.ours | sides.theirs
+    sides = draft.git.read_sides(path)
+    return has_more_markers(data, sides.ours, sides.theirs)
