@@ -2,7 +2,9 @@
 
 import itertools
 import math
+import os
 import re
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -108,3 +110,13 @@ def test_a_skill_that_does_nothing_is_seldom_said_to_help_or_hurt(runs, rate):
         wrong += compute_chance(first) * compute_chance(second) * (low > 0 or high < 0)
 
     assert wrong < 0.075
+
+
+def test_the_reports_are_written_even_if_the_pipe_closes(project, helpful_skill):
+    reader, writer = os.pipe()
+    os.close(reader)
+
+    with project.spawn(*EVAL, "--runs", 1, "--markdown", "report.md", stdout=writer, stderr=subprocess.DEVNULL):
+        os.close(writer)
+
+    assert "ui/resize" in (project.root / "report.md").read_text("utf-8")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -245,3 +246,14 @@ def test_a_report_never_takes_the_place_of_a_pipe(project, command):
 
     assert "is a device or a pipe" in project.run(*command, pipe, code=2).stderr
     assert pipe.is_fifo()
+
+
+def test_the_report_is_written_even_if_the_pipe_closes(project, model):
+    project.add("resize", cases(should_not=["Q-sum"]))
+    reader, writer = os.pipe()
+    os.close(reader)
+
+    with project.spawn("test", *model.options, "--junit", "report.xml", stdout=writer, stderr=subprocess.DEVNULL):
+        os.close(writer)
+
+    assert "Q-sum" in (project.root / "report.xml").read_text()

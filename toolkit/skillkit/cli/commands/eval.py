@@ -81,16 +81,17 @@ def command(session: Session, init: bool, junit: str | None, markdown: str | Non
 
     with treat_signals_as_ctrl_c():
         report = run_eval(plan, request)
+    # The files come first, because printing ends the command if a pipe such as `| head` closes.
+    for file, content in ((junit, summary.format_junit(report)), (markdown, summary.format_markdown(report).encode())):
+        if file:
+            with disk.open_replacement(project.resolve_typed_path(file)) as stream:
+                stream.write(content)
     for result in report.results:
         _print_result(console, result, report.threshold)
     failures.print_errors(console, plan.errors)
     for agent in plan.agents:
         errors = (error for result in report.results if result.agent == agent.name for error in result.errors)
         evaluating.print_first_errors(console, errors, agent.title)
-    for file, content in ((junit, summary.format_junit(report)), (markdown, summary.format_markdown(report).encode())):
-        if file:
-            with disk.open_replacement(project.resolve_typed_path(file)) as stream:
-                stream.write(content)
     console.emit(add_error(_report_to_json(plan, request, report), report.errors))
     return max(failures.exit_code(report.errors), int(report.has_failures))
 

@@ -69,11 +69,12 @@ def command(session: Session, init: bool, junit: str | None, **settings: Any) ->
 
     with treat_signals_as_ctrl_c():
         report = run_test(plan, request)
-    _print_report(console, report)
-    _print_errors(console, report)
+    # The file comes first, because printing ends the command if a pipe such as `| head` closes.
     if junit:
         with disk.open_replacement(project.resolve_typed_path(junit)) as stream:
             stream.write(format_junit(report))
+    _print_report(console, report)
+    _print_errors(console, report)
     console.emit(add_error(_report_to_json(plan, report), report.errors))
     return max(failures.exit_code(report.errors), int(report.has_failures))
 
