@@ -172,3 +172,26 @@ def test_a_title_in_frontmatter_is_read_as_yaml(project, written, title):
     project.run("attach", "fit", "references/manual", "--from", "manual")
 
     assert f"[{title}](a.md)" in project.read("fit/references/manual/index.md")
+
+
+def test_pages_whose_names_are_escaped_in_links_pass_a_strict_check(project, tmp_path):
+    site = write_files(tmp_path / "site", {"Getting Started.md": "# Start\n", "c#.md": "# Sharp\n"})
+
+    project.run("attach", "fit", "references/ui", "--from", site)
+
+    assert "unused-resource" not in project.rules()
+
+
+def test_a_reference_to_a_page_that_is_left_behind_becomes_plain_text(project, tmp_path):
+    uses = "See [the rules][r], [R][], [r], `[x][r]`, [r](b.md) and [the rest][b].\n\n"
+    site = write_files(tmp_path / "site", {"a.md": f"{uses}[r]: ../RULES.md\n[b]: b.md\n", "b.md": "# B\n"})
+
+    project.run("attach", "fit", "references/ui", "--from", site)
+
+    assert project.read("fit/references/ui/a.md") == (
+        "See the rules, R, r, `[x][r]`, [r](b.md) and [the rest][b].\n\n[b]: b.md\n"
+    )
+
+
+def test_a_reference_cannot_be_named_like_a_skill_by_leaving_out_its_suffix(project):
+    assert "a skill of its own" in project.run("attach", "fit", "references/SKILL", code=2).stderr

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from skillkit.base import paths
 from skillkit.base.findings import Severity
@@ -65,7 +66,8 @@ def _list_possible_mentions(path: str, suffixes: Counter[str]) -> Iterator[str]:
 def _find_path_words(text: str) -> set[str]:
     """Return the words in a text that could name a file, a module or a folder. Folders end in a slash."""
     words: set[str] = set()
-    for token in set(_PATH_LIKE.findall(text)):
+    # In a link, a space or a # in a file's name is escaped.
+    for token in {*_PATH_LIKE.findall(text), *_PATH_LIKE.findall(unquote(text) if "%" in text else "")}:
         token = token.removeprefix("./").rstrip(".")
         name = token.rpartition("/")[2]
         words.update((token, name, name.rpartition(".")[2], token + "/" if "/" in token else token))

@@ -81,7 +81,8 @@ def attach(project: Project, request: AttachRequest, access: SourceAccess) -> At
     # The source is read before the project is locked, since it may be slow. The path is checked again under the lock.
     fetched, copied, available = None, None, []
     if request.source is None:
-        path += ".md" if path.startswith("references/") and "." not in posixpath.basename(path) else ""
+        if path.startswith("references/") and "." not in posixpath.basename(path):
+            path = parse_path(project, skill, f"{path}.md")
         available = starters.load_starters(project, fetcher)
     else:
         _require_free(project, skill, path, ())

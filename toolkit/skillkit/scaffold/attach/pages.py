@@ -27,6 +27,8 @@ _HTML_DOCUMENT = re.compile(r"(?is)\s*(<\?xml.*?>\s*)?(<!--.*?-->\s*)?<(!doctype
 _FRONTMATTER = re.compile(r"(?s)---\n.*?\n---\n")
 _FRAGMENT = re.compile(r"(?:\?[^\s#)>\"']*)?(?:#([^\s)>\"']*))?")
 _END_OF_INLINE_LINK = re.compile(r"""(?:[^\s()]|\([^\s()]*\))*\s*(?:"[^"\n]*"|'[^'\n]*')?\s*\)""")
+_DEFINED_LABEL = r"(?m)^ {0,3}\[([^][\n]+)\]:"
+_REFERENCE = r"(?<!\\)!?\[(?P<text>[^][]*+)\](?:\[(?P<label>[^][]*+)\]|(?!\())"
 _LONGEST_LABEL = 2000
 _LONGEST_TITLE = 120
 
@@ -269,7 +271,7 @@ class _Linker:
                 self.shown_images[target] = None
             if not is_right_already:
                 replacements.append(self._redirect(markdown.text, link, target, here))
-        return splice(markdown.text, replacements)
+        return _unlink_references(markdown.text, splice(markdown.text, replacements))
 
     def _find_target(self, link: Link, folder: str) -> str | None:
         """Return the page or image that a link points to.
@@ -313,6 +315,16 @@ def _unlink(text: str, link: Link) -> Iterator[tuple[int, int, str]]:
         yield start + attribute.start(), text.index(attribute[1], link.end) + 1, ""
     elif definition := re.search(r"(?m)^.*\]:\Z", before):
         yield start + definition.start(), text.find("\n", link.end) + 1 or len(text), ""
+
+
+def _unlink_references(before: str, after: str) -> str:
+    """Return `after` with plain text in place of each link such as `[text][label]` that has lost its definition."""
+    old, new = ({label.lower() for label in re.findall(_DEFINED_LABEL, text)} for text in (before, after))
+    if old <= new:
+        return after
+    page, lost = Markdown(after), old - new
+    uses = (use for use in re.finditer(_REFERENCE, after) if (use["label"] or use["text"]).lower() in lost)
+    return splice(after, [(*use.span(), use["text"]) for use in uses if not page.is_in_code(use.start())])
 
 
 def _write_index(path: str, pages: Mapping[str, Page], places: Mapping[str, str]) -> str:
