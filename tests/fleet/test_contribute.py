@@ -95,6 +95,7 @@ def test_it_goes_under_upstreams_name_and_folder(project, upstream):
     git(upstream.root, "mv", "skills/ui-flows", "skills/layout")
     upstream.commit()
 
+    assert "empty string" in project.run("contribute", "fit", "--to", "", code=2).stderr
     project.run("contribute", "fit", "--to", upstream.root)
 
     assert changed(upstream) == ["M\tskills/layout/resize/SKILL.md"]

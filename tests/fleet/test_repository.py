@@ -13,7 +13,7 @@ def states(cwd, *words):
         repository.format_location(project): [
             inspect_installed(project, entry).state for entry in project.lock.values()
         ]
-        for _, repository in Fleet(find_places(words, cwd), Shard()).fetch_repositories("Reading")
+        for _, repository in Fleet(find_places(words, cwd), Shard()).fetch_repositories()
         for project in repository.list_projects()
     }
 

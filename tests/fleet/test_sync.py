@@ -527,6 +527,12 @@ def test_another_base_gets_a_branch_of_its_own(behind, desk):
     assert "has no branch v1" in rows[2]["error"]["message"]
 
 
+def test_a_base_that_was_never_pushed_is_not_called_missing(behind, hosted, desk):
+    git(behind.root, "branch", "local")
+
+    assert "is not on its remote" in sync(desk, "clones/shop#local", code=1)[0]["error"]["message"]
+
+
 def test_when_sees_files_that_are_never_fetched(project, upstream, forge, desk):
     upstream.add("testing/review")
     upstream.commit()

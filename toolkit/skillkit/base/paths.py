@@ -96,6 +96,11 @@ def make_relative(path: Path, start: Path) -> str:
         return path.as_posix()
 
 
+def make_inner_path(path: Path, root: Path) -> str:
+    """Return the path from `root` to `path`, which must be at or below it. The result is empty for `root` itself."""
+    return "/".join(path.relative_to(root).parts)
+
+
 def resolve(path: str | Path) -> Path:
     """Return `path` with its symlinks resolved.
 

@@ -43,7 +43,7 @@ class Fleet:
         return self.shard.select(self.named)
 
     def fetch_repositories(
-        self, label: str, *, read_only: bool = False
+        self, *, read_only: bool = False
     ) -> Iterator[tuple[Place, FetchedRepository | SkillkitError]]:
         """Yield each place with its fetched repository, while the next few are fetched in the background.
 
@@ -54,7 +54,7 @@ class Fleet:
         def fetch(place: Place) -> FetchedRepository | SkillkitError:
             return attempt(lambda: FetchedRepository(place, access))
 
-        with progress.show_task(label, len(self.places)) as advance:
+        with progress.show_task("Reading repositories", len(self.places)) as advance:
             for place, repository in zip(self.places, run_ahead(fetch, self.places, _FETCHED_AHEAD), strict=True):
                 yield place, repository
                 if isinstance(repository, FetchedRepository):

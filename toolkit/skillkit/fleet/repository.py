@@ -53,14 +53,14 @@ class FetchedRepository:
 
     def get_folder(self, project: Project) -> str:
         """Return a project's path relative to the repository's root. For a project at the root, the path is `""`."""
-        return self._make_relative(project.root)
+        return paths.make_inner_path(project.root, self.root)
 
     def format_location(self, project: Project) -> str:
         return self.place.format_location(self.get_folder(project))
 
     def expect(self, folders: Iterable[Path]) -> None:
         """Note the folders that will be read, so that all their missing files come in one request."""
-        self._remote.expected_folders.update(map(self._make_relative, folders))
+        self._remote.expected_folders.update(paths.make_inner_path(folder, self.root) for folder in folders)
 
     def is_onboarding_unmerged(self, project: Project) -> bool:
         """Return whether a project that doesn't use skillkit has settings waiting on the branch of `fleet sync`."""
@@ -69,9 +69,6 @@ class FetchedRepository:
             return False
         files = self._remote.open_commit(self._remote.resolve(ref)).commit.files
         return paths.join(self.get_folder(project), SETTINGS_FILE) in files
-
-    def _make_relative(self, path: Path) -> str:
-        return "/".join(path.relative_to(self.root).parts)
 
 
 def list_projects(storage: CommitStorage, place: Place, commit: str) -> list[Project]:

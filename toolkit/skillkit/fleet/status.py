@@ -38,7 +38,7 @@ def compute_fleet_status(
     """
     rows: list[ProjectRow] = []
     reader = _RepositoryReader()
-    for place, repository in fleet.fetch_repositories("Reading repositories", read_only=dry_run):
+    for place, repository in fleet.fetch_repositories(read_only=dry_run):
         if isinstance(repository, EmptyRepositoryError) and place.may_be_empty:
             rows.append(ProjectRow(place.location, place.location))
         elif isinstance(repository, SkillkitError):

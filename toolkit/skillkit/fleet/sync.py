@@ -196,13 +196,12 @@ class _RepositorySync:
     def fetch(self) -> None:
         """Fetch the branch, and those of its files that `sync` needs."""
         branch, ref = self._branch, self._place.address.origin.ref
-        if ref not in (None, branch.base_name):
+        if ref is not None and ref != branch.base_name:
             message = f"{branch.target.shown} has no branch {ref}"
-            raise SkillkitError(
-                message,
-                "name a branch after the #, since a pull request needs one to go into",
-                code=ErrorCode.NOT_FOUND,
-            )
+            hint = "name a branch after the #, since a pull request needs one to go into"
+            if branch.target.checkout and branch.target.checkout.find_tip(ref):
+                message, hint = f"the branch {ref} of {branch.target.shown} is not on its remote", "push it first"
+            raise SkillkitError(message, hint, code=ErrorCode.NOT_FOUND)
         if self._committed_projects:
             if branch.start.is_shared:
                 self._require_up_to_date_with_base()
@@ -226,7 +225,7 @@ class _RepositorySync:
                 branch, copy, access, self._request.screening, self._standards, self._place.repository
             )
             for project in committed:
-                folder = "/".join(project.root.relative_to(self._root).parts)
+                folder = paths.make_inner_path(project.root, self._root)
                 location = place.format_location(folder)
                 result = attempt(partial(syncer.sync, location, folder))
                 if isinstance(result, SkillkitError):

@@ -55,7 +55,7 @@ def list_needed_files(files: CommitFiles, root: Path, projects: Sequence[Project
         for path in (*_find_skills_dir(project), *_list_template_folders(project), *_list_local_sources(project))
     ]
     named += others
-    folders = skills | {"/".join(path.relative_to(root).parts) for path in named if path.is_relative_to(root)}
+    folders = skills | {paths.make_inner_path(path, root) for path in named if path.is_relative_to(root)}
     links = _list_symlinks(files)
     # `.claude` may be a symlink to any folder, and so may a skills folder or a skill.
     followed = [path for path in links if _is_needed(path, folders) or path.rpartition("/")[2].startswith(".")]
@@ -157,7 +157,7 @@ class WorkingCopy:
 
     def record_modes_and_links(self, project: Project, plan: Plan) -> None:
         """Record which of a plan's files are executable or are symlinks, since a disk on Windows can't show that."""
-        folder = "/".join(project.root.relative_to(self.root).parts)
+        folder = paths.make_inner_path(project.root, self.root)
         for outcome in plan.outcomes:
             for path, file in (outcome.after or Tree()).items():
                 self._executables[paths.join(folder, outcome.path, path)] = file.executable

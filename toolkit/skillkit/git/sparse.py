@@ -157,7 +157,7 @@ def _locate(path: Path) -> tuple[Path, str] | None:
     real = paths.resolve(path)
     if not real.is_relative_to(repository):
         return None
-    return repository, "/".join(real.relative_to(repository).parts)
+    return repository, paths.make_inner_path(real, repository)
 
 
 def _list_marked_files(repository: Path) -> Sequence[str]:

@@ -104,7 +104,7 @@ def _parse_committed_path(path: Path, ref: str | None, project: Project) -> Addr
             "clone the repository, and name that folder instead",
         )
     root = find_root(path, storage=storage) or path
-    return Address(Origin(SourceKind.FOLDER, format_stored_path(root, project), "/".join(path.relative_to(root).parts)))
+    return Address(Origin(SourceKind.FOLDER, format_stored_path(root, project), paths.make_inner_path(path, root)))
 
 
 def _has_release_tags(repository: Path) -> bool:

@@ -40,7 +40,7 @@ def command(
     """
     project, console = session.project, session.console
     delivery = make_delivery(session, push=push, pr=pr, allow_http=allow_http)
-    request = ContributeRequest(skill, delivery, project.resolve_typed_path(to) if to else None, message)
+    request = ContributeRequest(skill, delivery, None if to is None else project.resolve_typed_path(to), message)
     result = contribute(project, request, SourceAccess(allow_http=allow_http, read_only=session.dry_run))
     proposal = result.proposal
     _print(session, result)

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from skillkit.base import disk, jsonfile, limits, paths, quoting
-from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.errors import SkillkitError
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, Tree
 from skillkit.base.user_cache import cache_dir
 from skillkit.evaluate.agents.events import Activity, follow_events
 from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Launch
 from skillkit.evaluate.agents.scratch import ScratchProject, ScratchSpace
-from skillkit.evaluate.runs import ResultCache, RunError, make_cache_key
+from skillkit.evaluate.runs import NotOfferedError, ResultCache, RunError, make_cache_key
 from skillkit.project.eval_tasks import Task
 from skillkit.skill.exclusions import Reason, find_reason_by_name
 
@@ -143,7 +143,7 @@ def _require_fair(arm: Arm, activity: Activity) -> None:
     title = arm.agent.title
     if arm.files and activity.offered is not None and arm.name not in activity.offered:
         hint = "see whether the agent's settings turn it off, and whether the skill passes its checks"
-        raise RunError(f"{title} didn't list {arm.name} among its available skills", hint, code=ErrorCode.NOT_OFFERED)
+        raise NotOfferedError(f"{title} didn't list {arm.name} among its available skills", hint)
     for name in arm.confinement.hidden_skills:
         if name in (*(activity.offered or ()), *activity.loaded):
             message = f"{title} found a skill named {name} in a run that must not have it"

@@ -92,7 +92,7 @@ class FolderSource(Source):
         if root is None:
             return None
         address = Address(Origin(SourceKind.GIT, root.as_posix()))
-        return SourceRepository(address, "/".join(self._root.relative_to(root).parts))
+        return SourceRepository(address, paths.make_inner_path(self._root, root))
 
     def read_files(self, reader: FilesReader, version_range: str | None = None, pin: str | None = None) -> SourceFiles:
         origin = self.origin
