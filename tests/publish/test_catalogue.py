@@ -336,3 +336,16 @@ def test_a_replaced_download_loses_its_signature_once_signing_has_stopped(author
     author.run("publish", site)
 
     assert [path.name for path in site.rglob("*.sig")] == ["same.skill.sig"]
+
+
+def test_a_lower_version_is_pointed_out_even_if_the_skill_has_moved(project, tmp_path):
+    project.add("a")
+    project.replace("a/SKILL.md", 'version: "1.0"', 'version: "2.0"')
+    project.run("publish", tmp_path / "site")
+    project.run("remove", "a", "--force")
+    project.add("x/a")
+
+    said = project.run("publish", tmp_path / "site").stderr
+
+    assert "x/a takes the place of a" in said
+    assert "lower than the catalogue's latest version, 2.0" in said

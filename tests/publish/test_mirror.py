@@ -233,3 +233,12 @@ def test_the_original_is_found_when_the_mirror_installed_it_from_a_folder(upstre
 
     assert PATCH in team.read(SKILL)
     assert "Folding recreates" in team.read(SKILL)
+
+
+def test_an_installed_skill_that_is_published_because_it_is_required_is_not_called_left_out(project, author, tmp_path):
+    author.add("base")
+    author.add("other")
+    project.run("install", author.root, "--all")
+    project.add("mine", metadata="requires-skills: base")
+
+    assert "left out 1 installed skill: other;" in project.run("publish", tmp_path / "site").stderr

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.archives import unzipped
 from tests.support.projects import Project
-from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY, SCRIPT, skill_md, snapshot
+from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY, SCRIPT, skill_md, snapshot, write_skill
 
 
 def packed(project, *arguments):
@@ -205,3 +205,23 @@ def test_a_skill_whose_folder_cannot_be_shared_is_told_why(project, skill_id, sa
     project.add("other")
 
     assert said in project.run("pack", project.add(skill_id), "--no-check", code=1).stderr
+
+
+def test_a_skill_outside_the_skills_folders_brings_the_neighbour_that_it_requires(project):
+    project.add("other")
+    write_skill(project.root / "skills/a", metadata="requires-skills: b")
+    write_skill(project.root / "skills/b")
+
+    assert [skill["id"] for skill in project.json("pack", "skills/a")["skills"]] == ["a", "b"]
+
+
+def test_a_required_skill_that_is_left_out_is_named(project):
+    project.add("a", metadata="requires-skills: gone")
+
+    assert "a requires gone, which is not in this project" in project.run("pack", "--no-check").stderr
+
+
+def test_an_empty_key_is_refused_rather_than_taken_for_no_key(project):
+    project.add("a")
+
+    assert "empty string" in project.run("pack", "--sign", "", code=2).stderr

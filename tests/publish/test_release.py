@@ -215,3 +215,17 @@ def test_a_skill_in_another_project_is_not_said_to_be_installed(edited, author):
 
 def test_check_of_one_skill_suggests_releasing_only_that_skill(edited):
     assert "`skillkit release resize`" in edited.json("release", "resize", "--check", code=1)["error"]["hint"]
+
+
+@pytest.mark.parametrize(
+    ("tag", "new_id"), [("resize-v1.0", "ui/scale"), ("ui-flows/resize-v1.0", "ui/resize")], ids=["name", "category"]
+)
+def test_a_skills_own_tags_follow_it_when_it_is_moved(project, tag, new_id):
+    project.add("ui-flows/resize")
+    project.add("review")
+    project.commit("review-v1.0")
+    project.commit(tag)
+    project.run("mv", "resize", new_id)
+    project.append(f"{new_id}/SKILL.md", "More.\n")
+
+    assert f"{new_id} has changed since {tag}" in project.run("release", "--check", code=1).stderr

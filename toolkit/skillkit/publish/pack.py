@@ -99,6 +99,7 @@ def _write_and_sign(
 ) -> Packed:
     """Write one archive and its signature. A dry run writes to a temporary file, to learn the size and the digest."""
     _require_replaceable(project, path)
+    key = None if request.key is None else project.resolve_typed_path(request.key)
     signature_path, signed = path.with_name(path.name + signature.SUFFIX), None
     if dry_run:
         with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch, open(Path(scratch, "archive"), "wb") as stream:
@@ -107,7 +108,7 @@ def _write_and_sign(
         disk.delete_partial_files(path.parent)
         with disk.open_replacement(path) as stream:
             archive = _write_archive(stream, skills)
-            signed = signature.sign([archive], project.resolve_typed_path(request.key))[0] if request.key else None
+            signed = signature.sign([archive], key)[0] if key else None
         remember_shared(project, (each.skill.name for each in skills))
     if signed:
         disk.replace_file(signature_path, File.from_bytes(signed))

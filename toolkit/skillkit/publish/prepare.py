@@ -11,7 +11,7 @@ from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding, FindingsError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.progress import track
+from skillkit.base.progress import show_notice, track
 from skillkit.base.spool import Spool
 from skillkit.base.text import count, join_truncated
 from skillkit.base.volume import FolderVolume, ListedVolume
@@ -78,14 +78,12 @@ def prepare_skills(
     Raise if the check finds an error. Without `check`, only secrets and Git LFS pointers are looked for. `exclude`
     returns further files to leave out of a skill.
     """
-    if not chosen:
-        raise SkillkitError(
-            "there are no skills here",
-            Hint("make one with ", Command("new", "CATEGORY/NAME")),
-            code=ErrorCode.NO_SKILLS,
-        )
+    require_a_skill(chosen)
     checkers, spool, prepared = _make_checkers(project, chosen), Spool(), []
-    names, available = {skill.name for skill in chosen}, group_by_name(project.skills)
+    # A skill outside the skills folders, such as one in skills/, may require the skills beside it.
+    neighbours = project.skills if set(chosen).issubset(project.skills) else project.search.checked_skills
+    names, available = {skill.name for skill in chosen}, group_by_name(neighbours)
+    missing = []
     only = None if check else _RULES_THAT_ALWAYS_RUN
 
     def find_checker(skill: LocalSkill) -> Checker:
@@ -107,10 +105,20 @@ def prepare_skills(
                 if name not in names and name in available:
                     names.add(name)
                     waiting.append((available[name][0], each.skill.name))
+                elif name not in names:
+                    missing.append(f"{each.skill.id} requires {name}, which is not in this project and is left out")
     findings = [finding for checker in dict.fromkeys(checkers.values()) for finding in checker.finish()]
     _require_no_errors(findings, check=check)
     _require_storable(prepared)
+    for notice in missing:
+        show_notice(notice)
     return sorted(prepared, key=lambda each: each.skill.name), findings
+
+
+def require_a_skill(chosen: Sequence[LocalSkill]) -> None:
+    if not chosen:
+        hint = Hint("make one with ", Command("new", "CATEGORY/NAME"))
+        raise SkillkitError("there are no skills here", hint, code=ErrorCode.NO_SKILLS)
 
 
 def require_reviewed_installs(project: Project, entries: Iterable[LockEntry]) -> None:
@@ -227,7 +235,7 @@ def warn_of_ignored_files(project: Project, skills: Sequence[PreparedSkill]) -> 
     for each in skills:
         folder = each.skill.root / each.skill.inside
         if not project.find_lock_entry(each.skill) and (root := working_tree.find_repository_root(folder)):
-            inside = "/".join(folder.relative_to(root).parts)
+            inside = paths.make_inner_path(folder, root)
             by_repository[root] |= {
                 paths.join(inside, path): each.skill.show(path) for path in _list_files_to_ask_about(each)
             }

@@ -24,13 +24,14 @@ from skillkit.project.origin import Origin, SourceKind, is_plain_argument
 from skillkit.project.portable import restore_recorded_modes
 from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill, keep_checked_out
+from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, read_document, set_metadata
 from skillkit.sources.address import format_stored_path
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
-from skillkit.sources.tags import WHOLE_REPOSITORY, ReleaseTags, list_own_prefixes
+from skillkit.sources.tags import WHOLE_REPOSITORY, ReleaseTags, Series, list_own_prefixes
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, edit_files
@@ -348,11 +349,22 @@ class LastRelease:
         return loaded
 
     def _find_release_ref(self, skill: LocalSkill) -> str | None:
-        return (
-            self._since
-            or self._tags.find_highest(list_own_prefixes(skill.id, self._make_relative(skill.folder)))
-            or self.ref
-        )
+        return self._since or self._find_own_tag(skill) or self.ref
+
+    def _find_own_tag(self, skill: LocalSkill) -> str | None:
+        """Return the skill's highest tag. If it has none, look for tags from before it was moved or renamed."""
+        if (tag := self._tags.find_highest(self._list_prefixes(skill))) or not self._unclaimed_prefixes:
+            return tag
+        names = {skill.name, *skill.read_document().renamed_from}
+        return self._tags.find_highest({each for each in self._unclaimed_prefixes if ids.extract_name(each) in names})
+
+    @cached_property
+    def _unclaimed_prefixes(self) -> set[str]:
+        """The prefixes of the tags that name none of the project's present skills."""
+        return set(self._tags.prefixes).difference(*map(self._list_prefixes, self._project.skills))
+
+    def _list_prefixes(self, skill: LocalSkill) -> Series:
+        return list_own_prefixes(skill.id, self._make_relative(skill.folder))
 
     def _open_snapshot(self, ref: str) -> Snapshot:
         if ref not in self._snapshots:

@@ -278,9 +278,9 @@ class CatalogueBuilder:
                 f"{skill_id} no longer has a version number, "
                 "so projects that installed a numbered version can't update to it"
             )
-        elif before and before.id != skill_id:
+        if before and before.id != skill_id:
             self.warnings.append(f"{skill_id} takes the place of {before.id}, which has the same name")
-        elif is_lower(version, latest.version):
+        if is_lower(version, latest.version):
             self.warnings.append(
                 f"{skill_id} is at {version} in this project, which is lower than the catalogue's latest version, "
                 f"{latest.version}"

@@ -26,7 +26,13 @@ from skillkit.publish.catalogue.publisher import identify, save_id
 from skillkit.publish.catalogue.site import layout
 from skillkit.publish.catalogue.site.layout import DOWNLOADS
 from skillkit.publish.catalogue.site.pages import Options
-from skillkit.publish.prepare import PreparedSkill, prepare_skills, require_reviewed_installs, warn_of_ignored_files
+from skillkit.publish.prepare import (
+    PreparedSkill,
+    prepare_skills,
+    require_a_skill,
+    require_reviewed_installs,
+    warn_of_ignored_files,
+)
 from skillkit.skill import ids
 from skillkit.sources.shared_names import remember_shared
 from skillkit.transaction.process_lock import lock_file
@@ -173,13 +179,14 @@ def _prepare_offered_skills(
     offered = select_without_foreign(project, [])
     if request.include_installed:
         require_reviewed_installs(project, project.lock.values())
-    elif installed := [skill.id for skill in offered if project.find_lock_entry(skill)]:
+    own = offered if request.include_installed else project.select_own(offered)
+    skills, findings = prepare_skills(project, own) if own else ([], [])
+    published = {each.skill for each in skills}  # An installed skill is among them if another skill requires it.
+    if installed := [skill.id for skill in offered if skill not in published and project.find_lock_entry(skill)]:
         listed = f"{count(len(installed), 'installed skill')}: {join_truncated(installed)}"
         show_notice(f"left out {listed}; --include-installed offers them too")
-        offered = project.select_own(offered)
-    if not offered and (request.withdraw or request.delete):
-        return [], []  # A project's last skill can be withdrawn too.
-    skills, findings = prepare_skills(project, offered)
+    if not (request.withdraw or request.delete):  # A project's last skill can be withdrawn too.
+        require_a_skill(own)
     for each in skills:
         if each.skill.name in request.leaving:
             message = f"{each.skill.id} can't be taken out of the catalogue while it is still in this project"
