@@ -114,7 +114,10 @@ def test_a_conflict_is_settled_as_asked_and_the_rest_is_still_merged(clashing, c
 def test_accept_names_the_files_that_still_have_markers(clashing):
     clashing.run("update", "--conflict", "markers", code=1)
 
-    assert "still has conflict markers in SKILL.md" in clashing.run("accept", "resize", code=1).stderr
+    assert (
+        "delete the markers, in .agent/skills/ui-flows/resize/SKILL.md"
+        in clashing.run("accept", "resize", code=1).stderr
+    )
 
 
 def test_status_accept_and_diff_follow_an_edit(installed, upstream):
@@ -303,3 +306,57 @@ def test_the_way_to_a_nested_project_starts_from_the_current_folder(project, ups
     project.run("-C", "my app", "install", upstream.url)
 
     assert f"add {format_command_line(['-C', '../my app'])}" in project.run("-C", "docs", "outdated").stderr
+
+
+def test_a_binary_conflict_is_unresolved_while_upstreams_version_is_beside_it(project, author):
+    author.add("a", {"assets/i.bin": b"\0old"})
+    project.run("install", author.root, "--all", "--save")
+    project.write({".agent/skills/a/assets/i.bin": b"\0ours"})
+    author.add("a", {"assets/i.bin": b"\0theirs"})
+    project.run("update", "--conflict", "markers", code=1)
+
+    for command in (["sync", "--check"], ["accept", "a"]):
+        assert "delete .agent/skills/a/assets/i.bin.upstream" in project.run(*command, code=1).stderr
+
+    (project.skills / "a/assets/i.bin.upstream").rename(project.skills / "a/assets/notes.upstream")
+    project.run("accept", "a")
+    project.run("sync", "--check")
+
+
+def test_a_skill_without_its_skill_md_cannot_be_accepted(project, upstream):
+    project.run("install", upstream.url)
+    (project.skills / "ui-flows/resize/SKILL.md").unlink()
+
+    assert "has no SKILL.md" in project.run("accept", "resize", code=1).stderr
+
+
+@pytest.mark.needs_git
+def test_a_reinstall_that_conflicts_brings_no_required_skill_and_keeps_its_range(project, upstream):
+    project.run("install", upstream.url, "--version", "^1")
+    project.replace("ui-flows/resize/SKILL.md", "600dp", "700dp")
+    upstream.add("base")
+    upstream.add("ui-flows/resize", metadata="requires-skills: base")
+    upstream.release("ui-flows/resize/SKILL.md", "600dp", "840dp", "v2.0.0")
+
+    said = project.run("install", upstream.url, "-s", "resize", code=1).stderr
+
+    assert project.ids() == ["ui-flows/resize"]
+    assert "no longer follow" not in said
+
+
+@pytest.mark.needs_git
+def test_a_diff_says_when_upstream_has_gone_back_to_a_lower_version(project, upstream):
+    upstream.release("ui-flows/resize/SKILL.md", "600dp", "840dp", "v1.1.0")
+    project.run("install", upstream.url, "--version", "^1")
+    git(upstream.root, "tag", "--delete", "v1.1.0")
+
+    assert "v1.0.0 is a lower version" in project.run("diff", "--upstream").text
+
+
+def test_removing_a_skill_that_was_installed_under_another_name_warns_of_what_requires_it(project, author):
+    author.add("a", metadata="requires-skills: b")
+    author.add("b")
+    project.run("install", author.root, "-s", "b", "--as", "b2")
+    project.run("install", author.root, "-s", "a")
+
+    assert "b2 is still required by a" in project.run("remove", "b2").stderr

@@ -1,5 +1,7 @@
 """`install --save` adds to the project's own list."""
 
+import re
+
 import pytest
 
 from skillkit.base.errors import SkillkitError
@@ -117,3 +119,54 @@ def test_a_folder_with_a_full_width_space_can_be_declared(project, tmp_path):
     project.run("install", write_skill(tmp_path / "notes\u30002024/pdf"), "--save")
 
     assert "unchanged pdf" in project.run("sync").stdout
+
+
+OUTDATED = "still declares ui-flows/resize with another source or version"
+
+
+@pytest.mark.needs_git
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("install URL#v1.0.0 -s resize --save", "install URL#v2.0.0 -s resize --save"),
+        ("install URL -s resize --save", "install FORK -s resize --replace --save"),
+        ("install URL --all --version ^1 --save", "install URL -s resize --version ^2 --save"),
+        ("install URL -s resize --version ^1 --save", "install URL -s resize --version ^2"),
+        ("install URL -s resize --version ^1 --save", "update resize --version ^2"),
+        ("install URL -s resize --save", "update resize --version ^1"),
+    ],
+)
+def test_a_change_that_sync_would_undo_or_refuse_names_the_declaration(project, library, first, second):
+    said, is_kept = change_and_sync(project, library, first, second)
+
+    assert re.search(rf"skillkit.yaml:\d+ {OUTDATED}", said)
+    assert not is_kept
+
+
+@pytest.mark.needs_git
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("install URL -s resize --version ^1 --save", "install URL -s resize --version ^2 --save"),
+        ("install URL --all --save", "install URL -s resize --version ^2 --save"),
+        ("install URL -s resize --save", "install URL -s resize --version ^1"),
+        ("install URL -s resize --save", "install URL#v1.0.0 -s resize"),
+        ("install URL -s insets --version ^1 --save", "install URL -s resize --version ^2"),
+    ],
+)
+def test_a_change_that_sync_keeps_gets_no_warning(project, library, first, second):
+    said, is_kept = change_and_sync(project, library, first, second)
+
+    assert OUTDATED not in said
+    assert is_kept
+
+
+def change_and_sync(project, library, *commands):
+    """What the last command said, and whether the next `sync` succeeds and leaves resize as that command locked it."""
+    library.release("ui-flows/resize/SKILL.md", "600dp", "840dp", "v2.0.0")
+    fork = library.clone("fork")
+    for command in commands:
+        words = [word.replace("URL", library.url).replace("FORK", fork.url) for word in command.split()]
+        said = project.run(*words).stderr
+    entry = project.lock["ui-flows/resize"]
+    return said, project.run("sync", code=None).code == 0 and project.lock["ui-flows/resize"] == entry

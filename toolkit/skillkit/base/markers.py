@@ -1,12 +1,17 @@
-"""The markers that git writes into a file that it can't merge."""
+"""The markers that git or skillkit leaves behind when it can't merge a file."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from skillkit.base.hints import Command, Hint
-from skillkit.base.text import split_lines
+from skillkit.base.limits import SKILL_MD_BYTES
+from skillkit.base.text import join_truncated, split_lines
+from skillkit.base.tree import Tree
 
 RESOLVE_HINT = Hint("run ", Command("resolve"), ", which rebuilds it from both sides of the merge")
+
+UPSTREAM_SUFFIX = ".upstream"  # For upstream's version of a conflicted file that has no lines to mark.
 
 _START, _END = rb"(?m)^<{7} ", rb"(?m)^>{7} "
 _MARKER = r"([<|>])\1{6}[ \r\n]|={7}\r?$"
@@ -36,6 +41,27 @@ def has_own_markers(data: bytes) -> bool:
     git's markers don't count, since a skill about merging may show them.
     """
     return b"<<<<<<< yours" in data
+
+
+def list_unresolved_files(tree: Tree, edited: Iterable[str]) -> list[str]:
+    """Return those of a skill's `edited` files that `--conflict markers` left for the user to resolve."""
+
+    def is_unresolved(path: str) -> bool:
+        is_upstreams_version = path.endswith(UPSTREAM_SUFFIX) and path.removesuffix(UPSTREAM_SUFFIX) in tree
+        return is_upstreams_version or has_own_markers(tree[path].read_head(SKILL_MD_BYTES))
+
+    return [path for path in edited if path in tree and is_unresolved(path)]
+
+
+def describe_unresolved(skill_id: str, files: Sequence[str]) -> tuple[str, str]:
+    """Return the message and the hint for a skill in which `list_unresolved_files` found these files."""
+    if marked := [file for file in files if not file.endswith(UPSTREAM_SUFFIX)]:
+        message = f"{skill_id} still has conflict markers, which an agent reads as instructions"
+        hint = f"keep the text that you want, and delete the markers, in {join_truncated(marked)}"
+    else:
+        message = f"{skill_id} still has both your version and upstream's version of a file"
+        hint = f"keep the version that you want under the file's own name, and delete {join_truncated(files)}"
+    return message, hint
 
 
 def split_conflict_sides(data: bytes) -> tuple[bytes, bytes]:

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.limits import SKILL_MD_BYTES
-from skillkit.base.markers import has_own_markers
-from skillkit.base.text import join_truncated
+from skillkit.base.markers import describe_unresolved, list_unresolved_files
 from skillkit.project.checkout import Checkout
 from skillkit.project.drift import InstalledSkill, InstalledState
 from skillkit.project.project import Project
 from skillkit.project.selection import select_installed
+from skillkit.skill.document import SKILL_MD
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan
@@ -44,9 +43,11 @@ def _accept_edits(plan: Plan, installed: InstalledSkill, shown: str) -> None:
         raise SkillkitError(
             f"{entry.id} is in the lock, but is missing from the disk", Hint("restore it with ", Command("install"))
         )
-    edited = (path for path in installed.changes if path in tree)
-    if marked := [path for path in edited if has_own_markers(tree[path].read_head(SKILL_MD_BYTES))]:
-        raise SkillkitError(f"{entry.id} still has conflict markers in {join_truncated(marked)}", "resolve them first")
+    if SKILL_MD not in {*tree, *installed.contents.left_out}:
+        hint = Hint("restore it from git, or delete the skill with ", Command("remove", entry.id))
+        raise SkillkitError(f"{entry.id} has no {SKILL_MD}, so no agent can load it", hint)
+    if unresolved := list_unresolved_files(tree, installed.changes):
+        raise SkillkitError(*describe_unresolved(entry.id, [f"{shown}/{path}" for path in unresolved]))
     if installed.state is InstalledState.MODIFIED:
         outcome = Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(installed.changes))
         plan.add(outcome, locked={entry.id: replace(entry, accepted=tree.get_hashes())})

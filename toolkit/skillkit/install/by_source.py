@@ -36,8 +36,7 @@ def _select_from_source(project: Project, entries: Sequence[LockEntry], typed: s
     # The spelling that `status` shows is tried first, since it works even for a folder that is gone.
     found = [entry for entry in entries if typed in (entry.origin.location, str(entry.origin))]
     if not found:
-        address = parse_address(typed, project)
-        origins = [reading.origin for reading in (address, *address.readings)]
+        origins = [reading.origin for reading in parse_address(typed, project).readings]
         found = [entry for entry in entries if any(is_same_source(project, each, entry.origin) for each in origins)]
     if not found:
         locations = sorted({entry.origin.location for entry in entries})

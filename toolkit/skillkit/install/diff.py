@@ -88,9 +88,10 @@ def _compare_upstream(fetcher: Fetcher, checkout: Checkout, entry: LockEntry) ->
         return Difference(entry.id)
     target = apply_installed_name(skill.tree, entry.choose_written_name(entry.name, skill.name), skill.name)
     difference = _compare_with_installed(fetcher, checkout.inspect(entry), target, with_capabilities=True)
-    if skill.id == entry.upstream_id:
-        return difference
-    return replace(difference, callouts=[f"upstream moved it to {skill.id}", *difference.callouts])
+    callouts = [] if skill.id == entry.upstream_id else [f"upstream moved it to {skill.id}"]
+    if candidate.is_lower_than(entry):
+        callouts.append(f"{candidate.label} is a lower version, which `update` takes only with --allow-downgrade")
+    return replace(difference, callouts=[*callouts, *difference.callouts])
 
 
 def _compare_with_installed(

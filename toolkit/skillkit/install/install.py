@@ -89,6 +89,10 @@ def install(
             from skillkit.install.save import plan_save
 
             plan_save(plan, current, fetched.declaration)
+        elif not current.lock.keys().isdisjoint(plan.locked):
+            from skillkit.install.save import warn_of_outdated_declarations
+
+            warn_of_outdated_declarations(plan, current)
         ui.review(plan)
         apply(current, plan, dry_run=access.read_only)
     return plan
@@ -109,7 +113,8 @@ def _fetch(fetcher: Fetcher, request: InstallRequest, picker: Picker | None) -> 
     This runs before the project is locked, so no other command waits for it.
     """
     snapshot, name = fetcher.open_typed(request.source, request.version)
-    words, preference = [name] if name else request.skills, _prefer_builds(fetcher, snapshot, request)
+    words = [name] if name else request.skills
+    preference = BuildPreference(parse_agent_names(request.agents), fetcher.list_installed_builds(snapshot))
     check = partial(examine_skills, build_context(fetcher.project).adapt_to_installed())
     chosen = choose_source_skills(
         snapshot, words, everything=request.everything, picker=picker, preference=preference, check=check
@@ -147,16 +152,6 @@ def _declare_request(
         return Declaration(request.source, version=request.version)
     is_picked = not (request.skills or request.everything or snapshot.installs_whole)
     return make_declaration(request.source, snapshot, [skill.id for skill in chosen] if is_picked else request.skills)
-
-
-def _prefer_builds(fetcher: Fetcher, snapshot: Snapshot, request: InstallRequest) -> BuildPreference:
-    """Return what decides among a skill's builds, for a source that has a separate build for each agent.
-
-    The builds for the agents named with `-a` come first, and then the builds that are already installed.
-    """
-    source = fetcher.get_source(snapshot.origin)
-    entries = (entry for entry in fetcher.project.lock.values() if entry.namesakes and source.is_same_as(entry.origin))
-    return BuildPreference(parse_agent_names(request.agents), {entry.upstream_folder or "" for entry in entries})
 
 
 def _group_by_upstream_name(entries: Iterable[LockEntry]) -> dict[str, list[LockEntry]]:
@@ -214,8 +209,8 @@ class _Installer:
         candidates = sorted(self._fetched.candidates, key=lambda candidate: bool(candidate.previous_owners_of_name))
         for candidate in track(candidates, "Verifying"):
             try:
-                self._plan_one(candidate)
-                planned.append(candidate)
+                if self._plan_one(candidate):
+                    planned.append(candidate)
             except SkillkitError as error:
                 self._refuse(candidate.skill, error)
         plan_required(self._planner, planned, self._fetched.required, is_synced=self._declares)
@@ -243,7 +238,8 @@ class _Installer:
             else:
                 plan.warnings.append(error.message)
 
-    def _plan_one(self, candidate: Candidate) -> None:
+    def _plan_one(self, candidate: Candidate) -> bool:
+        """Plan to install or update one skill. Return False if the skill is left as it is, because of a conflict."""
         if candidate.skill.problem:
             raise candidate.skill.problem
         skill_id = self._request.as_id or candidate.skill.id
@@ -251,8 +247,8 @@ class _Installer:
         earlier = self._find_installed_version(candidate, name_holder)
         self._refuse_onto_itself(candidate, skill_id, earlier or name_holder)
         if earlier:
-            self._update(earlier, candidate)
-        elif name_holder:
+            return self._update(earlier, candidate)
+        if name_holder:
             self._require_consent_to_replace(name_holder, skill_id)
             self._planner.update(
                 name_holder, candidate, to=skill_id, discard_edits=True, stays_synced=self._request.save
@@ -260,6 +256,7 @@ class _Installer:
         else:
             # A declaration of its category doesn't select an internal skill, so the next `sync` would remove it.
             self._planner.add(candidate, skill_id, is_synced=self._declares and not candidate.skill.is_internal)
+        return True
 
     def _find_installed_version(self, candidate: Candidate, name_holder: LockEntry | None) -> LockEntry | None:
         for entry in _find_by_any_name(self._by_upstream_name, candidate.skill):
@@ -273,7 +270,7 @@ class _Installer:
                 return entry
         return None
 
-    def _update(self, entry: LockEntry, candidate: Candidate) -> None:
+    def _update(self, entry: LockEntry, candidate: Candidate) -> bool:
         request = self._request
         is_latest_release = candidate.snapshot.keeps_releases and not (request.version or candidate.snapshot.origin.ref)
         if is_latest_release and not request.force and candidate.is_lower_than(entry):
@@ -281,12 +278,15 @@ class _Installer:
         outcome = self._planner.update(
             entry, candidate, to=request.as_id, discard_edits=request.force, stays_synced=request.save
         )
+        if outcome and outcome.error and outcome.after is None:
+            return False
         if outcome and ids.extract_name(outcome.id) != entry.name and outcome.id in self._planner.plan.locked:
             del self._by_name[entry.name]
         if entry.range and not request.version:
             self._no_longer_following.setdefault(entry.range, []).append(entry.id)
         elif entry.origin.ref and not (request.version or candidate.snapshot.origin.ref):
             self._no_longer_following.setdefault(f"#{entry.origin.ref}", []).append(entry.id)
+        return True
 
     def _caution_about_ranges(self) -> None:
         """Warn about the skills that stop following a range or ref, because they were installed again without it."""

@@ -58,7 +58,7 @@ def _plan_remove(project: Project, words: Sequence[str], ui: Reviewer, force: bo
         _plan_one(plan, project, skill, ui, force)
     removed = {outcome.id for outcome in plan.outcomes if outcome.action is Action.REMOVED}
     _offer_to_skip(plan, project, [skill for skill in targets if skill.id in removed], ui)
-    _warn_about_dependants(project, plan)
+    _warn_about_dependants(project, plan, removed)
     return plan
 
 
@@ -201,10 +201,12 @@ def _is_another_skills_folder(project: Project, skill: _Target) -> bool:
     return entry is not None and checkout.is_pending(entry) and checkout.inspect(entry).state is InstalledState.MISSING
 
 
-def _warn_about_dependants(project: Project, plan: Plan) -> None:
-    removed = {outcome.id for outcome in plan.outcomes if outcome.action is Action.REMOVED}
+def _warn_about_dependants(project: Project, plan: Plan, removed: Collection[str]) -> None:
     others = keep_checked_out([skill for skill in project.skills if removed and skill.id not in removed])
     needs = {skill.id: skill.read_document().requires for skill in others}
     for skill_id in sorted(removed):
-        if dependants := [other for other, names in needs.items() if ids.extract_name(skill_id) in names]:
+        # A skill that was installed with --as is still required by its name in the source.
+        entry = project.lock.get(skill_id)
+        names = {ids.extract_name(skill_id), *([entry.upstream_name] if entry else [])} - {each.name for each in others}
+        if dependants := [other for other, required in needs.items() if not names.isdisjoint(required)]:
             plan.warnings.append(f"{skill_id} is still required by {join_truncated(dependants)}")

@@ -1,17 +1,21 @@
-"""Saving a declaration for `install --save`, and finding the declarations that select an installed skill."""
+"""Saving a declaration for `install --save`, and comparing installed skills with their declarations."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from skillkit.base import paths
 from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
 from skillkit.project.declaration import Declaration
 from skillkit.project.declare import add_declaration
 from skillkit.project.declared import find_skip, list_declarations
 from skillkit.project.lock import LockEntry
+from skillkit.project.origin import Origin
 from skillkit.project.project import Project
+from skillkit.project.settings import Settings, parse_settings
 from skillkit.skill import ids
 from skillkit.sources.address import is_same_source
 from skillkit.sources.parse_address import parse_address
@@ -40,30 +44,65 @@ def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
         if isinstance(step, Put) and step.path == path and isinstance(step.content, File):
             data = step.content.read()
     plan.steps = [step for step in plan.steps if step.path != path]
-    plan.write(project, path, add_declaration(data, declaration))
+    data = add_declaration(data, declaration)
+    plan.write(project, path, data)
     plan.notes.append(Hint(f"declared in {shown}, so ", Command("sync"), " keeps it up to date"))
+    warn_of_outdated_declarations(plan, project, parse_settings(data, shown))
     for entry in filter(None, plan.locked.values()):
         if skip := find_skip(project, entry.upstream_id, ()):
             warning = f"{shown} skips {skip.words[0]}; take it out of skip, or "
             plan.warnings.append(Hint(warning, Command("sync"), f" will remove {entry.id} again"))
 
 
-def find_declarations(project: Project, entry: LockEntry) -> list[Declaration]:
+def warn_of_outdated_declarations(plan: Plan, project: Project, settings: Settings | None = None) -> None:
+    """Warn if the plan gives a declared skill another source, ref or range, which `sync` would undo or refuse.
+
+    Pass `settings` if the plan changes those too.
+    """
+    skills_by_place: dict[str, list[str]] = {}
+    for new in filter(None, plan.locked.values()):
+        old = project.lock.get(new.id)
+        if old and (old.origin, old.range) != (new.origin, new.range):
+            with suppress(SkillkitError):  # Standards that aren't pinned yet are no reason to stop.
+                for declaration in _select_outdated(project, find_declarations(project, old, settings), new):
+                    skills_by_place.setdefault(declaration.place, []).append(new.id)
+    for place, skill_ids in skills_by_place.items():
+        warning = f"{place} still declares {join_truncated(skill_ids)} with another source or version; change it, or "
+        plan.warnings.append(Hint(warning, Command("sync"), " will undo this change or refuse the skill"))
+
+
+def _select_outdated(project: Project, declarations: Sequence[Declaration], entry: LockEntry) -> list[Declaration]:
+    """Return the declarations that ask for another source, ref or range than the lock entry has."""
+    asked: dict[Declaration, set[tuple[str | None, str | None]]] = {}
+    for each in declarations:
+        is_bare_name = each.source == entry.upstream_name  # It may mean the skill in any catalogue.
+        refs = [None] if is_bare_name else [origin.ref for origin in _find_origins(project, each, entry)]
+        asked[each] = {(ref, each.version) for ref in refs}
+    allowed = {(entry.origin.ref, entry.range)}
+    # A declaration without a ref or range gives way to another declaration, and to an install by hand.
+    if not entry.is_synced or any(allowed & versions for versions in asked.values()):
+        allowed.add((None, None))
+    return [each for each, versions in asked.items() if not allowed & versions]
+
+
+def find_declarations(project: Project, entry: LockEntry, settings: Settings | None = None) -> list[Declaration]:
     """Return the declarations that select an installed skill, as far as can be told without reading their sources."""
     words = {"*", entry.upstream_id, entry.upstream_name, entry.upstream_folder, *paths.list_parents(entry.upstream_id)}
     found = []
-    for declaration in list_declarations(project):
+    for declaration in list_declarations(project, settings):
         selects = not declaration.select or not words.isdisjoint(each.rstrip("/") for each in declaration.select)
-        if declaration.source == entry.upstream_name or (selects and _has_same_source(project, declaration, entry)):
+        if declaration.source == entry.upstream_name or (selects and _find_origins(project, declaration, entry)):
             found.append(declaration)
     return found
 
 
-def _has_same_source(project: Project, declaration: Declaration, entry: LockEntry) -> bool:
+def _find_origins(project: Project, declaration: Declaration, entry: LockEntry) -> list[Origin]:
+    """Return the possible meanings of a declaration's source that are the place which the lock entry came from."""
     if declaration.follows_standards:
-        return project.stored_pin is not None and project.stored_pin.origin.is_same_place(entry.origin)
-    try:
-        address = parse_address(declaration.source, project, start=project.root)
-    except SkillkitError:
-        return False
-    return any(is_same_source(project, reading.origin, entry.origin) for reading in address.readings)
+        origins = [project.stored_pin.origin] if project.stored_pin else []
+    else:
+        try:
+            origins = [each.origin for each in parse_address(declaration.source, project, start=project.root).readings]
+        except SkillkitError:
+            return []
+    return [origin for origin in origins if is_same_source(project, origin, entry.origin)]

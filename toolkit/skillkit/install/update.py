@@ -88,8 +88,7 @@ def fetch_upstreams(fetcher: Fetcher, request: UpdateRequest) -> FetchedUpdates:
     required = fetch_required(
         fetcher, [candidate for entry, candidate in found if not candidate.has_locked_files(entry)]
     )
-    loaded = [candidate for _, candidate in found if candidate.skill.contents]
-    cache_candidates(fetcher, [*loaded, *required.values()])
+    cache_candidates(fetcher, [*(candidate for _, candidate in found), *required.values()])
     return FetchedUpdates(upstreams, required, originals, list(describe_new_skills(fetcher, found, required)))
 
 
@@ -108,17 +107,16 @@ def plan_update(project: Project, fetched: FetchedUpdates, request: UpdateReques
     plan_required(planner, changed, fetched.required)
     planner.plan.notes += fetched.notes
     if request.version:
-        _explain_which_sources_get_range(
-            planner.plan, [entry for entry, _ in fetched.upstreams], request.version, request
-        )
+        from skillkit.install.save import warn_of_outdated_declarations
+
+        _explain_which_sources_get_range(planner.plan, [entry for entry, _ in fetched.upstreams], request)
+        warn_of_outdated_declarations(planner.plan, project)
     return planner.plan
 
 
-def _explain_which_sources_get_range(
-    plan: Plan, entries: Sequence[LockEntry], version_range: str, request: UpdateRequest
-) -> None:
+def _explain_which_sources_get_range(plan: Plan, entries: Sequence[LockEntry], request: UpdateRequest) -> None:
     sources = describe_sources(entries)
-    message = f"the range {version_range} is for {' and '.join(sources)}"
+    message = f"the range {request.version} is for {' and '.join(sources)}"
     if len(sources) > 1 and not (request.skills or request.sources):
         plan.cautions.append(f"{message}; to apply it to only one source, add --source")
     elif sources:

@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from skillkit.base import limits, paths
+from skillkit.base.markers import UPSTREAM_SUFFIX
 from skillkit.base.text import Encoding, decode_if_text
 from skillkit.base.tree import File, FileHash, Tree
 from skillkit.merge.conflicts import Choices, Clash, Conflict, OnConflict, Resolver
-
-UPSTREAM_SUFFIX = ".upstream"
 
 
 class Base(NamedTuple):

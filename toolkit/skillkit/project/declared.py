@@ -10,15 +10,19 @@ from skillkit.base import paths
 from skillkit.base.frozen import frozen
 from skillkit.project.declaration import Declaration, Generation, matches_when
 from skillkit.project.project import Project
+from skillkit.project.settings import Settings
 from skillkit.skill import ids
 
 _Entry = TypeVar("_Entry", Declaration, Generation)
 
 
-def list_declarations(project: Project) -> list[Declaration]:
-    """Return the entries of `skills` whose `when` matches the project, those of the standards first."""
+def list_declarations(project: Project, settings: Settings | None = None) -> list[Declaration]:
+    """Return the entries of `skills` whose `when` matches the project, those of the standards first.
+
+    `settings` stands in for the project's own, as when a plan is about to change them.
+    """
     from_policies = [each for policy in project.declared_policies for each in policy.skills]
-    return _keep_applicable(project, [*from_policies, *project.settings.skills])
+    return _keep_applicable(project, [*from_policies, *(settings or project.settings).skills])
 
 
 def list_generations(project: Project) -> list[Generation]:

@@ -182,6 +182,11 @@ class Fetcher:
             show_notice(f"{text} is not a path here, so it is taken as {address.origin}")
         return self.open(address, version_range), None
 
+    def list_installed_builds(self, snapshot: Snapshot) -> set[str]:
+        """Return the source's folders that the project has installed, of skills that have several builds there."""
+        source, entries = self.get_source(snapshot.origin), self.project.lock.values()
+        return {each.upstream_folder or "" for each in entries if each.namesakes and source.is_same_as(each.origin)}
+
     def open_catalogues(self, version_range: str | None = None) -> list[Snapshot]:
         """Open the catalogues that the settings list."""
         project = self.project

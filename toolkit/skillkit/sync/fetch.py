@@ -54,15 +54,20 @@ class FetchedForSync:
     originals: Originals
 
     @property
-    def changes_skills_of_standards(self) -> bool:
-        """Whether a declaration with the source `$standards` brings a new skill, or a new version of a skill."""
-        changed = [
-            each.wanted
+    def changed_upstreams(self) -> list[tuple[Wanted | None, Candidate]]:
+        """The candidates whose files differ from those in the lock, each with what declares it."""
+        return [
+            (each.wanted, each.candidate)
             for each in self.upstreams
             if isinstance(each.candidate, Candidate) and not each.candidate.has_locked_files(each.entry)
         ]
-        wanted = filter(None, (*changed, *(each for each, _ in self.new)))
-        return any(each.declaration.follows_standards for each in wanted)
+
+    @property
+    def changes_skills_of_standards(self) -> bool:
+        """Whether a declaration with the source `$standards` brings a new skill, or a new version of a skill."""
+        return any(
+            wanted and wanted.declaration.follows_standards for wanted, _ in (*self.changed_upstreams, *self.new)
+        )
 
 
 def fetch_skills(fetcher: Fetcher) -> FetchedForSync:

@@ -143,13 +143,8 @@ class _SyncPlanner:
     @cached_property
     def _sources_with_changes(self) -> set[str]:
         """The locations of the sources that have a new skill for the project, or have changed an installed one."""
-        changed = [
-            each.candidate
-            for each in self._fetched.upstreams
-            if isinstance(each.candidate, Candidate) and not each.candidate.has_locked_files(each.entry)
-        ]
-        new = [found for _, found in self._fetched.new if isinstance(found, Candidate)]
-        return {candidate.snapshot.origin.location for candidate in (*changed, *new)}
+        changes = (*self._fetched.changed_upstreams, *self._fetched.new)
+        return {found.snapshot.origin.location for _, found in changes if isinstance(found, Candidate)}
 
     def _report_failed_update(self, upstream: Upstream, error: SkillkitError) -> None:
         entry = upstream.entry

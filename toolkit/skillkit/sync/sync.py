@@ -8,9 +8,7 @@ from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
-from skillkit.base.limits import SKILL_MD_BYTES
-from skillkit.base.markers import has_own_markers
-from skillkit.base.text import join_truncated
+from skillkit.base.markers import describe_unresolved, list_unresolved_files
 from skillkit.git.sparse import is_checked_out
 from skillkit.install.gate import POLICY_ONLY, Screening
 from skillkit.merge.conflicts import Choices, OnConflict
@@ -195,30 +193,26 @@ def _fail_unfinished_merges(project: Project, plan: Plan) -> None:
     """
     for number, outcome in enumerate(plan.outcomes):
         if not outcome.error and (marked := _list_files_with_markers(project, plan, outcome)):
-            message = f"{outcome.id} still has conflict markers, which an agent reads as instructions"
-            files = join_truncated([f"{outcome.path}/{path}" for path in marked])
-            hint = f"keep the text that you want, and delete the markers, in {files}"
+            message, hint = describe_unresolved(outcome.id, [f"{outcome.path}/{path}" for path in marked])
             error = SkillkitError(message, hint, code=ErrorCode.CONFLICT)
             action = Action.CONFLICT if outcome.action is Action.UNCHANGED else outcome.action
             plan.outcomes[number] = replace(outcome, action=action, error=error)
 
 
 def _list_files_with_markers(project: Project, plan: Plan, outcome: Outcome) -> list[str]:
-    """Return the files of a skill that have conflict markers.
+    """Return the files of a skill that `--conflict markers` left to be resolved.
 
     In an installed skill only the edited files count, since markers that came from upstream may be an example.
     """
     if outcome.action is Action.MERGED and outcome.after is not None:
-        tree = outcome.after
-        if entry := plan.locked.get(outcome.id, project.lock.get(outcome.id)):
-            tree = tree.without(tree.keys() - find_drift(entry.files, tree).keys())
-    elif outcome.action is not Action.UNCHANGED or not is_checked_out(project.root / outcome.path):
+        tree, entry = outcome.after, plan.locked.get(outcome.id, project.lock.get(outcome.id))
+        return list_unresolved_files(tree, find_drift(entry.files, tree) if entry else tree)
+    if outcome.action is not Action.UNCHANGED or not is_checked_out(project.root / outcome.path):
         return []
-    elif entry := project.lock.get(outcome.id):
+    if entry := project.lock.get(outcome.id):
         installed = inspect_installed(project, entry)
-        tree = installed.contents.tree.without(installed.contents.tree.keys() - installed.changes.keys())
-    elif generated := next((skill for skill in project.skills if skill.id == outcome.id), None):
+        return list_unresolved_files(installed.contents.tree, installed.changes)
+    if generated := next((skill for skill in project.skills if skill.id == outcome.id), None):
         tree = read_in_place(generated.folder, ()).tree
-    else:
-        return []
-    return [path for path, file in tree.items() if has_own_markers(file.read_head(SKILL_MD_BYTES))]
+        return list_unresolved_files(tree, tree)
+    return []

@@ -115,12 +115,8 @@ def _read_declaration(fetcher: Fetcher, declaration: Declaration, declared: Decl
         snapshot, name = _open_standards_source(fetcher, declaration), None
     else:
         snapshot, name = fetcher.open_typed(declaration.source, declaration.version)
-    # If a source has several builds of a skill, prefer the build that is installed already.
-    source, lock = fetcher.get_source(snapshot.origin), fetcher.project.lock
-    builds = {each.upstream_folder or "" for each in lock.values() if each.namesakes and source.is_same_as(each.origin)}
-    selection = select_declared(
-        snapshot, replace(declaration, select=(name,)) if name else declaration, BuildPreference((), builds)
-    )
+    preference = BuildPreference((), fetcher.list_installed_builds(snapshot))
+    selection = select_declared(snapshot, replace(declaration, select=(name,)) if name else declaration, preference)
     declared.snapshots.append(snapshot)
     declared.replaced |= selection.replaced
     declared.warnings += [*selection.warnings, *(skipped.message for skipped in snapshot.skipped)]
