@@ -318,7 +318,7 @@ def test_a_binary_conflict_is_unresolved_while_upstreams_version_is_beside_it(pr
     for command in (["sync", "--check"], ["accept", "a"]):
         assert "delete .agent/skills/a/assets/i.bin.upstream" in project.run(*command, code=1).stderr
 
-    (project.skills / "a/assets/i.bin.upstream").rename(project.skills / "a/assets/notes.upstream")
+    project.write({".agent/skills/a/assets/i.bin.upstream": "The user's own notes.\n"})
     project.run("accept", "a")
     project.run("sync", "--check")
 

@@ -209,10 +209,11 @@ def test_a_skill_whose_folder_cannot_be_shared_is_told_why(project, skill_id, sa
 
 def test_a_skill_outside_the_skills_folders_brings_the_neighbour_that_it_requires(project):
     project.add("other")
+    write_skill(project.root / ".claude/skills/far/b")
     write_skill(project.root / "skills/a", metadata="requires-skills: b")
-    write_skill(project.root / "skills/b")
+    write_skill(project.root / "skills/near/b")
 
-    assert [skill["id"] for skill in project.json("pack", "skills/a")["skills"]] == ["a", "b"]
+    assert [skill["id"] for skill in project.json("pack", "skills/a")["skills"]] == ["a", "near/b"]
 
 
 def test_a_required_skill_that_is_left_out_is_named(project):

@@ -229,3 +229,14 @@ def test_a_skills_own_tags_follow_it_when_it_is_moved(project, tag, new_id):
     project.append(f"{new_id}/SKILL.md", "More.\n")
 
     assert f"{new_id} has changed since {tag}" in project.run("release", "--check", code=1).stderr
+
+
+@pytest.mark.parametrize("tags", [("resize-v1.0", "v2.0"), ("v2.0", "packages/scale/v3.0")], ids=["stale", "unrelated"])
+def test_a_tag_with_a_former_name_does_not_hide_the_repositorys_release(project, tags):
+    project.add("resize")
+    project.commit(tags[0])
+    project.run("mv", "resize", "scale")
+    project.commit(tags[1])
+    project.append("scale/SKILL.md", "More.\n")
+
+    assert "scale has changed since v2.0" in project.run("release", "--check", code=1).stderr

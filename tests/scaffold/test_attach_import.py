@@ -92,7 +92,7 @@ def test_every_form_of_link_to_a_missing_file_becomes_text(project):
 
     project.run("attach", "fit", "references/page", "--from", "page.md")
 
-    assert project.read("fit/references/page.md") == "Logo <a>C</a> [D][d] [web](https://example.com)\n\n"
+    assert project.read("fit/references/page.md") == "Logo <a>C</a> D [web](https://example.com)\n\n"
 
 
 def test_a_url_imports_one_page_whose_links_lead_to_its_site(project, serve, site):
@@ -183,14 +183,16 @@ def test_pages_whose_names_are_escaped_in_links_pass_a_strict_check(project, tmp
 
 
 def test_a_reference_to_a_page_that_is_left_behind_becomes_plain_text(project, tmp_path):
-    uses = "See [the rules][r], [R][], [r], `[x][r]`, [r](b.md) and [the rest][b].\n\n"
+    uses = "See [the rules][r], [R][], [![A](https://e.test/?q[r]=2)][r], [r], `[x][r]` and [the rest][b].\n\n"
     site = write_files(tmp_path / "site", {"a.md": f"{uses}[r]: ../RULES.md\n[b]: b.md\n", "b.md": "# B\n"})
 
     project.run("attach", "fit", "references/ui", "--from", site)
 
     assert project.read("fit/references/ui/a.md") == (
-        "See the rules, R, r, `[x][r]`, [r](b.md) and [the rest][b].\n\n[b]: b.md\n"
+        "See the rules, R, ![A](https://e.test/?q[r]=2), [r], `[x][r]` and [the rest][b].\n\n[b]: b.md\n"
     )
+    project.run("attach", "fit", "references/one.md", "--from", site / "a.md")
+    assert project.read("fit/references/one.md").endswith("`[x][r]` and the rest.\n\n")
 
 
 def test_a_reference_cannot_be_named_like_a_skill_by_leaving_out_its_suffix(project):

@@ -151,6 +151,7 @@ def test_a_change_that_sync_would_undo_or_refuse_names_the_declaration(project, 
         ("install URL --all --save", "install URL -s resize --version ^2 --save"),
         ("install URL -s resize --save", "install URL -s resize --version ^1"),
         ("install URL -s resize --save", "install URL#v1.0.0 -s resize"),
+        ("install URL --all --version >=1 --save", "install URL -s resize --version ^1 --save"),
         ("install URL -s insets --version ^1 --save", "install URL -s resize --version ^2"),
     ],
 )
@@ -162,11 +163,34 @@ def test_a_change_that_sync_keeps_gets_no_warning(project, library, first, secon
 
 
 def change_and_sync(project, library, *commands):
-    """What the last command said, and whether the next `sync` succeeds and leaves resize as that command locked it."""
+    """What the last command said, and whether the next `sync` succeeds and keeps the source and the tag of resize."""
     library.release("ui-flows/resize/SKILL.md", "600dp", "840dp", "v2.0.0")
     fork = library.clone("fork")
     for command in commands:
         words = [word.replace("URL", library.url).replace("FORK", fork.url) for word in command.split()]
         said = project.run(*words).stderr
-    entry = project.lock["ui-flows/resize"]
-    return said, project.run("sync", code=None).code == 0 and project.lock["ui-flows/resize"] == entry
+    before = project.lock["ui-flows/resize"]
+    code = project.run("sync", code=None).code
+    after = project.lock["ui-flows/resize"]
+    return said, code == 0 and (after.get("tag"), after["source"]) == (before.get("tag"), before["source"])
+
+
+@pytest.mark.needs_git
+def test_a_skill_of_the_standards_cannot_quietly_be_given_another_range(project, library):
+    library.write({"policy.yaml": "skills: [$standards]\n"})
+    library.commit("v1.1.0")
+    library.release("ui-flows/resize/SKILL.md", "600dp", "840dp", "v2.0.0")
+    project.run("init", "--standards", library.url, "--version", "^1")
+    synced(project)
+
+    assert OUTDATED in project.run("install", library.url, "-s", "resize", "--version", "^2").stderr
+
+
+@pytest.mark.needs_git
+def test_replacing_a_skill_that_is_declared_by_its_bare_name_names_the_declaration(project, library, tmp_path):
+    library.run("publish", tmp_path / "site")
+    project.write({"skillkit.yaml": "catalogues: [../site]\n"})
+    project.run("install", "resize", "--save")
+
+    assert OUTDATED not in project.run("install", "resize", "--version", "^1").stderr
+    assert OUTDATED in project.run("install", library.url, "-s", "resize", "--replace").stderr

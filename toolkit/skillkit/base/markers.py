@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from skillkit.base.hints import Command, Hint
 from skillkit.base.limits import SKILL_MD_BYTES
 from skillkit.base.text import join_truncated, split_lines
-from skillkit.base.tree import Tree
+from skillkit.base.tree import FileHash, Tree
 
 RESOLVE_HINT = Hint("run ", Command("resolve"), ", which rebuilds it from both sides of the merge")
 
@@ -43,12 +43,16 @@ def has_own_markers(data: bytes) -> bool:
     return b"<<<<<<< yours" in data
 
 
-def list_unresolved_files(tree: Tree, edited: Iterable[str]) -> list[str]:
-    """Return those of a skill's `edited` files that `--conflict markers` left for the user to resolve."""
+def list_unresolved_files(tree: Tree, edited: Iterable[str], locked: Mapping[str, FileHash]) -> list[str]:
+    """Return those of a skill's `edited` files that `--conflict markers` left for the user to resolve.
+
+    `locked` has upstream's files. By those, a saved `FILE.upstream` is told from a file that the user named so.
+    """
 
     def is_unresolved(path: str) -> bool:
-        is_upstreams_version = path.endswith(UPSTREAM_SUFFIX) and path.removesuffix(UPSTREAM_SUFFIX) in tree
-        return is_upstreams_version or has_own_markers(tree[path].read_head(SKILL_MD_BYTES))
+        upstream = locked.get(path.removesuffix(UPSTREAM_SUFFIX)) if path.endswith(UPSTREAM_SUFFIX) else None
+        is_saved_version = upstream is not None and upstream.has_same_content(tree[path])
+        return is_saved_version or has_own_markers(tree[path].read_head(SKILL_MD_BYTES))
 
     return [path for path in edited if path in tree and is_unresolved(path)]
 
@@ -59,7 +63,7 @@ def describe_unresolved(skill_id: str, files: Sequence[str]) -> tuple[str, str]:
         message = f"{skill_id} still has conflict markers, which an agent reads as instructions"
         hint = f"keep the text that you want, and delete the markers, in {join_truncated(marked)}"
     else:
-        message = f"{skill_id} still has both your version and upstream's version of a file"
+        message = f"{skill_id} still has upstream's version of a conflicted file under another name"
         hint = f"keep the version that you want under the file's own name, and delete {join_truncated(files)}"
     return message, hint
 

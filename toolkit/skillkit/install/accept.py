@@ -46,7 +46,7 @@ def _accept_edits(plan: Plan, installed: InstalledSkill, shown: str) -> None:
     if SKILL_MD not in {*tree, *installed.contents.left_out}:
         hint = Hint("restore it from git, or delete the skill with ", Command("remove", entry.id))
         raise SkillkitError(f"{entry.id} has no {SKILL_MD}, so no agent can load it", hint)
-    if unresolved := list_unresolved_files(tree, installed.changes):
+    if unresolved := list_unresolved_files(tree, installed.changes, entry.files):
         raise SkillkitError(*describe_unresolved(entry.id, [f"{shown}/{path}" for path in unresolved]))
     if installed.state is InstalledState.MODIFIED:
         outcome = Outcome(entry.id, Action.ACCEPTED, shown, ", ".join(installed.changes))

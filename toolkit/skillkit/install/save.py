@@ -13,7 +13,7 @@ from skillkit.project.declaration import Declaration
 from skillkit.project.declare import add_declaration
 from skillkit.project.declared import find_skip, list_declarations
 from skillkit.project.lock import LockEntry
-from skillkit.project.origin import Origin
+from skillkit.project.origin import Origin, SourceKind
 from skillkit.project.project import Project
 from skillkit.project.settings import Settings, parse_settings
 from skillkit.skill import ids
@@ -67,22 +67,36 @@ def warn_of_outdated_declarations(plan: Plan, project: Project, settings: Settin
                 for declaration in _select_outdated(project, find_declarations(project, old, settings), new):
                     skills_by_place.setdefault(declaration.place, []).append(new.id)
     for place, skill_ids in skills_by_place.items():
-        warning = f"{place} still declares {join_truncated(skill_ids)} with another source or version; change it, or "
+        warning = f"{place} still declares {join_truncated(skill_ids)} with another source or version, so "
         plan.warnings.append(Hint(warning, Command("sync"), " will undo this change or refuse the skill"))
 
 
 def _select_outdated(project: Project, declarations: Sequence[Declaration], entry: LockEntry) -> list[Declaration]:
     """Return the declarations that ask for another source, ref or range than the lock entry has."""
-    asked: dict[Declaration, set[tuple[str | None, str | None]]] = {}
-    for each in declarations:
-        is_bare_name = each.source == entry.upstream_name  # It may mean the skill in any catalogue.
-        refs = [None] if is_bare_name else [origin.ref for origin in _find_origins(project, each, entry)]
-        asked[each] = {(ref, each.version) for ref in refs}
-    allowed = {(entry.origin.ref, entry.range)}
-    # A declaration without a ref or range gives way to another declaration, and to an install by hand.
-    if not entry.is_synced or any(allowed & versions for versions in asked.values()):
-        allowed.add((None, None))
-    return [each for each, versions in asked.items() if not allowed & versions]
+    from skillkit.base.versions import Range
+    from skillkit.sources.tags import parse_tag
+
+    refs = {each: _list_declared_refs(project, each, entry) for each in declarations}
+    others = [each for each in declarations if entry.origin.ref not in refs[each] or each.version != entry.range]
+    is_also_declared = len(others) < len(declarations)
+    version = release.version if (release := parse_tag(entry.tag)) else entry.version
+
+    def gives_way(declaration: Declaration) -> bool:
+        """Return whether `sync` lets another declaration, or an install by hand, narrow this one."""
+        if None not in refs[declaration] or declaration.follows_standards:
+            return False
+        if declaration.version is None:
+            return is_also_declared or not entry.is_synced
+        return is_also_declared and Range.parse(declaration.version).allows(version)
+
+    return [each for each in others if not gives_way(each)]
+
+
+def _list_declared_refs(project: Project, declaration: Declaration, entry: LockEntry) -> list[str | None]:
+    """Return the refs that a declaration may mean in the lock entry's source, or nothing if it means another source."""
+    if declaration.source == entry.upstream_name and entry.origin.kind in (SourceKind.CATALOGUE, SourceKind.BUILT_IN):
+        return [None]
+    return [origin.ref for origin in _find_origins(project, declaration, entry)]
 
 
 def find_declarations(project: Project, entry: LockEntry, settings: Settings | None = None) -> list[Declaration]:

@@ -104,7 +104,7 @@ def prepare_skills(
             for name in result.requires:
                 if name not in names and name in available:
                     names.add(name)
-                    waiting.append((available[name][0], each.skill.name))
+                    waiting.append((_choose_nearest(project, available[name], each.skill), each.skill.name))
                 elif name not in names:
                     missing.append(f"{each.skill.id} requires {name}, which is not in this project and is left out")
     findings = [finding for checker in dict.fromkeys(checkers.values()) for finding in checker.finish()]
@@ -113,6 +113,12 @@ def prepare_skills(
     for notice in missing:
         show_notice(notice)
     return sorted(prepared, key=lambda each: each.skill.name), findings
+
+
+def _choose_nearest(project: Project, namesakes: Sequence[LocalSkill], skill: LocalSkill) -> LocalSkill:
+    """Return the namesake that is in the same skills folder as `skill`, or else the first."""
+    home = project.find_skills_home(skill)
+    return next((each for each in namesakes if project.find_skills_home(each) == home), namesakes[0])
 
 
 def require_a_skill(chosen: Sequence[LocalSkill]) -> None:

@@ -349,14 +349,23 @@ class LastRelease:
         return loaded
 
     def _find_release_ref(self, skill: LocalSkill) -> str | None:
-        return self._since or self._find_own_tag(skill) or self.ref
+        own_tag = self._tags.find_highest(self._list_prefixes(skill))
+        return self._since or own_tag or self._find_former_tag(skill) or self.ref
 
-    def _find_own_tag(self, skill: LocalSkill) -> str | None:
-        """Return the skill's highest tag. If it has none, look for tags from before it was moved or renamed."""
-        if (tag := self._tags.find_highest(self._list_prefixes(skill))) or not self._unclaimed_prefixes:
-            return tag
-        names = {skill.name, *skill.read_document().renamed_from}
-        return self._tags.find_highest({each for each in self._unclaimed_prefixes if ids.extract_name(each) in names})
+    def _find_former_tag(self, skill: LocalSkill) -> str | None:
+        """Return the highest tag that was the skill's own before the skill was moved or renamed.
+
+        Return None if there is none, or if the whole repository has been released since.
+        """
+        if not self._unclaimed_prefixes:
+            return None
+        names = (skill.name, *skill.read_document().renamed_from)
+        tag = self._tags.find_highest({each for each in self._unclaimed_prefixes if ids.extract_name(each) in names})
+        if tag is None or (self.ref and not self._git.is_ancestor(self._find_commit(self.ref), self._find_commit(tag))):
+            return None
+        # A tag such as `packages/cli/v3.0.0` may be for something else that has the skill's name.
+        previous = self._load_skill_at(tag, skill, names)
+        return tag if previous and ReleaseTags([tag]).has(list_own_prefixes(previous.id, previous.folder)) else None
 
     @cached_property
     def _unclaimed_prefixes(self) -> set[str]:

@@ -206,13 +206,14 @@ def _list_files_with_markers(project: Project, plan: Plan, outcome: Outcome) -> 
     """
     if outcome.action is Action.MERGED and outcome.after is not None:
         tree, entry = outcome.after, plan.locked.get(outcome.id, project.lock.get(outcome.id))
-        return list_unresolved_files(tree, find_drift(entry.files, tree) if entry else tree)
+        locked = entry.files if entry else {}
+        return list_unresolved_files(tree, find_drift(locked, tree), locked)
     if outcome.action is not Action.UNCHANGED or not is_checked_out(project.root / outcome.path):
         return []
     if entry := project.lock.get(outcome.id):
         installed = inspect_installed(project, entry)
-        return list_unresolved_files(installed.contents.tree, installed.changes)
+        return list_unresolved_files(installed.contents.tree, installed.changes, entry.files)
     if generated := next((skill for skill in project.skills if skill.id == outcome.id), None):
         tree = read_in_place(generated.folder, ()).tree
-        return list_unresolved_files(tree, tree)
+        return list_unresolved_files(tree, tree, {})
     return []

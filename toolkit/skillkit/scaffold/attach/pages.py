@@ -28,7 +28,7 @@ _FRONTMATTER = re.compile(r"(?s)---\n.*?\n---\n")
 _FRAGMENT = re.compile(r"(?:\?[^\s#)>\"']*)?(?:#([^\s)>\"']*))?")
 _END_OF_INLINE_LINK = re.compile(r"""(?:[^\s()]|\([^\s()]*\))*\s*(?:"[^"\n]*"|'[^'\n]*')?\s*\)""")
 _DEFINED_LABEL = r"(?m)^ {0,3}\[([^][\n]+)\]:"
-_REFERENCE = r"(?<!\\)!?\[(?P<text>[^][]*+)\](?:\[(?P<label>[^][]*+)\]|(?!\())"
+_REFERENCE = r"(?<![\w\\])!?\[(?P<text>(?:[^][]|\[[^][]*+\])*+)\]\[(?P<label>[^][]*+)\]"
 _LONGEST_LABEL = 2000
 _LONGEST_TITLE = 120
 
@@ -134,7 +134,7 @@ def import_page(single: SingleFile, path: str, shown: str) -> Documentation:
         if url := single.url:
             text = splice(text, [(link.start, link.end, _make_absolute(url, link)) for link in links])
         else:
-            text = splice(text, [replacement for link in links for replacement in _unlink(text, link)])
+            text = _unlink_references(text, splice(text, [edit for link in links for edit in _unlink(text, link)]))
             documentation.unlinked = len(links)
     documentation.files[path] = File.from_bytes(text.encode())
     return documentation
@@ -318,7 +318,10 @@ def _unlink(text: str, link: Link) -> Iterator[tuple[int, int, str]]:
 
 
 def _unlink_references(before: str, after: str) -> str:
-    """Return `after` with plain text in place of each link such as `[text][label]` that has lost its definition."""
+    """Return `after` with plain text in place of each link such as `[text][label]` that has lost its definition.
+
+    A link that is only `[label]` stays, since it reads as plain text already.
+    """
     old, new = ({label.lower() for label in re.findall(_DEFINED_LABEL, text)} for text in (before, after))
     if old <= new:
         return after
