@@ -4,7 +4,7 @@ import pytest
 
 from skillkit.base.capabilities import CapabilityKind
 from tests.author.audit.samples import HOOK, RISKY, SKILL
-from tests.support.skills import SCRIPT, skill_md
+from tests.support.skills import SCRIPT, skill_md, write_skill
 
 
 def places(skill):
@@ -162,3 +162,23 @@ def test_the_corpus_is_read_whole_and_most_of_it_is_prose(project, corpus):
     skills = project.json("audit", corpus / "android")["skills"]
 
     assert sum(not skill["capabilities"] for skill in skills) > len(skills) / 2
+
+
+def test_an_edited_copy_is_audited_since_that_is_what_the_agent_loads(project):
+    project.add("a")
+    project.run("link", "-a", "claude-code", "--copy")
+    project.write({".claude/skills/a/scripts/x.sh": "#!/bin/sh\n"})
+
+    found = {skill["path"]: len(skill["capabilities"]) for skill in project.json("audit")["skills"]}
+
+    assert found == {".agent/skills/a": 0, ".claude/skills/a": 1}
+
+
+def test_another_tools_install_for_a_rare_agent_is_audited(project):
+    record = (
+        '{"source": "acme/skills", "sourceType": "git", "repoUrl": "https://git.acme.test/skills", "subpath": "pdf"}'
+    )
+    write_skill(project.root / ".acme/skills/pdf", {".openskills.json": record, "scripts/x.sh": "#!/bin/sh\n"})
+    project.add("a")
+
+    assert [skill["path"] for skill in project.json("audit")["skills"]] == [".agent/skills/a", ".acme/skills/pdf"]

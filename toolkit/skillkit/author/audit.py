@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from skillkit.author.show import find_local_skills, load_source_skills
+from skillkit.author.unlisted_skills import find_edited_copies_of, find_installs_for_other_agents
 from skillkit.base import paths
 from skillkit.base.capabilities import Capability
 from skillkit.base.errors import ErrorCode, LimitError, SkillkitError, from_os_error
@@ -93,9 +94,14 @@ def _audit_project(project: Project, words: Sequence[str], scanner: "Scanner | N
     audited: list[AuditedSkill] = []
     notes = [f"{path} {why}, so it was not searched for skills" for path, why in coverage.skipped.items()]
     for group in coverage.groups:
-        work = partial(_audit_local_skill, group.project, find_other_installs(group.project), scanner)
+        installs = find_other_installs(group.project)
+        # A copy is judged as coming from the same source as its skill.
+        by_name = {skill.name: skill for skill in group.skills}
+        originals = {copy: by_name.get(copy.name, copy) for copy in find_edited_copies_of(group)}
+        skills = [*group.skills, *originals, *find_installs_for_other_agents(group, installs.by_folder)]
+        work = partial(_audit_local_skill, group.project, installs, originals, scanner)
         # A scanner may use every core by itself, and must not be left running by a worker that is stopped.
-        audited += map(work, group.skills) if scanner else map_on_all_cores(work, group.skills, "Reading")
+        audited += map(work, skills) if scanner else map_on_all_cores(work, skills, "Reading")
     if not words:
         missing = [entry.id for entry in project.lock.values() if is_missing(project, entry)]
         notes += [f"{each} is in the lock and not on disk, so it was not read" for each in missing]
@@ -103,7 +109,11 @@ def _audit_project(project: Project, words: Sequence[str], scanner: "Scanner | N
 
 
 def _audit_local_skill(
-    project: Project, installs: OtherInstalls, scanner: "Scanner | None", skill: LocalSkill
+    project: Project,
+    installs: OtherInstalls,
+    originals: Mapping[LocalSkill, LocalSkill],
+    scanner: "Scanner | None",
+    skill: LocalSkill,
 ) -> AuditedSkill:
     try:
         contents = read_with_ignored_files(skill.read(), skill.folder, skill.root)
@@ -118,7 +128,7 @@ def _audit_local_skill(
         hint = "; ".join(dict.fromkeys(fault.remedy for fault in faults.values()))
         audited = replace(audited, error=SkillkitError(message, hint, code=ErrorCode.BAD_FILE))
     provenance = Provenance.from_entry(
-        skill.name, project.find_lock_entry(skill), installs.by_folder.get(skill.real_folder)
+        skill.name, project.find_lock_entry(originals.get(skill, skill)), installs.by_folder.get(skill.real_folder)
     )
     return _add_results(audited, contents.tree, project, provenance, scanner)
 

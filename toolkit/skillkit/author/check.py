@@ -1,12 +1,11 @@
 """`skillkit check`. This module also works out the repairs for `--fix`, and `fix.py` writes them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
-from skillkit.base import paths
+from skillkit.author.unlisted_skills import find_edited_copies_of, find_installs_for_other_agents
 from skillkit.base.errors import LimitError, SkillkitError, UsageError, did_you_mean, from_os_error
 from skillkit.base.findings import Finding
 from skillkit.base.limits import MIB
@@ -75,8 +74,8 @@ def require_known_targets(targets: Sequence[str]) -> None:
 def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> CheckReport:
     """Check the skills of one project. With `fix`, also work out their repairs, without writing them."""
     checker = Checker(group.project, group.skills, targets, group.all_skills)
-    copies = _find_edited_copies(group)
-    installs = _find_installs_for_other_agents(group, checker.other_installs.by_folder)
+    copies = find_edited_copies_of(group)
+    installs = find_installs_for_other_agents(group, checker.other_installs.by_folder)
     skills = [*group.skills, *copies, *installs]
     check_one = partial(_check_skill, checker, copies, installs, fix=fix)
 
@@ -129,36 +128,6 @@ def _check_skill(
             repair = Repair(skill, rules, contents.tree, tree)
         contents = replace(contents, tree=tree)
     return _SkillResult(checker.examine(skill, checker.make_subject(skill, contents)), repair)
-
-
-def _find_installs_for_other_agents(group: ProjectSkills, installed: Collection[Path]) -> list[LocalSkill]:
-    """Return the skills that other tools installed in folders that `check` doesn't search, such as a rare agent's.
-
-    The policy applies to these skills too. The list is empty unless the whole project is being checked.
-    """
-    if not installed or set(group.skills) != {skill for skill in group.all_skills if skill.is_checked_out}:
-        return []
-    project, known = group.project, {skill.real_folder for skill in group.all_skills}
-    return [
-        LocalSkill(folder.name, folder, project.show(folder), project.root, paths.make_relative(folder, project.root))
-        for folder in installed
-        if folder not in known and folder.is_relative_to(project.root)
-    ]
-
-
-def _find_edited_copies(group: ProjectSkills) -> list[LocalSkill]:
-    """Return the copies that `link` made of these skills and that someone has edited since.
-
-    They need their own check, because an agent reads the copy and not the original.
-    """
-    if not group.project.links:
-        return []
-    from skillkit.transaction.links.copies import find_edited_copies
-
-    chosen, folders = {skill.name for skill in group.skills}, {skill.folder for skill in group.skills}
-    not_chosen = {skill.name for skill in group.all_skills} - chosen
-    copies = [copy for copy in find_edited_copies(group.project) if copy.folder not in folders]
-    return [copy for copy in copies if copy.name in chosen or not not_chosen]
 
 
 def combine_reports(coverage: Coverage, reports: Sequence[CheckReport]) -> CheckReport:
