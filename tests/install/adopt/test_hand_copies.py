@@ -1,5 +1,7 @@
 """`adopt --from`: finding the base of a copy that nothing has a record of."""
 
+import shutil
+
 import pytest
 
 from tests.support.git_server import GitServer
@@ -168,3 +170,20 @@ def test_an_edited_copy_of_a_chinese_skill_finds_its_original(upstream, project)
     project.add("kuandu", body=body.replace("宽度", "高度").replace("平板", "台式"))
 
     assert "similar enough" not in project.run("adopt", "kuandu", "--from", upstream.url).stderr
+
+
+def test_a_copy_in_a_category_that_cannot_be_kept_up_to_date_is_named(project, upstream):
+    for home in (".agents/skills", ".claude/skills"):
+        shutil.copytree(upstream.skills / "ui-flows/resize", project.root / home / "ui/resize")
+
+    said = project.run("adopt", "resize", "--from", upstream.url).stderr
+
+    assert ".claude/skills/ui/resize is a copy of ui/resize that skillkit can't keep up to date" in said
+
+
+def test_a_skill_in_a_category_of_skills_is_adopted_by_its_path(project, upstream):
+    shutil.copytree(upstream.skills / "ui-flows/resize", project.root / "skills/ui/resize")
+
+    project.run("adopt", "skills/ui/resize", "--from", upstream.url)
+
+    assert project.states() == {"ui/resize": "clean"}

@@ -113,7 +113,7 @@ def _fetch(fetcher: Fetcher, request: AdoptRequest) -> _FetchedForAdopt:
 
 
 def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[str]:
-    """Return the skills folders that are the direct parents of the folders in `words`.
+    """Return the skills folders that hold the folders in `words`.
 
     That includes folders which no agent reads, such as `skills/`.
     """
@@ -123,7 +123,8 @@ def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[s
     homes = [
         paths.make_relative(parent, project.root) for parent in parents if find_root(parent) in (project.root, None)
     ]
-    return list(filter(is_skills_folder, homes))
+    nearest = (next(filter(is_skills_folder, (home, *paths.list_parents(home))), None) for home in homes)
+    return list(filter(None, nearest))
 
 
 def _fetch_skill(
@@ -222,6 +223,12 @@ class _Adopter:
         self._folders += [folder, *traced.variant.copies]
         if base.doubt:
             self._plan.warnings.append(_explain_doubt(entry, base.doubt))
+        self._plan.warnings += [
+            f"{project.show(copy.path)} is a copy of {entry.id} that skillkit can't keep up to date in that folder; "
+            "delete it, and link the skill for that agent instead"
+            for copy in traced.variant.copies
+            if not _can_be_maintained(copy)
+        ]
         self._plan.warnings += [_explain_namesake(project, entry, other) for other in traced.others]
 
     def _keep_locked(self, wanted: SkillToAdopt, earlier: _AlreadyLocked) -> None:
@@ -298,13 +305,18 @@ def _require_adoptable(project: Project, folder: AgentSkillFolder) -> None:
 def _make_place(project: Project, traced: TracedSkill, links: Sequence[LinkChange]) -> AdoptedPlace:
     """Return where the adopted skill, its links and its copies are, for its lock entry."""
     folder = traced.variant.folder
-    copies = [copy for copy in traced.variant.copies if copy.id == copy.name and is_skills_folder(copy.home)]
+    copies = filter(_can_be_maintained, traced.variant.copies)
     return AdoptedPlace(
         home=folder.home if is_skills_folder(folder.home) else None,
         linked_in=tuple(sorted(link.path.rpartition("/")[0] for link in links)),
         copied_in=tuple(sorted(copy.home for copy in copies)),
         keeps_name=traced.base.keeps_name,
     )
+
+
+def _can_be_maintained(copy: AgentSkillFolder) -> bool:
+    """Return whether the lock can record a copy. It stores only a copy's skills folder, and no category."""
+    return copy.id == copy.name and is_skills_folder(copy.home)
 
 
 def _find_existing_links(project: Project, folder: AgentSkillFolder, homes: Sequence[str]) -> Iterator[LinkChange]:
