@@ -104,3 +104,25 @@ def test_a_path_from_a_hooks_variable_is_repaired_and_a_similar_file_is_not(proj
     project.run("mv", "a", "b")
 
     assert f"Run {root}/.agent/skills/b/scripts/run.sh. See .agent/skills/a.md" in project.read("b/SKILL.md")
+
+
+def test_the_cases_of_a_renamed_skill_still_expect_it(project):
+    cases = '{"skill_name": "%s", "evals": [{"question": "Fit resize", "expected_skill": "ui/%s"}]}'
+    project.add("ui/resize", {"evals/evals.json": cases % ("resize", "resize")})
+
+    project.run("mv", "resize", "ui/fit")
+
+    assert project.read("ui/fit/evals/evals.json") == cases % ("fit", "fit")
+
+
+@pytest.mark.needs_git
+def test_a_script_and_a_skill_that_still_use_the_old_name_are_named(project):
+    project.add("resize", {"scripts/x.sh": "#!/bin/sh\n"})
+    project.add("review", body="First call @resize.\n")
+    project.write({"ci.sh": "set -e\n.agent/skills/resize/scripts/x.sh\n", "app.js": "fetch('/resize')\n"})
+
+    said = project.run("mv", "resize", "fit").stderr
+
+    assert "mentioned at ci.sh:2;" in said
+    assert "mentioned at .agent/skills/review/SKILL.md:" in said
+    assert "app.js" not in said

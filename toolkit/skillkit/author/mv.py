@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from skillkit.git.working_tree import find_repository_root
 from skillkit.project.checkout import open_checkout
 from skillkit.project.drift import read_in_place, read_installed
 from skillkit.project.imports import locate_records
-from skillkit.project.lock import LockEntry
+from skillkit.project.lock import LOCK_FILE, LockEntry
 from skillkit.project.name_index import NameIndex, require_allowed_category
 from skillkit.project.nested import find_nested_owner, require_no_nested_owner
 from skillkit.project.project import Project
@@ -33,6 +33,7 @@ from skillkit.project.project_marks import find_marked_on_disk
 from skillkit.project.selection import select_one
 from skillkit.project.skills import LocalSkill, find_matching_ids, keep_checked_out
 from skillkit.skill import ids
+from skillkit.skill.cases import rename_in_cases
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, delete_metadata, read_document, set_metadata, set_name
 from skillkit.skill.exclusions import Reason
@@ -180,7 +181,11 @@ def _plan_skill(
         except SkillkitError as error:
             plan.warnings.append(Hint(f"installed copies won't follow this rename: {error.message}; ", error.hint))
         tree = set_name(tree, ids.extract_name(new_id))
+        tree = tree if entry else rename_in_cases(tree, skill.name, ids.extract_name(new_id))
     destination = project.root / moves.locate_afterwards(folder)
+    if renames and not entry and SKILL_MD in tree:
+        text = read_document(tree).written
+        _warn_of_mentions(plan, project.show(destination / SKILL_MD), text, _find_doubtful_mentions(text, renames))
     steps = _plan_steps(project, skill, destination, old, tree, _retarget_symlinks(skill, old, folder, moves))
     if not steps:
         return
@@ -291,13 +296,16 @@ def _plan_mentions(plan: Plan, project: Project, moves: Moves, renames: Mapping[
     """Add steps that repair mentions of the moved skills in agents' instruction files, and warn about the rest.
 
     Paths, links and `@name` are repaired. Any other mention may be about something else, so it only gets a warning. A
-    Markdown file that is not one of the project's instruction files only gets warnings.
+    file that is not one of the project's instruction files only gets warnings.
     """
     root = project.root
     instructions = {paths.make_relative(path, root) for pattern in _INSTRUCTION_PATTERNS for path in root.glob(pattern)}
     names = {posixpath.basename(folder) for folder in moves.folders}
     others = Repository(root).find_files_with_words(names, ["*.md", "*.mdc"])
-    # The skills repair their own files, and a nested project may have another skill of the same name.
+    # In other files, such as scripts, a name alone is too common a word to search for.
+    if old_paths := [folder for folder in moves.folders if "/" in folder]:
+        others += Repository(root).find_files_with_words(old_paths, [".", f":!{LOCK_FILE}"])
+    # `_plan_skill` deals with the skills' own files, and a nested project may have another skill of the same name.
     skills = {paths.make_relative(skill.folder, root) for skill in project.skills} | set(project.links)
     nested_projects = find_marked_on_disk(root)[0]
     for path in sorted({*instructions, *others}):
@@ -333,8 +341,12 @@ def _plan_instruction_file(
         plan.steps.append(Put(place, file.with_content(encoding.encode(text)), Seen.from_file(file)))
         plan.notes.append(f"the move also updates the mentions in {project.show(place)}")
     offsets = [*(start for start, _, _ in replacements), *_find_doubtful_mentions(text, renames)]
+    _warn_of_mentions(plan, project.show(place), text, offsets)
+
+
+def _warn_of_mentions(plan: Plan, shown: str, text: str, offsets: Iterable[int]) -> None:
     if lines := sorted({find_line_number(text, offset) for offset in offsets}):
-        places = join_truncated(f"{project.show(place)}:{line}" for line in lines)
+        places = join_truncated(f"{shown}:{line}" for line in lines)
         plan.warnings.append(f"the old name or path is still mentioned at {places}; correct it by hand")
 
 

@@ -4,12 +4,15 @@
 """
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from skillkit.base import jsonfile
 from skillkit.base.frozen import frozen
 from skillkit.base.text import UndecodableError, decode, find_line_number
+from skillkit.base.tree import Tree
 from skillkit.skill import ids
 
 CASES_FILE = "evals/eval_queries.json"
@@ -82,6 +85,20 @@ def make_starter_cases(skill_name: str) -> dict[str, bytes]:
 def is_file_of_cases(path: str) -> bool:
     """Return whether this path in a skill is one of those where test cases are kept."""
     return any(path in group for group in _PLACES)
+
+
+def rename_in_cases(tree: Tree, old: str, new: str) -> Tree:
+    """Return a skill's files with its name changed in its cases.
+
+    A case that still expected the old name would count as one for which the skill must not be chosen.
+    """
+    mention = rf'("(?:expected_skill|skill_name)"\s*:\s*"(?:[^"\n]*/)?){re.escape(old)}"'
+    for path in filter(is_file_of_cases, list(tree)):
+        with suppress(UndecodableError):  # `check` reports such a file.
+            text, encoding = decode(tree[path].read())
+            if (renamed := re.sub(mention, rf'\g<1>{new}"', text)) != text:
+                tree = tree.with_files({path: tree[path].with_content(encoding.encode(renamed))})
+    return tree
 
 
 def read_cases(read: Callable[[str], bytes | None], skill_name: str) -> list[Case]:
