@@ -211,3 +211,12 @@ def test_split_names_a_references_folder_that_is_a_symlink(project):
     (folder / "references").symlink_to("docs")
 
     assert "x/references is a symlink" in project.run("split", "x", "--section", "Steps", code=1).stderr
+
+
+def test_split_warns_of_syntax_that_works_only_in_skill_md(project):
+    project.add("a", body="## State\n\nRead !`git status` for $ARGUMENTS.\n\n## Cut\n\nRun `awk '{print $1}'`.\n")
+
+    said = project.run("split", "a", "--section", "State", "--section", "Cut").stderr
+
+    assert "references/state.md has !`git status`, $ARGUMENTS, which Claude Code fills in only" in said
+    assert "cut.md has" not in said

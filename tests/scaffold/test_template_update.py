@@ -145,3 +145,19 @@ def test_an_installed_skill_is_sent_to_update(project, tmp_path):
     project.run("install", str(tmp_path / "x"))
 
     assert "it was installed, so use `skillkit update`" in project.run("template", "update", "x", code=1).stderr
+
+
+@pytest.mark.parametrize("command", [("template", "update"), ("sync",)])
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [("name=y", 2), ("description=", 1), ("description=" + "a" * 1025, 1)],
+    ids=["name", "empty", "long"],
+)
+def test_an_update_refuses_the_answers_that_new_refuses(project, command, answer, code):
+    project.write({"skillkit.yaml": "version: 1\n"})
+    project.run("new", "x", "-d", "Migrates. Use when asked.")
+    before = project.snapshot()
+
+    project.run(*command, "--data", answer, code=code)
+
+    assert project.snapshot() == before

@@ -13,9 +13,11 @@ ALWAYS_KEY = "alwaysApply"
 TRIGGER_KEY = "trigger"
 
 # Syntax that one agent fills in or runs when it loads a text, and that other agents pass to the model unchanged.
+CLAUDE_CODE_SYNTAX = (
+    r"\$ARGUMENTS(?:\[\d+\])?|(?<!\S)!`[^`\n]+`|```!|\$\{CLAUDE_(?:SKILL_DIR|PROJECT_DIR|SESSION_ID|EFFORT)\}"
+)
 SPECIAL_SYNTAX = {
-    r"\$ARGUMENTS(?:\[\d+\])?|\$\d+(?!\w|[.,]\d)|(?<!\S)!`[^`\n]+`|```!"
-    r"|\$\{CLAUDE_(?:SKILL_DIR|PROJECT_DIR|SESSION_ID|EFFORT)\}": "only Claude Code fills that in",
+    rf"{CLAUDE_CODE_SYNTAX}|\$\d+(?!\w|[.,]\d)": "only Claude Code fills that in",
     r"\$\{(?:input:[^}\n]+|selection|selectedText|file\w*|workspaceFolder\w*)\}|#tool:[\w./-]*\w": (
         "Copilot fills that in only in a prompt file"
     ),

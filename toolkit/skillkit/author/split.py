@@ -5,9 +5,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from skillkit.agents.instruction_files import CLAUDE_CODE_SYNTAX
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.symlinks import is_link
-from skillkit.base.text import UndecodableError, count, decode, detect_newline, splice
+from skillkit.base.text import UndecodableError, count, decode, detect_newline, join_truncated, splice
 from skillkit.base.tree import File, Tree
 from skillkit.project.drift import read_in_place
 from skillkit.project.nested import require_no_nested_owner
@@ -59,7 +60,7 @@ def _plan_split(skill: LocalSkill, wanted: Sequence[tuple[str, str]]) -> Plan:
         raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
     page = _parse_saved_page(document)
     sections = {(find_section(page, heading, skill.show(SKILL_MD)), occasion) for heading, occasion in wanted}
-    details: list[str] = []
+    plan, details = Plan(), list[str]()
     # The last section moves first. The others then stay on their lines, and a subsection leaves before its parent.
     for original, occasion in sorted(sections, key=lambda each: each[0].line, reverse=True):
         path = f"{_FOLDER}/{ids.slugify(original.title) or f'section-{original.line}'}.md"
@@ -70,8 +71,9 @@ def _plan_split(skill: LocalSkill, wanted: Sequence[tuple[str, str]]) -> Plan:
             message = f"{skill.show(path)} already exists"
             raise SkillkitError(message, "rename that file, or the heading", code=ErrorCode.EXISTS)
         after = _move_section(after, original.line, path, occasion)
+        if found := dict.fromkeys(re.findall(CLAUDE_CODE_SYNTAX, after[path].read().decode())):
+            plan.warnings.append(f"{path} has {join_truncated(found)}, which Claude Code fills in only in {SKILL_MD}")
         details.insert(0, f'"{original.title}" ({original.end - original.start:,} characters) to {path}')
-    plan = Plan()
     outcome = Outcome(skill.id, Action.UPDATED, skill.shown, f"moved {', '.join(details)}", before=before, after=after)
     plan.add(outcome, edit_files(skill.folder, before, after))
     return plan
@@ -79,7 +81,7 @@ def _plan_split(skill: LocalSkill, wanted: Sequence[tuple[str, str]]) -> Plan:
 
 def _parse_saved_page(document: Document) -> Markdown:
     """Parse SKILL.md as the author saved it. `document.text` has the same body, but may have repaired frontmatter."""
-    return Markdown(document.written, len(document.written) - len(document.body))
+    return Markdown(document.written, document.written_body_start)
 
 
 def _move_section(tree: Tree, line: int, path: str, occasion: str) -> Tree:

@@ -22,7 +22,7 @@ def read_answers(document: Document, template: Template) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value}
 
 
-def adopt_skill(ours: Tree, render: Tree, required_sections: Sequence[str] = ()) -> Tree:
+def adopt_skill(ours: Tree, render: Tree, required_sections: Sequence[str]) -> Tree:
     """Return the skill `ours` with the required sections, frontmatter keys and files that it lacks.
 
     They are taken from `render`, the template's output. A script, reference or asset is added only if the skill refers

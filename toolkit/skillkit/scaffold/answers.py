@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from skillkit.base.errors import SkillkitError, find_closest_word
+from skillkit.base.errors import SkillkitError, UsageError, find_closest_word
 from skillkit.base.tree import compute_digest
 from skillkit.project.policy import Policy
 from skillkit.scaffold.template import Template, TemplateKind
@@ -63,12 +63,24 @@ def _merge_policies(policies: Sequence[Policy]) -> dict[str, Any]:
     }
 
 
+def refuse_fixed_answers(data: Mapping[str, Any]) -> None:
+    """Raise if `--data` sets one of the values that skillkit gives every template."""
+    for key in GIVEN_BY_SKILLKIT:
+        if key in data:
+            raise UsageError(
+                f"{key} can't be set with --data",
+                "skillkit takes the name and the category from the skill's id, and the policy from the project",
+            )
+
+
 def check_description(text: str) -> str:
     """Return a description with the spaces around it stripped. Raise if it is empty, too long or not one plain line."""
     description = text.strip()
     if not 1 <= len(description) <= DESCRIPTION_CHARS:
         message = f"the description has {len(description):,} characters, and must have 1 to {DESCRIPTION_CHARS:,}"
-        raise SkillkitError(message, "with -d, say what the skill does and when to use it; detail goes in the body")
+        raise SkillkitError(
+            message, "with -d or --data, say what the skill does and when to use it; detail goes in the body"
+        )
     require_plain_text({"description": description})
     return description
 
@@ -102,6 +114,11 @@ def warn_about_unused(template: Template, data: Mapping[str, Any]) -> list[str]:
                 f"the template {template.ref} has no question {key}" + (f"; did you mean {match}?" if match else "")
             )
     return warnings
+
+
+def select_used(template: Template, data: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the answers that this template uses. The others must not be recorded with the skill."""
+    return {key: value for key, value in data.items() if is_used(template, key)}
 
 
 def is_used(template: Template, key: str) -> bool:

@@ -71,14 +71,6 @@ def find_entry(text: str, key: str, end: int | None = None) -> tuple[int, int] |
     return match.span(1) if match else None
 
 
-def find_body_start(document: Document) -> int:
-    """Return the offset at which the body starts in `document.written`.
-
-    The document's own offsets can't be used for that, since they refer to its repaired text.
-    """
-    return len(document.written) - len(document.body)
-
-
 def make_title(name: str) -> str:
     """Return a skill's name as a heading, such as "Resize components"."""
     return name.replace("-", " ").capitalize()
@@ -112,7 +104,7 @@ def _set_key(file: File, key: str, written: str) -> File:
     """
     document = parse_document(file)
     text = document.written
-    if span := find_entry(text, key, find_body_start(document)):
+    if span := find_entry(text, key, document.written_body_start):
         return file.with_content(document.encoding.encode(f"{text[: span[0]]} {written}{text[span[1] :]}"))
     with suppress(YamlError):
         return file.with_content(document.with_value([key], written))

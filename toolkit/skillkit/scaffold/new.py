@@ -92,14 +92,6 @@ def create_skill(
     return plan
 
 
-def select_defaults(project: Project, template: Template) -> dict[str, Any]:
-    """Return the answers under `defaults` in the settings that this template uses.
-
-    The other answers are left out so that they are not recorded with the skill.
-    """
-    return {key: value for key, value in project.settings.defaults.items() if answers.is_used(template, key)}
-
-
 def make_suggestions(project: Project, template: Template) -> dict[str, Any]:
     """Return skillkit's own defaults for a template: git's user as the author, and a TODO as the description.
 
@@ -122,12 +114,7 @@ def _check_typed_answers(request: NewSkillRequest, original: Original | None) ->
 
     If no description was typed, it is taken from the file that `--from` names.
     """
-    for key in answers.GIVEN_BY_SKILLKIT:
-        if key in request.data:
-            raise UsageError(
-                f"{key} can't be set with --data",
-                "skillkit takes the name and the category from the skill's id, and the policy from the project",
-            )
+    answers.refuse_fixed_answers(request.data)
     typed = dict(request.data)
     description = typed.get("description") if request.description is None else request.description
     if description is None and original:
@@ -151,7 +138,7 @@ def _render(
     Return the result, and the folders that the user chose, if any.
     """
     data = {
-        **select_defaults(project, template),
+        **answers.select_used(template, project.settings.defaults),
         **request.data,
         **answers.make_fixed_answers(skill_id, lookup.policies),
     }

@@ -16,7 +16,7 @@ from skillkit.base.text import collapse_to_line
 from skillkit.base.tree import File, Tree
 from skillkit.base.yamltree import YamlError
 from skillkit.project.installers import gh
-from skillkit.scaffold.identity import find_body_start, find_entry
+from skillkit.scaffold.identity import find_entry
 from skillkit.skill import ids
 from skillkit.skill.cases import EVALS_FILE
 from skillkit.skill.document import SKILL_MD, Document, parse_document, read_document
@@ -68,7 +68,7 @@ def make_template_files(skill: Tree, shown: str) -> Tree:
     """Return the files of a Copier template that renders `skill`. `shown` is the skill's folder, for messages."""
     skill = _drop_history_keys(skill)
     document = read_document(skill)
-    text, body_start = document.written, find_body_start(document)
+    text, body_start = document.written, document.written_body_start
     name_span, description_span = (find_entry(text, key, body_start) for key in ("name", "description"))
     if not name_span or not description_span:
         flaw = document.unreadable

@@ -93,10 +93,13 @@ def update_templates(project: Project, request: TemplateUpdateRequest, access: S
 
 
 def fetch_templates(project: Project, lookup: TemplateLookup, request: TemplateUpdateRequest) -> Templates:
-    """Fetch the templates that the selected skills need.
+    """Check the request's answers, and fetch the templates that the selected skills need.
 
     An error takes the place of a template that can't be fetched, so that only the skills that use it fail.
     """
+    answers.refuse_fixed_answers(request.data)
+    if "description" in request.data:
+        answers.check_description(str(request.data["description"]))
     wanted = [None] if request.template else _list_recorded_templates(project, request.skills)
     templates: Templates = {}
     for ref in dict.fromkeys(wanted):
@@ -214,7 +217,7 @@ class TemplatePlanner:
         # A skill that the team has moved stays where they put it.
         new_id = assignment.id if assignment and skill.id == declared_as else skill.id
         declared_as = assignment.id if assignment else declared_as
-        data = select_used_data(template, self._request.data)
+        data = answers.select_used(template, self._request.data)
         has_same_template = record and record.template == template.ref and record.inputs == inputs
         if record and has_same_template and record.declared_as == declared_as and not data:
             detail = "" if skill.is_checked_out else f"{NOT_CHECKED_OUT}, and was left alone"
@@ -357,10 +360,10 @@ def render_in_project(
     `known` has the answers that the skill already has. If an answer is still missing, the request's interviewer is
     asked. Without an interviewer, this raises `MissingAnswerError`.
     """
-    from skillkit.scaffold.new import make_suggestions, select_defaults
+    from skillkit.scaffold.new import make_suggestions
     from skillkit.scaffold.render import MissingAnswerError, render
 
-    defaults = select_defaults(project, template)
+    defaults = answers.select_used(template, project.settings.defaults)
     # As in `new`, a question that a `when` skips gets the settings' default before the template's.
     suggestions, remembered = make_suggestions(project, template) | defaults, {**defaults, **known}
     run = partial(
@@ -393,14 +396,6 @@ class _MissingAnswersOnly:
         if question.name not in self._answers:
             self._answers[question.name] = self._interviewer.ask(question)
         return self._answers[question.name]
-
-
-def select_used_data(template: Template, data: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the `--data` answers that this template uses.
-
-    The others are for other templates, and must not be recorded with this skill.
-    """
-    return {key: value for key, value in data.items() if answers.is_used(template, key)}
 
 
 def require_nothing_denied(

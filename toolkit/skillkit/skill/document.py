@@ -67,6 +67,11 @@ class Document:
         return self.text[self.body_start :]
 
     @property
+    def written_body_start(self) -> int:
+        """The offset at which the body starts in `written`. The other offsets refer to the repaired `text`."""
+        return len(self.written) - len(self.body)
+
+    @property
     def name(self) -> str | None:
         return self.get_text("name")
 

@@ -33,7 +33,6 @@ from skillkit.scaffold.template_update import (
     TemplateUpdateRequest,
     render_in_project,
     require_nothing_denied,
-    select_used_data,
 )
 from skillkit.skill import ids
 from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put, delete_folder, write_file
@@ -330,7 +329,7 @@ class GenerationPlanner:
         # If only the skill's folder was deleted, or git ignores it, its record still has the project's answers.
         record = project.read_generation_record(entry.name)
         recorded = record.answers if record and (record.declared_as or record.template == template.ref) else {}
-        data = select_used_data(template, self._request.data) | answers.make_fixed_answers(entry.id, self._policies)
+        data = answers.select_used(template, self._request.data) | answers.make_fixed_answers(entry.id, self._policies)
         shown = project.show(project.skills_dir / entry.id)
         rendered = render_in_project(project, template, self._request, data, recorded, shown=shown)
         require_nothing_denied(project, self._policies, entry.id, Tree(), rendered.tree)

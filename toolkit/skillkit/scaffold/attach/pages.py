@@ -28,7 +28,7 @@ _FRONTMATTER = re.compile(r"(?s)---\n.*?\n---\n")
 _FRAGMENT = re.compile(r"(?:\?[^\s#)>\"']*)?(?:#([^\s)>\"']*))?")
 _END_OF_INLINE_LINK = re.compile(r"""(?:[^\s()]|\([^\s()]*\))*\s*(?:"[^"\n]*"|'[^'\n]*')?\s*\)""")
 _DEFINED_LABEL = r"(?m)^ {0,3}\[([^][\n]+)\]:"
-_REFERENCE = r"(?<![\w\\])!?\[(?P<text>(?:[^][]|\[[^][]*+\])*+)\]\[(?P<label>[^][]*+)\]"
+_REFERENCE = r"(?<![\w\\])!?\[(?P<text>(?>[^][]|\[[^][]*+\])*+)\]\[(?P<label>[^][]*+)\]"
 _LONGEST_LABEL = 2000
 _LONGEST_TITLE = 120
 
