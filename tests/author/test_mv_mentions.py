@@ -119,10 +119,12 @@ def test_the_cases_of_a_renamed_skill_still_expect_it(project):
 def test_a_script_and_a_skill_that_still_use_the_old_name_are_named(project):
     project.add("resize", {"scripts/x.sh": "#!/bin/sh\n"})
     project.add("review", body="First call @resize.\n")
-    project.write({"ci.sh": "set -e\n.agent/skills/resize/scripts/x.sh\n", "app.js": "fetch('/resize')\n"})
+    project.add("other", body="Modes: `crop`, `resize`.\n")
+    project.write({"near.sh": ".agent/skills/resize-all/x.sh\n", "x.bin": b"\0 .agent/skills/resize"})
+    project.write({"ci.sh": "set -e\n$ROOT/.agent/skills/resize/scripts/x.sh\n", "app.js": "fetch('/resize')\n"})
 
     said = project.run("mv", "resize", "fit").stderr
 
-    assert "mentioned at ci.sh:2;" in said
+    assert "mentioned in ci.sh;" in said
     assert "mentioned at .agent/skills/review/SKILL.md:" in said
-    assert "app.js" not in said
+    assert said.count("correct it by hand") == 2

@@ -225,6 +225,7 @@ def test_a_skills_own_tags_follow_it_when_it_is_moved(project, tag, new_id):
     project.add("review")
     project.commit("review-v1.0")
     project.commit(tag)
+    project.commit("packages/resize/v3.0")
     project.run("mv", "resize", new_id)
     project.append(f"{new_id}/SKILL.md", "More.\n")
 

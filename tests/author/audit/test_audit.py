@@ -165,13 +165,14 @@ def test_the_corpus_is_read_whole_and_most_of_it_is_prose(project, corpus):
 
 
 def test_an_edited_copy_is_audited_since_that_is_what_the_agent_loads(project):
-    project.add("a")
+    project.add("ui/a")
     project.run("link", "-a", "claude-code", "--copy")
     project.write({".claude/skills/a/scripts/x.sh": "#!/bin/sh\n"})
 
     found = {skill["path"]: len(skill["capabilities"]) for skill in project.json("audit")["skills"]}
 
-    assert found == {".agent/skills/a": 0, ".claude/skills/a": 1}
+    assert found == {".agent/skills/ui/a": 0, ".claude/skills/a": 1}
+    assert "ui/a in .claude/skills/a" in project.run("audit", "a").stdout
 
 
 def test_another_tools_install_for_a_rare_agent_is_audited(project):
@@ -182,3 +183,4 @@ def test_another_tools_install_for_a_rare_agent_is_audited(project):
     project.add("a")
 
     assert [skill["path"] for skill in project.json("audit")["skills"]] == [".agent/skills/a", ".acme/skills/pdf"]
+    assert [skill["id"] for skill in project.json("audit", "a")["skills"]] == ["a"]

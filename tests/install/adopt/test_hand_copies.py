@@ -178,12 +178,15 @@ def test_a_copy_in_a_category_that_cannot_be_kept_up_to_date_is_named(project, u
 
     said = project.run("adopt", "resize", "--from", upstream.url).stderr
 
-    assert ".claude/skills/ui/resize is a copy of ui/resize that skillkit can't keep up to date" in said
+    assert ".claude/skills/ui/resize is a copy of ui/resize that will get no updates" in said
 
 
-def test_a_skill_in_a_category_of_skills_is_adopted_by_its_path(project, upstream):
-    shutil.copytree(upstream.skills / "ui-flows/resize", project.root / "skills/ui/resize")
+@pytest.mark.needs_symlinks
+def test_a_skill_that_is_named_through_a_symlinked_folder_is_not_its_own_copy(project, upstream):
+    shutil.copytree(upstream.skills / "ui-flows/resize", project.root / ".agents/skills/resize")
+    (project.root / ".claude").mkdir()
+    (project.root / ".claude/skills").symlink_to("../.agents/skills", target_is_directory=True)
 
-    project.run("adopt", "skills/ui/resize", "--from", upstream.url)
+    project.run("adopt", ".claude/skills/resize", "--from", upstream.url)
 
-    assert project.states() == {"ui/resize": "clean"}
+    assert project.lock["resize"]["place"] == {"home": ".agents/skills"}

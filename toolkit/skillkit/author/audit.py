@@ -95,10 +95,13 @@ def _audit_project(project: Project, words: Sequence[str], scanner: "Scanner | N
     notes = [f"{path} {why}, so it was not searched for skills" for path, why in coverage.skipped.items()]
     for group in coverage.groups:
         installs = find_other_installs(group.project)
-        # A copy is judged as coming from the same source as its skill.
-        by_name = {skill.name: skill for skill in group.skills}
-        originals = {copy: by_name.get(copy.name, copy) for copy in find_edited_copies_of(group)}
-        skills = [*group.skills, *originals, *find_installs_for_other_agents(group, installs.by_folder)]
+        # An edited copy has its skill's id, and is judged as coming from the same source.
+        by_name, originals = {skill.name: skill for skill in group.skills}, {}
+        for copy in find_edited_copies_of(group):
+            if original := by_name.get(copy.name, None if words else copy):
+                originals[replace(copy, id=original.id)] = original
+        others = [] if words else find_installs_for_other_agents(group, installs.by_folder)
+        skills = [*group.skills, *originals, *others]
         work = partial(_audit_local_skill, group.project, installs, originals, scanner)
         # A scanner may use every core by itself, and must not be left running by a worker that is stopped.
         audited += map(work, skills) if scanner else map_on_all_cores(work, skills, "Reading")

@@ -185,7 +185,8 @@ def _plan_skill(
     destination = project.root / moves.locate_afterwards(folder)
     if renames and not entry and SKILL_MD in tree:
         text = read_document(tree).written
-        _warn_of_mentions(plan, project.show(destination / SKILL_MD), text, _find_doubtful_mentions(text, renames))
+        calls = (start for start, _, _ in _find_call_replacements(text, renames))
+        _warn_of_mentions(plan, project.show(destination / SKILL_MD), text, calls)
     steps = _plan_steps(project, skill, destination, old, tree, _retarget_symlinks(skill, old, folder, moves))
     if not steps:
         return
@@ -296,15 +297,12 @@ def _plan_mentions(plan: Plan, project: Project, moves: Moves, renames: Mapping[
     """Add steps that repair mentions of the moved skills in agents' instruction files, and warn about the rest.
 
     Paths, links and `@name` are repaired. Any other mention may be about something else, so it only gets a warning. A
-    file that is not one of the project's instruction files only gets warnings.
+    Markdown file that is not one of the project's instruction files only gets warnings.
     """
     root = project.root
     instructions = {paths.make_relative(path, root) for pattern in _INSTRUCTION_PATTERNS for path in root.glob(pattern)}
     names = {posixpath.basename(folder) for folder in moves.folders}
     others = Repository(root).find_files_with_words(names, ["*.md", "*.mdc"])
-    # In other files, such as scripts, a name alone is too common a word to search for.
-    if old_paths := [folder for folder in moves.folders if "/" in folder]:
-        others += Repository(root).find_files_with_words(old_paths, [".", f":!{LOCK_FILE}"])
     # `_plan_skill` deals with the skills' own files, and a nested project may have another skill of the same name.
     skills = {paths.make_relative(skill.folder, root) for skill in project.skills} | set(project.links)
     nested_projects = find_marked_on_disk(root)[0]
@@ -315,6 +313,23 @@ def _plan_mentions(plan: Plan, project: Project, moves: Moves, renames: Mapping[
             _plan_instruction_file(
                 plan, project, path, moves, renames, may_edit=is_instruction and not folders & nested_projects
             )
+    if files := _find_files_with_old_path(root, moves, {*skills, *nested_projects, ".skillkit", *instructions}):
+        plan.warnings.append(f"the old path is still mentioned in {join_truncated(files)}; correct it by hand")
+
+
+def _find_files_with_old_path(root: Path, moves: Moves, skipped: set[str]) -> list[str]:
+    """Return the files other than Markdown, such as scripts, that have the path of the skill or category that moves.
+
+    The files and folders in `skipped` are left out.
+    """
+    old_path = posixpath.commonpath(list(moves.folders))
+    if "/" not in old_path:
+        return []  # A name alone is too common a word to search for.
+    found = Repository(root).find_files_with_words([old_path], [".", ":!*.md", ":!*.mdc", f":!{LOCK_FILE}"])
+    # For git a word ends at a hyphen, so it also finds `skills/pdf` in `skills/pdf-forms`.
+    whole_path = re.compile(re.escape(os.fsencode(old_path)) + rb"(?![\w-])")
+    chosen = (path for path in found if skipped.isdisjoint((path, *paths.list_parents(path))))
+    return [path for path in chosen if whole_path.search((root / path).read_bytes())]
 
 
 def _plan_instruction_file(

@@ -141,9 +141,9 @@ class Repository:
         return [row[2:] for row in rows if row.startswith("S ")]
 
     def find_files_with_words(self, words: Iterable[str], patterns: Sequence[str]) -> list[str]:
-        """Return the files that match one of the patterns, aren't ignored, and contain one of the words."""
+        """Return the text files that match one of the patterns, aren't ignored, and contain one of the words."""
         wanted = [argument for word in words for argument in ("-e", word)]
-        return self._list_paths("grep", "--untracked", "-z", "-l", "-w", "-F", *wanted, "--", *patterns)
+        return self._list_paths("grep", "--untracked", "-z", "-l", "-I", "-w", "-F", *wanted, "--", *patterns)
 
     def list_unmerged(self) -> dict[str, set[int]]:
         """Return the files that have a merge conflict, each with the numbers of its stages in git's index.

@@ -222,7 +222,7 @@ def make_unknown_skill_error(
     otherwise = (
         f"choose from {join_truncated(sorted(known))}"
         if known
-        else f"{where} has no skill that this command applies to"
+        else f"this command applies to no skill in {where}"
     )
     hint = did_you_mean(spelling, sorted(suggestions), otherwise)
     return SkillkitError(f"there is no skill {word!r} in {where}", hint, code=ErrorCode.UNKNOWN_SKILL)

@@ -360,12 +360,16 @@ class LastRelease:
         if not self._unclaimed_prefixes:
             return None
         names = (skill.name, *skill.read_document().renamed_from)
-        tag = self._tags.find_highest({each for each in self._unclaimed_prefixes if ids.extract_name(each) in names})
-        if tag is None or (self.ref and not self._git.is_ancestor(self._find_commit(self.ref), self._find_commit(tag))):
-            return None
-        # A tag such as `packages/cli/v3.0.0` may be for something else that has the skill's name.
-        previous = self._load_skill_at(tag, skill, names)
-        return tag if previous and ReleaseTags([tag]).has(list_own_prefixes(previous.id, previous.folder)) else None
+
+        def was_own_prefix(prefix: str) -> bool:
+            # A tag such as `packages/cli/v3.0.0` may be for something else that has the skill's name.
+            tag = self._tags.find_highest({prefix}) if ids.extract_name(prefix) in names else None
+            previous = self._load_skill_at(tag, skill, names) if tag else None
+            return previous is not None and prefix in list_own_prefixes(previous.id, previous.folder)
+
+        tag = self._tags.find_highest(set(filter(was_own_prefix, self._unclaimed_prefixes)))
+        is_outdated = tag and self.ref and self._git.is_ancestor(self._find_commit(tag), self._find_commit(self.ref))
+        return None if is_outdated else tag
 
     @cached_property
     def _unclaimed_prefixes(self) -> set[str]:

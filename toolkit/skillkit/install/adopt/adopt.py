@@ -95,7 +95,10 @@ def _fetch(fetcher: Fetcher, request: AdoptRequest) -> _FetchedForAdopt:
     If that fails for a skill, its error is kept and the other skills continue.
     """
     project = fetcher.project
-    homes = list(dict.fromkeys([*find_skills_folders(project), *_find_named_skills_folders(project, request.skills)]))
+    by_real_path: dict[Path, str] = {}  # One agent's folder is often a symlink to another's.
+    for home in (*find_skills_folders(project), *_find_named_skills_folders(project, request.skills)):
+        by_real_path.setdefault(paths.resolve(project.root / home), home)
+    homes = list(by_real_path.values())
     folders = list_skills_in(project, homes, with_locked=True)
     reading = read_records(project, folders)
     selected = select_skills_to_adopt(project, folders, reading, request.skills)
@@ -113,7 +116,7 @@ def _fetch(fetcher: Fetcher, request: AdoptRequest) -> _FetchedForAdopt:
 
 
 def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[str]:
-    """Return the skills folders that hold the folders in `words`.
+    """Return the skills folders that are the direct parents of the folders in `words`.
 
     That includes folders which no agent reads, such as `skills/`.
     """
@@ -123,8 +126,7 @@ def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[s
     homes = [
         paths.make_relative(parent, project.root) for parent in parents if find_root(parent) in (project.root, None)
     ]
-    nearest = (next(filter(is_skills_folder, (home, *paths.list_parents(home))), None) for home in homes)
-    return list(filter(None, nearest))
+    return list(filter(is_skills_folder, homes))
 
 
 def _fetch_skill(
@@ -224,8 +226,8 @@ class _Adopter:
         if base.doubt:
             self._plan.warnings.append(_explain_doubt(entry, base.doubt))
         self._plan.warnings += [
-            f"{project.show(copy.path)} is a copy of {entry.id} that skillkit can't keep up to date in that folder; "
-            "delete it, and link the skill for that agent instead"
+            f"{project.show(copy.path)} is a copy of {entry.id} that will get no updates, "
+            "since it is not directly inside an agent's skills folder"
             for copy in traced.variant.copies
             if not _can_be_maintained(copy)
         ]
