@@ -220,9 +220,7 @@ def make_unknown_skill_error(
     names = [name for name, number in Counter(map(ids.extract_name, known)).items() if number == 1]
     suggestions = {*known, *names, *(paths.list_parent_folders(known) if categories else ())} - {spelling}
     otherwise = (
-        f"choose from {join_truncated(sorted(known))}"
-        if known
-        else f"this command applies to no skill in {where}"
+        f"choose from {join_truncated(sorted(known))}" if known else f"this command applies to no skill in {where}"
     )
     hint = did_you_mean(spelling, sorted(suggestions), otherwise)
     return SkillkitError(f"there is no skill {word!r} in {where}", hint, code=ErrorCode.UNKNOWN_SKILL)
