@@ -82,15 +82,20 @@ def test_a_merge_that_was_committed_with_one_sides_lock_is_repaired(team, upstre
     assert team.states().keys() == {"beta", RESIZE}
 
 
-def test_staged_markers_in_the_projects_own_skill_are_named_but_an_example_is_not(team):
-    team.add("own")
-    team.fork()
-    team.add("own", {"example.txt": "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n"})
+def stage_a_conflict_in_the_own_skill(team):
+    """Starts on the forked branch."""
     team.append("own/SKILL.md", "Theirs.\n")
     team.back_to_main()
     team.append("own/SKILL.md", "Ours.\n")
     team.clash()
     git(team.root, "add", "--all")
+
+
+def test_staged_markers_in_the_projects_own_skill_are_named_but_an_example_is_not(team):
+    team.add("own")
+    team.fork()
+    team.add("own", {"example.txt": "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n"})
+    stage_a_conflict_in_the_own_skill(team)
 
     assert team.actions(code=1) == {".agent/skills/own/SKILL.md": "conflict"}
 
@@ -119,11 +124,7 @@ def test_an_example_of_markers_neither_hides_a_staged_conflict_nor_outlasts_it(t
     team.append("own/SKILL.md", EXAMPLE)
     settled = team.read("own/SKILL.md").replace("\na\n", "\nreworded\n") + "Both.\n"
     team.fork()
-    team.append("own/SKILL.md", "Theirs.\n")
-    team.back_to_main()
-    team.append("own/SKILL.md", "Ours.\n")
-    team.clash()
-    git(team.root, "add", "--all")
+    stage_a_conflict_in_the_own_skill(team)
 
     assert team.actions(code=1) == {".agent/skills/own/SKILL.md": "conflict"}
 

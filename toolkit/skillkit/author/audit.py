@@ -95,13 +95,15 @@ def _audit_project(project: Project, words: Sequence[str], scanner: "Scanner | N
     notes = [f"{path} {why}, so it was not searched for skills" for path, why in coverage.skipped.items()]
     for group in coverage.groups:
         installs = find_other_installs(group.project)
-        # An edited copy has its skill's id, and is judged as coming from the same source.
-        by_name, originals = {skill.name: skill for skill in group.skills}, {}
-        for copy in find_edited_copies_of(group):
-            if original := by_name.get(copy.name, None if words else copy):
-                originals[replace(copy, id=original.id)] = original
-        others = [] if words else find_installs_for_other_agents(group, installs.by_folder)
-        skills = [*group.skills, *originals, *others]
+        by_name, copies = {skill.name: skill for skill in group.skills}, find_edited_copies_of(group)
+        # An edited copy takes its skill's id, and is judged as coming from the same source.
+        originals = {
+            replace(copy, id=by_name[copy.name].id): by_name[copy.name] for copy in copies if copy.name in by_name
+        }
+        skills = [*group.skills, *originals]
+        if not words:
+            skills += [copy for copy in copies if copy.name not in by_name]
+            skills += find_installs_for_other_agents(group, installs.by_folder)
         work = partial(_audit_local_skill, group.project, installs, originals, scanner)
         # A scanner may use every core by itself, and must not be left running by a worker that is stopped.
         audited += map(work, skills) if scanner else map_on_all_cores(work, skills, "Reading")

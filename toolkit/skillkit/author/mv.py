@@ -326,10 +326,7 @@ def _find_files_with_old_path(root: Path, moves: Moves, skipped: set[str]) -> li
     if "/" not in old_path:
         return []  # A name alone is too common a word to search for.
     found = Repository(root).find_files_with_words([old_path], [".", ":!*.md", ":!*.mdc", f":!{LOCK_FILE}"])
-    # For git a word ends at a hyphen, so it also finds `skills/pdf` in `skills/pdf-forms`.
-    whole_path = re.compile(re.escape(os.fsencode(old_path)) + rb"(?![\w-])")
-    chosen = (path for path in found if skipped.isdisjoint((path, *paths.list_parents(path))))
-    return [path for path in chosen if whole_path.search((root / path).read_bytes())]
+    return [path for path in found if skipped.isdisjoint((path, *paths.list_parents(path)))]
 
 
 def _plan_instruction_file(

@@ -27,7 +27,7 @@ def has_more_markers(data: bytes, *earlier: bytes | None) -> bool:
     known = Counter[bytes]()
     for version in earlier:
         known |= _count_markers(version or b"")
-    return has_markers(data) and not _count_markers(data) <= known
+    return not _count_markers(data) <= known
 
 
 def _count_markers(data: bytes) -> Counter[bytes]:

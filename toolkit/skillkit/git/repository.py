@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -140,10 +140,13 @@ class Repository:
         rows = os.fsdecode(self._run("ls-files", "-z", "-t")).split("\0")
         return [row[2:] for row in rows if row.startswith("S ")]
 
-    def find_files_with_words(self, words: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    def find_files_with_words(self, words: Collection[str], patterns: Sequence[str]) -> list[str]:
         """Return the text files that match one of the patterns, aren't ignored, and contain one of the words."""
         wanted = [argument for word in words for argument in ("-e", word)]
-        return self._list_paths("grep", "--untracked", "-z", "-l", "-I", "-w", "-F", *wanted, "--", *patterns)
+        found = self._list_paths("grep", "--untracked", "-z", "-l", "-I", "-w", "-F", *wanted, "--", *patterns)
+        # For git a word ends at a hyphen, so it also finds `pdf` in `pdf-forms`.
+        whole_word = re.compile(os.fsencode(rf"(?:{'|'.join(map(re.escape, words))})(?![\w-])"))
+        return [path for path in found if whole_word.search((self.folder / path).read_bytes())]
 
     def list_unmerged(self) -> dict[str, set[int]]:
         """Return the files that have a merge conflict, each with the numbers of its stages in git's index.

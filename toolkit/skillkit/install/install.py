@@ -278,7 +278,7 @@ class _Installer:
         outcome = self._planner.update(
             entry, candidate, to=request.as_id, discard_edits=request.force, stays_synced=request.save
         )
-        if outcome and outcome.error and outcome.after is None:
+        if outcome and outcome.failed_without_change:
             return False
         if outcome and ids.extract_name(outcome.id) != entry.name and outcome.id in self._planner.plan.locked:
             del self._by_name[entry.name]

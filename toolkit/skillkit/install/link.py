@@ -62,7 +62,7 @@ def _plan_link(project: Project, request: LinkRequest) -> Plan:
     taken = _plan_taking_edits(project, plan, Choices(request.on_conflict)) if request.take_edits else {}
     links = LinkPlanner(project, plan, settings, force=request.force, taken=taken).list_changes()
     # If a skill's edits could not be taken, that error is enough, so its copies are not reported as well.
-    failed = {ids.extract_name(outcome.id) for outcome in plan.outcomes if outcome.error and outcome.after is None}
+    failed = {ids.extract_name(outcome.id) for outcome in plan.outcomes if outcome.failed_without_change}
     plan.link_changes += [each for each in links if get_link_name(each.path) not in failed]
 
     required = project.required_agents

@@ -7,15 +7,15 @@ from functools import partial
 from skillkit.base import paths
 from skillkit.base.diff import FileChangeKind
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.findings import Finding, FindingsError
+from skillkit.base.findings import Finding
 from skillkit.base.hints import Command, Hint
-from skillkit.base.text import count, join_truncated
+from skillkit.base.text import join_truncated
 from skillkit.base.text_forms import convert_to_lf, convert_to_same_form
 from skillkit.base.tree import File, Tree
 from skillkit.install.original import Originals
 from skillkit.lint import engine
 from skillkit.lint.rule_decorators import SKILL_RULES
-from skillkit.lint.rules.safety import SECRET_RULES
+from skillkit.lint.rules.safety import SECRET_RULES, make_secrets_error
 from skillkit.lint.subject import Subject
 from skillkit.merge.conflicts import Choices, Conflict, OnConflict
 from skillkit.merge.trees import Base, merge
@@ -122,8 +122,7 @@ def _require_no_secret(project: Project, edits: LocalEdits, shown: str) -> None:
     subject = Subject(edits.entry.id, shown, Contents(checked), engine.build_context(project))
     findings = engine.check_skill(subject, [SKILL_RULES[name] for name in SECRET_RULES])
     if secrets := [each for each in findings if _is_in_an_edit(edits, each.path.removeprefix(f"{shown}/"), each)]:
-        hint = f"remove it; if it is no secret, add the rule `{secrets[0].rule}` to metadata.skillkit-ignore"
-        raise FindingsError(f"{count(len(secrets), 'secret')} would be shared, so nothing was committed", hint, secrets)
+        raise make_secrets_error(secrets, secrets, "committed")
 
 
 def _is_in_an_edit(edits: LocalEdits, path: str, finding: Finding) -> bool:

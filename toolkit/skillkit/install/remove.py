@@ -16,7 +16,7 @@ from skillkit.project.checkout import open_checkout
 from skillkit.project.checkout_record import locate_skill
 from skillkit.project.declaration import Declaration, Generation
 from skillkit.project.declare import add_skips
-from skillkit.project.declared import find_skip, list_generations
+from skillkit.project.declared import find_skip, list_declarations, list_generations
 from skillkit.project.drift import InstalledState, is_generated_skill_edited
 from skillkit.project.imports import locate_records
 from skillkit.project.lock import LockEntry
@@ -124,7 +124,7 @@ def _find_declaring_entries(project: Project, skill: _Target) -> tuple[str, Sequ
     """Return the id under which a skill is declared, and the entries of `skills` or `generate` that ask for it."""
     with suppress(SkillkitError):  # Standards that aren't pinned yet are no reason to stop a removal.
         if skill.entry:
-            return skill.entry.upstream_id, find_declarations(project, skill.entry)
+            return skill.entry.upstream_id, find_declarations(project, skill.entry, list_declarations(project))
         record = _read_record(project, skill)
         name = ids.extract_name(record.declared_as if record and record.declared_as else skill.id)
         if entries := [entry for entry in list_generations(project) if entry.name == name]:
@@ -204,9 +204,10 @@ def _is_another_skills_folder(project: Project, skill: _Target) -> bool:
 def _warn_about_dependants(project: Project, plan: Plan, removed: Collection[str]) -> None:
     others = keep_checked_out([skill for skill in project.skills if removed and skill.id not in removed])
     needs = {skill.id: skill.read_document().requires for skill in others}
+    remaining_names = {skill.name for skill in others}
     for skill_id in sorted(removed):
         # A skill that was installed with --as is still required by its name in the source.
         entry = project.lock.get(skill_id)
-        names = {ids.extract_name(skill_id), *([entry.upstream_name] if entry else [])} - {each.name for each in others}
+        names = {ids.extract_name(skill_id), *([entry.upstream_name] if entry else [])} - remaining_names
         if dependants := [other for other, required in needs.items() if not names.isdisjoint(required)]:
             plan.warnings.append(f"{skill_id} is still required by {join_truncated(dependants)}")

@@ -59,13 +59,14 @@ def warn_of_outdated_declarations(plan: Plan, project: Project, settings: Settin
 
     Pass `settings` if the plan changes those too.
     """
+    pairs = ((project.lock.get(new.id), new) for new in filter(None, plan.locked.values()))
+    changed = [(old, new) for old, new in pairs if old and (old.origin, old.range) != (new.origin, new.range)]
     skills_by_place: dict[str, list[str]] = {}
-    for new in filter(None, plan.locked.values()):
-        old = project.lock.get(new.id)
-        if old and (old.origin, old.range) != (new.origin, new.range):
-            with suppress(SkillkitError):  # Standards that aren't pinned yet are no reason to stop.
-                for declaration in _select_outdated(project, find_declarations(project, old, settings), new):
-                    skills_by_place.setdefault(declaration.place, []).append(new.id)
+    with suppress(SkillkitError):  # Standards that aren't pinned yet are no reason to stop.
+        declarations = list_declarations(project, settings) if changed else []
+        for old, new in changed:
+            for declaration in _select_outdated(project, find_declarations(project, old, declarations), new):
+                skills_by_place.setdefault(declaration.place, []).append(new.id)
     for place, skill_ids in skills_by_place.items():
         warning = f"{place} still declares {join_truncated(skill_ids)} with another source or version, so "
         plan.warnings.append(Hint(warning, Command("sync"), " will undo this change or refuse the skill"))
@@ -99,11 +100,11 @@ def _list_declared_refs(project: Project, declaration: Declaration, entry: LockE
     return [origin.ref for origin in _find_origins(project, declaration, entry)]
 
 
-def find_declarations(project: Project, entry: LockEntry, settings: Settings | None = None) -> list[Declaration]:
+def find_declarations(project: Project, entry: LockEntry, declarations: Sequence[Declaration]) -> list[Declaration]:
     """Return the declarations that select an installed skill, as far as can be told without reading their sources."""
     words = {"*", entry.upstream_id, entry.upstream_name, entry.upstream_folder, *paths.list_parents(entry.upstream_id)}
     found = []
-    for declaration in list_declarations(project, settings):
+    for declaration in declarations:
         selects = not declaration.select or not words.isdisjoint(each.rstrip("/") for each in declaration.select)
         if declaration.source == entry.upstream_name or (selects and _find_origins(project, declaration, entry)):
             found.append(declaration)

@@ -18,7 +18,7 @@ from skillkit.base.volume import FolderVolume, ListedVolume
 from skillkit.base.workers import map_on_all_cores
 from skillkit.git import working_tree
 from skillkit.lint.checker import Checker, CheckVerdict, select_errors
-from skillkit.lint.rules.safety import SECRET_RULES
+from skillkit.lint.rules.safety import SECRET_RULES, make_secrets_error
 from skillkit.project.drift import InstalledState, inspect_installed
 from skillkit.project.lock import LockEntry
 from skillkit.project.portable import (
@@ -191,8 +191,7 @@ def _make_checkers(project: Project, chosen: Sequence[LocalSkill]) -> dict[Path,
 def _require_no_errors(findings: Sequence[Finding], *, check: bool) -> None:
     secrets = [finding for finding in findings if finding.rule in SECRET_RULES]
     if secrets:
-        hint = f"remove it; if it is no secret, add the rule `{secrets[0].rule}` to metadata.skillkit-ignore"
-        raise FindingsError(f"{count(len(secrets), 'secret')} would be shared, so nothing was written", hint, findings)
+        raise make_secrets_error(secrets, findings, "written")
     if errors := select_errors(findings):
         hint = Hint(Command("check", "--fix"), " repairs what it can") if check else errors[0].hint
         raise FindingsError(f"the check found {count(len(errors), 'error')}, so nothing was written", hint, findings)

@@ -349,8 +349,9 @@ class LastRelease:
         return loaded
 
     def _find_release_ref(self, skill: LocalSkill) -> str | None:
-        own_tag = self._tags.find_highest(self._list_prefixes(skill))
-        return self._since or own_tag or self._find_former_tag(skill) or self.ref
+        if self._since:
+            return self._since
+        return self._tags.find_highest(self._list_prefixes(skill)) or self._find_former_tag(skill) or self.ref
 
     def _find_former_tag(self, skill: LocalSkill) -> str | None:
         """Return the highest tag that was the skill's own before the skill was moved or renamed.

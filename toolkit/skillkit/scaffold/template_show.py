@@ -7,7 +7,6 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.tree import Tree
 from skillkit.project.project import Project
 from skillkit.scaffold import answers
-from skillkit.scaffold.answers import select_used
 from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.new import make_suggestions
 from skillkit.scaffold.render import render
@@ -60,7 +59,7 @@ def show_template(project: Project, word: str, access: SourceAccess) -> Template
     template = lookup.find(word)
     own_name = str(template.questions.get("name", {}).get("default"))
     has_own_name = "default" in template.questions.get("name", {}) and ids.is_valid_name(own_name)
-    samples, defaults = make_sample_answers(template), select_used(template, project.settings.defaults)
+    samples, defaults = make_sample_answers(template), answers.select_used(template, project.settings.defaults)
     data = samples | defaults | answers.make_fixed_answers(own_name if has_own_name else _EXAMPLE_NAME, lookup.policies)
     try:
         rendered = render(template, data, make_suggestions(project, template))

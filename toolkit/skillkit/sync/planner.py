@@ -122,7 +122,7 @@ class _SyncPlanner:
             except SkillkitError as error:
                 self._report_failed_update(upstream, error)
                 continue
-            if outcome and (outcome.after is not None or not outcome.error):
+            if outcome and not outcome.failed_without_change:
                 planned.append(candidate)
                 self._warn_if_kept(upstream, outcome.id)
                 if outcome.after is not None and candidate.is_lower_than(entry):

@@ -119,6 +119,11 @@ class Outcome:
     callouts: Sequence[str] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def failed_without_change(self) -> bool:
+        """Whether there is an error and the skill's files stay as they are, as after a conflict that is skipped."""
+        return self.error is not None and self.after is None
+
 
 @dataclass(eq=False, repr=False)
 class SkillChange:

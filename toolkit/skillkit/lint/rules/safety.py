@@ -1,9 +1,10 @@
 """Rules about what could harm whoever shares or uses a skill. They apply to installed skills too."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from skillkit.base.findings import Severity
+from skillkit.base.findings import Finding, FindingsError, Severity
+from skillkit.base.text import count
 from skillkit.lint.capabilities.shell import DOWNLOADER, SHELL
 from skillkit.lint.invisible import find_hidden
 from skillkit.lint.rule_decorators import Problem, RuleGroup, rule
@@ -103,3 +104,12 @@ def pipes_no_download(skill: Subject) -> Iterator[Problem]:
                 yield Problem(
                     passage.find_line_number(match.start()), "a download is piped into a shell", hint, passage.path
                 )
+
+
+def make_secrets_error(secrets: Sequence[Finding], shown: Sequence[Finding], action: str) -> FindingsError:
+    """Return the error that stops `secrets` from being shared. It lists the findings in `shown`.
+
+    `action` completes the sentence "nothing was ...".
+    """
+    hint = f"remove it; if it is no secret, add the rule `{secrets[0].rule}` to metadata.skillkit-ignore"
+    return FindingsError(f"{count(len(secrets), 'secret')} would be shared, so nothing was {action}", hint, shown)

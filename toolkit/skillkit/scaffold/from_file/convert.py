@@ -264,9 +264,7 @@ def _warn_about_dangling_links(project: Project, original: Original) -> Iterator
 def _find_pages_with_words(project: Project, original: Original, words: list[str]) -> list[str]:
     """Return the project's other Markdown pages that contain any of the words."""
     pages = [project.root / path for path in Repository(project.root).find_files_with_words(words, ["*.md", "*.mdc"])]
-    # For git a word ends at a hyphen, so it also finds `#deploy` in `#deploy-keys`.
-    whole_word = re.compile(rf"(?:{'|'.join(map(re.escape, words))})(?![\w-])".encode())
-    return [project.show(page) for page in pages if page != original.path and whole_word.search(page.read_bytes())]
+    return [project.show(page) for page in pages if page != original.path]
 
 
 def _find_symlinks_to(project: Project, target: Path) -> list[str]:
