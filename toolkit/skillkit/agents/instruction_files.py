@@ -12,10 +12,11 @@ BY_NAME_KEY = "disable-model-invocation"
 ALWAYS_KEY = "alwaysApply"
 TRIGGER_KEY = "trigger"
 
-# Syntax that one agent fills in or runs when it loads a text, and that other agents pass to the model unchanged.
+# What Claude Code fills in or runs in a SKILL.md. `$1` is not listed here, since shell commands use it too.
 CLAUDE_CODE_SYNTAX = (
     r"\$ARGUMENTS(?:\[\d+\])?|(?<!\S)!`[^`\n]+`|```!|\$\{CLAUDE_(?:SKILL_DIR|PROJECT_DIR|SESSION_ID|EFFORT)\}"
 )
+# Syntax that one agent fills in or runs when it loads a text, and that other agents pass to the model unchanged.
 SPECIAL_SYNTAX = {
     rf"{CLAUDE_CODE_SYNTAX}|\$\d+(?!\w|[.,]\d)": "only Claude Code fills that in",
     r"\$\{(?:input:[^}\n]+|selection|selectedText|file\w*|workspaceFolder\w*)\}|#tool:[\w./-]*\w": (

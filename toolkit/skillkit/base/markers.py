@@ -46,7 +46,7 @@ def has_own_markers(data: bytes) -> bool:
 def list_unresolved_files(tree: Tree, edited: Iterable[str], locked: Mapping[str, FileHash]) -> list[str]:
     """Return those of a skill's `edited` files that `--conflict markers` left for the user to resolve.
 
-    `locked` has upstream's files. By those, a saved `FILE.upstream` is told from a file that the user named so.
+    A `FILE.upstream` counts only if it has the content that `locked` records for FILE. Any other is the user's own.
     """
 
     def is_unresolved(path: str) -> bool:

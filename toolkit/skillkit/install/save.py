@@ -57,7 +57,7 @@ def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
 def warn_of_outdated_declarations(plan: Plan, project: Project, settings: Settings | None = None) -> None:
     """Warn if the plan gives a declared skill another source, ref or range, which `sync` would undo or refuse.
 
-    Pass `settings` if the plan changes those too.
+    If the plan also changes the project's settings, pass the new ones as `settings`.
     """
     pairs = ((project.lock.get(new.id), new) for new in filter(None, plan.locked.values()))
     changed = [(old, new) for old, new in pairs if old and (old.origin, old.range) != (new.origin, new.range)]
@@ -83,7 +83,7 @@ def _select_outdated(project: Project, declarations: Sequence[Declaration], entr
     version = release.version if (release := parse_tag(entry.tag)) else entry.version
 
     def gives_way(declaration: Declaration) -> bool:
-        """Return whether `sync` lets another declaration, or an install by hand, narrow this one."""
+        """Return whether `sync` keeps the entry's ref and range, although this declaration asks for a wider choice."""
         if None not in refs[declaration] or declaration.follows_standards:
             return False
         if declaration.version is None:
@@ -112,7 +112,7 @@ def find_declarations(project: Project, entry: LockEntry, declarations: Sequence
 
 
 def _find_origins(project: Project, declaration: Declaration, entry: LockEntry) -> list[Origin]:
-    """Return the possible meanings of a declaration's source that are the place which the lock entry came from."""
+    """Return the origins that a declaration's source may stand for, keeping only those in the lock entry's source."""
     if declaration.follows_standards:
         origins = [project.stored_pin.origin] if project.stored_pin else []
     else:

@@ -299,7 +299,7 @@ class PageAnchors:
         self._repeats = Counter[str]()
 
     def claim(self, wanted: str) -> str:
-        """Return the next heading's anchor. As on GitHub, -1, -2 and so on is added if `wanted` is already taken."""
+        """Return the next heading's anchor. If `wanted` is taken, a number such as `-1` is added, as on GitHub."""
         anchor = wanted
         while anchor in self.taken:
             self._repeats[wanted] += 1

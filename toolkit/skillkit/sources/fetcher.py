@@ -183,7 +183,7 @@ class Fetcher:
         return self.open(address, version_range), None
 
     def list_installed_builds(self, snapshot: Snapshot) -> set[str]:
-        """Return the source's folders that the project has installed, of skills that have several builds there."""
+        """Return the installed build of each skill that has several builds in this source, as its folder there."""
         source, entries = self.get_source(snapshot.origin), self.project.lock.values()
         return {each.upstream_folder or "" for each in entries if each.namesakes and source.is_same_as(each.origin)}
 

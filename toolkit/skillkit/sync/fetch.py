@@ -55,7 +55,7 @@ class FetchedForSync:
 
     @property
     def changed_upstreams(self) -> list[tuple[Wanted | None, Candidate]]:
-        """The candidates whose files differ from those in the lock, each with what declares it."""
+        """The candidates whose files differ from those in the lock. Each comes with its `Wanted`, if it is declared."""
         return [
             (each.wanted, each.candidate)
             for each in self.upstreams

@@ -78,8 +78,8 @@ def _allows_implicit_invocation(codex_settings: bytes) -> bool:
 def list_rival_folders(project: Project, tested: Sequence[LocalSkill], agent_folders: Sequence[str]) -> list[str]:
     """Return the folders whose skills are offered along with the project's, as paths from the project's root.
 
-    They are the agent's own folders, and those in which `check` finds the neighbours of a tested skill that lies
-    elsewhere, such as in skills/.
+    The agent's own folders always count. A tested skill may lie outside the project's skills folders, such as in
+    skills/. Its folder of skills then counts too, as far as `check` searches it.
     """
     homes = {project.find_skills_home(skill) for skill in set(tested).difference(project.skills)}
     folders = list(agent_folders)

@@ -317,7 +317,7 @@ def _make_place(project: Project, traced: TracedSkill, links: Sequence[LinkChang
 
 
 def _can_be_maintained(copy: AgentSkillFolder) -> bool:
-    """Return whether the lock can record a copy. It stores only a copy's skills folder, and no category."""
+    """Return whether the lock can record a copy. The lock names only its skills folder, so it can't have a category."""
     return copy.id == copy.name and is_skills_folder(copy.home)
 
 

@@ -80,7 +80,7 @@ def _list_files_with_markers(draft: ResolutionDraft, installed: InstalledSkill) 
     """Return a skill's edited files that have conflict markers.
 
     git no longer lists them as conflicts once they are staged or committed. git's markers count as an example only if
-    the file had them before the two sides parted.
+    the file already had them in the merge's base.
     """
     tree = installed.contents.tree
     edited = installed.changes.keys() & tree.keys() if installed.state is InstalledState.MODIFIED else ()
