@@ -152,6 +152,18 @@ def test_split_tells_repeated_headings_apart(project, section, first, second):
     assert project.read("x/notes.md") == f"[1]({first}) [2]({second})".replace("(#", "(SKILL.md#")
 
 
+@pytest.mark.parametrize("fragment", ["café", "Café", "caf%C3%A9"])
+def test_split_follows_every_spelling_of_an_anchor(project, fragment):
+    body = f"[a](#{fragment})\n## Data\n[b](#{fragment})\n### Café\nc\n"
+    project.add("x", {"notes.md": f"[c](SKILL.md#{fragment})"}, body=body)
+
+    project.run("split", "x", "--section", "Data")
+
+    assert f"[a](references/data.md#{fragment})" in project.read("x/SKILL.md")
+    assert f"[b](#{fragment})" in project.read("x/references/data.md")
+    assert project.read("x/notes.md") == f"[c](references/data.md#{fragment})"
+
+
 def test_split_follows_a_heading_that_holds_a_link(project):
     project.add("x", body="[a](#tables-with-pandas)\n## Data\n### Tables with [pandas](https://example.com)\nt\n")
 

@@ -217,6 +217,17 @@ def test_links_to_repeated_headings_keep_their_targets_when_a_section_moves(proj
     assert "(AGENTS.md#example-2 becomes #example-1), so correct the links in README.md" in said
 
 
+@pytest.mark.parametrize("fragment", ["Café", "caf%C3%A9"])
+def test_every_spelling_of_an_anchor_follows_a_section_that_moves(project, fragment):
+    text = f"[Before](#{fragment})\n\n## Test\n\n[Inside](#{fragment})\n\n### Café\n\nOrder one.\n"
+
+    _, body, _ = convert(project, "AGENTS.md", text, "--section", "Test", "--move")
+
+    assert list_targets(body) == [f"#{fragment}"]
+    rest = (project.root / "AGENTS.md").read_text(encoding="utf-8")
+    assert list_targets(rest) == [f".agent/skills/team/style/SKILL.md#{fragment}"]
+
+
 def test_links_to_repeated_headings_keep_their_targets_when_a_section_is_copied(project):
     _, body, _ = convert(project, "AGENTS.md", REPEATED, "--section", "Test")
 

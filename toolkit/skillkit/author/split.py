@@ -17,16 +17,22 @@ from skillkit.project.selection import select_one
 from skillkit.project.skills import LocalSkill
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD, Document, read_document
-from skillkit.skill.markdown import Markdown, Section
+from skillkit.skill.markdown import Link, Markdown, Section
 from skillkit.skill.occasion import phrase_occasion
-from skillkit.skill.sections import collect_link_definitions, find_anchor_links, find_section, renumber_anchors
+from skillkit.skill.sections import (
+    Fragment,
+    collect_link_definitions,
+    find_anchor_links,
+    find_section,
+    read_fragment,
+    renumber_anchors,
+)
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, edit_files
 
 _FOLDER = "references"
 _TO_SKILL_MD = r"(?:(?:\./)?SKILL\.md)?"  # A link from SKILL.md to one of its own headings may name the file, or not.
-_FRAGMENT = re.compile(r"#([\w-]+)")
 
 # Maps the anchor that a heading had in SKILL.md to the file that the heading is in now, and to its anchor there.
 _Headings = dict[str, tuple[str, str]]
@@ -56,8 +62,7 @@ def split(
 def _plan_split(skill: LocalSkill, wanted: Sequence[tuple[str, str]]) -> Plan:
     before = after = read_in_place(skill.folder, ()).tree
     document = read_document(before)
-    if flaw := document.unreadable:
-        raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
+    document.require_readable(skill.show(SKILL_MD))
     page = _parse_saved_page(document)
     sections = {(find_section(page, heading, skill.show(SKILL_MD)), occasion) for heading, occasion in wanted}
     plan, details = Plan(), list[str]()
@@ -114,10 +119,10 @@ def _write_reference(page: Markdown, section: Section, headings: _Headings, path
     reference = Markdown(text + newline + collect_link_definitions(text, rest, newline))
     relative_links = [link for link in reference.links if not link.is_absolute and reference.is_prose_link(link)]
     replacements = {link.start: link.redirect(link.resolve_target(""), _FOLDER) for link in relative_links}
-    for start, end, name in find_anchor_links(reference, _TO_SKILL_MD):
-        file, anchor = headings.get(name, (SKILL_MD, name))
-        target = "" if file == path else f"../{SKILL_MD}"
-        replacements[start] = (start, end + len(f"#{name}"), f"{target}#{anchor}")
+    for link, fragment in find_anchor_links(reference, _TO_SKILL_MD):
+        file, anchor = headings.get(fragment.anchor, (SKILL_MD, fragment.anchor))
+        replacements[link.start] = (link.start, link.end, "" if file == path else f"../{SKILL_MD}")
+        replacements[fragment.start] = fragment.redirect(anchor)
     return splice(reference.text, replacements.values())
 
 
@@ -131,11 +136,9 @@ def _replace_with_pointer(page: Markdown, section: Section, headings: _Headings,
     if section.end < len(text):
         pointer += newline
     replacements = [(section.content_start, section.end, pointer)]
-    for start, end, name in find_anchor_links(page, _TO_SKILL_MD):
-        if name in headings and not section.start <= start < section.end:
-            file, anchor = headings[name]
-            target = path if file == path else text[start:end]
-            replacements.append((start, end + len(f"#{name}"), f"{target}#{anchor}"))
+    for link, fragment in find_anchor_links(page, _TO_SKILL_MD):
+        if not section.start <= link.start < section.end:
+            replacements += _follow_heading(link, fragment, headings, "")
     return splice(text, replacements)
 
 
@@ -148,13 +151,16 @@ def _repair_other_pages(tree: Tree, headings: _Headings) -> Iterator[tuple[str, 
             text, encoding = decode(file.read())
         except UndecodableError:
             continue
-        page, folder, replacements = Markdown(text), posixpath.dirname(other), []
+        page, folder = Markdown(text), posixpath.dirname(other)
+        replacements = []
         for link in (link for link in page.links if link.resolve_target(folder) == SKILL_MD):
-            fragment = _FRAGMENT.match(text, link.end)
-            if fragment and fragment[1] in headings and page.is_prose_link(link):
-                path, anchor = headings[fragment[1]]
-                replacements.append((*fragment.span(1), anchor))
-                if path != SKILL_MD:
-                    replacements.append(link.redirect(path, folder))
+            if page.is_prose_link(link) and (fragment := read_fragment(page, link)):
+                replacements += _follow_heading(link, fragment, headings, folder)
         if (repaired := splice(text, replacements)) != text:
             yield other, file.with_content(encoding.encode(repaired))
+
+
+def _follow_heading(link: Link, fragment: Fragment, headings: _Headings, folder: str) -> list[tuple[int, int, str]]:
+    """Return the replacements that point a link to SKILL.md at its heading's new place. The link is in `folder`."""
+    file, anchor = headings.get(fragment.anchor, (SKILL_MD, fragment.anchor))
+    return [fragment.redirect(anchor), *([] if file == SKILL_MD else [link.redirect(file, folder)])]

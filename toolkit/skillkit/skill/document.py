@@ -7,7 +7,7 @@ from dataclasses import field, replace
 from functools import cached_property
 
 from skillkit.base import limits, yamltree
-from skillkit.base.errors import SkillkitError
+from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.text import Encoding, UndecodableError, decode, find_line_number, split_lines
 from skillkit.base.tree import File, Tree
@@ -128,6 +128,11 @@ class Document:
             if self.get_text(key) is None:
                 return Flaw(Defect.NO_FRONTMATTER, 1, f"the frontmatter has no {key}", f"add a {key}", fatal=True)
         return None
+
+    def require_readable(self, shown: str, *, code: ErrorCode | None = None) -> None:
+        """Raise if the name or the description can't be read. `shown` is the file's path, for the message."""
+        if flaw := self.unreadable:
+            raise SkillkitError(f"{shown}:{flaw.line}: {flaw.message}", flaw.hint, code=code)
 
     def without_body(self) -> "Document":
         """Return the document with only its frontmatter, which is small enough to keep for thousands of skills."""

@@ -2,13 +2,33 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
 
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.text import join_truncated
-from skillkit.skill.markdown import Markdown, Section, list_anchors, simplify_title
+from skillkit.skill.markdown import Link, Markdown, Section, list_anchors, simplify_title
 
-_ANCHOR_LINK = r"(?:\]\(|^\[[^\]\n]+\]:[ \t]*)({})#([\w-]+)"
+_ANCHOR_LINK = r"(?:\]\(|^\[[^\]\n]+\]:[ \t]*)({})(?=#)"
+_FRAGMENT = re.compile(r"#([\w%-]+)")
 _DEFINITION = re.compile(r"(?m)^ {0,3}(\[[^\]\n]+\]):.*\S(?:\r?\n {2,}.*\S)*")
+
+
+class Fragment(NamedTuple):
+    """The part of a link after its `#`, and where that part is in the page."""
+
+    start: int
+    end: int
+    written: str
+
+    @property
+    def anchor(self) -> str:
+        """The anchor that the fragment leads to. For example, `Caf%C3%A9` leads to `café`."""
+        return unquote(self.written).lower()
+
+    def redirect(self, anchor: str) -> tuple[int, int, str]:
+        """Return the replacement (start, end, new text) that points the fragment at `anchor`."""
+        return self.start, self.end, self.written if anchor == self.anchor else anchor
 
 
 def find_section(page: Markdown, heading: str, shown: str) -> Section:
@@ -40,14 +60,21 @@ def renumber_anchors(sections: Sequence[Section]) -> dict[str, str]:
     return {section.anchor: anchor for section, anchor in zip(sections, new_anchors, strict=True)}
 
 
-def find_anchor_links(page: Markdown, file: str = "") -> Iterator[tuple[int, int, str]]:
-    """Yield the start and end of the path, and the fragment, of each link to a heading.
+def read_fragment(page: Markdown, link: Link) -> Fragment | None:
+    """Return the fragment that follows a link's path, or None if there is none."""
+    match = _FRAGMENT.match(page.text, link.end)
+    return Fragment(*match.span(1), match[1]) if match else None
+
+
+def find_anchor_links(page: Markdown, file: str = "") -> Iterator[tuple[Link, Fragment]]:
+    """Yield each link to a heading, with its fragment.
 
     `file` is a regular expression that the link's path must match. The default matches links within the page itself.
     """
     for match in re.compile(_ANCHOR_LINK.format(file), re.MULTILINE).finditer(page.text, page.start):
-        if not page.is_in_code(match.start()):
-            yield *match.span(1), match[2]
+        link = Link(*match.span(1), match[1])
+        if not page.is_in_code(match.start()) and (fragment := read_fragment(page, link)):
+            yield link, fragment
 
 
 def collect_link_definitions(text: str, elsewhere: str, newline: str) -> str:

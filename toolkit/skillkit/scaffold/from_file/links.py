@@ -13,7 +13,7 @@ from skillkit.base.text import detect_newline, splice
 from skillkit.scaffold.from_file.original import Original
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.markdown import Link, Markdown, Section
-from skillkit.skill.sections import collect_link_definitions, find_anchor_links
+from skillkit.skill.sections import collect_link_definitions, find_anchor_links, read_fragment
 
 
 class Body(NamedTuple):
@@ -40,14 +40,14 @@ def prepare_body(original: Original, root: Path, folder: Path) -> Body:
     in_skill = original.anchors_in_skill
     new_anchors = in_skill | original.anchors_left_behind
     links = list(_find_link_targets(page, original.path.parent, root))
-    links += [(Link(start, end, ""), original.path) for start, end, _ in find_anchor_links(page)]
+    links += [(link, original.path) for link, _ in find_anchor_links(page)]
 
     replacements, linked = [], []
     for link, target in links:
-        fragment = re.compile(r"#([\w-]+)").match(page.text, link.end) if target == original.path else None
+        fragment = read_fragment(page, link) if target == original.path else None
         if fragment:
-            replacements.append((*fragment.span(), "#" + new_anchors.get(fragment[1], fragment[1])))
-        if target == original.path and (not original.section or (fragment and fragment[1] in in_skill)):
+            replacements.append(fragment.redirect(new_anchors.get(fragment.anchor, fragment.anchor)))
+        if target == original.path and (not original.section or (fragment and fragment.anchor in in_skill)):
             replacements.append((link.start, link.end, "" if fragment else SKILL_MD))
             continue
         linked.append(target)
@@ -67,11 +67,11 @@ def remove_section(original: Original, section: Section, folder: Path) -> str:
     new_anchors = in_skill | original.anchors_left_behind
     target, here = (folder / SKILL_MD).as_posix(), original.path.parent.as_posix()
     replacements = []
-    for start, end, name in find_anchor_links(page, rf"(?:(?:\./)?{re.escape(original.path.name)})?"):
-        if name in new_anchors and not section.start <= start < section.end:
-            replacements.append((end, end + len(f"#{name}"), f"#{new_anchors[name]}"))
-            if name in in_skill:
-                replacements.append(Link(start, end, "").redirect(target, here))
+    for link, fragment in find_anchor_links(page, rf"(?:(?:\./)?{re.escape(original.path.name)})?"):
+        if fragment.anchor in new_anchors and not section.start <= link.start < section.end:
+            replacements.append(fragment.redirect(new_anchors[fragment.anchor]))
+            if fragment.anchor in in_skill:
+                replacements.append(link.redirect(target, here))
     definitions = collect_link_definitions(_join_text_around(page, section), original.text, newline).removeprefix(
         newline
     )
