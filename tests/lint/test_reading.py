@@ -185,8 +185,8 @@ def test_a_list_whose_items_are_unclear_does_not_make_the_skill_unreadable(proje
 
 
 def test_fixing_a_list_quotes_its_items_and_keeps_it_a_list(project):
-    project.add("a", front="paths: [*.py, 'docs/*', *.{js,ts}, app/[[...id]]/*.[ch]]\n")
+    project.add("a", front="paths: [*.py, 'a, b/*', *.{js,ts}, app/[[...id]]/*.[ch]]\n")
 
     project.run("check", "--fix")
 
-    assert """paths: ["*.py", 'docs/*', "*.{js,ts}", "app/[[...id]]/*.[ch]"]\n""" in project.read("a/SKILL.md")
+    assert """paths: ["*.py", 'a, b/*', "*.{js,ts}", "app/[[...id]]/*.[ch]"]\n""" in project.read("a/SKILL.md")

@@ -12,7 +12,8 @@ from skillkit.base.text import split_lines
 _KEY_AND_VALUE = re.compile(r"( *)([\w.-]+):[ \t]+(?=[^\s#])")
 _INDICATOR = re.compile(r"""[][{},*%@`"']|[-?:](?!\S)""")  # What YAML takes for syntax at the start of a value.
 _LIST_KEYS = ("paths", "globs", "tags", "keywords", "allowed-tools", "disallowed-tools")
-_LIST_ITEM = r"(?:\([^()]*\)|\{[^{}]*\}|[^,])+"  # A comma in brackets, as in `*.{js,ts}`, doesn't end an item.
+# A comma in quotes or in brackets, as in `*.{js,ts}`, doesn't end an item.
+_LIST_ITEM = r"""\s*(?:"[^"]*"|'[^']*')\s*(?![^,])|(?:\([^()]*\)|\{[^{}]*\}|[^,])+"""
 _FLAT_LIST = r"\[((?:[^][\n]|\[\[?[^][\s,]+\]\]?)*)\](\s*)"  # An item may have brackets too, as in `*.[ch]`.
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*[a-z][\w-]*:(\s|$)")
 
