@@ -118,6 +118,16 @@ def test_the_summary_has_what_is_new_changed_moved_and_removed(edited):
     )
 
 
+def test_an_installed_skill_is_not_listed_as_removed(project, upstream):
+    project.add("own")
+    project.add("old")
+    project.run("install", str(upstream.root), "--all")
+    project.commit("v1.0.0")
+    project.run("remove", "resize", "old", "--force")
+
+    assert project.json("release")["removed"] == ["old"]
+
+
 def test_a_renamed_skill_goes_on_from_its_version(upstream):
     upstream.run("mv", "resize", "ui-flows/fit")
 

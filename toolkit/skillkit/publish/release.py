@@ -140,8 +140,7 @@ class _ReleasePlanner:
         """
         contents = skill.read()
         document = read_document(contents.tree)
-        if flaw := document.unreadable:
-            raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
+        document.require_readable(skill.show(SKILL_MD))
         # If the skill changed only on the branch that --since names, this branch has nothing to release.
         at_fork = self._last_release.find_at_fork(skill)
         if at_fork and at_fork.id == skill.id and not self._find_changed_files(skill, at_fork, contents):
@@ -306,12 +305,16 @@ class LastRelease:
         return self._load_skill_at(self._fork_commit, skill, ()) if self._fork_commit else None
 
     def list_removed_skills(self) -> list[SourceSkill]:
-        """Return the skills of the last release whose folders hold no skill now.
+        """Return the project's own skills of the last release whose folders hold no skill now.
 
         If the release is on another branch, a skill that was added there after HEAD branched off doesn't count.
         """
         ref = self._fork_commit or self.ref
-        return list(filter(self._is_removed, self._open_snapshot(ref).skills)) if ref else []
+        if ref is None:
+            return []
+        snapshot = self._open_snapshot(ref)
+        removed = snapshot.load(list(filter(self._is_removed, snapshot.skills)))
+        return [each for each in removed if not each.first_source]  # Only an installed skill has a first source.
 
     def list_ignored_files(self, skill: LocalSkill, files: Iterable[str]) -> list[str]:
         """Return those of the skill's `files` that git ignores. They can't be part of a release."""
