@@ -59,6 +59,12 @@ class NotOfferedError(RunError):
     code = ErrorCode.NOT_OFFERED
 
 
+def make_manual_skill_error(name: str, chooser: str) -> NotOfferedError:
+    """Return the error for testing a skill that `chooser` hides, because the skill must be called by name."""
+    message = f"{name} sets disable-model-invocation, so {chooser} never offers it to the model"
+    return NotOfferedError(message, "remove that key from SKILL.md, or delete the skill's test cases")
+
+
 def raise_if_out_of_quota(answer: str, message: str) -> None:
     """Raise if a server's answer says that the account has no credit left.
 

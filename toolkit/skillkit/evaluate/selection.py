@@ -139,9 +139,7 @@ def _require_this_project(project: Project, skill: LocalSkill, make_command: Cal
 
 def _require_loadable(skill: LocalSkill, namesake: LocalSkill | None) -> None:
     """Raise if an agent couldn't read the skill, or couldn't tell it from another."""
-    if flaw := skill.read_document().unreadable:
-        message = f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}"
-        raise SkillkitError(message, flaw.hint, code=ErrorCode.UNREADABLE_SKILL)
+    skill.read_document().require_readable(skill.show(SKILL_MD), code=ErrorCode.UNREADABLE_SKILL)
     if namesake:
         message = (
             f"{skill.shown} has the same name as {namesake.shown}, so a test can't tell which of them an agent chose"

@@ -102,9 +102,8 @@ def _require_readable(installed: InstalledSkill, shown: str) -> None:
         raise SkillkitError(f"{shown} has no {SKILL_MD}", Hint("restore it with ", Command("install"), ", or from git"))
     for path, fault in contents.faults.items():
         raise SkillkitError(f"{shown}/{path} {fault.reason}", f"{fault.remedy}, or name it in .skillignore")
-    if SKILL_MD in contents.tree and (flaw := read_document(contents.tree).unreadable):
-        message = f"{shown}/{SKILL_MD}:{flaw.line}: {flaw.message}"
-        raise SkillkitError(message, flaw.hint, code=ErrorCode.UNREADABLE_SKILL)
+    if SKILL_MD in contents.tree:
+        read_document(contents.tree).require_readable(f"{shown}/{SKILL_MD}", code=ErrorCode.UNREADABLE_SKILL)
 
 
 def _restore_installed_name(files: Tree, base: Base) -> Tree:

@@ -267,8 +267,7 @@ class TemplatePlanner:
         from skillkit.scaffold import adopt
 
         document = skill.read_document()
-        if flaw := document.unreadable:
-            raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
+        document.require_readable(skill.show(SKILL_MD))
         # A question that is new may have its answer in the frontmatter already, written there by hand.
         known = adopt.read_answers(document, template)
         if earlier:

@@ -26,6 +26,7 @@ from skillkit.evaluate.runs import (
     NotOfferedError,
     RateLimitError,
     RunError,
+    make_manual_skill_error,
     quote_safely,
     raise_if_out_of_quota,
 )
@@ -194,10 +195,7 @@ class HeadlessAgent(ABC):
 
     def check_manual_skill(self, name: str) -> NotOfferedError | None:
         """Return the error for a skill that sets `disable-model-invocation`, or None if this agent ignores that key."""
-        if not self.agent.hides_manual_skills:
-            return None
-        message = f"{name} sets disable-model-invocation, so {self.title} never offers it to the model"
-        return NotOfferedError(message, "remove that key from SKILL.md, or delete the skill's test cases")
+        return make_manual_skill_error(name, self.title) if self.agent.hides_manual_skills else None
 
     def find_user_copies(self, name: str) -> list[UserSkill]:
         """Return the user's personal skills that have this name, in their frontmatter or as their folder's name."""

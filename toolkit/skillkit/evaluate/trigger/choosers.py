@@ -13,7 +13,7 @@ from skillkit.base.text import collapse_to_line
 from skillkit.evaluate.agents.events import Offered, follow_events
 from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Precedence
 from skillkit.evaluate.agents.scratch import ScratchSpace
-from skillkit.evaluate.runs import FatalRunError, NotOfferedError, RunError
+from skillkit.evaluate.runs import FatalRunError, NotOfferedError, RunError, make_manual_skill_error
 from skillkit.evaluate.trigger.listing import Listing, OfferedSkill
 
 if TYPE_CHECKING:
@@ -159,10 +159,7 @@ class ModelChooser:
         return repr((self.title, _INSTRUCTIONS))
 
     def find_obstacle(self, skill: OfferedSkill) -> RunError | None:
-        if not skill.disable_model_invocation:
-            return None
-        message = f"{skill.name} sets disable-model-invocation, so it is never offered to a model"
-        return NotOfferedError(message, "remove that key from SKILL.md, or delete the skill's test cases")
+        return make_manual_skill_error(skill.name, "skillkit") if skill.disable_model_invocation else None
 
     def list_warnings(self, skill: OfferedSkill) -> list[str]:
         return []

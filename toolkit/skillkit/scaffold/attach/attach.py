@@ -162,8 +162,7 @@ def _read_editable_skill(skill: LocalSkill) -> Tree:
     tree = read_in_place(skill.folder, ()).tree
     if is_link(skill.folder / SKILL_MD):
         raise SkillkitError(f"{skill.show(SKILL_MD)} is a symlink", "replace it with the file that it leads to")
-    if flaw := read_document(tree).unreadable:
-        raise SkillkitError(f"{skill.show(SKILL_MD)}:{flaw.line}: {flaw.message}", flaw.hint)
+    read_document(tree).require_readable(skill.show(SKILL_MD))
     return tree
 
 
