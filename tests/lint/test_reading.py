@@ -184,6 +184,40 @@ def test_a_list_whose_items_are_unclear_does_not_make_the_skill_unreadable(proje
     assert project.states() == {"a": "clean"}
 
 
+@pytest.mark.parametrize(
+    "front",
+    [
+        "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks:\n\t\t- type: command\n\t\t  command: ./guard.sh\n",
+        "metadata:\n    openclaw:\n\t\temoji: x\n",
+        'disallowed-tools: ["Bash" "Write"]\n',
+        'allowed-tools: ["Read", "Grep"],\n',
+        'metadata:\n  openclaw: {"emoji": "x" "os": ["linux"]}\n',
+        "metadata: author: me\n",
+    ],
+)
+def test_yaml_whose_meaning_is_unclear_is_left_for_the_author(project, front):
+    text = f"---\nname: a\ndescription: {DESCRIPTION}\n{front}---\nBody.\n"
+    write_files(project.skills / "a", {"SKILL.md": text})
+
+    assert "it is unclear what was meant" in project.run("check", "--fix", code=1).stdout
+    assert project.read("a/SKILL.md") == text
+
+
+def test_an_apostrophe_in_single_quotes_is_named(project):
+    write_files(project.skills / "a", {"SKILL.md": skill_md("a", description="'Use when it's late.'")})
+
+    assert "an apostrophe ends the text" in project.run("check", code=1).stdout
+
+
+def test_fixing_one_of_two_identical_copies_reports_that_they_now_differ(project):
+    for home in (".claude/skills", ".agents/skills"):
+        write_files(project.root / home / "a", {"SKILL.md": skill_md("a", description=COLON)})
+
+    assert "name-duplicate" in project.run("check", "--fix", ".claude/skills/a", "--dry-run", code=1).stdout
+    assert "this was a dry run" in project.run("check", "--fix", "--dry-run").stderr
+    project.run("check", "--fix")
+
+
 def test_fixing_a_list_quotes_its_items_and_keeps_it_a_list(project):
     project.add("a", front="paths: [*.py, 'a, b/*', *.{js,ts}, app/[[...id]]/*.[ch]]\n")
 

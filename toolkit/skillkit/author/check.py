@@ -93,7 +93,8 @@ def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> C
     if any(policy.limits_installs for policy in group.project.policies):
         # The skills in an unreadable record would be mistaken for the project's own.
         errors += checker.other_installs.unreadable
-    return CheckReport(checked, checker.finish(), repairs, errors=errors, notes=notes)
+    findings = checker.finish({repair.skill.shown: repair.after for repair in repairs})
+    return CheckReport(checked, findings, repairs, errors=errors, notes=notes)
 
 
 def _read_skill(skill: LocalSkill) -> Contents | LimitError | PermissionError:

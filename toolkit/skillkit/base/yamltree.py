@@ -29,6 +29,7 @@ _COMMON_MISTAKES = (
     (r"(?m)^\ufeff", "the line starts with an invisible byte-order mark (U+FEFF)", "delete that character"),
     (r"(?m)^ *+[\w-]++:(?!//)\S", "a space is missing after the colon", "write it as key: value"),
     (r'(?m)^ *+[\w-]++: +"[^"\\\n]*+\\(?!")', "in double quotes, a backslash starts an escape", "use single quotes"),
+    (r"(?m)^ *+[\w-]++: +'[^'\n]*+'\w", "in single quotes, an apostrophe ends the text", "use double quotes"),
 )
 _NEEDS_ESCAPE = r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
 

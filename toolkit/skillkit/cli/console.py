@@ -23,6 +23,8 @@ from skillkit.cli.watcher import Display
 if TYPE_CHECKING:
     from skillkit.base.diff import DiffLine
 
+DRY_RUN_NOTE = "this was a dry run, and nothing was written"
+
 _STYLES: dict[str, dict[str, Any]] = {
     "good": {"fg": "green"},
     "warn": {"fg": "yellow"},

@@ -11,7 +11,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import HAS_EXEC_BITS, Tree
 from skillkit.cli import capabilities, findings
-from skillkit.cli.console import Console, Styled
+from skillkit.cli.console import DRY_RUN_NOTE, Console, Styled
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
 from skillkit.git.working_tree import find_repository_root, read_index_entries
@@ -71,7 +71,7 @@ def report(
     print_messages(console, plan)
     print_errors(console, plan.errors)
     if session.dry_run:
-        console.print_note("this was a dry run, and nothing was written")
+        console.print_note(DRY_RUN_NOTE)
     if console.json:
         console.emit({**plan_json(plan, session.dry_run), **(more_json or {})})
     return exit_code(plan.errors)

@@ -1,7 +1,7 @@
 """Checking skills on disk, for `check`, `pack` and `publish`."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from skillkit.base import paths
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import LimitError
 from skillkit.base.findings import Finding, Severity
+from skillkit.base.tree import Tree
 from skillkit.lint import engine
 from skillkit.lint.rule_decorators import SKILL_RULES
 from skillkit.lint.rules.all_rules import ADMISSION_RULES, ALL_SKILL_RULES, INSTALLED_RULES, SAFETY_RULES
@@ -106,7 +107,7 @@ class Checker:
         findings = engine.check_skill(subject, rules, is_trusted=not is_unedited)
         findings += engine.check_skill(subject, binding, is_trusted=False)
         return CheckVerdict(
-            findings, None if only else engine.summarise(subject, is_fixable=not is_unedited), subject.notes
+            findings, None if only else engine.summarise(subject, is_editable=not is_unedited), subject.notes
         )
 
     def examine_copy(self, copy: LocalSkill, contents: Contents) -> CheckVerdict:
@@ -129,18 +130,19 @@ class Checker:
         if verdict.summary:
             self._checked.append((skill, verdict.summary))
 
-    def finish(self) -> list[Finding]:
+    def finish(self, repaired: Mapping[str, Tree] | None = None) -> list[Finding]:
         """Compare the checked skills with each other and with the project's other skills, and return all the findings.
 
-        The findings include those passed to `record`, and are sorted by file and line.
+        The findings include those passed to `record`, and are sorted by file and line. `repaired` has the new
+        files of the skills that `--fix` is about to change, by each skill's path.
         """
         checked = {skill.shown for skill, _ in self._checked}
         others = [
-            (skill, SkillSummary.from_document(skill.id, skill.shown, skill.read_document(), is_fixable=False))
+            (skill, SkillSummary.from_document(skill.id, skill.shown, skill.read_document(), is_editable=False))
             for skill in self._others
             if checked and skill.shown not in checked
         ]
-        copies = self._find_copies([skill for skill, _ in (*self._checked, *others)])
+        copies = self._find_copies([skill for skill, _ in (*self._checked, *others)], repaired or {})
         distinct = [(skill, summary) for skill, summary in (*others, *self._checked) if skill.shown not in copies]
         names = Counter(summary.name for _, summary in distinct)
         compared = [
@@ -150,7 +152,7 @@ class Checker:
         together = engine.check_together(compared, self._context)
         return sorted([*self._findings, *together], key=lambda finding: (finding.path, finding.line, finding.rule))
 
-    def _find_copies(self, skills: Sequence[LocalSkill]) -> set[str]:
+    def _find_copies(self, skills: Sequence[LocalSkill], repaired: Mapping[str, Tree]) -> set[str]:
         """Return the paths of the skills that only duplicate another, for an agent that reads a different folder."""
         copies: set[str] = set()
         for namesakes in group_by_name(skills).values():
@@ -158,10 +160,8 @@ class Checker:
                 continue
             homes_by_digest: dict[str, set[Path]] = {}
             for skill in namesakes:
-                homes, home = (
-                    homes_by_digest.setdefault(_read_digest(skill), set()),
-                    self._project.find_skills_home(skill),
-                )
+                digest = repaired[skill.shown].digest if skill.shown in repaired else _read_digest(skill)
+                homes, home = homes_by_digest.setdefault(digest, set()), self._project.find_skills_home(skill)
                 if (homes and home not in homes) or self._is_installed_from(skill, namesakes):
                     copies.add(skill.shown)
                 else:

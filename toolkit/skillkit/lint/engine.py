@@ -44,8 +44,8 @@ def build_context(project: Project, targets: Sequence[str] = (), names: Collecti
     return context
 
 
-def summarise(skill: Subject, *, is_fixable: bool = True) -> SkillSummary:
-    return SkillSummary.from_document(skill.id, skill.shown, skill.document, is_fixable=is_fixable)
+def summarise(skill: Subject, *, is_editable: bool = True) -> SkillSummary:
+    return SkillSummary.from_document(skill.id, skill.shown, skill.document, is_editable=is_editable)
 
 
 def check_skill(
@@ -87,7 +87,7 @@ def check_together(skills: Sequence[SkillSummary], context: Context) -> list[Fin
         finding
         for rule in ALL_PROJECT_RULES
         for problem in rule.check(skills, context)
-        if problem.skill is None or problem.skill.is_fixable or problem.policy or rule.group is RuleGroup.TARGETS
+        if problem.skill is None or problem.skill.is_editable or problem.policy or rule.group is RuleGroup.TARGETS
         for finding in _make_finding(rule, problem, problem.skill, context)
     ]
     return list(dict.fromkeys(findings))

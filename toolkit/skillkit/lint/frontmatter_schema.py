@@ -8,7 +8,7 @@ from skillkit.lint.grading import grade_problem
 from skillkit.lint.rule_decorators import Problem
 from skillkit.lint.rules.all_rules import RULES
 from skillkit.lint.rules.fields import COMPATIBILITY_CHARS, VENDOR_KEYS
-from skillkit.lint.rules.values import VENDOR_TYPES
+from skillkit.lint.rules.values import JSON_TYPES, VENDOR_TYPES
 from skillkit.lint.subject import Context
 from skillkit.project.policy import Policy
 from skillkit.skill import ids
@@ -17,7 +17,6 @@ from skillkit.skill.licence import POINTS_TO_A_FILE
 
 Schema = dict[str, Any]
 
-_JSON_TYPES = {"true or false": "boolean", "text": "string", "a list": "array", "a mapping": "object"}
 _METADATA_KEYS = {
     "version": "The skill's version, in quotes.",
     "requires-skills": "The names of the skills that this one needs, separated by spaces.",
@@ -35,7 +34,7 @@ def build_frontmatter_schema(context: Context) -> Schema:
     """
     properties = _describe_standard_keys()
     for key in sorted(VENDOR_KEYS - properties.keys()):
-        types = [_JSON_TYPES[each] for each in VENDOR_TYPES.get(key, ())]
+        types = [JSON_TYPES[each] for each in VENDOR_TYPES.get(key, ())]
         properties[key] = {"description": "Only some agents read this key."} | ({"type": types} if types else {})
     schema = {
         "$schema": "http://json-schema.org/draft-07/schema#",

@@ -17,17 +17,17 @@ _PATH = re.compile(r"(?<![\w./\\:~}>*-])[\w.][\w.+-]*+/[\w./+-]*+(?![{<$*])")
 _FILE_NAME_IN_CODE = re.compile(r"`([\w-]*+\.[\w.-]++)`")
 
 
-def find_stale_paths(skill: Subject, ignored: Collection[str]) -> Iterator[Problem]:
+def find_stale_paths(skill: Subject, skipped_paths: Collection[str]) -> Iterator[Problem]:
     """Yield a problem for each path that a page mentions and that the project once had but no longer has.
 
-    Only the first mention on a page is reported, and paths that are `ignored` are skipped.
+    Only the first mention on a page is reported, and `skipped_paths` are never reported.
     """
     if skill.locked or skill.folder is None:
         return
     for page_path, page in skill.pages.items():
         for written in _list_cited_paths(page.text[page.start :], is_main_page=page_path == SKILL_MD):
             path = _resolve_gone_path(skill, skill.folder, page_path, written)
-            if path is None or path in ignored or page_path in skill.imported_files:
+            if path is None or path in skipped_paths or page_path in skill.imported_files:
                 continue
             if hint := _suggest_repair(skill.context.removals, path, page.text):
                 mention = _find_mention(written, page.text, page.start)

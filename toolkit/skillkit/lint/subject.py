@@ -216,7 +216,7 @@ def read_in_parts(path: str, file: File, codec: str = "utf-8") -> Iterator[Passa
 class SkillSummary:
     """The facts about one skill that are needed to compare it with others.
 
-    `ignored` holds the rules that the skill switches off itself. `is_fixable` is false for a skill whose problems are
+    `ignored` holds the rules that the skill switches off itself. `is_editable` is false for a skill whose problems are
     not the user's to fix, such as an installed one without edits.
     """
 
@@ -227,15 +227,15 @@ class SkillSummary:
     description: str
     description_line: int
     ignored: tuple[str, ...]
-    is_fixable: bool
+    is_editable: bool
     renamed_from: tuple[str, ...]
     replaced_by: str | None
     plugin: str | None = None  # Known only for a skill that shares its name with another.
 
     @classmethod
-    def from_document(cls, skill_id: str, shown: str, document: Document, *, is_fixable: bool) -> "SkillSummary":
+    def from_document(cls, skill_id: str, shown: str, document: Document, *, is_editable: bool) -> "SkillSummary":
         name, description = document.name or ids.extract_name(skill_id), document.description or ""
         name_line, description_line = document.find_line("name"), document.find_line("description")
         ignored = document.get_words("metadata.skillkit-ignore")
         succession = document.renamed_from, document.replaced_by
-        return cls(skill_id, shown, name, name_line, description, description_line, ignored, is_fixable, *succession)
+        return cls(skill_id, shown, name, name_line, description, description_line, ignored, is_editable, *succession)

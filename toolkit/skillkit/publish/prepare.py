@@ -108,7 +108,7 @@ def prepare_skills(
                 elif name not in names:
                     missing.append(f"{each.skill.id} requires {name}, which is not in this project and is left out")
     findings = [finding for checker in dict.fromkeys(checkers.values()) for finding in checker.finish()]
-    _require_no_errors(findings, check=check)
+    _require_no_errors(findings)
     _require_storable(prepared)
     for notice in missing:
         show_notice(notice)
@@ -188,12 +188,13 @@ def _make_checkers(project: Project, chosen: Sequence[LocalSkill]) -> dict[Path,
     return checkers
 
 
-def _require_no_errors(findings: Sequence[Finding], *, check: bool) -> None:
+def _require_no_errors(findings: Sequence[Finding]) -> None:
     secrets = [finding for finding in findings if finding.rule in SECRET_RULES]
     if secrets:
         raise make_secrets_error(secrets, findings, "written")
     if errors := select_errors(findings):
-        hint = Hint(Command("check", "--fix"), " repairs what it can") if check else errors[0].hint
+        can_fix = any(error.fixable for error in errors)
+        hint = Hint(Command("check", "--fix"), " repairs what it can") if can_fix else errors[0].hint
         raise FindingsError(f"the check found {count(len(errors), 'error')}, so nothing was written", hint, findings)
 
 

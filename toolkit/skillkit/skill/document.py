@@ -36,13 +36,17 @@ class Defect(enum.Enum):
 
 @frozen
 class Flaw:
-    """One defect, at one line. A `fatal` flaw makes the frontmatter unreadable."""
+    """One defect, at one line. A `fatal` flaw makes the frontmatter unreadable.
+
+    `is_guess` says that skillkit read past the defect by guessing what the author meant.
+    """
 
     defect: Defect
     line: int
     message: str
     hint: str
     fatal: bool = False
+    is_guess: bool = False
 
 
 @frozen
@@ -323,14 +327,16 @@ def _repair_frontmatter(document: Document) -> Document | None:
 
     Each repair is recorded as a flaw.
     """
-    from skillkit.skill.repair import repair
+    from skillkit.skill.repair import is_repair_certain, repair
 
     text, start, end = document.text, document.front_start, document.front_end
     frontmatter, repairs = repair(text[start:end])
     first_line, growth = find_line_number(text, start), len(frontmatter) - (end - start)
-    flaws = [
-        Flaw(Defect.SYNTAX, first_line + line, why, "strict YAML readers drop this skill") for line, why in repairs
-    ]
+    if is_repair_certain(text[start:end]):
+        hint, is_guess = "correct it, or strict YAML readers will drop this skill", False
+    else:
+        hint, is_guess = "check the nesting, brackets and commas by hand, since it is unclear what was meant", True
+    flaws = [Flaw(Defect.SYNTAX, first_line + line, why, hint, is_guess=is_guess) for line, why in repairs]
     repaired = replace(
         document,
         text=text[:start] + frontmatter + text[end:],

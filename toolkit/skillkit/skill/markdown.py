@@ -13,7 +13,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
@@ -32,6 +32,7 @@ _MOST_TOKENS = 500_000
 _MOST_MATCHES = 50_000  # The most links, blocks or code spans that are read from one text.
 _LONGEST_PATH = 4096
 _LONGEST_COMMENT = 5000
+_MOST_LINES_ABOVE_FENCE = 20
 
 _INLINE_LINK = r"\]\(\s*+(?:<([^<>\n]*+)>|((?>[^\s()]++|\([^\s()]*+\))++))\s*+(?:\"[^\"\n]*+\"|'[^'\n]*+')?\s*+\)"
 _DEFINITION = r"(?m)^ {0,3}\[(?!\^)[^\]\n]++\]:[ \t]*+(?:<([^<>\n]*+)>|(\S++))[ \t]*+(?:[\"'(].*)?\r?$"
@@ -172,6 +173,12 @@ class Markdown:
 
     def is_in_code_block(self, offset: int) -> bool:
         return _covers(self._code_blocks, offset)
+
+    def find_code_language(self, offset: int) -> str:
+        """Return the language that the fence around `offset` names, in lower case, or an empty string."""
+        start = next((start for start, end in self._code_blocks if start <= offset < end), offset)
+        fence = re.compile(r"[ \t]*+[`~]{3,}+ *+(\w+)").match(self.text, start, offset)
+        return fence[1].lower() if fence else ""
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -336,16 +343,17 @@ def _make_block_parser(tables: bool) -> "MarkdownIt":
 def _read_lone_tag(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:
     """Make a block of its own from a line that holds only an XML tag. This is a rule for the Markdown parser.
 
-    It applies to a closing tag, which CommonMark would join to the list above it. It also applies to a tag just above
-    a code fence, where CommonMark would not see the fence. It never applies above an indented line, since that line
-    would then count as code and go unchecked.
+    It applies to a closing tag, which CommonMark would join to the list above it. It also applies to a tag with a code
+    fence below it and no blank line between, where CommonMark would not see the fence. It never applies above an
+    indented line, since that line would then count as code and go unchecked.
     """
     text = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
     tag = re.fullmatch(_LONE_TAG, text) if text.startswith("<") and not state.is_code_block(line) else None
     if tag is None or _is_html_tag(tag[1].lower()):
         return False
-    below = state.src[state.bMarks[line + 1] : state.eMarks[line + 1]]
-    is_above_fence = below.lstrip().startswith(("```", "~~~"))
+    below = (state.src[state.bMarks[each] : state.eMarks[each]].lstrip() for each in range(line + 1, end_line))
+    paragraph = islice(takewhile(bool, below), _MOST_LINES_ABOVE_FENCE)
+    is_above_fence = any(each.startswith(("```", "~~~")) for each in paragraph)
     if state.is_code_block(line + 1) or not (is_above_fence or text.startswith("</")):
         return False
     if not silent:

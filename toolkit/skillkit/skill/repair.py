@@ -15,17 +15,35 @@ _LIST_KEYS = ("paths", "globs", "tags", "keywords", "allowed-tools", "disallowed
 # A comma in quotes or in brackets, as in `*.{js,ts}`, doesn't end an item.
 _LIST_ITEM = r"""\s*(?:"[^"]*"|'[^']*')\s*(?![^,])|(?:\([^()]*\)|\{[^{}]*\}|[^,])+"""
 _FLAT_LIST = r"\[((?:[^][\n]|\[\[?[^][\s,]+\]\]?)*)\](\s*)"  # An item may have brackets too, as in `*.[ch]`.
+# How a mistyped list or mapping starts once it is in quotes. The last kind is JSON, under any key.
+_QUOTED_COLLECTIONS = (rf'({"|".join(_LIST_KEYS)}):\s+"(\[|- )', r'metadata:\s+"', r'[\w.-]+:\s+"[\[{]\\"')
+_TAB_WIDTHS = (2, 4, 8)
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*[a-z][\w-]*:(\s|$)")
 
 
-def repair(frontmatter: str) -> tuple[str, list[tuple[int, str]]]:
+def repair(frontmatter: str, tab_width: int = _TAB_WIDTHS[0]) -> tuple[str, list[tuple[int, str]]]:
     """Return the repaired text, and for each repair its line (counted from 0) and what was wrong."""
     lines = split_lines(frontmatter)
-    repairs = [*_indent_with_spaces(lines), *_quote_values(lines)]
+    repairs = [*_indent_with_spaces(lines, tab_width), *_quote_values(lines)]
     return "".join(lines), repairs
 
 
-def _indent_with_spaces(lines: list[str]) -> Iterator[tuple[int, str]]:
+def is_repair_certain(frontmatter: str) -> bool:
+    """Return whether `repair` gives the only thing that the author can have meant, so that it is safe to save.
+
+    It doesn't if it makes text of a mistyped list or mapping, or if the nesting depends on how wide a tab is.
+    """
+    repaired, repairs = repair(frontmatter)
+    lines = split_lines(repaired)
+    if any(re.match(pattern, lines[number].lstrip()) for number, _ in repairs for pattern in _QUOTED_COLLECTIONS):
+        return False
+    texts = {repair(frontmatter, width)[0] for width in _TAB_WIDTHS}
+    values = [yamltree.unwrap(yamltree.parse(text)) for text in texts if _parses(text)]
+    # The width of a tab may also change the spaces inside a block of text, which doesn't matter.
+    return len({repr(value).replace(" ", "") for value in values}) == 1
+
+
+def _indent_with_spaces(lines: list[str], tab_width: int) -> Iterator[tuple[int, str]]:
     """Replace tabs in the indents of `lines`, in place, and yield each repair."""
     block_indent = None  # Inside a block scalar, a tab after the indent is content.
     for number, line in enumerate(lines):
@@ -34,7 +52,7 @@ def _indent_with_spaces(lines: list[str]) -> Iterator[tuple[int, str]]:
         if block_indent is not None and (not content.strip() or indent.startswith(" " * (block_indent + 1))):
             continue
         if "\t" in indent:
-            indent = indent.replace("\t", "  ")
+            indent = indent.replace("\t", " " * tab_width)
             lines[number] = indent + content
             yield number, "YAML is indented with spaces, and this line has a tab"
         block_indent = len(indent) if re.search(r":\s+[|>][+-]?\s*$", content) else None

@@ -13,7 +13,7 @@ from skillkit.base.errors import UsageError, did_you_mean
 from skillkit.base.findings import Severity
 from skillkit.base.text import count, join_truncated
 from skillkit.cli import complete, findings, options
-from skillkit.cli.console import Console, Styled
+from skillkit.cli.console import DRY_RUN_NOTE, Console, Styled
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.session import Session
 from skillkit.cli.wildcards import expand_all
@@ -91,6 +91,8 @@ def command(
     if not console.json:
         _print_findings(console, project, report, style)
         _print_summary(console, report)
+        if session.dry_run and report.repairs:
+            console.print_note(DRY_RUN_NOTE)
     print_errors(console, report.errors)
     fixed = [
         {"id": r.skill.id, "rules": r.rules, "diff": diff.text or None}

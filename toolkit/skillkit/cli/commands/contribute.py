@@ -4,6 +4,7 @@ import click
 
 from skillkit.base.hints import Command, Hint
 from skillkit.cli import complete, options
+from skillkit.cli.console import DRY_RUN_NOTE
 from skillkit.cli.drawing import describe_left_out
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.proposals import (
@@ -50,7 +51,7 @@ def command(
         console.warn(warning)
     print_errors(console, [proposal.error])
     if session.dry_run:
-        console.print_note("this was a dry run, and nothing was written")
+        console.print_note(DRY_RUN_NOTE)
     document = {
         "dry_run": session.dry_run,
         "id": result.id,

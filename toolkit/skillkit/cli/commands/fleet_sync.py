@@ -9,7 +9,7 @@ from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, render_hint
 from skillkit.base.text import count
 from skillkit.cli import capabilities, findings, fleet_options, options
-from skillkit.cli.console import Console, Styled
+from skillkit.cli.console import DRY_RUN_NOTE, Console, Styled
 from skillkit.cli.failures import add_error, exit_code
 from skillkit.cli.proposals import (
     add_delivery_options,
@@ -89,7 +89,7 @@ def command(
         errors += repository.errors
         unpushed += bool(proposal.commit and not proposal.is_pushed)
     if session.dry_run:
-        console.print_note("this was a dry run, and nothing was written")
+        console.print_note(DRY_RUN_NOTE)
     elif unpushed and not delivery.push:
         console.print_note(f"nothing left this machine; add --push to push {count(unpushed, 'commit')}, or --pr")
     if failed := sum(row["error"] is not None for row in rows):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from skillkit.cli import options
+from skillkit.cli.console import DRY_RUN_NOTE
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.report import print_action, print_messages
 from skillkit.cli.session import Session
@@ -27,7 +28,7 @@ def command(session: Session) -> int:
     print_messages(console, plan)
     print_errors(console, result.errors)
     if session.dry_run:
-        console.print_note("this was a dry run, and nothing was written")
+        console.print_note(DRY_RUN_NOTE)
     elif not (result.files or result.errors):
         console.print_note("none of skillkit's files is in conflict")
     elif not result.errors:

@@ -10,7 +10,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.text import collapse_to_line, count
 from skillkit.cli import complete, findings, options
 from skillkit.cli.app import SkillkitGroup, format_examples
-from skillkit.cli.console import Part, Styled
+from skillkit.cli.console import DRY_RUN_NOTE, Part, Styled
 from skillkit.cli.drawing import print_tree
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.report import report
@@ -122,7 +122,7 @@ def new_command(session: Session, folder: str, skill: str | None, allow_http: bo
         template = name if path == project.root else f"{shown}/templates/{name}"
         next_step = Hint("make a skill from it with ", Command("new", "ID", "-t", template))
     print_tree(console, shown, tree)
-    console.print_note("this was a dry run, and nothing was written" if session.dry_run else next_step)
+    console.print_note(DRY_RUN_NOTE if session.dry_run else next_step)
     console.emit({"dry_run": session.dry_run, "path": project.show(path), "files": list(tree)})
     return 0
 

@@ -8,7 +8,7 @@ from skillkit.base.errors import UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import count, join_truncated
 from skillkit.cli import options
-from skillkit.cli.console import Styled
+from skillkit.cli.console import DRY_RUN_NOTE, Styled
 from skillkit.cli.session import Session
 from skillkit.transaction.undo import HistoryEntry, Undone, read_history, undo
 
@@ -81,7 +81,7 @@ def _print_undone(session: Session, undone: Undone) -> None:
     for warning in undone.warnings:
         console.warn(warning)
     if session.dry_run:
-        console.print_note("this was a dry run, and nothing was written")
+        console.print_note(DRY_RUN_NOTE)
     elif undone.older_entries:
         older = count(undone.older_entries, "earlier command")
         session.note_once("undo --list", Hint(f"{older} can be undone too; see ", Command("undo", "--list")))

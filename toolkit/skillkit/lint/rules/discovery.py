@@ -86,7 +86,7 @@ def descriptions_differ(skills: Sequence[SkillSummary], context: Context) -> Ite
     """Two descriptions should not share four fifths of their words, or a model can't choose between the skills."""
     # The skills that the user can fix go last, since a pair is reported on its later skill.
     written = (skill for skill in skills if not re.search(_PLACEHOLDER_VALUE, skill.description))
-    for skill, twin in _find_similar_pairs(sorted(written, key=lambda skill: skill.is_fixable)):
+    for skill, twin in _find_similar_pairs(sorted(written, key=lambda skill: skill.is_editable)):
         if skill.name != twin.name:
             message = f"the description is nearly the same as that of {twin.id}"
             yield Problem(skill.description_line, message, "say in each what sets it apart", skill=skill)

@@ -70,11 +70,9 @@ def name_matches_folder(skill: Subject) -> Iterator[Problem]:
         and (ids.is_valid_name(name) or ids.slugify(name) != skill.folder_name)
     ):
         message = f"name is {name[:80]!r} but the folder is {skill.folder_name!r}"
-        yield Problem(
-            skill.document.find_line("name"),
-            message,
-            Hint("change one of them; ", Command("mv", "SKILL", "NEW-ID"), " renames both"),
-        )
+        can_move = skill.folder != skill.context.root
+        offer = Hint("; ", Command("mv", "SKILL", "NEW-ID"), " renames both") if can_move else ""
+        yield Problem(skill.document.find_line("name"), message, Hint("change one of them", offer))
 
 
 @project_rule("name-duplicate", RuleGroup.FORMAT, Severity.ERROR)

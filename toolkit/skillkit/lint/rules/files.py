@@ -137,7 +137,7 @@ def files_can_be_stored(skill: Subject) -> Iterator[Problem]:
 
 
 @rule("lfs-pointer", RuleGroup.RESOURCES, Severity.ERROR)
-def assets_are_real(skill: Subject) -> Iterator[Problem]:
+def holds_no_lfs_pointer(skill: Subject) -> Iterator[Problem]:
     """A file must not be a Git LFS pointer, which is a short text that git leaves in place of a large file that wasn't
     downloaded.
     """

@@ -23,10 +23,14 @@ RESOURCE_FOLDERS = ("scripts", "references", "assets")
 _BARE_PATHS = [
     re.compile(folder + r"[/\\][\w./\\-]{0,200}\w\.[A-Za-z]\w{0,9}(?![\w/*{<$-])") for folder in RESOURCE_FOLDERS
 ]
+# Chinese and Japanese put no space between a path and the next word.
+_TEXT_AFTER_EXTENSION = re.compile(r"(\.[A-Za-z][A-Za-z0-9]*)[\u3040-\u9fff].*")
+_WINDOWS_SCRIPT = re.compile(r"(?i)\w\.(bat|cmd|ps1)\b")
 _IN_A_HOME = re.compile(r"(?:/Users/|/home/|[A-Z]:\\Users\\)[\w.-]+[/\\][^\s`'\")]+")
 _COMMENT = re.compile(r"(?s)(?<!`)<!--.*?(?:-->|\Z)")
 _MOST_SUGGESTIONS = 200  # Looking for a similar name is slow, and no more links than this are reported.
 _MOST_COMPARED = 500
+_LONGEST_COMMAND = 500
 
 
 def _exists_in(skill: Subject, path: str) -> bool:
@@ -54,7 +58,7 @@ def _find_unresolved_links(skill: Subject) -> Iterator[tuple[str, Markdown, Link
 
 
 def _skip_commented_links(page: Markdown, links: list[Link]) -> Iterator[Link]:
-    """Yield the links that are not in an HTML comment. Inside a code block, `<!--` doesn't start a comment."""
+    """Yield the links that are outside HTML comments. A link in a code block is always kept."""
     if not links:
         return
     comments = [match.span() for match in _COMMENT.finditer(page.text, page.start)]
@@ -70,12 +74,13 @@ def _find_unresolved_paths(skill: Subject) -> Iterator[Link]:
     text, found = skill.body.text, []
     for pattern in _BARE_PATHS:
         for match in pattern.finditer(text, skill.body.start):
-            if _exists_in(skill, match[0]):
+            path = match[0] if match[0] in skill.tree else _TEXT_AFTER_EXTENSION.sub(r"\1", match[0])
+            if _exists_in(skill, posixpath.normpath(path)):
                 continue
             before = text[max(match.start() - 4, 0) : match.start()].removesuffix("./").removesuffix(".\\")
             in_link = before.endswith(("](", "](<", "]: ", '="')) or text.startswith(("](", "`]("), match.end())
-            if not in_link and not re.search(r"[\w./\\@}-]$", before):
-                found.append(Link(match.start(), match.end(), match[0]))
+            if not in_link and not re.search(r"[\w./\\@}-]\Z", before):
+                found.append(Link(match.start(), match.start() + len(path), path))
     return _skip_commented_links(skill.body, found)
 
 
@@ -165,7 +170,7 @@ def bare_paths_resolve(skill: Subject) -> Iterator[Problem]:
 @rule("backslash-path", RuleGroup.RESOURCES, Severity.WARNING, fixes=True)
 def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
     """Paths should use forward slashes, which work everywhere. Backslashes separate folders only on Windows, so they
-    are fine in a command that runs a .bat, .cmd or .ps1 file.
+    are fine in a command that runs a .bat, .cmd or .ps1 file, and in a block of `bat` or `cmd` code.
     """
     links = (
         (path, link) for path, _, link in _find_unresolved_links(skill) if "\\" in link.path and not link.is_absolute
@@ -173,7 +178,7 @@ def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
     bare = (
         (SKILL_MD, link)
         for link in _find_unresolved_paths(skill)
-        if "\\" in link.path and not link.path.lower().endswith((".bat", ".cmd", ".ps1"))
+        if "\\" in link.path and not _is_in_windows_command(skill.body, link)
     )
     for path, link in chain(links, bare):
         forward = Link(link.start, link.end, re.sub(r"\\+", "/", link.written))
@@ -184,6 +189,14 @@ def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
         )
         line = skill.pages[path].find_line_number(link.start)
         yield Problem(line, f"{link.written} has backslashes", f"write {forward.written}", path, fix)
+
+
+def _is_in_windows_command(page: Markdown, link: Link) -> bool:
+    """Return whether a path is in a block of batch code, names a Windows script, or is an argument to one."""
+    if page.find_code_language(link.start) in ("bat", "batch", "cmd"):
+        return True
+    before = page.text[max(link.start - _LONGEST_COMMAND, 0) : link.start]
+    return _WINDOWS_SCRIPT.search(re.split("[\n`]", before)[-1] + link.written) is not None
 
 
 @rule("absolute-path", RuleGroup.RESOURCES, Severity.WARNING)
@@ -231,4 +244,4 @@ def project_paths_exist(skill: Subject) -> Iterator[Problem]:
     """
     from skillkit.lint.stale_paths import find_stale_paths
 
-    return find_stale_paths(skill, ignored=RESOURCE_FOLDERS)
+    return find_stale_paths(skill, skipped_paths=RESOURCE_FOLDERS)

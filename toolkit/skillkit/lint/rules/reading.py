@@ -13,7 +13,7 @@ def _report_defects(skill: Subject, defect: Defect, fix: Callable[[], bytes] | N
     """Yield a problem for each defect of one kind that was found while parsing. `fix` returns a repaired SKILL.md."""
     for flaw in skill.document.flaws:
         if flaw.defect is defect:
-            repair = (lambda: skill.with_file(SKILL_MD, fix())) if fix and not flaw.fatal else None
+            repair = (lambda: skill.with_file(SKILL_MD, fix())) if fix and not (flaw.fatal or flaw.is_guess) else None
             yield Problem(flaw.line, flaw.message, flaw.hint, fix=repair)
 
 
@@ -61,7 +61,9 @@ def frontmatter_comes_first(skill: Subject) -> Iterator[Problem]:
 
 @rule("yaml-syntax", RuleGroup.FORMAT, Severity.ERROR, fixes=True)
 def is_valid_yaml(skill: Subject) -> Iterator[Problem]:
-    """The frontmatter must be valid YAML, or strict agents drop the skill. Tabs and missing quotes can be fixed."""
+    """The frontmatter must be valid YAML, or strict agents drop the skill. Tabs and missing quotes can be fixed,
+    where it is clear what was meant.
+    """
     return _report_defects(skill, Defect.SYNTAX, lambda: skill.document.encoding.encode(skill.document.text))
 
 

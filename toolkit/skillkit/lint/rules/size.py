@@ -33,9 +33,10 @@ def body_is_short(skill: Subject) -> Iterator[Problem]:
     largest = sorted((part for part in parts if part.level == top_level), key=lambda part: part.start - part.end)[:3]
     named = ", ".join(f'"{section.title}" ({section.end - section.start:,} characters)' for section in largest)
     message = f"the body has {excess}" + (f"; its largest sections are {named}" if named else "")
+    titles = [section.title for section in skill.body.sections]
     hint = (
         Hint("try ", Command("split", skill.folder_name, "--section", largest[0].title))
-        if largest
+        if largest and titles.count(largest[0].title) == 1
         else "move detail into references/"
     )
     line = largest[0].line if largest else find_line_number(document.text, document.body_start)
@@ -66,5 +67,5 @@ def find_listing_excess(
     """Yield the best skill to shorten and a message, if all skills' names and descriptions together exceed `limit`."""
     size = sum(len(skill.name) + len(skill.description) for skill in skills)
     if size > limit:
-        longest = max(skills, key=lambda skill: (skill.is_fixable, len(skill.description)))
+        longest = max(skills, key=lambda skill: (skill.is_editable, len(skill.description)))
         yield longest, f"all names and descriptions come to {size:,} characters, over {limit_name} of {limit:,}"

@@ -22,6 +22,7 @@ _KIND_NAMES = {
     "null": "nothing",
 }
 _FLAG, _TEXT, _LIST, _MAPPING = "true or false", "text", "a list", "a mapping"
+JSON_TYPES = {_FLAG: "boolean", _TEXT: "string", _LIST: "array", _MAPPING: "object"}
 VENDOR_TYPES = {
     "disable-model-invocation": (_FLAG,),
     "user-invocable": (_FLAG,),
