@@ -84,6 +84,11 @@ def test_versions_are_ordered(ascending):
         assert not is_lower(high, low)
 
 
+@pytest.mark.parametrize(("text", "tag"), [("1.0.0", "v1.0.0"), ("~1.0", "v1.0.0"), ("^1", "v1.1.0"), ("1", "v1")])
+def test_a_short_tag_that_may_move_is_taken_only_when_it_is_named(text, tag):
+    assert Range.parse(text).find_highest(["v1", "v1.0", "v1.0.0", "v1.1", "v1.1.0"]) == tag
+
+
 def test_a_build_is_not_lower_than_another_but_can_be_asked_for():
     builds = ["1.0.0+9", "1.0.0+10"]
 

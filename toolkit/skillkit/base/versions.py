@@ -169,11 +169,18 @@ class Range:
     def find_highest(self, versions: Iterable[str]) -> str | None:
         """Return the highest of the `versions` that the range allows.
 
-        Among versions that differ only after the `+`, one that the range names exactly wins.
+        Among equal versions, one that the range names exactly wins. Otherwise the one with the most parts does, since a
+        tag such as `v1` often moves on to each new release, whereas `v1.0.0` stays where it is.
         """
-        named = {clause.bound for clauses in self.alternatives for clause in clauses if clause.sign == "=="}
+        exact = (clause.bound for clauses in self.alternatives for clause in clauses if clause.sign == "==")
+        named = {(bound, bound.number.release) for bound in exact if bound}
         ranks = {
-            text: (version.precedence, version in named, version.build)
+            text: (
+                version.precedence,
+                (version, version.number.release) in named,
+                version.build,
+                len(version.number.release),
+            )
             for text in sorted(versions)
             if (version := parse_version(text)) and self._allows(version)
         }
