@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from tests.support.archives import tar_bytes, unzipped, zip_bytes, zip_entry
-from tests.support.projects import git
+from tests.support.projects import Upstream, git
 from tests.support.skills import (
     GITHUB_TOKEN,
     LFS_POINTER,
@@ -202,6 +202,27 @@ def test_a_skill_is_never_installed_onto_itself(project, upstream, tmp_path):
             in project.run("install", source, "--force", "--replace", code=1).stderr
         )
     assert project.snapshot() == before
+
+
+def test_following_a_source_that_has_moved_keeps_the_edits(project, upstream, tmp_path):
+    project.run("install", upstream.url)
+    project.append("ui-flows/resize/SKILL.md", "Mine.\n")
+    moved = Upstream(upstream.root.rename(tmp_path / "moved"))
+
+    assert "a copy from another source" in project.run("install", moved.url, code=1).stderr
+    project.run("install", moved.url, "--replace")
+    moved.release("ui-flows/resize/SKILL.md", "600dp", "840dp")
+    project.run("update")
+
+    assert "840dp" in project.read("ui-flows/resize/SKILL.md")
+    assert "Mine." in project.read("ui-flows/resize/SKILL.md")
+
+
+def test_the_first_install_names_the_skills_that_it_hides(project, upstream):
+    project.write({"skills/mine/SKILL.md": SKILL.replace("resize", "mine")})
+
+    assert "won't find skills/mine unless" in project.run("install", upstream.url).stderr
+    assert "won't find" not in project.run("install", upstream.url).stderr
 
 
 def test_the_same_name_from_elsewhere_needs_as_or_replace(project, upstream, author):

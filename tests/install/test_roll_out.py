@@ -113,6 +113,24 @@ def test_outdated_selects_by_source(two_sources, other):
     assert [skill["id"] for skill in two_sources.json("outdated", "--source", other.url)["skills"]] == ["review"]
 
 
+def test_a_source_folder_selects_only_the_skills_from_it(project, upstream):
+    upstream.add("web/style")
+    for category in ("ui-flows", "web"):
+        project.run("install", upstream.skills / category)
+
+    found = project.json("outdated", "--source", f"{upstream.skills / 'web'}/")["skills"]
+
+    assert [skill["id"] for skill in found] == ["web/style"]
+
+
+def test_a_skill_that_is_newer_than_the_tag_is_not_called_gone(project, upstream):
+    upstream.add("fresh")
+    upstream.commit()
+    project.run("install", upstream.url, "-s", "fresh")
+
+    assert "fresh is not in v1.0.0 of" in project.run("update", "--version", "1.0.0", code=1).stderr
+
+
 def test_a_source_that_nothing_came_from_is_an_error(project, upstream, other):
     project.run("install", upstream.url)
 

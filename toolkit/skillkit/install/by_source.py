@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import join_truncated
@@ -37,10 +38,16 @@ def _select_from_source(project: Project, entries: Sequence[LockEntry], typed: s
     found = [entry for entry in entries if typed in (entry.origin.location, str(entry.origin))]
     if not found:
         origins = [reading.origin for reading in parse_address(typed, project).readings]
-        found = [entry for entry in entries if any(is_same_source(project, each, entry.origin) for each in origins)]
+        found = [entry for entry in entries if any(_is_from(project, entry, origin) for origin in origins)]
     if not found:
         locations = sorted({entry.origin.location for entry in entries})
         hint = f"their sources are {join_truncated(locations, 10)}" if locations else Hint("see ", Command("status"))
         message = f"none of the selected skills is from {typed}" if entries else "no skills are installed here"
         raise SkillkitError(message, hint, code=ErrorCode.NOT_INSTALLED)
     return found
+
+
+def _is_from(project: Project, entry: LockEntry, origin: Origin) -> bool:
+    """Return whether a skill came from a source, and from the folder in it that `origin` names."""
+    folder = entry.upstream_folder or entry.origin.path
+    return is_same_source(project, origin, entry.origin) and paths.is_within(folder, origin.path)

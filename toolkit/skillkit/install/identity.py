@@ -145,7 +145,7 @@ def _require_moved_skill(fetcher: Fetcher, entry: LockEntry, whole: Snapshot, ne
     if same_name:
         raise _make_doubt_error(entry, same_name)
     others = _drop_installed_copies(fetcher, near, near.skills)
-    raise _make_gone_error(entry, guess_successor(fetcher, entry, near, others))
+    raise _make_gone_error(entry, near.tag, guess_successor(fetcher, entry, near, others))
 
 
 def _pick_moved_skill(
@@ -197,8 +197,9 @@ def _drop_installed_copies(fetcher: Fetcher, snapshot: Snapshot, skills: Sequenc
     return [skill for skill in skills if not installed or snapshot.find_folder_on_disk(skill) not in installed]
 
 
-def _make_gone_error(entry: LockEntry, successor: SourceSkill | None) -> GoneError:
-    message = f"{entry.id} is no longer in {entry.origin}, so it was kept as it is"
+def _make_gone_error(entry: LockEntry, tag: str | None, successor: SourceSkill | None) -> GoneError:
+    absence = f"is not in {tag} of" if tag else "is no longer in"  # The tag may be older than the skill.
+    message = f"{entry.id} {absence} {entry.origin}, so it was kept as it is"
     if successor:
         message += f": it may have been renamed to {successor.id}"
     return _make_error_with_choices(entry, message, successor)

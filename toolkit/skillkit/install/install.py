@@ -249,10 +249,7 @@ class _Installer:
         if earlier:
             return self._update(earlier, candidate)
         if name_holder:
-            self._require_consent_to_replace(name_holder, skill_id)
-            self._planner.update(
-                name_holder, candidate, to=skill_id, discard_edits=True, stays_synced=self._request.save
-            )
+            self._replace(name_holder, candidate, skill_id)
         else:
             # A declaration of its category doesn't select an internal skill, so the next `sync` would remove it.
             self._planner.add(candidate, skill_id, is_synced=self._declares and not candidate.skill.is_internal)
@@ -302,15 +299,23 @@ class _Installer:
                 )
             self._planner.plan.cautions.append(caution)
 
-    def _require_consent_to_replace(self, entry: LockEntry, skill_id: str) -> None:
-        if not self._request.replace:
+    def _replace(self, entry: LockEntry, candidate: Candidate, skill_id: str) -> None:
+        """Plan to switch an installed skill to a skill from elsewhere, if the user asked for that.
+
+        If the candidate has exactly the files that were installed, as when a source has moved, the edits are kept.
+        """
+        request, has_same_files = self._request, candidate.has_locked_files(entry)
+        if not request.replace:
             folder = f" (its folder there is {entry.upstream_folder})" if entry.namesakes else ""
-            message = f"{entry.id} is already installed from {entry.origin}{folder}, and this is another skill"
+            other = "a copy from another source" if has_same_files else "another skill"
+            message = f"{entry.id} is already installed from {entry.origin}{folder}, and this is {other}"
             hint = f"keep both with --as {skill_id}-2, or switch to this one with --replace"
             raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
-        if not self._request.force and self._planner.checkout.inspect(entry).is_edited:
+        if not (request.force or has_same_files) and self._planner.checkout.inspect(entry).is_edited:
             message = f"{entry.id} has your edits, which replacing it would discard"
             raise SkillkitError(message, "add --force, which backs them up first", code=ErrorCode.EDITED)
+        discard_edits = request.force or not has_same_files
+        self._planner.update(entry, candidate, to=skill_id, discard_edits=discard_edits, stays_synced=request.save)
 
     def _refuse_onto_itself(self, candidate: Candidate, skill_id: str, entry: LockEntry | None) -> None:
         project = self._project

@@ -206,11 +206,6 @@ def _plan_skill(project: Project, draft: _SkillDraft) -> Plan:
     plan.warnings += [f"{each.path}:{each.line}: {each.message} [{each.rule}]" for each in errors]
     if template.kind is TemplateKind.SKILL:
         plan.warnings += _warn_about_old_name(template, tree, name)
-    if not project.skills_folders and project.skills:
-        searched, other = project.show(project.skills_dir), project.skills[0].shown
-        plan.warnings.append(
-            f"from now on skillkit looks for skills in {searched}, and won't find {other} unless you set skills-dir"
-        )
     return plan
 
 

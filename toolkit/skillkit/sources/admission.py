@@ -61,7 +61,7 @@ def require_allowed_source(project: Project, origin: Origin) -> None:
     for policy in project.policies:
         if not allows_source(policy, origin, project.root):
             hint = (
-                f"install from {join_truncated(policy.sources)}"
+                f"use a source that matches {join_truncated(policy.sources)}"
                 if policy.sources
                 else "its `sources` list is empty, so ask its owner to add this source"
             )

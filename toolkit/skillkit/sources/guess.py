@@ -218,10 +218,8 @@ def _split_page(page: str, remote: RemoteRepository) -> tuple[str, str]:
 
 def _find_latest_release(reading: Address, remote: RemoteRepository) -> str:
     """Return the highest version tag as a stand-in for the forge's "latest release", which git can't look up."""
-    from skillkit.base.versions import Range
-
     location = reading.origin.location
-    if tag := Range.parse(None).find_highest(remote.tags):
+    if tag := remote.newest_tag:
         show_notice(f"the latest release of {location} is taken to be its highest version tag, {tag}")
         return tag
     message = f"the latest release of {location} can't be found, since it has no version tags"

@@ -9,6 +9,7 @@ from skillkit.base import disk, paths
 from skillkit.base.errors import ErrorCode, SkillkitError, from_os_error
 from skillkit.base.progress import show_notice
 from skillkit.base.symlinks import is_link
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import File
 from skillkit.git import sparse
 from skillkit.project.checkout_record import locate_checkout_record, locate_skill, read_checkout_record
@@ -61,6 +62,7 @@ def apply(project: Project, plan: Plan, *, dry_run: bool = False, can_be_undone:
 
     A dry run writes nothing, but raises as the real run would if git has not checked out a file that it must change.
     """
+    _warn_of_hidden_skills(project, plan)
     if sparse.is_sparse(project.root):
         _require_checked_out(_list_all_steps(project, plan))
     if dry_run:
@@ -75,6 +77,19 @@ def apply(project: Project, plan: Plan, *, dry_run: bool = False, can_be_undone:
         if not changed:
             return
         _drop_changed_from_plan(project, plan, changed)
+
+
+def _warn_of_hidden_skills(project: Project, plan: Plan) -> None:
+    """Warn if the plan creates the project's first skills folder, which ends the search for skills elsewhere."""
+    if not plan.skill_changes or project.skills_folders:
+        return
+    changed = (step.path for change in plan.skill_changes for step in change.steps)
+    if any(path.is_relative_to(project.skills_dir) for path in changed) and project.skills:
+        hidden = join_truncated(skill.shown for skill in project.skills)
+        plan.warnings.append(
+            f"from now on skillkit looks for skills in {project.show(project.skills_dir)}, "
+            f"and won't find {hidden} unless you set skills-dir in {project.show(project.settings_path)}"
+        )
 
 
 def _require_checked_out(steps: Sequence[Step]) -> None:
