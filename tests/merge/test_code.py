@@ -103,3 +103,9 @@ def test_without_git_code_is_not_merged_and_the_conflict_says_why(path, template
     (conflict,) = merge_texts(*map(template.format, ("a\nb\nc\n", "x\nb\nc\n", "a\nb\ny\n")), path).conflicts
 
     assert "needs git" in conflict.reason
+
+
+def test_keeping_both_does_not_repeat_an_addition_that_upstream_took_in():
+    base, theirs = "make\n", "make\n./deploy.sh\necho done\n"
+
+    assert merged(base, base + "./deploy.sh\n", theirs, "run.sh", OnConflict.BOTH) == theirs

@@ -22,6 +22,18 @@ def both(base, our_edit, their_edit):
 ADD_FORCE = ("tags\n", "tags\n" + FORCE)
 RULES = "<rules>\n\n- Use tabs\n- Run the tests\n</rules>\n"
 INDEPENDENT = {
+    "a subitem below an item that grew, beside a similar new one": (
+        "- Run the unit tests\n- Ship\n",
+        "- Run the unit tests\n  - No device\n- Ship\n",
+        "- Run the UI tests\n- Run the unit tests with coverage on\n- Ship\n",
+        "- Run the UI tests\n- Run the unit tests with coverage on\n  - No device\n- Ship\n",
+    ),
+    "a list that starts one higher": (
+        "3. Cut it\n",
+        "4. Cut it\n",
+        "3. Cut it\n4. Dry\n",
+        "4. Cut it\n5. Dry\n",
+    ),
     "steps numbered with zeros": both("01. Measure it\n02. Cut it\n", ("Measure", "Weigh"), ("Cut it", "Saw through")),
     "a new item above a closing tag": both(RULES, ("tests\n", "tests\n- Sign commits\n"), ("Run the", "Run all")),
     "neighbouring steps": both(STEPS, ("Measure", "Weigh"), ("Cut it", "Saw through")),
@@ -93,6 +105,10 @@ INDEPENDENT = {
 }
 
 CONFLICTS = {
+    "a new sentence as a line and as a paragraph": (A, A + "Use pnpm.\n", A + "\nUse pnpm.\n"),
+    "a new sentence below a line and inside it": (A, A + "Use it.\n", A.replace("text.", "text. Use it. Go.")),
+    "a new paragraph with and without a heading": (A, A + "\nSet it.\n", A + "\n## Proxy\n\nSet it.\n"),
+    "a new section at two levels": (A, A + "\n## Proxy\n\nSet it.\n", A + "\n### Proxy\n\nSet it.\n"),
     "the section is replaced": (NEVER, NEVER + FORCE, "## Always\n\n- Sign commits\n"),
     "the section is turned round": both(NEVER, ADD_FORCE, ("Never", "Always")),
     "a heading gains a word": both(NEVER.replace("Never", "Do"), ADD_FORCE, ("Do", "Do not")),
@@ -223,6 +239,16 @@ def test_of_a_section_that_both_added_only_the_chosen_one_stays(their_place):
     assert merged(A + B, ours, theirs, "a.md", OnConflict.BOTH) is None
     assert merged(A + B, ours, theirs, "a.md", OnConflict.OURS) == ours
     assert merged(A + B, ours, theirs, "a.md", OnConflict.THEIRS) == theirs
+
+
+@pytest.mark.parametrize(("choice", "ending"), [(OnConflict.OURS, ""), (OnConflict.THEIRS, B + "More.\n")])
+def test_a_section_that_was_moved_and_deleted_clashes_alone(choice, ending):
+    last = "\n## Delta\n\nFourth bit.\n"
+    ours, theirs = A + C.replace("Third", "My") + last, A + C + last.replace("Fourth", "Their") + B + "More.\n"
+
+    result = merged(A + B + C + last, ours, theirs, on_conflict=choice)
+
+    assert result == A + C.replace("Third", "My") + last.replace("Fourth", "Their") + ending
 
 
 def test_new_lines_go_with_their_own_heading_when_both_sides_retitle():

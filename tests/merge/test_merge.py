@@ -284,3 +284,14 @@ def test_a_conflict_without_lines_says_exactly_what_is_wrong(ours, theirs, reaso
     (conflict,) = merge(Base.from_tree(tree({})), tree(ours), tree(theirs), Choices()).conflicts
 
     assert conflict.reason == reason
+
+
+def test_an_item_that_both_added_in_different_places_clashes_only_in_its_key():
+    def page(tools, version="1", team="a"):
+        return (
+            f"---\nversion: {version}\ntools:\n" + "".join(f"  - {tool}\n" for tool in tools) + f"team: {team}\n---\n"
+        )
+
+    result = merged(page("abc"), page("xabc", team="b"), page("abcx", version="2"), on_conflict=OnConflict.THEIRS)
+
+    assert result == page("abcx", version="2", team="b")

@@ -141,9 +141,15 @@ class Resolver:
             case OnConflict.THEIRS:
                 return clash.theirs
             case OnConflict.BOTH:
-                return clash.ours + clash.theirs
+                return _join_additions(clash.ours, clash.theirs)
             case _:
                 return clash.marked_text
+
+
+def _join_additions(ours: str, theirs: str) -> str:
+    """Return our lines and then theirs. If one side has all of the other's lines in a row, return only that side."""
+    shorter, longer = sorted((ours, theirs), key=len)
+    return longer if f"\n{shorter}" in f"\n{longer}" else ours + theirs
 
 
 def _count_equal_lines(first: list[str], second: list[str]) -> int:

@@ -7,7 +7,7 @@ block.
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -73,7 +73,15 @@ def _find_miscounted_line(merged: str, base: str, ours: str, theirs: str) -> str
         removed = max(old[line] - mine[line], 0) + max(old[line] - other[line], 0)
         if found[line] < old[line] + added - removed:
             return "merging would lose a line that appears more than once"
+    if any(mine[line] == other[line] == 1 and not old[line] for line in _find_echoes(merged)):
+        return "both sides added the same line, but in different forms or under different headings"
     return None
+
+
+def _find_echoes(text: str) -> Iterator[str]:
+    """Yield each line of prose that is repeated with only blank lines and headings between its two copies."""
+    lines = [line.strip() for line in split_lines(text) if line.strip() and not line.startswith("#")]
+    return (line for line, following in pairwise(lines) if line == following and line[0].isalpha())
 
 
 def _parses_as_built(document: OutlineNode, has_title: bool) -> bool:
@@ -127,7 +135,7 @@ class _MarkdownMerger:
         """Return our side's node, with its blocks and sections replaced by the merge of all three versions."""
         blocks = self._merge_siblings(base.blocks, ours.blocks, theirs.blocks)
         if base.kind is OutlineKind.LIST:
-            blocks = _tidy_list(blocks, ours.blocks, theirs.blocks)
+            blocks = _tidy_list(blocks, base.blocks, ours.blocks, theirs.blocks)
         elif base.kind is not OutlineKind.TABLE:
             blocks = _separate_blocks(blocks, ours.blocks, theirs.blocks)
         sections = self._merge_siblings(base.sections, *self._pair_sections(base, ours, theirs))
@@ -258,6 +266,14 @@ class _MarkdownMerger:
                 our_swaps[topic], their_swaps[topic] = merged, remainder
             else:
                 our_swaps[topic], their_swaps[topic] = remainder, merged
+
+        # 3. A section that one side moved and the other deleted is a clash in its new place.
+        for topic in sorted(old.keys() & (mine.keys() ^ others.keys()) & (we_placed | they_placed)):
+            title, reason = old[topic].head.lstrip("# "), "one side moved a section that the other deleted"
+            if topic in mine and not self.their_text.count(title):
+                our_swaps[topic] = self._resolve_clash([mine[topic]], [], reason)
+            elif topic in others and not self.our_text.count(title):
+                their_swaps[topic] = self._resolve_clash([], [others[topic]], reason)
         return _swap_sections(ours.sections, our_swaps), _swap_sections(theirs.sections, their_swaps)
 
     def _merge_new_section(self, ours: OutlineNode, theirs: OutlineNode) -> list[OutlineNode]:
@@ -324,7 +340,7 @@ def _merge_heads(base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> l
         if f"\n{added}" in edited and added not in base.head:  # The other side added these lines too.
             return [edited]
         has_grown = edited.count("\n") > base.head.count("\n")
-        if not has_grown and added not in edited and can_follow(added, base.head, edited):
+        if not has_grown and added.strip() not in edited and can_follow(added, base.head, edited):
             return [edited, added]
     return pieces
 
@@ -406,15 +422,16 @@ def _separate_blocks(blocks: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[Outli
     return spaced
 
 
-def _tidy_list(items: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]:
+def _tidy_list(items: _Nodes, base: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]:
     """Remove the blank lines above a list's first item, and renumber the items.
 
-    They are renumbered only if both sides' numbers count up from the same start.
+    They are renumbered only if both sides' numbers count up, and the sides didn't choose two different new starts.
     """
     items = [*(replace(item, gap="") for item in items[:1]), *items[1:]]
-    if not (_counts_up(ours) and _counts_up(theirs) and ours[0].number == theirs[0].number):
+    starts = [side[0].number for side in (base, ours, theirs)]
+    if not (_counts_up(ours) and _counts_up(theirs)) or have_both_changed(*starts):
         return items
-    first = ours[0].number  # It may be padded with zeros, as in `01.`
+    first = pick_changed_side(*starts)  # It may be padded with zeros, as in `01.`
     return [item.renumber(str(number).zfill(len(first))) for number, item in enumerate(items, int(first))]
 
 
