@@ -108,7 +108,7 @@ def test_a_conflict_is_settled_as_asked_and_the_rest_is_still_merged(clashing, c
     assert absent not in text
     assert ("700dp" in clashing.backed_up()) == ("backed up to" in run.stderr) == (choice == "theirs")
     assert ("conflict-markers" in clashing.rules()) == (choice == "markers")
-    clashing.run("update")
+    assert ("still has conflict markers" in clashing.run("update").stderr) == (choice == "markers")
 
 
 def test_accept_names_the_files_that_still_have_markers(clashing):

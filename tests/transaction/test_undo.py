@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import skillkit
+from skillkit import cli
 from skillkit.transaction import history
 from tests.support.projects import Project, git
 from tests.support.skills import SCRIPT, skill_md, snapshot
@@ -171,6 +172,25 @@ def test_force_backs_the_later_change_up_first(updated):
 
     assert EDIT in (updated.root / backup / "SKILL.md.bak").read_text()
     assert ("600dp" in updated.read(SKILL), updated.states()) == (True, {FOLDER: "clean"})
+
+
+def test_force_names_a_moved_file_that_it_cannot_bring_back(project):
+    project.add("one", {"notes.md": "Notes.\n"})
+    project.run("mv", "one", "c/one")
+    (project.skills / "c/one/notes.md").unlink()
+
+    assert "one/notes.md can't be moved back" in project.run("undo", "--force").stderr
+
+
+@pytest.mark.needs_posix
+def test_a_current_folder_that_is_gone_is_named_as_the_cause(project, monkeypatch, capsys):
+    folder = project.root / "gone"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    folder.rmdir()
+
+    assert cli.run(["undo"]) == 1
+    assert "the current folder no longer exists" in capsys.readouterr().err
 
 
 def test_later_work_on_files_that_the_command_left_alone_stays(updated):

@@ -23,6 +23,7 @@ from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Outcome, Plan
 from skillkit.transaction.reviewer import Reviewer
+from skillkit.transaction.unfinished_merges import warn_of_unfinished_merges
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ def update(project: Project, request: UpdateRequest, access: SourceAccess, ui: R
         add_link_steps(current, plan)
         ui.review(plan)
         apply(current, plan, dry_run=access.read_only)
+        warn_of_unfinished_merges(current, plan)
     return plan
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from skillkit.agents.all_agents import list_searched_folders
 from skillkit.base import jsonfile, paths
 from skillkit.base.credentials import strip_credentials
-from skillkit.base.errors import IntegrityError, SkillkitError, UsageError
+from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.spool import Spool
 from skillkit.base.symlinks import is_link, read_link_target
@@ -90,7 +90,11 @@ class Project:
     @classmethod
     def find(cls, start: str | os.PathLike[str] = ".", *, is_global: bool = False) -> "Project":
         """Open the project around `start`, or `start` itself if there is none. `is_global` opens the global project."""
-        cwd = paths.resolve(os.fspath(start))
+        try:
+            cwd = paths.resolve(os.fspath(start))
+        except FileNotFoundError:
+            message = "the current folder no longer exists; an update of a skill replaces the skill's folder"
+            raise SkillkitError(message, 'enter it again with `cd "$PWD"`', code=ErrorCode.FILE_SYSTEM) from None
         if not cwd.is_dir():
             raise UsageError(f"{start} is not a folder", "name a folder that exists")
         return cls(paths.locate_home() if is_global else find_root(cwd) or cwd, cwd)

@@ -35,6 +35,7 @@ from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, write_file
 from skillkit.transaction.reviewer import Reviewer
+from skillkit.transaction.unfinished_merges import warn_of_unfinished_merges
 
 if TYPE_CHECKING:
     from skillkit.scaffold.render import Rendered
@@ -89,6 +90,7 @@ def update_templates(project: Project, request: TemplateUpdateRequest, access: S
         add_link_steps(current, plan)
         if not request.check:
             apply(current, plan, dry_run=access.read_only)
+        warn_of_unfinished_merges(current, plan)
     return plan
 
 

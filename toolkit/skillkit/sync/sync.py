@@ -4,15 +4,11 @@ from collections.abc import Mapping
 from dataclasses import field, replace
 from typing import Any
 
-from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.hints import Command, Hint
-from skillkit.base.markers import describe_unresolved, list_unresolved_files
-from skillkit.git.sparse import is_checked_out
 from skillkit.install.gate import POLICY_ONLY, Screening
 from skillkit.merge.conflicts import Choices, OnConflict
-from skillkit.project.drift import inspect_installed, read_in_place
 from skillkit.project.lock import LOCK_FILE, LockEntry
 from skillkit.project.nested import report_nested_projects
 from skillkit.project.project import Project
@@ -29,6 +25,7 @@ from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import has_links_of_its_own
 from skillkit.transaction.plan import Action, Outcome, Plan
 from skillkit.transaction.reviewer import Reviewer
+from skillkit.transaction.unfinished_merges import fail_unfinished_merges
 
 
 @frozen
@@ -98,7 +95,7 @@ def sync(project: Project, request: SyncRequest, access: SourceAccess, ui: Revie
         else:
             ui.review(plan)
             apply(current, plan, dry_run=access.read_only)
-        _fail_unfinished_merges(current, plan)
+        fail_unfinished_merges(current, plan)
     return plan
 
 
@@ -183,37 +180,3 @@ def _is_entry_out_of_date(old: LockEntry | None, new: LockEntry | None) -> bool:
 def _make_behind_outcome(outcome: Outcome, reason: str) -> Outcome:
     error = SkillkitError(reason, Hint("run ", Command("sync")), code=ErrorCode.BEHIND)
     return Outcome(outcome.id, Action.BEHIND, outcome.path, outcome.detail, outcome.version, error)
-
-
-def _fail_unfinished_merges(project: Project, plan: Plan) -> None:
-    """Set an error on the outcome of each skill that still has conflict markers from an earlier merge.
-
-    Such a skill is not in sync, even though its lock entry is. This is the last step of every `sync`, with or without
-    `--check`. It changes only the report, so an update to the skill is still written.
-    """
-    for number, outcome in enumerate(plan.outcomes):
-        if not outcome.error and (marked := _list_files_with_markers(project, plan, outcome)):
-            message, hint = describe_unresolved(outcome.id, [f"{outcome.path}/{path}" for path in marked])
-            error = SkillkitError(message, hint, code=ErrorCode.CONFLICT)
-            action = Action.CONFLICT if outcome.action is Action.UNCHANGED else outcome.action
-            plan.outcomes[number] = replace(outcome, action=action, error=error)
-
-
-def _list_files_with_markers(project: Project, plan: Plan, outcome: Outcome) -> list[str]:
-    """Return the files of a skill that `--conflict markers` left to be resolved.
-
-    In an installed skill only the edited files count, since markers that came from upstream may be an example.
-    """
-    if outcome.action is Action.MERGED and outcome.after is not None:
-        tree, entry = outcome.after, plan.locked.get(outcome.id, project.lock.get(outcome.id))
-        locked = entry.files if entry else {}
-        return list_unresolved_files(tree, find_drift(locked, tree), locked)
-    if outcome.action is not Action.UNCHANGED or not is_checked_out(project.root / outcome.path):
-        return []
-    if entry := project.lock.get(outcome.id):
-        installed = inspect_installed(project, entry)
-        return list_unresolved_files(installed.contents.tree, installed.changes, entry.files)
-    if generated := next((skill for skill in project.skills if skill.id == outcome.id), None):
-        tree = read_in_place(generated.folder, ()).tree
-        return list_unresolved_files(tree, tree, {})
-    return []

@@ -250,15 +250,17 @@ class _UndoPlanner:
     def _list_wanted_content(self, place: str) -> tuple[Listing, dict[str, str]]:
         """Return what the path `place` should hold after the undo.
 
-        The first result has the nodes to create. The second has the existing paths to keep, each with where it is now.
+        The first result has the nodes to create. The second maps each path to keep to where its content is now.
         """
         displaced = self._list_displaced_paths(place)
         kept = {path: node for path, node in self._on_disk[place].items() if path not in displaced}
         nodes = {path: node for path, node in kept.items() if node.kind is DiskNodeKind.FOLDER}
         carry = {path: path for path in kept if path not in nodes}
         for path, node in self._entry.changes[place].before.items():
-            if path in self._entry.moved:
-                carry |= {path: source} if (source := self._find_moved(path)) else {}
+            if path in self._entry.moved and (source := self._find_moved(path)):
+                carry[path] = source
+            elif path in self._entry.moved:
+                self.warnings.append(f"{path} can't be moved back, since {self._entry.moved[path]} has been deleted")
             elif node.kind is DiskNodeKind.OTHER:
                 self.warnings.append(f"{path} was not a readable file, so the history has no copy of it to restore")
             elif node.kind is not DiskNodeKind.CACHE:

@@ -13,6 +13,7 @@ from skillkit.cli.session import Session
 from skillkit.transaction.undo import HistoryEntry, Undone, read_history, undo
 
 _TIME_FORMAT = "%Y-%m-%d %H:%M"
+_PAST_FORMS = {"conflict": "given conflict markers"}
 _IN_A_DRY_RUN = {"removed": "would remove", "restored": "would restore", "reverted": "would revert"}
 
 
@@ -68,7 +69,7 @@ def _print_undone(session: Session, undone: Undone) -> None:
     )
     if not places:
         console.print_note("its files were already as they had been before it, so only the history changes")
-    original_actions = {skill.path: skill.action for skill in entry.skills}
+    original_actions = {skill.path: _PAST_FORMS.get(skill.action, skill.action) for skill in entry.skills}
     for skill in undone.skills:
         detail = Styled(f" (had been {original_actions[skill.path]})", "dim") if skill.action == "reverted" else ""
         console.print_done(Styled(verbs.get(skill.action, skill.action), "good"), f" {skill.id}", detail)
