@@ -199,8 +199,18 @@ def test_yaml_whose_meaning_is_unclear_is_left_for_the_author(project, front):
     text = f"---\nname: a\ndescription: {DESCRIPTION}\n{front}---\nBody.\n"
     write_files(project.skills / "a", {"SKILL.md": text})
 
-    assert "it is unclear what was meant" in project.run("check", "--fix", code=1).stdout
+    assert "--fix can't tell what was meant" in project.run("check", "--fix", code=1).stdout
     assert project.read("a/SKILL.md") == text
+
+
+@pytest.mark.parametrize(
+    "front",
+    ["paths:\n  - a\n\t- b\n", "when_to_use: >\n  One.\n\tTwo.\n", 'argument-hint: ["search text"] [limit]\n'],
+)
+def test_yaml_with_one_sensible_meaning_is_repaired(project, front):
+    project.add("a", front=front)
+
+    assert "fixed a: yaml-syntax" in project.run("check", "--fix").stderr
 
 
 def test_an_apostrophe_in_single_quotes_is_named(project):

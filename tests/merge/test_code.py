@@ -109,3 +109,9 @@ def test_keeping_both_does_not_repeat_an_addition_that_upstream_took_in():
     base, theirs = "make\n", "make\n./deploy.sh\necho done\n"
 
     assert merged(base, base + "./deploy.sh\n", theirs, "run.sh", OnConflict.BOTH) == theirs
+
+
+def test_keeping_both_keeps_a_line_that_upstream_added_to_another_function():
+    base, ours, theirs = "def a():\n    work()\n", "    return True\n", "\n\ndef b():\n    return True\n"
+
+    assert merged(base, base + ours, base + theirs, "a.py", OnConflict.BOTH) == base + ours + theirs

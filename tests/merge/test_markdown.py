@@ -22,11 +22,8 @@ def both(base, our_edit, their_edit):
 ADD_FORCE = ("tags\n", "tags\n" + FORCE)
 RULES = "<rules>\n\n- Use tabs\n- Run the tests\n</rules>\n"
 INDEPENDENT = {
-    "a subitem below an item that grew, beside a similar new one": (
-        "- Run the unit tests\n- Ship\n",
-        "- Run the unit tests\n  - No device\n- Ship\n",
-        "- Run the UI tests\n- Run the unit tests with coverage on\n- Ship\n",
-        "- Run the UI tests\n- Run the unit tests with coverage on\n  - No device\n- Ship\n",
+    "a fence far below a tag": both(
+        "<rules>\n- Use tabs\n- Be brief\n- Test it\n</rules>\n", ("it\n", "it\n```\nmake\n```\n"), ("tabs", "spaces")
     ),
     "a list that starts one higher": (
         "3. Cut it\n",
@@ -107,8 +104,6 @@ INDEPENDENT = {
 CONFLICTS = {
     "a new sentence as a line and as a paragraph": (A, A + "Use pnpm.\n", A + "\nUse pnpm.\n"),
     "a new sentence below a line and inside it": (A, A + "Use it.\n", A.replace("text.", "text. Use it. Go.")),
-    "a new paragraph with and without a heading": (A, A + "\nSet it.\n", A + "\n## Proxy\n\nSet it.\n"),
-    "a new section at two levels": (A, A + "\n## Proxy\n\nSet it.\n", A + "\n### Proxy\n\nSet it.\n"),
     "the section is replaced": (NEVER, NEVER + FORCE, "## Always\n\n- Sign commits\n"),
     "the section is turned round": both(NEVER, ADD_FORCE, ("Never", "Always")),
     "a heading gains a word": both(NEVER.replace("Never", "Do"), ADD_FORCE, ("Do", "Do not")),
@@ -249,6 +244,19 @@ def test_a_section_that_was_moved_and_deleted_clashes_alone(choice, ending):
     result = merged(A + B + C + last, ours, theirs, on_conflict=choice)
 
     assert result == A + C.replace("Third", "My") + last.replace("Fourth", "Their") + ending
+
+
+def test_two_new_sections_may_have_the_same_text():
+    ours, theirs = "\n## Windows\n\nNot supported.\n", "\n## FreeBSD\n\nNot supported.\n"
+
+    assert merged(A, A + ours, A + theirs) == A + ours + theirs
+
+
+def test_a_section_that_was_moved_and_retitled_is_not_taken_for_deleted():
+    last = "\n## Delta\n\nFourth bit.\n"
+    ours, theirs = A + C + last + B, A + C + B.replace("## Beta", "### Other") + last
+
+    assert merged(A + B + C + last, ours, theirs, on_conflict=OnConflict.OURS).count("Second words.") == 1
 
 
 def test_new_lines_go_with_their_own_heading_when_both_sides_retitle():

@@ -161,6 +161,6 @@ def _repair_other_pages(tree: Tree, headings: _Headings) -> Iterator[tuple[str, 
 
 
 def _follow_heading(link: Link, fragment: Fragment, headings: _Headings, folder: str) -> list[tuple[int, int, str]]:
-    """Return the replacements that point a link to SKILL.md at its heading's new place. The link is in `folder`."""
+    """Return the replacements that redirect a `SKILL.md#…` link in `folder` to where its heading is now."""
     file, anchor = headings.get(fragment.anchor, (SKILL_MD, fragment.anchor))
     return [fragment.redirect(anchor), *([] if file == SKILL_MD else [link.redirect(file, folder)])]

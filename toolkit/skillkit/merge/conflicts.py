@@ -147,9 +147,9 @@ class Resolver:
 
 
 def _join_additions(ours: str, theirs: str) -> str:
-    """Return our lines and then theirs. If one side has all of the other's lines in a row, return only that side."""
+    """Return our lines and then theirs. If one side starts with all of the other's lines, return only that side."""
     shorter, longer = sorted((ours, theirs), key=len)
-    return longer if f"\n{shorter}" in f"\n{longer}" else ours + theirs
+    return longer if longer.startswith(shorter) else ours + theirs
 
 
 def _count_equal_lines(first: list[str], second: list[str]) -> int:

@@ -194,6 +194,4 @@ class _Traits:
             return 1 + overlap
         if self.topic in shared_topics or other.topic in shared_topics:  # The section was moved, not retitled.
             return 0
-        # The similarity favours a node that kept all its words and gained more, over one in which a word was replaced.
-        similarity = measure_similarity(self.words, other.words)
-        return (overlap + similarity) / 2 if similarity >= LEAST_SIMILARITY else 0
+        return overlap if measure_similarity(self.words, other.words) >= LEAST_SIMILARITY else 0

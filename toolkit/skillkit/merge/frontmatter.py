@@ -163,12 +163,12 @@ def _merge_entry(old: _MappingEntry | None, mine: _MappingEntry, other: _Mapping
         return [comment if comment.strip() not in other.text + old.text else "", other.text]
     if old and all(isinstance(entry.value, list) for entry in (old, mine, other)):
         pieces = _merge_values_by_line(old.text, mine.text, other.text)
-        if _is_sound_list(pieces, old.value, mine.value, other.value):
+        if _is_valid_list_merge(pieces, old.value, mine.value, other.value):
             return pieces
     return [Clash(mine.text, other.text, "both sides changed the same key")]
 
 
-def _is_sound_list(pieces: list[Piece], base: list[Any], ours: list[Any], theirs: list[Any]) -> bool:
+def _is_valid_list_merge(pieces: list[Piece], base: list[Any], ours: list[Any], theirs: list[Any]) -> bool:
     """Return whether a list's merged lines have the right items, or clash only where both sides added some."""
     if not is_clean(pieces):
         return all(isinstance(piece, str) or piece.allows_both for piece in pieces)

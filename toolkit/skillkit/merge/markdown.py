@@ -7,7 +7,7 @@ block.
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -73,15 +73,10 @@ def _find_miscounted_line(merged: str, base: str, ours: str, theirs: str) -> str
         removed = max(old[line] - mine[line], 0) + max(old[line] - other[line], 0)
         if found[line] < old[line] + added - removed:
             return "merging would lose a line that appears more than once"
-    if any(mine[line] == other[line] == 1 and not old[line] for line in _find_echoes(merged)):
-        return "both sides added the same line, but in different forms or under different headings"
+    for line, following in pairwise(filter(None, map(str.strip, split_lines(merged)))):
+        if line == following and line[0].isalpha() and not old[line] and mine[line] == other[line] == 1:
+            return "both sides added the same line, and merging would repeat it"
     return None
-
-
-def _find_echoes(text: str) -> Iterator[str]:
-    """Yield each line of prose that is repeated with only blank lines and headings between its two copies."""
-    lines = [line.strip() for line in split_lines(text) if line.strip() and not line.startswith("#")]
-    return (line for line, following in pairwise(lines) if line == following and line[0].isalpha())
 
 
 def _parses_as_built(document: OutlineNode, has_title: bool) -> bool:
@@ -116,6 +111,11 @@ class _SearchableText:
             last = bisect_right(lines, ending, key=lambda line: line[0][: len(ending)])
             self._counts[passage] = sum(self._text.startswith(passage, end - lead) for _, end in lines[first:last])
         return self._counts[passage]
+
+    def has_any_line_of(self, passage: str) -> bool:
+        """Return whether any line of a passage occurs. A heading may occur at another level."""
+        lines = (line.lstrip("# ") for line in split_lines(passage))
+        return any(self.count(line) for line in lines if line.strip())
 
 
 @dataclass(frozen=True)
@@ -269,10 +269,10 @@ class _MarkdownMerger:
 
         # 3. A section that one side moved and the other deleted is a clash in its new place.
         for topic in sorted(old.keys() & (mine.keys() ^ others.keys()) & (we_placed | they_placed)):
-            title, reason = old[topic].head.lstrip("# "), "one side moved a section that the other deleted"
-            if topic in mine and not self.their_text.count(title):
+            reason = "one side moved a section that the other deleted"
+            if topic in mine and not self.their_text.has_any_line_of(old[topic].text):
                 our_swaps[topic] = self._resolve_clash([mine[topic]], [], reason)
-            elif topic in others and not self.our_text.count(title):
+            elif topic in others and not self.our_text.has_any_line_of(old[topic].text):
                 their_swaps[topic] = self._resolve_clash([], [others[topic]], reason)
         return _swap_sections(ours.sections, our_swaps), _swap_sections(theirs.sections, their_swaps)
 

@@ -111,7 +111,7 @@ def read_blocks(text: str) -> list[OutlineNode]:
     from markdown_it.tree import SyntaxTreeNode
 
     lines = split_lines(text)
-    root = SyntaxTreeNode(parse_block_tokens(text, tables=True))
+    root = SyntaxTreeNode(parse_block_tokens(text, for_merge=True))
     return _BlockReader(lines).read_nodes(root.children, 0, len(lines))
 
 

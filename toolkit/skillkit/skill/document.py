@@ -332,10 +332,9 @@ def _repair_frontmatter(document: Document) -> Document | None:
     text, start, end = document.text, document.front_start, document.front_end
     frontmatter, repairs = repair(text[start:end])
     first_line, growth = find_line_number(text, start), len(frontmatter) - (end - start)
-    if is_repair_certain(text[start:end]):
-        hint, is_guess = "correct it, or strict YAML readers will drop this skill", False
-    else:
-        hint, is_guess = "check the nesting, brackets and commas by hand, since it is unclear what was meant", True
+    is_guess = not is_repair_certain(text[start:end])
+    advice = "the frontmatter by hand; --fix can't tell what was meant" if is_guess else "the line"
+    hint = f"strict YAML readers drop this skill, so correct {advice}"
     flaws = [Flaw(Defect.SYNTAX, first_line + line, why, hint, is_guess=is_guess) for line, why in repairs]
     repaired = replace(
         document,

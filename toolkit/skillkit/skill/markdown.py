@@ -12,7 +12,7 @@ import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import accumulate, islice, takewhile
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
@@ -217,9 +217,9 @@ class Markdown:
                 yield from _find_code_and_comments(self.text, block.start, block.end)
 
 
-def parse_block_tokens(text: str, *, tables: bool = False) -> list["Token"]:
+def parse_block_tokens(text: str, *, for_merge: bool = False) -> list["Token"]:
     """Parse a text's blocks, but not what is inside their lines, and return the tokens. Raises `TooCostlyError`."""
-    return parse_within_limits(_make_block_parser(tables), text)
+    return parse_within_limits(_make_block_parser(for_merge), text)
 
 
 def parse_within_limits(parser: "MarkdownIt", text: str) -> list["Token"]:
@@ -327,32 +327,35 @@ def _covers(spans: list[tuple[int, int]], offset: int) -> bool:
 
 
 @cache
-def _make_block_parser(tables: bool) -> "MarkdownIt":
+def _make_block_parser(for_merge: bool) -> "MarkdownIt":
+    """Return a parser of blocks.
+
+    A merge needs tables. It also needs the text in a tag to keep its structure when one side adds a fence further down.
+    """
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark").disable(["inline", "text_join"])
     count_steps(parser)
-    parser.block.ruler.before(
-        "html_block", "lone_tag", _read_lone_tag, {"alt": ["paragraph", "reference", "blockquote"]}
-    )
-    if tables:
+    rule = partial(_read_lone_tag, reach=1 if for_merge else _MOST_LINES_ABOVE_FENCE)
+    parser.block.ruler.before("html_block", "lone_tag", rule, {"alt": ["paragraph", "reference", "blockquote"]})
+    if for_merge:
         parser.enable("table")
     return parser
 
 
-def _read_lone_tag(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:
+def _read_lone_tag(state: "StateBlock", line: int, end_line: int, silent: bool, *, reach: int) -> bool:
     """Make a block of its own from a line that holds only an XML tag. This is a rule for the Markdown parser.
 
     It applies to a closing tag, which CommonMark would join to the list above it. It also applies to a tag with a code
-    fence below it and no blank line between, where CommonMark would not see the fence. It never applies above an
-    indented line, since that line would then count as code and go unchecked.
+    fence in the next `reach` lines and no blank line between, where CommonMark would not see the fence. It never
+    applies above an indented line, since that line would then count as code and go unchecked.
     """
     text = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
     tag = re.fullmatch(_LONE_TAG, text) if text.startswith("<") and not state.is_code_block(line) else None
     if tag is None or _is_html_tag(tag[1].lower()):
         return False
     below = (state.src[state.bMarks[each] : state.eMarks[each]].lstrip() for each in range(line + 1, end_line))
-    paragraph = islice(takewhile(bool, below), _MOST_LINES_ABOVE_FENCE)
+    paragraph = islice(takewhile(bool, below), reach)
     is_above_fence = any(each.startswith(("```", "~~~")) for each in paragraph)
     if state.is_code_block(line + 1) or not (is_above_fence or text.startswith("</")):
         return False

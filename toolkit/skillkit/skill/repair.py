@@ -15,8 +15,8 @@ _LIST_KEYS = ("paths", "globs", "tags", "keywords", "allowed-tools", "disallowed
 # A comma in quotes or in brackets, as in `*.{js,ts}`, doesn't end an item.
 _LIST_ITEM = r"""\s*(?:"[^"]*"|'[^']*')\s*(?![^,])|(?:\([^()]*\)|\{[^{}]*\}|[^,])+"""
 _FLAT_LIST = r"\[((?:[^][\n]|\[\[?[^][\s,]+\]\]?)*)\](\s*)"  # An item may have brackets too, as in `*.[ch]`.
-# How a mistyped list or mapping starts once it is in quotes. The last kind is JSON, under any key.
-_QUOTED_COLLECTIONS = (rf'({"|".join(_LIST_KEYS)}):\s+"(\[|- )', r'metadata:\s+"', r'[\w.-]+:\s+"[\[{]\\"')
+# Lines in which quoting turned a list or a mapping into text: under a list's key, under `metadata`, or JSON anywhere.
+_QUOTED_COLLECTIONS = (rf'({"|".join(_LIST_KEYS)}):\s+"(\[|- )', r'metadata:\s+"', r'[\w.-]+:\s+"\{\\"')
 _TAB_WIDTHS = (2, 4, 8)
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*[a-z][\w-]*:(\s|$)")
 
@@ -31,16 +31,25 @@ def repair(frontmatter: str, tab_width: int = _TAB_WIDTHS[0]) -> tuple[str, list
 def is_repair_certain(frontmatter: str) -> bool:
     """Return whether `repair` gives the only thing that the author can have meant, so that it is safe to save.
 
-    It doesn't if it makes text of a mistyped list or mapping, or if the nesting depends on how wide a tab is.
+    A repair is a guess if it turns a mistyped list or mapping into text, or if the nesting depends on a tab's width.
     """
     repaired, repairs = repair(frontmatter)
     lines = split_lines(repaired)
     if any(re.match(pattern, lines[number].lstrip()) for number, _ in repairs for pattern in _QUOTED_COLLECTIONS):
         return False
     texts = {repair(frontmatter, width)[0] for width in _TAB_WIDTHS}
-    values = [yamltree.unwrap(yamltree.parse(text)) for text in texts if _parses(text)]
-    # The width of a tab may also change the spaces inside a block of text, which doesn't matter.
-    return len({repr(value).replace(" ", "") for value in values}) == 1
+    return len({tuple(_list_key_paths(yamltree.unwrap(yamltree.parse(text)))) for text in texts if _parses(text)}) == 1
+
+
+def _list_key_paths(value: object, above: str = "") -> Iterator[str]:
+    """Yield the path of every key in a parsed value, such as `.metadata.version`."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _list_key_paths(item, above)
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield f"{above}.{key}"
+            yield from _list_key_paths(inner, f"{above}.{key}")
 
 
 def _indent_with_spaces(lines: list[str], tab_width: int) -> Iterator[tuple[int, str]]:

@@ -24,7 +24,7 @@ _BARE_PATHS = [
     re.compile(folder + r"[/\\][\w./\\-]{0,200}\w\.[A-Za-z]\w{0,9}(?![\w/*{<$-])") for folder in RESOURCE_FOLDERS
 ]
 # Chinese and Japanese put no space between a path and the next word.
-_TEXT_AFTER_EXTENSION = re.compile(r"(\.[A-Za-z][A-Za-z0-9]*)[\u3040-\u9fff].*")
+_TEXT_AFTER_EXTENSION = re.compile(r"(\.[A-Za-z][A-Za-z0-9]*)[\u3040-\u9fff][^./\\]*$")
 _WINDOWS_SCRIPT = re.compile(r"(?i)\w\.(bat|cmd|ps1)\b")
 _IN_A_HOME = re.compile(r"(?:/Users/|/home/|[A-Z]:\\Users\\)[\w.-]+[/\\][^\s`'\")]+")
 _COMMENT = re.compile(r"(?s)(?<!`)<!--.*?(?:-->|\Z)")
@@ -178,7 +178,7 @@ def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
     bare = (
         (SKILL_MD, link)
         for link in _find_unresolved_paths(skill)
-        if "\\" in link.path and not _is_in_windows_command(skill.body, link)
+        if "\\" in link.path and not _is_for_windows(skill, link)
     )
     for path, link in chain(links, bare):
         forward = Link(link.start, link.end, re.sub(r"\\+", "/", link.written))
@@ -191,12 +191,14 @@ def paths_use_slashes(skill: Subject) -> Iterator[Problem]:
         yield Problem(line, f"{link.written} has backslashes", f"write {forward.written}", path, fix)
 
 
-def _is_in_windows_command(page: Markdown, link: Link) -> bool:
-    """Return whether a path is in a block of batch code, names a Windows script, or is an argument to one."""
-    if page.find_code_language(link.start) in ("bat", "batch", "cmd"):
+def _is_for_windows(skill: Subject, link: Link) -> bool:
+    """Return whether a path names a Windows script, or names one of the skill's files in a Windows command."""
+    if _WINDOWS_SCRIPT.search(link.written):
         return True
-    before = page.text[max(link.start - _LONGEST_COMMAND, 0) : link.start]
-    return _WINDOWS_SCRIPT.search(re.split("[\n`]", before)[-1] + link.written) is not None
+    before = skill.body.text[max(link.start - _LONGEST_COMMAND, 0) : link.start]
+    is_argument = _WINDOWS_SCRIPT.search(re.split(r"[\n`|]|[.,] ", before)[-1]) is not None
+    is_in_batch_code = skill.body.find_code_language(link.start) in ("bat", "batch", "cmd")
+    return (is_argument or is_in_batch_code) and _exists_in(skill, re.sub(r"\\+", "/", link.written))
 
 
 @rule("absolute-path", RuleGroup.RESOURCES, Severity.WARNING)
