@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from tests.support.installers import with_skills
-from tests.support.skills import GITHUB_TOKEN, write_files
+from tests.support.skills import GITHUB_TOKEN, skill_md, write_files
 
 POLICY = """\
 require: [license, metadata.owner]
@@ -200,6 +200,39 @@ def test_a_damaged_record_gives_no_skill_the_exemption_of_an_own_skill(project, 
 
     (project.root / "skills-lock.json").unlink()
     assert "policy-deny" not in project.rules()
+
+
+@pytest.mark.parametrize("value", ["null", "~", '" "'])
+def test_a_required_key_needs_a_real_value(project, pin, value):
+    pin("require: [metadata.owner]\n")
+    project.add("x", metadata=f"owner: {value}\n")
+
+    assert "policy-require" in project.rules()
+
+
+@pytest.mark.parametrize(("licence", "rules"), [("(MIT OR 0BSD)", []), ("MIT OR GPL-3.0", ["policy-license"])])
+def test_a_license_expression_is_allowed_if_all_its_parts_are(project, pin, licence, rules):
+    pin("licenses: [0BSD, MIT]\n")
+    project.add("x", front=f"license: {licence}\n")
+
+    assert project.rules() == rules
+
+
+@pytest.mark.parametrize(("source", "rules"), [("../vendor/x", []), ("../other", ["policy-loosened"])])
+def test_a_nested_projects_source_is_compared_as_a_path_from_the_outer_root(project, source, rules):
+    project.write(
+        {"skillkit.yaml": "policy: {sources: [vendor/*]}", "app/skillkit.yaml": f"policy:\n  sources: [{source}]"}
+    )
+    project.write({"app/.agent/skills/x/SKILL.md": skill_md("x")})
+
+    assert project.rules() == rules
+
+
+def test_turning_off_the_rule_behind_min_cases_is_called_loosening(project, pin):
+    pin("min-cases: {should-trigger: 1}\n", "policy: {rules: {policy-cases: off}}\n")
+    project.add("x")
+
+    assert "policy-loosened" in project.rules()
 
 
 def test_a_license_in_another_letter_case_loosens_nothing(project, pin):

@@ -304,6 +304,12 @@ def test_links_to_the_top_and_to_headings_with_an_emoji_work_as_on_github(publis
     assert page.one("article").all("a")[0].attributes["href"] == "#top"
 
 
+def test_html_in_a_heading_is_no_part_of_its_anchor(publish):
+    page = publish(body="## Press <kbd>Ctrl</kbd> `<b>`\n\n[link](#press-ctrl-b)\n")
+
+    assert page.follow("link")[1].text.startswith("Press")
+
+
 def test_a_folder_that_only_has_the_skills_name_is_no_link(publish):
     spans = ["/tmp/resize/", "/tmp/resize/scripts/a.sh", "build/resize/", "~/.claude/skills/resize/scripts/a.sh"]
 

@@ -1,6 +1,7 @@
 """Agents whose folders depend on their version or on the environment."""
 
 import json
+import re
 
 import pytest
 
@@ -15,7 +16,7 @@ def test_doctor_says_which_versions_of_android_studio_see_a_skill(project, folde
     text = project.run("doctor", "-a", "android-studio", code=1).stdout
 
     assert "android-studio can't see ui/resize\n  why: Android Studio now looks for skills in .agents/skills;" in text
-    assert f"only versions older than the one named Quail look in {folder}\n" in text
+    assert f"only versions before Quail look in {folder}\n" in text
     assert "this agent doesn't read" not in text
 
 
@@ -142,3 +143,14 @@ def test_symlinks_for_antigravity_come_with_the_offer_of_copies(project, upstrea
         assert "Antigravity is reported not to follow symlinks" in text
         assert "link --copy" in text
     assert "symlinks" not in project.run("link", "--copy").text + project.run("doctor").text
+
+
+def test_doctor_tells_namesakes_apart_and_offers_only_a_fix_that_works(project):
+    write_skill(project.root / ".agents/skills/a")
+    project.write({".claude/skills/a/SKILL.md": "---\nname: a\n---\nBody.\n"})
+
+    said = project.run("doctor", "-a", "claude-code", code=1).text
+
+    assert re.search(r"(?m)^\.claude/skills/a +NO", said)
+    assert "add a description" in said
+    assert "--fix" not in said

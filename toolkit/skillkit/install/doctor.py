@@ -243,7 +243,7 @@ class _Doctor:
         if home in agent.former_folders:
             detail = (
                 f"{agent.title} now looks for skills in {agent.project_folders[0]}; "
-                f"only versions older than the one named {agent.former_until} look in {home}"
+                f"only versions before {agent.former_until} look in {home}"
             )
         else:
             detail = f"it is in the wrong folder: this agent doesn't read {home}"
@@ -257,7 +257,9 @@ class _Doctor:
         document, fix = self.documents[skill], Hint(Command("check", "--fix", skill.id))
         flaws = [flaw for flaw in document.flaws if flaw.defect is Defect.ENCODING]
         if flaw := document.unreadable or next(iter(flaws), None):
-            yield AgentVerdict(Visibility.MISSED, "unreadable", f"its frontmatter is unreadable: {flaw.message}", fix)
+            detail = f"its frontmatter is unreadable: {flaw.message}"
+            is_fixable = not flaw.fatal or flaw.defect is Defect.FILE_NAME
+            yield AgentVerdict(Visibility.MISSED, "unreadable", detail, fix if is_fixable else Hint(flaw.hint))
         elif document.flaws:
             yield AgentVerdict(
                 Visibility.UNKNOWN, "unreadable", f"some agents can't read it: {document.flaws[0].message}", fix

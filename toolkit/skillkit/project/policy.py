@@ -172,7 +172,11 @@ class Policy:
         return self.categories is None or any(fnmatchcase(category, pattern) for pattern in self.categories)
 
     def allows_license(self, licence: str | None) -> bool:
-        return self.licenses is None or (licence or "").casefold() in map(str.casefold, self.licenses)
+        """Return whether a licence is listed. An expression such as `MIT OR 0BSD` also passes if all its parts are."""
+        if self.licenses is None:
+            return True
+        allowed, written = set(map(str.casefold, self.licenses)), (licence or "").casefold()
+        return written in allowed or allowed.issuperset(part.strip("() ") for part in re.split(" or | and ", written))
 
 
 def find_tightest_budget(policies: Sequence[Policy], key: str) -> tuple[int, Policy] | None:

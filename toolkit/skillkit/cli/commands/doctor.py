@@ -1,5 +1,6 @@
 """`skillkit doctor`."""
 
+from collections import Counter
 from dataclasses import asdict
 
 from skillkit.base.hints import Command, Hint
@@ -57,7 +58,9 @@ def command(session: Session, skills: tuple[str, ...], agents: tuple[str, ...]) 
 
 def _print_table(console: Console, diagnosis: Diagnosis) -> None:
     """Print which agent sees which skill. A table that is too wide for the terminal continues below itself."""
-    room = console.width - max(len(skill.id) for skill, _ in diagnosis.verdicts)
+    times = Counter(skill.id for skill, _ in diagnosis.verdicts)
+    labelled = [(skill.id if times[skill.id] == 1 else skill.shown, verdicts) for skill, verdicts in diagnosis.verdicts]
+    room = console.width - max(len(label) for label, _ in labelled)
     bands: list[list[str]] = [[]]
     for agent in diagnosis.agents:
         if bands[-1] and sum(len(name) + 2 for name in (*bands[-1], agent.name)) > room:
@@ -67,7 +70,7 @@ def _print_table(console: Console, diagnosis: Diagnosis) -> None:
         if band is not bands[0]:
             console.print_result()
         rows: list[list[Part]] = [["", *(Styled(name, "dim") for name in band)]]
-        rows += [[skill.id, *(_CELLS[verdicts[name].sight] for name in band)] for skill, verdicts in diagnosis.verdicts]
+        rows += [[label, *(_CELLS[verdicts[name].sight] for name in band)] for label, verdicts in labelled]
         console.print_table(rows)
 
 

@@ -1,8 +1,10 @@
 """Rules that a policy turns on."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.findings import Severity
@@ -10,7 +12,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.spool import Spool
 from skillkit.base.text import find_line_number, join_truncated
 from skillkit.base.volume import FolderVolume
-from skillkit.base.yamltree import Items, unwrap
+from skillkit.base.yamltree import Items, Scalar, unwrap
 from skillkit.lint.denial import Provenance, denies_anything, find_denials
 from skillkit.lint.rule_decorators import Problem, RuleGroup, project_rule, rule
 from skillkit.lint.subject import Context, SkillSummary, Subject
@@ -31,7 +33,8 @@ def has_required_keys(skill: Subject) -> Iterator[Problem]:
     """Every key in the policy's `require` must have a value."""
     for policy in _get_policies(skill):
         for key in policy.require:
-            if not unwrap(skill.document.find_node(key)):
+            node = skill.document.find_node(key)
+            if not (skill.document.get_text(key) if isinstance(node, Scalar) else unwrap(node)):
                 yield Problem(
                     skill.document.find_line(key), f"{key} is required", "add it to the frontmatter", policy=policy
                 )
@@ -109,7 +112,8 @@ def signer_is_listed(skill: Subject) -> Iterator[Problem]:
     signer = skill.locked.signer
     for policy in find_policies_without_signer(skill.context.policies, signer):
         fault = f"was signed by {signer}, who is not listed" if signer else "has no verified signature"
-        hint = _suggest_removal(skill) + ", and install a release that a listed signer has signed"
+        hint = Hint("if a listed signer has signed it, run ", Command("update", skill.id), "; otherwise ")
+        hint += _suggest_removal(skill)
         yield Problem(1, f"{skill.id} {fault}", hint, policy=policy)
 
 
@@ -122,7 +126,7 @@ def _suggest_removal(skill: Subject) -> str:
 @rule("policy-deny", RuleGroup.POLICY, Severity.ERROR)
 def has_nothing_denied(skill: Subject) -> Iterator[Problem]:
     """No skill may have a capability that the policy's `deny` lists, unless that policy's `exempt` allows it. This
-    covers local edits, files in .skillignore and files that can't be read. The rule can't be ignored.
+    covers local edits, files in .skillignore and files that can't be read. `ignore` has no effect on this rule.
     """
     context = skill.context
     if not denies_anything(context.policies):
@@ -188,15 +192,15 @@ def settings_only_tighten(skills: Sequence[SkillSummary], context: Context) -> I
     for above in context.policies:
         if above.rank > own.rank:
             whose = "the standards" if above.standards else "the outer project's policy"
-            for keys, what in _find_looser_settings(above, own):
+            for keys, what in _find_looser_settings(above, own, context.root):
                 message, hint = f"{what} has no effect: it would loosen {whose}", f"remove it, or change {whose}"
                 yield Problem(own.find_line(*keys), message, hint, own.file, policy=above)
 
 
-def _find_looser_settings(above: Policy, own: Policy) -> Iterator[tuple[tuple[str, ...], str]]:
+def _find_looser_settings(above: Policy, own: Policy, root: Path) -> Iterator[tuple[tuple[str, ...], str]]:
     """Yield each setting in the policy `own` that is looser than in the higher policy `above`.
 
-    Each comes as its keys and a description.
+    Each comes as its keys and a description. `root` is the root of the project that `own` belongs to.
     """
     order = list(RuleGrade)
     for name, grade in own.rules.items():
@@ -215,7 +219,10 @@ def _find_looser_settings(above: Policy, own: Policy) -> Iterator[tuple[tuple[st
         if not allowed or not wanted:
             continue
         for value in wanted:
-            if not any(_is_within(key, value, pattern) for pattern in allowed):
+            compared = value
+            if key == "sources" and value.startswith("../") and above.root:
+                compared = paths.make_relative(Path(os.path.normpath(root / value)), above.root)
+            if not any(_is_within(key, compared, pattern) for pattern in allowed):
                 yield (key,), f"{value[:60]} in {key}"
 
 
@@ -230,6 +237,7 @@ def _has_requirement(policy: Policy, rule_name: str) -> bool:
         "policy-category": policy.categories is not None,
         "policy-pattern": bool(policy.patterns),
         "policy-section": bool(policy.sections),
+        "policy-cases": bool(policy.min_cases),
         "policy-loosened": True,
     }.get(rule_name, False)
 

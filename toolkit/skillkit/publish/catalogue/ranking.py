@@ -77,7 +77,7 @@ class Tuning(NamedTuple):
     # A term that matches no word may have one typo if it is at least as long as the first number, and two typos from
     # the second.
     typo_lengths: tuple[int, int] = (5, 9)
-    # A shorter term is taken for the start of a word only if it is no word itself: "go" then doesn't find Google.
+    # A shorter term matches the start of a word only if no skill has it as a whole word: "go" then doesn't find Google.
     shortest_start: int = 3
     # A skill is left out if the terms that it matches are worth less than this percentage of those that another skill
     # matches.

@@ -27,6 +27,8 @@ _WIDEST_UNWRAPPED_LINE = 200
 _WIDE_GAP = re.compile(r"\s{80}\S")
 
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
+# GitHub leaves comments and these tags out of a heading's anchor.
+_INLINE_HTML = re.compile(r"<!--[^<>]*>|</?(?:a|b|br|code|em|i|img|kbd|span|strong|sub|sup)\b[^<>]*>")
 # An anchor that the author named: <a id="setup"></a>, or {#setup} after a heading.
 _NAMED_ANCHOR = re.compile(r"""<a (?:id|name)=["']([\w.:-]+)["']|\{:? ?#([\w.:-]+) ?\}""")
 
@@ -58,7 +60,11 @@ class _Renderer:
 
     def _make_unique_anchor(self, heading: Token) -> str:
         """Return the anchor for a heading. As on GitHub, a heading that is repeated gets a number."""
-        texts = (child.content for child in heading.children or () if child.type in ("text", "code_inline"))
+        texts = (
+            _INLINE_HTML.sub("", child.content) if child.type == "text" else child.content
+            for child in heading.children or ()
+            if child.type in ("text", "code_inline")
+        )
         return self._anchors.claim(simplify_anchor(make_anchor("".join(texts))))
 
     def _convert_block(self, token: Token) -> Token:
