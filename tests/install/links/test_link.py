@@ -224,3 +224,11 @@ def test_doctor_sees_no_duplicate_in_a_folder_that_the_agent_does_not_read(proje
     skills = project.json("doctor", "-a", "claude-code", code=1)["skills"]
 
     assert sorted(skill["agents"]["claude-code"]["sight"] for skill in skills) == ["missed", "seen"]
+
+
+def test_a_link_to_a_skill_that_is_no_longer_searched_for_goes_with_a_warning(project):
+    write_skill(project.root / "skills/a")
+    project.run("link", "-a", "claude-code")
+    write_skill(project.root / ".claude/skills/mine")
+
+    assert "agents will no longer see skills/a" in project.run("link").stderr

@@ -21,6 +21,7 @@ from skillkit.project.plain_copies import PlainCopy, has_content
 from skillkit.project.project import Project
 from skillkit.project.settings import Settings
 from skillkit.skill import ids
+from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import COPY_MARKER, find_reason_by_name
 from skillkit.transaction.links.copies import EDITED_COPY_HINT, Copy, get_link_name, is_copy, read_copy
 from skillkit.transaction.links.planned_skills import PlannedSkill, PlannedSkills
@@ -87,7 +88,24 @@ class LinkPlanner:
         planned = {link.path for link in self._plan.link_changes}
         places = sorted({*wanted, *self._project.links, *self._find_forgotten(wanted)} - planned)
         links = [self._plan_place(path, wanted.get(path, [])) for path in self._keep_checked_out(places, wanted)]
+        self._warn_of_lost_skills([link.path for link in links if link.steps and link.path in self._project.links])
         return [*links, *_plan_plain_copies(self._project, self._plan, self._skills)]
+
+    def _warn_of_lost_skills(self, changing: Sequence[str]) -> None:
+        """Warn if one of the `changing` links leads to a skill that is still there, but that is no longer searched for.
+
+        That happens when `skills-dir` changes, or when a repository of skills gets its first skills folder by hand.
+        """
+        project = self._project
+        targets = {paths.resolve(project.root / path) for path in changing if is_link(project.root / path)}
+        if not targets:
+            return
+        known = {skill.real_folder for skill in project.skills if not project.is_own_link(skill.folder)}
+        if lost := sorted(project.show(folder) for folder in targets - known if (folder / SKILL_MD).is_file()):
+            self._warnings.append(
+                f"agents will no longer see {join_truncated(lost)}, since skillkit looks for skills only in "
+                f"{join_truncated(project.skills_folders or ['this project'])}; move them there, or set skills-dir"
+            )
 
     def _find_forgotten(self, wanted: Collection[str]) -> Iterator[str]:
         """Yield the links and copies of skills that are gone, if they are on disk but no longer in `links.json`.
