@@ -94,6 +94,7 @@ def test_a_build_is_not_lower_than_another_but_can_be_asked_for():
 
     assert not is_lower(*builds)
     assert Range.parse("^1").find_highest(builds) == "1.0.0+10"
+    assert Range.parse("1.0").find_highest(["1.0.0", *builds]) == "1.0.0"
     assert Range.parse("1.0.0+9").find_highest(builds) == "1.0.0+9"
 
 

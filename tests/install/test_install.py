@@ -210,7 +210,7 @@ def test_following_a_source_that_has_moved_keeps_the_edits(project, upstream, tm
     moved = Upstream(upstream.root.rename(tmp_path / "moved"))
 
     assert "a copy from another source" in project.run("install", moved.url, code=1).stderr
-    project.run("install", moved.url, "--replace")
+    assert "keeps your edits" in project.run("install", moved.url, "--replace").stderr
     moved.release("ui-flows/resize/SKILL.md", "600dp", "840dp")
     project.run("update")
 

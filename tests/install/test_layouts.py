@@ -242,15 +242,6 @@ def test_a_skill_from_inside_another_is_updated_and_restored(project, suite, emp
     assert project.read("review/SKILL.md").endswith("Newer.\n")
 
 
-def test_of_identical_copies_the_one_in_skills_is_the_original(project, author):
-    for folder in ("dist/a", "skills/ui/a"):
-        write_skill(author.root / folder)
-
-    project.run("install", author.root)
-
-    assert project.ids() == author.ids() == ["ui/a"]
-
-
 @pytest.mark.needs_git
 def test_a_worktree_inside_a_repository_is_not_part_of_it(project, author):
     write_skill(author.root / "skills/a")

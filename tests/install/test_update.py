@@ -111,6 +111,16 @@ def test_a_conflict_is_settled_as_asked_and_the_rest_is_still_merged(clashing, c
     assert ("still has conflict markers" in clashing.run("update").stderr) == (choice == "markers")
 
 
+def test_a_skill_that_is_too_deep_to_read_does_not_hide_an_update_of_another(project, author):
+    author.add("a")
+    author.add("b")
+    project.run("install", author.root, "--all")
+    project.write({".agent/skills/a/" + "d/" * 40 + "file": ""})
+    author.append("b/SKILL.md", "More.\n")
+
+    assert [skill["action"] for skill in project.json("update")["skills"]] == ["unchanged", "updated"]
+
+
 def test_accept_names_the_files_that_still_have_markers(clashing):
     clashing.run("update", "--conflict", "markers", code=1)
 

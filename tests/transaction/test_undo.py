@@ -175,11 +175,14 @@ def test_force_backs_the_later_change_up_first(updated):
 
 
 def test_force_names_a_moved_file_that_it_cannot_bring_back(project):
-    project.add("one", {"notes.md": "Notes.\n"})
+    project.add("one", {"notes.md": "Notes.\n", "__pycache__/a.pyc": ""})
     project.run("mv", "one", "c/one")
     (project.skills / "c/one/notes.md").unlink()
+    shutil.rmtree(project.skills / "c/one/__pycache__")
 
-    assert "one/notes.md can't be moved back" in project.run("undo", "--force").stderr
+    [warning] = project.json("undo", "--force")["warnings"]
+
+    assert "one/notes.md can't be moved back" in warning
 
 
 @pytest.mark.needs_posix

@@ -172,15 +172,15 @@ class Range:
         Among equal versions, one that the range names exactly wins. Otherwise the one with the most parts does, since a
         tag such as `v1` often moves on to each new release, whereas `v1.0.0` stays where it is.
         """
-        exact = (clause.bound for clauses in self.alternatives for clause in clauses if clause.sign == "==")
-        named = {(bound, bound.number.release) for bound in exact if bound}
+        named = [clause.bound for clauses in self.alternatives for clause in clauses if clause.sign == "=="]
+
+        def rank(version: Version) -> tuple[object, ...]:
+            parts = version.number.release
+            is_spelt_as_named = any(bound and bound.number.release == parts for bound in named)
+            return version.precedence, version in named, version.build, is_spelt_as_named, len(parts)
+
         ranks = {
-            text: (
-                version.precedence,
-                (version, version.number.release) in named,
-                version.build,
-                len(version.number.release),
-            )
+            text: rank(version)
             for text in sorted(versions)
             if (version := parse_version(text)) and self._allows(version)
         }

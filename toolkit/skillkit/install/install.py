@@ -311,11 +311,13 @@ class _Installer:
             message = f"{entry.id} is already installed from {entry.origin}{folder}, and this is {other}"
             hint = f"keep both with --as {skill_id}-2, or switch to this one with --replace"
             raise SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
-        if not (request.force or has_same_files) and self._planner.checkout.inspect(entry).is_edited:
+        keeps_edits = not request.force and self._planner.checkout.inspect(entry).is_edited
+        if keeps_edits and not has_same_files:
             message = f"{entry.id} has your edits, which replacing it would discard"
             raise SkillkitError(message, "add --force, which backs them up first", code=ErrorCode.EDITED)
-        discard_edits = request.force or not has_same_files
-        self._planner.update(entry, candidate, to=skill_id, discard_edits=discard_edits, stays_synced=request.save)
+        self._planner.update(entry, candidate, to=skill_id, discard_edits=not keeps_edits, stays_synced=request.save)
+        if keeps_edits:
+            self._planner.plan.notes.append(f"{entry.id} now follows {candidate.snapshot.origin}, and keeps your edits")
 
     def _refuse_onto_itself(self, candidate: Candidate, skill_id: str, entry: LockEntry | None) -> None:
         project = self._project

@@ -93,8 +93,8 @@ class Project:
         try:
             cwd = paths.resolve(os.fspath(start))
         except FileNotFoundError:
-            message = "the current folder no longer exists; an update of a skill replaces the skill's folder"
-            raise SkillkitError(message, 'enter it again with `cd "$PWD"`', code=ErrorCode.FILE_SYSTEM) from None
+            hint = 'if an update replaced it, enter it again with `cd "$PWD"`'
+            raise SkillkitError("the current folder no longer exists", hint, code=ErrorCode.FILE_SYSTEM) from None
         if not cwd.is_dir():
             raise UsageError(f"{start} is not a folder", "name a folder that exists")
         return cls(paths.locate_home() if is_global else find_root(cwd) or cwd, cwd)

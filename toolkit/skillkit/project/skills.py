@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import field, replace
 from pathlib import Path
 
-from skillkit.agents.all_agents import find_agent_folder
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
 from skillkit.base.frozen import frozen
@@ -148,18 +147,9 @@ def search_repository(root: Path, start: str, prefix: str, skipped: dict[Path, s
     copies: set[Path] = set()
     for namesakes in group_by_name(skills).values():
         if len(namesakes) > 1 and all(skill.is_checked_out for skill in namesakes):
-            best_last = sorted(namesakes, key=lambda skill: rank_copy(skill.inside), reverse=True)
-            kept = {skill.read().tree.digest: skill.folder for skill in best_last}
-            copies |= {skill.folder for skill in namesakes} - set(kept.values())
+            shallowest = {skill.read().tree.digest: skill.folder for skill in reversed(namesakes)}
+            copies |= {skill.folder for skill in namesakes} - set(shallowest.values())
     return [skill for skill in skills if skill.folder not in copies]
-
-
-def rank_copy(folder: str) -> tuple[bool, bool, int, list[str]]:
-    """Return a sort key that puts the likeliest original first, among the folders of a skill's identical copies.
-
-    That is one in `skills/`, or else one outside every agent's folder. Of several, it is the shallowest.
-    """
-    return not folder.startswith("skills/"), find_agent_folder(folder) is not None, folder.count("/"), folder.split("/")
 
 
 def _require_no_tracked_skill(root: Path, passed_over: Mapping[str, str]) -> None:

@@ -3,6 +3,7 @@
 import enum
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,7 @@ from skillkit.base.versions import is_lower, is_same_version
 from skillkit.git.repository import Repository
 from skillkit.git.working_tree import find_ignored_files, find_repository_root, find_stored_as
 from skillkit.project.installers.find import select_without_foreign
+from skillkit.project.lock import parse_lock
 from skillkit.project.origin import Origin, SourceKind, is_plain_argument
 from skillkit.project.portable import restore_recorded_modes
 from skillkit.project.project import Project
@@ -312,9 +314,13 @@ class LastRelease:
         ref = self._fork_commit or self.ref
         if ref is None:
             return []
-        snapshot = self._open_snapshot(ref)
-        removed = snapshot.load(list(filter(self._is_removed, snapshot.skills)))
-        return [each for each in removed if not each.first_source]  # Only an installed skill has a first source.
+        removed = list(filter(self._is_removed, self._open_snapshot(ref).skills))
+        lock_path = self._make_relative(self._project.lock_path)
+        data = self._git.read_file(self._find_commit(ref), lock_path) if removed else None
+        with suppress(SkillkitError):  # A damaged lock in the history is no reason to stop a release.
+            installed = parse_lock(data, lock_path) if data else {}
+            return [each for each in removed if each.id not in installed]
+        return removed
 
     def list_ignored_files(self, skill: LocalSkill, files: Iterable[str]) -> list[str]:
         """Return those of the skill's `files` that git ignores. They can't be part of a release."""

@@ -1,6 +1,5 @@
 """Finding the skills in a volume, and the category of each."""
 
-import re
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -20,7 +19,8 @@ UNREADABLE = "can't be read"
 TOO_DEEP = f"is over {limits.FOLDER_DEPTH} folders deep"
 
 _NEVER_SEARCHED = frozenset({".git", "node_modules", "__MACOSX", ".venv", ".skillkit"})
-_WORKTREE = rb"/worktrees/[^/]+$"  # How the `.git` file of a worktree ends. A submodule's has `/modules/`.
+# Agents keep further checkouts of a repository in these folders.
+_WORKTREE_FOLDERS = ("/.claude/worktrees", "/.worktrees")
 # `link` never makes a copy in these folders. So a folder there that has a copy's marker is a skill of its own, which
 # somebody started from a copy.
 _NEVER_COPIED_INTO = (".agent/skills/", ".skills/")
@@ -180,18 +180,11 @@ class _SkillSearch:
         entries = self._volume.list_entries(real)
         if COPY_MARKER in entries and not is_start and not folder.startswith(_NEVER_COPIED_INTO):
             return []
-        if entries.get(".git") is EntryKind.FILE and not is_start and self._is_another_checkout(folder, real):
-            return []
         if entries.get(SKILL_MD) in (EntryKind.FILE, EntryKind.LINK):
             self.skills.append(FoundSkill(folder, real, is_link=entries[SKILL_MD] is EntryKind.LINK))
             return []
-        return [] if "pyvenv.cfg" in entries else self._list_inner_folders(folder, real, entries)
-
-    def _is_another_checkout(self, folder: str, real: str) -> bool:
-        """Return whether a folder is a git worktree inside the repository, such as one that an agent works in."""
-        if expects_skills(folder) or ".git" not in self._volume.list_entries(""):
-            return False
-        return re.search(_WORKTREE, self._volume.read(paths.join(real, ".git")).read_head(4096)) is not None
+        is_worktree = ".git" in entries and not is_start and f"/{folder}".rpartition("/")[0].endswith(_WORKTREE_FOLDERS)
+        return [] if is_worktree or "pyvenv.cfg" in entries else self._list_inner_folders(folder, real, entries)
 
     def _list_inner_folders(self, folder: str, real: str, entries: Mapping[str, EntryKind]) -> list[tuple[str, str]]:
         inner = []

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from skillkit.agents.all_agents import find_agent_folder
 from skillkit.base import paths
 from skillkit.base.capabilities import Capability
 from skillkit.base.errors import ErrorCode, SkillkitError
@@ -11,7 +12,6 @@ from skillkit.base.frozen import frozen
 from skillkit.base.tree import Tree
 from skillkit.project.lock import LockEntry
 from skillkit.project.origin import Origin
-from skillkit.project.skills import rank_copy
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, Document, read_document
@@ -155,9 +155,14 @@ def _find_problem(skill_id: str, folder: str, contents: Contents, document: Docu
 def drop_duplicates(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
     """Return the skills sorted by id, keeping only one of any that have the same name and files."""
     kept: dict[tuple[str, str], SourceSkill] = {}
-    for skill in sorted(skills, key=lambda skill: rank_copy(skill.folder)):
+    for skill in sorted(skills, key=_rank_copy):
         kept.setdefault((skill.name, skill.tree.digest if skill.tree else skill.folder), skill)
     return sorted(kept.values(), key=lambda skill: skill.id)
+
+
+def _rank_copy(skill: SourceSkill) -> tuple[bool, int, list[str]]:
+    """Return the sort key for identical copies: outside agents' folders first, and then the shallowest."""
+    return find_agent_folder(skill.folder) is not None, skill.folder.count("/"), skill.folder.split("/")
 
 
 def mark_name_collisions(skills: Iterable[SourceSkill]) -> list[SourceSkill]:

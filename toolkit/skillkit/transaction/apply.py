@@ -84,8 +84,9 @@ def _warn_of_hidden_skills(project: Project, plan: Plan) -> None:
     if not plan.skill_changes or project.skills_folders:
         return
     changed = (step.path for change in plan.skill_changes for step in change.steps)
-    if any(path.is_relative_to(project.skills_dir) for path in changed) and project.skills:
-        hidden = join_truncated(skill.shown for skill in project.skills)
+    if not any(path.is_relative_to(project.skills_dir) for path in changed):
+        return
+    if hidden := join_truncated(skill.shown for skill in project.select_own(project.skills)):
         plan.warnings.append(
             f"from now on skillkit looks for skills in {project.show(project.skills_dir)}, "
             f"and won't find {hidden} unless you set skills-dir in {project.show(project.settings_path)}"

@@ -257,10 +257,11 @@ class _UndoPlanner:
         nodes = {path: node for path, node in kept.items() if node.kind is DiskNodeKind.FOLDER}
         carry = {path: path for path in kept if path not in nodes}
         for path, node in self._entry.changes[place].before.items():
-            if path in self._entry.moved and (source := self._find_moved(path)):
-                carry[path] = source
-            elif path in self._entry.moved:
-                self.warnings.append(f"{path} can't be moved back, since {self._entry.moved[path]} has been deleted")
+            if path in self._entry.moved:
+                if source := self._find_moved(path):
+                    carry[path] = source
+                elif find_reason_by_name(path.rpartition("/")[2]) not in (Reason.CACHE, Reason.LITTER):
+                    self.warnings.append(f"{path} can't be moved back, since {self._entry.moved[path]} is gone")
             elif node.kind is DiskNodeKind.OTHER:
                 self.warnings.append(f"{path} was not a readable file, so the history has no copy of it to restore")
             elif node.kind is not DiskNodeKind.CACHE:

@@ -1,5 +1,6 @@
 """Reporting the skills in which the user has yet to resolve what `--conflict markers` wrote."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from skillkit.base.diff import find_drift
@@ -25,8 +26,11 @@ def fail_unfinished_merges(project: Project, plan: Plan) -> None:
 
 def warn_of_unfinished_merges(project: Project, plan: Plan) -> None:
     """Add a warning for each skill that still has conflict markers from an earlier merge."""
-    errors = (_find_unfinished_merge(project, plan, outcome) for outcome in plan.outcomes)
-    plan.warnings += [f"{error.message}; {error.hint}" for error in errors if error]
+    for outcome in plan.outcomes:
+        # The plan has been applied, so a skill that can't be read must not keep it from being reported.
+        with suppress(SkillkitError, OSError):
+            if error := _find_unfinished_merge(project, plan, outcome):
+                plan.warnings.append(f"{error.message}; {error.hint}")
 
 
 def _find_unfinished_merge(project: Project, plan: Plan, outcome: Outcome) -> SkillkitError | None:

@@ -93,7 +93,7 @@ class RemoteRepository:
             hint = "push a commit to it"
         elif ref:
             # What follows `#` in a copied address may be a heading of the README.
-            hint = did_you_mean(ref, names, f"install again with one of {join_truncated(names)}, or leave {ref} out")
+            hint = did_you_mean(ref, names, f"use one of {join_truncated(names)}, or leave {ref} out")
         else:
             hint = f"add #REF with one of {join_truncated(names)}"
         what = f"branch, tag or commit {ref}" if ref else "default branch"
