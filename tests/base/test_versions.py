@@ -84,8 +84,8 @@ def test_versions_are_ordered(ascending):
         assert not is_lower(high, low)
 
 
-@pytest.mark.parametrize(("text", "tag"), [("1.0.0", "v1.0.0"), ("~1.0", "v1.0.0"), ("^1", "v1.1.0"), ("1", "v1")])
-def test_a_short_tag_that_may_move_is_taken_only_when_it_is_named(text, tag):
+@pytest.mark.parametrize(("text", "tag"), [("1.0.0", "v1.0.0"), ("~1.0", "v1.0"), ("^1", "v1.1"), ("1", "v1")])
+def test_a_short_tag_that_may_move_is_not_taken_if_it_could_leave_the_range(text, tag):
     assert Range.parse(text).find_highest(["v1", "v1.0", "v1.0.0", "v1.1", "v1.1.0"]) == tag
 
 

@@ -218,11 +218,17 @@ def test_following_a_source_that_has_moved_keeps_the_edits(project, upstream, tm
     assert "Mine." in project.read("ui-flows/resize/SKILL.md")
 
 
+def test_the_first_install_says_nothing_of_a_nested_projects_skills(project, upstream):
+    project.write({"app/.agent/skills/mine/SKILL.md": SKILL.replace("resize", "mine")})
+
+    assert "won't list" not in project.run("install", upstream.url).stderr
+
+
 def test_the_first_install_names_the_skills_that_it_hides(project, upstream):
     project.write({"skills/mine/SKILL.md": SKILL.replace("resize", "mine")})
 
-    assert "won't find skills/mine unless" in project.run("install", upstream.url).stderr
-    assert "won't find" not in project.run("install", upstream.url).stderr
+    assert "won't list, link or pack mine unless" in project.run("install", upstream.url).stderr
+    assert "won't list" not in project.run("install", upstream.url).stderr
 
 
 def test_the_same_name_from_elsewhere_needs_as_or_replace(project, upstream, author):

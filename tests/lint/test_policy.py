@@ -236,7 +236,7 @@ def test_turning_off_the_rule_behind_min_cases_is_called_loosening(project, pin)
 
 
 def test_a_license_in_another_letter_case_loosens_nothing(project, pin):
-    pin("licenses: [Apache-2.0, MIT]\n", "policy: {licenses: [mit]}\n")
+    pin("licenses: [Apache-2.0, MIT]\n", "policy: {licenses: [mit, MIT OR Apache-2.0]}\n")
     project.add("x", front="license: MIT\n")
 
     assert project.rules() == []

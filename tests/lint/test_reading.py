@@ -205,7 +205,12 @@ def test_yaml_whose_meaning_is_unclear_is_left_for_the_author(project, front):
 
 @pytest.mark.parametrize(
     "front",
-    ["paths:\n  - a\n\t- b\n", "when_to_use: >\n  One.\n\tTwo.\n", 'argument-hint: ["search text"] [limit]\n'],
+    [
+        "paths: [Mm]akefile\n",
+        "paths:\n  - a\n\t- b\n",
+        "when_to_use: >\n  One.\n\tTwo.\n",
+        'argument-hint: ["search text"] [limit]\n',
+    ],
 )
 def test_yaml_with_one_sensible_meaning_is_repaired(project, front):
     project.add("a", front=front)

@@ -1,5 +1,7 @@
 """`release`: versions follow content."""
 
+import shutil
+
 import pytest
 
 from skillkit.base.errors import SkillkitError
@@ -7,6 +9,7 @@ from skillkit.base.tree import File, Tree
 from skillkit.publish.release import Bump, find_next_version
 from skillkit.skill.document import set_metadata
 from tests.support.projects import Project, git
+from tests.support.skills import write_skill
 
 pytestmark = pytest.mark.needs_git
 
@@ -124,6 +127,16 @@ def test_an_installed_skill_is_not_listed_as_removed(project, upstream):
     project.run("install", str(upstream.root), "--all")
     project.commit("v1.0.0")
     project.run("remove", "resize", "old", "--force")
+
+    assert project.json("release")["removed"] == ["old"]
+
+
+def test_an_own_skill_is_listed_as_removed_although_a_copy_is_installed(project):
+    project.add("own")
+    project.run("install", write_skill(project.root / "skills/old"))
+    project.append("../../skills/old/SKILL.md", "More.\n")
+    project.commit("v1.0.0")
+    shutil.rmtree(project.root / "skills")
 
     assert project.json("release")["removed"] == ["old"]
 

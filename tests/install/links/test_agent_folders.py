@@ -16,7 +16,7 @@ def test_doctor_says_which_versions_of_android_studio_see_a_skill(project, folde
     text = project.run("doctor", "-a", "android-studio", code=1).stdout
 
     assert "android-studio can't see ui/resize\n  why: Android Studio now looks for skills in .agents/skills;" in text
-    assert f"only versions before Quail look in {folder}\n" in text
+    assert f"only its versions before Quail look in {folder}\n" in text
     assert "this agent doesn't read" not in text
 
 

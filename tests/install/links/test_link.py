@@ -232,3 +232,25 @@ def test_a_link_to_a_skill_that_is_no_longer_searched_for_goes_with_a_warning(pr
     write_skill(project.root / ".claude/skills/mine")
 
     assert "agents will no longer see skills/a" in project.run("link").stderr
+
+
+@pytest.mark.needs_posix
+def test_a_skill_that_the_user_symlinked_in_stays_linked(project, tmp_path):
+    write_skill(project.root / ".agents/skills/x")
+    (project.root / ".claude/skills").mkdir(parents=True)
+    (project.root / ".claude/skills/e").symlink_to(write_skill(tmp_path / "elsewhere/e"))
+
+    for _ in range(2):
+        assert "warning" not in project.run("link", "-a", "codex").stderr
+        assert (project.root / ".agents/skills/e/SKILL.md").is_file()
+
+
+def test_the_first_install_keeps_the_link_of_an_adopted_skill(project, author):
+    author.add("a")
+    author.add("b")
+    write_skill(project.root / ".cursor/skills/a")
+    project.run("adopt", ".cursor/skills/a", "--from", author.root)
+    project.run("link", "-a", "claude-code")
+
+    assert "warning" not in project.run("install", author.root, "-s", "b").stderr
+    assert (project.root / ".claude/skills/a/SKILL.md").is_file()

@@ -25,6 +25,7 @@ _REVISION_OF_A_DATE = re.compile(r"(?i)v?\d{4}[\d.]*-\d+")
 _BUILD = re.compile(r"[\w-]+(\.[\w-]+)*", re.ASCII)
 _PYTHON_LABELS = {"a": "alpha", "b": "beta", "rc": "rc"}
 
+_HIGH_NUMBER = 999_999
 _CLAUSE = re.compile(r"(\^|~=|~|>=|<=|==|!=|>|<|=)?\s*([\w*][\w.*+-]*)[\s,]*")
 _WILDCARD = re.compile(r"(\.[xX*])+$")
 _COMPARISONS = {
@@ -169,15 +170,16 @@ class Range:
     def find_highest(self, versions: Iterable[str]) -> str | None:
         """Return the highest of the `versions` that the range allows.
 
-        Among equal versions, one that the range names exactly wins. Otherwise the one with the most parts does, since a
-        tag such as `v1` often moves on to each new release, whereas `v1.0.0` stays where it is.
+        Among equal versions, one that the range names exactly wins. A tag such as `v1` often moves on to each new
+        release, so it gives way to `v1.0.0` if that could take it out of the range.
         """
         named = [clause.bound for clauses in self.alternatives for clause in clauses if clause.sign == "=="]
 
         def rank(version: Version) -> tuple[object, ...]:
             parts = version.number.release
-            is_spelt_as_named = any(bound and bound.number.release == parts for bound in named)
-            return version.precedence, version in named, version.build, is_spelt_as_named, len(parts)
+            has_named_parts = any(bound and bound.number.release == parts for bound in named)
+            stays_in_range = len(parts) >= 3 or self.allows(_join_with_dots((*parts, _HIGH_NUMBER)))
+            return version.precedence, version in named, version.build, has_named_parts, stays_in_range
 
         ranks = {
             text: rank(version)

@@ -243,7 +243,7 @@ class _Doctor:
         if home in agent.former_folders:
             detail = (
                 f"{agent.title} now looks for skills in {agent.project_folders[0]}; "
-                f"only versions before {agent.former_until} look in {home}"
+                f"only its versions before {agent.former_until} look in {home}"
             )
         else:
             detail = f"it is in the wrong folder: this agent doesn't read {home}"
@@ -261,6 +261,7 @@ class _Doctor:
             is_fixable = not flaw.fatal or flaw.defect is Defect.FILE_NAME
             yield AgentVerdict(Visibility.MISSED, "unreadable", detail, fix if is_fixable else Hint(flaw.hint))
         elif document.flaws:
+            fix = next((Hint(flaw.hint) for flaw in document.flaws if flaw.is_guess), fix)
             yield AgentVerdict(
                 Visibility.UNKNOWN, "unreadable", f"some agents can't read it: {document.flaws[0].message}", fix
             )

@@ -315,9 +315,11 @@ class _Installer:
         if keeps_edits and not has_same_files:
             message = f"{entry.id} has your edits, which replacing it would discard"
             raise SkillkitError(message, "add --force, which backs them up first", code=ErrorCode.EDITED)
-        self._planner.update(entry, candidate, to=skill_id, discard_edits=not keeps_edits, stays_synced=request.save)
-        if keeps_edits:
-            self._planner.plan.notes.append(f"{entry.id} now follows {candidate.snapshot.origin}, and keeps your edits")
+        outcome = self._planner.update(
+            entry, candidate, to=skill_id, discard_edits=not keeps_edits, stays_synced=request.save
+        )
+        if keeps_edits and outcome and not outcome.error:
+            self._planner.plan.notes.append(f"switching {skill_id} to {candidate.snapshot.origin} keeps your edits")
 
     def _refuse_onto_itself(self, candidate: Candidate, skill_id: str, entry: LockEntry | None) -> None:
         project = self._project

@@ -365,6 +365,10 @@ class Project:
         """Return whether `path` is a link that skillkit made, and still has the recorded target."""
         return is_link(path) and self.links.get(paths.make_relative(path, self.root)) == read_link_target(path)
 
+    def is_in_nested_project(self, folder: Path) -> bool:
+        """Return whether a skill's folder lies in another project that is inside this one."""
+        return folder.parent.is_relative_to(self.root) and find_root(folder.parent) not in (self.root, None)
+
     def select_own(self, skills: Iterable[LocalSkill]) -> list[LocalSkill]:
         """Return the skills that are not in the lock. That includes generated skills, and other tools' installs."""
         return [skill for skill in skills if not self.find_lock_entry(skill)]
@@ -445,7 +449,7 @@ class SkillSearch:
         if self._starts_at_root:
             skills = [self._drop_links(skill) for skill in search_repository(project.root, "", project.prefix, skipped)]
         else:
-            skills = search_skills_folders(project.root, project.skills_folders, project.prefix)
+            skills = search_skills_folders(project.root, project.skills_folders, project.prefix, project.links)
         # The lock's name in capitals exists only if there is a lock and the disk ignores letter case.
         if os.path.lexists(project.lock_path.with_name(LOCK_FILE.upper())):
             with suppress(SkillkitError):  # A damaged lock is reported by the commands that need it.

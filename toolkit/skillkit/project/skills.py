@@ -101,14 +101,16 @@ def keep_checked_out(skills: Sequence[LocalSkill], *, needs_one: bool = False) -
     return [skill for skill in skills if skill not in absent]
 
 
-def search_skills_folders(root: Path, folders: Sequence[str], prefix: str) -> list[LocalSkill]:
+def search_skills_folders(
+    root: Path, folders: Sequence[str], prefix: str, own_links: Collection[str] = ()
+) -> list[LocalSkill]:
     """Return the skills in a project's skills folders, except for those that `export` wrote.
 
-    `prefix` is put before their paths in messages.
+    `prefix` is put before their paths in messages. `own_links` are the symlinks that skillkit made.
     """
     volume = sparse.open_whole_folder(root, Spool(), confined=False)
     skills = []
-    for found in discover(volume, folders, root_may_hold_skills=False):
+    for found in discover(volume, folders, root_may_hold_skills=False, own_links=own_links):
         if found.is_exported:
             continue
         home = max((folder for folder in folders if paths.is_within(found.folder, folder)), key=len)

@@ -319,7 +319,8 @@ class LastRelease:
         data = self._git.read_file(self._find_commit(ref), lock_path) if removed else None
         with suppress(SkillkitError):  # A damaged lock in the history is no reason to stop a release.
             installed = parse_lock(data, lock_path) if data else {}
-            return [each for each in removed if each.id not in installed]
+            folders = {self._make_relative(self._project.get_folder(skill_id)) for skill_id in installed}
+            return [each for each in removed if each.folder not in folders]
         return removed
 
     def list_ignored_files(self, skill: LocalSkill, files: Iterable[str]) -> list[str]:

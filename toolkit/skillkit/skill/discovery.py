@@ -42,13 +42,19 @@ class FoundSkill:
 
 
 def discover(
-    volume: Volume, starts: Iterable[str], *, root_may_hold_skills: bool = True, skipped: dict[str, str] | None = None
+    volume: Volume,
+    starts: Iterable[str],
+    *,
+    root_may_hold_skills: bool = True,
+    skipped: dict[str, str] | None = None,
+    own_links: Collection[str] = (),
 ) -> list[FoundSkill]:
     """Return the skills at or below each folder in `starts`. Skills with a misnamed SKILL.md come last.
 
     Each real folder is returned once. A SKILL.md inside another skill is just a file of the outer skill. But with
     `root_may_hold_skills`, a skill that is itself one of the `starts` has its folders such as `skills` and `.claude`
-    searched too. A copy that `export` wrote is left out if its original is found.
+    searched too. A copy that `export` wrote is left out if its original is found. The symlinks that
+    skillkit made, `own_links`, are followed last, so that a skill is found where the user put it.
 
     A folder that is unreadable or too deep is an error. If `skipped` is given and no skills are expected in that
     folder, it is added to `skipped` with the reason instead.
@@ -56,7 +62,7 @@ def discover(
     search = _SkillSearch(volume, skipped)
     for start in starts:
         search.begin(start, root_may_hold_skills)
-    search.follow_links()
+    search.follow_links(own_links)
     holding_skills = paths.list_parent_folders(found.folder for found in search.skills) | (
         {""} if search.skills else set()
     )
@@ -138,12 +144,13 @@ class _SkillSearch:
             others = [found.folder.removeprefix(start).lstrip("/") for found in self.skills[first + 1 :]]
             self.skills[first] = replace(self.skills[first], exclude=dict.fromkeys(others, Reason.OTHER_SKILL))
 
-    def follow_links(self) -> None:
+    def follow_links(self, own_links: Collection[str]) -> None:
         """Search the symlinked folders.
 
         This is done last, so that a skill which also has a link to it is found at its real path.
         """
         real_skills = {found.real_folder for found in self.skills}
+        self._links = deque(sorted(self._links, key=own_links.__contains__))
         while self._links:
             link = self._links.popleft()
             real = self._resolve_folder(link)

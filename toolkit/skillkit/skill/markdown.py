@@ -330,7 +330,8 @@ def _covers(spans: list[tuple[int, int]], offset: int) -> bool:
 def _make_block_parser(for_merge: bool) -> "MarkdownIt":
     """Return a parser of blocks.
 
-    A merge needs tables. It also needs the text in a tag to keep its structure when one side adds a fence further down.
+    With `for_merge`, tables are parsed, and an opening tag is a block of its own only directly above a fence. A fence
+    that one side adds further down then doesn't change how the text above it is split.
     """
     from markdown_it import MarkdownIt
 

@@ -16,7 +16,12 @@ _LIST_KEYS = ("paths", "globs", "tags", "keywords", "allowed-tools", "disallowed
 _LIST_ITEM = r"""\s*(?:"[^"]*"|'[^']*')\s*(?![^,])|(?:\([^()]*\)|\{[^{}]*\}|[^,])+"""
 _FLAT_LIST = r"\[((?:[^][\n]|\[\[?[^][\s,]+\]\]?)*)\](\s*)"  # An item may have brackets too, as in `*.[ch]`.
 # Lines in which quoting turned a list or a mapping into text: under a list's key, under `metadata`, or JSON anywhere.
-_QUOTED_COLLECTIONS = (rf'({"|".join(_LIST_KEYS)}):\s+"(\[|- )', r'metadata:\s+"', r'[\w.-]+:\s+"\{\\"')
+# A glob such as `[Mm]akefile` is no list.
+_QUOTED_COLLECTIONS = (
+    rf'({"|".join(_LIST_KEYS)}):\s+"(\[(?![\w-]+\][\w*.])|- )',
+    r'metadata:\s+"',
+    r'[\w.-]+:\s+"\{\\"',
+)
 _TAB_WIDTHS = (2, 4, 8)
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*[a-z][\w-]*:(\s|$)")
 

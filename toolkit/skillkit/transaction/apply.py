@@ -62,7 +62,7 @@ def apply(project: Project, plan: Plan, *, dry_run: bool = False, can_be_undone:
 
     A dry run writes nothing, but raises as the real run would if git has not checked out a file that it must change.
     """
-    _warn_of_hidden_skills(project, plan)
+    _warn_of_first_skills_folder(project, plan)
     if sparse.is_sparse(project.root):
         _require_checked_out(_list_all_steps(project, plan))
     if dry_run:
@@ -79,17 +79,19 @@ def apply(project: Project, plan: Plan, *, dry_run: bool = False, can_be_undone:
         _drop_changed_from_plan(project, plan, changed)
 
 
-def _warn_of_hidden_skills(project: Project, plan: Plan) -> None:
+def _warn_of_first_skills_folder(project: Project, plan: Plan) -> None:
     """Warn if the plan creates the project's first skills folder, which ends the search for skills elsewhere."""
     if not plan.skill_changes or project.skills_folders:
         return
     changed = (step.path for change in plan.skill_changes for step in change.steps)
     if not any(path.is_relative_to(project.skills_dir) for path in changed):
         return
-    if hidden := join_truncated(skill.shown for skill in project.select_own(project.skills)):
+    own = (skill for skill in project.select_own(project.skills) if not project.is_in_nested_project(skill.folder))
+    if hidden := join_truncated(skill.id for skill in own):
+        searched, settings = project.show(project.skills_dir), project.show(project.settings_path)
         plan.warnings.append(
-            f"from now on skillkit looks for skills in {project.show(project.skills_dir)}, "
-            f"and won't find {hidden} unless you set skills-dir in {project.show(project.settings_path)}"
+            f"from now on skillkit looks for skills in {searched}, "
+            f"so it won't list, link or pack {hidden} unless you set skills-dir in {settings}"
         )
 
 

@@ -215,14 +215,8 @@ def _find_looser_settings(above: Policy, own: Policy, root: Path) -> Iterator[tu
             yield ("min-cases", key), f"{key}: {least}"
     yield from ((("exempt",), what) for what in _find_useless_exemptions(above, own))
     for key in ("licenses", "categories", "sources", "signers"):
-        allowed, wanted = getattr(above, key), getattr(own, key)
-        if not allowed or not wanted:
-            continue
-        for value in wanted:
-            compared = value
-            if key == "sources" and value.startswith("../") and above.root:
-                compared = paths.make_relative(Path(os.path.normpath(root / value)), above.root)
-            if not any(_is_within(key, compared, pattern) for pattern in allowed):
+        for value in getattr(own, key) or ():
+            if getattr(above, key) and not _is_within(above, key, value, root):
                 yield (key,), f"{value[:60]} in {key}"
 
 
@@ -253,10 +247,12 @@ def _find_useless_exemptions(above: Policy, own: Policy) -> Iterator[str]:
                 yield f"the exemption of {exemption.skill} from {kind}"
 
 
-def _is_within(key: str, value: str, pattern: str) -> bool:
-    """Return whether `value` allows nothing that `pattern` doesn't. Both are items of the policy setting `key`."""
-    if key == "sources":
-        return is_narrower(value, pattern)
-    if key == "licenses":  # `Policy.allows_license` ignores letter case too.
-        value, pattern = value.casefold(), pattern.casefold()
-    return value == pattern or fnmatchcase(value, pattern)
+def _is_within(above: Policy, key: str, value: str, root: Path) -> bool:
+    """Return whether an item of the setting `key`, in the project at `root`, allows nothing that `above` doesn't."""
+    if key == "licenses":
+        return above.allows_license(value)
+    if key != "sources":
+        return any(value == pattern or fnmatchcase(value, pattern) for pattern in getattr(above, key))
+    if value.startswith("../") and above.root:
+        value = paths.make_relative(Path(os.path.normpath(root / value)), above.root)
+    return any(is_narrower(value, pattern) for pattern in above.sources or ())

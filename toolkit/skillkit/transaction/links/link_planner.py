@@ -88,23 +88,24 @@ class LinkPlanner:
         planned = {link.path for link in self._plan.link_changes}
         places = sorted({*wanted, *self._project.links, *self._find_forgotten(wanted)} - planned)
         links = [self._plan_place(path, wanted.get(path, [])) for path in self._keep_checked_out(places, wanted)]
-        self._warn_of_lost_skills([link.path for link in links if link.steps and link.path in self._project.links])
+        self._warn_of_dropped_links([path for path in self._project.links if path not in wanted])
         return [*links, *_plan_plain_copies(self._project, self._plan, self._skills)]
 
-    def _warn_of_lost_skills(self, changing: Sequence[str]) -> None:
-        """Warn if one of the `changing` links leads to a skill that is still there, but that is no longer searched for.
+    def _warn_of_dropped_links(self, dropped: Sequence[str]) -> None:
+        """Warn if a link is `dropped` only because skillkit no longer searches the folder that its skill is in.
 
         That happens when `skills-dir` changes, or when a repository of skills gets its first skills folder by hand.
         """
         project = self._project
-        targets = {paths.resolve(project.root / path) for path in changing if is_link(project.root / path)}
-        if not targets:
+        targets = {paths.resolve(project.root / path) for path in dropped if is_link(project.root / path)}
+        if not (targets and self._folders):
             return
         known = {skill.real_folder for skill in project.skills if not project.is_own_link(skill.folder)}
-        if lost := sorted(project.show(folder) for folder in targets - known if (folder / SKILL_MD).is_file()):
+        unknown = (folder for folder in targets - known if not project.is_in_nested_project(folder))
+        if lost := sorted(project.show(folder) for folder in unknown if (folder / SKILL_MD).is_file()):
             self._warnings.append(
-                f"agents will no longer see {join_truncated(lost)}, since skillkit looks for skills only in "
-                f"{join_truncated(project.skills_folders or ['this project'])}; move them there, or set skills-dir"
+                f"agents will no longer see {join_truncated(lost)}, since skillkit no longer looks for skills there; "
+                f"set skills-dir in {project.show(project.settings_path)} to the folder that holds your skills"
             )
 
     def _find_forgotten(self, wanted: Collection[str]) -> Iterator[str]:

@@ -78,7 +78,7 @@ class PlannedSkills:
                 for name in self._simulate_step(step, change.outcome.id):
                     self.changes.setdefault(name, []).append(change)
         if not project.skills_folders and str(project.skills_dir) in self.filled:
-            self._drop_skills_outside(project.skills_dir)
+            self._drop_skills_outside(project)
 
     def index_by_name(self) -> dict[str, list[PlannedSkill]]:
         groups: dict[str, list[PlannedSkill]] = {}
@@ -128,12 +128,17 @@ class PlannedSkills:
             holder.has_skill_md = not isinstance(step, Delete)
         return [holder.name]
 
-    def _drop_skills_outside(self, skills_dir: Path) -> None:
+    def _drop_skills_outside(self, project: Project) -> None:
         """Drop the skills that lie outside a skills folder which the plan creates.
 
-        Once that folder exists, skillkit looks for skills only there.
+        Once that folder exists, skillkit looks for skills only there, and in the places that the lock names.
         """
-        inside = {path: skill for path, skill in self._after.items() if skill.folder.is_relative_to(skills_dir)}
+        inside = {
+            path: skill
+            for path, skill in self._after.items()
+            if skill.folder.is_relative_to(project.skills_dir)
+            or (skill.on_disk and project.find_lock_entry(skill.on_disk))
+        }
         causes = [change for skill in inside.values() for change in self.changes.get(skill.name, [])]
         for path in self._after.keys() - inside.keys():
             self.changes.setdefault(self._after[path].name, causes)
