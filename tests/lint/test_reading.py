@@ -218,6 +218,12 @@ def test_yaml_with_one_sensible_meaning_is_repaired(project, front):
     assert "fixed a: yaml-syntax" in project.run("check", "--fix").stderr
 
 
+def test_a_mistyped_list_is_not_told_to_take_quotes(project):
+    project.add("a", front='disallowed-tools: ["Bash" "Write"]\n')
+
+    assert "is not a valid list" in project.run("check", code=1).stdout
+
+
 def test_an_apostrophe_in_single_quotes_is_named(project):
     write_files(project.skills / "a", {"SKILL.md": skill_md("a", description="'Use when it's late.'")})
 

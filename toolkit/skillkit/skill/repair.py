@@ -16,7 +16,7 @@ _LIST_KEYS = ("paths", "globs", "tags", "keywords", "allowed-tools", "disallowed
 _LIST_ITEM = r"""\s*(?:"[^"]*"|'[^']*')\s*(?![^,])|(?:\([^()]*\)|\{[^{}]*\}|[^,])+"""
 _FLAT_LIST = r"\[((?:[^][\n]|\[\[?[^][\s,]+\]\]?)*)\](\s*)"  # An item may have brackets too, as in `*.[ch]`.
 # Lines in which quoting turned a list or a mapping into text: under a list's key, under `metadata`, or JSON anywhere.
-# A glob such as `[Mm]akefile` is no list.
+# A glob such as `[Mm]akefile` is not taken for a list.
 _QUOTED_COLLECTIONS = (
     rf'({"|".join(_LIST_KEYS)}):\s+"(\[(?![\w-]+\][\w*.])|- )',
     r'metadata:\s+"',
@@ -40,10 +40,14 @@ def is_repair_certain(frontmatter: str) -> bool:
     """
     repaired, repairs = repair(frontmatter)
     lines = split_lines(repaired)
-    if any(re.match(pattern, lines[number].lstrip()) for number, _ in repairs for pattern in _QUOTED_COLLECTIONS):
+    if any(_is_quoted_collection(lines[number]) for number, _ in repairs):
         return False
     texts = {repair(frontmatter, width)[0] for width in _TAB_WIDTHS}
     return len({tuple(_list_key_paths(yamltree.unwrap(yamltree.parse(text)))) for text in texts if _parses(text)}) == 1
+
+
+def _is_quoted_collection(line: str) -> bool:
+    return any(re.match(pattern, line.lstrip()) for pattern in _QUOTED_COLLECTIONS)
 
 
 def _list_key_paths(value: object, above: str = "") -> Iterator[str]:
@@ -95,6 +99,8 @@ def _repair_value(key: str, value: str) -> tuple[str, str] | None:
     if key in _LIST_KEYS and (quoted := _quote_items(value)):
         return quoted, "has items that need quotes"
     if quoted := _quote(value):
+        if _is_quoted_collection(f"{key}: {quoted}"):
+            return quoted, "is not a valid list or mapping"
         indicator = _INDICATOR.match(value)
         culprit = f"starts with {indicator[0]}" if indicator else "contains a colon"
         return quoted, f"{culprit}, so it needs quotes"
