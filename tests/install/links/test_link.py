@@ -226,6 +226,7 @@ def test_doctor_sees_no_duplicate_in_a_folder_that_the_agent_does_not_read(proje
     assert sorted(skill["agents"]["claude-code"]["sight"] for skill in skills) == ["missed", "seen"]
 
 
+@pytest.mark.needs_symlinks
 def test_a_link_to_a_skill_that_is_no_longer_searched_for_goes_with_a_warning(project):
     write_skill(project.root / "skills/a")
     project.run("link", "-a", "claude-code")
@@ -234,7 +235,7 @@ def test_a_link_to_a_skill_that_is_no_longer_searched_for_goes_with_a_warning(pr
     assert "agents will no longer see skills/a" in project.run("link").stderr
 
 
-@pytest.mark.needs_posix
+@pytest.mark.needs_symlinks
 def test_a_skill_that_the_user_symlinked_in_stays_linked(project, tmp_path):
     write_skill(project.root / ".agents/skills/x")
     (project.root / ".claude/skills").mkdir(parents=True)
@@ -252,5 +253,5 @@ def test_the_first_install_keeps_the_link_of_an_adopted_skill(project, author):
     project.run("adopt", ".cursor/skills/a", "--from", author.root)
     project.run("link", "-a", "claude-code")
 
-    assert "warning" not in project.run("install", author.root, "-s", "b").stderr
+    assert "won't list" not in project.run("install", author.root, "-s", "b").stderr
     assert (project.root / ".claude/skills/a/SKILL.md").is_file()

@@ -92,7 +92,7 @@ class LinkPlanner:
         return [*links, *_plan_plain_copies(self._project, self._plan, self._skills)]
 
     def _warn_of_dropped_links(self, dropped: Sequence[str]) -> None:
-        """Warn if a link is `dropped` only because skillkit no longer searches the folder that its skill is in.
+        """Warn if a symlink is `dropped` only because skillkit no longer searches the folder that its skill is in.
 
         That happens when `skills-dir` changes, or when a repository of skills gets its first skills folder by hand.
         """
