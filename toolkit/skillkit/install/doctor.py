@@ -258,10 +258,9 @@ class _Doctor:
         flaws = [flaw for flaw in document.flaws if flaw.defect is Defect.ENCODING]
         if flaw := document.unreadable or next(iter(flaws), None):
             detail = f"its frontmatter is unreadable: {flaw.message}"
-            is_fixable = not flaw.fatal or flaw.defect is Defect.FILE_NAME
-            yield AgentVerdict(Visibility.MISSED, "unreadable", detail, fix if is_fixable else Hint(flaw.hint))
+            yield AgentVerdict(Visibility.MISSED, "unreadable", detail, Hint(flaw.hint) if flaw.needs_author else fix)
         elif document.flaws:
-            fix = next((Hint(flaw.hint) for flaw in document.flaws if flaw.is_guess), fix)
+            fix = next((Hint(flaw.hint) for flaw in document.flaws if flaw.needs_author), fix)
             yield AgentVerdict(
                 Visibility.UNKNOWN, "unreadable", f"some agents can't read it: {document.flaws[0].message}", fix
             )

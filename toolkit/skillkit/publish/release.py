@@ -315,13 +315,8 @@ class LastRelease:
         if ref is None:
             return []
         removed = list(filter(self._is_removed, self._open_snapshot(ref).skills))
-        lock_path = self._make_relative(self._project.lock_path)
-        data = self._git.read_file(self._find_commit(ref), lock_path) if removed else None
-        with suppress(SkillkitError):  # A damaged lock in the history is no reason to stop a release.
-            installed = parse_lock(data, lock_path) if data else {}
-            folders = {self._make_relative(self._project.get_folder(skill_id)) for skill_id in installed}
-            return [each for each in removed if each.folder not in folders]
-        return removed
+        installed = self._list_installed_folders(ref) if removed else set()
+        return [each for each in removed if each.folder not in installed]
 
     def list_ignored_files(self, skill: LocalSkill, files: Iterable[str]) -> list[str]:
         """Return those of the skill's `files` that git ignores. They can't be part of a release."""
@@ -402,6 +397,15 @@ class LastRelease:
             return commit
         hint = "`git tag` and `git branch --all` list them; in CI, fetch the whole history"
         raise UsageError(f"{ref} is not a tag, branch or commit here", hint)
+
+    def _list_installed_folders(self, ref: str) -> set[str]:
+        """Return the folders of the skills that the lock had at `ref`, as paths from the repository's root."""
+        lock_path = self._make_relative(self._project.lock_path)
+        data = self._git.read_file(self._find_commit(ref), lock_path)
+        with suppress(SkillkitError):  # A damaged lock in the history is no reason to stop a release.
+            installed = parse_lock(data, lock_path) if data else {}
+            return {self._make_relative(self._project.get_folder(skill_id)) for skill_id in installed}
+        return set()
 
     def _is_removed(self, released: SourceSkill) -> bool:
         return not self._project.storage.exists(self._repository / released.folder / SKILL_MD)

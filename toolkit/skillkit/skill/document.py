@@ -48,6 +48,11 @@ class Flaw:
     fatal: bool = False
     is_guess: bool = False
 
+    @property
+    def needs_author(self) -> bool:
+        """Whether only the author can correct this, because `--fix` can't tell what was meant."""
+        return self.is_guess or (self.fatal and self.defect is not Defect.FILE_NAME)
+
 
 @frozen
 class Document:
@@ -331,6 +336,8 @@ def _repair_frontmatter(document: Document) -> Document | None:
 
     text, start, end = document.text, document.front_start, document.front_end
     frontmatter, repairs = repair(text[start:end])
+    if not repairs:
+        return None
     first_line, growth = find_line_number(text, start), len(frontmatter) - (end - start)
     is_guess = not is_repair_certain(text[start:end])
     advice = "the frontmatter by hand; --fix can't tell what was meant" if is_guess else "the line"
@@ -344,7 +351,7 @@ def _repair_frontmatter(document: Document) -> Document | None:
         flaws=(*document.flaws, *flaws),
     )
     try:
-        return _parse_frontmatter(repaired) if repairs else None
+        return _parse_frontmatter(repaired)
     except yamltree.YamlError:
         return None
 

@@ -169,15 +169,15 @@ class Markdown:
 
     def is_in_code(self, offset: int) -> bool:
         """Return whether `offset` is in a code block or span, an HTML comment, or a `<pre>` or `<script>` block."""
-        return _covers(self._code_blocks, offset) or _covers(self._code_spans, offset)
+        return self.is_in_code_block(offset) or _find_span_around(self._code_spans, offset) is not None
 
     def is_in_code_block(self, offset: int) -> bool:
-        return _covers(self._code_blocks, offset)
+        return _find_span_around(self._code_blocks, offset) is not None
 
     def find_code_language(self, offset: int) -> str:
         """Return the language that the fence around `offset` names, in lower case, or an empty string."""
-        start = next((start for start, end in self._code_blocks if start <= offset < end), offset)
-        fence = re.compile(r"[ \t]*+[`~]{3,}+ *+(\w+)").match(self.text, start, offset)
+        block = _find_span_around(self._code_blocks, offset)
+        fence = block and re.compile(r"[ \t]*+[`~]{3,}+ *+(\w+)").match(self.text, block[0], offset)
         return fence[1].lower() if fence else ""
 
     @cached_property
@@ -321,9 +321,9 @@ def list_anchors(titles: Iterable[str]) -> list[str]:
     return [anchors.claim(make_anchor(strip_links(title))) for title in titles]
 
 
-def _covers(spans: list[tuple[int, int]], offset: int) -> bool:
+def _find_span_around(spans: list[tuple[int, int]], offset: int) -> tuple[int, int] | None:
     index = bisect_right(spans, offset, key=lambda span: span[0])
-    return index > 0 and offset < spans[index - 1][1]
+    return spans[index - 1] if index > 0 and offset < spans[index - 1][1] else None
 
 
 @cache

@@ -42,6 +42,8 @@ def is_repair_certain(frontmatter: str) -> bool:
     lines = split_lines(repaired)
     if any(_is_quoted_collection(lines[number]) for number, _ in repairs):
         return False
+    if "\t" not in frontmatter:
+        return True
     texts = {repair(frontmatter, width)[0] for width in _TAB_WIDTHS}
     return len({tuple(_list_key_paths(yamltree.unwrap(yamltree.parse(text)))) for text in texts if _parses(text)}) == 1
 

@@ -74,7 +74,9 @@ def _find_unresolved_paths(skill: Subject) -> Iterator[Link]:
     text, found = skill.body.text, []
     for pattern in _BARE_PATHS:
         for match in pattern.finditer(text, skill.body.start):
-            path = match[0] if match[0] in skill.tree else _TEXT_AFTER_EXTENSION.sub(r"\1", match[0])
+            if match[0] in skill.tree:
+                continue
+            path = _TEXT_AFTER_EXTENSION.sub(r"\1", match[0])
             if _exists_in(skill, posixpath.normpath(path)):
                 continue
             before = text[max(match.start() - 4, 0) : match.start()].removesuffix("./").removesuffix(".\\")

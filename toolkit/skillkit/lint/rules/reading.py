@@ -13,7 +13,7 @@ def _report_defects(skill: Subject, defect: Defect, fix: Callable[[], bytes] | N
     """Yield a problem for each defect of one kind that was found while parsing. `fix` returns a repaired SKILL.md."""
     for flaw in skill.document.flaws:
         if flaw.defect is defect:
-            repair = (lambda: skill.with_file(SKILL_MD, fix())) if fix and not (flaw.fatal or flaw.is_guess) else None
+            repair = (lambda: skill.with_file(SKILL_MD, fix())) if fix and not flaw.needs_author else None
             yield Problem(flaw.line, flaw.message, flaw.hint, fix=repair)
 
 
