@@ -25,7 +25,7 @@ _REVISION_OF_A_DATE = re.compile(r"(?i)v?\d{4}[\d.]*-\d+")
 _BUILD = re.compile(r"[\w-]+(\.[\w-]+)*", re.ASCII)
 _PYTHON_LABELS = {"a": "alpha", "b": "beta", "rc": "rc"}
 
-_HIGH_NUMBER = 999_999
+_HIGH_NUMBER = 999_999  # A range that allows 1.0 and 1.999999 is taken to allow every 1.x.
 _CLAUSE = re.compile(r"(\^|~=|~|>=|<=|==|!=|>|<|=)?\s*([\w*][\w.*+-]*)[\s,]*")
 _WILDCARD = re.compile(r"(\.[xX*])+$")
 _COMPARISONS = {
@@ -170,8 +170,8 @@ class Range:
     def find_highest(self, versions: Iterable[str]) -> str | None:
         """Return the highest of the `versions` that the range allows.
 
-        Among equal versions, one that the range names exactly wins. A tag such as `v1` often moves on to each new
-        release, so it gives way to `v1.0.0` if that could take it out of the range.
+        Among equal versions, one that the range names exactly wins. After that, `v1.0.0` is preferred to `v1` unless
+        the range allows every 1.x, because maintainers often move the tag `v1` to each new release.
         """
         named = [clause.bound for clauses in self.alternatives for clause in clauses if clause.sign == "=="]
 

@@ -113,7 +113,7 @@ class _SearchableText:
         return self._counts[passage]
 
     def has_any_line_of(self, passage: str) -> bool:
-        """Return whether any line of a passage occurs. A heading may occur at another level."""
+        """Return whether this text has any line of `passage`. A heading counts at any level."""
         lines = (line.lstrip("# ") for line in split_lines(passage))
         return any(self.count(line) for line in lines if line.strip())
 
@@ -425,7 +425,8 @@ def _separate_blocks(blocks: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[Outli
 def _tidy_list(items: _Nodes, base: _Nodes, ours: _Nodes, theirs: _Nodes) -> list[OutlineNode]:
     """Remove the blank lines above a list's first item, and renumber the items.
 
-    They are renumbered only if both sides' numbers count up, and the sides didn't choose two different new starts.
+    They are renumbered only if both sides' numbers count up. If one side changed the first number, the list starts
+    there. If both changed it differently, the numbers stay as they are.
     """
     items = [*(replace(item, gap="") for item in items[:1]), *items[1:]]
     starts = [side[0].number for side in (base, ours, theirs)]

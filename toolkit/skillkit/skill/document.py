@@ -38,7 +38,7 @@ class Defect(enum.Enum):
 class Flaw:
     """One defect, at one line. A `fatal` flaw makes the frontmatter unreadable.
 
-    `is_guess` says that skillkit read past the defect by guessing what the author meant.
+    `is_guess` says that skillkit could read the frontmatter only by guessing what the author meant.
     """
 
     defect: Defect

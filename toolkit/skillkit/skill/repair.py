@@ -15,12 +15,11 @@ _LIST_KEYS = ("paths", "globs", "tags", "keywords", "allowed-tools", "disallowed
 # A comma in quotes or in brackets, as in `*.{js,ts}`, doesn't end an item.
 _LIST_ITEM = r"""\s*(?:"[^"]*"|'[^']*')\s*(?![^,])|(?:\([^()]*\)|\{[^{}]*\}|[^,])+"""
 _FLAT_LIST = r"\[((?:[^][\n]|\[\[?[^][\s,]+\]\]?)*)\](\s*)"  # An item may have brackets too, as in `*.[ch]`.
-# Lines in which quoting turned a list or a mapping into text: under a list's key, under `metadata`, or JSON anywhere.
-# A glob such as `[Mm]akefile` is not taken for a list.
+# These match a repaired line in which the added quotes turned a mistyped list or mapping into text.
 _QUOTED_COLLECTIONS = (
-    rf'({"|".join(_LIST_KEYS)}):\s+"(\[(?![\w-]+\][\w*.])|- )',
-    r'metadata:\s+"',
-    r'[\w.-]+:\s+"\{\\"',
+    rf'({"|".join(_LIST_KEYS)}):\s+"(\[(?![\w-]+\][\w*.])|- )',  # A list, but not a glob such as `[Mm]akefile`.
+    r'metadata:\s+"',  # This key always holds a mapping.
+    r'[\w.-]+:\s+"\{\\"',  # A JSON object.
 )
 _TAB_WIDTHS = (2, 4, 8)
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*[a-z][\w-]*:(\s|$)")

@@ -27,7 +27,7 @@ def fail_unfinished_merges(project: Project, plan: Plan) -> None:
 def warn_of_unfinished_merges(project: Project, plan: Plan) -> None:
     """Add a warning for each skill that still has conflict markers from an earlier merge."""
     for outcome in plan.outcomes:
-        # The plan has been applied, so a skill that can't be read must not keep it from being reported.
+        # The changes have already been made, so an unreadable skill must not stop the command from reporting them.
         with suppress(SkillkitError, OSError):
             if error := _find_unfinished_merge(project, plan, outcome):
                 plan.warnings.append(f"{error.message}; {error.hint}")

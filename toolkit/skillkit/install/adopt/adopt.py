@@ -317,7 +317,10 @@ def _make_place(project: Project, traced: TracedSkill, links: Sequence[LinkChang
 
 
 def _can_be_maintained(copy: AgentSkillFolder) -> bool:
-    """Return whether the lock can record a copy. The lock names only its skills folder, so it can't have a category."""
+    """Return whether the lock can record a copy, so that updates reach it.
+
+    The lock stores only the skills folder that a copy is in, so it can't record a copy inside a category.
+    """
     return copy.id == copy.name and is_skills_folder(copy.home)
 
 

@@ -248,7 +248,10 @@ def _find_useless_exemptions(above: Policy, own: Policy) -> Iterator[str]:
 
 
 def _is_within(above: Policy, key: str, value: str, root: Path) -> bool:
-    """Return whether an item of the setting `key`, in the project at `root`, allows nothing that `above` doesn't."""
+    """Return whether the policy `above` already allows everything that `value` does.
+
+    `value` is one item of the setting `key`, in the policy of the project at `root`.
+    """
     if key == "licenses":
         return above.allows_license(value)
     if key != "sources":
