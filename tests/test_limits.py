@@ -119,6 +119,15 @@ def test_bytes_in_one_skill(project, author):
     assert_refused(project, "install", skill, naming="500 MiB", code=1)
 
 
+@pytest.mark.parametrize("command", ["status", "sync", "diff"])
+def test_an_installed_skill_that_has_outgrown_a_limit_is_named(project, author, command):
+    project.run("install", author.add("big"), "--save")
+    for name in "abc":
+        sparse(project.skills / "big" / name, 167 * MIB)
+
+    assert_refused(project, command, naming="big can't be read: the skill is over the limit of 500 MiB", code=1)
+
+
 def test_depth_of_a_folder(project, author):
     assert_refused(project, "install", author.add("big", {DEEP: ""}), naming="32 folders deep", code=1)
 

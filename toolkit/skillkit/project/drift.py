@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillkit.base.diff import FileChangeKind, find_drift
+from skillkit.base.errors import LimitError
 from skillkit.base.frozen import frozen
 from skillkit.base.spool import Spool
 from skillkit.base.tree import File, FileHash, Tree
@@ -107,7 +108,10 @@ def read_in_place(
 
 def _read(folder: Path, tracked: Collection[str], spool: Spool | None, storage: Storage) -> Contents:
     volume = storage.open_volume(folder, spool or Spool())
-    return read_contents(volume, "", exclude=INSTALLERS_FILES, include=tracked, follow_links=False)
+    try:
+        return read_contents(volume, "", exclude=INSTALLERS_FILES, include=tracked, follow_links=False)
+    except LimitError as error:
+        raise LimitError(f"{folder.name} can't be read: {error}", error.hint) from None
 
 
 def _apply_modes(
