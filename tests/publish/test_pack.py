@@ -42,6 +42,17 @@ def test_the_same_content_gives_the_same_bytes(author, project, monkeypatch):
     assert (modes["x/a/run.sh"], modes["x/b.txt"]) == (0o100755, 0o100644)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows allows no control character in a name")
+def test_the_file_in_which_finder_keeps_a_folders_icon_is_left_out(author, project):
+    author.add("x", {"Icon\r": "", "Icon": "content"})
+
+    author.run("pack")
+    project.run("install", author.root)
+
+    assert unzipped(packed(author)).keys() == {"x/SKILL.md", "x/Icon", "x/.skillkit.json"}
+    assert snapshot(project.skills / "x").keys() == {"SKILL.md", "Icon"}
+
+
 @pytest.mark.needs_symlinks
 def test_secrets_and_litter_are_left_out_and_reported_by_pack_and_install(author, project):
     litter = [".env", ".env.local", "prod.env", "id_rsa", ".DS_Store", "a.md~", "draft.log"]

@@ -41,7 +41,7 @@ _BY_NAME = {
     Reason.CACHE: r"__pycache__|node_modules|\.(venv|tox|nox|cache|gradle|ipynb_checkpoints|(mypy|pytest|ruff)_cache)"
     r"|.*\.py[co]",
     Reason.LITTER: r"\.ds_store|__macosx|\._.*|thumbs\.db|desktop\.ini|\.idea|\.vscode|.*(~|\.sw[op]|\.orig|\.rej)"
-    r"|\.#.*|#.*#|.*:zone\.identifier",
+    r"|\.#.*|#.*#|.*:zone\.identifier|icon\r",
     Reason.ENVIRONMENT: r"(?!(.*[._-])?(example|sample|template|dist)(\.|$))(\.env([._-].*)?|.*\.env)"
     r"|\.(envrc|netrc|pypirc|git-credentials)",
     Reason.PRIVATE_KEY: r"id_(rsa|dsa|ecdsa|ed25519)(_sk)?|.*\.(p12|pfx|jks|keystore|ppk)",
