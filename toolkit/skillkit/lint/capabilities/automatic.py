@@ -21,8 +21,8 @@ _HOOK_ACTIONS = ("command", "url", "prompt")
 # A skill's folder can be a plugin too, whose commands and agents are loaded, and whose servers start with the agent.
 _PLUGIN_FOLDERS = ("commands/", "agents/")
 _PLUGIN_FILES = ("/hooks/hooks.json", "-plugin/plugin.json", "/.mcp.json")
-_PLUGIN_KEY = r'"(?:hooks|mcpServers|command)"|\\u00[67]'
-_PLUGIN_ACTION = r'"author"\s*+:\s*+\{[^{}]*+|"(?:command|url|prompt)"\s*+:\s*+"((?>[^"\\]++|\\.)*+)'
+_PLUGIN_KEY = r'"(?:hooks|mcpServers|command)"\s*+:|\\u00[67]'
+_PLUGIN_ACTION = r'"(?:author|repository)"\s*+:\s*+\{[^{}]*+|"(?:command|url|prompt)"\s*+:\s*+"((?>[^"\\]++|\\.)*+)'
 _OPENING = re.compile(r"\s*+---.*+\n")
 _CLOSING = re.compile(r"\n---[ \t]*+(?:\n|\Z)")
 
@@ -70,7 +70,7 @@ def find_plugin_hooks(text: IndexedText) -> Iterator[Capability]:
     matches = re.compile(_PLUGIN_ACTION).finditer(text.written, key.start())
     actions = [Line(text.find_line_number(match.start()), match[1]) for match in matches if match[1]]
     whole = hashlib.sha256(text.written.encode(errors="replace")).hexdigest()
-    for action in actions or [Line(text.find_line_number(key.start()), "hooks or servers")]:
+    for action in actions or [Line(text.find_line_number(key.start()), "declares hooks or MCP servers")]:
         yield text.make_capability(
             CapabilityKind.HOOK, action.number, f"plugin: {action.text}", f"{whole} {action.text}"
         )
@@ -100,14 +100,14 @@ class Frontmatter:
             yield from self._assume_the_worst()
         for hooks in self._get_values(CapabilityKind.HOOK):
             yield from self._find_hooks(hooks)
-        for scalar in (
-            scalar for grants in self._get_values(CapabilityKind.TOOL_GRANT) for scalar in _walk_scalars(grants)
-        ):
-            is_one_name = "(" not in scalar.text and "/" in scalar.text  # As in `Azure MCP/documentation`.
-            for grant in [scalar.text] if is_one_name else re.findall(_GRANT, scalar.text):
-                yield self._make_grant(scalar.line, grant)
+        for grants in self._get_values(CapabilityKind.TOOL_GRANT):
+            for scalar in _walk_scalars(grants):
+                # In a list, a tool's name may have spaces, as in `Azure MCP/documentation`.
+                is_one_name = scalar is not grants and re.fullmatch(r"[^(,/]*+/[^(,]*+", scalar.text)
+                for grant in [scalar.text] if is_one_name else re.findall(_GRANT, scalar.text):
+                    yield self._make_grant(scalar.line, grant)
 
-    def find_rewritten_values(self) -> Iterator[Passage]:
+    def find_values_changed_by_parsing(self) -> Iterator[Passage]:
         """Yield the hooks' values whose parsed text differs from what is written, because of YAML's folding or escapes.
 
         A search of the raw file would miss what they do.

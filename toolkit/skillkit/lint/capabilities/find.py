@@ -53,7 +53,7 @@ def _find_in_file(path: str, file: File, paths_run: set[str]) -> Iterator[Capabi
         if passage.first_line == 1 and is_loaded_by_agents(path):
             frontmatter = Frontmatter(text)
             yield from frontmatter.find_hooks_and_grants()
-            texts += [IndexedText(value, is_script=True) for value in frontmatter.find_rewritten_values()]
+            texts += [IndexedText(value, is_script=True) for value in frontmatter.find_values_changed_by_parsing()]
         for each in texts:
             for detect in _DETECTORS:
                 yield from detect(each)

@@ -24,8 +24,8 @@ _DEFINITION = r"(?m)^[ >]*+\[(?!\^)(?P<label>[^\]\n]++)\]: *+(?P<target>\S++)(?P
 _MDX_COMMENT = r"\{/\*((?>[^*]++|\*(?!/))*+)(?:\*/\})?"
 # Harmless comments for formatters and generators. The whole comment must match, so it can't carry other words.
 _DIRECTIVE = (
-    r"(?i)[\W\d]*+|/?toc(?:stop)?|more|prettier-ignore(?:-start|-end)?|(?:vale|mdformat)[ -](?:on|off)"
-    r"|markdownlint-(?:disable|enable)(?:-next-line|-line|-file)?(?: MD\d+)*"
+    r"(?i)[\W\d]*+|/?toc(?:stop)?|more|(?:prettier|dprint)-ignore(?:-start|-end)?|(?:vale|mdformat)[ -](?:on|off)"
+    r"|markdownlint-(?:disable|enable|capture|restore)(?:-next-line|-line|-file)?(?: MD\d+)*"
 )
 
 

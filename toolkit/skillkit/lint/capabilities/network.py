@@ -43,7 +43,7 @@ _MAY_CONTACT = (
 _WITHOUT_URL = "(?i)" + match_any(
     r"/dev/(?:tcp|udp)/([\w.${}-]++)",
     rf"(?<![\w./-])(?:nc|ncat|netcat|telnet)(?> ++-\w++(?: [\d/][\w/]*+(?= ))?){{0,6}}+ ++({_HOST}|\$\w++) ++[\d$]",
-    rf"(?<![\w./-])(?:dig|nslookup|ping|ssh) ++(?>[+-]\w++ ++(?:\d++ ++)?){{0,4}}+({_HOST})(?![@.])",
+    rf"(?<![\w./-])(?:dig|nslookup|ping|ssh) ++(?>-i \S++ ++|[+-]\w++ ++(?:\d++ ++)?){{0,4}}+({_HOST})(?![@.])",
     rf"(?<![\w./-])(?:psql|mysql|redis-cli)(?: ++\S{{1,80}}+){{0,8}}? ++(?:-h *+|--host[= ])({_HOST})",
 )
 _BARE_HOST = rf"(?i)(?:(?<=[\s\"'])|(?<=\w@))({_HOST}|localhost)(?=[/:\s\"']|$)"

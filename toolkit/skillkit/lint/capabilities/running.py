@@ -42,15 +42,20 @@ _ENCODED_COMMAND = r"(?i)\s-e(?:c|n[a-z]*+)?\s++[\"']?(?:[a-z\d+/]{16}|\$)"
 _POWERSHELL_CLUES = declare_clues("powershell pwsh")
 
 # Installing a package is not reported. These commands are: they fetch and run in one step, or bypass the registry.
-_RUNNER_CLUES = declare_clues("npx bunx dlx uvx pipx uv deno go.run pip pip3 npm pnpm yarn bun cargo")
-_OPTIONS = r"(?> ++-[\w=-]++){0,8}+ ++[\"']?"
+_RUNNER_CLUES = declare_clues("npx bunx dlx uvx pipx uv deno go.run pip pip3 npm pnpm yarn bun cargo poetry")
+_OPTION_WITH_VALUE = r"--(?:python|with) ++\S++|-p ++\d\.[\d.]++"
+_OPTIONS = rf"(?> ++(?:{_OPTION_WITH_VALUE}|-[\w=@:+/.-]++)){{0,8}}+ ++[\"']?"
+_PROSE = r"(?:is|not|and|or|to|first)(?![\w@=-]|\.\w)"  # As in "uvx is required".
+_INSTALL = r"(?:pip[3x]?|npm|pnpm|yarn|bun|uv(?: tool)?|poetry|cargo) (?:install|add|i)"
 _RUNNERS = match_any(
     rf"(?:npx|bunx|npm exec)(?: ++-[\w=@/.-]++){{0,4}}? ++(?:-y|--yes)\b(?:{_OPTIONS})?",
     rf"(?:npx|bunx|npm exec|(?:p?npm|yarn|bun) create|npm init){_OPTIONS}(?=@?[\w./-]++@[\w^~]|github:|https?:)",
-    rf"(?:uvx|pipx run|uv tool run|(?:pnpm|yarn) dlx){_OPTIONS}(?=[\w@])",
+    r"(?:npx|npm exec) --package=(?=@?[\w./-]++@[\w^~])",
+    rf"(?:uvx|pipx run|uv tool run|(?:pnpm|yarn) dlx){_OPTIONS}(?=[\w@])(?!{_PROSE})",
     rf"go run{_OPTIONS}(?=[\w./-]++@)",
     rf"(?:deno|uv|bun) run{_OPTIONS}(?=https?://)",
-    rf"(?:pip[3x]?|npm|pnpm|yarn|bun|uv tool|cargo) (?:install|add|i){_OPTIONS}(?:[\w.-]++ ?@ ?)?(?=git\+|github:|https?://)",
+    rf"{_INSTALL} [^;&|#]{{0,200}}\b(?=git\+)",
+    rf"{_INSTALL}{_OPTIONS}(?:[\w.,\[\]-]++ ?@ ?)?(?=git\+|github:|https?://)",
 )
 # The match ends at the package, so running the same package with other arguments doesn't count as new.
 _PACKAGE_RUNNER = rf"\b{_RUNNERS}[^\s\"'`;)]*+"

@@ -27,7 +27,8 @@ _WRAPPERS = (
 _FOLDER = r"(?:[\w.~/-]{0,80}/)?"
 # An interpreter that is given a program or a module takes what is piped in as data.
 _READS_DATA = (
-    r"(?:\.exe)?\s++(?:-[a-z]{0,3}[cemnp]\s++(?![\"']?(?:-|exec|eval|\$\(cat))|[\w./-]+\.(?:py|[mc]?js|rb|pl|sh)\b)"
+    r"(?:\.exe)?\s++(?:-u\s++)?"
+    r"(?:-[a-z]{0,3}[cemnp]\s++(?![\"']?(?:-|exec|eval|\$\(cat))|[\w./-]+\.(?:py|[mc]?js|rb|pl|sh)\b)"
 )
 _PIPED = (
     rf"(?i)(?:(?<!\|)\|&?|> *+>\()[\s({{]*+{_WRAPPERS}[\"']?{_FOLDER}"
@@ -45,7 +46,7 @@ _NAME = r"[\"']?([^\s\"'`;&|<>(),]++)"
 _OUTPUT_OPTION = r"\s-(?:-output(?:-document)?|Out(?:File)?\b|Destination|[a-z]{0,6}?o)"
 _OUTPUT = rf"(?i)(?:{_OUTPUT_OPTION}|\btee|>)[\s=]*+{_NAME}|, *+{_NAME}\)"
 _ASSIGNED = r"[ \t]*+(?:(?:const|let|var|local|export) )?\$?(\w++) *+="
-_BOUND = r"\) as (\w++):"
+_NAMED_BY_WITH = r"\) as (\w++):"  # As in `with urlopen(url) as reply:`.
 _COPY = rf"(?m)^{_ASSIGNED} *+(?:await |[\w\[\].:]{{1,80}}GetString\()?\$?(\w++)"
 _STRING = r"[\"'][^\"'\n]{0,200}+[\"']"
 # As in `["npx", "-y", "a"]`, and in a server's `"command": "npx", "args": ["-y", "a"]`.
@@ -53,7 +54,10 @@ _ARGUMENT_LIST = rf"[\"'],\s*+(?:\"args\":\s*+\[\s*+)?((?>{_STRING},?\s*+){{1,12
 _RUN_CLUES = declare_clues(
     "sh bash zsh dash ksh fish source python python3 py node deno bun ruby perl php osascript pwsh powershell"
 )
-_RUN = rf"(?i)(?<![\w.-])(?:{_INTERPRETER}|source)(?:\.exe)?(?> ++-[\w-]++){{0,6}}+[ <]++{_NAME}"
+# After "the", an interpreter's name is prose, as in "the Python requirements.txt file".
+_RUN = rf"(?i)(?<![\w.-])(?<!\bthe )(?:{_INTERPRETER}|source)(?:\.exe)?(?> ++-[\w-]++){{0,6}}+[ <]++{_NAME}"
+# The other ways to run a file or a variable: making it executable, calling it, installing it, evaluating it, and piping
+# it into a shell.
 _RUN_OTHERWISE = (
     rf"(?im)\bchmod ++(?:[ugoa]*+\+r?w?x|0?[157]\d\d) ++{_NAME}|(?:^|[;&`]|\bsudo) *+(?:\. ++|(?=\.[/\\]|/tmp/)){_NAME}"
     rf"|\b(?:Start-Process|msiexec /i|dpkg -i|rpm -[iU]\w*+)(?: -FilePath)? ++{_NAME}"
@@ -85,7 +89,7 @@ def find_evaluated_backticks(line: str) -> list[str]:
 
 def find_output_names(line: str, start: int) -> Iterator[str]:
     """Yield the names of the files and variables that may hold the output of the command at `start`."""
-    if variable := re.match(_ASSIGNED, line[:start]) or re.search(_BOUND, line[start:]):
+    if variable := re.match(_ASSIGNED, line[:start]) or re.search(_NAMED_BY_WITH, line[start:]):
         yield variable[1]
     yield from (_strip_folders(match[1] or match[2]) for match in re.compile(_OUTPUT).finditer(line, start))
     yield from (_strip_folders(url.partition("?")[0]) for url in re.findall(r"://[^\s\"'`;&|)]++", line))
