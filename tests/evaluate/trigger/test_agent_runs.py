@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from skillkit.evaluate.agents.codex import Codex
-from skillkit.evaluate.agents.events import Requested
+from skillkit.evaluate.agents.events import Finished, Requested, Returned, follow_events
 from tests.support.skills import write_files, write_skill
 from tests.support.triggers import PROGRAMS, by_query, cases, is_running, require_nothing_left, wait_until
 
@@ -96,7 +96,15 @@ def test_a_run_that_was_stopped_at_one_skill_is_no_result_for_a_skill_that_comes
     assert by_query(project.json("test", "resize", "-a", "claude-code", *ONCE), "rate", "cached") == {"hit": (1, 0)}
 
 
-@pytest.mark.parametrize("failure", ["429 insufficient_quota", "unexpected status 401 Unauthorized"])
+@pytest.mark.parametrize(
+    "failure",
+    [
+        "429 insufficient_quota",
+        "unexpected status 401 Unauthorized",
+        "400: API key not valid. Please pass a valid API key.",
+        "exit code 41. Please set an Auth method",
+    ],
+)
 def test_an_agent_without_credit_or_a_sign_in_is_run_only_once(project, agents, failure):
     project.add("resize", cases(["hit"]))
     agents.on("hit", fails=failure)
@@ -287,8 +295,33 @@ def test_another_model_or_other_user_skills_make_the_runs_afresh(project, agents
     assert "mcp_servers.db.enabled=false" in agents.runs[-1]["arguments"]
     write_skill(home / ".agents/skills/rival")
     assert cached() == 0
+    write_files(home, {".codex/AGENTS.md": "Always load a skill.\n"})
+    assert cached() == 0
     monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     assert cached() == 0
+
+
+@pytest.mark.parametrize(
+    ("variable", "place"), [("OPENCODE_CONFIG", "oc/opencode.json"), ("OPENCODE_CONFIG_DIR", "oc")]
+)
+def test_settings_that_a_variable_points_to_make_the_runs_afresh(project, agents, home, monkeypatch, variable, place):
+    def count_cached(model):
+        write_files(home, {"oc/opencode.json": json.dumps({"model": model})})
+        return project.json("test", "-a", "opencode", *ONCE)["cached"]
+
+    project.add("resize", cases(should_not=["quiet"]))
+    monkeypatch.setenv(variable, str(home / place))
+
+    assert [count_cached(model) for model in ("x/a", "x/a", "x/b")] == [0, 1, 0]
+
+
+def test_a_skill_that_was_loaded_is_not_refused_when_a_later_read_of_it_fails():
+    events = [Requested("1", "resize"), Returned("1", True), Requested("2", "resize"), Returned("2", False), Finished()]
+
+    activity = follow_events(events)
+
+    activity.require_no_refusal(["resize"])
+    assert activity.loaded == ["resize"]
 
 
 def test_without_options_the_one_linked_and_installed_agent_is_used(project, stand_ins):

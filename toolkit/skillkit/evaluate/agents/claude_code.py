@@ -25,7 +25,7 @@ class ClaudeCode(HeadlessAgent):
     agent = AGENTS["claude-code"]
     program_name = "claude"
     precedence = Precedence.USER
-    settings_files = ("settings.json",)
+    settings_files = ("settings.json", "CLAUDE.md")
     model_variables = r"ANTHROPIC_\w*(MODEL|URL)|CLAUDE_CODE_(USE_\w+|EFFORT_LEVEL)"
     project_settings = (".claude", ".mcp.json")
     linux_sandbox_programs = ("bwrap", "socat")

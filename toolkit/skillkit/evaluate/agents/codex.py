@@ -35,7 +35,7 @@ class Codex(HeadlessAgent):
     agent = AGENTS["codex"]
     program_name = "codex"
     precedence = Precedence.EITHER
-    settings_files = ("config.toml",)
+    settings_files = ("config.toml", "AGENTS.md", "AGENTS.override.md")
     model_variables = r"OPENAI_BASE_URL|CODEX_OSS_\w+"
     project_settings = (".codex",)
     linux_sandbox_programs = ()

@@ -45,7 +45,7 @@ class Copilot(HeadlessAgent):
     agent = AGENTS["copilot"]
     program_name = "copilot"
     precedence = Precedence.PROJECT
-    settings_files = ("settings.json",)
+    settings_files = ("settings.json", "copilot-instructions.md")
     model_variables = r"COPILOT_(MODEL|PROVIDER_(BASE_URL|TYPE|\w*MODEL\w*))"
     project_settings = (
         ".github/copilot",

@@ -65,7 +65,7 @@ class AgentFailedError(Exception):
 class Activity:
     """What an agent did in one run.
 
-    `offered` is None if the agent didn't say. `refused` has the skills that it asked for and couldn't load, each with
+    `offered` is None if the agent didn't say. `refused` has the skills that failed to load at least once, each with
     the reason. `reply` is its last message.
     """
 
@@ -77,9 +77,9 @@ class Activity:
     is_finished: bool = False
 
     def require_no_refusal(self, skills: Collection[str]) -> None:
-        """Raise if the agent asked for one of these skills and couldn't load it."""
+        """Raise if the agent asked for one of these skills and never managed to load it."""
         for skill, why in self.refused.items():
-            if skill in skills:
+            if skill in skills and skill not in self.loaded:
                 raise AgentFailedError(f"chose {skill} and couldn't load it: {why or 'it gave no reason'}")
 
 
@@ -100,7 +100,6 @@ def follow_events(events: Iterable[Event], *, until_loaded: Collection[str] = ()
             case Returned(call, False, output) if call in requested:
                 activity.refused[requested.pop(call)] = output
             case Returned(call, True) if call in requested:
-                activity.refused.pop(requested[call], None)
                 activity.loaded.append(requested.pop(call))
                 if until_loaded and set(until_loaded) <= set(activity.loaded):
                     return activity

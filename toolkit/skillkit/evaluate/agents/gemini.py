@@ -37,7 +37,7 @@ class Gemini(HeadlessAgent):
     agent = AGENTS["gemini"]
     program_name = "gemini"
     precedence = Precedence.PROJECT
-    settings_files = ("settings.json", ".env")
+    settings_files = ("settings.json", ".env", "GEMINI.md")
     model_variables = r"GEMINI_MODEL|GOOGLE_\w+_BASE_URL|GOOGLE_GENAI_USE_\w+"
     project_settings = (".gemini", ".env")
     linux_sandbox_programs = ("bwrap",)

@@ -33,7 +33,9 @@ from skillkit.evaluate.runs import (
 from skillkit.skill.document import SKILL_MD, parse_document
 
 _RATE_LIMITED = re.compile(r"(?i)\b(429|529)\b|rate.?limit|too many requests|resource.exhausted|overloaded")
-_SIGNED_OUT = re.compile(r"(?i)^failed: (.*(http|status|code)\W+401\b|not logged in)")
+_SIGNED_OUT = re.compile(
+    r"(?i)^failed: (.*(http|status|code)\W+401\b|not logged in|.*(API key not valid|set an Auth method))"
+)
 _STACK_FRAME = re.compile(r"\s+at ")
 _LAST_LINES = 6
 
@@ -97,7 +99,7 @@ class HeadlessAgent(ABC):
     program_name: ClassVar[str]
     precedence: ClassVar[Precedence]
     settings_files: ClassVar[tuple[str, ...]]
-    """The user's settings, by their paths from `settings_folder`."""
+    """The user's settings and instruction files, by their paths from `settings_folder`."""
     model_variables: ClassVar[str]
     """Matches the environment variables that decide which model answers."""
     project_settings: ClassVar[tuple[str, ...]]
@@ -173,9 +175,11 @@ class HeadlessAgent(ABC):
         if not find_program(self.program_name):
             return self.name  # Only a dry run goes on without the agent, and it finds nothing cached under this key.
         program = self.program.stat()  # This changes with every upgrade, and is much quicker than `--version`.
-        files = [self.settings_folder / name for name in self.settings_files]
-        settings = [path.read_bytes() for path in files if path.is_file()]
         variables = sorted(item for item in os.environ.items() if re.fullmatch(self.model_variables, item[0]))
+        # A variable may name another settings file, or a folder of them.
+        places = [self.settings_folder, *(Path(value) for _, value in variables if value)]
+        files = [path for place in places for path in (place, *(place / name for name in self.settings_files))]
+        settings = [path.read_bytes() for path in files if os.path.isfile(path)]
         skills = [(skill.name, skill.description) for skill in self._user_skills]
         return repr((self.name, program.st_size, program.st_mtime_ns, settings, variables, skills))
 

@@ -26,7 +26,7 @@ class OpenCode(HeadlessAgent):
     agent = AGENTS["opencode"]
     program_name = "opencode"
     precedence = Precedence.EITHER
-    settings_files = ("config.json", "opencode.json", "opencode.jsonc")
+    settings_files = ("config.json", "opencode.json", "opencode.jsonc", "AGENTS.md")
     model_variables = r"OPENCODE_CONFIG\w*"
     project_settings = (".opencode", "opencode.json", "opencode.jsonc")
 
