@@ -1,4 +1,5 @@
 import base64
+import json
 import shutil
 import socket
 import ssl
@@ -7,6 +8,7 @@ import time
 import pytest
 import trustme
 
+from skillkit.sources.http import choose_auth
 from tests.support.archives import zip_bytes
 from tests.support.skills import skill_md, write_files
 
@@ -108,6 +110,51 @@ def test_a_bearer_token_for_one_port_is_not_sent_to_the_port_that_was_typed(proj
     project.run("install", server.url + "/x.zip")
 
     assert authorizations(server) == [None]
+
+
+@pytest.mark.parametrize(
+    ("host", "first_url", "url", "is_sent"),
+    [
+        ("a.test:443", "https://a.test/x", "https://a.test/x", True),
+        ("a.test", "https://a.test/x", "https://a.test:443/y", True),
+        ("a.test", "https://a.test:443/x", "https://a.test/y", True),
+        ("a.test", "http://a.test/x", "https://a.test/y", True),
+        ("a.test:443", "http://a.test/x", "http://a.test/x", False),
+        ("a.test:8443", "https://a.test/x", "https://a.test/x", False),
+    ],
+)
+def test_the_usual_port_may_be_written_out(monkeypatch, host, first_url, url, is_sent):
+    monkeypatch.setenv("SKILLKIT_TOKEN", "s3cr3t")
+    monkeypatch.setenv("SKILLKIT_TOKEN_HOST", host)
+
+    assert (choose_auth(url, first_url) is not None) == is_sent
+
+
+def test_a_failure_of_the_proxy_is_blamed_on_the_proxy(project, server, monkeypatch):
+    def fail_through(proxy):
+        monkeypatch.setenv("http_proxy", proxy)
+        return project.run("install", "http://skills.invalid/x.zip", "--allow-http", code=3).stderr
+
+    monkeypatch.setenv("no_proxy", "")
+    server.script["http://skills.invalid/x.zip"] = [(407,)]
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        port = closed.getsockname()[1]
+
+    assert "the proxy failed" in fail_through(f"http://127.0.0.1:{port}")
+    assert "HTTPS_PROXY" in fail_through(server.url)
+    assert "s3cr3t" not in fail_through(f"http://bob:s3cr3t#x@127.0.0.1:{port}")
+
+
+def test_a_catalogues_file_that_redirects_to_a_login_page_is_not_installed(project, server):
+    index = {"skills": [{"name": "resize", "description": "Resizes.", "files": ["SKILL.md", "page.html", "run.py"]}]}
+    folder, page = "/.well-known/skills", "<!DOCTYPE html><title>Sign in</title>"
+    write_files(server.folder / folder[1:], {"index.json": json.dumps(index), "resize/SKILL.md": skill_md()})
+    write_files(server.folder, {"login": page, "blob": page})
+    server.script[f"{folder}/resize/page.html"] = [(302, {"Location": "/blob"})]
+    server.script[f"{folder}/resize/run.py"] = [(302, {"Location": "/login"})]
+
+    assert "run.py is an HTML web page, probably a login page" in project.run("install", server.url, code=3).stderr
+    assert project.ids() == []
 
 
 def test_netrc_is_used(project, server, home):

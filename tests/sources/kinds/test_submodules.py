@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from skillkit.sources.kinds.git.submodules import _add_login_of_parent
 from tests.support.git_host import GitHost
 from tests.support.projects import Project, Upstream, git
 from tests.support.skills import skill_md, snapshot
@@ -235,6 +236,13 @@ def test_a_typed_token_reaches_submodules_on_its_own_host_only(project, upstream
     assert project.ids() == ["review"]
     assert {login for _, login in other.requests} == {""}
     assert "s3cret" not in run.text + json.dumps(project.lock)
+
+
+@pytest.mark.parametrize(("typed", "expected"), [("alice", "deploy:word"), ("alice:s3cret", "alice:s3cret")])
+def test_a_submodules_own_password_gives_way_only_to_a_typed_secret(typed, expected):
+    url = _add_login_of_parent("https://deploy:word@a.test/library.git", f"https://{typed}@a.test/app.git")
+
+    assert url == f"https://{expected}@a.test/library.git"
 
 
 def test_a_folders_empty_submodules_are_reported_until_they_are_initialised(project, upstream, library, scripts):

@@ -26,6 +26,8 @@ _LONGEST_PAUSE_SECONDS = 60
 _MOST_REDIRECTS = 10
 _READ_BYTES = 256 * limits.KIB
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
+_USUAL_PORTS = {"http": 80, "https": 443}
+_PROXY_HINT = "check HTTPS_PROXY and HTTP_PROXY, and percent-encode any special character in the proxy's password"
 
 Auth = Callable[[requests.PreparedRequest], requests.PreparedRequest] | tuple[str, str] | None
 
@@ -108,6 +110,12 @@ class Downloader:
         except requests.exceptions.SSLError as error:
             hint = "for a private certificate authority, point REQUESTS_CA_BUNDLE at its certificate"
             raise SourceError(f"the secure connection to {shown} failed: {describe_root_cause(error)}", hint) from None
+        except requests.exceptions.ProxyError as error:
+            raise _TransientError(f"the proxy failed: {describe_root_cause(error)}") from None
+        except requests.exceptions.InvalidURL:
+            # The library's message may quote a part of the proxy's password.
+            message = f"{shown} can't be downloaded: its address, a redirect or the proxy's address is not valid"
+            raise SourceError(message, f"check the address; if you use a proxy, {_PROXY_HINT}") from None
         except (requests.ConnectionError, requests.Timeout, urllib3.exceptions.HTTPError) as error:
             is_cut = isinstance(error, urllib3.exceptions.ProtocolError)
             raise _TransientError("the download was cut off" if is_cut else describe_root_cause(error)) from None
@@ -151,7 +159,16 @@ def _carry_login(url: str, first_url: str) -> str:
 
 
 def _is_same_server(one: SplitResult, other: SplitResult) -> bool:
-    return (one.scheme, one.hostname, one.port) == (other.scheme, other.hostname, other.port)
+    return (one.scheme, one.hostname, _get_unusual_port(one)) == (
+        other.scheme,
+        other.hostname,
+        _get_unusual_port(other),
+    )
+
+
+def _get_unusual_port(url: SplitResult) -> int | None:
+    """Return the URL's port, or None if it is the usual one for the URL's scheme."""
+    return None if url.port == _USUAL_PORTS.get(url.scheme) else url.port
 
 
 def find_ca_bundle() -> str | bool:
@@ -173,9 +190,10 @@ def choose_auth(url: str, first_url: str) -> Auth:
     token, host = os.environ.get("SKILLKIT_TOKEN", "").strip(), os.environ.get("SKILLKIT_TOKEN_HOST", "").lower()
     bound = urlsplit(host if "://" in host else "//" + host)
     # If SKILLKIT_TOKEN_HOST has no port, use the first URL's, so that a redirect to another port doesn't get the token.
-    port = bound.port or (first.port if first.hostname == bound.hostname else None)
+    port = bound.port or (_get_unusual_port(first) if first.hostname == bound.hostname else None)
+    is_on_port = port in (_get_unusual_port(here), here.port or _USUAL_PORTS.get(here.scheme))
     hosts = (bound.hostname, "api.github.com") if bound.hostname == "github.com" else (bound.hostname,)
-    if not token or not host or here.hostname not in hosts or here.port != port:
+    if not token or not host or here.hostname not in hosts or not is_on_port:
         return None
 
     def bearer(request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -192,7 +210,8 @@ def _raise_for_status(response: requests.Response, shown: str) -> None:
     if response.status_code in _TRANSIENT:
         raise _TransientError(status, parse_retry_after(response.headers.get("Retry-After", "")))
     if response.status_code in (401, 403, 407):
-        raise DeniedError(f"access to {shown} was denied ({status})", SIGN_IN_HINT)
+        hint = _PROXY_HINT if response.status_code == 407 else SIGN_IN_HINT
+        raise DeniedError(f"access to {shown} was denied ({status})", hint)
     if response.status_code in (404, 410):
         raise NotFoundError(f"{shown} was not found ({status})", f"check the address; if it is private, {SIGN_IN_HINT}")
     if response.status_code != 200:

@@ -73,7 +73,7 @@ class Transport:
             if url.lower().startswith(("https://", "http://")) or is_remote(catalogue):
                 location = urljoin(self._redirects.get(index, index), url)
                 if location.lower().startswith(("https://", "http://")):
-                    return self.get(location, limit)
+                    return self._get_unless_login_page(location, limit)
             elif not is_remote(url):
                 folder = self._root / catalogue
                 path = folder / unquote(url[1:]) if url.startswith("/") else (self._root / index).parent / unquote(url)
@@ -84,6 +84,14 @@ class Transport:
         raise IntegrityError(
             f"the catalogue refers to {url[:200]!r}, which is outside it", "tell the catalogue's owner"
         )
+
+    def _get_unless_login_page(self, url: str, limit: int) -> File:
+        """Download a file, and raise if the server redirects to a web page that has another name."""
+        file = self.get(url, limit)
+        name, final_name = (urlsplit(each).path.rpartition("/")[2] for each in (url, self._redirects[url]))
+        if name != final_name and "htm" not in name.lower():
+            refuse_web_page(file, strip_credentials(url), "the file that the catalogue lists")
+        return file
 
     def _read(self, location: str, limit: int) -> File:
         path = os.path.join(self._root, location)

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from skillkit.base import disk, progress
 from skillkit.base.cached import cached_property
@@ -157,10 +156,8 @@ class TemporaryClone:
         """The folder of the source's own objects, if the source is on this disk."""
         if not self.connection.is_local:
             return None
-        path = self.connection.url
-        if path.startswith("file://"):
-            path = unquote(path.removeprefix("file:///" if os.name == "nt" else "file://"))
-        return next((each for each in (Path(path, ".git/objects"), Path(path, "objects")) if os.path.isdir(each)), None)
+        folder = self.connection.local_folder
+        return next(filter(os.path.isdir, (folder / ".git/objects", folder / "objects")), None)
 
 
 class ObjectStore:

@@ -68,6 +68,12 @@ class Connection(Remote):
         """The URL without its credentials, or the absolute path of a repository on this disk."""
         return self.shown if "://" in self.url else self.url
 
+    @property
+    def local_folder(self) -> Path:
+        """The repository's folder. Use this only if `is_local`."""
+        is_url = self.url.startswith("file://")
+        return Path(paths.decode_url_path(self.url.removeprefix("file://")) if is_url else self.url)
+
     def _prepare_command(self, *, in_own_repository: bool) -> CommandContext:
         require_encryption(self.shown, allow_http=self._context.allow_http)
         if self._is_offline:

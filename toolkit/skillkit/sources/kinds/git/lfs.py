@@ -153,7 +153,7 @@ class _LargeFileDownloader:
         except SkillkitError as error:
             if error.code is ErrorCode.OFFLINE:
                 return SourceError("is not in the cache", error.hint, code=error.code)
-            hint = f"check your sign-in; if the source names another server in .lfsconfig, {_BY_HAND}"
+            hint = f"check your sign-in and that the file was pushed; if .lfsconfig names another server, {_BY_HAND}"
             return SourceError(f"was not fetched: {error}", hint, code=ErrorCode.LFS)
         return None
 

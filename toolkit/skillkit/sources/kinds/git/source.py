@@ -94,7 +94,7 @@ class GitSource(Source):
         """
         commit = self._remote.open_commit(Revision(entry.pin)).commit
         if commit.submodules:
-            # Early locks were written with the submodules left out of a skill.
+            # A lock may come from a version of skillkit that left the submodules out of a skill.
             bare = VolumeSnapshot(self.origin, None, commit, parse_source_name(self.origin.location), entry.pin)
             yield self._pinned_without_submodules.setdefault(entry.pin, bare)
         snapshot = self.open_pin(entry.pin)

@@ -4,11 +4,10 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from skillkit.base import paths
-from skillkit.base.credentials import strip_credentials
+from skillkit.base.credentials import is_plain_name, strip_credentials
 from skillkit.base.errors import ErrorCode, IntegrityError, LimitError, SkillkitError, SourceError
 from skillkit.base.tree import File
 from skillkit.base.volume import BadLinkError, EntryKind, follow_links
@@ -210,7 +209,7 @@ def _resolve_submodule_url(url: str, parent: Connection, context: SourceContext)
             raise SkillkitError(
                 f"a remote repository may not have a submodule on your disk, at {url}", _GITMODULES_HINT
             )
-        location = url if is_remote(url) else format_stored_path(_find_local_folder(parent) / url, context.project)
+        location = url if is_remote(url) else format_stored_path(parent.local_folder / url, context.project)
         return Address(Origin(SourceKind.GIT, location))
 
     if not _is_ordinary_network_url(url):
@@ -248,13 +247,7 @@ def _find_base_url(parent: Connection) -> str:
     """
     if not parent.is_local:
         return parent.shown
-    return Repository(_find_local_folder(parent)).read_origin_url() or parent.url
-
-
-def _find_local_folder(parent: Connection) -> Path:
-    if not parent.url.startswith("file://"):
-        return Path(parent.url)
-    return Path(paths.decode_url_path(parent.url.removeprefix("file://")))
+    return Repository(parent.local_folder).read_origin_url() or parent.url
 
 
 def _join_relative_url(parent_url: str, relative: str) -> str:
@@ -282,10 +275,12 @@ def _join_relative_url(parent_url: str, relative: str) -> str:
 def _add_login_of_parent(url: str, parent_url: str) -> str:
     """Return a submodule's `url` with the login from its parent's URL added, if both are on the same server.
 
-    The scheme, the host and the port must all match.
+    The scheme, the host and the port must all match. A user name alone doesn't replace the submodule's own password.
     """
     child, parent = parse_url(url), parse_url(parent_url)
     if not (child and parent and parent.login and parent.scheme in ("https", "http")):
+        return url
+    if ":" in child.login and is_plain_name(parent.login):
         return url
     is_same_server = (child.scheme, child.server) == (parent.scheme, parent.server)
     return f"{parent.scheme}://{parent.authority}/{child.path}" if is_same_server else url
