@@ -267,6 +267,21 @@ def test_the_inventory_lists_every_kind_of_skill_and_follows_the_filter(upstream
     assert [text.split() for text in visible(browser, "tbody tr")] == [["shop", "pdf", "policy", "2", "skills"]]
 
 
+def test_the_page_tells_namesakes_apart_and_finds_a_skill_by_its_installed_name(upstream, team, show, browser):
+    upstream.add("ios/resize")
+    upstream.commit("v1.3.0")
+    bank = team("bank", f"{upstream.url}#v1.0.0")
+    bank.run("install", upstream.url + "#v1.3.0", "-s", "ios/resize", "--as", "ios/fit")
+    bank.commit()
+    team("shop", f"{upstream.url}#v1.0.0")
+
+    show()
+
+    assert visible(browser, "#stock strong") == ["ui-flows/resize", "ios/resize"]
+    find(browser, "#words").send_keys("fit")
+    assert visible(browser, "tbody th") == ["bank"]
+
+
 @pytest.mark.needs_posix
 def test_the_page_is_dated_and_is_written_even_if_the_pipe_closes(team, desk, tmp_path):
     team("shop")

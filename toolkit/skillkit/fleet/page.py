@@ -16,7 +16,7 @@ from skillkit.base.hints import Command
 from skillkit.base.html_templates import make_html_environment
 from skillkit.base.text import count, make_printable
 from skillkit.fleet.rows import (
-    CHOSEN,
+    NEEDS_NO_ATTENTION,
     Flag,
     FleetReport,
     FleetState,
@@ -25,7 +25,6 @@ from skillkit.fleet.rows import (
     StandardsRow,
     shorten_source,
 )
-from skillkit.skill import ids
 
 _THEME = Path(__file__).with_name("theme")
 _CATALOGUE_STYLES = Path(__file__).parents[1] / "publish/catalogue/theme/base.css"
@@ -89,7 +88,7 @@ class _Line(NamedTuple):
     notes: Sequence[_Note]
 
 
-class _Stock(NamedTuple):
+class _InventoryRow(NamedTuple):
     """One row of the inventory: a skill from one source, and the projects that have each of its versions."""
 
     skill: SkillRow
@@ -108,10 +107,10 @@ def write_page(report: FleetReport, path: Path) -> None:
         columns=columns,
         namesakes={skill_id for skill_id, number in Counter(each.id for each in columns).items() if number > 1},
         lines=lines,
-        inventory=_take_stock(report),
+        inventory=_list_inventory(report),
         totals={flag: totals[flag] for flag in Flag if totals[flag]},
         legend=_LEGEND,
-        chosen=CHOSEN,
+        chosen=NEEDS_NO_ATTENTION,
         written_at=datetime.now(UTC),
         styles=_CATALOGUE_STYLES.read_text("utf-8") + (_THEME / "fleet.css").read_text("utf-8"),
         script=(_THEME / "fleet.js").read_text("utf-8"),
@@ -138,7 +137,7 @@ def _build_matrix(report: FleetReport) -> tuple[list[_Column], list[_Line]]:
             cells.setdefault(_Column(skill.upstream_id, source), []).append(skill)
         return cells
 
-    projects = sorted(report.projects, key=lambda project: _rank_urgency(set(project.flags) - CHOSEN))
+    projects = sorted(report.projects, key=lambda project: _rank_urgency(set(project.flags) - NEEDS_NO_ATTENTION))
     all_cells = list(map(sort_into_cells, projects))
     flags: dict[_Column, set[Flag]] = {}
     for column, rows in (cell for cells in all_cells for cell in cells.items()):
@@ -165,7 +164,7 @@ def _list_notes(project: ProjectRow) -> Iterator[_Note]:
         yield _Note(Flag.UNKNOWN, error.message, error.hint)
     if project.unmerged_branch:
         yield _Note(Flag.UNMERGED, f"merge the branch {project.unmerged_branch}, which makes the project use skillkit")
-    for flag in (each for each in Flag if each is not Flag.UNKNOWN and each not in CHOSEN):
+    for flag in (each for each in Flag if each is not Flag.UNKNOWN and each not in NEEDS_NO_ATTENTION):
         skills = [skill for skill in project.all_skills if flag in skill.flags]
         if flag in (Flag.ABSENT, Flag.BEHIND, Flag.UNDECLARED):
             subjects = [skill.id for skill in skills]
@@ -196,20 +195,20 @@ def _list_next_commands(flag: Flag, skill: SkillRow) -> list[Command]:
     return [Command("check")]
 
 
-def _take_stock(report: FleetReport) -> list[_Stock]:
+def _list_inventory(report: FleetReport) -> list[_InventoryRow]:
     """Return a row for each skill and source that some project has, the most widespread first."""
-    stocks: dict[tuple[str, str, str], _Stock] = {}
+    rows: dict[tuple[str, str, str], _InventoryRow] = {}
     for project, skill in report.list_skills():
         if skill.state in (FleetState.ABSENT, FleetState.SKIPPED):
             continue
-        key = (ids.extract_name(skill.upstream_id), shorten_source(skill.source or ""), skill.installed_by or "")
+        key = (skill.upstream_id, shorten_source(skill.source or ""), skill.installed_by or "")
         version = skill.full_version or "no version"
-        projects = stocks.setdefault(key, _Stock(skill, {})).projects_by_version.setdefault(version, [])
+        projects = rows.setdefault(key, _InventoryRow(skill, {})).projects_by_version.setdefault(version, [])
         # A project is listed once, even if it has a copy of the skill for each agent.
         if projects[-1:] != [project.location]:
             projects.append(project.location)
-    by_id = sorted(stocks.values(), key=lambda stock: stock.skill.upstream_id)
-    return sorted(by_id, key=lambda stock: -sum(map(len, stock.projects_by_version.values())))
+    by_id = sorted(rows.values(), key=lambda row: row.skill.upstream_id)
+    return sorted(by_id, key=lambda row: -sum(map(len, row.projects_by_version.values())))
 
 
 def _make_safe(value: object) -> object:

@@ -51,7 +51,7 @@ class Flag(enum.StrEnum):
 
 FAILS_CHECK = frozenset({Flag.MISSING, Flag.ABSENT, Flag.EDITED, Flag.BEHIND, Flag.UNDECLARED})
 # These flags record a project's own choice, so they ask for nobody's attention.
-CHOSEN = frozenset({Flag.NEWER, Flag.SKIPPED, Flag.ACCEPTED})
+NEEDS_NO_ATTENTION = frozenset({Flag.NEWER, Flag.SKIPPED, Flag.ACCEPTED})
 
 
 @dataclass(frozen=True, slots=True)
@@ -201,7 +201,7 @@ class ProjectRow:
 
     @property
     def needs_attention(self) -> bool:
-        return not CHOSEN.issuperset(self.flags)
+        return not NEEDS_NO_ATTENTION.issuperset(self.flags)
 
 
 @dataclass(slots=True)
