@@ -114,6 +114,34 @@ class TestOnEveryForge:
         assert forge.pulls == []
 
 
+def add_a_persons_commit(forge, folder):
+    git(folder.parent, "clone", "--branch", BRANCH, forge.folder / "acme/skills.git", folder)
+    write_files(folder, {"NOTES": "A note.\n"})
+    git(folder, "add", "NOTES")
+    git(folder, "commit", "-m", "Add a note")
+    git(folder, "push")
+
+
+def test_a_new_pull_request_names_what_earlier_commits_on_its_branch_change(edited, forge, tmp_path):
+    edited.run("contribute", "resize", "--push")
+    add_a_persons_commit(forge, tmp_path / "clone")
+
+    edited.run(*CONTRIBUTE)
+
+    assert f"The whole branch changes `NOTES`, `skills/{SKILL}`." in forge.pulls[0].body
+
+
+def test_a_commit_that_the_text_missed_is_made_known_by_the_next_run(edited, forge, tmp_path):
+    edited.run(*CONTRIBUTE)
+    add_a_persons_commit(forge, tmp_path / "clone")
+    assert edited.json(*CONTRIBUTE)["action"] == "unchanged"
+    edited.append("ui-flows/resize/scripts/measure.sh", "echo twice\n")
+    edited.run("contribute", "resize", "--push")
+
+    assert [edited.json(*CONTRIBUTE)["action"] for _ in range(2)] == ["updated", "unchanged"]
+    assert "scripts/measure.sh" in forge.pulls[0].body
+
+
 def test_without_a_time_the_pauses_grow_and_then_it_gives_up(edited, forge, pauses):
     forge.refusals = [(429, {})] * 10
 

@@ -175,5 +175,5 @@ def _write_draft(
         "\n".join(f"- {change.value}: {quoting.quote_code(path)}" for path, change in changed.items()),
     ]
     if message and message.strip():
-        return ProposalDraft(tree, message.strip(), sections, is_users_own=True)
+        return ProposalDraft(tree, message.strip(), sections, is_message_from_user=True)
     return ProposalDraft(tree, f"Edit a skill: {quoting.quote_word(skill.id)}", sections)

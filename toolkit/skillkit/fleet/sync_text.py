@@ -81,7 +81,7 @@ def _write_introduction(projects: Sequence[SyncedProject], changed: int, left_ou
         purpose += " back to an earlier version."
     else:
         purpose = "`skillkit fleet sync` brings this repository's agent skills up to date."
-    summary = f"It has {count(changed, 'change')}." if changed else "It changes no skill."
+    summary = f"It has {count(changed, 'change')}." if changed else "This run changed no skill."
     summary += f" It leaves out {count(left_out, 'change')} that someone has to look at." if left_out else ""
     invitation = "You can commit to this branch, and later runs will build on your commits."
     return "\n\n".join([f"{purpose} {summary}", *settings[:_MOST_ITEMS], invitation])

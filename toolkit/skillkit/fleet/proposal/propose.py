@@ -35,14 +35,14 @@ class ProposalAction(enum.StrEnum):
 class ProposalDraft:
     """A change to propose: a staged `tree`, a commit `message`, and the `sections` of the pull request's text.
 
-    The message's first line is the pull request's title. `is_users_own` means that the user wrote the message. Such a
-    message replaces that of an earlier commit with the same changes.
+    The message's first line is the pull request's title. `is_message_from_user` means that the user wrote the
+    message. Such a message replaces that of an earlier commit with the same changes.
     """
 
     tree: str
     message: str
     sections: Sequence[str]
-    is_users_own: bool = False
+    is_message_from_user: bool = False
 
 
 @dataclass
@@ -112,7 +112,7 @@ def _find_or_make_commit(branch: Branch, draft: ProposalDraft) -> _ProposedCommi
     message = draft.message.strip().encode(errors="replace").decode()
     for tip in dict.fromkeys(filter(None, (branch.remote_tip, branch.local_tip))):
         if _has_same_change(branch, tip, draft.tree, changes) and (
-            not draft.is_users_own or history.read_message(tip) == message
+            not draft.is_message_from_user or history.read_message(tip) == message
         ):
             return _ProposedCommit(tip, is_new=False)
     return _ProposedCommit(_make_commit(branch, draft.tree, message), is_new=True)
@@ -250,7 +250,6 @@ def _push_with_pull_request(branch: Branch, commit: _ProposedCommit, draft: Prop
     else:
         message = branch.history.read_message(commit.id) or draft.message
         title, _, reasons = message.partition("\n")
-        proposal.pull_request = pull_requests.create(
-            title, description.replace_in(reasons if draft.is_users_own else "")
-        )
+        preface = reasons if draft.is_message_from_user else ""
+        proposal.pull_request = pull_requests.create(title, preface, description, commit.id)
         proposal.action = ProposalAction.OPENED

@@ -5,10 +5,11 @@ skillkit's part of the pull request's text is between two markers, and what peop
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillkit.base.errors import SkillkitError
-from skillkit.base.text import count
+from skillkit.base.quoting import quote_code
+from skillkit.base.text import count, join_truncated
 from skillkit.fleet.proposal.branch import Branch
 from skillkit.fleet.proposal.forges.forge import PullRequest, State
 
@@ -19,6 +20,7 @@ _VERSION = 1
 _END = "<!-- /skillkit -->"
 _OUR_PART = re.compile(rf"(?ms)^<!-- skillkit \d+ (?P<change>\w+) -->\s*(?P<text>.*?)\s*^{_END}")
 _ROOM_FOR_MARKERS = 300
+_MOST_FILES = 50
 
 
 @dataclass(frozen=True)
@@ -88,11 +90,14 @@ class PullRequests:
         # On a shared branch, people added commits after the description was written, so compare the commits.
         return newest if self._branch.start.is_shared and newest.head == commit else None
 
-    def create(self, title: str, body: str) -> str | None:
-        """Open a pull request, and return its URL."""
+    def create(self, title: str, preface: str, description: Description, commit: str) -> str | None:
+        """Open a pull request for `commit`, and return its URL. The text starts with the user's own `preface`."""
         branch = self._branch
         if branch.delivery.dry_run:
             return None
+        if branch.start.is_shared:
+            description = replace(description, sections=[self._describe_whole_branch(commit), *description.sections])
+        body = description.replace_in(preface)
         try:
             return self._forge.create(branch.name, branch.base_name, title, body).url
         except SkillkitError:
@@ -111,6 +116,9 @@ class PullRequests:
         elif commit != self._branch.start.commit:
             # The new description covers only the newest commit, so the old one is kept.
             body = description.added_to(existing.body)
+        elif self._branch.history.read_message(commit) and not description.is_same_change_as(existing.body):
+            # An earlier run pushed this commit, but didn't update the text.
+            body = replace(description, sections=[self._describe_whole_branch(commit)]).added_to(existing.body)
         else:
             return False
         if body.split() == existing.body.split():  # Forges change line ends and trim spaces.
@@ -118,3 +126,11 @@ class PullRequests:
         if not self._branch.delivery.dry_run:
             self._forge.edit(existing, body)
         return True
+
+    def _describe_whole_branch(self, commit: str) -> str:
+        """Return a section that lists the branch's files, for when this run didn't make all of its commits."""
+        files = map(quote_code, sorted(self._branch.history.list_proposed_changes(commit)))
+        return (
+            "**This text doesn't describe every commit, so please read the diff.** "
+            f"The whole branch changes {join_truncated(files, _MOST_FILES)}."
+        )

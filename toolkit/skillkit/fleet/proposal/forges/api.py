@@ -56,7 +56,7 @@ class Response:
         return self.status == 429 or (self.status == 403 and mentions_limit)
 
     @property
-    def new_address(self) -> str | None:
+    def redirect_url(self) -> str | None:
         """Where the forge redirects the request to, if it does."""
         return self.headers.get("location") if self.status in _REDIRECTS else None
 
@@ -140,8 +140,8 @@ class Api(ABC):
 
     def _explain_refusal(self, response: Response) -> SourceError:
         """Return the error for an unsuccessful response, with the hint that fits its cause."""
-        if response.new_address:
-            address = collapse_to_line(strip_credentials(response.new_address).partition("?")[0], 300)
+        if response.redirect_url:
+            address = collapse_to_line(strip_credentials(response.redirect_url).partition("?")[0], 300)
             return SourceError(
                 f"{self.host} redirected a request about a pull request to {address}, which skillkit didn't follow",
                 "if the repository has moved, use its new address and run the command again",

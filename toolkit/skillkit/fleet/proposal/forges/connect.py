@@ -285,7 +285,7 @@ class GiteaApi(Api):
 def _resolve_redirect(url: str, response: Response) -> str:
     """Return the full address that a request for `url` was redirected to, or "" if there is no valid one."""
     with suppress(ValueError):
-        return urljoin(url, response.new_address) if response.new_address else ""
+        return urljoin(url, response.redirect_url) if response.redirect_url else ""
     return ""
 
 
