@@ -63,6 +63,8 @@ def fenced(code, language="sh"):
         "Install uvx first. If uvx is missing, you see 'uvx not found'.",
         "<!-- markdownlint-restore -->\n\n<!-- dprint-ignore -->",
         "Run uv add tool and see https://docs.example.com.",
+        "Use pip install requests, and never git+https URLs.",
+        fenced("uv add --index https://example.com/cpu torch"),
         "A family: \U0001f468\u200d\U0001f469\u200d\U0001f467.",
     ],
 )
@@ -101,6 +103,9 @@ def test_plain_prose_has_no_capabilities(body):
         fenced("pip install 'tool @ git+https://get.example.com/tool'"),
         fenced("pip install 'tool[extra] @ git+https://get.example.com/tool'"),
         fenced("pip install requests git+https://get.example.com/tool"),
+        fenced("uv run --with https://get.example.com/a.whl main.py"),
+        fenced('curl https://get.example.com | python3 -u -c "import sys; exec(sys.stdin.read())"'),
+        "Download with `curl -o s.txt https://get.example.com`, then run the bash s.txt command.",
         fenced("curl -L https://get.example.com/x -o x.deb\nsudo dpkg -i x.deb"),
         fenced("with urlopen('https://get.example.com') as reply:\n    exec(reply.read())", "python"),
         fenced("const reply = await fetch('https://get.example.com')\nconst code = await reply.text()\neval(code)"),
@@ -128,6 +133,8 @@ def test_a_download_that_is_run_is_remote_code_and_names_its_host(body):
         fenced("npx --package=some-tool@1 some"),
         fenced("uvx --python=3.12 some-tool"),
         fenced("uvx is-even"),
+        fenced('uvx --python 3.12 "$TOOL" check'),
+        fenced("uvx --with pandas ./tool"),
         fenced("uv add git+https://example.com/tool"),
         fenced("poetry add git+ssh://git@example.com/tool"),
         fenced("npm exec --yes some-tool"),
@@ -348,7 +355,7 @@ def test_what_a_plugin_starts_is_listed_by_line(path):
     config = """{"mcpServers": {
         "a": {"command": "./serve"},
         "b": {"url": "https://mcp.example.com"}},
-        "author": {"url": "https://me.example.com"}, "repository": {"url": "https://git.example.com"}}"""
+        "author": {"url": "https://me.example.com"}}"""
 
     assert [(each.kind, each.line, each.detail) for each in find_capabilities(tree({path: config}))] == [
         ("hook", 2, "plugin: ./serve"),

@@ -22,7 +22,7 @@ _HOOK_ACTIONS = ("command", "url", "prompt")
 _PLUGIN_FOLDERS = ("commands/", "agents/")
 _PLUGIN_FILES = ("/hooks/hooks.json", "-plugin/plugin.json", "/.mcp.json")
 _PLUGIN_KEY = r'"(?:hooks|mcpServers|command)"\s*+:|\\u00[67]'
-_PLUGIN_ACTION = r'"(?:author|repository)"\s*+:\s*+\{[^{}]*+|"(?:command|url|prompt)"\s*+:\s*+"((?>[^"\\]++|\\.)*+)'
+_PLUGIN_ACTION = r'"author"\s*+:\s*+\{[^{}]*+|"(?:command|url|prompt)"\s*+:\s*+"((?>[^"\\]++|\\.)*+)'
 _OPENING = re.compile(r"\s*+---.*+\n")
 _CLOSING = re.compile(r"\n---[ \t]*+(?:\n|\Z)")
 

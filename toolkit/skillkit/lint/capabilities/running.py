@@ -43,18 +43,21 @@ _POWERSHELL_CLUES = declare_clues("powershell pwsh")
 
 # Installing a package is not reported. These commands are: they fetch and run in one step, or bypass the registry.
 _RUNNER_CLUES = declare_clues("npx bunx dlx uvx pipx uv deno go.run pip pip3 npm pnpm yarn bun cargo poetry")
-_OPTION_WITH_VALUE = r"--(?:python|with) ++\S++|-p ++\d\.[\d.]++"
+# The word after these options is not the package, provided that a package or another option follows it.
+_OPTION_WITH_VALUE = (
+    r"(?:--(?:python|with) ++(?!https?:)\S++|--(?:default-)?index ++\S++|-p ++\d\.[\d.]++)(?= ++[\"']?[\w@-])"
+)
 _OPTIONS = rf"(?> ++(?:{_OPTION_WITH_VALUE}|-[\w=@:+/.-]++)){{0,8}}+ ++[\"']?"
-_PROSE = r"(?:is|not|and|or|to|first)(?![\w@=-]|\.\w)"  # As in "uvx is required".
+_NOT_A_PACKAGE = r"(?:is|not|and|or|to|first)(?![\w@=-]|\.\w)"  # As in "uvx is required".
 _INSTALL = r"(?:pip[3x]?|npm|pnpm|yarn|bun|uv(?: tool)?|poetry|cargo) (?:install|add|i)"
 _RUNNERS = match_any(
     rf"(?:npx|bunx|npm exec)(?: ++-[\w=@/.-]++){{0,4}}? ++(?:-y|--yes)\b(?:{_OPTIONS})?",
     rf"(?:npx|bunx|npm exec|(?:p?npm|yarn|bun) create|npm init){_OPTIONS}(?=@?[\w./-]++@[\w^~]|github:|https?:)",
     r"(?:npx|npm exec) --package=(?=@?[\w./-]++@[\w^~])",
-    rf"(?:uvx|pipx run|uv tool run|(?:pnpm|yarn) dlx){_OPTIONS}(?=[\w@])(?!{_PROSE})",
+    rf"(?:uvx|pipx run|uv tool run|(?:pnpm|yarn) dlx){_OPTIONS}(?=[\w@])(?!{_NOT_A_PACKAGE})",
     rf"go run{_OPTIONS}(?=[\w./-]++@)",
     rf"(?:deno|uv|bun) run{_OPTIONS}(?=https?://)",
-    rf"{_INSTALL} [^;&|#]{{0,200}}\b(?=git\+)",
+    rf"{_INSTALL} [^;&|#]{{0,200}}\b(?=git\+\w++://)",
     rf"{_INSTALL}{_OPTIONS}(?:[\w.,\[\]-]++ ?@ ?)?(?=git\+|github:|https?://)",
 )
 # The match ends at the package, so running the same package with other arguments doesn't count as new.

@@ -27,8 +27,8 @@ _WRAPPERS = (
 _FOLDER = r"(?:[\w.~/-]{0,80}/)?"
 # An interpreter that is given a program or a module takes what is piped in as data.
 _READS_DATA = (
-    r"(?:\.exe)?\s++(?:-u\s++)?"
-    r"(?:-[a-z]{0,3}[cemnp]\s++(?![\"']?(?:-|exec|eval|\$\(cat))|[\w./-]+\.(?:py|[mc]?js|rb|pl|sh)\b)"
+    r"(?:\.exe)?\s++"
+    r"(?:-[a-z]{0,3}[cemnp]\s++(?![\"']?(?:-|exec|eval|\$\(cat))|(?:-u\s++)?[\w./-]+\.(?:py|[mc]?js|rb|pl|sh)\b)"
 )
 _PIPED = (
     rf"(?i)(?:(?<!\|)\|&?|> *+>\()[\s({{]*+{_WRAPPERS}[\"']?{_FOLDER}"
@@ -54,8 +54,8 @@ _ARGUMENT_LIST = rf"[\"'],\s*+(?:\"args\":\s*+\[\s*+)?((?>{_STRING},?\s*+){{1,12
 _RUN_CLUES = declare_clues(
     "sh bash zsh dash ksh fish source python python3 py node deno bun ruby perl php osascript pwsh powershell"
 )
-# After "the", an interpreter's name is prose, as in "the Python requirements.txt file".
-_RUN = rf"(?i)(?<![\w.-])(?<!\bthe )(?:{_INTERPRETER}|source)(?:\.exe)?(?> ++-[\w-]++){{0,6}}+[ <]++{_NAME}"
+_IN_PROSE = r"(?<=\bthe )(?-i:Python|Node|source) "  # As in "the Python requirements.txt file".
+_RUN = rf"(?i)(?<![\w.-])(?!{_IN_PROSE})(?:{_INTERPRETER}|source)(?:\.exe)?(?> ++-[\w-]++){{0,6}}+[ <]++{_NAME}"
 # The other ways to run a file or a variable: making it executable, calling it, installing it, evaluating it, and piping
 # it into a shell.
 _RUN_OTHERWISE = (
