@@ -146,12 +146,12 @@ def test_a_failure_of_the_proxy_is_blamed_on_the_proxy(project, server, monkeypa
 
 
 def test_a_catalogues_file_that_redirects_to_a_login_page_is_not_installed(project, server):
-    index = {"skills": [{"name": "resize", "description": "Resizes.", "files": ["SKILL.md", "page.html", "run.py"]}]}
+    redirects = {"page.html": "/blob.html", "base.j2": "/blob", "run.py": "/login.html"}
+    index = {"skills": [{"name": "resize", "description": "Resizes.", "files": ["SKILL.md", *redirects]}]}
     folder, page = "/.well-known/skills", "<!DOCTYPE html><title>Sign in</title>"
     write_files(server.folder / folder[1:], {"index.json": json.dumps(index), "resize/SKILL.md": skill_md()})
-    write_files(server.folder, {"login": page, "blob": page})
-    server.script[f"{folder}/resize/page.html"] = [(302, {"Location": "/blob"})]
-    server.script[f"{folder}/resize/run.py"] = [(302, {"Location": "/login"})]
+    write_files(server.folder, {target[1:]: page for target in redirects.values()})
+    server.script = {f"{folder}/resize/{name}": [(302, {"Location": target})] for name, target in redirects.items()}
 
     assert "run.py is an HTML web page, probably a login page" in project.run("install", server.url, code=3).stderr
     assert project.ids() == []

@@ -47,10 +47,11 @@ class _TransientError(Exception):
 
 
 class Download(NamedTuple):
-    """A downloaded file, and the URL that it came from after any redirects."""
+    """A downloaded file, the URL that it came from after any redirects, and whether the server calls it HTML."""
 
     file: File
     url: str
+    is_html: bool
 
 
 class Downloader:
@@ -104,9 +105,9 @@ class Downloader:
             response, final_url = self._follow_redirects(url, shown)
             with response:
                 _raise_for_status(response, shown)
-                return Download(
-                    self._spool.from_chunks(_stream_body(response, shown, limit)), _carry_login(final_url, url)
-                )
+                file = self._spool.from_chunks(_stream_body(response, shown, limit))
+                is_html = response.headers.get("Content-Type", "").startswith("text/html")
+                return Download(file, _carry_login(final_url, url), is_html)
         except requests.exceptions.SSLError as error:
             hint = "for a private certificate authority, point REQUESTS_CA_BUNDLE at its certificate"
             raise SourceError(f"the secure connection to {shown} failed: {describe_root_cause(error)}", hint) from None
@@ -191,7 +192,8 @@ def choose_auth(url: str, first_url: str) -> Auth:
     bound = urlsplit(host if "://" in host else "//" + host)
     # If SKILLKIT_TOKEN_HOST has no port, use the first URL's, so that a redirect to another port doesn't get the token.
     port = bound.port or (_get_unusual_port(first) if first.hostname == bound.hostname else None)
-    is_on_port = port in (_get_unusual_port(here), here.port or _USUAL_PORTS.get(here.scheme))
+    usual_port = _USUAL_PORTS.get(here.scheme)
+    is_on_port = (here.port or usual_port) == (port or usual_port)
     hosts = (bound.hostname, "api.github.com") if bound.hostname == "github.com" else (bound.hostname,)
     if not token or not host or here.hostname not in hosts or not is_on_port:
         return None

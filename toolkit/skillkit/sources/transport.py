@@ -14,7 +14,7 @@ from skillkit.base.tree import Extent, File
 from skillkit.project.origin import is_remote
 
 if TYPE_CHECKING:
-    from skillkit.sources.http import Downloader
+    from skillkit.sources.http import Download, Downloader
 
 ABSENT = (ErrorCode.NOT_FOUND, ErrorCode.DENIED)  # Object stores answer 403 for a file that doesn't exist.
 
@@ -40,6 +40,9 @@ class Transport:
     def get(self, location: str, limit: int = limits.ARCHIVE_BYTES) -> File:
         if not is_remote(location):
             return self._read(location, limit)
+        return self._download(location, limit).file
+
+    def _download(self, location: str, limit: int) -> "Download":
         if self._offline:
             raise make_offline_error(strip_credentials(location))
         if self._downloader is None:
@@ -49,7 +52,7 @@ class Transport:
             self._downloader = Downloader(self._spool, timeout=timeout, allow_http=self._allow_http)
         download = self._downloader.get(location, limit)
         self._redirects[location] = download.url
-        return download.file
+        return download
 
     def read_signature(self, location: str) -> bytes | None:
         """Return the signature of the file at `location`, or None.
@@ -87,11 +90,11 @@ class Transport:
 
     def _get_unless_login_page(self, url: str, limit: int) -> File:
         """Download a file, and raise if the server redirects to a web page that has another name."""
-        file = self.get(url, limit)
-        name, final_name = (urlsplit(each).path.rpartition("/")[2] for each in (url, self._redirects[url]))
-        if name != final_name and "htm" not in name.lower():
-            refuse_web_page(file, strip_credentials(url), "the file that the catalogue lists")
-        return file
+        download = self._download(url, limit)
+        name, final_name = (urlsplit(each).path.rpartition("/")[2] for each in (url, download.url))
+        if download.is_html and name != final_name and "htm" not in name.lower():
+            refuse_web_page(download.file, strip_credentials(url), "the file that the catalogue lists")
+        return download.file
 
     def _read(self, location: str, limit: int) -> File:
         path = os.path.join(self._root, location)
