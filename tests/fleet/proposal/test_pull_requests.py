@@ -140,6 +140,8 @@ def test_a_commit_that_the_text_missed_is_made_known_by_the_next_run(edited, for
 
     assert [edited.json(*CONTRIBUTE)["action"] for _ in range(2)] == ["updated", "unchanged"]
     assert "scripts/measure.sh" in forge.pulls[0].body
+    forge.pulls[0].body = "A reviewer's own summary."
+    assert edited.json(*CONTRIBUTE)["action"] == "unchanged"
 
 
 def test_without_a_time_the_pauses_grow_and_then_it_gives_up(edited, forge, pauses):

@@ -110,7 +110,7 @@ def write_page(report: FleetReport, path: Path) -> None:
         inventory=_list_inventory(report),
         totals={flag: totals[flag] for flag in Flag if totals[flag]},
         legend=_LEGEND,
-        chosen=NEEDS_NO_ATTENTION,
+        needs_no_attention=NEEDS_NO_ATTENTION,
         written_at=datetime.now(UTC),
         styles=_CATALOGUE_STYLES.read_text("utf-8") + (_THEME / "fleet.css").read_text("utf-8"),
         script=(_THEME / "fleet.js").read_text("utf-8"),

@@ -54,12 +54,16 @@ class Description:
     def added_to(self, body: str) -> str:
         """Return a pull request's text with this description after skillkit's earlier one."""
         ours = _OUR_PART.search(body)
-        earlier = [ours["text"], "---", "A later commit adds this."] if ours else []
+        earlier = [ours["text"], "---", "A later run added the following."] if ours else []
         return Description([*earlier, *self.sections], self.change).replace_in(body)
 
     def is_same_change_as(self, body: str) -> bool:
         ours = _OUR_PART.search(body)
         return ours is not None and ours["change"] == self.change
+
+    def supersedes(self, body: str) -> bool:
+        """Return whether a pull request's text still has skillkit's description, but of another change."""
+        return _OUR_PART.search(body) is not None and not self.is_same_change_as(body)
 
 
 class PullRequests:
@@ -116,7 +120,7 @@ class PullRequests:
         elif commit != self._branch.start.commit:
             # The new description covers only the newest commit, so the old one is kept.
             body = description.added_to(existing.body)
-        elif self._branch.history.read_message(commit) and not description.is_same_change_as(existing.body):
+        elif self._branch.history.read_message(commit) and description.supersedes(existing.body):
             # An earlier run pushed this commit, but didn't update the text.
             body = replace(description, sections=[self._describe_whole_branch(commit)]).added_to(existing.body)
         else:
