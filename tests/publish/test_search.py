@@ -14,7 +14,6 @@ SKILLS = {
     "archive/a-pdf-checker": "Checks a PDF against PDF/A, and lists each PDF fault. Use when a PDF is archived.",
     "documents/pdf": "Use when documents of that kind must be read, split or merged into one file.",
     "documents/forms": "Completes forms. Use when a PDF has fields.",
-    "languages/style": "Use when code needs formatting.",
     "android/agp-9": "Use when a project upgrades to version 9 of the Android Gradle Plugin.",
     "android/gradle-cache": "Use when builds are slow.",
     "languages/go-modules": "Use when dependencies of a Go program change.",
@@ -31,8 +30,7 @@ FOUND = {
     "pdf": ["pdf", "a-pdf-checker", "forms"],
     "merge pdf files": ["pdf"],
     "upgrading android gradle plugin": ["agp-9", "gradle-cache"],
-    "how do I complete a form?": ["forms", "style"],
-    "formats": ["style"],
+    "how do I complete a form?": ["forms"],
     "go": ["go-modules"],
     "goo": ["storage"],
     "rithm": [],
@@ -93,6 +91,13 @@ def test_an_exact_name_comes_before_an_id_with_the_same_words(author):
     author.add("ui-test", description="Use when checking screens.")
 
     assert [hit["id"] for hit in author.json("search", "ui-test")["skills"]] == ["ui-test", "ui/test"]
+
+
+def test_a_format_is_not_taken_for_a_form(author):
+    author.add("forms", description="Completes forms.")
+    author.add("style", description="Use when code needs formatting.")
+
+    assert [hit["id"] for hit in author.json("search", "formats")["skills"]] == ["style"]
 
 
 def test_a_deprecated_skill_comes_after_its_equal(author):

@@ -160,11 +160,8 @@ def _carry_login(url: str, first_url: str) -> str:
 
 
 def _is_same_server(one: SplitResult, other: SplitResult) -> bool:
-    return (one.scheme, one.hostname, _get_unusual_port(one)) == (
-        other.scheme,
-        other.hostname,
-        _get_unusual_port(other),
-    )
+    is_same_host = (one.scheme, one.hostname) == (other.scheme, other.hostname)
+    return is_same_host and _get_unusual_port(one) == _get_unusual_port(other)
 
 
 def _get_unusual_port(url: SplitResult) -> int | None:
@@ -189,13 +186,7 @@ def choose_auth(url: str, first_url: str) -> Auth:
     if (password or (user and not is_plain_name(user))) and _is_same_server(here, first):
         return user, password
     token, host = os.environ.get("SKILLKIT_TOKEN", "").strip(), os.environ.get("SKILLKIT_TOKEN_HOST", "").lower()
-    bound = urlsplit(host if "://" in host else "//" + host)
-    # If SKILLKIT_TOKEN_HOST has no port, use the first URL's, so that a redirect to another port doesn't get the token.
-    port = bound.port or (_get_unusual_port(first) if first.hostname == bound.hostname else None)
-    usual_port = _USUAL_PORTS.get(here.scheme)
-    is_on_port = (here.port or usual_port) == (port or usual_port)
-    hosts = (bound.hostname, "api.github.com") if bound.hostname == "github.com" else (bound.hostname,)
-    if not token or not host or here.hostname not in hosts or not is_on_port:
+    if not token or not host or not _may_get_token(here, first, host):
         return None
 
     def bearer(request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -205,6 +196,16 @@ def choose_auth(url: str, first_url: str) -> Auth:
     if not token.isprintable():
         raise ValueError("SKILLKIT_TOKEN has a control character in it")
     return bearer
+
+
+def _may_get_token(here: SplitResult, first: SplitResult, token_host: str) -> bool:
+    """Return whether the URL `here`, which was reached from `first`, is on the host and port that the token is for."""
+    bound = urlsplit(token_host if "://" in token_host else "//" + token_host)
+    hosts = (bound.hostname, "api.github.com") if bound.hostname == "github.com" else (bound.hostname,)
+    # If SKILLKIT_TOKEN_HOST has no port, use the first URL's, so that a redirect to another port doesn't get the token.
+    port = bound.port or (_get_unusual_port(first) if first.hostname == bound.hostname else None)
+    usual_port = _USUAL_PORTS.get(here.scheme)
+    return here.hostname in hosts and (here.port or usual_port) == (port or usual_port)
 
 
 def _raise_for_status(response: requests.Response, shown: str) -> None:

@@ -233,7 +233,8 @@ def _push(branch: Branch, commit: _ProposedCommit, proposal: Proposal) -> None:
 
 def _push_with_pull_request(branch: Branch, commit: _ProposedCommit, draft: ProposalDraft, proposal: Proposal) -> None:
     changes = sorted(branch.history.list_proposed_changes(commit.id).items())
-    description = Description(draft.sections, hashlib.sha256(ascii(changes).encode()).hexdigest()[:20])
+    digest = hashlib.sha256(ascii(changes).encode()).hexdigest()[:20]
+    description = Description(draft.sections, digest, [path for path, _ in changes])
     try:
         pull_requests = PullRequests(branch)
     except SkillkitError:
@@ -251,5 +252,5 @@ def _push_with_pull_request(branch: Branch, commit: _ProposedCommit, draft: Prop
         message = branch.history.read_message(commit.id) or draft.message
         title, _, reasons = message.partition("\n")
         preface = reasons if draft.is_message_from_user else ""
-        proposal.pull_request = pull_requests.create(title, preface, description, commit.id)
+        proposal.pull_request = pull_requests.create(title, preface, description)
         proposal.action = ProposalAction.OPENED

@@ -25,10 +25,22 @@ _MOST_FILES = 50
 
 @dataclass(frozen=True)
 class Description:
-    """skillkit's part of the text. `sections` are Markdown, most important first. `change` is a digest of the diff."""
+    """skillkit's part of the text. `sections` are Markdown, most important first.
+
+    `change` is a digest of the whole branch's diff, and `files` are the paths in that diff.
+    """
 
     sections: Sequence[str]
     change: str
+    files: Sequence[str] = ()
+
+    @property
+    def whole_branch_section(self) -> str:
+        """A section that lists the changed files. It is needed if `sections` don't cover all the branch's commits."""
+        return (
+            "**This text doesn't describe every commit, so please read the diff.** "
+            f"The whole branch changes {join_truncated(map(quote_code, self.files), _MOST_FILES)}."
+        )
 
     def format_body(self, room: int = MOST_BYTES) -> str:
         """Return the sections with the two markers around them, in at most `room` bytes.
@@ -55,7 +67,7 @@ class Description:
         """Return a pull request's text with this description after skillkit's earlier one."""
         ours = _OUR_PART.search(body)
         earlier = [ours["text"], "---", "A later run added the following."] if ours else []
-        return Description([*earlier, *self.sections], self.change).replace_in(body)
+        return replace(self, sections=[*earlier, *self.sections]).replace_in(body)
 
     def is_same_change_as(self, body: str) -> bool:
         ours = _OUR_PART.search(body)
@@ -94,13 +106,13 @@ class PullRequests:
         # On a shared branch, people added commits after the description was written, so compare the commits.
         return newest if self._branch.start.is_shared and newest.head == commit else None
 
-    def create(self, title: str, preface: str, description: Description, commit: str) -> str | None:
-        """Open a pull request for `commit`, and return its URL. The text starts with the user's own `preface`."""
+    def create(self, title: str, preface: str, description: Description) -> str | None:
+        """Open a pull request, and return its URL. The text starts with the user's own `preface`."""
         branch = self._branch
         if branch.delivery.dry_run:
             return None
         if branch.start.is_shared:
-            description = replace(description, sections=[self._describe_whole_branch(commit), *description.sections])
+            description = replace(description, sections=[description.whole_branch_section, *description.sections])
         body = description.replace_in(preface)
         try:
             return self._forge.create(branch.name, branch.base_name, title, body).url
@@ -122,7 +134,7 @@ class PullRequests:
             body = description.added_to(existing.body)
         elif self._branch.history.read_message(commit) and description.supersedes(existing.body):
             # An earlier run pushed this commit, but didn't update the text.
-            body = replace(description, sections=[self._describe_whole_branch(commit)]).added_to(existing.body)
+            body = replace(description, sections=[description.whole_branch_section]).added_to(existing.body)
         else:
             return False
         if body.split() == existing.body.split():  # Forges change line ends and trim spaces.
@@ -130,11 +142,3 @@ class PullRequests:
         if not self._branch.delivery.dry_run:
             self._forge.edit(existing, body)
         return True
-
-    def _describe_whole_branch(self, commit: str) -> str:
-        """Return a section that lists the branch's files, for when this run didn't make all of its commits."""
-        files = map(quote_code, sorted(self._branch.history.list_proposed_changes(commit)))
-        return (
-            "**This text doesn't describe every commit, so please read the diff.** "
-            f"The whole branch changes {join_truncated(files, _MOST_FILES)}."
-        )

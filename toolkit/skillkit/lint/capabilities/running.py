@@ -49,11 +49,12 @@ _OPTION_WITH_VALUE = (
 )
 _OPTIONS = rf"(?> ++(?:{_OPTION_WITH_VALUE}|-[\w=@:+/.-]++)){{0,8}}+ ++[\"']?"
 _NOT_A_PACKAGE = r"(?:is|not|and|or|to|first)(?![\w@=-]|\.\w)"  # As in "uvx is required".
+_NAME_AND_VERSION = r"@?[\w./-]++@[\w^~]"
 _INSTALL = r"(?:pip[3x]?|npm|pnpm|yarn|bun|uv(?: tool)?|poetry|cargo) (?:install|add|i)"
 _RUNNERS = match_any(
     rf"(?:npx|bunx|npm exec)(?: ++-[\w=@/.-]++){{0,4}}? ++(?:-y|--yes)\b(?:{_OPTIONS})?",
-    rf"(?:npx|bunx|npm exec|(?:p?npm|yarn|bun) create|npm init){_OPTIONS}(?=@?[\w./-]++@[\w^~]|github:|https?:)",
-    r"(?:npx|npm exec) --package=(?=@?[\w./-]++@[\w^~])",
+    rf"(?:npx|bunx|npm exec|(?:p?npm|yarn|bun) create|npm init){_OPTIONS}(?={_NAME_AND_VERSION}|github:|https?:)",
+    rf"(?:npx|npm exec) --package=(?={_NAME_AND_VERSION})",
     rf"(?:uvx|pipx run|uv tool run|(?:pnpm|yarn) dlx){_OPTIONS}(?=[\w@])(?!{_NOT_A_PACKAGE})",
     rf"go run{_OPTIONS}(?=[\w./-]++@)",
     rf"(?:deno|uv|bun) run{_OPTIONS}(?=https?://)",
