@@ -115,8 +115,9 @@ class Downloader:
             raise _TransientError(f"the proxy failed: {describe_root_cause(error)}") from None
         except requests.exceptions.InvalidURL:
             # The library's message may quote a part of the proxy's password.
-            message = f"{shown} can't be downloaded: its address, a redirect or the proxy's address is not valid"
-            raise SourceError(message, f"check the address; if you use a proxy, {_PROXY_HINT}") from None
+            message = f"{shown} can't be downloaded: an address is not valid"
+            hint = f"check the address and where it redirects to; if you use a proxy, {_PROXY_HINT}"
+            raise SourceError(message, hint) from None
         except (requests.ConnectionError, requests.Timeout, urllib3.exceptions.HTTPError) as error:
             is_cut = isinstance(error, urllib3.exceptions.ProtocolError)
             raise _TransientError("the download was cut off" if is_cut else describe_root_cause(error)) from None

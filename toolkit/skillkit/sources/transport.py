@@ -89,7 +89,10 @@ class Transport:
         )
 
     def _get_unless_login_page(self, url: str, limit: int) -> File:
-        """Download a file, and raise if the server redirects to a web page that has another name."""
+        """Download a file, and raise if the server sends a login page in its place.
+
+        A login page is recognised as a redirect to an HTML page with another name, when no HTML file was asked for.
+        """
         download = self._download(url, limit)
         name, final_name = (urlsplit(each).path.rpartition("/")[2] for each in (url, download.url))
         if download.is_html and name != final_name and "htm" not in name.lower():

@@ -170,7 +170,8 @@ class HeadlessAgent(ABC):
     def identity(self) -> str:
         """A text for the cache's keys, which changes when the agent does.
 
-        It covers the program, `settings_files`, `model_variables`, and the names and descriptions of personal skills.
+        It covers the program, `settings_files`, `model_variables`, the settings that those variables point to, and the
+        names and descriptions of personal skills.
         """
         if not find_program(self.program_name):
             return self.name  # Only a dry run goes on without the agent, and it finds nothing cached under this key.

@@ -74,7 +74,7 @@ class Description:
         return ours is not None and ours["change"] == self.change
 
     def supersedes(self, body: str) -> bool:
-        """Return whether a pull request's text still has skillkit's description, but of another change."""
+        """Return whether `body` has a description by skillkit that was written for a different diff."""
         return _OUR_PART.search(body) is not None and not self.is_same_change_as(body)
 
 

@@ -28,6 +28,7 @@ _CLOSING = re.compile(r"\n---[ \t]*+(?:\n|\Z)")
 
 _ON_LOAD = r"```!\s*+((?>[^`]++|`(?!``))*+)|(?<![\w$`])!`(?=([^`]++)`)"
 _GRANT = r"[^\s,()\[\]\"']++(?: *+\([^)]*+\)?)?"
+_NAME_WITH_SLASH = r"[^(,/]*+/[^(,]*+"
 _ANY_ARGUMENT = r"(?:\( *+(?:domain:)?[~/*: ]*+\))?"
 _ANY_PROGRAM = r"(?:\S*/)?(?:(?:ba|z|da)?sh|pwsh|python[\d.]*+|node|ruby|perl|npx|uvx|env|eval|sudo|xargs)(?: -[ce])?"
 _UNBOUNDED = (
@@ -103,7 +104,7 @@ class Frontmatter:
         for grants in self._get_values(CapabilityKind.TOOL_GRANT):
             for scalar in _walk_scalars(grants):
                 # In a list, a tool's name may have spaces, as in `Azure MCP/documentation`.
-                is_one_name = scalar is not grants and re.fullmatch(r"[^(,/]*+/[^(,]*+", scalar.text)
+                is_one_name = scalar is not grants and re.fullmatch(_NAME_WITH_SLASH, scalar.text)
                 for grant in [scalar.text] if is_one_name else re.findall(_GRANT, scalar.text):
                     yield self._make_grant(scalar.line, grant)
 

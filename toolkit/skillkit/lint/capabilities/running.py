@@ -43,7 +43,8 @@ _POWERSHELL_CLUES = declare_clues("powershell pwsh")
 
 # Installing a package is not reported. These commands are: they fetch and run in one step, or bypass the registry.
 _RUNNER_CLUES = declare_clues("npx bunx dlx uvx pipx uv deno go.run pip pip3 npm pnpm yarn bun cargo poetry")
-# The word after these options is not the package, provided that a package or another option follows it.
+# These options take a value, as in `uvx --python 3.12 ruff`. The value is skipped, so that it isn't taken for the
+# package. If no package or option follows the value, it is not skipped, so that the command is still reported.
 _OPTION_WITH_VALUE = (
     r"(?:--(?:python|with) ++(?!https?:)\S++|--(?:default-)?index ++\S++|-p ++\d\.[\d.]++)(?= ++[\"']?[\w@-])"
 )

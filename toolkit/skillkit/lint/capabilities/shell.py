@@ -54,7 +54,8 @@ _ARGUMENT_LIST = rf"[\"'],\s*+(?:\"args\":\s*+\[\s*+)?((?>{_STRING},?\s*+){{1,12
 _RUN_CLUES = declare_clues(
     "sh bash zsh dash ksh fish source python python3 py node deno bun ruby perl php osascript pwsh powershell"
 )
-_IN_PROSE = r"(?<=\bthe )(?-i:Python|Node|source) "  # As in "the Python requirements.txt file".
+# After "the", these words are prose and not commands, as in "the Python requirements.txt file".
+_IN_PROSE = r"(?<=\bthe )(?-i:Python|Node|source) "
 _RUN = rf"(?i)(?<![\w.-])(?!{_IN_PROSE})(?:{_INTERPRETER}|source)(?:\.exe)?(?> ++-[\w-]++){{0,6}}+[ <]++{_NAME}"
 # The other ways to run a file or a variable: making it executable, calling it, installing it, evaluating it, and piping
 # it into a shell.

@@ -35,7 +35,7 @@ ENDINGS = (
     (r"^(.{3,})(?:ment|ion)$", "$1"),
     (r"^(.{5,})(?:er|or)$", "$1"),
     (r"^(.{3,})e$", "$1"),
-    (r"^(?!format$)(.{4,})at$", "$1"),  # A format is not a form.
+    (r"^(?!format$)(.{4,})at$", "$1"),  # Otherwise a search for "format" would find "form".
     (r"^(.{2,})([bdglmnprt])\2$", "$1$2"),
 )
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, in which a space doesn't end each word.
