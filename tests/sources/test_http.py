@@ -103,6 +103,24 @@ def test_a_bearer_token_is_not_sent_to_another_port_of_its_host(project, server,
     assert (authorizations(front), authorizations(server)) == (["Bearer s3cr3t"], [None])
 
 
+def test_a_catalogue_that_redirects_to_another_port_gets_no_token_there(
+    project, author, server, serve, make_key, monkeypatch
+):
+    key, signer = make_key()
+    project.write({"skillkit.yaml": f"policy:\n  signers: ['{signer}']\n"})
+    author.add("x")
+    author.run("publish", server.folder / "site", "--sign", key)
+    front, index = serve(), "/.well-known/agent-skills/index.json"
+    front.script[index] = [(302, {"Location": f"{server.url}/site{index}"})]
+    monkeypatch.setenv("SKILLKIT_TOKEN", "s3cr3t")
+    monkeypatch.setenv("SKILLKIT_TOKEN_HOST", "127.0.0.1")
+
+    project.run("install", front.url)
+
+    assert set(authorizations(front)) == {"Bearer s3cr3t"}
+    assert authorizations(server) == [None] * 3  # The index, its signature and the skill.
+
+
 def test_a_bearer_token_for_one_port_is_not_sent_to_the_port_that_was_typed(project, server, serve, monkeypatch):
     monkeypatch.setenv("SKILLKIT_TOKEN", "s3cr3t")
     monkeypatch.setenv("SKILLKIT_TOKEN_HOST", serve().url.removeprefix("http://"))

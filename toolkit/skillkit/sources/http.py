@@ -63,35 +63,39 @@ class Downloader:
         # Digests cover the bytes as published, so a server must not compress them on the way.
         self._session.headers.update({"User-Agent": f"skillkit/{__version__}", "Accept-Encoding": "identity"})
 
-    def get(self, url: str, limit: int = limits.ARCHIVE_BYTES) -> Download:
-        """Download `url`. If it is a private release asset on GitHub, fetch it through the API."""
+    def get(self, url: str, limit: int, first_url: str | None = None) -> Download:
+        """Download `url`. If it is a private release asset on GitHub, fetch it through the API.
+
+        If a server's answer led to `url`, pass the address that the user gave as `first_url`. That address decides
+        which credentials are sent.
+        """
         shown = strip_credentials(url)
         try:
-            return self._download_with_retries(url, shown, limit)
+            return self._download_with_retries(url, first_url or url, shown, limit)
         except NotFoundError:
-            if address := self._find_private_asset(url):
-                return self._download_with_retries(address, shown, limit)
+            if address := self._find_private_asset(url, first_url):
+                return self._download_with_retries(address, first_url or address, shown, limit)
             raise
 
-    def _find_private_asset(self, url: str) -> str | None:
+    def _find_private_asset(self, url: str, first_url: str | None) -> str | None:
         """Return the API's URL for the GitHub release asset at `url`, if the user has credentials for it."""
         asset = github_assets.parse_asset_url(url)
         if asset is None or not (
-            choose_auth(asset.release, asset.release) or requests.utils.get_netrc_auth(asset.release)
+            choose_auth(asset.release, first_url or asset.release) or requests.utils.get_netrc_auth(asset.release)
         ):
             return None
         try:
-            listing = self._download_with_retries(asset.release, strip_credentials(asset.release), limits.INDEX_BYTES)
+            listing = self.get(asset.release, limits.INDEX_BYTES, first_url)
         except NotFoundError:
             return None
         return asset.find_api_url(listing.file.read())
 
-    def _download_with_retries(self, url: str, shown: str, limit: int) -> Download:
+    def _download_with_retries(self, url: str, first_url: str, shown: str, limit: int) -> Download:
         """Download `url`, and try again after failures that may be temporary."""
         attempt = 0
         while True:
             try:
-                return self._download_once(url, shown, limit)
+                return self._download_once(url, first_url, shown, limit)
             except _TransientError as error:
                 attempt += 1
                 pause = _FIRST_PAUSE_SECONDS * attempt if error.pause is None else error.pause
@@ -100,14 +104,14 @@ class Downloader:
                     raise SourceError(f"{shown} can't be downloaded: {error}", hint) from None
                 time.sleep(pause)
 
-    def _download_once(self, url: str, shown: str, limit: int) -> Download:
+    def _download_once(self, url: str, first_url: str, shown: str, limit: int) -> Download:
         try:
-            response, final_url = self._follow_redirects(url, shown)
+            response, final_url = self._follow_redirects(url, first_url, shown)
             with response:
                 _raise_for_status(response, shown)
                 file = self._spool.from_chunks(_stream_body(response, shown, limit))
                 is_html = response.headers.get("Content-Type", "").startswith("text/html")
-                return Download(file, _carry_login(final_url, url), is_html)
+                return Download(file, final_url, is_html)
         except requests.exceptions.SSLError as error:
             hint = "for a private certificate authority, point REQUESTS_CA_BUNDLE at its certificate"
             raise SourceError(f"the secure connection to {shown} failed: {describe_root_cause(error)}", hint) from None
@@ -126,20 +130,19 @@ class Downloader:
                 f"{shown} can't be downloaded: {describe_root_cause(error)}", "check the address"
             ) from None
 
-    def _follow_redirects(self, url: str, shown: str) -> tuple[requests.Response, str]:
+    def _follow_redirects(self, url: str, first_url: str, shown: str) -> tuple[requests.Response, str]:
         """Request `url`, and return the last response and its URL.
 
         Redirects are followed here and not by requests, so that each hop is checked and gets only its own host's
         credentials.
         """
-        first = urlsplit(url)
         for _ in range(_MOST_REDIRECTS):
             require_encryption(url, allow_http=self._allow_http)
             # requests would end the host at a backslash in the user name, and so contact a host that wasn't checked.
             authority = urlsplit(url).netloc
             response = self._session.get(
                 url.replace(authority, authority.replace("\\", "%5C"), 1),
-                auth=choose_auth(url, first.geturl()),
+                auth=choose_auth(url, first_url),
                 headers={"Accept": "application/octet-stream"} if github_assets.is_api_address(url) else {},
                 stream=True,
                 allow_redirects=False,
@@ -152,12 +155,6 @@ class Downloader:
             url = urljoin(url, response.headers["Location"])
         message = f"{shown} still redirects after {_MOST_REDIRECTS} requests, probably in a loop"
         raise SourceError(message, f"it may want you to sign in; {SIGN_IN_HINT}")
-
-
-def _carry_login(url: str, first_url: str) -> str:
-    """Return `url` with the user name and password of `first_url`, if both are on the same server."""
-    here, first = urlsplit(url), urlsplit(first_url)
-    return here._replace(netloc=first.netloc).geturl() if _is_same_server(here, first) else url
 
 
 def _is_same_server(one: SplitResult, other: SplitResult) -> bool:

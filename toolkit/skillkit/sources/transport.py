@@ -37,12 +37,13 @@ class Transport:
         self._downloader: Downloader | None = None
         self._redirects: dict[str, str] = {}
 
-    def get(self, location: str, limit: int = limits.ARCHIVE_BYTES) -> File:
+    def get(self, location: str, limit: int = limits.ARCHIVE_BYTES, first_url: str | None = None) -> File:
+        """Return the file at `location`. `first_url` decides which credentials are sent, as in `Downloader.get`."""
         if not is_remote(location):
             return self._read(location, limit)
-        return self._download(location, limit).file
+        return self._download(location, limit, first_url).file
 
-    def _download(self, location: str, limit: int) -> "Download":
+    def _download(self, location: str, limit: int, first_url: str | None) -> "Download":
         if self._offline:
             raise make_offline_error(strip_credentials(location))
         if self._downloader is None:
@@ -50,7 +51,7 @@ class Transport:
 
             timeout = read_timeout("SKILLKIT_HTTP_TIMEOUT")
             self._downloader = Downloader(self._spool, timeout=timeout, allow_http=self._allow_http)
-        download = self._downloader.get(location, limit)
+        download = self._downloader.get(location, limit, first_url)
         self._redirects[location] = download.url
         return download
 
@@ -61,7 +62,7 @@ class Transport:
         """
         for place in dict.fromkeys((location, self._redirects.get(location, location))):
             try:
-                return self.get(extend_path(place, ".sig"), limits.MIB).read()
+                return self.get(extend_path(place, ".sig"), limits.MIB, first_url=location).read()
             except SourceError as error:
                 if error.code not in ABSENT:
                     raise
@@ -76,7 +77,7 @@ class Transport:
             if url.lower().startswith(("https://", "http://")) or is_remote(catalogue):
                 location = urljoin(self._redirects.get(index, index), url)
                 if location.lower().startswith(("https://", "http://")):
-                    return self._get_unless_login_page(location, limit)
+                    return self._get_unless_login_page(location, limit, index if is_remote(index) else None)
             elif not is_remote(url):
                 folder = self._root / catalogue
                 path = folder / unquote(url[1:]) if url.startswith("/") else (self._root / index).parent / unquote(url)
@@ -88,12 +89,12 @@ class Transport:
             f"the catalogue refers to {url[:200]!r}, which is outside it", "tell the catalogue's owner"
         )
 
-    def _get_unless_login_page(self, url: str, limit: int) -> File:
+    def _get_unless_login_page(self, url: str, limit: int, first_url: str | None) -> File:
         """Download a file, and raise if the server sends a login page in its place.
 
         A login page is recognised as a redirect to an HTML page with another name, when no HTML file was asked for.
         """
-        download = self._download(url, limit)
+        download = self._download(url, limit, first_url)
         name, final_name = (urlsplit(each).path.rpartition("/")[2] for each in (url, download.url))
         if download.is_html and name != final_name and "htm" not in name.lower():
             refuse_web_page(download.file, strip_credentials(url), "the file that the catalogue lists")
