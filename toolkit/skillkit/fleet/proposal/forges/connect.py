@@ -135,8 +135,9 @@ def connect_to_forge(target: Target, *, allow_http: bool) -> Forge:
     host = sites[-1].host
     raise SkillkitError(
         f"no pull request was opened: neither gh nor glab is signed in to {host}, "
-        "and it doesn't seem to be a Gitea server",
-        f"run `gh auth login --hostname {host}` or `glab auth login --hostname {host}`, or set GH_HOST or GITLAB_HOST",
+        "and it didn't answer as a Gitea server does",
+        f"run `gh auth login --hostname {host}` or `glab auth login --hostname {host}`, or set GH_HOST or GITLAB_HOST; "
+        "if it is a Gitea server, check that its API is up",
     )
 
 
