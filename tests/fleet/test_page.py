@@ -267,6 +267,17 @@ def test_the_inventory_lists_every_kind_of_skill_and_follows_the_filter(upstream
     assert [text.split() for text in visible(browser, "tbody tr")] == [["shop", "pdf", "policy", "2", "skills"]]
 
 
+def test_the_inventory_lists_the_highest_version_first(upstream, team, show, browser):
+    for name, tag in (("bank", "v1.9.0"), ("shop", "v1.10.0")):
+        upstream.write({"CHANGES.md": tag})
+        upstream.commit(tag)
+        team(name, upstream.url, "--version", "^1")
+
+    show()
+
+    assert [text.split()[0] for text in visible(browser, "#stock dt")] == ["v1.10.0", "v1.9.0"]
+
+
 def test_the_page_tells_namesakes_apart_and_finds_a_skill_by_its_installed_name(upstream, team, show, browser):
     upstream.add("ios/resize")
     upstream.commit("v1.3.0")

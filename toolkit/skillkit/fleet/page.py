@@ -15,6 +15,7 @@ from skillkit.base.credentials import redact
 from skillkit.base.hints import Command
 from skillkit.base.html_templates import make_html_environment
 from skillkit.base.text import count, make_printable
+from skillkit.base.versions import Version, parse_version
 from skillkit.fleet.rows import (
     NEEDS_NO_ATTENTION,
     Flag,
@@ -100,7 +101,12 @@ def write_page(report: FleetReport, path: Path) -> None:
     columns, lines = _build_matrix(report)
     totals = Counter(flag for project in report.projects for flag in project.flags)
     environment = make_html_environment(_THEME, finalize=_make_safe)
-    environment.filters |= {"counted": count, "csp_hash": _hash_for_csp, "as_written": _keep_as_written}
+    environment.filters |= {
+        "counted": count,
+        "csp_hash": _hash_for_csp,
+        "as_written": _keep_as_written,
+        "highest_first": _sort_by_version,
+    }
     pieces = environment.get_template("fleet.html").generate(
         report=report,
         names=report.shorten_locations(),
@@ -209,6 +215,16 @@ def _list_inventory(report: FleetReport) -> list[_InventoryRow]:
             projects.append(project.location)
     by_id = sorted(rows.values(), key=lambda row: row.skill.upstream_id)
     return sorted(by_id, key=lambda row: -sum(map(len, row.projects_by_version.values())))
+
+
+def _sort_by_version(projects_by_version: dict[str, list[str]]) -> list[tuple[str, list[str]]]:
+    """Return the versions with their projects, the highest first. Labels that are not versions come last."""
+
+    def rank(label: str) -> tuple[bool, Version | None, str]:
+        version = parse_version(label.partition(" ")[0])  # A tag may be followed by the version that the skill states.
+        return version is not None, version, label
+
+    return sorted(projects_by_version.items(), key=lambda item: rank(item[0]), reverse=True)
 
 
 def _make_safe(value: object) -> object:
