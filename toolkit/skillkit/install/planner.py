@@ -1,23 +1,29 @@
 """Planning what happens to an installed skill: it is added, updated, restored or removed. Nothing here fetches."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skillkit.agents.all_agents import find_agent_folder
 from skillkit.base import paths
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.hints import Command, Hint
 from skillkit.base.symlinks import is_link
-from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Tree
 from skillkit.git.sparse import NOT_CHECKED_OUT, is_checked_out
-from skillkit.install.candidate import Candidate, describe_locked_version, describe_previous_version
+from skillkit.install.candidate import (
+    Candidate,
+    describe_locked_version,
+    describe_other_builds,
+    describe_previous_version,
+    list_install_warnings,
+    make_lock_entry,
+    refresh_lock_entry,
+)
 from skillkit.install.gate import POLICY_ONLY, Gate, Screening
 from skillkit.install.original import Originals, apply_installed_name
 from skillkit.install.renames import T, find_unedited_twin, make_removal_steps, order_renames_first
@@ -33,7 +39,6 @@ from skillkit.project.portable import keep_local_encodings
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
-from skillkit.skill.document import SKILL_MD
 from skillkit.sources.admission import require_allowed_license
 from skillkit.transaction.plan import Action, Move, Outcome, Plan, Put, Step, rename_record, replace_folder
 
@@ -593,99 +598,3 @@ def _keep_new_capabilities(outcome: Outcome, before: Tree, after: Tree) -> Outco
 
     new = find_new_capabilities(before, after, outcome.capabilities if after is outcome.after else None)
     return replace(outcome, scripts=(), capabilities=new, callouts=describe_risky_changes(before, after, new))
-
-
-def make_lock_entry(candidate: Candidate, skill_id: str, tree: Tree, *, is_synced: bool = False) -> LockEntry:
-    """Return the lock entry for a candidate that is installed as `skill_id`, with the files in `tree`."""
-    skill, snapshot = candidate.skill, candidate.snapshot
-    return LockEntry(
-        id=skill_id,
-        upstream_id=skill.id,
-        upstream_folder=skill.folder,
-        namesakes=candidate.namesakes,
-        previous_owners_of_name=_list_previous_owners(candidate),
-        submodules=skill.submodules,
-        origin=snapshot.origin,
-        pin=candidate.pin,
-        digest=skill.tree.digest,
-        files=tree.get_hashes(),
-        range=snapshot.range,
-        tag=snapshot.tag,
-        version=skill.version,
-        signer=snapshot.signer,
-        is_synced=is_synced,
-        first_source=skill.first_source,
-        outside_licence=skill.outside_licence,
-    )
-
-
-def refresh_lock_entry(entry: LockEntry, candidate: Candidate) -> LockEntry:
-    """Return the lock entry with the candidate's pin, range and signer. This is for an update that changes no file."""
-    snapshot = candidate.snapshot
-    locked = replace(
-        entry,
-        upstream_id=candidate.skill.id,
-        upstream_folder=candidate.skill.folder,
-        namesakes=candidate.namesakes,
-        submodules=candidate.skill.submodules,
-        origin=snapshot.origin,
-        pin=candidate.pin,
-        range=snapshot.range,
-        tag=snapshot.tag,
-        signer=snapshot.signer,
-    )
-    if candidate.skill.contents:  # Without contents the source wasn't read, so the entry keeps its old values.
-        locked = replace(
-            locked,
-            previous_owners_of_name=_list_previous_owners(candidate),
-            version=candidate.skill.version,
-            first_source=candidate.skill.first_source,
-            outside_licence=candidate.skill.outside_licence,
-        )
-    return locked
-
-
-def _list_previous_owners(candidate: Candidate) -> tuple[str, ...]:
-    return tuple(sorted({skill.name for skill in candidate.previous_owners_of_name}))
-
-
-def list_install_warnings(candidate: Candidate, skill_id: str) -> Iterator[str]:
-    """Yield a warning if the skill is internal, contains other skills, or differs in name from its source's folder."""
-    skill, name = candidate.skill, ids.extract_name(skill_id)
-    if skill.is_internal:
-        yield f"{skill_id} is marked as internal, so it is meant for the maintainers of its source"
-    if inner := _find_inner_skills(candidate):
-        yield (
-            f"{skill_id} contains {count(len(inner), 'other skill')} ({join_truncated(inner)}), "
-            "which most agents treat as its ordinary files; to install one as a skill of its own, name it with -s"
-        )
-    if name != skill.name:
-        return  # The user chose the name.
-
-    written = skill.written_name
-    folder_name = ids.extract_name(skill.folder)
-    if written and not written.isascii() and ids.slugify(folder_name) != name:
-        hint = Hint(Command("mv", name, "NAME"), " renames it")
-        yield Hint(f"{written} is installed as {skill_id}, since a skill's name must be in Latin letters; ", hint)
-    elif folder_name and folder_name != name:
-        yield (
-            f"{skill_id} is in the folder {folder_name} in its source, but not here, "
-            "so any path in the skill that uses that folder name won't work"
-        )
-
-
-def _find_inner_skills(candidate: Candidate) -> list[str]:
-    """Return the ids of the source's skills that lie among this skill's files."""
-    outer = candidate.skill
-    inner_files = {paths.join(outer.folder, path) for path in outer.tree if path.endswith(f"/{SKILL_MD}")}
-    listed = candidate.snapshot.skills if inner_files else ()
-    return [each.id for each in listed if paths.join(each.folder, SKILL_MD) in inner_files]
-
-
-def describe_other_builds(candidate: Candidate) -> str | None:
-    """Return a note on which build was installed, if the source has a build of the skill for each of several agents."""
-    folders = (candidate.skill.folder, *candidate.namesakes)
-    if len(folders) > 1 and any(map(find_agent_folder, folders)):
-        others = join_truncated(folders[1:])
-        return f"{candidate.skill.id} is from {folders[0] or '.'}, and is also in {others}; -s FOLDER picks one"
-    return None
