@@ -59,11 +59,8 @@ def read_local_skill(project: Project, skill: LocalSkill) -> tuple[ListedSkill, 
     except LimitError:
         tree, document = Tree(), skill.read_document()
     entry, location = project.find_lock_entry(skill), (skill.folder / SKILL_MD).as_posix()
-    return (
-        describe_skill(skill.id, skill.shown, location, document, tree, str(entry.origin) if entry else None),
-        document,
-        tree,
-    )
+    listed = describe_skill(skill.id, skill.shown, location, document, tree, str(entry.origin) if entry else None)
+    return listed, document, tree
 
 
 def describe_skill(

@@ -175,13 +175,13 @@ def _plan_skill(
     plan.warnings += [f"{path} mentions a path that is wrong after the move; correct it by hand" for path in stale]
     for old_name, new_name in renames.items():
         tree = rename_other_skill(tree, old_name, new_name)
-    if ids.extract_name(new_id) != skill.name:
+    if (name := ids.extract_name(new_id)) != skill.name:
         try:
-            tree = tree if entry else _record_old_name(project, skill, tree, ids.extract_name(new_id))
+            tree = tree if entry else _record_old_name(project, skill, tree, name)
         except SkillkitError as error:
             plan.warnings.append(Hint(f"installed copies won't follow this rename: {error.message}; ", error.hint))
-        tree = set_name(tree, ids.extract_name(new_id))
-        tree = tree if entry else rename_in_cases(tree, skill.name, ids.extract_name(new_id))
+        tree = set_name(tree, name)
+        tree = tree if entry else rename_in_cases(tree, skill.name, name)
     destination = project.root / moves.locate_afterwards(folder)
     if renames and not entry and SKILL_MD in tree:
         text = read_document(tree).written
@@ -233,10 +233,8 @@ def _retarget_symlinks(skill: LocalSkill, contents: Contents, folder: str, moves
     targets = {}
     for path in (path for path, reason in contents.left_out.items() if reason is Reason.SYMLINK):
         written, here = read_link_target(skill.folder / path), posixpath.dirname(paths.join(folder, path))
-        target, new_here = (
-            moves.locate_afterwards(posixpath.normpath(posixpath.join(here, written))),
-            moves.locate_afterwards(here),
-        )
+        target = moves.locate_afterwards(posixpath.normpath(posixpath.join(here, written)))
+        new_here = moves.locate_afterwards(here)
         if not os.path.isabs(written) and posixpath.normpath(posixpath.join(new_here, written)) != target:
             targets[path] = paths.find_path_between(new_here, target)
     return targets

@@ -105,7 +105,7 @@ def _resolve_new_standards(fleet: Fleet, request: FleetSyncRequest, here: Projec
     if request.standards is None:
         return fleet, NewStandards(version=request.version)
     fetcher = Fetcher(here, SourceAccess(allow_http=fleet.allow_http, read_only=request.delivery.dry_run))
-    pin = fetch_newest_standards(here, fetcher, parse_files_address(request.standards, here), request.version).pin
+    pin = fetch_newest_standards(fetcher, parse_files_address(request.standards, here), request.version).pin
     if folder := find_local_path(pin.origin, here):
         fleet = replace(fleet, trusted_folders=[*fleet.trusted_folders, paths.resolve(folder)])
     elif server := parse_server(pin.origin.location):

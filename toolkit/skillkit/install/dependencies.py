@@ -23,9 +23,8 @@ def fetch_required(fetcher: Fetcher, candidates: Iterable[Candidate]) -> Require
     required: dict[str, Candidate | SkillkitError] = {}
     if not any(candidate.skill.requires for candidate in queue):
         return required
-    present = _list_names(fetcher.project, open_checkout(fetcher.project)) | {
-        candidate.skill.name for candidate in queue
-    }
+    present = _list_names(fetcher.project, open_checkout(fetcher.project))
+    present |= {candidate.skill.name for candidate in queue}
     for candidate in queue:
         for name in candidate.skill.requires:
             if name in present or name in required:

@@ -149,15 +149,8 @@ class _Doctor:
                 f"the names and descriptions have {size:,} characters, over this agent's budget of "
                 f"{agent.listing_chars:,}, so it may leave some out"
             )
-            verdicts |= dict.fromkeys(
-                listed,
-                AgentVerdict(
-                    Visibility.MISSED,
-                    "over-budget",
-                    detail,
-                    Hint("shorten the longest descriptions in ", Command("list")),
-                ),
-            )
+            fix = Hint("shorten the longest descriptions in ", Command("list"))
+            verdicts |= dict.fromkeys(listed, AgentVerdict(Visibility.MISSED, "over-budget", detail, fix))
         return verdicts
 
     def _judge_routes(

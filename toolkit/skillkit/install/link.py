@@ -10,7 +10,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import File, Tree
-from skillkit.merge.conflicts import Choices, Clash, Conflict, OnConflict
+from skillkit.merge.conflicts import Choices, Conflict, OnConflict
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.drift import read_in_place
 from skillkit.project.file_modes import apply_recorded_modes
@@ -137,8 +137,7 @@ def _plan_taking_skill_edits(
     detail = f"took the edits in {sources}"
     outcome = Outcome(skill.id, Action.MERGED, skill.shown, detail, before=old.tree, after=tree, conflicts=conflicts)
     files = join_truncated(conflict.path for conflict in conflicts)
-    # `both` resolves only some kinds of clash, and skips the others.
-    applied = {choices.choose(clash) for conflict in conflicts for clash in conflict.clashes or [Clash("", "")]}
+    applied = {clash.choice for conflict in conflicts for clash in conflict.clashes}
     if OnConflict.SKIP in applied:
         message = f"{skill.id} was left untouched: its edits conflict with those of {sources} in {files}"
         hint = (

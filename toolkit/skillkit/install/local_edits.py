@@ -88,10 +88,8 @@ def _make_conflict_error(entry: LockEntry, conflicts: Sequence[Conflict], shared
     others = "upstream's"
     hint: str = Hint("resolve the conflict with ", Command("update", entry.name), ", and contribute what is left")
     if shared_branch:
-        others, hint = (
-            f"the edits on the branch {shared_branch}",
-            "wait until that branch is merged or deleted, or commit there by hand",
-        )
+        others = f"the edits on the branch {shared_branch}"
+        hint = "wait until that branch is merged or deleted, or commit there by hand"
     places = join_truncated(f"{each.path} ({each.reason})" for each in conflicts)
     return SkillkitError(f"your edits to {entry.id} conflict with {others}: {places}", hint, code=ErrorCode.CONFLICT)
 

@@ -177,14 +177,8 @@ class InstallPlanner:
 
         if installed.state is not InstalledState.MISSING:
             was = describe_locked_version(installed.entry)
-            self._merge(
-                installed,
-                entry,
-                entry,
-                tree,
-                check_version,
-                f"was {was}" if was != describe_locked_version(entry) else None,
-            )
+            previous = f"was {was}" if was != describe_locked_version(entry) else None
+            self._merge(installed, entry, entry, tree, check_version, previous)
             return
         folder = installed.folder
         self._require_no_stray(folder, entry.id)
@@ -450,12 +444,8 @@ class InstallPlanner:
         written = installed.entry
         hint = "keep it where it is by installing with --as"
         if new.name != written.name:
-            make_room = Command("mv", new.name, "NEW-NAME")
-            hint = Hint(
-                f"{written.id} is now {new.id}, but that name is taken; free it with ",
-                make_room,
-                ", and run this again",
-            )
+            problem = f"{written.id} is now {new.id}, but that name is taken; free it with "
+            hint = Hint(problem, Command("mv", new.name, "NEW-NAME"), ", and run this again")
         # The lock reserves a place for a pending skill, and that must not count against the skill itself.
         reserved = locate_skill(self.project, entry)
         if entry != written and not os.path.lexists(reserved):

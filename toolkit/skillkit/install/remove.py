@@ -65,14 +65,8 @@ def _plan_remove(project: Project, words: Sequence[str], ui: Reviewer, force: bo
 def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force: bool) -> None:
     shown, home = project.show(skill.folder), skill.home
     if not paths.resolve(skill.folder.parent).is_relative_to(paths.resolve(home)):
-        plan.refuse(
-            skill.id,
-            shown,
-            SkillkitError(
-                f"{shown} is inside a symlinked folder, so it was left alone",
-                "remove it from the folder that the symlink points to",
-            ),
-        )
+        message = f"{shown} is inside a symlinked folder, so it was left alone"
+        plan.refuse(skill.id, shown, SkillkitError(message, "remove it from the folder that the symlink points to"))
         return
     # The folder is read before the question, so that a yes doesn't cover files that are saved in the meantime.
     steps = []

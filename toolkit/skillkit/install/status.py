@@ -74,7 +74,7 @@ def compute_status(project: Project, words: Sequence[str], *, check: bool = Fals
     copy_errors: list[SkillkitError] = []
     for owner, compared in _select_with_nested(project, words).items():
         nested_in = None if owner is project else project.show(owner.root)
-        skills += _find_statuses(owner, compared.entries, nested_in)
+        skills += [_find_status(owner, entry, nested_in) for entry in track(compared.entries, "Comparing")]
         own_copies = compare_copies(owner, compared.copies)
         copies += own_copies
         _report_edited_plain_copies(owner, compared.entries)
@@ -97,10 +97,6 @@ def _report_edited_plain_copies(project: Project, entries: Sequence[LockEntry]) 
         for copy in project.find_plain_copies(entry):
             if copy.is_edited:
                 show_notice(f"{project.show(copy.folder)} was a copy of {entry.id}, and now differs from it")
-
-
-def _find_statuses(project: Project, entries: Sequence[LockEntry], nested_in: str | None) -> list[Status]:
-    return [_find_status(project, entry, nested_in) for entry in track(entries, "Comparing")]
 
 
 def _find_status(project: Project, entry: LockEntry, nested_in: str | None) -> Status:

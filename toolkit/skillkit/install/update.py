@@ -21,7 +21,7 @@ from skillkit.project.project import Project
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
-from skillkit.transaction.plan import Outcome, Plan
+from skillkit.transaction.plan import Plan
 from skillkit.transaction.reviewer import Reviewer
 from skillkit.transaction.unfinished_merges import warn_of_unfinished_merges
 
@@ -100,7 +100,10 @@ def plan_update(project: Project, fetched: FetchedUpdates, request: UpdateReques
         try:
             if isinstance(candidate, SkillkitError):
                 raise candidate
-            outcome = _plan_one(planner, _reread_entry(project, entry, candidate), candidate, request)
+            current = _reread_entry(project, entry, candidate)
+            if candidate.is_lower_than(current) and not (request.allow_downgrade or request.version):
+                raise make_downgrade_error(current, candidate)
+            outcome = planner.update(current, candidate)
         except SkillkitError as error:
             planner.refuse(entry.id, error)
         else:
@@ -135,11 +138,3 @@ def _reread_entry(project: Project, entry: LockEntry, candidate: Candidate) -> L
     if now is None or now.origin != entry.origin or now.pin not in (entry.pin, candidate.pin):
         raise make_changed_meanwhile_error(entry)
     return now
-
-
-def _plan_one(
-    planner: InstallPlanner, entry: LockEntry, candidate: Candidate, request: UpdateRequest
-) -> Outcome | None:
-    if candidate.is_lower_than(entry) and not (request.allow_downgrade or request.version):
-        raise make_downgrade_error(entry, candidate)
-    return planner.update(entry, candidate)

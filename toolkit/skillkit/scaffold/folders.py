@@ -1,7 +1,6 @@
 """Giving a new skill the folders that `new --with` chose, even if its template doesn't ask which folders to make."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 from skillkit.base.errors import UsageError, did_you_mean
 from skillkit.base.tree import File, Tree
@@ -20,11 +19,6 @@ FOLDERS_QUESTION = "folders"
 
 _NONE = "none"
 _STARTERS = {"scripts": "scripts/script.py", "references": "references/reference.md", "assets": "assets/report.md"}
-
-
-class FittedSkill(NamedTuple):
-    tree: Tree
-    warnings: list[str]
 
 
 def parse_folders(text: str) -> list[str]:
@@ -64,7 +58,7 @@ def list_folders(tree: Tree) -> list[str]:
     return [folder for folder in FOLDERS if tree.take_folder(folder)]
 
 
-def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Sequence[Tree]) -> FittedSkill:
+def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Sequence[Tree]) -> tuple[Tree, list[str]]:
     """Return a skill's files, adjusted to have only the optional folders that the user chose.
 
     A chosen folder that is missing gets a starter file. The files in an optional folder that was not chosen are
@@ -84,7 +78,7 @@ def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Seq
             tree = add_starter(tree, _STARTERS[folder], starters)
         else:
             tree = tree.with_files({path: File.from_bytes(data) for path, data in make_starter_cases(name).items()})
-    return FittedSkill(tree, warnings)
+    return tree, warnings
 
 
 def _drop_unused(tree: Tree, optional_paths: Collection[str]) -> Tree:

@@ -82,7 +82,7 @@ def set_identity(file: File, name: str, description: str | None) -> File:
     A template may add words around the description. If the file can't be corrected, it is returned as it is.
     """
     if description and not _has_description(parse_document(file), description):
-        file = _set_key(file, "description", yamltree.quote_scalar(description).replace("---", "--\\x2d"))
+        file = _set_key(file, "description", quote_value(description))
     node = parse_document(file).find_node("name")
     if not isinstance(node, Scalar) or (node.text, node.kind) != (name, "str"):
         file = _set_key(file, "name", yamltree.format_scalar(name))
@@ -109,3 +109,8 @@ def _set_key(file: File, key: str, written: str) -> File:
     with suppress(YamlError):
         return file.with_content(document.with_value([key], written))
     return file
+
+
+def quote_value(text: str) -> str:
+    """Return text as a YAML string. `---` is escaped, since some agents end the frontmatter wherever they see it."""
+    return yamltree.quote_scalar(text).replace("---", "--\\x2d")

@@ -36,7 +36,7 @@ def init(
     standards = None
     if source:
         standards = fetch_newest_standards(
-            project, Fetcher(project, access), parse_files_address(source, project), version_range
+            Fetcher(project, access), parse_files_address(source, project), version_range
         )
     with hold_project_lock(project, dry_run=access.read_only) as current:
         plan = _plan_init(current, standards, version_range)

@@ -81,12 +81,12 @@ class TemplateLookup:
                 show_notice(f"the template {name} can't be used: {error.message}")
         return templates
 
-    def find(self, word: str | None, *, start: Path | None = None) -> Template:
+    def find(self, word: str | None) -> Template:
         """Return the template or skill whose name, path or URL is `word`. Without `word`, return the default template.
 
-        A relative path is resolved from `start`, or else from the current folder.
+        A relative path in `word` starts at the current folder.
         """
-        start = (start or self._project.cwd) if word else self._default_start
+        start = self._project.cwd if word else self._default_start
         word = word or self.default_name
         if word in self._from_standards:
             return self._from_standards[word]
@@ -253,7 +253,7 @@ def _add_licence(skill: Tree, volume: Volume, folder: str) -> Tree:
     """Return a skill's files with its repository's nearest licence file added, if the skill has none of its own."""
     if any(_is_licence(path) for path in skill if "/" not in path):
         return skill
-    for parent in sorted({*paths.list_parents(folder), ""}, key=len, reverse=True):
+    for parent in (*paths.list_parents(folder), ""):
         names = [
             name for name, kind in volume.list_entries(parent).items() if kind is EntryKind.FILE and _is_licence(name)
         ]

@@ -180,7 +180,7 @@ def _select_answers_to_record(
     if not is_attended:
         for name in sorted(report.secrets - given.keys()):
             hint = f"give it with --data {name}=VALUE"
-            show_notice(Hint(f"the secret answer {name} is never recorded, so its default was used; ", hint))
+            show_notice(f"the secret answer {name} is never recorded, so its default was used; {hint}")
     unrecorded = {*left_out, *report.hidden, *report.secrets}
     answers = {key: make_plain(value) for key, value in {**given, **report.answers}.items() if key not in unrecorded}
     require_plain_text(answers)

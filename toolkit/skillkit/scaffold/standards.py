@@ -40,9 +40,7 @@ class Standards:
         }
 
 
-def fetch_newest_standards(
-    project: Project, fetcher: Fetcher, address: Address, version_range: str | None
-) -> Standards:
+def fetch_newest_standards(fetcher: Fetcher, address: Address, version_range: str | None) -> Standards:
     """Fetch and validate the newest standards whose version is in `version_range`, if that is given.
 
     In the result, `pin.requested` is the source as it should be written in the settings.
@@ -62,7 +60,7 @@ def fetch_standards(project: Project, fetcher: Fetcher) -> Standards | None:
     if not (wanted := project.settings.standards):
         return None
     address = parse_files_address(wanted.source, project, start=project.root)
-    standards = fetch_newest_standards(project, fetcher, address, wanted.version)
+    standards = fetch_newest_standards(fetcher, address, wanted.version)
     return replace(standards, pin=replace(standards.pin, requested=strip_credentials(wanted.source)))
 
 

@@ -62,14 +62,14 @@ def merge_renders(renders: Renders, ours: Contents, choices: Choices, *, shown: 
             )
     base, our_files = _carry_over_new_name(base, ours.tree, theirs)
     result = merge(Base.from_tree(base), our_files, theirs, choices)
-    if not is_adopted:
+    if not is_adopted or result.conflicts:
         return result
     # A file that was left out at the adoption is needed once a new section refers to it.
-    absent = renders.theirs.without(
-        [path for path in renders.theirs if path not in deleted or _find_obstacle(ours, path)]
+    absent = Tree(
+        {path: renders.theirs[path] for path in deleted if path in renders.theirs and not _find_obstacle(ours, path)}
     )
     grown = result.tree.with_files(adopt.select_newly_mentioned(absent, ours.tree, result.tree))
-    return result if result.conflicts else result._replace(tree=adopt.drop_unused_additions(grown, ours.tree))
+    return result._replace(tree=adopt.drop_unused_additions(grown, ours.tree))
 
 
 def _carry_over_new_name(base: Tree, ours: Tree, theirs: Tree) -> tuple[Tree, Tree]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
@@ -19,13 +18,6 @@ from skillkit.transaction.apply import apply, hold_destination_lock
 from skillkit.transaction.plan import Plan, Put
 
 
-class NewTemplate(NamedTuple):
-    """A new template's name and files. The paths are relative to the folder that the user named."""
-
-    name: str
-    files: Tree
-
-
 def create_standards(project: Project, folder: Path, shown: str, *, dry_run: bool = False) -> Tree:
     """Write the first files of a standards repository into a folder.
 
@@ -40,8 +32,11 @@ def create_standards(project: Project, folder: Path, shown: str, *, dry_run: boo
 
 def create_template_from_skill(
     project: Project, folder: Path, shown: str, skill: str, access: SourceAccess
-) -> NewTemplate:
-    """Make a Copier template from a skill, and write it to `folder/templates/NAME`. Raise if that path exists."""
+) -> tuple[str, Tree]:
+    """Make a Copier template from a skill, and write it to `folder/templates/NAME`. Raise if that path exists.
+
+    Return its name, and its files by their paths from `folder`.
+    """
     template = TemplateLookup(project, Fetcher(project, access), None).find_skill(skill)
     files = template.staged
     name = ids.slugify(read_document(template.tree).name or "") or ids.slugify(Path(template.shown).stem) or "skill"
@@ -49,7 +44,7 @@ def create_template_from_skill(
     _require_absent(folder, shown, [place], "move that template away, or choose another folder")
     if not access.read_only:
         _write(project, folder, files.move_into(place))
-    return NewTemplate(name, files.move_into(place))
+    return name, files.move_into(place)
 
 
 def _require_absent(folder: Path, shown: str, places: Iterable[str], hint: str) -> None:

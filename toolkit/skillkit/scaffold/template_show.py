@@ -1,6 +1,6 @@
 """`skillkit template list` and `template show`: which templates there are, and what one of them asks and makes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from skillkit.base.errors import ErrorCode, SkillkitError
@@ -16,11 +16,6 @@ from skillkit.skill import ids
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 
 _EXAMPLE_NAME = "my-skill"
-
-
-class TemplateList(NamedTuple):
-    templates: Mapping[str, Template]
-    default: str
 
 
 class QuestionSummary(NamedTuple):
@@ -45,9 +40,10 @@ class TemplateSummary(NamedTuple):
     problem: SkillkitError | None
 
 
-def list_templates(project: Project, access: SourceAccess) -> TemplateList:
+def list_templates(project: Project, access: SourceAccess) -> tuple[dict[str, Template], str]:
+    """Return the templates by name, and the name of the default one."""
     lookup = TemplateLookup.open(project, Fetcher(project, access))
-    return TemplateList(lookup.load_all(), lookup.default_name)
+    return lookup.load_all(), lookup.default_name
 
 
 def show_template(project: Project, word: str, access: SourceAccess) -> TemplateSummary:

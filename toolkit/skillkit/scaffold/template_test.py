@@ -49,12 +49,10 @@ def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, tru
     path, fetcher = paths.resolve(project.resolve_typed_path(folder)), Fetcher(project, SourceAccess(read_only=True))
     address = make_folder_address(path, project)
     if any((path / mark).is_file() for mark in TEMPLATE_MARKS):
-        templates, policies = (
-            [TemplateLookup(project, fetcher, None).find_current(TemplateRef(origin=address.origin))],
-            [],
-        )
+        templates = [TemplateLookup(project, fetcher, None).find_current(TemplateRef(origin=address.origin))]
+        policies = []
     else:
-        standards = fetch_newest_standards(project, fetcher, address, None)
+        standards = fetch_newest_standards(fetcher, address, None)
         templates, policies = list(standards.templates.values()), [standards.policy]
     if not templates:
         raise SkillkitError(f"{folder} has no templates to test", "put each in a folder of its own under templates/")

@@ -212,7 +212,7 @@ class _Adopter:
             range=traced.range,
             tag=entry.tag if entry.pin == base.candidate.snapshot.pin else None,
             files=base.installed.get_hashes(),
-            place=same_name[0].place if same_name else _make_place(project, traced, links),
+            place=same_name[0].place if same_name else _make_place(traced, links),
             adoption=base.adoption if base.adoption != Adoption() else None,
         )
         if self._request.remove_records:
@@ -304,7 +304,7 @@ def _require_adoptable(project: Project, folder: AgentSkillFolder) -> None:
         )
 
 
-def _make_place(project: Project, traced: TracedSkill, links: Sequence[LinkChange]) -> AdoptedPlace:
+def _make_place(traced: TracedSkill, links: Sequence[LinkChange]) -> AdoptedPlace:
     """Return where the adopted skill, its links and its copies are, for its lock entry."""
     folder = traced.variant.folder
     copies = filter(_can_be_maintained, traced.variant.copies)

@@ -91,7 +91,7 @@ def add_pointer(tree: Tree, path: str, when: str | None, default: str | None = N
     text, newline = document.written, detect_newline(document.written)
     if not when and re.search(rf"(?<![\w-]){re.escape(path)}(?![\w/-]|\.\w)", document.body):
         return tree
-    sections = Markdown(text, len(text) - len(document.body)).sections
+    sections = Markdown(text, document.written_body_start).sections
     titles = (path.partition("/")[0], _SECTION.lower())
     found = (each for title in titles for each in sections if each.level > 1 and simplify_title(each.title) == title)
     section = next(found, None)

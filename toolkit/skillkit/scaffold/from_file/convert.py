@@ -28,6 +28,7 @@ from skillkit.project.records import GenerationRecord
 from skillkit.scaffold import adopt
 from skillkit.scaffold.from_file.links import Body, prepare_body, remove_section
 from skillkit.scaffold.from_file.original import Original, drop_comments
+from skillkit.scaffold.identity import quote_value
 from skillkit.skill.cost import count_listing_chars, estimate_tokens
 from skillkit.skill.document import DESCRIPTION_CHARS, SKILL_MD, Document, read_document
 from skillkit.transaction.plan import Delete, Put, Step
@@ -115,9 +116,9 @@ def _list_carried_keys(original: Original) -> dict[str, str]:
     for key, entry in original.keys.items():
         if key in original.kind.shared_keys:
             is_yaml = entry.node is not None and key not in _ALWAYS_TEXT and entry.written[0].isspace()
-            carried[key] = entry.written if is_yaml else f" {_quote(entry.text)}"
+            carried[key] = entry.written if is_yaml else f" {quote_value(entry.text)}"
     if original.loading is Loading.FOR_FILES:
-        carried[SCOPE_KEY] = "".join(f"\n  - {_quote(glob)}" for glob in original.globs)
+        carried[SCOPE_KEY] = "".join(f"\n  - {quote_value(glob)}" for glob in original.globs)
     if original.loading is Loading.BY_NAME:
         carried[BY_NAME_KEY] = " true"
     return carried
@@ -138,15 +139,10 @@ def _list_dropped_keys(original: Original, name: str) -> list[str]:
 def _write_frontmatter(original: Original, name: str, description: str) -> str:
     keys = {
         "name": f" {yamltree.format_scalar(name)}",
-        "description": f" {_quote(description)}",
+        "description": f" {quote_value(description)}",
         **_list_carried_keys(original),
     }
     return "---\n" + "".join(f"{key}:{value}\n" for key, value in keys.items()) + "---\n"
-
-
-def _quote(text: str) -> str:
-    """Return text as a YAML string. `---` is escaped, since some agents end the frontmatter wherever they see it."""
-    return yamltree.quote_scalar(text).replace("---", "--\\x2d")
 
 
 def _list_notes(original: Original, skill: Document) -> Iterator[str]:
