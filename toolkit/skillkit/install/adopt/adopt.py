@@ -1,7 +1,7 @@
 """`skillkit adopt`: take over skills that were installed some other way, and leave them where they are."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import track
 from skillkit.base.symlinks import is_link, read_link_target
 from skillkit.base.text import join_truncated
-from skillkit.base.tree import File, Tree
+from skillkit.base.tree import Tree
 from skillkit.install.adopt.base import Doubt
 from skillkit.install.adopt.copies import (
     SkillToAdopt,
@@ -19,27 +19,26 @@ from skillkit.install.adopt.copies import (
     read_files_on_disk,
     select_skills_to_adopt,
 )
+from skillkit.install.adopt.other_tools import drop_gh_keys_from_entry, note_remaining_records, plan_removing_records
 from skillkit.install.adopt.trace import TracedSkill, trace_skill
 from skillkit.install.candidate import describe_locked_version
 from skillkit.install.original import Originals, cache_candidates, fetch_locked_files
 from skillkit.install.planner import InstallPlanner, make_changed_meanwhile_error
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.adoption import AdoptedPlace, Adoption, Certainty, is_skills_folder
-from skillkit.project.installers.find import READERS, read_records
+from skillkit.project.installers.find import read_records
 from skillkit.project.installers.folders import AgentSkillFolder, find_skills_folders, list_skills_in
-from skillkit.project.installers.gh import strip_record
-from skillkit.project.installers.record import InstallerRecord, Reading, make_damaged_error
+from skillkit.project.installers.record import InstallerRecord, Reading
 from skillkit.project.lock import LockEntry
 from skillkit.project.plain_copies import PlainCopy
 from skillkit.project.project import Project, find_root
 from skillkit.skill import ids
-from skillkit.skill.document import SKILL_MD, parse_document
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.source import Snapshot
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_planner import can_symlink, is_link_as_text
 from skillkit.transaction.links.link_steps import add_link_steps
-from skillkit.transaction.plan import Action, Delete, LinkChange, Outcome, Plan, Put, Step
+from skillkit.transaction.plan import Action, LinkChange, Outcome, Plan, Put
 from skillkit.transaction.reviewer import Reviewer
 from skillkit.transaction.seen import Seen
 
@@ -189,9 +188,9 @@ class _Adopter:
                 plan.refuse(wanted.chosen[0].id, project.show(wanted.chosen[0].path), error)
         self._offer_links(ui)
         if self._request.remove_records:
-            _plan_removing_records(project, plan, self._folders)
+            plan_removing_records(project, plan, self._folders)
         else:
-            _note_remaining_records(project, plan, self._folders)
+            note_remaining_records(project, plan, self._folders)
         if not self._request.skills:
             self._report_unused_records()
         return plan
@@ -216,7 +215,7 @@ class _Adopter:
             adoption=base.adoption if base.adoption != Adoption() else None,
         )
         if self._request.remove_records:
-            entry = _drop_gh_keys_from_entry(entry, base.installed, base.found)
+            entry = drop_gh_keys_from_entry(entry, base.installed, base.found)
         outcome = replace(
             outcome, version=describe_locked_version(entry), detail=_describe_adoption(traced, outcome.path)
         )
@@ -244,7 +243,7 @@ class _Adopter:
         folder = project.get_folder(entry.id)
         same = {folder, *(copy.folder for copy in project.find_plain_copies(entry) if not copy.is_edited)}
         if earlier.installed and folder.is_dir():
-            entry = _drop_gh_keys_from_entry(entry, earlier.installed, read_files_on_disk(folder, entry.files))
+            entry = drop_gh_keys_from_entry(entry, earlier.installed, read_files_on_disk(folder, entry.files))
         self._plan.add(Outcome(entry.id, Action.UNCHANGED, project.show(folder)), locked={entry.id: entry})
         if entry.place:
             self._folders += [each for each in wanted.folders if each.path in same]
@@ -361,69 +360,6 @@ def _plan_links_for_copies(project: Project, plan: Plan, entry: LockEntry, copie
         copied_in = tuple(each for each in place.copied_in if each != home)
         place = replace(place, linked_in=tuple(sorted({*place.linked_in, home})), copied_in=copied_in)
     return replace(entry, place=place)
-
-
-def _note_remaining_records(project: Project, plan: Plan, folders: Sequence[AgentSkillFolder]) -> None:
-    """Tell the user which tools still have a record of these skills, and so could overwrite their edits."""
-    for reader in READERS:
-        if names := sorted({path.name for path in reader.read_records(project, folders).records}):
-            plan.notes.append(
-                Hint(
-                    f"{reader.TOOL.name} still has a record of {join_truncated(names)}, ",
-                    f"and `{reader.TOOL.overwrites}` would overwrite your edits; ",
-                    Command("adopt", "--remove-records"),
-                    " removes it",
-                )
-            )
-
-
-def _plan_removing_records(project: Project, plan: Plan, folders: Sequence[AgentSkillFolder]) -> None:
-    """Plan to remove other tools' records of the skills in `folders`. Each file that changes is backed up."""
-    replaced = {step.path for link in plan.link_changes for step in link.steps}
-    # Mark these folders as dealt with, so that planning the links doesn't write to a copy a second time.
-    plan.link_changes += [LinkChange(f"{each.home}/{each.id}", None) for each in folders if each.path not in replaced]
-    for reader in READERS:
-        records = reader.read_records(project, folders).records
-        recorded = [folder for folder in folders if isinstance(records.get(folder.path), InstallerRecord)]
-        if not recorded:
-            continue
-        tool, names = reader.TOOL.name, join_truncated(sorted({folder.name for folder in recorded}))
-        try:
-            files: Mapping[Path, bytes | None] = reader.remove_records(project, recorded)
-        except (ValueError, OSError) as reason:
-            cause = make_damaged_error(f"{tool}'s record of {names}", reason).message
-            plan.refuse(tool, tool, SkillkitError(f"{cause}, so it was not removed", "remove it by hand"))
-            continue
-        plan.steps += [_make_file_step(path, data) for path, data in files.items() if path.parent not in replaced]
-        plan.notes.append(f"{tool} no longer has a record of {names}")
-
-
-def _make_file_step(path: Path, data: bytes | None) -> Step:
-    """Return the step that writes `data` to a file, or deletes it if `data` is None, with a backup."""
-    if data is None:
-        return Delete(path, Seen.from_disk(path), backup=True)
-    return Put(path, File.from_bytes(data), Seen.from_disk(path), backup=True, durable=True)
-
-
-def _drop_gh_keys_from_entry(entry: LockEntry, installed: Tree, found: Tree) -> LockEntry:
-    """Return the lock entry updated for a SKILL.md without `gh skill`'s keys.
-
-    Otherwise removing those keys would look like a local edit.
-    """
-    if not (entry.adoption and SKILL_MD in entry.adoption.frontmatter):
-        return entry
-    header = strip_record(File.from_bytes(f"---\n{entry.adoption.frontmatter[SKILL_MD]}---\n".encode()))
-    document = parse_document(header)
-    frontmatter = {**entry.adoption.frontmatter, SKILL_MD: document.text[document.front_start : document.front_end]}
-    accepted = entry.accepted
-    if accepted and SKILL_MD in accepted and accepted[SKILL_MD].has_same_content(found[SKILL_MD]):
-        accepted = {**accepted, SKILL_MD: strip_record(found[SKILL_MD]).hash}
-    return replace(
-        entry,
-        files={**entry.files, SKILL_MD: strip_record(installed[SKILL_MD]).hash},
-        adoption=replace(entry.adoption, frontmatter=frontmatter),
-        accepted=accepted,
-    )
 
 
 def _describe_adoption(traced: TracedSkill, shown: str) -> str:
