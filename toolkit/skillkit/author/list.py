@@ -59,11 +59,11 @@ def read_local_skill(project: Project, skill: LocalSkill) -> tuple[ListedSkill, 
     except LimitError:
         tree, document = Tree(), skill.read_document()
     entry, location = project.find_lock_entry(skill), (skill.folder / SKILL_MD).as_posix()
-    listed = describe_skill(skill.id, skill.shown, location, document, tree, str(entry.origin) if entry else None)
+    listed = make_listed_skill(skill.id, skill.shown, location, document, tree, str(entry.origin) if entry else None)
     return listed, document, tree
 
 
-def describe_skill(
+def make_listed_skill(
     skill_id: str, path: str, location: str, document: Document, tree: Tree, source: str | None
 ) -> ListedSkill:
     flaw = document.unreadable

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from skillkit.author.list import ListedSkill, describe_skill, read_local_skill
+from skillkit.author.list import ListedSkill, make_listed_skill, read_local_skill
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.tree import Tree
 from skillkit.project.project import Project
@@ -104,7 +104,7 @@ def _show_source(project: Project, source: str, words: Sequence[str], allow_http
         if skill.problem and not skill.tree:
             raise skill.problem
         document = read_document(skill.tree)
-        listed = describe_skill(skill.id, skill.folder, skill.folder, document, skill.tree, str(snapshot.origin))
+        listed = make_listed_skill(skill.id, skill.folder, skill.folder, document, skill.tree, str(snapshot.origin))
         details.append(_collect_details(listed, document, skill.tree, skill.first_source))
     return details
 

@@ -11,7 +11,7 @@ from skillkit.base.user_cache import cache_dir
 
 # Early versions kept a repository per commit in `git/`.
 _FROM_GIT = ("repositories", "git")
-_KEPT = ("trees", "bundles", "users", "choices", "evals", "verdicts", "names")
+_KEPT_BY_DEFAULT = ("trees", "bundles", "users", "choices", "evals", "verdicts", "names")
 _ABANDONED_AFTER_SECONDS = 24 * 60 * 60
 
 
@@ -40,7 +40,7 @@ def prune(*, everything: bool = False, dry_run: bool = False) -> Pruned:
 
 
 def _list_prunable_paths(folder: Path, everything: bool) -> Iterator[Path]:
-    for name in (*_FROM_GIT, *_KEPT):
+    for name in (*_FROM_GIT, *_KEPT_BY_DEFAULT):
         for path in sorted((folder / name).glob("*")):
             # A temporary file or folder may belong to a command that is still running.
             if path.name.startswith("."):

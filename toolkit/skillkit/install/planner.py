@@ -75,7 +75,7 @@ class InstallPlanner:
         return NameIndex(self.project)
 
     def order_updates(self, upstreams: Sequence[tuple[LockEntry, T]]) -> list[tuple[LockEntry, T]]:
-        """Sort the updates so that a renamed skill frees its old name before another skill takes that name."""
+        """Sort the updates so that a skill that is renamed, or is on disk under another id, frees its place first."""
         return order_renames_first(sorted(upstreams, key=lambda pair: not self.checkout.is_moving(pair[0])))
 
     def add(self, candidate: Candidate, skill_id: str, detail: str = "", *, is_synced: bool = False) -> None:
@@ -83,7 +83,7 @@ class InstallPlanner:
 
         `is_synced` lets `sync` remove it once nothing declares it.
         """
-        self._admit(candidate)
+        self._require_installable(candidate)
         skill_id, name = self.names_in_use.respell_category(skill_id), ids.extract_name(skill_id)
         tree = apply_installed_name(candidate.skill.tree, name, candidate.skill.name)
         entry = make_lock_entry(candidate, skill_id, tree, is_synced=is_synced)
@@ -131,7 +131,7 @@ class InstallPlanner:
         skill_id = to or _choose_id_after_update(entry, candidate)
         if skill_id != entry.id:
             skill_id = self.names_in_use.respell_category(skill_id)
-        self._admit(candidate)
+        self._require_installable(candidate)
         is_same = (skill_id, skill.name) == (entry.id, entry.upstream_name) and candidate.has_locked_files(entry)
         is_synced = entry.is_synced and stays_synced
         renewed = None
@@ -145,9 +145,9 @@ class InstallPlanner:
             renewed = entry
         if renewed and not self.checkout.is_pending(entry) and not is_missing(project, entry):
             self._gate.require_still_allowed(entry)
-            return self._keep(renewed, candidate)
+            return self._keep_files(renewed, candidate)
         if skill.contents is None:
-            raise make_changed_meanwhile_error(entry)
+            raise make_changed_while_fetching_error(entry)
 
         name, theirs = _apply_written_name(entry, candidate, skill_id)
         if renewed is None or entry.adoption:
@@ -245,7 +245,7 @@ class InstallPlanner:
 
         Raise if the candidate may not be installed. The caller completes the entry and adds it to the plan.
         """
-        self._admit(candidate)
+        self._require_installable(candidate)
         # The files on disk are checked, so the parsed frontmatter and the results for upstream's files are dropped.
         checked = replace(candidate, skill=replace(candidate.skill, header=None, is_clean=False))
         outcome = replace(
@@ -281,7 +281,8 @@ class InstallPlanner:
 
         return list_adoptable_skills(self.project)
 
-    def _keep(self, entry: LockEntry, candidate: Candidate) -> Outcome:
+    def _keep_files(self, entry: LockEntry, candidate: Candidate) -> Outcome:
+        """Plan an update that changes no file, though it may change the lock entry."""
         self._warn_if_deprecated(entry.id, candidate)
         folder = self.project.get_folder(entry.id)
         shown = self.project.show(folder)
@@ -464,7 +465,7 @@ class InstallPlanner:
             return Base.make_unknown()
         return Base(installed.entry.files, partial(self._originals.read_file, installed))
 
-    def _admit(self, candidate: Candidate) -> None:
+    def _require_installable(self, candidate: Candidate) -> None:
         """Raise if the skill is broken, is outside the version range, or has a licence that the policy forbids."""
         skill = candidate.skill
         if skill.problem:
@@ -526,7 +527,7 @@ def explain_keeping_edits(skill_id: str, reason: str) -> Hint:
     )
 
 
-def make_changed_meanwhile_error(entry: LockEntry) -> SkillkitError:
+def make_changed_while_fetching_error(entry: LockEntry) -> SkillkitError:
     message = f"{entry.id} was changed while its source was being read, so it was left alone"
     return SkillkitError(message, "run the command again", code=ErrorCode.CHANGED_MEANWHILE)
 

@@ -11,7 +11,7 @@ from skillkit.base.tree import Tree
 from skillkit.git.sparse import NOT_CHECKED_OUT, is_checked_out
 from skillkit.install.gate import POLICY_ONLY, Screening
 from skillkit.install.original import Originals, fetch_locked_files
-from skillkit.install.planner import InstallPlanner, make_changed_meanwhile_error
+from skillkit.install.planner import InstallPlanner, make_changed_while_fetching_error
 from skillkit.install.upstream import run_per_source
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.checkout import Checkout
@@ -87,7 +87,7 @@ def _plan_restore(planner: InstallPlanner, fetched: Mapping[tuple[str, str], Tre
             if installed.state is not InstalledState.MISSING and not checkout.is_pending(entry):
                 planner.keep(entry, "has your edits, and was left alone" if installed.is_edited else "")
                 continue
-            tree = fetched.get((entry.id, entry.digest)) or make_changed_meanwhile_error(entry)
+            tree = fetched.get((entry.id, entry.digest)) or make_changed_while_fetching_error(entry)
             if isinstance(tree, SkillkitError):
                 raise tree
             planner.restore(installed, entry, tree)

@@ -12,7 +12,7 @@ from skillkit.install.dependencies import Required, fetch_required, plan_require
 from skillkit.install.gate import POLICY_ONLY, Screening
 from skillkit.install.new_skills import describe_new_skills
 from skillkit.install.original import Originals, cache_candidates, fetch_merge_base
-from skillkit.install.planner import InstallPlanner, make_changed_meanwhile_error
+from skillkit.install.planner import InstallPlanner, make_changed_while_fetching_error
 from skillkit.install.upstream import fetch_followed_skill, fetch_newest_allowed, run_per_source
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.lock import LockEntry
@@ -136,5 +136,5 @@ def _reread_entry(project: Project, entry: LockEntry, candidate: Candidate) -> L
     """
     now = project.lock.get(entry.id)
     if now is None or now.origin != entry.origin or now.pin not in (entry.pin, candidate.pin):
-        raise make_changed_meanwhile_error(entry)
+        raise make_changed_while_fetching_error(entry)
     return now

@@ -45,6 +45,7 @@ def _merge_policies(policies: Sequence[Policy]) -> dict[str, Any]:
     def join_lists(key: str) -> list[str]:
         return list(dict.fromkeys(value for policy in policies for value in getattr(policy, key) or ()))
 
+    # The highest limits come first, so that `dict` keeps the lowest one for each key.
     budgets = sorted((item for policy in policies for item in policy.budget.items()), reverse=True)
     return {
         "require": join_lists("require"),

@@ -23,7 +23,7 @@ from skillkit.install.adopt.other_tools import drop_gh_keys_from_entry, note_rem
 from skillkit.install.adopt.trace import TracedSkill, trace_skill
 from skillkit.install.candidate import describe_locked_version
 from skillkit.install.original import Originals, cache_candidates, fetch_locked_files
-from skillkit.install.planner import InstallPlanner, make_changed_meanwhile_error
+from skillkit.install.planner import InstallPlanner, make_changed_while_fetching_error
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.adoption import AdoptedPlace, Adoption, Certainty, is_skills_folder
 from skillkit.project.installers.find import read_records
@@ -203,7 +203,7 @@ class _Adopter:
         same_name = [each for each in project.lock.values() if each.name == folder.name]
         is_taken = any(each.id != folder.id or each.certainty is Certainty.KNOWN for each in same_name)
         if is_taken or read_files_on_disk(folder.path, base.candidate.skill.tree) != base.found:
-            raise make_changed_meanwhile_error(entry)
+            raise make_changed_while_fetching_error(entry)
         links = list(_find_existing_links(project, folder, self._fetched.homes))
         entry = replace(
             entry,
@@ -239,7 +239,7 @@ class _Adopter:
         """
         project, entry = self._project, earlier.entry
         if project.lock.get(entry.id) != entry:
-            raise make_changed_meanwhile_error(entry)
+            raise make_changed_while_fetching_error(entry)
         folder = project.get_folder(entry.id)
         same = {folder, *(copy.folder for copy in project.find_plain_copies(entry) if not copy.is_edited)}
         if earlier.installed and folder.is_dir():
