@@ -145,7 +145,16 @@ def test_the_hidden_files_of_a_copied_folder_are_named_and_can_be_copied_one_by_
 
 @pytest.mark.parametrize(
     ("typed", "written"),
-    [("it fails", "when it fails"), ("If it fails.", "if it fails"), ("before a release", "before a release")],
+    [
+        ("it fails", "when it fails"),
+        ("If it fails.", "if it fails"),
+        ("before a release", "before a release"),
+        ("to measure a layout", "to measure a layout"),
+        ("Use this when you need a width", "when you need a width"),
+        ("You need a width", "when you need a width"),
+        ("Gradle fails", "when Gradle fails"),
+        ("read access is denied", "when read access is denied"),
+    ],
 )
 def test_the_pointer_is_a_sentence_however_the_occasion_starts(project, skill, typed, written):
     project.run("attach", "fit", "scripts/a.py", "--when", typed)

@@ -64,6 +64,18 @@ def test_a_wrong_answer_is_explained_while_it_is_typed(project):
     assert "When should it be used?" not in terminal.screen
 
 
+def test_a_wrong_category_is_answered_with_a_category(project):
+    terminal = Terminal(project, "new", "-t", "minimal", *SETTLED, "--data", "license=MIT")
+
+    terminal.answer("the skill's name?", "fold" + ENTER)
+    terminal.answer("Which category", "UI Flows")
+    terminal.answer("try ui-flows", CLEAR + "ui-flows" + ENTER)
+
+    assert terminal.finish() == 0
+    assert "ui-flows/fold" not in terminal.screen.partition("created")[0]
+    assert project.ids() == ["ui-flows/fold"]
+
+
 def test_a_name_that_is_taken_is_not_accepted(project):
     project.add("ui/resize")
     terminal = Terminal(project, "new")
