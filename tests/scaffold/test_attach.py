@@ -143,6 +143,20 @@ def test_the_hidden_files_of_a_copied_folder_are_named_and_can_be_copied_one_by_
     assert sorted(snapshot(skill / "assets/kit")) == [".editorconfig", "a.txt"]
 
 
+def test_a_folder_of_scripts_is_not_something_to_run(project):
+    write_files(project.root, {"tools/a.py": "print(1)\n"})
+
+    project.run("attach", "fit", "scripts/tools", "--from", "tools", "--when", "you build")
+
+    assert "- Use the scripts in `scripts/tools` when you build.\n" in project.read("fit/SKILL.md")
+
+
+def test_a_path_that_is_only_the_folder_is_asked_for_a_name(project):
+    write_files(project.root, {"a.py": "print(1)\n"})
+
+    assert "as in scripts/NAME" in project.run("attach", "fit", "scripts/", "--from", "a.py", code=2).stderr
+
+
 @pytest.mark.parametrize(
     ("typed", "written"),
     [

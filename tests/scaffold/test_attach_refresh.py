@@ -88,6 +88,36 @@ def test_a_page_that_broke_or_a_source_that_is_gone_deletes_nothing(project, doc
     assert project.snapshot() == before
 
 
+@pytest.mark.parametrize(
+    ("path", "source", "code"), [("references/more", "more", 1), ("references/more.md", "more/a.html", 3)]
+)
+def test_the_hint_for_a_source_that_moved_is_the_whole_command(project, docs, path, source, code):
+    write_page(project.root / "more", "600dp")
+    project.run("attach", "fit", path, "--from", source)
+    (project.root / "more").rename(project.root / "moved")
+
+    assert (
+        f"attach fit {path} --refresh --from NEW-PLACE`" in project.run("attach", "fit", "--refresh", code=code).stderr
+    )
+    project.run("attach", "fit", path, "--refresh", "--from", source.replace("more", "moved"))
+
+
+def test_a_later_refresh_warns_of_the_markers_that_an_earlier_one_left(project, docs):
+    project.replace(PAGE, "600dp", "700dp")
+    write_page(docs, "840dp")
+    project.run("attach", "fit", "--refresh", "--conflict", "markers", code=1)
+
+    assert "still has conflict markers" in project.run("attach", "fit", "--refresh").stderr
+
+
+def test_a_remembered_pattern_that_leaves_no_page_is_named_and_can_be_dropped(project, docs):
+    refresh(project, "references/ui", "--exclude", "a.html")
+    only_a = ("references/ui", "--include", "a.html")
+
+    assert "--exclude a.html" in project.run("attach", "fit", *only_a, "--refresh", code=1).stderr
+    assert refresh(project, *only_a, "--exclude", "")["a.md"] == "created"
+
+
 def test_a_new_source_and_new_patterns_are_remembered(project, docs):
     moved = docs.rename(docs.with_name("moved"))
 

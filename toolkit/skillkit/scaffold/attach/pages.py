@@ -166,7 +166,7 @@ def import_folder(
         except SkillkitError as error:
             left_out[source_path] = re.sub(r"^:(\d+):", r"line \1:", error.message.removeprefix(source_path)).strip()
     if not pages:
-        raise _make_no_pages_error(folder, left_out, is_filtered=bool(include or exclude))
+        raise _make_no_pages_error(folder, left_out, include, exclude)
 
     # An image comes along if a page shows it, whatever `--include` says.
     is_allowed = make_path_filter((), exclude)
@@ -214,11 +214,12 @@ def _choose_pages(source_paths: Sequence[str], include: Sequence[str], left_out:
     return pages
 
 
-def _make_no_pages_error(folder: SourceFolder, left_out: Mapping[str, str], *, is_filtered: bool) -> SkillkitError:
+def _make_no_pages_error(
+    folder: SourceFolder, left_out: Mapping[str, str], include: Sequence[str], exclude: Sequence[str]
+) -> SkillkitError:
     examples = "".join(f"; {source_path}: {reason}" for source_path, reason in list(left_out.items())[:3])
-    hint = (
-        "write --include and --exclude as paths from that folder" if is_filtered else "name a folder of documentation"
-    )
+    patterns = " ".join([*(f"--include {each}" for each in include), *(f"--exclude {each}" for each in exclude)])
+    hint = f"check {patterns}; a pattern starts at that folder" if patterns else "name a folder of documentation"
     return SkillkitError(f"{folder.source} has no page to import{examples}", hint, code=ErrorCode.NOT_FOUND)
 
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 from skillkit.base import paths
 from skillkit.base.credentials import strip_credentials
 from skillkit.base.diff import FileChangeKind, find_changes, find_drift
-from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
+from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, did_you_mean
 from skillkit.base.hints import Command, Hint
+from skillkit.base.markers import describe_unresolved, list_unresolved_files
 from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
@@ -119,9 +120,14 @@ def _fetch_again(
         if source.is_folder(project, location) and not record.index_page:
             message = f"{path} was imported from one file, and {location} is a folder"
             raise SkillkitError(message, "name a file, or attach the folder under another name")
+        following = _make_command(replace(request, path=path, source="NEW-PLACE"), is_check=is_check)
+        if_moved = Hint("put it back, or say where it is now with ", following)
         if record.index_page and not source.is_folder(project, location):
             message = f"{path} was imported from a folder, and there is no folder at {strip_credentials(location)}"
-            raise SkillkitError(message, "say where it is now with --from", code=ErrorCode.NOT_FOUND)
+            raise SkillkitError(message, if_moved, code=ErrorCode.NOT_FOUND)
+        if not is_remote(location) and not (project.root / location).exists():
+            message = f"{path} was imported from {location}, which doesn't exist"
+            raise SourceError(message, if_moved, code=ErrorCode.NOT_FOUND)
         include, exclude = request.include or record.include, request.exclude or record.exclude
         fetched[path] = fetch_documentation(fetcher, skill, location, path, include, exclude, record)
         _require_still_readable(record, fetched[path])
@@ -219,7 +225,15 @@ def _plan_refresh(
         describe_import(result, path, each.documentation)
     if files:
         result.plan.warnings += list_findings(project, skill, merged.tree, files)
+    if not outcome.error and (marked := _list_unresolved_pages(merged.tree, theirs)):
+        result.plan.warnings.append("; ".join(describe_unresolved(skill.id, list(map(skill.show, marked)))))
     return result
+
+
+def _list_unresolved_pages(tree: Tree, imported: Tree) -> list[str]:
+    """Return the imported pages that still have the markers of an earlier refresh's conflict."""
+    edited = (place for place, file in imported.items() if tree.get(place) != file)
+    return list_unresolved_files(tree, edited, {})
 
 
 def _plan_edits_in_place(skill: LocalSkill, before: Tree, merged: Merged) -> list[Step]:

@@ -130,9 +130,7 @@ def _download(fetcher: Fetcher, url: str, limit: int) -> SingleFile:
 def _read_local_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
     path = fetcher.project.root / source
     if not path.is_file():
-        problem = "is not a regular file" if path.exists() else "doesn't exist"
-        hint = "put it back, or say where it is now with --from"
-        raise SourceError(f"{source} {problem}", hint, code=ErrorCode.NOT_FOUND)
+        raise SourceError(f"{source} is not a regular file", "name a file, a folder or a URL", code=ErrorCode.NOT_FOUND)
     if path.stat().st_size > limit:
         raise LimitError(f"{source} is over the limit of {limits.format_size(limit)}", "name a smaller file")
     return SingleFile(path.name, fetcher.spool.from_path(str(path)))

@@ -101,14 +101,16 @@ def add_pointer(tree: Tree, path: str, when: str | None, default: str | None = N
     if section is None:
         above += f"{newline * 2}## {_SECTION}"
     continues_list = above.rpartition("\n")[2].startswith(("- ", "  "))
-    line = _write_pointer(path, when or default)
+    line = _write_pointer(path, when or default, is_folder=path not in tree)
     text = above + newline * (1 if continues_list else 2) + line + newline + (below and newline + below)
     return tree.with_files({SKILL_MD: tree[SKILL_MD].with_content(document.encoding.encode(text))})
 
 
-def _write_pointer(path: str, when: str | None) -> str:
+def _write_pointer(path: str, when: str | None, *, is_folder: bool) -> str:
     verb = _VERBS.get(path.partition("/")[0], "use")
     mention = f"`{path}`" if verb == "run" else f"[{path}]({Link(0, 0, '').redirect(path, '')[2]})"
+    if verb == "run" and is_folder:
+        verb = "use the scripts in"
     if not when:
         return f"- TODO: say when to {verb} {mention}."
     return f"- {verb.capitalize()} {mention} {phrase_occasion(when)}."
