@@ -277,9 +277,9 @@ def _find_files_that_updates_keep(before: Tree, after: Tree, folder: str, report
 def _restore_exec_bit(path: str, file: File, template: Template) -> File:
     """Return a rendered file with its exec bit set if it should have one.
 
-    Wheels and zips lose exec bits, so a file in scripts/ that starts with `#!` always gets the bit.
+    Wheels and zips lose exec bits, so a file in scripts/ that starts with a shebang always gets the bit.
     """
-    is_script = path.startswith("scripts/") and file.read_head(2) == b"#!"
+    is_script = path.startswith("scripts/") and file.has_shebang
     # On Windows the disk loses the exec bit during rendering, so it is taken from the template's own file.
     was_executable = not HAS_EXEC_BITS and any(
         each.executable and f"/{source}".removesuffix(".jinja").endswith(f"/{path}")
