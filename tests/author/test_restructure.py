@@ -29,6 +29,12 @@ def test_mv_repairs_the_name_and_every_reference(project):
     assert not (project.skills / "ui").exists()
 
 
+def test_mv_names_the_fault_that_keeps_it_from_renaming(project):
+    (project.add("x") / "SKILL.md").write_text("# No frontmatter\n")
+
+    assert "frontmatter" in project.run("mv", "x", "y", code=1).stderr
+
+
 def test_mv_moves_a_category_or_into_one(project):
     project.add("ui/a", body="[b](../deep/b/SKILL.md)")
     project.add("ui/deep/b")

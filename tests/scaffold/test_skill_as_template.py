@@ -123,6 +123,44 @@ def test_a_copy_neither_passes_for_the_original_nor_calls_it_in_silence(project,
     assert "still refers to old in SKILL.md:8\n" in run.stderr
 
 
+def test_a_template_that_calls_its_original_by_name_says_so(project):
+    project.add("base", body="# Base\n\nCall it as @base.\n")
+    project.add("plain")
+
+    assert "templates/base/skill/SKILL.md.jinja:" in project.run("template", "new", ".", "--from", "base").stderr
+    assert "will refer to" not in project.run("template", "new", ".", "--from", "plain").stderr
+
+
+def test_a_rust_attribute_is_not_taken_for_a_shebang(project):
+    base = write_files(project.add("base"), {"scripts/main.rs": "#![forbid(unsafe_code)]\n"})
+    (base / "scripts/main.rs").chmod(0o644)
+
+    project.run("new", "copy", "-t", "base")
+
+    assert not (project.skills / "copy/scripts/main.rs").stat().st_mode & 0o100
+
+
+def test_a_skill_whose_template_was_renamed_is_told_how_to_follow(project):
+    project.add("base")
+    project.run("template", "new", ".", "--from", "base")
+    project.run("new", "fresh", "-t", "base")
+    (project.root / "templates/base").rename(project.root / "templates/house")
+
+    assert "template update SKILL -t NAME" in project.run("sync", code=3).stderr
+    project.run("template", "update", "fresh", "-t", "house")
+    project.run("sync")
+
+
+def test_the_folders_of_a_source_with_several_skills_can_be_added_to_its_path(project, upstream):
+    upstream.add("pdf")
+    upstream.commit()
+
+    refused = project.run("new", "fresh", "-t", f"{upstream.url}/skills", code=1)
+
+    assert "to its path: pdf, ui-flows/resize" in refused.stderr
+    project.run("new", "fresh", "-t", f"{upstream.url}/skills/pdf")
+
+
 def test_a_skill_without_frontmatter_is_refused(project, tmp_path):
     source = write_files(tmp_path / "plain", {"SKILL.md": "# Only a title\n"})
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from skillkit.base import paths
-from skillkit.base.errors import ErrorCode, SkillkitError, did_you_mean
+from skillkit.base.errors import ErrorCode, SkillkitError, SourceError, did_you_mean
 from skillkit.base.hints import Command, Hint
 from skillkit.base.progress import show_notice
 from skillkit.base.text import count, join_truncated
@@ -114,12 +114,18 @@ class TemplateLookup:
 
     def find_current(self, ref: TemplateRef) -> Template:
         """Return the current version of the template that a skill was generated from."""
+        switch = Hint("switch to another template with ", Command("template", "update", "SKILL", "-t", "NAME"))
         if ref.origin:
-            return self._fetch(Address(ref.origin))
+            try:
+                return self._fetch(Address(ref.origin))
+            except SourceError as error:
+                if error.code is not ErrorCode.NOT_FOUND:
+                    raise
+                message = f"the template can't be read: {error.message}"
+                raise SourceError(message, Hint(error.hint, "; or ", switch), code=error.code) from None
         if ref.name in (self._from_standards if ref.from_standards else list_built_in_names()):
             return self._from_standards[str(ref)] if ref.from_standards else load_built_in(str(ref))
-        hint = Hint("switch the skill to another template with ", Command("template", "update", "SKILL", "-t", "NAME"))
-        raise SkillkitError(f"the template {ref} no longer exists", hint, code=ErrorCode.UNKNOWN_TEMPLATE)
+        raise SkillkitError(f"the template {ref} no longer exists", switch, code=ErrorCode.UNKNOWN_TEMPLATE)
 
     def list_names(self) -> list[str]:
         """Return the templates' names, in the order in which they are tried."""
@@ -216,9 +222,10 @@ def _find_only_template_below(origin: Origin, volume: Volume, folder: str) -> st
     if len(templates) + len(skills) > 1:
         kinds = {"template": len(templates), "skill": len(skills)}
         amounts = " and ".join(count(number, noun) for noun, number in kinds.items() if number)
-        inside = join_truncated([*templates, *(skill.folder for skill in skills)])
+        inside = (paths.find_path_between(folder, each) for each in (*templates, *(skill.folder for skill in skills)))
+        hint = f"add one of these folders to its path: {join_truncated(inside)}"
         message = f"{origin} holds {amounts}, and is not a template itself"
-        raise SkillkitError(message, f"name one of these folders: {inside}", code=ErrorCode.UNKNOWN_TEMPLATE)
+        raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_TEMPLATE)
     return next(iter(templates), skills[0].real_folder if skills else folder)
 
 

@@ -5,10 +5,13 @@ from pathlib import Path
 
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.progress import show_notice
+from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
 from skillkit.project.project import Project
 from skillkit.project.storage import DISK
 from skillkit.scaffold.lookup import TemplateLookup
+from skillkit.scaffold.skill_template import find_old_name_mentions
 from skillkit.scaffold.standards import TEMPLATES_FOLDER
 from skillkit.scaffold.template import read_shipped_files
 from skillkit.skill import ids
@@ -38,13 +41,15 @@ def create_template_from_skill(
     Return its name, and its files by their paths from `folder`.
     """
     template = TemplateLookup(project, Fetcher(project, access), None).find_skill(skill)
-    files = template.staged
     name = ids.slugify(read_document(template.tree).name or "") or ids.slugify(Path(template.shown).stem) or "skill"
     place = f"{TEMPLATES_FOLDER}/{name}"
     _require_absent(folder, shown, [place], "move that template away, or choose another folder")
+    files = template.staged.move_into(place)
     if not access.read_only:
-        _write(project, folder, files.move_into(place))
-    return name, files.move_into(place)
+        _write(project, folder, files)
+    if mentions := join_truncated(find_old_name_mentions(files.without([f"{place}/copier.yml"]), name)):
+        show_notice(f"every skill made from this template will refer to {name}, unless you edit {mentions}")
+    return name, files
 
 
 def _require_absent(folder: Path, shown: str, places: Iterable[str], hint: str) -> None:

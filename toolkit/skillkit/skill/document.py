@@ -371,6 +371,7 @@ def set_name(tree: Tree, name: str) -> Tree:
         renamed = parse_document(file)
         if (renamed.name, renamed.description) == (name, document.description):
             return tree.with_files({SKILL_MD: file})
+    document.require_readable(SKILL_MD)
     raise SkillkitError(f"the name in {SKILL_MD} can't be rewritten to {name}", "write it as one plain `name:` line")
 
 

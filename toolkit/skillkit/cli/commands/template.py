@@ -186,8 +186,9 @@ def update_command(
 ) -> int:
     """Move to the newest standards, and merge their templates into generated skills.
 
-    Your own text is kept, and starter files that you deleted stay deleted. With -t, a skill gains the keys and files of
-    that template that it lacks, and loses nothing. `sync` also updates standards and templates, among its other steps.
+    Your own text is kept, and starter files that you deleted stay deleted. With -t, a skill follows that template from
+    now on, and loses nothing. It gains the frontmatter keys that it lacks, the sections that the policy requires, and
+    the template's files that it mentions. `sync` also updates standards and templates, among its other steps.
     """
     request = TemplateUpdateRequest(skills, template, data, OnConflict(conflict), check, trust)
     access = SourceAccess(allow_http=allow_http, read_only=session.dry_run or check)

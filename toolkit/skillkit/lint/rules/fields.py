@@ -57,6 +57,8 @@ def name_is_valid(skill: Subject) -> Iterator[Problem]:
         # Dropping the non-Latin letters from a name may leave something meaningless, or another skill's name.
         is_helpful = suggestion and suggestion in (ids.derive_name(name), skill.folder_name)
         hint = f"use {suggestion}" if is_helpful else "use Latin letters"
+        if name == skill.folder_name:
+            hint += ", and give the folder the same name"
         yield Problem(skill.document.find_line("name"), message, hint, fix=fix)
 
 

@@ -160,7 +160,8 @@ def _list_notes(original: Original, skill: Document) -> Iterator[str]:
     if original.move:
         yield f"--move deletes {what}, and keeps a backup"
     else:
-        yield f"{what} was left as it is, so agents may load the text twice until you remove it; --move does that"
+        risk = "" if original.loading is Loading.UNKNOWN else ", so agents may load the text twice until you delete it"
+        yield f"{what} was left as it is{risk}"
 
 
 def _list_warnings(project: Project, original: Original, skill: Document, body: Body) -> Iterator[str]:
