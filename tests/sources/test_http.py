@@ -264,6 +264,19 @@ def test_an_index_that_redirects_is_read_from_where_it_ends_up(project, author, 
     assert set(authorizations(server)) == {"Basic " + base64.b64encode(b"bot:s3cr3t").decode()}
 
 
+def test_a_catalogues_link_keeps_its_own_login(project, author, server, home):
+    (home / ".netrc").write_text("machine 127.0.0.1 login alice password other\n")
+    author.add("x")
+    author.run("publish", server.folder / "site")
+    index = server.folder / "site/.well-known/agent-skills/index.json"
+    with_login = server.url.replace("//", "//bot:s3cr3t@") + "/site/.well-known/agent-skills/"
+    index.write_text(index.read_text().replace('"url": "', f'"url": "{with_login}'))
+
+    project.run("install", server.url + "/site")
+
+    assert authorizations(server)[-1] == "Basic " + base64.b64encode(b"bot:s3cr3t").decode()
+
+
 def test_a_user_name_alone_does_not_keep_netrc_from_being_used(project, server, home):
     (home / ".netrc").write_text("machine 127.0.0.1 login alice password s3cr3t\n")
 

@@ -2,7 +2,7 @@
 
 import re
 
-SIGN_IN_HINT = "add the host to your netrc file, or set SKILLKIT_TOKEN and SKILLKIT_TOKEN_HOST"
+SIGN_IN_HINT = "add the host to your netrc file, or set SKILLKIT_TOKEN and SKILLKIT_TOKEN_HOST (HOST or HOST:PORT)"
 
 _USERINFO = r"(?i)\b((?:https?|ftps?)://)[^/\s]*@"
 _PASSWORD = r"(?i)\b([a-z][a-z+]{1,15}://[^/\s:@]*):[^/\s]*@"

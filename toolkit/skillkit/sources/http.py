@@ -136,13 +136,14 @@ class Downloader:
         Redirects are followed here and not by requests, so that each hop is checked and gets only its own host's
         credentials.
         """
+        requested = url
         for _ in range(_MOST_REDIRECTS):
             require_encryption(url, allow_http=self._allow_http)
             # requests would end the host at a backslash in the user name, and so contact a host that wasn't checked.
             authority = urlsplit(url).netloc
             response = self._session.get(
                 url.replace(authority, authority.replace("\\", "%5C"), 1),
-                auth=choose_auth(url, first_url),
+                auth=_find_login(url, requested) or choose_auth(url, first_url),
                 headers={"Accept": "application/octet-stream"} if github_assets.is_api_address(url) else {},
                 stream=True,
                 allow_redirects=False,
@@ -178,13 +179,10 @@ def choose_auth(url: str, first_url: str) -> Auth:
 
     If the result is None, the `requests` library falls back to netrc.
     """
-    here, first = urlsplit(url), urlsplit(first_url)
-    user, password = unquote(first.username or ""), unquote(first.password or "")
-    # A name alone is no credential, and must not keep the token or netrc from being used.
-    if (password or (user and not is_plain_name(user))) and _is_same_server(here, first):
-        return user, password
+    if login := _find_login(url, first_url):
+        return login
     token, host = os.environ.get("SKILLKIT_TOKEN", "").strip(), os.environ.get("SKILLKIT_TOKEN_HOST", "").lower()
-    if not token or not host or not _may_get_token(here, first, host):
+    if not token or not host or not _may_get_token(urlsplit(url), urlsplit(first_url), host):
         return None
 
     def bearer(request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -194,6 +192,15 @@ def choose_auth(url: str, first_url: str) -> Auth:
     if not token.isprintable():
         raise ValueError("SKILLKIT_TOKEN has a control character in it")
     return bearer
+
+
+def _find_login(url: str, url_with_login: str) -> tuple[str, str] | None:
+    """Return the user name and password in `url_with_login`, if `url` is on the same server."""
+    other = urlsplit(url_with_login)
+    user, password = unquote(other.username or ""), unquote(other.password or "")
+    # A name alone is no credential, and must not keep the token or netrc from being used.
+    is_credential = password or (user and not is_plain_name(user))
+    return (user, password) if is_credential and _is_same_server(urlsplit(url), other) else None
 
 
 def _may_get_token(here: SplitResult, first: SplitResult, token_host: str) -> bool:
