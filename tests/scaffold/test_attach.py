@@ -154,7 +154,7 @@ def test_a_folder_of_scripts_is_not_something_to_run(project):
 def test_a_path_that_is_only_the_folder_is_asked_for_a_name(project):
     write_files(project.root, {"a.py": "print(1)\n"})
 
-    assert "as in scripts/NAME" in project.run("attach", "fit", "scripts/", "--from", "a.py", code=2).stderr
+    assert "write scripts/NAME" in project.run("attach", "fit", "scripts/", "--from", "a.py", code=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -167,6 +167,9 @@ def test_a_path_that_is_only_the_folder_is_asked_for_a_name(project):
         ("Use this when you need a width", "when you need a width"),
         ("You need a width", "when you need a width"),
         ("Gradle fails", "when Gradle fails"),
+        ("in doubt", "when in doubt"),
+        ("use after free is reported", "when use after free is reported"),
+        ("User.save fails", "when User.save fails"),
         ("read access is denied", "when read access is denied"),
     ],
 )

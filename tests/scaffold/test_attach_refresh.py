@@ -114,7 +114,7 @@ def test_a_remembered_pattern_that_leaves_no_page_is_named_and_can_be_dropped(pr
     refresh(project, "references/ui", "--exclude", "a.html")
     only_a = ("references/ui", "--include", "a.html")
 
-    assert "--exclude a.html" in project.run("attach", "fit", *only_a, "--refresh", code=1).stderr
+    assert "--exclude 'a.html'" in project.run("attach", "fit", *only_a, "--refresh", code=1).stderr
     assert refresh(project, *only_a, "--exclude", "")["a.md"] == "created"
 
 

@@ -157,7 +157,7 @@ def test_the_folders_of_a_source_with_several_skills_can_be_added_to_its_path(pr
 
     refused = project.run("new", "fresh", "-t", f"{upstream.url}/skills", code=1)
 
-    assert "to its path: pdf, ui-flows/resize" in refused.stderr
+    assert "the source: pdf, ui-flows/resize" in refused.stderr
     project.run("new", "fresh", "-t", f"{upstream.url}/skills/pdf")
 
 

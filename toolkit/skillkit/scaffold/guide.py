@@ -21,6 +21,8 @@ from skillkit.skill import ids
 from skillkit.skill.occasion import phrase_occasion
 
 _ANOTHER = object()  # The last choice of a list, which leads to a question with a typed answer.
+# An occasion that starts with one of these words follows "Use" directly, as in "Use for any Room entity."
+_PREPOSITION = re.compile(r"(?i)(only )?(for|on|in|with|at the) ")
 _USE_THIS = r"use (this skill |this |it )?(only )?"
 # "Use for" and the like count only at the start of a clause, and not in "the chart to use for a data set".
 _SAYS_WHEN = re.compile(
@@ -55,10 +57,13 @@ def check_id(project: Project, typed: str) -> str:
 
 def _ask_for_category(project: Project, interviewer: Interviewer, name: str) -> str:
     def find_problem(category: str) -> str | None:
-        # The category is checked alone first, so that the suggested spelling is a category and not a whole id.
-        if category and (problem := _find_problem(ids.parse_id, category)):
-            return problem
-        return _find_problem(check_id, project, paths.join(category.removesuffix("/"), name))
+        category = category.removesuffix("/")
+        problem = _find_problem(check_id, project, paths.join(category, name))
+        if problem and category and not all(map(ids.is_valid_name, category.split("/"))):
+            # The id's own problem would suggest a whole id, which is a wrong answer to this question.
+            spelling = "/".join(filter(None, map(ids.slugify, category.split("/"))))
+            return f"not a valid category; try {spelling or 'Latin letters'}"
+        return problem
 
     listed = [policy.categories for policy in project.policies if policy.categories is not None]
     in_use = sorted(paths.list_parent_folders(skill.id for skill in project.skills))
@@ -119,6 +124,8 @@ class Purpose(NamedTuple):
             return f"{task} {_end_sentence(self.occasion[0].upper() + self.occasion[1:])}"
         if not self.occasion:
             return f"{task} Use when (TODO: name the requests, files or errors that call for it)."
+        if _PREPOSITION.match(self.occasion):
+            return f"{task} Use {_end_sentence(self.occasion[0].lower() + self.occasion[1:])}"
         occasion = re.sub(r"(?i)^(when|whenever|if)\b:?\s*", "when ", self.occasion)
         return f"{task} Use {_end_sentence(phrase_occasion(occasion))}"
 

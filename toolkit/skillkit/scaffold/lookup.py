@@ -223,7 +223,7 @@ def _find_only_template_below(origin: Origin, volume: Volume, folder: str) -> st
         kinds = {"template": len(templates), "skill": len(skills)}
         amounts = " and ".join(count(number, noun) for noun, number in kinds.items() if number)
         inside = (paths.find_path_between(folder, each) for each in (*templates, *(skill.folder for skill in skills)))
-        hint = f"add one of these folders to its path: {join_truncated(inside)}"
+        hint = f"add one of these folders to the end of the source: {join_truncated(inside)}"
         message = f"{origin} holds {amounts}, and is not a template itself"
         raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_TEMPLATE)
     return next(iter(templates), skills[0].real_folder if skills else folder)

@@ -47,7 +47,8 @@ def create_template_from_skill(
     files = template.staged.move_into(place)
     if not access.read_only:
         _write(project, folder, files)
-    if mentions := join_truncated(find_old_name_mentions(files.without([f"{place}/copier.yml"]), name)):
+    if found := list(find_old_name_mentions(files.without([f"{place}/copier.yml"]), name)):
+        mentions = join_truncated(f"{shown}/{each}" for each in found)
         show_notice(f"every skill made from this template will refer to {name}, unless you edit {mentions}")
     return name, files
 

@@ -4,9 +4,12 @@ import re
 
 from skillkit.base.text import collapse_to_line
 
+_OWN_VERB = r"(?i)^(use|read|run) (this skill |this file |this |it )?(?=(when|whenever|if) )"
+_FULL_STOP = r"(?<!\.)\.$"
 # An occasion that starts with one of these words needs no "when", as in "before a release".
-_OPENING = r"(only )?(when|whenever|if|before|after|during|while|for|to|on|in|with|at the) "
-_OWN_VERB = r"(use|read|run) (this skill |this file |this |it )?"
+_OPENING = r"(?i)(only )?(when|whenever|if|before|after|during|while|to) "
+# Any other capital may belong to a name, so it stays.
+_WORDS_TO_LOWER = r"^\w+( (A|An|The|Someone|Asked|Users?|You)(?=[ ']))?"
 
 
 def phrase_occasion(typed: str) -> str:
@@ -14,8 +17,6 @@ def phrase_occasion(typed: str) -> str:
 
     The sentence already has a verb, so one that the user typed, as in "Read this when you start", is dropped.
     """
-    words = re.sub(rf"(?i)^{_OWN_VERB}(?={_OPENING})", "", collapse_to_line(typed).rstrip("."))
-    if re.match(f"(?i){_OPENING}", words):
-        return words[0].lower() + words[1:]
-    # Any other capital may belong to a name, so it stays.
-    return "when " + re.sub(r"^(A|An|The|Someone|Asked|Users?|You)\b", lambda word: word[0].lower(), words)
+    words = re.sub(f"{_OWN_VERB}|{_FULL_STOP}", "", collapse_to_line(typed))
+    words = words if re.match(_OPENING, words) else f"when {words}"
+    return re.sub(_WORDS_TO_LOWER, lambda start: start[0].lower(), words)

@@ -188,7 +188,8 @@ def update_command(
 
     Your own text is kept, and starter files that you deleted stay deleted. With -t, a skill follows that template from
     now on, and loses nothing. It gains the frontmatter keys that it lacks, the sections that the policy requires, and
-    the template's files that it mentions. `sync` also updates standards and templates, among its other steps.
+    any of the template's files that the skill mentions. `sync` also updates standards and templates, among its other
+    steps.
     """
     request = TemplateUpdateRequest(skills, template, data, OnConflict(conflict), check, trust)
     access = SourceAccess(allow_http=allow_http, read_only=session.dry_run or check)

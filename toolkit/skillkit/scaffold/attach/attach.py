@@ -147,7 +147,7 @@ def parse_path(project: Project, skill: LocalSkill, typed: str | None) -> str:
     if not paths.is_safe(path):
         raise UsageError(f"{typed} is not a path inside the skill", hint)
     if path in RESOURCE_FOLDERS:
-        raise UsageError(f"{typed} is only the folder for the new file", f"add the file's name, as in {path}/NAME")
+        raise UsageError(f"{typed} needs a name after it", f"write {path}/NAME")
     if folder not in RESOURCE_FOLDERS:
         hint = did_you_mean(path, [f"{each}/{rest}" for each in RESOURCE_FOLDERS], hint) if rest else hint
         raise UsageError(f"{typed} is not in the skill's scripts/, references/ or assets/", hint)

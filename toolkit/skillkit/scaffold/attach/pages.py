@@ -218,8 +218,9 @@ def _make_no_pages_error(
     folder: SourceFolder, left_out: Mapping[str, str], include: Sequence[str], exclude: Sequence[str]
 ) -> SkillkitError:
     examples = "".join(f"; {source_path}: {reason}" for source_path, reason in list(left_out.items())[:3])
-    patterns = " ".join([*(f"--include {each}" for each in include), *(f"--exclude {each}" for each in exclude)])
-    hint = f"check {patterns}; a pattern starts at that folder" if patterns else "name a folder of documentation"
+    options = {"--include": include, "--exclude": exclude}
+    used = " ".join(f"{flag} {each!r}" for flag, patterns in options.items() for each in patterns if each)
+    hint = f"check {used}; write patterns as paths from that folder" if used else "name a folder of documentation"
     return SkillkitError(f"{folder.source} has no page to import{examples}", hint, code=ErrorCode.NOT_FOUND)
 
 
