@@ -41,9 +41,15 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def private_home(tmp_path, monkeypatch):
     """Every test has a home folder, a cache and a git identity of its own, and no proxy."""
     return isolate_environment(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def home(private_home):
+    """The test's home folder. A test parameter named `home` replaces this fixture, so it must not do the isolating."""
+    return private_home
 
 
 def isolate_environment(tmp_path, monkeypatch):
