@@ -17,8 +17,8 @@ from skillkit.project.records import TemplateRef
 from skillkit.scaffold import answers
 from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.render import render
-from skillkit.scaffold.standards import fetch_newest_standards
-from skillkit.scaffold.template import TEMPLATE_MARKS, Template, TemplateKind
+from skillkit.scaffold.standards import Standards, fetch_newest_standards
+from skillkit.scaffold.template import TEMPLATE_MARKS, Template, TemplateKind, list_built_in_names
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.sources.address import make_folder_address
@@ -54,12 +54,25 @@ def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, tru
     else:
         standards = fetch_newest_standards(fetcher, address, None)
         templates, policies = list(standards.templates.values()), [standards.policy]
+        _note_unknown_templates(standards)
     if not templates:
         raise SkillkitError(f"{folder} has no templates to test", "put each in a folder of its own under templates/")
     cases = [(template, is_awkward) for template in templates for is_awkward in (False, True)]
     return [
         _try_template(template, policies, data, is_awkward, trust) for template, is_awkward in track(cases, "Rendering")
     ]
+
+
+def _note_unknown_templates(standards: Standards) -> None:
+    """Tell the user of each entry under `generate` that names none of the standards' or the built-in templates.
+
+    This is no failure, since each project may have a template of that name.
+    """
+    known = {*standards.templates, *list_built_in_names()}
+    for entry in standards.policy.generate:
+        if ids.is_valid_name(entry.template) and entry.template not in known:
+            missing = f"the standards have no template {entry.template!r}"
+            show_notice(f"{entry.place}: {missing}, so `sync` fails in a project that has none of that name")
 
 
 def _try_template(

@@ -31,6 +31,7 @@ from skillkit.scaffold.template import Template
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.fetcher import Fetcher, SourceAccess
+from skillkit.sources.trust import find_local_path
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, write_file
@@ -251,6 +252,11 @@ class TemplatePlanner:
             raise SkillkitError(message, "run it again", code=ErrorCode.CHANGED_MEANWHILE)
         if isinstance(found, SkillkitError):
             raise found
+        origin = found.ref.origin
+        if origin and (source := find_local_path(origin, self._project)) and source / origin.path == skill.folder:
+            # The skill's edits would be recorded as the template's text, and the next real template would erase them.
+            hint = "correct the template's name; a name that no template has is taken to mean the skill of that name"
+            raise SkillkitError(f"{skill.id} can't be its own template", hint, code=ErrorCode.UNKNOWN_TEMPLATE)
         return found
 
     def _render(
