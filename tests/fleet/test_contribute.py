@@ -32,6 +32,15 @@ def edited(project, upstream):
     return project
 
 
+def test_the_markers_of_an_unfinished_merge_are_not_offered(edited, upstream):
+    edited.replace(SKILL, "600dp", "700dp")
+    upstream.release(SKILL, "600dp", "840dp")
+    edited.run("update", "--conflict", "markers", code=1)
+
+    assert "still has conflict markers" in edited.run("contribute", "resize", "--push", code=1).stderr
+    assert BRANCH not in branches(upstream)
+
+
 def test_an_edit_goes_onto_upstreams_newest_commit_and_comes_back_clean(edited, upstream):
     edited.write({".agent/skills/ui-flows/resize/scripts/new.sh": SCRIPT})
     (edited.skills / "ui-flows/resize/scripts/measure.sh").unlink()

@@ -9,6 +9,7 @@ from skillkit.base.diff import FileChangeKind
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.hints import Command, Hint
+from skillkit.base.markers import describe_unresolved, list_unresolved_files
 from skillkit.base.text import join_truncated
 from skillkit.base.text_forms import convert_to_lf, convert_to_same_form
 from skillkit.base.tree import File, Tree
@@ -59,7 +60,7 @@ class LocalEdits:
 
 
 def read_edits(fetcher: Fetcher, entry: LockEntry) -> LocalEdits:
-    """Return an installed skill's local edits. Raise if there are none, or if they add a secret."""
+    """Return an installed skill's local edits. Raise if there are none, or if they add a secret or a conflict."""
     project = fetcher.project
     originals = Originals(fetcher)
     originals.fetch_for_checkout()
@@ -76,6 +77,8 @@ def read_edits(fetcher: Fetcher, entry: LockEntry) -> LocalEdits:
     if not changes:
         left_out = f" (left out: {join_truncated(contents.reported)})" if contents.reported else ""
         raise SkillkitError(f"{entry.id} has no local edits to contribute{left_out}", f"edit it in {shown} first")
+    if unresolved := list_unresolved_files(contents.tree, changes, entry.files):
+        raise SkillkitError(*describe_unresolved(entry.id, [f"{shown}/{path}" for path in unresolved]))
     originals.fetch(entry)
     hashes = {path: entry.files[path] for path in changes if path in entry.files}
     base = Base(hashes, partial(originals.read_file, installed))
