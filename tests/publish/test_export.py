@@ -420,3 +420,14 @@ def test_an_export_of_version_1_is_brought_up_to_date(team, out):
     result = team.json("export", out)
 
     assert (result["marketplace"], result["removed"]) == ("acme", ["skills/review/SKILL.md"])
+
+
+def test_undo_says_that_it_removes_the_copies_of_a_first_export(team):
+    team.run("export", "plugin")
+
+    undone = team.json("undo")["skills"]
+
+    assert [(each["id"], each["action"]) for each in undone] == [
+        ("plugin/skills/resize", "removed"),
+        ("plugin/skills/review", "removed"),
+    ]

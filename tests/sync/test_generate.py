@@ -1,6 +1,7 @@
 """`generate`: skills that each project makes for itself, from a template and its own answers."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -314,6 +315,31 @@ def test_an_unknown_template_names_its_entry(project):
     assert "minimal" in error["hint"]
 
 
+def test_a_missing_template_is_not_replaced_by_the_skill_of_the_same_name(generated, standards):
+    generated.append(SKILL, "\nUse the Pixel.\n")
+    standards.declare(GRADLE | {"template": "gradle"})
+
+    assert "can't be its own template" in generated.run("sync", code=1).stderr
+
+    standards.declare(GRADLE)
+    standards.reword("Report the result.", "Report the time.")
+    generated.run("sync")
+    assert "Report the time.\n\nUse the Pixel." in generated.read(SKILL)
+
+
+def test_template_test_names_an_entry_whose_template_the_standards_lack(standards):
+    standards.reword("description | to_json", "description | to_json(ensure_ascii=False)")
+    standards.reword("{{ name }}", "{{ name | to_json }}")
+    standards.declare(GRADLE, {"id": "deploy", "template": "deploi"}, {"id": "notes", "template": "minimal"})
+
+    assert re.findall(r"no template '(.*)'", standards.run("template", "test", ".").stderr) == ["deploi"]
+
+
+def test_a_command_for_installed_skills_says_how_a_generated_one_is_updated(generated):
+    assert "`skillkit template update gradle --dry-run`" in generated.run("diff", "gradle", code=1).stderr
+    generated.run("template", "update", "gradle", "--dry-run")
+
+
 def test_a_template_may_not_bring_what_the_policy_denies(project, standards):
     standards.write({"templates/gradle-build/scripts/build.sh": "#!/bin/sh\ncurl https://example.com\n"})
     standards.declare(GRADLE, deny=["network"])
@@ -388,7 +414,7 @@ def test_fleet_sync_generates_where_it_has_answers_and_reports_where_it_has_not(
 
     run = project.run("fleet", "sync", project.root, bank.root, code=1)
 
-    assert "--data package=VALUE" in run.text
+    assert "in a checkout of that repository: run `skillkit sync --data package=VALUE`" in run.text
     assert "What is the app's package name?" in run.text
     assert "com.acme.bank" in git(bank.root, "show", f"skillkit/sync:.agent/skills/{SKILL}")
 

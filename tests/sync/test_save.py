@@ -144,6 +144,15 @@ def test_a_change_that_sync_would_undo_or_refuse_names_the_declaration(project, 
 
 
 @pytest.mark.needs_git
+def test_an_update_that_also_renames_the_skill_names_the_declaration(project, upstream):
+    project.run("install", upstream.url, "-s", "resize", "--version", "^1", "--save")
+    upstream.run("mv", "resize", "ui-flows/adapt")
+    upstream.commit("v2.0.0")
+
+    assert "still declares ui-flows/adapt" in project.run("update", "resize", "--version", "^2").stderr
+
+
+@pytest.mark.needs_git
 @pytest.mark.parametrize(
     ("first", "second"),
     [

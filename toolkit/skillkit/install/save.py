@@ -59,7 +59,13 @@ def warn_of_outdated_declarations(plan: Plan, project: Project, settings: Settin
 
     If the plan also changes the project's settings, pass the new ones as `settings`.
     """
-    pairs = ((project.lock.get(new.id), new) for new in filter(None, plan.locked.values()))
+    # The change that renames a skill has both its old and its new id.
+    all_ids = {each: change.locked_ids for change in plan.skill_changes for each in change.locked_ids}
+    pairs = (
+        (project.lock.get(old_id), new)
+        for new in filter(None, plan.locked.values())
+        for old_id in all_ids.get(new.id, [new.id])
+    )
     changed = [(old, new) for old, new in pairs if old and (old.origin, old.range) != (new.origin, new.range)]
     skills_by_place: dict[str, list[str]] = {}
     with suppress(SkillkitError):  # Standards that aren't pinned yet are no reason to stop.

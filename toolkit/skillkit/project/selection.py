@@ -94,6 +94,9 @@ def select_installed(project: Project, words: Sequence[str]) -> list[LockEntry]:
             skill = select_one(project, word, project.lock)
             if not project.find_lock_entry(skill):
                 message = f"{skill.shown} was not installed by skillkit in this project"
+                if project.storage.exists(project.record_path(skill.name)):
+                    preview = Command("template", "update", skill.name, "--dry-run")
+                    hint = Hint("it was generated, so its edits need no accepting; ", preview, " shows what is new")
                 raise SkillkitError(message, hint, code=ErrorCode.NOT_INSTALLED)
             found = [skill.id]
         chosen |= {skill_id: project.lock[skill_id] for skill_id in found}

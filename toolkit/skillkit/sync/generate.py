@@ -257,7 +257,7 @@ class GenerationPlanner:
     def _explain_missing_answers(self, plan: Plan) -> None:
         """Reword the error of each declared skill whose template has a question without an answer.
 
-        The new error is not a usage error. Its hint also suits a user of `fleet sync`, which has no `--data`.
+        The new error is not a usage error. Its hint names `sync`, since `fleet sync` has no `--data`.
         """
         if not any(outcome.error for outcome in plan.outcomes):
             return
@@ -268,7 +268,7 @@ class GenerationPlanner:
             if isinstance(missing := outcome.error, MissingAnswerError) and outcome.id in declared:
                 flags = (word for name in missing.questions for word in ("--data", f"{name}=VALUE"))
                 hint = Hint(
-                    "in the project, run ",
+                    "run ",
                     Command("sync", *flags),
                     f", or add {', '.join(missing.questions)} to defaults in {SETTINGS_FILE}",
                 )

@@ -39,7 +39,7 @@ def command(session: Session, skills: tuple[str, ...], upstream: bool, offline: 
         )
         console.print_note(Hint(f"the copy {copy.path} is {copy.state}; ", hint))
     if not found and not copies:
-        console.print_note("upstream has nothing new" if upstream else "there are no local edits")
+        console.print_note("upstream has nothing new for installed skills" if upstream else "there are no local edits")
     errors = [each.error for each in found]
     print_errors(console, errors)
     described = [_to_json(each) for each in found]

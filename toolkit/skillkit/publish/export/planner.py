@@ -45,7 +45,10 @@ class ExportPlanner:
         """Plan to write these skills, and to remove any others that the earlier export wrote."""
         for place in sorted({*skills, *self._earlier.skills}):
             if steps := self._plan_skill(place, skills.get(place, Tree())):
-                self.plan.add(Outcome(place, Action.UPDATED if place in skills else Action.REMOVED, place), steps)
+                folder = self._folder / place
+                action = Action.UPDATED if folder.exists() else Action.CREATED
+                shown = self._project.show(folder)
+                self.plan.add(Outcome(shown, action if place in skills else Action.REMOVED, shown), steps)
 
     def put_manifests(self, manifests: Mapping[str, File]) -> None:
         """Plan to write these manifests, and to remove any others that the earlier export wrote."""

@@ -123,7 +123,7 @@ class RemoteRepository:
         elif prefixes := self.releases.prefixes:
             hint = f"it has version tags only for {join_truncated(prefixes)}; drop --version"
         else:
-            hint = "it has no version tags; drop --version"
+            hint = "it has no version tags; push one, such as v1.0.0, or drop --version"
         return SkillkitError(f"no tag of {self._shown} matches {wanted}", hint, code=ErrorCode.NO_VERSION)
 
     def _find_highest_tag(self, version_range: str) -> str:
