@@ -73,7 +73,7 @@ def test_a_file_that_was_deleted_no_longer_counts(project):
 def test_a_volume_gives_the_files_of_one_project_in_it(project):
     project.write({"app/build.gradle": "", "app/tools/x/SKILL.md": "", "app/tools/x/pom.xml": "", "web/index.js": ""})
 
-    assert list_committed_files(FolderVolume(project.root, Spool()), "app") == ["build.gradle"]
+    assert list_committed_files(FolderVolume(project.root / "app", Spool())) == ["build.gradle"]
 
 
 @pytest.mark.parametrize(

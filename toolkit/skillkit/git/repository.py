@@ -222,9 +222,9 @@ class Repository:
         """Return the output of a command as text, which is empty if the command fails or git is missing."""
         return (self._try(*arguments) or b"").decode(errors="replace").strip()
 
-    def _list_paths(self, *arguments: str, stdin: bytes = b"") -> list[str]:
+    def _list_paths(self, *arguments: str) -> list[str]:
         """Return the paths on this disk that a command prints with `-z`."""
-        return os.fsdecode(self._try(*arguments, stdin=stdin) or b"").split("\0")[:-1]
+        return os.fsdecode(self._try(*arguments) or b"").split("\0")[:-1]
 
 
 class TrustedRepository(Repository):

@@ -30,9 +30,9 @@ def list_working_files(root: Path) -> list[str]:
     return _drop_skills_files(files)
 
 
-def list_committed_files(volume: Volume, root: str = "") -> list[str]:
-    """Return the files of the project at `root` in a commit, as paths relative to `root`."""
-    return _drop_skills_files({path.removeprefix(root + "/") for path in _walk(volume, root, None)})
+def list_committed_files(volume: Volume) -> list[str]:
+    """Return the files of a project in a commit. `volume` starts at the project's root."""
+    return _drop_skills_files(set(_walk(volume, "", None)))
 
 
 def _ask_git(root: Path) -> set[str] | None:

@@ -42,7 +42,7 @@ class Description:
             f"The whole branch changes {join_truncated(map(quote_code, self.files), _MOST_FILES)}."
         )
 
-    def format_body(self, room: int = MOST_BYTES) -> str:
+    def format_body(self, room: int) -> str:
         """Return the sections with the two markers around them, in at most `room` bytes.
 
         Whole sections are dropped to make it fit, since a cut could leave a skill's text outside its code block.
