@@ -18,7 +18,14 @@ from skillkit.base import limits
 from skillkit.base.about import __version__
 from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import ErrorCode, UsageError
-from skillkit.evaluate.runs import FatalRunError, RateLimitError, RunError, quote_safely, raise_if_out_of_quota
+from skillkit.evaluate.runs import (
+    FatalRunError,
+    PromptCutError,
+    RateLimitError,
+    RunError,
+    quote_safely,
+    raise_if_out_of_quota,
+)
 from skillkit.sources.admission import is_loopback, require_encryption
 from skillkit.sources.http import describe_root_cause, find_ca_bundle, parse_retry_after
 
@@ -37,10 +44,6 @@ _PADDING = " and so on," * 20
 
 class _BadRequestError(RunError):
     """The server rejected a request, perhaps only because it doesn't support an optional part of it."""
-
-
-class PromptCutError(RunError):
-    """The prompt didn't fit the model's context, and the server dropped a part of it."""
 
 
 class Model:

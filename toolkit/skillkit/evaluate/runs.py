@@ -53,6 +53,10 @@ class FatalRunError(RunError):
     """
 
 
+class PromptCutError(RunError):
+    """The prompt didn't fit the model's context, and the server dropped a part of it."""
+
+
 class NotOfferedError(RunError):
     """The agent or model could not have picked the skill."""
 

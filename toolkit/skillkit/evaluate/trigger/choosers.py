@@ -13,7 +13,7 @@ from skillkit.base.text import collapse_to_line
 from skillkit.evaluate.agents.events import Offered, follow_events
 from skillkit.evaluate.agents.headless import AgentAccess, Confinement, HeadlessAgent, Precedence
 from skillkit.evaluate.agents.scratch import ScratchSpace
-from skillkit.evaluate.runs import FatalRunError, NotOfferedError, RunError, make_manual_skill_error
+from skillkit.evaluate.runs import FatalRunError, NotOfferedError, PromptCutError, RunError, make_manual_skill_error
 from skillkit.evaluate.trigger.listing import Listing, OfferedSkill
 
 if TYPE_CHECKING:
@@ -169,7 +169,6 @@ class ModelChooser:
         yield partial(self._ask, tuple(skill for skill in listing if not self.find_obstacle(skill)), timeout)
 
     def _ask(self, listing: Listing, timeout: float, query: str, tested: Collection[str]) -> LoadedSkills:
-        from skillkit.evaluate.endpoint import PromptCutError
 
         names = [skill.name for skill in listing]
         lines = (
