@@ -21,10 +21,12 @@ from skillkit.install.planner import InstallPlanner
 from skillkit.project.declaration import Generation
 from skillkit.project.declared import Skip, find_skip, list_generations
 from skillkit.project.drift import is_generated_skill_edited, read_in_place
+from skillkit.project.name_index import require_allowed_category
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord, dump_generated
 from skillkit.project.settings import SETTINGS_FILE
+from skillkit.scaffold import answers
 from skillkit.scaffold.template import Template
 from skillkit.scaffold.template_update import (
     Assignment,
@@ -319,8 +321,6 @@ class GenerationPlanner:
         return self._renders[name]
 
     def _render(self, entry: Generation, template: Template | SkillkitError) -> "tuple[GenerationRecord, Rendered]":
-        from skillkit.project.name_index import require_allowed_category
-        from skillkit.scaffold import answers
 
         if isinstance(template, SkillkitError):
             raise template

@@ -11,6 +11,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.quoting import quote_code
 from skillkit.base.text import count, join_truncated
 from skillkit.fleet.proposal.branch import Branch
+from skillkit.fleet.proposal.forges.connect import connect_to_forge
 from skillkit.fleet.proposal.forges.forge import PullRequest, State
 
 # GitHub's limit is 65,536 characters, and a Gitea on MySQL may count as many bytes.
@@ -82,8 +83,6 @@ class PullRequests:
     """The pull requests that a branch has or has had. A dry run only reads them."""
 
     def __init__(self, branch: Branch) -> None:
-        # requests is slow to import, and only --pr needs it.
-        from skillkit.fleet.proposal.forges.connect import connect_to_forge
 
         self._branch = branch
         self._forge = connect_to_forge(branch.target, allow_http=branch.delivery.allow_http)
