@@ -29,7 +29,7 @@ from skillkit.skill.document import DESCRIPTION_CHARS, read_document
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
-from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put, write_file
+from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put, plan_file_write
 from skillkit.transaction.seen import Seen
 
 
@@ -193,7 +193,7 @@ def _plan_skill(project: Project, draft: _SkillDraft) -> Plan:
     is_copy = template.kind is TemplateKind.SKILL and not template.ref.from_standards
     record_path = project.record_path(name)
     if not is_copy:
-        steps += write_file(project, record_path, records.dump_generated(draft.record))
+        steps += plan_file_write(project, record_path, records.dump_generated(draft.record))
     # This record is left over from a skill of the same name that was deleted by hand.
     elif project.read(record_path) is not None:
         steps.append(Delete(record_path, Seen.from_disk(record_path)))

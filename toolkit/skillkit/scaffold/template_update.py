@@ -34,7 +34,7 @@ from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.trust import find_local_path
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
-from skillkit.transaction.plan import Action, Outcome, Plan, write_file
+from skillkit.transaction.plan import Action, Outcome, Plan, plan_file_write
 from skillkit.transaction.reviewer import Reviewer
 from skillkit.transaction.unfinished_merges import warn_of_unfinished_merges
 
@@ -307,7 +307,7 @@ class TemplatePlanner:
         from skillkit.scaffold import template_merge
         from skillkit.transaction.merge_steps import plan_merge_steps
 
-        write_record = write_file(self._project, self._project.record_path(skill.name), dump_generated(renewed))
+        write_record = plan_file_write(self._project, self._project.record_path(skill.name), dump_generated(renewed))
         detail, version = f"template {renewed.template}", renewed.template_version
         outcome = Outcome(skill.id, Action.UPDATED, skill.shown, detail, version, is_generated=True)
         # The template's paths are read even where the author ignores them, so that a clash there is seen.

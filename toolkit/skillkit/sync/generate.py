@@ -37,7 +37,7 @@ from skillkit.scaffold.template_update import (
     require_nothing_denied,
 )
 from skillkit.skill import ids
-from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put, delete_folder, write_file
+from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Put, delete_folder, plan_file_write
 from skillkit.transaction.seen import Seen
 
 if TYPE_CHECKING:
@@ -293,7 +293,7 @@ class GenerationPlanner:
         project.disk_rules.require_fit(skill_id, folder, rendered.tree)
         outcome = Outcome(skill_id, Action.CREATED, project.show(folder), f"from the template {record.template}")
         outcome = replace(outcome, version=record.template_version, after=rendered.tree, is_generated=True)
-        write_record = write_file(project, project.record_path(entry.name), dump_generated(record))
+        write_record = plan_file_write(project, project.record_path(entry.name), dump_generated(record))
         plan.add(outcome, [Put(folder, rendered.tree, durable=True), *write_record])
         plan.notes += rendered.messages
         plan.warnings += rendered.warnings

@@ -214,10 +214,10 @@ class Plan:
 
     def write(self, project: Project, path: Path, data: bytes) -> None:
         """Plan to write one of skillkit's own files, unless it already has that content, apart from line ends."""
-        self.steps += write_file(project, path, data)
+        self.steps += plan_file_write(project, path, data)
 
 
-def write_file(project: Project, path: Path, data: bytes) -> list[Step]:
+def plan_file_write(project: Project, path: Path, data: bytes) -> list[Step]:
     """Return the step that writes one of skillkit's own files.
 
     There is no step if the file already has that content, apart from line ends.

@@ -29,7 +29,7 @@ from skillkit.publish.catalogue.archives import Archives, find_archives
 from skillkit.publish.catalogue.publisher import is_same_project, merge_publishers
 from skillkit.publish.catalogue.site import layout
 from skillkit.publish.catalogue.site.history import MOST_COMPARED, label_release
-from skillkit.publish.catalogue.site.pages import Options, PublishedSkill, build_site
+from skillkit.publish.catalogue.site.pages import PublishedSkill, SiteOptions, build_site
 from skillkit.publish.prepare import PreparedSkill
 from skillkit.skill import ids
 from skillkit.skill.document import Document, read_document
@@ -286,7 +286,7 @@ class CatalogueBuilder:
                 f"{latest.version}"
             )
 
-    def build_files(self, options: Options) -> dict[str, File]:
+    def build_files(self, options: SiteOptions) -> dict[str, File]:
         """Return the new archives, the downloads, the site and the index, by their paths in the catalogue."""
         entries = sorted(self._entries.values(), key=lambda entry: entry.id)
         skills = [PublishedSkill(entry, self._read_recent_releases(entry)) for entry in entries]

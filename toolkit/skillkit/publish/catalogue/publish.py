@@ -22,10 +22,10 @@ from skillkit.project.installers.find import select_without_foreign
 from skillkit.project.project import Project
 from skillkit.publish.catalogue.archives import delete_files, list_with_signatures
 from skillkit.publish.catalogue.entries import CatalogueBuilder
-from skillkit.publish.catalogue.publisher import identify, save_id
+from skillkit.publish.catalogue.publisher import identify_publisher, save_id
 from skillkit.publish.catalogue.site import layout
 from skillkit.publish.catalogue.site.layout import DOWNLOADS
-from skillkit.publish.catalogue.site.pages import Options
+from skillkit.publish.catalogue.site.pages import SiteOptions
 from skillkit.publish.prepare import (
     PreparedSkill,
     prepare_skills,
@@ -106,7 +106,7 @@ def publish(project: Project, request: PublishRequest, *, dry_run: bool = False)
     skills, findings = _prepare_offered_skills(project, request)
     warnings = warn_of_ignored_files(project, skills)
     with hold_catalogue_lock(folder, dry_run=dry_run):
-        publisher = identify(project)
+        publisher = identify_publisher(project)
         builder = CatalogueBuilder(folder, project.show(folder), publisher, request.take_over)
         for name in request.withdraw:
             builder.withdraw(name)
@@ -116,7 +116,7 @@ def publish(project: Project, request: PublishRequest, *, dry_run: bool = False)
         )
         archives = _delete_from_index(builder, request)
         builder.warn_of_lost_requirements(request.leaving)
-        files = builder.build_files(Options(request.title or "Skills", request.url))
+        files = builder.build_files(SiteOptions(request.title or "Skills", request.url))
         pages = layout.list_obsolete_files(folder, builder.list_names().union(request.leaving), files)
         changed = {path: file for path, file in files.items() if not _has_content(folder / path, file)}
         stale_signatures = [] if request.key else _list_stale_signatures(folder, changed)

@@ -27,7 +27,7 @@ _SPELLINGS = (
 )
 
 
-def identify(project: Project) -> Publisher:
+def identify_publisher(project: Project) -> Publisher:
     """Return what identifies the project: its repository's address and first commit, or else a random id.
 
     A new random id is not stored until `save_id` is called.
@@ -65,7 +65,7 @@ def merge_publishers(recorded: Publisher, current: Publisher) -> Publisher:
 
 
 def save_id(project: Project, publisher: Publisher) -> bool:
-    """Store the random id that `identify` made, and return whether there was a new one to store."""
+    """Store the random id that `identify_publisher` made, and return whether there was a new one to store."""
     if publisher.id is None or project.storage.exists(project.publisher_path):
         return False
     disk.replace_file(

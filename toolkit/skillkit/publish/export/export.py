@@ -17,7 +17,7 @@ from skillkit.base.tree import File
 from skillkit.project.installers.find import select_without_foreign
 from skillkit.project.portable import remove_harmful_marks, restore_recorded_forms
 from skillkit.project.project import Project
-from skillkit.publish.catalogue.publisher import identify
+from skillkit.publish.catalogue.publisher import identify_publisher
 from skillkit.publish.export.planner import ExportPlanner, read_earlier_export
 from skillkit.publish.export.plugins import (
     Layout,
@@ -186,7 +186,7 @@ def _derive_name(project: Project) -> str:
 
     The repository's name is preferred, since it is the same in every clone.
     """
-    name = ids.derive_name((identify(project).repository or project.root.name).rpartition("/")[2]) or "skills"
+    name = ids.derive_name((identify_publisher(project).repository or project.root.name).rpartition("/")[2]) or "skills"
     return f"our-{name}" if find_agent_reserving(name) else name
 
 

@@ -34,7 +34,7 @@ from skillkit.skill.exclusions import Reason, find_reason_by_name, is_private_ke
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
-from skillkit.transaction.plan import Action, Outcome, Plan, edit_files, write_file
+from skillkit.transaction.plan import Action, Outcome, Plan, edit_files, plan_file_write
 
 _MANY_TOKENS = 50_000
 _MOST_FINDINGS = 10
@@ -103,7 +103,7 @@ def attach(project: Project, request: AttachRequest, access: SourceAccess) -> At
             after = before.with_files(fetched.documentation.files)
             after = starters.add_pointer(after, entry, request.when, f'the task involves "{title}"')
             imports = {**read_imports(current, skill.name), path: fetched.record}
-            steps = write_file(current, locate_imports(current, skill.name), dump_imports(imports))
+            steps = plan_file_write(current, locate_imports(current, skill.name), dump_imports(imports))
         elif copied:
             after = starters.add_pointer(before.with_files(copied.files), copied.entry, request.when)
         else:
@@ -203,7 +203,7 @@ def fetch_documentation(
     """
     source.require_allowed(fetcher.project, location)
     shown, index = strip_credentials(location), None
-    if source.is_folder(fetcher.project, location):
+    if source.is_local_folder(fetcher.project, location):
         folder = source.SourceFolder(fetcher, location, skill.folder, path)
         documentation = pages.import_folder(folder, path, include, exclude, earlier.index_page if earlier else None)
         index = documentation.entry
@@ -228,7 +228,7 @@ def _fetch_copies(
     """Read a file or a folder that is to be copied into scripts/ or assets/ without conversion."""
     if is_remote(location):
         source.require_allowed(fetcher.project, location)
-    if not source.is_folder(fetcher.project, location):
+    if not source.is_local_folder(fetcher.project, location):
         _refuse_patterns(strip_credentials(location), [*request.include, *request.exclude])
         file = source.read_single_file(fetcher, location, limits.FILE_BYTES).file
         return Documentation(path, path, {path: _mark_script(path, file)})

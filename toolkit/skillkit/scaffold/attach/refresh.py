@@ -39,7 +39,7 @@ from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock, make_changed_meanwhile_error
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.merge_steps import plan_merge_steps
-from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Step, edit_files, write_file
+from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Step, edit_files, plan_file_write
 from skillkit.transaction.reviewer import Reviewer
 from skillkit.transaction.seen import Seen
 
@@ -117,12 +117,12 @@ def _fetch_again(
         if not (request.source or was_named_by_user(fetcher, path, location)):
             naming_source = replace(request, path=path, source=_spell_for_user(project, location))
             source.require_trusted(project, location, _make_command(naming_source, is_check=is_check))
-        if source.is_folder(project, location) and not record.index_page:
+        if source.is_local_folder(project, location) and not record.index_page:
             message = f"{path} was imported from one file, and {location} is a folder"
             raise SkillkitError(message, "name a file, or attach the folder under another name")
         following = _make_command(replace(request, path=path, source="NEW-PLACE"), is_check=is_check)
         if_moved = Hint("put it back, or say where it is now with ", following)
-        if record.index_page and not source.is_folder(project, location):
+        if record.index_page and not source.is_local_folder(project, location):
             message = f"{path} was imported from a folder, and there is no folder at {strip_credentials(location)}"
             raise SkillkitError(message, if_moved, code=ErrorCode.NOT_FOUND)
         if not is_remote(location) and not (project.root / location).exists():
@@ -218,7 +218,7 @@ def _plan_refresh(
         return replace(result, files=conflicts)
     renewed = {**imports, **{path: each.record for path, each in fetched.items()}}
     steps = _plan_edits_in_place(skill, contents.tree, merged)
-    steps += write_file(project, locate_imports(project, skill.name), dump_imports(renewed))
+    steps += plan_file_write(project, locate_imports(project, skill.name), dump_imports(renewed))
     result.plan.add(outcome, steps)
     result.files = files | dict.fromkeys(merged.merged_files, Action.MERGED) | conflicts
     for path, each in fetched.items():

@@ -54,7 +54,7 @@ def locate_source(project: Project, typed: str) -> str:
     return f"./{location}" if is_remote(location) else location
 
 
-def is_folder(project: Project, source: str) -> bool:
+def is_local_folder(project: Project, source: str) -> bool:
     return not is_remote(source) and (project.root / source).is_dir()
 
 

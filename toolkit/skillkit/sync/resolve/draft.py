@@ -12,7 +12,7 @@ from skillkit.base.jsonfile import NewerFormatError
 from skillkit.base.markers import has_markers, split_conflict_sides
 from skillkit.project.project import Project
 from skillkit.sync.resolve.sides import GitMerge, MergeSides
-from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Step, write_file
+from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Step, plan_file_write
 from skillkit.transaction.seen import Seen
 
 T = TypeVar("T")
@@ -122,7 +122,7 @@ class ResolutionDraft:
         data = self._contents[path]
         if data is None:
             return [Delete(path, self._seen[path])] if path.exists() else []
-        return [replace(step, seen=self._seen[path]) for step in write_file(self._on_disk, path, data)]
+        return [replace(step, seen=self._seen[path]) for step in plan_file_write(self._on_disk, path, data)]
 
 
 def make_conflict_error(message: str, hint: str) -> SkillkitError:

@@ -47,7 +47,7 @@ _SKILLS_PER_BATCH = 400  # A batch's pages are in memory together.
 
 
 @dataclass(frozen=True)
-class Options:
+class SiteOptions:
     title: str
     url: str | None = None
 
@@ -64,7 +64,7 @@ class PublishedSkill:
         return self.trees[self.entry.latest.url]
 
 
-def build_site(skills: Sequence[PublishedSkill], options: Options, folder: Path, spool: Spool) -> dict[str, File]:
+def build_site(skills: Sequence[PublishedSkill], options: SiteOptions, folder: Path, spool: Spool) -> dict[str, File]:
     """Return all of the site's files, by their paths in the catalogue."""
     # An index.html that skillkit didn't write is kept, and the catalogue's page gets another name.
     home = layout.SPARE_HOME if layout.is_foreign(folder / layout.HOME) else layout.HOME
@@ -94,7 +94,7 @@ def build_site(skills: Sequence[PublishedSkill], options: Options, folder: Path,
 
 @dataclass(frozen=True)
 class _Site:
-    options: Options
+    options: SiteOptions
     home: str
     skills: Mapping[str, SkillMap]
     successors: Mapping[str, str]
