@@ -239,7 +239,7 @@ def warn_of_ignored_files(project: Project, skills: Sequence[PreparedSkill]) -> 
     """
     by_repository: defaultdict[Path, dict[str, str]] = defaultdict(dict)
     for each in skills:
-        folder = each.skill.root / each.skill.inside
+        folder = each.skill.real_folder
         if not project.find_lock_entry(each.skill) and (root := working_tree.find_repository_root(folder)):
             inside = paths.make_inner_path(folder, root)
             by_repository[root] |= {

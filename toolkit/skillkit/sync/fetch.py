@@ -242,7 +242,7 @@ def _fetch_successors(fetcher: Fetcher, upstreams: Sequence[Upstream]) -> dict[s
     Declared skills need none of this, since a declaration selects the successor in place of the retired skill.
     """
     successors: dict[str, Candidate | SkillkitError] = {}
-    present = {ids.extract_name(skill.id) for skill in fetcher.project.skills}
+    present = {skill.name for skill in fetcher.project.skills}
     for each in upstreams:
         old = each.candidate
         if each.entry.is_synced or each.wanted or not isinstance(old, Candidate) or not old.skill.replaced_by:

@@ -90,7 +90,7 @@ def read_declared(fetcher: Fetcher, declarations: Sequence[Declaration]) -> Decl
             declared.wanted[name] = _reconcile(fetcher, selections) if len(selections) > 1 else selections[0]
         except SkillkitError as error:
             declared.disputed.add(name)
-            declared.problems.append((selections[0].skill.id, error))
+            declared.problems.append((skill.id, error))
     return declared
 
 
@@ -230,7 +230,7 @@ def _find_skills_offered_here(fetcher: Fetcher, origin: Origin, declared: Sequen
 
 def _list_own_skill_names(project: Project, origin: Origin, declared: Sequence[SourceSkill]) -> set[str]:
     if project.storage.can_search_for_skills():
-        return {ids.extract_name(skill.id) for skill in project.select_own(project.skills)}
+        return {skill.name for skill in project.select_own(project.skills)}
     # A commit isn't searched for skills, so look where the source has them.
     installed = {entry.name for entry in project.lock.values()}
     folders = {each.name: project.root / origin.path / each.folder for each in declared if each.name not in installed}

@@ -204,13 +204,14 @@ def _read_suite(skill: LocalSkill) -> Suite[Case]:
         raise SkillkitError(message, error.hint, code=ErrorCode.BAD_FILE) from None
     if not cases:
         raise SkillkitError(f"{skill.id} has no test cases", start, code=ErrorCode.NO_CASES)
-    if not select_testable(cases):
+    testable = select_testable(cases)
+    if not testable:
         message = f"every test case in {skill.show(cases[0].path)} is a TODO placeholder"
         raise SkillkitError(message, "replace them with real requests", code=ErrorCode.NO_CASES)
     warnings = list(_warn_of_faults(skill))
     if any(case.is_placeholder for case in cases):
         warnings.append(f"the TODO placeholders among the cases of {skill.id} are left out")
-    return Suite(skill, select_testable(cases), warnings)
+    return Suite(skill, testable, warnings)
 
 
 def _warn_of_faults(skill: LocalSkill) -> Iterator[str]:

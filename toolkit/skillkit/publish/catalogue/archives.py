@@ -2,7 +2,7 @@
 
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -79,7 +79,7 @@ class Archives:
         `lost` is an earlier release of the same files whose archive is missing or damaged. If `lost` is given, the new
         archive takes over that release's URL.
         """
-        archive = self.make_zip(iter(tree.items()))
+        archive = self.make_zip(tree.items())
         short = shorten_pin(archive.sha256, digits=LONG_PIN_DIGITS)
         url = lost.url if lost else f"{name}/{make_file_stem(name, version or short)}.zip"
         if not lost and any(paths.fold_name(each.url) == paths.fold_name(url) for each in earlier):
@@ -87,7 +87,7 @@ class Archives:
         self.made[f"{INDEX_FOLDER}/{url}"] = archive
         return Release(url, f"sha256:{archive.sha256}", version, tree.digest, read_document(tree).requires)
 
-    def make_zip(self, entries: Iterator[tuple[str, File]]) -> File:
+    def make_zip(self, entries: Iterable[tuple[str, File]]) -> File:
         with tempfile.SpooledTemporaryFile(max_size=1 << 20) as stream:
             write_zip(stream, entries)
             stream.seek(0)

@@ -49,7 +49,7 @@ class CatalogueBuilder:
         self._old_entries = {entry.name: entry for entry in index.entries}
         self._entries = dict(self._old_entries)
         self._withdrawn = {entry.name: entry for entry in index.withdrawn}
-        self._owners = {entry.name: entry for entry in (*index.withdrawn, *index.entries)}
+        self._owners = self._withdrawn | self._old_entries
         self._old_archives = {
             path
             for entry in (*index.withdrawn, *index.entries)
@@ -231,14 +231,15 @@ class CatalogueBuilder:
         latest = _choose_latest(releases, release)
         self._warn_about_version_and_id(skill.id, version, latest)
         document = own if latest == release else read_document(self._archives.read_release(latest))
-        keywords = document.keywords
-        description = document.description or ""
-        deprecated = document.deprecated or own.deprecated
-        entry = CatalogueEntry(
-            skill.name, description, latest, releases, skill.category, keywords, deprecated, publisher
-        )
-        self._entries[skill.name] = replace(
-            entry,
+        self._entries[skill.name] = CatalogueEntry(
+            name=skill.name,
+            description=document.description or "",
+            latest=latest,
+            releases=releases,
+            category=skill.category,
+            keywords=document.keywords,
+            deprecated=document.deprecated or own.deprecated,
+            publisher=publisher,
             is_internal=document.is_internal,
             replaced_by=document.replaced_by or own.replaced_by,
             # A skill can't claim to be the new name of another project's skill, or it would replace that one on update.

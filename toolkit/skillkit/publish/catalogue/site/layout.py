@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -47,12 +48,12 @@ def locate_file_pages(name: str, file_paths: Iterable[str]) -> dict[str, str]:
     dotfiles, and no server takes `tool.php.html` for a program.
     """
     pages: dict[str, str] = {}
-    times_used: dict[str, int] = {}
+    times_used: Counter[str] = Counter()
     for path in sorted(file_paths):
         stem = ids.derive_name(path) or "file"
         if paths.find_windows_name_problem(stem):
             stem += "-file"
-        times_used[stem] = times_used.get(stem, 0) + 1
+        times_used[stem] += 1
         if times_used[stem] > 1:
             stem += f"--{times_used[stem]}"  # This can't collide, since no other name has two hyphens in a row.
         pages[path] = f"skills/{name}/files/{stem}.html"

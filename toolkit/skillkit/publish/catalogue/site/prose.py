@@ -227,7 +227,7 @@ def _list_shown_texts(tokens: Sequence[Token]) -> Iterator[str]:
         elif token.content or token.attrs or token.info:
             yield token.content
             yield token.info
-            yield from (str(token.attrs.get(name, "")) for name in ("href", "src", "title"))
+            yield from (_read_attribute(token, name) for name in ("href", "src", "title"))
 
 
 def _parse_table_with_every_cell(state: StateBlock, start: int, end: int, silent: bool) -> bool:
