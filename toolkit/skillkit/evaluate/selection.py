@@ -179,9 +179,8 @@ def find_skills_at(
     folders = (paths.make_relative(skill.real_folder, project.root) for skill in present)
     starts = [folder for folder in folders if not folder.startswith("../") and folder != "."]
     starts += [*project.skills_folders, *SKILLS_FOLDERS, *more_folders] if project.skills_folders else [""]
-    return volume, [
-        (ids.extract_name(found.folder) or project.root.name, found.real_folder) for found in discover(volume, starts)
-    ]
+    found = discover(volume, starts)
+    return volume, [(ids.extract_name(each.folder) or project.root.name, each.real_folder) for each in found]
 
 
 def _open_commit(project: Project, ref: str) -> Volume:

@@ -76,7 +76,8 @@ class Fleet:
         the command's result `is_pushed` to a server.
         """
         is_local = place.path is not None or place.address.origin.location.startswith("file://")
-        reads_disk, read_from = is_local and not is_pushed, place.path or place.address.origin.location
+        reads_disk = is_local and not is_pushed
+        read_from = place.path or place.address.origin.location
         trust = Trust(self._servers, tuple(self.trusted_folders), root, reads_disk, read_from)
         return replace(self.access_to_places, trust=trust, shared=self._shared)
 

@@ -71,9 +71,8 @@ class Inventory:
         install: OtherInstall | None,
     ) -> SkillRow:
         """Return the row of an unmanaged skill. It is the project's own unless there is a record of its `install`."""
-        document = parse_document(
-            File.from_bytes(project.storage.read_head(folder.path / SKILL_MD, limits.SKILL_MD_BYTES))
-        )
+        head = project.storage.read_head(folder.path / SKILL_MD, limits.SKILL_MD_BYTES)
+        document = parse_document(File.from_bytes(head))
         path, version = paths.make_relative(folder.path, repository.root / row.folder), document.version
         skill = SkillRow(folder.id, folder.id, FleetState.OWN, path=path, version=version, current=version)
         if install is None:

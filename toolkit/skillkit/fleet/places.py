@@ -132,9 +132,8 @@ def _expand_word(word: str, here: Project) -> list[Place]:
     name, _, ref = (word, "", "") if os.path.exists(here.resolve_typed_path(word)) else word.partition("#")
     try:
         if name and os.path.exists(here.resolve_typed_path(name)):
-            return _find_places_on_disk(
-                paths.resolve(here.resolve_typed_path(name)), Path(name).as_posix(), ref or None
-            )
+            folder = paths.resolve(here.resolve_typed_path(name))
+            return _find_places_on_disk(folder, Path(name).as_posix(), ref or None)
         return [_parse_remote_place(word, here)]
     except SkillkitError as error:
         return [_make_failed_place(shown, error)]

@@ -125,9 +125,8 @@ class ProjectStatus:
         project, storage = self._project, self._project.storage
         requirements: dict[str, Collection[str]] = {}
         for skill_id, folder in self._skill_folders.items():
-            requirements[skill_id] = read_document(
-                read_contents(storage.open_volume(folder, Spool()), "").tree
-            ).requires
+            contents = read_contents(storage.open_volume(folder, Spool()), "")
+            requirements[skill_id] = read_document(contents.tree).requires
         for each in upstreams:
             if isinstance(each.candidate, Candidate):
                 edited = requirements.get(each.entry.id, ()) if inspect_installed(project, each.entry).is_edited else ()
@@ -186,10 +185,8 @@ class ProjectStatus:
         """Return whether a committed `.gitignore` keeps a skill out of the commit."""
         storage = self._project.storage
         root = next(parent for parent in folder.parents if storage.exists(parent / ".git"))
-        patterns, skill_md = (
-            GitIgnorePatterns(storage.open_volume(root, Spool())),
-            paths.make_relative(folder / SKILL_MD, root),
-        )
+        patterns = GitIgnorePatterns(storage.open_volume(root, Spool()))
+        skill_md = paths.make_relative(folder / SKILL_MD, root)
         folders = list(paths.list_parents(skill_md))
         for each in ("", *folders):
             if storage.is_file(root / each / GITIGNORE):

@@ -44,9 +44,8 @@ def compute_fleet_status(
         elif isinstance(repository, SkillkitError):
             rows.append(ProjectRow(place.location, place.location, problems=[repository]))
         else:
-            rows += reader.read(
-                repository, replace(fleet.make_source_access(place, repository.root), read_only=dry_run)
-            )
+            access = replace(fleet.make_source_access(place, repository.root), read_only=dry_run)
+            rows += reader.read(repository, access)
     report = FleetReport(rows, reader.edits.list_most_widespread_first(), reader.inventory.list_hand_copies())
     if skills:
         report = _select_skills(report, [word.removesuffix("/") for word in skills])
@@ -70,7 +69,8 @@ class _RepositoryReader:
 
         A project may have one already, if the user named both a monorepo and a folder in it.
         """
-        place, projects = repository.place, attempt(lambda: group_unmanaged_projects(repository))
+        place = repository.place
+        projects = attempt(lambda: group_unmanaged_projects(repository))
         whole = ProjectRow(place.location, place.location, commit=repository.commit)
         if isinstance(projects, SkillkitError):
             yield replace(whole, problems=[projects])

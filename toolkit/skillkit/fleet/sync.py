@@ -121,9 +121,8 @@ def _open_destinations(fleet: Fleet, request: FleetSyncRequest, here: Project) -
         # git may ask for a password only while one repository is at work, or the prompts would run into each other.
         is_alone = request.jobs == 1 or place is fleet.places[0]
         access = SourceAccess(allow_http=fleet.allow_http, read_only=request.delivery.dry_run, may_prompt=is_alone)
-        return _Destination(
-            place, place.error or attempt(partial(open_target, place.address, here, access, is_source=False))
-        )
+        open_place = partial(open_target, place.address, here, access, is_source=False)
+        return _Destination(place, place.error or attempt(open_place))
 
     return list(map(open_destination, fleet.places))
 
@@ -221,9 +220,7 @@ class _RepositorySync:
             # Even a dry run writes to the copy, since that is how it learns what the commit would be.
             access = self._fleet.make_source_access(place, copy.root, is_pushed=is_pushed)
             access = replace(access, keeps_cache=branch.delivery.dry_run)
-            syncer = ProjectSyncer(
-                branch, copy, access, self._request.screening, self._standards, self._place.repository
-            )
+            syncer = ProjectSyncer(branch, copy, access, self._request.screening, self._standards, place.repository)
             for project in committed:
                 folder = paths.make_inner_path(project.root, self._root)
                 location = place.format_location(folder)

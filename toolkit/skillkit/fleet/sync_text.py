@@ -100,15 +100,11 @@ def _describe_left_out(project: SyncedProject) -> Iterator[str]:
             )
         else:
             parts.append(f"{_CONFLICT} Merge this pull request first." if project.new_standards else _CONFLICT)
-            parts.append(
-                _format_bullets([f"{quote_code(each.path)}: {quote_code(each.reason)}" for each in outcome.conflicts])
-            )
+            reasons = [f"{quote_code(each.path)}: {quote_code(each.reason)}" for each in outcome.conflicts]
+            parts.append(_format_bullets(reasons))
+            shown = outcome.conflicts[:_MOST_CONFLICTS_SHOWN]
             # A pull request is mailed around, and outlives a history from which a secret is purged.
-            parts += [
-                quote_block(mask_secrets(each.lines))
-                for each in outcome.conflicts[:_MOST_CONFLICTS_SHOWN]
-                if each.lines
-            ]
+            parts += [quote_block(mask_secrets(each.lines)) for each in shown if each.lines]
         yield "\n\n".join(parts)
 
 

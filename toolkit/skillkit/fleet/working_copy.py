@@ -133,9 +133,8 @@ def _follow_symlinks(files: CommitFiles, starts: Iterable[str]) -> Iterator[str]
 
 
 def _is_needed(path: str, folders: set[str]) -> bool:
-    return not _NEEDED_NAMES.isdisjoint(path.split("/")) or not folders.isdisjoint(
-        ("", path, *paths.list_parents(path))
-    )
+    has_needed_name = not _NEEDED_NAMES.isdisjoint(path.split("/"))
+    return has_needed_name or not folders.isdisjoint(("", path, *paths.list_parents(path)))
 
 
 # The working copy

@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -126,14 +127,8 @@ def make_file_stem(name: str, version: str | None) -> str:
 
 
 def _write_archive(stream: IO[bytes], skills: Sequence[PreparedSkill]) -> File:
-    write_zip(
-        stream,
-        (
-            entry
-            for each in track(skills, "Packing")
-            for entry in list_archive_entries(each.skill.id, each.contents.tree)
-        ),
-    )
+    by_skill = (list_archive_entries(each.skill.id, each.contents.tree) for each in track(skills, "Packing"))
+    write_zip(stream, chain.from_iterable(by_skill))
     stream.flush()
     return Spool().from_extent(Extent(stream.name), stream.tell())
 

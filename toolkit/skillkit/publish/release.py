@@ -117,9 +117,8 @@ class _ReleasePlanner:
             except SkillkitError as error:
                 self._plan.refuse(skill.id, skill.shown, error)
         moved = {each.previous.folder for each in changed if each.previous}
-        return ReleaseSummary(
-            self._last_release.ref, changed, [each.id for each in removed if each.folder not in moved], self._plan
-        )
+        removed_ids = [each.id for each in removed if each.folder not in moved]
+        return ReleaseSummary(self._last_release.ref, changed, removed_ids, self._plan)
 
     def _select_own_skills(self) -> list[LocalSkill]:
         """Return the chosen skills that are written in this project. Raise if there are none."""
@@ -174,9 +173,8 @@ class _ReleasePlanner:
         # On a disk without exec bits they are only guessed, so a difference in them is not a change.
         tree = restore_recorded_modes(contents.tree, previous.tree) if contents.lacks_modes else contents.tree
         added = [path for path in tree.without(previous.tree) if not contents.is_linked(path)]
-        changes = find_drift(
-            previous.tree.get_hashes(), tree.without(self._last_release.list_ignored_files(skill, added))
-        )
+        ignored = self._last_release.list_ignored_files(skill, added)
+        changes = find_drift(previous.tree.get_hashes(), tree.without(ignored))
         # git's attributes can also convert a file at checkout in ways that only git can undo, such as to Shift JIS.
         suspects = {
             path: previous.tree[path]

@@ -215,11 +215,8 @@ class GenerationPlanner:
             )
         # A new entry with the same template is probably this skill under another name.
         for entry, new_template, _ in self._missing.values():
-            if (
-                isinstance(new_template, Template)
-                and new_template.ref == template
-                and self.fails_to_generate(entry.name)
-            ):
+            has_same_template = isinstance(new_template, Template) and new_template.ref == template
+            if has_same_template and self.fails_to_generate(entry.name):
                 return f"{entry.id} could not be generated yet"
         return None
 

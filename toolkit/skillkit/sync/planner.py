@@ -64,9 +64,8 @@ class _SyncPlanner:
         checkout = self._installer.checkout
         removable = find_removable(checkout, self._declared, self._fetched.upstreams)
         removable_ids = {each.entry.id for each in removable}
-        planned = self._update_installed(
-            [each for each in self._fetched.upstreams if each.entry.id not in removable_ids]
-        )
+        staying = [each for each in self._fetched.upstreams if each.entry.id not in removable_ids]
+        planned = self._update_installed(staying)
 
         # 2. Add the declared skills, and the successors of retired skills that the user installed by hand.
         planned += self._add_declared()
@@ -174,12 +173,8 @@ class _SyncPlanner:
         elif self._installer.checkout.inspect(upstream.entry).is_edited:
             warning = explain_keeping_edits(skill_id, explain_why_undeclared(upstream, self._declared))
             if isinstance(upstream.candidate, GoneError):
-                warning = Hint(
-                    warning,
-                    ". If it was renamed, ",
-                    make_follow_command(upstream.entry),
-                    " moves the edits to the new name",
-                )
+                follow = make_follow_command(upstream.entry)
+                warning = Hint(warning, ". If it was renamed, ", follow, " moves the edits to the new name")
             self._plan.warnings.append(warning)
 
     def _add_declared(self) -> list[Candidate]:
@@ -212,13 +207,8 @@ class _SyncPlanner:
                 self._plan.refuse(subject, subject, candidate)
                 continue
             name, source = candidate.skill.name, candidate.snapshot.origin
-            self._plan.warnings.append(
-                Hint(
-                    f"{skill_id} is replaced by {name}, but was kept, since sync didn't install it. ",
-                    Command("remove", ids.extract_name(skill_id)),
-                    " removes it",
-                )
-            )
+            kept = f"{skill_id} is replaced by {name}, but was kept, since sync didn't install it. "
+            self._plan.warnings.append(Hint(kept, Command("remove", ids.extract_name(skill_id)), " removes it"))
             entries = filter(None, {**self._project.lock, **self._plan.locked}.values())
             if any(each.upstream_name == name and source.is_same_place(each.origin) for each in entries):
                 continue
@@ -255,9 +245,8 @@ class _SyncPlanner:
             self._keep(entry, "kept until it can be generated")
             return
         try:
-            self._installer.remove(
-                self._installer.checkout.inspect(entry), entry, explain_why_undeclared(upstream, self._declared)
-            )
+            installed = self._installer.checkout.inspect(entry)
+            self._installer.remove(installed, entry, explain_why_undeclared(upstream, self._declared))
         except SkillkitError as error:
             self._installer.refuse(entry.id, error)
 
@@ -282,10 +271,8 @@ class _SyncPlanner:
         """Warn about each word of `skip` that matches no declared skill."""
         if self._declared.problems:  # A declaration that could not be read may have the skill.
             return
-        settings, used = (
-            self._project.show(self._project.settings_path),
-            {word for each in skips for word in each.words},
-        )
+        settings = self._project.show(self._project.settings_path)
+        used = {word for each in skips for word in each.words}
         for word in (word for word in self._project.settings.skip if word not in used):
             match = find_closest_word(word, [*self._declared.wanted, *self._generator.declared_names])
             suggestion = f"; did you mean {match}?" if match else ""

@@ -140,10 +140,8 @@ def _plan_links(project: Project, plan: Plan) -> None:
 def _mark_changes_as_behind(project: Project, plan: Plan) -> None:
     """Turn each change in the plan into an error, for `--check`. The plan must not be applied afterwards."""
     if plan.pin_outcome and plan.pin_outcome.action is not Action.UNCHANGED:
-        plan.pin_outcome = _make_behind_outcome(
-            plan.pin_outcome,
-            f"the pinned standards are out of date, and would be updated to {plan.pin_outcome.version}",
-        )
+        reason = f"the pinned standards are out of date, and would be updated to {plan.pin_outcome.version}"
+        plan.pin_outcome = _make_behind_outcome(plan.pin_outcome, reason)
 
     ids_with_steps = {change.outcome.id for change in plan.skill_changes}
     for number, outcome in enumerate(plan.outcomes):
@@ -151,15 +149,14 @@ def _mark_changes_as_behind(project: Project, plan: Plan) -> None:
             continue
         entry = project.lock.get(outcome.id)
         if outcome.action is not Action.UNCHANGED:
-            plan.outcomes[number] = _make_behind_outcome(outcome, f"{outcome.id} would be {outcome.action} by a sync")
+            reason = f"{outcome.id} would be {outcome.action} by a sync"
         elif _is_entry_out_of_date(entry, plan.locked.get(outcome.id, entry)):
-            plan.outcomes[number] = _make_behind_outcome(
-                outcome, f"the entry for {outcome.id} in {LOCK_FILE} is out of date"
-            )
+            reason = f"the entry for {outcome.id} in {LOCK_FILE} is out of date"
         elif outcome.id in ids_with_steps:
-            plan.outcomes[number] = _make_behind_outcome(
-                outcome, f"the record of {outcome.id}'s template is out of date"
-            )
+            reason = f"the record of {outcome.id}'s template is out of date"
+        else:
+            continue
+        plan.outcomes[number] = _make_behind_outcome(outcome, reason)
 
     # A link that changes only because its skill does is not reported a second time.
     reported = {ids.extract_name(outcome.id) for outcome in plan.outcomes if outcome.error}

@@ -107,10 +107,9 @@ class Codex(HeadlessAgent):
             case {"type": "item.completed", "item": {"type": "command_execution", "command": str(command)} as item}:
                 output = str(item.get("aggregated_output") or "")
                 for skill in _find_skills_read(command, output):
+                    was_read = item.get("exit_code") == 0 or skill in _NAME_IN_OUTPUT.findall(output)
                     yield Requested(command, skill)
-                    yield Returned(
-                        command, item.get("exit_code") == 0 or skill in _NAME_IN_OUTPUT.findall(output), output
-                    )
+                    yield Returned(command, was_read, output)
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 yield Said(text)
             case {"type": "turn.completed"}:

@@ -13,26 +13,15 @@ from skillkit.evaluate.agents.scratch import ScratchProject
 _READING_TOOLS = ("skill", "view", "glob", "grep")
 _EDITING_TOOLS = ("create", "edit", "apply_patch")
 _SHELL_TOOLS = tuple(verb + shell for shell in ("bash", "powershell") for verb in ("", "read_", "stop_", "list_"))
+_TOOLS = {
+    AgentAccess.READ: _READING_TOOLS,
+    AgentAccess.EDIT: (*_READING_TOOLS, *_EDITING_TOOLS),
+    AgentAccess.COMMANDS: (*_READING_TOOLS, *_EDITING_TOOLS, *_SHELL_TOOLS),
+}
 _PERMISSIONS = {
-    AgentAccess.READ: ("--available-tools", *_READING_TOOLS, "--deny-tool", "write", "shell"),
-    AgentAccess.EDIT: (
-        "--available-tools",
-        *_READING_TOOLS,
-        *_EDITING_TOOLS,
-        "--allow-tool",
-        "write",
-        "--deny-tool",
-        "shell",
-    ),
-    AgentAccess.COMMANDS: (
-        "--available-tools",
-        *_READING_TOOLS,
-        *_EDITING_TOOLS,
-        *_SHELL_TOOLS,
-        "--allow-tool",
-        "write",
-        "shell",
-    ),
+    AgentAccess.READ: ("--deny-tool", "write", "shell"),
+    AgentAccess.EDIT: ("--allow-tool", "write", "--deny-tool", "shell"),
+    AgentAccess.COMMANDS: ("--allow-tool", "write", "shell"),
 }
 _USAGE_FILE = "usage.json"
 # Copilot has no option to turn a user's skill off. So a project skill of the same name replaces it, with a text that
@@ -62,12 +51,13 @@ class Copilot(HeadlessAgent):
             arguments += ("--disallow-temp-dir", "--usage-output-file", str(project.folder / _USAGE_FILE))
         if self.is_sandboxed(confinement):
             arguments.append("--sandbox")
+        arguments += ("--available-tools", *_TOOLS[confinement.access], *_PERMISSIONS[confinement.access])
         blanks = {
             f"{self.folders[0]}/{name}/SKILL.md": _BLANK_SKILL.format(name=name)
             for name in confinement.hidden_skills
             if self.find_user_copies(name)
         }
-        return Launch([*arguments, *_PERMISSIONS[confinement.access]], blanks, {"COPILOT_ALLOW_ALL": "false"})
+        return Launch(arguments, blanks, {"COPILOT_ALLOW_ALL": "false"})
 
     def parse_line(self, line: Any) -> Iterator[Event]:
         match line:

@@ -112,7 +112,9 @@ class HeadlessAgent(ABC):
     """Whether `confine_command` puts a command in the agent's sandbox."""
 
     def __init__(self) -> None:
-        self.name, self.title, self.folders = self.agent.name, self.agent.title, self.agent.project_folders
+        self.name = self.agent.name
+        self.title = self.agent.title
+        self.folders = self.agent.project_folders
 
     @abstractmethod
     def prepare(self, project: ScratchProject, confinement: Confinement) -> Launch:
@@ -256,6 +258,5 @@ class HeadlessAgent(ABC):
             if _RATE_LIMITED.search(str(error)):
                 raise RateLimitError(message) from None
             kind = FatalRunError if _SIGNED_OUT.search(message.removeprefix(f"{self.title} ")) else RunError
-            raise kind(
-                message, f"run `{self.program_name}` yourself, to see that it is signed in and up to date"
-            ) from None
+            hint = f"run `{self.program_name}` yourself, to see that it is signed in and up to date"
+            raise kind(message, hint) from None

@@ -131,13 +131,9 @@ def plan_eval(project: Project, request: EvalRequest, *, dry_run: bool = False) 
     experiments = [each for suite in selection.suites for each in _plan_experiments(project, suite, agents, request)]
     skill_by_run = {run: experiment.suite.skill for experiment in experiments for run in experiment.runs}
     cached = {} if request.no_cache else {run: work for run in skill_by_run if (work := load_work(run))}
-    warnings = [
-        *selection.warnings,
-        *(each for experiment in experiments for each in _list_warnings(experiment, request)),
-    ]
-    plan = EvalPlan(
-        selection, agents, judge, experiments, skill_by_run, cached, list(dict.fromkeys(warnings)), not_installed
-    )
+    of_experiments = (each for experiment in experiments for each in _list_warnings(experiment, request))
+    warnings = list(dict.fromkeys([*selection.warnings, *of_experiments]))
+    plan = EvalPlan(selection, agents, judge, experiments, skill_by_run, cached, warnings, not_installed)
     require_within_max_runs(len(plan.runs_to_make), request.max_runs)
     return plan
 
@@ -246,7 +242,8 @@ def _list_private_folders(project: Project, skill: LocalSkill, copies: Sequence[
 
 
 def _list_warnings(experiment: Experiment, request: EvalRequest) -> Iterator[str]:
-    skill, agent, cases = experiment.suite.skill, experiment.with_skill.agent, [t.case for t in experiment.suite.cases]
+    skill, agent = experiment.suite.skill, experiment.with_skill.agent
+    cases = [task.case for task in experiment.suite.cases]
     if request.against is not None and not experiment.against:
         yield f"{skill.id} didn't exist at {request.against}, so it is compared with having no skill"
     elif experiment.baseline.files.digest == experiment.with_skill.files.digest:

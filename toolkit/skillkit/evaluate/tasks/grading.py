@@ -74,9 +74,8 @@ class Judge:
         with suppress(ValueError, RecursionError):
             passed, evidence = _parse_verdict(jsonfile.parse(answer[answer.find("{") : answer.rfind("}") + 1].encode()))
             return passed, quote(evidence)
-        message = (
-            f"the judge {self.model.name} gave no verdict with evidence, and answered: {quote(answer) or 'nothing'}"
-        )
+        said = quote(answer) or "nothing"
+        message = f"the judge {self.model.name} gave no verdict with evidence, and answered: {said}"
         raise RunError(message, "use a judge that follows instructions better; the agent's runs are cached")
 
 
@@ -102,7 +101,8 @@ def _describe_work(task: Task, work: Work) -> str:
     if not work.outputs and not work.deleted:
         sections.append(("Changed files", "The agent changed no files."))
     # No section can end early and pose as another, since the fence is longer than any run of backticks in the work.
-    fence = "`" * max([2, *(len(ticks) for _, text in sections for ticks in re.findall("`+", text))]) + "`"
+    longest = max((len(ticks) for _, text in sections for ticks in re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
     return "\n\n".join(f"{title}:\n{fence}\n{text.strip()}\n{fence}" for title, text in sections)
 
 
@@ -156,9 +156,8 @@ def _run_check(space: ScratchSpace, run: TaskRun, check: Check, files: Tree, ski
     with space.open_project() as project:
         try:
             project.create(files)
-            command = run.arm.agent.confine_command(
-                project, _make_shell_command(project.temporary_folder, check.command or "")
-            )
+            in_shell = _make_shell_command(project.temporary_folder, check.command or "")
+            command = run.arm.agent.confine_command(project, in_shell)
             with space.run(command, project, {"SKILL_DIR": str(skill_folder)}, "") as output:
                 printed = output.read_all()
                 exit_code = output.process.exit_code
@@ -167,9 +166,8 @@ def _run_check(space: ScratchSpace, run: TaskRun, check: Check, files: Tree, ski
         except OSError as error:
             raise RunError(f"the check `{check.command}` can't be run: {error}", "correct the cause") from None
     last_words = quote_safely(printed.strip()[-_EVIDENCE_CHARS:])
-    return AssertionGrade(
-        str(check), exit_code == 0, f"exit code {exit_code}" + (f": {last_words}" if last_words else "")
-    )
+    evidence = f"exit code {exit_code}" + (f": {last_words}" if last_words else "")
+    return AssertionGrade(str(check), exit_code == 0, evidence)
 
 
 def _make_shell_command(folder: Path, command: str) -> Sequence[str]:

@@ -13,14 +13,8 @@ from skillkit.skill.cases import EVALS_FILE
 
 def list_columns(result: SkillResult) -> list[str]:
     """Return the titles of the cells that `format_cells` returns."""
-    return [
-        "with",
-        "before" if result.against else "without",
-        "difference (95% interval)",
-        "verdict",
-        "seconds",
-        "tokens",
-    ]
+    baseline = "before" if result.against else "without"
+    return ["with", baseline, "difference (95% interval)", "verdict", "seconds", "tokens"]
 
 
 def format_cells(comparison: Comparison) -> list[str]:
@@ -58,11 +52,9 @@ def describe_verdict(comparison: Comparison) -> str:
 def describe_loading(comparison: Comparison) -> str | None:
     """Return a sentence about the runs that had the skill and never loaded it, if there are any."""
     arm = comparison.with_skill
-    return (
-        f"the skill was never loaded in {arm.never_loaded} of {count(len(arm.runs), 'run')}"
-        if arm.never_loaded
-        else None
-    )
+    if not arm.never_loaded:
+        return None
+    return f"the skill was never loaded in {arm.never_loaded} of {count(len(arm.runs), 'run')}"
 
 
 def format_markdown(report: EvalReport) -> str:
@@ -77,9 +69,8 @@ def _format_markdown_parts(result: SkillResult, threshold: float) -> Iterator[st
     yield f"### {quoting.quote_code(result.skill.id)} with {result.agent}{against}: {describe_verdict(result.total)}"
     columns = ["case", *list_columns(result)]
     rows = [[quoting.quote_code(str(each.case.id)), *format_cells(each.comparison)] for each in result.cases]
-    yield "\n".join(
-        map(_format_markdown_row, [columns, ["---"] * len(columns), *rows, ["**all**", *format_cells(result.total)]])
-    )
+    rows.append(["**all**", *format_cells(result.total)])
+    yield "\n".join(map(_format_markdown_row, [columns, ["---"] * len(columns), *rows]))
     yield "Seconds and tokens are averages for a run, with the skill first."
     if failure := result.total.explain_failure(threshold):
         yield f"**Failed:** {failure}."
@@ -112,14 +103,12 @@ def _make_junit_tests(result: SkillResult, threshold: float) -> Iterator[JUnitTe
     rows = [(f"case {each.case.id}", each.comparison, each.comparison.errors) for each in result.cases]
     rows.append(("all cases", result.total, result.errors))
     for name, comparison, errors in rows:
-        facts = (
-            f"{column}: {cell}" for column, cell in zip(list_columns(result), format_cells(comparison), strict=True)
-        )
+        cells = zip(list_columns(result), format_cells(comparison), strict=True)
         yield JUnitTest(
             result.skill.id,
             f"{name} [{result.agent}]",
             result.skill.show(EVALS_FILE),
-            output=", ".join(facts),
+            output=", ".join(f"{column}: {cell}" for column, cell in cells),
             error=errors[0] if errors else None,
             skipped=None if comparison.verdict else "not graded, as there is no judge",
             failure=comparison.explain_failure(threshold) if has_failed else None,

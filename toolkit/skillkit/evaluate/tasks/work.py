@@ -125,9 +125,8 @@ def make_run(space: ScratchSpace, run: TaskRun) -> Work:
         outputs, deleted = _find_changes(project.root, before, f"{agent.folders[0]}/{arm.name}", run.task.inputs)
         # The project's path differs in every run, and means nothing once the project is deleted.
         reply = activity.reply.replace(f"{project.root}{os.sep}", "").encode(errors="replace").decode()
-        return _save_work(
-            run.folder, Work(reply, outputs, deleted, arm.name in activity.loaded, seconds, activity.tokens)
-        )
+        work = Work(reply, outputs, deleted, arm.name in activity.loaded, seconds, activity.tokens)
+        return _save_work(run.folder, work)
 
 
 def _create_project(project: ScratchProject, arm: Arm, inputs: Tree) -> tuple[Launch, Tree]:

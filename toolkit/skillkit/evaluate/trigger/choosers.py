@@ -94,7 +94,8 @@ class AgentChooser:
     """An agent, which is run in a scratch project that has a stub of each listed skill."""
 
     def __init__(self, agent: HeadlessAgent) -> None:
-        self.name, self.title, self.folders, self.is_agent = agent.name, agent.title, agent.folders, True
+        self.name, self.title, self.folders = agent.name, agent.title, agent.folders
+        self.is_agent = True
         self._agent = agent
 
     @property
@@ -150,7 +151,8 @@ class ModelChooser:
     """A model that is asked to reply with a skill's name in JSON, so it needs no tools."""
 
     def __init__(self, model: "Model") -> None:
-        self.name, self.title, self.is_agent = model.name, model.title, False
+        self.name, self.title = model.name, model.title
+        self.is_agent = False
         self.folders: tuple[str, ...] = ()
         self._model = model
 
@@ -175,10 +177,9 @@ class ModelChooser:
             collapse_to_line(f"- {skill.name}: {skill.description} {skill.when_to_use or ''}") for skill in listing
         )
         instructions = _INSTRUCTIONS.format(listing="\n".join(lines), no_skill=_NO_SKILL)
+        properties = {"skill": {"type": "string", "enum": [*names, _NO_SKILL]}}
         try:
-            answer = self._model.ask(
-                instructions, query, {"skill": {"type": "string", "enum": [*names, _NO_SKILL]}}, timeout
-            )
+            answer = self._model.ask(instructions, query, properties, timeout)
         except PromptCutError as error:  # Every run has the same listing.
             raise FatalRunError(f"the listing of skills was cut off: {error.message}", error.hint) from None
         name = _extract_name(answer)

@@ -147,7 +147,8 @@ def plan_test(project: Project, request: TriggerRequest, *, dry_run: bool = Fals
     for chooser in choosers:
         folders = list_rival_folders(project, tested, chooser.folders)
         present = find_present_skills(project, tested, folders)
-        offer, earlier = Offer.make(chooser, make_listing(present)), None
+        offer = Offer.make(chooser, make_listing(present))
+        earlier = None
         if request.against is not None:
             earlier = Offer.make(chooser, make_listing_at(project, request.against, present, folders))
         for suite in selection.suites:

@@ -72,9 +72,8 @@ class Branch:
         self._has_fetched = bool(fetched)
         remote_base = fetched.get(base_name) or (checkout.find_last_fetched_tip(base_name) if checkout else None)
         self.base = self._choose_base(remote_base)
-        self.history = BranchHistory(
-            scratch, name, base_name, self.base, owner, is_base_pushed=self.base == remote_base
-        )
+        is_base_pushed = self.base == remote_base
+        self.history = BranchHistory(scratch, name, base_name, self.base, owner, is_base_pushed=is_base_pushed)
 
     @cached_property
     def start(self) -> StartingPoint:
@@ -141,9 +140,8 @@ class Branch:
 
         Those that the base branch or an `excluded` commit has in its history are left out.
         """
-        return self.history.list_peoples_commits(
-            local, self._local_base, *self.history.list_earlier_bases(local), *excluded
-        )
+        earlier_bases = self.history.list_earlier_bases(local)
+        return self.history.list_peoples_commits(local, self._local_base, *earlier_bases, *excluded)
 
     def _find_newest_unpushed(self, tip: str, among: Collection[str]) -> str | None:
         """Return the newest unpushed commit that a person made, in the history of both `tip` and any of `among`."""
@@ -214,7 +212,8 @@ def open_branch(
     skillkit made with the same label may be replaced.
     """
     on_remote, warnings = _list_remote_branches(target, delivery)
-    wanted_base, base_name = base_name, _choose_base_name(target, on_remote, base_name)
+    wanted_base = base_name
+    base_name = _choose_base_name(target, on_remote, wanted_base)
     if per_base and base_name != (on_remote.default or (target.checkout and target.checkout.find_default_branch())):
         name = f"{name}-{base_name}"
     if name == base_name == wanted_base:
@@ -245,9 +244,8 @@ def _list_remote_branches(target: Target, delivery: Delivery) -> tuple[RemoteBra
     except SourceError as error:
         if delivery.push or target.checkout is None:
             raise
-        return RemoteBranches({}, None), [
-            f"{error.message}; skillkit used the branches that {target.shown} last fetched"
-        ]
+        warning = f"{error.message}; skillkit used the branches that {target.shown} last fetched"
+        return RemoteBranches({}, None), [warning]
 
 
 def _choose_base_name(target: Target, on_remote: RemoteBranches, wanted: str | None) -> str:

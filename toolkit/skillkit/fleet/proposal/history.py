@@ -94,11 +94,10 @@ class BranchHistory:
 
     def list_commits(self, tip: str, *excluded: str | None) -> dict[str, BranchCommit]:
         """Return the commits up to `tip` that neither the base nor an `excluded` commit has, newest first."""
+        commits = self._repository.list_commits(tip, [self._base, *filter(None, excluded)])
         return {
             commit: BranchCommit(tree, parents, read_stamp(message, self._owner, tree, parents))
-            for commit, tree, parents, message in self._repository.list_commits(
-                tip, [self._base, *filter(None, excluded)]
-            )
+            for commit, tree, parents, message in commits
         }
 
     def list_peoples_commits(self, tip: str, *excluded: str | None) -> list[str]:

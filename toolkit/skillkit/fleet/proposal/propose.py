@@ -136,17 +136,15 @@ def _has_same_change(branch: Branch, tip: str, tree: str, changes: Mapping[str, 
 def _make_commit(branch: Branch, tree: str, message: str) -> str:
     """Make a commit with the author and signature that the user's git would give it in the target's folder."""
     parents, repository = branch.start.parents, Repository(branch.target.folder)
-    settings = {
-        key: value for key in (*_FALLBACK_IDENTITY, *_SIGNING_SETTINGS) if (value := repository.read_setting(key))
-    }
+    keys = (*_FALLBACK_IDENTITY, *_SIGNING_SETTINGS)
+    settings = {key: value for key in keys if (value := repository.read_setting(key))}
     if not settings.keys() >= _FALLBACK_IDENTITY.keys() and not has_identity(branch.target.folder):
         settings = _FALLBACK_IDENTITY | settings
         author = f"{settings['user.name']} <{settings['user.email']}>"
         branch.warnings.append(f"git lacks user.name or user.email, so the commit's author is {author}")
     sign = not branch.delivery.dry_run and bool(repository.read_flag("commit.gpgSign"))
-    return branch.scratch.write_commit(
-        tree, parents, branch.history.add_stamp(message, tree, parents), settings, sign=sign
-    )
+    stamped = branch.history.add_stamp(message, tree, parents)
+    return branch.scratch.write_commit(tree, parents, stamped, settings, sign=sign)
 
 
 # Keeping the commit on this disk

@@ -111,11 +111,8 @@ class CatalogueBuilder:
         rest = tuple(each for each in entries[name].releases if each != release)
         entries[name] = replace(entries[name], releases=rest)
         # Releases without a version share one download.
-        return [
-            path
-            for path in _list_archive_paths(name, release)
-            if not offered or path != layout.locate_latest_download(offered)
-        ]
+        still_needed = layout.locate_latest_download(offered) if offered else None
+        return [path for path in _list_archive_paths(name, release) if path != still_needed]
 
     def warn_of_lost_requirements(self, leaving: Collection[str]) -> None:
         """Warn about each skill that requires one of those that are `leaving` the catalogue."""
@@ -293,9 +290,8 @@ class CatalogueBuilder:
         skills = [PublishedSkill(entry, self._read_recent_releases(entry)) for entry in entries]
         files = self._archives.made | build_site(skills, options, self._folder, self._spool)
         for skill in skills:
-            files[layout.locate_latest_download(skill.entry)] = self._archives.make_zip(
-                list_archive_entries(skill.entry.id, skill.tree)
-            )
+            download = self._archives.make_zip(list_archive_entries(skill.entry.id, skill.tree))
+            files[layout.locate_latest_download(skill.entry)] = download
         return files | {INDEX_PATH: File.from_bytes(dump_index(entries, self._list_still_withdrawn()))}
 
     def _read_recent_releases(self, entry: CatalogueEntry) -> dict[str, Tree]:

@@ -231,11 +231,8 @@ def _require_nothing_overwritten(
     for path in changed:
         if path == INDEX_PATH or not os.path.lexists(folder / path):
             continue
-        is_ours = (
-            builder.is_published_archive(path)
-            if path.endswith((".zip", SUFFIX))
-            else not layout.is_foreign(folder / path)
-        )
+        is_archive = path.endswith((".zip", SUFFIX))
+        is_ours = builder.is_published_archive(path) if is_archive else not layout.is_foreign(folder / path)
         if not is_ours:
             raise _make_in_the_way_error(project.show(folder / path))
 
@@ -267,9 +264,8 @@ def _plan_signatures(project: Project, folder: Path, files: Mapping[str, File], 
             raise SkillkitError("the catalogue is signed, and publishing without a key would break its signature", hint)
         return {}
     signable = [INDEX_PATH, *(path for path in files if path.startswith(DOWNLOADS + "/"))]
-    made = dict(
-        zip(signable, signature.sign([files[path] for path in signable], project.resolve_typed_path(key)), strict=True)
-    )
+    signed = signature.sign([files[path] for path in signable], project.resolve_typed_path(key))
+    made = dict(zip(signable, signed, strict=True))
 
     def is_signed(path: str) -> bool:
         old = project.read(folder / (path + signature.SUFFIX))
@@ -299,7 +295,8 @@ def _check_old_signature(
     """
     if not unverified or _INDEX_SIGNATURE not in signatures:
         return []
-    old, index = project.read(folder / _INDEX_SIGNATURE), File.from_bytes(project.read(folder / INDEX_PATH) or b"")
+    old = project.read(folder / _INDEX_SIGNATURE)
+    index = File.from_bytes(project.read(folder / INDEX_PATH) or b"")
     if old and not signature.matches_file(index, old):
         message = (
             "the catalogue's index was altered after it was signed, so these archives in it can't be trusted: "

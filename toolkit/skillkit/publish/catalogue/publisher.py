@@ -68,9 +68,8 @@ def save_id(project: Project, publisher: Publisher) -> bool:
     """Store the random id that `identify_publisher` made, and return whether there was a new one to store."""
     if publisher.id is None or project.storage.exists(project.publisher_path):
         return False
-    disk.replace_file(
-        project.publisher_path, File.from_bytes(jsonfile.dump({"version": _FORMAT_VERSION, "id": publisher.id}))
-    )
+    data = jsonfile.dump({"version": _FORMAT_VERSION, "id": publisher.id})
+    disk.replace_file(project.publisher_path, File.from_bytes(data))
     return True
 
 
@@ -79,9 +78,8 @@ def _read_saved_id(project: Project) -> str | None:
     if data is None:
         return None
     hint = "restore it, or delete it and publish with --take-over for each of this project's skills"
-    with jsonfile.read_versioned(
-        data, project.show(project.publisher_path), version=_FORMAT_VERSION, hint=hint, is_resolvable=True
-    ) as document:
+    shown = project.show(project.publisher_path)
+    with jsonfile.read_versioned(data, shown, version=_FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         return jsonfile.expect(document.get("id"), str, "id")
 
 

@@ -172,9 +172,8 @@ def _choose_name(
     if earlier.name is None:
         return request.name or _derive_name(project)
     known = {each.skill.name for each in skills} | {skill.name for skill in project.skills}
-    if known.isdisjoint(map(ids.extract_name, earlier.skills)) and earlier.name != (
-        request.name or _derive_name(project)
-    ):
+    shares_no_skill = known.isdisjoint(map(ids.extract_name, earlier.skills))
+    if shares_no_skill and earlier.name != (request.name or _derive_name(project)):
         message = f"{project.show(folder)} already holds {earlier.name}, an export with none of this project's skills"
         hint = f"export to another folder, or replace it with --name {earlier.name}"
         raise SkillkitError(message, hint, code=ErrorCode.EXISTS)
@@ -197,11 +196,8 @@ def _require_usable_name(name: str) -> None:
         raise UsageError(message, f"try --name {ids.slugify(name + '-skills')}", code=ErrorCode.INVALID_NAME)
     if agent := find_agent_reserving(name):
         message = f"{agent.title} refuses a marketplace named {name}, since its vendor has reserved that name"
-        raise UsageError(
-            message,
-            "choose another --name, such as one that starts with your organisation's name",
-            code=ErrorCode.INVALID_NAME,
-        )
+        hint = "choose another --name, such as one that starts with your organisation's name"
+        raise UsageError(message, hint, code=ErrorCode.INVALID_NAME)
 
 
 def _require_apart_from_skills(project: Project, target: Path, skills: Sequence[PreparedSkill]) -> None:
@@ -289,9 +285,8 @@ class _Flattener:
         for link in find_relative_paths(text):
             # Some pages write their links from the skill's root. A path that leads nowhere is taken for an example.
             starts = (posixpath.dirname(path), "")
-            start = next(
-                (each for each in starts if os.path.lexists(link.resolve_target(paths.join(old_root, each)))), None
-            )
+            working = (each for each in starts if os.path.lexists(link.resolve_target(paths.join(old_root, each))))
+            start = next(working, None)
             if start is None:
                 continue
             line, new_start = find_line_number(text, link.start), paths.join(new_root, start)

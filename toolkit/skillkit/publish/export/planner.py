@@ -54,7 +54,8 @@ class ExportPlanner:
         """Plan to write these manifests, and to remove any others that the earlier export wrote."""
         recorded = {path: known for path, known in self._earlier.manifests.items() if path.endswith(MANIFESTS)}
         current = {path: file for path in {*manifests, *recorded} if (file := self._read_manifest(path))}
-        before, after = Tree(current), self._replace_exported_files("", Tree(current), Tree(manifests), recorded)
+        before = Tree(current)
+        after = self._replace_exported_files("", before, Tree(manifests), recorded)
         for path in sorted({*before, *after}):
             seen = Seen.from_file(before.get(path))
             if path not in after:
@@ -80,9 +81,8 @@ class ExportPlanner:
             message = f"the export would replace files that it didn't write, so nothing was written: {listed}"
             raise SkillkitError(message, "move that away, or export to another folder", code=ErrorCode.EXISTS)
         if self._edited:
-            message = (
-                f"files were edited after the last export, so nothing was written: {self._show_paths(self._edited)}"
-            )
+            listed = self._show_paths(self._edited)
+            message = f"files were edited after the last export, so nothing was written: {listed}"
             hint = "make the edit in the project's skill, delete the exported file, and export again"
             raise SkillkitError(message, hint, code=ErrorCode.EDITED)
 

@@ -69,16 +69,14 @@ class Layout:
 def build_plugins(skills: Sequence[PreparedSkill], layout: Layout) -> list[Plugin]:
     by_plugin: dict[str, dict[str, Tree]] = {}
     for each in skills:
-        by_plugin.setdefault(layout.choose_plugin(each.skill.id), {})[layout.locate_skill(each.skill.id)] = (
-            each.contents.tree
-        )
+        trees = by_plugin.setdefault(layout.choose_plugin(each.skill.id), {})
+        trees[layout.locate_skill(each.skill.id)] = each.contents.tree
     return [_build_plugin(name, trees, layout) for name, trees in sorted(by_plugin.items())]
 
 
 def make_json_file(document: Mapping[str, Any]) -> File:
-    return File.from_bytes(
-        (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
-    )
+    text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    return File.from_bytes(text.encode(errors="backslashreplace"))
 
 
 def _build_plugin(name: str, skills: Mapping[str, Tree], layout: Layout) -> Plugin:
@@ -119,11 +117,8 @@ def update_marketplace(
     """
     document = _make_heading(name) if current is None else dict(current)
     if earlier.name:
-        renamed = {
-            key: _make_heading(name)[key]
-            for key, old in _make_heading(earlier.name).items()
-            if document.get(key) == old
-        }
+        old, new = _make_heading(earlier.name), _make_heading(name)
+        renamed = {key: new[key] for key in old if document.get(key) == old[key]}
         document |= renamed if "name" in renamed else {}
 
     sources = {plugin.name: plugin.source for plugin in plugins}

@@ -25,7 +25,8 @@ def rebuild_links_file(draft: ResolutionDraft) -> None:
     if not draft.is_conflicted(path):
         return
     parse = partial(records.parse_links, safe_place=draft.project.parse_link_path)
-    current, sides = draft.parse_current(path, parse), draft.read_sides(path, parse).map(lambda links: links or {})
+    current = draft.parse_current(path, parse)
+    sides = draft.read_sides(path, parse).map(lambda links: links or {})
     if current is None or current in (sides.ours, sides.theirs):
         places = {*sides.ours, *sides.theirs}
         targets = {
@@ -95,7 +96,8 @@ def _rebuild_copy(draft: ResolutionDraft, skill: LocalSkill, place: str, target:
     folder = project.root / place
     markers = draft.read_sides(folder / COPY_MARKER, records.parse_copy_marker)
     copied = {path: each for side in (markers.ours, markers.theirs) if side for path, each in side.hashes.items()}
-    old, tree = read_in_place(folder, {*copied, COPY_MARKER}), read_files_to_copy(project, skill, copied)
+    old = read_in_place(folder, {*copied, COPY_MARKER})
+    tree = read_files_to_copy(project, skill, copied)
     fresh = add_copy_marker(tree, target)
     if not find_drift(fresh.get_hashes(), old.tree):
         return

@@ -28,10 +28,8 @@ Lock = dict[str, LockEntry]
 def rebuild_lock(draft: ResolutionDraft) -> None:
     """Rebuild the lock with the changes of both sides of the merge, if both sides changed it."""
     path = draft.project.lock_path
-    current, sides = (
-        draft.parse_current(path, parse_lock),
-        draft.read_sides(path, parse_lock).map(lambda lock: lock or {}),
-    )
+    current = draft.parse_current(path, parse_lock)
+    sides = draft.read_sides(path, parse_lock).map(lambda lock: lock or {})
     if not (sides.is_contested or draft.is_conflicted(path)):
         return
     # A lock that can be read and differs from both sides was merged by git or by an earlier `resolve`. The user may
@@ -126,10 +124,8 @@ def _settle_uncontested(
 
 
 def _is_on_disk(project: Project, entry: LockEntry | None) -> bool:
-    return entry is not None and inspect_installed(project, entry).state in (
-        InstalledState.CLEAN,
-        InstalledState.ACCEPTED,
-    )
+    as_locked = (InstalledState.CLEAN, InstalledState.ACCEPTED)
+    return entry is not None and inspect_installed(project, entry).state in as_locked
 
 
 def _report_name_collisions(draft: ResolutionDraft, project: Project, entries: Lock) -> None:
@@ -142,9 +138,8 @@ def _report_name_collisions(draft: ResolutionDraft, project: Project, entries: L
         if (other := by_name.setdefault(entry.name, entry)) is not entry:
             message = f"{other.id} and {entry.id} have the same name, and an agent would load only one"
             rename, remove = Command("mv", "SKILL", "NEW-ID"), Command("remove", "SKILL")
-            error = make_conflict_error(
-                message, Hint("rename one with ", rename, " or delete one with ", remove, ", and ", RUN_AGAIN)
-            )
+            hint = Hint("rename one with ", rename, " or delete one with ", remove, ", and ", RUN_AGAIN)
+            error = make_conflict_error(message, hint)
             draft.plan.add(Outcome(entry.id, Action.CONFLICT, project.show(project.get_folder(entry.id)), error=error))
 
 
@@ -201,12 +196,8 @@ class ContestedEntry:
             # With the older release in the lock, `update` brings whatever of the newer one is still missing.
             older = options[-1]
             message = f"the two sides have different releases of {older.id}, and its files match neither"
-            hint = Hint(
-                f"the lock now has {_format_version(older)}: run ",
-                Command("update", older.name),
-                ", and read ",
-                Command("diff"),
-            )
+            update = Command("update", older.name)
+            hint = Hint(f"the lock now has {_format_version(older)}: run ", update, ", and read ", Command("diff"))
             return self._record_conflict(older, message, hint)
         if not any(entry.accepted for entry in self._entries):
             return self._record_resolution(chosen, "its edits are kept")

@@ -33,13 +33,10 @@ def rebuild_standards(draft: ResolutionDraft) -> None:
     texts = [on_disk, committed.ours or b"", committed.theirs or b"", *split_conflict_sides(on_disk)]
     policy = next((text for text in texts if hash_policy(text) == pin.policy), None)
     if policy is None:
-        message = (
-            f"on neither side of the merge does {project.show(project.policy_path)} match the policy of the standards "
-            f"{pin}"
-        )
-        draft.report_conflict(
-            project.policy_path, make_conflict_error(message, Hint(Command("template", "update"), " fetches it again"))
-        )
+        shown = project.show(project.policy_path)
+        message = f"on neither side of the merge does {shown} match the policy of the standards {pin}"
+        hint = Hint(Command("template", "update"), " fetches it again")
+        draft.report_conflict(project.policy_path, make_conflict_error(message, hint))
     else:
         draft.rebuild(project.policy_path, policy, f"the policy at {pin.version}")
 
@@ -77,7 +74,8 @@ def rebuild_generated(draft: ResolutionDraft, path: Path) -> None:
     if skill is None:
         draft.rebuild(path, None, "its skill is gone")
         return
-    current, sides = draft.parse_current(path, records.parse_generated), draft.read_sides(path, records.parse_generated)
+    current = draft.parse_current(path, records.parse_generated)
+    sides = draft.read_sides(path, records.parse_generated)
     options = [record for record in (sides.ours, sides.theirs) if record]
     if not options:
         return

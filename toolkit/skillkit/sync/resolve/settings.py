@@ -38,9 +38,8 @@ def rebuild_settings(draft: ResolutionDraft) -> None:
         message = f"the two sides' changes to {shown} can't be combined without losing a value or a comment"
         raise make_conflict_error(message, Hint("edit the file to keep the text that you want, and ", RUN_AGAIN))
     on_disk, encoding = decode(data)
-    draft.rebuild(
-        path, encoding.encode(merged.replace("\n", detect_newline(on_disk))), "combined the settings of both sides"
-    )
+    rebuilt = encoding.encode(merged.replace("\n", detect_newline(on_disk)))
+    draft.rebuild(path, rebuilt, "combined the settings of both sides")
 
 
 def _read_valid_text(data: bytes, shown: str) -> str:
@@ -75,7 +74,7 @@ def _join_words(text: str, sides: MergeSides[str], key: str) -> str:
     words = sides.map(lambda side: set(getattr(parse_settings(side.encode()), key)))
     if not words.is_contested:
         return text
-    chosen = sorted((words.ours & words.theirs) | (words.ours | words.theirs) - words.base)
+    chosen = sorted((words.ours & words.theirs) | ((words.ours | words.theirs) - words.base))
     listed = f"[{', '.join(map(yamltree.format_scalar, chosen))}]"
     return edit_settings(text.encode(), {key: listed if chosen else None}).decode()
 

@@ -97,9 +97,10 @@ class GitMerge:
     def _commits_under_way(self) -> MergeSides[str] | None:
         if merge := self._find_merge("HEAD", "MERGE_HEAD"):
             return merge
-        if picked := self._find_commit("CHERRY_PICK_HEAD") or (
-            self._repository.is_rebasing() and self._find_commit("REBASE_HEAD")
-        ):
+        picked = self._find_commit("CHERRY_PICK_HEAD")
+        if not picked and self._repository.is_rebasing():
+            picked = self._find_commit("REBASE_HEAD")
+        if picked:
             return MergeSides(self._find_commit(f"{picked}^"), "HEAD", picked)
         if reverted := self._find_commit("REVERT_HEAD"):
             return MergeSides(reverted, "HEAD", self._find_commit(f"{reverted}^"))

@@ -31,11 +31,8 @@ def is_unsettled(draft: ResolutionDraft, installed: InstalledSkill) -> bool:
 def report_unsettled_files(draft: ResolutionDraft) -> None:
     """Report the files of skills, and skillkit's own files, that are still in conflict."""
     project = draft.project
-    installed = [
-        inspect_installed(project, entry)
-        for entry in project.lock.values()
-        if is_checked_out(project.get_folder(entry.id))
-    ]
+    checked_out = (entry for entry in project.lock.values() if is_checked_out(project.get_folder(entry.id)))
+    installed = [inspect_installed(project, entry) for entry in checked_out]
     folders = {*(each.folder for each in installed), *(skill.folder for skill in project.skills)}
     reasons = dict.fromkeys((path for each in installed for path in _list_files_with_markers(draft, each)), _MARKERS)
     links = {project.root / place for place in project.links}
@@ -46,9 +43,8 @@ def report_unsettled_files(draft: ResolutionDraft) -> None:
         if is_ours and not is_link_or_copy and (reason := _explain_unsettled_file(draft, path)):
             reasons[path] = reason
     for path, (cause, cure) in sorted(reasons.items()):
-        draft.report_conflict(
-            path, make_conflict_error(f"{project.show(path)} {cause}", Hint(f"{cure}, and ", RUN_AGAIN))
-        )
+        error = make_conflict_error(f"{project.show(path)} {cause}", Hint(f"{cure}, and ", RUN_AGAIN))
+        draft.report_conflict(path, error)
 
 
 def report_nested_conflicts(draft: ResolutionDraft) -> None:
@@ -107,10 +103,8 @@ def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, st
     if has_markers(data):
         return _MARKERS
     if b"\0" in data:
-        return (
-            "was changed on both sides, and is not text",
-            "choose a side with `git checkout`, stage it with `git add`",
-        )
+        cure = "choose a side with `git checkout`, stage it with `git add`"
+        return "was changed on both sides, and is not text", cure
     return None
 
 

@@ -97,9 +97,8 @@ class GitHub(Forge):
         return [each for each in self.api.call("GET", f"{self._pulls_path}?{query}") if each["head"]["ref"] == branch]
 
     def _create(self, branch: str, base_branch: str, title: str, body: str) -> Any:
-        return self.api.call(
-            "POST", self._pulls_path, {"head": branch, "base": base_branch, "title": title, "body": body}
-        )
+        fields = {"head": branch, "base": base_branch, "title": title, "body": body}
+        return self.api.call("POST", self._pulls_path, fields)
 
     def _parse(self, raw: Any) -> PullRequest:
         finished = State.MERGED if raw.get("merged_at") else State.CLOSED

@@ -51,12 +51,8 @@ def list_versions(entry: CatalogueEntry, trees: Mapping[str, Tree]) -> list[Vers
     """Return the skill's versions, newest first. `trees` has the files of the releases to compare, by URL."""
     differ, versions = _Differ(), []
     for previous, release in reversed(list(zip((None, *entry.releases), entry.releases, strict=False))):
-        version = VersionRow(
-            release,
-            label_release(release),
-            _can_be_chosen_by_version(entry, release),
-            label_release(previous) if previous else None,
-        )
+        has_range = _can_be_chosen_by_version(entry, release)
+        version = VersionRow(release, label_release(release), has_range, label_release(previous) if previous else None)
         if previous and previous.url in trees and release.url in trees:
             pair = trees[previous.url], trees[release.url]
             version = replace(

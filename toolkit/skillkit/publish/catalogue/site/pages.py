@@ -77,16 +77,14 @@ def build_site(skills: Sequence[PublishedSkill], options: SiteOptions, folder: P
         "skillkit/search-index.js": _build_search_index(listed),
     }
     for start in range(0, len(skills), _SKILLS_PER_BATCH):
-        for pages in map_on_all_cores(
-            site.render_skill_pages, skills[start : start + _SKILLS_PER_BATCH], "Building pages"
-        ):
+        batch = skills[start : start + _SKILLS_PER_BATCH]
+        for pages in map_on_all_cores(site.render_skill_pages, batch, "Building pages"):
             files |= {path: spool.from_chunks([page]) for path, page in pages.items()}
     for skill in skills:
         files |= _collect_images(skill)
     for name, parts in _ASSETS.items():
-        files[f"skillkit/{name}"] = File.from_bytes(
-            "".join((_THEME / part).read_text("utf-8") for part in parts).encode()
-        )
+        text = "".join((_THEME / part).read_text("utf-8") for part in parts)
+        files[f"skillkit/{name}"] = File.from_bytes(text.encode())
     if not (folder / ".nojekyll").exists():
         files[".nojekyll"] = File.from_bytes(b"")  # Without it, GitHub Pages doesn't serve `.well-known/`.
     return files
@@ -152,9 +150,8 @@ class _Site:
 
     def _render(self, template: str, page: str, **context: object) -> bytes:
         common = {"site": self.options, "home": self.home, "names": self.skills, "root": layout.find_way_to_root(page)}
-        return _reveal_invisible_characters(_load_templates().get_template(template).render(common | context)).encode(
-            errors="replace"
-        )
+        html = _load_templates().get_template(template).render(common | context)
+        return _reveal_invisible_characters(html).encode(errors="replace")
 
 
 def _map_old_names(entries: Sequence[CatalogueEntry]) -> dict[str, str]:

@@ -54,9 +54,8 @@ class _Renderer:
             if token.type == "heading_open":
                 token.attrSet("id", HEADING_PREFIX + self._make_unique_anchor(following))
         markdown = _make_parser()
-        return str(
-            markdown.renderer.render([self._convert_block(token) for token in self._tokens], markdown.options, {})
-        )
+        converted = [self._convert_block(token) for token in self._tokens]
+        return str(markdown.renderer.render(converted, markdown.options, {}))
 
     def _make_unique_anchor(self, heading: Token) -> str:
         """Return the anchor for a heading. As on GitHub, a heading that is repeated gets a number."""
@@ -79,10 +78,9 @@ class _Renderer:
             case "table_close":
                 return _make_html_token("</table></div>\n")
             case "fence" | "code_block":
-                language = re.split(r"[\s{,:]", token.info.strip())[0]
-                return _make_html_token(
-                    _render_code_block(token.content, language, token.info.strip(), scrolls=_may_scroll(token.content))
-                )
+                code, caption = token.content, token.info.strip()
+                language = re.split(r"[\s{,:]", caption)[0]
+                return _make_html_token(_render_code_block(code, language, caption, scrolls=_may_scroll(code)))
             case "definition":
                 return _make_html_token(f'<p class="address">{escape(_format_definition(token))}</p>\n')
             case "inline":
