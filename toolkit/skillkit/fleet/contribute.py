@@ -130,7 +130,7 @@ def _find_skill(fetcher: Fetcher, entry: LockEntry, branch: Branch, root: str) -
         )
         raise SkillkitError(f"{entry.upstream_id} is not in {shown}", hint, code=error.code) from None
     if entry.origin.is_repository and entry.upstream_folder not in (None, listed.folder):
-        # Any project that has installed the skill has a copy, so this may be a wrong --to as well as a move.
+        # The skill may have moved. Or --to may name a project that only installed the skill, and so has a copy.
         places = f"at {listed.folder or '.'} in {shown}, and was installed from {entry.upstream_folder or '.'}"
         branch.warnings.append(f"{entry.upstream_id} is {places}; check that this repository is the skill's source")
     files.load(path for path in files.listing if paths.is_within(path, listed.folder))

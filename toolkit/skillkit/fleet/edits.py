@@ -73,7 +73,8 @@ def _list_changed_lines(diff: FileDiff, edited: File | None) -> Iterator[object]
                 previous_run = position
             yield text
         is_in_run = kind not in (LineKind.HUNK, LineKind.CONTEXT)
-        position += kind in (LineKind.CONTEXT, LineKind.ADDED)
+        if kind in (LineKind.CONTEXT, LineKind.ADDED):
+            position += 1
 
 
 def _find_landmark(above: Sequence[str], occurrences: Counter[str]) -> list[str]:

@@ -195,7 +195,7 @@ def _find_sole_declared_snapshot(fetcher: Fetcher, entry: LockEntry, declared: D
     snapshot = snapshots.pop() if len(snapshots) == 1 else None
     if snapshot is None or not paths.is_within(entry.upstream_folder or "", snapshot.origin.path):
         return None
-    # Without history a range is about each selected skill's own version, so it doesn't apply to this skill.
+    # In a source without history, such as a catalogue, a range limits only the skills that the declaration selects.
     return snapshot if snapshot.range is None or snapshot.keeps_history else None
 
 

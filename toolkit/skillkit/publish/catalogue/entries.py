@@ -110,7 +110,7 @@ class CatalogueBuilder:
         entries = self._entries if is_offered else self._withdrawn
         rest = tuple(each for each in entries[name].releases if each != release)
         entries[name] = replace(entries[name], releases=rest)
-        # Releases without a version share one download.
+        # Releases without a version share one download, which the latest release may still need.
         still_needed = layout.locate_latest_download(offered) if offered else None
         return [path for path in _list_archive_paths(name, release) if path != still_needed]
 

@@ -243,8 +243,10 @@ def _flatten_skills(skills: Sequence[PreparedSkill], layout: Layout) -> tuple[li
 
 def _warn_of_split_requirements(skills: Sequence[PreparedSkill], layout: Layout) -> Iterator[str]:
     """Yield a warning for each skill that requires a skill in another plugin."""
+    if not layout.by_category:
+        return
     plugins = {each.skill.name: layout.choose_plugin(each.skill.id) for each in skills}
-    for each in skills if layout.by_category else ():
+    for each in skills:
         own = plugins[each.skill.name]
         for name in read_document(each.contents.tree).requires:
             if plugins.get(name, own) != own:
@@ -283,7 +285,7 @@ class _Flattener:
         skill, layout = prepared.skill, self._layout
         old_root, new_root = skill.folder.as_posix(), layout.locate_skill(skill.id)
         for link in find_relative_paths(text):
-            # Some pages write their links from the skill's root. A path that leads nowhere is taken for an example.
+            # Some pages write their links from the skill's root. A path that leads nowhere is probably an example.
             starts = (posixpath.dirname(path), "")
             working = (each for each in starts if os.path.lexists(link.resolve_target(paths.join(old_root, each))))
             start = next(working, None)
