@@ -6,6 +6,7 @@ from dataclasses import field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from skillkit.base import paths
 from skillkit.base.diff import find_drift
 from skillkit.base.errors import ErrorCode, SkillkitError, UsageError
 from skillkit.base.frozen import frozen
@@ -18,6 +19,7 @@ from skillkit.lint.denial import Provenance, denies_anything, find_denials, make
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import read_in_place
 from skillkit.project.nested import explain_nested_owner, find_nested_owner, require_no_nested_owner
+from skillkit.project.origin import SourceKind
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord, TemplateRef, dump_generated
@@ -31,7 +33,6 @@ from skillkit.scaffold.template import Template
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.fetcher import Fetcher, SourceAccess
-from skillkit.sources.trust import find_local_path
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
 from skillkit.transaction.plan import Action, Outcome, Plan, plan_file_write
@@ -252,12 +253,17 @@ class TemplatePlanner:
             raise SkillkitError(message, "run it again", code=ErrorCode.CHANGED_MEANWHILE)
         if isinstance(found, SkillkitError):
             raise found
-        origin = found.ref.origin
-        if origin and (source := find_local_path(origin, self._project)) and source / origin.path == skill.folder:
+        if self._is_own_folder(found.ref, skill):
             # The skill's edits would be recorded as the template's text, and the next real template would erase them.
             hint = "correct the template's name; a name that no template has is taken to mean the skill of that name"
             raise SkillkitError(f"{skill.id} can't be its own template", hint, code=ErrorCode.UNKNOWN_TEMPLATE)
         return found
+
+    def _is_own_folder(self, ref: TemplateRef, skill: LocalSkill) -> bool:
+        """Return whether the template `ref` is read from the skill's own folder."""
+        if not ref.origin or ref.origin.kind is not SourceKind.FOLDER:
+            return False
+        return paths.resolve(self._project.root / ref.origin.location / ref.origin.path) == paths.resolve(skill.folder)
 
     def _render(
         self,
