@@ -228,8 +228,9 @@ class TemplatePlanner:
             unchanged = Outcome(skill.id, Action.UNCHANGED, skill.shown, detail, template.version, is_generated=True)
             self._plan.add(unchanged)
             return
-        if record and assignment:
+        if record and assignment and not self._is_own_folder(record.template, skill):
             # The entry of `generate` now names this template, which therefore counts as a newer version of the old one.
+            # But if an earlier release made the skill its own template, the record has edits that a merge would erase.
             record = replace(record, template=template.ref)
         # A different template is not a newer version of this one, so the skill is adopted instead of merged.
         earlier = record if record and record.template == template.ref else None
@@ -255,7 +256,8 @@ class TemplatePlanner:
             raise found
         if self._is_own_folder(found.ref, skill):
             # The skill's edits would be recorded as the template's text, and the next real template would erase them.
-            hint = "correct the template's name; a name that no template has is taken to mean the skill of that name"
+            switch = Command("template", "update", skill.name, "-t", "NAME")
+            hint = Hint("name another template, in the skill's entry under `generate` or with ", switch)
             raise SkillkitError(f"{skill.id} can't be its own template", hint, code=ErrorCode.UNKNOWN_TEMPLATE)
         return found
 

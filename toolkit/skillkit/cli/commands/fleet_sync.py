@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from skillkit.base.errors import ErrorCode, SkillkitError
-from skillkit.base.hints import Command, Hint, render_hint
+from skillkit.base.hints import Command, render_hint
 from skillkit.base.text import count
 from skillkit.cli import capabilities, findings, fleet_options, options
 from skillkit.cli.console import DRY_RUN_NOTE, Console, Styled
@@ -155,16 +155,13 @@ def _describe_change(outcome: Outcome, dry_run: bool) -> str:
 def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Proposal) -> SkillkitError:
     """Return an error that names its project, since stderr may be read apart from the rows.
 
-    A hint that suggests a command also says where to run it. The hint for a conflict is replaced, because it names
-    `--conflict`, which `fleet sync` doesn't have.
+    The hint for a conflict is replaced, because it names `--conflict`, which `fleet sync` doesn't have.
     """
     message, hint, location = error.message, error.hint, project.location
     if error.code is ErrorCode.CONFLICT and "--conflict" in hint:
-        hint = Hint("run ", Command("sync"), ", and choose what to keep")
-    if isinstance(hint, Hint):
-        hint = f"in a checkout of that repository: {render_hint(hint)}"
+        hint = "run " + render_hint(Command("sync")) + " in a checkout of that repository, and choose what to keep"
         if project.new_standards and proposal.commit:
-            hint = f"merge {proposal.branch} to get the new standards; then, {hint}"
+            hint = f"merge {proposal.branch} to get the new standards; then {hint}"
     return SkillkitError(message if location in message else f"{location}: {message}", hint)
 
 
