@@ -41,6 +41,15 @@ def test_the_markers_of_an_unfinished_merge_are_not_offered(edited, upstream):
     assert BRANCH not in branches(upstream)
 
 
+def test_upstreams_own_mention_of_a_marker_does_not_stop_a_contribution(edited, upstream):
+    upstream.release(SKILL, "600dp", "600dp, or look for `<<<<<<< yours`")
+    edited.run("update")
+
+    edited.run("contribute", "resize", "--push")
+
+    assert BRANCH in branches(upstream)
+
+
 def test_an_edit_goes_onto_upstreams_newest_commit_and_comes_back_clean(edited, upstream):
     edited.write({".agent/skills/ui-flows/resize/scripts/new.sh": SCRIPT})
     (edited.skills / "ui-flows/resize/scripts/measure.sh").unlink()

@@ -9,7 +9,7 @@ from skillkit.base.diff import FileChangeKind
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.hints import Command, Hint
-from skillkit.base.markers import describe_unresolved, list_unresolved_files
+from skillkit.base.markers import describe_unresolved, has_own_markers, list_unresolved_files
 from skillkit.base.text import join_truncated
 from skillkit.base.text_forms import convert_to_lf, convert_to_same_form
 from skillkit.base.tree import File, Tree
@@ -77,13 +77,12 @@ def read_edits(fetcher: Fetcher, entry: LockEntry) -> LocalEdits:
     if not changes:
         left_out = f" (left out: {join_truncated(contents.reported)})" if contents.reported else ""
         raise SkillkitError(f"{entry.id} has no local edits to contribute{left_out}", f"edit it in {shown} first")
-    if unresolved := list_unresolved_files(contents.tree, changes, entry.files):
-        raise SkillkitError(*describe_unresolved(entry.id, [f"{shown}/{path}" for path in unresolved]))
     originals.fetch(entry)
     hashes = {path: entry.files[path] for path in changes if path in entry.files}
     base = Base(hashes, partial(originals.read_file, installed))
     edits = LocalEdits(entry, changes, base, _restore_installed_name(contents.tree, base), contents.reported)
     _require_no_secret(project, edits, shown)
+    _require_finished_merge(edits, shown)
     return edits
 
 
@@ -115,6 +114,18 @@ def _restore_installed_name(files: Tree, base: Base) -> Tree:
     original = base.content(SKILL_MD) if SKILL_MD in base.hashes else None
     name = parse_document(original).name if original else None
     return set_name(files, name) if name else files
+
+
+def _require_finished_merge(edits: LocalEdits, shown: str) -> None:
+    """Raise if the edits have what `--conflict markers` wrote. Markers that upstream has too are only an example."""
+
+    def has_example(path: str) -> bool:
+        original = edits.base.content(path) if path in edits.base.hashes else None
+        return original is not None and has_own_markers(original.read())
+
+    marked = list_unresolved_files(edits.files, edits.changes, edits.entry.files)
+    if unresolved := [f"{shown}/{path}" for path in marked if not has_example(path)]:
+        raise SkillkitError(*describe_unresolved(edits.entry.id, unresolved))
 
 
 def _require_no_secret(project: Project, edits: LocalEdits, shown: str) -> None:
