@@ -5,9 +5,14 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
+from skillkit.base.tree import File, Tree
+from skillkit.project import project as skillkit_project
+from skillkit.project.origin import Origin, SourceKind
+from skillkit.project.records import TemplateRef, dump_generated
 from tests.support.projects import Project, git
 from tests.support.syncing import actions, entry, first_command, synced
 from tests.support.terminal import Terminal
@@ -327,6 +332,19 @@ def test_a_missing_template_is_not_replaced_by_the_skill_of_the_same_name(genera
     assert "Report the time.\n\nUse the Pixel." in generated.read(SKILL)
 
 
+def test_edits_survive_in_a_skill_that_an_earlier_release_made_its_own_template(generated, standards):
+    generated.append(SKILL, "\nUse the Pixel.\n")
+    project = skillkit_project.Project(generated.root)
+    own = TemplateRef(origin=Origin(SourceKind.FOLDER, ".", ".agent/skills/build/gradle"))
+    render = Tree({"SKILL.md": File.from_bytes(generated.read(SKILL).encode())})
+    record = replace(project.read_generation_record("gradle"), template=own, render=render)
+    project.record_path("gradle").write_bytes(dump_generated(record))
+
+    generated.run("sync")
+
+    assert "Use the Pixel." in generated.read(SKILL)
+
+
 def test_template_test_names_an_entry_whose_template_the_standards_lack(standards):
     standards.reword("description | to_json", "description | to_json(ensure_ascii=False)")
     standards.reword("{{ name }}", "{{ name | to_json }}")
@@ -336,8 +354,8 @@ def test_template_test_names_an_entry_whose_template_the_standards_lack(standard
 
 
 def test_a_command_for_installed_skills_says_how_a_generated_one_is_updated(generated):
-    assert "`skillkit template update gradle --dry-run`" in generated.run("diff", "gradle", code=1).stderr
-    generated.run("template", "update", "gradle", "--dry-run")
+    assert "`skillkit template update gradle`" in generated.run("diff", "gradle", code=1).stderr
+    generated.run("template", "update", "gradle")
 
 
 def test_a_template_may_not_bring_what_the_policy_denies(project, standards):
@@ -414,7 +432,7 @@ def test_fleet_sync_generates_where_it_has_answers_and_reports_where_it_has_not(
 
     run = project.run("fleet", "sync", project.root, bank.root, code=1)
 
-    assert "in a checkout of that repository: run `skillkit sync --data package=VALUE`" in run.text
+    assert "in a checkout of that project, run `skillkit sync --data package=VALUE`" in run.text
     assert "What is the app's package name?" in run.text
     assert "com.acme.bank" in git(bank.root, "show", f"skillkit/sync:.agent/skills/{SKILL}")
 

@@ -182,9 +182,7 @@ class WorkingCopy:
     def remove_root_from_message(self, error: SkillkitError) -> None:
         """Replace the temporary folder's path in an error, which may go into a pull request, with a dot."""
         for root in (str(self.root), self.root.as_posix()):
-            error.message = error.message.replace(root, ".")
-            if root in error.hint:  # Replacing would turn a `Hint` into plain text.
-                error.hint = error.hint.replace(root, ".")
+            error.message, error.hint = error.message.replace(root, "."), error.hint.replace(root, ".")
 
     def _write_file(self, path: str) -> None:
         place, kind = self.root / path, self._files.kinds[path]

@@ -95,8 +95,8 @@ def select_installed(project: Project, words: Sequence[str]) -> list[LockEntry]:
             if not project.find_lock_entry(skill):
                 message = f"{skill.shown} was not installed by skillkit in this project"
                 if project.storage.exists(project.record_path(skill.name)):
-                    preview = Command("template", "update", skill.name, "--dry-run")
-                    hint = Hint("it was generated, so its edits need no accepting; ", preview, " shows what is new")
+                    update = Command("template", "update", skill.name)
+                    hint = Hint("it was generated from a template; ", update, " updates it, and keeps your edits")
                 raise SkillkitError(message, hint, code=ErrorCode.NOT_INSTALLED)
             found = [skill.id]
         chosen |= {skill_id: project.lock[skill_id] for skill_id in found}

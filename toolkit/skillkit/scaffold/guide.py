@@ -18,11 +18,10 @@ from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.questions import AnswerKind, Interviewer, Question, QuestionChoice
 from skillkit.scaffold.template import Template
 from skillkit.skill import ids
-from skillkit.skill.occasion import phrase_occasion
 
 _ANOTHER = object()  # The last choice of a list, which leads to a question with a typed answer.
-# An occasion that starts with one of these words follows "Use" directly, as in "Use for any Room entity."
-_PREPOSITION = re.compile(r"(?i)(only )?(for|on|in|with|at the) ")
+# An occasion that starts with one of these words follows "Use" directly, as in "Use before a release."
+_PREPOSITION = re.compile(r"(?i)(only (when|if)|(only )?(before|after|during|while|for|to|on|in|with|at the)) ")
 _USE_THIS = r"use (this skill |this |it )?(only )?"
 # "Use for" and the like count only at the start of a clause, and not in "the chart to use for a data set".
 _SAYS_WHEN = re.compile(
@@ -57,7 +56,7 @@ def check_id(project: Project, typed: str) -> str:
 
 def _ask_for_category(project: Project, interviewer: Interviewer, name: str) -> str:
     def find_problem(category: str) -> str | None:
-        category = category.removesuffix("/")
+        category = ids.normalize_word(category)
         problem = _find_problem(check_id, project, paths.join(category, name))
         if problem and category and not all(map(ids.is_valid_name, category.split("/"))):
             # The id's own problem would suggest a whole id, which is a wrong answer to this question.
@@ -126,8 +125,9 @@ class Purpose(NamedTuple):
             return f"{task} Use when (TODO: name the requests, files or errors that call for it)."
         if _PREPOSITION.match(self.occasion):
             return f"{task} Use {_end_sentence(self.occasion[0].lower() + self.occasion[1:])}"
-        occasion = re.sub(r"(?i)^(when|whenever|if)\b:?\s*", "when ", self.occasion)
-        return f"{task} Use {_end_sentence(phrase_occasion(occasion))}"
+        words = re.sub(r"(?i)^(when|whenever|if)\b:?\s*", "", self.occasion)
+        words = re.sub(r"^(A|An|The|Someone|Asked|Users?|You)\b", lambda word: word[0].lower(), words)
+        return f"{task} Use when {_end_sentence(words)}"
 
 
 class Guide:

@@ -72,7 +72,7 @@ def _note_unknown_templates(standards: Standards) -> None:
     for entry in standards.policy.generate:
         if ids.is_valid_name(entry.template) and entry.template not in known:
             missing = f"the standards have no template {entry.template!r}"
-            show_notice(f"{entry.place}: {missing}, so `sync` fails in a project that has none of that name")
+            show_notice(f"{entry.place}: {missing}; `sync` will fail unless a project has its own")
 
 
 def _try_template(

@@ -4,10 +4,15 @@ import re
 
 from skillkit.base.text import collapse_to_line
 
+_OWN_VERB = r"(?i)^(use|read|run) (this skill |this file |this |it )?(?=(when|whenever|if) )"
+
 
 def phrase_occasion(typed: str) -> str:
-    """Return the words that end the sentence, such as "when the build fails" or "before a release"."""
-    words = collapse_to_line(typed).rstrip(".")
-    if re.match(r"(?i)(only )?(when|whenever|if|before|after|during|while) ", words):
+    """Return the words that end the sentence, such as "when the build fails" or "before a release".
+
+    The sentence already has a verb, so one that the user typed, as in "Read this when you start", is dropped.
+    """
+    words = re.sub(_OWN_VERB, "", collapse_to_line(typed).rstrip("."))
+    if re.match(r"(?i:(only )?(when|whenever|if|before|after|during|while)) |[Tt]o ", words):
         return words[0].lower() + words[1:]
     return f"when {words}"

@@ -78,5 +78,5 @@ def _print(session: Session, result: Contribution) -> None:
     if place := describe_commit_place(proposal, session.dry_run):
         console.print_result(place)
     elif not result.changes:
-        when = " takes its version, once that is in a release or branch that you follow"
-        console.print_note(Hint("upstream already has these edits; ", Command("update", result.id), when))
+        when = " once they reach the release or branch that you follow"
+        console.print_note(Hint("upstream already has these edits; run ", Command("update", result.id), when))

@@ -155,13 +155,15 @@ def _describe_change(outcome: Outcome, dry_run: bool) -> str:
 def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Proposal) -> SkillkitError:
     """Return an error that names its project, since stderr may be read apart from the rows.
 
-    The hint for a conflict is replaced, because it names `--conflict`, which `fleet sync` doesn't have.
+    Only `sync` in a checkout can settle a conflict or take an answer, so the hints for those errors say that.
     """
     message, hint, location = error.message, error.hint, project.location
+    is_unmerged = project.new_standards and proposal.commit
+    first = f"merge {proposal.branch} to get the new standards; then " if is_unmerged else ""
     if error.code is ErrorCode.CONFLICT and "--conflict" in hint:
-        hint = "run " + render_hint(Command("sync")) + " in a checkout of that repository, and choose what to keep"
-        if project.new_standards and proposal.commit:
-            hint = f"merge {proposal.branch} to get the new standards; then {hint}"
+        hint = f"{first}run {render_hint(Command('sync'))} in a checkout of that repository, and choose what to keep"
+    elif error.code is ErrorCode.MISSING_ANSWER:
+        hint = f"{first}in a checkout of that project, {hint}"
     return SkillkitError(message if location in message else f"{location}: {message}", hint)
 
 

@@ -171,7 +171,6 @@ class ModelChooser:
         yield partial(self._ask, tuple(skill for skill in listing if not self.find_obstacle(skill)), timeout)
 
     def _ask(self, listing: Listing, timeout: float, query: str, tested: Collection[str]) -> LoadedSkills:
-
         names = [skill.name for skill in listing]
         lines = (
             collapse_to_line(f"- {skill.name}: {skill.description} {skill.when_to_use or ''}") for skill in listing

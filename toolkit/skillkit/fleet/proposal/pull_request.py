@@ -83,7 +83,6 @@ class PullRequests:
     """The pull requests that a branch has or has had. A dry run only reads them."""
 
     def __init__(self, branch: Branch) -> None:
-
         self._branch = branch
         self._forge = connect_to_forge(branch.target, allow_http=branch.delivery.allow_http)
         self._all = self._forge.list_pull_requests(branch.name)

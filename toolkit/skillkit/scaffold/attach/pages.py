@@ -219,7 +219,7 @@ def _make_no_pages_error(
 ) -> SkillkitError:
     examples = "".join(f"; {source_path}: {reason}" for source_path, reason in list(left_out.items())[:3])
     options = {"--include": include, "--exclude": exclude}
-    used = " ".join(f"{flag} {each!r}" for flag, patterns in options.items() for each in patterns if each)
+    used = " ".join(f"{flag} '{each}'" for flag, patterns in options.items() for each in patterns if each)
     hint = f"check {used}; write patterns as paths from that folder" if used else "name a folder of documentation"
     return SkillkitError(f"{folder.source} has no page to import{examples}", hint, code=ErrorCode.NOT_FOUND)
 

@@ -97,7 +97,7 @@ class FolderSource(Source):
     def read_files(self, reader: FilesReader, version_range: str | None = None, pin: str | None = None) -> SourceFiles:
         origin = self.origin
         if version_range:
-            hint = "commit and tag a release there, as with `git tag v1.0.0`, or drop --version"
+            hint = "tag a release, such as v1.0.0, in a git repository whose root is that folder, or drop --version"
             raise UsageError(f"{origin} has no version tags to match {version_range}", hint)
         if not self._storage.is_folder(self._root / origin.path):
             raise SourceError(
