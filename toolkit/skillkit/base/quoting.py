@@ -22,7 +22,7 @@ def quote_word(text: str) -> str:
 def quote_code(text: str) -> str:
     """Return the text as inline code in Markdown, on one line and cut if it is long."""
     text = _break_references(collapse_to_line(text, _LONGEST_SPAN))
-    ticks = _make_fence(text, at_least=1)
+    ticks = _make_fence_for_cut_text(text, at_least=1)
     padding = " " if "`" in text or not text else ""
     return f"{ticks}{padding}{text}{padding}{ticks}"
 
@@ -36,7 +36,7 @@ def quote_block(text: str) -> str:
     shown = [f" {_break_references(line[:_LONGEST_SPAN])}" for line in lines[:_MOST_LINES]]
     if len(lines) > _MOST_LINES:
         shown.append(" ...")
-    fence = _make_fence(text, at_least=3)
+    fence = _make_fence_for_cut_text(text, at_least=3)
     return "\n".join([f"{fence}text", *shown, fence])
 
 
@@ -45,5 +45,11 @@ def _break_references(text: str) -> str:
     return _REFERENCE.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", make_printable(text))
 
 
-def _make_fence(text: str, *, at_least: int) -> str:
-    return "`" * max([at_least, *(min(len(run), _LONGEST_SPAN) + 1 for run in re.findall("`+", text))])
+def make_fence(text: str, *, at_least: int) -> str:
+    """Return the backticks to put around `text` in Markdown, which must be longer than any run of backticks in it."""
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _make_fence_for_cut_text(text: str, *, at_least: int) -> str:
+    """Return the fence for a text whose lines will be cut to `_LONGEST_SPAN`."""
+    return make_fence(text, at_least=at_least)[: _LONGEST_SPAN + 1]

@@ -111,7 +111,7 @@ def _restore_installed_name(files: Tree, base: Base) -> Tree:
 
     A local rename is then not offered to upstream.
     """
-    original = base.content(SKILL_MD) if SKILL_MD in base.hashes else None
+    original = base.find_file(SKILL_MD)
     name = parse_document(original).name if original else None
     return set_name(files, name) if name else files
 
@@ -120,7 +120,7 @@ def _require_finished_merge(edits: LocalEdits, shown: str) -> None:
     """Raise if the edits have what `--conflict markers` wrote. Markers that upstream has too are only an example."""
 
     def has_example(path: str) -> bool:
-        original = edits.base.content(path) if path in edits.base.hashes else None
+        original = edits.base.find_file(path)
         return original is not None and has_own_markers(original.read())
 
     marked = list_unresolved_files(edits.files, edits.changes, edits.entry.files)
@@ -143,7 +143,7 @@ def _is_in_an_edit(edits: LocalEdits, path: str, finding: Finding) -> bool:
     """
     if path not in edits.changes:
         return False
-    original = edits.base.content(path) if path in edits.base.hashes else None
+    original = edits.base.find_file(path)
     if original is None or original.is_binary or finding.rule != "secret":
         return True  # There is no line to compare: a private key's first line is the same for every key.
     line = edits.files[path].read().split(b"\n")[finding.line - 1 : finding.line]

@@ -30,6 +30,10 @@ class Base(NamedTuple):
     def from_tree(cls, tree: Tree) -> "Base":
         return cls(tree.get_hashes(), tree.get)
 
+    def find_file(self, path: str) -> File | None:
+        """Return the base's file at `path`, or None if the base has no such file."""
+        return self.content(path) if path in self.hashes else None
+
 
 class Merged(NamedTuple):
     """The result of a merge.

@@ -21,6 +21,7 @@ from bs4.element import NavigableString
 from markdownify import ATX, MarkdownConverter
 
 from skillkit.base.errors import ErrorCode, SkillkitError
+from skillkit.base.quoting import make_fence
 from skillkit.base.text import UndecodableError, collapse_to_line, decode
 from skillkit.skill.markdown import PageAnchors, make_anchor
 
@@ -283,7 +284,7 @@ def _list_languages(tag: Tag) -> Iterator[str]:
 
 
 def _write_code_span(code: str) -> str:
-    ticks = "`" * (max(map(len, re.findall("`+", code)), default=0) + 1)
+    ticks = make_fence(code, at_least=1)
     padding = " " if "`" in code else ""
     return f"{ticks}{padding}{collapse_to_line(code)}{padding}{ticks}"
 
@@ -351,7 +352,7 @@ class _Converter(MarkdownConverter):
             return code
         if "_inline" in parent_tags:
             return f" {_write_code_span(code)} "
-        fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
+        fence = make_fence(code, at_least=3)
         block = f"{fence}{_find_language(element)}\n{code}\n{fence}"
         # An example of a merge conflict would be taken for a real one. Markdown ignores a fenced block's indentation.
         return "\n\n" + (textwrap.indent(block, " ") if "\n<<<<<<<" in block else block) + "\n\n"

@@ -39,6 +39,10 @@ class Standards:
             for name, tree in trees.items()
         }
 
+    def list_template_names(self) -> list[str]:
+        """Return the template names that work in every project with these standards, the built-in ones included."""
+        return [*self.templates, *list_built_in_names()]
+
 
 def fetch_newest_standards(fetcher: Fetcher, address: Address, version_range: str | None) -> Standards:
     """Fetch and validate the newest standards whose version is in `version_range`, if that is given.
@@ -133,7 +137,7 @@ def _parse_standards(pin: StandardsPin, tree: Tree) -> Standards:
     policy = parse_policy(tree[POLICY_FILE].read() if POLICY_FILE in tree else b"", shown, str(pin))
     validate_rule_names(Context(policies=[policy]))
     standards = Standards(pin, tree, policy)
-    known = [*standards.templates, *list_built_in_names()]
+    known = standards.list_template_names()
     if policy.default_template and policy.default_template not in known:
         message = f"{shown}:{policy.find_line('default-template')}: there is no template {policy.default_template!r}"
         raise SkillkitError(message, did_you_mean(policy.default_template, known, "add it under templates/"))

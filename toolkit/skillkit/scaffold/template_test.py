@@ -18,7 +18,7 @@ from skillkit.scaffold import answers
 from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.render import render
 from skillkit.scaffold.standards import Standards, fetch_newest_standards
-from skillkit.scaffold.template import TEMPLATE_MARKS, Template, TemplateKind, list_built_in_names
+from skillkit.scaffold.template import TEMPLATE_MARKS, Template, TemplateKind
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents
 from skillkit.sources.address import make_folder_address
@@ -68,7 +68,7 @@ def _note_unknown_templates(standards: Standards) -> None:
 
     This is no failure, since each project may have a template of that name.
     """
-    known = {*standards.templates, *list_built_in_names()}
+    known = standards.list_template_names()
     for entry in standards.policy.generate:
         if ids.is_valid_name(entry.template) and entry.template not in known:
             missing = f"the standards have no template {entry.template!r}"

@@ -318,7 +318,6 @@ class GenerationPlanner:
         return self._renders[name]
 
     def _render(self, entry: Generation, template: Template | SkillkitError) -> "tuple[GenerationRecord, Rendered]":
-
         if isinstance(template, SkillkitError):
             raise template
         project = self._project

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillkit.base import jsonfile
+from skillkit.base.quoting import make_fence
 from skillkit.base.text import decode_if_text
 from skillkit.base.tree import File, Tree
 from skillkit.base.user_cache import cache_dir
@@ -101,8 +102,7 @@ def _describe_work(task: Task, work: Work) -> str:
     if not work.outputs and not work.deleted:
         sections.append(("Changed files", "The agent changed no files."))
     # No section can end early and pose as another, since the fence is longer than any run of backticks in the work.
-    longest = max((len(ticks) for _, text in sections for ticks in re.findall("`+", text)), default=0)
-    fence = "`" * max(3, longest + 1)
+    fence = make_fence("\n".join(text for _, text in sections), at_least=3)
     return "\n\n".join(f"{title}:\n{fence}\n{text.strip()}\n{fence}" for title, text in sections)
 
 

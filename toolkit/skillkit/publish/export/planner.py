@@ -46,9 +46,13 @@ class ExportPlanner:
         for place in sorted({*skills, *self._earlier.skills}):
             if steps := self._plan_skill(place, skills.get(place, Tree())):
                 folder = self._folder / place
-                action = Action.UPDATED if folder.exists() else Action.CREATED
+                if place not in skills:
+                    action = Action.REMOVED
+                else:
+                    action = Action.UPDATED if folder.exists() else Action.CREATED
+                # The path serves as the id, so that `undo` can't seem to remove the project's own skill.
                 shown = self._project.show(folder)
-                self.plan.add(Outcome(shown, action if place in skills else Action.REMOVED, shown), steps)
+                self.plan.add(Outcome(shown, action, shown), steps)
 
     def put_manifests(self, manifests: Mapping[str, File]) -> None:
         """Plan to write these manifests, and to remove any others that the earlier export wrote."""

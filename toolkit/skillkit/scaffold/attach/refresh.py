@@ -117,21 +117,31 @@ def _fetch_again(
         if not (request.source or was_named_by_user(fetcher, path, location)):
             naming_source = replace(request, path=path, source=_spell_for_user(project, location))
             source.require_trusted(project, location, _make_command(naming_source, is_check=is_check))
-        if source.is_local_folder(project, location) and not record.index_page:
-            message = f"{path} was imported from one file, and {location} is a folder"
-            raise SkillkitError(message, "name a file, or attach the folder under another name")
-        following = _make_command(replace(request, path=path, source="NEW-PLACE"), is_check=is_check)
-        if_moved = Hint("put it back, or say where it is now with ", following)
-        if record.index_page and not source.is_local_folder(project, location):
-            message = f"{path} was imported from a folder, and there is no folder at {strip_credentials(location)}"
-            raise SkillkitError(message, if_moved, code=ErrorCode.NOT_FOUND)
-        if not is_remote(location) and not (project.root / location).exists():
-            message = f"{path} was imported from {location}, which doesn't exist"
-            raise SourceError(message, if_moved, code=ErrorCode.NOT_FOUND)
+        follow_move = _make_command(replace(request, path=path, source="NEW-PLACE"), is_check=is_check)
+        _require_source_as_imported(project, path, record, location, follow_move)
         include, exclude = request.include or record.include, request.exclude or record.exclude
         fetched[path] = fetch_documentation(fetcher, skill, location, path, include, exclude, record)
         _require_still_readable(record, fetched[path])
     return fetched
+
+
+def _require_source_as_imported(
+    project: Project, path: str, record: Import, location: str, follow_move: Command
+) -> None:
+    """Raise if the source is gone, or has changed from a file to a folder or the reverse.
+
+    `follow_move` is the command to suggest for a source that has moved.
+    """
+    is_folder = source.is_local_folder(project, location)
+    if is_folder and not record.index_page:
+        message = f"{path} was imported from one file, and {location} is a folder"
+        raise SkillkitError(message, "name a file, or attach the folder under another name")
+    hint = Hint("put it back, or say where it is now with ", follow_move)
+    if record.index_page and not is_folder:
+        message = f"{path} was imported from a folder, and there is no folder at {strip_credentials(location)}"
+        raise SkillkitError(message, hint, code=ErrorCode.NOT_FOUND)
+    if not is_remote(location) and not (project.root / location).exists():
+        raise SourceError(f"{path} was imported from {location}, which doesn't exist", hint, code=ErrorCode.NOT_FOUND)
 
 
 def _make_command(request: AttachRequest, *, is_check: bool = False) -> Command:
