@@ -32,9 +32,10 @@ def edited(project, upstream):
     return project
 
 
-def test_the_markers_of_an_unfinished_merge_are_not_offered(edited, upstream):
+@pytest.mark.parametrize("mention", ["", " (`<<<<<<< yours`)"])
+def test_the_markers_of_an_unfinished_merge_are_not_offered(edited, upstream, mention):
     edited.replace(SKILL, "600dp", "700dp")
-    upstream.release(SKILL, "600dp", "840dp")
+    upstream.release(SKILL, "600dp", f"840dp{mention}")
     edited.run("update", "--conflict", "markers", code=1)
 
     assert "still has conflict markers" in edited.run("contribute", "resize", "--push", code=1).stderr

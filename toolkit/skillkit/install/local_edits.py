@@ -9,7 +9,7 @@ from skillkit.base.diff import FileChangeKind
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.findings import Finding
 from skillkit.base.hints import Command, Hint
-from skillkit.base.markers import describe_unresolved, has_own_markers, list_unresolved_files
+from skillkit.base.markers import describe_unresolved, has_more_markers, has_own_markers, list_unresolved_files
 from skillkit.base.text import join_truncated
 from skillkit.base.text_forms import convert_to_lf, convert_to_same_form
 from skillkit.base.tree import File, Tree
@@ -117,14 +117,18 @@ def _restore_installed_name(files: Tree, base: Base) -> Tree:
 
 
 def _require_finished_merge(edits: LocalEdits, shown: str) -> None:
-    """Raise if the edits have what `--conflict markers` wrote. Markers that upstream has too are only an example."""
+    """Raise if the edits have a conflict from `--conflict markers` that the user has not resolved.
 
-    def has_example(path: str) -> bool:
+    A skill about merging may show such markers as an example, so those that upstream's file has too don't count.
+    """
+
+    def has_only_upstreams_markers(path: str) -> bool:
         original = edits.base.find_file(path)
-        return original is not None and has_own_markers(original.read())
+        installed = original.read() if original else b""
+        return has_own_markers(installed) and not has_more_markers(edits.files[path].read(), installed)
 
     marked = list_unresolved_files(edits.files, edits.changes, edits.entry.files)
-    if unresolved := [f"{shown}/{path}" for path in marked if not has_example(path)]:
+    if unresolved := [f"{shown}/{path}" for path in marked if not has_only_upstreams_markers(path)]:
         raise SkillkitError(*describe_unresolved(edits.entry.id, unresolved))
 
 
