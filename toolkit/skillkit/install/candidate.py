@@ -1,4 +1,4 @@
-"""A skill that is about to be installed, and how its version compares with the one that is there."""
+"""A skill that is about to be installed, with its version, its lock entry and the warnings about it."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -75,7 +75,7 @@ class InstallPlanner:
         return NameIndex(self.project)
 
     def order_updates(self, upstreams: Sequence[tuple[LockEntry, T]]) -> list[tuple[LockEntry, T]]:
-        """Put first the updates that move a skill, so that its old name is free for another."""
+        """Sort the updates so that a skill that moves comes first, and frees its old name for another skill."""
         return order_renames_first(sorted(upstreams, key=lambda pair: not self.checkout.is_moving(pair[0])))
 
     def add(self, candidate: Candidate, skill_id: str, detail: str = "", *, is_synced: bool = False) -> None:

@@ -59,7 +59,7 @@ def warn_of_outdated_declarations(plan: Plan, project: Project, settings: Settin
 
     If the plan also changes the project's settings, pass the new ones as `settings`.
     """
-    # The change that renames a skill has both its old and its new id.
+    # A renamed skill is in the old lock under another id. Its change in the plan lists both ids.
     all_ids = {each: change.locked_ids for change in plan.skill_changes for each in change.locked_ids}
     pairs = (
         (project.lock.get(old_id), new)

@@ -121,7 +121,7 @@ def _has_record(project: Project, folder: Path, count_links: bool) -> bool:
 def require_no_nested_owner(project: Project, skill: LocalSkill, *, count_links: bool = False) -> None:
     """Raise if the skill belongs to a nested project, whose lock, records or links a command run here would miss."""
     if owner := find_nested_owner(project, skill, count_links=count_links):
-        hint = f"{_suggest_running_in(owner.root, project)}, and call the skill `{skill.name}`"
+        hint = f"{_suggest_running_in(owner.root, project)}, and refer to the skill by its name, {skill.name}"
         raise SkillkitError(explain_nested_owner(project, skill, owner), hint)
 
 

@@ -64,9 +64,9 @@ def try_templates(project: Project, folder: str, data: Mapping[str, Any], *, tru
 
 
 def _note_unknown_templates(standards: Standards) -> None:
-    """Tell the user of each entry under `generate` that names none of the standards' or the built-in templates.
+    """Show a note for each entry under `generate` whose template is neither in the standards nor built in.
 
-    This is no failure, since each project may have a template of that name.
+    The test still passes, since a project may have its own template of that name.
     """
     known = standards.list_template_names()
     for entry in standards.policy.generate:

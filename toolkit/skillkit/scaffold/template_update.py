@@ -230,7 +230,8 @@ class TemplatePlanner:
             return
         if record and assignment and not self._is_own_folder(record.template, skill):
             # The entry of `generate` now names this template, which therefore counts as a newer version of the old one.
-            # But if an earlier release made the skill its own template, the record has edits that a merge would erase.
+            # The exception is a skill that an older skillkit recorded as its own template. Its record includes the
+            # user's edits, so a merge would take them for the old template's text, and erase them.
             record = replace(record, template=template.ref)
         # A different template is not a newer version of this one, so the skill is adopted instead of merged.
         earlier = record if record and record.template == template.ref else None

@@ -66,8 +66,8 @@ class Downloader:
     def get(self, url: str, limit: int, first_url: str | None = None) -> Download:
         """Download `url`. If it is a private release asset on GitHub, fetch it through the API.
 
-        If a server's answer led to `url`, pass the address that the user gave as `first_url`. That address decides
-        which credentials are sent.
+        If `url` came from a catalogue's index or a redirect, pass the address that the user gave as `first_url`. That
+        address decides which credentials are sent.
         """
         shown = strip_credentials(url)
         try:

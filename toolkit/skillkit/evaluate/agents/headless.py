@@ -109,7 +109,10 @@ class HeadlessAgent(ABC):
     has_only_a_shell: ClassVar[bool] = False
     """Whether it can edit files only if it may also run commands."""
     can_confine_checks: ClassVar[bool] = False
-    """Whether `confine_command` puts a command in the agent's sandbox. Only such a sandbox is used on Windows."""
+    """Whether `confine_command` puts a command in the agent's sandbox.
+
+    On Windows, skillkit uses an agent's sandbox only if this is true.
+    """
 
     def __init__(self) -> None:
         self.name = self.agent.name

@@ -58,7 +58,7 @@ def name_is_valid(skill: Subject) -> Iterator[Problem]:
         is_helpful = suggestion and suggestion in (ids.derive_name(name), skill.folder_name)
         hint = f"use {suggestion}" if is_helpful else "use Latin letters"
         if name == skill.folder_name:
-            hint += ", and give the folder the same name"
+            hint += ", and rename the folder to match"
         yield Problem(skill.document.find_line("name"), message, hint, fix=fix)
 
 
