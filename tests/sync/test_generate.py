@@ -320,9 +320,10 @@ def test_an_unknown_template_names_its_entry(project):
     assert "minimal" in error["hint"]
 
 
-def test_a_missing_template_is_not_replaced_by_the_skill_of_the_same_name(generated, standards):
+@pytest.mark.parametrize("template", ["gradle", ".agent/skills"], ids=["its name", "a folder above it"])
+def test_a_skill_is_never_its_own_template(generated, standards, template):
     generated.append(SKILL, "\nUse the Pixel.\n")
-    standards.declare(GRADLE | {"template": "gradle"})
+    standards.declare(GRADLE | {"template": template})
 
     assert "can't be its own template" in generated.run("sync", code=1).stderr
 
@@ -332,10 +333,11 @@ def test_a_missing_template_is_not_replaced_by_the_skill_of_the_same_name(genera
     assert "Report the time.\n\nUse the Pixel." in generated.read(SKILL)
 
 
-def test_edits_survive_in_a_skill_that_an_earlier_release_made_its_own_template(generated, standards):
+@pytest.mark.parametrize("folder", [".agent/skills/build/gradle", ".agent/skills"])
+def test_edits_survive_in_a_skill_that_an_earlier_release_made_its_own_template(generated, standards, folder):
     generated.append(SKILL, "\nUse the Pixel.\n")
     project = skillkit_project.Project(generated.root)
-    own = TemplateRef(origin=Origin(SourceKind.FOLDER, ".", ".agent/skills/build/gradle"))
+    own = TemplateRef(origin=Origin(SourceKind.FOLDER, ".", folder))
     render = Tree({"SKILL.md": File.from_bytes(generated.read(SKILL).encode())})
     record = replace(project.read_generation_record("gradle"), template=own, render=render)
     project.record_path("gradle").write_bytes(dump_generated(record))

@@ -29,7 +29,7 @@ from skillkit.scaffold import answers
 from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.questions import Interviewer, Question
 from skillkit.scaffold.standards import Standards, fetch_standards, plan_pin, preview_with_standards
-from skillkit.scaffold.template import Template
+from skillkit.scaffold.template import TEMPLATE_MARKS, Template
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.fetcher import Fetcher, SourceAccess
@@ -263,10 +263,15 @@ class TemplatePlanner:
         return found
 
     def _is_own_folder(self, ref: TemplateRef, skill: LocalSkill) -> bool:
-        """Return whether the template `ref` is read from the skill's own folder."""
+        """Return whether the template `ref` is read from the skill's own folder.
+
+        A folder above the skill counts too, unless it is a template itself, since it stands for the one skill in it.
+        """
         if not ref.origin or ref.origin.kind is not SourceKind.FOLDER:
             return False
-        return paths.resolve(self._project.root / ref.origin.location / ref.origin.path) == paths.resolve(skill.folder)
+        named = paths.resolve(self._project.root / ref.origin.location / ref.origin.path)
+        own = paths.resolve(skill.folder)
+        return named == own or (named in own.parents and not any((named / mark).is_file() for mark in TEMPLATE_MARKS))
 
     def _render(
         self,
