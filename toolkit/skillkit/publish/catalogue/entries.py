@@ -57,6 +57,7 @@ class CatalogueBuilder:
             for path in _list_archive_paths(entry.name, release)
         }
         self._project_urls: set[str] = set()  # The releases that match the project's skills as they are now.
+        self._needing_new_version: list[PreparedSkill] = []
         self.versions: dict[str, str | None] = {}  # The version that each added skill has in the catalogue, by name.
         self.warnings: list[str] = []
         for name in take_over:
@@ -167,6 +168,8 @@ class CatalogueBuilder:
                     )
             elif self._add_skill(each, before.publisher if before else None):
                 fresh.append(each.skill.id)
+        if self._needing_new_version:
+            raise _make_version_exists_error(self._needing_new_version)
         self._mark_renamed_entries({each.skill.name for each in (*own, *required)})
         return fresh
 
@@ -217,6 +220,9 @@ class CatalogueBuilder:
         earlier = self._entries[skill.name].releases if skill.name in self._entries else ()
         known = self._list_releases(skill.name)  # Locks refer to withdrawn releases too, so those can't change either.
         tree, version, release = self._match_release(prepared, known)
+        if release is None and version and any(is_same_version(each.version, version) for each in known):
+            self._needing_new_version.append(prepared)
+            return False
         is_fresh = release not in earlier
         if release is None or not self._archives.is_intact(release, tree):
             release = self._archives.make_release(skill.name, version, tree, known, release)
@@ -252,7 +258,7 @@ class CatalogueBuilder:
         The project can't raise the version of a skill that it installed. So when such a skill changes, and its version
         doesn't, the new release gets a build number: after 1.0 comes 1.0+mirror.2.
         """
-        skill, version, next_version = prepared.skill, prepared.version, None
+        version, next_version = prepared.version, None
         if prepared.first_source and version and (builds := _number_builds(version, known)):
             # Only the last build may be reused. Otherwise, after a patch is undone, the patched build would stay the
             # latest.
@@ -262,10 +268,6 @@ class CatalogueBuilder:
         release = next((each for each in reversed(known) if each.content == tree.digest), None)
         if release:
             return tree, release.version, release
-        if version and not next_version and any(is_same_version(each.version, version) for each in known):
-            message = f"{skill.id} {version} is already published with different files, and can't be replaced"
-            hint = f"raise metadata.version in {skill.show('SKILL.md')}"
-            raise SkillkitError(message, hint, code=ErrorCode.VERSION_EXISTS)
         return tree, next_version or version, None
 
     def _warn_about_version_and_id(self, skill_id: str, version: str | None, latest: Release) -> None:
@@ -345,6 +347,14 @@ def _require_installable(skill: LocalSkill, document: Document) -> None:
         raise SkillkitError(
             f"{refusal}, since its name is {document.name!r}", "give the skill and its folder the same name"
         )
+
+
+def _make_version_exists_error(skills: Sequence[PreparedSkill]) -> SkillkitError:
+    versions = join_truncated(f"{each.skill.id} {each.version}" for each in skills)
+    verb = "is" if len(skills) == 1 else "are"
+    message = f"{versions} {verb} already published with different files, and can't be replaced"
+    hint = f"raise metadata.version in {join_truncated(each.skill.show('SKILL.md') for each in skills)}"
+    return SkillkitError(message, hint, code=ErrorCode.VERSION_EXISTS)
 
 
 def _name_build(version: str, number: int) -> str:
