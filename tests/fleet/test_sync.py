@@ -499,6 +499,26 @@ def test_a_monorepos_projects_share_one_commit(project, upstream, desk):
     assert message.startswith("- left out: the project in apps/broken, whose sync failed\n")
 
 
+@pytest.mark.needs_symlinks
+def test_a_link_that_is_left_out_is_named_rather_than_its_skill(behind, desk):
+    behind.write({"skillkit.yaml": "agents: [claude-code]\n", ".claude/skills/resize/notes.md": "Ours.\n"})
+    behind.commit()
+
+    said = desk.run("fleet", "sync", behind.root, code=1).text
+
+    assert "updated ui-flows/resize" in said
+    assert "left out .claude/skills/resize" in said
+    assert git(behind.root, "log", "-1", "--format=%b", BRANCH).startswith("- left out: .claude/skills/resize\n")
+
+
+def test_the_hint_about_an_edited_copy_says_where_to_follow_it(behind, desk):
+    behind.run("link", "--agent", "claude-code", "--copy")
+    behind.write({".claude/skills/resize/notes.md": "Ours.\n"})
+    behind.commit()
+
+    assert "hint: in a checkout of that project, take the edit" in desk.run("fleet", "sync", behind.root, code=1).stderr
+
+
 @pytest.mark.parametrize("current", ["", "apps/web/"])
 def test_a_monorepos_project_that_the_commit_leaves_alone_is_unchanged(project, upstream, desk, current):
     for folder in ("", "apps/web/"):

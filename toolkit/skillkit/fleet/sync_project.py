@@ -93,7 +93,10 @@ class SyncedProject:
 
     @property
     def left_out(self) -> list[Outcome]:
-        return [each for each in self.plan.everything if each.error]
+        """The outcomes that failed. A link's has its path as the id, since the skill itself may have been updated."""
+        plan = self.plan
+        links = (replace(each, id=each.path) for each in plan.links)
+        return [each for each in (plan.pin_outcome, *plan.outcomes, *links) if each and each.error]
 
     def without_ignored_files(self, ignored: Collection[str]) -> "SyncedProject":
         """Return this result, adjusted for the files that git ignores and that the commit therefore won't have.
