@@ -102,12 +102,13 @@ def test_the_hint_for_a_source_that_moved_is_the_whole_command(project, docs, pa
     project.run("attach", "fit", path, "--refresh", "--from", source.replace("more", "moved"))
 
 
-def test_a_later_refresh_warns_of_the_markers_that_an_earlier_one_left(project, docs):
+@pytest.mark.parametrize("flags", [(), ("--check",)])
+def test_a_later_refresh_warns_of_the_markers_that_an_earlier_one_left(project, docs, flags):
     project.replace(PAGE, "600dp", "700dp")
     write_page(docs, "840dp")
     project.run("attach", "fit", "--refresh", "--conflict", "markers", code=1)
 
-    assert "still has conflict markers" in project.run("attach", "fit", "--refresh").stderr
+    assert "still has conflict markers" in project.run("attach", "fit", "--refresh", *flags).stderr
 
 
 def test_a_remembered_pattern_that_leaves_no_page_is_named_and_can_be_dropped(project, docs):

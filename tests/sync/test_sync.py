@@ -572,6 +572,19 @@ def test_markers_that_upstream_gives_as_an_example_are_no_conflict(project, libr
 
 
 @pytest.mark.needs_git
+def test_a_marker_that_a_sentence_quotes_is_no_conflict(project, library):
+    library.add("merging", body="Look for `<<<<<<< yours`.\n")
+    library.commit()
+    declare(project, entry(library))
+    synced(project)
+    project.append("merging/SKILL.md", EDIT)
+
+    project.run("accept", "merging")
+
+    assert actions(synced(project)) == {}
+
+
+@pytest.mark.needs_git
 @pytest.mark.parametrize("by_url", [False, True])
 def test_the_repository_of_the_skills_does_not_install_its_own(tmp_path, library, by_url):
     git(tmp_path, "clone", "-q", library.url, "clone")

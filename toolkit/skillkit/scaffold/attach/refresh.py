@@ -82,7 +82,8 @@ def check_imports(project: Project, request: AttachRequest, access: SourceAccess
     require_no_nested_owner(project, skill)
     imports = _read_present_imports(project, skill)
     fetched = _fetch_again(Fetcher(project, access), skill, imports, request, is_check=True)
-    stale = list(find_drift(_make_base(imports, fetched).hashes, _collect_files(fetched)))
+    theirs = _collect_files(fetched)
+    stale = list(find_drift(_make_base(imports, fetched).hashes, theirs))
     outcome = Outcome(skill.id, Action.UNCHANGED, skill.shown, "its imported documentation is up to date")
     if stale:
         message = f"the documentation imported into {skill.id} is out of date: {join_truncated(stale)}"
@@ -91,6 +92,7 @@ def check_imports(project: Project, request: AttachRequest, access: SourceAccess
     result = Attachment(Plan([outcome]), dict.fromkeys(stale, Action.BEHIND))
     for each in fetched.values():
         result.left_out |= each.documentation.left_out
+    _warn_of_markers(result.plan, skill, read_in_place(skill.folder, theirs).tree, theirs)
     return result
 
 
@@ -235,15 +237,16 @@ def _plan_refresh(
         describe_import(result, path, each.documentation)
     if files:
         result.plan.warnings += list_findings(project, skill, merged.tree, files)
-    if not outcome.error and (marked := _list_unresolved_pages(merged.tree, theirs)):
-        result.plan.warnings.append("; ".join(describe_unresolved(skill.id, list(map(skill.show, marked)))))
+    if not outcome.error:
+        _warn_of_markers(result.plan, skill, merged.tree, theirs)
     return result
 
 
-def _list_unresolved_pages(tree: Tree, imported: Tree) -> list[str]:
-    """Return the imported pages that still have the markers of an earlier refresh's conflict."""
+def _warn_of_markers(plan: Plan, skill: LocalSkill, tree: Tree, imported: Tree) -> None:
+    """Add a warning if any imported pages still have the markers of an earlier refresh's conflict."""
     edited = (place for place, file in imported.items() if tree.get(place) != file)
-    return list_unresolved_files(tree, edited, {})
+    if marked := list_unresolved_files(tree, edited, {}):
+        plan.warnings.append("; ".join(describe_unresolved(skill.id, list(map(skill.show, marked)))))
 
 
 def _plan_edits_in_place(skill: LocalSkill, before: Tree, merged: Merged) -> list[Step]:
