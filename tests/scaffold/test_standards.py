@@ -215,7 +215,7 @@ def test_a_built_in_template_is_merged_after_skillkit_is_upgraded(project):
     assert project.read("x/SKILL.md").endswith("Mine.\n")
 
 
-def test_adopting_adds_what_is_missing_and_later_only_new_sections(standards, project):
+def test_retrofitting_adds_what_is_missing_and_later_only_new_sections(standards, project):
     project.run("init", "--standards", standards.url)
     project.add(
         "ui/resize", {"references/conventions.md": "Mine.\n"}, version="3.0", front="# keep me\n", body="Fit.\n"
@@ -241,7 +241,7 @@ def test_adopting_adds_what_is_missing_and_later_only_new_sections(standards, pr
     assert project.read("ui/resize/SKILL.md") == adopted.replace("  owner:", "  tier: silver\n  owner:") + SECURITY
 
 
-def test_adopting_gives_a_heading_for_a_section_that_the_template_lacks(project):
+def test_retrofitting_gives_a_heading_for_a_section_that_the_template_lacks(project):
     project.write({"skillkit.yaml": "policy:\n  sections: [Runbook]\n"})
     project.add("x")
     project.replace("x/SKILL.md", "\n", "\r\n")
@@ -254,7 +254,7 @@ def test_adopting_gives_a_heading_for_a_section_that_the_template_lacks(project)
     assert [path.name for path in (project.skills / "x").iterdir()] == ["SKILL.md"]
 
 
-def test_an_adopted_skill_gets_a_file_once_a_new_section_refers_to_it(project, tmp_path):
+def test_a_retrofitted_skill_gets_a_file_once_a_new_section_refers_to_it(project, tmp_path):
     files = {"references/keys.md": "Keys.\n"}
     project.add("x")
     project.run("template", "update", "x", "-t", template(tmp_path, files=files))

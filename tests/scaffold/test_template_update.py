@@ -45,7 +45,7 @@ def test_a_new_template_file_conflicts_with_your_ignored_one(project, tmp_path):
         ("m:\n    a:\n", "m:\n    a:\n      x: 1\n      y: 2\n"),
     ],
 )
-def test_adopting_adds_missing_keys_at_any_depth(project, tmp_path, ours, expected):
+def test_retrofitting_adds_missing_keys_at_any_depth(project, tmp_path, ours, expected):
     page = "---\nname: x\ndescription: Does it. Use when asked.\n{}---\nSteps.\n"
     write_files(project.skills / "x", {"SKILL.md": page.format(ours)})
     write_files(tmp_path / "deep", {"SKILL.md.jinja": page.format("m:\n  a:\n    x: 1\n    y: 2\n")})
@@ -55,7 +55,7 @@ def test_adopting_adds_missing_keys_at_any_depth(project, tmp_path, ours, expect
     assert project.read("x/SKILL.md") == page.format(expected)
 
 
-def test_adopting_leaves_your_ignored_file_alone(project, tmp_path):
+def test_retrofitting_leaves_your_ignored_file_alone(project, tmp_path):
     project.add("x", {".skillignore": "config.json\n", "config.json": '"mine"\n'})
 
     project.run("template", "update", "x", "-t", template(tmp_path, files={"config.json": '"theirs"\n'}))

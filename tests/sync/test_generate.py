@@ -240,7 +240,7 @@ def test_a_skill_that_the_team_made_from_the_same_template_counts_and_is_never_r
     assert project.ids() == ["gradle"]
 
 
-def test_a_hand_written_skill_with_the_name_is_left_alone_until_it_is_adopted(project, standards):
+def test_a_hand_written_skill_with_the_name_is_left_alone_until_it_is_retrofitted(project, standards):
     project.add("gradle", body="\n# Ours\n\nOur own words.\n")
 
     error = error_of(synced(project, code=1), "build/gradle")

@@ -78,10 +78,10 @@ def inspect_installed(project: Project, entry: LockEntry, spool: Spool | None = 
 def is_generated_skill_edited(project: Project, folder: Path, record: "GenerationRecord") -> bool:
     """Return whether a generated skill differs from what its template generated.
 
-    A skill that was written by hand and adopted the template always counts as edited.
+    A retrofitted skill always counts as edited, since its body is not the template's.
     """
     contents = read_in_place(folder, record.render, storage=project.storage)
-    return record.adopted or bool(find_drift(record.render.get_hashes(), contents.tree))
+    return record.is_retrofitted or bool(find_drift(record.render.get_hashes(), contents.tree))
 
 
 def read_installed(folder: Path, entry: LockEntry, spool: Spool | None = None, storage: Storage = DISK) -> Contents:

@@ -36,9 +36,9 @@ class GenerationRecord:
     """The record of how a skill was generated.
 
     `render` is what the template produced, and is the base for merging in a newer template. `inputs` is the digest of
-    the template and the policy. The skill is up to date as long as that digest stays the same. `adopted` means that the
-    skill's body was written by hand. If `sync` generated the skill, `declared_as` is the id in its entry under
-    `generate`. That id still identifies the skill after the skill is moved.
+    the template and the policy. The skill is up to date as long as that digest stays the same. `is_retrofitted` means
+    that the skill's body was written without this template. If `sync` generated the skill, `declared_as` is the id in
+    its entry under `generate`. That id still identifies the skill after the skill is moved.
     """
 
     template: TemplateRef
@@ -46,13 +46,13 @@ class GenerationRecord:
     inputs: str
     answers: Mapping[str, Any]
     render: Tree
-    adopted: bool = False
+    is_retrofitted: bool = False
     declared_as: str | None = None
 
 
 def parse_generated(data: bytes, shown: str) -> GenerationRecord:
-    adopt = Hint("delete it and adopt the skill with ", Command("template", "update", "SKILL", "-t", "NAME"))
-    hint = Hint(jsonfile.restore_hint(shown), "; or ", adopt)
+    retrofit = Command("template", "update", "SKILL", "-t", "NAME")
+    hint = Hint(jsonfile.restore_hint(shown), "; or delete it, and tie the skill to its template again with ", retrofit)
     with jsonfile.read_versioned(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         raw = expect(document.get("template"), dict, "template")
         origin = Origin.from_json(raw["source"]) if "source" in raw else None
@@ -62,7 +62,7 @@ def parse_generated(data: bytes, shown: str) -> GenerationRecord:
             template=TemplateRef(name, raw.get("from") == "standards", origin),
             template_version=expect(raw.get("version"), str, "the template's version"),
             inputs=jsonfile.read_digest(document.get("inputs")),
-            adopted=document.get("adopted") is True,
+            is_retrofitted=document.get("adopted") is True,
             declared_as=read_optional_text(document, "declared_as"),
             answers=expect(document.get("answers"), dict, "answers"),
             render=Tree(
@@ -87,7 +87,7 @@ def dump_generated(record: GenerationRecord) -> bytes:
         template |= {"name": ref.name, "from": "standards" if ref.from_standards else "built-in"}
     render = {path: _file_to_json(file) for path, file in record.render.items()}
     fields = {"template": template, "inputs": record.inputs, "answers": dict(record.answers), "render": render}
-    extras = jsonfile.drop_empty({"adopted": record.adopted, "declared_as": record.declared_as})
+    extras = jsonfile.drop_empty({"adopted": record.is_retrofitted, "declared_as": record.declared_as})
     return jsonfile.dump({"version": FORMAT_VERSION, **fields, **extras})
 
 

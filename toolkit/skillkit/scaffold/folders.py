@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from skillkit.base.errors import UsageError, did_you_mean
 from skillkit.base.tree import File, Tree
-from skillkit.scaffold.adopt import drop_unused_additions
 from skillkit.scaffold.attach.starters import add_starter
+from skillkit.scaffold.retrofit import drop_unused_additions
 from skillkit.scaffold.template import Template
 from skillkit.skill.cases import make_starter_cases
 

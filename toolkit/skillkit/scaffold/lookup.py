@@ -251,7 +251,7 @@ def _refuse_standards(origin: Origin, volume: Volume, folder: str) -> None:
             volume.list_entries(f"{templates}/{name}") if kind is EntryKind.FOLDER and not name.startswith("_") else {}
         )
         if any(mark in inside for mark in TEMPLATE_MARKS) and (POLICY_FILE in entries or len(entries) == 1):
-            hint = Hint("adopt them with ", Command("init", "--standards", "SOURCE"), f", and use -t {name}")
+            hint = Hint("run ", Command("init", "--standards", "SOURCE"), f", and then use -t {name}")
             message = f"{origin} holds an organisation's standards, and is not a template itself"
             raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_TEMPLATE)
 

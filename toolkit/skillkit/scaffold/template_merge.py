@@ -10,7 +10,7 @@ from skillkit.base.tree import File, Tree
 from skillkit.merge.conflicts import Choices
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.records import GenerationRecord
-from skillkit.scaffold import adopt
+from skillkit.scaffold import retrofit
 from skillkit.scaffold.render import Rendered
 from skillkit.scaffold.template import is_shipped_starter
 from skillkit.skill.contents import Contents
@@ -41,15 +41,15 @@ def select_sides(record: GenerationRecord, rendered: Rendered, ours: Contents) -
     return Renders(base.without(rewritten), theirs.without(rewritten))
 
 
-def merge_renders(renders: Renders, ours: Contents, choices: Choices, *, shown: str, is_adopted: bool) -> Merged:
+def merge_renders(renders: Renders, ours: Contents, choices: Choices, *, shown: str, is_retrofitted: bool) -> Merged:
     """Merge the template's changes into the skill.
 
-    Files of the base that the skill lacks stay absent. The exception is an adopted skill, which began without this
+    Files of the base that the skill lacks stay absent. The exception is a retrofitted skill, which began without this
     template: it gets such a file once a new section refers to it.
     """
     base, theirs = renders
-    if is_adopted and SKILL_MD in base:
-        base, theirs = adopt.put_our_body_in_renders(ours.tree, base, theirs)
+    if is_retrofitted and SKILL_MD in base:
+        base, theirs = retrofit.put_our_body_in_renders(ours.tree, base, theirs)
     deleted = [path for path in base if path not in ours.tree]  # They stay deleted, even if the template changed them.
     base, theirs = base.without(deleted), theirs.without(deleted)
     for path in theirs:
@@ -62,14 +62,14 @@ def merge_renders(renders: Renders, ours: Contents, choices: Choices, *, shown: 
             )
     base, our_files = _carry_over_new_name(base, ours.tree, theirs)
     result = merge(Base.from_tree(base), our_files, theirs, choices)
-    if not is_adopted or result.conflicts:
+    if not is_retrofitted or result.conflicts:
         return result
-    # A file that was left out at the adoption is needed once a new section refers to it.
+    # A file that was left out when the skill was retrofitted is needed once a new section refers to it.
     absent = Tree(
         {path: renders.theirs[path] for path in deleted if path in renders.theirs and not _find_obstacle(ours, path)}
     )
-    grown = result.tree.with_files(adopt.select_newly_mentioned(absent, ours.tree, result.tree))
-    return result._replace(tree=adopt.drop_unused_additions(grown, ours.tree))
+    grown = result.tree.with_files(retrofit.select_newly_mentioned(absent, ours.tree, result.tree))
+    return result._replace(tree=retrofit.drop_unused_additions(grown, ours.tree))
 
 
 def _carry_over_new_name(base: Tree, ours: Tree, theirs: Tree) -> tuple[Tree, Tree]:
@@ -103,7 +103,7 @@ def _replace_lines(file: File, replacements: Mapping[bytes, bytes]) -> File:
     return file.with_content(re.sub(rb"[^\r\n]+", lambda line: replacements.get(line[0], line[0]), file.read()))
 
 
-def adopt_into_template(
+def retrofit_to_template(
     record: GenerationRecord | None, render: Tree, ours: Contents, required_sections: Sequence[str]
 ) -> Merged:
     """Add a template's missing keys, sections and files to a skill that was not generated from it.
@@ -112,7 +112,7 @@ def adopt_into_template(
     """
     deleted = {path for path in record.render if path not in ours.tree} if record else set()
     unwanted = [path for path in render if path in deleted or _find_obstacle(ours, path)]
-    return Merged(adopt.adopt_skill(ours.tree, render.without(unwanted), required_sections), ())
+    return Merged(retrofit.add_missing_parts(ours.tree, render.without(unwanted), required_sections), ())
 
 
 def _find_obstacle(ours: Contents, path: str) -> str | None:

@@ -233,16 +233,16 @@ class TemplatePlanner:
             # The exception is a skill that an older skillkit recorded as its own template. Its record includes the
             # user's edits, so a merge would take them for the old template's text, and erase them.
             record = replace(record, template=template.ref)
-        # A different template is not a newer version of this one, so the skill is adopted instead of merged.
+        # A different template is not a newer version of this one, so the skill is retrofitted instead of merged.
         earlier = record if record and record.template == template.ref else None
         if skill not in self._renders:
             data |= answers.make_fixed_answers(new_id, self._policies)
             self._renders[skill] = self._render(skill, template, data, record, earlier)
         rendered = self._renders[skill]
         self._plan.warnings += [each for each in rendered.warnings if each not in self._plan.warnings]
-        is_adopted = earlier is None or earlier.adopted
+        is_retrofitted = earlier is None or earlier.is_retrofitted
         renewed = GenerationRecord(
-            template.ref, template.version, inputs, rendered.answers, rendered.tree, is_adopted, declared_as
+            template.ref, template.version, inputs, rendered.answers, rendered.tree, is_retrofitted, declared_as
         )
         self._merge(skill, new_id, record, renewed, rendered, choices)
 
@@ -286,12 +286,12 @@ class TemplatePlanner:
         `record` says how the skill was generated. `earlier` is that same record if the template is still the same one,
         and otherwise None.
         """
-        from skillkit.scaffold import adopt
+        from skillkit.scaffold import retrofit
 
         document = skill.read_document()
         document.require_readable(skill.show(SKILL_MD))
         # A question that is new may have its answer in the frontmatter already, written there by hand.
-        known = adopt.read_answers(document, template)
+        known = retrofit.read_answers(document, template)
         if earlier:
             known = {key: value for key, value in known.items() if key != "description"} | dict(earlier.answers)
         elif record:
@@ -344,11 +344,13 @@ class TemplatePlanner:
                 "update the skill in the folder that the symlink points to",
             )
         if record and sides:
-            merged = template_merge.merge_renders(sides, old, choices, shown=skill.shown, is_adopted=record.adopted)
+            merged = template_merge.merge_renders(
+                sides, old, choices, shown=skill.shown, is_retrofitted=record.is_retrofitted
+            )
             action = Action.MERGED if find_drift(record.render.get_hashes(), old.tree) else Action.UPDATED
         else:
             sections = [title for policy in self._policies for title in policy.sections]
-            merged, action = template_merge.adopt_into_template(record, renewed.render, old, sections), Action.ADOPTED
+            merged, action = template_merge.retrofit_to_template(record, renewed.render, old, sections), Action.ADOPTED
         outcome = replace(outcome, action=action)
         home, destination = ids.find_home(skill.folder, skill.id), None
         if new_id != skill.id:

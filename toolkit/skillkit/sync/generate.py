@@ -300,8 +300,8 @@ class GenerationPlanner:
         if not any(skill.folder == holder for skill in project.select_own(project.skills)):
             hint = Hint("the name belongs to an installed skill; stop declaring it, and run ", Command("remove", name))
         else:
-            adopt = Command("template", "update", name, "-t", entry.template)
-            hint = Hint("if it is your version of this skill, ", adopt, " adopts it and keeps your text")
+            retrofit = Command("template", "update", name, "-t", entry.template)
+            hint = Hint("if it is your version of this skill, ", retrofit, " keeps your text and adds what it lacks")
         hint = Hint(hint, "; or rename it with ", Command("mv", name, "NEW-NAME"))
         if not entry.required:
             hint += f"; or add {name} to skip in {project.show(project.settings_path)}"

@@ -79,7 +79,7 @@ class Action(enum.StrEnum):
     RESTORED = "restored"
     UPDATED = "updated"
     MERGED = "merged"
-    ADOPTED = "adopted"
+    ADOPTED = "adopted"  # `template update` reports a retrofitted skill with this word too.
     ACCEPTED = "accepted"
     PINNED = "pinned"
     MOVED = "moved"

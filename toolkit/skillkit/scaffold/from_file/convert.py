@@ -25,7 +25,7 @@ from skillkit.git.repository import Repository
 from skillkit.git.working_tree import find_ignored_files, find_repository_root
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord
-from skillkit.scaffold import adopt
+from skillkit.scaffold import retrofit
 from skillkit.scaffold.from_file.links import Body, prepare_body, remove_section
 from skillkit.scaffold.from_file.original import Original, drop_comments
 from skillkit.scaffold.identity import quote_value
@@ -65,7 +65,8 @@ def convert(project: Project, original: Original, folder: Path, record: Generati
     if flaw := read_document(ours).unreadable:
         message = f"the keys of {original.shown} can't be carried over: {flaw.message}"
         raise SkillkitError(message, flaw.hint, code=ErrorCode.BAD_FILE)
-    tree = adopt.adopt_skill(ours, record.render, [title for policy in project.policies for title in policy.sections])
+    required_sections = [title for policy in project.policies for title in policy.sections]
+    tree = retrofit.add_missing_parts(ours, record.render, required_sections)
     document = read_document(tree)
     return Converted(
         tree,

@@ -1,4 +1,4 @@
-"""Making a hand-written skill follow a template. What it lacks is added, and nothing is removed or reworded."""
+"""Retrofitting a skill to a template that it was written without. What it lacks is added, and nothing is reworded."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -22,7 +22,7 @@ def read_answers(document: Document, template: Template) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value}
 
 
-def adopt_skill(ours: Tree, render: Tree, required_sections: Sequence[str]) -> Tree:
+def add_missing_parts(ours: Tree, render: Tree, required_sections: Sequence[str]) -> Tree:
     """Return the skill `ours` with the required sections, frontmatter keys and files that it lacks.
 
     They are taken from `render`, the template's output. A script, reference or asset is added only if the skill refers
