@@ -12,7 +12,6 @@ from skillkit.base.diff import find_drift
 from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Hint
 from skillkit.base.progress import track
-from skillkit.base.spool import Spool
 from skillkit.base.symlinks import is_link, read_link_target
 from skillkit.base.text import UndecodableError, decode, find_line_number, join_truncated, splice
 from skillkit.base.tree import File, Tree
@@ -250,7 +249,7 @@ def _move_lock_entry(entry: LockEntry, new_id: str, before: Tree, after: Tree) -
     if ids.extract_name(new_id) != entry.name:
         place = place and replace(place, keeps_name=False)
         is_unedited = SKILL_MD in before and files[SKILL_MD].has_same_content(before[SKILL_MD])
-        cached = Cache(read_only=True).get(entry.digest, Spool())
+        cached = Cache(read_only=True).get(entry.digest)
         if cached and entry.adoption:
             cached = entry.adoption.as_installed(cached)
         if original := cached or (before if is_unedited else None):

@@ -48,12 +48,6 @@ class Spool:
         finally:
             os.close(descriptor)
 
-    def from_extent(self, extent: Extent, size: int, *, executable: bool = False) -> File:
-        digest = hashlib.sha256()
-        for chunk in extent.read_chunks(size):
-            digest.update(chunk)
-        return File(digest.hexdigest(), size, executable, extent)
-
     def from_chunks(self, chunks: Iterable[bytes], *, executable: bool = False) -> File:
         stream = iter(chunks)
         first, second = next(stream, b""), next(stream, None)

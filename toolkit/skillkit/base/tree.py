@@ -123,6 +123,14 @@ class File:
     def from_bytes(cls, data: bytes, *, executable: bool = False) -> "File":
         return cls(hashlib.sha256(data).hexdigest(), len(data), executable, data)
 
+    @classmethod
+    def from_extent(cls, extent: Extent, size: int, *, executable: bool = False) -> "File":
+        """Return a file whose content stays on disk. It is read once now, for its digest."""
+        digest = hashlib.sha256()
+        for chunk in extent.read_chunks(size):
+            digest.update(chunk)
+        return cls(digest.hexdigest(), size, executable, extent)
+
     @property
     def mode(self) -> int:
         return 0o755 if self.executable else 0o644

@@ -15,8 +15,7 @@ from skillkit.base import disk, jsonfile
 from skillkit.base.cached import cached_property
 from skillkit.base.frozen import frozen
 from skillkit.base.progress import show_notice
-from skillkit.base.spool import Spool
-from skillkit.base.tree import Extent, Tree, compute_digest
+from skillkit.base.tree import Extent, File, Tree, compute_digest
 
 if TYPE_CHECKING:
     from tempfile import TemporaryDirectory
@@ -73,20 +72,20 @@ class Cache:
                 return TemporaryDirectory(prefix=".skillkit-", dir=self.repositories, ignore_cleanup_errors=True)
         return TemporaryDirectory(prefix="skillkit-", ignore_cleanup_errors=True)
 
-    def get(self, digest: str, spool: Spool) -> Tree | None:
+    def get(self, digest: str) -> Tree | None:
         """Return the cached tree with this digest, or None.
 
         A damaged entry is deleted, or only forgotten if it is in a bundle, so that `put` stores it again.
         """
         path = self._locate(digest)
         if os.path.lexists(path):
-            if tree := _read(_CachePlace(path, 0), digest, spool):
+            if tree := _read(_CachePlace(path, 0), digest):
                 return tree
             if not self.read_only:
                 with suppress(OSError):
                     disk.delete(path)
         if digest in self._bundled:
-            if tree := _read(self._bundled[digest], digest, spool):
+            if tree := _read(self._bundled[digest], digest):
                 return tree
             self._bundled.pop(digest, None)
         return None
@@ -173,7 +172,7 @@ def _write(path: str, index: bytes, entries: Iterable[tuple[bytes, Tree]]) -> No
                 stream.writelines(file.read_chunks())
 
 
-def _read(place: _CachePlace, digest: str, spool: Spool) -> Tree | None:
+def _read(place: _CachePlace, digest: str) -> Tree | None:
     """Read a stored tree, or return None if it is damaged or doesn't match `digest`."""
     with suppress(*_DAMAGE):
         with open(place.path, "rb") as stream:
@@ -182,7 +181,7 @@ def _read(place: _CachePlace, digest: str, spool: Spool) -> Tree | None:
         files, offset = {}, place.offset + len(header)
         for name, size, executable in json.loads(header):
             extent = Extent(place.path, offset)
-            files[jsonfile.read_safe_path(name)] = spool.from_extent(extent, size, executable=executable)
+            files[jsonfile.read_safe_path(name)] = File.from_extent(extent, size, executable=executable)
             offset += size
         if (tree := Tree(files)).digest == digest and offset <= os.path.getsize(place.path):
             return tree

@@ -30,7 +30,7 @@ def fetch_locked_files(fetcher: Fetcher, entry: LockEntry, *, use_cache: bool = 
     If the source is a folder, its git history is searched too, but only for an adopted skill or with `is_base`.
     `is_base` says that the files will serve only as the base of a merge.
     """
-    upstream = fetcher.cache.get(entry.digest, fetcher.spool) if use_cache else None
+    upstream = fetcher.cache.get(entry.digest) if use_cache else None
     if upstream is None:
         if entry.adoption and entry.adoption.copied_from:
             upstream = _fetch_from_first_source(fetcher, entry, entry.adoption.copied_from, is_base=is_base)
@@ -50,7 +50,7 @@ def find_locked_skill_md(fetcher: Fetcher, entry: LockEntry) -> File | None:
         file = volume.read(SKILL_MD)
         if entry.files[SKILL_MD].has_same_content(file):
             return file
-    return (fetcher.cache.get(entry.digest, fetcher.spool) or Tree()).get(SKILL_MD)
+    return (fetcher.cache.get(entry.digest) or Tree()).get(SKILL_MD)
 
 
 def cache_candidates(fetcher: Fetcher, candidates: Iterable[Candidate | SkillkitError]) -> None:
@@ -108,7 +108,7 @@ class Originals:
         key = entry.name, entry.digest
         if key not in self._trees:
             self._trees[key] = Tree()
-            if cached := self._fetcher.cache.get(entry.digest, self._fetcher.spool):
+            if cached := self._fetcher.cache.get(entry.digest):
                 with suppress(SkillkitError):
                     self._trees[key] = _verify_locked_files(entry, cached)
         return self._trees[key]

@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING
 from skillkit.base import paths
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.hints import Command, Hint
-from skillkit.base.spool import Spool
 from skillkit.base.tree import Tree
 from skillkit.git.working_tree import UnknownTrackingError, find_ignored_files, is_tracked
 from skillkit.project.checkout_record import locate_skill, read_checkout_record
@@ -36,7 +35,7 @@ ReadVersion = Callable[[LockEntry], Tree]
 def read_cached_version(entry: LockEntry) -> Tree:
     from skillkit.base.user_cache import Cache
 
-    return Cache(read_only=True).get(entry.digest, Spool()) or Tree()
+    return Cache(read_only=True).get(entry.digest) or Tree()
 
 
 @lru_cache(maxsize=4)

@@ -13,7 +13,6 @@ from skillkit.base import disk, paths
 from skillkit.base.errors import SkillkitError, UsageError
 from skillkit.base.findings import Finding
 from skillkit.base.progress import track
-from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File
 from skillkit.formats import signature
 from skillkit.formats.archive import SUFFIX, list_archive_entries, write_zip
@@ -130,7 +129,7 @@ def _write_archive(stream: IO[bytes], skills: Sequence[PreparedSkill]) -> File:
     by_skill = (list_archive_entries(each.skill.id, each.contents.tree) for each in track(skills, "Packing"))
     write_zip(stream, chain.from_iterable(by_skill))
     stream.flush()
-    return Spool().from_extent(Extent(stream.name), stream.tell())
+    return File.from_extent(Extent(stream.name), stream.tell())
 
 
 def _choose_destination(project: Project, output: str | None) -> tuple[Path, str | None]:

@@ -77,7 +77,7 @@ def load_pinned_standards(project: Project, fetcher: Fetcher) -> Standards | Non
     """Return the project's standards at their pin, from the cache or else from their source."""
     if not (pin := project.standards_pin):
         return None
-    tree = fetcher.cache.get(pin.digest, fetcher.spool)
+    tree = fetcher.cache.get(pin.digest)
     if tree is None:
         tree = fetcher.get_source(pin.origin).read_files(_read_standards, pin=pin.pin).tree
         if tree.digest != pin.digest:

@@ -109,7 +109,7 @@ class Transport:
             message = f"{location} is over the limit of {limits.format_size(limit)}"
             raise IntegrityError(message, "ask its author for a smaller file", code=ErrorCode.LIMIT)
         try:
-            return self._spool.from_extent(Extent(path), size)
+            return File.from_extent(Extent(path), size)
         except PermissionError:
             raise SourceError(
                 f"access to {location} was denied", "check its permissions", code=ErrorCode.DENIED

@@ -39,7 +39,7 @@ class Archives:
         """Return a release's files. Raise if its archive is missing, or doesn't have the digest in the index."""
         if release.url not in self._trees:
             path, shown = self._folder / INDEX_FOLDER / release.url, f"{self._shown}/{INDEX_FOLDER}/{release.url}"
-            file = self._spool.from_extent(Extent(str(path)), path.stat().st_size) if path.is_file() else None
+            file = File.from_extent(Extent(str(path)), path.stat().st_size) if path.is_file() else None
             if file is None or f"sha256:{file.sha256}" != release.digest:
                 raise IntegrityError(
                     f"{shown} is missing, or doesn't have the digest that the index lists",

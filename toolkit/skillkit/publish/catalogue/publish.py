@@ -11,7 +11,6 @@ from skillkit.base import disk, paths
 from skillkit.base.errors import ErrorCode, IntegrityError, SkillkitError, UsageError
 from skillkit.base.findings import Finding
 from skillkit.base.progress import show_notice, track
-from skillkit.base.spool import Spool
 from skillkit.base.text import count, join_truncated
 from skillkit.base.tree import Extent, File
 from skillkit.formats import signature
@@ -252,7 +251,7 @@ def _rank_for_writing(path: str) -> tuple[int, str]:
 
 def _has_content(path: Path, file: File) -> bool:
     is_same_size = path.is_file() and path.stat().st_size == file.size
-    return is_same_size and Spool().from_extent(Extent(str(path)), file.size).sha256 == file.sha256
+    return is_same_size and File.from_extent(Extent(str(path)), file.size).sha256 == file.sha256
 
 
 def _plan_signatures(project: Project, folder: Path, files: Mapping[str, File], key: str | None) -> dict[str, File]:

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from skillkit.base import limits, paths
-from skillkit.base.spool import Spool
 from skillkit.base.tree import Extent, File
 from skillkit.formats.archive import SUFFIX
 from skillkit.formats.index import CatalogueEntry
@@ -109,7 +108,7 @@ def _is_our_page_or_image(file: Path) -> bool:
         return False
     if file.suffix == ".html":
         return not is_foreign(file)
-    return file.stem == _name_image(Spool().from_extent(Extent(str(file)), file.stat().st_size))
+    return file.stem == _name_image(File.from_extent(Extent(str(file)), file.stat().st_size))
 
 
 def _name_image(file: File) -> str:
