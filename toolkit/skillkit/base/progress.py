@@ -1,4 +1,7 @@
-"""Reporting progress and notices from running work to the command line. Under the Python API they are dropped."""
+"""Reporting progress and notices from running work to the command line. Under the Python API they are dropped.
+
+The watcher and the running command are context variables. `map_in_parallel` passes them on to its threads.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager

@@ -13,7 +13,7 @@ from typing import IO
 from skillkit.base import limits
 from skillkit.base.tree import CHUNK_BYTES, HAS_EXEC_BITS, Extent, File
 
-_START_BYTES = 64
+_HEAD_BYTES = 64
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
@@ -43,7 +43,7 @@ class Spool:
                 digest.update(chunk)
                 size += len(chunk)
                 has_cr = has_cr or b"\r" in chunk
-            extent = Extent(path, start=first[:_START_BYTES], may_have_cr=has_cr)
+            extent = Extent(path, head=first[:_HEAD_BYTES], may_have_cr=has_cr)
             return File(digest.hexdigest(), size, executable, extent)
         finally:
             os.close(descriptor)

@@ -27,13 +27,13 @@ class Extent:
 
     `owner` keeps a temporary file alive for as long as the content is needed.
 
-    `start` holds the first bytes, if known, which answer most questions about a file without opening it.
+    `head` holds the first bytes, if known, which answer most questions about a file without opening it.
     """
 
     path: str
     offset: int = 0
     owner: object = None
-    start: bytes = b""
+    head: bytes = b""
     may_have_cr: bool = True
 
     def read_chunks(self, size: int) -> Iterator[bytes]:
@@ -169,9 +169,7 @@ class File:
         if isinstance(self.content, bytes):
             return self.content[:size]
         size = min(size, self.size)
-        return (
-            self.content.start[:size] if size <= len(self.content.start) else b"".join(self.content.read_chunks(size))
-        )
+        return self.content.head[:size] if size <= len(self.content.head) else b"".join(self.content.read_chunks(size))
 
     def read(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else b"".join(self.read_chunks())

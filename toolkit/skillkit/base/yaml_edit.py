@@ -236,6 +236,7 @@ def _find_line_start(text: str, offset: int) -> int:
 
 
 def _find_next_line_start(text: str, end: int) -> int:
+    """Return the first offset at or after `end` where a line starts, or else the length of the text."""
     return end and (text.find("\n", end - 1) + 1 or len(text))
 
 

@@ -145,6 +145,7 @@ class _Composer:
         self._offset = offset
         self._first_line = first_line
         self._line_ends = [match.start() for match in re.finditer("\n", source)]
+        # Each anchor's node, with the number of nodes, characters and levels that an alias of it adds.
         self._anchors: dict[str, tuple[Node, int, int, int]] = {}
         self._nodes = self._chars = self._deepest = 0
 
@@ -175,15 +176,16 @@ class _Composer:
             return node
         if event.tag not in _KNOWN_TAGS:
             raise YamlError(line, f"the tag {event.tag} is not supported")
-        nodes, chars, marks = self._nodes, self._chars, (event.start_mark, event.end_mark)
+        nodes_before, chars_before = self._nodes, self._chars
+        start, end = self._offset + event.start_mark.index, self._offset + event.end_mark.index
         if isinstance(event, yaml.ScalarEvent):
             self._count(line, 1, len(event.value), depth)
-            start, end = self._offset + marks[0].index, self._offset + marks[1].index
             node = Scalar(line, start, end, event.value, not event.style and event.tag not in _TEXT_TAGS)
         else:
             node = self._compose_collection(event, line, depth)
         if event.anchor:
-            self._anchors[event.anchor] = node, self._nodes - nodes, self._chars - chars, self._deepest - depth
+            nodes, chars = self._nodes - nodes_before, self._chars - chars_before
+            self._anchors[event.anchor] = node, nodes, chars, self._deepest - depth
         return node
 
     def _compose_collection(self, event: Any, line: int, depth: int) -> Node:
@@ -229,10 +231,10 @@ def explain(error: YamlError, text: str, start: int = 0, end: int | None = None)
     Common typing mistakes are named, since YAML's own messages don't do that.
     """
     for pattern, cause, hint in _COMMON_MISTAKES:
-        if (match := re.compile(pattern).search(text, start, end or len(text))) and abs(
-            find_line_number(text, match.start()) - error.line
-        ) < 2:
-            return find_line_number(text, match.start()), cause, hint
+        if match := re.compile(pattern).search(text, start, end or len(text)):
+            line = find_line_number(text, match.start())
+            if abs(line - error.line) <= 1:
+                return line, cause, hint
     return error.line, str(error), "indent with spaces, and quote values that start with a symbol or have a colon"
 
 
