@@ -148,6 +148,11 @@ def read_optional_text(document: Mapping[str, Any], key: str) -> str | None:
     return None if document.get(key) is None else expect(document[key], str, key)
 
 
+def read_optional_list(document: Mapping[str, Any], key: str) -> list[Any]:
+    """Return the list at `key`, or an empty one if the key is absent."""
+    return expect(document.get(key, []), list, key)
+
+
 def drop_empty(document: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in document.items() if value}
 

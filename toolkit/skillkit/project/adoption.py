@@ -50,8 +50,8 @@ class AdoptedPlace:
         raw: Mapping[str, Any] = expect(value, dict, "place")
         return cls(
             _parse_skills_folder(raw["home"]) if "home" in raw else None,
-            tuple(map(_parse_skills_folder, _parse_list(raw, "linked-in"))),
-            tuple(map(_parse_skills_folder, _parse_list(raw, "copied-in"))),
+            tuple(map(_parse_skills_folder, jsonfile.read_optional_list(raw, "linked-in"))),
+            tuple(map(_parse_skills_folder, jsonfile.read_optional_list(raw, "copied-in"))),
             raw.get("keeps-name") is True,
         )
 
@@ -99,8 +99,8 @@ class Adoption:
         frontmatter = expect(raw.get("frontmatter", {}), dict, "frontmatter")
         return cls(
             Certainty(expect(raw.get("base", Certainty.KNOWN), str, "base")),
-            tuple(map(jsonfile.read_safe_path, _parse_list(raw, "left-out"))),
-            tuple(map(jsonfile.read_safe_path, _parse_list(raw, "not-executable"))),
+            tuple(map(jsonfile.read_safe_path, jsonfile.read_optional_list(raw, "left-out"))),
+            tuple(map(jsonfile.read_safe_path, jsonfile.read_optional_list(raw, "not-executable"))),
             {jsonfile.read_safe_path(path): expect(text, str, "frontmatter") for path, text in frontmatter.items()},
             FirstSource.from_json(raw["copied-from"]) if "copied-from" in raw else None,
         )
@@ -120,10 +120,6 @@ def _parse_skills_folder(value: object) -> str:
     if not is_skills_folder(folder):
         raise ValueError(f"{folder!r} is not a skills folder")
     return folder
-
-
-def _parse_list(raw: Mapping[str, Any], key: str) -> list[Any]:
-    return expect(raw.get(key, []), list, key)
 
 
 def _replace_frontmatter(file: File, frontmatter: str) -> File:

@@ -92,7 +92,7 @@ def _parse_import(raw: Mapping[str, Any]) -> Import:
     if not is_readable_location(source):
         raise ValueError(f"the source {source!r} is not a path or a URL")
     include, exclude = (
-        tuple(expect(pattern, str, "a pattern") for pattern in expect(raw.get(key, []), list, key))
+        tuple(expect(pattern, str, "a pattern") for pattern in jsonfile.read_optional_list(raw, key))
         for key in ("include", "exclude")
     )
     files = {

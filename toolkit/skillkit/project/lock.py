@@ -165,10 +165,10 @@ def _parse_entry(skill_id: str, raw: Mapping[str, Any]) -> LockEntry:
         signer=read_optional_text(raw, "signer"),
         accepted=jsonfile.hashes_from_json(raw["accepted"]) if "accepted" in raw else None,
         upstream_folder=_parse_folder(raw["upstream-folder"]) if "upstream-folder" in raw else None,
-        namesakes=tuple(map(_parse_folder, expect(raw.get("namesakes", []), list, "namesakes"))),
-        submodules=tuple(map(Origin.from_json, expect(raw.get("submodules", []), list, "submodules"))),
+        namesakes=tuple(map(_parse_folder, jsonfile.read_optional_list(raw, "namesakes"))),
+        submodules=tuple(map(Origin.from_json, jsonfile.read_optional_list(raw, "submodules"))),
         previous_owners_of_name=tuple(
-            expect(name, str, "a name") for name in expect(raw.get("earlier-holders", []), list, "earlier-holders")
+            expect(name, str, "a name") for name in jsonfile.read_optional_list(raw, "earlier-holders")
         ),
         is_synced=raw.get("synced") is True,
         place=AdoptedPlace.from_json(raw["place"]) if "place" in raw else None,
