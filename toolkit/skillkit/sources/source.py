@@ -304,3 +304,36 @@ class Snapshot(ABC):
             for name in skill.renamed_from:
                 by_name.setdefault(name, []).append(skill)
         return by_name
+
+
+class LoadedSnapshot(Snapshot):
+    """A source that is one file, such as an archive. Its skills are already loaded, and its pin is its digest."""
+
+    installs_whole = True
+
+    def __init__(
+        self,
+        origin: Origin,
+        version_range: str | None,
+        file: File,
+        signer: str | None,
+        skills: list[SourceSkill],
+        unsearched: Mapping[str, SkillkitError],
+    ) -> None:
+        super().__init__(origin, version_range, f"sha256:{file.sha256}")
+        self.signer = signer
+        self._loaded = skills
+        self._unsearched = unsearched
+
+    @property
+    def unsearched(self) -> Mapping[str, SkillkitError]:
+        return self._unsearched
+
+    def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        return list(skills)
+
+    def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+        return list(skills)
+
+    def _list(self) -> list[SourceSkill]:
+        return self._loaded

@@ -1,6 +1,6 @@
 """An archive as a source, skillkit's or anyone's, on disk or at a URL. Its pin is its digest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from skillkit.skill.exclusions import find_reason_by_name
 from skillkit.sources.address import parse_source_name
 from skillkit.sources.gitmodules import find_absent_submodules, keep_outside_skills, mark_incomplete_skills
 from skillkit.sources.skill import SourceSkill, make_loaded_skill
-from skillkit.sources.source import FilesReader, Snapshot, Source, SourceFiles
+from skillkit.sources.source import FilesReader, LoadedSnapshot, Snapshot, Source, SourceFiles
 from skillkit.sources.transport import refuse_web_page
 from skillkit.sources.volume_snapshot import VolumeSnapshot
 
@@ -38,9 +38,8 @@ class _ArchiveSkills(NamedTuple):
 class ArchiveSource(Source):
     def resolve(self, version_range: str | None) -> Snapshot:
         file, signer = self._file_and_signer
-        snapshot = _ArchiveSnapshot(self.origin, version_range, f"sha256:{file.sha256}", self._contents)
-        snapshot.signer = signer
-        return snapshot
+        skills, unsearched = self._contents
+        return LoadedSnapshot(self.origin, version_range, file, signer, skills, unsearched)
 
     def load_locked(self, entry: LockEntry) -> list[SourceSkill]:
         file, _ = self._file_and_signer
@@ -103,27 +102,6 @@ class ArchiveSource(Source):
             if problem and problem.code is ErrorCode.LIMIT:
                 raise IntegrityError(f"{shown}: {problem}", problem.hint, code=ErrorCode.LIMIT)
         return contents
-
-
-class _ArchiveSnapshot(Snapshot):
-    installs_whole = True
-
-    def __init__(self, origin: Origin, version_range: str | None, pin: str, contents: _ArchiveSkills) -> None:
-        super().__init__(origin, version_range, pin)
-        self._contents = contents
-
-    @property
-    def unsearched(self) -> Mapping[str, SkillkitError]:
-        return self._contents.unsearched
-
-    def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-        return list(skills)
-
-    def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-        return list(skills)
-
-    def _list(self) -> list[SourceSkill]:
-        return self._contents.skills
 
 
 def load_archive_skills(files: Tree, origin: Origin, stem: str) -> list[SourceSkill]:

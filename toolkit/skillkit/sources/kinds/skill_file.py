@@ -1,7 +1,6 @@
 """A lone SKILL.md at a URL, as a source of one skill with one file. Its pin is the file's digest."""
 
 import re
-from collections.abc import Sequence
 from urllib.parse import unquote, urlsplit
 
 from skillkit.base import limits
@@ -15,7 +14,7 @@ from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD, is_near_miss, read_document
 from skillkit.skill.markdown import Markdown
 from skillkit.sources.skill import SourceSkill, make_loaded_skill
-from skillkit.sources.source import Snapshot, Source
+from skillkit.sources.source import LoadedSnapshot, Snapshot, Source
 from skillkit.sources.transport import refuse_web_page
 
 _RESOURCE_PATH = re.compile(r"(?<![\w./-])(?:\./)?((?:scripts|references|assets)/[\w./-]{0,200}\w\.[A-Za-z]\w{0,9})")
@@ -23,7 +22,15 @@ _RESOURCE_PATH = re.compile(r"(?<![\w./-])(?:\./)?((?:scripts|references|assets)
 
 class SkillFileSource(Source):
     def resolve(self, version_range: str | None) -> Snapshot:
-        return _SkillFileSnapshot(self, version_range, *self._fetched)
+        skill, signer = self._fetched
+        snapshot = LoadedSnapshot(self.origin, version_range, skill.tree[SKILL_MD], signer, [skill], unsearched={})
+        if absent := _find_referenced_files(skill.tree):
+            message = (
+                f"{skill.name} refers to {join_truncated(absent)}, but {self.origin} is only its {SKILL_MD}; "
+                "install from its repository or archive to get the rest"
+            )
+            snapshot.skipped = [Skipped(absent[0], message)]
+        return snapshot
 
     def load_locked(self, entry: LockEntry) -> list[SourceSkill]:
         return [self._fetched[0]]
@@ -40,30 +47,6 @@ class SkillFileSource(Source):
         if flaw := document.unreadable:
             raise IntegrityError(f"{shown} is not a readable {SKILL_MD}: {flaw.message}", flaw.hint)
         return make_loaded_skill("", _derive_folder_name(shown), "", Contents(tree), document), signer
-
-
-class _SkillFileSnapshot(Snapshot):
-    installs_whole = True
-
-    def __init__(self, source: Source, version_range: str | None, skill: SourceSkill, signer: str | None) -> None:
-        super().__init__(source.origin, version_range, f"sha256:{skill.tree[SKILL_MD].sha256}")
-        self.signer = signer
-        self._skill = skill
-        if absent := _find_referenced_files(skill.tree):
-            message = (
-                f"{skill.name} refers to {join_truncated(absent)}, but {source.origin} is only its {SKILL_MD}; "
-                "install from its repository or archive to get the rest"
-            )
-            self.skipped = [Skipped(absent[0], message)]
-
-    def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-        return list(skills)
-
-    def load(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-        return list(skills)
-
-    def _list(self) -> list[SourceSkill]:
-        return [self._skill]
 
 
 def _derive_folder_name(url: str) -> str:
