@@ -245,7 +245,7 @@ class BareRepository(Repository):
 class TemporaryRepository(BareRepository):
     """A bare repository that owns its temporary folder, which is deleted when nothing uses the repository any more."""
 
-    def __init__(self, folder: "tempfile.TemporaryDirectory[str]", shown: str, object_format: str = "sha1") -> None:
+    def __init__(self, folder: "tempfile.TemporaryDirectory[str]", shown: str, object_format: str) -> None:
         super().__init__(Path(folder.name), shown, object_format)
         self._temporary_folder = folder
 

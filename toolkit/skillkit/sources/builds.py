@@ -18,6 +18,9 @@ class BuildPreference:
     installed_folders: Collection[str] = ()
 
 
+NO_PREFERENCE = BuildPreference()
+
+
 def drop_other_builds(skills: Sequence[SourceSkill], preference: BuildPreference) -> list[SourceSkill]:
     """Return the skills, keeping only the preferred build of each.
 
@@ -35,7 +38,7 @@ def choose_matching_builds(skill: SourceSkill, builds: list[SourceSkill]) -> lis
     That is the build for the same agent as `skill`, or else the default build. Identical copies of that build are
     returned too, since one of them may be in the same category as `skill`.
     """
-    chosen = _find_builds_in(builds, find_agent_folder(skill.folder)) or _choose_builds(builds, BuildPreference())
+    chosen = _find_builds_in(builds, find_agent_folder(skill.folder)) or _choose_builds(builds, NO_PREFERENCE)
     digests = {build.tree.digest for build in chosen}
     return [build for build in builds if build.tree.digest in digests]
 

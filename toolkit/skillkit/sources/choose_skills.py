@@ -13,12 +13,11 @@ from skillkit.project.skills import make_unknown_skill_error
 from skillkit.skill import ids
 from skillkit.skill.discovery import derive_category
 from skillkit.skill.document import SKILL_MD
-from skillkit.sources.builds import BuildPreference, drop_other_builds
+from skillkit.sources.builds import NO_PREFERENCE, BuildPreference, drop_other_builds
 from skillkit.sources.skill import SourceSkill, drop_duplicates, mark_name_collisions
 from skillkit.sources.source import SkillCheck, Snapshot
 
 Picker = Callable[[Sequence[SourceSkill]], Sequence[SourceSkill]]
-_NO_PREFERENCE = BuildPreference()
 
 
 def choose_source_skills(
@@ -27,7 +26,7 @@ def choose_source_skills(
     *,
     everything: bool,
     picker: Picker | None = None,
-    preference: BuildPreference = _NO_PREFERENCE,
+    preference: BuildPreference = NO_PREFERENCE,
     check: SkillCheck | None = None,
 ) -> list[SourceSkill]:
     """Return the loaded skills that the user wants to install. If that is unclear, `picker` asks."""
@@ -60,7 +59,7 @@ def _replace_identical_builds(
 
 
 def find_matching_skills(
-    snapshot: Snapshot, words: Sequence[str], preference: BuildPreference = _NO_PREFERENCE
+    snapshot: Snapshot, words: Sequence[str], preference: BuildPreference = NO_PREFERENCE
 ) -> list[SourceSkill]:
     """Return the listed skills that `words` name by folder, id, name or category.
 
@@ -109,7 +108,7 @@ def _require_whole_search(snapshot: Snapshot) -> None:
         raise worst
 
 
-def describe_source_skills(snapshot: Snapshot, preference: BuildPreference = _NO_PREFERENCE) -> list[SourceSkill]:
+def describe_source_skills(snapshot: Snapshot, preference: BuildPreference = NO_PREFERENCE) -> list[SourceSkill]:
     """Return the preferred build of every skill with its description, without duplicates.
 
     Only skills that share a name are loaded and compared.
@@ -127,7 +126,7 @@ def preview_source_skills(snapshot: Snapshot, words: Sequence[str]) -> list[Sour
     Builds of those skills for other agents are included if their files differ.
     """
     chosen = find_matching_skills(snapshot, words)
-    usual_builds = drop_other_builds(snapshot.skills, _NO_PREFERENCE)
+    usual_builds = drop_other_builds(snapshot.skills, NO_PREFERENCE)
     if not words:
         chosen += [skill for skill in usual_builds if skill.is_inside_another]
     preferred = {skill.folder for skill in usual_builds}

@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.project.declaration import Declaration
 from skillkit.skill import ids
-from skillkit.sources.builds import BuildPreference, drop_other_builds
+from skillkit.sources.builds import NO_PREFERENCE, BuildPreference, drop_other_builds
 from skillkit.sources.choose_skills import find_matching_skills, find_unsearched_folders
 from skillkit.sources.skill import SourceSkill
 from skillkit.sources.source import Snapshot
-
-_NO_PREFERENCE = BuildPreference()
 
 
 @dataclass(eq=False, repr=False)
@@ -30,9 +28,7 @@ class DeclaredSkills:
     problems: list[SkillkitError] = field(default_factory=list)
 
 
-def select_declared(
-    snapshot: Snapshot, declaration: Declaration, preference: BuildPreference = _NO_PREFERENCE
-) -> DeclaredSkills:
+def select_declared(snapshot: Snapshot, declaration: Declaration, preference: BuildPreference) -> DeclaredSkills:
     """Return the skills that a declaration selects.
 
     An internal skill is selected only by its own name, and a skill with `replaced-by` is swapped for its successor.
@@ -41,9 +37,8 @@ def select_declared(
     found: dict[str, SourceSkill] = {}
     for word in declaration.select or ["*"]:
         try:
-            found |= {
-                skill.folder: skill for skill in _select_by_word(word, snapshot, preference, declaration, selection)
-            }
+            selected = _select_by_word(word, snapshot, preference, declaration, selection)
+            found |= {skill.folder: skill for skill in selected}
         except SkillkitError as error:
             selection.problems.append(error)
     for skill in list(found.values()):
@@ -57,15 +52,14 @@ def select_declared(
             del found[skill.folder]
             found[successor.folder] = successor
     selection.skills = sorted(found.values(), key=lambda skill: skill.id)
-    unsearched = find_unsearched_folders(snapshot, declaration.select, everything=True) if snapshot.unsearched else []
-    selection.problems += [
-        snapshot.unsearched[folder] for folder in unsearched if snapshot.unsearched[folder] not in selection.problems
-    ]
+    unsearched = find_unsearched_folders(snapshot, declaration.select, everything=True)
+    errors = (snapshot.unsearched[folder] for folder in unsearched)
+    selection.problems += [error for error in errors if error not in selection.problems]
     return selection
 
 
 def find_final_successor(
-    snapshot: Snapshot, skill: SourceSkill, preference: BuildPreference = _NO_PREFERENCE
+    snapshot: Snapshot, skill: SourceSkill, preference: BuildPreference = NO_PREFERENCE
 ) -> SourceSkill:
     """Follow `replaced-by` from skill to skill, and return the last one.
 

@@ -55,7 +55,7 @@ class Download(NamedTuple):
 
 
 class Downloader:
-    def __init__(self, spool: Spool, *, timeout: float, allow_http: bool = False) -> None:
+    def __init__(self, spool: Spool, *, timeout: float, allow_http: bool) -> None:
         self._spool = spool
         self._timeout = timeout
         self._allow_http = allow_http

@@ -43,7 +43,7 @@ class SourceSkill:
     license: str | None = None
     problem: SkillkitError | None = None
     contents: Contents | None = None
-    header: Document | None = None
+    header: Document | None = None  # The parsed SKILL.md without its body.
     pin: str | None = None
     is_internal: bool = False
     written_name: str | None = None  # As the frontmatter has it, which need not be a valid name.

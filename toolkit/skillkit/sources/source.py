@@ -177,7 +177,10 @@ class Snapshot(ABC):
 
     @cached_property
     def skills(self) -> list[SourceSkill]:
-        """Every skill's id and folder, by id. Of those that share an id, the shallowest is first."""
+        """Every skill, sorted by id. Of those that share an id, the shallowest is first.
+
+        They may have only an id and a folder until they are passed to `describe` or `load`.
+        """
         return sorted(self._list(), key=lambda skill: skill.id)
 
     def find_named(self, name: str) -> list[SourceSkill]:

@@ -79,11 +79,8 @@ class VolumeSnapshot(Snapshot):
         YAML is not parsed in the usual case, where the frontmatter starts with a `name` that matches the folder and has
         no `renamed-from`.
         """
-        category, folder_name, file = (
-            self._derive_category(found.folder),
-            self._get_folder_name(found),
-            self._read_skill_md(found),
-        )
+        category, folder_name = self._derive_category(found.folder), self._get_folder_name(found)
+        file = self._read_skill_md(found)
         head = file.read_head(limits.YAML_BYTES) if file else b""
         start = re.match(_USUAL_START, head)
         is_usual = start and start[1].decode() == folder_name and ids.is_valid_name(folder_name)
