@@ -48,12 +48,12 @@ def _git_ignores_modes(folder: Path) -> bool:
     for above in (folder, *folder.parents):
         if os.path.lexists(above / ".git"):
             config = above / ".git/config"
-            return _ask_git(above, config.read_bytes() if config.is_file() else b"")
+            return _is_filemode_off(above, config.read_bytes() if config.is_file() else b"")
     return False
 
 
 @lru_cache
-def _ask_git(repository: Path, config: bytes) -> bool:
+def _is_filemode_off(repository: Path, config: bytes) -> bool:
     """Return whether `core.filemode` is off.
 
     `config` is used only in the cache's key, so that git is asked again after its configuration changes.

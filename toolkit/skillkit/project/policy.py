@@ -250,7 +250,7 @@ class AgentName:
         try:
             return find_agent(text).name
         except UsageError as error:
-            raise schema.MismatchError(node, f"{name}: {error.message}", error.hint) from None
+            raise MismatchError(node, f"{name}: {error.message}", error.hint) from None
 
     def to_json_schema(self) -> dict[str, Any]:
         return {"anyOf": [{"enum": list(AGENTS)}, {"type": "string", "pattern": CUSTOM_FOLDER_PATTERN}]}

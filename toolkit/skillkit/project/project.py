@@ -193,6 +193,7 @@ class Project:
 
     @cached_property
     def links(self) -> dict[str, str]:
+        """The links and copies that skillkit made, by their paths from the root, each with the path to its skill."""
         if (data := self.read(self.links_path)) is None:
             return {}
         from skillkit.project import records
@@ -271,6 +272,7 @@ class Project:
         return sorted({*self.settings.agents, *self.required_agents})
 
     def record_path(self, name: str) -> Path:
+        """Return the file that records how the skill `name` was generated."""
         return self.state_dir / "generated" / f"{name}.json"
 
     def read_generation_record(self, name: str) -> "records.GenerationRecord | None":
@@ -294,8 +296,24 @@ class Project:
 
     @cached_property
     def skills_folders(self) -> list[str]:
-        """The folders that skills are read from. The list is empty if the project is searched from its root instead."""
-        return _find_skills_folders(self)
+        """The folders that skills are read from: the one that the settings name, and then the usual ones that exist.
+
+        The list is empty if the project is searched from its root instead.
+        """
+        configured = [self.settings.skills_dir] if self.settings.skills_dir else []
+        existing = [folder for folder in SKILLS_FOLDERS if self.storage.is_folder(self.root / folder, strict=True)]
+        return list(dict.fromkeys(configured + [folder for folder in existing if not self._holds_only_links(folder)]))
+
+    def _holds_only_links(self, folder: str) -> bool:
+        """Return whether a folder contains only the links and copies that `link` made.
+
+        Such a folder doesn't count as a skills folder. If it did, a repository that keeps its skills elsewhere would
+        seem to have none after `link`.
+        """
+        if not any(path.startswith(folder + "/") for path in self.links):
+            return False
+        names = self.storage.open_volume(self.root / folder, Spool()).list_entries("")
+        return all(f"{folder}/{name}" in self.links or name.startswith(".") for name in names)
 
     def is_in_skills_folder(self, path: Path) -> bool:
         return os.path.join(path, "").startswith(self._skills_prefixes)
@@ -378,26 +396,6 @@ def hash_policy(data: bytes) -> str:
     return compute_digest(data.replace(b"\r\n", b"\n"))
 
 
-def _find_skills_folders(project: Project) -> list[str]:
-    """Return the skills folder that the settings name, and then the usual ones that exist."""
-    configured = [project.settings.skills_dir] if project.settings.skills_dir else []
-    existing = [folder for folder in SKILLS_FOLDERS if project.storage.is_folder(project.root / folder, strict=True)]
-    return list(dict.fromkeys(configured + [folder for folder in existing if not _holds_only_links(project, folder)]))
-
-
-def _holds_only_links(project: Project, folder: str) -> bool:
-    """Return whether a folder contains only the links and copies that `link` made.
-
-    Such a folder doesn't count as a skills folder. If it did, a repository that keeps its skills elsewhere would seem
-    to have none after `link`.
-    """
-    links = project.links
-    if not any(path.startswith(folder + "/") for path in links):
-        return False
-    names = project.storage.open_volume(project.root / folder, Spool()).list_entries("")
-    return all(f"{folder}/{name}" in links or name.startswith(".") for name in names)
-
-
 class SkillSearch:
     """Finds the skills that a project manages, and those that it only checks.
 
@@ -430,7 +428,9 @@ class SkillSearch:
             return self.managed_skills
         known = {skill.real_folder for skill in self.managed_skills}
         others = search_skills_folders(self._project.root, self._unmanaged_folders, self._project.prefix)
-        others = [skill for skill in others if skill.real_folder not in known and skill.folder not in self._copies]
+        others = [
+            skill for skill in others if skill.real_folder not in known and skill.folder not in self._unedited_copies
+        ]
         return [*self.managed_skills, *others]
 
     @property
@@ -468,11 +468,14 @@ class SkillSearch:
         elsewhere = search_skills_folders(project.root, sorted(homes - set(project.skills_folders)), project.prefix)
         elsewhere = [skill for skill in elsewhere if project.find_lock_entry(skill)]
         real = {skill.real_path for skill in elsewhere}
-        others = [skill for skill in skills if skill.real_path not in real and skill.folder not in self._copies]
+        others = [
+            skill for skill in skills if skill.real_path not in real and skill.folder not in self._unedited_copies
+        ]
         return [*others, *elsewhere]
 
     @cached_property
-    def _copies(self) -> set[Path]:
+    def _unedited_copies(self) -> set[Path]:
+        """The folders in which another tool left a copy of an adopted skill, and which nobody has edited."""
         with suppress(SkillkitError):
             entries = (entry for entry in self._project.lock.values() if entry.place)
             return {

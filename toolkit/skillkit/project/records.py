@@ -1,4 +1,7 @@
-"""What skillkit keeps in `.skillkit/`: how skills were generated, the pinned standards, and the links it made."""
+"""What skillkit keeps in `.skillkit/`: how skills were generated, the pinned standards, and the links it made.
+
+The marker file that `link` puts in each copy of a skill is read and written here too.
+"""
 
 import base64
 import zlib
@@ -148,12 +151,12 @@ def dump_standards_pin(pin: StandardsPin) -> bytes:
     return jsonfile.dump({"version": FORMAT_VERSION, "source": pin.origin.to_json(), **jsonfile.drop_empty(fields)})
 
 
-def parse_links(data: bytes, shown: str, safe_place: Callable[[object], str]) -> dict[str, str]:
+def parse_links(data: bytes, shown: str, parse_path: Callable[[object], str]) -> dict[str, str]:
     """Return the links and copies that skillkit made, each with the relative path to its skill."""
     hint = jsonfile.restore_hint(shown)
     with jsonfile.read_versioned(data, shown, version=FORMAT_VERSION, hint=hint, is_resolvable=True) as document:
         links = expect(document.get("links"), dict, "links")
-        return {safe_place(path): expect(target, str, path) for path, target in links.items()}
+        return {parse_path(path): expect(target, str, path) for path, target in links.items()}
 
 
 def dump_links(links: Mapping[str, str]) -> bytes:

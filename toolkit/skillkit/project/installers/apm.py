@@ -102,10 +102,8 @@ def _parse_record(
         url, local_path = None, read_optional_text(dependency, "local_path")
         folder = read_optional_text(dependency, "virtual_path")
     else:
-        url, folder = (
-            read_optional_text(expect(replacement, dict, "its replacement"), "git"),
-            read_optional_text(replacement, "path"),
-        )
+        url = read_optional_text(expect(replacement, dict, "its replacement"), "git")
+        folder = read_optional_text(replacement, "path")
         local_path = None if url else expect(folder, str, "the path of its replacement")
     if local_path:
         return InstallerRecord(TOOL, record.make_local_source(local_path))
@@ -147,11 +145,8 @@ def _find_url(dependency: Mapping[str, Any], declared_urls: Sequence[str]) -> st
     first, _, rest = repository.partition("/")
     if first == host or ("." in first and not host):
         host, repository = first, rest
-    host, port, repository = (
-        host or "github.com",
-        read_optional_text(dependency, "port"),
-        repository.removesuffix(".git"),
-    )
+    host, repository = host or "github.com", repository.removesuffix(".git")
+    port = read_optional_text(dependency, "port")
     address = f"{host}:{port}" if port else host
     if not (re.fullmatch(r"[\w.-]+(:\d+)?", address) and paths.is_safe(repository)):
         raise ValueError(f"{address[:80]!r} and {repository[:80]!r} are not a host and a repository")

@@ -24,7 +24,7 @@ def rebuild_links_file(draft: ResolutionDraft) -> None:
     path = draft.project.links_path
     if not draft.is_conflicted(path):
         return
-    parse = partial(records.parse_links, safe_place=draft.project.parse_link_path)
+    parse = partial(records.parse_links, parse_path=draft.project.parse_link_path)
     current = draft.parse_current(path, parse)
     sides = draft.read_sides(path, parse).map(lambda links: links or {})
     if current is None or current in (sides.ours, sides.theirs):
