@@ -4,8 +4,6 @@ The record lies in `.skillkit/imported/`, outside the skill. So it is committed 
 or installed, and somebody else's skill can't name a source for skillkit to read.
 """
 
-import base64
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +13,7 @@ from skillkit.base.jsonfile import expect, read_optional_text
 from skillkit.base.tree import File, FileHash
 from skillkit.project.origin import is_readable_location
 from skillkit.project.project import Project
+from skillkit.project.records import compress_text, decompress_text
 
 FORMAT_VERSION = 1
 
@@ -33,7 +32,7 @@ class ImportedFile(NamedTuple):
 
     @classmethod
     def pack(cls, file: File, source_path: str | None) -> "ImportedFile":
-        packed = None if file.is_binary else base64.b64encode(zlib.compress(file.read())).decode()
+        packed = None if file.is_binary else compress_text(file)
         return cls(file.sha256, source_path, packed)
 
     @property
@@ -42,9 +41,8 @@ class ImportedFile(NamedTuple):
 
     def unpack(self) -> File | None:
         """Return the file as it was imported, or None if its text is missing or damaged."""
-        try:
-            data = zlib.decompressobj().decompress(base64.b64decode(self.packed or ""), limits.SKILL_MD_BYTES)
-        except (ValueError, zlib.error):
+        data = decompress_text(self.packed or "", limits.SKILL_MD_BYTES)
+        if data is None:
             return None
         file = File.from_bytes(data)
         return file if file.sha256 == self.sha256 else None

@@ -175,9 +175,8 @@ class CopyMarker:
 
         Return None if it is binary or large, or if the marker's text is damaged.
         """
-        try:
-            data = zlib.decompressobj().decompress(base64.b64decode(self.packed[path]), _MOST_PACKED_BYTES)
-        except (KeyError, TypeError, ValueError, zlib.error):
+        data = decompress_text(self.packed.get(path), _MOST_PACKED_BYTES)
+        if data is None:
             return None
         file = File.from_bytes(data, executable=self.hashes[path].executable)
         return file if file.sha256 == self.hashes[path].sha256 else None
@@ -197,9 +196,22 @@ def dump_copy_marker(original: str, tree: Tree) -> bytes:
     """
     note = f"skillkit keeps this copy in step with {original}. Edit that folder, not this one."
     originals = {
-        path: base64.b64encode(zlib.compress(file.read())).decode()
+        path: compress_text(file)
         for path, file in tree.items()
         if file.size <= _MOST_PACKED_BYTES and not file.is_binary
     }
     files = jsonfile.hashes_to_json(tree.get_hashes())
     return jsonfile.dump({"version": FORMAT_VERSION, "note": note, "files": files, "originals": originals})
+
+
+def compress_text(file: File) -> str:
+    """Return a file's content compressed and in base64, to store in JSON as the base for a later merge."""
+    return base64.b64encode(zlib.compress(file.read())).decode()
+
+
+def decompress_text(packed: Any, most_bytes: int) -> bytes | None:
+    """Return up to `most_bytes` of what `compress_text` stored, or None if `packed` is no such value."""
+    try:
+        return zlib.decompressobj().decompress(base64.b64decode(packed), most_bytes)
+    except (TypeError, ValueError, zlib.error):
+        return None
