@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.projects import Project, Upstream, git
+from tests.support.skills import skill_md, write_files
 from tests.support.syncing import actions, declare, entry, first_command, retire, synced
 
 EDIT = "Ask design first.\n"
@@ -554,6 +555,25 @@ def test_sync_fails_until_the_markers_of_an_earlier_merge_are_gone(project, libr
 
     project.write({f".agent/skills/{skill}": library.read(skill) + EDIT})
     synced(project)
+
+
+@pytest.mark.needs_git
+@pytest.mark.parametrize("other", ["../../other", "../vendor"], ids=["beside it", "inside it"])
+def test_a_second_repository_is_not_taken_for_the_one_around_the_project(tmp_path, other):
+    app = Project(tmp_path / "mono/app")
+    for root in (app.root.parent, (app.root / other).resolve()):
+        write_files(root, {"skills/review/SKILL.md": skill_md("review", body=f"From {root.name}.\n")})
+        git(root, "init", "-q")
+    declare(app, "..", other)
+
+    assert "review is declared from different sources" in app.run("sync", code=1).stderr
+
+
+def test_a_folder_and_one_inside_it_may_both_declare_a_skill(tmp_path, project):
+    write_files(tmp_path / "shelf", {"ui/review/SKILL.md": skill_md("review")})
+    declare(project, "../shelf", "../shelf/ui/review")
+
+    assert list(actions(synced(project)).values()) == ["installed"]
 
 
 @pytest.mark.needs_git

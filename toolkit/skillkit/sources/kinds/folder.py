@@ -81,8 +81,8 @@ class FolderSource(Source):
         """
         if other.kind is not self.origin.kind:
             return super().is_same_as(other)
-        here, there = self.origin.location, other.location
-        return paths.is_within(here, there) or paths.is_within(there, here)
+        outer, inner = sorted((self.origin.location, other.location), key=len)
+        return paths.is_within(inner, outer) and not inner.startswith(f"{outer}/../")  # As with .. and ../../other.
 
     def shares_root_with(self, other: Origin) -> bool:
         return self.origin.location == other.location
