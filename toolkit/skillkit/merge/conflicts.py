@@ -63,21 +63,19 @@ Piece: TypeAlias = str | Clash
 
 @frozen
 class Conflict:
-    """A file that can't be merged.
-
-    `lines` has only the clashes, each between conflict markers, and not the rest of the file. It is empty if the file
-    was not merged as text.
-    """
+    """A file that can't be merged."""
 
     path: str
-    reason: str
-    lines: str
     clashes: tuple[Clash, ...]
 
-    @classmethod
-    def from_clashes(cls, path: str, clashes: list[Clash]) -> "Conflict":
-        reasons = dict.fromkeys(clash.reason for clash in clashes)
-        return cls(path, "; ".join(reasons), "".join(clash.marked_text for clash in clashes), tuple(clashes))
+    @property
+    def reason(self) -> str:
+        return "; ".join(dict.fromkeys(clash.reason for clash in self.clashes))
+
+    @property
+    def lines(self) -> str:
+        """The clashes between conflict markers, without the rest of the file. Empty if it was not merged as text."""
+        return "".join(clash.marked_text for clash in self.clashes)
 
 
 @frozen

@@ -130,7 +130,7 @@ class _TreeMerger:
         versions = FileVersions(path, old[0] if original else None, mine[0], other[0], self._identify_content(path))
         text, clashes = merge_text(versions, self._choices)
         if clashes:
-            self.conflicts.append(Conflict.from_clashes(path, clashes))
+            self.conflicts.append(Conflict(path, tuple(clashes)))
         if text.replace("\r\n", "\n") not in (mine[0].replace("\r\n", "\n"), other[0].replace("\r\n", "\n")):
             self.merged_files.append(path)
         return File.from_bytes(mine[1].encode(text))
@@ -146,7 +146,7 @@ class _TreeMerger:
         """Record a conflict over a whole path, and return the user's choice."""
         resolver = Resolver(self._choices, self._identify_content(path))
         choice = resolver.choose(Clash("", "", reason))
-        self.conflicts.append(Conflict.from_clashes(path, resolver.clashes))
+        self.conflicts.append(Conflict(path, tuple(resolver.clashes)))
         return choice
 
     def _identify_content(self, path: str) -> str:
