@@ -11,7 +11,7 @@ from typing import Any
 from skillkit.base import yamltree
 from skillkit.base.frozen import frozen
 from skillkit.base.text import split_lines
-from skillkit.base.yamltree import Node, Table, unwrap
+from skillkit.base.yamltree import Table, unwrap
 from skillkit.merge.conflicts import Clash, Piece, Resolver, have_both_changed, pick_changed_side
 from skillkit.merge.lines import is_clean, merge_lines
 from skillkit.skill.repair import repair
@@ -151,10 +151,10 @@ def _merge_entry(old: _MappingEntry | None, mine: _MappingEntry, other: _Mapping
         return [mine.text]
     if old and mine.text == old.text:
         return [other.text]
-    nested = [_split_nested(old) if old else ("", ""), _split_nested(mine), _split_nested(other)]
-    if nested[0] and nested[1] and nested[2]:
-        head = nested[2][0] if nested[1][0] == nested[0][0] else nested[1][0]
-        return [head, *_merge_mappings(nested[0][1], nested[1][1], nested[2][1])]
+    base, ours, theirs = _split_nested(old) if old else ("", ""), _split_nested(mine), _split_nested(other)
+    if base and ours and theirs:
+        key_lines, mappings = zip(base, ours, theirs, strict=True)
+        return [pick_changed_side(*key_lines), *_merge_mappings(*mappings)]
     if mine.value == other.value or (old and other.value == old.value):
         return [mine.text]
     if old and mine.value == old.value:
@@ -197,22 +197,15 @@ def _interleave_keys(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
     return [key for our_key, new_keys in new_after.items() for key in (our_key, *new_keys) if key is not None]
 
 
-def _parse(text: str) -> Node | None:
-    root = yamltree.parse(text)
-    if any(yamltree.find_repeated_keys(root)):
-        raise yamltree.YamlError(1, "a key is repeated")
-    return root
-
-
 def _split_entries(text: str) -> _MappingBlock | None:
     """Split a mapping into its entries. Return None for anything but a block mapping whose keys can be separated."""
     try:
-        root = _parse(text)
+        root = yamltree.parse(text)
     except yamltree.YamlError:
         return None
     if root is None:
         return _MappingBlock({}, text, 0)
-    if not isinstance(root, Table) or root.flow:
+    if not isinstance(root, Table) or root.flow or any(yamltree.find_repeated_keys(root)):
         return None
     entries, done = {}, 0
     for key, value in root.pairs:

@@ -127,13 +127,16 @@ class _TreeMerger:
 
         from skillkit.merge.text import FileVersions, merge_text
 
-        versions = FileVersions(path, old[0] if original else None, mine[0], other[0], self._identify_content(path))
+        (base_text, _), (our_text, our_encoding), (their_text, _) = old, mine, other
+        versions = FileVersions(
+            path, base_text if original else None, our_text, their_text, self._identify_content(path)
+        )
         text, clashes = merge_text(versions, self._choices)
         if clashes:
             self.conflicts.append(Conflict(path, tuple(clashes)))
-        if text.replace("\r\n", "\n") not in (mine[0].replace("\r\n", "\n"), other[0].replace("\r\n", "\n")):
+        if text.replace("\r\n", "\n") not in (our_text.replace("\r\n", "\n"), their_text.replace("\r\n", "\n")):
             self.merged_files.append(path)
-        return File.from_bytes(mine[1].encode(text))
+        return File.from_bytes(our_encoding.encode(text))
 
     def _choose_file(self, path: str, reason: str) -> File | None:
         """Resolve a conflict over a whole file, and return the chosen side's file, or None if that side has none."""
