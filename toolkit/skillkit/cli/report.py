@@ -252,9 +252,7 @@ def remind_of_exec_bits(project: Project, plan: Plan) -> None:
 
 
 def _list_unmarked_scripts(plan: Plan) -> Iterator[Path]:
-    steps = [step for change in plan.skill_changes for step in change.steps]
-    steps += [step for link in plan.link_changes for step in link.steps]
-    for step in steps:
+    for step in (*plan.skill_steps, *plan.link_steps):
         if isinstance(step, Put) and isinstance(step.content, Tree):
             scripts = [path for path, file in step.content.items() if file.executable]
             staged = read_index_entries(step.path, scripts)

@@ -83,8 +83,7 @@ def _warn_of_first_skills_folder(project: Project, plan: Plan) -> None:
     """Warn if the plan creates the project's first skills folder, which ends the search for skills elsewhere."""
     if not plan.skill_changes or project.skills_folders:
         return
-    changed = (step.path for change in plan.skill_changes for step in change.steps)
-    if not any(path.is_relative_to(project.skills_dir) for path in changed):
+    if not any(step.path.is_relative_to(project.skills_dir) for step in plan.skill_steps):
         return
     own = (skill for skill in project.select_own(project.skills) if not project.is_in_nested_project(skill.folder))
     if hidden := join_truncated(skill.id for skill in own):
@@ -212,9 +211,7 @@ def _list_changed_skills(plan: Plan) -> list[Outcome]:
 
 def _list_all_steps(project: Project, plan: Plan) -> list[Step]:
     """Return the plan's steps in order: first the skills, then their links, and last the lock and other records."""
-    steps = [step for change in plan.skill_changes for step in change.steps]
-    steps += [step for link in plan.link_changes for step in link.steps]
-    steps += [*plan.steps, *_plan_links_file_steps(project, plan)]
+    steps = [*plan.skill_steps, *plan.link_steps, *plan.steps, *_plan_links_file_steps(project, plan)]
     lock_step = _plan_lock_step(project, plan)
     steps += [lock_step] if lock_step else []
     # A command with nothing else to do leaves no trace in a checkout that skillkit has never written to.
@@ -268,9 +265,9 @@ def _drop_changed_from_plan(project: Project, plan: Plan, changed: Mapping[Path,
 
     Whatever depends on them is removed too. Raises if the plan can't be applied without a path that has changed.
     """
-    separable = {step.path for link in plan.link_changes for step in link.steps}
+    separable = {step.path for step in plan.link_steps}
     if not plan.is_all_or_nothing:
-        separable |= {step.path for change in plan.skill_changes for step in change.steps}
+        separable |= {step.path for step in plan.skill_steps}
     for path, place in changed.items():
         if path not in separable:
             raise make_changed_meanwhile_error(place)

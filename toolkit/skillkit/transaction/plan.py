@@ -188,6 +188,14 @@ class Plan:
     chooses_agents: bool = False
 
     @property
+    def skill_steps(self) -> list[Step]:
+        return [step for change in self.skill_changes for step in change.steps]
+
+    @property
+    def link_steps(self) -> list[Step]:
+        return [step for link in self.link_changes for step in link.steps]
+
+    @property
     def links(self) -> list[Outcome]:
         return [link.outcome for link in self.link_changes if link.outcome]
 

@@ -235,9 +235,7 @@ class LinkPlanner:
         if self._is_filled(place):
             raise _make_taken_error(path, skill)
         if freed or not os.path.lexists(place):
-            step = Put(Path(min(freed)) if freed else place, target)
-            if self._must_copy(path):
-                step = replace(step, content=add_copy_marker(skill.read(self._project, {}), target))
+            step = Put(Path(min(freed)) if freed else place, self._make_link_or_copy(path, target, skill))
             return self._describe_change(path, target, skill, step)
         if not self._is_ours(path, target):
             if is_link(place) and paths.resolve(place) == paths.resolve(skill.folder):
@@ -249,10 +247,12 @@ class LinkPlanner:
         is_right = is_link(place) and os.readlink(place) == symlinks.make_native(target)
         if is_right and not self._always_copies:
             return self._describe_change(path, target, skill, None)
-        if self._must_copy(path):
-            marked = add_copy_marker(skill.read(self._project, {}), target)
-            return self._describe_change(path, target, skill, Put(place, marked, Seen.from_disk(place)))
-        return self._describe_change(path, target, skill, Put(place, target, Seen.from_disk(place)))
+        step = Put(place, self._make_link_or_copy(path, target, skill), Seen.from_disk(place))
+        return self._describe_change(path, target, skill, step)
+
+    def _make_link_or_copy(self, path: str, target: str, skill: PlannedSkill) -> str | Tree:
+        """Return what to put at `path`: the symlink's target, or the files of a marked copy."""
+        return add_copy_marker(skill.read(self._project, {}), target) if self._must_copy(path) else target
 
     def _must_copy(self, path: str) -> bool:
         return self._always_copies or not self._can_symlink(path.rpartition("/")[0])
