@@ -265,28 +265,24 @@ class Recorder:
             after = self._changes[self._find_place(destination)].after
             for path, node in before.items():
                 new_path = destination + path.removeprefix(source)
-                can_move = paths.is_within(path, source) and node.kind not in (
-                    DiskNodeKind.FOLDER,
-                    DiskNodeKind.SYMLINK,
-                )
-                if can_move and is_same_node(node, after.get(new_path)):
+                can_move = node.kind not in (DiskNodeKind.FOLDER, DiskNodeKind.SYMLINK)
+                if can_move and paths.is_within(path, source) and is_same_node(node, after.get(new_path)):
                     moved[path] = new_path
         return moved
 
     def _save_old_files(self, folder: str) -> int:
-        """Save each file that will be overwritten or deleted, and return their total size."""
+        """Save each file that will be overwritten or deleted, and return their total size.
+
+        A cache folder that will be lost is saved too, so this adds what is inside it to the `before` listing.
+        """
         sources: dict[str, str] = {}
         for before, _ in self._changes.values():
-            for path in [
-                path for path, node in before.items() if node.kind is DiskNodeKind.CACHE and path not in self._moved
-            ]:
-                before |= read_listing(self._root + path, path, self._old_hashes, enter_caches=True)
-            files = {
-                path: node
-                for path, node in before.items()
-                if node.kind is DiskNodeKind.FILE and path not in self._moved
-            }
-            sources |= {node.identity: self._root + path for path, node in files.items()}
+            for path, node in list(before.items()):
+                if node.kind is DiskNodeKind.CACHE and path not in self._moved:
+                    before |= read_listing(self._root + path, path, self._old_hashes, enter_caches=True)
+            for path, node in before.items():
+                if node.kind is DiskNodeKind.FILE and path not in self._moved:
+                    sources[node.identity] = self._root + path
         if sources:
             os.mkdir(folder, stat.S_IRWXU)  # A file may have been private only because its folder was.
         return sum(_save_file(source, f"{folder}/{file_hash}") for file_hash, source in sources.items())

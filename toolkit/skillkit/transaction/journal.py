@@ -78,7 +78,7 @@ class Journal:
             with suppress(FileExistsError):
                 os.mkdir(self._root + folder)
 
-    def perform(self, number: int, *, is_folder: bool = False) -> None:
+    def perform(self, number: int, *, is_folder: bool) -> None:
         """Make one rename. `is_folder` says that its staged content is a folder."""
         rename, (new, old) = self.renames[number], self.get_slots(number)
         target = self._root + rename.path
