@@ -62,7 +62,7 @@ class TerminalReviewer(Reviewer):
     def agrees(self, question: str) -> bool:
         return self._can_ask and self._console.confirm(question)
 
-    def confirm(self, reason: str) -> bool:
+    def agrees_to_remove(self, reason: str) -> bool:
         return self._can_ask and self._console.confirm(f"{reason}. Back it up and remove it?")
 
     def _ask_about_skill(self, outcome: Outcome, earlier: Mapping[Clash, OnConflict]) -> dict[Clash, OnConflict]:

@@ -73,7 +73,7 @@ def _plan_one(plan: Plan, project: Project, skill: _Target, ui: Reviewer, force:
     if os.path.lexists(skill.folder) and not _is_another_skills_folder(project, skill):
         steps.append(Delete(skill.folder, Seen.from_disk(skill.folder), backup=True, prune_to=home))
     reason = _find_reason_to_keep(project, skill, shown)
-    if reason and not (force or ui.confirm(reason)):
+    if reason and not (force or ui.agrees_to_remove(reason)):
         message, hint = f"{reason}, so it was left alone", "add --force, which backs it up first"
         plan.refuse(skill.id, shown, SkillkitError(message, hint, code=ErrorCode.EDITED))
         return

@@ -22,7 +22,7 @@ from skillkit.sync.fetch import fetch_skills
 from skillkit.sync.generate import GenerationPlanner, match_generations
 from skillkit.sync.planner import plan_skills
 from skillkit.transaction.apply import apply, hold_project_lock
-from skillkit.transaction.links.link_steps import has_links_of_its_own
+from skillkit.transaction.links.link_steps import has_adopted_links
 from skillkit.transaction.plan import Action, Outcome, Plan
 from skillkit.transaction.reviewer import Reviewer
 from skillkit.transaction.unfinished_merges import fail_unfinished_merges
@@ -128,7 +128,7 @@ def _plan_links(project: Project, plan: Plan) -> None:
 
     Unlike in other commands, a link that can't be made is an error even if its skill is unchanged.
     """
-    if not (project.agents or project.links or has_links_of_its_own(project, plan)):
+    if not (project.agents or project.links or has_adopted_links(project, plan)):
         return
     from skillkit.transaction.links.link_planner import LinkPlanner
 

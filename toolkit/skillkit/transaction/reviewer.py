@@ -21,6 +21,6 @@ class Reviewer:
         """Ask the user a yes-or-no question about an optional change, and return the answer."""
         return False
 
-    def confirm(self, reason: str) -> bool:
-        """Return whether the user agrees to discard their own work. `reason` says what that work is."""
+    def agrees_to_remove(self, reason: str) -> bool:
+        """Return whether the user agrees to remove a skill that holds their own work, which `reason` describes."""
         return False

@@ -17,7 +17,7 @@ def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -
     `agents` are added to those in the settings.
     """
     settings = plan_agents(plan, project, {*project.settings.agents, *agents}) if agents else project.settings
-    if not (settings.agents or project.required_agents or has_links_of_its_own(project, plan)):
+    if not (settings.agents or project.required_agents or has_adopted_links(project, plan)):
         return
     from skillkit.transaction.links.link_planner import LinkPlanner
 
@@ -34,7 +34,7 @@ def add_link_steps(project: Project, plan: Plan, agents: Collection[str] = ()) -
         plan.link_changes.append(link if is_reported else replace(link, outcome=None))
 
 
-def has_links_of_its_own(project: Project, plan: Plan) -> bool:
+def has_adopted_links(project: Project, plan: Plan) -> bool:
     """Return whether an adopted skill came with links or copies, which are maintained even if no agent is chosen."""
     entries = filter(None, (*project.lock.values(), *plan.locked.values()))
     return any(each.place and (each.place.linked_in or each.place.copied_in) for each in entries)
