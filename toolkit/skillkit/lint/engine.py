@@ -71,7 +71,7 @@ def check_skill(
             fixable=finding.fixable and not skill.contents.is_linked(problem.path),
         )
         for rule, problem in problems
-        for finding in _make_finding(rule, problem, summary, skill.context)
+        if (finding := _make_finding(rule, problem, summary, skill.context))
     )
     return list(dict.fromkeys(findings))
 
@@ -88,7 +88,7 @@ def check_together(skills: Sequence[SkillSummary], context: Context) -> list[Fin
         for rule in ALL_PROJECT_RULES
         for problem in rule.check(skills, context)
         if problem.skill is None or problem.skill.is_editable or problem.policy or rule.group is RuleGroup.TARGETS
-        for finding in _make_finding(rule, problem, problem.skill, context)
+        if (finding := _make_finding(rule, problem, problem.skill, context))
     ]
     return list(dict.fromkeys(findings))
 
@@ -128,21 +128,22 @@ def _find_fixes(skill: Subject) -> Iterator[tuple[str, Tree]]:
                 yield rule.name, tree
 
 
-def _make_finding(rule: AnyRule, problem: Problem, skill: SkillSummary | None, context: Context) -> Iterator[Finding]:
-    """Yield the finding for a problem, or nothing if its rule is switched off."""
+def _make_finding(rule: AnyRule, problem: Problem, skill: SkillSummary | None, context: Context) -> Finding | None:
+    """Return the finding for a problem, or None if its rule is switched off."""
     severity, policy = grade_problem(rule, problem, skill, context)
-    if severity:
-        yield Finding(
-            rule=rule.name,
-            severity=severity,
-            path=f"{skill.shown}/{problem.path}".removeprefix("./") if skill else problem.path,
-            line=problem.line,
-            message=mask_secrets(problem.message) + (f" ({policy.label})" if policy else ""),
-            hint=problem.hint,
-            skill=skill.id if skill else None,
-            fixable=problem.fix is not None,
-            standards=policy.standards if policy else None,
-        )
+    if severity is None:
+        return None
+    return Finding(
+        rule=rule.name,
+        severity=severity,
+        path=f"{skill.shown}/{problem.path}".removeprefix("./") if skill else problem.path,
+        line=problem.line,
+        message=mask_secrets(problem.message) + (f" ({policy.label})" if policy else ""),
+        hint=problem.hint,
+        skill=skill.id if skill else None,
+        fixable=problem.fix is not None,
+        standards=policy.standards if policy else None,
+    )
 
 
 class _Excerpts:

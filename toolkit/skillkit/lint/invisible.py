@@ -47,7 +47,7 @@ class InvisibleText:
     is_isolated: bool = False
 
 
-def find_hidden(text: str) -> Iterator[InvisibleText]:
+def find_invisible_text(text: str) -> Iterator[InvisibleText]:
     """Yield each place where invisible characters could hide text, and then any isolated ones."""
     if text.isascii():
         return

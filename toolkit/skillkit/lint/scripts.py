@@ -21,7 +21,7 @@ from skillkit.skill.document import SKILL_MD
 _TEST_FILE = re.compile(r"(^|/)(tests?/|test_|conftest\.py)|_test\.\w+$")
 
 
-def _read_scripts(skill: Subject) -> Iterator[tuple[str, str | None, str]]:
+def _read_scripts(skill: Subject) -> Iterator[tuple[str, str, str]]:
     """Yield the path, language and text of each Python or bash script in scripts/ or beside SKILL.md.
 
     Tests are left out, since an agent doesn't run them.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.lint.capabilities.text import IndexedText
-from skillkit.lint.invisible import find_hidden
+from skillkit.lint.invisible import find_invisible_text
 from skillkit.skill.markdown import Markdown
 
 _HIDING = (
@@ -31,7 +31,7 @@ _DIRECTIVE = (
 
 def find_hidden_text(text: IndexedText) -> Iterator[Capability]:
     """Yield the text that invisible characters, HTML, unused link definitions or MDX comments hide."""
-    for hidden in find_hidden(text.written):
+    for hidden in find_invisible_text(text.written):
         if not hidden.is_isolated:
             identity = hidden.message + text.written[hidden.offset : hidden.offset + 1_000].partition("\n")[0]
             yield text.make_capability(

@@ -120,7 +120,7 @@ def names_work_everywhere(skill: Subject) -> Iterator[Problem]:
     and Windows forbids names such as `aux.md` and `a:b.md`.
     """
     seen: dict[str, str] = {}
-    for path in (*sorted(paths.list_parent_folders(skill.tree)), *skill.tree):
+    for path in (*sorted(skill.folders), *skill.tree):
         if problem := paths.find_windows_name_problem(path.rpartition("/")[2]):
             yield Problem(1, f"{path} breaks on Windows: its name {problem}", "rename it", path)
         twin = seen.setdefault(paths.fold_name(path), path)

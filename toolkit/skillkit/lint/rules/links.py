@@ -65,6 +65,7 @@ def _skip_commented_links(page: Markdown, links: list[Link]) -> Iterator[Link]:
     for link in links:
         index = bisect_right(comments, link.start, key=lambda span: span[0])
         is_between_marks = index > 0 and link.start < comments[index - 1][1]
+        # `is_in_code` is true inside a real comment. It isn't if the `<!--` was only quoted in a code span.
         if not (is_between_marks and page.is_in_code(link.start) and not page.is_in_code_block(link.start)):
             yield link
 
@@ -124,13 +125,12 @@ def _explain_broken_link(
         return Problem(line, message, f"write {written}", path, _make_link_fix(skill, path, link, written), severity)
     if reason := _find_reason_left_out(skill, target):
         message = f"{link.path} is left out of archives and installs ({reason})"
-        return Problem(
-            line, message, "refer to a file that is packed and installed with the skill", path, None, Severity.WARNING
-        )
+        hint = "refer to a file that is packed and installed with the skill"
+        return Problem(line, message, hint, path, severity=Severity.WARNING)
     known = islice(chain(skill.tree, skill.folders), _MOST_COMPARED)
     match = find_closest_word(target, known, cutoff=0.85) if suggest else None
     hint = f"did you mean {paths.find_path_between(folder, match)}?" if match else "add the file, or correct the path"
-    return Problem(line, f"{link.path} doesn't exist", hint, path, None, severity)
+    return Problem(line, f"{link.path} doesn't exist", hint, path, severity=severity)
 
 
 @rule("broken-link", RuleGroup.RESOURCES, Severity.ERROR, fixes=True)

@@ -23,11 +23,11 @@ def named_skill_md(skill: Subject) -> Iterator[Problem]:
     for flaw in skill.document.flaws:
         if flaw.defect is Defect.FILE_NAME:
             names = [path for path in skill.tree if is_near_miss(path)]
+            path = names[0] if names else SKILL_MD
 
-            def rename_file(old: str = names[0] if names else SKILL_MD) -> Tree:
+            def rename_file(old: str = path) -> Tree:
                 return skill.tree.without([old]).with_files({SKILL_MD: skill.tree[old]})
 
-            path = names[0] if names else SKILL_MD
             yield Problem(1, flaw.message, flaw.hint, path, fix=rename_file if len(names) == 1 else None)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from skillkit.base.findings import Finding, FindingsError, Severity
 from skillkit.base.text import count
 from skillkit.lint.capabilities.shell import DOWNLOADER, SHELL
-from skillkit.lint.invisible import find_hidden
+from skillkit.lint.invisible import find_invisible_text
 from skillkit.lint.rule_decorators import Problem, RuleGroup, rule
 from skillkit.lint.secrets import find_private_keys, find_secrets, mask_secrets
 from skillkit.lint.subject import Subject
@@ -63,16 +63,10 @@ def hides_no_text(skill: Subject) -> Iterator[Problem]:
     need are fine.
     """
     for passage in skill.read_passages():
-        for hidden in find_hidden(passage.text):
+        for hidden in find_invisible_text(passage.text):
             line, severity = passage.find_line_number(hidden.offset), Severity.WARNING if hidden.is_isolated else None
-            yield Problem(
-                line,
-                hidden.message,
-                "delete the invisible characters, and find out who added them",
-                passage.path,
-                None,
-                severity,
-            )
+            hint = "delete the invisible characters, and find out who added them"
+            yield Problem(line, hidden.message, hint, passage.path, severity=severity)
 
 
 @rule("conflict-markers", RuleGroup.SAFETY, Severity.ERROR)
@@ -88,9 +82,8 @@ def holds_no_conflict(skill: Subject) -> Iterator[Problem]:
             may_be_example = passage.path.endswith(".md") and match[1] != "yours"
             is_example = may_be_example and page.is_in_code_block(match.start())
             line, hint = passage.find_line_number(match.start()), "keep the text that you want, and delete the markers"
-            yield Problem(
-                line, "a merge conflict starts here", hint, passage.path, None, Severity.WARNING if is_example else None
-            )
+            severity = Severity.WARNING if is_example else None
+            yield Problem(line, "a merge conflict starts here", hint, passage.path, severity=severity)
 
 
 @rule("pipe-to-shell", RuleGroup.SAFETY, Severity.WARNING)
