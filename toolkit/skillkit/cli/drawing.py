@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from skillkit.base.text import join_truncated
 from skillkit.base.tree import Tree
 from skillkit.cli.console import Console, Part, Styled
-from skillkit.skill.cost import CHARS_PER_TOKEN, Cost, estimate_tokens
+from skillkit.skill.cost import CHARS_PER_TOKEN
 
 ESTIMATE = f"tokens are an estimate, at {CHARS_PER_TOKEN} characters each"
 
@@ -38,16 +38,6 @@ def draw_tree_rows(paths: Sequence[str], prefix: str = "", indent: str = "") -> 
 
 def describe_left_out(left_out: Mapping[str, str]) -> str:
     return "left out " + join_truncated((f"{path} ({reason})" for path, reason in left_out.items()), 30)
-
-
-def split_cost_by_tier(cost: Cost) -> dict[str, int]:
-    return {"always": cost.always, "on_activation": cost.on_activation, "on_demand": cost.on_demand}
-
-
-def cost_to_json(cost: Cost) -> dict[str, dict[str, int]]:
-    return {
-        tier: {"chars": chars, "tokens": estimate_tokens(chars)} for tier, chars in split_cost_by_tier(cost).items()
-    }
 
 
 def draw_budget_bar(console: Console, used: int, budget: int) -> list[Part]:

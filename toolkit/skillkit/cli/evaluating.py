@@ -22,6 +22,10 @@ Decorator = Callable[[Callable[..., int]], Callable[..., int]]
 
 _MOST_ERRORS = 5
 
+endpoint_option = click.option(
+    "--endpoint", metavar="URL", help="The model's OpenAI-compatible server. Put its key, if any, in SKILLKIT_API_KEY."
+)
+
 
 def make_number_option(
     flag: str, kind: click.IntRange | click.FloatRange, default: float, purpose: str, metavar: str = "N"

@@ -35,9 +35,7 @@ _NARROWEST_TEXT = 30
 @options.skills
 @options.agents("Run this agent")
 @click.option("--judge", metavar="MODEL", help="Have this model grade the assertions that are written as sentences.")
-@click.option(
-    "--endpoint", metavar="URL", help="The model's OpenAI-compatible server. Put its key, if any, in SKILLKIT_API_KEY."
-)
+@evaluating.endpoint_option
 @options.allow_http
 @click.option("--allow-commands", is_flag=True, help="Let the agent and the cases' checks run shell commands.")
 @click.option("--trust", is_flag=True, help="Allow commands even for an installed skill, or one outside the project.")

@@ -12,7 +12,7 @@ from skillkit.base.text import collapse_to_line, count
 from skillkit.cli import complete, drawing, options
 from skillkit.cli.console import Console, Part, Styled, strip_styles
 from skillkit.cli.session import Session
-from skillkit.skill.cost import estimate_tokens, sum_costs
+from skillkit.skill.cost import Cost, estimate_tokens, sum_costs
 
 
 @options.subcommand("list", "skillkit list", "skillkit list ui-flows --format prompt")
@@ -29,7 +29,7 @@ def command(session: Session, path: str | None, style: str) -> int:
     console, skills = session.console, list_skills(session.project, path)
     limit, costs = find_budget(session.project, "listing-chars"), sum_costs(skill.cost for skill in skills)
     if console.json:
-        totals = {"total": drawing.cost_to_json(costs), "budget": {"listing_chars": limit}}
+        totals = {"total": _cost_to_json(costs), "budget": {"listing_chars": limit}}
         console.emit({"skills": [to_json(skill) for skill in skills], **totals})
     elif style == "prompt":
         _print_prompt(console, skills)
@@ -47,7 +47,17 @@ def command(session: Session, path: str | None, style: str) -> int:
 
 def to_json(skill: ListedSkill) -> dict[str, Any]:
     keys = ("id", "name", "category", "description", "version", "path", "source", "problem")
-    return {key: getattr(skill, key) for key in keys} | {"cost": drawing.cost_to_json(skill.cost)}
+    return {key: getattr(skill, key) for key in keys} | {"cost": _cost_to_json(skill.cost)}
+
+
+def _split_cost_by_tier(cost: Cost) -> dict[str, int]:
+    return {"always": cost.always, "on_activation": cost.on_activation, "on_demand": cost.on_demand}
+
+
+def _cost_to_json(cost: Cost) -> dict[str, dict[str, int]]:
+    return {
+        tier: {"chars": chars, "tokens": estimate_tokens(chars)} for tier, chars in _split_cost_by_tier(cost).items()
+    }
 
 
 def _print_tree(console: Console, skills: Sequence[ListedSkill]) -> None:
@@ -58,17 +68,18 @@ def _print_tree(console: Console, skills: Sequence[ListedSkill]) -> None:
         [Styled(title, "dim") for title in ("skill", "version", "always loaded", "on activation", "on demand")]
     ]
     descriptions = ["description"]
-    for lines, path, is_skill in drawing.draw_tree_rows(list(by_id)):
-        label = console.adapt_drawing(lines[4:]) + path.rpartition("/")[2]
+    for branches, path, is_skill in drawing.draw_tree_rows(list(by_id)):
+        # The tree has no top row, so the first level of branches is cut off.
+        label = console.adapt_drawing(branches[4:]) + path.rpartition("/")[2]
         if not is_skill:
             rows.append([Styled(label + "/", "bold"), "", "", "", ""])
             descriptions.append("")
             continue
         for skill in by_id[path]:
-            sizes = [f"{chars:,} chars" for chars in drawing.split_cost_by_tier(skill.cost).values()]
+            sizes = [f"{chars:,} chars" for chars in _split_cost_by_tier(skill.cost).values()]
             rows.append([label, collapse_to_line(skill.version or "", 12), *sizes])
             descriptions.append(skill.description or "(unreadable)")
-    totals = drawing.split_cost_by_tier(sum_costs(skill.cost for skill in skills)).values()
+    totals = _split_cost_by_tier(sum_costs(skill.cost for skill in skills)).values()
     total_cells = [count(len(skills), "skill"), "", *(f"{chars:,} chars" for chars in totals)]
     rows.append([Styled(cell, "bold") for cell in total_cells])
     rows.append(["", "", *(Styled(f"~{estimate_tokens(chars):,} tokens", "dim") for chars in totals)])

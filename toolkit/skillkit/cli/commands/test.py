@@ -34,9 +34,7 @@ _NARROWEST_QUERY = 30
 @options.skills
 @options.agents("Run this agent")
 @click.option("--model", metavar="NAME", help="Ask this model directly, instead of running an agent.")
-@click.option(
-    "--endpoint", metavar="URL", help="The model's OpenAI-compatible server. Put its key, if any, in SKILLKIT_API_KEY."
-)
+@evaluating.endpoint_option
 @options.allow_http
 @make_number_option("--runs", click.IntRange(1, 1000), 3, "How many times to run each query.")
 @make_number_option(
