@@ -8,7 +8,7 @@ from importlib import import_module
 import click
 
 from skillkit.base.about import __version__
-from skillkit.cli.session import Session, make_common_options, warn_of_argument
+from skillkit.cli.session import Session, add_common_options, warn_of_argument
 
 # Each summary is the first line of the command's own help; a test keeps them the same.
 SECTIONS = {
@@ -162,6 +162,6 @@ def _import_yaml_quickly() -> None:
     ),
 )
 @click.version_option(__version__, "-V", "--version", message="%(prog)s %(version)s", help="Show the version.")
-@make_common_options
+@add_common_options
 def skillkit() -> None:
     """Create, check, pack, install and update Agent Skills, without losing anyone's edits."""

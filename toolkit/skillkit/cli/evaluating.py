@@ -16,7 +16,7 @@ from skillkit.cli import failures, options
 from skillkit.cli.console import Console, error_to_json
 from skillkit.evaluate.selection import Untested
 
-_ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
+_TERMINATION_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 
 Decorator = Callable[[Callable[..., int]], Callable[..., int]]
 
@@ -110,7 +110,7 @@ def treat_signals_as_ctrl_c() -> Iterator[None]:
     Later signals are ignored, so that they can't cut the clean-up short.
     """
     is_main = threading.current_thread() is threading.main_thread()
-    known = [getattr(signal, name) for name in _ENDING if is_main and hasattr(signal, name)]
+    known = [getattr(signal, name) for name in _TERMINATION_SIGNALS if is_main and hasattr(signal, name)]
     # A signal that is ignored already, as under nohup, stays ignored.
     numbers = [number for number in known if signal.getsignal(number) is not signal.SIG_IGN]
 

@@ -41,7 +41,7 @@ _Statement = tuple[str, str]
 class FleetView:
     """Prints a report. If it `is_filtered` to a few skills, each project's line gives their versions and sources."""
 
-    def __init__(self, console: Console, report: FleetReport, *, is_filtered: bool = False) -> None:
+    def __init__(self, console: Console, report: FleetReport, *, is_filtered: bool) -> None:
         self._console = console
         self._report = report
         self._is_filtered = is_filtered

@@ -9,7 +9,7 @@ from click.core import ParameterSource
 from skillkit.base.errors import UsageError
 from skillkit.cli import complete
 from skillkit.cli.app import SkillkitCommand, format_examples
-from skillkit.cli.session import Session, make_common_options, make_session_option, warn_of_argument
+from skillkit.cli.session import Session, add_common_options, make_session_option, warn_of_argument
 
 if TYPE_CHECKING:
     from click.types import OptionHelpExtra
@@ -24,7 +24,7 @@ def subcommand(name: str, *example_lines: str) -> Callable[[Callable[..., int]],
         command = click.command(name, cls=SkillkitCommand, epilog=format_examples(example_lines))(
             click.pass_obj(function)
         )
-        return make_common_options(command)
+        return add_common_options(command)
 
     return decorate
 

@@ -112,7 +112,7 @@ def _change_directory(context: click.Context, option: click.Parameter, folders: 
     session.directory = os.path.join(*dict.fromkeys(session.folders)) if session.folders else "."
 
 
-def make_common_options(function: F) -> F:
+def add_common_options(function: F) -> F:
     options = (
         click.option(
             "-C",

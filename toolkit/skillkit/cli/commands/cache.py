@@ -7,7 +7,7 @@ from skillkit.base.user_cache import cache_dir
 from skillkit.cli import options
 from skillkit.cli.app import SkillkitGroup, format_examples
 from skillkit.cli.console import Styled
-from skillkit.cli.session import Session, make_common_options
+from skillkit.cli.session import Session, add_common_options
 from skillkit.install.cache import prune
 
 
@@ -43,6 +43,6 @@ def prune_command(session: Session, everything: bool) -> int:
     commands=[dir_command, prune_command],
     epilog=format_examples(["skillkit cache dir", "skillkit cache prune"]),
 )
-@make_common_options
+@add_common_options
 def command() -> None:
     """Find the cache, or free its disk space."""

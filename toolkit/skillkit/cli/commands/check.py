@@ -94,11 +94,11 @@ def command(
         if session.dry_run and report.repairs:
             console.print_note(DRY_RUN_NOTE)
     print_errors(console, report.errors)
-    fixed = [
-        {"id": r.skill.id, "rules": r.rules, "diff": diff.text or None}
-        for r, diff in zip(report.repairs, diffs, strict=True)
-    ]
     if console.json:
+        fixed = [
+            {"id": repair.skill.id, "rules": repair.rules, "diff": diff.text or None}
+            for repair, diff in zip(report.repairs, diffs, strict=True)
+        ]
         skipped = [{"path": path, "reason": f"it {why}"} for path, why in report.skipped.items()]
         coverage = {"checked": report.checked, "folders": report.folders, "skipped": skipped, "notes": report.notes}
         document = {**coverage, "findings": findings.to_json(report.findings), "fixed": fixed}

@@ -50,8 +50,8 @@ def command(session: Session, skills: tuple[str, ...], agents: tuple[str, ...]) 
             "agents": [agent.name for agent in diagnosis.agents],
             "skills": described,
             "dangling": diagnosis.dangling_links,
+            "adoptable": diagnosis.adoptable,
         }
-        | {"adoptable": diagnosis.adoptable}
     )
     return int(not diagnosis.is_healthy)
 

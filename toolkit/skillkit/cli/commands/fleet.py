@@ -4,7 +4,7 @@ import click
 
 from skillkit.cli.app import SkillkitGroup, format_examples
 from skillkit.cli.commands import fleet_status, fleet_sync
-from skillkit.cli.session import make_common_options
+from skillkit.cli.session import add_common_options
 
 
 @click.group(
@@ -13,6 +13,6 @@ from skillkit.cli.session import make_common_options
     commands=[fleet_status.command, fleet_sync.command],
     epilog=format_examples(["skillkit fleet status ~/work", "skillkit fleet sync ~/work --pr"]),
 )
-@make_common_options
+@add_common_options
 def command() -> None:
     """See and update many repositories from one place."""

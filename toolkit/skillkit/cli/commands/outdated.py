@@ -21,10 +21,8 @@ def command(session: Session, skills: tuple[str, ...], sources: tuple[str, ...],
     For each installed skill, it shows the installed version, the newest version that the skill's range allows, and the
     newest version of all. It writes nothing.
     """
-    console, found = (
-        session.console,
-        list_outdated(session.project, skills, SourceAccess(allow_http=allow_http), sources),
-    )
+    console = session.console
+    found = list_outdated(session.project, skills, SourceAccess(allow_http=allow_http), sources)
     if found:
         header = [Styled(title, "dim") for title in ("skill", "current", "allowed", "newest", "")]
         console.print_table([header, *([each.id, *_format_versions(each), _format_remark(each)] for each in found)])

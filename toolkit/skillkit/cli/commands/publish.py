@@ -75,8 +75,7 @@ def command(
     for warning in published.warnings:
         console.warn(warning)
     summary = {"dry_run": session.dry_run, "path": path, "new": published.fresh, "kept": published.kept}
-    summary |= {"written": published.written, "warnings": published.warnings}
-    summary |= {"removed": published.removed}
+    summary |= {"written": published.written, "warnings": published.warnings, "removed": published.removed}
     console.emit(summary | prepared_to_json(published.skills, published.findings))
     return 0
 

@@ -15,7 +15,7 @@ from skillkit.cli.drawing import print_tree
 from skillkit.cli.failures import add_error, exit_code, print_errors
 from skillkit.cli.report import report
 from skillkit.cli.reviewer import TerminalReviewer
-from skillkit.cli.session import Session, make_common_options
+from skillkit.cli.session import Session, add_common_options
 from skillkit.merge.conflicts import OnConflict
 from skillkit.scaffold.template import Template
 from skillkit.scaffold.template_new import create_standards, create_template_from_skill
@@ -203,6 +203,6 @@ def update_command(
     commands=[list_command, show_command, new_command, test_command, update_command],
     epilog=format_examples(["skillkit template list", "skillkit template update --dry-run"]),
 )
-@make_common_options
+@add_common_options
 def command() -> None:
     """List, make, test and roll out templates."""
