@@ -320,8 +320,11 @@ def test_an_unknown_template_names_its_entry(project):
     assert "minimal" in error["hint"]
 
 
-@pytest.mark.parametrize("template", ["gradle", ".agent/skills"], ids=["its name", "a folder above it"])
+@pytest.mark.parametrize(
+    "template", ["gradle", ".agent/skills", pytest.param(".claude/skills", marks=pytest.mark.needs_symlinks)]
+)
 def test_a_skill_is_never_its_own_template(generated, standards, template):
+    generated.run("link", "--agent", "claude-code")
     generated.append(SKILL, "\nUse the Pixel.\n")
     standards.declare(GRADLE | {"template": template})
 
@@ -331,6 +334,19 @@ def test_a_skill_is_never_its_own_template(generated, standards, template):
     standards.reword("Report the result.", "Report the time.")
     generated.run("sync")
     assert "Report the time.\n\nUse the Pixel." in generated.read(SKILL)
+
+
+def test_a_skill_follows_its_template_once_the_entry_names_it_more_exactly(project):
+    page = "---\nname: {{ name }}\ndescription: Takes notes. Use when asked.\n---\n\nUse a pencil.\n"
+    project.write({"tpl/copier.yml": "name: notes\n", "tpl/SKILL.md.jinja": page})
+    project.write({"skillkit.yaml": "generate: [{id: notes, template: .}]"})
+    project.run("sync")
+    project.write({"tpl/SKILL.md.jinja": page.replace("pencil", "pen")})
+    project.write({"skillkit.yaml": "generate: [{id: notes, template: ./tpl}]"})
+
+    project.run("sync")
+
+    assert "Use a pen." in project.read("notes/SKILL.md")
 
 
 @pytest.mark.parametrize("folder", [".agent/skills/build/gradle", ".agent/skills"])

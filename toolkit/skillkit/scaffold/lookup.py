@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from skillkit.base import paths
@@ -175,29 +175,42 @@ class TemplateLookup:
 
     def _fetch(self, address: Address) -> Template:
         if address not in self._fetched:
-            fetched = self._fetcher.make_source(address).read_files(partial(_read_template, address.origin))
-            origin, tree = fetched.origin, fetched.tree
-            if origin.kind is SourceKind.FOLDER and not origin.path and find_kind(tree) is TemplateKind.SKILL:
-                tree = _add_named_licence(tree, self._project.root / origin.location)
-            self._fetched[address] = Template(
-                TemplateRef(origin=origin), tree, fetched.tag or shorten_pin(fetched.pin, digits=LONG_PIN_DIGITS)
-            )
+            self._fetched[address] = self._read_from_source(address)
         return self._fetched[address]
 
+    def _read_from_source(self, address: Address) -> Template:
+        template_folder = ""
 
-def _read_template(origin: Origin, volume: Volume, folder: str) -> Tree:
-    """Return the files of the template or skill in a folder.
+        def read(volume: Volume, named_folder: str) -> Tree:
+            nonlocal template_folder
+            template_folder = _find_template_folder(address.origin, volume, named_folder)
+            return _read_template(address.origin, volume, template_folder)
 
-    If the folder is neither, but has exactly one template or skill below it, return the files of that one.
-    """
+        fetched = self._fetcher.make_source(address).read_files(read)
+        origin, tree, on_disk = fetched.origin, fetched.tree, None
+        if origin.kind is SourceKind.FOLDER:
+            root = self._project.root / origin.location
+            on_disk = paths.resolve(root / template_folder)
+            if not origin.path and find_kind(tree) is TemplateKind.SKILL:
+                tree = _add_named_licence(tree, root)
+        version = fetched.tag or shorten_pin(fetched.pin, digits=LONG_PIN_DIGITS)
+        return Template(TemplateRef(origin=origin), tree, version, on_disk)
+
+
+def _find_template_folder(origin: Origin, volume: Volume, folder: str) -> str:
+    """Return `folder` if it is a template or a skill, and otherwise the only such folder below it."""
     try:
         folder = volume.follow(folder)[0]
     except BadLinkError:
-        return Tree()
-    entries = volume.list_entries(folder)
-    if not any(mark in entries for mark in TEMPLATE_MARKS):
-        _refuse_standards(origin, volume, folder)
-        folder = _find_only_template_below(origin, volume, folder)
+        return folder
+    if not volume.list_entries(folder).keys().isdisjoint(TEMPLATE_MARKS):
+        return folder
+    _refuse_standards(origin, volume, folder)
+    return _find_only_template_below(origin, volume, folder)
+
+
+def _read_template(origin: Origin, volume: Volume, folder: str) -> Tree:
+    """Return the files of the template or skill in a folder. The result is empty if the folder is missing."""
     contents = read_folder(volume, folder, use_skillignore=False)
     for path, reason in contents.left_out.items():
         if reason in (Reason.ENVIRONMENT, Reason.PRIVATE_KEY):

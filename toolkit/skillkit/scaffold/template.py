@@ -60,11 +60,15 @@ class TemplateKind(enum.Enum):
 
 @frozen
 class Template:
-    """A template's files as they were saved. An ordinary skill is rendered through a Copier template made from it."""
+    """A template's files as they were saved. An ordinary skill is rendered through a Copier template made from it.
+
+    `folder` is where the files were read, with symlinks resolved, if that is on this disk.
+    """
 
     ref: TemplateRef
     tree: Tree
     version: str
+    folder: Path | None = None
     is_first_edition: bool = False
 
     @property

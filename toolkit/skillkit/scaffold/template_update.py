@@ -19,7 +19,6 @@ from skillkit.lint.denial import Provenance, denies_anything, find_denials, make
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import read_in_place
 from skillkit.project.nested import explain_nested_owner, find_nested_owner, require_no_nested_owner
-from skillkit.project.origin import SourceKind
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord, TemplateRef, dump_generated
@@ -29,7 +28,7 @@ from skillkit.scaffold import answers
 from skillkit.scaffold.lookup import TemplateLookup
 from skillkit.scaffold.questions import Interviewer, Question
 from skillkit.scaffold.standards import Standards, fetch_standards, plan_pin, preview_with_standards
-from skillkit.scaffold.template import TEMPLATE_MARKS, Template
+from skillkit.scaffold.template import Template
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
 from skillkit.sources.fetcher import Fetcher, SourceAccess
@@ -134,6 +133,11 @@ def _is_own(project: Project, skill: LocalSkill) -> bool:
     return not project.find_lock_entry(skill) and skill.root == project.root and skill in project.skills
 
 
+def _is_read_from(skill: LocalSkill, template: Template | SkillkitError | None) -> bool:
+    """Return whether a template's files come from the skill's own folder."""
+    return isinstance(template, Template) and template.folder == paths.resolve(skill.folder)
+
+
 class TemplatePlanner:
     """Plans the standards' pin, and the merge of each generated skill with its current template.
 
@@ -228,7 +232,7 @@ class TemplatePlanner:
             unchanged = Outcome(skill.id, Action.UNCHANGED, skill.shown, detail, template.version, is_generated=True)
             self._plan.add(unchanged)
             return
-        if record and assignment and not self._is_own_folder(record.template, skill):
+        if record and assignment and not _is_read_from(skill, self._templates.get(record.template)):
             # The entry of `generate` now names this template, which therefore counts as a newer version of the old one.
             # The exception is a skill that an older skillkit recorded as its own template. Its record includes the
             # user's edits, so a merge would take them for the old template's text, and erase them.
@@ -255,23 +259,13 @@ class TemplatePlanner:
             raise SkillkitError(message, "run it again", code=ErrorCode.CHANGED_MEANWHILE)
         if isinstance(found, SkillkitError):
             raise found
-        if self._is_own_folder(found.ref, skill):
+        if _is_read_from(skill, found):
             # The skill's edits would be recorded as the template's text, and the next real template would erase them.
             switch = Command("template", "update", skill.name, "-t", "NAME")
             hint = Hint("name another template, in the skill's entry under `generate` or with ", switch)
-            raise SkillkitError(f"{skill.id} can't be its own template", hint, code=ErrorCode.UNKNOWN_TEMPLATE)
+            message = f"the template {found.shown} leads to the skill {skill.id}, which can't be its own template"
+            raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_TEMPLATE)
         return found
-
-    def _is_own_folder(self, ref: TemplateRef, skill: LocalSkill) -> bool:
-        """Return whether the template `ref` is read from the skill's own folder.
-
-        A folder above the skill counts too, unless it is a template itself, since it stands for the one skill in it.
-        """
-        if not ref.origin or ref.origin.kind is not SourceKind.FOLDER:
-            return False
-        named = paths.resolve(self._project.root / ref.origin.location / ref.origin.path)
-        own = paths.resolve(skill.folder)
-        return named == own or (named in own.parents and not any((named / mark).is_file() for mark in TEMPLATE_MARKS))
 
     def _render(
         self,
