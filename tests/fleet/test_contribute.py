@@ -32,7 +32,7 @@ def edited(project, upstream):
     return project
 
 
-@pytest.mark.parametrize("mention", ["", " (`<<<<<<< yours`)", ' ("<<<<<<< yours")'])
+@pytest.mark.parametrize("mention", ["", " (`<<<<<<< yours`)", " (<<<<<<< yours)"])
 def test_the_markers_of_an_unfinished_merge_are_not_offered(edited, upstream, mention):
     edited.replace(SKILL, "600dp", "700dp")
     upstream.release(SKILL, "600dp", f"840dp{mention}")
@@ -43,7 +43,7 @@ def test_the_markers_of_an_unfinished_merge_are_not_offered(edited, upstream, me
 
 
 def test_upstreams_own_mention_of_a_marker_does_not_stop_a_contribution(edited, upstream):
-    upstream.release(SKILL, "600dp", '600dp, or look for "<<<<<<< yours"')
+    upstream.release(SKILL, "600dp", "600dp, or look for <<<<<<< yours")
     edited.run("update")
 
     edited.run("contribute", "resize", "--push")

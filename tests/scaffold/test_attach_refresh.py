@@ -111,6 +111,14 @@ def test_a_later_refresh_warns_of_the_markers_that_an_earlier_one_left(project, 
     assert "still has conflict markers" in project.run("attach", "fit", "--refresh", *flags).stderr
 
 
+def test_a_check_does_not_warn_of_a_marker_that_came_from_the_source(project, docs):
+    write_page(docs, "<<<<<<< yours")
+    refresh(project)
+    write_page(docs, "840dp")
+
+    assert "markers" not in project.run("attach", "fit", "--refresh", "--check", code=1).stderr
+
+
 def test_a_remembered_pattern_that_leaves_no_page_is_named_and_can_be_dropped(project, docs):
     refresh(project, "references/ui", "--exclude", "a.html")
     only_a = ("references/ui", "--include", "a.html")

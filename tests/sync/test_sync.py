@@ -593,7 +593,7 @@ def test_markers_that_upstream_gives_as_an_example_are_no_conflict(project, libr
 
 @pytest.mark.needs_git
 def test_a_marker_that_a_sentence_quotes_is_no_conflict(project, library):
-    library.add("merging", body="Look for `<<<<<<< yours`.\n")
+    library.add("merging", body='Look for `<<<<<<< yours` with `grep "<<<<<<< yours"`.\n')
     library.commit()
     declare(project, entry(library))
     synced(project)

@@ -38,9 +38,9 @@ def _count_markers(data: bytes) -> Counter[bytes]:
 def has_own_markers(data: bytes) -> bool:
     """Return whether `--conflict markers` wrote markers into the data.
 
-    git's markers don't count, since a skill about merging may show them. Nor does a marker that starts a code span.
+    git's markers don't count, since a skill about merging may show them. Nor does a marker in quotes.
     """
-    return data.count(b"<<<<<<< yours") > data.count(b"`<<<<<<< yours")
+    return re.search(rb"""<<<<<<< yours(?![`"'])""", data) is not None
 
 
 def list_unresolved_files(tree: Tree, edited: Iterable[str], locked: Mapping[str, FileHash]) -> list[str]:

@@ -12,7 +12,7 @@ from skillkit.base.hints import Command, Hint
 from skillkit.base.markers import describe_unresolved, list_unresolved_files
 from skillkit.base.symlinks import is_link
 from skillkit.base.text import join_truncated
-from skillkit.base.tree import Tree
+from skillkit.base.tree import FileHash, Tree
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.merge.trees import Base, Merged, merge
 from skillkit.project.drift import read_in_place
@@ -82,8 +82,8 @@ def check_imports(project: Project, request: AttachRequest, access: SourceAccess
     require_no_nested_owner(project, skill)
     imports = _read_present_imports(project, skill)
     fetched = _fetch_again(Fetcher(project, access), skill, imports, request, is_check=True)
-    theirs = _collect_files(fetched)
-    stale = list(find_drift(_make_base(imports, fetched).hashes, theirs))
+    imported = _make_base(imports, fetched).hashes
+    stale = list(find_drift(imported, _collect_files(fetched)))
     outcome = Outcome(skill.id, Action.UNCHANGED, skill.shown, "its imported documentation is up to date")
     if stale:
         message = f"the documentation imported into {skill.id} is out of date: {join_truncated(stale)}"
@@ -92,7 +92,7 @@ def check_imports(project: Project, request: AttachRequest, access: SourceAccess
     result = Attachment(Plan([outcome]), dict.fromkeys(stale, Action.BEHIND))
     for each in fetched.values():
         result.left_out |= each.documentation.left_out
-    _warn_of_markers(result.plan, skill, read_in_place(skill.folder, theirs).tree, theirs)
+    _warn_of_markers(result.plan, skill, read_in_place(skill.folder, imported).tree, imported)
     return result
 
 
@@ -238,13 +238,13 @@ def _plan_refresh(
     if files:
         result.plan.warnings += list_findings(project, skill, merged.tree, files)
     if not outcome.error:
-        _warn_of_markers(result.plan, skill, merged.tree, theirs)
+        _warn_of_markers(result.plan, skill, merged.tree, theirs.get_hashes())
     return result
 
 
-def _warn_of_markers(plan: Plan, skill: LocalSkill, tree: Tree, imported: Tree) -> None:
+def _warn_of_markers(plan: Plan, skill: LocalSkill, tree: Tree, imported: Mapping[str, FileHash]) -> None:
     """Add a warning if any imported pages still have the markers of an earlier refresh's conflict."""
-    edited = (place for place, file in imported.items() if tree.get(place) != file)
+    edited = (place for place in find_drift(imported, tree) if place in imported)
     if marked := list_unresolved_files(tree, edited, {}):
         plan.warnings.append("; ".join(describe_unresolved(skill.id, list(map(skill.show, marked)))))
 
