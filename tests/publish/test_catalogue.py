@@ -57,16 +57,16 @@ def test_the_index_follows_the_discovery_format(publisher):
 
 
 def test_every_skill_that_needs_a_new_version_is_named_at_once(publisher):
-    publisher.add("ui/fit", version="2.0")
+    skills = [f"ui/fit-{number}" for number in range(7)]
+    for skill in skills:
+        publisher.add(skill, version="2.0")
     publisher.publish()
-    for skill in ("ui/fit", "ui/resize"):
+    for skill in skills:
         publisher.append(f"{skill}/SKILL.md", "Changed.\n")
 
     error = publisher.json("publish", publisher.site, code=1)["error"]
 
-    assert error["message"].startswith("ui/fit 2.0, ui/resize 1.0 are already published")
-    assert "fit/SKILL.md" in error["hint"]
-    assert "resize/SKILL.md" in error["hint"]
+    assert error["message"].endswith(": " + ", ".join(f"{skill} 2.0" for skill in skills))
 
 
 def test_a_version_never_changes_and_earlier_ones_stay(publisher):

@@ -350,11 +350,14 @@ def _require_installable(skill: LocalSkill, document: Document) -> None:
 
 
 def _make_version_exists_error(skills: Sequence[PreparedSkill]) -> SkillkitError:
-    versions = join_truncated(f"{each.skill.id} {each.version}" for each in skills)
-    verb = "is" if len(skills) == 1 else "are"
-    message = f"{versions} {verb} already published with different files, and can't be replaced"
-    hint = f"raise metadata.version in {join_truncated(each.skill.show('SKILL.md') for each in skills)}"
-    return SkillkitError(message, hint, code=ErrorCode.VERSION_EXISTS)
+    versions = ", ".join(f"{each.skill.id} {each.version}" for each in skills)
+    if len(skills) == 1:
+        message = f"{versions} is already published with different files, and can't be replaced"
+        place = skills[0].skill.show("SKILL.md")
+    else:
+        message = f"these versions are already published with different files, and can't be replaced: {versions}"
+        place = "the SKILL.md of each"
+    return SkillkitError(message, f"raise metadata.version in {place}", code=ErrorCode.VERSION_EXISTS)
 
 
 def _name_build(version: str, number: int) -> str:
