@@ -11,7 +11,7 @@ from skillkit.formats.archive import list_archive_entries, write_zip
 from skillkit.formats.index import CatalogueEntry, Release, dump_index
 from skillkit.project.lock import LockEntry, dump_lock
 from skillkit.project.origin import Origin, SourceKind
-from skillkit.project.settings import STARTER
+from skillkit.project.settings import INITIAL_SETTINGS
 from tests.fuzz.targets import POLICY, SEPARATOR
 from tests.support.archives import tar_bytes, zip_bytes
 from tests.support.skills import SCRIPT, skill_md
@@ -97,7 +97,7 @@ def _merges():
 
 
 SETTINGS = [
-    STARTER,
+    INITIAL_SETTINGS,
     "skills-dir: a/b\nagents: # all\n  - claude-code\nlink-mode: copy\nstandards: {source: ./a, version: '^1'}\n...\n",
     "defaults: &a {a: [b]}\nignore: {'ui/*': [broken-link]}\npolicy:\n  patterns: {name: '(?i)a{1,2}[b]'}\n",
     "signers: ['me@example.com ssh-ed25519 AAAAB']\nsources: ['https://git.example.com/*']\n",

@@ -356,7 +356,7 @@ def test_edits_survive_in_a_skill_that_an_earlier_release_made_its_own_template(
     own = TemplateRef(origin=Origin(SourceKind.FOLDER, ".", folder))
     render = Tree({"SKILL.md": File.from_bytes(generated.read(SKILL).encode())})
     record = replace(project.read_generation_record("gradle"), template=own, render=render)
-    project.record_path("gradle").write_bytes(dump_generated(record))
+    project.generation_record_path("gradle").write_bytes(dump_generated(record))
 
     generated.run("sync")
 

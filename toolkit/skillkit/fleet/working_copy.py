@@ -107,7 +107,7 @@ def _list_template_words(project: Project) -> Iterator[str]:
 
 
 def _list_template_origins(project: Project) -> Iterator[Origin]:
-    for file in project.storage.list_files_below(project.record_path("any").parent):
+    for file in project.storage.list_files_below(project.generation_record_path("any").parent):
         record = project.read_generation_record(file.removesuffix(".json"))
         if record and record.template.origin:
             yield record.template.origin

@@ -402,7 +402,7 @@ class InstallPlanner:
 
         steps = rename_record(locate_imports(self.project, old_name), locate_imports(self.project, new_name))
         # Another skill may give up the new name earlier in this plan. Its record has then gone with it.
-        planned = (step for change in self.plan.skill_changes for step in change.steps) if steps else ()
+        planned = self.plan.skill_steps if steps else ()
         vacated = {step.source for step in planned if isinstance(step, Move)}
         return [step for step in steps if isinstance(step, Move) or step.path not in vacated]
 

@@ -119,14 +119,14 @@ def _find_declaring_entries(project: Project, skill: _Target) -> tuple[str, Sequ
     with suppress(SkillkitError):  # Standards that aren't pinned yet are no reason to stop a removal.
         if skill.entry:
             return skill.entry.upstream_id, find_declarations(project, skill.entry, list_declarations(project))
-        record = _read_record(project, skill)
+        record = _read_generation_record(project, skill)
         name = ids.extract_name(record.declared_as if record and record.declared_as else skill.id)
         if entries := [entry for entry in list_generations(project) if entry.name == name]:
             return entries[0].id, entries
     return skill.id, ()
 
 
-def _read_record(project: Project, skill: _Target) -> GenerationRecord | None:
+def _read_generation_record(project: Project, skill: _Target) -> GenerationRecord | None:
     """Return the record of how a skill was generated. A damaged record is no reason to stop a removal."""
     with suppress(SkillkitError):
         return project.read_generation_record(ids.extract_name(skill.id))
@@ -138,7 +138,7 @@ def _find_reason_to_keep(project: Project, skill: _Target, shown: str) -> str | 
     checkout = open_checkout(project)
     entry = skill.entry or next((each.entry for each in checkout.leftovers if each.folder == skill.folder), None)
     if entry is None:
-        if (record := _read_record(project, skill)) and record.declared_as:
+        if (record := _read_generation_record(project, skill)) and record.declared_as:
             return f"{shown} has your edits" if is_generated_skill_edited(project, skill.folder, record) else None
         return f"{shown} was not installed by skillkit"
     return f"{shown} has your edits" if checkout.inspect(entry).is_edited else None

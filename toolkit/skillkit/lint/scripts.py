@@ -92,8 +92,8 @@ def find_undeclared_imports(skill: Subject) -> Iterator[Problem]:
         if language != "Python" or not _may_import_third_party(text) or "sys.path" in text:
             continue
         if declared_by_skill is None:
-            declared_by_skill, own_modules = _read_declarations(skill), _list_own_modules(skill)
-        declared = declared_by_skill + _simplify(_read_script_declarations(text))
+            declared_by_skill, own_modules = _read_requirements(skill), _list_own_modules(skill)
+        declared = declared_by_skill + _simplify(_read_script_requirements(text))
         for module, line in _list_required_modules(text).items():
             names = (module, _PACKAGES_BY_MODULE.get(module, module))
             if module in own_modules or any(_simplify(name) in declared for name in names):
@@ -139,7 +139,7 @@ def _handles_missing_import(node: ast.AST) -> bool:
     return not names.isdisjoint(("ImportError", "ModuleNotFoundError", "Exception"))
 
 
-def _read_declarations(skill: Subject) -> str:
+def _read_requirements(skill: Subject) -> str:
     """Return the parts of a skill's text that may declare the packages it needs, normalised for searching.
 
     In Markdown, only paragraphs about dependencies and single words in backticks count, since `requests` and `yaml` are
@@ -164,7 +164,7 @@ def _read_declarations(skill: Subject) -> str:
     return _simplify("\n".join(parts))
 
 
-def _read_script_declarations(text: str) -> str:
+def _read_script_requirements(text: str) -> str:
     """Return what a script says about installing things, in the text before its first import."""
     first_import = _IMPORT_LINE.search("\n" + text)
     return "\n".join(_INSTALL_COMMAND.findall(text[: first_import.start() if first_import else 0]))

@@ -8,7 +8,7 @@ from skillkit.base.errors import SkillkitError
 from skillkit.base.hints import Command, Hint
 from skillkit.base.text import decode
 from skillkit.project.declaration import Declaration
-from skillkit.project.settings import CANNOT_EDIT_SETTINGS, STARTER, parse_settings
+from skillkit.project.settings import CANNOT_EDIT_SETTINGS, INITIAL_SETTINGS, parse_settings
 
 
 def add_declaration(data: bytes | None, new: Declaration) -> bytes:
@@ -16,7 +16,7 @@ def add_declaration(data: bytes | None, new: Declaration) -> bytes:
 
     An existing entry for the same source is extended or given the new range, unless that entry has a `when`.
     """
-    data = STARTER.encode() if data is None else data
+    data = INITIAL_SETTINGS.encode() if data is None else data
     before = _parse_declarations(data)
     after = _merge_declaration(before, new)
     try:
@@ -37,7 +37,7 @@ def add_declaration(data: bytes | None, new: Declaration) -> bytes:
 
 def add_skips(data: bytes | None, names: Sequence[str]) -> bytes:
     """Return the settings file with `names` added to `skip`."""
-    text, encoding = decode(STARTER.encode() if data is None else data)
+    text, encoding = decode(INITIAL_SETTINGS.encode() if data is None else data)
     try:
         for name in names:
             text = yaml_edit.append_item(text, ["skip"], yamltree.format_scalar(name))

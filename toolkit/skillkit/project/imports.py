@@ -64,7 +64,7 @@ class Import(NamedTuple):
 
 def locate_records(project: Project, skill_name: str) -> tuple[Path, Path]:
     """Return the files in `.skillkit/` that may record a skill's template and its imported pages."""
-    return project.record_path(skill_name), locate_imports(project, skill_name)
+    return project.generation_record_path(skill_name), locate_imports(project, skill_name)
 
 
 def locate_imports(project: Project, skill_name: str) -> Path:

@@ -271,7 +271,7 @@ class Project:
         """All the agents that skills are linked for."""
         return sorted({*self.settings.agents, *self.required_agents})
 
-    def record_path(self, name: str) -> Path:
+    def generation_record_path(self, name: str) -> Path:
         """Return the file that records how the skill `name` was generated."""
         return self.state_dir / "generated" / f"{name}.json"
 
@@ -279,8 +279,8 @@ class Project:
         """Return the record of how a skill was generated, or None if it wasn't."""
         from skillkit.project import records
 
-        data = self.read(self.record_path(name))
-        return None if data is None else records.parse_generated(data, self.show(self.record_path(name)))
+        data = self.read(self.generation_record_path(name))
+        return None if data is None else records.parse_generated(data, self.show(self.generation_record_path(name)))
 
     @cached_property
     def skills_dir(self) -> Path:

@@ -94,7 +94,7 @@ def select_installed(project: Project, words: Sequence[str]) -> list[LockEntry]:
             skill = select_one(project, word, project.lock)
             if not project.find_lock_entry(skill):
                 message = f"{skill.shown} was not installed by skillkit in this project"
-                if project.storage.exists(project.record_path(skill.name)):
+                if project.storage.exists(project.generation_record_path(skill.name)):
                     update = Command("template", "update", skill.name)
                     hint = Hint("it was generated from a template; ", update, " updates it, and keeps your edits")
                 raise SkillkitError(message, hint, code=ErrorCode.NOT_INSTALLED)

@@ -28,7 +28,7 @@ SETTINGS_FILE = "skillkit.yaml"
 FORMAT_VERSION = 1
 CANNOT_EDIT_SETTINGS = f"skillkit can't safely edit {SETTINGS_FILE}, because of how its YAML is laid out"
 
-STARTER = f"""\
+INITIAL_SETTINGS = f"""\
 # Settings for skillkit. Every key is optional.
 version: {FORMAT_VERSION}
 
@@ -192,7 +192,7 @@ def edit_settings(data: bytes | None, changes: Mapping[str, str | None]) -> byte
     """Return the settings file with top-level keys set, each to one line of YAML. A value of None deletes the key."""
     from skillkit.base import yaml_edit
 
-    text, encoding = decode(STARTER.encode() if data is None else data)
+    text, encoding = decode(INITIAL_SETTINGS.encode() if data is None else data)
     try:
         for key, value in changes.items():
             text = yaml_edit.delete_key(text, [key]) if value is None else yaml_edit.set_value(text, [key], value)

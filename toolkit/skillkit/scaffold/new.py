@@ -164,9 +164,9 @@ def _render(
 
 
 def _mark_borrowed_description(template: Template, name: str) -> dict[str, str]:
-    """Return the default description for a renamed copy of a skill: the original's, with a TODO to rewrite it.
+    """Return the default description for a skill that starts from another: the original's, with a TODO to rewrite it.
 
-    The result is empty if the copy keeps the original's name.
+    The result is empty if the new skill keeps the original's name.
     """
     document = read_document(template.tree)
     if document.name == name:
@@ -190,14 +190,14 @@ def _plan_skill(project: Project, draft: _SkillDraft) -> Plan:
 
     steps = [Put(folder, tree, durable=True), *made.steps]
     # A copy of an ordinary skill is the author's own. Without a record, no update ever goes back to the original.
-    is_copy = template.kind is TemplateKind.SKILL and not template.ref.from_standards
-    record_path = project.record_path(name)
-    if not is_copy:
-        steps += plan_file_write(project, record_path, records.dump_generated(draft.record))
+    is_from_skill = template.kind is TemplateKind.SKILL and not template.ref.from_standards
+    generation_record_path = project.generation_record_path(name)
+    if not is_from_skill:
+        steps += plan_file_write(project, generation_record_path, records.dump_generated(draft.record))
     # This record is left over from a skill of the same name that was deleted by hand.
-    elif project.read(record_path) is not None:
-        steps.append(Delete(record_path, Seen.from_disk(record_path)))
-    source = f"the skill {template.shown}" if is_copy else f"the template {template.shown}"
+    elif project.read(generation_record_path) is not None:
+        steps.append(Delete(generation_record_path, Seen.from_disk(generation_record_path)))
+    source = f"the skill {template.shown}" if is_from_skill else f"the template {template.shown}"
     detail = f"from {draft.original.shown} and {source}" if draft.original else f"from {source}"
     plan.add(Outcome(draft.id, Action.CREATED, shown, detail, after=tree), steps)
 
@@ -214,7 +214,7 @@ def _warn_about_old_name(template: Template, copy: Tree, name: str) -> list[str]
 
     old_name = read_document(template.tree).name
     places = list(find_old_name_mentions(copy, old_name)) if old_name and old_name != name else []
-    return [f"the copy still refers to {old_name} in {join_truncated(places)}"] if places else []
+    return [f"the new skill still refers to {old_name} in {join_truncated(places)}"] if places else []
 
 
 def _warn_about_unused_answers(project: Project, template: Template, request: NewSkillRequest) -> list[str]:

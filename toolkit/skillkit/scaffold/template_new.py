@@ -26,7 +26,7 @@ def create_standards(project: Project, folder: Path, shown: str, *, dry_run: boo
 
     Raise if the folder already has a README.md, a policy.yaml or a `templates/`.
     """
-    tree = read_shipped_files(Path(__file__).with_name("starter"))
+    tree = read_shipped_files(Path(__file__).with_name("standards_skeleton"))
     _require_absent(folder, shown, {path.partition("/")[0] for path in tree}, "choose a new folder")
     if not dry_run:
         _write(project, folder, tree)

@@ -119,7 +119,7 @@ def _list_recorded_templates(project: Project, skills: Sequence[str]) -> list[Te
     generated = [
         skill.id
         for skill in (project.skills if skills else ())
-        if project.storage.exists(project.record_path(skill.name))
+        if project.storage.exists(project.generation_record_path(skill.name))
     ]
     for skill in select(project, skills, generated):
         with suppress(SkillkitError):  # Planning reports a damaged record.
@@ -315,7 +315,9 @@ class TemplatePlanner:
         from skillkit.scaffold import template_merge
         from skillkit.transaction.merge_steps import plan_merge_steps
 
-        write_record = plan_file_write(self._project, self._project.record_path(skill.name), dump_generated(renewed))
+        write_record = plan_file_write(
+            self._project, self._project.generation_record_path(skill.name), dump_generated(renewed)
+        )
         detail, version = f"template {renewed.template}", renewed.template_version
         outcome = Outcome(skill.id, Action.UPDATED, skill.shown, detail, version, is_generated=True)
         # The template's paths are read even where the author ignores them, so that a clash there is seen.

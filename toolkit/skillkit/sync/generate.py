@@ -211,7 +211,7 @@ class GenerationPlanner:
                 "it has local edits. ",
                 Command("remove", name, "--force"),
                 " backs it up and removes it, and deleting ",
-                f"{self._project.show(self._project.record_path(name))} makes it your own",
+                f"{self._project.show(self._project.generation_record_path(name))} makes it your own",
             )
         # A new entry with the same template is probably this skill under another name.
         for entry, new_template, _ in self._missing.values():
@@ -233,7 +233,7 @@ class GenerationPlanner:
             raise SkillkitError(
                 f"{skill.id} was edited while skillkit was working, so it was not removed", "run the command again"
             )
-        record = project.record_path(ids.extract_name(skill.id))
+        record = project.generation_record_path(ids.extract_name(skill.id))
         return [
             delete_folder(skill.folder, contents, backup=True, prune_to=home),
             Delete(record, Seen.from_disk(record), backup=True, prune_to=project.state_dir),
@@ -290,7 +290,7 @@ class GenerationPlanner:
         project.disk_rules.require_fit(skill_id, folder, rendered.tree)
         outcome = Outcome(skill_id, Action.CREATED, project.show(folder), f"from the template {record.template}")
         outcome = replace(outcome, version=record.template_version, after=rendered.tree, is_generated=True)
-        write_record = plan_file_write(project, project.record_path(entry.name), dump_generated(record))
+        write_record = plan_file_write(project, project.generation_record_path(entry.name), dump_generated(record))
         plan.add(outcome, [Put(folder, rendered.tree, durable=True), *write_record])
         plan.notes += rendered.messages
         plan.warnings += rendered.warnings

@@ -34,7 +34,7 @@ def hold_project_lock(project: Project, *, dry_run: bool = False) -> Iterator[Pr
         yield project.reopen()
         return
     with lock_folder(project.root):
-        _recover_under_lock(project)
+        _recover_under_project_lock(project)
         yield project.reopen()
 
 
@@ -131,13 +131,13 @@ def recover(project: Project, *, dry_run: bool = False) -> None:
         return
     try:
         with lock_folder(project.root):
-            _recover_under_lock(project)
+            _recover_under_project_lock(project)
     except (OSError, SkillkitError) as error:
         cause = from_os_error(error) if isinstance(error, OSError) else error
         show_notice(f"an interrupted command may have left skills half changed, and recovery failed: {cause}")
 
 
-def _recover_under_lock(project: Project) -> None:
+def _recover_under_project_lock(project: Project) -> None:
     if project.work_dir.exists():
         from skillkit.transaction.recovery import Recovery
 
@@ -215,10 +215,12 @@ def _list_all_steps(project: Project, plan: Plan) -> list[Step]:
     lock_step = _plan_lock_step(project, plan)
     steps += [lock_step] if lock_step else []
     # A command with nothing else to do leaves no trace in a checkout that skillkit has never written to.
-    return [*steps, *_plan_record_steps(project, plan, lock_step)] if steps or project.local_dir.exists() else []
+    if not (steps or project.local_dir.exists()):
+        return []
+    return [*steps, *_plan_checkout_record_steps(project, plan, lock_step)]
 
 
-def _plan_record_steps(project: Project, plan: Plan, lock_step: Put | None) -> list[Step]:
+def _plan_checkout_record_steps(project: Project, plan: Plan, lock_step: Put | None) -> list[Step]:
     """Return the step that brings the checkout's record up to date, if the plan changes it."""
     if not (plan.found or plan.locked or plan.skill_changes):
         return []

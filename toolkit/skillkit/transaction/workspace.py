@@ -70,7 +70,7 @@ class Workspace:
         """Delete the work folders. Return a warning for each that can't be deleted; later commands work anyway."""
         undeleted = [self.root + folder for folder in self._on_other_mounts if not _try_to_delete(self.root + folder)]
         if not _try_to_delete(self.folders[0]):
-            aside = f"{self._project.local_dir}/leftover-{os.urandom(4).hex()}"
+            aside = f"{self._project.local_dir}/undeletable-{os.urandom(4).hex()}"
             disk.rename(self.folders[0], aside)
             undeleted.append(aside)
         return [

@@ -19,10 +19,10 @@ from skillkit.evaluate.trigger.listing import Listing, OfferedSkill
 if TYPE_CHECKING:
     from skillkit.evaluate.endpoint import Model
 
-_EFFECT_OF_A_USER_COPY = {
+_EFFECT_OF_A_PERSONAL_SKILL = {
     Precedence.PROJECT: "the project's skill takes precedence, in this test and in real use",
-    Precedence.USER: "your copy is left out of this test, but in real use it hides the project's skill",
-    Precedence.EITHER: "your copy may hide the project's skill, in this test and in real use",
+    Precedence.USER: "your personal skill is left out of this test, but in real use it hides the project's skill",
+    Precedence.EITHER: "your personal skill may hide the project's skill, in this test and in real use",
 }
 _NO_SKILL = "NONE"  # In capitals, since a skill may be named "none".
 _INSTRUCTIONS = """\
@@ -114,7 +114,7 @@ class AgentChooser:
         return None
 
     def list_warnings(self, skill: OfferedSkill) -> list[str]:
-        effect = _EFFECT_OF_A_USER_COPY[self._agent.precedence]
+        effect = _EFFECT_OF_A_PERSONAL_SKILL[self._agent.precedence]
         return [
             f"{self.title} also finds your own {skill.name}, in {copy.folder}: {effect}"
             for copy in self._agent.find_user_copies(skill.name)

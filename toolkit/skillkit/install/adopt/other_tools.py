@@ -35,7 +35,7 @@ def note_remaining_records(project: Project, plan: Plan, folders: Sequence[Agent
 
 def plan_removing_records(project: Project, plan: Plan, folders: Sequence[AgentSkillFolder]) -> None:
     """Plan to remove other tools' records of the skills in `folders`. Each file that changes is backed up."""
-    replaced = {step.path for link in plan.link_changes for step in link.steps}
+    replaced = {step.path for step in plan.link_steps}
     # Mark these folders as dealt with, so that planning the links doesn't write to a copy a second time.
     plan.link_changes += [LinkChange(f"{each.home}/{each.id}", None) for each in folders if each.path not in replaced]
     for reader in READERS:

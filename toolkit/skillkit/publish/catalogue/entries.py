@@ -256,13 +256,13 @@ class CatalogueBuilder:
         """Return a skill's files and version to publish, and the existing release with the same files, if there is one.
 
         The project can't raise the version of a skill that it installed. So when such a skill changes, and its version
-        doesn't, the new release gets a build number: after 1.0 comes 1.0+mirror.2.
+        doesn't, the new release gets a revision number: after 1.0 comes 1.0+mirror.2.
         """
         version, next_version = prepared.version, None
-        if prepared.first_source and version and (builds := _number_builds(version, known)):
-            # Only the last build may be reused. Otherwise, after a patch is undone, the patched build would stay the
+        if prepared.first_source and version and (revisions := _number_revisions(version, known)):
+            # Only the last revision may be reused. Otherwise, after a patch is undone, the patched one would stay the
             # latest.
-            known, next_version = [builds[max(builds)]], _name_build(version, max(builds) + 1)
+            known, next_version = [revisions[max(revisions)]], _name_revision(version, max(revisions) + 1)
             version = known[0].version
         tree = self._archives.match_published(prepared.contents, version, known)
         release = next((each for each in reversed(known) if each.content == tree.digest), None)
@@ -360,23 +360,23 @@ def _make_version_exists_error(skills: Sequence[PreparedSkill]) -> SkillkitError
     return SkillkitError(message, f"raise metadata.version in {place}", code=ErrorCode.VERSION_EXISTS)
 
 
-def _name_build(version: str, number: int) -> str:
+def _name_revision(version: str, number: int) -> str:
     return f"{version}{'.' if '+' in version else '+'}mirror.{number}"
 
 
-def _number_builds(version: str, releases: Sequence[Release]) -> dict[int, Release]:
-    """Return a mirror's releases of one upstream version, by their build numbers.
+def _number_revisions(version: str, releases: Sequence[Release]) -> dict[int, Release]:
+    """Return a mirror's releases of one upstream version, by their revision numbers.
 
-    Build 1 is the plain version, such as 1.0, and build 2 is 1.0+mirror.2.
+    Revision 1 is the plain version, such as 1.0, and revision 2 is 1.0+mirror.2.
     """
-    builds = {}
+    revisions = {}
     for release in releases:
         match = re.fullmatch(r"(.+)[+.]mirror\.(\d+)", release.version or "")
         if is_same_version(release.version, version):
-            builds[1] = release
+            revisions[1] = release
         elif match and is_same_version(match[1], version):
-            builds[int(match[2])] = release
-    return builds
+            revisions[int(match[2])] = release
+    return revisions
 
 
 def _list_archive_paths(name: str, release: Release) -> tuple[str, str]:

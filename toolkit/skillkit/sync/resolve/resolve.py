@@ -53,7 +53,7 @@ def _rebuild_files(project: Project) -> ResolutionDraft:
         return draft
 
     # 3. Rebuild each skill's records, and report the skills' files that are still in conflict.
-    for path in records.list_conflicted_records(draft, project.record_path("any").parent):
+    for path in records.list_conflicted_records(draft, project.generation_record_path("any").parent):
         _attempt(draft, path, partial(records.rebuild_generated, path=path))
     for path in records.list_conflicted_records(draft, locate_imports(project, "any").parent):
         _attempt(draft, path, partial(records.rebuild_imports, path=path))
