@@ -511,6 +511,13 @@ def test_a_link_that_is_left_out_is_named_rather_than_its_skill(behind, desk):
     assert git(behind.root, "log", "-1", "--format=%b", BRANCH).startswith("- left out: .claude/skills/resize\n")
 
 
+def test_the_hint_about_a_taken_name_says_where_to_follow_it(behind, desk):
+    behind.write({"skillkit.yaml": "agents: [claude-code]\n", ".claude/skills/resize/notes.md": "Ours.\n"})
+    behind.commit()
+
+    assert "hint: in a checkout of that project, move that" in desk.run("fleet", "sync", behind.root, code=1).stderr
+
+
 def test_the_hint_about_an_edited_copy_says_where_to_follow_it(behind, desk):
     behind.run("link", "--agent", "claude-code", "--copy")
     behind.write({".claude/skills/resize/notes.md": "Ours.\n"})

@@ -155,15 +155,15 @@ def _describe_change(outcome: Outcome, dry_run: bool) -> str:
 def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Proposal) -> SkillkitError:
     """Return an error that names its project, since stderr may be read apart from the rows.
 
-    `fleet sync` can't settle a conflict or answer a template's question, and a command that a project's hint suggests
-    must run in that project. So those hints send the user to a checkout.
+    `fleet sync` can't settle a conflict, answer a template's question, take the edits from a copy or free a name, so
+    those hints send the user to a checkout.
     """
     message, hint, location = error.message, error.hint, project.location
     branch_has_standards = project.new_standards and proposal.commit
     first = f"merge {proposal.branch} to get the new standards; then " if branch_has_standards else ""
     if error.code is ErrorCode.CONFLICT and "--conflict" in hint:
         hint = f"{first}run {render_hint(Command('sync'))} in a checkout of that repository, and choose what to keep"
-    elif error.code is ErrorCode.MISSING_ANSWER or ("`skillkit " in hint and "in a checkout" not in hint):
+    elif error.code in (ErrorCode.MISSING_ANSWER, ErrorCode.EDITED, ErrorCode.NAME_TAKEN):
         hint = f"{first}in a checkout of that project, {hint}"
     return SkillkitError(message if location in message else f"{location}: {message}", hint)
 
