@@ -569,11 +569,14 @@ def test_a_second_repository_is_not_taken_for_the_one_around_the_project(tmp_pat
     assert "review is declared from different sources" in app.run("sync", code=1).stderr
 
 
-def test_a_folder_and_one_inside_it_may_both_declare_a_skill(tmp_path, project):
-    write_files(tmp_path / "shelf", {"ui/review/SKILL.md": skill_md("review")})
-    declare(project, "../shelf", "../shelf/ui/review")
+@pytest.mark.parametrize("sources", [("../shelf", "../shelf/ui/review"), ("..", "../.."), ("..", "../../..")])
+def test_a_folder_and_one_inside_it_may_both_declare_a_skill(tmp_path, sources):
+    app = Project(tmp_path / "work/teams/mono/app")
+    copies = ("shelf/ui/review", "shelf/.claude/skills/review")
+    write_files(app.root.parent, {f"{folder}/SKILL.md": skill_md("review") for folder in copies})
+    declare(app, *sources)
 
-    assert list(actions(synced(project)).values()) == ["installed"]
+    assert list(actions(synced(app)).values()) == ["installed"]
 
 
 @pytest.mark.needs_git

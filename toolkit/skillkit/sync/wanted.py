@@ -161,7 +161,7 @@ def _reconcile(fetcher: Fetcher, selections: Sequence[Wanted]) -> Wanted:
 
     A declaration that gives no range or ref accepts those of the others.
     """
-    if not all(_have_same_source(fetcher, selections[0], each) for each in selections):
+    if not _are_from_one_source(fetcher, selections):
         raise _make_disagreement_error(selections, "from different sources")
     constrained = [each for each in selections if each.is_constrained] or selections
     if len({each.snapshot.origin.ref for each in constrained}) > 1:
@@ -174,17 +174,18 @@ def _reconcile(fetcher: Fetcher, selections: Sequence[Wanted]) -> Wanted:
     return _choose_among_namesakes(constrained)
 
 
-def _have_same_source(fetcher: Fetcher, first: Wanted, second: Wanted) -> bool:
-    """Return whether two declarations take a skill from one source.
+def _are_from_one_source(fetcher: Fetcher, selections: Sequence[Wanted]) -> bool:
+    """Return whether all the declarations take a skill from one source.
 
-    A folder inside another folder may be a repository of its own, so there both must lead to the same skill on disk.
+    A folder inside another folder counts as the same source, unless one path leads to a different skill in each. That
+    happens when the inner folder is a repository of its own, and both have a `skills/review`, for example.
     """
-    one, other = first.snapshot, second.snapshot
-    source = fetcher.get_source(one.origin)
-    return source.is_same_as(other.origin) and (
-        source.shares_root_with(other.origin)
-        or one.find_folder_on_disk(first.skill) == other.find_folder_on_disk(second.skill)
-    )
+    source = fetcher.get_source(selections[0].snapshot.origin)
+    if not all(source.is_same_as(each.snapshot.origin) for each in selections):
+        return False
+    places = [(each.skill.folder, each.snapshot.find_folder_on_disk(each.skill)) for each in selections]
+    on_disk = dict(places)
+    return all(on_disk[folder] == place for folder, place in places)
 
 
 def _find_in_all_ranges(fetcher: Fetcher, selections: Sequence[Wanted], version_range: str) -> Wanted:

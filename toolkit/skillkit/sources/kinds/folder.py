@@ -81,8 +81,10 @@ class FolderSource(Source):
         """
         if other.kind is not self.origin.kind:
             return super().is_same_as(other)
-        outer, inner = sorted((self.origin.location, other.location), key=len)
-        return paths.is_within(inner, outer) and not inner.startswith(f"{outer}/../")  # As with .. and ../../other.
+        shorter, longer = sorted((self.origin.location, other.location), key=len)
+        # ../../other starts like .. but lies beside it, whereas ../../.. holds it.
+        is_beside = longer.startswith(f"{shorter}/../") and not longer.endswith("/..")
+        return paths.is_within(longer, shorter) and not is_beside
 
     def shares_root_with(self, other: Origin) -> bool:
         return self.origin.location == other.location
