@@ -569,10 +569,12 @@ def test_a_second_repository_is_not_taken_for_the_one_around_the_project(tmp_pat
     assert "review is declared from different sources" in app.run("sync", code=1).stderr
 
 
-@pytest.mark.parametrize("sources", [("../shelf", "../shelf/ui/review"), ("..", "../.."), ("..", "../../..")])
+@pytest.mark.parametrize(
+    "sources", [("../shelf", "../shelf/ui/review"), ("../shelf", "../shelf/web"), ("..", "../.."), ("..", "../../..")]
+)
 def test_a_folder_and_one_inside_it_may_both_declare_a_skill(tmp_path, sources):
     app = Project(tmp_path / "work/teams/mono/app")
-    copies = ("shelf/ui/review", "shelf/.claude/skills/review")
+    copies = ("shelf/ui/review", "shelf/web/ui/review")
     write_files(app.root.parent, {f"{folder}/SKILL.md": skill_md("review") for folder in copies})
     declare(app, *sources)
 

@@ -177,15 +177,21 @@ def _reconcile(fetcher: Fetcher, selections: Sequence[Wanted]) -> Wanted:
 def _are_from_one_source(fetcher: Fetcher, selections: Sequence[Wanted]) -> bool:
     """Return whether all the declarations take a skill from one source.
 
-    A folder inside another folder counts as the same source, unless one path leads to a different skill in each. That
-    happens when the inner folder is a repository of its own, and both have a `skills/review`, for example.
+    A folder inside another folder counts as the same source, unless the two have different skills at the same relative
+    path. For example, the inner folder may be a repository with a `skills/review` of its own.
     """
     source = fetcher.get_source(selections[0].snapshot.origin)
     if not all(source.is_same_as(each.snapshot.origin) for each in selections):
         return False
-    places = [(each.skill.folder, each.snapshot.find_folder_on_disk(each.skill)) for each in selections]
-    on_disk = dict(places)
-    return all(on_disk[folder] == place for folder, place in places)
+    by_folder = {each.skill.folder: each for each in selections}
+    return not any(_differ_on_disk(each, by_folder[each.skill.folder]) for each in selections)
+
+
+def _differ_on_disk(one: Wanted, other: Wanted) -> bool:
+    """Return whether two skills are in different folders on this disk, and are not identical copies."""
+    if one.snapshot.find_folder_on_disk(one.skill) == other.snapshot.find_folder_on_disk(other.skill):
+        return False
+    return one.snapshot.load([one.skill])[0].tree != other.snapshot.load([other.skill])[0].tree
 
 
 def _find_in_all_ranges(fetcher: Fetcher, selections: Sequence[Wanted], version_range: str) -> Wanted:

@@ -82,7 +82,7 @@ class FolderSource(Source):
         if other.kind is not self.origin.kind:
             return super().is_same_as(other)
         shorter, longer = sorted((self.origin.location, other.location), key=len)
-        # ../../other starts like .. but lies beside it, whereas ../../.. holds it.
+        # The path `../../other` starts with `..`, but neither folder is inside the other. `../../..` does hold `..`.
         is_beside = longer.startswith(f"{shorter}/../") and not longer.endswith("/..")
         return paths.is_within(longer, shorter) and not is_beside
 
