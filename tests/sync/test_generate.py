@@ -321,10 +321,16 @@ def test_an_unknown_template_names_its_entry(project):
 
 
 @pytest.mark.parametrize(
-    "template", ["gradle", ".agent/skills", pytest.param(".claude/skills", marks=pytest.mark.needs_symlinks)]
+    ("template", "flags"),
+    [
+        ("gradle", []),
+        (".agent/skills", []),
+        pytest.param(".claude/skills", [], marks=pytest.mark.needs_symlinks),
+        (".claude/skills", ["--copy"]),
+    ],
 )
-def test_a_skill_is_never_its_own_template(generated, standards, template):
-    generated.run("link", "--agent", "claude-code")
+def test_a_skill_is_never_its_own_template(generated, standards, template, flags):
+    generated.run("link", "--agent", "claude-code", *flags)
     generated.append(SKILL, "\nUse the Pixel.\n")
     standards.declare(GRADLE | {"template": template})
 
@@ -350,8 +356,15 @@ def test_a_skill_follows_its_template_once_the_entry_names_it_more_exactly(proje
 
 
 @pytest.mark.parametrize("folder", [".agent/skills/build/gradle", ".agent/skills"])
-def test_edits_survive_in_a_skill_that_an_earlier_release_made_its_own_template(generated, standards, folder):
+@pytest.mark.parametrize(
+    "since", ["", "a second skill", pytest.param("a broken link", marks=pytest.mark.needs_symlinks)]
+)
+def test_edits_survive_in_a_skill_that_an_earlier_release_made_its_own_template(generated, standards, folder, since):
     generated.append(SKILL, "\nUse the Pixel.\n")
+    if since == "a second skill":
+        generated.run("new", "notes", "-t", "minimal", "-y")
+    elif since == "a broken link":
+        (generated.root / ".agent/skills/build/gradle/report.md").symlink_to("../../../../build/report.md")
     project = skillkit_project.Project(generated.root)
     own = TemplateRef(origin=Origin(SourceKind.FOLDER, ".", folder))
     render = Tree({"SKILL.md": File.from_bytes(generated.read(SKILL).encode())})

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from skillkit.base import paths
@@ -19,6 +20,7 @@ from skillkit.lint.denial import Provenance, denies_anything, find_denials, make
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.drift import read_in_place
 from skillkit.project.nested import explain_nested_owner, find_nested_owner, require_no_nested_owner
+from skillkit.project.origin import SourceKind
 from skillkit.project.policy import Policy
 from skillkit.project.project import Project
 from skillkit.project.records import GenerationRecord, TemplateRef, dump_generated
@@ -133,11 +135,6 @@ def _is_own(project: Project, skill: LocalSkill) -> bool:
     return not project.find_lock_entry(skill) and skill.root == project.root and skill in project.skills
 
 
-def _is_read_from(skill: LocalSkill, template: Template | SkillkitError | None) -> bool:
-    """Return whether a template's files come from the skill's own folder."""
-    return isinstance(template, Template) and template.folder == paths.resolve(skill.folder)
-
-
 class TemplatePlanner:
     """Plans the standards' pin, and the merge of each generated skill with its current template.
 
@@ -232,7 +229,7 @@ class TemplatePlanner:
             unchanged = Outcome(skill.id, Action.UNCHANGED, skill.shown, detail, template.version, is_generated=True)
             self._plan.add(unchanged)
             return
-        if record and assignment and not _is_read_from(skill, self._templates.get(record.template)):
+        if record and assignment and not self._may_be_own_template(skill, record.template):
             # The entry of `generate` now names this template, which therefore counts as a newer version of the old one.
             # The exception is a skill that an older skillkit recorded as its own template. Its record includes the
             # user's edits, so a merge would take them for the old template's text, and erase them.
@@ -259,13 +256,40 @@ class TemplatePlanner:
             raise SkillkitError(message, "run it again", code=ErrorCode.CHANGED_MEANWHILE)
         if isinstance(found, SkillkitError):
             raise found
-        if _is_read_from(skill, found):
+        if self._is_read_from(skill, found):
             # The skill's edits would be recorded as the template's text, and the next real template would erase them.
             switch = Command("template", "update", skill.name, "-t", "NAME")
             hint = Hint("name another template, in the skill's entry under `generate` or with ", switch)
             message = f"the template {found.shown} leads to the skill {skill.id}, which can't be its own template"
             raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_TEMPLATE)
         return found
+
+    def _is_read_from(self, skill: LocalSkill, template: Template) -> bool:
+        """Return whether a template's files come from the skill's folder, or from an agent's copy of that folder."""
+        if template.folder is None:
+            return False
+        copies = (self._project.root / place for place in self._project.links if place.endswith(f"/{skill.name}"))
+        is_a_copy = any(self._holds(template.folder, copy) for copy in copies)
+        return is_a_copy or template.folder == paths.resolve(skill.folder)
+
+    def _may_be_own_template(self, skill: LocalSkill, ref: TemplateRef) -> bool:
+        """Return whether the template that a skill's record names may be the skill itself.
+
+        If that template can no longer be read, its path is all that is left to judge by.
+        """
+        if isinstance(template := self._templates.get(ref), Template):
+            return self._is_read_from(skill, template)
+        if not ref.origin or ref.origin.kind is not SourceKind.FOLDER:
+            return False
+        named = paths.resolve(self._project.root / ref.origin.location / ref.origin.path)
+        return self._holds(named, paths.resolve(skill.folder))
+
+    def _holds(self, template_folder: Path, skill_folder: Path) -> bool:
+        """Return whether a template's folder is a skill's folder or lies above it.
+
+        The project's root and the folders above it don't count, since they hold the project's real templates too.
+        """
+        return skill_folder.is_relative_to(template_folder) and not self._project.root.is_relative_to(template_folder)
 
     def _render(
         self,
