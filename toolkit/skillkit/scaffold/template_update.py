@@ -269,25 +269,25 @@ class TemplatePlanner:
         if template.folder is None:
             return False
         copies = (self._project.root / place for place in self._project.links if place.endswith(f"/{skill.name}"))
-        is_a_copy = any(self._holds(template.folder, copy) for copy in copies)
-        return is_a_copy or template.folder == paths.resolve(skill.folder)
+        contains_a_copy = any(self._contains_skill(template.folder, copy) for copy in copies)
+        return contains_a_copy or template.folder == paths.resolve(skill.folder)
 
     def _may_be_own_template(self, skill: LocalSkill, ref: TemplateRef) -> bool:
         """Return whether the template that a skill's record names may be the skill itself.
 
-        If that template can no longer be read, its path is all that is left to judge by.
+        If that template can no longer be read, return whether its recorded folder contains the skill.
         """
         if isinstance(template := self._templates.get(ref), Template):
             return self._is_read_from(skill, template)
         if not ref.origin or ref.origin.kind is not SourceKind.FOLDER:
             return False
         named = paths.resolve(self._project.root / ref.origin.location / ref.origin.path)
-        return self._holds(named, paths.resolve(skill.folder))
+        return self._contains_skill(named, paths.resolve(skill.folder))
 
-    def _holds(self, template_folder: Path, skill_folder: Path) -> bool:
-        """Return whether a template's folder is a skill's folder or lies above it.
+    def _contains_skill(self, template_folder: Path, skill_folder: Path) -> bool:
+        """Return whether a template's folder is a skill's folder, or a folder above it inside the project.
 
-        The project's root and the folders above it don't count, since they hold the project's real templates too.
+        The project's root doesn't count. It contains every skill, yet `template: .` may well mean a real template.
         """
         return skill_folder.is_relative_to(template_folder) and not self._project.root.is_relative_to(template_folder)
 

@@ -155,8 +155,8 @@ def _describe_change(outcome: Outcome, dry_run: bool) -> str:
 def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Proposal) -> SkillkitError:
     """Return an error that names its project, since stderr may be read apart from the rows.
 
-    `fleet sync` can't settle a conflict, answer a template's question, take the edits from a copy or free a name, so
-    those hints send the user to a checkout.
+    Some errors can only be put right inside the project: a conflict, a template's unanswered question, an edited copy
+    of a skill, and a name that is already taken. Their hints send the user to a checkout.
     """
     message, hint, location = error.message, error.hint, project.location
     branch_has_standards = project.new_standards and proposal.commit

@@ -82,7 +82,8 @@ class FolderSource(Source):
         if other.kind is not self.origin.kind:
             return super().is_same_as(other)
         shorter, longer = sorted((self.origin.location, other.location), key=len)
-        # The path `../../other` starts with `..`, but neither folder is inside the other. `../../..` does hold `..`.
+        # A path that climbs higher and then goes down again, such as `../../other` compared with `..`, leads to a
+        # folder beside the first. A path that only climbs, such as `../../..`, leads to a folder that contains it.
         is_beside = longer.startswith(f"{shorter}/../") and not longer.endswith("/..")
         return paths.is_within(longer, shorter) and not is_beside
 
