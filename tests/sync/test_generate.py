@@ -355,12 +355,13 @@ def test_a_skill_follows_its_template_once_the_entry_names_it_more_exactly(proje
     assert "Use a pen." in project.read("notes/SKILL.md")
 
 
-@pytest.mark.parametrize("folder", [".agent/skills/build/gradle", ".agent/skills"])
+@pytest.mark.parametrize("folder", [".agent/skills/build/gradle", ".agent/skills", ".claude/skills"])
 @pytest.mark.parametrize(
     "since", ["", "a second skill", pytest.param("a broken link", marks=pytest.mark.needs_symlinks)]
 )
 def test_edits_survive_in_a_skill_that_an_earlier_release_made_its_own_template(generated, standards, folder, since):
     generated.append(SKILL, "\nUse the Pixel.\n")
+    generated.run("link", "--agent", "claude-code")
     if since == "a second skill":
         generated.run("new", "notes", "-t", "minimal", "-y")
     elif since == "a broken link":

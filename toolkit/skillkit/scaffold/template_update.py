@@ -268,28 +268,33 @@ class TemplatePlanner:
         """Return whether a template's files come from the skill's folder, or from an agent's copy of that folder."""
         if template.folder is None:
             return False
-        copies = (self._project.root / place for place in self._project.links if place.endswith(f"/{skill.name}"))
-        contains_a_copy = any(self._contains_skill(template.folder, copy) for copy in copies)
-        return contains_a_copy or template.folder == paths.resolve(skill.folder)
+        is_the_skill = template.folder == paths.resolve(skill.folder)
+        return is_the_skill or self._contains_any(template.folder, self._list_links(skill))
 
     def _may_be_own_template(self, skill: LocalSkill, ref: TemplateRef) -> bool:
         """Return whether the template that a skill's record names may be the skill itself.
 
-        If that template can no longer be read, return whether its recorded folder contains the skill.
+        If that template can no longer be read, return whether its recorded folder contains the skill or a link to it.
         """
         if isinstance(template := self._templates.get(ref), Template):
             return self._is_read_from(skill, template)
         if not ref.origin or ref.origin.kind is not SourceKind.FOLDER:
             return False
         named = paths.resolve(self._project.root / ref.origin.location / ref.origin.path)
-        return self._contains_skill(named, paths.resolve(skill.folder))
+        return self._contains_any(named, [paths.resolve(skill.folder), *self._list_links(skill)])
 
-    def _contains_skill(self, template_folder: Path, skill_folder: Path) -> bool:
-        """Return whether a template's folder is a skill's folder, or a folder above it inside the project.
+    def _list_links(self, skill: LocalSkill) -> list[Path]:
+        """Return the places in the agents' folders where the skill is linked or copied."""
+        return [self._project.root / place for place in self._project.links if place.endswith(f"/{skill.name}")]
+
+    def _contains_any(self, template_folder: Path, places: Sequence[Path]) -> bool:
+        """Return whether a template's folder is one of the places, or a folder above one inside the project.
 
         The project's root doesn't count. It contains every skill, yet `template: .` may well mean a real template.
         """
-        return skill_folder.is_relative_to(template_folder) and not self._project.root.is_relative_to(template_folder)
+        if self._project.root.is_relative_to(template_folder):
+            return False
+        return any(place.is_relative_to(template_folder) for place in places)
 
     def _render(
         self,
