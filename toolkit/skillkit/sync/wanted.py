@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from pathlib import Path
 
 from skillkit.base import paths
@@ -183,8 +184,8 @@ def _are_from_one_source(fetcher: Fetcher, selections: Sequence[Wanted]) -> bool
     source = fetcher.get_source(selections[0].snapshot.origin)
     if not all(source.is_same_as(each.snapshot.origin) for each in selections):
         return False
-    by_folder = {each.skill.folder: each for each in selections}
-    return not any(_differ_on_disk(each, by_folder[each.skill.folder]) for each in selections)
+    pairs = combinations(selections, 2)
+    return not any(_differ_on_disk(one, other) for one, other in pairs if one.skill.folder == other.skill.folder)
 
 
 def _differ_on_disk(one: Wanted, other: Wanted) -> bool:
