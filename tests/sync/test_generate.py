@@ -350,16 +350,17 @@ def test_a_skill_follows_its_template_once_the_entry_names_it_more_exactly(proje
     project.write({"tpl/SKILL.md.jinja": page.replace("pencil", "pen")})
     project.write({"skillkit.yaml": "generate: [{id: notes, template: ./tpl}]"})
 
-    project.run("sync")
+    run = project.run("sync")
 
     assert "Use a pen." in project.read("notes/SKILL.md")
+    assert "keeps its text" not in run.stderr
 
 
 @pytest.mark.parametrize("folder", [".agent/skills/build/gradle", ".agent/skills", ".claude/skills"])
 @pytest.mark.parametrize(
     "since", ["", "a second skill", pytest.param("a broken link", marks=pytest.mark.needs_symlinks)]
 )
-def test_edits_survive_in_a_skill_that_an_earlier_release_made_its_own_template(generated, standards, folder, since):
+def test_edits_survive_in_a_skill_that_is_recorded_as_its_own_template(generated, standards, folder, since):
     generated.append(SKILL, "\nUse the Pixel.\n")
     generated.run("link", "--agent", "claude-code")
     if since == "a second skill":
@@ -372,9 +373,10 @@ def test_edits_survive_in_a_skill_that_an_earlier_release_made_its_own_template(
     record = replace(project.read_generation_record("gradle"), template=own, render=render)
     project.generation_record_path("gradle").write_bytes(dump_generated(record))
 
-    generated.run("sync")
+    run = generated.run("sync")
 
     assert "Use the Pixel." in generated.read(SKILL)
+    assert "build/gradle keeps its text" in run.stderr
 
 
 def test_template_test_names_an_entry_whose_template_the_standards_lack(standards):

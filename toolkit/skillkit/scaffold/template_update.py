@@ -229,10 +229,14 @@ class TemplatePlanner:
             unchanged = Outcome(skill.id, Action.UNCHANGED, skill.shown, detail, template.version, is_generated=True)
             self._plan.add(unchanged)
             return
-        if record and assignment and not self._may_be_own_template(skill, record.template):
+        if record and assignment and self._may_be_own_template(skill, record.template):
+            # Such a record includes the user's edits. A merge would mistake them for template text, and erase them.
+            self._plan.warnings.append(
+                f"{skill.id} keeps its text, which is not merged with that of the template {template.shown}, "
+                f"because its earlier template, {record.template}, may have been the skill itself"
+            )
+        elif record and assignment:
             # The entry of `generate` now names this template, which therefore counts as a newer version of the old one.
-            # The exception is a skill that an older skillkit recorded as its own template. Its record includes the
-            # user's edits, so a merge would take them for the old template's text, and erase them.
             record = replace(record, template=template.ref)
         # A different template is not a newer version of this one, so the skill is retrofitted instead of merged.
         earlier = record if record and record.template == template.ref else None
@@ -256,7 +260,7 @@ class TemplatePlanner:
             raise SkillkitError(message, "run it again", code=ErrorCode.CHANGED_MEANWHILE)
         if isinstance(found, SkillkitError):
             raise found
-        if self._is_read_from(skill, found):
+        if self._is_own_template(skill, found):
             # The skill's edits would be recorded as the template's text, and the next real template would erase them.
             switch = Command("template", "update", skill.name, "-t", "NAME")
             hint = Hint("name another template, in the skill's entry under `generate` or with ", switch)
@@ -264,12 +268,12 @@ class TemplatePlanner:
             raise SkillkitError(message, hint, code=ErrorCode.UNKNOWN_TEMPLATE)
         return found
 
-    def _is_read_from(self, skill: LocalSkill, template: Template) -> bool:
-        """Return whether a template's files come from the skill's folder, or from an agent's copy of that folder."""
+    def _is_own_template(self, skill: LocalSkill, template: Template) -> bool:
+        """Return whether a template is the skill itself, or a folder that contains an agent's link or copy of it."""
         if template.folder is None:
             return False
         is_the_skill = template.folder == paths.resolve(skill.folder)
-        return is_the_skill or self._contains_any(template.folder, self._list_links(skill))
+        return is_the_skill or self._may_lead_to(template.folder, self._list_links_and_copies(skill))
 
     def _may_be_own_template(self, skill: LocalSkill, ref: TemplateRef) -> bool:
         """Return whether the template that a skill's record names may be the skill itself.
@@ -277,20 +281,21 @@ class TemplatePlanner:
         If that template can no longer be read, return whether its recorded folder contains the skill or a link to it.
         """
         if isinstance(template := self._templates.get(ref), Template):
-            return self._is_read_from(skill, template)
+            return self._is_own_template(skill, template)
         if not ref.origin or ref.origin.kind is not SourceKind.FOLDER:
             return False
         named = paths.resolve(self._project.root / ref.origin.location / ref.origin.path)
-        return self._contains_any(named, [paths.resolve(skill.folder), *self._list_links(skill)])
+        return self._may_lead_to(named, [paths.resolve(skill.folder), *self._list_links_and_copies(skill)])
 
-    def _list_links(self, skill: LocalSkill) -> list[Path]:
+    def _list_links_and_copies(self, skill: LocalSkill) -> list[Path]:
         """Return the places in the agents' folders where the skill is linked or copied."""
         return [self._project.root / place for place in self._project.links if place.endswith(f"/{skill.name}")]
 
-    def _contains_any(self, template_folder: Path, places: Sequence[Path]) -> bool:
-        """Return whether a template's folder is one of the places, or a folder above one inside the project.
+    def _may_lead_to(self, template_folder: Path, places: Sequence[Path]) -> bool:
+        """Return whether a template's folder is one of the places, or contains one.
 
-        The project's root doesn't count. It contains every skill, yet `template: .` may well mean a real template.
+        The project's root and the folders above it never count. They contain every skill, yet `template: .` may well
+        mean a real template.
         """
         if self._project.root.is_relative_to(template_folder):
             return False
