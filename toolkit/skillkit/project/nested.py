@@ -112,7 +112,7 @@ def _has_record(project: Project, folder: Path, count_links: bool) -> bool:
     from skillkit.project.installers.find import list_adopted_copies
 
     for skill in (each for each in project.skills if each.folder == folder):
-        is_linked = count_links and any(path.endswith(f"/{skill.name}") for path in project.links)
+        is_linked = count_links and bool(project.list_links_to(skill.name))
         if project.find_lock_entry(skill) or is_linked or _has_record_of_name(project, skill.name):
             return True
     return folder in list_adopted_copies(project)

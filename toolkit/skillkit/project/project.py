@@ -379,6 +379,10 @@ class Project:
             return climb[0] + jsonfile.read_safe_path(value[climb.end() :])
         return jsonfile.read_safe_path(value)
 
+    def list_links_to(self, name: str) -> list[str]:
+        """Return the paths, from the root, at which skillkit linked or copied the skill with this name."""
+        return [path for path in self.links if path.rpartition("/")[2] == name]
+
     def is_own_link(self, path: Path) -> bool:
         """Return whether `path` is a link that skillkit made, and still has the recorded target."""
         return is_link(path) and self.links.get(paths.make_relative(path, self.root)) == read_link_target(path)

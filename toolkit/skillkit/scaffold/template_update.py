@@ -289,7 +289,7 @@ class TemplatePlanner:
 
     def _list_links_and_copies(self, skill: LocalSkill) -> list[Path]:
         """Return the places in the agents' folders where the skill is linked or copied."""
-        return [self._project.root / place for place in self._project.links if place.endswith(f"/{skill.name}")]
+        return [self._project.root / place for place in self._project.list_links_to(skill.name)]
 
     def _may_lead_to(self, template_folder: Path, places: Sequence[Path]) -> bool:
         """Return whether a template's folder is one of the places, or contains one.

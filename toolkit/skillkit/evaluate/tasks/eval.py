@@ -236,7 +236,7 @@ def _plan_experiments(
 def _list_private_folders(project: Project, skill: LocalSkill, copies: Sequence[Path], runs: Path) -> list[Path]:
     """Return the folders in which an agent could find the cases, the skill or the work of other runs."""
     in_project = [each.real_folder for each in project.search.checked_skills if each.name == skill.name]
-    linked_copies = [project.root / path for path in project.links if path.endswith(f"/{skill.name}")]
+    linked_copies = [project.root / path for path in project.list_links_to(skill.name)]
     folders = (skill.real_folder, *in_project, *linked_copies, *copies, runs.parent, get_verdicts_folder())
     return sorted(set(map(paths.resolve, folders)))
 

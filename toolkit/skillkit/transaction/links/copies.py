@@ -142,7 +142,7 @@ def require_no_edited_copy(project: Project, skill_id: str) -> None:
     Call this before the skill is removed or renamed, since `link --take-edits` could no longer find it afterwards.
     """
     name = ids.extract_name(skill_id)
-    places = [path for path in project.links if get_link_name(path) == name and is_copy(project.root / path)]
+    places = [path for path in project.list_links_to(name) if is_copy(project.root / path)]
     for copy in compare_copies(project, places):
         if copy.state is CopyState.EDITED:
             message = f"{skill_id} was kept as it is, since its copy {copy.path} has edits"
