@@ -230,10 +230,10 @@ class TemplatePlanner:
             self._plan.add(unchanged)
             return
         if record and assignment and self._may_be_own_template(skill, record.template):
-            # Such a record includes the user's edits. A merge would mistake them for template text, and erase them.
+            # The record may list the user's edits as the old template's text, and a merge would then erase them.
             self._plan.warnings.append(
-                f"{skill.id} keeps its text, which is not merged with that of the template {template.shown}, "
-                f"because its earlier template, {record.template}, may have been the skill itself"
+                f"{skill.id} keeps its text, and the template {template.shown} was not merged into it. Its earlier "
+                f"template, {record.template}, may have been the skill itself, so a merge could erase your edits"
             )
         elif record and assignment:
             # The entry of `generate` now names this template, which therefore counts as a newer version of the old one.
@@ -294,8 +294,8 @@ class TemplatePlanner:
     def _may_lead_to(self, template_folder: Path, places: Sequence[Path]) -> bool:
         """Return whether a template's folder is one of the places, or contains one.
 
-        The project's root and the folders above it never count. They contain every skill, yet `template: .` may well
-        mean a real template.
+        Return False for the project's root and the folders above it. They contain every skill, but an entry such as
+        `template: .` may still refer to a real template elsewhere in the project.
         """
         if self._project.root.is_relative_to(template_folder):
             return False

@@ -189,7 +189,7 @@ def _are_from_one_source(fetcher: Fetcher, selections: Sequence[Wanted]) -> bool
 
 
 def _differ_on_disk(one: Wanted, other: Wanted) -> bool:
-    """Return whether two skills are in different folders on this disk, and are not identical copies."""
+    """Return whether two skills are in different folders on this disk, and have different files."""
     if one.snapshot.find_folder_on_disk(one.skill) == other.snapshot.find_folder_on_disk(other.skill):
         return False
     return one.snapshot.load([one.skill])[0].tree != other.snapshot.load([other.skill])[0].tree
