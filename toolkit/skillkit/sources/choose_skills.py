@@ -123,7 +123,7 @@ def describe_source_skills(snapshot: Snapshot, preference: BuildPreference = NO_
 def preview_source_skills(snapshot: Snapshot, words: Sequence[str]) -> list[SourceSkill]:
     """Return the skills that `words` name, each with any problem that would stop its installation.
 
-    Builds of those skills for other agents are included if their files differ.
+    Builds of those skills for other agents, and installed copies of them, are included if their files differ.
     """
     chosen = find_matching_skills(snapshot, words)
     usual_builds = drop_other_builds(snapshot.skills, NO_PREFERENCE)
@@ -136,8 +136,9 @@ def preview_source_skills(snapshot: Snapshot, words: Sequence[str]) -> list[Sour
         for other in snapshot.find_named(name)
         if other.folder not in preferred
     ]
-    skills = [*mark_name_collisions(snapshot.preview(chosen)), *snapshot.preview(others)]
-    return drop_duplicates(skills)
+    previewed = snapshot.preview(chosen)
+    # A skill that is in this list twice keeps its first entry, which is the one that shows a collision.
+    return drop_duplicates([*mark_name_collisions(previewed), *previewed, *snapshot.preview(others)])
 
 
 def _ask_which_skills(

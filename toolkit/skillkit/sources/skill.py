@@ -53,6 +53,7 @@ class SourceSkill:
     renamed_from: tuple[str, ...] = ()
     replaced_by: str | None = None
     is_inside_another: bool = False  # Such a skill comes along as files of the outer one, unless it is asked for.
+    installed_from: str | None = None  # The folder that a project inside the source installed this skill from.
     first_source: FirstSource | None = None
     outside_licence: str | None = None
 
@@ -165,12 +166,12 @@ def _rank_copy(skill: SourceSkill) -> tuple[bool, int, list[str]]:
     return find_agent_folder(skill.folder) is not None, skill.folder.count("/"), skill.folder.split("/")
 
 
-def mark_name_collisions(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
-    """Return the skills without identical copies.
+def mark_name_collisions(skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+    """Return the skills without identical copies, and without installed copies that collide with their originals.
 
     Different skills that share a name can't be installed together, so each is marked with that problem.
     """
-    distinct = drop_duplicates(skills)
+    distinct = drop_duplicates(_drop_colliding_copies(skills))
     folders: dict[str, list[str]] = {}
     for skill in distinct:
         if not skill.problem:
@@ -184,3 +185,17 @@ def mark_name_collisions(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
         return replace(skill, problem=SkillkitError(message, hint, code=ErrorCode.COLLISION))
 
     return [mark(skill) for skill in distinct]
+
+
+def _drop_colliding_copies(skills: Sequence[SourceSkill]) -> list[SourceSkill]:
+    """Return the skills without each installed copy that differs from its original, if that is among them and valid.
+
+    A copy never counts as an original, so two locks that name each other's skills can't make both skills disappear.
+    """
+    originals = {(each.name, each.folder): each for each in skills if each.installed_from is None and not each.problem}
+
+    def collides(skill: SourceSkill) -> bool:
+        original = None if skill.installed_from is None else originals.get((skill.name, skill.installed_from))
+        return original is not None and original.tree.digest != skill.tree.digest
+
+    return [skill for skill in skills if not collides(skill)]
