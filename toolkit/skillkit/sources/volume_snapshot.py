@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -39,7 +39,8 @@ class VolumeSnapshot(Snapshot):
         self._volume = volume
         self._root_name = root_name
         self._loaded: dict[str, SourceSkill] = {}
-        self._records = _MirrorRecords(volume)
+        self._get_skills_dir = cache(partial(_read_skills_dir, volume))
+        self._records = _MirrorRecords(volume, self._get_skills_dir)
 
     def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
         return [
@@ -158,7 +159,7 @@ class VolumeSnapshot(Snapshot):
     @cached_property
     def _configured_folders(self) -> list[str]:
         """The `skills-dir` from the source's own settings, which doesn't count as part of its skills' categories."""
-        folder = _read_skills_dir(self._volume, "")
+        folder = self._get_skills_dir("")
         return [folder] if folder else []
 
 
@@ -176,10 +177,10 @@ def _read_skills_dir(volume: Volume, root: str) -> str | None:
 class _MirrorRecords:
     """The locks and export records in a source, which say where the skills that it installed itself came from."""
 
-    def __init__(self, volume: Volume) -> None:
+    def __init__(self, volume: Volume, get_skills_dir: Callable[[str], str | None]) -> None:
         self._volume = volume
         self._by_folder: dict[str, tuple[dict[str, LockEntry], ExportRecord]] = {}
-        self._get_skills_dir = cache(partial(_read_skills_dir, volume))
+        self._get_skills_dir = get_skills_dir
 
     def add_recorded_facts(self, skill: SourceSkill, folder: str) -> SourceSkill:
         """Return the skill with the first source and licence that a lock or export record in a parent folder gives.
@@ -199,9 +200,12 @@ class _MirrorRecords:
             # A lock has skills by id, which is their path from some skills folder.
             for home in paths.list_parents(inside):
                 if entry := lock.get(inside.removeprefix(f"{home}/")):
-                    first_source = entry.describe_first_source(is_patched=bool(find_drift(entry.files, skill.tree)))
-                    skill = replace(skill, first_source=first_source, outside_licence=entry.outside_licence)
-                    return replace(skill, installed_from=self._find_original(root, home, entry))
+                    return replace(
+                        skill,
+                        first_source=entry.describe_first_source(is_patched=bool(find_drift(entry.files, skill.tree))),
+                        outside_licence=entry.outside_licence,
+                        installed_from=self._find_original(root, home, entry),
+                    )
         return skill
 
     def _find_original(self, root: str, home: str, entry: LockEntry) -> str | None:
