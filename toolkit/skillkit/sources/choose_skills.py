@@ -137,7 +137,8 @@ def preview_source_skills(snapshot: Snapshot, words: Sequence[str]) -> list[Sour
         if other.folder not in preferred
     ]
     previewed = snapshot.preview(chosen)
-    # A skill that is in this list twice keeps its first entry, which is the one that shows a collision.
+    # `previewed` brings back the installed copies that `mark_name_collisions` drops. The marked skills come first,
+    # since `drop_duplicates` keeps the first entry for each skill.
     return drop_duplicates([*mark_name_collisions(previewed), *previewed, *snapshot.preview(others)])
 
 

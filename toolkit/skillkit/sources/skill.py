@@ -188,9 +188,10 @@ def mark_name_collisions(skills: Sequence[SourceSkill]) -> list[SourceSkill]:
 
 
 def _drop_colliding_copies(skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-    """Return the skills without each installed copy that differs from its original, if that is among them and valid.
+    """Return the skills without the installed copies that differ from their originals.
 
-    A copy never counts as an original, so two locks that name each other's skills can't make both skills disappear.
+    A copy is dropped only if its original is among the skills, can be installed, and is not a copy itself. Without that
+    last condition, two skills that were installed from each other would both be dropped.
     """
     originals = {(each.name, each.folder): each for each in skills if each.installed_from is None and not each.problem}
 

@@ -183,10 +183,10 @@ class _MirrorRecords:
         self._get_skills_dir = get_skills_dir
 
     def add_recorded_facts(self, skill: SourceSkill, folder: str) -> SourceSkill:
-        """Return the skill with the first source and licence that a lock or export record in a parent folder gives.
+        """Return the skill with what a lock or export record in a parent folder says about it.
 
-        The recorded licence replaces any that was found at the mirror's root, since that one doesn't cover the skills
-        that the mirror installed.
+        That is its first source, its licence and the folder that it was installed from. The recorded licence replaces
+        any that was found at the mirror's root, since that one doesn't cover the skills that the mirror installed.
         """
         for root in (*paths.list_parents(folder), ""):
             if root not in self._by_folder:
@@ -211,8 +211,8 @@ class _MirrorRecords:
     def _find_original(self, root: str, home: str, entry: LockEntry) -> str | None:
         """Return the folder that the project at `root` installed a skill from, as a path from the source's root.
 
-        Return None if the skill didn't come from a folder. Return None too if `home`, where the skill was found, is not
-        one of that project's skills folders, since the skill then only has the same id as the installed one.
+        Return None if the skill didn't come from a folder. Also return None if it was found in a folder, `home`, that
+        the project doesn't install into. It is then another skill that happens to have the installed skill's id.
         """
         if entry.origin.kind is not SourceKind.FOLDER or entry.upstream_folder is None:
             return None
