@@ -123,7 +123,7 @@ def describe_source_skills(snapshot: Snapshot, preference: BuildPreference = NO_
 def preview_source_skills(snapshot: Snapshot, words: Sequence[str]) -> list[SourceSkill]:
     """Return the skills that `words` name, each with any problem that would stop its installation.
 
-    Builds of those skills for other agents, and installed copies of them, are included if their files differ.
+    Builds of those skills for other agents are included if their files differ.
     """
     chosen = find_matching_skills(snapshot, words)
     usual_builds = drop_other_builds(snapshot.skills, NO_PREFERENCE)
@@ -136,10 +136,8 @@ def preview_source_skills(snapshot: Snapshot, words: Sequence[str]) -> list[Sour
         for other in snapshot.find_named(name)
         if other.folder not in preferred
     ]
-    previewed = snapshot.preview(chosen)
-    # `previewed` brings back the installed copies that `mark_name_collisions` drops. The marked skills come first,
-    # since `drop_duplicates` keeps the first entry for each skill.
-    return drop_duplicates([*mark_name_collisions(previewed), *previewed, *snapshot.preview(others)])
+    skills = [*mark_name_collisions(snapshot.preview(chosen)), *snapshot.preview(others)]
+    return drop_duplicates(skills)
 
 
 def _ask_which_skills(

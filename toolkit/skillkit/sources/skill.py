@@ -53,7 +53,6 @@ class SourceSkill:
     renamed_from: tuple[str, ...] = ()
     replaced_by: str | None = None
     is_inside_another: bool = False  # Such a skill comes along as files of the outer one, unless it is asked for.
-    installed_from: str | None = None  # The folder that a project inside the source installed this skill from.
     first_source: FirstSource | None = None
     outside_licence: str | None = None
 
@@ -166,12 +165,12 @@ def _rank_copy(skill: SourceSkill) -> tuple[bool, int, list[str]]:
     return find_agent_folder(skill.folder) is not None, skill.folder.count("/"), skill.folder.split("/")
 
 
-def mark_name_collisions(skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-    """Return the skills without identical copies, and without installed copies that collide with their originals.
+def mark_name_collisions(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
+    """Return the skills without identical copies.
 
     Different skills that share a name can't be installed together, so each is marked with that problem.
     """
-    distinct = drop_duplicates(_drop_colliding_copies(skills))
+    distinct = drop_duplicates(skills)
     folders: dict[str, list[str]] = {}
     for skill in distinct:
         if not skill.problem:
@@ -185,18 +184,3 @@ def mark_name_collisions(skills: Sequence[SourceSkill]) -> list[SourceSkill]:
         return replace(skill, problem=SkillkitError(message, hint, code=ErrorCode.COLLISION))
 
     return [mark(skill) for skill in distinct]
-
-
-def _drop_colliding_copies(skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-    """Return the skills without the installed copies that differ from their originals.
-
-    A copy is dropped only if its original is among the skills, can be installed, and is not a copy itself. Without that
-    last condition, two skills that were installed from each other would both be dropped.
-    """
-    originals = {(each.name, each.folder): each for each in skills if each.installed_from is None and not each.problem}
-
-    def collides(skill: SourceSkill) -> bool:
-        original = None if skill.installed_from is None else originals.get((skill.name, skill.installed_from))
-        return original is not None and original.tree.digest != skill.tree.digest
-
-    return [skill for skill in skills if not collides(skill)]

@@ -1,11 +1,9 @@
 """The skills in a volume: what folders, archives, git commits and the built-in skills have in common."""
 
-import posixpath
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
 
 from skillkit.base import limits, paths
 from skillkit.base.cached import cached_property
@@ -16,11 +14,11 @@ from skillkit.base.tree import File, Tree
 from skillkit.base.volume import BadLinkError, EntryKind, Volume
 from skillkit.formats.index import Skipped
 from skillkit.project.lock import LOCK_FILE, LockEntry, parse_lock
-from skillkit.project.origin import Origin, SourceKind
+from skillkit.project.origin import Origin
 from skillkit.project.settings import SETTINGS_FILE, parse_settings
 from skillkit.skill import ids
 from skillkit.skill.contents import Contents, read_contents
-from skillkit.skill.discovery import SKILLS_FOLDERS, FoundSkill, derive_category, discover, discover_inside
+from skillkit.skill.discovery import FoundSkill, derive_category, discover, discover_inside
 from skillkit.skill.document import SKILL_MD, Document, make_misnamed_document, parse_document
 from skillkit.skill.export_record import EXPORT_RECORD, ExportRecord, parse_export_record
 from skillkit.sources.skill import SourceSkill, choose_skill_name, describe_skill, make_loaded_skill
@@ -39,8 +37,7 @@ class VolumeSnapshot(Snapshot):
         self._volume = volume
         self._root_name = root_name
         self._loaded: dict[str, SourceSkill] = {}
-        self._get_skills_dir = cache(partial(_read_skills_dir, volume))
-        self._records = _MirrorRecords(volume, self._get_skills_dir)
+        self._records = _MirrorRecords(volume)
 
     def describe(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
         return [
@@ -159,34 +156,28 @@ class VolumeSnapshot(Snapshot):
     @cached_property
     def _configured_folders(self) -> list[str]:
         """The `skills-dir` from the source's own settings, which doesn't count as part of its skills' categories."""
-        folder = self._get_skills_dir("")
+        if self._volume.list_entries("").get(SETTINGS_FILE) is not EntryKind.FILE:
+            return []
+        data = self._volume.read(SETTINGS_FILE).read_head(limits.MIB)
+        try:
+            folder = parse_settings(data).skills_dir
+        except SkillkitError:
+            return []
         return [folder] if folder else []
-
-
-def _read_skills_dir(volume: Volume, root: str) -> str | None:
-    """Return the `skills-dir` from the settings in the folder `root`, or None if they are missing or invalid."""
-    if volume.list_entries(root).get(SETTINGS_FILE) is not EntryKind.FILE:
-        return None
-    data = volume.read(paths.join(root, SETTINGS_FILE)).read_head(limits.MIB)
-    try:
-        return parse_settings(data).skills_dir
-    except SkillkitError:
-        return None
 
 
 class _MirrorRecords:
     """The locks and export records in a source, which say where the skills that it installed itself came from."""
 
-    def __init__(self, volume: Volume, get_skills_dir: Callable[[str], str | None]) -> None:
+    def __init__(self, volume: Volume) -> None:
         self._volume = volume
         self._by_folder: dict[str, tuple[dict[str, LockEntry], ExportRecord]] = {}
-        self._get_skills_dir = get_skills_dir
 
     def add_recorded_facts(self, skill: SourceSkill, folder: str) -> SourceSkill:
-        """Return the skill with what a lock or export record in a parent folder says about it.
+        """Return the skill with the first source and licence that a lock or export record in a parent folder gives.
 
-        That is its first source, its licence and the folder that it was installed from. The recorded licence replaces
-        any that was found at the mirror's root, since that one doesn't cover the skills that the mirror installed.
+        The recorded licence replaces any that was found at the mirror's root, since that one doesn't cover the skills
+        that the mirror installed.
         """
         for root in (*paths.list_parents(folder), ""):
             if root not in self._by_folder:
@@ -198,29 +189,11 @@ class _MirrorRecords:
             if licence := export.outside_licences.get(inside):
                 return replace(skill, outside_licence=licence)
             # A lock has skills by id, which is their path from some skills folder.
-            for home in paths.list_parents(inside):
-                if entry := lock.get(inside.removeprefix(f"{home}/")):
-                    return replace(
-                        skill,
-                        first_source=entry.describe_first_source(is_patched=bool(find_drift(entry.files, skill.tree))),
-                        outside_licence=entry.outside_licence,
-                        installed_from=self._find_original(root, home, entry),
-                    )
+            for skill_id in (inside.removeprefix(f"{home}/") for home in paths.list_parents(inside)):
+                if entry := lock.get(skill_id):
+                    first_source = entry.describe_first_source(is_patched=bool(find_drift(entry.files, skill.tree)))
+                    return replace(skill, first_source=first_source, outside_licence=entry.outside_licence)
         return skill
-
-    def _find_original(self, root: str, home: str, entry: LockEntry) -> str | None:
-        """Return the folder that the project at `root` installed a skill from, as a path from the source's root.
-
-        Return None if the skill didn't come from a folder. Also return None if it was found in a folder, `home`, that
-        the project doesn't install into. It is then another skill that happens to have the installed skill's id.
-        """
-        if entry.origin.kind is not SourceKind.FOLDER or entry.upstream_folder is None:
-            return None
-        with suppress(PermissionError, SkillkitError):
-            if home in SKILLS_FOLDERS or home == self._get_skills_dir(root):
-                folder = posixpath.normpath(posixpath.join(root, entry.origin.location, entry.upstream_folder))
-                return "" if folder == "." else folder
-        return None
 
     def _read_records(self, folder: str) -> tuple[dict[str, LockEntry], ExportRecord]:
         """Return the folder's lock and export record. A damaged one counts as empty, since installing needs neither."""
