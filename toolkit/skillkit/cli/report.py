@@ -83,7 +83,7 @@ def remind_to_link(session: Session, plan: Plan) -> None:
     arrived = any(outcome.action in (Action.CREATED, Action.INSTALLED, Action.RESTORED) for outcome in plan.outcomes)
     if arrived and not (project.agents or plan.chooses_agents):
         advice = Hint(
-            "most agents won't find the skill until you link it; run ",
+            "most agents won't find a skill until you link it; run ",
             Command("link", "-a", "claude-code"),
             " for Claude Code, or ",
             Command("link"),
