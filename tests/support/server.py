@@ -29,6 +29,9 @@ class Handler(SimpleHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     """`script` maps a path to the responses that come before its file: `(status, headers, body)` or a function."""
 
+    # The skills CLI requests all of a catalogue's skills at once. With the default queue of 5, some requests time out.
+    request_queue_size = 1024
+
     def __init__(self, folder, tls=None):
         super().__init__(("127.0.0.1", 0), partial(Handler, directory=folder))
         self.folder, self.script, self.requests = folder, {}, []
