@@ -184,8 +184,10 @@ def _are_from_one_source(fetcher: Fetcher, selections: Sequence[Wanted]) -> bool
     source = fetcher.get_source(selections[0].snapshot.origin)
     if not all(source.is_same_as(each.snapshot.origin) for each in selections):
         return False
-    pairs = combinations(selections, 2)
-    return not any(_differ_on_disk(one, other) for one, other in pairs if one.skill.folder == other.skill.folder)
+    by_folder: dict[str, list[Wanted]] = {}
+    for each in selections:
+        by_folder.setdefault(each.skill.folder, []).append(each)
+    return not any(_differ_on_disk(one, other) for group in by_folder.values() for one, other in combinations(group, 2))
 
 
 def _differ_on_disk(one: Wanted, other: Wanted) -> bool:
