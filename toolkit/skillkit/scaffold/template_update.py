@@ -273,7 +273,7 @@ class TemplatePlanner:
         if template.folder is None:
             return False
         is_the_skill = template.folder == paths.resolve(skill.folder)
-        return is_the_skill or self._may_lead_to(template.folder, self._list_links_and_copies(skill))
+        return is_the_skill or self._contains_any(template.folder, self._list_links_and_copies(skill))
 
     def _may_be_own_template(self, skill: LocalSkill, ref: TemplateRef) -> bool:
         """Return whether the template that a skill's record names may be the skill itself.
@@ -285,13 +285,13 @@ class TemplatePlanner:
         if not ref.origin or ref.origin.kind is not SourceKind.FOLDER:
             return False
         named = paths.resolve(self._project.root / ref.origin.location / ref.origin.path)
-        return self._may_lead_to(named, [paths.resolve(skill.folder), *self._list_links_and_copies(skill)])
+        return self._contains_any(named, [paths.resolve(skill.folder), *self._list_links_and_copies(skill)])
 
     def _list_links_and_copies(self, skill: LocalSkill) -> list[Path]:
         """Return the places in the agents' folders where the skill is linked or copied."""
         return [self._project.root / place for place in self._project.list_links_to(skill.name)]
 
-    def _may_lead_to(self, template_folder: Path, places: Sequence[Path]) -> bool:
+    def _contains_any(self, template_folder: Path, places: Sequence[Path]) -> bool:
         """Return whether a template's folder is one of the places, or contains one.
 
         Return False for the project's root and the folders above it. They contain every skill, but an entry such as
