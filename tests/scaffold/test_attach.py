@@ -95,7 +95,8 @@ def test_a_file_that_the_skill_already_mentions_gets_no_second_line(project):
         (["assets/settings.txt", "--from", ".env"], 1, "environment file"),
         (["assets/a.txt", "--from", "gone.txt"], 1, "doesn't exist"),
         (["references/a", "--include", "*.md"], 2, "add --from"),
-        ([], 2, "no path was given for the file"),
+        ([], 2, "no destination inside the skill was given"),
+        (["--from", "."], 2, "no destination inside the skill was given"),
     ],
 )
 def test_a_refusal_changes_nothing(project, skill, arguments, code, said):

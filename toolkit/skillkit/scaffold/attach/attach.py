@@ -139,7 +139,7 @@ def parse_path(project: Project, skill: LocalSkill, typed: str | None) -> str:
     """
     hint = "name a file under scripts/, references/ or assets/, such as scripts/check.py"
     if not typed:
-        raise UsageError("no path was given for the file to attach", hint)
+        raise UsageError("no destination inside the skill was given", hint)
     path = posixpath.normpath(typed.replace("\\", "/"))
     if path.partition("/")[0] not in RESOURCE_FOLDERS and project.resolve_typed_path(path).is_relative_to(skill.folder):
         path = paths.make_relative(project.resolve_typed_path(path), skill.folder)
