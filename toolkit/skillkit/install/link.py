@@ -21,7 +21,7 @@ from skillkit.skill.contents import Contents
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import Reason
 from skillkit.transaction.apply import apply, hold_project_lock
-from skillkit.transaction.links.copies import Copy, get_link_name, list_recorded_copies, read_copy
+from skillkit.transaction.links.copies import Copy, list_recorded_copies, read_copy
 from skillkit.transaction.links.link_planner import LinkPlanner
 from skillkit.transaction.links.link_steps import plan_agents
 from skillkit.transaction.plan import Action, Delete, Outcome, Plan, Step, edit_files, replace_folder
@@ -63,7 +63,7 @@ def _plan_link(project: Project, request: LinkRequest) -> Plan:
     links = LinkPlanner(project, plan, settings, force=request.force, taken=taken).list_changes()
     # If a skill's edits could not be taken, that error is enough, so its copies are not reported as well.
     failed = {ids.extract_name(outcome.id) for outcome in plan.outcomes if outcome.failed_without_change}
-    plan.link_changes += [each for each in links if get_link_name(each.path) not in failed]
+    plan.link_changes += [each for each in links if ids.extract_name(each.path) not in failed]
 
     required = project.required_agents
     if agents or required:
@@ -102,7 +102,7 @@ def _plan_taking_edits(project: Project, plan: Plan, choices: Choices) -> dict[s
     for path in list_recorded_copies(project):
         copy = read_copy(project, project.root / path)
         if copy.edits:
-            edited.setdefault(get_link_name(path), {})[path] = copy
+            edited.setdefault(ids.extract_name(path), {})[path] = copy
     skills = group_by_name(project.skills)
     taken: dict[str, Copy] = {}
     for name, copies in edited.items():

@@ -19,12 +19,12 @@ from skillkit.project.nested import find_nested
 from skillkit.project.project import Project
 from skillkit.project.selection import report_skipped_folders, select, select_installed
 from skillkit.project.skills import find_matching_ids
+from skillkit.skill import ids
 from skillkit.transaction.links.copies import (
     EDITED_COPY_HINT,
     ComparedCopy,
     CopyState,
     compare_copies,
-    get_link_name,
     list_recorded_copies,
 )
 
@@ -154,7 +154,7 @@ def select_compared(project: Project, words: Sequence[str]) -> Compared:
     copies = list_recorded_copies(project)
     if not (words and copies):
         return Compared(_select_entries(project, words), copies)
-    copied = {get_link_name(path) for path in copies}
+    copied = {ids.extract_name(path) for path in copies}
     entries: dict[str, LockEntry] = {}
     names: set[str] = set()
     for word in words:
@@ -167,7 +167,7 @@ def select_compared(project: Project, words: Sequence[str]) -> Compared:
         names |= own
     names |= {entry.name for entry in entries.values()}
     return Compared(
-        [entries[key] for key in sorted(entries)], [path for path in copies if get_link_name(path) in names]
+        [entries[key] for key in sorted(entries)], [path for path in copies if ids.extract_name(path) in names]
     )
 
 

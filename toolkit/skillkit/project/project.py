@@ -381,7 +381,7 @@ class Project:
 
     def list_links_to(self, name: str) -> list[str]:
         """Return the paths, from the root, at which skillkit linked or copied the skill with this name."""
-        return [path for path in self.links if path.rpartition("/")[2] == name]
+        return [path for path in self.links if ids.extract_name(path) == name]
 
     def is_own_link(self, path: Path) -> bool:
         """Return whether `path` is a link that skillkit made, and still has the recorded target."""

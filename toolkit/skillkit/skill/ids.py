@@ -39,8 +39,9 @@ def derive_name(text: str) -> str:
     return f"{slugify(text)[: NAME_CHARS - _DIGEST_CHARS - 1].rstrip('-') or 'skill'}-{digest}"
 
 
-def extract_name(skill_id: str) -> str:
-    return skill_id.rpartition("/")[2]
+def extract_name(id_or_link: str) -> str:
+    """Return a skill's name, given its id or the path of a link to it."""
+    return id_or_link.rpartition("/")[2]
 
 
 def extract_category(skill_id: str) -> str:

@@ -9,10 +9,11 @@ from skillkit.base.tree import File
 from skillkit.project import records
 from skillkit.project.drift import read_in_place
 from skillkit.project.skills import LocalSkill, group_by_name
+from skillkit.skill import ids
 from skillkit.skill.exclusions import COPY_MARKER
 from skillkit.sync.resolve.draft import ResolutionDraft
 from skillkit.sync.resolve.sides import MergeSides
-from skillkit.transaction.links.copies import get_link_name, is_copy, read_files_to_copy
+from skillkit.transaction.links.copies import is_copy, read_files_to_copy
 from skillkit.transaction.links.link_planner import LinkPlanner, add_copy_marker
 from skillkit.transaction.plan import Action, Outcome, Plan, replace_folder
 
@@ -54,7 +55,7 @@ def relink(draft: ResolutionDraft) -> None:
     conflicted = {place for place in links if _is_conflicted_copy(draft, project.root / place)}
     skills = group_by_name(project.skills)
     for place in sorted(conflicted):
-        if named := skills.get(get_link_name(place)):
+        if named := skills.get(ids.extract_name(place)):
             _rebuild_copy(draft, named[0], place, links[place])
     for change in LinkPlanner(project, Plan(), project.settings).list_changes():
         outcome = change.outcome

@@ -151,17 +151,13 @@ def require_no_edited_copy(project: Project, skill_id: str) -> None:
 
 def compare_copies(project: Project, places: Sequence[str]) -> list[ComparedCopy]:
     skills = group_by_name(project.skills) if places else {}
-    originals = {path: skills.get(get_link_name(path), []) for path in places}
+    originals = {path: skills.get(ids.extract_name(path), []) for path in places}
     return [_compare(project, path, found) for path, found in originals.items() if not found or found[0].is_checked_out]
-
-
-def get_link_name(path: str) -> str:
-    return path.rpartition("/")[2]
 
 
 def _compare(project: Project, path: str, skills: Sequence[LocalSkill]) -> ComparedCopy:
     copy = read_copy(project, project.root / path)
-    skill_id, shown = skills[0].id if skills else get_link_name(path), project.show(copy.folder)
+    skill_id, shown = skills[0].id if skills else ids.extract_name(path), project.show(copy.folder)
     original = read_files_to_copy(project, skills[0], copy.marker.hashes) if skills else Tree()
     changes = find_drift(original.get_hashes(), copy.tree)
     if not changes:

@@ -23,7 +23,7 @@ from skillkit.project.settings import Settings
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.exclusions import COPY_MARKER, find_reason_by_name
-from skillkit.transaction.links.copies import EDITED_COPY_HINT, Copy, get_link_name, is_copy, read_copy
+from skillkit.transaction.links.copies import EDITED_COPY_HINT, Copy, is_copy, read_copy
 from skillkit.transaction.links.planned_skills import PlannedSkill, PlannedSkills
 from skillkit.transaction.plan import (
     Action,
@@ -203,7 +203,7 @@ class LinkPlanner:
         return os.path.join(self._real(folder), name)
 
     def _plan_place(self, path: str, skills: Sequence[PlannedSkill]) -> LinkChange:
-        name = get_link_name(path)
+        name = ids.extract_name(path)
         try:
             change = (
                 self._plan_link(path, self._require_one_skill(path, skills)) if skills else self._plan_removal(path)
@@ -296,7 +296,7 @@ class LinkPlanner:
             )
         else:
             step = Delete(place, Seen.from_disk(place), prune_to=keep)
-        return LinkChange(path, None, Outcome(get_link_name(path), Action.UNLINKED, path), [step])
+        return LinkChange(path, None, Outcome(ids.extract_name(path), Action.UNLINKED, path), [step])
 
     def _is_filled(self, place: Path) -> bool:
         return not self._skills.filled.isdisjoint((str(place), self._resolve_parent(place)))
