@@ -94,6 +94,7 @@ def test_a_file_that_the_skill_already_mentions_gets_no_second_line(project):
         (["references/SKILL.md"], 2, "a skill of its own"),
         (["assets/settings.txt", "--from", ".env"], 1, "environment file"),
         (["assets/a.txt", "--from", "gone.txt"], 1, "doesn't exist"),
+        (["assets/a", "--from", ".", "--include", "*.png"], 1, "check any --include and --exclude"),
         (["references/a", "--include", "*.md"], 2, "add --from"),
         ([], 2, "no destination inside the skill was given"),
         (["--from", "."], 2, "no destination inside the skill was given"),

@@ -244,7 +244,8 @@ def _fetch_copies(
         else:
             copies.files[f"{path}/{source_path}"] = _mark_script(path, file)
     if not copies.files:
-        raise SkillkitError(f"{location} has no file to copy", "name another folder", code=ErrorCode.NOT_FOUND)
+        hint = "check any --include and --exclude, or name another folder; hidden files and private keys are left out"
+        raise SkillkitError(f"{location} has no file to copy", hint, code=ErrorCode.NOT_FOUND)
     return copies
 
 
