@@ -76,7 +76,7 @@ def _create_junction(link: str, target: str) -> None:
 def can_create_symlinks(probe: str) -> bool:
     """Return whether symlinks can be created, by trying one at the free path `probe`.
 
-    Windows allows them only in developer mode, and some file systems never do.
+    Windows allows them only in developer mode or for administrators, and some file systems never do.
 
     Where nothing at all can be written, the answer is yes, so that the real attempt reports the real cause.
     """

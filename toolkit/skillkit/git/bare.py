@@ -120,7 +120,10 @@ class BareRepository(Repository):
         return self._run_for_text("--literal-pathspecs", "rev-list", "--reverse", "--stdin", stdin=stdin).split()
 
     def list_files_ever_added(self, tip: str, pattern: str) -> list[str]:
-        """Return the paths that match a pattern, and that any commit up to `tip` added. This takes two processes."""
+        """Return the paths that match `pattern` and were added by `tip` or an ancestor, apart from merge commits.
+
+        git runs only twice, however long the history is.
+        """
         commits = self._run("rev-list", "--no-merges", tip)
         options = ("--stdin", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--diff-filter=A")
         return split_at_nul(self._run("diff-tree", *options, "--", pattern, stdin=commits))

@@ -220,7 +220,7 @@ def find_questions(skill: Subject) -> Iterator[Problem]:
 
 
 def _find_python_questions(text: str) -> Iterator[int]:
-    """Yield the lines that call `input()` or a well-known prompt."""
+    """Yield the number of each line that asks the user for input, with `input()`, `click.prompt()` or the like."""
     if not any(clue in text for clue in _PYTHON_PROMPT_CLUES):
         return
     for node in _walk_python(text):

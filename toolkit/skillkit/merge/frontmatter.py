@@ -169,7 +169,11 @@ def _merge_entry(old: _MappingEntry | None, mine: _MappingEntry, other: _Mapping
 
 
 def _is_valid_list_merge(pieces: list[Piece], base: list[Any], ours: list[Any], theirs: list[Any]) -> bool:
-    """Return whether a list's merged lines have the right items, or clash only where both sides added some."""
+    """Return whether the result of merging a YAML list line by line can be used.
+
+    Without conflicts, the merged list must have the right items. Otherwise each conflict must be one in which the lines
+    of both sides can be kept.
+    """
     if not is_clean(pieces):
         return all(isinstance(piece, str) or piece.allows_both for piece in pieces)
     entry = parse_frontmatter_value("".join(map(str, pieces))) or {}

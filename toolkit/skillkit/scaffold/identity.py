@@ -100,7 +100,8 @@ def _has_description(document: Document, description: str) -> bool:
 def _set_key(file: File, key: str, written: str) -> File:
     """Return a SKILL.md with a frontmatter key set to `written`, which is YAML text.
 
-    This works even if the key's old value made the frontmatter invalid.
+    This works even if the key's old value made the frontmatter invalid. If the frontmatter can't be edited, the file is
+    returned unchanged.
     """
     document = parse_document(file)
     text = document.written

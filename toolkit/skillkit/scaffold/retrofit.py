@@ -45,9 +45,10 @@ def add_missing_parts(ours: Tree, render: Tree, required_sections: Sequence[str]
 
 
 def drop_unused_additions(grown: Tree, ours: Tree) -> Tree:
-    """Return `grown` without the scripts, references and assets that are not in `ours` and that nothing refers to.
+    """Return `grown` without the added scripts, references and assets that nothing in the skill refers to.
 
-    No agent would open those files.
+    `ours` has the skill's files before a template added to them, and `grown` has them afterwards. No agent would open a
+    file that nothing refers to.
     """
     while True:  # Dropping one file may leave another unused.
         problems = resources_are_referred_to(Subject("", "", Contents(grown)))

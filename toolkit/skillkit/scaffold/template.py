@@ -60,9 +60,11 @@ class TemplateKind(enum.Enum):
 
 @frozen
 class Template:
-    """A template's files as they were saved. An ordinary skill is rendered through a Copier template made from it.
+    """A template's files as they were read from its source.
 
-    `folder` is where the files were read, with symlinks resolved, if that is on this disk.
+    An ordinary skill can serve as a template too. It is converted to a Copier template for rendering.
+
+    `folder` is the template's path, with symlinks resolved, or None if its source is not a local folder.
     """
 
     ref: TemplateRef

@@ -292,10 +292,10 @@ class TemplatePlanner:
         return [self._project.root / place for place in self._project.list_links_to(skill.name)]
 
     def _contains_any(self, template_folder: Path, places: Sequence[Path]) -> bool:
-        """Return whether a template's folder is one of the places, or contains one.
+        """Return whether any of the paths in `places` is `template_folder` or lies inside it.
 
-        Return False for the project's root and the folders above it. They contain every skill, but an entry such as
-        `template: .` may still refer to a real template elsewhere in the project.
+        Return False if `template_folder` is the project's root or a folder above it. Such a folder contains every
+        skill, so that proves nothing: `template: .` can mean a real template in a subfolder of the project.
         """
         if self._project.root.is_relative_to(template_folder):
             return False

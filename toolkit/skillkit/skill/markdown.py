@@ -328,10 +328,10 @@ def _find_span_around(spans: list[tuple[int, int]], offset: int) -> tuple[int, i
 
 @cache
 def _make_block_parser(for_merge: bool) -> "MarkdownIt":
-    """Return a parser of blocks.
+    """Return a Markdown parser that finds blocks, such as paragraphs and lists, but doesn't parse the text in them.
 
-    With `for_merge`, tables are parsed, and an opening tag is a block of its own only directly above a fence. A fence
-    that one side adds further down then doesn't change how the text above it is split.
+    With `for_merge`, tables are parsed too, and an opening XML tag is a block of its own only if a code fence is on the
+    very next line. So a fence that one side of a merge adds further down doesn't change how the text above is split.
     """
     from markdown_it import MarkdownIt
 

@@ -78,8 +78,8 @@ def _allows_implicit_invocation(codex_settings: bytes) -> bool:
 def list_rival_folders(project: Project, tested: Sequence[LocalSkill], agent_folders: Sequence[str]) -> list[str]:
     """Return the folders whose skills are offered along with the project's, as paths from the project's root.
 
-    The agent's own folders always count. A tested skill may lie outside the project's skills folders, such as in
-    skills/. Its folder of skills then counts too, as far as `check` searches it.
+    The result always includes `agent_folders`. If a tested skill is in a folder other than the project's skills
+    folders, such as skills/, the result also includes the parts of that folder which `check` searches.
     """
     homes = {project.find_skills_home(skill) for skill in set(tested).difference(project.skills)}
     folders = list(agent_folders)

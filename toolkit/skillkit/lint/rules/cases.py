@@ -82,7 +82,9 @@ def evals_can_be_run(skill: Subject) -> Iterator[Problem]:
 
 @rule("case-unused", RuleGroup.DISCOVERY, Severity.WARNING)
 def every_case_counts(skill: Subject) -> Iterator[Problem]:
-    """`skillkit test` leaves out the placeholders that `--init` wrote, and a query that repeats another."""
+    """Replace the placeholder cases that `--init` wrote, since `skillkit test` and `skillkit eval` skip them. Don't
+    repeat a query, since `skillkit test` counts it only once.
+    """
     seen: set[str] = set()
     cases = _read_cases_if_valid(skill)
     if all(case.path != EVALS_FILE for case in cases):

@@ -69,9 +69,10 @@ def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
 
 
 def _identify_licence(skill: Subject, written: str | None) -> str | None:
-    """Return the licence in the file that a skill's `license` value, `written`, points to, or else `written` itself.
+    """Return the SPDX id of the licence file that the skill's `license` value, `written`, names, or else `written`.
 
-    Files elsewhere in the project count only for the project's own skills.
+    For the project's own skills, that file may be outside the skill. For an installed skill, the lock records any
+    licence that was found outside it.
     """
     from skillkit.skill.licence import identify_licence, identify_outside_licence
 

@@ -382,7 +382,7 @@ def _number_revisions(version: str, releases: Sequence[Release]) -> dict[int, Re
 def _list_archive_paths(name: str, release: Release) -> tuple[str, str]:
     """Return the paths of a release's zip and of its `.skill` download.
 
-    The download exists only if the release was once the latest.
+    Both paths are always returned, although the download exists only if the release is or once was the latest.
     """
     return f"{INDEX_FOLDER}/{release.url}", layout.locate_download(name, release.version)
 

@@ -90,7 +90,10 @@ def is_foreign(file: Path) -> bool:
 
 
 def list_obsolete_files(folder: Path, names: Iterable[str], wanted: Iterable[str]) -> list[str]:
-    """Return the pages and images of the named skills that an earlier run wrote, and that are no longer `wanted`."""
+    """Return the pages and images that an earlier run wrote, and that are no longer `wanted`.
+
+    Only the files of the named skills and the spare home page are considered.
+    """
     found = {SPARE_HOME, *(path for name in names for path in _list_pages_and_images(folder, name))}
     return [path for path in sorted(found.difference(wanted)) if _is_our_page_or_image(folder / path)]
 
