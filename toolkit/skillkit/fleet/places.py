@@ -31,7 +31,7 @@ class _NotInGitError(SkillkitError):
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """One repository. `location` is how reports name it, and `path` is set if it is on this disk.
+    """One repository. `location` is how reports name it, and `path` is set if the user gave a path, not a URL.
 
     The origin of `address` holds the ref and the folder, if the user gave them. A place with an `error` can't be read.
     """
@@ -43,19 +43,22 @@ class Place:
 
     @property
     def repository(self) -> str:
-        """The repository's path if it is on this disk, and otherwise its URL."""
+        """The repository's `path` if it has one, and otherwise its URL."""
         return str(self.path or self.address.origin.location)
 
     @property
     def may_be_empty(self) -> bool:
         """Whether it is fine for the repository to have no commit.
 
-        That is so for a plain URL, since a list of an organisation's repositories may include new and empty ones.
+        That is so for a URL with no ref or folder, since a list of an organisation's repositories may have empty ones.
         """
         return self.path is None and not self.address.origin.ref and not self.address.origin.path
 
     def make_key(self, folder: str) -> tuple[Path | str, str | None, str]:
-        """Return a key for a folder of this repository, which is the same however the place was written."""
+        """Return a key that identifies a folder of this repository at the place's ref.
+
+        A URL's final `.git` or `/` doesn't change the key, but a repository's https and ssh URLs get different keys.
+        """
         origin = self.address.origin
         return self.path or origin.location.rstrip("/").removesuffix(".git"), origin.ref, folder
 

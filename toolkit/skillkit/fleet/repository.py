@@ -74,7 +74,8 @@ class FetchedRepository:
 def list_projects(storage: CommitStorage, place: Place, commit: str) -> list[Project]:
     """Return the projects at or below a place that have a lock or settings, outermost first.
 
-    If there is none, the place's own folder is returned as a project that skillkit doesn't manage.
+    If there is none, the place's own folder is returned as a project that skillkit doesn't manage. But if that folder
+    is inside a project that has a lock or settings, this raises.
     """
     top, start = Project(storage.root, storage=storage), storage.root / place.address.origin.path
     if not storage.is_folder(start):

@@ -33,8 +33,8 @@ def compute_fleet_status(
 ) -> FleetReport:
     """Read every repository of the fleet, and report on all their skills or only on the named `skills`.
 
-    With `check`, it is a failure if a project has unaccepted edits, or a skill that is behind, is missing or would be
-    removed by `sync`. A `dry_run` writes nothing to the cache.
+    With `check`, it is a failure if a project has unaccepted edits, standards that are behind, or a skill that is
+    behind, is missing or would be removed by `sync`. A `dry_run` writes nothing to the cache.
     """
     rows: list[ProjectRow] = []
     reader = _RepositoryReader()

@@ -93,7 +93,10 @@ class SyncedProject:
 
     @property
     def left_out(self) -> list[Outcome]:
-        """The outcomes that failed. A link's has its path as the id, since the skill itself may have been updated."""
+        """The outcomes that failed.
+
+        A failed link gets its path as its id, and not the skill's id, since the skill itself may have been updated.
+        """
         plan = self.plan
         links = (replace(each, id=each.path) for each in plan.links)
         return [each for each in (plan.pin_outcome, *plan.outcomes, *links) if each and each.error]
@@ -102,6 +105,7 @@ class SyncedProject:
         """Return this result, adjusted for the files that git ignores and that the commit therefore won't have.
 
         A team may ignore whole skills and restore them from the lock, so only a partly ignored skill gets a warning.
+        A skill that was only restored counts as a change if the commit will have its files.
         """
         outcomes, warnings = [], list(self.plan.warnings)
         for outcome in self.plan.outcomes:
@@ -211,7 +215,7 @@ class ProjectSyncer:
     # Comparing with the commit that an earlier run proposed
 
     def _keep_proposed_pins(self, project: Project, folder: str, plan: Plan) -> Plan:
-        """Put back the commit that an earlier run proposed for a skill, if nothing else in its lock entry differs.
+        """Pin each skill to the upstream commit that an earlier run proposed, if the lock entry is otherwise the same.
 
         This rewrites the working copy's lock, and returns the plan updated to match. Without it, any commit upstream
         would rewrite every open pull request, and bring back those that were declined.

@@ -207,9 +207,10 @@ def open_branch(
 ) -> Iterator[Branch]:
     """Fetch what is needed to commit on the branch `name`, and yield the `Branch`.
 
-    The base branch is `base_name` if the target has that branch, and otherwise the default branch. With `per_base`, the
-    name of a base other than the default is appended to `name`. `owner` is a label for this job. Only commits that
-    skillkit made with the same label may be replaced.
+    The base branch is `base_name` if the remote has that branch, and otherwise the default branch. The checkout's
+    branches count only if the remote is absent, empty or unreachable. With `per_base`, the name of a base other than
+    the default is appended to `name`. `owner` is a label for this job. Only commits that skillkit made with the same
+    label may be replaced.
     """
     on_remote, warnings = _list_remote_branches(target, delivery)
     wanted_base = base_name

@@ -73,7 +73,8 @@ class _ProposedCommit(NamedTuple):
 def propose(branch: Branch, draft: ProposalDraft) -> Proposal:
     """Commit a draft on a branch, and push it and open a pull request if the branch's `delivery` says so.
 
-    Once there is a commit, a failure is returned as the proposal's `error`, so that the user still learns where it is.
+    If the push or the pull request fails, the error is returned as the proposal's `error`, so that the user still
+    learns where the commit is. Any other failure is raised.
     """
     proposal = Proposal(branch.name, branch.base_name, warnings=branch.warnings)
     commit = _find_or_make_commit(branch, draft)

@@ -92,9 +92,10 @@ class PullRequests:
         return next((each for each in self._all if each.state is State.OPEN), None)
 
     def find_declined(self, description: Description, commit: str) -> PullRequest | None:
-        """Return the newest pull request if it proposed this very change and is no longer open, or else None.
+        """Return the newest pull request if it proposed this very change and was closed unmerged, or else None.
 
-        A change that was declined is not proposed again.
+        A change that was declined is not proposed again. On a branch with other people's commits, a merged pull request
+        of this very `commit` counts too. If any pull request is open, the result is None.
         """
         if self.open or not self._all:
             return None

@@ -64,7 +64,7 @@ class CatalogueBuilder:
             self._require_published(name)
 
     def withdraw(self, name: str) -> None:
-        """Stop offering a skill. Its releases stay in a part of the index that is read only to restore a lock."""
+        """Stop offering a skill. The index keeps its releases as withdrawn, so that locks can still be restored."""
         self._require_published(name)
         self._require_ownership([name], self._owners)
         if entry := self._entries.pop(name, None):
@@ -214,7 +214,7 @@ class CatalogueBuilder:
         return merge_publishers(recorded, self._publisher)
 
     def _add_skill(self, prepared: PreparedSkill, publisher: Publisher | None) -> bool:
-        """Add one skill, and return whether its release is newly offered, as is a withdrawn one that comes back."""
+        """Add one skill, and return whether its release is new, or was withdrawn and is now offered again."""
         skill, own = prepared.skill, read_document(prepared.contents.tree)
         _require_installable(skill, own)
         earlier = self._entries[skill.name].releases if skill.name in self._entries else ()

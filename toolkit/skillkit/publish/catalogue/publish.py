@@ -154,7 +154,7 @@ def publish(project: Project, request: PublishRequest, *, dry_run: bool = False)
 
 @contextmanager
 def hold_catalogue_lock(folder: Path, *, dry_run: bool) -> Iterator[None]:
-    """Keep other publishers out of a catalogue's folder, whichever machine they run on.
+    """Keep other publishers out of a catalogue's folder, even those on other machines if it is on a network disk.
 
     The lock file is deleted afterwards, since the folder gets served or committed.
     """

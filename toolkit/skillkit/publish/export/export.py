@@ -146,7 +146,7 @@ def _plan_export(project: Project, folder: Path, request: ExportRequest, skills:
 
 
 def _restore_exported_forms(prepared: PreparedSkill, layout: Layout, earlier: ExportRecord) -> PreparedSkill:
-    """Return the skill with the last exported bytes in each file that differs only in line ends or encoding.
+    """Return the skill with each file as it was last exported, if only its line ends or encoding have changed since.
 
     Such a difference then doesn't change the plugin's version. A byte-order mark before frontmatter or `#!` is removed.
     """
@@ -183,7 +183,7 @@ def _choose_name(
 def _derive_name(project: Project) -> str:
     """Return a name for the export, made from the repository's name or else from the name of the project's folder.
 
-    The repository's name is preferred, since it is the same in every clone.
+    The repository's name is preferred for a project at its root, since that name is the same in every clone.
     """
     name = ids.derive_name((identify_publisher(project).repository or project.root.name).rpartition("/")[2]) or "skills"
     return f"our-{name}" if find_agent_reserving(name) else name

@@ -218,7 +218,10 @@ def _load_templates() -> jinja2.Environment:
 
 
 def _reveal_invisible_characters(page: str) -> str:
-    """Return the page with its invisible characters marked. This runs on the finished page, so no part is missed."""
+    """Return the page with the invisible characters in its body's text marked. Attributes are left as they are.
+
+    This runs on the finished page, so that no template can miss a text.
+    """
     head, opening, body = page.partition("<body")
     return head + opening + _UNUSUAL_TEXT.sub(lambda match: _mark_invisible_runs(match[0]), body)
 
