@@ -52,7 +52,7 @@ def strip_styles(part: Part) -> str:
 
 
 def error_to_json(error: SkillkitError) -> dict[str, str]:
-    # A hint keeps its commands as data, unless credentials have to be taken out of it.
+    # Keep the `Hint` itself unless it has credentials, since `emit` can't add -C and -g to a plain string's commands.
     hint = error.hint if redact(error.hint) == error.hint else redact(error.hint)
     return {"code": error.code, "message": redact(error.message), "hint": hint}
 

@@ -161,7 +161,7 @@ class FleetView:
 
 
 def _make_safe(text: str) -> str:
-    """Return text from a repository without credentials or line breaks, so that it can't fake a line of the report."""
+    """Remove credentials and line breaks from a repository's text, so that it can't fake a line of the report."""
     return re.sub(r"[\t\n]", " ", make_printable(redact(text)))
 
 

@@ -59,8 +59,8 @@ def _add_starter(plan: Plan, skill: LocalSkill, path: str) -> None:
 def _find_existing_cases(skill: LocalSkill, path: str) -> str | None:
     """Return the path of the skill's file of cases that makes a starter file at `path` needless, or None.
 
-    Trigger cases may be in another file, which a new one would hide. An eval case counts as a trigger case here only if
-    it should not trigger the skill, since the others include no near misses.
+    Trigger cases may be in another file, which `test` would stop reading once `path` exists. evals/evals.json counts
+    only if it has a case that should not trigger the skill, since a trigger test needs such near misses.
     """
     if os.path.lexists(skill.folder / path):
         return path

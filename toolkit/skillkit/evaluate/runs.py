@@ -72,7 +72,7 @@ def make_manual_skill_error(name: str, chooser: str) -> NotOfferedError:
 def raise_if_out_of_quota(answer: str, message: str) -> None:
     """Raise if a server's answer says that the account has no credit left.
 
-    That comes with the HTTP status of a rate limit, but waiting doesn't help.
+    That error may have the HTTP status of a rate limit, but waiting doesn't help.
     """
     if re.search(r"(?i)insufficient_quota|quota exceeded\. check your plan|credit balance is too low", answer):
         raise FatalRunError(message, "add credit to the account, or use another; finished runs are cached")

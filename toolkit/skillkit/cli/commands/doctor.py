@@ -57,7 +57,7 @@ def command(session: Session, skills: tuple[str, ...], agents: tuple[str, ...]) 
 
 
 def _print_table(console: Console, diagnosis: Diagnosis) -> None:
-    """Print which agent sees which skill. A table that is too wide for the terminal continues below itself."""
+    """Print which agent sees which skill. Agents that don't fit the terminal's width go in further tables."""
     times = Counter(skill.id for skill, _ in diagnosis.verdicts)
     labelled = [(skill.id if times[skill.id] == 1 else skill.shown, verdicts) for skill, verdicts in diagnosis.verdicts]
     room = console.width - max(len(label) for label, _ in labelled)

@@ -135,7 +135,8 @@ def _find_skills_read(command: str, output: str) -> list[str]:
 def _make_sandbox_options(project: ScratchProject, confinement: Confinement) -> Sequence[str]:
     """Return the options for a sandbox that can't read other runs or private folders, and writes only in this run."""
     closed = (project.space.folder, *confinement.private_folders)
-    # Codex can open a folder inside a closed one only for writing. A folder inside that can then be read-only.
+    # Inside a folder with no access, Codex can grant write access but not read-only access. So `work_folder` is made
+    # writable, and `root` inside it can then be read-only.
     rights = {":root": "read", **{str(folder): "none" for folder in closed}, str(project.work_folder): "write"}
     rights[str(project.root)] = "write" if confinement.access is AgentAccess.COMMANDS else "read"
     return (

@@ -31,7 +31,7 @@ class Returned:
 
 @dataclass(frozen=True, slots=True)
 class Said:
-    """A message to the user. With `is_piece`, it continues the message of the event before it."""
+    """A message to the user. With `is_piece`, it continues the previous event's text if that is also a `Said`."""
 
     text: str
     is_piece: bool = False

@@ -128,7 +128,7 @@ class ScratchProject:
 
     @property
     def work_folder(self) -> Path:
-        """The folder around `root` and `temporary_folder`, which is all that a sandbox needs to open."""
+        """The parent of `root` and `temporary_folder`, and the only folder in which a sandbox has to allow writing."""
         return self.folder / "work"
 
     @property

@@ -1,4 +1,7 @@
-"""Grading an agent's work: by a case's checks, and by a model that judges its statements."""
+"""Grading an agent's work against a case's assertions.
+
+An assertion is a check, which tests a file or the reply or runs a command, or a statement, which a model judges.
+"""
 
 import os
 import re

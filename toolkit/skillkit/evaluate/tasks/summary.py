@@ -96,8 +96,7 @@ def format_junit(report: EvalReport) -> bytes:
 
 
 def _make_junit_tests(result: SkillResult, threshold: float) -> Iterator[JUnitTest]:
-    # As with the exit code, all the cases pass or fail together. A single case is reported as failed only if the total
-    # fails.
+    # The exit code depends only on the total, so a case that fails is reported as failed only if the total fails too.
     has_failed = bool(result.total.explain_failure(threshold))
     rows: list[tuple[str, Comparison, Sequence[SkillkitError]]]
     rows = [(f"case {each.case.id}", each.comparison, each.comparison.errors) for each in result.cases]
