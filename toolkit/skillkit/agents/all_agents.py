@@ -46,8 +46,8 @@ class Agent:
     entry_chars: int | None = None  # How much of one skill's description it shows the model.
     keys: frozenset[str] | None = None  # The frontmatter keys that it reads besides the standard's.
     tested: str | None = None  # The version that was run to find these facts.
-    former_folders: tuple[str, ...] = ()  # What it read in a project, categories included, before `former_until`.
-    former_until: str | None = None
+    former_folders: tuple[str, ...] = ()  # The project folders that older versions read, categories included.
+    former_until: str | None = None  # The first version that no longer reads `former_folders`.
     relocation: Relocation | None = None
 
     @property

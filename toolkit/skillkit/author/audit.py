@@ -47,7 +47,8 @@ class AuditedSkill:
 class AuditReport:
     """The result of an audit.
 
-    `notes` say what was skipped on purpose. `errors` name the folders of a source that couldn't be searched.
+    `notes` say what was skipped on purpose, and which skills in the lock are missing from the disk. `errors` name the
+    folders of a source that couldn't be searched.
     """
 
     skills: Sequence[AuditedSkill]

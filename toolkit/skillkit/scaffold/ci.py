@@ -167,7 +167,7 @@ def _validate_pip_source(source: str) -> str:
 def _find_own_pip_source() -> str | None:
     """Return the URL that this copy of skillkit was installed from, for CI to install from too.
 
-    Return None unless pip or uv recorded one that CI can reach.
+    Return None unless pip or uv recorded an https or git+ssh URL, since CI can't install from a path on this disk.
     """
     from importlib.metadata import PackageNotFoundError, distribution
 

@@ -1,8 +1,8 @@
 """Running Cookiecutter. Every use of the library is here, and tests/scaffold/test_cookiecutter.py covers each.
 
 Its `cookiecutter()` function would read the user's own settings, save a replay file in their home folder, and render
-without a sandbox, in which a template can run any code. So this module asks the questions itself, and calls
-`generate_files` with a sandbox.
+without a sandbox, which lets a template run any code. So this module asks the questions itself, and calls
+`generate_files` with a sandbox unless the user gave `--trust`.
 """
 
 import json

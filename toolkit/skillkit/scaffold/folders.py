@@ -59,7 +59,7 @@ def list_folders(tree: Tree) -> list[str]:
 
 
 def fit_to_folders(tree: Tree, name: str, wanted: Collection[str], starters: Sequence[Tree]) -> tuple[Tree, list[str]]:
-    """Return a skill's files, adjusted to have only the optional folders that the user chose.
+    """Return a skill's files, adjusted to have only the optional folders that the user chose, and any warnings.
 
     A chosen folder that is missing gets a starter file. The files in an optional folder that was not chosen are
     dropped, unless the rest of the skill refers to them. An unwanted evals/ is dropped in any case.

@@ -285,8 +285,8 @@ def _add_licence(skill: Tree, volume: Volume, folder: str) -> Tree:
 def _add_named_licence(skill: Tree, folder: Path) -> Tree:
     """Return a skill's files, with the licence file that its frontmatter names added from the nearest parent folder.
 
-    This is for a skill that is in no git repository, such as an unpacked download. It is then unknown which folders
-    above belong with the skill, so only a file that the frontmatter names is taken.
+    This is for a skill that has no project or repository above it, such as an unpacked download. It is then unknown
+    which folders above belong with the skill, so only a file that the frontmatter names is taken.
     """
     words = (word.rstrip(".") for word in read_document(skill).get_words("license"))
     for name in (word for word in words if _is_licence(word) and "/" not in word and word not in skill):

@@ -91,8 +91,8 @@ def render(
 ) -> Rendered:
     """Render a template. `data` answers questions, and `suggestions` take the place of their defaults.
 
-    `remembered` answers come from the existing skill. They are used only for the questions that the template still
-    asks. `shown` is the skill's folder, for messages. `earlier` is the record of how the skill was last generated, and
+    `remembered` answers come from the existing skill. They count like `data`, except for a question that a `when` now
+    skips. `shown` is the skill's folder, for messages. `earlier` is the record of how the skill was last generated, and
     makes this an update. Without an `interviewer`, the remaining questions take their defaults.
     """
     remembered = remembered or {}

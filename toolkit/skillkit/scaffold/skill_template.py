@@ -120,7 +120,7 @@ def find_old_name_mentions(skill: Tree, old_name: str) -> Iterator[str]:
 
 
 def _drop_history_keys(skill: Tree) -> Tree:
-    """Return a skill without its earlier names and without the keys that `gh skill` added.
+    """Return a skill's files without `metadata.renamed-from` and without the keys that `gh skill` added.
 
     With those keys, a copy would be mistaken for the original.
     """

@@ -129,7 +129,7 @@ def _read_standards(volume: Volume, folder: str) -> Tree:
 
 
 def _parse_standards(pin: StandardsPin, tree: Tree) -> Standards:
-    """Return the standards in these files, or raise if their policy names an unknown rule or template."""
+    """Return the standards in these files, or raise if their policy names an unknown rule or default template."""
     from skillkit.lint.grading import validate_rule_names
     from skillkit.lint.subject import Context
 

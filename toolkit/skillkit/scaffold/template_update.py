@@ -68,7 +68,7 @@ class TemplateUpdateRequest:
 
 @frozen
 class Assignment:
-    """The template and the id that an entry of `generate` now asks for. The skill may have been made with others."""
+    """The template and the id that a skill's entry under `generate` now asks for. Either may have changed."""
 
     template: Template | SkillkitError
     id: str

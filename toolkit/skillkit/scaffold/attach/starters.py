@@ -95,7 +95,7 @@ def add_pointer(tree: Tree, path: str, when: str | None, default: str | None = N
     titles = (path.partition("/")[0], _SECTION.lower())
     found = (each for title in titles for each in sections if each.level > 1 and simplify_title(each.title) == title)
     section = next(found, None)
-    # The line goes before any subsection, where it would read as being about that subsection's subject.
+    # The line goes before any subsection, since inside one it would read as being about that subsection's subject.
     end = next((each.start for each in sections if section and each.start > section.start), len(text))
     above, below = text[:end].rstrip(), text[end:]
     if section is None:

@@ -52,7 +52,7 @@ class Converted(NamedTuple):
 def convert(project: Project, original: Original, folder: Path, record: GenerationRecord) -> Converted:
     """Make a skill from the file that `--from` names.
 
-    The skill has that file's text, plus the frontmatter keys and required sections that the template adds.
+    The skill has that file's text, plus the frontmatter keys, required sections and files that the template adds.
 
     The text never goes through the template, so nothing in it can be taken for Jinja.
     """
