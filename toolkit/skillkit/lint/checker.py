@@ -76,7 +76,7 @@ class Checker:
     def make_subject(self, skill: LocalSkill, contents: Contents) -> Subject:
         """Return the `Subject` that the rules check for a skill.
 
-        Its context depends on whether the skill is installed or the project's own.
+        A skill in the lock gets the context for installed skills. One that another tool installed does not.
         """
         entry = self._project.find_lock_entry(skill)
         context = self._installed_context if entry else self._context
@@ -153,7 +153,10 @@ class Checker:
         return sorted([*self._findings, *together], key=lambda finding: (finding.path, finding.line, finding.rule))
 
     def _find_copies(self, skills: Sequence[LocalSkill], repaired: Mapping[str, Tree]) -> set[str]:
-        """Return the paths of the skills that only duplicate another, for an agent that reads a different folder."""
+        """Return the paths of the skills that are copies of another, and so are left out of the comparison.
+
+        A copy is identical to a namesake in another skills folder, or was installed from a namesake in this project.
+        """
         copies: set[str] = set()
         for namesakes in group_by_name(skills).values():
             if len(namesakes) == 1:

@@ -79,7 +79,7 @@ def check_skill(
 def check_together(skills: Sequence[SkillSummary], context: Context) -> list[Finding]:
     """Run the rules that compare skills, and return the findings.
 
-    A finding about a skill that the user can't fix is dropped, unless it comes from a policy or a `--target` rule.
+    A finding about a skill whose `is_editable` is false is dropped, unless it comes from a policy or a `--target` rule.
     """
     from skillkit.lint.rules.all_rules import ALL_PROJECT_RULES
 
@@ -94,9 +94,9 @@ def check_together(skills: Sequence[SkillSummary], context: Context) -> list[Fin
 
 
 def apply_fixes(skill: Subject) -> tuple[Tree, list[str]]:
-    """Return a skill's files with every possible fix applied, and the name of the rule behind each fix.
+    """Return a skill's files with the fixes applied, and the name of the rule behind each fix.
 
-    The skill is parsed again after each fix, so two fixes never overlap.
+    The skill is parsed again after each fix, so two fixes never overlap. One call makes a limited number of fixes.
     """
     applied: list[str] = []
     most = min(_MOST_FIXES, _MOST_FIX_BYTES // (len(skill.document.text) + 1) + 5)

@@ -35,9 +35,9 @@ def _require_rule(name: str, where: str) -> None:
 def grade_problem(
     rule: AnyRule, problem: Problem, skill: SkillSummary | None, context: Context
 ) -> tuple[Severity | None, Policy | None]:
-    """Return a problem's severity, and the policy that was broken, or else the one that set the severity, if any.
+    """Return a problem's severity, or None if the problem is not reported, and the policy to name in the finding.
 
-    A severity of None means that the problem is not reported.
+    That is the policy that was broken, or else a policy above the project's own that set the severity, or else None.
 
     A project can't lower a severity or drop a requirement that comes from its standards or an enclosing project. A
     policy's `rank` says how much authority it has, and the strictest grade of all that apply wins.

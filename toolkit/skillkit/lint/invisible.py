@@ -94,7 +94,10 @@ def _report_run(match: re.Match[str]) -> InvisibleText:
 
 
 def _judge_isolated_characters(text: str, offsets: list[int]) -> Iterator[InvisibleText]:
-    """Yield hidden text for each line with many isolated invisible characters, and one entry for all the others."""
+    """Yield an entry for each line that has enough of the invisible characters at `offsets` to hide text.
+
+    The characters in all other lines share one last entry, which is marked `is_isolated`.
+    """
     lines: list[list[int]] = []
     for offset in offsets:
         if lines and text.find("\n", lines[-1][-1], offset) < 0:

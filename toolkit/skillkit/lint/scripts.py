@@ -234,7 +234,7 @@ def _find_python_questions(text: str) -> Iterator[int]:
 
 
 def _find_shell_questions(text: str) -> Iterator[int]:
-    """Yield the lines with a `select`, or with a `read` that asks a person and doesn't read a file or a pipe."""
+    """Yield the number of each line with a `select`, or with a `read` that asks a person rather than reading data."""
     if "read" not in text and "select" not in text:
         return
     code = _SHELL_TEXT.sub(lambda match: re.sub(r"[^\n]", "_", match[0]), text)

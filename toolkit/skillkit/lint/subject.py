@@ -216,8 +216,8 @@ def read_in_parts(path: str, file: File, codec: str = "utf-8") -> Iterator[Passa
 class SkillSummary:
     """The facts about one skill that are needed to compare it with others.
 
-    `ignored` holds the rules that the skill switches off itself. `is_editable` is false for a skill whose problems are
-    not the user's to fix, such as an installed one without edits.
+    `ignored` holds the rules that the skill switches off itself. `is_editable` is false for an installed skill without
+    edits, whose problems are not the user's to fix, and for a skill that is only there to be compared with.
     """
 
     id: str

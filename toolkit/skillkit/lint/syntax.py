@@ -61,7 +61,7 @@ class NoParserError(Exception):
 
 
 def detect_language(path: str, file: File) -> str | None:
-    """Return the language of a file, from its `#!` line or else its suffix. None if skillkit can't parse it."""
+    """Return a file's language, from its `#!` line or else its suffix, or None if skillkit has no parser for it."""
     if file.read_head(2) == b"#!":
         first_line = file.read_head(200).partition(b"\n")[0]
         if b"python" in first_line or b"uv run" in first_line:

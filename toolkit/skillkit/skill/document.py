@@ -163,7 +163,7 @@ class Document:
         return nodes
 
     def get_text(self, key: str) -> str | None:
-        """Return a key's value as text, even if it is a number, or None if it is absent, null, a list or a map."""
+        """Return a key's value as text, even a number, or None if it is absent, blank, null, a list or a map."""
         node = self.find_node(key)
         if not isinstance(node, Scalar):
             return None

@@ -21,7 +21,7 @@ _LOCK_FILES = ("skillkit.lock", ".skillkit/skillkit.lock")
 
 
 class SkillIgnore:
-    """The `.skillignore` in a skill's top folder. Give its methods a folder's path with a slash at the end."""
+    """The `.skillignore` in a skill's top folder. In its methods, `path` must end in a slash if it is a folder."""
 
     def __init__(self, volume: Volume, path: str) -> None:
         try:
@@ -48,7 +48,7 @@ class SkillIgnore:
 class GitIgnorePatterns:
     """The patterns of the `.gitignore` files that were added so far.
 
-    Give `matches` a folder's path with a slash at the end.
+    In `matches`, `path` must end in a slash if it is a folder.
     """
 
     def __init__(self, volume: Volume) -> None:
@@ -81,7 +81,7 @@ class GitIgnorePatterns:
 
 
 class GitIgnores(GitIgnorePatterns):
-    """The `.gitignore` files in one skill on disk. Give its methods a folder's path with a slash at the end."""
+    """The `.gitignore` files in one skill on disk. In its methods, `path` must end in a slash if it is a folder."""
 
     _volume: FolderVolume
 

@@ -82,7 +82,7 @@ class Link:
 class Section:
     """A heading and everything below it, up to the next heading of the same or a higher level.
 
-    `anchor` is the `#fragment` that leads to the heading, which no other heading of the page has.
+    `anchor` is what follows the `#` in a link to the heading. No other heading of the page has the same anchor.
     """
 
     title: str
@@ -292,7 +292,7 @@ def strip_links(title: str) -> str:
 
 
 def make_anchor(title: str) -> str:
-    """Return the `#fragment` that GitHub gives a heading with this plain text."""
+    """Return the anchor, without its `#`, that GitHub gives a heading with this plain text."""
     # GitHub keeps combining marks, such as Hindi's vowel signs and the selector that follows some emoji.
     kept = re.sub(r"[^\w -]", lambda match: match[0] if unicodedata.category(match[0])[0] == "M" else "", title.lower())
     return kept.replace(" ", "-")

@@ -8,9 +8,9 @@ _OWN_VERB = r"(?i)^(use|read|run) (this skill |this file |this |it )?(?=(when|wh
 
 
 def phrase_occasion(typed: str) -> str:
-    """Return the words that end the sentence, such as "when the build fails" or "before a release".
+    """Turn the user's `--when` into a clause such as "when the build fails" or "before a release".
 
-    The sentence already starts with a verb, so "Read this when you start" becomes "when you start".
+    The clause ends a sentence that already has a verb, so "Read this when you start" becomes "when you start".
     """
     words = re.sub(_OWN_VERB, "", collapse_to_line(typed).rstrip("."))
     if re.match(r"(?i:(only )?(when|whenever|if|before|after|during|while)) |[Tt]o ", words):

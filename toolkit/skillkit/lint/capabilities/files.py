@@ -58,7 +58,7 @@ def detect_binary(path: str, file: File) -> Capability | None:
 def read(path: str, file: File) -> Iterator[Passage]:
     """Yield all of a file's text, whatever its size and encoding, or nothing for a binary file.
 
-    A few NULs don't make a file binary, since they don't keep a shell or a model from reading it.
+    Text with a few NULs is still read, even if `detect_binary` reports it, since NULs don't stop a shell or a model.
     """
     head = file.read_head(_SNIFF_BYTES)
     is_text_by_name = is_page(path) or _is_named_as_script(path.lower()) or head.startswith(b"#!")

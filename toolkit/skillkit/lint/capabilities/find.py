@@ -106,7 +106,7 @@ def find_new_capabilities(before: Tree, after: Tree, found: Sequence[Capability]
 
 
 def describe_risky_changes(before: Tree, after: Tree, new: Sequence[Capability]) -> list[str]:
-    """Return a sentence for each capability that an update adds, and for each script or tool grant that it removes."""
+    """Return a sentence for each `new` capability, for each removed script, and for any change to `allowed-tools`."""
     changed = find_changes(before, after)
     scripts = {each.path for each in new if each.kind is CapabilityKind.SCRIPT}
     scripts |= {path for path, file in before.items() if path not in after and files.is_script(path, file)}

@@ -109,7 +109,7 @@ def add_copied_variables(text: IndexedText, stored: Mapping[str, Line]) -> dict[
 
 
 def find_commands_and_lists(text: IndexedText, programs: Clues) -> Iterator[Line]:
-    """Yield the commands that call one of the `programs`, even if they are written as a list of strings.
+    """Yield the commands in the lines that mention one of the `programs`, and the calls written as a list of strings.
 
     Such a list is joined into one line, as it would be typed in a shell.
     """
