@@ -146,9 +146,8 @@ class Remote(ABC):
     def push(self, source: BareRepository, branch: str, commit: str, old: str | None, fetched_from: "Remote") -> None:
         """Push `commit` from `source` to a branch, but only if the branch is still at `old`.
 
-        If `old` is None, the branch must not exist yet. So somebody else's push is never undone.
-
-        git fetches any file that `source` lacks from `fetched_from`.
+        That condition keeps somebody else's push from being undone. If `old` is None, the branch must not exist yet.
+        If `source` lacks a file that the push needs, git fetches it from `fetched_from`.
         """
         context, ref = self._prepare_command(in_own_repository=True), f"refs/heads/{branch}"
         fetch_url = context.url if fetched_from.url == self.url else fetched_from.url
@@ -233,7 +232,8 @@ def _build_upload_pack_command(*, is_read_in_place: bool = False) -> str:
 
     git starts `upload-pack` in that repository, and doesn't pass it the settings of the command that started it.
     """
-    # Files that are read in place can always be left out. Searching for deltas would take longer than all the rest.
+    # A caller that borrows the objects needs no copies of the files, so filtering is allowed whatever the repository's
+    # settings say. The search for deltas is turned off, since it would take longer than the rest of the fetch.
     settings = " -c uploadpack.allowFilter -c pack.window=0" if is_read_in_place else ""
     return f"{SAFE_SHELL_COMMAND}{settings} upload-pack"
 

@@ -18,7 +18,10 @@ _KINDS = {SYMLINK_MODE: EntryKind.LINK, SUBMODULE_MODE: EntryKind.OTHER}
 
 
 class TreeEntry(NamedTuple):
-    """A file, symlink or submodule in a commit. `id` is the id of its blob, or of the submodule's commit."""
+    """A file, symlink or submodule in a commit. `id` is the id of its blob, or of the submodule's commit.
+
+    `ObjectReader.read_folder` also returns subfolders. Only `mode` identifies those, since their `kind` is `FILE`.
+    """
 
     mode: str
     id: str

@@ -1,4 +1,4 @@
-"""The git commands that need no repository. None of them reads the settings of one that the current folder is in."""
+"""The git commands that need no repository. The settings of a repository around the current folder don't apply."""
 
 import tempfile
 from pathlib import Path

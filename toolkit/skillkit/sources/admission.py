@@ -122,7 +122,7 @@ def require_listed_signer(project: Project, skill_id: str, signer: str | None) -
 def find_policies_without_signer(policies: Sequence[Policy], signer: str | None) -> list[Policy]:
     """Return the policies that require a signature but don't list this signer.
 
-    Two policies may list the same key under different names.
+    A policy that lists the signer's key under another name counts as listing the signer.
     """
     keys = {
         line.key for policy in policies for line in _parse_signers(policy) if signer and line.matches_signer(signer)

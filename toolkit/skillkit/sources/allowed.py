@@ -13,7 +13,7 @@ from skillkit.project.origin import Origin
 from skillkit.project.policy import Policy
 
 _DEFAULT_PORTS = {"https": ":443", "http": ":80", "ssh": ":22", "git": ":9418"}
-# https and ssh both authenticate the host, so a pattern for one allows the other. A policy must name http or git://.
+# https and ssh both authenticate the host, so a pattern for one allows the other, but not http or git://.
 _SECURE_SCHEMES = ("https", "ssh")
 
 _ANY_SCHEME = re.compile(r"(?P<authority>\*[^/]*\.[^/]*)(?P<path>/.*)")

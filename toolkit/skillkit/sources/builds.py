@@ -24,7 +24,8 @@ NO_PREFERENCE = BuildPreference()
 def drop_other_builds(skills: Sequence[SourceSkill], preference: BuildPreference) -> list[SourceSkill]:
     """Return the skills, keeping only the preferred build of each.
 
-    If no build is preferred, they all stay. So do skills that share a name but are all outside agents' folders.
+    If `preference` selects none, the build for no particular agent is kept, or else all the builds. Skills that share a
+    name but are all outside agents' folders are not builds, and are all kept.
     """
     by_name: dict[str, list[SourceSkill]] = {}
     for skill in skills:

@@ -63,8 +63,8 @@ def find_matching_skills(
 ) -> list[SourceSkill]:
     """Return the listed skills that `words` name by folder, id, name or category.
 
-    With no words, or with `*`, return all the skills except those inside another skill, which are installed as that
-    skill's files.
+    With no words, or with `*`, return the preferred build of every skill. Skills inside another skill are then left
+    out, since they are installed as that skill's files.
     """
     if not snapshot.skills:
         _require_whole_search(snapshot)

@@ -174,7 +174,8 @@ def _parse_page(repository: str, rest: str, query: dict[str, str]) -> ForgePage 
             namespace = _NAMESPACES.get(found.get("kind") or query.get("ref_type", ""), "")
             # GitLab's "download this directory".
             path = query.get("path", "") if shape.shows is PageKind.DOWNLOAD else ""
-            # Azure Repos alone refuses the suffix. Its addresses come here as skillkit spells them in settings.
+            # Only Azure Repos refuses a `.git` suffix. Its URLs get here in the form `URL/-/tree/REF/FOLDER`, which
+            # skillkit writes in settings.
             suffixed = repository if "/_git/" in repository else repository.removesuffix(".git") + ".git"
             return ForgePage(suffixed, shape.shows, _qualify_ref(namespace, ref), path)
     return None

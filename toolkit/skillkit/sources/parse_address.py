@@ -158,7 +158,7 @@ def _parse_remote(location: str, ref: str | None, project: Project) -> Address:
 def _parse_shorthand(location: str, ref: str | None) -> Address:
     """Return the address for `gh:owner/repo[/folder]` or `gl:group/repo`."""
     parts = location[3:].strip("/").split("/")
-    # The folder is also stored alone, where a first part such as `c:` would read as a drive.
+    # Each part is checked separately, since the folder is stored alone, and one such as `c:` would then be a drive.
     if len(parts) < 2 or not all(map(paths.is_safe, parts)):
         raise UsageError(f"{location} names no repository", f"write {location[:3]}owner/repo")
     # GitLab nests groups, so there the whole path is the repository.

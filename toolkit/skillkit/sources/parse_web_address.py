@@ -32,7 +32,7 @@ def parse_web_address(location: str, ref: str | None) -> Address:
             catalogue = url._replace(path=path.removesuffix("/" + index)).geturl()
             return make_url_address(SourceKind.CATALOGUE, catalogue, ref if parse_release_ref(ref) else None)
     pages = forges.parse_forge_url(url)
-    # On a forge's page, the fragment is a place on the page.
+    # In `#readme`, or after a query such as `?tab=readme-ov-file`, the fragment is a place on the page and not a ref.
     is_anchor = ref == "readme" or url.query.startswith("tab=")
     repository = make_url_address(SourceKind.GIT, f"{url.scheme}://{url.netloc}{path}", None if is_anchor else ref)
     if not pages and forges.is_hosted_repository(url):

@@ -166,9 +166,9 @@ def _rank_copy(skill: SourceSkill) -> tuple[bool, int, list[str]]:
 
 
 def mark_name_collisions(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
-    """Return the skills without identical copies.
+    """Return the skills, marking those that share a name with the problem that they can't be installed together.
 
-    Different skills that share a name can't be installed together, so each is marked with that problem.
+    Identical copies don't collide. Only one of them is returned.
     """
     distinct = drop_duplicates(skills)
     folders: dict[str, list[str]] = {}

@@ -114,7 +114,7 @@ class Source(ABC):
         """Load the skills that may be the one that `entry` pins. The caller compares their digests."""
 
     def open_pin(self, pin: str) -> "Snapshot | None":
-        """Return the whole source as it was at an earlier pin, if it keeps its history."""
+        """Return the skills in the origin's folder as they were at a pin, or None if the source keeps no history."""
         return None
 
     def list_versions(self, folders: Sequence[str], former_name: str | None = None) -> Sequence[SkillVersion]:
@@ -213,7 +213,7 @@ class Snapshot(ABC):
     def preload(self, check: SkillCheck | None = None) -> None:  # noqa: B027 - for most kinds there is no quicker way.
         """Prepare to load every skill.
 
-        A source that loads skills in parallel also runs `check` on each skill as part of that work.
+        A folder source, which loads skills on all cores, also runs `check` there. Other sources ignore `check`.
         """
 
     def preview(self, skills: Sequence[SourceSkill]) -> list[SourceSkill]:

@@ -207,7 +207,7 @@ class _FolderSnapshot(VolumeSnapshot):
 
     @cached_property
     def _path_from_skills_folder(self) -> str:
-        """The path from a `skills` folder above the source down to the source's root, or "" if there is no such folder.
+        """The end of the root's path, starting at a `skills` folder, such as `skills/ui`, or "" if it has no such part.
 
         This path gives the skills their category. It is also "" if the root is a repository or has skills folders of
         its own, or is more than three folders below that `skills` folder.

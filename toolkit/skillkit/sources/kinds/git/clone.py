@@ -108,8 +108,8 @@ class TemporaryClone:
     def fetch_everything(self) -> None:
         """Get every branch and tag, with all their history and files.
 
-        This is the last resort. It is needed if the server supports neither shallow fetches nor fetching a commit by
-        its id, or if the branch has moved since the refs were listed.
+        This is the last resort. It is needed if the server doesn't support shallow fetches, if it won't send a commit
+        by its id, or if the branch has moved since the refs were listed.
         """
         self._create_repository()
         refspecs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")

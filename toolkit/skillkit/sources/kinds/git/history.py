@@ -1,7 +1,7 @@
 """The earlier versions of a skill, read from the history of its folder.
 
-The commits and trees are fetched once, and the files of one skill's versions in one more request. No process is
-started for a single version.
+The commits and trees are fetched once, and the files of one skill's versions in one more request. One git process then
+reads the files of all the versions.
 """
 
 from collections import defaultdict

@@ -53,7 +53,7 @@ class LargeFiles:
         self._files: dict[tuple[Connection, _Object], File | SkillkitError] = {}
 
     def preview(self, skill: SourceSkill) -> SourceSkill:
-        """Return a skill that has Git LFS pointers, marked with any problem that can be found without downloading."""
+        """Check a skill's Git LFS pointers without downloading, and return it with the problem found, or with none."""
         try:
             self._parse_pointers(skill)
         except SkillkitError as error:

@@ -50,8 +50,9 @@ class RangedSnapshot(Snapshot):
     def resolve_update(self, entry: LockEntry, *, may_change_series: bool) -> Snapshot:
         """Return the snapshot at the tag that a skill should be updated to.
 
-        A skill that is locked at one of its own tags, such as `resize-v1.2.0`, stays on those. Any other skill stays on
-        the repository's tags, such as `v1.2.0`. With `may_change_series`, both sorts of tag are tried.
+        A skill that is locked at a tag with a prefix, such as `resize-v1.2.0`, stays on that series, or moves to the
+        tags of its new name if it was renamed. Any other skill stays on the repository's tags, such as `v1.2.0`. With
+        `may_change_series`, both sorts of tag are tried.
         """
         own = list_own_prefixes(entry.upstream_id, entry.upstream_folder or "")
         locked = find_series(entry.tag, own)
@@ -102,7 +103,7 @@ class RangedSnapshot(Snapshot):
 
     @property
     def _searched_snapshots(self) -> list[Snapshot]:
-        """The snapshots whose skills can be installed."""
+        """The snapshots that are searched for skills, which need not be those that the skills are loaded from."""
         listed = [self.open_tag(None)] if self._with_own_tags else []
         return [*listed, self._repository_release] if self._repository_release else listed
 
