@@ -131,7 +131,10 @@ def make_lock_entry(candidate: Candidate, skill_id: str, tree: Tree, *, is_synce
 
 
 def refresh_lock_entry(entry: LockEntry, candidate: Candidate) -> LockEntry:
-    """Return the lock entry with the candidate's pin, range and signer. This is for an update that changes no file."""
+    """Return the lock entry for an update that changes no file.
+
+    The entry keeps its id and its files' hashes, and takes the candidate's origin, folder, pin, range and so on.
+    """
     snapshot = candidate.snapshot
     locked = replace(
         entry,

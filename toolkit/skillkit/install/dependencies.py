@@ -46,7 +46,10 @@ def plan_required(
     is_synced: bool = False,
     generated: Collection[str] = (),
 ) -> None:
-    """Plan to install the skills that the candidates require. A required skill that is installed stays as it is."""
+    """Plan to install the skills that the candidates require. A required skill that is installed stays as it is.
+
+    `generated` names the skills that `sync` is about to generate, which count as present.
+    """
     queue = [candidate for candidate in candidates if candidate.skill.requires]
     if not queue:
         return

@@ -176,8 +176,8 @@ def _add_upstream_folder(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot)
             if skill.tree.digest == entry.digest:
                 namesakes = tuple(other.folder for other in pinned if other.folder != skill.folder)
                 return replace(entry, upstream_folder=skill.folder, namesakes=namesakes)
-    # The pinned version can't be fetched. If the skill had a namesake when it was installed, an early lock's origin is
-    # the skill's own folder.
+    # The pinned version can't be fetched, so look for the name in `snapshot`. If the skill had a namesake when it was
+    # installed, the first release stored the skill's own folder as the origin, so `snapshot` leaves that namesake out.
     listed = _drop_installed_copies(fetcher, snapshot, snapshot.find_named(entry.upstream_name))
     skills = drop_duplicates(snapshot.load(listed))
     at_same_id = [skill for skill in skills if skill.id == entry.upstream_id] or skills

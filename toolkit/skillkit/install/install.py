@@ -173,7 +173,7 @@ def _find_by_any_name(by_upstream_name: Mapping[str, list[LockEntry]], skill: So
 def _make_plan(project: Project, fetched: _FetchedForInstall, request: InstallRequest, choices: Choices) -> Plan:
     plan = _Installer(project, fetched, request, choices, declares=request.save).plan()
     if request.save and any(outcome.action is Action.REFUSED for outcome in plan.outcomes):
-        # The declaration won't be saved, so the next `sync` must not take the other skills for its own.
+        # The declaration won't be saved, so plan again without `is_synced`, or `sync` would remove the other skills.
         return _Installer(project, fetched, request, choices, declares=False).plan()
     return plan
 

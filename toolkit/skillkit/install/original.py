@@ -174,8 +174,8 @@ def _fetch_from_source(fetcher: Fetcher, entry: LockEntry, *, searches_history: 
 def _fetch_from_first_source(fetcher: Fetcher, entry: LockEntry, source: FirstSource, *, is_base: bool) -> Tree:
     """Fetch an adopted skill's locked files from its first source, although its updates come from a mirror.
 
-    The policy may forbid the first source. It is ignored if `is_base` says that the files will serve only as the base
-    of a merge. Otherwise they may be installed, so the policy applies.
+    The policy may forbid the first source. With `is_base` the policy is ignored, since the files will serve only as the
+    base of a merge. Otherwise they may be installed, so the policy applies.
     """
     origin, pin = parse_first_source(source)
     reader = make_inspecting_fetcher(fetcher) if is_base else fetcher

@@ -371,7 +371,7 @@ class InstallPlanner:
             backup=has_edits and discard_edits,
         )
         if change.is_skipped and new.name != written.name:
-            # The user has to look for it under the name that it keeps for now.
+            # The conflict holds up the rename too, so report the skill under its old id, where the user will find it.
             shown = self.project.show(installed.folder)
             staying = replace(outcome, id=written.id, path=shown, detail=f"to be renamed to {new.id}")
             change = plan_merge_steps(staying, installed.folder, old, merged)
@@ -380,7 +380,8 @@ class InstallPlanner:
             self.plan.add(change.outcome)
             return change.outcome
 
-        # 4. Add the steps and the new lock entry to the plan. Catching up with the lock doesn't change the lock.
+        # 4. Add the steps and the new lock entry to the plan. Accepted edits stay accepted after a clean merge. But if
+        # `new is entry`, the skill is only being brought to the locked version, and its entry must not change.
         stays_accepted = installed.state is InstalledState.ACCEPTED and not change.outcome.error and new is not entry
         if stays_accepted and find_drift(new.files, merged.tree):
             new = replace(new, accepted=merged.tree.get_hashes())

@@ -131,7 +131,7 @@ def add_previous_owners(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) 
         if pinned := fetcher.get_source(replace(entry.origin, path="")).open_pin(entry.pin):
             holders = pinned.narrow(entry.upstream_folder or "").find_renamed(name)
             return replace(entry, previous_owners_of_name=tuple(skill.name for skill in holders))
-    # Without a history, only the text tells whether it is the skill that gave the name up or the one that took it.
+    # Without the pinned version, only the text tells whether the installed skill gave the name up or took it over.
     takers = snapshot.load([skill for skill in snapshot.find_named(name) if skill.folder == entry.upstream_folder])
     if not takers or takers[0].tree.digest == entry.digest:
         return entry

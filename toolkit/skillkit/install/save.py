@@ -79,7 +79,7 @@ def warn_of_outdated_declarations(plan: Plan, project: Project, settings: Settin
 
 
 def _select_outdated(project: Project, declarations: Sequence[Declaration], entry: LockEntry) -> list[Declaration]:
-    """Return the declarations that ask for another source, ref or range than the lock entry has."""
+    """Return the declarations that would make `sync` change the entry's source, ref or range, or refuse the skill."""
     from skillkit.base.versions import Range
     from skillkit.sources.tags import parse_tag
 
@@ -100,7 +100,10 @@ def _select_outdated(project: Project, declarations: Sequence[Declaration], entr
 
 
 def _list_declared_refs(project: Project, declaration: Declaration, entry: LockEntry) -> list[str | None]:
-    """Return the refs that a declaration may mean in the lock entry's source, or nothing if it means another source."""
+    """Return the ref of each reading of a declaration's address that leads to the lock entry's source.
+
+    None stands for a reading without a ref. The list is empty if the declaration is for another source.
+    """
     if declaration.source == entry.upstream_name and entry.origin.kind in (SourceKind.CATALOGUE, SourceKind.BUILT_IN):
         return [None]
     return [origin.ref for origin in _find_origins(project, declaration, entry)]

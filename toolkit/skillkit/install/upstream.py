@@ -111,7 +111,7 @@ def _describe_if_unchanged(fetcher: Fetcher, entry: LockEntry, snapshot: Snapsho
         return None
     if open_checkout(fetcher.project).is_pending(entry):
         return None
-    # A catalogue keeps a skill's releases at their pins when a later one has another name.
+    # A catalogue keeps a renamed skill's releases under the old name, so an unchanged pin doesn't rule out a rename.
     if snapshot.keeps_releases and any(each.succeeds(entry) for each in snapshot.find_renamed(entry.upstream_name)):
         return None
     skill_md = find_locked_skill_md(fetcher, entry)

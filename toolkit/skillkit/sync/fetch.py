@@ -186,8 +186,8 @@ def _could_be_same_skill(fetcher: Fetcher, entry: LockEntry, wanted: Wanted) -> 
 def _find_sole_declared_snapshot(fetcher: Fetcher, entry: LockEntry, declared: Declared) -> Snapshot | None:
     """Return the snapshot to update an undeclared skill from, if declarations name exactly one version of its source.
 
-    This applies only to a skill that `sync` installed and still keeps, because another skill requires it or because it
-    has edits. Such a skill is updated together with the declared skills from its source.
+    This applies only to a skill that `sync` installed. If `sync` keeps the skill, because another skill requires it or
+    because it has edits, it is then updated together with the declared skills from its source.
     """
     if not entry.is_synced or declared.problems:
         return None

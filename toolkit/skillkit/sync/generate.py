@@ -83,7 +83,7 @@ def match_generations(
 
     Nothing is rendered, so this also works on a project that is read from a commit.
 
-    `own_folders` has the folder of each skill that is not installed, by its id.
+    `own_folders` maps the id of each own or generated skill, which is any skill that is not in the lock, to its folder.
     """
     result = Generations()
     generated = _list_generated_skills(project, own_folders)

@@ -131,16 +131,16 @@ def _find_named_skills_folders(project: Project, words: Sequence[str]) -> list[s
 def _fetch_skill(
     fetcher: Fetcher, wanted: SkillToAdopt, reading: Reading, source: Snapshot | None, request: AdoptRequest
 ) -> TracedSkill | _AlreadyLocked:
-    """Find a skill's source and base, unless it is in the lock already.
+    """Find a skill's source and base. Raise if another installed skill has its name.
 
-    Raise if another installed skill has its name.
+    A skill that is in the lock already is traced again only if its base is uncertain and the user named a `source`.
     """
     project = fetcher.project
     entry = next((each for each in project.lock.values() if each.name == wanted.name), None)
     if entry is None:
         return trace_skill(fetcher, wanted, reading, source)
     own = [folder for folder in wanted.chosen if folder.path == project.get_folder(entry.id)]
-    if own and source and entry.certainty is not Certainty.KNOWN:  # --from replaces a base that was guessed.
+    if own and source and entry.certainty is not Certainty.KNOWN:
         return trace_skill(fetcher, replace(wanted, chosen=own), reading, source)
     is_from_elsewhere = source is not None and not source.origin.is_same_place(entry.origin)
     # If the locked skill was adopted, the user was warned about its other folders then, so they are no error now.

@@ -75,8 +75,8 @@ def report_conflicted_exports(draft: ResolutionDraft) -> None:
 def _list_files_with_markers(draft: ResolutionDraft, installed: InstalledSkill) -> list[Path]:
     """Return a skill's edited files that have conflict markers.
 
-    git no longer lists them as conflicts once they are staged or committed. git's markers count as an example only if
-    the file already had them in the merge's base.
+    The files are read because git no longer lists them as conflicts once they are staged or committed. Markers in git's
+    style are ignored if the file already had them in the merge's base, since they may be an example.
     """
     tree = installed.contents.tree
     edited = installed.changes.keys() & tree.keys() if installed.state is InstalledState.MODIFIED else ()
@@ -91,7 +91,8 @@ def _list_files_with_markers(draft: ResolutionDraft, installed: InstalledSkill) 
 def _explain_unsettled_file(draft: ResolutionDraft, path: Path) -> tuple[str, str] | None:
     """Return what is wrong with a file and what to do about it, or None if the file is settled.
 
-    A text file without markers is settled, even if it isn't staged yet.
+    A text file that both sides changed is settled once it has no markers, even if it isn't staged yet. A file that one
+    side deleted or moved is settled only once it is deleted or staged.
     """
     if not (path.is_file() or is_link(path)):
         return None
