@@ -1,6 +1,6 @@
-"""`cached_property` as it is since Python 3.12, for what is read on several threads.
+"""A `cached_property` that takes no lock, as in Python 3.12 and later, for properties that several threads read.
 
-Python 3.11 holds one lock for all the instances of a class, so one slow server would keep every other source waiting.
+Python 3.11's has one lock for all the instances of a class, so one slow server would keep every other source waiting.
 """
 
 import functools

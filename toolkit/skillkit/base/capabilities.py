@@ -45,8 +45,9 @@ _MEANINGS = {
 class Capability:
     """One thing that a skill can do, and the place in the skill that shows it.
 
-    `path` is relative to the skill's folder. `detail` is one short line of the skill's text, without control
-    characters. `fingerprint` stays the same when the line moves, and changes when the line does something else.
+    `path` is relative to the skill's folder. `detail` is a short quotation or description, on one line and without
+    control characters. `fingerprint` stays the same when the skill's line moves, and changes when that line does
+    something else.
     """
 
     kind: CapabilityKind

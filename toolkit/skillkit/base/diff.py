@@ -43,7 +43,7 @@ def find_changes(before: Tree, after: Tree) -> dict[str, FileChangeKind]:
 
 
 class LineKind(enum.StrEnum):
-    """What a line of a diff or a conflict is. The pages use these values as their CSS classes."""
+    """The kind of a line in a diff or a conflict. skillkit's HTML pages use these values as CSS classes."""
 
     FILE = "file"
     HUNK = "hunk"
@@ -75,7 +75,7 @@ class FileDiff:
 
 @frozen
 class Diff:
-    """How the files of one folder changed. Draw it from `lines`, since its `text` can't be parsed back reliably."""
+    """How the files of one folder changed. To format the diff, use `lines`, since `text` can't be parsed reliably."""
 
     files: Sequence[FileDiff] = ()
     folder: str = ""

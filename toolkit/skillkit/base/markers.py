@@ -23,7 +23,10 @@ def has_markers(data: bytes | None) -> bool:
 
 
 def has_more_markers(data: bytes, *earlier: bytes | None) -> bool:
-    """Return whether the data has conflict markers beyond those in its `earlier` versions, which may be examples."""
+    """Return whether the data has conflict markers beyond those in its `earlier` versions.
+
+    Markers that were already there don't count, since a file may show them as an example.
+    """
     known = Counter[bytes]()
     for version in earlier:
         known |= _count_markers(version or b"")

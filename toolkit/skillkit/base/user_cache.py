@@ -101,7 +101,10 @@ class Cache:
         self.put_all([tree])
 
     def put_all(self, trees: Iterable[Tree]) -> None:
-        """Store the trees. If the cache can't be written, show a notice and carry on, since only speed is lost."""
+        """Store the trees. If the cache can't be written, show a notice and carry on.
+
+        A later command then has to fetch the trees from their source, which fails if the source no longer has them.
+        """
         if self.read_only:
             return
         by_digest = {tree.digest: tree for tree in trees if tree.digest not in self._bundled}
@@ -127,8 +130,8 @@ class Cache:
     def put_names(self, key: str, names: set[str]) -> None:
         """Remember a set of names, such as those of a source's skills, or of the notes that the user has seen.
 
-        A failure is ignored. A note may then be repeated, and `mv` may leave out `renamed-from` for a skill that was
-        packed but never committed.
+        A failure is ignored. A note may then be repeated, an import's source may not be trusted for a refresh, and `mv`
+        may leave out `renamed-from` for a skill that was packed but never committed.
         """
         if not self.read_only and self.get_names(key) != names:
             with suppress(OSError), disk.open_replacement(self._locate_names(key), durable=False) as stream:

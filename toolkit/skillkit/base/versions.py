@@ -94,7 +94,7 @@ def is_same_version(first: str | None, second: str | None) -> bool:
 
 
 def is_lower(first: str | None, second: str | None) -> bool:
-    """Return whether `first` is a lower version than `second`. False if either can't be parsed."""
+    """Return whether `first` is lower than `second`, ignoring what follows a `+`. False if either can't be parsed."""
     if first == second:
         return False
     low, high = parse_version(first), parse_version(second)
@@ -125,9 +125,10 @@ def _parse_python_suffix(version: Number) -> _Parts:
 
 @frozen
 class _Clause:
-    """One condition of a range.
+    """One condition of a range, such as `>=1.2.0-rc.1`, in which `sign` is `>=` and `bound` is the version.
 
-    A version with the same numbers as `bound` is compared by its suffix, using `sign`. Others must match `numbers`.
+    If a version differs from `bound` at most after the numbers, as `1.2.0-rc.2` does, their suffixes are compared using
+    `sign`. For any other version, the specifier `numbers` decides.
     """
 
     numbers: "SpecifierSet"

@@ -227,7 +227,7 @@ def _is_flow(text: str, node: Table | Items) -> bool:
 
 
 def _find_content_end(text: str, node: Node) -> int:
-    """Return the offset just after a node's text. The span of a block scalar also includes its line end."""
+    """Return the offset just after a node's text. Unlike `node.end`, this leaves out a block scalar's line end."""
     return node.start + len(text[node.start : node.end].rstrip())
 
 

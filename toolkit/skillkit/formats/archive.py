@@ -21,7 +21,7 @@ _HINT = "download or pack the archive again"
 
 
 def write_zip(stream: IO[bytes], files: Iterable[tuple[str, File]]) -> None:
-    """Write a zip whose bytes depend only on the given paths, content and exec bits."""
+    """Write a zip whose bytes depend only on the files' order, paths, content and exec bits, and on zlib's version."""
     import zipfile
 
     with zipfile.ZipFile(stream, "w") as archive:

@@ -1,7 +1,8 @@
 """Decoding the names in an archive. Older archivers write them in the local encoding, and don't say which that is.
 
-Nearly any bytes are valid in several of those encodings, so skillkit never guesses. It uses an encoding only if the
-archive's own Markdown files, which are in UTF-8, mention a name as that encoding reads it.
+Nearly any bytes are valid in several of those encodings, so the bytes alone can't decide. skillkit tries UTF-8 and then
+zip's default, cp437. It uses another encoding only if the archive's own Markdown files, which are in UTF-8, mention a
+name as that encoding reads it.
 """
 
 import re

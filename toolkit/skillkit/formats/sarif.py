@@ -15,7 +15,10 @@ class InvalidSarifError(ValueError):
 
 
 class SarifResult(NamedTuple):
-    """One thing that a scanner found. `path` is as the scanner wrote it, and empty if it gave none."""
+    """One thing that a scanner found.
+
+    `path` is the scanner's URI, percent-decoded and with forward slashes. It is empty if the scanner gave none.
+    """
 
     tool: str
     rule: str
@@ -26,7 +29,7 @@ class SarifResult(NamedTuple):
 
 
 def read_results(data: bytes) -> list[SarifResult]:
-    """Return the results in a SARIF log. Suppressed ones are included, since the skill itself can suppress them."""
+    """Return the results in a SARIF log, even suppressed ones, or a skill could hide its own findings."""
     if not data.strip():
         raise InvalidSarifError("wrote no SARIF")
     try:

@@ -101,7 +101,8 @@ def read_listing(disk_path: str, path: str, known_hashes: Mapping[str, str], *, 
 
     The keys are their paths, with `path` in place of `disk_path`.
 
-    A file in `known_hashes` is not read again.
+    A file in `known_hashes` is not read again. A cache, such as `__pycache__`, is a single node unless `enter_caches`
+    is set.
     """
     try:
         status = os.lstat(disk_path)
@@ -160,7 +161,8 @@ def is_local_state(path: str) -> bool:
 class Recorder:
     """Works out what a transaction is about to change, and stages the history's entry for it.
 
-    It is used after the steps have been staged and before the first rename, when both sides can be read.
+    It is used after the steps have been staged and before the first rename, when both the old and the new content can
+    be read.
     """
 
     def __init__(
@@ -185,7 +187,7 @@ class Recorder:
     def stage_entry(self, slot: str, outcomes: Sequence[Outcome]) -> StagedEntry | None:
         """Write the history's entry into the staging folder `slot`.
 
-        Return None, and write nothing, if the transaction changes nothing that a user would want to undo.
+        Return None, and write nothing, if the transaction changes nothing outside `.skillkit/local/`.
         """
         changes = {place: change for place, change in self._changes.items() if change.before or change.after}
         if all(map(is_local_state, changes)):

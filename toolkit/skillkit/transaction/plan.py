@@ -99,7 +99,7 @@ class Outcome:
     """What happens to one skill, link or file. One with an `error` makes the command fail.
 
     For a new skill, `capabilities` has all that the skill can do. For an update it has only what the update adds, and
-    `callouts` describe those additions in sentences.
+    `callouts` describe those additions in sentences, along with any script or tool grant that the update removes.
     """
 
     id: str

@@ -244,7 +244,7 @@ def _write_replacement(step: Put, tree: Tree, original: str, slot: str) -> bool:
 
     Return whether all the paths in `step.carry` could be carried over from it.
 
-    No file or folder gets a more open mode than it has in `original`.
+    Files and folders take their permissions from `original`, so that a private one stays private.
     """
     _make_folders(["", *sorted(paths.list_parent_folders(tree))], original, slot)
     for path, file in tree.items():

@@ -190,7 +190,7 @@ class _UndoPlanner:
         return [*steps, Delete(self._entry.folder, seen, prune_to=self._project.local_dir)]
 
     def _is_other_spelling(self, place: str) -> bool:
-        """Return whether the command changed only the letter case of this path, on a disk that ignores case."""
+        """Return whether `place` is a path's old spelling, which seems to exist only because the disk ignores case."""
         if self._entry.changes[place].after or not self._on_disk[place]:
             return False
         root = self._project.root

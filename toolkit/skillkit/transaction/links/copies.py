@@ -65,7 +65,8 @@ class CopyState(enum.StrEnum):
 class ComparedCopy:
     """A copy that `link` made, and how it differs from what it should hold.
 
-    For an edited copy, `changes` and `diff` show the edits. For a stale one, they show how the skill differs.
+    For an edited copy, `changes` and `diff` show the edits. For a stale one, they show how the copy differs from the
+    skill, so a file that is new in the skill counts as deleted.
     """
 
     id: str

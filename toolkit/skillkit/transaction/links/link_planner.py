@@ -59,7 +59,8 @@ def is_link_as_text(path: Path, *targets: str | None) -> bool:
 class LinkPlanner:
     """Plans the links that `settings` and the standards ask for, to the skills as they will be after `plan`.
 
-    With `force`, edited copies go to a backup. `taken` has the copies whose edits the plan merges into their skills.
+    An edited copy is left alone, with an error, unless `force` is set. Then it is backed up and replaced or removed.
+    `taken` has the copies whose edits the plan merges into their skills, and these need no `force`.
     """
 
     def __init__(
@@ -336,7 +337,8 @@ def _make_taken_error(path: str, skill: PlannedSkill) -> SkillkitError:
 def _plan_plain_copies(project: Project, plan: Plan, skills: PlannedSkills) -> Iterator[LinkChange]:
     """Yield the changes that keep another tool's copies of an adopted skill in step with that skill.
 
-    A copy is updated, moved, deleted or restored whenever the skill is.
+    A copy is updated, moved, deleted or restored whenever the skill is. One with edits of its own is left alone, with a
+    warning.
     """
     for entry in project.lock.values():
         homes = entry.place.copied_in if entry.place else ()

@@ -57,10 +57,10 @@ class PlannedSkill:
 class PlannedSkills:
     """All the project's skills after the plan.
 
-    `changes` has the plan's changes by the names of the skills that they touch, before or after.
+    `changes` maps a skill's name to the plan's changes to that skill. A renamed skill is there under both names.
 
     `filled` are the paths at which the plan puts something, with the folders above them, and `vacated` those that it
-    frees. Both are strings, which are much quicker than paths to hash.
+    frees. They are kept as strings, which are much quicker to hash than `Path` objects.
     """
 
     def __init__(self, project: Project, plan: Plan) -> None:
