@@ -192,7 +192,7 @@ class _MarkdownMerger:
         )
 
     def _moves_away(self, edit: NodeEdit, node: OutlineNode) -> bool:
-        """Return whether an edit moves the end of a block elsewhere, rather than deleting or rewriting it."""
+        """Return whether `edit` moves the last lines of `node` elsewhere, rather than deleting or rewriting them."""
         if node.level:  # `_pair_sections` deals with sections that move.
             return False
         last_part = node.blocks[-1] if node.blocks else node

@@ -38,8 +38,9 @@ class Base(NamedTuple):
 class Merged(NamedTuple):
     """The result of a merge.
 
-    In `tree`, each conflict is resolved as the user chose. A skipped conflict has markers, and then the caller must not
-    write the tree. `merged_files` are the files that now hold changes from both sides.
+    `conflicts` lists every conflict, resolved or not. In `tree`, each is resolved as the user chose. If one was
+    skipped, the caller must not write the tree, which has markers or only our version in that place. `merged_files` are
+    the files that now hold changes from both sides.
     """
 
     tree: Tree

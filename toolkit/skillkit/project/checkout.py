@@ -4,7 +4,8 @@ If git tracks a skill, a pull or a branch switch changes its files and its lock 
 If git doesn't, only the lock changes, and the files still come from the entry in the checkout's record. Such a skill is
 *pending* if the lock has another version or place for it, and a *leftover* if the lock no longer has it.
 
-Whatever tells edits from upstream's text, or merges the two, must ask `Checkout.inspect` what the files came from.
+Code that looks for the user's edits, or merges them, must get the skill from `Checkout.inspect`. Otherwise it may
+compare the files with the wrong version, and mistake upstream's changes for edits.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -139,7 +140,8 @@ class Checkout:
     def _unexplained(self) -> list[InstalledSkill]:
         """The skills on disk that git doesn't track and that the lock doesn't account for.
 
-        Each is compared with the lock entry that its files most likely came from.
+        Each is compared with its entry in the checkout's record. Without one, it is compared with its latest entry in
+        the lock, and `_strays` then works out which version its files came from.
         """
         project = self._project
         if not (self._record or project.storage.exists_in_checkout(project.lock_path)):

@@ -18,8 +18,8 @@ from skillkit.skill.exclusions import Reason
 
 # A case's `files` should start from the skill's root, but real ones also start from these folders.
 _INPUT_FOLDERS = ("evals/files/", "evals/")
-# A folder of inputs loses files such as a `.env`, though .gitignore and .skillignore don't apply to it.
-# The user is told what was left out, except for these kinds.
+# When a case names a folder, files such as `.env` are left out of it, but .gitignore and .skillignore don't apply.
+# The user is warned about each file that is left out, unless it is for one of these reasons.
 _NEVER_MISSED = (Reason.CACHE, Reason.LITTER, Reason.EMPTY)
 
 

@@ -29,7 +29,8 @@ class LockEntry:
 
     `upstream_folder` identifies the skill in its source, though early locks lack it. `namesakes` are the source's other
     folders with a skill of the same name, which must not be mistaken for this skill if its folder disappears.
-    `previous_owners_of_name` are the source's skills that had this name, and were renamed before this skill was locked.
+    `previous_owners_of_name` are the new names of the source's skills that once had this name, and were renamed before
+    this skill was locked.
 
     `submodules` are the other repositories that its files came from. The policy applies to those too.
 

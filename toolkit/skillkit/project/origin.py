@@ -65,8 +65,8 @@ class Origin:
     def is_same_place(self, other: "Origin") -> bool:
         """Return whether two origins have the same location, ignoring their refs and folders.
 
-        Two URLs count as the same even if their schemes or user names differ. If one names a port, the other must name
-        the same port.
+        Two URLs count as the same even if their schemes or user names differ. They must be the same kind of source, and
+        if one names a port, the other must name the same port.
         """
         if self.is_remote and other.is_remote:
             return self.kind is other.kind and _normalize_url(self.location) == _normalize_url(other.location)

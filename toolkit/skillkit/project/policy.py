@@ -98,8 +98,8 @@ class Policy:
     """One of the policies that apply to a project.
 
     A project has the policy of its standards, the policy in its settings, and the policies of the projects around it. A
-    skill must satisfy them all. For the lists of what is allowed, None allows anything and an empty list allows
-    nothing.
+    skill must satisfy them all. For `licenses`, `categories` and `sources`, None allows anything and an empty list
+    allows nothing.
     """
 
     file: str

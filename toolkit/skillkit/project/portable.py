@@ -64,7 +64,10 @@ def compose_names(contents: Contents, recorded: Recorded) -> Contents:
 
 
 def restore_recorded_forms(tree: Tree, recorded: Recorded) -> Tree:
-    """Return the files with their recorded bytes restored, wherever only the line ends or the encoding have changed."""
+    """Return the files with their recorded bytes restored, wherever only the line ends or the encoding have changed.
+
+    A change that repaired a file, such as removing the CR from a script's `#!` line, is kept.
+    """
     return tree.with_files({path: _restore_form(path, tree[path], recorded[path]) for path in tree if path in recorded})
 
 

@@ -328,7 +328,7 @@ class Project:
 
     @property
     def skills(self) -> list[LocalSkill]:
-        """Every skill that the project manages, misnamed ones too, sorted by id."""
+        """Every skill that the project manages, sorted by id. That includes any whose SKILL.md is misnamed."""
         return self.search.managed_skills
 
     def find_skills_home(self, skill: LocalSkill) -> Path:
@@ -426,7 +426,7 @@ class SkillSearch:
     def checked_skills(self) -> list[LocalSkill]:
         """The skills that `check` covers: the managed skills, and then those in other folders, such as an agent's own.
 
-        `link`, `pack` and `publish` take the latter only when they are named.
+        `link` and `publish` leave out the latter, and `pack` takes one only if it is given the path.
         """
         if not self._unmanaged_folders:
             return self.managed_skills

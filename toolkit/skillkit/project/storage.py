@@ -114,8 +114,8 @@ class Storage(Protocol):
 class DiskStorage:
     """The files on this machine. A file that git tracks but has not checked out counts as being there.
 
-    The exceptions look only at the disk: `list_names`, `list_files_below`, `is_link`, `follow`, `exists_in_checkout`
-    and `is_left_out_of_checkout`.
+    These methods don't count such a file, and look only at the disk: `list_names`, `list_files_below`, `is_link`,
+    `follow`, `exists_in_checkout` and `is_left_out_of_checkout`.
 
     For a temporary copy of a repository, `repository` is the URL or the path of the real one.
     """
