@@ -119,6 +119,18 @@ def test_nothing_is_written_through_a_symlink(project, skill, tmp_path):
     assert not list((tmp_path / "elsewhere").iterdir())
 
 
+@pytest.mark.needs_symlinks
+@pytest.mark.parametrize("hidden", [".token", ".private/token"])
+def test_a_hidden_file_is_not_copied_through_a_symlink(project, skill, tmp_path, hidden):
+    kit = write_files(tmp_path / "kit", {"a.txt": "a\n", hidden: "Private.\n"})
+    (kit / "notes.txt").symlink_to(hidden)
+
+    result = project.json("attach", "fit", "assets/kit", "--from", kit)
+
+    assert [path.name for path in (skill / "assets/kit").iterdir()] == ["a.txt"]
+    assert {"path": "notes.txt", "reason": "symlink"} in result["left_out"]
+
+
 def test_from_copies_into_scripts_and_assets(project, skill, serve):
     server = serve()
     write_files(server.folder, {"tool": "#!/bin/sh\necho 1\n"})

@@ -200,8 +200,8 @@ class SourceFolder:
             target, kind = self._volume.follow(path)
         except BadLinkError:
             return "a symlink that leads to nothing in the folder"
-        is_plain_file = kind is EntryKind.FILE and not any(map(find_reason_by_name, target.split("/")))
-        return None if is_plain_file else Reason.SYMLINK
+        is_left_out = any(name.startswith(".") or find_reason_by_name(name) for name in target.split("/"))
+        return None if kind is EntryKind.FILE and not is_left_out else Reason.SYMLINK
 
 
 def make_path_filter(include: Sequence[str], exclude: Sequence[str]) -> Callable[[str], bool]:
