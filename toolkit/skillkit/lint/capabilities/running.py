@@ -122,7 +122,7 @@ def _find_output_that_is_run(text: IndexedText, producer: _Producer) -> Iterator
 
 
 def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
-    """Yield each sentence that tells the agent to fetch a URL and follow or run what is there.
+    """Yield the first sentence of each paragraph that tells the agent to fetch a URL and follow or run what is there.
 
     Prose is often wrapped, so this searches whole paragraphs and not single lines.
     """
@@ -142,14 +142,14 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
 
 
 def _find_order_to_follow(paragraph: str) -> int | None:
-    """Return the offset at which a paragraph tells the agent to follow a URL's content, or None if it doesn't."""
+    """Return the first offset at which a paragraph tells the agent to follow a URL's content, or None."""
     lowered = paragraph.lower()
     if not any(sign in lowered for sign in _FOLLOW_SIGNS):
         return None
-    if order := re.search(_FOLLOW, paragraph) or re.search(_FETCH_AND_RUN, paragraph):
-        return order.start()
+    offsets = [order.start() for pattern in (_FOLLOW, _FETCH_AND_RUN) if (order := re.search(pattern, paragraph))]
     for then in re.finditer(_THEN_FOLLOW, paragraph):
         start = max(then.start() - 300, 0)
         if fetch := re.search(rf"(?i){_FETCH}{_GAP}*?{_URL}\S*+{_GAP}*+\.? *+$", paragraph[start : then.start()]):
-            return start + fetch.start()
-    return None
+            offsets.append(start + fetch.start())
+            break
+    return min(offsets, default=None)
