@@ -42,6 +42,26 @@ def test_the_markers_of_an_unfinished_merge_are_not_offered(edited, upstream, me
     assert BRANCH not in branches(upstream)
 
 
+@pytest.mark.parametrize("attribute", ["text=auto", "text"])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_line_ends_are_stored_as_git_would_store_them(project, upstream, attribute, line_end):
+    notes = "ui-flows/resize/notes.txt"
+    upstream.write({f"skills/{notes}": b"a\nb\n".replace(b"\n", line_end)})
+    upstream.commit()
+    upstream.write({".gitattributes": f"* {attribute}\n"})
+    git(upstream.root, "add", ".gitattributes")
+    git(upstream.root, "commit", "-m", "Normalise line ends")
+    project.run("install", upstream.url)
+    project.write({f".agent/skills/{notes}": b"a\r\nc\r\n"})
+
+    project.run("contribute", "resize", "--push")
+
+    upstream.write({f"skills/{notes}": b"a\r\nc\r\n"})
+    git(upstream.root, "add", f"skills/{notes}")
+    ours, gits = (git(upstream.root, "rev-parse", f"{ref}:skills/{notes}") for ref in (BRANCH, ""))
+    assert ours == gits
+
+
 def test_upstreams_own_mention_of_a_marker_does_not_stop_a_contribution(edited, upstream):
     upstream.release(SKILL, "600dp", "600dp, or look for <<<<<<< yours")
     edited.run("update")

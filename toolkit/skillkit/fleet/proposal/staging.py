@@ -43,7 +43,7 @@ def stage(scratch: ScratchRepository, start: CommitFiles, changes: Changes) -> S
         kept = {path: content for path, content in changes.items() if path not in ignored}
         files = {path: content for path, content in kept.items() if isinstance(content, File)}
         attributes = scratch.read_attributes(rules, files, ("text", "eol", *_CONVERSIONS))
-    stored = {path: _apply_attributes(path, files[path], values) for path, values in attributes.items()}
+    stored = {path: _apply_attributes(start, path, files[path], values) for path, values in attributes.items()}
     _require_storable_paths(start, kept)
     return StagedTree(_write_tree(scratch, start, {**kept, **stored}), sorted(ignored))
 
@@ -58,7 +58,7 @@ def _collect_rule_files(start: CommitFiles, changes: Changes) -> Tree:
     return Tree({path: start.read(path) for path in unchanged} | changed)
 
 
-def _apply_attributes(path: str, file: File, attributes: Mapping[str, str]) -> File:
+def _apply_attributes(start: CommitFiles, path: str, file: File, attributes: Mapping[str, str]) -> File:
     """Return a file with the line ends that git would store. Raises if git would convert it in any other way."""
     for name in _CONVERSIONS:
         if attributes[name] not in _OFF:
@@ -67,7 +67,11 @@ def _apply_attributes(path: str, file: File, attributes: Mapping[str, str]) -> F
             raise SkillkitError(message, "make this change in a checkout, and commit it with git")
     text, has_eol = attributes["text"], attributes["eol"] not in _OFF
     is_text = text == "set" or (text == "auto" and not file.is_binary) or (text == "unspecified" and has_eol)
-    return file.with_content(file.read().replace(b"\r\n", b"\n")) if is_text else file
+    if not is_text or b"\r\n" not in file.read():
+        return file
+    if text == "auto" and start.kinds.get(path) is EntryKind.FILE and b"\r\n" in start.read(path).read():
+        return file  # With `text=auto`, git doesn't convert a file that was committed with CRLF.
+    return file.with_content(file.read().replace(b"\r\n", b"\n"))
 
 
 def _require_storable_paths(start: CommitFiles, changes: Changes) -> None:
