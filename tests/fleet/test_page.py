@@ -278,6 +278,18 @@ def test_the_inventory_lists_the_highest_version_first(upstream, team, show, bro
     assert [text.split()[0] for text in visible(browser, "#stock dt")] == ["v1.10.0", "v1.9.0"]
 
 
+def test_the_inventory_reads_the_version_in_a_skills_own_tag(tmp_path, browser):
+    def make_row(version):
+        tag = f"resize-v{version}"
+        skill = SkillRow("resize", "resize", "clean", "gh:acme/s", version=version, tag=tag, current=tag)
+        return ProjectRow(f"app-{version}", f"app-{version}", is_managed=True, skills=[skill])
+
+    write_page(FleetReport([make_row("1.9.0"), make_row("1.10.0")]), tmp_path / "fleet.html")
+    browser.get((tmp_path / "fleet.html").as_uri())
+
+    assert visible(browser, "#stock dt") == ["resize-v1.10.0", "resize-v1.9.0"]
+
+
 def test_the_page_tells_namesakes_apart_and_finds_a_skill_by_its_installed_name(upstream, team, show, browser):
     upstream.add("ios/resize")
     upstream.commit("v1.3.0")
