@@ -333,6 +333,16 @@ def test_a_binary_conflict_is_unresolved_while_upstreams_version_is_beside_it(pr
     project.run("sync", "--check")
 
 
+def test_a_binary_conflict_is_unresolved_even_if_upstreams_version_needed_a_longer_name(project, author):
+    author.add("a", {"assets/i.bin": b"\0old"})
+    project.run("install", author.root, "--all")
+    project.write({".agent/skills/a/assets/i.bin": b"\0ours", ".agent/skills/a/assets/i.bin.upstream": "Notes.\n"})
+    author.add("a", {"assets/i.bin": b"\0theirs"})
+    project.run("update", "--conflict", "markers", code=1)
+
+    assert "delete .agent/skills/a/assets/i.bin.upstream.upstream" in project.run("accept", "a", code=1).stderr
+
+
 def test_a_skill_without_its_skill_md_cannot_be_accepted(project, upstream):
     project.run("install", upstream.url)
     (project.skills / "ui-flows/resize/SKILL.md").unlink()
@@ -361,6 +371,18 @@ def test_a_diff_says_when_upstream_has_gone_back_to_a_lower_version(project, ups
     git(upstream.root, "tag", "--delete", "v1.1.0")
 
     assert "v1.0.0 is a lower version" in project.run("diff", "--upstream").text
+
+
+@pytest.mark.needs_git
+def test_a_refused_downgrade_names_the_tags_if_they_are_what_went_down(project, upstream):
+    upstream.release("ui-flows/resize/SKILL.md", "version:", "edition:", "v1.1.0")
+    project.run("install", upstream.url, "--version", "^1")
+    git(upstream.root, "tag", "--delete", "v1.1.0")
+
+    said = project.run("update", code=1).stderr
+
+    assert "was left at v1.1.0" in said
+    assert "the lower version v1.0.0" in said
 
 
 def test_removing_a_skill_that_was_installed_under_another_name_warns_of_what_requires_it(project, author):

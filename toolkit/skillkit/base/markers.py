@@ -53,9 +53,12 @@ def list_unresolved_files(tree: Tree, edited: Iterable[str], locked: Mapping[str
     """
 
     def is_unresolved(path: str) -> bool:
-        upstream = locked.get(path.removesuffix(UPSTREAM_SUFFIX)) if path.endswith(UPSTREAM_SUFFIX) else None
-        is_saved_version = upstream is not None and upstream.has_same_content(tree[path])
-        return is_saved_version or has_own_markers(tree[path].read_head(SKILL_MD_BYTES))
+        name = path
+        while name.endswith(UPSTREAM_SUFFIX):  # A merge repeats the suffix if the shorter name is taken.
+            name = name.removesuffix(UPSTREAM_SUFFIX)
+            if name in locked and locked[name].has_same_content(tree[path]):
+                return True
+        return has_own_markers(tree[path].read_head(SKILL_MD_BYTES))
 
     return [path for path in edited if path in tree and is_unresolved(path)]
 

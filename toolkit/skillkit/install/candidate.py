@@ -97,7 +97,9 @@ def _describe_version(tag: str | None, version: str | None, pin: str) -> str:
 
 
 def make_downgrade_error(entry: LockEntry, candidate: Candidate) -> SkillkitError:
-    if entry.version == candidate.skill.version:
+    from skillkit.sources.tags import is_lower_tag
+
+    if is_lower_tag(candidate.snapshot.tag, entry.tag):
         old, new = entry.tag, candidate.label
     else:
         old, new = entry.version, candidate.skill.version or "(none)"
