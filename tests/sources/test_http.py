@@ -79,6 +79,17 @@ def test_a_silent_server_times_out(project, monkeypatch):
         assert "timed out" in project.run("install", f"http://127.0.0.1:{silent.getsockname()[1]}/x.zip", code=3).stderr
 
 
+def test_a_token_with_a_line_break_is_blamed_rather_than_the_address(project, server, monkeypatch):
+    monkeypatch.setenv("SKILLKIT_TOKEN", "s3c\nr3t")
+    monkeypatch.setenv("SKILLKIT_TOKEN_HOST", "127.0.0.1")
+
+    said = project.run("install", server.url + "/x.zip", code=3).stderr
+
+    assert "SKILLKIT_TOKEN has a control character" in said
+    assert "set it again" in said
+    assert "s3c" not in said
+
+
 def test_a_bearer_token_is_bound_to_one_host_and_dropped_on_a_redirect(project, server, serve, monkeypatch):
     front = serve()
     front.script["/x.zip"] = [(302, {"Location": "/y.zip"})]

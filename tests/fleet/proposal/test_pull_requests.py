@@ -144,6 +144,12 @@ def test_a_commit_that_the_text_missed_is_made_known_by_the_next_run(edited, for
     assert edited.json(*CONTRIBUTE)["action"] == "unchanged"
 
 
+def test_a_forge_that_is_down_for_an_hour_is_not_said_to_limit_the_rate(edited, forge):
+    forge.refusals = [(503, {"Retry-After": "3600"})]
+
+    assert "is unavailable for now" in edited.run(*CONTRIBUTE, code=3).stderr
+
+
 def test_without_a_time_the_pauses_grow_and_then_it_gives_up(edited, forge, pauses):
     forge.refusals = [(429, {})] * 10
 

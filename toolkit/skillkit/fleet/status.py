@@ -198,7 +198,7 @@ def _summarise_check(rows: Sequence[ProjectRow]) -> Iterator[SkillkitError]:
     """Yield one error for all the rows that fail `--check`."""
     if failing := [row for row in rows if row.fails_check]:
         problems = "behind, missing, no longer declared, or edited and not accepted"
-        message = f"skills are {problems}, in {count(len(failing), 'project')}"
+        message = f"skills or standards are {problems}, in {count(len(failing), 'project')}"
         yield SkillkitError(message, _suggest_next_steps(failing), code=ErrorCode.BEHIND)
 
 

@@ -29,7 +29,7 @@ class SarifResult(NamedTuple):
 
 
 def read_results(data: bytes) -> list[SarifResult]:
-    """Return the results in a SARIF log, even suppressed ones, or a skill could hide its own findings."""
+    """Return the results in a SARIF log. Suppressed ones count too, so that a skill can't hide its own findings."""
     if not data.strip():
         raise InvalidSarifError("wrote no SARIF")
     try:

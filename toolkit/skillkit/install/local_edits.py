@@ -99,7 +99,8 @@ def _make_conflict_error(entry: LockEntry, conflicts: Sequence[Conflict], shared
 def _require_readable(installed: InstalledSkill, shown: str) -> None:
     contents = installed.contents
     if installed.state is InstalledState.MISSING or SKILL_MD not in {*contents.tree, *contents.left_out}:
-        raise SkillkitError(f"{shown} has no {SKILL_MD}", Hint("restore it with ", Command("install"), ", or from git"))
+        hint = Hint("restore it from git; if the whole skill is missing, run ", Command("install"))
+        raise SkillkitError(f"{shown} has no {SKILL_MD}", hint)
     for path, fault in contents.faults.items():
         raise SkillkitError(f"{shown}/{path} {fault.reason}", f"{fault.remedy}, or name it in .skillignore")
     if SKILL_MD in contents.tree:

@@ -129,7 +129,10 @@ def _list_lock_errors(project: Project, found: Sequence[Status]) -> Iterator[Ski
     if drifted := [each.label for each in found if each.state in (InstalledState.MODIFIED, InstalledState.MISSING)]:
         message = f"there are edited or missing files in {count(len(drifted), 'skill')}: {join_truncated(drifted)}"
         hint = Hint(
-            "keep edits with ", Command("accept", "SKILL"), ", and restore what is missing with ", Command("install")
+            "keep edits with ",
+            Command("accept", "SKILL"),
+            ", or undo them with git; if a whole skill is missing, run ",
+            Command("install"),
         )
         if any(each.nested_in for each in found):
             hint += "; for a nested project, add -C and its folder"

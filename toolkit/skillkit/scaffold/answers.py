@@ -118,7 +118,7 @@ def warn_about_unused(template: Template, data: Mapping[str, Any]) -> list[str]:
 
 
 def select_used(template: Template, data: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the answers that this template uses. The others must not be recorded with the skill."""
+    """Return the answers that this template uses, so that those meant for other templates aren't recorded."""
     return {key: value for key, value in data.items() if is_used(template, key)}
 
 

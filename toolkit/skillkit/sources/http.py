@@ -190,7 +190,7 @@ def choose_auth(url: str, first_url: str) -> Auth:
         return request
 
     if not token.isprintable():
-        raise ValueError("SKILLKIT_TOKEN has a control character in it")
+        raise SourceError("SKILLKIT_TOKEN has a control character in it", "set it again, as plain text on one line")
     return bearer
 
 

@@ -22,8 +22,8 @@ _TIMEOUT_SECONDS = 30.0
 
 
 def make_offline_error(shown: str) -> SourceError:
-    message = f"{shown} is not in the cache, and --offline forbids fetching it"
-    return SourceError(message, "run the command once without --offline", code=ErrorCode.OFFLINE)
+    message = f"this command needs to contact {shown}, and --offline forbids that"
+    return SourceError(message, "run the command without --offline", code=ErrorCode.OFFLINE)
 
 
 class Transport:

@@ -56,7 +56,10 @@ def plan_merge_steps(
     details = [f"{done} in {files[choice]}" for choice, done in _CHOICE_DETAILS.items() if choice in files]
     outcome = replace(outcome, detail=", ".join(filter(None, (outcome.detail, *details))))
     if marked := files.get(OnConflict.MARKERS):
-        hint = "resolve the conflicts in those files, and in any FILE.upstream beside them, before an agent reads them"
+        hint = (
+            "resolve the conflicts in those files before an agent reads them; "
+            "if there is a FILE.upstream, keep the version that you want as FILE, and delete FILE.upstream"
+        )
         error = SkillkitError(f"{outcome.id} has conflicts to resolve in {marked}", hint, code=ErrorCode.CONFLICT)
         outcome = replace(outcome, action=Action.CONFLICT, error=error)
     else:

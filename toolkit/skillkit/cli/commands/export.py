@@ -26,7 +26,9 @@ from skillkit.publish.export.export import Exported, ExportRequest, export
 @click.argument("folder", metavar="DIR", type=click.Path())
 @click.argument("skills", metavar="[SKILL|CATEGORY]...", nargs=-1, shell_complete=complete.skills)
 @click.option(
-    "--name", metavar="NAME", help="The name of the plugin and the marketplace. The default is the repository's name."
+    "--name",
+    metavar="NAME",
+    help="The name of the plugin and the marketplace. The default is the last export's name, or the repository's.",
 )
 @click.option("--by-category", is_flag=True, help="Write one plugin for each top category.")
 @click.option(

@@ -34,7 +34,9 @@ _DOUBTS = {
 @options.subcommand("status", "skillkit status --check")
 @options.skills
 @click.option(
-    "--check", is_flag=True, help="Exit 1 if a skill differs from the lock, or a copy differs from its skill."
+    "--check",
+    is_flag=True,
+    help="Exit 1 if a skill differs from the lock, apart from accepted edits, or a copy differs from its skill.",
 )
 def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     """Show which installed skills have local edits.

@@ -45,8 +45,8 @@ def holds_no_secret(skill: Subject) -> Iterator[Problem]:
 
 @rule("private-key", RuleGroup.SAFETY, Severity.ERROR)
 def holds_no_private_key(skill: Subject) -> Iterator[Problem]:
-    """A file must not contain a private key. This stops `pack` even with `--no-check`. A file that holds nothing but a
-    key is left out of the skill instead.
+    """A file must not contain a private key. This stops `pack` even with `--no-check`. A file that starts with a key
+    is left out of the skill instead.
     """
     for passage in skill.read_passages():
         for match in find_private_keys(passage.text):

@@ -105,7 +105,7 @@ def _parse_declarations(text: str) -> list[Declaration]:
 
 
 def _is_kept(declaration: Declaration, others: list[Declaration]) -> bool:
-    """Return whether one of the `others` is the same declaration, or differs only in selecting more skills."""
+    """Return whether one of the `others` is the same declaration, or differs only in having a longer `select`."""
     alike = (other for other in others if replace(other, select=declaration.select) == declaration)
     return any(other == declaration or set() < set(declaration.select) <= set(other.select) for other in alike)
 

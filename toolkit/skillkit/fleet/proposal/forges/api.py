@@ -122,7 +122,8 @@ class Api(ABC):
             pause = usual_pause if response.requested_pause is None else response.requested_pause
             if attempt == _ATTEMPTS or pause > _LONGEST_PAUSE_SECONDS:
                 hint = f"run the command again in {count(int(pause // 60) + 1, 'minute')}; it goes on where it stopped"
-                raise SourceError(f"{self.host} is limiting the rate of requests ({response.explanation})", hint)
+                cause = "is limiting the rate of requests" if response.is_rate_limit else "is unavailable for now"
+                raise SourceError(f"{self.host} {cause} ({response.explanation})", hint)
             progress.show_notice(
                 f"{self.host} answered HTTP {response.status}; waiting {count(round(pause), 'second')}"
             )

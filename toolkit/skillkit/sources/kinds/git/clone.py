@@ -90,8 +90,11 @@ class TemporaryClone:
             if not self._try_shallow_fetch(with_files=True):
                 self.fetch_everything()
         if not self._has_commit():
-            message = f"{self.shown} no longer has the commit {self.commit[:12]}"
-            hint = Hint("its history was rewritten; run ", Command("update"), " to take a commit that it has now")
+            message = f"{self.shown} doesn't have the commit {self.commit[:12]}"
+            hint = Hint(
+                "if you typed the commit, check it; if it is in the lock, the source's history was rewritten, so run ",
+                Command("update"),
+            )
             raise SourceError(message, hint, code=ErrorCode.NOT_FOUND)
         self._store.discard()
         self.save(self.commit)
