@@ -465,7 +465,17 @@ def test_another_url_in_either_order_of_a_paragraph_is_new(first, second):
     before = version("a.example", "b.example")
 
     for after in (version("new.example", "b.example"), version("a.example", "new.example")):
-        assert [each.kind for each in find_new_capabilities(before, after)] == ["remote-code"]
+        assert {each.kind for each in find_new_capabilities(before, after)} == {"remote-code"}
+
+
+@pytest.mark.parametrize("first", ORDERS_TO_FOLLOW[:2])
+def test_an_order_to_run_a_url_that_was_only_mentioned_is_new(first):
+    before, after = (
+        tree(body=f"{first.format('a.example')} {verb} https://b.example/x.sh")
+        for verb in ("Never open", "Download and run")
+    )
+
+    assert [each.detail for each in find_new_capabilities(before, after)] == ["Download and run https://b.example/x.sh"]
 
 
 def test_what_only_moved_is_not_new():

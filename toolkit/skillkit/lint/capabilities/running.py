@@ -122,7 +122,7 @@ def _find_output_that_is_run(text: IndexedText, producer: _Producer) -> Iterator
 
 
 def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
-    """Yield the first sentence of each paragraph that tells the agent to fetch a URL and follow or run what is there.
+    """Yield the sentences that tell the agent to fetch a URL and follow or run what is there.
 
     Prose is often wrapped, so this searches whole paragraphs and not single lines.
     """
@@ -130,7 +130,8 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
         return
     start = 0
     for wrapped in text.written.split("\n\n"):
-        if "://" in wrapped and (offset := _find_order_to_follow(paragraph := wrapped.replace("\n", " "))) is not None:
+        paragraph = wrapped.replace("\n", " ")
+        for offset in _find_orders_to_follow(paragraph) if "://" in paragraph else ():
             sentence = re.split(r"[.!?] ", paragraph[offset:], maxsplit=1)[0]
             # The instruction and its URL may be in different sentences, so a change to any later URL makes the
             # capability new.
@@ -141,15 +142,18 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
         start += len(wrapped) + len("\n\n")
 
 
-def _find_order_to_follow(paragraph: str) -> int | None:
-    """Return the first offset at which a paragraph tells the agent to follow a URL's content, or None."""
+def _find_orders_to_follow(paragraph: str) -> list[int]:
+    """Return the offsets at which a paragraph tells the agent to follow a URL's content.
+
+    Such an order can be phrased in three ways, and only the first order of each phrasing is found.
+    """
     lowered = paragraph.lower()
     if not any(sign in lowered for sign in _FOLLOW_SIGNS):
-        return None
+        return []
     offsets = [order.start() for pattern in (_FOLLOW, _FETCH_AND_RUN) if (order := re.search(pattern, paragraph))]
     for then in re.finditer(_THEN_FOLLOW, paragraph):
         start = max(then.start() - 300, 0)
         if fetch := re.search(rf"(?i){_FETCH}{_GAP}*?{_URL}\S*+{_GAP}*+\.? *+$", paragraph[start : then.start()]):
             offsets.append(start + fetch.start())
             break
-    return min(offsets, default=None)
+    return sorted(set(offsets))
