@@ -43,20 +43,31 @@ def test_the_markers_of_an_unfinished_merge_are_not_offered(edited, upstream, me
 
 
 @pytest.mark.parametrize("attribute", ["text=auto", "text"])
-@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
-def test_line_ends_are_stored_as_git_would_store_them(project, upstream, attribute, line_end):
-    notes = "ui-flows/resize/notes.txt"
-    upstream.write({f"skills/{notes}": b"a\nb\n".replace(b"\n", line_end)})
-    upstream.commit()
+@pytest.mark.parametrize(
+    ("committed", "edit"),
+    [
+        (None, b"a\r\nc\r\n"),
+        (b"a\r\nb\r\n", b"a\r\nc\r\n"),
+        (b"a\rx\r\nb\r\n", b"a\r\nc\r\n"),
+        (None, b"%PDF\rc\r\n"),
+        (None, b"\1\2\r\nc\r\n"),
+        (None, b"a\r\nc\r\n\x1a"),
+    ],
+)
+def test_line_ends_are_stored_as_git_would_store_them(project, upstream, attribute, committed, edit):
+    notes = "ui-flows/resize/notes.bat"  # A new batch file is offered with the line ends that it has.
+    if committed:
+        upstream.write({f"skills/{notes}": committed})
+        upstream.commit()
     upstream.write({".gitattributes": f"* {attribute}\n"})
     git(upstream.root, "add", ".gitattributes")
     git(upstream.root, "commit", "-m", "Normalise line ends")
     project.run("install", upstream.url)
-    project.write({f".agent/skills/{notes}": b"a\r\nc\r\n"})
+    project.write({f".agent/skills/{notes}": edit})
 
     project.run("contribute", "resize", "--push")
 
-    upstream.write({f"skills/{notes}": b"a\r\nc\r\n"})
+    upstream.write({f"skills/{notes}": edit})
     git(upstream.root, "add", f"skills/{notes}")
     ours, gits = (git(upstream.root, "rev-parse", f"{ref}:skills/{notes}") for ref in (BRANCH, ""))
     assert ours == gits

@@ -1,5 +1,6 @@
 """Making a git tree of changed files, as `git add` would, but with no working tree and no filter."""
 
+import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -66,12 +67,26 @@ def _apply_attributes(start: CommitFiles, path: str, file: File, attributes: Map
             message = f"{path} has {name}={attributes[name]} in .gitattributes, which skillkit doesn't apply"
             raise SkillkitError(message, "make this change in a checkout, and commit it with git")
     text, has_eol = attributes["text"], attributes["eol"] not in _OFF
-    is_text = text == "set" or (text == "auto" and not file.is_binary) or (text == "unspecified" and has_eol)
-    if not is_text or b"\r\n" not in file.read():
-        return file
-    if text == "auto" and start.kinds.get(path) is EntryKind.FILE and b"\r\n" in start.read(path).read():
-        return file  # With `text=auto`, git doesn't convert a file that was committed with CRLF.
-    return file.with_content(file.read().replace(b"\r\n", b"\n"))
+    if text == "auto":
+        # git converts neither a binary file nor one that was committed with CRLF.
+        converts = _is_text_with_crlf(file.read()) and not (
+            start.kinds.get(path) is EntryKind.FILE and _is_text_with_crlf(start.read(path).read())
+        )
+    else:
+        converts = text == "set" or (text == "unspecified" and has_eol)
+    return file.with_content(file.read().replace(b"\r\n", b"\n")) if converts else file
+
+
+def _is_text_with_crlf(data: bytes) -> bool:
+    """Return whether the data has a CRLF line end, and is text by git's definition.
+
+    Text has no NUL, no CR on its own, and at most one control character for every 128 printable ones.
+    """
+    if b"\r\n" not in data or re.search(rb"\0|\r(?!\n)", data):
+        return False
+    characters = data.removesuffix(b"\x1a").translate(None, b"\r\n")  # DOS ends a text file with that byte.
+    controls = len(re.findall(rb"[\x01-\x07\x0b\x0e-\x1a\x1c-\x1f\x7f]", characters))
+    return controls <= (len(characters) - controls) // 128
 
 
 def _require_storable_paths(start: CommitFiles, changes: Changes) -> None:
