@@ -128,7 +128,7 @@ def test_a_hidden_file_is_not_copied_through_a_symlink(project, skill, tmp_path,
     result = project.json("attach", "fit", "assets/kit", "--from", kit)
 
     assert [path.name for path in (skill / "assets/kit").iterdir()] == ["a.txt"]
-    assert {"path": "notes.txt", "reason": "symlink"} in result["left_out"]
+    assert {"path": "notes.txt", "reason": "a symlink to a hidden file"} in result["left_out"]
 
 
 def test_from_copies_into_scripts_and_assets(project, skill, serve):

@@ -22,7 +22,7 @@ _TIMEOUT_SECONDS = 30.0
 
 
 def make_offline_error(shown: str) -> SourceError:
-    message = f"this command needs to contact {shown}, and --offline forbids that"
+    message = f"what this command needs from {shown} is not in the cache, and --offline forbids fetching it"
     return SourceError(message, "run the command without --offline", code=ErrorCode.OFFLINE)
 
 

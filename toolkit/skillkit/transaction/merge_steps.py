@@ -58,7 +58,7 @@ def plan_merge_steps(
     if marked := files.get(OnConflict.MARKERS):
         hint = (
             "resolve the conflicts in those files before an agent reads them; "
-            "if there is a FILE.upstream, keep the version that you want as FILE, and delete FILE.upstream"
+            "if a file can't have markers, upstream's version is beside it, with a name that ends in .upstream"
         )
         error = SkillkitError(f"{outcome.id} has conflicts to resolve in {marked}", hint, code=ErrorCode.CONFLICT)
         outcome = replace(outcome, action=Action.CONFLICT, error=error)

@@ -200,8 +200,10 @@ class SourceFolder:
             target, kind = self._volume.follow(path)
         except BadLinkError:
             return "a symlink that leads to nothing in the folder"
-        is_left_out = any(name.startswith(".") or find_reason_by_name(name) for name in target.split("/"))
-        return None if kind is EntryKind.FILE and not is_left_out else Reason.SYMLINK
+        names = target.split("/")
+        if kind is not EntryKind.FILE or any(map(find_reason_by_name, names)):
+            return Reason.SYMLINK
+        return "a symlink to a hidden file" if any(name.startswith(".") for name in names) else None
 
 
 def make_path_filter(include: Sequence[str], exclude: Sequence[str]) -> Callable[[str], bool]:

@@ -272,7 +272,7 @@ class GiteaApi(Api):
         try:
             return choose_auth(url, url) or requests.utils.get_netrc_auth(self._root) or self._ask_git_for_login()
         except ValueError as error:
-            raise SourceError(str(error), "set it to the token alone") from None
+            raise SourceError(f"your credentials can't be read: {error}", "check the URL and your netrc file") from None
 
     def _ask_git_for_login(self) -> tuple[str, str] | None:
         """Return the user name and password that git's credential helpers have for this repository."""

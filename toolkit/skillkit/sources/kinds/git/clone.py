@@ -92,7 +92,8 @@ class TemporaryClone:
         if not self._has_commit():
             message = f"{self.shown} doesn't have the commit {self.commit[:12]}"
             hint = Hint(
-                "if you typed the commit, check it; if it is in the lock, the source's history was rewritten, so run ",
+                "if you named the commit after #, check it, or install the source without it; "
+                "otherwise the source's history was rewritten, so run ",
                 Command("update"),
             )
             raise SourceError(message, hint, code=ErrorCode.NOT_FOUND)
