@@ -89,7 +89,7 @@ class Remote(ABC):
 
     @abstractmethod
     def _record_success(self) -> None:
-        """Note that a command has reached the repository."""
+        """Handle a git command that succeeded on the remote. A subclass can save the user name that worked."""
 
     def list_refs(self) -> dict[str, str]:
         """Return the commit of HEAD and of each branch and tag, by the ref's full name."""

@@ -101,9 +101,10 @@ def _load_candidate(fetcher: Fetcher, snapshot: Snapshot, listed: SourceSkill) -
 
 
 def _describe_if_unchanged(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> SourceSkill | None:
-    """Return the source's skill without fetching its files, if the source and the disk both have the locked version.
+    """Return a description of the source's skill without fetching its files, if it is unchanged since it was locked.
 
-    The details come from the locked SKILL.md. Return None if the files have to be fetched after all.
+    The locked version must be installed, though it may have local edits. The details come from the locked SKILL.md.
+    Return None if the files have to be fetched after all.
     """
     listed = snapshot.find_unchanged(entry) if entry.upstream_folder is not None else None
     # The SKILL.md of a skill that was adopted need not be upstream's, even where nobody edited it.

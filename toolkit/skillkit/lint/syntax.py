@@ -231,7 +231,10 @@ def _parse_json(file: File) -> SyntaxFault | None:
 
 
 def _parse_yaml(file: File) -> SyntaxFault | None:
-    """Parse YAML without building its values, so that any tag is allowed and no alias is expanded."""
+    """Return the first syntax error in a YAML file, or None.
+
+    The values are not built, so any tag is allowed and no alias is expanded.
+    """
     depth, too_deep = 0, NoParserError(f"it nests more than {limits.YAML_DEPTH} levels deep")
     try:
         for event in yaml.parse(decode_leniently(file), getattr(yaml, "CSafeLoader", yaml.SafeLoader)):

@@ -31,7 +31,7 @@ def read_gitmodules(volume: Volume, folder: str = "") -> dict[str, str]:
 
 
 def find_absent_submodules(volume: Volume, shown: str, hint: str) -> dict[str, SkillkitError]:
-    """Return an error for each submodule whose folder exists but is empty, by that folder."""
+    """Map each submodule's folder to an error, if that folder exists but is empty."""
     return {
         folder: SkillkitError(f"the submodule {folder} is empty in {shown}", hint, code=ErrorCode.NOT_FOUND)
         for folder in _find_empty_submodules(volume, "")

@@ -155,7 +155,10 @@ class VolumeSnapshot(Snapshot):
 
     @cached_property
     def _configured_folders(self) -> list[str]:
-        """The `skills-dir` from the source's own settings, which doesn't count as part of its skills' categories."""
+        """A list with the `skills-dir` that the source's own settings name, or an empty list.
+
+        A skill's category is made only of the folders below that folder.
+        """
         if self._volume.list_entries("").get(SETTINGS_FILE) is not EntryKind.FILE:
             return []
         data = self._volume.read(SETTINGS_FILE).read_head(limits.MIB)

@@ -264,7 +264,10 @@ def _list_own_skill_names(project: Project, origin: Origin, declared: Sequence[S
 
 
 def _list_mirrored_skill_names(project: Project, origin: Origin, declared: Sequence[SourceSkill]) -> set[str]:
-    """Return the names of the skills that this project installed from elsewhere and offers as the source `origin`."""
+    """Return the names of the declared skills that this project mirrors, given that `origin` is its own repository.
+
+    A skill counts if the project installed it from another source, into the folder in which `origin` has it.
+    """
     from_elsewhere = (entry for entry in project.lock.values() if not entry.origin.is_same_place(origin))
     folders = {project.get_folder(entry.id) for entry in from_elsewhere}
     return {each.name for each in declared if project.root / origin.path / each.folder in folders}

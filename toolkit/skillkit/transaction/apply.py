@@ -80,7 +80,10 @@ def apply(project: Project, plan: Plan, *, dry_run: bool = False, can_be_undone:
 
 
 def _warn_of_first_skills_folder(project: Project, plan: Plan) -> None:
-    """Warn if the plan creates the project's first skills folder, which ends the search for skills elsewhere."""
+    """Warn if the plan creates the project's first skills folder, while the project has its own skills elsewhere.
+
+    Once that folder exists, skillkit no longer searches the rest of the project, so it won't find those skills.
+    """
     if not plan.skill_changes or project.skills_folders:
         return
     if not any(step.path.is_relative_to(project.skills_dir) for step in plan.skill_steps):

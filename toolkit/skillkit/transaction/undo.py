@@ -248,9 +248,10 @@ class _UndoPlanner:
         return next(changes[each].before.get(path) for each in (path, *paths.list_parents(path)) if each in changes)
 
     def _list_wanted_content(self, place: str) -> tuple[Listing, dict[str, str]]:
-        """Return what the path `place` should hold after the undo.
+        """Return what the path `place` should hold after the undo, as two dicts.
 
-        The first result has the nodes to create. The second maps each path to keep to where its content is now.
+        The first maps each path to create to the file, folder or link that belongs there. The second maps each path
+        whose content is already on the disk to where that content is now.
         """
         displaced = self._list_displaced_paths(place)
         kept = {path: node for path, node in self._on_disk[place].items() if path not in displaced}

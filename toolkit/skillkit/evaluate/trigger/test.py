@@ -216,7 +216,7 @@ def _read_suite(skill: LocalSkill) -> Suite[Case]:
 
 
 def _warn_of_faults(skill: LocalSkill) -> Iterator[str]:
-    """Yield a warning for each fault in a skill's SKILL.md.
+    """Yield a warning for each flaw that makes SKILL.md hard to parse, and for a name that isn't the folder's.
 
     Agents are given a valid stub in place of the skill, so these faults would not show in the results.
     """

@@ -46,7 +46,8 @@ def body_is_short(skill: Subject) -> Iterator[Problem]:
 @project_rule("listing-too-long", RuleGroup.SIZE, Severity.WARNING)
 def listing_fits(skills: Sequence[SkillSummary], context: Context) -> Iterator[Problem]:
     """The names and descriptions of all skills should fit in 8,000 characters. They are part of every prompt, and
-    agents drop what doesn't fit. Going over a policy's `budget.listing-chars` is an error.
+    agents drop what doesn't fit. If a policy sets `budget.listing-chars`, that limit applies instead, and going over it
+    is an error.
     """
     limit, policy = find_tightest_budget(context.policies, "listing-chars") or (LISTING_CHARS, None)
     for skill, message in find_listing_excess(skills, limit, "the budget"):

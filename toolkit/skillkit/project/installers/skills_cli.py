@@ -77,7 +77,10 @@ def _assign_record(
 
 
 def _is_source(project: Project, folder: AgentSkillFolder, found: InstallerRecord) -> bool:
-    """Return whether `folder` is the original in this project that the record says was installed."""
+    """Return whether `folder` is the original that the skill was installed from, rather than an installed copy.
+
+    That is possible only if the source in the record `found` is a folder in this project.
+    """
     storage = project.storage
     source = storage.follow(project.root / found.source)
     if not (storage.is_folder(source) and source.is_relative_to(project.root)):

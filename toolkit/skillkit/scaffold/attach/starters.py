@@ -34,7 +34,7 @@ def load_starters(project: Project, fetcher: Fetcher) -> list[Tree]:
 
 
 def add_starter(tree: Tree, path: str, starters: Sequence[Tree], when: str | None = None) -> Tree:
-    """Return a skill's files with a starter at `path`, and with a line about it in SKILL.md."""
+    """Return a skill's files with a new file at `path`, made from a starter, and with a line about it in SKILL.md."""
     name, file = _choose_starter(path, starters)
     if name.endswith(_JINJA):
         file = File.from_bytes(_render_starter(name, file, path).encode())

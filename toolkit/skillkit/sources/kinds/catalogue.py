@@ -187,7 +187,10 @@ class _CatalogueSnapshot(Snapshot):
         return [self._list_one(entry) for entry in self._entries.values() if not self._is_superseded(entry)]
 
     def _is_superseded(self, entry: CatalogueEntry) -> bool:
-        """Return whether the skill was renamed, and has a release under its new name that `self.range` allows."""
+        """Return whether the skill was renamed, and has a release under its new name that `self.range` allows.
+
+        Return False if the address pins a release under the old name.
+        """
         if entry.renamed_to is None or entry.name == self._pinned_name:
             return False
         return any(entry.name in each.renamed_from and self._choose_release(each) for each in self._entries.values())
