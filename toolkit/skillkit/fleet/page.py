@@ -26,7 +26,7 @@ from skillkit.fleet.rows import (
     StandardsRow,
     shorten_source,
 )
-from skillkit.sources.tags import parse_tag
+from skillkit.sources.tags import extract_version
 
 _THEME = Path(__file__).with_name("theme")
 _CATALOGUE_STYLES = Path(__file__).parents[1] / "publish/catalogue/theme/base.css"
@@ -222,8 +222,8 @@ def _sort_by_version(projects_by_version: dict[str, list[str]]) -> list[tuple[st
     """Return the versions with their projects, the highest first. Labels that are not versions come last."""
 
     def rank(label: str) -> tuple[bool, Version | None, str]:
-        release = parse_tag(label.partition(" ")[0])  # A tag may be followed by the version that the skill states.
-        version = parse_version(release.version) if release else None
+        tag = label.partition(" ")[0]  # A tag may be followed by the version that the skill states.
+        version = parse_version(extract_version(tag))
         return version is not None, version, label
 
     return sorted(projects_by_version.items(), key=lambda item: rank(item[0]), reverse=True)

@@ -15,7 +15,7 @@ from skillkit.base.text import join_truncated
 from skillkit.git.urls import parse_url
 from skillkit.project.drift import InstalledState
 from skillkit.skill import ids
-from skillkit.sources.tags import is_lower_tag, parse_tag
+from skillkit.sources.tags import extract_version, is_lower_tag
 
 SKILLKIT = "skillkit"
 
@@ -108,8 +108,7 @@ class SkillRow:
 
         If that is a git tag and the skill states a different version, both are given.
         """
-        release = parse_tag(self.tag)
-        tagged = release.version if release else self.tag
+        tagged = extract_version(self.tag) or self.tag
         differs = tagged and self.version and tagged.removeprefix("v") != self.version
         return f"{self.tag} (version {self.version})" if differs else self.current
 

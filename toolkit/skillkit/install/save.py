@@ -81,12 +81,12 @@ def warn_of_outdated_declarations(plan: Plan, project: Project, settings: Settin
 def _select_outdated(project: Project, declarations: Sequence[Declaration], entry: LockEntry) -> list[Declaration]:
     """Return the declarations that would make `sync` change the entry's source, ref or range, or refuse the skill."""
     from skillkit.base.versions import Range
-    from skillkit.sources.tags import parse_tag
+    from skillkit.sources.tags import extract_version
 
     refs = {each: _list_declared_refs(project, each, entry) for each in declarations}
     others = [each for each in declarations if entry.origin.ref not in refs[each] or each.version != entry.range]
     is_also_declared = len(others) < len(declarations)
-    version = release.version if (release := parse_tag(entry.tag)) else entry.version
+    version = extract_version(entry.tag) or entry.version
 
     def gives_way(declaration: Declaration) -> bool:
         """Return whether `sync` keeps the entry's ref and range, although this declaration asks for a wider choice."""

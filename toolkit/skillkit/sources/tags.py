@@ -36,6 +36,12 @@ def parse_tag(tag: str | None) -> ReleaseTag | None:
     return None
 
 
+def extract_version(tag: str | None) -> str | None:
+    """Return the part of a tag that is its version, such as `v1.2.0` in `resize-v1.2.0`, or None if it has none."""
+    release = parse_tag(tag)
+    return release.version if release else None
+
+
 def is_lower_tag(first: str | None, second: str | None) -> bool:
     """Return whether the first tag has a lower version than the second.
 
