@@ -66,15 +66,18 @@ def _apply_attributes(start: CommitFiles, path: str, file: File, attributes: Map
             # Stored as it is, the file would be missing from Git LFS, or be in the clear where it should be encrypted.
             message = f"{path} has {name}={attributes[name]} in .gitattributes, which skillkit doesn't apply"
             raise SkillkitError(message, "make this change in a checkout, and commit it with git")
-    text, has_eol = attributes["text"], attributes["eol"] not in _OFF
+    if not file.may_have_cr:
+        return file
+    data, text, has_eol = file.read(), attributes["text"], attributes["eol"] not in _OFF
     if text == "auto":
-        # git converts neither a binary file nor one that was committed with CRLF.
-        converts = _is_text_with_crlf(file.read()) and not (
-            start.kinds.get(path) is EntryKind.FILE and _is_text_with_crlf(start.read(path).read())
-        )
+        converts = _is_text_with_crlf(data) and not _was_committed_with_crlf(start, path)
     else:
         converts = text == "set" or (text == "unspecified" and has_eol)
-    return file.with_content(file.read().replace(b"\r\n", b"\n")) if converts else file
+    return file.with_content(data.replace(b"\r\n", b"\n")) if converts else file
+
+
+def _was_committed_with_crlf(start: CommitFiles, path: str) -> bool:
+    return start.kinds.get(path) is EntryKind.FILE and _is_text_with_crlf(start.read(path).read())
 
 
 def _is_text_with_crlf(data: bytes) -> bool:

@@ -130,15 +130,15 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
         return
     start = 0
     for wrapped in text.written.split("\n\n"):
-        paragraph = wrapped.replace("\n", " ")
-        for offset in _find_orders_to_follow(paragraph) if "://" in paragraph else ():
-            sentence = re.split(r"[.!?] ", paragraph[offset:], maxsplit=1)[0]
-            # The instruction and its URL may be in different sentences, so a change to any later URL makes the
-            # capability new.
-            identity = " ".join([*sentence.split(), *re.findall(r"://\S++", paragraph[offset:])])
-            yield text.make_capability(
-                CapabilityKind.REMOTE_CODE, text.find_line_number(start + offset), sentence, identity
-            )
+        if "://" in wrapped:
+            paragraph = wrapped.replace("\n", " ")
+            for offset in _find_orders_to_follow(paragraph):
+                sentence = re.split(r"[.!?] ", paragraph[offset:], maxsplit=1)[0]
+                # The instruction and its URL may be in different sentences, so a change to any later URL makes the
+                # capability new.
+                identity = " ".join([*sentence.split(), *re.findall(r"://\S++", paragraph[offset:])])
+                line = text.find_line_number(start + offset)
+                yield text.make_capability(CapabilityKind.REMOTE_CODE, line, sentence, identity)
         start += len(wrapped) + len("\n\n")
 
 
