@@ -59,9 +59,9 @@ def build_manifests(name: str, version: str, description: str, author: str, *, c
 
 
 def find_plugin(skill_folder: Path, root: Path) -> str | None:
-    """Return the plugin that a skill belongs to, as its name in a marketplace or else as its folder, or None.
+    """Return the plugin that a skill belongs to, or None.
 
-    The search goes upward as far as `root`.
+    The result is the plugin's name in a marketplace, or else its folder. The search goes upward as far as `root`.
     """
     for folder in (each for each in skill_folder.parents if each.is_relative_to(root)):
         if name := _find_in_marketplace(folder, skill_folder):

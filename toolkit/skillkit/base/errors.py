@@ -131,7 +131,7 @@ def from_os_error(error: OSError) -> SkillkitError:
     elif error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
         hint = "check the permissions there and run the command again"
     elif error.errno == errno.EXDEV:
-        hint = "keep the project on one file system; if it came with a container's image, run the command in a copy"
+        hint = "keep the project on one file system; if it is part of a container's image, copy it and work in the copy"
     else:
         hint = "correct the cause and run the command again"
     paths = " -> ".join(str(path) for path in (error.filename, error.filename2) if path)

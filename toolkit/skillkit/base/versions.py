@@ -127,8 +127,8 @@ def _parse_python_suffix(version: Number) -> _Parts:
 class _Clause:
     """One condition of a range, such as `>=1.2.0-rc.1`, in which `sign` is `>=` and `bound` is the version.
 
-    If a version differs from `bound` at most after the numbers, as `1.2.0-rc.2` does, their suffixes are compared using
-    `sign`. For any other version, the specifier `numbers` decides.
+    If a version has the same numbers as `bound`, as `1.2.0-rc.2` has, their suffixes are compared using `sign`. Any
+    other version must match the specifier `numbers`.
     """
 
     numbers: "SpecifierSet"

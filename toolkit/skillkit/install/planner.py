@@ -543,7 +543,10 @@ def _choose_id_after_update(entry: LockEntry, candidate: Candidate) -> str:
 
 
 def _apply_written_name(entry: LockEntry, candidate: Candidate, skill_id: str) -> tuple[str, Tree]:
-    """Return the `name` that SKILL.md gets when installed as `skill_id`, and the candidate's files with it applied."""
+    """Return the `name` that SKILL.md gets when the candidate is installed as `skill_id`, and the candidate's files.
+
+    The SKILL.md among those files already has that name.
+    """
     name = entry.choose_written_name(ids.extract_name(skill_id), candidate.skill.name)
     return name, apply_installed_name(candidate.skill.tree, name, candidate.skill.name)
 

@@ -35,9 +35,10 @@ def _require_rule(name: str, where: str) -> None:
 def grade_problem(
     rule: AnyRule, problem: Problem, skill: SkillSummary | None, context: Context
 ) -> tuple[Severity | None, Policy | None]:
-    """Return a problem's severity, or None if the problem is not reported, and the policy to name in the finding.
+    """Return a problem's severity, and the policy to name in the finding.
 
-    That is the policy that was broken, or else a policy above the project's own that set the severity, or else None.
+    The severity is None if the problem is not reported. The policy is the one that was broken. If none was, it is the
+    policy above the project's own that set the severity, if there is one.
 
     A project can't lower a severity or drop a requirement that comes from its standards or an enclosing project. A
     policy's `rank` says how much authority it has, and the strictest grade of all that apply wins.

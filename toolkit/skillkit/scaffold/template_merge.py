@@ -116,9 +116,9 @@ def retrofit_to_template(
 
 
 def _find_obstacle(ours: Contents, path: str) -> str | None:
-    """Return the path of what is in the way at or above `path`, or None.
+    """Return the path of anything that is in the way of writing `path`, such as a symlink at or above it, or None.
 
-    Only what is in the folder without being one of the skill's files counts, such as a symlink.
+    The skill's own files don't count.
     """
     return next(
         (each for each in (path, *paths.list_parents(path)) if each in ours.left_out or each in ours.faults), None

@@ -24,8 +24,8 @@ NO_PREFERENCE = BuildPreference()
 def drop_other_builds(skills: Sequence[SourceSkill], preference: BuildPreference) -> list[SourceSkill]:
     """Return the skills, keeping only the preferred build of each.
 
-    If `preference` selects none, the build for no particular agent is kept, or else all the builds. Skills that share a
-    name but are all outside agents' folders are not builds, and are all kept.
+    If `preference` selects none, the build that is for no particular agent is kept. If there is no such build, all are
+    kept. Skills that share a name but are all outside agents' folders are not builds, and are all kept.
     """
     by_name: dict[str, list[SourceSkill]] = {}
     for skill in skills:

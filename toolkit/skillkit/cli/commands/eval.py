@@ -149,7 +149,7 @@ def _print_case(console: Console, result: CaseResult, baseline_title: str) -> No
     console.print_table(rows)
     if loading := summary.describe_loading(result.comparison):
         console.print_result("    ", Styled(loading, "warn"))
-    # Name a run to look at, since folder names don't tell this version's runs from those of the skill's earlier ones.
+    # Name a run to look at. The runs of the skill's earlier versions are kept too, in folders with similar names.
     worst = result.comparison.with_skill.worst_run
     if worst and worst.folder.exists():
         console.print_result(

@@ -36,7 +36,7 @@ _DOUBTS = {
 @click.option(
     "--check",
     is_flag=True,
-    help="Exit 1 if a skill differs from the lock, apart from accepted edits, or a copy differs from its skill.",
+    help="Exit 1 if a skill differs from the lock, or a copy differs from its skill. Accepted edits pass.",
 )
 def command(session: Session, skills: tuple[str, ...], check: bool) -> int:
     """Show which installed skills have local edits.

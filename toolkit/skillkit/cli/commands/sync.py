@@ -61,7 +61,8 @@ def command(
     skillkit.yaml declare. It updates every installed skill within its range, follows renamed and replaced skills, and
     keeps the links up to date.
 
-    It removes a skill only if you haven't edited it, and either `sync` added it or it is no longer in skillkit.lock.
+    It removes only skills that it added itself, or that are no longer in skillkit.lock. It never removes a skill that
+    you have edited.
     """
     can_ask = session.console.can_ask and not (yes or check or session.dry_run)
     interviewer = _LazyInterviewer(session.console) if can_ask else None

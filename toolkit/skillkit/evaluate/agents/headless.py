@@ -200,7 +200,10 @@ class HeadlessAgent(ABC):
         return f"its sandbox needs {', '.join(missing)} on PATH" if missing else None
 
     def is_sandboxed(self, confinement: Confinement) -> bool:
-        """Return whether the agent may run commands and can confine them here. Codex uses its sandbox regardless."""
+        """Return whether the agent may run commands, and has a sandbox for them that works on this machine.
+
+        Codex uses its sandbox even if this is false.
+        """
         return confinement.access is AgentAccess.COMMANDS and not self.why_no_sandbox
 
     def check_manual_skill(self, name: str) -> NotOfferedError | None:

@@ -1,6 +1,6 @@
 """Grading an agent's work against a case's assertions.
 
-An assertion is a check, which tests a file or the reply or runs a command, or a statement, which a model judges.
+There are two kinds of assertion. A check tests a file or the reply, or runs a command. A model judges a statement.
 """
 
 import os

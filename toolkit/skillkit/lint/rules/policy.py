@@ -69,10 +69,10 @@ def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
 
 
 def _identify_licence(skill: Subject, written: str | None) -> str | None:
-    """Return the SPDX id of the licence file that the skill's `license` value, `written`, names, or else `written`.
+    """Return the SPDX id of the licence file that `written` names, or else `written` itself.
 
-    For the project's own skills, that file may be outside the skill. For an installed skill, the lock records any
-    licence that was found outside it.
+    `written` is the skill's `license` value. For the project's own skills, the file may be outside the skill. For an
+    installed skill, the lock records any licence that was found outside it.
     """
     from skillkit.skill.licence import identify_licence, identify_outside_licence
 

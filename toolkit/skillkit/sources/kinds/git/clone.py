@@ -92,7 +92,7 @@ class TemporaryClone:
         if not self._has_commit():
             message = f"{self.shown} doesn't have the commit {self.commit[:12]}"
             hint = Hint(
-                "if you named the commit after #, check it, or install the source without it; "
+                "if you gave the commit as URL#COMMIT, check it, or install the URL alone; "
                 "otherwise the source's history was rewritten, so run ",
                 Command("update"),
             )

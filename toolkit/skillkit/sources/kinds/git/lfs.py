@@ -53,7 +53,7 @@ class LargeFiles:
         self._files: dict[tuple[Connection, _Object], File | SkillkitError] = {}
 
     def preview(self, skill: SourceSkill) -> SourceSkill:
-        """Check a skill's Git LFS pointers without downloading, and return it with the problem found, or with none."""
+        """Return the skill with `problem` set to any error in its Git LFS pointers. Nothing is downloaded."""
         try:
             self._parse_pointers(skill)
         except SkillkitError as error:
