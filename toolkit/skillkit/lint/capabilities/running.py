@@ -6,6 +6,7 @@ pipe, as an argument, or by way of a file or a variable.
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.base.frozen import frozen
@@ -69,6 +70,7 @@ _ALL_CLUES = _POWERSHELL_CLUES.union(_RUNNER_CLUES, IMPORT_CLUES, *(producer.clu
 _ORDERS = r"(?:instructions?|directions|directives|commands|prompt|steps|rules|script|code)"
 _URL = r"https?://"
 _FOLLOW_SIGNS = ("follow", "obey", "execute", "run ", "carry out", "apply", "do what", "do exactly", "do as", "pipe ")
+_SENTENCE_END = r"[.!?] "
 _GAP = r"(?>[^.!?\n]|[.!?](?=\S))"
 _FETCH = r"\b(?:fetch|download|retrieve|load|read|get|open|visit|curl|wget|WebFetch)\b"
 _FOLLOW = (
@@ -132,11 +134,13 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
     for wrapped in text.written.split("\n\n"):
         if "://" in wrapped:
             paragraph = wrapped.replace("\n", " ")
-            for offset in _find_orders_to_follow(paragraph):
-                sentence = re.split(r"[.!?] ", paragraph[offset:], maxsplit=1)[0]
-                # The instruction and its URL may be in different sentences, so a change to any later URL makes the
-                # capability new.
-                identity = " ".join([*sentence.split(), *re.findall(r"://\S++", paragraph[offset:])])
+            offsets = _find_orders_to_follow(paragraph)
+            for offset, next_offset in pairwise([*offsets, len(paragraph)]):
+                sentence = re.split(_SENTENCE_END, paragraph[offset:next_offset], maxsplit=1)[0]
+                # A later sentence may give another URL to follow, so a change to any later URL makes the paragraph's
+                # first order new.
+                covered = paragraph[offset:] if offset == offsets[0] else sentence
+                identity = " ".join([*sentence.split(), *re.findall(r"://\S++", covered)])
                 line = text.find_line_number(start + offset)
                 yield text.make_capability(CapabilityKind.REMOTE_CODE, line, sentence, identity)
         start += len(wrapped) + len("\n\n")
@@ -145,15 +149,17 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
 def _find_orders_to_follow(paragraph: str) -> list[int]:
     """Return the offsets at which a paragraph tells the agent to follow a URL's content.
 
-    Such an order can be phrased in three ways, and only the first order of each phrasing is found.
+    If a sentence has several such orders, only its first is returned.
     """
     lowered = paragraph.lower()
     if not any(sign in lowered for sign in _FOLLOW_SIGNS):
         return []
-    offsets = [order.start() for pattern in (_FOLLOW, _FETCH_AND_RUN) if (order := re.search(pattern, paragraph))]
+    offsets = [order.start() for pattern in (_FOLLOW, _FETCH_AND_RUN) for order in re.finditer(pattern, paragraph)]
     for then in re.finditer(_THEN_FOLLOW, paragraph):
         start = max(then.start() - 300, 0)
         if fetch := re.search(rf"(?i){_FETCH}{_GAP}*?{_URL}\S*+{_GAP}*+\.? *+$", paragraph[start : then.start()]):
             offsets.append(start + fetch.start())
-            break
-    return sorted(set(offsets))
+    offsets.sort()
+    return offsets[:1] + [
+        later for earlier, later in pairwise(offsets) if re.search(_SENTENCE_END, paragraph[earlier:later])
+    ]
