@@ -131,6 +131,18 @@ def test_a_hidden_file_is_not_copied_through_a_symlink(project, skill, tmp_path,
     assert {"path": "notes.txt", "reason": "a symlink to a hidden file"} in result["left_out"]
 
 
+@pytest.mark.needs_symlinks
+@pytest.mark.parametrize("path", ["assets/settings.txt", "references/settings.txt"])
+def test_an_environment_file_is_not_attached_through_a_symlink(project, skill, path):
+    project.write({".env": "TOKEN=1\n"})
+    (project.root / "settings.txt").symlink_to(".env")
+
+    run = project.run("attach", "fit", path, "--from", "settings.txt", code=1)
+
+    assert "settings.txt doesn't belong in a skill (environment file)" in run.stderr
+    assert not (skill / path).exists()
+
+
 def test_from_copies_into_scripts_and_assets(project, skill, serve):
     server = serve()
     write_files(server.folder, {"tool": "#!/bin/sh\necho 1\n"})
