@@ -50,11 +50,12 @@ def list_unresolved_files(tree: Tree, edited: Iterable[str], locked: Mapping[str
     """Return those of a skill's `edited` files that `--conflict markers` left for the user to resolve.
 
     A `FILE.upstream` counts only if it has the content that `locked` records for FILE. Any other is the user's own.
+    The suffix may be repeated, as a merge does if the shorter name is taken.
     """
 
     def is_unresolved(path: str) -> bool:
         name = path
-        while name.endswith(UPSTREAM_SUFFIX):  # A merge repeats the suffix if the shorter name is taken.
+        while name.endswith(UPSTREAM_SUFFIX):
             name = name.removesuffix(UPSTREAM_SUFFIX)
             if name in locked and locked[name].has_same_content(tree[path]):
                 return True

@@ -222,8 +222,8 @@ def _sort_by_version(projects_by_version: dict[str, list[str]]) -> list[tuple[st
     """Return the versions with their projects, the highest first. Labels that are not versions come last."""
 
     def rank(label: str) -> tuple[bool, Version | None, str]:
-        tag = label.partition(" ")[0]  # A tag may be followed by the version that the skill states.
-        version = parse_version(extract_version(tag))
+        first_word = label.partition(" ")[0]  # A tag may be followed by the version that the skill states.
+        version = parse_version(extract_version(first_word))
         return version is not None, version, label
 
     return sorted(projects_by_version.items(), key=lambda item: rank(item[0]), reverse=True)

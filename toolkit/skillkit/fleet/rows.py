@@ -108,8 +108,8 @@ class SkillRow:
 
         If that is a git tag and the skill states a different version, both are given.
         """
-        tagged = extract_version(self.tag) or self.tag
-        differs = tagged and self.version and tagged.removeprefix("v") != self.version
+        version_in_tag = extract_version(self.tag) or self.tag
+        differs = version_in_tag and self.version and version_in_tag.removeprefix("v") != self.version
         return f"{self.tag} (version {self.version})" if differs else self.current
 
     def is_named(self, word: str) -> bool:

@@ -87,7 +87,8 @@ def _is_text_with_crlf(data: bytes) -> bool:
     """
     if b"\r\n" not in data or re.search(rb"\0|\r(?!\n)", data):
         return False
-    characters = data.removesuffix(b"\x1a").translate(None, b"\r\n")  # DOS ends a text file with that byte.
+    # git ignores a final Ctrl-Z, with which DOS ends a text file.
+    characters = data.removesuffix(b"\x1a").translate(None, b"\r\n")
     controls = len(re.findall(rb"[\x01-\x07\x0b\x0e-\x1a\x1c-\x1f\x7f]", characters))
     return controls <= (len(characters) - controls) // 128
 
