@@ -92,7 +92,7 @@ def test_a_word_that_skips_nothing_gets_a_warning(project, library):
 def test_saving_a_skipped_skill_says_that_sync_will_remove_it(project, library):
     declare(project, skip=["review"])
 
-    assert "take it out of skip" in project.run("install", library.url, "-s", "review", "--save").stderr
+    assert "take it out of `skip`" in project.run("install", library.url, "-s", "review", "--save").stderr
 
 
 def test_remove_suggests_skip_only_where_that_works(project, library, tmp_path):
@@ -101,9 +101,9 @@ def test_remove_suggests_skip_only_where_that_works(project, library, tmp_path):
 
     optional, required = project.run("remove", "resize").stderr, project.run("remove", "review").stderr
 
-    assert "will install it again; to do without it, add resize to skip in skillkit.yaml" in optional
+    assert "will install it again; to do without it, add resize to `skip` in skillkit.yaml" in optional
     assert "is required at" in required
-    assert "to skip" not in required
+    assert "to `skip`" not in required
 
 
 @pytest.mark.needs_pty

@@ -234,7 +234,7 @@ def test_a_project_cannot_loosen_its_standards(project, hooked, set_standards):
         ("deny: [hooks]", "did you mean hook?"),
         ("deny: hook", "must be a list"),
         ("exempt: [deploy]", "must say which kinds"),
-        ("exempt: [{skill: deploy}]", "has no kinds"),
+        ("exempt: [{skill: deploy}]", "has no `kinds`"),
         ("exempt: [{skill: '*', kinds: [hook]}]", "is not a skill's name"),
     ],
 )

@@ -334,7 +334,7 @@ def _add_refused_skips(row: SkillRow, skips: Sequence[Skip]) -> SkillRow:
     """
     for skip in skips:
         if not skip.is_allowed and skip.naming_word and ids.extract_name(row.upstream_id) in skip.names:
-            hint = f"take {skip.naming_word} out of skip in {SETTINGS_FILE}"
+            hint = f"take {skip.naming_word} out of `skip` in {SETTINGS_FILE}"
             finding = Finding("policy-skip", Severity.ERROR, SETTINGS_FILE, 1, skip.explain_refusal(), hint, row.id)
             return replace(row, findings=[*row.findings, finding])
     return row

@@ -103,13 +103,13 @@ def _offer_to_skip(plan: Plan, project: Project, removed: Sequence[_Target], ui:
         if required := next((entry for entry in entries if entry.required), None):
             plan.warnings.append(Hint(f"{skill.id} is required at {required.place}, so ", comes_back))
         else:
-            advice = f"; to do without it, add {name} to skip in {settings}"
+            advice = f"; to do without it, add {name} to `skip` in {settings}"
             warnings[name] = Hint(f"{skill.id} is declared at {entries[0].place}, so ", comes_back, advice)
 
     names = join_truncated(warnings)
-    if warnings and ui.agrees(f"The next sync would bring back {names}. Add {names} to skip in {settings}?"):
+    if warnings and ui.agrees(f"The next sync would bring back {names}. Add {names} to `skip` in {settings}?"):
         plan.write(project, project.settings_path, add_skips(project.read(project.settings_path), list(warnings)))
-        plan.notes.append(f"added {names} to skip in {settings}")
+        plan.notes.append(f"added {names} to `skip` in {settings}")
     else:
         plan.warnings += warnings.values()
 

@@ -50,7 +50,7 @@ def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
     warn_of_outdated_declarations(plan, project, parse_settings(data, shown))
     for entry in filter(None, plan.locked.values()):
         if skip := find_skip(project, entry.upstream_id, ()):
-            warning = f"{shown} skips {skip.words[0]}; take it out of skip, or "
+            warning = f"{shown} skips {skip.words[0]}; take it out of `skip`, or "
             plan.warnings.append(Hint(warning, Command("sync"), f" will remove {entry.id} again"))
 
 

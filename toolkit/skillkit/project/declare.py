@@ -42,7 +42,7 @@ def add_skips(data: bytes | None, names: Sequence[str]) -> bytes:
         for name in names:
             text = yaml_edit.append_item(text, ["skip"], yamltree.format_scalar(name))
     except yamltree.YamlError:
-        hint = f"add {', '.join(names)} to skip by hand"
+        hint = f"add {', '.join(names)} to `skip` by hand"
         raise SkillkitError(CANNOT_EDIT_SETTINGS, hint) from None
     return encoding.encode(text)
 

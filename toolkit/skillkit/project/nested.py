@@ -40,7 +40,7 @@ def find_nested(project: Project, start: Path | None = None) -> NestedProjects:
     passed_over = {start / folder: why for folder, why in skipped.items()}
     for folder in _find_excluded_folders(project, start, roots):
         roots = [root for root in roots if not root.is_relative_to(folder)]
-        passed_over[folder] = f"is in the exclude-projects of {project.show(project.settings_path)}"
+        passed_over[folder] = f"is listed under `exclude-projects` in {project.show(project.settings_path)}"
     passed_over |= {root: NOT_CHECKED_OUT for root in roots if project.storage.is_left_out_of_checkout(root)}
     return NestedProjects([project.open_other(root) for root in roots if root not in passed_over], passed_over)
 

@@ -78,7 +78,7 @@ class ExemptionShape:
         values = self._RECORD.read(node, f"an entry of {name}")
         for key in self._REQUIRED:
             if key not in values:
-                raise MismatchError(node, f"an entry of {name} has no {key}", hint)
+                raise MismatchError(node, f"an entry of {name} has no `{key}`", hint)
         return Exemption(**values)
 
     def to_json_schema(self) -> dict[str, Any]:

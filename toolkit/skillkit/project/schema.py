@@ -23,7 +23,8 @@ class MismatchError(Exception):
 class Shape(Protocol):
     """What a YAML value must look like.
 
-    `read` validates a node and returns its value, and `to_json_schema` returns the JSON Schema.
+    `read` validates a node and returns its value. `name` is what an error calls the node. `to_json_schema` returns the
+    JSON Schema.
     """
 
     def read(self, node: Node, name: str) -> Any: ...
@@ -87,7 +88,7 @@ class YesOrNo:
     def read(self, node: Node, name: str) -> bool:
         text = node.text.lower() if isinstance(node, Scalar) else ""
         if text not in ("true", "false"):
-            raise MismatchError(node, f"{name} must be true or false", f"write it like {name}: true")
+            raise MismatchError(node, f"{name} must be true or false", "write one of those two words")
         return text == "true"
 
     def to_json_schema(self) -> dict[str, Any]:
@@ -110,7 +111,7 @@ class ListOf:
 
     def read(self, node: Node, name: str) -> tuple[Any, ...]:
         if not isinstance(node, Items):
-            raise MismatchError(node, f"{name} must be a list", f"write it like {name}: [first, second]")
+            raise MismatchError(node, f"{name} must be a list", "write it like [first, second]")
         return tuple(self.item.read(item, name) for item in node.items)
 
     def to_json_schema(self) -> dict[str, Any]:
@@ -143,7 +144,9 @@ class MapOf:
 
     def read(self, node: Node, name: str) -> dict[str, Any]:
         entries = reversed(list(_require_table(node, name).list_entries()))
-        read = {self.key.read(key, f"a key of {name}"): self.value.read(value, key.text) for key, value in entries}
+        read = {
+            self.key.read(key, f"a key of {name}"): self.value.read(value, f"`{key.text}`") for key, value in entries
+        }
         return dict(reversed(read.items()))
 
     def to_json_schema(self) -> dict[str, Any]:
@@ -178,12 +181,13 @@ class ObjectShape:
             if key.text not in self.fields:
                 hint = did_you_mean(key.text, self.fields, f"the keys are {', '.join(self.fields)}")
                 raise MismatchError(key, f"{key.text!r} is not a key of {name}", hint)
+            key_name = f"`{key.text}`"
             if not (isinstance(value, Scalar) and value.kind == "null"):
-                values.setdefault(key.text, self.fields[key.text][0].read(value, key.text))
+                values.setdefault(key.text, self.fields[key.text][0].read(value, key_name))
             elif self.needs_values and key.text not in self._mandatory_keys:
-                raise MismatchError(key, f"{key.text} has no value", f"give it one, or leave {key.text} out")
+                raise MismatchError(key, f"{key_name} has no value", f"give it one, or leave {key_name} out")
         for missing in (each for each in self._mandatory_keys if each not in values):
-            raise MismatchError(node, f"{name} has no {missing}", f"add {missing}: below it")
+            raise MismatchError(node, f"{name} has no `{missing}`", f"add `{missing}:` and its value here")
         return values
 
     @property
@@ -215,7 +219,7 @@ def load(data: bytes, shown: str, shape: ObjectShape, name: str) -> tuple[dict[s
     try:
         root = yamltree.parse(decode(data)[0])
         for key, first in yamltree.find_repeated_keys(root):
-            raise MismatchError(key, f"{key.text} is already set on line {first.line}", "keep one of the two")
+            raise MismatchError(key, f"`{key.text}` is already set on line {first.line}", "keep one of the two")
         return (shape.read(root, name), _require_table(root, name)) if root else ({}, None)
     except (UndecodableError, MismatchError) as error:
         raise SkillkitError(f"{shown}:{error.line}: {error}", error.hint, code=ErrorCode.INVALID_SETTINGS) from None

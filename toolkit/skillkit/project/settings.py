@@ -11,7 +11,7 @@ from skillkit.base.credentials import strip_credentials
 from skillkit.base.errors import SkillkitError
 from skillkit.base.frozen import frozen
 from skillkit.base.text import decode
-from skillkit.base.yamltree import Table
+from skillkit.base.yamltree import Node, Table
 from skillkit.project import schema
 from skillkit.project.declaration import (
     Declaration,
@@ -22,7 +22,7 @@ from skillkit.project.declaration import (
     read_generations,
 )
 from skillkit.project.policy import AgentName, Policy, build_policy_shape
-from skillkit.project.schema import AnswerShape, ChoiceShape, ListOf, MapOf, ObjectShape, TextShape
+from skillkit.project.schema import AnswerShape, ChoiceShape, ListOf, MapOf, MismatchError, ObjectShape, TextShape
 
 SETTINGS_FILE = "skillkit.yaml"
 FORMAT_VERSION = 1
@@ -85,11 +85,15 @@ def _validate_skip(text: str) -> str | None:
     return None if paths.is_safe(text.removesuffix("/")) else "is not a skill's name, id or category"
 
 
-def _validate_version(text: str) -> str | None:
-    return None if text == str(FORMAT_VERSION) else "is not a format version that this skillkit reads; upgrade skillkit"
+class _FormatVersion:
+    def read(self, node: Node, name: str) -> str:
+        text = TextShape(str(FORMAT_VERSION)).read(node, name)
+        if text != str(FORMAT_VERSION):
+            message = f"the file has format version {text!r}, but this skillkit reads only version {FORMAT_VERSION}"
+            hint = f"upgrade skillkit; or if that number is a mistake, write `version: {FORMAT_VERSION}`"
+            raise MismatchError(node, message, hint)
+        return text
 
-
-class _FormatVersion(TextShape):
     def to_json_schema(self) -> dict[str, Any]:
         return {"const": FORMAT_VERSION}
 
@@ -108,7 +112,7 @@ def build_settings_shape(rule_names: Sequence[str] = ()) -> ObjectShape:
     ignore = MapOf(TextShape("ui-flows/resize"), ListOf(TextShape("broken-link")))
     return ObjectShape(
         {
-            "version": (_FormatVersion("1", _validate_version), "This file's format version."),
+            "version": (_FormatVersion(), "This file's format version."),
             "skills-dir": (
                 TextShape(".agents/skills", _validate_folder),
                 "The folder that new and installed skills go to.",

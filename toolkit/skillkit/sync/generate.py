@@ -269,7 +269,7 @@ class GenerationPlanner:
                 hint = Hint(
                     "run ",
                     Command("sync", *flags),
-                    f", or add {', '.join(missing.questions)} to defaults in {SETTINGS_FILE}",
+                    f", or add {', '.join(missing.questions)} to `defaults` in {SETTINGS_FILE}",
                 )
                 error = SkillkitError(f"{outcome.id} was left out, since {missing.message}", hint, code=missing.code)
                 plan.outcomes[number] = replace(outcome, error=error)
@@ -304,7 +304,7 @@ class GenerationPlanner:
             hint = Hint("if it is your version of this skill, ", retrofit, " keeps your text and adds what it lacks")
         hint = Hint(hint, "; or rename it with ", Command("mv", name, "NEW-NAME"))
         if not entry.required:
-            hint += f"; or add {name} to skip in {project.show(project.settings_path)}"
+            hint += f"; or add {name} to `skip` in {project.show(project.settings_path)}"
         message = f"{entry.id} was not generated, since {project.show(holder)} already has the same name"
         return SkillkitError(message, hint, code=ErrorCode.NAME_TAKEN)
 

@@ -256,7 +256,7 @@ class _SyncPlanner:
         for skip in (skip for skip in skips if not skip.is_allowed):
             message = skip.explain_refusal()
             if word := skip.naming_word:
-                hint = f"take {word} out of skip in {settings}, or ask the owner of the standards"
+                hint = f"take {word} out of `skip` in {settings}, or ask the owner of the standards"
                 self._plan.refuse(f"the skip of {word}", settings, SkillkitError(message, hint, code=ErrorCode.POLICY))
             else:
                 # Only the skill's category is skipped, which is allowed, so this is just a warning.
