@@ -43,7 +43,7 @@ def test_the_same_value_may_be_given_twice(project):
 
 
 def test_two_answers_to_one_question_are_warned_of(project):
-    assert "gives a several values" in project.run("new", "x", "--data", "a=1", "--data", "a=2").stderr
+    assert "gives 'a' several values" in project.run("new", "x", "--data", "a=1", "--data", "a=2").stderr
 
 
 @pytest.mark.parametrize(

@@ -190,7 +190,7 @@ def test_a_folder_that_is_renamed_to_its_skills_name_gets_a_warning(project, ups
 
     [warning] = project.json("install", upstream.root, "--all")["warnings"]
 
-    assert "pdf is in the folder pdf_tools" in warning
+    assert "pdf has the folder name 'pdf_tools'" in warning
 
 
 def test_a_skill_is_found_by_its_name_wherever_the_frontmatter_gives_it(project, upstream):

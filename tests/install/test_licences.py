@@ -97,7 +97,7 @@ def test_only_a_plain_pointer_to_an_allowed_text_is_admitted(author, project, wr
 
     run = project.run("install", author.root, code=1 if refused_as else 0)
 
-    assert refused_as is None or f"has the license {refused_as}, which is not allowed" in run.text
+    assert refused_as is None or f"has the license {refused_as!r}, which is not allowed" in run.text
 
 
 def test_a_policy_may_still_list_the_words_themselves(licensed, project):

@@ -116,6 +116,7 @@ def test_a_lock_is_validated_like_any_other_input(emptied, change):
     [
         (lambda text: text.replace('  "skills"', '<<<<<<< HEAD\n  "skills"'), "line 2 is a merge conflict marker"),
         (lambda text: text[:200], "cut off"),
+        (lambda text: '{"vers', "at line 1 (Unterminated string)"),
         (lambda text: "", "cut off"),
         (lambda text: text.replace('"version": 1\n', '"version": 3\n'), "upgrade skillkit"),
     ],

@@ -98,15 +98,14 @@ def test_a_range_can_be_kept_to_one_source(two_sources, upstream, spelling):
         "review": "v1.0.0",
         "ui-flows/resize": "v2.0.0",
     }
-    assert result["notes"] == [f"the range ^2 is for {upstream.url} (ui-flows/resize)"]
+    assert result["notes"] == [f"the version range ^2 applies to the skills from {upstream.url} (ui-flows/resize)"]
 
 
 def test_a_range_for_several_sources_names_them(two_sources, upstream, other):
     said = two_sources.run("update", "--version", "^2", "--dry-run").stderr
 
-    assert (
-        f"^2 is for {other.url} (review) and {upstream.url} (ui-flows/resize); to apply it to only one source" in said
-    )
+    sources = f"{other.url} (review) and {upstream.url} (ui-flows/resize)"
+    assert f"^2 applies to the skills from {sources}; to apply it to only one source" in said
 
 
 def test_outdated_selects_by_source(two_sources, other):

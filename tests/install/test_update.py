@@ -218,7 +218,7 @@ def test_an_unreachable_source_is_never_up_to_date(installed, upstream):
     shutil.rmtree(upstream.root)
 
     for command in (["update"], ["outdated"], ["diff", "--upstream"]):
-        assert "does not appear to be a git repository" in installed.run(*command, code=3).stderr
+        assert "does not appear to be a git repository; Could not" in installed.run(*command, code=3).stderr
 
 
 def test_a_newly_required_skill_comes_along(installed, upstream):

@@ -95,7 +95,7 @@ def test_sources_and_licenses_hold_on_install_restore_and_update(project, upstre
     upstream.release("ui-flows/resize/SKILL.md", "MIT", "GPL-3.0")
     assert "GPL-3.0" in project.run("update", code=1).stderr
     (project.skills / "ui-flows/resize").rename(project.root / "elsewhere")
-    for policy, said in (("licenses: [Apache-2.0]", "license MIT"), ("sources: []", "source")):
+    for policy, said in (("licenses: [Apache-2.0]", "license 'MIT'"), ("sources: []", "source")):
         project.write({"skillkit.yaml": f"policy: {{{policy}}}\n"})
         assert said in project.run("install", code=1).stderr
     for command in (["update"], ["install", upstream.url]):

@@ -54,7 +54,10 @@ def test_installed_skills_are_published_only_when_asked_for(mirror, site):
     with_them = mirror.json("publish", site, "--include-installed")
 
     assert [skill["id"] for skill in json.loads(without.stdout)["skills"]] == ["review"]
-    assert "left out 1 installed skill: ui-flows/resize; --include-installed" in without.stderr
+    assert (
+        "left out 1 installed skill: ui-flows/resize; to publish installed skills too, add --include-installed"
+        in without.stderr
+    )
     assert [skill["id"] for skill in with_them["skills"]] == ["ui-flows/resize", "review"]
 
 

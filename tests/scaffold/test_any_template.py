@@ -148,7 +148,7 @@ def test_a_word_in_a_templates_prose_is_not_a_question(project, tmp_path):
 
     run = project.run("new", "x", "-t", source, "--data", "package=a", "--data", "team=b")
 
-    assert ("no question package" in run.stderr, "no question team" in run.stderr) == (True, False)
+    assert ("no question 'package'" in run.stderr, "no question 'team'" in run.stderr) == (True, False)
 
 
 def test_an_update_says_that_the_version_is_the_templates(project, author):

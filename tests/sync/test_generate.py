@@ -174,7 +174,7 @@ def test_data_that_no_template_asks_for_gets_a_warning(project, standards, tmp_p
     plain = Project(tmp_path / "plain")
 
     assert "--data package was not used" in plain.run("sync", "--data", "package=x").stderr
-    assert "no question pakage; did you mean package?" in project.run("sync", *ANSWER, "--data", "pakage=x").stderr
+    assert "no question 'pakage'; did you mean package?" in project.run("sync", *ANSWER, "--data", "pakage=x").stderr
 
 
 def test_data_for_one_template_is_neither_recorded_by_another_nor_warned_about(project, standards):
@@ -402,11 +402,11 @@ def test_a_template_may_not_bring_what_the_policy_denies(project, standards):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("generate: [{id: notes}]", "generate has no template"),
+        ("generate: [{id: notes}]", "`generate` has no `template`"),
         ("generate: [{id: ../notes, template: minimal}]", "is not a skill's id"),
-        ("generate: [{id: notes, template: minimal, when: }]", "when has no value"),
-        ("generate: [{id: notes, template: minimal, required: maybe}]", "required must be true or false"),
-        ("skip: review", "skip must be a list"),
+        ("generate: [{id: notes, template: minimal, when: }]", "`when` has no value"),
+        ("generate: [{id: notes, template: minimal, required: maybe}]", "`required` must be true or false"),
+        ("skip: review", "`skip` must be a list"),
     ],
 )
 def test_a_mistake_in_an_entry_is_named_with_its_line(project, text, message):
@@ -419,7 +419,7 @@ def test_a_mistake_in_an_entry_is_named_with_its_line(project, text, message):
 
 
 def test_remove_takes_an_unedited_skill_and_says_that_it_will_come_back(generated):
-    assert "will generate it again; to do without it, add gradle to skip" in generated.run("remove", "gradle").stderr
+    assert "will generate it again; to do without it, add gradle to `skip`" in generated.run("remove", "gradle").stderr
 
 
 def test_remove_keeps_an_edited_skill(generated):

@@ -64,7 +64,7 @@ def test_cases_are_read_in_the_forms_that_people_keep(project, files):
         (TEXT.encode("cp1250"), 3, "not valid UTF-8"),
         ('["Użyj"]', 1, "case 1 has no query"),
         ("{}", 1, "not a list"),
-        pytest.param("[" * 100_000, 1, "can't be read", id="nested"),
+        pytest.param("[" * 100_000, 1, "nested too deeply", id="nested"),
     ],
 )
 def test_faulty_cases_are_reported_by_check_and_fail_the_test(project, text, line, said):

@@ -67,7 +67,7 @@ def test_a_ref_is_a_branch_a_tag_or_a_commit_and_none_is_the_default_branch(proj
 
 
 def test_a_heading_in_a_readme_is_no_ref_and_the_hint_says_to_drop_it(project, upstream):
-    assert "or leave installation out" in project.run("install", upstream.url + "#installation", code=3).stderr
+    assert "or leave 'installation' out" in project.run("install", upstream.url + "#installation", code=3).stderr
 
 
 def test_an_address_without_its_scheme_is_given_one_in_the_hint(project):

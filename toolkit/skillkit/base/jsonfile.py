@@ -76,9 +76,16 @@ def parse(data: bytes) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         if marker := re.search(_CONFLICT_MARKER, text):
             raise ValueError(f"line {find_line_number(text, marker.start())} is a merge conflict marker") from None
-        raise ValueError(f"it is cut off or not valid JSON at line {error.lineno} ({error.msg})") from None
+        raise ValueError(
+            f"it is cut off or not valid JSON at line {error.lineno} ({describe_syntax_error(error)})"
+        ) from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+
+
+def describe_syntax_error(error: json.JSONDecodeError) -> str:
+    """Return the parser's reason, without the "at" or "starting at" that would lead into a position."""
+    return error.msg.removesuffix(" at").removesuffix(" starting")
 
 
 def refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -37,7 +37,9 @@ def _parse_answers(context: click.Context, option: click.Parameter, pairs: Seque
         key, _, value = pair.partition("=")
         key = key.strip()
         if answers.get(key, value) != value and not context.resilient_parsing:
-            warn_of_argument(f"--data gives {key} several values, so only the last one is used; write a list as [a, b]")
+            warn_of_argument(
+                f"--data gives {key!r} several values, so only the last one is used; write a list as [a, b]"
+            )
         answers[key] = value
     return answers
 

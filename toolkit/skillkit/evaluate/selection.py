@@ -189,7 +189,7 @@ def _open_commit(project: Project, ref: str) -> Volume:
     commit = repository.find_commit(ref)
     if commit is None:
         hint = "name a branch, tag or commit; a shallow checkout in CI has to fetch it first"
-        raise SkillkitError(f"{ref} is not a commit in the project's git repository", hint, code=ErrorCode.NOT_FOUND)
+        raise SkillkitError(f"{ref!r} is not a commit in the project's git repository", hint, code=ErrorCode.NOT_FOUND)
     entries = repository.list_tree(commit)
 
     def read(path: str) -> File:

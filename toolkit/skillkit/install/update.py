@@ -121,7 +121,7 @@ def plan_update(project: Project, fetched: FetchedUpdates, request: UpdateReques
 
 def _explain_which_sources_get_range(plan: Plan, entries: Sequence[LockEntry], request: UpdateRequest) -> None:
     sources = describe_sources(entries)
-    message = f"the range {request.version} is for {' and '.join(sources)}"
+    message = f"the version range {request.version} applies to the skills from {' and '.join(sources)}"
     if len(sources) > 1 and not (request.skills or request.sources):
         plan.cautions.append(f"{message}; to apply it to only one source, add --source")
     elif sources:

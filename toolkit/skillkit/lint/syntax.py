@@ -15,6 +15,7 @@ from typing import NamedTuple
 import yaml
 
 from skillkit.base import limits
+from skillkit.base.jsonfile import describe_syntax_error
 from skillkit.base.programs import find_program
 from skillkit.base.text import collapse_to_line, find_line_number
 from skillkit.base.tree import File
@@ -226,7 +227,7 @@ def _parse_json(file: File) -> SyntaxFault | None:
     try:
         json.loads(decode_leniently(file), parse_int=str)
     except json.JSONDecodeError as error:
-        return SyntaxFault(error.lineno, error.msg.removesuffix(" at").removesuffix(" starting"))
+        return SyntaxFault(error.lineno, describe_syntax_error(error))
     return None
 
 

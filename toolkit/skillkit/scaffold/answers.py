@@ -112,7 +112,7 @@ def warn_about_unused(template: Template, data: Mapping[str, Any]) -> list[str]:
         if not is_used(template, key):
             match = find_closest_word(key, template.questions)
             warnings.append(
-                f"the template {template.ref} has no question {key}" + (f"; did you mean {match}?" if match else "")
+                f"the template {template.ref} has no question {key!r}" + (f"; did you mean {match}?" if match else "")
             )
     return warnings
 

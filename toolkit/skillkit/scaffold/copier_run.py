@@ -196,7 +196,7 @@ def _raise_if_answer_is_at_fault(error: Exception) -> None:
     if prefix := _INVALID_ANSWER.match(text):
         raise WrongAnswerError(text[prefix.end() :]) from None
     if any(frame.name == "parse_answer" for frame in traceback.extract_tb(error.__traceback__)):
-        raise WrongAnswerError(f"it doesn't have the question's type, and a list is written [a, b] ({text})") from None
+        raise WrongAnswerError(f"it has the wrong type ({text}); if the question takes a list, write [a, b]") from None
 
 
 @contextmanager

@@ -155,9 +155,12 @@ def _parse_list(path: str, text: str, shape: str) -> list[Any]:
         document = json.loads(text, object_pairs_hook=jsonfile.refuse_repeated_keys)
     except json.JSONDecodeError as error:
         hint = "correct it; JSON has no comments, and no comma after a last item"
-        raise CasesError(path, error.lineno, f"the cases are not valid JSON ({error.msg})", hint) from None
-    except (ValueError, RecursionError) as error:
+        message = f"the cases are not valid JSON ({jsonfile.describe_syntax_error(error)})"
+        raise CasesError(path, error.lineno, message, hint) from None
+    except ValueError as error:
         raise CasesError(path, 1, f"the cases can't be read: {error}", shape) from None
+    except RecursionError:
+        raise CasesError(path, 1, "the cases are nested too deeply", shape) from None
     if isinstance(document, dict):
         document = next((document[key] for key in _LIST_KEYS if key in document), None)
     if not isinstance(document, list):

@@ -122,7 +122,7 @@ def _read_statements(fields: Mapping[str, Any]) -> Iterator[str]:
     for list_key in _STATEMENT_LISTS:
         for item in _read_list(fields, list_key):
             text = _read_statement_object(item) if isinstance(item, dict) else item
-            yield _require_text(text, f'one of its {list_key} as neither a sentence nor {{"text": "..."}}')
+            yield _require_text(text, f'an item in `{list_key}` that is neither a sentence nor {{"text": "..."}}')
 
 
 def _read_statement_object(item: Mapping[str, Any]) -> object:
@@ -145,7 +145,7 @@ def _read_statement_object(item: Mapping[str, Any]) -> object:
 def _parse_check(check: object) -> Check:
     if not isinstance(check, dict) or set(check) not in _CHECK_FORMS:
         raise ValueError('has a check that is none of {"file"}, {"file", "matches"}, {"reply"} and {"run"}')
-    values = {key: _require_text(value, f"a check whose {key} is empty or not text") for key, value in check.items()}
+    values = {key: _require_text(value, f"a check whose `{key}` is empty or not text") for key, value in check.items()}
     file, pattern = values.get("file"), values.get("matches", values.get("reply"))
     if file is not None and not paths.is_safe(file := file.replace("\\", "/").removeprefix("./")):
         raise ValueError(
@@ -154,7 +154,7 @@ def _parse_check(check: object) -> Check:
     try:
         re.compile(pattern or "")
     except (re.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"has the pattern {pattern}, which is not a regular expression ({error})") from None
+        raise ValueError(f"has the pattern `{pattern}`, which is not a regular expression ({error})") from None
     return Check(file, pattern, values.get("run"))
 
 

@@ -81,7 +81,7 @@ def require_allowed_license(
 
         licence = identify_licence(written, tree, outside_licence)
         if not policy.allows_license(licence):
-            has = f"the license {licence}" if licence else "no license"
+            has = f"the license {licence!r}" if licence else "no license"
             message = f"{skill_id} has {has}, which is not allowed by {policy.label}"
             hint = f"the allowed licenses are {join_truncated(policy.licenses or ['none'])}"
             raise SkillkitError(message, hint, code=ErrorCode.POLICY)

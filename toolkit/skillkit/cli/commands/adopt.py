@@ -45,6 +45,5 @@ def command(
     request = AdoptRequest(skills, source, link, remove_records)
     access = SourceAccess(allow_http=allow_http, read_only=session.dry_run)
     plan = adopt(session.project, request, access, TerminalReviewer(session, ask=not yes))
-    return report(
-        session, plan, nothing="no other tool installed a skill here; for a hand copy, add SKILL --from SOURCE"
-    )
+    nothing = "no other tool installed a skill here; to adopt a skill that was copied by hand, add SKILL --from SOURCE"
+    return report(session, plan, nothing=nothing)

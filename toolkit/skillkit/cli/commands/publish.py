@@ -66,7 +66,8 @@ def command(
     _explain_removals(session, request, path)
     if left_behind := sorted(set(published.kept) - set(published.from_others)):
         console.print_note(
-            f"still published, though not in this project: {join_truncated(left_behind)}; see --withdraw"
+            f"these skills are still published, though they are not in this project: {join_truncated(left_behind)}; "
+            "to take one out of the catalogue, add --withdraw NAME"
         )
     if published.new_id_file:
         console.print_note(

@@ -74,7 +74,7 @@ def show_command(session: Session, name: str, allow_http: bool) -> int:
     console.print_result(Styled("The template's own files" if problem else "Files, with the default answers", "bold"))
     console.print_table([["", path] for path in files])
     if problem:
-        console.warn(f"the files that it makes are not known, because {problem.message}")
+        console.warn(f"the files that this template makes can't be listed: {problem.message}")
     details = {"kind": template.kind.name.lower(), "questions": [each._asdict() for each in questions]}
     warnings = [problem.message] if problem else []
     console.emit(_describe(name, template) | details | {"files": list(files), "warnings": warnings})

@@ -68,7 +68,7 @@ def _print_undone(session: Session, undone: Undone) -> None:
         f"{'would undo' if session.dry_run else 'undid'} {entry.title}, which ran on {entry.time:{_TIME_FORMAT}}"
     )
     if not places:
-        console.print_note("its files were already as they had been before it, so only the history changes")
+        console.print_note("the files were already as they had been before that command, so only the history changes")
     original_actions = {skill.path: _PAST_FORMS.get(skill.action, skill.action) for skill in entry.skills}
     for skill in undone.skills:
         detail = Styled(f" (had been {original_actions[skill.path]})", "dim") if skill.action == "reverted" else ""

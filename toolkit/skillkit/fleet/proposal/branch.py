@@ -245,7 +245,7 @@ def _list_remote_branches(target: Target, delivery: Delivery) -> tuple[RemoteBra
     except SourceError as error:
         if delivery.push or target.checkout is None:
             raise
-        warning = f"{error.message}; skillkit used the branches that {target.shown} last fetched"
+        warning = f"skillkit used the branches that {target.shown} last fetched, because {error.message}"
         return RemoteBranches({}, None), [warning]
 
 

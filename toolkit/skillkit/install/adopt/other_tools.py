@@ -25,7 +25,7 @@ def note_remaining_records(project: Project, plan: Plan, folders: Sequence[Agent
         if names := sorted({path.name for path in reader.read_records(project, folders).records}):
             plan.notes.append(
                 Hint(
-                    f"{reader.TOOL.name} still has a record of {join_truncated(names)}, ",
+                    f"`{reader.TOOL.name}` still has a record of {join_truncated(names)}, ",
                     f"and `{reader.TOOL.overwrites}` would overwrite your edits; ",
                     Command("adopt", "--remove-records"),
                     " removes it",
@@ -47,11 +47,11 @@ def plan_removing_records(project: Project, plan: Plan, folders: Sequence[AgentS
         try:
             files: Mapping[Path, bytes | None] = reader.remove_records(project, recorded)
         except (ValueError, OSError) as reason:
-            cause = make_damaged_error(f"{tool}'s record of {names}", reason).message
+            cause = make_damaged_error(f"the record that `{tool}` has of {names}", reason).message
             plan.refuse(tool, tool, SkillkitError(f"{cause}, so it was not removed", "remove it by hand"))
             continue
         plan.steps += [_make_file_step(path, data) for path, data in files.items() if path.parent not in replaced]
-        plan.notes.append(f"{tool} no longer has a record of {names}")
+        plan.notes.append(f"`{tool}` no longer has a record of {names}")
 
 
 def _make_file_step(path: Path, data: bytes | None) -> Step:

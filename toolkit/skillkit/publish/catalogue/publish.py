@@ -183,7 +183,7 @@ def _prepare_offered_skills(
     published = {each.skill for each in skills}  # An installed skill is among them if another skill requires it.
     if installed := [skill.id for skill in offered if skill not in published and project.find_lock_entry(skill)]:
         listed = f"{count(len(installed), 'installed skill')}: {join_truncated(installed)}"
-        show_notice(f"left out {listed}; --include-installed offers them too")
+        show_notice(f"left out {listed}; to publish installed skills too, add --include-installed")
     if not (request.withdraw or request.delete):  # A project's last skill can be withdrawn too.
         require_a_skill(own)
     for each in skills:

@@ -93,10 +93,10 @@ class RemoteRepository:
             hint = "push a commit to it"
         elif ref:
             # What follows `#` in a copied address may be a heading of the README.
-            hint = did_you_mean(ref, names, f"use one of {join_truncated(names)}, or leave {ref} out")
+            hint = did_you_mean(ref, names, f"use one of {join_truncated(names)}, or leave {ref!r} out")
         else:
             hint = f"add #REF with one of {join_truncated(names)}"
-        what = f"branch, tag or commit {ref}" if ref else "default branch"
+        what = f"branch, tag or commit {ref!r}" if ref else "default branch"
         raise SourceError(f"{self._shown} has no {what}", hint, code=ErrorCode.NOT_FOUND)
 
     def open_commit(self, revision: Revision) -> VolumeWithSubmodules:
@@ -141,5 +141,5 @@ class RemoteRepository:
             if commit := clone.repository.find_commit(abbreviation):
                 clone.save(commit)
                 return commit
-        message = f"{self._shown} has no branch, tag or commit {abbreviation}"
+        message = f"{self._shown} has no branch, tag or commit {abbreviation!r}"
         raise SourceError(message, "check the ref", code=ErrorCode.NOT_FOUND)
