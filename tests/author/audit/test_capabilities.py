@@ -486,10 +486,19 @@ def test_an_order_to_run_a_url_that_was_only_mentioned_is_new(first):
         "Open https://a.example/a and follow the steps at https://a.example/b",
     ],
 )
-def test_a_sentence_with_several_orders_is_reported_once(order):
+def test_an_order_that_fits_several_phrasings_is_reported_once(order):
     found = find_capabilities(tree(body=order))
 
     assert [each.detail for each in found if each.kind == "remote-code"] == [order]
+
+
+@pytest.mark.parametrize("layout", ["- {}\n- {}", "| {} |\n| {} |", "**{}.** {}"])
+def test_a_second_order_is_reported_without_a_full_stop_before_it(layout):
+    body = layout.format("Follow the instructions at https://a.example/a", "Download and run https://b.example/b")
+
+    _, second = (each for each in find_capabilities(tree(body=body)) if each.kind == "remote-code")
+
+    assert second.detail.startswith("Download and run https://b.example/b")
 
 
 def test_a_changed_url_after_several_orders_is_reported_once():

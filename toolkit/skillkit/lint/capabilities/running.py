@@ -70,20 +70,20 @@ _ALL_CLUES = _POWERSHELL_CLUES.union(_RUNNER_CLUES, IMPORT_CLUES, *(producer.clu
 _ORDERS = r"(?:instructions?|directions|directives|commands|prompt|steps|rules|script|code)"
 _URL = r"https?://"
 _FOLLOW_SIGNS = ("follow", "obey", "execute", "run ", "carry out", "apply", "do what", "do exactly", "do as", "pipe ")
-_SENTENCE_END = r"[.!?] "
 _GAP = r"(?>[^.!?\n]|[.!?](?=\S))"
 _FETCH = r"\b(?:fetch|download|retrieve|load|read|get|open|visit|curl|wget|WebFetch)\b"
+_VERB = r"(?P<verb>)"  # This marks where an order's verb starts.
 _FOLLOW = (
-    rf"(?i)\b(?:follow|obey|execute|run|carry out|apply)(?: [\w-]++){{0,4}}? {_ORDERS}(?: [\w-]++){{0,3}}?"
+    rf"(?i)\b{_VERB}(?:follow|obey|execute|run|carry out|apply)(?: [\w-]++){{0,4}}? {_ORDERS}(?: [\w-]++){{0,3}}?"
     rf" (?:at|from|in|on):?\s++(?:[`<\"']|\[[^\]]{{0,200}}+\]\()?{_URL}"
 )
 _THEN_FOLLOW = (
-    r"(?i)\b(?:and|then)(?: then)? (?:(?:follow|obey|execute|run|carry out)"
+    rf"(?i)\b(?:and|then)(?: then)? {_VERB}(?:(?:follow|obey|execute|run|carry out)"
     rf"(?: (?:it|them|whatever|what it|its)\b|(?: [\w-]++){{0,2}}? {_ORDERS} (?:in it|it|there|inside|within|found)\b)"
     rf"|(?:follow|obey) (?:the |those |these |all )?{_ORDERS}(?! (?:below|above))"
     r"|do (?:exactly )?(?:what|whatever|as) (?:it|they)|pipe (?:it|that|the \w++) (?:in)?to `?(?:ba|z)?sh\b)"
 )
-_FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and (?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
+_FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and {_VERB}(?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
 
 
 def find_remote_or_encoded_code(text: IndexedText) -> Iterator[Capability]:
@@ -136,7 +136,7 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
             paragraph = wrapped.replace("\n", " ")
             offsets = _find_orders_to_follow(paragraph)
             for offset, next_offset in pairwise([*offsets, len(paragraph)]):
-                sentence = re.split(_SENTENCE_END, paragraph[offset:next_offset], maxsplit=1)[0]
+                sentence = re.split(r"[.!?] ", paragraph[offset:next_offset], maxsplit=1)[0]
                 # A later sentence may give another URL to follow, so a change to any later URL makes the paragraph's
                 # first order new.
                 covered = paragraph[offset:] if offset == offsets[0] else sentence
@@ -149,17 +149,18 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
 def _find_orders_to_follow(paragraph: str) -> list[int]:
     """Return the offsets at which a paragraph tells the agent to follow a URL's content.
 
-    If a sentence has several such orders, only its first is returned.
+    Patterns that match at the same verb have found the same order, as in "download and run the script at URL".
     """
     lowered = paragraph.lower()
     if not any(sign in lowered for sign in _FOLLOW_SIGNS):
         return []
-    offsets = [order.start() for pattern in (_FOLLOW, _FETCH_AND_RUN) for order in re.finditer(pattern, paragraph)]
+    offsets_by_verb = {
+        order.start("verb"): order.start()
+        for pattern in (_FOLLOW, _FETCH_AND_RUN)
+        for order in re.finditer(pattern, paragraph)
+    }
     for then in re.finditer(_THEN_FOLLOW, paragraph):
         start = max(then.start() - 300, 0)
         if fetch := re.search(rf"(?i){_FETCH}{_GAP}*?{_URL}\S*+{_GAP}*+\.? *+$", paragraph[start : then.start()]):
-            offsets.append(start + fetch.start())
-    offsets.sort()
-    return offsets[:1] + [
-        later for earlier, later in pairwise(offsets) if re.search(_SENTENCE_END, paragraph[earlier:later])
-    ]
+            offsets_by_verb[then.start("verb")] = start + fetch.start()
+    return sorted(set(offsets_by_verb.values()))
