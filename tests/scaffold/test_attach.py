@@ -133,13 +133,14 @@ def test_a_hidden_file_is_not_copied_through_a_symlink(project, skill, tmp_path,
 
 @pytest.mark.needs_symlinks
 @pytest.mark.parametrize("path", ["assets/settings.txt", "references/settings.txt"])
-def test_an_environment_file_is_not_attached_through_a_symlink(project, skill, path):
+@pytest.mark.parametrize("link", ["settings.txt", "settings.orig"])
+def test_an_environment_file_is_not_attached_through_a_symlink(project, skill, path, link):
     project.write({".env": "TOKEN=1\n"})
-    (project.root / "settings.txt").symlink_to(".env")
+    (project.root / link).symlink_to(".env")
 
-    run = project.run("attach", "fit", path, "--from", "settings.txt", code=1)
+    run = project.run("attach", "fit", path, "--from", link, code=1)
 
-    assert "settings.txt doesn't belong in a skill (environment file)" in run.stderr
+    assert f"{link} doesn't belong in a skill (environment file)" in run.stderr
     assert not (skill / path).exists()
 
 

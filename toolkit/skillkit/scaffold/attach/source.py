@@ -106,11 +106,11 @@ def read_single_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
     """Read a file or download a page. Raise if it is a file of secrets, such as `.env`, which no skill may hold."""
     single = _download(fetcher, source, limit) if is_remote(source) else _read_local_file(fetcher, source, limit)
     real_name = single.name if is_remote(source) else paths.resolve(fetcher.project.root / source).name
-    reason_by_name = find_reason_by_name(single.name) or find_reason_by_name(real_name)
-    reason = Reason.PRIVATE_KEY if is_private_key(single.file) else reason_by_name
-    if reason in (Reason.PRIVATE_KEY, Reason.ENVIRONMENT):
-        message = f"{strip_credentials(source)} doesn't belong in a skill ({reason})"
-        raise SkillkitError(message, "name a file that holds no secrets")
+    for name in (single.name, real_name):  # The two differ if the source is a symlink.
+        reason = Reason.PRIVATE_KEY if is_private_key(single.file) else find_reason_by_name(name)
+        if reason in (Reason.PRIVATE_KEY, Reason.ENVIRONMENT):
+            message = f"{strip_credentials(source)} doesn't belong in a skill ({reason})"
+            raise SkillkitError(message, "name a file that holds no secrets")
     return single
 
 
