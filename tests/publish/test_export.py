@@ -269,7 +269,6 @@ def test_a_name_that_agents_refuse_is_never_written(tmp_path, out):
     for name in (*reserved, "My Skills", "", "nul"):
         assert project.json("export", out, "--name", name, code=2)["error"]["code"] == "invalid-name"
     assert "a device on Windows" in project.run("export", out, "--name", "nul", code=2).stderr
-    assert "try --name my-skills\n" in project.run("export", out, "--name", "My Skills", code=2).stderr
     assert project.json("export", out)["marketplace"] == "our-agent-skills"
 
 

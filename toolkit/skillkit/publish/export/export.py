@@ -193,8 +193,7 @@ def _require_usable_name(name: str) -> None:
     if not ids.is_valid_name(name) or paths.find_windows_name_problem(name):
         reason = "it is the name of a device on Windows" if ids.is_valid_name(name) else f"use {ids.NAME_RULE}"
         message = f"{name!r} is not a valid name for a plugin: {reason}"
-        suggestion = f"{name}-skills" if ids.is_valid_name(name) else ids.slugify(name) or "our-skills"
-        raise UsageError(message, f"try --name {suggestion}", code=ErrorCode.INVALID_NAME)
+        raise UsageError(message, f"try --name {ids.slugify(name + '-skills')}", code=ErrorCode.INVALID_NAME)
     if agent := find_agent_reserving(name):
         message = f"{agent.title} refuses a marketplace named {name}, since its vendor has reserved that name"
         hint = "choose another --name, such as one that starts with your organisation's name"
