@@ -40,7 +40,7 @@ def test_the_authors_own_check_reads_the_file_too(licensed):
 
     licensed.write({"skillkit.yaml": "policy: {licenses: [MIT]}\n"})
     [finding] = [each for each in licensed.findings("terms") if each["rule"] == "policy-license"]
-    assert "the license Apache-2.0 is not allowed" in finding["message"]
+    assert "the license 'Apache-2.0' is not allowed" in finding["message"]
 
 
 @pytest.mark.parametrize("kind", ["catalogue", "repository", "export"])

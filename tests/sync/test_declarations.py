@@ -79,7 +79,7 @@ def test_a_volume_gives_the_files_of_one_project_in_it(project):
 @pytest.mark.parametrize(
     ("entry", "said"),
     [
-        ("{select: [a]}", "`skills` has no `source`"),
+        ("{select: [a]}", "`source` is missing under `skills`"),
         ("{source: x, select: []}", "`select` is an empty list"),
         ("{source: x, when: []}", "`when` is an empty list"),
         ("{source: x, select: }", "`select` has no value"),

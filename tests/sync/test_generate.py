@@ -402,7 +402,7 @@ def test_a_template_may_not_bring_what_the_policy_denies(project, standards):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("generate: [{id: notes}]", "`generate` has no `template`"),
+        ("generate: [{id: notes}]", "`template` is missing under `generate`"),
         ("generate: [{id: ../notes, template: minimal}]", "is not a skill's id"),
         ("generate: [{id: notes, template: minimal, when: }]", "`when` has no value"),
         ("generate: [{id: notes, template: minimal, required: maybe}]", "`required` must be true or false"),

@@ -125,7 +125,7 @@ class FleetView:
                 yield _make_safe("  ".join(filter(None, (skill.id, skill.version, source)))), row.location
 
     def _print_section(self, title: str, style: str, statements: Iterable[_Statement]) -> None:
-        """Print the statements under a title. Those that are true of the same projects share one list of projects."""
+        """Print one section of the report. Statements about the same projects are grouped above one list of them."""
         projects_by_text: dict[str, list[str]] = {}
         for text, location in dict.fromkeys(statements):
             projects_by_text.setdefault(text, []).append(self._names[location])

@@ -72,7 +72,7 @@ class Unpacked:
 
 
 def unpack(file: File, shown: str, spool: Spool) -> Tree:
-    """Return an archive's files. Raise if it has links or garbled names, which a catalogue's archive must not have."""
+    """Return the files of an archive from a catalogue. Raise if it has links, or names in an unknown encoding."""
     unpacked = read_archive(file, shown, spool)
     for link in sorted(unpacked.links):
         raise IntegrityError(f"{shown} is unsafe: the entry {link!r} is a link", "ask its author for a new archive")

@@ -185,7 +185,7 @@ def list_install_warnings(candidate: Candidate, skill_id: str) -> Iterator[str]:
         yield Hint(f"{written} is installed as {skill_id}, since a skill's name must be in Latin letters; ", hint)
     elif folder_name and folder_name != name:
         yield (
-            f"{skill_id} has the folder name {folder_name!r} in its source and another one here, "
+            f"{skill_id} has the folder name {folder_name!r} in its source and {name!r} here, "
             "so any path in the skill that uses the source's folder name won't work"
         )
 

@@ -181,7 +181,8 @@ def _find_target(project: Project, word: str, known: Collection[str]) -> _Target
         skill = select_one(project, word, known)
         require_no_nested_owner(project, skill, count_links=True)
         if skill.folder == project.root:
-            raise SkillkitError(f"{skill.id} is the project's root, so it can't be removed", "delete it by hand")
+            hint = "if you mean to delete the whole project, delete its folder by hand"
+            raise SkillkitError(f"{skill.id} is the project's root, so it can't be removed", hint)
         return _Target(skill.id, skill.folder, ids.find_home(skill.folder, skill.id), project.find_lock_entry(skill))
     entry = project.lock[word]
     written = checkout.inspect(entry).entry if checkout.is_moving(entry) else entry

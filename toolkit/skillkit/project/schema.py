@@ -187,7 +187,7 @@ class ObjectShape:
             elif self.needs_values and key.text not in self._mandatory_keys:
                 raise MismatchError(key, f"{key_name} has no value", f"give it one, or leave {key_name} out")
         for missing in (each for each in self._mandatory_keys if each not in values):
-            raise MismatchError(node, f"{name} has no `{missing}`", f"add `{missing}:` and its value here")
+            raise MismatchError(node, f"`{missing}` is missing under {name}", f"add `{missing}:` and its value here")
         return values
 
     @property

@@ -69,8 +69,9 @@ def refuse_fixed_answers(data: Mapping[str, Any]) -> None:
     for key in GIVEN_BY_SKILLKIT:
         if key in data:
             raise UsageError(
-                f"{key} can't be set with --data",
-                "skillkit takes the name and the category from the skill's id, and the policy from the project",
+                f"`{key}` can't be set with --data",
+                "leave it out; skillkit takes the name and the category from the skill's id, "
+                "and the policy from the project",
             )
 
 

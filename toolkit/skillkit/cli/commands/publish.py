@@ -66,8 +66,8 @@ def command(
     _explain_removals(session, request, path)
     if left_behind := sorted(set(published.kept) - set(published.from_others)):
         console.print_note(
-            f"these skills are still published, though they are not in this project: {join_truncated(left_behind)}; "
-            "to take one out of the catalogue, add --withdraw NAME"
+            f"the catalogue still offers {join_truncated(left_behind)}, which this project doesn't have; "
+            "to stop offering a skill, add --withdraw NAME"
         )
     if published.new_id_file:
         console.print_note(

@@ -59,7 +59,9 @@ def licence_is_allowed(skill: Subject) -> Iterator[Problem]:
         licence = _identify_licence(skill, written)
         if not policy.allows_license(licence):
             allowed = join_truncated(policy.licenses or ())
-            message = f"the license {licence} is not allowed" if licence else "a skill without a license is not allowed"
+            message = (
+                f"the license {licence!r} is not allowed" if licence else "a skill without a license is not allowed"
+            )
             choices = f"the allowed licenses are {allowed}" if allowed else "the policy allows no license"
             if skill.is_installed:
                 hint = _suggest_removal(skill) + f"; {choices}"

@@ -245,7 +245,7 @@ def _fetch_copies(
             copies.files[f"{path}/{source_path}"] = _mark_script(path, file)
     if not copies.files:
         hint = "check any --include and --exclude, or name another folder; hidden files and private keys are left out"
-        raise SkillkitError(f"{location} has no file to copy", hint, code=ErrorCode.NOT_FOUND)
+        raise SkillkitError(f"the folder {location!r} has no file to copy", hint, code=ErrorCode.NOT_FOUND)
     return copies
 
 
