@@ -105,9 +105,11 @@ def _make_origin(source: str) -> Origin:
 def read_single_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
     """Read a file or download a page. Raise if it is a file of secrets, such as `.env`, which no skill may hold."""
     single = _download(fetcher, source, limit) if is_remote(source) else _read_local_file(fetcher, source, limit)
-    real_name = single.name if is_remote(source) else paths.resolve(fetcher.project.root / source).name
-    for name in (single.name, real_name):  # The two differ if the source is a symlink.
-        reason = Reason.PRIVATE_KEY if is_private_key(single.file) else find_reason_by_name(name)
+    names = [single.name]
+    if not is_remote(source):  # The file may be a symlink with a harmless name, so its target's name counts too.
+        names.append(paths.resolve(fetcher.project.root / source).name)
+    reasons = [Reason.PRIVATE_KEY] if is_private_key(single.file) else [find_reason_by_name(name) for name in names]
+    for reason in reasons:
         if reason in (Reason.PRIVATE_KEY, Reason.ENVIRONMENT):
             message = f"{strip_credentials(source)} doesn't belong in a skill ({reason})"
             raise SkillkitError(message, "name a file that holds no secrets")
