@@ -1,6 +1,7 @@
 """A `cached_property` that takes no lock, as in Python 3.12 and later, for properties that several threads read.
 
-Python 3.11's has one lock for all the instances of a class, so one slow server would keep every other source waiting.
+In Python 3.11, the standard `cached_property` has one lock for all the instances of a class. With that lock, one slow
+server would keep every other source waiting.
 """
 
 import functools

@@ -84,7 +84,10 @@ def parse(data: bytes) -> dict[str, Any]:
 
 
 def describe_syntax_error(error: json.JSONDecodeError) -> str:
-    """Return the parser's reason, without the "at" or "starting at" that would lead into a position."""
+    """Return what is wrong with the JSON, such as "Unterminated string".
+
+    Some of Python's messages end in "at" or "starting at", because a position usually follows. That ending is removed.
+    """
     return error.msg.removesuffix(" at").removesuffix(" starting")
 
 

@@ -50,7 +50,7 @@ def list_unresolved_files(tree: Tree, edited: Iterable[str], locked: Mapping[str
     """Return those of a skill's `edited` files that `--conflict markers` left for the user to resolve.
 
     A `FILE.upstream` counts only if it has the content that `locked` records for FILE. Any other is the user's own.
-    The suffix may be repeated, as a merge does if the shorter name is taken.
+    The same goes for `FILE.upstream.upstream` and so on, which a merge writes if the shorter name is taken.
     """
 
     def is_unresolved(path: str) -> bool:

@@ -125,7 +125,10 @@ class FleetView:
                 yield _make_safe("  ".join(filter(None, (skill.id, skill.version, source)))), row.location
 
     def _print_section(self, title: str, style: str, statements: Iterable[_Statement]) -> None:
-        """Print one section of the report. Statements about the same projects are grouped above one list of them."""
+        """Print one section of the report.
+
+        Statements that are true of the same projects are printed together, followed by the names of those projects.
+        """
         projects_by_text: dict[str, list[str]] = {}
         for text, location in dict.fromkeys(statements):
             projects_by_text.setdefault(text, []).append(self._names[location])

@@ -218,7 +218,8 @@ class Remote(ABC):
         """Return git's explanation of a failure as one line, without its progress or any password or token."""
         lines = stderr.decode(errors="replace").partition("\nPlease make sure")[0].splitlines()
         reason = "\n".join(line for line in lines if not re.match(_PROGRESS_LINE, line))
-        reason = re.sub(r"(?<=\w)\n(?=fatal: |error: )", ";\n", reason)  # git's messages often lack a full stop.
+        # git's messages often lack a full stop, so without a semicolon they would run together on one line.
+        reason = re.sub(r"(?<=\w)\n(?=fatal: |error: )", ";\n", reason)
         url = parse_url(self.url)
         login = url.login if url and not url.is_scp_style else ""
         secret = login.rpartition(":")[2]

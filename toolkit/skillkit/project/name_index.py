@@ -67,8 +67,8 @@ class NameIndex:
     ) -> Path:
         """Reserve and return the folder for `skill_id`, or raise if its name or folder is taken.
 
-        The skill in the folder `leaving` doesn't count, since it is about to be moved or removed. The error has
-        `hint`, or else `category_hint` if that is given and `check_category` is what fails.
+        The skill in the folder `leaving` doesn't count, since it is about to be moved or removed. The error suggests
+        `hint`. An error from `check_category` suggests `category_hint` instead, if that is given.
         """
         home = home or self._project.skills_dir
         folder, name, show = home / skill_id, ids.extract_name(skill_id), self._project.show

@@ -23,8 +23,8 @@ class MismatchError(Exception):
 class Shape(Protocol):
     """What a YAML value must look like.
 
-    `read` validates a node and returns its value. `name` is what an error calls the node. `to_json_schema` returns the
-    JSON Schema.
+    `read` validates a node and returns its value. Its error messages refer to the node as `name`. `to_json_schema`
+    returns the JSON Schema.
     """
 
     def read(self, node: Node, name: str) -> Any: ...

@@ -83,7 +83,8 @@ def match_generations(
 
     Nothing is rendered, so this also works on a project that is read from a commit.
 
-    `own_folders` maps the id of each own or generated skill, which is any skill that is not in the lock, to its folder.
+    `own_folders` maps each skill's id to its folder. It has only the skills that are not in the lock, which are the
+    project's own and the generated ones.
     """
     result = Generations()
     generated = _list_generated_skills(project, own_folders)

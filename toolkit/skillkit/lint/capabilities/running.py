@@ -72,7 +72,7 @@ _URL = r"https?://"
 _FOLLOW_SIGNS = ("follow", "obey", "execute", "run ", "carry out", "apply", "do what", "do exactly", "do as", "pipe ")
 _GAP = r"(?>[^.!?\n]|[.!?](?=\S))"
 _FETCH = r"\b(?:fetch|download|retrieve|load|read|get|open|visit|curl|wget|WebFetch)\b"
-_VERB = r"(?P<verb>)"  # This marks where an order's verb starts.
+_VERB = r"(?P<verb>)"  # An empty group, which records where an order's verb starts.
 _FOLLOW = (
     rf"(?i)\b{_VERB}(?:follow|obey|execute|run|carry out|apply)(?: [\w-]++){{0,4}}? {_ORDERS}(?: [\w-]++){{0,3}}?"
     rf" (?:at|from|in|on):?\s++(?:[`<\"']|\[[^\]]{{0,200}}+\]\()?{_URL}"
@@ -137,8 +137,8 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
             offsets = _find_orders_to_follow(paragraph)
             for offset, next_offset in pairwise([*offsets, len(paragraph)]):
                 sentence = re.split(r"[.!?] ", paragraph[offset:next_offset], maxsplit=1)[0]
-                # A later sentence may give another URL to follow, so a change to any later URL makes the paragraph's
-                # first order new.
+                # A later sentence may give another URL to follow, so the first order counts as new if any URL after it
+                # changes. The other orders cover only their own sentence, so that such a change is reported once.
                 covered = paragraph[offset:] if offset == offsets[0] else sentence
                 identity = " ".join([*sentence.split(), *re.findall(r"://\S++", covered)])
                 line = text.find_line_number(start + offset)
@@ -149,7 +149,8 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
 def _find_orders_to_follow(paragraph: str) -> list[int]:
     """Return the offsets at which a paragraph tells the agent to follow a URL's content.
 
-    Patterns that match at the same verb have found the same order, as in "download and run the script at URL".
+    One order can fit several patterns, as "download and run the script at URL" does. Those matches have the same verb,
+    here "run", so only one offset is kept for each verb.
     """
     lowered = paragraph.lower()
     if not any(sign in lowered for sign in _FOLLOW_SIGNS):
