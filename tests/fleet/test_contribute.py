@@ -1,5 +1,7 @@
 """Offering a local edit to the skill's source."""
 
+from itertools import product
+
 import pytest
 
 from tests.support.projects import Project, Upstream, git
@@ -71,6 +73,25 @@ def test_line_ends_are_stored_as_git_would_store_them(project, upstream, attribu
     git(upstream.root, "add", f"skills/{notes}")
     ours, gits = (git(upstream.root, "rev-parse", f"{ref}:skills/{notes}") for ref in (BRANCH, ""))
     assert ours == gits
+
+
+def test_every_mix_of_line_end_attributes_is_applied_as_git_applies_it(project, upstream):
+    text, crlf = (["", name, f"-{name}", f"{name}=auto", f"{name}=input", f"{name}=odd"] for name in ("text", "crlf"))
+    mixes = [" ".join(mix) for mix in product(text, crlf, ["", "eol", "eol=lf", "eol=crlf", "eol=odd"])]
+    contents = {"text": b"a\r\nb\r\n", "binary": b"\1\2\r\nb\r\n"}
+    files = {
+        f"ui-flows/resize/{number}-{kind}.bat": contents[kind] for number in range(len(mixes)) for kind in contents
+    }
+    upstream.write({".gitattributes": "".join(f"{number}-*.bat {mix}\n" for number, mix in enumerate(mixes))})
+    upstream.commit()
+    project.run("install", upstream.url)
+    project.write({f".agent/skills/{path}": content for path, content in files.items()})
+
+    project.run("contribute", "resize", "--push")
+
+    upstream.write({f"skills/{path}": content for path, content in files.items()})
+    git(upstream.root, "add", "skills")
+    assert git(upstream.root, "diff", "--cached", "--name-only", BRANCH).split() == []
 
 
 def test_upstreams_own_mention_of_a_marker_does_not_stop_a_contribution(edited, upstream):

@@ -20,6 +20,7 @@ Changes: TypeAlias = Mapping[str, File | str | None]
 _RULE_FILES = (".gitignore", ".gitattributes")
 _CONVERSIONS = ("filter", "working-tree-encoding")
 _OFF = ("unspecified", "unset")
+_TEXT_VALUES = ("set", "unset", "auto", "input")
 
 
 class StagedTree(NamedTuple):
@@ -43,7 +44,7 @@ def stage(scratch: ScratchRepository, start: CommitFiles, changes: Changes) -> S
         ignored = scratch.find_ignored(rules, new)
         kept = {path: content for path, content in changes.items() if path not in ignored}
         files = {path: content for path, content in kept.items() if isinstance(content, File)}
-        attributes = scratch.read_attributes(rules, files, ("text", "eol", *_CONVERSIONS))
+        attributes = scratch.read_attributes(rules, files, ("text", "crlf", "eol", *_CONVERSIONS))
     stored = {path: _apply_attributes(start, path, files[path], values) for path, values in attributes.items()}
     _require_storable_paths(start, kept)
     return StagedTree(_write_tree(scratch, start, {**kept, **stored}), sorted(ignored))
@@ -68,11 +69,13 @@ def _apply_attributes(start: CommitFiles, path: str, file: File, attributes: Map
             raise SkillkitError(message, "make this change in a checkout, and commit it with git")
     if not file.may_have_cr:
         return file
-    data, text, has_eol = file.read(), attributes["text"], attributes["eol"] not in _OFF
+    data = file.read()
+    # `crlf` is the older name of the attribute `text`. git ignores a value that it doesn't know.
+    text = attributes["text"] if attributes["text"] in _TEXT_VALUES else attributes["crlf"]
     if text == "auto":
         converts = _is_text_with_crlf(data) and not _was_committed_with_crlf(start, path)
     else:
-        converts = text == "set" or (text == "unspecified" and has_eol)
+        converts = text in ("set", "input") or (text != "unset" and attributes["eol"] in ("lf", "crlf"))
     return file.with_content(data.replace(b"\r\n", b"\n")) if converts else file
 
 
