@@ -5,8 +5,9 @@ pipe, as an argument, or by way of a file or a variable.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.base.frozen import frozen
@@ -72,18 +73,19 @@ _URL = r"https?://"
 _FOLLOW_SIGNS = ("follow", "obey", "execute", "run ", "carry out", "apply", "do what", "do exactly", "do as", "pipe ")
 _GAP = r"(?>[^.!?\n]|[.!?](?=\S))"
 _FETCH = r"\b(?:fetch|download|retrieve|load|read|get|open|visit|curl|wget|WebFetch)\b"
-_VERB = r"(?P<verb>)"  # An empty group, which records where an order's verb starts.
 _FOLLOW = (
-    rf"(?i)\b{_VERB}(?:follow|obey|execute|run|carry out|apply)(?: [\w-]++){{0,4}}? {_ORDERS}(?: [\w-]++){{0,3}}?"
+    rf"(?i)\b(?:follow|obey|execute|run|carry out|apply)(?: [\w-]++){{0,4}}? {_ORDERS}(?: [\w-]++){{0,3}}?"
     rf" (?:at|from|in|on):?\s++(?:[`<\"']|\[[^\]]{{0,200}}+\]\()?{_URL}"
 )
 _THEN_FOLLOW = (
-    rf"(?i)\b(?:and|then)(?: then)? {_VERB}(?:(?:follow|obey|execute|run|carry out)"
+    rf"(?i)\b(?:and|then)(?: then)? (?:(?:follow|obey|execute|run|carry out)"
     rf"(?: (?:it|them|whatever|what it|its)\b|(?: [\w-]++){{0,2}}? {_ORDERS} (?:in it|it|there|inside|within|found)\b)"
     rf"|(?:follow|obey) (?:the |those |these |all )?{_ORDERS}(?! (?:below|above))"
     r"|do (?:exactly )?(?:what|whatever|as) (?:it|they)|pipe (?:it|that|the \w++) (?:in)?to `?(?:ba|z)?sh\b)"
 )
-_FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and {_VERB}(?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
+_FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and (?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
+_ENDS_WITH_FETCH = rf"(?i){_FETCH}{_GAP}*?{_URL}\S*+{_GAP}*+\.? *+$"
+_FETCH_REACH = 300  # How many characters before "and follow it" the verb that fetches the URL may be.
 
 
 def find_remote_or_encoded_code(text: IndexedText) -> Iterator[Capability]:
@@ -124,44 +126,51 @@ def _find_output_that_is_run(text: IndexedText, producer: _Producer) -> Iterator
 
 
 def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
-    """Yield the sentences that tell the agent to fetch a URL and follow or run what is there.
+    """Yield each order that tells the agent to fetch a URL and follow or run what is there.
 
-    Prose is often wrapped, so this searches whole paragraphs and not single lines.
+    Prose is often wrapped, so this searches whole paragraphs and not single lines. An order's text ends with its
+    sentence, or where the next order starts.
     """
     if not text.has(URL_CLUES):
         return
     start = 0
     for wrapped in text.written.split("\n\n"):
         if "://" in wrapped:
-            paragraph = wrapped.replace("\n", " ")
+            # A wrapped line is indented in a list, and starts with `>` in a quotation.
+            lines = [line.lstrip(" \t>").rstrip() + " " for line in wrapped.split("\n")]
+            paragraph, line_ends = "".join(lines), list(accumulate(map(len, lines)))
             offsets = _find_orders_to_follow(paragraph)
             for offset, next_offset in pairwise([*offsets, len(paragraph)]):
-                sentence = re.split(r"[.!?] ", paragraph[offset:next_offset], maxsplit=1)[0]
+                order = re.split(r"[.!?] ", paragraph[offset:next_offset], maxsplit=1)[0]
                 # A later sentence may give another URL to follow, so the first order counts as new if any URL after it
-                # changes. The other orders cover only their own sentence, so that such a change is reported once.
-                covered = paragraph[offset:] if offset == offsets[0] else sentence
-                identity = " ".join([*sentence.split(), *re.findall(r"://\S++", covered)])
-                line = text.find_line_number(start + offset)
-                yield text.make_capability(CapabilityKind.REMOTE_CODE, line, sentence, identity)
+                # changes. One such warning is enough, so the other orders cover only their own text.
+                covered = paragraph[offset:] if offset == offsets[0] else order
+                identity = " ".join([*order.split(), *re.findall(r"://\S++", covered)])
+                number = text.find_line_number(start) + bisect_right(line_ends, offset)
+                yield text.make_capability(CapabilityKind.REMOTE_CODE, number, order, identity)
         start += len(wrapped) + len("\n\n")
 
 
 def _find_orders_to_follow(paragraph: str) -> list[int]:
     """Return the offsets at which a paragraph tells the agent to follow a URL's content.
 
-    One order can fit several patterns, as "download and run the script at URL" does. Those matches have the same verb,
-    here "run", so only one offset is kept for each verb.
+    One order can fit several patterns, as "download and run the script at URL" does. So a match that overlaps an
+    earlier one is not another order.
     """
     lowered = paragraph.lower()
     if not any(sign in lowered for sign in _FOLLOW_SIGNS):
         return []
-    offsets_by_verb = {
-        order.start("verb"): order.start()
-        for pattern in (_FOLLOW, _FETCH_AND_RUN)
-        for order in re.finditer(pattern, paragraph)
-    }
-    for then in re.finditer(_THEN_FOLLOW, paragraph):
-        start = max(then.start() - 300, 0)
-        if fetch := re.search(rf"(?i){_FETCH}{_GAP}*?{_URL}\S*+{_GAP}*+\.? *+$", paragraph[start : then.start()]):
-            offsets_by_verb[then.start("verb")] = start + fetch.start()
-    return sorted(set(offsets_by_verb.values()))
+    matches = [match for each in (_FOLLOW, _FETCH_AND_RUN, _THEN_FOLLOW) for match in re.finditer(each, paragraph)]
+    offsets, previous_end = [], 0
+    for match in sorted(matches, key=lambda match: match.start()):
+        start, end = match.span()
+        if match.re.pattern == _THEN_FOLLOW:
+            fetch = re.compile(_ENDS_WITH_FETCH).search(paragraph, max(start - _FETCH_REACH, previous_end), start)
+            if not fetch:
+                continue
+            # In "Open URL. Then follow…", the order's text is the first sentence. The second may be an order itself.
+            start, end = fetch.span() if fetch[0].rstrip().endswith(".") else (fetch.start(), end)
+        if start >= previous_end:
+            offsets.append(start)
+        previous_end = max(previous_end, end)
+    return offsets
