@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tests.support.projects import Project
-from tests.support.skills import skill_md, snapshot, write_files
+from tests.support.skills import PRIVATE_KEY, skill_md, snapshot, write_files
 
 
 @pytest.fixture(autouse=True)
@@ -142,6 +142,35 @@ def test_an_environment_file_is_not_attached_through_a_symlink(project, skill, p
 
     assert f"{link} doesn't belong in a skill (environment file)" in run.stderr
     assert not (skill / path).exists()
+
+
+@pytest.mark.parametrize("name", [".env.orig", ".env~", ".env.local.orig", "prod.env~"])
+def test_a_backup_of_an_environment_file_is_not_attached(project, skill, name):
+    project.write({name: "TOKEN=1\n"})
+
+    assert "(environment file)" in project.run("attach", "fit", "assets/settings", "--from", name, code=1).stderr
+
+
+@pytest.mark.parametrize("path", ["assets/kit", "references/kit"])
+def test_a_private_key_in_a_folder_is_left_out(project, skill, path):
+    project.write({"kit/a.md": "# A\n", "kit/deploy.txt": PRIVATE_KEY})
+
+    result = project.json("attach", "fit", path, "--from", "kit")
+
+    assert result["left_out"] == [{"path": "deploy.txt", "reason": "private key"}]
+    assert (skill / path / "a.md").exists()
+    assert not (skill / path / "deploy.txt").exists()
+
+
+@pytest.mark.needs_symlinks
+def test_a_folder_with_nothing_to_copy_says_why_each_file_was_left_out(project, skill):
+    project.write({"kit/prod.env": "TOKEN=1\n", "outside.txt": "a\n"})
+    (project.root / "kit/a.txt").symlink_to("../outside.txt")
+    (project.root / "kit/b.txt").symlink_to("prod.env")
+
+    run = project.run("attach", "fit", "assets/kit", "--from", "kit", code=1)
+
+    assert "a.txt (a symlink whose target is missing or outside the folder), b.txt (environment file)" in run.stderr
 
 
 def test_from_copies_into_scripts_and_assets(project, skill, serve):

@@ -30,7 +30,7 @@ from skillkit.scaffold.attach.pages import Documentation
 from skillkit.skill.contents import Contents
 from skillkit.skill.cost import count_characters, estimate_tokens
 from skillkit.skill.document import SKILL_MD, read_document
-from skillkit.skill.exclusions import Reason, find_reason_by_name, is_private_key
+from skillkit.skill.exclusions import find_reason_by_name
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
@@ -238,14 +238,15 @@ def _fetch_copies(
     folder.require_within_limits(chosen, limits.FILE_BYTES)
     left_out = folder.left_out | dict.fromkeys(folder.hidden, "hidden; attach it by itself if the skill needs it")
     copies = Documentation(path, path, left_out={each: why for each, why in left_out.items() if is_chosen(each)})
-    for source_path in chosen:
-        if is_private_key(file := folder.read(source_path)):
-            copies.left_out[source_path] = Reason.PRIVATE_KEY
-        else:
-            copies.files[f"{path}/{source_path}"] = _mark_script(path, file)
+    for source_path, file in folder.read_without_keys(chosen, copies.left_out):
+        copies.files[f"{path}/{source_path}"] = _mark_script(path, file)
     if not copies.files:
-        hint = "check any --include and --exclude, or name another folder; hidden files and private keys are left out"
-        raise SkillkitError(f"the folder {location!r} has no file to copy", hint, code=ErrorCode.NOT_FOUND)
+        message = f"the folder {location!r} has no file to copy"
+        if copies.left_out:
+            message += "; left out: " + join_truncated(f"{each} ({why})" for each, why in copies.left_out.items())
+        raise SkillkitError(
+            message, "check any --include and --exclude, or name another folder", code=ErrorCode.NOT_FOUND
+        )
     return copies
 
 

@@ -160,10 +160,12 @@ def import_folder(
     folder.require_within_limits(chosen, MOST_PAGE_BYTES)
 
     pages: dict[str, Page] = {}
-    for source_path in track(chosen, "Converting pages"):
+    unreadable = set()
+    for source_path, file in folder.read_without_keys(track(chosen, "Converting pages"), left_out):
         try:
-            pages[source_path] = read_page(source_path, folder.read(source_path), source_path)
+            pages[source_path] = read_page(source_path, file, source_path)
         except SkillkitError as error:
+            unreadable.add(source_path)
             left_out[source_path] = re.sub(r"^:(\d+):", r"line \1:", error.message.removeprefix(source_path)).strip()
     if not pages:
         raise _make_no_pages_error(folder, left_out, include, exclude)
@@ -174,8 +176,7 @@ def import_folder(
         source_path for source_path in folder.paths if _get_suffix(source_path) in _IMAGES and is_allowed(source_path)
     ]
     linker = _Linker(path, pages, images, index)
-    documentation = Documentation(linker.index, posixpath.basename(path), left_out=left_out)
-    documentation.unreadable = set(chosen) - pages.keys()
+    documentation = Documentation(linker.index, posixpath.basename(path), left_out=left_out, unreadable=unreadable)
     for source_path, page in track(pages.items(), "Linking pages"):
         text = linker.rewrite_links(source_path) if page.is_markdown else page.text
         documentation.files[linker.places[source_path]] = File.from_bytes(text.encode())

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -108,6 +108,7 @@ def read_single_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
     names = [single.name]
     if not is_remote(source):  # The file may be a symlink with a harmless name, so its target's name counts too.
         names.append(paths.resolve(fetcher.project.root / source).name)
+    names = [name.removesuffix("~").removesuffix(".orig") for name in names]  # A backup holds the same secrets.
     reasons = [Reason.PRIVATE_KEY] if is_private_key(single.file) else [find_reason_by_name(name) for name in names]
     for reason in reasons:
         if reason in (Reason.PRIVATE_KEY, Reason.ENVIRONMENT):
@@ -160,6 +161,14 @@ class SourceFolder:
     def read(self, path: str) -> File:
         return self._volume.read(path)
 
+    def read_without_keys(self, chosen: Iterable[str], left_out: dict[str, str]) -> Iterator[tuple[str, File]]:
+        """Yield each chosen path with its file. A file that is a private key is added to `left_out` instead."""
+        for path in chosen:
+            if is_private_key(file := self.read(path)):
+                left_out[path] = Reason.PRIVATE_KEY
+            else:
+                yield path, file
+
     def require_within_limits(self, chosen: Sequence[str], file_limit: int) -> None:
         """Raise if the chosen files are too many or too large. No file is read."""
         if len(chosen) > MOST_FILES:
@@ -203,10 +212,12 @@ class SourceFolder:
         try:
             target, kind = self._volume.follow(path)
         except BadLinkError:
-            return "a symlink that leads to nothing in the folder"
+            return "a symlink whose target is missing or outside the folder"
         names = target.split("/")
-        if kind is not EntryKind.FILE or any(map(find_reason_by_name, names)):
+        if kind is not EntryKind.FILE:
             return Reason.SYMLINK
+        if reason := next(filter(None, map(find_reason_by_name, names)), None):
+            return reason
         return "a symlink to a hidden file" if any(name.startswith(".") for name in names) else None
 
 
