@@ -218,6 +218,20 @@ def test_following_a_source_that_has_moved_keeps_the_edits(project, upstream, tm
     assert "Mine." in project.read("ui-flows/resize/SKILL.md")
 
 
+def test_a_move_to_a_source_that_is_ahead_says_how_to_keep_the_edits(project, upstream):
+    project.run("install", upstream.root)
+    project.append("ui-flows/resize/SKILL.md", "Mine.\n")
+    installed = git(upstream.root, "rev-parse", "HEAD").strip()
+    upstream.release("ui-flows/resize/SKILL.md", "600dp", "840dp")
+
+    assert "end the source with #REF" in project.run("install", upstream.url, "--replace", code=1).stderr
+    project.run("install", f"{upstream.url}#{installed}", "--replace")
+    project.run("install", upstream.url)
+
+    assert "840dp" in project.read("ui-flows/resize/SKILL.md")
+    assert "Mine." in project.read("ui-flows/resize/SKILL.md")
+
+
 def test_the_first_install_says_nothing_of_a_nested_projects_skills(project, upstream):
     project.write({"app/.agent/skills/mine/SKILL.md": SKILL.replace("resize", "mine")})
 

@@ -78,6 +78,17 @@ def test_both_leaves_a_skill_with_any_other_conflict_untouched(two_clashes):
 
 
 @pytest.mark.needs_pty
+def test_the_word_that_the_prompt_shows_keeps_your_side(two_clashes):
+    terminal = Terminal(two_clashes, "update")
+
+    terminal.answer("y[o]urs", "yours\n")
+    terminal.answer("[b]oth", "b\n")
+
+    assert terminal.finish() == 0
+    assert "700dp" in two_clashes.read(SKILL)
+
+
+@pytest.mark.needs_pty
 def test_a_terminal_asks_about_each_clash_and_backs_up_what_an_answer_discards(two_clashes):
     terminal = Terminal(two_clashes, "update")
 

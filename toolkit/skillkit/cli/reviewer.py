@@ -85,8 +85,9 @@ def _ask(clash: Clash) -> OnConflict:
     question = ", ".join(_LABELS[choice] for choice in offered) + "?"
 
     def understand(answer: str) -> OnConflict:
+        word = answer.strip().lower().replace("yours", "ours")  # The prompt says "yours", and --conflict says "ours".
         for choice in offered:
-            if answer.strip().lower() in (choice, choice[0]):
+            if word in (choice, choice[0]):
                 return choice
         raise click.BadParameter(f"answer with one of {', '.join(choice[0] for choice in offered)}")
 

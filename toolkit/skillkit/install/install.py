@@ -23,6 +23,7 @@ from skillkit.lint.engine import build_context
 from skillkit.merge.conflicts import Choices, OnConflict
 from skillkit.project.declaration import Declaration
 from skillkit.project.lock import LockEntry
+from skillkit.project.origin import SourceKind
 from skillkit.project.project import Project
 from skillkit.skill import ids
 from skillkit.sources.builds import BuildPreference
@@ -314,7 +315,10 @@ class _Installer:
         keeps_edits = not request.force and self._planner.checkout.inspect(entry).is_edited
         if keeps_edits and not has_same_files:
             message = f"{entry.id} has your edits, which replacing it would discard"
-            raise SkillkitError(message, "add --force, which backs them up first", code=ErrorCode.EDITED)
+            hint = "add --force, which backs them up first"
+            if candidate.snapshot.origin.kind is SourceKind.GIT:
+                hint += "; or, to keep them, end the source with #REF, a tag or commit that has the files you installed"
+            raise SkillkitError(message, hint, code=ErrorCode.EDITED)
         outcome = self._planner.update(
             entry, candidate, to=skill_id, discard_edits=not keeps_edits, stays_synced=request.save
         )

@@ -140,7 +140,7 @@ def _find_reason_to_keep(project: Project, skill: _Target, shown: str) -> str | 
     if entry is None:
         if (record := _read_generation_record(project, skill)) and record.declared_as:
             return f"{shown} has your edits" if is_generated_skill_edited(project, skill.folder, record) else None
-        return f"{shown} was not installed by skillkit"
+        return f"{shown} may be your only copy of that skill"
     return f"{shown} has your edits" if checkout.inspect(entry).is_edited else None
 
 

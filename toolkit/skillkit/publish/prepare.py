@@ -193,8 +193,9 @@ def _require_no_errors(findings: Sequence[Finding]) -> None:
     if secrets:
         raise make_secrets_error(secrets, findings, "written")
     if errors := select_errors(findings):
-        can_fix = any(error.fixable for error in errors)
-        hint = Hint(Command("check", "--fix"), " repairs what it can") if can_fix else errors[0].hint
+        hint: str | Hint = errors[0].hint if len(errors) == 1 else "correct them, and run the command again"
+        if any(error.fixable for error in errors):
+            hint = Hint(Command("check", "--fix"), " repairs what it can")
         raise FindingsError(f"the check found {count(len(errors), 'error')}, so nothing was written", hint, findings)
 
 

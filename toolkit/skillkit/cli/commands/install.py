@@ -50,7 +50,9 @@ if TYPE_CHECKING:
 @click.option("--replace", is_flag=True, help="Replace a skill of this name that was installed from elsewhere.")
 @click.option("--force", is_flag=True, help="Discard local edits, after backing them up.")
 @click.option(
-    "--save", is_flag=True, help="Also declare the skills in skillkit.yaml, so that `sync` keeps them up to date."
+    "--save",
+    is_flag=True,
+    help="Also declare the skills in skillkit.yaml. For a whole source or category, `sync` then adds new skills too.",
 )
 @options.conflict
 @options.agents("Also link the skills for this agent")
@@ -181,7 +183,8 @@ def _ask_which_skills(found: Sequence[SourceSkill]) -> Sequence[SourceSkill]:
         about = skill.description or skill.problem or "its SKILL.md can't be read"
         choices.append(questionary.Choice(make_printable(collapse_to_line(f"{label}: {about}", width)), skill))
     with contextlib.redirect_stdout(sys.stderr):
-        chosen: list[SourceSkill] = questionary.checkbox("Which skills?", choices).unsafe_ask()
+        prompt = questionary.checkbox("Which skills?", choices, instruction="(Space ticks or unticks, Enter goes on)")
+        chosen: list[SourceSkill] = prompt.unsafe_ask()
     if not chosen:
         raise SkillkitError(
             "no skill was chosen", "choose with the space bar, then press Enter", code=ErrorCode.DECLINED

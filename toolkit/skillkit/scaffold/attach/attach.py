@@ -145,7 +145,7 @@ def parse_path(project: Project, skill: LocalSkill, typed: str | None) -> str:
         path = paths.make_relative(project.resolve_typed_path(path), skill.folder)
     folder, _, rest = path.partition("/")
     if not paths.is_safe(path):
-        raise UsageError(f"{typed} is not a path inside the skill", hint)
+        raise UsageError(f"{typed} is not a path inside the skill", f"{hint}; give the file to copy with --from")
     if path in RESOURCE_FOLDERS:
         raise UsageError(f"{typed} needs a name after it", f"write {path}/NAME")
     if folder not in RESOURCE_FOLDERS:

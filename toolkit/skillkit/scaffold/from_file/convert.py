@@ -19,7 +19,7 @@ from skillkit.agents.instruction_files import (
 from skillkit.base import paths, yamltree
 from skillkit.base.errors import ErrorCode, SkillkitError
 from skillkit.base.symlinks import is_link
-from skillkit.base.text import collapse_to_line, detect_newline, join_truncated, make_printable
+from skillkit.base.text import collapse_to_line, count, detect_newline, join_truncated, make_printable
 from skillkit.base.tree import File, Tree
 from skillkit.git.repository import Repository
 from skillkit.git.working_tree import find_ignored_files, find_repository_root
@@ -209,7 +209,7 @@ def _describe_saving(original: Original, listed: int) -> str:
         return f"context: this {original.kind.title} was loaded {original.loading.value}, so the skill saves nothing"
     if size <= listed:
         return f"context: {amounts}, so it saves nothing"
-    saved = f"{size - listed:,} characters (about {estimate_tokens(size - listed):,} tokens)"
+    saved = f"{count(size - listed, 'character')} (about {count(estimate_tokens(size - listed), 'token')})"
     if original.loading is Loading.ALWAYS:
         return f"context: {amounts}, so moving it {verb} {saved} in each request that doesn't use the skill"
     return (
