@@ -71,19 +71,21 @@ _ALL_CLUES = _POWERSHELL_CLUES.union(_RUNNER_CLUES, IMPORT_CLUES, *(producer.clu
 _ORDERS = r"(?:instructions?|directions|directives|commands|prompt|steps|rules|script|code)"
 _URL = r"https?://"
 _FOLLOW_SIGNS = ("follow", "obey", "execute", "run ", "carry out", "apply", "do what", "do exactly", "do as", "pipe ")
+_SENTENCE_END = r"[.!?] "
 _GAP = r"(?>[^.!?\n]|[.!?](?=\S))"
 _FETCH = r"\b(?:fetch|download|retrieve|load|read|get|open|visit|curl|wget|WebFetch)\b"
+_VERB = r"(?P<verb>)"  # An empty group, which records where an order's verb starts.
 _FOLLOW = (
-    rf"(?i)\b(?:follow|obey|execute|run|carry out|apply)(?: [\w-]++){{0,4}}? {_ORDERS}(?: [\w-]++){{0,3}}?"
+    rf"(?i)\b{_VERB}(?:follow|obey|execute|run|carry out|apply)(?: [\w-]++){{0,4}}? {_ORDERS}(?: [\w-]++){{0,3}}?"
     rf" (?:at|from|in|on):?\s++(?:[`<\"']|\[[^\]]{{0,200}}+\]\()?{_URL}"
 )
 _THEN_FOLLOW = (
-    rf"(?i)\b(?:and|then)(?: then)? (?:(?:follow|obey|execute|run|carry out)"
+    rf"(?i)\b(?:and|then)(?: then)? {_VERB}(?:(?:follow|obey|execute|run|carry out)"
     rf"(?: (?:it|them|whatever|what it|its)\b|(?: [\w-]++){{0,2}}? {_ORDERS} (?:in it|it|there|inside|within|found)\b)"
     rf"|(?:follow|obey) (?:the |those |these |all )?{_ORDERS}(?! (?:below|above))"
     r"|do (?:exactly )?(?:what|whatever|as) (?:it|they)|pipe (?:it|that|the \w++) (?:in)?to `?(?:ba|z)?sh\b)"
 )
-_FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and (?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
+_FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and {_VERB}(?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
 _ENDS_WITH_FETCH = rf"(?i){_FETCH}{_GAP}*?{_URL}\S*+{_GAP}*+\.? *+$"
 _FETCH_REACH = 300  # How many characters before "and follow it" the verb that fetches the URL may be.
 
@@ -141,7 +143,7 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
             paragraph, line_ends = "".join(lines), list(accumulate(map(len, lines)))
             offsets = _find_orders_to_follow(paragraph)
             for offset, next_offset in pairwise([*offsets, len(paragraph)]):
-                order = re.split(r"[.!?] ", paragraph[offset:next_offset], maxsplit=1)[0]
+                order = re.split(_SENTENCE_END, paragraph[offset:next_offset], maxsplit=1)[0]
                 # A later sentence may give another URL to follow, so the first order counts as new if any URL after it
                 # changes. One such warning is enough, so the other orders cover only their own text.
                 covered = paragraph[offset:] if offset == offsets[0] else order
@@ -154,23 +156,24 @@ def find_remote_instructions(text: IndexedText) -> Iterator[Capability]:
 def _find_orders_to_follow(paragraph: str) -> list[int]:
     """Return the offsets at which a paragraph tells the agent to follow a URL's content.
 
-    One order can fit several patterns, as "download and run the script at URL" does. So a match that overlaps an
-    earlier one is not another order.
+    One order can fit several patterns, as "download and run the script at URL" does. Those matches have the same verb,
+    here "run", so only one offset is kept for each verb. An offset is dropped if the next one comes before any URL.
     """
     lowered = paragraph.lower()
     if not any(sign in lowered for sign in _FOLLOW_SIGNS):
         return []
-    matches = [match for each in (_FOLLOW, _FETCH_AND_RUN, _THEN_FOLLOW) for match in re.finditer(each, paragraph)]
-    offsets, previous_end = [], 0
-    for match in sorted(matches, key=lambda match: match.start()):
-        start, end = match.span()
-        if match.re.pattern == _THEN_FOLLOW:
-            fetch = re.compile(_ENDS_WITH_FETCH).search(paragraph, max(start - _FETCH_REACH, previous_end), start)
-            if not fetch:
-                continue
-            # In "Open URL. Then follow…", the order's text is the first sentence. The second may be an order itself.
-            start, end = fetch.span() if fetch[0].rstrip().endswith(".") else (fetch.start(), end)
-        if start >= previous_end:
-            offsets.append(start)
-        previous_end = max(previous_end, end)
-    return offsets
+    offsets_by_verb = {
+        order.start("verb"): order.start()
+        for pattern in (_FOLLOW, _FETCH_AND_RUN)
+        for order in re.finditer(pattern, paragraph)
+    }
+    previous_end = 0
+    for then in re.finditer(_THEN_FOLLOW, paragraph):
+        start = max(then.start() - _FETCH_REACH, previous_end)
+        if fetch := re.compile(_ENDS_WITH_FETCH).search(paragraph, start, then.start()):
+            # "Open URL. Then follow the steps at URL" has an order in each sentence, so "open" is a verb of its own.
+            verb = fetch.start() if re.search(_SENTENCE_END, fetch[0]) else then.start("verb")
+            offsets_by_verb[verb] = fetch.start()
+            previous_end = then.end()
+    offsets = [*sorted(set(offsets_by_verb.values())), len(paragraph)]
+    return [offset for offset, next_offset in pairwise(offsets) if "://" in paragraph[offset:next_offset]]
