@@ -317,7 +317,10 @@ class _Installer:
             message = f"{entry.id} has your edits, which replacing it would discard"
             hint = "add --force, which backs them up first"
             if candidate.snapshot.origin.kind is SourceKind.GIT:
-                hint += "; or, to keep them, end the source with #REF, a tag or commit that has the files you installed"
+                hint += (
+                    ". If this is the same skill at a new address, you can keep them: end the source with #REF, "
+                    "a tag or commit that has the files you installed, and then install it again without #REF"
+                )
             raise SkillkitError(message, hint, code=ErrorCode.EDITED)
         outcome = self._planner.update(
             entry, candidate, to=skill_id, discard_edits=not keeps_edits, stays_synced=request.save

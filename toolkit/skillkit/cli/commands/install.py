@@ -52,7 +52,7 @@ if TYPE_CHECKING:
 @click.option(
     "--save",
     is_flag=True,
-    help="Also declare the skills in skillkit.yaml. For a whole source or category, `sync` then adds new skills too.",
+    help="Also declare the skills in skillkit.yaml. With --all or a category, `sync` then adds new skills too.",
 )
 @options.conflict
 @options.agents("Also link the skills for this agent")
@@ -183,8 +183,7 @@ def _ask_which_skills(found: Sequence[SourceSkill]) -> Sequence[SourceSkill]:
         about = skill.description or skill.problem or "its SKILL.md can't be read"
         choices.append(questionary.Choice(make_printable(collapse_to_line(f"{label}: {about}", width)), skill))
     with contextlib.redirect_stdout(sys.stderr):
-        prompt = questionary.checkbox("Which skills?", choices, instruction="(Space ticks or unticks, Enter goes on)")
-        chosen: list[SourceSkill] = prompt.unsafe_ask()
+        chosen: list[SourceSkill] = questionary.checkbox("Which skills?", choices).unsafe_ask()
     if not chosen:
         raise SkillkitError(
             "no skill was chosen", "choose with the space bar, then press Enter", code=ErrorCode.DECLINED

@@ -145,7 +145,7 @@ def parse_path(project: Project, skill: LocalSkill, typed: str | None) -> str:
         path = paths.make_relative(project.resolve_typed_path(path), skill.folder)
     folder, _, rest = path.partition("/")
     if not paths.is_safe(path):
-        raise UsageError(f"{typed} is not a path inside the skill", f"{hint}; give the file to copy with --from")
+        raise UsageError(f"{typed} is not a path inside the skill", f"{hint}; a file to copy goes after --from")
     if path in RESOURCE_FOLDERS:
         raise UsageError(f"{typed} needs a name after it", f"write {path}/NAME")
     if folder not in RESOURCE_FOLDERS:
@@ -236,7 +236,7 @@ def _fetch_copies(
     is_chosen = source.make_path_filter(request.include, request.exclude)
     chosen = list(filter(is_chosen, folder.paths))
     folder.require_within_limits(chosen, limits.FILE_BYTES)
-    left_out = folder.left_out | dict.fromkeys(folder.hidden, "hidden; attach it by itself if the skill needs it")
+    left_out = folder.left_out | dict.fromkeys(folder.hidden, "hidden; if it holds no secrets, attach it by itself")
     copies = Documentation(path, path, left_out={each: why for each, why in left_out.items() if is_chosen(each)})
     for source_path, file in folder.read_without_keys(chosen, copies.left_out):
         copies.files[f"{path}/{source_path}"] = _mark_script(path, file)

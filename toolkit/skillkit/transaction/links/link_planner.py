@@ -291,7 +291,7 @@ class LinkPlanner:
         if is_copy(place):
             copy = self._taken.get(path) or read_copy(project, place)
             if copy.edits and path not in self._taken:
-                self._require_force(copy, "copy what you need out of that folder, and then delete the folder")
+                self._require_force(copy, "take what you need from it and delete it, or add --force to `link`")
             step = Delete(
                 place, Seen.from_folder(copy.contents), bool(copy.edits) or copy.contents.has_users_files, keep
             )
