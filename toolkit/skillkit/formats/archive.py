@@ -9,7 +9,7 @@ from skillkit.base.errors import ErrorCode, IntegrityError
 from skillkit.base.tree import File, Tree
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.exclusions import MANIFEST, find_reason_by_name
+from skillkit.skill.exclusions import MANIFEST, find_reason_by_name, find_reason_by_path
 
 FORMAT_VERSION = 1
 SUFFIX = ".skill"
@@ -82,7 +82,7 @@ def _verify_skill(name: str, files: dict[str, File], shown: str) -> tuple[str, T
     for path in files:
         # Unzipping and zipping again may add files such as .DS_Store, and drop exec bits. So such files are ignored,
         # and the exec bits come from the manifest.
-        if path not in hashes and not any(map(find_reason_by_name, path.split("/"))):
+        if path not in hashes and not find_reason_by_path(path):
             raise IntegrityError(f"{shown} was altered: {name}/{path} is not in the manifest", _HINT)
     tree = Tree({path: files[path].with_executable(file_hash.executable) for path, file_hash in hashes.items()})
     return paths.join(category, name), tree

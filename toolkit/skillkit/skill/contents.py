@@ -11,7 +11,14 @@ from skillkit.base.volume import BadLinkError, EntryKind, FolderVolume, Volume
 from skillkit.git.sparse import require_folder_checked_out
 from skillkit.git.working_tree import UnknownTrackingError
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.exclusions import GITIGNORE, IGNORE_FILE, Reason, find_reason_by_name, is_private_key
+from skillkit.skill.exclusions import (
+    GITIGNORE,
+    IGNORE_FILE,
+    Reason,
+    find_reason_by_name,
+    find_reason_by_path,
+    is_private_key,
+)
 
 if TYPE_CHECKING:
     from skillkit.skill.ignore_files import GitIgnores, SkillIgnore
@@ -196,7 +203,7 @@ class _ContentsReader:
 
         A link with a harmless name may lead to a `.env`.
         """
-        if reason := next(filter(None, map(find_reason_by_name, target.split("/"))), None):
+        if reason := find_reason_by_path(target):
             return reason
         is_inside = paths.is_within(target, self._folder)
         if is_inside and self._is_git_ignored(target, paths.find_path_between(self._folder, target), kind):

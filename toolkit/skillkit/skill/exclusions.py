@@ -58,6 +58,11 @@ def find_reason_by_name(name: str) -> Reason | None:
     return Reason[match.lastgroup] if match and match.lastgroup else None
 
 
+def find_reason_by_path(path: str) -> Reason | None:
+    """Return why a path is left out of every skill, going by its own name and its folders' names, or None."""
+    return next(filter(None, map(find_reason_by_name, path.split("/"))), None)
+
+
 def is_private_key(file: File) -> bool:
     """Return whether a file starts with a private key, whatever its name. The linter finds keys inside other text."""
     return b"-----".startswith(file.read_head(64).lstrip()[:5]) and re.match(_KEY_FILE, file.read_head(512)) is not None

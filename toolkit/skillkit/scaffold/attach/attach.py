@@ -30,7 +30,7 @@ from skillkit.scaffold.attach.pages import Documentation
 from skillkit.skill.contents import Contents
 from skillkit.skill.cost import count_characters, estimate_tokens
 from skillkit.skill.document import SKILL_MD, read_document
-from skillkit.skill.exclusions import find_reason_by_name
+from skillkit.skill.exclusions import find_reason_by_path
 from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.transaction.apply import apply, hold_project_lock
 from skillkit.transaction.links.link_steps import add_link_steps
@@ -153,7 +153,7 @@ def parse_path(project: Project, skill: LocalSkill, typed: str | None) -> str:
         raise UsageError(f"{typed} is not in the skill's scripts/, references/ or assets/", hint)
     if problem := paths.find_windows_path_problem(path):
         raise UsageError(f"{typed} would break on Windows: {problem}", "choose another name")
-    if reason := next(filter(None, map(find_reason_by_name, path.split("/"))), None):
+    if reason := find_reason_by_path(path):
         raise UsageError(f"{typed} would be left out of the skill ({reason})", "choose another name")
     if paths.is_same_name(posixpath.basename(path), SKILL_MD):
         raise UsageError(f"some agents would load {typed} as a skill of its own", "choose another name")

@@ -16,7 +16,7 @@ from skillkit.base.tree import File
 from skillkit.base.volume import BadLinkError, EntryKind, FolderVolume
 from skillkit.project.origin import Origin, SourceKind, is_remote
 from skillkit.project.project import Project, find_root
-from skillkit.skill.exclusions import Reason, find_reason_by_name, is_private_key
+from skillkit.skill.exclusions import Reason, find_reason_by_name, find_reason_by_path, is_private_key
 from skillkit.sources.address import require_clear_host
 from skillkit.sources.admission import require_allowed_source
 from skillkit.sources.fetcher import Fetcher
@@ -213,12 +213,11 @@ class SourceFolder:
             target, kind = self._volume.follow(path)
         except BadLinkError:
             return "a symlink whose target is missing or outside the folder"
-        names = target.split("/")
         if kind is not EntryKind.FILE:
             return Reason.SYMLINK
-        if reason := next(filter(None, map(find_reason_by_name, names)), None):
+        if reason := find_reason_by_path(target):
             return reason
-        return "a symlink to a hidden file" if any(name.startswith(".") for name in names) else None
+        return "a symlink to a hidden file" if any(name.startswith(".") for name in target.split("/")) else None
 
 
 def make_path_filter(include: Sequence[str], exclude: Sequence[str]) -> Callable[[str], bool]:

@@ -22,7 +22,7 @@ from skillkit.project.project import Project
 from skillkit.project.settings import Settings
 from skillkit.skill import ids
 from skillkit.skill.document import SKILL_MD
-from skillkit.skill.exclusions import COPY_MARKER, find_reason_by_name
+from skillkit.skill.exclusions import COPY_MARKER, find_reason_by_path
 from skillkit.transaction.links.copies import EDITED_COPY_HINT, Copy, is_copy, read_copy
 from skillkit.transaction.links.planned_skills import PlannedSkill, PlannedSkills
 from skillkit.transaction.plan import (
@@ -318,7 +318,7 @@ class LinkPlanner:
 def _is_gone(folder: Path) -> bool:
     """Return whether a folder is absent, or holds only files that no skill includes, such as caches."""
     files = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
-    return not folder.is_file() and all(any(map(find_reason_by_name, file.parts)) for file in files)
+    return not folder.is_file() and all(find_reason_by_path(file.as_posix()) for file in files)
 
 
 def add_copy_marker(tree: Tree, target: str) -> Tree:
