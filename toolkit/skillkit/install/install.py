@@ -318,8 +318,9 @@ class _Installer:
             hint = "add --force, which backs them up first"
             if candidate.snapshot.origin.kind is SourceKind.GIT:
                 hint += (
-                    ". If this is the same skill at a new address, you can keep them: end the source with #REF, "
-                    "a tag or commit that has the files you installed, and then install it again without #REF"
+                    ". If this is the same skill at a new address, you can keep your edits in two steps. "
+                    "First end the source with #REF, where REF is a tag or commit that has the files you installed. "
+                    "Then install the skill again without #REF"
                 )
             raise SkillkitError(message, hint, code=ErrorCode.EDITED)
         outcome = self._planner.update(

@@ -100,9 +100,10 @@ def _select_outdated(project: Project, declarations: Sequence[Declaration], entr
 
 
 def _list_declared_refs(project: Project, declaration: Declaration, entry: LockEntry) -> list[str | None]:
-    """Return the ref of each reading of a declaration's address that leads to the lock entry's source.
+    """Return the refs that a declaration may ask for in the lock entry's source.
 
-    None stands for a reading without a ref. The list is empty if the declaration is for another source.
+    There can be several, since an address can be ambiguous. None in the list means that the address names no ref. The
+    list is empty if the declaration is for another source.
     """
     if declaration.source == entry.upstream_name and entry.origin.kind in (SourceKind.CATALOGUE, SourceKind.BUILT_IN):
         return [None]

@@ -166,7 +166,7 @@ def _rank_copy(skill: SourceSkill) -> tuple[bool, int, list[str]]:
 
 
 def mark_name_collisions(skills: Iterable[SourceSkill]) -> list[SourceSkill]:
-    """Return the skills, marking those that share a name with the problem that they can't be installed together.
+    """Return the skills, with `problem` set on those that share a name, since they can't be installed together.
 
     Identical copies don't collide. Only one of them is returned.
     """

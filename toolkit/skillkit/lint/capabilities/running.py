@@ -87,7 +87,7 @@ _THEN_FOLLOW = (
 )
 _FETCH_AND_RUN = rf"(?i)\b(?:fetch|download) and {_VERB}(?:run|execute|follow)\b{_GAP}{{0,100}}?{_URL}"
 _ENDS_WITH_FETCH = rf"(?i){_FETCH}{_GAP}*?{_URL}\S*+{_GAP}*+\.? *+$"
-_FETCH_REACH = 300  # How many characters before "and follow it" the verb that fetches the URL may be.
+_FETCH_REACH = 300  # How many characters to look back from "and follow it" for a verb such as "fetch".
 
 
 def find_remote_or_encoded_code(text: IndexedText) -> Iterator[Capability]:
@@ -157,7 +157,9 @@ def _find_orders_to_follow(paragraph: str) -> list[int]:
     """Return the offsets at which a paragraph tells the agent to follow a URL's content.
 
     One order can fit several patterns, as "download and run the script at URL" does. Those matches have the same verb,
-    here "run", so only one offset is kept for each verb. An offset is dropped if the next one comes before any URL.
+    here "run", so only one offset is kept for each verb.
+
+    An order's text runs to the next offset at most. If that text has no URL, the order is left out.
     """
     lowered = paragraph.lower()
     if not any(sign in lowered for sign in _FOLLOW_SIGNS):
@@ -171,7 +173,7 @@ def _find_orders_to_follow(paragraph: str) -> list[int]:
     for then in re.finditer(_THEN_FOLLOW, paragraph):
         start = max(then.start() - _FETCH_REACH, previous_end)
         if fetch := re.compile(_ENDS_WITH_FETCH).search(paragraph, start, then.start()):
-            # "Open URL. Then follow the steps at URL" has an order in each sentence, so "open" is a verb of its own.
+            # "Open URL. Then follow the steps at URL" is two orders. Storing the first under "open" keeps both.
             verb = fetch.start() if re.search(_SENTENCE_END, fetch[0]) else then.start("verb")
             offsets_by_verb[verb] = fetch.start()
             previous_end = then.end()

@@ -145,7 +145,9 @@ def parse_path(project: Project, skill: LocalSkill, typed: str | None) -> str:
         path = paths.make_relative(project.resolve_typed_path(path), skill.folder)
     folder, _, rest = path.partition("/")
     if not paths.is_safe(path):
-        raise UsageError(f"{typed} is not a path inside the skill", f"{hint}; a file to copy goes after --from")
+        raise UsageError(
+            f"{typed} is not a path inside the skill", f"{hint}; to copy an existing file there, name it with --from"
+        )
     if path in RESOURCE_FOLDERS:
         raise UsageError(f"{typed} needs a name after it", f"write {path}/NAME")
     if folder not in RESOURCE_FOLDERS:
