@@ -144,11 +144,54 @@ def test_an_environment_file_is_not_attached_through_a_symlink(project, skill, p
     assert not (skill / path).exists()
 
 
-@pytest.mark.parametrize("name", [".env.orig", ".env~", ".env.local.orig", "prod.env~"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        ".env.orig",
+        ".env~",
+        ".env.local.orig",
+        "prod.env~",
+        "prod.env.bak",
+        ".env.swp",
+        ".env.ORIG",
+        "#.env#",
+        ".netrc.old~",
+    ],
+)
 def test_a_backup_of_an_environment_file_is_not_attached(project, skill, name):
     project.write({name: "TOKEN=1\n"})
 
     assert "(environment file)" in project.run("attach", "fit", "assets/settings", "--from", name, code=1).stderr
+
+
+@pytest.mark.parametrize("name", [".env.example.bak", "environment.old", "notes.txt~"])
+def test_a_backup_of_a_file_without_secrets_is_attached(project, skill, name):
+    project.write({name: "TOKEN=\n"})
+
+    project.run("attach", "fit", "assets/settings", "--from", name)
+
+    assert (skill / "assets/settings").read_text("utf-8") == "TOKEN=\n"
+
+
+def test_a_backup_of_a_file_of_secrets_in_a_folder_is_left_out(project, skill):
+    project.write({"kit/a.txt.bak": "A\n", "kit/prod.env.bak": "TOKEN=1\n", "kit/release.jks.old": "key\n"})
+
+    result = project.json("attach", "fit", "assets/kit", "--from", "kit")
+
+    assert result["left_out"] == [
+        {"path": "prod.env.bak", "reason": "environment file"},
+        {"path": "release.jks.old", "reason": "private key"},
+    ]
+    assert [path.name for path in (skill / "assets/kit").iterdir()] == ["a.txt.bak"]
+
+
+def test_a_private_key_that_a_page_shows_as_an_image_is_left_out(project, skill):
+    project.write({"kit/a.md": "# A\n\n![Logo](logo.png)\n", "kit/logo.png": PRIVATE_KEY})
+
+    result = project.json("attach", "fit", "references/kit", "--from", "kit")
+
+    assert result["left_out"] == [{"path": "logo.png", "reason": "private key"}]
+    assert not (skill / "references/kit/logo.png").exists()
 
 
 @pytest.mark.parametrize("path", ["assets/kit", "references/kit"])

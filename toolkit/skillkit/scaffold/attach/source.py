@@ -16,7 +16,13 @@ from skillkit.base.tree import File
 from skillkit.base.volume import BadLinkError, EntryKind, FolderVolume
 from skillkit.project.origin import Origin, SourceKind, is_remote
 from skillkit.project.project import Project, find_root
-from skillkit.skill.exclusions import Reason, find_reason_by_name, find_reason_by_path, is_private_key
+from skillkit.skill.exclusions import (
+    Reason,
+    find_reason_by_name,
+    find_reason_by_path,
+    find_secret_by_name,
+    is_private_key,
+)
 from skillkit.sources.address import require_clear_host
 from skillkit.sources.admission import require_allowed_source
 from skillkit.sources.fetcher import Fetcher
@@ -108,10 +114,9 @@ def read_single_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
     names = [single.name]
     if not is_remote(source):  # The file may be a symlink with a harmless name, so its target's name counts too.
         names.append(paths.resolve(fetcher.project.root / source).name)
-    names = [name.removesuffix("~").removesuffix(".orig") for name in names]  # A backup holds the same secrets.
-    reasons = [Reason.PRIVATE_KEY] if is_private_key(single.file) else [find_reason_by_name(name) for name in names]
-    for reason in reasons:
-        if reason in (Reason.PRIVATE_KEY, Reason.ENVIRONMENT):
+    for name in names:
+        reason = Reason.PRIVATE_KEY if is_private_key(single.file) else find_secret_by_name(name)
+        if reason:
             message = f"{strip_credentials(source)} doesn't belong in a skill ({reason})"
             raise SkillkitError(message, "name a file that holds no secrets")
     return single
@@ -158,13 +163,10 @@ class SourceFolder:
         self._visited = 0
         self.paths = list(self._walk(""))
 
-    def read(self, path: str) -> File:
-        return self._volume.read(path)
-
     def read_without_keys(self, chosen: Iterable[str], left_out: dict[str, str]) -> Iterator[tuple[str, File]]:
         """Yield each chosen path with its file. A file that is a private key is added to `left_out` instead."""
         for path in chosen:
-            if is_private_key(file := self.read(path)):
+            if is_private_key(file := self._volume.read(path)):
                 left_out[path] = Reason.PRIVATE_KEY
             else:
                 yield path, file
@@ -205,6 +207,9 @@ class SourceFolder:
                 yield from self._walk(path)
 
     def _find_problem(self, path: str, kind: EntryKind) -> str | None:
+        """Return why a file or folder can't be taken, or None."""
+        if reason := find_secret_by_name(posixpath.basename(path)):
+            return reason
         if not paths.is_safe(path) or paths.find_windows_path_problem(path):
             return "a name that some systems can't store"
         if kind is not EntryKind.LINK:
@@ -215,7 +220,7 @@ class SourceFolder:
             return "a symlink whose target is missing or outside the folder"
         if kind is not EntryKind.FILE:
             return Reason.SYMLINK
-        if reason := find_reason_by_path(target):
+        if reason := find_reason_by_path(target) or find_secret_by_name(posixpath.basename(target)):
             return reason
         return "a symlink to a hidden file" if any(name.startswith(".") for name in target.split("/")) else None
 
