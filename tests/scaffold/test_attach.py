@@ -185,6 +185,14 @@ def test_a_backup_of_a_file_of_secrets_in_a_folder_is_left_out(project, skill):
     assert [path.name for path in (skill / "assets/kit").iterdir()] == ["a.txt.bak"]
 
 
+def test_a_folder_is_not_taken_for_a_backup_of_secrets(project, skill):
+    project.write({"kit/conda.env.old/setup.md": "# Setup\n"})
+
+    project.run("attach", "fit", "assets/kit", "--from", "kit", "--include", "*.md")
+
+    assert (skill / "assets/kit/conda.env.old/setup.md").exists()
+
+
 def test_a_private_key_that_a_page_shows_as_an_image_is_left_out(project, skill):
     project.write({"kit/a.md": "# A\n\n![Logo](logo.png)\n", "kit/logo.png": PRIVATE_KEY})
 

@@ -32,7 +32,7 @@ from skillkit.scaffold.template import (
 )
 from skillkit.skill.discovery import discover
 from skillkit.skill.document import read_document
-from skillkit.skill.exclusions import SECRETS
+from skillkit.skill.exclusions import SECRET_REASONS
 from skillkit.sources.address import Address
 from skillkit.sources.fetcher import Fetcher
 from skillkit.sources.parse_address import parse_files_address
@@ -213,7 +213,7 @@ def _read_template(origin: Origin, volume: Volume, folder: str) -> Tree:
     """Return the files of the template or skill in a folder. The result is empty if the folder is missing."""
     contents = read_folder(volume, folder, use_skillignore=False)
     for path, reason in contents.left_out.items():
-        if reason in SECRETS:
+        if reason in SECRET_REASONS:
             show_notice(f"left out the template's {path} ({reason}), which no skill may hold")
     if find_kind(contents.tree) is TemplateKind.SKILL and origin.location != ".":
         return _add_licence(contents.tree, volume, folder)

@@ -31,7 +31,7 @@ class Reason(enum.StrEnum):
     INSTALLER = "another installer's record"
 
 
-SECRETS = (Reason.ENVIRONMENT, Reason.PRIVATE_KEY)
+SECRET_REASONS = (Reason.ENVIRONMENT, Reason.PRIVATE_KEY)
 
 OPENSKILLS_RECORD = ".openskills.json"
 # These files are left out when a project's skill is read. In a source they are kept, since locks that earlier releases
@@ -50,8 +50,8 @@ _BY_NAME = {
     Reason.SKILLKIT: r"\.skillkit|\.skillkit(-copy)?\.json|\..*\.skillkit-tmp",
 }
 _NAMES = "|".join(f"(?P<{reason.name}>{pattern})" for reason, pattern in _BY_NAME.items())
-# What an editor, a merge or a person adds to the name of a file's copy, as in `#.env#`, `.env~` and `.env.bak`.
-_MARKS_OF_A_COPY = r"^#|([#~]|\.(bak|backup|old|orig|rej|save|sw[op]))+$"
+# What an editor, a merge or a person adds to the name of a file's backup, as in `#.env#`, `.env~` and `.env.bak`.
+_BACKUP_MARKS = r"^#|([#~]|\.(bak|backup|old|orig|rej|save|sw[op]))+$"
 _KEY_FILE = rb"\s*-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s+([\w-]+: .*\s+)*[A-Za-z0-9+/]{40}"
 
 
@@ -69,8 +69,8 @@ def find_reason_by_path(path: str) -> Reason | None:
 
 def find_secret_by_name(name: str) -> Reason | None:
     """Return the kind of secret that a file with this name holds, or None. A backup of such a file counts too."""
-    reasons = map(find_reason_by_name, (name, re.sub(_MARKS_OF_A_COPY, "", name, flags=re.IGNORECASE)))
-    return next((reason for reason in reasons if reason in SECRETS), None)
+    reason = find_reason_by_name(re.sub(_BACKUP_MARKS, "", name, flags=re.IGNORECASE))
+    return reason if reason in SECRET_REASONS else None
 
 
 def is_private_key(file: File) -> bool:

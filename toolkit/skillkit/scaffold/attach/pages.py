@@ -181,11 +181,11 @@ def import_folder(
         text = linker.rewrite_links(source_path) if page.is_markdown else page.text
         documentation.files[linker.places[source_path]] = File.from_bytes(text.encode())
     folder.require_within_limits([*pages, *linker.shown_images], MOST_PAGE_BYTES)
-    shown_images = dict(folder.read_without_keys(linker.shown_images, left_out))
-    for source_path, image in shown_images.items():
+    copied_images = dict(folder.read_without_keys(linker.shown_images, left_out))
+    for source_path, image in copied_images.items():
         documentation.files[linker.places[source_path]] = image.with_executable(False)
         left_out.pop(source_path, None)
-    documentation.source_paths = {linker.places[source_path]: source_path for source_path in (*pages, *shown_images)}
+    documentation.source_paths = {linker.places[source_path]: source_path for source_path in (*pages, *copied_images)}
     documentation.files[linker.index] = File.from_bytes(_write_index(path, pages, linker.places).encode())
     documentation.unlinked = linker.unlinked
     return documentation

@@ -114,11 +114,10 @@ def read_single_file(fetcher: Fetcher, source: str, limit: int) -> SingleFile:
     names = [single.name]
     if not is_remote(source):  # The file may be a symlink with a harmless name, so its target's name counts too.
         names.append(paths.resolve(fetcher.project.root / source).name)
-    for name in names:
-        reason = Reason.PRIVATE_KEY if is_private_key(single.file) else find_secret_by_name(name)
-        if reason:
-            message = f"{strip_credentials(source)} doesn't belong in a skill ({reason})"
-            raise SkillkitError(message, "name a file that holds no secrets")
+    by_name = next(filter(None, map(find_secret_by_name, names)), None)
+    if reason := (Reason.PRIVATE_KEY if is_private_key(single.file) else by_name):
+        message = f"{strip_credentials(source)} doesn't belong in a skill ({reason})"
+        raise SkillkitError(message, "name a file that holds no secrets")
     return single
 
 
@@ -208,7 +207,7 @@ class SourceFolder:
 
     def _find_problem(self, path: str, kind: EntryKind) -> str | None:
         """Return why a file or folder can't be taken, or None."""
-        if reason := find_secret_by_name(posixpath.basename(path)):
+        if kind is not EntryKind.FOLDER and (reason := find_secret_by_name(posixpath.basename(path))):
             return reason
         if not paths.is_safe(path) or paths.find_windows_path_problem(path):
             return "a name that some systems can't store"
