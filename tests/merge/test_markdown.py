@@ -333,6 +333,18 @@ def test_two_additions_at_one_place_conflict_unless_both_are_kept(base, ours, th
     assert merged(base, base + ours, base + theirs, "a.md", OnConflict.BOTH) == base + expected
 
 
+@pytest.mark.parametrize(
+    ("heading", "title"),
+    [("## C#", "C#"), ("## --force", "--force"), ("  ## C# ##", "C#"), ("C#\n---", "C#"), ("#1 rule\n===", "#1 rule")],
+)
+def test_a_conflict_names_its_section_by_the_whole_title(heading, title):
+    base = f"{heading}\n\nUse tabs.\n"
+
+    (conflict,) = merge_texts(base, base.replace("tabs", "spaces"), base.replace("tabs", "both")).conflicts
+
+    assert conflict.reason.endswith(f', under "{title}"')
+
+
 def test_a_conflict_names_its_section_and_shows_only_what_clashes():
     (conflict,) = merge_texts(NEVER, NEVER + FORCE, NEVER + "- Rebase\n").conflicts
 

@@ -5,6 +5,7 @@ table or code block. Changes to different nodes are independent. git merges the 
 block.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -30,6 +31,7 @@ from skillkit.merge.wording import can_follow, extract_number, extract_topic, is
 from skillkit.skill.markdown import TooCostlyError
 
 _Nodes = Sequence[OutlineNode]
+_HEADING_MARKS = r"^ *#+\s|[ \t]#+\s*$|\n *[=-]+\s*$"  # The opening #s, the closing #s, and an underline.
 
 
 def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
@@ -303,7 +305,7 @@ class _MarkdownMerger:
         return piece if isinstance(piece, str) else replace(piece, reason=self._add_heading_to_reason(piece.reason))
 
     def _add_heading_to_reason(self, reason: str) -> str:
-        title = collapse_to_line(self.heading.strip("#=- \n"), 60)
+        title = collapse_to_line(re.sub(_HEADING_MARKS, "", self.heading), 60)
         return f'{reason}, under "{title}"' if title else reason
 
 
