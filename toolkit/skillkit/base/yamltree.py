@@ -31,13 +31,15 @@ _COMMON_MISTAKES = (
     (r'(?m)^ *+[\w-]++: +"[^"\\\n]*+\\(?!")', "in double quotes, a backslash starts an escape", "use single quotes"),
     (r"(?m)^ *+[\w-]++: +'[^'\n]*+'\w", "in single quotes, an apostrophe ends the text", "use double quotes"),
 )
+_GENERAL_HINT = "indent with spaces, and quote values that start with a symbol or have a colon"
 _NEEDS_ESCAPE = r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
 
 
 class YamlError(ValueError):
-    def __init__(self, line: int, message: str) -> None:
+    def __init__(self, line: int, message: str, hint: str = _GENERAL_HINT) -> None:
         super().__init__(message)
         self.line = line
+        self.hint = hint
 
 
 class YamlLimitError(YamlError):
@@ -113,11 +115,10 @@ def parse(text: str, start: int = 0, end: int | None = None) -> Node | None:
     if len(source[: limits.YAML_BYTES + 1].encode(errors="replace")) > limits.YAML_BYTES:
         raise YamlLimitError(first_line, f"the YAML is over the limit of {limits.format_size(limits.YAML_BYTES)}")
     if not source.replace("\n", "").isprintable() and (control := re.search(_NOT_IN_YAML, source)):
-        raise YamlError(
-            find_line_number(text, start + control.start()), f"the control character {control[0]!a} is not allowed"
-        )
+        line = find_line_number(text, start + control.start())
+        raise YamlError(line, f"the control character {control[0]!a} is not allowed", "delete that character")
     if source.startswith("\ufeff"):  # libyaml skips it without counting it, which would shift every offset.
-        raise YamlError(first_line, "a stray byte-order mark is not allowed")
+        raise YamlError(first_line, "a stray byte-order mark is not allowed", "delete that character")
     try:
         return _Composer(source, start, first_line).compose_document()
     except yaml.MarkedYAMLError as error:
@@ -235,7 +236,7 @@ def explain(error: YamlError, text: str, start: int = 0, end: int | None = None)
             line = find_line_number(text, match.start())
             if abs(line - error.line) <= 1:
                 return line, cause, hint
-    return error.line, str(error), "indent with spaces, and quote values that start with a symbol or have a colon"
+    return error.line, str(error), error.hint
 
 
 def find_repeated_keys(node: Node | None) -> Iterator[tuple[Scalar, Scalar]]:
