@@ -76,7 +76,7 @@ class ErrorCode(enum.StrEnum):
 
 
 class SkillkitError(Exception):
-    """Something was refused. `message` gives the cause and `hint` the next step."""
+    """An error that is reported to the user. `message` gives the cause and `hint` the next step."""
 
     exit_code = 1
     code = ErrorCode.REFUSED
@@ -141,7 +141,7 @@ def from_os_error(error: OSError) -> SkillkitError:
 def _is_too_long_for_windows(error: OSError) -> bool:
     """Return whether the error is about a path that is too long for Windows, which mostly reports those as not found.
 
-    A folder's path must leave room for 12 more characters.
+    The limit for a folder's path is 12 characters lower, since Windows leaves room for a short file name in it.
     """
     if os.name != "nt" or error.errno != errno.ENOENT:
         return False

@@ -1,8 +1,8 @@
 """`@frozen`: a frozen dataclass that costs nothing until it is used.
 
 `@dataclass(frozen=True)` compiles six methods for each class at import, which would be a third of the start-up time.
-Here a class becomes a dataclass when its first instance is made, and only `__init__` is compiled. `field`, `replace`
-and `asdict` work as usual.
+Here a class becomes a dataclass when its first instance is made, and only `__init__` is compiled. `replace` and
+`asdict` work as usual. `field` ignores `init` and `kw_only`, and `__post_init__` is never called.
 """
 
 import threading

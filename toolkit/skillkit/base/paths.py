@@ -19,7 +19,10 @@ _FORBIDDEN_ON_WINDOWS = r'[<>:"|?*]'
 
 @lru_cache(maxsize=1024)  # The same few paths come up in every skill.
 def is_safe(path: str) -> bool:
-    """Return whether joining `path` to a folder is sure to stay inside it."""
+    """Return whether `path` is a plain relative path, which stays inside any folder that it is joined to.
+
+    It must have no empty, `.` or `..` part, and no drive, backslash, control character or undecodable byte.
+    """
     if not _SAFE_NAMES.fullmatch(path + "/") or (os.name == "nt" and re.search(_UNSAFE_ON_WINDOWS, path)):
         return False
     return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)

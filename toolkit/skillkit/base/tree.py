@@ -98,7 +98,7 @@ class FileHash(NamedTuple):
         return self.sha256 == file.sha256 or (self.lf_sha256 or self.sha256) == (file.hash.lf_sha256 or file.sha256)
 
     def recover_from(self, file: "File") -> "File | None":
-        """Convert the line ends and encoding of `file` so that it has exactly this hash.
+        """Convert the line ends and encoding of `file` so that it has this `sha256`. Its exec bit is kept.
 
         Return None if no conversion does.
         """
@@ -112,7 +112,7 @@ class FileHash(NamedTuple):
 
 @frozen
 class File:
-    """A file's content and exec bit. Content that would not fit in memory stays on disk."""
+    """A file's content and exec bit. The content is either bytes in memory or an `Extent` on disk."""
 
     sha256: str
     size: int

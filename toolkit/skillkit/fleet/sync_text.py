@@ -48,7 +48,8 @@ def _write_commit_lines(project: SyncedProject) -> Iterator[str]:
     for outcome in project.changed:
         version = f" ({quote_word(outcome.version)})" if outcome.version else ""
         downgrade = ", a downgrade" if outcome in downgraded else ""
-        # The colon and the brackets keep a skill named `fixes` from closing an issue.
+        # A forge may read "fixes ABC-1" in a commit message as a request to close an issue. The punctuation keeps the
+        # action, the id and the version from forming such a phrase.
         yield f"- {outcome.action}: {quote_word(outcome.id)}{version}{folder}{downgrade}"
 
 

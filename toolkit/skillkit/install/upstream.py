@@ -54,7 +54,7 @@ def run_per_source(
 def open_upstream(fetcher: Fetcher, entry: LockEntry, version_range: str | None = None) -> Snapshot:
     """Open a skill's source at the newest version that its lock entry allows.
 
-    `version_range` replaces its range or ref.
+    If `version_range` is given, it is used instead of the lock entry's range or ref.
     """
     if version_range:
         snapshot = fetcher.reopen(replace(entry.origin, ref=None), version_range)

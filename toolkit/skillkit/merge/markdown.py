@@ -37,8 +37,9 @@ _HEADING_MARKS = r"^ *#+\s|[ \t]#+\s*$|\n *[=-]+\s*$"  # The opening #s, the clo
 def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
     """Merge texts that have no frontmatter, and whose every line ends in LF.
 
-    A result without markers is checked for its structure, and one without clashes also for lost or doubled lines. If a
-    check fails, the merge is dropped, and the whole difference between the two sides becomes one clash.
+    Unless the result has conflict markers, its structure is checked. If there was no clash, not even one that was
+    resolved, it is also checked for lost or doubled lines. If a check fails, the merge is dropped, and the whole
+    difference between the two sides becomes one clash.
     """
     texts, tails = zip(*map(split_blank_tail, (base, ours, theirs)), strict=True)
     if not have_both_changed(*texts):

@@ -14,8 +14,9 @@ from skillkit.base.volume import EntryKind, Volume
 
 _FILLER = "(?:complete|details|file|for|full|has|in|is|licence|license|of|see|terms|text|the)"
 _FILE = "(?:[^ ]*/)?(?:licence|license|copying)(?:[.-][^ /,]*[^ /,.])?"
-# A licence file's name, among words that say nothing else. The frontmatter's JSON Schema uses this pattern too, so it
-# must mean the same in JavaScript, and can't have letters in brackets or escapes.
+# This matches a licence file's name among filler words, as in "See LICENSE.txt". The frontmatter's JSON Schema uses it
+# too, so it must mean the same in JavaScript. The schema replaces each letter with a class such as `[Aa]`, so the
+# pattern can't have a letter inside a class, or in an escape such as `\w`.
 POINTS_TO_A_FILE = f"(?:{_FILLER}[ .,:]+)*({_FILE})(?:[ .,:]+{_FILLER})*[.]?"
 
 _LONGEST_POINTER = 200

@@ -65,7 +65,7 @@ def find_path_replacements(text: str, here: str, skill: str, moves: Moves) -> se
 
 
 def find_relative_paths(text: str, *, is_in_skill: bool = True) -> Iterator[Link]:
-    """Yield a text's relative links, and its bare paths that start with `../`. Links in code are left out.
+    """Yield a text's relative links outside code, and its bare paths that start with `../`, even those in code.
 
     With `is_in_skill`, nothing is yielded for a text without `../`, since none of its links can lead out of the skill.
     """

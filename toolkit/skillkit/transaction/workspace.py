@@ -19,7 +19,8 @@ FORMAT_VERSION = 1
 
 _PREFIX = ".skillkit-work-"
 _NAME = re.compile(rf"(.*/)?{re.escape(_PREFIX)}[0-9a-f]{{8}}")
-# The mount may be a skills folder, and the search for skills never enters a folder of this name.
+# On another mount, files are staged in a subfolder with this name, which the search for skills never enters.
+# Otherwise, if that mount is a skills folder, the staged skills would be found as real ones.
 _UNSEARCHED = ".skillkit"
 
 
@@ -89,7 +90,8 @@ class Workspace:
                 return number
         top = next(folder for folder in reversed(existing) if disk.is_same_mount(self.root + folder, nearest))
         if parent.startswith("../"):
-            top = existing[0]  # Above the home folder, the top of a mount is rarely the user's to write in.
+            # The path leads out of the home folder, to where the user can rarely write at the top of a mount.
+            top = existing[0]
         self._add_folder(paths.join(top, _PREFIX + os.urandom(4).hex()))
         return len(self.folders) - 1
 

@@ -23,8 +23,9 @@ from skillkit.skill.cost import Cost, estimate_tokens, sum_costs
 def command(session: Session, path: str | None, style: str) -> int:
     """List skills by category, with their context cost.
 
-    The cost is how much of an agent's context a skill takes. PATH limits the list to a category or a folder. `--format
-    prompt` prints every skill in the form that an agent's prompt uses. Also called `ls`.
+    The cost is how much of an agent's context a skill takes. PATH limits the list to a skill, a category or a folder.
+    `--format prompt` prints the skills that have a description, in the form that an agent's prompt uses. Also called
+    `ls`.
     """
     console, skills = session.console, list_skills(session.project, path)
     limit, costs = find_budget(session.project, "listing-chars"), sum_costs(skill.cost for skill in skills)

@@ -38,7 +38,8 @@ def find_hidden_text(text: IndexedText) -> Iterator[Capability]:
                 CapabilityKind.HIDDEN_TEXT, text.find_line_number(hidden.offset), hidden.message, identity
             )
     if text.is_page and ("<" in text.written or "]:" in text.written):
-        page = Markdown(text.written.replace("<", "("))  # So that a comment doesn't count as code.
+        # `is_in_code` is also true inside an HTML comment. Replacing `<` prevents that, and changes no offset.
+        page = Markdown(text.written.replace("<", "("))
         for offset, unshown in (*_find_hidden_html(text.written, page), *_find_unused_definitions(page)):
             yield text.make_capability(CapabilityKind.HIDDEN_TEXT, text.find_line_number(offset), unshown)
     if text.path.lower().endswith(".mdx"):

@@ -72,7 +72,7 @@ class RemoteRepository:
 
     @property
     def is_rewritten(self) -> bool:
-        """Whether the user's git settings rewrite this URL with `insteadOf`, which shows that it is a repository."""
+        """Whether the user's git settings rewrite this URL with `insteadOf`."""
         return Repository(Path()).rewrite_url(self._shown) not in ("", self._shown)
 
     def resolve(self, ref: str | None, version_range: str | None = None) -> Revision:
