@@ -5,7 +5,6 @@ table or code block. Changes to different nodes are independent. git merges the 
 block.
 """
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +30,6 @@ from skillkit.merge.wording import can_follow, extract_number, extract_topic, is
 from skillkit.skill.markdown import TooCostlyError
 
 _Nodes = Sequence[OutlineNode]
-_HEADING_MARKS = r"^ *#+\s|[ \t]#+\s*$|\n *[=-]+\s*$"  # The opening #s, the closing #s, and an underline.
 
 
 def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
@@ -154,7 +152,7 @@ class _MarkdownMerger:
         if _has_stranded_lines(base, ours, theirs) or _has_stranded_lines(base, theirs, ours):
             reason = f"one side added text to a {base.kind} that the other renamed or restructured"
             return self._resolve_clash([ours], [theirs], reason)
-        inner = replace(self, heading=ours.head) if base.level else self
+        inner = replace(self, heading=ours.heading) if base.level else self
         head = self.resolver.join(map(self._add_heading_to_clash, _merge_heads(base, ours, theirs)))
         return [replace(inner.merge_children(base, ours, theirs), head=head)]
 
@@ -306,7 +304,7 @@ class _MarkdownMerger:
         return piece if isinstance(piece, str) else replace(piece, reason=self._add_heading_to_reason(piece.reason))
 
     def _add_heading_to_reason(self, reason: str) -> str:
-        title = collapse_to_line(re.sub(_HEADING_MARKS, "", self.heading), 60)
+        title = collapse_to_line(self.heading, 60)
         return f'{reason}, under "{title}"' if title else reason
 
 

@@ -41,6 +41,7 @@ class OutlineNode:
 
     `level` is a heading's level, and 0 for any other node. A title's level is 7, so that no section falls under it.
     `form` is what a new line in the node has to fit: a list's bullet, a table's columns or a code block's language.
+    `heading` is the text of a section's heading, without the #s or the underline.
     """
 
     kind: OutlineKind
@@ -50,6 +51,7 @@ class OutlineNode:
     sections: tuple["OutlineNode", ...] = ()
     level: int = 0
     form: str = ""
+    heading: str = ""
 
     @cached_property
     def inside(self) -> str:
@@ -164,7 +166,9 @@ class _BlockReader:
         text = self._join_lines(start, end)
         match block.type:
             case "heading" if block.level == 0:
-                return OutlineNode(OutlineKind.SECTION, text, level=int(block.tag[1]))
+                return OutlineNode(
+                    OutlineKind.SECTION, text, level=int(block.tag[1]), heading=block.children[0].content
+                )
             case "paragraph":
                 return OutlineNode(OutlineKind.PARAGRAPH, text)
             case "hr":
