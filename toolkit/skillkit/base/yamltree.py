@@ -118,7 +118,7 @@ def parse(text: str, start: int = 0, end: int | None = None) -> Node | None:
         line = find_line_number(text, start + control.start())
         raise YamlError(line, f"the control character {control[0]!a} is not allowed", "delete that character")
     if source.startswith("\ufeff"):  # libyaml skips it without counting it, which would shift every offset.
-        raise YamlError(first_line, "a stray byte-order mark is not allowed", "delete that character")
+        raise YamlError(first_line, "a stray byte-order mark is not allowed")
     try:
         return _Composer(source, start, first_line).compose_document()
     except yaml.MarkedYAMLError as error:
