@@ -141,7 +141,7 @@ def from_os_error(error: OSError) -> SkillkitError:
 def _is_too_long_for_windows(error: OSError) -> bool:
     """Return whether the error is about a path that is too long for Windows, which mostly reports those as not found.
 
-    The limit for a folder's path is 12 characters lower, since Windows leaves room for a short file name in it.
+    The limit for a folder's path is 12 characters lower, so that a short file name can still be added to the path.
     """
     if os.name != "nt" or error.errno != errno.ENOENT:
         return False

@@ -98,9 +98,9 @@ class FileHash(NamedTuple):
         return self.sha256 == file.sha256 or (self.lf_sha256 or self.sha256) == (file.hash.lf_sha256 or file.sha256)
 
     def recover_from(self, file: "File") -> "File | None":
-        """Convert the line ends and encoding of `file` so that it has this `sha256`. Its exec bit is kept.
+        """Convert the line ends and encoding of `file` so that it has this `sha256`, or return None if that fails.
 
-        Return None if no conversion does.
+        The exec bit of `file` is not changed.
         """
         if self.sha256 == file.sha256:
             return file

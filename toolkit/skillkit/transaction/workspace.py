@@ -90,7 +90,7 @@ class Workspace:
                 return number
         top = next(folder for folder in reversed(existing) if disk.is_same_mount(self.root + folder, nearest))
         if parent.startswith("../"):
-            # The path leads out of the home folder, to where the user can rarely write at the top of a mount.
+            # The path is outside the home folder. There, the user can rarely write to a mount's top folder.
             top = existing[0]
         self._add_folder(paths.join(top, _PREFIX + os.urandom(4).hex()))
         return len(self.folders) - 1

@@ -85,7 +85,7 @@ def add_pointer(tree: Tree, path: str, when: str | None, default: str | None = N
 
     The line goes at the end of the section that is named after the file's folder, or else of the section "Resources",
     which is added if it is missing. Without `when`, a SKILL.md that already mentions the file is left as it is.
-    `when` describes the occasion for using the file, and `default` is its fallback. With neither, the line is a TODO.
+    The line's words come from `when`, or from `default` if `when` is not given. With neither, the line is a TODO.
     """
     document = read_document(tree)
     text, newline = document.written, detect_newline(document.written)
