@@ -94,7 +94,7 @@ class _CopierWorker(Worker):
                 self.data = {**self._find_answers_that_still_apply(), **self.data}
             super()._ask()
         except Exception as error:
-            # Copier's errors don't all name the question, but its loop still has it.
+            # Copier's errors don't all name the question, so it is read from Copier's loop variable in the traceback.
             frames = (frame.f_locals for frame, _ in traceback.walk_tb(error.__traceback__))
             self.job.current_question = next((names["var_name"] for names in frames if "var_name" in names), "")
             _raise_if_answer_is_at_fault(error)

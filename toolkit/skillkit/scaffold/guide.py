@@ -59,7 +59,7 @@ def _ask_for_category(project: Project, interviewer: Interviewer, name: str) -> 
         category = ids.normalize_word(category)
         problem = _find_problem(check_id, project, paths.join(category, name))
         if problem and category and not all(map(ids.is_valid_name, category.split("/"))):
-            # The id's own problem would suggest a whole id, which is a wrong answer to this question.
+            # The hint from `check_id` would suggest a whole id, but this question asks only for a category.
             spelling = "/".join(filter(None, map(ids.slugify, category.split("/"))))
             return f"not a valid category; try {spelling or 'Latin letters'}"
         return problem
@@ -209,7 +209,7 @@ def _find_problem(check: Callable[..., object], *arguments: object) -> str | Non
     try:
         check(*arguments)
     except SkillkitError as error:
-        # The terminal cuts a long line, so a suggested name must come early. Other hints are about flags, and are left
-        # out.
+        # The prompt cuts off a long line, so the message for an invalid name is shortened to leave room for the hint,
+        # which suggests a valid name. The hints of other errors are about flags, and are left out.
         return f"not a valid name; {error.hint}" if error.code is ErrorCode.INVALID_NAME else error.message
     return None

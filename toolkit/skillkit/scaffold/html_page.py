@@ -42,7 +42,7 @@ _TITLE_CLASSES = frozenset(("admonition-title", "title", "rubric"))  # Such as t
 
 _LANGUAGE_CLASS = re.compile(r"(?:^| )(?:language-|lang-|highlight-(?:source-)?|brush: ?|sourceCode )([\w+#-]+)")
 _NOT_LANGUAGES = ("default", "none")
-# These only guide a browser's line breaks, and `check` reports them as hidden text.
+# These characters only guide a browser's line breaks, and `check` may report the invisible ones as hidden text.
 _LINE_BREAK_HINTS = str.maketrans({"\xa0": " ", "\xad": None, "\u200b": None, "\u2060": None, "\ufeff": None})
 # An agent reads the Markdown as it is written, so only the characters that would become markup are escaped.
 _INLINE_MARKUP = re.compile(
@@ -194,7 +194,7 @@ def _is_decoration(tag: Tag) -> bool:
         return True
     if tag.has_attr("hidden") and tag.get("role") != "tabpanel":
         return True
-    # An id is often made from a heading, so a section about footers has the id "footer" too.
+    # An id counts only on a `<div>` that is not a section, since a section about footers may have the id "footer" too.
     names = [*tag.get_attribute_list("class"), tag.get("id") if tag.name == "div" else None]
     return not _DROPPED_CLASSES.isdisjoint(names) and "section" not in names and tag.find("h1") is None
 
@@ -354,7 +354,8 @@ class _Converter(MarkdownConverter):
             return f" {_write_code_span(code)} "
         fence = make_fence(code, at_least=3)
         block = f"{fence}{_find_language(element)}\n{code}\n{fence}"
-        # An example of a merge conflict would be taken for a real one. Markdown ignores a fenced block's indentation.
+        # A block that shows conflict markers is indented, so that it isn't taken for a real merge conflict. Markdown
+        # ignores a fenced block's indentation.
         return "\n\n" + (textwrap.indent(block, " ") if "\n<<<<<<<" in block else block) + "\n\n"
 
     def convert_dt(self, element: Tag, text: str, parent_tags: set[str]) -> str:

@@ -189,7 +189,8 @@ def _plan_skill(project: Project, draft: _SkillDraft) -> Plan:
         plan.warnings += warnings
 
     steps = [Put(folder, tree, durable=True), *made.steps]
-    # A copy of an ordinary skill is the author's own. Without a record, no update ever goes back to the original.
+    # A copy of an ordinary skill gets no generation record, so `template update` never merges the original into it.
+    # A skill that serves as a template in the standards is the exception.
     is_from_skill = template.kind is TemplateKind.SKILL and not template.ref.from_standards
     generation_record_path = project.generation_record_path(name)
     if not is_from_skill:

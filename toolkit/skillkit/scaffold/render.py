@@ -252,7 +252,7 @@ def _find_skill_folder(output: Tree, template: Template) -> str:
     """
     folders = {posixpath.dirname(path) for path in output if posixpath.basename(path) == SKILL_MD}
     if not folders or "" in folders:
-        # An update may exclude SKILL.md, and the earlier render then supplies it.
+        # A missing SKILL.md is not an error yet: an update may exclude it, and then takes it from the earlier render.
         return ""
     outermost = sorted(folder for folder in folders if folders.isdisjoint(paths.list_parents(folder)))
     if len(outermost) > 1:
@@ -263,9 +263,9 @@ def _find_skill_folder(output: Tree, template: Template) -> str:
 def _find_files_that_updates_keep(before: Tree, after: Tree, folder: str, report: RenderReport) -> dict[str, File]:
     """Return the files that the template made last time and not this time, but that an update must not delete.
 
-    As in Copier's own update, those are the files that the template now excludes. If a task's condition uses
-    `_copier_operation`, every file that is missing from `after` is kept, since a task that updates skip may have made
-    it.
+    As in Copier's own update, a file that the template now excludes is kept, unless a changed answer is what excludes
+    it. If a task's condition uses `_copier_operation`, every file that is missing from `after` is kept, since it may
+    have been made by a task that doesn't run in an update.
     """
     return {
         path: file
@@ -415,7 +415,8 @@ def _list_unanswered(template: Template, job: RenderJob) -> list[str]:
 
 def _find_position(error: BaseException, template: Template, job: RenderJob) -> str:
     """Return the template's file in which an error arose, with the line if that is known."""
-    # Jinja rewrites tracebacks so that their frames point into templates. Cookiecutter's paths start in its one folder.
+    # Jinja rewrites tracebacks so that their frames point into the template's files. With Cookiecutter, those paths are
+    # relative to the template's top folder, such as `{{ cookiecutter.name }}`.
     start = job.source / job.current_file.partition("/")[0]
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if job.current_file and hasattr(error, "lineno"):  # A syntax error doesn't always know its file.

@@ -80,7 +80,8 @@ def make_template_files(skill: Tree, shown: str) -> Tree:
     title_span = _find_title(text, body_start)
 
     def escape(literal: str) -> str:
-        # Jinja gives every line of every file the same end, so if the ends differ, each CR has to be an expression.
+        # Jinja writes the same line end everywhere. Unless every line ends in CRLF, it is set to write LF, and each CR
+        # is written as a Jinja expression so that it is kept.
         return _escape(literal) if is_all_crlf else '{{ "\\r" }}'.join(map(_escape, literal.split("\r")))
 
     as_written = escape(text[slice(*description_span)])
@@ -110,7 +111,10 @@ def make_template_files(skill: Tree, shown: str) -> Tree:
 
 
 def find_old_name_mentions(skill: Tree, old_name: str) -> Iterator[str]:
-    """Yield `path:line` for each line where a copied skill still has the original's name, as in `@name` or `/name/`."""
+    """Yield `path:line` for each line where a copied skill still has `@old_name`, `/old_name` or `skills/.../old_name`.
+
+    The name doesn't count as a plain word, or inside a URL.
+    """
     mention = re.compile(rb"(?:(?<![\w.])[@/]|skills/(?:[\w-]+/)*)" + re.escape(old_name.encode()) + rb"(?![\w-])")
     for path, file in skill.items():
         if not file.is_binary and old_name.encode() in (content := file.read()):

@@ -185,8 +185,8 @@ class Template:
             message = f"the template {self.ref} extends {name!r}, which is not a built-in template"
             hint = did_you_mean(name, known, f"use one of {', '.join(known)}")
             raise SkillkitError(message, hint, code=ErrorCode.TEMPLATE)
-        # The current edition's files need the built-in questions, which only a template that extends it includes.
-        # They also lack a script that older templates refer to.
+        # Two more kinds of template get the first edition's files. A template that extends no built-in template lacks
+        # the questions that the current files need. An older template may refer to a script that has been removed.
         if self.is_first_edition or not self.extends or _is_mentioned(self.tree, _ONLY_IN_FIRST_EDITION):
             return _read_first_edition(name)
         return load_built_in(name).tree

@@ -354,7 +354,7 @@ class TemplatePlanner:
         )
         detail, version = f"template {renewed.template}", renewed.template_version
         outcome = Outcome(skill.id, Action.UPDATED, skill.shown, detail, version, is_generated=True)
-        # The template's paths are read even where the author ignores them, so that a clash there is seen.
+        # The files that the template makes are read even if an ignore rule matches them, so that the merge sees edits.
         old = read_in_place(skill.folder, {**renewed.render, **(record.render if record else {})})
         sides = None
         if record and record.template == renewed.template:

@@ -113,7 +113,7 @@ def attach(project: Project, request: AttachRequest, access: SourceAccess) -> At
         result = Attachment(Plan(), {each: Action.UPDATED if each in before else Action.CREATED for each in changed})
         outcome = Outcome(skill.id, Action.UPDATED, skill.shown, f"attached {path}", before=before, after=after)
         result.plan.add(outcome, [*edit_files(skill.folder, before, after), *steps])
-        # A dry run shows the line in its diff.
+        # A dry run needs no note about the line added to SKILL.md, since its diff shows that line.
         if not access.read_only and (line := _find_added_pointer(before, after)):
             result.plan.notes.append(f"added this line to {SKILL_MD}: {line}")
         if taken := fetched.documentation if fetched else copied:

@@ -232,7 +232,7 @@ class _Linker:
         self.unlinked = 0
         self._pages = pages
         self._taken = {paths.fold_name(index)} if index else set()
-        # A page that needs no new name gets the first choice, so `a.md` stays itself beside `a.html`.
+        # Files that keep their names get their paths first, so `a.md` keeps its name and `a.html` becomes `a-2.md`.
         ordered = sorted([*pages, *images], key=lambda source_path: source_path != self._rename(source_path))
         self.places = {source_path: self._claim(f"{path}/{self._rename(source_path)}") for source_path in ordered}
         has_own_index = paths.fold_name(f"{path}/index.md") in self._taken
@@ -280,7 +280,8 @@ class _Linker:
 
         A link may leave out the file's suffix, or name a folder to mean its index page.
         """
-        # A link that starts with a slash starts at the site's root, and the imported folder may lie below that.
+        # A link that starts with a slash starts at the site's root, and the imported folder may lie below that root.
+        # So such a link is also tried without its first folder, and without its first two.
         parts = link.path.replace("\\", "/").split("/")
         written = ["/".join(parts[start:]) for start in range(1, len(parts))] if not parts[0] else []
         for target in map(posixpath.normpath, written[:3] or [posixpath.join(folder, *parts)]):
