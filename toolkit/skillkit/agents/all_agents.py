@@ -52,7 +52,7 @@ class Agent:
 
     @property
     def hides_manual_skills(self) -> bool:
-        """Whether the agent is known to keep a skill that sets `disable-model-invocation` from its model."""
+        """Whether the agent is known not to show its model the skills that set `disable-model-invocation`."""
         return "disable-model-invocation" in (self.keys or ())
 
     def list_folders(self, *, is_global: bool) -> tuple[str, ...]:

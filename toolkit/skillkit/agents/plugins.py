@@ -73,7 +73,7 @@ def find_plugin(skill_folder: Path, root: Path) -> str | None:
 
 def _find_in_marketplace(folder: Path, skill_folder: Path) -> str | None:
     """Return the name of the plugin that has this skill, if there is a marketplace in `folder` and it lists one."""
-    # The file is the agents' to validate. If it is missing or malformed, it names no plugin.
+    # Validating the marketplace is left to the agents. If its file is missing or malformed, it names no plugin.
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         for plugin in json.loads((folder / MARKETPLACE).read_bytes())["plugins"]:
             source, listed = plugin.get("source"), plugin.get(SKILLS, SKILLS)
