@@ -91,7 +91,7 @@ def check_group(group: ProjectSkills, targets: Sequence[str], *, fix: bool) -> C
     notes = [note for result in results for note in result.verdict.notes]
     checked = len(skills) - len(errors)
     if any(policy.limits_installs for policy in group.project.policies):
-        # The skills in an unreadable record would be mistaken for the project's own.
+        # If another installer's record can't be read, the skills that it installed would pass for the project's own.
         errors += checker.other_installs.unreadable
     findings = checker.finish({repair.skill.shown: repair.after for repair in repairs})
     return CheckReport(checked, findings, repairs, errors=errors, notes=notes)

@@ -315,7 +315,7 @@ def _plan_mentions(plan: Plan, project: Project, moves: Moves, renames: Mapping[
 
 
 def _find_files_with_old_path(root: Path, moves: Moves, skipped: set[str]) -> list[str]:
-    """Return the files other than Markdown, such as scripts, that have the path of the skill or category that moves.
+    """Return the files other than Markdown, such as scripts, that mention the moved skill's or category's old path.
 
     The files and folders in `skipped` are left out.
     """
@@ -334,7 +334,9 @@ def _plan_instruction_file(
         return
     if any(is_link(project.root / each) for each in (path, *paths.list_parents(path))):
         if paths.resolve(place).is_relative_to(project.root):
-            return  # The link's target is handled separately. CLAUDE.md, for example, is often a symlink to AGENTS.md.
+            # CLAUDE.md, for example, is often a symlink to AGENTS.md. `_plan_mentions` finds the target under its own
+            # name, provided that it is an instruction file or a Markdown file that git searches.
+            return
         may_edit = False
     file = File.from_bytes(place.read_bytes(), executable=bool(place.stat().st_mode & 0o100))
     try:

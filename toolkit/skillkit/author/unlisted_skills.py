@@ -11,7 +11,8 @@ from skillkit.project.skills import LocalSkill
 def find_installs_for_other_agents(group: ProjectSkills, installed: Collection[Path]) -> list[LocalSkill]:
     """Return the skills that other tools installed in folders that skillkit doesn't search, such as a rare agent's.
 
-    The policy applies to these skills too. The list is empty unless the whole project is chosen.
+    The policy applies to these skills too. The list is empty unless `group` has all of the project's checked-out
+    skills.
     """
     if not installed or set(group.skills) != {skill for skill in group.all_skills if skill.is_checked_out}:
         return []
@@ -26,7 +27,8 @@ def find_installs_for_other_agents(group: ProjectSkills, installed: Collection[P
 def find_edited_copies_of(group: ProjectSkills) -> list[LocalSkill]:
     """Return the copies that `link` made of these skills and that someone has edited since.
 
-    They need their own check, because an agent reads the copy and not the original.
+    They need their own check, because an agent reads the copy and not the original. If `group` has all of the project's
+    skills, the result also includes the edited copies that belong to no skill.
     """
     if not group.project.links:
         return []
