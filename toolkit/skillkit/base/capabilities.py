@@ -46,8 +46,8 @@ class Capability:
     """One thing that a skill can do, and the place in the skill that shows it.
 
     `path` is relative to the skill's folder. `detail` is a short quotation or description, on one line and without
-    control characters. `fingerprint` stays the same when the skill's line moves, and changes when that line does
-    something else.
+    control characters. `fingerprint` identifies the capability without its line number, so that an update can tell a
+    new capability from one that has only moved.
     """
 
     kind: CapabilityKind

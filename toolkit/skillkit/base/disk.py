@@ -131,7 +131,7 @@ def _retry_while_in_use(
 ) -> None:
     """Call `move`, and retry while Windows says that the file is in use.
 
-    Its virus scanner opens every new file for a moment.
+    Windows's virus scanner opens every new file for a moment.
     """
     for seconds in _RETRY_SECONDS:
         try:
@@ -215,7 +215,8 @@ def duplicate(source: str | Path, destination: str | Path) -> None:
             duplicate(os.path.join(source, name), os.path.join(destination, name))
         shutil.copymode(source, destination)
     elif _is_read_only(source):
-        shutil.copy2(source, destination)  # Hard links share the flag, and deleting one of them has to clear it.
+        # Hard links share Windows's read-only flag, so clearing it to delete one link would make the other writable.
+        shutil.copy2(source, destination)
     else:
         try:
             os.link(source, destination)

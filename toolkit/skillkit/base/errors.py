@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 WINDOWS_PATH_CHARS = 260
 LONG_PATHS_HINT = "move the project to a shorter path, or turn on LongPathsEnabled in Windows and core.longpaths in git"
-# "Access is denied", which is all that Windows says of a folder with an open file in it, and "sharing violation".
+# Windows's codes for "access is denied" and "sharing violation". A folder with an open file in it gives the first.
 IN_USE_ON_WINDOWS = (5, 32)
 
 

@@ -66,7 +66,7 @@ def stop_detached(folder: Path) -> None:
         return
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            # One that has a terminal is the user's own, such as a shell that looks around.
+            # A process with a terminal is the user's own, such as a shell that they opened in the folder.
             if Path(process.cwd()).is_relative_to(folder) and process.terminal() is None:
                 process.kill()
 
@@ -84,7 +84,7 @@ class ProcessTree:
         self._stopping = threading.Lock()
         self._is_stopped = False
         if sys.platform == "win32":
-            # It starts suspended, or it could start a child before it is in the job.
+            # The program starts suspended, so that it can't start a child before it is in the job object.
             flags = CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         else:
             flags = 0

@@ -1,4 +1,4 @@
-"""Symlinks, and Windows's junctions, which lead to a folder just as they do but which Python reports as folders."""
+"""Symlinks and Windows's junctions. A junction acts as a symlink to a folder, but Python reports it as a folder."""
 
 import errno
 import os
