@@ -26,7 +26,8 @@ _ENCODINGS = (
 _MOST_NAMES_COMPARED = 100
 _MOST_TEXT_SEARCHED = 2 * limits.MIB
 
-# Each DOS code page for a Latin script has these letters at the same bytes, or has signs there that no word would use.
+# These accented letters are safe to read as cp437. At their bytes, the other DOS code pages for Latin scripts have
+# either the same letters or signs that no word would use.
 _WESTERN_WORD = re.compile(r"[A-ZÄÖÜÉÇ]?[a-zäöüßéèçáíóúñ]*")
 _WORD = re.compile(r"[A-Za-z\x80-\U0010ffff]+")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -70,7 +71,7 @@ class EntryNames:
         return name
 
     def find_encoding(self, files: Tree) -> str | None:
-        """Guess the names' encoding, by counting how many of the names the archive's Markdown mentions in each one.
+        """Return the encoding that decodes the most names into text that the archive's Markdown mentions.
 
         Return None if no name is mentioned, or if there is a tie between encodings that decode the names differently.
         """
