@@ -29,8 +29,8 @@ class LoggedCommit(NamedTuple):
 class BareRepository(Repository):
     """A bare repository that skillkit made for itself. The methods added here raise `GitError` if git fails.
 
-    Creating the object makes `folder` a repository, and keeps any objects and refs that are there. `shown` is what
-    messages call it, and is the name of the repository that its commits come from.
+    Creating the object makes `folder` a repository, and keeps any objects and refs that are there. `shown` is the
+    name to use in messages: that of the repository that the commits come from.
     """
 
     def __init__(self, folder: Path, shown: str, object_format: str = "sha1") -> None:
@@ -190,7 +190,7 @@ class BareRepository(Repository):
     def write_commit(
         self, tree: str, parents: Sequence[str], message: str, settings: Mapping[str, str], *, sign: bool
     ) -> str:
-        """Store a commit, and return its id. `settings` are those for its author and its signature."""
+        """Store a commit, and return its id. `settings` are git's settings for the author and for signing."""
         options = make_config_options({**settings, "i18n.commitEncoding": "UTF-8"})
         arguments = [*(["-S"] if sign else []), *(word for parent in parents for word in ("-p", parent)), tree]
         return self._run_for_text(*options, "commit-tree", *arguments, stdin=message.encode())

@@ -1,4 +1,4 @@
-"""The files that a repository once had, and where git saw them go."""
+"""Finding the files that were deleted from a repository, and the new paths of those that were renamed."""
 
 import os
 from functools import cached_property
@@ -30,7 +30,8 @@ class Removals(Repository):
         """Return the current path of a file or folder that was renamed, or None if git saw no such rename."""
         if path in self._removing_commits:
             return self._follow_renames(path)
-        # A folder has moved if the files that it lost last all kept their places inside one new folder.
+        # For a folder, follow the files of the last commit that removed any from it. The folder was renamed if all the
+        # files that can be followed are now in one new folder, at the same relative paths as before.
         files = [file for file in self._removing_commits if file.startswith(path + "/")]
         last_files = [file for file in files if self._removing_commits[file] == self._removing_commits[files[0]]]
         moved = {file.removeprefix(path): new for file in last_files if (new := self._follow_renames(file))}

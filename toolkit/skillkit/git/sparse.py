@@ -20,7 +20,7 @@ from skillkit.git.working_tree import find_git_folder, find_repository_root, rea
 
 NOT_CHECKED_OUT = "is not fully checked out"
 
-# An index of version 2 has no room for the mark, and git writes that version whenever no file needs more.
+# Version 2 of the index can't store the `skip-worktree` mark. git writes that version unless it needs a later one.
 _HEADER_WITHOUT_MARKS = b"DIRC\0\0\0\2"
 
 

@@ -74,10 +74,10 @@ def read_index_entries(folder: Path, files: Collection[str]) -> dict[str, IndexE
     if root is None or stamp is None:
         return {}
     inside = folder.relative_to(root).parts
-    # git reads every file that it lists, so it is asked only about the top folder that holds this one.
+    # To report line ends, git reads every file that it lists. So it lists only the top-level folder around `folder`.
     staged = _read_index(root, inside[0] if inside else ".", stamp)
     if staged is None and len(inside) > 1:
-        # A sparse, partial clone lacks the files that it hasn't checked out, and git may not fetch them.
+        # Try `folder` alone. git fails in a sparse, partial clone if it lacks a file, since it isn't allowed to fetch.
         staged = _read_index(root, "/".join(inside), stamp)
     staged = staged or {}
     found = {path: staged.get(normalize("NFC", "/".join((*inside, path)))) for path in files}
