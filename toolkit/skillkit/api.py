@@ -1,6 +1,7 @@
 """The Python API. Import these names from `skillkit`.
 
-Nothing here prints or prompts. `project` is any folder in the project, and relative paths start from it.
+These functions neither print nor prompt, but on a terminal git or ssh may ask for credentials. `project` is any folder
+in the project, and relative paths start from it.
 """
 
 import os
