@@ -110,7 +110,7 @@ def _is_same_server(wanted: _Url, source: _Url) -> bool:
     are_both_secure = wanted.scheme in _SECURE_SCHEMES and source.scheme in _SECURE_SCHEMES
     if not (are_both_secure or fnmatchcase(source.scheme, wanted.scheme)):
         return False
-    # Over ssh a path starts from the user's home folder, so another user's is another repository.
+    # Over ssh a path starts from the user's home folder, so the same path for another user is another repository.
     if wanted.scheme == source.scheme == "ssh" and wanted.user and not fnmatchcase(source.user or "git", wanted.user):
         return False
     return source.host == wanted.host or fnmatchcase(source.host, wanted.host)

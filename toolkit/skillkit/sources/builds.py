@@ -34,10 +34,10 @@ def drop_other_builds(skills: Sequence[SourceSkill], preference: BuildPreference
 
 
 def choose_matching_builds(skill: SourceSkill, builds: list[SourceSkill]) -> list[SourceSkill]:
-    """Return those `builds` of a required skill that suit `skill`, which is the skill that requires it.
+    """Return those of `builds` that are for the same agent as `skill`, or else the default build.
 
-    That is the build for the same agent as `skill`, or else the default build. Identical copies of that build are
-    returned too, since one of them may be in the same category as `skill`.
+    `builds` belong to a skill that `skill` requires, or to `skill` itself under an earlier or later name. Identical
+    copies of the chosen build are returned too, since one of them may be in the same category as `skill`.
     """
     chosen = _find_builds_in(builds, find_agent_folder(skill.folder)) or _choose_builds(builds, NO_PREFERENCE)
     digests = {build.tree.digest for build in chosen}
@@ -64,7 +64,8 @@ def _choose_builds(builds: list[SourceSkill], preference: BuildPreference) -> li
 def _find_builds_for_agents(builds: list[SourceSkill], agents: Sequence[Agent]) -> list[SourceSkill]:
     """Return the builds of a skill that are in the agent-specific folder of `agents`, such as `.claude/skills`.
 
-    The result is empty if the agents have different folders, since a single build is installed for all of them.
+    The result is empty if the agents have different folders, since a single build is installed for all of them. If none
+    of them has a folder of its own, the result is the builds that are outside every agent's folder.
     """
     own_folders = {next((each for each in agent.project_folders if each != SHARED_FOLDER), None) for agent in agents}
     return _find_builds_in(builds, own_folders.pop()) if len(own_folders) == 1 else []

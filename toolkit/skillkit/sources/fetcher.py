@@ -40,9 +40,9 @@ T = TypeVar("T")
 class SourceAccess:
     """How a command may reach sources.
 
-    `read_only` marks a dry run, which leaves the cache as it is. `keeps_cache` also leaves the cache alone, for a
-    command that makes its changes in a temporary copy. `inspect_only` ignores the policy, since nothing will be
-    installed. Without `may_prompt`, git doesn't ask for a password.
+    `read_only` marks a dry run or a command that only reports, and leaves the cache as it is. `keeps_cache` also leaves
+    the cache alone, for a dry run that makes its changes in a temporary copy. `inspect_only` ignores the policy, since
+    nothing will be installed. Without `may_prompt`, git doesn't ask for a password.
 
     A command that reads other people's projects sets `trust`, to limit what their sources may reach, and `shared`, so
     that each source is fetched once for all of them.
@@ -80,7 +80,9 @@ class SharedSources:
             limits = {(each.sources, each.signers) for each in project.policies} - {(None, ())}
             project.lock  # noqa: B018 - sources ask for it later, when the project's files may be gone.
         except SkillkitError:
-            return asker  # The standards are being pinned just now, or else the caller meets this error itself.
+            # The policies or the lock can't be read. Either the standards are still being pinned, or the caller will
+            # get the same error later and report it.
+            return asker
         key = (origin.location, path, frozenset(limits), replace(access, trust=None))
         if key not in self._fetchers:
             self._fetchers[key] = Fetcher(project, access)

@@ -77,7 +77,8 @@ _SHAPES = (
     _Shape(rf"get/(?P<ref>.+?){_SUFFIX}", PageKind.DOWNLOAD),
 )
 
-# Other addresses of the same things, as `host/path`, and how the shapes above would spell them.
+# Each pair rewrites a forge's `www`, raw, download or API address, written as `host/path`, as an address on the forge's
+# main site, so that `_SHAPES` can match it.
 _ALIASES = (
     (r"www\.(github\.com|gitlab\.com|bitbucket\.org)/(.*)", r"\1/\2"),
     (r"raw\.githubusercontent\.com/([^/]+/[^/]+)/(.+)", r"github.com/\1/raw/\2"),
@@ -172,7 +173,7 @@ def _parse_page(repository: str, rest: str, query: dict[str, str]) -> ForgePage 
             found = match.groupdict("")
             ref = LATEST_RELEASE if "latest" in found else unquote(found.get("ref", ""))
             namespace = _NAMESPACES.get(found.get("kind") or query.get("ref_type", ""), "")
-            # GitLab's "download this directory".
+            # GitLab's "download this directory" link names the folder in the query.
             path = query.get("path", "") if shape.shows is PageKind.DOWNLOAD else ""
             # Only Azure Repos refuses a `.git` suffix. Its URLs get here in the form `URL/-/tree/REF/FOLDER`, which
             # skillkit writes in settings.

@@ -77,8 +77,8 @@ class GuessedSource(Source):
     def _list_readings(self) -> Sequence[Address]:
         """Return the possible meanings of the address that should be tried.
 
-        If the user's git rewrites an address with `insteadOf`, it is a repository. So if its first meaning is a
-        catalogue, it is then tried as a repository and as nothing else.
+        An address that would be tried first as a catalogue is tried only as a repository if the user's git settings
+        rewrite it with `insteadOf`, since that shows it to be a repository.
         """
         readings = self.address.readings
         if self.origin.kind is SourceKind.CATALOGUE:

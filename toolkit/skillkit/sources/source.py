@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 class SkillVersion:
     """One version of a skill's folder.
 
-    Nothing is fetched or read until `files` or `load` is called.
+    A git source reads none of the version's files until `files` or `load` is called. A catalogue has downloaded them
+    already.
 
     `files` returns all its regular files, unfiltered, and is cheap enough to call for every version. `load` returns the
     skill as `install` would have taken it, with its pin. `tree_id` is git's id for the folder. `landed` lists the
@@ -148,7 +149,11 @@ class Source(ABC):
         return None
 
     def read_files(self, reader: FilesReader, version_range: str | None = None, pin: str | None = None) -> SourceFiles:
-        """Read a template or standards: at `pin` if possible, or else at the ref or the highest release."""
+        """Read a template or standards from the source.
+
+        A git source is read at `pin`, or else at its ref, or else at its highest release that `version_range` allows.
+        With no range and no releases, it is read at its default branch. A folder or an archive ignores `pin`.
+        """
         raise UsageError(
             f"{self.origin} is not a folder, an archive or a git repository", "give a folder, an archive or a git URL"
         )
@@ -157,14 +162,15 @@ class Source(ABC):
 class Snapshot(ABC):
     """A source at one version. Listing its skills is cheap, and only those that are loaded are read in full.
 
-    Under a version range, each skill may be at a revision of its own, whose pin and tag `get_skill_snapshot` gives.
+    Under a version range, each skill may come from a different commit. `get_skill_snapshot` gives its pin and tag.
     """
 
     # Whether `install` takes all of its skills without asking which.
     installs_whole = False
-    # Whether it keeps every version of a skill, so that a lower or missing version means that it was rolled back.
+    # Whether the source keeps every release of a skill, as a catalogue does. If so, a lower or missing version means
+    # that the skill was rolled back.
     keeps_releases = False
-    # Whether earlier pins can still be fetched. If so, a range chooses among revisions, not skills' own versions.
+    # Whether earlier pins can still be fetched. If so, a range chooses among tags, not among skills' own versions.
     keeps_history = False
 
     def __init__(self, origin: Origin, version_range: str | None, pin: str | None = None) -> None:
@@ -177,7 +183,7 @@ class Snapshot(ABC):
 
     @cached_property
     def skills(self) -> list[SourceSkill]:
-        """Every skill, sorted by id. Of those that share an id, the shallowest is first.
+        """Every skill, sorted by id. Skills that share an id stay in the order in which they were found.
 
         They may have only an id and a folder until they are passed to `describe` or `load`.
         """
@@ -267,7 +273,7 @@ class Snapshot(ABC):
 
     @property
     def shared_range(self) -> str | None:
-        """The version range, if it selected one revision for the whole source.
+        """The version range, if it selected one commit for the whole source.
 
         None if it applies to each skill's own version instead.
         """

@@ -105,7 +105,10 @@ class ArchiveSource(Source):
 
 
 def load_archive_skills(files: Tree, origin: Origin, stem: str) -> list[SourceSkill]:
-    """Return the loaded skills of an unpacked archive that has no links. `stem` is the name of its root folder."""
+    """Return the loaded skills of an unpacked archive that has no links, except those inside another skill.
+
+    `stem` serves as the folder name of a skill at the archive's root.
+    """
     return [skill for skill in _load_skills(Unpacked(files), origin, stem).skills if not skill.is_inside_another]
 
 

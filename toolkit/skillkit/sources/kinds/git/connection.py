@@ -31,7 +31,8 @@ from skillkit.sources.trust import parse_server
 
 # A credential helper that answers from the environment, which keeps the password off the command line.
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$SKILLKIT_GIT_USER" "$SKILLKIT_GIT_PASSWORD"; }; f'
-# These helpers look a password up by its server. A script, as is usual in CI, may give its token to any server.
+# The credential helpers that look a password up by its server. Any other helper, such as a script in CI, may give its
+# token to every server that asks.
 _KEYRING_HELPER = (
     r"(.*[/\\]git-credential-)?(store|cache|osxkeychain|libsecret|wincred|manager|manager-core)(\.exe)?(\s.*)?"
 )

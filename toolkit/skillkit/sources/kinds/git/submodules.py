@@ -215,7 +215,8 @@ def _resolve_submodule_url(url: str, parent: Connection, context: SourceContext)
     if not _is_ordinary_network_url(url):
         raise _build_bad_url_error(url)
     shown = strip_credentials(url)
-    # Plain http to this machine is allowed when the user types it, but a distant server may not ask for it.
+    # This is stricter than `require_encryption`, which allows plain http to this machine. A repository that was fetched
+    # over https or ssh must not be able to point git at such an address.
     if url.startswith("http://") and not (context.allow_http or parent.is_local or parent.shown.startswith("http://")):
         message = f"{shown} is plain http, so anyone on the network could alter the download"
         raise SkillkitError(message, "add --allow-http to fetch it all the same", code=ErrorCode.PLAIN_HTTP)
