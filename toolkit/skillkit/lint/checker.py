@@ -1,4 +1,4 @@
-"""Checking skills on disk, for `check`, `pack` and `publish`."""
+"""Checking skills on disk, for `check`, `pack`, `publish` and `export`."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 class Provenance:
     """What an exemption is matched against: a skill's name in its source, and that source.
 
-    A skill that was written in this project has no `origin`. Nor has one that another tool installed, if that tool's
-    record can't be read. `is_source_unknown` tells the two apart.
+    A skill that was written in this project has no `origin`. A skill that another tool installed has none either if
+    that tool's record can't be read, and then `is_source_unknown` is true.
     """
 
     name: str

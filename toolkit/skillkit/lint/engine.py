@@ -18,7 +18,8 @@ from skillkit.skill.document import read_document
 # Each rule reports at most this many problems in one skill, so that a hostile file can't stall the check.
 _MOST_PER_RULE = 200
 _MOST_FIXES = 2_000
-_MOST_FIX_BYTES = 4 * limits.MIB  # Each fix parses SKILL.md again, so a large one gets fewer in one run.
+# SKILL.md is parsed again after each fix, so the larger that file is, the fewer fixes are made in one run.
+_MOST_FIX_BYTES = 4 * limits.MIB
 _EXCERPT_CHARS = 160
 _MASKED_CHARS = 1_000  # Enough to hold the whole of any secret that starts within an excerpt.
 

@@ -58,7 +58,7 @@ def _get_last_name(node: ast.AST) -> str | None:
 
 # The modules that later versions of Python added are standard too.
 _STANDARD_MODULES = sys.stdlib_module_names | {"__main__", "annotationlib", "compression", "profiling"}
-# Most packages have their module's name in their own, as PyYAML has `yaml`. These don't.
+# A package's name usually contains its module's name, as PyYAML contains `yaml`. These are the exceptions.
 _PACKAGES_BY_MODULE = {
     "botocore": "boto3",
     "bs4": "beautifulsoup",

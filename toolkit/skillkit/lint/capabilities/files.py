@@ -64,7 +64,8 @@ def read(path: str, file: File) -> Iterator[Passage]:
     is_text_by_name = is_page(path) or _is_named_as_script(path.lower()) or head.startswith(b"#!")
     if _is_binary(head) and not is_text_by_name and not _is_mostly_text(head):
         return
-    # A shell ignores a byte-order mark for UTF-16, so a file with one is also read as UTF-8.
+    # A shell ignores a byte-order mark for UTF-16, so a file with one is also read as UTF-8. That second reading
+    # is skipped if over a quarter of the first bytes are NULs, as they are in real UTF-16 text in Latin letters.
     for codec in dict.fromkeys((detect_encoding(head).codec, "utf-8")):
         if file.size > limits.SKILL_MD_BYTES:
             yield from read_in_parts(path, file, codec)

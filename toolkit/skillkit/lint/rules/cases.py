@@ -75,7 +75,8 @@ def evals_can_be_run(skill: Subject) -> Iterator[Problem]:
                 read_task(skill.local, case)
     except CasesError as error:
         yield Problem(error.line, error.message, error.hint, error.path)
-    except (OSError, SkillkitError) as error:  # Files that .skillignore names have not been read before this.
+    except (OSError, SkillkitError) as error:
+        # A file that .skillignore leaves out is read here for the first time, and may turn out to be unreadable.
         cause = from_os_error(error) if isinstance(error, OSError) else error
         yield Problem(1, cause.message, cause.hint, EVALS_FILE)
 

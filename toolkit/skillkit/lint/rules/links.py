@@ -93,7 +93,7 @@ def _make_link_fix(skill: Subject, path: str, link: Link, written: str) -> Calla
         text, encoding = decode(skill.tree[path].read())
     except UndecodableError:
         return None
-    # The fix keeps this shared string. Keeping `text` would cost a copy of the page for each problem.
+    # The fix uses `page`, a string that all the page's fixes share. With `text`, each fix would hold its own copy.
     page = skill.pages[path].text
     if text != page:
         return None

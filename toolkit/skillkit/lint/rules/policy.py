@@ -224,7 +224,10 @@ def _find_looser_settings(above: Policy, own: Policy, root: Path) -> Iterator[tu
 
 
 def _has_requirement(policy: Policy, rule_name: str) -> bool:
-    """Return whether the policy sets the key that a `policy-*` rule enforces. False for any other rule."""
+    """Return whether the policy sets the key that a `policy-*` rule enforces.
+
+    Always true for `policy-loosened`, which needs no key, and false for the rules outside the policy group.
+    """
     return {
         "policy-require": bool(policy.require),
         "policy-license": policy.licenses is not None,
