@@ -147,7 +147,7 @@ def _check_skill(checker: Checker, read: PreparedSkill, only: Collection[str] | 
 
 
 def _describe_prepared(project: Project, read: PreparedSkill, result: _CheckResult) -> PreparedSkill:
-    """Return the skill `read` with its `version`, `first_source` and `outside_licence` filled in."""
+    """Return a copy of `read` with its `version`, `first_source` and `outside_licence` filled in."""
     skill, tree = read.skill, read.contents.tree
     if entry := project.find_lock_entry(skill):
         first_source = entry.describe_first_source(is_patched=bool(find_drift(entry.files, tree)))

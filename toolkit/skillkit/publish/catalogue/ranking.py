@@ -74,10 +74,10 @@ class Tuning(NamedTuple):
     same_stem: int = 9
     same_start: int = 4
     near_spelling: int = 3
-    # A term that matches no word may have one typo if it is at least as long as the first number, and two typos from
-    # the second.
+    # The shortest lengths at which a term may have one typo and two typos. Typos are tried only if no word matches.
     typo_lengths: tuple[int, int] = (5, 9)
-    # A shorter term matches the start of a word only if no skill has it as a whole word: "go" then doesn't find Google.
+    # A term shorter than this matches the start of a word only if no skill has the term as a whole word. So if a skill
+    # has the word "go", a search for "go" doesn't find "Google".
     shortest_start: int = 3
     # A skill is left out if the terms that it matches are worth less than this percentage of those that another skill
     # matches.

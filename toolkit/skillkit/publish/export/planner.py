@@ -144,7 +144,7 @@ class ExportPlanner:
         return File.from_bytes(place.read_bytes())
 
     def _require_writable(self, path: str) -> None:
-        """Raise if git has not checked out the path, or if it is behind a symlink, which could lead anywhere."""
+        """Raise if git has not checked out the path, or if a parent is a file or a symlink, which may lead anywhere."""
         require_checked_out(self._folder / path)
         for parent in paths.list_parents(path):
             if os.path.lexists(self._folder / parent) and not disk.is_folder(self._folder / parent):

@@ -112,8 +112,9 @@ def update_marketplace(
 ) -> dict[str, Any]:
     """Return marketplace.json with these plugins in place of the earlier export's.
 
-    If the export is renamed, so are the name, description and owner that it wrote. Everything else is kept, since the
-    file may also list other people's plugins.
+    If the export is renamed and the marketplace still has the export's old name, the marketplace gets the new name. Its
+    description and owner change with it, unless they were edited. Everything else is kept, since the file may also list
+    other people's plugins.
     """
     document = _make_heading(name) if current is None else dict(current)
     if earlier.name:

@@ -17,7 +17,7 @@ DOWNLOADS = "downloads"
 HOME = "index.html"
 SPARE_HOME = "catalogue.html"
 
-# How each of the site's text files starts. The generator alone isn't enough, since a fleet's page has it too.
+# How each of the site's text files starts. The `generator` meta tag isn't enough, since a fleet's page has it too.
 _OUR_START = re.compile(
     rb'<!doctype html>\s*<html lang="en" data-root=.*<meta name="generator" content="skillkit">'
     rb"|(//|/\*) skillkit's catalogue\.",
