@@ -44,7 +44,7 @@ class Contents:
     faults: Mapping[str, Fault] = field(default_factory=dict)
     """The files that can't be stored."""
     links: Collection[str] = ()
-    """The symlinks that were read as copies."""
+    """The symlinks that were followed. Each target was read as if it were at the symlink's path."""
     lacks_modes: bool = False
     """Whether the exec bits were inferred, because the disk doesn't store them."""
 

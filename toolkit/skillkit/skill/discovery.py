@@ -38,7 +38,7 @@ class FoundSkill:
     exclude: Mapping[str, Reason] = field(default_factory=dict)
     is_link: bool = False  # Whether the SKILL.md itself is a symlink.
     is_exported: bool = False  # Whether it is a copy that `export` wrote.
-    is_inside_another: bool = False  # Whether its files are also files of the skill at the start of the search.
+    is_inside_another: bool = False  # Whether it lies among another skill's files; see `discover_inside`.
 
 
 def discover(

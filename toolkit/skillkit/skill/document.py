@@ -228,7 +228,8 @@ class Document:
         saved[start : len(before) - kept] = after[start : len(after) - kept]
         edited, repaired = "".join(saved), head + self.text[self.front_end :]
         if edited != repaired and parse_document(File.from_bytes(edited.encode())).text != repaired:
-            edited = repaired  # The edit changed only some lines of a repaired value, so the others need it too.
+            # The edit changed only some lines of a value that was repaired, so the repairs have to be saved too.
+            edited = repaired
         return self.encoding.encode(edited)
 
 

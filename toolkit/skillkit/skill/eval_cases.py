@@ -128,8 +128,9 @@ def _read_statements(fields: Mapping[str, Any]) -> Iterator[str]:
 def _read_statement_object(item: Mapping[str, Any]) -> object:
     """Return the statement in an assertion that is written as an object, or None if it has none.
 
-    Raise `ValueError` for one such as `{"type": "not_contains", "text": "sorry"}`, whose only text is something to
-    search for. A judge that took it for a statement would give a meaningless verdict, or the opposite one.
+    Raises `ValueError` if the object's only text is something to search for, as in
+    `{"type": "not_contains", "text": "sorry"}`. A judge that took that text for a statement would give a verdict that
+    is meaningless, or the opposite of what the author meant.
     """
     keys = [key for key in _STATEMENT_KEYS if key in item]
     if "text" in item and _MATCHING_TYPE.search(str(item.get("type"))) and not {"value", "pattern"} & item.keys():

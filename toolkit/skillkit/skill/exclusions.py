@@ -34,8 +34,8 @@ class Reason(enum.StrEnum):
 SECRET_REASONS = (Reason.ENVIRONMENT, Reason.PRIVATE_KEY)
 
 OPENSKILLS_RECORD = ".openskills.json"
-# These files are left out when a project's skill is read. In a source they are kept, since locks that earlier releases
-# wrote list them.
+# These files are left out when a project's skill is read. In a source they are kept, since they are listed in locks
+# from earlier releases of skillkit.
 INSTALLERS_FILES = {OPENSKILLS_RECORD: Reason.INSTALLER}
 
 _BY_NAME = {

@@ -96,8 +96,7 @@ def find_exported_skills(volume: Volume, skill_folders: Collection[str]) -> set[
 def _list_possible_roots(parent: str) -> Iterator[str]:
     """Yield the folders that could hold the record for the skills in `parent`.
 
-    An export with one plugin has its skills in `skills/`, and an export with several has them in
-    `plugins/NAME/skills/`.
+    An export has its skills in `skills/`, or with `--by-category` in `plugins/NAME/skills/`.
     """
     parts = parent.split("/")
     if parts[-1] == "skills":

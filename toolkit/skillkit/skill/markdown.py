@@ -1,8 +1,9 @@
 """Finding the links, headings and code in a Markdown text, with their positions.
 
 Parsing Markdown takes far longer than all other checks together. So regular expressions find possible links, and the
-parser runs only when it matters whether one of them is inside code. A text that would take the parser too long, which
-no real skill comes near, is read with a pattern that knows only fences, `#` headings and single lines.
+parser runs only when a caller needs the headings, or needs to know whether something is inside code. A text that would
+take the parser too long, which no real skill comes near, is read with a pattern that knows only fences, `#` headings
+and single lines.
 """
 
 import enum
