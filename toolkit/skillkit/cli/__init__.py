@@ -21,8 +21,8 @@ _ALLOCATIONS_PER_COLLECTION = 200_000
 
 def main() -> None:
     if sys.getfilesystemencoding() == "ascii":
-        # With ASCII, Python can't open a file whose name has other letters. The encoding is fixed at start-up, so start
-        # again.
+        # With ASCII, Python can't open a file whose name has other letters. The encoding is fixed at start-up, so
+        # restart Python in UTF-8 mode.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Collect garbage rarely. A run is short and makes few cycles, and each collection walks every skill read.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)

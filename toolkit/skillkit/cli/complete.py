@@ -1,4 +1,7 @@
-"""The words that the shell offers on Tab. Completing never fetches or writes, and an error only means no words."""
+"""The words that the shell offers on Tab.
+
+Completing never fetches or writes. If the project can't be read, no error is shown, and no words are offered from it.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING

@@ -64,7 +64,7 @@ def _ask_for_text(question: Question) -> str:
         return make_printable(collapse_to_line(problem)) if problem else True
 
     def show_placeholder() -> list[tuple[str, str]]:
-        # An example is marked as one, since Enter doesn't take it.
+        # An example starts with "e.g.", to set it apart from a default, which Enter would accept.
         example = question.example and f"e.g. {question.example.removeprefix('e.g. ')}"
         shown = "" if is_secret or prompt.application.is_done else default or example
         return [(_DIM, make_printable(collapse_to_line(shown)))]

@@ -1,6 +1,6 @@
-"""One run of the command line: the options that every command takes, and what they lead to.
+"""One run of the command line: the options that every command takes, and the console and project that they select.
 
-`skillkit --help` imports this module, so it imports the rest only when asked.
+`skillkit --help` imports this module, so the other modules of skillkit are imported only where they are used.
 """
 
 import os
@@ -21,7 +21,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 class Session:
     def __init__(self, arguments: Sequence[str] = ()) -> None:
-        # Known before parsing, since a usage error has to come out as JSON too.
+        # Look for the JSON options before click parses the arguments, since a usage error must be printed as JSON too.
         self.json = not {"--json", "--format=json"}.isdisjoint(arguments) or ("--format", "json") in pairwise(arguments)
         self.folders: list[str] = []
         self.directory = "."

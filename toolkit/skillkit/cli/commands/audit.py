@@ -79,7 +79,7 @@ def _print(console: Console, skill: AuditedSkill, *, has_namesake: bool) -> None
 def _format_marks(capability: Capability, skill: AuditedSkill) -> str:
     """Return the marks for a denied or unbounded capability.
 
-    They are printed before the skill's own text, so that text can't push them out of sight.
+    They are printed before the capability's detail, so that a skill can't push them out of sight with a long text.
     """
     marks = ["[denied] "] if capability in skill.denied else []
     if capability.is_unbounded:

@@ -153,7 +153,7 @@ def _describe_change(outcome: Outcome, dry_run: bool) -> str:
 
 
 def _reword_error(error: SkillkitError, project: "SyncedProject", proposal: Proposal) -> SkillkitError:
-    """Return an error that names its project, since stderr may be read apart from the rows.
+    """Return the error with its project named, since stderr may be read without the list of projects on stdout.
 
     Some errors can only be put right inside the project: a conflict, a template's unanswered question, an edited copy
     of a skill, and a name that is already taken. Their hints send the user to a checkout.
