@@ -86,7 +86,7 @@ class Checkout:
     def require_locked_version(self, entry: LockEntry) -> None:
         """Raise if a skill is not yet at the locked version.
 
-        This is for commands that assume that its files are of that version.
+        This is for commands that assume that the skill's files came from `entry`.
         """
         if self.is_pending(entry):
             message = f"{entry.id} is not yet at the version in the lock"
@@ -158,7 +158,7 @@ class Checkout:
                     # Otherwise the skill would be mistaken for the locked version, and the record would lose the true
                     # version.
                     raise
-                continue  # The command reports it, if it needs that skill.
+                continue  # A command that needs this skill reads it again, and reports the error then.
             if installed:
                 found.append(installed)
         return [*found, *self._find_unrecorded_leftovers()]

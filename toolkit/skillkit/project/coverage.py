@@ -132,7 +132,8 @@ class _CoverageCollector:
             return self.add_project(project)
 
         # 2. A path in a known skill stands for that skill. Our own project is asked first, since one of its skills
-        # may be a link to somewhere else. A skill at a project's root doesn't count for a folder, which may hold more.
+        # may be a link to somewhere else. If the path is a folder and the skill around it is the project's root,
+        # go on to step 3, since the folder may hold other skills.
         for each in dict.fromkeys([self._project, project]):
             containing = find_skill_containing(self._owners.index_skills_by_folder(each), path)
             if containing and not (real.is_dir() and containing[0].folder == each.root):

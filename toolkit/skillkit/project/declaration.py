@@ -71,7 +71,7 @@ def matches_when(globs: Sequence[str], files: Collection[str]) -> bool:
 def _anchor_at_root(pattern: str) -> str:
     """Convert a glob into a .gitignore pattern that matches only from the project's root.
 
-    Otherwise one without a slash would match at any depth.
+    Without a leading slash, a pattern such as `pom.xml` would match at any depth.
     """
     negation = "!" if pattern.startswith("!") else ""
     return f"{negation}/{pattern.removeprefix('!').removeprefix('./').removeprefix('/')}"

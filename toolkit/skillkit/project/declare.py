@@ -14,7 +14,8 @@ from skillkit.project.settings import CANNOT_EDIT_SETTINGS, INITIAL_SETTINGS, pa
 def add_declaration(data: bytes | None, new: Declaration) -> bytes:
     """Return the settings file with `new` declared.
 
-    An existing entry for the same source is extended or given the new range, unless that entry has a `when`.
+    An existing entry for the same source is extended or given the new range, unless that entry has a `when`. If the
+    entry has another range and selects skills that `new` doesn't, it keeps its range, and `new` gets its own entry.
     """
     data = INITIAL_SETTINGS.encode() if data is None else data
     before = _parse_declarations(data)
@@ -68,10 +69,10 @@ def _has_same_source(old: Declaration, new: Declaration) -> bool:
 
 
 def _give_way_to(new: Declaration, old: Declaration) -> Declaration:
-    """Return the declaration `old`, changed so that it doesn't contradict the version range of `new`.
+    """Return the declaration `old`, changed where possible so that it doesn't contradict the range of `new`.
 
     If `new` selects all the skills of `old`, the result has the new range. Otherwise the skills that `new` selects are
-    removed from the result's `select` list, if `old` has one.
+    removed from the result's `select` list. If `old` has no such list, it is unchanged, and the two may still disagree.
     """
     if old.version == new.version:
         return old

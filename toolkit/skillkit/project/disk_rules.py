@@ -11,7 +11,8 @@ from skillkit.base.errors import LONG_PATHS_HINT, WINDOWS_PATH_CHARS, ErrorCode,
 
 IS_WINDOWS = os.name == "nt"
 
-_ROOM_FOR_A_SHORT_NAME = 12  # Windows makes no folder unless a name of 8.3 characters would still fit in it.
+# Windows creates a folder only if its path leaves room for a DOS-style file name, such as FILENAME.TXT.
+_ROOM_FOR_A_SHORT_NAME = 12
 
 
 class DiskRules:

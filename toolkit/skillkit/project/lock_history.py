@@ -97,7 +97,7 @@ class LockHistory:
 
 
 def _came_from_the_cache(installed: InstalledSkill) -> bool:
-    """Return whether the cache had exactly the skill's files before they were written to the skill's folder.
+    """Return whether the cache had exactly the skill's files before the newest of them was written to its folder.
 
     If so, they are a version that was installed, and have no edits. Being in the cache is not enough, since an edited
     skill is cached too when another project installs it from this folder.

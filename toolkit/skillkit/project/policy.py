@@ -123,9 +123,9 @@ class Policy:
     agents: tuple[str, ...] = ()
     nodes: Node | None = field(default=None, compare=False, repr=False)
     level: int = 0
-    """How many projects outward it comes from. The project's own settings and standards are at level 0."""
+    """0 for the project's own settings and standards, 1 for those of the project around it, and so on."""
     root: Path | None = None
-    """Where relative `sources` start, for the policy of a project further out."""
+    """The root of the enclosing project that the policy comes from, if any. Relative `sources` start there."""
 
     @classmethod
     def from_values(

@@ -127,7 +127,7 @@ def _restore_line_ends(folder: Path, tree: Tree, recorded: Recorded) -> Tree:
     suspects = [
         path
         for path, file in tree.items()
-        # A lock that records the CRLF must still restore to those bytes.
+        # A file that was recorded with CRLF keeps it, so that the file still matches its recorded hash.
         if _may_have_crlf(file) and not (path in recorded and recorded[path].sha256 == file.sha256)
     ]
     if not suspects:

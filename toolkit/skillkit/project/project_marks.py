@@ -40,7 +40,7 @@ def find_marked_on_disk(start: Path) -> tuple[set[str], dict[str, str]]:
 
 def find_marked_in_listing(files: Iterable[str]) -> set[str]:
     """Return the folders that look like projects, given a list of files' paths."""
-    # Every mark contains "skill", and testing for that first spares the pattern nearly all files of a large repository.
+    # Every mark contains "skill". Testing for that first rules out most files without running the slower pattern.
     return {match[1] for file in files if "skill" in file and (match := re.match(_MARKED, file))}
 
 
@@ -77,7 +77,7 @@ def _ask_git(start: Path) -> tuple[set[str], dict[str, str]] | None:
     if repository != start and find_ignored_folders(start, ["."]):
         return None
     vendored = [f"{name}/" for name in sorted(_VENDORED)]
-    # The skills that lie right here are known already, and may be thousands.
+    # The skills folders of `start` itself are skipped, since their skills are known already and may number thousands.
     own = [f"/{folder}/" for folder in SKILLS_FOLDERS]
     wanted = [f"*/{SETTINGS_FILE}", f"*/{LOCK_FILE}", "*skills", "*skills/*"]
     found = search_files(start, wanted, skip_untracked=[*vendored, *own])

@@ -127,7 +127,10 @@ def find_outside_skill(project: Project, file: Path) -> list[LocalSkill]:
 
 
 def search_folder(project: Project, folder: Path, skipped: dict[Path, str]) -> list[LocalSkill]:
-    """Return all the skills below any folder. Folders that can't be searched are added to `skipped`."""
+    """Return all the skills below `folder`, which need not be a skills folder or be in the project.
+
+    Folders that can't be searched are added to `skipped`.
+    """
     other = project.open_other(find_root(folder) or folder)
     start = "" if folder == other.root else paths.make_relative(folder, other.root)
     return search_repository(other.root, start, other.prefix, skipped)

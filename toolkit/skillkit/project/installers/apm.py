@@ -155,7 +155,8 @@ def _find_url(dependency: Mapping[str, Any], declared_urls: Sequence[str]) -> st
             return url
     if host == "dev.azure.com" or host.endswith(".visualstudio.com"):
         *owners, name = map(quote, repository.split("/"))
-        owners = owners if host == "dev.azure.com" else owners[1:]  # The organisation is in the old hosts' names.
+        # In ORG.visualstudio.com the host already names the organisation, so the path leaves it out.
+        owners = owners if host == "dev.azure.com" else owners[1:]
         return "/".join([f"https://{address}", *owners, "_git", name])
     if port in _SSH_PORTS:
         return f"ssh://git@{address}/{repository}.git"

@@ -57,7 +57,8 @@ def _is_better_record(record: InstallerRecord | SkillkitError, earlier: Installe
     """Return whether `record` should replace the `earlier` record of a folder. A readable one beats a damaged one."""
     if not isinstance(earlier, InstallerRecord):
         return earlier is None or isinstance(record, InstallerRecord)
-    # gh also writes to the user's lock of `skills`, but its own record of the same version has more detail.
+    # `gh skill` also records a skill in the `skills` CLI's lock for the user. If both records are of the same version,
+    # gh's own record in SKILL.md wins, since it has more detail.
     return isinstance(record, InstallerRecord) and record.tree_id is not None and record.tree_id == earlier.tree_id
 
 

@@ -85,7 +85,8 @@ def _is_source(project: Project, folder: AgentSkillFolder, found: InstallerRecor
     source = storage.follow(project.root / found.source)
     if not (storage.is_folder(source) and source.is_relative_to(project.root)):
         return False
-    if source == project.root:  # Then the copies in the agents' dot folders are in the source too.
+    if source == project.root:
+        # The source then contains the installed copies too. Those are in the agents' folders, such as `.claude/skills`.
         return not folder.home.startswith(".")
     return storage.follow(folder.path).is_relative_to(source)
 
