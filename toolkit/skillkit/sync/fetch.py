@@ -134,8 +134,8 @@ def _fetch_installed(fetcher: Fetcher, declared: Declared) -> list[Upstream]:
     for target, candidate in run_per_source(fetcher, targets, fetch):
         entry, wanted = lock[target.id], expected[target.id]
         if isinstance(candidate, Candidate):
-            # Match it with a declared skill again, since the fetch shows whether upstream has renamed it.
-            # A skill that its range holds back under the old name still counts as the declared skill.
+            # Match the installed skill with a declared skill again, since the fetch shows whether upstream renamed it.
+            # If the skill's range keeps it at a version from before a rename, the earlier match still holds.
             is_held_back = wanted is not None and (wanted.skill.problem is not None or _keeps_own_range(entry, wanted))
             wanted = declared.wanted.get(candidate.skill.name, wanted if is_held_back else None)
             wanted = wanted if wanted and _could_be_same_skill(fetcher, target, wanted) else None

@@ -257,7 +257,8 @@ class GenerationPlanner:
     def _explain_missing_answers(self, plan: Plan) -> None:
         """Reword the error of each declared skill whose template has a question without an answer.
 
-        The new error is not a usage error. Its hint names `sync`, since `fleet sync` has no `--data`.
+        Unlike the original, the new error is not a usage error. Its hint gives the whole `sync --data` command, since
+        the user may have run `fleet sync`, which has no `--data`.
         """
         if not any(outcome.error for outcome in plan.outcomes):
             return

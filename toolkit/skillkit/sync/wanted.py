@@ -72,7 +72,10 @@ class Declared:
 
 
 def read_declared(fetcher: Fetcher, declarations: Sequence[Declaration]) -> Declared:
-    """Read the sources of the declarations. A failure becomes one of the result's problems, and the rest are read."""
+    """Read the declarations' sources, and return the skills that the declarations select.
+
+    If a declaration fails, its error is added to the result's `problems`, and the other declarations are still read.
+    """
     declared = Declared()
     by_name: dict[str, list[Wanted]] = {}
     for declaration in declarations:
@@ -139,7 +142,8 @@ def _open_standards_source(fetcher: Fetcher, declaration: Declaration) -> Snapsh
     source = fetcher.make_source(parse_files_address(standards.source, project, start=project.root))
     release = source.read_files(lambda volume, folder: Tree(), standards.version)
     origin = replace(release.origin, path="") if release.origin.is_repository else release.origin
-    # Without a range or a ref, standards are read at their highest release, while skills would be at the newest commit.
+    # Without a range or a ref, standards are read at their highest release, but skills at the newest commit. The range
+    # `*` makes the skills come from that release too.
     return fetcher.reopen(origin, standards.version or ("*" if release.tag and not origin.ref else None))
 
 
@@ -178,8 +182,8 @@ def _reconcile(fetcher: Fetcher, selections: Sequence[Wanted]) -> Wanted:
 def _are_from_one_source(fetcher: Fetcher, selections: Sequence[Wanted]) -> bool:
     """Return whether all the declarations take a skill from one source.
 
-    A folder inside another folder counts as the same source, unless the two have different skills at the same relative
-    path. For example, the inner folder may be a repository with a `skills/review` of its own.
+    Two local sources count as one if one's folder is inside the other's, unless they have different skills at the same
+    relative path. For example, the inner source may be a repository with a `skills/review` of its own.
     """
     source = fetcher.get_source(selections[0].snapshot.origin)
     if not all(source.is_same_as(each.snapshot.origin) for each in selections):
@@ -218,7 +222,10 @@ def _find_in_all_ranges(fetcher: Fetcher, selections: Sequence[Wanted], version_
 
 
 def _choose_among_namesakes(namesakes: Sequence[Wanted]) -> Wanted:
-    """Choose among a source's skills that have the same name. Raise unless they are identical copies."""
+    """Choose among a source's skills that have the same name, preferring one that has no problem.
+
+    Raises if two that have no problem are not identical copies.
+    """
     by_folder = {each.skill.folder: each for each in reversed(namesakes)}
     if len(by_folder) == 1:
         return namesakes[0]
