@@ -160,7 +160,8 @@ class Endpoint:
     def _post(self, request: Mapping[str, object], timeout: float) -> tuple[requests.Response, str]:
         deadline, body = time.monotonic() + timeout, b""
         with requests.Session() as session:
-            session.trust_env = not self._is_local  # A proxy would get the key in the clear.
+            # Use no proxy for a server on this machine, since the proxy would get the key unencrypted.
+            session.trust_env = not self._is_local
             response = session.post(
                 self._url,
                 json=dict(request),

@@ -64,7 +64,7 @@ class NotOfferedError(RunError):
 
 
 def make_manual_skill_error(name: str, chooser: str) -> NotOfferedError:
-    """Return the error for a skill that can't be tested, because the agent `chooser` loads it only when it is named."""
+    """Return the error for a skill that can't be tested, because `chooser` loads it only when the user names it."""
     message = f"{name} sets disable-model-invocation, so {chooser} never offers it to the model"
     return NotOfferedError(message, "remove that key from SKILL.md, or delete the skill's test cases")
 

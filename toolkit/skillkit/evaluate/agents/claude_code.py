@@ -93,7 +93,7 @@ class ClaudeCode(HeadlessAgent):
                     yield Said(line["result"])
                 yield add_up_tokens(line.get("usage"), *_TOKEN_COUNTS)
                 yield Finished()
-            # Any other result is a failure. The subtype can't tell, since it is "success" even when logged out.
+            # Any other result is a failure, even if its subtype is "success", as it is when the user is logged out.
             case {"type": "result"}:
                 yield Failed(str(line.get("result") or line.get("errors") or line.get("subtype")))
 

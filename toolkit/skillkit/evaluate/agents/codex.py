@@ -17,7 +17,8 @@ from skillkit.evaluate.agents.scratch import ScratchProject
 from skillkit.evaluate.runs import RunError, quote_safely
 from skillkit.skill.document import SKILL_MD
 
-# By default Codex lists only skills' names, and there would be no description to test.
+# With `omit_skill_descriptions`, which is on by default, Codex lists only skills' names, so there would be no
+# description to test. The other features would bring the user's own tools and programs into the run.
 _FEATURES_OFF = ("omit_skill_descriptions", "apps", "hooks", "plugins")
 _PROFILE = "skillkit"
 _WORD_JOINER = "\u2060"
@@ -84,8 +85,8 @@ class Codex(HeadlessAgent):
         return (str(self.program), "sandbox", *options, "--permission-profile", _PROFILE, "--", *command)
 
     def list_offered(self, project: ScratchProject, launch: Launch) -> Collection[str] | None:
-        # Codex reports no event for a command that its sandbox stops, so with a broken sandbox no skill would seem to
-        # be chosen.
+        # Try the sandbox first. Codex reports no event for a command that its sandbox stops, so a broken sandbox would
+        # look as if the model had chosen no skill.
         trial = self.ask_program(project, launch, "sandbox", "--", "true") if sys.platform == "linux" else ""
         if fault := _BROKEN_SANDBOX.search(trial):
             message = f"Codex can't read a skill, as its sandbox doesn't work here: {quote_safely(fault[0])}"

@@ -58,7 +58,7 @@ class LoadedSkills:
 
 
 Ask: TypeAlias = Callable[[str, Collection[str]], LoadedSkills]
-"""Has an agent or a model choose for a query once, given the query and the names of the skills that it tests."""
+"""A function that puts a query to an agent or a model once. It takes the query and the names of the tested skills."""
 
 
 class Chooser(Protocol):
@@ -67,7 +67,7 @@ class Chooser(Protocol):
     title: str
     is_agent: bool
     folders: tuple[str, ...]
-    """Where it finds skills in a project, besides those that skillkit links there."""
+    """The agent's skills folders in a project. Skills that are kept there are offered too. A model has none."""
 
     @property
     def identity(self) -> str:
@@ -83,7 +83,7 @@ class Chooser(Protocol):
         ...
 
     def offer(self, listing: Listing, timeout: float) -> AbstractContextManager[Ask]:
-        """Yield a function that any thread may call. Each call has the agent or model choose for one query.
+        """Yield a function that asks the agent or model to choose from `listing` for one query. Any thread may call it.
 
         Leaving the block stops the agents that are still running. A request to a model is not cancelled.
         """
@@ -179,7 +179,7 @@ class ModelChooser:
         properties = {"skill": {"type": "string", "enum": [*names, _NO_SKILL]}}
         try:
             answer = self._model.ask(instructions, query, properties, timeout)
-        except PromptCutError as error:  # Every run has the same listing.
+        except PromptCutError as error:  # Every run has the same listing, so the others would be cut too.
             raise FatalRunError(f"the listing of skills was cut off: {error.message}", error.hint) from None
         name = _extract_name(answer)
         if name in names:
