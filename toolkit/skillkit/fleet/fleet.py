@@ -127,7 +127,8 @@ def run_ahead(work: Callable[[T], R], items: Iterable[T], threads: int) -> Itera
     for number, result in enumerate(_run_on_threads(work, items, threads) if threads > 1 else map(work, items), 1):
         yield result
         if number % _RESULTS_PER_COLLECTION == 0:
-            gc.collect()  # The command line collects garbage rarely, and projects refer to each other.
+            # `Project` objects form cycles that only the collector frees, and the command line makes it run rarely.
+            gc.collect()
 
 
 def _run_on_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:

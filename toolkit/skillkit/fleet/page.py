@@ -128,7 +128,7 @@ def write_page(report: FleetReport, path: Path) -> None:
 
 def _build_matrix(report: FleetReport) -> tuple[list[_Column], list[_Line]]:
     """Return the matrix's columns and lines, each with the most urgent first, since few of them fit on a screen."""
-    # A skill that is skipped has no source, so it goes into the first column with its id.
+    # A skipped skill that the project doesn't have has no source, so it takes the first source seen for its id.
     first_source: dict[str, str] = {}
     for skill in (skill for project in report.projects for skill in project.skills):
         first_source.setdefault(skill.upstream_id, shorten_source(skill.source or ""))
@@ -161,10 +161,10 @@ def _rank_urgency(flags: Iterable[Flag]) -> int:
 
 
 def _list_notes(project: ProjectRow) -> Iterator[_Note]:
-    """Yield a note for each thing that is wrong in a project, most urgent first.
+    """Yield a note for each thing that is wrong in a project.
 
-    Skills that are absent, behind or no longer declared get one note for each of those flags, since one `sync` deals
-    with them all.
+    Errors come first, then an unmerged branch, the other flags by urgency, and the warnings. All the absent skills
+    share one note, since one `sync` deals with them all. So do those that are behind, and those no longer declared.
     """
     options = ["-C", project.folder] if project.folder else []
     for error in project.errors:

@@ -112,7 +112,7 @@ def parse_list(data: bytes, shown: str) -> list[str]:
 def _parse_line(line: str) -> str:
     """Return the place on a line of a list, or an empty string for a comment or a blank line."""
     columns = line.strip().lstrip("\ufeff").split("\t")
-    # Into a pipe, `gh repo list` prints OWNER/NAME, the description, the visibility and a time.
+    # When its output is piped, `gh repo list` prints OWNER/NAME, the description, the visibility and a time.
     if len(columns) == 4 and _OWNER_AND_NAME.fullmatch(columns[0]):
         return f"https://{os.environ.get('GH_HOST') or 'github.com'}/{columns[0]}.git"
     # A `#` inside a word starts a ref. Windows's "Copy as path" adds the quotes.
@@ -168,7 +168,7 @@ def _find_places_on_disk(folder: Path, shown: str, ref: str | None) -> list[Plac
             f"to read the places that it lists, write --from {shown}",
         )
     if _is_repository(folder):
-        # Relative sources start from the checkout, and not from its `.git`.
+        # If the user named a `.git` folder, use its checkout, since a source's relative path starts there.
         return [_make_checkout_place(folder.parent if folder.name == ".git" else folder, shown, ref)]
     around = find_root(folder, [".git"])
     places = list(_find_checkouts_below(folder, shown, ref, _DEEPEST_CHECKOUT))

@@ -32,7 +32,7 @@ class FetchedRepository:
         if place.error:
             raise place.error
         self.place = place
-        # Relative sources start from a checkout. For a URL, the root is a folder that doesn't exist.
+        # A source's relative path starts at `root`. A URL has no checkout, so it gets a folder that doesn't exist.
         self.root = place.path or paths.resolve(cache_dir() / "no-checkout" / "repository")
         origin = place.address.origin
         remote = Fetcher(Project(self.root), access).open_remote(place.address)

@@ -25,7 +25,7 @@ class FleetState(enum.StrEnum):
 
     ABSENT = "absent"  # It is declared, but is not in the lock or was not generated yet.
     IGNORED = "ignored"  # It is in the lock, and the repository's .gitignore keeps its files out of the commit.
-    GENERATED = "generated"  # An entry of `generate` made it. Teams edit such skills without accepting the edits.
+    GENERATED = "generated"  # An entry of `generate` made it. Edits to it are expected, and are not flagged.
     SKIPPED = "skipped"  # It is declared, but the project lists it under `skip` and doesn't have it.
     OWN = "own"  # No tool has a record of installing it.
     UNMANAGED = "unmanaged"  # Another tool installed it.

@@ -93,7 +93,8 @@ class _RepositoryReader:
         access: SourceAccess,
     ) -> ProjectRow:
         """Return `row` filled in with the skills of `project`, and of the `unmanaged` folders under it."""
-        project = Project(project.root, storage=project.storage)  # A declared path starts at the project's own root.
+        # Open the project again with its own root as the current folder, since a declared path is relative to that.
+        project = Project(project.root, storage=project.storage)
         repository.expect(project.get_folder(skill_id) for skill_id in project.lock)
         row = ProjectStatus(Fetcher(project, access), self.edits, row).complete_row()
         row = replace(row, warnings=list(_warn_about_checkout(repository.place, project, row)))

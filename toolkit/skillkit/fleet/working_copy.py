@@ -44,9 +44,9 @@ def load_project_files(files: CommitFiles) -> None:
 
 
 def list_needed_files(files: CommitFiles, root: Path, projects: Sequence[Project], others: Iterable[Path]) -> set[str]:
-    """Return the paths of the commit's files that `sync` needs for `projects`, and of those in the folders `others`.
+    """Return the paths of the commit's files that `sync` needs for `projects`, and of every file in `others`.
 
-    `root` is the folder that stood for the commit's root when the projects were read.
+    `others` are folders. They and the projects' roots are absolute paths, in which `root` stands for the commit's root.
     """
     skills = {path.rpartition("/")[0] for path in files.listing if is_near_miss(path.rpartition("/")[2])}
     named = [

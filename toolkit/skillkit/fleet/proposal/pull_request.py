@@ -94,8 +94,9 @@ class PullRequests:
     def find_declined(self, description: Description, commit: str) -> PullRequest | None:
         """Return the newest pull request if it proposed this very change and was closed unmerged, or else None.
 
-        A change that was declined is not proposed again. On a branch with other people's commits, a merged pull request
-        of this very `commit` counts too. If any pull request is open, the result is None.
+        A change that was declined is not proposed again. On a branch with other people's commits, the newest pull
+        request also counts if its head is `commit`, whether it was closed or merged. If any pull request is open, the
+        result is None.
         """
         if self.open or not self._all:
             return None

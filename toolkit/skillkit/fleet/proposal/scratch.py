@@ -45,7 +45,10 @@ class ScratchRepository(BareRepository):
         return tips
 
     def find_last_fetched_tip(self, branch: str) -> str | None:
-        """Return where a branch was when it was last fetched. An earlier run may have kept that in the cache."""
+        """Return the commit that a branch was at when it was last fetched into this repository, or None.
+
+        That fetch may have been an earlier run's, if this repository is a copy of one that was kept in the cache.
+        """
         return self.find_commit(_FETCHED + branch)
 
     def copy_to(self, checkout: TargetCheckout, commit: str) -> None:

@@ -20,7 +20,7 @@ from skillkit.sources.fetcher import Fetcher, SourceAccess
 from skillkit.sources.kinds.git.connection import Connection
 
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
-# Below this name, a checkout has a ref for the commit at which skillkit last saw each of its branches on the remote.
+# The prefix of the refs that skillkit keeps in a checkout. Each records where it last saw a branch on the remote.
 _SEEN_ON_REMOTE = "refs/skillkit/on-remote/"
 
 
