@@ -75,6 +75,16 @@ INDEPENDENT = {
         C[1:] + "\n" + A + B,
         C[1:].replace("part", "bit") + "\n" + A + B,
     ),
+    "both sides move one section, and one moves another": (
+        A + B + C,
+        C[1:] + B + "\n" + A,
+        C[1:].replace("part", "bit") + "\n" + A + B,
+        C[1:].replace("part", "bit") + B + "\n" + A,
+    ),
+    "a section with an empty heading": both("##\n\nOne.\n\nTwo.\n", ("One", "Mine"), ("Two", "Theirs")),
+    "more edited sections than are compared one by one": both(
+        "".join(f"## Case{number}x\n\nOne.\n\nTwo.\n\n" for number in range(201)), ("One", "Mine"), ("Two", "Theirs")
+    ),
     "steps are renumbered": (
         STEPS,
         "1. Plan\n2. Measure it\n3. Cut it\n4. Glue it\n",

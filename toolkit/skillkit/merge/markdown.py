@@ -139,7 +139,7 @@ class _MarkdownMerger:
             blocks = _tidy_list(blocks, base.blocks, ours.blocks, theirs.blocks)
         elif base.kind is not OutlineKind.TABLE:
             blocks = _separate_blocks(blocks, ours.blocks, theirs.blocks)
-        sections = self._merge_siblings(base.sections, *self._pair_sections(base, ours, theirs))
+        sections = self._merge_siblings(*self._pair_sections(base, ours, theirs))
         return replace(ours, blocks=tuple(blocks), sections=tuple(sections))
 
     def _merge_node(self, base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> list[OutlineNode]:
@@ -237,8 +237,10 @@ class _MarkdownMerger:
         # New sections are independent. Subsections come first, or they would fall under the other side's section.
         return sorted([*ours, *theirs], key=lambda section: -section.level)
 
-    def _pair_sections(self, base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> tuple[_Nodes, _Nodes]:
-        """Return each side's sections, adjusted so that no section appears twice in the merged text.
+    def _pair_sections(
+        self, base: OutlineNode, ours: OutlineNode, theirs: OutlineNode
+    ) -> tuple[_Nodes, _Nodes, _Nodes]:
+        """Return the sections of all three versions, adjusted so that no section appears twice in the merged text.
 
         That would happen to a section that one side moved, or that both sides added. Such a section is merged here and
         given to one side. The other side is rewritten so that it adds nothing.
@@ -246,6 +248,7 @@ class _MarkdownMerger:
         old = _index_by_topic(base.sections)
         mine, others = _index_by_topic(ours.sections), _index_by_topic(theirs.sections)
         we_placed, they_placed = _find_added_or_moved(base, ours), _find_added_or_moved(base, theirs)
+        base_swaps: dict[str, _Nodes] = {}
         our_swaps: dict[str, _Nodes] = {}
         their_swaps: dict[str, _Nodes] = {}
         for topic in sorted(mine.keys() & others.keys() & (we_placed | they_placed)):
@@ -261,8 +264,9 @@ class _MarkdownMerger:
             else:
                 continue
 
-            # 2. The other side drops the section if it added or moved it too, and otherwise gets the base's back.
-            remainder = [] if both_placed else [old[topic]]
+            # 2. The other side gets the base's version back. If that side added or moved the section too, the section
+            # is taken out of both that side and the base, so that it doesn't look as if the side had deleted it.
+            remainder = base_swaps[topic] = [] if both_placed else [old[topic]]
             if takes_our_place:
                 our_swaps[topic], their_swaps[topic] = merged, remainder
             else:
@@ -275,7 +279,11 @@ class _MarkdownMerger:
                 our_swaps[topic] = self._resolve_clash([mine[topic]], [], reason)
             elif topic in others and not self.our_text.has_any_line_of(old[topic].text):
                 their_swaps[topic] = self._resolve_clash([], [others[topic]], reason)
-        return _swap_sections(ours.sections, our_swaps), _swap_sections(theirs.sections, their_swaps)
+        return (
+            _swap_sections(base.sections, base_swaps),
+            _swap_sections(ours.sections, our_swaps),
+            _swap_sections(theirs.sections, their_swaps),
+        )
 
     def _merge_new_section(self, ours: OutlineNode, theirs: OutlineNode) -> list[OutlineNode]:
         """Merge a section that both sides added. The two clash unless they are equal."""
