@@ -24,7 +24,7 @@ class Pruned(NamedTuple):
 
 
 def prune(*, everything: bool = False, dry_run: bool = False) -> Pruned:
-    """Delete the cached git repositories, and the temporary files that killed commands left over a day ago.
+    """Delete the cached git repositories, and killed commands' temporary files that are more than a day old.
 
     The rest, such as cached skills and test results, is deleted only with `everything`. Skills are small, and a skill
     that came from a folder may have no other base for its next merge.

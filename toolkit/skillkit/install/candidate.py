@@ -166,7 +166,11 @@ def _list_previous_owners(candidate: Candidate) -> tuple[str, ...]:
 
 
 def list_install_warnings(candidate: Candidate, skill_id: str) -> Iterator[str]:
-    """Yield a warning if the skill is internal, contains other skills, or differs in name from its source's folder."""
+    """Yield the warnings about a new skill.
+
+    There is one if the skill is internal, one if it contains other skills, and one if its name had to be changed to
+    Latin letters or differs from the name of its folder in the source.
+    """
     skill, name = candidate.skill, ids.extract_name(skill_id)
     if skill.is_internal:
         yield f"{skill_id} is marked as internal, so it is meant for the maintainers of its source"

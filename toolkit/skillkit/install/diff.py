@@ -115,7 +115,7 @@ def _compare_with_installed(
     edits = make_diff(before, after, fetcher.project.show(installed.folder))
     if not with_capabilities:
         return Difference(entry.id, changed, edits, error=error)
-    # A host that another file already had is not new, so the whole of both versions is compared.
+    # The unchanged files are compared too, since a network host is not new if one of them already names it.
     whole_before = target.without(changed).with_files(before)
     new = find_new_capabilities(whole_before, target)
     return Difference(entry.id, changed, edits, describe_risky_changes(whole_before, target, new), error, new)

@@ -103,7 +103,7 @@ def _list_symlinks(folder: Path) -> list[Path]:
 
 
 class _Doctor:
-    """Judges a project's skills for one agent at a time, reading each skill only once."""
+    """Judges a project's skills for one agent at a time. Each SKILL.md is parsed once, for all the agents."""
 
     def __init__(self, project: Project) -> None:
         self._project = project

@@ -116,7 +116,8 @@ def _would_mix_two_skills(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot
 
     That happens if upstream deleted the installed skill, and renamed another skill to its name.
     """
-    # Only a catalogue's listing can lack the earlier names, so elsewhere the installed skill need not be read.
+    # A skill without `renamed-from` was not renamed. But a catalogue's index may leave that field out, so a skill from
+    # a catalogue has to be loaded to find out.
     if not listed.renamed_from and not snapshot.keeps_releases:
         return False
     if not _may_have_edits(fetcher, entry):

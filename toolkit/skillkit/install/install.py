@@ -252,7 +252,8 @@ class _Installer:
         if name_holder:
             self._replace(name_holder, candidate, skill_id)
         else:
-            # A declaration of its category doesn't select an internal skill, so the next `sync` would remove it.
+            # An internal skill isn't marked as synced. A declaration of its category or of the whole source doesn't
+            # select it, so the next `sync` would remove it.
             self._planner.add(candidate, skill_id, is_synced=self._declares and not candidate.skill.is_internal)
         return True
 

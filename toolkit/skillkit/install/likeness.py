@@ -46,7 +46,8 @@ def guess_successor(
 ) -> SourceSkill | None:
     """Guess which of the source's skills the installed skill was renamed to, or return None.
 
-    The guess is only suggested to the user, and never acted on.
+    An update never follows the guess, and only suggests it to the user. But if there is a guess, `sync` reports an
+    error where it would otherwise take the skill to be retired.
     """
     old = _read_installed_document(fetcher, entry)
     if old is None:
@@ -69,9 +70,9 @@ def guess_successor(
     same_body = [skill.name for skill in sound if compare_bodies(skill) >= _NEARLY_ALL]
 
     def is_likely(skill: SourceSkill) -> bool:
-        # The successor may be installed already, because its category was. But skills from one template share much of
-        # their bodies. So an installed skill counts only if it has nearly the same description, or is the only one with
-        # that body.
+        # The successor may be installed already, if the user installed its whole category. But skills from one template
+        # share much of their bodies. So an installed skill counts only if it has nearly the same description as the old
+        # skill, or if no other skill has nearly the same body.
         stands_out = compare_descriptions(skill) >= _NEARLY_ALL or same_body == [skill.name]
         return measure_likeness(skill) >= _LIKELY and (skill.name not in installed or stands_out)
 

@@ -52,7 +52,7 @@ def _recall_names(fetcher: Fetcher, entry: LockEntry, snapshot: Snapshot) -> set
     remembered = fetcher.cache.get_names(_make_cache_key(fetcher, snapshot))
     if remembered is not None:
         return remembered
-    with suppress(SkillkitError):  # The pin may be gone, which the update itself can do without.
+    with suppress(SkillkitError):  # The source may have lost the pinned version, which is no reason to stop.
         if earlier := fetcher.get_source(entry.origin).open_pin(entry.pin):
             return _list_names(earlier)
     return None

@@ -246,7 +246,7 @@ class InstallPlanner:
         Raise if the candidate may not be installed. The caller completes the entry and adds it to the plan.
         """
         self._require_installable(candidate)
-        # The files on disk are checked, so the parsed frontmatter and the results for upstream's files are dropped.
+        # The rules must check the files on disk, so drop the frontmatter and verdict that describe upstream's files.
         checked = replace(candidate, skill=replace(candidate.skill, header=None, is_clean=False))
         outcome = replace(
             self._make_outcome(checked, skill_id, folder, found, Action.ADOPTED), before=found, left_out={}

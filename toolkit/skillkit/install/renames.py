@@ -85,7 +85,7 @@ def find_skill_before_rename(fetcher: Fetcher, entry: LockEntry, snapshot: Snaps
         return None
     [skill] = skills
     if not is_rollback:
-        # A later release may as well have deleted this skill, and given its earlier name to a new one.
+        # Instead of undoing the rename, the author may have deleted this skill and given its old name to a new skill.
         return skill if resembles(fetcher, entry, skill) and not _was_name_reused(fetcher, entry, skill.name) else None
     # The author may have added `renamed-from` only some releases after the rename.
     is_under_present_name = any(resembles(fetcher, entry, each) for each in snapshot.load(same_name))

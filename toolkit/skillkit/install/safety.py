@@ -25,7 +25,7 @@ FORMAT_RULES = [
 
 
 def examine_skills(context: Context, skills: Sequence[SourceSkill]) -> list[SourceSkill]:
-    """Run the safety rules on a batch of skills, and return the skills with their capabilities filled in.
+    """Run the safety and format rules on a batch of skills, and return the skills with their capabilities filled in.
 
     A skill's `is_clean` is set if the rules find nothing. A skill that has a `problem` is returned unchanged.
     """

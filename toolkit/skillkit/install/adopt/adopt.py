@@ -324,7 +324,7 @@ def _can_be_maintained(copy: AgentSkillFolder) -> bool:
 
 
 def _find_existing_links(project: Project, folder: AgentSkillFolder, homes: Sequence[str]) -> Iterator[LinkChange]:
-    """Yield the links to a skill that another tool made.
+    """Yield the links that another tool made to the skill in `folder`.
 
     skillkit records them as they are, and maintains them from now on.
     """
