@@ -1,7 +1,9 @@
 """The journal: a list of renames that is written before the first of them, so that all can be rolled back.
 
-Each rename has two slots in a work folder: `N.new` for what goes in and `N.old` for what comes out. Which of them
-exist tells how far it got. Renaming `journal.json` to `done.json` is the commit.
+Each rename has two slots in a work folder: `N.new` for the new content and `N.old` for the content that it replaces or
+deletes. Recovery tells how far a rename got by which of its slots exist.
+
+Renaming `journal.json` to `done.json` is the commit.
 """
 
 import errno

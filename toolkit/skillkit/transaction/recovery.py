@@ -1,6 +1,8 @@
 """Ending a transaction: finishing it if it was committed, and rolling it back if not.
 
-The command that made the transaction does this, or after a crash the next one. It is safe to interrupt and run again.
+The command that began the transaction does this. After a crash, the next command does. Recovery is safe to interrupt
+and run again.
+
 Nothing is dropped unless its content is what the journal says; anything else goes to a backup.
 """
 
@@ -55,7 +57,7 @@ class Recovery:
 
     def _finish(self) -> None:
         for number, rename in enumerate(self._journal.renames):
-            # 1. Keep what came out, if that was asked for or if it was edited after the last comparison.
+            # 1. Back up the old content, if the step asked for a backup or if it was edited after the last comparison.
             _, old = self._journal.get_slots(number)
             was_displaced = os.path.lexists(old)
             if was_displaced and rename.backup:
@@ -98,14 +100,14 @@ class Recovery:
             if not os.path.lexists(new):
                 disk.rename(target, new)
 
-        # 2. Put the old content back, or keep it if somebody has put something else there since.
+        # 2. Put the old content back. If somebody has since put something else at the path, back up the old content.
         if os.path.lexists(old) and not os.path.lexists(target):
             os.makedirs(os.path.dirname(target), exist_ok=True)
             disk.rename(old, target)
         elif os.path.lexists(old) and read_fingerprint(old) != read_fingerprint(target):
             self._back_up(old, rename.path)
 
-        # 3. Keep the new content if it was edited while it was in place.
+        # 3. Back up the new content if it was edited while it was in place.
         if os.path.lexists(new) and read_fingerprint(new, rename.caches) != rename.new:
             # The slot stays, since a second rollback would take its absence for a rename that was made.
             self._back_up(new, rename.path, keep_slot=True)

@@ -97,7 +97,8 @@ class Transaction:
         return changed
 
     def _stage_and_commit(self) -> dict[Path, str]:
-        # 1. Note what each step expects to find. This comes first, to cover the files that staging takes along.
+        # 1. Note what each step expects to find. This comes before staging, which carries over files such as `.env`, so
+        # that step 3 notices if one of those files is edited after it was carried over.
         renames = [self._plan_rename(step) for step in self._steps]
 
         # 2. Stage the new content, and the history's entry. The project is still untouched.
@@ -180,7 +181,8 @@ class Transaction:
         # Cached, so that a new folder is checked once and not for each of a thousand new skills in it.
         exists = cache(os.path.lexists)
         changed = {}
-        handled: set[str] = set()  # An earlier step leaves these places as the later one expects them.
+        # A path that an earlier step changes is not compared again, since a later step expects that step's result.
+        handled: set[str] = set()
         for step, rename in zip(self._steps, renames, strict=True):
             place = rename.source or rename.path
             if place not in handled:

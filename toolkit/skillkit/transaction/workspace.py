@@ -96,7 +96,7 @@ class Workspace:
         return len(self.folders) - 1
 
     def _add_folder(self, folder: str) -> None:
-        # The folder is listed before it exists, so that no crash leaves one that nothing knows of.
+        # The folder is listed before it exists, so that recovery can find it whenever a crash happens.
         self._remember(folder)
         with disk.open_replacement(self._list_path) as stream:
             jsonfile.write_compact({"version": FORMAT_VERSION, "folders": self._on_other_mounts}, stream)

@@ -140,7 +140,8 @@ def _may_be_edited(project: Project, place: Path) -> bool:
 def require_no_edited_copy(project: Project, skill_id: str) -> None:
     """Raise if a copy of the skill has edits.
 
-    Call this before the skill is removed or renamed, since `link --take-edits` could no longer find it afterwards.
+    Commands call this before they remove or rename a skill on their own, as `sync` and `update` may. Afterwards,
+    `link --take-edits` could no longer find the skill that the edits belong to.
     """
     name = ids.extract_name(skill_id)
     places = [path for path in project.list_links_to(name) if is_copy(project.root / path)]

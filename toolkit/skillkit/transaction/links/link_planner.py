@@ -1,4 +1,7 @@
-"""Planning the flat links, or copies, through which agents see the project's skills."""
+"""Planning the links or copies through which agents see the project's skills.
+
+Each is directly inside an agent's folder and has its skill's name, without the category.
+"""
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
