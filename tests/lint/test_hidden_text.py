@@ -57,3 +57,12 @@ def test_leftovers_from_pasting_are_one_warning(project):
 
     assert finding["severity"] == "warning"
     assert finding["message"] == "U+200B (zero width space) is invisible, and the file has 1 more like it"
+
+
+def test_warnings_in_many_files_do_not_hide_an_error_in_a_later_one(author):
+    pages = {f"references/{number}.md": "A\u200bword\n" for number in range(201)}
+    author.add("x", pages | {"references/last.md": HIDING["three in a row"]})
+
+    errors = [each for each in author.findings() if each["severity"] == "error"]
+
+    assert [(each["rule"], each["path"].rpartition("/")[2]) for each in errors] == [("hidden-unicode", "last.md")]

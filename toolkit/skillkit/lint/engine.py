@@ -6,7 +6,7 @@ from itertools import islice
 
 from skillkit.base import limits
 from skillkit.base.errors import SkillkitError
-from skillkit.base.findings import Finding
+from skillkit.base.findings import Finding, Severity
 from skillkit.base.tree import Tree
 from skillkit.lint.grading import grade_problem, validate_rule_names
 from skillkit.lint.rule_decorators import AnyRule, Problem, Rule, RuleGroup, SkillCheck
@@ -15,7 +15,6 @@ from skillkit.lint.subject import Context, SkillSummary, Subject, decode_lenient
 from skillkit.project.project import Project
 from skillkit.skill.document import read_document
 
-# Each rule reports at most this many problems in one skill, so that a hostile file can't stall the check.
 _MOST_PER_RULE = 200
 _MOST_FIXES = 2_000
 # SKILL.md is parsed again after each fix, so the larger that file is, the fewer fixes are made in one run.
@@ -60,7 +59,7 @@ def check_skill(
         from skillkit.lint.rules.all_rules import ALL_SKILL_RULES
 
         rules = ALL_SKILL_RULES
-    problems = [(rule, problem) for rule in rules for problem in islice(rule.check(skill), _MOST_PER_RULE)]
+    problems = [(rule, problem) for rule in rules for problem in _find_problems(rule, skill)]
     if not problems:
         return []
     summary = summarise(skill) if is_trusted else replace(summarise(skill), ignored=())
@@ -75,6 +74,26 @@ def check_skill(
         if (finding := _make_finding(rule, problem, summary, skill.context))
     )
     return list(dict.fromkeys(findings))
+
+
+def _find_problems(rule: Rule[SkillCheck], skill: Subject) -> Iterator[Problem]:
+    """Yield a rule's problems in a skill, up to a limit that keeps a hostile file from stalling the check.
+
+    A safety rule has that limit for each file and severity, so that warnings and ignored problems can't use it up and
+    hide an error. That rule stops early only when one file has that many reported problems of the rule's own severity.
+    """
+    if rule.group is not RuleGroup.SAFETY:
+        yield from islice(rule.check(skill), _MOST_PER_RULE)
+        return
+    counts: dict[tuple[str, Severity | None], int] = {}
+    for problem in rule.check(skill):
+        key = problem.path, problem.severity
+        counts[key] = counts.get(key, 0) + 1
+        if counts[key] <= _MOST_PER_RULE:
+            yield problem
+        is_full = counts[key] == _MOST_PER_RULE and problem.severity is None
+        if is_full and grade_problem(rule, problem, summarise(skill), skill.context)[0]:
+            return
 
 
 def check_together(skills: Sequence[SkillSummary], context: Context) -> list[Finding]:

@@ -1,6 +1,8 @@
 """What the rules look at: one skill, and the project around it."""
 
 import codecs
+import re
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import field, replace
 from functools import cached_property
@@ -76,7 +78,11 @@ class Passage:
     first_line: int = 1
 
     def find_line_number(self, offset: int) -> int:
-        return self.first_line + self.text.count("\n", 0, offset)
+        return self.first_line + bisect_left(self._line_ends, offset)
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [match.start() for match in re.finditer("\n", self.text)]
 
 
 @frozen
