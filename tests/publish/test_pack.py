@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from tests.support.archives import unzipped
+from tests.support.archives import unzipped, zip_bytes
 from tests.support.projects import Project
 from tests.support.skills import GITHUB_TOKEN, PRIVATE_KEY, SCRIPT, skill_md, snapshot, write_skill
 
@@ -106,6 +106,13 @@ def test_errors_stop_it_unless_told_otherwise_and_a_secret_even_then(author):
     author.run("pack")
 
 
+def test_many_ignored_secrets_do_not_hide_another(author):
+    files = {"fixtures.txt": f"{GITHUB_TOKEN}\n" * 300, "notes.txt": f"Sign in with\n{GITHUB_TOKEN}\n"}
+    author.add("x", files, metadata="skillkit-ignore: secret:fixtures.txt")
+
+    assert "notes.txt:2" in author.run("pack", code=1).stderr
+
+
 def test_an_archive_inside_the_skill_never_holds_itself(tmp_path):
     solo = Project(tmp_path / "solo")
     solo.write({"SKILL.md": skill_md("solo")})
@@ -120,6 +127,18 @@ def test_the_output_never_replaces_a_file_that_is_not_an_archive(author):
     author.run("pack", "-o", ".agent/skills/x/SKILL.md", code=1)
 
     assert author.read("x/SKILL.md") == skill_md("x")
+
+
+def test_the_output_replaces_a_zip_or_an_earlier_archive_but_not_a_zipped_document(author):
+    author.add("x")
+    document = zip_bytes([("word/document.xml", "A week of work")])
+    author.write({"report.docx": document, "old.zip": document})
+
+    author.run("pack", "-o", "report.docx", code=1)
+    for name in ("old.zip", "x.bundle", "x.bundle"):
+        assert "x/SKILL.md" in unzipped(packed(author, "-o", name))
+
+    assert (author.root / "report.docx").read_bytes() == document
 
 
 @pytest.mark.needs_symlinks

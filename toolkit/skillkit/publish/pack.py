@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from skillkit.base import disk, paths
+from skillkit.base import disk, limits, paths
 from skillkit.base.errors import SkillkitError, UsageError
 from skillkit.base.findings import Finding
 from skillkit.base.progress import track
@@ -21,7 +21,7 @@ from skillkit.project.project import Project
 from skillkit.project.skills import LocalSkill
 from skillkit.publish.prepare import PreparedSkill, prepare_skills, warn_of_ignored_files
 from skillkit.skill import ids
-from skillkit.skill.exclusions import Reason
+from skillkit.skill.exclusions import MANIFEST, Reason
 from skillkit.sources.shared_names import remember_shared
 
 _DEFAULT_FOLDER = "dist"
@@ -173,11 +173,15 @@ def _find_outputs_inside(skill: LocalSkill, folder: Path, file_name: str | None)
 def _require_replaceable(project: Project, path: Path) -> None:
     """Raise if `path` exists and doesn't look like an archive, since -o may have named it by mistake.
 
-    A path that ends in `.skill` is not examined.
+    A path that ends in `.skill` is not examined. Documents such as `report.docx` are zip files too, so a zip that isn't
+    named `.zip` must start with a skill's manifest.
     """
     if path.suffix == SUFFIX or not os.path.lexists(path):
         return
-    if not path.is_file() or b"".join(Extent(str(path)).read_chunks(2)) not in (b"PK", b""):
-        raise SkillkitError(
-            f"{project.show(path)} exists and is not an archive, so it was left alone", "choose another -o"
-        )
+    if path.is_file():
+        head = b"".join(Extent(str(path)).read_chunks(limits.KIB))
+        if not head or (head.startswith(b"PK") and (path.suffix.lower() == ".zip" or MANIFEST.encode() in head)):
+            return
+    raise SkillkitError(
+        f"{project.show(path)} exists and is not an archive of skills, so it was left alone", "choose another -o"
+    )
