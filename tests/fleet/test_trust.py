@@ -159,6 +159,21 @@ def test_credentials_that_are_stored_for_a_server_still_reach_it(stranger, desk,
     assert error_of(desk, "clones") is None
 
 
+def test_the_default_login_of_netrc_reaches_no_stranger_through_a_submodule(team, upstream, forge, desk, home):
+    team("shop")
+    folder = "skills/ui-flows/resize/shared"
+    upstream.write({".gitmodules": f'[submodule "shared"]\npath = {folder}\nurl = {forge.url}/shared.git\n'})
+    (upstream.root / folder).mkdir()
+    git(upstream.root, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},{folder}")
+    upstream.commit()
+    (home / ".netrc").write_text("default login ci password s3cret\n")
+
+    said = desk.run("fleet", "status", "clones", code=1).text
+
+    assert forge.requests == []
+    assert "--trust-host" in said
+
+
 def test_the_default_login_of_netrc_reaches_no_stranger(stranger, desk, home):
     (home / ".netrc").write_text("default login ci password s3cret\n")
 

@@ -133,6 +133,8 @@ class VolumeWithSubmodules:
             )
         context = self._context
         address = _resolve_submodule_url(parent.submodule_urls.get(path, ""), parent.connection, context)
+        if context.trust and (refusal := context.trust.find_refusal(address.origin, context.project)):
+            raise refusal
         if context.applies_policy:
             admission.require_allowed_source(context.project, address.origin)
         clone = TemporaryClone(Connection(address, context), context.cache, Revision(parent.submodules[path]))
