@@ -7,9 +7,10 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from identify.vendor.licenses import LICENSES
 
 from tests.support.git_host import GitHost
-from tests.support.projects import Upstream, git
+from tests.support.projects import Project, Upstream, git
 from tests.support.skills import snapshot
 
 needs_git_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
@@ -29,7 +30,7 @@ def store(host, repository, path, content, size=None):
     digest = hashlib.sha256(content).hexdigest()
     host.objects[digest] = content
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {size or len(content)}\n"
-    repository.write({f"skills/{path}": pointer})
+    repository.write({f"{repository.skills_folder}/{path}": pointer})
     repository.commit()
     return digest
 
@@ -157,3 +158,30 @@ def test_without_git_lfs_the_file_is_named_and_the_other_skills_install(project,
 
     assert f"skills/{LOGO} is in Git LFS, and git-lfs was not found" in run.stderr
     assert project.ids() == ["other"]
+
+
+@needs_git_lfs
+def test_a_large_file_does_not_cost_a_skill_its_licence(project, upstream, host):
+    upstream.add("ui-flows/resize", front="license: See LICENSE\n")
+    upstream.write({"LICENSE": dict(LICENSES)["Apache-2.0"]})
+    store(host, upstream, LOGO, PICTURE)
+    project.write({"skillkit.yaml": "policy: {licenses: [Apache-2.0]}\n"})
+
+    project.run("install", host.url_of(upstream))
+
+    assert snapshot(project.skills)[LOGO][0] == PICTURE
+
+
+@needs_git_lfs
+def test_a_large_file_in_a_mirror_is_not_taken_for_an_edit(project, author, upstream, host):
+    upstream.write({f"skills/{LOGO}": PICTURE})
+    upstream.commit()
+    author.run("install", upstream.url)
+    author.commit()
+    plain = Project(project.root.with_name("plain"))
+    plain.run("install", author.url)
+    store(host, author, LOGO, PICTURE)
+
+    project.run("install", host.url_of(author))
+
+    assert project.lock["ui-flows/resize"]["first-source"] == plain.lock["ui-flows/resize"]["first-source"]

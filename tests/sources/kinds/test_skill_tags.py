@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support.projects import git
-from tests.support.skills import snapshot
+from tests.support.skills import skill_md, snapshot
 
 pytestmark = pytest.mark.needs_git
 
@@ -154,3 +154,12 @@ def test_many_skills_at_commits_of_their_own_need_few_open_files(project, upstre
     project.spawn("install", upstream.url, "--all", "--version", "^1", preexec_fn=limit_open_files).communicate()
 
     assert len(project.ids()) == 25
+
+
+def test_a_sample_inside_a_tagged_skill_comes_along_as_its_files(project, author):
+    author.write({"SKILL.md": skill_md("resize"), "examples/sample/SKILL.md": skill_md("sample")})
+    author.commit("resize-v1.0.0")
+
+    project.run("install", author.url, "--version", "^1")
+
+    assert tags_in(project) == {"resize": "resize-v1.0.0"}

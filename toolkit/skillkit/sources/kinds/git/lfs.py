@@ -91,7 +91,7 @@ class LargeFiles:
                 left_out[path] = Reason.PRIVATE_KEY
         contents = replace(skill.contents, tree=Tree(files), left_out=left_out)
         completed = describe_skill(skill.id, skill.folder, read_document(contents.tree), contents)
-        return replace(completed, submodules=skill.submodules)
+        return replace(completed, submodules=skill.submodules, outside_licence=skill.outside_licence)
 
     def _parse_pointers(self, skill: SourceSkill) -> dict[str, tuple[Connection, _Object]]:
         """Return the server and object for each pointer. Raises if one can't be fetched, or the skill is too large."""

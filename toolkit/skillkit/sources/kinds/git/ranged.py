@@ -170,7 +170,13 @@ class RangedSnapshot(Snapshot):
         error = self._remote.build_no_match_error(
             f"{self.range} for {skill.id}", [_get_own_series(skill), WHOLE_REPOSITORY]
         )
-        return SourceSkill(skill.id, skill.folder, problem=error, renamed_from=skill.renamed_from)
+        return SourceSkill(
+            skill.id,
+            skill.folder,
+            problem=error,
+            renamed_from=skill.renamed_from,
+            is_inside_another=skill.is_inside_another,
+        )
 
     def _find_first_match(self, choices: Sequence[Series]) -> str | None:
         return next(filter(None, (self._releases.find_highest(series, self.range) for series in choices)), None)

@@ -117,7 +117,9 @@ class GitSnapshot(VolumeSnapshot):
     def _load_all(self, wanted: Sequence[FoundSkill]) -> list[SourceSkill]:
         skills = {skill.folder: skill for skill in self._read_all(wanted)}
         if incomplete := list(filter(_has_pointers, skills.values())):
-            skills |= {skill.folder: skill for skill in self._large_files.complete(incomplete)}
+            for skill in self._large_files.complete(incomplete):
+                # Whether a mirror has edited the skill can be told only from its real files.
+                skills[skill.folder] = self._records.add_recorded_facts(skill, self._found[skill.folder].real_folder)
         return list(skills.values())
 
     def _read_all(self, wanted: Sequence[FoundSkill]) -> list[SourceSkill]:
