@@ -245,3 +245,13 @@ def test_fixing_a_list_quotes_its_items_and_keeps_it_a_list(project):
     project.run("check", "--fix")
 
     assert """paths: ["*.py", 'a, b/*', "*.{js,ts}", "app/[[...id]]/*.[ch]"]\n""" in project.read("a/SKILL.md")
+
+
+@pytest.mark.parametrize(
+    ("tag", "is_code"),
+    [("pre", True), ("script", True), ("prerequisites", False), ("scripts", False), ("pre-flight", False)],
+)
+def test_a_link_is_checked_unless_its_tag_holds_code(author, tag, is_code):
+    author.add("x", body=f"<{tag}>\nRead [the guide](references/gone.md).\n</{tag}>\n")
+
+    assert ("broken-link" in author.rules()) is not is_code

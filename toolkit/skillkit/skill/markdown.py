@@ -251,7 +251,7 @@ def _is_section_title(tokens: list["Token"], index: int) -> bool:
 def _classify_token(token: "Token") -> _BlockKind | None:
     if token.type in ("fence", "code_block"):
         return _BlockKind.CODE
-    if token.type == "html_block" and token.content.lstrip().startswith(("<!--", "<pre", "<script")):
+    if token.type == "html_block" and re.match(r"\s*<(!--|(pre|script)(?![\w-]))", token.content):
         return _BlockKind.RAW_HTML
     return _BlockKind.TEXT if token.type in ("inline", "html_block") else None
 
