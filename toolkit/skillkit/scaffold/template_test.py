@@ -130,7 +130,7 @@ def make_sample_answers(template: Template, *, is_awkward: bool = False) -> dict
     for name, details in template.questions.items():
         if name in (*template.roles.names, *template.roles.titles):
             continue  # These answers come from the skill's id.
-        kind = details.get("type") or type(details.get("default", "")).__name__
+        kind = str(details.get("type") or type(details.get("default", "")).__name__)
         choices = details.get("choices")
         if is_awkward and kind == "str" and not choices and not details.get("validator"):
             chosen[name] = _AWKWARD_TEXT
