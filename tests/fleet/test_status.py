@@ -545,7 +545,7 @@ def test_the_hint_for_committed_damage_leads_past_head(team, desk):
     shop.write({"skillkit.lock": "{"})
     shop.commit()
 
-    assert "an earlier commit than HEAD" in rows(desk, "clones", code=1)["clones/shop"]["error"]["hint"]
+    assert "name an earlier commit" in rows(desk, "clones", code=1)["clones/shop"]["error"]["hint"]
 
 
 def test_a_partial_clone_that_lacks_the_skills_is_sent_to_its_url(team, forge, desk, tmp_path):

@@ -106,7 +106,7 @@ def test_removing_a_skill_that_a_published_one_requires_is_warned_of(author, sit
     author.run("remove", "release", "review", "--force")
 
     assert author.json("publish", site, flag, "review")["warnings"] == [
-        "release requires review, which the catalogue no longer offers, so release is now installed without review"
+        "release requires review, which the catalogue no longer offers, so whoever installs release won't get review"
     ]
 
 

@@ -106,7 +106,7 @@ def test_agents_stand_side_by_side_with_the_skills_that_take_requests(project, a
         "  should not  pass 0/2  pass 0/2  Q-sum",
         "",
         "Requests that went to another skill",
-        "  review took 2 runs of 1 request from ui/resize, with tiny",
+        "  tiny chose review instead of ui/resize in 2 runs of 1 request",
         "",
         "Gemini CLI: 2 passed, 0 failed",
     ]

@@ -116,7 +116,7 @@ def require_version(document: Mapping[str, Any], name: str, newest: int) -> None
 
 
 def restore_hint(name: str) -> str:
-    return f"restore it with `git checkout HEAD -- {name}`, or an earlier commit than HEAD if the damage is committed"
+    return f"restore it with `git checkout HEAD -- {name}`; if the damage is committed, name an earlier commit"
 
 
 @contextmanager

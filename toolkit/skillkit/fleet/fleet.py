@@ -115,7 +115,9 @@ def drop_traceback(error: SkillkitError) -> SkillkitError:
 def _parse_trusted_host(text: str) -> str:
     server = parse_server(text if "://" in text else f"https://{text}")
     if server is None:
-        raise UsageError(f"--trust-host {text} names no host", "write it like git.example.com or git.example.com:8443")
+        raise UsageError(
+            f"--trust-host {text!r} names no host", "write it like git.example.com or git.example.com:8443"
+        )
     return server
 
 

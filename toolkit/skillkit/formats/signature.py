@@ -18,6 +18,7 @@ from skillkit.formats.signers import NAMESPACE, SignerLine
 SUFFIX = ".sig"
 
 _NAMESPACE_OPTION = ("-n", NAMESPACE)
+_SIGN_IT = "ask its owner to pack or publish it again with --sign"
 _GET_IT_AGAIN = "get it again from a signer that the policy lists"
 
 
@@ -42,9 +43,7 @@ def verify(file: File, signature: bytes | None, signers: Sequence[str], shown: s
     """
     if signature is None:
         message = f"{shown} is not signed, but the policy requires a signature"
-        raise IntegrityError(
-            message, f"ask its owner to use --sign, and keep the {SUFFIX} file beside it", code=ErrorCode.SIGNATURE
-        )
+        raise IntegrityError(message, f"{_SIGN_IT}, and keep the {SUFFIX} file beside it", code=ErrorCode.SIGNATURE)
     # ssh-keygen names only the first line that has the key, so a line for another namespace would hide the rest.
     usable = [line for line in signers if SignerLine.parse(line).covers_skills]
     with tempfile.TemporaryDirectory(prefix="skillkit-") as scratch:
@@ -80,7 +79,7 @@ def _explain_refusal(
     """Return why a signature was refused, as a phrase that follows the file's name, and a hint."""
     namespace = _read_key_and_namespace(signature)[1].decode(errors="replace")
     if namespace and namespace != NAMESPACE:
-        return f"was signed for {collapse_to_line(namespace)!r}, and not for {NAMESPACE}", "ask its owner to use --sign"
+        return f"was signed for {collapse_to_line(namespace)!r}, and not for {NAMESPACE}", _SIGN_IT
     if not namespace:
         return "has a damaged signature, or one that is not ssh-keygen's", _GET_IT_AGAIN
     if (is_listed or for_other_uses) and not matches_file(file, signature):

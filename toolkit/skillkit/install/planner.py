@@ -444,7 +444,7 @@ class InstallPlanner:
     ) -> Path:
         """Reserve and return the folder that a skill moves to. Raise if another skill has that name."""
         written = installed.entry
-        hint = "keep it where it is by installing with --as"
+        hint = f"to keep it where it is, install it with --as {written.id}"
         if new.name != written.name:
             problem = f"{written.id} is now {new.id}, but that name is taken; free it with "
             hint = Hint(problem, Command("mv", new.name, "NEW-NAME"), ", and run this again")

@@ -155,7 +155,8 @@ def _make_environment_for_files(config: Mapping[str, Any], job: RenderJob) -> ji
     try:
         top = find_template(job.source, environment).name
     except NonTemplatedInputDirException:
-        raise ValueError("the files must be beside it, in a folder named like {{ cookiecutter.name }}") from None
+        message = "the template has no files to render; put them in a folder named like {{ cookiecutter.name }}"
+        raise ValueError(message) from None
     compile_path = environment.from_string
 
     class CheckedPath:

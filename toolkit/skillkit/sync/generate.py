@@ -288,7 +288,7 @@ class GenerationPlanner:
             raise result
         record, rendered = result
         skill_id = names.respell_category(entry.id)
-        folder = names.claim(skill_id, "move that out of the way, and run this again")
+        folder = names.claim(skill_id, "move or rename what is in the way, and run the command again")
         project.disk_rules.require_fit(skill_id, folder, rendered.tree)
         outcome = Outcome(skill_id, Action.CREATED, project.show(folder), f"from the template {record.template}")
         outcome = replace(outcome, version=record.template_version, after=rendered.tree, is_generated=True)

@@ -134,7 +134,9 @@ def _open_standards_source(fetcher: Fetcher, declaration: Declaration) -> Snapsh
     """Open the whole repository of the project's standards, at the release that `sync` pins the standards to."""
     project, standards = fetcher.project, fetcher.project.settings.standards
     if standards is None:
-        hint = Hint("run ", Command("init", "--standards", "SOURCE"), ", or name the skills' source there")
+        hint = Hint(
+            "run ", Command("init", "--standards", "SOURCE"), ", or give that declaration the skills' own source"
+        )
         raise SkillkitError(f"{declaration.place} names {declaration.source}, but this project has no standards", hint)
     if declaration.version:
         message = f"{declaration.place} gives a version, but {declaration.source} follows the standards' range"

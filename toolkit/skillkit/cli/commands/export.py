@@ -41,7 +41,7 @@ from skillkit.publish.export.export import Exported, ExportRequest, export
 @click.option(
     "--include-installed",
     is_flag=True,
-    help="Installed skills are always exported. With this, fail if one is missing or has edits that are not accepted.",
+    help="Fail if an installed skill is missing or has unaccepted edits. Installed skills are exported in any case.",
 )
 @options.dry_run
 def command(

@@ -96,7 +96,7 @@ def _print_report(console: Console, report: TriggerReport) -> None:
         console.print_result(Styled("Requests that went to another skill", "bold"))
         for steal in report.steals:
             share = f"{count(steal.runs, 'run')} of {count(steal.queries, 'request')}"
-            console.print_result(f"  {steal.by} took {share} from {steal.skill}, with {steal.chooser}")
+            console.print_result(f"  {steal.chooser} chose {steal.by} instead of {steal.skill} in {share}")
         console.print_result()
     for chooser in report.choosers:
         _print_summary(console, report, chooser)

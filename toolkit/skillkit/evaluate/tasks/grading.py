@@ -167,7 +167,8 @@ def _run_check(space: ScratchSpace, run: TaskRun, check: Check, files: Tree, ski
         except TimeoutError:
             raise RunError(f"the check `{check.command}` timed out", "raise --timeout") from None
         except OSError as error:
-            raise RunError(f"the check `{check.command}` can't be run: {error}", "correct the cause") from None
+            hint = "make sure that the shell can be started, and that the temporary folder is writable"
+            raise RunError(f"the check `{check.command}` can't be run: {error}", hint) from None
     last_words = quote_safely(printed.strip()[-_EVIDENCE_CHARS:])
     evidence = f"exit code {exit_code}" + (f": {last_words}" if last_words else "")
     return AssertionGrade(str(check), exit_code == 0, evidence)

@@ -225,7 +225,7 @@ def _warn_of_faults(skill: LocalSkill) -> Iterator[str]:
     if document.name != skill.name:
         faults.append(f"its name, {document.name}, differs from its folder's name")
     for fault in faults:
-        yield Hint(f"{skill.id} is tested as if repaired, but {fault}; run ", Command("check", "--fix"))
+        yield Hint(f"{skill.id} has a fault that this test won't show: {fault}; run ", Command("check", "--fix"))
 
 
 def _plan_trials(suite: Suite[Case], offer: Offer, earlier: Offer | None, runs: int) -> Iterator[CaseTrial]:

@@ -164,7 +164,7 @@ def _guess_intended_key(written: str) -> str | None:
 @rule("required-skill-missing", RuleGroup.FORMAT, Severity.ERROR)
 def required_skills_exist(skill: Subject) -> Iterator[Problem]:
     """Each name in `metadata.requires-skills` must be a skill of the same project, or of a project around it. Required
-    skills are packed and installed together with the skill that needs them.
+    skills of the same project are packed and installed together with the skill that needs them.
     """
     names = skill.context.names
     if names is None:

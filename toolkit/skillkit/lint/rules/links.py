@@ -242,9 +242,9 @@ def links_stay_inside(skill: Subject) -> Iterator[Problem]:
 @rule("stale-path", RuleGroup.RESOURCES, Severity.WARNING)
 def project_paths_exist(skill: Subject) -> Iterator[Problem]:
     """One of the project's own skills should not cite a path that git once tracked and that is gone. The hint has the
-    new path if git saw a rename. A path that never existed is taken for an example, and one that git now ignores for a
-    generated file. Pages that `attach` imported are skipped. The last 5,000 commits are read, so a shallow clone finds
-    less.
+    new path if git saw a rename. A path is not reported if it never existed, since it may be an example, or if git now
+    ignores it, since it may be generated. Pages that `attach` imported are skipped. The last 5,000 commits are read, so
+    a shallow clone finds less.
     """
     from skillkit.lint.stale_paths import find_stale_paths
 

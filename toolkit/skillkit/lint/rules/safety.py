@@ -59,8 +59,8 @@ def holds_no_private_key(skill: Subject) -> Iterator[Problem]:
 def hides_no_text(skill: Subject) -> Iterator[Problem]:
     """A skill must not hide text from its reviewers with invisible characters. Tag characters, fillers, and runs of
     zero-width characters or variation selectors can spell text that only a model reads, and direction overrides reorder
-    what a reviewer sees. A single stray zero-width character is a warning. Those that emoji, Persian, Hindi or Japanese
-    need are fine.
+    what a reviewer sees. Stray zero-width characters, up to two in a row and five in a line, are a warning. Those that
+    emoji, Persian, Hindi or Japanese need are fine.
     """
     for passage in skill.read_passages():
         for hidden in find_invisible_text(passage.text):

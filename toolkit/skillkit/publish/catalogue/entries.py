@@ -121,7 +121,7 @@ class CatalogueBuilder:
             for name in sorted(set(entry.latest.requires).intersection(leaving)):
                 self.warnings.append(
                     f"{entry.id} requires {name}, which the catalogue no longer offers, "
-                    f"so {entry.id} is now installed without {name}"
+                    f"so whoever installs {entry.id} won't get {name}"
                 )
 
     def list_names(self) -> set[str]:

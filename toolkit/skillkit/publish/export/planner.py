@@ -83,7 +83,7 @@ class ExportPlanner:
         if self._foreign:
             listed = self._show_paths(self._foreign)
             message = f"the export would replace files that it didn't write, so nothing was written: {listed}"
-            raise SkillkitError(message, "move that away, or export to another folder", code=ErrorCode.EXISTS)
+            raise SkillkitError(message, "move those files away, or export to another folder", code=ErrorCode.EXISTS)
         if self._edited:
             listed = self._show_paths(self._edited)
             message = f"files were edited after the last export, so nothing was written: {listed}"

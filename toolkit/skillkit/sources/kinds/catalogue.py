@@ -200,7 +200,8 @@ class _CatalogueSnapshot(Snapshot):
             return _describe_release(entry, release)
         if entry.name == self._pinned_name:
             message = f"{entry.name} has no release {self._pinned_digest} in {self.origin.location}"
-            problem = SkillkitError(message, "its page in the catalogue lists its releases", code=ErrorCode.NO_VERSION)
+            hint = "choose one of the releases on the skill's page in the catalogue"
+            problem = SkillkitError(message, hint, code=ErrorCode.NO_VERSION)
             return replace(_describe_release(entry, entry.latest), problem=problem)
         versions = [release.version for release in reversed(entry.releases) if release.version]
         hint = f"its versions are {join_truncated(versions)}" if versions else "it has no version; drop --version"

@@ -53,9 +53,8 @@ def _choose_newer_pin(draft: ResolutionDraft) -> StandardsPin | None:
     if not pins:
         return None
     if pins[0].pin != pins[-1].pin and not (pins[0].tag and pins[-1].tag):
-        draft.plan.warnings.append(
-            Hint("the two sides pinned different standards, and HEAD's were kept; ", Command("sync"), " updates them")
-        )
+        problem = "the two sides pinned different commits of the standards, and HEAD's commit was kept; "
+        draft.plan.warnings.append(Hint(problem, Command("sync"), " updates the standards"))
     return pins[-1] if is_lower(pins[0].tag, pins[-1].tag) else pins[0]
 
 

@@ -294,7 +294,8 @@ class LinkPlanner:
         if is_copy(place):
             copy = self._taken.get(path) or read_copy(project, place)
             if copy.edits and path not in self._taken:
-                self._require_force(copy, "take what you need from it and delete it, or add --force to `link`")
+                hint = Hint("take what you need from it and delete it, or run ", Command("link", "--force"))
+                self._require_force(copy, hint)
             step = Delete(
                 place, Seen.from_folder(copy.contents), bool(copy.edits) or copy.contents.has_users_files, keep
             )
