@@ -63,6 +63,7 @@ def test_warnings_in_many_files_do_not_hide_an_error_in_a_later_one(author):
     pages = {f"references/{number}.md": "A\u200bword\n" for number in range(201)}
     author.add("x", pages | {"references/last.md": HIDING["three in a row"]})
 
-    errors = [each for each in author.findings() if each["severity"] == "error"]
+    found = [each for each in author.findings() if each["rule"] == "hidden-unicode"]
 
-    assert [(each["rule"], each["path"].rpartition("/")[2]) for each in errors] == [("hidden-unicode", "last.md")]
+    assert [each["severity"] for each in found] == ["warning"] * 200 + ["error"]
+    assert found[-1]["path"].endswith("last.md")

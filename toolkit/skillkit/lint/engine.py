@@ -1,7 +1,8 @@
 """Running the rules on skills, and applying their fixes."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 
 from skillkit.base import limits
@@ -59,10 +60,14 @@ def check_skill(
         from skillkit.lint.rules.all_rules import ALL_SKILL_RULES
 
         rules = ALL_SKILL_RULES
-    problems = [(rule, problem) for rule in rules for problem in _find_problems(rule, skill)]
+
+    @cache  # Most skills have no problems, and need no summary.
+    def get_summary() -> SkillSummary:
+        return summarise(skill) if is_trusted else replace(summarise(skill), ignored=())
+
+    problems = [(rule, problem) for rule in rules for problem in _find_problems(rule, skill, get_summary)]
     if not problems:
         return []
-    summary = summarise(skill) if is_trusted else replace(summarise(skill), ignored=())
     excerpts = _Excerpts(skill.tree)
     findings = (
         replace(
@@ -71,28 +76,29 @@ def check_skill(
             fixable=finding.fixable and not skill.contents.is_linked(problem.path),
         )
         for rule, problem in problems
-        if (finding := _make_finding(rule, problem, summary, skill.context))
+        if (finding := _make_finding(rule, problem, get_summary(), skill.context))
     )
     return list(dict.fromkeys(findings))
 
 
-def _find_problems(rule: Rule[SkillCheck], skill: Subject) -> Iterator[Problem]:
-    """Yield a rule's problems in a skill, up to a limit that keeps a hostile file from stalling the check.
+def _find_problems(
+    rule: Rule[SkillCheck], skill: Subject, get_summary: Callable[[], SkillSummary]
+) -> Iterator[Problem]:
+    """Yield a rule's problems in a skill, up to a limit that keeps a hostile file from flooding the report.
 
-    A safety rule has that limit for each file and severity, so that warnings and ignored problems can't use it up and
-    hide an error. That rule stops early only when one file has that many reported problems of the rule's own severity.
+    For a safety rule, ignored problems don't count, and warnings are counted apart from errors. Otherwise harmless
+    problems could use up the limit and hide a secret.
     """
     if rule.group is not RuleGroup.SAFETY:
         yield from islice(rule.check(skill), _MOST_PER_RULE)
         return
-    counts: dict[tuple[str, Severity | None], int] = {}
+    counts = {Severity.ERROR: 0, Severity.WARNING: 0}
     for problem in rule.check(skill):
-        key = problem.path, problem.severity
-        counts[key] = counts.get(key, 0) + 1
-        if counts[key] <= _MOST_PER_RULE:
+        severity, _ = grade_problem(rule, problem, get_summary(), skill.context)
+        if severity and counts[severity] < _MOST_PER_RULE:
+            counts[severity] += 1
             yield problem
-        is_full = counts[key] == _MOST_PER_RULE and problem.severity is None
-        if is_full and grade_problem(rule, problem, summarise(skill), skill.context)[0]:
+        elif severity is Severity.ERROR:
             return
 
 
