@@ -159,6 +159,20 @@ def test_credentials_that_are_stored_for_a_server_still_reach_it(stranger, desk,
     assert error_of(desk, "clones") is None
 
 
+def test_a_trusted_folder_brings_its_local_submodules(team, upstream, forge, desk, tmp_path):
+    shared, folder = Project(tmp_path / "shared"), "skills/ui-flows/resize/shared"
+    shared.write({"notes.md": "Notes\n"})
+    upstream.write({".gitmodules": f'[submodule "shared"]\npath = {folder}\nurl = ../shared\n'})
+    shop = team("shop")
+    (upstream.root / folder).mkdir()
+    git(upstream.root, "update-index", "--add", "--cacheinfo", f"160000,{shared.commit()},{folder}")
+    upstream.commit()
+
+    said = desk.run("fleet", "status", forge.host(shop, "shop.git"), "--trust-folder", "upstream").stdout
+
+    assert "behind" in said
+
+
 def test_the_default_login_of_netrc_reaches_no_stranger_through_a_submodule(team, upstream, forge, desk, home):
     team("shop")
     folder = "skills/ui-flows/resize/shared"
