@@ -46,12 +46,6 @@ def test_an_unknown_name_gets_a_suggestion(project):
     assert "did you mean minimal?" in project.run("template", "show", "minmal", code=1).stderr
 
 
-def test_a_default_that_json_has_no_number_for_is_shown_as_text(project, tmp_path):
-    shown = project.json("template", "show", template(tmp_path, "most: {type: float, default: .inf}"))
-
-    assert shown["questions"][0]["default"] == "inf"
-
-
 def test_a_type_that_is_not_a_word_is_not_reported_as_a_bug_in_skillkit(project, tmp_path):
     said = project.run("template", "test", template(tmp_path, "team: {type: [str]}"), code=1).text
 

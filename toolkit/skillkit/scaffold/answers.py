@@ -1,7 +1,6 @@
 """What a template is given: the skill's id, the user's answers and the policy."""
 
 import json
-import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -94,8 +93,7 @@ def make_plain(value: Any) -> Any:
         return {str(key): make_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [make_plain(item) for item in value]
-    is_plain = math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int | None)
-    return value if is_plain else str(value)
+    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 def require_plain_text(answers: Mapping[str, Any]) -> None:
