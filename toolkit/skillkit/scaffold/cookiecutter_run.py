@@ -155,7 +155,7 @@ def _make_environment_for_files(config: Mapping[str, Any], job: RenderJob) -> ji
     try:
         top = find_template(job.source, environment).name
     except NonTemplatedInputDirException:
-        message = "the template has no files to render; put them in a folder named like {{ cookiecutter.name }}"
+        message = "no folder beside this file has a name like {{ cookiecutter.name }}; put the template's files in one"
         raise ValueError(message) from None
     compile_path = environment.from_string
 

@@ -41,7 +41,7 @@ from skillkit.publish.export.export import Exported, ExportRequest, export
 @click.option(
     "--include-installed",
     is_flag=True,
-    help="Fail if an installed skill is missing or has unaccepted edits. Installed skills are exported in any case.",
+    help="Fail if an installed skill is missing or has unaccepted edits. Export includes installed skills by default.",
 )
 @options.dry_run
 def command(
