@@ -355,6 +355,15 @@ def test_a_conflict_names_its_section_by_the_whole_title(heading, title):
     assert conflict.reason.endswith(f', under "{title}"')
 
 
+@pytest.mark.parametrize("choice", [OnConflict.OURS, OnConflict.THEIRS])
+def test_choosing_a_side_neither_loses_nor_repeats_a_moved_section(choice):
+    ours, theirs = C[1:] + B, A.replace("First", "1st") + B + C
+
+    result = merged(A + B + C, ours, theirs, "a.md", choice)
+
+    assert result == (ours if choice is OnConflict.OURS else theirs)
+
+
 def test_a_conflict_names_its_section_and_shows_only_what_clashes():
     (conflict,) = merge_texts(NEVER, NEVER + FORCE, NEVER + "- Rebase\n").conflicts
 

@@ -7,7 +7,7 @@ block.
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -35,8 +35,8 @@ _Nodes = Sequence[OutlineNode]
 def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
     """Merge texts that have no frontmatter, and whose every line ends in LF.
 
-    Unless the result has conflict markers, its structure is checked. If there was no clash, not even one that was
-    resolved, it is also checked for lost or doubled lines. If a check fails, the merge is dropped, and the whole
+    Unless the result has conflict markers, its structure is checked. It is also checked for lost or doubled lines, or,
+    if clashes were resolved, for lost or doubled sections. If a check fails, the merge is dropped, and the whole
     difference between the two sides becomes one clash.
     """
     texts, tails = zip(*map(split_blank_tail, (base, ours, theirs)), strict=True)
@@ -53,6 +53,8 @@ def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str
         return resolver.start_over(ours, theirs, "both sides changed it, and it is too large to merge safely")
     if is_misread:
         return resolver.start_over(ours, theirs, "merging would put lines into another section, list or code block")
+    if resolver.clashes and not resolver.has_markers and not _keeps_shared_sections(merged, old, mine, other):
+        return resolver.start_over(ours, theirs, "sections were moved, and merging would lose or repeat one")
     if not resolver.clashes and (fault := _find_miscounted_line(merged.text, base, ours, theirs)):
         return resolver.start_over(ours, theirs, fault)
     return str(merged.text + pick_changed_side(*tails))
@@ -78,6 +80,22 @@ def _find_miscounted_line(merged: str, base: str, ours: str, theirs: str) -> str
         if line == following and line[0].isalpha() and not old[line] and mine[line] == other[line] == 1:
             return "both sides added the same line, and merging would repeat it"
     return None
+
+
+def _keeps_shared_sections(merged: OutlineNode, *versions: OutlineNode) -> bool:
+    """Return whether each section that occurs once in all the `versions` also occurs once in `merged`.
+
+    A clash may hold only the old or only the new place of a moved section, so choosing a side can lose or repeat it.
+    """
+    found, *counts = (Counter(_walk_topics(document)) for document in (merged, *versions))
+    return all(found[topic] == 1 for topic in counts[0] if all(each[topic] == 1 for each in counts))
+
+
+def _walk_topics(node: OutlineNode) -> Iterator[str]:
+    """Yield the topic of each section inside a node, at any depth."""
+    for section in node.sections:
+        yield extract_topic(section.head)
+        yield from _walk_topics(section)
 
 
 def _parses_as_built(document: OutlineNode, has_title: bool) -> bool:
