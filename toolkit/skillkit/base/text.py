@@ -84,6 +84,23 @@ def find_line_number(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
+class LineCounter:
+    """Finds the line numbers of many offsets in one text.
+
+    It counts from the previous offset, so that one pass over the text takes linear time.
+    """
+
+    def __init__(self, text: str, first_line: int) -> None:
+        self._text = text
+        self._previous = (0, first_line)
+
+    def find_line_number(self, offset: int) -> int:
+        last, line = self._previous
+        line += self._text.count("\n", last, offset) - self._text.count("\n", offset, last)
+        self._previous = (offset, line)
+        return line
+
+
 def detect_newline(text: str) -> str:
     """Return the line end that `text` mostly uses."""
     return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"

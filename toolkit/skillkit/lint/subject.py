@@ -1,8 +1,6 @@
 """What the rules look at: one skill, and the project around it."""
 
 import codecs
-import re
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import field, replace
 from functools import cached_property
@@ -12,7 +10,7 @@ from typing import TYPE_CHECKING
 from skillkit.base import limits, paths
 from skillkit.base.errors import SkillkitError
 from skillkit.base.frozen import frozen
-from skillkit.base.text import UndecodableError, decode
+from skillkit.base.text import LineCounter, UndecodableError, decode
 from skillkit.base.tree import File, Tree
 from skillkit.base.yamltree import Node, Scalar
 from skillkit.project.lock import LockEntry
@@ -78,11 +76,11 @@ class Passage:
     first_line: int = 1
 
     def find_line_number(self, offset: int) -> int:
-        return self.first_line + bisect_left(self._line_ends, offset)
+        return self._lines.find_line_number(offset)
 
     @cached_property
-    def _line_ends(self) -> list[int]:
-        return [match.start() for match in re.finditer("\n", self.text)]
+    def _lines(self) -> LineCounter:
+        return LineCounter(self.text, self.first_line)
 
 
 @frozen

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.base.credentials import redact
-from skillkit.base.text import collapse_to_line, make_printable
+from skillkit.base.text import LineCounter, collapse_to_line, make_printable
 from skillkit.lint.secrets import mask_secrets
 from skillkit.lint.subject import Passage
 
@@ -78,7 +78,7 @@ class IndexedText:
         self.is_page = is_page(passage.path)
         self.written = _normalise(passage.text)
         self._first_line = passage.first_line
-        self._counted = (0, passage.first_line)
+        self._lines = LineCounter(self.written, passage.first_line)
         self._joined, self._joints = _join_continued(self.written)
         self._mask = b" " + self._joined.encode("ascii", "replace").translate(_WORD_MASK) + b" "
         words = _CLUE_WORDS.intersection(self._mask.split())
@@ -115,14 +115,8 @@ class IndexedText:
             yield Line(line.number, "$_".join(pieces[::2]))
 
     def find_line_number(self, offset: int) -> int:
-        """Return the line number of an offset in `written`.
-
-        It counts from the previous answer, so that one pass over the text takes linear time.
-        """
-        last, line = self._counted
-        line += self.written.count("\n", last, offset) - self.written.count("\n", offset, last)
-        self._counted = (offset, line)
-        return line
+        """Return the line number of an offset in `written`."""
+        return self._lines.find_line_number(offset)
 
     def make_capability(self, kind: CapabilityKind, line: int, detail: str, identity: str | None = None) -> Capability:
         return make_capability(kind, self.path, line, detail, identity)
