@@ -21,7 +21,6 @@ from skillkit.sources.kinds.git.clone import Revision, TemporaryClone
 from skillkit.sources.kinds.git.commit import CommitVolume
 from skillkit.sources.kinds.git.connection import Connection
 from skillkit.sources.source import SourceContext
-from skillkit.sources.trust import find_local_path
 
 _GITMODULES_HINT = "ask the repository's owner to correct its .gitmodules"
 _MOST_SUBMODULES = 200
@@ -134,13 +133,14 @@ class VolumeWithSubmodules:
             )
         context = self._context
         address = _resolve_submodule_url(parent.submodule_urls.get(path, ""), parent.connection, context)
-        # Only a repository on this disk can have a local submodule, and the user has already allowed that repository.
-        trust = None if find_local_path(address.origin, context.project) else context.trust
+        connection = Connection(address, context)
+        # A local submodule is not checked, since its parent must be a local repository that was already allowed.
+        trust = None if connection.is_local else context.trust
         if trust and (refusal := trust.find_refusal(address.origin, context.project)):
             raise refusal
         if context.applies_policy:
             admission.require_allowed_source(context.project, address.origin)
-        clone = TemporaryClone(Connection(address, context), context.cache, Revision(parent.submodules[path]))
+        clone = TemporaryClone(connection, context.cache, Revision(parent.submodules[path]))
         commit = CommitVolume(
             clone, parent.reader, partial(_select_folders_in_submodule, folder, self._expected_folders)
         )
