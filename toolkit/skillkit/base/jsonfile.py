@@ -116,7 +116,9 @@ def require_version(document: Mapping[str, Any], name: str, newest: int) -> None
 
 
 def restore_hint(name: str) -> str:
-    return f"restore it with `git checkout HEAD -- {name}`; if the damage is committed, name an earlier commit"
+    return (
+        f"restore it with `git checkout HEAD -- {name}`; if the damage is committed, name an earlier commit than HEAD"
+    )
 
 
 @contextmanager

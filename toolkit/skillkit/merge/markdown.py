@@ -35,9 +35,9 @@ _Nodes = Sequence[OutlineNode]
 def merge_markdown(base: str, ours: str, theirs: str, resolver: Resolver) -> str:
     """Merge texts that have no frontmatter, and whose every line ends in LF.
 
-    Unless the result has conflict markers, its structure is checked. It is also checked for lost or doubled lines, or,
-    if clashes were resolved, for lost or doubled sections. If a check fails, the merge is dropped, and the whole
-    difference between the two sides becomes one clash.
+    A result without conflict markers is checked. It must parse into the structure that the merge built, and must not
+    lose or repeat a line. If the user resolved clashes, sections are counted instead of lines. If a check fails, the
+    merge is dropped, and the whole difference between the two sides becomes one clash.
     """
     texts, tails = zip(*map(split_blank_tail, (base, ours, theirs)), strict=True)
     if not have_both_changed(*texts):
@@ -85,7 +85,8 @@ def _find_miscounted_line(merged: str, base: str, ours: str, theirs: str) -> str
 def _keeps_shared_sections(merged: OutlineNode, *versions: OutlineNode) -> bool:
     """Return whether each section that occurs once in all the `versions` also occurs once in `merged`.
 
-    A clash may hold only the old or only the new place of a moved section, so choosing a side can lose or repeat it.
+    A moved section is deleted in one place and added in another. If a clash covers only one of those two edits,
+    choosing a side for that clash can lose or repeat the section.
     """
     found, *counts = (Counter(_walk_topics(document)) for document in (merged, *versions))
     return all(found[topic] == 1 for topic in counts[0] if all(each[topic] == 1 for each in counts))
@@ -282,8 +283,8 @@ class _MarkdownMerger:
             else:
                 continue
 
-            # 2. The other side gets the base's version back. If that side added or moved the section too, the section
-            # is taken out of both that side and the base, so that it doesn't look as if the side had deleted it.
+            # 2. Give the merged section to the chosen side. Make the other side agree with the base, so that it has
+            # no edit to this section. If both sides added or moved the section, that means dropping it from the base.
             remainder = base_swaps[topic] = [] if both_placed else [old[topic]]
             if takes_our_place:
                 our_swaps[topic], their_swaps[topic] = merged, remainder

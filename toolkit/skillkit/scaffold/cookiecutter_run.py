@@ -155,7 +155,9 @@ def _make_environment_for_files(config: Mapping[str, Any], job: RenderJob) -> ji
     try:
         top = find_template(job.source, environment).name
     except NonTemplatedInputDirException:
-        message = "no folder beside this file has a name like {{ cookiecutter.name }}; put the template's files in one"
+        message = (
+            "no folder beside this file has a name like {{ cookiecutter.name }}; move the files into such a folder"
+        )
         raise ValueError(message) from None
     compile_path = environment.from_string
 

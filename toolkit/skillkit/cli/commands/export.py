@@ -41,7 +41,8 @@ from skillkit.publish.export.export import Exported, ExportRequest, export
 @click.option(
     "--include-installed",
     is_flag=True,
-    help="Fail if an installed skill is missing or has unaccepted edits. Export includes installed skills by default.",
+    help="Fail if an installed skill is missing or has unaccepted edits. Installed skills are exported "
+    "with or without this option.",
 )
 @options.dry_run
 def command(
