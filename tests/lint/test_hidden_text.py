@@ -67,3 +67,24 @@ def test_warnings_in_many_files_do_not_hide_an_error_in_a_later_one(author):
 
     assert [each["severity"] for each in found] == ["warning"] * 200 + ["error"]
     assert found[-1]["path"].endswith("last.md")
+
+
+def test_a_nul_does_not_hide_invisible_text(project):
+    project.add("x", {"notes.txt": f"First line\0\n{HIDING['zero-width bits']}\n"})
+
+    assert project.rules() == ["hidden-unicode"]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"#!/usr/bin/env python3\nPK\x03\x04\0\xff" + "\u202e".encode(),
+        # In UTF-16, the bytes of the first syllable are those of a soft hyphen in UTF-8.
+        "\uadc2\ud55c\uad6d\uc5b4\n".encode("utf-16"),
+    ],
+    ids=["a zipped program", "Korean in UTF-16"],
+)
+def test_bytes_that_spell_an_invisible_character_by_chance_pass(project, data):
+    project.add("x", {"data": data})
+
+    assert "hidden-unicode" not in project.rules()

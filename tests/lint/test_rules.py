@@ -185,6 +185,25 @@ def test_a_target_adds_its_own_limits(project, target, skill_id, fields, files, 
     assert [said in finding["message"] for finding in project.findings("--target", target)] == [True]
 
 
+@pytest.mark.parametrize(
+    ("path", "start", "codec"),
+    [
+        ("scripts/run.sh", "# \0\n", "utf-8"),
+        ("references/guide.md", "\0" * 100 + "\n", "utf-8"),
+        ("assets/settings.ini", "; caf\u00e9\0\n", "latin-1"),
+        ("assets/large.txt", "word " * 600_000 + "\n", "utf-16"),
+    ],
+    ids=["a script with a NUL", "a page with NULs", "a NUL in Latin-1", "a large file in UTF-16"],
+)
+def test_a_secret_is_found_in_text_that_has_nul_bytes(project, path, start, codec):
+    project.add("x", {path: f"{start}token={GITHUB_TOKEN}\n".encode(codec)})
+
+    found = [each for each in project.findings() if each["rule"] in ("secret", "hidden-unicode")]
+
+    assert [(each["rule"], each["line"]) for each in found] == [("secret", 2)]
+    assert "1 secret would be shared" in project.run("pack", "--no-check", code=1).stderr
+
+
 def test_a_secret_is_never_printed(project):
     project.add("x", body=f"[a](gone.md) {GITHUB_TOKEN}")
 

@@ -22,9 +22,9 @@ from skillkit.base.text import splice
 from skillkit.base.tree import File, Tree, shorten_pin
 from skillkit.base.workers import map_on_all_cores
 from skillkit.formats.index import CatalogueEntry
-from skillkit.lint.capabilities.files import read as read_passages
 from skillkit.lint.capabilities.find import find_capabilities
 from skillkit.lint.invisible import find_needless_invisibles
+from skillkit.lint.passages import is_page, read_passages
 from skillkit.publish.catalogue.ranking import SearchIndex
 from skillkit.publish.catalogue.site import code, layout, prose
 from skillkit.publish.catalogue.site.history import list_versions
@@ -41,7 +41,6 @@ _FIRST_TAG_CHARACTER = 0xE0000
 
 _THEME = Path(__file__).parent.with_name("theme")
 _ASSETS = {"site.css": ("base.css", "site.css"), "site.js": ("site.js",), "search.js": ("ranking.js", "search.js")}
-_MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
 _MOST_SHOWN_BYTES = limits.SKILL_MD_BYTES
 _SKILLS_PER_BATCH = 400  # A batch's pages are in memory together.
 
@@ -131,7 +130,7 @@ class _Site:
 
     def _render_file_page(self, skill: PublishedSkill, path: str, page: str) -> bytes:
         file, text = skill.tree[path], _read_shown_text(path, skill.tree[path])
-        is_prose = path != SKILL_MD and path.lower().endswith(_MARKDOWN)  # SKILL.md is rendered on the skill's page.
+        is_prose = path != SKILL_MD and is_page(path)  # SKILL.md is rendered on the skill's page.
         return self._render(
             "file.html",
             page,
@@ -175,7 +174,7 @@ def _read_shown_text(path: str, file: File) -> str:
     """
     shown = file if file.size <= _MOST_SHOWN_BYTES else File.from_bytes(file.read_head(_MOST_SHOWN_BYTES))
     text = "\n".join(passage.text for passage in read_passages(path, shown))
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return text.replace("\r\n", "\n")
 
 
 def _group_by_folder(tree: Tree) -> Iterator[tuple[str, list[tuple[str, File]]]]:
