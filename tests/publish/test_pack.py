@@ -195,6 +195,16 @@ def test_each_writes_nothing_if_one_skill_fails_or_the_output_is_a_file(project)
     assert not (project.root / "dist").exists()
 
 
+def test_each_writes_nothing_if_a_folder_has_the_name_of_a_later_archive(project):
+    project.add("a", version="1")
+    project.add("b", version="1")
+    project.write({"dist/b-1.skill/notes.txt": "Mine.\n"})
+
+    assert "dist/b-1.skill exists and is not an archive" in project.run("pack", "--each", code=1).stderr
+
+    assert [path.name for path in (project.root / "dist").iterdir()] == ["b-1.skill"]
+
+
 def test_many_skills_are_all_checked_although_processes_share_the_work(project):
     for number in range(200):
         project.add(f"a{number:03}")

@@ -55,6 +55,7 @@ def pack(project: Project, request: PackRequest, *, dry_run: bool = False) -> Pa
     folder, file_name = _choose_destination(project, request.output)
     skills, findings = _prepare_chosen_skills(project, request, folder, file_name)
     path = folder / (file_name or _choose_file_name(project, skills))
+    _require_replaceable(project, path)
     return _write_and_sign(path, project, skills, findings, request, dry_run=dry_run)
 
 
@@ -74,6 +75,8 @@ def pack_separately(project: Project, request: PackRequest, *, dry_run: bool = F
                 f"the archives of {other.skill.id} and {each.skill.id} would both be named {name}",
                 "pack those skills separately, and name each archive with -o",
             )
+    for path in by_path:
+        _require_replaceable(project, path)
     return [
         _write_and_sign(path, project, [each], findings, request, dry_run=dry_run) for path, each in by_path.items()
     ]
@@ -98,7 +101,6 @@ def _write_and_sign(
     dry_run: bool,
 ) -> Packed:
     """Write one archive and its signature. A dry run writes to a temporary file, to learn the size and the digest."""
-    _require_replaceable(project, path)
     key = None if request.key is None else project.resolve_typed_path(request.key)
     signature_path, signed = path.with_name(path.name + signature.SUFFIX), None
     if dry_run:
@@ -173,10 +175,10 @@ def _find_outputs_inside(skill: LocalSkill, folder: Path, file_name: str | None)
 def _require_replaceable(project: Project, path: Path) -> None:
     """Raise if `path` exists and doesn't look like an archive, since -o may have named it by mistake.
 
-    A path that ends in `.skill` is not examined. Documents such as `report.docx` are zip files too, so a zip that isn't
-    named `.zip` must start with a skill's manifest.
+    A file whose name ends in `.skill` is not examined. Documents such as `report.docx` are zip files too, so a zip
+    that isn't named `.zip` must start with a skill's manifest.
     """
-    if path.suffix == SUFFIX or not os.path.lexists(path):
+    if (path.suffix == SUFFIX and not path.is_dir()) or not os.path.lexists(path):
         return
     if path.is_file():
         head = b"".join(Extent(str(path)).read_chunks(limits.KIB))
