@@ -92,7 +92,11 @@ def test_a_word_that_skips_nothing_gets_a_warning(project, library):
 def test_saving_a_skipped_skill_says_that_sync_will_remove_it(project, library):
     declare(project, skip=["review"])
 
-    assert "take it out of `skip`" in project.run("install", library.url, "-s", "review", "--save").stderr
+    said = project.run("install", library.url, "-s", "review", "--save").stderr
+
+    assert "take it out of `skip`" in said
+    assert "keeps it up to date" not in said
+    assert "keeps it up to date" in project.run("install", library.url, "-s", "resize", "--save").stderr
 
 
 def test_remove_suggests_skip_only_where_that_works(project, library, tmp_path):

@@ -46,12 +46,16 @@ def plan_save(plan: Plan, project: Project, declaration: Declaration) -> None:
     plan.steps = [step for step in plan.steps if step.path != path]
     data = add_declaration(data, declaration)
     plan.write(project, path, data)
-    plan.notes.append(Hint(f"declared in {shown}, so ", Command("sync"), " keeps it up to date"))
+    earlier_warnings = len(plan.warnings)
     warn_of_outdated_declarations(plan, project, parse_settings(data, shown))
     for entry in filter(None, plan.locked.values()):
         if skip := find_skip(project, entry.upstream_id, ()):
             warning = f"{shown} skips {skip.words[0]}; take it out of `skip`, or "
             plan.warnings.append(Hint(warning, Command("sync"), f" will remove {entry.id} again"))
+    if len(plan.warnings) == earlier_warnings:
+        plan.notes.append(Hint(f"declared in {shown}, so ", Command("sync"), " keeps it up to date"))
+    else:
+        plan.notes.append(f"declared in {shown}")
 
 
 def warn_of_outdated_declarations(plan: Plan, project: Project, settings: Settings | None = None) -> None:
