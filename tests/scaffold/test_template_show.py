@@ -46,6 +46,14 @@ def test_an_unknown_name_gets_a_suggestion(project):
     assert "did you mean minimal?" in project.run("template", "show", "minmal", code=1).stderr
 
 
+def test_a_number_that_json_lacks_is_given_as_text(project, tmp_path):
+    folder = template(tmp_path, "most: {type: float, default: .inf, choices: [1.5, .inf]}")
+
+    [question] = project.json("template", "show", folder)["questions"]
+
+    assert (question["default"], question["choices"]) == ("Infinity", [1.5, "Infinity"])
+
+
 def test_a_type_that_is_not_a_word_is_not_reported_as_a_bug_in_skillkit(project, tmp_path):
     said = project.run("template", "test", template(tmp_path, "team: {type: [str]}"), code=1).text
 

@@ -75,10 +75,18 @@ def show_command(session: Session, name: str, allow_http: bool) -> int:
     console.print_table([["", path] for path in files])
     if problem:
         console.warn(f"the files that this template makes can't be listed: {problem.message}")
-    details = {"kind": template.kind.name.lower(), "questions": [each._asdict() for each in questions]}
+    details = {
+        "kind": template.kind.name.lower(),
+        "questions": list(map(_question_to_json, questions)),
+    }
     warnings = [problem.message] if problem else []
     console.emit(_describe(name, template) | details | {"files": list(files), "warnings": warnings})
     return 0
+
+
+def _question_to_json(question: QuestionSummary) -> object:
+    """Return a question as JSON data. Infinity and NaN become text, since YAML has those numbers and JSON doesn't."""
+    return json.loads(json.dumps(question._asdict()), parse_constant=str)
 
 
 def _make_rows(question: QuestionSummary, template: Template, width: int) -> list[list[Part]]:
