@@ -481,6 +481,22 @@ def test_a_broken_repository_is_a_row_and_the_rest_go_ahead(behind, team, forge,
     assert [bool(row["error"]) for row in rows] == [True, True, True, False, False]
 
 
+@pytest.mark.parametrize("is_pinned", [True, False], ids=["the skill can be restored", "only its link is dropped"])
+def test_a_project_with_a_missing_skill_gets_no_commit_if_its_sync_fails(team, desk, is_pinned):
+    shop = team("shop")
+    shop.run("link", "-a", "claude-code")
+    shop.write({"skillkit.yaml": (shop.root / "skillkit.yaml").read_text("utf-8") + "standards: ./standards\n"})
+    shop.write({"standards/policy.yaml": "{}\n"})
+    if is_pinned:
+        shop.run("sync")
+    for folder in (".claude", ".agent", "standards"):
+        shutil.rmtree(shop.root / folder)
+    shop.commit()
+
+    assert actions(sync(desk, "clones", code=3)) == {"clones/shop": "failed"}
+    assert not tip(shop.root)
+
+
 def test_a_monorepos_projects_share_one_commit(project, upstream, desk):
     for folder in ("", "apps/web/", "apps/broken/"):
         project.write({f"{folder}skillkit.yaml": "{}\n"})

@@ -30,8 +30,10 @@ from skillkit.sources.fetcher import SourceAccess
 from skillkit.sources.parse_address import parse_files_address
 from skillkit.sources.tags import is_lower_tag
 from skillkit.sync.sync import SyncRequest, sync
+from skillkit.transaction import history
 from skillkit.transaction.plan import Action, Outcome, Plan
 from skillkit.transaction.reviewer import Reviewer
+from skillkit.transaction.undo import undo
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,7 @@ class ProjectSyncer:
         old, new = project.settings.standards, self._choose_standards(project, folder)
         old_pin = project.stored_pin if old else None
         restored = self._restore_missing(project)
-        plan = self._sync_with_standards(project, new)
+        plan = self._sync_or_roll_back(project, new)
 
         plan = self._keep_proposed_pins(project.reopen(), folder, plan)
         plan = replace(plan, outcomes=list(map(_add_capabilities_if_generated, plan.outcomes)))
@@ -196,8 +198,12 @@ class ProjectSyncer:
         self.copy.record_modes_and_links(project.reopen(), plan)
         return {each.id: each for each in plan.outcomes if each.action is Action.RESTORED}
 
-    def _sync_with_standards(self, project: Project, standards: WantedStandards | None) -> Plan:
-        """Write `standards` into the project's settings, and sync. If the sync fails, the settings are put back."""
+    def _sync_or_roll_back(self, project: Project, standards: WantedStandards | None) -> Plan:
+        """Write `standards` into the project's settings, and sync.
+
+        A project whose sync fails is left out of the commit. So in that case the settings are put back, and the
+        restoring of missing skills is undone. That is the only command that a working copy's history can hold.
+        """
         path, before = project.settings_path, project.read(project.settings_path)
         if standards and standards != project.settings.standards:
             project.root.mkdir(parents=True, exist_ok=True)
@@ -210,6 +216,8 @@ class ProjectSyncer:
                 path.unlink(missing_ok=True)
             else:
                 path.write_bytes(before)
+            if history.list_entries(project):
+                undo(project.reopen())
             raise
 
     # Comparing with the commit that an earlier run proposed
