@@ -21,6 +21,8 @@ from skillkit.skill.first_source import FirstSource
 _NO_FILES = Tree()
 _ENDS_IN_A_DIGEST = re.compile(r"-[0-9a-f]{8}$")
 
+LFS_HINT = "clone the source, run `git lfs pull`, and install from that folder"
+
 
 @frozen
 class SourceSkill:
@@ -144,8 +146,7 @@ def _find_problem(skill_id: str, folder: str, contents: Contents, document: Docu
     for path, file in contents.tree.items():
         if is_lfs_pointer(file):
             message = f"{paths.join(folder, path)} is a Git LFS pointer, not the file itself"
-            hint = "clone the source, run `git lfs pull`, and install from that folder"
-            return SkillkitError(message, hint, code=ErrorCode.LFS)
+            return SkillkitError(message, LFS_HINT, code=ErrorCode.LFS)
     if not ids.is_safe_id(skill_id):
         message = f"{folder} is in the category {ids.extract_category(skill_id)!r}, which is not a safe folder name"
         return SkillkitError(message, "ask its author to rename it")

@@ -25,12 +25,11 @@ from skillkit.skill.exclusions import Reason, is_lfs_pointer, is_private_key
 from skillkit.sources.kinds.git.clone import ObjectStore
 from skillkit.sources.kinds.git.connection import Connection
 from skillkit.sources.kinds.git.submodules import VolumeWithSubmodules
-from skillkit.sources.skill import SourceSkill, describe_skill
+from skillkit.sources.skill import LFS_HINT, SourceSkill, describe_skill
 from skillkit.sources.source import SourceContext
 
 _POINTER = re.compile(rb"version \S+\r?\noid sha256:([0-9a-f]{64})\r?\nsize (\d{1,20})\s*")
 _REF = "refs/heads/wanted"
-_BY_HAND = "clone the source, run `git lfs pull`, and install from that folder"
 
 
 class _Object(NamedTuple):
@@ -102,7 +101,7 @@ class LargeFiles:
             shown, pointer = paths.join(skill.folder, path), _POINTER.fullmatch(file.read())
             if not pointer:
                 message = f"{shown} is a Git LFS pointer that is damaged or needs an extension"
-                raise SkillkitError(message, _BY_HAND, code=ErrorCode.LFS)
+                raise SkillkitError(message, LFS_HINT, code=ErrorCode.LFS)
             wanted = _Object(pointer[1].decode(), int(pointer[2]))
             limits.check_file_size(shown, wanted.size)
             size += wanted.size - file.size
@@ -153,7 +152,7 @@ class _LargeFileDownloader:
         except SkillkitError as error:
             if error.code is ErrorCode.OFFLINE:
                 return SourceError("is not in the cache", error.hint, code=error.code)
-            hint = f"check your sign-in and that the file was pushed; if .lfsconfig names another server, {_BY_HAND}"
+            hint = f"check your sign-in and that the file was pushed; if .lfsconfig names another server, {LFS_HINT}"
             return SourceError(f"was not fetched: {error}", hint, code=ErrorCode.LFS)
         return None
 
