@@ -392,3 +392,19 @@ def test_removing_a_skill_that_was_installed_under_another_name_warns_of_what_re
     project.run("install", author.root, "-s", "a")
 
     assert "b2 is still required by a" in project.run("remove", "b2").stderr
+
+
+def test_a_choice_that_had_to_cover_more_than_its_conflict_says_so(project, upstream):
+    path = "ui-flows/resize/notes.md"
+    a, b, c = (f"\n## {name}\n\nAll about {name}.\n" for name in ("Oak", "Ash", "Elm"))
+    upstream.write({f"skills/{path}": f"# Notes\n{a}{b}{c}"})
+    upstream.commit()
+    project.run("install", upstream.url)
+    project.replace(path, a + b + c, c + b)
+    upstream.release(path, "about Oak", "about old Oak")
+
+    assert "also applied that choice" not in project.run("update", "--conflict", "ours", "--dry-run").text
+    said = project.run("update", "--conflict", "theirs").text
+
+    assert "also applied that choice to changes that didn't conflict" in " ".join(said.split())
+    assert project.read(path) == upstream.read(path)

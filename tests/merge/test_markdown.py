@@ -364,6 +364,23 @@ def test_choosing_a_side_neither_loses_nor_repeats_a_moved_section(choice):
     assert result == (ours if choice is OnConflict.OURS else theirs)
 
 
+def test_choosing_a_side_does_not_repeat_a_section_that_moved_to_another_parent():
+    sub = "\n### Notes\n\nKeep it dry.\n"
+    ours, theirs = A.replace("First", "1st") + sub + B, B[1:] + sub
+
+    assert merged(A + sub + B, ours, theirs, "a.md", OnConflict.OURS).count("Keep it dry") == 1
+
+
+def test_one_subheading_under_two_parents_is_not_taken_for_a_moved_section():
+    python = "\n## Python\n\nUse pip.\n\n### Example\n\npip install x\n"
+    node = "\n## Node\n\nUse npm.\n\n### Example\n\nnpm add y\n"
+    mine, reworded = python.replace("Use pip", "Use our pip"), B.replace("Second", "2nd")
+
+    result = merged(A + python + B + C, A + mine + B + C, A + reworded + C + node, "a.md", OnConflict.OURS)
+
+    assert result == A + mine + reworded + C + node
+
+
 def test_a_conflict_names_its_section_and_shows_only_what_clashes():
     (conflict,) = merge_texts(NEVER, NEVER + FORCE, NEVER + "- Rebase\n").conflicts
 

@@ -32,6 +32,7 @@ class Clash:
     `ours` and `theirs` are both empty if the file was not merged as text, as when it is binary or one side deleted it.
     `file` identifies both versions of the file, so two clashes are equal only if they are about the same content.
     `allows_both` says whether both sides' lines can be kept, and `choice` is how the clash was resolved.
+    `is_widened` marks a clash that replaced smaller ones, because the user's choices for those gave a wrong result.
     """
 
     ours: str
@@ -40,6 +41,7 @@ class Clash:
     file: str = ""
     allows_both: bool = field(default=False, compare=False)
     choice: OnConflict = field(default=OnConflict.SKIP, compare=False)
+    is_widened: bool = field(default=False, compare=False)
 
     @property
     def lines(self) -> list[DiffLine]:
@@ -124,12 +126,13 @@ class Resolver:
 
         The clash runs from the first line in which the two sides differ to the last.
         """
+        is_widened = bool(self.clashes)
         self.clashes.clear()
         mine, others = split_lines(ours), split_lines(theirs)
         above = _count_equal_lines(mine, others)
         below = _count_equal_lines(mine[above:][::-1], others[above:][::-1])
         our_end, their_end = len(mine) - below, len(others) - below
-        clash = Clash("".join(mine[above:our_end]), "".join(others[above:their_end]), reason)
+        clash = Clash("".join(mine[above:our_end]), "".join(others[above:their_end]), reason, is_widened=is_widened)
         return self.join([*mine[:above], clash, *mine[our_end:]])
 
     def _resolve(self, clash: Clash) -> str:

@@ -88,15 +88,25 @@ def _keeps_shared_sections(merged: OutlineNode, *versions: OutlineNode) -> bool:
     A moved section is deleted in one place and added in another. If a clash covers only one of those two edits,
     choosing a side for that clash can lose or repeat the section.
     """
-    found, *counts = (Counter(_walk_topics(document)) for document in (merged, *versions))
-    return all(found[topic] == 1 for topic in counts[0] if all(each[topic] == 1 for each in counts))
+    return set.intersection(*map(_find_unique_sections, versions)) <= _find_unique_sections(merged)
 
 
-def _walk_topics(node: OutlineNode) -> Iterator[str]:
-    """Yield the topic of each section inside a node, at any depth."""
+def _find_unique_sections(document: OutlineNode) -> set[str]:
+    """Return the keys that each identify exactly one section of a document."""
+    return {key for key, times in Counter(_walk_section_keys(document)).items() if times == 1}
+
+
+def _walk_section_keys(node: OutlineNode, parents: str = "") -> Iterator[str]:
+    """Yield the keys by which the sections inside a node, at any depth, can be recognised in another version.
+
+    A key is a section's topic together with its parents' topics, or with one of its blocks. The topic alone is not
+    enough, since a heading such as "Example" can mean a different section under each parent.
+    """
     for section in node.sections:
-        yield extract_topic(section.head)
-        yield from _walk_topics(section)
+        topic = extract_topic(section.head)
+        yield f"{parents}/{topic}"
+        yield from (f"{topic}\n{block.content}" for block in section.blocks)
+        yield from _walk_section_keys(section, f"{parents}/{topic}")
 
 
 def _parses_as_built(document: OutlineNode, has_title: bool) -> bool:
@@ -285,7 +295,9 @@ class _MarkdownMerger:
 
             # 2. Give the merged section to the chosen side. Make the other side agree with the base, so that it has
             # no edit to this section. If both sides added or moved the section, that means dropping it from the base.
-            remainder = base_swaps[topic] = [] if both_placed else [old[topic]]
+            if both_placed:
+                base_swaps[topic] = []
+            remainder = [] if both_placed else [old[topic]]
             if takes_our_place:
                 our_swaps[topic], their_swaps[topic] = merged, remainder
             else:

@@ -18,6 +18,7 @@ _CHOICE_DETAILS = {
     OnConflict.THEIRS: "took upstream's side",
     OnConflict.BOTH: "kept both sides' additions",
 }
+_WIDENED = "also applied that choice to changes that didn't conflict but couldn't be merged with it"
 
 
 class MergeSteps(NamedTuple):
@@ -54,6 +55,8 @@ def plan_merge_steps(
         return MergeSteps(outcome, [], is_skipped=True)
 
     details = [f"{done} in {files[choice]}" for choice, done in _CHOICE_DETAILS.items() if choice in files]
+    if widened := [each.path for each in merged.conflicts if any(clash.is_widened for clash in each.clashes)]:
+        details.append(f"{_WIDENED} in {join_truncated(widened)}")
     outcome = replace(outcome, detail=", ".join(filter(None, (outcome.detail, *details))))
     if marked := files.get(OnConflict.MARKERS):
         hint = (
