@@ -93,13 +93,17 @@ def _find_problems(
         yield from islice(rule.check(skill), _MOST_PER_RULE)
         return
     counts = {Severity.ERROR: 0, Severity.WARNING: 0}
+    # Grading reads every ignore entry, and one file can have a million problems, so each kind is graded once.
+    severities: dict[tuple[str, Severity | None], Severity | None] = {}
     for problem in rule.check(skill):
-        severity, _ = grade_problem(rule, problem, get_summary(), skill.context)
+        if (kind := (problem.path, problem.severity)) not in severities:
+            severities[kind], _ = grade_problem(rule, problem, get_summary(), skill.context)
+        severity = severities[kind]
         if severity and counts[severity] < _MOST_PER_RULE:
             counts[severity] += 1
             yield problem
         elif severity is Severity.ERROR:
-            return
+            return  # The limit of errors is reached, so the skill fails whatever else it has.
 
 
 def check_together(skills: Sequence[SkillSummary], context: Context) -> list[Finding]:
