@@ -497,6 +497,17 @@ def test_a_project_with_a_missing_skill_gets_no_commit_if_its_sync_fails(team, d
     assert not tip(shop.root)
 
 
+def test_a_committed_undo_history_does_not_hide_why_a_sync_failed(team, desk):
+    shop = team("shop")
+    shop.write({"skillkit.yaml": "standards: ./gone\n"})
+    git(shop.root, "add", "--force", ".skillkit/local")
+    shop.commit()
+
+    [row] = sync(desk, "clones", code=3)
+
+    assert "./gone doesn't exist" in row["error"]["message"]
+
+
 def test_a_monorepos_projects_share_one_commit(project, upstream, desk):
     for folder in ("", "apps/web/", "apps/broken/"):
         project.write({f"{folder}skillkit.yaml": "{}\n"})

@@ -1,7 +1,7 @@
 """Running `sync` on one project of a working copy, and recording what a reviewer of the commit needs to know."""
 
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -140,8 +140,9 @@ class ProjectSyncer:
         project = Project(self.copy.root / folder, storage=DiskStorage(self.repository))
         old, new = project.settings.standards, self._choose_standards(project, folder)
         old_pin = project.stored_pin if old else None
-        restored = self._restore_missing(project)
-        plan = self._sync_or_roll_back(project, new)
+        with _roll_back_on_failure(project):
+            restored = self._restore_missing(project)
+            plan = self._sync_with_standards(project, new)
 
         plan = self._keep_proposed_pins(project.reopen(), folder, plan)
         plan = replace(plan, outcomes=list(map(_add_capabilities_if_generated, plan.outcomes)))
@@ -198,27 +199,13 @@ class ProjectSyncer:
         self.copy.record_modes_and_links(project.reopen(), plan)
         return {each.id: each for each in plan.outcomes if each.action is Action.RESTORED}
 
-    def _sync_or_roll_back(self, project: Project, standards: WantedStandards | None) -> Plan:
-        """Write `standards` into the project's settings, and sync.
-
-        A project whose sync fails is left out of the commit. So in that case the settings are put back, and the
-        restoring of missing skills is undone. That is the only command that a working copy's history can hold.
-        """
-        path, before = project.settings_path, project.read(project.settings_path)
+    def _sync_with_standards(self, project: Project, standards: WantedStandards | None) -> Plan:
+        """Write `standards` into the project's settings, and sync."""
         if standards and standards != project.settings.standards:
             project.root.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(set_standards(before, standards))
+            project.settings_path.write_bytes(set_standards(project.read(project.settings_path), standards))
         request = SyncRequest(screening=self.screening, tells_of_nested=False)
-        try:
-            return sync(project.reopen(), request, self.access, Reviewer())
-        except (SkillkitError, OSError):
-            if before is None:
-                path.unlink(missing_ok=True)
-            else:
-                path.write_bytes(before)
-            if history.list_entries(project):
-                undo(project.reopen())
-            raise
+        return sync(project.reopen(), request, self.access, Reviewer())
 
     # Comparing with the commit that an earlier run proposed
 
@@ -265,6 +252,25 @@ class ProjectSyncer:
         branch = self.branch
         tip = branch.local_tip if branch.start.is_shared else branch.remote_tip or branch.local_tip
         return CommitFiles(branch.scratch, tip) if tip and tip != branch.start.commit else None
+
+
+@contextmanager
+def _roll_back_on_failure(project: Project) -> Iterator[None]:
+    """If the block fails, put the project's settings back, and undo any restoring of missing skills.
+
+    A project whose sync fails must be left out of the commit.
+    """
+    settings, earlier_commands = project.read(project.settings_path), len(history.list_entries(project))
+    try:
+        yield
+    except (SkillkitError, OSError):
+        if settings is None:
+            project.settings_path.unlink(missing_ok=True)
+        else:
+            project.settings_path.write_bytes(settings)
+        if len(history.list_entries(project)) > earlier_commands:
+            undo(project.reopen())
+        raise
 
 
 def _are_same_standards(first: str, second: str, project: Project) -> bool:
