@@ -80,9 +80,10 @@ def test_a_nul_does_not_hide_invisible_text(project):
     [
         b"#!/usr/bin/env python3\nPK\x03\x04\0\xff" + "\u202e".encode(),
         # In UTF-16, the bytes of the first syllable are those of a soft hyphen in UTF-8.
-        "\uadc2\ud55c\uad6d\uc5b4\n".encode("utf-16"),
+        "\uadc2\ud55c\uad6d\uc5b4".encode("utf-16"),
+        "a\x01\0\u202e".encode("utf-16-le"),
     ],
-    ids=["a zipped program", "Korean in UTF-16"],
+    ids=["a zipped program", "Korean in UTF-16", "raw sound that looks like UTF-16"],
 )
 def test_bytes_that_spell_an_invisible_character_by_chance_pass(project, data):
     project.add("x", {"data": data})

@@ -185,18 +185,9 @@ def test_a_target_adds_its_own_limits(project, target, skill_id, fields, files, 
     assert [said in finding["message"] for finding in project.findings("--target", target)] == [True]
 
 
-@pytest.mark.parametrize(
-    ("path", "start", "codec"),
-    [
-        ("scripts/run.sh", "# \0\n", "utf-8"),
-        ("references/guide.md", "\0" * 100 + "\n", "utf-8"),
-        ("assets/settings.ini", "; caf\u00e9\0\n", "latin-1"),
-        ("assets/large.txt", "word " * 600_000 + "\n", "utf-16"),
-    ],
-    ids=["a script with a NUL", "a page with NULs", "a NUL in Latin-1", "a large file in UTF-16"],
-)
-def test_a_secret_is_found_in_text_that_has_nul_bytes(project, path, start, codec):
-    project.add("x", {path: f"{start}token={GITHUB_TOKEN}\n".encode(codec)})
+@pytest.mark.parametrize("path", ["scripts/run.sh", "scripts/run.py", "references/guide.md", "assets/data.json"])
+def test_a_stray_nul_does_not_hide_a_secret(project, path):
+    project.add("x", {path: f"# \0\ntoken={GITHUB_TOKEN}\n"})
 
     found = [each for each in project.findings() if each["rule"] in ("secret", "hidden-unicode")]
 

@@ -1,5 +1,6 @@
 """What the rules look at: one skill, and the project around it."""
 
+import codecs
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import field, replace
 from functools import cached_property
@@ -9,10 +10,9 @@ from typing import TYPE_CHECKING
 from skillkit.base import limits, paths
 from skillkit.base.errors import SkillkitError
 from skillkit.base.frozen import frozen
-from skillkit.base.text import UndecodableError, decode
+from skillkit.base.text import LineCounter, UndecodableError, decode
 from skillkit.base.tree import File, Tree
 from skillkit.base.yamltree import Node, Scalar
-from skillkit.lint.passages import Passage, read_passages
 from skillkit.project.lock import LockEntry
 from skillkit.project.policy import Policy
 from skillkit.project.settings import Settings
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from skillkit.project.installers.record import OtherInstall
 
 _MOST_BYTES_IN_MEMORY = 8 * limits.MIB
+_LONGEST_MATCH = 4096
 
 
 @frozen
@@ -64,6 +65,22 @@ class Context:
             for each in self.policies
         ]
         return replace(self, policies=policies)
+
+
+@frozen
+class Passage:
+    """A text file, or a part of a large one that starts at `first_line`."""
+
+    path: str
+    text: str
+    first_line: int = 1
+
+    def find_line_number(self, offset: int) -> int:
+        return self._lines.find_line_number(offset)
+
+    @cached_property
+    def _lines(self) -> LineCounter:
+        return LineCounter(self.text, self.first_line)
 
 
 @frozen
@@ -165,7 +182,11 @@ class Subject:
 
     def _read_passages(self) -> Iterator[Passage]:
         for path, file in self.tree.items():
-            yield from read_passages(path, file)
+            if file.size > limits.SKILL_MD_BYTES:
+                if not file.is_binary:
+                    yield from read_in_parts(path, file)
+            elif text := decode_leniently(file):
+                yield Passage(path, text)
 
     def with_file(self, path: str, data: bytes) -> Tree:
         """Return the skill's files with new content for one of them."""
@@ -173,13 +194,29 @@ class Subject:
 
 
 def decode_leniently(file: File) -> str:
-    """Return a file's text, with any bytes that can't be decoded replaced. A binary file gives an empty string."""
+    """Return a file's text, with any bytes that can't be decoded replaced. A binary file gives an empty string.
+
+    A NUL near the start marks a file as binary, unless the whole file is valid UTF-8, as a script with a stray NUL is.
+    """
     data = file.read()
     try:
-        text, _ = decode(data)
+        text, encoding = decode(data)
     except UndecodableError:
-        text = data.decode(errors="replace")
-    return "" if "\0" in text[:8000] else text
+        return "" if file.is_binary else data.decode(errors="replace")
+    return text if encoding.codec == "utf-8" or "\0" not in text[:8000] else ""
+
+
+def read_in_parts(path: str, file: File, codec: str = "utf-8") -> Iterator[Passage]:
+    """Yield a large file's text in parts.
+
+    Each part repeats the end of the one before, so that a match across the boundary is still found.
+    """
+    tail, line = "", 1
+    for chunk in codecs.iterdecode(file.read_chunks(), codec, "replace"):
+        text = tail + chunk
+        yield Passage(path, text, line)
+        tail = text[-_LONGEST_MATCH:]
+        line += text.count("\n", 0, len(text) - len(tail))
 
 
 @frozen

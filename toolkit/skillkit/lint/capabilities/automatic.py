@@ -11,7 +11,7 @@ from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.base.yamltree import Items, Node, Scalar, Table
 from skillkit.lint.capabilities.network import find_url_hosts
 from skillkit.lint.capabilities.text import IndexedText, Line, declare_clues
-from skillkit.lint.passages import Passage
+from skillkit.lint.subject import Passage
 from skillkit.skill.document import SKILL_MD
 from skillkit.skill.markdown import Markdown
 

@@ -1,14 +1,26 @@
-"""Detecting `script` and `binary` files."""
+"""Detecting `script` and `binary` files, and reading the text of every file that has any."""
 
 import re
+from collections.abc import Iterator
 
 from skillkit.base import limits
 from skillkit.base.capabilities import Capability, CapabilityKind
+from skillkit.base.text import detect_encoding
 from skillkit.base.tree import File
-from skillkit.lint.capabilities.text import make_capability
-from skillkit.lint.passages import SNIFF_BYTES, is_binary, is_marked_as_script, is_page
+from skillkit.lint.capabilities.text import is_page, make_capability
+from skillkit.lint.subject import Passage, read_in_parts
 
+SHELL_SUFFIXES = (".sh", ".bash", ".zsh", ".ksh", ".fish", ".command", ".ps1", ".psm1", ".bat", ".cmd")
+_SCRIPT_SUFFIXES = (
+    *SHELL_SUFFIXES,
+    *(".py", ".pyw", ".ipynb", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php", ".lua", ".r", ".awk"),
+    *(".vbs", ".wsf", ".hta", ".applescript", ".csx", ".kts", ".groovy", ".gradle", ".nu", ".tcl", ".mk"),
+)
+_SCRIPT_NAMES = ("makefile", "gnumakefile", "justfile", "rakefile")
 _DATA_SUFFIXES = (".txt", ".json", ".yaml", ".yml", ".toml", ".csv", ".gitkeep", ".gitignore")
+
+_SNIFF_BYTES = 8000
+_MOST_ODD_SHARE = 0.3  # A file with a NUL is still text if at most this share of it is control characters.
 _FORMATS = (
     ("a compiled program", rb"\x7fELF|MZ|\xfe\xed\xfa[\xce\xcf]|[\xce\xcf]\xfa\xed\xfe|\xca\xfe\xba\xbe|\0asm|dex\n"),
     (
@@ -25,7 +37,7 @@ _MEDIA = (
 
 def is_script(path: str, file: File) -> bool:
     path = path.lower()
-    if file.executable or is_marked_as_script(path, file.read_head(2)):
+    if file.executable or _is_named_as_script(path) or file.read_head(2) == b"#!":
         return True
     return path.startswith("scripts/") and not is_page(path) and not path.endswith(_DATA_SUFFIXES)
 
@@ -36,11 +48,44 @@ def describe_script(path: str, file: File) -> Capability:
 
 def detect_binary(path: str, file: File) -> Capability | None:
     """Return the capability of a binary file, or None for text and for media such as pictures and fonts."""
-    head = file.read_head(SNIFF_BYTES)
-    if not is_binary(head) or re.match(_MEDIA, head):
+    head = file.read_head(_SNIFF_BYTES)
+    if not _is_binary(head) or re.match(_MEDIA, head):
         return None
     what = next((name for name, magic in _FORMATS if re.match(magic, head)), "data that is not text")
     return _describe_whole_file(CapabilityKind.BINARY, path, file, f"{what}, {limits.format_size(file.size)}")
+
+
+def read(path: str, file: File) -> Iterator[Passage]:
+    """Yield all of a file's text, whatever its size and encoding, or nothing for a binary file.
+
+    Text with a few NULs is still read, even if `detect_binary` reports it, since NULs don't stop a shell or a model.
+    """
+    head = file.read_head(_SNIFF_BYTES)
+    is_text_by_name = is_page(path) or _is_named_as_script(path.lower()) or head.startswith(b"#!")
+    if _is_binary(head) and not is_text_by_name and not _is_mostly_text(head):
+        return
+    # A shell ignores a byte-order mark for UTF-16, so a file with one is also read as UTF-8. That second reading
+    # is skipped if over a quarter of the first bytes are NULs, as they are in real UTF-16 text in Latin letters.
+    for codec in dict.fromkeys((detect_encoding(head).codec, "utf-8")):
+        if file.size > limits.SKILL_MD_BYTES:
+            yield from read_in_parts(path, file, codec)
+        else:
+            yield Passage(path, file.read().decode(codec, "replace"))
+        if codec != "utf-8" and head.count(0) > len(head) / 4:
+            return
+
+
+def _is_named_as_script(path: str) -> bool:
+    return path.endswith(_SCRIPT_SUFFIXES) or path.rpartition("/")[2] in _SCRIPT_NAMES
+
+
+def _is_binary(head: bytes) -> bool:
+    return b"\0" in head and "\0" in head.decode(detect_encoding(head).codec, "replace")
+
+
+def _is_mostly_text(head: bytes) -> bool:
+    odd = re.findall("[\0-\x08\x0e-\x1f\ufffd]", head.decode(errors="replace"))
+    return len(odd) <= _MOST_ODD_SHARE * len(head)
 
 
 def _describe_whole_file(kind: CapabilityKind, path: str, file: File, detail: str) -> Capability:

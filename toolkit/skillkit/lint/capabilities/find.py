@@ -12,8 +12,7 @@ from skillkit.lint.capabilities.credentials import find_credential_paths
 from skillkit.lint.capabilities.hidden import find_hidden_text
 from skillkit.lint.capabilities.network import find_hosts
 from skillkit.lint.capabilities.running import find_remote_instructions, find_remote_or_encoded_code
-from skillkit.lint.capabilities.text import IndexedText, make_capability
-from skillkit.lint.passages import is_page, read_passages
+from skillkit.lint.capabilities.text import IndexedText, is_page, make_capability
 from skillkit.skill.document import SKILL_MD, read_document
 
 _DETECTORS = (
@@ -48,7 +47,7 @@ def _find_in_file(path: str, file: File, paths_run: set[str]) -> Iterator[Capabi
         yield binary
     if is_script:
         yield files.describe_script(path, file)
-    for passage in read_passages(path, file):
+    for passage in files.read(path, file):
         text = IndexedText(passage, is_script=is_script)
         texts = [text]
         if passage.first_line == 1 and is_loaded_by_agents(path):

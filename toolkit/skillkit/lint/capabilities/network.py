@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.lint.capabilities import shell
+from skillkit.lint.capabilities.files import SHELL_SUFFIXES
 from skillkit.lint.capabilities.text import IndexedText, Line, declare_clues, match_any
-from skillkit.lint.passages import SHELL_SUFFIXES
 
 UNKNOWN_HOST = "a host that is chosen when it runs"
 

@@ -15,11 +15,12 @@ from typing import NamedTuple
 from skillkit.base.capabilities import Capability, CapabilityKind
 from skillkit.base.credentials import redact
 from skillkit.base.text import LineCounter, collapse_to_line, make_printable
-from skillkit.lint.passages import Passage, is_page
 from skillkit.lint.secrets import mask_secrets
+from skillkit.lint.subject import Passage
 
 Clues = frozenset[bytes]
 
+_PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
 _DETAIL_CHARS = 120
 _MASKED_CHARS = 1_000  # Enough to hold the whole of any secret that starts within a detail.
 _WORD_MASK = bytes(ord(chr(byte).lower()) if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
@@ -51,6 +52,10 @@ def declare_clues(words: str) -> Clues:
 
 def match_any(*patterns: str) -> str:
     return f"(?:{'|'.join(patterns)})"
+
+
+def is_page(path: str) -> bool:
+    return path.lower().endswith(_PAGE_SUFFIXES)
 
 
 class Line(NamedTuple):

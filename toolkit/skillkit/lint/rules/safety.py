@@ -63,8 +63,6 @@ def hides_no_text(skill: Subject) -> Iterator[Problem]:
     emoji, Persian, Hindi or Japanese need are fine.
     """
     for passage in skill.read_passages():
-        if passage.is_garbled:
-            continue
         for hidden in find_invisible_text(passage.text):
             line, severity = passage.find_line_number(hidden.offset), Severity.WARNING if hidden.is_isolated else None
             hint = "delete the invisible characters, and find out who added them"

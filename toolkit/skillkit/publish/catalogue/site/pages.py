@@ -22,9 +22,10 @@ from skillkit.base.text import splice
 from skillkit.base.tree import File, Tree, shorten_pin
 from skillkit.base.workers import map_on_all_cores
 from skillkit.formats.index import CatalogueEntry
+from skillkit.lint.capabilities.files import read as read_passages
 from skillkit.lint.capabilities.find import find_capabilities
+from skillkit.lint.capabilities.text import is_page
 from skillkit.lint.invisible import find_needless_invisibles
-from skillkit.lint.passages import is_page, read_passages
 from skillkit.publish.catalogue.ranking import SearchIndex
 from skillkit.publish.catalogue.site import code, layout, prose
 from skillkit.publish.catalogue.site.history import list_versions
@@ -174,7 +175,7 @@ def _read_shown_text(path: str, file: File) -> str:
     """
     shown = file if file.size <= _MOST_SHOWN_BYTES else File.from_bytes(file.read_head(_MOST_SHOWN_BYTES))
     text = "\n".join(passage.text for passage in read_passages(path, shown))
-    return text.replace("\r\n", "\n")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def _group_by_folder(tree: Tree) -> Iterator[tuple[str, list[tuple[str, File]]]]:
