@@ -403,8 +403,8 @@ def test_a_choice_that_had_to_cover_more_than_its_conflict_says_so(project, upst
     project.replace(path, a + b + c, c + b)
     upstream.release(path, "about Oak", "about old Oak")
 
-    assert "also applied that choice" not in project.run("update", "--conflict", "ours", "--dry-run").text
+    assert "also dropped" not in project.run("update", "--conflict", "ours", "--dry-run").text
     said = project.run("update", "--conflict", "theirs").text
 
-    assert "also applied that choice to changes that didn't conflict" in " ".join(said.split())
+    assert "also dropped more of the other side's changes, which would have broken notes.md" in " ".join(said.split())
     assert project.read(path) == upstream.read(path)

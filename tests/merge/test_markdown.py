@@ -366,9 +366,16 @@ def test_choosing_a_side_neither_loses_nor_repeats_a_moved_section(choice):
 
 def test_choosing_a_side_does_not_repeat_a_section_that_moved_to_another_parent():
     sub = "\n### Notes\n\nKeep it dry.\n"
-    ours, theirs = A.replace("First", "1st") + sub + B, B[1:] + sub
+    ours, theirs = A.replace("First", "1st") + sub + B, B[1:] + sub.replace("dry", "dry and warm")
 
     assert merged(A + sub + B, ours, theirs, "a.md", OnConflict.OURS).count("Keep it dry") == 1
+
+
+def test_choosing_a_side_does_not_lose_a_section_that_was_edited_and_moved_to_another_parent():
+    sub = "\n### Safety\n\nTake care.\n"
+    theirs = A + B.replace("Second", "2nd") + sub.replace("care", "great care")
+
+    assert merged(A + sub + B, A + sub, theirs, "a.md", OnConflict.OURS) == A + sub
 
 
 def test_one_subheading_under_two_parents_is_not_taken_for_a_moved_section():

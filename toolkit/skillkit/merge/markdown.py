@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from skillkit.base.text import collapse_to_line, split_lines
 from skillkit.merge.conflicts import (
@@ -26,7 +27,15 @@ from skillkit.merge.conflicts import (
 from skillkit.merge.edits import NodeEdit, apply_edits, find_edits, group_collisions, pair_nodes
 from skillkit.merge.lines import is_clean, merge_code, merge_lines
 from skillkit.merge.outline import OutlineKind, OutlineNode, build_outline, join_nodes, read_blocks, split_blank_tail
-from skillkit.merge.wording import can_follow, extract_number, extract_topic, is_reworded
+from skillkit.merge.wording import (
+    LEAST_SIMILARITY,
+    can_follow,
+    extract_number,
+    extract_topic,
+    extract_words,
+    is_reworded,
+    measure_similarity,
+)
 from skillkit.skill.markdown import TooCostlyError
 
 _Nodes = Sequence[OutlineNode]
@@ -82,31 +91,48 @@ def _find_miscounted_line(merged: str, base: str, ours: str, theirs: str) -> str
     return None
 
 
-def _keeps_shared_sections(merged: OutlineNode, *versions: OutlineNode) -> bool:
-    """Return whether each section that occurs once in all the `versions` also occurs once in `merged`.
+class _PlacedSection(NamedTuple):
+    """A section's topic, the topic of the section around it, and the text below its heading."""
+
+    topic: str
+    parent: str
+    text: str
+
+    def is_version_of(self, other: "_PlacedSection") -> bool:
+        """Return whether two sections with one topic also have the same parent, or similar text.
+
+        If they have neither, they only share a heading such as "Example", and are different sections.
+        """
+        if self.parent == other.parent or self.text == other.text:
+            return True
+        return measure_similarity(extract_words(self.text), extract_words(other.text)) >= LEAST_SIMILARITY
+
+
+def _keeps_shared_sections(merged: OutlineNode, base: OutlineNode, ours: OutlineNode, theirs: OutlineNode) -> bool:
+    """Return whether each section that occurs once in all three versions also occurs once in `merged`.
 
     A moved section is deleted in one place and added in another. If a clash covers only one of those two edits,
     choosing a side for that clash can lose or repeat the section.
     """
-    return set.intersection(*map(_find_unique_sections, versions)) <= _find_unique_sections(merged)
+    found, old, mine, other = map(_index_unique_sections, (merged, base, ours, theirs))
+    lost_or_repeated = (old.keys() & mine.keys() & other.keys()) - found.keys()
+    return not any(
+        mine[topic].is_version_of(old[topic]) and other[topic].is_version_of(old[topic]) for topic in lost_or_repeated
+    )
 
 
-def _find_unique_sections(document: OutlineNode) -> set[str]:
-    """Return the keys that each identify exactly one section of a document."""
-    return {key for key, times in Counter(_walk_section_keys(document)).items() if times == 1}
+def _index_unique_sections(document: OutlineNode) -> dict[str, _PlacedSection]:
+    """Return a document's sections at any depth by their topics, leaving out sections that share a topic."""
+    sections = list(_walk_sections(document))
+    times = Counter(section.topic for section in sections)
+    return {section.topic: section for section in sections if times[section.topic] == 1}
 
 
-def _walk_section_keys(node: OutlineNode, parents: str = "") -> Iterator[str]:
-    """Yield the keys by which the sections inside a node, at any depth, can be recognised in another version.
-
-    A key is a section's topic together with its parents' topics, or with one of its blocks. The topic alone is not
-    enough, since a heading such as "Example" can mean a different section under each parent.
-    """
+def _walk_sections(node: OutlineNode, parent: str = "") -> Iterator[_PlacedSection]:
     for section in node.sections:
         topic = extract_topic(section.head)
-        yield f"{parents}/{topic}"
-        yield from (f"{topic}\n{block.content}" for block in section.blocks)
-        yield from _walk_section_keys(section, f"{parents}/{topic}")
+        yield _PlacedSection(topic, parent, section.inside)
+        yield from _walk_sections(section, topic)
 
 
 def _parses_as_built(document: OutlineNode, has_title: bool) -> bool:

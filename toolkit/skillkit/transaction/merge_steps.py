@@ -18,7 +18,6 @@ _CHOICE_DETAILS = {
     OnConflict.THEIRS: "took upstream's side",
     OnConflict.BOTH: "kept both sides' additions",
 }
-_WIDENED = "also applied that choice to changes that didn't conflict but couldn't be merged with it"
 
 
 class MergeSteps(NamedTuple):
@@ -56,7 +55,9 @@ def plan_merge_steps(
 
     details = [f"{done} in {files[choice]}" for choice, done in _CHOICE_DETAILS.items() if choice in files]
     if widened := [each.path for each in merged.conflicts if any(clash.is_widened for clash in each.clashes)]:
-        details.append(f"{_WIDENED} in {join_truncated(widened)}")
+        details.append(
+            f"also dropped more of the other side's changes, which would have broken {join_truncated(widened)}"
+        )
     outcome = replace(outcome, detail=", ".join(filter(None, (outcome.detail, *details))))
     if marked := files.get(OnConflict.MARKERS):
         hint = (
