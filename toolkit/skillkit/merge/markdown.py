@@ -7,11 +7,11 @@ block.
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from skillkit.base.text import collapse_to_line, split_lines
 from skillkit.merge.conflicts import (
@@ -38,6 +38,7 @@ from skillkit.merge.wording import (
 )
 from skillkit.skill.markdown import TooCostlyError
 
+T = TypeVar("T")
 _Nodes = Sequence[OutlineNode]
 
 
@@ -92,9 +93,8 @@ def _find_miscounted_line(merged: str, base: str, ours: str, theirs: str) -> str
 
 
 class _PlacedSection(NamedTuple):
-    """A section's topic, the topic of the section around it, and the text below its heading."""
+    """A section, described by the topic of the section around it and by the text below its own heading."""
 
-    topic: str
     parent: str
     text: str
 
@@ -114,24 +114,18 @@ def _keeps_shared_sections(merged: OutlineNode, base: OutlineNode, ours: Outline
     A moved section is deleted in one place and added in another. If a clash covers only one of those two edits,
     choosing a side for that clash can lose or repeat the section.
     """
-    found, old, mine, other = map(_index_unique_sections, (merged, base, ours, theirs))
+    found, old, mine, other = (_index_unique(_walk_sections(each)) for each in (merged, base, ours, theirs))
     lost_or_repeated = (old.keys() & mine.keys() & other.keys()) - found.keys()
     return not any(
         mine[topic].is_version_of(old[topic]) and other[topic].is_version_of(old[topic]) for topic in lost_or_repeated
     )
 
 
-def _index_unique_sections(document: OutlineNode) -> dict[str, _PlacedSection]:
-    """Return a document's sections at any depth by their topics, leaving out sections that share a topic."""
-    sections = list(_walk_sections(document))
-    times = Counter(section.topic for section in sections)
-    return {section.topic: section for section in sections if times[section.topic] == 1}
-
-
-def _walk_sections(node: OutlineNode, parent: str = "") -> Iterator[_PlacedSection]:
+def _walk_sections(node: OutlineNode, parent: str = "") -> Iterator[tuple[str, _PlacedSection]]:
+    """Yield each section inside a node, at any depth, with its topic. `parent` is the node's own topic."""
     for section in node.sections:
         topic = extract_topic(section.head)
-        yield _PlacedSection(topic, parent, section.inside)
+        yield topic, _PlacedSection(parent, section.inside)
         yield from _walk_sections(section, topic)
 
 
@@ -459,9 +453,14 @@ def _collect_step_numbers(sections: _Nodes) -> set[str]:
 
 def _index_by_topic(sections: _Nodes) -> dict[str, OutlineNode]:
     """Return the sections by their topics, leaving out sections that share a topic."""
-    topics = [extract_topic(section.head) for section in sections]
-    times = Counter(topics)
-    return {topic: section for topic, section in zip(topics, sections, strict=True) if times[topic] == 1}
+    return _index_unique((extract_topic(section.head), section) for section in sections)
+
+
+def _index_unique(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """Return pairs of a key and a value as a dictionary, leaving out each key that occurs more than once."""
+    listed = list(pairs)
+    times = Counter(key for key, _ in listed)
+    return {key: value for key, value in listed if times[key] == 1}
 
 
 def _find_added_or_moved(base: OutlineNode, side: OutlineNode) -> set[str]:
