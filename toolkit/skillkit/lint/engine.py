@@ -1,8 +1,7 @@
 """Running the rules on skills, and applying their fixes."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import islice
 
 from skillkit.base import limits
@@ -60,14 +59,10 @@ def check_skill(
         from skillkit.lint.rules.all_rules import ALL_SKILL_RULES
 
         rules = ALL_SKILL_RULES
-
-    @cache  # Most skills have no problems, and need no summary.
-    def get_summary() -> SkillSummary:
-        return summarise(skill) if is_trusted else replace(summarise(skill), ignored=())
-
-    problems = [(rule, problem) for rule in rules for problem in _find_problems(rule, skill, get_summary)]
+    problems = [(rule, problem) for rule in rules for problem in _find_problems(rule, skill, is_trusted)]
     if not problems:
         return []
+    summary = _summarise_for_grading(skill, is_trusted)
     excerpts = _Excerpts(skill.tree)
     findings = (
         replace(
@@ -76,14 +71,17 @@ def check_skill(
             fixable=finding.fixable and not skill.contents.is_linked(problem.path),
         )
         for rule, problem in problems
-        if (finding := _make_finding(rule, problem, get_summary(), skill.context))
+        if (finding := _make_finding(rule, problem, summary, skill.context))
     )
     return list(dict.fromkeys(findings))
 
 
-def _find_problems(
-    rule: Rule[SkillCheck], skill: Subject, get_summary: Callable[[], SkillSummary]
-) -> Iterator[Problem]:
+def _summarise_for_grading(skill: Subject, is_trusted: bool) -> SkillSummary:
+    """Return a skill's summary. The rules that the skill switches off are included only if it is trusted."""
+    return summarise(skill) if is_trusted else replace(summarise(skill), ignored=())
+
+
+def _find_problems(rule: Rule[SkillCheck], skill: Subject, is_trusted: bool) -> Iterator[Problem]:
     """Yield a rule's problems in a skill, up to a limit that keeps a hostile file from flooding the report.
 
     For a safety rule, ignored problems don't count, and warnings are counted apart from errors. Otherwise harmless
@@ -93,11 +91,12 @@ def _find_problems(
         yield from islice(rule.check(skill), _MOST_PER_RULE)
         return
     counts = {Severity.ERROR: 0, Severity.WARNING: 0}
-    # Grading reads every ignore entry, and one file can have a million problems, so each kind is graded once.
+    # Grading reads every ignore entry, and one file can have a million problems. Those that have the same file and
+    # default severity get the same grade, so only the first of them is graded.
     severities: dict[tuple[str, Severity | None], Severity | None] = {}
     for problem in rule.check(skill):
         if (kind := (problem.path, problem.severity)) not in severities:
-            severities[kind], _ = grade_problem(rule, problem, get_summary(), skill.context)
+            severities[kind], _ = grade_problem(rule, problem, _summarise_for_grading(skill, is_trusted), skill.context)
         severity = severities[kind]
         if severity and counts[severity] < _MOST_PER_RULE:
             counts[severity] += 1
