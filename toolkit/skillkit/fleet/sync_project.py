@@ -256,9 +256,9 @@ class ProjectSyncer:
 
 @contextmanager
 def _roll_back_on_failure(project: Project) -> Iterator[None]:
-    """If the block fails, put the project's settings back, and undo any restoring of missing skills.
+    """If the `with` block fails, put the project's settings back, and undo what `restore` changed.
 
-    A project whose sync fails must be left out of the commit.
+    This keeps those changes out of the commit, whose message says that the project was left out.
     """
     settings, earlier_commands = project.read(project.settings_path), len(history.list_entries(project))
     try:

@@ -196,7 +196,8 @@ class Subject:
 def decode_leniently(file: File) -> str:
     """Return a file's text, with any bytes that can't be decoded replaced. A binary file gives an empty string.
 
-    A NUL near the start marks a file as binary, unless the whole file is valid UTF-8, as a script with a stray NUL is.
+    A file is binary if it has a NUL character near its start. Valid UTF-8 is never binary, so that a stray NUL in a
+    script doesn't hide the script from the rules.
     """
     data = file.read()
     try:

@@ -32,7 +32,7 @@ class Clash:
     `ours` and `theirs` are both empty if the file was not merged as text, as when it is binary or one side deleted it.
     `file` identifies both versions of the file, so two clashes are equal only if they are about the same content.
     `allows_both` says whether both sides' lines can be kept, and `choice` is how the clash was resolved.
-    `is_widened` marks a clash that replaced smaller ones, because the user's choices for those gave a wrong result.
+    `is_widened` means that the user resolved smaller clashes, the result was wrong, and this clash replaced them.
     """
 
     ours: str

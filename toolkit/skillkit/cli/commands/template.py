@@ -75,10 +75,7 @@ def show_command(session: Session, name: str, allow_http: bool) -> int:
     console.print_table([["", path] for path in files])
     if problem:
         console.warn(f"the files that this template makes can't be listed: {problem.message}")
-    details = {
-        "kind": template.kind.name.lower(),
-        "questions": list(map(_question_to_json, questions)),
-    }
+    details = {"kind": template.kind.name.lower(), "questions": list(map(_question_to_json, questions))}
     warnings = [problem.message] if problem else []
     console.emit(_describe(name, template) | details | {"files": list(files), "warnings": warnings})
     return 0
